@@ -1,0 +1,34 @@
+"""A person's notes, documents and mail: one search, and edits that can be undone.
+
+with pkb.KnowledgeBase.open("~/Notes") as kb:
+    for hit in kb.search("boiler service").results:
+        print(hit.id, hit.snippet)
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from pkb.errors import ConfigError, Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+
+if TYPE_CHECKING:
+    from pkb.knowledge_base import KnowledgeBase
+
+__version__ = "0.1.0"
+__all__ = [
+    "ConfigError",
+    "Conflict",
+    "Forbidden",
+    "InvalidInput",
+    "KnowledgeBase",
+    "NotFound",
+    "PkbError",
+    "Unavailable",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Every worker process imports this package, and none of them needs the facade.
+    if name == "KnowledgeBase":
+        from pkb.knowledge_base import KnowledgeBase
+
+        return KnowledgeBase
+    raise AttributeError(f"module 'pkb' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""The only writer of notes: edits, moves, the journal and undo."""

@@ -1,0 +1,216 @@
+"""Settings: `config.toml`, the `PKB_<KEY>` environment, and where pkb keeps its own files."""
+
+import os
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from pkb.errors import ConfigError
+from pkb.principal import Scope
+
+RESERVED_SOURCE_NAMES = ("mail", "daily", "pkb")
+LatinLanguage = Literal["da", "de", "en", "es", "fi", "fr", "hu", "it", "nl", "no", "pt", "ro", "sv", "tr"]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True)
+
+
+class SourceSettings(Table):
+    url: str
+    exclude: list[str] = Field([], description="Gitignore patterns that are never read or written.")
+    protect: list[str] = Field([], description="Gitignore patterns that are readable, but never written.")
+    junk: bool = Field(False, description="Index mail in Junk and Trash folders too.")
+    poll: bool = Field(False, description="Look for changes on a timer, where file events do not arrive.")
+    refresh_seconds: float = Field(300, gt=0, description="Pause between two looks at a remote source.")
+    user: str | None = Field(None, description="Login name or S3 access key id.")
+    password: str | None = Field(None, description="Password or S3 secret key, as a secret.")
+    token: str | None = Field(None, description="XOAUTH2 or bearer token, as a secret.")
+    ca_file: str | None = Field(None, description="Certificate authority of a private server.")
+    endpoint: str | None = Field(None, description="Address of an S3 service other than AWS.")
+    region: str | None = Field(None, description="S3 region.")
+
+    @property
+    def folder(self) -> Path | None:
+        """The resolved path, if this source is a local folder."""
+        return None if "://" in self.url else Path(self.url).expanduser().resolve()
+
+
+class Limits(Table):
+    query_chars: int = Field(4_000, gt=0, description="Longest query.")
+    body_chars: int = Field(1_000_000, gt=0, description="Longest text in one write or edit.")
+    page_chars: int = Field(24_000, ge=500, description="Size of one page of `fetch`.")
+    text_mb: float = Field(32, gt=0, description="Largest note, and most text taken from one document.")
+    document_mb: float = Field(512, gt=0, description="Largest document or message.")
+    extract_seconds: float = Field(60, gt=0, description="Time to extract one document.")
+    extract_memory_mb: int = Field(2048, gt=0, description="Memory to extract one document.")
+
+
+class Endpoint(Table):
+    url: str = Field(description="Base of an OpenAI-compatible API, such as http://localhost:11434/v1.")
+    model: str = Field(description="The model's name at that endpoint.")
+    api_key: str | None = Field(None, description="Bearer token, as a secret.")
+
+
+class Embeddings(Table):
+    model: str = Field("Xenova/all-MiniLM-L6-v2", description="Hugging Face name, folder, or endpoint model.")
+    url: str | None = Field(None, description="Base of an OpenAI-compatible API to use instead of ONNX.")
+    api_key: str | None = Field(None, description="Bearer token for `url`, as a secret.")
+    pooling: Literal["mean", "cls"] | None = Field(None, description="Default: what the model declares.")
+    query_prefix: str | None = Field(None, description="Put before each query, such as `query: `.")
+    passage_prefix: str | None = Field(None, description="Put before each passage.")
+    multilingual: bool | None = Field(None, description="Default: judged by the model's vocabulary.")
+
+
+class Code(Table):
+    allow: list[str] = Field([], description="Rules for programs that scripts may run without asking.")
+    seconds: float = Field(30, gt=0, description="A script's own running time.")
+    memory_mb: int = Field(256, gt=0, description="A script's memory.")
+    calls: int = Field(100_000, gt=0, description="Calls that one script may make.")
+    program_seconds: float = Field(60, gt=0, description="Running time of one program.")
+    session_minutes: float = Field(60, gt=0, description="How long an unused session lasts.")
+    remote_approvals: bool = Field(False, description="Let remote users approve programs on this server.")
+
+
+class Upstream(Table):
+    command: str | None = Field(None, description="Program that serves MCP on stdio.")
+    args: list[str] = Field([], description="Its arguments.")
+    env: dict[str, str] = Field({}, description="Its environment; a value may be a secret.")
+    url: str | None = Field(None, description="Address of a streamable HTTP server.")
+    headers: dict[str, str] = Field({}, description="Its headers; a value may be a secret.")
+    allow: list[str] = Field([], description="Tools that run without asking.")
+    ask: list[str] = Field([], description="Tools that always ask.")
+
+
+class NamedToken(Table):
+    token: str = Field(description="The bearer token, as a secret.")
+    scopes: list[Scope] = Field(["read"], description="Any of read, write and code.")
+
+
+class OAuth(Table):
+    issuer: str = Field(description="The authorization server whose JWTs are accepted.")
+    audience: str = Field(description="This server's public address, as tokens name it.")
+    jwks_url: str | None = Field(None, description="Default: found in the issuer's metadata.")
+
+
+class Config(Table):
+    semantic: bool = Field(True, description="Search by meaning too.")
+    languages: list[LatinLanguage] = Field(["en"], min_length=1, description="Stemming for Latin script.")
+    download_dir: str = Field("~/Downloads/pkb", description="Where `download_document` saves.")
+    confirm_download_mb: float = Field(10, ge=0, description="Ask before saving anything larger.")
+    history_days: float = Field(365, ge=0, description="How long a change can be undone; 0 is for ever.")
+    state: str | None = Field(None, description="postgresql:// address of the state. Default: a SQLite file.")
+    token: str | None = Field(None, description="The owner's bearer token for HTTP, as a secret.")
+    hosts: list[str] = Field([], description="Further names under which the HTTP server is reached.")
+    requests_per_minute: int = Field(6_000, ge=0, description="For each remote principal; 0 is no limit.")
+    log_format: Literal["text", "json"] = Field("text", description="Form of the log on stderr.")
+    website: str | None = Field(None, description="Address that clients show for this server.")
+    sources: dict[str, SourceSettings] = {}
+    limits: Limits = Field(default_factory=Limits)
+    summarizer: Endpoint | None = None
+    embeddings: Embeddings = Field(default_factory=Embeddings)
+    code: Code = Field(default_factory=Code)
+    upstream: dict[str, Upstream] = {}
+    tokens: dict[str, NamedToken] = {}
+    oauth: OAuth | None = None
+
+    @field_validator("languages", "hosts", mode="before")
+    @classmethod
+    def _list_from_environment(cls, value: object) -> object:
+        return re.findall(r"[^\s,\"'\[\]]+", value) if isinstance(value, str) else value
+
+    @field_validator("sources")
+    @classmethod
+    def _usable_source_names(cls, sources: dict[str, SourceSettings]) -> dict[str, SourceSettings]:
+        for name in sources:
+            check_source_name(name)
+        return sources
+
+    @classmethod
+    def load(cls, folders: Sequence[str | Path] = ()) -> Self:
+        """Read the settings. `folders`, if any, take the place of the stored sources."""
+        path = config_path()
+        try:
+            values: dict[str, Any] = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+        except (OSError, ValueError) as error:
+            raise ConfigError(f"Cannot read {path}: {error}. Mend that file.") from error
+        for key in cls.model_fields:
+            if value := os.environ.get(f"PKB_{key.upper()}"):
+                values[key] = value
+        try:
+            config = cls.model_validate(values)
+        except ValidationError as error:
+            raise ConfigError(f"Mend these settings in {path} or PKB_*: {describe(error)}") from error
+        if folders:
+            config.sources = _sources_for(folders, config.sources)
+        return config
+
+
+def _sources_for(
+    folders: Sequence[str | Path], stored: dict[str, SourceSettings]
+) -> dict[str, SourceSettings]:
+    """Guards belong to a folder, so one that is also configured keeps its name and settings."""
+    sources: dict[str, SourceSettings] = {}
+    for folder in dict.fromkeys(Path(folder).expanduser().resolve() for folder in folders):
+        known = next((name for name, source in stored.items() if source.folder == folder), None)
+        if known:
+            sources[known] = stored[known]
+        else:
+            sources[free_source_name(folder.name, [*stored, *sources])] = SourceSettings(url=str(folder))
+    return sources
+
+
+def check_source_name(name: str) -> None:
+    if name.lower() in RESERVED_SOURCE_NAMES or not re.fullmatch(r"[\w.-]+", name):
+        raise ConfigError(
+            f"A source cannot be called {name!r}. Use letters, digits, '.', '-' and '_', "
+            f"and none of: {', '.join(RESERVED_SOURCE_NAMES)}."
+        )
+
+
+def free_source_name(wanted: str, taken: Sequence[str]) -> str:
+    stem = name = re.sub(r"[^\w.-]+", "-", wanted).strip("-") or "notes"
+    number = 1
+    while name.lower() in {*RESERVED_SOURCE_NAMES, *map(str.lower, taken)}:
+        number += 1
+        name = f"{stem}-{number}"
+    return name
+
+
+def describe(error: ValidationError) -> str:
+    """A validation failure on one line, without the values, which may be secret."""
+    return "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+
+
+def config_path() -> Path:
+    return (_home() or platformdirs.user_config_path("pkb", appauthor=False)) / "config.toml"
+
+
+def state_folder() -> Path:
+    return private_folder((_home() or platformdirs.user_data_path("pkb", appauthor=False)) / "state")
+
+
+def cache_folder(name: str) -> Path:
+    return private_folder((_home() or platformdirs.user_cache_path("pkb", appauthor=False)) / name)
+
+
+def private_folder(path: Path) -> Path:
+    """Make a folder, and any missing parents, that only the user can enter."""
+    try:
+        for folder in reversed([folder for folder in (path, *path.parents) if not folder.is_dir()]):
+            folder.mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise ConfigError(
+            f"Cannot create {path}: {error.strerror}. Set PKB_HOME to a writable folder."
+        ) from error
+    return path
+
+
+def _home() -> Path | None:
+    home = os.environ.get("PKB_HOME")
+    return Path(home).expanduser().resolve() if home else None

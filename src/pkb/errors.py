@@ -1,0 +1,29 @@
+"""Expected failures. A message names the cause and the next step; any other exception is a bug."""
+
+
+class PkbError(Exception):
+    """Base of every expected failure. Each kind is also the builtin that a script would catch."""
+
+
+class NotFound(PkbError, LookupError):
+    """Nothing has that id, heading, page or number."""
+
+
+class InvalidInput(PkbError, ValueError):
+    """An argument or a file is malformed, ambiguous or over a limit."""
+
+
+class Conflict(PkbError, ValueError):
+    """The target exists already, or has changed since it was read."""
+
+
+class Forbidden(PkbError, PermissionError):
+    """A guard, a rule or the user said no."""
+
+
+class Unavailable(PkbError, OSError):
+    """A disk, server or model cannot be used right now."""
+
+
+class ConfigError(PkbError, ValueError):
+    """A setting is missing or wrong."""

@@ -1,0 +1,1 @@
+"""Bytes to text and structure, with no I/O."""

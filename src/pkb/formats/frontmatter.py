@@ -1,0 +1,137 @@
+"""YAML frontmatter, read as Obsidian shows it, with the position of every property."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import yaml
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_OPENING = re.compile(r"---[ \t]*(?:\r\n|\r|\n)")
+_CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
+_YAML_LINE = re.compile(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|.|\Z)", re.DOTALL)
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d*[1-9]|\.0)?", re.ASCII)
+_CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None}
+# A template's {{date}} is a malformed mapping to YAML. Stand-ins of equal length make it plain text.
+_PLACEHOLDER = re.compile(r"\{\{[^\r\n]*?\}\}")
+_HIDE = str.maketrans("{}:,#[]", "\ue000\ue001\ue002\ue003\ue004\ue005\ue006")
+_REVEAL = {hidden: plain for plain, hidden in _HIDE.items()}
+_MOST_DEPTH = 50
+_MOST_VALUES = 100_000
+
+
+@dataclass
+class Frontmatter:
+    """`start:end` is the YAML in the note's text. All three offsets are 0 where there is none."""
+
+    source: str = ""
+    start: int = 0
+    end: int = 0
+    body_start: int = 0
+    properties: dict[str, Any] = field(default_factory=dict)
+    problem: str | None = None
+    root: yaml.MappingNode | None = None
+
+    def get(self, *keys: str) -> Any:
+        """The value of the first of `keys` that is set, in any letter case."""
+        return next((value for key in keys if (value := self._by_lower_key.get(key)) is not None), None)
+
+    def offset(self, mark: Any) -> int:
+        """Where a YAML position is in the note's text."""
+        line_start = self._line_starts[min(mark.line, len(self._line_starts) - 1)]
+        return min(line_start + int(mark.column), self.end)
+
+    @cached_property
+    def _by_lower_key(self) -> dict[str, Any]:
+        return {key.lower(): value for key, value in self.properties.items()}
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return list(accumulate(map(len, _YAML_LINE.findall(self.source)), initial=self.start))
+
+
+def read_frontmatter(text: str) -> Frontmatter:
+    opening = _OPENING.match(text)
+    closing = opening and _CLOSING.search(text, opening.end())
+    if not opening or not closing:
+        return Frontmatter()
+    found = Frontmatter(text[opening.end() : closing.start()], opening.end(), closing.start(), closing.end())
+    try:
+        root = compose(found.source)
+        if isinstance(root, yaml.MappingNode):
+            found.properties, found.root = value_of(root), root
+        elif root is not None:
+            return Frontmatter()  # prose between two rules
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 2}" if mark else ""
+        reason = getattr(error, "problem", None) or getattr(error, "reason", error)
+        found.problem = f"The frontmatter is not valid YAML{where}: {reason}"
+    return found
+
+
+def compose(source: str) -> yaml.Node | None:
+    if "{{" in source:
+        source = _PLACEHOLDER.sub(lambda match: match[0].translate(_HIDE), source)
+    if len(source) > 2000:
+        _check_depth(source)
+    node: yaml.Node | None = yaml.compose(source, _LOADER)
+    return node
+
+
+def value_of(root: yaml.Node) -> Any:
+    """A node as JSON data. `01234`, `12:30` and `no` stay text, as they do in YAML 1.2."""
+    values = 0
+
+    def convert(node: yaml.Node, depth: int) -> Any:
+        nonlocal values
+        values += 1
+        if depth > _MOST_DEPTH or values > _MOST_VALUES:
+            raise yaml.YAMLError("it is nested too deeply, or its aliases expand too far")
+        if isinstance(node, yaml.ScalarNode):
+            return _scalar(node)
+        if isinstance(node, yaml.MappingNode):
+            return {key_text(key): convert(value, depth + 1) for key, value in node.value}
+        items = [convert(item, depth + 1) for item in node.value]
+        return f"[[{items[0][0]}]]" if _is_bare_wikilink(node) else items
+
+    return convert(root, 0)
+
+
+def key_text(key: yaml.Node) -> str:
+    return _revealed(key.value) if isinstance(key, yaml.ScalarNode) else ""
+
+
+def _scalar(node: yaml.ScalarNode) -> Any:
+    text = _revealed(node.value)
+    if node.style:
+        return text
+    if len(text) < 6 and text.lower() in _CONSTANTS:
+        return _CONSTANTS[text.lower()]
+    if number := _NUMBER.fullmatch(text):
+        return float(text) if number[1] else int(text)
+    return text
+
+
+def _revealed(text: str) -> str:
+    return text.translate(_REVEAL) if "\ue000" in text else text
+
+
+def _is_bare_wikilink(node: yaml.Node) -> bool:
+    """An unquoted `[[Note]]`, which YAML takes for a list in a list."""
+    for _ in range(2):
+        if not (isinstance(node, yaml.SequenceNode) and node.flow_style and len(node.value) == 1):
+            return False
+        node = node.value[0]
+    return isinstance(node, yaml.ScalarNode) and not node.style
+
+
+def _check_depth(source: str) -> None:
+    """The C composer recurses without a limit, and would take the process down."""
+    depth = 0
+    for event in yaml.parse(source, _LOADER):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > _MOST_DEPTH:
+            raise yaml.YAMLError("it is nested too deeply")

@@ -1,0 +1,115 @@
+"""Links as they are written in a note: wikilinks and Markdown links, in the body and in properties."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+import pyromark
+import yaml
+
+from pkb.formats.frontmatter import Frontmatter
+from pkb.formats.markdown import Span, Structure, one_byte_each, within
+
+Style = Literal["wiki", "markdown", "angle"]
+
+_WIKILINK = re.compile(r"\[\[(?<!\\\[\[)([^\[\]|#\r\n]*)(?:[#|](?:[^\[\]\r\n]|\[[^\[\]\r\n]*\])*)?\]\]")
+_BARE = r"(?:\\.|[^\s()\\]|\((?:\\.|[^\s()\\])*\))*+"
+_DESTINATION = rf"\s*(?:<(?P<angle>(?:\\.|[^<>\\\r\n])*+)>|(?P<markdown>{_BARE}))"
+_TITLE = r"""(?:\s+(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\([^()]*\)))?"""
+_INLINE_TAIL = re.compile(rf"\]\({_DESTINATION}{_TITLE}\s*\)")
+_DEFINITION = re.compile(rf"\s*\[(?!\^)(?:\\.|[^\]\\])*\]:{_DESTINATION}")
+_EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
+_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
+_UNSAFE = {"markdown": re.compile(r"[\s%#()<>\\|?]|(?<=^)[^/]*?:"), "angle": re.compile(r"[%#<>\\|]")}
+
+
+class WrittenLink(NamedTuple):
+    target: str
+    """The path or name that it points at: decoded, and without heading, block or label."""
+    start: int
+    end: int
+    """Where the target is spelled in the note."""
+    style: Style
+    quote: str = ""
+    """The YAML quotes around a link in a property."""
+
+    def spell(self, target: str) -> str:
+        """Another target, as it must be written in this link's place."""
+        if self.style != "wiki":
+            target = _UNSAFE[self.style].sub(lambda match: _percent_encoded(match[0]), target)
+        if self.quote == "'":
+            return target.replace("'", "''")
+        return re.sub(r'["\\]', r"\\\g<0>", target) if self.quote else target
+
+
+def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> list[WrittenLink]:
+    links = list(_wikilinks(text, frontmatter.body_start, len(text)))
+    links = [link for link in links if not within(structure.code, link.start)]
+    for start, end in structure.inline_links:
+        links += _markdown_link(_inline_tail(text, start, end))
+    if text.find("]:", frontmatter.body_start) >= 0:
+        links += _definitions(text, frontmatter.body_start)
+    if "[[" in frontmatter.source or "](" in frontmatter.source:
+        links += _property_links(text, frontmatter)
+    return sorted(links, key=lambda link: link.start)
+
+
+def _wikilinks(text: str, start: int, end: int) -> Iterator[WrittenLink]:
+    for match in _WIKILINK.finditer(text, start, end):
+        # In a table, the bar before the label is escaped.
+        if target := match[1].removesuffix("\\").strip():
+            begins = text.index(target, match.start(1))
+            yield WrittenLink(target, begins, begins + len(target), "wiki")
+
+
+def _inline_tail(text: str, start: int, end: int) -> re.Match[str] | None:
+    """The `](destination "title")` that ends an inline link."""
+    bracket = end
+    while (bracket := text.rfind("](", start, bracket)) >= 0:
+        if match := _INLINE_TAIL.fullmatch(text, bracket, end):
+            return match
+    return None
+
+
+def _markdown_link(match: re.Match[str] | None) -> list[WrittenLink]:
+    if match is None:
+        return []
+    style: Style = "markdown" if match["angle"] is None else "angle"
+    spelled = match[style].partition("#")[0]
+    if not spelled or _EXTERNAL.match(spelled):
+        return []
+    target = unquote(_ESCAPED.sub(r"\1", spelled) if "\\" in spelled else spelled)
+    return [WrittenLink(target, match.start(style), match.start(style) + len(spelled), style)]
+
+
+def _definitions(text: str, start: int) -> Iterator[WrittenLink]:
+    for definition in pyromark.reference_definitions(one_byte_each(text[start:])).values():
+        span = definition["span"]
+        yield from _markdown_link(_DEFINITION.match(text, start + span["start"], start + span["end"]))
+
+
+def _property_links(text: str, frontmatter: Frontmatter) -> Iterator[WrittenLink]:
+    quoted = dict(_quoted_values(frontmatter.root, frontmatter)) if frontmatter.root else {}
+    links = list(_wikilinks(text, frontmatter.start, frontmatter.end))
+    for match in _INLINE_TAIL.finditer(text, frontmatter.start, frontmatter.end):
+        links += _markdown_link(match)
+    for link in links:
+        quote = next((quote for (start, end), quote in quoted.items() if start < link.start < end), "")
+        target = link.target.replace("''", "'") if quote == "'" else link.target
+        yield link._replace(
+            target=re.sub(r'\\(["\\])', r"\1", target) if quote == '"' else target, quote=quote
+        )
+
+
+def _quoted_values(node: yaml.Node, frontmatter: Frontmatter) -> Iterator[tuple[Span, str]]:
+    if isinstance(node, yaml.ScalarNode):
+        if node.style in ("'", '"'):
+            yield (frontmatter.offset(node.start_mark), frontmatter.offset(node.end_mark)), node.style
+        return
+    for child in node.value:
+        yield from _quoted_values(child[1] if isinstance(child, tuple) else child, frontmatter)
+
+
+def _percent_encoded(text: str) -> str:
+    return re.sub(r"[^\w.-]", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), text)

@@ -1,0 +1,97 @@
+"""The structure of Markdown text: headings, tasks, tags, and where its links and code are."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pyromark
+
+_PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TASKLISTS | pyromark.Options.ENABLE_MATH)
+_LITERAL_EVENTS = ("Code", "InlineMath", "DisplayMath")
+_ATX = re.compile(r" {0,3}#{1,6}(?:[ \t]+|$)")
+_ATX_CLOSER = re.compile(r"[ \t]#+$")
+_TAG = re.compile(r"#(?<![^\s*]#)([^\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»]+)")
+
+Span = tuple[int, int]
+
+
+class Heading(NamedTuple):
+    start: int
+    end: int
+    level: int
+    text: str
+
+
+@dataclass
+class Structure:
+    """Offsets count characters of the whole text."""
+
+    headings: list[Heading] = field(default_factory=list)
+    tasks: set[bool] = field(default_factory=set)
+    """Holds True if some task is done, and False if some task is open."""
+    inline_links: list[Span] = field(default_factory=list)
+    code: list[Span] = field(default_factory=list)
+    html: list[Span] = field(default_factory=list)
+
+
+def read_structure(text: str, start: int = 0) -> Structure:
+    found = Structure()
+    events: Any = _PARSER.events_with_range(one_byte_each(text[start:]))
+    for event, where in events:
+        if "Text" in event or "End" in event or isinstance(event, str):
+            continue
+        span = (start + where["start"], start + where["end"])
+        opened = event.get("Start")
+        if opened is None:
+            if "TaskListMarker" in event:
+                found.tasks.add(event["TaskListMarker"])
+            elif "InlineHtml" in event or "Html" in event:
+                found.html.append(span)
+            elif next(iter(event)) in _LITERAL_EVENTS:
+                found.code.append(span)
+        elif isinstance(opened, str):
+            continue
+        elif link := opened.get("Link") or opened.get("Image"):
+            if link["link_type"] == "Inline":
+                found.inline_links.append(span)
+        elif "CodeBlock" in opened:
+            found.code.append(span)
+        elif "Heading" in opened and _begins_its_line(text, span[0]):
+            level = int(opened["Heading"]["level"][1])
+            found.headings.append(Heading(*span, level, _heading_text(text[span[0] : span[1]])))
+    return found
+
+
+def one_byte_each(text: str) -> str:
+    """The parser counts bytes. On this stand-in for the text, bytes are characters."""
+    return text if text.isascii() else text.encode("ascii", "replace").decode()
+
+
+def inline_tags(text: str, start: int, structure: Structure) -> list[str]:
+    return [
+        match[1].strip("/")
+        for match in _TAG.finditer(text, start)
+        if not match[1].isdigit()
+        and match[1].strip("/")
+        and not within(structure.code, match.start())
+        and not within(structure.html, match.start())
+    ]
+
+
+def within(spans: list[Span], offset: int) -> bool:
+    index = bisect_right(spans, offset, key=lambda span: span[0])
+    return index > 0 and offset < spans[index - 1][1]
+
+
+def _begins_its_line(text: str, offset: int) -> bool:
+    """A heading inside a quote or a list item opens no section."""
+    before = text[max(0, offset - 4) : offset].rstrip(" ")
+    return not before or before[-1] in "\r\n\f"
+
+
+def _heading_text(source: str) -> str:
+    source = source.strip()
+    if opener := _ATX.match(source):
+        return _ATX_CLOSER.sub("", source[opener.end() :]).strip()
+    return " ".join(line.strip() for line in source.splitlines()[:-1])

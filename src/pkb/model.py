@@ -1,0 +1,228 @@
+"""What operations return. Every front end shows these, and leaves out the fields that are None."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Kind = Literal["note", "document", "message"]
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+class Progress(Result):
+    done: int
+    total: int
+
+
+class Derived(Result):
+    """An answer from the index, which says when it may be missing something."""
+
+    indexing: Progress | None = None
+    notice: str | None = None
+
+
+class Item(Result):
+    id: str
+    title: str
+    kind: str
+    date: str
+
+
+class Hit(Item):
+    url: str
+    snippet: str
+    section: str | None = None
+    line: int | None = None
+    page: int | None = None
+
+
+class Hits(Derived):
+    results: list[Hit]
+    next_cursor: str | None = None
+
+
+class Count(Result):
+    name: str
+    count: int
+
+
+class Folder(Result):
+    path: str
+    count: int
+
+
+class Listing(Derived):
+    folder: str
+    folders: list[Folder]
+    items: list[Item]
+    tags: list[Count]
+    properties: list[Count]
+    next_cursor: str | None = None
+
+
+class OutlineEntry(Result):
+    section: str
+    level: int
+    line: int
+
+
+class Fetched(Result):
+    """`metadata` holds `kind` and `date`, and by kind:
+
+    note: `tags`, `aliases`, `properties`; document: `size_bytes`, `pages`, `message`;
+    message: `sender`, `to`, `cc`, `attachments`.
+    """
+
+    id: str
+    title: str
+    text: str
+    url: str
+    version: str
+    metadata: dict[str, Any]
+    outline: list[OutlineEntry] | None = None
+    next_cursor: str | None = None
+    notice: str | None = None
+
+
+class Changed(Result):
+    """`change` is absent while a script's edit is only staged, and where no byte had to change."""
+
+    change: str | None = None
+
+
+class Written(Changed):
+    id: str
+    version: str
+
+
+class Moved(Changed):
+    id: str
+    updated: list[str]
+    notice: str | None = None
+
+
+class Undone(Changed):
+    ids: list[str]
+
+
+class Change(Result):
+    change: str
+    time: str
+    operation: str
+    ids: list[str]
+    more_ids: int | None = None
+    by: str | None = None
+    status: Literal["undone", "conflicted", "pending"] | None = None
+    conflicts: list[str] | None = None
+
+
+class History(Result):
+    changes: list[Change]
+    diff: str | None = None
+    next_cursor: str | None = None
+
+
+class Link(Result):
+    id: str
+    line: int | None = None
+    context: str | None = None
+
+
+class BrokenLink(Result):
+    id: str
+    target: str
+
+
+class Links(Derived):
+    """Of one item: `outgoing`, `backlinks`, `unresolved`. Of the whole base: `broken`, `orphans`."""
+
+    id: str | None = None
+    outgoing: list[Link] = []
+    backlinks: list[Link] = []
+    unresolved: list[str] = []
+    broken: list[BrokenLink] | None = None
+    orphans: list[str] | None = None
+    next_cursor: str | None = None
+
+
+class Summary(Result):
+    summary: str
+    method: Literal["sampling", "endpoint", "extractive"]
+    notice: str | None = None
+
+
+class SavedSummary(Summary, Changed):
+    id: str
+
+
+class Document(Result):
+    id: str
+    name: str
+    size_bytes: int
+    date: str
+
+
+class Documents(Derived):
+    documents: list[Document]
+
+
+class FoundDocuments(Documents):
+    folders: list[str]
+    next_cursor: str | None = None
+
+
+class Attachment(Result):
+    id: str
+    name: str
+
+
+class Message(Result):
+    id: str
+    sender: str
+    to: list[str]
+    date: str
+    text: str
+    attachments: list[Attachment]
+
+
+class Thread(Derived):
+    subject: str
+    messages: list[Message]
+    next_cursor: str | None = None
+
+
+class Downloaded(Result):
+    path: str
+    size_bytes: int
+
+
+class Problem(Result):
+    id: str
+    reason: str
+
+
+class SourceStatus(Result):
+    name: str
+    location: str
+    available: bool
+    synced: str | None = None
+
+
+class Status(Result):
+    counts: dict[str, int]
+    sources: list[SourceStatus]
+    problems: list[Problem]
+    more_problems: int | None = None
+    indexing: Progress | None = None
+    meaning: str
+    indexed: bool | None = None
+    client_lacks: list[str] | None = None
+
+
+class Echo(Result):
+    text: str

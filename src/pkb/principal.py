@@ -1,0 +1,20 @@
+"""Who is asking. A front end sets it for the duration of a request."""
+
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Literal
+
+Scope = Literal["read", "write", "code"]
+ALL_SCOPES: frozenset[Scope] = frozenset({"read", "write", "code"})
+
+
+@dataclass(frozen=True)
+class Principal:
+    name: str = ""
+    scopes: frozenset[Scope] = ALL_SCOPES
+    remote: bool = False
+    """Whether this is someone other than the person whose machine runs pkb."""
+
+
+OWNER = Principal()
+current_principal: ContextVar[Principal] = ContextVar("principal", default=OWNER)

@@ -1,0 +1,156 @@
+"""The protocol that every source implements, and the part of it that only note stores do."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from threading import Event
+from typing import Any, NamedTuple
+
+from pkb.config import SourceSettings
+from pkb.errors import NotFound
+from pkb.sources.guards import Guards
+
+
+class File(NamedTuple):
+    path: str
+    """Relative to the source, with `/` between its parts."""
+    version: str
+    """Opaque. It differs whenever the content may differ."""
+    size: int
+    modified: float
+
+
+class Skipped(NamedTuple):
+    """A file or folder that is there, but could not be listed."""
+
+    path: str
+    reason: str
+    temporary: bool = False
+    """Whether what the index already knows at or below `path` should stay."""
+
+
+def content_version(data: bytes) -> str:
+    """The `version` of results, and the one that conditional writes compare."""
+    return hashlib.sha256(data).hexdigest()[:20]
+
+
+class Source(ABC):
+    """Constructing a source touches no network. Methods may be called from several threads.
+
+    A source that cannot be reached raises `Unavailable`; a refused login, `ConfigError`.
+    """
+
+    remote = True
+    """Remote sources are refreshed in the background, and nothing waits for them."""
+
+    def __init__(self, name: str, settings: SourceSettings) -> None:
+        self.name = name
+        self.settings = settings
+        self.guards = Guards(settings)
+
+    @property
+    @abstractmethod
+    def location(self) -> str:
+        """Identifies the source on every machine and in every run. It holds no secret."""
+
+    @abstractmethod
+    def listing(self, under: str = "") -> Iterator[File | Skipped]:
+        """Every visible file at or below `under`, without reading any. It raises rather than stop short."""
+
+    @abstractmethod
+    def chunks(self, path: str) -> Iterator[bytes]:
+        """A file's content, streamed. Raises `NotFound`."""
+
+    @abstractmethod
+    def url(self, path: str) -> str:
+        """An address that opens the original."""
+
+    def read(self, path: str) -> bytes:
+        return b"".join(self.chunks(path))
+
+    def read_many(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """Several small files, in one request where the source can. Files that have gone are left out."""
+        return {path: data for path in paths if (data := self.read_if_present(path)) is not None}
+
+    def read_if_present(self, path: str) -> bytes | None:
+        try:
+            return self.read(path)
+        except NotFound:
+            return None
+
+    def local_path(self, path: str) -> Path | None:
+        """Where a worker process can read the file for itself."""
+        return None
+
+    def watch(self, stop: Event) -> Iterator[set[str]]:
+        """Paths at or below which something may have changed; "" is the whole source.
+
+        The first comes as soon as no change can be missed any more, and is "".
+        """
+        yield {""}
+        while not stop.wait(self.settings.refresh_seconds):
+            yield {""}
+
+    def changed_just_now(self) -> set[str]:
+        """Paths that another machine has written and `watch` may not have told yet. Asked before each read."""
+        return set()
+
+    def close(self) -> None:  # noqa: B027 - most sources hold nothing
+        pass
+
+
+class NoteStore(Source):
+    """A source that notes are written to.
+
+    `expected` is the `content_version` that the file must still have, or None if it must not exist.
+    Otherwise the call raises `Conflict` and changes nothing. A call that returns is durable.
+    """
+
+    @abstractmethod
+    def write(
+        self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None
+    ) -> None:
+        """Replace or create one file atomically. A new file is given `attributes`."""
+
+    @abstractmethod
+    def delete(self, path: str, expected: str) -> None: ...
+
+    def rename(self, path: str, to: str) -> None:
+        """Raises `Conflict` if `to` exists."""
+        data = self.read(path)
+        self.write(to, data, None)
+        self.delete(path, content_version(data))
+
+    def stat(self, path: str) -> File | None:
+        return next(
+            (file for file in self.listing(path) if isinstance(file, File) and file.path == path), None
+        )
+
+    def spelling(self, path: str) -> str:
+        """`path` in the letter case and Unicode form of what exists there already, where the store can tell."""
+        return path
+
+    def check_writable(self, path: str) -> None:
+        """Raise what writing to `path` is sure to raise, before anything is changed."""
+        self.guards.check_writable(path)
+
+    def attributes(self, path: str) -> dict[str, Any]:
+        """What a deleted file needs, besides its bytes, to come back as it was. JSON data."""
+        return {}
+
+    def transaction(self) -> AbstractContextManager[object]:
+        """Joins the writes inside it into one, where the store can."""
+        return nullcontext()
+
+    def missing_folders(self, paths: Iterable[str]) -> set[str]:
+        """The folders that writing to `paths` would create."""
+        return set()
+
+    def tidy(self, paths: Iterable[str], folders: Iterable[str]) -> None:  # noqa: B027 - only folders need it
+        """Remove what an interrupted write left beside `paths`, and those of `folders` that are empty."""
+
+    def app_settings(self, path: str) -> bytes | None:
+        """A file of the note-taking app's own, such as `.obsidian/daily-notes.json`."""
+        return None

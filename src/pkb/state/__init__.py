@@ -1,0 +1,1 @@
+"""Durable SQL: what cannot be rebuilt from the sources."""

@@ -1,0 +1,152 @@
+"""The little that pkb needs from a SQL database, and its SQLite implementation."""
+
+import sqlite3
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from pkb.errors import Unavailable
+
+LOCK_SECONDS = 50
+Row = tuple[Any, ...]
+
+
+class Database(ABC):
+    """Statements take `?` placeholders, and keep to the SQL that SQLite and PostgreSQL share.
+
+    It may be used from several threads. A failure of the database itself is `Unavailable`.
+    """
+
+    column_types: dict[str, str]
+    """How this database spells `{serial}` and `{bytes}` in a table definition."""
+
+    @abstractmethod
+    def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
+
+    @abstractmethod
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+    @abstractmethod
+    def transaction(self) -> AbstractContextManager[None]:
+        """Everything this thread runs inside is committed durably, or not at all. An inner one joins it."""
+
+    @abstractmethod
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        """Wait for every other thread and process. The lock ends with its holder."""
+
+    @abstractmethod
+    def erase_deleted(self) -> None:
+        """Leave no copy of deleted rows in the database's files."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Sqlite(Database):
+    column_types = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"}  # noqa: RUF012
+
+    def __init__(self, path: Path, *, durable: bool = True) -> None:
+        self.path = path
+        self._pragmas = f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}; PRAGMA secure_delete = ON"
+        self._idle: list[sqlite3.Connection] = []
+        self._held = threading.local()
+        self._closed = False
+        # SQLite's own waiting is a sleep that grows, so threads queue here instead.
+        self._writing = threading.Lock()
+
+    def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        with self._connection() as connection:
+            return connection.execute(sql, parameters).fetchall()
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._connection() as connection:
+            connection.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._connection() as connection:
+            if connection.in_transaction:
+                yield
+                return
+            with self._writing, connection:
+                connection.execute("BEGIN IMMEDIATE")
+                yield
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Reads inside see the database as of one moment."""
+        with self._connection() as connection:
+            if connection.in_transaction:
+                yield
+                return
+            with connection:
+                connection.execute("BEGIN")
+                yield
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(f"{self.path}.{name}.lock")
+        try:
+            lock.acquire(timeout=LOCK_SECONDS, poll_interval=0.002)
+        except Timeout:
+            raise Unavailable(
+                f"Another pkb process has been writing for {LOCK_SECONDS} s. Try again."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def erase_deleted(self) -> None:
+        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self._closed = True
+        while self._idle:
+            self._idle.pop().close()
+
+    def failure(self, error: sqlite3.DatabaseError) -> Exception:
+        return Unavailable(f"Cannot use {self.path}: {error}.")
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        if held := getattr(self._held, "connection", None):
+            yield held
+            return
+        connection = None
+        try:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                connection = self._connect()
+            self._held.connection = connection
+            yield connection
+        except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
+            raise
+        except sqlite3.DatabaseError as error:
+            raise self.failure(error) from error
+        finally:
+            self._held.connection = None
+            if connection and self._closed:
+                connection.close()
+            elif connection:
+                self._idle.append(connection)
+
+    def _connect(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path, LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+        # Turning WAL on does not wait for a process that is doing the same.
+        for attempts_left in reversed(range(200)):
+            try:
+                connection.executescript(f"PRAGMA journal_mode = WAL; {self._pragmas}")
+                break
+            except sqlite3.OperationalError as error:
+                if not (attempts_left and error.sqlite_errorname.startswith("SQLITE_BUSY")):
+                    raise
+                time.sleep(0.01)
+        return connection

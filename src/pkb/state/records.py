@@ -1,0 +1,53 @@
+"""Small durable values that expire: suspended scripts, sessions, receipts, the sealing key."""
+
+import time
+from typing import NamedTuple
+
+from pkb.principal import current_principal
+from pkb.state.database import Database
+
+
+class Record(NamedTuple):
+    value: bytes
+    revision: int
+    principal: str
+
+
+class Records:
+    def __init__(self, database: Database, kind: str) -> None:
+        self._database = database
+        self._kind = kind
+
+    def get(self, key: str) -> Record | None:
+        rows = self._database.run(
+            "SELECT value, revision, principal FROM records"
+            " WHERE kind = ? AND key = ? AND (expires IS NULL OR expires > ?)",
+            [self._kind, key, time.time()],
+        )
+        return next((Record(bytes(value), *rest) for value, *rest in rows), None)
+
+    def add(self, key: str, value: bytes, seconds: float | None) -> bool:
+        """Store revision 1 for the current principal. False if the key is taken."""
+        with self._database.transaction():
+            self._database.run("DELETE FROM records WHERE expires <= ?", [time.time()])
+            added = self._database.run(
+                "INSERT INTO records VALUES (?, ?, ?, 1, ?, ?) ON CONFLICT DO NOTHING RETURNING key",
+                [self._kind, key, current_principal.get().name, _expiry(seconds), value],
+            )
+        return bool(added)
+
+    def replace(self, key: str, revision: int, value: bytes, seconds: float | None) -> bool:
+        """Store the next revision. Of all who race from one `revision`, exactly one gets True."""
+        replaced = self._database.run(
+            "UPDATE records SET value = ?, revision = revision + 1, expires = ?"
+            " WHERE kind = ? AND key = ? AND revision = ? RETURNING key",
+            [value, _expiry(seconds), self._kind, key, revision],
+        )
+        return bool(replaced)
+
+    def remove(self, key: str) -> None:
+        self._database.run("DELETE FROM records WHERE kind = ? AND key = ?", [self._kind, key])
+
+
+def _expiry(seconds: float | None) -> float | None:
+    return None if seconds is None else time.time() + seconds

@@ -1,0 +1,40 @@
+"""The state's tables. A released migration is never edited: a new format is a new entry."""
+
+from pkb.errors import ConfigError
+from pkb.state.database import Database
+
+MIGRATIONS = [
+    """
+    CREATE TABLE changes (
+        number {serial}, store TEXT NOT NULL, time DOUBLE PRECISION NOT NULL, operation TEXT NOT NULL,
+        principal TEXT NOT NULL, status TEXT NOT NULL, details TEXT NOT NULL
+    );
+    CREATE INDEX changes_by_status ON changes (store, status, time);
+    CREATE TABLE steps (
+        change BIGINT NOT NULL, position INTEGER NOT NULL, path TEXT NOT NULL, origin TEXT,
+        attributes TEXT, before {bytes}, after {bytes}, PRIMARY KEY (change, position)
+    );
+    CREATE INDEX steps_by_path ON steps (path);
+    CREATE INDEX steps_by_origin ON steps (origin);
+    CREATE TABLE records (
+        kind TEXT NOT NULL, key TEXT NOT NULL, principal TEXT NOT NULL, revision BIGINT NOT NULL,
+        expires DOUBLE PRECISION, value {bytes} NOT NULL, PRIMARY KEY (kind, key)
+    );
+    CREATE TABLE audit (
+        number {serial}, time DOUBLE PRECISION NOT NULL, principal TEXT NOT NULL, event TEXT NOT NULL,
+        details TEXT NOT NULL
+    )
+    """,
+]
+
+
+def migrate(database: Database) -> None:
+    with database.lock("migrate"), database.transaction():
+        database.run("CREATE TABLE IF NOT EXISTS format (version INTEGER NOT NULL)")
+        version = database.run("SELECT coalesce(max(version), 0) FROM format")[0][0]
+        if version > len(MIGRATIONS):
+            raise ConfigError(f"The state has format {version}, from a newer pkb. Upgrade pkb to open it.")
+        for number, migration in enumerate(MIGRATIONS[version:], start=version + 1):
+            for statement in migration.format(**database.column_types).split(";"):
+                database.run(statement)
+            database.run("INSERT INTO format VALUES (?)", [number])

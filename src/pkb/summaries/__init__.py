@@ -1,0 +1,1 @@
+"""Summarizing, with a model or without one."""
