@@ -23,17 +23,23 @@ class Table(BaseModel):
 
 class SourceSettings(Table):
     url: str
-    exclude: list[str] = Field([], description="Gitignore patterns that are never read or written.")
-    protect: list[str] = Field([], description="Gitignore patterns that are readable, but never written.")
-    junk: bool = Field(False, description="Index mail in Junk and Trash folders too.")
-    poll: bool = Field(False, description="Look for changes on a timer, where file events do not arrive.")
-    refresh_seconds: float = Field(300, gt=0, description="Pause between two looks at a remote source.")
-    user: str | None = Field(None, description="Login name or S3 access key id.")
-    password: str | None = Field(None, description="Password or S3 secret key, as a secret.")
-    token: str | None = Field(None, description="XOAUTH2 or bearer token, as a secret.")
-    ca_file: str | None = Field(None, description="Certificate authority of a private server.")
-    endpoint: str | None = Field(None, description="Address of an S3 service other than AWS.")
-    region: str | None = Field(None, description="S3 region.")
+    exclude: list[str] = Field(default=[], description="Gitignore patterns that are never read or written.")
+    protect: list[str] = Field(
+        default=[], description="Gitignore patterns that are readable, but never written."
+    )
+    junk: bool = Field(default=False, description="Index mail in Junk and Trash folders too.")
+    poll: bool = Field(
+        default=False, description="Look for changes on a timer, where file events do not arrive."
+    )
+    refresh_seconds: float = Field(
+        default=300, gt=0, description="Pause between two looks at a remote source."
+    )
+    user: str | None = Field(default=None, description="Login name or S3 access key id.")
+    password: str | None = Field(default=None, description="Password or S3 secret key, as a secret.")
+    token: str | None = Field(default=None, description="XOAUTH2 or bearer token, as a secret.")
+    ca_file: str | None = Field(default=None, description="Certificate authority of a private server.")
+    endpoint: str | None = Field(default=None, description="Address of an S3 service other than AWS.")
+    region: str | None = Field(default=None, description="S3 region.")
 
     @property
     def folder(self) -> Path | None:
@@ -42,74 +48,94 @@ class SourceSettings(Table):
 
 
 class Limits(Table):
-    query_chars: int = Field(4_000, gt=0, description="Longest query.")
-    body_chars: int = Field(1_000_000, gt=0, description="Longest text in one write or edit.")
-    page_chars: int = Field(24_000, ge=500, description="Size of one page of `fetch`.")
-    text_mb: float = Field(32, gt=0, description="Largest note, and most text taken from one document.")
-    document_mb: float = Field(512, gt=0, description="Largest document or message.")
-    extract_seconds: float = Field(60, gt=0, description="Time to extract one document.")
-    extract_memory_mb: int = Field(2048, gt=0, description="Memory to extract one document.")
+    query_chars: int = Field(default=4_000, gt=0, description="Longest query.")
+    body_chars: int = Field(default=1_000_000, gt=0, description="Longest text in one write or edit.")
+    page_chars: int = Field(default=24_000, ge=500, description="Size of one page of `fetch`.")
+    text_mb: float = Field(
+        default=32, gt=0, description="Largest note, and most text taken from one document."
+    )
+    document_mb: float = Field(default=512, gt=0, description="Largest document or message.")
+    extract_seconds: float = Field(default=60, gt=0, description="Time to extract one document.")
+    extract_memory_mb: int = Field(default=2048, gt=0, description="Memory to extract one document.")
 
 
 class Endpoint(Table):
     url: str = Field(description="Base of an OpenAI-compatible API, such as http://localhost:11434/v1.")
     model: str = Field(description="The model's name at that endpoint.")
-    api_key: str | None = Field(None, description="Bearer token, as a secret.")
+    api_key: str | None = Field(default=None, description="Bearer token, as a secret.")
 
 
 class Embeddings(Table):
-    model: str = Field("Xenova/all-MiniLM-L6-v2", description="Hugging Face name, folder, or endpoint model.")
-    url: str | None = Field(None, description="Base of an OpenAI-compatible API to use instead of ONNX.")
-    api_key: str | None = Field(None, description="Bearer token for `url`, as a secret.")
-    pooling: Literal["mean", "cls"] | None = Field(None, description="Default: what the model declares.")
-    query_prefix: str | None = Field(None, description="Put before each query, such as `query: `.")
-    passage_prefix: str | None = Field(None, description="Put before each passage.")
-    multilingual: bool | None = Field(None, description="Default: judged by the model's vocabulary.")
+    model: str = Field(
+        default="Xenova/all-MiniLM-L6-v2", description="Hugging Face name, folder, or endpoint model."
+    )
+    url: str | None = Field(
+        default=None, description="Base of an OpenAI-compatible API to use instead of ONNX."
+    )
+    api_key: str | None = Field(default=None, description="Bearer token for `url`, as a secret.")
+    pooling: Literal["mean", "cls"] | None = Field(
+        default=None, description="Default: what the model declares."
+    )
+    query_prefix: str | None = Field(default=None, description="Put before each query, such as `query: `.")
+    passage_prefix: str | None = Field(default=None, description="Put before each passage.")
+    multilingual: bool | None = Field(default=None, description="Default: judged by the model's vocabulary.")
 
 
 class Code(Table):
-    allow: list[str] = Field([], description="Rules for programs that scripts may run without asking.")
-    seconds: float = Field(30, gt=0, description="A script's own running time.")
-    memory_mb: int = Field(256, gt=0, description="A script's memory.")
-    calls: int = Field(100_000, gt=0, description="Calls that one script may make.")
-    program_seconds: float = Field(60, gt=0, description="Running time of one program.")
-    session_minutes: float = Field(60, gt=0, description="How long an unused session lasts.")
-    remote_approvals: bool = Field(False, description="Let remote users approve programs on this server.")
+    allow: list[str] = Field(
+        default=[], description="Rules for programs that scripts may run without asking."
+    )
+    seconds: float = Field(default=30, gt=0, description="A script's own running time.")
+    memory_mb: int = Field(default=256, gt=0, description="A script's memory.")
+    calls: int = Field(default=100_000, gt=0, description="Calls that one script may make.")
+    program_seconds: float = Field(default=60, gt=0, description="Running time of one program.")
+    session_minutes: float = Field(default=60, gt=0, description="How long an unused session lasts.")
+    remote_approvals: bool = Field(
+        default=False, description="Let remote users approve programs on this server."
+    )
 
 
 class Upstream(Table):
-    command: str | None = Field(None, description="Program that serves MCP on stdio.")
-    args: list[str] = Field([], description="Its arguments.")
-    env: dict[str, str] = Field({}, description="Its environment; a value may be a secret.")
-    url: str | None = Field(None, description="Address of a streamable HTTP server.")
-    headers: dict[str, str] = Field({}, description="Its headers; a value may be a secret.")
-    allow: list[str] = Field([], description="Tools that run without asking.")
-    ask: list[str] = Field([], description="Tools that always ask.")
+    command: str | None = Field(default=None, description="Program that serves MCP on stdio.")
+    args: list[str] = Field(default=[], description="Its arguments.")
+    env: dict[str, str] = Field(default={}, description="Its environment; a value may be a secret.")
+    url: str | None = Field(default=None, description="Address of a streamable HTTP server.")
+    headers: dict[str, str] = Field(default={}, description="Its headers; a value may be a secret.")
+    allow: list[str] = Field(default=[], description="Tools that run without asking.")
+    ask: list[str] = Field(default=[], description="Tools that always ask.")
 
 
 class NamedToken(Table):
     token: str = Field(description="The bearer token, as a secret.")
-    scopes: list[Scope] = Field(["read"], description="Any of read, write and code.")
+    scopes: list[Scope] = Field(default=["read"], description="Any of read, write and code.")
 
 
 class OAuth(Table):
     issuer: str = Field(description="The authorization server whose JWTs are accepted.")
     audience: str = Field(description="This server's public address, as tokens name it.")
-    jwks_url: str | None = Field(None, description="Default: found in the issuer's metadata.")
+    jwks_url: str | None = Field(default=None, description="Default: found in the issuer's metadata.")
 
 
 class Config(Table):
-    semantic: bool = Field(True, description="Search by meaning too.")
-    languages: list[LatinLanguage] = Field(["en"], min_length=1, description="Stemming for Latin script.")
-    download_dir: str = Field("~/Downloads/pkb", description="Where `download_document` saves.")
-    confirm_download_mb: float = Field(10, ge=0, description="Ask before saving anything larger.")
-    history_days: float = Field(365, ge=0, description="How long a change can be undone; 0 is for ever.")
-    state: str | None = Field(None, description="postgresql:// address of the state. Default: a SQLite file.")
-    token: str | None = Field(None, description="The owner's bearer token for HTTP, as a secret.")
-    hosts: list[str] = Field([], description="Further names under which the HTTP server is reached.")
-    requests_per_minute: int = Field(6_000, ge=0, description="For each remote principal; 0 is no limit.")
-    log_format: Literal["text", "json"] = Field("text", description="Form of the log on stderr.")
-    website: str | None = Field(None, description="Address that clients show for this server.")
+    semantic: bool = Field(default=True, description="Search by meaning too.")
+    languages: list[LatinLanguage] = Field(
+        default=["en"], min_length=1, description="Stemming for Latin script."
+    )
+    download_dir: str = Field(default="~/Downloads/pkb", description="Where `download_document` saves.")
+    confirm_download_mb: float = Field(default=10, ge=0, description="Ask before saving anything larger.")
+    history_days: float = Field(
+        default=365, ge=0, description="How long a change can be undone; 0 is for ever."
+    )
+    state: str | None = Field(
+        default=None, description="postgresql:// address of the state. Default: a SQLite file."
+    )
+    token: str | None = Field(default=None, description="The owner's bearer token for HTTP, as a secret.")
+    hosts: list[str] = Field(default=[], description="Further names under which the HTTP server is reached.")
+    requests_per_minute: int = Field(
+        default=6_000, ge=0, description="For each remote principal; 0 is no limit."
+    )
+    log_format: Literal["text", "json"] = Field(default="text", description="Form of the log on stderr.")
+    website: str | None = Field(default=None, description="Address that clients show for this server.")
     sources: dict[str, SourceSettings] = {}
     limits: Limits = Field(default_factory=Limits)
     summarizer: Endpoint | None = None

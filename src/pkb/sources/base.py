@@ -148,7 +148,7 @@ class NoteStore(Source):
         """The folders that writing to `paths` would create."""
         return set()
 
-    def tidy(self, paths: Iterable[str], folders: Iterable[str]) -> None:  # noqa: B027 - only folders need it
+    def tidy(self, paths: Iterable[str], folders: Iterable[str]) -> None:
         """Remove what an interrupted write left beside `paths`, and those of `folders` that are empty."""
 
     def app_settings(self, path: str) -> bytes | None:

@@ -10,7 +10,7 @@ from pkb.errors import ConfigError, Forbidden
 # Assistants obey these files, so text that an assistant has read must not be able to change them.
 _ALWAYS_PROTECTED = ["CLAUDE.md", "AGENTS.md"]
 _JUNK = re.compile(
-    r"(?:^|[/.])(?:junk(?: e-?mail)?|spam|bulk mail|trash|bin|deleted (?:items|messages))(?:\.sbd|\.mbox)?(?:$|[/.])",
+    r"(?:^|[/.])(?:junk(?: e-?mail)?|spam|bulk mail|trash|deleted (?:items|messages))(?:\.sbd|\.mbox)?(?:$|/)",
     re.IGNORECASE,
 )
 
