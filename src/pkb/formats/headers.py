@@ -1,0 +1,111 @@
+"""The values of mail headers: encoded words, addresses, ids, dates and MIME parameters."""
+
+import binascii
+import re
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from itertools import groupby
+from urllib.parse import unquote_to_bytes
+
+from pkb.formats.charsets import decode_labelled, printable
+
+_ENCODED_WORD = re.compile(rb"=\?([\w.:-]+)(?:\*[\w-]*)?\?([bq])\?([^?]*)\?=", re.I)
+_ENCODED_RUN = re.compile(rb"%b(?:\s*%b)*" % (_ENCODED_WORD.pattern, _ENCODED_WORD.pattern), re.I)
+_QUOTED = rb'"(?:[^"\\]|\\.)*+"'
+_MAILBOX = re.compile(rb"(?:%b|%b|\([^()]*\)|<[^<>]*>|[^,;])+" % (_QUOTED, _ENCODED_WORD.pattern), re.I)
+_GROUP_NAME = re.compile(rb'^[^"<>@(=:]*:')
+_BRACKETED = re.compile(rb"<([^<>]*)>")
+_COMMENT = re.compile(rb"\(([^()]*)\)")
+_PARAMETER = re.compile(rb"[;\s]([\w-]+)(?:\*(\d{1,3}))?(\*)?\s*=\s*(%b|[^;]*)" % _QUOTED)
+_ESCAPE = re.compile(rb'\\(["\\])')
+_NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]")
+
+
+def header_text(value: bytes, charset: str = "") -> str:
+    """On one line. Raw 8-bit text is taken to be in `charset`, the body's."""
+    pieces, position = [], 0
+    for run in _ENCODED_RUN.finditer(value):
+        pieces.append(_raw_text(value[position : run.start()], charset))
+        # A character may be split between two words, so they are joined before they are decoded.
+        for label, words in groupby(_ENCODED_WORD.findall(run[0]), key=lambda word: word[0].lower()):
+            data = b"".join(
+                from_base64(text) if kind in b"bB" else binascii.a2b_qp(text, header=True)
+                for _, kind, text in words
+            )
+            pieces.append(decode_labelled(data, label.decode()))
+        position = run.end()
+    pieces.append(_raw_text(value[position:], charset))
+    return " ".join(printable("".join(pieces)).split())
+
+
+def addresses(value: bytes, charset: str = "") -> list[str]:
+    """Each as `Name <address>`, or the bare address."""
+    found = []
+    surname = b""
+    for mailbox in _MAILBOX.finditer(value):
+        entry = _GROUP_NAME.sub(b"", mailbox[0]).strip()
+        if brackets := [*_BRACKETED.finditer(entry)]:
+            name, address = surname + entry[: brackets[-1].start()], brackets[-1][1]
+        elif b"@" in entry:
+            name, address = surname + b" ".join(_COMMENT.findall(entry)), _COMMENT.sub(b"", entry)
+        else:
+            surname += entry + b", " if entry else b""  # Doe, Jane <jane@example.org>, without quotes
+            continue
+        surname = b""
+        who, where = header_text(_unquote(name), charset).strip("' ,"), header_text(address, charset)
+        found.append(f"{who} <{where}>" if who and where and who != where else where or who)
+    return [entry for entry in (*found, header_text(_unquote(surname[:-2]), charset)) if entry]
+
+
+def message_ids(value: bytes) -> list[str]:
+    ids = _BRACKETED.findall(value) or [word for word in value.split() if b"@" in word]
+    return [text for found in ids if (text := printable(b"".join(found.split()).decode(errors="replace")))]
+
+
+def header_date(value: bytes) -> datetime | None:
+    text = value.decode("latin-1").strip()
+    for parse in (parsedate_to_datetime, datetime.fromisoformat):
+        try:
+            date = parse(text)
+        except (ValueError, OverflowError, IndexError):
+            continue
+        if 1970 < date.year < 3000:
+            return date if date.tzinfo else date.replace(tzinfo=UTC)
+    return None
+
+
+def parameters(value: bytes) -> dict[str, tuple[bytes, str]]:
+    """Each one's bytes and their charset, if it names one, with the pieces of RFC 2231 put together."""
+    plain: dict[str, tuple[bytes, str]] = {}
+    extended: dict[str, tuple[bytes, str]] = {}
+    for key, number, star, text in sorted(_PARAMETER.findall(value), key=lambda found: int(found[1] or 0)):
+        name, text = key.decode().lower(), _unquote(text)
+        if not number and not star:
+            plain.setdefault(name, (text, ""))
+            continue
+        before, charset = extended.get(name, (b"", ""))
+        if star and name not in extended and text.count(b"'") > 1:
+            label, _, text = text.split(b"'", 2)
+            charset = label.decode("latin-1")
+        extended[name] = before + (unquote_to_bytes(text) if star else text), charset
+    return plain | extended
+
+
+def from_base64(data: bytes) -> bytes:
+    """As much as is there, also of a part that was cut off."""
+    try:
+        return binascii.a2b_base64(data)
+    except binascii.Error:
+        letters = _NOT_BASE64.sub(b"", data)
+        return binascii.a2b_base64((letters[:-1] if len(letters) % 4 == 1 else letters) + b"==")
+
+
+def _raw_text(data: bytes, charset: str) -> str:
+    if data.isascii() and b"\x1b" not in data:
+        return data.decode()
+    return decode_labelled(data, charset)
+
+
+def _unquote(text: bytes) -> bytes:
+    text = text.strip()
+    return _ESCAPE.sub(rb"\1", text[1:-1]) if text.startswith(b'"') and text.endswith(b'"') else text

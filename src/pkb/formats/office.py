@@ -1,0 +1,52 @@
+"""Office, OpenDocument, EPUB and RTF files as Markdown."""
+
+import io
+import re
+import zipfile
+import zlib
+from xml.etree import ElementTree
+
+import anydoc
+
+from pkb.errors import InvalidInput
+
+_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+_COMMENTS = "word/comments.xml"
+_MAX_COMMENT_BYTES = 64 * 2**20
+_ANCHOR = re.compile(r'<a id="[^"]*"></a>\n*')
+_EMPTY_ROW = re.compile(r"\n(?<=\|\n)(?:\|  )+\|(?=\n|$)")
+
+
+def office_to_markdown(data: bytes) -> tuple[str, str | None]:
+    """The text, and what could not be read. The format is told by the content."""
+    try:
+        text = anydoc.to_markdown_bytes(data, ocr="reject")
+    except anydoc.EncryptedError:
+        raise InvalidInput("The file is protected by a password or DRM. Save a copy without it.") from None
+    except anydoc.ResourceLimitError as error:
+        raise InvalidInput(f"The file expands past a safety limit ({error.limit}). Split it up.") from None
+    except anydoc.ConvertError:
+        raise InvalidInput(
+            "The file is damaged, cut off or of an unknown format. Open it and save it again."
+        ) from None
+    text = _EMPTY_ROW.sub("", _ANCHOR.sub("", text))
+    try:
+        return text + _word_comments(data), None
+    except (zipfile.BadZipFile, zlib.error, ElementTree.ParseError):
+        return text, "The comments are damaged and were left out."
+
+
+def _word_comments(data: bytes) -> str:
+    """anydoc leaves them out."""
+    if not data.startswith(b"PK") or _COMMENTS.encode() not in data:
+        return ""
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        if _COMMENTS not in package.namelist():
+            return ""
+        comments = ElementTree.fromstring(package.open(_COMMENTS).read(_MAX_COMMENT_BYTES))
+    lines = []
+    for comment in comments:
+        paragraphs = ("".join(t.text or "" for t in p.iter(f"{_WORD}t")) for p in comment.iter(f"{_WORD}p"))
+        author = comment.get(f"{_WORD}author")
+        lines.append(f"- {f'{author}: ' if author else ''}{' '.join(paragraphs)}\n")
+    return "\n## Comments\n\n" + "".join(lines) if lines else ""
