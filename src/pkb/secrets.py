@@ -14,7 +14,7 @@ def is_reference(value: str) -> bool:
 
 
 def reveal(reference: str, setting: str) -> str:
-    """The secret behind `env://NAME` or `keyring://NAME`. Errors name `setting`, where the reference stands."""
+    """The secret behind `env://NAME` or `keyring://NAME`. Errors name `setting`."""
     scheme, _, name = reference.partition("://")
     if not (is_reference(reference) and name):
         raise ConfigError(

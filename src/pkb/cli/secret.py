@@ -1,0 +1,40 @@
+"""`pkb secret`: passwords and tokens in the system keyring."""
+
+import getpass
+import sys
+
+from cyclopts import App
+
+from pkb import secrets
+from pkb.errors import InvalidInput, NotFound
+
+app = App(name="secret", help="Keep passwords and tokens in the system keyring.")
+
+
+@app.command(name="set")
+def store(name: str, /) -> None:
+    """Store a secret, typed at a hidden prompt or piped in: `pass show mail | pkb secret set mail`.
+
+    Args:
+        name: What settings call it, as in `password = "keyring://NAME"`.
+    """
+    secret = getpass.getpass(f"Secret for {name}: ") if sys.stdin.isatty() else sys.stdin.read()
+    if not (secret := secret.rstrip("\r\n")):
+        raise InvalidInput("The secret is empty, so nothing was stored. Type it, or pipe it in.")
+    secrets.store(name, secret)
+    print(f'Stored. Refer to it in the settings as "keyring://{name}".')
+
+
+@app.command
+def remove(name: str, /) -> None:
+    """Remove a secret from the keyring."""
+    secrets.remove(name)
+    print(f"Removed {name}.")
+
+
+@app.command
+def check(name: str, /) -> None:
+    """Say whether a secret is stored, without showing it."""
+    if not secrets.stored(name):
+        raise NotFound(f"No secret is stored as {name!r}. Run `pkb secret set {name}`.")
+    print(f"{name} is stored.")

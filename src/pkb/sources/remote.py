@@ -1,0 +1,128 @@
+"""What sources on a server share: a checked address, credentials, TLS, and patience with the network."""
+
+import ipaddress
+import ssl
+import time
+from collections.abc import Callable
+from pathlib import Path
+from threading import Event
+from typing import TypeVar
+from urllib.parse import unquote, urlsplit
+
+from pkb import secrets
+from pkb.config import SourceSettings
+from pkb.errors import ConfigError, Unavailable
+
+TIMEOUT_SECONDS = 25.0
+RETRY_PAUSES = (0.2, 1.0, 3.0)
+
+T = TypeVar("T")
+
+
+class Interrupted(Unavailable):
+    """A failure that may pass within seconds. `wait` is the pause that the server asked for."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def is_within(path: str, folder: str) -> bool:
+    return not folder or f"{path}/".startswith(f"{folder}/")
+
+
+class Account:
+    """One login on one server. No message quotes the URL as it was given, since it may hold a password."""
+
+    def __init__(self, name: str, settings: SourceSettings) -> None:
+        self._name = name
+        self._settings = settings
+        self.closed = Event()
+        try:
+            url = urlsplit(settings.url)
+            self.host, self.port = (url.hostname or "").encode("idna").decode(), url.port
+        except ValueError:
+            raise self.mend("url", "The host or port is malformed, or a password stands before it") from None
+        if url.password is not None:
+            raise ConfigError(
+                f"{self.setting('url')} holds a password. Take it out, run `pkb secret set {name}`, "
+                f'and set {self.setting("password")} to "keyring://{name}".'
+            )
+        if not self.host or url.query or url.fragment:
+            raise self.mend("url", "The address needs a host, and `%3F` or `%23` for a `?` or `#` in a name")
+        self.scheme = url.scheme
+        self.server = url.netloc.rpartition("@")[2].lower()
+        self.folder = unquote(url.path).strip("/")
+        self.user = settings.user or unquote(url.username or "")
+        self.secret_key = "token" if settings.token else "password"
+        self.has_own_authority = bool(settings.ca_file)
+
+    def setting(self, key: str) -> str:
+        return f"`sources.{self._name}.{key}`"
+
+    def mend(self, key: str, cause: str) -> ConfigError:
+        return ConfigError(f"{cause}. Mend {self.setting(key)}.")
+
+    def secret(self) -> str:
+        """Looked up on every call, because tokens rotate."""
+        if reference := self._settings.token or self._settings.password:
+            return secrets.reveal(reference, f"sources.{self._name}.{self.secret_key}")
+        raise self.login_refused()
+
+    def login_refused(self) -> ConfigError:
+        if not (self._settings.token or self._settings.password):
+            return ConfigError(
+                f"{self.server} needs a login. Run `pkb secret set {self._name}`, "
+                f'and set {self.setting("password")} to "keyring://{self._name}".'
+            )
+        hint = "It may have expired" if self._settings.token else "Some providers need an app password"
+        return self.mend(self.secret_key, f"{self.server} refused the login of {self.user!r}. {hint}")
+
+    def tls(self) -> ssl.SSLContext:
+        if not self._settings.ca_file:
+            import httpx2
+
+            # Unlike the standard library's default, this finds the system's authorities on macOS too.
+            return httpx2.create_ssl_context()
+        try:
+            return ssl.create_default_context(cafile=Path(self._settings.ca_file).expanduser())
+        except OSError as error:
+            raise self.mend("ca_file", f"Cannot load the certificate authority: {error}") from error
+
+    def network_fault(self, error: BaseException) -> ConfigError | Interrupted:
+        cause: BaseException | None = error
+        while cause:
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                return ConfigError(
+                    f"The certificate of {self.server} is not trusted: {cause}. "
+                    f"Check {self.setting('url')}, or name a private authority in {self.setting('ca_file')}."
+                )
+            cause = cause.__cause__ or cause.__context__
+        return Interrupted(
+            f"Cannot reach {self.server}: {str(error)[:200] or type(error).__name__}. "
+            f"Check the network and {self.setting('url')}."
+        )
+
+    def check_open(self) -> None:
+        if self.closed.is_set():
+            raise Unavailable(f"The source {self._name} has been closed.")
+
+    def retrying(self, attempt: Callable[[], T]) -> T:
+        """Try a few times, quickly. A longer outage is for the next refresh."""
+        self.check_open()
+        deadline = time.monotonic() + 1.5 * TIMEOUT_SECONDS
+        for pause in RETRY_PAUSES:
+            try:
+                return attempt()
+            except Interrupted as error:
+                wait = max(pause, error.wait)
+                if time.monotonic() + wait > deadline or self.closed.wait(wait):
+                    raise
+        return attempt()
