@@ -24,16 +24,10 @@ class Table(BaseModel):
 class SourceSettings(Table):
     url: str
     exclude: list[str] = Field(default=[], description="Gitignore patterns that are never read or written.")
-    protect: list[str] = Field(
-        default=[], description="Gitignore patterns that are readable, but never written."
-    )
+    protect: list[str] = Field(default=[], description="Gitignore patterns that are readable, but never written.")
     junk: bool = Field(default=False, description="Index mail in Junk and Trash folders too.")
-    poll: bool = Field(
-        default=False, description="Look for changes on a timer, where file events do not arrive."
-    )
-    refresh_seconds: float = Field(
-        default=300, gt=0, description="Pause between two looks at a remote source."
-    )
+    poll: bool = Field(default=False, description="Look for changes on a timer, where file events do not arrive.")
+    refresh_seconds: float = Field(default=300, gt=0, description="Pause between two looks at a remote source.")
     user: str | None = Field(default=None, description="Login name or S3 access key id.")
     password: str | None = Field(default=None, description="Password or S3 secret key, as a secret.")
     token: str | None = Field(default=None, description="XOAUTH2 or bearer token, as a secret.")
@@ -51,9 +45,7 @@ class Limits(Table):
     query_chars: int = Field(default=4_000, gt=0, description="Longest query.")
     body_chars: int = Field(default=1_000_000, gt=0, description="Longest text in one write or edit.")
     page_chars: int = Field(default=24_000, ge=500, description="Size of one page of `fetch`.")
-    text_mb: float = Field(
-        default=32, gt=0, description="Largest note, and most text taken from one document."
-    )
+    text_mb: float = Field(default=32, gt=0, description="Largest note, and most text taken from one document.")
     document_mb: float = Field(default=512, gt=0, description="Largest document or message.")
     extract_seconds: float = Field(default=60, gt=0, description="Time to extract one document.")
     extract_memory_mb: int = Field(default=2048, gt=0, description="Memory to extract one document.")
@@ -66,33 +58,23 @@ class Endpoint(Table):
 
 
 class Embeddings(Table):
-    model: str = Field(
-        default="Xenova/all-MiniLM-L6-v2", description="Hugging Face name, folder, or endpoint model."
-    )
-    url: str | None = Field(
-        default=None, description="Base of an OpenAI-compatible API to use instead of ONNX."
-    )
+    model: str = Field(default="Xenova/all-MiniLM-L6-v2", description="Hugging Face name, folder, or endpoint model.")
+    url: str | None = Field(default=None, description="Base of an OpenAI-compatible API to use instead of ONNX.")
     api_key: str | None = Field(default=None, description="Bearer token for `url`, as a secret.")
-    pooling: Literal["mean", "cls"] | None = Field(
-        default=None, description="Default: what the model declares."
-    )
+    pooling: Literal["mean", "cls"] | None = Field(default=None, description="Default: what the model declares.")
     query_prefix: str | None = Field(default=None, description="Put before each query, such as `query: `.")
     passage_prefix: str | None = Field(default=None, description="Put before each passage.")
     multilingual: bool | None = Field(default=None, description="Default: judged by the model's vocabulary.")
 
 
 class Code(Table):
-    allow: list[str] = Field(
-        default=[], description="Rules for programs that scripts may run without asking."
-    )
+    allow: list[str] = Field(default=[], description="Rules for programs that scripts may run without asking.")
     seconds: float = Field(default=30, gt=0, description="A script's own running time.")
     memory_mb: int = Field(default=256, gt=0, description="A script's memory.")
     calls: int = Field(default=100_000, gt=0, description="Calls that one script may make.")
     program_seconds: float = Field(default=60, gt=0, description="Running time of one program.")
     session_minutes: float = Field(default=60, gt=0, description="How long an unused session lasts.")
-    remote_approvals: bool = Field(
-        default=False, description="Let remote users approve programs on this server."
-    )
+    remote_approvals: bool = Field(default=False, description="Let remote users approve programs on this server.")
 
 
 class Upstream(Table):
@@ -118,22 +100,14 @@ class OAuth(Table):
 
 class Config(Table):
     semantic: bool = Field(default=True, description="Search by meaning too.")
-    languages: list[LatinLanguage] = Field(
-        default=["en"], min_length=1, description="Stemming for Latin script."
-    )
+    languages: list[LatinLanguage] = Field(default=["en"], min_length=1, description="Stemming for Latin script.")
     download_dir: str = Field(default="~/Downloads/pkb", description="Where `download_document` saves.")
     confirm_download_mb: float = Field(default=10, ge=0, description="Ask before saving anything larger.")
-    history_days: float = Field(
-        default=365, ge=0, description="How long a change can be undone; 0 is for ever."
-    )
-    state: str | None = Field(
-        default=None, description="postgresql:// address of the state. Default: a SQLite file."
-    )
+    history_days: float = Field(default=365, ge=0, description="How long a change can be undone; 0 is for ever.")
+    state: str | None = Field(default=None, description="postgresql:// address of the state. Default: a SQLite file.")
     token: str | None = Field(default=None, description="The owner's bearer token for HTTP, as a secret.")
     hosts: list[str] = Field(default=[], description="Further names under which the HTTP server is reached.")
-    requests_per_minute: int = Field(
-        default=6_000, ge=0, description="For each remote principal; 0 is no limit."
-    )
+    requests_per_minute: int = Field(default=6_000, ge=0, description="For each remote principal; 0 is no limit.")
     log_format: Literal["text", "json"] = Field(default="text", description="Form of the log on stderr.")
     website: str | None = Field(default=None, description="Address that clients show for this server.")
     sources: dict[str, SourceSettings] = {}
@@ -177,9 +151,7 @@ class Config(Table):
         return config
 
 
-def _sources_for(
-    folders: Sequence[str | Path], stored: dict[str, SourceSettings]
-) -> dict[str, SourceSettings]:
+def _sources_for(folders: Sequence[str | Path], stored: dict[str, SourceSettings]) -> dict[str, SourceSettings]:
     """Guards belong to a folder, so one that is also configured keeps its name and settings."""
     sources: dict[str, SourceSettings] = {}
     for folder in dict.fromkeys(Path(folder).expanduser().resolve() for folder in folders):
@@ -231,9 +203,7 @@ def private_folder(path: Path) -> Path:
         for folder in reversed([folder for folder in (path, *path.parents) if not folder.is_dir()]):
             folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
-        raise ConfigError(
-            f"Cannot create {path}: {error.strerror}. Set PKB_HOME to a writable folder."
-        ) from error
+        raise ConfigError(f"Cannot create {path}: {error.strerror}. Set PKB_HOME to a writable folder.") from error
     return path
 
 

@@ -4,13 +4,13 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from threading import Event
 from typing import Any, NamedTuple
 
 from pkb.config import SourceSettings
 from pkb.errors import NotFound
 from pkb.sources.guards import Guards
+from pkb.state.database import Database
 
 
 class File(NamedTuple):
@@ -20,6 +20,8 @@ class File(NamedTuple):
     """Opaque. It differs whenever the content may differ."""
     size: int
     modified: float
+    settled: bool = True
+    """False while another save within the same clock tick could leave `version` as it is."""
 
 
 class Skipped(NamedTuple):
@@ -80,7 +82,7 @@ class Source(ABC):
         except NotFound:
             return None
 
-    def local_path(self, path: str) -> Path | None:
+    def local_path(self, path: str) -> str | None:
         """Where a worker process can read the file for itself."""
         return None
 
@@ -108,10 +110,11 @@ class NoteStore(Source):
     Otherwise the call raises `Conflict` and changes nothing. A call that returns is durable.
     """
 
+    database: Database | None = None
+    """Where the notes are rows of a database, their history is kept in the same one."""
+
     @abstractmethod
-    def write(
-        self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None
-    ) -> None:
+    def write(self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None) -> None:
         """Replace or create one file atomically. A new file is given `attributes`."""
 
     @abstractmethod
@@ -124,9 +127,7 @@ class NoteStore(Source):
         self.delete(path, content_version(data))
 
     def stat(self, path: str) -> File | None:
-        return next(
-            (file for file in self.listing(path) if isinstance(file, File) and file.path == path), None
-        )
+        return next((file for file in self.listing(path) if isinstance(file, File) and file.path == path), None)
 
     def spelling(self, path: str) -> str:
         """`path` in the letter case and Unicode form of what exists there already, where the store can tell."""

@@ -22,7 +22,7 @@ def fold_path(path: str) -> str:
 
 class Guards:
     def __init__(self, settings: SourceSettings) -> None:
-        self._excluded = _matcher(settings.exclude)
+        self.excludes = _matcher(settings.exclude)
         self._protected = _matcher([*_ALWAYS_PROTECTED, *settings.protect])
         self._wants_junk = settings.junk
 
@@ -33,7 +33,7 @@ class Guards:
                 return "it is not a path inside the source"
             if part.startswith(".") or part.lower() == "node_modules":
                 return "dot-folders, dot-files and node_modules are skipped"
-        return "it matches `exclude`" if self._excluded(path) else None
+        return "it matches `exclude`" if self.excludes(path) else None
 
     def skips_mail_in(self, path: str) -> bool:
         return not self._wants_junk and bool(_JUNK.search(path))
@@ -45,9 +45,7 @@ class Guards:
     def check_writable(self, path: str) -> None:
         self.check_readable(path)
         if self._protected(path):
-            raise Forbidden(
-                f"{path!r} is protected: it matches `protect`, so it can be read but not changed."
-            )
+            raise Forbidden(f"{path!r} is protected: it matches `protect`, so it can be read but not changed.")
 
 
 def _matcher(patterns: list[str]) -> Callable[[str], bool]:

@@ -95,9 +95,7 @@ class Sqlite(Database):
         try:
             lock.acquire(timeout=LOCK_SECONDS, poll_interval=0.002)
         except Timeout:
-            raise Unavailable(
-                f"Another pkb process has been writing for {LOCK_SECONDS} s. Try again."
-            ) from None
+            raise Unavailable(f"Another pkb process has been writing for {LOCK_SECONDS} s. Try again.") from None
         try:
             yield
         finally:

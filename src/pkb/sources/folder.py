@@ -1,0 +1,268 @@
+"""A folder on this machine."""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from threading import Event
+from typing import Any
+from urllib.parse import quote
+
+from pkb.config import SourceSettings
+from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.sources import durable
+from pkb.sources.base import File, NoteStore, Skipped, content_version
+from pkb.sources.file_events import watch_folder
+from pkb.sources.guards import fold_path
+
+_CLOCK_TICK_NS = 2_000_000_000  # FAT's, the coarsest in use
+_CHUNK_BYTES = 1 << 20
+
+
+class Folder(NoteStore):
+    remote = False
+
+    def __init__(self, name: str, settings: SourceSettings) -> None:
+        super().__init__(name, settings)
+        assert settings.folder
+        self.root = settings.folder
+        self._prefix = os.path.join(self.root, "")
+
+    @property
+    def location(self) -> str:
+        return str(self.root)
+
+    def listing(self, under: str = "") -> Iterator[File | Skipped]:
+        self._check_mounted()
+        if not under:
+            with self._faults(self.location):
+                entries = list(os.scandir(self.root))
+            yield from self._walk("", entries)
+        elif self._is_reached(under):
+            yield from self._visit(under)
+
+    def stat(self, path: str) -> File | None:
+        try:
+            status = os.lstat(self._prefix + path)
+        except (OSError, ValueError):
+            self._check_mounted()
+            return None
+        return _file(path, status) if stat.S_ISREG(status.st_mode) else None
+
+    def chunks(self, path: str) -> Iterator[bytes]:
+        with self._faults(path):
+            real = self._real(path)
+            # Opening a pipe would block.
+            if not stat.S_ISREG(os.stat(real).st_mode):
+                raise NotFound(f"{path!r} is not a file.")
+            with open(real, "rb", buffering=0) as file:
+                while chunk := file.read(_CHUNK_BYTES):
+                    yield chunk
+
+    def local_path(self, path: str) -> str:
+        return self._prefix + path
+
+    def url(self, path: str) -> str:
+        if self._in_obsidian_vault and path.lower().endswith((".md", ".pdf")):
+            return f"obsidian://open?path={quote(self._prefix + path, safe='', errors='surrogateescape')}"
+        return f"{self._root_uri}/{quote(path)}"
+
+    def watch(self, stop: Event) -> Iterator[set[str]]:
+        for paths in watch_folder(self.root, stop, poll=self.settings.poll):
+            if seen := {path for path in paths if not path or self._may_list(path)}:
+                yield seen
+
+    def write(self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None) -> None:
+        self._check_mounted()
+        with self._faults(path):
+            self._check_version(path, expected)
+            target = Path(self._real(path))
+            durable.make_folders(target.parent)
+            attributes = durable.read_attributes(target) if expected else attributes
+            durable.replace_file(target, data, attributes or {}, lambda: self._check_version(path, expected))
+
+    def delete(self, path: str, expected: str) -> None:
+        with self._faults(path):
+            self._check_version(path, expected)
+            (self.root / path).unlink()
+            durable.flush_folder((self.root / path).parent)
+
+    def rename(self, path: str, to: str) -> None:
+        with self._faults(path):
+            origin, target = Path(self._real(path)), Path(self._real(to))
+            origin.lstat()
+        with self._faults(to):
+            durable.make_folders(target.parent)
+            if fold_path(path) == fold_path(to) and target.exists() and self.spelling(to) != to:
+                origin.rename(target)  # the disk ignores case, so the target is the file itself
+            else:
+                durable.rename_without_replacing(origin, target)
+            durable.flush_folder(target.parent)
+            durable.flush_folder(origin.parent)
+
+    def spelling(self, path: str) -> str:
+        spelled = ""
+        for part in path.split("/"):
+            spelled += self._spelled_name(self._prefix + spelled, part) + "/"
+        return self._real(spelled[:-1]).removeprefix(self._prefix).replace(os.sep, "/")
+
+    def check_writable(self, path: str) -> None:
+        super().check_writable(path)
+        self._check_mounted()
+        with self._faults(path):
+            target = Path(self._real(path))
+            super().check_writable(target.relative_to(self.root).as_posix())
+            if target.is_dir():
+                raise Conflict(f"{path!r} is a folder. Choose another name.")
+            # Replacing a file needs only the folder's permission, but the user meant the file's.
+            if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+                raise Forbidden(f"{path!r} is read-only, so nothing was changed. Make it writable first.")
+
+    def attributes(self, path: str) -> dict[str, Any]:
+        with self._faults(path):
+            return durable.read_attributes(self.root / path)
+
+    def missing_folders(self, paths: Iterable[str]) -> set[str]:
+        folders = {folder for path in paths for folder in Path(path).parents}
+        return {folder.as_posix() for folder in folders if not (self.root / folder).exists()}
+
+    def tidy(self, paths: Iterable[str], folders: Iterable[str]) -> None:
+        for beside in {(self.root / path).parent for path in paths}:
+            with suppress(OSError):
+                (beside / durable.SCRATCH_NAME).unlink()
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError):
+                (self.root / folder).rmdir()
+
+    def app_settings(self, path: str) -> bytes | None:
+        try:
+            return (self.root / path).read_bytes()
+        except OSError:
+            return None
+
+    def _walk(self, folder: str, entries: list[os.DirEntry[str]]) -> Iterator[File | Skipped]:
+        for name in sorted(entry.name for entry in entries):
+            if name[0] != "." or self._is_mail_folder(folder + name):
+                yield from self._visit(folder + name)
+
+    def _visit(self, path: str) -> Iterator[File | Skipped]:
+        try:
+            status = os.lstat(self._prefix + path)
+            is_folder = stat.S_ISDIR(status.st_mode)
+            if self.guards.excludes(path + "/" if is_folder else path) or path.endswith("node_modules"):
+                return
+            if not path.isascii() and (legible := path.encode(errors="replace").decode()) != path:
+                yield Skipped(legible, "Its name is not valid UTF-8. Rename it.")
+            elif stat.S_ISREG(status.st_mode):
+                yield _file(path, status)
+            elif is_folder and not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # a Windows junction
+                yield from self._walk(path + "/", list(os.scandir(self._prefix + path)))
+            elif is_folder or stat.S_ISLNK(status.st_mode):
+                yield Skipped(path, self._why_not_followed(path))
+            else:
+                yield Skipped(path, "It is a device, pipe or socket, not a file.")
+        except (FileNotFoundError, NotADirectoryError):
+            self._check_mounted()
+        except OSError as error:
+            yield Skipped(path, f"It is unavailable: {error.strerror}.", temporary=True)
+
+    def _why_not_followed(self, path: str) -> str:
+        try:
+            target = (self.root / path).resolve(strict=True)
+        except (OSError, RuntimeError):
+            return "This symlink is not followed: it is broken, or leads in a loop."
+        if (self.root / path).is_relative_to(target):
+            return "This symlink is not followed: it leads in a loop."
+        if target.is_relative_to(self.root):
+            return "This symlink is not followed: what it points at goes by its own name in the source."
+        return "This symlink is not followed: it leads out of the source. Add its target with `pkb add`."
+
+    def _is_mail_folder(self, path: str) -> bool:
+        """Maildir++ keeps its subfolders under names such as `.Sent`."""
+        return all(os.path.isdir(f"{self._prefix}{path}/{name}") for name in ("cur", "new", "tmp"))
+
+    def _may_list(self, path: str) -> bool:
+        parts = path.split("/")
+        return not any(
+            part in ("", ".", "..", "node_modules")
+            or (part[0] == "." and not self._is_mail_folder("/".join(parts[:depth])))
+            for depth, part in enumerate(parts, start=1)
+        )
+
+    def _is_reached(self, path: str) -> bool:
+        """Whether a walk from the root would come to `path`."""
+        folder = os.path.normpath(os.path.dirname(self._prefix + path))
+        if not self._may_list(path) or os.path.realpath(folder) != folder:
+            return False
+        return self._spelled_name(folder, name := os.path.basename(path), only_if_present=True) == name
+
+    def _spelled_name(self, folder: str, name: str, *, only_if_present: bool = False) -> str:
+        if os.path.lexists(os.path.join(folder, name)):
+            if name.isascii() and (
+                name == name.swapcase() or not os.path.lexists(os.path.join(folder, name.swapcase()))
+            ):
+                return name
+        elif only_if_present:
+            return name
+        try:
+            names = os.listdir(folder)
+        except (OSError, ValueError):
+            return name
+        folded = fold_path(name)
+        return name if name in names else min((other for other in names if fold_path(other) == folded), default=name)
+
+    def _real(self, path: str) -> str:
+        """The absolute path behind any symlinks, which must not lead where `path` itself could not."""
+        if "\0" in path:
+            raise Forbidden(f"{path!r} is not a path inside the source.")
+        real = os.path.realpath(self._prefix + path)
+        if not real.startswith(self._prefix):
+            raise Forbidden(f"{path!r} leads out of the source, so it is refused.")
+        inside = real[len(self._prefix) :].replace(os.sep, "/")
+        if inside != path and (reason := self.guards.hides(inside)):
+            raise Forbidden(f"{path!r} is a symlink to something outside the knowledge base: {reason}.")
+        return real
+
+    def _check_version(self, path: str, expected: str | None) -> None:
+        data = self.read_if_present(path)
+        if (None if data is None else content_version(data)) != expected:
+            raise Conflict(f"{path!r} was {'changed' if expected else 'created'} by someone else. Read it again.")
+
+    def _check_mounted(self) -> None:
+        if not os.path.isdir(self._prefix):
+            raise Unavailable(f"The folder {self.root} is missing. Check its path, or mount it.")
+
+    @contextmanager
+    def _faults(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except PkbError:
+            raise
+        except (FileNotFoundError, NotADirectoryError):
+            self._check_mounted()
+            raise NotFound(f"{path!r} does not exist.") from None
+        except FileExistsError:
+            raise Conflict(f"{path!r} exists already, or a file has the name of its folder.") from None
+        except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:
+                raise InvalidInput(f"{path[:200]!r} is too long a name for this disk.") from None
+            raise Unavailable(f"Cannot use {path!r}: {error.strerror}.") from error
+
+    @cached_property
+    def _in_obsidian_vault(self) -> bool:
+        return any(os.path.isdir(folder / ".obsidian") for folder in (self.root, *self.root.parents))
+
+    @cached_property
+    def _root_uri(self) -> str:
+        return self.root.as_uri().removesuffix("/")
+
+
+def _file(path: str, status: os.stat_result) -> File:
+    # The change time and the inode notice what keeps both size and modification time, as `cp -p` does.
+    version = f"{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_size}-{status.st_ino}"
+    settled = abs(time.time_ns() - status.st_ctime_ns) > _CLOCK_TICK_NS
+    return File(path, version, status.st_size, status.st_mtime, settled)
