@@ -1,0 +1,273 @@
+"""Notes and their attachments in PostgreSQL, or in one SQLite file, beside their history."""
+
+import logging
+import random
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from threading import Event
+from typing import Any
+from urllib.parse import quote
+
+from pkb import secrets
+from pkb.config import SourceSettings
+from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, Unavailable
+from pkb.sources.base import File, NoteStore, content_version
+from pkb.sources.guards import fold_path
+from pkb.state.database import Database, Row
+from pkb.state.opening import Migrated, database_at
+from pkb.state.postgres import Postgres
+
+POLL_SECONDS = 0.5
+LOG_LENGTH = 10_000
+"""A follower that falls further behind compares everything."""
+
+_FORMAT = 1
+_CHANNEL = "pkb_files"
+_MAX_PATH_BYTES = 1024
+_MAX_FILE_BYTES = 999_000_000
+_TABLES = """
+    CREATE TABLE files (
+        path {path} PRIMARY KEY, folded {path} NOT NULL, version TEXT NOT NULL, size BIGINT NOT NULL,
+        modified DOUBLE PRECISION NOT NULL, data {bytes} NOT NULL
+    );
+    CREATE INDEX files_by_folded ON files (folded);
+    CREATE TABLE files_log (number BIGINT PRIMARY KEY, nonce BIGINT NOT NULL, path TEXT NOT NULL)
+"""
+
+logger = logging.getLogger(__name__)
+
+
+class SqlStore(NoteStore):
+    remote = False
+    database: Database
+
+    def __init__(self, name: str, settings: SourceSettings) -> None:
+        super().__init__(name, settings)
+        if settings.password and not secrets.is_reference(settings.password):
+            secrets.reveal(settings.password, f"sources.{name}.password")  # It refuses, and says what to do.
+        self._engine = database_at(settings.url, f"sources.{name}.url", settings.password, settings.user)
+        self.database = Migrated(self._engine, _create_tables)
+        self._reader = _Follower(self.database)
+
+    @property
+    def location(self) -> str:
+        if isinstance(self._engine, Postgres):
+            return self._engine.location
+        return f"sqlite://{self._engine.path.as_posix()}"
+
+    def url(self, path: str) -> str:
+        """No other program opens a row, so this is pkb's own address."""
+        return f"pkb://{'notes' if path.lower().endswith('.md') else 'documents'}/{quote(path)}"
+
+    def listing(self, under: str = "") -> Iterator[File]:
+        sql, parameters = "SELECT path, version, size, modified FROM files", []
+        if under := under.strip("/"):
+            if not _storable(under):
+                return
+            sql, parameters = f"{sql} WHERE path = ? OR (path > ? AND path < ?)", [under, *_below(under)]
+        yield from (File(*row) for row in self.database.run(sql, parameters) if not self.guards.hides(row[0]))
+
+    def stat(self, path: str) -> File | None:
+        if self.guards.hides(path) or not _storable(path):
+            return None
+        rows = self.database.run("SELECT path, version, size, modified FROM files WHERE path = ?", [path])
+        return File(*rows[0]) if rows else None
+
+    def chunks(self, path: str) -> Iterator[bytes]:
+        data = self.read_many([path]).get(path)
+        if data is None:
+            raise self._missing(path)
+        yield data
+
+    def read_many(self, paths: Sequence[str]) -> dict[str, bytes]:
+        for path in paths:
+            self.guards.check_readable(path)
+        paths = [path for path in paths if _storable(path)]
+        found: list[Row] = []
+        for start in range(0, len(paths), 500):
+            batch = paths[start : start + 500]
+            found += self.database.run(
+                f"SELECT path, data FROM files WHERE path IN ({','.join('?' * len(batch))})", batch
+            )
+        return dict(found)
+
+    def spelling(self, path: str) -> str:
+        parts = path.split("/") if _storable(path) else []
+        for depth in range(len(parts), 0, -1):
+            start = "/".join(parts[:depth])
+            if found := self._first_at("path", start) or self._first_at("folded", fold_path(start)):
+                return "/".join([*found.split("/")[:depth], *parts[depth:]])
+        return path
+
+    def attributes(self, path: str) -> dict[str, Any]:
+        return {"modified": file.modified} if (file := self.stat(path)) else {}
+
+    def check_writable(self, path: str) -> None:
+        super().check_writable(path)
+        if not _storable(path):
+            raise InvalidInput(f"{path[:80]!r} is over {_MAX_PATH_BYTES} bytes, or not Unicode. Choose another name.")
+
+    def write(self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None) -> None:
+        if len(data) > _MAX_FILE_BYTES:
+            raise InvalidInput(f"{path!r} is over {_MAX_FILE_BYTES // 10**6} MB. Keep it in a folder or in S3.")
+        content = [content_version(data), len(data), data]
+        with self._changing(path):
+            if expected is None:
+                self._check_free(path)
+                self.database.run(
+                    "INSERT INTO files (version, size, data, modified, path, folded) VALUES (?, ?, ?, ?, ?, ?)",
+                    [*content, (attributes or {}).get("modified", time.time()), path, fold_path(path)],
+                )
+            elif not self.database.run(
+                "UPDATE files SET version = ?, size = ?, data = ?, modified = ?"
+                " WHERE path = ? AND version = ? RETURNING path",
+                [*content, time.time(), path, expected],
+            ):
+                raise _stale(path)
+
+    def delete(self, path: str, expected: str) -> None:
+        with self._changing(path):
+            if not self.database.run(
+                "DELETE FROM files WHERE path = ? AND version = ? RETURNING path", [path, expected]
+            ):
+                raise _stale(path)
+
+    def rename(self, path: str, to: str) -> None:
+        with self._changing(path, to):
+            self._check_free(to)
+            if not self.database.run(
+                "UPDATE files SET path = ?, folded = ? WHERE path = ? RETURNING path", [to, fold_path(to), path]
+            ):
+                raise self._missing(path)
+
+    def transaction(self) -> AbstractContextManager[object]:
+        return self.database.transaction()
+
+    def changed_just_now(self) -> set[str]:
+        """What anyone has written since the previous call. It is "" at first, and after a restore from backup."""
+        return self._reader.catch_up()
+
+    def watch(self, stop: Event) -> Iterator[set[str]]:
+        """Outlasts an outage, and then begins again with ""."""
+        away = False
+        while not stop.is_set():
+            follower = _Follower(self.database)
+            try:
+                for _ in self._engine.listen(_CHANNEL, stop) if isinstance(self._engine, Postgres) else _ticks(stop):
+                    paths, away = follower.catch_up(), False
+                    if paths:
+                        yield paths
+            except (Unavailable, ConfigError) as error:
+                if not away:
+                    logger.warning("Cannot follow the source %s: %s", self.name, error)
+                away = True
+            stop.wait(POLL_SECONDS)
+
+    def close(self) -> None:
+        self.database.close()
+
+    @contextmanager
+    def _changing(self, *paths: str) -> Iterator[None]:
+        for path in paths:
+            self.check_writable(path)
+        with self.transaction():
+            if isinstance(self._engine, Postgres):
+                # Writers take turns until they commit, as in SQLite. With a sequence instead, a lower number could
+                # commit after a follower has passed it. The notification goes out with the commit.
+                self.database.run("SELECT pg_notify(?, '') FROM files_format FOR UPDATE", [_CHANNEL])
+            yield
+            for path in paths:
+                _log(self.database, path)
+
+    def _check_free(self, path: str) -> None:
+        """No name is both a file and a folder, so that the store can always be copied to a disk."""
+        parts = path.split("/")
+        names = ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+        files = self.database.run(f"SELECT path FROM files WHERE path IN ({','.join('?' * len(names))})", names)
+        if files or self._first_at("path", path):
+            raise Conflict(f"{files[0][0] if files else path!r} exists already. Choose another name.")
+
+    def _first_at(self, column: str, name: str) -> str | None:
+        """The path of one file whose `column` is `name`, or lies below it."""
+        rows = self.database.run(
+            f"SELECT coalesce((SELECT path FROM files WHERE {column} = ? LIMIT 1),"
+            f" (SELECT path FROM files WHERE {column} > ? AND {column} < ? ORDER BY {column} LIMIT 1))",
+            [name, *_below(name)],
+        )
+        found: str | None = rows[0][0]
+        return found
+
+    def _missing(self, path: str) -> NotFound:
+        return NotFound(f"{path!r} is not in the source {self.name}. It may have been moved or deleted.")
+
+
+class _Follower:
+    """A place in the log. The entry's nonce tells it from another that got the same number after a restore.
+
+    Threads that race here may be told of one change twice, and miss none.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._place: Row | None = None
+
+    def catch_up(self) -> set[str]:
+        if place := self._place:
+            rows = self._database.run(
+                "SELECT number, nonce, path FROM files_log WHERE number >= ? ORDER BY number", [place[0]]
+            )
+            if rows and rows[0] == place:
+                self._place = rows[-1]
+                return {path for *_, path in rows[1:]}
+        rows = self._database.run("SELECT number, nonce, path FROM files_log ORDER BY number DESC LIMIT 1")
+        if not rows:
+            raise Unavailable("The table files_log is empty. Wait for the database's restore to finish.")
+        self._place = rows[0]
+        return {""}
+
+
+def _create_tables(database: Database) -> None:
+    with database.lock("migrate"), database.transaction():
+        database.run("CREATE TABLE IF NOT EXISTS files_format (version INTEGER NOT NULL)")
+        if rows := database.run("SELECT version FROM files_format"):
+            if rows[0][0] > _FORMAT:
+                raise ConfigError(f"The notes have format {rows[0][0]}, from a newer pkb. Upgrade pkb to open them.")
+            return
+        # Only in the order of bytes is a folder a range of paths.
+        path = 'TEXT COLLATE "C"' if isinstance(database, Postgres) else "TEXT"
+        for statement in _TABLES.format(path=path, **database.column_types).split(";"):
+            database.run(statement)
+        database.run("INSERT INTO files_format VALUES (?)", [_FORMAT])
+        _log(database, "")
+
+
+def _log(database: Database, path: str) -> None:
+    [(number,)] = database.run(
+        "INSERT INTO files_log SELECT coalesce(max(number), 0) + 1, ?, ? FROM files_log RETURNING number",
+        [random.SystemRandom().getrandbits(63), path],
+    )
+    if number % (LOG_LENGTH // 10) == 0:
+        database.run("DELETE FROM files_log WHERE number <= ?", [number - LOG_LENGTH])
+
+
+def _ticks(stop: Event) -> Iterator[None]:
+    yield
+    while not stop.wait(POLL_SECONDS):
+        yield
+
+
+def _below(folder: str) -> tuple[str, str]:
+    """The bounds of the paths in `folder`: "0" follows "/"."""
+    return f"{folder}/", f"{folder}0"
+
+
+def _storable(path: str) -> bool:
+    try:
+        return len(path.encode()) <= _MAX_PATH_BYTES
+    except UnicodeEncodeError:
+        return False
+
+
+def _stale(path: str) -> Conflict:
+    return Conflict(f"{path!r} was changed or deleted by someone else. Read it again.")

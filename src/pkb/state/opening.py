@@ -1,0 +1,78 @@
+"""From an address to a database that is given its tables on first use."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+from typing import Any
+
+from pkb import secrets
+from pkb.config import state_folder
+from pkb.errors import ConfigError, Unavailable
+from pkb.state.database import Database, Row, Sqlite
+from pkb.state.postgres import Postgres
+from pkb.state.schema import migrate
+
+
+def open_database(url: str | None) -> Database:
+    """The state. Nothing is connected yet, so a server starts while its database is away."""
+    return Migrated(Sqlite(state_folder() / "state.db") if url is None else database_at(url, "state"))
+
+
+def database_at(url: str, setting: str, password: str | None = None, user: str | None = None) -> Sqlite | Postgres:
+    """`url` may be a reference to a secret. Errors name `setting`."""
+    if secrets.is_reference(url):
+        url = secrets.reveal(url, setting)
+    scheme, _, rest = url.partition("://")
+    if scheme in ("postgresql", "postgres"):
+        return Postgres(url, password, user)
+    if scheme == "sqlite" and rest:
+        return Sqlite(Path(rest).expanduser().resolve())
+    raise ConfigError(f"`{setting}` must be postgresql://USER@HOST/DATABASE or sqlite://PATH. Mend it.")
+
+
+class Migrated(Database):
+    """Migrates before the first call, and before each later one until that has succeeded."""
+
+    def __init__(self, database: Database, further_tables: Callable[[Database], None] | None = None) -> None:
+        self.column_types = database.column_types
+        self._database = database
+        self._further_tables = further_tables
+        self._migrated = False
+
+    def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        return self._ready().run(sql, parameters)
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self._ready().run_many(sql, rows)
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return self._ready().transaction()
+
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        return self._ready().lock(name)
+
+    def erase_deleted(self) -> None:
+        self._ready().erase_deleted()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _ready(self) -> Database:
+        """Threads may race here as replicas do: migrations take a lock."""
+        if not self._migrated:
+            if isinstance(self._database, Sqlite):
+                _create_private(self._database.path)
+            migrate(self._database)
+            if self._further_tables:
+                self._further_tables(self._database)
+            self._migrated = True
+        return self._database
+
+
+def _create_private(path: Path) -> None:
+    """SQLite would let everyone read a new file. A missing folder is not made: it may be an unmounted disk."""
+    try:
+        with suppress(FileExistsError):
+            path.touch(0o600, exist_ok=False)
+    except OSError as error:
+        raise Unavailable(f"Cannot create {path}: {error.strerror}. Check its folder.") from error
