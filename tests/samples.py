@@ -28,9 +28,7 @@ def make_pdf(*pages, comment=None):
             lines = b" ".join(b"%b Tj T*" % _pdf_string(line) for line in text.splitlines())
             resources, content = b"/Font << /F 3 0 R >>", b"BT /F 14 Tf 18 TL 72 720 Td %b ET" % lines
         objects.append(_stream(b"", content))
-        note = (
-            b"<< /Subtype /Text /Rect [9 9 29 29] /Contents %b >>" % _pdf_string(comment) if comment else b""
-        )
+        note = b"<< /Subtype /Text /Rect [9 9 29 29] /Contents %b >>" % _pdf_string(comment) if comment else b""
         objects.append(
             b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Resources << %b >> /Contents %d 0 R "
             b"/Annots [%b] >>" % (resources, len(objects), note)

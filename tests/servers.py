@@ -22,9 +22,9 @@ PASSWORD_REFERENCE = f"env://{PASSWORD_VARIABLE}"
 
 def require_program(name):
     """The program's path. Where it is missing the test is skipped, or fails in CI."""
-    if path := shutil.which(name) or shutil.which(name, path="/usr/sbin"):
-        return path
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    if not (path := shutil.which(name) or shutil.which(name, path="/usr/sbin")):
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    return path
 
 
 def free_port():

@@ -79,7 +79,5 @@ def _extract_text(name: str, data: bytes) -> str:
     if name.endswith(_TABLES):
         return csv_to_markdown(text)
     if name.endswith((".ics", ".vcf")):
-        return _CARD_ESCAPE.sub(
-            lambda found: "\n" if found[1] in "nN" else found[1], _FOLDED_LINE.sub("", text)
-        )
+        return _CARD_ESCAPE.sub(lambda found: "\n" if found[1] in "nN" else found[1], _FOLDED_LINE.sub("", text))
     return text

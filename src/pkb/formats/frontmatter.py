@@ -8,14 +8,15 @@ from typing import Any
 
 import yaml
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+# The base loader guesses no types, which `_scalar` does.
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _OPENING = re.compile(r"---[ \t]*(?:\r\n|\r|\n)")
-_CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
+_CLOSING = re.compile(r"[\r\n](?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
 _YAML_LINE = re.compile(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|.|\Z)", re.DOTALL)
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d*[1-9]|\.0)?", re.ASCII)
 _CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None}
 # A template's {{date}} is a malformed mapping to YAML. Stand-ins of equal length make it plain text.
-_PLACEHOLDER = re.compile(r"\{\{[^\r\n]*?\}\}")
+_PLACEHOLDER = re.compile(r"\{\{[^{}\r\n]*\}\}")
 _HIDE = str.maketrans("{}:,#[]", "\ue000\ue001\ue002\ue003\ue004\ue005\ue006")
 _REVEAL = {hidden: plain for plain, hidden in _HIDE.items()}
 _MOST_DEPTH = 50
@@ -54,10 +55,11 @@ class Frontmatter:
 
 def read_frontmatter(text: str) -> Frontmatter:
     opening = _OPENING.match(text)
-    closing = opening and _CLOSING.search(text, opening.end())
+    closing = opening and _CLOSING.search(text, opening.end() - 1)
     if not opening or not closing:
         return Frontmatter()
-    found = Frontmatter(text[opening.end() : closing.start()], opening.end(), closing.start(), closing.end())
+    start, end = opening.end(), closing.start() + 1
+    found = Frontmatter(text[start:end], start, end, closing.end())
     try:
         root = compose(found.source)
         if isinstance(root, yaml.MappingNode):
@@ -87,9 +89,9 @@ def value_of(root: yaml.Node) -> Any:
 
     def convert(node: yaml.Node, depth: int) -> Any:
         nonlocal values
-        values += 1
+        values += 1 + len(node.value) // 100  # An alias can repeat a long text, too.
         if depth > _MOST_DEPTH or values > _MOST_VALUES:
-            raise yaml.YAMLError("it is nested too deeply, or its aliases expand too far")
+            raise yaml.YAMLError("it is nested too deeply, or too large once its aliases are expanded")
         if isinstance(node, yaml.ScalarNode):
             return _scalar(node)
         if isinstance(node, yaml.MappingNode):

@@ -12,13 +12,14 @@ from pkb.formats.charsets import decode_labelled, printable
 _ENCODED_WORD = re.compile(rb"=\?([\w.:-]+)(?:\*[\w-]*)?\?([bq])\?([^?]*)\?=", re.I)
 _ENCODED_RUN = re.compile(rb"%b(?:\s*%b)*" % (_ENCODED_WORD.pattern, _ENCODED_WORD.pattern), re.I)
 _QUOTED = rb'"(?:[^"\\]|\\.)*+"'
-_MAILBOX = re.compile(rb"(?:%b|%b|\([^()]*\)|<[^<>]*>|[^,;])+" % (_QUOTED, _ENCODED_WORD.pattern), re.I)
+_MAILBOX = re.compile(rb"(?:%b|%b|\([^()]*\)|<[^<>]*>|\\.|[^,;])++" % (_QUOTED, _ENCODED_WORD.pattern), re.I)
 _GROUP_NAME = re.compile(rb'^[^"<>@(=:]*:')
 _BRACKETED = re.compile(rb"<([^<>]*)>")
 _COMMENT = re.compile(rb"\(([^()]*)\)")
 _PARAMETER = re.compile(rb"[;\s]([\w-]+)(?:\*(\d{1,3}))?(\*)?\s*=\s*(%b|[^;]*)" % _QUOTED)
 _ESCAPE = re.compile(rb'\\(["\\])')
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/]")
+_MOST_PARAMETER_BYTES = 16_384
 
 
 def header_text(value: bytes, charset: str = "") -> str:
@@ -29,8 +30,7 @@ def header_text(value: bytes, charset: str = "") -> str:
         # A character may be split between two words, so they are joined before they are decoded.
         for label, words in groupby(_ENCODED_WORD.findall(run[0]), key=lambda word: word[0].lower()):
             data = b"".join(
-                from_base64(text) if kind in b"bB" else binascii.a2b_qp(text, header=True)
-                for _, kind, text in words
+                from_base64(text) if kind in b"bB" else binascii.a2b_qp(text, header=True) for _, kind, text in words
             )
             pieces.append(decode_labelled(data, label.decode()))
         position = run.end()
@@ -41,20 +41,20 @@ def header_text(value: bytes, charset: str = "") -> str:
 def addresses(value: bytes, charset: str = "") -> list[str]:
     """Each as `Name <address>`, or the bare address."""
     found = []
-    surname = b""
+    surname = bytearray()
     for mailbox in _MAILBOX.finditer(value):
         entry = _GROUP_NAME.sub(b"", mailbox[0]).strip()
         if brackets := [*_BRACKETED.finditer(entry)]:
-            name, address = surname + entry[: brackets[-1].start()], brackets[-1][1]
+            name, address = bytes(surname) + entry[: brackets[-1].start()], brackets[-1][1]
         elif b"@" in entry:
-            name, address = surname + b" ".join(_COMMENT.findall(entry)), _COMMENT.sub(b"", entry)
+            name, address = bytes(surname) + b" ".join(_COMMENT.findall(entry)), _COMMENT.sub(b"", entry)
         else:
             surname += entry + b", " if entry else b""  # Doe, Jane <jane@example.org>, without quotes
             continue
-        surname = b""
+        surname.clear()
         who, where = header_text(_unquote(name), charset).strip("' ,"), header_text(address, charset)
         found.append(f"{who} <{where}>" if who and where and who != where else where or who)
-    return [entry for entry in (*found, header_text(_unquote(surname[:-2]), charset)) if entry]
+    return [entry for entry in (*found, header_text(_unquote(bytes(surname[:-2])), charset)) if entry]
 
 
 def message_ids(value: bytes) -> list[str]:
@@ -78,7 +78,8 @@ def parameters(value: bytes) -> dict[str, tuple[bytes, str]]:
     """Each one's bytes and their charset, if it names one, with the pieces of RFC 2231 put together."""
     plain: dict[str, tuple[bytes, str]] = {}
     extended: dict[str, tuple[bytes, str]] = {}
-    for key, number, star, text in sorted(_PARAMETER.findall(value), key=lambda found: int(found[1] or 0)):
+    pieces = _PARAMETER.findall(value, 0, _MOST_PARAMETER_BYTES)
+    for key, number, star, text in sorted(pieces, key=lambda piece: int(piece[1] or 0)):
         name, text = key.decode().lower(), _unquote(text)
         if not number and not star:
             plain.setdefault(name, (text, ""))

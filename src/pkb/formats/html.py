@@ -18,20 +18,7 @@ _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]+(?:charset|encoding)\s*=\s*["']?
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _UNSEEN = {"script", "style", "template", "title"}
-_CONTAINERS = {
-    "a",
-    "blockquote",
-    "li",
-    "ol",
-    "pre",
-    "table",
-    "td",
-    "tr",
-    "ul",
-    *_EMPHASIS,
-    *_HEADINGS,
-    *_UNSEEN,
-}
+_CONTAINERS = {"a", "blockquote", "li", "ol", "pre", "table", "td", "tr", "ul", *_EMPHASIS, *_HEADINGS, *_UNSEEN}
 _BREAKS = {
     **dict.fromkeys(("p", "hr", "dl", "figure", "section", "article", "header", "footer", "main"), "\n\n"),
     **dict.fromkeys(("div", "dt", "dd", "nav", "aside", "address", "center", "form", "option"), _NEW_LINE),
@@ -52,8 +39,8 @@ def html_to_markdown(html: str, *, titled: bool = False) -> str:
     """With `titled`, the page's title comes first, unless the text repeats it."""
     converter = _Converter()
     # The parser raises on a marked section that it does not know; a browser takes any for a comment.
-    converter.feed(printable(html).replace("<![", "<! ["))
-    converter.close()
+    # A last tag flushes the text. `close()` would too, but in quadratic time on unfinished tags in older Pythons.
+    converter.feed(printable(html).replace("<![", "<! [") + " <p>")
     converter.close_from(1)
     text = _EMPHASIZED.sub(r"\1\2\1", _tidy("".join(converter.open[0].pieces)))
     text = _LEFT_OVER.sub("", text).replace(_HARD_SPACE, " ")

@@ -2,26 +2,27 @@
 
 import re
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Literal, NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import pyromark
 import yaml
 
 from pkb.formats.frontmatter import Frontmatter
-from pkb.formats.markdown import Span, Structure, one_byte_each, within
+from pkb.formats.markdown import OPTIONS, Span, Structure, span_at, within
 
 Style = Literal["wiki", "markdown", "angle"]
 
 _WIKILINK = re.compile(r"\[\[(?<!\\\[\[)([^\[\]|#\r\n]*)(?:[#|](?:[^\[\]\r\n]|\[[^\[\]\r\n]*\])*)?\]\]")
-_BARE = r"(?:\\.|[^\s()\\]|\((?:\\.|[^\s()\\])*\))*+"
+_BARE = r"(?:[^\s()\\]++|\\.|\((?:\\.|[^\s()\\])*+\))*+"
 _DESTINATION = rf"\s*(?:<(?P<angle>(?:\\.|[^<>\\\r\n])*+)>|(?P<markdown>{_BARE}))"
 _TITLE = r"""(?:\s+(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\([^()]*\)))?"""
 _INLINE_TAIL = re.compile(rf"\]\({_DESTINATION}{_TITLE}\s*\)")
-_DEFINITION = re.compile(rf"\s*\[(?!\^)(?:\\.|[^\]\\])*\]:{_DESTINATION}")
+_DEFINITION = re.compile(rf"\s*\[(?:\\.|[^\]\\])*+\]:(?!\s*\[\[){_DESTINATION}")
 _EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
-_UNSAFE = {"markdown": re.compile(r"[\s%#()<>\\|?]|(?<=^)[^/]*?:"), "angle": re.compile(r"[%#<>\\|]")}
+_UNSAFE = {"markdown": re.compile(r"[\s%#()<>\\|?:`$]"), "angle": re.compile(r"[%#<>\\|:`$]")}
 
 
 class WrittenLink(NamedTuple):
@@ -37,7 +38,7 @@ class WrittenLink(NamedTuple):
     def spell(self, target: str) -> str:
         """Another target, as it must be written in this link's place."""
         if self.style != "wiki":
-            target = _UNSAFE[self.style].sub(lambda match: _percent_encoded(match[0]), target)
+            target = _UNSAFE[self.style].sub(lambda match: quote(match[0]), target)
         if self.quote == "'":
             return target.replace("'", "''")
         return re.sub(r'["\\]', r"\\\g<0>", target) if self.quote else target
@@ -52,7 +53,11 @@ def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> lis
         links += _definitions(text, frontmatter.body_start)
     if "[[" in frontmatter.source or "](" in frontmatter.source:
         links += _property_links(text, frontmatter)
-    return sorted(links, key=lambda link: link.start)
+    apart: list[WrittenLink] = []  # A rename rewrites each target in place, so no two may overlap.
+    for link in sorted(links, key=attrgetter("start")):
+        if not apart or apart[-1].end <= link.start:
+            apart.append(link)
+    return apart
 
 
 def _wikilinks(text: str, start: int, end: int) -> Iterator[WrittenLink]:
@@ -84,32 +89,32 @@ def _markdown_link(match: re.Match[str] | None) -> list[WrittenLink]:
 
 
 def _definitions(text: str, start: int) -> Iterator[WrittenLink]:
-    for definition in pyromark.reference_definitions(one_byte_each(text[start:])).values():
-        span = definition["span"]
-        yield from _markdown_link(_DEFINITION.match(text, start + span["start"], start + span["end"]))
+    """Read from the real text, since labels in another script would all be equal in `one_byte_each`."""
+    data, position = text[start:].encode(errors="replace"), 0
+    for definition in pyromark.reference_definitions(data.decode(), options=OPTIONS).values():
+        start += len(data[position : (position := definition["span"]["start"])].decode())
+        yield from _markdown_link(_DEFINITION.match(text, start))
 
 
 def _property_links(text: str, frontmatter: Frontmatter) -> Iterator[WrittenLink]:
-    quoted = dict(_quoted_values(frontmatter.root, frontmatter)) if frontmatter.root else {}
+    quoted = sorted(_quoted_values(frontmatter.root, frontmatter)) if frontmatter.root else []
     links = list(_wikilinks(text, frontmatter.start, frontmatter.end))
     for match in _INLINE_TAIL.finditer(text, frontmatter.start, frontmatter.end):
         links += _markdown_link(match)
     for link in links:
-        quote = next((quote for (start, end), quote in quoted.items() if start < link.start < end), "")
-        target = link.target.replace("''", "'") if quote == "'" else link.target
-        yield link._replace(
-            target=re.sub(r'\\(["\\])', r"\1", target) if quote == '"' else target, quote=quote
-        )
+        span = span_at(quoted, link.start)
+        if span is None:
+            yield link
+        elif text[span[1] - 1] == "'":
+            yield link._replace(target=link.target.replace("''", "'"), quote="'")
+        else:
+            yield link._replace(target=re.sub(r'\\(["\\])', r"\1", link.target), quote='"')
 
 
-def _quoted_values(node: yaml.Node, frontmatter: Frontmatter) -> Iterator[tuple[Span, str]]:
+def _quoted_values(node: yaml.Node, frontmatter: Frontmatter) -> Iterator[Span]:
     if isinstance(node, yaml.ScalarNode):
         if node.style in ("'", '"'):
-            yield (frontmatter.offset(node.start_mark), frontmatter.offset(node.end_mark)), node.style
+            yield frontmatter.offset(node.start_mark), frontmatter.offset(node.end_mark)
         return
     for child in node.value:
         yield from _quoted_values(child[1] if isinstance(child, tuple) else child, frontmatter)
-
-
-def _percent_encoded(text: str) -> str:
-    return re.sub(r"[^\w.-]", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), text)

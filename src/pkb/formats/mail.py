@@ -131,11 +131,7 @@ def _read(part: Part, attachments: list[MailAttachment], depth: int) -> str:
             attachments.append(_attachment(part, name))
         return _forwarded(parse_message(part.content()), attachments, depth + 1)
     is_text = part.type.startswith(("text/", "message/", "multipart/")) and part.type not in _FILES_OF_TEXT
-    if (
-        is_text
-        and not (name and depth)
-        and not part.header("content-disposition").lower().startswith(b"attach")
-    ):
+    if is_text and not (name and depth) and not part.header("content-disposition").lower().startswith(b"attach"):
         return _text(part)
     attachments.append(_attachment(part, name))
     return ""
@@ -143,14 +139,13 @@ def _read(part: Part, attachments: list[MailAttachment], depth: int) -> str:
 
 def _best_alternative(parts: list[Part], attachments: list[MailAttachment], depth: int) -> str:
     """The first, which is the plain one, unless it only stands in for another."""
-    best = ""
+    best = words = ""
     for part in sorted(parts, key=lambda part: part.type != "text/plain"):
-        words = _URL.sub("", best)
         if len(words) > _LONGEST_STUB and part.type == "text/html" and not part.filename:
             continue
         text = _read(part, attachments, depth)  # a branch that is not shown may still hold files
         if text and len(words) <= _LONGEST_STUB and (not best or _stands_in(words, _URL.sub("", text))):
-            best = text
+            best, words = text, _URL.sub("", text)
     return best
 
 
@@ -165,9 +160,7 @@ def _forwarded(message: Part, attachments: list[MailAttachment], depth: int) -> 
     before = len(attachments)
     text = _read(message, attachments, depth)
     charset = message.parameter("charset")
-    fields = {
-        n: header_text(message.header(n.lower()), charset) for n in ("From", "Date", "Subject", "To", "Cc")
-    }
+    fields = {n: header_text(message.header(n.lower()), charset) for n in ("From", "Date", "Subject", "To", "Cc")}
     fields["Attachments"] = ", ".join(attachment.name for attachment in attachments[before:])
     head = "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
     return f"---------- Forwarded message ----------\n{head}\n{text}".rstrip()

@@ -1,17 +1,20 @@
 """The structure of Markdown text: headings, tasks, tags, and where its links and code are."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pyromark
 
-_PARSER = pyromark.Markdown(options=pyromark.Options.ENABLE_TASKLISTS | pyromark.Options.ENABLE_MATH)
+OPTIONS = pyromark.Options.ENABLE_TASKLISTS | pyromark.Options.ENABLE_MATH | pyromark.Options.ENABLE_FOOTNOTES
+_PARSER = pyromark.Markdown(options=OPTIONS)
 _LITERAL_EVENTS = ("Code", "InlineMath", "DisplayMath")
+_LONE_CR = re.compile(r"\r(?!\n)")
 _ATX = re.compile(r" {0,3}#{1,6}(?:[ \t]+|$)")
 _ATX_CLOSER = re.compile(r"[ \t]#+$")
 _TAG = re.compile(r"#(?<![^\s*]#)([^\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»]+)")
+_REST_OF_WIKILINK = re.compile(r"[^\[\]\r\n]{0,200}+\]\]")
 
 Span = tuple[int, int]
 
@@ -65,7 +68,10 @@ def read_structure(text: str, start: int = 0) -> Structure:
 
 def one_byte_each(text: str) -> str:
     """The parser counts bytes. On this stand-in for the text, bytes are characters."""
-    return text if text.isascii() else text.encode("ascii", "replace").decode()
+    if "\r" in text:
+        text = _LONE_CR.sub("\n", text)  # The parser does not end every kind of block at one.
+    # A comma means nothing in Markdown, while `<?` would open raw HTML.
+    return text if text.isascii() else text.encode("ascii", "replace").replace(b"?", b",").decode()
 
 
 def inline_tags(text: str, start: int, structure: Structure) -> list[str]:
@@ -76,12 +82,18 @@ def inline_tags(text: str, start: int, structure: Structure) -> list[str]:
         and match[1].strip("/")
         and not within(structure.code, match.start())
         and not within(structure.html, match.start())
+        and not _REST_OF_WIKILINK.match(text, match.end())
     ]
 
 
 def within(spans: list[Span], offset: int) -> bool:
-    index = bisect_right(spans, offset, key=lambda span: span[0])
-    return index > 0 and offset < spans[index - 1][1]
+    return span_at(spans, offset) is not None
+
+
+def span_at(spans: list[Span], offset: int) -> Span | None:
+    """`spans` are in order and do not overlap."""
+    index = bisect_left(spans, (offset + 1,))
+    return spans[index - 1] if index and offset < spans[index - 1][1] else None
 
 
 def _begins_its_line(text: str, offset: int) -> bool:

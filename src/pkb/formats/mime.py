@@ -80,9 +80,7 @@ def _parse(data: bytes, position: int, default_type: str) -> Part:
     headers: dict[str, list[bytes]] = {}
     while True:
         if found := _FIELD.match(data, position):
-            headers.setdefault(found[1].decode().lower(), []).append(
-                found[2].translate(None, b"\r\n").strip()
-            )
+            headers.setdefault(found[1].decode().lower(), []).append(found[2].translate(None, b"\r\n").strip())
         elif not headers or not (found := _STRAY_LINES.match(data, position)):
             break
         position = found.end()

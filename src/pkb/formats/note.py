@@ -12,9 +12,7 @@ from pkb.formats.markdown import Structure, inline_tags, read_structure
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 NOTE_SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt")
-_DAY = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)(?:([-_./ ])(\d\d?)\2(\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\d))"
-)
+_DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:([-_./ ])(\d\d?)\2(\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\d))")
 
 
 def is_markdown(path: str) -> bool:
@@ -36,9 +34,7 @@ class Note:
 
     @cached_property
     def structure(self) -> Structure:
-        return (
-            read_structure(self.text, self.frontmatter.body_start) if is_markdown(self.path) else Structure()
-        )
+        return read_structure(self.text, self.frontmatter.body_start) if is_markdown(self.path) else Structure()
 
     @cached_property
     def links(self) -> list[WrittenLink]:
@@ -67,7 +63,10 @@ class Note:
         tags = re.findall(r"[^\s,#]+", " ".join(texts_of(self.frontmatter.get("tags", "tag"))))
         if is_markdown(self.path):
             tags += inline_tags(self.text, self.frontmatter.body_start, self.structure)
-        return list({tag.casefold(): tag for tag in reversed(tags)}.values())[::-1]
+        first_spelling: dict[str, str] = {}
+        for tag in tags:
+            first_spelling.setdefault(tag.casefold(), tag)
+        return list(first_spelling.values())
 
     @property
     def date(self) -> date | None:

@@ -26,9 +26,7 @@ def office_to_markdown(data: bytes) -> tuple[str, str | None]:
     except anydoc.ResourceLimitError as error:
         raise InvalidInput(f"The file expands past a safety limit ({error.limit}). Split it up.") from None
     except anydoc.ConvertError:
-        raise InvalidInput(
-            "The file is damaged, cut off or of an unknown format. Open it and save it again."
-        ) from None
+        raise InvalidInput("The file is damaged, cut off or of an unknown format. Open it and save it again.") from None
     text = _EMPTY_ROW.sub("", _ANCHOR.sub("", text))
     try:
         return text + _word_comments(data), None

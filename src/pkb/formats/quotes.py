@@ -73,9 +73,7 @@ def _blocks(text: str, said: _Said) -> Iterator[_Block]:
             in_tail = in_tail or not section.startswith(">")
             yield _Block(section, True, None)
         elif section:
-            for (depth, blank), group in groupby(
-                section.removesuffix("\n").split("\n"), key=_depth_and_blank
-            ):
+            for (depth, blank), group in groupby(section.removesuffix("\n").split("\n"), key=_depth_and_blank):
                 lines, quoted = list(group), in_tail or depth > 0
                 paragraph = " ".join(line.lstrip("> ") for line in lines)
                 yield _Block("\n".join(lines), quoted, None if blank else quoted and said.holds(paragraph))
@@ -84,9 +82,7 @@ def _blocks(text: str, said: _Said) -> Iterator[_Block]:
 def _fold(run: list[_Block]) -> Iterator[str]:
     repeated = [block.text for block in run if block.repeats]
     # In a quote from elsewhere, a "Thanks" that was also said here is chance.
-    by_chance = any(block.repeats is False for block in run) and all(
-        len(_words(t)) < _PHRASE for t in repeated
-    )
+    by_chance = any(block.repeats is False for block in run) and all(len(_words(t)) < _PHRASE for t in repeated)
     waiting: list[str] = []
     folding = False
     for block in run:

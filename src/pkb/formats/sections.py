@@ -64,11 +64,7 @@ def _matching(trails: list[list[str]], name: str) -> list[int]:
         for matches in (
             [i for i, trail in enumerate(normal_trails) if trail[-1] == wanted],
             [i for i, trail in enumerate(normal_trails) if f"#{'#'.join(trail)}".endswith(f"#{wanted}")],
-            [
-                i
-                for i, trail in enumerate(normal_trails)
-                if trail[-1] == child and set(parents) <= set(trail[:-1])
-            ],
+            [i for i, trail in enumerate(normal_trails) if trail[-1] == child and set(parents) <= set(trail[:-1])],
         ):
             if matches:
                 return matches

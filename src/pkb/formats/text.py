@@ -48,7 +48,7 @@ def decode(data: bytes) -> Decoded:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return Decoded(data[len(mark) :].decode(encoding, "replace"), encoding, mark)
-    if encoding := _unmarked_utf16(data[:4096]) or "":
+    if encoding := _unmarked_utf16(data[:4096]):
         return Decoded(data.decode(encoding, "replace"), encoding)
     try:
         return Decoded(data.decode())

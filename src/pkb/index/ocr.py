@@ -16,28 +16,10 @@ _MAX_PIXELS = 16_000_000
 # Each language slows every page. Some packages install all that exist, which says nothing about the user.
 _MAX_LANGUAGES = 5
 _LANGUAGE_OF_LOCALE = {
-    **{
-        "ar": "ara",
-        "cs": "ces",
-        "da": "dan",
-        "de": "deu",
-        "el": "ell",
-        "es": "spa",
-        "fi": "fin",
-        "fr": "fra",
-    },
-    **{
-        "he": "heb",
-        "hi": "hin",
-        "it": "ita",
-        "ja": "jpn",
-        "ko": "kor",
-        "nb": "nor",
-        "nl": "nld",
-        "pl": "pol",
-    },
-    **{"pt": "por", "ru": "rus", "sv": "swe", "tr": "tur", "uk": "ukr", "vi": "vie", "zh": "chi_sim"},
-}
+    "ar": "ara", "cs": "ces", "da": "dan", "de": "deu", "el": "ell", "es": "spa", "fi": "fin", "fr": "fra",
+    "he": "heb", "hi": "hin", "it": "ita", "ja": "jpn", "ko": "kor", "nb": "nor", "nl": "nld", "pl": "pol",
+    "pt": "por", "ru": "rus", "sv": "swe", "tr": "tur", "uk": "ukr", "vi": "vie", "zh": "chi_sim",
+}  # fmt: skip
 
 
 def tesseract_installed() -> bool:
@@ -99,10 +81,6 @@ def _tesseract(arguments: list[str], image: bytes, seconds: float) -> str:
     except subprocess.TimeoutExpired:
         raise Unavailable(f"Tesseract did not finish the page in {seconds:g} seconds.") from None
     except subprocess.CalledProcessError as error:
-        raise Unavailable(
-            f"Tesseract failed: {error.stderr.decode(errors='replace').strip()[-200:]}"
-        ) from None
+        raise Unavailable(f"Tesseract failed: {error.stderr.decode(errors='replace').strip()[-200:]}") from None
     except OSError as error:
-        raise Unavailable(
-            f"Tesseract cannot be started ({error.strerror}). Install it to read scans."
-        ) from None
+        raise Unavailable(f"Tesseract cannot be started ({error.strerror}). Install it to read scans.") from None
