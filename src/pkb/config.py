@@ -96,6 +96,7 @@ class OAuth(Table):
     issuer: str = Field(description="The authorization server whose JWTs are accepted.")
     audience: str = Field(description="This server's public address, as tokens name it.")
     jwks_url: str | None = Field(default=None, description="Default: found in the issuer's metadata.")
+    name_claim: str = Field(default="sub", description="The claim that names a user. It must be unique to them.")
 
 
 class Config(Table):
