@@ -1,0 +1,106 @@
+"""The MCP clients that pkb can set up: where each keeps its servers, and how an entry is spelled there."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import platformdirs
+import tomlkit
+
+from pkb.cli import jsonc
+
+ClientName = Literal["claude-code", "claude-desktop", "codex", "cursor", "vscode"]
+Entry = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Client:
+    title: str
+    path: Callable[[], Path]
+    table: str
+    next_step: str
+    names_transport: bool = False
+
+    @property
+    def uses_toml(self) -> bool:
+        return self.path().suffix == ".toml"
+
+    def servers(self, text: str) -> dict[str, Entry]:
+        """Raises ValueError unless `text` is settings that an entry can be added to."""
+        settings = tomlkit.loads(text.removeprefix("\ufeff")).unwrap() if self.uses_toml else jsonc.loads(text)
+        servers = settings.get(self.table, {}) if isinstance(settings, dict) else None
+        if not isinstance(servers, dict):
+            raise ValueError(f"it has no place for a table of `{self.table}`")
+        return servers
+
+    def with_entry(self, text: str, name: str, entry: Entry) -> str:
+        """What the user added to an earlier entry, such as a timeout or a variable, stays."""
+        entry = {"type": "stdio", **entry} if self.names_transport else entry
+        earlier = self.servers(text).get(name, {})
+        if not isinstance(earlier, dict) or not isinstance(earlier.get("env", {}), dict):
+            raise ValueError(f"its entry `{name}` is malformed")
+        changes = [([key], value) for key, value in entry.items() if key != "env"]
+        changes += [(["env", variable], value) for variable, value in entry.get("env", {}).items()]
+        for keys, value in changes:
+            text = (_with_toml_value if self.uses_toml else jsonc.with_value)(text, [self.table, name, *keys], value)
+        return text
+
+
+def _with_toml_value(text: str, keys: list[str], value: Any) -> str:
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    table: Any = (document := tomlkit.loads(text.removeprefix(mark)))
+    while len(keys) > 1 and keys[0] in table:
+        table, keys = table[keys[0]], keys[1:]
+    for key in reversed(keys[1:]):
+        value = {key: value}
+    if table.get(keys[0]) != value:
+        table[keys[0]] = value
+    return mark + tomlkit.dumps(document)
+
+
+def _folder(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser()
+
+
+def _application_data() -> Path:
+    return platformdirs.user_config_path(roaming=True)
+
+
+def _claude_desktop() -> Path:
+    # The packaged Windows app reads a private copy of %APPDATA%, and never the documented path.
+    packaged = sorted(platformdirs.user_data_path().glob("Packages/Claude_*/LocalCache/Roaming/Claude"))
+    return (packaged[0] if packaged else _application_data() / "Claude") / "claude_desktop_config.json"
+
+
+CLIENTS: dict[ClientName, Client] = {
+    "claude-code": Client(
+        "Claude Code",
+        lambda: _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json",
+        "mcpServers",
+        "Start a new session; /mcp lists the server.",
+        names_transport=True,
+    ),
+    "claude-desktop": Client("Claude Desktop", _claude_desktop, "mcpServers", "Quit the app and open it again."),
+    "codex": Client(
+        "Codex",
+        lambda: _folder("CODEX_HOME", Path.home() / ".codex") / "config.toml",
+        "mcp_servers",
+        "Start a new session; /mcp lists the server.",
+    ),
+    "cursor": Client(
+        "Cursor",
+        lambda: Path.home() / ".cursor" / "mcp.json",
+        "mcpServers",
+        "Restart Cursor.",
+        names_transport=True,
+    ),
+    "vscode": Client(
+        "VS Code",
+        lambda: _application_data() / "Code" / "User" / "mcp.json",
+        "servers",
+        "Run `MCP: List Servers` from the command palette, and start it.",
+        names_transport=True,
+    ),
+}

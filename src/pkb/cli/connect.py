@@ -1,0 +1,116 @@
+"""`pkb connect`: adds pkb to an MCP client's settings."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from pkb.cli.clients import CLIENTS, Client, ClientName, Entry
+from pkb.cli.options import Folders
+from pkb.config import Config
+from pkb.errors import ConfigError, Conflict, NotFound, Unavailable
+from pkb.sources.durable import read_attributes, replace_file
+
+# Clients start a server with a bare environment, in which it would look for its settings elsewhere.
+_LOCATIONS = ("PKB_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
+
+
+def connect(
+    client: ClientName,
+    /,
+    *,
+    folders: Folders = (),
+    name: str = "pkb",
+    read_only: bool = False,
+    tools: Literal["all", "minimal", "code"] = "all",
+    only_print: Annotated[bool, Parameter(name="--print", negative="")] = False,
+) -> None:
+    """Add pkb to an assistant's settings: `pkb connect claude-code --folder ~/Notes`.
+
+    Args:
+        name: What the client calls this server. Another name adds a second one.
+        read_only: Let the assistant read, but not write.
+        tools: Which tools to offer.
+        only_print: Show the entry, and change nothing.
+    """
+    target = CLIENTS[client]
+    resolved = [Path(folder).expanduser().resolve() for folder in folders]
+    if missing := [folder for folder in resolved if not folder.is_dir()]:
+        raise NotFound(f"{missing[0]} is not a folder. Pass the folder that holds your notes.")
+    has_sources = bool(Config.load(resolved).sources)
+    options = [*(["--read-only"] if read_only else []), *(["--tools", tools] if tools != "all" else [])]
+    entry = server_entry([*map(str, resolved), *options])
+    if only_print:
+        print(f"For {target.path()}:", file=sys.stderr)
+        print(target.with_entry("", name, entry).strip())
+    else:
+        _add(target, name, entry)
+    if not has_sources:
+        print("pkb has no notes yet. Run `pkb add FOLDER`.", file=sys.stderr)
+
+
+def server_entry(arguments: list[str]) -> Entry:
+    """How to start this installation's server from any folder, with any PATH."""
+    script = shutil.which("pkb", path=sysconfig.get_path("scripts"))
+    # Without -P, Python would import from whichever project the client has open.
+    command, *leading = [script] if script else [sys.executable, "-P", "-m", "pkb"]
+    entry: Entry = {"command": os.path.abspath(command), "args": [*leading, "serve", *arguments]}
+    names = _LOCATIONS[:1] if os.environ.get("PKB_HOME") else _LOCATIONS[1:]
+    if env := {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names if os.environ.get(name)}:
+        entry["env"] = env
+    return entry
+
+
+def _add(client: Client, name: str, entry: Entry) -> None:
+    path = client.path().resolve()  # A link into a dotfiles repository stays a link.
+    try:
+        before = _read(path)
+        after = _with_entry(client, before or b"", name, entry)
+        if after == before:
+            print(f"{client.title} is already connected, in {path}.")
+            return
+        backup = _save(path, before, after)
+    except OSError as error:
+        raise Unavailable(f"Cannot update {path}: {error.strerror}. Add the entry from --print by hand.") from error
+    print(f"Connected {client.title}, in {path}." + (f"\nThe earlier file is kept as {backup.name}." if backup else ""))
+    print(client.next_step)
+
+
+def _with_entry(client: Client, settings: bytes, name: str, entry: Entry) -> bytes:
+    try:
+        text = client.with_entry(settings.decode(), name, entry)
+        written = client.servers(text)[name]
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(
+            f"{client.path()} was left alone, because it cannot be read: {error}. "
+            "Mend it and try again, or add the entry from --print by hand."
+        ) from error
+    if "url" in written:
+        raise Conflict(f"{client.title} already has a remote server called {name!r}. Choose another with --name.")
+    return text.encode()
+
+
+def _save(path: Path, before: bytes | None, after: bytes) -> Path | None:
+    """Returns the backup, if there was a file to keep."""
+
+    def check_unchanged() -> None:
+        if _read(path) != before:
+            raise Conflict(f"The client has just written to {path}. Run this again.")
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    backup, attributes = None, {"mode": 0o600}
+    if before is not None:
+        attributes = read_attributes(path)
+        backup = next(name for n in count(1) if not (name := Path(f"{path}.pkb-backup-{n}")).exists())
+        replace_file(backup, before, attributes, check_unchanged)
+    replace_file(path, after, attributes, check_unchanged)
+    return backup
+
+
+def _read(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
