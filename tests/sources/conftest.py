@@ -2,6 +2,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 import servers
+from team_servers import postgres, s3  # noqa: F401
 
 from pkb.config import SourceSettings
 from pkb.sources import remote

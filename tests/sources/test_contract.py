@@ -6,7 +6,7 @@ To add a note store, add a line to STORES that opens an empty one.
 import hashlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 import servers
@@ -14,12 +14,21 @@ import servers
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, NotFound
 from pkb.sources.base import File, content_version
+from pkb.sources.folder import Folder
 from pkb.sources.imap import Imap
+from pkb.sources.s3 import S3
+from pkb.sources.sql import SqlStore
 from pkb.sources.webdav import WebDav
 
 # Each takes pytest's `getfixturevalue`, and gives the class and the settings of an empty store.
 STORES = {
-    "folder": lambda fixture: (pytest.importorskip("pkb.sources.folder").Folder, {"url": str(fixture("empty_folder"))}),
+    "folder": lambda fixture: (Folder, {"url": str(fixture("empty_folder"))}),
+    "sqlite": lambda fixture: (SqlStore, {"url": f"sqlite://{fixture('empty_folder')}/notes.db"}),
+    "postgres": lambda fixture: (
+        SqlStore,
+        {"url": fixture("postgres").new_database(), "password": servers.PASSWORD_REFERENCE},
+    ),
+    "s3": lambda fixture: (S3, fixture("s3").new_prefix()),
 }
 
 
@@ -242,3 +251,53 @@ class TestEveryNoteStore:
         for path in ("Journal/a.md", "CLAUDE.md", "../a.md"):
             with pytest.raises(Forbidden):
                 store.check_writable(path)
+
+    def test_a_delete_of_what_has_gone_is_a_conflict(self, source):
+        with pytest.raises(Conflict):
+            source.delete("a.md", content_version(b"old"))
+
+    def test_a_rename_of_what_has_gone_creates_nothing(self, source):
+        with pytest.raises(NotFound):
+            source.rename("a.md", "b.md")
+        assert files(source) == {}
+
+    @pytest.mark.parametrize("path", ["a", "a/b.md/c.md"])
+    def test_no_name_is_both_a_file_and_a_folder(self, source, path):
+        source.write("a/b.md", b"b", None)
+        with pytest.raises(Conflict):
+            source.check_writable(path)
+            source.write(path, b"clash", None)
+        assert list(files(source)) == ["a/b.md"]
+
+    def test_a_path_is_spelled_like_what_exists(self, source):
+        source.write("Recipes/Café.md", b"a", None)
+        assert source.spelling("recipes/CAFE\u0301.md") == "Recipes/Café.md"
+        assert source.spelling("RECIPES/new/Soup.md") == "Recipes/new/Soup.md"
+        assert source.spelling("Other.md") == "Other.md"
+
+    def test_sql_wildcards_in_a_name_are_only_characters(self, source):
+        for path in ("a_/1.md", "ab/2.md", "a%/3.md", "a_-x/4.md"):
+            source.write(path, b"a", None)
+        assert list(files(source, "a_")) == ["a_/1.md"]
+        assert list(files(source, "a%")) == ["a%/3.md"]
+
+
+@pytest.mark.parametrize("backend", [name for name in STORES if name != "folder"], indirect=True)
+class TestEverySharedStore:
+    """A folder's writers hold a lock. These stores decide a race themselves."""
+
+    @pytest.mark.parametrize("old", [None, b"old"])
+    def test_of_writers_who_race_from_one_version_exactly_one_wins(self, backend, old):
+        if old:
+            backend.put("a.md", old)
+        stores, start = [backend.open() for _ in range(6)], threading.Barrier(6)
+
+        def race(number):
+            stores[number].check_writable("a.md")
+            start.wait(60)
+            with suppress(Conflict):
+                stores[number].write("a.md", text(number), old and content_version(old))
+                return text(number)
+
+        with ThreadPoolExecutor(6) as pool:
+            assert [data for data in pool.map(race, range(6)) if data] == [stores[0].read("a.md")]

@@ -42,7 +42,7 @@ def serve_http(server: MCPServer[Any], service: "Service", host: str, port: int)
     """Serve until SIGTERM or Ctrl-C, and then finish the calls in flight."""
     app = _App(server, service, host)
     # By default it would cut off the answers to the handshake era's calls in flight.
-    AppStatus.disable_automatic_graceful_drain()
+    AppStatus.disable_automatic_graceful_drain()  # type: ignore[no-untyped-call]
     with _listen(host, port) as listener:
         logger.info("Serving http://%s:%d/mcp", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
         _Uvicorn(app).run([listener])
