@@ -55,6 +55,7 @@ class Endpoint(Table):
     url: str = Field(description="Base of an OpenAI-compatible API, such as http://localhost:11434/v1.")
     model: str = Field(description="The model's name at that endpoint.")
     api_key: str | None = Field(default=None, description="Bearer token, as a secret.")
+    seconds: float = Field(default=120, gt=0, description="Time for one summary, before an extract is given instead.")
 
 
 class Embeddings(Table):
