@@ -1,0 +1,120 @@
+"""A summary in the text's own sentences: the central ones, from all through it, none repeating another."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+from pkb.formats.charsets import printable
+from pkb.formats.frontmatter import read_frontmatter
+from pkb.summaries.parts import cut, cut_markdown, grouped, size_of
+from pkb.summaries.sentences import Sentence, property_sentences, sentences_of
+from pkb.summaries.words import stop_words_for, terms_of
+
+_FEWEST, _MOST = 3, 10
+# Of a longer text than these make up, passages at even steps are read.
+_PASSAGES, _PASSAGE_BYTES = 100, 3000
+_LEAST_WORTH = 0.2
+"""Beside the best sentences of the text. Code and tables stay out of a summary where there is prose."""
+_SAID_ALREADY = 0.4
+_STRETCH_VISITED = 0.6
+_REPEATS = 0.75
+
+
+def extractive_summary(title: str, text: str) -> str:
+    sentences = _sentences(text)
+    usual = sorted(sentence.worth for sentence in sentences)[-_FEWEST:][0]
+    sentences = [sentence for sentence in sentences if sentence.worth >= _LEAST_WORTH * min(usual, 1)]
+    count = min(max(round(0.85 * math.sqrt(len(sentences))), _FEWEST), _MOST)
+    return _listed(title, sentences, list(islice(_best_first(title, sentences, count), count)))
+
+
+def condense(title: str, text: str, size: int) -> str:
+    """`text` if it fits into `size` bytes, else as many of its best sentences as do."""
+    if size_of(text) <= size:
+        return text
+    sentences, chosen, room = _sentences(text), [], size
+    for index in _best_first(title, sentences, max(size // 400, 1)):
+        room -= size_of(f"- **{sentences[index].heading}:** {sentences[index].text}\n")
+        if room < 0 and chosen:
+            break
+        chosen.append(index)
+    return cut(_listed(title, sentences, chosen), size)[0]
+
+
+def _sentences(text: str) -> list[Sentence]:
+    """At least one, and each once."""
+    frontmatter = read_frontmatter(text[:100_000])
+    body = printable(_sample(text[frontmatter.body_start :]))
+    found = [*property_sentences(frontmatter.properties), *sentences_of(body)]
+    copies = Counter(sentence.text for sentence in found)
+    best: dict[str, Sentence] = {}
+    for sentence in found:
+        if sentence.text not in best or best[sentence.text].worth < sentence.worth / 2:
+            best[sentence.text] = sentence
+    for sentence in best.values():
+        if copies[sentence.text] > 2:  # a running head, or a disclaimer under every message
+            sentence.worth /= 2
+    kept = [sentence for sentence in found if best[sentence.text] is sentence]
+    return kept or [Sentence(" ".join(printable(text.strip()[:300]).split()) or "…", 1)]
+
+
+def _sample(text: str) -> str:
+    if len(text) <= _PASSAGES * _PASSAGE_BYTES:
+        return text
+    groups = grouped(cut_markdown(text, _PASSAGE_BYTES), _PASSAGES)
+    return "\n\n".join([*(group[0] for group in groups), *groups[-1][1:][-1:]])
+
+
+def _best_first(title: str, sentences: list[Sentence], stretches: int) -> Iterator[int]:
+    """Each choice lowers the weight of its words and of its stretch of the text, so the next one adds something."""
+    stop_words = stop_words_for([sentence.text for sentence in sentences])
+    terms = [terms_of(sentence.text, stop_words) for sentence in sentences]
+    weights = _weights(sentences, terms, terms_of(title, stop_words))
+    visits = Counter[int]()
+
+    def stretch(index: int) -> int:
+        return index * stretches // len(sentences)
+
+    def score(index: int) -> float:
+        # Long sentences do not win by length alone, nor short ones by a single word.
+        content = math.fsum(weights[term] for term in terms[index]) / math.pow(len(terms[index]) + 6, 0.8)
+        return content * sentences[index].worth * _STRETCH_VISITED ** visits[stretch(index)]
+
+    # Scores only fall, so one needs to be worked out again only when it comes to the top.
+    queue = sorted((-score(index), index) for index in range(len(sentences)))
+    said: list[set[str]] = []
+    while queue:
+        promised, index = heapq.heappop(queue)
+        if score(index) < -promised:
+            heapq.heappush(queue, (-score(index), index))
+        elif not any(len(terms[index] & other) >= _REPEATS * len(terms[index]) for other in said):
+            yield index
+            said.append(terms[index])
+            visits[stretch(index)] += 1
+            for term in terms[index]:
+                weights[term] *= _SAID_ALREADY
+
+
+def _weights(sentences: list[Sentence], terms: list[set[str]], title_terms: set[str]) -> dict[str, float]:
+    """A term counts by how much of the text speaks of it. In any language, short words say less than long ones."""
+    mentions: dict[str, float] = {}
+    for sentence, its_terms in zip(sentences, terms, strict=True):
+        for term in its_terms:
+            mentions[term] = mentions.get(term, 0) + min(sentence.worth, 1)
+    return {
+        term: math.sqrt(count) * min(size_of(term), 5) * (1.5 if term in title_terms else 1)
+        for term, count in mentions.items()
+    }
+
+
+def _listed(title: str, sentences: list[Sentence], chosen: list[int]) -> str:
+    """In the order of the text. The first sentence from a section names it."""
+    lines, heading = [], title
+    for index in sorted(chosen):
+        sentence = sentences[index]
+        named = sentence.heading not in ("", heading, title)
+        lines.append(f"**{sentence.heading.rstrip(':')}:** {sentence.text}" if named else sentence.text)
+        heading = sentence.heading
+    return lines[0] if len(lines) == 1 else "\n".join(f"- {line}" for line in lines)

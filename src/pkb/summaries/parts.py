@@ -1,0 +1,44 @@
+"""Long text in parts, cut where a reader would pause. Sizes are UTF-8 bytes, which follow tokens in every script."""
+
+import re
+
+# The best place first. A part ends after the last match in the second half of what would fit.
+_PAUSES = [
+    re.compile(rf".*(?:{pause})", re.DOTALL)
+    for pause in (r"\n(?=#{1,2} )", r"\n(?=#{3,6} )|\f", r"\n\n", r"[.!?]\n", r"\n", r"[.!?।؟] |[。！？]", r"[\s、，]")
+]
+_FENCE = re.compile(r"\n {0,3}(`{3,9}(?=[^`\n]*$)|~~~(?!~))", re.M)
+
+
+def size_of(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def cut(text: str, size: int) -> list[str]:
+    """Parts of at most `size` bytes which, joined, are `text`."""
+    parts, start = [], 0
+    while start < len(text):
+        end = start + len(text[start : start + size].encode(errors="replace")[:size].decode(errors="ignore"))
+        if end < len(text):
+            pauses = (pause.match(text, (start + end) // 2, end) for pause in _PAUSES)
+            end = next((pause.end() for pause in pauses if pause), max(end, start + 1))
+        parts.append(text[start:end])
+        start = end
+    return parts
+
+
+def cut_markdown(text: str, size: int) -> list[str]:
+    """A code block that is cut is closed and opened again, so that each part can be read alone."""
+    parts, opened = [], ""
+    for piece in cut(text, size):
+        part = f"{opened}\n{piece}" if opened else piece
+        for fence in _FENCE.findall("\n" + piece):
+            opened = fence if not opened else "" if fence.startswith(opened) else opened
+        parts.append(f"{part}\n{opened}\n" if opened else part)
+    return parts
+
+
+def grouped(parts: list[str], most: int) -> list[list[str]]:
+    """Neighbours together, in at most `most` groups of about equal length."""
+    count = min(len(parts), most)
+    return [parts[len(parts) * index // count : len(parts) * (index + 1) // count] for index in range(count)]
