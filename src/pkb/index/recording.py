@@ -1,0 +1,145 @@
+"""Every change to the catalog. Callers hold a transaction."""
+
+import json
+import time
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from pkb.index.catalog import IN_LIST, Catalog
+from pkb.index.entries import Content, Entry, fold_name, name_key
+from pkb.sources.base import File, Skipped
+from pkb.sources.ids import Sources
+
+Queue = Literal["notes", "documents"]
+"""What a file that has been listed, but not yet read, waits in."""
+
+
+class Recorder:
+    def __init__(self, catalog: Catalog, sources: Sources) -> None:
+        self._catalog = catalog
+        self._sources = sources
+        self._run = catalog.run
+
+    def file(self, source: str, file: File, queue: Queue | None = None, problem: str | None = None) -> None:
+        self._run(
+            "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [source, file.path, name_key(file.path), file.version, file.size, file.modified, queue, problem],
+        )
+
+    def skipped(self, source: str, skipped: Skipped) -> None:
+        self._run(
+            "INSERT INTO files (source, path, version, problem) VALUES (?, ?, '', ?3)"
+            " ON CONFLICT DO UPDATE SET version = '', queue = NULL, problem = ?3",
+            [source, skipped.path, skipped.reason],
+        )
+        if not skipped.temporary:
+            self.entries(source, skipped.path, [])
+
+    def removal(self, source: str, path: str) -> None:
+        self._run("DELETE FROM files WHERE source = ? AND path = ?", [source, path])
+        self.entries(source, path, [])
+
+    def scan(self, source: str, problem: str | None) -> None:
+        self._run(
+            "INSERT INTO scans VALUES (?, ?2, ?3) ON CONFLICT DO UPDATE SET synced = coalesce(?2, synced), problem = ?3",
+            [source, None if problem else time.time(), problem],
+        )
+
+    def entries(self, source: str, path: str, entries: Sequence[Entry]) -> None:
+        """Replace all that is known to be in a file."""
+        known = self._run("SELECT item, digest, date FROM items WHERE source = ? AND path = ?", [source, path])
+        if [row[1:] for row in known] != [(entry.digest, entry.date) for entry in entries]:
+            self._delete([item for item, *_ in known])
+            self._add(source, path, "", entries)
+        if not entries or len(known) > 1:
+            self._run("DELETE FROM spans WHERE source = ? AND path = ?", [source, path])
+
+    def span(self, source: str, path: str, span: str, start: int, length: int, entries: Sequence[Entry] = ()) -> None:
+        """Add a message of an mbox, or say where a known one has moved."""
+        self._run("REPLACE INTO spans VALUES (?, ?, ?, ?, ?)", [source, path, span, start, length])
+        self._add(source, path, span, entries)
+
+    def span_removal(self, source: str, path: str, span: str) -> None:
+        where = "source = ? AND path = ? AND span = ?"
+        self._run(f"DELETE FROM spans WHERE {where}", [source, path, span])
+        self._delete([item for (item,) in self._run(f"SELECT item FROM items WHERE {where}", [source, path, span])])
+
+    def content(self, digest: str, content: Content) -> None:
+        """Replace a text that items already use."""
+        self._run(
+            "UPDATE contents SET text = ?, outline = ?, links = ?, pages = ?, scanned = ?, problem = ? WHERE digest = ?",
+            [*content, digest],
+        )
+        self._changed(id for (id,) in self._run("SELECT DISTINCT id FROM items WHERE digest = ?", [digest]))
+
+    def mark_urgent(self, since: int) -> None:
+        """Searches find these changes before the text index holds them."""
+        self._run("UPDATE ids SET urgent = 1 WHERE seq > ?", [since])
+
+    def has_contents_of(self, entries: Iterable[Entry]) -> bool:
+        """A worker leaves out a text that the catalog has, which may since have been dropped."""
+        brought = {entry.digest for entry in entries if entry.content}
+        sql = "SELECT 1 FROM contents WHERE digest = ?"
+        return all(entry.digest in brought or self._run(sql, [entry.digest]) for entry in entries)
+
+    def drop_unused_contents(self) -> None:
+        """Not at once, because a file that was moved shows up again with the same content."""
+        self._run(
+            "DELETE FROM contents WHERE digest IN released"
+            " AND NOT EXISTS (SELECT 1 FROM items WHERE items.digest = contents.digest)"
+        )
+        self._run("DELETE FROM released")
+
+    def _add(self, source: str, path: str, span: str, entries: Sequence[Entry]) -> None:
+        id = self._sources.id_of(source, path)
+        for entry in entries:
+            if entry.kind == "message":
+                id = self._message_id(entry)
+                self._join_thread([*entry.references, entry.message_id or ""])
+            own_id = f"{id}/{entry.title}" if entry.message_id and entry.kind == "document" else id
+            if entry.content:
+                self._run(
+                    "INSERT INTO contents (digest, text, outline, links, pages, scanned, problem)"
+                    " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                    [entry.digest, *entry.content],
+                )
+            [(item,)] = self._run(
+                "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING item",
+                [own_id, source, path, span, *entry[:6], entry.message_id, entry.tags, entry.keys, entry.details],
+            )
+            self._catalog.run_many("INSERT INTO names VALUES (?, ?)", {(item, fold_name(n)) for n in entry.names})
+            if entry.link_keys:
+                self._catalog.run_many("INSERT INTO links VALUES (?, ?)", [(item, key) for key in entry.link_keys])
+            self._changed([own_id])
+
+    def _delete(self, items: list[int]) -> None:
+        if not items:
+            return
+        listed = [json.dumps(items)]
+        for table in ("names", "links"):
+            self._run(f"DELETE FROM {table} WHERE item {IN_LIST}", listed)
+        gone = self._run(f"DELETE FROM items WHERE item {IN_LIST} RETURNING id, digest", listed)
+        self._catalog.run_many("REPLACE INTO released VALUES (?)", [(digest,) for _, digest in gone])
+        self._changed(id for id, _ in gone)
+
+    def _changed(self, ids: Iterable[str]) -> None:
+        self._catalog.run_many(
+            "INSERT INTO ids VALUES (NULL, ?, (SELECT coalesce(max(seq), 0) + 1 FROM ids), 0)"
+            " ON CONFLICT (id) DO UPDATE SET seq = excluded.seq, urgent = 0",
+            [(id,) for id in ids],
+        )
+
+    def _message_id(self, message: Entry) -> str:
+        """Copies share an id. Another message that reuses the Message-ID gets one of its own."""
+        plain = f"mail:{message.message_id}"
+        sql = "SELECT digest, id FROM items WHERE message_id = ? AND +kind = 'message'"
+        taken: dict[str, str] = dict(self._run(sql, [message.message_id]))
+        return taken.get(message.digest) or (f"{plain}~{message.digest[:8]}" if plain in taken.values() else plain)
+
+    def _join_thread(self, message_ids: list[str]) -> None:
+        """A missing parent is listed too, so that it joins the replies to it."""
+        sql = f"SELECT DISTINCT thread FROM threads WHERE message_id {IN_LIST}"
+        thread, *others = [thread for (thread,) in self._run(sql, [json.dumps(message_ids)])] or message_ids[:1]
+        for other in others:
+            self._run("UPDATE threads SET thread = ? WHERE thread = ?", [thread, other])
+        self._catalog.run_many("INSERT OR IGNORE INTO threads VALUES (?, ?)", [(id, thread) for id in message_ids])

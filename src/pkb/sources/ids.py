@@ -1,0 +1,45 @@
+"""The sources of one base, and the ids of their files: `path` in the first, `name:path` in the others."""
+
+from collections.abc import Iterator, Mapping
+
+from pkb.config import SourceSettings
+from pkb.errors import ConfigError, Forbidden
+from pkb.sources.base import NoteStore, Source
+from pkb.sources.opening import open_source
+
+
+class Sources:
+    def __init__(self, settings: Mapping[str, SourceSettings]) -> None:
+        if not settings:
+            raise ConfigError("No source is set. Name a folder, as in `pkb serve ~/Notes`, or run `pkb add ~/Notes`.")
+        self._by_name = {name: open_source(name, source) for name, source in settings.items()}
+        self.first = next(iter(self))
+
+    def __iter__(self) -> Iterator[Source]:
+        return iter(self._by_name.values())
+
+    def __getitem__(self, name: str) -> Source:
+        return self._by_name[name]
+
+    @property
+    def notes(self) -> NoteStore:
+        if not isinstance(self.first, NoteStore):
+            raise Forbidden(
+                f"Notes are written to the first source, and {self.first.name!r} is read-only. "
+                "Put a folder first in config.toml."
+            )
+        return self.first
+
+    def id_of(self, source: str, path: str) -> str:
+        if source == self.first.name and not self._has_prefix(path):
+            return path
+        return f"{source}:{path}"
+
+    def locate(self, id: str) -> tuple[Source, str]:
+        name, colon, path = id.partition(":")
+        return (self._by_name[name], path) if colon and name in self._by_name else (self.first, id)
+
+    def _has_prefix(self, path: str) -> bool:
+        """A file called `mail:x.md` would otherwise have the id of something else."""
+        name, colon, _ = path.partition(":")
+        return bool(colon) and (name in self._by_name or name in ("mail", "daily"))
