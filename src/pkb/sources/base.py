@@ -1,6 +1,5 @@
 """The protocol that every source implements, and the part of it that only note stores do."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 from pkb.config import SourceSettings
 from pkb.errors import NotFound
 from pkb.sources.guards import Guards
+from pkb.sources.versions import content_version as content_version
 from pkb.state.database import Database
 
 
@@ -31,11 +31,6 @@ class Skipped(NamedTuple):
     reason: str
     temporary: bool = False
     """Whether what the index already knows at or below `path` should stay."""
-
-
-def content_version(data: bytes) -> str:
-    """The `version` of results, and the one that conditional writes compare."""
-    return hashlib.sha256(data).hexdigest()[:20]
 
 
 class Source(ABC):

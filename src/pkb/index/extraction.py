@@ -1,0 +1,159 @@
+"""From a file's bytes to catalog entries. Most of this runs in worker processes."""
+
+import json
+import sqlite3
+from contextlib import closing, suppress
+from datetime import date
+from typing import Any, NamedTuple
+
+from pkb.errors import InvalidInput
+from pkb.formats.documents import extract, is_document
+from pkb.formats.mail import looks_like_message, read_mail
+from pkb.formats.markdown import read_structure
+from pkb.formats.mbox import unwrap
+from pkb.formats.note import Note, is_markdown, is_note
+from pkb.formats.text import decode
+from pkb.index.entries import Content, Entry, dated, name_key
+from pkb.sources.versions import content_version
+
+HEAD_BYTES = 4096
+_TEXT_ATTACHMENTS = (".ics", ".vcf", ".eml", ".patch", ".diff", ".log", ".json", ".xml", ".yaml", ".yml")
+_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+class Job(NamedTuple):
+    path: str
+    size: int
+    modified: float
+    data: bytes | str
+    """The bytes, or the local file that holds them."""
+    span: tuple[int, int] | None = None
+    """Start and length of one message in an mbox."""
+    give_up: str | None = None
+    """Why the text is not to be extracted. The item is still listed under its name."""
+
+
+class Extractor(NamedTuple):
+    catalog: str
+    most_chars: int
+    wants_junk: bool
+
+    def run(self, jobs: list[Job]) -> list[list[Entry] | OSError]:
+        results: list[list[Entry] | OSError] = []
+        for job in jobs:
+            try:
+                results.append(self._entries(job))
+            except OSError as error:
+                results.append(error)
+        return results
+
+    def _entries(self, job: Job) -> list[Entry]:
+        name = job.path.rpartition("/")[2]
+        if not (is_note(name) or is_document(name)):
+            return self._mail(job)
+        if job.give_up:
+            return [_unread(name, job.size, job.modified, job.give_up, "note" if is_note(name) else "document")]
+        if is_note(name):
+            return [_note(job.path, _read(job), job.modified)]
+        return [self._document(name, _read(job), job.modified)]
+
+    def _document(self, name: str, data: bytes, when: date | float) -> Entry:
+        digest = content_version(data) + name.rpartition(".")[2][-5:].lower()
+        content = None if self._is_known(digest) else self._content(name, data)
+        return Entry("document", name, *dated(when), len(data), digest, content, [name])
+
+    def _content(self, name: str, data: bytes) -> Content:
+        try:
+            found = extract(name, data)
+        except InvalidInput as error:
+            return Content("", problem=str(error))
+        text, problem = self._within_limit(found.text)
+        outline = [] if found.pages else read_structure(text).headings
+        scanned = _json(found.scanned) if found.scanned else None
+        return Content(text, _json(outline), pages=found.pages, scanned=scanned, problem=problem or found.problem)
+
+    def _mail(self, job: Job) -> list[Entry]:
+        data = unwrap(_read(job)) if job.span else _read(job)
+        if not (job.span or job.path.lower().endswith(".eml") or looks_like_message(data[:HEAD_BYTES])):
+            return []
+        mail = read_mail(data)
+        if mail.deleted or (mail.junk and not self.wants_junk):
+            return []
+        when = mail.date or job.modified
+        attached = [self._attachment(file.name, file.data, when, job.give_up) for file in mail.attachments]
+        # Transport changes white space, and a copy must still be the same message.
+        digest = content_version(" ".join([*mail.text.split(), *(entry.title for entry in attached)]).encode())
+        message_id = mail.message_id
+        if not message_id:
+            message_id = content_version(f"{mail.sender}{mail.date}{mail.subject}{digest}".encode()) + "@pkb.invalid"
+        people = {"sender": mail.sender, "to": mail.to, "cc": mail.cc}
+        text, problem = self._within_limit(mail.text)
+        message = Entry(
+            "message",
+            mail.subject or "(no subject)",
+            *dated(when, job.modified),
+            len(data),
+            digest,
+            Content(text, problem=problem),
+            [mail.subject],
+            details=_json({**people, "attachments": [entry.title for entry in attached]}),
+            message_id=message_id,
+            references=mail.references,
+        )
+        return [message, *(entry._replace(message_id=message_id, details=_json(people)) for entry in attached)]
+
+    def _attachment(self, name: str, data: bytes, when: date | float, give_up: str | None) -> Entry:
+        if not (is_document(name) or is_note(name) or name.lower().endswith(_TEXT_ATTACHMENTS)):
+            return _unread(name, len(data), when, None)
+        return _unread(name, len(data), when, give_up) if give_up else self._document(name, data, when)
+
+    def _within_limit(self, text: str) -> tuple[str, str | None]:
+        if len(text) <= self.most_chars:
+            return text, None
+        return text[: self.most_chars], "Its text is longer than `limits.text_mb`, so only the start is searchable."
+
+    def _is_known(self, digest: str) -> bool:
+        with suppress(sqlite3.Error), closing(sqlite3.connect(f"{self.catalog}?mode=ro", uri=True)) as catalog:
+            return bool(catalog.execute("SELECT 1 FROM contents WHERE digest = ?", [digest]).fetchone())
+        return False
+
+
+def _note(path: str, data: bytes, modified: float) -> Entry:
+    note = Note(path, decode(data).text)
+    frontmatter, aliases = note.frontmatter, note.aliases
+    links = [(link.target, link.style, link.start) for link in note.links]
+    details: dict[str, Any] = {
+        "names": [*note.titles, *aliases],
+        "properties": frontmatter.properties,
+        "tasks": sorted(note.structure.tasks),
+        "body_start": 0 if frontmatter.problem else frontmatter.body_start,
+    }
+    return Entry(
+        "note",
+        note.titles[0],
+        *dated(note.date, modified),
+        len(data),
+        content_version(data) + ("md" if is_markdown(path) else "plain"),
+        Content(note.text, _json(note.structure.headings), _json(links), problem=frontmatter.problem),
+        details["names"],
+        list({name_key(target) for target, *_ in links}),
+        _json(note.tags),
+        _json(list(frontmatter.properties)),
+        _json(details),
+    )
+
+
+def _unread(name: str, size: int, when: date | float, problem: str | None, kind: str = "document") -> Entry:
+    title = name.rpartition(".")[0] if kind == "note" else name
+    digest = content_version(f"{problem}".encode()) + "unread"
+    return Entry(kind, title, *dated(when), size, digest, Content("", problem=problem), [title])
+
+
+def _read(job: Job) -> bytes:
+    if isinstance(job.data, bytes):
+        return job.data
+    with open(job.data, "rb", buffering=0) as file:
+        if job.span:
+            file.seek(job.span[0])
+            return file.read(job.span[1])
+        return file.readall()

@@ -1,0 +1,78 @@
+"""Comparing what a source lists with what the catalog knows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from pkb.errors import Unavailable
+from pkb.formats.documents import is_document
+from pkb.formats.note import is_note
+from pkb.index.catalog import Catalog, below
+from pkb.index.recording import Queue
+from pkb.sources.base import File, Skipped, Source
+
+MAIL_SUFFIXES = (".eml", ".mbox", ".mbx")
+# Opening these to look for mail would make a cloud drive download them.
+_MEDIA_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".heic", ".avif", ".bmp", ".tif", ".tiff", ".psd", ".dng"),
+    *(".mp3", ".m4a", ".wav", ".flac", ".ogg", ".mp4", ".mov", ".mkv", ".avi", ".webm"),
+    *(".zip", ".gz", ".xz", ".7z", ".iso", ".dmg", ".exe", ".base", ".canvas", ".json", ".css", ".js"),
+)
+_UNSETTLED = "~"
+
+
+@dataclass
+class Differences:
+    changed: list[File] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    gone: dict[str, str] = field(default_factory=dict)
+    """The version that each had, so that a file which has since come back is not removed."""
+
+
+def compare(catalog: Catalog, source: Source, paths: Iterable[str], *, trust_empty: bool = False) -> Differences:
+    """At and below `paths`. An unmounted disk leaves an empty folder, so an empty source is not believed."""
+    found = Differences()
+    for under in _outermost(set(paths)):
+        known = _versions(catalog, source.name, under)
+        count = len(known)
+        for file in source.listing(under):
+            version = known.pop(file.path, None)
+            if isinstance(file, Skipped):
+                found.skipped.append(file)
+            elif not file.settled:
+                found.changed.append(file._replace(version=file.version + _UNSETTLED))
+            elif file.version != version:
+                found.changed.append(file)
+        if not under and len(known) == count > 1 and not (found.changed or found.skipped or trust_empty):
+            if not source.remote and source.settings.folder:
+                raise Unavailable(
+                    f"{source.location} is suddenly empty, so its {count} files stay in the index. "
+                    "Mount it, or add a file to it if it is meant to be empty."
+                )
+        away = tuple(f"{skipped.path}/" for skipped in found.skipped if skipped.temporary)
+        found.gone |= {path: version for path, version in known.items() if not path.startswith(away)}
+    return found
+
+
+def queue_for(source: Source, path: str) -> Queue | None:
+    """None if only the file's name is of use."""
+    if is_note(path):
+        return "notes"
+    if is_document(path):
+        return "documents"
+    lower = path.lower()
+    may_be_mail = lower.endswith(MAIL_SUFFIXES) or (source.local_path(path) and not lower.endswith(_MEDIA_SUFFIXES))
+    return "documents" if may_be_mail and not source.guards.skips_mail_in(path) else None
+
+
+def _versions(catalog: Catalog, source: str, under: str) -> dict[str, str]:
+    sql = "SELECT path, version FROM files WHERE source = ?1 AND path"
+    return dict(catalog.run(f"{sql} = ?2 UNION ALL {sql} >= ?3 AND path < ?4", [source, under, *below(under)]))
+
+
+def _outermost(paths: set[str]) -> list[str]:
+    def has_parent_listed(path: str) -> bool:
+        return bool(path) and ((parent := path.rpartition("/")[0]) in paths or has_parent_listed(parent))
+
+    return sorted(
+        path for path in paths if not has_parent_listed(path) and path.encode(errors="replace").decode() == path
+    )

@@ -1,0 +1,115 @@
+"""Processes for work that a bad file can hang or crash, and that would hold the interpreter lock."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from pkb.config import Limits
+from pkb.errors import Unavailable
+
+T = TypeVar("T")
+R = TypeVar("R")
+Process = subprocess.Popen[bytes]
+_MOST_WORKERS = 4
+
+
+class WorkerFailed(Exception):
+    """The message tells the user what became of the file."""
+
+
+class Stopped(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("The knowledge base is closing.")
+
+
+class Workers:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._count = min(os.cpu_count() or 1, _MOST_WORKERS)
+        self._idle: list[Process] = []
+        self._busy: set[Process] = set()
+        self._closed = False
+
+    def call(self, function: Callable[..., R], *arguments: Any) -> R:
+        seconds = self._limits.extract_seconds
+        process = self._take()
+        timer = threading.Timer(seconds, process.kill)
+        timer.daemon = True
+        timer.start()
+        try:
+            assert process.stdin and process.stdout
+            pickle.dump((function, arguments, seconds), process.stdin, pickle.HIGHEST_PROTOCOL)
+            process.stdin.flush()
+            succeeded, answer = pickle.load(process.stdout)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            timer.join(0.05)
+            succeeded, answer = False, "MemoryError" if timer.is_alive() else "TimeoutError"
+        finally:
+            timer.cancel()
+            self._busy.discard(process)
+        if succeeded and not self._closed:
+            self._idle.append(process)
+            result: R = answer
+            return result
+        _end(process)
+        raise Stopped if self._closed else WorkerFailed(self._explained(answer))
+
+    def map(self, function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[tuple[T, R]]:
+        """In order, and only a few inputs ahead. `function` runs in threads, and uses `call`."""
+        ahead: deque[tuple[T, Future[R]]] = deque()
+        with ThreadPoolExecutor(self._count, "pkb-extract") as threads:
+            for value in inputs:
+                ahead.append((value, threads.submit(function, value)))
+                while len(ahead) > 3 * self._count or (ahead and ahead[0][1].done()):
+                    value, future = ahead.popleft()
+                    yield value, future.result()
+            yield from ((value, future.result()) for value, future in ahead)
+
+    def rest(self) -> None:
+        """Give the memory of idle workers back."""
+        with suppress(IndexError):
+            while True:
+                _end(self._idle.pop())
+
+    def close(self) -> None:
+        self._closed = True
+        for process in list(self._busy):
+            process.kill()
+        self.rest()
+
+    def _take(self) -> Process:
+        if self._closed:
+            raise Stopped
+        try:
+            process = self._idle.pop()
+        except IndexError:
+            # -P: a module in the current folder, which may be the user's notes, must not be imported.
+            command = [sys.executable, "-P", "-m", "pkb.index.worker", str(self._limits.extract_memory_mb << 20)]
+            process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            )
+        self._busy.add(process)
+        return process
+
+    def _explained(self, failure: str) -> str:
+        if failure.startswith("TimeoutError"):
+            return f"Reading it took more than {self._limits.extract_seconds:g} s. Raise `limits.extract_seconds`."
+        if failure.startswith("MemoryError"):
+            return (
+                f"Reading it crashed, or needed more than {self._limits.extract_memory_mb} MB. "
+                "Save it again, or raise `limits.extract_memory_mb`."
+            )
+        return f"Reading it failed ({failure}). Open it and save it again."
+
+
+def _end(process: Process) -> None:
+    process.kill()
+    with suppress(OSError), process:
+        pass
