@@ -1,0 +1,131 @@
+"""`pkb copy`: every file of one store into another, byte for byte."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from pkb.config import Config, SourceSettings
+from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, Unavailable
+from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
+from pkb.sources.opening import open_source
+
+_BATCH_FILES = 200
+_BATCH_BYTES = 32_000_000
+# These are protected from assistants, not from their owner's move to another store.
+_UNPROTECTED = ["!CLAUDE.md", "!AGENTS.md"]
+
+
+def copy(origin: str, to: str, /, *, overwrite: bool = False) -> None:
+    """Copy notes and attachments between stores, and read each back: `pkb copy ~/Notes postgresql://pkb@db/team`.
+
+    Nothing is deleted, and files that are there already are passed over, so a copy that was cut off can be repeated.
+    History, dot-folders and what `exclude` matches stay behind.
+
+    Args:
+        origin: The name of a source, a folder, or a sqlite://, postgresql:// or s3:// address.
+        to: The same, for the store that receives the files.
+        overwrite: Replace files that differ. This cannot be undone.
+    """
+    from rich.console import Console
+    from rich.progress import Progress
+
+    config = Config.load()
+    with closing(_open(origin, config)) as source, closing(_open(to, config)) as target:
+        if not isinstance(target, NoteStore):
+            raise InvalidInput(f"pkb only reads from {target.location}. Copy to a folder, SQLite, PostgreSQL or S3.")
+        if source.location == target.location:
+            raise InvalidInput(f"{source.location} cannot be copied onto itself. Name another store.")
+        listing = _listing(source)
+        if folder := target.settings.folder:
+            _make(folder)
+        copier = _Copier(source, target, overwrite)
+        copier.left_out += [entry for entry in listing if isinstance(entry, Skipped)]
+        files = [entry for entry in listing if isinstance(entry, File)]
+        with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
+            task = progress.add_task("Copying", total=len(files))
+            for batch in _batches(files):
+                copier.copy(batch)
+                progress.advance(task, len(batch))
+    print(f"Copied {copier.counts['copied']} files to {target.location}; {copier.counts['same']} were there already.")
+    for entry in copier.left_out:
+        print(f"Not copied: {entry.path}: {entry.reason}", file=sys.stderr)
+    if copier.left_out:
+        raise Conflict(f"The copy is incomplete: it lacks the {len(copier.left_out)} named above.")
+
+
+class _Copier:
+    def __init__(self, source: Source, target: NoteStore, overwrite: bool) -> None:
+        self._source = source
+        self._target = target
+        self._overwrite = overwrite
+        self._present = {entry.path for entry in target.listing()}
+        self.counts: Counter[str] = Counter()
+        self.left_out: list[Skipped] = []
+
+    def copy(self, files: list[File]) -> None:
+        with ThreadPoolExecutor(8) as pool, self._target.transaction():
+            # A transaction belongs to one thread, but a bucket's round trips had better overlap.
+            outcomes = list((pool.map if self._target.remote else map)(self._outcome, files))
+        self.counts.update(outcome for outcome in outcomes if isinstance(outcome, str))
+        self.left_out += [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
+
+    def _outcome(self, file: File) -> str | Skipped:
+        try:
+            return self._copy(file)
+        except (Conflict, Forbidden, InvalidInput, NotFound) as error:
+            return Skipped(file.path, str(error))
+
+    def _copy(self, file: File) -> str:
+        data = self._source.read(file.path)
+        old = self._target.read_if_present(file.path) if file.path in self._present else None
+        if old == data:
+            return "same"
+        if old is not None and not self._overwrite:
+            raise Conflict("It is there with other content. Pass --overwrite to replace it.")
+        self._target.check_writable(file.path)
+        # A note without a date of its own is dated by its modification time.
+        self._target.write(file.path, data, None if old is None else content_version(old), {"modified": file.modified})
+        if local_path := self._target.local_path(file.path):
+            os.utime(local_path, (file.modified, file.modified))
+        if self._target.read(file.path) != data:
+            raise Conflict("It reads back with other content. Check the store, and who else writes to it.")
+        return "copied"
+
+
+def _open(place: str, config: Config) -> Source:
+    """A configured source brings its login and its guards, whether it is named or spelled out."""
+    given = SourceSettings(url=place)
+    same = [name for name, known in config.sources.items() if (known.folder or known.url) == (given.folder or place)]
+    name = place if place in config.sources else next(iter(same), "NAME")
+    settings = config.sources.get(name, given)
+    return open_source(name, settings.model_copy(update={"protect": [*_UNPROTECTED, *settings.protect]}))
+
+
+def _listing(source: Source) -> list[File | Skipped]:
+    scheme, _, path = source.location.partition("://")
+    # Opening a SQLite store would create it.
+    if (scheme == "sqlite" and not os.path.exists(path)) or not (listing := list(source.listing())):
+        raise NotFound(f"{source.location} holds no files. Check the address.")
+    return listing
+
+
+def _make(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Unavailable(f"Cannot create {folder}: {error.strerror}. Name another folder.") from None
+
+
+def _batches(files: list[File]) -> Iterator[list[File]]:
+    """Small enough that a team's writers, who wait for each, do not notice."""
+    batch: list[File] = []
+    for file in files:
+        if len(batch) == _BATCH_FILES or sum(each.size for each in batch) > _BATCH_BYTES:
+            yield batch
+            batch = []
+        batch.append(file)
+    yield batch
