@@ -7,9 +7,10 @@ MIGRATIONS = [
     """
     CREATE TABLE changes (
         number {serial}, store TEXT NOT NULL, time DOUBLE PRECISION NOT NULL, operation TEXT NOT NULL,
-        principal TEXT NOT NULL, status TEXT NOT NULL, details TEXT NOT NULL
+        principal TEXT NOT NULL, status TEXT NOT NULL, undone INTEGER NOT NULL, details TEXT NOT NULL
     );
-    CREATE INDEX changes_by_status ON changes (store, status, time);
+    CREATE INDEX changes_by_status ON changes (store, status);
+    CREATE INDEX changes_by_time ON changes (store, time);
     CREATE TABLE steps (
         change BIGINT NOT NULL, position INTEGER NOT NULL, path TEXT NOT NULL, origin TEXT,
         attributes TEXT, before {bytes}, after {bytes}, PRIMARY KEY (change, position)

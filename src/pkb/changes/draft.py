@@ -1,0 +1,202 @@
+"""A change set in the making: what a note store would hold, laid over what it does."""
+
+import base64
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from pkb.changes.diffs import show_steps
+from pkb.errors import Conflict
+from pkb.sources.base import File, NoteStore, content_version
+from pkb.sources.guards import fold_path
+from pkb.state.history import Step
+
+
+class Staged(NamedTuple):
+    origin: str | None
+    """Where the store has this file. None for a new one."""
+    data: bytes | None = None
+    """None while it has only been moved."""
+    attributes: dict[str, Any] | None = None
+
+
+class Draft:
+    def __init__(self, store: NoteStore, dumped: bytes | None = None) -> None:
+        self.store = store
+        self.vacated: list[str] = []
+        """Folders to remove if they end up empty."""
+        self.undoes: list[int] = []
+        self._files: dict[str, Staged | None] = {}
+        self._seen: dict[str, str | None] = {}
+        self._spellings: dict[str, str] = {}
+        self._displaced: list[tuple[str, bool, Staged | None]] = []
+        self._lock = threading.RLock()
+        if dumped:
+            files, self._seen, self.vacated, self.undoes = json.loads(dumped)
+            for path, file in files.items():
+                self._stage(path, file and Staged(file[0], _from_text(file[1]), file[2]))
+
+    def __bool__(self) -> bool:
+        return bool(self._files)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self._files
+
+    @property
+    def paths(self) -> list[str]:
+        """Every path that is written, moved from or to, or deleted."""
+        return list(self._files)
+
+    def dump(self) -> bytes:
+        with self._lock:
+            files = {path: file and (file[0], _to_text(file[1]), file[2]) for path, file in self._files.items()}
+            return json.dumps([files, self._seen, self.vacated, self.undoes]).encode()
+
+    def diff(self) -> str:
+        return show_steps(self.steps())
+
+    def read(self, path: str) -> bytes | None:
+        file = self._files.get(path, Staged(path))
+        if file is None or file.data is not None:
+            return file and file.data
+        assert file.origin
+        self.store.guards.check_readable(file.origin)
+        data = self.store.read_if_present(file.origin)
+        self._seen.setdefault(file.origin, version_of(data))
+        return data
+
+    def exists(self, path: str) -> bool:
+        return self._files[path] is not None if path in self._files else self.store.stat(path) is not None
+
+    def under(self, folder: str) -> Iterator[str]:
+        """The files below a folder."""
+        prefix = f"{folder}/"
+        yield from (path for path in self.paths if path.startswith(prefix) and self._files[path])
+        for file in self.store.listing(folder):
+            if isinstance(file, File) and file.path.startswith(prefix) and file.path not in self._files:
+                yield file.path
+
+    def spelling(self, path: str) -> str:
+        """`path` in the letter case and Unicode form of the file or the folders that exist already."""
+        self.store.guards.check_readable(path)
+        stored = self.store.spelling(path)
+        if self.exists(stored):
+            return stored
+        parts = stored.split("/")
+        for depth in range(len(parts), 0, -1):
+            if staged := self._spellings.get(fold_path("/".join(parts[:depth]))):
+                return "/".join([staged, *parts[depth:]])
+        return stored
+
+    def moves(self) -> dict[str, str]:
+        """From the path in the store to the one here."""
+        return {file.origin: path for path, file in self._files.items() if file and file.origin not in (None, path)}  # type: ignore[misc]
+
+    def write(self, path: str, data: bytes, attributes: dict[str, Any] | None = None) -> None:
+        self.store.check_writable(path)
+        before = self.read(path)
+        if data != before:
+            file = self._files.get(path) or Staged(None if before is None else path, None, attributes)
+            self._stage(path, file._replace(data=data))
+
+    def delete(self, path: str) -> None:
+        self.store.check_writable(path)
+        self.read(path)
+        self._stage(path, None)
+
+    def move(self, path: str, to: str) -> None:
+        """The caller has made sure that `path` exists, and that `to` does not."""
+        self.store.check_writable(path)
+        self.store.check_writable(to)
+        if to not in self._files:
+            self._seen.setdefault(to, None)
+        self._stage(to, self._files.get(path) or Staged(path))
+        self._stage(path, None)
+
+    @contextmanager
+    def whole_or_not_at_all(self) -> Iterator[None]:
+        """One operation. Those of other threads wait for it."""
+        with self._lock:
+            self._displaced.clear()
+            vacated, undoes = len(self.vacated), len(self.undoes)
+            try:
+                yield
+            except BaseException:
+                for path, was_staged, file in reversed(self._displaced):
+                    self._files[path] = file
+                    if not was_staged:
+                        del self._files[path]
+                del self.vacated[vacated:], self.undoes[undoes:]
+                raise
+
+    def steps(self) -> list[Step]:
+        """What takes the store from where it is to this draft. Raises `Conflict` if that has shifted meanwhile."""
+        with self._lock:
+            # A rename needs no bytes in the journal, as long as recovery can tell whether it has happened.
+            renames = {
+                path: origin
+                for origin, path in self.moves().items()
+                if self._files[origin] is None and self._seen.get(path, "") is None
+            }
+            steps = [self._rename(origin, path) for path, origin in renames.items()]
+            renamed = set(renames.values())
+            for path, file in self._files.items():
+                if path not in renamed and not (path in renames and file and file.data is None):
+                    steps += self._rewrite(path, renames.get(path, path), file)
+            return steps
+
+    def _rename(self, origin: str, path: str) -> Step:
+        if origin in self._seen:
+            self._stored(origin)
+        if self.store.stat(origin) is None:
+            raise _shifted(origin)
+        if is_present(self.store, path):
+            raise _shifted(path)
+        return Step(path, origin)
+
+    def _rewrite(self, path: str, stored_at: str, file: Staged | None) -> list[Step]:
+        before = self._stored(stored_at)
+        if file is None:
+            return [] if before is None else [Step(path, None, before, None, self.store.attributes(path))]
+        after, attributes = file.data, file.attributes
+        if file.origin and file.origin != stored_at:
+            attributes = self.store.attributes(file.origin)
+        if after is None and (after := self._stored(file.origin or path)) is None:
+            raise _shifted(file.origin or path)
+        return [] if before == after else [Step(path, None, before, after, attributes)]
+
+    def _stored(self, path: str) -> bytes | None:
+        data = self.store.read_if_present(path)
+        if path in self._seen and self._seen[path] != version_of(data):
+            raise _shifted(path)
+        return data
+
+    def _stage(self, path: str, file: Staged | None) -> None:
+        self._displaced.append((path, path in self._files, self._files.get(path)))
+        self._files[path] = file
+        while file and path:
+            self._spellings[fold_path(path)] = path
+            path = path.rpartition("/")[0]
+
+
+def version_of(data: bytes | None) -> str | None:
+    return None if data is None else content_version(data)
+
+
+def is_present(store: NoteStore, path: str) -> bool:
+    """Under this very spelling, even on a disk that ignores letter case."""
+    return store.stat(path) is not None and store.spelling(path) == path
+
+
+def _shifted(path: str) -> Conflict:
+    return Conflict(f"Someone else has changed {path!r} since it was read. Read it again. Nothing was changed.")
+
+
+def _to_text(data: bytes | None) -> str | None:
+    return None if data is None else base64.b64encode(data).decode()
+
+
+def _from_text(text: str | None) -> bytes | None:
+    return None if text is None else base64.b64decode(text)

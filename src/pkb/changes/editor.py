@@ -1,0 +1,252 @@
+"""The operations that change notes. Each is planned in a draft, which is committed at once unless one is given."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property
+from typing import TypeVar
+
+from pkb.changes import daily, moves, names
+from pkb.changes.draft import Draft, version_of
+from pkb.changes.edits import edited
+from pkb.changes.journal import Journal
+from pkb.changes.past import Past
+from pkb.changes.undo import undo
+from pkb.config import Config
+from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
+from pkb.formats.note import is_markdown
+from pkb.index.index import Index
+from pkb.model import Changed, History, Moved, Undone, Written
+from pkb.sources.base import NoteStore, content_version
+from pkb.state.database import Database
+
+_ATTEMPTS = 5
+_Result = TypeVar("_Result", bound=Changed)
+
+logger = logging.getLogger(__name__)
+
+
+class Editor:
+    def __init__(self, index: Index, state: Database, config: Config, read_only: bool = False) -> None:
+        self._index = index
+        self._state = state
+        self._config = config
+        self._read_only = read_only
+
+    def write(
+        self, title: str, body: str, overwrite: bool = False, if_version: str | None = None, draft: Draft | None = None
+    ) -> Written:
+        data = self._within_limit("body", body)
+
+        def plan(draft: Draft) -> Written:
+            path = self._writable(draft, title, overwrite)
+            _check_version(path, draft.read(path), if_version)
+            draft.write(path, data)
+            return Written(id=self._id(path), version=content_version(data))
+
+        return self._run("write", plan, draft)
+
+    def edit(
+        self,
+        id: str,
+        action: str,
+        text: str | None = None,
+        find: str | None = None,
+        section: str | None = None,
+        key: str | None = None,
+        if_version: str | None = None,
+        draft: Draft | None = None,
+    ) -> Written:
+        for name, value in (("text", text), ("find", find), ("key", key)):
+            self._within_limit(name, value or "")
+
+        def plan(draft: Draft) -> Written:
+            creates = id.startswith(daily.PREFIX) and action in ("append", "prepend")
+            path = draft.spelling(self._name(id)) if creates else self._file(draft, id)
+            if not is_markdown(path):
+                raise Forbidden(f"{path!r} is not a Markdown note, and only those can be edited.")
+            draft.store.check_writable(path)
+            self._check_size(path, self._config.limits.text_mb, "text_mb")
+            before = draft.read(path)
+            _check_version(path, before, if_version)
+            if before is None and not creates:
+                raise self._not_found(draft, id)
+            start = daily.new_daily_note(draft.store, id) if before is None else before
+            data = edited(start, action, text, find, section, key)
+            draft.write(path, data)
+            return Written(id=self._id(path), version=content_version(data))
+
+        return self._run("edit", plan, draft)
+
+    def move(self, id: str, to: str, draft: Draft | None = None) -> Moved:
+        def plan(draft: Draft) -> Moved:
+            name = self._name(id)
+            path = draft.spelling(name.rstrip("/"))
+            folder = names.is_same(path, name.rstrip("/")) and names.is_folder(draft, path)
+            if not folder:
+                path = self._file(draft, id)
+            elif not name.endswith("/") and draft.exists(f"{path}.md"):
+                raise InvalidInput(f"{id!r} is both a note and a folder. Say '{path}.md' or '{path}/'.")
+            new = moves.destination(draft, path, self._name(to), folder=folder)
+            updated = [] if new == path else moves.move(draft, self._index.catalog, path, new, folder=folder)
+            return Moved(id=self._id(new), updated=[self._id(note) for note in updated])
+
+        self._check_allowed()
+        # A link that the catalog lacks would be left behind. This can take a while, so no writer waits for it.
+        self._index.sync_notes()
+        return self._run("move", plan, draft)
+
+    def delete(self, id: str, draft: Draft | None = None) -> Changed:
+        def plan(draft: Draft) -> Changed:
+            path = self._file(draft, id)
+            self._check_size(path, self._config.limits.document_mb, "document_mb")
+            draft.delete(path)
+            return Changed()
+
+        return self._run("delete", plan, draft)
+
+    def undo(self, change: str, draft: Draft | None = None) -> Undone:
+        def plan(draft: Draft) -> Undone:
+            entry = Past(self._store, self._journal.log).undoable(change)
+            return Undone(ids=[self._id(path) for path in undo(draft, self._journal.log, entry)])
+
+        return self._run("undo", plan, draft)
+
+    def history(self, id: str | None = None, change: str | None = None, cursor: str | None = None) -> History:
+        past, path = Past(self._store, self._journal.log), self._remembered(id) if id else None
+        if path:
+            self._store.guards.check_readable(path)
+        return past.diff(change, path, cursor, self._config.limits.page_chars) if change else past.changes(path, cursor)
+
+    def purge(self, id: str) -> int:
+        """Erase a file's past, even an excluded one's. Gives the number of changes that it was part of."""
+        self._check_allowed()
+        with self._journal.turn():
+            traces = self._journal.log.past_of(self._remembered(id))
+            self._journal.log.erase(traces)
+        return len({trace.change for trace in traces})
+
+    def check_writable(self, title: str, overwrite: bool = False) -> str:
+        """Raise what `write` would, or give the id that it would write."""
+        return self._id(self._writable(self.new_draft(), title, overwrite))
+
+    def recover(self) -> None:
+        """Finish a change that was interrupted, and drop expired ones. A failure is left for the next write."""
+        if self._read_only or not isinstance(self._index.sources.first, NoteStore):
+            return
+        try:
+            if self._journal.log.pending():
+                with self._journal.turn():
+                    pass
+            self._journal.log.expire()
+        except PkbError as error:
+            logger.warning("%s", error)
+
+    def new_draft(self, dumped: bytes | None = None) -> Draft:
+        return Draft(self._store, dumped)
+
+    def commit(self, draft: Draft, operation: str) -> str | None:
+        if not draft:
+            return None
+        self._check_allowed()
+        with self._journal.turn():
+            return self._journal.commit(draft, operation)
+
+    @property
+    def _store(self) -> NoteStore:
+        return self._index.sources.notes
+
+    @cached_property
+    def _journal(self) -> Journal:
+        return Journal(self._store, self._state, self._config.history_days, self._index.refresh)
+
+    def _run(self, operation: str, plan: Callable[[Draft], _Result], draft: Draft | None) -> _Result:
+        self._check_allowed()
+        if draft is not None:
+            with draft.whole_or_not_at_all():
+                return plan(draft)
+        with self._journal.turn():
+            attempts_left = _ATTEMPTS
+            while True:
+                result = plan(draft := self.new_draft())
+                try:
+                    result.change = self._journal.commit(draft, operation)
+                    return result
+                except Conflict:
+                    # An outside editor saved in between. Plan again from its version, which `if_version` refuses.
+                    if not (attempts_left := attempts_left - 1):
+                        raise
+
+    def _writable(self, draft: Draft, title: str, overwrite: bool) -> str:
+        self._check_allowed()
+        path = names.note_path(draft, title)
+        if title.startswith(daily.PREFIX):
+            with suppress(InvalidInput):  # "daily: stand-up" is a title like any other.
+                path = draft.spelling(self._name(title))
+        draft.store.check_writable(path)
+        if not overwrite and draft.read(path) is not None:
+            raise Conflict(f"{path!r} exists already. Use `edit`, choose another title, or set `overwrite`.")
+        return path
+
+    def _name(self, id: str) -> str:
+        """An id as a path in the note store, which need not exist."""
+        if id.startswith(daily.PREFIX):
+            return daily.daily_path(self._store, id)
+        if not id.startswith("mail:"):
+            source, path = self._index.sources.locate(id)
+            if source is self._store:
+                return path
+        raise Forbidden(f"{id!r} can only be read. Notes are written in the first source, {self._store.name!r}.")
+
+    def _file(self, draft: Draft, id: str) -> str:
+        if path := names.existing_file(draft, self._name(id).rstrip("/")):
+            return path
+        raise self._not_found(draft, id)
+
+    def _not_found(self, draft: Draft, id: str) -> PkbError:
+        name = self._name(id).rstrip("/")
+        if names.is_folder(draft, name):
+            return InvalidInput(f"{id!r} is a folder. Name one file in it.")
+        if id.startswith(daily.PREFIX):
+            return NotFound(f"The daily note {name!r} does not exist yet. An `append` creates it.")
+        spelled = [path for path in map(draft.spelling, (name, f"{name}.md")) if draft.exists(path)]
+        near = ", ".join(map(repr, dict.fromkeys([*spelled, *self._index.near_names(name)])))
+        advice = f"Did you mean {near}?" if near else "Find it with `search`, or create it with `write`."
+        return NotFound(f"Nothing has the id {id!r}, and a change needs the exact one. {advice}")
+
+    def _remembered(self, id: str) -> str:
+        """The path of a file that may be gone by now."""
+        name = self._name(id)
+        if not names.is_legible(name):
+            raise InvalidInput(f"{id!r} is not an id. Name a note by its path.")
+        for path in (name, f"{name}.md"):
+            if self._journal.log.past_of(path):
+                return path
+        return name if self._store.guards.hides(name) else names.note_path(self.new_draft(), name)
+
+    def _id(self, path: str) -> str:
+        return self._index.sources.id_of(self._store.name, path)
+
+    def _check_allowed(self) -> None:
+        if self._read_only:
+            raise Forbidden("The knowledge base is open read-only. Start pkb without --read-only to change notes.")
+
+    def _check_size(self, path: str, megabytes: float, setting: str) -> None:
+        if (file := self._store.stat(path)) and file.size > megabytes * 2**20:
+            raise InvalidInput(f"{path!r} is over {megabytes:g} MB, too much to keep for undo. Raise limits.{setting}.")
+
+    def _within_limit(self, name: str, text: str) -> bytes:
+        if len(text) > (most := self._config.limits.body_chars):
+            raise InvalidInput(
+                f"`{name}` is over the limit of {most:,} characters. Split it, or raise limits.body_chars."
+            )
+        try:
+            return text.encode()
+        except UnicodeEncodeError:
+            raise InvalidInput(f"`{name}` holds half of a surrogate pair, which is not text. Remove it.") from None
+
+
+def _check_version(path: str, data: bytes | None, wanted: str | None) -> None:
+    if wanted and wanted != version_of(data):
+        what = "does not exist" if data is None else "has changed since that version was read"
+        raise Conflict(f"{path!r} {what}, so `if_version` does not match. Fetch it again.")

@@ -1,0 +1,141 @@
+"""Applying a change set all or nothing: it is recorded first, so that whoever comes next can finish it."""
+
+import hashlib
+import logging
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from pkb.changes.draft import Draft, is_present, version_of
+from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.sources.base import NoteStore, content_version
+from pkb.state.database import Database
+from pkb.state.history import ChangeLog, Entry, Step
+
+logger = logging.getLogger(__name__)
+
+
+class Journal:
+    def __init__(self, store: NoteStore, state: Database, days: float, refresh: Callable[[list[str]], object]) -> None:
+        # Notes in a database take their history with them, wherever that database is moved or restored.
+        self._database, key = (store.database, "") if store.database else (state, store.location)
+        self.log = ChangeLog(self._database, key, days)
+        self._store = store
+        self._refresh = refresh
+        self._lock_name = f"write-{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}"
+        self._threads = threading.Lock()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Wait for every other writer, and finish what a dead one has left."""
+        with self._threads, self._database.lock(self._lock_name):
+            for entry in self.log.pending():
+                self._complete(entry)
+            yield
+
+    def commit(self, draft: Draft, operation: str) -> str | None:
+        """Within a turn. Gives the change's id, or None if no byte had to change."""
+        if not (steps := draft.steps()):
+            return None
+        paths = _paths(steps)
+        for path in paths:
+            self._store.check_writable(path)
+        created = sorted(self._store.missing_folders(paths))
+        with self._store.transaction():
+            with _nothing_changed():
+                entry = self.log.add(operation, steps, created=created, vacated=draft.vacated, undoes=draft.undoes)
+            if self._store.database:
+                with _nothing_changed():
+                    for step in steps:
+                        self._apply(step)
+                    self.log.finish(entry)
+            else:
+                self._apply_or_roll_back(entry, steps)
+        self._tell_index(paths)
+        return str(entry.number)
+
+    def _apply_or_roll_back(self, entry: Entry, steps: Sequence[Step]) -> None:
+        for done, step in enumerate(steps):
+            try:
+                self._apply(step)
+            except BaseException as error:
+                # A write that timed out may have arrived all the same.
+                self._roll_back(entry, steps[:done], None if isinstance(error, Conflict) else step, error)
+                with _nothing_changed():
+                    raise
+        self._store.tidy([], entry.vacated)
+        try:
+            self.log.finish(entry)
+        except Unavailable as error:
+            logger.warning("Change %s is applied, and is listed as pending until the next: %s", entry.number, error)
+
+    def _roll_back(self, entry: Entry, done: Sequence[Step], doubtful: Step | None, cause: BaseException) -> None:
+        try:
+            if doubtful:
+                with suppress(Conflict, Forbidden, InvalidInput, NotFound):
+                    self._ensure(doubtful.reversed())
+            for step in reversed(done):
+                self._ensure(step.reversed())
+            self._store.tidy([], entry.created)
+            self.log.discard(entry.number)
+        except PkbError as error:
+            self._tell_index(_paths(done))
+            raise Unavailable(
+                f"{cause} Going back failed too: {error} Change {entry.number} is recorded in full, and will be "
+                "completed at the next write or start. Do not repeat it."
+            ) from cause
+
+    def _complete(self, entry: Entry) -> None:
+        steps = list(self.log.steps(entry.number).values())
+        conflicts: list[str] = []
+        for step in steps:
+            try:
+                if step.path not in conflicts:
+                    self._ensure(step)
+            except Unavailable as error:
+                raise Unavailable(f"The interrupted change {entry.number} must be completed first. {error}") from error
+            except PkbError as error:
+                logger.warning("The interrupted change %s leaves %r alone: %s", entry.number, step.path, error)
+                conflicts.append(step.path)
+        self._store.tidy(_paths(steps), [*entry.vacated, *entry.created])
+        self._tell_index(_paths(steps))
+        self.log.finish(entry, conflicts)
+
+    def _apply(self, step: Step) -> None:
+        if step.origin:
+            self._store.rename(step.origin, step.path)
+        elif step.after is None:
+            self._store.delete(step.path, content_version(step.before or b""))
+        else:
+            self._store.write(step.path, step.after, version_of(step.before), step.attributes)
+
+    def _ensure(self, step: Step) -> None:
+        """Apply a step that may have been applied already, in whole or in part."""
+        store = self._store
+        if step.origin and is_present(store, step.path):
+            if is_present(store, step.origin):
+                # Half a rename leaves the same bytes under both names. Anything else is a conflict.
+                store.delete(step.origin, content_version(store.read(step.path)))
+        elif step.origin or store.read_if_present(step.path) != step.after:
+            for path in _paths([step]):
+                store.check_writable(path)
+            self._apply(step)
+
+    def _tell_index(self, paths: list[str]) -> None:
+        try:
+            self._refresh(paths)
+        except Exception:
+            # The write is durable, and to report a failure would have it repeated.
+            logger.exception("The index will learn of this change at its next sync")
+
+
+@contextmanager
+def _nothing_changed() -> Iterator[None]:
+    try:
+        yield
+    except PkbError as error:
+        raise type(error)(f"{error} Nothing was changed.") from error
+
+
+def _paths(steps: Sequence[Step]) -> list[str]:
+    return list(dict.fromkeys(path for step in steps for path in (step.origin, step.path) if path))

@@ -1,0 +1,158 @@
+"""Moving files, and respelling every link that would no longer reach the file it does now."""
+
+import posixpath
+from collections.abc import Iterator
+
+from pkb.changes.draft import Draft
+from pkb.changes.names import is_folder, new_path
+from pkb.errors import Conflict, InvalidInput, PkbError
+from pkb.formats.links import WrittenLink
+from pkb.formats.note import Note, is_markdown
+from pkb.formats.text import decode, decode_exactly
+from pkb.index.catalog import Catalog, name_key
+from pkb.index.link_graph import LinkGraph, Resolved, is_relative
+
+
+def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
+    """As with `mv`, an existing folder is moved into. A file keeps its extension."""
+    name, into = posixpath.basename(path), to.strip().removeprefix("./").rstrip("/")
+    if to.strip() in ("/", ".", "./"):
+        wanted = name
+    elif is_folder(draft, into) and into != path:
+        wanted = f"{into}/{name}"
+    elif folder:
+        wanted = new_path(draft, into).rstrip(". ")
+    elif to.endswith("/"):
+        wanted = f"{new_path(draft, into).rstrip('. ')}/{name}"
+    else:
+        (stem, given), suffix = posixpath.splitext(into), posixpath.splitext(path)[1]
+        keeps_kind = given.lower() == suffix.lower() or (is_markdown(into) and is_markdown(path))
+        wanted = new_path(draft, stem, given) if keeps_kind else new_path(draft, into, suffix)
+    spelled = draft.spelling(wanted)
+    if spelled == path:  # Only the letter case changes.
+        spelled = posixpath.join(posixpath.dirname(path), posixpath.basename(wanted))
+        if folder and spelled != path and any(draft.store.stat(spelled + f[len(path) :]) for f in draft.under(path)):
+            raise InvalidInput(f"This disk takes {spelled!r} for {path!r}. Move the folder to another name first.")
+    if folder and spelled.startswith(f"{path}/"):
+        raise InvalidInput(f"The folder {path!r} cannot be moved into itself. Choose a place outside it.")
+    return spelled
+
+
+def move(draft: Draft, catalog: Catalog, path: str, to: str, *, folder: bool) -> list[str]:
+    """Gives the notes whose links were changed, under their new names."""
+    moves = {old: to + old[len(path) :] for old in draft.under(path)} if folder else {path: to}
+    if folder and not is_folder(draft, to):
+        check_free(draft, path, to)  # Nothing is below it, so nothing can be in the way.
+    else:
+        for old, new in moves.items():
+            check_free(draft, old, new)
+    relinked = dict(_Relinking(draft, catalog, moves, path).notes())
+    for old, new in moves.items():
+        draft.move(old, new)
+    for note, data in relinked.items():
+        draft.write(note, data)
+    if folder:
+        draft.vacated += {parent for old in moves for parent in _parents(old) if len(parent) >= len(path)}
+    return sorted(relinked)
+
+
+def check_free(draft: Draft, path: str, to: str) -> None:
+    there = draft.spelling(to)
+    if there != path and draft.exists(there):
+        raise Conflict(f"{there!r} exists already, so {path!r} cannot take that name. Move or delete it first.")
+
+
+class _Relinking:
+    def __init__(self, draft: Draft, catalog: Catalog, moves: dict[str, str], moved: str) -> None:
+        self._draft = draft
+        self._moves = moves
+        self._moved = moved
+        self._before = LinkGraph(catalog, draft.store, draft)
+        self._after = LinkGraph(catalog, draft.store, draft, moves)
+        # A new name can capture the links to another file of that name.
+        self._keys = {name_key(path) for path in (*moves, *moves.values())}
+
+    def notes(self) -> Iterator[tuple[str, bytes]]:
+        for path in sorted({*self._before.links(self._keys), *filter(is_markdown, self._moves)}):
+            try:
+                if data := self._relinked(path):
+                    yield self._moves.get(path, path), data
+            except PkbError as error:
+                raise type(error)(
+                    f"Nothing was moved, because links in {path!r} would have to change: {error}"
+                ) from None
+
+    def _relinked(self, path: str) -> bytes | None:
+        data = self._draft.read(path) or b""
+        note = Note(path, decode(data).text)
+        targets = [self._target(link, path) for link in note.links]
+        if targets == [link.target for link in note.links]:
+            return None
+        self._draft.store.check_writable(path)
+        pieces, position = [], 0
+        for link, target in zip(note.links, targets, strict=True):
+            if target != link.target:
+                pieces += [note.text[position : link.start], link.spell(target)]
+                position = link.end
+        result = Note(path, "".join(pieces) + note.text[position:])
+        if [link.target for link in result.links] != targets or _shape(result) != _shape(note):
+            raise InvalidInput("they cannot hold the new name. Choose one without # | [ ] ` or $.")
+        return decode_exactly(data).encode(result.text)
+
+    def _target(self, link: WrittenLink, path: str) -> str:
+        if path not in self._moves and name_key(link.target) not in self._keys:
+            return link.target
+        new_path = self._moves.get(path, path)
+        was = self._before.resolve(link.target, link.style, path)
+        if was is None:
+            return self._unresolved_target(link, path, new_path)
+        wanted = Resolved(self._moves.get(was.path, was.path), was.way)
+        # Other programs know only relative and full paths, so a link that was one stays one.
+        by_name = was.way == "name" or (was.way == "root" and "/" not in link.target)
+        now = self._after.resolve(link.target, link.style, new_path)
+        if now == wanted or (by_name and now and now.path == wanted.path):
+            return link.target
+        short = wanted.path.lower().endswith(".md") and not link.target.lower().endswith(".md")
+        for target in self._spellings(link, new_path, wanted, by_name):
+            for spelling in (target[:-3], target) if short else (target,):
+                if (found := self._after.resolve(spelling, link.style, new_path)) and found.path == wanted.path:
+                    return spelling
+        raise InvalidInput(f"no link could tell {wanted.path!r} from another file. Choose another name.")
+
+    def _spellings(self, link: WrittenLink, note: str, wanted: Resolved, by_name: bool) -> Iterator[str]:
+        """Those that are closest to the link's own style come first."""
+        if wanted.way == "relative":
+            yield _relative(link, note, wanted.path)
+        if by_name and len(self._after.named(name_key(wanted.path))) == 1:
+            yield posixpath.basename(wanted.path)
+        if not link.target.startswith("/"):
+            yield wanted.path
+        yield f"/{wanted.path}"
+
+    def _unresolved_target(self, link: WrittenLink, path: str, new_path: str) -> str:
+        """A relative link to what pkb does not list, such as a hidden or outside file, keeps pointing there."""
+        folder = posixpath.dirname(path)
+        if folder == posixpath.dirname(new_path) or link.target.startswith("/"):
+            return link.target
+        place = posixpath.normpath(posixpath.join(folder, link.target))
+        hidden = link.style != "wiki" and not place.startswith("..") and self._draft.store.stat(place)
+        if hidden or (is_relative(link.target) and not f"{place}/".startswith(f"{self._moved}/")):
+            return _relative(link, new_path, place) + "/" * link.target.endswith("/")
+        return link.target
+
+
+def _relative(link: WrittenLink, note: str, path: str) -> str:
+    above, below = note.split("/")[:-1], path.split("/")
+    while above and len(below) > 1 and above[0] == below[0]:
+        del above[0], below[0]
+    dotted = not above and below[0] != ".." and (link.style == "wiki" or link.target.startswith("./"))
+    return "./" * dotted + "../" * len(above) + "/".join(below)
+
+
+def _shape(note: Note) -> tuple[bool, list[str]]:
+    return bool(note.frontmatter.problem), list(note.frontmatter.properties)
+
+
+def _parents(path: str) -> Iterator[str]:
+    while path := posixpath.dirname(path):
+        yield path

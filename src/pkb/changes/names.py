@@ -1,0 +1,78 @@
+"""From what a caller names to the path that is written."""
+
+import re
+import unicodedata
+
+from pkb.changes.draft import Draft
+from pkb.errors import InvalidInput
+from pkb.formats.note import is_markdown
+
+SEGMENT_CHARS = 120
+SEGMENT_BYTES = 250
+
+# Notes get synced, so a name must suit Windows too.
+_UNSAFE = re.compile(r'[<>:"\\|?*\x00-\x1f\x7f\ud800-\udfff]')
+_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
+_SUFFIXES = re.compile(r"(?:\.md)+$", re.IGNORECASE)
+
+
+def path_for_title(title: str) -> str:
+    """Where `write` puts a new note."""
+    return f"{safe_path(_SUFFIXES.sub('', title.strip()))}.md"
+
+
+def safe_path(path: str) -> str:
+    """What a guard would refuse, such as `..`, is left for it to refuse."""
+    *folders, name = (_DEVICE.sub(r"\g<0>-", part, 1) if _DEVICE.match(part) else part for part in _parts(path))
+    return "/".join([*(folder.rstrip(". ") or folder for folder in folders), name])
+
+
+def new_path(draft: Draft, name: str, suffix: str = "") -> str:
+    """Where a file or folder of that name goes. Folders that exist are taken as they are spelled."""
+    folder, _, last = name.rpartition("/")
+    if not last.strip():
+        raise InvalidInput("The name is empty. Give one such as 'Projects/Plan'.")
+    safe = safe_path(name)
+    for part in safe.split("/"):
+        if len(part) > SEGMENT_CHARS or len(part.encode()) > SEGMENT_BYTES:
+            raise InvalidInput(
+                f"{part[:40]!r}... is over the limit of {SEGMENT_CHARS} characters and {SEGMENT_BYTES} bytes "
+                "for one part of a title. Shorten it."
+            )
+    if folder and not safe.startswith(f"{folder}/") and is_folder(draft, folder):
+        safe = f"{folder}/{safe_path(last)}"
+    return safe + suffix
+
+
+def note_path(draft: Draft, title: str) -> str:
+    """The note that `write` means: an existing one, even if its name could not be given today, or a new one."""
+    if is_legible(title) and (path := existing_file(draft, title)) and is_markdown(path):
+        return path
+    return draft.spelling(new_path(draft, _SUFFIXES.sub("", title.strip()), ".md"))
+
+
+def existing_file(draft: Draft, name: str) -> str | None:
+    """The file of exactly this name, but for `.md` and the Unicode form, which nobody can see."""
+    for suffix in ("", ".md"):
+        path = draft.spelling(name + suffix)
+        if is_same(path[: len(path) - len(suffix)], name) and draft.exists(path):
+            return path
+    return None
+
+
+def is_folder(draft: Draft, path: str) -> bool:
+    if not is_legible(path) or draft.store.guards.hides(f"{path}/"):
+        return False
+    return any(draft.under(path))
+
+
+def _parts(path: str) -> list[str]:
+    return [part.strip() for part in _UNSAFE.sub("-", path).split("/")]
+
+
+def is_same(one: str, other: str) -> bool:
+    return unicodedata.normalize("NFC", one) == unicodedata.normalize("NFC", other)
+
+
+def is_legible(name: str) -> bool:
+    return bool(name.strip()) and not re.search(r"[\0\ud800-\udfff]", name)

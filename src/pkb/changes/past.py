@@ -1,0 +1,102 @@
+"""What `history` shows of the change log: nothing about a file that the guards hide."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cached_property
+from itertools import islice
+
+from pkb.changes.diffs import show_steps
+from pkb.errors import Forbidden, InvalidInput, NotFound
+from pkb.model import Change, History
+from pkb.sources.base import NoteStore
+from pkb.state.history import ChangeLog, Entry, Trace
+
+_CHANGES_A_PAGE = 20
+_IDS_A_CHANGE = 20
+_IDS_OF_ONE_CHANGE = 1_000
+
+
+class Past:
+    """For one request."""
+
+    def __init__(self, store: NoteStore, log: ChangeLog) -> None:
+        self._store = store
+        self._log = log
+
+    def changes(self, path: str | None, cursor: str | None) -> History:
+        start = _position(cursor) if cursor else None
+        entries: Iterable[Entry | None] = self._log.newest_first(start)
+        if path:
+            numbers = {trace.change for trace in self._log.past_of(path) if self._is_visible(trace)}
+            entries = (self._log.get(n) for n in sorted(numbers, reverse=True) if start is None or n <= start)
+        shown = (self._summary(entry, _IDS_A_CHANGE) for entry in entries if entry)
+        page = list(islice((change for change in shown if change.ids), _CHANGES_A_PAGE + 1))
+        following = page.pop().change if len(page) > _CHANGES_A_PAGE else None
+        return History(changes=page, next_cursor=following)
+
+    def diff(self, change: str, path: str | None, cursor: str | None, page_chars: int) -> History:
+        entry = self._entry(change)
+        traces = self._log.past_of(path) if path else self._log.traces(entry.number)
+        steps = self._log.steps(entry.number)
+        text = show_steps(
+            steps[trace.position] for trace in traces if trace.change == entry.number and self._is_visible(trace)
+        )
+        start = _position(cursor) if cursor else 0
+        end = start + page_chars
+        if end < len(text):
+            end = text.rfind("\n", start, end) + 1 or end
+        return History(
+            changes=[self._summary(entry, _IDS_A_CHANGE if cursor else _IDS_OF_ONE_CHANGE)],
+            diff=text[start:end],
+            next_cursor=str(end) if end < len(text) else None,
+        )
+
+    def undoable(self, change: str) -> Entry:
+        entry = self._entry(change)
+        if not all(map(self._is_visible, self._log.traces(entry.number))):
+            raise Forbidden(f"Change {change} cannot be undone: it touched a file that matches `exclude`.")
+        return entry
+
+    def _entry(self, change: str) -> Entry:
+        entry = self._log.get(int(change)) if _is_number(change.strip()) else None
+        if entry is None or not any(map(self._is_visible, self._log.traces(entry.number))):
+            raise NotFound(
+                f"There is no change {change[:40]!r}; it may have been purged, or be older than `history_days`. "
+                "`history` lists the changes."
+            )
+        return entry
+
+    def _summary(self, entry: Entry, most: int) -> Change:
+        traces = filter(self._is_visible, self._log.traces(entry.number))
+        ids = list(dict.fromkeys(path for trace in traces for path in (trace.path, trace.origin) if path))
+        return Change(
+            change=str(entry.number),
+            time=datetime.fromtimestamp(entry.time).astimezone().isoformat(timespec="seconds"),
+            operation=entry.operation,
+            ids=ids[:most],
+            more_ids=len(ids[most:]) or None,
+            by=entry.principal or None,
+            status="undone" if entry.undone else None if entry.status == "applied" else entry.status,
+            conflicts=[path for path in entry.conflicts if path in ids] or None,
+        )
+
+    def _is_visible(self, trace: Trace) -> bool:
+        excludes = self._store.guards.excludes
+        return not (excludes(trace.path) or excludes(trace.origin or trace.path) or trace in self._hidden_later)
+
+    @cached_property
+    def _hidden_later(self) -> set[Trace]:
+        """A note that was moved to where it is now excluded takes its past with it."""
+        traces = self._log.comings_and_goings() if self._store.settings.exclude else []
+        hidden = {trace.path for trace in traces if trace.origin and self._store.guards.excludes(trace.path)}
+        return {trace for path in hidden for trace in self._log.past_of(path)}
+
+
+def _position(cursor: str) -> int:
+    if not _is_number(cursor):
+        raise InvalidInput("That is not a cursor of `history`. Pass `next_cursor` as it was given, or leave it out.")
+    return int(cursor)
+
+
+def _is_number(text: str) -> bool:
+    return text.isascii() and text.isdigit() and len(text) < 18

@@ -1,0 +1,134 @@
+"""Setting and deleting one property, by changing only the lines that it is written on."""
+
+import json
+import re
+from textwrap import dedent
+from typing import Any, NamedTuple
+
+import yaml
+
+from pkb.errors import InvalidInput, NotFound
+from pkb.formats.frontmatter import Frontmatter, compose, key_text, read_frontmatter, value_of
+from pkb.formats.text import with_line_ends
+
+_PLAIN_KEY = re.compile(r"\w(?:[\w ./()-]*[\w)])?")
+_WIKILINK = re.compile(r"\[\[[^\[\]\n]+\]\]")
+_UNCLOSED = re.compile(r"---[ \t]*[\r\n]+[\w-]+:\s")
+_PLACEHOLDER = re.compile(r"\{\{[^{}\r\n]*\}\}")
+_COMMENT = re.compile(r"[ \t]+#[^\r\n]*|")
+_REST_OF_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
+
+
+class _Place(NamedTuple):
+    line_start: int
+    indent: int
+    after_colon: int
+    end: int
+
+
+def set_property(text: str, key: str, value: str, line_end: str) -> str:
+    frontmatter = _sound_frontmatter(text)
+    key = _spelling(frontmatter, key)
+    lines, meant = _value_lines(value)
+    expected = {**frontmatter.properties, key: meant}
+    if repr(expected) == repr(frontmatter.properties):
+        return text
+    if places := _places(frontmatter, key):
+        _, indent, start, end = places[-1]
+        remark = _matched(_COMMENT, text, end)
+        comment = _matched(_COMMENT, text, start) or remark
+        lines[0 if lines[0].lstrip()[:1] in "|>" else -1] += comment
+        written = (line_end + " " * indent).join(lines)
+        return _checked(text[:start] + written + text[end + len(remark) :], expected, key)
+    margin = " " * (frontmatter.root.start_mark.column if frontmatter.root else 0)
+    lines[0] = f"{key if _PLAIN_KEY.fullmatch(key) else _quoted(key)}:{lines[0]}"
+    written = "".join(margin + line + line_end for line in lines)
+    if not frontmatter.body_start:
+        return _checked(f"---{line_end}{written}---{line_end}{text}", expected, key)
+    return _checked(text[: frontmatter.end] + written + text[frontmatter.end :], expected, key)
+
+
+def delete_property(text: str, key: str) -> str:
+    frontmatter = _sound_frontmatter(text)
+    key = _spelling(frontmatter, key)
+    if key not in frontmatter.properties:
+        raise NotFound(f"The note has no property {key!r}. It has: {', '.join(frontmatter.properties) or 'none'}.")
+    for place in reversed(_places(frontmatter, key)):
+        text = text[: place.line_start] + text[place.end + len(_matched(_REST_OF_LINE, text, place.end)) :]
+    return _checked(text, {name: value for name, value in frontmatter.properties.items() if name != key}, key)
+
+
+def _sound_frontmatter(text: str) -> Frontmatter:
+    frontmatter = read_frontmatter(text)
+    unclosed = not frontmatter.body_start and _UNCLOSED.match(text)
+    if problem := frontmatter.problem or (unclosed and "The frontmatter has no closing `---`"):
+        raise InvalidInput(f"{problem}. Mend it first, in an editor or with `write`.")
+    return frontmatter
+
+
+def _spelling(frontmatter: Frontmatter, key: str) -> str:
+    """Obsidian takes `Tags` and `tags` for one property."""
+    if not (key := key.strip()):
+        raise InvalidInput("`key` is empty. Name the property.")
+    if key in frontmatter.properties:
+        return key
+    return next((name for name in frontmatter.properties if name.lower() == key.lower()), key)
+
+
+def _value_lines(value: str) -> tuple[list[str], Any]:
+    """What follows the colon, line by line, and what that must be read as."""
+    value = dedent(with_line_ends(value)).strip()
+    # Bare, YAML would take a link for a list and a tag for a comment.
+    if _WIKILINK.fullmatch(value) or re.fullmatch("#.*", value):
+        value = _quoted(value)
+    try:
+        node = compose(f"{value}\n")
+        meant = node and value_of(node)
+    except (yaml.YAMLError, UnicodeError) as error:
+        reason = getattr(error, "problem", None) or "it holds a character that YAML does not allow"
+        raise InvalidInput(f"`text` is not a YAML value: {reason}. Put text in double quotes.") from None
+    first, *rest = value.split("\n")
+    if isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        first, rest = "", [first, *rest]
+    margin = "" if first.startswith(("|", ">")) and all(line[:1] in " " for line in rest) else "  "
+    return [first and f" {first}", *(line and margin + line for line in rest)], meant
+
+
+def _places(frontmatter: Frontmatter, key: str) -> list[_Place]:
+    """Found from the tokens, since a node's end takes in the comments after it, and an alias has no node."""
+    keys = [pair[0] for pair in frontmatter.root.value] if frontmatter.root else []
+    if key not in map(key_text, keys):
+        return []
+    source = _PLACEHOLDER.sub(lambda match: "x" * len(match[0]), frontmatter.source)
+    tokens = [
+        (frontmatter.offset(token.start_mark), frontmatter.offset(token.end_mark))
+        for token in yaml.scan(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    ]
+    starts = [*(frontmatter.offset(node.start_mark) for node in keys), frontmatter.end]
+    places = []
+    for node, start, following in zip(keys, starts, starts[1:], strict=False):
+        after_key = frontmatter.offset(node.end_mark)
+        ends = [end for begin, end in tokens if after_key <= begin < following and begin < end]
+        if key_text(node) == key and ends:
+            end = frontmatter.start + len(source[: ends[-1] - frontmatter.start].rstrip(" \t\r\n"))
+            places.append(_Place(start - node.start_mark.column, node.start_mark.column, ends[0], end))
+    return places
+
+
+def _checked(text: str, expected: dict[str, Any], key: str) -> str:
+    found = read_frontmatter(text)
+    if found.problem or repr(found.properties) != repr(expected):
+        raise InvalidInput(
+            f"{key!r} cannot be changed on its own: the frontmatter would not be read as it is meant. "
+            "It may use anchors or braces. Change it in an editor, or with `write`."
+        )
+    return text
+
+
+def _matched(pattern: re.Pattern[str], text: str, offset: int) -> str:
+    match = pattern.match(text, offset)
+    return match[0] if match else ""
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

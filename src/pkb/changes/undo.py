@@ -1,0 +1,102 @@
+"""Taking a change back, wherever its files have moved and whatever else has been edited since."""
+
+from pkb.changes.diffs import merge
+from pkb.changes.draft import Draft
+from pkb.changes.moves import check_free
+from pkb.errors import Conflict, InvalidInput
+from pkb.formats.frontmatter import key_text, read_frontmatter
+from pkb.formats.note import is_markdown
+from pkb.formats.text import decode
+from pkb.state.history import ChangeLog, Entry, Step
+
+
+def undo(draft: Draft, log: ChangeLog, entry: Entry) -> list[str]:
+    """Gives the paths that it restores."""
+    if entry.undone or entry.number in draft.undoes:
+        raise Conflict(f"Change {entry.number} has been undone already. To have it back, undo that undo.")
+    if entry.purged:
+        raise Conflict(f"Change {entry.number} cannot be undone: the history of a file that it moved was purged.")
+    steps = [step for step in log.steps(entry.number).values() if step.path not in entry.conflicts]
+    staged = draft.moves()
+    now = {path: staged.get(stored, stored) for path, stored in _whereabouts(log, entry.number, steps).items()}
+    restored = {step.path: step.origin or now[step.path] for step in reversed(steps)}
+    try:
+        for step in reversed(steps):
+            if step.origin:
+                _move_back(draft, now[step.path], step.origin)
+            else:
+                _restore(draft, now[step.path], step)
+    except Conflict as error:
+        raise Conflict(
+            f"Change {entry.number} cannot be undone, so nothing was changed: {error} "
+            "Undo the later change first, or restore the text from this one's diff in `history`."
+        ) from None
+    draft.vacated += entry.created
+    draft.undoes.append(entry.number)
+    return sorted(set(restored.values()))
+
+
+def _whereabouts(log: ChangeLog, number: int, steps: list[Step]) -> dict[str, str]:
+    """Where later changes have taken each of the files that this one left."""
+    now = {step.path: step.path for step in steps}
+    living = {step.path: step.path for step in steps if step.origin or step.after is not None}
+    deleted: dict[str, tuple[int, str]] = {}
+    for trace in log.comings_and_goings(after=number):
+        if trace.origin:
+            living.pop(trace.path, None)
+            if file := living.pop(trace.origin, None):
+                living[trace.path], now[file] = file, trace.path
+        elif trace.deletes and trace.path in living:
+            deleted[trace.path] = trace.change, living.pop(trace.path)
+        elif trace.creates and trace.path in deleted:
+            # Only an undo brings the same file back. Anything else is another that has taken its name.
+            deletion, file = deleted[trace.path]
+            if (later := log.get(trace.change)) and deletion in later.undoes:
+                living[trace.path] = file
+    return now
+
+
+def _move_back(draft: Draft, path: str, origin: str) -> None:
+    if path == origin:
+        return
+    if not draft.exists(path):
+        raise Conflict(f"{path!r} has been deleted or moved since.")
+    check_free(draft, path, origin)
+    draft.move(path, origin)
+
+
+def _restore(draft: Draft, path: str, step: Step) -> None:
+    current = draft.read(path)
+    if current == step.before:
+        return
+    if current is None and step.after is not None:
+        raise Conflict(f"{path!r} has been deleted or moved since.")
+    if current != step.after:
+        draft.write(path, _merged(path, step, current))
+    elif step.before is None:
+        draft.delete(path)
+    else:
+        draft.write(path, step.before, step.attributes)
+
+
+def _merged(path: str, step: Step, current: bytes | None) -> bytes:
+    if step.after is None:
+        raise Conflict(f"another file is called {path!r} now.")
+    if step.before is None or current is None or not is_markdown(path):
+        raise Conflict(f"{path!r} has been edited since.")
+    try:
+        merged = merge(step.after, current, step.before)
+    except InvalidInput:
+        raise Conflict(f"{path!r} has been saved in another encoding since.") from None
+    if merged is None:
+        raise Conflict(f"the same lines of {path!r} have been edited since.")
+    if not _is_sound(merged, like=current) and _is_sound(step.before, like=step.after):
+        raise Conflict(f"the properties of {path!r} have been edited since, and would be damaged.")
+    return merged
+
+
+def _is_sound(data: bytes, like: bytes) -> bool:
+    """Lines can merge and still leave frontmatter broken, without its rules, or with one key twice."""
+    new, old = (read_frontmatter(decode(version).text) for version in (data, like))
+    keys = [key_text(key) for key, _ in new.root.value] if new.root else []
+    return bool(old.problem) or (not new.problem and len(keys) == len(set(keys)))
