@@ -199,7 +199,7 @@ def scripted_http(answer):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             status, headers, body = answer(self)
             self.send_response(status)
             for name, value in ({"Content-Length": len(body)} | headers).items():
@@ -207,7 +207,7 @@ def scripted_http(answer):
             self.end_headers()
             self.wfile.write(body)
 
-        do_PROPFIND = do_GET
+        do_POST = do_PROPFIND = do_GET
 
         def log_message(self, *arguments):
             pass

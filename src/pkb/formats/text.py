@@ -48,8 +48,8 @@ def decode(data: bytes) -> Decoded:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return Decoded(data[len(mark) :].decode(encoding, "replace"), encoding, mark)
-    if encoding := _unmarked_utf16(data[:4096]):
-        return Decoded(data.decode(encoding, "replace"), encoding)
+    if wide := _unmarked_utf16(data[:4096]):
+        return Decoded(data.decode(wide, "replace"), wide)
     try:
         return Decoded(data.decode())
     except UnicodeDecodeError:

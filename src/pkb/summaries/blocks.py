@@ -20,9 +20,10 @@ _NOT_SAID = re.compile(
     | ^(?:~{{4,}}|_{{10,}}\n.*mailing[ ]list(?:\n.+){{0,3}})$              # an underline; a list's footer
     | ^-----BEGIN[ ]PGP[ ]SIGNATURE(?:\n.*){{0,30}}?\n-----END.*
     | ^-{{2,}}[ ]?[A-Z][\w ]{{5,40}}-{{2,}}$                               # Original Message
-    | ^[> ]*+(?:[-*][ ])?\**(?:From|To|Cc|Date|Sent|Subject|Message-I[Dd]|Signed-off-by):.{{0,200}}
-        (?:(?<=[>\d])$|$(?=\n[> ]*+(?:[-*][ ])?\**[\w-]+:))
+    | ^(?:[> *-]{{0,9}}(?:From|To|Cc|Date|Sent|Subject|Message-I[Dd]):.*\n?){{2,}}
+    | ^(?:Signed-off|Reviewed|Acked)-by:.*
     | ^(?:.{{0,100}}@.{{0,100}}\n)?.{{0,200}}(?:wrote|writes|schrieb|écrit|escribió|@.{{1,80}})[ ]?:[ ]*\n(?=\s{{0,4}}>)
+    | ^[ ]\S+[ ]+\|[ ]+\d+[ ][-+]+$ | ^[ ]\d+[ ]files?[ ]changed,.*      # a patch
     | ^diff[ ]--git[ ].*(?:\n[-+ @\\].*|\n(?:index|new|deleted)[ ].*|\n(?=\n))*+
     | ^%%$(?:\n.*){{0,50}}?\n%%$ | ^{re.escape(FOLDED)}""",
     re.M | re.X,
@@ -45,7 +46,7 @@ def blocks_of(text: str) -> Iterator[Block]:
     pieces: list[str] = []
     events: Any = _PARSER.events(text)
     for event in events:
-        name, value = (event, None) if isinstance(event, str) else next(iter(event.items()))
+        name, value = (event, "") if isinstance(event, str) else next(iter(event.items()))
         if name in ("Start", "End"):
             tag = _tag(value)
             if tag not in _INLINE and pieces:

@@ -18,14 +18,15 @@ _PASSAGES, _PASSAGE_BYTES = 100, 3000
 _LEAST_WORTH = 0.2
 """Beside the best sentences of the text. Code and tables stay out of a summary where there is prose."""
 _SAID_ALREADY = 0.4
-_STRETCH_VISITED = 0.6
-_REPEATS = 0.75
+_STRETCH_VISITED = 0.5
+_REPEATS = 0.8
 
 
 def extractive_summary(title: str, text: str) -> str:
     sentences = _sentences(text)
-    usual = sorted(sentence.worth for sentence in sentences)[-_FEWEST:][0]
-    sentences = [sentence for sentence in sentences if sentence.worth >= _LEAST_WORTH * min(usual, 1)]
+    best = [min(worth, 1) for worth in heapq.nlargest(_FEWEST, (sentence.worth for sentence in sentences))]
+    least = _LEAST_WORTH * max(best[-1], best[0] / 3)
+    sentences = [sentence for sentence in sentences if sentence.worth >= least]
     count = min(max(round(0.85 * math.sqrt(len(sentences))), _FEWEST), _MOST)
     return _listed(title, sentences, list(islice(_best_first(title, sentences, count), count)))
 
@@ -34,7 +35,7 @@ def condense(title: str, text: str, size: int) -> str:
     """`text` if it fits into `size` bytes, else as many of its best sentences as do."""
     if size_of(text) <= size:
         return text
-    sentences, chosen, room = _sentences(text), [], size
+    sentences, chosen, room = _sentences(text), list[int](), size
     for index in _best_first(title, sentences, max(size // 400, 1)):
         room -= size_of(f"- **{sentences[index].heading}:** {sentences[index].text}\n")
         if room < 0 and chosen:
@@ -55,7 +56,7 @@ def _sentences(text: str) -> list[Sentence]:
             best[sentence.text] = sentence
     for sentence in best.values():
         if copies[sentence.text] > 2:  # a running head, or a disclaimer under every message
-            sentence.worth /= 2
+            sentence.worth, sentence.leads = sentence.worth / 2, False
     kept = [sentence for sentence in found if best[sentence.text] is sentence]
     return kept or [Sentence(" ".join(printable(text.strip()[:300]).split()) or "…", 1)]
 
@@ -82,14 +83,20 @@ def _best_first(title: str, sentences: list[Sentence], stretches: int) -> Iterat
         content = math.fsum(weights[term] for term in terms[index]) / math.pow(len(terms[index]) + 6, 0.8)
         return content * sentences[index].worth * _STRETCH_VISITED ** visits[stretch(index)]
 
-    # Scores only fall, so one needs to be worked out again only when it comes to the top.
-    queue = sorted((-score(index), index) for index in range(len(sentences)))
+    def candidates() -> Iterator[int]:
+        queue = sorted((-score(index), index) for index in range(len(sentences)))
+        yield from islice((index for _, index in queue if sentences[index].leads), 1)
+        # Scores only fall, so one needs to be worked out again only when it comes to the top.
+        while queue:
+            promised, index = heapq.heappop(queue)
+            if score(index) < -promised:
+                heapq.heappush(queue, (-score(index), index))
+            else:
+                yield index
+
     said: list[set[str]] = []
-    while queue:
-        promised, index = heapq.heappop(queue)
-        if score(index) < -promised:
-            heapq.heappush(queue, (-score(index), index))
-        elif not any(len(terms[index] & other) >= _REPEATS * len(terms[index]) for other in said):
+    for index in candidates():
+        if not any(len(terms[index] & other) >= _REPEATS * len(terms[index]) for other in said):
             yield index
             said.append(terms[index])
             visits[stretch(index)] += 1

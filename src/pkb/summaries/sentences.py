@@ -11,9 +11,7 @@ from pkb.summaries.parts import cut, size_of
 from pkb.summaries.words import UNSPACED
 
 _WORTH = {"prose": 1, "item": 0.9, "row": 0.45, "indented": 0.4, "quote": 0.3, "heading": 0.1, "code": 0.02}
-# Writers say first what matters most: in a text, in its abstract or conclusion, and in a section.
-_LEADS = (2.0, 1.6, 1.3)
-_OPENS_SECTION = 1.35
+_LEAD_BYTES = 600
 _LONGEST = 450
 _CLOSERS = "\"'”’»)）」』"
 _STOPS = ".!?…。！？।॥؟۔։።။។"
@@ -22,7 +20,8 @@ _ABBREVIATION = re.compile(
     r"(?:(?<![\w'’])[^\W\d]|^\d+|\b(?:Mrs?|Ms|Dr|Prof|St|Nr|No|Figs?|Eq|Abb|al|vs|cf|ca|pp|vol|bzw|vgl|Inc|approx))\. $"
 )
 _SHORTEST_THAI = 80  # Thai has no full stop, and its space also parts clauses.
-_BULLET = re.compile(r"[•▪◦●■–] ?|[^\W\d][\w ]{0,20}: ")
+_SPEAKER = re.compile(r"[^\W\d]\w{1,15}(?: \w{1,15})?: ")
+_BULLET = re.compile(rf"[•▪◦●■–]|{_SPEAKER.pattern}")
 _WRAPPED_UNSPACED = re.compile(rf"(?<=[{UNSPACED}、。，])\n(?=[{UNSPACED}])")
 _TABLE_RULE = re.compile(r"[|: -]*--[|: -]*")
 _ABSTRACT = re.compile(r"[\d. ]*(abstract|summary|description|overview|tl;?dr|conclusions?|decisions?)\W*", re.I)
@@ -31,9 +30,11 @@ _APPARATUS = re.compile(
     r"(table of )?contents|acknowledge?ments?|literatur\w*|références|referencias|литература|参考文献)\W*",
     re.I,
 )
+_FOR_THE_APP = ("title", "tags", "aliases", "cssclasses", "publish", "permalink")
 _LEANS_BACK = re.compile(
     r"(It|Its|They|Their|He|She|His|Her|These|Those|That|This (is|was|means)|But|And|Or|So|Also|However|Thus|Then|"
-    r"Therefore|Otherwise|Instead|For (example|instance|more)|See|Thanks?|Second|Fig(ure)?|Table \d+)\b|\^"
+    r"Therefore|Otherwise|Instead|For (example|instance|more)|See|Thanks?|Second|"
+    r"The following|Learn more|Fig(ure)?|Table \d+)\b|\^"
 )
 _NOT_WORDS = re.compile(r"[\d!-&(-+/:-@\[-`{-~\u2190-\u2bff]|[.,-](?! )")
 
@@ -43,28 +44,32 @@ class Sentence:
     text: str
     worth: float
     heading: str = ""
+    leads: bool = False
+    """Among the first statements, which say what the text is about."""
 
 
 def sentences_of(text: str) -> Iterator[Sentence]:
-    heading, section_worth, opening = "", 1.0, 1.0
-    leads = iter(_LEADS)
-    for block in blocks_of(text):
-        for kind, paragraph in _paragraphs(block):
-            # A PDF marks no headings, but those that matter are known by their words.
-            named = 1.2 if _ABSTRACT.fullmatch(paragraph) else 0.1 if _APPARATUS.fullmatch(paragraph) else None
-            if kind == "heading" or named:
-                heading = paragraph if kind == "heading" and len(paragraph) < 80 and _in_words(paragraph) > 0.7 else ""
-                section_worth, opening = named or 1, _OPENS_SECTION
-                leads = iter(_LEADS) if section_worth > 1 else leads
-                yield Sentence(cut(paragraph, _LONGEST)[0], _WORTH["heading"] * _form(paragraph))
-                continue
-            for index, sentence in enumerate([paragraph] if kind == "row" else _split(paragraph)):
-                form = _form(sentence)
-                place = 1.0
-                if kind == "prose" and form > 0.6 and size_of(sentence) > 40:
-                    place, opening = next(leads, opening), 1
-                worth = _WORTH[kind] * section_worth * place * form * (0.9 if index else 1)
-                yield Sentence(_shortened(sentence), worth, heading)
+    """Writers say first what matters most: in a text, in its abstract or conclusion, and in a section."""
+    heading, section_worth, opens_section = "", 1.0, False
+    said = 0  # bytes of statements since the text, its abstract or its conclusion began
+    for kind, paragraph in (paragraph for block in blocks_of(text) for paragraph in _paragraphs(block)):
+        # A PDF marks no headings, but those that matter are known by their words.
+        sums_up, apparatus = _ABSTRACT.fullmatch(paragraph), _APPARATUS.fullmatch(paragraph)
+        if kind == "heading" or sums_up or apparatus:
+            is_label = kind == "heading" and len(paragraph) < 80 and _in_words(paragraph) > 0.7
+            heading = paragraph if is_label and (said or opens_section) else ""  # The first one is the title.
+            section_worth, opens_section, said = 0.1 if apparatus else 1, True, 0 if sums_up else said
+            yield Sentence(_shortened(paragraph), _WORTH["heading"] * _form(paragraph))
+            continue
+        speaker = _SPEAKER.match(paragraph)
+        for index, sentence in enumerate([paragraph] if kind == "row" else _split(paragraph)):
+            form, place, leads = _form(sentence), 0.9 if index else 1, False
+            if kind == "prose" and form > 0.6 and size_of(sentence) > 30:
+                leads = said < _LEAD_BYTES
+                place *= max(2 - said / _LEAD_BYTES, 1.35 if opens_section else 1)
+                said, opens_section = said + size_of(sentence), False
+            spoken = speaker[0] + sentence if speaker and index else sentence
+            yield Sentence(_shortened(spoken), _WORTH[kind] * section_worth * place * form, heading, leads)
 
 
 def property_sentences(properties: dict[str, Any]) -> Iterator[Sentence]:
@@ -73,8 +78,8 @@ def property_sentences(properties: dict[str, Any]) -> Iterator[Sentence]:
     for key, value in properties.items():
         text = re.sub(r"\[\[(?:[^\[\]|]*\|)?|\]\]", "", " ".join(", ".join(texts_of(value)).split()))
         if text and _ABSTRACT.fullmatch(key):
-            yield Sentence(_shortened(text), 1.5)
-        elif text and "://" not in text and "{{" not in text:
+            yield Sentence(_shortened(text), 2 * _form(text) ** 0.5, leads=True)
+        elif text and key.lower() not in _FOR_THE_APP and "://" not in text and "{{" not in text:
             rest.append(f"{key}: {text}")
     if rest:
         yield Sentence(_shortened("; ".join(rest)), 0.1)
