@@ -1,0 +1,36 @@
+"""Joins the files in `page/` into one document that needs no network and no build step."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+from pkb import __version__
+
+_IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
+_STYLES = ("theme.css", "sidebar.css", "views.css", "prose.css")
+
+
+@cache
+def page_html() -> str:
+    shell = _read("index.html").replace("{{version}}", __version__)
+    return shell.replace("/* styles */", "".join(map(_read, _STYLES))).replace("/* script */", page_script())
+
+
+@cache
+def page_script() -> str:
+    """The modules, each after those that it imports. They share one scope, so top-level names must differ."""
+    modules: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        if name not in modules:
+            source = _read(name)
+            for imported in _IMPORT.findall(source):
+                add(imported)
+            modules[name] = re.sub(r"^export ", "", _IMPORT.sub("", source), flags=re.MULTILINE)
+
+    add("main.js")
+    return "\n".join(modules.values())
+
+
+def _read(name: str) -> str:
+    return (files("pkb.browser") / "page" / name).read_text("utf-8")

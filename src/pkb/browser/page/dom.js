@@ -1,0 +1,101 @@
+// Building elements. Strings always become text nodes, so a name or a snippet is never read as markup.
+
+const ICONS = {
+  alert: "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01",
+  ask: "M2 3h12v8H7l-3 2.5V11H2z",
+  check: "M3 8.5l3.2 3L13 4.5",
+  clip: "M12.5 7.5l-4.6 4.6a2.8 2.8 0 01-4-4l5-5a1.8 1.8 0 012.6 2.6L6.7 10.5a.8.8 0 01-1.2-1.2L9.5 5.3",
+  close: "M4 4l8 8M12 4l-8 8",
+  document: "M3.5 1.75h5.5l3.5 3.5v9h-9zM9 1.75v3.5h3.5",
+  expand: "M9.5 2.5h4v4M6.5 13.5h-4v-4M13.5 2.5L9.5 6.5M2.5 13.5l4-4",
+  external: "M6.5 3H3v10h10V9.5M9.5 2.5h4v4M13.5 2.5l-6 6",
+  folder: "M1.75 3h4.25l1.5 2h6.75v8H1.75z",
+  history: "M2.3 8a5.7 5.7 0 101.7-4L2.3 5.7M2.3 2.7v3h3M8 5v3.2l2 1.3",
+  home: "M2.5 7L8 2.3 13.5 7v6.5H10V9.5H6v4H2.5z",
+  left: "M10 3.5L5.5 8l4.5 4.5",
+  message: "M2 3.5h12v9H2zM2 4.5l6 4.5 6-4.5",
+  note: "M3 2h10v12H3zM5.75 5.5h4.5M5.75 8h4.5M5.75 10.5h2.5",
+  right: "M6 3.5L10.5 8 6 12.5",
+  search: "M7 2.5a4.5 4.5 0 100 9 4.5 4.5 0 000-9zM10.5 10.5l3 3",
+  sidebar: "M2 3h12v10H2zM6 3v10",
+  undo: "M5.5 3L2.5 6l3 3M2.5 6h7.25a3.5 3.5 0 010 7H7",
+};
+
+export const byId = (id) => document.getElementById(id);
+
+/** `h("a.link", {onclick, title}, child, ...)`. Attributes and children that are false or missing are left out. */
+export function h(selector, attributes, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  return filled(document.createElement(tag), { class: classes.join(" ") || null, ...attributes }, children);
+}
+
+export function svg(tag, attributes, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/** Replaces an element's children. */
+export function put(element, ...children) {
+  element.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return element;
+}
+
+function filled(element, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (value !== false && value != null) element.setAttribute(name, value);
+  }
+  return put(element, children);
+}
+
+export function icon(name) {
+  const path = svg("path", { d: ICONS[name] ?? ICONS.document });
+  return svg("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": "true" }, path);
+}
+
+export function tool(name, label, onclick) {
+  return h("button.tool", { "aria-label": label, title: label, onclick }, icon(name));
+}
+
+export function section(title, ...content) {
+  return h("section", {}, h("h2.label", {}, title), content);
+}
+
+export function empty(name, title, ...advice) {
+  return h("div.empty", {}, icon(name), h("strong", {}, title), advice);
+}
+
+export function failure(error, retry) {
+  const again = h("button.button", { onclick: retry }, "Try again");
+  return h("div", { role: "alert" }, empty("alert", "That did not work", h("p", {}, error.message), again));
+}
+
+export function loading() {
+  return h("div.loading", { role: "progressbar", "aria-label": "Loading" }, [1, 2, 3, 4].map(() => h("i", {})));
+}
+
+export function notice(text) {
+  return text && h("p.notice", {}, text);
+}
+
+/** A button that gives way to what `load` returns, and stays if that fails. */
+export function moreButton(label, load) {
+  const button = h("button.button.more", {}, label);
+  button.onclick = attempt(async () => {
+    button.disabled = true;
+    button.replaceWith(put(new DocumentFragment(), await load().finally(() => (button.disabled = false))));
+  });
+  return button;
+}
+
+let toastTimer;
+
+export function toast(text) {
+  put(byId("toast"), h("p", {}, text));
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => put(byId("toast")), 2500 + 50 * text.length);
+}
+
+/** Wraps a handler so that its failure is shown. */
+export function attempt(action) {
+  return (...given) => action(...given).catch((error) => toast(error.message));
+}

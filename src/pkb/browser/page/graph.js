@@ -1,0 +1,76 @@
+// A note's neighbours: a small graph, and the lines that link here.
+
+import { h, moreButton, section, svg } from "./dom.js";
+import { call } from "./host.js";
+import { openItem } from "./router.js";
+import { withoutMarkup } from "./search.js";
+import { nameOf } from "./wording.js";
+
+const MOST_NEIGHBOURS = 10;
+const LONGEST_LABEL = 19;
+
+export async function neighbourhood(id) {
+  const links = await call("links", { id });
+  const backlinks = backlinkRows(id, links);
+  return [
+    graphOf(id, links),
+    section("Backlinks", links.backlinks.length ? backlinks : h("p.quiet", {}, "No note links here.")),
+  ];
+}
+
+function backlinkRows(id, { backlinks, next_cursor: cursor }) {
+  const rows = backlinks.map((link) =>
+    h(
+      "button.backlink",
+      { title: link.id, onclick: () => openItem(link.id) },
+      h("b", {}, nameOf(link.id)),
+      link.context && h("span", {}, withoutMarkup(link.context)),
+    ),
+  );
+  return [rows, cursor && moreButton("More", async () => backlinkRows(id, await call("links", { id, cursor })))];
+}
+
+function graphOf(id, { backlinks, outgoing }) {
+  const [from, to] = [backlinks, outgoing].map((links) => [...new Set(links.map((link) => link.id))]);
+  const all = [...new Set([...from, ...to])].filter((other) => other !== id);
+  if (!all.length) return null;
+  const half = MOST_NEIGHBOURS / 2;
+  const shown = all.length > MOST_NEIGHBOURS ? [...all.slice(0, half), ...all.slice(-half)] : all;
+  const perSide = Math.ceil(shown.length / 2);
+  const height = 36 + 42 * Math.max(perSide, 2);
+  const nodes = shown.map((other, index) => ({ id: other, ...placeOf(index, shown.length, perSide) }));
+  const edges = nodes.map(({ id: other, x, y }) =>
+    svg("path", { d: `M0 0C${x / 2} 0 ${x / 3} ${y} ${x} ${y}`, class: to.includes(other) ? "edge" : "edge incoming" }),
+  );
+  const drawing = svg(
+    "svg",
+    { class: "graph", viewBox: `-130 ${-height / 2 + 6} 260 ${height}`, role: "group", "aria-label": "Linked notes" },
+    edges,
+    svg("circle", { class: "halo", r: 11 }),
+    svg("circle", { class: "centre", r: 6 }),
+    nodes.map(graphNode),
+  );
+  const rest = all.length - shown.length;
+  return section("Graph", drawing, rest > 0 && h("p.quiet", {}, `and ${rest.toLocaleString()} more`));
+}
+
+// Two arcs with even steps down each, so that labels never meet.
+function placeOf(index, count, perSide) {
+  const [side, rank, ranks] = index < perSide ? [-1, index, perSide] : [1, index - perSide, count - perSide];
+  const offset = rank - (ranks - 1) / 2;
+  return { x: side * (76 - 3 * offset ** 2), y: 42 * offset };
+}
+
+function graphNode({ id, x, y }) {
+  const name = [...nameOf(id)];
+  const label = name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL - 1).join("")}…` : name.join("");
+  const onclick = () => openItem(id);
+  const onkeydown = ({ key }) => key === "Enter" && onclick();
+  return svg(
+    "g",
+    { transform: `translate(${x} ${y})`, role: "link", tabindex: 0, "aria-label": nameOf(id), onclick, onkeydown },
+    svg("title", {}, id),
+    svg("circle", { r: 4.5 }),
+    svg("text", { y: 17 }, label),
+  );
+}

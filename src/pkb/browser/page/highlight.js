@@ -1,0 +1,37 @@
+// Marks the words of a query in a result or in the reading pane.
+
+import { h } from "./dom.js";
+
+const FILTERS = /(?:^|\s)(?:-\S+|(?:tag|path|kind|source|from|to|task|after|before):(?:"[^"]*"?|\S*)|\[[^\]]*\]?)/g;
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
+const COMMON = new Set("a an and are at did do for how i in is it my of on or the to was what when where who".split(" "));
+
+/** A pattern with one group, or null if the query has no words. */
+export function patternOf(query = "") {
+  const words = query.replace(FILTERS, " ").match(/[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu) ?? [];
+  const telling = words.filter((word) => !COMMON.has(word.toLowerCase()));
+  const spellings = (telling.length ? telling : words).sort((a, b) => b.length - a.length).map(spellingsOf);
+  return spellings.length ? new RegExp(`(${spellings.join("|")})`, "iu") : null;
+}
+
+// Search ignores accents and word endings, so the marks must too.
+function spellingsOf(word) {
+  if (UNSPACED.test(word)) return word.length > 2 ? `${word}|${word.match(/.{2}/gu).join("|")}` : word;
+  const stem = unaccented(word).replace(/(?<=.{4})(?:ing|ed|es|e|s)$/i, "");
+  const letters = [...stem].map((letter) => `[${letter}${ACCENTED[letter.toLowerCase()] ?? ""}]\\p{M}*`);
+  return `(?<![\\p{L}\\p{N}])${letters.join("")}[\\p{L}\\p{M}]*`;
+}
+
+const unaccented = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "");
+const ACCENTED = {};
+for (const [from, to] of [[0xc0, 0x4ff], [0x1e00, 0x1eff]]) {
+  for (let code = from; code <= to; code++) {
+    const letter = String.fromCharCode(code);
+    const plain = unaccented(letter).toLowerCase();
+    ACCENTED[plain] = (ACCENTED[plain] ?? "") + letter;
+  }
+}
+
+export function marked(text, pattern) {
+  return pattern ? text.split(pattern).map((part, index) => (index % 2 ? h("mark", {}, part) : part)) : [text];
+}

@@ -1,0 +1,109 @@
+// Whatever shows the page: a chat, through the MCP Apps protocol, or a browser tab of `pkb ui`.
+// Both give `start`, `callTool`, `openLink`, and `can`, which says what else works.
+
+class ChatHost {
+  can = {};
+  context = {};
+  #waiting = new Map();
+  #lastId = 0;
+
+  /** `onOpen` gets the arguments of `open_browser`, and `onContext` each change of theme or size. */
+  async start({ onOpen, onContext }) {
+    const changeContext = (change) => onContext(Object.assign(this.context, change));
+    const handlers = {
+      "ui/notifications/tool-input": (params) => onOpen(params.arguments ?? {}),
+      "ui/notifications/host-context-changed": changeContext,
+      "ui/resource-teardown": () => {},
+      ping: () => {},
+    };
+    addEventListener("message", ({ source, data }) => {
+      if (source === parent && data?.jsonrpc === "2.0") this.#receive(data, handlers);
+    });
+    const { hostCapabilities, hostContext } = await this.request("ui/initialize", {
+      protocolVersion: "2026-01-26",
+      appInfo: { name: "pkb", version: document.documentElement.dataset.version },
+      appCapabilities: { availableDisplayModes: ["inline", "fullscreen"] },
+    });
+    this.can = hostCapabilities ?? {};
+    this.notify("ui/notifications/initialized", {});
+    changeContext(hostContext);
+  }
+
+  callTool(name, args) {
+    return this.request("tools/call", { name, arguments: args });
+  }
+
+  async openLink(url) {
+    if ((await this.request("ui/open-link", { url })).isError) throw new Error(`The chat did not open ${url}`);
+  }
+
+  async say(text) {
+    const { isError } = await this.request("ui/message", { role: "user", content: [{ type: "text", text }] });
+    if (isError) throw new Error("The chat did not take the message.");
+  }
+
+  request(method, params) {
+    return new Promise((resolve, reject) => {
+      this.#waiting.set(++this.#lastId, { resolve, reject });
+      this.#post({ id: this.#lastId, method, params });
+    });
+  }
+
+  notify(method, params) {
+    this.#post({ method, params });
+  }
+
+  #post(message) {
+    parent.postMessage({ jsonrpc: "2.0", ...message }, "*");
+  }
+
+  #receive({ id, method, params, result, error }, handlers) {
+    if (method) {
+      handlers[method]?.(params);
+      if (id === undefined) return;
+      this.#post(method in handlers ? { id, result: {} } : { id, error: { code: -32601, message: "Method not found" } });
+    } else {
+      const waiting = this.#waiting.get(id);
+      this.#waiting.delete(id);
+      if (error) waiting?.reject(new Error(error.message));
+      else waiting?.resolve(result);
+    }
+  }
+}
+
+class TabHost {
+  can = {};
+
+  async start({ onOpen }) {
+    // The token comes in the fragment, which no request carries, and leaves the address bar at once.
+    const { token, ...opening } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+    if (token) sessionStorage.token = token;
+    history.replaceState(history.state, "", location.pathname);
+    addEventListener("hashchange", () => location.hash.includes("token=") && location.reload());
+    onOpen(opening);
+  }
+
+  async callTool(name, args) {
+    const headers = { Authorization: `Bearer ${sessionStorage.token}`, "Content-Type": "application/json" };
+    const response = await fetch(`tools/${name}`, { method: "POST", headers, body: JSON.stringify(args) }).catch(() => {
+      throw new Error("pkb does not answer. Run `pkb ui` again, and open the address that it prints.");
+    });
+    if (!response.ok) throw new Error(await response.text());
+    return response.json();
+  }
+
+  async openLink(url) {
+    open(url, "_blank", "noopener,noreferrer");
+  }
+}
+
+export const inChat = parent !== window;
+export const host = inChat ? new ChatHost() : new TabHost();
+
+/** Calls one of pkb's tools. A tool error is thrown with its message. */
+export async function call(name, args = {}) {
+  const result = await host.callTool(name, JSON.parse(JSON.stringify(args)));
+  const text = result.content?.find((block) => block.type === "text")?.text;
+  if (result.isError) throw new Error(text?.replace(/^Error executing tool \w+: /, "") ?? `${name} failed.`);
+  return result.structuredContent ?? JSON.parse(text);
+}

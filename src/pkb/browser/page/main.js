@@ -1,0 +1,77 @@
+// Starts the page, and wires its parts to each other and to the host.
+
+import { attempt, byId, failure, icon, put } from "./dom.js";
+import { host, inChat } from "./host.js";
+import { watchIndex } from "./overview.js";
+import {} from "./reader.js";
+import { events, go, route, showPane, step, visit } from "./router.js";
+import { focusSearch, openSelected, refreshResults, setSearch } from "./search.js";
+import { reloadTree } from "./tree.js";
+
+const INLINE_HEIGHT = 600;
+const KIND_OF_VIEW = { notes: "note", documents: "document", messages: "message" };
+const style = document.documentElement.style;
+
+function followHost({ theme, styles, displayMode, availableDisplayModes, containerDimensions, safeAreaInsets }) {
+  style.colorScheme = theme ?? "";
+  for (const [name, value] of Object.entries(styles?.variables ?? {})) style.setProperty(name, value ?? "");
+  const { top = 0, right = 0, bottom = 0, left = 0 } = safeAreaInsets ?? {};
+  document.body.style.padding = `${top}px ${right}px ${bottom}px ${left}px`;
+  byId("expand").hidden = !availableDisplayModes?.includes("fullscreen");
+  if (displayMode !== "fullscreen" && !containerDimensions?.height) {
+    const height = Math.min(INLINE_HEIGHT, containerDimensions?.maxHeight ?? Infinity);
+    host.notify("ui/notifications/size-changed", { height });
+  }
+}
+
+async function openAsAsked({ view, query }) {
+  if (view === "history") await go({ view }, { focus: false });
+  if (!query && !KIND_OF_VIEW[view]) return;
+  await setSearch({ query: query ?? "", kind: KIND_OF_VIEW[view] });
+  if (view !== "history") await openSelected({ reveal: false });
+}
+
+for (const element of document.querySelectorAll("[data-icon]")) element.prepend(icon(element.dataset.icon));
+const viewButtons = document.querySelectorAll("[data-view]");
+for (const button of viewButtons) button.onclick = () => go({ view: button.dataset.view });
+byId("to-sidebar").onclick = () => showPane("sidebar");
+byId("back").onclick = () => step(-1);
+byId("forward").onclick = () => step(1);
+byId("back").hidden = byId("forward").hidden = !inChat;
+byId("expand").onclick = attempt(async () => {
+  const wanted = host.context.displayMode === "fullscreen" ? "inline" : "fullscreen";
+  const { mode } = await host.request("ui/request-display-mode", { mode: wanted });
+  followHost(Object.assign(host.context, { displayMode: mode }));
+});
+
+events.addEventListener("route", ({ detail }) => {
+  for (const button of viewButtons) button.setAttribute("aria-current", button.dataset.view === detail.view);
+});
+for (const name of ["changed", "indexed"]) {
+  events.addEventListener(name, () => {
+    reloadTree();
+    refreshResults();
+    if (route.view === "overview" || route.view === "status") visit(route);
+  });
+}
+
+addEventListener("keydown", (event) => {
+  const typing = event.target.matches?.("input, select");
+  if ((event.key === "/" && !typing) || (event.key === "k" && (event.ctrlKey || event.metaKey))) focusSearch();
+  else if (event.key === "Escape" && !typing) focusSearch();
+  else if (inChat && event.altKey && !typing && /^Arrow(Left|Right)$/.test(event.key)) step(event.key === "ArrowLeft" ? -1 : 1);
+  else return;
+  event.preventDefault();
+});
+
+try {
+  const restored = !inChat && history.state;
+  await host.start({ onOpen: openAsAsked, onContext: followHost });
+  if (!route.view) go(restored || { view: "overview" }, { reveal: Boolean(restored), focus: false });
+  reloadTree();
+  watchIndex();
+  if (!inChat) byId("query").focus();
+} catch (error) {
+  showPane("main");
+  put(byId("view"), failure(error, () => location.reload()));
+}
