@@ -73,6 +73,7 @@ class Code(Table):
     seconds: float = Field(default=30, gt=0, description="A script's own running time.")
     memory_mb: int = Field(default=256, gt=0, description="A script's memory.")
     calls: int = Field(default=100_000, gt=0, description="Calls that one script may make.")
+    output_chars: int = Field(default=50_000, gt=0, description="Longest result, and longest printed output.")
     program_seconds: float = Field(default=60, gt=0, description="Running time of one program.")
     session_minutes: float = Field(default=60, gt=0, description="How long an unused session lasts.")
     remote_approvals: bool = Field(default=False, description="Let remote users approve programs on this server.")
@@ -82,10 +83,12 @@ class Upstream(Table):
     command: str | None = Field(default=None, description="Program that serves MCP on stdio.")
     args: list[str] = Field(default=[], description="Its arguments.")
     env: dict[str, str] = Field(default={}, description="Its environment; a value may be a secret.")
+    cwd: str | None = Field(default=None, description="The folder that it starts in.")
     url: str | None = Field(default=None, description="Address of a streamable HTTP server.")
     headers: dict[str, str] = Field(default={}, description="Its headers; a value may be a secret.")
     allow: list[str] = Field(default=[], description="Tools that run without asking.")
     ask: list[str] = Field(default=[], description="Tools that always ask.")
+    seconds: float = Field(default=60, gt=0, description="Time to wait for one call.")
 
 
 class NamedToken(Table):
