@@ -47,8 +47,8 @@ class Recorder:
 
     def entries(self, source: str, path: str, entries: Sequence[Entry]) -> None:
         """Replace all that is known to be in a file."""
-        known = self._run("SELECT item, digest, date FROM items WHERE source = ? AND path = ?", [source, path])
-        if [row[1:] for row in known] != [(entry.digest, entry.date) for entry in entries]:
+        known = self._run("SELECT item, digest, date, title FROM items WHERE source = ? AND path = ?", [source, path])
+        if [row[1:] for row in known] != [(entry.digest, entry.date, entry.title) for entry in entries]:
             self._delete([item for item, *_ in known])
             self._add(source, path, "", entries)
         if not entries or len(known) > 1:
@@ -89,6 +89,12 @@ class Recorder:
             " AND NOT EXISTS (SELECT 1 FROM items WHERE items.digest = contents.digest)"
         )
         self._run("DELETE FROM released")
+
+    def forget_files_over_limits(self) -> None:
+        over = "SELECT digest FROM contents WHERE problem NOT NULL AND instr(problem, '`limits.')"
+        for source, path in self._run(f"SELECT DISTINCT source, path FROM items WHERE digest IN ({over})"):
+            self.removal(source, path)
+        self._run(f"DELETE FROM contents WHERE digest IN ({over})")
 
     def _add(self, source: str, path: str, span: str, entries: Sequence[Entry]) -> None:
         id = self._sources.id_of(source, path)

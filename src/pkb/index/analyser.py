@@ -1,0 +1,136 @@
+"""From text to terms: one road for items and for queries.
+
+Text is cut into chunks at white space and at punctuation that joins nothing. A chunk such as `INV-204` gives
+*stems* (`inv 204`), which keep their order for phrases, and *exact* terms (`inv-204`), which keep what stemming
+and splitting lose. Most chunks have been seen before, so indexing is mostly a dictionary look-up.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from pkb.index.languages import latin_language, stem
+
+_SEPARATORS = bytes(range(32)) + b'!"()*,;<=>?[\\]^`{|}~\x7f'
+_LOWER_AND_SEPARATE = bytes(32 if byte in _SEPARATORS else byte for byte in bytes(range(256)).lower())
+# Accents of Latin, Greek and Cyrillic letters, Hebrew points, Arabic vowel signs, and what is invisible.
+OPTIONAL_MARKS = (
+    "\u00ad\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\u2060\ufe00-\ufe0f\ufeff"
+)
+_OPTIONAL_MARK = re.compile(f"(?<!и)\u0306|(?!\u0306)[{OPTIONAL_MARKS}]")
+_PLAIN_FORMS = str.maketrans(
+    {"æ": "ae", "œ": "oe", "þ": "th"} | dict(zip("øłđðıħ’‘ʼ‐‑ىیکة", "olddih'''--ييكه", strict=True))
+)
+# Scripts without spaces between words, and Korean, whose words carry particles.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+)
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_POSSESSIVE = re.compile(r"(?<=\w)'s\b")
+_IDENTIFIER = re.compile(r"[a-z0-9]++(?:(?:[-_.@'&+]++[a-z0-9]++)++(?:\+\+|#(?!\w))?|\+\+|#(?!\w))")
+_LONGEST_TERM = 64
+_MOST_REMEMBERED = 150_000
+_SAMPLE_CHARS = 1200
+
+
+class Analysed(NamedTuple):
+    stems: str
+    exact: str
+
+
+def fold(text: str) -> str:
+    """Without case, accents and typographic variants."""
+    if text.isascii():
+        return text.lower()
+    bare = _OPTIONAL_MARK.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_FORMS)
+
+
+def words_of(text: str) -> list[str]:
+    """Folded but not stemmed. A run of a script without spaces gives each pair of neighbours."""
+    text = fold(text)
+    if "'s" in text:
+        text = _POSSESSIVE.sub("", text)
+    if text.isascii():
+        return [word[:_LONGEST_TERM] for word in _ASCII_WORD.findall(text)]
+    words = []
+    for run in _word_pattern().findall(text):
+        if _IS_UNSPACED(run) and len(run) > 1:
+            words += map(str.__add__, run, run[1:])
+        else:
+            words.append(run[:_LONGEST_TERM])
+    return words
+
+
+def identifiers_of(text: str) -> list[str]:
+    """Words that punctuation holds together: `max_size`, `v1.2.3`, `c++`, `cook's`."""
+    found = _IDENTIFIER.findall(fold(text))
+    found += [owner for name in found if name.endswith("'s") and not (owner := name[:-2]).isalnum()]
+    return [name[:_LONGEST_TERM] for name in found]
+
+
+def characters_of(text: str) -> list[str]:
+    """Chinese and Korean characters, each of which can be a word."""
+    return [] if text.isascii() else [char for char in fold(text) if char >= "\u3040" and _IS_UNSPACED(char)]
+
+
+def is_unspaced(word: str) -> bool:
+    return bool(_IS_UNSPACED(word))
+
+
+class Analyser:
+    """For one run of indexing, whose memory ends with it."""
+
+    def __init__(self, languages: Sequence[str]) -> None:
+        self._languages = languages
+        self._known: dict[str, tuple[_Memo, _Memo]] = {}
+
+    def language_of(self, text: str) -> str:
+        middle = max(0, (len(text) - _SAMPLE_CHARS) // 2)
+        return latin_language(text[middle : middle + _SAMPLE_CHARS].lower().split(), self._languages)
+
+    def analyse(self, text: str, language: str) -> Analysed:
+        if language not in self._known:
+            self._known[language] = _memos(language)
+        stems, exact = self._known[language]
+        chunks = text.encode(errors="replace").translate(_LOWER_AND_SEPARATE).split()
+        return Analysed(" ".join(map(stems.__getitem__, chunks)), " ".join(map(exact.__getitem__, set(chunks))))
+
+
+class _Memo(dict[bytes, str]):
+    def __init__(self, compute: Callable[[bytes], str]) -> None:
+        self._compute = compute
+
+    def __missing__(self, chunk: bytes) -> str:
+        if len(self) > _MOST_REMEMBERED:
+            self.clear()
+        terms = self._compute(chunk)
+        if len(chunk) < 100:
+            self[chunk] = terms
+        return terms
+
+
+def _memos(language: str) -> tuple[_Memo, _Memo]:
+    stem_of = _Memo(lambda word: stem(word.decode(), language))
+
+    def stems(chunk: bytes) -> str:
+        return " ".join([stem_of[word.encode()] for word in words_of(chunk.decode())])
+
+    def exact(chunk: bytes) -> str:
+        text = chunk.decode()
+        inflected = [word for word in words_of(text) if stem_of[word.encode()] != word]
+        return " ".join([*inflected, *identifiers_of(text), *characters_of(text)])
+
+    return _Memo(stems), _Memo(exact)
+
+
+@cache
+def _word_pattern() -> re.Pattern[str]:
+    """Python's `\\w` leaves out the vowel signs of Indic scripts. An emoji is a word by itself."""
+    marks = "".join(char for char in map(chr, range(0x0900, 0x2000)) if unicodedata.category(char)[0] == "M")
+    letters = f"(?:[^\\W_{_UNSPACED}]|(?![{_UNSPACED}])[{marks}])+"
+    return re.compile(f"[{_UNSPACED}]+|{letters}|[\u2600-\u27bf\U0001f300-\U0001faff]")

@@ -1,0 +1,86 @@
+"""One build of the index, in a folder of its own.
+
+Other processes have a damaged catalog open, so it is not repaired in place: a new generation takes over.
+"""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from secrets import token_hex
+from threading import Event
+
+from filelock import FileLock, Timeout
+
+from pkb.config import Config, cache_folder, private_folder
+from pkb.index.catalog import Catalog
+from pkb.index.sync import Sync
+from pkb.index.text_index import TextIndex
+from pkb.index.workers import Stopped, Workers
+from pkb.sources.ids import Sources
+
+FORMAT = 1
+"""Raise it when the catalog, the analyser or the extracted text changes."""
+
+
+def index_folder(config: Config, sources: Sources) -> Path:
+    about = [[source.name, source.location, source.settings.exclude, source.settings.junk] for source in sources]
+    digest = hashlib.sha256(json.dumps([about, config.languages]).encode()).hexdigest()[:16]
+    return cache_folder("index") / f"{FORMAT}-{digest}"
+
+
+class Generation:
+    def __init__(self, home: Path, config: Config, sources: Sources, workers: Workers, stop: Event) -> None:
+        self._pointer = home / "current"
+        self._stop = stop
+        with FileLock(private_folder(home) / "current.lock"):
+            self.folder = self._current() or self._create()
+        self.catalog = Catalog(self.folder / "catalog.db")
+        self.text = TextIndex(self.catalog, config.languages)
+        self.sync = Sync(self.catalog, sources, config.limits, workers, stop)
+
+    @property
+    def is_current(self) -> bool:
+        return self._current() == self.folder
+
+    def abandon(self) -> None:
+        with FileLock(private_folder(self._pointer.parent) / "current.lock"):
+            if self.is_current:
+                self._pointer.unlink()
+
+    @contextmanager
+    def lock(self, job: str, *, wait: bool = True) -> Iterator[bool]:
+        """Whether this thread, of all in all processes, does `job` now."""
+        lock = FileLock(self.folder / f"{job}.lock")
+        while not lock.is_locked:
+            with suppress(Timeout):
+                lock.acquire(blocking=False)
+            if not (wait or lock.is_locked):
+                break
+            if not lock.is_locked and self._stop.wait(0.05):
+                raise Stopped
+        try:
+            yield lock.is_locked
+        finally:
+            lock.release()
+
+    def _current(self) -> Path | None:
+        with suppress(OSError, ValueError):
+            folder = self._pointer.with_name(self._pointer.read_text())
+            if (folder / "catalog.db").stat().st_size:
+                return folder
+        return None
+
+    def _create(self) -> Path:
+        home = self._pointer.parent
+        for abandoned in home.glob("build-*"):
+            shutil.rmtree(abandoned, ignore_errors=True)
+        folder = private_folder(home / f"build-{int(time.time())}-{token_hex(2)}")
+        catalog = Catalog(folder / "catalog.db")
+        catalog.create()
+        catalog.close()
+        self._pointer.write_text(folder.name)
+        return folder

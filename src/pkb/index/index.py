@@ -1,0 +1,160 @@
+"""The index as the layers above see it: kept fresh, shared between processes, and rebuilt when it is damaged."""
+
+import json
+import logging
+from collections.abc import Callable, Collection
+from difflib import get_close_matches
+from threading import Event, Lock
+from typing import Any, TypeVar
+
+from pkb.config import Config
+from pkb.index.background import Background
+from pkb.index.catalog import Catalog, Corrupt, name_key
+from pkb.index.generation import Generation, index_folder
+from pkb.index.ocr import tesseract_installed
+from pkb.index.query import ParsedQuery
+from pkb.index.search import Search
+from pkb.index.text_index import DamagedText, translated_failures
+from pkb.index.upkeep import Upkeep
+from pkb.index.workers import Workers
+from pkb.model import Progress
+from pkb.sources.base import File, Source
+from pkb.sources.ids import Sources
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+_FIRST_LOOK_SECONDS = 1.5
+
+
+class Index:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.sources = Sources(config.sources)
+        self._home = index_folder(config, self.sources)
+        self._stop = Event()
+        self._workers = Workers(config.limits)
+        self._opening = Lock()
+        self._generation: Generation | None = None
+        self._background: Background | None = None
+        self._upkeep = Upkeep(lambda: self.generation, self.sources, config.limits, self._workers, self._stop)
+
+    @property
+    def generation(self) -> Generation:
+        with self._opening:
+            if not (self._generation and self._generation.is_current):
+                if self._generation:
+                    self._generation.catalog.close()
+                self._generation = Generation(self._home, self.config, self.sources, self._workers, self._stop)
+            return self._generation
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.generation.catalog
+
+    def follow(self) -> None:
+        """Keep the index fresh until `close`."""
+        self._background = Background(self._upkeep, self.sources, self.mending, self._stop)
+
+    def sync(self, *, remote: bool = True) -> None:
+        """Returns when the index is complete, but for sources that are unavailable."""
+        self.mending(lambda: self._upkeep.everything(remote=remote))
+
+    def sync_notes(self) -> None:
+        self.mending(lambda: self._upkeep.notes(self.sources.first))
+
+    def refresh(self, paths: Collection[str]) -> None:
+        """After pkb has written to these paths of the first source."""
+        self.mending(lambda: self.generation.sync.scan(self.sources.first, paths, written=True))
+        if self._background:
+            self._background.wake()
+
+    def read_now(self, source: Source, path: str) -> None:
+        """For an item that is asked for by id before its turn has come."""
+        sync = self.generation.sync
+        if not source.remote:
+            sync.scan(source, [path])
+        sql = "SELECT path, version, size, modified FROM files WHERE source = ? AND path = ? AND queue IS NOT NULL"
+        sync.read_queued(source, [File(*row) for row in self.catalog.run(sql, [source.name, path])])
+
+    def reading(self, read: Callable[[], T]) -> T:
+        """Run `read` on an index that has what other machines have just written."""
+        if self._background:
+            self._background.await_first_look(_FIRST_LOOK_SECONDS)
+
+        def fresh() -> T:
+            for source in self.sources:
+                self._upkeep.just_changed(source)
+            return read()
+
+        return self.mending(fresh)
+
+    def search(self, query: ParsedQuery, use: Callable[[Search], T]) -> T:
+        generation = self.generation
+        view = generation.text.view()
+        if view.behind and not self._background:
+            self._upkeep.text(wait=False)
+            view = generation.text.view()
+        with translated_failures(), generation.catalog.snapshot():
+            return use(Search(generation.catalog, view, [source.name for source in self.sources], query))
+
+    def state(self) -> dict[str, Any]:
+        """The fields of `Derived`. Ask before reading, so that an answer never looks more complete than it is."""
+        generation = self.generation
+        with generation.catalog.snapshot():
+            scans = dict(generation.catalog.run("SELECT source, problem FROM scans"))
+            queued = generation.catalog.run(
+                "SELECT source, count(*) FROM files WHERE queue IS NOT NULL GROUP BY queue, source"
+            )
+            [(scanned,)] = generation.catalog.run("SELECT count(*) FROM contents WHERE scanned IS NOT NULL")
+        view = generation.text.view()
+        left = view.behind + sum(count for source, count in queued if not scans.get(source))
+        left += scanned if scanned and tesseract_installed() else 0
+        left += sum(source.name not in scans for source in self.sources)
+        if not left and self._background and not self._background.has_looked:
+            left = 1
+        done = max(0, view.size - 1)
+        away = [
+            f"The source {name!r} is unavailable, so its results may be stale. {why}"
+            for name, why in scans.items()
+            if why
+        ]
+        return {"indexing": Progress(done=done, total=done + left) if left else None, "notice": " ".join(away) or None}
+
+    def near_names(self, name: str) -> list[str]:
+        key = name_key(name)
+        sql = "SELECT DISTINCT name FROM files WHERE length(name) BETWEEN ? AND ? AND (name >= ? AND name < ? OR instr(name, ?))"
+        bounds = [len(key) // 2, 2 * len(key) + 8, key[:2], key[:2] + "\U0010ffff", key[-4:]]
+        near = get_close_matches(key[:200], [known for (known,) in self.catalog.run(sql, bounds)][:5000], 3)
+        sql = "SELECT source, path FROM json_each(?) AS near JOIN files ON name = near.value ORDER BY near.key LIMIT 5"
+        return [self.sources.id_of(*row) for row in self.catalog.run(sql, [json.dumps(near)])]
+
+    def forget_past(self) -> None:
+        """Leave no trace of deleted text, which both indexes keep until they next tidy up."""
+        self.mending(self._upkeep.erase_deleted)
+
+    def mending(self, use: Callable[[], T]) -> T:
+        """Run `use`, and once more on a new index if this one turns out to be damaged."""
+        generation = self.generation
+        try:
+            return use()
+        except (Corrupt, DamagedText) as error:
+            log.warning("%s", error)
+            if isinstance(error, Corrupt):
+                generation.abandon()
+            else:
+                generation.catalog.start_text_again()
+        if self._background:
+            self._background.wake()
+        else:
+            self._upkeep.everything(remote=False)
+        return use()
+
+    def close(self) -> None:
+        self._stop.set()
+        self._workers.close()
+        if self._background:
+            self._background.join()
+        for source in self.sources:
+            source.close()
+        if self._generation:
+            self._generation.catalog.close()

@@ -1,0 +1,116 @@
+"""Where in an item a hit points, and the few words that it shows from there."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from functools import cache
+from os.path import commonprefix
+from typing import NamedTuple
+
+from pkb.formats.sections import section_name
+from pkb.formats.text import line_number
+from pkb.index.analyser import OPTIONAL_MARKS, fold, is_unspaced
+from pkb.index.catalog import headings_of
+from pkb.index.entries import Content
+
+_SNIPPET_BYTES = 190
+_WINDOW_CHARS = 150
+_MOST_OCCURRENCES = 40
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
+_MARK = "\u0300"
+_IS_MARK = re.compile(f"[{OPTIONAL_MARKS}]").match
+_CLUTTER = re.compile(r"\]\([^()\s]*\)?|\*\*|</?\w+[^<>]{0,100}>|^#+ |[-|: ]{6,}|(?<!\[)\[(?=[^\[\]]*\]\()", re.M)
+_SENTENCE_ENDS = (". ", "\n", "\f", "? ", "! ", "。")
+
+
+class Passage(NamedTuple):
+    snippet: str
+    section: str | None = None
+    line: int | None = None
+    page: int | None = None
+
+
+def anchor_for(spelled: str, stem: str) -> str:
+    """What every form of a word begins with."""
+    shared = commonprefix([spelled, stem])
+    return shared if len(shared) >= min(3, len(stem)) else stem
+
+
+def best_offset(text: str, anchors: Mapping[str, float], body_start: int = 0) -> int | None:
+    """Where the words with most weight stand close together. In the body if they are as good there."""
+    folded = _folded_in_place(text)
+    found = sorted((at, anchor) for anchor in anchors for at in _occurrences(folded, anchor))
+    if len(found) >= _MOST_OCCURRENCES:
+        # Frequent words were not followed to the end, so they are looked for around the rarest.
+        rarest = max({anchor for _, anchor in found}, key=anchors.__getitem__)
+        around = [(max(0, at - _WINDOW_CHARS), at + _WINDOW_CHARS) for at, anchor in found if anchor == rarest]
+        nearby = {(folded.find(anchor, *span), anchor) for span in around for anchor in anchors}
+        found = sorted({*found, *(hit for hit in nearby if hit[0] >= 0)})
+    best, best_score, end = None, 0.0, 0
+    for index, (start, _) in enumerate(found):
+        end = bisect_right(found, (start + _WINDOW_CHARS,), end)
+        score = sum(anchors[anchor] for anchor in {anchor for _, anchor in found[index:end]})
+        if start < body_start:
+            score /= 4
+        elif text.startswith("# ", text.rfind("\n", max(0, start - 200), start) + 1):
+            score *= 0.7  # The title is shown anyway.
+        if score > best_score * 1.001:
+            best, best_score = start, score
+    return best
+
+
+def passage_at(content: Content, offset: int) -> Passage:
+    text = content.text
+    earliest = max(0, offset - 60)
+    start = max(
+        text.rfind(end, earliest, offset) + len(end) if end in text[earliest:offset] else 0 for end in _SENTENCE_ENDS
+    )
+    cut_before = start < earliest
+    if cut_before:
+        start = text.find(" ", offset - 40, offset) + 1 or offset - 20
+    words = " ".join(_CLUTTER.sub(_tidied, text[start : start + 3 * _SNIPPET_BYTES].partition("\f")[0]).split())
+    snippet = words.encode(errors="replace")[:_SNIPPET_BYTES].decode(errors="ignore")
+    if len(snippet) < len(words):
+        snippet = (snippet.rpartition(" ")[0] if " " in snippet[-30:] else snippet) + "…"
+    snippet = "…" * cut_before + snippet
+    if content.pages:
+        return Passage(snippet, page=text.count("\f", 0, offset) + 1)
+    headings = headings_of(content)
+    above = bisect_right(headings, (offset + 1,)) - 1
+    return Passage(snippet, section_name(headings, above) if above >= 0 else None, line_number(text, offset))
+
+
+def _tidied(clutter: re.Match[str]) -> str:
+    return "" if clutter[0][0] in "[]*#" else " "
+
+
+def _occurrences(folded: str, anchor: str) -> Iterator[int]:
+    """At the start of a word, where the script has spaces."""
+    pattern = re.compile(f"{_MARK}*".join(map(re.escape, anchor))) if _MARK in folded else None
+    at, left = -1, _MOST_OCCURRENCES
+    anywhere = not anchor.isascii() and (is_unspaced(anchor) or "\u0590" <= anchor[0] <= "\u06ff")
+    while left:
+        if pattern:
+            at = match.start() if (match := pattern.search(folded, at + 1)) else -1
+        else:
+            at = folded.find(anchor, at + 1)
+        if at < 0:
+            return
+        in_mid_word = at and folded[at - 1].isalnum() and not is_unspaced(folded[at - 1])
+        rest = folded[at + len(anchor) : at + 2 * len(anchor) + 2]
+        another_word = len(anchor) < 4 and len(rest) > len(anchor) + 1 and rest.isascii() and rest.isalpha()
+        if anywhere or not (in_mid_word or another_word):
+            left -= 1
+            yield at
+
+
+def _folded_in_place(text: str) -> str:
+    """Like `fold`, but every character keeps its offset."""
+    if text.isascii():
+        return text.lower()
+    return _NOT_ASCII.sub(lambda run: "".join(map(_folded_character, run[0])), text).lower()
+
+
+@cache
+def _folded_character(char: str) -> str:
+    return _MARK if _IS_MARK(char) else fold(char)[:1] or char
