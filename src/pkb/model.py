@@ -108,6 +108,7 @@ class Moved(Changed):
 
 class Undone(Changed):
     ids: list[str]
+    notice: str | None = None
 
 
 class Change(Result):

@@ -92,7 +92,7 @@ class Draft:
 
     def moves(self) -> dict[str, str]:
         """From the path in the store to the one here."""
-        return {file.origin: path for path, file in self._files.items() if file and file.origin not in (None, path)}  # type: ignore[misc]
+        return {file.origin: path for path, file in self._files.items() if file and file.origin and file.origin != path}
 
     def write(self, path: str, data: bytes, attributes: dict[str, Any] | None = None) -> None:
         self.store.check_writable(path)

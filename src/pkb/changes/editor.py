@@ -16,6 +16,7 @@ from pkb.config import Config
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
 from pkb.formats.note import is_markdown
 from pkb.index.index import Index
+from pkb.index.link_graph import LinkGraph
 from pkb.model import Changed, History, Moved, Undone, Written
 from pkb.sources.base import NoteStore, content_version
 from pkb.state.database import Database
@@ -108,7 +109,11 @@ class Editor:
     def undo(self, change: str, draft: Draft | None = None) -> Undone:
         def plan(draft: Draft) -> Undone:
             entry = Past(self._store, self._journal.log).undoable(change)
-            return Undone(ids=[self._id(path) for path in undo(draft, self._journal.log, entry)])
+            earlier = LinkGraph(self._index.catalog, self._store, draft)
+            ids = [self._id(path) for path in undo(draft, self._journal.log, entry)]
+            broken = LinkGraph(self._index.catalog, self._store, draft).broken_since(earlier)
+            listed = ", ".join(map(repr, broken[:10])) + " and others" * (len(broken) > 10)
+            return Undone(ids=ids, notice=f"Links in {listed} now lead nowhere." if broken else None)
 
         return self._run("undo", plan, draft)
 

@@ -96,7 +96,7 @@ def _merged(path: str, step: Step, current: bytes | None) -> bytes:
 
 
 def _is_sound(data: bytes, like: bytes) -> bool:
-    """Lines can merge and still leave frontmatter broken, without its rules, or with one key twice."""
+    """Lines can merge and still leave frontmatter broken, or with one key twice."""
     new, old = (read_frontmatter(decode(version).text) for version in (data, like))
     keys = [key_text(key) for key, _ in new.root.value] if new.root else []
     return bool(old.problem) or (not new.problem and len(keys) == len(set(keys)))

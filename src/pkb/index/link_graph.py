@@ -91,9 +91,10 @@ class LinkGraph:
         found = {path: links for path, links in stored.items() if self._is_current(path)}
         for path in filter(is_markdown, filter(self._staged.get, self._staged)):
             written = Note(path, self.text_of(path)).links
-            if links := [link for link in written if keys is None or name_key(link.target) in keys]:
-                found[path] = [StoredLink(link.target, link.style, link.start) for link in links]
-        return found
+            found[path] = [StoredLink(link.target, link.style, link.start) for link in written]
+        if keys is not None:
+            found = {path: [link for link in links if name_key(link.target) in keys] for path, links in found.items()}
+        return {path: links for path, links in found.items() if links}
 
     def backlinks(self, paths: Iterable[str]) -> dict[str, Sequence[StoredLink]]:
         """By note, the links that lead to one of `paths`."""
@@ -103,6 +104,15 @@ class LinkGraph:
             for note, links in sorted(self.links({name_key(path) for path in paths}).items())
         }
         return {note: links for note, links in found.items() if links}
+
+    def broken_since(self, earlier: "LinkGraph") -> list[str]:
+        """The notes with a link that led to a file which has been staged away since, and now leads nowhere."""
+        keys = {name_key(path) for path, exists in self._staged.items() if not exists}
+        return sorted(
+            note
+            for note, links in (self.links(keys) if keys else {}).items()
+            if any(earlier.resolve(*link[:2], note) and not self.resolve(*link[:2], note) for link in links)
+        )
 
     def text_of(self, path: str) -> str:
         if self._overlay and path in self._staged:
