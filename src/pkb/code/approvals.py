@@ -1,0 +1,104 @@
+"""Scripts that wait for an answer. Each is resumed at most once, by whichever process gets the answer first."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from pkb.code.calls import Question
+from pkb.code.progress import Outcome, Progress, Stored
+from pkb.code.sandbox import ScriptError
+from pkb.errors import Forbidden, PkbError, Unavailable
+from pkb.principal import current_principal
+from pkb.state.records import Record, Records
+
+log = logging.getLogger(__name__)
+LIFE_SECONDS = 3600
+HEARTBEAT_SECONDS = 1.0
+SILENT_SECONDS = 8.0
+"""After so long without a heartbeat, the process that resumed a script is taken for dead."""
+_WAITING = 1
+_RUNNING = b""
+
+
+class _Receipt(Stored):
+    outcome: Outcome | None = None
+    question: Question | None = None
+    error: str = ""
+
+    def replay(self) -> Outcome | Question:
+        if result := self.outcome or self.question:
+            return result
+        raise ScriptError(self.error)
+
+
+class Approvals:
+    """A record holds the script at revision 1, nothing while it runs again, and then its receipt."""
+
+    def __init__(self, records: Records) -> None:
+        self._records = records
+
+    def suspend(self, progress: Progress) -> Question:
+        token = secrets.token_hex(16)
+        self._records.add(token, progress.to_bytes(), LIFE_SECONDS)
+        return Question(token=token, calls=progress.held)
+
+    def resume(self, token: str, proceed: Callable[[Progress], Outcome | Question]) -> Outcome | Question:
+        record = self._own(token)
+        if record.revision != _WAITING or not self._records.replace(token, _WAITING, _RUNNING, LIFE_SECONDS):
+            return self._first_receipt(token).replay()
+        try:
+            with self._heartbeat(token):
+                result = proceed(Progress.model_validate_json(record.value))
+            receipt = _Receipt(outcome=result) if isinstance(result, Outcome) else _Receipt(question=result)
+        except PkbError as error:
+            receipt = _Receipt(error=str(error))
+        try:
+            self._write(token, receipt.to_bytes())
+        except Unavailable as error:
+            log.warning("Cannot keep the outcome of a script for a repeated answer: %s", error)
+        return receipt.replay()
+
+    def _own(self, token: str) -> Record:
+        record = self._records.get(token)
+        if not record or record.principal != current_principal.get().name:
+            raise Forbidden(
+                "No script of yours waits for this answer here. A question expires after an hour, and the staged "
+                "edits with it. Run the script again."
+            )
+        return record
+
+    def _first_receipt(self, token: str) -> _Receipt:
+        revision, heard = 0, 0.0
+        while (record := self._own(token)).value == _RUNNING:
+            if record.revision != revision:
+                revision, heard = record.revision, time.monotonic()
+            elif time.monotonic() - heard > SILENT_SECONDS:
+                raise Unavailable(
+                    "Outcome unknown: the process that took this answer ended before the script did, so the approved "
+                    "calls may or may not have run. They are not run again. See `history` and `pkb audit`."
+                )
+            time.sleep(0.05)
+        return _Receipt.model_validate_json(record.value)
+
+    def _write(self, token: str, value: bytes) -> None:
+        if record := self._records.get(token):
+            self._records.replace(token, record.revision, value, LIFE_SECONDS)
+
+    @contextmanager
+    def _heartbeat(self, token: str) -> Iterator[None]:
+        def beat() -> None:
+            while not done.wait(HEARTBEAT_SECONDS):
+                with suppress(Unavailable):
+                    self._write(token, _RUNNING)
+
+        done = threading.Event()
+        thread = threading.Thread(target=beat, name="pkb-script-heartbeat", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()

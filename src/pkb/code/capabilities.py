@@ -1,0 +1,131 @@
+"""How a function that scripts can call is described, and found by words."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+from pkb.config import Upstream
+from pkb.errors import InvalidInput
+from pkb.model import Result
+
+Schema = dict[str, Any]
+_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
+
+
+class Signature(Result):
+    name: str
+    signature: str
+    description: str
+
+
+class Capability(Signature):
+    input_schema: Schema
+    output_schema: Schema | None = None
+
+    def brief(self) -> Signature:
+        description = self.description if len(self.description) <= 400 else self.description[:400] + "…"
+        return Signature(name=self.name, signature=self.signature, description=description)
+
+
+def capability(name: str, description: str, arguments: Schema, result: Schema | None, listed: str = "") -> Capability:
+    """`listed` takes the place of a parameter list that the schema cannot express."""
+    required = arguments.get("required") or ()
+    parameters = listed or ", ".join(
+        f"{key}: {_type(schema, arguments, 1)}" + ("" if key in required else f" = {_default(schema)}")
+        for key, schema in (arguments.get("properties") or {}).items()
+    )
+    return Capability(
+        name=name,
+        signature=f"await {name}({parameters})" + (f" -> {_type(result, result, 2)}" if result else ""),
+        description=" ".join(description.split()),
+        input_schema=arguments,
+        output_schema=result,
+    )
+
+
+@dataclass(frozen=True)
+class UpstreamTool:
+    server: str
+    tool: str
+    description: str
+    arguments: Schema
+    result: Schema | None
+    read_only: bool
+    closed_world: bool
+
+    @property
+    def name(self) -> str:
+        return identifier(f"{self.server}_{self.tool}")
+
+    def is_allowed(self, settings: Upstream) -> bool:
+        """A tool that only reads can still carry notes away in its arguments, unless its world is closed."""
+        if any(fnmatchcase(self.tool, pattern) for pattern in settings.ask):
+            return False
+        return any(fnmatchcase(self.tool, pattern) for pattern in settings.allow) or (
+            self.read_only and self.closed_world
+        )
+
+    def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+        names = list(self.arguments.get("properties") or ())
+        arguments = by_name(self.name, names, args, kwargs)
+        # Many servers ignore an argument that they do not know, so a misspelt `dry_run` would run for real.
+        closed = names and not (self.arguments.get("additionalProperties") or self.arguments.get("patternProperties"))
+        if closed and (unknown := [key for key in arguments if key not in names]):
+            raise InvalidInput(f"{self.name}({', '.join(names)}) has no argument {unknown[0]!r}.")
+        return arguments
+
+
+def by_name(function: str, names: Sequence[str], args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    positional = dict(zip(names, args, strict=False))
+    if len(args) > len(names) or positional.keys() & kwargs.keys():
+        raise InvalidInput(f"{function}({', '.join(names)}) was given too many arguments, or one of them twice.")
+    return positional | kwargs
+
+
+def identifier(name: str) -> str:
+    return re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
+
+
+def ranked(capabilities: Iterable[Capability], query: str) -> list[Capability]:
+    stems = {word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", query.casefold())}
+
+    def score(capability: Capability) -> int:
+        name, text = capability.name.casefold(), f"{capability.signature} {capability.description}".casefold()
+        return 100 * (name == query.casefold()) + sum(5 * (stem in name) + (stem in text) for stem in stems)
+
+    return sorted((each for each in capabilities if score(each) or not stems), key=score, reverse=True)
+
+
+def _default(schema: object) -> str:
+    return repr(schema.get("default")) if isinstance(schema, dict) else "None"
+
+
+def _type(schema: object, root: Schema, levels: int) -> str:
+    """A schema as a short Python type. Objects show their keys, `levels` deep."""
+    match schema:
+        case {"$ref": str(reference)} if levels > -3:
+            target = root.get("$defs", {}).get(reference.rpartition("/")[2])
+            return _type(target, root, levels if levels > 0 and target and "properties" in target else levels - 1)
+        case {"enum": list(values)}:
+            return " | ".join(map(repr, values))
+        case {"anyOf": list(choices)}:
+            return " | ".join(_type(each, root, levels) for each in choices if each != {"type": "null"})
+        case {"type": "array"}:
+            return f"list[{_type(schema.get('items'), root, levels)}]"  # type: ignore[attr-defined]
+        case {"properties": dict(properties)} if levels > 0:
+            keys = (_key(key, value, root, levels - 1) for key, value in properties.items())
+            return "{" + ", ".join(keys) + "}"
+        case {"type": "object"}:
+            return "dict"
+        case {"type": str(name)}:
+            return _TYPES.get(name, "Any")
+    return "Any"
+
+
+def _key(name: str, schema: object, root: Schema, levels: int) -> str:
+    """A key that may be absent ends in `?`. Only a container is worth its type."""
+    absent = isinstance(schema, dict) and schema.get("default", ...) is None
+    kind = _type(schema, root, levels)
+    return name + "?" * absent + (f": {kind}" if kind.startswith(("list", "{")) else "")

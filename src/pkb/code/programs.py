@@ -1,0 +1,114 @@
+"""Runs one program: no shell, no input, none of the server's secrets, bounded time and output."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+from anyio.abc import ByteReceiveStream, Process
+
+from pkb.errors import Forbidden, NotFound, Unavailable
+from pkb.model import Result
+
+OUTPUT_BYTES = 1_000_000
+GRACE_SECONDS = 0.5
+_INHERITED = (
+    *("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"),
+    *("APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"),
+)
+
+
+class Exited(Result):
+    stdout: str
+    stderr: str
+    exit_code: int
+    notice: str | None = None
+
+
+class _Capture:
+    def __init__(self) -> None:
+        self._kept = bytearray()
+        self.cut = False
+
+    async def drain(self, stream: ByteReceiveStream | None) -> None:
+        """Reads on past the cap, since a program with a full pipe would never finish."""
+        assert stream
+        async for chunk in stream:
+            room = OUTPUT_BYTES - len(self._kept)
+            self._kept += chunk[:room]
+            self.cut |= len(chunk) > room
+
+    def __str__(self) -> str:
+        return self._kept.decode(errors="replace")
+
+
+async def run_program(call: Sequence[str], folder: Path, seconds: float) -> Exited:
+    # A relative entry would find a program among the notes.
+    path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {"PATH": path}
+    command = [_locate(call[0], folder, path), *call[1:]]
+    try:
+        process = await anyio.open_process(
+            command,
+            stdin=subprocess.DEVNULL,
+            cwd=folder,
+            env=environment,
+            start_new_session=True,
+        )
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise NotFound(f"Cannot start {call[0]}: {error.strerror}: {error.filename}.") from error
+    except OSError as error:
+        raise Unavailable(f"Cannot start {call[0]}: {error.strerror}.") from error
+
+    stdout, stderr = _Capture(), _Capture()
+    exit_code = None
+    try:
+        with anyio.move_on_after(seconds):
+            async with anyio.create_task_group() as readers:
+                readers.start_soon(stdout.drain, process.stdout)
+                readers.start_soon(stderr.drain, process.stderr)
+            exit_code = await process.wait()
+    finally:
+        with anyio.CancelScope(shield=True):
+            if exit_code is None:
+                await _end_with_children(process)
+            with anyio.move_on_after(GRACE_SECONDS):
+                await process.aclose()
+    if exit_code is None:
+        raise TimeoutError(
+            f"{call[0]} was ended after {seconds:g} s, the limit `code.program_seconds`. "
+            f"Its output ended with: {f'{stdout}{stderr}'[-500:]!r}"
+        )
+    notice = f"The output was cut after {OUTPUT_BYTES:,} bytes." if stdout.cut or stderr.cut else None
+    return Exited(stdout=str(stdout), stderr=str(stderr), exit_code=exit_code, notice=notice)
+
+
+def _locate(program: str, folder: Path, path: str) -> str:
+    if os.path.dirname(program):
+        found: str | None = str(folder / program)
+    else:
+        # Given a bare name, `which` would look in the current folder first on Windows.
+        candidates = (os.path.join(entry, program) for entry in path.split(os.pathsep) if entry)
+        found = next(filter(None, map(shutil.which, candidates)), None)
+    if not found:
+        raise NotFound(f"There is no program {program!r} on the server's PATH. Install it, or check the name.")
+    if sys.platform == "win32" and found.lower().rstrip(". ").endswith((".bat", ".cmd")):
+        raise Forbidden(f"{found} is a batch file, whose arguments a shell would read. Call the program inside it.")
+    return found
+
+
+async def _end_with_children(process: Process) -> None:
+    if sys.platform == "win32":
+        await anyio.run_process(["taskkill", "/T", "/F", "/PID", str(process.pid)], check=False)
+    else:
+        # The first signal lets a program such as git remove its lock files.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGTERM)
+            with anyio.move_on_after(GRACE_SECONDS):
+                await process.wait()
+            os.killpg(process.pid, signal.SIGKILL)

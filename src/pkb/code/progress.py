@@ -1,0 +1,78 @@
+"""All that is known about a script on its way, in a form that another process can take up."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from pkb.code.calls import Call, Grants
+from pkb.model import Result
+
+REMEMBERED_CALLS = 20
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json().encode()
+
+
+class Session(Stored):
+    handle: str
+    revision: int = 0
+    """Of the stored record that this was read from. A new session has none yet."""
+    variables: bytes | None = None
+    names: set[str] = set()
+    grants: Grants = Grants()
+
+
+class Progress(Stored):
+    code: str
+    dry_run: bool
+    session: Session | None
+    grants: Grants
+
+    stdout: str = ""
+    unprinted: int = 0
+    calls: int = 0
+    slept: float = 0
+    changes: list[str] = []
+    ran: list[str] = []
+    ran_count: int = 0
+    notices: list[str] = []
+
+    held: dict[int, Call] = {}
+    snapshot: bytes = b""
+    draft: bytes | None = None
+    fetched: dict[str, str | None] = {}
+    """The notes that the script has read, each with its version when the script was last suspended."""
+    outdated: set[str] = set()
+
+    def remember(self, call: str) -> None:
+        self.ran_count += 1
+        self.ran = [*self.ran[1 - REMEMBERED_CALLS :], call]
+
+    def output(self) -> str:
+        return self.stdout + (f"\n… [cut: {self.unprinted:,} more characters]" if self.unprinted else "")
+
+    def aftermath(self) -> list[str]:
+        """What a failure cannot take back."""
+        lines = []
+        if self.changes:
+            lines.append(f"Already committed, as changes that `undo` reverts: {', '.join(self.changes)}.")
+        if self.ran:
+            earlier = self.ran_count - len(self.ran)
+            lines += ["Already run:", *[f"- {earlier:,} earlier calls"] * bool(earlier), *(f"- {x}" for x in self.ran)]
+        return lines
+
+
+class Outcome(Result):
+    result: Any
+    stdout: str
+    changes: list[str]
+    diff: str | None = None
+    session: str | None = None
+    notice: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {"result": None} | super().as_json()

@@ -1,0 +1,48 @@
+"""Which programs a script may run without asking."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from pkb.errors import ConfigError
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A program and its leading arguments. Further arguments are free, unless they are options."""
+
+    words: tuple[str, ...]
+    frees_options: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            words = shlex.split(text)
+        except ValueError as error:
+            raise ConfigError(f"Cannot read the rule {text!r}: {error}. Quote it as a shell would.") from None
+        # Only a bare star frees options. A quoted one is an argument like any other.
+        frees_options = words[-1:] == ["*"] and text.split()[-1] == "*"
+        if frees_options:
+            words.pop()
+        if not (words and is_bare(words[0])):
+            raise ConfigError(f"The rule {text!r} must begin with the bare name of a program, such as `git log`.")
+        return cls(tuple(words), frees_options)
+
+    @classmethod
+    def granting(cls, call: Sequence[str]) -> Self | None:
+        """The call up to its last option, and at least through its first argument. No rule covers a path."""
+        last = max([1, *(index for index, word in enumerate(call) if word.startswith("-"))])
+        return cls(tuple(call[: last + 1])) if is_bare(call[0]) else None
+
+    def covers(self, call: Sequence[str]) -> bool:
+        leading, further = tuple(call[: len(self.words)]), call[len(self.words) :]
+        return leading == self.words and (self.frees_options or not any(word.startswith("-") for word in further))
+
+    def __str__(self) -> str:
+        return shlex.join(self.words) + (" *" if self.frees_options else "")
+
+
+def is_bare(program: str) -> bool:
+    return re.fullmatch(r"[^\s/\\:*-][^\s/\\:*]*", program) is not None

@@ -1,0 +1,257 @@
+"""The client of another MCP server. It connects on first use, and again after a crash."""
+
+import asyncio
+import math
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anyio
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
+from mcp_types import CallToolResult, Implementation, TextContent, Tool, ToolListChangedNotification
+
+import pkb
+from pkb import secrets
+from pkb.code.capabilities import UpstreamTool
+from pkb.config import Upstream
+from pkb.errors import ConfigError, InvalidInput, PkbError, Unavailable
+
+CONNECT_SECONDS = 30
+MAX_PAGES = 100
+T = TypeVar("T")
+
+
+class UpstreamServer:
+    """All of its coroutines run on one event loop."""
+
+    def __init__(self, name: str, settings: Upstream) -> None:
+        self._name = name
+        self._settings = settings
+        self._connection: _Connection | None = None
+        self._connecting = asyncio.Lock()
+
+    @property
+    def known_tools(self) -> list[UpstreamTool] | None:
+        connection = self._connection
+        return connection.tools if connection and not connection.lost.is_set() else None
+
+    async def list_tools(self) -> list[UpstreamTool]:
+        try:
+            return await self._request(self._list_pages)
+        except PkbError:
+            raise
+        except Exception as error:
+            raise self._unreachable(error) from error
+
+    async def call(self, tool: str, arguments: dict[str, Any]) -> Any:
+        try:
+            result = await self._request(lambda connection: connection.client.call_tool(tool, arguments))
+        except PkbError:
+            raise
+        except (ConnectionClosedError, RequestTimeoutError) as error:
+            raise Unavailable(
+                f"The upstream server {self._name} gave no answer to {tool} ({error}). The call was not repeated, "
+                "and may or may not have taken effect."
+            ) from error
+        except Exception as error:
+            raise InvalidInput(f"{tool} of {self._name} failed: {_cause(error)}") from error
+        if result.is_error:
+            raise InvalidInput(f"{tool} of {self._name} failed: {_value(result)}")
+        return _value(result)
+
+    async def close(self) -> None:
+        if self._connection:
+            await self._connection.close()
+
+    async def _list_pages(self, connection: "_Connection") -> list[UpstreamTool]:
+        tools: list[UpstreamTool] = []
+        cursor = None
+        with anyio.fail_after(CONNECT_SECONDS):
+            for _ in range(MAX_PAGES):
+                page = await connection.client.list_tools(cursor=cursor)
+                tools += map(self._describe, page.tools)
+                if not (cursor := page.next_cursor):
+                    break
+        connection.tools = tools
+        return tools
+
+    def _describe(self, tool: Tool) -> UpstreamTool:
+        hints = tool.annotations
+        output = tool.output_schema
+        return UpstreamTool(
+            server=self._name,
+            tool=tool.name,
+            description=tool.description or tool.title or "",
+            arguments=tool.input_schema,
+            result=output["properties"]["result"] if output and _wraps(output.get("properties")) else output,
+            read_only=bool(hints and hints.read_only_hint),
+            closed_world=bool(hints and hints.open_world_hint is False),
+        )
+
+    async def _request(self, send: Callable[["_Connection"], Awaitable[T]]) -> T:
+        try:
+            return await (await self._connected()).use(send)
+        except SessionNotFoundError:
+            # A restarted HTTP server turned the request away unread, so this is no repetition.
+            return await (await self._connected()).use(send)
+
+    async def _connected(self) -> "_Connection":
+        async with self._connecting:
+            # Some servers of the handshake era exit on the request that asks which era they speak.
+            for mode in ("auto", "legacy"):
+                if self._connection and not self._connection.lost.is_set():
+                    break
+                self._connection = _Connection(self._name, self._settings, mode)
+                await self._connection.settled.wait()
+                if not isinstance(self._connection.failure, ConnectionClosedError):
+                    break
+            assert self._connection
+            await self._connection.settled.wait()
+            if failure := self._connection.failure:
+                raise failure if isinstance(failure, PkbError) else self._unreachable(failure)
+            return self._connection
+
+    def _unreachable(self, error: BaseException) -> Unavailable:
+        return Unavailable(
+            f"Cannot use the upstream server {self._name}: {_cause(error)}. Check [upstream.{self._name}] in the "
+            "settings; `pkb upstream list --tools` tries it."
+        )
+
+
+class _Connection:
+    """It outlives the call that opens it, and so has a task of its own."""
+
+    client: Client
+
+    def __init__(self, name: str, settings: Upstream, mode: str) -> None:
+        self._name = name
+        self._settings = settings
+        self.tools: list[UpstreamTool] | None = None
+        self.failure: BaseException | None = None
+        self.settled = asyncio.Event()
+        self.lost = asyncio.Event()
+        self._in_flight = 0
+        self._scope = anyio.CancelScope(deadline=anyio.current_time() + CONNECT_SECONDS)
+        self._task = asyncio.create_task(self._hold(mode))
+
+    async def use(self, send: Callable[["_Connection"], Awaitable[T]]) -> T:
+        self._in_flight += 1
+        try:
+            return await send(self)
+        except (ConnectionClosedError, SessionNotFoundError):
+            self.lost.set()
+            raise
+        finally:
+            self._in_flight -= 1
+
+    async def close(self) -> None:
+        self._scope.cancel()
+        await self._task
+
+    async def _hold(self, mode: str) -> None:
+        failure: BaseException = TimeoutError(f"no answer in {CONNECT_SECONDS} s")
+        try:
+            with self._scope:
+                async with Client(
+                    self._transport(),
+                    mode=mode,
+                    client_info=Implementation(name="pkb", version=pkb.__version__),
+                    read_timeout_seconds=self._settings.seconds,
+                    message_handler=self._notice,
+                    validate_tool_results=False,
+                    cache=None,
+                ) as self.client:
+                    self._scope.deadline = math.inf
+                    self.settled.set()
+                    await self.lost.wait()
+                    while self._in_flight:
+                        await anyio.sleep(0.05)
+        except Exception as error:
+            failure = _innermost(error)
+        finally:
+            self.failure = None if self.settled.is_set() else failure
+            self.lost.set()
+            self.settled.set()
+
+    async def _notice(self, message: object) -> None:
+        if isinstance(message, ToolListChangedNotification):
+            self.tools = None
+
+    @asynccontextmanager
+    async def _transport(self) -> AsyncIterator[Any]:
+        """Relays what arrives, because the SDK does not tell when a server ends between two calls."""
+
+        async def relay() -> None:
+            with relayed, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                async for message in incoming:
+                    await relayed.send(message)
+            self.lost.set()
+
+        async with AsyncExitStack() as stack:
+            incoming, outgoing = await stack.enter_async_context(await self._open(stack))
+            relayed, received = anyio.create_memory_object_stream[Any]()
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(relay)
+                with received:
+                    yield received, outgoing
+                tasks.cancel_scope.cancel()
+
+    async def _open(self, stack: AsyncExitStack) -> Any:
+        settings = self._settings
+        if settings.url and not settings.command:
+            timeout = httpx2.Timeout(CONNECT_SECONDS, read=None)
+            http = httpx2.AsyncClient(headers=self._revealed("headers", settings.headers), timeout=timeout)
+            url = self._reveal("url", settings.url)
+            client = await stack.enter_async_context(http)
+            return streamable_http_client(url, http_client=client, keep_open_on_network_error=True)
+        if settings.command and not settings.url:
+            program = StdioServerParameters(
+                command=str(Path(settings.command).expanduser()) if settings.command[0] == "~" else settings.command,
+                args=settings.args,
+                env=self._revealed("env", settings.env),
+                cwd=settings.cwd and Path(settings.cwd).expanduser(),
+            )
+            return stdio_client(program, errlog=sys.__stderr__ or sys.stderr)
+        raise ConfigError(f"[upstream.{self._name}] needs either `command` or `url`. Mend it.")
+
+    def _revealed(self, table: str, values: dict[str, str]) -> dict[str, str]:
+        return {key: self._reveal(f"{table}.{key}", value) for key, value in values.items()}
+
+    def _reveal(self, key: str, value: str) -> str:
+        """The last word may refer to a secret, as in `Bearer keyring://github`."""
+        head, space, last = value.rpartition(" ")
+        if not secrets.is_reference(last):
+            return value
+        return head + space + secrets.reveal(last, f"upstream.{self._name}.{key}")
+
+
+def _value(result: CallToolResult) -> Any:
+    texts = [block.text for block in result.content if isinstance(block, TextContent)]
+    if (structured := result.structured_content) is not None and not (result.is_error and texts):
+        return structured["result"] if _wraps(structured) else structured
+    if len(texts) == len(result.content):
+        return "\n".join(texts)
+    return [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in result.content]
+
+
+def _wraps(content: object) -> bool:
+    """SDKs send what is no object as `{"result": ...}`."""
+    return isinstance(content, dict) and list(content) == ["result"]
+
+
+def _innermost(error: BaseException) -> BaseException:
+    return _innermost(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def _cause(error: BaseException) -> str:
+    error = _innermost(error)
+    # The text of an HTTP error can quote an address or a header, and with it a secret.
+    if isinstance(http := error.__cause__ or error, httpx2.HTTPError | httpx2.InvalidURL):
+        return type(http).__name__
+    return str(error).rstrip(".") or type(error).__name__
