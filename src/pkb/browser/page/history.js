@@ -70,6 +70,8 @@ function diffLines(diff) {
   const isHeading = (at) => lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ") && !/^[ +]/.test(lines[at + 2] ?? "");
   return lines.map((line, at) => {
     if (isHeading(at)) return diffHeading(line, lines[at + 1]);
+    if (line.startsWith("rename from ")) return diffHeading(`--- a/${line.slice(12)}`, `+++ b/${lines[at + 1]?.slice(10) ?? ""}`);
+    if (line.startsWith("rename to ")) return null;
     if (isHeading(at - 1) || line.startsWith("\\") || (line.startsWith("@@") && isHeading(at - 2))) return null;
     if (line.startsWith("@@")) return h("div.gap", {}, "⋯");
     if (line.startsWith("+")) return h("ins", {}, changedPart(line, lines[at - 1], lines[at + 1], "-"));

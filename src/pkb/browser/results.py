@@ -1,0 +1,47 @@
+"""What the browser's tools return."""
+
+from pkb.model import Attachment, Change, Count, Derived, Folder, Item, Result
+
+
+class Overview(Derived):
+    counts: dict[str, int]
+    items: list[Item]
+    folders: list[Folder]
+    tags: list[Count]
+    changes: list[Change]
+    read_only: bool
+
+
+class Property(Result):
+    name: str
+    html: str
+
+
+class ShownMessage(Result):
+    id: str
+    sender: str
+    to: list[str]
+    date: str
+    html: str
+    attachments: list[Attachment]
+
+
+class ShownItem(Item):
+    """A note or document has `html`, and a message the `messages` of its thread. All HTML is sanitised."""
+
+    url: str
+    html: str = ""
+    keeps_breaks: bool = True
+    tags: list[str] = []
+    properties: list[Property] = []
+    messages: list[ShownMessage] | None = None
+    page: int | None = None
+    pages: int | None = None
+    size_bytes: int | None = None
+    message: str | None = None
+    next_cursor: str | None = None
+    notice: str | None = None
+
+
+class Picture(Result):
+    data_url: str
