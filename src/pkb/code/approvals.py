@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from pkb.code.calls import Question
-from pkb.code.progress import Outcome, Progress, Stored
+from pkb.code.progress import Progress, Stored
+from pkb.code.results import Outcome
 from pkb.code.sandbox import ScriptError
 from pkb.errors import Forbidden, PkbError, Unavailable
 from pkb.principal import current_principal

@@ -5,23 +5,22 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel
-
 from pkb.code.rules import Rule
 from pkb.errors import Forbidden, InvalidInput
+from pkb.model import Result
 
 CHOICES = ("allow", "allow_session", "deny")
 Answer = Literal["allow", "allow_session", "deny", "cancel", "malformed", "cannot_ask"]
 
 
-class Grants(BaseModel):
+class Grants(Result):
     """What `allow_session` has allowed."""
 
     rules: set[Rule] = set()
     tools: set[tuple[str, str]] = set()
 
 
-class ProgramCall(BaseModel):
+class ProgramCall(Result):
     words: list[str]
 
     @classmethod
@@ -65,7 +64,7 @@ class ProgramCall(BaseModel):
         return f"To allow it, the user can run: pkb allow {_visible(words)}"
 
 
-class ToolCall(BaseModel):
+class ToolCall(Result):
     server: str
     tool: str
     arguments: dict[str, Any]
@@ -92,7 +91,7 @@ class ToolCall(BaseModel):
 Call = ProgramCall | ToolCall
 
 
-class Question(BaseModel):
+class Question(Result):
     """A suspended script, and its held calls by number."""
 
     token: str

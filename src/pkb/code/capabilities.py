@@ -6,27 +6,12 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from pkb.code.results import Capability
 from pkb.config import Upstream
 from pkb.errors import InvalidInput
-from pkb.model import Result
 
 Schema = dict[str, Any]
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
-
-
-class Signature(Result):
-    name: str
-    signature: str
-    description: str
-
-
-class Capability(Signature):
-    input_schema: Schema
-    output_schema: Schema | None = None
-
-    def brief(self) -> Signature:
-        description = self.description if len(self.description) <= 400 else self.description[:400] + "…"
-        return Signature(name=self.name, signature=self.signature, description=description)
 
 
 def capability(name: str, description: str, arguments: Schema, result: Schema | None, listed: str = "") -> Capability:
@@ -105,15 +90,16 @@ def _default(schema: object) -> str:
 def _type(schema: object, root: Schema, levels: int) -> str:
     """A schema as a short Python type. Objects show their keys, `levels` deep."""
     match schema:
-        case {"$ref": str(reference)} if levels > -3:
+        case {"$ref": str(reference)}:
             target = root.get("$defs", {}).get(reference.rpartition("/")[2])
-            return _type(target, root, levels if levels > 0 and target and "properties" in target else levels - 1)
+            # Only an object counts as a level, so nothing else may refer on: it could lead in a circle.
+            return _type(target, root if target and "properties" in target else {}, levels)
         case {"enum": list(values)}:
             return " | ".join(map(repr, values))
         case {"anyOf": list(choices)}:
             return " | ".join(_type(each, root, levels) for each in choices if each != {"type": "null"})
-        case {"type": "array"}:
-            return f"list[{_type(schema.get('items'), root, levels)}]"  # type: ignore[attr-defined]
+        case {"type": "array", **rest}:
+            return f"list[{_type(rest.get('items'), root, levels)}]"
         case {"properties": dict(properties)} if levels > 0:
             keys = (_key(key, value, root, levels - 1) for key, value in properties.items())
             return "{" + ", ".join(keys) + "}"

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING, Any
 from anyio.from_thread import BlockingPortal
 from pydantic import PydanticUserError, TypeAdapter
 
-from pkb.code.capabilities import Capability, Signature, UpstreamTool, capability, identifier, ranked
+from pkb.code.capabilities import UpstreamTool, capability, identifier, ranked
 from pkb.code.programs import Exited
+from pkb.code.results import Capability, Found, Schemas
 from pkb.errors import NotFound, PkbError
 from pkb.knowledge_base import KnowledgeBase
-from pkb.model import Changed, Item, Result
+from pkb.model import Changed, Item
 from pkb.operations import Operation, operations_of
 
 if TYPE_CHECKING:
@@ -24,15 +25,6 @@ if TYPE_CHECKING:
 OPERATIONS = operations_of(KnowledgeBase)
 OWN = ("matches", "commit", "cli")
 MOST_FOUND = 25
-
-
-class Found(Result):
-    functions: list[Signature]
-    notice: str | None = None
-
-
-class Schemas(Result):
-    functions: list[Capability]
 
 
 class Namespace:

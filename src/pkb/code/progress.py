@@ -1,11 +1,8 @@
 """All that is known about a script on its way, in a form that another process can take up."""
 
-from typing import Any
-
 from pydantic import BaseModel, ConfigDict
 
 from pkb.code.calls import Call, Grants
-from pkb.model import Result
 
 REMEMBERED_CALLS = 20
 
@@ -64,15 +61,3 @@ class Progress(Stored):
             earlier = self.ran_count - len(self.ran)
             lines += ["Already run:", *[f"- {earlier:,} earlier calls"] * bool(earlier), *(f"- {x}" for x in self.ran)]
         return lines
-
-
-class Outcome(Result):
-    result: Any
-    stdout: str
-    changes: list[str]
-    diff: str | None = None
-    session: str | None = None
-    notice: str | None = None
-
-    def as_json(self) -> dict[str, Any]:
-        return {"result": None} | super().as_json()

@@ -14,7 +14,8 @@ from pkb.code.background import Background
 from pkb.code.calls import Answer, Call, Grants, Question, brief
 from pkb.code.gate import Gate
 from pkb.code.namespace import Namespace
-from pkb.code.progress import Outcome, Progress
+from pkb.code.progress import Progress
+from pkb.code.results import Outcome
 from pkb.code.run import Run
 from pkb.code.sandbox import Ended, Paused, Sandbox, ScriptError
 from pkb.code.sessions import Sessions
@@ -99,6 +100,16 @@ class Scripts:
             )
 
         return self._approvals.resume(token, lambda progress: self._advance(progress, can_ask, stop, go_on))
+
+    def overview(self) -> str:
+        """What scripts can call now, as Markdown."""
+        found = self.namespace.search(limit=None)
+        lines = ["# Functions for scripts", "", "Each is async. A key that ends in `?` may be absent.", ""]
+        lines += [f"- `{each.signature}`: {each.description}" for each in found.functions]
+        lines += ["", found.notice] if found.notice else []
+        lines += ["", "## Programs that run without asking", ""]
+        lines += [f"- `{rule}`" for rule in self._gate.rules()] or ["None. `pkb allow PROGRAM` adds one."]
+        return "\n".join(lines) + "\n"
 
     def close(self) -> None:
         for stop in list(self._stops):

@@ -1,0 +1,17 @@
+# Gather every open task into one note, under a link to where it stands.
+import re
+
+sections = []
+for note in await matches("task:todo"):
+    if note["id"] == "Open tasks.md":
+        continue
+    page = await fetch(note["id"])
+    text = page["text"]
+    while "next_cursor" in page:
+        page = await fetch(note["id"], cursor=page["next_cursor"])
+        text += page["text"]
+    tasks = re.findall(r"^\s*[-*+] \[ \] (.+)", text, re.MULTILINE)
+    sections.append(f"## [[{note['id'].removesuffix('.md')}]]\n" + "".join(f"- {task}\n" for task in tasks))
+
+await write("Open tasks", "\n".join(sorted(sections)), overwrite=True)
+return {"notes": len(sections)}

@@ -1,0 +1,41 @@
+"""What code mode's tools return."""
+
+from typing import Any
+
+from pkb.model import Result
+
+
+class Outcome(Result):
+    result: Any
+    stdout: str
+    changes: list[str]
+    diff: str | None = None
+    session: str | None = None
+    notice: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {"result": None} | super().as_json()
+
+
+class Signature(Result):
+    name: str
+    signature: str
+    description: str
+
+
+class Capability(Signature):
+    input_schema: dict[str, Any]
+    output_schema: dict[str, Any] | None = None
+
+    def brief(self) -> Signature:
+        description = self.description if len(self.description) <= 400 else self.description[:400] + "…"
+        return Signature(name=self.name, signature=self.signature, description=description)
+
+
+class Found(Result):
+    functions: list[Signature]
+    notice: str | None = None
+
+
+class Schemas(Result):
+    functions: list[Capability]
