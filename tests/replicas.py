@@ -39,14 +39,16 @@ def eventually(check, seconds=60):
 
 
 class Endpoint:
-    def __init__(self, address, verify=False):
+    def __init__(self, address, tls=None):
         self.address = address
-        self.http = httpx2.Client(base_url=address, verify=verify, trust_env=False, timeout=90)
-        self._verify = verify
+        self.http = httpx2.Client(base_url=address, verify=tls or False, trust_env=False, timeout=90)
+        self.tls = tls
 
     @asynccontextmanager
     async def client(self, token=None, mode="auto", auth=None, **options):
-        http = httpx2.AsyncClient(headers=bearer(token), auth=auth, verify=self._verify, trust_env=False, timeout=90)
+        http = httpx2.AsyncClient(
+            headers=bearer(token), auth=auth, verify=self.tls or False, trust_env=False, timeout=90
+        )
         transport = streamable_http_client(f"{self.address}/mcp", http_client=http)
         async with http, Client(transport, mode=mode, **options) as client:
             yield client

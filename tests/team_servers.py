@@ -37,8 +37,8 @@ def _wait_for(ready, process, log):
 class PostgresServer:
     """The user `pkb` logs in with PASSWORD, owns its databases and is no superuser."""
 
-    def __init__(self, home):
-        self._home, self.port, self._process = home, free_port(), None
+    def __init__(self, home, fsync):
+        self._home, self._fsync, self.port, self._process = home, fsync, free_port(), None
         # PostgreSQL will not run as root.
         self._owner = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.getuid() == 0 else {}
         initdb = postgres_program("initdb")
@@ -55,7 +55,7 @@ class PostgresServer:
         if self._process:
             return
         command = [postgres_program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(self.port)]
-        command += ["-k", self._home, "-c", "shared_buffers=16MB", "-c", "fsync=off"]
+        command += ["-k", self._home, "-c", "shared_buffers=16MB", "-c", f"fsync={self._fsync}"]
         with (self._home / "log").open("ab") as log:
             self._process = subprocess.Popen(command, cwd=self._home, stdout=log, stderr=log, **self._owner)
         _wait_for(self._answers, self._process, self._home / "log")
@@ -96,9 +96,9 @@ class PostgresServer:
 
 
 @contextmanager
-def postgres_server():
+def postgres_server(fsync=False):
     with tempfile.TemporaryDirectory(prefix="postgres") as home:
-        server = PostgresServer(Path(home))
+        server = PostgresServer(Path(home), fsync)
         try:
             server.start()
             server.admin(f"CREATE USER pkb PASSWORD '{PASSWORD}'")
@@ -180,7 +180,7 @@ def s3_server():
 
 
 @functools.cache
-def _shared(server):
+def shared(server):
     stack = ExitStack()
     atexit.register(stack.close)
     return stack.enter_context(server())
@@ -189,7 +189,7 @@ def _shared(server):
 @pytest.fixture
 def postgres(monkeypatch):
     monkeypatch.setenv(PASSWORD_VARIABLE, PASSWORD)
-    return _shared(postgres_server)
+    return shared(postgres_server)
 
 
 @pytest.fixture
@@ -197,4 +197,4 @@ def s3(monkeypatch):
     monkeypatch.setenv(PASSWORD_VARIABLE, PASSWORD)
     for name in [name for name in os.environ if name.startswith("AWS_")]:
         monkeypatch.delenv(name)
-    return _shared(s3_server)
+    return shared(s3_server)

@@ -2,10 +2,12 @@
 
 import mimetypes
 import re
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from threading import Event
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -18,6 +20,8 @@ from pkb.sources.guards import fold_path
 if TYPE_CHECKING:
     from obstore import GetResult
 
+REFRESH_SECONDS = 30
+"""The default, shorter than other remote sources' because it is how replicas learn of each other's writes."""
 _MAX_KEY_BYTES = 1024
 # obstore refuses control characters, and some services read `\` as `/`, which would lead past the guards.
 _NOT_IN_KEYS = re.compile(r"[\x00-\x1f\x7f\\\ud800-\udfff]")
@@ -77,6 +81,17 @@ class S3(NoteStore):
         with ThreadPoolExecutor(8) as pool:
             contents = zip(paths, pool.map(self.read_if_present, paths), strict=True)
             return {path: data for path, data in contents if data is not None}
+
+    def watch(self, stop: Event) -> Iterator[set[str]]:
+        """After a failed request it looks again at once, so that searches tell of an outage and of its end."""
+        is_set = "refresh_seconds" in self.settings.model_fields_set
+        pause = self.settings.refresh_seconds if is_set else REFRESH_SECONDS
+        while not stop.is_set():
+            self._bucket.faltered = False
+            yield {""}
+            due = time.monotonic() + pause
+            while not (stop.wait(min(1, pause)) or self._bucket.faltered or time.monotonic() >= due):
+                pass
 
     def spelling(self, path: str) -> str:
         if not path or self.guards.hides(path) or not self._fits(path) or self.stat(path):

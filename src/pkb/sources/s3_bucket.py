@@ -37,6 +37,8 @@ class Bucket:
         self._settings = settings
         self._prefix = f"{account.folder}/" if account.folder else ""
         self._kept: S3Store | None = None
+        self.faltered = False
+        """Set when the service has not answered, and never cleared here."""
         self.endpoint = (
             settings.endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL") or ""
         ).rstrip("/")
@@ -136,7 +138,9 @@ class Bucket:
         except (AlreadyExistsError, PreconditionError):
             raise Conflict(f"{path!r} was created or changed by someone else. Read it again.") from None
         except (BaseError, OSError, ValueError) as error:
-            raise self._failure(error, path, writing) from None
+            failure = self._failure(error, path, writing)
+            self.faltered |= isinstance(failure, remote.Interrupted)
+            raise failure from None
 
     def _failure(self, error: Exception, path: str, writing: bool) -> PkbError:
         """obstore gives the status and S3's code only as text."""

@@ -49,6 +49,7 @@ class SqlStore(NoteStore):
         self._engine = database_at(settings.url, f"sources.{name}.url", settings.password, settings.user)
         self.database = Migrated(self._engine, _create_tables)
         self._reader = _Follower(self.database)
+        self._away_until, self._away_because = 0.0, ""
 
     @property
     def location(self) -> str:
@@ -146,7 +147,16 @@ class SqlStore(NoteStore):
 
     def changed_just_now(self) -> set[str]:
         """What anyone has written since the previous call. It is "" at first, and after a restore from backup."""
-        return self._reader.catch_up()
+        started = time.monotonic()
+        if started < self._away_until:
+            raise Unavailable(self._away_because)
+        try:
+            return self._reader.catch_up()
+        except Unavailable as error:
+            # Readers queue up here. After one has waited for a silent server, the others answer without it.
+            now = time.monotonic()
+            self._away_until, self._away_because = now + (now - started), str(error)
+            raise
 
     def watch(self, stop: Event) -> Iterator[set[str]]:
         """Outlasts an outage, and then begins again with ""."""
