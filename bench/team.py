@@ -29,12 +29,7 @@ import servers
 from replicas import TOKENS, Replica, bearer, nginx, tool_call
 from team_servers import postgres_server
 
-WORDS = [
-    "".join(parts)
-    for parts in itertools.product(
-        ["ba", "ke", "li", "mo", "nu", "pa", "re", "si", "to", "vu", "da", "fe", "gi", "ho", "ju"], repeat=4
-    )
-]
+WORDS = ["".join(letters) for letters in itertools.product("bklmnprst", "aeiou", "dfgmnrv", "aeiou", "klmprtz", "aiou")]
 WEIGHTS = list(itertools.accumulate(1 / rank for rank in range(1, len(WORDS) + 1)))
 LOGS = [f"Logs/{number}.md" for number in range(64)]
 MIXED = {"search": 70, "fetch": 10, "edit": 20}
