@@ -1,0 +1,33 @@
+"""`pkb audit`: the programs that scripts ran, and what was decided."""
+
+import json
+from contextlib import closing
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from pkb.code.audit import Audit
+from pkb.config import Config
+from pkb.state.opening import open_database
+
+
+def audit(
+    *,
+    limit: Annotated[int, Parameter(validator=validators.Number(gt=0, lt=10**9))] = 100,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> None:
+    """Show each program that a script ran, and each question and answer, oldest first.
+
+    Args:
+        limit: How many of the latest entries.
+        as_json: Print a JSON list.
+    """
+    with closing(open_database(Config.load().state)) as state:
+        entries = Audit(state).latest(limit)
+    if as_json:
+        print(json.dumps([entry.as_json() for entry in entries], ensure_ascii=False))
+        return
+    for entry in entries:
+        print(f"{entry.time}  {entry.principal or 'you'}  {entry.event:<13}  {entry.details}")
+    if not entries:
+        print("No script has run a program or asked for approval.")

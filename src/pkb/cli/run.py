@@ -1,0 +1,62 @@
+"""`pkb run`: a script from a file."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from pkb.cli.options import Folders, open_base
+from pkb.code.calls import Answer, Call
+from pkb.errors import InvalidInput
+
+_ANSWERS: dict[str, Answer] = {
+    **dict.fromkeys(("y", "yes", "allow"), "allow"),
+    **dict.fromkeys(("s", "allow_session"), "allow_session"),
+}
+
+
+def run(
+    script: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    dry_run: bool = False,
+    read_only: bool = False,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    folder: Folders = (),
+) -> None:
+    """Run a Python script in the sandbox, as `execute_code` does: `pkb run retag.py --dry-run`.
+
+    Args:
+        script: Its file, or - for standard input.
+        dry_run: Print the diff. Change nothing and run no program.
+        read_only: Refuse every edit.
+        as_json: Print the whole outcome as one JSON object.
+    """
+    from pkb.code.scripts import Scripts
+
+    try:
+        code = sys.stdin.read() if script == "-" else Path(script).read_text("utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InvalidInput(f"Cannot read the script {script} as UTF-8 text: {error}.") from error
+    with open_base(folder, read_only=read_only) as kb, Scripts(kb) as scripts:
+        outcome = scripts.run(code, dry_run=dry_run, ask=_ask if sys.stdin.isatty() else None)
+    if as_json:
+        print(json.dumps(outcome.as_json(), ensure_ascii=False))
+        return
+    print(outcome.stdout + (outcome.diff or ""), end="")
+    if isinstance(outcome.result, str):
+        print(outcome.result)
+    elif outcome.result is not None:
+        print(json.dumps(outcome.result, ensure_ascii=False, indent=2))
+    for change in outcome.changes:
+        print(f"Saved. To revert: pkb undo {change}", file=sys.stderr)
+    if outcome.notice:
+        print(outcome.notice, file=sys.stderr)
+
+
+def _ask(call: Call) -> Answer:
+    print(f"{call.question()}\n[y] allow  [s] allow_session  [N] deny: ", end="", file=sys.stderr, flush=True)
+    line = sys.stdin.readline()
+    return _ANSWERS.get(line.strip().lower(), "deny") if line else "cancel"

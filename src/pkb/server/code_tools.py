@@ -1,0 +1,180 @@
+"""Code mode's tools. The sandbox and the upstream clients load with the first call."""
+
+import logging
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import anyio
+from mcp import MCPError
+from mcp.server.mcpserver import Context
+from mcp_types import ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from pydantic import Field, ValidationError
+
+from pkb.code.calls import CHOICES, Answer, Call, Question
+from pkb.code.results import Found, Outcome, Schemas
+from pkb.operations import operation
+from pkb.server.service import Service
+
+if TYPE_CHECKING:
+    from pkb.code.scripts import Scripts
+    from pkb.server.app import Server
+
+log = logging.getLogger(__name__)
+SCRIPT_THREADS = 64
+APPROVAL_FORM: dict[str, Any] = {
+    "type": "object",
+    "properties": {"value": {"type": "string", "title": "Decision", "enum": list(CHOICES)}},
+    "required": ["value"],
+}
+
+
+class CodeTools:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._scripts: Scripts | None = None
+        self._opening = threading.Lock()
+        # Long scripts must not take the threads that other tools run in.
+        self._threads = anyio.CapacityLimiter(SCRIPT_THREADS)
+
+    @operation("Find functions for scripts")
+    async def search_capabilities(
+        self, query: Annotated[str, Field(description="Words. Empty lists all.")] = "", *, ctx: Context
+    ) -> Found:
+        """Find the functions that execute_code scripts can call, other MCP servers' tools among them."""
+        return await self._service.run(lambda: self._opened().namespace.search(query))
+
+    @operation("Describe functions for scripts")
+    async def get_capability_schemas(
+        self, names: Annotated[list[str], Field(description="From search_capabilities.")], *, ctx: Context
+    ) -> Schemas:
+        """The full argument and result schemas of functions for scripts."""
+        return await self._service.run(lambda: self._opened().namespace.schemas(names))
+
+    @operation("Run a script", "runs")
+    async def execute_code(
+        self,
+        code: Annotated[str, Field(description="Python.")],
+        session: Annotated[str, Field(description='"new", or a handle it gave, keeps variables between calls.')] = "",
+        dry_run: Annotated[bool, Field(description="Return the diff; change nothing, run no program.")] = False,
+        *,
+        ctx: Context,
+    ) -> Outcome | InputRequiredResult:
+        """Run a sandboxed Python script for bulk work. The result is its `return` value or last expression.
+
+        Await every call. Each gives a dict like the tool of its name: search(query, limit), fetch(id) ->
+        {text, metadata: {tags, properties}, next_cursor?}, write(title, body, overwrite), edit(id, action, text, find,
+        section, key), move(id, to), delete(id), links(id), browse(folder), get_message(message_id), history, undo.
+        Also: matches(query) -> every match as [{id, title, kind, date}]; commit(); cli("git", "log") ->
+        {stdout, stderr, exit_code}; <server>_<tool>(...) of other MCP servers (see search_capabilities).
+
+        Example: for n in await matches("tag:old"): await edit(n["id"], "set_property", key="done", text="true")
+
+        Edits are staged: fetch, links and move see them, search and matches do not. They land as one undoable change at
+        the end or at commit(), and a failure discards them. Commit before cli. A program or tool that is not allowed
+        asks the user; asyncio.gather asks once for many. Catch LookupError, ValueError, PermissionError.
+
+        Import json, re, math, datetime, asyncio, collections, itertools, functools, dataclasses, statistics, csv,
+        hashlib. No files, network, yield, del, @property, exception subclasses, string, textwrap, heapq, operator or
+        difflib.
+        """
+        can_ask = _shows_forms(ctx)
+        if token := ctx.request_state:
+            # Not cancelled with its request: a client that lost the connection will send the answer again.
+            answers = {
+                int(key): _answer(reply) for key, reply in (ctx.input_responses or {}).items() if _is_number(key)
+            }
+            step = await self._step(lambda scripts, _: scripts.resume(token, answers, can_ask))
+        else:
+            step = await self._step(lambda scripts, stop: scripts.start(code, session, dry_run, can_ask, stop))
+        while isinstance(step, Question):
+            if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                return _input_required(step)
+            answers = {}
+            for number, call in step.one_by_one(answers):
+                answers[number] = await _elicit(ctx, call)
+            step = await self._step(partial(_resume, step.token, answers))
+        return step
+
+    async def namespace(self) -> str:
+        return await self._service.run(lambda: self._opened().overview())
+
+    async def _step(self, step: Callable[["Scripts", threading.Event], Outcome | Question]) -> Outcome | Question:
+        stop = threading.Event()
+        try:
+            return await anyio.to_thread.run_sync(
+                lambda: step(self._opened(), stop), abandon_on_cancel=True, limiter=self._threads
+            )
+        finally:
+            stop.set()
+
+    def _opened(self) -> "Scripts":
+        from pkb.code.scripts import Scripts, check_may_run_code
+
+        check_may_run_code()
+        with self._opening:
+            if not self._scripts:
+                self._scripts = Scripts(self._service.kb, lacks=self._service.lacks)
+                self._service.on_close(self._scripts.close)
+            return self._scripts
+
+
+def add_code_mode(server: "Server", service: Service) -> None:
+    tools = CodeTools(service)
+    server.add_tools(tools)
+    server.resource(
+        "pkb://namespace",
+        name="namespace",
+        title="Functions for scripts",
+        description="What execute_code scripts can call now, and which programs run without asking.",
+        mime_type="text/markdown",
+    )(tools.namespace)
+
+
+def _resume(token: str, answers: dict[int, Answer], scripts: "Scripts", stop: threading.Event) -> Outcome | Question:
+    return scripts.resume(token, answers, stop=stop)
+
+
+def _shows_forms(ctx: Context) -> bool:
+    elicitation = ctx.client_capabilities and ctx.client_capabilities.elicitation
+    # An empty capability is from before there were modes, and means forms.
+    return bool(elicitation and (elicitation.form is not None or elicitation.url is None))
+
+
+def _input_required(question: Question) -> InputRequiredResult:
+    forms = {
+        str(number): ElicitRequest(
+            params=ElicitRequestFormParams(message=call.question(), requested_schema=APPROVAL_FORM)
+        )
+        for number, call in question.calls.items()
+    }
+    return InputRequiredResult(input_requests=dict(forms), request_state=question.token)
+
+
+async def _elicit(ctx: Context, call: Call) -> Answer:
+    try:
+        return _answer(await ctx.session.elicit_form(call.question(), APPROVAL_FORM, ctx.request_id))
+    except ValidationError:
+        return "malformed"
+    except MCPError as error:
+        log.warning("The client could not ask the user: %s", error)
+        return "cannot_ask"
+
+
+def _answer(reply: object) -> Answer:
+    match reply:
+        case ElicitResult(action="accept", content={"value": "allow"}):
+            return "allow"
+        case ElicitResult(action="accept", content={"value": "allow_session"}):
+            return "allow_session"
+        case ElicitResult(action="accept", content={"value": "deny"}) | ElicitResult(action="decline"):
+            return "deny"
+        case ElicitResult(action="cancel"):
+            return "cancel"
+    return "malformed"
+
+
+def _is_number(key: str) -> bool:
+    return key.isdecimal() and len(key) < 12
