@@ -45,15 +45,16 @@ def edited(
         return decoded.encode(delete_property(note.text, key or ""))
 
     text = with_line_ends(text or "", line_end)
-    top, start, end = _extent(note, section)
+    top, start, limit = _extent(note, section)
     if action == "replace":
-        start, end = _only_match(note, find or "", top, end)
+        start, end = _only_match(note, find or "", top, limit)
         return decoded.encode(note.text[:start] + text + note.text[end:])
     if action == "replace_section":
         text = _without_heading(text, note.text[top:start])
-    if section:
-        start, end = _without_padding(note.text, start, end)
+    start, end = _without_padding(note.text, start, limit) if section else (start, limit)
     start, end = {"append": (end, end), "prepend": (start, start)}.get(action, (start, end))
+    if section and text and end == limit < len(note.text) and not note.text[end:].lstrip(" ").startswith("#"):
+        text = text.removesuffix(line_end) + 2 * line_end  # Or it would become part of an underlined heading.
     return decoded.encode(_with_lines(note.text, start, end, text, line_end))
 
 

@@ -1,0 +1,97 @@
+"""`pkb history` and `pkb undo`."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Annotated
+
+from cyclopts import Parameter
+from pkb.cli.options import Folders, open_base
+from rich.console import Console
+from rich.text import Text
+
+from pkb.errors import InvalidInput
+from pkb.model import Change, History
+
+_COLOURS = {"+": "green", "-": "red", "@": "cyan", "r": "bold", "\\": "dim"}
+_FILE_HEADER = re.compile(r"--- (?:a/|/dev/null)|\+\+\+ (?:b/|/dev/null)")
+# A note must not be able to send commands to the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def history(
+    id: str | None = None,
+    /,
+    *,
+    change: str | None = None,
+    limit: int = 20,
+    purge: Annotated[bool, Parameter(negative="")] = False,
+    folders: Folders = (),
+) -> None:
+    """List the latest changes, or show those of one note with their diffs: `pkb history Plan.md`.
+
+    Args:
+        id: A note, under its present name or the one that it was deleted under.
+        change: Show the diff of this change.
+        limit: How many changes to show; 0 is all.
+        purge: Erase this note's past for good. The note itself stays.
+    """
+    if purge and (change or not id):
+        raise InvalidInput("--purge erases the whole past of one note. Name just that: `pkb history Plan.md --purge`.")
+    with open_base(folders, wait=False) as kb:
+        if purge and id:
+            print(f"Erased {id} from {kb.purge(id)} change(s).")
+            return
+        pages = _pages(lambda cursor: kb.history(id=id, change=change, cursor=cursor))
+        changes = (entry for page in pages for entry in page.changes)
+        shown = list(islice(changes, 1 if change else limit if limit > 0 else None))
+        for entry in shown:
+            _print_change(entry)
+            if id or change:
+                _print_diff(_pages(lambda cursor, of=entry.change: kb.history(id=id, change=of, cursor=cursor)))  # type: ignore[misc]
+        if not shown:
+            print("No changes are recorded.")
+
+
+def undo(change: str, /, *, folders: Folders = ()) -> None:
+    """Take a change back, and keep later edits to other lines: `pkb undo 12`.
+
+    Args:
+        change: Its number, from `pkb history`.
+    """
+    with open_base(folders, wait=False) as kb:
+        undone = kb.undo(change)
+        if undone.change is None:
+            print(f"Nothing had to change: the notes are as they were before change {change}.")
+            return
+        _print_diff(_pages(lambda cursor: kb.history(change=undone.change, cursor=cursor)))
+        print(f"Undid change {change} as change {undone.change}. {undone.notice or ''}".strip())
+
+
+def _pages(fetch: Callable[[str | None], History]) -> Iterator[History]:
+    yield (page := fetch(None))
+    while page.next_cursor:
+        yield (page := fetch(page.next_cursor))
+
+
+def _print_change(change: Change) -> None:
+    ids = ", ".join(change.ids) + (f" and {change.more_ids} more" if change.more_ids else "")
+    remarks = [change.by and f"by {change.by}", change.status, *(change.conflicts or [])]
+    line = Text.assemble(
+        (f"{change.change:>5}", "bold yellow"),
+        (f"  {change.time[:16].replace('T', ' ')}", "dim"),
+        f"  {change.operation:<6}  {_legible(ids)}",
+        ("".join(f"  [{_legible(remark)}]" for remark in remarks if remark), "magenta"),
+    )
+    Console(soft_wrap=True).print(line)
+
+
+def _print_diff(pages: Iterator[History]) -> None:
+    text = Text()
+    for line in "".join(page.diff or "" for page in pages).split("\n")[:-1]:
+        text.append(f"{_legible(line)}\n", "bold" if _FILE_HEADER.match(line) else _COLOURS.get(line[:1]))
+    Console(soft_wrap=True).print(text)
+
+
+def _legible(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)

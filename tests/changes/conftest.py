@@ -1,0 +1,50 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+import pkb
+
+
+class Disk:
+    """The vault, as another program sees it."""
+
+    def __init__(self, root):
+        self.root = root
+
+    def put(self, files):
+        for path, content in files.items():
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / path).write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def __getitem__(self, path):
+        return (self.root / path).read_bytes().decode()
+
+    def files(self):
+        return {path: data for path, data in self.tree().items() if data is not None}
+
+    def tree(self):
+        """With the folders, as None."""
+        paths = self.root.rglob("*")
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() if path.is_file() else None for path in paths}
+
+
+@pytest.fixture
+def disk(vault):
+    return Disk(vault)
+
+
+@pytest.fixture
+def opened(vault, disk):
+    """Puts files in the vault and opens it, with `settings` for its source."""
+    with ExitStack() as stack:
+
+        def open_with(files=None, top="", **settings):
+            disk.put(files or {})
+            lines = [top, "[sources.notes]", f"url = '{vault}'", *(f"{k} = {v!r}" for k, v in settings.items())]
+            os.makedirs(os.environ["PKB_HOME"], exist_ok=True)
+            with open(os.path.join(os.environ["PKB_HOME"], "config.toml"), "w", encoding="utf-8") as config:
+                config.write("\n".join(lines))
+            return stack.enter_context(pkb.KnowledgeBase.open(vault, watch=False))
+
+        yield open_with

@@ -1,0 +1,184 @@
+"""The actions of `edit`, as functions from bytes to bytes."""
+
+import codecs
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pkb.changes.diffs import merge
+from pkb.changes.edits import edited
+from pkb.errors import InvalidInput, NotFound
+from pkb.formats.frontmatter import read_frontmatter
+
+seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
+SECTIONS = b"# Plan\n\n## Food\n\nsoup\n\n### Fruit\n\npear\n\n## Drink\n\ntea\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "find", "text", "after"),
+    [
+        (b"a\r\nb\nc\r\n", "b", "B", b"a\r\nB\nc\r\n"),
+        (b"a\r\nb\r\nc", "a\nb", "x\ny\nz", b"x\r\ny\r\nz\r\nc"),
+        (b"a b", "b", r"$& \1", rb"a $& \1"),
+        (b"a (b*) c", "(b*) ", "", b"a c"),
+        (b"---\ntitle: Trip\n---\nTrip\n", "Trip", "Trip: May", b"---\ntitle: Trip\n---\nTrip: May\n"),
+        (codecs.BOM_UTF8 + b"a\n", "a", "é", codecs.BOM_UTF8 + "é\n".encode()),
+        ("café noir\n".encode("latin-1"), "noir", "crème", "café crème\n".encode("latin-1")),
+        ("a\r\nb".encode("utf-16"), "b", "ч", "a\r\nч".encode("utf-16")),
+        ("cafe\u0301 x".encode(), "café", "tea", b"tea x"),
+    ],
+)
+def test_replace_changes_only_what_it_finds(before, find, text, after):
+    assert edited(before, "replace", text, find) == after
+
+
+@pytest.mark.parametrize(
+    ("before", "action", "text", "section", "after"),
+    [
+        (b"", "append", "x", None, b"x\n"),
+        (b"a\n", "append", "x", None, b"a\nx\n"),
+        (b"a", "append", "x", None, b"a\nx"),
+        (b"a", "append", "\nx\n", None, b"a\nx\n"),
+        (b"a\r\n", "append", "x\ny", None, b"a\r\nx\r\ny\r\n"),
+        (b"a\r", "append", "x", None, b"a\rx\r"),
+        (b"a\n", "prepend", "x", None, b"x\na\n"),
+        (codecs.BOM_UTF8 + b"a\n", "prepend", "x", None, codecs.BOM_UTF8 + b"x\na\n"),
+        (b"---\nk: v\n---\na\n", "prepend", "x", None, b"---\nk: v\n---\nx\na\n"),
+        (b"---\nk: v\n---", "prepend", "x", None, b"---\nk: v\n---\nx"),
+        (SECTIONS, "append", "x", "Food", SECTIONS.replace(b"pear\n", b"pear\nx\n")),
+        (SECTIONS, "prepend", "x", "Food", SECTIONS.replace(b"soup", b"x\nsoup")),
+        (SECTIONS, "replace_section", "x", "Food#Fruit", SECTIONS.replace(b"pear", b"x")),
+        (SECTIONS, "replace_section", "## Drink\n\nx", "Drink", SECTIONS.replace(b"tea", b"x")),
+        (SECTIONS, "replace_section", "x", "Food", b"# Plan\n\n## Food\n\nx\n\n## Drink\n\ntea\n"),
+        (b"# A\n\n# B\n", "append", "x", "A", b"# A\nx\n\n# B\n"),
+        (b"# A\n# B", "append", "x", "B", b"# A\n# B\nx"),
+        (b"# A\r\na\r\n# B\r\n", "replace_section", "", "A", b"# A\r\n# B\r\n"),
+        (b"A\n=\na\n  # B\n", "append", "x", "A", b"A\n=\na\nx\n  # B\n"),
+        (b"# A\n# B\nb\n", "replace_section", "x\n", "A", b"# A\nx\n# B\nb\n"),
+        (b"# A\n```\nc\n```\nB\n=\n", "append", "x", "A", b"# A\n```\nc\n```\nx\n\nB\n=\n"),
+    ],
+)
+def test_added_text_gets_lines_of_its_own_with_the_notes_line_ends(before, action, text, section, after):
+    assert edited(before, action, text, section=section) == after
+
+
+@pytest.mark.parametrize(
+    ("before", "key", "value", "after"),
+    [
+        ("due: 2030-01-02 # firm\nz: 01234\n", "a", "1", "due: 2030-01-02 # firm\nz: 01234\na: 1\n"),
+        ("due: 2030-01-02  # firm\nz: 'q'\n", "due", "2031-01-01", "due: 2031-01-01  # firm\nz: 'q'\n"),
+        ("a:\nb: 1\n", "a", "x", "a: x\nb: 1\n"),
+        ("a: # why\nb: 1\n", "a", "x", "a: x # why\nb: 1\n"),
+        ("a: # why\n  - x\n\n# about b\nb: 1\n", "a", "[y]", "a: [y] # why\n\n# about b\nb: 1\n"),
+        ("a:\n- x\n- y\nb: 1\n", "a", "- z", "a:\n  - z\nb: 1\n"),
+        ("a: 1 # c\n", "a", "|\n  x\n  y", "a: | # c\n  x\n  y\n"),
+        ("a: |\n  x\n  # y\n\nb: 1\n", "a", "z", "a: z\n\nb: 1\n"),
+        ("a: &n 1\nb: *n\n", "b", "2", "a: &n 1\nb: 2\n"),
+        ('"a b" : 1\n', "a b", "2", '"a b" : 2\n'),
+        ("Tags: [x]\n", "tags", "[x, y]", "Tags: [x, y]\n"),
+        ("made: {{date}}\nk: é\nl: 1\n", "l", "2", "made: {{date}}\nk: é\nl: 2\n"),
+        ("made: {{date}}\nl: 1\n", "made", "x", "made: x\nl: 1\n"),
+        ("  a: 1\n", "b", "k: v", "  a: 1\n  b:\n    k: v\n"),
+        ("", "up", "[[Soup]]", 'up: "[[Soup]]"\n'),
+        ("", "a: b", "#tag", '"a: b": "#tag"\n'),
+        ("a: 1\n", "a", "", "a:\n"),
+        ("a: 1\nb: 2\n", "a", None, "b: 2\n"),
+        ("a:\n  - x # c\n# about b\nb: 2\n", "a", None, "# about b\nb: 2\n"),
+        ("a: 1\nb: 2\na: 3\n", "a", None, "b: 2\n"),
+        ("a: [1,\n  2]\n", "a", None, ""),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_only_the_propertys_own_lines_change(before, key, value, after, line_end):
+    def note(yaml):
+        return f"---\n{yaml}---\nbody\n".replace("\n", line_end).encode()
+
+    assert edited(note(before), "delete_property" if value is None else "set_property", value, key=key) == note(after)
+
+
+def test_a_note_without_frontmatter_gets_some_below_its_byte_order_mark():
+    after = edited(codecs.BOM_UTF8 + b"a\r\n", "set_property", "v", key="k")
+    assert after == codecs.BOM_UTF8 + b"---\r\nk: v\r\n---\r\na\r\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "action", "arguments", "message"),
+    [
+        (b"a a\na", "replace", {"find": "a", "text": ""}, "3 times"),
+        (b"aaa", "replace", {"find": "aa", "text": ""}, "2 times"),
+        (b"a", "replace", {"find": "b", "text": ""}, "0 times"),
+        (b"---\nk: v\n---\n", "replace", {"find": "k: v", "text": ""}, "set_property"),
+        (b"a", "replace", {"find": "", "text": "x"}, "needs `find`"),
+        (b"a", "replace", {"find": "a"}, "needs `text`"),
+        (b"a", "append", {"find": "a", "text": "x"}, "does not take `find`"),
+        (b"a", "shuffle", {}, "replace, append"),
+        (b"# A\n", "replace_section", {"section": "B", "text": ""}, "headings are: A"),
+        (b"# A\n# A\n", "replace_section", {"section": "A", "text": ""}, "2 headings"),
+        (b"# A\n```\n# B\n```\n", "replace_section", {"section": "B", "text": ""}, "headings are: A$"),
+        ("café".encode("latin-1"), "append", {"text": "чай"}, "cannot hold"),
+        ("é é é".encode() + b"\xff", "append", {"text": "x"}, "not valid utf-8"),
+        (b"---\nx: [1,\n---\n", "set_property", {"key": "k", "text": "v"}, "not valid YAML"),
+        (b"---\nx: 1\nbody\n", "set_property", {"key": "k", "text": "v"}, "no closing"),
+        (b"---\na: &n 1\nb: *n\n---\n", "set_property", {"key": "a", "text": "2"}, "anchors"),
+        (b"a", "set_property", {"key": "k", "text": "[1,"}, "not a YAML value"),
+        (b"a", "set_property", {"key": "k", "text": "v\n---\nbody"}, "not a YAML value"),
+        (b"---\na: 1\n---\n", "delete_property", {"key": "b"}, "It has: a"),
+    ],
+)
+def test_a_doubtful_edit_is_refused_with_its_reason(before, action, arguments, message):
+    with pytest.raises((InvalidInput, NotFound), match=message):
+        edited(before, action, **arguments)
+
+
+prose = st.lists(st.sampled_from(["a", "é", " ", "\n", "\r\n", "\t", "# h\n", "- x", "[[l]]", "$&"])).map("".join)
+encodings = st.sampled_from([(b"", "utf-8"), (codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_BE, "utf-16-be")])
+
+
+@seeded
+@given(prose, prose, st.text("xyü\\1 ", min_size=1), encodings)
+def test_an_edit_leaves_all_bytes_outside_its_span_alone(head, tail, text, saved_as):
+    mark, encoding = saved_as
+    head, tail = mark + f"---\nk: 'v' # c\n---\n{head}".encode(encoding), tail.encode(encoding)
+    before = head + "NEEDLE".encode(encoding) + tail
+
+    assert edited(before, "replace", text, "NEEDLE") == head + text.encode(encoding) + tail
+    assert edited(before, "append", text).startswith(before)
+    assert edited(before, "prepend", text).endswith(before[len(mark + "---\nk: 'v' # c\n---\n".encode(encoding)) :])
+    assert edited(edited(before, "set_property", "[1, 2]", key="new"), "delete_property", key="new") == before
+
+
+values = st.sampled_from(["1", "'q' # c", "\n  - x\n  - y", "[a,\n  b]", "|\n  t\n", "", "{{date}}", "\n  k: v", "é"])
+
+
+@seeded
+@given(st.lists(values, min_size=1, max_size=5), st.integers(0, 4), st.text(max_size=12))
+def test_setting_a_property_to_any_text_spares_the_others_or_is_refused(values, which, value):
+    lines = [f"k{number}: {value}\n" for number, value in enumerate(values)]
+    which %= len(lines)
+    before = f"---\n{''.join(lines)}---\nbody"
+    try:
+        after = edited(before.encode(), "set_property", value, key=f"k{which}").decode()
+    except InvalidInput:
+        return
+    assert after.startswith(f"---\n{''.join(lines[:which])}k{which}:")
+    assert after.endswith(f"\n{''.join(lines[which + 1 :])}---\nbody")
+    assert list(read_frontmatter(after).properties) == list(read_frontmatter(before).properties)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "current", "merged"),
+    [
+        ("a\nb\n", "A\nb\n", "A\nB\n", "a\nB\n"),
+        ("a\n", "a\nx\n", "a\nx\ny\n", "a\ny\n"),
+        ("a", "a\r\nx", "a\r\nx\r\ny", "a\r\ny"),
+        ("a", "a\nx\n", "a\nx\ny\n", "a\ny\n"),
+        ("a\nb", "a\nb\nx\n", "A\nb\nx\n", "A\nb"),
+        ("a\nb\nc\n", "a\nc\n", "z\na\nc\n", "z\na\nb\nc\n"),
+        ("a\n", "b\n", "c\n", None),
+        ("a\nb\nc\n", "a\nc\n", "a\nB\nc\n", None),
+        ("a\n", "a\nx\ny\n", "a\nx\nmine\ny\n", None),
+    ],
+)
+def test_a_merge_keeps_edits_to_other_lines_and_no_others(before, after, current, merged):
+    assert merge(after.encode(), current.encode(), before.encode()) == (merged and merged.encode())

@@ -1,0 +1,120 @@
+"""Crashes, failing disks and other writers."""
+
+import errno
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+import pkb
+from pkb.errors import Conflict, Forbidden, Unavailable
+from pkb.sources import durable
+
+BEFORE = {"d/a.md": b"[n](../n.md)", "d/p.png": b"\x89", "n.md": b"[[d/a]]"}
+AFTER = {"e/f/a.md": b"[n](../../n.md)", "e/f/p.png": b"\x89", "n.md": b"[[e/f/a]]"}
+FOLDERS_AFTER = {"e": None, "e/f": None}
+
+
+def dies(vault, at):
+    command = [sys.executable, Path(__file__).with_name("dying_writer.py"), vault.resolve(), str(at)]
+    ended = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert ended.returncode in (0, 9, -9), ended.stderr
+    return ended.returncode != 0
+
+
+def test_a_change_that_is_killed_at_any_step_is_completed_at_the_next_start(vault, disk):
+    disk.put(BEFORE)
+    before, halfway = disk.tree(), set()
+    for step in count(1):
+        if not dies(vault, step):
+            break
+        halfway.add(frozenset(disk.tree().items()))
+        with pkb.KnowledgeBase.open(vault, watch=False) as kb:
+            assert disk.tree() == AFTER | FOLDERS_AFTER
+            assert [link.id for link in kb.links("n.md").outgoing] == ["e/f/a.md"]
+            kb.undo(kb.history().changes[0].change)
+        assert disk.tree() == before
+    assert len(halfway) >= 10
+
+
+def test_a_note_edited_between_crash_and_recovery_is_left_alone(vault, disk, opened):
+    kb = opened(BEFORE)
+    assert dies(vault, 4)
+    disk.put({"n.md": "mine"})
+    kb.write("next", "")
+    assert disk.files() == AFTER | {"n.md": b"mine", "next.md": b""}
+    change = kb.history().changes[1]
+    assert (change.status, change.conflicts) == ("conflicted", ["n.md"])
+    assert "+[[e/f/a]]" in kb.history(change=change.change).diff
+    kb.undo(change.change)
+    assert disk.files() == BEFORE | {"n.md": b"mine", "next.md": b""}
+
+
+def fail_flushes(monkeypatch, numbers):
+    calls, flush = count(1), durable._flush
+
+    def flush_or_fail(descriptor):
+        if next(calls) in numbers:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        flush(descriptor)
+
+    monkeypatch.setattr(durable, "_flush", flush_or_fail)
+
+
+@pytest.mark.parametrize("failing", [1, 2])
+def test_a_full_disk_leaves_every_note_as_it_was_and_says_so(opened, disk, monkeypatch, failing):
+    kb = opened(BEFORE)
+    before = disk.tree()
+    fail_flushes(monkeypatch, {failing})
+    with pytest.raises(Unavailable, match=r"No space.*Nothing was changed"):
+        kb.move("d", "e/f")
+    assert (disk.tree(), kb.history().changes) == (before, [])
+
+
+def test_a_disk_too_full_to_go_back_gets_the_whole_change_later_and_says_so(opened, disk, monkeypatch):
+    kb = opened(BEFORE)
+    fail_flushes(monkeypatch, {2, 3, 4})
+    with pytest.raises(Unavailable, match="will be completed"):
+        kb.move("d", "e/f")
+    assert kb.history().changes[0].status == "pending"
+    with pytest.raises(Unavailable, match="must be completed first"):
+        kb.write("next", "")
+    kb.write("next", "")
+    assert disk.tree() == AFTER | FOLDERS_AFTER | {"next.md": b""}
+
+
+def test_a_read_only_file_stops_the_whole_change(opened, disk, vault):
+    kb = opened(BEFORE)
+    os.chmod(vault / "n.md", 0o444)
+    with pytest.raises(Forbidden, match=r"n\.md.*read-only"):
+        kb.move("d", "e/f")
+    assert disk.files() == BEFORE
+
+
+def save_during_next_write(monkeypatch, disk, files):
+    flush, saves = durable._flush, [files]
+    monkeypatch.setattr(durable, "_flush", lambda descriptor: (saves and disk.put(saves.pop()), flush(descriptor)))
+
+
+def test_a_save_that_lands_during_an_edit_is_kept(opened, disk, monkeypatch):
+    kb = opened({"a.md": "old\n"})
+    save_during_next_write(monkeypatch, disk, {"a.md": "theirs\n"})
+    version = kb.edit("a", "append", "ours").version
+    assert disk.files() == {"a.md": b"theirs\nours\n"}
+
+    save_during_next_write(monkeypatch, disk, {"a.md": "again\n"})
+    with pytest.raises(Conflict, match="if_version"):
+        kb.edit("a", "append", "ours", if_version=version)
+    assert disk.files() == {"a.md": b"again\n"}
+    assert len(kb.history().changes) == 1
+
+
+def test_threads_that_append_at_once_all_succeed(opened, disk):
+    kb = opened({"log.md": ""})
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: kb.edit("log", "append", str(number)), range(40)))
+    assert sorted(map(int, disk["log.md"].split())) == list(range(40))

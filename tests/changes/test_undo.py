@@ -1,0 +1,181 @@
+"""`history`, `undo`, and drafts of many operations."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from pkb.errors import Conflict, Forbidden, NotFound
+from pkb.principal import Principal, current_principal
+
+
+def test_history_lists_changes_with_diffs_and_follows_a_note_through_its_names(opened):
+    kb = opened()
+    first = kb.write("a", "one\n").change
+    kb.write("other", "x")
+    token = current_principal.set(Principal("ann"))
+    second = kb.edit("a", "replace", "two", find="one").change
+    current_principal.reset(token)
+    third = kb.move("a", "b").change
+    kb.write("a", "a namesake")
+    assert [(c.change, c.operation, c.ids, c.by) for c in kb.history("b").changes] == [
+        (third, "move", ["b.md", "a.md"], None),
+        (second, "edit", ["a.md"], "ann"),
+        (first, "write", ["a.md"], None),
+    ]
+    assert len(kb.history("a").changes) == 1
+    assert kb.history(change=second).diff == "--- a/a.md\n+++ b/a.md\n@@ -1 +1 @@\n-one\n+two\n"
+    for unknown in ("99", "x", "9" * 30):
+        with pytest.raises(NotFound):
+            kb.undo(unknown)
+
+
+def test_long_histories_and_diffs_come_in_pages(opened):
+    kb = opened(top="limits.page_chars = 500")
+    changes = [kb.write(f"n{number}", "line\n" * 120).change for number in range(22)]
+    first = kb.history()
+    assert [c.change for c in first.changes + kb.history(cursor=first.next_cursor).changes] == changes[::-1]
+    start = kb.history(change=changes[0])
+    assert (start.diff + kb.history(change=changes[0], cursor=start.next_cursor).diff).count("+line\n") == 120
+
+
+def test_an_undo_keeps_later_edits_and_follows_later_moves(opened, disk):
+    kb = opened({"a.md": "one\ntwo\n"})
+    change = kb.edit("a", "append", "mistake").change
+    kb.edit("a", "append", "kept")
+    kb.undo(kb.delete("a").change)
+    kb.move("a", "b")
+    kb.write("a", "one\ntwo\nmistake\n")
+    disk.put({"b.md": disk["b.md"].replace("one", "ONE")})
+    assert kb.undo(change).ids == ["b.md"]
+    assert disk.files() == {"b.md": b"ONE\ntwo\nkept\n", "a.md": b"one\ntwo\nmistake\n"}
+
+
+@pytest.mark.parametrize(
+    ("change", "later"),
+    [
+        (lambda kb: kb.move("a", "z"), {"n.md": "[[z]] on the same line"}),
+        (lambda kb: kb.move("a", "z"), {"a.md": "took the name"}),
+        (lambda kb: kb.delete("a"), {"a.md": "took the name"}),
+        (lambda kb: kb.write("new", "x\n"), {"new.md": "x\nmine\n"}),
+        (lambda kb: kb.edit("a", "delete_property", key="k"), {"a.md": "---\nl: 2\nk: 3\n---\n"}),
+    ],
+)
+def test_an_undo_that_conflicts_changes_nothing(opened, disk, change, later):
+    kb = opened({"a.md": "---\nk: 1\nl: 2\n---\n", "m.md": "[[a]]", "n.md": "[[a]]"})
+    made = change(kb).change
+    disk.put(later)
+    before = disk.tree()
+    with pytest.raises(Conflict, match=next(iter(later))):
+        kb.undo(made)
+    assert disk.tree() == before
+
+
+def test_an_undo_is_a_change_that_can_be_undone(opened, disk):
+    kb = opened()
+    written = kb.write("d/e/a", "x").change
+    undone = kb.undo(written).change
+    assert disk.tree() == {}
+    assert [change.status for change in kb.history().changes] == [None, "undone"]
+    with pytest.raises(Conflict, match="already"):
+        kb.undo(written)
+    kb.undo(undone)
+    assert disk["d/e/a.md"] == "x"
+    kb.undo(written)
+    assert disk.tree() == {}
+
+
+def test_an_undo_names_the_later_links_that_it_breaks(opened):
+    kb = opened({"a.md": "", "old.md": "[[a]]"})
+    moved = kb.move("a", "b").change
+    kb.write("later", "[[b]]")
+    assert kb.undo(moved).notice == "Links in 'later.md' now lead nowhere."
+
+
+def test_changes_expire(opened, monkeypatch):
+    kb = opened(top="history_days = 2")
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda now=time.time(): now - 3 * 86_400)  # noqa: B008
+        old = kb.write("a", "x").change
+    new = kb.write("b", "x").change
+    assert [change.change for change in kb.history().changes] == [new]
+    assert kb.state.run("SELECT path FROM steps") == [("b.md",)]
+    with pytest.raises(NotFound, match="history_days"):
+        kb.undo(old)
+
+
+def test_what_is_excluded_later_leaves_the_history(opened):
+    kb = opened({"n.md": "[[a]]"})
+    written = kb.write("a", "secret").change
+    moved = kb.move("a", "Private/b").change
+    kb = opened(exclude=["Private/"])
+    assert [(change.change, change.ids) for change in kb.history().changes] == [(moved, ["n.md"])]
+    with pytest.raises(NotFound):
+        kb.history(change=written)
+    with pytest.raises(Forbidden):
+        kb.undo(moved)
+
+
+def test_a_draft_is_one_change_that_only_its_own_reads_see(opened, disk):
+    kb = opened({"a.md": "A", "b.md": "B", "n.md": "[[a]] [[b]]"})
+    before, draft = disk.tree(), kb.new_draft()
+    staged = kb.staged(draft)
+    for id, to in (("a", "t"), ("b", "a"), ("t", "b")):
+        staged.move(id, to)
+    assert staged.write("New/c", "[[a]]").change is None
+    with pytest.raises(Conflict):
+        staged.write("new/C", "")
+    assert [link.id for link in staged.links("a").backlinks] == ["New/c.md", "n.md"]
+    assert "+[[b]] [[a]]" in draft.diff()
+    assert disk.tree() == before
+
+    change = kb.commit(kb.new_draft(draft.dump()), "script")
+    assert disk.files() == {"a.md": b"B", "b.md": b"A", "n.md": b"[[b]] [[a]]", "New/c.md": b"[[a]]"}
+    kb.undo(change)
+    assert disk.tree() == before
+
+
+def test_a_failed_operation_leaves_a_draft_as_it_was(opened):
+    kb = opened({"d/a.md": "", "d/z.md": ""}, protect=["z.md"])
+    draft = kb.new_draft()
+    with pytest.raises(Forbidden):
+        kb.staged(draft).move("d", "e")
+    assert not draft
+
+
+def test_a_draft_fails_whole_if_a_note_has_changed_since_it_was_read(opened, disk):
+    kb = opened({"a.md": "a", "b.md": "b"})
+    staged = kb.staged(draft := kb.new_draft())
+    text = staged.fetch("b").text
+    disk.put({"b.md": "theirs"})
+    staged.edit("a", "append", "x")
+    staged.write("b", text.upper(), overwrite=True)
+    with pytest.raises(Conflict, match=r"b\.md"):
+        kb.commit(draft, "script")
+    assert disk.files() == {"a.md": b"a", "b.md": b"theirs"}
+
+
+def test_the_command_line_shows_undoes_and_purges(opened, disk):
+    def run(*arguments, **environment):
+        command = [sys.executable, "-m", "pkb", *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment).stdout
+
+    kb = opened({"keep.md": "k\n"})
+    kb.write("first-name", "secret \x1b[2J\n")
+    kb.move("first-name", "second-name")
+    kept = kb.edit("keep", "append", "[bold]x").change
+    kb.delete("second-name")
+
+    shown = run("history", "second-name", FORCE_COLOR="1", TERM="xterm", NO_COLOR="")
+    assert "\x1b[32m+secret \ufffd[2J" in shown
+    assert "rename from first-name.md" in shown
+    assert "-[bold]x" in run("undo", kept)
+    assert disk["keep.md"] == "k\n"
+    assert "3 change" in run("history", "second-name", "--purge")
+    assert [line.split()[3] for line in run("history").splitlines()] == ["undo", "edit"]
+    state = b"".join(path.read_bytes() for path in Path(os.environ["PKB_HOME"], "state").iterdir())
+    assert b"keep.md" in state
+    assert b"-name" not in state
