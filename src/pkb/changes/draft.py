@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 
 from pkb.changes.diffs import show_steps
 from pkb.errors import Conflict
+from pkb.formats.links import WrittenLink
+from pkb.formats.note import Note
+from pkb.formats.text import decode
 from pkb.sources.base import File, NoteStore, content_version
 from pkb.sources.guards import fold_path
 from pkb.state.history import Step
@@ -28,9 +31,12 @@ class Draft:
         self.vacated: list[str] = []
         """Folders to remove if they end up empty."""
         self.undoes: list[int] = []
+        self.knows_links = False
+        """Whether the catalog has been brought up to date for this draft's moves."""
         self._files: dict[str, Staged | None] = {}
         self._seen: dict[str, str | None] = {}
         self._spellings: dict[str, str] = {}
+        self._links: dict[str, tuple[Staged | None, list[WrittenLink]]] = {}
         self._displaced: list[tuple[str, bool, Staged | None]] = []
         self._lock = threading.RLock()
         if dumped:
@@ -66,6 +72,12 @@ class Draft:
         data = self.store.read_if_present(file.origin)
         self._seen.setdefault(file.origin, version_of(data))
         return data
+
+    def links(self, path: str) -> list[WrittenLink]:
+        """Of a staged note. Remembered, since each move of a script asks about every note that it has staged."""
+        if path not in self._links or self._links[path][0] is not self._files[path]:
+            self._links[path] = self._files[path], Note(path, decode(self.read(path) or b"").text).links
+        return self._links[path][1]
 
     def exists(self, path: str) -> bool:
         return self._files[path] is not None if path in self._files else self.store.stat(path) is not None

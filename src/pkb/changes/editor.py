@@ -94,7 +94,10 @@ class Editor:
 
         self._check_allowed()
         # A link that the catalog lacks would be left behind. This can take a while, so no writer waits for it.
-        self._index.sync_notes()
+        if draft is None or not draft.knows_links:
+            self._index.sync_notes()
+        if draft is not None:
+            draft.knows_links = True
         return self._run("move", plan, draft)
 
     def delete(self, id: str, draft: Draft | None = None) -> Changed:
@@ -108,7 +111,7 @@ class Editor:
 
     def undo(self, change: str, draft: Draft | None = None) -> Undone:
         def plan(draft: Draft) -> Undone:
-            entry = Past(self._store, self._journal.log).undoable(change)
+            entry = Past(self._store, self._journal.log, self._id).undoable(change)
             earlier = LinkGraph(self._index.catalog, self._store, draft)
             ids = [self._id(path) for path in undo(draft, self._journal.log, entry)]
             broken = LinkGraph(self._index.catalog, self._store, draft).broken_since(earlier)
@@ -118,7 +121,7 @@ class Editor:
         return self._run("undo", plan, draft)
 
     def history(self, id: str | None = None, change: str | None = None, cursor: str | None = None) -> History:
-        past, path = Past(self._store, self._journal.log), self._remembered(id) if id else None
+        past, path = Past(self._store, self._journal.log, self._id), self._remembered(id) if id else None
         if path:
             self._store.guards.check_readable(path)
         return past.diff(change, path, cursor, self._config.limits.page_chars) if change else past.changes(path, cursor)

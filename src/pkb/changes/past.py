@@ -1,6 +1,6 @@
 """What `history` shows of the change log: nothing about a file that the guards hide."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
@@ -19,9 +19,10 @@ _IDS_OF_ONE_CHANGE = 1_000
 class Past:
     """For one request."""
 
-    def __init__(self, store: NoteStore, log: ChangeLog) -> None:
+    def __init__(self, store: NoteStore, log: ChangeLog, id_of: Callable[[str], str]) -> None:
         self._store = store
         self._log = log
+        self._id_of = id_of
 
     def changes(self, path: str | None, cursor: str | None) -> History:
         start = _position(cursor) if cursor else None
@@ -68,16 +69,16 @@ class Past:
 
     def _summary(self, entry: Entry, most: int) -> Change:
         traces = filter(self._is_visible, self._log.traces(entry.number))
-        ids = list(dict.fromkeys(path for trace in traces for path in (trace.path, trace.origin) if path))
+        ids = {path: self._id_of(path) for trace in traces for path in (trace.path, trace.origin) if path}
         return Change(
             change=str(entry.number),
             time=datetime.fromtimestamp(entry.time).astimezone().isoformat(timespec="seconds"),
             operation=entry.operation,
-            ids=ids[:most],
-            more_ids=len(ids[most:]) or None,
+            ids=list(ids.values())[:most],
+            more_ids=max(0, len(ids) - most) or None,
             by=entry.principal or None,
             status="undone" if entry.undone else None if entry.status == "applied" else entry.status,
-            conflicts=[path for path in entry.conflicts if path in ids] or None,
+            conflicts=[ids[path] for path in entry.conflicts if path in ids] or None,
         )
 
     def _is_visible(self, trace: Trace) -> bool:

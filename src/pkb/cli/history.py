@@ -1,7 +1,7 @@
 """`pkb history` and `pkb undo`."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated
 
@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from pkb.errors import InvalidInput
+from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Change, History
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan", "r": "bold", "\\": "dim"}
@@ -42,13 +43,13 @@ def history(
         if purge and id:
             print(f"Erased {id} from {kb.purge(id)} change(s).")
             return
-        pages = _pages(lambda cursor: kb.history(id=id, change=change, cursor=cursor))
+        pages = _pages(kb, id, change)
         changes = (entry for page in pages for entry in page.changes)
         shown = list(islice(changes, 1 if change else limit if limit > 0 else None))
         for entry in shown:
             _print_change(entry)
             if id or change:
-                _print_diff(_pages(lambda cursor, of=entry.change: kb.history(id=id, change=of, cursor=cursor)))  # type: ignore[misc]
+                _print_diff(_pages(kb, id, entry.change))
         if not shown:
             print("No changes are recorded.")
 
@@ -64,14 +65,14 @@ def undo(change: str, /, *, folders: Folders = ()) -> None:
         if undone.change is None:
             print(f"Nothing had to change: the notes are as they were before change {change}.")
             return
-        _print_diff(_pages(lambda cursor: kb.history(change=undone.change, cursor=cursor)))
+        _print_diff(_pages(kb, None, undone.change))
         print(f"Undid change {change} as change {undone.change}. {undone.notice or ''}".strip())
 
 
-def _pages(fetch: Callable[[str | None], History]) -> Iterator[History]:
-    yield (page := fetch(None))
+def _pages(kb: KnowledgeBase, id: str | None, change: str | None) -> Iterator[History]:
+    yield (page := kb.history(id=id, change=change))
     while page.next_cursor:
-        yield (page := fetch(page.next_cursor))
+        yield (page := kb.history(id=id, change=change, cursor=page.next_cursor))
 
 
 def _print_change(change: Change) -> None:

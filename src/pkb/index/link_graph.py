@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
-from pkb.formats.note import Note, is_markdown
+from pkb.formats.links import WrittenLink
+from pkb.formats.note import is_markdown
 from pkb.formats.text import decode
 from pkb.index.catalog import Catalog, StoredLink, name_key
 from pkb.sources.base import Source
@@ -23,6 +24,8 @@ class Overlay(Protocol):
     def exists(self, path: str) -> bool: ...
 
     def read(self, path: str) -> bytes | None: ...
+
+    def links(self, path: str) -> list[WrittenLink]: ...
 
 
 class Resolved(NamedTuple):
@@ -90,8 +93,8 @@ class LinkGraph:
         stored = self._catalog.all_links(name) if keys is None else self._catalog.notes_linking(name, list(keys))
         found = {path: links for path, links in stored.items() if self._is_current(path)}
         for path in filter(is_markdown, filter(self._staged.get, self._staged)):
-            written = Note(path, self.text_of(path)).links
-            found[path] = [StoredLink(link.target, link.style, link.start) for link in written]
+            assert self._overlay
+            found[path] = [StoredLink(link.target, link.style, link.start) for link in self._overlay.links(path)]
         if keys is not None:
             found = {path: [link for link in links if name_key(link.target) in keys] for path, links in found.items()}
         return {path: links for path, links in found.items() if links}
