@@ -2,8 +2,9 @@ import json
 import random
 
 import pytest
+import yaml
 
-from pkb.formats.frontmatter import read_frontmatter
+from pkb.formats.frontmatter import compose, read_frontmatter, value_of
 from pkb.formats.note import Note
 
 
@@ -85,3 +86,22 @@ def test_any_frontmatter_gives_json_or_a_problem():
         assert not (note.frontmatter.problem and note.frontmatter.properties)
         parsed += bool(note.frontmatter.properties)
     assert parsed > 1000
+
+
+def test_plain_frontmatter_is_read_as_the_yaml_parser_reads_it():
+    starts = ["a: ", "b.c:  ", "é:", "1: ", "a:\n- ", "a: \n  - ", "- ", "  - ", "  ", "", "a:"]
+    pieces = [*"aaa17é🌵  :#-,[]{}'\"&*!|%\t\x7f\x85\xa0\u2028\ufeff\ue000", "true", "null", "{{a}}", "1.5"]
+    rng, parsed = random.Random(5), 0
+    for _ in range(20_000):
+        end = rng.choice(["\n", "\r\n"])
+        values = (rng.choice(["a", "7", "true", ""]) + "".join(rng.choices(pieces, k=rng.randrange(3))) for _ in "123")
+        source = "".join(rng.choice(starts) + value + end for value in list(values)[: rng.randrange(1, 4)])
+        found = read_frontmatter(f"---\n{source}---\n")
+        try:
+            root = compose(source)
+        except yaml.YAMLError:
+            assert found.problem, source
+        else:
+            assert found.properties == (value_of(root) if isinstance(root, yaml.MappingNode) else {}), source
+            parsed += bool(found.properties)
+    assert parsed > 2000

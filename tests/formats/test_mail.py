@@ -117,6 +117,15 @@ def test_a_grown_mbox_is_read_from_where_it_ended():
     assert split(old + make_mbox(new), len(old)) == [new]
 
 
+def test_any_bodies_come_out_of_an_mbox_as_they_went_in():
+    lines = [b"", b"From ", b"From here", b">From a@b", b">>From x", b"From a@b Mon Mar  2 10:00:00 2026", b"To: a@b"]
+    rng = random.Random(6)
+    for _ in range(2000):
+        bodies = (b"\n".join(rng.choices(lines, k=rng.randrange(6))) for _ in range(rng.randrange(1, 4)))
+        messages = [b"Subject: s\n\n%b\n" % body for body in bodies]
+        assert split(make_mbox(*messages)) == messages
+
+
 def test_every_real_mime_sample_is_read(real_data):
     for entry in json.loads((real_data / "mail/mime-manifest.json").read_bytes()):
         data = (real_data / "mail" / entry["file"]).read_bytes()

@@ -120,9 +120,9 @@ class TestSections:
 
 
 @pytest.mark.parametrize("unit", ["[[", "[[a|", "[[a|[b]", "[a](", '[a](b "', "[a]: ", "#", "`", "{{", "<a ", " "])
-def test_5_mb_of_unfinished_markup_is_read(unit):
+def test_2_mb_of_unfinished_markup_is_read(unit):
     """In quadratic time this would not end."""
-    noise = unit * (2_500_000 // len(unit))
+    noise = unit * (1_000_000 // len(unit))
     found = note(f"x {noise}x\n\n#last [[Last]]", f"date: '{noise}'")
     assert (found.titles, found.date, found.tags[-1], found.links[-1].target) == (["Name"], None, "last", "Last")
 

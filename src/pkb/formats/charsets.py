@@ -20,6 +20,7 @@ _CODECS = _EAST_ASIAN | {
     "iso-8859-8-i": "iso8859_8",
     "iso-2022-jp": "iso2022_jp_ext",
 }
+_PRINTABLE_ASCII = b"\t\n" + bytes(range(32, 128))
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
@@ -43,7 +44,10 @@ def decode_labelled(data: bytes, label: str = "") -> str:
 
 def printable(text: str) -> str:
     """With LF line ends, and nothing that a database or JSON would refuse."""
-    return _UNPRINTABLE.sub(lambda found: "\n" if found[0] in "\v\f" else "", with_line_ends(text))
+    text = with_line_ends(text)
+    if text.isascii() and not text.encode().translate(None, _PRINTABLE_ASCII):  # many times faster than the pattern
+        return text
+    return _UNPRINTABLE.sub(lambda found: "\n" if found[0] in "\v\f" else "", text)
 
 
 def _is_utf8(data: bytes, reaching: str) -> bool:

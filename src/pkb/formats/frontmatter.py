@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-# The base loader guesses no types, which `_scalar` does.
+# The base loader guesses no types, which `_typed` does.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _OPENING = re.compile(r"---[ \t]*(?:\r\n|\r|\n)")
 _CLOSING = re.compile(r"[\r\n](?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
@@ -19,6 +19,9 @@ _CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _PLACEHOLDER = re.compile(r"\{\{[^{}\r\n]*\}\}")
 _HIDE = str.maketrans("{}:,#[]", "\ue000\ue001\ue002\ue003\ue004\ue005\ue006")
 _REVEAL = {hidden: plain for plain, hidden in _HIDE.items()}
+# Printable text that begins with a letter or digit and holds no `: ` or `#`.
+_WORDS = r"\w(?:[ !-\"$-9;-~\xa0-\u2027\u202a-\ud7ff\U00010000-\U0010ffff]++|:(?=\S))*+\r?\n"
+_PLAIN_PROPERTY = re.compile(rf"(\w[\w.-]{{0,99}}):(?: +(?=\w)({_WORDS})| *\r?\n((?=( *)-)(?:\4- {_WORDS})++)?)")
 _MOST_DEPTH = 50
 _MOST_VALUES = 100_000
 
@@ -33,7 +36,11 @@ class Frontmatter:
     body_start: int = 0
     properties: dict[str, Any] = field(default_factory=dict)
     problem: str | None = None
-    root: yaml.MappingNode | None = None
+
+    @cached_property
+    def root(self) -> yaml.MappingNode | None:
+        node = None if self.problem else compose(self.source)
+        return node if isinstance(node, yaml.MappingNode) else None
 
     def get(self, *keys: str) -> Any:
         """The value of the first of `keys` that is set, in any letter case."""
@@ -60,6 +67,9 @@ def read_frontmatter(text: str) -> Frontmatter:
         return Frontmatter()
     start, end = opening.end(), closing.start() + 1
     found = Frontmatter(text[start:end], start, end, closing.end())
+    if properties := _plain_properties(found.source):
+        found.properties = properties
+        return found
     try:
         root = compose(found.source)
         if isinstance(root, yaml.MappingNode):
@@ -72,6 +82,19 @@ def read_frontmatter(text: str) -> Frontmatter:
         reason = getattr(error, "problem", None) or getattr(error, "reason", error)
         found.problem = f"The frontmatter is not valid YAML{where}: {reason}"
     return found
+
+
+def _plain_properties(source: str) -> dict[str, Any] | None:
+    """Most frontmatter is only `key: words` and lists of words, which need no parser. None for any other."""
+    properties, position = dict[str, Any](), 0
+    while found := _PLAIN_PROPERTY.match(source, position):
+        key, value, items, indent = found.groups()
+        if items:
+            properties[key] = [_typed(item[len(indent) + 2 :].rstrip(" ")) for item in items.splitlines()]
+        else:
+            properties[key] = _typed(value.rstrip(" \r\n")) if value else None
+        position = found.end()
+    return properties if position == len(source) else None
 
 
 def compose(source: str) -> yaml.Node | None:
@@ -108,8 +131,10 @@ def key_text(key: yaml.Node) -> str:
 
 def _scalar(node: yaml.ScalarNode) -> Any:
     text = _revealed(node.value)
-    if node.style:
-        return text
+    return text if node.style else _typed(text)
+
+
+def _typed(text: str) -> Any:
     if len(text) < 6 and text.lower() in _CONSTANTS:
         return _CONSTANTS[text.lower()]
     if number := _NUMBER.fullmatch(text):

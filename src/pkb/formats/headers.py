@@ -11,8 +11,10 @@ from pkb.formats.charsets import decode_labelled, printable
 
 _ENCODED_WORD = re.compile(rb"=\?([\w.:-]+)(?:\*[\w-]*)?\?([bq])\?([^?]*)\?=", re.I)
 _ENCODED_RUN = re.compile(rb"%b(?:\s*%b)*" % (_ENCODED_WORD.pattern, _ENCODED_WORD.pattern), re.I)
+_NEEDS_DECODING = re.compile(rb"[^\t -~]|=\?")
 _QUOTED = rb'"(?:[^"\\]|\\.)*+"'
 _MAILBOX = re.compile(rb"(?:%b|%b|\([^()]*\)|<[^<>]*>|\\.|[^,;])++" % (_QUOTED, _ENCODED_WORD.pattern), re.I)
+_PLAIN_MAILBOX = re.compile(rb"(?:[\w.-]++ )++<[\w.+-]++@[\w.-]++>|[\w.+-]++@[\w.-]++")
 _GROUP_NAME = re.compile(rb'^[^"<>@(=:]*:')
 _BRACKETED = re.compile(rb"<([^<>]*)>")
 _COMMENT = re.compile(rb"\(([^()]*)\)")
@@ -24,6 +26,8 @@ _MOST_PARAMETER_BYTES = 16_384
 
 def header_text(value: bytes, charset: str = "") -> str:
     """On one line. Raw 8-bit text is taken to be in `charset`, the body's."""
+    if not _NEEDS_DECODING.search(value):
+        return " ".join(value.decode().split())
     pieces, position = [], 0
     for run in _ENCODED_RUN.finditer(value):
         pieces.append(_raw_text(value[position : run.start()], charset))
@@ -40,6 +44,8 @@ def header_text(value: bytes, charset: str = "") -> str:
 
 def addresses(value: bytes, charset: str = "") -> list[str]:
     """Each as `Name <address>`, or the bare address."""
+    if plain := _PLAIN_MAILBOX.fullmatch(value):
+        return [plain[0].decode()]
     found = []
     surname = bytearray()
     for mailbox in _MAILBOX.finditer(value):

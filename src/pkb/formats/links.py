@@ -19,6 +19,7 @@ _BARE = r"(?:[^\s()\\]++|\\.|\((?:\\.|[^\s()\\])*+\))*+"
 _DESTINATION = rf"\s*(?:<(?P<angle>(?:\\.|[^<>\\\r\n])*+)>|(?P<markdown>{_BARE}))"
 _TITLE = r"""(?:\s+(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\([^()]*\)))?"""
 _INLINE_TAIL = re.compile(rf"\]\({_DESTINATION}{_TITLE}\s*\)")
+_PLAIN_TAIL = re.compile(r"\]\((?!//)([\w./-]++)(?:#[\w-]*+)?\)")  # most links: there is nothing to decode
 _DEFINITION = re.compile(rf"\s*\[(?:\\.|[^\]\\])*+\]:(?!\s*\[\[){_DESTINATION}")
 _EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
@@ -48,7 +49,10 @@ def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> lis
     links = list(_wikilinks(text, frontmatter.body_start, len(text)))
     links = [link for link in links if not within(structure.code, link.start)]
     for start, end in structure.inline_links:
-        links += _markdown_link(_inline_tail(text, start, end))
+        if plain := _PLAIN_TAIL.fullmatch(text, text.rfind("](", start, end), end):
+            links.append(WrittenLink(plain[1], *plain.span(1), "markdown"))
+        else:
+            links += _markdown_link(_inline_tail(text, start, end))
     if text.find("]:", frontmatter.body_start) >= 0:
         links += _definitions(text, frontmatter.body_start)
     if "[[" in frontmatter.source or "](" in frontmatter.source:

@@ -42,19 +42,19 @@ def read_structure(text: str, start: int = 0) -> Structure:
     found = Structure()
     events: Any = _PARSER.events_with_range(one_byte_each(text[start:]))
     for event, where in events:
-        if "Text" in event or "End" in event or isinstance(event, str):
+        if "Text" in event or "End" in event or type(event) is str:
+            continue
+        opened = event.get("Start")
+        if type(opened) is str:
             continue
         span = (start + where["start"], start + where["end"])
-        opened = event.get("Start")
         if opened is None:
-            if "TaskListMarker" in event:
-                found.tasks.add(event["TaskListMarker"])
-            elif "InlineHtml" in event or "Html" in event:
+            if "InlineHtml" in event or "Html" in event:
                 found.html.append(span)
+            elif "TaskListMarker" in event:
+                found.tasks.add(event["TaskListMarker"])
             elif next(iter(event)) in _LITERAL_EVENTS:
                 found.code.append(span)
-        elif isinstance(opened, str):
-            continue
         elif link := opened.get("Link") or opened.get("Image"):
             if link["link_type"] == "Inline":
                 found.inline_links.append(span)
@@ -105,5 +105,6 @@ def _begins_its_line(text: str, offset: int) -> bool:
 def _heading_text(source: str) -> str:
     source = source.strip()
     if opener := _ATX.match(source):
-        return _ATX_CLOSER.sub("", source[opener.end() :]).strip()
+        source = source[opener.end() :]
+        return (_ATX_CLOSER.sub("", source) if source.endswith("#") else source).strip()
     return " ".join(line.strip() for line in source.splitlines()[:-1])

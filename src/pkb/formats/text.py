@@ -69,7 +69,9 @@ def decode_exactly(data: bytes) -> Decoded:
 
 
 def with_line_ends(text: str, line_end: str = "\n") -> str:
-    return text if line_end == "\n" and "\r" not in text else LINE_END.sub(line_end, text)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\n", line_end)
 
 
 def line_number(text: str, offset: int) -> int:
