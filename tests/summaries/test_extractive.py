@@ -139,3 +139,11 @@ def test_any_text_has_a_summary():
     for _ in range(1500):
         before, after = ("".join(rng.choices(pieces, k=rng.randrange(12))) for _ in range(2))
         assert "".join(lines(f"{before}{rng.choice('x|.')}{after}")).encode().strip(), (before, after)
+
+
+def test_references_are_left_out_and_a_later_chapter_of_a_pdf_is_not():
+    cited = "".join(f"Author{number} wrote on roofs and tiles in the Journal of Roofs.\n\n" for number in range(90))
+    first = ["The roof was mended with new tiles.", "The work took a week.", "It cost less than planned."]
+    text = f"{' '.join(first)}\fReferences\n\n{cited}\fThe cellar was drained after the flood."
+    assert lines(text)[-1].startswith("The cellar")
+    assert lines(text.replace("References", "# References")) == first

@@ -17,7 +17,7 @@ _PARSER = pyromark.Markdown(
 _INLINE = ("Emphasis", "Strong", "Link", "Image")
 _NOT_SAID = re.compile(
     rf"""^--[ ]\n(?:.+\n?){{0,10}}                                       # a signature
-    | ^(?:~{{4,}}|_{{10,}}\n.*mailing[ ]list(?:\n.+){{0,3}})$              # an underline; a list's footer
+    | ^(?:~{{4,}}|[=-]|_{{10,}}\n.*mailing[ ]list(?:\n.+){{0,3}})$              # an underline; a list's footer
     | ^-----BEGIN[ ]PGP[ ]SIGNATURE(?:\n.*){{0,30}}?\n-----END.*
     | ^-{{2,}}[ ]?[A-Z][\w ]{{5,40}}-{{2,}}$                               # Original Message
     | ^(?:[> *-]{{0,9}}(?:From|To|Cc|Date|Sent|Subject|Message-I[Dd]):.*\n?){{2,}}
@@ -30,7 +30,8 @@ _NOT_SAID = re.compile(
 )
 _QUOTE_LEFT = re.compile(r"^(>.*\n)(?=[^>\n])", re.M)
 _LEFT_OVER = re.compile(
-    r"\[(?:![\w-]+|\^[\w-]+|[\d, –-]{1,20})\]|%%[^%]*%%|==(?=\w)|(?<=\S)==|\s\^[\w-]+$|<?https?://[^\s<>]*[^\s<>.,)]>?"
+    r"\[(?:![\w-]+|\^[\w-]+|[\d, –-]{1,20})\]|%%[^%]*%%|==(?=\w)|(?<=\S)==|\s\^[\w-]+$"
+    r"|\(<?https?://[^\s()]*\)|<?https?://[^\s<>]*[^\s<>.,)]>?"
 )
 
 

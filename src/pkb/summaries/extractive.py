@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 
 from pkb.formats.charsets import printable
 from pkb.formats.frontmatter import read_frontmatter
@@ -73,15 +73,15 @@ def _best_first(title: str, sentences: list[Sentence], stretches: int) -> Iterat
     stop_words = stop_words_for([sentence.text for sentence in sentences])
     terms = [terms_of(sentence.text, stop_words) for sentence in sentences]
     weights = _weights(sentences, terms, terms_of(title, stop_words))
+    # Stretches are equal in substance, so that a menu or an index has none of its own.
+    substance = list(accumulate((len(sentence.text) * sentence.worth**2 for sentence in sentences), initial=0))
+    stretch = [int(stretches * before / (substance[-1] + 1)) for before in substance]
     visits = Counter[int]()
-
-    def stretch(index: int) -> int:
-        return index * stretches // len(sentences)
 
     def score(index: int) -> float:
         # Long sentences do not win by length alone, nor short ones by a single word.
         content = math.fsum(weights[term] for term in terms[index]) / math.pow(len(terms[index]) + 6, 0.8)
-        return content * sentences[index].worth * _STRETCH_VISITED ** visits[stretch(index)]
+        return content * sentences[index].worth * _STRETCH_VISITED ** visits[stretch[index]]
 
     def candidates() -> Iterator[int]:
         queue = sorted((-score(index), index) for index in range(len(sentences)))
@@ -99,7 +99,7 @@ def _best_first(title: str, sentences: list[Sentence], stretches: int) -> Iterat
         if not any(len(terms[index] & other) >= _REPEATS * len(terms[index]) for other in said):
             yield index
             said.append(terms[index])
-            visits[stretch(index)] += 1
+            visits[stretch[index]] += 1
             for term in terms[index]:
                 weights[term] *= _SAID_ALREADY
 

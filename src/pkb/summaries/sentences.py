@@ -1,5 +1,6 @@
 """The sentences of a text in any script, each with what its place and form say about its worth."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from pkb.summaries.words import UNSPACED
 
 _WORTH = {"prose": 1, "item": 0.9, "row": 0.45, "indented": 0.4, "quote": 0.3, "heading": 0.1, "code": 0.02}
 _LEAD_BYTES = 600
+_UNMARKED_APPARATUS = 5000  # In a PDF nothing shows where the references end and the next chapter begins.
 _LONGEST = 450
 _CLOSERS = "\"'”’»)）」』"
 _STOPS = ".!?…。！？।॥؟۔։።။។"
@@ -20,14 +22,14 @@ _ABBREVIATION = re.compile(
     r"(?:(?<![\w'’])[^\W\d]|^\d+|\b(?:Mrs?|Ms|Dr|Prof|St|Nr|No|Figs?|Eq|Abb|al|vs|cf|ca|pp|vol|bzw|vgl|Inc|approx))\. $"
 )
 _SHORTEST_THAI = 80  # Thai has no full stop, and its space also parts clauses.
-_SPEAKER = re.compile(r"[^\W\d]\w{1,15}(?: \w{1,15})?: ")
+_SPEAKER = re.compile(r"[^\W\d]{2,15}(?: [^\W\d]{1,15})?: ")
 _BULLET = re.compile(rf"[•▪◦●■–]|{_SPEAKER.pattern}")
 _WRAPPED_UNSPACED = re.compile(rf"(?<=[{UNSPACED}、。，])\n(?=[{UNSPACED}])")
 _TABLE_RULE = re.compile(r"[|: -]*--[|: -]*")
 _ABSTRACT = re.compile(r"[\d. ]*(abstract|summary|description|overview|tl;?dr|conclusions?|decisions?)\W*", re.I)
 _APPARATUS = re.compile(
     r"[\d. ]*(references|bibliography|citations|sources|footnotes|see also|related \w+|external links|further reading|"
-    r"(table of )?contents|acknowledge?ments?|literatur\w*|références|referencias|литература|参考文献)\W*",
+    r"acknowledge?ments?|literatur\w*|références|referencias|литература|参考文献)\W*",
     re.I,
 )
 _FOR_THE_APP = ("title", "tags", "aliases", "cssclasses", "publish", "permalink")
@@ -50,17 +52,21 @@ class Sentence:
 
 def sentences_of(text: str) -> Iterator[Sentence]:
     """Writers say first what matters most: in a text, in its abstract or conclusion, and in a section."""
-    heading, section_worth, opens_section = "", 1.0, False
+    heading, opens_section = "", False
+    apparatus_left = 0.0  # characters
     said = 0  # bytes of statements since the text, its abstract or its conclusion began
     for kind, paragraph in (paragraph for block in blocks_of(text) for paragraph in _paragraphs(block)):
         # A PDF marks no headings, but those that matter are known by their words.
         sums_up, apparatus = _ABSTRACT.fullmatch(paragraph), _APPARATUS.fullmatch(paragraph)
-        if kind == "heading" or sums_up or apparatus:
+        if kind == "heading" or (kind == "prose" and (sums_up or apparatus)):
             is_label = kind == "heading" and len(paragraph) < 80 and _in_words(paragraph) > 0.7
             heading = paragraph if is_label and (said or opens_section) else ""  # The first one is the title.
-            section_worth, opens_section, said = 0.1 if apparatus else 1, True, 0 if sums_up else said
+            apparatus_left = 0 if not apparatus else math.inf if kind == "heading" else _UNMARKED_APPARATUS
+            opens_section, said = True, 0 if sums_up else said
             yield Sentence(_shortened(paragraph), _WORTH["heading"] * _form(paragraph))
             continue
+        worth = _WORTH[kind] * (0.1 if apparatus_left > 0 else 1)
+        apparatus_left -= len(paragraph)
         speaker = _SPEAKER.match(paragraph)
         for index, sentence in enumerate([paragraph] if kind == "row" else _split(paragraph)):
             form, place, leads = _form(sentence), 0.9 if index else 1, False
@@ -69,14 +75,14 @@ def sentences_of(text: str) -> Iterator[Sentence]:
                 place *= max(2 - said / _LEAD_BYTES, 1.35 if opens_section else 1)
                 said, opens_section = said + size_of(sentence), False
             spoken = speaker[0] + sentence if speaker and index else sentence
-            yield Sentence(_shortened(spoken), _WORTH[kind] * section_worth * place * form, heading, leads)
+            yield Sentence(_shortened(spoken), worth * place * form, heading, leads)
 
 
 def property_sentences(properties: dict[str, Any]) -> Iterator[Sentence]:
     """An author's own description counts much. The rest counts where a note has little else."""
     rest = []
     for key, value in properties.items():
-        text = re.sub(r"\[\[(?:[^\[\]|]*\|)?|\]\]", "", " ".join(", ".join(texts_of(value)).split()))
+        text = re.sub(r"\[\[(?:[^\[\]|]*\|)?|\]\]|\\(?=[_*])", "", " ".join(", ".join(texts_of(value)).split()))
         if text and _ABSTRACT.fullmatch(key):
             yield Sentence(_shortened(text), 2 * _form(text) ** 0.5, leads=True)
         elif text and key.lower() not in _FOR_THE_APP and "://" not in text and "{{" not in text:
@@ -131,6 +137,8 @@ def _form(sentence: str) -> float:
     """1 for a whole statement in words that can stand alone."""
     last = sentence.rstrip(_CLOSERS)[-1:] or " "
     ending = 0.7 if last in "?？؟!" else 1 if last in _STOPS else 0.4 if last in ":：," else 0.55
+    if last not in _STOPS and size_of(sentence) < 40:
+        ending *= 0.7  # a label, or an entry of a menu
     beginning = 0.5 if sentence[0].islower() else 0.7 if _LEANS_BACK.match(sentence) else 1
     return ending * beginning * min(1, _in_words(sentence) + 0.08) ** 4 * min(1, 300 / len(sentence))
 
