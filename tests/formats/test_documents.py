@@ -75,6 +75,11 @@ def test_an_unreadable_file_says_why(name, data, reason):
         extract(name, data)
 
 
+def test_a_small_file_that_expands_past_the_limits_is_refused():
+    with pytest.raises(InvalidInput, match="safety limit"):
+        extract("a.docx", make_docx("a" * 140_000_000))
+
+
 def test_a_pdf_that_lacks_only_its_end_is_read_with_a_warning():
     found = extract("a.pdf", make_pdf("one").removesuffix(b"%%EOF\n"))
     assert found.text == "one" and "cut off" in found.problem

@@ -9,7 +9,7 @@ from pkb.summaries.summarize import MOST_PARTS, PART_BYTES, merge_prompt, prompt
 
 
 def content(prompt):
-    assert len(prompt.encode()) < PART_BYTES + 1500
+    assert len(prompt.encode()) < PART_BYTES + 2000
     return prompt.partition("<content>\n")[2].rpartition("\n</content>")[0]
 
 
@@ -36,6 +36,12 @@ def test_a_long_item_is_cut_at_headings_pages_or_paragraphs_and_loses_nothing(be
 def test_code_that_is_cut_stays_code():
     parts = [content(prompt) for prompt in prompts_for("Code", "```\n" + "mend(roof)\n" * 2000 + "```\nThe end.")]
     assert [part.count("```") for part in parts] == [2, 2, 2]
+
+
+def test_every_part_of_a_table_names_its_columns():
+    head = "| Item | Price |\n| --- | --- |\n"
+    parts = [content(prompt) for prompt in prompts_for("Costs", head + "| Tiles | 12 |\n" * 2000)]
+    assert len(parts) > 2 and all(part.startswith(head) for part in parts)
 
 
 def test_a_huge_item_is_covered_whole_by_a_bounded_number_of_prompts():

@@ -28,7 +28,7 @@ def extractive_summary(title: str, text: str) -> str:
     least = _LEAST_WORTH * max(best[-1], best[0] / 3)
     sentences = [sentence for sentence in sentences if sentence.worth >= least]
     count = min(max(round(0.85 * math.sqrt(len(sentences))), _FEWEST), _MOST)
-    return _listed(title, sentences, list(islice(_best_first(title, sentences, count), count)))
+    return _listed(title, sentences, list(islice(_best_first(title, sentences, count, _REPEATS), count)))
 
 
 def condense(title: str, text: str, size: int) -> str:
@@ -36,7 +36,7 @@ def condense(title: str, text: str, size: int) -> str:
     if size_of(text) <= size:
         return text
     sentences, chosen, room = _sentences(text), list[int](), size
-    for index in _best_first(title, sentences, max(size // 400, 1)):
+    for index in _best_first(title, sentences, max(size // 400, 1), repeats=1):
         room -= size_of(f"- **{sentences[index].heading}:** {sentences[index].text}\n")
         if room < 0 and chosen:
             break
@@ -68,8 +68,11 @@ def _sample(text: str) -> str:
     return "\n\n".join([*(group[0] for group in groups), *groups[-1][1:][-1:]])
 
 
-def _best_first(title: str, sentences: list[Sentence], stretches: int) -> Iterator[int]:
-    """Each choice lowers the weight of its words and of its stretch of the text, so the next one adds something."""
+def _best_first(title: str, sentences: list[Sentence], stretches: int, repeats: float) -> Iterator[int]:
+    """Each choice lowers the weight of its words and of its stretch of the text, so the next one adds something.
+
+    A sentence is passed over if the share `repeats` of its words is in one that was chosen.
+    """
     stop_words = stop_words_for([sentence.text for sentence in sentences])
     terms = [terms_of(sentence.text, stop_words) for sentence in sentences]
     weights = _weights(sentences, terms, terms_of(title, stop_words))
@@ -96,7 +99,7 @@ def _best_first(title: str, sentences: list[Sentence], stretches: int) -> Iterat
 
     said: list[set[str]] = []
     for index in candidates():
-        if not any(len(terms[index] & other) >= _REPEATS * len(terms[index]) for other in said):
+        if not any(len(terms[index] & other) >= repeats * len(terms[index]) for other in said):
             yield index
             said.append(terms[index])
             visits[stretch[index]] += 1

@@ -7,6 +7,7 @@ _PAUSES = [
     re.compile(rf".*(?:{pause})", re.DOTALL)
     for pause in (r"\n(?=#{1,2} )", r"\n(?=#{3,6} )|\f", r"\n\n", r"[.!?]\n", r"\n", r"[.!?।؟] |[。！？]", r"[\s、，]")
 ]
+_TABLE_HEAD = re.compile(r"\|.*\n\|[ :]*-[|: -]*\n")
 _FENCE = re.compile(r"\n {0,3}(`{3,9}(?=[^`\n]*$)|~~~(?!~))", re.M)
 
 
@@ -28,10 +29,13 @@ def cut(text: str, size: int) -> list[str]:
 
 
 def cut_markdown(text: str, size: int) -> list[str]:
-    """A code block that is cut is closed and opened again, so that each part can be read alone."""
-    parts, opened = [], ""
+    """Each part can be read alone: code that is cut is closed and opened again, and a table repeats its head."""
+    parts, opened, head = [], "", ""
     for piece in cut(text, size):
-        part = f"{opened}\n{piece}" if opened else piece
+        goes_on = head if piece.startswith("|") else ""
+        part = (f"{opened}\n" if opened else goes_on) + piece
+        last_block = part.rpartition("\n\n")[2]
+        head = found[0] if (found := _TABLE_HEAD.match(last_block)) and size_of(found[0]) < size / 10 else ""
         for fence in _FENCE.findall("\n" + piece):
             opened = fence if not opened else "" if fence.startswith(opened) else opened
         parts.append(f"{part}\n{opened}\n" if opened else part)

@@ -11,7 +11,7 @@ from pkb.summaries.blocks import Block, blocks_of
 from pkb.summaries.parts import cut, size_of
 from pkb.summaries.words import UNSPACED
 
-_WORTH = {"prose": 1, "item": 0.9, "row": 0.45, "indented": 0.4, "quote": 0.3, "heading": 0.1, "code": 0.02}
+_WORTH = {"prose": 1, "item": 0.9, "row": 0.3, "indented": 0.4, "quote": 0.3, "heading": 0.1, "code": 0.02}
 _LEAD_BYTES = 600
 _UNMARKED_APPARATUS = 5000  # In a PDF nothing shows where the references end and the next chapter begins.
 _LONGEST = 450
@@ -69,7 +69,8 @@ def sentences_of(text: str) -> Iterator[Sentence]:
         apparatus_left -= len(paragraph)
         speaker = _SPEAKER.match(paragraph)
         for index, sentence in enumerate([paragraph] if kind == "row" else _split(paragraph)):
-            form, place, leads = _form(sentence), 0.9 if index else 1, False
+            form = _form(sentence) ** (0.4 if kind == "row" else 1)  # Figures are at home in a table.
+            place, leads = 0.9 if index else 1, False
             if kind == "prose" and form > 0.6 and size_of(sentence) > 30:
                 leads = said < _LEAD_BYTES
                 place *= max(2 - said / _LEAD_BYTES, 1.35 if opens_section else 1)
@@ -112,7 +113,7 @@ def _rows(lines: list[str]) -> Iterator[str]:
     """Each cell after the name of its column."""
     rows = [[cell.strip() for cell in line[1:].split("|")] for line in lines if not _TABLE_RULE.fullmatch(line)]
     names = rows.pop(0) if len(rows) > 1 and _TABLE_RULE.fullmatch(lines[1]) else []
-    for row in rows:
+    for row in filter(names.__ne__, rows):
         named = zip([*names[: len(row)], *[""] * len(row)], row, strict=False)
         if text := "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell):
             yield text
