@@ -159,7 +159,8 @@ def test_while_postgres_is_away_writes_fail_reads_warn_and_all_recovers(team):
             answer = team.two.call("bob", tool, **arguments)
             assert "stale" in answer["notice"] and "Outage.md" in str(answer)
         assert not team.two.call("bob", "status")["sources"][0]["available"]
-        assert team.two.answers("/healthz") and not team.two.answers("/readyz")
+        eventually(lambda: team.two.http.get("/readyz").json() == {"status": "unavailable"})
+        assert team.two.answers("/healthz")
     team.one.call("ada", "edit", id="Outage.md", action="append", text="bilby")
     team.two.ready()
     assert team.two.found("bob", "bilby") == ["Outage.md"]

@@ -2,9 +2,8 @@
 
 import logging
 import socket
-from contextlib import suppress
 from types import FrameType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
 import uvicorn
@@ -19,26 +18,24 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from pkb.config import Config
-from pkb.errors import ConfigError, PkbError, Unavailable
+from pkb.errors import ConfigError, Unavailable
 from pkb.principal import current_principal
 from pkb.server.access import Access, Refusal
 from pkb.server.logs import log_request
 from pkb.server.oauth import METADATA_PATH
+from pkb.server.readiness import Readiness
+from pkb.server.service import Service
 from pkb.sources.remote import is_loopback
-
-if TYPE_CHECKING:
-    from pkb.server.service import Service
 
 STOP_SECONDS = 25
 """Time for the calls in flight. Kubernetes kills after 30 s."""
-_READY_SECONDS = 4
 _IDLE_SECONDS = 75  # Longer than a proxy's 60, so that pkb never closes a connection that is about to be used.
 _JSON_BYTES_PER_CHAR = 12  # \ud83c\udf35
 
 logger = logging.getLogger(__name__)
 
 
-def serve_http(server: MCPServer[Any], service: "Service", host: str, port: int) -> None:
+def serve_http(server: MCPServer[Any], service: Service, host: str, port: int) -> None:
     """Serve until SIGTERM or Ctrl-C, and then finish the calls in flight."""
     app = _App(server, service, host)
     # By default it would cut off the answers to the handshake era's calls in flight.
@@ -49,11 +46,12 @@ def serve_http(server: MCPServer[Any], service: "Service", host: str, port: int)
 
 
 class _App:
-    def __init__(self, server: MCPServer[Any], service: "Service", host: str) -> None:
+    def __init__(self, server: MCPServer[Any], service: Service, host: str) -> None:
         self._service = service
         self._host = host
         self._streams: set[anyio.CancelScope] = set()
         self._stopping = False
+        self._readiness = Readiness(service)
         self._config = self._read_config()
         self._access = Access(self._config or Config(), host)
         server.middleware.insert(1, log_request)  # inside the SDK's span
@@ -93,7 +91,7 @@ class _App:
         if path == "/healthz":
             return JSONResponse({"status": "alive"})
         if path == "/readyz":
-            status = await self._readiness()
+            status = await self._readiness.status()
             return JSONResponse({"status": status}, 200 if status == "ready" else 503)
         if path.startswith(METADATA_PATH) and self._access.issuer:
             return JSONResponse(self._access.issuer.metadata, headers={"Access-Control-Allow-Origin": "*"})
@@ -121,17 +119,6 @@ class _App:
         current_principal.set(principal)
         # It binds sessions and request state to this user.
         request.scope["user"] = AuthenticatedUser(AccessToken(token="", client_id=principal.name, scopes=[]))
-
-    async def _readiness(self) -> str:
-        """One word, because anyone may ask. `status` gives the cause."""
-        with anyio.move_on_after(_READY_SECONDS), suppress(PkbError):
-            return await anyio.to_thread.run_sync(self._probe, abandon_on_cancel=True)
-        return "unavailable"
-
-    def _probe(self) -> str:
-        kb = self._service.kb
-        kb.state.run("SELECT 1")
-        return "indexing" if kb.status().indexing else "ready"
 
     async def _stream_until_stop(self, scope: Scope, receive: Receive, send: Send) -> None:
         """A stream of notifications never ends by itself, so a stop would wait for it in vain."""
