@@ -1,4 +1,3 @@
-import os
 from contextlib import ExitStack
 
 import pytest
@@ -35,16 +34,14 @@ def disk(vault):
 
 
 @pytest.fixture
-def opened(vault, disk):
+def opened(vault, disk, home):
     """Puts files in the vault and opens it, with `settings` for its source."""
     with ExitStack() as stack:
 
         def open_with(files=None, top="", **settings):
             disk.put(files or {})
             lines = [top, "[sources.notes]", f"url = '{vault}'", *(f"{k} = {v!r}" for k, v in settings.items())]
-            os.makedirs(os.environ["PKB_HOME"], exist_ok=True)
-            with open(os.path.join(os.environ["PKB_HOME"], "config.toml"), "w", encoding="utf-8") as config:
-                config.write("\n".join(lines))
+            (home / "config.toml").write_text("\n".join(lines), "utf-8")
             return stack.enter_context(pkb.KnowledgeBase.open(vault, watch=False))
 
         yield open_with

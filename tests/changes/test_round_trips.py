@@ -1,17 +1,18 @@
 """Random operations and real vaults: links keep their targets, and undo restores every byte."""
 
-import os
 import posixpath
 import random
 import shutil
-from contextlib import suppress
-from pathlib import Path
+from contextlib import closing, suppress
 
 import pytest
+from team_servers import PASSWORD_REFERENCE, postgres, s3  # noqa: F401
 
 import pkb
+from pkb.config import Config
 from pkb.errors import Conflict, InvalidInput, NotFound
 from pkb.formats.note import is_markdown
+from pkb.sources.opening import open_source
 
 FOLDERS = ["", "a/", "a/b/", "c d/", "a/c d/"]
 NAMES = ["x", "y", "Z", "é 1", "x y"]
@@ -115,12 +116,29 @@ def test_any_sequence_of_operations_and_its_undos_restores_every_byte(opened, di
     assert disk.tree() == before
 
 
+@pytest.fixture(params=["sqlite", "postgres", "s3"])
+def other_store(request, tmp_path):
+    if request.param == "sqlite":
+        return {"url": f"sqlite://{(tmp_path / 'notes.db').as_posix()}"}
+    server = request.getfixturevalue(request.param)
+    return (
+        server.new_prefix() if request.param == "s3" else {"url": server.new_database(), "password": PASSWORD_REFERENCE}
+    )
+
+
+def test_the_same_holds_in_every_other_store(other_store):
+    rng, config = random.Random(0), Config(semantic=False, sources={"notes": other_store})
+    with closing(open_source("notes", config.sources["notes"])) as store:
+        for path, content in any_vault(rng).items():
+            store.write(path, content, None)
+        with pkb.KnowledgeBase.open(config=config, watch=False) as kb:
+            check_any_sequence(kb, rng, lambda: store.read_many([file.path for file in store.listing()]))
+
+
 @pytest.mark.parametrize("name", ["kepano-obsidian", "win32-docs"])
-def test_a_real_vault_is_the_same_after_properties_moves_and_their_undos(opened, disk, vault, name):
-    if not (data := os.environ.get("PKB_TEST_DATA")):
-        pytest.skip("PKB_TEST_DATA is not set")
-    for path in sorted(path for path in Path(data, name).rglob("*") if path.is_file())[:500]:
-        (copy := vault / path.relative_to(Path(data, name))).parent.mkdir(parents=True, exist_ok=True)
+def test_a_real_vault_is_the_same_after_properties_moves_and_their_undos(opened, disk, vault, data, name):
+    for path in sorted(path for path in (data / name).rglob("*") if path.is_file())[:500]:
+        (copy := vault / path.relative_to(data / name)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, copy)
     kb, before = opened(), disk.tree()
     notes = sorted(filter(is_markdown, disk.files()))

@@ -1,12 +1,10 @@
 """`history`, `undo`, and drafts of many operations."""
 
 import os
-import subprocess
-import sys
 import time
-from pathlib import Path
 
 import pytest
+from clients import pkb
 
 from pkb.errors import Conflict, Forbidden, NotFound
 from pkb.principal import Principal, current_principal
@@ -158,10 +156,9 @@ def test_a_draft_fails_whole_if_a_note_has_changed_since_it_was_read(opened, dis
     assert disk.files() == {"a.md": b"a", "b.md": b"theirs"}
 
 
-def test_the_command_line_shows_undoes_and_purges(opened, disk):
+def test_the_command_line_shows_undoes_and_purges(opened, disk, home):
     def run(*arguments, **environment):
-        command = [sys.executable, "-m", "pkb", *arguments]
-        return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment).stdout
+        return pkb(*arguments, env=os.environ | environment).stdout
 
     kb = opened({"keep.md": "k\n"})
     kb.write("first-name", "secret \x1b[2J\n")
@@ -176,6 +173,6 @@ def test_the_command_line_shows_undoes_and_purges(opened, disk):
     assert disk["keep.md"] == "k\n"
     assert "3 change" in run("history", "second-name", "--purge")
     assert [line.split()[3] for line in run("history").splitlines()] == ["undo", "edit"]
-    state = b"".join(path.read_bytes() for path in Path(os.environ["PKB_HOME"], "state").iterdir())
+    state = b"".join(path.read_bytes() for path in (home / "state").iterdir())
     assert b"keep.md" in state
     assert b"-name" not in state

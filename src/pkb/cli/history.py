@@ -6,18 +6,16 @@ from itertools import islice
 from typing import Annotated
 
 from cyclopts import Parameter
-from pkb.cli.options import Folders, open_base
 from rich.console import Console
 from rich.text import Text
 
+from pkb.cli.options import Folders, harmless, open_base
 from pkb.errors import InvalidInput
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Change, History
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan", "r": "bold", "\\": "dim"}
 _FILE_HEADER = re.compile(r"--- (?:a/|/dev/null)|\+\+\+ (?:b/|/dev/null)")
-# A note must not be able to send commands to the terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def history(
@@ -81,8 +79,8 @@ def _print_change(change: Change) -> None:
     line = Text.assemble(
         (f"{change.change:>5}", "bold yellow"),
         (f"  {change.time[:16].replace('T', ' ')}", "dim"),
-        f"  {change.operation:<6}  {_legible(ids)}",
-        ("".join(f"  [{_legible(remark)}]" for remark in remarks if remark), "magenta"),
+        f"  {change.operation:<6}  {harmless(ids)}",
+        ("".join(f"  [{harmless(remark)}]" for remark in remarks if remark), "magenta"),
     )
     Console(soft_wrap=True).print(line)
 
@@ -90,9 +88,5 @@ def _print_change(change: Change) -> None:
 def _print_diff(pages: Iterator[History]) -> None:
     text = Text()
     for line in "".join(page.diff or "" for page in pages).split("\n")[:-1]:
-        text.append(f"{_legible(line)}\n", "bold" if _FILE_HEADER.match(line) else _COLOURS.get(line[:1]))
+        text.append(f"{harmless(line)}\n", "bold" if _FILE_HEADER.match(line) else _COLOURS.get(line[:1]))
     Console(soft_wrap=True).print(text)
-
-
-def _legible(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text)

@@ -1,0 +1,46 @@
+"""The same operations as an assistant meets them."""
+
+import asyncio
+
+import anyio
+import pytest
+from clients import call, connect, found, refusal, stdio_server
+from mcp import Client
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_an_assistant_writes_edits_moves_and_undoes(vault, disk, era):
+    disk.put({"Menu.md": "Today: [[Soup]]\r\n"})
+    before = disk.tree()
+    async with connect(vault, era) as client:
+        written = await call(client, "write", title="Food/Soup", body="leeks\n")
+        edit = {"id": "Food/Soup", "action": "set_property", "key": "hot", "text": "true"}
+        edited = await call(client, "edit", **edit, if_version=written["version"])
+        assert "if_version" in await refusal(client, "edit", **edit, if_version=written["version"])
+        moved = await call(client, "move", id="Food/Soup", to="Broth")
+        assert (moved["updated"], disk["Menu.md"]) == (["Menu.md"], "Today: [[Broth]]\r\n")
+        assert await found(client, "leeks") == ["Broth.md"]
+        backlinks = (await call(client, "links", id="Broth"))["backlinks"]
+        assert backlinks == [{"id": "Menu.md", "line": 1, "context": "Today: [[Broth]]"}]
+        assert "+hot: true" in (await call(client, "history", change=edited["change"]))["diff"]
+        await call(client, "delete", id="Broth")
+        for change in (await call(client, "history"))["changes"]:
+            await call(client, "undo", change=change["change"])
+    assert disk.tree() == before
+
+
+async def test_four_servers_append_a_hundred_times_each_and_all_are_on_disk(vault, disk):
+    async def append(writer):
+        async with Client(stdio_server(vault)) as client:
+            await all_started.wait()
+            for number in range(100):
+                await call(client, "edit", id="Log", action="append", text=f"{writer} {number}")
+
+    all_started = asyncio.Barrier(4)
+    disk.put({"Log.md": ""})
+    async with anyio.create_task_group() as writers:
+        for writer in range(4):
+            writers.start_soon(append, writer)
+    assert sorted(disk["Log.md"].splitlines()) == sorted(f"{w} {number}" for w in range(4) for number in range(100))
+    assert list(disk.tree()) == ["Log.md"]
