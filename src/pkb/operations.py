@@ -4,20 +4,21 @@ Its tool schema, its code-mode stub and its reference page all come from that de
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from pkb.config import describe
 from pkb.errors import InvalidInput
 from pkb.model import Result
+from pkb.principal import Scope
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-Effect = Literal["reads", "adds", "changes"]
-"""What an operation does to the user's files: nothing, makes new ones, or may alter existing ones."""
+Effect = Literal["reads", "adds", "changes", "runs"]
+"""What an operation does: nothing, makes new files, may alter existing ones, or whatever a script says."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Operation:
     method: Callable[..., Any]
     title: str
     effect: Effect
+    meta: Mapping[str, Any] | None = None
 
     @property
     def name(self) -> str:
@@ -32,7 +34,12 @@ class Operation:
 
     @property
     def description(self) -> str:
-        return " ".join((self.method.__doc__ or "").split())
+        paragraphs = inspect.cleandoc(self.method.__doc__ or "").split("\n\n")
+        return "\n".join(text if text.startswith((" ", "- ")) else " ".join(text.split()) for text in paragraphs)
+
+    @property
+    def scope(self) -> Scope:
+        return "read" if self.effect == "reads" else "code" if self.effect == "runs" else "write"
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
@@ -42,7 +49,9 @@ class Operation:
 
     @property
     def result(self) -> type[Result]:
-        result: type[Result] = self.method.__annotations__["return"]
+        """A tool that can ask the client a question has a union here."""
+        returned = self.method.__annotations__["return"]
+        result: type[Result] = next(kind for kind in get_args(returned) or [returned] if issubclass(kind, Result))
         return result
 
     @cached_property
@@ -50,19 +59,25 @@ class Operation:
         fields: dict[str, Any] = {
             p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in self.parameters
         }
-        return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+        config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+        return create_model(self.name, __config__=config, **fields)
 
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Some clients send null for every argument that they leave out."""
+        optional = {parameter.name for parameter in self.parameters if parameter.default is not parameter.empty}
+        given = {name: value for name, value in arguments.items() if value is not None or name not in optional}
         try:
-            return dict(self.arguments.model_validate(arguments))
+            return dict(self.arguments.model_validate(given))
         except ValidationError as error:
             accepted = ", ".join(parameter.name for parameter in self.parameters)
             raise InvalidInput(f"{self.name}({accepted}): {describe(error)}") from None
 
 
-def operation(title: str, effect: Effect = "reads") -> Callable[[Method], Method]:
+def operation(
+    title: str, effect: Effect = "reads", *, meta: Mapping[str, Any] | None = None
+) -> Callable[[Method], Method]:
     def declare(method: Method) -> Method:
-        vars(method)["operation"] = Operation(method, title, effect)
+        vars(method)["operation"] = Operation(method, title, effect, meta)
         return method
 
     return declare

@@ -4,6 +4,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Literal
 
+from pkb.errors import Forbidden
+
 Scope = Literal["read", "write", "code"]
 ALL_SCOPES: frozenset[Scope] = frozenset({"read", "write", "code"})
 
@@ -18,3 +20,9 @@ class Principal:
 
 OWNER = Principal()
 current_principal: ContextVar[Principal] = ContextVar("principal", default=OWNER)
+
+
+def require(scope: Scope) -> None:
+    principal = current_principal.get()
+    if scope not in principal.scopes:
+        raise Forbidden(f"{principal.name!r} lacks the scope {scope!r}. Ask the server's operator for it.")

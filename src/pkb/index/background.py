@@ -18,6 +18,7 @@ _PAUSE_SECONDS = 1.0
 _GATHER_SECONDS = 0.2
 """A burst of writes becomes one commit. Searches find them meanwhile."""
 _RETRY_SECONDS = 30
+_WORTH_WAITING_FOR = 2000
 
 
 class Background:
@@ -42,7 +43,8 @@ class Background:
     def await_first_look(self, seconds: float) -> None:
         """A small base is complete within moments of the start, and that is worth waiting for."""
         while time.monotonic() < self._started + seconds and not self._stop.is_set():
-            if self.has_looked and not self._mending(self._upkeep.is_reading):
+            if self.has_looked and not 0 < self._mending(self._upkeep.local_work) < _WORTH_WAITING_FOR:
+                self._started = -seconds
                 return
             time.sleep(0.02)
 

@@ -50,7 +50,7 @@ def fold_name(name: str) -> str:
     return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
-def dated(when: date | float | None, fallback: float = 0) -> tuple[str, float]:
+def dated(when: date | float | None, fallback: float | None = 0) -> tuple[str, float]:
     """A date as results show it, in local time, and as seconds to sort by."""
     try:
         if isinstance(when, float | int):
@@ -62,4 +62,4 @@ def dated(when: date | float | None, fallback: float = 0) -> tuple[str, float]:
             return when.isoformat(), datetime.combine(when, time(12)).timestamp()
     except (ValueError, OverflowError, OSError):
         pass
-    return dated(fallback, 86_400)
+    return dated(datetime.now() if fallback is None else fallback, 86_400)

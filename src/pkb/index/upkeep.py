@@ -87,6 +87,14 @@ class Upkeep:
                 if mine:
                     generation.text.catch_up(self._stop, more_is_coming)
 
+    def local_work(self) -> int:
+        """How many files and changes on this machine a search would miss now."""
+        generation = self.current()
+        queued = generation.catalog.run(
+            "SELECT source, count(*) FROM files WHERE queue NOT NULL GROUP BY queue, source"
+        )
+        return generation.text.view().behind + sum(count for name, count in queued if not self._sources[name].remote)
+
     def is_reading(self) -> bool:
         return self.is_waiting("notes") or self.is_waiting("documents")
 

@@ -1,0 +1,26 @@
+"""The `pkb` command."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    # Collecting while the SDK's thousands of classes load is a third of the start. Commands turn it on again.
+    gc.disable()
+    from pkb.cli.app import run
+    from pkb.errors import PkbError
+
+    try:
+        run(sys.argv[1:])
+        sys.stdout.flush()
+    except PkbError as error:
+        sys.exit(f"pkb: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The command line. Each command is loaded when it is run."""

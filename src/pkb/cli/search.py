@@ -1,0 +1,57 @@
+"""`pkb search` and `pkb show`."""
+
+import sys
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from pkb.cli.options import AsJson, Folders, harmless, open_base, print_caveats, print_json
+
+
+def search(
+    *query: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    folders: Folders = (),
+    limit: int = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Search: `pkb search 'boiler service tag:home after:2025-01-01'`.
+
+    Args:
+        query: Plain words, "phrases", -exclusions, prefixes* and filters.
+        limit: How many hits.
+    """
+    with open_base(folders) as kb:
+        hits = kb.search(" ".join(query), limit)
+    if as_json:
+        return print_json(hits)
+    bold, plain = ("\033[1m", "\033[0m") if sys.stdout.isatty() else ("", "")
+    for hit in hits.results:
+        where = f", page {hit.page}" if hit.page else f":{hit.line}" if hit.kind == "note" and hit.line else ""
+        print(f"{bold}{harmless(hit.title)}{plain}", harmless(f" {hit.id}{where}  {hit.date[:10]}\n    {hit.snippet}"))
+    if not hits.results:
+        print("Nothing matches.", file=sys.stderr)
+    return print_caveats(hits)
+
+
+def show(
+    id: str, /, *, folders: Folders = (), section: str | None = None, page: int | None = None, as_json: AsJson = False
+) -> None:
+    """Print an item's text: `pkb show Projects/Plan --section Budget`.
+
+    Args:
+        id: An id, a file name, a title or an alias.
+        section: A heading, or Parent#Child.
+        page: Of a PDF.
+    """
+    with open_base(folders) as kb:
+        item = kb.fetch(id, section, page)
+        while item.next_cursor:
+            rest = kb.fetch(id, section, page, item.next_cursor)
+            item.text, item.next_cursor, item.outline = item.text + rest.text, rest.next_cursor, None
+    if as_json:
+        return print_json(item)
+    if item.notice:
+        print(harmless(item.notice), file=sys.stderr)
+    return print(
+        harmless(item.text) if sys.stdout.isatty() else item.text, end="" if item.text.endswith("\n") else "\n"
+    )

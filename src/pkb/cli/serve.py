@@ -1,0 +1,45 @@
+"""`pkb serve`."""
+
+import gc
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pkb.errors import ConfigError
+
+
+def serve(
+    *folders: Path,
+    transport: Literal["stdio", "streamable-http"] = "stdio",
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    read_only: bool = False,
+    tools: Literal["all", "minimal", "code"] = "all",
+) -> None:
+    """Serve over MCP: `pkb serve ~/Notes`.
+
+    Args:
+        folders: Notes are written in the first. With none, the sources that `pkb add` stored.
+        transport: HTTP serves /mcp.
+        host: For HTTP. Any address but loopback needs a token.
+        port: For HTTP.
+        read_only: Offer no tool that writes.
+        tools: `minimal` is search and fetch; `code` adds the three tools for scripts.
+    """
+    from pkb.server.app import build_server
+    from pkb.server.logs import configure_logging
+    from pkb.server.service import Service
+
+    service, config = Service(folders, read_only=read_only), None
+    with suppress(ConfigError):  # Every tool will say what to mend.
+        config = service.config
+    configure_logging(config)
+    server = build_server(service, tools)
+    gc.freeze()
+    gc.enable()
+    if transport == "stdio":
+        server.run()
+    else:
+        from pkb.server.http import serve_http
+
+        serve_http(server, service, host, port)

@@ -1,0 +1,41 @@
+"""`pkb status`."""
+
+from pkb.cli.options import AsJson, Folders, harmless, open_base, print_json
+from pkb.model import Status
+
+
+def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson = False) -> None:
+    """Show what is indexed, and why a file is not: `pkb status Scans/lease.pdf`.
+
+    Args:
+        id: Ask about this file alone.
+    """
+    with open_base(folders) as kb:
+        result = kb.status(id)
+    if as_json:
+        return print_json(result)
+    if id:
+        print(harmless(f"{id} is {'indexed' if result.indexed else 'not indexed'}."))
+    else:
+        print(counted(result))
+        for source in result.sources:
+            state = (
+                "unavailable"
+                if not source.available
+                else f"synced {source.synced}"
+                if source.synced
+                else "not synced yet"
+            )
+            print(harmless(f"  {source.name}: {source.location} ({state})"))
+        print(f"Search by meaning: {result.meaning}")
+    if result.indexing:
+        print(f"Indexed {result.indexing.done:,} of {result.indexing.total:,}. `pkb sync` does the rest.")
+    for problem in result.problems:
+        print(harmless(f"! {problem.id}  {problem.reason}"))
+    if result.more_problems:
+        print(f"... and {result.more_problems:,} more. Ask about one with `pkb status ID`.")
+    return None
+
+
+def counted(result: Status) -> str:
+    return ", ".join(f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in result.counts.items())

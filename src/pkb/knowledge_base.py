@@ -1,0 +1,311 @@
+"""The one facade. The library, the server, scripts and the command line all come through here."""
+
+import copy
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import Field
+
+from pkb import model
+from pkb.config import Config
+from pkb.errors import InvalidInput, Unavailable
+from pkb.operations import operation
+from pkb.principal import require
+
+if TYPE_CHECKING:
+    from pkb.changes.draft import Draft
+    from pkb.reading.archive import OnFolder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Id = Annotated[str, Field(description="An id, or a file name, title, alias or wikilink that names one item.")]
+ExactId = Annotated[str, Field(description="The exact id; .md may be left out.")]
+Cursor = Annotated[str | None, Field(description="`next_cursor` of the previous result.")]
+Version = Annotated[str | None, Field(description="Refuse unless the note still has this `version`.")]
+Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property"]
+
+
+class KnowledgeBase:
+    """Notes, documents and mail. Its methods may be called from several threads."""
+
+    def __init__(self, config: Config, *, read_only: bool = False) -> None:
+        # Imported here, so that a server can list its tools before any of this is loaded.
+        from pkb.changes.editor import Editor
+        from pkb.index.index import Index
+        from pkb.reading.reader import Reader
+        from pkb.state.opening import open_database
+
+        self.config = config
+        self.read_only = read_only
+        self.functions: dict[str, Callable[..., Any]] = {}
+        self._index = Index(config)
+        self.state = open_database(config.state)
+        self._editor = Editor(self._index, self.state, config, read_only)
+        self._reader = Reader(self._index)
+        self._draft: Draft | None = None
+
+    @classmethod
+    def open(
+        cls,
+        *folders: str | Path,
+        read_only: bool = False,
+        wait: bool = True,
+        watch: bool = True,
+        config: Config | None = None,
+    ) -> Self:
+        """Open `folders`, or with none the configured sources.
+
+        `wait` returns only when the local sources are indexed. `watch` keeps the index fresh until `close`.
+        """
+        base = cls(config or Config.load(folders), read_only=read_only)
+        try:
+            base._editor.recover()
+            if wait:
+                base._index.sync(remote=False)
+            if watch:
+                base._index.follow()
+        except BaseException:
+            base.close()
+            raise
+        return base
+
+    def close(self) -> None:
+        self._index.close()
+        self.state.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @operation("Search")
+    def search(self, query: str, limit: Annotated[int, Field(ge=1, le=1000)] = 10, cursor: Cursor = None) -> model.Hits:
+        """Search notes, documents and mail. Ask in plain words: results are ranked, and need not hold every word.
+        Also: "required phrase", -word, prefix*, tag:, path:, kind:note|document|message, source:, from:, to:,
+        task:todo|done, after:YYYY-MM-DD, before:, [property], [property:value], [property:>value], related:ID.
+        Filters alone list the newest first. Each hit names its best section, line or page.
+        """
+        return self._reader.search(query, limit, cursor)
+
+    @operation("Read an item")
+    def fetch(
+        self,
+        id: Id,
+        section: Annotated[str | None, Field(description="A heading, or Parent#Child.")] = None,
+        page: Annotated[int | None, Field(description="Of a PDF, from 1.")] = None,
+        cursor: Cursor = None,
+    ) -> model.Fetched:
+        """Read a note, document, attachment or single message as Markdown. `daily:today` and `daily:YYYY-MM-DD`
+        name daily notes. A long text comes in parts, with an outline.
+        """
+        return self._reader.fetch(self._draft, id, section, page, cursor)
+
+    @operation("Browse a folder")
+    def browse(self, folder: str = "", cursor: Cursor = None) -> model.Listing:
+        """List a folder's subfolders and items, and the tags and properties in use below it."""
+        return self._reader.browse(folder, cursor)
+
+    @operation("Links")
+    def links(self, id: str | None = None, cursor: Cursor = None) -> model.Links:
+        """A note's outgoing links, backlinks and unresolved links. With no id: all broken links and orphans."""
+        return self._reader.links(self._draft, id, cursor)
+
+    @operation("Write a note", "changes")
+    def write(
+        self,
+        title: Annotated[str, Field(description="The file is <title>.md; / makes folders.")],
+        body: Annotated[str, Field(description="The whole file, with any frontmatter.")],
+        overwrite: bool = False,
+        if_version: Version = None,
+    ) -> model.Written:
+        """Create a Markdown note. It replaces an existing one only with `overwrite`; prefer `edit` for that."""
+        require("write")
+        return self._editor.write(title, body, overwrite, if_version, self._draft)
+
+    @operation("Edit a note", "changes")
+    def edit(
+        self,
+        id: ExactId,
+        action: Action,
+        text: str | None = None,
+        find: str | None = None,
+        section: str | None = None,
+        key: str | None = None,
+        if_version: Version = None,
+    ) -> model.Written:
+        """Change part of a note, and no other byte. replace: `find`, which must occur once in the body, becomes
+        `text`. append, prepend: add `text`, within `section` if given; appending to `daily:today` creates it.
+        replace_section: `text` goes under the heading `section`. set_property: `key` gets `text`, as YAML.
+        delete_property: `key`.
+        """
+        require("write")
+        return self._editor.edit(id, action, text, find, section, key, if_version, self._draft)
+
+    @operation("Move or rename", "changes")
+    def move(
+        self, id: ExactId, to: Annotated[str, Field(description="The new path; end with / to move into a folder.")]
+    ) -> model.Moved:
+        """Move or rename a note, attachment or folder, and rewrite every link to it."""
+        require("write")
+        return self._editor.move(id, to, self._draft)
+
+    @operation("Delete", "changes")
+    def delete(self, id: ExactId) -> model.Changed:
+        """Delete a note or attachment. `undo` brings it back."""
+        require("write")
+        return self._editor.delete(id, self._draft)
+
+    @operation("History")
+    def history(self, id: str | None = None, change: str | None = None, cursor: Cursor = None) -> model.History:
+        """The changes made through pkb, newest first: all, or those of one `id`. With `change`: its diff."""
+        return self._editor.history(id, change, cursor)
+
+    @operation("Undo a change", "changes")
+    def undo(self, change: str) -> model.Undone:
+        """Undo a `change` whole. Later edits to other lines stay; if any conflict, nothing is changed."""
+        require("write")
+        return self._editor.undo(change, self._draft)
+
+    @operation("Summarize")
+    def summarize(self, id: Id) -> model.Summary:
+        """Summarize a note, document or message of any length, without reading it into the conversation."""
+        return self._summary_of(self.whole(id))
+
+    @operation("Summarize and save", "changes")
+    def summarize_and_save(
+        self, id: Id, overwrite: bool = False, *, summary: model.Summary | None = None
+    ) -> model.SavedSummary:
+        """Summarize an item, and save that as a note which links to it: <name>-summary.md beside a note, else
+        under Summaries/.
+        """
+        from pkb.summaries.saving import step, summary_note
+
+        item, title = self.plan_summary(id, overwrite)
+        with step("summarize"):
+            summary = summary or self._summary_of(item)
+            if summary.notice:
+                raise Unavailable(f"{summary.notice} `summarize` gives that extract.")
+        with step("save"):
+            written = self.write(title, summary_note(self._index.sources, item, summary), overwrite)
+        return model.SavedSummary(**dict(summary), id=written.id, change=written.change)
+
+    @operation("Find documents")
+    def find_documents(
+        self,
+        folder: str | None = None,
+        name: Annotated[str | None, Field(description="Part of the file name, or a pattern like *.pdf.")] = None,
+        added_within_days: Annotated[float | None, Field(ge=0)] = None,
+        after: Annotated[str | None, Field(description="YYYY-MM-DD, that day included.")] = None,
+        before: Annotated[str | None, Field(description="YYYY-MM-DD, that day left out.")] = None,
+        limit: Annotated[int, Field(ge=1, le=1000)] = 50,
+        cursor: Cursor = None,
+        *,
+        on_folder: "OnFolder | None" = None,
+    ) -> model.FoundDocuments:
+        """List documents and attachments by folder, name and date, newest first. For their words, use `search`."""
+        return self._reader.find_documents((folder, name, added_within_days, after, before), limit, cursor, on_folder)
+
+    @operation("Recent documents")
+    def recent_documents(self, limit: Annotated[int, Field(ge=1, le=1000)] = 10) -> model.Documents:
+        """The newest documents and attachments."""
+        return self._reader.recent_documents(limit)
+
+    @operation("Read a mail thread")
+    def get_message(
+        self, message_id: Annotated[str, Field(description="The id of any message in it.")], cursor: Cursor = None
+    ) -> model.Thread:
+        """A whole mail thread in order, with repeated quotes folded and the ids of its attachments."""
+        return self._reader.thread(message_id, cursor)
+
+    @operation("Status")
+    def status(self, id: str | None = None) -> model.Status:
+        """What is indexed, and which files could not be and why. With `id`: about that file."""
+        return self._reader.status(id)
+
+    @operation("Check the connection")
+    def echo(self, text: str) -> model.Echo:
+        """Return `text`."""
+        return model.Echo(text=text)
+
+    def download_document(self, document: str, filename: str | None = None) -> model.Downloaded:
+        """Save a copy in `download_dir`. The server's tool of this name asks first where the file is large."""
+        return self._reader.download(document, filename)
+
+    def describe_document(self, document: str) -> model.Document:
+        """The name and size that `download_document` would save, without reading the file."""
+        return self._reader.describe(document)
+
+    def whole(self, id: str) -> model.Fetched:
+        """Like `fetch`, but never cut."""
+        return self._reader.whole(self._draft, id)
+
+    def matches(self, query: str) -> list[model.Item]:
+        """Every item that `search` would find on any page, without snippets."""
+        return self._reader.matches(query)
+
+    def complete(self, typed: str, kind: model.Kind | Literal["folder"] | None = None) -> list[str]:
+        """Ids that go on from `typed`, by prefix and by name."""
+        return self._reader.complete(typed, kind)
+
+    def plan_summary(self, id: str, overwrite: bool) -> tuple[model.Fetched, str]:
+        """The steps of `summarize_and_save` that come before a model is asked: the item, and the note's title."""
+        from pkb.summaries.saving import step, summary_title
+
+        with step("read"):
+            item = self.whole(id)
+        with step("check the target"):
+            require("write")
+            self._editor.check_writable(title := summary_title(self._index.sources, item), overwrite)
+        return item, title
+
+    def sync(self, *, vectors: bool = True) -> None:
+        """Return when the index is complete, remote sources included."""
+        self._index.sync()
+
+    def purge(self, id: str) -> int:
+        """Erase a note's past for good. Gives the number of changes that it was part of."""
+        require("write")
+        changes = self._editor.purge(id)
+        self._index.forget_past()
+        return changes
+
+    def register(self, function: Function) -> Function:
+        """Offer a function, plain or async, to scripts under its own name. It works as a decorator."""
+        if not function.__name__.isidentifier() or hasattr(getattr(self, function.__name__, None), "operation"):
+            raise InvalidInput(f"A function for scripts cannot be called {function.__name__!r}. Rename it.")
+        self.functions[function.__name__] = function
+        return function
+
+    def new_draft(self, dumped: bytes | None = None) -> "Draft":
+        return self._editor.new_draft(dumped)
+
+    def staged(self, draft: "Draft") -> Self:
+        """The same base, whose writes go to `draft` until it is committed."""
+        staging = copy.copy(self)
+        staging._draft = draft
+        return staging
+
+    def commit(self, draft: "Draft", operation: str) -> str | None:
+        if draft:
+            require("write")
+        return self._editor.commit(draft, operation)
+
+    @property
+    def notes_folder(self) -> Path | None:
+        return self._index.sources.first.settings.folder
+
+    @property
+    def progress(self) -> model.Progress | None:
+        """None when the index is complete."""
+        return self._reader.progress()
+
+    @property
+    def revision(self) -> object:
+        """Differs after every change to any item."""
+        return self._index.mending(lambda: self._index.catalog.position())
+
+    def _summary_of(self, item: model.Fetched) -> model.Summary:
+        from pkb.summaries.summarize import summarize
+
+        return summarize(item.title, item.text, self.config.summarizer)

@@ -1,0 +1,1 @@
+"""The operations that read: from the index to results."""

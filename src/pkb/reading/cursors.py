@@ -1,0 +1,25 @@
+"""A cursor is a position, bound to what it is a position in."""
+
+import re
+import zlib
+
+from pkb.errors import InvalidInput
+
+
+def cursor_at(position: int, *about: object) -> str:
+    return f"{position}-{_checksum(about)}"
+
+
+def position_of(cursor: str | None, *about: object) -> int:
+    if not cursor:
+        return 0
+    match = re.fullmatch(r"([0-9]{1,12})-(\w+)", cursor)
+    if not match or match[2] != _checksum(about):
+        raise InvalidInput(
+            "The cursor belongs to other arguments, or to a text that has changed since. Start again without it."
+        )
+    return int(match[1])
+
+
+def _checksum(about: tuple[object, ...]) -> str:
+    return f"{zlib.crc32(ascii(about).encode()):08x}"

@@ -1,0 +1,75 @@
+"""Saving a copy of a document or attachment: streamed, under a safe name, and never over another file."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from pkb.changes.names import safe_path
+from pkb.errors import Forbidden, InvalidInput, PkbError, Unavailable
+from pkb.index.index import Index
+from pkb.index.originals import original_chunks
+from pkb.model import Document, Downloaded
+from pkb.principal import current_principal
+from pkb.reading.naming import resolve
+from pkb.sources.base import NoteStore
+from pkb.sources.durable import rename_without_replacing
+
+_LONGEST_STEM_BYTES = 200
+
+
+def describe(index: Index, name: str) -> Document:
+    """Without reading the file."""
+    if current_principal.get().remote:
+        raise Forbidden("A download is saved on the server's disk, which is for its owner. Read it with `fetch`.")
+    target = resolve(index, None, name)
+    if target.is_mail and (item := index.catalog.item(target.id)):
+        file_name = item.title if item.kind == "document" else f"{item.title}.eml"
+        return Document(id=item.id, name=file_name, size_bytes=item.size, date=item.date)
+    file = target.source.stat(target.path) if isinstance(target.source, NoteStore) else None
+    sql = "SELECT size FROM files WHERE source = ? AND path = ?"
+    size = file.size if file else next(iter(index.catalog.run(sql, [target.source.name, target.path])), [0])[0]
+    return Document(id=target.id, name=target.path.rpartition("/")[2], size_bytes=size, date="")
+
+
+def download(index: Index, name: str, save_as: str | None) -> Downloaded:
+    document = describe(index, name)
+    target = resolve(index, None, document.id)
+    item = index.catalog.item(target.id) if target.is_mail else None
+    chunks = original_chunks(index.catalog, target.source, item) if item else target.source.chunks(target.path)
+    folder = Path(index.config.download_dir).expanduser().absolute()
+    try:
+        path = _save(chunks, folder, safe_name(save_as or document.name))
+    except OSError as error:
+        if isinstance(error, PkbError):
+            raise
+        raise Unavailable(f"Cannot save in {folder}: {error.strerror}. Check `download_dir`.") from error
+    return Downloaded(path=str(path), size_bytes=path.stat().st_size)
+
+
+def safe_name(name: str) -> str:
+    """One visible file, directly in the folder."""
+    visible = "".join(char for char in name.replace("/", "-") if char.isprintable())
+    stem, suffix = os.path.splitext(safe_path(visible).strip(". -") or "download")
+    if not (stem := stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")):
+        raise InvalidInput(f"{name!r} cannot be a file's name. Choose another.")
+    return stem + suffix[:12]
+
+
+def _save(chunks: Iterable[bytes], folder: Path, name: str) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    descriptor, partial = tempfile.mkstemp(".part", ".pkb-", folder)
+    try:
+        with open(descriptor, "wb") as file:
+            file.writelines(chunks)
+        stem, suffix = os.path.splitext(name)
+        for number in count(1):
+            path = folder / (name if number == 1 else f"{stem} ({number}){suffix}")
+            with suppress(FileExistsError):
+                rename_without_replacing(Path(partial), path)
+                break
+        return path
+    finally:
+        Path(partial).unlink(missing_ok=True)

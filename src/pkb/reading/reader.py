@@ -1,0 +1,101 @@
+"""Every read, run on an index that is fresh and is mended if need be."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from pkb import model
+from pkb.changes.draft import Draft
+from pkb.errors import InvalidInput
+from pkb.index.index import Index
+from pkb.reading import archive, browsing, completing, downloads, fetching, links, searching, status, threads
+from pkb.reading.naming import resolve
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _fresh(read: Callable[Concatenate["Reader", P], T]) -> Callable[Concatenate["Reader", P], T]:
+    @wraps(read)
+    def reading(reader: "Reader", /, *arguments: P.args, **named: P.kwargs) -> T:
+        return reader.index.reading(lambda: read(reader, *arguments, **named))
+
+    return reading
+
+
+class Reader:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+
+    @_fresh
+    def search(self, query: str, limit: int, cursor: str | None) -> model.Hits:
+        return searching.search(self.index, query, _positive(limit), cursor)
+
+    @_fresh
+    def matches(self, query: str) -> list[model.Item]:
+        return searching.matches(self.index, query)
+
+    @_fresh
+    def fetch(
+        self, draft: Draft | None, id: str, section: str | None, page: int | None, cursor: str | None
+    ) -> model.Fetched:
+        return fetching.fetch(self.index, draft, resolve(self.index, draft, id), section, page, cursor)
+
+    @_fresh
+    def whole(self, draft: Draft | None, id: str) -> model.Fetched:
+        return fetching.whole(self.index, draft, resolve(self.index, draft, id)).fetched
+
+    @_fresh
+    def browse(self, folder: str, cursor: str | None) -> model.Listing:
+        return browsing.browse(self.index, folder, cursor)
+
+    @_fresh
+    def links(self, draft: Draft | None, id: str | None, cursor: str | None) -> model.Links:
+        if not id:
+            return links.links_of_base(self.index, draft, cursor)
+        target = resolve(self.index, draft, id)
+        if target.is_mail:
+            return model.Links(id=target.id)
+        return links.links_of(self.index, draft, target.source, target.path, cursor)
+
+    @_fresh
+    def find_documents(
+        self, wanted: tuple[Any, ...], limit: int, cursor: str | None, on_folder: archive.OnFolder | None
+    ) -> model.FoundDocuments:
+        return archive.find_documents(self.index, archive.Wanted(*wanted), _positive(limit), cursor, on_folder)
+
+    @_fresh
+    def recent_documents(self, limit: int) -> model.Documents:
+        return archive.recent_documents(self.index, _positive(limit))
+
+    @_fresh
+    def thread(self, id: str, cursor: str | None) -> model.Thread:
+        return threads.thread(self.index, id, cursor)
+
+    @_fresh
+    def describe(self, id: str) -> model.Document:
+        return downloads.describe(self.index, id)
+
+    @_fresh
+    def download(self, id: str, filename: str | None) -> model.Downloaded:
+        return downloads.download(self.index, id, filename)
+
+    @_fresh
+    def status(self, id: str | None) -> model.Status:
+        return status.status(self.index, id)
+
+    @_fresh
+    def complete(self, typed: str, kind: str | None) -> list[str]:
+        if kind == "folder":
+            return completing.complete_folder(self.index, typed)
+        return completing.complete_id(self.index, typed, kind)
+
+    def progress(self) -> model.Progress | None:
+        progress: model.Progress | None = self.index.mending(self.index.state)["indexing"]
+        return progress
+
+
+def _positive(limit: int) -> int:
+    if limit < 1:
+        raise InvalidInput(f"`limit` is {limit}, and must be at least 1.")
+    return limit

@@ -1,0 +1,43 @@
+"""A summary as a note of its own, linked to what it summarizes."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import quote
+
+from pkb.changes.names import SEGMENT_BYTES, SEGMENT_CHARS
+from pkb.errors import PkbError
+from pkb.model import Fetched, Summary
+from pkb.reading.naming import uri_of
+from pkb.sources.ids import Sources
+
+_SUFFIX = "-summary"
+
+
+def summary_title(sources: Sources, item: Fetched) -> str:
+    """Beside a note of the first source, and under `Summaries/` for anything else."""
+    source, path = sources.locate(item.id)
+    folder, _, name = path.rpartition("/")
+    name = item.title.replace("/", "-") if item.metadata["kind"] == "message" else name.rpartition(".")[0] or name
+    name = name[: SEGMENT_CHARS - len(_SUFFIX)].encode()[: SEGMENT_BYTES - len(_SUFFIX)].decode(errors="ignore")
+    beside = item.metadata["kind"] == "note" and source is sources.first
+    return f"{folder if beside else 'Summaries'}/{name.lstrip('. ')}{_SUFFIX}".lstrip("/")
+
+
+def summary_note(sources: Sources, item: Fetched, summary: Summary) -> str:
+    label = re.sub(r"[\[\]|\s]+", " ", item.title).strip()
+    if item.id.startswith("mail:") or sources.locate(item.id)[0] is not sources.first:
+        link = f"[{label}]({uri_of(item.metadata['kind'], item.id)})"
+    elif re.search(r"[\[\]|#^]", item.id):
+        link = f"[{label}](/{quote(item.id)})"
+    else:
+        link = f"[[{item.id.removesuffix('.md')}]]"
+    return f"---\nsummarized_by: {summary.method}\n---\n# Summary of {label}\n\n{summary.summary.strip()}\n\nSource: {link}\n"
+
+
+@contextmanager
+def step(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PkbError as error:
+        raise type(error)(f"The step '{name}' failed, so nothing was saved. {error}") from error

@@ -1,0 +1,47 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """No test touches the user's own settings, state or index."""
+    for name in [name for name in os.environ if name.startswith("PKB_") and not name.startswith("PKB_TEST_")]:
+        monkeypatch.delenv(name)
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("PKB_HOME", str(folder))
+    monkeypatch.setenv("PKB_SEMANTIC", "false")
+    monkeypatch.setenv("PKB_DEBUG", "1")
+    return folder
+
+
+@pytest.fixture
+def vault(tmp_path):
+    (tmp_path / "vault").mkdir()
+    return tmp_path / "vault"
+
+
+@pytest.fixture
+def example(tmp_path):
+    """A scratch copy of the example vault."""
+    return shutil.copytree(Path(__file__).parents[1] / "examples" / "vault", tmp_path / "example")
+
+
+@pytest.fixture
+def data():
+    """Real files, which are not part of the project."""
+    if not os.environ.get("PKB_TEST_DATA"):
+        pytest.skip("PKB_TEST_DATA does not name a folder of real files")
+    return Path(os.environ["PKB_TEST_DATA"])
+
+
+@pytest.fixture(params=["auto", "legacy"], ids=["2026-07-28", "handshake"])
+def era(request):
+    return request.param
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
