@@ -57,7 +57,7 @@ def words_of(text: str) -> list[str]:
         text = _POSSESSIVE.sub("", text)
     if text.isascii():
         return [word[:_LONGEST_TERM] for word in _ASCII_WORD.findall(text)]
-    words = []
+    words: list[str] = []
     for run in _word_pattern().findall(text):
         if _IS_UNSPACED(run) and len(run) > 1:
             words += map(str.__add__, run, run[1:])

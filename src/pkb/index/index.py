@@ -101,7 +101,7 @@ class Index:
         """The fields of `Derived`. Ask before reading, so that an answer never looks more complete than it is."""
         generation = self.generation
         with generation.catalog.snapshot():
-            scans = dict(generation.catalog.run("SELECT source, problem FROM scans"))
+            scans: dict[str, str | None] = dict(generation.catalog.run("SELECT source, problem FROM scans"))
             queued = generation.catalog.run(
                 "SELECT source, count(*) FROM files WHERE queue IS NOT NULL GROUP BY queue, source"
             )

@@ -62,7 +62,8 @@ class Upkeep:
             try:
                 paths = source.changed_just_now()
             except (Unavailable, ConfigError) as error:
-                return self.current().sync.failed(source, error)
+                self.current().sync.failed(source, error)
+                return
             if self.current().catalog.run("SELECT 1 FROM scans WHERE source = ? AND problem NOT NULL", [source.name]):
                 paths = {""}
             if paths:
@@ -76,7 +77,8 @@ class Upkeep:
 
     def is_waiting(self, queue: Queue, source: Source | None = None) -> bool:
         """Files of a source that is away do not count."""
-        sql = "SELECT 1 FROM files WHERE queue = ? AND source = ?2 AND ?2 NOT IN (SELECT source FROM scans WHERE problem NOT NULL) LIMIT 1"
+        away = "SELECT source FROM scans WHERE problem NOT NULL"
+        sql = f"SELECT 1 FROM files WHERE queue = ? AND source = ?2 AND ?2 NOT IN ({away}) LIMIT 1"
         catalog = self.current().catalog
         return any(catalog.run(sql, [queue, one.name]) for one in ([source] if source else self._sources))
 

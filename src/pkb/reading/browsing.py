@@ -15,6 +15,7 @@ _PAGE = 100
 _MOST_COUNTED = 100
 INSIDE = "source = ?1 AND (path >= ?2 AND path < ?3 OR path = ?4 AND span != '')"
 """Takes what `inside` gives."""
+_NO_ATTACHMENT = "(kind = 'message' OR message_id IS NULL)"
 _REST = "substr(path, length(?2) + 1)"
 
 
@@ -25,7 +26,7 @@ def browse(index: Index, folder: str, cursor: str | None) -> Listing:
         folders = _folders(index, source, path)
         shown = folders[start : start + _PAGE]
         room, skipped = _PAGE - len(shown), max(0, start - len(folders))
-        direct = f"{INSIDE} AND (path = ?4 OR NOT instr({_REST}, '/') AND span = '') AND (kind = 'message' OR message_id IS NULL)"
+        direct = f"{INSIDE} AND (path = ?4 OR NOT instr({_REST}, '/') AND span = '') AND {_NO_ATTACHMENT}"
         order = "ORDER BY kind = 'message', iif(kind = 'message', -moment, lower(path))"
         items = catalog.items(f"{direct} {order} LIMIT ?5 OFFSET ?6", *where, room + 1, skipped)
         tags, properties = _in_use(index, where if folder.strip("/") else None) if not cursor else ([], [])
@@ -69,7 +70,7 @@ def _has_items(index: Index, source: Source, folder: str) -> bool:
 
 def _folders(index: Index, source: Source, folder: str) -> list[Folder]:
     sql = (
-        f"SELECT ?2 || iif(instr({_REST}, '/'), substr({_REST}, 1, instr({_REST}, '/') - 1), {_REST}) AS child, count(*)"
+        f"SELECT ?2 || substr({_REST}, 1, instr({_REST} || '/', '/') - 1) AS child, count(*)"
         f" FROM items WHERE source = ?1 AND path >= ?2 AND path < ?3 AND (instr({_REST}, '/') OR span != '')"
         " GROUP BY child ORDER BY lower(child)"
     )

@@ -1,5 +1,7 @@
 """Search results."""
 
+from typing import Any
+
 from pkb.index.catalog import Stored
 from pkb.index.index import Index
 from pkb.index.query import parse_query
@@ -30,5 +32,5 @@ def as_item(item: Stored) -> Item:
     return Item(**_fields(item))
 
 
-def _fields(item: Stored) -> dict[str, str]:
+def _fields(item: Stored) -> dict[str, Any]:
     return {"id": item.id, "title": item.title[:_LONGEST_TITLE], "kind": item.kind, "date": item.date}

@@ -21,7 +21,7 @@ def status(index: Index, id: str | None) -> Status:
         when = dated(synced)[0] if synced else None
         sources.append(SourceStatus(name=source.name, location=source.location, available=not problem, synced=when))
     indexed, problems = _about(index, id) if id else (None, all_problems(index))
-    counts = dict(catalog.run("SELECT kind, count(DISTINCT id) FROM items GROUP BY kind"))
+    counts: dict[str, int] = dict(catalog.run("SELECT kind, count(DISTINCT id) FROM items GROUP BY kind"))
     return Status(
         counts={kind: counts.get(kind, 0) for kind in get_args(Kind)},
         sources=sources,

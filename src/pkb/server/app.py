@@ -11,11 +11,12 @@ from pkb import __version__
 from pkb.errors import ConfigError
 from pkb.operations import Operation
 from pkb.server.asking import request_state_security
+from pkb.server.code_tools import add_code_mode
 from pkb.server.prompts import add_prompts
 from pkb.server.resources import add_resources
 from pkb.server.service import Service
 from pkb.server.subscriptions import Subscriptions
-from pkb.server.toolbox import Server
+from pkb.server.toolbox import Server as Server
 from pkb.server.tools import add_tools
 
 ToolSet = Literal["all", "minimal", "code"]
@@ -25,8 +26,8 @@ _TOOL_SETS = {
 }
 # Each line is given only where the tool that it begins with is offered.
 _ADVICE = {
-    "search": "`search` first, in plain words, for any question about the user's own life or work. Then `fetch` the best"
-    " hits, by `section` or `page` where they are long, and cite their ids.",
+    "search": "`search` first, in plain words, for any question about the user's own life or work. Then `fetch` the"
+    " best hits, by `section` or `page` where they are long, and cite their ids.",
     "get_message": "`get_message` reads a whole mail thread; `fetch` reads one message or attachment.",
     "find_documents": "`find_documents` lists documents by date range, folder or file name. Use it for date ranges.",
     "browse": "`browse` shows folders, tags and properties: look before you file a note. `links` shows backlinks.",
@@ -78,6 +79,7 @@ def build_server(service: Service, tools: ToolSet = "all") -> Server:
         log_level=None,
     )
     add_tools(server, service)
+    add_code_mode(server, service)
     add_resources(server, service)
     add_prompts(server, service)
     subscriptions.serve(server)

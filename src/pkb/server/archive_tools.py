@@ -1,4 +1,4 @@
-"""The archive's tools that talk to the client while they run: progress, links, and a question before a large download."""
+"""The archive's tools that talk to the client: progress, links, and a question before a large download."""
 
 import hashlib
 from typing import Annotated, Any

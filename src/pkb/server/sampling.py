@@ -50,9 +50,10 @@ class SummaryTools:
         if can_sample(ctx):
             item, _ = await service.run(lambda: service.kb.plan_summary(id, overwrite))
             with step("summarize"):
-                summary = await self._sampled(item, ctx)
-            if isinstance(summary, InputRequiredResult):
-                return summary
+                sampled = await self._sampled(item, ctx)
+            if isinstance(sampled, InputRequiredResult):
+                return sampled
+            summary = sampled
         return await service.run(lambda: service.kb.summarize_and_save(id, overwrite, summary=summary))
 
     async def _sampled(self, item: Fetched, ctx: Context[Any, Any]) -> Summary | InputRequiredResult:

@@ -32,7 +32,8 @@ def summary_note(sources: Sources, item: Fetched, summary: Summary) -> str:
         link = f"[{label}](/{quote(item.id)})"
     else:
         link = f"[[{item.id.removesuffix('.md')}]]"
-    return f"---\nsummarized_by: {summary.method}\n---\n# Summary of {label}\n\n{summary.summary.strip()}\n\nSource: {link}\n"
+    properties = f"---\nsummarized_by: {summary.method}\n---\n"
+    return f"{properties}# Summary of {label}\n\n{summary.summary.strip()}\n\nSource: {link}\n"
 
 
 @contextmanager
