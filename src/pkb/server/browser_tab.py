@@ -9,6 +9,8 @@ from collections.abc import Callable
 
 import uvicorn
 from mcp import Client
+from mcp.client import advertise
+from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 from mcp.shared.exceptions import MCPError
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -28,7 +30,8 @@ async def serve_tab(service: Service, listener: socket.socket, token: str, annou
     # Connections inherit this. Without it, each answer waits 40 ms between its head and its body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     await service.run(lambda: service.kb)  # Bad settings are told in the terminal, before a tab opens.
-    async with Client(build_server(service), validate_tool_results=False) as client:
+    shows_apps = advertise(EXTENSION_ID, {"mimeTypes": [APP_MIME_TYPE]})
+    async with Client(build_server(service), extensions=[shows_apps], validate_tool_results=False) as client:
         config = uvicorn.Config(_app(client, token), lifespan="off", ws="none", log_config=None, access_log=False)
         threading.Thread(target=announce, daemon=True).start()  # Opening some browsers blocks until they close.
         await uvicorn.Server(config).serve([listener])

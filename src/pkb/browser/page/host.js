@@ -105,5 +105,7 @@ export async function call(name, args = {}) {
   const result = await host.callTool(name, JSON.parse(JSON.stringify(args)));
   const text = result.content?.find((block) => block.type === "text")?.text;
   if (result.isError) throw new Error(text?.replace(/^Error executing tool \w+: /, "") ?? `${name} failed.`);
-  return result.structuredContent ?? JSON.parse(text);
+  const answer = result.structuredContent ?? JSON.parse(text);
+  if (answer.indexing) dispatchEvent(new Event("incomplete"));
+  return answer;
 }

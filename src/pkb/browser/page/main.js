@@ -47,13 +47,11 @@ byId("expand").onclick = attempt(async () => {
 events.addEventListener("route", ({ detail }) => {
   for (const button of viewButtons) button.setAttribute("aria-current", button.dataset.view === detail.view);
 });
-for (const name of ["changed", "indexed"]) {
-  events.addEventListener(name, () => {
-    reloadTree();
-    refreshResults();
-    if (route.view === "overview" || route.view === "status") visit(route);
-  });
-}
+events.addEventListener("changed", () => {
+  reloadTree();
+  refreshResults();
+  if (route.view === "overview" || route.view === "status") visit(route);
+});
 
 addEventListener("keydown", (event) => {
   const typing = event.target.matches?.("input, select");

@@ -4,15 +4,16 @@ import { byId, empty, h, icon, notice, put, section } from "./dom.js";
 import { describeChange } from "./history.js";
 import { call } from "./host.js";
 import { announce, go, openItem, views } from "./router.js";
-import { offerTags, setSearch, tagChip } from "./search.js";
+import { setSearch, tagChip } from "./search.js";
 import { KINDS, counted, folderOf, moment, shortDay } from "./wording.js";
 
 const POLL_MILLISECONDS = 1500;
 const TAGS_IN_OVERVIEW = 16;
+let watching = false;
+let sawIncomplete = false;
 
 views.overview = async () => {
   const overview = await call("open_browser");
-  offerTags(overview.tags);
   const tiles = Object.entries(KINDS).map(([kind, name]) =>
     h(
       "button.tile",
@@ -33,6 +34,7 @@ views.overview = async () => {
     "div.page",
     {},
     h("h1", {}, "Overview"),
+    notice(overview.notice),
     progress(overview.indexing),
     h("div.tiles", {}, tiles),
     items.length > 0 ? section("Newest", items) : !overview.indexing && nothing,
@@ -82,16 +84,31 @@ function progressParts({ done, total }) {
 }
 
 /** Keeps the sidebar's sign of health current. It asks again only while the index is being built. */
-export async function watchIndex(wasIndexing = false) {
-  const status = await call("status").catch(() => null);
+export async function watchIndex() {
+  if (watching) return;
+  watching = true;
+  while (true) {
+    const status = await call("status").catch(() => null);
+    showHealth(status);
+    if (!status?.indexing) break;
+    await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
+  }
+  watching = false;
+  if (sawIncomplete) announce("changed");
+  sawIncomplete = false;
+}
+
+function showHealth(status) {
   const { indexing, sources = [], problems = [], more_problems = 0 } = status ?? {};
   const faults = problems.length + more_problems + sources.filter((source) => !source.available).length;
   const percent = indexing && `${Math.floor((100 * indexing.done) / (indexing.total || 1))}%`;
   const label = percent ?? (faults ? counted(faults, "problem") : "Index");
   put(byId("health"), h("i.dot", { "data-state": indexing ? "busy" : faults || !status ? "faults" : "well" }), label);
   byId("health").setAttribute("aria-label", indexing ? `Indexing, ${percent}` : label);
-  if (indexing) {
-    for (const bar of document.querySelectorAll(".indexing")) put(bar, progressParts(indexing));
-    setTimeout(watchIndex, POLL_MILLISECONDS, true);
-  } else if (wasIndexing) announce("indexed");
+  if (indexing) for (const bar of document.querySelectorAll(".indexing")) put(bar, progressParts(indexing));
 }
+
+addEventListener("incomplete", () => {
+  sawIncomplete = true;
+  watchIndex();
+});

@@ -3,7 +3,8 @@
 import { byId, empty, h, icon, put } from "./dom.js";
 import { call } from "./host.js";
 import { events, go, route } from "./router.js";
-import { isMail, nameOf } from "./wording.js";
+import { offerTags } from "./search.js";
+import { nameOf } from "./wording.js";
 
 const ROW_HEIGHT = 28;
 const ROWS_BEYOND_SIGHT = 12;
@@ -25,6 +26,7 @@ async function loadMore(folder) {
   folder.loading = true;
   try {
     const listing = await call("browse", { folder: folder.path, cursor: folder.cursor });
+    if (!folder.path) offerTags(listing.tags);
     const known = new Set(folder.folders.map(({ path }) => path));
     folder.folders.push(...listing.folders.filter(({ path }) => !known.has(path)));
     folder.items.push(...listing.items);
@@ -42,7 +44,7 @@ function* rowsOf(folder, level) {
     yield { level, path, count, label: nameOf(path) };
     if (expanded.has(path)) yield* rowsOf(folderAt(path), level + 1);
   }
-  for (const item of folder.items) yield { level, item, label: isMail(item.id) ? item.title : nameOf(item.id) };
+  for (const item of folder.items) yield { level, item, label: item.kind === "message" ? item.title : nameOf(item.id) };
   if (!folder.complete) yield { level, rest: folder, label: folder.error ? `Try again: ${folder.error}` : "Loading…" };
 }
 

@@ -1,0 +1,98 @@
+"""How quickly the browser's page answers on a large base: `python bench/browser.py FOLDER`, such as win32-docs.
+
+It indexes FOLDER into PKB_HOME, or into a scratch folder, and drives `pkb ui` in headless Chromium.
+"""
+
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from playwright.sync_api import Page
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+import hosts
+
+QUERIES = 30
+KEYSTROKE_MS = 120
+FRAME_MS = 1000 / 60
+
+# From the last key to the end of the first frame that shows the results for the whole text.
+WATCH_RESULTS = """() => {
+  const [input, results] = ["query", "results"].map((id) => document.getElementById(id));
+  let pressed;
+  input.addEventListener("keydown", (event) => (pressed = event.timeStamp));
+  window.painted = new Map();
+  new MutationObserver(() => {
+    const [text, since] = [input.value, pressed];
+    if (results.dataset.query?.startsWith(text))
+      requestAnimationFrame(() => setTimeout(() => painted.set(text, performance.now() - since)));
+  }).observe(results, { attributeFilter: ["data-query"] });
+}"""
+
+# 100 pixels a frame is a hard flick. The folder loads while it scrolls.
+SCROLL = """async (rows) => {
+  const [tree, frames] = [document.getElementById("tree"), []];
+  const deadline = performance.now() + 120_000;
+  for (let last = await new Promise(requestAnimationFrame); tree.scrollTop < rows * 28 && last < deadline; ) {
+    tree.scrollTop += 100;
+    frames.push(-last + (last = await new Promise(requestAnimationFrame)));
+  }
+  return { frames, rows: Math.round(tree.scrollTop / 28) };
+}"""
+
+
+def typing(page: Page, notes: list[Path]) -> None:
+    names = [" ".join(re.findall(r"[a-z]{3,}", note.stem.lower())[:3]) for note in notes]
+    queries = random.Random(7).sample(sorted({name for name in names if name}), QUERIES)
+    page.evaluate(WATCH_RESULTS)
+    delays = []
+    for query in queries:
+        page.fill("#query", "")
+        page.locator("#query").press_sequentially(query, delay=KEYSTROKE_MS)
+        page.wait_for_function("(query) => painted.has(query)", arg=query)
+        delays.append(page.evaluate("(query) => painted.get(query)", query))
+    print(f"Last keystroke to painted results: {spread(delays)} (target: 100 ms)")
+
+
+def scrolling(page: Page, folder: Path, entries: int) -> None:
+    page.fill("#query", "")
+    for depth, name in enumerate(folder.parts, 1):
+        row = page.locator(f"[aria-level='{depth}'][aria-expanded]").filter(has=page.get_by_text(name, exact=True))
+        page.wait_for_selector(f"[aria-level='{depth}']:not(.rest)")
+        while not row.count():
+            page.evaluate(
+                "() => (document.getElementById('tree').scrollTop += 400, new Promise(requestAnimationFrame))"
+            )
+        row.click()
+    frames, rows = page.evaluate(SCROLL, max(entries - 30, 1)).values()
+    late = sum(frame > 1.5 * FRAME_MS for frame in frames)
+    print(f"Frames while scrolling {rows:,} rows of {folder}: {spread(frames)} (target: {FRAME_MS:.0f} ms)")
+    print(f"Late frames: {late} of {len(frames):,}")
+
+
+def spread(milliseconds: list[float]) -> str:
+    p95 = statistics.quantiles(milliseconds, n=20, method="inclusive")[-1]
+    return f"median {statistics.median(milliseconds):.0f} ms, p95 {p95:.0f} ms, worst {max(milliseconds):.0f} ms"
+
+
+def main(base: Path, home: Path) -> None:
+    subprocess.run([*hosts.PKB, "sync", "--folder", base], env=hosts.settings_in(home), check=True)
+    notes = sorted(base.rglob("*.md"))
+    [(largest, entries)] = Counter(note.parent.relative_to(base) for note in notes).most_common(1)
+    with hosts.tab(base, home, "--read-only") as tab, hosts.chromium() as browser:
+        tab.show(page := browser.new_page(viewport={"width": 1200, "height": 800}))
+        page.wait_for_selector(".dot:not([data-state=busy])", timeout=120_000)
+        print(f"{len(notes):,} notes, search by meaning off")
+        typing(page, notes)
+        scrolling(page, largest, entries)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]).resolve(), Path(os.environ.get("PKB_HOME", scratch)))
