@@ -240,6 +240,14 @@ class KnowledgeBase:
         """Like `fetch`, but never cut."""
         return self._reader.whole(self._draft, id)
 
+    def link_resolver(self, id: str) -> Callable[[str, str], str | None]:
+        """From the target and style of a link in this item to the id that it leads to."""
+        return self._reader.link_resolver(id)
+
+    def file_bytes(self, id: str, most: int) -> bytes:
+        """A file as it is, such as a picture. One of more than `most` bytes is refused."""
+        return self._reader.file_bytes(id, most)
+
     def matches(self, query: str) -> list[model.Item]:
         """Every item that `search` would find on any page, without snippets."""
         return self._reader.matches(query)

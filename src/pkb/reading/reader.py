@@ -8,7 +8,7 @@ from pkb import model
 from pkb.changes.draft import Draft
 from pkb.errors import InvalidInput
 from pkb.index.index import Index
-from pkb.reading import archive, browsing, completing, downloads, fetching, links, searching, status, threads
+from pkb.reading import archive, browsing, completing, downloads, fetching, linked, links, searching, status, threads
 from pkb.reading.naming import resolve
 
 P = ParamSpec("P")
@@ -57,6 +57,14 @@ class Reader:
         if target.is_mail:
             return model.Links(id=target.id)
         return links.links_of(self.index, draft, target.source, target.path, cursor)
+
+    @_fresh
+    def link_resolver(self, id: str) -> Callable[[str, str], str | None]:
+        return linked.link_resolver(self.index, id)
+
+    @_fresh
+    def file_bytes(self, id: str, most: int) -> bytes:
+        return linked.file_bytes(self.index, id, most)
 
     @_fresh
     def find_documents(

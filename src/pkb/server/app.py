@@ -4,6 +4,7 @@ from base64 import b64encode
 from contextlib import suppress
 from typing import Literal
 
+from mcp.server.apps import Apps
 from mcp.server.caching import CacheHint
 from mcp_types import Icon
 
@@ -12,6 +13,7 @@ from pkb.errors import ConfigError
 from pkb.operations import Operation
 from pkb.server.asking import request_state_security
 from pkb.server.code_tools import add_code_mode
+from pkb.server.browser_tools import add_browser
 from pkb.server.prompts import add_prompts
 from pkb.server.resources import add_resources
 from pkb.server.service import Service
@@ -69,10 +71,12 @@ def build_server(service: Service, tools: ToolSet = "all") -> Server:
             Icon(src=f"data:image/svg+xml;base64,{b64encode(_ICON).decode()}", mime_type="image/svg+xml", sizes=["any"])
         ],
         cache_hints={
-            **dict.fromkeys(("tools/list", "prompts/list", "resources/list", "resources/templates/list"), _CATALOGUE),
+            **dict.fromkeys(("prompts/list", "resources/list", "resources/templates/list"), _CATALOGUE),
+            "tools/list": CacheHint(ttl_ms=3_600_000, scope="private"),  # It differs for clients with Apps.
             "server/discover": _CATALOGUE,
             "resources/read": CacheHint(ttl_ms=1000, scope="private"),
         },
+        extensions=[Apps()],
         lifespan=service.lifespan,
         subscriptions=subscriptions.bus,
         request_state_security=request_state_security(service),
@@ -80,6 +84,7 @@ def build_server(service: Service, tools: ToolSet = "all") -> Server:
     )
     add_tools(server, service)
     add_code_mode(server, service)
+    add_browser(server, service)
     add_resources(server, service)
     add_prompts(server, service)
     subscriptions.serve(server)
