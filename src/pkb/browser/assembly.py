@@ -1,7 +1,6 @@
 """Joins the files in `page/` into one document that needs no network and no build step."""
 
 import re
-from functools import cache
 from importlib.resources import files
 
 from pkb import __version__
@@ -10,13 +9,11 @@ _IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
 _STYLES = ("theme.css", "sidebar.css", "views.css", "prose.css")
 
 
-@cache
 def page_html() -> str:
     shell = _read("index.html").replace("{{version}}", __version__)
     return shell.replace("/* styles */", "".join(map(_read, _STYLES))).replace("/* script */", page_script())
 
 
-@cache
 def page_script() -> str:
     """The modules, each after those that it imports. They share one scope, so top-level names must differ."""
     modules: dict[str, str] = {}
