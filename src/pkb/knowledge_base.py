@@ -39,7 +39,9 @@ class KnowledgeBase:
         self.read_only = read_only
         self.functions: dict[str, Callable[..., Any]] = {}
         self._index = Index(config)
-        self.state = open_database(config.state)
+        # Replicas that share their notes in a database share their state there too.
+        beside_notes = None if config.state else getattr(self._index.sources.first, "database", None)
+        self.state = beside_notes or open_database(config.state)
         self._editor = Editor(self._index, self.state, config, read_only)
         self._reader = Reader(self._index)
         self._draft: Draft | None = None
