@@ -1,0 +1,1 @@
+"""Search by meaning. Only `meaning`, `store` and `backlog` may be imported at once: the others load numpy."""
