@@ -5,11 +5,7 @@ sections = []
 for note in await matches("task:todo"):
     if note["id"] == "Open tasks.md":
         continue
-    page = await fetch(note["id"])
-    text = page["text"]
-    while "next_cursor" in page:
-        page = await fetch(note["id"], cursor=page["next_cursor"])
-        text += page["text"]
+    text = (await fetch(note["id"]))["text"]
     tasks = re.findall(r"^\s*[-*+] \[ \] (.+)", text, re.MULTILINE)
     sections.append(f"## [[{note['id'].removesuffix('.md')}]]\n" + "".join(f"- {task}\n" for task in tasks))
 

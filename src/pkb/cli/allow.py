@@ -11,15 +11,21 @@ from pkb.config import Config
 from pkb.errors import InvalidInput, NotFound
 
 # The options after the program are the program's, `--help` and `--version` too.
-app = App(name="allow", help_flags=[], version_flags=[], end_of_options_delimiter="")
+app = App(
+    name="allow",
+    usage="Usage: pkb allow [--remove] [PROGRAM [ARG ...]]",
+    help_flags=[],
+    version_flags=[],
+    end_of_options_delimiter="",
+)
 
 
 @app.default
-def allow(*words: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
+def allow(*words: Annotated[str, Parameter(allow_leading_hyphen=True, show=False)]) -> None:
     """Let scripts run a program without asking, or list the rules.
 
     ```
-    pkb allow git log --oneline         these words, then any arguments but options
+    pkb allow git log --oneline         then any arguments but options
     pkb allow jq '*'                    a final * frees options too
     pkb allow --upstream SERVER TOOL    a tool of an upstream server
     pkb allow --remove git log          also before --upstream

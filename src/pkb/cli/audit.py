@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+from pkb.cli.options import AsJson
 from pkb.code.audit import Audit
 from pkb.config import Config
 from pkb.state.opening import open_database
@@ -14,13 +15,12 @@ from pkb.state.opening import open_database
 def audit(
     *,
     limit: Annotated[int, Parameter(validator=validators.Number(gt=0, lt=10**9))] = 100,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show each program that a script ran, and each question and answer, oldest first.
 
     Args:
         limit: How many of the latest entries.
-        as_json: Print a JSON list.
     """
     with closing(open_database(Config.load().state)) as state:
         entries = Audit(state).latest(limit)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from pkb.cli.options import Folders, open_base
+from pkb.cli.options import AsJson, Folders, harmless, open_base, print_json
 from pkb.code.calls import Answer, Call
 from pkb.errors import InvalidInput
 
@@ -23,7 +23,7 @@ def run(
     *,
     dry_run: bool = False,
     read_only: bool = False,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    as_json: AsJson = False,
     folder: Folders = (),
 ) -> None:
     """Run a Python script in the sandbox, as `execute_code` does: `pkb run retag.py --dry-run`.
@@ -32,7 +32,6 @@ def run(
         script: Its file, or - for standard input.
         dry_run: Print the diff. Change nothing and run no program.
         read_only: Refuse every edit.
-        as_json: Print the whole outcome as one JSON object.
     """
     from pkb.code.scripts import Scripts
 
@@ -43,13 +42,13 @@ def run(
     with open_base(folder, read_only=read_only) as kb, Scripts(kb) as scripts:
         outcome = scripts.run(code, dry_run=dry_run, ask=_ask if sys.stdin.isatty() else None)
     if as_json:
-        print(json.dumps(outcome.as_json(), ensure_ascii=False))
+        print_json(outcome)
         return
-    print(outcome.stdout + (outcome.diff or ""), end="")
+    print(harmless(outcome.stdout + (outcome.diff or "")), end="")
     if isinstance(outcome.result, str):
-        print(outcome.result)
+        print(harmless(outcome.result))
     elif outcome.result is not None:
-        print(json.dumps(outcome.result, ensure_ascii=False, indent=2))
+        print(harmless(json.dumps(outcome.result, ensure_ascii=False, indent=2)))
     for change in outcome.changes:
         print(f"Saved. To revert: pkb undo {change}", file=sys.stderr)
     if outcome.notice:

@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, Self
 
+from pydantic import Field
+
 from pkb.code.rules import Rule
 from pkb.errors import Forbidden, InvalidInput
 from pkb.model import Result
@@ -16,8 +18,8 @@ Answer = Literal["allow", "allow_session", "deny", "cancel", "malformed", "canno
 class Grants(Result):
     """What `allow_session` has allowed."""
 
-    rules: set[Rule] = set()
-    tools: set[tuple[str, str]] = set()
+    rules: set[Rule] = Field(default_factory=set)
+    tools: set[tuple[str, str]] = Field(default_factory=set)
 
 
 class ProgramCall(Result):

@@ -44,9 +44,9 @@ class UpstreamTool:
     def name(self) -> str:
         return identifier(f"{self.server}_{self.tool}")
 
-    def is_allowed(self, settings: Upstream) -> bool:
+    def is_allowed(self, settings: Upstream | None) -> bool:
         """A tool that only reads can still carry notes away in its arguments, unless its world is closed."""
-        if any(fnmatchcase(self.tool, pattern) for pattern in settings.ask):
+        if settings is None or any(fnmatchcase(self.tool, pattern) for pattern in settings.ask):
             return False
         return any(fnmatchcase(self.tool, pattern) for pattern in settings.allow) or (
             self.read_only and self.closed_world

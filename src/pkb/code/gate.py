@@ -1,10 +1,10 @@
-"""Decides whether a call may leave the knowledge base, records that, and makes the call."""
+"""Decides whether a script's call may leave the knowledge base, records that, and makes the call."""
 
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -19,36 +19,36 @@ from pkb.code.programs import run_program
 from pkb.code.progress import Progress
 from pkb.code.rules import Rule
 from pkb.code.values import whole
+from pkb.config import Config
 from pkb.errors import Forbidden
 from pkb.knowledge_base import KnowledgeBase
 from pkb.principal import current_principal
 
 log = logging.getLogger(__name__)
-CANNOT_ASK = (
-    "elicitation: a script's call that needed approval was refused. `pkb audit` shows it; `pkb allow` allows it."
-)
+CANNOT_ASK = "elicitation: a script's call was refused for want of approval. See `pkb audit`, then run `pkb allow`."
 
 
 @dataclass
 class Gate:
     kb: KnowledgeBase
     namespace: Namespace
-    rules: Callable[[], Sequence[str]]
+    progress: Progress
+    read_settings: Callable[[], Config]
     lacks: set[str]
 
-    def program(self, args: Sequence[Any], kwargs: dict[str, Any], progress: Progress) -> tuple[Call, bool]:
+    def program(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Call, bool]:
         """The call, and whether it may run without asking."""
         call = ProgramCall.of(args, kwargs)
-        if progress.dry_run:
-            raise Forbidden(f"A dry run runs no program, so it ends at `{brief(call)}`.")
-        ruled = any(rule.covers(call.words) for rule in [Rule.parse(text) for text in self.rules()])
-        return call, ruled or call.is_granted(progress.grants)
+        if self.progress.dry_run:
+            raise Forbidden(f"A dry run runs no program, so it did not run `{brief(call)}`.")
+        rules = [Rule.parse(text) for text in self._settings.code.allow]
+        return call, any(rule.covers(call.words) for rule in rules) or call.is_granted(self.progress.grants)
 
-    def tool(self, name: str, args: Sequence[Any], kwargs: dict[str, Any], progress: Progress) -> tuple[Call, bool]:
+    def tool(self, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Call, bool]:
         tool = self.namespace.tool(name)
         call = ToolCall(server=tool.server, tool=tool.tool, arguments=whole(tool.bind(args, kwargs)))
-        allowed = tool.is_allowed(self.kb.config.upstream[tool.server]) or call.is_granted(progress.grants)
-        if progress.dry_run and not (allowed and tool.read_only):
+        allowed = tool.is_allowed(self._settings.upstream.get(tool.server)) or call.is_granted(self.progress.grants)
+        if self.progress.dry_run and not (allowed and tool.read_only):
             raise Forbidden(f"A dry run calls only tools that are allowed and marked read-only, which {name} is not.")
         return call, allowed
 
@@ -56,21 +56,21 @@ class Gate:
         if (
             isinstance(call, ProgramCall)
             and current_principal.get().remote
-            and not self.kb.config.code.remote_approvals
+            and not self._settings.code.remote_approvals
         ):
             self.record("refused", f"{call} (a remote user cannot approve a program)")
             raise Forbidden(
                 f"Did not run `{brief(call)}`: no rule allows it, and a remote user cannot approve a program unless "
-                f"`code.remote_approvals` is set. On the server: {call.remedy()}"
+                f"`code.remote_approvals` is set. {call.remedy()}"
             )
 
-    def decide(self, call: Call, answer: Answer, progress: Progress) -> None:
+    def decide(self, call: Call, answer: Answer) -> None:
         """Raises unless the answer lets the call run."""
         if answer in ("allow", "allow_session"):
             self.check_approver(call)
         self.record(answer, str(call))
         if answer == "allow_session":
-            call.grant(progress.grants)
+            call.grant(self.progress.grants)
         elif answer != "allow":
             error = refusal(call, answer)
             if answer == "cannot_ask":
@@ -81,12 +81,16 @@ class Gate:
     def job(self, call: Call) -> Job:
         if isinstance(call, ToolCall):
             return partial(self.namespace.server(call.server).call, call.tool, call.arguments)
-        # Recorded first: a program does not run if it cannot be recorded.
+        # Recorded first: a program that cannot be recorded does not run.
         self.record("run", str(call))
         return partial(self._run, call)
 
     def record(self, event: str, details: str) -> None:
         Audit(self.kb.state).record(event, details)
+
+    @cached_property
+    def _settings(self) -> Config:
+        return self.read_settings()
 
     async def _run(self, call: ProgramCall) -> dict[str, Any]:
         ending = "cancelled"

@@ -14,6 +14,7 @@ from pydantic import PydanticUserError, TypeAdapter
 from pkb.code.capabilities import UpstreamTool, capability, identifier, ranked
 from pkb.code.programs import Exited
 from pkb.code.results import Capability, Found, Schemas
+from pkb.config import Config
 from pkb.errors import NotFound, PkbError
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Changed, Item
@@ -30,8 +31,11 @@ MOST_FOUND = 25
 class Namespace:
     """Where names collide, pkb's own come first, then registered functions, then upstream tools."""
 
-    def __init__(self, kb: KnowledgeBase, loop: Callable[[], BlockingPortal]) -> None:
+    def __init__(
+        self, kb: KnowledgeBase, read_settings: Callable[[], Config], loop: Callable[[], BlockingPortal]
+    ) -> None:
         self._kb = kb
+        self._read_settings = read_settings
         self._loop = loop
         self._servers: dict[str, UpstreamServer] = {}
 
@@ -67,7 +71,8 @@ class Namespace:
         tools, failures = self._list([self.server(name) for name in self._kb.config.upstream])
         usable = (name for name, each in OPERATIONS.items() if each.effect == "reads" or not self._kb.read_only)
         local = [self._describe(name) for name in dict.fromkeys([*usable, *OWN, *self._kb.functions])]
-        found = ranked([*local, *(self._of_tool(tool) for tool in tools if not self._is_local(tool.name))], query)
+        settings = self._read_settings()
+        found = ranked([*local, *(_of_tool(tool, settings) for tool in tools if not self._is_local(tool.name))], query)
         notices = [str(failure) for failure in failures]
         if limit and len(found) > limit:
             rest = ", ".join(each.name for each in found[limit : limit + 300])
@@ -106,11 +111,12 @@ class Namespace:
             return _own()[name]
         if name in self._kb.functions:
             return _of_function(name, self._kb.functions[name])
-        return self._of_tool(self.tool(name))
+        return _of_tool(self.tool(name), self._read_settings())
 
-    def _of_tool(self, tool: UpstreamTool) -> Capability:
-        asks = "" if tool.is_allowed(self._kb.config.upstream[tool.server]) else "(Asks the user.) "
-        return capability(tool.name, asks + tool.description, tool.arguments, tool.result)
+
+def _of_tool(tool: UpstreamTool, settings: Config) -> Capability:
+    asks = "" if tool.is_allowed(settings.upstream.get(tool.server)) else "(Asks the user.) "
+    return capability(tool.name, asks + tool.description, tool.arguments, tool.result)
 
 
 def _only(tools: list[UpstreamTool]) -> UpstreamTool:
@@ -118,13 +124,13 @@ def _only(tools: list[UpstreamTool]) -> UpstreamTool:
     return next((tool for tool in tools if tool.name == f"{tool.server}_{tool.tool}"), tools[0])
 
 
-@cache
 def _of_operation(operation: Operation) -> Capability:
     arguments, result = operation.arguments.model_json_schema(), operation.result.model_json_schema()
-    return capability(operation.name, operation.description, arguments, result)
+    description = operation.description.replace("A long text comes in parts, with an outline.", "The text comes whole.")
+    return capability(operation.name, description, arguments, result)
 
 
-def _of_function(name: str, function: Callable[..., Any]) -> Capability:
+def _of_function(name: str, function: Any) -> Capability:
     signature = inspect.signature(function)
     arguments: dict[str, Any] = {"type": "object"}
     result = None

@@ -54,7 +54,7 @@ class Run:
         held, self.progress.held = self.progress.held, {}
         for number, call in held.items():
             try:
-                self.gate.decide(call, answers.get(number, "malformed"), self.progress)
+                self.gate.decide(call, answers.get(number, "malformed"))
                 self.background.add(number, partial(self._prepare, call))
             except PkbError as error:
                 self.background.fail(number, error)
@@ -86,16 +86,16 @@ class Run:
                 raise InvalidInput("commit() takes no arguments.")
             return self.staging.commit()
         if name == "cli":
-            call, allowed = self.gate.program(args, kwargs, self.progress)
+            call, allowed = self.gate.program(args, kwargs)
             self._check_nothing_staged()
         else:
-            call, allowed = self.gate.tool(name, args, kwargs, self.progress)
+            call, allowed = self.gate.tool(name, args, kwargs)
         if allowed:
             self.background.add(number, partial(self._prepare, call))
         else:
             self.gate.check_approver(call)
             if not self.can_ask:
-                self.gate.decide(call, "cannot_ask", self.progress)
+                self.gate.decide(call, "cannot_ask")
             self.progress.held[number] = call
         return LATER
 
@@ -146,7 +146,7 @@ class Run:
 
 @cache
 def _validating(function: Callable[..., Any]) -> Callable[..., Any]:
-    return validate_call(function, config=ConfigDict(arbitrary_types_allowed=True))
+    return validate_call(config=ConfigDict(arbitrary_types_allowed=True))(function)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Runs scripts against a knowledge base."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Self
@@ -19,30 +19,30 @@ from pkb.code.results import Outcome
 from pkb.code.run import Run
 from pkb.code.sandbox import Ended, Paused, Sandbox, ScriptError
 from pkb.code.sessions import Sessions
-from pkb.code.staging import Staging
+from pkb.code.staging import Staging, discarded
 from pkb.code.values import Bounded
-from pkb.errors import Forbidden, InvalidInput, PkbError
+from pkb.config import Config
+from pkb.errors import InvalidInput, PkbError
 from pkb.knowledge_base import KnowledgeBase
-from pkb.principal import current_principal
+from pkb.principal import require
 from pkb.state.records import Records
 
 
 class Scripts:
     """Synchronous and thread-safe. Close it before the knowledge base.
 
-    `rules` gives the rules for programs at each call, in place of the base's settings. `lacks` is told when a call is
-    refused because nobody can be asked.
+    `read_settings` gives what is allowed now, in place of the settings that the base was opened with. `lacks` is told
+    when a call is refused because nobody can be asked.
     """
 
     def __init__(
-        self, kb: KnowledgeBase, rules: Callable[[], Sequence[str]] | None = None, lacks: set[str] | None = None
+        self, kb: KnowledgeBase, read_settings: Callable[[], Config] | None = None, lacks: set[str] | None = None
     ) -> None:
         self._kb = kb
         self._sandbox = Sandbox(kb.config.code)
-        self.namespace = Namespace(kb, self._loop)
-        self._gate = Gate(
-            kb, self.namespace, rules or (lambda: kb.config.code.allow), set() if lacks is None else lacks
-        )
+        self._read_settings = read_settings or (lambda: kb.config)
+        self._lacks = set() if lacks is None else lacks
+        self.namespace = Namespace(kb, self._read_settings, self._loop)
         # Servers of different folders share one state, and must not take up each other's scripts.
         self._approvals = Approvals(Records(kb.state, f"script {kb.notes_folder}"))
         self._sessions = Sessions(Records(kb.state, f"session {kb.notes_folder}"), kb.config.code.session_minutes)
@@ -68,7 +68,7 @@ class Scripts:
         self, code: str, session: str | None, dry_run: bool, can_ask: bool, stop: threading.Event | None = None
     ) -> Outcome | Question:
         """Run a script until it ends, or until it only waits for the user. Setting `stop` cancels it."""
-        check_may_run_code()
+        require("code")
         if len(code) > (limit := self._kb.config.limits.body_chars):
             raise InvalidInput(f"The script is over {limit:,} characters, the limit `limits.body_chars`. Split it.")
         opened = self._sessions.open(session) if session else None
@@ -90,7 +90,7 @@ class Scripts:
         self, token: str, answers: dict[int, Answer], can_ask: bool = True, stop: threading.Event | None = None
     ) -> Outcome | Question:
         """Go on with a suspended script. Any later call with this token gets the outcome of the first."""
-        check_may_run_code()
+        require("code")
 
         def go_on(run: Run) -> Paused | Ended:
             run.staging.take_up()
@@ -108,7 +108,7 @@ class Scripts:
         lines += [f"- `{each.signature}`: {each.description}" for each in found.functions]
         lines += ["", found.notice] if found.notice else []
         lines += ["", "## Programs that run without asking", ""]
-        lines += [f"- `{rule}`" for rule in self._gate.rules()] or ["None. `pkb allow PROGRAM` adds one."]
+        lines += [f"- `{rule}`" for rule in self._read_settings().code.allow] or ["None. `pkb allow PROGRAM` adds one."]
         return "\n".join(lines) + "\n"
 
     def close(self) -> None:
@@ -138,7 +138,8 @@ class Scripts:
         self, progress: Progress, can_ask: bool, stop: threading.Event | None, drive: Callable[[Run], Paused | Ended]
     ) -> Outcome | Question:
         stop = stop or threading.Event()
-        run = Run(self._kb, progress, Staging(self._kb, progress), self._gate, Background(self._loop, stop), can_ask)
+        gate = Gate(self._kb, self.namespace, progress, self._read_settings, self._lacks)
+        run = Run(self._kb, progress, Staging(self._kb, progress), gate, Background(self._loop, stop), can_ask)
         self._stops.add(stop)
         try:
             step = drive(run)
@@ -160,7 +161,7 @@ class Scripts:
         run.staging.put_aside()
         with self._kb.state.transaction():
             for call in run.progress.held.values():
-                self._gate.record("asked", str(call))
+                run.gate.record("asked", str(call))
             return self._approvals.suspend(run.progress)
 
     def _finish(self, run: Run, step: Ended) -> Outcome:
@@ -209,19 +210,12 @@ class Scripts:
 
     def _report(self, run: Run, error: PkbError) -> str:
         progress = run.progress
-        lines = [str(error), *progress.aftermath()]
+        lines = [str(error), *progress.aftermath(), *progress.notices]
         if progress.dry_run and run.staging.paths:
             with suppress(PkbError):
                 lines += ["Diff so far:", Bounded(run.staging.diff(), self._kb.config.code.output_chars).value]
         elif run.staging.paths:
-            lines.append(f"The staged edits to {len(run.staging.paths):,} file(s) were discarded.")
-        elif len(lines) == 1:
-            lines.append("Nothing was changed.")
+            lines.append(discarded(run.staging.paths))
         if progress.stdout:
             lines += ["Output so far:", progress.output()]
         return "\n".join(lines)
-
-
-def check_may_run_code() -> None:
-    if "code" not in current_principal.get().scopes:
-        raise Forbidden("Your token lacks the scope `code`. Ask the server's owner for it.")

@@ -9,18 +9,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 import anyio
 from mcp import MCPError
 from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ResourceError
 from mcp_types import ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
-from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import Field, ValidationError
 
 from pkb.code.calls import CHOICES, Answer, Call, Question
 from pkb.code.results import Found, Outcome, Schemas
+from pkb.errors import PkbError
 from pkb.operations import operation
+from pkb.principal import require
+from pkb.server.asking import can_elicit, is_modern
 from pkb.server.service import Service
+from pkb.server.toolbox import Server
 
 if TYPE_CHECKING:
     from pkb.code.scripts import Scripts
-    from pkb.server.app import Server
 
 log = logging.getLogger(__name__)
 SCRIPT_THREADS = 64
@@ -64,8 +67,8 @@ class CodeTools:
     ) -> Outcome | InputRequiredResult:
         """Run a sandboxed Python script for bulk work. The result is its `return` value or last expression.
 
-        Await every call. Each gives a dict like the tool of its name: search(query, limit), fetch(id) ->
-        {text, metadata: {tags, properties}, next_cursor?}, write(title, body, overwrite), edit(id, action, text, find,
+        Await every call. Each gives a dict like the tool of its name: search(query, limit) -> {results}, fetch(id) ->
+        {id, text (whole), metadata: {tags, properties}}, write(title, body, overwrite), edit(id, action, text, find,
         section, key), move(id, to), delete(id), links(id), browse(folder), get_message(message_id), history, undo.
         Also: matches(query) -> every match as [{id, title, kind, date}]; commit(); cli("git", "log") ->
         {stdout, stderr, exit_code}; <server>_<tool>(...) of other MCP servers (see search_capabilities).
@@ -80,7 +83,7 @@ class CodeTools:
         hashlib. No files, network, yield, del, @property, exception subclasses, string, textwrap, heapq, operator or
         difflib.
         """
-        can_ask = _shows_forms(ctx)
+        can_ask = can_elicit(ctx)
         if token := ctx.request_state:
             # Not cancelled with its request: a client that lost the connection will send the answer again.
             answers = {
@@ -90,7 +93,7 @@ class CodeTools:
         else:
             step = await self._step(lambda scripts, stop: scripts.start(code, session, dry_run, can_ask, stop))
         while isinstance(step, Question):
-            if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            if is_modern(ctx):
                 return _input_required(step)
             answers = {}
             for number, call in step.one_by_one(answers):
@@ -99,7 +102,10 @@ class CodeTools:
         return step
 
     async def namespace(self) -> str:
-        return await self._service.run(lambda: self._opened().overview())
+        try:
+            return await self._service.run(lambda: self._opened().overview())
+        except PkbError as error:
+            raise ResourceError(str(error)) from None
 
     async def _step(self, step: Callable[["Scripts", threading.Event], Outcome | Question]) -> Outcome | Question:
         stop = threading.Event()
@@ -111,19 +117,26 @@ class CodeTools:
             stop.set()
 
     def _opened(self) -> "Scripts":
-        from pkb.code.scripts import Scripts, check_may_run_code
+        from pkb.code.scripts import Scripts
 
-        check_may_run_code()
+        require("code")
         with self._opening:
             if not self._scripts:
-                self._scripts = Scripts(self._service.kb, lacks=self._service.lacks)
-                self._service.on_close(self._scripts.close)
+                self._scripts = Scripts(self._service.kb, self._service.stored_config, self._service.lacks)
+                self._service.on_close(self._close)
             return self._scripts
 
+    async def _close(self) -> None:
+        scripts, self._scripts = self._scripts, None
+        if scripts:
+            await self._service.run(scripts.close)
 
-def add_code_mode(server: "Server", service: Service) -> None:
+
+def add_code_mode(server: Server, service: Service) -> None:
     tools = CodeTools(service)
     server.add_tools(tools)
+    if not server.has_tool("execute_code"):
+        return
     server.resource(
         "pkb://namespace",
         name="namespace",
@@ -135,12 +148,6 @@ def add_code_mode(server: "Server", service: Service) -> None:
 
 def _resume(token: str, answers: dict[int, Answer], scripts: "Scripts", stop: threading.Event) -> Outcome | Question:
     return scripts.resume(token, answers, stop=stop)
-
-
-def _shows_forms(ctx: Context) -> bool:
-    elicitation = ctx.client_capabilities and ctx.client_capabilities.elicitation
-    # An empty capability is from before there were modes, and means forms.
-    return bool(elicitation and (elicitation.form is not None or elicitation.url is None))
 
 
 def _input_required(question: Question) -> InputRequiredResult:

@@ -42,6 +42,10 @@ class Service:
         """Bad settings are read again on each call, so mending them needs no restart."""
         return self._config or Config.load(self._folders)
 
+    def stored_config(self) -> Config:
+        """The settings as they are now, so that `pkb allow` needs no restart."""
+        return self._given.config if self._given else Config.load()
+
     @property
     def kb(self) -> KnowledgeBase:
         with self._opening:
