@@ -108,9 +108,9 @@ class Draft:
 
     def write(self, path: str, data: bytes, attributes: dict[str, Any] | None = None) -> None:
         self.store.check_writable(path)
-        before = self.read(path)
-        if data != before:
-            file = self._files.get(path) or Staged(None if before is None else path, None, attributes)
+        before = self._seen[path] if path in self._seen and path not in self else version_of(self.read(path))
+        if content_version(data) != before:
+            file = self._files.get(path) or Staged(before and path, None, attributes)
             self._stage(path, file._replace(data=data))
 
     def delete(self, path: str) -> None:

@@ -113,8 +113,10 @@ class Editor:
         def plan(draft: Draft) -> Undone:
             entry = Past(self._store, self._journal.log, self._id).undoable(change)
             earlier = LinkGraph(self._index.catalog, self._store, draft)
-            ids = [self._id(path) for path in undo(draft, self._journal.log, entry)]
-            broken = LinkGraph(self._index.catalog, self._store, draft).broken_since(earlier)
+            restored = undo(draft, self._journal.log, entry)
+            as_before = {path for path, merged in restored.items() if not merged}
+            broken = LinkGraph(self._index.catalog, self._store, draft).broken_since(earlier, but=as_before)
+            ids = [self._id(path) for path in sorted(restored)]
             listed = ", ".join(map(repr, broken[:10])) + " and others" * (len(broken) > 10)
             return Undone(ids=ids, notice=f"Links in {listed} now lead nowhere." if broken else None)
 
@@ -158,6 +160,8 @@ class Editor:
             return None
         self._check_allowed()
         with self._journal.turn():
+            for path in draft.paths:  # The draft may be older than the guards.
+                self._store.check_writable(path)
             return self._journal.commit(draft, operation)
 
     @property

@@ -38,8 +38,6 @@ class Journal:
         if not (steps := draft.steps()):
             return None
         paths = _paths(steps)
-        for path in paths:
-            self._store.check_writable(path)
         created = sorted(self._store.missing_folders(paths))
         with self._store.transaction():
             with _nothing_changed():

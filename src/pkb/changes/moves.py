@@ -1,7 +1,9 @@
 """Moving files, and respelling every link that would no longer reach the file it does now."""
 
 import posixpath
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pkb.changes.draft import Draft
 from pkb.changes.names import is_folder, new_path
@@ -9,8 +11,12 @@ from pkb.errors import Conflict, InvalidInput, PkbError
 from pkb.formats.links import WrittenLink
 from pkb.formats.note import Note, is_markdown
 from pkb.formats.text import decode, decode_exactly
-from pkb.index.catalog import Catalog, name_key
+from pkb.index.catalog import Catalog, StoredLink, name_key
 from pkb.index.link_graph import LinkGraph, Resolved, is_relative
+
+# Such a target means nothing to Markdown or YAML, so to replace one with another cannot upset either.
+_PLAIN = re.compile(r"(?!-)[\w ./-]+")
+_RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
 
 
 def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
@@ -50,7 +56,8 @@ def move(draft: Draft, catalog: Catalog, path: str, to: str, *, folder: bool) ->
     for old, new in moves.items():
         draft.move(old, new)
     for note, data in relinked.items():
-        draft.write(note, data)
+        with _blaming(note):
+            draft.write(note, data)
     if folder:
         draft.vacated += {parent for old in moves for parent in _parents(old) if len(parent) >= len(path)}
     return sorted(relinked)
@@ -73,30 +80,30 @@ class _Relinking:
         self._keys = {name_key(path) for path in (*moves, *moves.values())}
 
     def notes(self) -> Iterator[tuple[str, bytes]]:
-        for path in sorted({*self._before.links(self._keys), *filter(is_markdown, self._moves)}):
-            try:
-                if data := self._relinked(path):
-                    yield self._moves.get(path, path), data
-            except PkbError as error:
-                raise type(error)(
-                    f"Nothing was moved, because links in {path!r} would have to change: {error}"
-                ) from None
+        linking = self._before.links(self._keys)
+        for path in sorted({*linking, *filter(is_markdown, self._moves)}):
+            with _blaming(path):
+                data = self._relinked(path, None if path in self._moves else linking[path])
+            if data:
+                yield self._moves.get(path, path), data
 
-    def _relinked(self, path: str) -> bytes | None:
+    def _relinked(self, path: str, known: list[StoredLink] | None) -> bytes | None:
         data = self._draft.read(path) or b""
         note = Note(path, decode(data).text)
-        targets = [self._target(link, path) for link in note.links]
-        if targets == [link.target for link in note.links]:
+        # Parsing is most of the cost of a move, and the catalog has mostly done it already.
+        links = (known and note.text == self._before.text_of(path) and _plainly_written(note, known)) or note.links
+        changes = {link: target for link in links if (target := self._target(link, path)) != link.target}
+        if not changes:
             return None
-        self._draft.store.check_writable(path)
         pieces, position = [], 0
-        for link, target in zip(note.links, targets, strict=True):
-            if target != link.target:
-                pieces += [note.text[position : link.start], link.spell(target)]
-                position = link.end
+        for link, target in changes.items():
+            pieces += [note.text[position : link.start], link.spell(target)]
+            position = link.end
         result = Note(path, "".join(pieces) + note.text[position:])
-        if [link.target for link in result.links] != targets or _shape(result) != _shape(note):
-            raise InvalidInput("they cannot hold the new name. Choose one without # | [ ] ` or $.")
+        if not all(_PLAIN.fullmatch(link.target) and _PLAIN.fullmatch(target) for link, target in changes.items()):
+            expected = [changes.get(link, link.target) for link in note.links]
+            if [link.target for link in result.links] != expected or _shape(result) != _shape(note):
+                raise InvalidInput("they cannot hold the new name. Choose one without # | [ ] ` or $.")
         return decode_exactly(data).encode(result.text)
 
     def _target(self, link: WrittenLink, path: str) -> str:
@@ -139,6 +146,27 @@ class _Relinking:
         if hidden or (is_relative(link.target) and not f"{place}/".startswith(f"{self._moved}/")):
             return _relative(link, new_path, place) + "/" * link.target.endswith("/")
         return link.target
+
+
+def _plainly_written(note: Note, known: list[StoredLink]) -> list[WrittenLink] | None:
+    """The catalog keeps where a link begins. Where it ends follows, unless it is escaped or may be quoted."""
+    links = []
+    for target, style, start in known:
+        spelled = WrittenLink(target, start, start, style).spell(target)
+        if not (_PLAIN.fullmatch(target) and note.text.startswith(spelled, start)):
+            return None
+        if note.text.startswith("---") and not _RULE.search(note.text, 3, start):
+            return None
+        links.append(WrittenLink(target, start, start + len(spelled), style))
+    return links
+
+
+@contextmanager
+def _blaming(note: str) -> Iterator[None]:
+    try:
+        yield
+    except PkbError as error:
+        raise type(error)(f"Nothing was moved, because links in {note!r} would have to change: {error}") from None
 
 
 def _relative(link: WrittenLink, note: str, path: str) -> str:

@@ -10,8 +10,8 @@ from pkb.formats.text import decode
 from pkb.state.history import ChangeLog, Entry, Step
 
 
-def undo(draft: Draft, log: ChangeLog, entry: Entry) -> list[str]:
-    """Gives the paths that it restores."""
+def undo(draft: Draft, log: ChangeLog, entry: Entry) -> dict[str, bool]:
+    """Gives the paths that it restores, and for each whether later edits were merged in."""
     if entry.undone or entry.number in draft.undoes:
         raise Conflict(f"Change {entry.number} has been undone already. To have it back, undo that undo.")
     if entry.purged:
@@ -19,13 +19,14 @@ def undo(draft: Draft, log: ChangeLog, entry: Entry) -> list[str]:
     steps = [step for step in log.steps(entry.number).values() if step.path not in entry.conflicts]
     staged = draft.moves()
     now = {path: staged.get(stored, stored) for path, stored in _whereabouts(log, entry.number, steps).items()}
-    restored = {step.path: step.origin or now[step.path] for step in reversed(steps)}
+    merged: dict[str, bool] = {}
     try:
         for step in reversed(steps):
             if step.origin:
                 _move_back(draft, now[step.path], step.origin)
+                merged[step.origin] = merged.pop(now[step.path], False)
             else:
-                _restore(draft, now[step.path], step)
+                merged[now[step.path]] = _restore(draft, now[step.path], step)
     except Conflict as error:
         raise Conflict(
             f"Change {entry.number} cannot be undone, so nothing was changed: {error} "
@@ -33,7 +34,7 @@ def undo(draft: Draft, log: ChangeLog, entry: Entry) -> list[str]:
         ) from None
     draft.vacated += entry.created
     draft.undoes.append(entry.number)
-    return sorted(set(restored.values()))
+    return merged
 
 
 def _whereabouts(log: ChangeLog, number: int, steps: list[Step]) -> dict[str, str]:
@@ -65,10 +66,10 @@ def _move_back(draft: Draft, path: str, origin: str) -> None:
     draft.move(path, origin)
 
 
-def _restore(draft: Draft, path: str, step: Step) -> None:
+def _restore(draft: Draft, path: str, step: Step) -> bool:
     current = draft.read(path)
     if current == step.before:
-        return
+        return False
     if current is None and step.after is not None:
         raise Conflict(f"{path!r} has been deleted or moved since.")
     if current != step.after:
@@ -77,6 +78,7 @@ def _restore(draft: Draft, path: str, step: Step) -> None:
         draft.delete(path)
     else:
         draft.write(path, step.before, step.attributes)
+    return current != step.after
 
 
 def _merged(path: str, step: Step, current: bytes | None) -> bytes:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from pkb.formats.links import WrittenLink
@@ -87,14 +87,14 @@ class LinkGraph:
 
         return Resolved(min(found, key=distance), "name") if found else None
 
-    def links(self, keys: Collection[str] | None = None) -> dict[str, list[StoredLink]]:
-        """By note, the links to names with these keys, or all links."""
+    def links(self, keys: Collection[str] | None = None, but: Container[str] = ()) -> dict[str, list[StoredLink]]:
+        """By note, the links to names with these keys, or all links. Staged notes in `but` are not parsed."""
         name = self._source.name
         stored = self._catalog.all_links(name) if keys is None else self._catalog.notes_linking(name, list(keys))
         found = {path: links for path, links in stored.items() if self._is_current(path)}
         for path in filter(is_markdown, filter(self._staged.get, self._staged)):
-            assert self._overlay
-            found[path] = [StoredLink(link.target, link.style, link.start) for link in self._overlay.links(path)]
+            if self._overlay and path not in but:
+                found[path] = [StoredLink(link.target, link.style, link.start) for link in self._overlay.links(path)]
         if keys is not None:
             found = {path: [link for link in links if name_key(link.target) in keys] for path, links in found.items()}
         return {path: links for path, links in found.items() if links}
@@ -108,12 +108,12 @@ class LinkGraph:
         }
         return {note: links for note, links in found.items() if links}
 
-    def broken_since(self, earlier: "LinkGraph") -> list[str]:
+    def broken_since(self, earlier: "LinkGraph", but: Container[str]) -> list[str]:
         """The notes with a link that led to a file which has been staged away since, and now leads nowhere."""
         keys = {name_key(path) for path, exists in self._staged.items() if not exists}
         return sorted(
             note
-            for note, links in (self.links(keys) if keys else {}).items()
+            for note, links in (self.links(keys, but) if keys else {}).items()
             if any(earlier.resolve(*link[:2], note) and not self.resolve(*link[:2], note) for link in links)
         )
 
