@@ -81,12 +81,22 @@ def test_a_folder_moves_with_its_attachments_and_comes_back(opened, disk):
     files = {"d/a.md": "[b](s/b.md) [t](../t.md)", "d/s/b.md": "![](../p.png)", "d/p.png": b"\x89\0"}
     kb = opened({**files, "t.md": "![[d/p.png]] [[a]]", "Old/x.md": ""})
     before = disk.tree()
-    moved = kb.move("d", "Old")
+    moved = kb.move("d", "Old/")
     assert (moved.id, moved.updated) == ("Old/d", ["Old/d/a.md", "t.md"])
     assert (disk["Old/d/a.md"], disk["t.md"]) == ("[b](s/b.md) [t](../../t.md)", "![[Old/d/p.png]] [[a]]")
     assert "d" not in disk.tree()
     kb.undo(moved.change)
     assert disk.tree() == before
+
+
+def test_a_final_slash_means_into_a_folder(opened):
+    kb = opened({"a/n.md": ""})
+    assert [kb.move(*move).id for move in [("a", "b/"), ("b/", "c/"), ("c/a", "/"), ("a/n", "/")]] == [
+        "b/a",
+        "c",
+        "a",
+        "n.md",
+    ]
 
 
 def test_a_file_keeps_its_kind_and_can_change_its_letter_case(opened, disk):
@@ -107,7 +117,9 @@ def test_a_link_that_an_editor_has_only_just_saved_is_rewritten(opened, disk):
 
 def test_a_move_that_would_harm_something_says_why_and_changes_nothing(opened, disk):
     files = {"a.md": "", "b.md": "", "c.md": "", "d/x.md": "[[b]]", "d.md": "", "Journal/j.md": "[[a]]"}
-    kb = opened({**files, "e/d/x.md": "", "latin.md": "café [[c]]".encode("latin-1")}, protect=["Journal/"])
+    kb = opened(
+        {**files, "Makefile": "", "e/d/x.md": "", "latin.md": "café [[c]]".encode("latin-1")}, protect=["Journal/"]
+    )
     before = disk.tree()
     for id, to, error, message in [
         ("b", "C", Conflict, "'c.md' exists"),
@@ -116,8 +128,10 @@ def test_a_move_that_would_harm_something_says_why_and_changes_nothing(opened, d
         ("c", "Чай", InvalidInput, "latin.md.*cannot hold"),
         ("d", "z", InvalidInput, "both a note and a folder"),
         ("d/", "d/inner", InvalidInput, "into itself"),
-        ("d/", "e", Conflict, "e/d/x.md"),
+        ("d/", "e", Conflict, "say 'e/'"),
+        ("d/", "e/", Conflict, "e/d/x.md"),
         ("d/", "c.md", Conflict, "c.md"),
+        ("Makefile", "make.md", InvalidInput, "not a Markdown note"),
         ("b", "", InvalidInput, "empty"),
         ("b", "../b", Forbidden, "outside"),
     ]:

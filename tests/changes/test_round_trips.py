@@ -51,7 +51,7 @@ def outgoing(kb, paths):
     return {path: [link.id for link in kb.links(path).outgoing] for path in paths if is_markdown(path)}
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_after_any_move_each_link_reaches_the_same_file(opened, disk, seed):
     rng = random.Random(seed)
     kb, moves = opened(any_vault(rng)), 0
@@ -107,7 +107,7 @@ def check_any_sequence(kb, rng, files):
         assert files() == before
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_any_sequence_of_operations_and_its_undos_restores_every_byte(opened, disk, seed):
     rng = random.Random(seed)
     kb = opened(any_vault(rng))

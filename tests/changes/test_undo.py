@@ -31,6 +31,12 @@ def test_history_lists_changes_with_diffs_and_follows_a_note_through_its_names(o
             kb.undo(unknown)
 
 
+def test_a_diff_counts_lines_from_the_top_of_the_note(opened):
+    kb = opened({"a.md": "".join(f"{number}\n" for number in range(1, 21))})
+    diff = kb.history(change=kb.edit("a", "replace", "ten", find="10").change).diff
+    assert diff.splitlines()[2:] == ["@@ -7,7 +7,7 @@", " 7", " 8", " 9", "-10", "+ten", " 11", " 12", " 13"]
+
+
 def test_long_histories_and_diffs_come_in_pages(opened):
     kb = opened(top="limits.page_chars = 500")
     changes = [kb.write(f"n{number}", "line\n" * 120).change for number in range(22)]

@@ -58,6 +58,7 @@ def test_bad_titles_and_bodies_are_refused_and_leave_nothing_behind(opened, disk
         ("x" * 121, "x", InvalidInput),
         ("図" * 84, "x", InvalidInput),
         ("x" * 5000, "x", InvalidInput),
+        ("x/" * 200 + "x", "x", InvalidInput),
         ("a", "x" * 1_000_001, InvalidInput),
         ("a", "\ud800", InvalidInput),
         ("../a", "x", Forbidden),

@@ -54,13 +54,19 @@ def _is_open(text: str) -> bool:
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[_Hunk]:
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    head, old, new = _trimmed(old, new)
     matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _MOST_COMPARED_EXACTLY)
     for kind, start, end, new_start, new_end in matcher.get_opcodes():
         if kind != "equal":
             yield _Hunk(head + start, head + end, tuple(new[new_start:new_end]))
+
+
+def _trimmed(old: list[str], new: list[str], context: int = 0) -> tuple[int, list[str], list[str]]:
+    """Without the lines that both begin and end with, on which difflib can take quadratic time."""
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    head, tail = max(0, head - context), max(0, tail - context)
+    return head, old[head : len(old) - tail], new[head : len(new) - tail]
 
 
 def _shared(old: list[str], new: list[str]) -> int:
@@ -77,7 +83,10 @@ def _show(step: Step) -> Iterator[str]:
         yield f"Not a note: {len(step.before or b''):,} bytes before, {len(step.after or b''):,} after"
         return
     old, new = (_LINE.findall(decode(data or b"").text) for data in (step.before, step.after))
+    head, old, new = _trimmed(old, new, context=3)
     for line in list(unified_diff(old, new))[2:]:
+        if line.startswith("@@"):
+            line = re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + head), line)
         yield line.rstrip("\r\n")
         if _is_open(line):
             yield r"\ No newline at end of file"

@@ -88,7 +88,10 @@ class Editor:
                 path = self._file(draft, id)
             elif not name.endswith("/") and draft.exists(f"{path}.md"):
                 raise InvalidInput(f"{id!r} is both a note and a folder. Say '{path}.md' or '{path}/'.")
-            new = moves.destination(draft, path, self._name(to), folder=folder)
+            place = self._name(to)
+            if folder and id.endswith("/") and not names.is_folder(draft, place.rstrip("/")):
+                place = place.rstrip("/") or place  # From "Old/" to "New/" is a rename.
+            new = moves.destination(draft, path, place, folder=folder)
             updated = [] if new == path else moves.move(draft, self._index.catalog, path, new, folder=folder)
             return Moved(id=self._id(new), updated=[self._id(note) for note in updated])
 
@@ -123,6 +126,8 @@ class Editor:
         return self._run("undo", plan, draft)
 
     def history(self, id: str | None = None, change: str | None = None, cursor: str | None = None) -> History:
+        if not isinstance(self._index.sources.first, NoteStore):
+            return History(changes=[])
         past, path = Past(self._store, self._journal.log, self._id), self._remembered(id) if id else None
         if path:
             self._store.guards.check_readable(path)
@@ -196,12 +201,16 @@ class Editor:
             with suppress(InvalidInput):  # "daily: stand-up" is a title like any other.
                 path = draft.spelling(self._name(title))
         draft.store.check_writable(path)
+        self._check_size(path, self._config.limits.text_mb, "text_mb")
         if not overwrite and draft.read(path) is not None:
             raise Conflict(f"{path!r} exists already. Use `edit`, choose another title, or set `overwrite`.")
         return path
 
     def _name(self, id: str) -> str:
         """An id as a path in the note store, which need not exist."""
+        names.check_length(id)
+        if not names.is_legible(id):
+            raise InvalidInput(f"{id!r} is empty, or is not text. Give a path such as 'Projects/Plan.md'.")
         if id.startswith(daily.PREFIX):
             return daily.daily_path(self._store, id)
         if not id.startswith("mail:"):
@@ -229,8 +238,6 @@ class Editor:
     def _remembered(self, id: str) -> str:
         """The path of a file that may be gone by now."""
         name = self._name(id)
-        if not names.is_legible(name):
-            raise InvalidInput(f"{id!r} is not an id. Name a note by its path.")
         for path in (name, f"{name}.md"):
             if self._journal.log.past_of(path):
                 return path

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pkb.changes.draft import Draft
-from pkb.changes.names import is_folder, new_path
+from pkb.changes.names import is_folder, new_folder, new_path
 from pkb.errors import Conflict, InvalidInput, PkbError
 from pkb.formats.links import WrittenLink
 from pkb.formats.note import Note, is_markdown
@@ -20,25 +20,29 @@ _RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
 
 
 def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
-    """As with `mv`, an existing folder is moved into. A file keeps its extension."""
-    name, into = posixpath.basename(path), to.strip().removeprefix("./").rstrip("/")
+    """`to` is the new path, or a folder to move into if it ends in `/`. A file keeps its extension."""
+    name, place = posixpath.basename(path), to.strip().removeprefix("./").rstrip("/")
+    into, exists = to.rstrip().endswith("/"), is_folder(draft, place)
     if to.strip() in ("/", ".", "./"):
         wanted = name
-    elif is_folder(draft, into) and into != path:
-        wanted = f"{into}/{name}"
+    elif into or (exists and not folder):
+        wanted = f"{place if exists else new_folder(draft, place)}/{name}"
     elif folder:
-        wanted = new_path(draft, into).rstrip(". ")
-    elif to.endswith("/"):
-        wanted = f"{new_path(draft, into).rstrip('. ')}/{name}"
+        wanted = place if exists else new_folder(draft, place)
     else:
-        (stem, given), suffix = posixpath.splitext(into), posixpath.splitext(path)[1]
-        keeps_kind = given.lower() == suffix.lower() or (is_markdown(into) and is_markdown(path))
-        wanted = new_path(draft, stem, given) if keeps_kind else new_path(draft, into, suffix)
+        (stem, given), suffix = posixpath.splitext(place), posixpath.splitext(path)[1]
+        keeps_kind = given.lower() == suffix.lower() or (is_markdown(place) and is_markdown(path))
+        wanted = new_path(draft, stem, given) if keeps_kind else new_path(draft, place, suffix)
     spelled = draft.spelling(wanted)
     if spelled == path:  # Only the letter case changes.
         spelled = posixpath.join(posixpath.dirname(path), posixpath.basename(wanted))
         if folder and spelled != path and any(draft.store.stat(spelled + f[len(path) :]) for f in draft.under(path)):
             raise InvalidInput(f"This disk takes {spelled!r} for {path!r}. Move the folder to another name first.")
+    elif folder and not into and is_folder(draft, spelled):
+        raise Conflict(f"The folder {spelled!r} exists already. To move into it, say '{spelled}/'.")
+    if not folder and is_markdown(spelled) and not is_markdown(path):
+        # Or any file could be edited as a note, and given its name back by an undo.
+        raise InvalidInput(f"{path!r} is not a Markdown note, and a move cannot make it one. Leave out the extension.")
     if folder and spelled.startswith(f"{path}/"):
         raise InvalidInput(f"The folder {path!r} cannot be moved into itself. Choose a place outside it.")
     return spelled

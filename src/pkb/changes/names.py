@@ -9,6 +9,8 @@ from pkb.formats.note import is_markdown
 
 SEGMENT_CHARS = 120
 SEGMENT_BYTES = 250
+PATH_CHARS = 1_000
+PATH_DEPTH = 40
 
 # Notes get synced, so a name must suit Windows too.
 _UNSAFE = re.compile(r'[<>:"\\|?*\x00-\x1f\x7f\ud800-\udfff]')
@@ -44,8 +46,21 @@ def new_path(draft: Draft, name: str, suffix: str = "") -> str:
     return safe + suffix
 
 
+def new_folder(draft: Draft, name: str) -> str:
+    return new_path(draft, name).rstrip(". ") or name
+
+
+def check_length(name: str) -> None:
+    if len(name) > PATH_CHARS or name.count("/") > PATH_DEPTH:
+        raise InvalidInput(
+            f"{name[:40]!r}... is over the limit of {PATH_CHARS:,} characters and {PATH_DEPTH} folders for a path, "
+            f"with {SEGMENT_CHARS} characters for each part. Shorten it."
+        )
+
+
 def note_path(draft: Draft, title: str) -> str:
     """The note that `write` means: an existing one, even if its name could not be given today, or a new one."""
+    check_length(title)
     if is_legible(title) and (path := existing_file(draft, title)) and is_markdown(path):
         return path
     return draft.spelling(new_path(draft, _SUFFIXES.sub("", title.strip()), ".md"))
@@ -61,9 +76,7 @@ def existing_file(draft: Draft, name: str) -> str | None:
 
 
 def is_folder(draft: Draft, path: str) -> bool:
-    if not is_legible(path) or draft.store.guards.hides(f"{path}/"):
-        return False
-    return any(draft.under(path))
+    return is_legible(path) and not draft.store.guards.hides(f"{path}/") and any(draft.under(path))
 
 
 def _parts(path: str) -> list[str]:
