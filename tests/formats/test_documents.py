@@ -9,8 +9,8 @@ from pkb.formats.documents import extract, is_document
 from pkb.index.ocr import read_scanned_page
 
 
-def test_every_phrase_of_the_real_documents_is_found(real_data):
-    folder, missed = real_data / "documents", []
+def test_every_phrase_of_the_real_documents_is_found(data):
+    folder, missed = data / "documents", []
     for entry in json.loads((folder / "manifest.json").read_bytes()):
         name = entry["file"]
         assert is_document(name)
@@ -21,15 +21,15 @@ def test_every_phrase_of_the_real_documents_is_found(real_data):
     assert missed == [("pdf-scanned-brochure.pdf", [1])]
 
 
-def test_a_real_scan_gives_its_phrase_to_tesseract(real_data):
+def test_a_real_scan_gives_its_phrase_to_tesseract(data):
     require_program("tesseract")
-    data = (real_data / "documents/pdf-scanned-brochure.pdf").read_bytes()
-    assert "32 Track MIDI Sequence Recorder" in read_scanned_page(data, 1, 120)
+    scan = (data / "documents/pdf-scanned-brochure.pdf").read_bytes()
+    assert "32 Track MIDI Sequence Recorder" in read_scanned_page(scan, 1, 120)
 
 
-def test_a_pdf_with_a_password_says_so(real_data):
+def test_a_pdf_with_a_password_says_so(data):
     with pytest.raises(InvalidInput, match="password"):
-        extract("a.pdf", (real_data / "documents/pdf-password.pdf").read_bytes())
+        extract("a.pdf", (data / "documents/pdf-password.pdf").read_bytes())
 
 
 def test_a_pdf_keeps_its_pages_and_names_the_scanned_ones():

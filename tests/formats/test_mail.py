@@ -126,22 +126,22 @@ def test_any_bodies_come_out_of_an_mbox_as_they_went_in():
         assert split(make_mbox(*messages)) == messages
 
 
-def test_every_real_mime_sample_is_read(real_data):
-    for entry in json.loads((real_data / "mail/mime-manifest.json").read_bytes()):
-        data = (real_data / "mail" / entry["file"]).read_bytes()
-        mail = read_mail(data)
-        assert looks_like_message(data[:4096]) and mail.sender and (mail.text or mail.attachments), entry["file"]
+def test_every_real_mime_sample_is_read(data):
+    for entry in json.loads((data / "mail/mime-manifest.json").read_bytes()):
+        raw = (data / "mail" / entry["file"]).read_bytes()
+        mail = read_mail(raw)
+        assert looks_like_message(raw[:4096]) and mail.sender and (mail.text or mail.attachments), entry["file"]
         assert mail.subject == " ".join((entry["subject"] or "").split())
         assert "\ufffd" not in mail.text, entry["file"]
         files = [name for name in entry["attachments"] if not name.endswith((".p7s", ".asc", ".html"))]
         assert len(mail.attachments) >= len(files), entry["file"]
 
 
-def test_real_mail_is_the_same_from_maildir_mbox_and_with_crlf(real_data):
-    files = [path.read_bytes() for path in sorted((real_data / "mail/notmuch-default").rglob("*")) if path.is_file()]
+def test_real_mail_is_the_same_from_maildir_mbox_and_with_crlf(data):
+    files = [path.read_bytes() for path in sorted((data / "mail/notmuch-default").rglob("*")) if path.is_file()]
     mails = list(map(read_mail, files))
     assert list(map(read_mail, split(make_mbox(*files)))) == mails
-    assert [read_mail(data.replace(b"\n", b"\r\n")).text for data in files] == [mail.text for mail in mails]
+    assert [read_mail(raw.replace(b"\n", b"\r\n")).text for raw in files] == [mail.text for mail in mails]
     assert len({mail.message_id for mail in mails}) == 52
     threads = []
     for mail in mails:

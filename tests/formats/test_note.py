@@ -132,8 +132,8 @@ def read_all(folder, step=1):
     return [Note(path.name, decode(path.read_bytes()).text) for path in paths]
 
 
-def test_a_real_vault_is_read_without_a_problem(real_data):
-    notes = read_all(real_data / "kepano-obsidian")
+def test_a_real_vault_is_read_without_a_problem(data):
+    notes = read_all(data / "kepano-obsidian")
     assert len(notes) == 103
     for each in notes:
         assert each.frontmatter.problem is None, each.path
@@ -141,7 +141,7 @@ def test_a_real_vault_is_read_without_a_problem(real_data):
         assert sum(link.style == "wiki" for link in each.links) == each.text.count("[["), each.path
 
 
-def test_real_documentation_has_its_titles_and_links(real_data):
-    notes = read_all(real_data / "win32-docs", step=100)
+def test_real_documentation_has_its_titles_and_links(data):
+    notes = read_all(data / "win32-docs", step=100)
     assert [each.path for each in notes if each.frontmatter.problem or len(each.titles) < 2] == []
     assert sum(len(each.links) for each in notes) > len(notes)

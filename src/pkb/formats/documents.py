@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.html import decode_html, html_to_markdown
+from pkb.formats.mail import read_mail
 from pkb.formats.tables import csv_to_markdown
 
 _PAGES = (".html", ".htm", ".xhtml")
@@ -19,6 +20,7 @@ _OFFICE_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 _PDF_SIGNATURE = re.compile(rb"%PDF-\d\.\d")
 _MARKUP = re.compile(r"\s*<(!doctype html|!--|\?xml|html|head|body|meta|table|div|style)", re.I)
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1a]")
+_BINARY = re.compile(rb"[\0-\x08\x0e-\x1a]")
 _FOLDED_LINE = re.compile(r"\n[ \t]")
 _CARD_ESCAPE = re.compile(r"\\([nN,;\\])")
 
@@ -38,6 +40,14 @@ def is_document(name: str) -> bool:
     return name.lower().endswith(_PAGES + _TABLES + _TEXTS + _PACKAGES)
 
 
+def has_text(name: str, data: bytes) -> bool:
+    """Whether an attachment is worth extracting. Senders name files carelessly, and attach text of any kind."""
+    if is_document(name) or name.lower().endswith((".txt", ".md")) or _PDF_SIGNATURE.match(data):
+        return True
+    is_picture = name.lower().endswith((".svg", ".eps", ".ps"))
+    return bool(data) and not is_picture and not _BINARY.search(data, 0, 4096)
+
+
 def extract(name: str, data: bytes) -> Extracted:
     """Also decodes plain text of any name. Raises InvalidInput if nothing can be read."""
     name = name.lower()
@@ -50,6 +60,9 @@ def extract(name: str, data: bytes) -> Extracted:
         return Extracted(printable(text).strip(), problem=problem)
     if _PDF_SIGNATURE.match(data) or (name.endswith(".pdf") and _PDF_SIGNATURE.search(data, 0, 1024)):
         return _extract_pdf(data)
+    if name.endswith(".eml"):
+        mail = read_mail(data)
+        return Extracted(f"# {mail.subject}\n\nFrom: {mail.sender}\n\n{mail.text}".strip())
     return Extracted(_extract_text(name, data).strip())
 
 

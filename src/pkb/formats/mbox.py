@@ -3,6 +3,9 @@
 import mmap
 import re
 from collections.abc import Iterator
+from datetime import datetime
+
+from pkb.formats.headers import header_date
 
 # Not every program escapes "From " in a body, so the line must look the part, and a header must follow it.
 _SEPARATOR = re.compile(
@@ -14,6 +17,7 @@ _SEPARATOR = re.compile(
     (?:>From[ ][^\n]{0,300}\n)? [!-9;-~]{1,80}:""",
     re.X,
 )
+_DELIVERED = re.compile(rb"From .*? \w{3} +(\w{3}) +(\d\d?) ([\d:]+) (?:([+-]\d{4}) )?(\d{4})")
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
@@ -31,6 +35,14 @@ def message_spans(data: bytes | mmap.mmap, start: int = 0) -> Iterator[tuple[int
             begin = start
     if begin is not None:
         yield begin, len(data)
+
+
+def delivery_date(span_bytes: bytes) -> datetime | None:
+    """From the From_ line, for a message that has no date of its own."""
+    if not (found := _DELIVERED.match(span_bytes)):
+        return None
+    month, day, time, zone, year = found.groups(b"+0000")
+    return header_date(b" ".join([day, month, year, time, zone]))
 
 
 def unwrap(span_bytes: bytes) -> bytes:

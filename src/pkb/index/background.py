@@ -81,6 +81,8 @@ class Background:
                 self._start(partial(self._watch, source, ended))
                 self._start(partial(self._repeat, partial(self._read, source, "notes"), ended))
                 self._start(partial(self._repeat, partial(self._read, source, "documents"), ended))
+                if source.remote:
+                    self._start(partial(self._repeat, partial(generation.sync.retry_if_due, source), ended))
             self._start(partial(self._repeat, self._text, ended))
             self._start(partial(self._repeat, self._rest, ended))
             try:

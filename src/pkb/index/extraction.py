@@ -6,18 +6,19 @@ from contextlib import closing, suppress
 from datetime import date
 from typing import Any, NamedTuple
 
-from pkb.errors import InvalidInput
-from pkb.formats.documents import extract, is_document
-from pkb.formats.mail import looks_like_message, read_mail
+from pkb.errors import InvalidInput, Unavailable
+from pkb.formats.documents import extract, has_text, is_document
+from pkb.formats.mail import MailAttachment, looks_like_message, read_mail
 from pkb.formats.markdown import read_structure
-from pkb.formats.mbox import unwrap
+from pkb.formats.mbox import delivery_date, unwrap
 from pkb.formats.note import Note, is_markdown, is_note
 from pkb.formats.text import decode
 from pkb.index.entries import Content, Entry, dated, name_key
+from pkb.index.outcomes import Outcome, Unread, outcome_of, too_large
+from pkb.index.spans import Span
 from pkb.sources.versions import content_version
 
 HEAD_BYTES = 4096
-_TEXT_ATTACHMENTS = (".ics", ".vcf", ".eml", ".patch", ".diff", ".log", ".json", ".xml", ".yaml", ".yml")
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -27,27 +28,33 @@ class Job(NamedTuple):
     modified: float
     data: bytes | str
     """The bytes, or the local file that holds them."""
-    span: tuple[int, int] | None = None
-    """Start and length of one message in an mbox."""
+    span: Span | None = None
+    """One message of an mbox."""
     give_up: str | None = None
     """Why the text is not to be extracted. The item is still listed under its name."""
+    spared: str | None = None
+    """The one attachment that is extracted in spite of `give_up`."""
 
 
-class Extractor(NamedTuple):
-    catalog: str
-    most_chars: int
-    wants_junk: bool
+class Extractor:
+    def __init__(self, catalog: str, text_mb: float, document_mb: float, wants_junk: bool) -> None:
+        self._catalog = catalog
+        self._most_chars = int(text_mb * 2**20)
+        self._document_mb = document_mb
+        self._wants_junk = wants_junk
+        self._extracted: dict[str, Content] = {}
+        """In this batch, which the catalog does not have yet."""
 
-    def run(self, jobs: list[Job]) -> list[list[Entry] | OSError]:
-        results: list[list[Entry] | OSError] = []
+    def run(self, jobs: list[Job]) -> list[Outcome]:
+        outcomes: list[Outcome] = []
         for job in jobs:
             try:
-                results.append(self._entries(job))
+                outcomes.append(self._outcome(job))
             except OSError as error:
-                results.append(error)
-        return results
+                outcomes.append(outcome_of(error))
+        return outcomes
 
-    def _entries(self, job: Job) -> list[Entry]:
+    def _outcome(self, job: Job) -> Outcome:
         name = job.path.rpartition("/")[2]
         if not (is_note(name) or is_document(name)):
             return self._mail(job)
@@ -58,9 +65,11 @@ class Extractor(NamedTuple):
         return [self._document(name, _read(job), job.modified)]
 
     def _document(self, name: str, data: bytes, when: date | float) -> Entry:
-        digest = content_version(data) + name.rpartition(".")[2][-5:].lower()
-        content = None if self._is_known(digest) else self._content(name, data)
-        return Entry("document", name, *dated(when), len(data), digest, content, [name])
+        # The suffix sways how text is read. Its dot keeps an attached copy of a note apart from the note.
+        digest = f"{content_version(data)}.{name.rpartition('.')[2][-5:].lower()}"
+        if digest not in self._extracted and not self._is_known(digest):
+            self._extracted[digest] = self._content(name, data)
+        return Entry("document", name, *dated(when), len(data), digest, self._extracted.get(digest), [name])
 
     def _content(self, name: str, data: bytes) -> Content:
         try:
@@ -72,15 +81,20 @@ class Extractor(NamedTuple):
         scanned = _json(found.scanned) if found.scanned else None
         return Content(text, _json(outline), pages=found.pages, scanned=scanned, problem=problem or found.problem)
 
-    def _mail(self, job: Job) -> list[Entry]:
-        data = unwrap(_read(job)) if job.span else _read(job)
+    def _mail(self, job: Job) -> Outcome:
+        if job.size > self._document_mb * 2**20:
+            return Unread(too_large("document_mb", self._document_mb))
+        data = _read(job)
         if not (job.span or job.path.lower().endswith(".eml") or looks_like_message(data[:HEAD_BYTES])):
             return []
-        mail = read_mail(data)
-        if mail.deleted or (mail.junk and not self.wants_junk):
+        if not data.strip():
+            return Unread("The file is empty. If it is still being copied or synced, wait for that.")
+        message = unwrap(data) if job.span else data
+        mail = read_mail(message)
+        if mail.deleted or (mail.junk and not self._wants_junk):
             return []
-        when = mail.date or job.modified
-        attached = [self._attachment(file.name, file.data, when, job.give_up) for file in mail.attachments]
+        when = mail.date or delivery_date(data) or job.modified
+        attached = [self._attachment(file, when, job) for file in mail.attachments]
         # Transport changes white space, and a copy must still be the same message.
         digest = content_version(" ".join([*mail.text.split(), *(entry.title for entry in attached)]).encode())
         message_id = mail.message_id
@@ -88,11 +102,11 @@ class Extractor(NamedTuple):
             message_id = content_version(f"{mail.sender}{mail.date}{mail.subject}{digest}".encode()) + "@pkb.invalid"
         people = {"sender": mail.sender, "to": mail.to, "cc": mail.cc}
         text, problem = self._within_limit(mail.text)
-        message = Entry(
+        entry = Entry(
             "message",
             mail.subject or "(no subject)",
             *dated(when, job.modified),
-            len(data),
+            len(message),
             digest,
             Content(text, problem=problem),
             [mail.subject],
@@ -100,20 +114,22 @@ class Extractor(NamedTuple):
             message_id=message_id,
             references=mail.references,
         )
-        return [message, *(entry._replace(message_id=message_id, details=_json(people)) for entry in attached)]
+        return [entry, *(file._replace(message_id=message_id, details=_json(people)) for file in attached)]
 
-    def _attachment(self, name: str, data: bytes, when: date | float, give_up: str | None) -> Entry:
-        if not (is_document(name) or is_note(name) or name.lower().endswith(_TEXT_ATTACHMENTS)):
-            return _unread(name, len(data), when, None)
-        return _unread(name, len(data), when, give_up) if give_up else self._document(name, data, when)
+    def _attachment(self, file: MailAttachment, when: date | float, job: Job) -> Entry:
+        if not has_text(file.name, file.data):
+            return _unread(file.name, len(file.data), when, None)
+        if job.give_up and file.name != job.spared:
+            return _unread(file.name, len(file.data), when, job.give_up)
+        return self._document(file.name, file.data, when)
 
     def _within_limit(self, text: str) -> tuple[str, str | None]:
-        if len(text) <= self.most_chars:
+        if len(text) <= self._most_chars:
             return text, None
-        return text[: self.most_chars], "Its text is longer than `limits.text_mb`, so only the start is searchable."
+        return text[: self._most_chars], "Its text is longer than `limits.text_mb`, so only the start is searchable."
 
     def _is_known(self, digest: str) -> bool:
-        with suppress(sqlite3.Error), closing(sqlite3.connect(f"{self.catalog}?mode=ro", uri=True)) as catalog:
+        with suppress(sqlite3.Error), closing(sqlite3.connect(f"{self._catalog}?mode=ro", uri=True)) as catalog:
             return bool(catalog.execute("SELECT 1 FROM contents WHERE digest = ?", [digest]).fetchone())
         return False
 
@@ -153,7 +169,8 @@ def _read(job: Job) -> bytes:
     if isinstance(job.data, bytes):
         return job.data
     with open(job.data, "rb", buffering=0) as file:
-        if job.span:
-            file.seek(job.span[0])
-            return file.read(job.span[1])
-        return file.readall()
+        if not job.span:
+            return file.readall()
+        if message := job.span.read(file):
+            return message
+    raise Unavailable("It changed while it was read, and will be read again.")

@@ -11,8 +11,8 @@ from pkb.config import Config
 from pkb.index.background import Background
 from pkb.index.catalog import Catalog, Corrupt, name_key
 from pkb.index.generation import Generation, index_folder
-from pkb.index.ocr import tesseract_installed
 from pkb.index.query import ParsedQuery
+from pkb.index.scanned_pages import pages_waiting
 from pkb.index.search import Search
 from pkb.index.text_index import DamagedText, translated_failures
 from pkb.index.upkeep import Upkeep
@@ -105,16 +105,16 @@ class Index:
             queued = generation.catalog.run(
                 "SELECT source, count(*) FROM files WHERE queue IS NOT NULL GROUP BY queue, source"
             )
-            [(scanned,)] = generation.catalog.run("SELECT count(*) FROM contents WHERE scanned IS NOT NULL")
+            scanned = pages_waiting(generation.catalog)
         view = generation.text.view()
         left = view.behind + sum(count for source, count in queued if not scans.get(source))
-        left += scanned if scanned and tesseract_installed() else 0
+        left += scanned
         left += sum(source.name not in scans for source in self.sources)
         if not left and self._background and not self._background.has_looked:
             left = 1
         done = max(0, view.size - 1)
         away = [
-            f"The source {name!r} is unavailable, so its results may be stale. {why}"
+            f"The source {name!r} is unavailable, so its results may be stale or missing. {why}"
             for name, why in scans.items()
             if why
         ]

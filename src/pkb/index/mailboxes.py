@@ -1,44 +1,78 @@
-"""The messages of an mbox of any size, found without holding the file in memory."""
+"""Bringing the messages of an mbox up to date. Only those that the catalog lacks are read."""
 
-from collections.abc import Iterator, Mapping
-from typing import BinaryIO
+from contextlib import ExitStack
+from functools import partial
 
-from pkb.formats.mbox import message_spans
-from pkb.sources.base import content_version
+from pkb.errors import NotFound
+from pkb.index.catalog import Catalog
+from pkb.index.extraction import Job
+from pkb.index.jobs import Jobs, batches
+from pkb.index.outcomes import Unread
+from pkb.index.recording import Recorder
+from pkb.index.spans import Span, current_spans
+from pkb.index.workers import Workers
+from pkb.sources.base import File, Source
 
-Spans = dict[str, tuple[int, int]]
-"""Start and length of each message, by a checksum that it keeps when the file is compacted."""
-_BLOCK_BYTES = 8 << 20
-
-
-def current_spans(path: str, known: Mapping[str, tuple[int, int]]) -> Spans:
-    """A file that has only grown is read from its last known message on."""
-    with open(path, "rb") as file:
-        if known:
-            last = max(known, key=known.__getitem__)
-            start, length = known[last]
-            file.seek(start)
-            if _checksum(file.read(length)) == last and file.read(8).strip():
-                earlier = {checksum: span for checksum, span in known.items() if checksum != last}
-                return earlier | dict(_spans(file, start))
-        return dict(_spans(file, 0))
+_NO_MESSAGES = "It is named like an mbox, but no message in it begins with a `From ` line. Export it again."
 
 
-def _spans(file: BinaryIO, offset: int) -> Iterator[tuple[str, tuple[int, int]]]:
-    file.seek(offset)
-    data = b""
-    while True:
-        block = file.read(max(_BLOCK_BYTES, len(data)))
-        data += block
-        spans = list(message_spans(data))
-        # The last message of a block may go on in the next.
-        for start, end in spans[:-1] if block else spans:
-            yield _checksum(data[start:end]), (offset + start, end - start)
-        if not block:
-            return
-        done = spans[-1][0] if spans else 0
-        data, offset = data[done:], offset + done
+class Mailboxes:
+    def __init__(self, catalog: Catalog, record: Recorder, jobs: Jobs, workers: Workers) -> None:
+        self._catalog = catalog
+        self._record = record
+        self._jobs = jobs
+        self._workers = workers
 
+    def read(self, source: Source, file: File) -> None:
+        known = self._known(source, file)
+        with ExitStack() as spooled:
+            try:
+                on_disk = self._jobs.on_disk(source, file.path, spooled)
+                spans = current_spans(on_disk, known.values())
+            except (OSError, NotFound) as error:
+                failure = self._jobs.failure(source, file.path, error)
+                with self._catalog.transaction():
+                    self._record.outcome(source.name, file, failure)
+                return
+            self._follow_compaction(source, file, known, spans)
+            left_out = self._add(source, file, on_disk, [span for span in spans.values() if span.checksum not in known])
+        with self._catalog.transaction():
+            if not self._record.is_queued(source.name, file):
+                return
+            if left_out and left_out.temporary:
+                self._record.outcome(source.name, file, left_out)
+            else:
+                problem = left_out.reason if left_out else _NO_MESSAGES if file.size and not spans else None
+                self._record.file(source.name, file, problem=problem)
 
-def _checksum(message: bytes) -> str:
-    return content_version(message.rstrip())
+    def _known(self, source: Source, file: File) -> dict[str, Span]:
+        sql = "SELECT span, start, length FROM spans WHERE source = ? AND path = ?"
+        return {row[0]: Span(*row) for row in self._catalog.run(sql, [source.name, file.path])}
+
+    def _follow_compaction(self, source: Source, file: File, known: dict[str, Span], spans: dict[str, Span]) -> None:
+        with self._catalog.transaction():
+            # "" is what the file held before it became an mbox.
+            for checksum in {"", *known} - spans.keys():
+                self._record.span_removal(source.name, file.path, checksum)
+            for checksum in known.keys() & spans.keys():
+                if known[checksum] != spans[checksum]:
+                    self._record.span(source.name, file.path, spans[checksum])
+
+    def _add(self, source: Source, file: File, on_disk: str, spans: list[Span]) -> Unread | None:
+        """Gives the reason for which a message was left out, if one was."""
+        unread = None
+        jobs = (Job(file.path, span.length, file.modified, on_disk, span) for span in spans)
+        for batch, outcomes in self._workers.map(partial(self._jobs.extract, source), batches(jobs)):
+            with self._catalog.transaction():
+                if not self._record.is_queued(source.name, file):
+                    break
+                for job, outcome in zip(batch, outcomes, strict=True):
+                    assert job.span
+                    if isinstance(outcome, Unread):
+                        reason = f"The message at byte {job.span.start:,} was left out. {outcome.reason}"
+                        unread = unread if unread and unread.temporary else outcome._replace(reason=reason)
+                    elif outcome is not None and self._record.has_contents_of(outcome):
+                        self._record.span(source.name, file.path, job.span, outcome)
+                    else:
+                        unread = Unread("It changed while it was read, and will be read again.", temporary=True)
+        return unread

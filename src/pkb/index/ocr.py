@@ -79,7 +79,7 @@ def _tesseract(arguments: list[str], image: bytes, seconds: float) -> str:
             env=os.environ | {"OMP_THREAD_LIMIT": "1"},
         ).stdout.decode(errors="replace")
     except subprocess.TimeoutExpired:
-        raise Unavailable(f"Tesseract did not finish the page in {seconds:g} seconds.") from None
+        raise Unavailable(f"Tesseract did not finish it in {seconds:.3g} s. Raise `limits.extract_seconds`.") from None
     except subprocess.CalledProcessError as error:
         raise Unavailable(f"Tesseract failed: {error.stderr.decode(errors='replace').strip()[-200:]}") from None
     except OSError as error:

@@ -1,40 +1,43 @@
 """The bytes of an item, wherever it lies: a file of its own, a message of an mbox, or an attachment."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pkb.errors import NotFound
 from pkb.formats.mail import read_mail
 from pkb.formats.mbox import unwrap
 from pkb.index.catalog import Catalog, Stored
+from pkb.index.spans import Span, checksum_of
 from pkb.sources.base import Source
 
 
 def original_chunks(catalog: Catalog, source: Source, item: Stored) -> Iterator[bytes]:
-    if not item.message_id:
+    if not item.message_id or (item.kind == "message" and not item.span):
         yield from source.chunks(item.path)
         return
-    data = unwrap(_span(catalog, source, item)) if item.span else source.read(item.path)
-    mail = read_mail(data)
-    files = {file.name: file.data for file in mail.attachments} if item.kind == "document" else {item.title: data}
-    if item.title not in files or mail.message_id not in (None, item.message_id):
+    data = _from_mailbox(catalog, source, item) if item.span else source.read(item.path)
+    if data is not None and item.kind == "document":
+        data = next((file.data for file in read_mail(data).attachments if file.name == item.title), None)
+    if data is None:
         raise NotFound(f"{item.id!r} is no longer where it was in {item.path!r}. Try again after the next sync.")
-    yield files[item.title]
+    yield data
 
 
-def _span(catalog: Catalog, source: Source, item: Stored) -> bytes:
-    sql = "SELECT start, length FROM spans WHERE source = ? AND path = ? AND span = ?"
-    start, length = next(iter(catalog.run(sql, [item.source, item.path, item.span])), (0, 0))
-    if local := source.local_path(item.path):
-        try:
-            with open(local, "rb") as file:
-                file.seek(start)
-                return file.read(length)
-        except OSError:
-            pass  # The source names the cause.
-    wanted = bytearray()
-    for chunk in source.chunks(item.path):
-        wanted += chunk[max(start, 0) : max(start + length, 0)]
+def _from_mailbox(catalog: Catalog, source: Source, item: Stored) -> bytes | None:
+    sql = "SELECT span, start, length FROM spans WHERE source = ? AND path = ? AND span = ?"
+    rows = catalog.run(sql, [item.source, item.path, item.span])
+    message = _read_span(source, item.path, Span(*rows[0])) if rows else None
+    return message and unwrap(message)
+
+
+def _read_span(source: Source, path: str, span: Span) -> bytes | None:
+    if local := source.local_path(path):
+        with suppress(OSError), open(local, "rb") as file:  # On a failure, the source names the cause.
+            return span.read(file)
+    wanted, start = bytearray(), span.start
+    for chunk in source.chunks(path):
+        wanted += chunk[max(start, 0) : max(start + span.length, 0)]
         start -= len(chunk)
-        if len(wanted) == length:
+        if len(wanted) == span.length:
             break
-    return bytes(wanted)
+    return message if checksum_of(message := bytes(wanted)) == span.checksum else None

@@ -7,6 +7,8 @@ from typing import Literal
 
 from pkb.index.catalog import IN_LIST, Catalog
 from pkb.index.entries import Content, Entry, fold_name, name_key
+from pkb.index.outcomes import Outcome, Unread
+from pkb.index.spans import Span
 from pkb.sources.base import File, Skipped
 from pkb.sources.ids import Sources
 
@@ -26,6 +28,22 @@ class Recorder:
             [source, file.path, name_key(file.path), file.version, file.size, file.modified, queue, problem],
         )
 
+    def is_queued(self, source: str, file: File) -> bool:
+        """If not, someone else has read it, or it has changed again."""
+        sql = "SELECT 1 FROM files WHERE source = ? AND path = ? AND version = ? AND queue IS NOT NULL"
+        return bool(self._run(sql, [source, file.path, file.version]))
+
+    def outcome(self, source: str, file: File, outcome: Outcome) -> None:
+        if outcome is None:
+            self.removal(source, file.path)
+        elif isinstance(outcome, Unread):
+            self.file(source, file._replace(version="") if outcome.temporary else file, problem=outcome.reason)
+            if not outcome.temporary:
+                self.entries(source, file.path, [])
+        elif self.has_contents_of(outcome):
+            self.entries(source, file.path, outcome)
+            self.file(source, file)
+
     def skipped(self, source: str, skipped: Skipped) -> None:
         self._run(
             "INSERT INTO files (source, path, version, problem) VALUES (?, ?, '', ?3)"
@@ -41,23 +59,28 @@ class Recorder:
 
     def scan(self, source: str, problem: str | None) -> None:
         self._run(
-            "INSERT INTO scans VALUES (?, ?2, ?3) ON CONFLICT DO UPDATE SET synced = coalesce(?2, synced), problem = ?3",
+            "INSERT INTO scans VALUES (?, ?2, ?3)"
+            " ON CONFLICT DO UPDATE SET synced = coalesce(?2, synced), problem = ?3",
             [source, None if problem else time.time(), problem],
         )
 
     def entries(self, source: str, path: str, entries: Sequence[Entry]) -> None:
         """Replace all that is known to be in a file."""
-        known = self._run("SELECT item, digest, date, title FROM items WHERE source = ? AND path = ?", [source, path])
-        if [row[1:] for row in known] != [(entry.digest, entry.date, entry.title) for entry in entries]:
+        sql = "SELECT item, span, digest, date, title, message_id, details FROM items WHERE source = ? AND path = ?"
+        known = self._run(sql, [source, path])
+        if [row[1:] for row in known] != [("", e.digest, e.date, e.title, e.message_id, e.details) for e in entries]:
             self._delete([item for item, *_ in known])
             self._add(source, path, "", entries)
-        if not entries or len(known) > 1:
+        if not entries or any(span for _, span, *_ in known):
             self._run("DELETE FROM spans WHERE source = ? AND path = ?", [source, path])
 
-    def span(self, source: str, path: str, span: str, start: int, length: int, entries: Sequence[Entry] = ()) -> None:
+    def span(self, source: str, path: str, span: Span, entries: Sequence[Entry] = ()) -> None:
         """Add a message of an mbox, or say where a known one has moved."""
-        self._run("REPLACE INTO spans VALUES (?, ?, ?, ?, ?)", [source, path, span, start, length])
-        self._add(source, path, span, entries)
+        where = [source, path, span.checksum]
+        self._run("REPLACE INTO spans VALUES (?, ?, ?, ?, ?)", [*where, span.start, span.length])
+        # Two threads may read one mbox at once.
+        if entries and not self._run("SELECT 1 FROM items WHERE source = ? AND path = ? AND span = ?", where):
+            self._add(source, path, span.checksum, entries)
 
     def span_removal(self, source: str, path: str, span: str) -> None:
         where = "source = ? AND path = ? AND span = ?"
@@ -67,7 +90,8 @@ class Recorder:
     def content(self, digest: str, content: Content) -> None:
         """Replace a text that items already use."""
         self._run(
-            "UPDATE contents SET text = ?, outline = ?, links = ?, pages = ?, scanned = ?, problem = ? WHERE digest = ?",
+            "UPDATE contents SET text = ?, outline = ?, links = ?, pages = ?, scanned = ?, problem = ?"
+            " WHERE digest = ?",
             [*content, digest],
         )
         self._changed(id for (id,) in self._run("SELECT DISTINCT id FROM items WHERE digest = ?", [digest]))
@@ -92,7 +116,8 @@ class Recorder:
 
     def forget_files_over_limits(self) -> None:
         over = "SELECT digest FROM contents WHERE problem NOT NULL AND instr(problem, '`limits.')"
-        for source, path in self._run(f"SELECT DISTINCT source, path FROM items WHERE digest IN ({over})"):
+        unread = "SELECT source, path FROM files WHERE problem NOT NULL AND instr(problem, '`limits.')"
+        for source, path in self._run(f"SELECT source, path FROM items WHERE digest IN ({over}) UNION {unread}"):
             self.removal(source, path)
         self._run(f"DELETE FROM contents WHERE digest IN ({over})")
 
@@ -136,11 +161,14 @@ class Recorder:
         )
 
     def _message_id(self, message: Entry) -> str:
-        """Copies share an id. Another message that reuses the Message-ID gets one of its own."""
+        """Copies share an id. Another message that reuses the Message-ID gets one of its own, and keeps it."""
         plain = f"mail:{message.message_id}"
-        sql = "SELECT digest, id FROM items WHERE message_id = ? AND +kind = 'message'"
-        taken: dict[str, str] = dict(self._run(sql, [message.message_id]))
-        return taken.get(message.digest) or (f"{plain}~{message.digest[:8]}" if plain in taken.values() else plain)
+        own = f"{plain}~{message.digest[:8]}"
+        sql = "SELECT ?, id FROM ids WHERE id = ? UNION ALL SELECT digest, id FROM items WHERE message_id = ?"
+        taken: dict[str, str] = dict(
+            self._run(f"{sql} AND +kind = 'message'", [message.digest, own, message.message_id])
+        )
+        return taken.get(message.digest) or (own if plain in taken.values() else plain)
 
     def _join_thread(self, message_ids: list[str]) -> None:
         """A missing parent is listed too, so that it joins the replies to it."""

@@ -1,5 +1,6 @@
 """Comparing what a source lists with what the catalog knows."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -10,7 +11,8 @@ from pkb.index.catalog import Catalog, below
 from pkb.index.recording import Queue
 from pkb.sources.base import File, Skipped, Source
 
-MAIL_SUFFIXES = (".eml", ".mbox", ".mbx")
+MBOX_SUFFIXES = (".mbox", ".mbx")
+_DELETED_FROM_MAILDIR = re.compile(r"(?:^|/)cur/[^/]*[:;!]2,[A-Z]*T[A-Za-z]*$")
 # Opening these to look for mail would make a cloud drive download them.
 _MEDIA_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".heic", ".avif", ".bmp", ".tif", ".tiff", ".psd", ".dng"),
@@ -42,12 +44,12 @@ def compare(catalog: Catalog, source: Source, paths: Iterable[str], *, trust_emp
                 found.changed.append(file._replace(version=file.version + _UNSETTLED))
             elif file.version != version:
                 found.changed.append(file)
-        if not under and len(known) == count > 1 and not (found.changed or found.skipped or trust_empty):
-            if not source.remote and source.settings.folder:
-                raise Unavailable(
-                    f"{source.location} is suddenly empty, so its {count} files stay in the index. "
-                    "Mount it, or add a file to it if it is meant to be empty."
-                )
+        is_emptied = not under and len(known) == count > 1 and not (found.changed or found.skipped)
+        if is_emptied and source.settings.folder and not trust_empty:
+            raise Unavailable(
+                f"{source.location} is suddenly empty, so its {count} files stay in the index. "
+                "Mount it, or add a file to it if it is meant to be empty."
+            )
         away = tuple(f"{skipped.path}/" for skipped in found.skipped if skipped.temporary)
         found.gone |= {path: version for path, version in known.items() if not path.startswith(away)}
     return found
@@ -60,8 +62,13 @@ def queue_for(source: Source, path: str) -> Queue | None:
     if is_document(path):
         return "documents"
     lower = path.lower()
-    may_be_mail = lower.endswith(MAIL_SUFFIXES) or (source.local_path(path) and not lower.endswith(_MEDIA_SUFFIXES))
-    return "documents" if may_be_mail and not source.guards.skips_mail_in(path) else None
+    named_as_mail = lower.endswith((".eml", *MBOX_SUFFIXES))
+    may_be_mail = named_as_mail or (source.local_path(path) and not lower.endswith(_MEDIA_SUFFIXES))
+    return "documents" if may_be_mail and not is_junk(source, path) else None
+
+
+def is_junk(source: Source, path: str) -> bool:
+    return source.guards.skips_mail_in(path) or (not source.settings.junk and bool(_DELETED_FROM_MAILDIR.search(path)))
 
 
 def _versions(catalog: Catalog, source: str, under: str) -> dict[str, str]:

@@ -7,12 +7,14 @@ from threading import Event, Lock
 from pkb.config import Limits
 from pkb.errors import ConfigError, Unavailable
 from pkb.index.generation import Generation
-from pkb.index.ocr import tesseract_installed
 from pkb.index.recording import Queue, Recorder
-from pkb.index.scanned_pages import read_scans
+from pkb.index.scanned_pages import pages_waiting, read_scans
 from pkb.index.workers import Workers
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
+
+_FEW_SCANNED_PAGES = 10
+"""A command that only reads does not wait for OCR of more."""
 
 
 class Upkeep:
@@ -40,7 +42,8 @@ class Upkeep:
                 for queue in ("notes", "documents"):
                     for source in sources:
                         self.read(source, queue)
-                self.scanned_pages()
+                if remote or pages_waiting(self.current().catalog) <= _FEW_SCANNED_PAGES:
+                    self.scanned_pages()
             finally:
                 read.set()
             text.result()
@@ -102,9 +105,9 @@ class Upkeep:
 
     def scanned_pages(self) -> None:
         generation = self.current()
-        if generation.catalog.run("SELECT 1 FROM contents WHERE scanned NOT NULL LIMIT 1") and tesseract_installed():
+        if pages_waiting(generation.catalog):
             with generation.lock("ocr"):
-                read_scans(generation.catalog, self._sources, self._workers, self._limits)
+                read_scans(generation.catalog, self._sources, self._workers, self._limits, self.is_reading)
 
     def tidy(self) -> None:
         catalog = self.current().catalog

@@ -1,5 +1,6 @@
 """Processes for work that a bad file can hang or crash, and that would hold the interpreter lock."""
 
+import math
 import os
 import pickle
 import subprocess
@@ -37,8 +38,8 @@ class Workers:
         self._busy: set[Process] = set()
         self._closed = False
 
-    def call(self, function: Callable[..., R], *arguments: Any) -> R:
-        seconds = self._limits.extract_seconds
+    def call(self, function: Callable[..., R], *arguments: Any, most_seconds: float = math.inf) -> R:
+        seconds = min(self._limits.extract_seconds, most_seconds, threading.TIMEOUT_MAX)
         process = self._take()
         timer = threading.Timer(seconds, process.kill)
         timer.daemon = True
@@ -61,16 +62,31 @@ class Workers:
         _end(process)
         raise Stopped if self._closed else WorkerFailed(self._explained(answer))
 
-    def map(self, function: Callable[[T], R], inputs: Iterable[T]) -> Iterator[tuple[T, R]]:
-        """In order, and only a few inputs ahead. `function` runs in threads, and uses `call`."""
-        ahead: deque[tuple[T, Future[R]]] = deque()
-        with ThreadPoolExecutor(self._count, "pkb-extract") as threads:
+    def map(self, function: Callable[[T], R], inputs: Iterable[T], ahead: int = 3) -> Iterator[tuple[T, R]]:
+        """In order, and only a few inputs `ahead` for each worker. `function` runs in threads, and uses `call`."""
+        started: deque[tuple[T, Future[R]]] = deque()
+        failures: list[Exception] = []
+
+        def unless_failed(value: T) -> R:
+            """Each further input would wait for the same silent server."""
+            if failures:
+                raise failures[0]
+            try:
+                return function(value)
+            except Exception as error:
+                failures.append(error)
+                raise
+
+        threads = ThreadPoolExecutor(self._count, "pkb-extract")
+        try:
             for value in inputs:
-                ahead.append((value, threads.submit(function, value)))
-                while len(ahead) > 3 * self._count or (ahead and ahead[0][1].done()):
-                    value, future = ahead.popleft()
+                started.append((value, threads.submit(unless_failed, value)))
+                while len(started) > ahead * self._count or (started and started[0][1].done()):
+                    value, future = started.popleft()
                     yield value, future.result()
-            yield from ((value, future.result()) for value, future in ahead)
+            yield from ((value, future.result()) for value, future in started)
+        finally:
+            threads.shutdown(cancel_futures=True)
 
     def rest(self) -> None:
         """Give the memory of idle workers back."""
@@ -90,6 +106,8 @@ class Workers:
         try:
             process = self._idle.pop()
         except IndexError:
+            process = None
+        if process is None or process.poll() is not None:
             # -P: a module in the current folder, which may be the user's notes, must not be imported.
             command = [sys.executable, "-P", "-m", "pkb.index.worker", str(self._limits.extract_memory_mb << 20)]
             process = subprocess.Popen(
@@ -101,6 +119,8 @@ class Workers:
     def _explained(self, failure: str) -> str:
         if failure.startswith("TimeoutError"):
             return f"Reading it took more than {self._limits.extract_seconds:g} s. Raise `limits.extract_seconds`."
+        if failure.startswith("Unavailable: "):
+            return failure.partition(": ")[2]
         if failure.startswith("MemoryError"):
             return (
                 f"Reading it crashed, or needed more than {self._limits.extract_memory_mb} MB. "

@@ -3,8 +3,7 @@
 import time
 from collections.abc import Callable
 from fnmatch import fnmatchcase
-from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pkb.formats.documents import is_document
 from pkb.index.analyser import fold
@@ -17,46 +16,42 @@ from pkb.reading.cursors import cursor_at, position_of
 OnFolder = Callable[[int, int, str], None]
 """Is told how many folders have been searched, of how many, and which was the last. It may raise to cancel."""
 _MOST_FOLDERS = 100
-_COLUMNS = "id, title, size, date, moment"
 
 
 class Wanted(NamedTuple):
-    folder: str | None
-    name: str | None
-    added_within_days: float | None
-    after: str | None
-    before: str | None
+    folder: str | None = None
+    name: str | None = None
+    added_within_days: float | None = None
+    after: str | None = None
+    before: str | None = None
+
+
+class _Row(NamedTuple):
+    id: str
+    name: str
+    size: int
+    date: str
+    moment: float
 
 
 def find_documents(
     index: Index, wanted: Wanted, limit: int, cursor: str | None, on_folder: OnFolder | None
 ) -> FoundDocuments:
-    state, start = index.state(), position_of(cursor, *wanted)
-    earliest = start_of_day(wanted.after, "after") if wanted.after else float("-inf")
-    latest = start_of_day(wanted.before, "before") if wanted.before else float("inf")
-    if wanted.added_within_days is not None:
-        earliest = max(earliest, time.time() - wanted.added_within_days * 86_400)
-    where = inside(*locate_folder(index, wanted.folder)) if (wanted.folder or "").strip("/") else ()
-    sql = f"SELECT source, path, span, {_COLUMNS} FROM items WHERE kind = 'document' AND {INSIDE if where else 'true'}"
-    rows = sorted(
-        (index.sources.id_of(source, path if span else path.rpartition("/")[0]), *row)
-        for source, path, span, *row in index.catalog.run(sql, where)
-    )
-    by_folder = [(folder, list(group)) for folder, group in groupby(rows, key=lambda row: row[0])]
-    found, folders = {}, []
-    for done, (folder, group) in enumerate(by_folder, 1):
-        here = {row[1]: row[1:] for row in group if earliest <= row[-1] < latest and _is_called(row[2], wanted.name)}
-        found |= here
-        folders += [folder] if here else []
+    start, is_wanted = position_of(cursor, *wanted), _condition(wanted)
+    where = inside(*locate_folder(index, wanted.folder)) if wanted.folder and wanted.folder.strip("/") else ()
+    state, by_folder = _state(index, where), _by_folder(index, where)
+    found: dict[str, _Row] = {}
+    folders = []
+    for done, folder in enumerate(sorted(by_folder), 1):
+        if here := {row.id: row for row in by_folder[folder] if is_wanted(row)}:
+            found |= here
+            folders.append(folder)
         if on_folder:
             on_folder(done, len(by_folder), folder)
-    newest = sorted(found.values(), key=lambda row: (-row[-1], row[0]))
-    if state["indexing"]:
-        state["notice"] = (
-            f"The archive is still being synced, so documents may be missing. {state['notice'] or ''}".strip()
-        )
+    newest = sorted(found.values(), key=lambda row: (-row.moment, row.id))
+    page = newest[start : start + limit]
     return FoundDocuments(
-        documents=[_document(*row) for row in newest[start : start + limit]],
+        documents=[Document(id=row.id, name=row.name, size_bytes=row.size, date=row.date) for row in page],
         folders=folders[:_MOST_FOLDERS],
         next_cursor=cursor_at(start + limit, *wanted) if len(newest) > start + limit else None,
         **state,
@@ -64,19 +59,47 @@ def find_documents(
 
 
 def recent_documents(index: Index, limit: int) -> Documents:
-    found = find_documents(index, Wanted(None, None, None, None, None), limit, None, None)
+    found = find_documents(index, Wanted(), limit, None, None)
     return Documents(documents=found.documents, indexing=found.indexing, notice=found.notice)
 
 
-def _is_called(name: str, pattern: str | None) -> bool:
+def _state(index: Index, where: tuple[str, ...]) -> dict[str, Any]:
+    """A list is taken to be complete, so it also tells of single files that could not be had."""
+    state = index.state()
+    sql = "SELECT count(*) FROM files INDEXED BY files_with_problems WHERE problem NOT NULL AND version = ''"
+    within = " AND source = ?1 AND (path >= ?2 AND path < ?3 OR instr(?4 || '/', path || '/') = 1)"
+    [(unread,)] = index.catalog.run(sql + within * bool(where), where)
+    notices = [
+        state["indexing"] and "The archive is still being synced, so documents may be missing.",
+        unread and f"Documents may be missing: `status` names {unread:,} files or folders that could not be read.",
+        state["notice"],
+    ]
+    return state | {"notice": " ".join(filter(None, notices)) or None}
+
+
+def _by_folder(index: Index, where: tuple[str, ...]) -> dict[str, list[_Row]]:
+    """An mbox counts as the folder of its attachments."""
+    sql = "SELECT source, path, span, id, title, size, date, moment FROM items WHERE kind = 'document'"
+    by_folder: dict[str, list[_Row]] = {}
+    for source, path, span, *row in index.catalog.run(f"{sql} AND {INSIDE}" if where else sql, where):
+        folder = index.sources.id_of(source, path if span else path.rpartition("/")[0])
+        by_folder.setdefault(folder, []).append(_Row(*row))
+    return by_folder
+
+
+def _condition(wanted: Wanted) -> Callable[[_Row], bool]:
+    earliest = start_of_day(wanted.after, "after") if wanted.after else float("-inf")
+    latest = start_of_day(wanted.before, "before") if wanted.before else float("inf")
+    if wanted.added_within_days is not None:
+        earliest = max(earliest, time.time() - wanted.added_within_days * 86_400)
+    pattern = fold(wanted.name or "").strip()
+    return lambda row: earliest <= row.moment < latest and _is_called(row.name, pattern)
+
+
+def _is_called(name: str, pattern: str) -> bool:
     """Logos and other attached files that are no documents are listed only when asked for by name."""
     if not pattern:
         return is_document(name) or name.lower().endswith((".txt", ".md"))
-    name, pattern = fold(name), fold(pattern)
     if "*" in pattern or "?" in pattern:
-        return fnmatchcase(name, pattern.replace("[", "[[]"))
-    return all(word in name for word in pattern.split())
-
-
-def _document(id: str, name: str, size: int, date: str, moment: float) -> Document:
-    return Document(id=id, name=name, size_bytes=size, date=date)
+        return fnmatchcase(fold(name), pattern.replace("[", "[[]"))
+    return all(word in fold(name) for word in pattern.split())

@@ -8,40 +8,59 @@ from itertools import count
 from pathlib import Path
 
 from pkb.changes.names import safe_path
-from pkb.errors import Forbidden, InvalidInput, PkbError, Unavailable
+from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.index.entries import dated
 from pkb.index.index import Index
 from pkb.index.originals import original_chunks
 from pkb.model import Document, Downloaded
 from pkb.principal import current_principal
 from pkb.reading.naming import resolve
-from pkb.sources.base import NoteStore
+from pkb.sources.base import Skipped
 from pkb.sources.durable import rename_without_replacing
 
 _LONGEST_STEM_BYTES = 200
 
 
 def describe(index: Index, name: str) -> Document:
-    """Without reading the file."""
+    """As the file is now, without reading it."""
     if current_principal.get().remote:
         raise Forbidden("A download is saved on the server's disk, which is for its owner. Read it with `fetch`.")
     target = resolve(index, None, name)
     if target.is_mail and (item := index.catalog.item(target.id)):
         file_name = item.title if item.kind == "document" else f"{item.title}.eml"
         return Document(id=item.id, name=file_name, size_bytes=item.size, date=item.date)
-    file = target.source.stat(target.path) if isinstance(target.source, NoteStore) else None
-    sql = "SELECT size FROM files WHERE source = ? AND path = ?"
-    size = file.size if file else next(iter(index.catalog.run(sql, [target.source.name, target.path])), [0])[0]
-    return Document(id=target.id, name=target.path.rpartition("/")[2], size_bytes=size, date="")
+    for file in target.source.listing(target.path):
+        if isinstance(file, Skipped):
+            raise Unavailable(f"{target.id!r} cannot be downloaded. {file.reason}")
+        if file.path == target.path:
+            file_name = file.path.rpartition("/")[2]
+            return Document(id=target.id, name=file_name, size_bytes=file.size, date=dated(file.modified)[0])
+    raise NotFound(f"{target.id!r} is no longer there. It may have been moved or deleted.")
 
 
 def download(index: Index, name: str, save_as: str | None) -> Downloaded:
     document = describe(index, name)
-    target = resolve(index, None, document.id)
-    item = index.catalog.item(target.id) if target.is_mail else None
-    chunks = original_chunks(index.catalog, target.source, item) if item else target.source.chunks(target.path)
     folder = Path(index.config.download_dir).expanduser().absolute()
+    file_name = safe_name((save_as or "").strip() or document.name)
+    *copies, last = _copies(index, document.id)
+    for chunks in copies:
+        with suppress(PkbError):
+            return _download(chunks, folder, file_name)
+    return _download(last, folder, file_name)
+
+
+def _copies(index: Index, id: str) -> list[Iterable[bytes]]:
+    """Mail can lie in several places, not all of which need be within reach. The nearest come first."""
+    target = resolve(index, None, id)
+    items = index.catalog.items("id = ?", id) if target.is_mail else []
+    items.sort(key=lambda item: index.sources[item.source].remote)
+    copies: list[Iterable[bytes]] = [original_chunks(index.catalog, index.sources[item.source], item) for item in items]
+    return copies or [target.source.chunks(target.path)]
+
+
+def _download(chunks: Iterable[bytes], folder: Path, name: str) -> Downloaded:
     try:
-        path = _save(chunks, folder, safe_name(save_as or document.name))
+        path = _save(chunks, folder, name)
     except OSError as error:
         if isinstance(error, PkbError):
             raise

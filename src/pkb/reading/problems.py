@@ -2,9 +2,9 @@
 
 import json
 
-from pkb.formats.note import is_note
 from pkb.index.index import Index
 from pkb.index.ocr import tesseract_installed
+from pkb.index.scanning import is_junk
 from pkb.model import Problem
 from pkb.sources.base import Source
 
@@ -48,7 +48,7 @@ def why_not_indexed(index: Index, source: Source, path: str) -> str:
                 return "It is waiting to be indexed."
             if catalog.items("source = ? AND path = ? LIMIT 1", source.name, known):
                 return "It is a mailbox. `browse` lists its messages, which have ids of their own."
-            if source.guards.skips_mail_in(path) and not is_note(path):
+            if is_junk(source, path):
                 return "Mail in Junk and Trash is skipped. Set `junk = true` for this source to index it."
             return "It is not a note, a document or mail, so only links to it are followed."
     for (problem,) in catalog.run("SELECT problem FROM scans WHERE source = ? AND problem NOT NULL", [source.name]):

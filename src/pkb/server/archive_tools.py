@@ -18,7 +18,8 @@ from pkb.server.asking import answered_question, can_elicit
 from pkb.server.service import Service
 from pkb.server.toolbox import as_tool_result
 
-_MOST_NOTIFICATIONS = 100
+_MANY_FOLDERS = 1000
+_THINNED_NOTIFICATIONS = 100
 _RECEIPT_SECONDS = 2 * 3600
 
 
@@ -31,7 +32,7 @@ class ArchiveTools:
 
         def on_folder(done: int, total: int, folder: str) -> None:
             anyio.from_thread.check_cancelled()
-            if done == total or done % -(-total // _MOST_NOTIFICATIONS) == 0:
+            if total < _MANY_FOLDERS or done == total or done % (total // _THINNED_NOTIFICATIONS + 1) == 0:
                 anyio.from_thread.run(ctx.report_progress, done, total, f"Searched {folder or 'the top folder'}")
 
         found = await self._service.run(lambda: self._service.kb.find_documents(**arguments, on_folder=on_folder))
@@ -52,15 +53,17 @@ class ArchiveTools:
 
         # A resolver runs again in every round, so it only builds the question.
         async def confirm() -> Elicit[BaseModel] | None:
-            if file.size_bytes <= self._service.config.confirm_download_mb * 2**20 or not can_elicit(ctx):
+            is_small = file.size_bytes <= self._service.config.confirm_download_mb * 2**20
+            # An answer counts even if the file has shrunk since.
+            if (is_small and answered_question.get() is None) or not can_elicit(ctx):
                 return None
-            return Elicit(
-                f"Save {file.name!r} ({file.size_bytes / 2**20:,.1f} MB) in the download folder?", _form(file)
-            )
+            return Elicit(f"Save {file.name!r} ({_size(file.size_bytes)}) in the download folder?", _form(file))
 
         async def save(answer: Annotated[ElicitationResult[Any], Resolve(confirm)]) -> Any:
             if not isinstance(answer, AcceptedElicitation):
                 raise Forbidden("The user declined the download, so nothing was saved.")
+            if answer.data and file != await self._service.run(self._service.kb.describe_document, file.id):
+                raise Conflict(f"{file.name!r} changed while the user was asked, so nothing was saved. Try again.")
             return await self._service.run(self._save_once, file, answer.data.filename if answer.data else None)
 
         try:
@@ -90,6 +93,10 @@ class ArchiveTools:
             raise
         receipts.replace(key, 1, saved.model_dump_json().encode(), _RECEIPT_SECONDS)
         return saved
+
+
+def _size(size: int) -> str:
+    return f"{size / 2**20:,.1f} MB" if size >= 2**20 else f"{size / 2**10:,.0f} KB"
 
 
 def _form(file: Document) -> type[BaseModel]:

@@ -7,7 +7,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from pkb.config import SourceSettings
-from pkb.errors import NotFound
+from pkb.errors import NotFound, Unavailable
 from pkb.sources.guards import Guards
 from pkb.sources.versions import content_version as content_version
 from pkb.state.database import Database
@@ -31,6 +31,14 @@ class Skipped(NamedTuple):
     reason: str
     temporary: bool = False
     """Whether what the index already knows at or below `path` should stay."""
+
+
+class Interrupted(Unavailable):
+    """A failure that may pass within seconds. `wait` is the pause that the server asked for."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
 
 
 class Source(ABC):

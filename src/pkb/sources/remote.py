@@ -12,19 +12,12 @@ from urllib.parse import unquote, urlsplit
 from pkb import secrets
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Unavailable
+from pkb.sources.base import Interrupted as Interrupted
 
 TIMEOUT_SECONDS = 25.0
 RETRY_PAUSES = (0.2, 1.0, 3.0)
 
 T = TypeVar("T")
-
-
-class Interrupted(Unavailable):
-    """A failure that may pass within seconds. `wait` is the pause that the server asked for."""
-
-    def __init__(self, message: str, wait: float = 0) -> None:
-        super().__init__(message)
-        self.wait = wait
 
 
 def is_loopback(host: str) -> bool:
