@@ -126,8 +126,8 @@ class TestWhoMayDoWhat:
             assert not (await client.call_tool("search", {"query": "plan"})).is_error
             write = await client.call_tool("write", {"title": "By reader", "body": "a"})
             code = await client.call_tool("execute_code", {"code": "1"})
-        assert write.is_error and "write" in write.content[0].text
-        assert code.is_error and "code" in code.content[0].text
+        assert write.is_error and "scope" in write.content[0].text
+        assert code.is_error and "scope" in code.content[0].text
         assert "By reader" in server.error("reader", "fetch", id="By reader.md")
 
     def test_a_script_cannot_write_for_a_principal_who_may_not(self, server):
@@ -193,7 +193,8 @@ class TestOperations:
         assert TOKENS["bob"]["token"] not in server.log
         assert (server.home / "stdout").read_text() == ""
 
-    def test_a_traceback_is_logged_without_its_message(self):
+    def test_a_traceback_is_logged_without_its_message(self, monkeypatch):
+        monkeypatch.delenv("PKB_DEBUG")
         script = """if True:
             import logging, sys
             from pkb.server.logs import configure_logging

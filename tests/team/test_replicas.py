@@ -17,9 +17,9 @@ import tomlkit
 from replicas import GUIDE, TOKENS, Endpoint, Replica, eventually, nginx
 
 SCRIPT = """
-await write(TITLE, "before")
+text = "before"
 ran = await cli("mktemp", "-p", FOLDER)
-await edit(TITLE, "append", "after")
+await write(TITLE, text + " after")
 ran["exit_code"]
 """
 pytestmark = pytest.mark.anyio
@@ -92,6 +92,7 @@ def test_an_approval_asked_on_one_replica_is_answered_once_and_by_its_principal_
     (runs := tmp_path / "runs").mkdir()
     arguments = {"code": SCRIPT.replace("TITLE", "'Approved'").replace("FOLDER", repr(str(runs)))}
     question = team.one.result("ada", "execute_code", **arguments)
+    assert "inputRequests" in question, question["content"][0]["text"]
     answer = {
         "requestState": question["requestState"],
         "inputResponses": {
@@ -109,7 +110,7 @@ def test_an_approval_asked_on_one_replica_is_answered_once_and_by_its_principal_
 
 
 def test_a_scripts_session_follows_its_principal_to_the_other_replica(team):
-    session = team.one.call("ada", "execute_code", code="kept = 42", session="work")["session"]
+    session = team.one.call("ada", "execute_code", code="kept = 42", session="new")["session"]
     assert team.two.call("ada", "execute_code", code="kept", session=session)["result"] == 42
     team.two.error("bob", "execute_code", code="kept", session=session)
 
