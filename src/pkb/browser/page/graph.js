@@ -1,9 +1,9 @@
 // A note's neighbours: a small graph, and the lines that link here.
 
 import { h, moreButton, section, svg } from "./dom.js";
+import { excerpt, patternOf } from "./highlight.js";
 import { call } from "./host.js";
 import { openItem } from "./router.js";
-import { withoutMarkup } from "./search.js";
 import { nameOf } from "./wording.js";
 
 const MOST_NEIGHBOURS = 10;
@@ -24,7 +24,7 @@ function backlinkRows(id, { backlinks, next_cursor: cursor }) {
       "button.backlink",
       { title: link.id, onclick: () => openItem(link.id) },
       h("b", {}, nameOf(link.id)),
-      link.context && h("span", {}, withoutMarkup(link.context)),
+      link.context && h("span", {}, excerpt(link.context, patternOf(nameOf(id)))),
     ),
   );
   return [rows, cursor && moreButton("More", async () => backlinkRows(id, await call("links", { id, cursor })))];

@@ -1,9 +1,10 @@
-// Marks the words of a query in a result or in the reading pane.
+// Shows where the words of a query are, in a result or in the reading pane.
 
 import { h } from "./dom.js";
 
 const FILTERS = /(?:^|\s)(?:-\S+|(?:tag|path|kind|source|from|to|task|after|before):(?:"[^"]*"?|\S*)|\[[^\]]*\]?)/g;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
+const MOST_LEAD_CHARS = 44;
 const COMMON = new Set("a an and are at did do for how i in is it my of on or the to was what when where who".split(" "));
 
 /** A pattern with one group, or null if the query has no words. */
@@ -34,4 +35,18 @@ for (const [from, to] of [[0xc0, 0x4ff], [0x1e00, 0x1eff]]) {
 
 export function marked(text, pattern) {
   return pattern ? text.split(pattern).map((part, index) => (index % 2 ? h("mark", {}, part) : part)) : [text];
+}
+
+/** A line of Markdown as plain text, begun late enough for its first match to show in two short lines. */
+export function excerpt(markdown, pattern, title = "") {
+  const text = markdown
+    .replace(/!?\[\[(?:[^\]|]*\|)?([^\]]*)\]\]|!?\[([^\]]*)\]\([^)]*\)?/g, "$1$2")
+    .replace(/\*\*|==|`|\[!\w+\]|\[[ x]\]|(?<=^|\s)(?:#{1,6}|>)(?=\s)/g, "")
+    .replace(/(?:\s*\||(?:^|\s+)[-*](?=\s))+\s*/g, " · ")
+    .replace(/^[\s·]+|[\s·]+$/g, "");
+  const repeatsTitle = text.startsWith(title) && /^ \p{Lu}/u.test(text.slice(title.length));
+  const body = repeatsTitle ? text.slice(title.length + 1) : text;
+  const match = pattern ? body.search(pattern) : 0;
+  const start = match > MOST_LEAD_CHARS ? body.indexOf(" ", match - MOST_LEAD_CHARS / 2) + 1 : 0;
+  return start > 0 && start <= match ? `…${body.slice(start)}` : body;
 }

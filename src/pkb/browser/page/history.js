@@ -25,7 +25,8 @@ views.history = async ({ id }) => {
 };
 
 export function describeChange({ operation, ids, more_ids = 0 }) {
-  const others = ids.length - 1 + more_ids;
+  // A move lists each file under both its names.
+  const others = operation === "move" ? 0 : ids.length - 1 + more_ids;
   const verb = VERBS[operation] ?? `${operation.replaceAll("_", " ")}:`;
   return [h("span.verb", {}, verb), " ", h("b", {}, nameOf(ids[0] ?? "")), others > 0 && ` and ${counted(others, "other")}`];
 }

@@ -9,8 +9,9 @@ import { KINDS, counted, folderOf, moment, shortDay } from "./wording.js";
 
 const POLL_MILLISECONDS = 1500;
 const TAGS_IN_OVERVIEW = 16;
+let lastCounts;
 let watching = false;
-let sawIncomplete = false;
+let outdated = false;
 
 views.overview = async () => {
   const overview = await call("open_browser");
@@ -90,12 +91,15 @@ export async function watchIndex() {
   while (true) {
     const status = await call("status").catch(() => null);
     showHealth(status);
+    const counts = JSON.stringify(status?.counts);
+    outdated ||= lastCounts !== undefined && counts !== lastCounts;
+    lastCounts = counts;
     if (!status?.indexing) break;
     await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
   }
   watching = false;
-  if (sawIncomplete) announce("changed");
-  sawIncomplete = false;
+  if (outdated) announce("changed");
+  outdated = false;
 }
 
 function showHealth(status) {
@@ -109,6 +113,8 @@ function showHealth(status) {
 }
 
 addEventListener("incomplete", () => {
-  sawIncomplete = true;
+  outdated = true;
   watchIndex();
 });
+// The assistant may have written something while the user was in the chat.
+addEventListener("focus", watchIndex);

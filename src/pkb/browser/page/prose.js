@@ -1,22 +1,25 @@
 // Shows HTML that the server has sanitised, and adds what Obsidian adds to Markdown.
 
-import { attempt, h, put, toast } from "./dom.js";
+import { attempt, byId, h, put, toast } from "./dom.js";
 import { marked } from "./highlight.js";
 import { call, host } from "./host.js";
 import { openItem } from "./router.js";
 import { tagChip } from "./search.js";
+import { isMail } from "./wording.js";
 
 const CALLOUT = /^\[!([\w-]+)\][+-]?[ \t]*(.*)\n?/;
 const INLINE_TAG = /(?<=^|\s)#((?=[\d/_-]*\p{L})[\p{L}\p{N}\p{M}/_-]+)/u;
+const WRAPPED_LINE_END = /(?<=[^\n]{60})(\n)/;
 const PICTURE = /\.(png|jpe?g|gif|webp|avif|bmp|svg)$/i;
 
-export function prose(html, { pattern, tags } = {}) {
+export function prose(html, { pattern, tags, unwrap } = {}) {
   const root = h("div.prose", { dir: "auto" });
   root.innerHTML = html;
   root.querySelectorAll("blockquote").forEach(asCallout);
-  root.querySelectorAll("table").forEach((table) => table.before(h("div.wide", {})) ?? table.previousSibling.append(table));
+  for (const table of root.querySelectorAll("table")) table.insertAdjacentElement("beforebegin", h("div.wide", {})).append(table);
   root.querySelectorAll("a[href]").forEach(wireLink);
   rewriteText(root, "code, .math", alternating(/==([^=\s][^=]*)==/, (text) => h("mark.written", {}, text)));
+  if (unwrap) rewriteText(root, "pre", alternating(WRAPPED_LINE_END, () => " "));
   if (tags) rewriteText(root, "code, a, .math", alternating(INLINE_TAG, (tag) => tagChip(tag)));
   if (pattern) rewriteText(root, "button", (text) => marked(text, pattern));
   return root;
@@ -60,21 +63,30 @@ function wireLink(link) {
     else if (id) openItem(id, { section });
     else scrollToSection(link.closest("article"), section);
   });
-  if (link.matches(".embed") && PICTURE.test(id ?? "")) whenInSight(link, () => showPicture(link, id));
+  if (link.matches(".embed") && id && isPicture(id)) whenInSight(link, () => showPicture(link, id));
 }
 
 function whenInSight(element, action) {
   const observer = new IntersectionObserver((entries) => {
-    if (entries.some((entry) => entry.isIntersecting)) observer.disconnect() ?? action();
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    observer.disconnect();
+    action();
   });
   observer.observe(element);
 }
 
+export const isPicture = (id) => PICTURE.test(id) && !isMail(id);
+
+/** A label such as `200` or `200x100` is a size, as in Obsidian. */
+export async function picture(id, label = id) {
+  const { data_url } = await call("browser_picture", { id });
+  const width = label.match(/^(\d+)(?:x\d+)?$/)?.[1];
+  return h("img", { src: data_url, alt: width ? id : label, width });
+}
+
 async function showPicture(link, id) {
   try {
-    const { data_url } = await call("browser_picture", { id });
-    const width = link.textContent.match(/^(\d+)(?:x\d+)?$/)?.[1];
-    link.replaceWith(h("img", { src: data_url, alt: width ? id : link.textContent, width }));
+    link.replaceWith(await picture(id, link.textContent));
   } catch (error) {
     link.title = error.message;
   }
@@ -87,12 +99,18 @@ export function scrollToSection(root, name) {
   const places = [...root.querySelectorAll(".prose :is(h1, h2, h3, h4, h5, h6, .footnote-definition-label)")];
   const wanted = [name, name.split("#").pop()].map(comparable);
   const place = places.find((candidate) => wanted.includes(comparable(candidate.textContent)));
-  if (place) scrollWithin(place);
-  return place !== undefined;
+  if (!place) return false;
+  const follows = (mark) => place.compareDocumentPosition(mark) & Node.DOCUMENT_POSITION_FOLLOWING;
+  scrollWithin(place, [...root.querySelectorAll("mark:not(.written)")].find(follows));
+  return true;
 }
 
-// scrollIntoView would also scroll the chat around the page.
-export function scrollWithin(element) {
-  const pane = element.closest("#view");
-  if (pane) pane.scrollTop += element.getBoundingClientRect().top - pane.getBoundingClientRect().top - 24;
+/** Brings `start` to the top, unless that would hide `wanted`, or it is in plain sight already. */
+export function scrollWithin(start, wanted = start) {
+  // scrollIntoView would also scroll the chat around the page.
+  const pane = byId("view");
+  const depthOf = (element) => element.getBoundingClientRect().top - pane.getBoundingClientRect().top;
+  const sight = 0.7 * pane.clientHeight;
+  if (!start.isConnected || (depthOf(start) >= 0 && depthOf(wanted) < sight)) return;
+  pane.scrollTop += depthOf(wanted) - depthOf(start) < sight ? depthOf(start) - 16 : depthOf(wanted) - sight / 2;
 }

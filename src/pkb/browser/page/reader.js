@@ -4,24 +4,26 @@ import { attempt, byId, empty, h, icon, moreButton, notice, put, toast, tool } f
 import { neighbourhood } from "./graph.js";
 import { patternOf } from "./highlight.js";
 import { call, host } from "./host.js";
-import { prose, scrollToSection, scrollWithin } from "./prose.js";
+import { isPicture, picture, prose, scrollToSection, scrollWithin } from "./prose.js";
 import { go, openItem, views } from "./router.js";
 import { tagChip } from "./search.js";
-import { KINDS, counted, fileSize, folderOf, isMail, moment } from "./wording.js";
+import { KINDS, counted, fileSize, folderOf, isMail, moment, nameOf } from "./wording.js";
 
-const PARTS_SEARCHED_FOR_A_SECTION = 20;
+const MOST_PARTS_READ_UNASKED = 20;
 
 views.item = async ({ id, page, section, query }) => {
+  if (isPicture(id)) return { title: nameOf(id), place: folderOf(id), content: h("div.page.prose", {}, await picture(id)) };
   const item = await call("browser_item", { id, page });
-  const article = h(item.keeps_breaks ? "article.keeps-breaks" : "article", {}, heading(item));
-  article.append(put(new DocumentFragment(), properties(item), pager(item), partOf(item, patternOf(query))));
+  const article = h(item.keeps_breaks ? "article.keeps-breaks" : "article", {});
+  put(article, heading(item), properties(item), pager(item), partOf(item, patternOf(query)));
   const rail = !isMail(item.id) && h("aside.rail", { "aria-label": "Links" });
+  const firstMatch = article.querySelector("mark:not(.written)");
   const onShown = async () => {
     if (rail) neighbourhood(item.id).then((parts) => put(rail, parts), (error) => put(rail, notice(error.message)));
     tellModel(item);
-    const message = [...article.querySelectorAll(".mail")].findIndex((mail) => mail.dataset.id === item.id);
-    if (message > 0) scrollWithin(article.querySelectorAll(".mail")[message]);
-    else if (section && section !== item.title) await findSection(article, section);
+    if (item.messages) await readOnUntil(article, () => scrollToMessage(article, item.id));
+    else if (section && section !== item.title) await readOnUntil(article, () => scrollToSection(article, section));
+    else if (firstMatch) scrollWithin(firstMatch);
   };
   const content = h("div.reader", {}, article, rail);
   return { title: item.title, place: folderOf(item.id), actions: actionsOn(item), content, onShown };
@@ -67,10 +69,16 @@ function partOf(item, pattern) {
   ];
 }
 
-async function findSection(article, name) {
-  for (let part = 0; part < PARTS_SEARCHED_FOR_A_SECTION && !scrollToSection(article, name); part++) {
-    if (article.isConnected) await article.querySelector(":scope > .more")?.onclick();
+async function readOnUntil(article, isFound) {
+  for (let part = 0; part < MOST_PARTS_READ_UNASKED && article.isConnected && !isFound(); part++) {
+    await article.querySelector(":scope > .more")?.onclick();
   }
+}
+
+function scrollToMessage(article, id) {
+  const message = [...article.querySelectorAll(".mail")].find((mail) => mail.dataset.id === id);
+  if (message) scrollWithin(message);
+  return message !== undefined;
 }
 
 function mail({ id, sender, to, date, html, attachments }, pattern) {
@@ -90,7 +98,7 @@ function mail({ id, sender, to, date, html, attachments }, pattern) {
     "section.mail",
     { "data-id": id },
     h("header", {}, avatar, people, h("time", {}, moment(date))),
-    prose(html, { pattern }),
+    prose(html, { pattern, unwrap: true }),
     files.length > 0 && h("div.chips", {}, files),
   );
 }

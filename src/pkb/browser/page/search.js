@@ -1,7 +1,7 @@
 // Search as you type. Results take the place of the folder tree.
 
 import { byId, empty, failure, h, icon, moreButton, notice, put } from "./dom.js";
-import { marked, patternOf } from "./highlight.js";
+import { excerpt, marked, patternOf } from "./highlight.js";
 import { call } from "./host.js";
 import { go, showPane } from "./router.js";
 import { daysAgo, folderOf, shortDay } from "./wording.js";
@@ -33,13 +33,14 @@ export function refreshResults() {
   byId("found").hidden = byId("clear").hidden = !active;
   input.setAttribute("aria-expanded", active);
   for (const select of Object.values(filters)) select.classList.toggle("set", select.value !== "");
-  if (!active) put(results) && put(byId("after-results"));
+  if (!active) for (const list of [results, byId("after-results")]) put(list);
   return (searching ??= catchUp().finally(() => (searching = null)));
 }
 
 async function catchUp() {
   byId("sidebar").setAttribute("aria-busy", "true");
-  for (let query; query !== currentQuery() && (query = currentQuery()); ) await runSearch(query, input.value);
+  let answered;
+  while (currentQuery() && currentQuery() !== answered) await runSearch((answered = currentQuery()), input.value);
   byId("sidebar").removeAttribute("aria-busy");
 }
 
@@ -56,7 +57,10 @@ async function runSearch(query, typed) {
       found.next_cursor && moreButton("More results", () => nextPage(found.next_cursor)),
     ];
   };
-  const footer = await nextPage().catch((error) => put(results) && failure(error, refreshResults));
+  const footer = await nextPage().catch((error) => {
+    put(results);
+    return failure(error, refreshResults);
+  });
   put(byId("after-results"), footer);
   results.dataset.query = query;
   byId("found").scrollTop = 0;
@@ -69,7 +73,7 @@ function resultRow(hit, pattern, query) {
     "div.result",
     { role: "option", id: `result-${results.childElementCount}`, onclick: () => row.open() },
     h("div.line", {}, icon(hit.kind), h("b", {}, marked(hit.title, pattern)), h("time", {}, shortDay(hit.date))),
-    hit.snippet && h("p", {}, marked(withoutMarkup(hit.snippet), pattern)),
+    hit.snippet && h("p", {}, marked(excerpt(hit.snippet, pattern, hit.title), pattern)),
     h("small", {}, place.filter(Boolean).join(" › ")),
   );
   row.open = (how) => {
@@ -77,13 +81,6 @@ function resultRow(hit, pattern, query) {
     go({ view: "item", id: hit.id, page: hit.page, section: hit.section, query }, how);
   };
   return row;
-}
-
-export function withoutMarkup(snippet) {
-  return snippet
-    .replace(/!?\[\[(?:[^\]|]*\|)?([^\]]*)\]\]|!?\[([^\]]*)\]\([^)]*\)?/g, "$1$2")
-    .replace(/\*\*|==|`|\[!\w+\]|- \[[ x]\]|(?<=^|\s)(?:#{1,6}|>)(?=\s)|:?-{2,}:?(?=\s*\|)/g, "")
-    .replace(/(?:\s*\\?\|\s*)+/g, " · ");
 }
 
 const selected = () => results.querySelector("[aria-selected=true]");
@@ -100,7 +97,7 @@ export async function openSelected(how) {
 }
 
 export function setSearch({ query = "", kind = "", tag = "" }) {
-  if (![...filters.tag.options].some((option) => option.value === tag)) filters.tag.add(new Option(`#${tag}`, tag));
+  offerTags([{ name: tag }]);
   [input.value, filters.kind.value, filters.tag.value, filters.days.value] = [query, kind, tag, ""];
   showPane("sidebar");
   return refreshResults();
@@ -134,7 +131,7 @@ input.onkeydown = (event) => {
     const next = selected()?.[event.key === "ArrowUp" ? "previousSibling" : "nextSibling"];
     if (next) select(next);
     else if (event.key === "ArrowDown") byId("after-results").querySelector(".more")?.click();
-    next?.scrollIntoView({ block: "nearest" });
+    next?.scrollIntoView({ block: "nearest", container: "nearest" });
   } else return;
   event.preventDefault();
 };

@@ -131,4 +131,7 @@ export function reloadTree() {
 
 tree.onscroll = () => rows.length && drawRows();
 new ResizeObserver(tree.onscroll).observe(tree);
-events.addEventListener("route", tree.onscroll);
+events.addEventListener("route", ({ detail: { id = "" } }) => {
+  for (const { index, 0: separator } of id.matchAll(/[/:]/g)) expanded.add(id.slice(0, index + (separator === ":")));
+  if (rows.length) layOut();
+});
