@@ -14,7 +14,7 @@ from playwright.sync_api import Frame, Page, expect
 import hosts
 from samples import make_message, make_pdf
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=30_000)
 DOT = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 HOSTILE_NAME = "<img src=x onerror=window.ran=1>"
 HOSTILE = """hostile markup

@@ -37,19 +37,21 @@ def test_a_sound_set_up_passes_with_a_real_exchange_in_both_eras(example, home):
     assert "Cursor" in found and "Codex" not in found
 
 
-def test_each_fault_is_named_with_its_remedy_and_none_stops_the_other_checks(vault, home, user):
+def test_each_fault_is_named_with_its_remedy_and_none_stops_the_other_checks(vault, home, user, monkeypatch):
     (home / "config.toml").write_text(
         f"token = 'env://NOT_SET'\n[sources.notes]\nurl = '{vault}'\n[sources.disk]\nurl = '{vault.parent / 'gone'}'\n"
-        f"[upstream.lost]\ncommand = '{vault / 'no-program'}'"
+        f"[upstream.lost]\ncommand = '{vault / 'no-program'}'\n[embeddings]\nmodel = '{vault / 'no-model'}'"
     )
+    monkeypatch.delenv("PKB_SEMANTIC")
     (user / ".cursor").mkdir(parents=True)
     (user / ".cursor/mcp.json").write_text(json.dumps({"mcpServers": {"pkb": {"command": str(vault / "old-pkb")}}}))
     done = pkb("doctor", check=False)
     failures = {subject: text for subject, (grade, text) in findings(done).items() if grade == "FAIL"}
     assert done.returncode == 1
-    assert failures.keys() == {"Secret token", "Source disk", "Upstream lost", "Cursor"}
+    assert failures.keys() == {"Secret token", "Source disk", "Model", "Upstream lost", "Cursor"}
     assert "pkb secret set" in failures["Secret token"] and "pkb connect cursor" in failures["Cursor"]
     assert "[upstream.lost]" in failures["Upstream lost"] and "gone" in failures["Source disk"]
+    assert "embeddings.model" in failures["Model"]
     assert findings(done)["Handshake protocol"][0] == "ok"
 
 

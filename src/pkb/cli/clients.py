@@ -1,6 +1,7 @@
 """The MCP clients that pkb can set up: where each keeps its servers, and how an entry is spelled there."""
 
 import os
+import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, Literal
 
 import platformdirs
 import tomlkit
+from tomlkit.items import InlineTable
 
 from pkb.cli import jsonc
 
@@ -28,36 +30,55 @@ class Client:
         return self.path().suffix == ".toml"
 
     def servers(self, text: str) -> dict[str, Entry]:
-        """Raises ValueError unless `text` is settings that an entry can be added to."""
-        settings = tomlkit.loads(text.removeprefix("\ufeff")).unwrap() if self.uses_toml else jsonc.loads(text)
-        servers = settings.get(self.table, {}) if isinstance(settings, dict) else None
-        if not isinstance(servers, dict):
-            raise ValueError(f"it has no place for a table of `{self.table}`")
+        servers: dict[str, Entry] = self._settings(text)[self.table]
         return servers
 
     def with_entry(self, text: str, name: str, entry: Entry) -> str:
         """What the user added to an earlier entry, such as a timeout or a variable, stays."""
         entry = {"type": "stdio", **entry} if self.names_transport else entry
-        earlier = self.servers(text).get(name, {})
-        if not isinstance(earlier, dict) or not isinstance(earlier.get("env", {}), dict):
+        wanted = self._settings(text)
+        merged = wanted[self.table].setdefault(name, {})
+        if not isinstance(merged, dict) or not isinstance(merged.get("env", {}), dict):
             raise ValueError(f"its entry `{name}` is malformed")
-        changes = [([key], value) for key, value in entry.items() if key != "env"]
-        changes += [(["env", variable], value) for variable, value in entry.get("env", {}).items()]
-        for keys, value in changes:
-            text = (_with_toml_value if self.uses_toml else jsonc.with_value)(text, [self.table, name, *keys], value)
+        with_value = _with_toml_value if self.uses_toml else jsonc.with_value
+        for key, value in entry.items():
+            if key == "env":
+                merged[key] = merged.get(key, {}) | value
+                for variable in value:
+                    text = with_value(text, [self.table, name, key, variable], value[variable])
+            else:
+                merged[key] = value
+                text = with_value(text, [self.table, name, key], value)
+        if self._settings(text) != wanted:
+            raise ValueError("the entry does not fit its layout")
         return text
+
+    def _settings(self, text: str) -> dict[str, Any]:
+        """Raises ValueError unless `text` is settings that an entry can be added to."""
+        settings = tomllib.loads(text.removeprefix("\ufeff")) if self.uses_toml else jsonc.loads(text)
+        if not isinstance(settings, dict) or not isinstance(settings.setdefault(self.table, {}), dict):
+            raise ValueError(f"it has no place for a table of `{self.table}`")
+        return settings
 
 
 def _with_toml_value(text: str, keys: list[str], value: Any) -> str:
     mark = "\ufeff" if text.startswith("\ufeff") else ""
-    table: Any = (document := tomlkit.loads(text.removeprefix(mark)))
+    document = tomlkit.loads(text.removeprefix(mark))
+    servers = document.get(keys[0], {})
+    if keys[1] not in servers and not isinstance(servers, InlineTable):
+        # Among dotted keys, tomlkit would put the new table above settings that then belong to it.
+        added = "\n" * bool(text) + tomlkit.dumps(_nested(keys, value))
+        return text + (added.replace("\n", "\r\n") if "\r\n" in text else added)
+    table: Any = document
     while len(keys) > 1 and keys[0] in table:
         table, keys = table[keys[0]], keys[1:]
-    for key in reversed(keys[1:]):
-        value = {key: value}
     if table.get(keys[0]) != value:
-        table[keys[0]] = value
+        table[keys[0]] = _nested(keys[1:], value)
     return mark + tomlkit.dumps(document)
+
+
+def _nested(keys: list[str], value: Any) -> Any:
+    return {keys[0]: _nested(keys[1:], value)} if keys else value
 
 
 def _folder(variable: str, default: Path) -> Path:

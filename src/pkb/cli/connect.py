@@ -87,7 +87,7 @@ def _with_entry(client: Client, settings: bytes, name: str, entry: Entry) -> byt
         written = client.servers(text)[name]
     except (ValueError, RecursionError) as error:
         raise ConfigError(
-            f"{client.path()} was left alone, because it cannot be read: {error}. "
+            f"{client.path()} was left alone, because it cannot be understood: {error}. "
             "Mend it and try again, or add the entry from --print by hand."
         ) from error
     if "url" in written:

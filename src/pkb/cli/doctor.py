@@ -121,7 +121,17 @@ def _index(folders: Sequence[Path]) -> Finding:
 
 
 def _model(config: Config) -> Finding:
-    return Finding("ok", "search by meaning is off")
+    """It is downloaded if need be, as a server would do."""
+    if not config.semantic:
+        return Finding("ok", "search by meaning is off")
+    from pkb.index.meaning.child import ENVIRONMENT
+
+    os.environ.update(ENVIRONMENT)  # Before the hub's library loads: no telemetry, and no stored token.
+    from pkb.index.meaning.encoders import open_encoder
+    from pkb.index.meaning.model_files import describe_model
+
+    [vector] = open_encoder(config.embeddings, describe_model(config.embeddings), seconds=20).encode(["doctor"])
+    return Finding("ok", f"{config.embeddings.model}, {len(vector)} dimensions")
 
 
 async def _upstream(name: str, settings: Upstream) -> Finding:
