@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from pkb.index.languages import latin_language, stem
 
-_SEPARATORS = bytes(range(32)) + b'!"()*,;<=>?[\\]^`{|}~\x7f'
+_SEPARATORS = bytes(range(32)) + b'!"$%()*,/:;<=>?[\\]^`{|}~\x7f'
 _LOWER_AND_SEPARATE = bytes(32 if byte in _SEPARATORS else byte for byte in bytes(range(256)).lower())
 # Accents of Latin, Greek and Cyrillic letters, Hebrew points, Arabic vowel signs, and what is invisible.
 OPTIONAL_MARKS = (
@@ -118,9 +118,13 @@ def _memos(language: str) -> tuple[_Memo, _Memo]:
     stem_of = _Memo(lambda word: stem(word.decode(), language))
 
     def stems(chunk: bytes) -> str:
+        if (word := chunk.strip(b".-_'")).isalnum():
+            return stem_of[word[:_LONGEST_TERM]]
         return " ".join([stem_of[word.encode()] for word in words_of(chunk.decode())])
 
     def exact(chunk: bytes) -> str:
+        if (word := chunk.strip(b".-_'")[:_LONGEST_TERM]).isalnum():
+            return "" if stem_of[word] == (text := word.decode()) else text
         text = chunk.decode()
         inflected = [word for word in words_of(text) if stem_of[word.encode()] != word]
         return " ".join([*inflected, *identifiers_of(text), *characters_of(text)])

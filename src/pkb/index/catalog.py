@@ -116,6 +116,9 @@ class Catalog(Sqlite):
         )
         return name, seq
 
+    def has_queue(self) -> bool:
+        return bool(self.run("SELECT 1 FROM files WHERE queue IS NOT NULL LIMIT 1"))
+
     def start_text_again(self) -> None:
         with self.transaction():
             self.run("REPLACE INTO settings VALUES ('text', ?)", [f"text-{token_hex(4)}"])
@@ -140,7 +143,9 @@ class Catalog(Sqlite):
         return Content(*rows[0]) if rows else Content("")
 
     def text_of(self, source: str, path: str) -> str:
-        return next((self.content(item.digest).text for item in self.items("source = ? AND path = ?", source, path)), "")
+        return next(
+            (self.content(item.digest).text for item in self.items("source = ? AND path = ?", source, path)), ""
+        )
 
     def ids_named(self, name: str) -> list[str]:
         """The items that have `name` as a title or an alias."""

@@ -39,7 +39,7 @@ class Generation:
         with FileLock(private_folder(home) / "current.lock"):
             self.folder = self._current() or self._create()
         self.catalog = Catalog(self.folder / "catalog.db")
-        self.text = TextIndex(self.catalog, config.languages)
+        self.text = TextIndex(self.catalog, config.languages, workers.unlimited)
         self.sync = Sync(self.catalog, sources, config.limits, workers, stop)
 
     @property

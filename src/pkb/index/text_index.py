@@ -8,20 +8,20 @@ from pathlib import Path
 from threading import Event, Lock
 
 import tantivy
-from tantivy import Query, Searcher
+from tantivy import Searcher
 
 from pkb.errors import PkbError, Unavailable
 from pkb.index.analyser import Analyser
 from pkb.index.catalog import Catalog
-from pkb.index.text_documents import document_for, schema
+from pkb.index.text_documents import schema
 from pkb.index.text_view import TextView
+from pkb.index.text_writing import CHANGES_AT_ONCE, add_items, last_change_in, write_changes, write_changes_in_worker
+from pkb.index.workers import WorkerFailed, Workers
 
-_SENTINEL = -1
-"""The `number` of a document whose `moment` is the last change that the index holds."""
-_CHANGES_AT_ONCE = 200
 _MOST_OVERLAID = 2000
-_WRITER_BYTES = 128_000_000
 _LEAST_WRITER_BYTES = 15_000_000
+_LONGEST_RUN_SECONDS = 30
+_SLOW_ARRIVALS_SECONDS = 3
 
 
 class DamagedText(Unavailable):
@@ -29,8 +29,9 @@ class DamagedText(Unavailable):
 
 
 class TextIndex:
-    def __init__(self, catalog: Catalog, languages: Sequence[str]) -> None:
+    def __init__(self, catalog: Catalog, languages: Sequence[str], worker: Workers) -> None:
         self._catalog = catalog
+        self._worker = worker
         self._languages = languages
         self._opened: tuple[str, tantivy.Index] | None = None
         self._latest: tuple[tuple[str, int, int], TextView] | None = None
@@ -65,35 +66,37 @@ class TextIndex:
         folder = self._catalog.path.with_name(name)
         for stale in set(folder.parent.glob("text-*")) - {folder}:
             shutil.rmtree(stale, ignore_errors=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        seconds, since = 1.0, time.monotonic()
         with translated_failures():
-            if not (folder / "meta.json").exists():
-                folder.mkdir(mode=0o700, exist_ok=True)
-                tantivy.Index(schema(), str(folder))
-            index, held = self._index(name), self._searcher(name)[1]
-            assert index
-            writer, analyser = index.writer(_WRITER_BYTES, 1), Analyser(self._languages)
-            committed, started = held, time.monotonic()
-            due = started + 0.5
             while not stop.is_set() and self._catalog.position()[0] == name:
-                changes = self._changes(held, _CHANGES_AT_ONCE)
-                for number, _ in changes:
-                    writer.delete_documents_by_term("number", number)
-                self._add(writer, [number for number, _ in changes], analyser)
-                held = changes[-1][1] if changes else held
-                # Each commit is a segment to merge later, so they grow rarer as a long run goes on.
-                if held > committed and time.monotonic() > due:
-                    committed, due = _commit(writer, held), 2 * time.monotonic() - started
-                    due = min(due, time.monotonic() + 15)
-                if not changes and (not more_is_coming() or stop.wait(0.05)):
+                coming, behind = more_is_coming(), self._behind(self._searcher(name)[1])
+                if behind > CHANGES_AT_ONCE:
+                    self._write_many(folder, seconds)
+                    # Each commit is a segment to search or to merge, so they grow rarer as a long run goes on.
+                    seconds, since = min(3 * seconds, _LONGEST_RUN_SECONDS), time.monotonic()
+                    continue
+                if not coming or (behind and time.monotonic() > since + _SLOW_ARRIVALS_SECONDS):
+                    write_changes(self._catalog, folder, Analyser(self._languages), 0)
+                    since = time.monotonic()
+                if not coming or stop.wait(0.05):
                     break
-            if held > committed:
-                _commit(writer, held)
-            writer.wait_merging_threads()
+        self._worker.rest()
+
+    def _write_many(self, folder: Path, seconds: float) -> None:
+        """In a process of its own, which takes neither the interpreter lock nor the memory of a server."""
+        try:
+            self._worker.call(write_changes_in_worker, self._catalog.path, folder, tuple(self._languages), seconds)
+        except WorkerFailed:
+            write_changes(self._catalog, folder, Analyser(self._languages), 0)  # Here the cause can be told.
+
+    def _behind(self, held: int) -> int:
+        return int(self._catalog.run("SELECT count(*) FROM ids WHERE seq > ?", [held])[0][0])
 
     def _overlaid(self, searcher: Searcher | None, held: int) -> TextView:
         """Changes that the index lacks go into a small one in memory, whose documents take their place."""
-        [(behind,)] = self._catalog.run("SELECT count(*) FROM ids WHERE seq > ?", [held])
-        which = "urgent AND" if behind > _CHANGES_AT_ONCE else ""
+        behind = self._behind(held)
+        which = "urgent AND" if behind > CHANGES_AT_ONCE else ""
         sql = f"SELECT number FROM ids WHERE {which} seq > ? ORDER BY seq DESC LIMIT {_MOST_OVERLAID}"
         numbers = [number for (number,) in self._catalog.run(sql, [held])] if behind else []
         overlay = None
@@ -101,20 +104,11 @@ class TextIndex:
             index = tantivy.Index(schema())
             index.config_reader("manual")
             writer = index.writer(_LEAST_WRITER_BYTES, 1)
-            self._add(writer, numbers, Analyser(self._languages))
+            add_items(writer, self._catalog, numbers, Analyser(self._languages))
             writer.commit()
             index.reload()
             overlay = index.searcher()
         return TextView(searcher, overlay, numbers, behind - len(numbers), self._languages)
-
-    def _changes(self, after: int, most: int) -> list[tuple[int, int]]:
-        return self._catalog.run("SELECT number, seq FROM ids WHERE seq > ? ORDER BY seq LIMIT ?", [after, most])
-
-    def _add(self, writer: tantivy.IndexWriter, numbers: list[int], analyser: Analyser) -> None:
-        with self._catalog.snapshot():
-            for number, copies in self._catalog.numbered(numbers).items():
-                text = self._catalog.content(copies[0].digest).text
-                writer.add_document(document_for(number, copies, text, analyser))
 
     def _searcher(self, name: str) -> tuple[Searcher | None, int]:
         index = self._index(name)
@@ -122,8 +116,7 @@ class TextIndex:
             return None, 0
         index.reload()
         searcher = index.searcher()
-        hits = searcher.search(Query.term_query(schema(), "number", _SENTINEL, "basic"), 1, count=False).hits
-        return searcher, int(max(searcher.fast_field_values("moment", [hits[0][1]])) or 0) if hits else 0  # type: ignore[type-var]
+        return searcher, last_change_in(searcher)
 
     def _index(self, name: str) -> tantivy.Index | None:
         opened, folder = self._opened, self._catalog.path.with_name(name)
@@ -134,16 +127,6 @@ class TextIndex:
             index.config_reader("manual")
             opened = self._opened = name, index
         return opened[1]
-
-
-def _commit(writer: tantivy.IndexWriter, held: int) -> int:
-    writer.delete_documents_by_term("number", _SENTINEL)
-    sentinel = tantivy.Document()
-    sentinel.add_integer("number", _SENTINEL)
-    sentinel.add_integer("moment", held)
-    writer.add_document(sentinel)
-    writer.commit()
-    return held
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, TypeVar
 
 from pkb.config import Limits
@@ -37,6 +38,11 @@ class Workers:
         self._idle: list[Process] = []
         self._busy: set[Process] = set()
         self._closed = False
+
+    @cached_property
+    def unlimited(self) -> "Workers":
+        """For pkb's own long jobs, which the limits for one document do not bind. They end with these."""
+        return Workers(Limits(extract_seconds=86_400, extract_memory_mb=65_536))
 
     def call(self, function: Callable[..., R], *arguments: Any, most_seconds: float = math.inf) -> R:
         seconds = min(self._limits.extract_seconds, most_seconds, threading.TIMEOUT_MAX)
@@ -99,6 +105,8 @@ class Workers:
         for process in list(self._busy):
             process.kill()
         self.rest()
+        if "unlimited" in vars(self):
+            self.unlimited.close()
 
     def _take(self) -> Process:
         if self._closed:

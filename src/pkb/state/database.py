@@ -12,6 +12,12 @@ from typing import Any
 from pkb.errors import Unavailable
 
 LOCK_SECONDS = 50
+_DURABLE = "PRAGMA synchronous = FULL"
+# Bulk writes touch the same index pages again and again, so those are kept longer before they are copied.
+_DISPOSABLE = (
+    "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 16000;"
+    " PRAGMA journal_size_limit = 4000000"
+)
 Row = tuple[Any, ...]
 
 
@@ -51,7 +57,7 @@ class Sqlite(Database):
 
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self.path = path
-        self._pragmas = f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}; PRAGMA secure_delete = ON"
+        self._pragmas = f"PRAGMA secure_delete = ON; {_DURABLE if durable else _DISPOSABLE}"
         self._idle: list[sqlite3.Connection] = []
         self._held = threading.local()
         self._closed = False
@@ -59,6 +65,9 @@ class Sqlite(Database):
         self._writing = threading.Lock()
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
+        if held := getattr(self._held, "connection", None):  # Whoever holds it translates a failure.
+            rows: list[Row] = held.execute(sql, parameters).fetchall()
+            return rows
         with self._connection() as connection:
             return connection.execute(sql, parameters).fetchall()
 
