@@ -46,7 +46,7 @@ def test_file_invoices_commits_those_of_march(vault, tmp_path, configure):
     def git(*arguments):
         return subprocess.check_output([require_program("git"), *arguments], cwd=vault, text=True)
 
-    mail = "From: Gas Co <gas@example.com>\nSubject: Invoice {0}\nDate: 9 {0} 2026 12:00 +0000\nMessage-ID: <{0}@x>\n\n40 EUR\n"
+    mail = "From: gas@example.com\nSubject: Invoice {0}\nDate: 9 {0} 2026 12:00 +0000\nMessage-ID: <{0}@x>\n\n40 EUR\n"
     inbox = fill(tmp_path / "inbox", {f"{month}.eml": mail.format(month) for month in ("Feb", "Mar")})
     git("init", "-q"), git("config", "user.name", "Ada"), git("config", "user.email", "ada@example.com")
     configure(code={"allow": ["git add", "git commit -m"]})

@@ -26,7 +26,8 @@ async def test_the_result_is_the_return_value_or_the_last_expression(vault, era)
         assert await run(client, "print('hi')\nreturn 1 + 1") == {"result": 2, "stdout": "hi\n", "changes": []}
         assert (await run(client, "x = 3\n{'a': (x, None), 2: {x}}"))["result"] == {"a": [3, None], "2": [3]}
         assert (await run(client, "x = 3"))["result"] is None
-        odd = "import datetime\nclass P:\n  def __init__(self): self.x = 1\n[datetime.date(2026, 3, 2), b'a', float('nan'), P()]"
+        odd = "import datetime\nclass P:\n  def __init__(self): self.x = 1\n"
+        odd += "[datetime.date(2026, 3, 2), b'a', float('nan'), P()]"
         assert (await run(client, odd))["result"] == ["2026-03-02", "a", "nan", {"x": 1}]
 
 
