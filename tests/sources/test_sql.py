@@ -190,6 +190,15 @@ class TestPostgres:
         threading.Thread(target=lambda: proxy.struck.wait(60) and proxy.heal()).start()
         assert paths(behind_proxy) == ["before.md"]
 
+    def test_after_one_reader_has_waited_for_a_silent_server_the_next_does_not_ask(self, behind_proxy, proxy):
+        proxy.stall()
+        sent = []
+        for _ in range(2):
+            with pytest.raises(Unavailable, match="Cannot reach"):
+                behind_proxy.changed_just_now()
+            sent.append(len(proxy.sent))
+        assert sent[0] == sent[1]
+
     def test_watching_outlasts_a_restart(self, replica, postgres, stop):
         with closing(replica().watch(stop)) as changes:
             assert next(changes) == {""}
