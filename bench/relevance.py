@@ -54,7 +54,9 @@ def judged_queries(collection, notes, sample=None):
         query, document, gain = line.split("\t")
         if float(gain) > 0:
             gains[query][notes.get(document, document)] = float(gain)
-    queries = [(row["text"], gains[id]) for row in rows(collection / "queries.jsonl") if (id := str(row["_id"])) in gains]
+    queries = [
+        (row["text"], gains[id]) for row in rows(collection / "queries.jsonl") if (id := str(row["_id"])) in gains
+    ]
     return random.Random(0).sample(queries, sample) if sample and sample < len(queries) else queries
 
 

@@ -65,7 +65,7 @@ class Embeddings(Table):
     pooling: Literal["mean", "cls"] | None = Field(default=None, description="Default: what the model declares.")
     query_prefix: str | None = Field(default=None, description="Put before each query, such as `query: `.")
     passage_prefix: str | None = Field(default=None, description="Put before each passage.")
-    multilingual: bool | None = Field(default=None, description="Default: judged by the model's vocabulary.")
+    multilingual: bool | None = Field(default=None, description="Whether it reads more than English. Default: judged.")
 
 
 class Code(Table):

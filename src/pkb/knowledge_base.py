@@ -270,8 +270,10 @@ class KnowledgeBase:
         return item, title
 
     def sync(self, *, vectors: bool = True) -> None:
-        """Return when the index is complete, remote sources included."""
+        """Return when the index is complete, remote sources included. Where vectors cannot be had, `status` says why."""
         self._index.sync()
+        if vectors:
+            self._index.mending(self._index.meaning.complete)
 
     def purge(self, id: str) -> int:
         """Erase a note's past for good. Gives the number of changes that it was part of."""
@@ -309,6 +311,11 @@ class KnowledgeBase:
     def progress(self) -> model.Progress | None:
         """None when the index is complete."""
         return self._reader.progress()
+
+    @property
+    def vector_progress(self) -> model.Progress | None:
+        """None when no item waits for its vectors."""
+        return self._index.mending(self._index.meaning.progress)
 
     @property
     def revision(self) -> object:

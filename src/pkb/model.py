@@ -221,6 +221,7 @@ class Status(Result):
     more_problems: int | None = None
     indexing: Progress | None = None
     meaning: str
+    vectors: Progress | None = None
     indexed: bool | None = None
     client_lacks: list[str] | None = None
 

@@ -39,14 +39,16 @@ def _progress_bar(kb: "KnowledgeBase") -> Iterator[None]:
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
     bar = Progress(
-        "Indexing", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=Console(stderr=True), transient=True
+        "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), console=Console(stderr=True), transient=True
     )
-    task, done = bar.add_task("", total=None), Event()
+    task, done = bar.add_task("Indexing", total=None), Event()
 
     def follow() -> None:
         while not done.wait(0.5):
             if progress := kb.progress:
                 bar.update(task, completed=progress.done, total=progress.total)
+            elif progress := kb.vector_progress:
+                bar.update(task, description="Computing vectors", completed=progress.done, total=progress.total)
 
     with bar:
         (thread := Thread(target=follow, daemon=True)).start()

@@ -8,6 +8,7 @@ from threading import Event, Thread
 from typing import Any
 
 from pkb.errors import PkbError
+from pkb.index.meaning.meaning import Meaning
 from pkb.index.upkeep import Upkeep
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
@@ -23,9 +24,15 @@ _WORTH_WAITING_FOR = 2000
 
 class Background:
     def __init__(
-        self, upkeep: Upkeep, sources: Sources, mending: Callable[[Callable[[], Any]], Any], stop: Event
+        self,
+        upkeep: Upkeep,
+        meaning: Meaning,
+        sources: Sources,
+        mending: Callable[[Callable[[], Any]], Any],
+        stop: Event,
     ) -> None:
         self._upkeep = upkeep
+        self._meaning = meaning
         self._sources = sources
         self._mending = mending
         self._stop = stop
@@ -34,6 +41,7 @@ class Background:
         self._alarms: list[Event] = []
         self._threads: list[Thread] = []
         self._start(self._lead)
+        self._start(partial(self._attempt, meaning.warm_up))
 
     @property
     def has_looked(self) -> bool:
@@ -85,6 +93,7 @@ class Background:
                     self._start(partial(self._repeat, partial(generation.sync.retry_if_due, source), ended))
             self._start(partial(self._repeat, self._text, ended))
             self._start(partial(self._repeat, self._rest, ended))
+            self._start(partial(self._repeat, self._vectors, ended))
             try:
                 while not self._stop.wait(_PAUSE_SECONDS) and generation.is_current:
                     self.wake()
@@ -129,6 +138,11 @@ class Background:
         if not self._upkeep.is_reading():
             self._upkeep.scanned_pages()
             self._upkeep.tidy()
+
+    def _vectors(self) -> None:
+        """They come last, since keywords find an item without them."""
+        if self._meaning.is_due and self.has_looked and not self._upkeep.local_work():
+            self._meaning.keep_up()
 
     def _attempt(self, job: Callable[[], None]) -> None:
         try:

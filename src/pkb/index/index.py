@@ -11,7 +11,9 @@ from pkb.config import Config
 from pkb.index.background import Background
 from pkb.index.catalog import Catalog, Corrupt, name_key
 from pkb.index.generation import Generation, index_folder
+from pkb.index.meaning.meaning import Meaning
 from pkb.index.query import ParsedQuery
+from pkb.index.ranking import Ranking
 from pkb.index.scanned_pages import pages_waiting
 from pkb.index.search import Search
 from pkb.index.text_index import DamagedText, translated_failures
@@ -37,6 +39,7 @@ class Index:
         self._generation: Generation | None = None
         self._background: Background | None = None
         self._upkeep = Upkeep(lambda: self.generation, self.sources, config.limits, self._workers, self._stop)
+        self.meaning = Meaning(lambda: self.generation, config, self._stop)
 
     @property
     def generation(self) -> Generation:
@@ -53,7 +56,7 @@ class Index:
 
     def follow(self) -> None:
         """Keep the index fresh until `close`."""
-        self._background = Background(self._upkeep, self.sources, self.mending, self._stop)
+        self._background = Background(self._upkeep, self.meaning, self.sources, self.mending, self._stop)
 
     def sync(self, *, remote: bool = True) -> None:
         """Returns when the index is complete, but for sources that are unavailable."""
@@ -95,7 +98,8 @@ class Index:
             self._upkeep.text(wait=False)
             view = generation.text.view()
         with translated_failures(), generation.catalog.snapshot():
-            return use(Search(generation.catalog, view, [source.name for source in self.sources], query))
+            ranking = Ranking(generation.catalog, view, [source.name for source in self.sources], query, self.meaning)
+            return use(Search(generation.catalog, ranking, query))
 
     def state(self) -> dict[str, Any]:
         """The fields of `Derived`. Ask before reading, so that an answer never looks more complete than it is."""
@@ -131,6 +135,7 @@ class Index:
     def forget_past(self) -> None:
         """Leave no trace of deleted text, which both indexes keep until they next tidy up."""
         self.mending(self._upkeep.erase_deleted)
+        self.mending(self.meaning.forget_past)
 
     def mending(self, use: Callable[[], T]) -> T:
         """Run `use`, and once more on a new index if this one turns out to be damaged."""
@@ -152,6 +157,7 @@ class Index:
     def close(self) -> None:
         self._stop.set()
         self._workers.close()
+        self.meaning.close()
         if self._background:
             self._background.join()
         for source in self.sources:

@@ -1,13 +1,17 @@
 """Ranking by words: BM25 over all items, and then a closer look at the best of them."""
 
+import re
+from collections.abc import Callable, Collection
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from tantivy import Occur, Query
 
+from pkb.index import spelling
 from pkb.index.analyser import characters_of, identifiers_of, is_unspaced, words_of
 from pkb.index.conditions import Conditions, all_of, any_of
-from pkb.index.languages import LATIN, count_function_words, function_word_in, stem
+from pkb.index.languages import meaningful, stem
 from pkb.index.query import ParsedQuery
 from pkb.index.text_documents import Facet, name_term, schema
 from pkb.index.text_view import Part, Scored, TextView, numbers_query
@@ -21,6 +25,12 @@ _ADJACENT = 0.15
 _NEAR = 0.1
 _NEAR_WORDS = 6
 _MOST_PAIRS = 12
+_GUESS = 0.7
+_RELATIVE = 0.7
+_MOST_GUESSES = 3
+_SAME_FORM = 0
+_IS_CODE = re.compile(r"\d\d\d|[a-zA-Z][-.]?\d|\d\.\d+\.\d|\w[_@]\w|\w(?:\+\+|#)|[a-z][A-Z][a-z]").search
+X = dict(typo=1, halves=1, relatives="foreign", skip=0)
 
 
 class Word(NamedTuple):
@@ -28,36 +38,104 @@ class Word(NamedTuple):
     stems: list[str]
     """One for each language in which the base has it."""
     rarity: float
+    relatives: tuple[str, ...] = ()
 
 
 class Keywords:
-    def __init__(self, view: TextView, query: ParsedQuery, conditions: Conditions) -> None:
+    def __init__(
+        self,
+        view: TextView,
+        query: ParsedQuery,
+        conditions: Conditions,
+        required: Query | None,
+        is_word: Callable[[str], bool | None] = lambda word: None,
+    ) -> None:
+        """What `is_word` vouches for is not taken for a typo."""
         self._view = view
         self._text = query.text
         self._prefixes = [conditions.prefix(prefix) for prefix in query.prefixes]
-        self._required = conditions.all_of(query.conditions)
-        meaningful = words_of(" ".join(_without_function_words(query.words, view.languages)))
-        self.words = [word for word in map(self._word, meaningful) if word.stems]
-        if not self.words:
-            self.words = [word for word in map(self._word, words_of(self._text)) if word.stems]
+        self._required = required
+        self._is_word = is_word
+        self._guesses_left = _MOST_GUESSES
+        self._quoted = words_of(" ".join(c.value for c in query.conditions if c.name == "phrase"))
+        self.corrections: dict[str, str] = {}
+        self._typed = meaningful(query.words, view.languages) or query.words
+        self.words = [word for spelled in words_of(" ".join(self._typed)) for word in self._read_as(spelled)]
         self._terms = self._weighted_terms()
 
     def ranked(self, limit: int) -> list[Scored]:
-        """Best first. An item whose title or alias is the whole query leads."""
+        """Best first."""
         found = self._view.best(self._any_word, max(limit, POOL))
         pool, rest = found[:POOL], found[POOL:]
         bonus = self._closeness([hit.number for hit in pool])
         pool = sorted(
             (Scored(score + bonus.get(number, 0), number) for score, number in pool), key=lambda hit: -hit.score
         )
-        named = [Scored(pool[0].score + hit.score, hit.number) for hit in self._named()] if pool else []
-        leaders = {hit.number for hit in named}
-        return [*named, *(hit for hit in (*pool, *rest) if hit.number not in leaders)][:limit]
+        return [*pool, *rest][:limit]
 
-    def _word(self, spelled: str) -> Word:
+    def scores(self, numbers: Collection[int]) -> list[Scored]:
+        among = Query.const_score_query(numbers_query(numbers), 0)
+        return self._view.best(lambda part: self._any_word(part, among), len(numbers))
+
+    @cached_property
+    def named(self) -> list[Scored]:
+        """The items whose title or alias is the whole query."""
+        name = name_term(self._text)
+        mended = " ".join(self.corrections.get(word, word) for word in name.split())
+        names = [Facet.NAME + one for one in dict.fromkeys((name, mended, name.rstrip("?.!"), f"{name}?"))]
+        if not (known := next((one for one in names if self._view.frequency("facet", one)), None)):
+            return []
+        named = Query.const_score_query(Query.term_query(schema(), "facet", known, "basic"), 0)
+        return self._view.best(
+            lambda part: all_of([any_of([named, self._any_word(part)]), named, self._required]), POOL
+        )
+
+    @property
+    def corrected_text(self) -> str:
+        return re.sub(r"\w+", lambda word: self.corrections.get(word[0].lower(), word[0]), self._text)
+
+    @property
+    def literalness(self) -> float:
+        """How much of the query is identifiers such as `INV-204`, whose neighbours in meaning are of no use."""
+        codes = sum(bool(_IS_CODE(typed)) for typed in self._typed)
+        return codes / len(self._typed) if codes else 0
+
+    def _read_as(self, spelled: str) -> list[Word]:
+        """The word itself. If the base lacks it: its other forms, the word that was meant, or its two halves."""
+        word = self._word(spelled)
+        if (
+            not is_unspaced(spelled)
+            and X["relatives"]
+            and (X["relatives"] == "all" or self._is_unlike_english or not spelled.isascii())
+        ):
+            own = word.stems or [stem(spelled, self._view.languages[0])]
+            if relatives := tuple(spelling.relatives(self._view, own[0])):
+                return [word._replace(relatives=relatives, rarity=word.rarity or self._view.rarity("body", relatives))]
+        if word.stems:
+            return [word]
+        if not self._guesses_left or is_unspaced(spelled) or spelled in self._quoted or self._is_word(spelled):
+            return []
+        self._guesses_left -= 1
+        if (
+            X["typo"]
+            and (meant := spelling.corrected(self._view, spelled))
+            and (word := self._word(meant, _GUESS)).stems
+        ):
+            self.corrections[spelled] = meant
+            return [word]
+        splits = ([self._word(half, _GUESS) for half in halves] for halves in spelling.halves(spelled) if X["halves"])
+        return next((words for words in splits if all(word.stems for word in words)), [])
+
+    @cached_property
+    def _is_unlike_english(self) -> bool:
+        """Told by the absence of `the`, since pkb cannot name every language."""
+        view = self._view
+        return view.languages[0] != "en" or (view.size > POOL and view.frequency("body", "the") < view.size / 10)
+
+    def _word(self, spelled: str, weight: float = 1) -> Word:
         stems = dict.fromkeys(stem(spelled, language) for language in self._view.languages)
         present = [term for term in stems if self._view.frequency("body", term)]
-        return Word(spelled, present, self._view.rarity("body", present))
+        return Word(spelled, present, weight * self._view.rarity("body", present))
 
     def _weighted_terms(self) -> dict[tuple[str, str], float]:
         terms: dict[tuple[str, str], float] = {}
@@ -68,51 +146,44 @@ class Keywords:
 
         for word in self.words:
             for term in word.stems:
-                add("body", term, word.rarity)
+                if not word.relatives:
+                    add("body", term, word.rarity)
                 add("title", term, _TITLE * word.rarity)
+            add("exact", word.spelled, _SAME_FORM * word.rarity)
         for name in identifiers_of(self._text):
             add("exact", name, _IDENTIFIER * self._view.rarity("exact", [name]))
         alone = {word for word in words_of(self._text) if len(word) == 1 and is_unspaced(word)}
-        for char in set(characters_of(self._text)):
+        for char in set(characters_of(" ".join(self._typed))):
             add("exact", char, (1 if char in alone else _CHARACTER) * self._view.rarity("exact", [char]))
         return terms
 
     def _any_word(self, part: Part, also: Query | None = None) -> Query:
         terms = [part.term(field, term, weight) for (field, term), weight in self._terms.items()]
+        families = [self._any_form(part, word) for word in self.words if word.relatives]
         prefixes = [Query.const_score_query(prefix, 3) for prefix in self._prefixes]
-        words = any_of([*terms, *prefixes])
+        words = any_of([*terms, *families, *prefixes])
         return all_of([words, self._required, also]) if self._required or also else words
 
-    def _named(self) -> list[Scored]:
-        name = Facet.NAME + name_term(self._text)
-        if not self._view.frequency("facet", name):
-            return []
-        named = Query.const_score_query(Query.term_query(schema(), "facet", name, "basic"), 0)
-        return self._view.best(lambda part: self._any_word(part, named), POOL)
+    def _any_form(self, part: Part, word: Word) -> Query:
+        """Only the best form in an item counts, and a relative counts as rare as the whole family is."""
+        weight = _RELATIVE * self._view.rarity("body", [*word.stems, *word.relatives])
+        forms = [part.term("body", term, word.rarity) for term in word.stems]
+        return Query.disjunction_max_query([*forms, *(part.term("body", term, weight) for term in word.relatives)])
 
     def _closeness(self, numbers: list[int]) -> dict[int, float]:
         """A bonus for each pair of the query's words that stand together in an item."""
-        pairs = sorted(pairwise(self.words), key=lambda pair: -min(pair[0].rarity, pair[1].rarity))[:_MOST_PAIRS]
+        words = [word for word in self.words if word.stems]
+        pairs = list(pairwise(words))
+        if X["skip"]:
+            pairs += list(zip(words, words[2:]))
+        pairs = sorted(pairs, key=lambda pair: -min(pair[0].rarity, pair[1].rarity))[:_MOST_PAIRS]
         if not pairs or len(numbers) < 2:
             return {}
         phrases = []
         for first, second in pairs:
             stems: list[str | tuple[int, str]] = [first.stems[0], second.stems[0]]
-            for weight, slop in ((_ADJACENT, 0), (_NEAR, _NEAR_WORDS)):
+            for weight, slop in X.get("win") or ((_ADJACENT, 0), (_NEAR, _NEAR_WORDS)):
                 phrase = Query.phrase_query(schema(), "body", stems, slop)
                 phrases.append((Occur.Should, Query.const_score_query(phrase, weight * (first.rarity + second.rarity))))
         query = Query.boolean_query([(Occur.Must, Query.const_score_query(numbers_query(numbers), 0)), *phrases])
         return {number: score for score, number in self._view.best(lambda part: query, len(numbers))}
-
-
-def _without_function_words(typed: list[str], languages: list[str]) -> list[str]:
-    """Those of the language that the query seems to be in. In capitals, as in `IT` or `WHO`, they stay."""
-    bare = [word.strip("¿?؟!.,;:()").lower().removesuffix("'s") for word in typed]
-    votes = count_function_words(bare)
-    latin = max(languages, key=lambda language: votes[language] - (language != languages[0]))
-    return [
-        word
-        for word, plain in zip(typed, bare, strict=True)
-        if (len(word) > 1 and word.isupper())
-        or not any(language == latin or language not in LATIN for language in function_word_in(plain))
-    ]

@@ -4,18 +4,19 @@ from typing import Any
 
 from pkb.index.catalog import Stored
 from pkb.index.index import Index
-from pkb.index.query import parse_query
+from pkb.index.query import ParsedQuery, parse_query
 from pkb.model import Hit, Hits, Item
 from pkb.reading.cursors import cursor_at, position_of
-from pkb.reading.naming import url_of
+from pkb.reading.naming import resolve, url_of
 
 _LONGEST_TITLE = 200
 
 
 def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
-    parsed, start = parse_query(query, index.config.limits.query_chars), position_of(cursor, query)
+    parsed, start = _parsed(index, query), position_of(cursor, query)
     state = index.state()
-    found, more = index.search(parsed, lambda search: search.page(start, limit))
+    found, more, notice = index.search(parsed, lambda search: search.page(start, limit))
+    state["notice"] = " ".join(filter(None, [state["notice"], notice])) or None
     hits = [
         Hit(**_fields(item), url=url_of(index.sources[item.source], item), **passage._asdict())
         for item, passage in found
@@ -24,12 +25,22 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
 
 
 def matches(index: Index, query: str) -> list[Item]:
-    parsed = parse_query(query, index.config.limits.query_chars)
+    parsed = _parsed(index, query)
     return index.search(parsed, lambda search: [as_item(item) for item in search.items()])
 
 
 def as_item(item: Stored) -> Item:
     return Item(**_fields(item))
+
+
+def _parsed(index: Index, query: str) -> ParsedQuery:
+    """`related:` takes any name that `fetch` does."""
+    parsed = parse_query(query, index.config.limits.query_chars)
+    parsed.conditions = [
+        one._replace(value=resolve(index, None, one.value).id) if one.name == "related" else one
+        for one in parsed.conditions
+    ]
+    return parsed
 
 
 def _fields(item: Stored) -> dict[str, Any]:

@@ -28,7 +28,8 @@ def status(index: Index, id: str | None) -> Status:
         problems=problems[:_MOST_PROBLEMS],
         more_problems=max(len(problems) - _MOST_PROBLEMS, 0) or None,
         indexing=state["indexing"],
-        meaning="Off.",
+        meaning=index.meaning.describe(),
+        vectors=index.meaning.progress(),
         indexed=indexed,
     )
 

@@ -21,6 +21,7 @@ MIGRATIONS = [
         kind TEXT NOT NULL, key TEXT NOT NULL, principal TEXT NOT NULL, revision BIGINT NOT NULL,
         expires DOUBLE PRECISION, value {bytes} NOT NULL, PRIMARY KEY (kind, key)
     );
+    CREATE TABLE vectors (key {bytes} PRIMARY KEY, vector {bytes} NOT NULL);
     CREATE TABLE audit (
         number {serial}, time DOUBLE PRECISION NOT NULL, principal TEXT NOT NULL, event TEXT NOT NULL,
         details TEXT NOT NULL

@@ -1,1 +1,1 @@
-"""Search by meaning. Only `meaning`, `store` and `backlog` may be imported at once: the others load numpy."""
+"""Search by meaning. `meaning`, `profile`, `store`, `sharing` and `fusion` load no numpy, and the others may."""

@@ -1,0 +1,54 @@
+"""Vectors in a team's PostgreSQL, so that of all replicas only one computes each."""
+
+import logging
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+from pkb import secrets
+from pkb.errors import PkbError
+from pkb.state.database import Database
+from pkb.state.opening import open_database
+
+log = logging.getLogger(__name__)
+Vectors = dict[bytes, bytes]
+Compute = Callable[[list[bytes]], Vectors]
+
+
+class Sharing:
+    """It does nothing where the state is not on PostgreSQL, and from the moment that it fails."""
+
+    def __init__(self, state: str | None) -> None:
+        self._database: Database | None = None
+        with suppress(PkbError):  # Whatever else uses the state reports a wrong setting.
+            url = secrets.reveal(state, "state") if state and secrets.is_reference(state) else state
+            self._database = open_database(url) if url and url.startswith("postgres") else None
+
+    def fetch_or(self, compute: Compute, keys: list[bytes]) -> Vectors:
+        found: Vectors = {}
+        if database := self._database:
+            try:
+                found = _fetch(database, keys)
+                if len(found) < len(keys):
+                    with database.lock("vectors"):
+                        found = _fetch(database, keys)
+                        found |= (computed := compute([key for key in keys if key not in found]))
+                        sql = "INSERT INTO vectors VALUES (?, ?) ON CONFLICT DO NOTHING"
+                        database.run_many(sql, computed.items())
+            except PkbError as error:
+                log.warning("Vectors are not shared with other replicas for now. %s", error)
+                self.close()
+        return found | compute([key for key in keys if key not in found])
+
+    def forget(self, keys: Collection[bytes]) -> None:
+        if self._database and keys:
+            self._database.run_many("DELETE FROM vectors WHERE key = ?", [(key,) for key in keys])
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+        self._database = None
+
+
+def _fetch(database: Database, keys: list[bytes]) -> Vectors:
+    rows = database.run(f"SELECT key, vector FROM vectors WHERE key IN ({', '.join('?' * len(keys))})", keys)
+    return {bytes(key): bytes(vector) for key, vector in rows}
