@@ -15,7 +15,6 @@ from mcp import Client, StdioServerParameters
 from mcp.client import advertise
 from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 from playwright.sync_api import Browser, Frame, Page, sync_playwright
-
 from servers import require_program
 
 ROOT = Path(__file__).parent.parent

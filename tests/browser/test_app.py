@@ -4,12 +4,12 @@ import re
 from html.parser import HTMLParser
 
 import pytest
+from clients import call, connect, fill, found, refusal
+from hosts import SHOWS_APPS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 
-from clients import call, connect, fill, found, refusal
-from hosts import SHOWS_APPS
 from pkb.browser.rendering import render_markdown
 
 pytestmark = pytest.mark.anyio

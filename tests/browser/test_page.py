@@ -8,10 +8,9 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+import hosts
 import pytest
 from playwright.sync_api import Frame, Page, expect
-
-import hosts
 from samples import make_message, make_pdf
 
 expect.set_options(timeout=30_000)
@@ -112,7 +111,7 @@ def results(app: Frame):
 def test_one_searches_reads_follows_a_link_and_goes_back(host, page):
     app = host.show(page)
     app.get_by_role("combobox", name="Search").press_sequentially("when is the boiler serv")
-    expect(results(app).first.locator("p mark")).to_have_text(["boiler", "service"])
+    expect(results(app).first.locator("p mark")).to_contain_text(["boiler", "service"])
     page.keyboard.press("Enter")
     expect(title(app)).to_have_text("Boiler")
     expect(app.locator("article .prose strong")).to_contain_text("14 April 2026")

@@ -5,11 +5,11 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from hosts import PKB, ROOT, node_tool, settings_in
 from mcp import Client, StdioServerParameters
+from servers import require_program
 
 import pkb
-from hosts import PKB, ROOT, node_tool, settings_in
-from servers import require_program
 
 
 @pytest.fixture

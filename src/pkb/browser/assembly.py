@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from pkb import __version__
 
-_IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import [^;]* from "\./(\w+\.js)";\n', re.MULTILINE)
 _STYLES = ("theme.css", "sidebar.css", "views.css", "prose.css")
 
 

@@ -1,5 +1,7 @@
 """What the browser's tools return."""
 
+from collections.abc import Sequence
+
 from pkb.model import Attachment, Change, Count, Derived, Folder, Item, Result
 
 
@@ -32,8 +34,8 @@ class ShownItem(Item):
     url: str
     html: str = ""
     keeps_breaks: bool = True
-    tags: list[str] = []
-    properties: list[Property] = []
+    tags: Sequence[str] = ()
+    properties: Sequence[Property] = ()
     messages: list[ShownMessage] | None = None
     page: int | None = None
     pages: int | None = None

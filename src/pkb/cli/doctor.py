@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -27,7 +27,7 @@ class Finding(NamedTuple):
     text: str
 
 
-Check = tuple[str, Callable[[], Finding | None]]
+Check = tuple[str, Callable[[], Finding | Coroutine[None, None, Finding] | None]]
 
 
 def doctor(*, folders: Folders = ()) -> None:
@@ -35,7 +35,8 @@ def doctor(*, folders: Folders = ()) -> None:
     failures = 0
     for subject, check in _checks(folders):
         try:
-            finding = check()
+            outcome = check()
+            finding = asyncio.run(outcome) if isinstance(outcome, Coroutine) else outcome
         except PkbError as error:
             finding = Finding("FAIL", str(error))
         if finding:
@@ -60,9 +61,9 @@ def _checks(folders: Sequence[Path]) -> Iterator[Check]:
         yield "Index", partial(_index, folders)
     yield "Model", partial(_model, config)
     for name, upstream in config.upstream.items():
-        yield f"Upstream {name}", lambda name=name, upstream=upstream: asyncio.run(_upstream(name, upstream))
-    yield "Stateless protocol", lambda: asyncio.run(_handshake(folders, "auto"))
-    yield "Handshake protocol", lambda: asyncio.run(_handshake(folders, "legacy"))
+        yield f"Upstream {name}", partial(_upstream, name, upstream)
+    yield "Stateless protocol", partial(_handshake, folders, "auto")
+    yield "Handshake protocol", partial(_handshake, folders, "legacy")
     for client in CLIENTS:
         yield CLIENTS[client].title, partial(_client, client)
 

@@ -70,7 +70,11 @@ export function failure(error, retry) {
 }
 
 export function loading() {
-  return h("div.loading", { role: "progressbar", "aria-label": "Loading" }, [1, 2, 3, 4].map(() => h("i", {})));
+  return h(
+    "div.loading",
+    { role: "progressbar", "aria-label": "Loading" },
+    [1, 2, 3, 4].map(() => h("i", {})),
+  );
 }
 
 export function notice(text) {

@@ -5,7 +5,9 @@ import { h } from "./dom.js";
 const FILTERS = /(?:^|\s)(?:-\S+|(?:tag|path|kind|source|from|to|task|after|before):(?:"[^"]*"?|\S*)|\[[^\]]*\]?)/g;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
 const MOST_LEAD_CHARS = 44;
-const COMMON = new Set("a an and are at did do for how i in is it my of on or the to was what when where who".split(" "));
+const COMMON = new Set(
+  "a an and are at did do for how i in is it my of on or the to was what when where who".split(" "),
+);
 
 /** A pattern with one group, or null if the query has no words. */
 export function patternOf(query = "") {
@@ -25,7 +27,10 @@ function spellingsOf(word) {
 
 const unaccented = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "");
 const ACCENTED = {};
-for (const [from, to] of [[0xc0, 0x4ff], [0x1e00, 0x1eff]]) {
+for (const [from, to] of [
+  [0xc0, 0x4ff],
+  [0x1e00, 0x1eff],
+]) {
   for (let code = from; code <= to; code++) {
     const letter = String.fromCharCode(code);
     const plain = unaccented(letter).toLowerCase();

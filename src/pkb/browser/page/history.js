@@ -9,12 +9,19 @@ const OPEN_AT_FIRST = 3;
 const VERBS = { write: "Wrote", edit: "Edited", move: "Moved", delete: "Deleted", undo: "Undid a change to" };
 
 views.history = async ({ id }) => {
-  const [history, { read_only }] = await Promise.all([call("history", { id }), call("open_browser", { view: "history" })]);
+  const [history, { read_only }] = await Promise.all([
+    call("history", { id }),
+    call("open_browser", { view: "history" }),
+  ]);
   const cardsOf = ({ changes, next_cursor: cursor }, open = 0) => [
     changes.map((change, index) => changeCard(change, index < open, read_only)),
     cursor && moreButton("Older changes", async () => cardsOf(await call("history", { id, cursor }))),
   ];
-  const none = empty("history", "No changes yet", h("p", {}, "Whatever your assistant writes is listed here, and can be undone."));
+  const none = empty(
+    "history",
+    "No changes yet",
+    h("p", {}, "Whatever your assistant writes is listed here, and can be undone."),
+  );
   const content = h(
     "div.page",
     {},
@@ -28,7 +35,12 @@ export function describeChange({ operation, ids, more_ids = 0 }) {
   // A move lists each file under both its names.
   const others = operation === "move" ? 0 : ids.length - 1 + more_ids;
   const verb = VERBS[operation] ?? `${operation.replaceAll("_", " ")}:`;
-  return [h("span.verb", {}, verb), " ", h("b", {}, nameOf(ids[0] ?? "")), others > 0 && ` and ${counted(others, "other")}`];
+  return [
+    h("span.verb", {}, verb),
+    " ",
+    h("b", {}, nameOf(ids[0] ?? "")),
+    others > 0 && ` and ${counted(others, "other")}`,
+  ];
 }
 
 function changeCard(change, open, readOnly) {
@@ -55,7 +67,8 @@ function changeCard(change, open, readOnly) {
     change.status && h("span.badge", {}, change.status),
     !readOnly && change.status !== "undone" && button,
   );
-  const conflicts = change.conflicts && notice(`Changed by someone else, and left alone: ${change.conflicts.join(", ")}`);
+  const conflicts =
+    change.conflicts && notice(`Changed by someone else, and left alone: ${change.conflicts.join(", ")}`);
   return h("details.change", { open, ontoggle: () => body.firstChild || load() }, summary, conflicts, body);
 }
 
@@ -68,10 +81,12 @@ async function diffPart(change, cursor) {
 function diffLines(diff) {
   const lines = diff.replace(/\n$/, "").split("\n");
   // A removed line of dashes looks like a file's heading, so a heading is a pair that no ordinary line follows.
-  const isHeading = (at) => lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ") && !/^[ +]/.test(lines[at + 2] ?? "");
+  const isHeading = (at) =>
+    lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ") && !/^[ +]/.test(lines[at + 2] ?? "");
   return lines.map((line, at) => {
     if (isHeading(at)) return diffHeading(line, lines[at + 1]);
-    if (line.startsWith("rename from ")) return diffHeading(`--- a/${line.slice(12)}`, `+++ b/${lines[at + 1]?.slice(10) ?? ""}`);
+    if (line.startsWith("rename from "))
+      return diffHeading(`--- a/${line.slice(12)}`, `+++ b/${lines[at + 1]?.slice(10) ?? ""}`);
     if (line.startsWith("rename to ")) return null;
     if (isHeading(at - 1) || line.startsWith("\\") || (line.startsWith("@@") && isHeading(at - 2))) return null;
     if (line.startsWith("@@")) return h("div.gap", {}, "⋯");
@@ -82,7 +97,12 @@ function diffLines(diff) {
 }
 
 function diffHeading(...sides) {
-  const [before, after] = sides.map((side) => side.slice(4).replace(/^[ab]\//, "").replace(/^\/dev\/null$/, ""));
+  const [before, after] = sides.map((side) =>
+    side
+      .slice(4)
+      .replace(/^[ab]\//, "")
+      .replace(/^\/dev\/null$/, ""),
+  );
   if (!after) return h("div.file", {}, before, h("span.badge", {}, "deleted"));
   const name = h("button", { onclick: () => openItem(after) }, after);
   return h("div.file", {}, before && before !== after && `${before} → `, name, !before && h("span.badge", {}, "new"));

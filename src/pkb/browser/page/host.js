@@ -61,7 +61,9 @@ class ChatHost {
     if (method) {
       handlers[method]?.(params);
       if (id === undefined) return;
-      this.#post(method in handlers ? { id, result: {} } : { id, error: { code: -32601, message: "Method not found" } });
+      this.#post(
+        method in handlers ? { id, result: {} } : { id, error: { code: -32601, message: "Method not found" } },
+      );
     } else {
       const waiting = this.#waiting.get(id);
       this.#waiting.delete(id);

@@ -57,7 +57,8 @@ addEventListener("keydown", (event) => {
   const typing = event.target.matches?.("input, select");
   if ((event.key === "/" && !typing) || (event.key === "k" && (event.ctrlKey || event.metaKey))) focusSearch();
   else if (event.key === "Escape" && !typing) focusSearch();
-  else if (inChat && event.altKey && !typing && /^Arrow(Left|Right)$/.test(event.key)) step(event.key === "ArrowLeft" ? -1 : 1);
+  else if (inChat && event.altKey && !typing && /^Arrow(Left|Right)$/.test(event.key))
+    step(event.key === "ArrowLeft" ? -1 : 1);
   else return;
   event.preventDefault();
 });
@@ -71,5 +72,8 @@ try {
   if (!inChat) byId("query").focus();
 } catch (error) {
   showPane("main");
-  put(byId("view"), failure(error, () => location.reload()));
+  put(
+    byId("view"),
+    failure(error, () => location.reload()),
+  );
 }

@@ -30,7 +30,11 @@ views.overview = async () => {
     entry(() => go({ view: "history" }), "history", describeChange(change), change.time),
   );
   const tags = overview.tags.slice(0, TAGS_IN_OVERVIEW).map(({ name, count }) => tagChip(name, count));
-  const nothing = empty("note", "Nothing here yet", h("p", {}, "Ask your assistant to write a note, or run `pkb add FOLDER`."));
+  const nothing = empty(
+    "note",
+    "Nothing here yet",
+    h("p", {}, "Ask your assistant to write a note, or run `pkb add FOLDER`."),
+  );
   const content = h(
     "div.page",
     {},
@@ -52,7 +56,12 @@ function entry(onclick, name, label, date) {
 views.status = async () => {
   const status = await call("status");
   const sources = status.sources.map(({ name, location, available, synced }) =>
-    fact(available ? "folder" : "alert", name, location, available ? synced && `Read ${moment(synced)}` : "Unavailable"),
+    fact(
+      available ? "folder" : "alert",
+      name,
+      location,
+      available ? synced && `Read ${moment(synced)}` : "Unavailable",
+    ),
   );
   const problems = status.problems.map(({ id, reason }) => fact("alert", id, reason));
   const content = h(
@@ -72,7 +81,13 @@ views.status = async () => {
 };
 
 function fact(name, title, detail, aside) {
-  return h(`div.fact.${name}`, {}, icon(name), h("div", {}, h("b", {}, title), h("p", {}, detail)), h("small", {}, aside));
+  return h(
+    `div.fact.${name}`,
+    {},
+    icon(name),
+    h("div", {}, h("b", {}, title), h("p", {}, detail)),
+    h("small", {}, aside),
+  );
 }
 
 function progress(indexing) {
@@ -81,7 +96,10 @@ function progress(indexing) {
 
 function progressParts({ done, total }) {
   const text = total ? `Indexing: ${done.toLocaleString()} of ${total.toLocaleString()}` : "Looking for files";
-  return [h("span", {}, text), h("progress", { max: total || null, value: total ? done : null, "aria-label": "Indexing" })];
+  return [
+    h("span", {}, text),
+    h("progress", { max: total || null, value: total ? done : null, "aria-label": "Indexing" }),
+  ];
 }
 
 /** Keeps the sidebar's sign of health current. It asks again only while the index is being built. */

@@ -16,11 +16,26 @@ export function prose(html, { pattern, tags, unwrap } = {}) {
   const root = h("div.prose", { dir: "auto" });
   root.innerHTML = html;
   root.querySelectorAll("blockquote").forEach(asCallout);
-  for (const table of root.querySelectorAll("table")) table.insertAdjacentElement("beforebegin", h("div.wide", {})).append(table);
+  for (const table of root.querySelectorAll("table"))
+    table.insertAdjacentElement("beforebegin", h("div.wide", {})).append(table);
   root.querySelectorAll("a[href]").forEach(wireLink);
-  rewriteText(root, "code, .math", alternating(/==([^=\s][^=]*)==/, (text) => h("mark.written", {}, text)));
-  if (unwrap) rewriteText(root, "pre", alternating(WRAPPED_LINE_END, () => " "));
-  if (tags) rewriteText(root, "code, a, .math", alternating(INLINE_TAG, (tag) => tagChip(tag)));
+  rewriteText(
+    root,
+    "code, .math",
+    alternating(/==([^=\s][^=]*)==/, (text) => h("mark.written", {}, text)),
+  );
+  if (unwrap)
+    rewriteText(
+      root,
+      "pre",
+      alternating(WRAPPED_LINE_END, () => " "),
+    );
+  if (tags)
+    rewriteText(
+      root,
+      "code, a, .math",
+      alternating(INLINE_TAG, (tag) => tagChip(tag)),
+    );
   if (pattern) rewriteText(root, "button", (text) => marked(text, pattern));
   return root;
 }

@@ -12,14 +12,19 @@ import { KINDS, counted, fileSize, folderOf, isMail, moment, nameOf } from "./wo
 const MOST_PARTS_READ_UNASKED = 20;
 
 views.item = async ({ id, page, section, query }) => {
-  if (isPicture(id)) return { title: nameOf(id), place: folderOf(id), content: h("div.page.prose", {}, await picture(id)) };
+  if (isPicture(id))
+    return { title: nameOf(id), place: folderOf(id), content: h("div.page.prose", {}, await picture(id)) };
   const item = await call("browser_item", { id, page });
   const article = h(item.keeps_breaks ? "article.keeps-breaks" : "article", {});
   put(article, heading(item), properties(item), pager(item), partOf(item, patternOf(query)));
   const rail = !isMail(item.id) && h("aside.rail", { "aria-label": "Links" });
   const firstMatch = article.querySelector("mark:not(.written)");
   const onShown = async () => {
-    if (rail) neighbourhood(item.id).then((parts) => put(rail, parts), (error) => put(rail, notice(error.message)));
+    if (rail)
+      neighbourhood(item.id).then(
+        (parts) => put(rail, parts),
+        (error) => put(rail, notice(error.message)),
+      );
     tellModel(item);
     if (item.messages) await readOnUntil(article, () => scrollToMessage(article, item.id));
     else if (section && section !== item.title) await readOnUntil(article, () => scrollToSection(article, section));
@@ -33,12 +38,19 @@ function heading(item) {
   const size = item.size_bytes !== undefined && fileSize(item.size_bytes);
   const kind = item.messages && !item.next_cursor ? counted(item.messages.length, "message") : KINDS[item.kind];
   const facts = [kind, moment(item.kind === "note" ? item.date.slice(0, 10) : item.date), size].filter(Boolean);
-  const parent = item.message && h("button.chip", { onclick: () => openItem(item.message) }, icon("message"), "Its message");
+  const parent =
+    item.message && h("button.chip", { onclick: () => openItem(item.message) }, icon("message"), "Its message");
   return h(
     "header",
     {},
     h("h1", { dir: "auto" }, item.title),
-    h("div.facts", {}, h("span", {}, facts.join(" · ")), item.tags.map((tag) => tagChip(tag)), parent),
+    h(
+      "div.facts",
+      {},
+      h("span", {}, facts.join(" · ")),
+      item.tags.map((tag) => tagChip(tag)),
+      parent,
+    ),
     notice(item.notice),
   );
 }
@@ -51,7 +63,10 @@ function properties(item) {
 function pager({ id, page, pages }) {
   if (!(pages > 1)) return null;
   const turnTo = (number) => number >= 1 && number <= pages && openItem(id, { page: number });
-  const [previous, next] = [tool("left", "Previous page", () => turnTo(page - 1)), tool("right", "Next page", () => turnTo(page + 1))];
+  const [previous, next] = [
+    tool("left", "Previous page", () => turnTo(page - 1)),
+    tool("right", "Next page", () => turnTo(page + 1)),
+  ];
   [previous.disabled, next.disabled] = [page === 1, page === pages];
   const onchange = ({ target }) => turnTo(Math.round(target.valueAsNumber));
   const field = h("input", { type: "number", min: 1, max: pages, value: page, "aria-label": "Page", onchange });
@@ -85,7 +100,10 @@ function mail({ id, sender, to, date, html, attachments }, pattern) {
   const nameIn = (address) => address.replace(/\s*<.*>$/, "").replace(/^"|"$/g, "") || address;
   const initial = [...nameIn(sender)][0] ?? "?";
   const avatar = h("span.avatar", { "aria-hidden": "true" }, initial);
-  avatar.style.setProperty("--hue", [...sender].reduce((hue, letter) => (hue * 31 + letter.codePointAt(0)) % 360, 0));
+  avatar.style.setProperty(
+    "--hue",
+    [...sender].reduce((hue, letter) => (hue * 31 + letter.codePointAt(0)) % 360, 0),
+  );
   const address = sender.match(/<(.*)>$/)?.[1];
   const people = h(
     "div",
@@ -93,7 +111,9 @@ function mail({ id, sender, to, date, html, attachments }, pattern) {
     h("div", {}, h("b", {}, nameIn(sender)), " ", address && h("small", {}, address)),
     to.length > 0 && h("small", { title: to.join(", ") }, `to ${to.map(nameIn).join(", ")}`),
   );
-  const files = attachments.map((file) => h("button.chip", { onclick: () => openItem(file.id) }, icon("clip"), file.name));
+  const files = attachments.map((file) =>
+    h("button.chip", { onclick: () => openItem(file.id) }, icon("clip"), file.name),
+  );
   return h(
     "section.mail",
     { "data-id": id },
@@ -107,7 +127,12 @@ function actionsOn(item) {
   const ask = h("button.button.primary", { "aria-label": "Ask about this", onclick: () => askAbout(item) });
   return [
     item.kind === "note" && tool("history", "Changes to this note", () => go({ view: "history", id: item.id })),
-    /^(https?|obsidian):/.test(item.url) && tool("external", "Open the original", attempt(() => host.openLink(item.url))),
+    /^(https?|obsidian):/.test(item.url) &&
+      tool(
+        "external",
+        "Open the original",
+        attempt(() => host.openLink(item.url)),
+      ),
     host.can.message && put(ask, icon("ask"), h("span", {}, "Ask about this")),
   ];
 }
@@ -120,7 +145,8 @@ function askAbout({ id, page }) {
     bar.remove();
     toast("Sent to the chat.");
   });
-  const onkeydown = ({ key, isComposing }) => !isComposing && (key === "Enter" ? send() : key === "Escape" && bar.remove());
+  const onkeydown = ({ key, isComposing }) =>
+    !isComposing && (key === "Enter" ? send() : key === "Escape" && bar.remove());
   const field = h("input", { "aria-label": "Your question", placeholder: "What should I know from this?", onkeydown });
   const bar = h("div.ask", {}, icon("ask"), field, h("button.button.primary", { onclick: send }, "Send"));
   byId("view").querySelector(".ask")?.remove();

@@ -59,8 +59,12 @@ function drawRows() {
   const first = Math.max(0, Math.floor(tree.scrollTop / ROW_HEIGHT) - ROWS_BEYOND_SIGHT);
   const end = first + Math.ceil(tree.clientHeight / ROW_HEIGHT) + 2 * ROWS_BEYOND_SIGHT;
   canvas.style.paddingTop = `${first * ROW_HEIGHT}px`;
-  put(canvas, rows.slice(first, end).map((row, offset) => updated((row.element ??= treeRow(row)), row, first + offset)));
-  if (!rows.length) put(canvas, empty("folder", "No files yet", h("p", {}, "What you add to your folders appears here.")));
+  put(
+    canvas,
+    rows.slice(first, end).map((row, offset) => updated((row.element ??= treeRow(row)), row, first + offset)),
+  );
+  if (!rows.length)
+    put(canvas, empty("folder", "No files yet", h("p", {}, "What you add to your folders appears here.")));
   tree.setAttribute("aria-activedescendant", `row-${focused}`);
   for (const row of rows.slice(first, end + ROWS_LOADED_AHEAD)) if (row.rest) loadMore(row.rest);
 }
