@@ -1,0 +1,90 @@
+import os
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+import servers
+import tomlkit
+
+from pkb.index import retries
+from pkb.sources import remote
+
+# Python runs this at the start of each worker. No real file is known to hang or crash every version of a library.
+_SITECUSTOMIZE = """
+import os, sys, time
+
+if "pkb.index.worker" in sys.orig_argv:
+    from pkb.formats import documents, mail
+
+    def noted(kind, read):
+        def noting(*arguments):
+            with open(os.path.join(os.path.dirname(__file__), kind), "a") as log:
+                log.write("x")
+            if kind == "documents":
+                if b"HANG" in arguments[1]:
+                    time.sleep(600)
+                if b"CRASH" in arguments[1]:
+                    os._exit(9)
+                if b"SWELL" in arguments[1]:
+                    bytearray(8 << 30)
+            return read(*arguments)
+
+        return noting
+
+    documents.extract, mail.read_mail = noted("documents", documents.extract), noted("messages", mail.read_mail)
+"""
+
+
+class Extractions(NamedTuple):
+    folder: Path
+
+    def __call__(self, kind):
+        """How many "documents" or "messages" the workers have read since the last call."""
+        log = self.folder / kind
+        count = log.stat().st_size if log.exists() else 0
+        log.unlink(missing_ok=True)
+        return count
+
+
+@pytest.fixture
+def extractions(tmp_path, monkeypatch):
+    """Workers count what they read, and obey a document that says HANG, CRASH or SWELL."""
+    (folder := tmp_path / "site").mkdir()
+    (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE)
+    monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    return Extractions(folder)
+
+
+@pytest.fixture
+def configure(home):
+    return lambda **settings: (home / "config.toml").write_text(tomlkit.dumps(settings), "utf-8")
+
+
+@pytest.fixture
+def without_tesseract(monkeypatch):
+    """Gives the function that installs it again."""
+    path = os.environ["PATH"]
+    folders = [folder for folder in path.split(os.pathsep) if not shutil.which("tesseract", path=folder)]
+    monkeypatch.setenv("PATH", os.pathsep.join(folders))
+    return lambda: monkeypatch.setenv("PATH", path)
+
+
+@pytest.fixture(autouse=True)
+def password_and_short_pauses(monkeypatch):
+    monkeypatch.setenv(servers.PASSWORD_VARIABLE, servers.PASSWORD)
+    monkeypatch.setattr(remote, "RETRY_PAUSES", (0, 0.01))
+    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0.05)
+
+
+@pytest.fixture(scope="package")
+def dovecot():
+    with servers.dovecot() as server:
+        yield server
+
+
+@pytest.fixture(scope="package")
+def rclone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("webdav")
+    with servers.rclone_webdav(folder) as port:
+        yield folder, port
