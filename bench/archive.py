@@ -1,0 +1,174 @@
+"""Times the indexing of documents and mail: `python bench/archive.py path/to/data [documents] [mail] [refresh]`.
+
+The data folder holds `documents/` and `mail/`. `mail` needs notmuch, and `refresh` needs dovecot and rclone.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+from pathlib import Path
+from typing import NamedTuple
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+SYNC = [sys.executable, "-m", "pkb", "sync", "--no-vectors"]
+# The libraries that pkb uses, and nothing else. They have no reader for HTML, so the standard one stands in.
+BARE_EXTRACTION = """
+import contextlib, html.parser, pathlib, sys, anydoc, pypdfium2
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    with contextlib.suppress(pypdfium2.PdfiumError):
+        if path.suffix == ".pdf":
+            [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(path)]
+        elif path.suffix == ".html":
+            html.parser.HTMLParser().feed(path.read_text("utf-8"))
+        else:
+            anydoc.to_markdown_bytes(path.read_bytes(), ocr="reject")
+"""
+REPLACED_HEADERS = re.compile(rb"(?im)^(?:message-id|in-reply-to|references|date):.*\n(?:[ \t].*\n)*")
+
+
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+    output: str
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} s of CPU)"
+
+
+def run(command, **environment):
+    """The memory is that of the process and its workers together, sampled from /proc."""
+    before, start, peak = os.times(), time.perf_counter(), 0
+    with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True) as process:
+        while process.poll() is None:
+            peak = max(peak, resident_bytes(process.pid))
+            time.sleep(0.1)
+        output = process.stdout.read().strip()
+    assert process.returncode == 0, output
+    return Run(time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), peak / 2**20, output)
+
+
+def resident_bytes(pid):
+    try:
+        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        children = [
+            child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
+        ]
+    except OSError:
+        return 0
+    return own + sum(map(resident_bytes, children))
+
+
+def sync(folder, **environment):
+    return run([*SYNC, "--folder", folder], PKB_HOME=f"{folder}-home", PKB_SEMANTIC="false", **environment)
+
+
+def documents(options, scratch):
+    """Each copy gets an ending of its own, or pkb would extract only the first."""
+    (folder := scratch / "documents").mkdir()
+    for entry in json.loads((options.data / "documents/manifest.json").read_bytes()):
+        original = (options.data / "documents" / entry["file"]).read_bytes()
+        for copy in range(options.copies):
+            (folder / f"{copy}-{entry['file']}").write_bytes(original + b"\n" * copy)
+    bare = run([sys.executable, "-c", BARE_EXTRACTION, folder])
+    indexed = sync(folder, PATH="")  # Without Tesseract: bare extraction does no OCR either.
+    print(f"{indexed.output}\nbare extraction: {bare}; pkb: {indexed}")
+    print(f"documents against bare extraction: {indexed.seconds / bare.seconds:.2f}x (target: at most 1.5)")
+
+
+def generated_mail(data, count):
+    """The real messages under new ids and dates, in threads. Each has a line of its own, so that no two are equal."""
+    files = sorted(path for path in (data / "mail/notmuch-default").rglob("*") if path.is_file())
+    originals = [path.read_bytes().partition(b"\n\n") for path in files]
+    words = sorted({word for _, _, body in originals for word in re.findall(rb"[a-z]{3,12}", body)})
+    chance, thread = random.Random(4), []
+    for number in range(count):
+        head, _, body = chance.choice(originals)
+        thread = [*thread, f"<{number}@bench.example>"] if chance.random() < 0.6 else [f"<{number}@bench.example>"]
+        date = format_datetime(datetime(2020, 1, 1, tzinfo=UTC) + timedelta(hours=number))
+        headers = f"Message-ID: {thread[-1]}\nDate: {date}\n" + f"References: {' '.join(thread[:-1])}\n" * any(
+            thread[:-1]
+        )
+        own = b"Ticket %d: %b\n\n" % (number, b" ".join(chance.choices(words, k=12)))
+        start = body.find(b"\n\n") + 2 if b"multipart/" in head else 0
+        yield REPLACED_HEADERS.sub(b"", head + b"\n") + headers.encode() + b"\n" + body[:start] + own + body[start:]
+
+
+def maildir(folder, messages):
+    for part in ("cur", "new", "tmp"):
+        (folder / part).mkdir(parents=True)
+    for number, message in enumerate(messages):
+        (folder / "cur" / f"{number}.bench:2,S".replace(":", "!" if os.name == "nt" else ":")).write_bytes(message)
+    return folder
+
+
+def mail(options, scratch):
+    from samples import make_mbox
+
+    count = options.messages
+    tenth = sync(maildir(scratch / "tenth", generated_mail(options.data, count // 10)))
+    whole = sync(folder := maildir(scratch / "whole", generated_mail(options.data, count)))
+    print(f"{whole.output}\nfrom a Maildir: {whole}, {count / whole.seconds:,.0f} a second; a tenth of them: {tenth}")
+    print(f"time for each message against a tenth: {whole.seconds / tenth.seconds / 10:.2f}x (target: about 1 or less)")
+    print(f"peak memory: {whole.peak_mb:,.0f} MB (target: under 1,024)")
+    print(f"again, with nothing new: {sync(folder)}")
+    (scratch / "mbox").mkdir()
+    with (scratch / "mbox/Inbox").open("wb") as file:
+        file.writelines(map(make_mbox, generated_mail(options.data, count)))
+    boxed = sync(scratch / "mbox")
+    print(f"from one mbox: {boxed}, peak memory {boxed.peak_mb:,.0f} MB")
+    if not shutil.which("notmuch"):
+        return print("notmuch is not installed, so there is nothing to compare with.")
+    (config := scratch / "notmuch-config").write_text(f"[database]\npath={folder}\n")
+    notmuch = run(["notmuch", "new", "--quiet"], NOTMUCH_CONFIG=str(config))
+    print(f"notmuch new: {notmuch}, {count / notmuch.seconds:,.0f} a second")
+    return print(f"faster than notmuch by: {notmuch.seconds / whole.seconds:.2f}x (target: at least 1.5)")
+
+
+def refresh(options, scratch):
+    import servers
+
+    shared = shutil.copytree(options.data / "documents", scratch / "shared")
+    with servers.dovecot() as dovecot, servers.rclone_webdav(shared) as port:
+        (mailbox := dovecot.new_mailbox()).add("INBOX", *generated_mail(options.data, options.messages // 50))
+        with servers.Proxy(dovecot.port) as imap, servers.Proxy(port) as webdav:
+            for name, proxy, url in (
+                ("IMAP", imap, mailbox.url(imap.port)),
+                ("WebDAV", webdav, f"http://me@127.0.0.1:{webdav.port}"),
+            ):
+                (home := scratch / name).mkdir()
+                (home / "config.toml").write_text(f'[sources.far]\nurl = "{url}"\npassword = "env://PASSWORD"\n')
+                environment = {"PKB_HOME": str(home), "PKB_SEMANTIC": "false", "PASSWORD": servers.PASSWORD, "PATH": ""}
+                first = run(SYNC, **environment)
+                proxy.sent.clear()
+                again = run(SYNC, **environment)
+                downloads = len(re.findall(rb"BODY\.PEEK|GET /", proxy.sent))
+                print(f"{name}: {first.output}\nfirst sync: {first}; with nothing new: {again}")
+                print(f"requests for content in that refresh: {downloads} (target: 0)")
+
+
+def main():
+    parts = {part.__name__: part for part in (documents, mail, refresh)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
+    parser.add_argument("--copies", type=int, default=20, help="of each document")
+    parser.add_argument("--messages", type=int, default=50_000)
+    options = parser.parse_args()
+    for name in options.parts or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](options, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
