@@ -129,7 +129,7 @@ class Index:
         sql = "SELECT DISTINCT name FROM files WHERE length(name) BETWEEN ? AND ? AND (name >= ? AND name < ? OR instr(name, ?))"
         bounds = [len(key) // 2, 2 * len(key) + 8, key[:2], key[:2] + "\U0010ffff", key[-4:]]
         near = get_close_matches(key[:200], [known for (known,) in self.catalog.run(sql, bounds)][:5000], 3)
-        sql = "SELECT source, path FROM json_each(?) AS near JOIN files ON name = near.value ORDER BY near.key LIMIT 5"
+        sql = "SELECT source, files.path FROM json_each(?) JOIN files ON name = value ORDER BY key LIMIT 5"
         return [self.sources.id_of(*row) for row in self.catalog.run(sql, [json.dumps(near)])]
 
     def forget_past(self) -> None:
