@@ -38,7 +38,7 @@ def saved(configure, tmp_path):
 class User:
     def __init__(self, action="accept", meanwhile=lambda: None, **content):
         self.answer, self.meanwhile, self.questions = (
-            ElicitResult(action=action, content=content or None),
+            ElicitResult(action=action, content=content),
             meanwhile,
             [],
         )
@@ -156,6 +156,12 @@ async def test_an_acceptance_with_an_empty_form_keeps_the_name(archive, era, sav
     async with connect(archive, era, elicitation_callback=User()) as client:
         await call(client, "download_document", document="Home/Meter.csv")
     assert saved() == {"Meter.csv": LARGE}
+
+
+async def test_an_answer_that_does_not_fit_the_form_saves_nothing(archive, era, saved):
+    async with connect(archive, era, elicitation_callback=User(filename=3)) as client:
+        assert "nothing was saved" in await refusal(client, "download_document", document="Home/Meter.csv")
+    assert not saved()
 
 
 async def test_a_decline_holds_for_a_file_that_has_shrunk_meanwhile(archive, era, saved):

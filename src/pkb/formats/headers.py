@@ -44,8 +44,8 @@ def header_text(value: bytes, charset: str = "") -> str:
 
 def addresses(value: bytes, charset: str = "") -> list[str]:
     """Each as `Name <address>`, or the bare address."""
-    if plain := _PLAIN_MAILBOX.fullmatch(value):
-        return [plain[0].decode()]
+    if not value or _PLAIN_MAILBOX.fullmatch(value):
+        return [value.decode()] if value else []
     found = []
     surname = bytearray()
     for mailbox in _MAILBOX.finditer(value):
@@ -82,6 +82,8 @@ def header_date(value: bytes) -> datetime | None:
 
 def parameters(value: bytes) -> dict[str, tuple[bytes, str]]:
     """Each one's bytes and their charset, if it names one, with the pieces of RFC 2231 put together."""
+    if b"=" not in value:
+        return {}
     plain: dict[str, tuple[bytes, str]] = {}
     extended: dict[str, tuple[bytes, str]] = {}
     pieces = _PARAMETER.findall(value, 0, _MOST_PARAMETER_BYTES)

@@ -66,7 +66,20 @@ class Mail:
 
 def looks_like_message(head: bytes) -> bool:
     """Judged by the first 4 KB. Also true of an mbox, which begins with a message."""
-    message = parse_message(head)
+    return _is_message(parse_message(head), head)
+
+
+def read_mail(data: bytes) -> Mail:
+    """Never fails: what cannot be understood is read as plain text."""
+    return _mail(parse_message(data), data)
+
+
+def read_if_mail(data: bytes) -> Mail | None:
+    message = parse_message(data)
+    return _mail(message, data) if _is_message(message, data[:4096]) else None
+
+
+def _is_message(message: Part, head: bytes) -> bool:
     names = message.headers.keys()
     # A provider's own headers can fill all of the 4 KB.
     if names & _TRANSPORT_HEADERS and len(names) > 2 and b"@" in head:
@@ -78,9 +91,7 @@ def looks_like_message(head: bytes) -> bool:
     return len(known) > 1 and (b"From" in head or "message-id" in known or bool(_date(message)))
 
 
-def read_mail(data: bytes) -> Mail:
-    """Never fails: what cannot be understood is read as plain text."""
-    message = parse_message(data)
+def _mail(message: Part, data: bytes) -> Mail:
     charset = _header_charset(message, data)
     attachments: list[MailAttachment] = []
     text = _read(message, attachments, 0)

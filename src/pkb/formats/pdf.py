@@ -20,7 +20,9 @@ _LIGATURES = re.compile("[\u2f00-\u2fdf\ufb00-\ufdff\ufe70-\ufefc]+")
 _TEX_ACCENT = re.compile("([¨ˆ˜ˇ˚])([a-zA-Z])")
 _COMBINING = dict(zip("¨ˆ˜ˇ˚", "\u0308\u0302\u0303\u030c\u030a", strict=True))
 _ALEF_LAM = re.compile("[آأإا]ل")
-_LATIN_BEFORE_ARABIC = re.compile("(?<=[A-Za-z])(?=[ء-ي])")
+_RIGHT_TO_LEFT = re.compile("[\u05d0-\u064a]")
+# PDFium drops the space where a line changes direction.
+_CHANGE_OF_SCRIPT = re.compile(r"(?<=[A-Za-z])(?=[\u0370-\u064a])|(?<=[\u0370-\u064a])(?=[A-Za-z])")
 _UNSPACED = "\u3001-\u30ff\u3400-\u9fff"
 _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _UNSPACED_WRAP = re.compile(f"\n(?<=.{{14}}[{_UNSPACED}]\n)(?=[{_UNSPACED}])")
@@ -69,7 +71,9 @@ def _page_text(page: pdfium.PdfPage) -> str:
     if text.isascii():
         return text
     if "ل" in text:
-        text = _LATIN_BEFORE_ARABIC.sub(" ", _ALEF_LAM.sub(lambda pair: _lam_alef(characters, pair), text))
+        text = _ALEF_LAM.sub(lambda pair: _lam_alef(characters, pair), text)
+    if _RIGHT_TO_LEFT.search(text):
+        text = _CHANGE_OF_SCRIPT.sub(" ", text)
     if _UNSPACED_LETTER.search(text):
         text = _UNSPACED_WRAP.sub("", "\n".join(_columns_from_the_right(characters, text)))
     text = text.replace("\r\n", "\n").replace("\xad\n", "").replace("\xad", "")

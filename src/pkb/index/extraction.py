@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pkb.errors import InvalidInput, Unavailable
 from pkb.formats.documents import extract, has_text, is_document
-from pkb.formats.mail import MailAttachment, looks_like_message, read_mail
+from pkb.formats.mail import MailAttachment, read_if_mail, read_mail
 from pkb.formats.markdown import read_structure
 from pkb.formats.mbox import delivery_date, unwrap
 from pkb.formats.note import Note, is_markdown, is_note
@@ -18,7 +18,6 @@ from pkb.index.outcomes import Outcome, Unread, outcome_of, too_large
 from pkb.index.spans import Span
 from pkb.sources.versions import content_version
 
-HEAD_BYTES = 4096
 _json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -85,13 +84,11 @@ class Extractor:
         if job.size > self._document_mb * 2**20:
             return Unread(too_large("document_mb", self._document_mb))
         data = _read(job)
-        if not (job.span or job.path.lower().endswith(".eml") or looks_like_message(data[:HEAD_BYTES])):
-            return []
         if not data.strip():
             return Unread("The file is empty. If it is still being copied or synced, wait for that.")
         message = unwrap(data) if job.span else data
-        mail = read_mail(message)
-        if mail.deleted or (mail.junk and not self._wants_junk):
+        mail = read_mail(message) if job.span or job.path.lower().endswith(".eml") else read_if_mail(message)
+        if not mail or mail.deleted or (mail.junk and not self._wants_junk):
             return []
         when = mail.date or delivery_date(data) or job.modified
         attached = [self._attachment(file, when, job) for file in mail.attachments]

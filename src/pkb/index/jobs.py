@@ -12,10 +12,11 @@ from typing import NamedTuple, TypeVar
 from pkb.config import Limits
 from pkb.errors import Forbidden, NotFound, Unavailable
 from pkb.formats.documents import is_document
+from pkb.formats.mail import looks_like_message
 from pkb.formats.mbox import looks_like_mbox
 from pkb.formats.note import is_note
 from pkb.index.entries import Entry
-from pkb.index.extraction import HEAD_BYTES, Extractor, Job
+from pkb.index.extraction import Extractor, Job
 from pkb.index.outcomes import Outcome, Unread, outcome_of, too_large
 from pkb.index.scanning import MBOX_SUFFIXES
 from pkb.index.spans import current_spans
@@ -23,6 +24,7 @@ from pkb.index.workers import Stopped, WorkerFailed, Workers
 from pkb.sources.base import File, Interrupted, Source
 
 Sized = TypeVar("Sized", File, Job)
+_HEAD_BYTES = 4096
 _BATCH_FILES = 100
 _BATCH_BYTES = 1 << 20
 _DOCUMENT_BYTES = _BATCH_BYTES // 16
@@ -124,7 +126,7 @@ class Jobs:
                 return Mailbox(path)
         except (OSError, NotFound) as error:
             return self.failure(source, path, error)
-        if known_type or _HEADER.match(head) or looks_like_mbox(head) or path.lower().endswith(".eml"):
+        if known_type or path.lower().endswith(".eml") or _may_be_message(head, file.size):
             return Job(path, file.size, file.modified, data)
         return Mailbox(path) if _is_named_mbox(path) else []
 
@@ -174,6 +176,11 @@ def _is_named_mbox(path: str) -> bool:
     return path.lower().endswith(MBOX_SUFFIXES)
 
 
+def _may_be_message(head: bytes, size: int) -> bool:
+    """A worker takes the closer look at a small file, since it parses the headers anyway."""
+    return bool(size <= _BATCH_BYTES and _HEADER.match(head)) or looks_like_message(head)
+
+
 def _is_one_message(path: str, data: bytes | str) -> bool:
     """Some programs keep the `From ` line of an mbox when they save or deliver a single message."""
     if path.lower().endswith(".eml"):
@@ -187,6 +194,6 @@ def _is_given_up(entry: Entry) -> bool:
 
 def _head(data: bytes | str) -> bytes:
     if isinstance(data, bytes):
-        return data[:HEAD_BYTES]
+        return data[:_HEAD_BYTES]
     with open(data, "rb", buffering=0) as file:
-        return file.read(HEAD_BYTES)
+        return file.read(_HEAD_BYTES)

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import anyio.from_thread
 from mcp.server.elicitation import AcceptedElicitation, ElicitationResult
 from mcp.server.mcpserver import Context, Elicit, Resolve
-from mcp.server.mcpserver.exceptions import UnexpectedToolError
+from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.server.mcpserver.tools import Tool
 from mcp_types import CallToolResult, InputRequiredResult, ResourceLink
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from pkb.errors import Conflict, Forbidden, PkbError
+from pkb.errors import Conflict, Forbidden, InvalidInput, PkbError
 from pkb.model import Document, Downloaded
 from pkb.operations import operation
 from pkb.server.asking import answered_question, can_elicit
@@ -72,6 +72,8 @@ class ArchiveTools:
             )
         except UnexpectedToolError as error:
             raise error.__cause__ if isinstance(error.__cause__, PkbError) else error from None
+        except ToolError as error:
+            raise InvalidInput("The client's answer did not fit the form, so nothing was saved. Try again.") from error
         return result
 
     def _save_once(self, file: Document, filename: str | None) -> Downloaded:
