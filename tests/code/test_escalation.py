@@ -264,14 +264,16 @@ async def test_a_team_keeps_scopes_sessions_and_answers_apart(vault, tmp_path, l
     secrets = {f"TOKEN_{name}": each["token"] for name, each in tokens.items()}
     named = {name: each | {"token": f"env://TOKEN_{name}"} for name, each in tokens.items()}
 
+    state = postgres.new_database()
+
     def replica(name, **code):
-        settings = {"state": postgres, "tokens": named, "code": {"allow": ["tally before"], **code}}
+        settings = {"state": state, "tokens": named, "code": {"allow": ["tally before"], **code}}
         return Replica(tmp_path / name, settings, str(vault), environment=secrets)
 
     with replica("one", remote_approvals=True) as one, replica("two", remote_approvals=True) as two:
         one.ready(), two.ready()
         assert "PermissionError" in one.error("coder-31b0", "execute_code", code="await write('a', 'x')")
-        assert one.post("reader", "execute_code", {"code": "await cli('tally', 'before')"}).status_code in (200, 403)
+        assert "scope" in one.post("reader", "execute_code", {"code": "await cli('tally', 'before')"}).text
         session = one.call("ada", "execute_code", code="x = 1", session="new")["session"]
         assert two.call("ada", "execute_code", code="x", session=session)["result"] == 1
         assert "no session" in two.error("bob", "execute_code", code="x", session=session)

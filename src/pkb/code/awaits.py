@@ -6,7 +6,6 @@ calls that were made and not awaited. The script's own coroutines are out of its
 
 import ast
 import re
-import warnings
 from collections.abc import Collection, Iterable
 
 HOST_CALL = "_pkb_call"
@@ -14,9 +13,10 @@ WRAPPER = "_pkb_run"
 UNAWAITED = "[name for name in _pkb_unawaited if _pkb_unawaited[name]]"
 
 # The host answers with a tuple where it can, which saves the second round trip that a future takes.
+# The builtins are bound early, since a script may well have a variable called `type`.
 PRELUDE = f"""
 _pkb_unawaited = {{}}
-def _pkb_function(name):
+def _pkb_function(name, type=type, tuple=tuple):
     _pkb_unawaited[name] = 0
     async def {WRAPPER}(args, kwargs):
         _pkb_unawaited[name] -= 1
@@ -47,8 +47,7 @@ def lines_without_await(code: str, name: str) -> list[int]:
 def dropped_call(code: str, names: Collection[str]) -> str | None:
     """The first call of a coroutine function whose result is plainly thrown away, as an error message."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            nodes = list(ast.walk(ast.parse(code)))
+        nodes = list(ast.walk(ast.parse(code, "script")))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None  # The sandbox has the last word on syntax, and may know a newer one.
     variables = [node for node in nodes if isinstance(node, ast.Name)]

@@ -41,9 +41,8 @@ class Namespace:
 
     def mentioned(self, code: str) -> set[str]:
         """The words of a script that may name a function. No upstream server is asked."""
-        return {
-            word for word in set(re.findall(r"(?<!\w)[^\W\d]\w*", code)) if self._is_local(word) or self._owners(word)
-        }
+        words = filter(str.isidentifier, set(re.findall(r"\w+", code)))
+        return {word for word in words if self._is_local(word) or self._owners(word)}
 
     def server(self, name: str) -> "UpstreamServer":
         from pkb.code.upstream import UpstreamServer

@@ -23,6 +23,8 @@ from pkb.config import Upstream
 from pkb.errors import ConfigError, InvalidInput, PkbError, Unavailable
 
 CONNECT_SECONDS = 30
+REST_SECONDS = 10
+"""A server that never answered is left alone this long, or each call of a loop would wait for it in turn."""
 MAX_PAGES = 100
 T = TypeVar("T")
 
@@ -105,7 +107,7 @@ class UpstreamServer:
         async with self._connecting:
             # Some servers of the handshake era exit on the request that asks which era they speak.
             for mode in ("auto", "legacy"):
-                if self._connection and not self._connection.lost.is_set():
+                if self._connection and not self._connection.may_be_replaced:
                     break
                 self._connection = _Connection(self._name, self._settings, mode)
                 await self._connection.settled.wait()
@@ -139,6 +141,11 @@ class _Connection:
         self._in_flight = 0
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + CONNECT_SECONDS)
         self._task = asyncio.create_task(self._hold(mode))
+
+    @property
+    def may_be_replaced(self) -> bool:
+        resting = isinstance(self.failure, TimeoutError) and anyio.current_time() < self._scope.deadline + REST_SECONDS
+        return self.lost.is_set() and not resting
 
     async def use(self, send: Callable[["_Connection"], Awaitable[T]]) -> T:
         self._in_flight += 1
