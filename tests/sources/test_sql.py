@@ -1,6 +1,8 @@
 """What the SQL stores promise beyond the contract: transactions, and a log that others can follow."""
 
 import sqlite3
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -233,3 +235,8 @@ class TestPostgres:
         url = postgres.new_database("TEMPLATE template0 ENCODING 'LATIN1' LOCALE_PROVIDER libc")
         with pytest.raises(ConfigError, match="UTF8"):
             paths(connect(SqlStore, url))
+
+
+def test_the_embedded_state_needs_no_extra():
+    script = "from pkb.state.opening import open_database; import sys; open_database(None).run('SELECT 1')"
+    subprocess.run([sys.executable, "-c", f"{script}; assert 'psycopg' not in sys.modules"], check=True)

@@ -39,13 +39,11 @@ def team(tmp_path_factory):
     settings = tomlkit.parse(re.search(r"```toml\n(.*?)```", GUIDE.read_text(), re.DOTALL)[1]).unwrap()
     settings["sources"]["notes"]["url"] = url = postgres.new_database()
     settings |= {"tokens": TOKENS, "code": {"remote_approvals": True}}
+    del settings["state"]  # One replica names it, and the other finds it beside the notes.
+    login = {"PGPASSWORD": servers.PASSWORD}
     with ExitStack() as stack:
-        one, two = (
-            stack.enter_context(
-                Replica(tmp_path_factory.mktemp(name), settings, environment={"DB_PASSWORD": servers.PASSWORD})
-            )
-            for name in ("one", "two")
-        )
+        one = stack.enter_context(Replica(tmp_path_factory.mktemp("one"), settings | {"state": url}, environment=login))
+        two = stack.enter_context(Replica(tmp_path_factory.mktemp("two"), settings, environment=login))
         yield Team(one.ready(), two.ready(), stack.enter_context(nginx(one, two)), postgres, url)
 
 

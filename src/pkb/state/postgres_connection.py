@@ -47,7 +47,7 @@ class Address:
             "with `%40`, `%2F` or `%25` for a `@`, `/` or `%` in a name or password."
         )
         try:
-            self._given: dict[str, Any] = conninfo_to_dict(url, user=user)
+            self._given = {key: str(value) for key, value in conninfo_to_dict(url, user=user).items()}
         except (psycopg.Error, ValueError):
             raise malformed from None
         host, port = self._given.get("host", ""), self._given.get("port", "5432")
