@@ -23,7 +23,7 @@ if "pkb.index.worker" in sys.orig_argv:
                 log.write("x")
             if kind == "documents":
                 if b"HANG" in arguments[1]:
-                    time.sleep(600)
+                    time.sleep(20)
                 if b"CRASH" in arguments[1]:
                     os._exit(9)
                 if b"SWELL" in arguments[1]:

@@ -105,7 +105,7 @@ def test_a_file_that_hangs_or_kills_its_worker_costs_only_itself(vault, configur
         assert list(problems(kb)) == ["b.csv"] and setting in problems(kb)["b.csv"]
         extractions("documents")
         kb.sync()
-        assert "b.csv" in problems(kb)
+        assert "b.csv" in problems(kb) and not extractions("documents")
 
 
 def test_an_attachment_that_kills_its_worker_costs_neither_its_message_nor_the_others(vault, extractions):

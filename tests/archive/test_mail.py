@@ -1,9 +1,10 @@
 import json
 import re
+import subprocess
 
 import anyio
 import pytest
-from clients import call, connect, fill, found, pkb, refusal
+from clients import PKB, call, connect, fill, found, pkb, refusal, wait_until
 from samples import make_mbox, make_message, make_pdf
 from servers import PASSWORD_REFERENCE
 
@@ -91,7 +92,7 @@ def test_from_and_to_match_names_and_addresses(vault):
         assert ids(kb, "to:zoe") == ["mail:2@x"]
 
 
-def test_odd_messages_are_indexed_once_and_keep_their_ids(vault, home):
+def test_odd_messages_are_indexed_once_and_keep_their_ids(vault):
     stub = numbered(1, "View this as HTML.", html="<p>The <b>chimney</b> needs sweeping before the winter.</p>")
     orphans = [numbered(n, in_reply_to="<lost@x>") for n in (2, 3)]
     odd = [numbered(4, "Walk on.\n\nFrom here, turn left."), numbered(5, date=None), make_message(message_id=None)]
@@ -147,6 +148,25 @@ def test_a_message_that_was_left_out_is_not_forgotten_when_its_mbox_grows(vault,
         assert len(ids(kb)) == 3 and re.search("at byte .* was left out.*document_mb", problem.reason)
 
 
+def test_a_sync_that_is_killed_in_an_mbox_goes_on_where_it_was(vault, extractions):
+    last = numbered("last", attachments={"a.csv": b"HANG"})
+    template = numbered("NUMBER")
+    messages = [template.replace(b"NUMBER", b"%d" % number) for number in range(1000)]
+    fill(vault, {"Inbox": make_mbox(*messages, last)})
+    with subprocess.Popen([*PKB, "sync", "--folder", vault]) as process:
+        try:
+            with KnowledgeBase.open(vault, wait=False, watch=False) as kb:
+                wait_until(lambda: kb.status().counts["message"] >= 100)
+        finally:
+            process.kill()
+    fill(vault, {"Inbox": make_mbox(*messages, numbered("last"))})
+    with KnowledgeBase.open(vault, wait=False, watch=False) as kb:
+        had = kb.status().counts["message"]
+        extractions("messages")
+        kb.sync()
+        assert had < len(ids(kb)) == 1001 and extractions("messages") < 1001
+
+
 def test_thunderbird_takeout_apple_and_maildir_layouts_are_read_without_their_junk(vault, configure):
     thunderbird = b"From - Mon Mar 02 10:00:00 2026"
     inbox = make_mbox(in_thunderbird(numbered(1)), in_thunderbird(numbered("deleted"), "0009"), separator=thunderbird)
@@ -183,10 +203,14 @@ def test_thunderbird_takeout_apple_and_maildir_layouts_are_read_without_their_ju
 
 def test_attachments_are_read_by_their_content_and_pictures_by_their_name(vault):
     inner = make_message("The chimney leans.", subject="=?utf-8?q?Sch=C3=A4den?=")
-    attachments = {"Invoice 12.03.2026": make_pdf("gutter"), "fix.py": b"ladder = 1", "logo.png": b"\x89PNG\0\0"}
+    attachments = {
+        "Invoice 12.03.2026": make_pdf("gutter"),
+        "run.log": b"\x1b[32mladder\x1b[0m",
+        "logo.png": b"\x89PNG\0\0",
+    }
     message = numbered(1, attachments=attachments | {"old.bin": inner}).replace(b"old.bin", b"old.eml")
     with opened(fill(vault, {"a.eml": message})) as kb:
-        for word, name in (("gutter", "Invoice 12.03.2026"), ("ladder", "fix.py"), ("schäden", "old.eml")):
+        for word, name in (("gutter", "Invoice 12.03.2026"), ("ladder", "run.log"), ("schäden", "old.eml")):
             assert ids(kb, word) == [f"mail:1@x/{name}"]
         assert "download_document" in kb.fetch("mail:1@x/logo.png").notice and not kb.status().problems
 

@@ -154,9 +154,11 @@ async def test_a_half_synced_archive_is_never_presented_as_complete(webdav, era)
     far.add("roof a")
     far.proxy.stall(b"roof a")
     async with connect(None, era) as client:
-        for tool in ("find_documents", "recent_documents"):
-            listed = await call(client, tool)
-            assert listed["indexing"] and "may be missing" in listed["notice"]
+        assert (await call(client, "recent_documents"))["indexing"]
+        assert await anyio.to_thread.run_sync(far.proxy.struck.wait, 60)
+        listed = await call(client, "find_documents", folder="far:")
+        assert listed["indexing"] and "may be missing" in listed["notice"]
+        assert [document["id"] for document in listed["documents"]] == ["far:a.csv"]
 
 
 def test_a_refused_login_names_its_setting_and_no_secret_is_shown_or_stored(far, home, monkeypatch):

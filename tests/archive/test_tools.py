@@ -5,7 +5,8 @@ from pathlib import Path
 
 import anyio
 import pytest
-from clients import call, connect, fill, found, refusal
+from clients import call, connect, fill, found, http_server, refusal, stdio_server
+from mcp import Client
 from mcp.shared.exceptions import MCPError
 from mcp_types import ElicitResult, InputRequiredResult, ResourceTemplateReference
 from samples import make_mbox, make_message, make_pdf
@@ -49,6 +50,11 @@ class User:
         return self.answer
 
 
+class Progress(list):
+    async def __call__(self, done, total, message):
+        self.append((done, total, message))
+
+
 async def listed(client, tool="find_documents", **arguments):
     return [document["id"] for document in (await call(client, tool, **arguments))["documents"]]
 
@@ -74,14 +80,10 @@ async def test_documents_are_found_by_folder_name_and_date_newest_first(archive,
 
 
 async def test_each_hit_has_a_link_that_can_be_read_and_each_folder_a_notification(archive, era):
-    told = []
-
-    async def on_progress(done, total, message):
-        told.append((done, total, message))
-
+    told = Progress()
     async with connect(archive, era) as client:
         await found(client, "")
-        result = await client.call_tool("find_documents", {"name": "pdf"}, progress_callback=on_progress)
+        result = await client.call_tool("find_documents", {"name": "pdf"}, progress_callback=told)
         links = [block for block in result.content if block.type == "resource_link"]
         texts = [(await client.read_resource(link.uri)).contents[0].text for link in links]
     assert texts == ["Home/Lease.pdf", "slate", "Tax/Reçu 50%.pdf", "Tax/2024/Return.pdf"]
@@ -89,15 +91,11 @@ async def test_each_hit_has_a_link_that_can_be_read_and_each_folder_a_notificati
 
 
 async def test_thousands_of_folders_give_few_notifications(vault):
-    told = []
-
-    async def on_progress(done, total, message):
-        told.append(done)
-
+    told = Progress()
     async with connect(fill(vault, {f"{number}/a.csv": "a,b" for number in range(1200)})) as client:
         await found(client, "")
-        await client.call_tool("find_documents", {}, progress_callback=on_progress)
-    assert 50 <= len(told) <= 101 and told == sorted(told) and told[-1] == 1200
+        await client.call_tool("find_documents", {}, progress_callback=told)
+    assert 50 <= len(told) <= 101 and told == sorted(told) and told[-1][0] == 1200
 
 
 async def test_a_cancelled_listing_stops_and_the_server_goes_on(vault, era, monkeypatch):
@@ -112,8 +110,9 @@ async def test_a_cancelled_listing_stops_and_the_server_goes_on(vault, era, monk
 
             await client.call_tool("find_documents", {}, progress_callback=cancel)
         assert await call(client, "echo", text="here") == {"text": "here"}
-        while (before := len(looked_at)) and await anyio.sleep(0.3) is None and len(looked_at) > before:
-            pass
+        before = None
+        while before != (before := len(looked_at)):
+            await anyio.sleep(0.3)
     assert scope.cancelled_caught and len(looked_at) < 200
 
 
@@ -177,6 +176,17 @@ async def test_a_yes_does_not_cover_a_file_that_has_grown_meanwhile(archive, era
         result = await client.call_tool("download_document", {"document": "Home/Meter.csv"})
     asked_again = "1.9 MB" in user.questions[-1].message
     assert asked_again or ("changed" in result.content[0].text and not saved())
+
+
+async def test_the_question_and_the_progress_cross_real_transports(archive, era, saved):
+    with http_server(archive) as url:
+        for server in (stdio_server(archive), url):
+            async with Client(server, mode=era, elicitation_callback=(user := User(filename="a.csv"))) as client:
+                await found(client, "")
+                await call(client, "download_document", document="Home/Meter.csv")
+                await client.call_tool("find_documents", {}, progress_callback=(progress := Progress()))
+            assert len(user.questions) == 1 and progress
+    assert saved() == {"a.csv": LARGE, "a (2).csv": LARGE}
 
 
 async def test_a_replayed_answer_saves_no_second_copy_even_after_a_restart(archive, saved):

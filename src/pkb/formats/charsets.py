@@ -21,6 +21,7 @@ _CODECS = _EAST_ASIAN | {
     "iso-2022-jp": "iso2022_jp_ext",
 }
 _PRINTABLE_ASCII = b"\t\n" + bytes(range(32, 128))
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
@@ -47,6 +48,7 @@ def printable(text: str) -> str:
     text = with_line_ends(text)
     if text.isascii() and not text.encode().translate(None, _PRINTABLE_ASCII):  # many times faster than the pattern
         return text
+    text = _COLOUR_CODE.sub("", text)
     return _UNPRINTABLE.sub(lambda found: "\n" if found[0] in "\v\f" else "", text)
 
 

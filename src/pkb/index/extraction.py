@@ -57,18 +57,23 @@ class Extractor:
         name = job.path.rpartition("/")[2]
         if not (is_note(name) or is_document(name)):
             return self._mail(job)
-        if job.give_up:
+        if job.give_up and (is_note(name) or not job.data):
             return [_unread(name, job.size, job.modified, job.give_up, "note" if is_note(name) else "document")]
         if is_note(name):
             return [_note(job.path, _read(job), job.modified)]
-        return [self._document(name, _read(job), job.modified)]
+        return [self._document(name, _read(job), job.modified, job.give_up)]
 
-    def _document(self, name: str, data: bytes, when: date | float) -> Entry:
+    def _document(self, name: str, data: bytes, when: date | float, give_up: str | None) -> Entry:
+        """A failure is stored like a text, so that a copy of the file does not hang a worker again."""
         # The suffix sways how text is read. Its dot keeps an attached copy of a note apart from the note.
         digest = f"{content_version(data)}.{name.rpartition('.')[2][-5:].lower()}"
-        if digest not in self._extracted and not self._is_known(digest):
-            self._extracted[digest] = self._content(name, data)
-        return Entry("document", name, *dated(when), len(data), digest, self._extracted.get(digest), [name])
+        content = self._extracted.get(digest)
+        if not (content or self._is_known(digest)):
+            if give_up:
+                content = Content("", problem=give_up)
+            else:
+                content = self._extracted[digest] = self._content(name, data)
+        return Entry("document", name, *dated(when), len(data), digest, content, [name])
 
     def _content(self, name: str, data: bytes) -> Content:
         try:
@@ -116,9 +121,7 @@ class Extractor:
     def _attachment(self, file: MailAttachment, when: date | float, job: Job) -> Entry:
         if not has_text(file.name, file.data):
             return _unread(file.name, len(file.data), when, None)
-        if job.give_up and file.name != job.spared:
-            return _unread(file.name, len(file.data), when, job.give_up)
-        return self._document(file.name, file.data, when)
+        return self._document(file.name, file.data, when, None if file.name == job.spared else job.give_up)
 
     def _within_limit(self, text: str) -> tuple[str, str | None]:
         if len(text) <= self._most_chars:

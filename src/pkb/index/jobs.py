@@ -1,7 +1,9 @@
 """From listed files to outcomes: get at their bytes, hand them to workers, and let a failure cost only one file."""
 
 import re
+import shutil
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
@@ -9,7 +11,7 @@ from pathlib import Path
 from threading import Event
 from typing import NamedTuple, TypeVar
 
-from pkb.config import Limits
+from pkb.config import Limits, private_folder
 from pkb.errors import Forbidden, NotFound, Unavailable
 from pkb.formats.documents import is_document
 from pkb.formats.mail import looks_like_message
@@ -32,6 +34,7 @@ _DOCUMENT_BYTES = _BATCH_BYTES // 16
 _BATCH_SECONDS = 15
 """A batch that takes longer has a slow file in it, so each is then given the full time by itself."""
 _SPOOL_BYTES = 16 << 20
+_ABANDONED_SECONDS = 86_400
 _MOST_INTERRUPTIONS = 5
 """When so many downloads in a row break off, the fault is the server's."""
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*[!-9;-~]{1,80}:")
@@ -79,7 +82,8 @@ class Jobs:
     def on_disk(self, source: Source, path: str, spooled: ExitStack) -> str:
         if local := source.local_path(path):
             return local
-        copy = Path(spooled.enter_context(tempfile.TemporaryDirectory(dir=self._catalog.parent)), "download")
+        _remove_abandoned(spool := private_folder(self._catalog.with_name("spool")))
+        copy = Path(spooled.enter_context(tempfile.TemporaryDirectory(dir=spool)), "download")
         with copy.open("wb") as file:
             file.writelines(source.chunks(path))
         self._interruptions.pop(source.name, None)
@@ -165,6 +169,14 @@ def batches(files: Iterable[Sized]) -> Iterator[list[Sized]]:
         size += weight
     if batch:
         yield batch
+
+
+def _remove_abandoned(spool: Path) -> None:
+    """What a process that was killed had been downloading."""
+    for folder in spool.iterdir():
+        with suppress(OSError):
+            if folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                shutil.rmtree(folder)
 
 
 def _check_answers(source: Source, path: str) -> None:

@@ -19,10 +19,8 @@ from pkb.sources.ids import Sources
 
 _FEW_NOTES = 100
 """So many changed notes are read at once, and found by the very next search."""
-_HAS_FAULT = (
-    "SELECT 1 FROM scans WHERE source = ?1 AND problem NOT NULL UNION ALL SELECT 1 FROM files"
-    " INDEXED BY files_with_problems WHERE problem NOT NULL AND source = ?1 AND version = '' LIMIT 1"
-)
+_IS_AWAY = "SELECT 1 FROM scans WHERE source = ? AND problem NOT NULL"
+_HAS_UNREAD = "SELECT 1 FROM files WHERE problem NOT NULL AND +source = ? AND version = '' LIMIT 1"
 _HAS_QUEUE = "SELECT 1 FROM files WHERE queue IN ('notes', 'documents') AND source = ? LIMIT 1"
 
 
@@ -33,7 +31,7 @@ class Sync:
         self._record = Recorder(catalog, sources)
         self._jobs = Jobs(catalog.path, limits, workers, stop)
         self._mailboxes = Mailboxes(catalog, self._record, self._jobs, workers)
-        self._retries = Retries()
+        self._retries, self._file_retries = Retries(), Retries()
         self._gone_later: dict[str, dict[str, str]] = {}
         """Mail that was moved or renumbered stays searchable until it has been downloaded again."""
 
@@ -87,11 +85,13 @@ class Sync:
 
     def retry_if_due(self, source: Source) -> None:
         """A remote source that has failed, as a whole or in a file, does not wait for its next refresh."""
-        if self._catalog.run(_HAS_FAULT, [source.name]):
-            if self._retries.take_turn(source):
-                self.scan(source)
-        elif not self._catalog.run(_HAS_QUEUE, [source.name]):
-            self._retries.recovered(source)
+        for has_fault, retries in ((_IS_AWAY, self._retries), (_HAS_UNREAD, self._file_retries)):
+            if self._catalog.run(has_fault, [source.name]):
+                if retries.take_turn(source):
+                    self.scan(source)
+                return
+            if not self._catalog.run(_HAS_QUEUE, [source.name]):
+                retries.recovered(source)
 
     def _enqueue(self, source: Source, found: Differences, except_for: set[str]) -> None:
         changed = [file for file in found.changed if file.path not in except_for]

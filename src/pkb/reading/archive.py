@@ -1,12 +1,14 @@
 """Documents and attachments by folder, name and date, rather than by their words."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from pkb.formats.documents import is_document
 from pkb.index.analyser import fold
+from pkb.index.entries import dated
 from pkb.index.index import Index
 from pkb.index.query import start_of_day
 from pkb.model import Document, Documents, FoundDocuments
@@ -78,12 +80,18 @@ def _state(index: Index, where: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _by_folder(index: Index, where: tuple[str, ...]) -> dict[str, list[_Row]]:
-    """An mbox counts as the folder of its attachments."""
-    sql = "SELECT source, path, span, id, title, size, date, moment FROM items WHERE kind = 'document'"
-    by_folder: dict[str, list[_Row]] = {}
-    for source, path, span, *row in index.catalog.run(f"{sql} AND {INSIDE}" if where else sql, where):
-        folder = index.sources.id_of(source, path if span else path.rpartition("/")[0])
-        by_folder.setdefault(folder, []).append(_Row(*row))
+    """An mbox counts as the folder of its attachments. A file is listed even before its text has been read."""
+    by_folder: dict[str, list[_Row]] = defaultdict(list)
+    id_of, within = index.sources.id_of, f" AND {INSIDE}" * bool(where)
+    read = "SELECT source, path, span, id, title, size, date, moment FROM items WHERE kind = 'document'"
+    waiting = "SELECT source, path, '' AS span, size, modified FROM files WHERE queue = 'documents'"
+    with index.catalog.snapshot():
+        for source, path, span, *row in index.catalog.run(read + within, where):
+            by_folder[id_of(source, path if span else path.rpartition("/")[0])].append(_Row(*row))
+        for source, path, _, size, modified in index.catalog.run(waiting + within, where):
+            folder, _, name = path.rpartition("/")
+            if is_document(name):
+                by_folder[id_of(source, folder)].append(_Row(id_of(source, path), name, size, *dated(modified)))
     return by_folder
 
 
