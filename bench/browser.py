@@ -48,7 +48,7 @@ SCROLL = """async (rows) => {
 
 
 def typing(page: Page, notes: list[Path]) -> None:
-    names = [" ".join(re.findall(r"[a-z]{3,}", note.stem.lower())[:3]) for note in notes]
+    names = [" ".join(re.findall(r"\b[a-z]{3,14}\b", note.stem.lower())[:3]) for note in notes]
     queries = random.Random(7).sample(sorted({name for name in names if name}), QUERIES)
     page.evaluate(WATCH_RESULTS)
     delays = []

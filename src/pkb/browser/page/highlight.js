@@ -4,6 +4,9 @@ import { h } from "./dom.js";
 
 const FILTERS = /(?:^|\s)(?:-\S+|(?:tag|path|kind|source|from|to|task|after|before):(?:"[^"]*"?|\S*)|\[[^\]]*\]?)/g;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
+// Plain ranges, since a pattern is compiled on each keystroke and every \p{L} in it costs milliseconds.
+const LETTER = "[0-9a-z\\u00c0-\\u1fff]";
+const ACCENTS = "[\\u0300-\\u036f]*";
 const MOST_LEAD_CHARS = 44;
 const COMMON = new Set(
   "a an and are at did do for how i in is it my of on or the to was what when where who".split(" "),
@@ -14,15 +17,15 @@ export function patternOf(query = "") {
   const words = query.replace(FILTERS, " ").match(/[\p{L}\p{N}][\p{L}\p{N}\p{M}]*/gu) ?? [];
   const telling = words.filter((word) => !COMMON.has(word.toLowerCase()));
   const spellings = (telling.length ? telling : words).sort((a, b) => b.length - a.length).map(spellingsOf);
-  return spellings.length ? new RegExp(`(${spellings.join("|")})`, "iu") : null;
+  return spellings.length ? new RegExp(`(${spellings.join("|")})`, "i") : null;
 }
 
 // Search ignores accents and word endings, so the marks must too.
 function spellingsOf(word) {
   if (UNSPACED.test(word)) return word.length > 2 ? `${word}|${word.match(/.{2}/gu).join("|")}` : word;
   const stem = unaccented(word).replace(/(?<=.{4})(?:ing|ed|es|e|s)$/i, "");
-  const letters = [...stem].map((letter) => `[${letter}${ACCENTED[letter.toLowerCase()] ?? ""}]\\p{M}*`);
-  return `(?<![\\p{L}\\p{N}])${letters.join("")}[\\p{L}\\p{M}]*`;
+  const letters = stem.split("").map((letter) => `[${letter}${ACCENTED[letter.toLowerCase()] ?? ""}]${ACCENTS}`);
+  return `(?<!${LETTER})${letters.join("")}${LETTER}*`;
 }
 
 const unaccented = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "");
