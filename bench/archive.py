@@ -94,11 +94,10 @@ def generated_mail(data, count):
     chance, thread = random.Random(4), []
     for number in range(count):
         head, _, body = chance.choice(originals)
-        thread = [*thread, f"<{number}@bench.example>"] if chance.random() < 0.6 else [f"<{number}@bench.example>"]
+        id = f"<{chance.getrandbits(80):x}@bench.example>"
+        thread = [*thread, id] if chance.random() < 0.6 else [id]
         date = format_datetime(datetime(2020, 1, 1, tzinfo=UTC) + timedelta(hours=number))
-        headers = f"Message-ID: {thread[-1]}\nDate: {date}\n" + f"References: {' '.join(thread[:-1])}\n" * any(
-            thread[:-1]
-        )
+        headers = f"Message-ID: {id}\nDate: {date}\n" + f"References: {' '.join(thread[:-1])}\n" * any(thread[:-1])
         own = b"Ticket %d: %b\n\n" % (number, b" ".join(chance.choices(words, k=12)))
         start = body.find(b"\n\n") + 2 if b"multipart/" in head else 0
         yield REPLACED_HEADERS.sub(b"", head + b"\n") + headers.encode() + b"\n" + body[:start] + own + body[start:]
@@ -108,7 +107,7 @@ def maildir(folder, messages):
     for part in ("cur", "new", "tmp"):
         (folder / part).mkdir(parents=True)
     for number, message in enumerate(messages):
-        (folder / "cur" / f"{number}.bench:2,S".replace(":", "!" if os.name == "nt" else ":")).write_bytes(message)
+        (folder / "cur" / f"{number}.bench:2,S").write_bytes(message)
     return folder
 
 
