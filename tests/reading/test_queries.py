@@ -18,7 +18,7 @@ LIBRARY = {
     "Home/Roof.md": "---\nTags: house, Urgent\ndate: 2026-03-01\ncost: 8400\ndue: 2026-05-10\nstatus: done\n---\n"
     "The roof leaks. Service the gutters before the annual meeting.\n- [x] Get a quote\n",
     "Homework/Maths.md": "---\ndate: 2025-01-05\n---\nRunning totals and a draft proof. #school `#code`\n",
-    "Archive/Home/Old.md": "---\ndate: 2020-01-05\n---\nDrafts of the lease, see https://example.com/a#frag foo:bar\n",
+    "Archive/Home/Old.md": "---\ndate: 2020-01-05\n---\nDrafts of the lease, see https://example.com/doc#frag foo:bar\n",
 }
 BOILER, ROOF, MATHS, OLD = LIBRARY
 
@@ -66,7 +66,7 @@ BOILER, ROOF, MATHS, OLD = LIBRARY
         ("", [BOILER, ROOF, MATHS, OLD]),
         ('"lease', [OLD]),
         ("foo:bar", [OLD]),
-        ("https://example.com/a#frag", [OLD]),
+        ("https://example.com/doc#frag", [OLD]),
         ("[[Tomas]]", [BOILER]),
         ("zebra", []),
         ("?!", []),

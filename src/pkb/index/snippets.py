@@ -9,16 +9,15 @@ from typing import NamedTuple
 
 from pkb.formats.sections import section_name
 from pkb.formats.text import line_number
-from pkb.index.analyser import OPTIONAL_MARKS, fold, is_unspaced
+from pkb.index.analyser import fold, is_unspaced
 from pkb.index.catalog import headings_of
 from pkb.index.entries import Content
 
 _SNIPPET_BYTES = 190
 _WINDOW_CHARS = 150
 _MOST_OCCURRENCES = 40
-_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
-_MARK = "\u0300"
-_IS_MARK = re.compile(f"[{OPTIONAL_MARKS}]").match
+_TOO_LONG_AN_ENDING = [re.compile(f"[a-z]{{{length}}}").match for length in (0, 2, 5, 8)]
+"""By the length of a short anchor: `run` stands for `running`, but not for `runaways`."""
 _CLUTTER = re.compile(r"\]\([^()\s]*\)?|\*\*|</?\w+[^<>]{0,100}>|^#+ |[-|: ]{6,}|(?<!\[)\[(?=[^\[\]]*\]\()", re.M)
 _SENTENCE_ENDS = (". ", "\n", "\f", "? ", "! ", "。")
 
@@ -38,11 +37,12 @@ def anchor_for(spelled: str, stem: str) -> str:
 
 def best_offset(text: str, anchors: Mapping[str, float], body_start: int = 0) -> int | None:
     """Where the words with most weight stand close together. In the body if they are as good there."""
-    folded = _folded_in_place(text)
+    folding = _Folded(text)
+    folded = folding.text
     found = sorted((at, anchor) for anchor in anchors for at in _occurrences(folded, anchor))
     if len(found) >= _MOST_OCCURRENCES:
         # Frequent words were not followed to the end, so they are looked for around the rarest.
-        rarest = max({anchor for _, anchor in found}, key=anchors.__getitem__)
+        rarest = max({anchor for _, anchor in found}, key=lambda anchor: (anchors[anchor], len(anchor)))
         around = [(max(0, at - _WINDOW_CHARS), at + _WINDOW_CHARS) for at, anchor in found if anchor == rarest]
         nearby = {(folded.find(anchor, *span), anchor) for span in around for anchor in anchors}
         found = sorted({*found, *(hit for hit in nearby if hit[0] >= 0)})
@@ -50,13 +50,13 @@ def best_offset(text: str, anchors: Mapping[str, float], body_start: int = 0) ->
     for index, (start, _) in enumerate(found):
         end = bisect_right(found, (start + _WINDOW_CHARS,), end)
         score = sum(anchors[anchor] for anchor in {anchor for _, anchor in found[index:end]})
-        if start < body_start:
+        if body_start and folding.original(start) < body_start:
             score /= 4
-        elif text.startswith("# ", text.rfind("\n", max(0, start - 200), start) + 1):
+        elif folded.startswith("# ", folded.rfind("\n", max(0, start - 200), start) + 1):
             score *= 0.7  # The title is shown anyway.
         if score > best_score * 1.001:
             best, best_score = start, score
-    return best
+    return None if best is None else folding.original(best)
 
 
 def passage_at(content: Content, offset: int) -> Passage:
@@ -85,32 +85,32 @@ def _tidied(clutter: re.Match[str]) -> str:
 
 
 def _occurrences(folded: str, anchor: str) -> Iterator[int]:
-    """At the start of a word, where the script has spaces."""
-    pattern = re.compile(f"{_MARK}*".join(map(re.escape, anchor))) if _MARK in folded else None
+    """At the start of a word, where the script has spaces and no prefixes."""
     at, left = -1, _MOST_OCCURRENCES
     anywhere = not anchor.isascii() and (is_unspaced(anchor) or "\u0590" <= anchor[0] <= "\u06ff")
-    while left:
-        if pattern:
-            at = match.start() if (match := pattern.search(folded, at + 1)) else -1
-        else:
-            at = folded.find(anchor, at + 1)
-        if at < 0:
-            return
+    while left and (at := folded.find(anchor, at + 1)) >= 0:
         in_mid_word = at and folded[at - 1].isalnum() and not is_unspaced(folded[at - 1])
-        rest = folded[at + len(anchor) : at + 2 * len(anchor) + 2]
-        another_word = len(anchor) < 4 and len(rest) > len(anchor) + 1 and rest.isascii() and rest.isalpha()
-        if anywhere or not (in_mid_word or another_word):
+        if anywhere or not (in_mid_word or (len(anchor) < 4 and _TOO_LONG_AN_ENDING[len(anchor)](folded, at))):
             left -= 1
             yield at
 
 
-def _folded_in_place(text: str) -> str:
-    """Like `fold`, but every character keeps its offset."""
-    if text.isascii():
-        return text.lower()
-    return _NOT_ASCII.sub(lambda run: "".join(map(_folded_character, run[0])), text).lower()
+class _Folded:
+    """What `fold` gives, but faster on a long text, and with the way back to the text's own offsets."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text.replace("İ", "i").lower()
+        self._shifts = [(0, 0)]
+        changed = {} if text.isascii() else {char: form for char in set(self.text) if (form := _fold(char)) != char}
+        if resized := "".join(char for char, form in changed.items() if len(form) != 1):
+            for match in re.finditer(f"[{resized}]", self.text):
+                shift = self._shifts[-1][1] + 1 - len(changed[match[0]])
+                self._shifts.append((match.end() - shift, shift))
+        for char, form in changed.items():
+            self.text = self.text.replace(char, form)
+
+    def original(self, offset: int) -> int:
+        return offset + self._shifts[bisect_right(self._shifts, (offset + 1,)) - 1][1]
 
 
-@cache
-def _folded_character(char: str) -> str:
-    return _MARK if _IS_MARK(char) else fold(char)[:1] or char
+_fold = cache(fold)

@@ -48,7 +48,7 @@ def locate_folder(index: Index, folder: str) -> tuple[Source, str]:
     path = "" if path in (".", "./") else path.strip("/")
     if not path or _has_items(index, source, path):
         return source, path
-    source.guards.check_readable(path)
+    source.guards.check_readable(f"{path}/")
     if isinstance(source, NoteStore):
         spelled = source.spelling(path)
         if any(file.path != spelled for file in source.listing(spelled)):
