@@ -13,7 +13,7 @@ from clients import PKB, call, connect, fill, http_server, refusal, stdio_server
 from mcp import Client, MCPError, StdioServerParameters
 from mcp_types import ElicitResult, ErrorData, InputRequiredResult
 from replicas import TOKENS, Replica
-from team_servers import postgres  # noqa: F401
+from team_servers import PASSWORD_VARIABLE, postgres  # noqa: F401
 
 pytestmark = pytest.mark.anyio
 SCRIPT = """
@@ -259,12 +259,13 @@ async def test_a_note_that_changes_during_the_wait_fails_the_commit_whole(vault,
     assert (vault / "a.md").read_text() == "a!!!?"
 
 
-async def test_a_team_keeps_scopes_sessions_and_answers_apart(vault, tmp_path, ledger, postgres):  # noqa: F811
+async def test_a_team_keeps_scopes_sessions_and_answers_apart(vault, tmp_path, ledger, monkeypatch, postgres):  # noqa: F811
     tokens = TOKENS | {"coder": {"token": "coder-31b0", "scopes": ["read", "code"]}}
     secrets = {f"TOKEN_{name}": each["token"] for name, each in tokens.items()}
     named = {name: each | {"token": f"env://TOKEN_{name}"} for name, each in tokens.items()}
 
     state = postgres.new_database()
+    monkeypatch.setenv("PGPASSWORD", os.environ[PASSWORD_VARIABLE])
 
     def replica(name, **code):
         settings = {"state": state, "tokens": named, "code": {"allow": ["tally before"], **code}}

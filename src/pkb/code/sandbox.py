@@ -1,7 +1,9 @@
 """Drives a script in Monty, in the calling thread, until it ends or only waits for the user."""
 
+import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from typing import Any, NamedTuple, Protocol, cast, get_args
 
@@ -60,6 +62,7 @@ class Sandbox:
             # The host counts calls. This only stops a loop over something else that leaves the sandbox.
             max_suspensions=3 * settings.calls + 1_000,
         )
+        self._busy_workers: set[int] = set()
         self._closing = ExitStack()
         try:
             pool = monty.Monty(max_processes=WORKERS, checkout_timeout=QUEUE_SECONDS)
@@ -78,6 +81,10 @@ class Sandbox:
             return driver.resume(snapshot, loaded)
 
     def close(self) -> None:
+        # The server's exit would otherwise wait for an endless loop to reach its time limit.
+        for worker in list(self._busy_workers):
+            with suppress(OSError):
+                os.kill(worker, signal.SIGTERM)
         self._closing.close()
 
     @contextmanager
@@ -90,6 +97,9 @@ class Sandbox:
                 session = stack.enter_context(self._pool.checkout(limits=self._limits, os_policy=policy))
             except TimeoutError:
                 raise ScriptError(f"{WORKERS} other scripts are running. Try again later.") from None
+            if worker := session.worker_pid:
+                self._busy_workers.add(worker)
+                stack.callback(self._busy_workers.discard, worker)
             driver = _Driver(session, host, code, keep)
             try:
                 yield driver
