@@ -46,12 +46,12 @@ async def script_seconds(client, code, expected):
     return seconds
 
 
-async def shared_figures(server, options):
-    """What both products do, in seconds."""
+async def shared_figures(bare, server, options):
+    """What both products do, in seconds. `bare` has no upstream server, which toolplane's start would wait for."""
     starts = []
     for _ in range(options.starts):
         start = time.perf_counter()
-        async with connected(server):
+        async with connected(bare):
             starts.append(time.perf_counter() - start)
     loop = "total = 0\nfor _ in range({}):\n    total = await up_add(a=total, b=1)\nreturn total"
     async with connected(server) as client:
@@ -101,11 +101,16 @@ async def main(options, folder):
     pkb = StdioServerParameters(command=sys.executable, args=["-m", "pkb", "serve", str(vault)], env=environment)
 
     await own_figures(pkb, vault, options.calls)
-    ours, theirs = await shared_figures(pkb, options), [None] * 3
+    ours, theirs = await shared_figures(pkb, pkb, options), [None] * 3
     if options.toolplane:
-        arguments = ["serve", "mcp", "--config", str(folder / "toolplane.toml")]
-        toolplane = StdioServerParameters(command=options.toolplane, args=arguments, env=environment, cwd=folder)
-        theirs = await shared_figures(toolplane, options)
+        (folder / "bare.toml").touch()
+        bare, toolplane = (
+            StdioServerParameters(
+                command=options.toolplane, args=["serve", "mcp", "--config", config], env=environment, cwd=folder
+            )
+            for config in ("bare.toml", "toolplane.toml")
+        )
+        theirs = await shared_figures(bare, toolplane, options)
     targets = {"start-up": 2, "a trivial script": 1, f"{options.calls:,} upstream calls": 1}
     for (name, factor), own, peer in zip(targets.items(), ours, theirs, strict=True):
         figure = f"{own * 1000:,.1f} ms" + (f", toolplane {peer * 1000:,.1f} ms: {peer / own:.1f}x" if peer else "")
