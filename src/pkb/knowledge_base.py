@@ -230,9 +230,11 @@ class KnowledgeBase:
         """Return `text`."""
         return model.Echo(text=text)
 
-    def download_document(self, document: str, filename: str | None = None) -> model.Downloaded:
+    def download_document(
+        self, document: str, filename: str | None = None, *, on_bytes: Callable[[int], None] | None = None
+    ) -> model.Downloaded:
         """Save a copy in `download_dir`. The server's tool of this name asks first where the file is large."""
-        return self._reader.download(document, filename)
+        return self._reader.download(document, filename, on_bytes)
 
     def describe_document(self, document: str) -> model.Document:
         """The name and size that `download_document` would save, without reading the file."""

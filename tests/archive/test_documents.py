@@ -80,7 +80,7 @@ def test_a_bad_file_is_named_with_its_reason_and_the_others_are_indexed(vault):
     whole = make_docx("Minutes about the boiler", comments=["Ask the plumber"])
     bad = {"cut.docx": whole[:200], "cut.pdf": make_pdf("x")[:60], "empty.pdf": b"", "empty.eml": b"", "x.mbox": "Hi"}
     sheet = make_xlsx([["Budget"], [], [], ["Item", "Cost"], ["Boiler", 120]])
-    with opened(fill(vault, bad | {"whole.docx": whole, "sheet.xlsx": sheet})) as kb:
+    with opened(fill(vault, bad | {"whole.docx": whole, "sheet.xlsx": sheet, "~$whole.docx": b"\5Zoe\0"})) as kb:
         assert problems(kb).keys() == bad.keys()
         assert sorted(ids(kb, "boiler")) == ["sheet.xlsx", "whole.docx"] and ids(kb, "plumber") == ["whole.docx"]
         assert "| Item | Cost |" in (text := kb.fetch("sheet.xlsx").text) and "NaN" not in text

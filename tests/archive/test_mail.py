@@ -182,6 +182,7 @@ def test_thunderbird_takeout_apple_and_maildir_layouts_are_read_without_their_ju
             *takeout, separator=b"From 1790000000000000000@xxx Mon Mar 02 10:00:00 +0000 2026"
         ),
         "Apple/Work.mbox/mbox": make_mbox(numbered(4)),
+        "Exports/new/2026.mbox": make_mbox(numbered(7), numbered(8)),
         "Maildir/cur/1772445600.M1P2.host,S=9:2,S": make_mbox(numbered(5)),
         "Maildir/cur/1772445601.M1P2.host:2,ST": numbered("flagged"),
         "Maildir/.Sent/cur/1772445602.M1P2.host:2,S": numbered(6),
@@ -192,13 +193,13 @@ def test_thunderbird_takeout_apple_and_maildir_layouts_are_read_without_their_ju
         for part in ("new", "tmp"):
             (vault / folder / part).mkdir(parents=True)
     with opened(fill(vault, files)) as kb:
-        assert ids(kb) == [f"mail:{n}@x" for n in range(1, 7)] and not kb.status().problems
+        assert ids(kb) == [f"mail:{n}@x" for n in range(1, 9)] and not kb.status().problems
         assert "junk = true" in kb.status("Local Folders/Trash").problems[0].reason
         assert [item.id for item in kb.browse("Local Folders/Inbox").items] == ["mail:1@x"]
         assert not kb.browse("Maildir/cur").folders
     configure(sources={"all": {"url": str(vault), "junk": True}})
     with opened(vault) as kb:
-        assert len(ids(kb)) == 11
+        assert len(ids(kb)) == 13
 
 
 def test_attachments_are_read_by_their_content_and_pictures_by_their_name(vault):

@@ -12,6 +12,7 @@ from mcp_types import ElicitResult, InputRequiredResult, ResourceTemplateReferen
 from samples import make_mbox, make_message, make_pdf
 
 from pkb.reading import archive as listing
+from pkb.sources.folder import Folder
 
 pytestmark = pytest.mark.anyio
 QUOTE = "mail:one@example.org/Quote #1.pdf"
@@ -204,6 +205,33 @@ async def test_a_replayed_answer_saves_no_second_copy_even_after_a_restart(archi
     async with connect(archive, elicitation_callback=User()) as client:
         assert (await download(client, **answer)).structured_content == first.structured_content
     assert list(saved()) == ["a.csv"]
+
+
+async def test_a_long_download_tells_its_progress_and_leaves_nothing_if_cancelled(vault, era, saved, monkeypatch):
+    def slow_chunks(source, path):
+        for _ in range(200):
+            yield time.sleep(0.02) or bytes(1 << 20)
+
+    async def cancel(done, total, message):
+        scope.cancel()
+
+    monkeypatch.setattr(Folder, "chunks", slow_chunks)
+    async with connect(fill(vault, {"Film.mp4": "x"}), era) as client:
+        with anyio.CancelScope() as scope:
+            await client.call_tool("download_document", {"document": "Film.mp4"}, progress_callback=cancel)
+        with anyio.fail_after(60):
+            while any((vault.parent / "saved").iterdir()):
+                await anyio.sleep(0.05)
+    assert scope.cancelled_caught
+
+
+async def test_an_attachment_of_any_name_is_saved_as_one_plain_file(vault, saved):
+    names = ["../../up.pdf", "CON.pdf", "a:b?.pdf", "é" * 300 + ".pdf"]
+    async with connect(fill(vault, {"a.eml": make_message(attachments=dict.fromkeys(names, b"%PDF"))})) as client:
+        await found(client, "")
+        for id in await listed(client):
+            await call(client, "download_document", document=id)
+    assert saved().keys() == {"_.._up.pdf", "CON-.pdf", "a-b-.pdf", "é" * 100 + ".pdf"}
 
 
 async def test_a_download_folder_that_cannot_be_used_names_its_setting(archive, configure):

@@ -38,7 +38,7 @@ _ABANDONED_SECONDS = 86_400
 _MOST_INTERRUPTIONS = 5
 """When so many downloads in a row break off, the fault is the server's."""
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?\s*[!-9;-~]{1,80}:")
-_IN_MAILDIR = re.compile(r"(?:^|/)(?:cur|new)/[^/]*[0-9][^/]*$")
+_IN_MAILDIR = re.compile(r"(?:^|/)(?:cur|new)/(?:[0-9]{9,}[._][^/]*|[^/]*:2,[A-Za-z]*)$")
 
 
 class Mailbox(NamedTuple):

@@ -60,11 +60,16 @@ def queue_for(source: Source, path: str) -> Queue | None:
     if is_note(path):
         return "notes"
     if is_document(path):
-        return "documents"
+        return None if _is_office_lock(path) else "documents"
     lower = path.lower()
     named_as_mail = lower.endswith((".eml", *MBOX_SUFFIXES))
     may_be_mail = named_as_mail or (source.local_path(path) and not lower.endswith(_MEDIA_SUFFIXES))
     return "documents" if may_be_mail and not is_junk(source, path) else None
+
+
+def _is_office_lock(path: str) -> bool:
+    """Word and Excel keep one beside each file that is open."""
+    return path.rpartition("/")[2].startswith("~$")
 
 
 def is_junk(source: Source, path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -18,6 +18,8 @@ from pkb.reading.naming import resolve
 from pkb.sources.base import Skipped
 from pkb.sources.durable import rename_without_replacing
 
+OnBytes = Callable[[int], None]
+"""Is told how many bytes have come so far. It may raise to cancel."""
 _LONGEST_STEM_BYTES = 200
 
 
@@ -38,11 +40,11 @@ def describe(index: Index, name: str) -> Document:
     raise NotFound(f"{target.id!r} is no longer there. It may have been moved or deleted.")
 
 
-def download(index: Index, name: str, save_as: str | None) -> Downloaded:
+def download(index: Index, name: str, save_as: str | None, on_bytes: OnBytes | None) -> Downloaded:
     document = describe(index, name)
     folder = Path(index.config.download_dir).expanduser().absolute()
     file_name = safe_name((save_as or "").strip() or document.name)
-    *copies, last = _copies(index, document.id)
+    *copies, last = (_counted(chunks, on_bytes) for chunks in _copies(index, document.id))
     for chunks in copies:
         with suppress(PkbError):
             return _download(chunks, folder, file_name)
@@ -56,6 +58,14 @@ def _copies(index: Index, id: str) -> list[Iterable[bytes]]:
     items.sort(key=lambda item: index.sources[item.source].remote)
     copies: list[Iterable[bytes]] = [original_chunks(index.catalog, index.sources[item.source], item) for item in items]
     return copies or [target.source.chunks(target.path)]
+
+
+def _counted(chunks: Iterable[bytes], on_bytes: OnBytes | None) -> Iterator[bytes]:
+    done = 0
+    for chunk in chunks:
+        if on_bytes:
+            on_bytes(done := done + len(chunk))
+        yield chunk
 
 
 def _download(chunks: Iterable[bytes], folder: Path, name: str) -> Downloaded:

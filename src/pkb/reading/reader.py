@@ -85,8 +85,8 @@ class Reader:
         return downloads.describe(self.index, id)
 
     @_fresh
-    def download(self, id: str, filename: str | None) -> model.Downloaded:
-        return downloads.download(self.index, id, filename)
+    def download(self, id: str, filename: str | None, on_bytes: downloads.OnBytes | None) -> model.Downloaded:
+        return downloads.download(self.index, id, filename, on_bytes)
 
     @_fresh
     def status(self, id: str | None) -> model.Status:

@@ -22,11 +22,12 @@ def thread(index: Index, name: str, cursor: str | None) -> Thread:
     if not message_id:
         raise InvalidInput(f"{target.id!r} is not mail. Read it with `fetch`.")
     items = catalog.items(_IN_THREAD, catalog.thread_of(message_id))
-    texts = fold_quotes([catalog.content(item.digest).text for item in items])
     start = position_of(cursor, name)
+    latest = start + most // _HEADER_CHARS + 1  # No more can fit on the page.
+    texts = fold_quotes([catalog.content(item.digest).text for item in items[:latest]])
     messages: list[Message] = []
     room = most
-    for item, text in zip(items[start:], texts[start:], strict=True):
+    for item, text in zip(items[start:latest], texts[start:], strict=True):
         if messages and len(text) > room:
             break
         if len(text) > most:

@@ -20,6 +20,7 @@ from pkb.server.toolbox import as_tool_result
 
 _MANY_FOLDERS = 1000
 _THINNED_NOTIFICATIONS = 100
+_BYTES_BETWEEN_NOTIFICATIONS = 1 << 20
 _RECEIPT_SECONDS = 2 * 3600
 
 
@@ -64,7 +65,7 @@ class ArchiveTools:
                 raise Forbidden("The user declined the download, so nothing was saved.")
             if answer.data and file != await self._service.run(self._service.kb.describe_document, file.id):
                 raise Conflict(f"{file.name!r} changed while the user was asked, so nothing was saved. Try again.")
-            return await self._service.run(self._save_once, file, answer.data.filename if answer.data else None)
+            return await self._service.run(self._save_once, file, answer.data.filename if answer.data else None, ctx)
 
         try:
             result: Downloaded | InputRequiredResult = await Tool.from_function(save, structured_output=False).run(
@@ -76,21 +77,28 @@ class ArchiveTools:
             raise InvalidInput("The client's answer did not fit the form, so nothing was saved. Try again.") from error
         return result
 
-    def _save_once(self, file: Document, filename: str | None) -> Downloaded:
+    def _save_once(self, file: Document, filename: str | None, ctx: Context[Any, Any]) -> Downloaded:
         """A replayed answer gets the receipt of the first."""
         from pkb.state.records import Records
 
-        kb, question = self._service.kb, answered_question.get()
+        kb, question, told = self._service.kb, answered_question.get(), 0
+
+        def on_bytes(done: int) -> None:
+            nonlocal told
+            anyio.from_thread.check_cancelled()
+            if done >= told + max(_BYTES_BETWEEN_NOTIFICATIONS, file.size_bytes / _THINNED_NOTIFICATIONS):
+                anyio.from_thread.run(ctx.report_progress, told := done, file.size_bytes, f"Saving {file.name}")
+
         if question is None:
-            return kb.download_document(file.id, filename)
+            return kb.download_document(file.id, filename, on_bytes=on_bytes)
         receipts, key = Records(kb.state, "downloads"), hashlib.sha256(question.encode()).hexdigest()
         if not receipts.add(key, b"", _RECEIPT_SECONDS):
             if (receipt := receipts.get(key)) and receipt.value:
                 return Downloaded.model_validate_json(receipt.value)
             raise Conflict("This download has been started already. Look in the download folder, or ask again.")
         try:
-            saved = kb.download_document(file.id, filename)
-        except PkbError:
+            saved = kb.download_document(file.id, filename, on_bytes=on_bytes)
+        except BaseException:
             receipts.remove(key)
             raise
         receipts.replace(key, 1, saved.model_dump_json().encode(), _RECEIPT_SECONDS)
