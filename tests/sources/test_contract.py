@@ -113,7 +113,8 @@ def source(backend):
 
 @pytest.fixture
 def guarded(request):
-    if request.node.callspec.params["backend"] == "folder":
+    parameters = request.node.callspec.params
+    if parameters["backend"] == "folder" and ".." not in parameters.get("path", ""):
         reason = "a folder leaves this to reading/naming.py, because Maildir++ keeps mail in dot-folders"
         request.applymarker(pytest.mark.xfail(reason=reason))
 
