@@ -53,7 +53,7 @@ async def shared_figures(bare, server, options):
         start = time.perf_counter()
         async with connected(bare):
             starts.append(time.perf_counter() - start)
-    loop = "total = 0\nfor _ in range({}):\n    total = await up_add(a=total, b=1)\nreturn total"
+    loop = "return len([await up_add(a=number, b=1) for number in range({})])"
     async with connected(server) as client:
         await script_seconds(client, loop.format(1), 1)
         trivial = [await script_seconds(client, "return 1 + 1", 2) for _ in range(TRIVIAL_RUNS)]
