@@ -23,7 +23,9 @@ def ids(kb, query, **arguments):
 
 def test_filters_phrases_and_exclusions_bind_meaning_too(base):
     crowd = {f"Crowd/{n}.md": "furnace heating" for n in range(400)}
-    with base(crowd | {"Flat/A.md": "The old boiler is on a wall in the hall. #todo", "Flat/B.md": "A radiator."}) as kb:
+    with base(
+        crowd | {"Flat/A.md": "The old boiler is on a wall in the hall. #todo", "Flat/B.md": "A radiator."}
+    ) as kb:
         assert sorted(ids(kb, "warmth path:Flat")) == ["Flat/A.md", "Flat/B.md"]
         assert ids(kb, "warmth tag:todo") == ["Flat/A.md"]
         assert ids(kb, "warmth -heating -hall") == ["Flat/B.md"]

@@ -132,12 +132,17 @@ def test_an_endpoint_gets_its_key_and_prefixes_and_may_fail(endpoint, use_model,
         kb.sync()
         assert kb.search("loaf").results[0].id == "B.md"
         assert {"passage: B. bread", "find: loaf"} <= set(endpoint.texts)
-        assert {(one.path, one.headers["Authorization"]) for one in endpoint.requests} == {("/v1/embeddings", "Bearer sesame")}
+        assert {(one.path, one.headers["Authorization"]) for one in endpoint.requests} == {
+            ("/v1/embeddings", "Bearer sesame")
+        }
 
         endpoint.refusal = 401, {}, b"sesame is wrong"
         hits = kb.search("bread")
         assert hits.results[0].id == "B.md"
-        assert hits.notice == "Only keywords were searched. The embeddings endpoint answered 401. Check `embeddings.api_key`."
+        assert (
+            hits.notice
+            == "Only keywords were searched. The embeddings endpoint answered 401. Check `embeddings.api_key`."
+        )
         assert "401" in kb.status().meaning
 
 

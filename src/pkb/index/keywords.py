@@ -10,7 +10,7 @@ from tantivy import Occur, Query
 
 from pkb.index import spelling
 from pkb.index.analyser import characters_of, identifiers_of, is_unspaced, words_of
-from pkb.index.conditions import Conditions, all_of, any_of
+from pkb.index.conditions import Conditions, all_of, any_of, terms_query
 from pkb.index.languages import meaningful, stem
 from pkb.index.query import ParsedQuery
 from pkb.index.text_documents import Facet, name_term, schema
@@ -18,19 +18,19 @@ from pkb.index.text_view import Part, Scored, TextView, numbers_query
 
 POOL = 50
 """How many of the best get the closer look. It does not depend on the page, so that pages agree."""
-_TITLE = 0.35
+_TITLE = 0.45
 _IDENTIFIER = 1.5
-_CHARACTER = 0.3
+_HYPHENATED = 0.5
+_CHARACTER = 0.5
 _ADJACENT = 0.15
 _NEAR = 0.1
 _NEAR_WORDS = 6
 _MOST_PAIRS = 12
 _GUESS = 0.7
-_RELATIVE = 0.7
 _MOST_GUESSES = 3
-_SAME_FORM = 0
-_IS_CODE = re.compile(r"\d\d\d|[a-zA-Z][-.]?\d|\d\.\d+\.\d|\w[_@]\w|\w(?:\+\+|#)|[a-z][A-Z][a-z]").search
-X = dict(typo=1, halves=1, relatives="foreign", skip=0)
+_IS_CODE = re.compile(r"[a-zA-Z][-./]?\d|\d{5}|\d[-.]\d+[-.]\d|\w[_@]\w|\w(?:\+\+|#)|[a-z][A-Z][a-z]").search
+_LITERAL = 0.3
+_MOST_HOLDERS = 10
 
 
 class Word(NamedTuple):
@@ -60,6 +60,7 @@ class Keywords:
         self._quoted = words_of(" ".join(c.value for c in query.conditions if c.name == "phrase"))
         self.corrections: dict[str, str] = {}
         self._typed = meaningful(query.words, view.languages) or query.words
+        self._codes = [typed for typed in self._typed if _IS_CODE(typed) and not is_word(typed.strip("?!.,"))]
         self.words = [word for spelled in words_of(" ".join(self._typed)) for word in self._read_as(spelled)]
         self._terms = self._weighted_terms()
 
@@ -97,33 +98,34 @@ class Keywords:
     @property
     def literalness(self) -> float:
         """How much of the query is identifiers such as `INV-204`, whose neighbours in meaning are of no use."""
-        codes = sum(bool(_IS_CODE(typed)) for typed in self._typed)
-        return codes / len(self._typed) if codes else 0
+        return len(self._codes) / len(self._typed) if self._codes else 0
+
+    def holders(self) -> set[int]:
+        """The few items that have the identifiers of a query that is about those."""
+        if self.literalness < _LITERAL:
+            return set()
+        terms = [(identifiers_of(code) or words_of(code))[0] for code in self._codes]
+        holding = all_of(any_of(terms_query(field, [term]) for field in ("exact", "body")) for term in terms)
+        found = self._view.best(lambda part: holding, _MOST_HOLDERS + 1)
+        return {hit.number for hit in found} if len(found) <= _MOST_HOLDERS else set()
 
     def _read_as(self, spelled: str) -> list[Word]:
-        """The word itself. If the base lacks it: its other forms, the word that was meant, or its two halves."""
+        """The word with its relatives. If the base has none of them: the word that was meant, or its two halves."""
         word = self._word(spelled)
-        if (
-            not is_unspaced(spelled)
-            and X["relatives"]
-            and (X["relatives"] == "all" or self._is_unlike_english or not spelled.isascii())
-        ):
-            own = word.stems or [stem(spelled, self._view.languages[0])]
-            if relatives := tuple(spelling.relatives(self._view, own[0])):
+        is_literal = is_unspaced(spelled) or spelled in self._quoted
+        if not is_literal and (not spelled.isascii() or self._is_unlike_english):
+            own = word.stems[0] if word.stems else stem(spelled, self._view.languages[0])
+            if relatives := tuple(spelling.relatives(self._view, own)):
                 return [word._replace(relatives=relatives, rarity=word.rarity or self._view.rarity("body", relatives))]
         if word.stems:
             return [word]
-        if not self._guesses_left or is_unspaced(spelled) or spelled in self._quoted or self._is_word(spelled):
+        if is_literal or not self._guesses_left or self._is_word(spelled):
             return []
         self._guesses_left -= 1
-        if (
-            X["typo"]
-            and (meant := spelling.corrected(self._view, spelled))
-            and (word := self._word(meant, _GUESS)).stems
-        ):
+        if (meant := spelling.corrected(self._view, spelled)) and (word := self._word(meant, _GUESS)).stems:
             self.corrections[spelled] = meant
             return [word]
-        splits = ([self._word(half, _GUESS) for half in halves] for halves in spelling.halves(spelled) if X["halves"])
+        splits = ([self._word(half, _GUESS) for half in halves] for halves in spelling.halves(spelled))
         return next((words for words in splits if all(word.stems for word in words)), [])
 
     @cached_property
@@ -149,9 +151,9 @@ class Keywords:
                 if not word.relatives:
                     add("body", term, word.rarity)
                 add("title", term, _TITLE * word.rarity)
-            add("exact", word.spelled, _SAME_FORM * word.rarity)
+        codes = identifiers_of(" ".join(self._codes if len(self._typed) > 2 else self._typed))
         for name in identifiers_of(self._text):
-            add("exact", name, _IDENTIFIER * self._view.rarity("exact", [name]))
+            add("exact", name, (_IDENTIFIER if name in codes else _HYPHENATED) * self._view.rarity("exact", [name]))
         alone = {word for word in words_of(self._text) if len(word) == 1 and is_unspaced(word)}
         for char in set(characters_of(" ".join(self._typed))):
             add("exact", char, (1 if char in alone else _CHARACTER) * self._view.rarity("exact", [char]))
@@ -166,23 +168,20 @@ class Keywords:
 
     def _any_form(self, part: Part, word: Word) -> Query:
         """Only the best form in an item counts, and a relative counts as rare as the whole family is."""
-        weight = _RELATIVE * self._view.rarity("body", [*word.stems, *word.relatives])
+        weight = _GUESS * self._view.rarity("body", [*word.stems, *word.relatives])
         forms = [part.term("body", term, word.rarity) for term in word.stems]
         return Query.disjunction_max_query([*forms, *(part.term("body", term, weight) for term in word.relatives)])
 
     def _closeness(self, numbers: list[int]) -> dict[int, float]:
         """A bonus for each pair of the query's words that stand together in an item."""
         words = [word for word in self.words if word.stems]
-        pairs = list(pairwise(words))
-        if X["skip"]:
-            pairs += list(zip(words, words[2:]))
-        pairs = sorted(pairs, key=lambda pair: -min(pair[0].rarity, pair[1].rarity))[:_MOST_PAIRS]
+        pairs = sorted(pairwise(words), key=lambda pair: -min(pair[0].rarity, pair[1].rarity))[:_MOST_PAIRS]
         if not pairs or len(numbers) < 2:
             return {}
         phrases = []
         for first, second in pairs:
             stems: list[str | tuple[int, str]] = [first.stems[0], second.stems[0]]
-            for weight, slop in X.get("win") or ((_ADJACENT, 0), (_NEAR, _NEAR_WORDS)):
+            for weight, slop in ((_ADJACENT, 0), (_NEAR, _NEAR_WORDS)):
                 phrase = Query.phrase_query(schema(), "body", stems, slop)
                 phrases.append((Occur.Should, Query.const_score_query(phrase, weight * (first.rarity + second.rarity))))
         query = Query.boolean_query([(Occur.Must, Query.const_score_query(numbers_query(numbers), 0)), *phrases])

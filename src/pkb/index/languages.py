@@ -7,12 +7,12 @@ from functools import cache, lru_cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-_NAMES = {
-    **{"da": "danish", "de": "german", "en": "english", "es": "spanish", "fi": "finnish", "fr": "french"},
-    **{"hu": "hungarian", "it": "italian", "nl": "dutch", "no": "norwegian", "pt": "portuguese"},
-    **{"ro": "romanian", "sv": "swedish", "tr": "turkish"},
-    **{"ar": "arabic", "el": "greek", "ru": "russian", "ta": "tamil"},
-}
+_NAMES = (
+    {"da": "danish", "de": "german", "en": "english", "es": "spanish", "fi": "finnish", "fr": "french"}
+    | {"hu": "hungarian", "it": "italian", "nl": "dutch", "no": "norwegian", "pt": "portuguese"}
+    | {"ro": "romanian", "sv": "swedish", "tr": "turkish"}
+    | {"ar": "arabic", "el": "greek", "ru": "russian", "ta": "tamil"}
+)
 LATIN = tuple(_NAMES)[:-4]
 _BY_SCRIPT = (
     ("\u0370", "\u03ff", "el"),
@@ -30,24 +30,27 @@ _FUNCTION_WORDS = {
     "tr": "ama bir bu çok da daha de gibi hangi için ile kadar kaç kim mi mı nasıl ne nedir nerede olan olarak ve veya",
     "ar": "في من على إلى الى عن مع ما ماذا متى أين اين كيف كم هل هو هي التي الذي كان كانت أن ان أي اي هذا هذه ذلك أو و",
 }
-# Texts seldom ask, so a word that asks is rare in them, and would count the most. These are dropped from queries only.
-_QUESTION_WORDS = frozenset(
-    """wann warum wer wen wem wessen wieso weshalb welche welcher welches welchen welchem wieviel wofür womit woher wohin
-    quand quel quelle quels quelles quoi où pourquoi combien qué quién quiénes cuál cuáles cuándo cómo dónde cuánto cuánta
-    cuántos cuántas quais onde quanto quanta quantos quantas quando quale quali quanti quante cosa wanneer welk welke waar
-    waarom hoeveel när vem vilken vilket vilka varför hur hvem hvilken hvilke hvorfor hvordan hvornår cine unde când câte
-    câți cât neden niçin kimdir hangisi hangisidir nereye kaçtır kto kiedy gdzie dlaczego jaki jaka jakie który która
-    które ile kdo kdy kde proč jaký jaká jaké kolik siapa siapakah apa apakah kapan berapa mengapa bagaimana gì nào đâu
-    nhiêu сколько какой какая какое какие каких каким какого каком какую какими каков какова каково каковы почему кем кого
-    кому откуда хто коли чому скільки який яка які τι ποιος ποια ποιο ποιοι ποιες ποιον ποιου πότε πού πώς πόσο πόσα πόσοι
-    πόσες γιατί لماذا لمن بماذا ماهو ماهي מה מי מתי איפה למה כמה איזה क्या कौन कब कहाँ कहां क्यों कैसे कितने कितनी कितना किस किसने किसके
-    किसका किसकी किसे""".split()
-)
+# Texts seldom ask, so a word that asks is rare in them, and would count the most in a query.
+_ASKING = """
+    wann warum wer wen wem wessen wieso weshalb welche welcher welches welchen welchem wieviel wofür womit
+    woher wohin quand quel quelle quels quelles quoi où pourquoi combien qué quién quiénes cuál cuáles cuándo
+    cómo dónde cuánto cuánta cuántos cuántas quais onde quanto quanta quantos quantas quando quale quali
+    quanti quante cosa wanneer welk welke waar waarom hoeveel när vem vilken vilket vilka varför hur hvem
+    hvilken hvilke hvorfor hvordan hvornår cine unde când câte câți cât neden niçin kimdir hangisi hangisidir
+    nereye kaçtır kto kiedy gdzie dlaczego jaki jaka jakie który która które ile kdo kdy kde proč jaký jaká
+    jaké kolik siapa siapakah apa apakah kapan berapa mengapa bagaimana gì nào đâu nhiêu сколько какой какая
+    какое какие каких каким какого каком какую какими каков какова каково каковы почему кем кого кому откуда
+    хто коли чому скільки який яка які τι ποιος ποια ποιο ποιοι ποιες ποιον ποιου πότε πού πώς πόσο πόσα πόσοι
+    πόσες γιατί لماذا لمن بماذا ماهو ماهي מה מי מתי איפה למה כמה איזה क्या कौन कब कहाँ कहां क्यों कैसे कितने
+    कितनी कितना किस किसने किसके किसका किसकी किसे
+"""
+_QUESTION_WORDS = frozenset(_ASKING.split())
 _UNSPACED_QUESTION_WORDS = re.compile(
-    "为什么|為什麼|什么|什麼|哪[一个個些里裡种種位]*|多少|[谁誰]|如何|怎[么麼样樣]+|です?か|でしょうか|どこ|どの(?:よう|くらい)?|どんな|なぜ|何"
-    "|อะไร|เมื่อไร|เมื่อใด|ที่ไหน|เท่าไร|เท่าใด|เท่าไหร่|อย่างไร|ทำไม|ใคร|무엇\\w*|언제\\w*|어디\\w*|누구\\w*|어떤|어떻게"
+    "[为為]?什[么麼]|哪[一个個些里裡种種位]*|多少|[谁誰]|如何|怎[么麼样樣]+"
+    "|ですか|でしょうか|どこ|どの(?:よう|くらい)|どんな|なぜ|(?<=[はがをの、])何"
+    "|อะไร|เมื่อไร|เมื่อใด|ที่ไหน|เท่าไร|เท่าใด|เท่าไหร่|อย่างไร|ทำไม|ใคร"
+    r"|\b(?:무엇|언제|어디|누구|어떤|어떻게)\w*"
 )
-QQ = [1, 1]
 
 
 def meaningful(typed: list[str], languages: Sequence[str]) -> list[str]:
@@ -57,7 +60,7 @@ def meaningful(typed: list[str], languages: Sequence[str]) -> list[str]:
     latin = max(languages, key=lambda language: votes[language] - (language != languages[0]))
 
     def is_empty(word: str) -> bool:
-        if word in _QUESTION_WORDS and QQ[0]:
+        if word in _QUESTION_WORDS:
             return not (latin == "en" and votes["en"] and word.isascii())
         return any(language == latin or language not in LATIN for language in function_word_in(word))
 
@@ -66,7 +69,7 @@ def meaningful(typed: list[str], languages: Sequence[str]) -> list[str]:
         for word, plain in zip(typed, bare, strict=True)
         if (len(word) > 1 and word.isupper()) or not is_empty(plain)
     )
-    return _UNSPACED_QUESTION_WORDS.sub(" " if QQ[1] else "\\g<0>", " ".join(kept)).split()
+    return _UNSPACED_QUESTION_WORDS.sub(" ", " ".join(kept)).split()
 
 
 # No other language has these, so they settle most English texts at a glance.

@@ -47,7 +47,9 @@ class Ranking:
             if self._relatives is not None:
                 return self._relatives
             return self._view.newest(self._required or Query.all_query(), limit + 1)
-        hits = [*self.keywords.named, *self._pool, *(self.keywords.ranked(limit) if limit > POOL else ())]
+        holders = self.keywords.holders()
+        pool = sorted(self._pool, key=lambda hit: hit.number not in holders)
+        hits = [*self.keywords.named, *pool, *(self.keywords.ranked(limit) if limit > POOL else ())]
         return list({hit.number: hit for hit in hits}.values())
 
     def passage_by_meaning(self, number: int) -> tuple[int, int] | None:

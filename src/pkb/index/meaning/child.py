@@ -19,7 +19,8 @@ from pkb.index.meaning.store import Store
 
 ENVIRONMENT = {
     **dict.fromkeys(("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_IMPLICIT_TOKEN", "HF_HUB_DISABLE_PROGRESS_BARS"), "1"),
-    **{"OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8"},
+    "OPENBLAS_NUM_THREADS": "1",
+    "PYTHONIOENCODING": "utf-8",
 }
 _LINGER_SECONDS = 20
 """One edit is seldom the last, and a start costs as much as ten passages."""

@@ -51,7 +51,7 @@ class EndpointEncoder:
             raise ConfigError(_BAD_ADDRESS) from None
         except httpx2.HTTPError as error:
             raise Unavailable(
-                f"The embeddings endpoint did not answer ({type(error).__name__}). Check that it runs at `embeddings.url`."
+                f"The embeddings endpoint did not answer ({type(error).__name__}). Check `embeddings.url`."
             ) from None
         if not response.is_success:
             next_step = _NEXT_STEPS.get(response.status_code, "Try later, or look at its log")
