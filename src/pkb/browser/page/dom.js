@@ -66,7 +66,7 @@ export function empty(name, title, ...advice) {
 
 export function failure(error, retry) {
   const again = h("button.button", { onclick: retry }, "Try again");
-  return h("div", { role: "alert" }, empty("alert", "That did not work", h("p", {}, error.message), again));
+  return h("div", { role: "alert" }, empty("alert", "That did not work", sentence("p", error.message), again));
 }
 
 export function loading() {
@@ -77,8 +77,17 @@ export function loading() {
   );
 }
 
+/** pkb's messages put commands and settings between backticks. */
+export function sentence(selector, text) {
+  return h(
+    selector,
+    {},
+    text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part)),
+  );
+}
+
 export function notice(text) {
-  return text && h("p.notice", {}, text);
+  return text && sentence("p.notice", text);
 }
 
 /** A button that gives way to what `load` returns, and stays if that fails. */

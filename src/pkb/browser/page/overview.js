@@ -1,6 +1,6 @@
 // The overview, and the state of the index.
 
-import { byId, empty, h, icon, notice, put, section } from "./dom.js";
+import { byId, empty, h, icon, notice, put, section, sentence } from "./dom.js";
 import { describeChange } from "./history.js";
 import { call } from "./host.js";
 import { announce, go, openItem, views } from "./router.js";
@@ -33,7 +33,7 @@ views.overview = async () => {
   const nothing = empty(
     "note",
     "Nothing here yet",
-    h("p", {}, "Ask your assistant to write a note, or run `pkb add FOLDER`."),
+    sentence("p", "Ask your assistant to write a note, or run `pkb add FOLDER`."),
   );
   const content = h(
     "div.page",
@@ -70,7 +70,7 @@ views.status = async () => {
     h("h1", {}, "Index"),
     progress(status.indexing),
     section("Sources", sources),
-    section("Search by meaning", h("p.quiet", {}, status.meaning)),
+    section("Search by meaning", sentence("p.quiet", status.meaning)),
     section(
       "Problems",
       problems.length > 0 ? problems : h("p.quiet", {}, "Every file so far could be read."),
@@ -85,7 +85,7 @@ function fact(name, title, detail, aside) {
     `div.fact.${name}`,
     {},
     icon(name),
-    h("div", {}, h("b", {}, title), h("p", {}, detail)),
+    h("div", {}, h("b", {}, title), sentence("p", detail)),
     h("small", {}, aside),
   );
 }

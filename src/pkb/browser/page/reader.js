@@ -76,7 +76,7 @@ function pager({ id, page, pages }) {
 function partOf(item, pattern) {
   const { id, page, next_cursor: cursor } = item;
   const rest = async () => partOf(await call("browser_item", { id, page, cursor }), pattern);
-  const blank = empty(item.kind, page ? "This page has no text" : "There is no text here");
+  const blank = !item.properties.length && empty(item.kind, page ? "This page has no text" : "There is no text here");
   return [
     item.messages?.map((message) => mail(message, pattern)) ??
       (item.html.trim() ? prose(item.html, { pattern, tags: item.kind === "note" }) : blank),
