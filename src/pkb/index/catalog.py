@@ -116,6 +116,10 @@ class Catalog(Sqlite):
         )
         return name, seq
 
+    def outage(self, source: str) -> str | None:
+        """Why the source could not be listed, the last time that was tried."""
+        return next((problem for (problem,) in self.run("SELECT problem FROM scans WHERE source = ?", [source])), None)
+
     def has_queue(self) -> bool:
         return bool(self.run("SELECT 1 FROM files WHERE queue IS NOT NULL LIMIT 1"))
 

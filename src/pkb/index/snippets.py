@@ -43,13 +43,20 @@ def best_offset(text: str, anchors: Mapping[str, float], body_start: int = 0) ->
     if len(found) >= _MOST_OCCURRENCES:
         # Frequent words were not followed to the end, so they are looked for around the rarest.
         rarest = max({anchor for _, anchor in found}, key=lambda anchor: (anchors[anchor], len(anchor)))
-        around = [(max(0, at - _WINDOW_CHARS), at + _WINDOW_CHARS) for at, anchor in found if anchor == rarest]
-        nearby = {(folded.find(anchor, *span), anchor) for span in around for anchor in anchors}
+        around = [at for at, anchor in found if anchor == rarest]
+        nearby = {(folded.find(anchor, at, at + _WINDOW_CHARS), anchor) for at in around for anchor in anchors}
+        nearby |= {
+            (folded.rfind(anchor, max(0, at - _WINDOW_CHARS), at), anchor) for at in around for anchor in anchors
+        }
         found = sorted({*found, *(hit for hit in nearby if hit[0] >= 0)})
     best, best_score, end = None, 0.0, 0
     for index, (start, _) in enumerate(found):
         end = bisect_right(found, (start + _WINDOW_CHARS,), end)
-        score = sum(anchors[anchor] for anchor in {anchor for _, anchor in found[index:end]})
+        first_at = {anchor: at for at, anchor in reversed(found[index:end])}
+        score = sum(map(anchors.__getitem__, first_at))
+        if score <= best_score:
+            continue
+        score *= 1 - (max(first_at.values()) - start) / _WINDOW_CHARS / 20  # The closer together, the better.
         if body_start and folding.original(start) < body_start:
             score /= 4
         elif folded.startswith("# ", folded.rfind("\n", max(0, start - 200), start) + 1):

@@ -67,7 +67,7 @@ class Upkeep:
             except (Unavailable, ConfigError) as error:
                 self.current().sync.failed(source, error)
                 return
-            if self.current().catalog.run("SELECT 1 FROM scans WHERE source = ? AND problem NOT NULL", [source.name]):
+            if self.current().catalog.outage(source.name):
                 paths = {""}
             if paths:
                 self.current().sync.scan(source, paths, written="" not in paths)

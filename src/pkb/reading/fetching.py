@@ -56,10 +56,11 @@ def whole(index: Index, draft: Draft | None, target: Target) -> Whole:
     if is_note(target.path) and not target.is_mail and isinstance(target.source, NoteStore):
         try:
             return _note(index, draft, target, target.source)
-        except Unavailable as error:
-            if not index.catalog.item(target.id):
+        except (Unavailable, NotFound) as error:
+            cause = error if isinstance(error, Unavailable) else index.catalog.outage(target.source.name)
+            if not (cause and index.catalog.item(target.id)):
                 raise
-            notice = f"This is the indexed copy, which may be stale. {error}"
+            notice = f"This is the indexed copy, which may be stale. {cause}"
     return _indexed(index, stored_item(index, target), notice)
 
 

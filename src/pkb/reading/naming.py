@@ -82,7 +82,10 @@ def _existing(index: Index, draft: Draft | None, source: Source, path: str) -> s
     if isinstance(source, NoteStore):
         with suppress(Unavailable):  # The catalog still knows it.
             real = source.spelling(path)
-            return real if source.stat(real) and not source.guards.hides(real) else None
+            if source.stat(real):
+                return None if source.guards.hides(real) else real
+            if not index.catalog.outage(source.name):
+                return None
     known = index.catalog.files_named(source.name, name_key(path))
     return path if path in known else next((other for other in known if fold_path(other) == fold_path(path)), None)
 
