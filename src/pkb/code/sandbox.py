@@ -113,14 +113,19 @@ class _Driver:
         self._host = host
         self._code = code
         self._keep = keep
-        self._failed: dict[int, Any] = {}
+        self._has_prelude = True
+        # With no other task to run meanwhile, waiting for a call at once saves a round trip.
+        self._is_sequential = not keep and "asyncio" not in code
+        self._ready: dict[int, Any] = {}
         self._waiting_at: monty.SourceRange | None = None
 
     def start(self, names: Sequence[str], variables: bytes | None) -> Paused | Ended:
         if variables:
             with _loading("session"):
                 self._session.load_session(variables)
-        self._session.feed_run(("" if variables else awaits.PRELUDE) + awaits.definitions(names))
+        self._has_prelude = bool(names or self._keep)
+        if self._has_prelude:
+            self._session.feed_run(("" if variables else awaits.PRELUDE) + awaits.definitions(names))
         return self._drive(self._session.feed_start(self._code, print_callback=self._host.print))
 
     def resume(self, snapshot: bytes, loaded: Callable[[], None]) -> Paused | Ended:
@@ -149,7 +154,7 @@ class _Driver:
             else:
                 return Paused(step.dump())
         value = step.output
-        if unawaited := self._session.feed_run(awaits.UNAWAITED):
+        if self._has_prelude and (unawaited := self._session.feed_run(awaits.UNAWAITED)):
             raise ScriptError(awaits.forgotten(str(unawaited[0]), awaits.lines_without_await(self._code, unawaited[0])))
         return Ended(value, self._session.dump() if self._keep else None)
 
@@ -167,18 +172,22 @@ class _Driver:
             return step.resume({"exc_type": "NameError", "message": f"name {name!r} is not defined"})
         try:
             value = self._host.call(step.call_id, args[0], args[1:], step.kwargs)
+            if value is LATER and self._is_sequential and (settled := self._host.settled()):
+                self._ready |= settled
+                if not isinstance(settled.get(step.call_id, LATER), Exception):
+                    value = self._ready.pop(step.call_id, LATER)
         except ScriptError:
             raise
         except Exception as error:
             # Failing through a future lets the other calls of a `gather` start first, as they do in Python.
-            self._failed[step.call_id], value = error, LATER
+            self._ready[step.call_id], value = error, LATER
         return step.resume({"future": ...} if value is LATER else {"return_value": (value,)})
 
     def _outcomes(self, step: monty.FutureSnapshot) -> dict[int, monty.ExternalSettledResult]:
         self._waiting_at = step.position
         pending = set(step.pending_call_ids)
-        while settled := self._failed or self._host.settled():
-            self._failed = {}
+        while settled := self._ready or self._host.settled():
+            self._ready = {}
             if outcomes := {number: _for_monty(outcome) for number, outcome in settled.items() if number in pending}:
                 return outcomes
         return {}
