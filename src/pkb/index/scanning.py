@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from pkb.errors import Unavailable
+from pkb.errors import PkbError, Unavailable
 from pkb.formats.documents import is_document
 from pkb.formats.note import is_note
 from pkb.index.catalog import Catalog, below
 from pkb.index.recording import Queue
-from pkb.sources.base import File, Skipped, Source
+from pkb.sources.base import File, Skipped, Source, content_version
 
 MBOX_SUFFIXES = (".mbox", ".mbx")
 _DELETED_FROM_MAILDIR = re.compile(r"(?:^|/)cur/[^/]*[:;!]2,[A-Z]*T[A-Za-z]*$")
@@ -19,13 +20,16 @@ _MEDIA_SUFFIXES = (
     *(".mp3", ".m4a", ".wav", ".flac", ".ogg", ".mp4", ".mov", ".mkv", ".avi", ".webm"),
     *(".zip", ".gz", ".xz", ".7z", ".iso", ".dmg", ".exe", ".base", ".canvas", ".json", ".css", ".js"),
 )
-_UNSETTLED = "~"
+UNSETTLED = "~"
+_WORTH_A_CHECKSUM_BYTES = 1 << 20
 
 
 @dataclass
 class Differences:
     changed: list[File] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    settled: list[File] = field(default_factory=list)
+    """Unchanged, and now old enough for their versions to be trusted."""
     gone: dict[str, str] = field(default_factory=dict)
     """The version that each had, so that a file which has since come back is not removed."""
 
@@ -40,8 +44,10 @@ def compare(catalog: Catalog, source: Source, paths: Iterable[str], *, trust_emp
             version = known.pop(file.path, None)
             if isinstance(file, Skipped):
                 found.skipped.append(file)
+            elif version == file.version + UNSETTLED and _is_as_indexed(catalog, source, file):
+                found.settled += [file] if file.settled else []
             elif not file.settled:
-                found.changed.append(file._replace(version=file.version + _UNSETTLED))
+                found.changed.append(file._replace(version=file.version + UNSETTLED))
             elif file.version != version:
                 found.changed.append(file)
         is_emptied = not under and len(known) == count > 1 and not (found.changed or found.skipped)
@@ -65,6 +71,15 @@ def queue_for(source: Source, path: str) -> Queue | None:
     named_as_mail = lower.endswith((".eml", *MBOX_SUFFIXES))
     may_be_mail = named_as_mail or (source.local_path(path) and not lower.endswith(_MEDIA_SUFFIXES))
     return "documents" if may_be_mail and not is_junk(source, path) else None
+
+
+def _is_as_indexed(catalog: Catalog, source: Source, file: File) -> bool:
+    """pkb's own writes come back as events, and a checksum is cheaper than parsing them again."""
+    sql = "SELECT digest FROM items WHERE source = ? AND path = ?"
+    if file.size <= _WORTH_A_CHECKSUM_BYTES and (rows := catalog.run(sql, [source.name, file.path])):
+        with suppress(PkbError):
+            return bool(rows[0][0].startswith(content_version(source.read(file.path))))
+    return False
 
 
 def _is_office_lock(path: str) -> bool:

@@ -12,7 +12,7 @@ from pkb.index.jobs import Jobs, Mailbox, batches
 from pkb.index.mailboxes import Mailboxes
 from pkb.index.recording import Queue, Recorder
 from pkb.index.retries import Retries
-from pkb.index.scanning import Differences, compare, queue_for
+from pkb.index.scanning import UNSETTLED, Differences, compare, queue_for
 from pkb.index.workers import Stopped, Workers
 from pkb.sources.base import File, NoteStore, Source
 from pkb.sources.ids import Sources
@@ -39,7 +39,7 @@ class Sync:
         """Notes that pkb has `written` itself are read at once, however many they are."""
         try:
             found = compare(self._catalog, source, paths, trust_empty=written)
-            notes = [file.path for file in found.changed if is_note(file.path)]
+            notes = [file for file in found.changed if is_note(file.path)]
             at_once = written or (len(notes) <= _FEW_NOTES and not source.remote)
             self._enqueue(source, found, set(notes if at_once else ()))
             for start in range(0, len(notes) if at_once else 0, _FEW_NOTES):
@@ -93,15 +93,19 @@ class Sync:
             if not self._catalog.run(_HAS_QUEUE, [source.name]):
                 retries.recovered(source)
 
-    def _enqueue(self, source: Source, found: Differences, except_for: set[str]) -> None:
-        changed = [file for file in found.changed if file.path not in except_for]
+    def _enqueue(self, source: Source, found: Differences, except_for: set[File]) -> None:
+        changed = [file for file in found.changed if file not in except_for]
         self._gone_later.pop(source.name, None)
-        if not (changed or found.skipped or found.gone):
+        if not (changed or found.skipped or found.gone or found.settled):
             return
         with self._catalog.transaction():
             _, seq = self._catalog.position()
             for file in changed:
                 self._record.file(source.name, file, queue_for(source, file.path))
+            self._catalog.run_many(
+                "UPDATE files SET version = ?1 WHERE source = ?2 AND path = ?3 AND version = ?1 || ?4",
+                [(file.version, source.name, file.path, UNSETTLED) for file in found.settled],
+            )
             for skipped in found.skipped:
                 self._record.skipped(source.name, skipped)
             if not isinstance(source, NoteStore) and self._catalog.run(_HAS_QUEUE, [source.name]):
@@ -121,11 +125,11 @@ class Sync:
             if self._catalog.run(sql, [source.name, path, version]):
                 self._record.removal(source.name, path)
 
-    def _read_at_once(self, source: Source, paths: list[str]) -> None:
+    def _read_at_once(self, source: Source, files: list[File]) -> None:
         """Inside the transaction, so that of two processes the later one stores the later text."""
         with self._catalog.transaction():
             _, seq = self._catalog.position()
-            for batch in batches(compare(self._catalog, source, paths).changed):
+            for batch in batches(files):
                 for file, outcome in zip(batch, self._jobs.read(source, batch, few=True), strict=True):
                     assert not isinstance(outcome, Mailbox)
                     self._record.outcome(source.name, file, outcome)
