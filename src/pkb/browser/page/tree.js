@@ -59,10 +59,10 @@ function drawRows() {
   const first = Math.max(0, Math.floor(tree.scrollTop / ROW_HEIGHT) - ROWS_BEYOND_SIGHT);
   const end = first + Math.ceil(tree.clientHeight / ROW_HEIGHT) + 2 * ROWS_BEYOND_SIGHT;
   canvas.style.paddingTop = `${first * ROW_HEIGHT}px`;
-  put(
-    canvas,
-    rows.slice(first, end).map((row, offset) => updated((row.element ??= treeRow(row)), row, first + offset)),
-  );
+  const inSight = rows.slice(first, end).map((row, at) => updated((row.element ??= treeRow(row)), row, first + at));
+  // Rows that stay are left in place, so that scrolling lays out only the new ones.
+  for (const child of [...canvas.children]) if (!inSight.includes(child)) child.remove();
+  inSight.forEach((element, at) => element.parentNode || canvas.insertBefore(element, canvas.children[at]));
   if (!rows.length)
     put(canvas, empty("folder", "No files yet", h("p", {}, "What you add to your folders appears here.")));
   tree.setAttribute("aria-activedescendant", `row-${focused}`);
@@ -84,9 +84,10 @@ function treeRow(row) {
 }
 
 function updated(element, row, index) {
-  element.id = `row-${index}`;
+  const isOpen = row.item !== undefined && row.item.id === route.id;
+  element.id ||= `row-${index}`;
   element.classList.toggle("focused", index === focused);
-  element.setAttribute("aria-selected", row.item !== undefined && row.item.id === route.id);
+  if (element.ariaSelected !== `${isOpen}`) element.ariaSelected = isOpen;
   return element;
 }
 
