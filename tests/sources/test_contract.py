@@ -111,14 +111,6 @@ def source(backend):
     return backend.open()
 
 
-@pytest.fixture
-def guarded(request):
-    parameters = request.node.callspec.params
-    if parameters["backend"] == "folder" and ".." not in parameters.get("path", ""):
-        reason = "a folder leaves this to reading/naming.py, because Maildir++ keeps mail in dot-folders"
-        request.applymarker(pytest.mark.xfail(reason=reason))
-
-
 def text(words):
     return f"Subject: {words}\r\n\r\n{words}\r\n".encode()
 
@@ -172,7 +164,7 @@ class TestEverySource:
         chunks = source.chunks(backend.put("a/large.md", data))
         assert hashlib.sha256(b"".join(chunks)).digest() == hashlib.sha256(data).digest()
 
-    def test_what_is_excluded_is_neither_listed_nor_read(self, backend, guarded):
+    def test_what_is_excluded_is_neither_listed_nor_read(self, backend):
         public, private = (backend.put(path, text(path)) for path in ("Public/a.md", "Private/Sub/b.md"))
         source = backend.open(exclude=["private/"])
         assert list(files(source)) == [public]
@@ -183,7 +175,7 @@ class TestEverySource:
             list(source.chunks(private))
 
     @pytest.mark.parametrize("path", ["../outside.md", "a/../../outside.md", "/outside.md", ".git/config"])
-    def test_a_path_outside_the_source_is_refused(self, source, path, guarded):
+    def test_a_path_outside_the_source_is_refused(self, source, path):
         with pytest.raises(Forbidden):
             source.read(path)
 

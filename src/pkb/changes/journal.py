@@ -5,6 +5,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from pkb.changes.draft import Draft, is_present, version_of
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
@@ -39,28 +40,33 @@ class Journal:
             return None
         paths = _paths(steps)
         created = sorted(self._store.missing_folders(paths))
-        with self._store.transaction():
+        record = partial(self.log.add, operation, steps, created=created, vacated=draft.vacated, undoes=draft.undoes)
+        if self._store.database:
+            with self._store.transaction(), _nothing_changed():
+                entry = record()
+                for step in steps:
+                    self._apply(step)
+                self.log.finish(entry)
+        else:
             with _nothing_changed():
-                entry = self.log.add(operation, steps, created=created, vacated=draft.vacated, undoes=draft.undoes)
-            if self._store.database:
-                with _nothing_changed():
-                    for step in steps:
-                        self._apply(step)
-                    self.log.finish(entry)
-            else:
-                self._apply_or_roll_back(entry, steps)
+                entry = record()
+            self._apply_or_roll_back(entry, steps)
         self._tell_index(paths)
         return str(entry.number)
 
     def _apply_or_roll_back(self, entry: Entry, steps: Sequence[Step]) -> None:
-        for done, step in enumerate(steps):
-            try:
-                self._apply(step)
-            except BaseException as error:
-                # A write that timed out may have arrived all the same.
-                self._roll_back(entry, steps[:done], None if isinstance(error, Conflict) else step, error)
-                with _nothing_changed():
-                    raise
+        done = 0
+        try:
+            with self._store.transaction():
+                for step in steps:
+                    self._apply(step)
+                    done += 1
+        except BaseException as error:
+            # A write that timed out may have arrived all the same.
+            doubtful = None if isinstance(error, Conflict) or done == len(steps) else steps[done]
+            self._roll_back(entry, steps[:done], doubtful, error)
+            with _nothing_changed():
+                raise
         self._store.tidy([], entry.vacated)
         try:
             self.log.finish(entry)

@@ -74,7 +74,10 @@ class Gate:
         elif answer != "allow":
             error = refusal(call, answer)
             if answer == "cannot_ask":
-                log.warning("%s", error)
+                # A remote user's arguments may hold a note's text, which the audit record may keep but the log not.
+                log.warning(
+                    "%s", "A client could not be asked. See `pkb audit`." if current_principal.get().remote else error
+                )
                 self.lacks.add(CANNOT_ASK)
             raise error
 

@@ -146,6 +146,9 @@ class Catalog(Sqlite):
         rows = self.run("SELECT text, outline, links, pages, scanned, problem FROM contents WHERE digest = ?", [digest])
         return Content(*rows[0]) if rows else Content("")
 
+    def problem(self, digest: str) -> str | None:
+        return next((why for (why,) in self.run("SELECT problem FROM contents WHERE digest = ?", [digest])), None)
+
     def text_of(self, source: str, path: str) -> str:
         return next(
             (self.content(item.digest).text for item in self.items("source = ? AND path = ?", source, path)), ""

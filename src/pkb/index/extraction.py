@@ -140,6 +140,7 @@ def _note(path: str, data: bytes, modified: float) -> Entry:
     links = [(link.target, link.style, link.start) for link in note.links]
     details: dict[str, Any] = {
         "names": [*note.titles, *aliases],
+        "aliases": aliases,
         "properties": frontmatter.properties,
         "tasks": sorted(note.structure.tasks),
         "body_start": 0 if frontmatter.problem else frontmatter.body_start,

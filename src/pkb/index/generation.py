@@ -5,6 +5,7 @@ Other processes have a damaged catalog open, so it is not repaired in place: a n
 
 import hashlib
 import json
+import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -37,14 +38,14 @@ class Generation:
         self._pointer = home / "current"
         self._stop = stop
         with FileLock(private_folder(home) / "current.lock"):
-            self.folder = self._current() or self._create()
+            self.folder = home / (self._current() or self._create())
         self.catalog = Catalog(self.folder / "catalog.db")
         self.text = TextIndex(self.catalog, config.languages, workers.unlimited)
         self.sync = Sync(self.catalog, sources, config.limits, workers, stop)
 
     @property
     def is_current(self) -> bool:
-        return self._current() == self.folder
+        return self._current() == self.folder.name
 
     def abandon(self) -> None:
         with FileLock(private_folder(self._pointer.parent) / "current.lock"):
@@ -67,14 +68,15 @@ class Generation:
         finally:
             lock.release()
 
-    def _current(self) -> Path | None:
-        with suppress(OSError, ValueError):
-            folder = self._pointer.with_name(self._pointer.read_text())
-            if (folder / "catalog.db").stat().st_size:
-                return folder
+    def _current(self) -> str | None:
+        """Every call asks this, and pathlib would triple its cost."""
+        with suppress(OSError, ValueError), open(self._pointer, "rb", buffering=0) as pointer:
+            name = pointer.read(100).decode()
+            if os.stat(os.path.join(os.path.dirname(self._pointer), name, "catalog.db")).st_size:
+                return name
         return None
 
-    def _create(self) -> Path:
+    def _create(self) -> str:
         home = self._pointer.parent
         for abandoned in home.glob("build-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
@@ -83,4 +85,4 @@ class Generation:
         catalog.create()
         catalog.close()
         self._pointer.write_text(folder.name)
-        return folder
+        return folder.name

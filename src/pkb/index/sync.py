@@ -37,6 +37,8 @@ class Sync:
 
     def scan(self, source: Source, paths: Collection[str] = ("",), *, written: bool = False) -> None:
         """Notes that pkb has `written` itself are read at once, however many they are."""
+        if not written and self._catalog.outage(source.name):
+            paths = ("",)  # Only the whole tells a deleted file from an unmounted disk.
         try:
             found = compare(self._catalog, source, paths, trust_empty=written)
             notes = [file for file in found.changed if is_note(file.path)]

@@ -1,6 +1,6 @@
 """One item's text: all of it, or a section, a page, or as much as fits one result."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pkb.changes.draft import Draft
@@ -23,7 +23,7 @@ _MOST_OUTLINED = 80
 
 class Whole(NamedTuple):
     fetched: Fetched
-    headings: Sequence[Heading] = ()
+    headings: Callable[[], Sequence[Heading]]
     pages: Sequence[str] = ()
 
 
@@ -37,9 +37,9 @@ def fetch(
             has = f"has pages 1 to {len(pages)}" if pages else "has no pages. Use `section` or `cursor`"
             raise NotFound(f"There is no page {page}: {target.id!r} {has}.")
         if pages:
-            text, end, headings = pages[page - 1], len(pages[page - 1]), ()
+            text, end = pages[page - 1], len(pages[page - 1])
     elif section := section or target.section:
-        heading, end = find_section(headings, section, len(text))
+        heading, end = find_section(headings(), section, len(text))
         start = heading.start
     about = fetched.version, section, page
     begin = max(start, position_of(cursor, *about))
@@ -47,7 +47,7 @@ def fetch(
     fetched.text = text[begin:cut]
     if cut < end:
         fetched.next_cursor = cursor_at(cut, *about)
-        fetched.outline = None if pages else _outline(text, [h for h in headings if start <= h.start < end])
+        fetched.outline = None if pages else _outline(text, [h for h in headings() if start <= h.start < end])
     return fetched
 
 
@@ -85,24 +85,31 @@ def _note(index: Index, draft: Draft | None, target: Target, store: NoteStore) -
     data = draft.read(target.path) if draft is not None and store is draft.store else store.read(target.path)
     if data is None:
         raise NotFound(f"{target.id!r} does not exist.")
-    note = Note(target.path, decode(data).text)
-    metadata = {
-        "kind": "note",
-        "date": dated(note.date, file.modified if file else None)[0],
-        "tags": note.tags,
-        "aliases": note.aliases,
-        "properties": note.frontmatter.properties,
-    }
+    note, version = Note(target.path, decode(data).text), content_version(data)
+    item = index.catalog.item(target.id)
+    # Parsing is most of a fetch, and the catalog has done it unless the note has just changed.
+    if item and item.digest.startswith(version):
+        title, problem, metadata = item.title, index.catalog.problem(item.digest), _note_metadata(item)
+    else:
+        title, problem = note.titles[0], note.frontmatter.problem
+        metadata = {
+            "kind": "note",
+            "date": dated(note.date, file.modified if file else None)[0],
+            "tags": note.tags,
+            "aliases": note.aliases,
+            "properties": note.frontmatter.properties,
+        }
+    url = store.url(target.path)
     fetched = Fetched(
-        id=target.id,
-        title=note.titles[0],
-        text=note.text,
-        url=store.url(target.path),
-        version=content_version(data),
-        metadata=metadata,
-        notice=note.frontmatter.problem,
+        id=target.id, title=title, text=note.text, url=url, version=version, metadata=metadata, notice=problem
     )
-    return Whole(fetched, note.structure.headings)
+    return Whole(fetched, lambda: note.structure.headings)
+
+
+def _note_metadata(item: Stored) -> dict[str, Any]:
+    details = item.details
+    known = {"aliases": details.get("aliases", []), "properties": details.get("properties", {})}
+    return {"kind": "note", "date": item.date, "tags": item.tags, **known}
 
 
 def _indexed(index: Index, item: Stored, notice: str | None) -> Whole:
@@ -112,11 +119,7 @@ def _indexed(index: Index, item: Stored, notice: str | None) -> Whole:
         raise InvalidInput(f"{item.id!r} has no text to read. {problem}")
     metadata: dict[str, Any] = {"kind": item.kind, "date": item.date}
     if item.kind == "note":
-        metadata |= {
-            "tags": item.tags,
-            "aliases": Note(item.path, content.text).aliases,
-            "properties": details["properties"],
-        }
+        metadata = _note_metadata(item)
     elif item.kind == "message":
         metadata |= details | {
             "attachments": [{"id": f"{item.id}/{name}", "name": name} for name in details["attachments"]]
@@ -135,7 +138,7 @@ def _indexed(index: Index, item: Stored, notice: str | None) -> Whole:
         metadata=metadata,
         notice=notice or problem,
     )
-    return Whole(fetched, headings_of(content), pages)
+    return Whole(fetched, lambda: headings_of(content), pages)
 
 
 def _cut(text: str, start: int, end: int, most: int) -> int:

@@ -15,7 +15,12 @@ SCRATCH_NAME = ".pkb-write.tmp"
 
 
 def replace_file(path: Path, data: bytes, attributes: dict[str, Any], check: Callable[[], None]) -> None:
-    """`check` runs just before the rename, and may veto it."""
+    swap_file(path, data, attributes, check)
+    flush_folder(path.parent)
+
+
+def swap_file(path: Path, data: bytes, attributes: dict[str, Any], check: Callable[[], None]) -> None:
+    """`check` runs just before the rename, and may veto it. The rename is durable once the folder is flushed."""
     scratch = path.with_name(SCRATCH_NAME)
     try:
         scratch.unlink(missing_ok=True)
@@ -37,7 +42,6 @@ def replace_file(path: Path, data: bytes, attributes: dict[str, Any], check: Cal
         with suppress(OSError):
             scratch.unlink()
         raise
-    flush_folder(path.parent)
 
 
 def rename_without_replacing(path: Path, to: Path) -> None:

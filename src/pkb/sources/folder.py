@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -21,6 +22,7 @@ from pkb.sources.guards import fold_path
 
 _CLOCK_TICK_NS = 2_000_000_000  # FAT's, the coarsest in use
 _CHUNK_BYTES = 1 << 20
+_unflushed: ContextVar[set[Path] | None] = ContextVar("unflushed", default=None)
 
 
 class Folder(NoteStore):
@@ -56,6 +58,8 @@ class Folder(NoteStore):
     def chunks(self, path: str) -> Iterator[bytes]:
         with self._faults(path):
             real = self._real(path)
+            if not self._may_list(path) or self.guards.excludes(path):
+                self.guards.check_readable(path)
             # Opening a pipe would block.
             if not stat.S_ISREG(os.stat(real).st_mode):
                 raise NotFound(f"{path!r} is not a file.")
@@ -83,7 +87,23 @@ class Folder(NoteStore):
             target = Path(self._real(path))
             durable.make_folders(target.parent)
             attributes = durable.read_attributes(target) if expected else attributes
-            durable.replace_file(target, data, attributes or {}, lambda: self._check_version(path, expected))
+            with self.transaction() as unflushed:
+                durable.swap_file(target, data, attributes or {}, lambda: self._check_version(path, expected))
+                unflushed.add(target.parent)
+
+    @contextmanager
+    def transaction(self) -> Iterator[set[Path]]:
+        """Not atomic, but each folder is flushed once, at the end."""
+        if (unflushed := _unflushed.get()) is not None:
+            yield unflushed
+            return
+        outermost = _unflushed.set(unflushed := set[Path]())
+        try:
+            yield unflushed
+        finally:
+            _unflushed.reset(outermost)
+            for folder in unflushed:
+                durable.flush_folder(folder)
 
     def delete(self, path: str, expected: str) -> None:
         with self._faults(path):
@@ -114,8 +134,9 @@ class Folder(NoteStore):
         super().check_writable(path)
         self._check_mounted()
         with self._faults(path):
-            target = Path(self._real(path))
-            super().check_writable(target.relative_to(self.root).as_posix())
+            target = Path(real := self._real(path))
+            if real != self._prefix + path:
+                super().check_writable(target.relative_to(self.root).as_posix())
             if target.is_dir():
                 raise Conflict(f"{path!r} is a folder. Choose another name.")
             # Replacing a file needs only the folder's permission, but the user meant the file's.
@@ -195,8 +216,8 @@ class Folder(NoteStore):
 
     def _is_reached(self, path: str) -> bool:
         """Whether a walk from the root would come to `path`."""
-        folder = os.path.normpath(os.path.dirname(self._prefix + path))
-        if not self._may_list(path) or os.path.realpath(folder) != folder:
+        parent, folder = path.rpartition("/")[0], os.path.normpath(os.path.dirname(self._prefix + path))
+        if not (self._may_list(path) and (self._is_direct(parent) or os.path.realpath(folder) == folder)):
             return False
         return self._spelled_name(folder, name := os.path.basename(path), only_if_present=True) == name
 
@@ -219,6 +240,8 @@ class Folder(NoteStore):
         """The absolute path behind any symlinks, which must not lead where `path` itself could not."""
         if "\0" in path:
             raise Forbidden(f"{path!r} is not a path inside the source.")
+        if self._is_direct(path):
+            return self._prefix + path
         real = os.path.realpath(self._prefix + path)
         if not real.startswith(self._prefix):
             raise Forbidden(f"{path!r} leads out of the source, so it is refused.")
@@ -226,6 +249,15 @@ class Folder(NoteStore):
         if inside != path and (reason := self.guards.hides(inside)):
             raise Forbidden(f"{path!r} is a symlink to something outside the knowledge base: {reason}.")
         return real
+
+    def _is_direct(self, path: str) -> bool:
+        """Whether no part of it is a detour. The root is resolved already, which makes this far cheaper than that."""
+        reached = self._prefix
+        for part in path.split("/"):
+            if part in ("", ".", "..") or os.sep != "/" or os.path.islink(reached := reached + part):
+                return False
+            reached += "/"
+        return True
 
     def _check_version(self, path: str, expected: str | None) -> None:
         data = self.read_if_present(path)
