@@ -11,6 +11,8 @@ OPTIONS = pyromark.Options.ENABLE_TASKLISTS | pyromark.Options.ENABLE_MATH | pyr
 _PARSER = pyromark.Markdown(options=OPTIONS)
 _LITERAL_EVENTS = ("Code", "InlineMath", "DisplayMath")
 _LONE_CR = re.compile(r"\r(?!\n)")
+# Bold text changes no structure, and its events are a quarter of all in a technical text.
+_BOLD = re.compile(r"\*\*(?:(?=\w)|(?<=\w\*\*))")
 _ATX = re.compile(r" {0,3}#{1,6}(?:[ \t]+|$)")
 _ATX_CLOSER = re.compile(r"[ \t]#+$")
 _TAG = re.compile(r"#(?<![^\s*]#)([^\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»]+)")
@@ -40,7 +42,7 @@ class Structure:
 
 def read_structure(text: str, start: int = 0) -> Structure:
     found = Structure()
-    events: Any = _PARSER.events_with_range(one_byte_each(text[start:]))
+    events: Any = _PARSER.events_with_range(_BOLD.sub(",,", one_byte_each(text[start:])))
     for event, where in events:
         if "Text" in event or "End" in event or type(event) is str:
             continue

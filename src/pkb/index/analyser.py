@@ -7,8 +7,8 @@ and splitting lose. Most chunks have been seen before, so indexing is mostly a d
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from pkb.index.languages import latin_language, stem
@@ -33,7 +33,7 @@ _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _POSSESSIVE = re.compile(r"(?<=\w)'s\b")
 _IDENTIFIER = re.compile(r"[a-z0-9]++(?:(?:[-_.@'&+]++[a-z0-9]++)++(?:\+\+|#(?!\w))?|\+\+|#(?!\w))")
 _LONGEST_TERM = 64
-_MOST_REMEMBERED = 150_000
+_MOST_REMEMBERED_BYTES = 4_000_000
 _SAMPLE_CHARS = 1200
 
 
@@ -87,49 +87,42 @@ class Analyser:
 
     def __init__(self, languages: Sequence[str]) -> None:
         self._languages = languages
-        self._known: dict[str, tuple[_Memo, _Memo]] = {}
+        self._known: dict[str, _Chunks] = {}
 
     def language_of(self, text: str) -> str:
         middle = max(0, (len(text) - _SAMPLE_CHARS) // 2)
         return latin_language(text[middle : middle + _SAMPLE_CHARS].lower().split(), self._languages)
 
     def analyse(self, text: str, language: str) -> Analysed:
-        if language not in self._known:
-            self._known[language] = _memos(language)
-        stems, exact = self._known[language]
+        known = self._known.get(language)
+        if known is None or known.size > _MOST_REMEMBERED_BYTES:
+            known = self._known[language] = _Chunks(language)
         chunks = text.encode(errors="replace").translate(_LOWER_AND_SEPARATE).split()
-        return Analysed(" ".join(map(stems.__getitem__, chunks)), " ".join(map(exact.__getitem__, set(chunks))))
+        stems = " ".join(map(known.__getitem__, chunks))
+        return Analysed(stems, " ".join(map(known.exact.__getitem__, set(chunks))))
 
 
-class _Memo(dict[bytes, str]):
-    def __init__(self, compute: Callable[[bytes], str]) -> None:
-        self._compute = compute
+class _Chunks(dict[bytes, str]):
+    """The stems of each chunk in one language. Looking one up also puts its exact terms in `exact`."""
+
+    def __init__(self, language: str) -> None:
+        self.exact: dict[bytes, str] = {}
+        self.size = 0
+        self._stem = cache(partial(stem, latin=language))
 
     def __missing__(self, chunk: bytes) -> str:
-        if len(self) > _MOST_REMEMBERED:
-            self.clear()
-        terms = self._compute(chunk)
-        if len(chunk) < 100:
-            self[chunk] = terms
-        return terms
-
-
-def _memos(language: str) -> tuple[_Memo, _Memo]:
-    stem_of = _Memo(lambda word: stem(word.decode(), language))
-
-    def stems(chunk: bytes) -> str:
-        if (word := chunk.strip(b".-_'")).isalnum():
-            return stem_of[word[:_LONGEST_TERM]]
-        return " ".join([stem_of[word.encode()] for word in words_of(chunk.decode())])
-
-    def exact(chunk: bytes) -> str:
-        if (word := chunk.strip(b".-_'")[:_LONGEST_TERM]).isalnum():
-            return "" if stem_of[word] == (text := word.decode()) else text
-        text = chunk.decode()
-        inflected = [word for word in words_of(text) if stem_of[word.encode()] != word]
-        return " ".join([*inflected, *identifiers_of(text), *characters_of(text)])
-
-    return _Memo(stems), _Memo(exact)
+        if (bare := chunk.strip(b".-_'")).isalnum():
+            word = bare[:_LONGEST_TERM].decode()
+            stems = self._stem(word)
+            exact = "" if stems == word else word
+        else:
+            words = words_of(text := chunk.decode())
+            stems = " ".join(map(self._stem, words))
+            inflected = [word for word in words if self._stem(word) != word]
+            exact = " ".join([*inflected, *identifiers_of(text), *characters_of(text)])
+        self[chunk], self.exact[chunk] = stems, exact
+        self.size += len(chunk)
+        return stems
 
 
 @cache

@@ -36,9 +36,11 @@ class Conditions:
         return Query.const_score_query(Query.boolean_query([(Occur.Must, Query.all_query()), *clauses]), 0)
 
     def prefix(self, text: str) -> Query:
-        *before, last = words_of(text) or [text]
+        if not (words := words_of(text)):
+            return Query.empty_query()
+        *before, last = words
         # A word is in `body` where it is its own stem, and in `exact` where it is not.
-        starting = any_of(terms_query(field, self._view.terms(field, last)) for field in ("body", "exact"))
+        starting = any_of(Query.regex_query(schema(), field, f"{last}.*") for field in ("body", "exact"))
         return all_of([self.phrase(" ".join(before)) or starting, starting])
 
     def phrase(self, text: str) -> Query | None:

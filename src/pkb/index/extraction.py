@@ -1,7 +1,9 @@
 """From a file's bytes to catalog entries. Most of this runs in worker processes."""
 
 import json
+import os
 import sqlite3
+import sys
 from contextlib import closing, suppress
 from datetime import date
 from typing import Any, NamedTuple
@@ -46,6 +48,7 @@ class Extractor:
 
     def run(self, jobs: list[Job]) -> list[Outcome]:
         outcomes: list[Outcome] = []
+        _read_ahead(jobs[1:])
         for job in jobs:
             try:
                 outcomes.append(self._outcome(job))
@@ -164,6 +167,14 @@ def _unread(name: str, size: int, when: date | float, problem: str | None, kind:
     title = name.rpartition(".")[0] if kind == "note" else name
     digest = content_version(f"{problem}".encode()) + "unread"
     return Entry(kind, title, *dated(when), size, digest, Content("", problem=problem), [title])
+
+
+def _read_ahead(jobs: list[Job]) -> None:
+    """Files that are not in the system's cache then come from the disk together, not one after another."""
+    if sys.platform == "linux":
+        for path in [job.data for job in jobs if isinstance(job.data, str) and not job.span]:
+            with suppress(OSError), open(path, "rb", buffering=0) as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
 
 
 def _read(job: Job) -> bytes:

@@ -27,8 +27,9 @@ from pkb.sources.base import File, Interrupted, Source
 
 Sized = TypeVar("Sized", File, Job)
 _HEAD_BYTES = 4096
-_BATCH_FILES = 100
-_BATCH_BYTES = 1 << 20
+_BATCH_FILES = 400
+"""A batch is one transaction, and each rewrites the same pages of the catalog's indexes."""
+_BATCH_BYTES = 2 << 20
 _DOCUMENT_BYTES = _BATCH_BYTES // 16
 """What a small document counts for, since it takes as long as a large note."""
 _BATCH_SECONDS = 15

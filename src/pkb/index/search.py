@@ -6,11 +6,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from pkb.index.analyser import fold, identifiers_of
+from pkb.index.anchors import Anchors, anchor_for
 from pkb.index.catalog import Catalog, Stored
 from pkb.index.keywords import POOL
 from pkb.index.query import ParsedQuery
 from pkb.index.ranking import Ranking
-from pkb.index.snippets import Passage, anchor_for, best_offset, passage_at
+from pkb.index.snippets import Passage, passage_at
 
 _FROM_ONE_THREAD = 2
 """Further messages of a thread come after everything else that was found with them."""
@@ -39,7 +40,7 @@ class Search:
 
     def page(self, start: int, limit: int) -> Page:
         items = list(islice(self._numbered_items(), start, start + limit + 1))
-        anchors = self._anchors()
+        anchors = Anchors(self._anchors())
         found = [Found(item, self._passage(number, item, anchors)) for number, item in items[:limit]]
         return Page(found, len(items) > limit, self._ranking.notice)
 
@@ -86,13 +87,13 @@ class Search:
             wholes.append(fold(self._query.text))
         return anchors | dict.fromkeys(filter(None, wholes), max(anchors.values(), default=1))
 
-    def _passage(self, number: int, item: Stored, anchors: dict[str, float]) -> Passage:
+    def _passage(self, number: int, item: Stored, anchors: Anchors) -> Passage:
         content = self._catalog.content(item.digest)
         if span := self._ranking.passage_by_meaning(number):
             start, end = span
-            return passage_at(content, start + (best_offset(content.text[start:end], anchors) or 0))
+            return passage_at(content, start + (anchors.best_offset(content.text[start:end]) or 0))
         body_start = item.details.get("body_start", 0) if item.kind == "note" else 0
-        offset = best_offset(content.text, anchors, body_start)
+        offset = anchors.best_offset(content.text, body_start)
         if offset is None:
             opening = content.text[body_start : body_start + 200]
             offset = body_start + len(opening) - len(opening.lstrip())
