@@ -105,7 +105,7 @@ class KnowledgeBase:
 
     @operation("Browse a folder")
     def browse(self, folder: str = "", cursor: Cursor = None) -> model.Listing:
-        """List a folder's subfolders and items, and the tags and properties in use below it."""
+        """List a folder's subfolders, items and other files, and the tags and properties in use below it."""
         return self._reader.browse(folder, cursor)
 
     @operation("Links")
@@ -161,6 +161,8 @@ class KnowledgeBase:
     @operation("History")
     def history(self, id: str | None = None, change: str | None = None, cursor: Cursor = None) -> model.History:
         """The changes made through pkb, newest first: all, or those of one `id`. With `change`: its diff."""
+        if id and not self._editor.remembers(id):
+            id = self._reader.id_called(id)
         return self._editor.history(id, change, cursor)
 
     @operation("Undo a change", "changes")
@@ -272,7 +274,7 @@ class KnowledgeBase:
         return item, title
 
     def sync(self, *, vectors: bool = True) -> None:
-        """Return when the index is complete, remote sources included. Where vectors cannot be had, `status` says why."""
+        """Return when the index is complete, remote sources included. If vectors cannot be had, `status` says why."""
         self._index.sync()
         if vectors:
             self._index.mending(self._index.meaning.complete)

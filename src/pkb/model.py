@@ -36,6 +36,7 @@ class Item(Result):
 class Hit(Item):
     url: str
     snippet: str
+    sender: str | None = None
     section: str | None = None
     line: int | None = None
     page: int | None = None
@@ -57,9 +58,12 @@ class Folder(Result):
 
 
 class Listing(Derived):
+    """`other_files` are ids of pictures and the like: they have no text, but can be linked and moved."""
+
     folder: str
     folders: list[Folder]
     items: list[Item]
+    other_files: list[str] | None = None
     tags: list[Count]
     properties: list[Count]
     next_cursor: str | None = None

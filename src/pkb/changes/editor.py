@@ -133,6 +133,13 @@ class Editor:
             self._store.guards.check_readable(path)
         return past.diff(change, path, cursor, self._config.limits.page_chars) if change else past.changes(path, cursor)
 
+    def remembers(self, id: str) -> bool:
+        """Whether a file of exactly this id has a past."""
+        try:
+            return bool(self._journal.log.past_of(self._remembered(id)))
+        except PkbError:
+            return False
+
     def purge(self, id: str) -> int:
         """Erase a file's past, even an excluded one's. Gives the number of changes that it was part of."""
         self._check_allowed()

@@ -13,7 +13,8 @@ from pkb.state.history import ChangeLog, Entry, Step
 def undo(draft: Draft, log: ChangeLog, entry: Entry) -> dict[str, bool]:
     """Gives the paths that it restores, and for each whether later edits were merged in."""
     if entry.undone or entry.number in draft.undoes:
-        raise Conflict(f"Change {entry.number} has been undone already. To have it back, undo that undo.")
+        by = next((f"change {later.number}" for later in log.newest_first() if entry.number in later.undoes), "that")
+        raise Conflict(f"Change {entry.number} has been undone already. To have it back, undo {by}.")
     if entry.purged:
         raise Conflict(f"Change {entry.number} cannot be undone: the history of a file that it moved was purged.")
     steps = [step for step in log.steps(entry.number).values() if step.path not in entry.conflicts]

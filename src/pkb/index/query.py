@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import NamedTuple
 
 from pkb.errors import InvalidInput
@@ -64,6 +64,8 @@ def parse_query(text: str, most_chars: int) -> ParsedQuery:
             query.conditions.append(Condition("prefix", word[:-1], negated))
         else:
             query.prefixes.append(word[:-1])
+    # Each costs a walk through the index's terms.
+    query.prefixes, query.conditions = list(dict.fromkeys(query.prefixes)), list(dict.fromkeys(query.conditions))
     return query
 
 
@@ -76,7 +78,8 @@ def start_of_day(written: str, name: str) -> float:
             day = date(*(int(part or 1) for part in match.groups()))
         else:
             day = datetime.fromisoformat(written).date()
-        return datetime.combine(day, time()).timestamp()
+        # Platforms know no local time at the ends of the calendar, which stand for "ever".
+        return datetime.combine(day, time(), None if 1970 < day.year < 3000 else UTC).timestamp()
     except (ValueError, OverflowError, OSError):
         raise InvalidInput(f"{name}:{written} is not a date. Write it as {name}:2026-03-02.") from None
 

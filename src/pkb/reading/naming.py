@@ -51,6 +51,11 @@ def resolve(index: Index, draft: Draft | None, name: str) -> Target:
     raise _not_found(index, name)
 
 
+def is_folder(index: Index, name: str) -> bool:
+    source, path = index.sources.locate(name)
+    return bool(index.catalog.paths_under(source.name, path))
+
+
 def uri_of(kind: str, id: str) -> str:
     return f"pkb://{kind}s/{quote(id, safe='/:@')}"
 
@@ -120,7 +125,7 @@ def _not_found(index: Index, name: str) -> NotFound:
         return NotFound(f"The daily note {path!r} does not exist yet. An `append` to {name} creates it.")
     if not name.startswith("mail:"):
         source.guards.check_readable(path.removesuffix("/"))
-        if index.catalog.paths_under(source.name, path):
+        if is_folder(index, name):
             return NotFound(f"{name!r} is a folder. List it with `browse`.")
     near = ", ".join(map(repr, index.near_names(name)))
     advice = f"Did you mean {near}?" if near else "Find it with `search`."

@@ -53,4 +53,6 @@ def why_not_indexed(index: Index, source: Source, path: str) -> str:
             return "It is not a note, a document or mail, so only links to it are followed."
     for (problem,) in catalog.run("SELECT problem FROM scans WHERE source = ? AND problem NOT NULL", [source.name]):
         return str(problem)
+    if catalog.paths_under(source.name, path):
+        return "It is a folder. `browse` lists what is indexed in it."
     return "No such file has been seen in the source. Check the path."

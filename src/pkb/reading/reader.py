@@ -6,10 +6,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pkb import model
 from pkb.changes.draft import Draft
-from pkb.errors import InvalidInput
+from pkb.errors import InvalidInput, NotFound
 from pkb.index.index import Index
 from pkb.reading import archive, browsing, completing, downloads, fetching, linked, links, searching, status, threads
-from pkb.reading.naming import resolve
+from pkb.reading.naming import is_folder, resolve
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class Reader:
 
     @_fresh
     def search(self, query: str, limit: int, cursor: str | None) -> model.Hits:
-        return searching.search(self.index, query, _positive(limit), cursor)
+        return searching.search(self.index, query, _bounded(limit), cursor)
 
     @_fresh
     def matches(self, query: str) -> list[model.Item]:
@@ -44,6 +44,16 @@ class Reader:
     @_fresh
     def whole(self, draft: Draft | None, id: str) -> model.Fetched:
         return fetching.whole(self.index, draft, resolve(self.index, draft, id)).fetched
+
+    @_fresh
+    def id_called(self, name: str) -> str:
+        """A name that nothing has now is given back: it may be that of a deleted note."""
+        try:
+            return resolve(self.index, None, name).id
+        except NotFound:
+            if is_folder(self.index, name):
+                raise InvalidInput(f"{name!r} is a folder. Name one file in it, or leave `id` out.") from None
+            return name
 
     @_fresh
     def browse(self, folder: str, cursor: str | None) -> model.Listing:
@@ -70,11 +80,11 @@ class Reader:
     def find_documents(
         self, wanted: tuple[Any, ...], limit: int, cursor: str | None, on_folder: archive.OnFolder | None
     ) -> model.FoundDocuments:
-        return archive.find_documents(self.index, archive.Wanted(*wanted), _positive(limit), cursor, on_folder)
+        return archive.find_documents(self.index, archive.Wanted(*wanted), _bounded(limit), cursor, on_folder)
 
     @_fresh
     def recent_documents(self, limit: int) -> model.Documents:
-        return archive.recent_documents(self.index, _positive(limit))
+        return archive.recent_documents(self.index, _bounded(limit))
 
     @_fresh
     def thread(self, id: str, cursor: str | None) -> model.Thread:
@@ -103,7 +113,8 @@ class Reader:
         return progress
 
 
-def _positive(limit: int) -> int:
+def _bounded(limit: int) -> int:
+    """A program may say sys.maxsize for "all"."""
     if limit < 1:
         raise InvalidInput(f"`limit` is {limit}, and must be at least 1.")
-    return limit
+    return min(limit, 2**30)

@@ -5,8 +5,10 @@ from typing import Any
 from pkb.index.catalog import Stored
 from pkb.index.index import Index
 from pkb.index.query import ParsedQuery, parse_query
+from pkb.index.snippets import Passage
 from pkb.model import Hit, Hits, Item
 from pkb.reading.cursors import cursor_at, position_of
+from pkb.reading.evidence import evidence
 from pkb.reading.naming import resolve, url_of
 
 _LONGEST_TITLE = 200
@@ -17,10 +19,7 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
     state = index.state()
     found, more, notice = index.search(parsed, lambda search: search.page(start, limit))
     state["notice"] = " ".join(filter(None, [state["notice"], notice])) or None
-    hits = [
-        Hit(**_fields(item), url=url_of(index.sources[item.source], item), **passage._asdict())
-        for item, passage in found
-    ]
+    hits = [_hit(index, item, evidence(index.catalog, parsed, item, passage)) for item, passage in found]
     return Hits(results=hits, next_cursor=cursor_at(start + limit, query) if more else None, **state)
 
 
@@ -31,6 +30,11 @@ def matches(index: Index, query: str) -> list[Item]:
 
 def as_item(item: Stored) -> Item:
     return Item(**_fields(item))
+
+
+def _hit(index: Index, item: Stored, passage: Passage) -> Hit:
+    sender = item.details["sender"][:_LONGEST_TITLE] if item.message_id else None
+    return Hit(**_fields(item), url=url_of(index.sources[item.source], item), sender=sender, **passage._asdict())
 
 
 def _parsed(index: Index, query: str) -> ParsedQuery:
