@@ -12,7 +12,7 @@ from pkb.index.analyser import fold, identifiers_of, is_unspaced, words_of
 from pkb.index.languages import stem
 from pkb.index.query import Condition, start_of_day
 from pkb.index.text_documents import Facet, schema, value_term
-from pkb.index.text_view import TextView
+from pkb.index.text_view import TextView, terms_query
 
 _COMPARISON = re.compile(r"([<>]=?)\s*(.*)", re.DOTALL)
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -128,10 +128,6 @@ class Conditions:
         whole = [other for other in candidates if all(pattern.search(other) for pattern in patterns)]
         is_address = "@" in value.strip("@") and "." in value.rpartition("@")[2]
         return _facets(prefix, whole or (candidates if partly and not is_address else []))
-
-
-def terms_query(field: str, terms: Iterable[str]) -> Query:
-    return Query.term_set_query(schema(), field, list(terms))
 
 
 def any_of(queries: Iterable[Query]) -> Query:

@@ -10,11 +10,11 @@ from tantivy import Occur, Query
 
 from pkb.index import spelling
 from pkb.index.analyser import characters_of, identifiers_of, is_unspaced, words_of
-from pkb.index.conditions import Conditions, all_of, any_of, terms_query
+from pkb.index.conditions import Conditions, all_of, any_of
 from pkb.index.languages import meaningful, stem
 from pkb.index.query import ParsedQuery
 from pkb.index.text_documents import Facet, name_term, schema
-from pkb.index.text_view import Part, Scored, TextView, numbers_query
+from pkb.index.text_view import Part, Scored, TextView, numbers_query, terms_query
 
 POOL = 50
 """How many of the best get the closer look. It does not depend on the page, so that pages agree."""
@@ -178,11 +178,12 @@ class Keywords:
         pairs = sorted(pairwise(words), key=lambda pair: -min(pair[0].rarity, pair[1].rarity))[:_MOST_PAIRS]
         if not pairs or len(numbers) < 2:
             return {}
-        phrases = []
+        # Nested, each phrase is asked about these items alone. A union would score all their neighbours too.
+        query = Query.const_score_query(numbers_query(numbers), 0)
         for first, second in pairs:
             stems: list[str | tuple[int, str]] = [first.stems[0], second.stems[0]]
             for weight, slop in ((_ADJACENT, 0), (_NEAR, _NEAR_WORDS)):
                 phrase = Query.phrase_query(schema(), "body", stems, slop)
-                phrases.append((Occur.Should, Query.const_score_query(phrase, weight * (first.rarity + second.rarity))))
-        query = Query.boolean_query([(Occur.Must, Query.const_score_query(numbers_query(numbers), 0)), *phrases])
+                bonus = Query.const_score_query(phrase, weight * (first.rarity + second.rarity))
+                query = Query.boolean_query([(Occur.Must, query), (Occur.Should, bonus)])
         return {number: score for score, number in self._view.best(lambda part: query, len(numbers))}

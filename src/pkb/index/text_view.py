@@ -9,6 +9,8 @@ from tantivy import Occur, Query, Searcher
 
 from pkb.index.text_documents import Facet, schema
 
+_FEW_TERMS = 150
+
 
 class Scored(NamedTuple):
     score: float
@@ -93,7 +95,15 @@ class TextView:
 
 
 def numbers_query(numbers: Iterable[int]) -> Query:
-    return Query.term_set_query(schema(), "number", list(numbers))
+    return terms_query("number", numbers)
+
+
+def terms_query(field: str, terms: Iterable[str | int]) -> Query:
+    """Any of them, with one score. A term set builds an automaton first, which only pays for many."""
+    if len(terms := list(terms)) > _FEW_TERMS:
+        return Query.term_set_query(schema(), field, terms)
+    clauses = [(Occur.Should, Query.term_query(schema(), field, term, "basic")) for term in terms]
+    return Query.const_score_query(Query.boolean_query(clauses), 1)
 
 
 def rarity(frequency: int, size: int) -> float:
