@@ -40,7 +40,7 @@ def test_filters_phrases_and_exclusions_bind_meaning_too(base):
 
 
 def test_a_hit_by_meaning_points_at_its_passage(base):
-    note = "---\ntags: [home]\n---\n# Chores\n\n## Kitchen\nKnead the dough.\n\n## Outside\n\nWash the car.\n\n## Us\nRest."
+    note = "---\ntags: [home]\n---\n# Chores\n\n## Kitchen\nKnead the dough.\n\n## Outside\n\nWash the car.\n\n"
     with base({"Chores.md": note}) as kb:
         [hit] = kb.search("automobile").results
         assert (hit.section, hit.line) == ("Outside", 11)

@@ -52,7 +52,10 @@ async def test_a_server_finds_notes_by_meaning_soon_after_they_are_written(endpo
 
 def test_a_restart_a_move_and_a_rebuilt_index_compute_nothing_and_an_edit_little(endpoint, vault, home):
     words = random.Random(1)
-    lines = [" ".join(words.choices("the of and a to in rain stone hill sea".split(), k=14)) + "." for _ in range(200)]
+    lines = [
+        " ".join(words.choices(["the", "of", "and", "a", "to", "rain", "stone", "hill"], k=14)) + "."
+        for _ in range(200)
+    ]
     with synced(fill(vault, {"Long.md": "\n".join(lines), **NOTES})):
         passages = [text for text in endpoint.taken() if text.startswith("Long.")]
     assert len(passages) > 10

@@ -6,7 +6,7 @@ from clients import call, connect, fill, found
 pytestmark = pytest.mark.anyio
 
 
-@pytest.mark.parametrize("typed", ["insurence", "insuance", "insurrance", "inusrance", "unsurance"])
+@pytest.mark.parametrize("typed", ["insorance", "insuance", "insurrance", "inusrance", "unsurance"])
 async def test_a_slip_of_one_letter_still_finds_the_note(vault, typed):
     async with connect(fill(vault, {"A.md": "Renew the insurance.", "B.md": "Renew the passport."})) as client:
         assert await found(client, typed) == ["A.md"]

@@ -87,9 +87,8 @@ class Ranking:
         further = [number for number in self._akin if number not in self._by_words][:POOL]
         if further and len(by_words) == POOL:
             self._by_words |= {number: score for score, number in self.keywords.scores(further)}
-        return fused(
-            by_words, [Scored(self._by_words.get(number, 0), number) for number in further], likeness, literalness
-        )
+        by_meaning = [Scored(self._by_words.get(number, 0), number) for number in further]
+        return fused(by_words, by_meaning, likeness, self._similarity.resemblance, literalness)
 
     def _narrow_to_related(self, id: str, negated: bool) -> None:
         if not self._catalog.item(id):
@@ -102,7 +101,7 @@ class Ranking:
             likeness = self._similarity.to_item(number, found, partial(self._meeting, required))
             self._akin = {} if negated else {one: likeness[one] for one in akin(likeness, self._similarity.chance)}
             further = [Scored(0, one) for one in akin(likeness, self._similarity.chance) if one not in found]
-            hits = fused(hits, further[:POOL], likeness, literalness=0)
+            hits = fused(hits, further[:POOL], likeness, self._similarity.resemblance)
         self._relatives = None if negated else hits
         among = (Occur.MustNot if negated else Occur.Must, numbers_query(hit.number for hit in hits))
         self._required = Query.const_score_query(Query.boolean_query([(Occur.Must, required), among]), 0)

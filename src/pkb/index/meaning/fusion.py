@@ -1,16 +1,21 @@
 """One order from two opinions: how well an item's words match, and how like the query it is in meaning."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from pkb.index.text_view import Scored
 
-_MEANING = 1.5
+_BEST_PASSAGE = 1.5
 _WHOLE = 0.5
+_FEEDBACK = 0.75
+_LEADERS = 3
 _SURE = 0.15
 """This far above chance, a likeness is no accident."""
 _MOST_GUESSES = 3
 _SHARE_OF_BEST = 0.6
+
+Resemblance = Callable[[Collection[int], Collection[int]], dict[int, float]]
+"""How like a group of items each of some items is."""
 
 
 class Likeness(NamedTuple):
@@ -35,7 +40,11 @@ def akin(likeness: Mapping[int, Likeness], chance: float) -> list[int]:
 
 
 def fused(
-    by_words: Sequence[Scored], by_meaning: Sequence[Scored], likeness: Mapping[int, Likeness], literalness: float
+    by_words: Sequence[Scored],
+    by_meaning: Sequence[Scored],
+    likeness: Mapping[int, Likeness],
+    resemblance: Resemblance,
+    literalness: float = 0,
 ) -> list[Scored]:
     """`by_meaning` are further items, with the scores of their words.
 
@@ -43,12 +52,16 @@ def fused(
     So vectors that are half computed, or a model that reads half of the base, push nothing down.
     """
     top = max((hit.score for hit in by_words), default=0) or 1
-    weight = _MEANING * (1 - literalness) ** 2
-
-    def score(hit: Scored) -> Scored:
-        alike = likeness[hit.number]
-        return Scored(hit.score / top + weight * (_WHOLE * alike.whole + (1 - _WHOLE) * alike.best), hit.number)
-
-    with_vectors = [hit for hit in (*by_words, *by_meaning) if hit.number in likeness]
-    order = iter(sorted(map(score, with_vectors), key=lambda hit: -hit.score))
+    trust = (1 - literalness) ** 2
+    scores = {
+        number: score / top + trust * (_BEST_PASSAGE * alike.best + _WHOLE * alike.whole)
+        for score, number in (*by_words, *by_meaning)
+        if (alike := likeness.get(number))
+    }
+    # The best few say more about the subject than the query does, so what resembles them gains.
+    if len(scores) > _LEADERS:
+        leaders = sorted(scores, key=scores.__getitem__)[-_LEADERS:]
+        for number, alike_them in resemblance(scores, leaders).items():
+            scores[number] += trust * _FEEDBACK * alike_them
+    order = (Scored(scores[number], number) for number in sorted(scores, key=lambda number: -scores[number]))
     return [*(next(order) if hit.number in likeness else hit for hit in by_words), *order]

@@ -82,6 +82,12 @@ class Matrix:
         with self._lock:
             return unit(self._wholes.rows[self._places[number]]) if number in self._places else None
 
+    def resemblance(self, numbers: Collection[int], group: Collection[int]) -> dict[int, float]:
+        with self._lock:
+            middle = unit(unit(self._wholes.rows[self._places_of(group)]).sum(axis=0))
+            scores = cosines(self._wholes.rows[self._places_of(numbers)], middle) / (1 - self._baseline)
+            return dict(zip((number for number in numbers if number in self._places), scores.tolist(), strict=True))
+
     def likeness(self, query: Array, also: Collection[int], allowed: Allowed | None) -> dict[int, Likeness]:
         """Of the items nearest to `query`, and of those in `also` that have vectors."""
         with self._lock:

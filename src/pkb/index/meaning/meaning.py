@@ -152,8 +152,8 @@ class Meaning:
         if self.query_problem or (problem and not owner):
             return f"Not available, so search uses keywords alone. {problem}"
         if not (profile and owner):
-            step = "downloaded or tried"
-            return f"Not yet, so search uses keywords alone: {model} is {'to be' if is_idle else 'being'} {step}.{next_step}"
+            step = "has not been loaded" if is_idle else "is being downloaded or loaded"
+            return f"Not yet, so search uses keywords alone: {model} {step}.{next_step}"
         words = f"On, with {model}."
         if progress:
             words += f" {progress.done:,} of {progress.total:,} items have vectors. The rest are found by keywords"

@@ -29,6 +29,7 @@ class Similarity:
         self._encoder = open_encoder(settings, profile, seconds=_ENDPOINT_SECONDS)
         self._vector_of = lru_cache(64)(self._encode)  # For the further pages of a search.
         self.refresh = self._matrix.refresh
+        self.resemblance = self._matrix.resemblance
         self.knows = self._encoder.knows
         if not settings.url:
             self._encode("Loading is done by the first use.")
