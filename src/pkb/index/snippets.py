@@ -9,7 +9,7 @@ from pkb.formats.text import line_number
 from pkb.index.catalog import headings_of
 from pkb.index.entries import Content
 
-_SNIPPET_BYTES = 190
+_SNIPPET_BYTES = 220
 _CLUTTER = re.compile(r"\]\([^()\s]*\)?|\*\*|</?\w+[^<>]{0,100}>|^#+ |[-|: ]{6,}|(?<!\[)\[(?=[^\[\]]*\]\()", re.M)
 _SENTENCE_ENDS = (". ", "\n", "\f", "? ", "! ", "。")
 
@@ -31,15 +31,19 @@ def passage_at(content: Content, offset: int) -> Passage:
     if cut_before:
         start = text.find(" ", offset - 40, offset) + 1 or offset - 20
     words = " ".join(_CLUTTER.sub(_tidied, text[start : start + 3 * _SNIPPET_BYTES].partition("\f")[0]).split())
-    snippet = words.encode(errors="replace")[:_SNIPPET_BYTES].decode(errors="ignore")
-    if len(snippet) < len(words):
-        snippet = (snippet.rpartition(" ")[0] if " " in snippet[-30:] else snippet) + "…"
-    snippet = "…" * cut_before + snippet
+    snippet = "…" * cut_before + shortened(words, _SNIPPET_BYTES)
     if content.pages:
         return Passage(snippet, page=text.count("\f", 0, offset) + 1)
     headings = headings_of(content)
     above = bisect_right(headings, (offset + 1,)) - 1
     return Passage(snippet, section_name(headings, above) if above >= 0 else None, line_number(text, offset))
+
+
+def shortened(text: str, most_bytes: int) -> str:
+    kept = text.encode(errors="replace")[:most_bytes].decode(errors="ignore")
+    if len(kept) == len(text):
+        return kept
+    return (kept.rpartition(" ")[0] if " " in kept[-30:] else kept) + "…"
 
 
 def _tidied(clutter: re.Match[str]) -> str:

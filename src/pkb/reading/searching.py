@@ -5,13 +5,16 @@ from typing import Any
 from pkb.index.catalog import Stored
 from pkb.index.index import Index
 from pkb.index.query import ParsedQuery, parse_query
-from pkb.index.snippets import Passage
+from pkb.index.snippets import Passage, shortened
 from pkb.model import Hit, Hits, Item
 from pkb.reading.cursors import cursor_at, position_of
 from pkb.reading.evidence import evidence
 from pkb.reading.naming import resolve, url_of
 
 _LONGEST_TITLE = 200
+_HIT_BYTES = 420
+"""Of its texts together, so that ten hits stay under 6 KB."""
+_LEAST_SNIPPET_BYTES = 110
 
 
 def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
@@ -34,7 +37,10 @@ def as_item(item: Stored) -> Item:
 
 def _hit(index: Index, item: Stored, passage: Passage) -> Hit:
     sender = item.details["sender"][:_LONGEST_TITLE] if item.message_id else None
-    return Hit(**_fields(item), url=url_of(index.sources[item.source], item), sender=sender, **passage._asdict())
+    hit = Hit(**_fields(item), url=url_of(index.sources[item.source], item), sender=sender, **passage._asdict())
+    room = _HIT_BYTES - len(f"{hit.id}{hit.title}{hit.url}{hit.section or ''}{sender or ''}")
+    hit.snippet = shortened(hit.snippet, max(room, _LEAST_SNIPPET_BYTES))
+    return hit
 
 
 def _parsed(index: Index, query: str) -> ParsedQuery:
