@@ -2,6 +2,7 @@
 
 import gc
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -26,6 +27,7 @@ def serve(
         read_only: Offer no tool that writes.
         tools: `minimal` is search and fetch; `code` adds the three tools for scripts.
     """
+    _import_sdk()
     from pkb.server.app import build_server
     from pkb.server.logs import configure_logging
     from pkb.server.service import Service
@@ -43,3 +45,14 @@ def serve(
         from pkb.server.http import serve_http
 
         serve_http(server, service, host, port)
+
+
+def _import_sdk() -> None:
+    """It declares hundreds of models, of which one connection uses few. This has each built on first use."""
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True
+    try:
+        import_module("mcp.server.mcpserver")
+    finally:
+        del BaseModel.model_config["defer_build"]
