@@ -60,11 +60,21 @@ def arguments(command: App) -> list[Any]:
     return [argument for argument in command.assemble_argument_collection(parse_docstring=True) if argument.show]
 
 
+def flags(argument: Any) -> list[str]:
+    """A command that is inspected alone lacks the main one's setting that there are no negative flags."""
+    return [flag for flag in argument.names if argument.parameter.negative or flag not in argument.negatives]
+
+
+def explained(argument: Any) -> str:
+    choices = ", ".join(f"`{choice}`" for choice in argument.get_choices() or ())
+    return f"{choices}{'. ' * bool(choices)}{argument.parameter.help or ''}"
+
+
 def command_line_page() -> str:
     blocks = ["# Command line", GENERATED]
     for name, command in commands().items():
         about = command.default_command.__doc__.partition("Args:")[0]
-        rows = [[", ".join(f"`{flag}`" for flag in arg.names), arg.parameter.help or ""] for arg in arguments(command)]
+        rows = [[", ".join(f"`{flag}`" for flag in flags(arg)), explained(arg)] for arg in arguments(command)]
         blocks += [
             f"## {name}",
             *(" ".join(text.split()) for text in about.split("\n\n")),

@@ -6,7 +6,7 @@ This runs for every hit on texts of any length, so it only uses substring search
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from os.path import commonprefix
 
@@ -16,7 +16,8 @@ _REACH_CHARS = 90
 _PLACES_OF_EACH = (30, 10, 5)
 """How many occurrences of the weightiest word are looked at, of the second, and of the third."""
 _TITLE = re.compile(r"\s{0,9}# [^\r\n]{0,300}")
-_IN_TITLE = 0.7
+_IN_TITLE = 0.4
+_IN_QUOTE = 0.8
 _IN_PROPERTIES = 0.25
 # Punctuation becomes a space, so that a word's start is a substring too. `+` stays for `C++`.
 _WORDS_ONLY = bytes(
@@ -39,15 +40,25 @@ class Anchors:
         self._words = [needle for needle in self._needles if " " not in needle.strip()]
 
     def best_offset(self, text: str, body_start: int = 0) -> int | None:
-        plain = f" {text.encode('ascii', 'replace').translate(_WORDS_ONLY).decode()} "
-        if text.isascii() or all(word.isascii() and word in plain for word in self._words):
-            return self._best(plain, self._needles, _title_end(text, body_start), body_start)
-        folded = _Folded(text)
-        needles = {needle.lstrip() if folded.is_unspaced else needle: w for needle, w in self._needles.items()}
-        offset = self._best(folded.text, needles, _title_end(text, body_start), body_start)
-        return None if offset is None else folded.original(offset)
+        """None if no word is there, or only in the title."""
+        searched, needles, folded = f" {_spaced(text.encode('ascii', 'replace').decode())} ", self._needles, None
+        if not (text.isascii() or all(word.isascii() and word in searched for word in self._words)):
+            searched = (folded := _Folded(text)).text
+            needles = {needle.lstrip() if folded.is_unspaced else needle: w for needle, w in needles.items()}
+        original = folded.original if folded else int
+        title_end = end_of_title(text, body_start)
 
-    def _best(self, text: str, needles: dict[str, float], title_end: int, body_start: int) -> int | None:
+        def worth(place: int) -> float:
+            if (place := original(place)) < title_end:
+                return _IN_PROPERTIES if place < body_start else _IN_TITLE
+            return _IN_QUOTE if text.startswith(">", text.rfind("\n", max(0, place - 300), place) + 1) else 1
+
+        offset = self._best(searched, needles, worth, title_end, body_start)
+        return None if offset is None or body_start <= original(offset) < title_end else original(offset)
+
+    def _best(
+        self, text: str, needles: dict[str, float], worth: Callable[[int], float], title_end: int, body_start: int
+    ) -> int | None:
         """`text` has a space added at each end."""
         present = {needle: weight for needle, weight in needles.items() if needle in text}
         perfect, best, best_score = sum(present.values()), None, 0.0
@@ -55,8 +66,7 @@ class Anchors:
             start = max(place - _REACH_CHARS, title_end if place >= title_end else 0)
             around = text[start : place + len(needle) + _REACH_CHARS]
             score = sum([weight for other, weight in present.items() if other in around])
-            score *= _IN_PROPERTIES if place < body_start else _IN_TITLE if place < title_end else 1
-            if score > best_score:
+            if score > best_score and (score := score * worth(place)) > best_score:
                 best, best_score = (start, place, place + len(needle) + _REACH_CHARS), score
                 if score >= perfect:
                     break
@@ -91,7 +101,7 @@ def _spaced(text: str) -> str:
     return text.encode(errors="replace").translate(_WORDS_ONLY).decode()
 
 
-def _title_end(text: str, body_start: int) -> int:
+def end_of_title(text: str, body_start: int) -> int:
     """The title is shown anyway."""
     title = _TITLE.match(text, body_start)
     return title.end() if title else body_start

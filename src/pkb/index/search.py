@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pkb.index.analyser import fold, identifiers_of
-from pkb.index.anchors import Anchors, anchor_for
+from pkb.index.anchors import Anchors, anchor_for, end_of_title
 from pkb.index.catalog import Catalog, Stored
 from pkb.index.keywords import POOL
 from pkb.index.query import ParsedQuery
@@ -95,6 +95,7 @@ class Search:
         body_start = item.details.get("body_start", 0) if item.kind == "note" else 0
         offset = anchors.best_offset(content.text, body_start)
         if offset is None:
-            opening = content.text[body_start : body_start + 200]
-            offset = body_start + len(opening) - len(opening.lstrip())
+            start = end_of_title(content.text, body_start)
+            opening = content.text[start : start + 200]
+            offset = start + len(opening) - len(opening.lstrip()) if opening.strip() else body_start
         return passage_at(content, offset)

@@ -10,7 +10,7 @@ from pkb.index.catalog import headings_of
 from pkb.index.entries import Content
 
 _SNIPPET_BYTES = 220
-_CLUTTER = re.compile(r"\]\([^()\s]*\)?|\*\*|</?\w+[^<>]{0,100}>|^#+ |[-|: ]{6,}|(?<!\[)\[(?=[^\[\]]*\]\()", re.M)
+_CLUTTER = re.compile(r"\]\([^()\s]*\)?|\*\*|</?\w+[^<>]{0,100}>|^#+ |^---|[-|: ]{6,}|(?<!\[)\[(?=[^\[\]]*\]\()", re.M)
 _SENTENCE_ENDS = (". ", "\n", "\f", "? ", "! ", "。")
 
 

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from threading import Event, Lock
 import tantivy
 from tantivy import Searcher
 
-from pkb.errors import PkbError, Unavailable
+from pkb.errors import Unavailable
 from pkb.index.analyser import Analyser
 from pkb.index.catalog import Catalog
 from pkb.index.text_documents import schema
@@ -18,6 +19,8 @@ from pkb.index.text_view import TextView
 from pkb.index.text_writing import CHANGES_AT_ONCE, add_items, last_change_in, write_changes, write_changes_in_worker
 from pkb.index.workers import WorkerFailed, Workers
 
+_CALLERS = (__name__, TextView.__module__, write_changes.__module__)
+"""The modules that touch the files. A ValueError from any other is a bug, and no reason to rebuild."""
 _MOST_OVERLAID = 2000
 _LEAST_WRITER_BYTES = 15_000_000
 _LONGEST_RUN_SECONDS = 30
@@ -135,7 +138,8 @@ def translated_failures() -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        if isinstance(error, PkbError) or type(error).__name__ not in ("ValueError", "PanicException"):
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if type(error).__name__ not in ("ValueError", "PanicException") or frame.f_globals["__name__"] not in _CALLERS:
             raise
         if any(cause in str(error) for cause in ("No space left", "Too many open files", "LockBusy")):
             raise Unavailable(f"Cannot use the text index: {error}") from error

@@ -1,0 +1,46 @@
+"""What a release has promised: its tools, commands, settings and library, and the state that it has stored."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from clients import fill
+from surface.surface import REFERENCE, RELEASED, facts, reference
+
+from pkb import KnowledgeBase
+
+
+def test_nothing_that_was_released_is_removed_or_changed():
+    assert set(json.loads(RELEASED.read_text())) - facts() == set()
+
+
+def test_additions_are_recorded():
+    assert facts() - set(json.loads(RELEASED.read_text())) == set(), "run: python tests/surface/surface.py"
+
+
+def test_the_reference_pages_are_current():
+    for name, text in reference()["pages"]().items():
+        assert (REFERENCE / name).read_text(encoding="utf-8") == text, "run: make docs"
+
+
+def test_a_state_of_format_1_opens_and_its_changes_can_be_undone(vault, home):
+    (home / "config.toml").write_text("history_days = 0")
+    (home / "state").mkdir()
+    shutil.copy(Path(__file__).with_name("state-format-1.db"), home / "state" / "state.db")
+    with closing(sqlite3.connect(home / "state" / "state.db")) as state, state:
+        assert state.execute("SELECT max(version) FROM format").fetchone() == (1,)
+        # History belongs to a folder's path, and this run's folder has another.
+        state.execute("UPDATE changes SET store = ?", [str(vault.resolve())])
+    fill(vault, {"Food/Broth.md": "# Soup\n", "Menu.md": b"See [[Broth]].\r\nBread too.\r\n"})
+
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        changes = kb.history().changes
+        assert [change.operation for change in changes] == ["delete", "move", "edit", "write"]
+        assert "+Bread too." in kb.history(change=changes[2].change).diff
+        for change in changes:
+            kb.undo(change.change)
+
+    left = {path.name: path.read_bytes() for path in vault.rglob("*")}
+    assert left == {"Menu.md": b"See [[Soup]].\r\n", "Old.md": b"caf\xe9\n"}
