@@ -64,6 +64,10 @@ def test_changes_made_while_no_server_ran_are_found_by_the_first_search(vault):
     assert hits.indexing or sorted(hit.id for hit in hits.results) == ["b.md", "c.md"]
 
 
+def take_away(folder):
+    folder.rename(folder.with_name("elsewhere"))
+
+
 def overwrite(path):
     path.write_bytes(b"\xff" * path.stat().st_size)
 
@@ -77,9 +81,9 @@ def overwrite(path):
         ("meta.json", overwrite),
         ("*.idx", os.unlink),
         ("*.term", overwrite),
-        ("text-*", shutil.rmtree),
+        ("text-*", take_away),
         ("current", overwrite),
-        ("1-*", shutil.rmtree),
+        ("1-*", take_away),
     ],
 )
 def test_a_damaged_index_is_built_again(vault, home, pattern, damage, running):
