@@ -11,7 +11,7 @@ import anyio
 import psutil
 import pytest
 from clients import PKB, call, connect, fill, pkb, wait_until
-from team_servers import postgres  # noqa: F401
+from team_servers import PASSWORD, postgres  # noqa: F401
 
 from pkb import KnowledgeBase
 
@@ -152,7 +152,7 @@ def test_replicas_compute_each_vector_once(endpoint, vault, home, tmp_path, post
     state, replicas = postgres.new_database(), []
     for name in ("one", "two"):
         shutil.copytree(home, tmp_path / name)
-        replicas.append(os.environ | {"PKB_HOME": str(tmp_path / name), "PKB_STATE": state})
+        replicas.append(os.environ | {"PKB_HOME": str(tmp_path / name), "PKB_STATE": state, "PGPASSWORD": PASSWORD})
     running = [subprocess.Popen([*PKB, "sync", "--folder", vault], env=replica) for replica in replicas]
     assert [process.wait() for process in running] == [0, 0]
     assert len([text for text in endpoint.taken() if "visit" in text]) == 100

@@ -16,7 +16,8 @@ from pkb.index.meaning.store import Embedded, Store
 from pkb.index.meaning.vectors import Array, cosines, sign_words, signs, unit, unpacked
 
 _CANDIDATES = 100
-_PASSAGES_OF_CANDIDATE = 4
+_PASSAGES_SCORED = 500
+"""They are shared among the candidates, each of which brings its nearest."""
 _ITEMS_AT_ONCE = 2000
 _SIGNS_AT_ONCE = 32_768
 """So that the intermediate results stay in the processor's cache."""
@@ -123,7 +124,7 @@ class Matrix:
         owners = np.repeat(np.arange(len(places)), items.length)
         within = np.arange(len(owners)) - np.repeat(np.cumsum(items.length) - items.length, items.length)
         passages = items.first[owners] + within
-        chosen = np.lexsort((distances[passages], owners))[within < _PASSAGES_OF_CANDIDATE]
+        chosen = np.lexsort((distances[passages], owners))[within <= _PASSAGES_SCORED // len(places)]
         owners, passages = owners[chosen], passages[chosen]
 
         stored = self._store.by_row(self._rows.rows[passages, 0].tolist(), len(query))
