@@ -88,7 +88,8 @@ def overwrite(path):
 )
 def test_a_damaged_index_is_built_again(vault, home, pattern, damage, running):
     def break_it():
-        assert (victims := [path for path in (home / "index").rglob(pattern) if not path.name.endswith("-shm")])
+        victims = [path for path in (home / "index").rglob(pattern) if not path.name.endswith("-shm")]
+        assert victims
         for path in victims:
             damage(path)
 

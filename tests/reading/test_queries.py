@@ -13,12 +13,13 @@ from pkb import InvalidInput, KnowledgeBase
 pytestmark = pytest.mark.anyio
 
 LIBRARY = {
-    "Home/Boiler.md": "---\ntags: [house/heating]\ndate: 2026-03-02\ncost: 95\nby: '[[Tomas]]'\nstatus: In progress\n---\n"
-    "The annual boiler service is in April.\n- [ ] Clear the cupboard\n",
+    "Home/Boiler.md": "---\ntags: [house/heating]\ndate: 2026-03-02\ncost: 95\nby: '[[Tomas]]'\n"
+    "status: In progress\n---\nThe annual boiler service is in April.\n- [ ] Clear the cupboard\n",
     "Home/Roof.md": "---\nTags: house, Urgent\ndate: 2026-03-01\ncost: 8400\ndue: 2026-05-10\nstatus: done\n---\n"
     "The roof leaks. Service the gutters before the annual meeting.\n- [x] Get a quote\n",
     "Homework/Maths.md": "---\ndate: 2025-01-05\n---\nRunning totals and a draft proof. #school `#code`\n",
-    "Archive/Home/Old.md": "---\ndate: 2020-01-05\n---\nDrafts of the lease, see https://example.com/doc#frag foo:bar\n",
+    "Archive/Home/Old.md": "---\ndate: 2020-01-05\n---\n"
+    "Drafts of the lease, see https://example.com/doc#frag foo:bar\n",
 }
 BOILER, ROOF, MATHS, OLD = LIBRARY
 

@@ -27,7 +27,7 @@ _WORDS_ONLY = bytes(
 
 def anchor_for(spelled: str, stem: str) -> str:
     """What every form of a word begins with."""
-    shared = commonprefix([spelled, stem])
+    shared = commonprefix([spelled, stem])  # noqa: RUF071 - these are words, not paths
     return shared if len(shared) >= min(3, len(stem)) else stem
 
 

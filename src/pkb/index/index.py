@@ -126,7 +126,8 @@ class Index:
 
     def near_names(self, name: str) -> list[str]:
         key = name_key(name)
-        sql = "SELECT DISTINCT name FROM files WHERE length(name) BETWEEN ? AND ? AND (name >= ? AND name < ? OR instr(name, ?))"
+        alike = "length(name) BETWEEN ? AND ? AND (name >= ? AND name < ? OR instr(name, ?))"
+        sql = f"SELECT DISTINCT name FROM files WHERE {alike}"
         bounds = [len(key) // 2, 2 * len(key) + 8, key[:2], key[:2] + "\U0010ffff", key[-4:]]
         near = get_close_matches(key[:200], [known for (known,) in self.catalog.run(sql, bounds)][:5000], 3)
         sql = "SELECT source, files.path FROM json_each(?) JOIN files ON name = value ORDER BY key LIMIT 5"

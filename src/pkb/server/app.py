@@ -12,8 +12,8 @@ from pkb import __version__
 from pkb.errors import ConfigError
 from pkb.operations import Operation
 from pkb.server.asking import request_state_security
-from pkb.server.code_tools import add_code_mode
 from pkb.server.browser_tools import add_browser
+from pkb.server.code_tools import add_code_mode
 from pkb.server.prompts import add_prompts
 from pkb.server.resources import add_resources
 from pkb.server.service import Service
