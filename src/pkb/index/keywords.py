@@ -125,6 +125,8 @@ class Keywords:
         if (meant := spelling.corrected(self._view, spelled)) and (word := self._word(meant, _GUESS)).stems:
             self.corrections[spelled] = meant
             return [word]
+        if self._view.languages == ["en"] and not self._is_unlike_english:
+            return []  # English writes a compound as two words, unless it means something else.
         splits = ([self._word(half, _GUESS) for half in halves] for halves in spelling.halves(spelled))
         return next((words for words in splits if all(word.stems for word in words)), [])
 
