@@ -9,18 +9,17 @@ import os
 import random
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from pathlib import Path
-from typing import NamedTuple
+
+from peers import PKB, report, run_measured
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-SYNC = [sys.executable, "-m", "pkb", "sync", "--no-vectors"]
+SYNC = [*PKB, "sync", "--no-vectors"]
 # The libraries that pkb uses, and nothing else. They have no reader for HTML, so the standard one stands in.
 BARE_EXTRACTION = """
 import contextlib, html.parser, pathlib, sys, anydoc, pypdfium2
@@ -36,37 +35,8 @@ for path in pathlib.Path(sys.argv[1]).iterdir():
 REPLACED_HEADERS = re.compile(rb"(?im)^(?:message-id|in-reply-to|references|date):.*\n(?:[ \t].*\n)*")
 
 
-class Run(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    peak_mb: float
-    output: str
-
-    def __str__(self):
-        return f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} s of CPU)"
-
-
 def run(command, **environment):
-    """The memory is that of the process and its workers together, sampled from /proc."""
-    before, start, peak = os.times(), time.perf_counter(), 0
-    with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True) as process:
-        while process.poll() is None:
-            peak = max(peak, resident_bytes(process.pid))
-            time.sleep(0.1)
-        output = process.stdout.read().strip()
-    assert process.returncode == 0, output
-    return Run(time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), peak / 2**20, output)
-
-
-def resident_bytes(pid):
-    try:
-        own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-        children = [
-            child for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
-        ]
-    except OSError:
-        return 0
-    return own + sum(map(resident_bytes, children))
+    return run_measured(command, os.environ | environment)
 
 
 def sync(folder, **environment):
@@ -83,7 +53,8 @@ def documents(options, scratch):
     bare = run([sys.executable, "-c", BARE_EXTRACTION, folder])
     indexed = sync(folder, PATH="")  # Without Tesseract: bare extraction does no OCR either.
     print(f"{indexed.output}\nbare extraction: {bare}; pkb: {indexed}")
-    print(f"documents against bare extraction: {indexed.seconds / bare.seconds:.2f}x (target: at most 1.5)")
+    ratio = indexed.seconds / bare.seconds
+    report("Documents against bare extraction", f"{ratio:.2f}x", "at most 1.5x", ratio <= 1.5)
 
 
 def generated_mail(data, count):
@@ -118,8 +89,9 @@ def mail(options, scratch):
     tenth = sync(maildir(scratch / "tenth", generated_mail(options.data, count // 10)))
     whole = sync(folder := maildir(scratch / "whole", generated_mail(options.data, count)))
     print(f"{whole.output}\nfrom a Maildir: {whole}, {count / whole.seconds:,.0f} a second; a tenth of them: {tenth}")
-    print(f"time for each message against a tenth: {whole.seconds / tenth.seconds / 10:.2f}x (target: about 1 or less)")
-    print(f"peak memory: {whole.peak_mb:,.0f} MB (target: under 1,024)")
+    growth = whole.seconds / tenth.seconds / 10
+    report("Time for each message, against a tenth", f"{growth:.2f}x", "at most 1x", growth <= 1)
+    report("Peak memory", f"{whole.peak_mb:,.0f} MB", "under 1,024", whole.peak_mb < 1024)
     print(f"again, with nothing new: {sync(folder)}")
     (scratch / "mbox").mkdir()
     with (scratch / "mbox/Inbox").open("wb") as file:
@@ -131,7 +103,8 @@ def mail(options, scratch):
     (config := scratch / "notmuch-config").write_text(f"[database]\npath={folder}\n")
     notmuch = run(["notmuch", "new", "--quiet"], NOTMUCH_CONFIG=str(config))
     print(f"notmuch new: {notmuch}, {count / notmuch.seconds:,.0f} a second")
-    return print(f"faster than notmuch by: {notmuch.seconds / whole.seconds:.2f}x (target: at least 1.5)")
+    lead = notmuch.seconds / whole.seconds
+    return report("Faster than notmuch by", f"{lead:.2f}x", "at least 1.5x", lead >= 1.5)
 
 
 def refresh(options, scratch):
@@ -153,7 +126,7 @@ def refresh(options, scratch):
                 again = run(SYNC, **environment)
                 downloads = len(re.findall(rb"BODY\.PEEK|GET /", proxy.sent))
                 print(f"{name}: {first.output}\nfirst sync: {first}; with nothing new: {again}")
-                print(f"requests for content in that refresh: {downloads} (target: 0)")
+                report("Requests for content in that refresh", downloads, 0, not downloads)
 
 
 def main():

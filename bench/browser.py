@@ -13,6 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from peers import report
 from playwright.sync_api import Page
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -57,7 +58,7 @@ def typing(page: Page, notes: list[Path]) -> None:
         page.locator("#query").press_sequentially(query, delay=KEYSTROKE_MS)
         page.wait_for_function("(query) => painted.has(query)", arg=query)
         delays.append(page.evaluate("(query) => painted.get(query)", query))
-    print(f"Last keystroke to painted results: {spread(delays)} (target: 100 ms)")
+    report("Last keystroke to painted results", spread(delays), "median 100 ms", statistics.median(delays) <= 100)
 
 
 def scrolling(page: Page, folder: Path, entries: int) -> None:
@@ -72,7 +73,8 @@ def scrolling(page: Page, folder: Path, entries: int) -> None:
         row.click()
     frames, rows = page.evaluate(SCROLL, max(entries - 30, 1)).values()
     late = sum(frame > 1.5 * FRAME_MS for frame in frames)
-    print(f"Frames while scrolling {rows:,} rows of {folder}: {spread(frames)} (target: {FRAME_MS:.0f} ms)")
+    smooth = round(statistics.median(frames)) <= round(FRAME_MS)
+    report(f"Frames while scrolling {rows:,} rows of {folder}", spread(frames), f"median {FRAME_MS:.0f} ms", smooth)
     print(f"Late frames: {late} of {len(frames):,}")
 
 

@@ -18,6 +18,7 @@ import anyio
 import tomlkit
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
+from peers import report
 
 ROOT = Path(__file__).parents[1]
 UPSTREAM = {"command": sys.executable, "args": [str(ROOT / "tests" / "code" / "upstream_server.py")]}
@@ -83,11 +84,6 @@ async def own_figures(server, vault, count):
         report(f"retagging {count:,} notes", figure, "under 5 s for 1,000", seconds < 5 * count / 1000)
 
 
-def report(name, figure, target, met):
-    verdict = {True: "met", False: "MISSED", None: "not compared"}[met]
-    print(f"{name:<24} {figure:<52} target: {target:<20} {verdict}", flush=True)
-
-
 async def main(options, folder):
     vault = folder / "vault"
     vault.mkdir()
@@ -113,8 +109,9 @@ async def main(options, folder):
         theirs = await shared_figures(bare, toolplane, options)
     targets = {"start-up": 2, "a trivial script": 1, f"{options.calls:,} upstream calls": 1}
     for (name, factor), own, peer in zip(targets.items(), ours, theirs, strict=True):
-        figure = f"{own * 1000:,.1f} ms" + (f", toolplane {peer * 1000:,.1f} ms: {peer / own:.1f}x" if peer else "")
-        report(name, figure, "2x faster" if factor == 2 else "no slower", peer and peer / own >= factor)
+        comparison = f"toolplane {peer * 1000:,.1f} ms: {peer / own:.1f}x" if peer else "not compared"
+        target = "2x faster" if factor == 2 else "no slower"
+        report(name, f"{own * 1000:,.1f} ms, {comparison}", target, not peer or peer / own >= factor)
 
 
 if __name__ == "__main__":

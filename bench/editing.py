@@ -2,11 +2,12 @@
 
 import argparse
 import os
-import shutil
 import statistics
 import tempfile
 import time
 from pathlib import Path
+
+from peers import copy, report
 
 import pkb
 
@@ -23,17 +24,11 @@ def write_and_find(kb, number):
     assert kb.search(word).results[0].id == id
 
 
-def copy(files, origin, vault):
-    for file in files:
-        (target := vault / file.relative_to(origin)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, target)
-
-
 def measure(files, origin, backlinks):
     """The median time of a write and its search, and the times of a move and its undo."""
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(PKB_HOME=f"{scratch}/home", PKB_SEMANTIC="false")
-        copy(files, origin, vault := Path(scratch, "vault"))
+        vault = copy(files, origin, Path(scratch, "vault"))
         (vault / "Bench hub.md").write_text("# Hub\n")
         notes = sorted(vault.glob("*/**/*.md"))
         for note in notes[:: max(1, len(notes) // backlinks)][:backlinks]:
@@ -54,10 +49,10 @@ def main():
     files = sorted(path for path in options.vault.rglob("*") if path.is_file())[: options.files]
     write_in_tenth, *_ = measure(files[::10], options.vault, backlinks=1)
     write, move, undo, backlinks = measure(files, options.vault, backlinks=1000)
-    print(f"write and search, {len(files):,} files: {write * 1000:.1f} ms (target: under 60)")
-    print(f"against a tenth of them: {write / write_in_tenth:.2f}x (target: at most 1.5)")
-    print(f"move with {backlinks:,} backlinks: {move:.2f} s (target: under 3)")
-    print(f"its undo: {undo:.2f} s (target: under 3)")
+    report(f"Write and search, {len(files):,} files", f"{write * 1000:.1f} ms", "under 60", write < 0.06)
+    report("Against a tenth", f"{write / write_in_tenth:.2f}x", "at most 1.5x", write <= 1.5 * write_in_tenth)
+    report(f"Move with {backlinks:,} backlinks", f"{move:.2f} s", "under 3", move < 3)
+    report("Its undo", f"{undo:.2f} s", "under 3", undo < 3)
 
 
 if __name__ == "__main__":

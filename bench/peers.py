@@ -5,9 +5,11 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 from mcp import StdioServerParameters
@@ -49,17 +51,38 @@ class Qmd:
         return (await client.call_tool("query", arguments)).structured_content or {"results": []}
 
 
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+    """Of all its processes together."""
+    output: str
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} s of CPU)"
+
+
 def run_measured(command, environment):
-    """Seconds, and the peak of the summed memory of all its processes in MB."""
-    started, peak = time.perf_counter(), 0
-    with subprocess.Popen(list(map(str, command)), env=environment, stdout=subprocess.DEVNULL) as process:
+    before, started, peak = os.times(), time.perf_counter(), 0
+    with (
+        tempfile.TemporaryFile("w+") as output,
+        subprocess.Popen(list(map(str, command)), env=environment, stdout=output) as process,
+    ):
         watched = psutil.Process(process.pid)
         while process.returncode is None:
             peak = max(peak, megabytes(watched))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.25)
-    assert process.returncode == 0, command
-    return time.perf_counter() - started, peak
+        assert process.returncode == 0, command
+        output.seek(0)
+        return Run(time.perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4]), peak, output.read().strip())
+
+
+def copy(files, origin, vault):
+    for file in files:
+        (target := vault / file.relative_to(origin)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target)
+    return vault
 
 
 def megabytes(process):

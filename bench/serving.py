@@ -4,7 +4,6 @@ import argparse
 import json
 import random
 import re
-import shutil
 import statistics
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from pathlib import Path
 import anyio
 import psutil
 from mcp import Client, StdioServerParameters
-from peers import PKB, Pkb, Qmd, megabytes, milliseconds, report
+from peers import PKB, Pkb, Qmd, copy, megabytes, milliseconds, report
 
 BARE_SERVER = """
 from mcp.server.mcpserver import MCPServer
@@ -36,13 +35,6 @@ def title_queries(files, count):
         if title and len(words := re.findall(r"\b[A-Za-z]{3,}\b", title[1])) >= 4:
             queries.append(" ".join(words[:4]))
     return queries[:count]
-
-
-def copy(files, origin, vault):
-    for file in files:
-        (target := vault / file.relative_to(origin)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, target)
-    return vault
 
 
 async def start_seconds(servers, rounds=9):
@@ -92,12 +84,12 @@ async def main(origin, scratch):
     pkb, small, qmd = Pkb(vault, scratch / "pkb"), Pkb(tenth, scratch / "small"), Qmd(vault, scratch / "qmd")
     await anyio.sleep(2)  # A file as fresh as the clock's tick is read twice.
 
-    (theirs, _), (ours, peak), (of_tenth, _) = qmd.index(), pkb.index(), small.index()
+    theirs, (ours, _, peak, _), of_tenth = qmd.index().seconds, pkb.index(), small.index().seconds
     print(f"{len(files):,} notes, {psutil.cpu_count()} cores")
     report("First index", f"{ours:.1f} s, qmd {theirs:.1f} s: {theirs / ours:.1f}x", "3x", theirs >= 3 * ours)
     report("Its peak memory", f"{peak:.0f} MB", "under 1,024", peak < 1024)
     report("Against a tenth", f"{ours / of_tenth:.1f}x", "at most 12x", ours <= 12 * of_tenth)
-    again = statistics.median(pkb.index()[0] for _ in range(3))
+    again = statistics.median(pkb.index().seconds for _ in range(3))
     report(
         "Sync with nothing changed",
         f"{again:.2f} s: {again / theirs:.1%} of qmd's index",

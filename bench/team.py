@@ -26,6 +26,7 @@ from typing import NamedTuple
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 import servers
+from peers import PKB, report
 from replicas import TOKENS, Replica, bearer, nginx, tool_call
 from team_servers import postgres_server
 
@@ -111,7 +112,7 @@ def load(front, notes, clients, mix, meanwhile):
     return [each for calls in running for each in calls], time.perf_counter() - started
 
 
-def report(label, calls, seconds):
+def print_load(label, calls, seconds):
     done = [each for each in calls if each.outcome == "done"]
     p95 = {
         tool: statistics.quantiles(times, n=20)[-1] * 1000
@@ -132,8 +133,9 @@ def compare_search(replica, on_folder):
                 assert made.outcome == "done"
                 taken.append(made.seconds * 1000)
     ours, theirs = map(statistics.median, times)
-    print(f"Median search: {ours:.1f} ms on a replica, {theirs:.1f} ms on a folder: {ours / theirs:.2f}x (target 1.5x)")
-    return ours <= 1.5 * theirs
+    figure = f"{ours:.1f} ms on a replica, {theirs:.1f} ms on a folder: {ours / theirs:.2f}x"
+    report("Median search", figure, "at most 1.5x", is_fast := ours <= 1.5 * theirs)
+    return is_fast
 
 
 def every(replica, tool, field, **arguments):
@@ -164,7 +166,7 @@ def audit(replicas, calls):
     }
     print(f"Writes of all runs: {dict(Counter(each.outcome for each in writes))}")
     for name, count in faults.items():
-        print(f"  {name}: {count} (target 0)")
+        report(f"  {name}", count, 0, not count)
     return not any(faults.values())
 
 
@@ -181,7 +183,7 @@ def main():
         notes = make_notes(work / "notes", options.notes)
         postgres = enter(postgres_server(fsync=True))
         url = postgres.new_database()
-        subprocess.run([sys.executable, "-m", "pkb", "copy", work / "notes", url], check=True)
+        subprocess.run([*PKB, "copy", work / "notes", url], check=True)
         settings = {"tokens": TOKENS, "requests_per_minute": 0, "log_format": "json"}
         one, two = (Replica(work / name, settings | {"sources": {"notes": {"url": url}}}) for name in ("one", "two"))
         started = time.perf_counter()
@@ -194,7 +196,7 @@ def main():
 
         def run(label, mix, meanwhile=lambda: time.sleep(options.seconds)):
             calls, seconds = load(front, notes, options.clients, mix, meanwhile)
-            report(label, calls, seconds)
+            print_load(label, calls, seconds)
             all_calls.extend(calls)
 
         def faults():
