@@ -1,8 +1,10 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import servers
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +37,26 @@ def data():
     if not os.environ.get("PKB_TEST_DATA"):
         pytest.skip("PKB_TEST_DATA does not name a folder of real files")
     return Path(os.environ["PKB_TEST_DATA"])
+
+
+@pytest.fixture
+def enter():
+    """Enter a context manager until the test ends."""
+    with ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture(scope="session")
+def dovecot():
+    with servers.dovecot() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def rclone(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("webdav")
+    with servers.rclone_webdav(folder) as port:
+        yield folder, port
 
 
 @pytest.fixture(params=["auto", "legacy"], ids=["2026-07-28", "handshake"])

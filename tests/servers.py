@@ -207,7 +207,7 @@ def scripted_http(answer):
             self.end_headers()
             self.wfile.write(body)
 
-        do_HEAD = do_POST = do_PROPFIND = do_GET
+        do_DELETE = do_HEAD = do_POST = do_PROPFIND = do_PUT = do_GET
 
         def log_message(self, *arguments):
             pass

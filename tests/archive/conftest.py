@@ -75,16 +75,3 @@ def password_and_short_pauses(monkeypatch):
     monkeypatch.setenv(servers.PASSWORD_VARIABLE, servers.PASSWORD)
     monkeypatch.setattr(remote, "RETRY_PAUSES", (0, 0.01))
     monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0.05)
-
-
-@pytest.fixture(scope="package")
-def dovecot():
-    with servers.dovecot() as server:
-        yield server
-
-
-@pytest.fixture(scope="package")
-def rclone(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("webdav")
-    with servers.rclone_webdav(folder) as port:
-        yield folder, port

@@ -1,4 +1,4 @@
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 import servers
@@ -14,32 +14,12 @@ def password_and_short_pauses(monkeypatch):
     monkeypatch.setattr(remote, "RETRY_PAUSES", (0, 0.01, 0.02))
 
 
-@pytest.fixture(scope="package")
-def dovecot():
-    with servers.dovecot() as server:
-        yield server
-
-
-@pytest.fixture(scope="package")
-def rclone(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("webdav")
-    with servers.rclone_webdav(folder) as port:
-        yield folder, port
-
-
 @pytest.fixture
 def share(rclone, tmp_path):
     """An empty folder on the WebDAV server, and the server's port."""
     folder, port = rclone
     (folder / tmp_path.name).mkdir()
     return folder / tmp_path.name, port
-
-
-@pytest.fixture
-def enter():
-    """Enter a context manager until the test ends."""
-    with ExitStack() as stack:
-        yield stack.enter_context
 
 
 @pytest.fixture

@@ -1,9 +1,7 @@
 """What the S3 store promises beyond the contract. Every client here has a loopback endpoint and keys."""
 
 import hashlib
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import servers
@@ -11,6 +9,8 @@ import servers
 from pkb.errors import ConfigError, Conflict, Forbidden, InvalidInput, Unavailable
 from pkb.sources.base import content_version
 from pkb.sources.s3 import S3
+
+SOME_DATE = "Mon, 02 Mar 2026 10:00:00 GMT"
 
 
 @pytest.fixture
@@ -44,42 +44,41 @@ def careless_service(obeys):
     """An S3 service that heeds only the condition `obeys`. Gives its address and its objects."""
     objects = {"/team/a.md": b"theirs"}
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_PUT(self):
-            data = self.rfile.read(int(self.headers["Content-Length"]))
-            condition = self.headers.get(obeys)
-            if condition and self.path in objects and condition != self._etag():
-                return self._answer(412)
-            objects[self.path] = data
-            return self._answer(200)
+    def headers(path):
+        return {"ETag": f'"{content_version(objects.get(path, b""))}"', "Last-Modified": SOME_DATE}
 
-        def do_GET(self):
-            self._answer(200, objects[self.path])
+    def answer(request):
+        path, condition = request.path, request.headers.get(obeys)
+        if request.command == "GET":
+            return 200, headers(path), objects[path]
+        if request.command == "DELETE":
+            del objects[path]
+            return 204, {}, b""
+        if condition and path in objects and condition != headers(path)["ETag"]:
+            return 412, {}, b""
+        objects[path] = request.body
+        return 200, headers(path), b""
 
-        def do_DELETE(self):
-            del objects[self.path]
-            self._answer(204)
+    with servers.scripted_http(answer) as endpoint:
+        yield endpoint, objects
 
-        def _etag(self):
-            return f'"{hashlib.sha256(objects.get(self.path, b"")).hexdigest()}"'
 
-        def _answer(self, status, body=b""):
-            self.send_response(status)
-            self.send_header("ETag", self._etag())
-            self.send_header("Last-Modified", self.date_time_string())
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+def refusal(status, code):
+    return status, {}, f"<Error><Code>{code}</Code></Error>".encode()
 
-        def log_message(self, *arguments):
-            pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", objects
-        finally:
-            server.shutdown()
+def test_a_request_that_aws_gave_up_waiting_for_is_repeated(connect):
+    answers = iter([refusal(400, "RequestTimeout"), (200, {"ETag": '"1"', "Last-Modified": SOME_DATE}, b"text")])
+    with servers.scripted_http(lambda request: next(answers)) as endpoint:
+        assert connect(S3, "s3://team", endpoint=endpoint, user="pkb").read("a.md") == b"text"
+
+
+def test_a_wrong_clock_is_not_blamed_on_the_key(connect):
+    with (
+        servers.scripted_http(lambda request: refusal(403, "RequestTimeTooSkewed")) as endpoint,
+        pytest.raises(Unavailable, match="clock"),
+    ):
+        connect(S3, "s3://team", endpoint=endpoint, user="pkb").read("a.md")
 
 
 @pytest.mark.parametrize("obeys", ["nothing", "If-Match", "If-None-Match"])

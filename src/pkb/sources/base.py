@@ -7,7 +7,7 @@ from threading import Event
 from typing import Any, NamedTuple
 
 from pkb.config import SourceSettings
-from pkb.errors import NotFound, Unavailable
+from pkb.errors import Conflict, NotFound, Unavailable
 from pkb.sources.guards import Guards
 from pkb.sources.versions import content_version as content_version
 from pkb.state.database import Database
@@ -39,6 +39,10 @@ class Interrupted(Unavailable):
     def __init__(self, message: str, wait: float = 0) -> None:
         super().__init__(message)
         self.wait = wait
+
+
+def stale(path: str) -> Conflict:
+    return Conflict(f"{path!r} was changed or deleted by someone else. Read it again.")
 
 
 class Source(ABC):
@@ -104,6 +108,9 @@ class Source(ABC):
 
     def close(self) -> None:  # noqa: B027 - most sources hold nothing
         pass
+
+    def _gone(self, path: str) -> NotFound:
+        return NotFound(f"{path!r} is not in the source {self.name}. It may have been moved or deleted.")
 
 
 class NoteStore(Source):

@@ -14,7 +14,6 @@ from urllib.parse import quote
 from imapclient import IMAPClient, imap_utf7
 
 from pkb.config import SourceSettings
-from pkb.errors import NotFound
 from pkb.sources.base import File, Skipped, Source
 from pkb.sources.imap_connection import Connection, Refused
 from pkb.sources.remote import Account, is_within
@@ -99,9 +98,6 @@ class Imap(Source):
         if match := _MESSAGE_PATH.fullmatch(path):
             return match[1], int(match[2]), int(match[3])
         raise self._gone(path)
-
-    def _gone(self, path: str) -> NotFound:
-        return NotFound(f"{path!r} is not on {self._account.server}. It may have been moved or deleted.")
 
     def _list_folders(self, client: IMAPClient) -> list[str]:
         folders, junk = {}, []

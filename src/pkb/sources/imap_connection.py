@@ -12,6 +12,7 @@ from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginEr
 
 from pkb.errors import PkbError, Unavailable
 from pkb.sources import remote
+from pkb.sources.base import Interrupted
 
 # Response codes (RFC 5530) of a login that failed through no fault of the password.
 _TRY_LATER = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]")
@@ -108,7 +109,7 @@ class Connection:
         except LoginError as error:
             # The server's own words are left out, as they may quote what it was sent.
             if isinstance(error.__context__, IMAPClientAbortError) or _TRY_LATER.search(str(error)):
-                raise remote.Interrupted(f"{account.server} takes no login right now. Try later.") from None
+                raise Interrupted(f"{account.server} takes no login right now. Try later.") from None
             raise account.login_refused() from None
 
     def _disconnect(self) -> None:

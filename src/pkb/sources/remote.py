@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from pkb import secrets
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Unavailable
-from pkb.sources.base import Interrupted as Interrupted
+from pkb.sources.base import Interrupted
 
 TIMEOUT_SECONDS = 25.0
 RETRY_PAUSES = (0.2, 1.0, 3.0)

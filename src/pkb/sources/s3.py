@@ -14,7 +14,7 @@ from urllib.parse import quote
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Conflict, Forbidden, InvalidInput, NotFound, Unavailable
 from pkb.sources import remote
-from pkb.sources.base import File, NoteStore, Skipped, content_version
+from pkb.sources.base import File, NoteStore, Skipped, content_version, stale
 from pkb.sources.guards import fold_path
 
 if TYPE_CHECKING:
@@ -150,7 +150,7 @@ class S3(NoteStore):
         except (Conflict, NotFound):
             # If it is gone, an attempt whose answer was lost may have deleted it.
             if self.stat(path):
-                raise _stale(path) from None
+                raise stale(path) from None
 
     def close(self) -> None:
         self._account.closed.set()
@@ -159,7 +159,7 @@ class S3(NoteStore):
         self.guards.check_readable(path)
         if self._fits(path) and (result := self._bucket.get(path)):
             return result
-        raise NotFound(f"{path!r} is not in the source {self.name}. It may have been moved or deleted.")
+        raise self._gone(path)
 
     def _matching(self, path: str, expected: str) -> tuple[str, dict[str, str]]:
         """The ETag and the headers of the object, which must have the content `expected`."""
@@ -167,7 +167,7 @@ class S3(NoteStore):
             etag, headers = result.meta["e_tag"], dict(result.attributes)
             if etag and content_version(b"".join(self._bucket.body(path, result))) == expected:
                 return etag, headers
-        raise _stale(path)
+        raise stale(path)
 
     def _check_no_folder_clash(self, path: str) -> None:
         """S3 lets one name be both a file and a folder, but no disk could hold a copy of that."""
@@ -206,7 +206,3 @@ class S3(NoteStore):
     def _fits(self, path: str) -> bool:
         key = f"{self._account.folder}/{path}"
         return not _NOT_IN_KEYS.search(key) and len(key.lstrip("/").encode()) <= _MAX_KEY_BYTES
-
-
-def _stale(path: str) -> Conflict:
-    return Conflict(f"{path!r} was changed or deleted by someone else. Read it again.")

@@ -14,7 +14,7 @@ from obstore.store import S3Store
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Conflict, Forbidden, NotFound, PkbError, Unavailable
 from pkb.sources import remote
-from pkb.sources.base import File
+from pkb.sources.base import File, Interrupted
 
 if TYPE_CHECKING:
     from obstore import GetResult, ObjectMeta
@@ -139,7 +139,7 @@ class Bucket:
             raise Conflict(f"{path!r} was created or changed by someone else. Read it again.") from None
         except (BaseError, OSError, ValueError) as error:
             failure = self._failure(error, path, writing)
-            self.faltered |= isinstance(failure, remote.Interrupted)
+            self.faltered |= isinstance(failure, Interrupted)
             raise failure from None
 
     def _failure(self, error: Exception, path: str, writing: bool) -> PkbError:
@@ -152,6 +152,8 @@ class Bucket:
             return account.mend("url", f"There is no bucket {account.server}")
         if code == "AuthorizationHeaderMalformed" or "redirect without LOCATION" in text:
             return account.mend("region", f"The bucket {account.server} is in another region")
+        if code == "RequestTimeTooSkewed":
+            return Unavailable(f"{answer}. Set this machine's clock right.")
         if status in (401, 403) or code in _REFUSED_LOGIN:
             self._kept = None  # The secret may have been replaced.
             if code in _REFUSED_LOGIN or not (path or writing):
@@ -161,15 +163,16 @@ class Bucket:
             return NotFound(f"{path!r} is not in the bucket {account.server}.")
         if status == 501 and writing:
             return Forbidden(f"{answer}: it has no conditional writes, so pkb only reads from it.")
-        if status in (408, 409, 429) or status >= 500:
-            return remote.Interrupted(f"{answer}. Try later.")
+        # AWS reports a stalled connection with the status 400.
+        if status in (408, 409, 429) or status >= 500 or code == "RequestTimeout":
+            return Interrupted(f"{answer}. Try later.")
         if status:
             return Unavailable(f"{answer}. Check the service and {account.setting('endpoint')}.")
         if "InvalidCertificate" in text:
             return account.mend("ca_file", f"The certificate of {self.endpoint or 'S3'} is not trusted")
         if "empty path segment" in text or "illegal character" in text:
             return Unavailable(f"The bucket holds a key that is no path: {_first_line(error)}. Rename that object.")
-        return remote.Interrupted(
+        return Interrupted(
             f"Cannot reach the bucket {account.server}: {_first_line(error).rpartition(' - ')[2]}. "
             f"Check the network and {account.setting('endpoint')}."
         )

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from pkb import secrets
 from pkb.config import SourceSettings
-from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, Unavailable
-from pkb.sources.base import File, NoteStore, content_version
+from pkb.errors import ConfigError, Conflict, InvalidInput, Unavailable
+from pkb.sources.base import File, NoteStore, content_version, stale
 from pkb.sources.guards import fold_path
 from pkb.state.database import Database, Row
 from pkb.state.opening import Migrated, database_at
@@ -78,7 +78,7 @@ class SqlStore(NoteStore):
     def chunks(self, path: str) -> Iterator[bytes]:
         data = self.read_many([path]).get(path)
         if data is None:
-            raise self._missing(path)
+            raise self._gone(path)
         yield data
 
     def read_many(self, paths: Sequence[str]) -> dict[str, bytes]:
@@ -125,14 +125,14 @@ class SqlStore(NoteStore):
                 " WHERE path = ? AND version = ? RETURNING path",
                 [*content, time.time(), path, expected],
             ):
-                raise _stale(path)
+                raise stale(path)
 
     def delete(self, path: str, expected: str) -> None:
         with self._changing(path):
             if not self.database.run(
                 "DELETE FROM files WHERE path = ? AND version = ? RETURNING path", [path, expected]
             ):
-                raise _stale(path)
+                raise stale(path)
 
     def rename(self, path: str, to: str) -> None:
         with self._changing(path, to):
@@ -140,7 +140,7 @@ class SqlStore(NoteStore):
             if not self.database.run(
                 "UPDATE files SET path = ?, folded = ? WHERE path = ? RETURNING path", [to, fold_path(to), path]
             ):
-                raise self._missing(path)
+                raise self._gone(path)
 
     def transaction(self) -> AbstractContextManager[object]:
         return self.database.transaction()
@@ -208,9 +208,6 @@ class SqlStore(NoteStore):
         found: str | None = rows[0][0]
         return found
 
-    def _missing(self, path: str) -> NotFound:
-        return NotFound(f"{path!r} is not in the source {self.name}. It may have been moved or deleted.")
-
 
 class _Follower:
     """A place in the log. The entry's nonce tells it from another that got the same number after a restore.
@@ -277,7 +274,3 @@ def _storable(path: str) -> bool:
         return len(path.encode()) <= _MAX_PATH_BYTES
     except UnicodeEncodeError:
         return False
-
-
-def _stale(path: str) -> Conflict:
-    return Conflict(f"{path!r} was changed or deleted by someone else. Read it again.")

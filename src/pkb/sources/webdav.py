@@ -14,7 +14,7 @@ import httpx2
 from pkb.config import SourceSettings
 from pkb.errors import Forbidden, NotFound, Unavailable
 from pkb.sources import multistatus, remote
-from pkb.sources.base import File, Skipped, Source
+from pkb.sources.base import File, Interrupted, Skipped, Source
 
 _MAX_REDIRECTS = 5
 _MAX_DEPTH = 64
@@ -188,7 +188,7 @@ class WebDav(Source):
         if status in (408, 423, 429, 502, 503, 504):
             after = response.headers.get("Retry-After", "")
             wait = float(after) if after.isdecimal() else multistatus.timestamp(after) - time.time()
-            raise remote.Interrupted(f"{answer}. Try later.", wait)
+            raise Interrupted(f"{answer}. Try later.", wait)
         raise Unavailable(f"{answer}. Check the server.")
 
     def _connected(self) -> httpx2.Client:
