@@ -22,12 +22,12 @@ class Table(BaseModel):
 
 
 class SourceSettings(Table):
-    url: str
+    url: str = Field(description="A folder, or an imap(s), http(s) (WebDAV), s3, postgresql or sqlite address.")
     exclude: list[str] = Field(default=[], description="Gitignore patterns that are never read or written.")
     protect: list[str] = Field(default=[], description="Gitignore patterns that are readable, but never written.")
     junk: bool = Field(default=False, description="Index mail in Junk and Trash folders too.")
     poll: bool = Field(default=False, description="Look for changes on a timer, where file events do not arrive.")
-    refresh_seconds: float = Field(default=300, gt=0, description="Pause between two looks at a remote source.")
+    refresh_seconds: float = Field(default=300, gt=0, description="Pause between looks at a remote source; 30 for S3.")
     user: str | None = Field(default=None, description="Login name or S3 access key id.")
     password: str | None = Field(default=None, description="Password or S3 secret key, as a secret.")
     token: str | None = Field(default=None, description="XOAUTH2 or bearer token, as a secret.")
@@ -115,14 +115,14 @@ class Config(Table):
     requests_per_minute: int = Field(default=6_000, ge=0, description="For each remote principal; 0 is no limit.")
     log_format: Literal["text", "json"] = Field(default="text", description="Form of the log on stderr.")
     website: str | None = Field(default=None, description="Address that clients show for this server.")
-    sources: dict[str, SourceSettings] = {}
-    limits: Limits = Field(default_factory=Limits)
-    summarizer: Endpoint | None = None
-    embeddings: Embeddings = Field(default_factory=Embeddings)
-    code: Code = Field(default_factory=Code)
-    upstream: dict[str, Upstream] = {}
-    tokens: dict[str, NamedToken] = {}
-    oauth: OAuth | None = None
+    sources: dict[str, SourceSettings] = Field(default={}, description="Notes are written in the first.")
+    limits: Limits = Field(default_factory=Limits, description="Sizes and times beyond which pkb refuses.")
+    summarizer: Endpoint | None = Field(default=None, description="A model for summaries, if the client offers none.")
+    embeddings: Embeddings = Field(default_factory=Embeddings, description="The model for search by meaning.")
+    code: Code = Field(default_factory=Code, description="What scripts may do.")
+    upstream: dict[str, Upstream] = Field(default={}, description="Other MCP servers, offered to scripts.")
+    tokens: dict[str, NamedToken] = Field(default={}, description="Bearer tokens for HTTP, by their holder's name.")
+    oauth: OAuth | None = Field(default=None, description="Accept an identity provider's tokens over HTTP.")
 
     @field_validator("languages", "hosts", mode="before")
     @classmethod
