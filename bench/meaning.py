@@ -127,7 +127,9 @@ async def main(arguments, scratch):
     figure = f"{memory:.0f} MB, and {memory_meanwhile:.0f} MB with the embedding process"
     report("Serving memory", figure, "under 450", memory < 450)
     if not arguments.no_qmd:
-        (qmd := Qmd(vault, scratch / "qmd")).index()
+        qmd = Qmd(vault, arguments.qmd_home or scratch / "qmd")
+        if not arguments.qmd_home:
+            qmd.index()
         async with Client(qmd.server) as client:
             theirs, _ = await milliseconds(qmd, client, queries[: len(queries) // 2])
         figure = f"{median:.1f} ms, qmd's keyword search {theirs:.1f} ms: {median / theirs:.2f}"
@@ -139,6 +141,7 @@ if __name__ == "__main__":
     parser.add_argument("vault", type=Path)
     parser.add_argument("--every", type=int, default=1, help="use one note in so many")
     parser.add_argument("--sample", type=int, default=100, help="how many notes the real model embeds")
+    parser.add_argument("--qmd-home", type=Path, help="a HOME in which qmd has indexed this vault already")
     parser.add_argument("--no-qmd", action="store_true")
     with tempfile.TemporaryDirectory(prefix="pkb-bench") as folder:
         anyio.run(main, parser.parse_args(), Path(folder))
