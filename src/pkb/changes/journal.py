@@ -75,6 +75,8 @@ class Journal:
 
     def _roll_back(self, entry: Entry, done: Sequence[Step], doubtful: Step | None, cause: BaseException) -> None:
         try:
+            # This fails where the write lock went with its connection. Another replica is then finishing the change.
+            self.log.get(entry.number)
             if doubtful:
                 with suppress(Conflict, Forbidden, InvalidInput, NotFound):
                     self._ensure(doubtful.reversed())
