@@ -2,6 +2,8 @@
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 VENV ?= .venv
+# Many tests wait for a server, so one more than there are cores keeps them busy.
+JOBS ?= $(shell $(BIN)/python -c 'import os; print(min(os.cpu_count() + 1, 8))')
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
@@ -11,7 +13,7 @@ demo: $(VENV)/.product
 	$(BIN)/python examples/demo.py
 
 test: dev
-	$(BIN)/python -m pytest --numprocesses auto --dist loadfile
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist loadfile
 
 lint: dev
 	$(BIN)/ruff check .

@@ -79,7 +79,7 @@ class OnnxEncoder:
             tokens = [*tokens[: self._profile.window - 1], tokens[-1]]
         ids = np.array([tokens])
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "position_ids": np.arange(len(tokens))[None]}
-        feed = {name: known.get(name, np.zeros_like(ids)).astype(kind) for name, kind in inputs.items()}
+        feed: dict[str, Array] = {name: known.get(name, 0 * ids).astype(kind) for name, kind in inputs.items()}
         states: Array = session.run([output], feed)[0][0]
         if states.ndim == 2:
             pooling = self._profile.pooling

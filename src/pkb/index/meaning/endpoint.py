@@ -60,7 +60,7 @@ class EndpointEncoder:
             data = sorted(response.json()["data"], key=lambda entry: entry.get("index", 0))
             vectors = np.array([entry["embedding"] for entry in data], np.float32)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            vectors = np.empty(0)
+            vectors = np.empty(0, np.float32)
         if vectors.ndim != 2 or len(vectors) != len(texts) or not (vectors.size and np.isfinite(vectors).all()):
             raise Unavailable("The endpoint's answer is not one embedding for each text. Check `embeddings.url`.")
         return unit(vectors)

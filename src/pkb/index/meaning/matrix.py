@@ -31,7 +31,8 @@ class _Table:
     """Rows that can be added to without copying those before."""
 
     def __init__(self, width: int, kind: type, *, by_column: bool = False) -> None:
-        self.rows = self._room = np.empty((0, width), kind)
+        self._room: Array = np.empty((0, width), kind)
+        self.rows = self._room
         self._by_column = by_column
 
     def extend(self, new: Array | bytes) -> None:
@@ -153,10 +154,10 @@ class Matrix:
             table.extend(b"".join(blobs))
 
     def _clear(self) -> None:
-        self._stamp = 0
+        self._stamp: int = 0
         self._places: dict[int, int] = {}
         self._items = _Table(len(_Items._fields), np.int64, by_column=True)
-        self._wholes = _Table(len(self._centre), np.int8)
+        self._wholes: _Table = _Table(len(self._centre), np.int8)
         self._rows = _Table(1, np.uint32)
         self._spans = _Table(2, np.uint32)
         self._signs = _Table(sign_words(len(self._centre)), np.uint64, by_column=True)
