@@ -68,6 +68,15 @@ class Matrix:
     def passages(self) -> int:
         return len(self._rows.rows)
 
+    def _clear(self) -> None:
+        self._stamp = 0
+        self._places: dict[int, int] = {}
+        self._items = _Table(len(_Items._fields), np.int64, by_column=True)
+        self._wholes = _Table(len(self._centre), np.int8)
+        self._rows = _Table(1, np.uint32)
+        self._spans = _Table(2, np.uint32)
+        self._signs = _Table(sign_words(len(self._centre)), np.uint64, by_column=True)
+
     def refresh(self) -> None:
         sql = (
             f"SELECT stamp, {', '.join(Embedded._fields)} FROM items WHERE owner = ? AND stamp > ?"
@@ -152,15 +161,6 @@ class Matrix:
         self._items.extend(np.array([numbers, seqs, firsts, lengths, 0 * lengths]).T)
         for table, blobs in ((self._rows, rows), (self._spans, spans), (self._signs, bits), (self._wholes, wholes)):
             table.extend(b"".join(blobs))
-
-    def _clear(self) -> None:
-        self._stamp: int = 0
-        self._places: dict[int, int] = {}
-        self._items = _Table(len(_Items._fields), np.int64, by_column=True)
-        self._wholes: _Table = _Table(len(self._centre), np.int8)
-        self._rows = _Table(1, np.uint32)
-        self._spans = _Table(2, np.uint32)
-        self._signs = _Table(sign_words(len(self._centre)), np.uint64, by_column=True)
 
 
 def _least(distances: Array, count: int) -> Array:
