@@ -171,7 +171,7 @@ class Editor:
         if not draft:
             return None
         self._check_allowed()
-        with self._journal.turn():
+        with self._journal.turn(), self._index.undisturbed():
             for path in draft.paths:  # The draft may be older than the guards.
                 self._store.check_writable(path)
             return self._journal.commit(draft, operation)
@@ -189,7 +189,7 @@ class Editor:
         if draft is not None:
             with draft.whole_or_not_at_all():
                 return plan(draft)
-        with self._journal.turn():
+        with self._journal.turn(), self._index.undisturbed():
             attempts_left = _ATTEMPTS
             while True:
                 result = plan(draft := self.new_draft())

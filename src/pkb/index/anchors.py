@@ -16,6 +16,7 @@ _REACH_CHARS = 90
 _PLACES_OF_EACH = (30, 10, 5)
 """How many occurrences of the weightiest word are looked at, of the second, and of the third."""
 _TITLE = re.compile(r"\s{0,9}# [^\r\n]{0,300}")
+_FOREIGN_LETTER = re.compile(r"[^\0-\xa9\u2000-\u200b\u2010-\u205f]")
 _IN_TITLE = 0.4
 _IN_QUOTE = 0.8
 _IN_PROPERTIES = 0.25
@@ -41,8 +42,10 @@ class Anchors:
 
     def best_offset(self, text: str, body_start: int = 0) -> int | None:
         """None if no word is there, or only in the title."""
-        searched, needles, folded = f" {_spaced(text.encode('ascii', 'replace').decode())} ", self._needles, None
-        if not (text.isascii() or all(word.isascii() and word in searched for word in self._words)):
+        searched = f" {text.encode('ascii', 'replace').translate(_WORDS_ONLY).decode()} "
+        needles, folded = self._needles, None
+        has_all = text.isascii() or all(word in searched for word in self._words)
+        if not has_all and (_FOREIGN_LETTER.search(text) or not "".join(needles).isascii()):
             searched = (folded := _Folded(text)).text
             needles = {needle.lstrip() if folded.is_unspaced else needle: w for needle, w in needles.items()}
         original = folded.original if folded else int

@@ -19,6 +19,7 @@ _PAUSE_SECONDS = 1.0
 _GATHER_SECONDS = 0.2
 """A burst of writes becomes one commit. Searches find them meanwhile."""
 _RETRY_SECONDS = 30
+_LONGEST_WRITE_SECONDS = 10
 _WORTH_WAITING_FOR = 2000
 
 
@@ -111,9 +112,14 @@ class Background:
             ended.wait(_PAUSE_SECONDS)
 
     def _scan(self, source: Source, paths: set[str]) -> None:
+        self._await_own_write()
         self._upkeep.scan(source, paths)
         self._unseen.discard(source.name)
         self.wake()
+
+    def _await_own_write(self) -> None:
+        if self._upkeep.writing.acquire(timeout=_LONGEST_WRITE_SECONDS):
+            self._upkeep.writing.release()
 
     def _repeat(self, job: Callable[[], None], ended: Event) -> None:
         self._alarms.append(alarm := Event())
@@ -132,6 +138,7 @@ class Background:
 
     def _text(self) -> None:
         if self._upkeep.current().text.is_behind() and not self._stop.wait(_GATHER_SECONDS):
+            self._await_own_write()
             self._upkeep.text(more_is_coming=self._upkeep.is_reading)
 
     def _rest(self) -> None:

@@ -191,4 +191,4 @@ def below(folder: str) -> tuple[str, str]:
 
 
 def headings_of(content: Content) -> list[Heading]:
-    return [Heading(*fields) for fields in json.loads(content.outline)]
+    return list(map(Heading._make, json.loads(content.outline)))

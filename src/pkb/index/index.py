@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
 from difflib import get_close_matches
 from threading import Event, Lock
 from typing import Any, TypeVar
@@ -53,6 +54,10 @@ class Index:
     @property
     def catalog(self) -> Catalog:
         return self.generation.catalog
+
+    def undisturbed(self) -> AbstractContextManager[object]:
+        """Around a write, which then has the interpreter to itself."""
+        return self._upkeep.writing
 
     def follow(self) -> None:
         """Keep the index fresh until `close`."""

@@ -10,7 +10,9 @@ from pkb.index.catalog import headings_of
 from pkb.index.entries import Content
 
 _SNIPPET_BYTES = 220
-_CLUTTER = re.compile(r"\]\([^()\s]*\)?|\*\*|</?\w+[^<>]{0,100}>|^#+ |^---|[-|: ]{6,}|(?<!\[)\[(?=[^\[\]]*\]\()", re.M)
+# Each alternative begins with a plain character, which lets the search skip all the others.
+_INSIDE_WORDS = re.compile(r"\]\([^()\s]*\)?|\*\*|\[(?<!\[\[)(?=[^\[\]]*\]\()")
+_BETWEEN_WORDS = re.compile(r"</?\w+[^<>]{0,100}>|\n#+ |\n---+|-[-|: ]{5,}|\|[-|: ]{5,}")
 _SENTENCE_ENDS = (". ", "\n", "\f", "? ", "! ", "。")
 
 
@@ -24,13 +26,13 @@ class Passage(NamedTuple):
 def passage_at(content: Content, offset: int) -> Passage:
     text = content.text
     earliest = max(0, offset - 60)
-    start = max(
-        text.rfind(end, earliest, offset) + len(end) if end in text[earliest:offset] else 0 for end in _SENTENCE_ENDS
-    )
+    before = text[earliest:offset]
+    start = max([earliest + before.rfind(end) + len(end) for end in _SENTENCE_ENDS if end in before], default=0)
     cut_before = start < earliest
     if cut_before:
         start = text.find(" ", offset - 40, offset) + 1 or offset - 20
-    words = " ".join(_CLUTTER.sub(_tidied, text[start : start + 3 * _SNIPPET_BYTES].partition("\f")[0]).split())
+    marked_up = "\n" + text[start : start + 3 * _SNIPPET_BYTES].partition("\f")[0]
+    words = " ".join(_BETWEEN_WORDS.sub(" ", _INSIDE_WORDS.sub("", marked_up)).split())
     snippet = "…" * cut_before + shortened(words, _SNIPPET_BYTES)
     if content.pages:
         return Passage(snippet, page=text.count("\f", 0, offset) + 1)
@@ -44,7 +46,3 @@ def shortened(text: str, most_bytes: int) -> str:
     if len(kept) == len(text):
         return kept
     return (kept.rpartition(" ")[0] if " " in kept[-30:] else kept) + "…"
-
-
-def _tidied(clutter: re.Match[str]) -> str:
-    return "" if clutter[0][0] in "[]*#" else " "

@@ -16,13 +16,19 @@ from pkb.index.analyser import Analyser
 from pkb.index.catalog import Catalog
 from pkb.index.text_documents import schema
 from pkb.index.text_view import TextView
-from pkb.index.text_writing import CHANGES_AT_ONCE, add_items, last_change_in, write_changes, write_changes_in_worker
+from pkb.index.text_writing import (
+    CHANGES_AT_ONCE,
+    SHORT_RUN_BYTES,
+    add_items,
+    last_change_in,
+    write_changes,
+    write_changes_in_worker,
+)
 from pkb.index.workers import WorkerFailed, Workers
 
 _CALLERS = (__name__, TextView.__module__, write_changes.__module__)
 """The modules that touch the files. A ValueError from any other is a bug, and no reason to rebuild."""
 _MOST_OVERLAID = 2000
-_LEAST_WRITER_BYTES = 15_000_000
 _LONGEST_RUN_SECONDS = 30
 _SLOW_ARRIVALS_SECONDS = 3
 
@@ -106,7 +112,7 @@ class TextIndex:
         if numbers:
             index = tantivy.Index(schema())
             index.config_reader("manual")
-            writer = index.writer(_LEAST_WRITER_BYTES, 1)
+            writer = index.writer(SHORT_RUN_BYTES, 1)
             add_items(writer, self._catalog, numbers, Analyser(self._languages))
             writer.commit()
             index.reload()

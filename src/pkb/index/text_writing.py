@@ -17,7 +17,9 @@ from pkb.index.text_documents import document_for, schema
 CHANGES_AT_ONCE = 200
 _SENTINEL = -1
 """The `number` of a document whose `moment` is the last change that the index holds."""
-_WRITER_BYTES = 200_000_000
+_LONG_RUN_BYTES = 200_000_000
+SHORT_RUN_BYTES = 15_000_000
+"""The least memory that tantivy lets a writer have."""
 _PATIENCE_SECONDS = 1.0
 
 
@@ -25,7 +27,7 @@ def write_changes(catalog: Catalog, folder: Path, analyser: Analyser, seconds: f
     """One commit: at least one batch, and then all that arrives within `seconds`."""
     index = tantivy.Index(schema(), str(folder))
     index.config_reader("manual")
-    writer, held = _writer(index), last_change_in(index.searcher())
+    writer, held = _writer(index, _LONG_RUN_BYTES if seconds else SHORT_RUN_BYTES), last_change_in(index.searcher())
     parent, started = os.getppid(), time.monotonic()
     latest = started
     while True:
@@ -66,16 +68,16 @@ def last_change_in(searcher: Searcher) -> int:
     return int(searcher.fast_field_values("moment", [hits[0][1]])[0] or 0) if hits else 0
 
 
-def _writer(index: tantivy.Index) -> tantivy.IndexWriter:
+def _writer(index: tantivy.Index, memory: int) -> tantivy.IndexWriter:
     """The worker of a process that was killed may still be finishing its commit."""
     for _ in range(300):
         try:
-            return index.writer(_WRITER_BYTES, 1)
+            return index.writer(memory, 1)
         except ValueError as error:
             if "LockBusy" not in str(error):
                 raise
             time.sleep(0.1)
-    return index.writer(_WRITER_BYTES, 1)
+    return index.writer(memory, 1)
 
 
 @cache

@@ -27,6 +27,8 @@ class Upkeep:
         self._workers = workers
         self._stop = stop
         self._following = Lock()
+        self.writing = Lock()
+        """Held while pkb writes notes. The watcher waits for it, rather than read each note as it is written."""
 
     def everything(self, *, remote: bool) -> None:
         from concurrent.futures import ThreadPoolExecutor

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 
 
-def main(memory_bytes: int) -> None:
+def main(memory_bytes: int, niceness: int) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not mix with the answers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -17,7 +17,7 @@ def main(memory_bytes: int) -> None:
     if sys.platform != "win32":
         import resource
 
-        os.nice(5)
+        os.nice(niceness)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         with suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
@@ -36,4 +36,4 @@ def main(memory_bytes: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(*map(int, sys.argv[1:]))

@@ -32,7 +32,8 @@ class Stopped(Unavailable):
 
 
 class Workers:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, niceness: int = 9) -> None:
+        self._niceness = niceness
         self._limits = limits
         self._count = min(os.cpu_count() or 1, _MOST_WORKERS)
         self._idle: list[Process] = []
@@ -41,8 +42,11 @@ class Workers:
 
     @cached_property
     def unlimited(self) -> "Workers":
-        """For pkb's own long jobs, which the limits for one document do not bind. They end with these."""
-        return Workers(Limits(extract_seconds=86_400, extract_memory_mb=65_536))
+        """For pkb's own long jobs, which the limits for one document do not bind. They end with these.
+
+        Only one process can write the text index, so it goes before those that feed it.
+        """
+        return Workers(Limits(extract_seconds=86_400, extract_memory_mb=65_536), niceness=2)
 
     def call(self, function: Callable[..., R], *arguments: Any, most_seconds: float = math.inf) -> R:
         seconds = min(self._limits.extract_seconds, most_seconds, threading.TIMEOUT_MAX)
@@ -117,7 +121,14 @@ class Workers:
             process = None
         if process is None or process.poll() is not None:
             # -P: a module in the current folder, which may be the user's notes, must not be imported.
-            command = [sys.executable, "-P", "-m", "pkb.index.worker", str(self._limits.extract_memory_mb << 20)]
+            command = [
+                sys.executable,
+                "-P",
+                "-m",
+                "pkb.index.worker",
+                str(self._limits.extract_memory_mb << 20),
+                str(self._niceness),
+            ]
             process = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
             )

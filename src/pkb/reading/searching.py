@@ -22,7 +22,8 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
     state = index.state()
     found, more, notice = index.search(parsed, lambda search: search.page(start, limit))
     state["notice"] = " ".join(filter(None, [state["notice"], notice])) or None
-    hits = [_hit(index, item, evidence(index.catalog, parsed, item, passage)) for item, passage in found]
+    catalog = index.catalog
+    hits = [_hit(index, item, evidence(catalog, parsed, item, passage)) for item, passage in found]
     return Hits(results=hits, next_cursor=cursor_at(start + limit, query) if more else None, **state)
 
 

@@ -18,7 +18,7 @@ from pkb.knowledge_base import KnowledgeBase
 log = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
-_HANDSHAKE_SECONDS = 0.3
+_HANDSHAKE_SECONDS = 0.8
 """Indexing starts after this, so that it does not slow the client's first requests."""
 
 

@@ -15,7 +15,7 @@ LOCK_SECONDS = 50
 _DURABLE = "PRAGMA synchronous = FULL"
 # Bulk writes touch the same index pages again and again, so those are kept longer before they are copied.
 _DISPOSABLE = (
-    "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 16000;"
+    "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -4000; PRAGMA wal_autocheckpoint = 16000;"
     " PRAGMA journal_size_limit = 4000000"
 )
 Row = tuple[Any, ...]
