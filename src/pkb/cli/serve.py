@@ -1,6 +1,7 @@
 """`pkb serve`."""
 
 import gc
+import sys
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -37,6 +38,7 @@ def serve(
         config = service.config
     configure_logging(config)
     server = build_server(service, tools)
+    _return_large_blocks()
     gc.freeze()
     gc.enable()
     if transport == "stdio":
@@ -56,3 +58,13 @@ def _import_sdk() -> None:
         import_module("mcp.server.mcpserver")
     finally:
         del BaseModel.model_config["defer_build"]
+
+
+def _return_large_blocks() -> None:
+    """glibc would keep the buffers of each finished index writer, one set for each thread: 100 MB after 20 edits."""
+    if sys.platform == "linux":
+        import ctypes
+
+        mmap_threshold = -3
+        with suppress(AttributeError):  # Another C library.
+            ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 20)
