@@ -26,7 +26,7 @@ from pkb.sources.ids import Sources
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_FIRST_LOOK_SECONDS = 1.5
+_FIRST_LOOK_SECONDS = 3
 
 
 class Index:

@@ -64,7 +64,7 @@ def locate_folder(index: Index, folder: str) -> tuple[Source, str]:
         return locate_folder(index, folder.strip())
     if path in index.catalog.files_named(source.name, name_key(path)):
         raise InvalidInput(f"{folder!r} is a file, not a folder. Read it with `fetch`.")
-    if index.state()["indexing"]:
+    if index.state()["indexing"] and not isinstance(source, NoteStore):  # A store has just been asked itself.
         return source, path
     raise NotFound(f"There is no folder {folder[:200]!r}, or it is empty. `browse` with no folder lists the top ones.")
 
