@@ -3,6 +3,8 @@
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -23,6 +25,12 @@ def test_additions_are_recorded():
 def test_the_reference_pages_are_current():
     for name, text in reference()["pages"]().items():
         assert (REFERENCE / name).read_text(encoding="utf-8") == text, "run: make docs"
+
+
+def test_a_program_written_against_the_first_release_runs(vault):
+    program = Path(__file__).with_name("program_9a9f080.py")
+    done = subprocess.run([sys.executable, program, vault], capture_output=True, text=True, check=False)
+    assert (done.stderr, done.stdout) == ("", "---\ntags: [house]\n---\nThe boiler needs a service.\n")
 
 
 def test_a_state_of_format_1_opens_and_its_changes_can_be_undone(vault, home):
