@@ -1,15 +1,19 @@
 """The actions of `edit`, as functions from bytes to bytes."""
 
 import codecs
+import difflib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from pkb.changes.diffs import merge
+from pkb.changes import alignment
+from pkb.changes.diffs import merge, show_steps
 from pkb.changes.edits import edited
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.frontmatter import read_frontmatter
+from pkb.formats.note import Note
+from pkb.state.history import Step
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 SECTIONS = b"# Plan\n\n## Food\n\nsoup\n\n### Fruit\n\npear\n\n## Drink\n\ntea\n"
@@ -63,6 +67,65 @@ def test_added_text_gets_lines_of_its_own_with_the_notes_line_ends(before, actio
     assert edited(before, action, text, section=section) == after
 
 
+SOURCES = "[^1]: the source\n    and more of it\n\n[r]: https://example.org\n"
+BOARD = '\n%% kanban:settings\n```\n{"kanban-plugin":"board"}\n```\n%%'
+
+
+@pytest.mark.parametrize(
+    ("before", "action", "text", "section", "after"),
+    [
+        (f"# A\nold\n\n{SOURCES}", "replace_section", "x", "A", f"# A\nx\n\n{SOURCES}"),
+        (f"# A\nold\n\n{SOURCES}", "append", "x", "A", f"# A\nold\nx\n\n{SOURCES}"),
+        (f"- old\n\n{SOURCES}", "append", "- x", None, f"- old\n- x\n\n{SOURCES}"),
+        (f"# A\nold\n\n{SOURCES}\n# B\n", "replace_section", "", "A", f"# A\n\n{SOURCES}\n# B\n"),
+        (f"# A\nold\n\n---\n{SOURCES}", "replace_section", "x", "A", f"# A\nx\n\n---\n{SOURCES}"),
+        ("# A\n[r]: a.md\n", "append", "x", "A", "# A\nx\n\n[r]: a.md\n"),
+        ("# A\nold\n[^1]: note\n", "replace_section", "x", "A", "# A\nx\n[^1]: note\n"),
+        (f"# A\n\n- a\n\n{BOARD}", "append", "- x", "A", f"# A\n\n- a\n- x\n\n{BOARD}"),
+        (f"# A\n\n- a\n\n{BOARD}", "append", "- x", None, f"# A\n\n- a\n- x\n\n{BOARD}"),
+        (f"# A\n\n- a\n\n{BOARD}", "replace_section", "- x", "A", f"# A\n\n- x\n\n{BOARD}"),
+        (f"# A\n- a\n\n***\n\n# B\n{BOARD}", "append", "- x", "A", f"# A\n- a\n- x\n\n***\n\n# B\n{BOARD}"),
+        # A definition joins the others, and one that is sent back is not doubled.
+        (f"a\n\n[^1]: one\n{BOARD}", "append", "[^2]: two", None, f"a\n\n[^1]: one\n[^2]: two\n{BOARD}"),
+        ("# A\na\n\n[r]: old\n[s]: s\n", "replace_section", "x\n\n[R]: new", "A", "# A\nx\n\n[R]: new\n\n[s]: s\n"),
+        (f"# A\n- a\n{BOARD}", "replace_section", f"- x\n{BOARD}", "A", f"# A\n- x\n{BOARD}"),
+        # These only look like one.
+        ("# A\n```\n[r]: code\n```\n", "replace_section", "x", "A", "# A\nx\n"),
+        ("# A\n[r]: a\n\ntext\n", "append", "x", "A", "# A\n[r]: a\n\ntext\nx\n"),
+        ("# A\n%% write here %%\n", "append", "x", "A", "# A\n%% write here %%\nx\n"),
+        ("# A\na\n\n---\n", "append", "x", "A", "# A\na\n\n---\nx\n"),
+        # Added text changes the meaning of no line beside it.
+        ("## A\n---\nb\n", "prepend", "x", "A", "## A\nx\n\n---\nb\n"),
+        ("---\nk: v\n---\n---\nb\n", "prepend", "x", None, "---\nk: v\n---\nx\n\n---\nb\n"),
+        ("Title\n===\n", "prepend", "x", None, "x\n\nTitle\n===\n"),
+        ("|a|\n|-|\n|1|\n", "prepend", "x", None, "x\n\n|a|\n|-|\n|1|\n"),
+        ("a\n", "append", "---\nx", None, "a\n\n---\nx\n"),
+        ("|a|\n|-|\n", "append", "|1|", None, "|a|\n|-|\n|1|\n"),
+        ("- \n", "prepend", "- x", None, "- x\n- \n"),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_what_is_around_added_text_stays_what_it_is_and_a_trailer_stays_last(
+    before, action, text, section, after, line_end
+):
+    result = edited(before.replace("\n", line_end).encode(), action, text, section=section)
+    assert result.decode() == after.replace("\n", line_end)
+
+
+blocks = st.sampled_from(["", "text", "- item", "-", "---", "===", "***", "Two\n---", "### Three", "> quote", "[r]: x"])
+
+
+@seeded
+@given(st.lists(blocks, max_size=5), st.sampled_from(["append", "prepend"]), st.sampled_from(["x", "- x", "x\n\ny"]))
+def test_plain_added_text_makes_and_unmakes_no_heading(lines, action, text):
+    def headings(note):
+        return [(heading.level, heading.text) for heading in Note("n.md", note).structure.headings]
+
+    before = "# Top\n" + "".join(f"{line}\n" for line in lines)
+    assume([level for level, _ in headings(before)].count(1) == 1)
+    assert headings(edited(before.encode(), action, text, section="Top").decode()) == headings(before)
+
+
 @pytest.mark.parametrize(
     ("before", "key", "value", "after"),
     [
@@ -79,7 +142,7 @@ def test_added_text_gets_lines_of_its_own_with_the_notes_line_ends(before, actio
         ("Tags: [x]\n", "tags", "[x, y]", "Tags: [x, y]\n"),
         ("made: {{date}}\nk: é\nl: 1\n", "l", "2", "made: {{date}}\nk: é\nl: 2\n"),
         ("made: {{date}}\nl: 1\n", "made", "x", "made: x\nl: 1\n"),
-        ("  a: 1\n", "b", "k: v", "  a: 1\n  b:\n    k: v\n"),
+        ("  a: 1\n", "b", "k: v\nl: w", "  a: 1\n  b:\n    k: v\n    l: w\n"),
         ("", "up", "[[Soup]]", 'up: "[[Soup]]"\n'),
         ("", "a: b", "#tag", '"a: b": "#tag"\n'),
         ("a: 1\n", "a", "", "a:\n"),
@@ -122,7 +185,6 @@ def test_a_note_without_frontmatter_gets_some_below_its_byte_order_mark():
         (b"---\nx: 1\nbody\n", "set_property", {"key": "k", "text": "v"}, "no closing"),
         (b"---\na: &n 1\nb: *n\n---\n", "set_property", {"key": "a", "text": "2"}, "anchors"),
         (b"a", "set_property", {"key": "k", "text": "[1,"}, "not a YAML value"),
-        (b"a", "set_property", {"key": "k", "text": "v\n---\nbody"}, "not a YAML value"),
         (b"---\na: 1\n---\n", "delete_property", {"key": "b"}, "It has: a"),
     ],
 )
@@ -178,7 +240,32 @@ def test_setting_a_property_to_any_text_spares_the_others_or_is_refused(values, 
         ("a\n", "b\n", "c\n", None),
         ("a\nb\nc\n", "a\nc\n", "a\nB\nc\n", None),
         ("a\n", "a\nx\ny\n", "a\nx\nmine\ny\n", None),
+        ("1\n2\n3\nk\n", "k\n4\n5\n6\n", "K\n4\n5\n6\n", "1\n2\n3\nK\n"),
+        ("o\no\no\no\n", "o\nx\no\nx\n", "o\nx\nmine\nx\n", "o\no\nmine\no\n"),
     ],
 )
 def test_a_merge_keeps_edits_to_other_lines_and_no_others(before, after, current, merged):
     assert merge(after.encode(), current.encode(), before.encode()) == (merged and merged.encode())
+
+
+def test_ticking_thousands_of_tasks_between_blank_lines_can_be_shown_and_taken_back():
+    before = "".join(f"- [ ] task {number}\n\n" for number in range(5000))
+    ticked = before.replace("[ ]", "[x]")
+    later = ticked.replace("task 2500\n\n", "task 2500\n\nmine\n") + "last\n"
+    assert merge(ticked.encode(), later.encode(), before.encode()).decode() == later.replace("[x]", "[ ]")
+    signs = [line[0] for line in show_steps([Step("a.md", None, before.encode(), ticked.encode())]).splitlines()[3:]]
+    assert signs == ["-", "+", " "] * 5000
+
+
+def test_texts_too_unlike_to_be_aligned_differ_in_one_piece(monkeypatch):
+    monkeypatch.setattr(alignment, "_MOST_WORK", 10)
+    assert list(alignment.gaps(list("abcdefg"), list("aXcYeZg"))) == [(1, 6, 1, 6)]
+
+
+@seeded
+@given(st.lists(st.sampled_from(["keep"] * 6 + ["drop", "add", "change"]), max_size=40))
+def test_a_diff_is_written_as_difflib_writes_it(fates):
+    old = [f"{number}\n" for number, fate in enumerate(fates) if fate != "add"]
+    new = [f"{number}{'!' * (fate != 'keep')}\n" for number, fate in enumerate(fates) if fate != "drop"]
+    shown = show_steps([Step("a.md", None, "".join(old).encode(), "".join(new).encode())])
+    assert shown.splitlines(keepends=True)[2:] == list(difflib.unified_diff(old, new))[2:]

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from difflib import SequenceMatcher, unified_diff
 from typing import NamedTuple
 
+from pkb.changes.alignment import gaps
 from pkb.formats.note import is_note
 from pkb.formats.text import decode, decode_exactly
 from pkb.state.history import Step
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_MOST_COMPARED_EXACTLY = 2_000
+_CONTEXT_LINES = 3
 
 
 class _Hunk(NamedTuple):
+    """The old lines `start:end` give way to `lines`."""
+
     start: int
     end: int
     lines: tuple[str, ...]
@@ -54,23 +56,7 @@ def _is_open(text: str) -> bool:
 
 
 def _hunks(old: list[str], new: list[str]) -> Iterator[_Hunk]:
-    head, old, new = _trimmed(old, new)
-    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _MOST_COMPARED_EXACTLY)
-    for kind, start, end, new_start, new_end in matcher.get_opcodes():
-        if kind != "equal":
-            yield _Hunk(head + start, head + end, tuple(new[new_start:new_end]))
-
-
-def _trimmed(old: list[str], new: list[str], context: int = 0) -> tuple[int, list[str], list[str]]:
-    """Without the lines that both begin and end with, on which difflib can take quadratic time."""
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
-    head, tail = max(0, head - context), max(0, tail - context)
-    return head, old[head : len(old) - tail], new[head : len(new) - tail]
-
-
-def _shared(old: list[str], new: list[str]) -> int:
-    return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+    return (_Hunk(gap.start, gap.end, tuple(new[gap.new_start : gap.new_end])) for gap in gaps(old, new))
 
 
 def _show(step: Step) -> Iterator[str]:
@@ -83,10 +69,40 @@ def _show(step: Step) -> Iterator[str]:
         yield f"Not a note: {len(step.before or b''):,} bytes before, {len(step.after or b''):,} after"
         return
     old, new = (_LINE.findall(decode(data or b"").text) for data in (step.before, step.after))
-    head, old, new = _trimmed(old, new, context=3)
-    for line in list(unified_diff(old, new))[2:]:
-        if line.startswith("@@"):
-            line = re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + head), line)
+    for line in _unified(old, new):
         yield line.rstrip("\r\n")
         if _is_open(line):
             yield r"\ No newline at end of file"
+
+
+def _unified(old: list[str], new: list[str]) -> Iterator[str]:
+    gained = 0
+    for group in _near_each_other(_hunks(old, new)):
+        first = max(0, group[0].start - _CONTEXT_LINES)
+        last = min(len(old), group[-1].end + _CONTEXT_LINES)
+        growth = sum(len(hunk.lines) - (hunk.end - hunk.start) for hunk in group)
+        yield f"@@ -{_line_range(first, last)} +{_line_range(first + gained, last + gained + growth)} @@\n"
+        gained += growth
+        position = first
+        for hunk in group:
+            yield from (f" {line}" for line in old[position : hunk.start])
+            yield from (f"-{line}" for line in old[hunk.start : hunk.end])
+            yield from (f"+{line}" for line in hunk.lines)
+            position = hunk.end
+        yield from (f" {line}" for line in old[position:last])
+
+
+def _near_each_other(hunks: Iterable[_Hunk]) -> list[list[_Hunk]]:
+    groups: list[list[_Hunk]] = []
+    for hunk in hunks:
+        if groups and hunk.start - groups[-1][-1].end <= 2 * _CONTEXT_LINES:
+            groups[-1].append(hunk)
+        else:
+            groups.append([hunk])
+    return groups
+
+
+def _line_range(start: int, end: int) -> str:
+    if end - start == 1:
+        return str(end)
+    return f"{start + 1 if end > start else start},{end - start}"

@@ -1,18 +1,15 @@
 """Setting and deleting one property, by changing only the lines that it is written on."""
 
-import json
 import re
-from textwrap import dedent
 from typing import Any, NamedTuple
 
 import yaml
 
+from pkb.changes.property_values import as_yaml, is_block, quoted
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.frontmatter import Frontmatter, compose, key_text, read_frontmatter, value_of
-from pkb.formats.text import with_line_ends
 
 _PLAIN_KEY = re.compile(r"\w(?:[\w ./()-]*[\w)])?")
-_WIKILINK = re.compile(r"\[\[[^\[\]\n]+\]\]")
 _UNCLOSED = re.compile(r"---[ \t]*[\r\n]+[\w-]+:\s")
 _PLACEHOLDER = re.compile(r"\{\{[^{}\r\n]*\}\}")
 _COMMENT = re.compile(r"[ \t]+#[^\r\n]*|")
@@ -41,7 +38,7 @@ def set_property(text: str, key: str, value: str, line_end: str) -> str:
         written = (line_end + " " * indent).join(lines)
         return _checked(text[:start] + written + text[end + len(remark) :], expected, key)
     margin = " " * (frontmatter.root.start_mark.column if frontmatter.root else 0)
-    lines[0] = f"{key if _PLAIN_KEY.fullmatch(key) else _quoted(key)}:{lines[0]}"
+    lines[0] = f"{key if _PLAIN_KEY.fullmatch(key) else quoted(key)}:{lines[0]}"
     written = "".join(margin + line + line_end for line in lines)
     if not frontmatter.body_start:
         return _checked(f"---{line_end}{written}---{line_end}{text}", expected, key)
@@ -77,21 +74,17 @@ def _spelling(frontmatter: Frontmatter, key: str) -> str:
 
 def _value_lines(value: str) -> tuple[list[str], Any]:
     """What follows the colon, line by line, and what that must be read as."""
-    value = dedent(with_line_ends(value)).strip()
-    # Bare, YAML would take a link for a list and a tag for a comment.
-    if _WIKILINK.fullmatch(value) or re.fullmatch("#.*", value):
-        value = _quoted(value)
-    try:
-        node = compose(f"{value}\n")
-        meant = node and value_of(node)
-    except (yaml.YAMLError, UnicodeError) as error:
-        reason = getattr(error, "problem", None) or "it holds a character that YAML does not allow"
-        raise InvalidInput(f"`text` is not a YAML value: {reason}. Put text in double quotes.") from None
+    value = as_yaml(value)
     first, *rest = value.split("\n")
-    if isinstance(node, yaml.CollectionNode) and not node.flow_style:
+    if is_block(value):
         first, rest = "", [first, *rest]
     margin = "" if first.startswith(("|", ">")) and all(line[:1] in " " for line in rest) else "  "
-    return [first and f" {first}", *(line and margin + line for line in rest)], meant
+    lines = [first and f" {first}", *(line and margin + line for line in rest)]
+    try:
+        root = compose("key:" + "\n".join(lines) + "\n")
+        return lines, root and value_of(root)["key"]
+    except yaml.YAMLError as error:
+        raise InvalidInput(f"`text` is not a YAML value: {getattr(error, 'problem', error)}.") from None
 
 
 def _places(frontmatter: Frontmatter, key: str) -> list[_Place]:
@@ -128,7 +121,3 @@ def _checked(text: str, expected: dict[str, Any], key: str) -> str:
 def _matched(pattern: re.Pattern[str], text: str, offset: int) -> str:
     match = pattern.match(text, offset)
     return match[0] if match else ""
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)

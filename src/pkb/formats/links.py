@@ -1,7 +1,9 @@
 """Links as they are written in a note: wikilinks and Markdown links, in the body and in properties."""
 
+import html
 import re
 from collections.abc import Iterator
+from html.entities import html5
 from operator import attrgetter
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote
@@ -15,15 +17,21 @@ from pkb.formats.markdown import OPTIONS, Span, Structure, span_at, within
 Style = Literal["wiki", "markdown", "angle"]
 
 _WIKILINK = re.compile(r"\[\[(?<!\\\[\[)([^\[\]|#\r\n]*)(?:[#|](?:[^\[\]\r\n]|\[[^\[\]\r\n]*\])*)?\]\]")
-_BARE = r"(?:[^\s()\\]++|\\.|\((?:\\.|[^\s()\\])*+\))*+"
+_MOST_PARENTHESES = 32  # inside each other, as in the parser
+_BARE = r"(?:[^ \t\r\n()\\]++|\\.|\(" * _MOST_PARENTHESES + r"\))*+" * _MOST_PARENTHESES
 _DESTINATION = rf"\s*(?:<(?P<angle>(?:\\.|[^<>\\\r\n])*+)>|(?P<markdown>{_BARE}))"
 _TITLE = r"""(?:\s+(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\([^()]*\)))?"""
 _INLINE_TAIL = re.compile(rf"\]\({_DESTINATION}{_TITLE}\s*\)")
 _PLAIN_TAIL = re.compile(r"\]\((?!//)([\w./-]++)(?:#[\w-]*+)?\)")  # most links: there is nothing to decode
 _DEFINITION = re.compile(rf"\s*\[(?:\\.|[^\]\\])*+\]:(?!\s*\[\[){_DESTINATION}")
 _EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
-_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
-_UNSAFE = {"markdown": re.compile(r"[\s%#()<>\\|?:`$]"), "angle": re.compile(r"[%#<>\\|:`$]")}
+_ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]*);"
+_ESCAPED = re.compile(rf"\\([!-/:-@\[-`{{-~])|{_ENTITY}")
+_BEFORE_FRAGMENT = re.compile(rf"(?:{_ENTITY}|\\[^#]|(?!\\#)[^#])*+")
+_UNSAFE = {
+    "markdown": re.compile(r"[\s%#()<>\\|?:`$]|&(?=\w+;)"),
+    "angle": re.compile(r"[%#<>\\|:`$]|&(?=\w+;)"),
+}
 
 
 class WrittenLink(NamedTuple):
@@ -85,11 +93,18 @@ def _markdown_link(match: re.Match[str] | None) -> list[WrittenLink]:
     if match is None:
         return []
     style: Style = "markdown" if match["angle"] is None else "angle"
-    spelled = match[style].partition("#")[0]
-    if not spelled or _EXTERNAL.match(spelled):
+    spelled = _BEFORE_FRAGMENT.match(match.string, *match.span(style))
+    assert spelled
+    address = _ESCAPED.sub(_unescaped, spelled[0])
+    if not address or _EXTERNAL.match(address):
         return []
-    target = unquote(_ESCAPED.sub(r"\1", spelled) if "\\" in spelled else spelled)
-    return [WrittenLink(target, match.start(style), match.start(style) + len(spelled), style)]
+    return [WrittenLink(unquote(address), *spelled.span(), style)]
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    """`html.unescape` alone would also take the `&reg` of an unknown `&region;`."""
+    is_known = escape[0].startswith("&#") or escape[0][1:] in html5
+    return escape[1] or (html.unescape(escape[0]) if is_known else escape[0])
 
 
 def _definitions(text: str, start: int) -> Iterator[WrittenLink]:

@@ -9,10 +9,13 @@ import pyromark
 
 OPTIONS = pyromark.Options.ENABLE_TASKLISTS | pyromark.Options.ENABLE_MATH | pyromark.Options.ENABLE_FOOTNOTES
 _PARSER = pyromark.Markdown(options=OPTIONS)
+_TABLE_PARSER = pyromark.Markdown(options=OPTIONS | pyromark.Options.ENABLE_TABLES)
 _LITERAL_EVENTS = ("Code", "InlineMath", "DisplayMath")
 _LONE_CR = re.compile(r"\r(?!\n)")
 # Bold text changes no structure, and its events are a quarter of all in a technical text.
 _BOLD = re.compile(r"\*\*(?:(?=\w)|(?<=\w\*\*))")
+# In Obsidian and Pandoc, the `$` of a price ends no formula.
+_PRICE = re.compile(r"\$(?=\d)(?<=[^\s$]\$)")
 _ATX = re.compile(r" {0,3}#{1,6}(?:[ \t]+|$)")
 _ATX_CLOSER = re.compile(r"[ \t]#+$")
 _TAG = re.compile(r"#(?<![^\s*]#)([^\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»]+)")
@@ -41,8 +44,26 @@ class Structure:
 
 
 def read_structure(text: str, start: int = 0) -> Structure:
+    """Tables are parsed only where they matter: that is slower, and drops the cells that a row has too many of."""
+    found = _structure(_PARSER, text, start)
+    if any(_may_cross_cells(text[begin:end]) for begin, end in found.code):
+        in_cells = _structure(_TABLE_PARSER, text, start)
+        found.code = in_cells.code
+        found.inline_links = sorted({*found.inline_links, *in_cells.inline_links})
+    return found
+
+
+def _may_cross_cells(literal: str) -> bool:
+    """A `$` or a backtick in one cell can seem to pair with one in another, and hide all that is between."""
+    is_formula = literal.startswith("$")
+    is_code_over_lines = literal.startswith("`") and not literal.startswith("```") and "\n" in literal
+    return "|" in literal and (is_formula or is_code_over_lines)
+
+
+def _structure(parser: pyromark.Markdown, text: str, start: int) -> Structure:
     found = Structure()
-    events: Any = _PARSER.events_with_range(_BOLD.sub(",,", one_byte_each(text[start:])))
+    stand_in = _PRICE.sub(",", _BOLD.sub(",,", one_byte_each(text[start:])))
+    events: Any = parser.events_with_range(stand_in)
     for event, where in events:
         if "Text" in event or "End" in event or type(event) is str:
             continue
