@@ -3,10 +3,16 @@
 import json
 import os
 import pty
+import re
 import subprocess
+import tomllib
 
 import pytest
-from clients import PKB, fill, pkb
+from clients import PKB, fill, pkb, wait_until
+
+from pkb import KnowledgeBase
+from pkb.cli import sync
+from pkb.cli.app import app
 
 
 def test_stored_sources_serve_every_command_and_the_settings_keep_their_comments(example, home, tmp_path):
@@ -62,3 +68,44 @@ def test_sync_shows_a_progress_bar_on_a_terminal(vault):
     assert b"Indexing" in os.read(terminal, 10_000)
     os.close(terminal)
     os.close(program)
+
+
+def test_sync_without_a_terminal_prints_a_line_now_and_then(vault, monkeypatch, capsys):
+    said, whole = [], KnowledgeBase.sync
+
+    def after_a_line(kb, **options):
+        wait_until(lambda: said.append(capsys.readouterr().err) or any(said))
+        whole(kb, **options)
+
+    monkeypatch.setattr(sync, "LINE_SECONDS", 0.01)
+    monkeypatch.setattr(KnowledgeBase, "sync", after_a_line)
+    sync.sync(folders=[fill(vault, {"a.md": ""})])
+    assert "".join(said).startswith("Indexing: 0 of 1")
+    assert capsys.readouterr().out == "1 note, 0 documents, 0 messages.\n"
+
+
+def test_the_help_describes_every_command_in_a_group_and_each_keeps_its_own_help():
+    listed = pkb("--help", env=os.environ | {"COLUMNS": "120"}).stdout
+    assert all(re.search(rf"\W {name} +[A-Z].*\.", listed) for name in app if not name.startswith("-"))
+    assert re.findall(r"─ ([\w ]+) ─", listed) == ["Set up", "Use", "Scripts", "Maintain", "Options"]
+    assert "keyring://mail" in pkb("add", "--help").stdout
+
+
+def test_add_explains_a_name_and_updates_a_source_that_is_stored(tmp_path, home):
+    def stored():
+        return tomllib.loads((home / "config.toml").read_text())["sources"]
+
+    first, second, mail = (fill(tmp_path / name, {"a.md": ""}) for name in ("a/Notes", "b/Notes", "Mail"))
+    assert "Notes are written there" in pkb("add", first, "--exclude", "Old/").stdout
+    assert "another source has that name" in pkb("add", second).stdout
+    assert re.search(r"Added Mail-2.*only read.*\n.*reserved.*--name", pkb("add", mail).stdout)
+
+    assert "exclude is now Old/, Private/" in pkb("add", first, "--exclude", "Private/", "--protect", "a.md").stdout
+    assert "already" in pkb("add", first, "--exclude", "Private/").stdout
+    assert list(stored()) == ["Notes", "Notes-2", "Mail-2"]
+    assert stored()["Notes"] == {"url": str(first), "exclude": ["Old/", "Private/"], "protect": ["a.md"]}
+
+    before = stored()
+    for mistake in (["--exclude", "Private\\"], ["--name", "other"]):
+        assert pkb("add", first, *mistake, check=False).returncode == 1
+    assert stored() == before

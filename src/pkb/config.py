@@ -3,12 +3,12 @@
 import os
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import platformdirs
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
 from pkb.errors import ConfigError
 from pkb.principal import Scope
@@ -34,11 +34,31 @@ class SourceSettings(Table):
     ca_file: str | None = Field(default=None, description="Certificate authority of a private server.")
     endpoint: str | None = Field(default=None, description="Address of an S3 service other than AWS.")
     region: str | None = Field(default=None, description="S3 region.")
+    _overlapping: list["SourceSettings"] = PrivateAttr(default=[])
+
+    @classmethod
+    def of_folder(cls, folder: Path, stored: Iterable["SourceSettings"]) -> Self:
+        """For a folder that is not among the `stored` sources."""
+        settings = cls(url=str(folder))
+        settings._overlapping = [
+            other
+            for other in stored
+            if other.folder and (folder.is_relative_to(other.folder) or other.folder.is_relative_to(folder))
+        ]
+        return settings
+
+    @property
+    def overlapping(self) -> list["SourceSettings"]:
+        """The stored sources around or inside a folder that has no settings of its own. Their guards bind it."""
+        return self._overlapping
 
     @property
     def folder(self) -> Path | None:
         """The resolved path, if this source is a local folder."""
         return None if "://" in self.url else Path(self.url).expanduser().resolve()
+
+    def is_same_place(self, other: "SourceSettings") -> bool:
+        return (self.folder or self.url, self.user) == (other.folder or other.url, other.user)
 
 
 class Limits(Table):
@@ -109,6 +129,7 @@ class Config(Table):
     download_dir: str = Field(default="~/Downloads/pkb", description="Where `download_document` saves.")
     confirm_download_mb: float = Field(default=10, ge=0, description="Ask before saving anything larger.")
     history_days: float = Field(default=365, ge=0, description="How long a change can be undone; 0 is for ever.")
+    audit_days: float = Field(default=365, ge=0, description="How long `pkb audit` keeps an entry; 0 is for ever.")
     state: str | None = Field(default=None, description="postgresql:// address of the state. Default: a SQLite file.")
     token: str | None = Field(default=None, description="The owner's bearer token for HTTP, as a secret.")
     hosts: list[str] = Field(default=[], description="Further names under which the HTTP server is reached.")
@@ -137,34 +158,53 @@ class Config(Table):
         return sources
 
     @classmethod
-    def load(cls, folders: Sequence[str | Path] = ()) -> Self:
+    def load(cls, folders: Sequence[str | Path] = ()) -> "Config":
         """Read the settings. `folders`, if any, take the place of the stored sources."""
-        path = config_path()
+        return ConfigFile(folders).load()
+
+
+class ConfigFile:
+    """`config.toml`, for a process that may outlive what it says."""
+
+    def __init__(self, folders: Sequence[str | Path] = ()) -> None:
+        self._path = config_path()
+        self._folders = [Path(folder).expanduser().resolve() for folder in folders]
+        self._loaded: tuple[bytes, Config] | None = None
+
+    def load(self) -> Config:
+        """The very same object, until the file changes."""
         try:
-            values: dict[str, Any] = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
-        except (OSError, ValueError) as error:
-            raise ConfigError(f"Cannot read {path}: {error}. Mend that file.") from error
-        for key in cls.model_fields:
+            content = self._path.read_bytes() if self._path.exists() else b""
+            if not self._loaded or self._loaded[0] != content:
+                self._loaded = content, self._validated(tomllib.loads(content.decode("utf-8-sig")))
+        except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+            raise ConfigError(f"Cannot read {self._path}: {error}. Mend that file.") from error
+        return self._loaded[1]
+
+    def _validated(self, values: dict[str, Any]) -> Config:
+        for key in Config.model_fields:
             if value := os.environ.get(f"PKB_{key.upper()}"):
                 values[key] = value
         try:
-            config = cls.model_validate(values)
+            config = Config.model_validate(values)
         except ValidationError as error:
-            raise ConfigError(f"Mend these settings in {path} or PKB_*: {describe(error)}") from error
-        if folders:
-            config.sources = _sources_for(folders, config.sources)
+            raise ConfigError(f"Mend these settings in {self._path} or PKB_*: {describe(error)}") from error
+        if self._folders:
+            config.sources = _sources_for(self._folders, config.sources)
         return config
 
 
-def _sources_for(folders: Sequence[str | Path], stored: dict[str, SourceSettings]) -> dict[str, SourceSettings]:
+def _sources_for(folders: Sequence[Path], stored: dict[str, SourceSettings]) -> dict[str, SourceSettings]:
     """Guards belong to a folder, so one that is also configured keeps its name and settings."""
     sources: dict[str, SourceSettings] = {}
-    for folder in dict.fromkeys(Path(folder).expanduser().resolve() for folder in folders):
+    for folder in dict.fromkeys(folders):
         known = next((name for name, source in stored.items() if source.folder == folder), None)
         if known:
             sources[known] = stored[known]
         else:
-            sources[free_source_name(folder.name, [*stored, *sources])] = SourceSettings(url=str(folder))
+            sources[free_source_name(folder.name, [*stored, *sources])] = SourceSettings.of_folder(
+                folder, stored.values()
+            )
     return sources
 
 

@@ -1,5 +1,8 @@
 """Expected failures. A message names the cause and the next step; any other exception is a bug."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class PkbError(Exception):
     """Base of every expected failure. Each kind is also the builtin that a script would catch."""
@@ -27,3 +30,16 @@ class Unavailable(PkbError, OSError):
 
 class ConfigError(PkbError, ValueError):
     """A setting is missing or wrong."""
+
+
+@contextmanager
+def using_own_files() -> Iterator[None]:
+    """Names the cause of a failure in the folders that hold pkb's settings, state and index."""
+    try:
+        yield
+    except OSError as error:
+        if isinstance(error, PkbError) or not error.errno:
+            raise
+        what = error.filename or "pkb's own files"
+        remedy = "Mend that, or set PKB_HOME to a writable folder."
+        raise Unavailable(f"Cannot use {what}: {error.strerror}. {remedy}") from error

@@ -1,6 +1,7 @@
 """The one facade. The library, the server, scripts and the command line all come through here."""
 
 import copy
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
@@ -8,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 from pydantic import Field
 
 from pkb import model
-from pkb.config import Config
-from pkb.errors import InvalidInput, Unavailable
+from pkb.config import Config, ConfigFile
+from pkb.errors import InvalidInput, PkbError, Unavailable
 from pkb.operations import operation
-from pkb.principal import require
+from pkb.principal import current_principal, require
 
 if TYPE_CHECKING:
     from pkb.changes.draft import Draft
@@ -24,24 +25,24 @@ Cursor = Annotated[str | None, Field(description="`next_cursor` of the previous 
 Version = Annotated[str | None, Field(description="Refuse unless the note still has this `version`.")]
 Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property"]
 
+logger = logging.getLogger(__name__)
+
 
 class KnowledgeBase:
     """Notes, documents and mail. Its methods may be called from several threads."""
 
-    def __init__(self, config: Config, *, read_only: bool = False) -> None:
+    def __init__(self, config: Config, *, read_only: bool = False, config_file: ConfigFile | None = None) -> None:
         # Imported here, so that a server can list its tools before any of this is loaded.
         from pkb.changes.editor import Editor
         from pkb.index.index import Index
         from pkb.reading.reader import Reader
-        from pkb.state.opening import open_database
+        from pkb.sources.opening import open_state
 
         self.config = config
         self.read_only = read_only
         self.functions: dict[str, Callable[..., Any]] = {}
-        self._index = Index(config)
-        # Replicas that share their notes in a database share their state there too.
-        beside_notes = None if config.state else getattr(self._index.sources.first, "database", None)
-        self.state = beside_notes or open_database(config.state)
+        self._index = Index(config, config_file)
+        self.state = open_state(config, self._index.sources.first)
         self._editor = Editor(self._index, self.state, config, read_only)
         self._reader = Reader(self._index)
         self._draft: Draft | None = None
@@ -58,10 +59,15 @@ class KnowledgeBase:
         """Open `folders`, or with none the configured sources.
 
         `wait` returns only when the local sources are indexed. `watch` keeps the index fresh until `close`.
+        Without a `config`, the stored settings apply, and a change of `exclude` or `protect` holds from the next call.
         """
-        base = cls(config or Config.load(folders), read_only=read_only)
+        if config:
+            base = cls(config, read_only=read_only)
+        else:
+            config_file = ConfigFile(folders)
+            base = cls(config_file.load(), read_only=read_only, config_file=config_file)
         try:
-            base._editor.recover()
+            base._recover()
             if wait:
                 base._index.sync(remote=False)
             if watch:
@@ -225,7 +231,13 @@ class KnowledgeBase:
     @operation("Status")
     def status(self, id: str | None = None) -> model.Status:
         """What is indexed, and which files could not be and why. With `id`: about that file."""
-        return self._reader.status(id)
+        status = self._reader.status(id)
+        if not id and not current_principal.get().remote:
+            try:
+                status.notice = self._editor.lost_histories()
+            except PkbError as error:
+                status.notice = str(error)
+        return status
 
     @operation("Check the connection")
     def echo(self, text: str) -> model.Echo:
@@ -286,12 +298,31 @@ class KnowledgeBase:
         self._index.forget_past()
         return changes
 
+    def adopt_history(self, folder: str | Path) -> int:
+        """Take over the history of the `folder` that these notes were in before. Gives the number of its changes."""
+        require("write")
+        return self._editor.adopt_history(folder)
+
+    def forget_history(self, folder: str | Path) -> int:
+        """Erase the history of a folder that is gone. Gives the number of its changes."""
+        require("write")
+        return self._editor.forget_history(folder)
+
     def register(self, function: Function) -> Function:
         """Offer a function, plain or async, to scripts under its own name. It works as a decorator."""
         if not function.__name__.isidentifier() or hasattr(getattr(self, function.__name__, None), "operation"):
             raise InvalidInput(f"A function for scripts cannot be called {function.__name__!r}. Rename it.")
         self.functions[function.__name__] = function
         return function
+
+    def path_in_notes(self, id: str) -> str | None:
+        """What a draft calls an item. None if it is in a source that is not written."""
+        source, path = self._index.sources.locate(id)
+        return path if source is self._index.sources.first else None
+
+    def path_to_write(self, title: str) -> str:
+        """Where `write` would put that note."""
+        return self._editor.check_writable(title, overwrite=True)
 
     def new_draft(self, dumped: bytes | None = None) -> "Draft":
         return self._editor.new_draft(dumped)
@@ -324,7 +355,20 @@ class KnowledgeBase:
     @property
     def revision(self) -> object:
         """Differs after every change to any item."""
+        self._index.renew_guards()
         return self._index.mending(lambda: self._index.catalog.position())
+
+    def _recover(self) -> None:
+        """Finish a change that was interrupted, and drop what has expired. A failure is left for the next write."""
+        from pkb.state.audit import Audit
+
+        if self.read_only:
+            return
+        try:
+            self._editor.recover()
+            Audit(self.state, self.config.audit_days).expire()
+        except PkbError as error:
+            logger.warning("%s", error)
 
     def _summary_of(self, item: model.Fetched) -> model.Summary:
         from pkb.summaries.summarize import summarize

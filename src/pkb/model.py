@@ -102,6 +102,7 @@ class Changed(Result):
 class Written(Changed):
     id: str
     version: str
+    notice: str | None = None
 
 
 class Moved(Changed):
@@ -228,6 +229,7 @@ class Status(Result):
     vectors: Progress | None = None
     indexed: bool | None = None
     client_lacks: list[str] | None = None
+    notice: str | None = None
 
 
 class Echo(Result):

@@ -96,8 +96,8 @@ def test_a_read_only_file_stops_the_whole_change(opened, disk, vault):
 
 
 def save_during_next_write(monkeypatch, disk, files):
-    flush, saves = durable._flush, [files]
-    monkeypatch.setattr(durable, "_flush", lambda descriptor: (saves and disk.put(saves.pop()), flush(descriptor)))
+    flush, calls = durable._flush, count()
+    monkeypatch.setattr(durable, "_flush", lambda descriptor: (next(calls) or disk.put(files), flush(descriptor)))
 
 
 def test_a_save_that_lands_during_an_edit_is_kept(opened, disk, monkeypatch):
@@ -118,3 +118,18 @@ def test_threads_that_append_at_once_all_succeed(opened, disk):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: kb.edit("log", "append", str(number)), range(40)))
     assert sorted(map(int, disk["log.md"].split())) == list(range(40))
+
+
+@pytest.mark.parametrize("fault", ["full disk", "outside save"])
+def test_a_large_change_that_fails_leaves_no_note_changed_and_no_scratch_file(opened, disk, monkeypatch, fault):
+    kb = opened({"a.md": "", **{f"n{number:02}.md": "[[a]]" for number in range(40)}})
+    before, draft = disk.tree(), kb.new_draft()
+    kb.staged(draft).move("a", "b")
+    if fault == "full disk":
+        fail_flushes(monkeypatch, {30})
+    else:
+        save_during_next_write(monkeypatch, disk, {"n30.md": "mine"})
+        before["n30.md"] = b"mine"
+    with pytest.raises((Unavailable, Conflict), match="Nothing was changed"):
+        kb.commit(draft, "script")
+    assert (disk.tree(), kb.history().changes) == (before, [])

@@ -1,7 +1,11 @@
 """`move` and `links`."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from pkb import KnowledgeBase
+from pkb.code import ScriptError, Scripts
 from pkb.errors import Conflict, Forbidden, InvalidInput
 
 LINKS = """---
@@ -166,3 +170,102 @@ def test_many_backlinks_come_in_pages(opened):
     second = kb.links("hub", cursor=first.next_cursor)
     assert len({link.id for link in first.backlinks + second.backlinks}) == 130
     assert second.next_cursor is None
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("Soup", "|a|b|\n|-|-|\n|$5|[[Soup]]|\n|$7|x|\n", "|a|b|\n|-|-|\n|$5|[[New]]|\n|$7|x|\n"),
+        ("Soup", "|a|b|\n|-|-|\n|5$|[x](Soup.md)|\n|7$|x|\n", "|a|b|\n|-|-|\n|5$|[x](New.md)|\n|7$|x|\n"),
+        ("Soup", "|a|b|\n|-|-|\n|`|[[Soup]]|\n|`|x|\n", "|a|b|\n|-|-|\n|`|[[New]]|\n|`|x|\n"),
+        ("Soup", "US$5 for [[Soup]] or US$7, $x [[Soup]]$", "US$5 for [[New]] or US$7, $x [[Soup]]$"),
+        ("R&D", "[x](R&amp;D.md) [y](<R&#38;D.md#top>) [z](R\\&D)", "[x](New.md) [y](<New.md#top>) [z](New)"),
+        ("a(b(c))", '[y](a(b(c)).md "t")\n\n[r]: a(b(c)).md', '[y](New.md "t")\n\n[r]: New.md'),
+        ("a&region;\xa0b", "[y](a&region;\xa0b.md)", "[y](New.md)"),
+    ],
+)
+def test_a_link_is_found_however_commonmark_lets_it_be_written(opened, disk, name, before, after):
+    kb = opened({f"{name}.md": "", "n.md": before})
+    kb.move(name, "New")
+    assert disk["n.md"] == after
+
+
+def test_a_new_name_that_looks_like_an_entity_stays_that_name(opened):
+    kb = opened({"a.md": "", "n.md": "[x](a.md)"})
+    kb.move("a", "R&amp;D")
+    assert [link.id for link in kb.links("n").outgoing] == ["R&amp;D.md"]
+
+
+def test_a_link_that_is_written_while_a_move_waits_for_the_lock_is_rewritten(opened, disk, monkeypatch):
+    kb = opened({"a.md": ""})
+    lock = kb.state.lock
+
+    def after_another_writer(name):
+        disk.put({"late.md": "[[a]]"})
+        return lock(name)
+
+    monkeypatch.setattr(kb.state, "lock", after_another_writer)
+    assert kb.move("a", "b").updated == ["late.md"]
+
+
+def test_no_link_that_a_second_server_writes_before_a_move_is_left_behind(opened, disk, vault):
+    kb = opened({"a.md": ""})
+    with KnowledgeBase.open(vault, watch=False) as other, ThreadPoolExecutor(1) as thread:
+        writes = [thread.submit(other.write, f"n{number}", "[[a]]") for number in range(30)]
+        writes[5].result()
+        moved = int(kb.move("a", "b").change)
+    expected = {write.result().id: "[[b]]" if int(write.result().change) < moved else "[[a]]" for write in writes}
+    assert {id: disk[id] for id in expected} == expected
+
+
+@pytest.fixture
+def run_with_save(opened, disk, enter):
+    """Runs a script, in which `await save()` has another program write `saved`."""
+
+    def run(files, code, saved, **settings):
+        kb = opened(files, **settings)
+
+        @kb.register
+        def save() -> None:
+            disk.put(saved)
+
+        return kb, enter(Scripts(kb)).run(code)
+
+    return run
+
+
+def test_a_link_that_is_written_while_a_script_runs_is_rewritten_at_its_commit(run_with_save, disk):
+    files = {"a.md": "", "d/c.md": "", "far/away/x.md": "", "old.md": "text"}
+    saved = {"late.md": "[[a]] [c](d/c.md) [[x]] [[gone]]", "old.md": "[[a#top|it]]"}
+    code = "await move('a', 'b')\nawait move('b', 'x')\nawait move('d', 'e')\nawait save()"
+    kb, outcome = run_with_save(files, code, saved)
+    assert (disk["late.md"], disk["old.md"]) == ("[[x]] [c](e/c.md) [[far/away/x]] [[gone]]", "[[x#top|it]]")
+    kb.undo(outcome.changes[0])
+    assert disk.files() == {path: text.encode() for path, text in (files | saved).items()}
+
+
+def test_a_late_link_in_a_protected_note_fails_the_script_whole(run_with_save, disk):
+    with pytest.raises(ScriptError, match=r"late\.md.*protected"):
+        run_with_save({"a.md": ""}, "await move('a', 'b')\nawait save()", {"late.md": "[[a]]"}, protect=["late.md"])
+    assert sorted(disk.files()) == ["a.md", "late.md"]
+
+
+def test_an_undo_in_a_script_rewrites_no_link_that_the_move_did_not(opened, disk):
+    kb = opened({"a.md": "", "n.md": "[[b]]"})
+    with Scripts(kb) as scripts:
+        scripts.run(f"await undo({kb.move('a', 'b').change!r})")
+    assert disk.files() == {"a.md": b"", "n.md": b"[[b]]"}
+
+
+@pytest.mark.parametrize("watch", [False, True])
+def test_the_very_next_call_of_any_process_knows_of_a_move_with_many_backlinks(vault, disk, watch):
+    disk.put({"hub.md": "", **{f"d{number % 5}/n{number}.md": f"[[hub]] {number}" for number in range(150)}})
+    before = disk.tree()
+    with KnowledgeBase.open(vault, watch=watch) as kb, KnowledgeBase.open(vault, watch=False) as other:
+        change = kb.move("hub", "centre").change
+        hits = other.search("centre", 200)
+        assert (len(hits.results), hits.indexing, other.links().broken) == (151, None, [])
+        kb.undo(kb.move("centre", "middle").change)
+        kb.undo(change)
+        assert (len(kb.matches("hub")), kb.matches("centre"), kb.progress) == (151, [], None)
+    assert disk.tree() == before

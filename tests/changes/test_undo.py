@@ -182,3 +182,12 @@ def test_the_command_line_shows_undoes_and_purges(opened, disk, home):
     state = b"".join(path.read_bytes() for path in (home / "state").iterdir())
     assert b"keep.md" in state
     assert b"-name" not in state
+
+
+def test_undoing_newest_first_follows_a_note_that_was_moved_deleted_and_brought_back(opened, disk):
+    kb = opened({"a.md": "one\n"})
+    changes = [kb.edit("a", "append", "two").change, kb.move("a", "b").change, kb.delete("b").change]
+    changes.append(kb.undo(changes[-1]).change)
+    for change in reversed(changes):
+        kb.undo(change)
+    assert disk.tree() == {"a.md": b"one\n"}

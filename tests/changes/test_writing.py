@@ -182,3 +182,48 @@ def test_daily_settings_do_not_get_round_the_guards(opened, disk):
     disk.put({".obsidian/daily-notes.json": '{"folder": "../up"}'})
     with pytest.raises(Forbidden):
         kb.edit("daily:today", "append", "x")
+
+
+@pytest.mark.parametrize("title", ["work:Meetings/x", "Work:x", " WORK: Meetings/x"])
+def test_a_name_in_another_source_is_never_written_in_this_one(vault, disk, tmp_path, title):
+    (tmp_path / "work").mkdir()
+    disk.put({"a.md": ""})
+    with pkb.KnowledgeBase.open(vault, tmp_path / "work", watch=False) as kb:
+        for attempt in (lambda: kb.write(title, "x"), lambda: kb.move("a", title)):
+            with pytest.raises(Forbidden, match="source 'work'"):
+                attempt()
+        assert kb.write("vault:Plans/x", "x").as_json().keys() == {"id", "version", "change"}
+        kb.write("Work: what is next", "x")
+    assert sorted(disk.files()) == ["Plans/x.md", "Work- what is next.md", "a.md"]
+    assert not list((tmp_path / "work").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("title", "told"),
+    [
+        ("C# notes", "wikilink"),
+        ("Plan [old]", "wikilink"),
+        ("x^2", "wikilink"),
+        ("Films.base", "not a .base file"),
+        ("Boards/Plan.canvas", "not a .canvas file"),
+        ("data.CSV", "not a .csv file"),
+        ("old\\Plan", "only `/` makes a folder"),
+        ("wrok:Meetings/x", "only `/` makes a folder"),
+        *((title, None) for title in ("C#/Basics", "Plan v1.2", "Dr. Who", "Why?", "Films.base.md", "At 10:30")),
+    ],
+)
+def test_a_name_that_will_not_work_as_expected_gets_a_notice(opened, title, told):
+    kb = opened({"a.md": ""})
+    notices = [kb.write(title, "x").notice]
+    assert kb.write(title, "y", overwrite=True).notice is None
+    if "\\" not in title:
+        notices.append(kb.move("a", f"Moved/{title}" if ":" not in title else f"{title} 2").notice)
+    assert all(told in notice for notice in notices) if told else not any(notices)
+
+
+def test_a_backslash_in_a_move_is_refused(opened, disk):
+    kb = opened({"Plan.md": "", "old/a.md": ""})
+    for id, to in (("Plan", "old\\Plan.md"), ("Plan", "old\\"), ("Plan", "a\\b/"), ("old", "new\\old")):
+        with pytest.raises(InvalidInput, match="backslash"):
+            kb.move(id, to)
+    assert sorted(disk.files()) == ["Plan.md", "old/a.md"]

@@ -125,3 +125,16 @@ async def test_a_rule_that_cannot_be_read_allows_nothing(vault, ledger, configur
             configure(code={"allow": [rule]})
             assert repr(rule) in await refusal(client, "execute_code", code="await cli('tally')")
     assert ledger.lines == []
+
+
+async def test_a_program_and_its_children_end_when_the_server_is_killed(vault, era, configure):
+    configure(code={"allow": ["sh -c"]})
+    program = 'trap "" TERM; sleep 250 & echo $PPID $$ $! > p; mv p pids; wait'
+    async with Client(stdio_server(vault), mode=era) as client, anyio.create_task_group() as tasks:
+        tasks.start_soon(client.call_tool, "execute_code", {"code": f"await cli('sh', '-c', {program!r})"})
+        await anyio.to_thread.run_sync(wait_until, (vault / "pids").exists)
+        server, *programs = (vault / "pids").read_text().split()
+        assert not any(map(has_ended, programs))
+        psutil.Process(int(server)).kill()
+        tasks.cancel_scope.cancel()
+    wait_until(lambda: all(map(has_ended, programs)))

@@ -1,8 +1,8 @@
 """The sandbox, staged edits and sessions, through `execute_code`."""
 
 import re
+import time
 
-import anyio
 import pytest
 from clients import call, connect, fill, found, refusal
 
@@ -228,11 +228,11 @@ async def test_a_session_keeps_variables_across_servers_and_a_failure_leaves_it(
         assert (await run(client, "[seen, await say('hi'), links]", session=session))["result"] == [[1], "hi", "mine"]
 
 
-async def test_a_session_expires(vault, configure):
-    configure(code={"session_minutes": 0.0001})
+async def test_a_session_expires(vault, monkeypatch):
     async with connect(vault) as client:
         session = (await run(client, "x = 1", session="new"))["session"]
-        await anyio.sleep(0.02)
+        assert (await run(client, "x", session=session))["result"] == 1
+        monkeypatch.setattr(time, "time", lambda real=time.time: real() + 61 * 60)
         assert "expired" in await failure(client, "x", session=session)
 
 

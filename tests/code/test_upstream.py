@@ -6,11 +6,13 @@ import sys
 import tomllib
 from pathlib import Path
 
-import anyio
 import psutil
 import pytest
 from clients import call, connect, pkb, refusal, wait_until
 from servers import free_port, running
+
+from pkb import KnowledgeBase
+from pkb.code import Scripts
 
 pytestmark = pytest.mark.anyio
 HERE = Path(__file__).parent
@@ -77,14 +79,17 @@ async def test_a_crashed_server_is_reconnected_and_no_call_repeated(vault, confi
     async with connect(vault) as client:
         assert "pkb allow --upstream up crash" in await failure(client, "await up_crash()")
         pkb("allow", "--upstream", "up", "crash")
-        code = "try:\n  await up_crash()\nexcept OSError as error:\n  return [str(error), (await up_who_am_i())['pid']]"
-        message, pid = await result(client, code)
-        assert "not repeated" in message and ledger.lines == ["crashed"]
+        code = "try:\n  await up_crash()\nexcept OSError as error:\n  return [str(error), await up_add(1, 2)]"
+        message, total = await result(client, code)
+        assert "not repeated" in message and total == 3 and ledger.lines == ["crashed"]
 
-        os.kill(pid, 9)
-        wait_until(lambda: not psutil.pid_exists(pid))
-        await anyio.sleep(0.2)
-        assert await result(client, "await up_add(1, 2)") == 3
+
+def test_a_server_that_dies_between_two_calls_costs_neither(vault, configure, upstream):
+    configure(upstream={"up": upstream})
+    with KnowledgeBase.open(vault, watch=False) as kb, Scripts(kb) as scripts:
+        os.kill(scripts.run("(await up_who_am_i())['pid']").result, 9)
+        wait_until(lambda: scripts.namespace.server("up").known_tools is None)
+        assert scripts.run("await up_add(1, 2)").result == 3
 
 
 @pytest.mark.parametrize("upstream_era", ["2026-07-28", "2025-11-25"])

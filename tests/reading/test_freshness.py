@@ -3,15 +3,15 @@
 import os
 import shutil
 import subprocess
-import time
 from contextlib import AsyncExitStack
 
 import psutil
 import pytest
-from clients import PKB, call, fill, found, pkb, stdio_server, wait_until
+from clients import PATIENCE_SECONDS, PKB, call, fill, found, pkb, stdio_server, wait_until
 from mcp import Client
 
 from pkb import KnowledgeBase
+from pkb.index import background
 
 
 def ids(kb, query):
@@ -56,12 +56,13 @@ def test_an_unmounted_source_keeps_its_entries(vault, mount_point_stays):
         wait_until(lambda: not kb.search("apple").notice and len(ids(kb, "apple")) == 3)
 
 
-def test_changes_made_while_no_server_ran_are_found_by_the_first_search(vault):
+def test_changes_made_while_no_server_ran_are_found_by_the_first_search(vault, monkeypatch):
+    monkeypatch.setattr(background, "_FIRST_LOOK_SECONDS", PATIENCE_SECONDS)
     pkb("sync", "--folder", fill(vault, {"a.md": "apple", "b.md": "apple"}))
     (vault / "a.md").rename(vault / "c.md")
     with KnowledgeBase.open(vault, wait=False) as kb:
         hits = kb.search("apple")
-    assert hits.indexing or sorted(hit.id for hit in hits.results) == ["b.md", "c.md"]
+    assert (hits.indexing, sorted(hit.id for hit in hits.results)) == (None, ["b.md", "c.md"])
 
 
 def take_away(folder):
@@ -83,7 +84,7 @@ def overwrite(path):
         ("*.term", overwrite),
         ("text-*", take_away),
         ("current", overwrite),
-        ("1-*", take_away),
+        ("[0-9]-*", take_away),
     ],
 )
 def test_a_damaged_index_is_built_again(vault, home, pattern, damage, running):
@@ -122,13 +123,12 @@ async def test_servers_that_start_together_answer_at_once_and_see_each_others_wr
     async with AsyncExitStack() as stack:
         clients = [await stack.enter_async_context(Client(stdio_server(vault))) for _ in range(3)]
         for number, client in enumerate(clients):
-            hits = await call(client, "search", query="word5999")
-            assert "indexing" in hits or hits["results"]
             await call(client, "write", title=f"New {number}", body=f"fresh{number}")
             for other in clients:
                 hits = await call(other, "search", query=f"fresh{number}")
                 assert hits["results"][0]["id"] == f"New {number}.md"
-        assert await found(clients[2], "word5999") == ["d49/n5999.md"]
+        for client in clients:
+            assert await found(client, "word5999") == ["d49/n5999.md"]
         assert (await call(clients[1], "status"))["counts"]["note"] == 6003
 
 
@@ -144,11 +144,13 @@ def test_a_follower_takes_over_when_the_leader_ends(vault):
 def test_reads_leave_an_idle_index_alone_and_closing_leaves_nothing_running(vault):
     children = set(psutil.Process().children())
     with KnowledgeBase.open(fill(vault, many_notes(150))) as kb:
-        revision = kb.revision
+        text_index, changes = kb.revision
         for number in range(50):
             kb.fetch(f"n{number}")
-        time.sleep(0.5)
-        assert kb.revision == revision
+        # Events come in order, so the watcher has then seen all that the reads have caused.
+        fill(vault, {".last": "sentinel"}).joinpath(".last").rename(vault / "last.md")
+        wait_until(lambda: ids(kb, "sentinel"))
+        assert kb.revision == (text_index, changes + 1)
     assert set(psutil.Process().children()) <= children
 
 

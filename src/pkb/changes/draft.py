@@ -3,7 +3,7 @@
 import base64
 import json
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -31,6 +31,8 @@ class Draft:
         self.vacated: list[str] = []
         """Folders to remove if they end up empty."""
         self.undoes: list[int] = []
+        self.moved_back: list[str] = []
+        """The names that an undo has given back. Unlike a move, it leaves later links as they are."""
         self.knows_links = False
         """Whether the catalog has been brought up to date for this draft's moves."""
         self._files: dict[str, Staged | None] = {}
@@ -40,7 +42,7 @@ class Draft:
         self._displaced: list[tuple[str, bool, Staged | None]] = []
         self._lock = threading.RLock()
         if dumped:
-            files, self._seen, self.vacated, self.undoes = json.loads(dumped)
+            files, self._seen, self.vacated, self.undoes, *self.moved_back = json.loads(dumped)
             for path, file in files.items():
                 self._stage(path, file and Staged(file[0], _from_text(file[1]), file[2]))
 
@@ -58,7 +60,7 @@ class Draft:
     def dump(self) -> bytes:
         with self._lock:
             files = {path: file and (file[0], _to_text(file[1]), file[2]) for path, file in self._files.items()}
-            return json.dumps([files, self._seen, self.vacated, self.undoes]).encode()
+            return json.dumps([files, self._seen, self.vacated, self.undoes, *self.moved_back]).encode()
 
     def diff(self) -> str:
         return show_steps(self.steps())
@@ -72,6 +74,21 @@ class Draft:
         data = self.store.read_if_present(file.origin)
         self._seen.setdefault(file.origin, version_of(data))
         return data
+
+    def expect(self, versions: Mapping[str, str | None]) -> None:
+        """Take the files that are not staged yet to have been read at these versions. None is no file."""
+        self._seen |= {path: version for path, version in versions.items() if path not in self._files}
+
+    def versions_after_commit(self, versions: Mapping[str, str | None]) -> dict[str, str | None]:
+        """`versions` as this draft leaves them, with each moved file under its new name."""
+        after = dict(versions)
+        for path, file in self._files.items():
+            if path in versions or (file and file.origin in versions):
+                if file is None or file.data is not None:
+                    after[path] = version_of(file and file.data)
+                elif file.origin in self._seen:
+                    after[path] = self._seen[file.origin]
+        return after
 
     def links(self, path: str) -> list[WrittenLink]:
         """Of a staged note. Remembered, since each move of a script asks about every note that it has staged."""
@@ -92,7 +109,8 @@ class Draft:
 
     def spelling(self, path: str) -> str:
         """`path` in the letter case and Unicode form of the file or the folders that exist already."""
-        self.store.guards.check_readable(path)
+        if self.store.guards.hides_name(path):
+            self.store.guards.check_readable(path)
         stored = self.store.spelling(path)
         if self.exists(stored):
             return stored
@@ -109,7 +127,7 @@ class Draft:
     def write(self, path: str, data: bytes, attributes: dict[str, Any] | None = None) -> None:
         self.store.check_writable(path)
         before = self._seen[path] if path in self._seen and path not in self else version_of(self.read(path))
-        if content_version(data) != before:
+        if content_version(data) != before or data != self.read(path):
             file = self._files.get(path) or Staged(before and path, None, attributes)
             self._stage(path, file._replace(data=data))
 
@@ -132,7 +150,7 @@ class Draft:
         """One operation. Those of other threads wait for it."""
         with self._lock:
             self._displaced.clear()
-            vacated, undoes = len(self.vacated), len(self.undoes)
+            vacated, undoes, moved_back = len(self.vacated), len(self.undoes), len(self.moved_back)
             try:
                 yield
             except BaseException:
@@ -140,7 +158,7 @@ class Draft:
                     self._files[path] = file
                     if not was_staged:
                         del self._files[path]
-                del self.vacated[vacated:], self.undoes[undoes:]
+                del self.vacated[vacated:], self.undoes[undoes:], self.moved_back[moved_back:]
                 raise
 
     def steps(self) -> list[Step]:

@@ -1,15 +1,17 @@
 """The operations that change notes. Each is planned in a draft, which is committed at once unless one is given."""
 
-import logging
-from collections.abc import Callable
-from contextlib import suppress
+import posixpath
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from pkb.changes import daily, moves, names
 from pkb.changes.draft import Draft, version_of
 from pkb.changes.edits import edited
 from pkb.changes.journal import Journal
+from pkb.changes.lost_histories import lost_histories_notice, lost_history
 from pkb.changes.past import Past
 from pkb.changes.undo import undo
 from pkb.config import Config
@@ -23,8 +25,6 @@ from pkb.state.database import Database
 
 _ATTEMPTS = 5
 _Result = TypeVar("_Result", bound=Changed)
-
-logger = logging.getLogger(__name__)
 
 
 class Editor:
@@ -41,9 +41,11 @@ class Editor:
 
         def plan(draft: Draft) -> Written:
             path = self._writable(draft, title, overwrite)
-            _check_version(path, draft.read(path), if_version)
+            before = draft.read(path)
+            _check_version(path, before, if_version)
             draft.write(path, data)
-            return Written(id=self._id(path), version=content_version(data))
+            notice = names.surprises(self._without_source(title), path) if before is None else None
+            return Written(id=self._id(path), version=content_version(data), notice=notice)
 
         return self._run("write", plan, draft)
 
@@ -81,6 +83,9 @@ class Editor:
 
     def move(self, id: str, to: str, draft: Draft | None = None) -> Moved:
         def plan(draft: Draft) -> Moved:
+            if not draft.knows_links:  # A link that the catalog lacks would be left behind.
+                self._index.sync_notes()
+                draft.knows_links = True
             name = self._name(id)
             path = draft.spelling(name.rstrip("/"))
             folder = names.is_same(path, name.rstrip("/")) and names.is_folder(draft, path)
@@ -88,19 +93,17 @@ class Editor:
                 path = self._file(draft, id)
             elif not name.endswith("/") and draft.exists(f"{path}.md"):
                 raise InvalidInput(f"{id!r} is both a note and a folder. Say '{path}.md' or '{path}/'.")
-            place = self._name(to)
+            place = self._name(self._without_source(to))
             if folder and id.endswith("/") and not names.is_folder(draft, place.rstrip("/")):
                 place = place.rstrip("/") or place  # From "Old/" to "New/" is a rename.
             new = moves.destination(draft, path, place, folder=folder)
             updated = [] if new == path else moves.move(draft, self._index.catalog, path, new, folder=folder)
-            return Moved(id=self._id(new), updated=[self._id(note) for note in updated])
+            is_renamed = is_markdown(new) and not folder and posixpath.basename(new) != posixpath.basename(path)
+            notice = names.surprises(place, new) if is_renamed else None
+            return Moved(id=self._id(new), updated=[self._id(note) for note in updated], notice=notice)
 
         self._check_allowed()
-        # A link that the catalog lacks would be left behind. This can take a while, so no writer waits for it.
-        if draft is None or not draft.knows_links:
-            self._index.sync_notes()
-        if draft is not None:
-            draft.knows_links = True
+        self._index.await_notes()  # A first index takes too long for other writers to wait for it.
         return self._run("move", plan, draft)
 
     def delete(self, id: str, draft: Draft | None = None) -> Changed:
@@ -117,6 +120,7 @@ class Editor:
             entry = Past(self._store, self._journal.log, self._id).undoable(change)
             earlier = LinkGraph(self._index.catalog, self._store, draft)
             restored = undo(draft, self._journal.log, entry)
+            self._index.read_written(but=draft.paths)
             as_before = {path for path, merged in restored.items() if not merged}
             broken = LinkGraph(self._index.catalog, self._store, draft).broken_since(earlier, but=as_before)
             ids = [self._id(path) for path in sorted(restored)]
@@ -128,6 +132,7 @@ class Editor:
     def history(self, id: str | None = None, change: str | None = None, cursor: str | None = None) -> History:
         if not isinstance(self._index.sources.first, NoteStore):
             return History(changes=[])
+        self._index.renew_guards()
         past, path = Past(self._store, self._journal.log, self._id), self._remembered(id) if id else None
         if path:
             self._store.guards.check_readable(path)
@@ -143,26 +148,45 @@ class Editor:
     def purge(self, id: str) -> int:
         """Erase a file's past, even an excluded one's. Gives the number of changes that it was part of."""
         self._check_allowed()
-        with self._journal.turn():
+        with self._journal.write_lock():
             traces = self._journal.log.past_of(self._remembered(id))
             self._journal.log.erase(traces)
         return len({trace.change for trace in traces})
 
+    def lost_histories(self) -> str | None:
+        """A notice, if some history has lost its folder."""
+        folder = self._index.sources.first.settings.folder
+        return lost_histories_notice(self._journal.log, folder) if folder else None
+
+    def adopt_history(self, folder: str | Path) -> int:
+        """Gives the number of its changes."""
+        self._check_allowed()
+        if not self._store.settings.folder:
+            raise InvalidInput(f"Only a folder can take over a history, and {self._store.name!r} is none.")
+        with self._journal.write_lock():
+            store, changes = lost_history(self._journal.log, folder)
+            self._journal.log.take_over(store)
+        self.recover()
+        return changes
+
+    def forget_history(self, folder: str | Path) -> int:
+        self._check_allowed()
+        store, changes = lost_history(self._journal.log, folder)
+        self._journal.log.erase_store(store)
+        return changes
+
     def check_writable(self, title: str, overwrite: bool = False) -> str:
-        """Raise what `write` would, or give the id that it would write."""
-        return self._id(self._writable(self.new_draft(), title, overwrite))
+        """Raise what `write` would, or give the path that it would write."""
+        return self._writable(self.new_draft(), title, overwrite)
 
     def recover(self) -> None:
-        """Finish a change that was interrupted, and drop expired ones. A failure is left for the next write."""
-        if self._read_only or not isinstance(self._index.sources.first, NoteStore):
+        """Finish a change that was interrupted, and drop expired ones."""
+        if not isinstance(self._index.sources.first, NoteStore):
             return
-        try:
-            if self._journal.log.pending():
-                with self._journal.turn():
-                    pass
-            self._journal.log.expire()
-        except PkbError as error:
-            logger.warning("%s", error)
+        if self._journal.log.pending():
+            with self._journal.write_lock():
+                pass
+        self._journal.log.expire()
 
     def new_draft(self, dumped: bytes | None = None) -> Draft:
         return Draft(self._store, dumped)
@@ -171,9 +195,12 @@ class Editor:
         if not draft:
             return None
         self._check_allowed()
-        with self._journal.turn(), self._index.undisturbed():
+        with self._write_lock():
             for path in draft.paths:  # The draft may be older than the guards.
                 self._store.check_writable(path)
+            if draft.moves():
+                self._index.sync_notes()
+                moves.relink_latecomers(draft, self._index.catalog)
             return self._journal.commit(draft, operation)
 
     @property
@@ -184,12 +211,20 @@ class Editor:
     def _journal(self) -> Journal:
         return Journal(self._store, self._state, self._config.history_days, self._index.refresh)
 
+    @contextmanager
+    def _write_lock(self) -> Iterator[None]:
+        with self._journal.write_lock():
+            self._index.renew_guards()
+            with self._index.pause_watcher():
+                yield
+
     def _run(self, operation: str, plan: Callable[[Draft], _Result], draft: Draft | None) -> _Result:
         self._check_allowed()
         if draft is not None:
+            self._index.renew_guards()
             with draft.whole_or_not_at_all():
                 return plan(draft)
-        with self._journal.turn(), self._index.undisturbed():
+        with self._write_lock():
             attempts_left = _ATTEMPTS
             while True:
                 result = plan(draft := self.new_draft())
@@ -203,7 +238,7 @@ class Editor:
 
     def _writable(self, draft: Draft, title: str, overwrite: bool) -> str:
         self._check_allowed()
-        path = names.note_path(draft, title)
+        path = names.note_path(draft, self._without_source(title))
         if title.startswith(daily.PREFIX):
             with suppress(InvalidInput):  # "daily: stand-up" is a title like any other.
                 path = draft.spelling(self._name(title))
@@ -212,6 +247,18 @@ class Editor:
         if not overwrite and draft.read(path) is not None:
             raise Conflict(f"{path!r} exists already. Use `edit`, choose another title, or set `overwrite`.")
         return path
+
+    def _without_source(self, name: str) -> str:
+        """A new file's name may begin with that of its source, which must then be the one that is written."""
+        source = self._index.sources.named_by(name)
+        if source is None:
+            return name
+        if source is not self._store:
+            raise Forbidden(
+                f"{name[:200]!r} is in the source {source.name!r}, which can only be read. "
+                f"Notes are written in the first source, {self._store.name!r}."
+            )
+        return name.partition(":")[2]
 
     def _name(self, id: str) -> str:
         """An id as a path in the note store, which need not exist."""

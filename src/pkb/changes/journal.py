@@ -13,6 +13,9 @@ from pkb.sources.base import NoteStore, content_version
 from pkb.state.database import Database
 from pkb.state.history import ChangeLog, Entry, Step
 
+_COMPLETED_LATER = "is recorded in full, and will be completed at the next write or start. Do not repeat it."
+_TAKEN_BACK_LATER = "will be taken back whole by the next write or start."
+
 logger = logging.getLogger(__name__)
 
 
@@ -27,15 +30,15 @@ class Journal:
         self._threads = threading.Lock()
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def write_lock(self) -> Iterator[None]:
         """Wait for every other writer, and finish what a dead one has left."""
-        with self._threads, self._database.lock(self._lock_name):
+        with self._threads, self._database.lock(self._lock_name), self._store.write_lock():
             for entry in self.log.pending():
-                self._complete(entry)
+                self._recover(entry)
             yield
 
     def commit(self, draft: Draft, operation: str) -> str | None:
-        """Within a turn. Gives the change's id, or None if no byte had to change."""
+        """Under the write lock. Gives the change's id, or None if no byte had to change."""
         if not (steps := draft.steps()):
             return None
         paths = _paths(steps)
@@ -55,16 +58,17 @@ class Journal:
         return str(entry.number)
 
     def _apply_or_roll_back(self, entry: Entry, steps: Sequence[Step]) -> None:
+        rewrites = {step.path: step.after for step in steps if step.before is not None and step.after is not None}
         done = 0
         try:
-            with self._store.transaction():
+            with self._store.transaction(rewrites):
                 for step in steps:
                     self._apply(step)
                     done += 1
         except BaseException as error:
             # A write that timed out may have arrived all the same.
-            doubtful = None if isinstance(error, Conflict) or done == len(steps) else steps[done]
-            self._roll_back(entry, steps[:done], doubtful, error)
+            is_doubtful = done < len(steps) and not isinstance(error, Conflict | Forbidden | InvalidInput | NotFound)
+            self._roll_back(entry, steps[: done + 1] if is_doubtful else steps[:done], error)
             with _nothing_changed():
                 raise
         self._store.tidy([], entry.vacated)
@@ -73,38 +77,64 @@ class Journal:
         except Unavailable as error:
             logger.warning("Change %s is applied, and is listed as pending until the next: %s", entry.number, error)
 
-    def _roll_back(self, entry: Entry, done: Sequence[Step], doubtful: Step | None, cause: BaseException) -> None:
+    def _roll_back(self, entry: Entry, begun: Sequence[Step], cause: BaseException) -> None:
+        """The way back is recorded first, so that if the write lock is lost, its next holder goes the same way."""
+        is_reverting = False
         try:
-            # This fails where the write lock went with its connection. Another replica is then finishing the change.
-            self.log.get(entry.number)
-            if doubtful:
-                with suppress(Conflict, Forbidden, InvalidInput, NotFound):
-                    self._ensure(doubtful.reversed())
-            for step in reversed(done):
-                self._ensure(step.reversed())
-            self._store.tidy([], entry.created)
-            self.log.discard(entry.number)
+            self.log.set_reverting(entry.number, len(begun))
+            is_reverting = True
+            self._revert(entry, begun)
         except PkbError as error:
-            self._tell_index(_paths(done))
-            raise Unavailable(
-                f"{cause} Going back failed too: {error} Change {entry.number} is recorded in full, and will be "
-                "completed at the next write or start. Do not repeat it."
-            ) from cause
+            # If the lock is still held, it is the store that bars the way back.
+            with suppress(Unavailable):
+                self.log.set_reverting(entry.number, None)
+                is_reverting = False
+            outcome = _TAKEN_BACK_LATER if is_reverting else _COMPLETED_LATER
+            raise Unavailable(f"{cause} Going back failed too: {error} Change {entry.number} {outcome}") from cause
+        finally:
+            self._tell_index(_paths(begun))
 
-    def _complete(self, entry: Entry) -> None:
+    def _revert(self, entry: Entry, steps: Sequence[Step]) -> None:
+        for step in reversed(steps):
+            self.log.check_lock()
+            self._ensure(step.reversed())
+        self._store.tidy([], entry.created)
+        self.log.discard(entry.number)
+
+    def _recover(self, entry: Entry) -> None:
         steps = list(self.log.steps(entry.number).values())
+        try:
+            if not self._finish_reverting(entry, steps):
+                self._complete(entry, steps)
+        except Unavailable as error:
+            raise Unavailable(f"The interrupted change {entry.number} must be completed first. {error}") from error
+        self._tell_index(_paths(steps))
+
+    def _finish_reverting(self, entry: Entry, steps: Sequence[Step]) -> bool:
+        """False if the change is to be completed instead."""
+        if entry.reverting is None:
+            return False
+        try:
+            self._revert(entry, steps[: entry.reverting])
+        except (Conflict, Forbidden, NotFound):
+            # Someone has built on a part of it, so the history must keep what was there before.
+            self.log.set_reverting(entry.number, None)
+            return False
+        self._store.tidy(_paths(steps), entry.created)
+        return True
+
+    def _complete(self, entry: Entry, steps: Sequence[Step]) -> None:
         conflicts: list[str] = []
         for step in steps:
             try:
                 if step.path not in conflicts:
                     self._ensure(step)
-            except Unavailable as error:
-                raise Unavailable(f"The interrupted change {entry.number} must be completed first. {error}") from error
+            except Unavailable:
+                raise
             except PkbError as error:
                 logger.warning("The interrupted change %s leaves %r alone: %s", entry.number, step.path, error)
                 conflicts.append(step.path)
         self._store.tidy(_paths(steps), [*entry.vacated, *entry.created])
-        self._tell_index(_paths(steps))
         self.log.finish(entry, conflicts)
 
     def _apply(self, step: Step) -> None:
@@ -117,6 +147,13 @@ class Journal:
 
     def _ensure(self, step: Step) -> None:
         """Apply a step that may have been applied already, in whole or in part."""
+        try:
+            self._apply_what_is_missing(step)
+        except (Conflict, NotFound):
+            # A writer that has just lost the lock may have been at this very step.
+            self._apply_what_is_missing(step)
+
+    def _apply_what_is_missing(self, step: Step) -> None:
         store = self._store
         if step.origin and is_present(store, step.path):
             if is_present(store, step.origin):

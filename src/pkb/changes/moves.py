@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from pkb.changes.draft import Draft
-from pkb.changes.names import is_folder, new_folder, new_path
+from pkb.changes.names import check_separators, is_folder, new_folder, new_path
 from pkb.errors import Conflict, InvalidInput, PkbError
 from pkb.formats.links import WrittenLink
 from pkb.formats.note import Note, is_markdown
@@ -21,6 +21,7 @@ _RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
 
 def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
     """`to` is the new path, or a folder to move into if it ends in `/`. A file keeps its extension."""
+    check_separators(draft, to)
     name, place = posixpath.basename(path), to.strip().removeprefix("./").rstrip("/")
     into, exists = to.rstrip().endswith("/"), is_folder(draft, place)
     if to.strip() in ("/", ".", "./"):
@@ -56,15 +57,24 @@ def move(draft: Draft, catalog: Catalog, path: str, to: str, *, folder: bool) ->
     else:
         for old, new in moves.items():
             check_free(draft, old, new)
-    relinked = dict(_Relinking(draft, catalog, moves, path).notes())
+    before = LinkGraph(catalog, draft.store, draft)
+    after = LinkGraph(catalog, draft.store, draft, moves)
+    relinked = dict(_Relinking(draft, before, after, moves, path).notes())
     for old, new in moves.items():
         draft.move(old, new)
-    for note, data in relinked.items():
-        with _blaming(note):
-            draft.write(note, data)
+    _write_all(draft, relinked)
     if folder:
         draft.vacated += {parent for old in moves for parent in _parents(old) if len(parent) >= len(path)}
     return sorted(relinked)
+
+
+def relink_latecomers(draft: Draft, catalog: Catalog) -> None:
+    """Respell the links that others have written since the draft's moves were planned."""
+    moved_back = set(draft.moved_back)
+    moves = {old: new for old, new in draft.moves().items() if new not in moved_back}
+    before = LinkGraph(catalog, draft.store)
+    after = LinkGraph(catalog, draft.store, draft)
+    _write_all(draft, dict(_LateRelinking(draft, before, after, moves).notes()))
 
 
 def check_free(draft: Draft, path: str, to: str) -> None:
@@ -74,28 +84,34 @@ def check_free(draft: Draft, path: str, to: str) -> None:
 
 
 class _Relinking:
-    def __init__(self, draft: Draft, catalog: Catalog, moves: dict[str, str], moved: str) -> None:
+    def __init__(
+        self, draft: Draft, before: LinkGraph, after: LinkGraph, moves: dict[str, str], moved: str = ""
+    ) -> None:
         self._draft = draft
         self._moves = moves
         self._moved = moved
-        self._before = LinkGraph(catalog, draft.store, draft)
-        self._after = LinkGraph(catalog, draft.store, draft, moves)
+        self._before = before
+        self._after = after
         # A new name can capture the links to another file of that name.
         self._keys = {name_key(path) for path in (*moves, *moves.values())}
 
     def notes(self) -> Iterator[tuple[str, bytes]]:
         linking = self._before.links(self._keys)
-        for path in sorted({*linking, *filter(is_markdown, self._moves)}):
+        for path in sorted(self._affected(linking)):
             with _blaming(path):
                 data = self._relinked(path, None if path in self._moves else linking[path])
             if data:
                 yield self._moves.get(path, path), data
 
+    def _affected(self, linking: Collection[str]) -> set[str]:
+        return {*linking, *filter(is_markdown, self._moves)}
+
     def _relinked(self, path: str, known: list[StoredLink] | None) -> bytes | None:
         data = self._draft.read(path) or b""
         note = Note(path, decode(data).text)
         # Parsing is most of the cost of a move, and the catalog has mostly done it already.
-        links = (known and note.text == self._before.text_of(path) and _plainly_written(note, known)) or note.links
+        links = _plainly_written(note, known) if known and self._before.was_read_from(path, data) else None
+        links = links or note.links
         changes = {link: target for link in links if (target := self._target(link, path)) != link.target}
         if not changes:
             return None
@@ -150,6 +166,27 @@ class _Relinking:
         if hidden or (is_relative(link.target) and not f"{place}/".startswith(f"{self._moved}/")):
             return _relative(link, new_path, place) + "/" * link.target.endswith("/")
         return link.target
+
+
+class _LateRelinking(_Relinking):
+    """From the store as it is to the whole draft, which may also create and delete files."""
+
+    def _affected(self, linking: Collection[str]) -> set[str]:
+        """A staged note has been relinked already, and fails the commit if someone has changed it since."""
+        return {path for path in linking if path not in self._draft}
+
+    def _target(self, link: WrittenLink, path: str) -> str:
+        was = self._before.resolve(link.target, link.style, path)
+        now = self._after.resolve(link.target, link.style, path)
+        is_left_behind = was and was.path in self._moves
+        is_captured = was and now and self._draft.exists(was.path) and now.path in self._moves.values()
+        return super()._target(link, path) if is_left_behind or is_captured else link.target
+
+
+def _write_all(draft: Draft, relinked: dict[str, bytes]) -> None:
+    for note, data in relinked.items():
+        with _blaming(note):
+            draft.write(note, data)
 
 
 def _plainly_written(note: Note, known: list[StoredLink]) -> list[WrittenLink] | None:

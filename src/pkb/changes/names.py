@@ -1,10 +1,13 @@
 """From what a caller names to the path that is written."""
 
+import mimetypes
+import posixpath
 import re
 import unicodedata
 
 from pkb.changes.draft import Draft
 from pkb.errors import InvalidInput
+from pkb.formats.documents import is_document
 from pkb.formats.note import is_markdown
 
 SEGMENT_CHARS = 120
@@ -16,6 +19,9 @@ PATH_DEPTH = 40
 _UNSAFE = re.compile(r'[<>:"\\|?*\x00-\x1f\x7f\ud800-\udfff]')
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 _SUFFIXES = re.compile(r"(?:\.md)+$", re.IGNORECASE)
+_NOT_IN_WIKILINKS = re.compile(r"[#^\[\]]")
+_OTHER_SUFFIXES = (".base", ".canvas", ".markdown", ".toml", ".yaml", ".yml")
+_FOREIGN_PATH = re.compile(r"\\|^[\w.-]+:\S*/")
 
 
 def path_for_title(title: str) -> str:
@@ -56,6 +62,28 @@ def check_length(name: str) -> None:
             f"{name[:40]!r}... is over the limit of {PATH_CHARS:,} characters and {PATH_DEPTH} folders for a path, "
             f"with {SEGMENT_CHARS} characters for each part. Shorten it."
         )
+
+
+def check_separators(draft: Draft, place: str) -> None:
+    """A backslash in a move is most likely Windows' way to name a folder, unless it is in one that exists."""
+    folder, _, name = place.rpartition("/")
+    if "\\" in name or ("\\" in folder and not is_folder(draft, folder)):
+        raise InvalidInput(f"{place!r} holds a backslash. Put `/` between folders, as in 'Archive/Plan.md'.")
+
+
+def surprises(asked: str, path: str) -> str | None:
+    """What the caller may not expect of a note that has just been given the name `path`."""
+    stem = posixpath.splitext(posixpath.basename(path))[0]
+    suffix = posixpath.splitext(stem)[1].lower()
+    notices = []
+    if sign := _NOT_IN_WIKILINKS.search(stem):
+        notices.append(f"No [[wikilink]] can reach {path!r}, since its name holds {sign[0]!r}. `move` renames it.")
+    is_file_type = suffix in _OTHER_SUFFIXES or suffix in mimetypes.types_map or is_document(stem)
+    if is_file_type and not is_markdown(asked.strip().removesuffix(".markdown")):
+        notices.append(f"It is the Markdown note {path!r}, not a {suffix} file: pkb writes only notes.")
+    if _FOREIGN_PATH.search(asked) and not path.startswith(asked.rpartition("/")[0] or asked):
+        notices.append(f"It is saved as {path!r}: only `/` makes a folder, and a name cannot hold `\\` or `:`.")
+    return " ".join(notices) or None
 
 
 def note_path(draft: Draft, title: str) -> str:

@@ -3,6 +3,7 @@
 from pkb.changes.diffs import merge
 from pkb.changes.draft import Draft
 from pkb.changes.moves import check_free
+from pkb.changes.whereabouts import whereabouts
 from pkb.errors import Conflict, InvalidInput
 from pkb.formats.frontmatter import key_text, read_frontmatter
 from pkb.formats.note import is_markdown
@@ -19,7 +20,7 @@ def undo(draft: Draft, log: ChangeLog, entry: Entry) -> dict[str, bool]:
         raise Conflict(f"Change {entry.number} cannot be undone: the history of a file that it moved was purged.")
     steps = [step for step in log.steps(entry.number).values() if step.path not in entry.conflicts]
     staged = draft.moves()
-    now = {path: staged.get(stored, stored) for path, stored in _whereabouts(log, entry.number, steps).items()}
+    now = {path: staged.get(stored, stored) for path, stored in whereabouts(log, entry.number, steps).items()}
     merged: dict[str, bool] = {}
     try:
         for step in reversed(steps):
@@ -38,26 +39,6 @@ def undo(draft: Draft, log: ChangeLog, entry: Entry) -> dict[str, bool]:
     return merged
 
 
-def _whereabouts(log: ChangeLog, number: int, steps: list[Step]) -> dict[str, str]:
-    """Where later changes have taken each of the files that this one left."""
-    now = {step.path: step.path for step in steps}
-    living = {step.path: step.path for step in steps if step.origin or step.after is not None}
-    deleted: dict[str, tuple[int, str]] = {}
-    for trace in log.comings_and_goings(after=number):
-        if trace.origin:
-            living.pop(trace.path, None)
-            if file := living.pop(trace.origin, None):
-                living[trace.path], now[file] = file, trace.path
-        elif trace.deletes and trace.path in living:
-            deleted[trace.path] = trace.change, living.pop(trace.path)
-        elif trace.creates and trace.path in deleted:
-            # Only an undo brings the same file back. Anything else is another that has taken its name.
-            deletion, file = deleted[trace.path]
-            if (later := log.get(trace.change)) and deletion in later.undoes:
-                living[trace.path] = file
-    return now
-
-
 def _move_back(draft: Draft, path: str, origin: str) -> None:
     if path == origin:
         return
@@ -65,6 +46,7 @@ def _move_back(draft: Draft, path: str, origin: str) -> None:
         raise Conflict(f"{path!r} has been deleted or moved since.")
     check_free(draft, path, origin)
     draft.move(path, origin)
+    draft.moved_back.append(origin)
 
 
 def _restore(draft: Draft, path: str, step: Step) -> bool:

@@ -7,9 +7,9 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from pkb.cli.options import AsJson
-from pkb.code.audit import Audit
 from pkb.config import Config
-from pkb.state.opening import open_database
+from pkb.sources.opening import open_state
+from pkb.state.audit import Audit
 
 
 def audit(
@@ -22,8 +22,9 @@ def audit(
     Args:
         limit: How many of the latest entries.
     """
-    with closing(open_database(Config.load().state)) as state:
-        entries = Audit(state).latest(limit)
+    config = Config.load()
+    with closing(open_state(config)) as state:
+        entries = Audit(state, config.audit_days).latest(limit)
     if as_json:
         print(json.dumps([entry.as_json() for entry in entries], ensure_ascii=False))
         return

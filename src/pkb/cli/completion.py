@@ -9,8 +9,9 @@ def completion(shell: Literal["bash", "zsh", "fish", "powershell"], /, *, instal
     Args:
         install: Save it where the shell finds it, and load it from the shell's start-up file.
     """
-    from pkb.cli.app import app
+    from pkb.cli.app import overview
 
+    app = overview()
     if install:
         print(f"Saved {app.install_completion(shell=shell)}. Open a new shell to use it.")
     else:

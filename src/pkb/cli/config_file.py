@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import tomlkit
-from filelock import FileLock
 from pydantic import ValidationError
 
 from pkb.config import Config, config_path, describe, private_folder
 from pkb.errors import ConfigError
 from pkb.sources.durable import read_attributes, replace_file
+from pkb.state.database import file_lock
 
 
 @contextmanager
 def editing_config() -> Iterator[tomlkit.TOMLDocument]:
     """Nothing is saved unless the result is valid."""
     path = config_path().resolve()
-    with FileLock(private_folder(config_path().parent) / "config.lock"):
+    with file_lock(private_folder(config_path().parent) / "config.lock"):
         try:
             document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
         except (OSError, ValueError) as error:
@@ -25,7 +25,7 @@ def editing_config() -> Iterator[tomlkit.TOMLDocument]:
         try:
             Config.model_validate(document.unwrap())
             attributes = read_attributes(path) if path.exists() else {"mode": 0o600}
-            replace_file(path, tomlkit.dumps(document).encode(), attributes, lambda: None)
+            replace_file(path, tomlkit.dumps(document).encode(), attributes)
         except ValidationError as error:
             raise ConfigError(f"Nothing was saved. Mend these settings in {path}: {describe(error)}") from error
         except OSError as error:

@@ -4,6 +4,8 @@ import os
 import shutil
 import sys
 import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Literal
@@ -98,9 +100,11 @@ def _with_entry(client: Client, settings: bytes, name: str, entry: Entry) -> byt
 def _save(path: Path, before: bytes | None, after: bytes) -> Path | None:
     """Returns the backup, if there was a file to keep."""
 
-    def check_unchanged() -> None:
+    @contextmanager
+    def check_unchanged() -> Iterator[None]:
         if _read(path) != before:
             raise Conflict(f"The client has just written to {path}. Run this again.")
+        yield
 
     path.parent.mkdir(parents=True, exist_ok=True)
     backup, attributes = None, {"mode": 0o600}

@@ -3,23 +3,19 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 
-from pkb.changes.journal import Journal
 from pkb.config import Config, SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, Unavailable
 from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
+from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source
-from pkb.state.opening import open_database
 
-_Turn = Callable[[], AbstractContextManager[object]]
 _BATCH_FILES = 200
 _BATCH_BYTES = 32_000_000
-# These are protected from assistants, not from their owner's move to another store.
-_UNPROTECTED = ["!CLAUDE.md", "!AGENTS.md"]
 
 
 def copy(origin: str, to: str, /, *, overwrite: bool = False) -> None:
@@ -43,12 +39,9 @@ def copy(origin: str, to: str, /, *, overwrite: bool = False) -> None:
         if source.location == target.location:
             raise InvalidInput(f"{source.location} cannot be copied onto itself. Name another store.")
         listing = _listing(source)
-        turn: _Turn = nullcontext
         if folder := target.settings.folder:
             _make(folder)
-            # Unlike the other stores, a folder relies on its writers to take turns, and a server may be one of them.
-            turn = Journal(target, open_database(config.state), config.history_days, lambda paths: None).turn
-        copier = _Copier(source, target, overwrite, turn)
+        copier = _Copier(source, target, overwrite)
         copier.left_out += [entry for entry in listing if isinstance(entry, Skipped)]
         files = [entry for entry in listing if isinstance(entry, File)]
         with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
@@ -64,11 +57,10 @@ def copy(origin: str, to: str, /, *, overwrite: bool = False) -> None:
 
 
 class _Copier:
-    def __init__(self, source: Source, target: NoteStore, overwrite: bool, turn: _Turn) -> None:
+    def __init__(self, source: Source, target: NoteStore, overwrite: bool) -> None:
         self._source = source
         self._target = target
         self._overwrite = overwrite
-        self._turn = turn
         self._present = {entry.path for entry in target.listing()}
         self.counts: Counter[str] = Counter()
         self.left_out: list[Skipped] = []
@@ -95,7 +87,7 @@ class _Copier:
             raise Conflict("It is there with other content. Pass --overwrite to replace it.")
         self._target.check_writable(file.path)
         expected = None if old is None else content_version(old)
-        with self._turn():
+        with self._target.write_lock():
             # A note without a date of its own is dated by its modification time.
             self._target.write(file.path, data, expected, {"modified": file.modified})
         if local_path := self._target.local_path(file.path):
@@ -110,8 +102,12 @@ def _open(place: str, config: Config) -> Source:
     given = SourceSettings(url=place)
     same = [name for name, known in config.sources.items() if (known.folder or known.url) == (given.folder or place)]
     name = place if place in config.sources else next(iter(same), "NAME")
-    settings = config.sources.get(name, given)
-    return open_source(name, settings.model_copy(update={"protect": [*_UNPROTECTED, *settings.protect]}))
+    if given.folder:
+        given = SourceSettings.of_folder(given.folder, config.sources.values())
+    source = open_source(name, config.sources.get(name, given))
+    # Files such as CLAUDE.md are protected from assistants, not from their owner's move to another store.
+    source.guards = Guards(source.settings, protect_instructions=False)
+    return source
 
 
 def _listing(source: Source) -> list[File | Skipped]:

@@ -56,7 +56,7 @@ def _checks(folders: Sequence[Path]) -> Iterator[Check]:
         yield f"Secret {setting}", partial(_secret, reference, setting)
     for name, source in config.sources.items():
         yield f"Source {name}", partial(_source, name, source)
-    yield "History", partial(_state, config)
+    yield "History", partial(_history, config)
     if config.sources:
         yield "Index", partial(_index, folders)
     yield "Model", partial(_model, config)
@@ -102,12 +102,16 @@ def _source(name: str, settings: SourceSettings) -> Finding:
         return Finding("ok", source.location)
 
 
-def _state(config: Config) -> Finding:
-    from pkb.state.opening import open_database
+def _history(config: Config) -> Finding:
+    from pkb.changes.lost_histories import lost_histories_notice
+    from pkb.sources.opening import open_state
+    from pkb.state.history import ChangeLog
 
-    with closing(open_database(config.state)) as state:
+    folder = next((source.folder for source in config.sources.values()), None)
+    with closing(open_state(config)) as state:
         state.run("SELECT 1")
-    return Finding("ok", "its database answers")
+        lost = folder and lost_histories_notice(ChangeLog(state, str(folder), config.history_days), folder)
+    return Finding("note", lost) if lost else Finding("ok", "its database answers")
 
 
 def _index(folders: Sequence[Path]) -> Finding:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -10,6 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from pkb.cli.options import Folders, harmless, open_base
+from pkb.cli.sources import follow_move
 from pkb.errors import InvalidInput
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Change, History
@@ -25,6 +27,8 @@ def history(
     change: str | None = None,
     limit: int = 20,
     purge: Annotated[bool, Parameter(negative="")] = False,
+    adopt: Path | None = None,
+    forget: Path | None = None,
     folders: Folders = (),
 ) -> None:
     """List the latest changes, or show those of one note with their diffs: `pkb history Plan.md`.
@@ -34,10 +38,20 @@ def history(
         change: Show the diff of this change.
         limit: How many changes to show; 0 is all.
         purge: Erase this note's past for good. The note itself stays.
+        adopt: Take over the history of this folder, which the notes were in before they were moved or renamed.
+        forget: Erase for good the history of this folder, which is gone.
     """
+    if (adopt or forget) and (id or change or purge or (adopt and forget)):
+        raise InvalidInput("--adopt and --forget each take a folder, and go with nothing but --folder.")
     if purge and (change or not id):
         raise InvalidInput("--purge erases the whole past of one note. Name just that: `pkb history Plan.md --purge`.")
     with open_base(folders, wait=False) as kb:
+        if adopt:
+            _adopt(kb, adopt)
+            return
+        if forget:
+            print(f"Erased the {kb.forget_history(forget)} change(s) of {forget}.")
+            return
         if purge and id:
             print(f"Erased {id} from {kb.purge(id)} change(s).")
             return
@@ -50,6 +64,8 @@ def history(
                 _print_diff(_pages(kb, id, entry.change))
         if not shown:
             print("No changes are recorded.")
+        if not (shown or id) and (notice := kb.status().notice):
+            print(harmless(notice))
 
 
 def undo(change: str, /, *, folders: Folders = ()) -> None:
@@ -65,6 +81,12 @@ def undo(change: str, /, *, folders: Folders = ()) -> None:
             return
         _print_diff(_pages(kb, None, undone.change))
         print(f"Undid change {change} as change {undone.change}. {undone.notice or ''}".strip())
+
+
+def _adopt(kb: KnowledgeBase, old: Path) -> None:
+    print(f"Took over {kb.adopt_history(old)} change(s) from {old}.")
+    if kb.notes_folder and (name := follow_move(old.expanduser().resolve(), kb.notes_folder)):
+        print(f"The source {name} is now {kb.notes_folder}, with its settings.")
 
 
 def _pages(kb: KnowledgeBase, id: str | None, change: str | None) -> Iterator[History]:

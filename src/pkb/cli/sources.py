@@ -1,14 +1,18 @@
 """`pkb add` and `pkb remove`."""
 
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import tomlkit
+from tomlkit.items import Table
 
 from pkb import secrets
 from pkb.cli.config_file import editing_config
-from pkb.config import SourceSettings, check_source_name, free_source_name
+from pkb.config import RESERVED_SOURCE_NAMES, Config, SourceSettings, check_source_name, free_source_name
 from pkb.errors import Conflict, InvalidInput, NotFound
+from pkb.sources.base import NoteStore
+from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source
 
 
@@ -25,7 +29,7 @@ def add(
 ) -> None:
     """Store a source: `pkb add ~/Notes`, `pkb add imaps://me@mail.example.com --password keyring://mail`.
 
-    Notes are written in the first source.
+    Notes are written in the first source. A source that is stored already gains the patterns, and takes the secret.
 
     Args:
         location: A folder, or an imaps://, https:// (WebDAV), s3://, postgresql:// or sqlite:// address.
@@ -47,15 +51,73 @@ def add(
         settings.url = str(settings.folder)
     with editing_config() as document:
         stored = document.setdefault("sources", tomlkit.table(is_super_table=True))
-        name = name or free_source_name(_usual_name(settings), list(stored))
-        check_source_name(name)
-        open_source(name, settings).close()
-        for known, table in stored.items():
-            other = SourceSettings(url=table.get("url", ""), user=table.get("user"))
-            if known == name or (other.folder or other.url, other.user) == (settings.folder or settings.url, user):
-                raise Conflict(f"There is a source {known!r} for {other.url} already. Remove it, or use --name.")
-        stored[name] = settings.model_dump(exclude_defaults=True)
-    print(f"Added {name}. `pkb sync` indexes it now; a server does so when it next starts.")
+        known = _stored_name(stored, settings)
+        if known and name not in (None, known):
+            raise Conflict(f"{settings.url} is the source {known!r} already. Remove it first to give it another name.")
+        outcome = _update(known, stored[known], settings) if known else _store(name, stored, settings)
+    print(outcome)
+
+
+def _stored_name(stored: Table, settings: SourceSettings) -> str | None:
+    places = {name: SourceSettings(url=table.get("url", ""), user=table.get("user")) for name, table in stored.items()}
+    alike = [name for name, place in places.items() if place.is_same_place(settings)]
+    if not (alike or settings.user):  # The login name need not be given again.
+        alike = [name for name, place in places.items() if place.url == settings.url]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _store(name: str | None, stored: Table, settings: SourceSettings) -> str:
+    if name and name in stored:
+        raise Conflict(f"There is a source {name!r} for {stored[name].get('url')} already. Choose another --name.")
+    usual = _usual_name(settings)
+    remark = "" if name else _why_not_called(usual, stored)
+    name = name or free_source_name(usual, list(stored))
+    check_source_name(name)
+    source = open_source(name, settings)
+    source.close()
+    role = "Notes are written there." if isinstance(source, NoteStore) and not stored else "It is only read."
+    stored[name] = settings.model_dump(exclude_defaults=True)
+    return f"Added {name}. {role} `pkb sync` indexes it now; a server does so when it next starts.{remark}"
+
+
+def _why_not_called(usual: str, stored: Table) -> str:
+    if usual.lower() in RESERVED_SOURCE_NAMES:
+        reason = f"that name is reserved for the ids that begin with `{usual.lower()}:`"
+    elif usual.lower() in map(str.lower, stored):
+        reason = "another source has that name"
+    else:
+        return ""
+    return f"\nIt is not called {usual} because {reason}. To choose a name, remove it and add it again with --name."
+
+
+def _update(name: str, table: Table, settings: SourceSettings) -> str:
+    """Patterns are added to those that it has, so that nothing comes to light because it was not repeated."""
+    changes = []
+    for key, patterns in (("exclude", settings.exclude), ("protect", settings.protect)):
+        # A later pattern can overrule an earlier one, so only those that already end the list need no repeating.
+        if patterns and list(table.get(key, []))[-len(patterns) :] != patterns:
+            table[key] = [*(pattern for pattern in table.get(key, []) if pattern not in patterns), *patterns]
+            changes.append(f"{key} is now {', '.join(table[key])}")
+    for key, secret in (("password", settings.password), ("token", settings.token)):
+        if secret and table.get(key) != secret:
+            table[key] = secret
+            changes.append(f"{key} is now {secret}, which a running server takes when it next starts")
+    if not changes:
+        return f"{name} is a source already, with those settings."
+    Guards(settings)  # It refuses a malformed pattern.
+    return f"Updated {name}: {'; '.join(changes)}."
+
+
+def follow_move(old: Path, new: Path) -> str | None:
+    """Point the source whose folder was `old` at `new`, so that its guards go along. Gives its name."""
+    sources = Config.load().sources
+    folders = {source.folder: name for name, source in sources.items()}
+    if old not in folders or new in folders:
+        return None
+    with editing_config() as document:
+        stored: Any = document["sources"]
+        stored[folders[old]]["url"] = str(new)
+    return folders[old]
 
 
 def remove(name: str, /) -> None:

@@ -34,6 +34,8 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
         print(harmless(f"! {problem.id}  {problem.reason}"))
     if result.more_problems:
         print(f"... and {result.more_problems:,} more. Ask about one with `pkb status ID`.")
+    if result.notice:
+        print(harmless(result.notice))
     return None
 
 

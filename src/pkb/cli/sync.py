@@ -1,8 +1,8 @@
 """`pkb sync`."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from threading import Event, Thread
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,10 +10,14 @@ from cyclopts import Parameter
 
 from pkb.cli.options import Folders, harmless, open_base
 from pkb.cli.status import counted
-from pkb.errors import Unavailable
+from pkb.errors import PkbError, Unavailable
 
 if TYPE_CHECKING:
     from pkb.knowledge_base import KnowledgeBase
+
+_BAR_SECONDS = 0.5
+LINE_SECONDS = 5.0
+"""Between two lines of progress, where there is no terminal for a bar."""
 
 
 def sync(*, folders: Folders = (), vectors: Annotated[bool, Parameter(negative="--no-vectors")] = True) -> None:
@@ -23,7 +27,7 @@ def sync(*, folders: Folders = (), vectors: Annotated[bool, Parameter(negative="
         vectors: Also compute what search by meaning needs.
     """
     with open_base(folders, wait=False) as kb:
-        with _progress_bar(kb) if sys.stderr.isatty() else nullcontext():
+        with _progress_bar(kb) if sys.stderr.isatty() else _following(kb, _print_line, LINE_SECONDS):
             kb.sync(vectors=vectors)
         status = kb.status()
     problems = len(status.problems) + (status.more_problems or 0)
@@ -46,19 +50,35 @@ def _progress_bar(kb: "KnowledgeBase") -> Iterator[None]:
         console=Console(stderr=True),
         transient=True,
     )
-    task, done = bar.add_task("Indexing", total=None), Event()
+    task = bar.add_task("Indexing", total=None)
+
+    def show(step: str, done: int, total: int) -> None:
+        bar.update(task, description=step, completed=done, total=total)
+
+    with bar, _following(kb, show, _BAR_SECONDS):
+        yield
+
+
+def _print_line(step: str, done: int, total: int) -> None:
+    print(f"{step}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def _following(kb: "KnowledgeBase", show: Callable[[str, int, int], None], seconds: float) -> Iterator[None]:
+    done = Event()
 
     def follow() -> None:
-        while not done.wait(0.5):
-            if progress := kb.progress:
-                bar.update(task, completed=progress.done, total=progress.total)
-            elif progress := kb.vector_progress:
-                bar.update(task, description="Computing vectors", completed=progress.done, total=progress.total)
+        while not done.wait(seconds):
+            with suppress(PkbError):  # The sync itself reports it.
+                if progress := kb.progress:
+                    show("Indexing", progress.done, progress.total)
+                elif progress := kb.vector_progress:
+                    show("Computing vectors", progress.done, progress.total)
 
-    with bar:
-        (thread := Thread(target=follow, daemon=True)).start()
-        try:
-            yield
-        finally:
-            done.set()
-            thread.join()
+    thread = Thread(target=follow, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()

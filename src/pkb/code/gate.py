@@ -11,20 +11,22 @@ from typing import Any
 
 import anyio
 
-from pkb.code.audit import Audit
 from pkb.code.background import Job
 from pkb.code.calls import Answer, Call, ProgramCall, ToolCall, brief, refusal
 from pkb.code.namespace import Namespace
 from pkb.code.programs import run_program
 from pkb.code.progress import Progress
+from pkb.code.reaper import Reaper
 from pkb.code.rules import Rule
 from pkb.code.values import whole
 from pkb.config import Config
 from pkb.errors import Forbidden
 from pkb.knowledge_base import KnowledgeBase
 from pkb.principal import current_principal
+from pkb.state.audit import Audit
 
 log = logging.getLogger(__name__)
+_LONGEST_QUESTION = 500_000
 CANNOT_ASK = "elicitation: a script's call was refused for want of approval. See `pkb audit`, then run `pkb allow`."
 
 
@@ -35,6 +37,7 @@ class Gate:
     progress: Progress
     read_settings: Callable[[], Config]
     lacks: set[str]
+    reaper: Reaper
 
     def program(self, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Call, bool]:
         """The call, and whether it may run without asking."""
@@ -53,6 +56,11 @@ class Gate:
         return call, allowed
 
     def check_approver(self, call: Call) -> None:
+        if len(str(call)) > _LONGEST_QUESTION:
+            raise Forbidden(
+                f"Did not run `{brief(call)}`: over {_LONGEST_QUESTION:,} characters are too many to show for "
+                f"approval. {call.remedy()[:500]}"
+            )
         if (
             isinstance(call, ProgramCall)
             and current_principal.get().remote
@@ -89,7 +97,14 @@ class Gate:
         return partial(self._run, call)
 
     def record(self, event: str, details: str) -> None:
-        Audit(self.kb.state).record(event, details)
+        self._audit.record(event, details)
+
+    @cached_property
+    def _audit(self) -> Audit:
+        """What has expired is dropped once for each script that has something to record."""
+        audit = Audit(self.kb.state, self.kb.config.audit_days)
+        audit.expire()
+        return audit
 
     @cached_property
     def _settings(self) -> Config:
@@ -100,7 +115,7 @@ class Gate:
         try:
             with ExitStack() as stack:
                 folder = self.kb.notes_folder or Path(stack.enter_context(TemporaryDirectory(prefix="pkb-")))
-                exited = await run_program(call.words, folder, self.kb.config.code.program_seconds)
+                exited = await run_program(call.words, folder, self.kb.config.code.program_seconds, self.reaper)
             ending = f"exit code {exited.exit_code}"
             return exited.as_json()
         except Exception as error:

@@ -12,11 +12,11 @@ from pathlib import Path
 import anyio
 from anyio.abc import ByteReceiveStream, Process
 
+from pkb.code.reaper import GRACE_SECONDS, Reaper
 from pkb.errors import Forbidden, NotFound, Unavailable
 from pkb.model import Result
 
 OUTPUT_BYTES = 1_000_000
-GRACE_SECONDS = 0.5
 _INHERITED = (
     *("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"),
     *("APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"),
@@ -47,12 +47,13 @@ class _Capture:
         return self._kept.decode(errors="replace")
 
 
-async def run_program(call: Sequence[str], folder: Path, seconds: float) -> Exited:
+async def run_program(call: Sequence[str], folder: Path, seconds: float, reaper: Reaper) -> Exited:
     # A relative entry would find a program among the notes.
     path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {"PATH": path}
     command = [_locate(call[0], folder, path), *call[1:]]
     try:
+        reaper.start()
         process = await anyio.open_process(
             command,
             stdin=subprocess.DEVNULL,
@@ -68,6 +69,7 @@ async def run_program(call: Sequence[str], folder: Path, seconds: float) -> Exit
     stdout, stderr = _Capture(), _Capture()
     exit_code = None
     try:
+        reaper.watch(process.pid)
         with anyio.move_on_after(seconds):
             async with anyio.create_task_group() as readers:
                 readers.start_soon(stdout.drain, process.stdout)
@@ -79,6 +81,7 @@ async def run_program(call: Sequence[str], folder: Path, seconds: float) -> Exit
                 await _end_with_children(process)
             with anyio.move_on_after(GRACE_SECONDS):
                 await process.aclose()
+        reaper.release(process.pid)
     if exit_code is None:
         raise TimeoutError(
             f"{call[0]} was ended after {seconds:g} s, the limit `code.program_seconds`. "

@@ -5,6 +5,8 @@ from pydantic import BaseModel, ConfigDict
 from pkb.code.calls import Call, Grants
 
 REMEMBERED_CALLS = 20
+Versions = dict[str, str | None]
+"""By its path, the version at which a script has read a note. None if it found no such note."""
 
 
 class Stored(BaseModel):
@@ -21,6 +23,8 @@ class Session(Stored):
     variables: bytes | None = None
     names: set[str] = set()
     grants: Grants = Grants()
+    fetched: Versions = {}
+    """Its variables may hold the text of these."""
 
 
 class Progress(Stored):
@@ -41,9 +45,9 @@ class Progress(Stored):
     held: dict[int, Call] = {}
     snapshot: bytes = b""
     draft: bytes | None = None
-    fetched: dict[str, str | None] = {}
-    """The notes that the script has read, each with its version when the script was last suspended."""
+    fetched: Versions = {}
     outdated: set[str] = set()
+    """Only the first release stored these: notes that had changed since they were fetched."""
 
     def remember(self, call: str) -> None:
         self.ran_count += 1

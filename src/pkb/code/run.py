@@ -105,6 +105,7 @@ class Run:
             self._check_nothing_staged()
         job = self.gate.job(call)
         self.progress.remember(brief(call))
+        self.staging.allow_rereading()
         return job
 
     def _registered(

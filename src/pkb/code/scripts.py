@@ -15,6 +15,7 @@ from pkb.code.calls import Answer, Call, Grants, Question, brief
 from pkb.code.gate import Gate
 from pkb.code.namespace import Namespace
 from pkb.code.progress import Progress
+from pkb.code.reaper import Reaper
 from pkb.code.results import Outcome
 from pkb.code.run import Run
 from pkb.code.sandbox import Ended, Paused, Sandbox, ScriptError
@@ -46,6 +47,7 @@ class Scripts:
         # Servers of different folders share one state, and must not take up each other's scripts.
         self._approvals = Approvals(Records(kb.state, f"script {kb.notes_folder}"))
         self._sessions = Sessions(Records(kb.state, f"session {kb.notes_folder}"), kb.config.code.session_minutes)
+        self._reaper = Reaper()
         self._portal: BlockingPortal | None = None
         self._closing = ExitStack()
         self._lock = threading.Lock()
@@ -78,6 +80,7 @@ class Scripts:
         progress = Progress(code=code, dry_run=dry_run, session=opened, grants=opened.grants if opened else Grants())
         variables = None
         if opened:
+            progress.fetched = dict(opened.fetched)
             variables, opened.variables = opened.variables, None
             opened.names |= names
 
@@ -119,6 +122,7 @@ class Scripts:
             self._portal.call(self._portal.stop, True)
         self._closing.close()
         self._portal = None
+        self._reaper.close()
         self._sandbox.close()
 
     def __enter__(self) -> Self:
@@ -138,7 +142,7 @@ class Scripts:
         self, progress: Progress, can_ask: bool, stop: threading.Event | None, drive: Callable[[Run], Paused | Ended]
     ) -> Outcome | Question:
         stop = stop or threading.Event()
-        gate = Gate(self._kb, self.namespace, progress, self._read_settings, self._lacks)
+        gate = Gate(self._kb, self.namespace, progress, self._read_settings, self._lacks, self._reaper)
         run = Run(self._kb, progress, Staging(self._kb, progress), gate, Background(self._loop, stop), can_ask)
         self._stops.add(stop)
         try:
@@ -198,7 +202,7 @@ class Scripts:
         if progress.dry_run:
             progress.notices.append("A dry run keeps no variables.")
             return session.handle if session.revision else None
-        session.variables, session.grants = variables, progress.grants
+        session.variables, session.grants, session.fetched = variables, progress.grants, progress.fetched
         try:
             if self._sessions.save(session):
                 return session.handle

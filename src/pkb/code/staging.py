@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from pkb.changes.draft import Draft
 from pkb.code.capabilities import by_name
 from pkb.code.progress import Progress
-from pkb.errors import Conflict, Forbidden, InvalidInput, PkbError
+from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Changed, Fetched
 from pkb.operations import Operation
@@ -18,12 +19,15 @@ INCOMPLETE = "The index was incomplete, so `matches` may have missed items. Run 
 
 
 class Staging:
+    """A note that the script has fetched can be changed only while it is as the script first saw it."""
+
     def __init__(self, kb: KnowledgeBase, progress: Progress) -> None:
         self._kb = kb
         self._progress = progress
         # Made at the first edit, since a base of only mail has no place for one.
         self._draft: Draft | None = None
         self._view = kb
+        self._rereadable = set(progress.fetched)
 
     @property
     def paths(self) -> list[str]:
@@ -32,19 +36,18 @@ class Staging:
     def diff(self) -> str:
         return self._draft.diff() if self._draft else ""
 
+    def allow_rereading(self) -> None:
+        """After a program, a wait for the user or a refused commit, a script has reason to fetch a note anew."""
+        self._rereadable = set(self._progress.fetched)
+
     def perform(self, operation: Operation, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         require(operation.scope)
         arguments = operation.validate(by_name(operation.name, [p.name for p in operation.parameters], args, kwargs))
         if operation.effect != "reads" and self._draft is None:
             self._begin(None)
-        result = getattr(self._view, operation.name)(**arguments)
-        if isinstance(result, Fetched):
-            # Pages spare a model's context. A script that wrote back a first page would cut the note.
-            if result.next_cursor and not any(arguments[part] for part in ("section", "page", "cursor")):
-                result = self._view.whole(result.id)
-            if result.metadata.get("kind") == "note":
-                self._progress.fetched[result.id] = None
-                self._progress.outdated.discard(result.id)
+        result = (
+            self._fetch(arguments) if operation.name == "fetch" else getattr(self._view, operation.name)(**arguments)
+        )
         return dict(result.as_json())
 
     def matches(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[dict[str, Any]]:
@@ -60,39 +63,56 @@ class Staging:
         return [item.as_json() for item in self._kb.matches(query)]
 
     def commit(self) -> dict[str, Any]:
-        if self._progress.dry_run or not (draft := self._draft):
+        if self._progress.dry_run or (draft := self._draft) is None:
             return {}
         # A script that catches a failed commit goes on from the notes as they are.
         self._draft, self._view = None, self._kb
         try:
-            if outdated := sorted(self._progress.outdated.intersection(draft.paths)):
-                names = ", ".join(map(repr, outdated[:10]))
-                raise Conflict(f"Someone else changed {names} while the script waited. Read it again.")
             change = self._kb.commit(draft, "script")
         except (Conflict, Forbidden) as error:
+            self.allow_rereading()
             raise type(error)(f"{error} {discarded(draft.paths)}") from error
+        self._progress.fetched = draft.versions_after_commit(self._progress.fetched)
         self._progress.changes += [change] if change else []
         return Changed(change=change).as_json()
 
     def put_aside(self) -> None:
         self._progress.draft = self._draft.dump() if self._draft else None
-        self._progress.fetched = {id: self._version(id) for id in self._progress.fetched}
 
     def take_up(self) -> None:
+        while self._progress.outdated:
+            self._progress.fetched[self._progress.outdated.pop()] = "outdated"
         if self._progress.draft:
             self._begin(self._progress.draft)
-        # The draft guards what is staged. This guards a note that was read before the wait and is written after it.
-        self._progress.outdated |= {id for id, was in self._progress.fetched.items() if self._version(id) != was}
 
     def _begin(self, dumped: bytes | None) -> None:
         self._draft = self._kb.new_draft(dumped)
+        self._draft.expect(self._progress.fetched)
         self._view = self._kb.staged(self._draft)
 
-    def _version(self, id: str) -> str | None:
+    def _fetch(self, arguments: dict[str, Any]) -> Fetched:
+        is_whole = not any(arguments[part] for part in ("section", "page", "cursor"))
         try:
-            return self._view.fetch(id).version
-        except PkbError:
-            return None
+            item = self._view.fetch(**arguments)
+        except NotFound:
+            if is_whole:
+                with suppress(PkbError):
+                    self._saw(self._kb.path_to_write(arguments["id"]), None, is_whole)
+            raise
+        # Pages spare a model's context. A script that wrote back a first page would cut the note.
+        if item.next_cursor and is_whole:
+            item = self._view.whole(item.id)
+        if item.metadata["kind"] == "note" and (path := self._kb.path_in_notes(item.id)):
+            self._saw(path, item.version, is_whole)
+        return item
+
+    def _saw(self, path: str, version: str | None, is_whole: bool) -> None:
+        if path in self._progress.fetched and not (is_whole and path in self._rereadable):
+            return
+        self._rereadable.discard(path)
+        self._progress.fetched[path] = version
+        if self._draft is not None:
+            self._draft.expect({path: version})
 
 
 def discarded(paths: Sequence[str]) -> str:

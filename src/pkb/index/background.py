@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable
 from functools import partial
 from threading import Event, Thread
-from typing import Any
+from typing import Any, get_args
 
 from pkb.errors import PkbError
 from pkb.index.meaning.meaning import Meaning
+from pkb.index.recording import Queue
 from pkb.index.upkeep import Upkeep
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
@@ -20,6 +21,7 @@ _GATHER_SECONDS = 0.2
 """A burst of writes becomes one commit. Searches find them meanwhile."""
 _RETRY_SECONDS = 30
 _LONGEST_WRITE_SECONDS = 10
+_FIRST_LOOK_SECONDS = 3
 _WORTH_WAITING_FOR = 2000
 
 
@@ -37,7 +39,7 @@ class Background:
         self._sources = sources
         self._mending = mending
         self._stop = stop
-        self._started = time.monotonic()
+        self._wait_until = time.monotonic() + _FIRST_LOOK_SECONDS
         self._unseen = {source.name for source in sources if not source.remote}
         self._alarms: list[Event] = []
         self._threads: list[Thread] = []
@@ -49,13 +51,18 @@ class Background:
         """Whether this process has seen what changed on this machine while no pkb was running."""
         return not self._unseen
 
-    def await_first_look(self, seconds: float) -> None:
+    def await_first_look(self) -> None:
         """A small base is complete within moments of the start, and that is worth waiting for."""
-        while time.monotonic() < self._started + seconds and not self._stop.is_set():
+        while time.monotonic() < self._wait_until and not self._stop.is_set():
             if self.has_looked and not 0 < self._mending(self._upkeep.local_work) < _WORTH_WAITING_FOR:
-                self._started = -seconds
+                self._wait_until = 0
                 return
             time.sleep(0.02)
+
+    def expect_work(self) -> None:
+        """The index is new, as at a first start."""
+        self._wait_until = time.monotonic() + _FIRST_LOOK_SECONDS
+        self.wake()
 
     def wake(self) -> None:
         for alarm in self._alarms:
@@ -88,8 +95,8 @@ class Background:
             self._alarms = []
             for source in self._sources:
                 self._start(partial(self._watch, source, ended))
-                self._start(partial(self._repeat, partial(self._read, source, "notes"), ended))
-                self._start(partial(self._repeat, partial(self._read, source, "documents"), ended))
+                for queue in get_args(Queue):
+                    self._start(partial(self._repeat, partial(self._read, source, queue), ended))
                 if source.remote:
                     self._start(partial(self._repeat, partial(generation.sync.retry_if_due, source), ended))
             self._start(partial(self._repeat, self._text, ended))
@@ -118,8 +125,12 @@ class Background:
         self.wake()
 
     def _await_own_write(self) -> None:
-        if self._upkeep.writing.acquire(timeout=_LONGEST_WRITE_SECONDS):
-            self._upkeep.writing.release()
+        """And a moment longer, since one write is often followed by the next."""
+        deadline = time.monotonic() + _LONGEST_WRITE_SECONDS
+        while self._upkeep.writing.locked() and time.monotonic() < deadline:
+            if self._upkeep.writing.acquire(timeout=_LONGEST_WRITE_SECONDS):
+                self._upkeep.writing.release()
+            self._stop.wait(_GATHER_SECONDS)
 
     def _repeat(self, job: Callable[[], None], ended: Event) -> None:
         self._alarms.append(alarm := Event())
@@ -128,13 +139,16 @@ class Background:
             self._attempt(job)
             alarm.wait()
 
-    def _read(self, source: Source, queue: Any) -> None:
+    def _read(self, source: Source, queue: Queue) -> None:
         """Notes come first: there are few, and they are what is asked about most."""
-        if self._upkeep.is_waiting(queue, source) and (
-            queue == "notes" or not self._upkeep.is_waiting("notes", source)
-        ):
-            self._upkeep.read(source, queue)
-            self.wake()
+        if not self._upkeep.is_waiting(queue, source):
+            return
+        if queue == "documents" and self._upkeep.is_waiting("notes", source):
+            return
+        if queue == "written" and not self._stop.wait(_GATHER_SECONDS):
+            self._await_own_write()
+        self._upkeep.read(source, queue)
+        self.wake()
 
     def _text(self) -> None:
         if self._upkeep.current().text.is_behind() and not self._stop.wait(_GATHER_SECONDS):

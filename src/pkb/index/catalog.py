@@ -55,6 +55,7 @@ CREATE TABLE ids (number INTEGER PRIMARY KEY, id TEXT UNIQUE, seq INTEGER UNIQUE
 CREATE INDEX ids_urgent ON ids (seq) WHERE urgent
 """
 _ITEM = "id, source, path, span, kind, title, date, moment, size, digest, message_id, tags, details"
+_LONG_LOG_BYTES = 8_000_000
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 
 
@@ -120,8 +121,18 @@ class Catalog(Sqlite):
         """Why the source could not be listed, the last time that was tried."""
         return next((problem for (problem,) in self.run("SELECT problem FROM scans WHERE source = ?", [source])), None)
 
+    def shorten_log(self) -> None:
+        """After much writing. It takes half a second, which would otherwise fall to the next write of a note."""
+        _, log, _ = self.files
+        if log.exists() and log.stat().st_size > _LONG_LOG_BYTES:
+            self.run("PRAGMA wal_checkpoint(PASSIVE)")
+
     def has_queue(self) -> bool:
         return bool(self.run("SELECT 1 FROM files WHERE queue IS NOT NULL LIMIT 1"))
+
+    def written(self, source: str) -> set[str]:
+        """The notes that pkb has written, and has yet to read."""
+        return {path for (path,) in self.run("SELECT path FROM files WHERE queue = 'written' AND source = ?", [source])}
 
     def start_text_again(self) -> None:
         with self.transaction():
@@ -153,6 +164,11 @@ class Catalog(Sqlite):
         return next(
             (self.content(item.digest).text for item in self.items("source = ? AND path = ?", source, path)), ""
         )
+
+    def holds(self, source: str, path: str, version: str) -> bool:
+        """Whether the note was last read with this `content_version`."""
+        rows = self.run("SELECT digest FROM items WHERE source = ? AND path = ?", [source, path])
+        return bool(rows) and rows[0][0].startswith(version)
 
     def ids_named(self, name: str) -> list[str]:
         """The items that have `name` as a title or an alias."""

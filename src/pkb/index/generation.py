@@ -16,27 +16,29 @@ from threading import Event
 
 from filelock import FileLock, Timeout
 
-from pkb.config import Config, cache_folder, private_folder
+from pkb.config import Config, private_folder
 from pkb.index.catalog import Catalog
 from pkb.index.sync import Sync
 from pkb.index.text_index import TextIndex
 from pkb.index.workers import Stopped, Workers
 from pkb.sources.ids import Sources
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 
-def index_folder(config: Config, sources: Sources) -> Path:
-    about = [[source.name, source.location, source.settings.exclude, source.settings.junk] for source in sources]
+def index_name(config: Config, sources: Sources) -> str:
+    about = [[source.name, source.location, source.guards.exclusions, source.settings.junk] for source in sources]
     digest = hashlib.sha256(json.dumps([about, config.languages]).encode()).hexdigest()[:16]
-    return cache_folder("index") / f"{FORMAT}-{digest}"
+    return f"{FORMAT}-{digest}"
 
 
 class Generation:
     def __init__(self, home: Path, config: Config, sources: Sources, workers: Workers, stop: Event) -> None:
         self._pointer = home / "current"
         self._stop = stop
+        self.is_retired = False
+        """Set when this process has moved on to an index with other settings."""
         with FileLock(private_folder(home) / "current.lock"):
             self.folder = home / (self._current() or self._create())
         self.catalog = Catalog(self.folder / "catalog.db")
@@ -45,7 +47,7 @@ class Generation:
 
     @property
     def is_current(self) -> bool:
-        return self._current() == self.folder.name
+        return not self.is_retired and self._current() == self.folder.name
 
     def abandon(self) -> None:
         with FileLock(private_folder(self._pointer.parent) / "current.lock"):

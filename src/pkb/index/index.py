@@ -8,10 +8,11 @@ from difflib import get_close_matches
 from threading import Event, Lock
 from typing import Any, TypeVar
 
-from pkb.config import Config
+from pkb.config import Config, ConfigFile, cache_folder
+from pkb.errors import using_own_files
 from pkb.index.background import Background
 from pkb.index.catalog import Catalog, Corrupt, name_key
-from pkb.index.generation import Generation, index_folder
+from pkb.index.generation import Generation, index_name
 from pkb.index.meaning.meaning import Meaning
 from pkb.index.query import ParsedQuery
 from pkb.index.ranking import Ranking
@@ -26,14 +27,17 @@ from pkb.sources.ids import Sources
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-_FIRST_LOOK_SECONDS = 3
 
 
 class Index:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, config_file: ConfigFile | None = None) -> None:
+        """The guards follow `config_file`, if there is one."""
         self.config = config
+        self._config_file = config_file
+        self._guards_from = config
+        self._renewing = Lock()
         self.sources = Sources(config.sources)
-        self._home = index_folder(config, self.sources)
+        self._home = cache_folder("index") / index_name(config, self.sources)
         self._stop = Event()
         self._workers = Workers(config.limits)
         self._opening = Lock()
@@ -48,16 +52,33 @@ class Index:
             if not (self._generation and self._generation.is_current):
                 if self._generation:
                     self._generation.catalog.close()
-                self._generation = Generation(self._home, self.config, self.sources, self._workers, self._stop)
+                with using_own_files():
+                    self._generation = Generation(self._home, self.config, self.sources, self._workers, self._stop)
             return self._generation
 
     @property
     def catalog(self) -> Catalog:
         return self.generation.catalog
 
-    def undisturbed(self) -> AbstractContextManager[object]:
-        """Around a write, which then has the interpreter to itself."""
+    def pause_watcher(self) -> AbstractContextManager[object]:
+        """For the time of a write. The guards do not change meanwhile, either."""
         return self._upkeep.writing
+
+    def renew_guards(self) -> None:
+        """Take `exclude` and `protect` as they are now. Another `exclude` means another index."""
+        with self._renewing:
+            if not self._config_file or (config := self._config_file.load()) is self._guards_from:
+                return
+            with self.pause_watcher(), self._opening:
+                self.sources.renew_guards(config.sources)
+                self._guards_from = config
+                home = self._home.with_name(index_name(self.config, self.sources))
+                if home == self._home:
+                    return
+                self._home = home
+                if self._generation:
+                    self._generation.is_retired = True
+            self.mending(self._start_over)
 
     def follow(self) -> None:
         """Keep the index fresh until `close`."""
@@ -65,10 +86,20 @@ class Index:
 
     def sync(self, *, remote: bool = True) -> None:
         """Returns when the index is complete, but for sources that are unavailable."""
+        self.renew_guards()
         self.mending(lambda: self._upkeep.everything(remote=remote))
 
     def sync_notes(self) -> None:
         self.mending(lambda: self._upkeep.notes(self.sources.first))
+
+    def await_notes(self) -> None:
+        """Read the notes that are known to be missing, as most are during a first index."""
+        if self.mending(lambda: self._upkeep.lacks_notes(self.sources.first)):
+            self.sync_notes()
+
+    def read_written(self, but: Collection[str] = ()) -> None:
+        """Read what a large change has left in the queue, if that is anything `but` these notes."""
+        self.mending(lambda: self._upkeep.read_written(self.sources.first, but))
 
     def refresh(self, paths: Collection[str]) -> None:
         """After pkb has written to these paths of the first source."""
@@ -86,12 +117,14 @@ class Index:
 
     def reading(self, read: Callable[[], T]) -> T:
         """Run `read` on an index that has what other machines have just written."""
+        self.renew_guards()
         if self._background:
-            self._background.await_first_look(_FIRST_LOOK_SECONDS)
+            self._background.await_first_look()
 
         def fresh() -> T:
             for source in self.sources:
                 self._upkeep.just_changed(source)
+            self._upkeep.read_written(self.sources.first)
             return read()
 
         return self.mending(fresh)
@@ -143,6 +176,7 @@ class Index:
         self.mending(self._upkeep.erase_deleted)
         self.mending(self.meaning.forget_past)
 
+    @using_own_files()
     def mending(self, use: Callable[[], T]) -> T:
         """Run `use`, and once more on a new index if this one turns out to be damaged."""
         generation = self.generation
@@ -159,6 +193,15 @@ class Index:
         else:
             self._upkeep.everything(remote=False)
         return use()
+
+    def _start_over(self) -> None:
+        if not self._background:
+            self._upkeep.everything(remote=False)
+            return
+        for source in self.sources:
+            if not source.remote:
+                self._upkeep.scan(source)
+        self._background.expect_work()
 
     def close(self) -> None:
         self._stop.set()

@@ -9,7 +9,7 @@ from pkb.formats.links import WrittenLink
 from pkb.formats.note import is_markdown
 from pkb.formats.text import decode
 from pkb.index.catalog import Catalog, StoredLink, name_key
-from pkb.sources.base import Source
+from pkb.sources.base import Source, content_version
 from pkb.sources.guards import fold_path
 
 Way = Literal["relative", "root", "name"]
@@ -121,6 +121,10 @@ class LinkGraph:
         if self._overlay and path in self._staged:
             return decode(self._overlay.read(path) or b"").text
         return self._catalog.text_of(self._source.name, path) or ""
+
+    def was_read_from(self, path: str, data: bytes) -> bool:
+        """Whether the links that `links` gives for this note are those of `data`."""
+        return path in self._staged or self._catalog.holds(self._source.name, path, content_version(data))
 
     def _is_current(self, path: str) -> bool:
         return path not in self._staged and not self._source.guards.excludes(path)

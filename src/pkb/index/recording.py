@@ -12,8 +12,8 @@ from pkb.index.spans import Span
 from pkb.sources.base import File, Skipped
 from pkb.sources.ids import Sources
 
-Queue = Literal["notes", "documents"]
-"""What a file that has been listed, but not yet read, waits in."""
+Queue = Literal["written", "notes", "documents"]
+"""What a file that has been listed, but not yet read, waits in. Every read waits for what pkb has `written` itself."""
 
 
 class Recorder:

@@ -37,6 +37,7 @@ class Differences:
 def compare(catalog: Catalog, source: Source, paths: Iterable[str], *, trust_empty: bool = False) -> Differences:
     """At and below `paths`. An unmounted disk leaves an empty folder, so an empty source is not believed."""
     found = Differences()
+    written = catalog.written(source.name)
     for under in _outermost(set(paths)):
         known = _versions(catalog, source.name, under)
         count = len(known)
@@ -44,6 +45,8 @@ def compare(catalog: Catalog, source: Source, paths: Iterable[str], *, trust_emp
             version = known.pop(file.path, None)
             if isinstance(file, Skipped):
                 found.skipped.append(file)
+            elif version == file.version + UNSETTLED and file.path in written:
+                continue  # The event of pkb's own write, which is about to be read.
             elif version == file.version + UNSETTLED and _is_as_indexed(catalog, source, file):
                 found.settled += [file] if file.settled else []
             elif not file.settled:

@@ -21,7 +21,7 @@ _FEW_NOTES = 100
 """So many changed notes are read at once, and found by the very next search."""
 _IS_AWAY = "SELECT 1 FROM scans WHERE source = ? AND problem NOT NULL"
 _HAS_UNREAD = "SELECT 1 FROM files WHERE problem NOT NULL AND +source = ? AND version = '' LIMIT 1"
-_HAS_QUEUE = "SELECT 1 FROM files WHERE queue IN ('notes', 'documents') AND source = ? LIMIT 1"
+_HAS_QUEUE = "SELECT 1 FROM files WHERE queue IN ('written', 'notes', 'documents') AND source = ? LIMIT 1"
 
 
 class Sync:
@@ -36,16 +36,17 @@ class Sync:
         """Mail that was moved or renumbered stays searchable until it has been downloaded again."""
 
     def scan(self, source: Source, paths: Collection[str] = ("",), *, written: bool = False) -> None:
-        """Notes that pkb has `written` itself are read at once, however many they are."""
+        """Notes that pkb has `written` itself are read at once or, if they are many, before the next read."""
         if not written and self._catalog.outage(source.name):
             paths = ("",)  # Only the whole tells a deleted file from an unmounted disk.
         try:
             found = compare(self._catalog, source, paths, trust_empty=written)
             notes = [file for file in found.changed if is_note(file.path)]
-            at_once = written or (len(notes) <= _FEW_NOTES and not source.remote)
-            self._enqueue(source, found, set(notes if at_once else ()))
-            for start in range(0, len(notes) if at_once else 0, _FEW_NOTES):
-                self._read_at_once(source, notes[start : start + _FEW_NOTES])
+            at_once = notes if len(notes) <= _FEW_NOTES and (written or not source.remote) else []
+            self._enqueue(source, found, set(at_once), written)
+            if at_once:
+                self._read_at_once(source, at_once)
+            source.remember_place()
         except (Unavailable, ConfigError) as error:
             self.failed(source, error)
         else:
@@ -56,18 +57,21 @@ class Sync:
         sql = "SELECT path, version, size, modified FROM files WHERE queue = ? AND source = ? AND path > ?"
         after = ""
         while rows := self._catalog.run(f"{sql} ORDER BY path LIMIT 10000", [queue, source.name, after]):
-            if not self.read_queued(source, [File(*row) for row in rows]):
+            if not self.read_queued(source, [File(*row) for row in rows], urgent=queue == "written"):
                 return
             after = rows[-1][0]
 
-    def read_queued(self, source: Source, files: list[File]) -> bool:
+    def read_queued(self, source: Source, files: list[File], *, urgent: bool = False) -> bool:
         """False if the source has gone away. What was not read stays in its queue."""
         try:
             for batch, outcomes in self._workers.map(partial(self._jobs.read, source), batches(files)):
                 with self._catalog.transaction():
+                    _, seq = self._catalog.position()
                     for file, outcome in zip(batch, outcomes, strict=True):
                         if not isinstance(outcome, Mailbox) and self._record.is_queued(source.name, file):
                             self._record.outcome(source.name, file, outcome)
+                    if urgent:
+                        self._record.mark_urgent(seq)
                     self._remove_what_was_replaced(source)
                 for file, outcome in zip(batch, outcomes, strict=True):
                     if isinstance(outcome, Mailbox):
@@ -95,15 +99,17 @@ class Sync:
             if not self._catalog.run(_HAS_QUEUE, [source.name]):
                 retries.recovered(source)
 
-    def _enqueue(self, source: Source, found: Differences, except_for: set[File]) -> None:
+    def _enqueue(self, source: Source, found: Differences, except_for: set[File], written: bool) -> None:
         changed = [file for file in found.changed if file not in except_for]
         self._gone_later.pop(source.name, None)
         if not (changed or found.skipped or found.gone or found.settled):
             return
         with self._catalog.transaction():
             _, seq = self._catalog.position()
+            awaited = self._catalog.written(source.name)
             for file in changed:
-                self._record.file(source.name, file, queue_for(source, file.path))
+                is_awaited = (written and is_note(file.path)) or file.path in awaited
+                self._record.file(source.name, file, "written" if is_awaited else queue_for(source, file.path))
             self._catalog.run_many(
                 "UPDATE files SET version = ?1 WHERE source = ?2 AND path = ?3 AND version = ?1 || ?4",
                 [(file.version, source.name, file.path, UNSETTLED) for file in found.settled],

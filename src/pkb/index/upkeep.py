@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection
 from threading import Event, Lock
+from typing import get_args
 
 from pkb.config import Limits
 from pkb.errors import ConfigError, Unavailable
@@ -41,7 +42,7 @@ class Upkeep:
         with ThreadPoolExecutor(1, "pkb-text") as thread:
             text = thread.submit(self.text, more_is_coming=lambda: not read.is_set())
             try:
-                for queue in ("notes", "documents"):
+                for queue in get_args(Queue):
                     for source in sources:
                         self.read(source, queue)
                 if remote or pages_waiting(self.current().catalog) <= _FEW_SCANNED_PAGES:
@@ -54,7 +55,19 @@ class Upkeep:
 
     def notes(self, source: Source) -> None:
         self.scan(source)
+        self.read_written(source)
         self.read(source, "notes")
+
+    def lacks_notes(self, source: Source) -> bool:
+        is_scanned = self.current().catalog.run("SELECT 1 FROM scans WHERE source = ?", [source.name])
+        return not is_scanned or self.is_waiting("notes", source)
+
+    def read_written(self, source: Source, but: Collection[str] = ()) -> None:
+        """A scan can give a note a newer version while it is read, which leaves it in the queue for a second pass."""
+        for _ in range(2):
+            if self.current().catalog.written(source.name).issubset(but):
+                return
+            self.read(source, "written")
 
     def scan(self, source: Source, paths: Collection[str] = ("",)) -> None:
         self.current().sync.scan(source, paths)
@@ -103,7 +116,7 @@ class Upkeep:
         return generation.text.view().behind + sum(count for name, count in queued if not self._sources[name].remote)
 
     def is_reading(self) -> bool:
-        return self.is_waiting("notes") or self.is_waiting("documents")
+        return any(map(self.is_waiting, get_args(Queue)))
 
     def scanned_pages(self) -> None:
         generation = self.current()
@@ -115,6 +128,7 @@ class Upkeep:
         catalog = self.current().catalog
         self._workers.rest()
         if catalog.run("SELECT 1 FROM released LIMIT 1") and not self.is_reading():
+            catalog.shorten_log()
             with catalog.transaction():
                 Recorder(catalog, self._sources).drop_unused_contents()
 

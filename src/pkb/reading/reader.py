@@ -109,6 +109,7 @@ class Reader:
         return completing.complete_id(self.index, typed, kind)
 
     def progress(self) -> model.Progress | None:
+        self.index.read_written()
         progress: model.Progress | None = self.index.mending(self.index.state)["indexing"]
         return progress
 

@@ -12,6 +12,7 @@ from pkb.reading.evidence import evidence
 from pkb.reading.naming import resolve, url_of
 
 _LONGEST_TITLE = 200
+_LONGEST_SECTION = 1000
 _HIT_BYTES = 420
 """Of its texts together, so that ten hits stay under 6 KB."""
 _LEAST_SNIPPET_BYTES = 110
@@ -39,6 +40,7 @@ def as_item(item: Stored) -> Item:
 def _hit(index: Index, item: Stored, passage: Passage) -> Hit:
     sender = item.details["sender"][:_LONGEST_TITLE] if item.message_id else None
     hit = Hit(**_fields(item), url=url_of(index.sources[item.source], item), sender=sender, **passage._asdict())
+    hit.section = hit.section and hit.section[:_LONGEST_SECTION]
     room = _HIT_BYTES - len(f"{hit.id}{hit.title}{hit.url}{hit.section or ''}{sender or ''}")
     hit.snippet = shortened(hit.snippet, max(room, _LEAST_SNIPPET_BYTES))
     return hit

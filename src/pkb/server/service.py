@@ -50,7 +50,7 @@ class Service:
     def kb(self) -> KnowledgeBase:
         with self._opening:
             if self._kb is None:
-                self._kb = KnowledgeBase.open(config=self.config, read_only=self.read_only, wait=False)
+                self._kb = KnowledgeBase.open(*self._folders, read_only=self.read_only, wait=False)
                 self._config = self._kb.config
             return self._kb
 

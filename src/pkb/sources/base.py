@@ -1,13 +1,13 @@
 """The protocol that every source implements, and the part of it that only note stores do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from threading import Event
 from typing import Any, NamedTuple
 
 from pkb.config import SourceSettings
-from pkb.errors import Conflict, NotFound, Unavailable
+from pkb.errors import Conflict, Forbidden, NotFound, Unavailable
 from pkb.sources.guards import Guards
 from pkb.sources.versions import content_version as content_version
 from pkb.state.database import Database
@@ -106,6 +106,9 @@ class Source(ABC):
         """Paths that another machine has written and `watch` may not have told yet. Asked before each read."""
         return set()
 
+    def remember_place(self) -> None:  # noqa: B027 - only a folder can be mistaken for another
+        """Called once the source is indexed, so that it can later tell an unmounted disk from an empty folder."""
+
     def close(self) -> None:  # noqa: B027 - most sources hold nothing
         pass
 
@@ -134,7 +137,11 @@ class NoteStore(Source):
         """Raises `Conflict` if `to` exists."""
         data = self.read(path)
         self.write(to, data, None)
-        self.delete(path, content_version(data))
+        try:
+            self.delete(path, content_version(data))
+        except (Conflict, Forbidden):
+            self.delete(to, content_version(data))
+            raise
 
     def stat(self, path: str) -> File | None:
         return next((file for file in self.listing(path) if isinstance(file, File) and file.path == path), None)
@@ -151,8 +158,12 @@ class NoteStore(Source):
         """What a deleted file needs, besides its bytes, to come back as it was. JSON data."""
         return {}
 
-    def transaction(self) -> AbstractContextManager[object]:
-        """Joins the writes inside it into one, where the store can."""
+    def write_lock(self) -> AbstractContextManager[object]:
+        """Keeps out the writers that reach the same files with another state or by another root."""
+        return nullcontext()
+
+    def transaction(self, rewrites: Mapping[str, bytes] | None = None) -> AbstractContextManager[object]:
+        """Joins the writes inside it into one, where the store can. It may prepare the `rewrites` that will come."""
         return nullcontext()
 
     def missing_folders(self, paths: Iterable[str]) -> set[str]:

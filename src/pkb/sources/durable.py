@@ -5,43 +5,92 @@ import errno
 import os
 import stat
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
-# Writers take turns, so one name does, and recovery knows what to look for.
-SCRATCH_NAME = ".pkb-write.tmp"
+_SCRATCH_NAME = ".pkb-write{}.tmp"
+_THREADS = 8
+Check = Callable[[], AbstractContextManager[object]]
+"""It is entered just before the rename that replaces a file, and may veto that."""
 
 
-def replace_file(path: Path, data: bytes, attributes: dict[str, Any], check: Callable[[], None]) -> None:
-    swap_file(path, data, attributes, check)
+class Batch:
+    """Replacing many files for a fraction of the waiting: a disk serves several requests at once about as fast as one.
+
+    What has been replaced is durable after `close`.
+    """
+
+    def __init__(self) -> None:
+        self.unflushed: set[Path] = set()
+        self._prepared: dict[Path, tuple[bytes, Path]] = {}
+        self._threads = ThreadPoolExecutor(_THREADS, "pkb-disk")
+        self._under_way: deque[Future[None]] = deque()
+
+    def prepare(self, contents: Iterable[tuple[Path, bytes]]) -> None:
+        """Make and flush the copies that will replace these files."""
+
+        def prepare_one(path: Path, data: bytes) -> None:
+            self._prepared[path] = data, _flushed_copy(path, data, read_attributes(path))
+
+        for path, data in contents:
+            self._begin(partial(prepare_one, path, data))
+        self._wait()
+
+    def replace(self, path: Path, data: bytes, attributes: dict[str, Any] | None, check: Check) -> None:
+        """Without `attributes`, the file keeps those that it has."""
+        if path in self._prepared and self._prepared[path][0] == data:
+            with check(), self._freeing_later(path):
+                os.replace(self._prepared[path][1], path)
+            del self._prepared[path]
+        else:
+            _swap(path, data, read_attributes(path) if attributes is None else attributes, check)
+        self.unflushed.add(path.parent)
+
+    def close(self) -> None:
+        for folder in self.unflushed:
+            self._threads.submit(flush_folder, folder)
+        self._threads.shutdown()
+        for _, unused in self._prepared.values():
+            with suppress(OSError):
+                unused.unlink()
+
+    @contextmanager
+    def _freeing_later(self, path: Path) -> Iterator[None]:
+        """To free a replaced file's space takes longer than to rename, and is left to whoever closes it last."""
+        if sys.platform == "win32":  # It cannot replace a file that is open.
+            yield
+            return
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            yield
+        finally:
+            self._begin(partial(os.close, descriptor))
+
+    def _begin(self, work: Callable[[], None]) -> None:
+        self._under_way.append(self._threads.submit(work))
+        self._wait(leaving=4 * _THREADS)
+
+    def _wait(self, leaving: int = 0) -> None:
+        while len(self._under_way) > leaving:
+            self._under_way.popleft().result()
+
+
+def replace_file(path: Path, data: bytes, attributes: dict[str, Any], check: Check = nullcontext) -> None:
+    _swap(path, data, attributes, check)
     flush_folder(path.parent)
 
 
-def swap_file(path: Path, data: bytes, attributes: dict[str, Any], check: Callable[[], None]) -> None:
-    """`check` runs just before the rename, and may veto it. The rename is durable once the folder is flushed."""
-    scratch = path.with_name(SCRATCH_NAME)
-    try:
-        scratch.unlink(missing_ok=True)
-        with open(
-            scratch, "xb", opener=lambda name, flags: os.open(name, flags, attributes.get("mode", 0o666))
-        ) as file:
-            file.write(data)
-            file.flush()
-            _apply(attributes, scratch)
-            if sys.platform == "darwin" and path.exists():
-                _copy_mac_metadata(path, scratch)
-            _flush(file.fileno())
-        check()
-        if path.exists():
-            os.replace(scratch, path)
-        else:
-            rename_without_replacing(scratch, path)
-    except BaseException:
-        with suppress(OSError):
+def remove_scratch_files(folder: Path) -> None:
+    """Those of a writer that has died."""
+    with suppress(OSError):
+        for scratch in folder.glob(_SCRATCH_NAME.format("*")):
             scratch.unlink()
-        raise
 
 
 def rename_without_replacing(path: Path, to: Path) -> None:
@@ -88,6 +137,39 @@ def read_attributes(path: Path) -> dict[str, Any]:
                 name: base64.b64encode(os.getxattr(path, name)).decode() for name in os.listxattr(path)
             }
     return attributes
+
+
+def _swap(path: Path, data: bytes, attributes: dict[str, Any], check: Check) -> None:
+    copy = _flushed_copy(path, data, attributes)
+    with _removed_on_failure(copy), check():
+        if path.exists():
+            os.replace(copy, path)
+        else:
+            rename_without_replacing(copy, path)
+
+
+def _flushed_copy(path: Path, data: bytes, attributes: dict[str, Any]) -> Path:
+    """Beside `path`, under a name that no other writer has."""
+    copy = path.with_name(_SCRATCH_NAME.format(f"-{token_hex(8)}"))
+    opener = partial(os.open, mode=attributes.get("mode", 0o666))
+    with _removed_on_failure(copy), open(copy, "xb", opener=opener) as file:
+        file.write(data)
+        file.flush()
+        _apply(attributes, copy)
+        if sys.platform == "darwin" and path.exists():
+            _copy_mac_metadata(path, copy)
+        _flush(file.fileno())
+    return copy
+
+
+@contextmanager
+def _removed_on_failure(copy: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        with suppress(OSError):
+            copy.unlink()
+        raise
 
 
 def _apply(attributes: dict[str, Any], path: Path) -> None:

@@ -4,10 +4,10 @@ import errno
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -16,13 +16,16 @@ from urllib.parse import quote
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.sources import durable
-from pkb.sources.base import File, NoteStore, Skipped, content_version
+from pkb.sources.base import File, NoteStore, Skipped, content_version, stale
 from pkb.sources.file_events import watch_folder
+from pkb.sources.folder_locks import lock_folder, lock_tree
 from pkb.sources.guards import fold_path
+from pkb.sources.mounts import Mount
 
 _CLOCK_TICK_NS = 2_000_000_000  # FAT's, the coarsest in use
 _CHUNK_BYTES = 1 << 20
-_unflushed: ContextVar[set[Path] | None] = ContextVar("unflushed", default=None)
+_FEW_FILES = 8
+_batch: ContextVar[durable.Batch | None] = ContextVar("batch", default=None)
 
 
 class Folder(NoteStore):
@@ -33,25 +36,26 @@ class Folder(NoteStore):
         assert settings.folder
         self.root = settings.folder
         self._prefix = os.path.join(self.root, "")
+        self._mount = Mount(self.root)
 
     @property
     def location(self) -> str:
         return str(self.root)
 
     def listing(self, under: str = "") -> Iterator[File | Skipped]:
-        self._check_mounted()
+        self._mount.check()
         if not under:
             with self._faults(self.location):
-                entries = list(os.scandir(self.root))
-            yield from self._walk("", entries)
+                children = self._children("")
+            yield from self._walk(children)
         elif self._is_reached(under):
-            yield from self._visit(under)
+            yield from self._walk([under])
 
     def stat(self, path: str) -> File | None:
         try:
             status = os.lstat(self._prefix + path)
         except (OSError, ValueError):
-            self._check_mounted()
+            self._mount.check()
             return None
         return _file(path, status) if stat.S_ISREG(status.st_mode) else None
 
@@ -80,36 +84,48 @@ class Folder(NoteStore):
             if seen := {path for path in paths if not path or self._may_list(path)}:
                 yield seen
 
-    def write(self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None) -> None:
-        self._check_mounted()
-        with self._faults(path):
-            self._check_version(path, expected)
-            target = Path(self._real(path))
-            durable.make_folders(target.parent)
-            attributes = durable.read_attributes(target) if expected else attributes
-            with self.transaction() as unflushed:
-                durable.swap_file(target, data, attributes or {}, lambda: self._check_version(path, expected))
-                unflushed.add(target.parent)
+    def remember_place(self) -> None:
+        self._mount.remember()
 
     @contextmanager
-    def transaction(self) -> Iterator[set[Path]]:
-        """Not atomic, but each folder is flushed once, at the end."""
-        if (unflushed := _unflushed.get()) is not None:
-            yield unflushed
+    def write_lock(self) -> Iterator[None]:
+        with lock_tree(self.root):
+            self._mount.check()
+            yield
+
+    def write(self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None) -> None:
+        self._mount.check()
+        with self._faults(path), self.transaction() as batch:
+            target = Path(self._real(path))
+            if expected is None:
+                self._check_version(path, None)
+                durable.make_folders(target.parent)
+            elif not target.exists():
+                raise stale(path)
+            check = partial(self._holding_version, path, expected)
+            batch.replace(target, data, None if expected else attributes or {}, check)
+
+    @contextmanager
+    def transaction(self, rewrites: Mapping[str, bytes] | None = None) -> Iterator[durable.Batch]:
+        """Not atomic, but with far less waiting for the disk."""
+        if batch := _batch.get():
+            yield batch
             return
-        outermost = _unflushed.set(unflushed := set[Path]())
-        try:
-            yield unflushed
-        finally:
-            _unflushed.reset(outermost)
-            for folder in unflushed:
-                durable.flush_folder(folder)
+        with closing(durable.Batch()) as batch:
+            outermost = _batch.set(batch)
+            try:
+                if rewrites and len(rewrites) > _FEW_FILES:
+                    with self._faults(self.location):
+                        batch.prepare((Path(self._real(p)), data) for p, data in rewrites.items() if self.stat(p))
+                yield batch
+            finally:
+                _batch.reset(outermost)
 
     def delete(self, path: str, expected: str) -> None:
-        with self._faults(path):
-            self._check_version(path, expected)
-            (self.root / path).unlink()
-            durable.flush_folder((self.root / path).parent)
+        target = self.root / path
+        with self._faults(path), self.transaction() as batch, self._holding_version(path, expected):
+            target.unlink()
+            batch.unflushed.add(target.parent)
 
     def rename(self, path: str, to: str) -> None:
         with self._faults(path):
@@ -132,15 +148,19 @@ class Folder(NoteStore):
 
     def check_writable(self, path: str) -> None:
         super().check_writable(path)
-        self._check_mounted()
+        self._mount.check()
         with self._faults(path):
-            target = Path(real := self._real(path))
+            real = self._real(path)
             if real != self._prefix + path:
-                super().check_writable(target.relative_to(self.root).as_posix())
-            if target.is_dir():
+                super().check_writable(Path(real).relative_to(self.root).as_posix())
+            try:
+                mode = os.stat(real).st_mode
+            except (FileNotFoundError, NotADirectoryError):
+                return
+            if stat.S_ISDIR(mode):
                 raise Conflict(f"{path!r} is a folder. Choose another name.")
             # Replacing a file needs only the folder's permission, but the user meant the file's.
-            if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+            if not (mode & 0o222 and os.access(real, os.W_OK)):
                 raise Forbidden(f"{path!r} is read-only, so nothing was changed. Make it writable first.")
 
     def attributes(self, path: str) -> dict[str, Any]:
@@ -153,8 +173,7 @@ class Folder(NoteStore):
 
     def tidy(self, paths: Iterable[str], folders: Iterable[str]) -> None:
         for beside in {(self.root / path).parent for path in paths}:
-            with suppress(OSError):
-                (beside / durable.SCRATCH_NAME).unlink()
+            durable.remove_scratch_files(beside)
         for folder in sorted(folders, reverse=True):
             with suppress(OSError):
                 (self.root / folder).rmdir()
@@ -165,31 +184,34 @@ class Folder(NoteStore):
         except OSError:
             return None
 
-    def _walk(self, folder: str, entries: list[os.DirEntry[str]]) -> Iterator[File | Skipped]:
-        for name in sorted(entry.name for entry in entries):
-            if name[0] != "." or self._is_mail_folder(folder + name):
-                yield from self._visit(folder + name)
+    def _walk(self, paths: list[str]) -> Iterator[File | Skipped]:
+        """Depth first. A move waits for this loop over the whole vault, so it has no recursion."""
+        pending = paths[::-1]
+        while pending:
+            path = pending.pop()
+            try:
+                status = os.lstat(self._prefix + path)
+                is_folder = stat.S_ISDIR(status.st_mode)
+                if self.guards.excludes(path + "/" if is_folder else path):
+                    continue
+                if not path.isascii() and (legible := path.encode(errors="replace").decode()) != path:
+                    yield Skipped(legible, "Its name is not valid UTF-8. Rename it.")
+                elif stat.S_ISREG(status.st_mode):
+                    yield _file(path, status)
+                elif is_folder and not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # a Windows junction
+                    pending += reversed(self._children(path + "/"))
+                elif is_folder or stat.S_ISLNK(status.st_mode):
+                    yield Skipped(path, self._why_not_followed(path))
+                else:
+                    yield Skipped(path, "It is a device, pipe or socket, not a file.")
+            except (FileNotFoundError, NotADirectoryError):
+                self._mount.check()
+            except OSError as error:
+                yield Skipped(path, f"It is unavailable: {error.strerror}.", temporary=True)
 
-    def _visit(self, path: str) -> Iterator[File | Skipped]:
-        try:
-            status = os.lstat(self._prefix + path)
-            is_folder = stat.S_ISDIR(status.st_mode)
-            if self.guards.excludes(path + "/" if is_folder else path) or path.endswith("node_modules"):
-                return
-            if not path.isascii() and (legible := path.encode(errors="replace").decode()) != path:
-                yield Skipped(legible, "Its name is not valid UTF-8. Rename it.")
-            elif stat.S_ISREG(status.st_mode):
-                yield _file(path, status)
-            elif is_folder and not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # a Windows junction
-                yield from self._walk(path + "/", list(os.scandir(self._prefix + path)))
-            elif is_folder or stat.S_ISLNK(status.st_mode):
-                yield Skipped(path, self._why_not_followed(path))
-            else:
-                yield Skipped(path, "It is a device, pipe or socket, not a file.")
-        except (FileNotFoundError, NotADirectoryError):
-            self._check_mounted()
-        except OSError as error:
-            yield Skipped(path, f"It is unavailable: {error.strerror}.", temporary=True)
+    def _children(self, folder: str) -> list[str]:
+        names = sorted(os.listdir(self._prefix + folder))
+        return [folder + name for name in names if self._is_listed(folder, name)]
 
     def _why_not_followed(self, path: str) -> str:
         try:
@@ -207,12 +229,17 @@ class Folder(NoteStore):
         return all(os.path.isdir(f"{self._prefix}{path}/{name}") for name in ("cur", "new", "tmp"))
 
     def _may_list(self, path: str) -> bool:
-        parts = path.split("/")
-        return not any(
-            part in ("", ".", "..", "node_modules")
-            or (part[0] == "." and not self._is_mail_folder("/".join(parts[:depth])))
-            for depth, part in enumerate(parts, start=1)
-        )
+        folder = ""
+        for name in path.split("/"):
+            if not name or not self._is_listed(folder, name):
+                return False
+            folder += name + "/"
+        return True
+
+    def _is_listed(self, folder: str, name: str) -> bool:
+        if name[0] == ".":
+            return name not in (".", "..") and self._is_mail_folder(folder + name)
+        return name.lower() != "node_modules"
 
     def _is_reached(self, path: str) -> bool:
         """Whether a walk from the root would come to `path`."""
@@ -246,7 +273,7 @@ class Folder(NoteStore):
         if not real.startswith(self._prefix):
             raise Forbidden(f"{path!r} leads out of the source, so it is refused.")
         inside = real[len(self._prefix) :].replace(os.sep, "/")
-        if inside != path and (reason := self.guards.hides(inside)):
+        if inside != path and (reason := self.guards.hides(inside + "/" if os.path.isdir(real) else inside)):
             raise Forbidden(f"{path!r} is a symlink to something outside the knowledge base: {reason}.")
         return real
 
@@ -264,9 +291,14 @@ class Folder(NoteStore):
         if (None if data is None else content_version(data)) != expected:
             raise Conflict(f"{path!r} was {'changed' if expected else 'created'} by someone else. Read it again.")
 
-    def _check_mounted(self) -> None:
-        if not os.path.isdir(self._prefix):
-            raise Unavailable(f"The folder {self.root} is missing. Check its path, or mount it.")
+    @contextmanager
+    def _holding_version(self, path: str, expected: str | None) -> Iterator[None]:
+        """A bind mount can make the file's folder the root of a writer who cannot see our root among its parents."""
+        folder = os.path.dirname(self._prefix + path)
+        is_below_root = os.path.isdir(folder) and not os.path.samefile(folder, self._prefix)
+        with lock_folder(folder) if is_below_root else nullcontext():
+            self._check_version(path, expected)
+            yield
 
     @contextmanager
     def _faults(self, path: str) -> Iterator[None]:
@@ -275,7 +307,7 @@ class Folder(NoteStore):
         except PkbError:
             raise
         except (FileNotFoundError, NotADirectoryError):
-            self._check_mounted()
+            self._mount.check()
             raise NotFound(f"{path!r} does not exist.") from None
         except FileExistsError:
             raise Conflict(f"{path!r} exists already, or a file has the name of its folder.") from None

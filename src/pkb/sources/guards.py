@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from typing import NamedTuple
 
 from pkb.config import SourceSettings
-from pkb.errors import ConfigError, Forbidden
+from pkb.errors import Forbidden
+from pkb.sources.patterns import Patterns
 
 # Assistants obey these files, so text that an assistant has read must not be able to change them.
-_ALWAYS_PROTECTED = ["CLAUDE.md", "AGENTS.md"]
+_INSTRUCTIONS = {"claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md", "qwen.md"}
 _JUNK = re.compile(
     r"(?:^|[/.])(?:junk(?: e-?mail)?|spam|bulk mail|trash|deleted (?:items|messages))(?:\.sbd|\.mbox)?(?:$|/)",
     re.IGNORECASE,
@@ -20,11 +21,30 @@ def fold_path(path: str) -> str:
     return path.lower() if path.isascii() else unicodedata.normalize("NFC", path).casefold()
 
 
+class _Scope(NamedTuple):
+    """Patterns, and the folder that they were written for."""
+
+    root: str
+    patterns: Patterns
+
+    def matches(self, path: str) -> bool:
+        return path.startswith(self.root) and self.patterns.match(path.removeprefix(self.root))
+
+
 class Guards:
-    def __init__(self, settings: SourceSettings) -> None:
-        self.excludes = _matcher(settings.exclude)
-        self._protected = _matcher([*_ALWAYS_PROTECTED, *settings.protect])
+    def __init__(self, settings: SourceSettings, *, protect_instructions: bool = True) -> None:
+        self._root = _root_of(settings)
         self._wants_junk = settings.junk
+        self._instructions = _INSTRUCTIONS if protect_instructions else set()
+        binding = [settings, *(other for other in settings.overlapping if not self._is_left_out_of(other))]
+        self._excluded = [_Scope(_root_of(each), Patterns(each.exclude)) for each in binding if each.exclude]
+        self._protected = [_Scope(_root_of(each), Patterns(each.protect)) for each in binding if each.protect]
+        self.exclusions = {_root_of(each): each.exclude for each in binding if each.exclude}
+        """By the folder that they start from, the patterns that decide what this source holds."""
+
+    def excludes(self, path: str) -> bool:
+        """A folder's path ends in `/`."""
+        return bool(self._excluded) and any(scope.matches(self._root + path) for scope in self._excluded)
 
     def hides(self, path: str) -> str | None:
         """Why `path` is not part of the source, if it is not. A folder's path ends in `/`."""
@@ -35,6 +55,10 @@ class Guards:
                 return "dot-folders, dot-files and node_modules are skipped"
         return "it matches `exclude`" if self.excludes(path) else None
 
+    def hides_name(self, name: str) -> str | None:
+        """For what may be a file or a folder. `["*", "!*/", "!*.md"]` hides a file `Work`, but not that folder."""
+        return self.hides(name) and self.hides(f"{name}/")
+
     def skips_mail_in(self, path: str) -> bool:
         return not self._wants_junk and bool(_JUNK.search(path))
 
@@ -44,18 +68,16 @@ class Guards:
 
     def check_writable(self, path: str) -> None:
         self.check_readable(path)
-        if self._protected(path):
+        if fold_path(path.rpartition("/")[2]) in self._instructions:
+            raise Forbidden(f"{path!r} is protected: assistants obey a file of that name, so only you can change it.")
+        if any(scope.matches(self._root + path) for scope in self._protected):
             raise Forbidden(f"{path!r} is protected: it matches `protect`, so it can be read but not changed.")
 
+    def _is_left_out_of(self, other: SourceSettings) -> bool:
+        """Whoever names a folder that another source excludes as a whole means to serve it apart."""
+        any_note = f"{self._root}\N{OBJECT REPLACEMENT CHARACTER}.md"
+        return _Scope(_root_of(other), Patterns(other.exclude)).matches(any_note)
 
-def _matcher(patterns: list[str]) -> Callable[[str], bool]:
-    """Letter case is ignored, because on most laptops `private/` opens `Private/`."""
-    if not patterns:
-        return lambda path: False
-    from pathspec import GitIgnoreSpec
 
-    try:
-        spec = GitIgnoreSpec.from_lines(map(fold_path, patterns))
-    except ValueError as error:
-        raise ConfigError(f"Mend the `exclude` or `protect` pattern: {error}") from error
-    return lambda path: spec.match_file(fold_path(path))
+def _root_of(settings: SourceSettings) -> str:
+    return settings.folder.as_posix().removesuffix("/") + "/" if settings.folder else ""

@@ -3,9 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 from pkb.config import SourceSettings
-from pkb.errors import ConfigError, Forbidden
+from pkb.errors import ConfigError, Forbidden, InvalidInput
 from pkb.sources.base import NoteStore, Source
+from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source
+
+_LONGEST_ID = 4000
 
 
 class Sources:
@@ -30,14 +33,33 @@ class Sources:
             )
         return self.first
 
+    def renew_guards(self, settings: Mapping[str, SourceSettings]) -> None:
+        """A source that is no longer among `settings` keeps the guards that it has."""
+        for source in self:
+            alike = [each for each in settings.values() if each.is_same_place(source.settings)]
+            if alike:
+                namesake = settings.get(source.name)
+                source.guards = Guards(namesake if namesake and namesake in alike else alike[0])
+
     def id_of(self, source: str, path: str) -> str:
         if source == self.first.name and not self._has_prefix(path):
             return path
         return f"{source}:{path}"
 
     def locate(self, id: str) -> tuple[Source, str]:
+        if len(id) > _LONGEST_ID:
+            raise InvalidInput(f"{id[:40]!r}... is over the limit of {_LONGEST_ID:,} characters for an id or a folder.")
         name, colon, path = id.partition(":")
         return (self._by_name[name], path) if colon and name in self._by_name else (self.first, id)
+
+    def named_by(self, name: str) -> Source | None:
+        """The source that a path for a new file begins with, as in `work:Meetings/Plan`, in any letter case."""
+        prefix, colon, path = name.strip().partition(":")
+        is_prose = path.startswith(" ") and "/" not in path  # "Work: what is next"
+        if not colon or is_prose:
+            return None
+        alike = (source for source in self if source.name.casefold() == prefix.casefold())
+        return self._by_name.get(prefix) or next(alike, None)
 
     def _has_prefix(self, path: str) -> bool:
         """A file called `mail:x.md` would otherwise have the id of something else."""

@@ -139,9 +139,9 @@ class Imap(Source):
                 known.files[uid] = File(f"{folder}/{version}.eml", version, size, date.timestamp() if date else 0)
             if not uids <= known.files.keys():
                 stamp = None  # What the server left out is asked for again.
-            files = {uid: file for uid, file in known.files.items() if uid in uids and not self.guards.hides(file.path)}
+            files = {uid: file for uid, file in known.files.items() if uid in uids}
             known = self._contents[folder] = _Contents(validity, stamp, files)
-        return list(known.files.values())
+        return [file for file in known.files.values() if not self.guards.hides(file.path)]
 
     def _search(self, messages: int, client: IMAPClient) -> set[int]:
         """From the end, because an expunge between two searches moves messages toward the start."""

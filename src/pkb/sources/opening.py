@@ -2,9 +2,11 @@
 
 from importlib import import_module
 
-from pkb.config import SourceSettings
+from pkb.config import Config, SourceSettings
 from pkb.errors import ConfigError
-from pkb.sources.base import Source
+from pkb.sources.base import NoteStore, Source
+from pkb.state.database import Database
+from pkb.state.opening import open_database
 
 # By name, so that only the libraries of the sources in use are imported.
 _BY_SCHEME = {
@@ -28,3 +30,12 @@ def open_source(name: str, settings: SourceSettings) -> Source:
     module, kind = _BY_SCHEME[scheme]
     source: Source = getattr(import_module(f"pkb.sources.{module}"), kind)(name, settings)
     return source
+
+
+def open_state(config: Config, first: Source | None = None) -> Database:
+    """Replicas that share their notes in a database share their state there too. `first` is the first source."""
+    if first is None and config.sources:
+        first = open_source(*next(iter(config.sources.items())))
+    if not config.state and isinstance(first, NoteStore) and first.database:
+        return first.database
+    return open_database(config.state)

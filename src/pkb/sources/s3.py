@@ -52,7 +52,7 @@ class S3(NoteStore):
 
     def listing(self, under: str = "") -> Iterator[File | Skipped]:
         if under := under.strip("/"):
-            if self.guards.hides(under) or not self._fits(under):
+            if self.guards.hides_name(under) or not self._fits(under):
                 return
             if file := self.stat(under):
                 yield file
@@ -94,7 +94,7 @@ class S3(NoteStore):
                 pass
 
     def spelling(self, path: str) -> str:
-        if not path or self.guards.hides(path) or not self._fits(path) or self.stat(path):
+        if not path or self.guards.hides_name(path) or not self._fits(path) or self.stat(path):
             return path
         folder, _, name = path.rpartition("/")
         folder = self.spelling(folder)

@@ -3,7 +3,7 @@
 import logging
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from threading import Event
 from typing import Any
@@ -142,7 +142,7 @@ class SqlStore(NoteStore):
             ):
                 raise self._gone(path)
 
-    def transaction(self) -> AbstractContextManager[object]:
+    def transaction(self, rewrites: Mapping[str, bytes] | None = None) -> AbstractContextManager[object]:
         return self.database.transaction()
 
     def changed_just_now(self) -> set[str]:

@@ -48,7 +48,7 @@ class WebDav(Source):
 
     def listing(self, under: str = "") -> Iterator[File | Skipped]:
         under = under.strip("/")
-        if under and self.guards.hides(under):
+        if under and self.guards.hides_name(under):
             return
         pending = [under]
         while pending:

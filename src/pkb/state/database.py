@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
-from pkb.errors import Unavailable
+from pkb.errors import Unavailable, using_own_files
 
 LOCK_SECONDS = 50
 _DURABLE = "PRAGMA synchronous = FULL"
@@ -64,6 +64,11 @@ class Sqlite(Database):
         # SQLite's own waiting is a sleep that grows, so threads queue here instead.
         self._writing = threading.Lock()
 
+    @property
+    def files(self) -> list[Path]:
+        """The database, and the two files that are beside it while any connection is open."""
+        return [Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-shm")]
+
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         if held := getattr(self._held, "connection", None):  # Whoever holds it translates a failure.
             rows: list[Row] = held.execute(sql, parameters).fetchall()
@@ -96,19 +101,8 @@ class Sqlite(Database):
                 connection.execute("BEGIN")
                 yield
 
-    @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(f"{self.path}.{name}.lock")
-        try:
-            lock.acquire(timeout=LOCK_SECONDS, poll_interval=0.002)
-        except Timeout:
-            raise Unavailable(f"Another pkb process has been writing for {LOCK_SECONDS} s. Try again.") from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        return file_lock(Path(f"{self.path}.{name}.lock"))
 
     def erase_deleted(self) -> None:
         self.run("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -157,3 +151,19 @@ class Sqlite(Database):
                     raise
                 time.sleep(0.01)
         return connection
+
+
+@contextmanager
+def file_lock(path: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path)
+    try:
+        with using_own_files():
+            lock.acquire(timeout=LOCK_SECONDS, poll_interval=0.002)
+    except Timeout:
+        raise Unavailable(f"Another pkb process has been writing for {LOCK_SECONDS} s. Try again.") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,12 +1,12 @@
 """The change sets of one note store, with the bytes before and after each."""
 
 import json
-import time
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from pkb.principal import current_principal
+from pkb.state.clock import Clock
 from pkb.state.database import Database, Row
 
 Status = Literal["pending", "applied", "conflicted"]
@@ -60,6 +60,8 @@ class Entry(NamedTuple):
     conflicts: Sequence[str] = ()
     purged: bool = False
     """Whether a rename has been erased from it."""
+    reverting: int | None = None
+    """Of a pending change that has failed: how many of its steps were begun, and are being taken back."""
 
 
 class ChangeLog:
@@ -67,10 +69,11 @@ class ChangeLog:
         self._database = database
         self._store = store
         self._days = days
+        self._clock = Clock(database)
 
     def add(self, operation: str, steps: Sequence[Step], **details: Any) -> Entry:
         """Record a pending change durably. `details` are further fields of its entry."""
-        row = (time.time(), operation, current_principal.get().name, "pending", 0, json.dumps(details))
+        row = (self._clock.stamp(), operation, current_principal.get().name, "pending", 0, json.dumps(details))
         with self._database.transaction():
             self.expire()
             [(number,)] = self._database.run(
@@ -98,17 +101,41 @@ class ChangeLog:
             else:
                 self._mark(entry.undoes)
 
+    def set_reverting(self, number: int, steps: int | None) -> None:
+        """Which way a pending change is to be finished: back through its first `steps`, or with None forward."""
+        with self._database.transaction():
+            self._amend(number, reverting=steps)
+
+    def check_lock(self) -> None:
+        """Raises `Unavailable` where the write lock has gone with its connection to the database."""
+        self._database.run("SELECT 1")
+
     def discard(self, number: int) -> None:
         with self._database.transaction():
             self._database.run("DELETE FROM steps WHERE change = ?", [number])
             self._database.run("DELETE FROM changes WHERE number = ?", [number])
 
     def expire(self) -> None:
+        self._clock.tick()
         for (number,) in self._database.run(
             "SELECT number FROM changes WHERE store = ? AND time < ? AND status <> 'pending'",
-            [self._store, self._oldest],
+            [self._store, self._oldest()],
         ):
             self.discard(number)
+
+    def stores(self) -> dict[str, int]:
+        """The number of changes that the same database holds for each store, latest first."""
+        sql = "SELECT store, count(*) FROM changes WHERE time >= ? GROUP BY store ORDER BY max(number) DESC"
+        return dict(self._database.run(sql, [self._oldest()]))
+
+    def take_over(self, store: str) -> None:
+        self._database.run("UPDATE changes SET store = ? WHERE store = ?", [self._store, store])
+
+    def erase_store(self, store: str) -> None:
+        with self._database.transaction():
+            for (number,) in self._database.run("SELECT number FROM changes WHERE store = ?", [store]):
+                self.discard(number)
+        self._database.erase_deleted()
 
     def erase(self, traces: Sequence[Trace]) -> None:
         with self._database.transaction():
@@ -121,15 +148,16 @@ class ChangeLog:
         self._database.erase_deleted()
 
     def get(self, number: int) -> Entry | None:
-        return next(iter(self._entries("number = ? AND time >= ?", number, self._oldest)), None)
+        return next(iter(self._entries("number = ? AND time >= ?", number, self._oldest())), None)
 
     def pending(self) -> list[Entry]:
         return sorted(self._entries("status = 'pending'"))
 
     def newest_first(self, start: int | None = None) -> Iterator[Entry]:
         start = _NEWEST if start is None else start
+        oldest = self._oldest()
         while page := self._entries(f"number <= ? ORDER BY number DESC LIMIT {_PAGE}", start):
-            yield from (entry for entry in page if entry.time >= self._oldest)
+            yield from (entry for entry in page if entry.time >= oldest)
             start = page[-1].number - 1
 
     def steps(self, number: int) -> dict[int, Step]:
@@ -166,9 +194,8 @@ class ChangeLog:
                     names.append((trace.origin, trace.change))
         return sorted(found)
 
-    @property
     def _oldest(self) -> float:
-        return time.time() - self._days * 86_400 if self._days else 0.0
+        return self._clock.ago(self._days) if self._days else 0.0
 
     def _entries(self, condition: str, *values: object) -> list[Entry]:
         rows = self._database.run(f"{_ENTRY} WHERE store = ? AND {condition}", [self._store, *values])
@@ -189,9 +216,8 @@ class ChangeLog:
 
     def _amend(self, number: int, **details: Any) -> None:
         [(stored,)] = self._database.run("SELECT details FROM changes WHERE number = ?", [number])
-        self._database.run(
-            "UPDATE changes SET details = ? WHERE number = ?", [json.dumps(json.loads(stored) | details), number]
-        )
+        amended = {key: value for key, value in (json.loads(stored) | details).items() if value is not None}
+        self._database.run("UPDATE changes SET details = ? WHERE number = ?", [json.dumps(amended), number])
 
 
 def _entry(row: Row) -> Entry:

@@ -1,7 +1,7 @@
 """From an address to a database that is given its tables on first use."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,8 @@ class Migrated(Database):
         self._database = database
         self._further_tables = further_tables
         self._migrated = False
+        self._files: dict[Path, int] = {}
+        """The inodes of an SQLite database and its log."""
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         return self._ready().run(sql, parameters)
@@ -55,24 +57,52 @@ class Migrated(Database):
         self._ready().erase_deleted()
 
     def close(self) -> None:
+        self._files = {}
         self._database.close()
 
     def _ready(self) -> Database:
         """Threads may race here as replicas do: migrations take a lock."""
         if not self._migrated:
             if isinstance(self._database, Sqlite):
-                _create_private(self._database.path)
+                _create_private(self._database)
             migrate(self._database)
             if self._further_tables:
                 self._further_tables(self._database)
+            if isinstance(self._database, Sqlite):
+                self._files = {path: inode for path in self._database.files if (inode := _inode(path))}
             self._migrated = True
+        self._check_files()
         return self._database
 
+    def _check_files(self) -> None:
+        """SQLite goes on writing to a file that has been deleted, and all of that is lost when pkb ends."""
+        for path, inode in self._files.items():
+            if _inode(path) != inode:
+                raise Unavailable(
+                    f"{path} has been deleted or replaced while pkb was using it, so no change could be kept or "
+                    "undone. Restart pkb."
+                )
 
-def _create_private(path: Path) -> None:
+
+def _create_private(database: Sqlite) -> None:
     """SQLite would let everyone read a new file. A missing folder is not made: it may be an unmounted disk."""
+    path, *companions = database.files
     try:
-        with suppress(FileExistsError):
-            path.touch(0o600, exist_ok=False)
+        path.parent.stat()
+        with database.lock("migrate"):
+            if not path.exists():
+                # Those of a deleted database may still be in use, by a process that has not been restarted.
+                for companion in companions:
+                    companion.unlink(missing_ok=True)
+                path.touch(0o600)
+    except Unavailable:
+        raise
     except OSError as error:
         raise Unavailable(f"Cannot create {path}: {error.strerror}. Check its folder.") from error
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None

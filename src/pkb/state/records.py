@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 from pkb.principal import current_principal
+from pkb.state.clock import Clock
 from pkb.state.database import Database
 
 
@@ -28,8 +29,13 @@ class Records:
 
     def add(self, key: str, value: bytes, seconds: float | None) -> bool:
         """Store revision 1 for the current principal. False if the key is taken."""
+        clock = Clock(self._database)
         with self._database.transaction():
-            self._database.run("DELETE FROM records WHERE expires <= ?", [time.time()])
+            clock.tick()
+            self._database.run(
+                "DELETE FROM records WHERE expires <= ? OR (kind = ? AND key = ? AND expires <= ?)",
+                [clock.ago(days=0), self._kind, key, time.time()],
+            )
             added = self._database.run(
                 "INSERT INTO records VALUES (?, ?, ?, 1, ?, ?) ON CONFLICT DO NOTHING RETURNING key",
                 [self._kind, key, current_principal.get().name, _expiry(seconds), value],

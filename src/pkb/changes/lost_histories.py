@@ -1,0 +1,51 @@
+"""A history belongs to the path of its folder, so a vault that is renamed or moved leaves it behind."""
+
+import os
+import shlex
+from pathlib import Path
+
+from pkb.errors import Conflict, NotFound
+from pkb.sources.mounts import holds_files
+from pkb.state.history import ChangeLog
+
+_MOST_NAMED = 5
+
+
+def lost_histories_notice(log: ChangeLog, own: Path) -> str | None:
+    """`own` is the folder that is in use."""
+    lost = [(store, changes) for store, changes in log.stores().items() if _is_lost(store, own)]
+    new_place = shlex.quote(str(own)) if own.is_dir() else "NEW_FOLDER"
+    sentences = [
+        f"The history of {store} ({changes:,} change{'s' if changes > 1 else ''}) has lost its folder. "
+        f"If those notes have moved here, run `pkb history --adopt {shlex.quote(store)} --folder {new_place}`."
+        for store, changes in lost[:_MOST_NAMED]
+    ]
+    if len(lost) > _MOST_NAMED:
+        sentences.append(f"So have {len(lost) - _MOST_NAMED:,} older ones.")
+    if lost:
+        sentences.append("`pkb history --forget FOLDER` erases one that is no longer needed.")
+    return " ".join(sentences) or None
+
+
+def lost_history(log: ChangeLog, folder: str | Path) -> tuple[str, int]:
+    """The store that `folder` was, and its number of changes."""
+    stores = log.stores()
+    given = Path(folder).expanduser()
+    # What is at that path now may be a link to the new place.
+    spellings = [os.path.abspath(given), str(given.resolve())]
+    store = next((spelling for spelling in spellings if spelling in stores), None)
+    if store is None:
+        raise NotFound(f"No history belongs to {spellings[0]}. `pkb status` names those that have lost their folder.")
+    if _is_in_use(store):
+        raise Conflict(f"{store} is still there and holds files, so its history stays with it.")
+    return store, stores[store]
+
+
+def _is_lost(store: str, own: Path) -> bool:
+    """The folder in use may be empty, since its last note can have been deleted."""
+    is_folder = os.path.isabs(store)
+    return is_folder and not _is_in_use(store) and not (store == str(own) and own.is_dir())
+
+
+def _is_in_use(store: str) -> bool:
+    return os.path.realpath(store) == store and holds_files(Path(store))

@@ -1,0 +1,57 @@
+"""Lists of patterns, read as git reads a `.gitignore`."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from pkb.errors import ConfigError
+
+_WITHOUT_TRAILING_SPACES = re.compile(r"((?:\\.|[^\\])*?)[ \r\n]*", re.DOTALL)
+
+
+class _Pattern(NamedTuple):
+    expression: re.Pattern[str]
+    negated: bool
+    only_folders: bool
+
+
+class Patterns:
+    """Letter case and Unicode form are ignored, because on most laptops `private/` opens `Private/`."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._last_first = [pattern for line in reversed(lines) if (pattern := _parse(line))]
+        self._match_folder = lru_cache(maxsize=4096)(self._match_alone)
+
+    def match(self, path: str) -> bool:
+        """A folder's path ends in `/`. What lies in a folder that matches cannot be taken out again by a `!`."""
+        if not self._last_first:
+            return False
+        path = unicodedata.normalize("NFC", path)
+        if any(self._match_folder(path[: slash.end()]) for slash in re.finditer("/", path)):
+            return True
+        return not path.endswith("/") and self._match_alone(path)
+
+    def _match_alone(self, path: str) -> bool:
+        name, is_folder = path.removesuffix("/"), path.endswith("/")
+        for pattern in self._last_first:
+            if (is_folder or not pattern.only_folders) and pattern.expression.fullmatch(name):
+                return not pattern.negated
+        return False
+
+
+def _parse(line: str) -> _Pattern | None:
+    """None for a blank line or a comment."""
+    from wcmatch import glob
+
+    trimmed = _WITHOUT_TRAILING_SPACES.fullmatch(unicodedata.normalize("NFC", line))
+    if not trimmed:
+        raise ConfigError(f"Mend the `exclude` or `protect` pattern {line!r}: it ends in `\\`. A folder ends in `/`.")
+    name = trimmed[1].removeprefix("!").removesuffix("/")
+    if not name.strip("/") or line.startswith("#"):
+        return None
+    from_the_top = name.removeprefix("/") if "/" in name else f"**/{name}"
+    flags = glob.GLOBSTAR | glob.GLOBSTARLONG | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX
+    [expression], _ = glob.translate(from_the_top, flags=flags)
+    return _Pattern(re.compile(expression), negated=line.startswith("!"), only_folders=trimmed[1].endswith("/"))

@@ -1,0 +1,49 @@
+"""The record of every program run and every decision."""
+
+from datetime import datetime
+
+from pkb.model import Result
+from pkb.principal import current_principal
+from pkb.state.clock import Clock
+from pkb.state.database import Database
+
+
+class AuditEntry(Result):
+    time: str
+    principal: str
+    event: str
+    details: str
+
+
+class Audit:
+    def __init__(self, state: Database, days: float) -> None:
+        self._state = state
+        self._clock = Clock(state)
+        self._days = days
+
+    def record(self, event: str, details: str) -> None:
+        self._state.run(
+            "INSERT INTO audit (time, principal, event, details) VALUES (?, ?, ?, ?)",
+            [self._clock.stamp(), current_principal.get().name, event, details],
+        )
+
+    def expire(self) -> None:
+        if self._days:
+            self._clock.tick()
+            self._state.run("DELETE FROM audit WHERE time < ?", [self._clock.ago(self._days)])
+
+    def latest(self, limit: int) -> list[AuditEntry]:
+        """Oldest first."""
+        oldest = self._clock.ago(self._days) if self._days else 0.0
+        rows = self._state.run(
+            "SELECT time, principal, event, details FROM audit WHERE time >= ? ORDER BY number DESC LIMIT ?",
+            [oldest, limit],
+        )
+        return [
+            AuditEntry(time=_local(moment), principal=principal, event=event, details=details)
+            for moment, principal, event, details in reversed(rows)
+        ]
+
+
+def _local(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
