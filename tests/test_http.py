@@ -5,9 +5,11 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import anyio
+import httpx2
 import pytest
 from replicas import TOKENS, Replica, bearer, eventually, tool_call
 from servers import scripted_http
@@ -252,3 +254,23 @@ class TestOperations:
             assert replica.stop() == 0
             list(lines)
         assert "ERROR" not in replica.log
+
+
+IDLERS = [b"", b"GET /healthz HT", b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{"]
+
+
+def test_idle_sockets_time_out_and_never_use_up_the_descriptors(start, enter):
+    with start({}, launcher=["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"]) as replica:
+        replica.ready()
+        idlers = [enter(socket.create_connection(("127.0.0.1", replica.port), 60)) for _ in range(280)]
+        for number, idler in enumerate(idlers):
+            with suppress(ConnectionError):
+                idler.sendall(IDLERS[number % len(IDLERS)])
+        assert httpx2.get(f"{replica.address}/healthz", trust_env=False, timeout=60).is_success
+        assert replica.call(None, "write", title="a", body="apple")["change"]
+        for idler in idlers:
+            with suppress(ConnectionError):
+                while idler.recv(1000):  # It ends when the server hangs up.
+                    pass
+        assert replica.found(None, "apple") == ["a.md"]
+    assert "Too many open files" not in replica.log and "Traceback" not in replica.log

@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -48,7 +49,7 @@ def notes(tmp_path_factory, listener) -> Path:
     (notes / "hostile.eml").write_bytes(message)
     (notes / "Manual.pdf").write_bytes(make_pdf("Unpacking the pump", "Descaling the exchanger", "Warranty terms"))
     (notes / "Cut off.pdf").write_bytes(b"%PDF-1.7\n1 0 obj")
-    (notes / "dot.png").write_bytes(base64.b64decode(DOT))
+    (notes / "dot.png").write_bytes(padded(base64.b64decode(DOT), 1_000_000))  # It comes in several parts.
     (notes / "Sketches.md").write_text("![[dot.png]] [[Nowhere]] [the council](https://example.org/bins)")
     filler = "Nothing happened on this day, and it rained.\n\n" * 1200
     (notes / "Log.md").write_text(f"## Spring\n\n{filler}## Autumn\n\nThe quinces ripened.\n")
@@ -57,6 +58,13 @@ def notes(tmp_path_factory, listener) -> Path:
         (notes / f"Archive/Entry {number:03}.md").write_text("---\ndate: 2020-01-01\n---\nfiled")
     pkb_in(notes, "sync")
     return notes
+
+
+def padded(png: bytes, size: int) -> bytes:
+    """With a private chunk ahead of its pixels."""
+    chunk = b"paDd" + bytes(size)
+    after_header = 33
+    return png[:after_header] + size.to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) + png[after_header:]
 
 
 def pkb_in(notes: Path, *arguments: str) -> None:

@@ -46,4 +46,7 @@ class ShownItem(Item):
 
 
 class Picture(Result):
+    """A large one comes in parts, which give its address when they are joined."""
+
     data_url: str
+    next_cursor: str | None = None

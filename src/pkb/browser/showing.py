@@ -11,8 +11,12 @@ from pkb.errors import InvalidInput
 from pkb.formats.note import Note, is_markdown, texts_of
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
+from pkb.reading.cursors import cursor_at, position_of
+from pkb.sources.versions import content_version
 
 _MOST_PICTURE_BYTES = 5_000_000
+_PICTURE_PART_CHARS = 400_000
+"""A result holds it twice, and some clients refuse one of over 1 MB."""
 # An SVG that is shown as an image runs no script and loads nothing.
 _PICTURE_TYPES = {kind: kind for kind in ("avif", "bmp", "gif", "jpeg", "png", "webp")} | {
     "jpg": "jpeg",
@@ -41,10 +45,14 @@ def shown_item(kb: KnowledgeBase, id: str, page: int | None, cursor: str | None)
     return shown
 
 
-def picture(kb: KnowledgeBase, id: str) -> Picture:
+def picture(kb: KnowledgeBase, id: str, cursor: str | None) -> Picture:
     if not (kind := _PICTURE_TYPES.get(PurePosixPath(id).suffix[1:].lower())):
         raise InvalidInput(f"{id!r} is not a picture. Read it with `fetch`.")
-    return Picture(data_url=f"data:image/{kind};base64,{b64encode(kb.file_bytes(id, _MOST_PICTURE_BYTES)).decode()}")
+    data = kb.file_bytes(id, _MOST_PICTURE_BYTES)
+    address, version = f"data:image/{kind};base64,{b64encode(data).decode()}", content_version(data)
+    start = position_of(cursor, version)
+    end = start + _PICTURE_PART_CHARS
+    return Picture(data_url=address[start:end], next_cursor=cursor_at(end, version) if end < len(address) else None)
 
 
 def _with_thread(kb: KnowledgeBase, shown: ShownItem, cursor: str | None) -> ShownItem:

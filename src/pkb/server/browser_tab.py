@@ -7,7 +7,6 @@ import socket
 import threading
 from collections.abc import Callable
 
-import uvicorn
 from mcp import Client
 from mcp.client import advertise
 from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
@@ -21,6 +20,7 @@ from starlette.routing import Route
 
 from pkb.browser.assembly import page_html, page_script
 from pkb.server.app import build_server
+from pkb.server.connections import GuardedServer
 from pkb.server.service import Service
 
 _TOOLS = {"open_browser", "browser_item", "browser_picture", "search", "browse", "links", "history", "undo", "status"}
@@ -32,9 +32,9 @@ async def serve_tab(service: Service, listener: socket.socket, token: str, annou
     await service.run(lambda: service.kb)  # Bad settings are told in the terminal, before a tab opens.
     shows_apps = advertise(EXTENSION_ID, {"mimeTypes": [APP_MIME_TYPE]})
     async with Client(build_server(service), extensions=[shows_apps], validate_tool_results=False) as client:
-        config = uvicorn.Config(_app(client, token), lifespan="off", ws="none", log_config=None, access_log=False)
+        server = GuardedServer(_app(client, token), lifespan="off")
         threading.Thread(target=announce, daemon=True).start()  # Opening some browsers blocks until they close.
-        await uvicorn.Server(config).serve([listener])
+        await server.serve([listener])
 
 
 def _app(client: Client, token: str) -> Starlette:

@@ -57,11 +57,11 @@ class BrowserTools:
         return await self._service.run(lambda: shown_item(self._service.kb, id, page, cursor))
 
     @operation("Show a picture", meta=_PAGE_ONLY)
-    async def browser_picture(self, id: str, *, ctx: Context[Any, Any]) -> Picture:
+    async def browser_picture(self, id: str, cursor: str | None = None, *, ctx: Context[Any, Any]) -> Picture:
         """A picture that a note embeds, for the page."""
         from pkb.browser.showing import picture
 
-        return await self._service.run(lambda: picture(self._service.kb, id))
+        return await self._service.run(lambda: picture(self._service.kb, id, cursor))
 
 
 def _overview(kb: KnowledgeBase, view: View, query: str) -> Overview:

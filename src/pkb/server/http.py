@@ -6,7 +6,6 @@ from types import FrameType
 from typing import Any
 
 import anyio
-import uvicorn
 from mcp.server.auth.middleware.auth_context import AuthContextMiddleware
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
@@ -21,6 +20,7 @@ from pkb.config import Config
 from pkb.errors import ConfigError, Unavailable
 from pkb.principal import current_principal
 from pkb.server.access import Access, Refusal
+from pkb.server.connections import GuardedServer
 from pkb.server.logs import log_request
 from pkb.server.oauth import METADATA_PATH
 from pkb.server.readiness import Readiness
@@ -142,21 +142,16 @@ class _App:
             await send({"type": "http.response.body"})
 
 
-class _Uvicorn(uvicorn.Server):
+class _Uvicorn(GuardedServer):
     def __init__(self, app: _App) -> None:
         self._app = app
         super().__init__(
-            uvicorn.Config(
-                app,
-                lifespan="on",
-                ws="none",
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                proxy_headers=False,
-                timeout_keep_alive=_IDLE_SECONDS,
-                timeout_graceful_shutdown=STOP_SECONDS,
-            )
+            app,
+            lifespan="on",
+            server_header=False,
+            proxy_headers=False,
+            timeout_keep_alive=_IDLE_SECONDS,
+            timeout_graceful_shutdown=STOP_SECONDS,
         )
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:

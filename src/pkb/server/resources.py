@@ -8,6 +8,7 @@ from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError
 from pkb.errors import ConfigError, PkbError, Unavailable
 from pkb.principal import require
 from pkb.server.service import Service
+from pkb.server.sizes import bounded_message, bounded_page
 from pkb.server.toolbox import Server
 
 # Ids are checked by the sources' guards, which also know that `a:b.md` is no Windows drive.
@@ -23,10 +24,10 @@ def add_resources(server: Server, service: Service) -> None:
             require("read")
             text: str = await service.run(lambda: getattr(pages, page)(service.kb, *arguments))
         except (Unavailable, ConfigError) as error:
-            raise ResourceError(str(error)) from None
+            raise ResourceError(bounded_message(error)) from None
         except PkbError as error:
-            raise ResourceNotFoundError(str(error)) from None
-        return text
+            raise ResourceNotFoundError(bounded_message(error)) from None
+        return bounded_page(text)
 
     @server.resource("pkb://index", title="Overview", **_AS_MARKDOWN)
     async def index() -> str:

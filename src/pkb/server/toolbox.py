@@ -1,8 +1,6 @@
 """An MCP server whose tools are operations: flat schemas, no unknown arguments, and failures that a model can read."""
 
-import json
 from collections.abc import Awaitable, Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -15,6 +13,7 @@ from pkb.model import Result
 from pkb.operations import Operation, operations_of
 from pkb.principal import require
 from pkb.server.schemas import input_schema, output_schema
+from pkb.server.sizes import SURELY_SMALL, bounded, bounded_message, compact
 
 Answer = Result | CallToolResult | InputRequiredResult
 Handler = Callable[..., Awaitable[Answer]]
@@ -57,13 +56,13 @@ class Server(MCPServer[Any]):
         self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
         if name not in self._served:
-            raise ToolError(f"Unknown tool: {name}. This server has: {', '.join(self._served)}.")
+            raise ToolError(f"Unknown tool: {name[:100]}. This server has: {', '.join(self._served)}.")
         operation, handler = self._served[name]
         try:
             require(operation.scope)
             answer = await handler(**operation.validate(arguments), ctx=context)
         except PkbError as error:
-            raise ToolError(str(error).encode(errors="replace").decode()) from None
+            raise ToolError(bounded_message(error)) from None
         except (ToolError, MCPError):
             raise
         except Exception as error:
@@ -77,10 +76,11 @@ class Server(MCPServer[Any]):
 def as_tool_result(result: Result, *further: ContentBlock) -> CallToolResult:
     """Some clients show the model only the structured content, and others only the text."""
     data = result.as_json()
-    return CallToolResult(content=[TextContent(type="text", text=_compact(data)), *further], structured_content=data)
-
-
-_compact = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
+    text = compact(data)
+    if len(text) > SURELY_SMALL:
+        data = bounded(data)
+        text = compact(data)
+    return CallToolResult(content=[TextContent(type="text", text=text), *further], structured_content=data)
 
 
 def _described(operation: Operation) -> Tool:

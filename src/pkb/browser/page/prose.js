@@ -94,9 +94,14 @@ export const isPicture = (id) => PICTURE.test(id) && !isMail(id);
 
 /** A label such as `200` or `200x100` is a size, as in Obsidian. */
 export async function picture(id, label = id) {
-  const { data_url } = await call("browser_picture", { id });
+  let part = await call("browser_picture", { id });
+  let src = part.data_url;
+  while (part.next_cursor) {
+    part = await call("browser_picture", { id, cursor: part.next_cursor });
+    src += part.data_url;
+  }
   const width = label.match(/^(\d+)(?:x\d+)?$/)?.[1];
-  return h("img", { src: data_url, alt: width ? id : label, width });
+  return h("img", { src, alt: width ? id : label, width });
 }
 
 async function showPicture(link, id) {
