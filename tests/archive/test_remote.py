@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import anyio
 import pytest
-from clients import call, connect, fill, found, pkb
+from clients import call, connect, fill, found, pkb, wait_until
 from samples import Scan, make_mbox, make_message, make_pdf
 from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE, Proxy, require_program, scripted_http
 
 from pkb import KnowledgeBase
 from pkb.errors import Unavailable
+from pkb.index.retries import Retries
 from pkb.sources import remote
 
 pytestmark = pytest.mark.anyio
@@ -174,9 +175,11 @@ def test_a_refused_login_names_its_setting_and_no_secret_is_shown_or_stored(far,
 async def test_a_refused_login_is_not_tried_again_soon(imap, monkeypatch):
     far, _ = imap
     monkeypatch.setenv(PASSWORD_VARIABLE, "wrong")
+    chances, take_turn = [], Retries.take_turn
+    monkeypatch.setattr(Retries, "take_turn", lambda *arguments: chances.append(1) or take_turn(*arguments))
     async with connect(None) as client:
         await found(client, "")
-        await anyio.sleep(2.5)
+        await anyio.to_thread.run_sync(wait_until, lambda: len(chances) > 3)
     assert far.proxy.sent.count(b" LOGIN ") == 1
 
 

@@ -1,11 +1,12 @@
 import os
+import threading
 import time
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import anyio
 import pytest
-from clients import call, connect, fill, found, http_server, refusal, stdio_server
+from clients import PATIENCE_SECONDS, call, connect, fill, found, http_server, refusal, stdio_server, wait_until
 from mcp import Client
 from mcp.shared.exceptions import MCPError
 from mcp_types import ElicitResult, InputRequiredResult, ResourceTemplateReference
@@ -100,8 +101,28 @@ async def test_thousands_of_folders_give_few_notifications(vault):
 
 
 async def test_a_cancelled_listing_stops_and_the_server_goes_on(vault, era, monkeypatch):
-    looked_at = []
-    monkeypatch.setattr(listing, "_is_called", lambda name, pattern: time.sleep(0.02) or looked_at.append(name))
+    looked_at, ended = [], threading.Event()
+
+    def is_cancelled():
+        try:
+            anyio.from_thread.check_cancelled()
+        except BaseException:
+            return True
+        return False
+
+    def is_called(name, pattern):
+        if looked_at:
+            wait_until(is_cancelled)
+        looked_at.append(name)
+
+    def find_documents(*arguments, find=listing.find_documents):
+        try:
+            return find(*arguments)
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(listing, "_is_called", is_called)
+    monkeypatch.setattr(listing, "find_documents", find_documents)
     async with connect(fill(vault, {f"{number}/a.csv": "a,b" for number in range(200)}), era) as client:
         await found(client, "")
         with anyio.CancelScope() as scope:
@@ -111,10 +132,8 @@ async def test_a_cancelled_listing_stops_and_the_server_goes_on(vault, era, monk
 
             await client.call_tool("find_documents", {}, progress_callback=cancel)
         assert await call(client, "echo", text="here") == {"text": "here"}
-        before = None
-        while before != (before := len(looked_at)):
-            await anyio.sleep(0.3)
-    assert scope.cancelled_caught and len(looked_at) < 200
+        assert await anyio.to_thread.run_sync(ended.wait, 60)
+    assert scope.cancelled_caught and len(looked_at) <= 2
 
 
 async def test_a_small_file_is_saved_without_a_question_and_never_over_another(archive, era, saved):
@@ -208,14 +227,16 @@ async def test_a_replayed_answer_saves_no_second_copy_even_after_a_restart(archi
 
 
 async def test_a_long_download_tells_its_progress_and_leaves_nothing_if_cancelled(vault, era, saved, monkeypatch):
-    def slow_chunks(source, path):
-        for _ in range(200):
-            yield time.sleep(0.02) or bytes(1 << 20)
+    def endless_chunks(source, path):
+        yield bytes(1 << 20)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            yield b""
 
     async def cancel(done, total, message):
         scope.cancel()
 
-    monkeypatch.setattr(Folder, "chunks", slow_chunks)
+    monkeypatch.setattr(Folder, "chunks", endless_chunks)
     async with connect(fill(vault, {"Film.mp4": "x"}), era) as client:
         with anyio.CancelScope() as scope:
             await client.call_tool("download_document", {"document": "Film.mp4"}, progress_callback=cancel)
