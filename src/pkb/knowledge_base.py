@@ -144,8 +144,8 @@ class KnowledgeBase:
     ) -> model.Written:
         """Change part of a note, and no other byte. replace: `find`, which must occur once in the body, becomes
         `text`. append, prepend: add `text`, within `section` if given; appending to `daily:today` creates it.
-        replace_section: `text` goes under the heading `section`. set_property: `key` gets `text`, as YAML.
-        delete_property: `key`.
+        replace_section: `text` goes under the heading `section`. set_property: `key` gets `text`: words, a
+        number, or a YAML list. delete_property: `key`.
         """
         require("write")
         return self._editor.edit(id, action, text, find, section, key, if_version, self._draft)

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ import pytest
 import pkb
 from pkb.errors import Conflict, Forbidden, Unavailable
 from pkb.sources import durable
+from pkb.sources.folder import Folder
 
 BEFORE = {"d/a.md": b"[n](../n.md)", "d/p.png": b"\x89", "n.md": b"[[d/a]]"}
 AFTER = {"e/f/a.md": b"[n](../../n.md)", "e/f/p.png": b"\x89", "n.md": b"[[e/f/a]]"}
@@ -133,3 +135,32 @@ def test_a_large_change_that_fails_leaves_no_note_changed_and_no_scratch_file(op
     with pytest.raises((Unavailable, Conflict), match="Nothing was changed"):
         kb.commit(draft, "script")
     assert (disk.tree(), kb.history().changes) == (before, [])
+
+
+def test_a_folder_that_cannot_be_flushed_is_no_acknowledged_write(opened, disk, monkeypatch):
+    kb, fsync, failures = opened({"a.md": "old"}), os.fsync, [OSError(errno.EIO, os.strerror(errno.EIO))]
+
+    def failing_once(descriptor):
+        if failures and stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise failures.pop()
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", failing_once)
+    with pytest.raises(Unavailable, match=r"Input/output error.*Nothing was changed"):
+        kb.write("a", "new", overwrite=True)
+    assert (disk.tree(), kb.history().changes) == ({"a.md": b"old"}, [])
+
+
+def test_a_move_is_refused_while_the_notes_cannot_be_listed(opened, disk, monkeypatch):
+    kb, listing = opened({"a.md": ""}), Folder.listing
+    disk.put({"late.md": "[[a]]"})
+
+    def failing(folder, under=""):
+        if not under:
+            raise Unavailable("The disk does not answer.")
+        return listing(folder, under)
+
+    monkeypatch.setattr(Folder, "listing", failing)
+    with pytest.raises(Unavailable, match="Nothing was moved"):
+        kb.move("a", "b")
+    assert sorted(disk.files()) == ["a.md", "late.md"]

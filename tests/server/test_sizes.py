@@ -14,7 +14,7 @@ LONG = "x" * 700_000
 ODD_NOTES = {
     "aliases.md": "---\naliases:\n" + "".join(f"- {name}\n" for name in MANY) + "---\nodd",
     "keys.md": "---\n" + "".join(f"{name}: 1\n" for name in MANY) + "---\nodd",
-    "value.md": f"---\ntitle: {LONG}\n{LONG[:900]}: 1\n---\nodd #{LONG[:100_000]}",
+    "value.md": f"---\ntitle: {LONG[:100_000]}\nlong: {LONG}\n{LONG[:900]}: 1\n---\nodd #{LONG[:50_000]}",
     "heading.md": f"# Top\n\n## odd {LONG}\n\n[[{LONG}]] odd",
 }
 

@@ -21,6 +21,7 @@ from pkb.server.service import Service
 RELEASED = Path(__file__).with_name("released.json")
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference"
 FURTHER_METHODS = ("open", "close", "sync", "matches", "whole", "purge", "register", "download_document")
+FURTHER_METHODS += ("adopt_history", "forget_history")
 
 
 def reference():

@@ -79,7 +79,7 @@ def surprises(asked: str, path: str) -> str | None:
     if sign := _NOT_IN_WIKILINKS.search(stem):
         notices.append(f"No [[wikilink]] can reach {path!r}, since its name holds {sign[0]!r}. `move` renames it.")
     is_file_type = suffix in _OTHER_SUFFIXES or suffix in mimetypes.types_map or is_document(stem)
-    if is_file_type and not is_markdown(asked.strip().removesuffix(".markdown")):
+    if is_file_type and asked.strip().lower().endswith(suffix):
         notices.append(f"It is the Markdown note {path!r}, not a {suffix} file: pkb writes only notes.")
     if _FOREIGN_PATH.search(asked) and not path.startswith(asked.rpartition("/")[0] or asked):
         notices.append(f"It is saved as {path!r}: only `/` makes a folder, and a name cannot hold `\\` or `:`.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from pkb.changes.diffs import show_steps
@@ -38,10 +38,8 @@ class Past:
     def diff(self, change: str, path: str | None, cursor: str | None, page_chars: int) -> History:
         entry = self._entry(change)
         traces = self._log.past_of(path) if path else self._log.traces(entry.number)
-        steps = self._log.steps(entry.number)
-        text = show_steps(
-            steps[trace.position] for trace in traces if trace.change == entry.number and self._is_visible(trace)
-        )
+        shown = (trace for trace in traces if trace.change == entry.number and self._is_visible(trace))
+        text = _diff_of(self._log, entry.number, entry.time, tuple(trace.position for trace in shown))
         start = _position(cursor) if cursor else 0
         end = start + page_chars
         if end < len(text):
@@ -91,6 +89,13 @@ class Past:
         traces = self._log.comings_and_goings() if self._store.guards.exclusions else []
         hidden = {trace.path for trace in traces if trace.origin and self._store.guards.excludes(trace.path)}
         return {trace for path in hidden for trace in self._log.past_of(path)}
+
+
+@lru_cache(maxsize=1)
+def _diff_of(log: ChangeLog, number: int, time: float, positions: tuple[int, ...]) -> str:
+    """Kept for its next page. `time` tells it from a change that got the same number after a restore."""
+    steps = log.steps(number)
+    return show_steps(steps[position] for position in positions)
 
 
 def _position(cursor: str) -> int:

@@ -24,6 +24,7 @@ _FLOW_ITEM = re.compile(
     rf"\s*({_QUOTED}|(?:{_WIKILINK}|\[[^\[\]]*\]\([^()]*\)|\{{\{{[^{{}}]*\}}\}}|[^,\[\]{{}}])*?)\s*(?:,|\Z)"
 )
 _FLOW_LINK = re.compile(rf"{_QUOTED}|(?P<link>(?<=[\[,:\s]){_WIKILINK})")
+_PLAIN_WORDS = re.compile(r"[^\W\d][\w ./-]*")
 # As a number, it would lose its zeros, its sign or its last digits.
 _CODE = re.compile(r"0\d+|\+\d+|\d{16,}")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
@@ -107,8 +108,8 @@ def _as_inline(text: str) -> str:
 
 def _flat_items(text: str) -> list[str] | None:
     """Of a list in brackets. None if it holds another list or a mapping."""
-    items, position = [], 0
-    while text[position:].strip():
+    items, position, text = [], 0, text.rstrip()
+    while position < len(text):
         if not (item := _FLOW_ITEM.match(text, position)):
             return None
         items += [item[1]] if item[1] else []
@@ -118,7 +119,7 @@ def _flat_items(text: str) -> list[str] | None:
 
 def _as_scalar(text: str, *, in_list: bool = False) -> str:
     """Bare where YAML reads it back as it is, and else in quotes."""
-    if not text:
+    if not text or _PLAIN_WORDS.fullmatch(text):
         return text
     if re.fullmatch(_QUOTED, text):
         return text if "\n" not in text and _is_data(text) else quoted(text[1:-1])

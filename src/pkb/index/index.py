@@ -9,7 +9,7 @@ from threading import Event, Lock
 from typing import Any, TypeVar
 
 from pkb.config import Config, ConfigFile, cache_folder
-from pkb.errors import using_own_files
+from pkb.errors import Unavailable, using_own_files
 from pkb.index.background import Background
 from pkb.index.catalog import Catalog, Corrupt, name_key
 from pkb.index.generation import Generation, index_name
@@ -90,7 +90,10 @@ class Index:
         self.mending(lambda: self._upkeep.everything(remote=remote))
 
     def sync_notes(self) -> None:
+        """For a move, which must know every link."""
         self.mending(lambda: self._upkeep.notes(self.sources.first))
+        if outage := self.catalog.outage(self.sources.first.name):
+            raise Unavailable(f"Nothing was moved, because the notes could not be searched for links. {outage}")
 
     def await_notes(self) -> None:
         """Read the notes that are known to be missing, as most are during a first index."""

@@ -7,7 +7,7 @@ import stat
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -53,12 +53,13 @@ class Batch:
         self.unflushed.add(path.parent)
 
     def close(self) -> None:
-        for folder in self.unflushed:
-            self._threads.submit(flush_folder, folder)
-        self._threads.shutdown()
-        for _, unused in self._prepared.values():
-            with suppress(OSError):
-                unused.unlink()
+        with self._threads:
+            wait(self._under_way)
+            for _, unused in self._prepared.values():
+                with suppress(OSError):
+                    unused.unlink()
+            side_by_side = self._threads.map if len(self.unflushed) > 1 else map
+            list(side_by_side(flush_folder, self.unflushed))
 
     @contextmanager
     def _freeing_later(self, path: Path) -> Iterator[None]:
@@ -119,13 +120,16 @@ def make_folders(folder: Path) -> None:
 
 
 def flush_folder(folder: Path) -> None:
-    # Windows cannot open a folder, and some network file systems cannot flush one.
-    with suppress(OSError):
+    try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+    except OSError as error:
+        # Windows cannot open a folder, and some network file systems cannot flush one. Only a failing disk counts.
+        if error.errno in (errno.EIO, errno.ENOSPC, errno.EDQUOT):
+            raise
 
 
 def read_attributes(path: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cached_property, partial
 from pathlib import Path
@@ -95,7 +95,7 @@ class Folder(NoteStore):
 
     def write(self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None) -> None:
         self._mount.check()
-        with self._faults(path), self.transaction() as batch:
+        with self.transaction() as batch, self._faults(path):
             target = Path(self._real(path))
             if expected is None:
                 self._check_version(path, None)
@@ -111,19 +111,18 @@ class Folder(NoteStore):
         if batch := _batch.get():
             yield batch
             return
-        with closing(durable.Batch()) as batch:
+        with self._faults(self.location), closing(durable.Batch()) as batch:
             outermost = _batch.set(batch)
             try:
                 if rewrites and len(rewrites) > _FEW_FILES:
-                    with self._faults(self.location):
-                        batch.prepare((Path(self._real(p)), data) for p, data in rewrites.items() if self.stat(p))
+                    batch.prepare((Path(self._real(path)), data) for path, data in rewrites.items() if self.stat(path))
                 yield batch
             finally:
                 _batch.reset(outermost)
 
     def delete(self, path: str, expected: str) -> None:
         target = self.root / path
-        with self._faults(path), self.transaction() as batch, self._holding_version(path, expected):
+        with self.transaction() as batch, self._faults(path), self._holding_version(path, expected):
             target.unlink()
             batch.unflushed.add(target.parent)
 
@@ -131,7 +130,7 @@ class Folder(NoteStore):
         with self._faults(path):
             origin, target = Path(self._real(path)), Path(self._real(to))
             origin.lstat()
-        with self._faults(to):
+        with self._faults(to), self._lock_folder_of(path):
             durable.make_folders(target.parent)
             if fold_path(path) == fold_path(to) and target.exists() and self.spelling(to) != to:
                 origin.rename(target)  # the disk ignores case, so the target is the file itself
@@ -293,12 +292,15 @@ class Folder(NoteStore):
 
     @contextmanager
     def _holding_version(self, path: str, expected: str | None) -> Iterator[None]:
-        """A bind mount can make the file's folder the root of a writer who cannot see our root among its parents."""
-        folder = os.path.dirname(self._prefix + path)
-        is_below_root = os.path.isdir(folder) and not os.path.samefile(folder, self._prefix)
-        with lock_folder(folder) if is_below_root else nullcontext():
+        with self._lock_folder_of(path):
             self._check_version(path, expected)
             yield
+
+    def _lock_folder_of(self, path: str) -> AbstractContextManager[None]:
+        """A bind mount can make that folder the root of a writer who cannot see our root among its parents."""
+        folder = os.path.dirname(self._prefix + path)
+        is_below_root = os.path.isdir(folder) and not os.path.samefile(folder, self._prefix)
+        return lock_folder(folder) if is_below_root else nullcontext()
 
     @contextmanager
     def _faults(self, path: str) -> Iterator[None]:
