@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,6 +15,8 @@ from pkb.errors import ConfigError
 from pkb.principal import Scope
 
 RESERVED_SOURCE_NAMES = ("mail", "daily", "pkb")
+_STEADY_READINGS = 8
+_READING_PAUSE_SECONDS = 0.03
 LatinLanguage = Literal["da", "de", "en", "es", "fi", "fr", "hu", "it", "nl", "no", "pt", "ro", "sv", "tr"]
 
 
@@ -36,20 +39,20 @@ class SourceSettings(Table):
     region: str | None = Field(default=None, description="S3 region.")
     _overlapping: list["SourceSettings"] = PrivateAttr(default=[])
 
-    @classmethod
-    def of_folder(cls, folder: Path, stored: Iterable["SourceSettings"]) -> Self:
-        """For a folder that is not among the `stored` sources."""
-        settings = cls(url=str(folder))
-        settings._overlapping = [
-            other
-            for other in stored
-            if other.folder and (folder.is_relative_to(other.folder) or other.folder.is_relative_to(folder))
+    def among(self, stored: Iterable["SourceSettings"]) -> Self:
+        """Take note of those `stored` sources that have guards for some of the same files."""
+        guarded = [other for other in stored if other is not self and (other.exclude or other.protect)]
+        folder = self.folder if guarded else None
+        self._overlapping = [
+            SourceSettings(url=other.url, exclude=other.exclude, protect=other.protect)
+            for other in guarded
+            if folder and other.folder and (folder.is_relative_to(other.folder) or other.folder.is_relative_to(folder))
         ]
-        return settings
+        return self
 
     @property
     def overlapping(self) -> list["SourceSettings"]:
-        """The stored sources around or inside a folder that has no settings of its own. Their guards bind it."""
+        """The stored sources around or inside this folder. Their guards bind it too."""
         return self._overlapping
 
     @property
@@ -157,6 +160,11 @@ class Config(Table):
             check_source_name(name)
         return sources
 
+    @field_validator("sources")
+    @classmethod
+    def _with_shared_guards(cls, sources: dict[str, SourceSettings]) -> dict[str, SourceSettings]:
+        return {name: source.among(sources.values()) for name, source in sources.items()}
+
     @classmethod
     def load(cls, folders: Sequence[str | Path] = ()) -> "Config":
         """Read the settings. `folders`, if any, take the place of the stored sources."""
@@ -174,12 +182,28 @@ class ConfigFile:
     def load(self) -> Config:
         """The very same object, until the file changes."""
         try:
-            content = self._path.read_bytes() if self._path.exists() else b""
+            content = self._read()
+            if self._loaded and self._loaded[0] != content:
+                content = self._read_once_saved()
             if not self._loaded or self._loaded[0] != content:
                 self._loaded = content, self._validated(tomllib.loads(content.decode("utf-8-sig")))
         except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
             raise ConfigError(f"Cannot read {self._path}: {error}. Mend that file.") from error
         return self._loaded[1]
+
+    def _read(self) -> bytes:
+        try:
+            return self._path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return b""
+
+    def _read_once_saved(self) -> bytes:
+        """While an editor saves it, the file is missing or empty for a moment, and would seem to guard nothing."""
+        readings = [self._read()]
+        while len(readings) < _STEADY_READINGS or len(set(readings[-_STEADY_READINGS:])) > 1:
+            time.sleep(_READING_PAUSE_SECONDS)
+            readings.append(self._read())
+        return readings[-1]
 
     def _validated(self, values: dict[str, Any]) -> Config:
         for key in Config.model_fields:
@@ -202,9 +226,8 @@ def _sources_for(folders: Sequence[Path], stored: dict[str, SourceSettings]) -> 
         if known:
             sources[known] = stored[known]
         else:
-            sources[free_source_name(folder.name, [*stored, *sources])] = SourceSettings.of_folder(
-                folder, stored.values()
-            )
+            name = free_source_name(folder.name, [*stored, *sources])
+            sources[name] = SourceSettings(url=str(folder)).among(stored.values())
     return sources
 
 

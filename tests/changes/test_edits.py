@@ -87,9 +87,15 @@ BOARD = '\n%% kanban:settings\n```\n{"kanban-plugin":"board"}\n```\n%%'
         (f"# A\n- a\n\n***\n\n# B\n{BOARD}", "append", "- x", "A", f"# A\n- a\n- x\n\n***\n\n# B\n{BOARD}"),
         # A definition joins the others, and one that is sent back is not doubled.
         (f"a\n\n[^1]: one\n{BOARD}", "append", "[^2]: two", None, f"a\n\n[^1]: one\n[^2]: two\n{BOARD}"),
-        ("# A\na\n\n[r]: old\n[s]: s\n", "replace_section", "x\n\n[R]: new", "A", "# A\nx\n\n[R]: new\n\n[s]: s\n"),
+        ("# A\na\n\n[r]: /r\n[s]: /s\n", "replace_section", "x\n\n[R]: new", "A", "# A\nx\n\n[R]: new\n\n[s]: /s\n"),
+        ("# A\na\n\n[^1]: one\n", "replace_section", "[^1]: uno\n\nafter", "A", "# A\n[^1]: uno\n\nafter\n"),
+        # One that is in use stays, wherever it stood.
+        ("[^1]\n# A\n[^1]: one\n\n[^2]: two\n\n#tag\n", "replace_section", "x", "A", "[^1]\n# A\nx\n\n[^1]: one\n"),
+        ("[r]\n# A\na\n\n[r]: word\n", "append", "x", "A", "[r]\n# A\na\nx\n\n[r]: word\n"),
         (f"# A\n- a\n{BOARD}", "replace_section", f"- x\n{BOARD}", "A", f"# A\n- x\n{BOARD}"),
         # These only look like one.
+        ("# A\n[10:02]: started\n", "append", "[11:00]: had lunch", "A", "# A\n[10:02]: started\n[11:00]: had lunch\n"),
+        ("# A\na\n\n%%\nmy todo\n%%\n", "replace_section", "x", "A", "# A\nx\n"),
         ("# A\n```\n[r]: code\n```\n", "replace_section", "x", "A", "# A\nx\n"),
         ("# A\n[r]: a\n\ntext\n", "append", "x", "A", "# A\n[r]: a\n\ntext\nx\n"),
         ("# A\n%% write here %%\n", "append", "x", "A", "# A\n%% write here %%\nx\n"),
@@ -101,6 +107,15 @@ BOARD = '\n%% kanban:settings\n```\n{"kanban-plugin":"board"}\n```\n%%'
         ("|a|\n|-|\n|1|\n", "prepend", "x", None, "x\n\n|a|\n|-|\n|1|\n"),
         ("a\n", "append", "---\nx", None, "a\n\n---\nx\n"),
         ("|a|\n|-|\n", "append", "|1|", None, "|a|\n|-|\n|1|\n"),
+        ("|a|\n|-|\n", "append", "|1|\n|-|", None, "|a|\n|-|\n|1|\n|-|\n"),
+        ("|a|\n|-|\n", "append", "x", None, "|a|\n|-|\n\nx\n"),
+        ("# A\na\n# B\n", "append", "<hr>\nx", "A", "# A\na\n<hr>\nx\n\n# B\n"),
+        ("> [!note]\n> a\n", "append", "> [!tip]", None, "> [!note]\n> a\n\n> [!tip]\n"),
+        ("> a\n", "append", "> x", None, "> a\n> x\n"),
+        ("a ^id\n", "append", "x", None, "a ^id\n\nx\n"),
+        ("k: v\n\n---\n", "prepend", "---", None, "\n---\nk: v\n\n---\n"),
+        ("a\n", "prepend", "---\nk: v\n---", None, "---\nk: v\n---\na\n"),
+        (f"# A\n**Complete**\n- a\n{BOARD}", "prepend", "- x", "A", f"# A\n**Complete**\n- x\n- a\n{BOARD}"),
         ("- \n", "prepend", "- x", None, "- x\n- \n"),
     ],
 )
@@ -116,7 +131,9 @@ blocks = st.sampled_from(["", "text", "- item", "-", "---", "===", "***", "Two\n
 
 
 @seeded
-@given(st.lists(blocks, max_size=5), st.sampled_from(["append", "prepend"]), st.sampled_from(["x", "- x", "x\n\ny"]))
+@given(
+    st.lists(blocks, max_size=5), st.sampled_from(["append", "prepend"]), st.sampled_from(["x", "- x", "<hr>", "> x"])
+)
 def test_plain_added_text_makes_and_unmakes_no_heading(lines, action, text):
     def headings(note):
         return [(heading.level, heading.text) for heading in Note("n.md", note).structure.headings]
@@ -240,6 +257,7 @@ def test_setting_a_property_to_any_text_spares_the_others_or_is_refused(values, 
         ("a\n", "b\n", "c\n", None),
         ("a\nb\nc\n", "a\nc\n", "a\nB\nc\n", None),
         ("a\n", "a\nx\ny\n", "a\nx\nmine\ny\n", None),
+        ("Mon\no\n\nTue\nx\n", "Mon\nx\n\nTue\nx\n", "Tue\nx\n\nWed\nx\n", None),
         ("1\n2\n3\nk\n", "k\n4\n5\n6\n", "K\n4\n5\n6\n", "1\n2\n3\nK\n"),
         ("o\no\no\no\n", "o\nx\no\nx\n", "o\nx\nmine\nx\n", "o\no\nmine\no\n"),
     ],
@@ -259,7 +277,7 @@ def test_ticking_thousands_of_tasks_between_blank_lines_can_be_shown_and_taken_b
 
 def test_texts_too_unlike_to_be_aligned_differ_in_one_piece(monkeypatch):
     monkeypatch.setattr(alignment, "_MOST_WORK", 10)
-    assert list(alignment.gaps(list("abcdefg"), list("aXcYeZg"))) == [(1, 6, 1, 6)]
+    assert list(alignment.gaps(list("abobobg"), list("aXoYoZg"))) == [(1, 6, 1, 6)]
 
 
 @seeded

@@ -128,7 +128,7 @@ def test_a_large_change_that_fails_leaves_no_note_changed_and_no_scratch_file(op
     before, draft = disk.tree(), kb.new_draft()
     kb.staged(draft).move("a", "b")
     if fault == "full disk":
-        fail_flushes(monkeypatch, {30})
+        fail_flushes(monkeypatch, {30, 60})
     else:
         save_during_next_write(monkeypatch, disk, {"n30.md": "mine"})
         before["n30.md"] = b"mine"
@@ -164,3 +164,19 @@ def test_a_move_is_refused_while_the_notes_cannot_be_listed(opened, disk, monkey
     with pytest.raises(Unavailable, match="Nothing was moved"):
         kb.move("a", "b")
     assert sorted(disk.files()) == ["a.md", "late.md"]
+
+
+def test_a_large_change_needs_no_room_for_all_of_its_copies_at_once(opened, disk, monkeypatch):
+    kb = opened({"a.md": "", **{f"n{number}.md": "[[a]]" for number in range(40)}})
+    fail_flushes(monkeypatch, {30})
+    kb.move("a", "b")
+    assert disk.tree() == {"b.md": b"", **{f"n{number}.md": b"[[b]]" for number in range(40)}}
+
+
+def test_a_program_can_write_as_it_exits(vault, disk):
+    disk.put({"a.md": "", **{f"d{number}/n.md": "[[a]]" for number in range(20)}})
+    program = (
+        "import atexit, pkb, sys; atexit.register(pkb.KnowledgeBase.open(sys.argv[1], watch=False).move, 'a', 'b')"
+    )
+    assert subprocess.run([sys.executable, "-c", program, vault], capture_output=True, text=True).stderr == ""
+    assert disk.files() == {"b.md": b"", **{f"d{number}/n.md": b"[[b]]" for number in range(20)}}

@@ -244,6 +244,15 @@ def test_a_link_that_is_written_while_a_script_runs_is_rewritten_at_its_commit(r
     assert disk.files() == {path: text.encode() for path, text in (files | saved).items()}
 
 
+@pytest.mark.parametrize(
+    ("then", "note"), [("edit('late', 'append', '')", "late.md"), ("move('late', 'd/z')", "d/z.md")]
+)
+def test_a_late_link_is_rewritten_in_a_note_that_the_script_then_changes(run_with_save, disk, then, note):
+    code = f"await move('a', 'b')\nawait save()\nawait {then}\nawait edit({note!r}, 'append', 'more')"
+    run_with_save({"a.md": ""}, code, {"late.md": "[[a]]\n"})
+    assert disk[note] == "[[b]]\nmore\n"
+
+
 def test_a_late_link_in_a_protected_note_fails_the_script_whole(run_with_save, disk):
     with pytest.raises(ScriptError, match=r"late\.md.*protected"):
         run_with_save({"a.md": ""}, "await move('a', 'b')\nawait save()", {"late.md": "[[a]]"}, protect=["late.md"])

@@ -28,6 +28,7 @@ def read_back(text):
         *("[[Soup]] and bread", "[draft] Plan", "[site](https://example.org)", "[draft] #12", "{braces} too"),
         *('"Hello", she said', "'tis the season", "*bold*", "&more of it", "!important thing", "@home", "%", "`x`"),
         *("> quoted", "| piped", "|", "? what", "-", "---", "...", "01234", "+4412345", "1234567890123456789"),
+        *("no", "12:30", "0x1F", "1_000", "{name}", "{{date}} x", "Note: one\nNote: two", "- a\n  - b", "a#b", "-a"),
         *("one line\nand another", "Note: this\nand that", "v\n---\nbody", "a\tb", "a\u2028b", "a\x85b", "a\x7fb"),
     ],
 )
@@ -47,6 +48,11 @@ def test_words_stay_the_words_that_they_are(text):
         ("[#a, b #2, Roof: the plan, 'x, y']", ["#a", "b #2", "Roof: the plan", "x, y"]),
         ("[a,\n b]", ["a", "b"]),
         ("[]", []),
+        ("[https://a.b/c?d=1#e, x]", ["https://a.b/c?d=1#e", "x"]),
+        ("- name: a\n- name: b", [{"name": "a"}, {"name": "b"}]),
+        ("- Name: a\n  Age: 3\n- Name: b", [{"Name": "a", "Age": 3}, {"Name": "b"}]),
+        ("- Re: one\n- Re: two", ["Re: one", "Re: two"]),
+        ("- |\n  one\n  two\n- b", ["one\ntwo\n", "b"]),
         ("[[1, 2], [3]]", [[1, 2], [3]]),
         ("{up: [[A]], n: 1}", {"up": "[[A]]", "n": 1}),
         ("title: Fix #12\nup: [[A]]\ntags:\n  - #a", {"title": "Fix #12", "up": "[[A]]", "tags": ["#a"]}),
@@ -81,14 +87,16 @@ prose = st.one_of(words.map("x{}".format), words.map("{}x".format)).map(str.stri
 def test_any_prose_reads_back_as_itself(text):
     assume(not text.startswith(("- ", "|\n", ">\n")) and not ("\n" in text and re.match(r"\w[\w ./-]*:\s", text)))
     assume(not (text[0] in "[{" and not {"]", "}"} & set(text)))  # A list that is never closed is refused.
-    assume(not (text[0] == text[-1] and text[0] in "'\""))
-    assert read_back(text)[0] == text
+    assume(text[0] + text[-1] not in ("''", '""', "[]", "{}"))
+    value, source = read_back(text)
+    assert value == yaml.safe_load(source)["key"] == text
 
 
 @seeded
 @given(st.lists(prose, min_size=1, max_size=4))
 def test_any_items_read_back_as_a_list_of_them(items):
     assume(not any(item.startswith(("- ", "[", "{")) for item in items))
+    assume(len(items) == 1 or not all(re.match(r"[a-z]+: ", item) for item in items))  # Those may be records.
     assert read_back("\n".join(f"- {item}" for item in items))[0] == items
 
 

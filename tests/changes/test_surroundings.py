@@ -66,15 +66,23 @@ def test_a_vault_whose_notes_were_all_deleted_can_be_written(opened, vault, disk
     assert disk.files() == {"c.md": b"x"}
 
 
-def test_a_real_mount_point_is_known_by_its_age_even_if_it_holds_a_stray_file(vault):
+@pytest.mark.parametrize(
+    ("folder", "left"), [("", ["Stray.md"]), ("Archive/", [])], ids=["with a stray file", "inside"]
+)
+def test_a_real_disk_is_missed_where_it_was_mounted(vault, folder, left):
     if subprocess.run(["sh", "-c", f"unshare -rm mount -t tmpfs none {vault}"], capture_output=True).returncode:
         pytest.skip("this user cannot mount a disk of their own")
-    fill(vault, {"Stray.md": ""})
-    write = f"echo \"await write('$1', 'x')\" | {shlex.join(PKB)} run - --folder {vault}"
-    steps = f"write() {{ {write}; }}; mount -t tmpfs none {vault} && write one && umount {vault} && write two"
+    point = fill(vault, {"Stray.md": "", f"{folder}.keep": ""}) / folder
+    steps = f"""
+        write() {{ echo "await write('$1', 'apple')" | {shlex.join(PKB)} run - --folder {vault}; }}
+        mount -t tmpfs none {point} && touch {point}/Old.md && write {folder}one
+        umount {point} && touch {point}/.DS_Store && write {folder}New/two
+    """
     done = subprocess.run(["unshare", "-rm", "sh", "-c", steps], capture_output=True, text=True)
     assert "one.md" in done.stdout and "not to be mounted" in done.stderr
-    assert os.listdir(vault) == ["Stray.md"]
+    assert [name for name in os.listdir(point) if name[0] != "."] == left
+    assert f"{folder}one.md" in pkb("search", "apple", "--folder", vault).stdout
+    assert "mounted" in pkb("status", "--folder", vault).stdout
 
 
 @pytest.fixture
@@ -94,13 +102,13 @@ def start_and_write(vault, title):
         return stored
 
 
-@pytest.mark.parametrize("days", [400, -400, -20_000])
+@pytest.mark.parametrize("days", [400, -400, -10_000])
 def test_a_jump_of_the_clock_erases_nothing(vault, clock, days):
     start_and_write(vault, "before")
     with KnowledgeBase.open(vault, watch=False) as kb, Scripts(kb) as scripts:
         session = scripts.run("x = 1", session="new").session
-    clock(days)
-    for title in ("during", "again"):
+    for times, title in enumerate(("during", "again"), start=1):
+        clock(days * times)
         start_and_write(vault, title)
     with KnowledgeBase.open(vault, watch=False) as kb, Scripts(kb) as scripts:
         scripts.run("y = 2", session="new")
@@ -191,6 +199,14 @@ def test_a_renamed_vault_is_told_how_to_take_over_its_history(vault, renamed, co
     assert (renamed / "a.md").read_text() == "one\n"
     with KnowledgeBase.open(renamed, watch=False) as kb:
         assert (kb.status().notice, [item.id for item in kb.matches("")]) == (None, ["a.md"])
+
+
+def test_a_renamed_vault_that_was_added_again_gets_its_place_and_its_guards_back(vault, renamed):
+    pkb("add", renamed, "--protect", "a.md")
+    pkb("history", "--adopt", vault, "--folder", renamed)
+    with KnowledgeBase.open(watch=False) as kb:
+        assert ([item.id for item in kb.matches("")], len(kb.history().changes)) == (["a.md"], 1)
+        assert [(name, source.protect) for name, source in kb.config.sources.items()] == [("notes", ["a.md"])]
 
 
 def test_a_link_at_the_old_place_does_not_hide_the_lost_history(vault, renamed):

@@ -191,3 +191,31 @@ def test_undoing_newest_first_follows_a_note_that_was_moved_deleted_and_brought_
     for change in reversed(changes):
         kb.undo(change)
     assert disk.tree() == {"a.md": b"one\n"}
+
+
+@pytest.mark.parametrize("change", [lambda kb: kb.move("a", "b"), lambda kb: kb.edit("a", "replace", "", find="x\n")])
+def test_an_undo_leaves_a_later_namesake_alone(opened, disk, change):
+    kb = opened({"a.md": "# Notes\nx\n"})
+    made = change(kb)
+    kb.delete(made.id)
+    kb.write(made.id, "# Notes\n\nof something else\n")
+    before = disk.tree()
+    with pytest.raises(Conflict, match="another file has that name"):
+        kb.undo(made.change)
+    assert disk.tree() == before
+
+
+def test_an_undo_gives_no_value_to_another_property(opened):
+    kb = opened({"a.md": "---\naliases:\n  - Al\n---\n"})
+    first = kb.edit("a", "set_property", "- x", key="tags").change
+    kb.edit("a", "set_property", "- x\n- y", key="tags")
+    with pytest.raises(Conflict, match="properties"):
+        kb.undo(first)
+
+
+def test_an_undo_that_finds_nothing_to_do_says_so(opened, disk):
+    kb = opened({"a.md": "one\n"})
+    change = kb.edit("a", "append", "two").change
+    disk.put({"a.md": "one\n"})
+    undone = kb.undo(change)
+    assert undone.change is None and "Nothing had to change" in undone.notice

@@ -15,6 +15,7 @@ ODD_NOTES = {
     "aliases.md": "---\naliases:\n" + "".join(f"- {name}\n" for name in MANY) + "---\nodd",
     "keys.md": "---\n" + "".join(f"{name}: 1\n" for name in MANY) + "---\nodd",
     "value.md": f"---\ntitle: {LONG[:100_000]}\nlong: {LONG}\n{LONG[:900]}: 1\n---\nodd #{LONG[:50_000]}",
+    "deep.md": f"---\nk: {'[' * 9}{{a: [], b: {LONG[:50_000]}}}{', 1, 2, 3]' * 9}\n---\nodd",
     "heading.md": f"# Top\n\n## odd {LONG}\n\n[[{LONG}]] odd",
 }
 

@@ -2,6 +2,7 @@
 
 import random
 import subprocess
+import time
 from contextlib import suppress
 
 import pytest
@@ -109,3 +110,23 @@ def test_a_folder_inside_or_around_a_stored_source_keeps_its_guards(vault, home)
         with KnowledgeBase.open(vault / folder, watch=False) as kb:
             assert sorted(item.id for item in kb.matches("")) == ids
             assert refused(kb.staged(kb.new_draft()).delete, ids) == {id for id in ids if id.endswith("b.md")}
+
+
+def test_a_stored_source_around_another_shows_nothing_that_it_excludes(vault):
+    fill(vault, {"Notes/Private/a.md": "x", "Notes/[old]/b.md": "x", "Notes/Keys/c.md": "x", "Private/d.md": "x"})
+    pkb("add", vault / "Notes", "--exclude", "./Private/", "--exclude", vault / "Notes/[old]")
+    pkb("add", vault, "--exclude", "Keys/")
+    with KnowledgeBase.open(watch=False) as kb:
+        assert [item.id for item in kb.matches("")] == ["vault:Private/d.md"]
+
+
+def test_settings_that_an_editor_is_saving_lift_no_guard(vault, home, monkeypatch):
+    def finish_saving(seconds=0):
+        configure(home, notes={"url": str(vault), "exclude": ["Private/"]})
+
+    finish_saving()
+    with KnowledgeBase.open(fill(vault, {"Private/a.md": "x"}), watch=False) as kb:
+        (home / "config.toml").write_text("")
+        monkeypatch.setattr(time, "sleep", finish_saving)
+        with pytest.raises(Forbidden):
+            kb.fetch("Private/a.md")

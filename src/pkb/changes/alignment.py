@@ -1,5 +1,7 @@
 """Which lines two versions of a text have in common."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,21 +23,43 @@ class Gap(NamedTuple):
 
 def gaps(old: Sequence[str], new: Sequence[str]) -> Iterator[Gap]:
     """Where the two differ, in order."""
-    from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
-
     numbers: dict[str, int] = {}
     ours, theirs = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new))
-    most = _MOST_WORK // max(len(old), len(new), 1)
-    if Levenshtein.distance(ours, theirs, score_cutoff=most, score_hint=1) > most:
-        head = Prefix.similarity(ours, theirs)
-        tail = Postfix.similarity(ours[head:], theirs[head:])
-        yield Gap(head, len(old) - tail, head, len(new) - tail)
-        return
-    # Counting a changed line as one edit keeps it opposite its old self, even among blank or repeated lines.
-    for gap in _between(Levenshtein.editops(ours, theirs, score_hint=1).as_matching_blocks(), 0, 0):
-        # That may pass over a few common lines between a deletion and an insertion.
-        within = Indel.editops(ours[gap.start : gap.end], theirs[gap.new_start : gap.new_end])
-        yield from _between(within.as_matching_blocks(), gap.start, gap.new_start)
+    start = new_start = 0
+    for end, new_end in [*_anchors(ours, theirs), (len(ours), len(theirs))]:
+        if start < end or new_start < new_end:
+            yield from _fewest_edits(ours[start:end], theirs[new_start:new_end], start, new_start)
+        start, new_start = end + 1, new_end + 1
+
+
+def _anchors(old: list[int], new: list[int]) -> list[tuple[int, int]]:
+    """The places of the most lines that each text has once, in the same order. This is a patience diff."""
+    in_old, in_new = Counter(old), Counter(new)
+    new_places = {line: place for place, line in enumerate(new) if in_new[line] == in_old[line] == 1}
+    tops: list[int] = []  # of the piles, from each of which the longest increasing run takes one place
+    below: dict[int, int | None] = {}
+    old_places = {new_places[line]: place for place, line in enumerate(old) if line in new_places}
+    for new_place in old_places:
+        pile = bisect_left(tops, new_place)
+        tops[pile : pile + 1] = [new_place]
+        below[new_place] = tops[pile - 1] if pile else None
+    run = []
+    last = tops[-1] if tops else None
+    while last is not None:
+        run.append((old_places[last], last))
+        last = below[last]
+    return run[::-1]
+
+
+def _fewest_edits(old: list[int], new: list[int], offset: int, new_offset: int) -> Iterator[Gap]:
+    """Counting a changed line as one edit keeps it opposite its old self, even among blank or repeated lines."""
+    from rapidfuzz.distance import Levenshtein
+
+    most = _MOST_WORK // max(len(old), len(new))
+    if Levenshtein.distance(old, new, score_cutoff=most, score_hint=1) > most:
+        yield Gap(offset, offset + len(old), new_offset, new_offset + len(new))
+    else:
+        yield from _between(Levenshtein.editops(old, new, score_hint=1).as_matching_blocks(), offset, new_offset)
 
 
 def _between(blocks: "Sequence[MatchingBlock]", offset: int, new_offset: int) -> Iterator[Gap]:

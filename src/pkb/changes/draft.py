@@ -3,7 +3,7 @@
 import base64
 import json
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -31,8 +31,8 @@ class Draft:
         self.vacated: list[str] = []
         """Folders to remove if they end up empty."""
         self.undoes: list[int] = []
-        self.moved_back: list[str] = []
-        """The names that an undo has given back. Unlike a move, it leaves later links as they are."""
+        self.relinked: dict[str, int] = {}
+        """For each stored file that `move` has taken, how many of `paths` there were when its links were respelled."""
         self.knows_links = False
         """Whether the catalog has been brought up to date for this draft's moves."""
         self._files: dict[str, Staged | None] = {}
@@ -42,7 +42,8 @@ class Draft:
         self._displaced: list[tuple[str, bool, Staged | None]] = []
         self._lock = threading.RLock()
         if dumped:
-            files, self._seen, self.vacated, self.undoes, *self.moved_back = json.loads(dumped)
+            files, self._seen, self.vacated, self.undoes, *further = json.loads(dumped)
+            self.relinked = further[0] if further else {}  # The first release stored none.
             for path, file in files.items():
                 self._stage(path, file and Staged(file[0], _from_text(file[1]), file[2]))
 
@@ -54,13 +55,13 @@ class Draft:
 
     @property
     def paths(self) -> list[str]:
-        """Every path that is written, moved from or to, or deleted."""
+        """Every path that is written, moved from or to, or deleted, in the order of its first change."""
         return list(self._files)
 
     def dump(self) -> bytes:
         with self._lock:
             files = {path: file and (file[0], _to_text(file[1]), file[2]) for path, file in self._files.items()}
-            return json.dumps([files, self._seen, self.vacated, self.undoes, *self.moved_back]).encode()
+            return json.dumps([files, self._seen, self.vacated, self.undoes, self.relinked]).encode()
 
     def diff(self) -> str:
         return show_steps(self.steps())
@@ -120,6 +121,12 @@ class Draft:
                 return "/".join([staged, *parts[depth:]])
         return stored
 
+    def mark_relinked(self, paths: Iterable[str]) -> None:
+        """The links that lead to these moved files are now right, in every note that is staged so far."""
+        for path in paths:
+            if (file := self._files[path]) and file.origin:
+                self.relinked.setdefault(file.origin, len(self._files))
+
     def moves(self) -> dict[str, str]:
         """From the path in the store to the one here."""
         return {file.origin: path for path, file in self._files.items() if file and file.origin and file.origin != path}
@@ -150,7 +157,7 @@ class Draft:
         """One operation. Those of other threads wait for it."""
         with self._lock:
             self._displaced.clear()
-            vacated, undoes, moved_back = len(self.vacated), len(self.undoes), len(self.moved_back)
+            vacated, undoes = len(self.vacated), len(self.undoes)
             try:
                 yield
             except BaseException:
@@ -158,7 +165,7 @@ class Draft:
                     self._files[path] = file
                     if not was_staged:
                         del self._files[path]
-                del self.vacated[vacated:], self.undoes[undoes:], self.moved_back[moved_back:]
+                del self.vacated[vacated:], self.undoes[undoes:]
                 raise
 
     def steps(self) -> list[Step]:

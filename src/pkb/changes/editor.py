@@ -1,6 +1,5 @@
 """The operations that change notes. Each is planned in a draft, which is committed at once unless one is given."""
 
-import posixpath
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -13,6 +12,7 @@ from pkb.changes.edits import edited
 from pkb.changes.journal import Journal
 from pkb.changes.lost_histories import lost_histories_notice, lost_history
 from pkb.changes.past import Past
+from pkb.changes.relinking import relink_latecomers
 from pkb.changes.undo import undo
 from pkb.config import Config
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
@@ -23,7 +23,7 @@ from pkb.model import Changed, History, Moved, Undone, Written
 from pkb.sources.base import NoteStore, content_version
 from pkb.state.database import Database
 
-_ATTEMPTS = 5
+_ATTEMPTS = 20
 _Result = TypeVar("_Result", bound=Changed)
 
 
@@ -98,8 +98,7 @@ class Editor:
                 place = place.rstrip("/") or place  # From "Old/" to "New/" is a rename.
             new = moves.destination(draft, path, place, folder=folder)
             updated = [] if new == path else moves.move(draft, self._index.catalog, path, new, folder=folder)
-            is_renamed = is_markdown(new) and not folder and posixpath.basename(new) != posixpath.basename(path)
-            notice = names.surprises(place, new) if is_renamed else None
+            notice = names.surprises(place, new, was=path) if not folder else None
             return Moved(id=self._id(new), updated=[self._id(note) for note in updated], notice=notice)
 
         self._check_allowed()
@@ -127,7 +126,10 @@ class Editor:
             listed = ", ".join(map(repr, broken[:10])) + " and others" * (len(broken) > 10)
             return Undone(ids=ids, notice=f"Links in {listed} now lead nowhere." if broken else None)
 
-        return self._run("undo", plan, draft)
+        undone = self._run("undo", plan, draft)
+        if draft is None and undone.change is None:
+            undone.notice = "Nothing had to change: what that change did is no longer in these files."
+        return undone
 
     def history(self, id: str | None = None, change: str | None = None, cursor: str | None = None) -> History:
         if not isinstance(self._index.sources.first, NoteStore):
@@ -200,7 +202,7 @@ class Editor:
                 self._store.check_writable(path)
             if draft.moves():
                 self._index.sync_notes()
-                moves.relink_latecomers(draft, self._index.catalog)
+                relink_latecomers(draft, self._index.catalog)
             return self._journal.commit(draft, operation)
 
     @property

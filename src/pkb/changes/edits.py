@@ -4,12 +4,14 @@ import re
 import unicodedata
 from typing import Literal
 
+from pkb.changes.lines import with_lines
 from pkb.changes.properties import delete_property, set_property
 from pkb.errors import InvalidInput, NotFound
+from pkb.formats.frontmatter import read_frontmatter
 from pkb.formats.note import Note
 from pkb.formats.sections import find_section
 from pkb.formats.text import LINE_END, decode_exactly, line_number, with_line_ends
-from pkb.formats.trailers import KANBAN_SETTINGS, Piece, trailer
+from pkb.formats.trailers import KANBAN_SETTINGS, Piece, definitions, trailer, used_labels
 
 Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property"]
 
@@ -25,15 +27,8 @@ _ARGUMENTS = {
 _ANY_LINE_END = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 _BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n|\r|\n))*+")
 _REST_OF_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)?")
-_UNDERLINE = r" {0,3}(?:-+|=+)[ \t]*(?![^\r\n])"
-_PARAGRAPH_LINE = r" {0,3}(?![#>`~]|[-*+] |\d+[.)] )\S[^\r\n]*(?:\r\n|\r|\n)"
-_TABLE_HEAD = r"[^\r\n|]*\|[^\r\n]*(?:\r\n|\r|\n)[ |:]*-[-| :]*(?![^\r\n])"
-_LINK_DEFINITION = r" {0,3}\[[^\]^\r\n]+\]:"
-# Right below a line of text, a rule would make that a heading, and the others would become a part of it.
-_NEEDS_BLANK_LINE = re.compile(rf"(?:{_PARAGRAPH_LINE})*?{_UNDERLINE}|{_TABLE_HEAD}|{_LINK_DEFINITION}")
-_ENDS_ITS_BLOCK = re.compile(rf"#{{1,6}} |```|~~~|{_UNDERLINE}|{_LINK_DEFINITION}")
-_BULLET = re.compile(r"[ \t]*-(?!\S)")
-_LONGEST_LINE = 10_000
+_FINISHED_LANE = re.compile(r"\*\*[^*\r\n]+\*\*[ \t]*(?:\r\n|\r|\n)")
+"""Kanban marks a lane whose cards count as done with `**Complete**`, in the user's language."""
 
 
 def edited(
@@ -62,7 +57,10 @@ def edited(
     if action == "replace_section":
         return decoded.encode(_with_section(note, section or "", text, line_end))
     place = _end_of_content(note, section, text) if action == "append" else _start_of_content(note, section)
-    return decoded.encode(_with_lines(note.text, place, place, text, line_end))
+    result = with_lines(note.text, place, place, text, line_end)
+    if not place and read_frontmatter(result).body_start > len(text) + len(line_end):
+        result = line_end + result  # A rule at the very top would make properties of the text down to the next.
+    return decoded.encode(result)
 
 
 def _check_arguments(action: str, given: set[str], has_text: bool) -> None:
@@ -87,14 +85,18 @@ def _extent(note: Note, section: str | None) -> tuple[int, int, int]:
 
 def _start_of_content(note: Note, section: str | None) -> int:
     _, start, limit = _extent(note, section)
-    return _without_padding(note.text, start, limit)[0] if section else start
+    if not section:
+        return start
+    start, _ = _without_padding(note.text, start, limit)
+    mark = KANBAN_SETTINGS in note.text and _FINISHED_LANE.match(note.text, start)
+    return mark.end() if mark else start
 
 
 def _end_of_content(note: Note, section: str | None, added: str) -> int:
     """Above the trailer. Only further definitions go below those that are there."""
     _, start, limit = _extent(note, section)
     pieces = _trailer(note, start, limit)
-    if _is_definitions(added):
+    if _is_definitions(added, note):
         pieces = [piece for piece in pieces if piece.kind == "block"]
     if not (section or pieces):
         return limit
@@ -102,17 +104,21 @@ def _end_of_content(note: Note, section: str | None, added: str) -> int:
 
 
 def _with_section(note: Note, section: str, text: str, line_end: str) -> str:
-    """Its trailer stays, but for the pieces that `text` brings itself, as it does if it was made from a `fetch`."""
+    """Its trailer stays, and any other definition that is still used, unless `text` brings the same."""
     top, start, limit = _extent(note, section)
     text = _without_heading(text, note.text[top:start])
+    brought = {(piece.kind, piece.name) for piece in [*definitions(text), *trailer(text)]}
     pieces = _trailer(note, start, limit)
-    brought = {(piece.kind, piece.name) for piece in trailer(text)}
     kept = [piece for piece in pieces if (piece.kind, piece.name) not in brought]
-    if not kept:
-        return _with_lines(note.text, *_without_padding(note.text, start, limit), text, line_end)
-    remaining = "".join(note.text[piece.start : piece.end] for piece in kept)
-    thinned = note.text[: pieces[0].start] + remaining + note.text[limit:]
-    return _with_lines(thinned, *_without_padding(thinned, start, pieces[0].start), text, line_end)
+    end = pieces[0].start if kept else limit
+
+    content, used = note.text[start:end], used_labels(note.text[:start] + text + note.text[end:])
+    for piece in definitions(content):
+        if piece.name in used and (piece.kind, piece.name) not in brought:
+            text = (text.rstrip("\r\n") + 2 * line_end + content[piece.start : piece.end].rstrip()).lstrip("\r\n")
+
+    thinned = note.text[:end] + "".join(note.text[piece.start : piece.end] for piece in kept) + note.text[limit:]
+    return with_lines(thinned, *_without_padding(thinned, start, end), text, line_end)
 
 
 def _trailer(note: Note, start: int, end: int) -> list[Piece]:
@@ -122,9 +128,10 @@ def _trailer(note: Note, start: int, end: int) -> list[Piece]:
     return [] if is_only_rules and KANBAN_SETTINGS not in note.text[end:] else pieces
 
 
-def _is_definitions(text: str) -> bool:
-    pieces = trailer(text)
-    return bool(pieces) and pieces[0].kind == "definition" and not text[: pieces[0].start].strip()
+def _is_definitions(added: str, note: Note) -> bool:
+    together = f"{added}\n\n{note.text}"  # The note tells which labels are used.
+    pieces = trailer(together, 0, len(added))
+    return bool(pieces) and pieces[0].kind == "definition" and not added[: pieces[0].start].strip()
 
 
 def _without_padding(text: str, start: int, end: int) -> tuple[int, int]:
@@ -140,31 +147,6 @@ def _without_heading(text: str, heading: str) -> str:
     """Models often repeat the heading of the section that they replace."""
     first = _end_of_line(text, 0)
     return text[first:].lstrip("\r\n") if text[:first].strip() == heading.strip() else text
-
-
-def _with_lines(text: str, start: int, end: int, lines: str, line_end: str) -> str:
-    """Put `lines` on lines of their own. A note that ends without a line end gains none."""
-    before, after = text[:start], text[end:]
-    if not lines:
-        return before + after
-    if before[-1:] not in "\r\n" and lines[0] not in "\r\n":
-        before += line_end
-    if lines[-1:] not in "\r\n" and (after or text[-1:] in "\r\n"):
-        lines += line_end
-    if _would_join(before, lines):
-        before += line_end
-    if _would_join(lines, after):
-        lines += line_end
-    return before + lines + after
-
-
-def _would_join(above: str, below: str) -> bool:
-    """Whether `below` needs a blank line to stay what it is, and to leave the last line of `above` what that is."""
-    last_line = with_line_ends(above[-_LONGEST_LINE:]).removesuffix("\n").rpartition("\n")[2]
-    if not last_line.strip() or _ENDS_ITS_BLOCK.match(last_line):
-        return False
-    is_one_list = _BULLET.match(last_line) and _BULLET.match(below)
-    return not is_one_list and bool(_NEEDS_BLANK_LINE.match(below))
 
 
 def _only_match(note: Note, find: str, start: int, end: int) -> tuple[int, int]:

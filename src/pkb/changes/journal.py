@@ -4,7 +4,7 @@ import hashlib
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 
 from pkb.changes.draft import Draft, is_present, version_of
@@ -79,20 +79,25 @@ class Journal:
 
     def _roll_back(self, entry: Entry, begun: Sequence[Step], cause: BaseException) -> None:
         """The way back is recorded first, so that if the write lock is lost, its next holder goes the same way."""
-        is_reverting = False
         try:
             self.log.set_reverting(entry.number, len(begun))
-            is_reverting = True
-            self._revert(entry, begun)
         except PkbError as error:
-            # If the lock is still held, it is the store that bars the way back.
-            with suppress(Unavailable):
-                self.log.set_reverting(entry.number, None)
-                is_reverting = False
-            outcome = _TAKEN_BACK_LATER if is_reverting else _COMPLETED_LATER
-            raise Unavailable(f"{cause} Going back failed too: {error} Change {entry.number} {outcome}") from cause
+            raise _unfinished(entry, cause, error, _COMPLETED_LATER) from cause
+        else:
+            self._revert_or_hand_over(entry, begun, cause)
         finally:
             self._tell_index(_paths(begun))
+
+    def _revert_or_hand_over(self, entry: Entry, begun: Sequence[Step], cause: BaseException) -> None:
+        try:
+            self._revert(entry, begun)
+        except PkbError as error:
+            try:
+                # If the lock is still held, it is the store that bars the way back.
+                self.log.set_reverting(entry.number, None)
+            except Unavailable:
+                raise _unfinished(entry, cause, error, _TAKEN_BACK_LATER) from cause
+            raise _unfinished(entry, cause, error, _COMPLETED_LATER) from cause
 
     def _revert(self, entry: Entry, steps: Sequence[Step]) -> None:
         for step in reversed(steps):
@@ -103,6 +108,7 @@ class Journal:
 
     def _recover(self, entry: Entry) -> None:
         steps = list(self.log.steps(entry.number).values())
+        self._store.tidy(_paths(steps), [])  # First, since what the writer has left may have filled the disk.
         try:
             if not self._finish_reverting(entry, steps):
                 self._complete(entry, steps)
@@ -120,7 +126,6 @@ class Journal:
             # Someone has built on a part of it, so the history must keep what was there before.
             self.log.set_reverting(entry.number, None)
             return False
-        self._store.tidy(_paths(steps), entry.created)
         return True
 
     def _complete(self, entry: Entry, steps: Sequence[Step]) -> None:
@@ -134,7 +139,7 @@ class Journal:
             except PkbError as error:
                 logger.warning("The interrupted change %s leaves %r alone: %s", entry.number, step.path, error)
                 conflicts.append(step.path)
-        self._store.tidy(_paths(steps), [*entry.vacated, *entry.created])
+        self._store.tidy([], [*entry.vacated, *entry.created])
         self.log.finish(entry, conflicts)
 
     def _apply(self, step: Step) -> None:
@@ -170,6 +175,10 @@ class Journal:
         except Exception:
             # The write is durable, and to report a failure would have it repeated.
             logger.exception("The index will learn of this change at its next sync")
+
+
+def _unfinished(entry: Entry, cause: BaseException, obstacle: PkbError, outcome: str) -> Unavailable:
+    return Unavailable(f"{cause} Going back failed too: {obstacle} Change {entry.number} {outcome}")
 
 
 @contextmanager

@@ -21,7 +21,7 @@ _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
 _SUFFIXES = re.compile(r"(?:\.md)+$", re.IGNORECASE)
 _NOT_IN_WIKILINKS = re.compile(r"[#^\[\]]")
 _OTHER_SUFFIXES = (".base", ".canvas", ".markdown", ".toml", ".yaml", ".yml")
-_FOREIGN_PATH = re.compile(r"\\|^[\w.-]+:\S*/")
+_FOREIGN_PATH = re.compile(r"\\|^~/|^[\w.-]+:\S*/")
 
 
 def path_for_title(title: str) -> str:
@@ -71,18 +71,19 @@ def check_separators(draft: Draft, place: str) -> None:
         raise InvalidInput(f"{place!r} holds a backslash. Put `/` between folders, as in 'Archive/Plan.md'.")
 
 
-def surprises(asked: str, path: str) -> str | None:
-    """What the caller may not expect of a note that has just been given the name `path`."""
-    stem = posixpath.splitext(posixpath.basename(path))[0]
+def surprises(asked: str, path: str, was: str = "") -> str | None:
+    """What the caller may not expect of a file that has just been written to `path`, or moved there."""
+    name = posixpath.basename(path)
+    stem = posixpath.splitext(name)[0]
     suffix = posixpath.splitext(stem)[1].lower()
     notices = []
-    if sign := _NOT_IN_WIKILINKS.search(stem):
+    if name != posixpath.basename(was) and (sign := _NOT_IN_WIKILINKS.search(stem)):
         notices.append(f"No [[wikilink]] can reach {path!r}, since its name holds {sign[0]!r}. `move` renames it.")
     is_file_type = suffix in _OTHER_SUFFIXES or suffix in mimetypes.types_map or is_document(stem)
-    if is_file_type and asked.strip().lower().endswith(suffix):
+    if is_file_type and is_markdown(path) and asked.strip().lower().endswith(suffix):
         notices.append(f"It is the Markdown note {path!r}, not a {suffix} file: pkb writes only notes.")
-    if _FOREIGN_PATH.search(asked) and not path.startswith(asked.rpartition("/")[0] or asked):
-        notices.append(f"It is saved as {path!r}: only `/` makes a folder, and a name cannot hold `\\` or `:`.")
+    if _FOREIGN_PATH.search(asked):
+        notices.append(f"It is saved as {path!r}: a path starts at the top of the notes, and only `/` makes a folder.")
     return " ".join(notices) or None
 
 

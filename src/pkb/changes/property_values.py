@@ -8,6 +8,7 @@ import json
 import re
 from itertools import pairwise
 from textwrap import dedent
+from typing import Any
 
 import yaml
 
@@ -24,9 +25,15 @@ _FLOW_ITEM = re.compile(
     rf"\s*({_QUOTED}|(?:{_WIKILINK}|\[[^\[\]]*\]\([^()]*\)|\{{\{{[^{{}}]*\}}\}}|[^,\[\]{{}}])*?)\s*(?:,|\Z)"
 )
 _FLOW_LINK = re.compile(rf"{_QUOTED}|(?P<link>(?<=[\[,:\s]){_WIKILINK})")
-_PLAIN_WORDS = re.compile(r"[^\W\d][\w ./-]*")
-# As a number, it would lose its zeros, its sign or its last digits.
-_CODE = re.compile(r"0\d+|\+\d+|\d{16,}")
+# `- Roof: the plan` is text, unless items go on with further keys, or all have the same key, like a field's name.
+_RECORDS = re.compile(
+    r"^( *)- +\w[\w ./-]*:(?: .*)?\n\1  +(?:- |\w[\w ./-]*:)|\A- ([a-z_]+): .*(?:\n- \2: .*)+\Z", re.M
+)
+_BARE = re.compile(r"(?:[^-?:,\[\]{}#&*!|>'\"%@`]|-(?=[\w.]))(?:[^:#]|:(?=\S)|(?<=\S)#)*+(?<!:)")
+# These are text to pkb, but some YAML readers would make numbers or booleans of them, and lose how they are written.
+_MISTYPED = re.compile(
+    r"[-+]?(?:0\d+|0[xob][0-9a-f]+|\d{16,}|\d+(?:[_:]\d+)+(?:\.\d*)?|\.inf|\.nan)|\+\d+|yes|no|on|off|=|<<", re.I
+)
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _NOT_DATA = (yaml.AnchorToken, yaml.AliasToken, yaml.TagToken, yaml.DocumentStartToken, yaml.DocumentEndToken)
 
@@ -45,8 +52,8 @@ def as_yaml(text: str) -> str:
 
 def is_block(value: str) -> bool:
     """Whether YAML from `as_yaml` begins on the line below its key."""
-    structure = _STRUCTURE.match(value)
-    return bool(structure and (structure[1] or structure[2]))
+    dashes, key, _ = _parts(value)
+    return bool(dashes or key)
 
 
 def quoted(value: object) -> str:
@@ -71,23 +78,33 @@ def _as_block(text: str) -> str | None:
     lines = text.split("\n")
     if len(lines) == 1 and not text.startswith("- "):
         return None
+    items_have_keys = bool(_RECORDS.search(text))
     written = []
     text_below: int | None = None
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         if not line.strip() or (text_below is not None and _indent(line) > text_below):
             written.append(line)
             continue
-        match = _STRUCTURE.fullmatch(line.rstrip())
-        assert match
-        dashes, key, value = match.groups(default="")
-        # `- Roof: the plan` is one text, unless more of a mapping follows it.
-        if key and "-" in dashes and _indent(following) < len(dashes):
+        dashes, key, value = _parts(line)
+        if "-" in dashes and not items_have_keys:
             key, value = "", key + value
         if not (key or "-" in dashes):
             return None
-        text_below = _indent(line) if _BLOCK_TEXT.fullmatch(value) and _indent(following) > _indent(line) else None
-        written.append(dashes + key + (value if text_below is not None else _as_inline(value)))
+        # Deeper lines belong to this one's value: to a block text, or else to a value that is not on this line.
+        goes_on = _indent(following) > (len(dashes) if key else _indent(line))
+        if goes_on and value and not _BLOCK_TEXT.fullmatch(value):
+            return None
+        text_below = _indent(line) if goes_on and value else None
+        written.append(dashes + key + (value if goes_on else _as_inline(value)))
     return "\n".join(written)
+
+
+def _parts(line: str) -> tuple[str, str, str]:
+    """The indent with any dashes, the key with its colon, and the value."""
+    match = _STRUCTURE.match(line.rstrip())
+    assert match
+    dashes, key, value = match.groups(default="")
+    return dashes, key, value
 
 
 def _as_inline(text: str) -> str:
@@ -99,7 +116,8 @@ def _as_inline(text: str) -> str:
         written = [_as_scalar(item, in_list=True) for item in items]
         return text if written == items and _is_data(text) else f"[{', '.join(written)}]"
     nested = _FLOW_LINK.sub(lambda found: quoted(found[0]) if found["link"] else found[0], text)
-    if text.endswith(("]", "}")) and _is_data(nested):
+    is_placeholder = text.startswith("{") and text != "{}" and ":" not in text
+    if text.endswith(("]", "}")) and not is_placeholder and _is_data(nested):
         return nested
     if "]" not in text and "}" not in text:
         raise InvalidInput(f"`text` is not a YAML value: its {text[0]!r} is never closed. Put text in double quotes.")
@@ -118,29 +136,24 @@ def _flat_items(text: str) -> list[str] | None:
 
 
 def _as_scalar(text: str, *, in_list: bool = False) -> str:
-    """Bare where YAML reads it back as it is, and else in quotes."""
-    if not text or _PLAIN_WORDS.fullmatch(text):
+    """Bare where every YAML reader takes it as pkb does, and else in quotes."""
+    if not text:
         return text
     if re.fullmatch(_QUOTED, text):
         return text if "\n" not in text and _is_data(text) else quoted(text[1:-1])
-    around = f"[{text}]" if in_list else f"key: {text}"
-    if _CODE.fullmatch(text) or not _is_data(around):
-        return quoted(text)
-    parent = compose(around)
-    assert parent
-    nodes = parent.value if in_list else [value for _, value in parent.value]
-    is_bare = len(nodes) == 1 and isinstance(nodes[0], yaml.ScalarNode) and not nodes[0].style
-    return text if is_bare and len(nodes[0].value) == len(text) and "\n" not in text else quoted(text)
+    is_bare = _BARE.fullmatch(text) and text.isprintable() and not (in_list and re.search(r"[,\[\]{}?]", text))
+    return text if is_bare and not _MISTYPED.fullmatch(text) else quoted(text)
 
 
 def _is_data(source: str) -> bool:
-    """Whether it is valid YAML that loses nothing to a comment, an anchor or a tag."""
+    """Whether it is valid YAML that loses nothing to a comment, an anchor, a tag or a repeated key."""
     try:
         node = compose(source)
-        if node:
-            value_of(node)
-        tokens = list(yaml.scan(re.sub(r"\{\{[^{}\n]*\}\}", lambda found: "x" * len(found[0]), source)))
+        value: Any = node and value_of(node)
+        tokens = list(yaml.scan(source))
     except (yaml.YAMLError, UnicodeError):
+        return False
+    if isinstance(node, yaml.MappingNode) and len(value) < len(node.value):
         return False
     skipped = (source[one.end_mark.index : other.start_mark.index] for one, other in pairwise(tokens))
     return not any(isinstance(token, _NOT_DATA) for token in tokens) and not "".join(skipped).strip()

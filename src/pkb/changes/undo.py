@@ -20,10 +20,13 @@ def undo(draft: Draft, log: ChangeLog, entry: Entry) -> dict[str, bool]:
         raise Conflict(f"Change {entry.number} cannot be undone: the history of a file that it moved was purged.")
     steps = [step for step in log.steps(entry.number).values() if step.path not in entry.conflicts]
     staged = draft.moves()
-    now = {path: staged.get(stored, stored) for path, stored in whereabouts(log, entry.number, steps).items()}
+    stored_at, replaced = whereabouts(log, entry.number, steps)
+    now = {path: staged.get(stored, stored) for path, stored in stored_at.items()}
     merged: dict[str, bool] = {}
     try:
         for step in reversed(steps):
+            if step.path in replaced:
+                _check_same_file(draft, now[step.path], step)
             if step.origin:
                 _move_back(draft, now[step.path], step.origin)
                 merged[step.origin] = merged.pop(now[step.path], False)
@@ -39,6 +42,13 @@ def undo(draft: Draft, log: ChangeLog, entry: Entry) -> dict[str, bool]:
     return merged
 
 
+def _check_same_file(draft: Draft, path: str, step: Step) -> None:
+    """A namesake is taken for the file only if it has the very bytes that the change left, or found."""
+    is_deletion = not step.origin and step.after is None
+    if not is_deletion and (step.origin or draft.read(path) not in (step.after, step.before)):
+        raise Conflict(f"{path!r} has been deleted since, and another file has that name now.")
+
+
 def _move_back(draft: Draft, path: str, origin: str) -> None:
     if path == origin:
         return
@@ -46,7 +56,6 @@ def _move_back(draft: Draft, path: str, origin: str) -> None:
         raise Conflict(f"{path!r} has been deleted or moved since.")
     check_free(draft, path, origin)
     draft.move(path, origin)
-    draft.moved_back.append(origin)
 
 
 def _restore(draft: Draft, path: str, step: Step) -> bool:
@@ -75,9 +84,19 @@ def _merged(path: str, step: Step, current: bytes | None) -> bytes:
         raise Conflict(f"{path!r} has been saved in another encoding since.") from None
     if merged is None:
         raise Conflict(f"the same lines of {path!r} have been edited since.")
-    if not _is_sound(merged, like=current) and _is_sound(step.before, like=step.after):
+    is_broken = not _is_sound(merged, like=current) and _is_sound(step.before, like=step.after)
+    if is_broken or _spills_over(step.after, step.before, current, merged):
         raise Conflict(f"the properties of {path!r} have been edited since, and would be damaged.")
     return merged
+
+
+def _spills_over(*versions: bytes) -> bool:
+    """Lines can merge and still give the value of a property that the undo removes to the one above it."""
+    after, before, current, merged = (read_frontmatter(decode(version).text) for version in versions)
+    if not all(each.properties for each in (after, before, current)):
+        return False
+    untouched = (key for key, value in after.properties.items() if before.properties.get(key, ...) == value)
+    return any(current.properties.get(key) != merged.properties.get(key) for key in untouched)
 
 
 def _is_sound(data: bytes, like: bytes) -> bool:

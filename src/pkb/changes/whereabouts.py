@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pkb.state.history import ChangeLog, Step, Trace
 
 
-def whereabouts(log: ChangeLog, number: int, steps: Sequence[Step]) -> dict[str, str]:
-    """For each path of the change, where its file is now, or was last."""
+def whereabouts(log: ChangeLog, number: int, steps: Sequence[Step]) -> tuple[dict[str, str], set[str]]:
+    """For each path of the change, where its file is now or was last; and the paths whose file another has replaced."""
     trail = _Trail(log, steps)
     for trace in log.comings_and_goings(after=number):
         trail.follow(trace)
-    return trail.now
+    return trail.now, trail.replaced()
 
 
 class _Trail:
@@ -20,9 +20,14 @@ class _Trail:
         self._log = log
         self.now = {step.path: step.path for step in steps}
         self._at = {step.path: step.path for step in steps if step.origin or step.after is not None}
+        self._strangers: set[str] = set()
+        """The paths that other files have taken."""
         self._departures: dict[str, dict[int, str]] = {}
         """By a path and a change, the file that left that path in that change."""
         self._lineages: dict[int, list[int]] = {}
+
+    def replaced(self) -> set[str]:
+        return {file for file, path in self.now.items() if path in self._strangers or self._at.get(path, file) != file}
 
     def follow(self, trace: Trace) -> None:
         if trace.origin:
@@ -33,6 +38,7 @@ class _Trail:
             self._leave(trace.path, trace.change)
 
     def _leave(self, path: str, change: int) -> str | None:
+        self._strangers.discard(path)
         file = self._at.pop(path, None)
         if file:
             self._departures.setdefault(path, {}).update(dict.fromkeys(self._lineage(change), file))
@@ -43,6 +49,9 @@ class _Trail:
         if file := file or self._returning(path, change):
             self._at[path] = file
             self.now[file] = path
+            self._strangers.discard(path)
+        else:
+            self._strangers.add(path)
 
     def _returning(self, path: str, change: int) -> str | None:
         """Only an undo brings the same file back. Anything else is another that has taken its name."""

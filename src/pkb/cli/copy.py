@@ -102,9 +102,7 @@ def _open(place: str, config: Config) -> Source:
     given = SourceSettings(url=place)
     same = [name for name, known in config.sources.items() if (known.folder or known.url) == (given.folder or place)]
     name = place if place in config.sources else next(iter(same), "NAME")
-    if given.folder:
-        given = SourceSettings.of_folder(given.folder, config.sources.values())
-    source = open_source(name, config.sources.get(name, given))
+    source = open_source(name, config.sources.get(name) or given.among(config.sources.values()))
     # Files such as CLAUDE.md are protected from assistants, not from their owner's move to another store.
     source.guards = Guards(source.settings, protect_instructions=False)
     return source

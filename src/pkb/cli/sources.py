@@ -1,5 +1,7 @@
 """`pkb add` and `pkb remove`."""
 
+import os
+import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -47,8 +49,10 @@ def add(
     )
     if settings.folder:
         if not settings.folder.is_dir():
-            raise NotFound(f"The folder {settings.folder} is missing. Check its path.")
+            raise NotFound(f"The folder {settings.folder} is missing, or is a file. Check its path.")
         settings.url = str(settings.folder)
+        settings.exclude = [_as_pattern(pattern, settings.folder) for pattern in exclude]
+        settings.protect = [_as_pattern(pattern, settings.folder) for pattern in protect]
     with editing_config() as document:
         stored = document.setdefault("sources", tomlkit.table(is_super_table=True))
         known = _stored_name(stored, settings)
@@ -56,6 +60,17 @@ def add(
             raise Conflict(f"{settings.url} is the source {known!r} already. Remove it first to give it another name.")
         outcome = _update(known, stored[known], settings) if known else _store(name, stored, settings)
     print(outcome)
+
+
+def _as_pattern(given: str, folder: Path) -> str:
+    """A shell completes `./Private/` or a whole path, which as a pattern would match nothing."""
+    if given.startswith("./"):
+        return given.removeprefix(".")
+    path = Path(os.path.expanduser(given))
+    if not (path.is_absolute() and path.parent.resolve().is_relative_to(folder)):
+        return given
+    inside = (path.parent.resolve() / path.name).relative_to(folder).as_posix()
+    return "/" + (re.sub(r"[\\*?\[]", r"\\\g<0>", inside) if path.exists() else inside)
 
 
 def _stored_name(stored: Table, settings: SourceSettings) -> str | None:
@@ -112,11 +127,14 @@ def follow_move(old: Path, new: Path) -> str | None:
     """Point the source whose folder was `old` at `new`, so that its guards go along. Gives its name."""
     sources = Config.load().sources
     folders = {source.folder: name for name, source in sources.items()}
-    if old not in folders or new in folders:
+    if old not in folders:
         return None
     with editing_config() as document:
         stored: Any = document["sources"]
         stored[folders[old]]["url"] = str(new)
+        if new in folders:  # It was added again under its new name.
+            _update(folders[old], stored[folders[old]], sources[folders[new]])
+            del stored[folders[new]]
     return folders[old]
 
 

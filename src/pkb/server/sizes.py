@@ -18,8 +18,8 @@ _MOST_IN_A_FIELD = 40_000
 SURELY_SMALL = _MOST_IN_A_FIELD // 4
 """In characters, where the others are in bytes."""
 _LONGEST_MESSAGE = 200_000
-_MOST_IN_KEYS = 500
-"""An object with more is data, such as a note's properties, and no record of ours."""
+_KEY_BYTES_OF_A_RECORD = 500
+"""An object whose keys take more is data, such as a note's properties, and no record of ours."""
 _CUT = "…"
 
 
@@ -55,13 +55,13 @@ def _room_for(name: str, value: object) -> int:
 def _fitted(value: Any, room: int) -> Any:
     """The very same object if it fits."""
     size = _size(value)
-    if size <= room or not isinstance(value, str | list | dict):
+    if size <= room or not (value and isinstance(value, str | list | dict)):
         return value
     if isinstance(value, str):
         return _fitted_text(value, size, room)
     if isinstance(value, list):
         return _leading(value, room)
-    if _size(list(value)) <= _MOST_IN_KEYS:
+    if _size(list(value)) <= _KEY_BYTES_OF_A_RECORD:
         return _shared_out(value, room)
     entries = _leading([{"key": key, "value": inner} for key, inner in value.items()], room)
     return {entry["key"]: entry["value"] for entry in entries}

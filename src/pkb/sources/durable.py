@@ -33,33 +33,48 @@ class Batch:
         self._under_way: deque[Future[None]] = deque()
 
     def prepare(self, contents: Iterable[tuple[Path, bytes]]) -> None:
-        """Make and flush the copies that will replace these files."""
+        """Make and flush the copies for `rewrite`. If that fails, as for want of room, each is made in its turn."""
 
         def prepare_one(path: Path, data: bytes) -> None:
             self._prepared[path] = data, _flushed_copy(path, data, read_attributes(path))
 
-        for path, data in contents:
-            self._begin(partial(prepare_one, path, data))
-        self._wait()
+        try:
+            for path, data in contents:
+                self._begin(partial(prepare_one, path, data))
+            self._wait()
+        except OSError:
+            self._discard_prepared()
 
-    def replace(self, path: Path, data: bytes, attributes: dict[str, Any] | None, check: Check) -> None:
-        """Without `attributes`, the file keeps those that it has."""
+    def create(self, path: Path, data: bytes, attributes: dict[str, Any], check: Check) -> None:
+        _swap(path, data, attributes, check)
+        self.unflushed.add(path.parent)
+
+    def rewrite(self, path: Path, data: bytes, check: Check) -> None:
+        """The file keeps its attributes."""
         if path in self._prepared and self._prepared[path][0] == data:
             with check(), self._freeing_later(path):
                 os.replace(self._prepared[path][1], path)
             del self._prepared[path]
         else:
-            _swap(path, data, read_attributes(path) if attributes is None else attributes, check)
+            _swap(path, data, read_attributes(path), check)
         self.unflushed.add(path.parent)
 
     def close(self) -> None:
         with self._threads:
-            wait(self._under_way)
-            for _, unused in self._prepared.values():
-                with suppress(OSError):
-                    unused.unlink()
-            side_by_side = self._threads.map if len(self.unflushed) > 1 else map
-            list(side_by_side(flush_folder, self.unflushed))
+            self._discard_prepared()
+            if len(self.unflushed) == 1:
+                flush_folder(self.unflushed.pop())
+            for folder in self.unflushed:
+                self._begin(partial(flush_folder, folder))
+            self._wait()
+
+    def _discard_prepared(self) -> None:
+        wait(self._under_way)
+        self._under_way.clear()
+        while self._prepared:
+            _, (_, copy) = self._prepared.popitem()
+            with suppress(OSError):
+                copy.unlink()
 
     @contextmanager
     def _freeing_later(self, path: Path) -> Iterator[None]:
@@ -74,7 +89,10 @@ class Batch:
             self._begin(partial(os.close, descriptor))
 
     def _begin(self, work: Callable[[], None]) -> None:
-        self._under_way.append(self._threads.submit(work))
+        try:
+            self._under_way.append(self._threads.submit(work))
+        except RuntimeError:  # Python starts no thread once the program's main one has ended.
+            work()
         self._wait(leaving=4 * _THREADS)
 
     def _wait(self, leaving: int = 0) -> None:

@@ -20,7 +20,7 @@ from pkb.sources.base import File, NoteStore, Skipped, content_version, stale
 from pkb.sources.file_events import watch_folder
 from pkb.sources.folder_locks import lock_folder, lock_tree
 from pkb.sources.guards import fold_path
-from pkb.sources.mounts import Mount
+from pkb.sources.mounts import Mount, check_inner_mount
 
 _CLOCK_TICK_NS = 2_000_000_000  # FAT's, the coarsest in use
 _CHUNK_BYTES = 1 << 20
@@ -37,6 +37,7 @@ class Folder(NoteStore):
         self.root = settings.folder
         self._prefix = os.path.join(self.root, "")
         self._mount = Mount(self.root)
+        self._inner_mounts: dict[str, Mount] = {}
 
     @property
     def location(self) -> str:
@@ -86,6 +87,9 @@ class Folder(NoteStore):
 
     def remember_place(self) -> None:
         self._mount.remember()
+        for mount in list(self._inner_mounts.values()):
+            with suppress(Unavailable):  # The next walk tells of it.
+                mount.remember()
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
@@ -97,13 +101,15 @@ class Folder(NoteStore):
         self._mount.check()
         with self.transaction() as batch, self._faults(path):
             target = Path(self._real(path))
+            check = partial(self._holding_version, path, expected)
             if expected is None:
                 self._check_version(path, None)
                 durable.make_folders(target.parent)
-            elif not target.exists():
+                batch.create(target, data, attributes or {}, check)
+            elif target.exists():
+                batch.rewrite(target, data, check)
+            else:
                 raise stale(path)
-            check = partial(self._holding_version, path, expected)
-            batch.replace(target, data, None if expected else attributes or {}, check)
 
     @contextmanager
     def transaction(self, rewrites: Mapping[str, bytes] | None = None) -> Iterator[durable.Batch]:
@@ -155,12 +161,13 @@ class Folder(NoteStore):
             try:
                 mode = os.stat(real).st_mode
             except (FileNotFoundError, NotADirectoryError):
+                check_inner_mount(next(folder for folder in Path(real).parents if folder.is_dir()))
                 return
             if stat.S_ISDIR(mode):
                 raise Conflict(f"{path!r} is a folder. Choose another name.")
             # Replacing a file needs only the folder's permission, but the user meant the file's.
             if not (mode & 0o222 and os.access(real, os.W_OK)):
-                raise Forbidden(f"{path!r} is read-only, so nothing was changed. Make it writable first.")
+                raise Forbidden(f"{path!r} or its disk is read-only, so nothing was changed. Make it writable.")
 
     def attributes(self, path: str) -> dict[str, Any]:
         with self._faults(path):
@@ -198,7 +205,7 @@ class Folder(NoteStore):
                 elif stat.S_ISREG(status.st_mode):
                     yield _file(path, status)
                 elif is_folder and not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # a Windows junction
-                    pending += reversed(self._children(path + "/"))
+                    pending += reversed(self._enter(path, status))
                 elif is_folder or stat.S_ISLNK(status.st_mode):
                     yield Skipped(path, self._why_not_followed(path))
                 else:
@@ -206,7 +213,16 @@ class Folder(NoteStore):
             except (FileNotFoundError, NotADirectoryError):
                 self._mount.check()
             except OSError as error:
-                yield Skipped(path, f"It is unavailable: {error.strerror}.", temporary=True)
+                yield Skipped(path, f"It is unavailable: {error.strerror or error}".rstrip(".") + ".", temporary=True)
+
+    def _enter(self, folder: str, status: os.stat_result) -> list[str]:
+        """Raises `Unavailable` if it is the bare mount point of a disk inside the source."""
+        children = self._children(folder + "/")
+        if not children:
+            check_inner_mount(self.root / folder)
+        elif status.st_dev != os.stat(os.path.dirname(self._prefix + folder)).st_dev:
+            self._inner_mounts.setdefault(folder, Mount(self.root / folder))
+        return children
 
     def _children(self, folder: str) -> list[str]:
         names = sorted(os.listdir(self._prefix + folder))

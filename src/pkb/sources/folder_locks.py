@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pkb.errors import Unavailable
@@ -45,6 +45,7 @@ def lock_folder(folder: str | Path, *, shared: bool = False) -> Iterator[None]:
             time.sleep(_POLL_SECONDS)
         yield
     finally:
+        _unlock(descriptor)
         os.close(descriptor)
 
 
@@ -59,3 +60,12 @@ def _try_to_lock(descriptor: int, shared: bool) -> bool:
         except OSError:  # Some network disks have no locks. Writers that share a state still take turns.
             return True
     return True
+
+
+def _unlock(descriptor: int) -> None:
+    """To close it is not enough where the program has forked meanwhile."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)

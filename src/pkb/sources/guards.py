@@ -36,11 +36,14 @@ class Guards:
         self._root = _root_of(settings)
         self._wants_junk = settings.junk
         self._instructions = _INSTRUCTIONS if protect_instructions else set()
-        binding = [settings, *(other for other in settings.overlapping if not self._is_left_out_of(other))]
-        self._excluded = [_Scope(_root_of(each), Patterns(each.exclude)) for each in binding if each.exclude]
-        self._protected = [_Scope(_root_of(each), Patterns(each.protect)) for each in binding if each.protect]
-        self.exclusions = {_root_of(each): each.exclude for each in binding if each.exclude}
-        """By the folder that they start from, the patterns that decide what this source holds."""
+        sources = [settings, *settings.overlapping]
+        self._excluded = self._binding([_Scope(_root_of(each), Patterns(each.exclude)) for each in sources])
+        self._protected = self._binding([_Scope(_root_of(each), Patterns(each.protect)) for each in sources])
+
+    @property
+    def exclusions(self) -> list[tuple[str, list[str]]]:
+        """The patterns that decide what this source holds, each list with the folder that it starts from."""
+        return [(scope.root, scope.patterns.lines) for scope in self._excluded]
 
     def excludes(self, path: str) -> bool:
         """A folder's path ends in `/`."""
@@ -73,10 +76,12 @@ class Guards:
         if any(scope.matches(self._root + path) for scope in self._protected):
             raise Forbidden(f"{path!r} is protected: it matches `protect`, so it can be read but not changed.")
 
-    def _is_left_out_of(self, other: SourceSettings) -> bool:
-        """Whoever names a folder that another source excludes as a whole means to serve it apart."""
+    def _binding(self, scopes: list[_Scope]) -> list[_Scope]:
+        """The first is this source's own. Whoever names a folder that another guards as a whole means to use it."""
+        own, *others = scopes
         any_note = f"{self._root}\N{OBJECT REPLACEMENT CHARACTER}.md"
-        return _Scope(_root_of(other), Patterns(other.exclude)).matches(any_note)
+        binding = [own, *(scope for scope in others if not scope.matches(any_note))]
+        return [scope for scope in binding if scope.patterns.lines]
 
 
 def _root_of(settings: SourceSettings) -> str:

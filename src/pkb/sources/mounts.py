@@ -13,74 +13,80 @@ from pkb.errors import ConfigError, Unavailable
 from pkb.sources.durable import replace_file
 
 
-class _Identity(NamedTuple):
-    device: int
-    inode: int
-
-
 class _Sighting(NamedTuple):
-    """The folder that was at the root's path when that last held files."""
+    """The folder that was at a path when that last held files."""
 
     device: int
     inode: int
     is_mount: bool
     since: float
 
+    def is_of(self, status: os.stat_result) -> bool:
+        return (self.device, self.inode) == (status.st_dev, status.st_ino)
+
 
 class Mount:
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._as_folder = os.path.join(root, "")
-        self._remembered: _Identity | None = None
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._only_if_a_folder = os.path.join(folder, "")
+        self._latest: _Sighting | None = None
 
     def check(self) -> None:
-        identity = self._identity()
-        if identity == self._remembered:
+        status = self._status()
+        if self._latest and self._latest.is_of(status):
             return
-        earlier = self._load()
-        if earlier and _Identity(earlier.device, earlier.inode) != identity and self._is_bare(earlier):
+        earlier = _load(self._folder) or self._latest
+        if earlier and not earlier.is_of(status) and self._is_bare(earlier):
             raise Unavailable(
-                f"{self._root} is not the folder that held your files: its disk seems not to be mounted. "
+                f"{self._folder} is not the folder that held your files: its disk seems not to be mounted. "
                 "Mount it, or add a file to it if it is meant to be new."
             )
 
     def remember(self) -> None:
         """It is kept with the state, since a server may start while the disk is away, and with a new index."""
-        identity = self._identity()
-        if identity == self._remembered or not holds_files(self._root):
+        status = self._status()
+        if (self._latest and self._latest.is_of(status)) or not holds_files(self._folder):
             return
         self.check()
-        sighting = _Sighting(*identity, is_mount=os.path.ismount(self._root), since=time.time())
+        self._latest = _Sighting(status.st_dev, status.st_ino, os.path.ismount(self._folder), since=time.time())
         with suppress(OSError, ConfigError):  # Reading needs no state, and a write will name this fault.
-            replace_file(self._record(), json.dumps(sighting).encode(), {"mode": 0o600})
-        self._remembered = identity
+            replace_file(_record(self._folder), json.dumps(self._latest).encode(), {"mode": 0o600})
 
     def _is_bare(self, earlier: _Sighting) -> bool:
         """A mount point may hold stray files, but they are older than the mount that has hidden them."""
-        is_uncovered = earlier.is_mount and not os.path.ismount(self._root)
-        return (is_uncovered and self._root.stat().st_ctime < earlier.since) or not holds_files(self._root)
+        is_uncovered = earlier.is_mount and not os.path.ismount(self._folder)
+        return not holds_files(self._folder, since=earlier.since if is_uncovered else None)
 
-    def _identity(self) -> _Identity:
+    def _status(self) -> os.stat_result:
         try:
-            status = os.stat(self._as_folder)
+            return os.stat(self._only_if_a_folder)
         except OSError:
-            raise Unavailable(f"The folder {self._root} is missing. Check its path, or mount it.") from None
-        return _Identity(status.st_dev, status.st_ino)
-
-    def _load(self) -> _Sighting | None:
-        try:
-            return _Sighting(*json.loads(self._record().read_bytes()))
-        except (OSError, ValueError):
-            return None
-
-    def _record(self) -> Path:
-        return state_folder() / f"folder-{hashlib.sha256(bytes(self._root)).hexdigest()[:16]}.json"
+            raise Unavailable(f"The folder {self._folder} is missing. Check its path, or mount it.") from None
 
 
-def holds_files(folder: Path) -> bool:
+def check_inner_mount(folder: Path) -> None:
+    """Folders inside a source come and go, so only one that has been seen as a mount is missed."""
+    earlier = _load(folder)
+    if earlier and earlier.is_mount:
+        Mount(folder).check()
+
+
+def holds_files(folder: Path, since: float | None = None) -> bool:
     """Apps and file managers put dot-files in any folder that they open, so those do not count."""
-    for _, folders, files in os.walk(folder):
-        if any(not name.startswith(".") for name in files):
+    for parent, folders, files in os.walk(folder):
+        visible = (os.path.join(parent, name) for name in files if not name.startswith("."))
+        if any(since is None or os.lstat(path).st_ctime > since for path in visible):
             return True
         folders[:] = [name for name in folders if not name.startswith(".")]
     return False
+
+
+def _load(folder: Path) -> _Sighting | None:
+    try:
+        return _Sighting(*json.loads(_record(folder).read_bytes()))
+    except (OSError, ValueError):
+        return None
+
+
+def _record(folder: Path) -> Path:
+    return state_folder() / f"folder-{hashlib.sha256(bytes(folder)).hexdigest()[:16]}.json"

@@ -21,6 +21,7 @@ class Patterns:
     """Letter case and Unicode form are ignored, because on most laptops `private/` opens `Private/`."""
 
     def __init__(self, lines: Sequence[str]) -> None:
+        self.lines = list(lines)
         self._last_first = [pattern for line in reversed(lines) if (pattern := _parse(line))]
         self._match_folder = lru_cache(maxsize=4096)(self._match_alone)
 

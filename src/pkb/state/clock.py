@@ -11,6 +11,7 @@ from pkb.state.database import Database
 
 DAY_SECONDS = 86_400
 _JUMP_SECONDS = 7 * DAY_SECONDS
+_ANOTHER_JUMP_SECONDS = 60 * DAY_SECONDS
 _WORTH_SAVING_SECONDS = 3600
 _LATEST_STAMP = "SELECT max(time) FROM (SELECT time FROM changes UNION ALL SELECT time FROM audit) stamps"
 
@@ -23,7 +24,7 @@ class _Belief(NamedTuple):
     def after_reading(self, now: float) -> "_Belief":
         if abs(now - self.time) <= _JUMP_SECONDS:
             return _Belief(now)
-        if self.doubted is None or now < self.doubted:
+        if self.doubted is None or not 0 <= now - self.doubted <= _ANOTHER_JUMP_SECONDS:
             return _Belief(self.time, doubted=now)
         if now - self.doubted < _JUMP_SECONDS:
             return self

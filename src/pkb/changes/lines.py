@@ -1,0 +1,54 @@
+"""Putting lines among others, so that each stays what it is to Markdown."""
+
+import re
+
+from pkb.formats.text import with_line_ends
+
+_NEAR_CHARS = 10_000
+_UNDERLINE = r" {0,3}(?:-+|=+)[ \t]*$"
+_PARAGRAPH = r" {0,3}(?![#>|`~]|[-*+]\s|\d+[.)]\s)\S"
+_DEFINITION = r" {0,3}\[[^\]^\n]+\]: *\S+(?: +[\"'(].*)? *$"
+_TABLE_HEAD = r".*\|.*\n[ |:]*-[-| :]*$"
+_TEXT = rf"(?!#{{1,6}} |```|~~~|{_UNDERLINE}|{_DEFINITION}).*\S"
+"""A line that the next one can go on from."""
+
+# A blank line must part the first of each pair from the second.
+_PAIRS = [
+    (rf"(?![ \t]*-(?:\s|$)){_TEXT}", rf"(?:{_PARAGRAPH}.*\n)*?{_UNDERLINE}"),  # It would become, or join, a heading.
+    (r"[ \t]*-(?:\s|$)", rf"(?!-\s*$)(?:{_PARAGRAPH}.*\n)*?{_UNDERLINE}"),  # But a lone `-` is a list's next item.
+    (rf"(?!.*\|){_TEXT}", _TABLE_HEAD),
+    (_TEXT, _DEFINITION),
+    (r" *\|", rf"(?!.*\|){_PARAGRAPH}"),  # It would become a row.
+    (r" *>", rf"{_PARAGRAPH}| *> *\[!"),  # It would join the quote, even as a callout.
+    (rf"{_PARAGRAPH}.* \^[\w-]+$", _PARAGRAPH),  # A block's id ends it.
+]
+_NEED_A_BLANK_LINE = [(re.compile(last, re.M), re.compile(first, re.M)) for last, first in _PAIRS]
+_HTML_BLOCK = re.compile(r"^ {0,3}</?[a-zA-Z][\w-]*(?:[\s/>]|$)", re.M)
+
+
+def with_lines(text: str, start: int, end: int, lines: str, line_end: str) -> str:
+    """`lines` take the place of `text[start:end]`. A note that ends without a line end gains none."""
+    before, after = text[:start], text[end:]
+    if not lines:
+        return before + after
+    if before[-1:] not in "\r\n" and lines[0] not in "\r\n":
+        before += line_end
+    if lines[-1:] not in "\r\n" and (after or text[-1:] in "\r\n"):
+        lines += line_end
+    if _would_join(before, lines):
+        before += line_end
+    if _would_join(lines, after):
+        lines += line_end
+    return before + lines + after
+
+
+def _would_join(above: str, below: str) -> bool:
+    """`above` ends a line."""
+    above, below = with_line_ends(above[-_NEAR_CHARS:]), with_line_ends(below[:_NEAR_CHARS])
+    last_line = above.removesuffix("\n").rpartition("\n")[2]
+    if not (last_line.strip() and below.partition("\n")[0].strip()):
+        return False
+    # Only a blank line ends HTML, which would otherwise swallow even a heading.
+    if _HTML_BLOCK.search(above.rpartition("\n\n")[2]) and not below.lstrip().startswith("<"):
+        return True
+    return any(last.match(last_line) and first.match(below) for last, first in _NEED_A_BLANK_LINE)
