@@ -42,13 +42,19 @@ def measure(files, origin, backlinks):
             return write, [move_and_undo(kb, backlinks) for _ in range(ROUNDS)]
 
 
-def move_and_undo(kb, backlinks):
+def settle(kb):
+    """The second scan confirms the notes that were too new for the first to trust their versions."""
     kb.sync()
+    kb.sync()
+
+
+def move_and_undo(kb, backlinks):
+    settle(kb)
     move, moved = seconds(kb.move, "Bench hub", "Bench/Centre")
     assert len(moved.updated) == backlinks
     search, hits = seconds(kb.search, '"Bench hub"')
     assert not hits.results and not hits.indexing
-    kb.sync()
+    settle(kb)
     undo, _ = seconds(kb.undo, moved.change)
     return move, undo, search
 

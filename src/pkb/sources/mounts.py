@@ -66,6 +66,9 @@ class Mount:
 
 def check_inner_mount(folder: Path) -> None:
     """Folders inside a source come and go, so only one that has been seen as a mount is missed."""
+    with os.scandir(folder) as entries:
+        if any(not entry.name.startswith(".") for entry in entries):
+            return
     earlier = _load(folder)
     if earlier and earlier.is_mount:
         Mount(folder).check()
