@@ -49,6 +49,7 @@ class LinkGraph:
         for path in filter(self._staged.get, self._staged):
             self._staged_by_key[name_key(path)].append(path)
         self._named: dict[str, dict[str, str]] = {}
+        self._resolved: dict[tuple[str, str, str], Resolved | None] = {}
 
     def files(self) -> list[str]:
         stored = filter(self._is_current, self._catalog.paths_under(self._source.name, ""))
@@ -63,9 +64,14 @@ class LinkGraph:
         return self._named[key]
 
     def resolve(self, target: str, style: str, note: str) -> Resolved | None:
+        asked = target, style, note.rpartition("/")[0]
+        if asked not in self._resolved:
+            self._resolved[asked] = self._resolve(*asked)
+        return self._resolved[asked]
+
+    def _resolve(self, target: str, style: str, folder: str) -> Resolved | None:
         if not (files := self.named(name_key(target))):
             return None
-        folder = posixpath.dirname(note)
         places: list[tuple[str, Way]] = []
         if not target.startswith("/") and (style != "wiki" or is_relative(target)):
             places.append((posixpath.join(folder, target), "relative"))

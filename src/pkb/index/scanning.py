@@ -45,13 +45,15 @@ def compare(catalog: Catalog, source: Source, paths: Iterable[str], *, trust_emp
             version = known.pop(file.path, None)
             if isinstance(file, Skipped):
                 found.skipped.append(file)
+            elif version == file.version and file.settled:
+                continue
             elif version == file.version + UNSETTLED and file.path in written:
                 continue  # The event of pkb's own write, which is about to be read.
             elif version == file.version + UNSETTLED and _is_as_indexed(catalog, source, file):
                 found.settled += [file] if file.settled else []
             elif not file.settled:
                 found.changed.append(file._replace(version=file.version + UNSETTLED))
-            elif file.version != version:
+            else:
                 found.changed.append(file)
         is_emptied = not under and len(known) == count > 1 and not (found.changed or found.skipped)
         if is_emptied and source.settings.folder and not trust_empty:
