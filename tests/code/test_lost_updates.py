@@ -37,6 +37,7 @@ async def client(vault, era, configure, ledger):
         (f"{READ}await save('a')\nawait edit('a', 'replace_section', 'x', section='A')", "a"),
         (f"{READ}await save('a')\nawait fetch('a')\n{OVERWRITE}", "a"),
         (f"text = (await fetch('[[A]]', 'A'))['text']\nawait save('a')\n{OVERWRITE}", "a"),
+        (f"text = (await summarize('a'))['summary']\nawait save('a')\n{OVERWRITE}", "a"),
         (f"{READ}await write('b', '')\nawait commit()\nawait save('a')\n{OVERWRITE}", "a"),
         (f"{READ}{OVERWRITE}\nawait commit()\nawait save('a')\n{OVERWRITE}", "a"),
         (f"{READ}await move('a', 'b')\nawait commit()\nawait save('b')\nawait write('b', text + '!', True)", "b"),

@@ -134,6 +134,7 @@ class Draft:
     def write(self, path: str, data: bytes, attributes: dict[str, Any] | None = None) -> None:
         self.store.check_writable(path)
         before = self._seen[path] if path in self._seen and path not in self else version_of(self.read(path))
+        # To write back what was read earlier is a change too, if someone has saved since. `steps` refuses it.
         if content_version(data) != before or data != self.read(path):
             file = self._files.get(path) or Staged(before and path, None, attributes)
             self._stage(path, file._replace(data=data))

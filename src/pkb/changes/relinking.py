@@ -195,8 +195,11 @@ def _relative(link: WrittenLink, note: str, path: str) -> str:
     above, below = note.split("/")[:-1], path.split("/")
     while above and len(below) > 1 and above[0] == below[0]:
         del above[0], below[0]
-    dotted = not above and below[0] != ".." and (link.style == "wiki" or link.target.startswith("./"))
-    return "./" * dotted + "../" * len(above) + "/".join(below)
+    relative = "../" * len(above) + "/".join(below)
+    wants_dot = link.style == "wiki" or link.target.startswith("./")
+    if wants_dot and not above and below[0] != "..":
+        return f"./{relative}"
+    return relative
 
 
 def _shape(note: Note) -> tuple[bool, list[str]]:

@@ -1,5 +1,7 @@
 """Taking a change back, wherever its files have moved and whatever else has been edited since."""
 
+from typing import Any
+
 from pkb.changes.diffs import merge
 from pkb.changes.draft import Draft
 from pkb.changes.moves import check_free
@@ -85,18 +87,21 @@ def _merged(path: str, step: Step, current: bytes | None) -> bytes:
     if merged is None:
         raise Conflict(f"the same lines of {path!r} have been edited since.")
     is_broken = not _is_sound(merged, like=current) and _is_sound(step.before, like=step.after)
-    if is_broken or _spills_over(step.after, step.before, current, merged):
+    if is_broken or _spills_over(step, current, merged):
         raise Conflict(f"the properties of {path!r} have been edited since, and would be damaged.")
     return merged
 
 
-def _spills_over(*versions: bytes) -> bool:
+def _spills_over(step: Step, current: bytes, merged: bytes) -> bool:
     """Lines can merge and still give the value of a property that the undo removes to the one above it."""
-    after, before, current, merged = (read_frontmatter(decode(version).text) for version in versions)
-    if not all(each.properties for each in (after, before, current)):
-        return False
-    untouched = (key for key, value in after.properties.items() if before.properties.get(key, ...) == value)
-    return any(current.properties.get(key) != merged.properties.get(key) for key in untouched)
+    before, after = _properties(step.before), _properties(step.after)
+    now, result = _properties(current), _properties(merged)
+    untouched = [key for key in before if key in after and before[key] == after[key]]
+    return bool(now) and any(now.get(key) != result.get(key) for key in untouched)
+
+
+def _properties(data: bytes | None) -> dict[str, Any]:
+    return read_frontmatter(decode(data or b"").text).properties
 
 
 def _is_sound(data: bytes, like: bytes) -> bool:

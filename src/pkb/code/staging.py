@@ -19,7 +19,7 @@ INCOMPLETE = "The index was incomplete, so `matches` may have missed items. Run 
 
 
 class Staging:
-    """A note that the script has fetched can be changed only while it is as the script first saw it."""
+    """A note that the script has read can be changed only while it is as the script first saw it."""
 
     def __init__(self, kb: KnowledgeBase, progress: Progress) -> None:
         self._kb = kb
@@ -45,10 +45,11 @@ class Staging:
         arguments = operation.validate(by_name(operation.name, [p.name for p in operation.parameters], args, kwargs))
         if operation.effect != "reads" and self._draft is None:
             self._begin(None)
-        result = (
-            self._fetch(arguments) if operation.name == "fetch" else getattr(self._view, operation.name)(**arguments)
-        )
-        return dict(result.as_json())
+        if operation.name == "fetch":
+            return self._fetch(arguments).as_json()
+        if operation.name == "summarize":
+            self._saw_item(self._view.whole(arguments["id"]), is_whole=True)
+        return dict(getattr(self._view, operation.name)(**arguments).as_json())
 
     def matches(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[dict[str, Any]]:
         require("read")
@@ -102,9 +103,12 @@ class Staging:
         # Pages spare a model's context. A script that wrote back a first page would cut the note.
         if item.next_cursor and is_whole:
             item = self._view.whole(item.id)
+        self._saw_item(item, is_whole)
+        return item
+
+    def _saw_item(self, item: Fetched, is_whole: bool) -> None:
         if item.metadata["kind"] == "note" and (path := self._kb.path_in_notes(item.id)):
             self._saw(path, item.version, is_whole)
-        return item
 
     def _saw(self, path: str, version: str | None, is_whole: bool) -> None:
         if path in self._progress.fetched and not (is_whole and path in self._rereadable):

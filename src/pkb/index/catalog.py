@@ -165,10 +165,10 @@ class Catalog(Sqlite):
             (self.content(item.digest).text for item in self.items("source = ? AND path = ?", source, path)), ""
         )
 
-    def holds(self, source: str, path: str, version: str) -> bool:
-        """Whether the note was last read with this `content_version`."""
+    def digest(self, source: str, path: str) -> str:
+        """For a note, it begins with the `content_version` that was last read. Empty if the file gave no item."""
         rows = self.run("SELECT digest FROM items WHERE source = ? AND path = ?", [source, path])
-        return bool(rows) and rows[0][0].startswith(version)
+        return rows[0][0] if rows else ""
 
     def ids_named(self, name: str) -> list[str]:
         """The items that have `name` as a title or an alias."""

@@ -130,7 +130,9 @@ class LinkGraph:
 
     def was_read_from(self, path: str, data: bytes) -> bool:
         """Whether the links that `links` gives for this note are those of `data`."""
-        return path in self._staged or self._catalog.holds(self._source.name, path, content_version(data))
+        if path in self._staged:
+            return True
+        return self._catalog.digest(self._source.name, path).startswith(content_version(data))
 
     def _is_current(self, path: str) -> bool:
         return path not in self._staged and not self._source.guards.excludes(path)

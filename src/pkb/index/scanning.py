@@ -80,10 +80,9 @@ def queue_for(source: Source, path: str) -> Queue | None:
 
 def _is_as_indexed(catalog: Catalog, source: Source, file: File) -> bool:
     """pkb's own writes come back as events, and a checksum is cheaper than parsing them again."""
-    sql = "SELECT digest FROM items WHERE source = ? AND path = ?"
-    if file.size <= _WORTH_A_CHECKSUM_BYTES and (rows := catalog.run(sql, [source.name, file.path])):
+    if file.size <= _WORTH_A_CHECKSUM_BYTES and (digest := catalog.digest(source.name, file.path)):
         with suppress(PkbError):
-            return bool(rows[0][0].startswith(content_version(source.read(file.path))))
+            return digest.startswith(content_version(source.read(file.path)))
     return False
 
 

@@ -213,7 +213,8 @@ class Folder(NoteStore):
             except (FileNotFoundError, NotADirectoryError):
                 self._mount.check()
             except OSError as error:
-                yield Skipped(path, f"It is unavailable: {error.strerror or error}".rstrip(".") + ".", temporary=True)
+                cause = f"{error.strerror}." if error.strerror else str(error)
+                yield Skipped(path, f"It is unavailable: {cause}", temporary=True)
 
     def _enter(self, folder: str, status: os.stat_result) -> list[str]:
         """Raises `Unavailable` if it is the bare mount point of a disk inside the source."""
