@@ -19,8 +19,9 @@ if "pkb.index.worker" in sys.orig_argv:
 
     def noted(kind, read):
         def noting(*arguments):
-            with open(os.path.join(os.path.dirname(__file__), kind), "a") as log:
-                log.write("x")
+            if "UNCOUNTED" not in os.environ:
+                with open(os.path.join(os.path.dirname(__file__), kind), "a") as log:
+                    log.write("x")
             if kind == "documents":
                 if b"HANG" in arguments[1]:
                     time.sleep(20)

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 
@@ -153,7 +154,8 @@ def test_a_sync_that_is_killed_in_an_mbox_goes_on_where_it_was(vault, extraction
     template = numbered("NUMBER")
     messages = [template.replace(b"NUMBER", b"%d" % number) for number in range(1000)]
     fill(vault, {"Inbox": make_mbox(*messages, last)})
-    with subprocess.Popen([*PKB, "sync", "--folder", vault]) as process:
+    # Its workers finish their batches after the kill, while the next sync is counted.
+    with subprocess.Popen([*PKB, "sync", "--folder", vault], env={**os.environ, "UNCOUNTED": "1"}) as process:
         try:
             with KnowledgeBase.open(vault, wait=False, watch=False) as kb:
                 wait_until(lambda: kb.status().counts["message"] >= 100)
@@ -162,9 +164,8 @@ def test_a_sync_that_is_killed_in_an_mbox_goes_on_where_it_was(vault, extraction
     fill(vault, {"Inbox": make_mbox(*messages, numbered("last"))})
     with KnowledgeBase.open(vault, wait=False, watch=False) as kb:
         had = kb.status().counts["message"]
-        extractions("messages")
         kb.sync()
-        assert had < len(ids(kb)) == 1001 and extractions("messages") < 1001
+        assert had < len(ids(kb)) == 1001 and extractions("messages") == 1001 - had
 
 
 def test_thunderbird_takeout_apple_and_maildir_layouts_are_read_without_their_junk(vault, configure):
