@@ -70,7 +70,9 @@ def take_away(folder):
 
 
 def overwrite(path):
-    path.write_bytes(b"\xff" * path.stat().st_size)
+    """In place: `write_bytes` first truncates, and to read a mapped file in that moment is a bus error."""
+    with path.open("r+b") as file:
+        file.write(b"\xff" * path.stat().st_size)
 
 
 @pytest.mark.parametrize("running", [False, True], ids=["at rest", "while serving"])
