@@ -129,7 +129,8 @@ async def test_a_rule_that_cannot_be_read_allows_nothing(vault, ledger, configur
 
 async def test_a_program_and_its_children_end_when_the_server_is_killed(vault, era, configure):
     configure(code={"allow": ["sh -c"]})
-    program = 'trap "" TERM; sleep 250 & echo $PPID $$ $! > p; mv p pids; wait'
+    # No pipe holds so much, so the ids appear only when pkb has finished starting the program and reads its output.
+    program = 'head -c 1000000 /dev/zero; trap "" TERM; sleep 250 & echo $PPID $$ $! > p; mv p pids; wait'
     async with Client(stdio_server(vault), mode=era) as client, anyio.create_task_group() as tasks:
         tasks.start_soon(client.call_tool, "execute_code", {"code": f"await cli('sh', '-c', {program!r})"})
         await anyio.to_thread.run_sync(wait_until, (vault / "pids").exists)
