@@ -33,6 +33,15 @@ class ConfigError(PkbError, ValueError):
 
 
 @contextmanager
+def explained(before: str = "", after: str = "") -> Iterator[None]:
+    """Adds words around the message of an expected failure, which keeps its kind."""
+    try:
+        yield
+    except PkbError as error:
+        raise type(error)(f"{before}{error}{after}") from error
+
+
+@contextmanager
 def using_own_files() -> Iterator[None]:
     """Names the cause of a failure in the folders that hold pkb's settings, state and index."""
     try:

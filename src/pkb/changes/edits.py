@@ -112,10 +112,13 @@ def _with_section(note: Note, section: str, text: str, line_end: str) -> str:
     kept = [piece for piece in pieces if (piece.kind, piece.name) not in brought]
     end = pieces[0].start if kept else limit
 
-    content, used = note.text[start:end], used_labels(note.text[:start] + text + note.text[end:])
+    content = note.text[start:end]
+    used = used_labels(note.text[:start] + text + note.text[end:])
     for piece in definitions(content):
         if piece.name in used and (piece.kind, piece.name) not in brought:
-            text = (text.rstrip("\r\n") + 2 * line_end + content[piece.start : piece.end].rstrip()).lstrip("\r\n")
+            definition = content[piece.start : piece.end].rstrip()
+            text = text.rstrip("\r\n") + 2 * line_end + definition
+            text = text.lstrip("\r\n")
 
     thinned = note.text[:end] + "".join(note.text[piece.start : piece.end] for piece in kept) + note.text[limit:]
     return with_lines(thinned, *_without_padding(thinned, start, end), text, line_end)

@@ -4,11 +4,11 @@ import hashlib
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
 from pkb.changes.draft import Draft, is_present, version_of
-from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable, explained
 from pkb.sources.base import NoteStore, content_version
 from pkb.state.database import Database
 from pkb.state.history import ChangeLog, Entry, Step
@@ -181,12 +181,8 @@ def _unfinished(entry: Entry, cause: BaseException, obstacle: PkbError, outcome:
     return Unavailable(f"{cause} Going back failed too: {obstacle} Change {entry.number} {outcome}")
 
 
-@contextmanager
-def _nothing_changed() -> Iterator[None]:
-    try:
-        yield
-    except PkbError as error:
-        raise type(error)(f"{error} Nothing was changed.") from error
+def _nothing_changed() -> AbstractContextManager[None]:
+    return explained(after=" Nothing was changed.")
 
 
 def _paths(steps: Sequence[Step]) -> list[str]:

@@ -3,11 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import cached_property
 
 from pkb.changes.draft import Draft
-from pkb.errors import InvalidInput, PkbError
+from pkb.errors import InvalidInput, explained
 from pkb.formats.links import WrittenLink
 from pkb.formats.note import Note, is_markdown
 from pkb.formats.text import decode, decode_exactly
@@ -183,12 +183,8 @@ def _plainly_written(note: Note, known: list[StoredLink]) -> list[WrittenLink] |
     return links
 
 
-@contextmanager
-def _blaming(note: str) -> Iterator[None]:
-    try:
-        yield
-    except PkbError as error:
-        raise type(error)(f"Nothing was moved, because links in {note!r} would have to change: {error}") from None
+def _blaming(note: str) -> AbstractContextManager[None]:
+    return explained(before=f"Nothing was moved, because links in {note!r} would have to change: ")
 
 
 def _relative(link: WrittenLink, note: str, path: str) -> str:

@@ -1,12 +1,11 @@
 """A summary as a note of its own, linked to what it summarizes."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from urllib.parse import quote
 
 from pkb.changes.names import SEGMENT_BYTES, SEGMENT_CHARS
-from pkb.errors import PkbError
+from pkb.errors import explained
 from pkb.model import Fetched, Summary
 from pkb.reading.naming import uri_of
 from pkb.sources.ids import Sources
@@ -36,9 +35,5 @@ def summary_note(sources: Sources, item: Fetched, summary: Summary) -> str:
     return f"{properties}# Summary of {label}\n\n{summary.summary.strip()}\n\nSource: {link}\n"
 
 
-@contextmanager
-def step(name: str) -> Iterator[None]:
-    try:
-        yield
-    except PkbError as error:
-        raise type(error)(f"The step '{name}' failed, so nothing was saved. {error}") from error
+def step(name: str) -> AbstractContextManager[None]:
+    return explained(before=f"The step '{name}' failed, so nothing was saved. ")
