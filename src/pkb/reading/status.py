@@ -22,14 +22,15 @@ def status(index: Index, id: str | None) -> Status:
         sources.append(SourceStatus(name=source.name, location=source.location, available=not problem, synced=when))
     indexed, problems = _about(index, id) if id else (None, all_problems(index))
     counts: dict[str, int] = dict(catalog.run("SELECT kind, count(DISTINCT id) FROM items GROUP BY kind"))
+    vectors = index.meaning.progress()
     return Status(
         counts={kind: counts.get(kind, 0) for kind in get_args(Kind)},
         sources=sources,
         problems=problems[:_MOST_PROBLEMS],
         more_problems=max(len(problems) - _MOST_PROBLEMS, 0) or None,
         indexing=state["indexing"],
-        meaning=index.meaning.describe(),
-        vectors=index.meaning.progress(),
+        meaning=index.meaning.describe(vectors),
+        vectors=vectors,
         indexed=indexed,
     )
 

@@ -100,11 +100,11 @@ class Meaning:
         [(total,)] = self._current().catalog.run("SELECT count(DISTINCT id) FROM items")
         return Progress(done=max(total - waiting, 0), total=max(total, 1))
 
-    def describe(self) -> str:
+    def describe(self, progress: Progress | None) -> str:
         if not self._config.semantic:
             return "Off, since `semantic` is false."
         try:
-            return self._describe()
+            return self._describe(progress)
         except PkbError as error:
             return f"Not available, so search uses keywords alone. {error}"
 
@@ -144,8 +144,9 @@ class Meaning:
         )
         return int(unseen + (owner.waiting if owner else 0))
 
-    def _describe(self) -> str:
-        (profile, owner), progress, model = self._model(), self.progress(), self._settings.model
+    def _describe(self, progress: Progress | None) -> str:
+        profile, owner = self._model()
+        model = self._settings.model
         problem = self.query_problem or (progress and self._store.problem(self._settings))
         with self._current().lock("vectors", wait=False) as is_idle:
             next_step = " A running server does that, or `pkb sync`." * is_idle
