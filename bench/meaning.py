@@ -22,11 +22,11 @@ from serving import copy, settled, title_queries
 
 from pkb import KnowledgeBase
 from pkb.config import Embeddings
-from pkb.index.catalog import Catalog
-from pkb.index.meaning.encoders import open_encoder
-from pkb.index.meaning.passages import passages_of
-from pkb.index.meaning.store import Embedded, Store
-from pkb.index.meaning.vectors import packed, signs, unit
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.vectors.arrays import packed, signs, unit
+from pkb.index.vectors.encoders import open_encoder
+from pkb.index.vectors.passages import passages_of
+from pkb.index.vectors.store import Embedded, Store
 
 PASSAGES_OF_NOTE = 250_000 / 48_212
 

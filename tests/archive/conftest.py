@@ -7,15 +7,16 @@ import pytest
 import servers
 import tomlkit
 
-from pkb.index import retries
+from pkb.index.ingest import retries
 from pkb.sources import remote
 
 # Python runs this at the start of each worker. No real file is known to hang or crash every version of a library.
 _SITECUSTOMIZE = """
 import os, sys, time
 
-if "pkb.index.worker" in sys.orig_argv:
-    from pkb.formats import documents, mail
+if "pkb.index.ingest.worker" in sys.orig_argv:
+    from pkb.formats import table as documents
+    from pkb.formats.mail import message as mail
 
     def noted(kind, read):
         def noting(*arguments):

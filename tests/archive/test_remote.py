@@ -10,7 +10,7 @@ from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE, Proxy, requ
 
 from pkb import KnowledgeBase
 from pkb.errors import Unavailable
-from pkb.index.retries import Retries
+from pkb.index.ingest.retries import Retries
 from pkb.sources import remote
 
 pytestmark = pytest.mark.anyio

@@ -11,8 +11,8 @@ from pkb.changes import alignment
 from pkb.changes.diffs import merge, show_steps
 from pkb.changes.edits import edited
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.frontmatter import read_frontmatter
-from pkb.formats.note import Note
+from pkb.formats.note.frontmatter import read_frontmatter
+from pkb.formats.note.note import Note
 from pkb.state.history import Step
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)

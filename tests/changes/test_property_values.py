@@ -9,7 +9,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from pkb.changes.edits import edited
-from pkb.formats.frontmatter import read_frontmatter
+from pkb.formats.note.frontmatter import read_frontmatter
 
 seeded = settings(derandomize=True, max_examples=400, deadline=None, database=None)
 NOTE = b"---\nbefore: 1\nkey: old # why\nafter: 2\n---\nbody\n"

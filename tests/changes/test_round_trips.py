@@ -11,7 +11,7 @@ from team_servers import PASSWORD_REFERENCE, postgres, s3  # noqa: F401
 import pkb
 from pkb.config import Config
 from pkb.errors import Conflict, InvalidInput, NotFound
-from pkb.formats.note import is_markdown
+from pkb.formats.note.note import is_markdown
 from pkb.sources.opening import open_source
 
 FOLDERS = ["", "a/", "a/b/", "c d/", "a/c d/"]

@@ -5,8 +5,8 @@ from samples import Scan, make_docx, make_pdf, make_xlsx
 from servers import require_program
 
 from pkb.errors import InvalidInput, Unavailable
-from pkb.formats.documents import extract, is_document
-from pkb.index.ocr import read_scanned_page
+from pkb.formats.table import extract, is_document
+from pkb.index.ingest.ocr import read_scanned_page
 
 
 def test_every_phrase_of_the_real_documents_is_found(data):

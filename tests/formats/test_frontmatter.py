@@ -4,8 +4,8 @@ import random
 import pytest
 import yaml
 
-from pkb.formats.frontmatter import compose, read_frontmatter, value_of
-from pkb.formats.note import Note
+from pkb.formats.note.frontmatter import compose, read_frontmatter, value_of
+from pkb.formats.note.note import Note
 
 
 def read(source):

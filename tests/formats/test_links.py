@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from pkb.formats.note import Note
+from pkb.formats.note.note import Note
 
 
 def targets(text):

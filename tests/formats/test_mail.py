@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 from samples import make_mbox, make_message, make_pdf
 
-from pkb.formats.mail import MailAttachment, looks_like_message, read_mail
-from pkb.formats.mbox import looks_like_mbox, message_spans, unwrap
+from pkb.formats.mail.mbox import looks_like_mbox, message_spans, unwrap
+from pkb.formats.mail.message import MailAttachment, looks_like_message, read_mail
 
 
 def split(mbox, start=0):

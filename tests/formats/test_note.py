@@ -3,8 +3,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.note import Note, is_note
-from pkb.formats.sections import find_section, section_name
+from pkb.formats.note.note import Note, is_note
+from pkb.formats.note.sections import find_section, section_name
 from pkb.formats.text import decode
 
 

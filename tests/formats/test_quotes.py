@@ -1,4 +1,4 @@
-from pkb.formats.quotes import FOLDED, fold_quotes
+from pkb.formats.mail.quotes import FOLDED, fold_quotes
 
 FIRST = "Shall we mend the roof before the winter comes?\n\nAnd who is going to pay for all the tiles?"
 

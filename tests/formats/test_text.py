@@ -3,7 +3,7 @@ import codecs
 import pytest
 
 from pkb.errors import InvalidInput
-from pkb.formats.note import Note
+from pkb.formats.note.note import Note
 from pkb.formats.text import decode, decode_exactly, line_number, with_line_ends
 
 CLEAN = "---\ntitle: Café Zürich\ntags: [a]\n---\n# Top\n\nmañana [[Soup]] #b\n\n```\n# no\n```\n## Next\n"

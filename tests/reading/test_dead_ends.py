@@ -6,7 +6,7 @@ import pytest
 from clients import call, connect, fill, found, refusal
 
 from pkb import KnowledgeBase
-from pkb.index.query import parse_query
+from pkb.index.search.query import parse_query
 
 pytestmark = pytest.mark.anyio
 

@@ -11,7 +11,7 @@ from clients import PATIENCE_SECONDS, PKB, call, fill, found, pkb, stdio_server,
 from mcp import Client
 
 from pkb import KnowledgeBase
-from pkb.index import background
+from pkb.index.ingest import background
 
 
 def ids(kb, query):

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlencode
 import nh3
 import pyromark
 
-from pkb.formats.markdown import OPTIONS
+from pkb.formats.note.markdown import OPTIONS
 
 Resolve = Callable[[str, str], str | None]
 """From a link's target and style to the id that it leads to."""

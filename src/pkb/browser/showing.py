@@ -7,11 +7,11 @@ from typing import Any
 
 from pkb.browser.rendering import Resolve, render_markdown, render_plain
 from pkb.browser.results import Picture, Property, ShownItem, ShownMessage
+from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput
-from pkb.formats.note import Note, is_markdown, texts_of
+from pkb.formats.note.note import Note, is_markdown, texts_of
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
-from pkb.reading.cursors import cursor_at, position_of
 from pkb.sources.versions import content_version
 
 _MOST_PICTURE_BYTES = 5_000_000

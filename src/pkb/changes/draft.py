@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from pkb.changes.diffs import show_steps
 from pkb.errors import Conflict
-from pkb.formats.links import WrittenLink
-from pkb.formats.note import Note
+from pkb.formats.note.links import WrittenLink
+from pkb.formats.note.note import Note
 from pkb.formats.text import decode
 from pkb.sources.base import File, NoteStore, content_version
 from pkb.sources.guards import fold_path

@@ -16,7 +16,7 @@ from pkb.changes.relinking import relink_latecomers
 from pkb.changes.undo import undo
 from pkb.config import Config
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
-from pkb.formats.note import is_markdown
+from pkb.formats.note.note import is_markdown
 from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph
 from pkb.model import Changed, History, Moved, Undone, Written

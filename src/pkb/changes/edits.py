@@ -7,11 +7,11 @@ from typing import Literal
 from pkb.changes.lines import with_lines
 from pkb.changes.properties import delete_property, set_property
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.frontmatter import read_frontmatter
-from pkb.formats.note import Note
-from pkb.formats.sections import find_section
+from pkb.formats.note.frontmatter import read_frontmatter
+from pkb.formats.note.note import Note
+from pkb.formats.note.sections import find_section
+from pkb.formats.note.trailers import KANBAN_SETTINGS, Piece, definitions, trailer, used_labels
 from pkb.formats.text import LINE_END, decode_exactly, line_number, with_line_ends
-from pkb.formats.trailers import KANBAN_SETTINGS, Piece, definitions, trailer, used_labels
 
 Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property"]
 

@@ -7,8 +7,8 @@ from pkb.changes.draft import Draft
 from pkb.changes.names import check_separators, is_folder, new_folder, new_path
 from pkb.changes.relinking import move_and_relink
 from pkb.errors import Conflict, InvalidInput
-from pkb.formats.note import is_markdown
-from pkb.index.catalog import Catalog
+from pkb.formats.note.note import is_markdown
+from pkb.index.catalog.catalog import Catalog
 
 
 def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:

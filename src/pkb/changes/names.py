@@ -7,8 +7,8 @@ import unicodedata
 
 from pkb.changes.draft import Draft
 from pkb.errors import InvalidInput
-from pkb.formats.documents import is_document
-from pkb.formats.note import is_markdown
+from pkb.formats.note.note import is_markdown
+from pkb.formats.table import is_document
 
 SEGMENT_CHARS = 120
 SEGMENT_BYTES = 250

@@ -7,7 +7,7 @@ import yaml
 
 from pkb.changes.property_values import as_yaml, is_block, quoted
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.frontmatter import Frontmatter, compose, key_text, read_frontmatter, value_of
+from pkb.formats.note.frontmatter import Frontmatter, compose, key_text, read_frontmatter, value_of
 
 _PLAIN_KEY = re.compile(r"\w(?:[\w ./()-]*[\w)])?")
 _UNCLOSED = re.compile(r"---[ \t]*[\r\n]+[\w-]+:\s")

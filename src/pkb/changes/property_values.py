@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from pkb.errors import InvalidInput
-from pkb.formats.frontmatter import compose, value_of
+from pkb.formats.note.frontmatter import compose, value_of
 from pkb.formats.text import with_line_ends
 
 _WIKILINK = r"!?\[\[[^\[\]\n]+\]\]"

@@ -8,10 +8,10 @@ from functools import cached_property
 
 from pkb.changes.draft import Draft
 from pkb.errors import InvalidInput, explained
-from pkb.formats.links import WrittenLink
-from pkb.formats.note import Note, is_markdown
+from pkb.formats.note.links import WrittenLink
+from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.text import decode, decode_exactly
-from pkb.index.catalog import Catalog, StoredLink, name_key
+from pkb.index.catalog.catalog import Catalog, StoredLink, name_key
 from pkb.index.link_graph import LinkGraph, Resolved, is_relative
 
 # Such a target means nothing to Markdown or YAML, so to replace one with another cannot upset either.

@@ -7,8 +7,8 @@ from pkb.changes.draft import Draft
 from pkb.changes.moves import check_free
 from pkb.changes.whereabouts import whereabouts
 from pkb.errors import Conflict, InvalidInput
-from pkb.formats.frontmatter import key_text, read_frontmatter
-from pkb.formats.note import is_markdown
+from pkb.formats.note.frontmatter import key_text, read_frontmatter
+from pkb.formats.note.note import is_markdown
 from pkb.formats.text import decode
 from pkb.state.history import ChangeLog, Entry, Step
 

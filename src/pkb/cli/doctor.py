@@ -129,11 +129,11 @@ def _model(config: Config) -> Finding:
     """It is downloaded if need be, as a server would do."""
     if not config.semantic:
         return Finding("ok", "search by meaning is off")
-    from pkb.index.meaning.child import ENVIRONMENT
+    from pkb.index.vectors.child import ENVIRONMENT
 
     os.environ.update(ENVIRONMENT)  # Before the hub's library loads: no telemetry, and no stored token.
-    from pkb.index.meaning.encoders import open_encoder
-    from pkb.index.meaning.model_files import describe_model
+    from pkb.index.vectors.encoders import open_encoder
+    from pkb.index.vectors.model_files import describe_model
 
     [vector] = open_encoder(config.embeddings, describe_model(config.embeddings), seconds=20).encode(["doctor"])
     return Finding("ok", f"{config.embeddings.model}, {len(vector)} dimensions")

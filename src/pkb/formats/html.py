@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 from pkb.formats.charsets import decode_labelled, printable
-from pkb.formats.tables import markdown_table
+from pkb.formats.documents.tables import markdown_table
 
 # Stand-ins until the text is whole; `printable` has removed these characters from the input.
 _EMPHASIS_START, _EMPHASIS_END, _NEW_LINE, _HARD_SPACE = "\1\2\3\4"

@@ -17,10 +17,10 @@ from threading import Event
 from filelock import FileLock, Timeout
 
 from pkb.config import Config, private_folder
-from pkb.index.catalog import Catalog
-from pkb.index.sync import Sync
-from pkb.index.text_index import TextIndex
-from pkb.index.workers import Stopped, Workers
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.ingest.sync import Sync
+from pkb.index.ingest.workers import Stopped, Workers
+from pkb.index.text.text_index import TextIndex
 from pkb.sources.ids import Sources
 
 FORMAT = 2

@@ -10,17 +10,17 @@ from typing import Any, TypeVar
 
 from pkb.config import Config, ConfigFile, cache_folder
 from pkb.errors import Unavailable, using_own_files
-from pkb.index.background import Background
-from pkb.index.catalog import Catalog, Corrupt, name_key
+from pkb.index.catalog.catalog import Catalog, Corrupt, name_key
 from pkb.index.generation import Generation, index_name
-from pkb.index.meaning.meaning import Meaning
-from pkb.index.query import ParsedQuery
-from pkb.index.ranking import Ranking
-from pkb.index.scanned_pages import pages_waiting
-from pkb.index.search import Search
-from pkb.index.text_index import DamagedText, translated_failures
-from pkb.index.upkeep import Upkeep
-from pkb.index.workers import Workers
+from pkb.index.ingest.background import Background
+from pkb.index.ingest.scanned_pages import pages_waiting
+from pkb.index.ingest.upkeep import Upkeep
+from pkb.index.ingest.workers import Workers
+from pkb.index.search.query import ParsedQuery
+from pkb.index.search.ranking import Ranking
+from pkb.index.search.search import Search
+from pkb.index.text.text_index import DamagedText, translated_failures
+from pkb.index.vectors.vector_index import Meaning
 from pkb.model import Progress
 from pkb.sources.base import File, Source
 from pkb.sources.ids import Sources

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
-from pkb.formats.links import WrittenLink
-from pkb.formats.note import is_markdown
+from pkb.formats.note.links import WrittenLink
+from pkb.formats.note.note import is_markdown
 from pkb.formats.text import decode
-from pkb.index.catalog import Catalog, StoredLink, name_key
+from pkb.index.catalog.catalog import Catalog, StoredLink, name_key
 from pkb.sources.base import Source, content_version
 from pkb.sources.guards import fold_path
 

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from pkb.formats.documents import is_document
-from pkb.index.analyser import fold
-from pkb.index.entries import dated
+from pkb.cursors import cursor_at, position_of
+from pkb.formats.table import is_document
+from pkb.index.catalog.entries import dated
 from pkb.index.index import Index
-from pkb.index.query import start_of_day
+from pkb.index.search.query import start_of_day
+from pkb.index.text.analysis import fold
 from pkb.model import Document, Documents, FoundDocuments
 from pkb.reading.browsing import INSIDE, inside, locate_folder
-from pkb.reading.cursors import cursor_at, position_of
 
 OnFolder = Callable[[int, int, str], None]
 """Is told how many folders have been searched, of how many, and which was the last. It may raise to cancel."""

@@ -3,11 +3,11 @@
 import json
 from collections import Counter
 
+from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound
-from pkb.index.catalog import below, name_key
+from pkb.index.catalog.catalog import below, name_key
 from pkb.index.index import Index
 from pkb.model import Count, Folder, Listing
-from pkb.reading.cursors import cursor_at, position_of
 from pkb.reading.searching import as_item
 from pkb.sources.base import NoteStore, Source
 

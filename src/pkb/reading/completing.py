@@ -1,6 +1,6 @@
 """Ids and folders that go on from what has been typed."""
 
-from pkb.index.entries import fold_name
+from pkb.index.catalog.entries import fold_name
 from pkb.index.index import Index
 
 MOST = 101

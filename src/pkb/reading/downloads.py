@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pkb.changes.names import safe_path
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
-from pkb.index.entries import dated
+from pkb.index.catalog.entries import dated
 from pkb.index.index import Index
-from pkb.index.originals import original_chunks
+from pkb.index.ingest.originals import original_chunks
 from pkb.model import Document, Downloaded
 from pkb.principal import current_principal
 from pkb.reading.naming import resolve

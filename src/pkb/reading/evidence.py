@@ -2,9 +2,9 @@
 
 import re
 
-from pkb.index.catalog import Catalog, Stored
-from pkb.index.query import ParsedQuery
-from pkb.index.snippets import Passage, passage_at
+from pkb.index.catalog.catalog import Catalog, Stored
+from pkb.index.search.query import ParsedQuery
+from pkb.index.search.snippets import Passage, passage_at
 
 _TASK = r"^[ \t>]*+(?:[-*+]|\d+[.)])[ \t]+\[{}\]"
 _TASKS = {"todo": re.compile(_TASK.format(" "), re.M), "done": re.compile(_TASK.format("[xX]"), re.M)}

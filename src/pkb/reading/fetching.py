@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pkb.changes.draft import Draft
+from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound, Unavailable
-from pkb.formats.markdown import Heading
-from pkb.formats.note import Note, is_note
-from pkb.formats.sections import find_section
+from pkb.formats.note.markdown import Heading
+from pkb.formats.note.note import Note, is_note
+from pkb.formats.note.sections import find_section
 from pkb.formats.text import decode, line_number
-from pkb.index.catalog import Stored, headings_of
-from pkb.index.entries import dated
+from pkb.index.catalog.catalog import Stored, headings_of
+from pkb.index.catalog.entries import dated
 from pkb.index.index import Index
 from pkb.model import Fetched, OutlineEntry
-from pkb.reading.cursors import cursor_at, position_of
 from pkb.reading.naming import Target, url_of
 from pkb.reading.problems import content_problem, why_not_indexed
 from pkb.sources.base import NoteStore, content_version

@@ -1,7 +1,7 @@
 """The links of one file, and the broken links and orphans of the whole base."""
 
 from pkb.errors import InvalidInput
-from pkb.formats.note import Note, is_markdown
+from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.text import line_number
 from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph, Overlay

@@ -9,7 +9,7 @@ from pkb.changes import daily
 from pkb.changes.draft import Draft
 from pkb.changes.names import is_legible, path_for_title
 from pkb.errors import InvalidInput, NotFound, Unavailable
-from pkb.index.catalog import Stored, name_key
+from pkb.index.catalog.catalog import Stored, name_key
 from pkb.index.index import Index
 from pkb.sources.base import NoteStore, Source
 from pkb.sources.guards import fold_path

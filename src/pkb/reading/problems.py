@@ -3,8 +3,8 @@
 import json
 
 from pkb.index.index import Index
-from pkb.index.ocr import tesseract_installed
-from pkb.index.scanning import is_junk
+from pkb.index.ingest.ocr import tesseract_installed
+from pkb.index.ingest.scanning import is_junk
 from pkb.model import Problem
 from pkb.sources.base import Source
 

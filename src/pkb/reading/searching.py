@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from pkb.index.catalog import Stored
+from pkb.cursors import cursor_at, position_of
+from pkb.index.catalog.catalog import Stored
 from pkb.index.index import Index
-from pkb.index.query import ParsedQuery, parse_query
-from pkb.index.snippets import Passage, shortened
+from pkb.index.search.query import ParsedQuery, parse_query
+from pkb.index.search.snippets import Passage, shortened
 from pkb.model import Hit, Hits, Item
-from pkb.reading.cursors import cursor_at, position_of
 from pkb.reading.evidence import evidence
 from pkb.reading.naming import resolve, url_of
 

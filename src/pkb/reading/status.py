@@ -3,7 +3,7 @@
 from typing import get_args
 
 from pkb.errors import Forbidden, NotFound
-from pkb.index.entries import dated
+from pkb.index.catalog.entries import dated
 from pkb.index.index import Index
 from pkb.model import Kind, Problem, SourceStatus, Status
 from pkb.reading.naming import resolve

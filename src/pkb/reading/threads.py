@@ -1,10 +1,10 @@
 """A mail thread, in order, without the quotes that only repeat it."""
 
+from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput
-from pkb.formats.quotes import fold_quotes
+from pkb.formats.mail.quotes import fold_quotes
 from pkb.index.index import Index
 from pkb.model import Attachment, Message, Thread
-from pkb.reading.cursors import cursor_at, position_of
 from pkb.reading.fetching import stored_item
 from pkb.reading.naming import resolve
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 import pyromark
 
 from pkb.formats.html import html_to_markdown
-from pkb.formats.quotes import FOLDED
+from pkb.formats.mail.quotes import FOLDED
 
 Kind = Literal["heading", "prose", "item", "quote", "indented", "code"]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 
 from pkb.formats.charsets import printable
-from pkb.formats.frontmatter import read_frontmatter
+from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.summaries.parts import cut, cut_markdown, grouped, size_of
 from pkb.summaries.sentences import Sentence, property_sentences, sentences_of
 from pkb.summaries.words import stop_words_for, terms_of

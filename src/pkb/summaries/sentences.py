@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pkb.formats.note import texts_of
+from pkb.formats.note.note import texts_of
 from pkb.summaries.blocks import Block, blocks_of
 from pkb.summaries.parts import cut, size_of
 from pkb.summaries.words import UNSPACED

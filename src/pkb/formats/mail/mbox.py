@@ -1,0 +1,53 @@
+"""Where the messages of an mbox file begin and end."""
+
+import mmap
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+from pkb.formats.mail.headers import header_date
+
+# Not every program escapes "From " in a body, so the line must look the part, and a header must follow it.
+_SEPARATOR = re.compile(
+    rb"""From[ ]
+    (?: -? | \S{1,200}@\S{1,200} | MAILER-DAEMON
+      | [^\n]{0,200}? (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?[ ]+(?:\w{3}[ ]+\d\d?|\d\d?[ ]\w{3}[ ]\d{4})
+        [ ]+\d\d?:\d\d [^\n]{0,60}
+    )[ ]*\r?\n
+    (?:>From[ ][^\n]{0,300}\n)? [!-9;-~]{1,80}:""",
+    re.X,
+)
+_DELIVERED = re.compile(rb"From .*? \w{3} +(\w{3}) +(\d\d?) ([\d:]+) (?:([+-]\d{4}) )?(\d{4})")
+_ESCAPED = re.compile(rb"\n>(>*From )")
+
+
+def looks_like_mbox(head: bytes) -> bool:
+    return _SEPARATOR.match(head.lstrip(b"\r\n")) is not None
+
+
+def message_spans(data: bytes | mmap.mmap, start: int = 0) -> Iterator[tuple[int, int]]:
+    """The offsets of each message that begins at `start` or later, its From_ line included."""
+    begin = start if _SEPARATOR.match(data, start) else None
+    while start := data.find(b"\nFrom ", start) + 1:
+        if _SEPARATOR.match(data, start):
+            if begin is not None:
+                yield begin, start
+            begin = start
+    if begin is not None:
+        yield begin, len(data)
+
+
+def delivery_date(span_bytes: bytes) -> datetime | None:
+    """From the From_ line, for a message that has no date of its own."""
+    if not (found := _DELIVERED.match(span_bytes)):
+        return None
+    month, day, time, zone, year = found.groups(b"+0000")
+    return header_date(b" ".join([day, month, year, time, zone]))
+
+
+def unwrap(span_bytes: bytes) -> bytes:
+    """The message as it was before it was put in the mbox."""
+    message = _ESCAPED.sub(rb"\n\1", span_bytes).partition(b"\n")[2]
+    if message.endswith(b"\r\n\r\n"):
+        return message[:-2]
+    return message[:-1] if message.endswith(b"\n\n") else message

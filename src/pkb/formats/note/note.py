@@ -1,0 +1,104 @@
+"""A note: its title, date, tags, aliases, headings and links."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+from typing import Any
+
+from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter
+from pkb.formats.note.links import WrittenLink, find_links
+from pkb.formats.note.markdown import Structure, inline_tags, read_structure
+
+MARKDOWN_SUFFIXES = (".md", ".markdown")
+NOTE_SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt")
+_DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:([-_./ ])(\d\d?)\2(\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\d))")
+
+
+def is_markdown(path: str) -> bool:
+    return path.lower().endswith(MARKDOWN_SUFFIXES)
+
+
+def is_note(path: str) -> bool:
+    return path.lower().endswith(NOTE_SUFFIXES)
+
+
+@dataclass
+class Note:
+    path: str
+    text: str
+
+    @cached_property
+    def frontmatter(self) -> Frontmatter:
+        return read_frontmatter(self.text) if is_markdown(self.path) else Frontmatter()
+
+    @cached_property
+    def structure(self) -> Structure:
+        return read_structure(self.text, self.frontmatter.body_start) if is_markdown(self.path) else Structure()
+
+    @cached_property
+    def links(self) -> list[WrittenLink]:
+        return find_links(self.text, self.frontmatter, self.structure) if is_markdown(self.path) else []
+
+    @property
+    def stem(self) -> str:
+        return self.path.rpartition("/")[2].rpartition(".")[0]
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """Its `title` property, a level-one heading at its top, and its file name, where it has them."""
+        titles = texts_of(self.frontmatter.get("title"))[:1]
+        for top in self.structure.headings[:1]:
+            if top.level == 1 and not self.text[self.frontmatter.body_start : top.start].strip():
+                titles.append(top.text)
+        return [*(title for title in titles if title and "{{" not in title), self.stem]
+
+    @property
+    def aliases(self) -> list[str]:
+        value = self.frontmatter.get("aliases", "alias")
+        return texts_of(value.split(",") if isinstance(value, str) else value)
+
+    @property
+    def tags(self) -> list[str]:
+        tags = re.findall(r"[^\s,#]+", " ".join(texts_of(self.frontmatter.get("tags", "tag"))))
+        if is_markdown(self.path):
+            tags += inline_tags(self.text, self.frontmatter.body_start, self.structure)
+        first_spelling: dict[str, str] = {}
+        for tag in tags:
+            first_spelling.setdefault(tag.casefold(), tag)
+        return list(first_spelling.values())
+
+    @property
+    def date(self) -> date | None:
+        """From its `date` or `created` property, else from its file name."""
+        for key in ("date", "created"):
+            for written in texts_of(self.frontmatter.get(key))[:1]:
+                if found := _moment(written) or _day(written):
+                    return found
+        return _day(self.stem)
+
+
+def texts_of(value: Any) -> list[str]:
+    """A property's value, or each of its values, as text."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for item in value for text in texts_of(item)]
+    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value).strip()
+    return [text] if text else []
+
+
+def _moment(text: str) -> datetime | None:
+    try:
+        return datetime.fromisoformat(text).astimezone() if ":" in text else None
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def _day(text: str) -> date | None:
+    for match in _DAY.finditer(text):
+        try:
+            return date(int(match[1]), int(match[3] or match[5]), int(match[4] or match[6]))
+        except ValueError:
+            continue
+    return None

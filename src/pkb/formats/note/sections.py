@@ -1,0 +1,75 @@
+"""Sections: a heading with everything under it, named `Heading` or `Parent#Child`."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pkb.errors import InvalidInput, NotFound
+from pkb.formats.note.markdown import Heading
+
+_MOST_LISTED = 40
+_MARKUP = re.compile(r"<[^<>]*>|\]\([^()]*\)|[*_`~=\[\]\\]")
+
+
+class Section(NamedTuple):
+    heading: Heading
+    end: int
+
+
+def find_section(headings: Sequence[Heading], name: str, text_length: int) -> Section:
+    trails = _trails(headings)
+    matches = _matching(trails, name)
+    if len(matches) != 1:
+        listed = "; ".join(["#".join(trail) for trail in trails[:_MOST_LISTED]]) or "none"
+        if matches:
+            raise InvalidInput(
+                f"{len(matches)} headings are called {name!r}. Name one as Parent#Child, "
+                f"or use a `find` that is unique. The headings are: {listed}"
+            )
+        raise NotFound(f"No heading is called {name!r}. The headings are: {listed}")
+    heading = headings[matches[0]]
+    following = (later.start for later in headings[matches[0] + 1 :] if later.level <= heading.level)
+    return Section(heading, next(following, text_length))
+
+
+def section_name(headings: Sequence[Heading], index: int) -> str:
+    """The shortest name that `find_section` takes for this heading and no other."""
+    text = headings[index].text
+    if sum(heading.text == text for heading in headings) == 1:
+        return text
+    trails = _trails(headings)
+    trail = trails[index]
+    for length in range(2, len(trail)):
+        if sum(other[-length:] == trail[-length:] for other in trails) == 1:
+            return "#".join(trail[-length:])
+    return "#".join(trail)
+
+
+def _trails(headings: Sequence[Heading]) -> list[list[str]]:
+    """Each heading's text, after that of its ancestors."""
+    trails, open_headings = [], list[Heading]()
+    for heading in headings:
+        open_headings = [*(above for above in open_headings if above.level < heading.level), heading]
+        trails.append([above.text for above in open_headings])
+    return trails
+
+
+def _matching(trails: list[list[str]], name: str) -> list[int]:
+    name = re.sub(r"^#+ ?", "", name.strip())
+    # The whole name is tried before its parts, because `C#` is one heading.
+    for normal in (str.strip, _loosely):
+        normal_trails = [[normal(text) for text in trail] for trail in trails]
+        wanted, (*parents, child) = normal(name), map(normal, name.split("#"))
+        for matches in (
+            [i for i, trail in enumerate(normal_trails) if trail[-1] == wanted],
+            [i for i, trail in enumerate(normal_trails) if f"#{'#'.join(trail)}".endswith(f"#{wanted}")],
+            [i for i, trail in enumerate(normal_trails) if trail[-1] == child and set(parents) <= set(trail[:-1])],
+        ):
+            if matches:
+                return matches
+    return []
+
+
+def _loosely(text: str) -> str:
+    return " ".join(_MARKUP.sub("", unicodedata.normalize("NFC", text)).casefold().split())

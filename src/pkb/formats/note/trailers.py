@@ -1,0 +1,102 @@
+"""What stands in a note or section without being a part of its text, and mostly at its end.
+
+That is the definitions of footnotes and links, which serve the whole note, the `%% plugin:settings %%` of plugins such
+as Kanban, and a rule that sets those apart.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple
+
+import pyromark
+
+from pkb.formats.note.markdown import OPTIONS, one_byte_each, read_structure, within
+
+Kind = Literal["definition", "block", "rule"]
+KANBAN_SETTINGS = "%% kanban:settings"
+_PARSER = pyromark.Markdown(options=OPTIONS)
+_BLOCK = r"%%[ \t]*(?P<plugin>[\w-]+:[\w-]+)(?:(?!%%).)*+%%[ \t]*(?![^\r\n])"
+_DEFINITION = r" {0,3}\[(?P<label>(?:\\.|[^\]\\\r\n])+)\]:(?=\s*(?P<destination>\S*))"
+_RULE = r" {0,3}(?:[-*_][ \t]*){3,}(?![^\r\n])"
+_BLOCKS = re.compile(rf"(?<![^\r\n]){_BLOCK}", re.DOTALL)
+_PIECES = re.compile(rf"(?<![^\r\n])(?:{_BLOCK}|{_DEFINITION}|{_RULE})", re.DOTALL)
+_ADDRESS = re.compile(r"\w[.:]\w|[/#<]")
+_REFERENCE = re.compile(r"\[([^\[\]\r\n]+)\](?!:)|(?<=[^\s])\[([^\[\]\r\n]+)\]")
+
+
+class Piece(NamedTuple):
+    start: int
+    end: int
+    kind: Kind
+    name: str
+    """Of two pieces with one kind and name, a note needs only one."""
+
+
+def trailer(text: str, start: int = 0, end: int | None = None) -> list[Piece]:
+    """The pieces that `text[start:end]` ends with. Each ends where the next begins."""
+    part = text[start:end]
+    if not _PIECES.search(part):
+        return []
+    found = list(_PIECES.finditer(part, _end_of_prose(part)))
+    used = used_labels(text) if found else set()
+    prose = [number for number, match in enumerate(found) if _is_prose(match, used)]
+    found = found[prose[-1] + 1 :] if prose else found
+    bounds = pairwise([*(start + match.start() for match in found), start + len(part)])
+    return [Piece(*span, *_named(match)) for match, span in zip(found, bounds, strict=True)]
+
+
+def definitions(text: str) -> list[Piece]:
+    """Wherever they stand, but for those inside a list or a quote."""
+    stand_in = one_byte_each(text)
+    events: Any = _PARSER.events_with_range(stand_in)
+    spans = [where for event, where in events if "FootnoteDefinition" in _opened(event)]
+    spans += [found["span"] for found in pyromark.reference_definitions(stand_in, options=OPTIONS).values()]
+    matches = ((_PIECES.match(text, span["start"]), span["end"]) for span in spans)
+    return sorted(Piece(match.start(), end, *_named(match)) for match, end in matches if match)
+
+
+def used_labels(text: str) -> set[str]:
+    return {_label(reference[1] or reference[2]) for reference in _REFERENCE.finditer(text)}
+
+
+def _is_prose(match: re.Match[str], used: set[str]) -> bool:
+    """To Markdown, a log's `[10:02]: started` defines a link."""
+    label = match["label"]
+    return bool(label) and not (label.startswith("^") or _label(label) in used or _ADDRESS.search(match["destination"]))
+
+
+def _named(match: re.Match[str]) -> tuple[Kind, str]:
+    if match["label"]:
+        return "definition", _label(match["label"])
+    return ("block", match["plugin"]) if match["plugin"] else ("rule", "")
+
+
+def _label(written: str) -> str:
+    return " ".join(written.casefold().split())
+
+
+def _end_of_prose(text: str) -> int:
+    code = read_structure(text).code
+
+    def blanked(block: re.Match[str]) -> str:
+        return block[0] if within(code, block.start()) else re.sub(r"[^\r\n]", " ", block[0])
+
+    return max(_prose_ends(one_byte_each(_BLOCKS.sub(blanked, text))), default=0)
+
+
+def _prose_ends(text: str) -> Iterator[int]:
+    """The parser tells nothing of a link's definition, but counts it to a list that it follows."""
+    events: Any = _PARSER.events_with_range(text)
+    footnote_end = 0
+    for event, where in events:
+        opened = _opened(event)
+        if "FootnoteDefinition" in opened:
+            footnote_end = where["end"]
+        if where["start"] < footnote_end or event == "Rule" or "End" in event:
+            continue
+        yield where["start"] + 1 if "List" in opened or opened == "Item" else where["end"]
+
+
+def _opened(event: Any) -> Any:
+    return event.get("Start", "") if isinstance(event, dict) else ""

@@ -1,0 +1,1 @@
+"""The catalog's schema and all of its SQL, behind typed records."""

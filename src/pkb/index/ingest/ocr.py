@@ -1,0 +1,86 @@
+"""Reading a scanned page with Tesseract, where it is installed."""
+
+import locale
+import math
+import os
+import shutil
+import subprocess
+from contextlib import closing
+from functools import cache
+
+from pkb.errors import InvalidInput, Unavailable
+from pkb.formats.charsets import printable
+
+_DPI = 300
+_MAX_PIXELS = 16_000_000
+# Each language slows every page. Some packages install all that exist, which says nothing about the user.
+_MAX_LANGUAGES = 5
+_LANGUAGE_OF_LOCALE = {
+    "ar": "ara", "cs": "ces", "da": "dan", "de": "deu", "el": "ell", "es": "spa", "fi": "fin", "fr": "fra",
+    "he": "heb", "hi": "hin", "it": "ita", "ja": "jpn", "ko": "kor", "nb": "nor", "nl": "nld", "pl": "pol",
+    "pt": "por", "ru": "rus", "sv": "swe", "tr": "tur", "uk": "ukr", "vi": "vie", "zh": "chi_sim",
+}  # fmt: skip
+
+
+def tesseract_installed() -> bool:
+    return shutil.which("tesseract") is not None
+
+
+def read_scanned_page(data: bytes, page: int, seconds: float) -> str:
+    """The text on `page`, counted from 1, of the PDF in `data`."""
+    image, dpi = _render(data, page)
+    arguments = ["stdin", "stdout", "--dpi", str(dpi), "-l", "+".join(_languages())]
+    # Mode 1 also turns a page that was scanned sideways or upside down.
+    mode = ["--psm", "1"] if "osd" in _installed() else []
+    return printable(_tesseract([*arguments, *mode], image, seconds)).strip()
+
+
+def _render(data: bytes, number: int) -> tuple[bytes, int]:
+    """A grey PGM image, which needs no imaging library, and its resolution."""
+    from pypdfium2 import PdfiumError
+
+    from pkb.formats.documents.pdf import open_pdf
+
+    try:
+        with closing(open_pdf(data)) as document:
+            page = document[number - 1]
+            scale = min(_DPI / 72, math.sqrt(_MAX_PIXELS / max(math.prod(page.get_size()), 1)))
+            bitmap = page.render(scale=scale, grayscale=True)
+            pixels, width = bytes(bitmap.buffer), bitmap.width
+            rows = (pixels[start : start + width] for start in range(0, len(pixels), bitmap.stride))
+            return b"P5 %d %d 255\n" % (width, bitmap.height) + b"".join(rows), max(round(scale * 72), 70)
+    except (InvalidInput, PdfiumError, ValueError) as error:
+        raise Unavailable(f"Page {number} cannot be drawn for Tesseract: {error}") from None
+
+
+def _languages() -> list[str]:
+    installed = [name for name in _installed() if name not in ("osd", "equ", "snum")]
+    if not installed:
+        raise Unavailable("Tesseract has no language data. Install some, such as tesseract-ocr-eng.")
+    if len(installed) <= _MAX_LANGUAGES:
+        return installed
+    own = _LANGUAGE_OF_LOCALE.get((locale.getlocale()[0] or "")[:2].lower())
+    return [name for name in installed if name in (own, "eng")] or installed[:_MAX_LANGUAGES]
+
+
+@cache
+def _installed() -> list[str]:
+    return _tesseract(["--list-langs"], b"", 30).splitlines()[1:]
+
+
+def _tesseract(arguments: list[str], image: bytes, seconds: float) -> str:
+    try:
+        return subprocess.run(
+            ["tesseract", *arguments],
+            input=image,
+            capture_output=True,
+            check=True,
+            timeout=seconds,
+            env=os.environ | {"OMP_THREAD_LIMIT": "1"},
+        ).stdout.decode(errors="replace")
+    except subprocess.TimeoutExpired:
+        raise Unavailable(f"Tesseract did not finish it in {seconds:.3g} s. Raise `limits.extract_seconds`.") from None
+    except subprocess.CalledProcessError as error:
+        raise Unavailable(f"Tesseract failed: {error.stderr.decode(errors='replace').strip()[-200:]}") from None
+    except OSError as error:
+        raise Unavailable(f"Tesseract cannot be started ({error.strerror}). Install it to read scans.") from None

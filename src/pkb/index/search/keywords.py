@@ -1,0 +1,191 @@
+"""Ranking by words: BM25 over all items, and then a closer look at the best of them."""
+
+import re
+from collections.abc import Callable, Collection
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from tantivy import Occur, Query
+
+from pkb.index.search import spelling
+from pkb.index.search.filters import Conditions, all_of, any_of
+from pkb.index.search.query import ParsedQuery
+from pkb.index.text.analysis import characters_of, identifiers_of, is_unspaced, words_of
+from pkb.index.text.fields import Facet, name_term, schema
+from pkb.index.text.languages import meaningful, stem
+from pkb.index.text.reader import Part, Scored, TextView, numbers_query, terms_query
+
+POOL = 50
+"""How many of the best get the closer look. It does not depend on the page, so that pages agree."""
+_TITLE = 0.45
+_IDENTIFIER = 1.5
+_HYPHENATED = 0.5
+_CHARACTER = 0.5
+_ADJACENT = 0.15
+_NEAR = 0.1
+_NEAR_WORDS = 6
+_MOST_PAIRS = 12
+_GUESS = 0.7
+_MOST_GUESSES = 3
+_IS_CODE = re.compile(r"[a-zA-Z][-./]?\d|\d{5}|\d[-.]\d+[-.]\d|\w[_@]\w|\w(?:\+\+|#)|[a-z][A-Z][a-z]").search
+_LITERAL = 0.3
+_MOST_HOLDERS = 10
+
+
+class Word(NamedTuple):
+    spelled: str
+    stems: list[str]
+    """One for each language in which the base has it."""
+    rarity: float
+    relatives: tuple[str, ...] = ()
+
+
+class Keywords:
+    def __init__(
+        self,
+        view: TextView,
+        query: ParsedQuery,
+        conditions: Conditions,
+        required: Query | None,
+        is_word: Callable[[str], bool | None] = lambda word: None,
+    ) -> None:
+        """What `is_word` vouches for is not taken for a typo."""
+        self._view = view
+        self._text = query.text
+        self._prefixes = [conditions.prefix(prefix) for prefix in query.prefixes]
+        self._required = required
+        self._is_word = is_word
+        self._guesses_left = _MOST_GUESSES
+        self._quoted = words_of(" ".join(c.value for c in query.conditions if c.name == "phrase"))
+        self.corrections: dict[str, str] = {}
+        self._typed = meaningful(query.words, view.languages) or query.words
+        self._codes = [typed for typed in self._typed if _IS_CODE(typed) and not is_word(typed.strip("?!.,"))]
+        self.words = [word for spelled in words_of(" ".join(self._typed)) for word in self._read_as(spelled)]
+        self._terms = self._weighted_terms()
+
+    def ranked(self, limit: int) -> list[Scored]:
+        """Best first."""
+        found = self._view.best(self._any_word, max(limit, POOL))
+        pool, rest = found[:POOL], found[POOL:]
+        bonus = self._closeness([hit.number for hit in pool])
+        pool = sorted(
+            (Scored(score + bonus.get(number, 0), number) for score, number in pool), key=lambda hit: -hit.score
+        )
+        return [*pool, *rest][:limit]
+
+    def scores(self, numbers: Collection[int]) -> list[Scored]:
+        among = Query.const_score_query(numbers_query(numbers), 0)
+        return self._view.best(lambda part: self._any_word(part, among), len(numbers))
+
+    @cached_property
+    def named(self) -> list[Scored]:
+        """The items whose title or alias is the whole query."""
+        name = name_term(self._text)
+        mended = " ".join(self.corrections.get(word, word) for word in name.split())
+        names = [Facet.NAME + one for one in dict.fromkeys((name, mended, name.rstrip("?.!"), f"{name}?"))]
+        if not (known := next((one for one in names if self._view.frequency("facet", one)), None)):
+            return []
+        named = Query.const_score_query(Query.term_query(schema(), "facet", known, "basic"), 0)
+        return self._view.best(
+            lambda part: all_of([any_of([named, self._any_word(part)]), named, self._required]), POOL
+        )
+
+    @property
+    def corrected_text(self) -> str:
+        return re.sub(r"\w+", lambda word: self.corrections.get(word[0].lower(), word[0]), self._text)
+
+    @property
+    def literalness(self) -> float:
+        """How much of the query is identifiers such as `INV-204`, whose neighbours in meaning are of no use."""
+        return len(self._codes) / len(self._typed) if self._codes else 0
+
+    def holders(self) -> set[int]:
+        """The few items that have the identifiers of a query that is about those."""
+        if self.literalness < _LITERAL:
+            return set()
+        terms = [(identifiers_of(code) or words_of(code))[0] for code in self._codes]
+        holding = all_of(any_of(terms_query(field, [term]) for field in ("exact", "body")) for term in terms)
+        found = self._view.best(lambda part: holding, _MOST_HOLDERS + 1)
+        return {hit.number for hit in found} if len(found) <= _MOST_HOLDERS else set()
+
+    def _read_as(self, spelled: str) -> list[Word]:
+        """The word with its relatives. If the base has none of them: the word that was meant, or its two halves."""
+        word = self._word(spelled)
+        is_literal = is_unspaced(spelled) or spelled in self._quoted
+        if not is_literal and (not spelled.isascii() or self._is_unlike_english):
+            own = word.stems[0] if word.stems else stem(spelled, self._view.languages[0])
+            if relatives := tuple(spelling.relatives(self._view, own)):
+                return [word._replace(relatives=relatives, rarity=word.rarity or self._view.rarity("body", relatives))]
+        if word.stems:
+            return [word]
+        if is_literal or not self._guesses_left or self._is_word(spelled):
+            return []
+        self._guesses_left -= 1
+        if (meant := spelling.corrected(self._view, spelled)) and (word := self._word(meant, _GUESS)).stems:
+            self.corrections[spelled] = meant
+            return [word]
+        if self._view.languages == ["en"] and not self._is_unlike_english:
+            return []  # English writes a compound as two words, unless it means something else.
+        splits = ([self._word(half, _GUESS) for half in halves] for halves in spelling.halves(spelled))
+        return next((words for words in splits if all(word.stems for word in words)), [])
+
+    @cached_property
+    def _is_unlike_english(self) -> bool:
+        """Told by the absence of `the`, since pkb cannot name every language."""
+        view = self._view
+        return view.languages[0] != "en" or (view.size > POOL and view.frequency("body", "the") < view.size / 10)
+
+    def _word(self, spelled: str, weight: float = 1) -> Word:
+        stems = dict.fromkeys(stem(spelled, language) for language in self._view.languages)
+        present = [term for term in stems if self._view.frequency("body", term)]
+        return Word(spelled, present, weight * self._view.rarity("body", present))
+
+    def _weighted_terms(self) -> dict[tuple[str, str], float]:
+        terms: dict[tuple[str, str], float] = {}
+
+        def add(field: str, term: str, weight: float) -> None:
+            if weight and self._view.frequency(field, term):
+                terms[field, term] = terms.get((field, term), 0) + weight
+
+        for word in self.words:
+            for term in word.stems:
+                if not word.relatives:
+                    add("body", term, word.rarity)
+                add("title", term, _TITLE * word.rarity)
+        codes = identifiers_of(" ".join(self._codes if len(self._typed) > 2 else self._typed))
+        for name in identifiers_of(self._text):
+            add("exact", name, (_IDENTIFIER if name in codes else _HYPHENATED) * self._view.rarity("exact", [name]))
+        alone = {word for word in words_of(self._text) if len(word) == 1 and is_unspaced(word)}
+        for char in set(characters_of(" ".join(self._typed))):
+            add("exact", char, (1 if char in alone else _CHARACTER) * self._view.rarity("exact", [char]))
+        return terms
+
+    def _any_word(self, part: Part, also: Query | None = None) -> Query:
+        terms = [part.term(field, term, weight) for (field, term), weight in self._terms.items()]
+        families = [self._any_form(part, word) for word in self.words if word.relatives]
+        prefixes = [Query.const_score_query(prefix, 3) for prefix in self._prefixes]
+        words = any_of([*terms, *families, *prefixes])
+        return all_of([words, self._required, also]) if self._required or also else words
+
+    def _any_form(self, part: Part, word: Word) -> Query:
+        """Only the best form in an item counts, and a relative counts as rare as the whole family is."""
+        weight = _GUESS * self._view.rarity("body", [*word.stems, *word.relatives])
+        forms = [part.term("body", term, word.rarity) for term in word.stems]
+        return Query.disjunction_max_query([*forms, *(part.term("body", term, weight) for term in word.relatives)])
+
+    def _closeness(self, numbers: list[int]) -> dict[int, float]:
+        """A bonus for each pair of the query's words that stand together in an item."""
+        words = [word for word in self.words if word.stems]
+        pairs = sorted(pairwise(words), key=lambda pair: -min(pair[0].rarity, pair[1].rarity))[:_MOST_PAIRS]
+        if not pairs or len(numbers) < 2:
+            return {}
+        # Nested, each phrase is asked about these items alone. A union would score all their neighbours too.
+        query = Query.const_score_query(numbers_query(numbers), 0)
+        for first, second in pairs:
+            stems: list[str | tuple[int, str]] = [first.stems[0], second.stems[0]]
+            for weight, slop in ((_ADJACENT, 0), (_NEAR, _NEAR_WORDS)):
+                phrase = Query.phrase_query(schema(), "body", stems, slop)
+                bonus = Query.const_score_query(phrase, weight * (first.rarity + second.rarity))
+                query = Query.boolean_query([(Occur.Must, query), (Occur.Should, bonus)])
+        return {number: score for score, number in self._view.best(lambda part: query, len(numbers))}

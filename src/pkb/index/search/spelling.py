@@ -1,0 +1,54 @@
+"""Other spellings of a query's word that the base has: the word that was meant, its forms, and its parts."""
+
+from collections.abc import Iterator
+
+from pkb.index.text.reader import TextView
+
+_ALPHABETS = ("abcdefghijklmnopqrstuvwxyz", "абвгдежзийклмнопрстуфхцчшщъыьэюяіє", "αβγδεζηθικλμνξοπρστυφχψω")
+_SHORTEST_WORD = 4
+_LONGEST_WORD = 24
+_LONGEST_ENDING = 3
+_MOST_RELATIVES = 8
+
+
+def corrected(view: TextView, word: str) -> str | None:
+    """The most frequent word that is one slip of the finger away."""
+    alphabet = next((letters for letters in _ALPHABETS if all(letter in letters for letter in word)), None)
+    if not (alphabet and _SHORTEST_WORD <= len(word) <= _LONGEST_WORD):
+        return None
+    # A word is in `body` where it is its own stem, and in `exact` where it is not.
+    counts = {near: view.frequency("exact", near) or view.frequency("body", near) for near in _slips(word, alphabet)}
+    best = max(counts, key=counts.__getitem__)
+    return best if counts[best] else None
+
+
+def relatives(view: TextView, stem: str) -> list[str]:
+    """Terms that differ from `stem` only in a short ending. They stand in for a stemmer, or mend what one missed."""
+    if len(stem) < _SHORTEST_WORD or (stem.isascii() and not stem.isalpha()):
+        return []
+    counts = view.terms("body", stem[: max(_SHORTEST_WORD, len(stem) - _LONGEST_ENDING)])
+    shared = {term: _shared_length(stem, term) for term in counts if term != stem}
+    close = [term for term, length in shared.items() if len(term) - length <= _LONGEST_ENDING or length == len(stem)]
+    return sorted(close, key=lambda term: (-shared[term], -counts[term]))[:_MOST_RELATIVES]
+
+
+def halves(word: str) -> Iterator[tuple[str, str]]:
+    """The ways in which it could be a compound, the most even first."""
+    cuts = range(_SHORTEST_WORD, min(len(word), 2 * _LONGEST_WORD) - _SHORTEST_WORD + 1) if word.isalpha() else ()
+    return ((word[:cut], word[cut:]) for cut in sorted(cuts, key=lambda cut: abs(2 * cut - len(word))))
+
+
+def _shared_length(one: str, other: str) -> int:
+    return next(length for length in range(len(one), -1, -1) if other.startswith(one[:length]))
+
+
+def _slips(word: str, alphabet: str) -> Iterator[str]:
+    """Short words lie close together, so one of four letters may only have lost a letter or swapped two."""
+    for at in range(len(word) + 1):
+        before, rest = word[:at], word[at:]
+        yield from (before + letter + rest for letter in alphabet)
+        if len(rest) > 1:
+            yield before + rest[1] + rest[0] + rest[2:]
+        if rest and len(word) > _SHORTEST_WORD:
+            yield before + rest[1:]
+            yield from (before + letter + rest[1:] for letter in alphabet)

@@ -1,0 +1,1 @@
+"""The text index: analysis, fields, writer and reader."""

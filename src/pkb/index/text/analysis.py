@@ -1,0 +1,133 @@
+"""From text to terms: one road for items and for queries.
+
+Text is cut into chunks at white space and at punctuation that joins nothing. A chunk such as `INV-204` gives
+*stems* (`inv 204`), which keep their order for phrases, and *exact* terms (`inv-204`), which keep what stemming
+and splitting lose. Most chunks have been seen before, so indexing is mostly a dictionary look-up.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from pkb.index.text.languages import latin_language, stem
+
+_SEPARATORS = bytes(range(32)) + b'!"$%()*,/:;<=>?[\\]^`{|}~\x7f'
+_LOWER_AND_SEPARATE = bytes(32 if byte in _SEPARATORS else byte for byte in bytes(range(256)).lower())
+# Accents of Latin, Greek and Cyrillic letters, Hebrew points, Arabic vowel signs, and what is invisible.
+OPTIONAL_MARKS = (
+    "\u00ad\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\u2060\ufe00-\ufe0f\ufeff"
+)
+_OPTIONAL_MARK = re.compile(f"(?<!и)\u0306|(?!\u0306)[{OPTIONAL_MARKS}]")
+_PLAIN_FORMS = str.maketrans(
+    {"æ": "ae", "œ": "oe", "þ": "th"} | dict(zip("øłđðıħ’‘ʼ‐‑ىیکة", "olddih'''--ييكه", strict=True))
+)
+# Scripts without spaces between words, and Korean, whose words carry particles.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+)
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+_ASCII_WORD = re.compile(r"[a-z0-9]+")
+_POSSESSIVE = re.compile(r"(?<=\w)'s\b")
+_IDENTIFIER = re.compile(r"[a-z0-9]++(?:(?:[-_.@'&+]++[a-z0-9]++)++(?:\+\+|#(?!\w))?|\+\+|#(?!\w))")
+_LONGEST_TERM = 64
+_MOST_REMEMBERED_BYTES = 4_000_000
+_SAMPLE_CHARS = 1200
+
+
+class Analysed(NamedTuple):
+    stems: str
+    exact: str
+
+
+def fold(text: str) -> str:
+    """Without case, accents and typographic variants."""
+    if text.isascii():
+        return text.lower()
+    bare = _OPTIONAL_MARK.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_FORMS)
+
+
+def words_of(text: str) -> list[str]:
+    """Folded but not stemmed. A run of a script without spaces gives each pair of neighbours."""
+    text = fold(text)
+    if "'s" in text:
+        text = _POSSESSIVE.sub("", text)
+    if text.isascii():
+        return [word[:_LONGEST_TERM] for word in _ASCII_WORD.findall(text)]
+    words: list[str] = []
+    for run in _word_pattern().findall(text):
+        if _IS_UNSPACED(run) and len(run) > 1:
+            words += map(str.__add__, run, run[1:])
+        else:
+            words.append(run[:_LONGEST_TERM])
+    return words
+
+
+def identifiers_of(text: str) -> list[str]:
+    """Words that punctuation holds together: `max_size`, `v1.2.3`, `c++`, `cook's`."""
+    found = _IDENTIFIER.findall(fold(text))
+    found += [owner for name in found if name.endswith("'s") and not (owner := name[:-2]).isalnum()]
+    return [name[:_LONGEST_TERM] for name in found]
+
+
+def characters_of(text: str) -> list[str]:
+    """Chinese and Korean characters, each of which can be a word."""
+    return [] if text.isascii() else [char for char in fold(text) if char >= "\u3040" and _IS_UNSPACED(char)]
+
+
+def is_unspaced(word: str) -> bool:
+    return bool(_IS_UNSPACED(word))
+
+
+class Analyser:
+    """For one run of indexing, whose memory ends with it."""
+
+    def __init__(self, languages: Sequence[str]) -> None:
+        self._languages = languages
+        self._known: dict[str, _Chunks] = {}
+
+    def language_of(self, text: str) -> str:
+        middle = max(0, (len(text) - _SAMPLE_CHARS) // 2)
+        return latin_language(text[middle : middle + _SAMPLE_CHARS].lower().split(), self._languages)
+
+    def analyse(self, text: str, language: str) -> Analysed:
+        known = self._known.get(language)
+        if known is None or known.size > _MOST_REMEMBERED_BYTES:
+            known = self._known[language] = _Chunks(language)
+        chunks = text.encode(errors="replace").translate(_LOWER_AND_SEPARATE).split()
+        stems = " ".join(map(known.__getitem__, chunks))
+        return Analysed(stems, " ".join(map(known.exact.__getitem__, set(chunks))))
+
+
+class _Chunks(dict[bytes, str]):
+    """The stems of each chunk in one language. Looking one up also puts its exact terms in `exact`."""
+
+    def __init__(self, language: str) -> None:
+        self.exact: dict[bytes, str] = {}
+        self.size = 0
+        self._stem = cache(partial(stem, latin=language))
+
+    def __missing__(self, chunk: bytes) -> str:
+        if (bare := chunk.strip(b".-_'")).isalnum():
+            word = bare[:_LONGEST_TERM].decode()
+            stems = self._stem(word)
+            exact = "" if stems == word else word
+        else:
+            words = words_of(text := chunk.decode())
+            stems = " ".join(map(self._stem, words))
+            inflected = [word for word in words if self._stem(word) != word]
+            exact = " ".join([*inflected, *identifiers_of(text), *characters_of(text)])
+        self[chunk], self.exact[chunk] = stems, exact
+        self.size += len(chunk)
+        return stems
+
+
+@cache
+def _word_pattern() -> re.Pattern[str]:
+    """Python's `\\w` leaves out the vowel signs of Indic scripts. An emoji is a word by itself."""
+    marks = "".join(char for char in map(chr, range(0x0900, 0x2000)) if unicodedata.category(char)[0] == "M")
+    letters = f"(?:[^\\W_{_UNSPACED}]|(?![{_UNSPACED}])[{marks}])+"
+    return re.compile(f"[{_UNSPACED}]+|{letters}|[\u2600-\u27bf\U0001f300-\U0001faff]")

@@ -1,0 +1,112 @@
+"""The text index at one moment: what is on disk and the latest writes, searched and counted as one."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple, cast
+
+from tantivy import Occur, Query, Searcher
+
+from pkb.index.text.fields import Facet, schema
+
+_FEW_TERMS = 150
+
+
+class Scored(NamedTuple):
+    score: float
+    number: int
+
+
+class Part(NamedTuple):
+    """One of the two indexes. A query is built for each, since each has statistics of its own."""
+
+    searcher: Searcher
+    hidden: Query | None
+
+    def term(self, field: str, term: str, weight: float) -> Query:
+        """Scores `weight` where plain BM25 would use the term's rarity in this part alone."""
+        own = rarity(self.searcher.doc_freq(field, term), self.searcher.num_docs)
+        return Query.boost_query(Query.term_query(schema(), field, term, "freq"), weight / own)
+
+
+class TextView:
+    def __init__(
+        self,
+        disk: Searcher | None,
+        overlay: Searcher | None,
+        overlaid: list[int],
+        behind: int,
+        configured: Sequence[str],
+    ) -> None:
+        self.behind = behind
+        """How many changes neither part holds."""
+        self._configured = configured
+        self._parts = [Part(disk, numbers_query(overlaid) if overlaid else None)] if disk else []
+        self._parts += [Part(overlay, None)] if overlay else []
+
+    @cached_property
+    def size(self) -> int:
+        return sum(part.searcher.num_docs for part in self._parts)
+
+    @cached_property
+    def languages(self) -> list[str]:
+        """Those of Latin script that a query may be in: the most frequent, then the configured, then the rest."""
+        counts = self.facets(Facet.LANGUAGE)
+        present = sorted(counts, key=counts.__getitem__, reverse=True)
+        return list(dict.fromkeys([*present[:1], *self._configured, *present]))
+
+    def frequency(self, field: str, term: str) -> int:
+        return sum(part.searcher.doc_freq(field, term) for part in self._parts)
+
+    def rarity(self, field: str, terms: Iterable[str]) -> float:
+        """Of a word that has any of these spellings. 0 if no item has it."""
+        frequency = sum(self.frequency(field, term) for term in terms)
+        return rarity(frequency, self.size) if frequency else 0
+
+    def terms(self, field: str, prefix: str) -> dict[str, int]:
+        """With the number of items that have each."""
+        counts: dict[str, int] = {}
+        for part in self._parts:
+            for term, count in part.searcher.terms_with_prefix(field, prefix):
+                counts[term] = counts.get(term, 0) + count
+        return counts
+
+    def facets(self, prefix: str) -> dict[str, int]:
+        return {term[len(prefix) :]: count for term, count in self.terms("facet", prefix).items()}
+
+    def best(self, build: Callable[[Part], Query], limit: int) -> list[Scored]:
+        return self._top(build, limit, None)
+
+    def newest(self, query: Query, limit: int) -> list[Scored]:
+        return self._top(lambda part: query, limit, "moment")
+
+    def _top(self, build: Callable[[Part], Query], limit: int, order: str | None) -> list[Scored]:
+        found: list[Scored] = []
+        for part in self._parts:
+            query = build(part)
+            if part.hidden:
+                query = Query.boolean_query([(Occur.Must, query), (Occur.MustNot, part.hidden)])
+            most = max(1, min(limit, part.searcher.num_docs))
+            hits = part.searcher.search(query, most, count=False, order_by_field=order).hits
+            numbers = cast(list[int], part.searcher.fast_field_values("number", [address for _, address in hits]))
+            found += [Scored(hit[0], number) for hit, number in zip(hits, numbers, strict=True) if number > 0]
+        # Stable, so that ties keep tantivy's order, and a longer list begins with the shorter one.
+        return sorted(found, key=lambda hit: -hit.score)[:limit]
+
+
+def numbers_query(numbers: Iterable[int]) -> Query:
+    return terms_query("number", numbers)
+
+
+def terms_query(field: str, terms: Iterable[str | int]) -> Query:
+    """Any of them, with one score. A term set builds an automaton first, which only pays for many."""
+    if len(terms := list(terms)) > _FEW_TERMS:
+        return Query.term_set_query(schema(), field, terms)
+    clauses = [(Occur.Should, Query.term_query(schema(), field, term, "basic")) for term in terms]
+    return Query.const_score_query(Query.boolean_query(clauses), 1)
+
+
+def rarity(frequency: int, size: int) -> float:
+    """BM25's inverse document frequency. Deleted documents count until a merge, hence the bound."""
+    frequency = min(frequency, size)
+    return math.log(1 + (size - frequency + 0.5) / (frequency + 0.5))

@@ -1,0 +1,40 @@
+"""The items whose vectors are missing or out of date, the newest first."""
+
+from heapq import heappop, heappush
+
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.vectors.store import Owner, Store
+
+_CHANGES = """
+SELECT -coalesce((SELECT max(moment) FROM items WHERE items.id = ids.id), 1e18), number, seq FROM ids WHERE seq > ?
+"""
+
+
+class Backlog:
+    def __init__(self, catalog: Catalog, store: Store, owner: Owner) -> None:
+        self.seen = 0 if owner.waiting else owner.seen
+        self._catalog = catalog
+        self._queue: list[tuple[float, int]] = []
+        self._seqs: dict[int, int] = {}
+        held = store.run("SELECT number, seq FROM items WHERE owner = ?", [owner.id]) if owner.waiting else []
+        self.look(frozenset(held))
+
+    def __len__(self) -> int:
+        return len(self._seqs)
+
+    def look(self, held: frozenset[tuple[int, ...]] = frozenset()) -> None:
+        """Take in what has changed since the last look."""
+        for age, number, seq in self._catalog.run(_CHANGES, [self.seen]):
+            self.seen = max(self.seen, seq)
+            if (number, seq) not in held:
+                self.add(number, seq, age)
+
+    def add(self, number: int, seq: int, age: float = 0) -> None:
+        self._seqs[number] = seq
+        heappush(self._queue, (age, number))
+
+    def take(self) -> tuple[int, int]:
+        """An item's number, and that of its latest change."""
+        while (number := heappop(self._queue)[1]) not in self._seqs:
+            pass
+        return number, self._seqs.pop(number)

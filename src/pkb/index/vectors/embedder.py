@@ -1,0 +1,121 @@
+"""Working through the backlog: cut each item into passages, and compute the vectors that are not stored yet."""
+
+import hashlib
+import time
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pkb.config import Embeddings
+from pkb.errors import Unavailable
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.vectors.arrays import packed, signs, unit, unpacked
+from pkb.index.vectors.backlog import Backlog
+from pkb.index.vectors.calibration import calibrated
+from pkb.index.vectors.encoders import open_encoder
+from pkb.index.vectors.legibility import is_english_passage
+from pkb.index.vectors.model_files import describe_model
+from pkb.index.vectors.passages import Passage, passages_of
+from pkb.index.vectors.sharing import Sharing
+from pkb.index.vectors.store import Embedded, Store
+
+_PASSAGES_AT_ONCE = 32
+_FRAMING_TOKENS = 2
+_DAY = 86_400
+_GRACE_DAYS = 30
+"""How long the vectors of a deleted index, or of another model, wait to be used again."""
+
+
+class _Cut(NamedTuple):
+    number: int
+    seq: int
+    passages: list[Passage]
+    is_foreign: bool = False
+
+
+class Embedder:
+    def __init__(self, catalog: Catalog, store: Store, settings: Embeddings, sharing: Sharing, threads: int) -> None:
+        self._catalog = catalog
+        self._store = store
+        self._settings = settings
+        self._sharing = sharing
+        profile = store.profile(settings) or describe_model(settings)
+        self._encoder = open_encoder(settings, profile, threads=threads)
+        if not profile.centre:
+            store.set_profile(settings, profile := calibrated(profile, settings, self._encoder))
+        self._profile = profile
+        self._knows = lru_cache(20_000)(self._encoder.knows)
+        self._window = profile.window - _FRAMING_TOKENS - self._encoder.count(profile.passage_prefix)
+        self._owner = store.claim(catalog, profile)
+        self._backlog = Backlog(catalog, store, self._owner)
+        store.record(self._owner.id, [], self._backlog.seen, len(self._backlog))
+
+    def step(self) -> bool:
+        """Embed a few items. False if there were none."""
+        self._backlog.look()
+        cuts: list[_Cut] = []
+        while self._backlog and sum(len(cut.passages) or 0.1 for cut in cuts) < _PASSAGES_AT_ONCE:
+            cuts.append(self._cut(*self._backlog.take()))
+        if not cuts:
+            return False
+        texts = {self._key(passage): passage.text for cut in cuts for passage in cut.passages}
+        missing = list(texts.keys() - self._store.by_key(texts))
+        for start in range(0, len(missing), 2 * _PASSAGES_AT_ONCE):
+            vectors = self._sharing.fetch_or(
+                partial(self._compute, texts), missing[start : start + 2 * _PASSAGES_AT_ONCE]
+            )
+            with self._store.transaction():
+                self._store.run_many("INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?)", vectors.items())
+        with self._store.transaction():
+            stored = self._store.by_key(texts)
+            if len(stored) < len(texts):  # Another process has swept them meanwhile.
+                for cut in cuts:
+                    self._backlog.add(cut.number, cut.seq)
+                return True
+            items = [self._embedded(cut, stored) for cut in cuts]
+            self._store.record(self._owner.id, items, self._backlog.seen, len(self._backlog))
+        return True
+
+    def tidy(self) -> None:
+        if time.time() > self._owner.swept + _DAY:
+            self._sharing.forget(self._store.sweep(_GRACE_DAYS * _DAY))
+
+    def _cut(self, number: int, seq: int) -> _Cut:
+        with self._catalog.snapshot():
+            if not (copies := self._catalog.numbered([number]).get(number)):
+                return _Cut(number, seq, [])
+            content = self._catalog.content(copies[0].digest)
+        passages = list(passages_of(copies[0], content, self._window, self._encoder.count))
+        if self._profile.multilingual:
+            return _Cut(number, seq, passages)
+        legible = [passage for passage in passages if is_english_passage(passage.text, self._knows)]
+        # In a text that is mostly in another language, the rest is names and numbers.
+        is_foreign = 3 * sum(len(one.text) for one in legible) < sum(len(one.text) for one in passages)
+        return _Cut(number, seq, [] if is_foreign else legible, is_foreign)
+
+    def _key(self, passage: Passage) -> bytes:
+        return hashlib.sha256(f"{self._profile.fingerprint} {passage.text}".encode()).digest()[:16]
+
+    def _compute(self, texts: dict[bytes, str], keys: list[bytes]) -> dict[bytes, bytes]:
+        if not keys:
+            return {}
+        vectors = self._encoder.encode([self._profile.passage_prefix + texts[key] for key in keys])
+        if vectors.shape[1] != len(self._profile.centre):
+            self._store.set_profile(self._settings, None)
+            raise Unavailable("The endpoint's model has changed, so all vectors are computed again.")
+        return dict(zip(keys, map(packed, vectors), strict=True))
+
+    def _embedded(self, cut: _Cut, stored: dict[bytes, tuple[int, bytes]]) -> Embedded:
+        if not cut.passages:
+            return Embedded(cut.number, cut.seq, cut.is_foreign)
+        rows, blobs = zip(*(stored[self._key(passage)] for passage in cut.passages), strict=True)
+        vectors = unit(unpacked(b"".join(blobs), len(self._profile.centre)))
+        return Embedded(
+            cut.number,
+            cut.seq,
+            rows=np.array(rows, np.uint32).tobytes(),
+            spans=np.array([passage[:2] for passage in cut.passages], np.uint32).tobytes(),
+            signs=signs(vectors, self._profile.centre).tobytes(),
+            whole=packed(np.average(vectors, axis=0, weights=[len(passage.text) for passage in cut.passages])),
+        )
