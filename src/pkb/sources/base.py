@@ -53,6 +53,8 @@ class Source(ABC):
 
     remote = True
     """Remote sources are refreshed in the background, and nothing waits for them."""
+    watch_problem: str | None = None
+    """While `watch` polls because file events have failed: the cause and the remedy, for the user."""
 
     def __init__(self, name: str, settings: SourceSettings) -> None:
         self.name = name

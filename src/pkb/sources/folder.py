@@ -81,8 +81,9 @@ class Folder(NoteStore):
         return f"{self._root_uri}/{quote(path)}"
 
     def watch(self, stop: Event) -> Iterator[set[str]]:
-        for paths in watch_folder(self.root, stop, poll=self.settings.poll):
-            if seen := {path for path in paths if not path or self._may_list(path)}:
+        for changes in watch_folder(self.root, stop, poll=self.settings.poll):
+            self.watch_problem = changes.problem
+            if seen := {path for path in changes.paths if not path or self._may_list(path)}:
                 yield seen
 
     def remember_place(self) -> None:
