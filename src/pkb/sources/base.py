@@ -22,6 +22,8 @@ class File(NamedTuple):
     modified: float
     settled: bool = True
     """False while another save within the same clock tick could leave `version` as it is."""
+    is_placeholder: bool = False
+    """Its content is in a cloud drive: opening it would download it, or fail. Its `version` changes when it comes."""
 
 
 class Skipped(NamedTuple):

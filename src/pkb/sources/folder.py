@@ -21,10 +21,12 @@ from pkb.sources.file_events import watch_folder
 from pkb.sources.folder_locks import lock_folder, lock_tree
 from pkb.sources.guards import fold_path
 from pkb.sources.mounts import Mount, check_inner_mount
+from pkb.sources.placeholders import is_placeholder, stub_path, without_stub
 
 _CLOCK_TICK_NS = 2_000_000_000  # FAT's, the coarsest in use
 _CHUNK_BYTES = 1 << 20
 _FEW_FILES = 8
+_STUB_VERSION = "stub"
 _batch: ContextVar[durable.Batch | None] = ContextVar("batch", default=None)
 
 
@@ -57,7 +59,7 @@ class Folder(NoteStore):
             status = os.lstat(self._prefix + path)
         except (OSError, ValueError):
             self._mount.check()
-            return None
+            return self._stubbed(path)
         return _file(path, status) if stat.S_ISREG(status.st_mode) else None
 
     def chunks(self, path: str) -> Iterator[bytes]:
@@ -65,8 +67,14 @@ class Folder(NoteStore):
             real = self._real(path)
             if not self._may_list(path) or self.guards.excludes(path):
                 self.guards.check_readable(path)
+            try:
+                status = os.stat(real)
+            except FileNotFoundError:
+                if self._stubbed(path):
+                    raise Unavailable(f"{path!r} is only in iCloud. Download it in Finder first.") from None
+                raise
             # Opening a pipe would block.
-            if not stat.S_ISREG(os.stat(real).st_mode):
+            if not stat.S_ISREG(status.st_mode):
                 raise NotFound(f"{path!r} is not a file.")
             with open(real, "rb", buffering=0) as file:
                 while chunk := file.read(_CHUNK_BYTES):
@@ -83,7 +91,8 @@ class Folder(NoteStore):
     def watch(self, stop: Event) -> Iterator[set[str]]:
         for changes in watch_folder(self.root, stop, poll=self.settings.poll):
             self.watch_problem = changes.problem
-            if seen := {path for path in changes.paths if not path or self._may_list(path)}:
+            paths = map(without_stub, changes.paths)
+            if seen := {path for path in paths if not path or self._may_list(path)}:
                 yield seen
 
     def remember_place(self) -> None:
@@ -102,6 +111,7 @@ class Folder(NoteStore):
         self._mount.check()
         with self.transaction() as batch, self._faults(path):
             target = Path(self._real(path))
+            self._refuse_stubbed(path)
             check = partial(self._holding_version, path, expected)
             if expected is None:
                 self._check_version(path, None)
@@ -136,6 +146,8 @@ class Folder(NoteStore):
     def rename(self, path: str, to: str) -> None:
         with self._faults(path):
             origin, target = Path(self._real(path)), Path(self._real(to))
+            self._refuse_stubbed(path)
+            self._refuse_stubbed(to)
             origin.lstat()
         with self._faults(to), self._lock_folder_of(path):
             durable.make_folders(target.parent)
@@ -162,6 +174,7 @@ class Folder(NoteStore):
             try:
                 mode = os.stat(real).st_mode
             except (FileNotFoundError, NotADirectoryError):
+                self._refuse_stubbed(path)
                 check_inner_mount(next(folder for folder in Path(real).parents if folder.is_dir()))
                 return
             if stat.S_ISDIR(mode):
@@ -201,8 +214,8 @@ class Folder(NoteStore):
                 is_folder = stat.S_ISDIR(status.st_mode)
                 if self.guards.excludes(path + "/" if is_folder else path):
                     continue
-                if not path.isascii() and (legible := path.encode(errors="replace").decode()) != path:
-                    yield Skipped(legible, "Its name is not valid UTF-8. Rename it.")
+                if not path.isascii() and _legible(path) != path:
+                    yield Skipped(_legible(path), "Its name is not valid UTF-8. Rename it.")
                 elif stat.S_ISREG(status.st_mode):
                     yield _file(path, status)
                 elif is_folder and not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # a Windows junction
@@ -213,6 +226,8 @@ class Folder(NoteStore):
                     yield Skipped(path, "It is a device, pipe or socket, not a file.")
             except (FileNotFoundError, NotADirectoryError):
                 self._mount.check()
+                if (file := self._stubbed(path)) and not self.guards.excludes(path) and _legible(path) == path:
+                    yield file
             except OSError as error:
                 cause = f"{error.strerror}." if error.strerror else str(error)
                 yield Skipped(path, f"It is unavailable: {cause}", temporary=True)
@@ -227,8 +242,26 @@ class Folder(NoteStore):
         return children
 
     def _children(self, folder: str) -> list[str]:
-        names = sorted(os.listdir(self._prefix + folder))
-        return [folder + name for name in names if self._is_listed(folder, name)]
+        names = os.listdir(self._prefix + folder)
+        # During a download, a file and its stub are both there.
+        originals = {without_stub(name) for name in names if name[0] == "."}
+        if originals:
+            names = list(originals.union(names))
+        return [folder + name for name in sorted(names) if self._is_listed(folder, name)]
+
+    def _stubbed(self, path: str) -> File | None:
+        """The file at `path`, if only its iCloud stub is there."""
+        try:
+            status = os.lstat(self._prefix + stub_path(path))
+        except (OSError, ValueError):
+            return None
+        if not stat.S_ISREG(status.st_mode) or os.path.lexists(self._prefix + path):
+            return None
+        return File(path, _STUB_VERSION, 0, status.st_mtime, is_placeholder=True)
+
+    def _refuse_stubbed(self, path: str) -> None:
+        if self._stubbed(path):
+            raise Conflict(f"{path!r} exists, but only in iCloud. Download it in Finder first.")
 
     def _why_not_followed(self, path: str) -> str:
         try:
@@ -263,7 +296,8 @@ class Folder(NoteStore):
         parent, folder = path.rpartition("/")[0], os.path.normpath(os.path.dirname(self._prefix + path))
         if not (self._may_list(path) and (self._is_direct(parent) or os.path.realpath(folder) == folder)):
             return False
-        return self._spelled_name(folder, name := os.path.basename(path), only_if_present=True) == name
+        name = os.path.basename(stub_path(path) if self._stubbed(path) else path)
+        return self._spelled_name(folder, name, only_if_present=True) == name
 
     def _spelled_name(self, folder: str, name: str, *, only_if_present: bool = False) -> str:
         if os.path.lexists(os.path.join(folder, name)):
@@ -349,4 +383,10 @@ def _file(path: str, status: os.stat_result) -> File:
     # The change time and the inode notice what keeps both size and modification time, as `cp -p` does.
     version = f"{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_size}-{status.st_ino}"
     settled = abs(time.time_ns() - status.st_ctime_ns) > _CLOCK_TICK_NS
+    if is_placeholder(status):
+        return File(path, f"{version}-placeholder", status.st_size, status.st_mtime, settled, is_placeholder=True)
     return File(path, version, status.st_size, status.st_mtime, settled)
+
+
+def _legible(path: str) -> str:
+    return path.encode(errors="replace").decode()
