@@ -26,6 +26,8 @@ class Endpoint:
         self.texts = []
         self.requests = []
         self.refusal = None
+        self.most_texts = None
+        self.too_many_status = 413
         self.subjects = SUBJECTS[:4]
         self.dimensions = DIMENSIONS
         self.stalls_at = None
@@ -36,6 +38,8 @@ class Endpoint:
         self.requests.append(request)
         if self.refusal:
             return self.refusal
+        if self.most_texts and len(texts) > self.most_texts:
+            return self.too_many_status, {}, b""
         if self.stalls_at and any(self.stalls_at in text for text in texts):
             self.stalled.set()
             self.released.wait(120)

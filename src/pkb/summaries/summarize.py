@@ -1,6 +1,7 @@
 """Summaries of any length of text: the prompts for a model, and a summary where the client has no model."""
 
 import re
+from contextlib import closing
 
 from pkb.config import Endpoint
 from pkb.errors import InvalidInput, PkbError
@@ -72,9 +73,11 @@ def _ask(endpoint: Endpoint, title: str, text: str) -> str:
     from pkb.summaries.endpoint import Chat
 
     prompts = prompts_for(title, text)
-    chat = Chat(endpoint)
-    answers = [chat.ask(prompt) for prompt in prompts]
-    return chat.ask(merge_prompt(title, answers)) if answers[1:] else answers[0]
+    with closing(Chat(endpoint)) as chat:
+        answers = [chat.ask(prompt) for prompt in prompts]
+        if len(answers) == 1:
+            return answers[0]
+        return chat.ask(merge_prompt(title, answers))
 
 
 def _fitted(title: str, text: str, size: int) -> str:

@@ -1,72 +1,70 @@
 """Vectors from an OpenAI-compatible API."""
 
-import re
+import json
+import math
 from collections.abc import Sequence
+from typing import Any
 
-import httpx2
 import numpy as np
 
 from pkb.config import Embeddings
-from pkb.errors import ConfigError, Unavailable
+from pkb.errors import Unavailable
 from pkb.index.vectors.arrays import Array, unit
-from pkb.secrets import reveal
-from pkb.sources.remote import is_loopback
+from pkb.openai_api import ApiClient, RequestRejected
 
-_CONNECT_SECONDS = 5
 _BYTES_IN_TOKEN = 4
-_NEXT_STEPS = {
-    **dict.fromkeys((301, 302, 303, 307, 308), "Redirects are not followed: set `embeddings.url` to the final address"),
-    **dict.fromkeys((401, 403), "Check `embeddings.api_key`"),
-    **dict.fromkeys((400, 404, 405), "Check `embeddings.model` and `embeddings.url`, which usually ends in /v1"),
-}
-_BAD_ADDRESS = "`embeddings.url` must be an address such as http://localhost:11434/v1."
+_MOST_BYTES_PER_TEXT = 2**20
+_MALFORMED = "The endpoint's answer is not one embedding for each text. Check `embeddings.url`."
 
 
 class EndpointEncoder:
-    """No error repeats the server's words, which may quote the key or a note."""
-
     def __init__(self, settings: Embeddings, seconds: float) -> None:
-        try:
-            base = httpx2.URL(settings.url or "")
-            self._url = base.copy_with(path=base.path.rstrip("/") + "/embeddings")
-        except (httpx2.InvalidURL, UnicodeError):
-            raise ConfigError(_BAD_ADDRESS) from None
-        key = reveal(settings.api_key, "embeddings.api_key").strip() if settings.api_key else None
-        if key is not None and not re.fullmatch("[!-~]+", key):
-            raise ConfigError(
-                "The secret of `embeddings.api_key` holds spaces or characters beyond ASCII. Set it again."
-            )
+        self._api = ApiClient("embeddings", settings.url or "", settings.api_key)
         self._model = settings.model
-        self._client = httpx2.Client(
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
-            # A proxy from the environment would see notes that were meant to stay on this machine.
-            trust_env=not is_loopback(base.host),
-        )
+        self._seconds = seconds
+        self._batch_size = 2048  # OpenAI's limit. Other servers have lower ones, and no way to ask for them.
 
     def encode(self, texts: Sequence[str]) -> Array:
-        try:
-            response = self._client.post(self._url, json={"model": self._model, "input": list(texts)})
-        except (httpx2.UnsupportedProtocol, UnicodeError):
-            raise ConfigError(_BAD_ADDRESS) from None
-        except httpx2.HTTPError as error:
-            raise Unavailable(
-                f"The embeddings endpoint did not answer ({type(error).__name__}). Check `embeddings.url`."
-            ) from None
-        if not response.is_success:
-            next_step = _NEXT_STEPS.get(response.status_code, "Try later, or look at its log")
-            raise Unavailable(f"The embeddings endpoint answered {response.status_code}. {next_step}.")
-        try:
-            data = sorted(response.json()["data"], key=lambda entry: entry.get("index", 0))
-            vectors = np.array([entry["embedding"] for entry in data], np.float32)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            vectors = np.empty(0, np.float32)
-        if vectors.ndim != 2 or len(vectors) != len(texts) or not (vectors.size and np.isfinite(vectors).all()):
-            raise Unavailable("The endpoint's answer is not one embedding for each text. Check `embeddings.url`.")
-        return unit(vectors)
+        embeddings: list[Any] = []
+        batch_size = self._batch_size
+        while len(embeddings) < len(texts):
+            start = len(embeddings)
+            batch = texts[start : start + batch_size]
+            try:
+                embeddings += self._request(batch)
+            except RequestRejected:
+                if len(batch) == 1:
+                    raise
+                batch_size = math.ceil(len(batch) / 2)
+        # Only now, since a rejection that halving does not cure says nothing about the size.
+        self._batch_size = batch_size
+        return _vectors(embeddings)
 
     def count(self, text: str) -> int:
-        return -(-len(text.encode()) // _BYTES_IN_TOKEN)
+        return math.ceil(len(text.encode()) / _BYTES_IN_TOKEN)
 
     def knows(self, word: str) -> None:
         return None
+
+    def _request(self, texts: Sequence[str]) -> list[Any]:
+        request = {"model": self._model, "input": list(texts)}
+        most_bytes = len(texts) * _MOST_BYTES_PER_TEXT
+        body = self._api.post("/embeddings", request, seconds=self._seconds, most_bytes=most_bytes)
+        try:
+            data = sorted(json.loads(body)["data"], key=lambda entry: entry.get("index", 0))
+            embeddings = [entry["embedding"] for entry in data]
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            raise Unavailable(_MALFORMED) from None
+        if len(embeddings) != len(texts):
+            raise Unavailable(_MALFORMED)
+        return embeddings
+
+
+def _vectors(embeddings: list[Any]) -> Array:
+    try:
+        vectors = np.array(embeddings, np.float32)
+    except (ValueError, TypeError):
+        raise Unavailable(_MALFORMED) from None
+    if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
+        raise Unavailable(_MALFORMED)
+    return unit(vectors)
