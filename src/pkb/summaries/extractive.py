@@ -10,7 +10,7 @@ from pkb.formats.charsets import printable
 from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.summaries.parts import cut, cut_markdown, grouped, size_of
 from pkb.summaries.sentences import Sentence, property_sentences, sentences_of
-from pkb.summaries.words import stop_words_for, terms_of
+from pkb.summaries.words import Vocabulary
 
 _FEWEST, _MOST = 3, 10
 # Of a longer text than these make up, passages at even steps are read.
@@ -73,9 +73,9 @@ def _best_first(title: str, sentences: list[Sentence], stretches: int, repeats: 
 
     A sentence is passed over if the share `repeats` of its words is in one that was chosen.
     """
-    stop_words = stop_words_for([sentence.text for sentence in sentences])
-    terms = [terms_of(sentence.text, stop_words) for sentence in sentences]
-    weights = _weights(sentences, terms, terms_of(title, stop_words))
+    vocabulary = Vocabulary(" ".join(sentence.text for sentence in sentences))
+    terms = [vocabulary.terms_of(sentence.text) for sentence in sentences]
+    weights = _weights(sentences, terms, vocabulary.terms_of(title))
     # Stretches are equal in substance, so that a menu or an index has none of its own.
     substance = list(accumulate((len(sentence.text) * sentence.worth**2 for sentence in sentences), initial=0))
     stretch = [int(stretches * before / (substance[-1] + 1)) for before in substance]

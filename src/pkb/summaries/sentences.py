@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from pkb.formats.note.note import texts_of
+from pkb.formats.scripts import CJK_PUNCTUATION, UNSPACED
 from pkb.summaries.blocks import Block, blocks_of
 from pkb.summaries.parts import cut, size_of
-from pkb.summaries.words import UNSPACED
 
 _WORTH = {"prose": 1, "item": 0.9, "row": 0.3, "indented": 0.4, "quote": 0.3, "heading": 0.1, "code": 0.02}
 _LEAD_BYTES = 600
@@ -24,7 +24,7 @@ _ABBREVIATION = re.compile(
 _SHORTEST_THAI = 80  # Thai has no full stop, and its space also parts clauses.
 _SPEAKER = re.compile(r"[^\W\d]{2,15}(?: [^\W\d]{1,15})?: ")
 _BULLET = re.compile(rf"[•▪◦●■–]|{_SPEAKER.pattern}")
-_WRAPPED_UNSPACED = re.compile(rf"(?<=[{UNSPACED}、。，])\n(?=[{UNSPACED}])")
+_WRAPPED_UNSPACED = re.compile(rf"(?<=[{UNSPACED}{CJK_PUNCTUATION}，])\n(?=[{UNSPACED}])")
 _TABLE_RULE = re.compile(r"[|: -]*--[|: -]*")
 _ABSTRACT = re.compile(r"[\d. ]*(abstract|summary|description|overview|tl;?dr|conclusions?|decisions?)\W*", re.I)
 _APPARATUS = re.compile(

@@ -12,6 +12,7 @@ from pypdfium2 import raw
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
+from pkb.formats.scripts import CHINESE_AND_JAPANESE, CJK_PUNCTUATION, KOREAN
 
 # PDFium puts U+FFFE in place of a hyphen and the line end after it.
 _BROKEN_WORD = re.compile(r"\ufffe(\w*)")
@@ -23,11 +24,11 @@ _ALEF_LAM = re.compile("[آأإا]ل")
 _RIGHT_TO_LEFT = re.compile("[\u05d0-\u064a]")
 # PDFium drops the space where a line changes direction.
 _CHANGE_OF_SCRIPT = re.compile(r"(?<=[A-Za-z])(?=[\u0370-\u064a])|(?<=[\u0370-\u064a])(?=[A-Za-z])")
-_UNSPACED = "\u3001-\u30ff\u3400-\u9fff"
+_UNSPACED = CHINESE_AND_JAPANESE + CJK_PUNCTUATION
 _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _UNSPACED_WRAP = re.compile(f"\n(?<=.{{14}}[{_UNSPACED}]\n)(?=[{_UNSPACED}])")
-_KOREAN_WRAP = re.compile("\n(?<=.{14}[가-힣]\n)(?=[가-힣])")
-_KOREAN_SPACE_AT_LINE_END = re.compile(" \n(?<=[가-힣] \n)")
+_KOREAN_WRAP = re.compile(f"\n(?<=.{{14}}[{KOREAN}]\n)(?=[{KOREAN}])")
+_KOREAN_SPACE_AT_LINE_END = re.compile(f" \n(?<=[{KOREAN}] \n)")
 # A scanning app stamps its name on the picture of the page.
 _LONGEST_STAMP = 30
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from pkb.formats.scripts import UNSPACED
+
 FOLDED = "[quoted text folded]"
 
 _FROM = "From|Von|De|Van|Da|Fra|Från|Od|От|发件人|差出人"
@@ -22,7 +24,7 @@ _TAIL_HEADERS = re.compile(
 )
 # Mail programs add and drop the targets of links as they quote.
 _LINK_TARGET = re.compile(r"<(?:mailto:|https?://)[^<>\s]*>|\]\([^()\s]*\)")
-_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W_\u0e00-\u0eff\u3040-\u9fff]+")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _PHRASE = 4
 
 

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+from pkb.formats.scripts import KOREAN, UNSPACED
 from pkb.index.text.languages import latin_language, stem
 
 _SEPARATORS = bytes(range(32)) + b'!"$%()*,/:;<=>?[\\]^`{|}~\x7f'
@@ -24,10 +25,7 @@ _PLAIN_FORMS = str.maketrans(
     {"æ": "ae", "œ": "oe", "þ": "th"} | dict(zip("øłđðıħ’‘ʼ‐‑ىیکة", "olddih'''--ييكه", strict=True))
 )
 # Scripts without spaces between words, and Korean, whose words carry particles.
-_UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005-\u3007\u3041-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff"
-    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
-)
+_UNSPACED = UNSPACED + KOREAN
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _POSSESSIVE = re.compile(r"(?<=\w)'s\b")
