@@ -6,7 +6,7 @@ import time
 import pytest
 from clients import pkb
 
-from pkb.errors import Conflict, Forbidden, NotFound
+from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound
 from pkb.principal import Principal, current_principal
 
 
@@ -44,6 +44,25 @@ def test_long_histories_and_diffs_come_in_pages(opened):
     assert [c.change for c in first.changes + kb.history(cursor=first.next_cursor).changes] == changes[::-1]
     start = kb.history(change=changes[0])
     assert (start.diff + kb.history(change=changes[0], cursor=start.next_cursor).diff).count("+line\n") == 120
+
+
+@pytest.mark.parametrize("id", [None, "a"], ids=["of everything", "of one note"])
+def test_new_changes_do_not_shift_the_next_page_of_history(opened, id):
+    kb = opened({"a.md": ""})
+    changes = [kb.edit("a", "append", f"line {number}").change for number in range(22)]
+    first = kb.history(id)
+    kb.edit("a", "append", "meanwhile")
+    second = kb.history(id, cursor=first.next_cursor)
+    assert [change.change for change in first.changes + second.changes] == changes[::-1]
+
+
+def test_a_cursor_of_one_diff_is_refused_elsewhere(opened):
+    kb = opened(top="limits.page_chars = 500")
+    one, other = (kb.write(title, "line\n" * 120).change for title in "ab")
+    cursor = kb.history(change=one).next_cursor
+    for change in (other, None):
+        with pytest.raises(InvalidInput, match="belongs to other arguments"):
+            kb.history(change=change, cursor=cursor)
 
 
 def test_an_undo_keeps_later_edits_and_follows_later_moves(opened, disk):

@@ -6,7 +6,8 @@ from functools import cached_property, lru_cache
 from itertools import islice
 
 from pkb.changes.diffs import show_steps
-from pkb.errors import Forbidden, InvalidInput, NotFound
+from pkb.cursors import cursor_at, position_of
+from pkb.errors import Forbidden, NotFound
 from pkb.model import Change, History
 from pkb.sources.base import NoteStore
 from pkb.state.history import ChangeLog, Entry, Trace
@@ -25,29 +26,36 @@ class Past:
         self._id_of = id_of
 
     def changes(self, path: str | None, cursor: str | None) -> History:
-        start = _position(cursor) if cursor else None
+        """The position in a cursor is the number of a change, so newer changes do not shift it."""
+        about = "history", path
+        start = position_of(cursor, *about) if cursor else None
         entries: Iterable[Entry | None] = self._log.newest_first(start)
         if path:
             numbers = {trace.change for trace in self._log.past_of(path) if self._is_visible(trace)}
             entries = (self._log.get(n) for n in sorted(numbers, reverse=True) if start is None or n <= start)
         shown = (self._summary(entry, _IDS_A_CHANGE) for entry in entries if entry)
         page = list(islice((change for change in shown if change.ids), _CHANGES_A_PAGE + 1))
-        following = page.pop().change if len(page) > _CHANGES_A_PAGE else None
-        return History(changes=page, next_cursor=following)
+        next_cursor = None
+        if len(page) > _CHANGES_A_PAGE:
+            following = page.pop()
+            next_cursor = cursor_at(int(following.change), *about)
+        return History(changes=page, next_cursor=next_cursor)
 
     def diff(self, change: str, path: str | None, cursor: str | None, page_chars: int) -> History:
         entry = self._entry(change)
         traces = self._log.past_of(path) if path else self._log.traces(entry.number)
         shown = (trace for trace in traces if trace.change == entry.number and self._is_visible(trace))
-        text = _diff_of(self._log, entry.number, entry.time, tuple(trace.position for trace in shown))
-        start = _position(cursor) if cursor else 0
+        positions = tuple(trace.position for trace in shown)
+        text = _diff_of(self._log, entry.number, entry.time, positions)
+        about = "diff", entry.number, positions
+        start = position_of(cursor, *about)
         end = start + page_chars
         if end < len(text):
             end = text.rfind("\n", start, end) + 1 or end
         return History(
             changes=[self._summary(entry, _IDS_A_CHANGE if cursor else _IDS_OF_ONE_CHANGE)],
             diff=text[start:end],
-            next_cursor=str(end) if end < len(text) else None,
+            next_cursor=cursor_at(end, *about) if end < len(text) else None,
         )
 
     def undoable(self, change: str) -> Entry:
@@ -96,12 +104,6 @@ def _diff_of(log: ChangeLog, number: int, time: float, positions: tuple[int, ...
     """Kept for its next page. `time` tells it from a change that got the same number after a restore."""
     steps = log.steps(number)
     return show_steps(steps[position] for position in positions)
-
-
-def _position(cursor: str) -> int:
-    if not _is_number(cursor):
-        raise InvalidInput("That is not a cursor of `history`. Pass `next_cursor` as it was given, or leave it out.")
-    return int(cursor)
 
 
 def _is_number(text: str) -> bool:
