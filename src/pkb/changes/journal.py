@@ -11,7 +11,7 @@ from pkb.changes.draft import Draft, is_present, version_of
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable, explained
 from pkb.sources.base import NoteStore, content_version
 from pkb.state.database import Database
-from pkb.state.history import ChangeLog, Entry, Step
+from pkb.state.history import ChangeLog, LogEntry, Step
 
 _COMPLETED_LATER = "is recorded in full, and will be completed at the next write or start. Do not repeat it."
 _TAKEN_BACK_LATER = "will be taken back whole by the next write or start."
@@ -57,7 +57,7 @@ class Journal:
         self._tell_index(paths)
         return str(entry.number)
 
-    def _apply_or_roll_back(self, entry: Entry, steps: Sequence[Step]) -> None:
+    def _apply_or_roll_back(self, entry: LogEntry, steps: Sequence[Step]) -> None:
         rewrites = {step.path: step.after for step in steps if step.before is not None and step.after is not None}
         done = 0
         try:
@@ -77,7 +77,7 @@ class Journal:
         except Unavailable as error:
             logger.warning("Change %s is applied, and is listed as pending until the next: %s", entry.number, error)
 
-    def _roll_back(self, entry: Entry, begun: Sequence[Step], cause: BaseException) -> None:
+    def _roll_back(self, entry: LogEntry, begun: Sequence[Step], cause: BaseException) -> None:
         """The way back is recorded first, so that if the write lock is lost, its next holder goes the same way."""
         try:
             self.log.set_reverting(entry.number, len(begun))
@@ -88,7 +88,7 @@ class Journal:
         finally:
             self._tell_index(_paths(begun))
 
-    def _revert_or_hand_over(self, entry: Entry, begun: Sequence[Step], cause: BaseException) -> None:
+    def _revert_or_hand_over(self, entry: LogEntry, begun: Sequence[Step], cause: BaseException) -> None:
         try:
             self._revert(entry, begun)
         except PkbError as error:
@@ -99,14 +99,14 @@ class Journal:
                 raise _unfinished(entry, cause, error, _TAKEN_BACK_LATER) from cause
             raise _unfinished(entry, cause, error, _COMPLETED_LATER) from cause
 
-    def _revert(self, entry: Entry, steps: Sequence[Step]) -> None:
+    def _revert(self, entry: LogEntry, steps: Sequence[Step]) -> None:
         for step in reversed(steps):
             self.log.check_lock()
             self._ensure(step.reversed())
         self._store.tidy([], entry.created)
         self.log.discard(entry.number)
 
-    def _recover(self, entry: Entry) -> None:
+    def _recover(self, entry: LogEntry) -> None:
         steps = list(self.log.steps(entry.number).values())
         self._store.tidy(_paths(steps), [])  # First, since what the writer has left may have filled the disk.
         try:
@@ -116,7 +116,7 @@ class Journal:
             raise Unavailable(f"The interrupted change {entry.number} must be completed first. {error}") from error
         self._tell_index(_paths(steps))
 
-    def _finish_reverting(self, entry: Entry, steps: Sequence[Step]) -> bool:
+    def _finish_reverting(self, entry: LogEntry, steps: Sequence[Step]) -> bool:
         """False if the change is to be completed instead."""
         if entry.reverting is None:
             return False
@@ -128,7 +128,7 @@ class Journal:
             return False
         return True
 
-    def _complete(self, entry: Entry, steps: Sequence[Step]) -> None:
+    def _complete(self, entry: LogEntry, steps: Sequence[Step]) -> None:
         conflicts: list[str] = []
         for step in steps:
             try:
@@ -177,7 +177,7 @@ class Journal:
             logger.exception("The index will learn of this change at its next sync")
 
 
-def _unfinished(entry: Entry, cause: BaseException, obstacle: PkbError, outcome: str) -> Unavailable:
+def _unfinished(entry: LogEntry, cause: BaseException, obstacle: PkbError, outcome: str) -> Unavailable:
     return Unavailable(f"{cause} Going back failed too: {obstacle} Change {entry.number} {outcome}")
 
 

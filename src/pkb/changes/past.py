@@ -10,7 +10,7 @@ from pkb.cursors import cursor_at, position_of
 from pkb.errors import Forbidden, NotFound
 from pkb.model import Change, History
 from pkb.sources.base import NoteStore
-from pkb.state.history import ChangeLog, Entry, Trace
+from pkb.state.history import ChangeLog, LogEntry, Trace
 
 _CHANGES_A_PAGE = 20
 _IDS_A_CHANGE = 20
@@ -29,7 +29,7 @@ class Past:
         """The position in a cursor is the number of a change, so newer changes do not shift it."""
         about = "history", path
         start = position_of(cursor, *about) if cursor else None
-        entries: Iterable[Entry | None] = self._log.newest_first(start)
+        entries: Iterable[LogEntry | None] = self._log.newest_first(start)
         if path:
             numbers = {trace.change for trace in self._log.past_of(path) if self._is_visible(trace)}
             entries = (self._log.get(n) for n in sorted(numbers, reverse=True) if start is None or n <= start)
@@ -58,13 +58,13 @@ class Past:
             next_cursor=cursor_at(end, *about) if end < len(text) else None,
         )
 
-    def undoable(self, change: str) -> Entry:
+    def undoable(self, change: str) -> LogEntry:
         entry = self._entry(change)
         if not all(map(self._is_visible, self._log.traces(entry.number))):
             raise Forbidden(f"Change {change} cannot be undone: it touched a file that matches `exclude`.")
         return entry
 
-    def _entry(self, change: str) -> Entry:
+    def _entry(self, change: str) -> LogEntry:
         entry = self._log.get(int(change)) if _is_number(change.strip()) else None
         if entry is None or not any(map(self._is_visible, self._log.traces(entry.number))):
             raise NotFound(
@@ -73,7 +73,7 @@ class Past:
             )
         return entry
 
-    def _summary(self, entry: Entry, most: int) -> Change:
+    def _summary(self, entry: LogEntry, most: int) -> Change:
         traces = filter(self._is_visible, self._log.traces(entry.number))
         ids = {path: self._id_of(path) for trace in traces for path in (trace.path, trace.origin) if path}
         return Change(

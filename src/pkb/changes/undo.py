@@ -10,10 +10,10 @@ from pkb.errors import Conflict, InvalidInput
 from pkb.formats.note.frontmatter import key_text, read_frontmatter
 from pkb.formats.note.note import is_markdown
 from pkb.formats.text import decode
-from pkb.state.history import ChangeLog, Entry, Step
+from pkb.state.history import ChangeLog, LogEntry, Step
 
 
-def undo(draft: Draft, log: ChangeLog, entry: Entry) -> dict[str, bool]:
+def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> dict[str, bool]:
     """Gives the paths that it restores, and for each whether later edits were merged in."""
     if entry.undone or entry.number in draft.undoes:
         by = next((f"change {later.number}" for later in log.newest_first() if entry.number in later.undoes), "that")

@@ -14,7 +14,7 @@ from tomlkit.items import InlineTable
 from pkb.cli import jsonc
 
 ClientName = Literal["claude-code", "claude-desktop", "codex", "cursor", "vscode"]
-Entry = dict[str, Any]
+ServerEntry = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,11 @@ class Client:
     def uses_toml(self) -> bool:
         return self.path().suffix == ".toml"
 
-    def servers(self, text: str) -> dict[str, Entry]:
-        servers: dict[str, Entry] = self._settings(text)[self.table]
+    def servers(self, text: str) -> dict[str, ServerEntry]:
+        servers: dict[str, ServerEntry] = self._settings(text)[self.table]
         return servers
 
-    def with_entry(self, text: str, name: str, entry: Entry) -> str:
+    def with_entry(self, text: str, name: str, entry: ServerEntry) -> str:
         """What the user added to an earlier entry, such as a timeout or a variable, stays."""
         entry = {"type": "stdio", **entry} if self.names_transport else entry
         wanted = self._settings(text)

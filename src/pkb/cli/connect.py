@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from pkb.cli.clients import CLIENTS, Client, ClientName, Entry
+from pkb.cli.clients import CLIENTS, Client, ClientName, ServerEntry
 from pkb.cli.options import Folders
 from pkb.config import Config
 from pkb.errors import ConfigError, Conflict, NotFound, Unavailable
@@ -56,19 +56,19 @@ def connect(
         print("pkb has no notes yet. Run `pkb add FOLDER`.", file=sys.stderr)
 
 
-def server_entry(arguments: list[str]) -> Entry:
+def server_entry(arguments: list[str]) -> ServerEntry:
     """How to start this installation's server from any folder, with any PATH."""
     script = shutil.which("pkb", path=sysconfig.get_path("scripts"))
     # Without -P, Python would import from whichever project the client has open.
     command, *leading = [script] if script else [sys.executable, "-P", "-m", "pkb"]
-    entry: Entry = {"command": os.path.abspath(command), "args": [*leading, "serve", *arguments]}
+    entry: ServerEntry = {"command": os.path.abspath(command), "args": [*leading, "serve", *arguments]}
     names = _LOCATIONS[:1] if os.environ.get("PKB_HOME") else _LOCATIONS[1:]
     if env := {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names if os.environ.get(name)}:
         entry["env"] = env
     return entry
 
 
-def _add(client: Client, name: str, entry: Entry) -> None:
+def _add(client: Client, name: str, entry: ServerEntry) -> None:
     path = client.path().resolve()  # A link into a dotfiles repository stays a link.
     try:
         before = _read(path)
@@ -83,7 +83,7 @@ def _add(client: Client, name: str, entry: Entry) -> None:
     print(client.next_step)
 
 
-def _with_entry(client: Client, settings: bytes, name: str, entry: Entry) -> bytes:
+def _with_entry(client: Client, settings: bytes, name: str, entry: ServerEntry) -> bytes:
     try:
         text = client.with_entry(settings.decode(), name, entry)
         written = client.servers(text)[name]

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from pkb import secrets
 from pkb.cli.clients import CLIENTS, ClientName
 from pkb.cli.connect import server_entry
-from pkb.cli.options import Folders, harmless, open_base
+from pkb.cli.options import Folders, open_base, strip_controls
 from pkb.cli.status import counted
 from pkb.config import Config, SourceSettings, Upstream, config_path
 from pkb.errors import ConfigError, PkbError, Unavailable
@@ -41,7 +41,7 @@ def doctor(*, folders: Folders = ()) -> None:
             finding = Finding("FAIL", str(error))
         if finding:
             failures += finding.grade == "FAIL"
-            print(harmless(f"{finding.grade:<5} {subject}: {finding.text}"), flush=True)
+            print(strip_controls(f"{finding.grade:<5} {subject}: {finding.text}"), flush=True)
     if failures:
         sys.exit(f"{failures} of these checks failed.")
 

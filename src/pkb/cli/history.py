@@ -10,7 +10,7 @@ from cyclopts import Parameter
 from rich.console import Console
 from rich.text import Text
 
-from pkb.cli.options import Folders, harmless, open_base
+from pkb.cli.options import Folders, open_base, strip_controls
 from pkb.cli.sources import follow_move
 from pkb.errors import InvalidInput
 from pkb.knowledge_base import KnowledgeBase
@@ -65,7 +65,7 @@ def history(
         if not shown:
             print("No changes are recorded.")
         if not (shown or id) and (notice := kb.status().notice):
-            print(harmless(notice))
+            print(strip_controls(notice))
 
 
 def undo(change: str, /, *, folders: Folders = ()) -> None:
@@ -101,8 +101,8 @@ def _print_change(change: Change) -> None:
     line = Text.assemble(
         (f"{change.change:>5}", "bold yellow"),
         (f"  {change.time[:16].replace('T', ' ')}", "dim"),
-        f"  {change.operation:<6}  {harmless(ids)}",
-        ("".join(f"  [{harmless(remark)}]" for remark in remarks if remark), "magenta"),
+        f"  {change.operation:<6}  {strip_controls(ids)}",
+        ("".join(f"  [{strip_controls(remark)}]" for remark in remarks if remark), "magenta"),
     )
     Console(soft_wrap=True).print(line)
 
@@ -110,5 +110,5 @@ def _print_change(change: Change) -> None:
 def _print_diff(pages: Iterator[History]) -> None:
     text = Text()
     for line in "".join(page.diff or "" for page in pages).split("\n")[:-1]:
-        text.append(f"{harmless(line)}\n", "bold" if _FILE_HEADER.match(line) else _COLOURS.get(line[:1]))
+        text.append(f"{strip_controls(line)}\n", "bold" if _FILE_HEADER.match(line) else _COLOURS.get(line[:1]))
     Console(soft_wrap=True).print(text)

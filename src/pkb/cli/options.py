@@ -32,7 +32,7 @@ def open_base(folders: Sequence[Path], *, read_only: bool = False, wait: bool = 
     return KnowledgeBase.open(*folders, read_only=read_only, wait=wait, watch=False)
 
 
-def harmless(text: str) -> str:
+def strip_controls(text: str) -> str:
     """A terminal obeys control characters, and mail can hold any."""
     return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
 
@@ -48,4 +48,4 @@ def print_caveats(answer: Derived) -> None:
             file=sys.stderr,
         )
     if answer.notice:
-        print(harmless(answer.notice), file=sys.stderr)
+        print(strip_controls(answer.notice), file=sys.stderr)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from pkb.cli.options import AsJson, Folders, harmless, open_base, print_json
+from pkb.cli.options import AsJson, Folders, open_base, print_json, strip_controls
 from pkb.code.calls import Answer, Call
 from pkb.errors import InvalidInput
 
@@ -44,11 +44,11 @@ def run(
     if as_json:
         print_json(outcome)
         return
-    print(harmless(outcome.stdout + (outcome.diff or "")), end="")
+    print(strip_controls(outcome.stdout + (outcome.diff or "")), end="")
     if isinstance(outcome.result, str):
-        print(harmless(outcome.result))
+        print(strip_controls(outcome.result))
     elif outcome.result is not None:
-        print(harmless(json.dumps(outcome.result, ensure_ascii=False, indent=2)))
+        print(strip_controls(json.dumps(outcome.result, ensure_ascii=False, indent=2)))
     for change in outcome.changes:
         print(f"Saved. To revert: pkb undo {change}", file=sys.stderr)
     if outcome.notice:

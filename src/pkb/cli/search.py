@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from pkb.cli.options import AsJson, Folders, harmless, open_base, print_caveats, print_json
+from pkb.cli.options import AsJson, Folders, open_base, print_caveats, print_json, strip_controls
 
 
 def search(
@@ -27,7 +27,10 @@ def search(
     bold, plain = ("\033[1m", "\033[0m") if sys.stdout.isatty() else ("", "")
     for hit in hits.results:
         where = f", page {hit.page}" if hit.page else f":{hit.line}" if hit.kind == "note" and hit.line else ""
-        print(f"{bold}{harmless(hit.title)}{plain}", harmless(f" {hit.id}{where}  {hit.date[:10]}\n    {hit.snippet}"))
+        print(
+            f"{bold}{strip_controls(hit.title)}{plain}",
+            strip_controls(f" {hit.id}{where}  {hit.date[:10]}\n    {hit.snippet}"),
+        )
     if not hits.results:
         print("Nothing matches.", file=sys.stderr)
     return print_caveats(hits)
@@ -51,7 +54,7 @@ def show(
     if as_json:
         return print_json(item)
     if item.notice:
-        print(harmless(item.notice), file=sys.stderr)
+        print(strip_controls(item.notice), file=sys.stderr)
     return print(
-        harmless(item.text) if sys.stdout.isatty() else item.text, end="" if item.text.endswith("\n") else "\n"
+        strip_controls(item.text) if sys.stdout.isatty() else item.text, end="" if item.text.endswith("\n") else "\n"
     )

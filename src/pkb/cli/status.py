@@ -1,6 +1,6 @@
 """`pkb status`."""
 
-from pkb.cli.options import AsJson, Folders, harmless, open_base, print_json
+from pkb.cli.options import AsJson, Folders, open_base, print_json, strip_controls
 from pkb.model import Status
 
 
@@ -15,7 +15,7 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
     if as_json:
         return print_json(result)
     if id:
-        print(harmless(f"{id} is {'indexed' if result.indexed else 'not indexed'}."))
+        print(strip_controls(f"{id} is {'indexed' if result.indexed else 'not indexed'}."))
     else:
         print(counted(result))
         for source in result.sources:
@@ -26,16 +26,16 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
                 if source.synced
                 else "not synced yet"
             )
-            print(harmless(f"  {source.name}: {source.location} ({state})"))
+            print(strip_controls(f"  {source.name}: {source.location} ({state})"))
         print(f"Search by meaning: {result.meaning}")
     if result.indexing:
         print(f"Indexed {result.indexing.done:,} of {result.indexing.total:,}. `pkb sync` does the rest.")
     for problem in result.problems:
-        print(harmless(f"! {problem.id}  {problem.reason}"))
+        print(strip_controls(f"! {problem.id}  {problem.reason}"))
     if result.more_problems:
         print(f"... and {result.more_problems:,} more. Ask about one with `pkb status ID`.")
     if result.notice:
-        print(harmless(result.notice))
+        print(strip_controls(result.notice))
     return None
 
 

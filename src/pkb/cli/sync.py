@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from pkb.cli.options import Folders, harmless, open_base
+from pkb.cli.options import Folders, open_base, strip_controls
 from pkb.cli.status import counted
 from pkb.errors import PkbError, Unavailable
 
@@ -34,7 +34,7 @@ def sync(*, folders: Folders = (), vectors: Annotated[bool, Parameter(negative="
     print(f"{counted(status)}." + f" {problems:,} with problems: see `pkb status`." * bool(problems))
     away = {f"{source.name}:" for source in status.sources if not source.available}
     if reasons := [f"{problem.id} {problem.reason}" for problem in status.problems if problem.id in away]:
-        raise Unavailable(harmless("\n".join(reasons)))
+        raise Unavailable(strip_controls("\n".join(reasons)))
 
 
 @contextmanager

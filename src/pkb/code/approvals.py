@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from pkb.code.calls import Question
-from pkb.code.progress import Progress, Stored
+from pkb.code.progress import ScriptProgress, Serializable
 from pkb.code.results import Outcome
 from pkb.code.sandbox import ScriptError
 from pkb.errors import Forbidden, PkbError, Unavailable
@@ -24,7 +24,7 @@ _WAITING = 1
 _RUNNING = b""
 
 
-class _Receipt(Stored):
+class _Receipt(Serializable):
     outcome: Outcome | None = None
     question: Question | None = None
     error: str = ""
@@ -41,18 +41,18 @@ class Approvals:
     def __init__(self, records: Records) -> None:
         self._records = records
 
-    def suspend(self, progress: Progress) -> Question:
+    def suspend(self, progress: ScriptProgress) -> Question:
         token = secrets.token_hex(16)
         self._records.add(token, progress.to_bytes(), LIFE_SECONDS)
         return Question(token=token, calls=progress.held)
 
-    def resume(self, token: str, proceed: Callable[[Progress], Outcome | Question]) -> Outcome | Question:
+    def resume(self, token: str, proceed: Callable[[ScriptProgress], Outcome | Question]) -> Outcome | Question:
         record = self._own(token)
         if record.revision != _WAITING or not self._records.replace(token, _WAITING, _RUNNING, LIFE_SECONDS):
             return self._first_receipt(token).replay()
         try:
             with self._heartbeat(token):
-                result = proceed(Progress.model_validate_json(record.value))
+                result = proceed(ScriptProgress.model_validate_json(record.value))
             receipt = _Receipt(outcome=result) if isinstance(result, Outcome) else _Receipt(question=result)
         except PkbError as error:
             receipt = _Receipt(error=str(error))

@@ -15,22 +15,22 @@ from pkb.code.sandbox import ScriptError
 
 AT_ONCE = 32
 POLL_SECONDS = 0.1
-Job = Callable[[], Awaitable[Any]]
+AsyncCall = Callable[[], Awaitable[Any]]
 
 
-class Background:
+class BackgroundCalls:
     """Only the script's thread uses it."""
 
     def __init__(self, loop: Callable[[], BlockingPortal], stop: threading.Event) -> None:
         self._loop = loop
         self._stop = stop
-        self._queued: deque[tuple[int, Callable[[], Job]]] = deque()
+        self._queued: deque[tuple[int, Callable[[], AsyncCall]]] = deque()
         self._running: dict[int, Future[Any]] = {}
         self._sleeping: dict[int, Future[Any]] = {}
         self._done: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._outcomes: dict[int, Any] = {}
 
-    def add(self, number: int, prepare: Callable[[], Job]) -> None:
+    def add(self, number: int, prepare: Callable[[], AsyncCall]) -> None:
         """`prepare` runs in this thread when the call's turn has come, and may still refuse it."""
         self._queued.append((number, prepare))
         self._launch()
@@ -85,7 +85,7 @@ class Background:
             except Exception as error:
                 self.fail(number, error)
 
-    def _start(self, number: int, job: Job) -> Future[Any]:
+    def _start(self, number: int, job: AsyncCall) -> Future[Any]:
         future = self._loop().start_task_soon(job)
         future.add_done_callback(lambda _: self._done.put(number))
         return future

@@ -11,11 +11,11 @@ from typing import Any
 
 import anyio
 
-from pkb.code.background import Job
+from pkb.code.background import AsyncCall
 from pkb.code.calls import Answer, Call, ProgramCall, ToolCall, brief, refusal
 from pkb.code.namespace import Namespace
 from pkb.code.programs import run_program
-from pkb.code.progress import Progress
+from pkb.code.progress import ScriptProgress
 from pkb.code.reaper import Reaper
 from pkb.code.rules import Rule
 from pkb.code.values import whole
@@ -34,7 +34,7 @@ CANNOT_ASK = "elicitation: a script's call was refused for want of approval. See
 class Gate:
     kb: KnowledgeBase
     namespace: Namespace
-    progress: Progress
+    progress: ScriptProgress
     read_settings: Callable[[], Config]
     lacks: set[str]
     reaper: Reaper
@@ -89,7 +89,7 @@ class Gate:
                 self.lacks.add(CANNOT_ASK)
             raise error
 
-    def job(self, call: Call) -> Job:
+    def job(self, call: Call) -> AsyncCall:
         if isinstance(call, ToolCall):
             return partial(self.namespace.server(call.server).call, call.tool, call.arguments)
         # Recorded first: a program that cannot be recorded does not run.

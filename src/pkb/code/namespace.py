@@ -13,7 +13,7 @@ from pydantic import PydanticUserError, TypeAdapter
 
 from pkb.code.capabilities import UpstreamTool, capability, identifier, ranked
 from pkb.code.programs import Exited
-from pkb.code.results import Capability, Found, Schemas
+from pkb.code.results import Capability, FoundFunctions, Schemas
 from pkb.config import Config
 from pkb.errors import NotFound, PkbError
 from pkb.knowledge_base import KnowledgeBase
@@ -66,7 +66,7 @@ class Namespace:
         advice = f"Did you mean {' or '.join(near)}?" if near else "`search_capabilities` lists them."
         raise NotFound(f"There is no function {name[:100]!r}. {advice}")
 
-    def search(self, query: str = "", limit: int | None = MOST_FOUND) -> Found:
+    def search(self, query: str = "", limit: int | None = MOST_FOUND) -> FoundFunctions:
         tools, failures = self._list([self.server(name) for name in self._kb.config.upstream])
         usable = (name for name, each in OPERATIONS.items() if each.effect == "reads" or not self._kb.read_only)
         local = [self._describe(name) for name in dict.fromkeys([*usable, *OWN, *self._kb.functions])]
@@ -78,7 +78,7 @@ class Namespace:
             notices.append(f"{len(found) - limit} more, which a narrower query describes: {rest}.")
         if not found:
             notices.append("Nothing matches. An empty query lists every function.")
-        return Found(functions=[each.brief() for each in found[:limit]], notice=" ".join(notices) or None)
+        return FoundFunctions(functions=[each.brief() for each in found[:limit]], notice=" ".join(notices) or None)
 
     def schemas(self, names: Sequence[str]) -> Schemas:
         return Schemas(functions=[self._describe(name) for name in dict.fromkeys(names)])

@@ -9,14 +9,14 @@ Versions = dict[str, str | None]
 """By its path, the version at which a script has read a note. None if it found no such note."""
 
 
-class Stored(BaseModel):
+class Serializable(BaseModel):
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
     def to_bytes(self) -> bytes:
         return self.model_dump_json().encode()
 
 
-class Session(Stored):
+class Session(Serializable):
     handle: str
     revision: int = 0
     """Of the stored record that this was read from. A new session has none yet."""
@@ -27,7 +27,7 @@ class Session(Stored):
     """Its variables may hold the text of these."""
 
 
-class Progress(Stored):
+class ScriptProgress(Serializable):
     code: str
     dry_run: bool
     session: Session | None

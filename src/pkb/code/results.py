@@ -32,7 +32,7 @@ class Capability(Signature):
         return Signature(name=self.name, signature=self.signature, description=description)
 
 
-class Found(Result):
+class FoundFunctions(Result):
     functions: list[Signature]
     notice: str | None = None
 

@@ -12,11 +12,11 @@ from typing import Any
 from pydantic import ConfigDict, ValidationError, validate_call
 from pydantic_core import to_jsonable_python
 
-from pkb.code.background import Background, Job
+from pkb.code.background import AsyncCall, BackgroundCalls
 from pkb.code.calls import Answer, Call, ProgramCall, brief
 from pkb.code.gate import Gate
 from pkb.code.namespace import OPERATIONS, OWN
-from pkb.code.progress import Progress
+from pkb.code.progress import ScriptProgress
 from pkb.code.sandbox import LATER, ScriptError
 from pkb.code.staging import Staging
 from pkb.config import describe
@@ -31,10 +31,10 @@ class Run:
     """The sandbox's `Host`. The operations run in the script's own thread, with no hop."""
 
     kb: KnowledgeBase
-    progress: Progress
+    progress: ScriptProgress
     staging: Staging
     gate: Gate
-    background: Background
+    background: BackgroundCalls
     can_ask: bool
     _asleep_until: float = 0
 
@@ -99,7 +99,7 @@ class Run:
             self.progress.held[number] = call
         return LATER
 
-    def _prepare(self, call: Call) -> Job:
+    def _prepare(self, call: Call) -> AsyncCall:
         if isinstance(call, ProgramCall):
             # Again, since another task of the script may have edited while this call waited.
             self._check_nothing_staged()

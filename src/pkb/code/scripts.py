@@ -10,11 +10,11 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from pkb.code import awaits
 from pkb.code.approvals import Approvals
-from pkb.code.background import Background
+from pkb.code.background import BackgroundCalls
 from pkb.code.calls import Answer, Call, Grants, Question, brief
 from pkb.code.gate import Gate
 from pkb.code.namespace import Namespace
-from pkb.code.progress import Progress
+from pkb.code.progress import ScriptProgress
 from pkb.code.reaper import Reaper
 from pkb.code.results import Outcome
 from pkb.code.run import Run
@@ -77,7 +77,9 @@ class Scripts:
         names = self.namespace.mentioned(code) - (opened.names if opened else set())
         if dropped := awaits.dropped_call(code, names):
             raise ScriptError(f"{dropped}\nNothing was run.")
-        progress = Progress(code=code, dry_run=dry_run, session=opened, grants=opened.grants if opened else Grants())
+        progress = ScriptProgress(
+            code=code, dry_run=dry_run, session=opened, grants=opened.grants if opened else Grants()
+        )
         variables = None
         if opened:
             progress.fetched = dict(opened.fetched)
@@ -139,11 +141,15 @@ class Scripts:
             return self._portal
 
     def _advance(
-        self, progress: Progress, can_ask: bool, stop: threading.Event | None, drive: Callable[[Run], Paused | Ended]
+        self,
+        progress: ScriptProgress,
+        can_ask: bool,
+        stop: threading.Event | None,
+        drive: Callable[[Run], Paused | Ended],
     ) -> Outcome | Question:
         stop = stop or threading.Event()
         gate = Gate(self._kb, self.namespace, progress, self._read_settings, self._lacks, self._reaper)
-        run = Run(self._kb, progress, Staging(self._kb, progress), gate, Background(self._loop, stop), can_ask)
+        run = Run(self._kb, progress, Staging(self._kb, progress), gate, BackgroundCalls(self._loop, stop), can_ask)
         self._stops.add(stop)
         try:
             step = drive(run)
@@ -195,7 +201,7 @@ class Scripts:
             notice=" ".join(dict.fromkeys(progress.notices)) or None,
         )
 
-    def _save_session(self, progress: Progress, variables: bytes | None) -> str | None:
+    def _save_session(self, progress: ScriptProgress, variables: bytes | None) -> str | None:
         """The edits have landed by now, so a failure here is only a notice."""
         if not (session := progress.session):
             return None

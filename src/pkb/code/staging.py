@@ -7,7 +7,7 @@ from typing import Any
 
 from pkb.changes.draft import Draft
 from pkb.code.capabilities import by_name
-from pkb.code.progress import Progress
+from pkb.code.progress import ScriptProgress
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Changed, Fetched
@@ -21,7 +21,7 @@ INCOMPLETE = "The index was incomplete, so `matches` may have missed items. Run 
 class Staging:
     """A note that the script has read can be changed only while it is as the script first saw it."""
 
-    def __init__(self, kb: KnowledgeBase, progress: Progress) -> None:
+    def __init__(self, kb: KnowledgeBase, progress: ScriptProgress) -> None:
         self._kb = kb
         self._progress = progress
         # Made at the first edit, since a base of only mail has no place for one.

@@ -35,7 +35,7 @@ class UpstreamServer:
     def __init__(self, name: str, settings: Upstream) -> None:
         self._name = name
         self._settings = settings
-        self._connection: _Connection | None = None
+        self._connection: _UpstreamConnection | None = None
         self._connecting = asyncio.Lock()
 
     @property
@@ -71,7 +71,7 @@ class UpstreamServer:
         if self._connection:
             await self._connection.close()
 
-    async def _list_pages(self, connection: "_Connection") -> list[UpstreamTool]:
+    async def _list_pages(self, connection: "_UpstreamConnection") -> list[UpstreamTool]:
         tools: list[UpstreamTool] = []
         cursor = None
         with anyio.fail_after(CONNECT_SECONDS):
@@ -96,20 +96,20 @@ class UpstreamServer:
             closed_world=bool(hints and hints.open_world_hint is False),
         )
 
-    async def _request(self, send: Callable[["_Connection"], Awaitable[T]]) -> T:
+    async def _request(self, send: Callable[["_UpstreamConnection"], Awaitable[T]]) -> T:
         try:
             return await (await self._connected()).use(send)
         except SessionNotFoundError:
             # A restarted HTTP server turned the request away unread, so this is no repetition.
             return await (await self._connected()).use(send)
 
-    async def _connected(self) -> "_Connection":
+    async def _connected(self) -> "_UpstreamConnection":
         async with self._connecting:
             # Some servers of the handshake era exit on the request that asks which era they speak.
             for mode in ("auto", "legacy"):
                 if self._connection and not self._connection.may_be_replaced:
                     break
-                self._connection = _Connection(self._name, self._settings, mode)
+                self._connection = _UpstreamConnection(self._name, self._settings, mode)
                 await self._connection.settled.wait()
                 if not isinstance(self._connection.failure, ConnectionClosedError):
                     break
@@ -126,7 +126,7 @@ class UpstreamServer:
         )
 
 
-class _Connection:
+class _UpstreamConnection:
     """It outlives the call that opens it, and so has a task of its own."""
 
     client: Client
@@ -147,7 +147,7 @@ class _Connection:
         resting = isinstance(self.failure, TimeoutError) and anyio.current_time() < self._scope.deadline + REST_SECONDS
         return self.lost.is_set() and not resting
 
-    async def use(self, send: Callable[["_Connection"], Awaitable[T]]) -> T:
+    async def use(self, send: Callable[["_UpstreamConnection"], Awaitable[T]]) -> T:
         self._in_flight += 1
         try:
             return await send(self)

@@ -14,7 +14,7 @@ from mcp_types import ElicitRequest, ElicitRequestFormParams, ElicitResult, Inpu
 from pydantic import Field, ValidationError
 
 from pkb.code.calls import CHOICES, Answer, Call, Question
-from pkb.code.results import Found, Outcome, Schemas
+from pkb.code.results import FoundFunctions, Outcome, Schemas
 from pkb.errors import PkbError
 from pkb.operations import operation
 from pkb.principal import require
@@ -45,7 +45,7 @@ class CodeTools:
     @operation("Find functions for scripts")
     async def search_capabilities(
         self, query: Annotated[str, Field(description="Words. Empty lists all.")] = "", *, ctx: Context
-    ) -> Found:
+    ) -> FoundFunctions:
         """Find the functions that execute_code scripts can call, other MCP servers' tools among them."""
         return await self._service.run(lambda: self._opened().namespace.search(query))
 

@@ -23,7 +23,7 @@ _WAITING_TO_BE_ACCEPTED = 2048
 class GuardedServer(uvicorn.Server):
     def __init__(self, app: ASGIApp, **settings: Any) -> None:
         quiet: dict[str, Any] = {"ws": "none", "log_config": None, "access_log": False}
-        super().__init__(uvicorn.Config(app, http=_Connection, backlog=_ACCEPTED_AT_ONCE, **quiet, **settings))
+        super().__init__(uvicorn.Config(app, http=_HttpConnection, backlog=_ACCEPTED_AT_ONCE, **quiet, **settings))
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
@@ -32,7 +32,7 @@ class GuardedServer(uvicorn.Server):
             listener.listen(_WAITING_TO_BE_ACCEPTED)
 
 
-class _Connection(H11Protocol):
+class _HttpConnection(H11Protocol):
     _heard = 0.0
     _timer: asyncio.TimerHandle | None = None
 
@@ -41,7 +41,7 @@ class _Connection(H11Protocol):
         self._start_timer()
         if len(self.connections) > _most_connections():
             # The newest is among them, so it goes itself if all others are being answered.
-            waiting = [each for each in self.connections if isinstance(each, _Connection) and each._awaits_client]
+            waiting = [each for each in self.connections if isinstance(each, _HttpConnection) and each._awaits_client]
             min(waiting, key=lambda each: each._heard).transport.abort()
 
     def data_received(self, data: bytes) -> None:

@@ -15,7 +15,7 @@ from imapclient import IMAPClient, imap_utf7
 
 from pkb.config import SourceSettings
 from pkb.sources.base import File, Skipped, Source
-from pkb.sources.imap_connection import Connection, Refused
+from pkb.sources.imap_connection import ImapConnection, Refused
 from pkb.sources.remote import Account, is_within
 
 _MESSAGE_PATH = re.compile(r"(.+)/([0-9]{1,10})-([1-9][0-9]{0,9})\.eml")
@@ -36,7 +36,7 @@ class Imap(Source):
     def __init__(self, name: str, settings: SourceSettings) -> None:
         super().__init__(name, settings)
         self._account = Account(name, settings)
-        self._connection = Connection(self._account)
+        self._connection = ImapConnection(self._account)
         self._root = _standard_inbox(self._account.folder)
         self._mailboxes: dict[str, bytes] = {}
         """The server's name for each folder that is part of the source."""

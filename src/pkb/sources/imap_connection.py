@@ -24,7 +24,7 @@ class Refused(Unavailable):
     """The server is there, but said no to one command."""
 
 
-class Connection:
+class ImapConnection:
     def __init__(self, account: remote.Account) -> None:
         self._account = account
         self._client: IMAPClient | None = None

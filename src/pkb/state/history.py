@@ -45,7 +45,7 @@ class Trace(NamedTuple):
     deletes: bool
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     number: int
     time: float
     operation: str
@@ -71,7 +71,7 @@ class ChangeLog:
         self._days = days
         self._clock = Clock(database)
 
-    def add(self, operation: str, steps: Sequence[Step], **details: Any) -> Entry:
+    def add(self, operation: str, steps: Sequence[Step], **details: Any) -> LogEntry:
         """Record a pending change durably. `details` are further fields of its entry."""
         row = (self._clock.stamp(), operation, current_principal.get().name, "pending", 0, json.dumps(details))
         with self._database.transaction():
@@ -90,7 +90,7 @@ class ChangeLog:
             )
         return _entry((number, *row))
 
-    def finish(self, entry: Entry, conflicts: Sequence[str] = ()) -> None:
+    def finish(self, entry: LogEntry, conflicts: Sequence[str] = ()) -> None:
         with self._database.transaction():
             self._database.run(
                 "UPDATE changes SET status = ? WHERE number = ?",
@@ -147,13 +147,13 @@ class ChangeLog:
                     self._amend(trace.change, purged=True)
         self._database.erase_deleted()
 
-    def get(self, number: int) -> Entry | None:
+    def get(self, number: int) -> LogEntry | None:
         return next(iter(self._entries("number = ? AND time >= ?", number, self._oldest())), None)
 
-    def pending(self) -> list[Entry]:
+    def pending(self) -> list[LogEntry]:
         return sorted(self._entries("status = 'pending'"))
 
-    def newest_first(self, start: int | None = None) -> Iterator[Entry]:
+    def newest_first(self, start: int | None = None) -> Iterator[LogEntry]:
         start = _NEWEST if start is None else start
         oldest = self._oldest()
         while page := self._entries(f"number <= ? ORDER BY number DESC LIMIT {_PAGE}", start):
@@ -197,7 +197,7 @@ class ChangeLog:
     def _oldest(self) -> float:
         return self._clock.ago(self._days) if self._days else 0.0
 
-    def _entries(self, condition: str, *values: object) -> list[Entry]:
+    def _entries(self, condition: str, *values: object) -> list[LogEntry]:
         rows = self._database.run(f"{_ENTRY} WHERE store = ? AND {condition}", [self._store, *values])
         return [_entry(row) for row in rows]
 
@@ -220,8 +220,8 @@ class ChangeLog:
         self._database.run("UPDATE changes SET details = ? WHERE number = ?", [json.dumps(amended), number])
 
 
-def _entry(row: Row) -> Entry:
-    return Entry(*row[:-1], **json.loads(row[-1]))
+def _entry(row: Row) -> LogEntry:
+    return LogEntry(*row[:-1], **json.loads(row[-1]))
 
 
 def _pack(data: bytes | None) -> bytes | None:

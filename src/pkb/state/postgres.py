@@ -11,7 +11,7 @@ from pkb.errors import ConfigError, InvalidInput, Unavailable
 from pkb.state.database import LOCK_SECONDS, Database, Row
 
 if TYPE_CHECKING:
-    from pkb.state.postgres_connection import Connection
+    from pkb.state.postgres_connection import PostgresConnection
 
 MAX_CONNECTIONS = 10
 STALE_SECONDS = 3.0
@@ -28,7 +28,7 @@ class CommitUnknown(Unavailable):
 
 
 class _Held(threading.local):
-    connection: "Connection | None" = None
+    connection: "PostgresConnection | None" = None
     in_transaction = False
 
 
@@ -52,7 +52,7 @@ class Postgres(Database):
         self._driver = postgres_connection
         self._address = postgres_connection.Address(url, password, user)
         self.location = self._address.location
-        self._idle: list[Connection] = []
+        self._idle: list[PostgresConnection] = []
         self._slots = threading.Semaphore(MAX_CONNECTIONS)
         self._queues: dict[str, threading.Semaphore] = {}
         self._held = _Held()
@@ -123,7 +123,7 @@ class Postgres(Database):
         self._closed = True
         self._drop_idle()
 
-    def _commit(self, connection: "Connection") -> None:
+    def _commit(self, connection: "PostgresConnection") -> None:
         [(xid, era)] = connection.run(f"SELECT pg_current_xact_id_if_assigned()::text, {_ERA}")
         try:
             connection.run("COMMIT")
@@ -156,7 +156,7 @@ class Postgres(Database):
         )
 
     @contextmanager
-    def _session(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[tuple["Connection", list[Row]]]:
+    def _session(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[tuple["PostgresConnection", list[Row]]]:
         """This thread's connection, and the rows of `sql`."""
         if held := self._held.connection:
             yield held, held.run(sql, parameters)
@@ -185,8 +185,8 @@ class Postgres(Database):
         self._held.connection = self._connect()
         return self._held.connection.run(sql, parameters)
 
-    def _connect(self) -> "Connection":
-        return self._driver.Connection(self._address)
+    def _connect(self) -> "PostgresConnection":
+        return self._driver.PostgresConnection(self._address)
 
     def _drop_idle(self) -> None:
         with suppress(IndexError):
@@ -203,7 +203,7 @@ class Postgres(Database):
             queue.release()
 
 
-def _run_or_close(connection: "Connection", sql: str) -> None:
+def _run_or_close(connection: "PostgresConnection", sql: str) -> None:
     """Closing a connection also rolls back and unlocks."""
     try:
         connection.run(sql, patience=STALE_SECONDS)

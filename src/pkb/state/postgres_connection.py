@@ -88,7 +88,7 @@ class _Impatient(psycopg.Connection[Row]):
             return end.value
 
 
-class Connection:
+class PostgresConnection:
     def __init__(self, address: Address) -> None:
         self._location = address.location
         try:
