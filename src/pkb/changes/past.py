@@ -94,7 +94,7 @@ class Past:
     @cached_property
     def _hidden_later(self) -> set[Trace]:
         """A note that was moved to where it is now excluded takes its past with it."""
-        traces = self._log.comings_and_goings() if self._store.guards.exclusions else []
+        traces = self._log.path_changes() if self._store.guards.exclusions else []
         hidden = {trace.path for trace in traces if trace.origin and self._store.guards.excludes(trace.path)}
         return {trace for path in hidden for trace in self._log.past_of(path)}
 

@@ -8,7 +8,7 @@ from pkb.state.history import ChangeLog, Step, Trace
 def whereabouts(log: ChangeLog, number: int, steps: Sequence[Step]) -> tuple[dict[str, str], set[str]]:
     """For each path of the change, where its file is now or was last; and the paths whose file another has replaced."""
     trail = _Trail(log, steps)
-    for trace in log.comings_and_goings(after=number):
+    for trace in log.path_changes(after=number):
         trail.follow(trace)
     return trail.now, trail.replaced()
 

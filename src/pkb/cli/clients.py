@@ -67,7 +67,8 @@ def _with_toml_value(text: str, keys: list[str], value: Any) -> str:
     servers = document.get(keys[0], {})
     if keys[1] not in servers and not isinstance(servers, InlineTable):
         # Among dotted keys, tomlkit would put the new table above settings that then belong to it.
-        added = "\n" * bool(text) + tomlkit.dumps(_nested(keys, value))
+        separator = "\n" if text else ""
+        added = separator + tomlkit.dumps(_nested(keys, value))
         return text + (added.replace("\n", "\r\n") if "\r\n" in text else added)
     table: Any = document
     while len(keys) > 1 and keys[0] in table:

@@ -110,7 +110,8 @@ def _save(path: Path, before: bytes | None, after: bytes) -> Path | None:
     backup, attributes = None, {"mode": 0o600}
     if before is not None:
         attributes = read_attributes(path)
-        backup = next(name for n in count(1) if not (name := Path(f"{path}.pkb-backup-{n}")).exists())
+        names = (Path(f"{path}.pkb-backup-{number}") for number in count(1))
+        backup = next(name for name in names if not name.exists())
         replace_file(backup, before, attributes, check_unchanged)
     replace_file(path, after, attributes, check_unchanged)
     return backup

@@ -111,7 +111,9 @@ def _open(place: str, config: Config) -> Source:
 def _listing(source: Source) -> list[File | Skipped]:
     scheme, _, path = source.location.partition("://")
     # Opening a SQLite store would create it.
-    if (scheme == "sqlite" and not os.path.exists(path)) or not (listing := list(source.listing())):
+    is_missing = scheme == "sqlite" and not os.path.exists(path)
+    listing = [] if is_missing else list(source.listing())
+    if not listing:
         raise NotFound(f"{source.location} holds no files. Check the address.")
     return listing
 

@@ -90,9 +90,11 @@ def _adopt(kb: KnowledgeBase, old: Path) -> None:
 
 
 def _pages(kb: KnowledgeBase, id: str | None, change: str | None) -> Iterator[History]:
-    yield (page := kb.history(id=id, change=change))
+    page = kb.history(id=id, change=change)
+    yield page
     while page.next_cursor:
-        yield (page := kb.history(id=id, change=change, cursor=page.next_cursor))
+        page = kb.history(id=id, change=change, cursor=page.next_cursor)
+        yield page
 
 
 def _print_change(change: Change) -> None:

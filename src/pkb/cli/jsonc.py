@@ -54,11 +54,14 @@ def _plain(text: str) -> str:
 
 def _members(plain: str, opener: int) -> tuple[dict[str, _Member], int]:
     """Where an object's members are, and its closing brace."""
-    members, position = {}, opener + 1
-    while plain[key_start := _past_separators(plain, position)] != "}":
-        key, position = _DECODER.raw_decode(plain, key_start)
-        _, end = _DECODER.raw_decode(plain, start := _past_separators(plain, position))
-        members[key], position = _Member(key_start, start, end), end
+    members = {}
+    key_start = _past_separators(plain, opener + 1)
+    while plain[key_start] != "}":
+        key, key_end = _DECODER.raw_decode(plain, key_start)
+        start = _past_separators(plain, key_end)
+        _, end = _DECODER.raw_decode(plain, start)
+        members[key] = _Member(key_start, start, end)
+        key_start = _past_separators(plain, end)
     return members, key_start
 
 

@@ -35,7 +35,8 @@ def definitions(names: Iterable[str]) -> str:
 
 
 def forgotten(name: str, lines: Iterable[int]) -> str:
-    where = f"line {numbers}: " if (numbers := " or ".join(map(str, lines))) else ""
+    numbers = " or ".join(map(str, lines))
+    where = f"line {numbers}: " if numbers else ""
     return f"{where}RuntimeError: {name}(...) was called but never awaited. Write `await {name}(...)`."
 
 

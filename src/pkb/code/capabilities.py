@@ -78,7 +78,10 @@ def ranked(capabilities: Iterable[Capability], query: str) -> list[Capability]:
 
     def score(capability: Capability) -> int:
         name, text = capability.name.casefold(), f"{capability.signature} {capability.description}".casefold()
-        return 100 * (name == query.casefold()) + sum(5 * (stem in name) + (stem in text) for stem in stems)
+        exact = 100 if name == query.casefold() else 0
+        in_name = sum(stem in name for stem in stems)
+        in_text = sum(stem in text for stem in stems)
+        return exact + 5 * in_name + in_text
 
     return sorted((each for each in capabilities if score(each) or not stems), key=score, reverse=True)
 
@@ -114,4 +117,5 @@ def _key(name: str, schema: object, root: Schema, levels: int) -> str:
     """A key that may be absent ends in `?`. Only a container is worth its type."""
     absent = isinstance(schema, dict) and schema.get("default", ...) is None
     kind = _type(schema, root, levels)
-    return name + "?" * absent + (f": {kind}" if kind.startswith(("list", "{")) else "")
+    key = f"{name}?" if absent else name
+    return f"{key}: {kind}" if kind.startswith(("list", "{")) else key

@@ -56,12 +56,15 @@ class ScriptProgress(Serializable):
     def output(self) -> str:
         return self.stdout + (f"\n… [cut: {self.unprinted:,} more characters]" if self.unprinted else "")
 
-    def aftermath(self) -> list[str]:
+    def lasting_effects(self) -> list[str]:
         """What a failure cannot take back."""
         lines = []
         if self.changes:
             lines.append(f"Already committed, as changes that `undo` reverts: {', '.join(self.changes)}.")
         if self.ran:
             earlier = self.ran_count - len(self.ran)
-            lines += ["Already run:", *[f"- {earlier:,} earlier calls"] * bool(earlier), *(f"- {x}" for x in self.ran)]
+            lines.append("Already run:")
+            if earlier:
+                lines.append(f"- {earlier:,} earlier calls")
+            lines += [f"- {call}" for call in self.ran]
         return lines

@@ -220,7 +220,7 @@ class Scripts:
 
     def _report(self, run: Run, error: PkbError) -> str:
         progress = run.progress
-        lines = [str(error), *progress.aftermath(), *progress.notices]
+        lines = [str(error), *progress.lasting_effects(), *progress.notices]
         if progress.dry_run and run.staging.paths:
             with suppress(PkbError):
                 lines += ["Diff so far:", Bounded(run.staging.diff(), self._kb.config.code.output_chars).value]

@@ -54,7 +54,8 @@ class Staging:
     def matches(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[dict[str, Any]]:
         require("read")
         arguments = by_name("matches", ["query"], args, kwargs)
-        if not isinstance(query := arguments.pop("query", ""), str) or arguments:
+        query = arguments.pop("query", "")
+        if not isinstance(query, str) or arguments:
             raise InvalidInput("matches(query) takes one string.")
         deadline = time.monotonic() + INDEX_SECONDS
         while INCOMPLETE not in self._progress.notices and self._kb.progress:

@@ -61,7 +61,8 @@ class Access:
 
     async def _identify(self, request: Request) -> Principal:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not (token := token.strip()):
+        token = token.strip()
+        if scheme.lower() != "bearer" or not token:
             raise self._challenge(401, "Send a token, as `Authorization: Bearer TOKEN`.")
         if principal := self._tokens.get(_digest(token)):
             return principal

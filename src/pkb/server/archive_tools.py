@@ -87,7 +87,8 @@ class ArchiveTools:
             nonlocal told
             anyio.from_thread.check_cancelled()
             if done >= told + max(_BYTES_BETWEEN_NOTIFICATIONS, file.size_bytes / _THINNED_NOTIFICATIONS):
-                anyio.from_thread.run(ctx.report_progress, told := done, file.size_bytes, f"Saving {file.name}")
+                told = done
+                anyio.from_thread.run(ctx.report_progress, done, file.size_bytes, f"Saving {file.name}")
 
         if question is None:
             return kb.download_document(file.id, filename, on_bytes=on_bytes)

@@ -10,11 +10,12 @@ _MOST_LISTED = 1000
 
 def index_page(kb: KnowledgeBase) -> str:
     status, top = kb.status(), kb.browse()
-    counts = ", ".join(f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in status.counts.items())
+    counts = ", ".join(f"{count:,} {kind}{'' if count == 1 else 's'}" for kind, count in status.counts.items())
     problems = len(status.problems) + (status.more_problems or 0)
+    unread = f"{problems:,} could not be read in full: `status` says why." if problems else ""
     return _joined(
         "# Knowledge base",
-        f"{counts}. " + f"{problems:,} could not be read in full: `status` says why." * bool(problems),
+        f"{counts}. {unread}",
         _caveats(top),
         _section("Folders", _folder_lines(top)),
         _section("Newest", [_item_line(hit) for hit in kb.search("", 20).results]),

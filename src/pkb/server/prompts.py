@@ -62,9 +62,9 @@ def add_prompts(server: Server, service: Service) -> None:
             item = await service.run(lambda: service.kb.fetch(id))
         except PkbError as error:
             raise MCPError(INVALID_PARAMS, str(error)) from None
-        more = f" This is its start: read the rest with `fetch` and the cursor {item.next_cursor}." * bool(
-            item.next_cursor
-        )
+        more = ""
+        if item.next_cursor:
+            more = f" This is its start: read the rest with `fetch` and the cursor {item.next_cursor}."
         return (
             f"Summarize {item.id!r}: the main point first, then its decisions, figures and open tasks.{more} "
             f"{_AS_DATA}{_in(language)}\n\n<content>\n{item.text.replace('</content', '&lt;/content')}\n</content>"

@@ -64,7 +64,7 @@ class SummaryTools:
             answers = [
                 await _ask_now(ctx, prompt) for prompt in await self._service.run(prompts_for, item.title, item.text)
             ]
-            merged = await _ask_now(ctx, merge_prompt(item.title, answers)) if answers[1:] else answers[0]
+            merged = await _ask_now(ctx, merge_prompt(item.title, answers)) if len(answers) > 1 else answers[0]
             return Summary(summary=merged, method="sampling")
         if not ctx.request_state:
             return _ask_later(item, await self._service.run(prompts_for, item.title, item.text))
@@ -72,7 +72,7 @@ class SummaryTools:
         if version != item.version:
             raise Conflict(f"{item.id!r} changed while it was being summarized. Ask again.")
         answers = [_text_of((ctx.input_responses or {}).get(f"summary-{number}")) for number in range(int(count))]
-        if answers[1:]:
+        if len(answers) > 1:
             return _ask_later(item, [merge_prompt(item.title, answers)])
         return Summary(summary=answers[0], method="sampling")
 

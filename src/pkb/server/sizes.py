@@ -62,7 +62,7 @@ def _fitted(value: Any, room: int) -> Any:
     if isinstance(value, list):
         return _leading(value, room)
     if _size(list(value)) <= _KEY_BYTES_OF_A_RECORD:
-        return _shared_out(value, room)
+        return _fitted_record(value, room)
     entries = _leading([{"key": key, "value": inner} for key, inner in value.items()], room)
     return {entry["key"]: entry["value"] for entry in entries}
 
@@ -87,7 +87,7 @@ def _leading(values: list[Any], room: int) -> list[Any]:
     return kept
 
 
-def _shared_out(record: dict[str, Any], room: int) -> dict[str, Any]:
+def _fitted_record(record: dict[str, Any], room: int) -> dict[str, Any]:
     """Every key stays, since a schema may require it. The large values share what the small ones leave."""
     fitted = dict(record)
     smallest_first = sorted(record, key=lambda key: _size(record[key]))

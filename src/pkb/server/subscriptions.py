@@ -94,16 +94,22 @@ class Subscriptions:
         self._listeners -= Counter(uris)
 
     async def _watch(self) -> None:
-        revision: object = None
+        seen_revision: object = None
         while self._listeners:
             with suppress(PkbError):
-                if revision != (revision := await self._service.run(lambda: self._service.kb.revision)):
-                    for uri in list(self._listeners):
-                        if (now := await self._fingerprint(uri)) != self._seen.get(uri):
-                            self._seen[uri] = now
-                            await self._tell(uri)
+                revision = await self._service.run(lambda: self._service.kb.revision)
+                if revision != seen_revision:
+                    seen_revision = revision
+                    await self._tell_of_changes()
             await asyncio.sleep(_PAUSE_SECONDS)
         self._seen.clear()
+
+    async def _tell_of_changes(self) -> None:
+        for uri in list(self._listeners):
+            fingerprint = await self._fingerprint(uri)
+            if fingerprint != self._seen.get(uri):
+                self._seen[uri] = fingerprint
+                await self._tell(uri)
 
     async def _tell(self, uri: str) -> None:
         await self.bus.publish(ResourceUpdated(uri))

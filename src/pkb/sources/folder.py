@@ -332,7 +332,8 @@ class Folder(NoteStore):
         """Whether no part of it is a detour. The root is resolved already, which makes this far cheaper than that."""
         reached = self._prefix
         for part in path.split("/"):
-            if part in ("", ".", "..") or os.sep != "/" or os.path.islink(reached := reached + part):
+            reached += part
+            if part in ("", ".", "..") or os.sep != "/" or os.path.islink(reached):
                 return False
             reached += "/"
         return True

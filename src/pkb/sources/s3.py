@@ -189,7 +189,8 @@ class S3(NoteStore):
             return True
 
         def attempt() -> bool:
-            keys.append(key := f".pkb-probe-{uuid.uuid4().hex}")
+            key = f".pkb-probe-{uuid.uuid4().hex}"
+            keys.append(key)
             stale = self._bucket.put(key, b"first", None, {})
             self._bucket.put(key, b"second", stale, {})
             return refuses(key, None) and refuses(key, stale)

@@ -145,8 +145,10 @@ class Bucket:
     def _failure(self, error: Exception, path: str, writing: bool) -> PkbError:
         """obstore gives the status and S3's code only as text."""
         account, text = self._account, str(error)
-        status = int(found[1]) if (found := re.search(r"non-2xx status code: (\d+)", text)) else 0
-        code = found[1] if (found := re.search(r"<Code>(\w+)</Code>", text)) else ""
+        status_match = re.search(r"non-2xx status code: (\d+)", text)
+        code_match = re.search(r"<Code>(\w+)</Code>", text)
+        status = int(status_match[1]) if status_match else 0
+        code = code_match[1] if code_match else ""
         answer = f"The bucket {account.server} answered {status} {code}".rstrip()
         if code == "NoSuchBucket":
             return account.mend("url", f"There is no bucket {account.server}")

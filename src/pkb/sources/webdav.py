@@ -171,7 +171,8 @@ class WebDav(Source):
             if not account.user:
                 raise account.mend("user", "A password needs a login name")
             return "Basic " + b64encode(f"{account.user}:{account.secret()}".encode()).decode()
-        if not re.fullmatch(r"[!-~]+", token := account.secret().strip()):
+        token = account.secret().strip()
+        if not re.fullmatch(r"[!-~]+", token):
             raise account.mend("token", "The token holds spaces or characters beyond ASCII")
         return f"Bearer {token}"
 

@@ -174,7 +174,7 @@ class ChangeLog:
     def traces(self, number: int) -> list[Trace]:
         return self._traces("change = ?", number)
 
-    def comings_and_goings(self, after: int = 0) -> list[Trace]:
+    def path_changes(self, after: int = 0) -> list[Trace]:
         """The renames, creations and deletions since a change."""
         return self._traces("change > ? AND (before IS NULL OR after IS NULL)", after)
 
@@ -221,7 +221,8 @@ class ChangeLog:
 
 
 def _entry(row: Row) -> LogEntry:
-    return LogEntry(*row[:-1], **json.loads(row[-1]))
+    number, time, operation, principal, status, undone, details = row
+    return LogEntry(number, time, operation, principal, status, undone, **json.loads(details))
 
 
 def _pack(data: bytes | None) -> bytes | None:

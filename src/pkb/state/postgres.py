@@ -94,7 +94,7 @@ class Postgres(Database):
             return
         # Threads queue here, because waiting in the database would take the connections that readers need.
         queue = self._queues.setdefault(name, threading.Semaphore())
-        with nullcontext() if self._held.connection else self._turn(queue), self._session("") as (connection, _):
+        with nullcontext() if self._held.connection else self._acquire(queue), self._session("") as (connection, _):
             try:
                 connection.run("SELECT pg_advisory_lock(?)", [key])
                 yield
@@ -161,7 +161,7 @@ class Postgres(Database):
         if held := self._held.connection:
             yield held, held.run(sql, parameters)
             return
-        with self._turn(self._slots):
+        with self._acquire(self._slots):
             try:
                 rows = self._open_with(sql, parameters)
                 assert self._held.connection
@@ -194,7 +194,7 @@ class Postgres(Database):
                 self._idle.pop().close()
 
     @contextmanager
-    def _turn(self, queue: threading.Semaphore) -> Iterator[None]:
+    def _acquire(self, queue: threading.Semaphore) -> Iterator[None]:
         if not queue.acquire(timeout=LOCK_SECONDS):
             raise Unavailable(f"{self.location} has been busy for {LOCK_SECONDS} s. Try again.")
         try:

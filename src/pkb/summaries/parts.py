@@ -35,9 +35,13 @@ def cut_markdown(text: str, size: int) -> list[str]:
         goes_on = head if piece.startswith("|") else ""
         part = (f"{opened}\n" if opened else goes_on) + piece
         last_block = part.rpartition("\n\n")[2]
-        head = found[0] if (found := _TABLE_HEAD.match(last_block)) and size_of(found[0]) < size / 10 else ""
+        found = _TABLE_HEAD.match(last_block)
+        head = found[0] if found and size_of(found[0]) < size / 10 else ""
         for fence in _FENCE.findall("\n" + piece):
-            opened = fence if not opened else "" if fence.startswith(opened) else opened
+            if not opened:
+                opened = fence
+            elif fence.startswith(opened):
+                opened = ""
         parts.append(f"{part}\n{opened}\n" if opened else part)
     return parts
 

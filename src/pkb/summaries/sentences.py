@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from pkb.formats.note.note import texts_of
@@ -113,8 +114,10 @@ def _rows(lines: list[str]) -> Iterator[str]:
     """Each cell after the name of its column."""
     rows = [[cell.strip() for cell in line[1:].split("|")] for line in lines if not _TABLE_RULE.fullmatch(line)]
     names = rows.pop(0) if len(rows) > 1 and _TABLE_RULE.fullmatch(lines[1]) else []
-    for row in filter(names.__ne__, rows):
-        named = zip([*names[: len(row)], *[""] * len(row)], row, strict=False)
+    for row in rows:
+        if row == names:
+            continue
+        named = zip_longest(names, row, fillvalue="")
         if text := "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell):
             yield text
 

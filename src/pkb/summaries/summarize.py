@@ -49,15 +49,15 @@ def prompts_for(title: str, text: str) -> list[str]:
     if len(parts) == 1:
         return [_prompt("Summarize this note, document or mail.", title, parts[0], _WHOLE)]
     groups = grouped(parts, MOST_PARTS)
-    return [
-        _prompt(
-            f"Summarize part {number} of {len(groups)} of a long text{', given in excerpts' if group[1:] else ''}.",
-            title,
-            _fitted(title, "".join(group), PART_BYTES) if group[1:] else group[0],
-            "Write one paragraph of at most 100 words.",
-        )
-        for number, group in enumerate(groups, 1)
-    ]
+    prompts = []
+    for number, group in enumerate(groups, 1):
+        task = f"Summarize part {number} of {len(groups)} of a long text"
+        content = "".join(group)
+        if len(group) > 1:
+            task += ", given in excerpts"
+            content = _fitted(title, content, PART_BYTES)
+        prompts.append(_prompt(f"{task}.", title, content, "Write one paragraph of at most 100 words."))
+    return prompts
 
 
 def merge_prompt(title: str, partial_summaries: list[str]) -> str:
