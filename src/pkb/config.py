@@ -175,25 +175,25 @@ class ConfigFile:
     """`config.toml`, for a process that may outlive what it says."""
 
     def __init__(self, folders: Sequence[str | Path] = ()) -> None:
-        self._path = config_path()
-        self._folders = [Path(folder).expanduser().resolve() for folder in folders]
+        self.path = config_path()
+        self.folders = [Path(folder).expanduser().resolve() for folder in folders]
         self._loaded: tuple[bytes, Config] | None = None
 
-    def load(self) -> Config:
-        """The very same object, until the file changes."""
+    def load(self, *, once_saved: bool = False) -> Config:
+        """The very same object, until the file changes. `once_saved` waits out an editor even if it has not."""
         try:
             content = self._read()
-            if self._loaded and self._loaded[0] != content:
+            if once_saved or (self._loaded and self._loaded[0] != content):
                 content = self._read_once_saved()
             if not self._loaded or self._loaded[0] != content:
                 self._loaded = content, self._validated(tomllib.loads(content.decode("utf-8-sig")))
         except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
-            raise ConfigError(f"Cannot read {self._path}: {error}. Mend that file.") from error
+            raise ConfigError(f"Cannot read {self.path}: {error}. Mend that file.") from error
         return self._loaded[1]
 
     def _read(self) -> bytes:
         try:
-            return self._path.read_bytes()
+            return self.path.read_bytes()
         except (FileNotFoundError, NotADirectoryError):
             return b""
 
@@ -212,9 +212,9 @@ class ConfigFile:
         try:
             config = Config.model_validate(values)
         except ValidationError as error:
-            raise ConfigError(f"Mend these settings in {self._path} or PKB_*: {describe(error)}") from error
-        if self._folders:
-            config.sources = _sources_for(self._folders, config.sources)
+            raise ConfigError(f"Mend these settings in {self.path} or PKB_*: {describe(error)}") from error
+        if self.folders:
+            config.sources = _sources_for(self.folders, config.sources)
         return config
 
 

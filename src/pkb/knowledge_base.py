@@ -4,10 +4,11 @@ import copy
 import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
 from pydantic import Field
 
+import pkb
 from pkb import model
 from pkb.config import Config, ConfigFile
 from pkb.errors import InvalidInput, PkbError, Unavailable
@@ -16,8 +17,11 @@ from pkb.principal import current_principal, require
 
 if TYPE_CHECKING:
     from pkb.changes.draft import Draft
+    from pkb.index.index import Index
     from pkb.reading.archive import OnFolder
 
+P = ParamSpec("P")
+T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
 Id = Annotated[str, Field(description="An id, or a file name, title, alias or wikilink that names one item.")]
 ExactId = Annotated[str, Field(description="The exact id; .md may be left out.")]
@@ -33,9 +37,9 @@ class KnowledgeBase:
 
     def __init__(self, config: Config, *, read_only: bool = False, config_file: ConfigFile | None = None) -> None:
         # Imported here, so that a server can list its tools before any of this is loaded.
+        import pkb.reading  # noqa: F401
         from pkb.changes.editor import Editor
         from pkb.index.index import Index
-        from pkb.reading.reader import Reader
         from pkb.sources.opening import open_state
 
         self.config = config
@@ -44,7 +48,6 @@ class KnowledgeBase:
         self._index = Index(config, config_file)
         self.state = open_state(config, self._index.sources.first)
         self._editor = Editor(self._index, self.state, config, read_only)
-        self._reader = Reader(self._index)
         self._draft: Draft | None = None
 
     @classmethod
@@ -94,7 +97,7 @@ class KnowledgeBase:
         task:todo|done, after:YYYY-MM-DD, before:, [property], [property:value], [property:>value], related:ID.
         Filters alone list the newest first. Each hit names its best section, line or page.
         """
-        return self._reader.search(query, limit, cursor)
+        return self._read(pkb.reading.search, query, limit, cursor)
 
     @operation("Read an item")
     def fetch(
@@ -107,17 +110,17 @@ class KnowledgeBase:
         """Read a note, document, attachment or single message as Markdown. `daily:today` and `daily:YYYY-MM-DD`
         name daily notes. A long text comes in parts, with an outline.
         """
-        return self._reader.fetch(self._draft, id, section, page, cursor)
+        return self._read(pkb.reading.fetch, self._draft, id, section, page, cursor)
 
     @operation("Browse a folder")
     def browse(self, folder: str = "", cursor: Cursor = None) -> model.Listing:
         """List a folder's subfolders, items and other files, and the tags and properties in use below it."""
-        return self._reader.browse(folder, cursor)
+        return self._read(pkb.reading.browse, folder, cursor)
 
     @operation("Links")
     def links(self, id: str | None = None, cursor: Cursor = None) -> model.Links:
         """A note's outgoing links, backlinks and unresolved links. With no id: all broken links and orphans."""
-        return self._reader.links(self._draft, id, cursor)
+        return self._read(pkb.reading.links_of, self._draft, id, cursor)
 
     @operation("Write a note", "changes")
     def write(
@@ -168,7 +171,7 @@ class KnowledgeBase:
     def history(self, id: str | None = None, change: str | None = None, cursor: Cursor = None) -> model.History:
         """The changes made through pkb, newest first: all, or those of one `id`. With `change`: its diff."""
         if id and not self._editor.remembers(id):
-            id = self._reader.id_called(id)
+            id = self._read(pkb.reading.id_called, id)
         return self._editor.history(id, change, cursor)
 
     @operation("Undo a change", "changes")
@@ -214,29 +217,31 @@ class KnowledgeBase:
         on_folder: "OnFolder | None" = None,
     ) -> model.FoundDocuments:
         """List documents and attachments by folder, name and date, newest first. For their words, use `search`."""
-        return self._reader.find_documents((folder, name, added_within_days, after, before), limit, cursor, on_folder)
+        wanted = pkb.reading.Wanted(folder, name, added_within_days, after, before)
+        return self._read(pkb.reading.find_documents, wanted, limit, cursor, on_folder)
 
     @operation("Recent documents")
     def recent_documents(self, limit: Annotated[int, Field(ge=1, le=1000)] = 10) -> model.Documents:
         """The newest documents and attachments."""
-        return self._reader.recent_documents(limit)
+        return self._read(pkb.reading.recent_documents, limit)
 
     @operation("Read a mail thread")
     def get_message(
         self, message_id: Annotated[str, Field(description="The id of any message in it.")], cursor: Cursor = None
     ) -> model.Thread:
         """A whole mail thread in order, with repeated quotes folded and the ids of its attachments."""
-        return self._reader.thread(message_id, cursor)
+        return self._read(pkb.reading.get_message, message_id, cursor)
 
     @operation("Status")
     def status(self, id: str | None = None) -> model.Status:
         """What is indexed, and which files could not be and why. With `id`: about that file."""
-        status = self._reader.status(id)
+        status = self._read(pkb.reading.status, id)
         if not id and not current_principal.get().remote:
             try:
-                status.notice = self._editor.lost_histories()
+                lost = self._editor.lost_histories()
             except PkbError as error:
-                status.notice = str(error)
+                lost = str(error)
+            status.notice = " ".join(filter(None, [status.notice, lost])) or None
         return status
 
     @operation("Check the connection")
@@ -248,31 +253,31 @@ class KnowledgeBase:
         self, document: str, filename: str | None = None, *, on_bytes: Callable[[int], None] | None = None
     ) -> model.Downloaded:
         """Save a copy in `download_dir`. The server's tool of this name asks first where the file is large."""
-        return self._reader.download(document, filename, on_bytes)
+        return self._read(pkb.reading.download_document, document, filename, on_bytes)
 
     def describe_document(self, document: str) -> model.Document:
         """The name and size that `download_document` would save, without reading the file."""
-        return self._reader.describe(document)
+        return self._read(pkb.reading.describe_document, document)
 
     def whole(self, id: str) -> model.Fetched:
         """Like `fetch`, but never cut."""
-        return self._reader.whole(self._draft, id)
+        return self._read(pkb.reading.whole, self._draft, id)
 
     def link_resolver(self, id: str) -> Callable[[str, str], str | None]:
         """From the target and style of a link in this item to the id that it leads to."""
-        return self._reader.link_resolver(id)
+        return self._read(pkb.reading.link_resolver, id)
 
     def file_bytes(self, id: str, most: int) -> bytes:
         """A file as it is, such as a picture. One of more than `most` bytes is refused."""
-        return self._reader.file_bytes(id, most)
+        return self._read(pkb.reading.file_bytes, id, most)
 
     def matches(self, query: str) -> list[model.Item]:
         """Every item that `search` would find on any page, without snippets."""
-        return self._reader.matches(query)
+        return self._read(pkb.reading.matches, query)
 
     def complete(self, typed: str, kind: model.Kind | Literal["folder"] | None = None) -> list[str]:
         """Ids that go on from `typed`, by prefix and by name."""
-        return self._reader.complete(typed, kind)
+        return self._read(pkb.reading.complete, typed, kind)
 
     def plan_summary(self, id: str, overwrite: bool) -> tuple[model.Fetched, str]:
         """The steps of `summarize_and_save` that come before a model is asked: the item, and the note's title."""
@@ -289,14 +294,12 @@ class KnowledgeBase:
         """Return when the index is complete, remote sources included. If vectors cannot be had, `status` says why."""
         self._index.sync()
         if vectors:
-            self._index.mending(self._index.meaning.complete)
+            self._index.sync_vectors()
 
     def purge(self, id: str) -> int:
         """Erase a note's past for good. Gives the number of changes that it was part of."""
         require("write")
-        changes = self._editor.purge(id)
-        self._index.forget_past()
-        return changes
+        return self._editor.purge(id)
 
     def adopt_history(self, folder: str | Path) -> int:
         """Take over the history of the `folder` that these notes were in before. Gives the number of its changes."""
@@ -345,18 +348,20 @@ class KnowledgeBase:
     @property
     def progress(self) -> model.Progress | None:
         """None when the index is complete."""
-        return self._reader.progress()
+        return self._read(pkb.reading.progress)
 
     @property
     def vector_progress(self) -> model.Progress | None:
         """None when no item waits for its vectors."""
-        return self._index.mending(self._index.meaning.progress)
+        return self._read(pkb.reading.vector_progress)
 
     @property
     def revision(self) -> object:
         """Differs after every change to any item."""
-        self._index.renew_guards()
-        return self._index.mending(lambda: self._index.catalog.position())
+        return self._index.revision()
+
+    def _read(self, read: Callable[Concatenate["Index", P], T], *arguments: P.args, **named: P.kwargs) -> T:
+        return self._index.with_recovery(lambda: read(self._index, *arguments, **named))
 
     def _recover(self) -> None:
         """Finish a change that was interrupted, and drop what has expired. A failure is left for the next write."""

@@ -219,8 +219,19 @@ class SourceStatus(Result):
     synced: str | None = None
 
 
+class FileCounts(Result):
+    """Each file is in one of the first four. `in_cloud` counts the placeholders of a cloud drive among them."""
+
+    read: int
+    waiting: int
+    failed: int
+    not_read: int
+    in_cloud: int | None = None
+
+
 class Status(Result):
     counts: dict[str, int]
+    files: FileCounts | None = None
     sources: list[SourceStatus]
     problems: list[Problem]
     more_problems: int | None = None

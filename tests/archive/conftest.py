@@ -7,7 +7,7 @@ import pytest
 import servers
 import tomlkit
 
-from pkb.index.ingest import retries
+from pkb.index.catalog import recording
 from pkb.sources import remote
 
 # Python runs this at the start of each worker. No real file is known to hang or crash every version of a library.
@@ -15,26 +15,24 @@ _SITECUSTOMIZE = """
 import os, sys, time
 
 if "pkb.index.ingest.worker" in sys.orig_argv:
-    from pkb.formats import table as documents
-    from pkb.formats.mail import message as mail
+    from pkb.formats import table
 
-    def noted(kind, read):
-        def noting(*arguments):
-            if "UNCOUNTED" not in os.environ:
-                with open(os.path.join(os.path.dirname(__file__), kind), "a") as log:
-                    log.write("x")
-            if kind == "documents":
-                if b"HANG" in arguments[1]:
-                    time.sleep(20)
-                if b"CRASH" in arguments[1]:
-                    os._exit(9)
-                if b"SWELL" in arguments[1]:
-                    bytearray(8 << 30)
-            return read(*arguments)
+    def noting(format, path, data, read=table.read):
+        if "UNCOUNTED" not in os.environ:
+            with open(os.path.join(os.path.dirname(__file__), f"{format.kind}s"), "a") as log:
+                log.write("x")
+        if format.kind == "document":
+            while b"HANG" in data:
+                pass
+            if b"STALL" in data and os.path.exists(os.path.join(os.path.dirname(__file__), "stalling")):
+                time.sleep(600)
+            if b"CRASH" in data:
+                os._exit(9)
+            if b"SWELL" in data:
+                bytearray(8 << 30)
+        return read(format, path, data)
 
-        return noting
-
-    documents.extract, mail.read_mail = noted("documents", documents.extract), noted("messages", mail.read_mail)
+    table.read = noting
 """
 
 
@@ -51,7 +49,7 @@ class Extractions(NamedTuple):
 
 @pytest.fixture
 def extractions(tmp_path, monkeypatch):
-    """Workers count what they read, and obey a document that says HANG, CRASH or SWELL."""
+    """Workers count what they read, and obey a document that says HANG, STALL, CRASH or SWELL."""
     (folder := tmp_path / "site").mkdir()
     (folder / "sitecustomize.py").write_text(_SITECUSTOMIZE)
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
@@ -76,4 +74,4 @@ def without_tesseract(monkeypatch):
 def password_and_short_pauses(monkeypatch):
     monkeypatch.setenv(servers.PASSWORD_VARIABLE, servers.PASSWORD)
     monkeypatch.setattr(remote, "RETRY_PAUSES", (0, 0.01))
-    monkeypatch.setattr(retries, "FIRST_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(recording, "FIRST_PAUSE_SECONDS", 0.05)

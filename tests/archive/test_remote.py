@@ -10,7 +10,7 @@ from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE, Proxy, requ
 
 from pkb import KnowledgeBase
 from pkb.errors import Unavailable
-from pkb.index.ingest.retries import Retries
+from pkb.index.ingest.scheduler import Scheduler
 from pkb.sources import remote
 
 pytestmark = pytest.mark.anyio
@@ -175,11 +175,11 @@ def test_a_refused_login_names_its_setting_and_no_secret_is_shown_or_stored(far,
 async def test_a_refused_login_is_not_tried_again_soon(imap, monkeypatch):
     far, _ = imap
     monkeypatch.setenv(PASSWORD_VARIABLE, "wrong")
-    chances, take_turn = [], Retries.take_turn
-    monkeypatch.setattr(Retries, "take_turn", lambda *arguments: chances.append(1) or take_turn(*arguments))
+    chances, tick = [], Scheduler.tick
+    monkeypatch.setattr(Scheduler, "tick", lambda scheduler: chances.append(1) or tick(scheduler))
     async with connect(None) as client:
         await found(client, "")
-        await anyio.to_thread.run_sync(wait_until, lambda: len(chances) > 3)
+        await anyio.to_thread.run_sync(wait_until, lambda: len(chances) > 6)
     assert far.proxy.sent.count(b" LOGIN ") == 1
 
 

@@ -12,8 +12,8 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import ElicitResult, InputRequiredResult, ResourceTemplateReference
 from samples import make_mbox, make_message, make_pdf
 
-from pkb.reading import archive as listing
-from pkb.sources.folder import Folder
+from pkb import reading as listing
+from pkb.sources.folder import LocalFolder
 
 pytestmark = pytest.mark.anyio
 QUOTE = "mail:one@example.org/Quote #1.pdf"
@@ -236,7 +236,7 @@ async def test_a_long_download_tells_its_progress_and_leaves_nothing_if_cancelle
     async def cancel(done, total, message):
         scope.cancel()
 
-    monkeypatch.setattr(Folder, "chunks", endless_chunks)
+    monkeypatch.setattr(LocalFolder, "chunks", endless_chunks)
     async with connect(fill(vault, {"Film.mp4": "x"}), era) as client:
         with anyio.CancelScope() as scope:
             await client.call_tool("download_document", {"document": "Film.mp4"}, progress_callback=cancel)

@@ -14,7 +14,7 @@ import pytest
 import pkb
 from pkb.errors import Conflict, Forbidden, Unavailable
 from pkb.sources import durable
-from pkb.sources.folder import Folder
+from pkb.sources.folder import LocalFolder
 
 BEFORE = {"d/a.md": b"[n](../n.md)", "d/p.png": b"\x89", "n.md": b"[[d/a]]"}
 AFTER = {"e/f/a.md": b"[n](../../n.md)", "e/f/p.png": b"\x89", "n.md": b"[[e/f/a]]"}
@@ -152,7 +152,7 @@ def test_a_folder_that_cannot_be_flushed_is_no_acknowledged_write(opened, disk, 
 
 
 def test_a_move_is_refused_while_the_notes_cannot_be_listed(opened, disk, monkeypatch):
-    kb, listing = opened({"a.md": ""}), Folder.listing
+    kb, listing = opened({"a.md": ""}), LocalFolder.listing
     disk.put({"late.md": "[[a]]"})
 
     def failing(folder, under=""):
@@ -160,7 +160,7 @@ def test_a_move_is_refused_while_the_notes_cannot_be_listed(opened, disk, monkey
             raise Unavailable("The disk does not answer.")
         return listing(folder, under)
 
-    monkeypatch.setattr(Folder, "listing", failing)
+    monkeypatch.setattr(LocalFolder, "listing", failing)
     with pytest.raises(Unavailable, match="Nothing was moved"):
         kb.move("a", "b")
     assert sorted(disk.files()) == ["a.md", "late.md"]

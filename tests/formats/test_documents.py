@@ -4,9 +4,14 @@ import pytest
 from samples import Scan, make_docx, make_pdf, make_xlsx
 from servers import require_program
 
-from pkb.errors import InvalidInput, Unavailable
-from pkb.formats.table import extract, is_document
+from pkb.errors import InvalidInput
+from pkb.formats.table import is_document, read, recognise_attachment
+from pkb.index.catalog.failures import Failed
 from pkb.index.ingest.ocr import read_scanned_page
+
+
+def extract(name, data):
+    return read(recognise_attachment(name, data), name, data)
 
 
 def test_every_phrase_of_the_real_documents_is_found(data):
@@ -41,7 +46,7 @@ def test_a_scanned_page_is_read_by_its_number():
     require_program("tesseract")
     data = make_pdf("one", Scan("The roof leaks"))
     assert read_scanned_page(data, 2, 120) == "The roof leaks"
-    with pytest.raises(Unavailable, match="Page 3"):
+    with pytest.raises(Failed, match="Page 3"):
         read_scanned_page(data, 3, 120)
 
 

@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 import pytest
 from samples import make_mbox, make_message, make_pdf
 
-from pkb.formats.mail.mbox import looks_like_mbox, message_spans, unwrap
-from pkb.formats.mail.message import MailAttachment, looks_like_message, read_mail
+from pkb.formats.format import AttachedFile
+from pkb.formats.mail.mbox import message_spans, unwrap
+from pkb.formats.mail.message import read_mail
+from pkb.formats.table import recognise
 
 
 def split(mbox, start=0):
@@ -29,13 +31,13 @@ def test_a_message_gives_its_headers_text_and_attachments():
     assert (mail.subject, mail.text) == (("Dach für das Café " * 6).strip(), "Grüße")
     assert (mail.sender, mail.cc) == ("Sender <sender@example.org>", ["Doe, Zoë <zoe@example.org>", "b@example.org"])
     assert mail.date == datetime(2026, 3, 2, 10, tzinfo=UTC)
-    assert mail.attachments == [MailAttachment("Reçu 50% #2.pdf", pdf)]
+    assert mail.attachments == [AttachedFile("Reçu 50% #2.pdf", pdf)]
 
 
 def test_a_message_with_no_id_and_no_date_is_still_read():
     data = make_message(message_id=None, date=None)
     mail = read_mail(data)
-    assert looks_like_message(data)
+    assert recognise("file", data).kind == "message"
     assert (mail.message_id, mail.date, mail.text) == (None, None, "Hello.")
 
 
@@ -46,7 +48,7 @@ def test_a_broken_date_gives_way_to_the_time_of_delivery():
 
 @pytest.mark.parametrize("data", [b"From here we went on.\n", b"from: a@b.org\nto: c@d.org\nsubject: x\n", b"\0\1\2"])
 def test_other_files_are_not_taken_for_mail(data):
-    assert not looks_like_message(data) and not looks_like_mbox(data)
+    assert not recognise("file", data)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +87,7 @@ def test_flowed_lines_are_joined():
 def test_a_forwarded_message_is_part_of_the_text():
     mail = read_mail(b"Content-Type: message/rfc822\n\n" + make_message("Inner.", attachments={"a.pdf": b"x"}))
     assert "Subject: Roof" in mail.text and mail.text.endswith("Inner.")
-    assert mail.attachments == [MailAttachment("a.pdf", b"x")]
+    assert mail.attachments == [AttachedFile("a.pdf", b"x")]
 
 
 def test_attachment_names_are_safe_and_unique():
@@ -107,7 +109,7 @@ def test_takeout_spam_and_mail_deleted_in_thunderbird_are_marked():
 def test_a_body_line_that_begins_with_from_splits_nothing(separator, escaped):
     messages = [make_message("Go.\n\nFrom here, turn left\nNote: slowly"), make_message("Two.")]
     mbox = make_mbox(*messages, separator=separator, escaped=escaped)
-    assert looks_like_mbox(mbox)
+    assert recognise("file", mbox).name == "mbox"
     assert split(mbox) == messages
     assert list(map(read_mail, split(mbox.replace(b"\n", b"\r\n")))) == list(map(read_mail, messages))
 
@@ -130,7 +132,7 @@ def test_every_real_mime_sample_is_read(data):
     for entry in json.loads((data / "mail/mime-manifest.json").read_bytes()):
         raw = (data / "mail" / entry["file"]).read_bytes()
         mail = read_mail(raw)
-        assert looks_like_message(raw[:4096]) and mail.sender and (mail.text or mail.attachments), entry["file"]
+        assert recognise("file", raw[:4096]) and mail.sender and (mail.text or mail.attachments), entry["file"]
         assert mail.subject == " ".join((entry["subject"] or "").split())
         assert "\ufffd" not in mail.text, entry["file"]
         files = [name for name in entry["attachments"] if not name.endswith((".p7s", ".asc", ".html"))]

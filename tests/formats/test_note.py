@@ -3,8 +3,9 @@ from datetime import UTC, date, datetime
 import pytest
 
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.note.note import Note, is_note
+from pkb.formats.note.note import Note
 from pkb.formats.note.sections import find_section, section_name
+from pkb.formats.table import is_note
 from pkb.formats.text import decode
 
 

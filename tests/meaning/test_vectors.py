@@ -32,7 +32,7 @@ def embedders_of(pid):
     found = []
     for child in psutil.Process(pid).children():
         with suppress(psutil.Error):
-            found += [child] * ("pkb.index.vectors.child" in child.cmdline())
+            found += [child] * ("pkb.index.ingest.worker" in child.cmdline())
     return found
 
 

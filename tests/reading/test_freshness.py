@@ -11,7 +11,7 @@ from clients import PATIENCE_SECONDS, PKB, call, fill, found, pkb, stdio_server,
 from mcp import Client
 
 from pkb import KnowledgeBase
-from pkb.index.ingest import background
+from pkb.index import index
 
 
 def ids(kb, query):
@@ -57,7 +57,7 @@ def test_an_unmounted_source_keeps_its_entries(vault, mount_point_stays):
 
 
 def test_changes_made_while_no_server_ran_are_found_by_the_first_search(vault, monkeypatch):
-    monkeypatch.setattr(background, "_FIRST_LOOK_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(index, "FIRST_LOOK_SECONDS", PATIENCE_SECONDS)
     pkb("sync", "--folder", fill(vault, {"a.md": "apple", "b.md": "apple"}))
     (vault / "a.md").rename(vault / "c.md")
     with KnowledgeBase.open(vault, wait=False) as kb:
@@ -85,7 +85,7 @@ def overwrite(path):
         ("*.idx", os.unlink),
         ("*.term", overwrite),
         ("text-*", take_away),
-        ("current", overwrite),
+        ("coverage.json", overwrite),
         ("[0-9]-*", take_away),
     ],
 )

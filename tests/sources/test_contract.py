@@ -14,7 +14,7 @@ import servers
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, NotFound
 from pkb.sources.base import File, content_version
-from pkb.sources.folder import Folder
+from pkb.sources.folder import LocalFolder
 from pkb.sources.imap import Imap
 from pkb.sources.s3 import S3
 from pkb.sources.sql import SqlStore
@@ -22,7 +22,7 @@ from pkb.sources.webdav import WebDav
 
 # Each takes pytest's `getfixturevalue`, and gives the class and the settings of an empty store.
 STORES = {
-    "folder": lambda fixture: (Folder, {"url": str(fixture("empty_folder"))}),
+    "folder": lambda fixture: (LocalFolder, {"url": str(fixture("empty_folder"))}),
     "sqlite": lambda fixture: (SqlStore, {"url": f"sqlite://{fixture('empty_folder')}/notes.db"}),
     "postgres": lambda fixture: (
         SqlStore,

@@ -11,11 +11,11 @@ from clients import fill
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, NotFound, Unavailable
 from pkb.sources.base import File
-from pkb.sources.folder import Folder
+from pkb.sources.folder import LocalFolder
 
 
 def folder_source(vault, **settings):
-    return Folder("notes", SourceSettings(url=str(vault), **settings))
+    return LocalFolder("notes", SourceSettings(url=str(vault), **settings))
 
 
 def placeholders(source):

@@ -14,7 +14,7 @@ from clients import fill, wait_until
 from pkb import KnowledgeBase
 from pkb.config import SourceSettings
 from pkb.sources import file_events
-from pkb.sources.folder import Folder
+from pkb.sources.folder import LocalFolder
 
 OUTER_NAMESPACE = "PKB_TEST_OUTER_NAMESPACE"
 
@@ -67,7 +67,7 @@ FAULTS = {"unreadable folder": UnreadableFolder(), "too few watches": TooFewWatc
 
 
 def folder_source(vault, **settings):
-    return Folder("notes", SourceSettings(url=str(vault), **settings))
+    return LocalFolder("notes", SourceSettings(url=str(vault), **settings))
 
 
 def ids(kb, query):

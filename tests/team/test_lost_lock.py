@@ -8,7 +8,7 @@ from servers import PASSWORD
 
 from pkb import KnowledgeBase, PkbError, Unavailable
 from pkb.config import Config
-from pkb.sources.folder import Folder
+from pkb.sources.folder import LocalFolder
 from pkb.sources.opening import open_source
 from pkb.sources.s3 import S3
 
@@ -79,10 +79,10 @@ def test_a_folder_keeps_its_writer_when_the_databases_lock_is_lost(postgres, vau
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
     (home / "config.toml").write_text(f'state = "{postgres.new_database()}"')
     with KnowledgeBase.open(fill(vault, BEFORE), watch=False) as kb:
-        write = Folder.write
-        monkeypatch.setattr(Folder, "write", lambda *arguments: (take_lock_away(postgres), write(*arguments)))
+        write = LocalFolder.write
+        monkeypatch.setattr(LocalFolder, "write", lambda *arguments: (take_lock_away(postgres), write(*arguments)))
         change = kb.move("a", "z").change
-        monkeypatch.setattr(Folder, "write", write)
+        monkeypatch.setattr(LocalFolder, "write", write)
         assert {path.name: path.read_bytes() for path in vault.iterdir()} == AFTER
         kb.undo(change)
     assert {path.name: path.read_bytes() for path in vault.iterdir()} == BEFORE

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pkb.changes.alignment import gaps
-from pkb.formats.note.note import is_note
+from pkb.formats.table import is_note
 from pkb.formats.text import decode, decode_exactly
 from pkb.state.history import Step
 

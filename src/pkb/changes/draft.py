@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 from pkb.changes.diffs import show_steps
 from pkb.errors import Conflict
+from pkb.formats.names import fold_name
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.note import Note
 from pkb.formats.text import decode
 from pkb.sources.base import File, NoteStore, content_version
-from pkb.sources.guards import fold_path
 from pkb.state.history import Step
 
 
@@ -117,7 +117,7 @@ class Draft:
             return stored
         parts = stored.split("/")
         for depth in range(len(parts), 0, -1):
-            if staged := self._spellings.get(fold_path("/".join(parts[:depth]))):
+            if staged := self._spellings.get(fold_name("/".join(parts[:depth]))):
                 return "/".join([staged, *parts[depth:]])
         return stored
 
@@ -215,7 +215,7 @@ class Draft:
         self._displaced.append((path, path in self._files, self._files.get(path)))
         self._files[path] = file
         while file and path:
-            self._spellings[fold_path(path)] = path
+            self._spellings[fold_name(path)] = path
             path = path.rpartition("/")[0]
 
 

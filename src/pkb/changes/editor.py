@@ -18,7 +18,6 @@ from pkb.config import Config
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
 from pkb.formats.note.note import is_markdown
 from pkb.index.index import Index
-from pkb.index.link_graph import LinkGraph
 from pkb.model import Changed, History, Moved, Undone, Written
 from pkb.sources.base import NoteStore, content_version
 from pkb.state.database import Database
@@ -97,7 +96,7 @@ class Editor:
             if folder and id.endswith("/") and not names.is_folder(draft, place.rstrip("/")):
                 place = place.rstrip("/") or place  # From "Old/" to "New/" is a rename.
             new = moves.destination(draft, path, place, folder=folder)
-            updated = [] if new == path else moves.move(draft, self._index.catalog, path, new, folder=folder)
+            updated = [] if new == path else moves.move(draft, self._index, path, new, folder=folder)
             notice = names.surprises(place, new, was=path) if not folder else None
             return Moved(id=self._id(new), updated=[self._id(note) for note in updated], notice=notice)
 
@@ -117,11 +116,11 @@ class Editor:
     def undo(self, change: str, draft: Draft | None = None) -> Undone:
         def plan(draft: Draft) -> Undone:
             entry = Past(self._store, self._journal.log, self._id).undoable(change)
-            earlier = LinkGraph(self._index.catalog, self._store, draft)
+            earlier = self._index.link_graph(draft)
             restored = undo(draft, self._journal.log, entry)
-            self._index.read_written(but=draft.paths)
+            self._index.await_written(but=draft.paths)
             as_before = {path for path, merged in restored.items() if not merged}
-            broken = LinkGraph(self._index.catalog, self._store, draft).broken_since(earlier, but=as_before)
+            broken = self._index.link_graph(draft).broken_since(earlier, but=as_before)
             ids = [self._id(path) for path in sorted(restored)]
             listed = ", ".join(map(repr, broken[:10])) + " and others" * (len(broken) > 10)
             return Undone(ids=ids, notice=f"Links in {listed} now lead nowhere." if broken else None)
@@ -151,8 +150,10 @@ class Editor:
         """Erase a file's past, even an excluded one's. Gives the number of changes that it was part of."""
         self._check_allowed()
         with self._journal.write_lock():
-            traces = self._journal.log.past_of(self._remembered(id))
+            path = self._remembered(id)
+            traces = self._journal.log.past_of(path)
             self._journal.log.erase(traces)
+        self._index.purge([path, f"{path}.md"])
         return len({trace.change for trace in traces})
 
     def lost_histories(self) -> str | None:
@@ -202,7 +203,7 @@ class Editor:
                 self._store.check_writable(path)
             if draft.moves():
                 self._index.sync_notes()
-                relink_latecomers(draft, self._index.catalog)
+                relink_latecomers(draft, self._index)
             return self._journal.commit(draft, operation)
 
     @property
@@ -287,7 +288,8 @@ class Editor:
         if id.startswith(daily.PREFIX):
             return NotFound(f"The daily note {name!r} does not exist yet. An `append` creates it.")
         spelled = [path for path in map(draft.spelling, (name, f"{name}.md")) if draft.exists(path)]
-        near = ", ".join(map(repr, dict.fromkeys([*spelled, *self._index.near_names(name)])))
+        with self._index.snapshot(fresh=False) as snapshot:
+            near = ", ".join(map(repr, dict.fromkeys([*spelled, *snapshot.near_names(name)])))
         advice = f"Did you mean {near}?" if near else "Find it with `search`, or create it with `write`."
         return NotFound(f"Nothing has the id {id!r}, and a change needs the exact one. {advice}")
 

@@ -8,7 +8,7 @@ from pkb.changes.names import check_separators, is_folder, new_folder, new_path
 from pkb.changes.relinking import move_and_relink
 from pkb.errors import Conflict, InvalidInput
 from pkb.formats.note.note import is_markdown
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.index import Index
 
 
 def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
@@ -41,7 +41,7 @@ def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
     return spelled
 
 
-def move(draft: Draft, catalog: Catalog, path: str, to: str, *, folder: bool) -> list[str]:
+def move(draft: Draft, index: Index, path: str, to: str, *, folder: bool) -> list[str]:
     """Gives the notes whose links were changed, under their new names."""
     moves = {old: to + old[len(path) :] for old in draft.under(path)} if folder else {path: to}
     if folder and not is_folder(draft, to):
@@ -49,7 +49,7 @@ def move(draft: Draft, catalog: Catalog, path: str, to: str, *, folder: bool) ->
     else:
         for old, new in moves.items():
             check_free(draft, old, new)
-    relinked = move_and_relink(draft, catalog, moves, path)
+    relinked = move_and_relink(draft, index, moves, path)
     if folder:
         draft.vacated += {parent for old in moves for parent in _parents(old) if len(parent) >= len(path)}
     return relinked

@@ -8,21 +8,24 @@ from functools import cached_property
 
 from pkb.changes.draft import Draft
 from pkb.errors import InvalidInput, explained
+from pkb.formats.names import name_key
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.note import Note, is_markdown
+from pkb.formats.note.resolving import Resolved, is_relative
 from pkb.formats.text import decode, decode_exactly
-from pkb.index.catalog.catalog import Catalog, StoredLink, name_key
-from pkb.index.link_graph import LinkGraph, Resolved, is_relative
+from pkb.index.catalog.records import StoredLink
+from pkb.index.index import Index
+from pkb.index.link_graph import LinkGraph
 
 # Such a target means nothing to Markdown or YAML, so to replace one with another cannot upset either.
 _PLAIN = re.compile(r"(?!-)[\w ./-]+")
 _RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
 
 
-def move_and_relink(draft: Draft, catalog: Catalog, moves: dict[str, str], moved: str) -> list[str]:
+def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> list[str]:
     """`moved` is the file or folder that `moves` come from. Gives the notes whose links were changed."""
-    before = LinkGraph(catalog, draft.store, draft)
-    after = LinkGraph(catalog, draft.store, draft, moves)
+    before = index.link_graph(draft)
+    after = index.link_graph(draft, moves)
     relinked = dict(_Relinking(draft, before, after, moves, moved).notes())
     for old, new in moves.items():
         draft.move(old, new)
@@ -31,11 +34,11 @@ def move_and_relink(draft: Draft, catalog: Catalog, moves: dict[str, str], moved
     return sorted(relinked)
 
 
-def relink_latecomers(draft: Draft, catalog: Catalog) -> None:
+def relink_latecomers(draft: Draft, index: Index) -> None:
     """Respell the links that others have written since the draft's moves were planned."""
     moves = {old: new for old, new in draft.moves().items() if old in draft.relinked}  # An undo respells nothing.
-    before = LinkGraph(catalog, draft.store)
-    after = LinkGraph(catalog, draft.store, draft)
+    before = index.link_graph()
+    after = index.link_graph(draft)
     _write_all(draft, dict(_LateRelinking(draft, before, after, moves).notes()))
 
 
@@ -107,7 +110,7 @@ class _Relinking:
         """Those that are closest to the link's own style come first."""
         if wanted.way == "relative":
             yield _relative(link, note, wanted.path)
-        if by_name and len(self._after.named(name_key(wanted.path))) == 1:
+        if by_name and self._after.is_unique(wanted.path):
             yield posixpath.basename(wanted.path)
         if not link.target.startswith("/"):
             yield wanted.path

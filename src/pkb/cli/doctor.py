@@ -129,7 +129,7 @@ def _model(config: Config) -> Finding:
     """It is downloaded if need be, as a server would do."""
     if not config.semantic:
         return Finding("ok", "search by meaning is off")
-    from pkb.index.vectors.child import ENVIRONMENT
+    from pkb.index.vectors.embedding import ENVIRONMENT
 
     os.environ.update(ENVIRONMENT)  # Before the hub's library loads: no telemetry, and no stored token.
     from pkb.index.vectors.encoders import open_encoder

@@ -1,96 +1,93 @@
-"""Any document as Markdown. The content decides how it is read, because names are often wrong."""
+"""The table of formats. A file's type is decided here and nowhere else."""
 
 import re
-from dataclasses import dataclass, field
 
 from pkb.errors import InvalidInput
-from pkb.formats.charsets import printable
-from pkb.formats.documents.tables import csv_to_markdown
-from pkb.formats.html import decode_html, html_to_markdown
-from pkb.formats.mail.message import read_mail
+from pkb.formats.documents import office, pdf, plain, web_page
+from pkb.formats.format import EMPTY, HEAD_BYTES, Extracted, Format
+from pkb.formats.mail import mbox, message
+from pkb.formats.note import note
 
-_PAGES = (".html", ".htm", ".xhtml")
-_TABLES = (".csv", ".tsv", ".xls", ".xlsx")
-_TEXTS = (".doc", ".rtf")
-_PACKAGES = (
-    *(".pdf", ".epub", ".odt", ".ods", ".odp", ".docx", ".docm"),
-    *(".xlsm", ".xlsb", ".ppt", ".pps", ".pptx", ".pptm", ".ppsx"),
+_OFFICE = Format("office", "document", office.SUFFIXES, office.read, office.has_signature)
+_PDF = Format("pdf", "document", (".pdf",), pdf.read, pdf.has_signature)
+# Old programs save plain text and CSV under the suffixes of Word and Excel. A real one has its signature.
+_PLAIN = Format("text", "document", (".doc", ".rtf"), plain.read)
+
+FORMATS = (
+    Format("markdown", "note", note.MARKDOWN_SUFFIXES, note.read),
+    Format("text", "note", (".txt",), note.read),
+    _OFFICE,
+    _PDF,
+    Format("html", "document", (".html", ".htm", ".xhtml"), web_page.read, web_page.has_signature),
+    Format("csv", "document", (".csv", ".tsv", ".xls", ".xlsx"), plain.read_table),
+    _PLAIN,
+    Format("mbox", "message", (".mbox", ".mbx"), mbox.read, mbox.has_signature, mbox.message_spans, mbox.unwrap),
+    Format("mail", "message", (".eml",), message.read, message.has_signature),
 )
-_OFFICE_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf")
-_PDF_SIGNATURE = re.compile(rb"%PDF-\d\.\d")
-_MARKUP = re.compile(r"\s*<(!doctype html|!--|\?xml|html|head|body|meta|table|div|style)", re.I)
-_CONTROLS = re.compile("[\0-\x08\x0e-\x1a]")
+"""Of those of one kind, the first whose signature a file has is the one."""
+
+_BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
+_NEVER_MAIL = (
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".heic", ".avif", ".bmp", ".tif", ".tiff", ".psd", ".dng"),
+    *(".mp3", ".m4a", ".wav", ".flac", ".ogg", ".mp4", ".mov", ".mkv", ".avi", ".webm"),
+    *(".zip", ".gz", ".xz", ".7z", ".iso", ".dmg", ".exe", ".base", ".canvas", ".json", ".css", ".js"),
+)
+_PICTURES_IN_TEXT = (".svg", ".eps", ".ps")
 _BINARY = re.compile(rb"[\0-\x08\x0e-\x1a]")
-_FOLDED_LINE = re.compile(r"\n[ \t]")
-_CARD_ESCAPE = re.compile(r"\\([nN,;\\])")
 
 
-@dataclass
-class Extracted:
-    text: str
-    """Markdown. The pages of a PDF are joined by form feeds."""
-    pages: int = 0
-    scanned: list[int] = field(default_factory=list)
-    """The pages, from 1, that are pictures and need OCR."""
-    problem: str | None = None
-    """Why a part of the file is missing from the text."""
+def format_named(path: str) -> Format | None:
+    """What a file seems to be before it is opened."""
+    _, dot, suffix = path.rpartition(".")
+    return _BY_SUFFIX.get(dot + suffix.lower())
 
 
-def is_document(name: str) -> bool:
-    return name.lower().endswith(_PAGES + _TABLES + _TEXTS + _PACKAGES)
+def recognise(path: str, head: bytes) -> Format | None:
+    """The name tells the kind, and the content the format, because names are often wrong. Mail needs no name."""
+    named = format_named(path)
+    kind = named.kind if named else "message"
+    return next((format for format in FORMATS if format.kind == kind and format.has_signature(path, head)), named)
 
 
-def has_text(name: str, data: bytes) -> bool:
-    """Whether an attachment is worth extracting. Senders name files carelessly, and attach text of any kind."""
-    if is_document(name) or name.lower().endswith((".txt", ".md")) or _PDF_SIGNATURE.match(data):
-        return True
-    is_picture = name.lower().endswith((".svg", ".eps", ".ps"))
-    return bool(data) and not is_picture and not _BINARY.search(data, 0, 4096)
+def recognise_attachment(name: str, data: bytes) -> Format | None:
+    """Senders name files carelessly, and attach text of any kind."""
+    head = data[:HEAD_BYTES]
+    if is_document(name):
+        return recognise(name, head)
+    if _PDF.has_signature(name, head):
+        return _PDF
+    is_text = bool(data) and not name.lower().endswith(_PICTURES_IN_TEXT) and not _BINARY.search(data, 0, 4096)
+    if not (is_text or is_note(name)):
+        return None
+    return _OFFICE if _OFFICE.has_signature(name, head) else _PLAIN
 
 
-def extract(name: str, data: bytes) -> Extracted:
-    """Also decodes plain text of any name. Raises InvalidInput if nothing can be read."""
-    name = name.lower()
-    if not data:
-        raise InvalidInput("The file is empty. If it is still being copied or synced, wait for that.")
-    if data.startswith(_OFFICE_SIGNATURES):
-        from pkb.formats.documents.office import office_to_markdown
-
-        text, problem = office_to_markdown(data)
-        return Extracted(printable(text).strip(), problem=problem)
-    if _PDF_SIGNATURE.match(data) or (name.endswith(".pdf") and _PDF_SIGNATURE.search(data, 0, 1024)):
-        return _extract_pdf(data)
-    if name.endswith(".eml"):
-        mail = read_mail(data)
-        return Extracted(f"# {mail.subject}\n\nFrom: {mail.sender}\n\n{mail.text}".strip())
-    return Extracted(_extract_text(name, data).strip())
+def container_called(name: str) -> Format:
+    return next(format for format in FORMATS if format.split and format.name == name)
 
 
-def _extract_pdf(data: bytes) -> Extracted:
-    from pkb.formats.documents.pdf import read_pages
-
-    pages = read_pages(data)
-    problem = None
-    if len(pages.damaged) == len(pages.texts):
-        raise InvalidInput("Every page of the PDF is damaged. Save or download it again.")
-    if pages.damaged:
-        problem = f"These pages are damaged and were left out: {', '.join(map(str, pages.damaged[:20]))}."
-    elif b"%%EOF" not in data[-4096:] and b"%%EOF" not in data.rstrip(b"\0")[-4096:]:
-        problem = "The PDF is cut off, so text may be missing. Save or download it again."
-    elif not pages.scanned and not any(pages.texts):
-        problem = "The PDF holds no text: its pages are blank or drawings."
-    return Extracted("\f".join(pages.texts), len(pages.texts), pages.scanned, problem)
+def read(format: Format, path: str, data: bytes) -> Extracted | None:
+    """Only a note may be empty."""
+    if format.kind != "note" and (not data or (format.kind == "message" and data.isspace())):
+        raise InvalidInput(EMPTY)
+    return format.read(path, data)
 
 
-def _extract_text(name: str, data: bytes) -> str:
-    decoded = decode_html(data)
-    head, text = decoded[:4096], printable(decoded)
-    if name.endswith(_PAGES) or (is_document(name) and _MARKUP.match(text)):
-        return html_to_markdown(text, titled=True)
-    if name.endswith(_PACKAGES) or len(_CONTROLS.findall(head)) > 2 + len(head) / 20:
-        raise InvalidInput("The file is damaged, or is not what its name says. Open it and save it again.")
-    if name.endswith(_TABLES):
-        return csv_to_markdown(text)
-    if name.endswith((".ics", ".vcf")):
-        return _CARD_ESCAPE.sub(lambda found: "\n" if found[1] in "nN" else found[1], _FOLDED_LINE.sub("", text))
-    return text
+def is_note(path: str) -> bool:
+    named = format_named(path)
+    return named is not None and named.kind == "note"
+
+
+def is_document(path: str) -> bool:
+    named = format_named(path)
+    return named is not None and named.kind == "document"
+
+
+def may_be_mail(path: str) -> bool:
+    """Whether a file that has no format's suffix is worth opening."""
+    return not path.lower().endswith(_NEVER_MAIL)
+
+
+def is_office_lock(path: str) -> bool:
+    """Word and Excel keep one beside each file that is open."""
+    return is_document(path) and path.rpartition("/")[2].startswith("~$")

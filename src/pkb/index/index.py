@@ -1,218 +1,261 @@
 """The index as the layers above see it: kept fresh, shared between processes, and rebuilt when it is damaged."""
 
-import json
 import logging
-from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager
-from difflib import get_close_matches
-from threading import Event, Lock
-from typing import Any, TypeVar
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from threading import Event, RLock, Thread
+from typing import TypeVar
 
-from pkb.config import Config, ConfigFile, cache_folder
-from pkb.errors import Unavailable, using_own_files
-from pkb.index.catalog.catalog import Catalog, Corrupt, name_key
-from pkb.index.generation import Generation, index_name
-from pkb.index.ingest.background import Background
-from pkb.index.ingest.scanned_pages import pages_waiting
-from pkb.index.ingest.upkeep import Upkeep
-from pkb.index.ingest.workers import Workers
-from pkb.index.search.query import ParsedQuery
-from pkb.index.search.ranking import Ranking
-from pkb.index.search.search import Search
-from pkb.index.text.text_index import DamagedText, translated_failures
-from pkb.index.vectors.vector_index import Meaning
-from pkb.model import Progress
-from pkb.sources.base import File, Source
+from pkb.config import Config, ConfigFile
+from pkb.errors import PkbError, Unavailable, using_own_files
+from pkb.index.catalog import maintenance
+from pkb.index.catalog.records import Task
+from pkb.index.errors import CatalogDamaged, IndexUnavailable, Stopped, TextDamaged
+from pkb.index.folder import coverage_of
+from pkb.index.folders import purge_elsewhere
+from pkb.index.generation import Generation
+from pkb.index.ingest.scheduler import Signals
+from pkb.index.link_graph import LinkGraph, Overlay
+from pkb.index.snapshot import Snapshot
+from pkb.index.text.damage import may_be_tantivys
+from pkb.sources.base import Source
 from pkb.sources.ids import Sources
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+_TICK_SECONDS = 1.0
+"""Between two looks for work that another process has left, and two tries for the lead."""
+FIRST_LOOK_SECONDS = 3
+_WORTH_WAITING_FOR = 2000
 
 
 class Index:
     def __init__(self, config: Config, config_file: ConfigFile | None = None) -> None:
         """The guards follow `config_file`, if there is one."""
+        self.sources = Sources(config.sources)
         self.config = config
         self._config_file = config_file
         self._guards_from = config
-        self._renewing = Lock()
-        self.sources = Sources(config.sources)
-        self._home = cache_folder("index") / index_name(config, self.sources)
-        self._stop = Event()
-        self._workers = Workers(config.limits)
-        self._opening = Lock()
+        self._signals = Signals()
+        self._opening = RLock()
         self._generation: Generation | None = None
-        self._background: Background | None = None
-        self._upkeep = Upkeep(lambda: self.generation, self.sources, config.limits, self._workers, self._stop)
-        self.meaning = Meaning(lambda: self.generation, config, self._stop)
+        self._needs_sync = False
+        self._closed = Event()
+        self._ticking: Thread | None = None
+        self._first_look_ends = 0.0
 
-    @property
-    def generation(self) -> Generation:
-        with self._opening:
-            if not (self._generation and self._generation.is_current):
-                if self._generation:
-                    self._generation.catalog.close()
-                with using_own_files():
-                    self._generation = Generation(self._home, self.config, self.sources, self._workers, self._stop)
-            return self._generation
+    @contextmanager
+    def snapshot(self, *, fresh: bool = True) -> Iterator[Snapshot]:
+        """A `fresh` one obeys the settings as they are now, and has what any process or replica has written."""
+        if fresh:
+            self._freshen()
+        generation = self._current()
+        committed = generation.text.committed()
+        with generation.catalog.snapshot():
+            yield Snapshot(generation, committed)
 
-    @property
-    def catalog(self) -> Catalog:
-        return self.generation.catalog
-
-    def pause_watcher(self) -> AbstractContextManager[object]:
-        """For the time of a write. The guards do not change meanwhile, either."""
-        return self._upkeep.writing
-
-    def renew_guards(self) -> None:
-        """Take `exclude` and `protect` as they are now. Another `exclude` means another index."""
-        with self._renewing:
-            if not self._config_file or (config := self._config_file.load()) is self._guards_from:
-                return
-            with self.pause_watcher(), self._opening:
-                self.sources.renew_guards(config.sources)
-                self._guards_from = config
-                home = self._home.with_name(index_name(self.config, self.sources))
-                if home == self._home:
-                    return
-                self._home = home
-                if self._generation:
-                    self._generation.is_retired = True
-            self.mending(self._start_over)
+    def with_recovery(self, use: Callable[[], T]) -> T:
+        """Run `use`, and once more if the index turns out to be damaged, or is replaced meanwhile."""
+        with using_own_files():
+            generation = self._current()
+            try:
+                with _finding_damage(generation):
+                    return use()
+            except (CatalogDamaged, TextDamaged) as damage:
+                log.warning("%s", damage)
+                generation.repair(damage)
+            except Stopped:
+                pass
+            self._signals.tick_wanted.set()
+            return use()
 
     def follow(self) -> None:
         """Keep the index fresh until `close`."""
-        self._background = Background(self._upkeep, self.meaning, self.sources, self.mending, self._stop)
+        self._ticking = Thread(target=self._keep_ticking, name="pkb-scheduler", daemon=True)
+        self._expect_first_look(self._current())
+        self._ticking.start()
+        Thread(target=self._current().vectors.search, name="pkb-model", daemon=True).start()
 
     def sync(self, *, remote: bool = True) -> None:
-        """Returns when the index is complete, but for sources that are unavailable."""
+        """Returns when the index is complete, but for what is unavailable."""
         self.renew_guards()
-        self.mending(lambda: self._upkeep.everything(remote=remote))
+        self._needs_sync = False
+        self.with_recovery(lambda: self._current().scheduler.sync(remote=remote))
+
+    def sync_vectors(self) -> None:
+        self.with_recovery(lambda: self._current().vectors.complete())
 
     def sync_notes(self) -> None:
         """For a move, which must know every link."""
-        self.mending(lambda: self._upkeep.notes(self.sources.first))
-        if outage := self.catalog.outage(self.sources.first.name):
+
+        def read_all() -> str | None:
+            generation = self._current()
+            generation.notes.scan()
+            generation.notes.run(Task.WRITTEN)
+            generation.notes.run(Task.NOTE)
+            return generation.catalog.files.outage(self.sources.first.name)
+
+        if outage := self.with_recovery(read_all):
             raise Unavailable(f"Nothing was moved, because the notes could not be searched for links. {outage}")
 
     def await_notes(self) -> None:
         """Read the notes that are known to be missing, as most are during a first index."""
-        if self.mending(lambda: self._upkeep.lacks_notes(self.sources.first)):
+
+        def lacks_notes() -> bool:
+            generation = self._current()
+            is_scanned = self.sources.first.name in generation.catalog.files.sources()
+            return not is_scanned or generation.notes.is_due(Task.NOTE)
+
+        if self.with_recovery(lacks_notes):
             self.sync_notes()
 
-    def read_written(self, but: Collection[str] = ()) -> None:
+    def await_written(self, but: Collection[str] = ()) -> None:
         """Read what a large change has left in the queue, if that is anything `but` these notes."""
-        self.mending(lambda: self._upkeep.read_written(self.sources.first, but))
+
+        def read() -> None:
+            generation = self._current()
+            if not generation.catalog.jobs.paths(Task.WRITTEN, self.sources.first.name).issubset(but):
+                generation.notes.run(Task.WRITTEN)
+
+        self.with_recovery(read)
 
     def refresh(self, paths: Collection[str]) -> None:
         """After pkb has written to these paths of the first source."""
-        self.mending(lambda: self.generation.sync.scan(self.sources.first, paths, written=True))
-        if self._background:
-            self._background.wake()
+        try:
+            self.with_recovery(lambda: self._current().notes.scan(paths, is_own_write=True))
+        except IndexUnavailable as error:
+            self._current().health.missed_changes(self.sources.first.name, error)
+            raise
+        finally:
+            self._signals.tick_wanted.set()
 
     def read_now(self, source: Source, path: str) -> None:
-        """For an item that is asked for by id before its turn has come."""
-        sync = self.generation.sync
-        if not source.remote:
-            sync.scan(source, [path])
-        sql = "SELECT path, version, size, modified FROM files WHERE source = ? AND path = ? AND queue IS NOT NULL"
-        sync.read_queued(source, [File(*row) for row in self.catalog.run(sql, [source.name, path])])
+        """For a file that is asked for by id before its turn has come."""
+        self._current().syncs[source.name].read_now(path)
 
-    def reading(self, read: Callable[[], T]) -> T:
-        """Run `read` on an index that has what other machines have just written."""
+    def link_graph(self, overlay: Overlay | None = None, moves: Mapping[str, str] | None = None) -> LinkGraph:
+        """Of the first source, for a writer. It sees the catalog as it changes."""
+        return LinkGraph(self._current().catalog, self.sources.first, overlay, moves)
+
+    def revision(self) -> object:
+        """Differs after every change to any item."""
         self.renew_guards()
-        if self._background:
-            self._background.await_first_look()
+        return self.with_recovery(lambda: self._current().catalog.changes.position())
 
-        def fresh() -> T:
-            for source in self.sources:
-                self._upkeep.just_changed(source)
-            self._upkeep.read_written(self.sources.first)
-            return read()
+    def purge(self, paths: list[str]) -> None:
+        """Leave no trace of deleted text, and none of these files of the first source in any other index."""
 
-        return self.mending(fresh)
+        def erase() -> None:
+            generation = self._current()
+            maintenance.erase_deleted(generation.catalog)
+            generation.text.start_again()
+            purge_elsewhere(generation.folder, self.sources.first, paths)
+            generation.vectors.erase_deleted()
 
-    def search(self, query: ParsedQuery, use: Callable[[Search], T]) -> T:
-        generation = self.generation
-        view = generation.text.view()
-        if view.behind and not self._background:
-            self._upkeep.text(wait=False)
-            view = generation.text.view()
-        with translated_failures(), generation.catalog.snapshot():
-            ranking = Ranking(generation.catalog, view, [source.name for source in self.sources], query, self.meaning)
-            return use(Search(generation.catalog, ranking, query))
+        self.renew_guards()
+        self.with_recovery(erase)
 
-    def state(self) -> dict[str, Any]:
-        """The fields of `Derived`. Ask before reading, so that an answer never looks more complete than it is."""
-        generation = self.generation
-        with generation.catalog.snapshot():
-            scans: dict[str, str | None] = dict(generation.catalog.run("SELECT source, problem FROM scans"))
-            queued = generation.catalog.run(
-                "SELECT source, count(*) FROM files WHERE queue IS NOT NULL GROUP BY queue, source"
-            )
-            scanned = pages_waiting(generation.catalog)
-        view = generation.text.view()
-        left = view.behind + sum(count for source, count in queued if not scans.get(source))
-        left += scanned
-        left += sum(source.name not in scans for source in self.sources)
-        if not left and self._background and not self._background.has_looked:
-            left = 1
-        done = max(0, view.size - 1)
-        away = [
-            f"The source {name!r} is unavailable, so its results may be stale or missing. {why}"
-            for name, why in scans.items()
-            if why
-        ]
-        return {"indexing": Progress(done=done, total=done + left) if left else None, "notice": " ".join(away) or None}
+    def pause_watcher(self) -> AbstractContextManager[object]:
+        """For the time of a write. The guards do not change meanwhile, either."""
+        return self._signals.writing
 
-    def near_names(self, name: str) -> list[str]:
-        key = name_key(name)
-        alike = "length(name) BETWEEN ? AND ? AND (name >= ? AND name < ? OR instr(name, ?))"
-        sql = f"SELECT DISTINCT name FROM files WHERE {alike}"
-        bounds = [len(key) // 2, 2 * len(key) + 8, key[:2], key[:2] + "\U0010ffff", key[-4:]]
-        near = get_close_matches(key[:200], [known for (known,) in self.catalog.run(sql, bounds)][:5000], 3)
-        sql = "SELECT source, files.path FROM json_each(?) JOIN files ON name = value ORDER BY key LIMIT 5"
-        return [self.sources.id_of(*row) for row in self.catalog.run(sql, [json.dumps(near)])]
-
-    def forget_past(self) -> None:
-        """Leave no trace of deleted text, which both indexes keep until they next tidy up."""
-        self.mending(self._upkeep.erase_deleted)
-        self.mending(self.meaning.forget_past)
-
-    @using_own_files()
-    def mending(self, use: Callable[[], T]) -> T:
-        """Run `use`, and once more on a new index if this one turns out to be damaged."""
-        generation = self.generation
-        try:
-            return use()
-        except (Corrupt, DamagedText) as error:
-            log.warning("%s", error)
-            if isinstance(error, Corrupt):
-                generation.abandon()
-            else:
-                generation.catalog.start_text_again()
-        if self._background:
-            self._background.wake()
-        else:
-            self._upkeep.everything(remote=False)
-        return use()
-
-    def _start_over(self) -> None:
-        if not self._background:
-            self._upkeep.everything(remote=False)
+    def renew_guards(self) -> None:
+        """Take `exclude`, `protect` and `junk` as they are now. Another coverage means another index."""
+        if not self._config_file or (config := self._config_file.load()) is self._guards_from:
             return
-        for source in self.sources:
-            if not source.remote:
-                self._upkeep.scan(source)
-        self._background.expect_work()
+        with self.pause_watcher(), self._opening:
+            self.sources.renew_guards(config.sources)
+            coverage = [coverage_of(source.name, source.settings, source.guards) for source in self.sources]
+            if self._generation and self._generation.folder.coverage != coverage:
+                self._generation.stop.set()
+            self._guards_from = config
 
     def close(self) -> None:
-        self._stop.set()
-        self._workers.close()
-        self.meaning.close()
-        if self._background:
-            self._background.join()
+        self._closed.set()
+        self._signals.tick_wanted.set()
+        if self._generation:
+            self._generation.stop.set()
+        if self._ticking:
+            self._ticking.join(5)
+        with self._opening:
+            if self._generation:
+                self._generation.close()
         for source in self.sources:
             source.close()
-        if self._generation:
-            self._generation.catalog.close()
+
+    def _current(self) -> Generation:
+        with self._opening, using_own_files():
+            old = self._generation
+            if old and (self._closed.is_set() or (old.folder.is_usable and not old.stop.is_set())):
+                return old
+            self._generation = new = Generation(self.config, self._config_file, self.sources, self._signals)
+            if old:
+                self._needs_sync = not self._ticking
+                old.close()
+            self._expect_first_look(new)
+            try:
+                new.use_settings()
+            except CatalogDamaged as damage:
+                log.warning("%s", damage)
+                new.repair(damage)
+                return self._current()
+            return new
+
+    def _expect_first_look(self, generation: Generation) -> None:
+        if self._ticking:
+            generation.health.unseen = {source.name for source in self.sources if not source.remote}
+            self._first_look_ends = time.monotonic() + FIRST_LOOK_SECONDS
+            self._signals.tick_wanted.set()
+
+    def _freshen(self) -> None:
+        self.renew_guards()
+        generation = self._current()
+        if self._needs_sync:
+            self.sync(remote=False)
+        if self._first_look_ends:
+            self._await_first_look()
+        for sync in generation.syncs.values():
+            sync.scan_just_changed()
+        generation.notes.run(Task.WRITTEN)
+        if not self._ticking and not generation.locks.is_held("text"):
+            generation.text.catch_up()
+
+    def _await_first_look(self) -> None:
+        """A small base is complete within moments of the start, and that is worth waiting for."""
+        while time.monotonic() < self._first_look_ends and not self._closed.is_set():
+            has_looked = not self._current().health.unseen
+            with self.snapshot(fresh=False) as snapshot:
+                if has_looked and not 0 < snapshot.completeness.local_work < _WORTH_WAITING_FOR:
+                    break
+            time.sleep(0.02)
+        self._first_look_ends = 0
+
+    def _keep_ticking(self) -> None:
+        while not self._closed.is_set():
+            self._signals.tick_wanted.clear()
+            try:
+                self.with_recovery(self._tick)
+            except Exception as error:
+                generation = self._generation
+                if generation and not self._closed.is_set() and generation.health.failed("tick", error):
+                    log.error(
+                        "Indexing failed, and is tried again: %s", error, exc_info=not isinstance(error, PkbError)
+                    )
+                self._closed.wait(_TICK_SECONDS)
+            self._signals.tick_wanted.wait(_TICK_SECONDS)
+
+    def _tick(self) -> None:
+        self.renew_guards()
+        self._current().scheduler.tick()
+
+
+@contextmanager
+def _finding_damage(generation: Generation) -> Iterator[None]:
+    """A search fails on a damaged file with the same exceptions as on a bug."""
+    try:
+        yield
+    except BaseException as error:
+        if may_be_tantivys(error):
+            generation.text.check_intact()
+        raise

@@ -1,18 +1,17 @@
-"""Where links lead, by Obsidian's rules, within one source."""
+"""The links of one source: as the catalog has them, and as changes that are only staged will leave them."""
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
+from pkb.formats.names import name_key
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.note import is_markdown
+from pkb.formats.note.resolving import LinkResolver
 from pkb.formats.text import decode
-from pkb.index.catalog.catalog import Catalog, StoredLink, name_key
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.records import StoredLink
 from pkb.sources.base import Source, content_version
-from pkb.sources.guards import fold_path
-
-Way = Literal["relative", "root", "name"]
 
 
 class Overlay(Protocol):
@@ -28,91 +27,65 @@ class Overlay(Protocol):
     def links(self, path: str) -> list[WrittenLink]: ...
 
 
-class Resolved(NamedTuple):
-    path: str
-    way: Way
+class Survey(NamedTuple):
+    broken: list[tuple[str, str]]
+    """Each note's path, and a target in it that leads nowhere."""
+    orphans: list[str]
+    """The Markdown notes that no other note links to."""
 
 
-class LinkGraph:
-    """One moment's view: it remembers what it has looked up."""
-
+class LinkGraph(LinkResolver):
     def __init__(
         self, catalog: Catalog, source: Source, overlay: Overlay | None = None, moves: Mapping[str, str] | None = None
     ) -> None:
         """With `moves`, names resolve as they will once those files have moved."""
+        super().__init__(self._paths_named)
         self._catalog = catalog
-        self._source = source
+        self._source = source.name
         self._overlay = overlay
         self._staged = {path: overlay.exists(path) for path in overlay.paths} if overlay else {}
         self._staged |= dict.fromkeys(moves or (), False) | dict.fromkeys((moves or {}).values(), True)
         self._staged_by_key: dict[str, list[str]] = defaultdict(list)
         for path in filter(self._staged.get, self._staged):
             self._staged_by_key[name_key(path)].append(path)
-        self._named: dict[str, dict[str, str]] = {}
-        self._resolved: dict[tuple[str, str, str], Resolved | None] = {}
 
-    def files(self) -> list[str]:
-        stored = filter(self._is_current, self._catalog.paths_under(self._source.name, ""))
-        return sorted([*stored, *filter(self._staged.get, self._staged)])
+    def links_of(self, path: str) -> list[StoredLink]:
+        if path not in self._staged:
+            return self._catalog.links.of_note(self._source, path)
+        if not (self._overlay and self._staged[path] and is_markdown(path)):
+            return []
+        return [StoredLink(link.target, link.style, link.start) for link in self._overlay.links(path)]
 
-    def named(self, key: str) -> dict[str, str]:
-        """The files with that `name_key`, shortest path first, each with its folded path."""
-        if key not in self._named:
-            paths = [*filter(self._is_current, self._catalog.files_named(self._source.name, key))]
-            paths = sorted(paths + self._staged_by_key[key], key=lambda path: (len(path), path))
-            self._named[key] = {path: fold_path(path) for path in paths}
-        return self._named[key]
-
-    def resolve(self, target: str, style: str, note: str) -> Resolved | None:
-        asked = target, style, note.rpartition("/")[0]
-        if asked not in self._resolved:
-            self._resolved[asked] = self._resolve(*asked)
-        return self._resolved[asked]
-
-    def _resolve(self, target: str, style: str, folder: str) -> Resolved | None:
-        if not (files := self.named(name_key(target))):
-            return None
-        places: list[tuple[str, Way]] = []
-        if not target.startswith("/") and (style != "wiki" or is_relative(target)):
-            places.append((posixpath.join(folder, target), "relative"))
-        if not is_relative(target):
-            places.append((target.lstrip("/"), "root"))
-        for place, way in places:
-            place = posixpath.normpath(place)
-            spellings = (fold_path(f"{place}.md"), fold_path(place))
-            if found := [path for spelling in spellings for path in files if files[path] == spelling]:
-                return Resolved(min(found, key=lambda path: not path.startswith(place)), way)
-        if is_relative(target) or target.startswith("/"):
-            return None
-        endings = (fold_path(f"/{target}.md"), fold_path(f"/{target}"))
-        found = [path for path in files if files[path].endswith(endings)]
-
-        def distance(path: str) -> tuple[bool, bool, bool]:
-            same_case = path.endswith((target, f"{target}.md"))
-            return posixpath.dirname(path) != folder, not path.startswith(f"{folder}/"), not same_case
-
-        return Resolved(min(found, key=distance), "name") if found else None
-
-    def links(self, keys: Collection[str] | None = None, but: Container[str] = ()) -> dict[str, list[StoredLink]]:
-        """By note, the links to names with these keys, or all links. Staged notes in `but` are not parsed."""
-        name = self._source.name
-        stored = self._catalog.all_links(name) if keys is None else self._catalog.notes_linking(name, list(keys))
-        found = {path: links for path, links in stored.items() if self._is_current(path)}
-        for path in filter(is_markdown, filter(self._staged.get, self._staged)):
-            if self._overlay and path not in but:
-                found[path] = [StoredLink(link.target, link.style, link.start) for link in self._overlay.links(path)]
-        if keys is not None:
-            found = {path: [link for link in links if name_key(link.target) in keys] for path, links in found.items()}
+    def links(self, keys: Collection[str], but: Container[str] = ()) -> dict[str, list[StoredLink]]:
+        """By note, the links to names with these keys. Staged notes in `but` are not parsed."""
+        found = self._catalog.links.to_names(self._source, keys)
+        found |= {path: [] if path in but else self.links_of(path) for path in self._staged}
+        found = {path: [link for link in links if name_key(link.target) in keys] for path, links in found.items()}
         return {path: links for path, links in found.items() if links}
 
     def backlinks(self, paths: Iterable[str]) -> dict[str, Sequence[StoredLink]]:
         """By note, the links that lead to one of `paths`."""
         paths = set(paths)
         found = {
-            note: [link for link in links if (to := self.resolve(link.target, link.style, note)) and to.path in paths]
+            note: [link for link in links if self._leads_to(link, note) in paths]
             for note, links in sorted(self.links({name_key(path) for path in paths}).items())
         }
         return {note: links for note, links in found.items() if links}
+
+    def survey(self) -> Survey:
+        """The catalog knows where each link leads. Only the notes that staged changes bear on are resolved anew."""
+        affected = {*self._staged, *self._catalog.links.to_names(self._source, set(map(name_key, self._staged)))}
+        broken = [link for link in self._catalog.links.broken(self._source) if link[0] not in affected]
+        unlinked = set(self._catalog.links.unlinked(self._source, but_from=affected)) - self._staged.keys()
+        unlinked.update(filter(self._staged.get, self._staged))
+        for note in affected:
+            for link in self.links_of(note):
+                if not (path := self._leads_to(link, note)):
+                    broken.append((note, link.target))
+                elif path != note:
+                    unlinked.discard(path)
+        by_note = sorted(dict.fromkeys(broken), key=lambda link: link[0])
+        return Survey(by_note, sorted(filter(is_markdown, unlinked)))
 
     def broken_since(self, earlier: "LinkGraph", but: Container[str]) -> list[str]:
         """The notes with a link that led to a file which has been staged away since, and now leads nowhere."""
@@ -120,23 +93,26 @@ class LinkGraph:
         return sorted(
             note
             for note, links in (self.links(keys, but) if keys else {}).items()
-            if any(earlier.resolve(*link[:2], note) and not self.resolve(*link[:2], note) for link in links)
+            if any(earlier._leads_to(link, note) and not self._leads_to(link, note) for link in links)
         )
 
     def text_of(self, path: str) -> str:
         if self._overlay and path in self._staged:
             return decode(self._overlay.read(path) or b"").text
-        return self._catalog.text_of(self._source.name, path) or ""
+        item = self._catalog.items.first_in(self._source, path)
+        return self._catalog.items.content(item.digest).text if item else ""
 
     def was_read_from(self, path: str, data: bytes) -> bool:
         """Whether the links that `links` gives for this note are those of `data`."""
         if path in self._staged:
             return True
-        return self._catalog.digest(self._source.name, path).startswith(content_version(data))
+        item = self._catalog.items.first_in(self._source, path)
+        return item is not None and item.digest.startswith(content_version(data))
 
-    def _is_current(self, path: str) -> bool:
-        return path not in self._staged and not self._source.guards.excludes(path)
+    def _leads_to(self, link: StoredLink, note: str) -> str | None:
+        found = self.resolve(link.target, link.style, note)
+        return found.path if found else None
 
-
-def is_relative(target: str) -> bool:
-    return target.startswith(("./", "../"))
+    def _paths_named(self, key: str) -> list[str]:
+        stored = self._catalog.files.named(self._source, key)
+        return [*(path for path in stored if path not in self._staged), *self._staged_by_key[key]]

@@ -1,125 +1,120 @@
 """What is in a folder. A mailbox file counts as one, and so does every source but the first, as `name:`."""
 
-import json
 from collections import Counter
+from collections.abc import Sequence
 
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound
-from pkb.index.catalog.catalog import below, name_key
+from pkb.formats.names import fold_name
+from pkb.index.catalog.items import Group
+from pkb.index.catalog.records import FileState, StoredFile
 from pkb.index.index import Index
+from pkb.index.snapshot import Snapshot
 from pkb.model import Count, Folder, Listing
 from pkb.reading.searching import as_item
 from pkb.sources.base import NoteStore, Source
 
 _PAGE = 100
 _MOST_COUNTED = 100
-INSIDE = "source = ?1 AND (path >= ?2 AND path < ?3 OR path = ?4 AND span != '')"
-"""Takes what `inside` gives."""
-_NO_ATTACHMENT = "(kind = 'message' OR message_id IS NULL)"
-_REST = "substr(path, length(?2) + 1)"
-_CHILD = f"?2 || substr({_REST}, 1, instr({_REST} || '/', '/') - 1)"
-_BELOW = "source = ?1 AND path >= ?2 AND path < ?3"
+_MOST_COMPLETIONS = 101
+"""One more than a client takes, so that it can be told that there are more."""
 
 
 def browse(index: Index, folder: str, cursor: str | None) -> Listing:
-    state, (source, path) = index.state(), locate_folder(index, folder)
-    catalog, where, start = index.catalog, inside(source, path), position_of(cursor, folder)
-    with catalog.snapshot():
-        folders = _folders(index, source, path)
+    with index.snapshot() as snapshot:
+        sources, start = snapshot.sources, position_of(cursor, folder)
+        source, path = locate_folder(snapshot, folder)
+        groups = snapshot.items.groups(source.name, path)
+        # Only where they can be moved: a mail folder is full of its server's own files.
+        textless = snapshot.files.without_items(source.name, path) if source is sources.first else []
+        folders = _folders(snapshot, source, path, groups, textless)
+        if source is sources.first and not path:
+            for other in list(sources)[1:]:
+                held = snapshot.items.groups(other.name, "")
+                folders.append(Folder(path=f"{other.name}:", count=sum(group.items for group in held)))
+                groups += held
         shown = folders[start : start + _PAGE]
         room, skipped = _PAGE - len(shown), max(0, start - len(folders))
-        direct = f"{INSIDE} AND (path = ?4 OR NOT instr({_REST}, '/') AND span = '') AND {_NO_ATTACHMENT}"
-        order = "ORDER BY kind = 'message', iif(kind = 'message', -moment, lower(path))"
-        items = catalog.items(f"{direct} {order} LIMIT ?5 OFFSET ?6", *where, room + 1, skipped)
-        others = _other_files(index, source, path, start)
-        tags, properties = _in_use(index, where if folder.strip("/") else None) if not cursor else ([], [])
-    has_more = len(items) > room or len(folders) > start + _PAGE or len(others) > _PAGE
-    return Listing(
-        folder=index.sources.id_of(source.name, path),
-        folders=shown,
-        items=[as_item(item) for item in items[:room]],
-        other_files=others[:_PAGE] or None,
-        tags=tags,
-        properties=properties,
-        next_cursor=cursor_at(start + _PAGE, folder) if has_more else None,
-        **state,
-    )
+        items = snapshot.items.in_folder(source.name, path, room + 1, skipped)
+        others = [file for file in textless if file.path.rpartition("/")[0] == path and file.state != FileState.WAITING]
+        has_more = len(items) > room or max(len(folders), len(others)) > start + _PAGE
+        tags, properties = ([], []) if cursor else _in_use(groups)
+        return Listing(
+            folder=sources.id_of(source.name, path),
+            folders=shown,
+            items=[as_item(item) for item in items[:room]],
+            other_files=[sources.id_of(source.name, file.path) for file in others[start : start + _PAGE]] or None,
+            tags=tags,
+            properties=properties,
+            next_cursor=cursor_at(start + _PAGE, folder) if has_more else None,
+            **snapshot.completeness.caveats(),
+        )
 
 
-def locate_folder(index: Index, folder: str) -> tuple[Source, str]:
+def complete(index: Index, typed: str, kind: str | None) -> list[str]:
+    """Ids, or folders, that go on from what has been typed."""
+    with index.snapshot() as snapshot:
+        if kind != "folder":
+            return snapshot.items.ids_going_on_from(typed.encode(errors="replace").decode(), kind, _MOST_COMPLETIONS)
+        folders = {f"{source.name}:" for source in list(snapshot.sources)[1:]}
+        for source in snapshot.sources:
+            for path in {group.folder for group in snapshot.items.groups(source.name, "")}:
+                while path:
+                    folders.add(snapshot.sources.id_of(source.name, path))
+                    path = path.rpartition("/")[0]
+    typed = fold_name(typed)
+    fitting = [folder for folder in sorted(folders) if typed in fold_name(folder)]
+    return sorted(fitting, key=lambda folder: not fold_name(folder).startswith(typed))
+
+
+def locate_folder(snapshot: Snapshot, folder: str) -> tuple[Source, str]:
     """In any letter case. A source's name will do for its root."""
     folder = folder.encode(errors="replace").decode()
-    source, path = index.sources.locate(folder)
+    source, path = snapshot.sources.locate(folder)
     path = "" if path in (".", "./") else path.strip("/")
-    if not path or _has_items(index, source, path):
+    if not path or snapshot.items.has_folder(source.name, path):
         return source, path
     source.guards.check_readable(f"{path}/")
     if isinstance(source, NoteStore):
         spelled = source.spelling(path)
         if any(file.path != spelled for file in source.listing(spelled)):
             return source, spelled
-    if named := next((other for other in index.sources if other.name == path), None):
+    if named := next((other for other in snapshot.sources if other.name == path), None):
         return named, ""
     if folder != folder.strip():
-        return locate_folder(index, folder.strip())
-    if path in index.catalog.files_named(source.name, name_key(path)):
+        return locate_folder(snapshot, folder.strip())
+    if snapshot.files.is_file(source.name, path):
         raise InvalidInput(f"{folder!r} is a file, not a folder. Read it with `fetch`.")
-    if index.state()["indexing"] and not isinstance(source, NoteStore):  # A store has just been asked itself.
+    if snapshot.completeness.indexing and not isinstance(source, NoteStore):  # A store has just been asked itself.
         return source, path
     raise NotFound(f"There is no folder {folder[:200]!r}, or it is empty. `browse` with no folder lists the top ones.")
 
 
-def inside(source: Source, folder: str) -> tuple[str, str, str, str]:
-    return source.name, *below(folder), folder
+def _folders(
+    snapshot: Snapshot, source: Source, parent: str, groups: Sequence[Group], textless: Sequence[StoredFile]
+) -> list[Folder]:
+    """With the number of items in and below each. A folder may hold only pictures."""
+    held = Counter(dict.fromkeys((file.path.rpartition("/")[0] for file in textless), 0))
+    for group in groups:
+        held[group.folder] += group.items
+    held.pop(parent, None)
+    prefix = f"{parent}/" if parent else ""
+    children = Counter[str]()
+    for folder, count in held.items():
+        children[prefix + folder.removeprefix(prefix).partition("/")[0]] += count
+    ordered = sorted(children, key=str.lower)
+    return [Folder(path=snapshot.sources.id_of(source.name, path), count=children[path]) for path in ordered]
 
 
-def _has_items(index: Index, source: Source, folder: str) -> bool:
-    return bool(index.catalog.items(f"{INSIDE} LIMIT 1", *inside(source, folder)))
-
-
-def _folders(index: Index, source: Source, folder: str) -> list[Folder]:
-    sql = (
-        f"SELECT {_CHILD} AS child, count(*)"
-        f" FROM items WHERE {_BELOW} AND (instr({_REST}, '/') OR span != '') AND {_NO_ATTACHMENT} GROUP BY child"
-    )
-    where = [source.name, *below(folder)]
-    counts: dict[str, int] = dict(index.catalog.run(sql, where))
-    if source is index.sources.first:  # A folder may hold only pictures.
-        sql = f"SELECT DISTINCT {_CHILD} FROM files WHERE {_BELOW} AND instr({_REST}, '/')"
-        counts = {path: 0 for (path,) in index.catalog.run(sql, where)} | counts
-    folders = [
-        Folder(path=index.sources.id_of(source.name, path), count=counts[path])
-        for path in sorted(counts, key=str.lower)
-    ]
-    if source is index.sources.first and not folder:
-        for other in list(index.sources)[1:]:
-            sql = f"SELECT count(*) FROM items WHERE source = ? AND {_NO_ATTACHMENT}"
-            [(count,)] = index.catalog.run(sql, [other.name])
-            folders.append(Folder(path=f"{other.name}:", count=count))
-    return folders
-
-
-def _other_files(index: Index, source: Source, folder: str, start: int) -> list[str]:
-    """Only where they can be moved: a mail folder is full of its server's own files."""
-    if source is not index.sources.first:
-        return []
-    sql = (
-        f"SELECT path FROM files WHERE {_BELOW} AND NOT instr({_REST}, '/') AND queue IS NULL"
-        " AND NOT EXISTS (SELECT 1 FROM items WHERE items.source = ?1 AND items.path = files.path)"
-        " ORDER BY path LIMIT ?4 OFFSET ?5"
-    )
-    rows = index.catalog.run(sql, [source.name, *below(folder), _PAGE + 1, start])
-    return [index.sources.id_of(source.name, path) for (path,) in rows]
-
-
-def _in_use(index: Index, where: tuple[str, ...] | None) -> tuple[list[Count], list[Count]]:
+def _in_use(groups: Sequence[Group]) -> tuple[list[Count], list[Count]]:
     """Tags and properties, each under its most frequent spelling."""
-    sql = f"SELECT tags, keys, count(*) FROM items WHERE {INSIDE if where else 'true'} GROUP BY tags, keys"
-    tags, keys = Counter[str](), Counter[str]()
-    for tags_json, keys_json, count in index.catalog.run(sql, where or ()):
-        tags.update(dict.fromkeys(json.loads(tags_json), count))
-        keys.update(dict.fromkeys(json.loads(keys_json), count))
-    return _most_used(tags), _most_used(keys)
+    tags, properties = Counter[str](), Counter[str]()
+    for group in groups:
+        for tag in group.tags:
+            tags[tag] += group.items
+        for key in group.properties:
+            properties[key] += group.items
+    return _most_used(tags), _most_used(properties)
 
 
 def _most_used(spellings: Counter[str]) -> list[Count]:

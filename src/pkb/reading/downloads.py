@@ -9,9 +9,8 @@ from pathlib import Path
 
 from pkb.changes.names import safe_path
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
-from pkb.index.catalog.entries import dated
+from pkb.index.catalog.records import dated
 from pkb.index.index import Index
-from pkb.index.ingest.originals import original_chunks
 from pkb.model import Document, Downloaded
 from pkb.principal import current_principal
 from pkb.reading.naming import resolve
@@ -23,41 +22,55 @@ OnBytes = Callable[[int], None]
 _LONGEST_STEM_BYTES = 200
 
 
-def describe(index: Index, name: str) -> Document:
+def describe_document(index: Index, name: str) -> Document:
     """As the file is now, without reading it."""
+    return _locate(index, name)[0]
+
+
+def download_document(index: Index, name: str, save_as: str | None, on_bytes: OnBytes | None) -> Downloaded:
+    document, copies = _locate(index, name)
+    folder = Path(index.config.download_dir).expanduser().absolute()
+    file_name = safe_name((save_as or "").strip() or document.name)
+    for chunks in copies[:-1]:
+        with suppress(PkbError):
+            return _download(_counted(chunks, on_bytes), folder, file_name)
+    return _download(_counted(copies[-1], on_bytes), folder, file_name)
+
+
+def file_bytes(index: Index, id: str, most: int) -> bytes:
+    with index.snapshot() as snapshot:
+        target = resolve(snapshot, None, id)
+    if target.is_mail:
+        raise InvalidInput(f"{target.id!r} is mail, and no file of its own. Read it with `fetch`.")
+    data = bytearray()
+    for chunk in target.source.chunks(target.path):
+        data += chunk
+        if len(data) > most:
+            raise InvalidInput(f"{target.id!r} is over {most / 1e6:g} MB. Open the original to see it.")
+    return bytes(data)
+
+
+def _locate(index: Index, name: str) -> tuple[Document, list[Iterator[bytes]]]:
+    """Mail can lie in several places, not all of which need be within reach. The nearest come first."""
     if current_principal.get().remote:
         raise Forbidden("A download is saved on the server's disk, which is for its owner. Read it with `fetch`.")
-    target = resolve(index, None, name)
-    if target.is_mail and (item := index.catalog.item(target.id)):
-        file_name = item.title if item.kind == "document" else f"{item.title}.eml"
-        return Document(id=item.id, name=file_name, size_bytes=item.size, date=item.date)
+    with index.snapshot() as snapshot:
+        target = resolve(snapshot, None, name)
+        if target.is_mail:
+            copies = snapshot.items.copies(target.id)
+            item = copies[0]
+            file_name = item.title if item.kind == "document" else f"{item.title}.eml"
+            copies.sort(key=lambda copy: snapshot.sources[copy.source].remote)
+            document = Document(id=item.id, name=file_name, size_bytes=item.size, date=item.date)
+            return document, list(map(snapshot.original, copies))
     for file in target.source.listing(target.path):
         if isinstance(file, Skipped):
             raise Unavailable(f"{target.id!r} cannot be downloaded. {file.reason}")
         if file.path == target.path:
             file_name = file.path.rpartition("/")[2]
-            return Document(id=target.id, name=file_name, size_bytes=file.size, date=dated(file.modified)[0])
+            document = Document(id=target.id, name=file_name, size_bytes=file.size, date=dated(file.modified).date)
+            return document, [target.source.chunks(target.path)]
     raise NotFound(f"{target.id!r} is no longer there. It may have been moved or deleted.")
-
-
-def download(index: Index, name: str, save_as: str | None, on_bytes: OnBytes | None) -> Downloaded:
-    document = describe(index, name)
-    folder = Path(index.config.download_dir).expanduser().absolute()
-    file_name = safe_name((save_as or "").strip() or document.name)
-    *copies, last = (_counted(chunks, on_bytes) for chunks in _copies(index, document.id))
-    for chunks in copies:
-        with suppress(PkbError):
-            return _download(chunks, folder, file_name)
-    return _download(last, folder, file_name)
-
-
-def _copies(index: Index, id: str) -> list[Iterable[bytes]]:
-    """Mail can lie in several places, not all of which need be within reach. The nearest come first."""
-    target = resolve(index, None, id)
-    items = index.catalog.items("id = ?", id) if target.is_mail else []
-    items.sort(key=lambda item: index.sources[item.source].remote)
-    copies: list[Iterable[bytes]] = [original_chunks(index.catalog, index.sources[item.source], item) for item in items]
-    return copies or [target.source.chunks(target.path)]
 
 
 def _counted(chunks: Iterable[bytes], on_bytes: OnBytes | None) -> Iterator[bytes]:

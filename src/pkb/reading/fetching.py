@@ -1,36 +1,38 @@
 """One item's text: all of it, or a section, a page, or as much as fits one result."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pkb.changes.draft import Draft
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound, Unavailable
 from pkb.formats.note.markdown import Heading
-from pkb.formats.note.note import Note, is_note
+from pkb.formats.note.note import Note
 from pkb.formats.note.sections import find_section
+from pkb.formats.table import is_note
 from pkb.formats.text import decode, line_number
-from pkb.index.catalog.catalog import Stored, headings_of
-from pkb.index.catalog.entries import dated
+from pkb.index.catalog.records import FileState, StoredItem, dated
 from pkb.index.index import Index
+from pkb.index.snapshot import Snapshot
 from pkb.model import Fetched, OutlineEntry
-from pkb.reading.naming import Target, url_of
+from pkb.reading.naming import Target, resolve, url_of
 from pkb.reading.problems import content_problem, why_not_indexed
 from pkb.sources.base import NoteStore, content_version
 
 _MOST_OUTLINED = 80
+_PARSED_HERE_BYTES = 256 << 10
 
 
-class Whole(NamedTuple):
+class _Whole(NamedTuple):
     fetched: Fetched
     headings: Callable[[], Sequence[Heading]]
     pages: Sequence[str] = ()
 
 
 def fetch(
-    index: Index, draft: Draft | None, target: Target, section: str | None, page: int | None, cursor: str | None
+    index: Index, draft: Draft | None, id: str, section: str | None, page: int | None, cursor: str | None
 ) -> Fetched:
-    fetched, headings, pages = whole(index, draft, target)
+    target, (fetched, headings, pages) = _whole(index, draft, id)
     text, start, end = fetched.text, 0, len(fetched.text)
     if page is not None:
         if not 1 <= page <= max(len(pages), 1) or (section and not pages):
@@ -51,79 +53,89 @@ def fetch(
     return fetched
 
 
-def whole(index: Index, draft: Draft | None, target: Target) -> Whole:
-    notice = None
-    if is_note(target.path) and not target.is_mail and isinstance(target.source, NoteStore):
-        try:
-            return _note(index, draft, target, target.source)
-        except (Unavailable, NotFound) as error:
-            cause = error if isinstance(error, Unavailable) else index.catalog.outage(target.source.name)
-            if not (cause and index.catalog.item(target.id)):
-                raise
-            notice = f"This is the indexed copy, which may be stale. {cause}"
-    return _indexed(index, stored_item(index, target), notice)
+def whole(index: Index, draft: Draft | None, id: str) -> Fetched:
+    return _whole(index, draft, id)[1].fetched
 
 
-def stored_item(index: Index, target: Target) -> Stored:
-    """As it is now, even if the index has not come to it yet."""
-    if not target.is_mail:
-        index.read_now(target.source, target.path)
-    in_file = "source = ? AND path = ? AND span = '' ORDER BY item LIMIT 1"
-    item = index.catalog.item(target.id) or next(
-        iter(index.catalog.items(in_file, target.source.name, target.path)), None
-    )
-    if item is None:
-        raise InvalidInput(f"{target.id!r} has no text to read. {why_not_indexed(index, target.source, target.path)}")
+def stored_item(snapshot: Snapshot, target: Target) -> StoredItem:
+    item = snapshot.items.get(target.id) or snapshot.items.first_in(target.source.name, target.path)
+    if item is None or (item.span and not target.is_mail):
+        reason = why_not_indexed(snapshot, target.source, target.path)
+        raise InvalidInput(f"{target.id!r} has no text to read. {reason}")
     return item
 
 
-def _note(index: Index, draft: Draft | None, target: Target, store: NoteStore) -> Whole:
-    """From the store itself: its `version` is what a write compares."""
-    file, most = store.stat(target.path), index.config.limits.text_mb
+def _whole(index: Index, draft: Draft | None, id: str) -> tuple[Target, _Whole]:
+    """As it is now, even if the index has not come to it yet."""
+    notice = None
+    with index.snapshot() as snapshot:
+        target = resolve(snapshot, draft, id)
+        if target.is_mail:
+            return target, _indexed(snapshot, stored_item(snapshot, target))
+        if is_note(target.path) and isinstance(target.source, NoteStore):
+            try:
+                if found := _from_store(snapshot, draft, target, target.source):
+                    return target, found
+            except (Unavailable, NotFound) as error:
+                cause = error if isinstance(error, Unavailable) else snapshot.files.outage(target.source.name)
+                if not (cause and snapshot.items.get(target.id)):
+                    raise
+                notice = f"This is the indexed copy, which may be stale. {cause}"
+    index.read_now(target.source, target.path)
+    with index.snapshot(fresh=False) as snapshot:
+        return target, _indexed(snapshot, stored_item(snapshot, target), notice)
+
+
+def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: NoteStore) -> _Whole | None:
+    """Its `version` is what a write compares. None for a long note that a worker has yet to parse."""
+    file, most = store.stat(target.path), snapshot.config.limits.text_mb
     if file and file.size > most * 2**20:
         raise InvalidInput(f"{target.id!r} is larger than {most:g} MB. Raise `limits.text_mb` to read it.")
-    data = draft.read(target.path) if draft is not None and store is draft.store else store.read(target.path)
+    draft = draft if draft is not None and store is draft.store else None
+    data = store.read(target.path) if draft is None else draft.read(target.path)
     if data is None:
         raise NotFound(f"{target.id!r} does not exist.")
-    note, version = Note(target.path, decode(data).text), content_version(data)
-    item = index.catalog.item(target.id)
-    # Parsing is most of a fetch, and the catalog has done it unless the note has just changed.
+    version, item = content_version(data), snapshot.items.get(target.id)
     if item and item.digest.startswith(version):
-        title, problem, metadata = item.title, index.catalog.problem(item.digest), _note_metadata(item)
-    else:
-        title, problem = note.titles[0], note.frontmatter.problem
-        metadata = {
-            "kind": "note",
-            "date": dated(note.date, file.modified if file else None)[0],
-            "tags": note.tags,
-            "aliases": note.aliases,
-            "properties": note.frontmatter.properties,
-        }
-    url = store.url(target.path)
+        return _indexed(snapshot, item)
+    if len(data) > _PARSED_HERE_BYTES and draft is None and not store.remote and not _has_failed(snapshot, target):
+        return None
+    note = Note(target.path, decode(data).text)
+    date = dated(note.date, file.modified if file else None).date
     fetched = Fetched(
-        id=target.id, title=title, text=note.text, url=url, version=version, metadata=metadata, notice=problem
+        id=target.id,
+        title=note.titles[0],
+        text=note.text,
+        url=store.url(target.path),
+        version=version,
+        metadata=_note_metadata(date, note.tags, note.aliases, note.frontmatter.properties),
+        notice=note.problem,
     )
-    return Whole(fetched, lambda: note.structure.headings)
+    return _Whole(fetched, lambda: note.structure.headings)
 
 
-def _note_metadata(item: Stored) -> dict[str, Any]:
-    details = item.details
-    known = {"aliases": details.get("aliases", []), "properties": details.get("properties", {})}
-    return {"kind": "note", "date": item.date, "tags": item.tags, **known}
+def _has_failed(snapshot: Snapshot, target: Target) -> bool:
+    file = snapshot.files.get(target.source.name, target.path)
+    return file is not None and file.state is FileState.FAILED
 
 
-def _indexed(index: Index, item: Stored, notice: str | None) -> Whole:
-    content, details = index.catalog.content(item.digest), item.details
-    problem = content_problem(content.problem, content.scanned)
+def _note_metadata(
+    date: str, tags: Sequence[str], aliases: Sequence[str], properties: Mapping[str, Any]
+) -> dict[str, Any]:
+    return {"kind": "note", "date": date, "tags": list(tags), "aliases": list(aliases), "properties": properties}
+
+
+def _indexed(snapshot: Snapshot, item: StoredItem, notice: str | None = None) -> _Whole:
+    content, details = snapshot.items.content(item.digest), item.details
+    problem = content_problem(content.failure, content.scanned)
     if problem and not content.text.strip() and item.kind != "message":
         raise InvalidInput(f"{item.id!r} has no text to read. {problem}")
     metadata: dict[str, Any] = {"kind": item.kind, "date": item.date}
     if item.kind == "note":
-        metadata = _note_metadata(item)
+        metadata = _note_metadata(item.date, details.tags, details.aliases, details.properties)
     elif item.kind == "message":
-        metadata |= details | {
-            "attachments": [{"id": f"{item.id}/{name}", "name": name} for name in details["attachments"]]
-        }
+        attachments = [{"id": f"{item.id}/{name}", "name": name} for name in details.attachments]
+        metadata |= {"sender": details.sender, "to": details.to, "cc": details.cc, "attachments": attachments}
     else:
         metadata |= {"size_bytes": item.size} | ({"pages": content.pages} if content.pages else {})
         metadata |= {"message": item.id.removesuffix(f"/{item.title}")} if item.message_id else {}
@@ -133,12 +145,12 @@ def _indexed(index: Index, item: Stored, notice: str | None) -> Whole:
         id=item.id,
         title=item.title,
         text="\n\n".join(f"## Page {n}\n\n{page}" for n, page in enumerate(pages, 1)) if pages[1:] else content.text,
-        url=url_of(index.sources[item.source], item),
+        url=url_of(snapshot.sources[item.source], item),
         version=item.digest[:20],
         metadata=metadata,
         notice=notice or problem,
     )
-    return Whole(fetched, lambda: headings_of(content), pages)
+    return _Whole(fetched, lambda: content.headings, pages)
 
 
 def _cut(text: str, start: int, end: int, most: int) -> int:

@@ -1,83 +1,87 @@
 """The links of one file, and the broken links and orphans of the whole base."""
 
-from pkb.errors import InvalidInput
-from pkb.formats.note.note import Note, is_markdown
+from collections.abc import Callable
+
+from pkb.changes.draft import Draft
+from pkb.cursors import cursor_at, position_of
 from pkb.formats.text import line_number
 from pkb.index.index import Index
-from pkb.index.link_graph import LinkGraph, Overlay
+from pkb.index.snapshot import Snapshot
 from pkb.model import BrokenLink, Link, Links
-from pkb.sources.base import Source
+from pkb.reading.naming import Target, resolve
 
 _PAGE = 100
 _CONTEXT_CHARS = 200
 
 
-def links_of(index: Index, draft: Overlay | None, source: Source, path: str, cursor: str | None = None) -> Links:
-    """A note that is linked several times is listed once, with its first link."""
-    graph, page = _graph(index, draft, source), _page(cursor)
-    text = graph.text_of(path) if is_markdown(path) else ""
+def links_of(index: Index, draft: Draft | None, id: str | None, cursor: str | None) -> Links:
+    with index.snapshot() as snapshot:
+        target = resolve(snapshot, draft, id) if id else None
+        about = "links", target and target.id
+        start = position_of(cursor, *about)
+        page = slice(start, start + _PAGE)
+        links, longest = _of_file(snapshot, draft, target, page) if target else _of_base(snapshot, draft, page)
+        links.next_cursor = cursor_at(page.stop, *about) if longest > page.stop else None
+        return links
+
+
+def link_resolver(index: Index, id: str) -> Callable[[str, str], str | None]:
+    with index.snapshot() as snapshot:
+        origin = resolve(snapshot, None, id)
+        graph = snapshot.link_graph(origin.source)
+
+    def id_of(target: str, style: str) -> str | None:
+        found = None if origin.is_mail else graph.resolve(target, style, origin.path)
+        return index.sources.id_of(origin.source.name, found.path) if found else None
+
+    return id_of
+
+
+def _of_file(snapshot: Snapshot, draft: Draft | None, file: Target, page: slice) -> tuple[Links, int]:
+    """With the length of its longest list. A note that is linked several times is listed once, with its first link."""
+    if file.is_mail:
+        return Links(id=file.id, **snapshot.completeness.caveats()), 0
+    graph = snapshot.link_graph(file.source, draft)
     outgoing: dict[str, int] = {}
     unresolved: dict[str, None] = {}
-    for link in Note(path, text).links:
-        if found := graph.resolve(link.target, link.style, path):
-            outgoing.setdefault(found.path, link.start)
+    for link in graph.links_of(file.path):
+        if found := graph.resolve(link.target, link.style, file.path):
+            outgoing.setdefault(found.path, link.offset)
         else:
             unresolved[link.target] = None
-    backlinks = [(note, links) for note, links in graph.backlinks([path]).items() if note != path]
+    backlinks = [(note, links) for note, links in graph.backlinks([file.path]).items() if note != file.path]
+    text = graph.text_of(file.path) if outgoing else ""
 
     def id_of(path: str) -> str:
-        return index.sources.id_of(source.name, path)
+        return snapshot.sources.id_of(file.source.name, path)
 
-    return Links(
-        id=id_of(path),
+    links = Links(
+        id=file.id,
         outgoing=[Link(id=id_of(to), line=line_number(text, offset)) for to, offset in list(outgoing.items())[page]],
-        backlinks=[
-            _backlink(id_of(note), graph.text_of(note), min(link.offset for link in links))
-            for note, links in backlinks[page]
-        ],
+        backlinks=[_backlink(id_of(note), graph.text_of(note), links[0].offset) for note, links in backlinks[page]],
         unresolved=list(unresolved)[page],
-        next_cursor=_next_cursor(page, len(outgoing), len(backlinks), len(unresolved)),
-        **index.state(),
+        **snapshot.completeness.caveats(),
     )
+    return links, max(len(outgoing), len(backlinks), len(unresolved))
 
 
-def links_of_base(index: Index, draft: Overlay | None, cursor: str | None = None) -> Links:
-    """An orphan is a Markdown note that no other note links to."""
-    page = _page(cursor)
-    broken: dict[tuple[str, str], None] = {}
-    orphans: list[str] = []
-    for source in index.sources:
-        graph, linked = _graph(index, draft, source), set()
-        for note, links in sorted(graph.links().items()):
-            for link in links:
-                if not (found := graph.resolve(link.target, link.style, note)):
-                    broken[index.sources.id_of(source.name, note), link.target] = None
-                elif found.path != note:
-                    linked.add(found.path)
-        orphans += [index.sources.id_of(source.name, p) for p in graph.files() if is_markdown(p) and p not in linked]
-    return Links(
-        broken=[BrokenLink(id=id, target=target) for id, target in list(broken)[page]],
-        orphans=orphans[page],
-        next_cursor=_next_cursor(page, len(broken), len(orphans)),
-        **index.state(),
+def _of_base(snapshot: Snapshot, draft: Draft | None, page: slice) -> tuple[Links, int]:
+    broken: list[tuple[str, str, str]] = []
+    orphans: list[tuple[str, str]] = []
+    for source in snapshot.sources:
+        survey = snapshot.link_graph(source, draft).survey()
+        broken += [(source.name, note, target) for note, target in survey.broken]
+        orphans += [(source.name, note) for note in survey.orphans]
+    id_of = snapshot.sources.id_of
+    links = Links(
+        broken=[BrokenLink(id=id_of(source, note), target=target) for source, note, target in broken[page]],
+        orphans=[id_of(source, note) for source, note in orphans[page]],
+        **snapshot.completeness.caveats(),
     )
-
-
-def _graph(index: Index, draft: Overlay | None, source: Source) -> LinkGraph:
-    return LinkGraph(index.catalog, source, draft if source is index.sources.first else None)
+    return links, max(len(broken), len(orphans))
 
 
 def _backlink(id: str, text: str, offset: int) -> Link:
     before = text[max(0, offset - _CONTEXT_CHARS) : offset].replace("\r", "\n").rpartition("\n")[2]
     after = text[offset : offset + _CONTEXT_CHARS].replace("\r", "\n").partition("\n")[0]
     return Link(id=id, line=line_number(text, offset), context=(before + after).strip())
-
-
-def _page(cursor: str | None) -> slice:
-    if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 18):
-        raise InvalidInput("That is not a cursor of `links`. Pass `next_cursor` as it was given, or leave it out.")
-    return slice(start := int(cursor or 0), start + _PAGE)
-
-
-def _next_cursor(page: slice, *lengths: int) -> str | None:
-    return str(page.stop) if max(lengths) > page.stop else None

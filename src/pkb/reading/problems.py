@@ -1,58 +1,51 @@
 """Why something is not in the index, or is there only in part."""
 
-import json
+from collections.abc import Sequence
 
-from pkb.index.index import Index
+from pkb.index.catalog.failures import Failure
+from pkb.index.catalog.records import FileState
 from pkb.index.ingest.ocr import tesseract_installed
-from pkb.index.ingest.scanning import is_junk
+from pkb.index.snapshot import Snapshot
 from pkb.model import Problem
 from pkb.sources.base import Source
 
-_TROUBLED = (
-    "SELECT id, source, path, problem, scanned FROM contents JOIN items USING (digest) WHERE digest IN"
-    " (SELECT digest FROM contents WHERE problem NOT NULL UNION SELECT digest FROM contents WHERE scanned NOT NULL)"
-)
 
-
-def all_problems(index: Index) -> list[Problem]:
+def all_problems(snapshot: Snapshot) -> list[Problem]:
     """Whole sources first."""
-    catalog = index.catalog
-    found = {f"{name}:": why for name, why in catalog.run("SELECT source, problem FROM scans WHERE problem NOT NULL")}
-    for source, path, why in catalog.run("SELECT source, path, problem FROM files WHERE problem NOT NULL"):
-        found[index.sources.id_of(source, path)] = why
-    for id, _, _, problem, scanned in sorted(catalog.run(_TROUBLED)):
-        found.setdefault(id, content_problem(problem, scanned))
-    return [Problem(id=id, reason=reason) for id, reason in found.items()]
+    found = {f"{name}:": source.outage for name, source in snapshot.files.sources().items()}
+    for file in sorted(snapshot.files.failed(), key=lambda file: (file.source, file.path)):
+        found[snapshot.sources.id_of(file.source, file.path)] = file.failure and file.failure.reason
+    for item in snapshot.items.incomplete():
+        found.setdefault(item.id, content_problem(item.failure, item.scanned))
+    return [Problem(id=id, reason=reason) for id, reason in found.items() if reason]
 
 
-def content_problem(problem: str | None, scanned: str | None) -> str | None:
-    if not scanned:
-        return problem
-    pages = json.loads(scanned)
-    listed = ", ".join(map(str, pages[:20])) + ", ..." * (len(pages) > 20)
-    remedy = "OCR will read them after everything else." if tesseract_installed() else "Install Tesseract for OCR."
-    return f"{problem or ''} These pages are scanned pictures with no text: {listed}. {remedy}".lstrip()
+def content_problem(failure: Failure | None, scanned: Sequence[int]) -> str | None:
+    reasons = [failure.reason] if failure else []
+    if scanned:
+        listed = ", ".join(map(str, scanned[:20])) + (", ..." if len(scanned) > 20 else "")
+        remedy = "OCR will read them after everything else." if tesseract_installed() else "Install Tesseract for OCR."
+        reasons.append(f"These pages are scanned pictures with no text: {listed}. {remedy}")
+    return " ".join(reasons) or None
 
 
-def why_not_indexed(index: Index, source: Source, path: str) -> str:
+def why_not_indexed(snapshot: Snapshot, source: Source, path: str) -> str:
     if hidden := source.guards.hides(path):
         return f"It is outside the knowledge base: {hidden}."
-    catalog = index.catalog
-    sql = "SELECT path, queue, problem FROM files WHERE source = ? AND path = ?"
     parts = path.split("/")
-    for length in range(len(parts), 0, -1):
-        for known, queue, problem in catalog.run(sql, [source.name, "/".join(parts[:length])]):
-            if problem:
-                return str(problem if known == path else f"It is inside {known!r}. {problem}")
-            if queue:
-                return "It is waiting to be indexed."
-            if catalog.items("source = ? AND path = ? LIMIT 1", source.name, known):
-                return "It is a mailbox. `browse` lists its messages, which have ids of their own."
-            if is_junk(source, path):
-                return "Mail in Junk and Trash is skipped. Set `junk = true` for this source to index it."
-            return "It is not a note, a document or mail, so only links to it are followed."
-    for (problem,) in catalog.run("SELECT problem FROM scans WHERE source = ? AND problem NOT NULL", [source.name]):
-        return str(problem)
-    if catalog.paths_under(source.name, path):
+    around = (snapshot.files.get(source.name, "/".join(parts[:length])) for length in range(len(parts), 0, -1))
+    if file := next(filter(None, around), None):
+        if file.state is FileState.FAILED and file.failure:
+            return file.failure.reason if file.path == path else f"It is inside {file.path!r}. {file.failure.reason}"
+        if file.state is FileState.WAITING:
+            return "It is waiting to be indexed."
+        if file.state is FileState.READ:
+            return "It is a mailbox. `browse` lists its messages, which have ids of their own."
+        if source.guards.skips_mail_in(path):
+            return "Mail in Junk and Trash is skipped. Set `junk = true` for this source to index it."
+        return "It is not a note, a document or mail, so only links to it are followed."
+    if outage := snapshot.files.outage(source.name):
+        return outage
+    if snapshot.files.is_folder(source.name, path):
         return "It is a folder. `browse` lists what is indexed in it."
     return "No such file has been seen in the source. Check the path."

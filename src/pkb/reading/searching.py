@@ -1,14 +1,13 @@
 """Search results."""
 
-from typing import Any
-
 from pkb.cursors import cursor_at, position_of
-from pkb.index.catalog.catalog import Stored
+from pkb.errors import InvalidInput
+from pkb.index.catalog.records import StoredItem
 from pkb.index.index import Index
 from pkb.index.search.query import ParsedQuery, parse_query
-from pkb.index.search.snippets import Passage, shortened
+from pkb.index.search.snippets import Snippet, shortened
+from pkb.index.snapshot import Snapshot
 from pkb.model import Hit, Hits, Item
-from pkb.reading.evidence import evidence
 from pkb.reading.naming import resolve, url_of
 
 _LONGEST_TITLE = 200
@@ -19,42 +18,57 @@ _LEAST_SNIPPET_BYTES = 110
 
 
 def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
-    parsed, start = _parsed(index, query), position_of(cursor, query)
-    state = index.state()
-    found, more, notice = index.search(parsed, lambda search: search.page(start, limit))
-    state["notice"] = " ".join(filter(None, [state["notice"], notice])) or None
-    catalog = index.catalog
-    hits = [_hit(index, item, evidence(catalog, parsed, item, passage)) for item, passage in found]
-    return Hits(results=hits, next_cursor=cursor_at(start + limit, query) if more else None, **state)
+    limit, start = bounded(limit), position_of(cursor, query)
+    with index.snapshot() as snapshot:
+        page = snapshot.search(_parsed(snapshot, query)).page(start, limit)
+        return Hits(
+            results=[_hit(snapshot, item, snippet) for item, snippet in page.matches],
+            next_cursor=cursor_at(start + limit, query) if page.has_more else None,
+            **snapshot.completeness.caveats(page.notice),
+        )
 
 
 def matches(index: Index, query: str) -> list[Item]:
-    parsed = _parsed(index, query)
-    return index.search(parsed, lambda search: [as_item(item) for item in search.items()])
+    with index.snapshot() as snapshot:
+        return [as_item(item) for item in snapshot.search(_parsed(snapshot, query)).items()]
 
 
-def as_item(item: Stored) -> Item:
-    return Item(**_fields(item))
+def as_item(item: StoredItem) -> Item:
+    return Item(id=item.id, title=item.title[:_LONGEST_TITLE], kind=item.kind, date=item.date)
 
 
-def _hit(index: Index, item: Stored, passage: Passage) -> Hit:
-    sender = item.details["sender"][:_LONGEST_TITLE] if item.message_id else None
-    hit = Hit(**_fields(item), url=url_of(index.sources[item.source], item), sender=sender, **passage._asdict())
-    hit.section = hit.section and hit.section[:_LONGEST_SECTION]
-    room = _HIT_BYTES - len(f"{hit.id}{hit.title}{hit.url}{hit.section or ''}{sender or ''}")
-    hit.snippet = shortened(hit.snippet, max(room, _LEAST_SNIPPET_BYTES))
-    return hit
+def bounded(limit: int) -> int:
+    """A program may say sys.maxsize for "all"."""
+    if limit < 1:
+        raise InvalidInput(f"`limit` is {limit}, and must be at least 1.")
+    return min(limit, 2**30)
 
 
-def _parsed(index: Index, query: str) -> ParsedQuery:
+def _hit(snapshot: Snapshot, item: StoredItem, snippet: Snippet) -> Hit:
+    title = item.title[:_LONGEST_TITLE]
+    url = url_of(snapshot.sources[item.source], item)
+    sender = item.details.sender[:_LONGEST_TITLE] if item.message_id else None
+    section = snippet.section and snippet.section[:_LONGEST_SECTION]
+    room = _HIT_BYTES - len(f"{item.id}{title}{url}{section or ''}{sender or ''}")
+    return Hit(
+        id=item.id,
+        title=title,
+        kind=item.kind,
+        date=item.date,
+        url=url,
+        snippet=shortened(snippet.text, max(room, _LEAST_SNIPPET_BYTES)),
+        sender=sender,
+        section=section,
+        line=snippet.line,
+        page=snippet.page,
+    )
+
+
+def _parsed(snapshot: Snapshot, query: str) -> ParsedQuery:
     """`related:` takes any name that `fetch` does."""
-    parsed = parse_query(query, index.config.limits.query_chars)
+    parsed = parse_query(query, snapshot.config.limits.query_chars)
     parsed.conditions = [
-        one._replace(value=resolve(index, None, one.value).id) if one.name == "related" else one
+        one._replace(value=resolve(snapshot, None, one.value).id) if one.name == "related" else one
         for one in parsed.conditions
     ]
     return parsed
-
-
-def _fields(item: Stored) -> dict[str, Any]:
-    return {"id": item.id, "title": item.title[:_LONGEST_TITLE], "kind": item.kind, "date": item.date}

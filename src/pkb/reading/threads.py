@@ -3,28 +3,33 @@
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput
 from pkb.formats.mail.quotes import fold_quotes
+from pkb.index.catalog.records import StoredItem
 from pkb.index.index import Index
+from pkb.index.snapshot import Snapshot
 from pkb.model import Attachment, Message, Thread
 from pkb.reading.fetching import stored_item
 from pkb.reading.naming import resolve
 
-_IN_THREAD = (
-    "message_id IN (SELECT message_id FROM threads WHERE thread = ?) AND +kind = 'message'"
-    " GROUP BY id ORDER BY moment, id"
-)
 _HEADER_CHARS = 200
 
 
-def thread(index: Index, name: str, cursor: str | None) -> Thread:
-    state, catalog, most = index.state(), index.catalog, index.config.limits.page_chars
-    target = resolve(index, None, name)
-    message_id = stored_item(index, target).message_id
-    if not message_id:
-        raise InvalidInput(f"{target.id!r} is not mail. Read it with `fetch`.")
-    items = catalog.items(_IN_THREAD, catalog.thread_of(message_id))
+def get_message(index: Index, name: str, cursor: str | None) -> Thread:
+    with index.snapshot() as snapshot:
+        target = resolve(snapshot, None, name)
+    if not target.is_mail:
+        index.read_now(target.source, target.path)
+    with index.snapshot(fresh=False) as snapshot:
+        thread = stored_item(snapshot, target).thread
+        if thread is None:
+            raise InvalidInput(f"{target.id!r} is not mail. Read it with `fetch`.")
+        return _page(snapshot, snapshot.items.thread(thread), name, cursor)
+
+
+def _page(snapshot: Snapshot, items: list[StoredItem], name: str, cursor: str | None) -> Thread:
+    most = snapshot.config.limits.page_chars
     start = position_of(cursor, name)
     latest = start + most // _HEADER_CHARS + 1  # No more can fit on the page.
-    texts = fold_quotes([catalog.content(item.digest).text for item in items[:latest]])
+    texts = fold_quotes([snapshot.items.content(item.digest).text for item in items[:latest]])
     messages: list[Message] = []
     room = most
     for item, text in zip(items[start:latest], texts[start:], strict=True):
@@ -34,12 +39,12 @@ def thread(index: Index, name: str, cursor: str | None) -> Thread:
             text = f"{text[:most]}\n\n[Cut here. `fetch` this message's id for all of it.]"
         room -= len(text) + _HEADER_CHARS
         details = item.details
-        attachments = [Attachment(id=f"{item.id}/{file}", name=file) for file in details["attachments"]]
+        attachments = [Attachment(id=f"{item.id}/{file}", name=file) for file in details.attachments]
         messages.append(
             Message(
                 id=item.id,
-                sender=details["sender"],
-                to=details["to"],
+                sender=details.sender,
+                to=list(details.to),
                 date=item.date,
                 text=text,
                 attachments=attachments,
@@ -50,5 +55,5 @@ def thread(index: Index, name: str, cursor: str | None) -> Thread:
         subject=items[0].title,
         messages=messages,
         next_cursor=cursor_at(end, name) if end < len(items) else None,
-        **state,
+        **snapshot.completeness.caveats(),
     )

@@ -15,11 +15,11 @@ from urllib.parse import quote
 
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.formats.names import fold_name
 from pkb.sources import durable
 from pkb.sources.base import File, NoteStore, Skipped, content_version, stale
 from pkb.sources.file_events import watch_folder
 from pkb.sources.folder_locks import lock_folder, lock_tree
-from pkb.sources.guards import fold_path
 from pkb.sources.mounts import Mount, check_inner_mount
 from pkb.sources.placeholders import is_placeholder, stub_path, without_stub
 
@@ -30,7 +30,7 @@ _STUB_VERSION = "stub"
 _batch: ContextVar[durable.Batch | None] = ContextVar("batch", default=None)
 
 
-class Folder(NoteStore):
+class LocalFolder(NoteStore):
     remote = False
 
     def __init__(self, name: str, settings: SourceSettings) -> None:
@@ -151,7 +151,7 @@ class Folder(NoteStore):
             origin.lstat()
         with self._faults(to), self._lock_folder_of(path):
             durable.make_folders(target.parent)
-            if fold_path(path) == fold_path(to) and target.exists() and self.spelling(to) != to:
+            if fold_name(path) == fold_name(to) and target.exists() and self.spelling(to) != to:
                 origin.rename(target)  # the disk ignores case, so the target is the file itself
             else:
                 durable.rename_without_replacing(origin, target)
@@ -311,8 +311,8 @@ class Folder(NoteStore):
             names = os.listdir(folder)
         except (OSError, ValueError):
             return name
-        folded = fold_path(name)
-        return name if name in names else min((other for other in names if fold_path(other) == folded), default=name)
+        folded = fold_name(name)
+        return name if name in names else min((other for other in names if fold_name(other) == folded), default=name)
 
     def _real(self, path: str) -> str:
         """The absolute path behind any symlinks, which must not lead where `path` itself could not."""

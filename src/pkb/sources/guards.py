@@ -1,11 +1,11 @@
 """Which paths of a source may be read, and which may be written."""
 
 import re
-import unicodedata
 from typing import NamedTuple
 
 from pkb.config import SourceSettings
 from pkb.errors import Forbidden
+from pkb.formats.names import fold_name
 from pkb.sources.patterns import Patterns
 
 # Assistants obey these files, so text that an assistant has read must not be able to change them.
@@ -14,11 +14,7 @@ _JUNK = re.compile(
     r"(?:^|[/.])(?:junk(?: e-?mail)?|spam|bulk mail|trash|deleted (?:items|messages))(?:\.sbd|\.mbox)?(?:$|/)",
     re.IGNORECASE,
 )
-
-
-def fold_path(path: str) -> str:
-    """Equal for names that macOS, Windows or Obsidian take to be the same."""
-    return path.lower() if path.isascii() else unicodedata.normalize("NFC", path).casefold()
+_DELETED_FROM_MAILDIR = re.compile(r"(?:^|/)cur/[^/]*[:;!]2,[A-Z]*T[A-Za-z]*$")
 
 
 class _Scope(NamedTuple):
@@ -34,7 +30,7 @@ class _Scope(NamedTuple):
 class Guards:
     def __init__(self, settings: SourceSettings, *, protect_instructions: bool = True) -> None:
         self._root = _root_of(settings)
-        self._wants_junk = settings.junk
+        self.wants_junk = settings.junk
         self._instructions = _INSTRUCTIONS if protect_instructions else set()
         sources = [settings, *settings.overlapping]
         self._excluded = self._binding([_Scope(_root_of(each), Patterns(each.exclude)) for each in sources])
@@ -63,7 +59,7 @@ class Guards:
         return self.hides(name) and self.hides(f"{name}/")
 
     def skips_mail_in(self, path: str) -> bool:
-        return not self._wants_junk and bool(_JUNK.search(path))
+        return not self.wants_junk and bool(_JUNK.search(path) or _DELETED_FROM_MAILDIR.search(path))
 
     def check_readable(self, path: str) -> None:
         if reason := self.hides(path):
@@ -71,7 +67,7 @@ class Guards:
 
     def check_writable(self, path: str) -> None:
         self.check_readable(path)
-        if fold_path(path.rpartition("/")[2]) in self._instructions:
+        if fold_name(path.rpartition("/")[2]) in self._instructions:
             raise Forbidden(f"{path!r} is protected: assistants obey a file of that name, so only you can change it.")
         if any(scope.matches(self._root + path) for scope in self._protected):
             raise Forbidden(f"{path!r} is protected: it matches `protect`, so it can be read but not changed.")

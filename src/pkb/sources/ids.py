@@ -39,7 +39,9 @@ class Sources:
             alike = [each for each in settings.values() if each.is_same_place(source.settings)]
             if alike:
                 namesake = settings.get(source.name)
-                source.guards = Guards(namesake if namesake and namesake in alike else alike[0])
+                renewed = namesake if namesake and namesake in alike else alike[0]
+                source.guards = Guards(renewed)
+                source.settings = source.settings.model_copy(update={"junk": renewed.junk})
 
     def id_of(self, source: str, path: str) -> str:
         if source == self.first.name and not self._has_prefix(path):

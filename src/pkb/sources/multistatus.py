@@ -7,8 +7,8 @@ from urllib.parse import unquote, urljoin, urlsplit
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from pkb.errors import Unavailable
+from pkb.formats.names import fold_name
 from pkb.sources.base import File, Skipped
-from pkb.sources.guards import fold_path
 
 QUESTION = (
     b'<?xml version="1.0" encoding="utf-8"?><propfind xmlns="DAV:"><prop>'
@@ -28,7 +28,7 @@ def entries(body: Iterable[bytes], url: str, path: str) -> Iterator[File | Skipp
     for response in _responses(body, url):
         there = _segments(urljoin(url, response.findtext("{DAV:}href", "").strip()))
         parent, names = there[: len(here)], there[len(here) :]
-        if list(map(fold_path, parent)) != list(map(fold_path, here)) or len(names) > 1:
+        if list(map(fold_name, parent)) != list(map(fold_name, here)) or len(names) > 1:
             raise Unavailable(f"The listing of {url} names files elsewhere. Check any proxy before it.")
         entry = _entry("/".join(filter(None, [path, *names])), response)
         if not names and isinstance(entry, Skipped):

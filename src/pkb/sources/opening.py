@@ -10,7 +10,7 @@ from pkb.state.opening import open_database
 
 # By name, so that only the libraries of the sources in use are imported.
 _BY_SCHEME = {
-    "": ("folder", "Folder"),
+    "": ("folder", "LocalFolder"),
     "imap": ("imap", "Imap"),
     "imaps": ("imap", "Imap"),
     "http": ("webdav", "WebDav"),

@@ -13,9 +13,9 @@ from urllib.parse import quote
 
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Conflict, Forbidden, InvalidInput, NotFound, Unavailable
+from pkb.formats.names import fold_name
 from pkb.sources import remote
 from pkb.sources.base import File, NoteStore, Skipped, content_version, stale
-from pkb.sources.guards import fold_path
 
 if TYPE_CHECKING:
     from obstore import GetResult
@@ -100,7 +100,7 @@ class S3(NoteStore):
         folder = self.spelling(folder)
         names = self._account.retrying(lambda: self._bucket.children(folder))
         if name not in names:
-            name = min((other for other in names if fold_path(other) == fold_path(name)), default=name)
+            name = min((other for other in names if fold_name(other) == fold_name(name)), default=name)
         return f"{folder}/{name}" if folder else name
 
     def check_writable(self, path: str) -> None:

@@ -12,8 +12,8 @@ from urllib.parse import quote
 from pkb import secrets
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Conflict, InvalidInput, Unavailable
+from pkb.formats.names import fold_name
 from pkb.sources.base import File, NoteStore, content_version, stale
-from pkb.sources.guards import fold_path
 from pkb.state.database import Database, Row
 from pkb.state.opening import Migrated, database_at
 from pkb.state.postgres import Postgres
@@ -97,7 +97,7 @@ class SqlStore(NoteStore):
         parts = path.split("/") if _storable(path) else []
         for depth in range(len(parts), 0, -1):
             start = "/".join(parts[:depth])
-            if found := self._first_at("path", start) or self._first_at("folded", fold_path(start)):
+            if found := self._first_at("path", start) or self._first_at("folded", fold_name(start)):
                 return "/".join([*found.split("/")[:depth], *parts[depth:]])
         return path
 
@@ -118,7 +118,7 @@ class SqlStore(NoteStore):
                 self._check_free(path)
                 self.database.run(
                     "INSERT INTO files (version, size, data, modified, path, folded) VALUES (?, ?, ?, ?, ?, ?)",
-                    [*content, (attributes or {}).get("modified", time.time()), path, fold_path(path)],
+                    [*content, (attributes or {}).get("modified", time.time()), path, fold_name(path)],
                 )
             elif not self.database.run(
                 "UPDATE files SET version = ?, size = ?, data = ?, modified = ?"
@@ -138,7 +138,7 @@ class SqlStore(NoteStore):
         with self._changing(path, to):
             self._check_free(to)
             if not self.database.run(
-                "UPDATE files SET path = ?, folded = ? WHERE path = ? RETURNING path", [to, fold_path(to), path]
+                "UPDATE files SET path = ?, folded = ? WHERE path = ? RETURNING path", [to, fold_name(to), path]
             ):
                 raise self._gone(path)
 

@@ -1,13 +1,15 @@
 """The little that pkb needs from a SQL database, and its SQLite implementation."""
 
+import os
 import sqlite3
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from pkb.errors import Unavailable, using_own_files
 
@@ -55,8 +57,9 @@ class Database(ABC):
 class Sqlite(Database):
     column_types = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"}  # noqa: RUF012
 
-    def __init__(self, path: Path, *, durable: bool = True) -> None:
+    def __init__(self, path: Path, *, durable: bool = True, create: bool = True) -> None:
         self.path = path
+        self._mode = "rwc" if create else "rw"
         self._pragmas = f"PRAGMA secure_delete = ON; {_DURABLE if durable else _DISPOSABLE}"
         self._idle: list[sqlite3.Connection] = []
         self._held = threading.local()
@@ -115,6 +118,17 @@ class Sqlite(Database):
     def failure(self, error: sqlite3.DatabaseError) -> Exception:
         return Unavailable(f"Cannot use {self.path}: {error}.")
 
+    def is_damage(self, error: sqlite3.DatabaseError) -> bool:
+        """Whether the file is corrupt, emptied or gone. Text that is no UTF-8 gives an error with no name."""
+        name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or not self.path.exists():
+            return True
+        if name != "SQLITE_ERROR":
+            return False
+        with suppress(sqlite3.Error), closing(self._connect()) as connection:
+            return not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
+        return False
+
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         if held := getattr(self._held, "connection", None):
@@ -140,7 +154,8 @@ class Sqlite(Database):
                 self._idle.append(connection)
 
     def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+        address = f"file:{quote(os.fsencode(self.path))}?mode={self._mode}"
+        connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
         # Turning WAL on does not wait for a process that is doing the same.
         for attempts_left in reversed(range(200)):
             try:

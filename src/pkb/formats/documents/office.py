@@ -6,10 +6,16 @@ import zipfile
 import zlib
 from xml.etree import ElementTree
 
-import anydoc
-
 from pkb.errors import InvalidInput
+from pkb.formats.charsets import printable
+from pkb.formats.format import Extracted, misnamed
 
+SUFFIXES = (
+    *(".docx", ".docm", ".odt", ".epub"),
+    *(".xlsm", ".xlsb", ".ods"),
+    *(".ppt", ".pps", ".pptx", ".pptm", ".ppsx", ".odp"),
+)
+_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _COMMENTS = "word/comments.xml"
 _MAX_COMMENT_BYTES = 64 * 2**20
@@ -17,8 +23,15 @@ _ANCHOR = re.compile(r'<a id="[^"]*"></a>\n*')
 _EMPTY_ROW = re.compile(r"\n(?<=\|\n)(?:\|  )+\|(?=\n|$)")
 
 
-def office_to_markdown(data: bytes) -> tuple[str, str | None]:
-    """The text, and what could not be read. The format is told by the content."""
+def has_signature(path: str, head: bytes) -> bool:
+    return head.startswith(_SIGNATURES)
+
+
+def read(path: str, data: bytes) -> Extracted:
+    import anydoc
+
+    if not has_signature(path, data):
+        raise misnamed()
     try:
         text = anydoc.to_markdown_bytes(data, ocr="reject")
     except anydoc.EncryptedError:
@@ -28,10 +41,12 @@ def office_to_markdown(data: bytes) -> tuple[str, str | None]:
     except anydoc.ConvertError:
         raise InvalidInput("The file is damaged, cut off or of an unknown format. Open it and save it again.") from None
     text = _EMPTY_ROW.sub("", _ANCHOR.sub("", text))
+    problem = None
     try:
-        return text + _word_comments(data), None
+        text += _word_comments(data)
     except (zipfile.BadZipFile, zlib.error, ElementTree.ParseError):
-        return text, "The comments are damaged and were left out."
+        problem = "The comments are damaged and were left out."
+    return Extracted(printable(text).strip(), problem=problem)
 
 
 def _word_comments(data: bytes) -> str:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
+from pkb.formats.format import Extracted
+from pkb.formats.mail import message
 from pkb.formats.mail.headers import header_date
 
 # Not every program escapes "From " in a body, so the line must look the part, and a header must follow it.
@@ -18,11 +20,19 @@ _SEPARATOR = re.compile(
     re.X,
 )
 _DELIVERED = re.compile(rb"From .*? \w{3} +(\w{3}) +(\d\d?) ([\d:]+) (?:([+-]\d{4}) )?(\d{4})")
+_IN_MAILDIR = re.compile(r"(?:^|/)(?:cur|new)/(?:[0-9]{9,}[._][^/]*|[^/]*:2,[A-Za-z]*)$")
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
-def looks_like_mbox(head: bytes) -> bool:
-    return _SEPARATOR.match(head.lstrip(b"\r\n")) is not None
+def has_signature(path: str, head: bytes) -> bool:
+    """Some programs keep the `From ` line when they deliver a single message to a Maildir."""
+    return _SEPARATOR.match(head.lstrip(b"\r\n")) is not None and not _IN_MAILDIR.search(path)
+
+
+def read(path: str, data: bytes) -> Extracted | None:
+    """One message, with its From_ line."""
+    found = message.read(path, unwrap(data))
+    return found and found._replace(delivered=delivery_date(data))
 
 
 def message_spans(data: bytes | mmap.mmap, start: int = 0) -> Iterator[tuple[int, int]]:
@@ -47,7 +57,7 @@ def delivery_date(span_bytes: bytes) -> datetime | None:
 
 def unwrap(span_bytes: bytes) -> bytes:
     """The message as it was before it was put in the mbox."""
-    message = _ESCAPED.sub(rb"\n\1", span_bytes).partition(b"\n")[2]
-    if message.endswith(b"\r\n\r\n"):
-        return message[:-2]
-    return message[:-1] if message.endswith(b"\n\n") else message
+    unwrapped = _ESCAPED.sub(rb"\n\1", span_bytes).partition(b"\n")[2]
+    if unwrapped.endswith(b"\r\n\r\n"):
+        return unwrapped[:-2]
+    return unwrapped[:-1] if unwrapped.endswith(b"\n\n") else unwrapped

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cache
 
 from pkb.formats.charsets import decode_labelled, printable
+from pkb.formats.format import AttachedFile, Details, Extracted
 from pkb.formats.html import decode_html, html_to_markdown
 from pkb.formats.mail.headers import addresses, header_date, header_text, message_ids
 from pkb.formats.mail.mime import Part, parse_message
@@ -41,12 +42,6 @@ _MAX_DEPTH = 30
 
 
 @dataclass
-class MailAttachment:
-    name: str
-    data: bytes
-
-
-@dataclass
 class Mail:
     message_id: str | None
     references: list[str]
@@ -57,16 +52,37 @@ class Mail:
     cc: list[str]
     date: datetime | None
     text: str
-    attachments: list[MailAttachment] = field(default_factory=list)
+    attachments: list[AttachedFile] = field(default_factory=list)
     junk: bool = False
     """Labelled Spam or Trash in a Google Takeout."""
     deleted: bool = False
     """Deleted in Thunderbird, which keeps it in the file until the folder is compacted."""
 
 
-def looks_like_message(head: bytes) -> bool:
-    """Judged by the first 4 KB. Also true of an mbox, which begins with a message."""
+def has_signature(path: str, head: bytes) -> bool:
+    """Also true of an mbox, which begins with a message."""
     return _is_message(parse_message(head), head)
+
+
+def read(path: str, data: bytes) -> Extracted | None:
+    mail = read_mail(data)
+    if mail.deleted:
+        return None
+    attached = [file.name for file in mail.attachments]
+    return Extracted(
+        mail.text,
+        mail.subject,
+        mail.date,
+        headings=(),
+        details=Details(sender=mail.sender, to=mail.to, cc=mail.cc, attachments=attached, is_junk=mail.junk),
+        message_id=mail.message_id,
+        references=mail.references,
+        attachments=mail.attachments,
+    )
+
+
+def attachment_in(data: bytes, name: str) -> bytes | None:
+    return next((file.data for file in read_mail(data).attachments if file.name == name), None)
 
 
 def read_mail(data: bytes) -> Mail:
@@ -74,14 +90,8 @@ def read_mail(data: bytes) -> Mail:
     return _mail(parse_message(data), data)
 
 
-def read_if_mail(data: bytes) -> Mail | None:
-    message = parse_message(data)
-    return _mail(message, data) if _is_message(message, data[:4096]) else None
-
-
 def _is_message(message: Part, head: bytes) -> bool:
     names = message.headers.keys()
-    # A provider's own headers can fill all of the 4 KB.
     if names & _TRANSPORT_HEADERS and len(names) > 2 and b"@" in head:
         return True
     known = names & _MESSAGE_HEADERS
@@ -93,7 +103,7 @@ def _is_message(message: Part, head: bytes) -> bool:
 
 def _mail(message: Part, data: bytes) -> Mail:
     charset = _header_charset(message, data)
-    attachments: list[MailAttachment] = []
+    attachments: list[AttachedFile] = []
     text = _read(message, attachments, 0)
     own_id = message.header("message-id")
     message_id = next(iter(message_ids(own_id) or message_ids(b"<%b>" % own_id.strip(b"<>"))), None)
@@ -128,7 +138,7 @@ def _header_charset(message: Part, data: bytes) -> str:
     return ""
 
 
-def _read(part: Part, attachments: list[MailAttachment], depth: int) -> str:
+def _read(part: Part, attachments: list[AttachedFile], depth: int) -> str:
     """The text of `part`. Its files are added to `attachments`."""
     if depth < _MAX_DEPTH and (children := part.children()):
         if part.type == "multipart/alternative":
@@ -148,7 +158,7 @@ def _read(part: Part, attachments: list[MailAttachment], depth: int) -> str:
     return ""
 
 
-def _best_alternative(parts: list[Part], attachments: list[MailAttachment], depth: int) -> str:
+def _best_alternative(parts: list[Part], attachments: list[AttachedFile], depth: int) -> str:
     """The first, which is the plain one, unless it only stands in for another."""
     best = words = ""
     for part in sorted(parts, key=lambda part: part.type != "text/plain"):
@@ -167,7 +177,7 @@ def _stands_in(plain: str, rich: str) -> bool:
     return sum(word in rich for word in words) < len(words) * 0.8
 
 
-def _forwarded(message: Part, attachments: list[MailAttachment], depth: int) -> str:
+def _forwarded(message: Part, attachments: list[AttachedFile], depth: int) -> str:
     before = len(attachments)
     text = _read(message, attachments, depth)
     charset = message.parameter("charset")
@@ -207,13 +217,13 @@ def _unflow(text: str, *, delete_space: bool) -> str:
     return "".join(pieces)
 
 
-def _attachment(part: Part, name: str) -> MailAttachment:
+def _attachment(part: Part, name: str) -> AttachedFile:
     data = part.content()
     name = _UNSAFE_IN_NAME.sub("_", name).strip(". ")
     if "." not in name:
         suffix = ".pdf" if data.startswith(b"%PDF-") else _suffix(part.type)
         name = (name or "attachment") + (suffix or ("" if name else ".bin"))
-    return MailAttachment(name, data)
+    return AttachedFile(name, data)
 
 
 def _suffix(media_type: str) -> str | None:
@@ -228,13 +238,15 @@ def _builtin_types() -> mimetypes.MimeTypes:
     return mimetypes.MimeTypes()
 
 
-def _with_unique_names(attachments: list[MailAttachment]) -> list[MailAttachment]:
+def _with_unique_names(attachments: list[AttachedFile]) -> list[AttachedFile]:
     copies: dict[str, int] = {}
-    for attachment in attachments:
-        key = attachment.name.casefold()
-        stem, dot, suffix = attachment.name.rpartition(".") if "." in key else (attachment.name, "", "")
-        while attachment.name.casefold() in copies:
+    renamed = []
+    for name, data in attachments:
+        key = name.casefold()
+        stem, dot, suffix = name.rpartition(".") if "." in key else (name, "", "")
+        while name.casefold() in copies:
             copies[key] += 1
-            attachment.name = f"{stem} ({copies[key]}){dot}{suffix}"
-        copies[attachment.name.casefold()] = 1
-    return attachments
+            name = f"{stem} ({copies[key]}){dot}{suffix}"
+        copies[name.casefold()] = 1
+        renamed.append(AttachedFile(name, data))
+    return renamed

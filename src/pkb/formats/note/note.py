@@ -6,12 +6,16 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
+from pkb.formats.format import Details, Extracted
 from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter
 from pkb.formats.note.links import WrittenLink, find_links
 from pkb.formats.note.markdown import Structure, inline_tags, read_structure
+from pkb.formats.text import decode
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
-NOTE_SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt")
+_LONGEST_TAG = 200
+"""Each level of a nested tag is indexed, so its cost grows with the square of its length."""
+_MOST_TAGS = 5000
 _DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:([-_./ ])(\d\d?)\2(\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\d))")
 
 
@@ -19,8 +23,20 @@ def is_markdown(path: str) -> bool:
     return path.lower().endswith(MARKDOWN_SUFFIXES)
 
 
-def is_note(path: str) -> bool:
-    return path.lower().endswith(NOTE_SUFFIXES)
+def read(path: str, data: bytes) -> Extracted:
+    note = Note(path, decode(data).text)
+    frontmatter = note.frontmatter
+    aliases = note.aliases
+    details = Details(
+        names=list(dict.fromkeys([*note.titles, *aliases])),
+        aliases=aliases,
+        tags=note.tags,
+        properties=frontmatter.properties,
+        tasks=sorted(note.structure.tasks),
+        body_start=0 if frontmatter.problem else frontmatter.body_start,
+    )
+    headings = note.structure.headings
+    return Extracted(note.text, note.titles[0], note.date, headings, note.links, problem=note.problem, details=details)
 
 
 @dataclass
@@ -60,6 +76,18 @@ class Note:
 
     @property
     def tags(self) -> list[str]:
+        return [tag for tag in self._written_tags if len(tag) <= _LONGEST_TAG][:_MOST_TAGS]
+
+    @property
+    def problem(self) -> str | None:
+        problems = [self.frontmatter.problem] if self.frontmatter.problem else []
+        if len(self.tags) < len(self._written_tags):
+            limits = f"A note can have {_MOST_TAGS:,} tags of up to {_LONGEST_TAG} characters"
+            problems.append(f"{limits}, so its others are only text.")
+        return " ".join(problems) or None
+
+    @cached_property
+    def _written_tags(self) -> list[str]:
         tags = re.findall(r"[^\s,#]+", " ".join(texts_of(self.frontmatter.get("tags", "tag"))))
         if is_markdown(self.path):
             tags += inline_tags(self.text, self.frontmatter.body_start, self.structure)

@@ -1,179 +1,189 @@
-"""Every change to the catalog. Callers hold a transaction."""
+"""Every change to the files and their jobs. A file's state and its job change together."""
 
 import json
 import time
-from collections.abc import Iterable, Sequence
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
-from pkb.index.catalog.catalog import IN_LIST, Catalog
-from pkb.index.catalog.entries import Content, Entry, fold_name, name_key
-from pkb.index.ingest.outcomes import Outcome, Unread
-from pkb.index.ingest.spans import Span
-from pkb.sources.base import File, Skipped
-from pkb.sources.ids import Sources
+from pkb.formats.names import name_key
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.failures import Failure, FailureCode, stored_failure
+from pkb.index.catalog.item_recording import ItemRecorder
+from pkb.index.catalog.jobs import IS_DUE, LONGEST_PAUSE_SECONDS
+from pkb.index.catalog.links import LinkRecorder
+from pkb.index.catalog.records import FileState, Job, NewItem, Span, Task
+from pkb.index.catalog.schema import IN_LIST, INCOMPLETE
+from pkb.sources.base import File
 
-Queue = Literal["written", "notes", "documents"]
-"""What a file that has been listed, but not yet read, waits in. Every read waits for what pkb has `written` itself."""
+FIRST_PAUSE_SECONDS = 2.0
+_IN_CLOUD = Failure(FailureCode.IN_CLOUD, "It is only in the cloud, and is read once it has been downloaded.")
+_LISTED = (
+    "INSERT INTO files (source, path, name, version, is_settled, size, modified, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+    " ON CONFLICT DO UPDATE SET (name, version, is_settled, size, modified, state) = (?3, ?4, ?5, ?6, ?7, ?8),"
+    " failure = NULL, reason = NULL"
+)
+_FILE = "SELECT file FROM files WHERE source = ? AND path = ?"
+
+
+@contextmanager
+def recording(catalog: Catalog, source: str, *, is_urgent: bool = False) -> Iterator["Recorder"]:
+    """One transaction. Searches find an urgent change before the text index holds it."""
+    with catalog.database.transaction():
+        yield Recorder(catalog, source, is_urgent)
 
 
 class Recorder:
-    def __init__(self, catalog: Catalog, sources: Sources) -> None:
+    def __init__(self, catalog: Catalog, source: str, is_urgent: bool) -> None:
         self._catalog = catalog
-        self._sources = sources
-        self._run = catalog.run
+        self._source = source
+        self._run = catalog.database.run
+        self._run_many = catalog.database.run_many
+        self._links = LinkRecorder(catalog.database, source)
+        self.items = ItemRecorder(catalog, is_urgent=is_urgent)
 
-    def file(self, source: str, file: File, queue: Queue | None = None, problem: str | None = None) -> None:
-        self._run(
-            "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            [source, file.path, name_key(file.path), file.version, file.size, file.modified, queue, problem],
-        )
+    def source_listed(self) -> None:
+        self._run("DELETE FROM jobs WHERE file IS NULL AND source = ?", [self._source])
+        sql = "INSERT INTO sources (source, synced) VALUES (?, ?2) ON CONFLICT DO UPDATE SET synced = ?2, outage = NULL"
+        self._run(sql, [self._source, time.time()])
 
-    def is_queued(self, source: str, file: File) -> bool:
-        """If not, someone else has read it, or it has changed again."""
-        sql = "SELECT 1 FROM files WHERE source = ? AND path = ? AND version = ? AND queue IS NOT NULL"
-        return bool(self._run(sql, [source, file.path, file.version]))
+    def source_failed(self, outage: str, least_pause: float) -> None:
+        sql = "INSERT INTO sources (source, outage, attempts) VALUES (?, ?2, 1)"
+        again = "ON CONFLICT DO UPDATE SET outage = ?2, attempts = attempts + 1 RETURNING attempts"
+        [(attempts,)] = self._run(f"{sql} {again}", [self._source, outage])
+        self._run("DELETE FROM jobs WHERE file IS NULL AND source = ?", [self._source])
+        self._queue(Task.RESCAN, None, attempts, _due(attempts, least_pause))
 
-    def outcome(self, source: str, file: File, outcome: Outcome) -> None:
-        if outcome is None:
-            self.removal(source, file.path)
-        elif isinstance(outcome, Unread):
-            self.file(source, file._replace(version="") if outcome.temporary else file, problem=outcome.reason)
-            if not outcome.temporary:
-                self.entries(source, file.path, [])
-        elif self.has_contents_of(outcome):
-            self.entries(source, file.path, outcome)
-            self.file(source, file)
+    def watch_problem(self, problem: str | None) -> None:
+        self._run("UPDATE sources SET watch_problem = ? WHERE source = ?", [problem, self._source])
 
-    def skipped(self, source: str, skipped: Skipped) -> None:
-        self._run(
-            "INSERT INTO files (source, path, version, problem) VALUES (?, ?, '', ?3)"
-            " ON CONFLICT DO UPDATE SET version = '', queue = NULL, problem = ?3",
-            [source, skipped.path, skipped.reason],
-        )
-        if not skipped.temporary:
-            self.entries(source, skipped.path, [])
+    def listed(self, tasks: Mapping[File, Task | None]) -> None:
+        """Files that are new or have changed. One with no task is of a kind that is not read."""
+        paths = [file.path for file in tasks]
+        sql = f"SELECT path FROM files WHERE path {IN_LIST} AND source = ? AND name NOT NULL"
+        known = {path for (path,) in self._run(sql, [json.dumps(paths), self._source])}
+        rows = []
+        for file, task in tasks.items():
+            state = FileState.WAITING if task else FileState.IGNORED
+            listed = file.path, name_key(file.path), file.version, file.settled, file.size, file.modified
+            rows.append((self._source, *listed, state))
+        self._run_many(_LISTED, rows)
+        sql = "REPLACE INTO jobs (task, source, file, attempts) SELECT ?, files.source, file, coalesce(attempts, 0)"
+        queued = [(task, self._source, file.path) for file, task in tasks.items() if task]
+        self._run_many(f"{sql} FROM files LEFT JOIN jobs USING (file) WHERE files.source = ? AND path = ?", queued)
+        ignored = [(self._source, file.path) for file, task in tasks.items() if not task]
+        self._run_many(f"DELETE FROM jobs WHERE file = ({_FILE})", ignored)
+        self._resolve_again([path for path in paths if path not in known])
 
-    def removal(self, source: str, path: str) -> None:
-        self._run("DELETE FROM files WHERE source = ? AND path = ?", [source, path])
-        self.entries(source, path, [])
+    def settled(self, files: Iterable[File]) -> None:
+        """They are unchanged, and now old enough for their versions to be trusted."""
+        sql = "UPDATE files SET is_settled = 1 WHERE source = ? AND path = ? AND version = ?"
+        self._run_many(sql, [(self._source, file.path, file.version) for file in files])
 
-    def scan(self, source: str, problem: str | None) -> None:
-        self._run(
-            "INSERT INTO scans VALUES (?, ?2, ?3)"
-            " ON CONFLICT DO UPDATE SET synced = coalesce(?2, synced), problem = ?3",
-            [source, None if problem else time.time(), problem],
-        )
+    def placeholder(self, file: File, *, has_text: bool) -> None:
+        """One that was read before it was evicted keeps its text. A stub tells no size, and is taken to be the same."""
+        before = self._catalog.files.get(self._source, file.path)
+        state = FileState.FAILED if has_text else FileState.IGNORED
+        if before and (not file.size or (file.size, file.modified) == (before.size, before.modified)):
+            state = before.state if before.state in (FileState.READ, FileState.IGNORED) else state
+            file = file._replace(size=before.size, modified=before.modified)
+        self.listed({file._replace(settled=True): None})
+        [(number,)] = self._run(_FILE, [self._source, file.path])
+        self._set_state(number, state, _IN_CLOUD)
 
-    def entries(self, source: str, path: str, entries: Sequence[Entry]) -> None:
-        """Replace all that is known to be in a file."""
-        sql = "SELECT item, span, digest, date, title, message_id, details FROM items WHERE source = ? AND path = ?"
-        known = self._run(sql, [source, path])
-        if [row[1:] for row in known] != [("", e.digest, e.date, e.title, e.message_id, e.details) for e in entries]:
-            self._delete([item for item, *_ in known])
-            self._add(source, path, "", entries)
-        if not entries or any(span for _, span, *_ in known):
-            self._run("DELETE FROM spans WHERE source = ? AND path = ?", [source, path])
+    def skipped(self, path: str, failure: Failure) -> None:
+        """A file or folder that is there, but could not be listed."""
+        sql = "INSERT INTO files (source, path, version) VALUES (?, ?, '') ON CONFLICT DO UPDATE SET version = ''"
+        [(file,)] = self._run(f"{sql} RETURNING file", [self._source, path])
+        [(attempts,)] = self._run("SELECT total(attempts) FROM jobs WHERE file = ?", [file])
+        self._fail(file, int(attempts), failure)
+        if not failure.may_pass:
+            self.items.delete_in_files([file])
 
-    def span(self, source: str, path: str, span: Span, entries: Sequence[Entry] = ()) -> None:
-        """Add a message of an mbox, or say where a known one has moved."""
-        where = [source, path, span.checksum]
-        self._run("REPLACE INTO spans VALUES (?, ?, ?, ?, ?)", [*where, span.start, span.length])
-        # Two threads may read one mbox at once.
-        if entries and not self._run("SELECT 1 FROM items WHERE source = ? AND path = ? AND span = ?", where):
-            self._add(source, path, span.checksum, entries)
-
-    def span_removal(self, source: str, path: str, span: str) -> None:
-        where = "source = ? AND path = ? AND span = ?"
-        self._run(f"DELETE FROM spans WHERE {where}", [source, path, span])
-        self._delete([item for (item,) in self._run(f"SELECT item FROM items WHERE {where}", [source, path, span])])
-
-    def content(self, digest: str, content: Content) -> None:
-        """Replace a text that items already use."""
-        self._run(
-            "UPDATE contents SET text = ?, outline = ?, links = ?, pages = ?, scanned = ?, problem = ?"
-            " WHERE digest = ?",
-            [*content, digest],
-        )
-        self._changed(id for (id,) in self._run("SELECT DISTINCT id FROM items WHERE digest = ?", [digest]))
-
-    def mark_urgent(self, since: int) -> None:
-        """Searches find these changes before the text index holds them."""
-        self._run("UPDATE ids SET urgent = 1 WHERE seq > ?", [since])
-
-    def has_contents_of(self, entries: Iterable[Entry]) -> bool:
-        """A worker leaves out a text that the catalog has, which may since have been dropped."""
-        brought = {entry.digest for entry in entries if entry.content}
-        sql = "SELECT 1 FROM contents WHERE digest = ?"
-        return all(entry.digest in brought or self._run(sql, [entry.digest]) for entry in entries)
-
-    def drop_unused_contents(self) -> None:
-        """Not at once, because a file that was moved shows up again with the same content."""
-        self._run(
-            "DELETE FROM contents WHERE digest IN released"
-            " AND NOT EXISTS (SELECT 1 FROM items WHERE items.digest = contents.digest)"
-        )
-        self._run("DELETE FROM released")
-
-    def forget_files_over_limits(self) -> None:
-        over = "SELECT digest FROM contents WHERE problem NOT NULL AND instr(problem, '`limits.')"
-        unread = "SELECT source, path FROM files WHERE problem NOT NULL AND instr(problem, '`limits.')"
-        for source, path in self._run(f"SELECT source, path FROM items WHERE digest IN ({over}) UNION {unread}"):
-            self.removal(source, path)
-        self._run(f"DELETE FROM contents WHERE digest IN ({over})")
-
-    def _add(self, source: str, path: str, span: str, entries: Sequence[Entry]) -> None:
-        id = self._sources.id_of(source, path)
-        for entry in entries:
-            if entry.kind == "message":
-                id = self._message_id(entry)
-                self._join_thread([*entry.references, entry.message_id or ""])
-            own_id = f"{id}/{entry.title}" if entry.message_id and entry.kind == "document" else id
-            if entry.content:
-                self._run(
-                    "INSERT INTO contents (digest, text, outline, links, pages, scanned, problem)"
-                    " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                    [entry.digest, *entry.content],
-                )
-            [(item,)] = self._run(
-                "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING item",
-                [own_id, source, path, span, *entry[:6], entry.message_id, entry.tags, entry.keys, entry.details],
-            )
-            self._catalog.run_many("INSERT INTO names VALUES (?, ?)", {(item, fold_name(n)) for n in entry.names})
-            if entry.link_keys:
-                self._catalog.run_many("INSERT INTO links VALUES (?, ?)", [(item, key) for key in entry.link_keys])
-            self._changed([own_id])
-
-    def _delete(self, items: list[int]) -> None:
-        if not items:
+    def gone(self, versions: Mapping[str, str], *, at_once: bool) -> None:
+        """With the version that each had, so that a file which has since come back is not removed."""
+        sql = f"{_FILE} AND version = ?"
+        files = [file for gone in versions.items() for (file,) in self._run(sql, [self._source, *gone])]
+        if at_once:
+            self.remove(files)
             return
-        listed = [json.dumps(items)]
-        for table in ("names", "links"):
-            self._run(f"DELETE FROM {table} WHERE item {IN_LIST}", listed)
-        gone = self._run(f"DELETE FROM items WHERE item {IN_LIST} RETURNING id, digest", listed)
-        self._catalog.run_many("REPLACE INTO released VALUES (?)", [(digest,) for _, digest in gone])
-        self._changed(id for id, _ in gone)
+        for file in files:
+            self._queue(Task.REMOVE, file)
 
-    def _changed(self, ids: Iterable[str]) -> None:
-        self._catalog.run_many(
-            "INSERT INTO ids VALUES (NULL, ?, (SELECT coalesce(max(seq), 0) + 1 FROM ids), 0)"
-            " ON CONFLICT (id) DO UPDATE SET seq = excluded.seq, urgent = 0",
-            [(id,) for id in ids],
-        )
+    def remove(self, files: Sequence[int]) -> None:
+        if files:
+            self.items.delete_in_files(files)
+            self._run(f"DELETE FROM jobs WHERE file {IN_LIST}", [json.dumps(files)])
+            gone = self._run(f"DELETE FROM files WHERE file {IN_LIST} RETURNING path", [json.dumps(files)])
+            self._resolve_again([path for (path,) in gone])
 
-    def _message_id(self, message: Entry) -> str:
-        """Copies share an id. Another message that reuses the Message-ID gets one of its own, and keeps it."""
-        plain = f"mail:{message.message_id}"
-        own = f"{plain}~{message.digest[:8]}"
-        sql = "SELECT ?, id FROM ids WHERE id = ? UNION ALL SELECT digest, id FROM items WHERE message_id = ?"
-        taken: dict[str, str] = dict(
-            self._run(f"{sql} AND +kind = 'message'", [message.digest, own, message.message_id])
-        )
-        return taken.get(message.digest) or (own if plain in taken.values() else plain)
+    def read(self, job: Job, id: str, items: Sequence[NewItem]) -> None:
+        if not self.items.has_contents_of(items):
+            self._queue(Task.DOCUMENT, job.file, job.attempts)
+            return
+        if self.items.replace(job, id, items):
+            self._links.add(job.file, job.path, [link for item in items for link in item.links])
+        self.finished(job)
 
-    def _join_thread(self, message_ids: list[str]) -> None:
-        """A missing parent is listed too, so that it joins the replies to it."""
-        sql = f"SELECT DISTINCT thread FROM threads WHERE message_id {IN_LIST}"
-        thread, *others = [thread for (thread,) in self._run(sql, [json.dumps(message_ids)])] or message_ids[:1]
-        for other in others:
-            self._run("UPDATE threads SET thread = ? WHERE thread = ?", [thread, other])
-        self._catalog.run_many("INSERT OR IGNORE INTO threads VALUES (?, ?)", [(id, thread) for id in message_ids])
+    def span(self, job: Job, container: str, span: Span, items: Sequence[NewItem] = ()) -> None:
+        """Add an item of a container, or say where a known one has moved."""
+        is_known = self._run("SELECT 1 FROM spans WHERE file = ? AND span = ?", [job.file, span.checksum])
+        self._run("REPLACE INTO spans VALUES (?, ?, ?, ?)", [job.file, *span])
+        self._run("UPDATE files SET container = ?1 WHERE file = ?2 AND container IS NOT ?1", [container, job.file])
+        if not is_known:  # Two threads may read one container at once.
+            self.items.add(job, "", span.checksum, items)
+
+    def finished(self, job: Job, failure: Failure | None = None) -> None:
+        """The file's state follows from the items that it has now, unless a part of it has met with `failure`."""
+        sql = "SELECT scanned NOT NULL, message IS NULL AND chars = 0, failure, reason FROM items"
+        incomplete = self._run(f"{sql} CROSS JOIN contents USING (content) WHERE file = ? AND {INCOMPLETE}", [job.file])
+        for _, has_no_text, code, reason in incomplete:
+            if has_no_text:
+                failure = failure or stored_failure(code, reason)
+        if failure:
+            self._fail(job.file, job.attempts, failure)
+        else:
+            has_items = self._run("SELECT 1 FROM items WHERE file = ? LIMIT 1", [job.file])
+            self._set_state(job.file, FileState.READ if has_items else FileState.IGNORED)
+            self._run("DELETE FROM jobs WHERE job = ?", [job.number])
+        if any(is_scanned for is_scanned, *_ in incomplete) and not (failure and failure.may_pass):
+            self._queue(Task.OCR, job.file, job.attempts)
+
+    def failed(self, job: Job, failure: Failure) -> None:
+        """The whole file."""
+        self._fail(job.file, job.attempts, failure)
+        if not failure.may_pass:
+            self.items.delete_in_files([job.file])
+
+    def postpone_retries(self) -> None:
+        """Those that a scan has left as they were, as it does below a folder that it cannot enter."""
+        sql = f"SELECT file, attempts FROM jobs WHERE {IS_DUE} AND task = 'rescan' AND source = ?2 AND file NOT NULL"
+        for file, attempts in self._run(sql, [time.time(), self._source]):
+            self._queue(Task.RESCAN, file, attempts + 1, _due(attempts + 1))
+
+    def read_again(self, file: int) -> None:
+        self._set_state(file, FileState.WAITING)
+        self._queue(Task.DOCUMENT, file)
+
+    def _fail(self, file: int, attempts: int, failure: Failure) -> None:
+        self._set_state(file, FileState.FAILED, failure)
+        if failure.may_pass:
+            self._queue(Task.RESCAN, file, attempts + 1, _due(attempts + 1))
+        else:
+            self._run("DELETE FROM jobs WHERE file = ?", [file])
+
+    def _set_state(self, file: int, state: FileState, failure: Failure | None = None) -> None:
+        code, reason = failure or (None, None)
+        self._run("UPDATE files SET state = ?, failure = ?, reason = ? WHERE file = ?", [state, code, reason, file])
+
+    def _queue(self, task: Task, file: int | None, attempts: int = 0, due: float = 0) -> None:
+        self._run("REPLACE INTO jobs VALUES (NULL, ?, ?, ?, ?, ?)", [task, self._source, file, attempts, due])
+
+    def _resolve_again(self, paths: Sequence[str]) -> None:
+        if paths:
+            self._links = LinkRecorder(self._catalog.database, self._source)
+            self._links.resolve_again(paths)
+
+
+def _due(attempts: int, least_pause: float = 0) -> float:
+    pause = max(FIRST_PAUSE_SECONDS, least_pause) * 2.0 ** min(attempts - 1, 30)
+    return time.time() + min(pause, LONGEST_PAUSE_SECONDS)

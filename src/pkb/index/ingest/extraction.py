@@ -1,188 +1,200 @@
-"""From a file's bytes to catalog entries. Most of this runs in worker processes."""
+"""From a file's bytes to items for the catalog. This runs in worker processes, but for a few small notes."""
 
-import json
+import io
 import os
-import sqlite3
 import sys
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from datetime import date
-from typing import Any, NamedTuple
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
-from pkb.errors import InvalidInput, Unavailable
-from pkb.formats.mail.mbox import delivery_date, unwrap
-from pkb.formats.mail.message import MailAttachment, read_if_mail, read_mail
+from pkb.errors import InvalidInput, NotFound
+from pkb.formats import table
+from pkb.formats.format import HEAD_BYTES, AttachedFile, Details, Extracted, Format
+from pkb.formats.names import fold_name
 from pkb.formats.note.markdown import read_structure
-from pkb.formats.note.note import Note, is_markdown, is_note
-from pkb.formats.table import extract, has_text, is_document
-from pkb.formats.text import decode
-from pkb.index.catalog.entries import Content, Entry, dated, name_key
-from pkb.index.ingest.outcomes import Outcome, Unread, outcome_of, too_large
-from pkb.index.ingest.spans import Span
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.failures import Failure, FailureCode, too_large
+from pkb.index.catalog.links import new_links
+from pkb.index.catalog.records import Content, Dated, NewItem, Span, dated, to_json
+from pkb.index.errors import IndexUnavailable
+from pkb.index.ingest.spans import read_span
 from pkb.sources.versions import content_version
 
-_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+CHANGED = Failure(FailureCode.CHANGED, "It changed while it was read, and will be read again.")
+_LONGEST_TITLE = 1000
 
 
-class Job(NamedTuple):
+class Container(NamedTuple):
+    """The file holds many items, which are read one by one."""
+
+    format: str
+
+
+Outcome = list[NewItem] | Container | Failure | None
+"""None where the file has gone."""
+
+
+class Request(NamedTuple):
     path: str
     size: int
     modified: float
     data: bytes | str
     """The bytes, or the local file that holds them."""
+    container: str = ""
     span: Span | None = None
-    """One message of an mbox."""
-    give_up: str | None = None
-    """Why the text is not to be extracted. The item is still listed under its name."""
+    """The one item of the container that is wanted."""
+    give_up: Failure | None = None
+    """Why no document is to be extracted. It is still listed under its name."""
     spared: str | None = None
     """The one attachment that is extracted in spite of `give_up`."""
 
 
-class Extractor:
-    def __init__(self, catalog: str, text_mb: float, document_mb: float, wants_junk: bool) -> None:
+class Extractor(NamedTuple):
+    catalog: Path
+    text_mb: float
+    document_mb: float
+    wants_junk: bool
+
+    def run(self, requests: Sequence[Request]) -> list[Outcome]:
+        _read_ahead(requests[1:])
+        with closing(Catalog(self.catalog)) as catalog:
+            return list(map(_Batch(self, catalog).outcome, requests))
+
+
+def outcome_of(error: OSError | NotFound) -> Failure | None:
+    if isinstance(error, FileNotFoundError | NotFound):
+        return None
+    cause = error.strerror if isinstance(error, OSError) else None
+    return Failure(FailureCode.UNREACHABLE, f"It is unavailable: {cause}." if cause else str(error))
+
+
+def by_name_alone(kind: str, path: str, size: int, when: Dated, failure: Failure | None) -> NewItem:
+    name = path.rpartition("/")[2]
+    title = name.rpartition(".")[0] if kind == "note" else name
+    digest = content_version(f"{failure}".encode()) + "unread"
+    return _new_item(kind, title, when, size, digest, Content(failure=failure), Details())
+
+
+class _Batch:
+    def __init__(self, settings: Extractor, catalog: Catalog) -> None:
+        self._settings = settings
         self._catalog = catalog
-        self._most_chars = int(text_mb * 2**20)
-        self._document_mb = document_mb
-        self._wants_junk = wants_junk
         self._extracted: dict[str, Content] = {}
-        """In this batch, which the catalog does not have yet."""
+        """What the catalog does not have yet."""
 
-    def run(self, jobs: list[Job]) -> list[Outcome]:
-        outcomes: list[Outcome] = []
-        _read_ahead(jobs[1:])
-        for job in jobs:
-            try:
-                outcomes.append(self._outcome(job))
-            except OSError as error:
-                outcomes.append(outcome_of(error))
-        return outcomes
+    def outcome(self, request: Request) -> Outcome:
+        try:
+            with _open(request.data) as file:
+                return self._in_span(request, file, request.span) if request.span else self._in_file(request, file)
+        except IndexUnavailable:
+            raise
+        except OSError as error:
+            return outcome_of(error)
+        except InvalidInput as error:
+            return Failure(FailureCode.DAMAGED, str(error))
 
-    def _outcome(self, job: Job) -> Outcome:
-        name = job.path.rpartition("/")[2]
-        if not (is_note(name) or is_document(name)):
-            return self._mail(job)
-        if job.give_up and (is_note(name) or not job.data):
-            return [_unread(name, job.size, job.modified, job.give_up, "note" if is_note(name) else "document")]
-        if is_note(name):
-            return [_note(job.path, _read(job), job.modified)]
-        return [self._document(name, _read(job), job.modified, job.give_up)]
+    def _in_file(self, request: Request, file: BinaryIO) -> Outcome:
+        head = file.read(HEAD_BYTES)
+        format, named = table.recognise(request.path, head), table.format_named(request.path)
+        if not format:
+            return []
+        if format.split:
+            # Some programs keep the `From ` line of an mbox when they save a single message.
+            if not named or named.split or len(list(islice(format.split(head), 2))) > 1:
+                return Container(format.name)
+            format = named
+        if format.kind == "message" and request.size > self._settings.document_mb * 2**20:
+            return too_large("document_mb", self._settings.document_mb)
+        return self._items(format, request, head + file.read())
 
-    def _document(self, name: str, data: bytes, when: date | float, give_up: str | None) -> Entry:
+    def _in_span(self, request: Request, file: BinaryIO, span: Span) -> Outcome:
+        if span.length > self._settings.document_mb * 2**20:
+            return too_large("document_mb", self._settings.document_mb)
+        data = read_span(file, span)
+        return CHANGED if data is None else self._items(table.container_called(request.container), request, data)
+
+    def _items(self, format: Format, request: Request, data: bytes) -> list[NewItem]:
+        if format.kind == "document":
+            file = AttachedFile(request.path.rpartition("/")[2], data)
+            return [self._document(format, file, request.modified, request.give_up, Details())]
+        if format.kind == "note" and request.give_up:
+            return [by_name_alone("note", request.path, len(data), dated(request.modified), request.give_up)]
+        found = table.read(format, request.path, data)
+        if not found or (found.details.is_junk and not self._settings.wants_junk):
+            return []
+        if format.kind == "message":
+            return self._message(found, request, len(format.unwrap(data)))
+        digest = content_version(data) + format.name
+        when = dated(found.date, request.modified)
+        item = _new_item("note", found.title or "", when, len(data), digest, self._content(found), found.details)
+        return [item._replace(links=new_links(found.links))]
+
+    def _message(self, found: Extracted, request: Request, size: int) -> list[NewItem]:
+        when = found.date or found.delivered or request.modified
+        people = found.details._replace(attachments=())
+        attached = [self._attachment(file, when, request, people) for file in found.attachments]
+        # Transport changes white space, and a copy must still be the same message.
+        digest = content_version(" ".join([*found.text.split(), *found.details.attachments]).encode())
+        about = f"{found.details.sender}{found.date}{found.title}{digest}"
+        message_id = found.message_id or f"{content_version(about.encode())}@pkb.invalid"
+        title, content = found.title or "(no subject)", self._content(found)
+        message = _new_item("message", title, dated(when, request.modified), size, digest, content, found.details)
+        items = [message._replace(references=found.references), *attached]
+        return [item._replace(message_id=message_id) for item in items]
+
+    def _attachment(self, file: AttachedFile, when: date | float, request: Request, people: Details) -> NewItem:
+        if format := table.recognise_attachment(file.name, file.data):
+            return self._document(format, file, when, None if file.name == request.spared else request.give_up, people)
+        unread = by_name_alone("document", file.name, len(file.data), dated(when), None)
+        return unread._replace(details_json=to_json(people))
+
+    def _document(
+        self, format: Format, file: AttachedFile, when: date | float, give_up: Failure | None, details: Details
+    ) -> NewItem:
         """A failure is stored like a text, so that a copy of the file does not hang a worker again."""
         # The suffix sways how text is read. Its dot keeps an attached copy of a note apart from the note.
-        digest = f"{content_version(data)}.{name.rpartition('.')[2][-5:].lower()}"
+        digest = f"{content_version(file.data)}.{file.name.rpartition('.')[2][-5:].lower()}"
         content = self._extracted.get(digest)
-        if not (content or self._is_known(digest)):
-            if give_up:
-                content = Content("", problem=give_up)
-            else:
-                content = self._extracted[digest] = self._content(name, data)
-        return Entry("document", name, *dated(when), len(data), digest, content, [name])
+        if not (content or self._catalog.items.has_content(digest)):
+            content = Content(failure=give_up) if give_up else self._document_content(format, file)
+            self._extracted[digest] = content
+        return _new_item("document", file.name, dated(when), len(file.data), digest, content, details)
 
-    def _content(self, name: str, data: bytes) -> Content:
+    def _document_content(self, format: Format, file: AttachedFile) -> Content:
         try:
-            found = extract(name, data)
+            return self._content(table.read(format, file.name, file.data) or Extracted(""))
         except InvalidInput as error:
-            return Content("", problem=str(error))
-        text, problem = self._within_limit(found.text)
-        outline = [] if found.pages else read_structure(text).headings
-        scanned = _json(found.scanned) if found.scanned else None
-        return Content(text, _json(outline), pages=found.pages, scanned=scanned, problem=problem or found.problem)
+            return Content(failure=Failure(FailureCode.DAMAGED, str(error)))
 
-    def _mail(self, job: Job) -> Outcome:
-        if job.size > self._document_mb * 2**20:
-            return Unread(too_large("document_mb", self._document_mb))
-        data = _read(job)
-        if not data.strip():
-            return Unread("The file is empty. If it is still being copied or synced, wait for that.")
-        message = unwrap(data) if job.span else data
-        mail = read_mail(message) if job.span or job.path.lower().endswith(".eml") else read_if_mail(message)
-        if not mail or mail.deleted or (mail.junk and not self._wants_junk):
-            return []
-        when = mail.date or delivery_date(data) or job.modified
-        attached = [self._attachment(file, when, job) for file in mail.attachments]
-        # Transport changes white space, and a copy must still be the same message.
-        digest = content_version(" ".join([*mail.text.split(), *(entry.title for entry in attached)]).encode())
-        message_id = mail.message_id
-        if not message_id:
-            message_id = content_version(f"{mail.sender}{mail.date}{mail.subject}{digest}".encode()) + "@pkb.invalid"
-        people = {"sender": mail.sender, "to": mail.to, "cc": mail.cc}
-        text, problem = self._within_limit(mail.text)
-        entry = Entry(
-            "message",
-            mail.subject or "(no subject)",
-            *dated(when, job.modified),
-            len(message),
-            digest,
-            Content(text, problem=problem),
-            [mail.subject],
-            details=_json({**people, "attachments": [entry.title for entry in attached]}),
-            message_id=message_id,
-            references=mail.references,
-        )
-        return [entry, *(file._replace(message_id=message_id, details=_json(people)) for file in attached)]
-
-    def _attachment(self, file: MailAttachment, when: date | float, job: Job) -> Entry:
-        if not has_text(file.name, file.data):
-            return _unread(file.name, len(file.data), when, None)
-        return self._document(file.name, file.data, when, None if file.name == job.spared else job.give_up)
-
-    def _within_limit(self, text: str) -> tuple[str, str | None]:
-        if len(text) <= self._most_chars:
-            return text, None
-        return text[: self._most_chars], "Its text is longer than `limits.text_mb`, so only the start is searchable."
-
-    def _is_known(self, digest: str) -> bool:
-        with suppress(sqlite3.Error), closing(sqlite3.connect(f"{self._catalog}?mode=ro", uri=True)) as catalog:
-            return bool(catalog.execute("SELECT 1 FROM contents WHERE digest = ?", [digest]).fetchone())
-        return False
+    def _content(self, found: Extracted) -> Content:
+        failure = Failure(FailureCode.DAMAGED, found.problem) if found.problem else None
+        text = found.text[: int(self._settings.text_mb * 2**20)]
+        if len(text) < len(found.text):
+            reason = "Its text is longer than `limits.text_mb`, so only the start is searchable."
+            failure = Failure(FailureCode.TOO_LARGE, reason)
+        headings = read_structure(text).headings if found.headings is None else found.headings
+        return Content.of(text, headings, found.pages, found.scanned, failure)
 
 
-def _note(path: str, data: bytes, modified: float) -> Entry:
-    note = Note(path, decode(data).text)
-    frontmatter, aliases = note.frontmatter, note.aliases
-    links = [(link.target, link.style, link.start) for link in note.links]
-    details: dict[str, Any] = {
-        "names": [*note.titles, *aliases],
-        "aliases": aliases,
-        "properties": frontmatter.properties,
-        "tasks": sorted(note.structure.tasks),
-        "body_start": 0 if frontmatter.problem else frontmatter.body_start,
-    }
-    return Entry(
-        "note",
-        note.titles[0],
-        *dated(note.date, modified),
-        len(data),
-        content_version(data) + ("md" if is_markdown(path) else "plain"),
-        Content(note.text, _json(note.structure.headings), _json(links), problem=frontmatter.problem),
-        details["names"],
-        list({name_key(target) for target, *_ in links}),
-        _json(note.tags),
-        _json(list(frontmatter.properties)),
-        _json(details),
-    )
+def _new_item(
+    kind: str, title: str, when: Dated, size: int, digest: str, content: Content | None, details: Details
+) -> NewItem:
+    title = title[:_LONGEST_TITLE]
+    names = list({fold_name(name[:_LONGEST_TITLE]) for name in details.names or [title]})
+    labels = to_json([details.tags, list(details.properties)])
+    return NewItem(kind, title, when, size, digest, content, to_json(details), labels, names)
 
 
-def _unread(name: str, size: int, when: date | float, problem: str | None, kind: str = "document") -> Entry:
-    title = name.rpartition(".")[0] if kind == "note" else name
-    digest = content_version(f"{problem}".encode()) + "unread"
-    return Entry(kind, title, *dated(when), size, digest, Content("", problem=problem), [title])
+def _open(data: bytes | str) -> BinaryIO:
+    return io.BytesIO(data) if isinstance(data, bytes) else open(data, "rb")
 
 
-def _read_ahead(jobs: list[Job]) -> None:
+def _read_ahead(requests: Sequence[Request]) -> None:
     """Files that are not in the system's cache then come from the disk together, not one after another."""
     if sys.platform == "linux":
-        for path in [job.data for job in jobs if isinstance(job.data, str) and not job.span]:
+        for path in [request.data for request in requests if isinstance(request.data, str) and not request.span]:
             with suppress(OSError), open(path, "rb", buffering=0) as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
-
-
-def _read(job: Job) -> bytes:
-    if isinstance(job.data, bytes):
-        return job.data
-    with open(job.data, "rb", buffering=0) as file:
-        if not job.span:
-            return file.readall()
-        if message := job.span.read(file):
-            return message
-    raise Unavailable("It changed while it was read, and will be read again.")
+                os.posix_fadvise(file.fileno(), 0, HEAD_BYTES, os.POSIX_FADV_WILLNEED)

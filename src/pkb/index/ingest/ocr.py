@@ -8,8 +8,10 @@ import subprocess
 from contextlib import closing
 from functools import cache
 
-from pkb.errors import InvalidInput, Unavailable
+from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
+from pkb.index.catalog.failures import Failed, FailureCode
+from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE
 
 _DPI = 300
 _MAX_PIXELS = 16_000_000
@@ -39,7 +41,7 @@ def _render(data: bytes, number: int) -> tuple[bytes, int]:
     """A grey PGM image, which needs no imaging library, and its resolution."""
     from pypdfium2 import PdfiumError
 
-    from pkb.formats.documents.pdf import open_pdf
+    from pkb.formats.documents.pdf_pages import open_pdf
 
     try:
         with closing(open_pdf(data)) as document:
@@ -50,13 +52,15 @@ def _render(data: bytes, number: int) -> tuple[bytes, int]:
             rows = (pixels[start : start + width] for start in range(0, len(pixels), bitmap.stride))
             return b"P5 %d %d 255\n" % (width, bitmap.height) + b"".join(rows), max(round(scale * 72), 70)
     except (InvalidInput, PdfiumError, ValueError) as error:
-        raise Unavailable(f"Page {number} cannot be drawn for Tesseract: {error}") from None
+        raise Failed(FailureCode.DAMAGED, f"Page {number} cannot be drawn for Tesseract: {error}") from None
 
 
 def _languages() -> list[str]:
     installed = [name for name in _installed() if name not in ("osd", "equ", "snum")]
     if not installed:
-        raise Unavailable("Tesseract has no language data. Install some, such as tesseract-ocr-eng.")
+        raise Failed(
+            FailureCode.UNREACHABLE, "Tesseract has no language data. Install some, such as tesseract-ocr-eng."
+        )
     if len(installed) <= _MAX_LANGUAGES:
         return installed
     own = _LANGUAGE_OF_LOCALE.get((locale.getlocale()[0] or "")[:2].lower())
@@ -79,8 +83,13 @@ def _tesseract(arguments: list[str], image: bytes, seconds: float) -> str:
             env=os.environ | {"OMP_THREAD_LIMIT": "1"},
         ).stdout.decode(errors="replace")
     except subprocess.TimeoutExpired:
-        raise Unavailable(f"Tesseract did not finish it in {seconds:.3g} s. Raise `limits.extract_seconds`.") from None
+        reason = (
+            f"Tesseract did not finish it in {seconds:.3g} s. If that keeps happening, raise `limits.extract_seconds`."
+        )
+        raise Failed(FailureCode.INTERRUPTED, reason) from None
     except subprocess.CalledProcessError as error:
-        raise Unavailable(f"Tesseract failed: {error.stderr.decode(errors='replace').strip()[-200:]}") from None
+        code = FailureCode.INTERRUPTED if error.returncode in ENDED_FROM_OUTSIDE else FailureCode.DAMAGED
+        raise Failed(code, f"Tesseract failed: {error.stderr.decode(errors='replace').strip()[-200:]}") from None
     except OSError as error:
-        raise Unavailable(f"Tesseract cannot be started ({error.strerror}). Install it to read scans.") from None
+        reason = f"Tesseract cannot be started ({error.strerror}). Install it to read scans."
+        raise Failed(FailureCode.UNREACHABLE, reason) from None

@@ -1,100 +1,99 @@
-"""Filling in the scanned pages of documents, one page at a time, so that an interruption costs little."""
+"""The jobs that fill in scanned pages, one page at a time, so that an interruption costs little."""
 
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pkb.config import Limits
 from pkb.errors import PkbError
-from pkb.index.catalog.catalog import Catalog, Stored
-from pkb.index.catalog.recording import Recorder
-from pkb.index.ingest.ocr import read_scanned_page, tesseract_installed
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.failures import Failed, Failure, FailureCode
+from pkb.index.catalog.recording import recording
+from pkb.index.catalog.records import Content, Job, StoredItem
+from pkb.index.errors import IndexUnavailable
+from pkb.index.ingest.extraction import CHANGED
+from pkb.index.ingest.ocr import read_scanned_page
 from pkb.index.ingest.originals import original_chunks
-from pkb.index.ingest.workers import WorkerFailed, Workers
-from pkb.sources.base import Skipped, content_version
-from pkb.sources.ids import Sources
+from pkb.index.ingest.workers import Workers, in_parallel
+from pkb.sources.base import Source, content_version
 
-_WAITING = """
-    digest IN (SELECT digest FROM contents WHERE scanned NOT NULL)
-    AND source NOT IN (SELECT source FROM scans WHERE problem NOT NULL)
-    AND EXISTS (SELECT 1 FROM files WHERE (source, path) = (items.source, items.path) AND version != '')
-"""
-"""The items with scanned pages whose file can be had."""
+_NO_TEXT = Failure(FailureCode.DAMAGED, "Its pages are pictures, in which OCR found no text.")
 
 
 class _Page(NamedTuple):
+    job: Job
     digest: str
     document: bytes
     number: int
 
 
-def pages_waiting(catalog: Catalog) -> int:
-    sql = "SELECT total(json_array_length(scanned)) FROM contents WHERE digest IN"
-    [(pages,)] = catalog.run(f"{sql} (SELECT digest FROM items WHERE {_WAITING})")
-    return int(pages) if pages and tesseract_installed() else 0
+class ScanReader:
+    def __init__(self, catalog: Catalog, source: Source, workers: Workers) -> None:
+        self._catalog = catalog
+        self._source = source
+        self._workers = workers
 
-
-def read_scans(
-    catalog: Catalog, sources: Sources, workers: Workers, limits: Limits, must_yield: Callable[[], bool]
-) -> None:
-    """The newest documents first. It stops when `must_yield`, because everything else comes before this."""
-    record = Recorder(catalog, sources)
-
-    def pages() -> Iterator[_Page]:
-        failing: set[str] = set()
-        for item in catalog.items(f"{_WAITING} GROUP BY digest ORDER BY moment DESC"):
-            if must_yield():
-                return
-            if item.source in failing:
+    def read(self, jobs: Sequence[Job]) -> None:
+        """The newest files first. It stops when others wait to be read, because all else comes before this."""
+        newest_first = sorted(jobs, key=lambda job: -job.modified)
+        for page, outcome in in_parallel(self._recognise, self._pages(newest_first), ahead=1):
+            if isinstance(outcome, Failure) and outcome.may_pass:
+                self._finish(page.job, outcome)
                 continue
-            if (document := _original(catalog, sources, item)) is not None:
-                numbers = json.loads(catalog.content(item.digest).scanned or "[]")
-                yield from (_Page(item.digest, document, number) for number in numbers if not must_yield())
-            elif sources[item.source].remote:
-                failing.add(item.source)
+            filled = _filled_in(self._catalog.items.content(page.digest), page.number, outcome)
+            with recording(self._catalog, self._source.name) as record:
+                record.items.replace_content(page.digest, filled)
+            self._finish(page.job)
 
-    def read(page: _Page) -> tuple[str, str | None]:
+    def _pages(self, jobs: Sequence[Job]) -> Iterator[_Page]:
+        for job in jobs:
+            self._finish(job)  # A copy of its documents may have been read since.
+            for item in self._catalog.items.with_scanned_pages(job.file):
+                if self._catalog.jobs.has_reading():
+                    return
+                document = self._original(item)
+                if isinstance(document, Failure):
+                    self._finish(job, document)
+                    if self._source.remote:  # Each further file might wait for the same silent server.
+                        return
+                    break
+                for number in self._catalog.items.content(item.digest).scanned:
+                    if not self._catalog.jobs.has_reading():
+                        yield _Page(job, item.digest, document, number)
+
+    def _original(self, item: StoredItem) -> bytes | Failure:
+        try:
+            document = b"".join(original_chunks(self._catalog, self._workers, self._source, item))
+        except IndexUnavailable:
+            raise
+        except PkbError as error:
+            return Failure(FailureCode.UNREACHABLE, f"OCR could not get it. {error}")
+        return document if item.digest.startswith(content_version(document)) else CHANGED
+
+    def _recognise(self, page: _Page) -> str | Failure:
         try:
             # Tesseract must end before its worker is killed, or it would run on.
-            return workers.call(read_scanned_page, page.document, page.number, 0.9 * limits.extract_seconds), None
-        except WorkerFailed as failure:
-            return "", f"OCR failed on page {page.number}. {failure}"
+            return self._workers.call(read_scanned_page, page.document, page.number, self._workers.seconds)
+        except Failed as error:
+            return error.failure._replace(reason=f"OCR failed on page {page.number}. {error.failure.reason}")
 
-    for page, (text, problem) in workers.map(read, pages(), ahead=1):
-        with catalog.transaction():
-            _fill_in(catalog, record, page, text, problem)
-
-
-def _original(catalog: Catalog, sources: Sources, item: Stored) -> bytes | None:
-    """A file that cannot be had, or has changed, is left alone until a sync has read it again."""
-    try:
-        document = b"".join(original_chunks(catalog, sources[item.source], item))
-        if item.digest.startswith(content_version(document)):
-            return document
-        reason = "It changed before OCR came to it, and will be read again."
-    except PkbError as error:
-        reason = f"OCR could not get it. {error}"
-    with catalog.transaction():
-        if catalog.run(
-            "SELECT 1 FROM files WHERE source = ?1 AND path = ?2 AND queue IS NULL"
-            " AND EXISTS (SELECT 1 FROM items WHERE digest = ?3 AND (source, path) = (?1, ?2))",
-            [item.source, item.path, item.digest],
-        ):
-            Recorder(catalog, sources).skipped(item.source, Skipped(item.path, reason, temporary=True))
-    return None
+    def _finish(self, job: Job, failure: Failure | None = None) -> None:
+        if failure or not self._catalog.items.with_scanned_pages(job.file):
+            with recording(self._catalog, self._source.name) as record:
+                if self._catalog.jobs.is_current(job):
+                    file = self._catalog.files.get(job.source, job.path)
+                    record.finished(job, failure or (file and file.failure))
 
 
-def _fill_in(catalog: Catalog, record: Recorder, page: _Page, text: str, problem: str | None) -> None:
-    content = catalog.content(page.digest)
-    waiting = json.loads(content.scanned or "[]")
-    if page.number not in waiting:
-        return
-    waiting.remove(page.number)
+def _filled_in(content: Content, number: int, outcome: str | Failure) -> Content:
+    if number not in content.scanned:
+        return content
     pages = content.text.split("\f")
-    if page.number <= len(pages):
-        pages[page.number - 1] = f"{pages[page.number - 1]}\n\n{text.replace(chr(12), ' ')}".strip()
-    if not (waiting or any(pages)):
-        problem = problem or "Its pages are pictures, in which OCR found no text."
-    scanned = json.dumps(waiting) if waiting else None
-    filled = content._replace(text="\f".join(pages), scanned=scanned, problem=content.problem or problem)
-    record.content(page.digest, filled)
+    scanned = [other for other in content.scanned if other != number]
+    failure = content.failure
+    if isinstance(outcome, Failure):
+        failure = failure or outcome
+    elif number <= len(pages):
+        recognised = outcome.replace("\f", " ")
+        pages[number - 1] = f"{pages[number - 1]}\n\n{recognised}".strip()
+    if not (scanned or any(pages)):
+        failure = failure or _NO_TEXT
+    return Content.of("\f".join(pages), (), content.pages, scanned, failure)

@@ -1,108 +1,129 @@
-"""Comparing what a source lists with what the catalog knows."""
+"""Comparing what a source lists with what the catalog knows, and queueing a job for each difference."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pkb.errors import PkbError, Unavailable
-from pkb.formats.note.note import is_note
-from pkb.formats.table import is_document
-from pkb.index.catalog.catalog import Catalog, below
-from pkb.index.catalog.recording import Queue
-from pkb.sources.base import File, Skipped, Source, content_version
+from pkb.formats.table import format_named, is_office_lock, may_be_mail
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.failures import Failure, FailureCode
+from pkb.index.catalog.recording import recording
+from pkb.index.catalog.records import Task
+from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
 
-MBOX_SUFFIXES = (".mbox", ".mbx")
-_DELETED_FROM_MAILDIR = re.compile(r"(?:^|/)cur/[^/]*[:;!]2,[A-Z]*T[A-Za-z]*$")
-# Opening these to look for mail would make a cloud drive download them.
-_MEDIA_SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".heic", ".avif", ".bmp", ".tif", ".tiff", ".psd", ".dng"),
-    *(".mp3", ".m4a", ".wav", ".flac", ".ogg", ".mp4", ".mov", ".mkv", ".avi", ".webm"),
-    *(".zip", ".gz", ".xz", ".7z", ".iso", ".dmg", ".exe", ".base", ".canvas", ".json", ".css", ".js"),
-)
-UNSETTLED = "~"
+AWAITED_BYTES = 4 << 20
+"""Reads wait for a note that pkb has written, unless it is larger than this."""
 _WORTH_A_CHECKSUM_BYTES = 1 << 20
+_QUEUED_AT_ONCE = 5000
 
 
 @dataclass
-class Differences:
+class _Differences:
     changed: list[File] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     settled: list[File] = field(default_factory=list)
-    """Unchanged, and now old enough for their versions to be trusted."""
     gone: dict[str, str] = field(default_factory=dict)
-    """The version that each had, so that a file which has since come back is not removed."""
 
 
-def compare(catalog: Catalog, source: Source, paths: Iterable[str], *, trust_empty: bool = False) -> Differences:
-    """At and below `paths`. An unmounted disk leaves an empty folder, so an empty source is not believed."""
-    found = Differences()
-    written = catalog.written(source.name)
-    for under in _outermost(set(paths)):
-        known = _versions(catalog, source.name, under)
-        count = len(known)
-        for file in source.listing(under):
+class Scan:
+    """One look at a source. `is_own_write` if pkb has just written the paths that it looks at."""
+
+    def __init__(self, catalog: Catalog, source: Source, *, is_own_write: bool) -> None:
+        self._catalog = catalog
+        self._source = source
+        self._is_own_write = is_own_write
+        self._written = catalog.jobs.paths(Task.WRITTEN, source.name)
+        self._wanted_again = catalog.jobs.paths_to_retry(source.name, eagerly=True)
+        self._wanted_again |= catalog.jobs.paths(Task.REMOVE, source.name)
+        self._found = _Differences()
+        self._notes: list[File] = []
+
+    def run(self, paths: Collection[str]) -> list[File]:
+        """At and below `paths`. Gives the notes that it has queued, or the first few thousand."""
+        for under in _outermost(set(paths)):
+            self._compare(under)
+        self._record()
+        return self._notes
+
+    def _compare(self, under: str) -> None:
+        known, unsettled = self._catalog.files.versions(self._source.name, under)
+        count, is_empty = len(known), True
+        away: tuple[str, ...] = ()
+        for file in self._source.listing(under):
+            is_empty = False
             version = known.pop(file.path, None)
             if isinstance(file, Skipped):
-                found.skipped.append(file)
-            elif version == file.version and file.settled:
-                continue
-            elif version == file.version + UNSETTLED and file.path in written:
-                continue  # The event of pkb's own write, which is about to be read.
-            elif version == file.version + UNSETTLED and _is_as_indexed(catalog, source, file):
-                found.settled += [file] if file.settled else []
-            elif not file.settled:
-                found.changed.append(file._replace(version=file.version + UNSETTLED))
-            else:
-                found.changed.append(file)
-        is_emptied = not under and len(known) == count > 1 and not (found.changed or found.skipped)
-        if is_emptied and source.settings.folder and not trust_empty:
+                self._found.skipped.append(file)
+                away += (f"{file.path}/",) if file.temporary else ()
+            elif version != file.version or file.path in self._wanted_again:
+                self._found.changed.append(file)
+            elif file.path in unsettled:
+                self._look_closer(file)
+            if len(self._found.changed) == _QUEUED_AT_ONCE:
+                self._record()
+        # An unmounted disk leaves an empty folder, so an empty source is not believed.
+        if is_empty and count > 1 and not under and self._source.settings.folder and not self._is_own_write:
             raise Unavailable(
-                f"{source.location} is suddenly empty, so its {count} files stay in the index. "
+                f"{self._source.location} is suddenly empty, so its {count} files stay in the index. "
                 "Mount it, or add a file to it if it is meant to be empty."
             )
-        away = tuple(f"{skipped.path}/" for skipped in found.skipped if skipped.temporary)
-        found.gone |= {path: version for path, version in known.items() if not path.startswith(away)}
-    return found
+        self._found.gone |= {path: version for path, version in known.items() if not path.startswith(away)}
+
+    def _look_closer(self, file: File) -> None:
+        """It may have been saved again within the clock's tick, which leaves its version as it was."""
+        if file.path in self._written and not self._is_own_write:
+            return  # The event of pkb's own write, which is about to be read.
+        if not self._is_as_indexed(file):
+            self._found.changed.append(file)
+        elif file.settled:
+            self._found.settled.append(file)
+
+    def _is_as_indexed(self, file: File) -> bool:
+        """pkb's own writes come back as events, and a checksum is cheaper than parsing them again."""
+        item = self._catalog.items.first_in(self._source.name, file.path)
+        if item and file.size <= _WORTH_A_CHECKSUM_BYTES:
+            with suppress(PkbError):
+                return item.digest.startswith(content_version(self._source.read(file.path)))
+        return False
+
+    def _record(self) -> None:
+        found, self._found = self._found, _Differences()
+        if found == self._found:
+            return
+        tasks = {file: self._task_for(file) for file in found.changed}
+        present = {file: task for file, task in tasks.items() if not file.is_placeholder}
+        if len(self._notes) < _QUEUED_AT_ONCE:
+            self._notes += [file for file, task in present.items() if task in (Task.WRITTEN, Task.NOTE)]
+        with recording(self._catalog, self._source.name, is_urgent=True) as record:
+            record.listed(present)
+            for file in tasks.keys() - present.keys():
+                record.placeholder(file, has_text=tasks[file] is not None)
+            record.settled(found.settled)
+            for skipped in found.skipped:
+                code = FailureCode.UNREACHABLE if skipped.temporary else FailureCode.NOT_A_FILE
+                record.skipped(skipped.path, Failure(code, skipped.reason))
+            record.gone(found.gone, at_once=isinstance(self._source, NoteStore))
+
+    def _task_for(self, file: File) -> Task | None:
+        """None if only the file's name is of use."""
+        named = format_named(file.path)
+        if named and named.kind == "note":
+            is_own = self._is_own_write or file.path in self._written
+            return Task.WRITTEN if is_own and file.size <= AWAITED_BYTES else Task.NOTE
+        if named and named.kind == "document":
+            return None if is_office_lock(file.path) else Task.DOCUMENT
+        is_worth_opening = named or (self._source.local_path(file.path) and may_be_mail(file.path))
+        return Task.DOCUMENT if is_worth_opening and not self._source.guards.skips_mail_in(file.path) else None
 
 
-def queue_for(source: Source, path: str) -> Queue | None:
-    """None if only the file's name is of use."""
-    if is_note(path):
-        return "notes"
-    if is_document(path):
-        return None if _is_office_lock(path) else "documents"
-    lower = path.lower()
-    named_as_mail = lower.endswith((".eml", *MBOX_SUFFIXES))
-    may_be_mail = named_as_mail or (source.local_path(path) and not lower.endswith(_MEDIA_SUFFIXES))
-    return "documents" if may_be_mail and not is_junk(source, path) else None
-
-
-def _is_as_indexed(catalog: Catalog, source: Source, file: File) -> bool:
-    """pkb's own writes come back as events, and a checksum is cheaper than parsing them again."""
-    if file.size <= _WORTH_A_CHECKSUM_BYTES and (digest := catalog.digest(source.name, file.path)):
-        with suppress(PkbError):
-            return digest.startswith(content_version(source.read(file.path)))
-    return False
-
-
-def _is_office_lock(path: str) -> bool:
-    """Word and Excel keep one beside each file that is open."""
-    return path.rpartition("/")[2].startswith("~$")
-
-
-def is_junk(source: Source, path: str) -> bool:
-    return source.guards.skips_mail_in(path) or (not source.settings.junk and bool(_DELETED_FROM_MAILDIR.search(path)))
-
-
-def _versions(catalog: Catalog, source: str, under: str) -> dict[str, str]:
-    sql = "SELECT path, version FROM files WHERE source = ?1 AND path"
-    return dict(catalog.run(f"{sql} = ?2 UNION ALL {sql} >= ?3 AND path < ?4", [source, under, *below(under)]))
-
-
-def _outermost(paths: set[str]) -> list[str]:
+def _outermost(paths: set[str]) -> Iterable[str]:
     def has_parent_listed(path: str) -> bool:
-        return bool(path) and ((parent := path.rpartition("/")[0]) in paths or has_parent_listed(parent))
+        while path:
+            path = path.rpartition("/")[0]
+            if path in paths:
+                return True
+        return False
 
     return sorted(
         path for path in paths if not has_parent_listed(path) and path.encode(errors="replace").decode() == path

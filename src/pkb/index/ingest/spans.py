@@ -1,42 +1,36 @@
-"""Where the messages of an mbox of any size lie, found without holding the file in memory."""
+"""Where the items of a container of any size lie, found without holding the file in memory."""
 
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
-from pkb.formats.mail.mbox import message_spans
+from pkb.formats.table import container_called
+from pkb.index.catalog.records import Span
 from pkb.sources.versions import content_version
 
 _BLOCK_BYTES = 8 << 20
 _LEADING_BLANK_BYTES = 16
 
 
-class Span(NamedTuple):
-    checksum: str
-    """A message keeps it when the file is compacted."""
-    start: int
-    length: int
-
-    def read(self, file: BinaryIO) -> bytes | None:
-        """None if something else lies there now."""
-        file.seek(self.start)
-        message = file.read(self.length)
-        return message if checksum_of(message) == self.checksum else None
+def read_span(file: BinaryIO, span: Span) -> bytes | None:
+    """None if something else lies there now."""
+    file.seek(span.start)
+    data = file.read(span.length)
+    return data if checksum_of(data) == span.checksum else None
 
 
-def checksum_of(message: bytes) -> str:
-    return content_version(message.rstrip())
+def checksum_of(data: bytes) -> str:
+    return content_version(data.rstrip())
 
 
-def current_spans(path: str, known: Iterable[Span] = ()) -> dict[str, Span]:
-    """By checksum. A file that has only grown is read from its last known message on."""
-    earlier = _without_gaps(known)
+def spans_from(path: str, container: str, last_known: Span | None) -> tuple[bool, list[Span]]:
+    """Whether the file has only grown, and its spans: then from `last_known` on, and else all."""
     with open(path, "rb") as file:
-        has_grown = earlier and earlier[-1].read(file) and file.read(8).strip()
-        spans = [*earlier[:-1], *_spans(file, earlier[-1].start)] if has_grown else _spans(file, 0)
-        return {span.checksum: span for span in spans}
+        has_grown = bool(last_known and read_span(file, last_known) and file.read(8).strip())
+        start = last_known.start if last_known and has_grown else 0
+        return has_grown, list(_spans(file, container, start))
 
 
-def _without_gaps(spans: Iterable[Span]) -> list[Span]:
+def without_gaps(spans: Iterable[Span]) -> list[Span]:
     """An interrupted sync leaves gaps, and reading must go on from the first."""
     run: list[Span] = []
     for span in sorted(spans, key=lambda span: span.start):
@@ -46,14 +40,16 @@ def _without_gaps(spans: Iterable[Span]) -> list[Span]:
     return run
 
 
-def _spans(file: BinaryIO, offset: int) -> Iterator[Span]:
+def _spans(file: BinaryIO, container: str, offset: int) -> Iterator[Span]:
+    split = container_called(container).split
+    assert split
     file.seek(offset)
     data = b""
     while True:
         block = file.read(max(_BLOCK_BYTES, len(data)))
         data += block
-        spans = list(message_spans(data))
-        # The last message of a block may go on in the next.
+        spans = list(split(data))
+        # The last item of a block may go on in the next.
         for start, end in spans[:-1] if block else spans:
             yield Span(checksum_of(data[start:end]), offset + start, end - start)
         if not block:

@@ -1,144 +1,123 @@
-"""Bringing the catalog up to date: list what changed, queue it, and read the queues."""
+"""The steps that bring the catalog up to date with one source. Any thread of any process may take any of them."""
 
-from collections.abc import Collection
-from functools import partial
-from threading import Event
+import hashlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from threading import Lock
 
 from pkb.config import Limits
 from pkb.errors import ConfigError, Unavailable
-from pkb.formats.note.note import is_note
-from pkb.index.catalog.catalog import Catalog, Corrupt
-from pkb.index.catalog.recording import Queue, Recorder
-from pkb.index.ingest.jobs import Jobs, Mailbox, batches
-from pkb.index.ingest.mailboxes import Mailboxes
-from pkb.index.ingest.retries import Retries
-from pkb.index.ingest.scanning import UNSETTLED, Differences, compare, queue_for
-from pkb.index.ingest.workers import Stopped, Workers
-from pkb.sources.base import File, NoteStore, Source
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.failures import FailureCode
+from pkb.index.catalog.recording import recording
+from pkb.index.catalog.records import FileState, Job, Task
+from pkb.index.errors import IndexUnavailable
+from pkb.index.ingest.file_reader import SMALL_BYTES, FileReader
+from pkb.index.ingest.ocr import tesseract_installed
+from pkb.index.ingest.scanned_pages import ScanReader
+from pkb.index.ingest.scanning import AWAITED_BYTES, Scan
+from pkb.index.ingest.workers import Workers
+from pkb.index.locks import Locks
+from pkb.sources.base import Source
 from pkb.sources.ids import Sources
 
-_FEW_NOTES = 100
+_FEW_FILES = 100
 """So many changed notes are read at once, and found by the very next search."""
-_IS_AWAY = "SELECT 1 FROM scans WHERE source = ? AND problem NOT NULL"
-_HAS_UNREAD = "SELECT 1 FROM files WHERE problem NOT NULL AND +source = ? AND version = '' LIMIT 1"
-_HAS_QUEUE = "SELECT 1 FROM files WHERE queue IN ('written', 'notes', 'documents') AND source = ? LIMIT 1"
+_JOBS_AT_ONCE = 10_000
+_PAUSE_AFTER_REFUSAL_SECONDS = 60
+"""Servers lock an account after a few wrong logins in a short time."""
 
 
-class Sync:
-    def __init__(self, catalog: Catalog, sources: Sources, limits: Limits, workers: Workers, stop: Event) -> None:
+class SourceSync:
+    def __init__(
+        self, catalog: Catalog, sources: Sources, source: Source, limits: Limits, workers: Workers, locks: Locks
+    ) -> None:
+        self.source = source
         self._catalog = catalog
-        self._workers = workers
-        self._record = Recorder(catalog, sources)
-        self._jobs = Jobs(catalog.path, limits, workers, stop)
-        self._mailboxes = Mailboxes(catalog, self._record, self._jobs, workers)
-        self._retries, self._file_retries = Retries(), Retries()
-        self._gone_later: dict[str, dict[str, str]] = {}
-        """Mail that was moved or renumbered stays searchable until it has been downloaded again."""
+        self._locks = locks
+        self._files = FileReader(catalog, sources, source, limits, workers)
+        self._scans = ScanReader(catalog, source, workers)
+        self._asking = Lock()
 
-    def scan(self, source: Source, paths: Collection[str] = ("",), *, written: bool = False) -> None:
-        """Notes that pkb has `written` itself are read at once or, if they are many, before the next read."""
-        if not written and self._catalog.outage(source.name):
+    def scan(self, paths: Collection[str] = ("",), *, is_own_write: bool = False) -> None:
+        """Queue what has changed, and read it at once if it is a few notes."""
+        if not is_own_write and self._catalog.files.outage(self.source.name):
             paths = ("",)  # Only the whole tells a deleted file from an unmounted disk.
-        try:
-            found = compare(self._catalog, source, paths, trust_empty=written)
-            notes = [file for file in found.changed if is_note(file.path)]
-            at_once = notes if len(notes) <= _FEW_NOTES and (written or not source.remote) else []
-            self._enqueue(source, found, set(at_once), written)
-            if at_once:
-                self._read_at_once(source, at_once)
-            source.remember_place()
-        except (Unavailable, ConfigError) as error:
-            self.failed(source, error)
-        else:
+        with self._recording_outage():
+            notes = Scan(self._catalog, self.source, is_own_write=is_own_write).run(paths)
+            self.source.remember_place()
+            if len(notes) <= _FEW_FILES and (is_own_write or not self.source.remote):
+                most = AWAITED_BYTES if is_own_write else SMALL_BYTES
+                self._files.read_few_notes(self._reading_jobs([note.path for note in notes if note.size <= most]))
             if "" in paths:
-                self._record.scan(source.name, None)
+                with recording(self._catalog, self.source.name) as record:
+                    record.source_listed()
 
-    def read_queue(self, source: Source, queue: Queue) -> None:
-        sql = "SELECT path, version, size, modified FROM files WHERE queue = ? AND source = ? AND path > ?"
-        after = ""
-        while rows := self._catalog.run(f"{sql} ORDER BY path LIMIT 10000", [queue, source.name, after]):
-            if not self.read_queued(source, [File(*row) for row in rows], urgent=queue == "written"):
-                return
-            after = rows[-1][0]
-
-    def read_queued(self, source: Source, files: list[File], *, urgent: bool = False) -> bool:
-        """False if the source has gone away. What was not read stays in its queue."""
-        try:
-            for batch, outcomes in self._workers.map(partial(self._jobs.read, source), batches(files)):
-                with self._catalog.transaction():
-                    _, seq = self._catalog.position()
-                    for file, outcome in zip(batch, outcomes, strict=True):
-                        if not isinstance(outcome, Mailbox) and self._record.is_queued(source.name, file):
-                            self._record.outcome(source.name, file, outcome)
-                    if urgent:
-                        self._record.mark_urgent(seq)
-                    self._remove_what_was_replaced(source)
-                for file, outcome in zip(batch, outcomes, strict=True):
-                    if isinstance(outcome, Mailbox):
-                        self._mailboxes.read(source, file)
-                        self._remove_what_was_replaced(source)
-        except (Unavailable, ConfigError) as error:
-            self.failed(source, error)
-            return False
-        return True
-
-    def failed(self, source: Source, error: Exception) -> None:
-        if isinstance(error, Corrupt | Stopped):
-            raise error
-        if isinstance(error, ConfigError):
-            self._retries.refused(source)
-        self._record.scan(source.name, str(error))
-
-    def retry_if_due(self, source: Source) -> None:
-        """A remote source that has failed, as a whole or in a file, does not wait for its next refresh."""
-        for has_fault, retries in ((_IS_AWAY, self._retries), (_HAS_UNREAD, self._file_retries)):
-            if self._catalog.run(has_fault, [source.name]):
-                if retries.take_turn(source):
-                    self.scan(source)
-                return
-            if not self._catalog.run(_HAS_QUEUE, [source.name]):
-                retries.recovered(source)
-
-    def _enqueue(self, source: Source, found: Differences, except_for: set[File], written: bool) -> None:
-        changed = [file for file in found.changed if file not in except_for]
-        self._gone_later.pop(source.name, None)
-        if not (changed or found.skipped or found.gone or found.settled):
+    def scan_just_changed(self) -> None:
+        """What other machines have written. A second reader must not go on before the first has stored it."""
+        if type(self.source).changed_just_now is Source.changed_just_now:
             return
-        with self._catalog.transaction():
-            _, seq = self._catalog.position()
-            awaited = self._catalog.written(source.name)
-            for file in changed:
-                is_awaited = (written and is_note(file.path)) or file.path in awaited
-                self._record.file(source.name, file, "written" if is_awaited else queue_for(source, file.path))
-            self._catalog.run_many(
-                "UPDATE files SET version = ?1 WHERE source = ?2 AND path = ?3 AND version = ?1 || ?4",
-                [(file.version, source.name, file.path, UNSETTLED) for file in found.settled],
-            )
-            for skipped in found.skipped:
-                self._record.skipped(source.name, skipped)
-            if not isinstance(source, NoteStore) and self._catalog.run(_HAS_QUEUE, [source.name]):
-                self._gone_later[source.name] = found.gone
-            else:
-                self._remove(source, found.gone)
-            self._record.mark_urgent(seq)
+        with self._asking, self._recording_outage():
+            paths = self.source.changed_just_now()
+            if self._catalog.files.outage(self.source.name):
+                paths = {""}
+            if paths:
+                self.scan(paths, is_own_write="" not in paths)
 
-    def _remove_what_was_replaced(self, source: Source) -> None:
-        if self._gone_later.get(source.name) and not self._catalog.run(_HAS_QUEUE, [source.name]):
-            with self._catalog.transaction():
-                self._remove(source, self._gone_later.pop(source.name, {}))
+    def is_due(self, task: Task) -> bool:
+        return self._catalog.jobs.has_due(task, self.source.name) and (task is not Task.OCR or tesseract_installed())
 
-    def _remove(self, source: Source, gone: dict[str, str]) -> None:
-        sql = "SELECT 1 FROM files WHERE source = ? AND path = ? AND version = ?"
-        for path, version in gone.items():
-            if self._catalog.run(sql, [source.name, path, version]):
-                self._record.removal(source.name, path)
+    def run(self, task: Task) -> None:
+        """All jobs of one task. What is not done, because the source has gone away, stays in the table."""
+        if not self.is_due(task):
+            return
+        lock = f"{task}-{hashlib.sha256(self.source.name.encode()).hexdigest()[:8]}"
+        with self._locks.holding(lock), self._recording_outage():
+            if task is Task.RESCAN:
+                self._rescan()
+                return
+            after = 0
+            while jobs := self._catalog.jobs.take(task, self.source.name, after, _JOBS_AT_ONCE):
+                self._do(task, jobs)
+                after = jobs[-1].number
 
-    def _read_at_once(self, source: Source, files: list[File]) -> None:
-        """Inside the transaction, so that of two processes the later one stores the later text."""
-        with self._catalog.transaction():
-            _, seq = self._catalog.position()
-            for batch in batches(files):
-                for file, outcome in zip(batch, self._jobs.read(source, batch, few=True), strict=True):
-                    assert not isinstance(outcome, Mailbox)
-                    self._record.outcome(source.name, file, outcome)
-            self._record.mark_urgent(seq)
+    def read_now(self, path: str) -> None:
+        """For a file that is asked for by id: before its turn, and even if that downloads it from the cloud."""
+        if not self.source.remote:
+            self.scan([path])
+        file = self._catalog.files.get(self.source.name, path)
+        is_in_cloud = file and file.failure and file.failure.code is FailureCode.IN_CLOUD
+        # A stub has no size, and cannot be opened under its file's name.
+        if file and is_in_cloud and file.state is FileState.FAILED and file.size:
+            with recording(self._catalog, self.source.name) as record:
+                record.read_again(file.number)
+        with self._recording_outage():
+            self._files.read(self._reading_jobs([path]))
+
+    def _do(self, task: Task, jobs: list[Job]) -> None:
+        if task is Task.OCR:
+            self._scans.read(jobs)
+        elif task is Task.REMOVE:
+            with recording(self._catalog, self.source.name) as record:
+                record.remove([job.file for job in jobs if self._catalog.jobs.is_current(job)])
+        else:
+            self._files.read(jobs, is_urgent=task is Task.WRITTEN)
+
+    def _rescan(self) -> None:
+        paths = self._catalog.jobs.paths_to_retry(self.source.name, eagerly=False)
+        self.scan(paths if len(paths) <= _FEW_FILES else ("",))
+        with recording(self._catalog, self.source.name) as record:
+            record.postpone_retries()
+
+    def _reading_jobs(self, paths: list[str]) -> list[Job]:
+        return [job for path in paths if (job := self._catalog.jobs.reading(self.source.name, path))]
+
+    @contextmanager
+    def _recording_outage(self) -> Iterator[None]:
+        try:
+            yield
+        except IndexUnavailable:
+            raise
+        except (Unavailable, ConfigError) as error:
+            with recording(self._catalog, self.source.name) as record:
+                record.source_failed(str(error), _PAUSE_AFTER_REFUSAL_SECONDS if isinstance(error, ConfigError) else 0)

@@ -1,105 +1,70 @@
 """Processes for work that a bad file can hang or crash, and that would hold the interpreter lock."""
 
-import math
+import logging
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, TypeVar
 
 from pkb.config import Limits
-from pkb.errors import Unavailable
+from pkb.index.catalog.failures import Failed, FailureCode
+from pkb.index.errors import Stopped
+from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE, Reply
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R")
 Process = subprocess.Popen[bytes]
-_MOST_WORKERS = 4
-
-
-class WorkerFailed(Exception):
-    """The message tells the user what became of the file."""
-
-
-class Stopped(Unavailable):
-    def __init__(self) -> None:
-        super().__init__("The knowledge base is closing.")
+_AT_ONCE = min(os.cpu_count() or 1, 4)
+_LONGEST_SECONDS = 1_000_000
 
 
 class Workers:
-    def __init__(self, limits: Limits, niceness: int = 9) -> None:
+    """A pool that starts a process whenever none is idle."""
+
+    def __init__(self, limits: Limits | None, *, niceness: int = 9, environment: Mapping[str, str] = {}) -> None:
+        """pkb's own long jobs have no `limits`, which are for one document."""
+        self.seconds = min(limits.extract_seconds, _LONGEST_SECONDS) if limits else _LONGEST_SECONDS
+        self._memory_mb = limits.extract_memory_mb if limits else 0
         self._niceness = niceness
-        self._limits = limits
-        self._count = min(os.cpu_count() or 1, _MOST_WORKERS)
+        self._environment = environment
         self._idle: list[Process] = []
         self._busy: set[Process] = set()
         self._closed = False
 
-    @cached_property
-    def unlimited(self) -> "Workers":
-        """For pkb's own long jobs, which the limits for one document do not bind. They end with these.
-
-        Only one process can write the text index, so it goes before those that feed it.
-        """
-        return Workers(Limits(extract_seconds=86_400, extract_memory_mb=65_536), niceness=2)
-
-    def call(self, function: Callable[..., R], *arguments: Any, most_seconds: float = math.inf) -> R:
-        seconds = min(self._limits.extract_seconds, most_seconds, threading.TIMEOUT_MAX)
+    def call(self, function: Callable[..., R], *arguments: Any, seconds: float | None = None) -> R:
+        """Raises `Failed`, or the function's own expected failure. `seconds` replaces the limit of time."""
+        seconds = min(seconds or self.seconds, _LONGEST_SECONDS)
         process = self._take()
-        timer = threading.Timer(seconds, process.kill)
+        # The worker counts its own processor time. This is for one that waits, or gets no turn.
+        timer = threading.Timer(2 * seconds + 1, process.kill)
         timer.daemon = True
         timer.start()
         try:
-            assert process.stdin and process.stdout
-            pickle.dump((function, arguments, seconds), process.stdin, pickle.HIGHEST_PROTOCOL)
-            process.stdin.flush()
-            succeeded, answer = pickle.load(process.stdout)
+            reply, value = _exchange(process, (function, arguments, seconds))
         except (OSError, EOFError, pickle.UnpicklingError):
             timer.join(0.05)
-            succeeded, answer = False, "MemoryError" if timer.is_alive() else "TimeoutError"
+            reply, value = Reply.RAISED, self._why_ended(process, is_overdue=not timer.is_alive())
         finally:
             timer.cancel()
             self._busy.discard(process)
-        if succeeded and not self._closed:
+        if reply is Reply.RETURNED and not self._closed:
             self._idle.append(process)
-            result: R = answer
+            result: R = value
             return result
         _end(process)
-        raise Stopped if self._closed else WorkerFailed(self._explained(answer))
+        if self._closed:
+            raise Stopped
+        raise self._crashed() if isinstance(value, MemoryError) else value
 
-    def map(self, function: Callable[[T], R], inputs: Iterable[T], ahead: int = 3) -> Iterator[tuple[T, R]]:
-        """In order, and only a few inputs `ahead` for each worker. `function` runs in threads, and uses `call`."""
-        started: deque[tuple[T, Future[R]]] = deque()
-        failures: list[Exception] = []
-
-        def unless_failed(value: T) -> R:
-            """Each further input would wait for the same silent server."""
-            if failures:
-                raise failures[0]
-            try:
-                return function(value)
-            except Exception as error:
-                failures.append(error)
-                raise
-
-        threads = ThreadPoolExecutor(self._count, "pkb-extract")
-        try:
-            for value in inputs:
-                started.append((value, threads.submit(unless_failed, value)))
-                while len(started) > ahead * self._count or (started and started[0][1].done()):
-                    value, future = started.popleft()
-                    yield value, future.result()
-            yield from ((value, future.result()) for value, future in started)
-        finally:
-            threads.shutdown(cancel_futures=True)
-
-    def rest(self) -> None:
-        """Give the memory of idle workers back."""
+    def stop_idle(self) -> None:
         with suppress(IndexError):
             while True:
                 _end(self._idle.pop())
@@ -108,9 +73,7 @@ class Workers:
         self._closed = True
         for process in list(self._busy):
             process.kill()
-        self.rest()
-        if "unlimited" in vars(self):
-            self.unlimited.close()
+        self.stop_idle()
 
     def _take(self) -> Process:
         if self._closed:
@@ -118,34 +81,82 @@ class Workers:
         try:
             process = self._idle.pop()
         except IndexError:
-            process = None
-        if process is None or process.poll() is not None:
-            # -P: a module in the current folder, which may be the user's notes, must not be imported.
-            command = [
-                sys.executable,
-                "-P",
-                "-m",
-                "pkb.index.ingest.worker",
-                str(self._limits.extract_memory_mb << 20),
-                str(self._niceness),
-            ]
-            process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-            )
+            process = self._start()
+        if process.poll() is not None:
+            _end(process)
+            process = self._start()
         self._busy.add(process)
         return process
 
-    def _explained(self, failure: str) -> str:
-        if failure.startswith("TimeoutError"):
-            return f"Reading it took more than {self._limits.extract_seconds:g} s. Raise `limits.extract_seconds`."
-        if failure.startswith("Unavailable: "):
-            return failure.partition(": ")[2]
-        if failure.startswith("MemoryError"):
-            return (
-                f"Reading it crashed, or needed more than {self._limits.extract_memory_mb} MB. "
-                "Save it again, or raise `limits.extract_memory_mb`."
+    def _start(self) -> Process:
+        settings = [os.getpid(), self._memory_mb << 20, self._niceness]
+        try:
+            # -P: a module in the current folder, which may be the user's notes, must not be imported.
+            return subprocess.Popen(
+                [sys.executable, "-P", "-m", "pkb.index.ingest.worker", *map(str, settings)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={**os.environ, **self._environment},
+                creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
             )
-        return f"Reading it failed ({failure}). Open it and save it again."
+        except OSError as error:
+            raise Failed(FailureCode.INTERRUPTED, f"No worker could be started: {error.strerror}.") from error
+
+    def _why_ended(self, process: Process, *, is_overdue: bool) -> Failed:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(5)
+        if is_overdue:
+            reason = "Reading it stalled, or the machine was too busy. It is tried again later"
+            return Failed(FailureCode.INTERRUPTED, f"{reason}. If that keeps failing, raise `limits.extract_seconds`.")
+        if process.returncode in ENDED_FROM_OUTSIDE:
+            return Failed(FailureCode.INTERRUPTED, "Its worker was ended from outside. It is tried again later.")
+        if sys.platform != "win32" and process.returncode == -signal.SIGPROF:
+            reason = f"Reading it took more than {self.seconds:g} s. Raise `limits.extract_seconds`."
+            return Failed(FailureCode.TOO_SLOW, reason)
+        return self._crashed()
+
+    def _crashed(self) -> Failed:
+        reason = f"Reading it crashed, or needed more than {self._memory_mb} MB."
+        return Failed(FailureCode.CRASHED, f"{reason} Save it again, or raise `limits.extract_memory_mb`.")
+
+
+def in_parallel(function: Callable[[T], R], inputs: Iterable[T], ahead: int = 3) -> Iterator[tuple[T, R]]:
+    """In order, and only a few inputs `ahead` for each core. `function` runs in threads, and calls workers."""
+    started: deque[tuple[T, Future[R]]] = deque()
+    failures: list[Exception] = []
+
+    def unless_failed(value: T) -> R:
+        """Each further input would wait for the same silent server."""
+        if failures:
+            raise failures[0]
+        try:
+            return function(value)
+        except Exception as error:
+            failures.append(error)
+            raise
+
+    threads = ThreadPoolExecutor(_AT_ONCE, "pkb-extract")
+    try:
+        for value in inputs:
+            started.append((value, threads.submit(unless_failed, value)))
+            while len(started) > ahead * _AT_ONCE or (started and started[0][1].done()):
+                value, future = started.popleft()
+                yield value, future.result()
+        yield from ((value, future.result()) for value, future in started)
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def _exchange(process: Process, call: object) -> tuple[Reply, Any]:
+    assert process.stdin and process.stdout
+    pickle.dump(call, process.stdin, pickle.HIGHEST_PROTOCOL)
+    process.stdin.flush()
+    while True:
+        reply, value = pickle.load(process.stdout)
+        if reply is not Reply.LOGGED:
+            return reply, value
+        log.warning("%s", value)
 
 
 def _end(process: Process) -> None:

@@ -48,8 +48,10 @@ class Anchors:
         if not has_all and (_FOREIGN_LETTER.search(text) or not "".join(needles).isascii()):
             searched = (folded := _Folded(text)).text
             needles = {needle.lstrip() if folded.is_unspaced else needle: w for needle, w in needles.items()}
-        original = folded.original if folded else int
         title_end = end_of_title(text, body_start)
+
+        def original(place: int) -> int:
+            return folded.original(place) if folded else place
 
         def worth(place: int) -> float:
             if (place := original(place)) < title_end:

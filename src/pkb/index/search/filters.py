@@ -1,145 +1,195 @@
-"""Filters, phrases and exclusions as one tantivy query that adds nothing to a score."""
+"""The table of filters. Each says what it indexes, and how a condition finds that."""
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
+from typing import NamedTuple
 
-from tantivy import FieldType, Occur, Query
+from tantivy import FieldType, Query
 
 from pkb.errors import InvalidInput
-from pkb.index.search.query import Condition, start_of_day
-from pkb.index.text.analysis import fold, identifiers_of, is_unspaced, words_of
-from pkb.index.text.fields import Facet, schema, value_term
-from pkb.index.text.languages import stem
-from pkb.index.text.reader import TextView, terms_query
+from pkb.formats.note.note import texts_of
+from pkb.index.catalog.records import StoredItem
+from pkb.index.text.analysis import fold, is_unspaced
+from pkb.index.text.fields import schema
+from pkb.index.text.reader import TextView, all_of, terms_query
 
 _COMPARISON = re.compile(r"([<>]=?)\s*(.*)", re.DOTALL)
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d(-\d\d)?", re.ASCII)
+_DAY = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?", re.ASCII)
+_LONGEST_VALUE = 10_000
 
 
-class Conditions:
-    def __init__(self, view: TextView, sources: Sequence[str]) -> None:
-        self._view = view
-        self._sources = sources
+class Condition(NamedTuple):
+    """What an item must meet, or must not: a filter by its `name`, a `phrase` or a `prefix`."""
 
-    def all_of(self, conditions: Iterable[Condition]) -> Query | None:
-        clauses = [
-            (Occur.MustNot if condition.negated else Occur.Must, query)
-            for condition in conditions
-            if (query := self._query(condition))
-        ]
-        if not clauses:
-            return None
-        return Query.const_score_query(Query.boolean_query([(Occur.Must, Query.all_query()), *clauses]), 0)
+    name: str
+    value: str
+    negated: bool = False
+    key: str = ""
+    """Of a `property`."""
 
-    def prefix(self, text: str) -> Query:
-        if not (words := words_of(text)):
-            return Query.empty_query()
-        *before, last = words
-        # A word is in `body` where it is its own stem, and in `exact` where it is not.
-        starting = any_of(Query.regex_query(schema(), field, f"{last}.*") for field in ("body", "exact"))
-        return all_of([self.phrase(" ".join(before)) or starting, starting])
 
-    def phrase(self, text: str) -> Query | None:
-        """Its words in order, each as it is spelled there."""
-        words = words_of(text)
-        if not words:
-            return None
-        spelled = [any_of(terms_query(field, [word]) for field in ("body", "exact")) for word in set(words)]
-        symbols = [terms_query("exact", [name]) for name in identifiers_of(text) if name.endswith(("+", "#"))]
-        if len(words) == 1:
-            return all_of([*spelled, *symbols])
-        stemmings = {tuple(stem(word, language) for word in words) for language in self._view.languages}
-        in_order = any_of(Query.phrase_query(schema(), "body", list(stems)) for stems in stemmings)
-        return all_of([in_order, *(spelled if not all(map(is_unspaced, words)) else []), *symbols])
+class Values(NamedTuple):
+    """Those that one filter has indexed."""
 
-    def _query(self, condition: Condition) -> Query | None:
-        name, value = condition.name, condition.value
-        match name:
-            case "phrase":
-                return self._excluded(value) if condition.negated else self.phrase(value)
-            case "prefix":
-                return self.prefix(value)
-            case "kind" | "task":
-                return _facets(Facet.KIND if name == "kind" else Facet.TASK, [value])
-            case "tag":
-                return _facets(Facet.TAG, [fold(value).strip("#/,")])
-            case "source":
-                return self._source(value)
-            case "path":
-                return self._path(value)
-            case "from" | "to":
-                return self._named(Facet.SENDER if name == "from" else Facet.RECIPIENT, value_term(value), partly=True)
-            case "after" | "before":
-                start = int(start_of_day(value, name))
-                bounds = (start, None) if name == "after" else (None, start - 1)
-                return Query.range_query(schema(), "moment", FieldType.Integer, *bounds)
-            case "property":
-                return self._property(value_term(condition.key), value_term(value))
+    view: TextView
+    sources: Sequence[str]
+    prefix: str
+
+    def known(self) -> Iterable[str]:
+        return self.view.facets(self.prefix)
+
+    def has(self, value: str) -> bool:
+        return bool(self.view.frequency("facet", self.prefix + value))
+
+    def any_of(self, values: Iterable[str]) -> Query:
+        return terms_query("facet", (self.prefix + value for value in values))
+
+
+class Filter(NamedTuple):
+    name: str
+    indexes: Callable[[StoredItem], Iterable[str]]
+    """Its values for one copy of an item."""
+    query: Callable[[Values, Condition], Query | None]
+    """None if the condition narrows nothing."""
+    choices: tuple[str, ...] = ()
+    """Where it takes no other values."""
+
+
+def facets_of(copies: Sequence[StoredItem]) -> Iterable[str]:
+    return [f"{one.name}:{value}" for item in copies for one in FILTERS.values() for value in one.indexes(item)]
+
+
+def filter_query(view: TextView, sources: Sequence[str], condition: Condition) -> Query | None:
+    return FILTERS[condition.name].query(Values(view, sources, f"{condition.name}:"), condition)
+
+
+def start_of_day(written: str, name: str) -> float:
+    """In local time. A month or a year stands for its first day."""
+    try:
+        if written.lower() in ("today", "yesterday"):
+            day = date.today() - timedelta(days=written.lower() == "yesterday")
+        elif match := _DAY.fullmatch(written):
+            day = date(*(int(part or 1) for part in match.groups()))
+        else:
+            day = datetime.fromisoformat(written).date()
+        # Platforms know no local time at the ends of the calendar, which stand for "ever".
+        return datetime.combine(day, time(), None if 1970 < day.year < 3000 else UTC).timestamp()
+    except (ValueError, OverflowError, OSError):
+        raise InvalidInput(f"{name}:{written} is not a date. Write it as {name}:2026-03-02.") from None
+
+
+def _equal(values: Values, condition: Condition) -> Query:
+    return values.any_of([condition.value])
+
+
+def _tags(item: StoredItem) -> Iterable[str]:
+    return [tag for nested in item.details.tags for tag in _with_parents(fold(nested))]
+
+
+def _tag(values: Values, condition: Condition) -> Query:
+    return values.any_of([fold(condition.value).strip("#/,")])
+
+
+def _tasks(item: StoredItem) -> Iterable[str]:
+    return ["done" if is_done else "todo" for is_done in item.details.tasks]
+
+
+def _source(values: Values, condition: Condition) -> Query:
+    if fold(condition.value) not in map(fold, values.sources):
+        raise InvalidInput(f"source:{condition.value} is not known. The sources are: {', '.join(values.sources)}.")
+    return values.any_of([fold(condition.value)])
+
+
+def _path(values: Values, condition: Condition) -> Query | None:
+    """A folder or file from the root. Failing that one anywhere, and failing that any part of a path."""
+    source, colon, rest = condition.value.partition(":")
+    if colon and source in values.sources:
+        in_source = filter_query(values.view, values.sources, Condition("source", source))
+        return all_of([in_source, _path(values, Condition("path", rest))])
+    path = fold(condition.value).removeprefix("./").strip("/*")
+    if not path:
         return None
-
-    def _excluded(self, text: str) -> Query | None:
-        """`-draft` leaves out `drafts` too."""
-        words = words_of(text)
-        if len(words) != 1 or identifiers_of(text) or is_unspaced(words[0]):
-            return self.phrase(text)
-        return terms_query("body", {stem(words[0], language) for language in self._view.languages})
-
-    def _source(self, name: str) -> Query:
-        if fold(name) not in map(fold, self._sources):
-            raise InvalidInput(f"source:{name} is not known. The sources are: {', '.join(self._sources)}.")
-        return _facets(Facet.SOURCE, [fold(name)])
-
-    def _path(self, value: str) -> Query | None:
-        """A folder or file from the root. Failing that one anywhere, and failing that any part of a path."""
-        source, colon, rest = value.partition(":")
-        if colon and source in self._sources:
-            return all_of([self._source(source), self._path(rest) or Query.all_query()])
-        path = fold(value).removeprefix("./").strip("/*")
-        if not path or self._view.frequency("facet", Facet.PATH + path):
-            return _facets(Facet.PATH, [path]) if path else None
-        containing = [known for known in self._view.facets(Facet.PATH) if path in known]
-        return _facets(Facet.PATH, [known for known in containing if known.endswith(f"/{path}")] or containing)
-
-    def _property(self, key: str, value: str) -> Query:
-        prefix = f"{Facet.VALUE}{key}\t"
-        if not value:
-            return _facets(Facet.PROPERTY, [key])
-        if comparison := _COMPARISON.fullmatch(value):
-            if not comparison[2]:
-                raise InvalidInput(f"[{key}:{value}] has nothing to compare with. Write it as [{key}:{value}5].")
-            holds = partial(_compares, _OPERATORS[comparison[1]], comparison[2].strip('"'))
-            return _facets(prefix, filter(holds, self._view.facets(prefix)))
-        value = value.strip('"')
-        same = [value, f"[[{value}]]"]
-        if any(self._view.frequency("facet", prefix + spelling) for spelling in same) or _NUMBER.fullmatch(value):
-            return _facets(prefix, same)
-        return self._named(prefix, value.strip("[]"))
-
-    def _named(self, prefix: str, value: str, *, partly: bool = False) -> Query:
-        """The values that have all words of `value`. With `partly`, part of a word will do where none has."""
-        known = self._view.facets(prefix)
-        parts = [part for part in re.split(r"[\s,<>]+", value) if part]
-        candidates = [other for other in known if all(part in other for part in parts)]
-        patterns = [re.compile(_whole(part)) for part in parts]
-        whole = [other for other in candidates if all(pattern.search(other) for pattern in patterns)]
-        is_address = "@" in value.strip("@") and "." in value.rpartition("@")[2]
-        return _facets(prefix, whole or (candidates if partly and not is_address else []))
+    if values.has(path):
+        return values.any_of([path])
+    containing = [known for known in values.known() if path in known]
+    return values.any_of([known for known in containing if known.endswith(f"/{path}")] or containing)
 
 
-def any_of(queries: Iterable[Query]) -> Query:
-    return Query.boolean_query([(Occur.Should, query) for query in queries])
+def _senders(item: StoredItem) -> Iterable[str]:
+    return [_term(item.details.sender)] if item.message_id else ()
 
 
-def all_of(queries: Iterable[Query | None]) -> Query:
-    return Query.boolean_query([(Occur.Must, query) for query in queries if query])
+def _recipients(item: StoredItem) -> Iterable[str]:
+    return map(_term, [*item.details.to, *item.details.cc])
 
 
-def _facets(prefix: str, values: Iterable[str]) -> Query:
-    return terms_query("facet", (prefix + value for value in values))
+def _person(values: Values, condition: Condition) -> Query:
+    return _with_words(values, _term(condition.value), partly=True)
+
+
+def _day(values: Values, condition: Condition) -> Query:
+    start = int(start_of_day(condition.value, condition.name))
+    bounds = (start, None) if condition.name == "after" else (None, start - 1)
+    return Query.range_query(schema(), "moment", FieldType.Integer, *bounds)
+
+
+def _properties(item: StoredItem) -> Iterator[str]:
+    for name, value in item.details.properties.items():
+        yield (key := _term(name))
+        for text in texts_of(value):
+            yield f"{key}\t{_term(text)}"
+
+
+def _property(keys: Values, condition: Condition) -> Query:
+    key, value = _term(condition.key), _term(condition.value)
+    if not value:
+        return keys.any_of([key])
+    values = keys._replace(prefix=f"{keys.prefix}{key}\t")
+    if comparison := _COMPARISON.fullmatch(value):
+        if not comparison[2]:
+            raise InvalidInput(f"[{key}:{value}] has nothing to compare with. Write it as [{key}:{value}5].")
+        holds = partial(_compares, _OPERATORS[comparison[1]], comparison[2].strip('"'))
+        return values.any_of(filter(holds, values.known()))
+    value = value.strip('"')
+    same = [value, f"[[{value}]]"]
+    if any(map(values.has, same)) or _NUMBER.fullmatch(value):
+        return values.any_of(same)
+    return _with_words(values, value.strip("[]"))
+
+
+FILTERS = {
+    one.name: one
+    for one in (
+        Filter("kind", lambda item: [item.kind], _equal, ("note", "document", "message")),
+        Filter("source", lambda item: [fold(item.source)], _source),
+        Filter("path", lambda item: _with_parents(fold(item.path)), _path),
+        Filter("tag", _tags, _tag),
+        Filter("task", _tasks, _equal, ("todo", "done")),
+        Filter("from", _senders, _person),
+        Filter("to", _recipients, _person),
+        Filter("after", lambda item: (), _day),
+        Filter("before", lambda item: (), _day),
+        Filter("property", _properties, _property),
+        # It ranks as well as narrows, so `Ranking` applies it.
+        Filter("related", lambda item: (), lambda values, condition: None),
+    )
+}
+
+
+def _with_words(values: Values, value: str, *, partly: bool = False) -> Query:
+    """The values that have all words of `value`. With `partly`, part of a word will do where none has."""
+    parts = [part for part in re.split(r"[\s,<>]+", value) if part]
+    candidates = [other for other in values.known() if all(part in other for part in parts)]
+    patterns = [re.compile(_whole(part)) for part in parts]
+    whole = [other for other in candidates if all(pattern.search(other) for pattern in patterns)]
+    is_address = "@" in value.strip("@") and "." in value.rpartition("@")[2]
+    return values.any_of(whole or (candidates if partly and not is_address else []))
 
 
 def _whole(part: str) -> str:
@@ -159,3 +209,13 @@ def _compares(compare: Callable[..., bool], bound: str, value: str) -> bool:
         number = _NUMBER.match(value)
         return bool(number and compare(float(number[0]), float(bound)))
     return compare(value, bound)
+
+
+def _term(value: str) -> str:
+    return " ".join(fold(value[:_LONGEST_VALUE]).split())
+
+
+def _with_parents(path: str) -> Iterator[str]:
+    while path:
+        yield path
+        path = path.rpartition("/")[0]

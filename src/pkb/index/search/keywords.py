@@ -9,12 +9,12 @@ from typing import NamedTuple
 from tantivy import Occur, Query
 
 from pkb.index.search import spelling
-from pkb.index.search.filters import Conditions, all_of, any_of
+from pkb.index.search.conditions import prefix_query
 from pkb.index.search.query import ParsedQuery
 from pkb.index.text.analysis import characters_of, identifiers_of, is_unspaced, words_of
-from pkb.index.text.fields import Facet, name_term, schema
+from pkb.index.text.fields import NAME, name_term, schema
 from pkb.index.text.languages import meaningful, stem
-from pkb.index.text.reader import Part, Scored, TextView, numbers_query, terms_query
+from pkb.index.text.reader import Scored, Shard, TextView, all_of, any_of, numbers_query, terms_query
 
 POOL = 50
 """How many of the best get the closer look. It does not depend on the page, so that pages agree."""
@@ -46,14 +46,13 @@ class Keywords:
         self,
         view: TextView,
         query: ParsedQuery,
-        conditions: Conditions,
         required: Query | None,
         is_word: Callable[[str], bool | None] = lambda word: None,
     ) -> None:
         """What `is_word` vouches for is not taken for a typo."""
         self._view = view
         self._text = query.text
-        self._prefixes = [conditions.prefix(prefix) for prefix in query.prefixes]
+        self._prefixes = [prefix_query(view, prefix) for prefix in query.prefixes]
         self._required = required
         self._is_word = is_word
         self._guesses_left = _MOST_GUESSES
@@ -76,19 +75,19 @@ class Keywords:
 
     def scores(self, numbers: Collection[int]) -> list[Scored]:
         among = Query.const_score_query(numbers_query(numbers), 0)
-        return self._view.best(lambda part: self._any_word(part, among), len(numbers))
+        return self._view.best(lambda shard: self._any_word(shard, among), len(numbers))
 
     @cached_property
     def named(self) -> list[Scored]:
         """The items whose title or alias is the whole query."""
         name = name_term(self._text)
-        mended = " ".join(self.corrections.get(word, word) for word in name.split())
-        names = [Facet.NAME + one for one in dict.fromkeys((name, mended, name.rstrip("?.!"), f"{name}?"))]
+        corrected = " ".join(self.corrections.get(word, word) for word in name.split())
+        names = [NAME + one for one in dict.fromkeys((name, corrected, name.rstrip("?.!"), f"{name}?"))]
         if not (known := next((one for one in names if self._view.frequency("facet", one)), None)):
             return []
         named = Query.const_score_query(Query.term_query(schema(), "facet", known, "basic"), 0)
         return self._view.best(
-            lambda part: all_of([any_of([named, self._any_word(part)]), named, self._required]), POOL
+            lambda shard: all_of([any_of([named, self._any_word(shard)]), named, self._required]), POOL
         )
 
     @property
@@ -106,7 +105,7 @@ class Keywords:
             return set()
         terms = [(identifiers_of(code) or words_of(code))[0] for code in self._codes]
         holding = all_of(any_of(terms_query(field, [term]) for field in ("exact", "body")) for term in terms)
-        found = self._view.best(lambda part: holding, _MOST_HOLDERS + 1)
+        found = self._view.best(lambda shard: holding, _MOST_HOLDERS + 1)
         return {hit.number for hit in found} if len(found) <= _MOST_HOLDERS else set()
 
     def _read_as(self, spelled: str) -> list[Word]:
@@ -161,18 +160,18 @@ class Keywords:
             add("exact", char, (1 if char in alone else _CHARACTER) * self._view.rarity("exact", [char]))
         return terms
 
-    def _any_word(self, part: Part, also: Query | None = None) -> Query:
-        terms = [part.term(field, term, weight) for (field, term), weight in self._terms.items()]
-        families = [self._any_form(part, word) for word in self.words if word.relatives]
+    def _any_word(self, shard: Shard, also: Query | None = None) -> Query:
+        terms = [shard.term(field, term, weight) for (field, term), weight in self._terms.items()]
+        families = [self._any_form(shard, word) for word in self.words if word.relatives]
         prefixes = [Query.const_score_query(prefix, 3) for prefix in self._prefixes]
         words = any_of([*terms, *families, *prefixes])
         return all_of([words, self._required, also]) if self._required or also else words
 
-    def _any_form(self, part: Part, word: Word) -> Query:
+    def _any_form(self, shard: Shard, word: Word) -> Query:
         """Only the best form in an item counts, and a relative counts as rare as the whole family is."""
         weight = _GUESS * self._view.rarity("body", [*word.stems, *word.relatives])
-        forms = [part.term("body", term, word.rarity) for term in word.stems]
-        return Query.disjunction_max_query([*forms, *(part.term("body", term, weight) for term in word.relatives)])
+        forms = [shard.term("body", term, word.rarity) for term in word.stems]
+        return Query.disjunction_max_query([*forms, *(shard.term("body", term, weight) for term in word.relatives)])
 
     def _closeness(self, numbers: list[int]) -> dict[int, float]:
         """A bonus for each pair of the query's words that stand together in an item."""
@@ -188,4 +187,4 @@ class Keywords:
                 phrase = Query.phrase_query(schema(), "body", stems, slop)
                 bonus = Query.const_score_query(phrase, weight * (first.rarity + second.rarity))
                 query = Query.boolean_query([(Occur.Must, query), (Occur.Should, bonus)])
-        return {number: score for score, number in self._view.best(lambda part: query, len(numbers))}
+        return {number: score for score, number in self._view.best(lambda shard: query, len(numbers))}

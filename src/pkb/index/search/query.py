@@ -2,33 +2,23 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, timedelta
-from typing import NamedTuple
 
 from pkb.errors import InvalidInput
+from pkb.index.search.filters import FILTERS, Condition
 
+_KEYWORDS = "|".join(name for name in FILTERS if name != "property")
+"""A property is written in brackets."""
 _TOKEN = re.compile(
-    r"""
+    rf"""
     (?P<minus> -(?=[\w"\[\#]) )?
-    (?: \[ (?P<key> [^\[\]:\r\n]{1,200}+ ) (?: : (?P<value> (?:\[\[[^\[\]]*+\]\] | [^\[\]])*+ ) )? \] (?!\S)
-      | (?P<name> tag|path|kind|source|from|to|task|after|before|related ) : (?: "(?P<quoted>[^"]*+)" | (?P<bare>\S++) )
+    (?: \[ (?P<key> [^\[\]:\r\n]{{1,200}}+ ) (?: : (?P<value> (?:\[\[[^\[\]]*+\]\] | [^\[\]])*+ ) )? \] (?!\S)
+      | (?P<name> {_KEYWORDS} ) : (?: "(?P<quoted>[^"]*+)" | (?P<bare>\S++) )
       | "(?P<phrase> [^"]*+ )"
       | (?P<word> \S++ )
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
 _PREFIX = re.compile(r"[^*]*[^\W_][^*]*\*")
-_CHOICES = {"kind": ("note", "document", "message"), "task": ("todo", "done")}
-_DAY = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?", re.ASCII)
-
-
-class Condition(NamedTuple):
-    """What an item must meet, or must not: a filter by its `name`, a `phrase`, a `prefix` or a `property`."""
-
-    name: str
-    value: str
-    negated: bool = False
-    key: str = ""
 
 
 @dataclass
@@ -69,27 +59,12 @@ def parse_query(text: str, most_chars: int) -> ParsedQuery:
     return query
 
 
-def start_of_day(written: str, name: str) -> float:
-    """In local time. A month or a year stands for its first day."""
-    try:
-        if written.lower() in ("today", "yesterday"):
-            day = date.today() - timedelta(days=written.lower() == "yesterday")
-        elif match := _DAY.fullmatch(written):
-            day = date(*(int(part or 1) for part in match.groups()))
-        else:
-            day = datetime.fromisoformat(written).date()
-        # Platforms know no local time at the ends of the calendar, which stand for "ever".
-        return datetime.combine(day, time(), None if 1970 < day.year < 3000 else UTC).timestamp()
-    except (ValueError, OverflowError, OSError):
-        raise InvalidInput(f"{name}:{written} is not a date. Write it as {name}:2026-03-02.") from None
-
-
 def _checked(name: str, value: str) -> str:
     if not value.strip():
         raise InvalidInput(f'{name}:"" has no value. Give one, or leave the filter out.')
-    if name not in _CHOICES:
+    if not (choices := FILTERS[name].choices):
         return value
     choice = value.lower().removesuffix("s")
-    if choice not in _CHOICES[name]:
-        raise InvalidInput(f"{name}:{value} is not known. Use {' or '.join(f'{name}:{c}' for c in _CHOICES[name])}.")
+    if choice not in choices:
+        raise InvalidInput(f"{name}:{value} is not known. Use {' or '.join(f'{name}:{one}' for one in choices)}.")
     return choice

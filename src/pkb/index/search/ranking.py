@@ -1,18 +1,20 @@
-"""The order of one query's matches: by words and meaning, by likeness to an item, or by date."""
+"""The order of one query's matches: by words and meaning, by similarity to an item, or by date."""
 
 from functools import cached_property, partial
 
 from tantivy import Occur, Query
 
 from pkb.errors import NotFound, PkbError
-from pkb.index.catalog.catalog import Catalog, Corrupt
-from pkb.index.search.filters import Conditions, all_of
-from pkb.index.search.fusion import Likeness, akin, fused
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.errors import IndexUnavailable
+from pkb.index.search.conditions import required_by
+from pkb.index.search.fusion import fused, similar_enough
 from pkb.index.search.keywords import POOL, Keywords
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.related import all_but, sharing_words
-from pkb.index.text.reader import Scored, TextView, numbers_query
-from pkb.index.vectors.vector_index import Meaning
+from pkb.index.text.reader import Scored, TextView, all_of, numbers_query
+from pkb.index.vectors.similarity import Similarity
+from pkb.index.vectors.vector_index import VectorIndex
 
 _WEAK_MATCH = 0.5
 """An item with less than this share of the query's weight is there for its meaning."""
@@ -20,26 +22,25 @@ _WEAK_MATCH = 0.5
 
 class Ranking:
     def __init__(
-        self, catalog: Catalog, view: TextView, sources: list[str], query: ParsedQuery, meaning: Meaning
+        self, catalog: Catalog, view: TextView, sources: list[str], query: ParsedQuery, vectors: VectorIndex
     ) -> None:
         self._catalog = catalog
         self._view = view
         self._query = query
-        self._meaning = meaning
-        conditions = Conditions(view, sources)
+        self._vectors = vectors
         related = [condition for condition in query.conditions if condition.name == "related"]
-        self._similarity = meaning.similarity() if query.words or related else None
-        self._required = conditions.all_of(query.conditions)
+        self._by_vector = vectors.search() if query.words or related else None
+        self._required = required_by(view, sources, query.conditions)
         self._relatives: list[Scored] | None = None
-        self._akin: dict[int, Likeness] = {}
+        self._similar: dict[int, Similarity] = {}
         self._by_words: dict[int, float] = {}
         for condition in sorted(related, key=lambda condition: not condition.negated):
             self._narrow_to_related(condition.value, condition.negated)
         self.keywords = None
         if query.words or query.prefixes:
-            self._akin = {}
-            is_word = self._similarity.knows if self._similarity else lambda word: None
-            self.keywords = Keywords(view, query, conditions, self._required, is_word)
+            self._similar = {}
+            is_word = self._by_vector.knows if self._by_vector else lambda word: None
+            self.keywords = Keywords(view, query, self._required, is_word)
 
     def best(self, limit: int) -> list[Scored]:
         """At least `limit`, if there are so many. A longer list begins with the shorter one."""
@@ -55,16 +56,17 @@ class Ranking:
     def passage_by_meaning(self, number: int) -> tuple[int, int] | None:
         """Where an item should point if its meaning, and not its words, found it."""
         weight = sum(word.rarity for word in self.keywords.words) if self.keywords else 0
-        alike = self._akin.get(number)
-        return (alike.start, alike.end) if alike and self._by_words.get(number, 0) <= _WEAK_MATCH * weight else None
+        similar = self._similar.get(number)
+        is_weak = self._by_words.get(number, 0) <= _WEAK_MATCH * weight
+        return (similar.start, similar.end) if similar and is_weak else None
 
     @property
     def notice(self) -> str | None:
         corrections = self.keywords.corrections if self.keywords else {}
         said = [f"Nothing has {typed!r}, so it was read as {meant!r}." for typed, meant in corrections.items()]
-        if self.keywords and self._akin and not self._by_words:
+        if self.keywords and self._similar and not self._by_words:
             said.append("Nothing has these words: the results are only near them in meaning.")
-        if self._query.words and (problem := self._meaning.query_problem):
+        if self._query.words and (problem := self._vectors.query_problem):
             said.append(f"Only keywords were searched. {problem}")
         return " ".join(said) or None
 
@@ -72,40 +74,43 @@ class Ranking:
     def _pool(self) -> list[Scored]:
         assert self.keywords
         by_words, literalness = self.keywords.ranked(POOL), self.keywords.literalness
-        if not (self._similarity and self._query.words) or literalness == 1:
+        if not (self._by_vector and self._query.words) or literalness == 1:
             return by_words
         self._by_words = {number: score for score, number in by_words}
         allowed = partial(self._meeting, self._required) if self._required else None
         try:
-            likeness = self._similarity.to_text(self.keywords.corrected_text, self._by_words, allowed)
-        except Corrupt:
+            similarities = self._by_vector.to_text(self.keywords.corrected_text, self._by_words, allowed)
+        except IndexUnavailable:
             raise
         except PkbError as error:
-            self._meaning.query_failed(error)
+            self._vectors.query_failed(error)
             return by_words
-        self._akin = {number: likeness[number] for number in akin(likeness, self._similarity.chance)}
-        further = [number for number in self._akin if number not in self._by_words][:POOL]
+        self._similar = {
+            number: similarities[number] for number in similar_enough(similarities, self._by_vector.chance)
+        }
+        further = [number for number in self._similar if number not in self._by_words][:POOL]
         if further and len(by_words) == POOL:
             self._by_words |= {number: score for score, number in self.keywords.scores(further)}
         by_meaning = [Scored(self._by_words.get(number, 0), number) for number in further]
-        return fused(by_words, by_meaning, likeness, self._similarity.resemblance, literalness)
+        return fused(by_words, by_meaning, similarities, self._by_vector.similarity_to_group, literalness)
 
     def _narrow_to_related(self, id: str, negated: bool) -> None:
-        if not self._catalog.item(id):
+        if not (item := self._catalog.items.get(id)):
             raise NotFound(f"related:{id} is not in the index. `status` with that id says why.")
-        [(number,)] = self._catalog.run("SELECT number FROM ids WHERE id = ?", [id])
+        number = item.number
         required = all_but(number, self._required)
         hits = sharing_words(self._catalog, self._view, number, required, POOL)
-        if self._similarity:
+        if self._by_vector:
             found = {hit.number for hit in hits}
-            likeness = self._similarity.to_item(number, found, partial(self._meeting, required))
-            self._akin = {} if negated else {one: likeness[one] for one in akin(likeness, self._similarity.chance)}
-            further = [Scored(0, one) for one in akin(likeness, self._similarity.chance) if one not in found]
-            hits = fused(hits, further[:POOL], likeness, self._similarity.resemblance)
+            similarities = self._by_vector.to_item(number, found, partial(self._meeting, required))
+            similar = similar_enough(similarities, self._by_vector.chance)
+            self._similar = {} if negated else {one: similarities[one] for one in similar}
+            further = [Scored(0, one) for one in similar if one not in found]
+            hits = fused(hits, further[:POOL], similarities, self._by_vector.similarity_to_group)
         self._relatives = None if negated else hits
         among = (Occur.MustNot if negated else Occur.Must, numbers_query(hit.number for hit in hits))
         self._required = Query.const_score_query(Query.boolean_query([(Occur.Must, required), among]), 0)
 
     def _meeting(self, required: Query, numbers: list[int] | None) -> list[int]:
         query = required if numbers is None else all_of([required, numbers_query(numbers)])
-        return [hit.number for hit in self._view.best(lambda part: query, len(numbers or ()) or self._view.size)]
+        return [hit.number for hit in self._view.best(lambda shard: query, len(numbers or ()) or self._view.size)]

@@ -6,10 +6,9 @@ from collections import Counter
 from tantivy import Occur, Query
 
 from pkb.index.catalog.catalog import Catalog
-from pkb.index.search.filters import all_of, any_of
 from pkb.index.text.analysis import Analyser
 from pkb.index.text.languages import meaningful
-from pkb.index.text.reader import Scored, TextView, numbers_query
+from pkb.index.text.reader import Scored, TextView, all_of, any_of, numbers_query
 
 _SAMPLE_CHARS = 12_000
 _MOST_TERMS = 25
@@ -26,19 +25,21 @@ def all_but(number: int, required: Query | None) -> Query:
 def sharing_words(catalog: Catalog, view: TextView, number: int, required: Query, limit: int) -> list[Scored]:
     weights = _telling_terms(catalog, view, number)
     found = view.best(
-        lambda part: all_of([any_of(part.term("body", *term) for term in weights.items()), required]), limit
+        lambda shard: all_of([any_of(shard.term("body", *term) for term in weights.items()), required]), limit
     )
     return [hit for hit in found if hit.score >= _SHARE_OF_BEST * found[0].score]
 
 
 def _telling_terms(catalog: Catalog, view: TextView, number: int) -> dict[str, float]:
     """Those that are frequent in the item and rare in the base, but not its alone."""
-    if not (copies := catalog.numbered([number]).get(number)):
+    if not (copies := catalog.items.numbered([number]).get(number)):
         return {}
     item, analyser = copies[0], Analyser(view.languages)
-    start = item.details.get("body_start", 0)
-    text = catalog.content(item.digest).text
-    text = " ".join([item.title, item.title, *item.tags, text[start : start + _SAMPLE_CHARS].strip() or text[:start]])
+    start = item.details.body_start
+    text = catalog.items.content(item.digest).text
+    text = " ".join(
+        [item.title, item.title, *item.details.tags, text[start : start + _SAMPLE_CHARS].strip() or text[:start]]
+    )
     words = " ".join(meaningful(text.split(), view.languages))
     counts = Counter(analyser.analyse(words, analyser.language_of(text)).stems.split())
     weights = {

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from pkb.index.catalog.catalog import Catalog, Stored
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.records import StoredItem
 from pkb.index.search.anchors import Anchors, anchor_for, end_of_title
+from pkb.index.search.evidence import evidence
 from pkb.index.search.keywords import POOL
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.ranking import Ranking
-from pkb.index.search.snippets import Passage, passage_at
+from pkb.index.search.snippets import Snippet, snippet_at
 from pkb.index.text.analysis import fold, identifiers_of
 
 _FROM_ONE_THREAD = 2
@@ -18,13 +20,13 @@ _FROM_ONE_THREAD = 2
 _ROWS_AT_ONCE = 12
 
 
-class Found(NamedTuple):
-    item: Stored
-    passage: Passage
+class Match(NamedTuple):
+    item: StoredItem
+    snippet: Snippet
 
 
-class Page(NamedTuple):
-    found: list[Found]
+class MatchPage(NamedTuple):
+    matches: list[Match]
     has_more: bool
     notice: str | None
 
@@ -38,33 +40,29 @@ class Search:
         self._query = query
         self._keywords = ranking.keywords
 
-    def page(self, start: int, limit: int) -> Page:
-        items = list(islice(self._numbered_items(), start, start + limit + 1))
+    def page(self, start: int, limit: int) -> MatchPage:
+        items = list(islice(self.items(), start, start + limit + 1))
         anchors = Anchors(self._anchors())
-        found = [Found(item, self._passage(number, item, anchors)) for number, item in items[:limit]]
-        return Page(found, len(items) > limit, self._ranking.notice)
+        snippets = [evidence(self._catalog, self._query, item, self._snippet(item, anchors)) for item in items[:limit]]
+        return MatchPage(list(map(Match, items, snippets)), len(items) > limit, self._ranking.notice)
 
-    def items(self) -> Iterator[Stored]:
+    def items(self) -> Iterator[StoredItem]:
         """Every match, the best first."""
-        return (item for _, item in self._numbered_items())
-
-    def _numbered_items(self) -> Iterator[tuple[int, Stored]]:
         seen: set[int] = set()
-        held_back: list[tuple[int, Stored]] = []
-        from_thread = Counter[str]()
+        held_back: list[StoredItem] = []
+        from_thread = Counter[int]()
         most = POOL
         while True:
             ranked = self._ranking.best(most)
             fresh = [hit.number for hit in ranked if hit.number not in seen]
             seen.update(fresh)
-            for number, item in self._stored(fresh):
-                if self._keywords and item.kind == "message" and item.message_id:
-                    thread = self._catalog.thread_of(item.message_id)
-                    from_thread[thread] += 1
-                    if from_thread[thread] > _FROM_ONE_THREAD:
-                        held_back.append((number, item))
+            for item in self._stored(fresh):
+                if self._keywords and item.kind == "message" and item.thread:
+                    from_thread[item.thread] += 1
+                    if from_thread[item.thread] > _FROM_ONE_THREAD:
+                        held_back.append(item)
                         continue
-                yield number, item
+                yield item
             if len(ranked) < most or most > 10 * POOL:
                 yield from held_back
                 held_back.clear()
@@ -72,11 +70,11 @@ class Search:
                 return
             most *= 20
 
-    def _stored(self, numbers: list[int]) -> Iterator[tuple[int, Stored]]:
+    def _stored(self, numbers: list[int]) -> Iterator[StoredItem]:
         for start in range(0, len(numbers), _ROWS_AT_ONCE):
             some = numbers[start : start + _ROWS_AT_ONCE]
-            copies = self._catalog.numbered(some)
-            yield from ((number, copies[number][0]) for number in some if number in copies)
+            copies = self._catalog.items.numbered(some)
+            yield from (copies[number][0] for number in some if number in copies)
 
     def _anchors(self) -> dict[str, float]:
         words = self._keywords.words if self._keywords else []
@@ -87,15 +85,15 @@ class Search:
             wholes.append(fold(self._query.text))
         return anchors | dict.fromkeys(filter(None, wholes), max(anchors.values(), default=1))
 
-    def _passage(self, number: int, item: Stored, anchors: Anchors) -> Passage:
-        content = self._catalog.content(item.digest)
-        if span := self._ranking.passage_by_meaning(number):
+    def _snippet(self, item: StoredItem, anchors: Anchors) -> Snippet:
+        content = self._catalog.items.content(item.digest)
+        if span := self._ranking.passage_by_meaning(item.number):
             start, end = span
-            return passage_at(content, start + (anchors.best_offset(content.text[start:end]) or 0))
-        body_start = item.details.get("body_start", 0) if item.kind == "note" else 0
+            return snippet_at(content, start + (anchors.best_offset(content.text[start:end]) or 0))
+        body_start = item.details.body_start
         offset = anchors.best_offset(content.text, body_start)
         if offset is None:
             start = end_of_title(content.text, body_start)
             opening = content.text[start : start + 200]
             offset = start + len(opening) - len(opening.lstrip()) if opening.strip() else body_start
-        return passage_at(content, offset)
+        return snippet_at(content, offset)

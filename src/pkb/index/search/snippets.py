@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from pkb.formats.note.sections import section_name
 from pkb.formats.text import line_number
-from pkb.index.catalog.catalog import headings_of
-from pkb.index.catalog.entries import Content
+from pkb.index.catalog.records import Content
 
 _SNIPPET_BYTES = 220
 # Each alternative begins with a plain character, which lets the search skip all the others.
@@ -16,14 +15,14 @@ _BETWEEN_WORDS = re.compile(r"</?\w+[^<>]{0,100}>|\n#+ |\n---+|-[-|: ]{5,}|\|[-|
 _SENTENCE_ENDS = (". ", "\n", "\f", "? ", "! ", "。")
 
 
-class Passage(NamedTuple):
-    snippet: str
+class Snippet(NamedTuple):
+    text: str
     section: str | None = None
     line: int | None = None
     page: int | None = None
 
 
-def passage_at(content: Content, offset: int) -> Passage:
+def snippet_at(content: Content, offset: int) -> Snippet:
     text = content.text
     earliest = max(0, offset - 60)
     before = text[earliest:offset]
@@ -33,12 +32,12 @@ def passage_at(content: Content, offset: int) -> Passage:
         start = text.find(" ", offset - 40, offset) + 1 or offset - 20
     marked_up = "\n" + text[start : start + 3 * _SNIPPET_BYTES].partition("\f")[0]
     words = " ".join(_BETWEEN_WORDS.sub(" ", _INSIDE_WORDS.sub("", marked_up)).split())
-    snippet = "…" * cut_before + shortened(words, _SNIPPET_BYTES)
+    snippet = ("…" if cut_before else "") + shortened(words, _SNIPPET_BYTES)
     if content.pages:
-        return Passage(snippet, page=text.count("\f", 0, offset) + 1)
-    headings = headings_of(content)
+        return Snippet(snippet, page=text.count("\f", 0, offset) + 1)
+    headings = content.headings
     above = bisect_right(headings, (offset + 1,)) - 1
-    return Passage(snippet, section_name(headings, above) if above >= 0 else None, line_number(text, offset))
+    return Snippet(snippet, section_name(headings, above) if above >= 0 else None, line_number(text, offset))
 
 
 def shortened(text: str, most_bytes: int) -> str:

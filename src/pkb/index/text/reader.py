@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 
 from tantivy import Occur, Query, Searcher
 
-from pkb.index.text.fields import Facet, schema
+from pkb.index.text.fields import LANGUAGE, schema
 
 _FEW_TERMS = 150
 
@@ -17,14 +17,14 @@ class Scored(NamedTuple):
     number: int
 
 
-class Part(NamedTuple):
+class Shard(NamedTuple):
     """One of the two indexes. A query is built for each, since each has statistics of its own."""
 
     searcher: Searcher
     hidden: Query | None
 
     def term(self, field: str, term: str, weight: float) -> Query:
-        """Scores `weight` where plain BM25 would use the term's rarity in this part alone."""
+        """Scores `weight` where plain BM25 would use the term's rarity in this shard alone."""
         own = rarity(self.searcher.doc_freq(field, term), self.searcher.num_docs)
         return Query.boost_query(Query.term_query(schema(), field, term, "freq"), weight / own)
 
@@ -33,30 +33,40 @@ class TextView:
     def __init__(
         self,
         disk: Searcher | None,
-        overlay: Searcher | None,
+        overlay: Callable[[], Searcher],
         overlaid: list[int],
         behind: int,
         configured: Sequence[str],
     ) -> None:
         self.behind = behind
-        """How many changes neither part holds."""
+        """How many changes neither shard holds."""
+        self.held = (disk.num_docs - 1 if disk else 0) + len(overlaid)
+        """About how many items it holds."""
+        self._disk = disk
+        self._overlay = overlay
+        self._overlaid = overlaid
         self._configured = configured
-        self._parts = [Part(disk, numbers_query(overlaid) if overlaid else None)] if disk else []
-        self._parts += [Part(overlay, None)] if overlay else []
+
+    @cached_property
+    def _shards(self) -> list[Shard]:
+        """The overlay is built by the first search that needs it."""
+        hidden = numbers_query(self._overlaid) if self._overlaid else None
+        shards = [Shard(self._disk, hidden)] if self._disk else []
+        return [*shards, Shard(self._overlay(), None)] if self._overlaid else shards
 
     @cached_property
     def size(self) -> int:
-        return sum(part.searcher.num_docs for part in self._parts)
+        return sum(shard.searcher.num_docs for shard in self._shards)
 
     @cached_property
     def languages(self) -> list[str]:
         """Those of Latin script that a query may be in: the most frequent, then the configured, then the rest."""
-        counts = self.facets(Facet.LANGUAGE)
+        counts = self.facets(LANGUAGE)
         present = sorted(counts, key=counts.__getitem__, reverse=True)
         return list(dict.fromkeys([*present[:1], *self._configured, *present]))
 
     def frequency(self, field: str, term: str) -> int:
-        return sum(part.searcher.doc_freq(field, term) for part in self._parts)
+        return sum(shard.searcher.doc_freq(field, term) for shard in self._shards)
 
     def rarity(self, field: str, terms: Iterable[str]) -> float:
         """Of a word that has any of these spellings. 0 if no item has it."""
@@ -66,32 +76,40 @@ class TextView:
     def terms(self, field: str, prefix: str) -> dict[str, int]:
         """With the number of items that have each."""
         counts: dict[str, int] = {}
-        for part in self._parts:
-            for term, count in part.searcher.terms_with_prefix(field, prefix):
+        for shard in self._shards:
+            for term, count in shard.searcher.terms_with_prefix(field, prefix):
                 counts[term] = counts.get(term, 0) + count
         return counts
 
     def facets(self, prefix: str) -> dict[str, int]:
         return {term[len(prefix) :]: count for term, count in self.terms("facet", prefix).items()}
 
-    def best(self, build: Callable[[Part], Query], limit: int) -> list[Scored]:
+    def best(self, build: Callable[[Shard], Query], limit: int) -> list[Scored]:
         return self._top(build, limit, None)
 
     def newest(self, query: Query, limit: int) -> list[Scored]:
-        return self._top(lambda part: query, limit, "moment")
+        return self._top(lambda shard: query, limit, "moment")
 
-    def _top(self, build: Callable[[Part], Query], limit: int, order: str | None) -> list[Scored]:
+    def _top(self, build: Callable[[Shard], Query], limit: int, order: str | None) -> list[Scored]:
         found: list[Scored] = []
-        for part in self._parts:
-            query = build(part)
-            if part.hidden:
-                query = Query.boolean_query([(Occur.Must, query), (Occur.MustNot, part.hidden)])
-            most = max(1, min(limit, part.searcher.num_docs))
-            hits = part.searcher.search(query, most, count=False, order_by_field=order).hits
-            numbers = cast(list[int], part.searcher.fast_field_values("number", [address for _, address in hits]))
+        for shard in self._shards:
+            query = build(shard)
+            if shard.hidden:
+                query = Query.boolean_query([(Occur.Must, query), (Occur.MustNot, shard.hidden)])
+            most = max(1, min(limit, shard.searcher.num_docs))
+            hits = shard.searcher.search(query, most, count=False, order_by_field=order).hits
+            numbers = cast(list[int], shard.searcher.fast_field_values("number", [address for _, address in hits]))
             found += [Scored(hit[0], number) for hit, number in zip(hits, numbers, strict=True) if number > 0]
         # Stable, so that ties keep tantivy's order, and a longer list begins with the shorter one.
         return sorted(found, key=lambda hit: -hit.score)[:limit]
+
+
+def any_of(queries: Iterable[Query]) -> Query:
+    return Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def all_of(queries: Iterable[Query | None]) -> Query:
+    return Query.boolean_query([(Occur.Must, query) for query in queries if query])
 
 
 def numbers_query(numbers: Iterable[int]) -> Query:

@@ -2,151 +2,160 @@
 
 import shutil
 import time
-import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from threading import Event, Lock
+from threading import Lock
+from typing import NamedTuple
 
 import tantivy
 from tantivy import Searcher
 
-from pkb.errors import Unavailable
 from pkb.index.catalog.catalog import Catalog
-from pkb.index.ingest.workers import WorkerFailed, Workers
-from pkb.index.text.analysis import Analyser
-from pkb.index.text.fields import schema
+from pkb.index.catalog.changes import ItemChange
+from pkb.index.catalog.failures import Failed
+from pkb.index.errors import IndexUnavailable, TextDamaged
+from pkb.index.ingest.file_reader import SMALL_BYTES
+from pkb.index.ingest.scanning import AWAITED_BYTES
+from pkb.index.ingest.workers import Workers
+from pkb.index.locks import Locks
+from pkb.index.text.damage import check_intact, with_retries
+from pkb.index.text.fields import FacetsOf
 from pkb.index.text.reader import TextView
-from pkb.index.text.writer import (
-    CHANGES_AT_ONCE,
-    SHORT_RUN_BYTES,
-    add_items,
-    last_change_in,
-    write_changes,
-    write_changes_in_worker,
-)
+from pkb.index.text.writer import CHANGES_AT_ONCE, TextWriter, last_change_in, write_for_a_while
 
-_CALLERS = (__name__, TextView.__module__, write_changes.__module__)
-"""The modules that touch the files. A ValueError from any other is a bug, and no reason to rebuild."""
 _MOST_OVERLAID = 2000
-_LONGEST_RUN_SECONDS = 30
+_MOST_OVERLAID_CHARS = 16 << 20
 _SLOW_ARRIVALS_SECONDS = 3
+_WORKER_ATTEMPTS = 3
 
 
-class DamagedText(Unavailable):
-    """The text index alone is built again, from the catalog."""
+class Committed(NamedTuple):
+    """What is on disk."""
+
+    name: str
+    held: int = 0
+    """The number of the last change in it."""
+    searcher: Searcher | None = None
+    opened: tantivy.Index | None = None
 
 
 class TextIndex:
-    def __init__(self, catalog: Catalog, languages: Sequence[str], worker: Workers) -> None:
+    def __init__(self, catalog: Catalog, locks: Locks, facets_of: FacetsOf) -> None:
         self._catalog = catalog
-        self._worker = worker
-        self._languages = languages
-        self._opened: tuple[str, tantivy.Index] | None = None
-        self._latest: tuple[tuple[str, int, int], TextView] | None = None
-        self._viewing = Lock()
+        self._locks = locks
+        self._facets_of = facets_of
+        # Only one process can write the text index, so it goes before those that feed it.
+        self._workers = Workers(None, niceness=2)
+        self._opening = Lock()
+        self._committed = Committed("")
+        self._latest: tuple[object, TextView] | None = None
+        self._written = time.monotonic()
 
-    def view(self) -> TextView:
-        """All that has been written so far, but for what a bulk sync has yet to bring."""
-        with self._viewing, translated_failures():
-            name, seq = self._catalog.position()
-            if self._latest and self._latest[0] == (name, seq, seq):
-                return self._latest[1]
-            searcher, held = self._searcher(name)
-            if held > seq:
-                name, seq = self._catalog.position()
-            if held > seq:
-                raise DamagedText("The text index is ahead of the catalog, and is being built again. Try again.")
-            if not (self._latest and self._latest[0] == (name, seq, held)):
-                self._latest = (name, seq, held), self._overlaid(searcher, held)
-            return self._latest[1]
+    def committed(self) -> Committed:
+        """To be asked before the catalog's snapshot begins, so that it is never the newer of the two."""
+        with self._opening:
+            name, seq = self._catalog.changes.position()
+            if (self._committed.name, self._committed.held) != (name, seq):
+                self._committed = with_retries(self._folder(name), partial(self._open, name))
+            if self._committed.held > seq and self._committed.held > self._catalog.changes.position().seq:
+                raise TextDamaged("The text index is ahead of the catalog, and is being built again. Try again.")
+            return self._committed
 
-    def is_behind(self) -> bool:
-        with translated_failures():
-            name, seq = self._catalog.position()
-            if self._latest and self._latest[0] == (name, seq, seq):
-                return False
-            folder = self._catalog.path.with_name(name)
-            return not (folder / "meta.json").exists() or self._searcher(name)[1] != seq
+    def view(self, committed: Committed) -> TextView:
+        """As of the catalog's snapshot. Changes that the disk lacks go into a small index in memory."""
+        changes = self._catalog.changes
+        name, seq = changes.position()
+        if committed.name != name:
+            committed = Committed(name)
+        key, latest = (name, seq, committed.held), self._latest
+        if latest and latest[0] == key:
+            return latest[1]
+        behind = changes.count_after(committed.held)
+        numbers = _worth_overlaying(
+            changes.latest(committed.held, _MOST_OVERLAID, only_urgent=behind > CHANGES_AT_ONCE)
+        )
+        overlay = partial(TextWriter(self._catalog, self._facets_of).in_memory, numbers)
+        view = TextView(committed.searcher, overlay, numbers, behind - len(numbers), changes.languages())
+        self._latest = key, view
+        return view
 
-    def catch_up(self, stop: Event, more_is_coming: Callable[[], bool]) -> None:
-        """The caller holds the lock that makes this process the only writer."""
-        name, _ = self._catalog.position()
-        folder = self._catalog.path.with_name(name)
-        for stale in set(folder.parent.glob("text-*")) - {folder}:
-            shutil.rmtree(stale, ignore_errors=True)
+    def check_intact(self) -> None:
+        check_intact(self._folder(self._committed.name))
+
+    def is_due(self) -> bool:
+        """While more changes are about to come, a few wait for them."""
+        behind = self._catalog.changes.count_after(self.committed().held)
+        if 0 < behind <= CHANGES_AT_ONCE and self._catalog.jobs.has_reading():
+            return time.monotonic() > self._written + _SLOW_ARRIVALS_SECONDS
+        return behind > 0
+
+    def catch_up(self) -> None:
+        target = self._catalog.changes.position().seq
+        if self.committed().held >= target:
+            return
+        with self._locks.holding("text"):
+            while (committed := self.committed()).held < target:
+                remove_stale_text(self._catalog)
+                self._commit(self._folder(committed.name), committed.held)
+                self._written = time.monotonic()
+
+    def start_again(self) -> None:
+        """Under the new name that the catalog has given it. Nothing of the old one stays."""
+        with self._locks.holding("text"):
+            remove_stale_text(self._catalog)
+        self.catch_up()
+
+    def stop_idle(self) -> None:
+        self._workers.stop_idle()
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def _commit(self, folder: Path, held: int) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
-        seconds, since = 1.0, time.monotonic()
-        with translated_failures():
-            while not stop.is_set() and self._catalog.position()[0] == name:
-                coming, behind = more_is_coming(), self._behind(self._searcher(name)[1])
-                if behind > CHANGES_AT_ONCE:
-                    self._write_many(folder, seconds)
-                    # Each commit is a segment to search or to merge, so they grow rarer as a long run goes on.
-                    seconds, since = min(3 * seconds, _LONGEST_RUN_SECONDS), time.monotonic()
-                    continue
-                if not coming or (behind and time.monotonic() > since + _SLOW_ARRIVALS_SECONDS):
-                    write_changes(self._catalog, folder, Analyser(self._languages), 0)
-                    since = time.monotonic()
-                if not coming or stop.wait(0.05):
-                    break
-        self._worker.rest()
+        changes = self._catalog.changes.after(held, CHANGES_AT_ONCE + 1)
+        if len(changes) <= CHANGES_AT_ONCE and sum(change.chars for change in changes) <= SMALL_BYTES:
+            with_retries(folder, partial(TextWriter(self._catalog, self._facets_of).commit, folder, [changes]))
+            return
+        # Each commit is a segment to search or to merge, so they grow rarer as the index grows.
+        seconds = min(max(held / 500, 1), 30)
+        for attempts_left in reversed(range(_WORKER_ATTEMPTS)):
+            try:
+                self._workers.call(write_for_a_while, self._catalog.path, folder, self._facets_of, held, seconds)
+                return
+            except Failed as error:
+                check_intact(folder)
+                if not attempts_left:
+                    raise IndexUnavailable(f"Cannot write the text index. {error.failure.reason}") from None
 
-    def _write_many(self, folder: Path, seconds: float) -> None:
-        """In a process of its own, which takes neither the interpreter lock nor the memory of a server."""
-        try:
-            self._worker.call(write_changes_in_worker, self._catalog.path, folder, tuple(self._languages), seconds)
-        except WorkerFailed:
-            write_changes(self._catalog, folder, Analyser(self._languages), 0)  # Here the cause can be told.
-
-    def _behind(self, held: int) -> int:
-        return int(self._catalog.run("SELECT count(*) FROM ids WHERE seq > ?", [held])[0][0])
-
-    def _overlaid(self, searcher: Searcher | None, held: int) -> TextView:
-        """Changes that the index lacks go into a small one in memory, whose documents take their place."""
-        behind = self._behind(held)
-        which = "urgent AND" if behind > CHANGES_AT_ONCE else ""
-        sql = f"SELECT number FROM ids WHERE {which} seq > ? ORDER BY seq DESC LIMIT {_MOST_OVERLAID}"
-        numbers = [number for (number,) in self._catalog.run(sql, [held])] if behind else []
-        overlay = None
-        if numbers:
-            index = tantivy.Index(schema())
-            index.config_reader("manual")
-            writer = index.writer(SHORT_RUN_BYTES, 1)
-            add_items(writer, self._catalog, numbers, Analyser(self._languages))
-            writer.commit()
-            index.reload()
-            overlay = index.searcher()
-        return TextView(searcher, overlay, numbers, behind - len(numbers), self._languages)
-
-    def _searcher(self, name: str) -> tuple[Searcher | None, int]:
-        index = self._index(name)
+    def _open(self, name: str) -> Committed:
+        if not (self._folder(name) / "meta.json").exists():
+            return Committed(name)
+        index = self._committed.opened if self._committed.name == name else None
         if index is None:
-            return None, 0
+            index = tantivy.Index.open(str(self._folder(name)))
+            index.config_reader("manual")
         index.reload()
         searcher = index.searcher()
-        return searcher, last_change_in(searcher)
+        return Committed(name, last_change_in(searcher), searcher, index)
 
-    def _index(self, name: str) -> tantivy.Index | None:
-        opened, folder = self._opened, self._catalog.path.with_name(name)
-        if not (folder / "meta.json").exists():
-            return None
-        if opened is None or opened[0] != name:
-            index = tantivy.Index.open(str(folder))
-            index.config_reader("manual")
-            opened = self._opened = name, index
-        return opened[1]
+    def _folder(self, name: str) -> Path:
+        return self._catalog.path.parent / name
 
 
-@contextmanager
-def translated_failures() -> Iterator[None]:
-    """tantivy reports a damaged file as a ValueError, or as a panic that is no Exception at all."""
-    try:
-        yield
-    except BaseException as error:
-        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-        if type(error).__name__ not in ("ValueError", "PanicException") or frame.f_globals["__name__"] not in _CALLERS:
-            raise
-        if any(cause in str(error) for cause in ("No space left", "Too many open files", "LockBusy")):
-            raise Unavailable(f"Cannot use the text index: {error}") from error
-        raise DamagedText(f"The text index is damaged ({error}), and is being built again. Try again.") from error
+def remove_stale_text(catalog: Catalog) -> None:
+    current = catalog.changes.position().text_index
+    for folder in catalog.path.parent.glob("text-*"):
+        if folder.name != current:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _worth_overlaying(changes: Sequence[ItemChange]) -> list[int]:
+    """A search analyses these itself, so a long text is left to the worker."""
+    numbers, room = [], _MOST_OVERLAID_CHARS
+    for change in changes:
+        if change.chars <= min(room, AWAITED_BYTES if change.is_urgent else SMALL_BYTES):
+            numbers.append(change.number)
+            room -= change.chars
+    return numbers

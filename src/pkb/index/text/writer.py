@@ -1,8 +1,7 @@
-"""Writing the catalog's changes to the text index. A long run does this in a worker process."""
+"""Writing the catalog's changes to the text index. All but a few small ones are written by a worker."""
 
-import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -11,56 +10,68 @@ import tantivy
 from tantivy import Query, Searcher
 
 from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.changes import ItemChange
 from pkb.index.text.analysis import Analyser
-from pkb.index.text.fields import document_for, schema
+from pkb.index.text.damage import with_retries
+from pkb.index.text.fields import FacetsOf, document_for, schema
 
 CHANGES_AT_ONCE = 200
 _SENTINEL = -1
 """The `number` of a document whose `moment` is the last change that the index holds."""
 _LONG_RUN_BYTES = 200_000_000
-SHORT_RUN_BYTES = 15_000_000
+_SHORT_RUN_BYTES = 15_000_000
 """The least memory that tantivy lets a writer have."""
 _PATIENCE_SECONDS = 1.0
 
 
-def write_changes(catalog: Catalog, folder: Path, analyser: Analyser, seconds: float) -> None:
-    """One commit: at least one batch, and then all that arrives within `seconds`."""
-    index = tantivy.Index(schema(), str(folder))
-    index.config_reader("manual")
-    writer, held = _writer(index, _LONG_RUN_BYTES if seconds else SHORT_RUN_BYTES), last_change_in(index.searcher())
-    parent, started = os.getppid(), time.monotonic()
-    latest = started
-    while True:
-        changes = catalog.run("SELECT number, seq FROM ids WHERE seq > ? ORDER BY seq LIMIT ?", [held, CHANGES_AT_ONCE])
-        if changes:
-            for number, _ in changes:
-                writer.delete_documents_by_term("number", number)
-            add_items(writer, catalog, [number for number, _ in changes], analyser)
-            held, latest = changes[-1][1], time.monotonic()
-        elif time.monotonic() > latest + _PATIENCE_SECONDS or not catalog.has_queue():
-            break
-        else:
-            time.sleep(0.05)
-        if time.monotonic() >= started + seconds or os.getppid() != parent:
-            break
-    writer.delete_documents_by_term("number", _SENTINEL)
-    sentinel = tantivy.Document()
-    sentinel.add_integer("number", _SENTINEL)
-    sentinel.add_integer("moment", held)
-    writer.add_document(sentinel)
-    writer.commit()
-    writer.wait_merging_threads()
+class TextWriter:
+    def __init__(self, catalog: Catalog, facets_of: FacetsOf, analyser: Analyser | None = None) -> None:
+        self._catalog = catalog
+        self._facets_of = facets_of
+        self._analyser = analyser or Analyser(catalog.changes.languages())
+
+    def in_memory(self, numbers: Sequence[int]) -> Searcher:
+        index = tantivy.Index(schema())
+        index.config_reader("manual")
+        writer = index.writer(_SHORT_RUN_BYTES, 1)
+        self._add(writer, numbers)
+        writer.commit()
+        index.reload()
+        return index.searcher()
+
+    def commit(self, folder: Path, batches: Iterable[Sequence[ItemChange]], memory: int = _SHORT_RUN_BYTES) -> None:
+        """The caller holds the lock that makes this the only writer."""
+        index = tantivy.Index(schema(), str(folder))
+        index.config_reader("manual")
+        held = last_change_in(index.searcher())
+        writer = index.writer(memory, 1)
+        try:
+            for changes in batches:
+                for change in changes:
+                    writer.delete_documents_by_term("number", change.number)
+                self._add(writer, [change.number for change in changes])
+                held = changes[-1].seq
+            writer.delete_documents_by_term("number", _SENTINEL)
+            sentinel = tantivy.Document()
+            sentinel.add_integer("number", _SENTINEL)
+            sentinel.add_integer("moment", held)
+            writer.add_document(sentinel)
+            writer.commit()
+        finally:
+            writer.wait_merging_threads()  # It also gives up tantivy's lock.
+
+    def _add(self, writer: tantivy.IndexWriter, numbers: Sequence[int]) -> None:
+        with self._catalog.snapshot():
+            for copies in self._catalog.items.numbered(numbers).values():
+                text = self._catalog.items.content(copies[0].digest).text
+                writer.add_document(document_for(copies[0], text, self._facets_of(copies), self._analyser))
 
 
-def write_changes_in_worker(catalog_path: Path, folder: Path, languages: tuple[str, ...], seconds: float) -> None:
+def write_for_a_while(catalog_path: Path, folder: Path, facets_of: FacetsOf, held: int, seconds: float) -> None:
+    """One commit of the changes after `held`: at least one batch, and then all that arrive within `seconds`."""
     with closing(Catalog(catalog_path)) as catalog:
-        write_changes(catalog, folder, _lasting_analyser(languages), seconds)
-
-
-def add_items(writer: tantivy.IndexWriter, catalog: Catalog, numbers: Sequence[int], analyser: Analyser) -> None:
-    with catalog.snapshot():
-        for number, copies in catalog.numbered(numbers).items():
-            writer.add_document(document_for(number, copies, catalog.content(copies[0].digest).text, analyser))
+        writer = TextWriter(catalog, facets_of, _lasting_analyser(tuple(catalog.changes.languages())))
+        with_retries(folder, lambda: writer.commit(folder, _arrivals(catalog, held, seconds), _LONG_RUN_BYTES))
 
 
 def last_change_in(searcher: Searcher) -> int:
@@ -68,16 +79,16 @@ def last_change_in(searcher: Searcher) -> int:
     return int(searcher.fast_field_values("moment", [hits[0][1]])[0] or 0) if hits else 0
 
 
-def _writer(index: tantivy.Index, memory: int) -> tantivy.IndexWriter:
-    """The worker of a process that was killed may still be finishing its commit."""
-    for _ in range(300):
-        try:
-            return index.writer(memory, 1)
-        except ValueError as error:
-            if "LockBusy" not in str(error):
-                raise
-            time.sleep(0.1)
-    return index.writer(memory, 1)
+def _arrivals(catalog: Catalog, held: int, seconds: float) -> Iterator[list[ItemChange]]:
+    started = latest = time.monotonic()
+    while time.monotonic() < started + seconds:
+        if changes := catalog.changes.after(held, CHANGES_AT_ONCE):
+            yield changes
+            held, latest = changes[-1].seq, time.monotonic()
+        elif time.monotonic() > latest + _PATIENCE_SECONDS or not catalog.jobs.has_reading():
+            return
+        else:
+            time.sleep(0.05)
 
 
 @cache

@@ -1,13 +1,11 @@
 """The items whose vectors are missing or out of date, the newest first."""
 
+import math
+from collections.abc import Container
 from heapq import heappop, heappush
 
 from pkb.index.catalog.catalog import Catalog
 from pkb.index.vectors.store import Owner, Store
-
-_CHANGES = """
-SELECT -coalesce((SELECT max(moment) FROM items WHERE items.id = ids.id), 1e18), number, seq FROM ids WHERE seq > ?
-"""
 
 
 class Backlog:
@@ -16,18 +14,17 @@ class Backlog:
         self._catalog = catalog
         self._queue: list[tuple[float, int]] = []
         self._seqs: dict[int, int] = {}
-        held = store.run("SELECT number, seq FROM items WHERE owner = ?", [owner.id]) if owner.waiting else []
-        self.look(frozenset(held))
+        self.look(store.held_by(owner.id) if owner.waiting else ())
 
     def __len__(self) -> int:
         return len(self._seqs)
 
-    def look(self, held: frozenset[tuple[int, ...]] = frozenset()) -> None:
+    def look(self, held: Container[tuple[int, int]] = ()) -> None:
         """Take in what has changed since the last look."""
-        for age, number, seq in self._catalog.run(_CHANGES, [self.seen]):
+        for number, seq, moment in self._catalog.changes.dated_after(self.seen):
             self.seen = max(self.seen, seq)
             if (number, seq) not in held:
-                self.add(number, seq, age)
+                self.add(number, seq, -math.inf if moment is None else -moment)
 
     def add(self, number: int, seq: int, age: float = 0) -> None:
         self._seqs[number] = seq

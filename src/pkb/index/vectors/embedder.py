@@ -13,18 +13,17 @@ from pkb.index.catalog.catalog import Catalog
 from pkb.index.vectors.arrays import packed, signs, unit, unpacked
 from pkb.index.vectors.backlog import Backlog
 from pkb.index.vectors.calibration import calibrated
-from pkb.index.vectors.encoders import open_encoder
+from pkb.index.vectors.encoders import Encoder, open_encoder
 from pkb.index.vectors.legibility import is_english_passage
 from pkb.index.vectors.model_files import describe_model
 from pkb.index.vectors.passages import Passage, passages_of
+from pkb.index.vectors.profile import Profile
 from pkb.index.vectors.sharing import Sharing
-from pkb.index.vectors.store import Embedded, Store
+from pkb.index.vectors.store import GRACE_SECONDS, Embedded, Store
 
 _PASSAGES_AT_ONCE = 32
 _FRAMING_TOKENS = 2
 _DAY = 86_400
-_GRACE_DAYS = 30
-"""How long the vectors of a deleted index, or of another model, wait to be used again."""
 
 
 class _Cut(NamedTuple):
@@ -34,6 +33,12 @@ class _Cut(NamedTuple):
     is_foreign: bool = False
 
 
+@lru_cache(1)
+def _lasting_encoder(settings_json: str, profile: Profile, threads: int) -> Encoder:
+    """For the worker's next call, which the next edit brings."""
+    return open_encoder(Embeddings.model_validate_json(settings_json), profile, threads=threads)
+
+
 class Embedder:
     def __init__(self, catalog: Catalog, store: Store, settings: Embeddings, sharing: Sharing, threads: int) -> None:
         self._catalog = catalog
@@ -41,7 +46,7 @@ class Embedder:
         self._settings = settings
         self._sharing = sharing
         profile = store.profile(settings) or describe_model(settings)
-        self._encoder = open_encoder(settings, profile, threads=threads)
+        self._encoder = _lasting_encoder(settings.model_dump_json(), profile, threads)
         if not profile.centre:
             store.set_profile(settings, profile := calibrated(profile, settings, self._encoder))
         self._profile = profile
@@ -65,8 +70,7 @@ class Embedder:
             vectors = self._sharing.fetch_or(
                 partial(self._compute, texts), missing[start : start + 2 * _PASSAGES_AT_ONCE]
             )
-            with self._store.transaction():
-                self._store.run_many("INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?)", vectors.items())
+            self._store.add_vectors(vectors)
         with self._store.transaction():
             stored = self._store.by_key(texts)
             if len(stored) < len(texts):  # Another process has swept them meanwhile.
@@ -77,15 +81,15 @@ class Embedder:
             self._store.record(self._owner.id, items, self._backlog.seen, len(self._backlog))
         return True
 
-    def tidy(self) -> None:
+    def sweep_if_due(self) -> None:
         if time.time() > self._owner.swept + _DAY:
-            self._sharing.forget(self._store.sweep(_GRACE_DAYS * _DAY))
+            self._sharing.forget(self._store.sweep(GRACE_SECONDS))
 
     def _cut(self, number: int, seq: int) -> _Cut:
         with self._catalog.snapshot():
-            if not (copies := self._catalog.numbered([number]).get(number)):
+            if not (copies := self._catalog.items.numbered([number]).get(number)):
                 return _Cut(number, seq, [])
-            content = self._catalog.content(copies[0].digest)
+            content = self._catalog.items.content(copies[0].digest)
         passages = list(passages_of(copies[0], content, self._window, self._encoder.count))
         if self._profile.multilingual:
             return _Cut(number, seq, passages)

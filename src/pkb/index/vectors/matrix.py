@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pkb.index.search.fusion import Likeness
 from pkb.index.vectors.arrays import Array, cosines, sign_words, signs, unit, unpacked
 from pkb.index.vectors.profile import Profile
+from pkb.index.vectors.similarity import Similarity
 from pkb.index.vectors.store import Embedded, Store
 
 _CANDIDATES = 100
@@ -78,28 +78,24 @@ class Matrix:
         self._signs = _Table(sign_words(len(self._centre)), np.uint64, by_column=True)
 
     def refresh(self) -> None:
-        sql = (
-            f"SELECT stamp, {', '.join(Embedded._fields)} FROM items WHERE owner = ? AND stamp > ?"
-            f" ORDER BY stamp LIMIT {_ITEMS_AT_ONCE}"
-        )
         with self._lock:
             if len(self._places) < len(self._wholes.rows) // 2 - _ITEMS_AT_ONCE:
                 self._clear()
-            while rows := self._store.run(sql, [self._owner, self._stamp]):
-                self._add([Embedded._make(row[1:]) for row in rows])
-                self._stamp = rows[-1][0]
+            while by_stamp := self._store.items_after(self._owner, self._stamp, _ITEMS_AT_ONCE):
+                self._add(list(by_stamp.values()))
+                self._stamp = max(by_stamp)
 
     def whole(self, number: int) -> Array | None:
         with self._lock:
             return unit(self._wholes.rows[self._places[number]]) if number in self._places else None
 
-    def resemblance(self, numbers: Collection[int], group: Collection[int]) -> dict[int, float]:
+    def similarity_to_group(self, numbers: Collection[int], group: Collection[int]) -> dict[int, float]:
         with self._lock:
             middle = unit(unit(self._wholes.rows[self._places_of(group)]).sum(axis=0))
             scores = cosines(self._wholes.rows[self._places_of(numbers)], middle) / (1 - self._baseline)
             return dict(zip((number for number in numbers if number in self._places), scores.tolist(), strict=True))
 
-    def likeness(self, query: Array, also: Collection[int], allowed: Allowed | None) -> dict[int, Likeness]:
+    def similarities(self, query: Array, also: Collection[int], allowed: Allowed | None) -> dict[int, Similarity]:
         """Of the items nearest to `query`, and of those in `also` that have vectors."""
         with self._lock:
             if not self._places:
@@ -129,7 +125,7 @@ class Matrix:
             return kept[_least(of_item[kept], _CANDIDATES)]
         return nearest
 
-    def _scored(self, query: Array, places: Array, distances: Array) -> dict[int, Likeness]:
+    def _scored(self, query: Array, places: Array, distances: Array) -> dict[int, Similarity]:
         items = _Items(*self._items.rows[places].T)
         owners = np.repeat(np.arange(len(places)), items.length)
         within = np.arange(len(owners)) - np.repeat(np.cumsum(items.length) - items.length, items.length)
@@ -144,7 +140,7 @@ class Matrix:
             1 - self._baseline
         )
         fields = [*both.tolist(), *self._spans.rows[passages[best]].T.tolist(), items.seq.tolist()]
-        return dict(zip(items.number.tolist(), map(Likeness, *fields), strict=True))
+        return dict(zip(items.number.tolist(), map(Similarity, *fields), strict=True))
 
     def _places_of(self, numbers: Collection[int]) -> Array:
         return np.array([self._places[number] for number in numbers if number in self._places], np.intp)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from pkb.formats.note.note import texts_of
-from pkb.index.catalog.catalog import Stored, headings_of
-from pkb.index.catalog.entries import Content
+from pkb.index.catalog.records import Content, StoredItem
 
 # Each group is a place to cut, and a later one is a better place.
 _CUT = re.compile(r"(\n(?=[^\S\n]*+[a-z]))|([.!?؟।] ++|[。！？])|(\n(?!\s*?\n))|(\n\s*+)")
@@ -37,16 +36,16 @@ class _Piece(NamedTuple):
     """How good a cut before it is. A checksum breaks ties, since it does not change when text moves."""
 
 
-def passages_of(item: Stored, content: Content, window: int, count: CountTokens) -> Iterator[Passage]:
+def passages_of(item: StoredItem, content: Content, window: int, count: CountTokens) -> Iterator[Passage]:
     details, text = item.details, content.text
-    body_start = details.get("body_start", 0)
+    body_start = details.body_start
     for start, end, headings in _sections(content, body_start):
         names = dict.fromkeys(_plain(name).rstrip(" .") for name in (item.title, *headings))
         context = _shortened(". ".join(filter(None, names)), window // 3, count)
         room = window - count(context) - 1
         spans = _joined(list(_pieces(text, start, end, room, count)), room) or [(start, start)]
         yield from (Passage(*span, f"{context}. {_plain(text[slice(*span)])}".strip()) for span in spans)
-    values = [value for values in details.get("properties", {}).values() for value in texts_of(values)]
+    values = [value for values in details.properties.values() for value in texts_of(values)]
     if about := [value for value in values if value != item.title and _HAS_WORD(value) and not _NO_PROSE(value)]:
         yield Passage(body_start, body_start, _shortened(_plain(f"{item.title}. {', '.join(about)}"), window, count))
 
@@ -54,11 +53,11 @@ def passages_of(item: Stored, content: Content, window: int, count: CountTokens)
 def _sections(content: Content, start: int) -> Iterator[tuple[int, int, list[str]]]:
     """The text below each heading, page by page, with the headings above it. An empty item has one section."""
     text, above = content.text, dict[int, str]()
-    for heading in [*headings_of(content), None]:
+    for heading in [*content.headings, None]:
         end = heading.start if heading else len(text)
         pages = [page.span() for page in re.compile(r"\S[^\f]*").finditer(text, start, end)]
         is_leaf = not heading or heading.level <= max(above, default=0)
-        for page in pages or [(min(start, end), end)] * is_leaf:
+        for page in pages or ([(min(start, end), end)] if is_leaf else []):
             yield *page, list(above.values())
         if heading:
             above = {level: name for level, name in above.items() if level < heading.level}

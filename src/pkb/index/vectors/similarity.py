@@ -1,61 +1,16 @@
-"""What a search asks of the vectors: how like a query, or like another item, the items are."""
+"""How near an item is in meaning to a query."""
 
-import json
-import math
-from collections.abc import Collection
-from functools import lru_cache
-
-from pkb.config import Embeddings
-from pkb.errors import Unavailable
-from pkb.index.catalog.catalog import IN_LIST, Catalog
-from pkb.index.search.fusion import Likeness
-from pkb.index.vectors.arrays import Array
-from pkb.index.vectors.encoders import open_encoder
-from pkb.index.vectors.legibility import is_english_query
-from pkb.index.vectors.matrix import Allowed, Matrix
-from pkb.index.vectors.profile import Profile
-from pkb.index.vectors.store import Store
-
-_ENDPOINT_SECONDS = 3
+from typing import NamedTuple
 
 
-class Similarity:
-    def __init__(self, catalog: Catalog, store: Store, owner: int, settings: Embeddings, profile: Profile) -> None:
-        self._catalog = catalog
-        self._store = store
-        self._settings = settings
-        self._profile = profile
-        self._matrix = Matrix(store, owner, profile)
-        self._encoder = open_encoder(settings, profile, seconds=_ENDPOINT_SECONDS)
-        self._vector_of = lru_cache(64)(self._encode)  # For the further pages of a search.
-        self.refresh = self._matrix.refresh
-        self.resemblance = self._matrix.resemblance
-        self.knows = self._encoder.knows
-        if not settings.url:
-            self._encode("Loading is done by the first use.")
+class Similarity(NamedTuple):
+    """On a scale where unrelated texts have about 0, and equal ones 1."""
 
-    @property
-    def chance(self) -> float:
-        """The likeness that the nearest passage has by chance alone. It grows with their number."""
-        return 0.17 + 0.035 * math.log10(max(self._matrix.passages, 10))
-
-    def to_text(self, text: str, also: Collection[int], allowed: Allowed | None) -> dict[int, Likeness]:
-        if not self._matrix.passages or not (self._profile.multilingual or is_english_query(text)):
-            return {}
-        return self._current(self._matrix.likeness(self._vector_of(text), also, allowed))
-
-    def to_item(self, number: int, also: Collection[int], allowed: Allowed | None) -> dict[int, Likeness]:
-        vector = self._matrix.whole(number)
-        return {} if vector is None else self._current(self._matrix.likeness(vector, also, allowed))
-
-    def _encode(self, text: str) -> Array:
-        vector: Array = self._encoder.encode([self._profile.query_prefix + text])[0]
-        if len(vector) != len(self._profile.centre):
-            self._store.set_profile(self._settings, None)
-            raise Unavailable("The endpoint's model has changed, so all vectors are computed again.")
-        return vector
-
-    def _current(self, found: dict[int, Likeness]) -> dict[int, Likeness]:
-        """An item that has changed since its vectors were computed counts as having none."""
-        seqs = self._catalog.run(f"SELECT number, seq FROM ids WHERE number {IN_LIST}", [json.dumps(list(found))])
-        return {number: found[number] for number, seq in seqs if found[number].seq == seq}
+    best: float
+    """That of the item's best passage."""
+    whole: float
+    start: int
+    """Of that passage."""
+    end: int
+    seq: int
+    """The change of the item that the vectors are of."""

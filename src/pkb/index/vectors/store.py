@@ -8,17 +8,20 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pkb.config import Embeddings, cache_folder
 from pkb.errors import Unavailable
-from pkb.index.catalog.catalog import IN_LIST, Catalog
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.schema import IN_LIST
 from pkb.index.vectors.profile import Profile, load_profile
 from pkb.state.database import Sqlite
 
+GRACE_SECONDS = 30 * 86_400
+"""How long the vectors of a lost index, or of another model, wait to be used again."""
 _FORMAT = 1
 _SCHEMA = """
 CREATE TABLE models (settings TEXT PRIMARY KEY, profile TEXT, problem TEXT);
@@ -63,6 +66,9 @@ class Embedded(NamedTuple):
     """The mean of its vectors."""
 
 
+_EMBEDDED = ", ".join(Embedded._fields)
+
+
 def store_path() -> Path:
     return cache_folder("vectors") / f"{_FORMAT}.db"
 
@@ -84,8 +90,7 @@ class Store(Sqlite):
         return False
 
     def failure(self, error: sqlite3.DatabaseError) -> Exception:
-        name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
-        if not (name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such table" in str(error)):
+        if not self.is_damage(error):
             return super().failure(error)
         for ending in ("-wal", "-shm", "") if self.is_current else ():
             with suppress(OSError):
@@ -123,6 +128,39 @@ class Store(Sqlite):
             self.run_many("REPLACE INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", [(owner, *one) for one in items])
             self.run("UPDATE owners SET seen = ?, waiting = ? WHERE owner = ?", [seen, waiting, owner])
 
+    def held_by(self, owner: int) -> set[tuple[int, int]]:
+        """The number of each item, and that of its change."""
+        return set(self.run("SELECT number, seq FROM items WHERE owner = ?", [owner]))
+
+    def items_after(self, owner: int, stamp: int, limit: int) -> dict[int, Embedded]:
+        """By their stamps, in the order in which they were recorded."""
+        sql = f"SELECT stamp, {_EMBEDDED} FROM items WHERE owner = ? AND stamp > ? ORDER BY stamp LIMIT ?"
+        return {stamp: Embedded(*fields) for stamp, *fields in self.run(sql, [owner, stamp, limit])}
+
+    def has_vectors(self, owner: int) -> bool:
+        return bool(self.run("SELECT 1 FROM items WHERE owner = ? AND rows > x'' LIMIT 1", [owner]))
+
+    def count_foreign(self, owner: int) -> int:
+        return int(self.run("SELECT count(*) FROM items WHERE owner = ? AND is_foreign", [owner])[0][0])
+
+    def copy_owners(self, catalog: Path, copy: Path) -> None:
+        """For a copy of a catalog, which has the same numbers."""
+        with self.transaction():
+            for (owner,) in self.run("SELECT owner FROM owners WHERE catalog = ?", [str(catalog)]):
+                sql = "INSERT INTO owners SELECT NULL, ?, model, seen, waiting, used, swept FROM owners WHERE owner = ?"
+                [(new,)] = self.run(f"{sql} RETURNING owner", [str(copy), owner])
+                self.run(f"INSERT INTO items SELECT NULL, ?, {_EMBEDDED} FROM items WHERE owner = ?", [new, owner])
+
+    def drop_owners(self, catalog: Path) -> None:
+        """Their vectors stay until the next sweep."""
+        with self.transaction():
+            self.run("DELETE FROM items WHERE owner IN (SELECT owner FROM owners WHERE catalog = ?)", [str(catalog)])
+            self.run("DELETE FROM owners WHERE catalog = ?", [str(catalog)])
+
+    def add_vectors(self, by_key: Mapping[bytes, bytes]) -> None:
+        with self.transaction():
+            self.run_many("INSERT OR IGNORE INTO vectors VALUES (NULL, ?, ?)", by_key.items())
+
     def by_key(self, keys: Collection[bytes]) -> dict[bytes, tuple[int, bytes]]:
         """The row and the vector of those that it has."""
         sql = "SELECT row, vector FROM vectors WHERE key = ?"
@@ -136,7 +174,7 @@ class Store(Sqlite):
 
     def forget_changed(self, catalog: Catalog) -> None:
         """Let go of the vectors of every text that `catalog` no longer has."""
-        current = set(catalog.run("SELECT number, seq FROM ids"))
+        current = {(change.number, change.seq) for change in catalog.changes.after(0)}
         sql = "SELECT owner, number, seq FROM items JOIN owners USING (owner) WHERE catalog = ?"
         with self.transaction():
             changed = [item[:2] for item in self.run(sql, [str(catalog.path)]) if item[1:] not in current]

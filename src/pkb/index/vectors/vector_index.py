@@ -1,67 +1,78 @@
-"""Search by meaning as the index sees it: have vectors computed, lend them to a search, and say how far they are."""
+"""The vectors as the index sees them: have them computed, lend them to a search, and say how far they are."""
 
 import logging
-import os
-import pickle
-import subprocess
-import sys
 import time
-from collections.abc import Callable
 from contextlib import closing, suppress
 from threading import Event, Lock
 from typing import TYPE_CHECKING
 
 from pkb.config import Config
 from pkb.errors import PkbError
-from pkb.index.generation import Generation
-from pkb.index.vectors.child import ENVIRONMENT, Job
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.failures import Failed
+from pkb.index.errors import IndexUnavailable
+from pkb.index.ingest.workers import Workers
+from pkb.index.locks import Locks
+from pkb.index.vectors.embedding import ENVIRONMENT, embed_backlog
 from pkb.index.vectors.profile import Profile
 from pkb.index.vectors.sharing import Sharing
 from pkb.index.vectors.store import Owner, Store, store_path
 from pkb.model import Progress
 
 if TYPE_CHECKING:
-    from pkb.index.vectors.similarity import Similarity
+    from pkb.index.vectors.vector_search import VectorSearch
 
 log = logging.getLogger(__name__)
 _FIRST_RETRY_SECONDS = 10
 _LAST_RETRY_SECONDS = 1800
 _QUERY_RETRY_SECONDS = 15
+_LINGER_SECONDS = 20
+"""One edit is seldom the last, and to start a worker costs as much as ten passages."""
 
 
-class Meaning:
-    def __init__(self, current: Callable[[], Generation], config: Config, stop: Event) -> None:
-        self._current = current
+class VectorIndex:
+    def __init__(self, catalog: Catalog, locks: Locks, config: Config, stop: Event) -> None:
+        self._catalog = catalog
+        self._locks = locks
         self._config = config
         self._settings = config.embeddings
         self._stop = stop
+        self._workers = Workers(None, niceness=10, environment=ENVIRONMENT)
         self._opening, self._loading = Lock(), Lock()
         self._opened: Store | None = None
-        self._loaded: tuple[object, Similarity] | None = None
-        self._child: subprocess.Popen[bytes] | None = None
+        self._loaded: tuple[object, VectorSearch] | None = None
+        self._computed = 0.0
         self._next_try, self._pause = 0.0, _FIRST_RETRY_SECONDS
         self._query_failure = 0.0, ""
 
-    @property
     def is_due(self) -> bool:
         return self._config.semantic and time.monotonic() > self._next_try and bool(self._waiting())
 
-    def keep_up(self) -> None:
-        """For a server's background. After a failure it is due again, ever more rarely."""
+    def catch_up(self) -> None:
+        """After a failure it is due again, ever more rarely."""
         if self._compute(is_awaited=False):
             self._pause = _FIRST_RETRY_SECONDS
         else:
-            self._next_try, self._pause = time.monotonic() + self._pause, min(2 * self._pause, _LAST_RETRY_SECONDS)
-
-    def warm_up(self) -> None:
-        self.similarity()
+            self._next_try = time.monotonic() + self._pause
+            self._pause = min(2 * self._pause, _LAST_RETRY_SECONDS)
 
     def complete(self) -> None:
         """Returns when all vectors are there, or when they cannot be had, which is logged."""
-        while self._config.semantic and self._waiting() and self._compute(is_awaited=True) and not self._stop.wait(0.1):
-            pass
+        while self._config.semantic and self._waiting() and self._compute(is_awaited=True):
+            if self._stop.wait(0.1):
+                break
+        self._workers.stop_idle()
 
-    def similarity(self) -> "Similarity | None":
+    def stop_idle(self) -> None:
+        if time.monotonic() > self._computed + _LINGER_SECONDS:
+            self._workers.stop_idle()
+
+    def close(self) -> None:
+        self._workers.close()
+        if self._opened:
+            self._opened.close()
+
+    def search(self) -> "VectorSearch | None":
         """None while there is nothing to search. It loads the model from disk, but never waits for a download."""
         if not self._config.semantic or self.query_problem:
             return None
@@ -72,17 +83,17 @@ class Meaning:
             with self._loading:
                 key = self._store, owner.id, profile
                 if not self._loaded or self._loaded[0] != key:
-                    if not self._store.run("SELECT 1 FROM items WHERE owner = ? AND rows > x'' LIMIT 1", [owner.id]):
+                    if not self._store.has_vectors(owner.id):
                         return None
-                    from pkb.index.vectors.similarity import Similarity
+                    from pkb.index.vectors.vector_search import VectorSearch
 
-                    self._loaded = key, Similarity(self._current().catalog, *key[:2], self._settings, profile)
-                similarity = self._loaded[1]
-            similarity.refresh()
+                    self._loaded = key, VectorSearch(self._catalog, self._store, owner.id, self._settings, profile)
+                search = self._loaded[1]
+            search.refresh()
         except PkbError as error:
             self.query_failed(error)
             return None
-        return similarity
+        return search
 
     def query_failed(self, error: PkbError) -> None:
         """The next searches do not wait for the same failure."""
@@ -97,7 +108,7 @@ class Meaning:
         """In items. None when nothing is missing."""
         if not (self._config.semantic and (waiting := self._waiting())):
             return None
-        [(total,)] = self._current().catalog.run("SELECT count(DISTINCT id) FROM items")
+        total = sum(self._catalog.items.count_by_kind().values())
         return Progress(done=max(total - waiting, 0), total=max(total, 1))
 
     def describe(self, progress: Progress | None) -> str:
@@ -108,19 +119,13 @@ class Meaning:
         except PkbError as error:
             return f"Not available, so search uses keywords alone. {error}"
 
-    def forget_past(self) -> None:
+    def erase_deleted(self) -> None:
         """A vector is no text, but something of a text can be guessed from it."""
         if store_path().exists():
-            self._store.forget_changed(self._current().catalog)
+            self._store.forget_changed(self._catalog)
             with closing(Sharing(self._config.state)) as sharing:
                 sharing.forget(self._store.sweep(grace_seconds=0))
             self._store.erase_deleted()
-
-    def close(self) -> None:
-        if child := self._child:
-            child.kill()
-        if self._opened:
-            self._opened.close()
 
     @property
     def _store(self) -> Store:
@@ -133,23 +138,20 @@ class Meaning:
 
     def _model(self) -> tuple[Profile | None, Owner | None]:
         profile = self._store.profile(self._settings)
-        return profile, profile and self._store.owner(self._current().catalog, profile)
+        return profile, profile and self._store.owner(self._catalog, profile)
 
     def _waiting(self) -> int:
         owner = None
         with suppress(PkbError):  # `describe` tells of it.
             owner = self._model()[1]
-        [(unseen,)] = self._current().catalog.run(
-            "SELECT count(*) FROM ids WHERE seq > ?", [owner.seen if owner else 0]
-        )
-        return int(unseen + (owner.waiting if owner else 0))
+        return self._catalog.changes.count_after(owner.seen if owner else 0) + (owner.waiting if owner else 0)
 
     def _describe(self, progress: Progress | None) -> str:
         profile, owner = self._model()
         model = self._settings.model
         problem = self.query_problem or (progress and self._store.problem(self._settings))
-        with self._current().lock("vectors", wait=False) as is_idle:
-            next_step = " A running server does that, or `pkb sync`." * is_idle
+        is_idle = not self._locks.is_held("vectors")
+        next_step = " A running server does that, or `pkb sync`." if is_idle else ""
         if self.query_problem or (problem and not owner):
             return f"Not available, so search uses keywords alone. {problem}"
         if not (profile and owner):
@@ -159,50 +161,31 @@ class Meaning:
         if progress:
             words += f" {progress.done:,} of {progress.total:,} items have vectors. The rest are found by keywords"
             words += f" until theirs are computed.{f' {problem}' if problem else next_step}"
-        [(foreign,)] = self._store.run("SELECT count(*) FROM items WHERE owner = ? AND is_foreign", [owner.id])
-        if foreign:
+        if foreign := self._store.count_foreign(owner.id):
             words += f" It reads only English, so {foreign:,} in other languages are found by keywords alone."
         return words
 
     def _compute(self, *, is_awaited: bool) -> bool:
         """False if it failed. Where another process is at it, this one leaves it alone."""
-        generation = self._current()
-        with generation.lock("vectors", wait=False) as mine:
-            if not mine:
-                return True
-            self._set_problem(None)
-            problem = self._run_child(Job(generation.catalog.path, self._settings, self._config.state, is_awaited))
-            if problem and not self._stop.is_set():
-                self._set_problem(problem)
-            return not problem
+        if not (lock := self._locks.take_if_free("vectors")):
+            return True
+        self._set_problem(None)
+        try:
+            self._workers.call(embed_backlog, self._catalog.path, self._settings, self._config.state, is_awaited)
+            return True
+        except IndexUnavailable:
+            raise
+        except PkbError as error:
+            problem = str(error)
+        except Failed as error:  # Its words may quote a note.
+            problem = f"The process that computes vectors failed ({error.failure.code}), perhaps for lack of memory."
+        finally:
+            self._computed = time.monotonic()
+            lock.release()
+        log.warning("%s", problem)
+        self._set_problem(problem)
+        return False
 
     def _set_problem(self, problem: str | None) -> None:
         with suppress(PkbError):  # Then the store is the problem, and `describe` tells of that.
             self._store.set_problem(self._settings, problem)
-
-    def _run_child(self, job: Job) -> str | None:
-        """Gives the reason if it failed."""
-        # -P: a module in the current folder, which may be the user's notes, must not be imported.
-        self._child = child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "pkb.index.vectors.child"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | ENVIRONMENT,
-            creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
-        )
-        assert child.stdin and child.stdout
-        said = ""
-        with suppress(OSError), child:
-            if not self._stop.is_set():
-                pickle.dump(job, child.stdin)
-                child.stdin.flush()
-                for line in child.stdout:
-                    log.warning("%s", said := line.decode(errors="replace").strip())
-        if not child.wait():
-            return None
-        return (
-            said
-            if said and child.returncode == 1
-            else "The process that computes vectors ended, perhaps for lack of memory."
-        )

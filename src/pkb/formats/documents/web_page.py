@@ -1,0 +1,17 @@
+"""A saved web page. Programs also export HTML under the suffixes of Word and Excel."""
+
+import re
+
+from pkb.formats.charsets import printable
+from pkb.formats.format import Extracted
+from pkb.formats.html import decode_html, html_to_markdown
+
+_MARKUP = re.compile(r"\s*<(!doctype html|!--|\?xml|html|head|body|meta|table|div|style)", re.I)
+
+
+def has_signature(path: str, head: bytes) -> bool:
+    return bool(_MARKUP.match(printable(decode_html(head[:4096]))))
+
+
+def read(path: str, data: bytes) -> Extracted:
+    return Extracted(html_to_markdown(printable(decode_html(data)), titled=True).strip())

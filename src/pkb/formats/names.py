@@ -1,0 +1,13 @@
+"""When two names are the same."""
+
+import unicodedata
+
+
+def fold_name(name: str) -> str:
+    """Equal for names and paths that macOS, Windows or Obsidian take to be the same."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
+
+
+def name_key(path: str) -> str:
+    """What a file, and every link that may point at it, have in common."""
+    return fold_name(path.rstrip("/").rpartition("/")[2]).removesuffix(".md")

@@ -1,0 +1,74 @@
+"""The numbered changes to items, from which the text index and the vectors catch up."""
+
+import json
+from collections.abc import Iterable, Sequence
+from secrets import token_hex
+from typing import NamedTuple
+
+from pkb.index.catalog.schema import IN_LIST
+from pkb.state.database import Sqlite
+
+_AFTER = "SELECT number, seq, chars, is_urgent FROM ids WHERE seq > ?"
+
+
+class Position(NamedTuple):
+    text_index: str
+    """The name of the one that follows this catalog."""
+    seq: int
+    """The number of the latest change."""
+
+
+class ItemChange(NamedTuple):
+    """The latest change to one id."""
+
+    number: int
+    seq: int
+    chars: int
+    """The length of its text."""
+    is_urgent: bool
+    """Whether searches must find it before the text index holds it."""
+
+
+class Changes:
+    def __init__(self, database: Sqlite) -> None:
+        self._database = database
+        self._run = database.run
+
+    def position(self) -> Position:
+        sql = "SELECT value, (SELECT coalesce(max(seq), 0) FROM ids) FROM settings WHERE key = 'text'"
+        return Position._make(self._run(sql)[0])
+
+    def count_after(self, seq: int) -> int:
+        return int(self._run("SELECT count(*) FROM ids WHERE seq > ?", [seq])[0][0])
+
+    def after(self, seq: int, limit: int = -1) -> list[ItemChange]:
+        """The oldest first."""
+        return list(map(ItemChange._make, self._run(f"{_AFTER} ORDER BY seq LIMIT ?", [seq, limit])))
+
+    def latest(self, after: int, limit: int, *, only_urgent: bool) -> list[ItemChange]:
+        sql = f"{_AFTER} {'AND is_urgent' if only_urgent else ''} ORDER BY seq DESC LIMIT ?"
+        return list(map(ItemChange._make, self._run(sql, [after, limit])))
+
+    def dated_after(self, seq: int) -> list[tuple[int, int, float | None]]:
+        """Each item's number, the number of its change, and its moment unless it is gone."""
+        moment = "SELECT max(moment) FROM items WHERE items.number = ids.number"
+        return self._run(f"SELECT number, seq, ({moment}) FROM ids WHERE seq > ?", [seq])
+
+    def seqs_of(self, numbers: Iterable[int]) -> dict[int, int]:
+        return dict(self._run(f"SELECT number, seq FROM ids WHERE number {IN_LIST}", [json.dumps(list(numbers))]))
+
+    def languages(self) -> list[str]:
+        """Those that the text index is analysed in."""
+        rows = self._run("SELECT value FROM settings WHERE key = 'languages'")
+        return rows[0][0].split() if rows else []
+
+    def use_languages(self, languages: Sequence[str]) -> None:
+        if self.languages() != list(languages):
+            with self._database.transaction():
+                self._run("REPLACE INTO settings VALUES ('languages', ?)", [" ".join(languages)])
+                self.start_text_again()
+
+    def start_text_again(self) -> None:
+        with self._database.transaction():
+            self._run("REPLACE INTO settings VALUES ('text', ?)", [f"text-{token_hex(4)}"])
+            self._run("UPDATE ids SET is_urgent = 0 WHERE is_urgent")

@@ -1,0 +1,107 @@
+"""The sources, and what has become of each of their files."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from pkb.index.catalog.failures import FailureCode, stored_failure
+from pkb.index.catalog.records import FileState, Span, StoredFile, StoredSource
+from pkb.index.catalog.schema import LAST_CHARACTER, at_or_below, below, folder_range
+from pkb.state.database import Sqlite
+
+_NOT_READ = "files INDEXED BY files_not_read WHERE state != 'read'"
+_WITH_FAILURE = "files INDEXED BY files_with_failures WHERE failure NOT NULL"
+
+
+class Versions(NamedTuple):
+    by_path: dict[str, str]
+    unsettled: set[str]
+    """The paths whose version was as recent as the clock's tick when they were listed."""
+
+
+class Files:
+    def __init__(self, database: Sqlite) -> None:
+        self._run = database.run
+
+    def sources(self) -> dict[str, StoredSource]:
+        """Those that have been looked at."""
+        rows = self._run("SELECT source, synced, outage, watch_problem FROM sources")
+        return {name: StoredSource(*fields) for name, *fields in rows}
+
+    def outage(self, source: str) -> str | None:
+        return self.sources().get(source, StoredSource()).outage
+
+    def get(self, source: str, path: str) -> StoredFile | None:
+        return next(iter(self._select("files WHERE source = ? AND path = ?", [source, path])), None)
+
+    def versions(self, source: str, under: str) -> Versions:
+        within, parameters = f"source = ?1 AND {at_or_below('path')}", [source, *folder_range(under)]
+        by_path: dict[str, str] = dict(self._run(f"SELECT path, version FROM files WHERE {within}", parameters))
+        unsettled = self._run(f"SELECT path FROM files WHERE {within} AND NOT is_settled", parameters)
+        return Versions(by_path, {path for (path,) in unsettled})
+
+    def named(self, source: str, key: str) -> dict[str, int]:
+        """The path and the number of each file with that `name_key`."""
+        sql = "SELECT path, file FROM files INDEXED BY files_by_name WHERE name = ? AND source = ?"
+        return dict(self._run(sql, [key, source]))
+
+    def is_file(self, source: str, path: str) -> bool:
+        return bool(self._run("SELECT 1 FROM files WHERE source = ? AND path = ? AND name NOT NULL", [source, path]))
+
+    def is_folder(self, source: str, path: str) -> bool:
+        sql = "SELECT 1 FROM files WHERE source = ? AND path >= ? AND path < ? AND name NOT NULL LIMIT 1"
+        return bool(self._run(sql, [source, *below(path)]))
+
+    def names_like(self, key: str) -> list[str]:
+        """Names of about its length that begin or end like it."""
+        alike = "length(name) BETWEEN ? AND ? AND (name >= ? AND name < ? OR instr(name, ?))"
+        bounds = [len(key) // 2, 2 * len(key) + 8, key[:2], key[:2] + LAST_CHARACTER, key[-4:]]
+        return [name for (name,) in self._run(f"SELECT DISTINCT name FROM files WHERE {alike} LIMIT 5000", bounds)]
+
+    def without_items(self, source: str, folder: str) -> list[StoredFile]:
+        """In and below `folder`, by path."""
+        where = "source = ? AND path >= ? AND path < ? AND NOT EXISTS (SELECT 1 FROM items WHERE file = files.file)"
+        states = "state IN ('waiting', 'failed', 'ignored')"
+        return self._select(f"{_NOT_READ} AND {states} AND {where} ORDER BY path", [source, *below(folder)])
+
+    def failed(self) -> list[StoredFile]:
+        """But for placeholders, of which there can be very many."""
+        return self._select(f"{_WITH_FAILURE} AND state = 'failed' AND failure != ?", [FailureCode.IN_CLOUD])
+
+    def count_failures(self) -> dict[FailureCode, int]:
+        rows = self._run(f"SELECT failure, count(*) FROM {_WITH_FAILURE} AND state = 'failed' GROUP BY failure")
+        return {FailureCode(code): count for code, count in rows}
+
+    def count_placeholders(self) -> int:
+        return int(self._run(f"SELECT count(*) FROM {_WITH_FAILURE} AND failure = ?", [FailureCode.IN_CLOUD])[0][0])
+
+    def count_by_state(self) -> Counter[FileState]:
+        rows = self._run(f"SELECT state, count(*) FROM {_NOT_READ} GROUP BY state")
+        counts = Counter({FileState(state): count for state, count in rows})
+        [(total,)] = self._run("SELECT count(*) FROM files")
+        counts[FileState.READ] = total - counts.total()
+        return counts
+
+    def spans(self, file: int) -> dict[str, Span]:
+        rows = self._run("SELECT span, start, length FROM spans WHERE file = ?", [file])
+        return {span.checksum: span for span in map(Span._make, rows)}
+
+    def span(self, source: str, path: str, checksum: str) -> tuple[str, Span] | None:
+        """With the name of its container's format."""
+        sql = "SELECT container, span, start, length FROM files JOIN spans USING (file)"
+        rows = self._run(f"{sql} WHERE source = ? AND path = ? AND span = ?", [source, path, checksum])
+        return next(((container, Span(*span)) for container, *span in rows), None)
+
+    def with_names(self, keys: Sequence[str], limit: int) -> list[StoredFile]:
+        """In the order of `keys`."""
+        return self._select("json_each(?) JOIN files ON name = value ORDER BY key LIMIT ?", [json.dumps(keys), limit])
+
+    def _select(self, rest: str, parameters: Sequence[Any]) -> list[StoredFile]:
+        rows = self._run(
+            f"SELECT file, source, files.path, size, modified, state, failure, reason FROM {rest}", parameters
+        )
+        return [
+            StoredFile(number, source, path, size, modified, FileState(state), stored_failure(code, reason))
+            for number, source, path, size, modified, state, code, reason in rows
+        ]

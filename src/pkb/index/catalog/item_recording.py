@@ -1,0 +1,132 @@
+"""Adding and deleting items, each time with a numbered change. Callers hold a transaction."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.records import Content, Job, NewItem
+from pkb.index.catalog.schema import IN_LIST
+
+_CHANGE = (
+    "INSERT INTO ids VALUES (NULL, ?, (SELECT coalesce(max(seq), 0) + 1 FROM ids), ?, ?) ON CONFLICT (id)"
+    " DO UPDATE SET seq = excluded.seq, chars = excluded.chars, is_urgent = excluded.is_urgent RETURNING number"
+)
+
+
+class _StoredContent(NamedTuple):
+    number: int
+    chars: int
+
+
+class ItemRecorder:
+    def __init__(self, catalog: Catalog, *, is_urgent: bool = False) -> None:
+        self._catalog = catalog
+        self._run = catalog.database.run
+        self._is_urgent = is_urgent
+
+    def has_contents_of(self, items: Sequence[NewItem]) -> bool:
+        """A worker leaves out a text that the catalog has, which may since have been dropped."""
+        brought = {item.digest for item in items if item.content}
+        return all(item.digest in brought or self._catalog.items.has_content(item.digest) for item in items)
+
+    def replace(self, job: Job, id: str, items: Sequence[NewItem]) -> bool:
+        """All that a file holds. False if those are the items that it had."""
+        sql = "SELECT span, digest, date, title, message_id, details FROM items JOIN contents USING (content)"
+        known = self._run(f"{sql} LEFT JOIN messages USING (message) WHERE file = ? ORDER BY item", [job.file])
+        if known == [("", new.digest, new.dated.date, new.title, new.message_id, new.details_json) for new in items]:
+            return False
+        if known:
+            self.delete_in_files([job.file])
+        self.add(job, id, "", items)
+        return True
+
+    def add(self, job: Job, id: str, span: str, items: Sequence[NewItem]) -> None:
+        """`id` is that of the file. A message has its own, and lends it to the attachments that follow it."""
+        message = None
+        for item in items:
+            own_id, folder = id, job.path if span else job.path.rpartition("/")[0]
+            if item.kind == "message":
+                message = self._join_thread(item)
+                own_id = id = self._message_id(item, message)
+            is_attached = item.kind != "message" and message is not None
+            content = self._store(item)
+            number = self._change(f"{id}/{item.title}" if is_attached else own_id, content.chars)
+            place = [job.file, span, content.number, message, job.source, None if is_attached else folder]
+            fields = [item.kind, item.title, *item.dated, item.size, item.labels_json, item.details_json]
+            sql = "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING item"
+            [(row,)] = self._run(sql, [number, *place, *fields])
+            self._catalog.database.run_many("INSERT INTO names VALUES (?, ?)", [(row, name) for name in item.names])
+
+    def delete_in_files(self, files: Sequence[int]) -> None:
+        listed = json.dumps(files)
+        self._run(f"DELETE FROM links WHERE note {IN_LIST}", [listed])
+        self._run(f"DELETE FROM spans WHERE file {IN_LIST}", [listed])
+        self._delete(f"file {IN_LIST}", [listed])
+
+    def delete_in_spans(self, file: int, checksums: Sequence[str]) -> None:
+        where, parameters = f"file = ? AND span {IN_LIST}", [file, json.dumps(checksums)]
+        self._run(f"DELETE FROM spans WHERE {where}", parameters)
+        self._delete(where, parameters)
+
+    def replace_content(self, digest: str, content: Content) -> None:
+        """A text that items already use."""
+        columns = "(chars, pages, scanned, failure, reason, outline, text) = (?, ?, ?, ?, ?, ?, ?)"
+        self._run(f"UPDATE contents SET {columns} WHERE digest = ?", [*_columns(content), digest])
+        sql = "SELECT DISTINCT id FROM contents JOIN items USING (content) JOIN ids USING (number) WHERE digest = ?"
+        for (id,) in self._run(sql, [digest]):
+            self._change(id, content.chars)
+
+    def _delete(self, where: str, parameters: Sequence[object]) -> None:
+        """The contents stay for now, because a file that was moved shows up again with the same."""
+        self._run(f"DELETE FROM names WHERE item IN (SELECT item FROM items WHERE {where})", parameters)
+        self._run(f"INSERT OR IGNORE INTO released SELECT content FROM items WHERE {where}", parameters)
+        sql = f"SELECT id, chars, number FROM ids WHERE number IN (SELECT number FROM items WHERE {where})"
+        changed = self._run(sql, parameters)
+        self._run(f"DELETE FROM items WHERE {where}", parameters)
+        for id, chars, number in changed:
+            has_copies = self._run("SELECT 1 FROM items WHERE number = ? LIMIT 1", [number])
+            self._change(id, chars if has_copies else 0)
+
+    def _change(self, id: str, chars: int) -> int:
+        return int(self._run(_CHANGE, [id, chars, self._is_urgent])[0][0])
+
+    def _store(self, item: NewItem) -> _StoredContent:
+        rows = []
+        if item.content:
+            sql = "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+            rows = self._run(f"{sql} RETURNING content, chars", [item.digest, *_columns(item.content)])
+        rows = rows or self._run("SELECT content, chars FROM contents WHERE digest = ?", [item.digest])
+        return _StoredContent._make(rows[0])
+
+    def _message_id(self, item: NewItem, message: int) -> str:
+        """Copies share an id. Another message that reuses the Message-ID gets one of its own, and keeps it."""
+        plain = f"mail:{item.message_id}"
+        own = f"{plain}~{item.digest[:8]}"
+        earlier = "SELECT ?, id FROM ids WHERE id = ?"
+        present = "SELECT digest, id FROM items JOIN ids USING (number) JOIN contents USING (content)"
+        sql = f"{earlier} UNION ALL {present} WHERE message = ? AND +kind = 'message'"
+        taken: dict[str, str] = dict(self._run(sql, [item.digest, own, message]))
+        return taken.get(item.digest) or (own if plain in taken.values() else plain)
+
+    def _join_thread(self, item: NewItem) -> int:
+        """Gives the message's number. A missing parent is listed too, so that it joins the replies to it."""
+        members = dict.fromkeys([*item.references, item.message_id])
+        sql = f"SELECT message_id, message, thread FROM messages WHERE message_id {IN_LIST}"
+        known = self._run(sql, [json.dumps(list(members))])
+        numbers = {message_id: number for message_id, number, _ in known}
+        thread, *others = sorted({thread for _, _, thread in known}) or [None]
+        for other in others:
+            self._run("UPDATE messages SET thread = ? WHERE thread = ?", [thread, other])
+        new_thread = "SELECT coalesce(max(thread), 0) + 1 FROM messages"
+        sql = f"INSERT INTO messages VALUES (NULL, ?, coalesce(?, ({new_thread}))) RETURNING message, thread"
+        for message_id in members:
+            if message_id not in numbers:
+                [(numbers[message_id], thread)] = self._run(sql, [message_id, thread])
+        return int(numbers[item.message_id])
+
+
+def _columns(content: Content) -> list[object]:
+    scanned = json.dumps(content.scanned) if content.scanned else None
+    code, reason = content.failure or (None, None)
+    return [content.chars, content.pages, scanned, code, reason, content.outline, content.packed]

@@ -1,0 +1,133 @@
+"""The items in the files, and their contents."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from pkb.formats.names import fold_name
+from pkb.index.catalog.failures import Failure, stored_failure
+from pkb.index.catalog.records import Content, StoredItem
+from pkb.index.catalog.schema import IN_LIST, INCOMPLETE, LAST_CHARACTER, at_or_below, folder_range
+from pkb.state.database import Sqlite
+
+_ITEMS = (
+    "SELECT number, id, files.source, path, span, kind, title, date, moment, items.size, digest, message_id, thread,"
+    " details FROM items JOIN ids USING (number) JOIN files USING (file) JOIN contents USING (content)"
+    " LEFT JOIN messages USING (message)"
+)
+
+
+class Group(NamedTuple):
+    """The items of one folder that have the same tags and properties. A container is the folder of its items."""
+
+    folder: str
+    tags: list[str]
+    properties: list[str]
+    items: int
+
+
+class IncompleteItem(NamedTuple):
+    id: str
+    failure: Failure | None
+    scanned: list[int]
+
+
+class Items:
+    def __init__(self, database: Sqlite) -> None:
+        self._run = database.run
+
+    def get(self, id: str) -> StoredItem | None:
+        return next(iter(self._select("id = ? ORDER BY item LIMIT 1", [id])), None)
+
+    def copies(self, id: str) -> list[StoredItem]:
+        return self._select("id = ? ORDER BY item", [id])
+
+    def numbered(self, numbers: Iterable[int]) -> dict[int, list[StoredItem]]:
+        """The copies of each id that has one of these numbers and still exists."""
+        found: dict[int, list[StoredItem]] = {}
+        for item in self._select(f"items.number {IN_LIST}", [json.dumps(list(numbers))]):
+            found.setdefault(item.number, []).append(item)
+        return found
+
+    def first_in(self, source: str, path: str) -> StoredItem | None:
+        """The item that a file is, or one of those that it contains."""
+        return next(
+            iter(self._select("files.source = ? AND path = ? ORDER BY span, item LIMIT 1", [source, path])), None
+        )
+
+    def in_folder(self, source: str, folder: str, limit: int, offset: int) -> list[StoredItem]:
+        """Files by name, and then messages by date. Attachments are in no folder."""
+        order = "ORDER BY kind = 'message', iif(kind = 'message', -moment, lower(path))"
+        page = f"SELECT item FROM items JOIN files USING (file) WHERE items.source = ? AND folder = ? {order}"
+        return self._select(f"item IN ({page} LIMIT ? OFFSET ?) {order}", [source, folder, limit, offset])
+
+    def groups(self, source: str, folder: str) -> list[Group]:
+        """In and below `folder`."""
+        where = f"source = ?1 AND {at_or_below('folder')}"
+        sql = f"SELECT folder, labels, count(*) FROM items WHERE {where} GROUP BY folder, labels"
+        rows = self._run(sql, [source, *folder_range(folder)])
+        labels = {written: json.loads(written) for written in {written for _, written, _ in rows}}
+        return [Group(folder, labels[written][0], labels[written][1], count) for folder, written, count in rows]
+
+    def has_folder(self, source: str, folder: str) -> bool:
+        sql = f"SELECT 1 FROM items WHERE source = ?1 AND {at_or_below('folder')} LIMIT 1"
+        return bool(self._run(sql, [source, *folder_range(folder)]))
+
+    def documents(self, source: str, under: str) -> list[StoredItem]:
+        where = f"kind = 'document' AND +files.source = ?1 AND {at_or_below('path')}"
+        return self._select(where, [source, *folder_range(under)])
+
+    def thread(self, thread: int) -> list[StoredItem]:
+        """Each message once, by date."""
+        members = "items.message IN (SELECT message FROM messages WHERE thread = ?)"
+        return self._select(f"{members} AND +kind = 'message' GROUP BY number ORDER BY moment, id", [thread])
+
+    def with_scanned_pages(self, file: int) -> list[StoredItem]:
+        return self._select("items.file = ? AND scanned NOT NULL GROUP BY digest ORDER BY moment DESC", [file])
+
+    def ids_named(self, name: str) -> list[str]:
+        """The items that have `name` as a title or an alias."""
+        sql = "SELECT DISTINCT id FROM names JOIN items USING (item) JOIN ids USING (number) WHERE key = ?"
+        return [id for (id,) in self._run(f"{sql} ORDER BY id LIMIT 50", [fold_name(name)])]
+
+    def ids_going_on_from(self, typed: str, kind: str | None, limit: int) -> list[str]:
+        """Those that begin with it, then those whose title, alias or file name does, then those that hold it."""
+        by_id = "SELECT id FROM ids CROSS JOIN items USING (number)"
+        by_name = "SELECT id FROM names CROSS JOIN items USING (item) JOIN ids USING (number)"
+        folded = fold_name(typed)
+        found: dict[str, None] = {}
+        for sql, parameters in (
+            (f"{by_id} WHERE id >= ? AND id < ?", [typed, typed + LAST_CHARACTER]),
+            (f"{by_name} WHERE key >= ? AND key < ?", [folded, folded + LAST_CHARACTER]),
+            (f"{by_id} WHERE instr(lower(id), ?)", [folded]),
+            (f"{by_name} WHERE instr(key, ?)", [folded]),
+        ):
+            if len(found) < limit:
+                rows = self._run(f"{sql} AND coalesce(?, kind) = kind LIMIT ?", [*parameters, kind, limit])
+                found |= {id: None for (id,) in rows}
+        return list(found)
+
+    def count_by_kind(self) -> dict[str, int]:
+        """Copies count once."""
+        return dict(self._run("SELECT kind, count(*) FROM (SELECT DISTINCT kind, number FROM items) GROUP BY kind"))
+
+    def content(self, digest: str) -> Content:
+        sql = "SELECT text, chars, outline, pages, scanned, failure, reason FROM contents WHERE digest = ?"
+        for packed, chars, outline, pages, scanned, code, reason in self._run(sql, [digest]):
+            return Content(packed, chars, outline, pages, json.loads(scanned or "[]"), stored_failure(code, reason))
+        return Content()
+
+    def has_content(self, digest: str) -> bool:
+        return bool(self._run("SELECT 1 FROM contents WHERE digest = ?", [digest]))
+
+    def incomplete(self) -> list[IncompleteItem]:
+        """Those of whose text something is missing, by id."""
+        sql = "SELECT id, scanned, failure, reason FROM contents INDEXED BY contents_incomplete"
+        rows = self._run(f"{sql} JOIN items USING (content) JOIN ids USING (number) WHERE {INCOMPLETE} ORDER BY id")
+        return [
+            IncompleteItem(id, stored_failure(code, reason), json.loads(scanned or "[]"))
+            for id, scanned, code, reason in rows
+        ]
+
+    def _select(self, where: str, parameters: Sequence[Any]) -> list[StoredItem]:
+        return [StoredItem(*row) for row in self._run(f"{_ITEMS} WHERE {where}", parameters)]

@@ -1,0 +1,69 @@
+"""The job table: all that is still to be done for the catalog to be complete. A file has at most one job."""
+
+import time
+from typing import NamedTuple
+
+from pkb.index.catalog.records import Job, Task
+from pkb.state.database import Sqlite
+
+LONGEST_PAUSE_SECONDS = 86_400
+_EAGER_ATTEMPTS = 3
+"""Until a file has failed this often, any scan that passes it tries it again."""
+IS_DUE = f"due NOT BETWEEN ? AND ?1 + {LONGEST_PAUSE_SECONDS}"
+"""One that is further ahead than the longest pause was set by a wrong clock."""
+_JOBS = "SELECT job, attempts, file, jobs.source, path, size, modified FROM jobs JOIN files USING (file)"
+
+
+class Waiting(NamedTuple):
+    task: Task
+    source: str
+    jobs: int
+
+
+class Jobs:
+    def __init__(self, database: Sqlite) -> None:
+        self._run = database.run
+
+    def has_due(self, task: Task, source: str) -> bool:
+        """Of a source that is away, only the next look at it counts."""
+        is_away = self._run("SELECT 1 FROM sources WHERE source = ? AND outage NOT NULL", [source])
+        sql = f"SELECT 1 FROM jobs WHERE {IS_DUE} AND task = ?2 AND source = ?3"
+        return bool(self._run(f"{sql} {'AND file IS NULL' if is_away else ''} LIMIT 1", [time.time(), task, source]))
+
+    def has_reading(self) -> bool:
+        """Whether more changes are about to come."""
+        sources = [source for (source,) in self._run("SELECT source FROM sources")]
+        return any(self.has_due(task, source) for task in (Task.NOTE, Task.DOCUMENT) for source in sources)
+
+    def take(self, task: Task, source: str, after: int, limit: int) -> list[Job]:
+        """In the order in which they came. They stay in the table until what came of them is recorded."""
+        sql = f"{_JOBS} WHERE task = ? AND jobs.source = ? AND job > ? ORDER BY job LIMIT ?"
+        return list(map(Job._make, self._run(sql, [task, source, after, limit])))
+
+    def reading(self, source: str, path: str) -> Job | None:
+        """The job that reads this file, if it waits for one."""
+        sql = f"{_JOBS} WHERE files.source = ? AND path = ? AND state = 'waiting' AND +task != 'remove'"
+        return next(map(Job._make, self._run(sql, [source, path])), None)
+
+    def is_current(self, job: Job) -> bool:
+        """If not, someone else has done it, or its file has changed again."""
+        return bool(self._run("SELECT 1 FROM jobs WHERE job = ?", [job.number]))
+
+    def paths(self, task: Task, source: str) -> set[str]:
+        sql = "SELECT path FROM jobs JOIN files USING (file) WHERE task = ? AND jobs.source = ?"
+        return {path for (path,) in self._run(sql, [task, source])}
+
+    def paths_to_retry(self, source: str, *, eagerly: bool) -> set[str]:
+        """The whole source is ""."""
+        sql = "SELECT coalesce(path, '') FROM jobs LEFT JOIN files USING (file)"
+        where = f"({IS_DUE} OR attempts < ?2) AND task = 'rescan' AND jobs.source = ?3"
+        attempts = _EAGER_ATTEMPTS if eagerly else 0
+        return {path for (path,) in self._run(f"{sql} WHERE {where}", [time.time(), attempts, source])}
+
+    def waiting(self) -> list[Waiting]:
+        rows = self._run("SELECT task, source, count(*) FROM jobs GROUP BY task, source")
+        return [Waiting(Task(task), source, count) for task, source, count in rows]
+
+    def count_scanned_pages(self) -> int:
+        sql = "SELECT content FROM jobs JOIN items USING (file) WHERE task = 'ocr'"
+        return int(self._run(f"SELECT total(json_array_length(scanned)) FROM contents WHERE content IN ({sql})")[0][0])

@@ -1,0 +1,104 @@
+"""The links of notes. Each is stored with the file that it leads to, and is resolved again when that may differ."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from operator import attrgetter
+from typing import Any
+from zlib import crc32
+
+from pkb.formats.names import name_key
+from pkb.formats.note.links import Style, WrittenLink
+from pkb.formats.note.resolving import LinkResolver
+from pkb.index.catalog.files import Files
+from pkb.index.catalog.records import NewLink, StoredLink
+from pkb.index.catalog.schema import IN_LIST
+from pkb.state.database import Sqlite
+
+_WITH_KEYS = f"links CROSS JOIN files ON file = note WHERE key {IN_LIST} AND source = ?"
+
+
+class Links:
+    def __init__(self, database: Sqlite) -> None:
+        self._run = database.run
+
+    def of_note(self, source: str, path: str) -> list[StoredLink]:
+        notes = self._select("files JOIN links ON note = file WHERE source = ? AND path = ?", [source, path])
+        return notes.get(path, [])
+
+    def to_names(self, source: str, keys: Collection[str]) -> dict[str, list[StoredLink]]:
+        """By note, the links whose target has one of these `name_key`s, and a few whose checksum is the same."""
+        return self._select(_WITH_KEYS, [_checksums(keys), source])
+
+    def broken(self, source: str) -> list[tuple[str, str]]:
+        """Each note's path, and a target in it that leads nowhere."""
+        sql = "SELECT path, target FROM files CROSS JOIN links ON note = file WHERE source = ? AND leads_to IS NULL"
+        return self._run(f"{sql} ORDER BY path, first", [source])
+
+    def unlinked(self, source: str, but_from: Collection[str]) -> list[str]:
+        """The files that no other note links to, where the links of the notes in `but_from` do not count."""
+        ignored = f"SELECT file FROM files WHERE source = ?2 AND path {IN_LIST.replace('?', '?1')}"
+        linked = f"SELECT leads_to FROM links WHERE leads_to != note AND note NOT IN ({ignored})"
+        sql = f"SELECT path FROM files WHERE file NOT IN ({linked}) AND source = ?2 AND name NOT NULL"
+        return [path for (path,) in self._run(sql, [json.dumps(list(but_from)), source])]
+
+    def _select(self, rest: str, parameters: Sequence[Any]) -> dict[str, list[StoredLink]]:
+        found: dict[str, list[StoredLink]] = defaultdict(list)
+        for path, target, style, first, later in self._run(
+            f"SELECT path, target, style, first, later FROM {rest}", parameters
+        ):
+            found[path] += [StoredLink(target, style, offset) for offset in (first, *map(int, later.split()))]
+        return {path: sorted(links, key=attrgetter("offset")) for path, links in found.items()}
+
+
+class LinkRecorder:
+    """For one source, while none of its files comes or goes."""
+
+    def __init__(self, database: Sqlite, source: str) -> None:
+        self._database = database
+        self._files = Files(database)
+        self._source = source
+        self._numbers: dict[str, int] = {}
+        self._resolver = LinkResolver(self._files_named)
+
+    def add(self, note: int, path: str, links: Iterable[NewLink]) -> None:
+        rows = [
+            (note, first, later, target, style, key, self._leads_to(target, style, path))
+            for target, style, key, first, later in links
+        ]
+        self._database.run_many("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def resolve_again(self, paths: Iterable[str]) -> None:
+        """The links that these files, which have come or gone, may have won or lost."""
+        sql = f"SELECT note, first, target, style, path FROM {_WITH_KEYS}"
+        links = self._database.run(sql, [_checksums(map(name_key, paths)), self._source])
+        rows = [(self._leads_to(target, style, path), note, first) for note, first, target, style, path in links]
+        self._database.run_many("UPDATE links SET leads_to = ? WHERE note = ? AND first = ?", rows)
+
+    def _leads_to(self, target: str, style: str, note: str) -> int | None:
+        found = self._resolver.resolve(target, style, note)
+        return self._numbers[found.path] if found else None
+
+    def _files_named(self, key: str) -> Iterable[str]:
+        named = self._files.named(self._source, key)
+        self._numbers |= named
+        return named
+
+
+def new_links(written: Iterable[WrittenLink]) -> list[NewLink]:
+    offsets: dict[tuple[str, Style], list[int]] = defaultdict(list)
+    for link in written:
+        offsets[link.target, link.style].append(link.start)
+    return [
+        NewLink(target, style, _checksum(name_key(target)), first, " ".join(map(str, later)))
+        for (target, style), (first, *later) in offsets.items()
+    ]
+
+
+def _checksums(keys: Iterable[str]) -> str:
+    return json.dumps(list(map(_checksum, keys)))
+
+
+def _checksum(key: str) -> int:
+    """Its index is a third as large as one of the names would be."""
+    return crc32(key.encode(errors="replace"))

@@ -1,0 +1,119 @@
+"""Changes to the catalog as a whole: following the settings, and erasing what nothing uses."""
+
+import json
+from collections.abc import Callable, Mapping
+
+from pkb.formats.format import Details
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.failures import FailureCode, Retry
+from pkb.index.catalog.recording import recording
+from pkb.index.catalog.schema import IN_LIST
+
+_OVER_LIMITS = json.dumps([code for code in FailureCode if code.retry is Retry.WITH_OTHER_LIMITS])
+_IS_JUNK = f"json_extract(details, '$[{Details._fields.index('is_junk')}]')"
+
+
+def use_limits(catalog: Catalog, limits: str) -> None:
+    """What was over a limit gets another try when the limits have changed."""
+    run = catalog.database.run
+    if run("SELECT value FROM settings WHERE key = 'limits'") == [(limits,)]:
+        return
+    with catalog.database.transaction():
+        run("REPLACE INTO settings VALUES ('limits', ?)", [limits])
+        contents = f"SELECT content FROM contents WHERE failure {IN_LIST}"
+        in_items = f"SELECT source, file, span FROM items WHERE content IN ({contents})"
+        for source, file, span in run(
+            f"{in_items} UNION SELECT source, file, NULL FROM files WHERE failure {IN_LIST}", [_OVER_LIMITS] * 2
+        ):
+            with recording(catalog, source) as record:
+                if span:
+                    record.items.delete_in_spans(file, [span])
+                elif span == "":
+                    record.items.delete_in_files([file])
+                record.read_again(file)
+        run(f"DELETE FROM contents WHERE failure {IN_LIST}", [_OVER_LIMITS])
+
+
+def retry_now(catalog: Catalog) -> None:
+    catalog.database.run("UPDATE jobs SET due = 0 WHERE task = 'rescan'")
+
+
+def needs_cleaning(catalog: Catalog) -> bool:
+    recovered = "SELECT 1 FROM sources WHERE attempts AND outage IS NULL"
+    return bool(catalog.database.run(f"SELECT 1 FROM released UNION ALL {recovered} LIMIT 1"))
+
+
+def clean(catalog: Catalog) -> None:
+    """Once nothing waits to be read: until then, a content may be wanted again, and a source may fail again."""
+    run = catalog.database.run
+    with catalog.database.transaction():
+        is_used = "EXISTS (SELECT 1 FROM items WHERE items.content = contents.content)"
+        run(f"DELETE FROM contents WHERE content IN released AND NOT {is_used}")
+        run("DELETE FROM released")
+        run("UPDATE sources SET attempts = 0 WHERE outage IS NULL")
+
+
+def erase_deleted(catalog: Catalog) -> None:
+    """Leave no text or name of what is gone. The text index keeps both until it merges, so it starts again."""
+    run = catalog.database.run
+    with catalog.database.transaction():
+        clean(catalog)
+        run("UPDATE ids SET id = NULL WHERE number NOT IN (SELECT number FROM items)")
+        run("DELETE FROM messages WHERE thread NOT IN (SELECT thread FROM items JOIN messages USING (message))")
+        catalog.changes.start_text_again()
+    catalog.database.erase_deleted()
+
+
+def forget_files(catalog: Catalog, source: str, is_unwanted: Callable[[str], bool]) -> bool:
+    """By their paths. True if there were any."""
+    with recording(catalog, source) as record:
+        rows = catalog.database.run("SELECT file, path FROM files WHERE source = ?", [source])
+        files = [file for file, path in rows if is_unwanted(path)]
+        record.remove(files)
+    return bool(files)
+
+
+def forget_scan(catalog: Catalog, source: str) -> None:
+    """Nothing of it counts as complete until it has been listed again."""
+    catalog.database.run("DELETE FROM sources WHERE source = ?", [source])
+    catalog.database.run("DELETE FROM jobs WHERE file IS NULL AND source = ?", [source])
+
+
+def forget_junk(catalog: Catalog, source: str, is_junk_folder: Callable[[str], bool]) -> bool:
+    """Mail that is junk by its label or its place. True if there was any."""
+    sql = "SELECT file, span, path, " + _IS_JUNK + " FROM items JOIN files USING (file)"
+    with recording(catalog, source) as record:
+        messages = catalog.database.run(f"{sql} WHERE items.source = ? AND kind = 'message'", [source])
+        junk = [(file, span) for file, span, path, is_labelled in messages if is_labelled or is_junk_folder(path)]
+        for file, span in junk:
+            record.items.delete_in_spans(file, [span])
+        for file in {file for file, _ in junk}:
+            catalog.database.run("UPDATE files SET version = '' WHERE file = ?", [file])
+    return bool(junk)
+
+
+def reconsider_junk(catalog: Catalog, source: str) -> None:
+    """The next scan reads the mail that was passed over."""
+    run = catalog.database.run
+    with catalog.database.transaction():
+        has_items = "EXISTS (SELECT 1 FROM items WHERE (file, span) = (spans.file, spans.span))"
+        run(f"DELETE FROM spans WHERE file IN (SELECT file FROM files WHERE source = ?) AND NOT {has_items}", [source])
+        run("UPDATE files SET version = '' WHERE source = ? AND (state = 'ignored' OR container NOT NULL)", [source])
+
+
+def rename_sources(catalog: Catalog, names: Mapping[str, str], id_of: Callable[[str, str], str]) -> None:
+    """Give the sources their new names, and the files the ids that follow from the names and their order."""
+    run, run_many = catalog.database.run, catalog.database.run_many
+    renamed = [(old, new) for old, new in names.items() if old != new]
+    with catalog.database.transaction():
+        # In two steps, since two may swap their names. No name has a slash.
+        for table in ("sources", "files", "jobs", "items"):
+            run_many(f"UPDATE {table} SET source = '/' || ?2 WHERE source = ?1", renamed)
+            run_many(f"UPDATE {table} SET source = ?2 WHERE source = '/' || ?2 AND ?1 NOT NULL", renamed)
+        sql = "SELECT number, id, files.source, path FROM items JOIN ids USING (number) JOIN files USING (file)"
+        rows = run(f"{sql} WHERE message IS NULL")
+        ids = [(id_of(source, path), number) for number, id, source, path in rows if id != id_of(source, path)]
+        run_many("UPDATE ids SET id = NULL WHERE id = ? OR number = ?", ids)
+        run_many("UPDATE ids SET id = ? WHERE number = ?", ids)
+        if renamed:
+            catalog.changes.start_text_again()

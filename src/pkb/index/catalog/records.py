@@ -1,0 +1,201 @@
+"""What goes into the catalog and comes out of it."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from enum import StrEnum, auto
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from pkb.formats.format import Details
+from pkb.formats.note.links import Style
+from pkb.formats.note.markdown import Heading
+from pkb.index.catalog.failures import Failure
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_WORTH_COMPRESSING_CHARS = 500
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+class FileState(StrEnum):
+    WAITING = auto()
+    READ = auto()
+    FAILED = auto()
+    IGNORED = auto()
+    """It is of a kind that is not read."""
+
+
+class Task(StrEnum):
+    """What a job does. Those of one source are taken in this order."""
+
+    RESCAN = auto()
+    """Look again at a file or a source that has failed."""
+    WRITTEN = auto()
+    """Read a note that pkb has written itself. Every read waits for these."""
+    NOTE = auto()
+    DOCUMENT = auto()
+    """Read a document, or what may be mail."""
+    REMOVE = auto()
+    """Mail that was moved or renumbered stays searchable until it has been downloaded again."""
+    OCR = auto()
+
+
+class StoredSource(NamedTuple):
+    synced: float | None = None
+    outage: str | None = None
+    """Why it could not be listed or read, the last time that was tried."""
+    watch_problem: str | None = None
+
+
+class StoredFile(NamedTuple):
+    number: int
+    source: str
+    path: str
+    size: int
+    modified: float
+    state: FileState
+    failure: Failure | None
+
+
+class Job(NamedTuple):
+    number: int
+    """A file that changes gets a new job, so what comes of the old one is dropped."""
+    attempts: int
+    file: int
+    source: str
+    path: str
+    size: int
+    modified: float
+
+
+class Span(NamedTuple):
+    """Where one item lies in a container."""
+
+    checksum: str
+    """It stays the same when the file is compacted."""
+    start: int
+    length: int
+
+
+class StoredLink(NamedTuple):
+    target: str
+    style: Style
+    offset: int
+
+
+@dataclass
+class Content:
+    """The text of some bytes. Equal bytes are extracted and stored once."""
+
+    packed: str | bytes = ""
+    chars: int = 0
+    outline: str = "[]"
+    pages: int = 0
+    scanned: Sequence[int] = ()
+    """The pages that still need OCR."""
+    failure: Failure | None = None
+
+    @classmethod
+    def of(
+        cls,
+        text: str,
+        headings: Sequence[Heading] = (),
+        pages: int = 0,
+        scanned: Sequence[int] = (),
+        failure: Failure | None = None,
+    ) -> Self:
+        is_short = len(text) < _WORTH_COMPRESSING_CHARS
+        packed = text if is_short else zstd.compress(text.encode(errors="replace"), level=1)
+        return cls(packed, len(text), to_json(headings), pages, scanned, failure)
+
+    @cached_property
+    def text(self) -> str:
+        return self.packed if isinstance(self.packed, str) else zstd.decompress(self.packed).decode()
+
+    @cached_property
+    def headings(self) -> list[Heading]:
+        return list(map(Heading._make, json.loads(self.outline)))
+
+
+class Dated(NamedTuple):
+    date: str
+    """As results show it, in local time."""
+    moment: float
+    """In seconds, to sort by."""
+
+
+class NewLink(NamedTuple):
+    """All of a note's links that are written alike."""
+
+    target: str
+    style: Style
+    key: int
+    first: int
+    later: str
+    """The offsets after the first, with spaces between them."""
+
+
+class NewItem(NamedTuple):
+    """A note, document, message or attachment, ready to be stored."""
+
+    kind: str
+    title: str
+    dated: Dated
+    size: int
+    digest: str
+    content: Content | None
+    """None where the catalog has that digest already."""
+    details_json: str
+    labels_json: str
+    """Its tags, and the keys of its properties."""
+    names: Sequence[str]
+    links: Sequence[NewLink] = ()
+    message_id: str | None = None
+    """Of a message, and of its attachments, which follow it."""
+    references: Sequence[str] = ()
+
+
+@dataclass
+class StoredItem:
+    """One occurrence: a message in two folders is two items of one id."""
+
+    number: int
+    """That of its id, by which the text index and the vectors know it."""
+    id: str
+    source: str
+    path: str
+    span: str
+    """The checksum of its place in a container, if it is in one."""
+    kind: str
+    title: str
+    date: str
+    moment: float
+    size: int
+    digest: str
+    message_id: str | None
+    thread: int | None
+    details_json: str
+
+    @cached_property
+    def details(self) -> Details:
+        return Details(*json.loads(self.details_json))
+
+
+def dated(when: date | float | None, fallback: float | None = 0) -> Dated:
+    try:
+        if isinstance(when, float | int):
+            when = datetime.fromtimestamp(when)
+        if isinstance(when, datetime):
+            return Dated(when.astimezone().isoformat(timespec="seconds"), when.timestamp())
+        if when:
+            # Noon keeps a day the same day for someone who travels.
+            return Dated(when.isoformat(), datetime.combine(when, time(12)).timestamp())
+    except (ValueError, OverflowError, OSError):
+        pass
+    return dated(datetime.now() if fallback is None else fallback, 86_400)

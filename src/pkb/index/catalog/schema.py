@@ -1,0 +1,71 @@
+"""The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
+
+FORMAT = 3
+"""Raise it when the catalog, the analyser or the extracted text changes."""
+
+SCHEMA = """
+CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE sources (
+    source TEXT PRIMARY KEY, synced REAL, outage TEXT, attempts INTEGER DEFAULT 0, watch_problem TEXT
+);
+CREATE TABLE files (
+    file INTEGER PRIMARY KEY, source TEXT, path TEXT, name TEXT, version TEXT, is_settled INTEGER DEFAULT 1,
+    size INTEGER DEFAULT 0, modified REAL DEFAULT 0, container TEXT, state TEXT, failure TEXT, reason TEXT,
+    UNIQUE (source, path)
+);
+CREATE INDEX files_by_name ON files (name, source);
+CREATE INDEX files_not_read ON files (state, source) WHERE state != 'read';
+CREATE INDEX files_with_failures ON files (state, failure) WHERE failure NOT NULL;
+CREATE TABLE jobs (
+    job INTEGER PRIMARY KEY AUTOINCREMENT, task TEXT, source TEXT, file INTEGER UNIQUE,
+    attempts INTEGER DEFAULT 0, due REAL DEFAULT 0
+);
+CREATE INDEX jobs_by_task ON jobs (task, source);
+CREATE TABLE spans (file INTEGER, span TEXT, start INTEGER, length INTEGER, PRIMARY KEY (file, span)) WITHOUT ROWID;
+CREATE TABLE ids (number INTEGER PRIMARY KEY, id TEXT UNIQUE, seq INTEGER UNIQUE, chars INTEGER, is_urgent INTEGER);
+CREATE INDEX ids_urgent ON ids (seq) WHERE is_urgent;
+CREATE TABLE items (
+    item INTEGER PRIMARY KEY, number INTEGER, file INTEGER, span TEXT, content INTEGER, message INTEGER,
+    source TEXT, folder TEXT, kind TEXT, title TEXT, date TEXT, moment REAL, size INTEGER, labels TEXT, details TEXT
+);
+CREATE INDEX items_by_number ON items (number);
+CREATE INDEX items_by_file ON items (file, span);
+CREATE INDEX items_by_content ON items (content);
+CREATE INDEX items_by_kind ON items (kind, number);
+CREATE INDEX items_by_folder ON items (source, folder, labels) WHERE folder NOT NULL;
+CREATE INDEX items_by_message ON items (message) WHERE message NOT NULL;
+CREATE TABLE contents (
+    content INTEGER PRIMARY KEY, digest TEXT UNIQUE, chars INTEGER, pages INTEGER, scanned TEXT,
+    failure TEXT, reason TEXT, outline TEXT, text BLOB
+);
+CREATE INDEX contents_incomplete ON contents (content) WHERE failure NOT NULL OR scanned NOT NULL;
+CREATE TABLE released (content INTEGER PRIMARY KEY);
+CREATE TABLE names (item INTEGER, key TEXT, PRIMARY KEY (item, key)) WITHOUT ROWID;
+CREATE INDEX names_by_key ON names (key);
+CREATE TABLE links (
+    note INTEGER, first INTEGER, later TEXT, target TEXT, style TEXT, key INTEGER, leads_to INTEGER,
+    PRIMARY KEY (note, first)
+) WITHOUT ROWID;
+CREATE INDEX links_by_key ON links (key);
+CREATE TABLE messages (message INTEGER PRIMARY KEY, message_id TEXT UNIQUE, thread INTEGER);
+CREATE INDEX messages_by_thread ON messages (thread);
+"""
+
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+INCOMPLETE = "(contents.failure NOT NULL OR scanned NOT NULL)"
+LAST_CHARACTER = "\U0010ffff"
+
+
+def below(folder: str) -> tuple[str, str]:
+    """The range of the paths inside `folder`: "0" is the character after "/"."""
+    folder = folder.strip("/")
+    return (f"{folder}/", f"{folder}0") if folder else ("", LAST_CHARACTER)
+
+
+def at_or_below(column: str) -> str:
+    """A condition that takes `?2` to `?4` from `folder_range`. The outer range lets an index narrow it."""
+    return f"{column} >= ?2 AND {column} < ?4 AND ({column} = ?2 OR {column} >= ?3)"
+
+
+def folder_range(folder: str) -> tuple[str, str, str]:
+    return folder.strip("/"), *below(folder)

@@ -1,0 +1,64 @@
+"""The one account of what the index lacks, from which every answer takes its `indexing` and its `notice`."""
+
+from typing import NamedTuple, TypedDict
+
+from pkb.index.catalog.failures import FailureCode, Retry
+from pkb.index.catalog.records import Task
+from pkb.index.generation import Generation
+from pkb.index.ingest.ocr import tesseract_installed
+from pkb.index.text.reader import TextView
+from pkb.model import Progress
+
+
+class Caveats(TypedDict):
+    """The fields of a result that say what it may be missing."""
+
+    indexing: Progress | None
+    notice: str | None
+
+
+class Completeness(NamedTuple):
+    indexing: Progress | None
+    """The work that is under way."""
+    local_work: int
+    """How much of that needs no other machine."""
+    notices: list[str]
+    """What is missing, and will stay so until something else changes."""
+
+    def caveats(self, *further: str | None) -> Caveats:
+        return {"indexing": self.indexing, "notice": " ".join(filter(None, [*self.notices, *further])) or None}
+
+
+def completeness_of(generation: Generation, view: TextView) -> Completeness:
+    """A file that has failed for good is still found by its name and has its reason in `status`, so it is no news."""
+    catalog, stored = generation.catalog, generation.catalog.files.sources()
+    left = local = view.behind
+    for task, name, jobs in catalog.jobs.waiting():
+        is_stuck = (name in stored and stored[name].outage) or (task is Task.OCR and not tesseract_installed())
+        if task is not Task.RESCAN and not is_stuck:
+            left += jobs
+            local += 0 if generation.sources[name].remote else jobs
+    left += sum(source.name not in stored for source in generation.sources)
+    if not left and generation.health.unseen:
+        left = 1
+
+    notices = []
+    if cause := generation.health.failure:
+        notices.append(f"The index cannot be updated, so recent changes may be missing. {cause}")
+    for name, source in stored.items():
+        if source.outage:
+            notices.append(
+                f"The source {name!r} is unavailable, so its results may be stale or missing. {source.outage}"
+            )
+        elif source.watch_problem and generation.locks.is_held("lead"):
+            notices.append(source.watch_problem)
+    failures = catalog.files.count_failures()
+    if unread := sum(count for code, count in failures.items() if code.retry is Retry.LATER):
+        notices.append(f"Something may be missing: `status` names {_files(unread)} that could not be read for now.")
+    if in_cloud := failures.get(FailureCode.IN_CLOUD):
+        notices.append(f"Nothing is known of the text of {_files(in_cloud)} that the cloud drive has not downloaded.")
+    return Completeness(Progress(done=view.held, total=view.held + left) if left else None, local, notices)
+
+
+def _files(count: int) -> str:
+    return "1 file" if count == 1 else f"{count:,} files"

@@ -1,0 +1,76 @@
+"""Extraction in batches, in which a failure costs only the file at fault."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from pkb.formats.table import is_document
+from pkb.index.catalog.failures import Failed, Failure
+from pkb.index.catalog.records import Job, NewItem
+from pkb.index.ingest.extraction import Extractor, Outcome, Request
+from pkb.index.ingest.workers import Workers
+
+Sized = TypeVar("Sized", Job, Request)
+_BATCH_FILES = 400
+"""A batch is one transaction, and each rewrites the same pages of the catalog's indexes."""
+_BATCH_BYTES = 2 << 20
+_DOCUMENT_BYTES = _BATCH_BYTES // 16
+"""What a small document counts for, since it takes as long as a large note."""
+_BATCH_SECONDS = 15
+"""A batch that takes longer has a slow file in it, so each is then given the full time by itself."""
+
+
+class BatchExtractor:
+    def __init__(self, extractor: Extractor, workers: Workers) -> None:
+        self._extractor = extractor
+        self._workers = workers
+
+    def extract_here(self, requests: Sequence[Request]) -> list[Outcome]:
+        with suppress(Exception):  # A worker tries again, and names the file.
+            return self._extractor.run(requests)
+        return self.extract(requests)
+
+    def extract(self, requests: Sequence[Request]) -> list[Outcome]:
+        if len(requests) > 1:
+            with suppress(Failed):
+                seconds = min(_BATCH_SECONDS, self._workers.seconds)
+                return self._workers.call(self._extractor.run, requests, seconds=seconds)
+        return [self._extract_alone(request) for request in requests]
+
+    def _extract_alone(self, request: Request) -> Outcome:
+        """What cannot be extracted is still listed by name. In a message, only the attachment at fault is lost."""
+        try:
+            return self._workers.call(self._extractor.run, [request])[0]
+        except Failed as error:
+            if request.give_up or error.failure.may_pass:
+                return error.failure
+            request = request._replace(give_up=error.failure)
+        outcome = self._extract_alone(request)
+        if not isinstance(outcome, list):
+            return outcome
+        given_up = [number for number, item in enumerate(outcome) if _is_given_up(item, request.give_up)]
+        for number in given_up if len(given_up) > 1 else ():
+            spared = self._extract_alone(request._replace(spared=outcome[number].title))
+            if isinstance(spared, Failure) and spared.may_pass:
+                return spared
+            if isinstance(spared, list) and len(spared) == len(outcome):
+                outcome[number] = spared[number]
+        return outcome
+
+
+def batches(files: Iterable[Sized]) -> Iterator[list[Sized]]:
+    batch: list[Sized] = []
+    size = 0
+    for file in files:
+        weight = max(file.size, _DOCUMENT_BYTES) if is_document(file.path) else file.size
+        if batch and (size + weight > _BATCH_BYTES or len(batch) == _BATCH_FILES):
+            yield batch
+            batch, size = [], 0
+        batch.append(file)
+        size += weight
+    if batch:
+        yield batch
+
+
+def _is_given_up(item: NewItem, failure: Failure | None) -> bool:
+    return item.kind == "document" and item.content is not None and item.content.failure == failure

@@ -1,0 +1,69 @@
+"""Getting at the bytes of listed files, and telling a file that fails from a source that does."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from pkb.config import private_folder
+from pkb.errors import Forbidden, NotFound, Unavailable
+from pkb.index.catalog.failures import Failure
+from pkb.index.ingest.extraction import outcome_of
+from pkb.sources.base import Interrupted, Source
+
+_ABANDONED_SECONDS = 86_400
+_MOST_INTERRUPTIONS = 5
+"""When so many downloads in a row break off, the fault is the server's."""
+
+
+class Downloads:
+    def __init__(self, source: Source, spool: Path) -> None:
+        self._source = source
+        self._spool = spool
+        self._interruptions = 0
+
+    def in_memory(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """Small files, all at once. What is missing here is then asked for by itself."""
+        if not paths:
+            return {}
+        try:
+            fetched = self._source.read_many(paths)
+        except (Unavailable, Forbidden):
+            self._check_answers(paths[0])
+            return {}
+        self._interruptions = 0
+        return fetched
+
+    def on_disk(self, path: str, spooled: ExitStack) -> str:
+        """Where a worker can read the file, until `spooled` ends."""
+        if local := self._source.local_path(path):
+            return local
+        self._remove_abandoned()
+        copy = Path(spooled.enter_context(tempfile.TemporaryDirectory(dir=self._spool)), "download")
+        with copy.open("wb") as file:
+            file.writelines(self._source.chunks(path))
+        self._interruptions = 0
+        return str(copy)
+
+    def failure(self, path: str, error: OSError | NotFound) -> Failure | None:
+        """None if the file has gone. Raises where the fault is the whole source's."""
+        if isinstance(error, Interrupted):
+            self._interruptions += 1
+            if self._interruptions >= _MOST_INTERRUPTIONS:
+                self._interruptions = 0
+                raise error
+        if isinstance(error, Unavailable):
+            self._check_answers(path)
+        return outcome_of(error)
+
+    def _check_answers(self, path: str) -> None:
+        next(self._source.listing(path), None)
+
+    def _remove_abandoned(self) -> None:
+        """What a process that was killed had been downloading."""
+        for folder in private_folder(self._spool).iterdir():
+            with suppress(OSError):
+                if folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                    shutil.rmtree(folder)

@@ -1,0 +1,94 @@
+"""The jobs that read files: get at their bytes, have them extracted, and record what came of it."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from pkb.config import Limits
+from pkb.errors import NotFound
+from pkb.formats.table import format_named
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.failures import Failure, too_large
+from pkb.index.catalog.recording import Recorder, recording
+from pkb.index.catalog.records import Job, NewItem, dated
+from pkb.index.ingest.batches import BatchExtractor, batches
+from pkb.index.ingest.containers import ContainerReader
+from pkb.index.ingest.downloads import Downloads
+from pkb.index.ingest.extraction import Container, Extractor, Outcome, Request, by_name_alone
+from pkb.index.ingest.workers import Workers, in_parallel
+from pkb.sources.base import Source
+from pkb.sources.ids import Sources
+
+SMALL_BYTES = 256 << 10
+"""The most that the serving process parses at a time."""
+_IN_MEMORY_BYTES = 16 << 20
+
+
+class FileReader:
+    def __init__(self, catalog: Catalog, sources: Sources, source: Source, limits: Limits, workers: Workers) -> None:
+        self._catalog = catalog
+        self._sources = sources
+        self._source = source
+        self._limits = limits
+        self._downloads = Downloads(source, catalog.path.with_name("spool"))
+        extractor = Extractor(catalog.path, limits.text_mb, limits.document_mb, source.guards.wants_junk)
+        self._batches = BatchExtractor(extractor, workers)
+        self._containers = ContainerReader(catalog, self._downloads, self._batches, workers)
+
+    def read(self, jobs: Sequence[Job], *, is_urgent: bool = False) -> None:
+        for batch, outcomes in in_parallel(self._outcomes, batches(jobs)):
+            self._record(batch, outcomes, is_urgent)
+
+    def read_few_notes(self, jobs: Sequence[Job]) -> None:
+        """At once, since a few small ones are not worth starting a worker for."""
+        for batch in batches(jobs):
+            self._record(batch, self._outcomes(batch, are_few=True), is_urgent=True)
+
+    def _outcomes(self, jobs: Sequence[Job], *, are_few: bool = False) -> list[Outcome]:
+        small = [job.path for job in jobs if job.size <= _IN_MEMORY_BYTES and not self._without_reading(job)]
+        fetched = self._downloads.in_memory([path for path in small if are_few or not self._source.local_path(path)])
+        with ExitStack() as spooled:
+            planned = [self._plan(job, fetched.get(job.path), spooled) for job in jobs]
+            requests = [request for request in planned if isinstance(request, Request)]
+            is_small = are_few and len(fetched) == len(requests) and sum(map(len, fetched.values())) <= SMALL_BYTES
+            outcomes = iter(self._batches.extract_here(requests) if is_small else self._batches.extract(requests))
+        return [next(outcomes) if isinstance(step, Request) else step for step in planned]
+
+    def _plan(self, job: Job, fetched: bytes | None, spooled: ExitStack) -> Request | Outcome:
+        if outcome := self._without_reading(job):
+            return outcome
+        try:
+            data = self._downloads.on_disk(job.path, spooled) if fetched is None else fetched
+        except (OSError, NotFound) as error:
+            return self._downloads.failure(job.path, error)
+        return Request(job.path, job.size, job.modified, data)
+
+    def _without_reading(self, job: Job) -> Outcome:
+        """What its name and size settle. None if they settle nothing."""
+        named = format_named(job.path)
+        is_local = bool(self._source.local_path(job.path))
+        if named and named.split:
+            return None if is_local else Container(named.name)
+        setting = "text_mb" if named and named.kind == "note" else "document_mb"
+        most_mb = getattr(self._limits, setting)
+        if job.size <= most_mb * 2**20:
+            return None
+        if named and named.kind != "message":
+            return [by_name_alone(named.kind, job.path, job.size, dated(job.modified), too_large(setting, most_mb))]
+        return None if is_local else too_large(setting, most_mb)
+
+    def _record(self, jobs: Sequence[Job], outcomes: Sequence[Outcome], is_urgent: bool) -> None:
+        with recording(self._catalog, self._source.name, is_urgent=is_urgent) as record:
+            for job, outcome in zip(jobs, outcomes, strict=True):
+                if not isinstance(outcome, Container) and self._catalog.jobs.is_current(job):
+                    self._record_one(record, job, outcome)
+        for job, outcome in zip(jobs, outcomes, strict=True):
+            if isinstance(outcome, Container):
+                self._containers.read(job, outcome.format)
+
+    def _record_one(self, record: Recorder, job: Job, outcome: list[NewItem] | Failure | None) -> None:
+        if outcome is None:
+            record.remove([job.file])
+        elif isinstance(outcome, Failure):
+            record.failed(job, outcome)
+        else:
+            record.read(job, self._sources.id_of(job.source, job.path), outcome)

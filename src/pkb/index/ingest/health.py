@@ -1,0 +1,61 @@
+"""What keeps the index from following its sources, where the catalog cannot record that."""
+
+from collections.abc import Container
+from contextlib import suppress
+from pathlib import Path
+
+from pkb.errors import PkbError
+from pkb.index.errors import CatalogDamaged, TextDamaged
+
+_UNNAMED = "Its disk may be full."
+
+
+class Health:
+    """Other processes learn of a failure from a file, which can be made even on a full disk if it stays empty."""
+
+    def __init__(self, folder: Path) -> None:
+        self.unseen: set[str] = set()
+        """The sources that may have changed while no pkb was running, and that this process has yet to look at."""
+        self.damage: CatalogDamaged | TextDamaged | None = None
+        """What a background thread has found, until it is repaired."""
+        self._marker = folder / "failing"
+        self._failures: dict[str, str] = {}
+
+    @property
+    def failure(self) -> str | None:
+        for cause in list(self._failures.values()):
+            return cause
+        with suppress(OSError):
+            return self._marker.read_text("utf-8", "replace") or _UNNAMED
+        return None
+
+    def failed(self, work: str, error: Exception) -> bool:
+        """True if that is news. The words of an unexpected error may quote a note."""
+        cause = str(error) if isinstance(error, PkbError) else f"The log tells more of this {type(error).__name__}."
+        is_news = self._failures.get(work) != cause
+        self._failures[work] = cause
+        with suppress(OSError):
+            self._marker.write_text(cause, "utf-8")
+        return is_news
+
+    def missed_changes(self, source: str, error: Exception) -> None:
+        """The scheduler scans it until that succeeds."""
+        self.failed(f"scan {source}", error)
+
+    def has_missed_changes(self, source: str) -> bool:
+        return f"scan {source}" in self._failures
+
+    def recovered(self, work: str) -> None:
+        if self._failures.pop(work, None) and not self._failures:
+            self.recovered_fully()
+
+    def forget_all_but(self, wanted: Container[str]) -> None:
+        """Another process may have done the work that failed here."""
+        for work in list(self._failures):
+            if work not in wanted:
+                self.recovered(work)
+
+    def recovered_fully(self) -> None:
+        self._failures.clear()
+        with suppress(OSError):
+            self._marker.unlink()

@@ -1,0 +1,223 @@
+"""What is done when. `sync` does it all in order, and `tick` starts what is due in threads of their own."""
+
+import logging
+import time
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from threading import Event, Lock, Thread
+
+from filelock import FileLock
+
+from pkb.errors import PkbError
+from pkb.index.catalog import maintenance
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.recording import recording
+from pkb.index.catalog.records import Task
+from pkb.index.errors import CatalogDamaged, TextDamaged
+from pkb.index.ingest.follower import Follower
+from pkb.index.ingest.health import Health
+from pkb.index.ingest.sync import SourceSync
+from pkb.index.ingest.workers import Workers
+from pkb.index.locks import Locks
+
+log = logging.getLogger(__name__)
+Work = Callable[[], None]
+_READING = (Task.WRITTEN, Task.NOTE, Task.DOCUMENT)
+_FEW_SCANNED_PAGES = 10
+"""A command that only reads does not wait for OCR of more."""
+_GATHER_SECONDS = 0.2
+"""A burst of writes becomes one commit. Searches find them meanwhile."""
+_LONGEST_WRITE_SECONDS = 10
+_PAUSE_AFTER_FAILURE_SECONDS = 2
+
+
+class Signals:
+    """What a scheduler shares with its owner, and with the schedulers before and after it."""
+
+    def __init__(self) -> None:
+        self.tick_wanted = Event()
+        self.writing = Lock()
+        """Held while pkb writes notes. The watcher waits for it, rather than read each note as it is written."""
+
+
+class Scheduler:
+    def __init__(
+        self,
+        catalog: Catalog,
+        syncs: Collection[SourceSync],
+        text: Follower,
+        vectors: Follower,
+        workers: Workers,
+        locks: Locks,
+        health: Health,
+        signals: Signals,
+        stop: Event,
+    ) -> None:
+        self._catalog = catalog
+        self._syncs = syncs
+        self._text = text
+        self._vectors = vectors
+        self._workers = workers
+        self._locks = locks
+        self._health = health
+        self._signals = signals
+        self._stop = stop
+        self._lead: FileLock | None = None
+        self._threads: dict[str, Thread] = {}
+
+    def sync(self, *, remote: bool) -> None:
+        """List and compare, read what differs, remove what is gone, and let the text index follow."""
+        syncs = [sync for sync in self._syncs if remote or not sync.source.remote]
+        if remote:
+            maintenance.retry_now(self._catalog)
+        for sync in syncs:
+            sync.scan()
+        with self._text_following():
+            for task in (*_READING, Task.REMOVE):
+                for sync in syncs:
+                    sync.run(task)
+            if remote or self._catalog.jobs.count_scanned_pages() <= _FEW_SCANNED_PAGES:
+                for sync in syncs:
+                    sync.run(Task.OCR)
+        self._text.catch_up()
+        self._clean_up()
+        self._health.recovered_fully()
+
+    def tick(self) -> None:
+        """Of all processes on one index, the one that holds the lead does the work."""
+        if damage := self._health.damage:
+            self._health.damage = None
+            raise damage
+        if not self._lead:
+            self._lead = self._locks.take_if_free("lead")
+            if self._lead:
+                self._health.recovered_fully()  # What the last to lead has missed, the first scan finds.
+        due = dict(self._due())
+        self._health.forget_all_but(due)
+        for name, work in due.items():
+            if not self._is_running(name):
+                self._threads[name] = Thread(target=self._attempt, args=[name, work], name="pkb-index", daemon=True)
+                self._threads[name].start()
+
+    def join(self) -> None:
+        deadline = time.monotonic() + 5
+        for thread in list(self._threads.values()):
+            thread.join(max(0, deadline - time.monotonic()))
+        if self._lead:
+            self._lead.release()
+
+    def _due(self) -> Iterator[tuple[str, Work]]:
+        for sync in self._syncs:
+            name = sync.source.name
+            if self._lead:
+                yield f"watch {name}", partial(self._watch, sync)
+            if self._health.has_missed_changes(name) or (not self._lead and name in self._health.unseen):
+                yield f"scan {name}", partial(self._scan, sync, {""})
+        if not self._lead:
+            return
+        is_reading = self._catalog.jobs.has_reading()
+        for sync in self._syncs:
+            for task in _next_tasks(sync, is_reading):
+                yield f"{task} {sync.source.name}", partial(self._run, sync, task)
+        if self._text.is_due():
+            yield "text", self._write_text
+        elif not is_reading and not self._health.unseen and self._vectors.is_due():
+            yield "vectors", self._vectors.catch_up  # They come last, since keywords find an item without them.
+        if not is_reading and not any(map(self._is_running, self._threads.keys() - self._lasting())):
+            yield "clean up", self._clean_up
+
+    def _lasting(self) -> set[str]:
+        return {"vectors", *(f"watch {sync.source.name}" for sync in self._syncs)}
+
+    def _is_running(self, name: str) -> bool:
+        return name in self._threads and self._threads[name].is_alive()
+
+    def _attempt(self, name: str, work: Work) -> None:
+        """After a failure the thread stays for a pause, so that no tick starts the work again too soon."""
+        started = time.monotonic()
+        try:
+            work()
+            self._health.recovered(name)
+        except (CatalogDamaged, TextDamaged) as error:
+            self._health.damage = error
+            self._signals.tick_wanted.set()
+        except Exception as error:
+            if not self._stop.is_set():
+                if self._health.failed(name, error):
+                    log.error(
+                        "Indexing failed, and is tried again: %s", error, exc_info=not isinstance(error, PkbError)
+                    )
+                self._stop.wait(min(_PAUSE_AFTER_FAILURE_SECONDS + 5 * (time.monotonic() - started), 30))
+
+    def _watch(self, sync: SourceSync) -> None:
+        name = sync.source.name
+        for paths in sync.source.watch(self._stop):
+            self._scan(sync, paths)
+            self._health.recovered(f"watch {name}")
+            stored = self._catalog.files.sources().get(name)
+            if stored and stored.watch_problem != sync.source.watch_problem:
+                with recording(self._catalog, name) as record:
+                    record.watch_problem(sync.source.watch_problem)
+
+    def _scan(self, sync: SourceSync, paths: set[str]) -> None:
+        self._await_own_write()
+        sync.scan(paths)
+        self._health.unseen.discard(sync.source.name)
+        self._signals.tick_wanted.set()
+
+    def _run(self, sync: SourceSync, task: Task) -> None:
+        if task is Task.WRITTEN and not self._stop.wait(_GATHER_SECONDS):
+            self._await_own_write()
+        sync.run(task)
+        if task in _READING:
+            self._signals.tick_wanted.set()
+
+    def _write_text(self) -> None:
+        if not self._stop.wait(_GATHER_SECONDS):
+            self._await_own_write()
+            self._text.catch_up()
+            self._signals.tick_wanted.set()
+
+    def _await_own_write(self) -> None:
+        """And a moment longer, since one write is often followed by the next."""
+        writing, deadline = self._signals.writing, time.monotonic() + _LONGEST_WRITE_SECONDS
+        while writing.locked() and time.monotonic() < deadline:
+            if writing.acquire(timeout=_LONGEST_WRITE_SECONDS):
+                writing.release()
+            self._stop.wait(_GATHER_SECONDS)
+
+    @contextmanager
+    def _text_following(self) -> Iterator[None]:
+        done = Event()
+
+        def follow() -> None:
+            while not done.wait(0.05):
+                if self._text.is_due():
+                    self._text.catch_up()
+
+        with ThreadPoolExecutor(1, "pkb-text") as thread:
+            following = thread.submit(follow)
+            try:
+                yield
+            finally:
+                done.set()
+            following.result()
+
+    def _clean_up(self) -> None:
+        for pool in (self._workers, self._text, self._vectors):
+            pool.stop_idle()
+        if maintenance.needs_cleaning(self._catalog) and not self._catalog.jobs.has_reading():
+            self._catalog.shorten_log()
+            maintenance.clean(self._catalog)
+
+
+def _next_tasks(sync: SourceSync, is_any_reading: bool) -> Iterator[Task]:
+    """Notes come before documents: there are fewer, and they are what is asked about most. OCR comes last of all."""
+    yield from filter(sync.is_due, (Task.RESCAN, Task.WRITTEN))
+    later = (
+        (Task.NOTE, Task.DOCUMENT, Task.REMOVE) if is_any_reading else (Task.NOTE, Task.DOCUMENT, Task.REMOVE, Task.OCR)
+    )
+    if first := next(filter(sync.is_due, later), None):
+        yield first

@@ -1,0 +1,58 @@
+"""The index at one moment, and how complete that moment is."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import cached_property
+
+from pkb.formats.names import name_key
+from pkb.index.catalog.records import StoredItem
+from pkb.index.completeness import Completeness, completeness_of
+from pkb.index.generation import Generation
+from pkb.index.ingest.originals import original_chunks
+from pkb.index.link_graph import LinkGraph, Overlay
+from pkb.index.search.query import ParsedQuery
+from pkb.index.search.ranking import Ranking
+from pkb.index.search.search import Search
+from pkb.index.text.reader import TextView
+from pkb.index.text.text_index import Committed
+from pkb.sources.base import Source
+
+
+class Snapshot:
+    """For the thread that took it, until it ends."""
+
+    def __init__(self, generation: Generation, committed: Committed) -> None:
+        self.config = generation.config
+        self.sources = generation.sources
+        self.files = generation.catalog.files
+        self.items = generation.catalog.items
+        self.vectors = generation.vectors
+        self._generation = generation
+        self._catalog = generation.catalog
+        self._committed = committed
+
+    @cached_property
+    def completeness(self) -> Completeness:
+        return completeness_of(self._generation, self._view)
+
+    def search(self, query: ParsedQuery) -> Search:
+        names = [source.name for source in self.sources]
+        return Search(self._catalog, Ranking(self._catalog, self._view, names, query, self.vectors), query)
+
+    def link_graph(self, source: Source, overlay: Overlay | None = None) -> LinkGraph:
+        """`overlay` holds changes to the first source."""
+        return LinkGraph(self._catalog, source, overlay if source is self.sources.first else None)
+
+    def near_names(self, name: str) -> list[str]:
+        """The ids of the files that may have been meant."""
+        key = name_key(name)
+        near = get_close_matches(key[:200], self.files.names_like(key), 3)
+        return [self.sources.id_of(file.source, file.path) for file in self.files.with_names(near, 5)]
+
+    def original(self, item: StoredItem) -> Iterator[bytes]:
+        """Nothing is read until they are taken, which may be after the snapshot has ended."""
+        return original_chunks(self._catalog, self._generation.workers, self.sources[item.source], item)
+
+    @cached_property
+    def _view(self) -> TextView:
+        return self._generation.text.view(self._committed)

@@ -1,0 +1,29 @@
+"""What a worker runs to download the model and compute vectors. Only that worker loads the numerical libraries."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from pkb.config import Embeddings
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.vectors.sharing import Sharing
+from pkb.index.vectors.store import Store
+
+ENVIRONMENT = {
+    **dict.fromkeys(("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_IMPLICIT_TOKEN", "HF_HUB_DISABLE_PROGRESS_BARS"), "1"),
+    "OPENBLAS_NUM_THREADS": "1",
+}
+_MOST_THREADS = 8
+
+
+def embed_backlog(catalog_path: Path, settings: Embeddings, state: str | None, is_awaited: bool) -> None:
+    """Whoever awaits the vectors lends all cores."""
+    from pkb.index.vectors.embedder import Embedder
+
+    cores = os.cpu_count() or 1
+    threads = min(cores if is_awaited else cores // 4, _MOST_THREADS) or 1
+    with closing(Catalog(catalog_path)) as catalog, closing(Store()) as store, closing(Sharing(state)) as sharing:
+        embedder = Embedder(catalog, store, settings, sharing, threads)
+        while store.is_current and embedder.step():
+            pass
+        embedder.sweep_if_due()

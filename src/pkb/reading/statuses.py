@@ -1,0 +1,69 @@
+"""What the index holds and what it lacks."""
+
+from typing import get_args
+
+from pkb.errors import Forbidden, NotFound
+from pkb.index.catalog.records import FileState, StoredSource, dated
+from pkb.index.index import Index
+from pkb.index.snapshot import Snapshot
+from pkb.model import FileCounts, Kind, Problem, Progress, SourceStatus, Status
+from pkb.reading.naming import resolve
+from pkb.reading.problems import all_problems, why_not_indexed
+from pkb.sources.base import Source
+
+_MOST_PROBLEMS = 100
+
+
+def status(index: Index, id: str | None) -> Status:
+    with index.snapshot() as snapshot:
+        stored, counts = snapshot.files.sources(), snapshot.items.count_by_kind()
+        indexed, problems = _about(snapshot, id) if id else (None, all_problems(snapshot))
+        vectors = snapshot.vectors.progress()
+        return Status(
+            counts={kind: counts.get(kind, 0) for kind in get_args(Kind)},
+            files=_file_counts(snapshot),
+            sources=[_source_status(source, stored.get(source.name, StoredSource())) for source in snapshot.sources],
+            problems=problems[:_MOST_PROBLEMS],
+            more_problems=max(len(problems) - _MOST_PROBLEMS, 0) or None,
+            meaning=snapshot.vectors.describe(vectors),
+            vectors=vectors,
+            indexed=indexed,
+            **snapshot.completeness.caveats(),
+        )
+
+
+def progress(index: Index) -> Progress | None:
+    index.await_written()
+    with index.snapshot(fresh=False) as snapshot:
+        return snapshot.completeness.indexing
+
+
+def vector_progress(index: Index) -> Progress | None:
+    with index.snapshot(fresh=False) as snapshot:
+        return snapshot.vectors.progress()
+
+
+def _file_counts(snapshot: Snapshot) -> FileCounts:
+    counts = snapshot.files.count_by_state()
+    return FileCounts(
+        read=counts[FileState.READ],
+        waiting=counts[FileState.WAITING],
+        failed=counts[FileState.FAILED],
+        not_read=counts[FileState.IGNORED],
+        in_cloud=snapshot.files.count_placeholders() or None,
+    )
+
+
+def _source_status(source: Source, stored: StoredSource) -> SourceStatus:
+    synced = dated(stored.synced).date if stored.synced else None
+    return SourceStatus(name=source.name, location=source.location, available=not stored.outage, synced=synced)
+
+
+def _about(snapshot: Snapshot, id: str) -> tuple[bool, list[Problem]]:
+    try:
+        id, source, path, _ = resolve(snapshot, None, id)
+    except (NotFound, Forbidden):
+        source, path = snapshot.sources.locate(id)
+    if not (snapshot.items.get(id) or snapshot.items.first_in(source.name, path)):
+        return False, [Problem(id=id, reason=why_not_indexed(snapshot, source, path))]
+    return True, [problem for problem in all_problems(snapshot) if problem.id in (id, f"{source.name}:")]
