@@ -88,6 +88,31 @@ def test_any_frontmatter_gives_json_or_a_problem():
     assert parsed > 1000
 
 
+def is_read_as_the_parser_reads_it(source):
+    found = read_frontmatter(f"---\n{source}---\n")
+    try:
+        root = compose(source)
+    except yaml.YAMLError:
+        return bool(found.problem)
+    return found.properties == (value_of(root) if isinstance(root, yaml.MappingNode) else {})
+
+
+def test_quotes_blank_lines_and_colons_in_keys_are_read_as_the_yaml_parser_reads_them():
+    keys = ["a: ", "b:c: ", "d:: ", "e:f", "g:\n- ", "h:\n\n", "  "]
+    pieces = [*"aa7é🌵  :#'\"\\\t\n\x85\ue000", "true", "{{a}}", "[[a]]"]
+    rng = random.Random(6)
+
+    def line():
+        quote = rng.choice(["'", '"', ""])
+        value = "".join(rng.choices(pieces, k=rng.randrange(3)))
+        end = rng.choice(["\n", "\r\n", " \n", "\n\n", "\r\n\r\n", " a\n"])
+        return rng.choice(keys) + quote + value + quote + end
+
+    for _ in range(10_000):
+        source = "".join(line() for _ in range(rng.randrange(1, 4)))
+        assert is_read_as_the_parser_reads_it(source), source
+
+
 def test_plain_frontmatter_is_read_as_the_yaml_parser_reads_it():
     starts = ["a: ", "b.c:  ", "é:", "1: ", "a:\n- ", "a: \n  - ", "- ", "  - ", "  ", "", "a:"]
     pieces = [*"aaa17é🌵  :#-,[]{}'\"&*!|%\t\x7f\x85\xa0\u2028\ufeff\ue000", "true", "null", "{{a}}", "1.5"]
@@ -96,12 +121,6 @@ def test_plain_frontmatter_is_read_as_the_yaml_parser_reads_it():
         end = rng.choice(["\n", "\r\n"])
         values = (rng.choice(["a", "7", "true", ""]) + "".join(rng.choices(pieces, k=rng.randrange(3))) for _ in "123")
         source = "".join(rng.choice(starts) + value + end for value in list(values)[: rng.randrange(1, 4)])
-        found = read_frontmatter(f"---\n{source}---\n")
-        try:
-            root = compose(source)
-        except yaml.YAMLError:
-            assert found.problem, source
-        else:
-            assert found.properties == (value_of(root) if isinstance(root, yaml.MappingNode) else {}), source
-            parsed += bool(found.properties)
+        assert is_read_as_the_parser_reads_it(source), source
+        parsed += bool(read(source).properties)
     assert parsed > 2000

@@ -21,7 +21,10 @@ _HIDE = str.maketrans("{}:,#[]", "\ue000\ue001\ue002\ue003\ue004\ue005\ue006")
 _REVEAL = {hidden: plain for plain, hidden in _HIDE.items()}
 # Printable text that begins with a letter or digit and holds no `: ` or `#`.
 _WORDS = r"\w(?:[ !-\"$-9;-~\xa0-\u2027\u202a-\ud7ff\U00010000-\U0010ffff]++|:(?=\S))*+\r?\n"
-_PLAIN_PROPERTY = re.compile(rf"(\w[\w.-]{{0,99}}):(?: +(?=\w)({_WORDS})| *\r?\n((?=( *)-)(?:\4- {_WORDS})++)?)")
+# Printable text on one line, in quotes, with nothing to unescape.
+_QUOTED = r"""(?:"[ !#-\[\]-~\w]*+"|'[ -&(-~\w]*+')"""
+_LIST = rf"(?=(?P<indent> *)-)(?:(?P=indent)- {_WORDS})++"
+_PLAIN_PROPERTY = re.compile(rf"(\w[\w.:-]{{0,99}}):(?: +({_WORDS})| +({_QUOTED}) *\r?\n| *\r?\n({_LIST})?)(?:\r?\n)*+")
 _MOST_DEPTH = 50
 _MOST_VALUES = 100_000
 
@@ -85,12 +88,14 @@ def read_frontmatter(text: str) -> Frontmatter:
 
 
 def _plain_properties(source: str) -> dict[str, Any] | None:
-    """Most frontmatter is only `key: words` and lists of words, which need no parser. None for any other."""
+    """Most frontmatter is only words, quoted text and lists of words, which need no parser. None for any other."""
     properties, position = dict[str, Any](), 0
     while found := _PLAIN_PROPERTY.match(source, position):
-        key, value, items, indent = found.groups()
+        key, value, quoted, items, indent = found.groups()
         if items:
             properties[key] = [_typed(item[len(indent) + 2 :].rstrip(" ")) for item in items.splitlines()]
+        elif quoted:
+            properties[key] = quoted[1:-1]
         else:
             properties[key] = _typed(value.rstrip(" \r\n")) if value else None
         position = found.end()
