@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -94,3 +95,12 @@ def test_links_in_any_text_are_in_order_and_never_overlap():
             assert link.target and end <= link.start < link.end <= len(text), text
             end, found = link.end, found + 1
     assert found > 2000
+
+
+def test_plain_destinations_are_read_like_any_other(monkeypatch):
+    pieces = [*"aaé##//.-_ :%&\\()<>", "](", ".md"]
+    rng = random.Random(4)
+    texts = [f"[a]({''.join(rng.choices(pieces, k=rng.randrange(5)))})" for _ in range(5000)]
+    with_shortcut = [Note("n.md", text).links for text in texts]
+    monkeypatch.setattr("pkb.formats.note.links._PLAIN_TAIL", re.compile("(?!)"))
+    assert [Note("n.md", text).links for text in texts] == with_shortcut

@@ -22,7 +22,7 @@ _BARE = r"(?:[^ \t\r\n()\\]++|\\.|\(" * _MOST_PARENTHESES + r"\))*+" * _MOST_PAR
 _DESTINATION = rf"\s*(?:<(?P<angle>(?:\\.|[^<>\\\r\n])*+)>|(?P<markdown>{_BARE}))"
 _TITLE = r"""(?:\s+(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\([^()]*\)))?"""
 _INLINE_TAIL = re.compile(rf"\]\({_DESTINATION}{_TITLE}\s*\)")
-_PLAIN_TAIL = re.compile(r"\]\((?!//)([\w./-]++)(?:#[\w-]*+)?\)")  # most links: there is nothing to decode
+_PLAIN_TAIL = re.compile(r"\]\((?!//)([\w./-]*+)(?:#[\w-]*+)?\)")  # most links: there is nothing to decode
 _DEFINITION = re.compile(rf"\s*\[(?:\\.|[^\]\\])*+\]:(?!\s*\[\[){_DESTINATION}")
 _EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]*);"
@@ -58,7 +58,8 @@ def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> lis
     links = [link for link in links if not within(structure.code, link.start)]
     for start, end in structure.inline_links:
         if plain := _PLAIN_TAIL.fullmatch(text, text.rfind("](", start, end), end):
-            links.append(WrittenLink(plain[1], *plain.span(1), "markdown"))
+            if target := plain[1]:
+                links.append(WrittenLink(target, plain.start(1), plain.end(1), "markdown"))
         else:
             links += _markdown_link(_inline_tail(text, start, end))
     if text.find("]:", frontmatter.body_start) >= 0:
