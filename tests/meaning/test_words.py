@@ -1,7 +1,12 @@
 """Ranking by words, with no model."""
 
+import random
+
 import pytest
 from clients import call, connect, fill, found
+
+from pkb.index.text.analysis import Analyser, identifiers_of, words_of
+from pkb.index.text.languages import stem
 
 pytestmark = pytest.mark.anyio
 
@@ -58,3 +63,16 @@ async def test_related_needs_no_vectors(vault, era):
     async with connect(fill(vault, notes), era) as client:
         await found(client, "")
         assert await found(client, 'related:"Lentil soup"') == ["Dal.md"]
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_a_joined_name_gives_the_terms_of_its_words_and_itself(language):
+    pieces = [*"..--__a7é+#@&", "running", "Katzen", "v2", "x" * 40]
+    rng, analyser = random.Random(1), Analyser([language])
+    for _ in range(5000):
+        name = "".join(rng.choices(pieces, k=rng.randrange(7)))
+        words = words_of(name)
+        inflected = [word for word in words if stem(word, language) != word]
+        analysed = analyser.analyse(name, language)
+        assert analysed.stems.split() == [stem(word, language) for word in words], name
+        assert sorted(analysed.exact.split()) == sorted(inflected + identifiers_of(name)), name

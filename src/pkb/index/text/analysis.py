@@ -16,6 +16,8 @@ from pkb.index.text.languages import latin_language, stem
 
 _SEPARATORS = bytes(range(32)) + b'!"$%()*,/:;<=>?[\\]^`{|}~\x7f'
 _LOWER_AND_SEPARATE = bytes(32 if byte in _SEPARATORS else byte for byte in bytes(range(256)).lower())
+_JOINERS = b".-_"
+_SPACE_FOR_JOINER = bytes.maketrans(_JOINERS, b" " * len(_JOINERS))
 # Accents of Latin, Greek and Cyrillic letters, Hebrew points, Arabic vowel signs, and what is invisible.
 OPTIONAL_MARKS = (
     "\u00ad\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\u2060\ufe00-\ufe0f\ufeff"
@@ -106,13 +108,22 @@ class _Chunks(dict[bytes, str]):
     def __init__(self, language: str) -> None:
         self.exact: dict[bytes, str] = {}
         self.size = 0
+        self._language = language
         self._stem = cache(partial(stem, latin=language))
 
     def __missing__(self, chunk: bytes) -> str:
-        if (bare := chunk.strip(b".-_'")).isalnum():
-            word = bare[:_LONGEST_TERM].decode()
-            stems = self._stem(word)
+        bare = chunk.strip(b".-_'")
+        if chunk.isalnum():
+            word = chunk[:_LONGEST_TERM].decode()
+            stems = stem(word, self._language)
             exact = "" if stems == word else word
+        elif bare.isalnum():
+            stems, exact = self[bare], self.exact[bare]
+        elif chunk.translate(None, _JOINERS).isalnum():
+            # Most new chunks are names such as `max_size.h`, made of words that are known.
+            parts = chunk.translate(_SPACE_FOR_JOINER).split()
+            stems = " ".join(map(self.__getitem__, parts))
+            exact = " ".join([*map(self.exact.__getitem__, parts), bare[:_LONGEST_TERM].decode()])
         else:
             words = words_of(text := chunk.decode())
             stems = " ".join(map(self._stem, words))
