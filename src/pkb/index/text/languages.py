@@ -95,10 +95,9 @@ def function_word_in(word: str) -> tuple[str, ...]:
 
 def latin_language(words: Sequence[str], configured: Sequence[str]) -> str:
     """The first of `configured`, unless the function words among `words` clearly say otherwise."""
-    distinct = set(words)
-    if "en" in configured and len(distinct & _PLAINLY_ENGLISH) > len(words) / 40:
+    if "en" in configured and len(_PLAINLY_ENGLISH.intersection(words)) > len(words) / 40:
         return "en"
-    votes = count_function_words(word for word in distinct if len(word) > 1 and word.isalpha())
+    votes = count_function_words([word for word in words if word.isalpha() and len(word) > 1])
     expected = max(configured, key=votes.__getitem__)
     best = max(LATIN, key=votes.__getitem__)
     return best if votes[best] >= max(votes[expected] + 3, len(words) / 25) else expected
