@@ -7,7 +7,7 @@ import pytest
 import servers
 import tomlkit
 
-from pkb.index.catalog import recording
+from pkb.index.catalog import recorder
 from pkb.sources import remote
 
 # Python runs this at the start of each worker. No real file is known to hang or crash every version of a library.
@@ -74,4 +74,4 @@ def without_tesseract(monkeypatch):
 def password_and_short_pauses(monkeypatch):
     monkeypatch.setenv(servers.PASSWORD_VARIABLE, servers.PASSWORD)
     monkeypatch.setattr(remote, "RETRY_PAUSES", (0, 0.01))
-    monkeypatch.setattr(recording, "FIRST_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(recorder, "FIRST_PAUSE_SECONDS", 0.05)

@@ -12,7 +12,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import ElicitResult, InputRequiredResult, ResourceTemplateReference
 from samples import make_mbox, make_message, make_pdf
 
-from pkb import reading as listing
+from pkb import reading
 from pkb.sources.folder import LocalFolder
 
 pytestmark = pytest.mark.anyio
@@ -115,14 +115,14 @@ async def test_a_cancelled_listing_stops_and_the_server_goes_on(vault, era, monk
             wait_until(is_cancelled)
         looked_at.append(name)
 
-    def find_documents(*arguments, find=listing.find_documents):
+    def find_documents(*arguments, find=reading.find_documents):
         try:
             return find(*arguments)
         finally:
             ended.set()
 
-    monkeypatch.setattr(listing, "_is_called", is_called)
-    monkeypatch.setattr(listing, "find_documents", find_documents)
+    monkeypatch.setattr(reading.archive, "_is_called", is_called)
+    monkeypatch.setattr(reading, "find_documents", find_documents)
     async with connect(fill(vault, {f"{number}/a.csv": "a,b" for number in range(200)}), era) as client:
         await found(client, "")
         with anyio.CancelScope() as scope:

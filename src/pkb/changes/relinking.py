@@ -13,7 +13,7 @@ from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.note.resolving import Resolved, is_relative
 from pkb.formats.text import decode, decode_exactly
-from pkb.index.catalog.records import StoredLink
+from pkb.index.catalog import StoredLink
 from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph
 

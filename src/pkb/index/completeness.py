@@ -2,9 +2,9 @@
 
 from typing import NamedTuple, TypedDict
 
-from pkb.index.catalog.failures import FailureCode, Retry
-from pkb.index.catalog.records import Task
-from pkb.index.generation import Generation
+from pkb.index.catalog import FailureCode, Task
+from pkb.index.catalog.failures import Retry
+from pkb.index.ingest.context import Context
 from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.text.reader import TextView
 from pkb.model import Progress
@@ -29,28 +29,28 @@ class Completeness(NamedTuple):
         return {"indexing": self.indexing, "notice": " ".join(filter(None, [*self.notices, *further])) or None}
 
 
-def completeness_of(generation: Generation, view: TextView) -> Completeness:
+def completeness_of(context: Context, view: TextView) -> Completeness:
     """A file that has failed for good is still found by its name and has its reason in `status`, so it is no news."""
-    catalog, stored = generation.catalog, generation.catalog.files.sources()
+    catalog, stored = context.catalog, context.catalog.files.sources()
     left = local = view.behind
     for task, name, jobs in catalog.jobs.waiting():
         is_stuck = (name in stored and stored[name].outage) or (task is Task.OCR and not tesseract_installed())
         if task is not Task.RESCAN and not is_stuck:
             left += jobs
-            local += 0 if generation.sources[name].remote else jobs
-    left += sum(source.name not in stored for source in generation.sources)
-    if not left and generation.health.unseen:
+            local += 0 if context.sources[name].remote else jobs
+    left += sum(source.name not in stored for source in context.sources)
+    if not left and context.health.unseen:
         left = 1
 
     notices = []
-    if cause := generation.health.failure:
+    if cause := context.health.failure:
         notices.append(f"The index cannot be updated, so recent changes may be missing. {cause}")
     for name, source in stored.items():
         if source.outage:
             notices.append(
                 f"The source {name!r} is unavailable, so its results may be stale or missing. {source.outage}"
             )
-        elif source.watch_problem and generation.locks.is_held("lead"):
+        elif source.watch_problem and context.locks.is_held("lead"):
             notices.append(source.watch_problem)
     failures = catalog.files.count_failures()
     if unread := sum(count for code, count in failures.items() if code.retry is Retry.LATER):

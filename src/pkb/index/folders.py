@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from pkb.config import ConfigFile, cache_folder, config_path, private_folder
 from pkb.errors import ConfigError
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog
 from pkb.index.catalog.schema import FORMAT
 from pkb.index.errors import CatalogDamaged
 from pkb.index.folder import Base, Coverage, IndexFolder, coverage_in, coverage_of

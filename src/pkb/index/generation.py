@@ -1,19 +1,14 @@
 """One index folder, opened: its catalog, its followers and its scheduler. All of them end together."""
 
 from contextlib import suppress
-from threading import Event
 
 from pkb.config import Config, ConfigFile
 from pkb.errors import PkbError
 from pkb.index.catalog import maintenance
-from pkb.index.catalog.catalog import Catalog
 from pkb.index.errors import CatalogDamaged, TextDamaged
 from pkb.index.folders import erase_uncovered, open_folder
-from pkb.index.ingest.health import Health
-from pkb.index.ingest.scheduler import Scheduler, Signals
-from pkb.index.ingest.sync import SourceSync
-from pkb.index.ingest.workers import Workers
-from pkb.index.locks import Locks
+from pkb.index.ingest.context import Context, Signals
+from pkb.index.ingest.scheduler import Scheduler
 from pkb.index.search.filters import facets_of
 from pkb.index.text.text_index import TextIndex
 from pkb.index.vectors.vector_index import VectorIndex
@@ -22,34 +17,14 @@ from pkb.sources.ids import Sources
 _LIMITS_OF_READING = {"text_mb", "document_mb", "extract_seconds", "extract_memory_mb"}
 
 
-class Generation:
+class Generation(Context):
     def __init__(self, config: Config, config_file: ConfigFile | None, sources: Sources, signals: Signals) -> None:
-        self.config = config
-        self.sources = sources
         self.folder, self._in_use = open_folder(sources, config_file)
-        self.stop = Event()
-        self.catalog = Catalog(self.folder.catalog)
-        self.locks = Locks(self.folder.path, self.stop)
-        self.health = Health(self.folder.path)
-        self.workers = Workers(config.limits)
-        self.text = TextIndex(self.catalog, self.locks, facets_of)
-        self.vectors = VectorIndex(self.catalog, self.locks, config, self.stop)
-        self.syncs = {
-            source.name: SourceSync(self.catalog, sources, source, config.limits, self.workers, self.locks)
-            for source in sources
-        }
-        self.notes = self.syncs[sources.first.name]
-        self.scheduler = Scheduler(
-            self.catalog,
-            self.syncs.values(),
-            self.text,
-            self.vectors,
-            self.workers,
-            self.locks,
-            self.health,
-            signals,
-            self.stop,
-        )
+        super().__init__(self.folder.catalog, config, sources, signals)
+        self.text = TextIndex(self, facets_of)
+        self.vectors = VectorIndex(self)
+        self.scheduler = Scheduler(self, self.text, self.vectors)
+        self.notes = self.scheduler.syncs[sources.first.name]
 
     def use_settings(self) -> None:
         """Those that the processes on one index may differ in. The last to start decides."""

@@ -8,14 +8,13 @@ from threading import Event, RLock, Thread
 from typing import TypeVar
 
 from pkb.config import Config, ConfigFile
-from pkb.errors import PkbError, Unavailable, using_own_files
-from pkb.index.catalog import maintenance
-from pkb.index.catalog.records import Task
+from pkb.errors import Unavailable, using_own_files
+from pkb.index.catalog import Task, maintenance
 from pkb.index.errors import CatalogDamaged, IndexUnavailable, Stopped, TextDamaged
 from pkb.index.folder import coverage_of
 from pkb.index.folders import purge_elsewhere
 from pkb.index.generation import Generation
-from pkb.index.ingest.scheduler import Signals
+from pkb.index.ingest.context import Signals
 from pkb.index.link_graph import LinkGraph, Overlay
 from pkb.index.snapshot import Snapshot
 from pkb.index.text.damage import may_be_tantivys
@@ -132,7 +131,7 @@ class Index:
 
     def read_now(self, source: Source, path: str) -> None:
         """For a file that is asked for by id before its turn has come."""
-        self._current().syncs[source.name].read_now(path)
+        self._current().scheduler.syncs[source.name].read_now(path)
 
     def link_graph(self, overlay: Overlay | None = None, moves: Mapping[str, str] | None = None) -> LinkGraph:
         """Of the first source, for a writer. It sees the catalog as it changes."""
@@ -215,7 +214,7 @@ class Index:
             self.sync(remote=False)
         if self._first_look_ends:
             self._await_first_look()
-        for sync in generation.syncs.values():
+        for sync in generation.scheduler.syncs.values():
             sync.scan_just_changed()
         generation.notes.run(Task.WRITTEN)
         if not self._ticking and not generation.locks.is_held("text"):
@@ -237,11 +236,8 @@ class Index:
             try:
                 self.with_recovery(self._tick)
             except Exception as error:
-                generation = self._generation
-                if generation and not self._closed.is_set() and generation.health.failed("tick", error):
-                    log.error(
-                        "Indexing failed, and is tried again: %s", error, exc_info=not isinstance(error, PkbError)
-                    )
+                if self._generation and not self._closed.is_set():
+                    self._generation.health.failed("tick", error)
                 self._closed.wait(_TICK_SECONDS)
             self._signals.tick_wanted.wait(_TICK_SECONDS)
 

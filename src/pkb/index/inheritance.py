@@ -6,8 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from pkb.errors import PkbError
-from pkb.index.catalog import maintenance
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog, maintenance
 from pkb.index.errors import CatalogDamaged
 from pkb.index.folder import Coverage, IndexFolder
 from pkb.index.text.text_index import remove_stale_text

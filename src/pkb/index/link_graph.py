@@ -9,8 +9,7 @@ from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.note import is_markdown
 from pkb.formats.note.resolving import LinkResolver
 from pkb.formats.text import decode
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.records import StoredLink
+from pkb.index.catalog import Catalog, StoredLink
 from pkb.sources.base import Source, content_version
 
 

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from pkb.formats.names import name_key
-from pkb.index.catalog.records import StoredItem
+from pkb.index.catalog import StoredItem
 from pkb.index.completeness import Completeness, completeness_of
 from pkb.index.generation import Generation
 from pkb.index.ingest.originals import original_chunks
@@ -51,7 +51,7 @@ class Snapshot:
 
     def original(self, item: StoredItem) -> Iterator[bytes]:
         """Nothing is read until they are taken, which may be after the snapshot has ended."""
-        return original_chunks(self._catalog, self._generation.workers, self.sources[item.source], item)
+        return original_chunks(self._generation, item)
 
     @cached_property
     def _view(self) -> TextView:

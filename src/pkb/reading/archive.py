@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pkb.cursors import cursor_at, position_of
 from pkb.formats.table import is_document, is_note
-from pkb.index.catalog.records import FileState, dated
+from pkb.index.catalog import FileState, dated
 from pkb.index.index import Index
 from pkb.index.search.filters import start_of_day
 from pkb.index.snapshot import Snapshot

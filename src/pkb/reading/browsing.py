@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.names import fold_name
+from pkb.index.catalog import FileState, StoredFile
 from pkb.index.catalog.items import Group
-from pkb.index.catalog.records import FileState, StoredFile
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import Count, Folder, Listing

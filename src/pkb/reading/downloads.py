@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pkb.changes.names import safe_path
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
-from pkb.index.catalog.records import dated
+from pkb.index.catalog import dated
 from pkb.index.index import Index
 from pkb.model import Document, Downloaded
 from pkb.principal import current_principal

@@ -11,7 +11,7 @@ from pkb.formats.note.note import Note
 from pkb.formats.note.sections import find_section
 from pkb.formats.table import is_note
 from pkb.formats.text import decode, line_number
-from pkb.index.catalog.records import FileState, StoredItem, dated
+from pkb.index.catalog import FileState, StoredItem, dated
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import Fetched, OutlineEntry

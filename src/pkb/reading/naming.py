@@ -10,7 +10,7 @@ from pkb.changes.draft import Draft
 from pkb.changes.names import is_legible, path_for_title
 from pkb.errors import InvalidInput, NotFound, Unavailable
 from pkb.formats.names import fold_name, name_key
-from pkb.index.catalog.records import StoredItem
+from pkb.index.catalog import StoredItem
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.sources.base import NoteStore, Source

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from pkb.index.catalog.failures import Failure
-from pkb.index.catalog.records import FileState
+from pkb.index.catalog import Failure, FileState
 from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.snapshot import Snapshot
 from pkb.model import Problem

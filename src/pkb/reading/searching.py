@@ -2,7 +2,7 @@
 
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput
-from pkb.index.catalog.records import StoredItem
+from pkb.index.catalog import StoredItem
 from pkb.index.index import Index
 from pkb.index.search.query import ParsedQuery, parse_query
 from pkb.index.search.snippets import Snippet, shortened

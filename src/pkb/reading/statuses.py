@@ -3,7 +3,8 @@
 from typing import get_args
 
 from pkb.errors import Forbidden, NotFound
-from pkb.index.catalog.records import FileState, StoredSource, dated
+from pkb.index.catalog import FileState, dated
+from pkb.index.catalog.records import StoredSource
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import FileCounts, Kind, Problem, Progress, SourceStatus, Status

@@ -3,7 +3,7 @@
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput
 from pkb.formats.mail.quotes import fold_quotes
-from pkb.index.catalog.records import StoredItem
+from pkb.index.catalog import StoredItem
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import Attachment, Message, Thread

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pkb.formats.format import Details
 from pkb.index.catalog.catalog import Catalog
 from pkb.index.catalog.failures import FailureCode, Retry
-from pkb.index.catalog.recording import recording
+from pkb.index.catalog.recorder import recording
 from pkb.index.catalog.schema import IN_LIST
 
 _OVER_LIMITS = json.dumps([code for code in FailureCode if code.retry is Retry.WITH_OTHER_LIMITS])

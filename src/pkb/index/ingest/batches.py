@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import TypeVar
 
 from pkb.formats.table import is_document
-from pkb.index.catalog.failures import Failed, Failure
-from pkb.index.catalog.records import Job, NewItem
+from pkb.index.catalog import Failed, Failure, Job, NewItem
+from pkb.index.ingest.context import Context
 from pkb.index.ingest.extraction import Extractor, Outcome, Request
-from pkb.index.ingest.workers import Workers
+from pkb.sources.base import Source
 
 Sized = TypeVar("Sized", Job, Request)
 _BATCH_FILES = 400
@@ -21,9 +21,10 @@ _BATCH_SECONDS = 15
 
 
 class BatchExtractor:
-    def __init__(self, extractor: Extractor, workers: Workers) -> None:
-        self._extractor = extractor
-        self._workers = workers
+    def __init__(self, context: Context, source: Source) -> None:
+        limits = context.config.limits
+        self._extractor = Extractor(context.catalog.path, limits.text_mb, limits.document_mb, source.settings.junk)
+        self._workers = context.workers
 
     def extract_here(self, requests: Sequence[Request]) -> list[Outcome]:
         with suppress(Exception):  # A worker tries again, and names the file.

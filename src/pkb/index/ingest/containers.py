@@ -3,16 +3,15 @@
 from contextlib import ExitStack
 
 from pkb.errors import NotFound
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.failures import Failed, Failure, FailureCode
-from pkb.index.catalog.recording import recording
-from pkb.index.catalog.records import Job, Span
+from pkb.index.catalog import Failed, Failure, FailureCode, Job, recording
+from pkb.index.catalog.records import Span
 from pkb.index.errors import IndexUnavailable
 from pkb.index.ingest.batches import BatchExtractor, batches
+from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import Downloads
 from pkb.index.ingest.extraction import CHANGED, Request
 from pkb.index.ingest.spans import spans_from, without_gaps
-from pkb.index.ingest.workers import Workers, in_parallel
+from pkb.index.ingest.workers import in_parallel
 
 _SLOWEST_BYTES_PER_SECOND = 5 << 20
 _NO_MESSAGES = Failure(
@@ -21,11 +20,11 @@ _NO_MESSAGES = Failure(
 
 
 class ContainerReader:
-    def __init__(self, catalog: Catalog, downloads: Downloads, extractor: BatchExtractor, workers: Workers) -> None:
-        self._catalog = catalog
+    def __init__(self, context: Context, downloads: Downloads, extractor: BatchExtractor) -> None:
+        self._catalog = context.catalog
         self._downloads = downloads
         self._extractor = extractor
-        self._workers = workers
+        self._workers = context.workers
 
     def read(self, job: Job, format: str) -> None:
         with ExitStack() as spooled:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pkb.config import private_folder
 from pkb.errors import Forbidden, NotFound, Unavailable
-from pkb.index.catalog.failures import Failure
+from pkb.index.catalog import Failure
 from pkb.index.ingest.extraction import outcome_of
 from pkb.sources.base import Interrupted, Source
 

@@ -15,10 +15,10 @@ from pkb.formats import table
 from pkb.formats.format import HEAD_BYTES, AttachedFile, Details, Extracted, Format
 from pkb.formats.names import fold_name
 from pkb.formats.note.markdown import read_structure
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.failures import Failure, FailureCode, too_large
+from pkb.index.catalog import Catalog, Content, Failure, FailureCode, NewItem, dated
+from pkb.index.catalog.failures import too_large
 from pkb.index.catalog.links import new_links
-from pkb.index.catalog.records import Content, Dated, NewItem, Span, dated, to_json
+from pkb.index.catalog.records import Dated, Span, to_json
 from pkb.index.errors import IndexUnavailable
 from pkb.index.ingest.spans import read_span
 from pkb.sources.versions import content_version

@@ -3,20 +3,17 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from pkb.config import Limits
 from pkb.errors import NotFound
 from pkb.formats.table import format_named
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.failures import Failure, too_large
-from pkb.index.catalog.recording import Recorder, recording
-from pkb.index.catalog.records import Job, NewItem, dated
+from pkb.index.catalog import Failure, Job, NewItem, Recorder, dated, recording
+from pkb.index.catalog.failures import too_large
 from pkb.index.ingest.batches import BatchExtractor, batches
 from pkb.index.ingest.containers import ContainerReader
+from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import Downloads
-from pkb.index.ingest.extraction import Container, Extractor, Outcome, Request, by_name_alone
-from pkb.index.ingest.workers import Workers, in_parallel
+from pkb.index.ingest.extraction import Container, Outcome, Request, by_name_alone
+from pkb.index.ingest.workers import in_parallel
 from pkb.sources.base import Source
-from pkb.sources.ids import Sources
 
 SMALL_BYTES = 256 << 10
 """The most that the serving process parses at a time."""
@@ -24,15 +21,13 @@ _IN_MEMORY_BYTES = 16 << 20
 
 
 class FileReader:
-    def __init__(self, catalog: Catalog, sources: Sources, source: Source, limits: Limits, workers: Workers) -> None:
-        self._catalog = catalog
-        self._sources = sources
+    def __init__(self, context: Context, source: Source) -> None:
+        self._context = context
+        self._catalog = context.catalog
         self._source = source
-        self._limits = limits
-        self._downloads = Downloads(source, catalog.path.with_name("spool"))
-        extractor = Extractor(catalog.path, limits.text_mb, limits.document_mb, source.guards.wants_junk)
-        self._batches = BatchExtractor(extractor, workers)
-        self._containers = ContainerReader(catalog, self._downloads, self._batches, workers)
+        self._downloads = Downloads(source, context.catalog.path.with_name("spool"))
+        self._batches = BatchExtractor(context, source)
+        self._containers = ContainerReader(context, self._downloads, self._batches)
 
     def read(self, jobs: Sequence[Job], *, is_urgent: bool = False) -> None:
         for batch, outcomes in in_parallel(self._outcomes, batches(jobs)):
@@ -69,7 +64,7 @@ class FileReader:
         if named and named.split:
             return None if is_local else Container(named.name)
         setting = "text_mb" if named and named.kind == "note" else "document_mb"
-        most_mb = getattr(self._limits, setting)
+        most_mb = getattr(self._context.config.limits, setting)
         if job.size <= most_mb * 2**20:
             return None
         if named and named.kind != "message":
@@ -91,4 +86,4 @@ class FileReader:
         elif isinstance(outcome, Failure):
             record.failed(job, outcome)
         else:
-            record.read(job, self._sources.id_of(job.source, job.path), outcome)
+            record.read(job, self._context.sources.id_of(job.source, job.path), outcome)

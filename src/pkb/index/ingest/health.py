@@ -1,5 +1,6 @@
 """What keeps the index from following its sources, where the catalog cannot record that."""
 
+import logging
 from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from pkb.errors import PkbError
 from pkb.index.errors import CatalogDamaged, TextDamaged
 
+log = logging.getLogger(__name__)
 _UNNAMED = "Its disk may be full."
 
 
@@ -29,14 +31,14 @@ class Health:
             return self._marker.read_text("utf-8", "replace") or _UNNAMED
         return None
 
-    def failed(self, work: str, error: Exception) -> bool:
-        """True if that is news. The words of an unexpected error may quote a note."""
+    def failed(self, work: str, error: Exception) -> None:
+        """The words of an unexpected error may quote a note."""
         cause = str(error) if isinstance(error, PkbError) else f"The log tells more of this {type(error).__name__}."
-        is_news = self._failures.get(work) != cause
+        if self._failures.get(work) != cause:
+            log.error("Indexing failed, and is tried again: %s", cause, exc_info=not isinstance(error, PkbError))
         self._failures[work] = cause
         with suppress(OSError):
             self._marker.write_text(cause, "utf-8")
-        return is_news
 
     def missed_changes(self, source: str, error: Exception) -> None:
         """The scheduler scans it until that succeeds."""

@@ -10,7 +10,7 @@ from functools import cache
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
-from pkb.index.catalog.failures import Failed, FailureCode
+from pkb.index.catalog import Failed, FailureCode
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE
 
 _DPI = 300

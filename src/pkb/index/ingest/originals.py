@@ -6,23 +6,23 @@ from contextlib import suppress
 from pkb.errors import NotFound, Unavailable
 from pkb.formats.mail.message import attachment_in
 from pkb.formats.table import container_called
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.failures import Failed
-from pkb.index.catalog.records import Span, StoredItem
+from pkb.index.catalog import Catalog, Failed, StoredItem
+from pkb.index.catalog.records import Span
+from pkb.index.ingest.context import Context
 from pkb.index.ingest.spans import checksum_of, read_span
-from pkb.index.ingest.workers import Workers
 from pkb.sources.base import Source
 
 
-def original_chunks(catalog: Catalog, workers: Workers, source: Source, item: StoredItem) -> Iterator[bytes]:
+def original_chunks(context: Context, item: StoredItem) -> Iterator[bytes]:
+    source = context.sources[item.source]
     is_attached = item.kind == "document" and item.message_id
     if not (item.span or is_attached):
         yield from source.chunks(item.path)
         return
-    data = _from_container(catalog, source, item) if item.span else source.read(item.path)
+    data = _from_container(context.catalog, source, item) if item.span else source.read(item.path)
     if data is not None and is_attached:
         try:
-            data = workers.call(attachment_in, data, item.title)
+            data = context.workers.call(attachment_in, data, item.title)
         except Failed as error:
             raise Unavailable(f"{item.id!r} cannot be taken from its message. {error.failure.reason}") from None
     if data is None:

@@ -4,15 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pkb.errors import PkbError
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.failures import Failed, Failure, FailureCode
-from pkb.index.catalog.recording import recording
-from pkb.index.catalog.records import Content, Job, StoredItem
+from pkb.index.catalog import Content, Failed, Failure, FailureCode, Job, StoredItem, recording
 from pkb.index.errors import IndexUnavailable
+from pkb.index.ingest.context import Context
 from pkb.index.ingest.extraction import CHANGED
 from pkb.index.ingest.ocr import read_scanned_page
 from pkb.index.ingest.originals import original_chunks
-from pkb.index.ingest.workers import Workers, in_parallel
+from pkb.index.ingest.workers import in_parallel
 from pkb.sources.base import Source, content_version
 
 _NO_TEXT = Failure(FailureCode.DAMAGED, "Its pages are pictures, in which OCR found no text.")
@@ -26,10 +24,11 @@ class _Page(NamedTuple):
 
 
 class ScanReader:
-    def __init__(self, catalog: Catalog, source: Source, workers: Workers) -> None:
-        self._catalog = catalog
+    def __init__(self, context: Context, source: Source) -> None:
+        self._context = context
+        self._catalog = context.catalog
         self._source = source
-        self._workers = workers
+        self._workers = context.workers
 
     def read(self, jobs: Sequence[Job]) -> None:
         """The newest files first. It stops when others wait to be read, because all else comes before this."""
@@ -61,7 +60,7 @@ class ScanReader:
 
     def _original(self, item: StoredItem) -> bytes | Failure:
         try:
-            document = b"".join(original_chunks(self._catalog, self._workers, self._source, item))
+            document = b"".join(original_chunks(self._context, item))
         except IndexUnavailable:
             raise
         except PkbError as error:

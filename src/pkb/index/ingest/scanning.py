@@ -6,10 +6,7 @@ from dataclasses import dataclass, field
 
 from pkb.errors import PkbError, Unavailable
 from pkb.formats.table import format_named, is_office_lock, may_be_mail
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.failures import Failure, FailureCode
-from pkb.index.catalog.recording import recording
-from pkb.index.catalog.records import Task
+from pkb.index.catalog import Catalog, Failure, FailureCode, Task, recording
 from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
 
 AWAITED_BYTES = 4 << 20

@@ -1,28 +1,20 @@
 """What is done when. `sync` does it all in order, and `tick` starts what is due in threads of their own."""
 
-import logging
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from threading import Event, Lock, Thread
+from threading import Event, Thread
+from typing import Protocol
 
 from filelock import FileLock
 
-from pkb.errors import PkbError
-from pkb.index.catalog import maintenance
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.recording import recording
-from pkb.index.catalog.records import Task
+from pkb.index.catalog import Task, maintenance, recording
 from pkb.index.errors import CatalogDamaged, TextDamaged
-from pkb.index.ingest.follower import Follower
-from pkb.index.ingest.health import Health
+from pkb.index.ingest.context import Context
 from pkb.index.ingest.sync import SourceSync
-from pkb.index.ingest.workers import Workers
-from pkb.index.locks import Locks
 
-log = logging.getLogger(__name__)
 Work = Callable[[], None]
 _READING = (Task.WRITTEN, Task.NOTE, Task.DOCUMENT)
 _FEW_SCANNED_PAGES = 10
@@ -33,43 +25,34 @@ _LONGEST_WRITE_SECONDS = 10
 _PAUSE_AFTER_FAILURE_SECONDS = 2
 
 
-class Signals:
-    """What a scheduler shares with its owner, and with the schedulers before and after it."""
+class Follower(Protocol):
+    """An index that remembers the number of the last change that it holds, so a crash at any point mends itself."""
 
-    def __init__(self) -> None:
-        self.tick_wanted = Event()
-        self.writing = Lock()
-        """Held while pkb writes notes. The watcher waits for it, rather than read each note as it is written."""
+    def is_due(self) -> bool:
+        """Whether there are changes that it should take in now."""
+
+    def catch_up(self) -> None:
+        """Take in the changes after its number. One thread of all processes does so at a time."""
+
+    def stop_idle(self) -> None:
+        """Give back the memory of a worker that has nothing more to do."""
 
 
 class Scheduler:
-    def __init__(
-        self,
-        catalog: Catalog,
-        syncs: Collection[SourceSync],
-        text: Follower,
-        vectors: Follower,
-        workers: Workers,
-        locks: Locks,
-        health: Health,
-        signals: Signals,
-        stop: Event,
-    ) -> None:
-        self._catalog = catalog
-        self._syncs = syncs
+    def __init__(self, context: Context, text: Follower, vectors: Follower) -> None:
+        self.syncs = {source.name: SourceSync(context, source) for source in context.sources}
+        self._context = context
+        self._catalog = context.catalog
+        self._health = context.health
+        self._stop = context.stop
         self._text = text
         self._vectors = vectors
-        self._workers = workers
-        self._locks = locks
-        self._health = health
-        self._signals = signals
-        self._stop = stop
         self._lead: FileLock | None = None
         self._threads: dict[str, Thread] = {}
 
     def sync(self, *, remote: bool) -> None:
         """List and compare, read what differs, remove what is gone, and let the text index follow."""
-        syncs = [sync for sync in self._syncs if remote or not sync.source.remote]
+        syncs = [sync for sync in self.syncs.values() if remote or not sync.source.remote]
         if remote:
             maintenance.retry_now(self._catalog)
         for sync in syncs:
@@ -91,7 +74,7 @@ class Scheduler:
             self._health.damage = None
             raise damage
         if not self._lead:
-            self._lead = self._locks.take_if_free("lead")
+            self._lead = self._context.locks.take_if_free("lead")
             if self._lead:
                 self._health.recovered_fully()  # What the last to lead has missed, the first scan finds.
         due = dict(self._due())
@@ -109,7 +92,7 @@ class Scheduler:
             self._lead.release()
 
     def _due(self) -> Iterator[tuple[str, Work]]:
-        for sync in self._syncs:
+        for sync in self.syncs.values():
             name = sync.source.name
             if self._lead:
                 yield f"watch {name}", partial(self._watch, sync)
@@ -118,18 +101,15 @@ class Scheduler:
         if not self._lead:
             return
         is_reading = self._catalog.jobs.has_reading()
-        for sync in self._syncs:
+        for sync in self.syncs.values():
             for task in _next_tasks(sync, is_reading):
                 yield f"{task} {sync.source.name}", partial(self._run, sync, task)
         if self._text.is_due():
             yield "text", self._write_text
         elif not is_reading and not self._health.unseen and self._vectors.is_due():
             yield "vectors", self._vectors.catch_up  # They come last, since keywords find an item without them.
-        if not is_reading and not any(map(self._is_running, self._threads.keys() - self._lasting())):
+        if not is_reading and not any(map(self._is_running, ("text", *(f"ocr {name}" for name in self.syncs)))):
             yield "clean up", self._clean_up
-
-    def _lasting(self) -> set[str]:
-        return {"vectors", *(f"watch {sync.source.name}" for sync in self._syncs)}
 
     def _is_running(self, name: str) -> bool:
         return name in self._threads and self._threads[name].is_alive()
@@ -142,13 +122,10 @@ class Scheduler:
             self._health.recovered(name)
         except (CatalogDamaged, TextDamaged) as error:
             self._health.damage = error
-            self._signals.tick_wanted.set()
+            self._context.signals.tick_wanted.set()
         except Exception as error:
             if not self._stop.is_set():
-                if self._health.failed(name, error):
-                    log.error(
-                        "Indexing failed, and is tried again: %s", error, exc_info=not isinstance(error, PkbError)
-                    )
+                self._health.failed(name, error)
                 self._stop.wait(min(_PAUSE_AFTER_FAILURE_SECONDS + 5 * (time.monotonic() - started), 30))
 
     def _watch(self, sync: SourceSync) -> None:
@@ -165,24 +142,24 @@ class Scheduler:
         self._await_own_write()
         sync.scan(paths)
         self._health.unseen.discard(sync.source.name)
-        self._signals.tick_wanted.set()
+        self._context.signals.tick_wanted.set()
 
     def _run(self, sync: SourceSync, task: Task) -> None:
         if task is Task.WRITTEN and not self._stop.wait(_GATHER_SECONDS):
             self._await_own_write()
         sync.run(task)
         if task in _READING:
-            self._signals.tick_wanted.set()
+            self._context.signals.tick_wanted.set()
 
     def _write_text(self) -> None:
         if not self._stop.wait(_GATHER_SECONDS):
             self._await_own_write()
             self._text.catch_up()
-            self._signals.tick_wanted.set()
+            self._context.signals.tick_wanted.set()
 
     def _await_own_write(self) -> None:
         """And a moment longer, since one write is often followed by the next."""
-        writing, deadline = self._signals.writing, time.monotonic() + _LONGEST_WRITE_SECONDS
+        writing, deadline = self._context.signals.writing, time.monotonic() + _LONGEST_WRITE_SECONDS
         while writing.locked() and time.monotonic() < deadline:
             if writing.acquire(timeout=_LONGEST_WRITE_SECONDS):
                 writing.release()
@@ -206,7 +183,7 @@ class Scheduler:
             following.result()
 
     def _clean_up(self) -> None:
-        for pool in (self._workers, self._text, self._vectors):
+        for pool in (self._context.workers, self._text, self._vectors):
             pool.stop_idle()
         if maintenance.needs_cleaning(self._catalog) and not self._catalog.jobs.has_reading():
             self._catalog.shorten_log()
@@ -216,8 +193,7 @@ class Scheduler:
 def _next_tasks(sync: SourceSync, is_any_reading: bool) -> Iterator[Task]:
     """Notes come before documents: there are fewer, and they are what is asked about most. OCR comes last of all."""
     yield from filter(sync.is_due, (Task.RESCAN, Task.WRITTEN))
-    later = (
-        (Task.NOTE, Task.DOCUMENT, Task.REMOVE) if is_any_reading else (Task.NOTE, Task.DOCUMENT, Task.REMOVE, Task.OCR)
-    )
-    if first := next(filter(sync.is_due, later), None):
-        yield first
+    for task in (Task.NOTE, Task.DOCUMENT, Task.REMOVE, Task.OCR):
+        if sync.is_due(task) and not (task is Task.OCR and is_any_reading):
+            yield task
+            return

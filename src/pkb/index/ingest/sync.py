@@ -5,21 +5,15 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from threading import Lock
 
-from pkb.config import Limits
 from pkb.errors import ConfigError, Unavailable
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.failures import FailureCode
-from pkb.index.catalog.recording import recording
-from pkb.index.catalog.records import FileState, Job, Task
+from pkb.index.catalog import FailureCode, FileState, Job, Task, recording
 from pkb.index.errors import IndexUnavailable
+from pkb.index.ingest.context import Context
 from pkb.index.ingest.file_reader import SMALL_BYTES, FileReader
 from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.ingest.scanned_pages import ScanReader
 from pkb.index.ingest.scanning import AWAITED_BYTES, Scan
-from pkb.index.ingest.workers import Workers
-from pkb.index.locks import Locks
 from pkb.sources.base import Source
-from pkb.sources.ids import Sources
 
 _FEW_FILES = 100
 """So many changed notes are read at once, and found by the very next search."""
@@ -29,14 +23,12 @@ _PAUSE_AFTER_REFUSAL_SECONDS = 60
 
 
 class SourceSync:
-    def __init__(
-        self, catalog: Catalog, sources: Sources, source: Source, limits: Limits, workers: Workers, locks: Locks
-    ) -> None:
+    def __init__(self, context: Context, source: Source) -> None:
         self.source = source
-        self._catalog = catalog
-        self._locks = locks
-        self._files = FileReader(catalog, sources, source, limits, workers)
-        self._scans = ScanReader(catalog, source, workers)
+        self._catalog = context.catalog
+        self._locks = context.locks
+        self._files = FileReader(context, source)
+        self._scans = ScanReader(context, source)
         self._asking = Lock()
 
     def scan(self, paths: Collection[str] = ("",), *, is_own_write: bool = False) -> None:

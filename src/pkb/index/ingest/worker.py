@@ -13,7 +13,7 @@ from threading import Thread
 from typing import BinaryIO
 
 from pkb.errors import PkbError
-from pkb.index.catalog.failures import Failed, FailureCode
+from pkb.index.catalog import Failed, FailureCode
 
 ENDED_FROM_OUTSIDE = () if sys.platform == "win32" else (-signal.SIGTERM, -signal.SIGKILL, -signal.SIGHUP)
 """The exit codes of a process that its file is not to blame for."""

@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from pkb.config import Limits
-from pkb.index.catalog.failures import Failed, FailureCode
+from pkb.index.catalog import Failed, FailureCode
 from pkb.index.errors import Stopped
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE, Reply
 

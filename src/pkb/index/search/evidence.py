@@ -2,8 +2,7 @@
 
 import re
 
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.records import StoredItem
+from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.snippets import Snippet, snippet_at
 

@@ -11,7 +11,7 @@ from tantivy import FieldType, Query
 
 from pkb.errors import InvalidInput
 from pkb.formats.note.note import texts_of
-from pkb.index.catalog.records import StoredItem
+from pkb.index.catalog import StoredItem
 from pkb.index.text.analysis import fold, is_unspaced
 from pkb.index.text.fields import schema
 from pkb.index.text.reader import TextView, all_of, terms_query

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from tantivy import Occur, Query
 
 from pkb.errors import NotFound, PkbError
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog
 from pkb.index.errors import IndexUnavailable
 from pkb.index.search.conditions import required_by
 from pkb.index.search.fusion import fused, similar_enough

@@ -5,7 +5,7 @@ from collections import Counter
 
 from tantivy import Occur, Query
 
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog
 from pkb.index.text.analysis import Analyser
 from pkb.index.text.languages import meaningful
 from pkb.index.text.reader import Scored, TextView, all_of, any_of, numbers_query

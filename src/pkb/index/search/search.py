@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.records import StoredItem
+from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.search.anchors import Anchors, anchor_for, end_of_title
 from pkb.index.search.evidence import evidence
 from pkb.index.search.keywords import POOL

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pkb.formats.note.sections import section_name
 from pkb.formats.text import line_number
-from pkb.index.catalog.records import Content
+from pkb.index.catalog import Content
 
 _SNIPPET_BYTES = 220
 # Each alternative begins with a plain character, which lets the search skip all the others.

@@ -6,7 +6,7 @@ from functools import cache
 from tantivy import Document, Schema, SchemaBuilder
 
 from pkb.formats.note.note import texts_of
-from pkb.index.catalog.records import StoredItem
+from pkb.index.catalog import StoredItem
 from pkb.index.text.analysis import Analyser, fold
 
 NAME = "name:"

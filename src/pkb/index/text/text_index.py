@@ -11,14 +11,13 @@ from typing import NamedTuple
 import tantivy
 from tantivy import Searcher
 
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog, Failed
 from pkb.index.catalog.changes import ItemChange
-from pkb.index.catalog.failures import Failed
 from pkb.index.errors import IndexUnavailable, TextDamaged
+from pkb.index.ingest.context import Context
 from pkb.index.ingest.file_reader import SMALL_BYTES
 from pkb.index.ingest.scanning import AWAITED_BYTES
 from pkb.index.ingest.workers import Workers
-from pkb.index.locks import Locks
 from pkb.index.text.damage import check_intact, with_retries
 from pkb.index.text.fields import FacetsOf
 from pkb.index.text.reader import TextView
@@ -41,9 +40,9 @@ class Committed(NamedTuple):
 
 
 class TextIndex:
-    def __init__(self, catalog: Catalog, locks: Locks, facets_of: FacetsOf) -> None:
-        self._catalog = catalog
-        self._locks = locks
+    def __init__(self, context: Context, facets_of: FacetsOf) -> None:
+        self._catalog = context.catalog
+        self._locks = context.locks
         self._facets_of = facets_of
         # Only one process can write the text index, so it goes before those that feed it.
         self._workers = Workers(None, niceness=2)

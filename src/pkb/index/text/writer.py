@@ -9,7 +9,7 @@ from pathlib import Path
 import tantivy
 from tantivy import Query, Searcher
 
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog
 from pkb.index.catalog.changes import ItemChange
 from pkb.index.text.analysis import Analyser
 from pkb.index.text.damage import with_retries

@@ -4,7 +4,7 @@ import math
 from collections.abc import Container
 from heapq import heappop, heappush
 
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog
 from pkb.index.vectors.store import Owner, Store
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pkb.config import Embeddings
 from pkb.errors import Unavailable
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog
 from pkb.index.vectors.arrays import packed, signs, unit, unpacked
 from pkb.index.vectors.backlog import Backlog
 from pkb.index.vectors.calibration import calibrated

@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from pkb.config import Embeddings
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog
 from pkb.index.vectors.sharing import Sharing
 from pkb.index.vectors.store import Store
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from pkb.formats.note.note import texts_of
-from pkb.index.catalog.records import Content, StoredItem
+from pkb.index.catalog import Content, StoredItem
 
 # Each group is a place to cut, and a later one is a better place.
 _CUT = re.compile(r"(\n(?=[^\S\n]*+[a-z]))|([.!?؟।] ++|[。！？])|(\n(?!\s*?\n))|(\n\s*+)")

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from pkb.config import Embeddings, cache_folder
 from pkb.errors import Unavailable
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog
 from pkb.index.catalog.schema import IN_LIST
 from pkb.index.vectors.profile import Profile, load_profile
 from pkb.state.database import Sqlite

@@ -3,16 +3,14 @@
 import logging
 import time
 from contextlib import closing, suppress
-from threading import Event, Lock
+from threading import Lock
 from typing import TYPE_CHECKING
 
-from pkb.config import Config
 from pkb.errors import PkbError
-from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.failures import Failed
+from pkb.index.catalog import Failed
 from pkb.index.errors import IndexUnavailable
+from pkb.index.ingest.context import Context
 from pkb.index.ingest.workers import Workers
-from pkb.index.locks import Locks
 from pkb.index.vectors.embedding import ENVIRONMENT, embed_backlog
 from pkb.index.vectors.profile import Profile
 from pkb.index.vectors.sharing import Sharing
@@ -31,12 +29,12 @@ _LINGER_SECONDS = 20
 
 
 class VectorIndex:
-    def __init__(self, catalog: Catalog, locks: Locks, config: Config, stop: Event) -> None:
-        self._catalog = catalog
-        self._locks = locks
-        self._config = config
-        self._settings = config.embeddings
-        self._stop = stop
+    def __init__(self, context: Context) -> None:
+        self._catalog = context.catalog
+        self._locks = context.locks
+        self._config = context.config
+        self._settings = context.config.embeddings
+        self._stop = context.stop
         self._workers = Workers(None, niceness=10, environment=ENVIRONMENT)
         self._opening, self._loading = Lock(), Lock()
         self._opened: Store | None = None

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from pkb.config import Embeddings
 from pkb.errors import Unavailable
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog
 from pkb.index.vectors.arrays import Array
 from pkb.index.vectors.encoders import open_encoder
 from pkb.index.vectors.legibility import is_english_query

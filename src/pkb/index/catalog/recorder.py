@@ -4,16 +4,19 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from pkb.formats.names import name_key
 from pkb.index.catalog.catalog import Catalog
 from pkb.index.catalog.failures import Failure, FailureCode, stored_failure
-from pkb.index.catalog.item_recording import ItemRecorder
+from pkb.index.catalog.item_recorder import ItemRecorder
 from pkb.index.catalog.jobs import IS_DUE, LONGEST_PAUSE_SECONDS
 from pkb.index.catalog.links import LinkRecorder
 from pkb.index.catalog.records import FileState, Job, NewItem, Span, Task
 from pkb.index.catalog.schema import IN_LIST, INCOMPLETE
-from pkb.sources.base import File
+
+if TYPE_CHECKING:  # It would cost every worker the import of the settings.
+    from pkb.sources.base import File
 
 FIRST_PAUSE_SECONDS = 2.0
 _IN_CLOUD = Failure(FailureCode.IN_CLOUD, "It is only in the cloud, and is read once it has been downloaded.")
@@ -56,7 +59,7 @@ class Recorder:
     def watch_problem(self, problem: str | None) -> None:
         self._run("UPDATE sources SET watch_problem = ? WHERE source = ?", [problem, self._source])
 
-    def listed(self, tasks: Mapping[File, Task | None]) -> None:
+    def listed(self, tasks: Mapping["File", Task | None]) -> None:
         """Files that are new or have changed. One with no task is of a kind that is not read."""
         paths = [file.path for file in tasks]
         sql = f"SELECT path FROM files WHERE path {IN_LIST} AND source = ? AND name NOT NULL"
@@ -74,12 +77,12 @@ class Recorder:
         self._run_many(f"DELETE FROM jobs WHERE file = ({_FILE})", ignored)
         self._resolve_again([path for path in paths if path not in known])
 
-    def settled(self, files: Iterable[File]) -> None:
+    def settled(self, files: Iterable["File"]) -> None:
         """They are unchanged, and now old enough for their versions to be trusted."""
         sql = "UPDATE files SET is_settled = 1 WHERE source = ? AND path = ? AND version = ?"
         self._run_many(sql, [(self._source, file.path, file.version) for file in files])
 
-    def placeholder(self, file: File, *, has_text: bool) -> None:
+    def placeholder(self, file: "File", *, has_text: bool) -> None:
         """One that was read before it was evicted keeps its text. A stub tells no size, and is taken to be the same."""
         before = self._catalog.files.get(self._source, file.path)
         state = FileState.FAILED if has_text else FileState.IGNORED
