@@ -97,7 +97,8 @@ class Editor:
                 place = place.rstrip("/") or place  # From "Old/" to "New/" is a rename.
             new = moves.destination(draft, path, place, folder=folder)
             updated = [] if new == path else moves.move(draft, self._index, path, new, folder=folder)
-            notice = names.surprises(place, new, was=path) if not folder else None
+            notices = [None if folder else names.surprises(place, new, was=path), self._unread_notes()]
+            notice = " ".join(filter(None, notices)) or None
             return Moved(id=self._id(new), updated=[self._id(note) for note in updated], notice=notice)
 
         self._check_allowed()
@@ -122,8 +123,7 @@ class Editor:
             as_before = {path for path, merged in restored.items() if not merged}
             broken = self._index.link_graph(draft).broken_since(earlier, but=as_before)
             ids = [self._id(path) for path in sorted(restored)]
-            listed = ", ".join(map(repr, broken[:10])) + " and others" * (len(broken) > 10)
-            return Undone(ids=ids, notice=f"Links in {listed} now lead nowhere." if broken else None)
+            return Undone(ids=ids, notice=f"Links in {_listed(broken)} now lead nowhere." if broken else None)
 
         undone = self._run("undo", plan, draft)
         if draft is None and undone.change is None:
@@ -293,6 +293,13 @@ class Editor:
         advice = f"Did you mean {near}?" if near else "Find it with `search`, or create it with `write`."
         return NotFound(f"Nothing has the id {id!r}, and a change needs the exact one. {advice}")
 
+    def _unread_notes(self) -> str | None:
+        """A notice, if a move cannot know the links of some notes."""
+        with self._index.snapshot(fresh=False) as snapshot:
+            failed = snapshot.files.failed(with_placeholders=True)
+        notes = [file.path for file in failed if file.source == self._store.name and is_markdown(file.path)]
+        return f"{_listed(notes)} could not be read, so any links there were not changed." if notes else None
+
     def _remembered(self, id: str) -> str:
         """The path of a file that may be gone by now."""
         name = self._name(id)
@@ -321,6 +328,10 @@ class Editor:
             return text.encode()
         except UnicodeEncodeError:
             raise InvalidInput(f"`{name}` holds half of a surrogate pair, which is not text. Remove it.") from None
+
+
+def _listed(paths: list[str]) -> str:
+    return ", ".join(map(repr, paths[:10])) + (" and others" if len(paths) > 10 else "")
 
 
 def _check_version(path: str, data: bytes | None, wanted: str | None) -> None:

@@ -12,7 +12,7 @@ from tomlkit.items import Table
 from pkb import secrets
 from pkb.cli.config_file import editing_config
 from pkb.config import RESERVED_SOURCE_NAMES, Config, SourceSettings, check_source_name, free_source_name
-from pkb.errors import Conflict, InvalidInput, NotFound
+from pkb.errors import Conflict, InvalidInput, NotFound, using_own_files
 from pkb.sources.base import NoteStore
 from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source
@@ -60,6 +60,7 @@ def add(
             raise Conflict(f"{settings.url} is the source {known!r} already. Remove it first to give it another name.")
         outcome = _update(known, stored[known], settings) if known else _store(name, stored, settings)
     print(outcome)
+    _erase_uncovered()
 
 
 def _as_pattern(given: str, folder: Path) -> str:
@@ -139,13 +140,21 @@ def follow_move(old: Path, new: Path) -> str | None:
 
 
 def remove(name: str, /) -> None:
-    """Forget a source. Its files and its history stay."""
+    """Forget a source, and erase it from the index. Its files and its history stay."""
     with editing_config() as document:
         stored = document.get("sources", {})
         if name not in stored:
             raise NotFound(f"No source is called {name!r}. The sources are: {', '.join(stored) or 'none'}.")
         del stored[name]
     print(f"Removed {name}.")
+    _erase_uncovered()
+
+
+def _erase_uncovered() -> None:
+    from pkb.index.folders import erase_uncovered
+
+    with using_own_files():
+        erase_uncovered()
 
 
 def _usual_name(settings: SourceSettings) -> str:

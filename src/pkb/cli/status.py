@@ -1,7 +1,7 @@
 """`pkb status`."""
 
 from pkb.cli.options import AsJson, Folders, open_base, print_json, strip_controls
-from pkb.model import Status
+from pkb.model import FileCounts, Status
 
 
 def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson = False) -> None:
@@ -18,6 +18,8 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
         print(strip_controls(f"{id} is {'indexed' if result.indexed else 'not indexed'}."))
     else:
         print(counted(result))
+        if result.files:
+            print(_files(result.files))
         for source in result.sources:
             state = (
                 "unavailable"
@@ -37,6 +39,17 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
     if result.notice:
         print(strip_controls(result.notice))
     return None
+
+
+def _files(files: FileCounts) -> str:
+    states = {
+        "read": files.read,
+        "waiting": files.waiting,
+        "failed": files.failed,
+        "of kinds that are not read": files.not_read,
+    }
+    listed = ", ".join(f"{count:,} {state}" for state, count in states.items() if count) or "none"
+    return f"Files: {listed}" + (f"; {files.in_cloud:,} only in the cloud" if files.in_cloud else "")
 
 
 def counted(result: Status) -> str:

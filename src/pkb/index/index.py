@@ -71,10 +71,11 @@ class Index:
 
     def follow(self) -> None:
         """Keep the index fresh until `close`."""
+        generation = self._current()
         self._ticking = Thread(target=self._keep_ticking, name="pkb-scheduler", daemon=True)
-        self._expect_first_look(self._current())
+        self._expect_first_look(generation)
         self._ticking.start()
-        Thread(target=self._current().vectors.search, name="pkb-model", daemon=True).start()
+        Thread(target=generation.vectors.search, name="pkb-model", daemon=True).start()
 
     def sync(self, *, remote: bool = True) -> None:
         """Returns when the index is complete, but for what is unavailable."""

@@ -10,9 +10,9 @@ from pkb.sources.base import Source
 
 
 def all_problems(snapshot: Snapshot) -> list[Problem]:
-    """Whole sources first."""
+    """Whole sources first. Placeholders are only counted, since there can be very many."""
     found = {f"{name}:": source.outage for name, source in snapshot.files.sources().items()}
-    for file in sorted(snapshot.files.failed(), key=lambda file: (file.source, file.path)):
+    for file in snapshot.files.failed(with_placeholders=False):
         found[snapshot.sources.id_of(file.source, file.path)] = file.failure and file.failure.reason
     for item in snapshot.items.incomplete():
         found.setdefault(item.id, content_problem(item.failure, item.scanned))

@@ -65,9 +65,9 @@ class Files:
         states = "state IN ('waiting', 'failed', 'ignored')"
         return self._select(f"{_NOT_READ} AND {states} AND {where} ORDER BY path", [source, *below(folder)])
 
-    def failed(self) -> list[StoredFile]:
-        """But for placeholders, of which there can be very many."""
-        return self._select(f"{_WITH_FAILURE} AND state = 'failed' AND failure != ?", [FailureCode.IN_CLOUD])
+    def failed(self, *, with_placeholders: bool) -> list[StoredFile]:
+        where = "state = 'failed' AND (? OR failure != ?) ORDER BY source, path"
+        return self._select(f"{_WITH_FAILURE} AND {where}", [with_placeholders, FailureCode.IN_CLOUD])
 
     def count_failures(self) -> dict[FailureCode, int]:
         rows = self._run(f"SELECT failure, count(*) FROM {_WITH_FAILURE} AND state = 'failed' GROUP BY failure")
