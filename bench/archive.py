@@ -1,4 +1,4 @@
-"""Times the indexing of documents and mail: `python bench/archive.py path/to/data [documents] [mail] [refresh]`.
+"""Times the indexing of documents and mail: `python bench/archive.py path/to/data [PART...]`.
 
 The data folder holds `documents/` and `mail/`. `mail` needs notmuch, and `refresh` needs dovecot and rclone.
 """
@@ -11,11 +11,16 @@ import re
 import shutil
 import sys
 import tempfile
+import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from pathlib import Path
 
-from peers import PKB, report, run_measured
+import anyio
+import psutil
+from mcp import Client
+from peers import PKB, Pkb, megabytes, milliseconds, report, run_measured
+from serving import settled
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -107,6 +112,35 @@ def mail(options, scratch):
     return report("Faster than notmuch by", f"{lead:.2f}x", "at least 1.5x", lead >= 1.5)
 
 
+async def search_milliseconds(folder, queries):
+    pkb = Pkb(folder, f"{folder}-home")
+    async with Client(pkb.server) as client:
+        await settled(pkb, client)
+        await milliseconds(pkb, client, queries)
+        median, p95 = await milliseconds(pkb, client, queries)
+        return median, p95, sum(map(megabytes, psutil.Process().children()))
+
+
+def scale(options, scratch):
+    """Ten times the messages. Queries are three words of a subject, and so each has thousands of matches."""
+    subjects = (re.search(rb"(?im)^subject:(.*)", message) for message in generated_mail(options.data, 200))
+    queries = [b" ".join(re.findall(rb"[A-Za-z]{4,}", subject[1])[-3:]).decode() for subject in subjects if subject]
+    runs = []
+    for count in (options.messages, 10 * options.messages):
+        folder = maildir(scratch / str(count), generated_mail(options.data, count))
+        time.sleep(2)  # A file as fresh as the clock's tick is read twice.
+        indexed = sync(folder)
+        median, p95, memory = anyio.run(search_milliseconds, folder, queries)
+        print(f"{count:,} messages: {indexed}, peak {indexed.peak_mb:,.0f} MB")
+        print(f"search {median:.1f} ms, p95 {p95:.1f} ms, in a server of {memory:,.0f} MB", flush=True)
+        runs.append((indexed.seconds, median, max(indexed.peak_mb, memory)))
+    (few_seconds, few_ms, _), (many_seconds, many_ms, peak) = runs
+    growth = many_seconds / few_seconds
+    report("Indexing ten times the messages", f"{growth:.1f}x", "at most 12x", growth <= 12)
+    report("Searching them", f"{many_ms / few_ms:.1f}x", "at most 3x", many_ms <= 3 * few_ms)
+    report("Peak memory", f"{peak:,.0f} MB", "under 1,024", peak < 1024)
+
+
 def refresh(options, scratch):
     import servers
 
@@ -130,7 +164,7 @@ def refresh(options, scratch):
 
 
 def main():
-    parts = {part.__name__: part for part in (documents, mail, refresh)}
+    parts = {part.__name__: part for part in (documents, mail, scale, refresh)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")

@@ -22,7 +22,7 @@ from serving import copy, settled, title_queries
 
 from pkb import KnowledgeBase
 from pkb.config import Embeddings
-from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog import Catalog
 from pkb.index.vectors.arrays import packed, signs, unit
 from pkb.index.vectors.encoders import open_encoder
 from pkb.index.vectors.passages import passages_of
@@ -32,7 +32,7 @@ PASSAGES_OF_NOTE = 250_000 / 48_212
 
 
 def catalog_in(home):
-    return Catalog(next(home.resolve().glob("index/*/build-*/catalog.db")))
+    return Catalog(next(home.resolve().glob("index/*/catalog.db")))
 
 
 def embedding(vault, home):
@@ -48,8 +48,8 @@ def embedding(vault, home):
         count = open_encoder(Embeddings(), profile).count
         texts = {
             passage.text
-            for item in catalog.items("true")
-            for passage in passages_of(item, catalog.content(item.digest), profile.window - 2, count)
+            for item, *_ in catalog.items.numbered(change.number for change in catalog.changes.after(0)).values()
+            for passage in passages_of(item, catalog.items.content(item.digest), profile.window - 2, count)
         }
     return computed / seconds, max(bare_model(profile, texts, batch) for batch in (1, 8)), profile
 
@@ -78,14 +78,14 @@ def fill_with_random_vectors(home, profile):
     with closing(Store()) as store, closing(catalog_in(home)) as catalog, store.transaction():
         store.set_profile(Embeddings(), profile)
         owner = store.claim(catalog, profile).id
-        for done, (number, seq) in enumerate(catalog.run("SELECT number, seq FROM ids"), 1):
+        for done, (number, seq, *_) in enumerate(catalog.changes.after(0), 1):
             rows = range(passages + 1, (passages := int(np.ceil(done * PASSAGES_OF_NOTE))) + 1)
             vectors = unit(chance.standard_normal((len(rows), len(profile.centre))))
             stored = [(row, chance.bytes(16), packed(vector)) for row, vector in zip(rows, vectors, strict=True)]
             store.run_many("INSERT INTO vectors VALUES (?, ?, ?)", stored)
             blobs = np.uint32(rows).tobytes(), bytes(8 * len(rows)), signs(vectors, profile.centre).tobytes()
             item = Embedded(number, seq, False, *blobs, packed(vectors.mean(axis=0)))
-            store.record(owner, [item], catalog.position()[1], 0)
+            store.record(owner, [item], catalog.changes.position().seq, 0)
     return passages
 
 

@@ -1,6 +1,7 @@
 """pkb beside qmd over stdio, in keyword mode: `python bench/serving.py path/to/win32-docs`. It works on a copy."""
 
 import argparse
+import itertools
 import json
 import random
 import re
@@ -62,6 +63,39 @@ async def outside_edit_seconds(pkb, client, number):
     return time.perf_counter() - started
 
 
+def bytes_in(folder):
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+
+async def call_seconds(client, tool):
+    """The median of five calls, and the slowest."""
+    times = []
+    for _ in range(5):
+        started = time.perf_counter()
+        assert not (await client.call_tool(tool, {})).is_error
+        times.append(time.perf_counter() - started)
+    return statistics.median(times), max(times)
+
+
+async def searches_beside_a_long_note(pkb, client, files, queries):
+    """The milliseconds of each search until the note is in the index, and the seconds until then."""
+    text = b"\n".join(file.read_bytes() for file in files[:10_000])[:30_000_000].decode(errors="ignore")
+    (pkb.vault / ".Long.md").write_text(f"# Long\n\nlongnoteword\n\n{text}")
+    (pkb.vault / ".Long.md").rename(pkb.vault / "Long.md")
+    saved, times = time.perf_counter(), []
+    while "indexing" not in await pkb.search(client, "window"):
+        await anyio.sleep(0.01)
+    for query in itertools.cycle(queries):
+        started = time.perf_counter()
+        if "indexing" not in await pkb.search(client, query):
+            break
+        times.append(1000 * (time.perf_counter() - started))
+    seconds = time.perf_counter() - saved
+    assert (await pkb.search(client, "longnoteword"))["results"]
+    (pkb.vault / "Long.md").unlink()
+    return times, seconds
+
+
 async def own_writes_during_a_first_index(pkb, count=20):
     """How many of them the very next search finds, while another process builds the index."""
     found = 0
@@ -86,9 +120,11 @@ async def main(origin, scratch):
 
     theirs, (ours, _, peak, _), of_tenth = qmd.index().seconds, pkb.index(), small.index().seconds
     print(f"{len(files):,} notes, {psutil.cpu_count()} cores")
-    report("First index", f"{ours:.1f} s, qmd {theirs:.1f} s: {theirs / ours:.1f}x", "3x", theirs >= 3 * ours)
+    report("First index", f"{ours:.1f} s, qmd {theirs:.1f} s: {theirs / ours:.1f}x", "4x", theirs >= 4 * ours)
     report("Its peak memory", f"{peak:.0f} MB", "under 1,024", peak < 1024)
     report("Against a tenth", f"{ours / of_tenth:.1f}x", "at most 12x", ours <= 12 * of_tenth)
+    ratio = bytes_in(scratch / "pkb" / "index") / bytes_in(vault)
+    report("The index on disk", f"{ratio:.2f}x the notes", "at most 1.5x", ratio <= 1.5)
     again = statistics.median(pkb.index().seconds for _ in range(3))
     report(
         "Sync with nothing changed",
@@ -117,6 +153,8 @@ async def main(origin, scratch):
         asked, _ = await milliseconds(pkb, client, questions)
         edits = [await outside_edit_seconds(pkb, client, number) for number in range(20)]
         memory = sum(map(megabytes, psutil.Process().children()))
+        links, browse = await call_seconds(client, "links"), await call_seconds(client, "browse")
+        beside, long_seconds = await searches_beside_a_long_note(pkb, client, files, queries)
     for name, ours, theirs in (("median", median, their_median), ("p95", p95, their_p95)):
         report(
             f"Search, {name}", f"{ours:.1f} ms, qmd {theirs:.0f} ms: {theirs / ours:.1f}x", "10x", theirs >= 10 * ours
@@ -128,6 +166,13 @@ async def main(origin, scratch):
     )
     report("Outside edit", f"{statistics.median(edits):.2f} s, at most {max(edits):.2f}", "0.5 s", max(edits) <= 0.5)
     report("Serving memory", f"{memory:.0f} MB", "under 200", memory < 200)
+    report("links() for the whole base", f"{links[0]:.2f} s, at most {links[1]:.2f}", "1 s", links[0] <= 1)
+    report("browse() at the top", f"{browse[0]:.3f} s, at most {browse[1]:.3f}", "0.1 s", browse[0] <= 0.1)
+    during, slowest = statistics.median(beside), max(beside)
+    figure = (
+        f"{during:.1f} ms: {during / median:.2f}x; at most {slowest:.0f} ms; it is found after {long_seconds:.0f} s"
+    )
+    report("Search while a 30 MB note is read", figure, "at most 2x", during <= 2 * median)
     found, count = await own_writes_during_a_first_index(Pkb(vault, scratch / "second"))
     report("Own writes found by the next call, during a first index", f"{found} of {count}", "all", found == count)
 

@@ -79,7 +79,15 @@ class Sqlite(Database):
         with self._connection() as connection:
             return connection.execute(sql, parameters).fetchall()
 
+    def insert(self, sql: str, parameters: Sequence[Any]) -> int | None:
+        """Inside a transaction. Gives the new row's number, if there is one, far faster than `RETURNING` would."""
+        cursor: sqlite3.Cursor = self._held.connection.execute(sql, parameters)
+        return cursor.lastrowid if cursor.rowcount else None
+
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        if held := getattr(self._held, "connection", None):
+            held.executemany(sql, rows)
+            return
         with self._connection() as connection:
             connection.executemany(sql, rows)
 

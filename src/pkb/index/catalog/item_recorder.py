@@ -2,27 +2,19 @@
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from pkb.index.catalog.catalog import Catalog
 from pkb.index.catalog.records import Content, Job, NewItem
 from pkb.index.catalog.schema import IN_LIST
 
-_CHANGE = (
-    "INSERT INTO ids VALUES (NULL, ?, (SELECT coalesce(max(seq), 0) + 1 FROM ids), ?, ?) ON CONFLICT (id)"
-    " DO UPDATE SET seq = excluded.seq, chars = excluded.chars, is_urgent = excluded.is_urgent RETURNING number"
-)
-
-
-class _StoredContent(NamedTuple):
-    number: int
-    chars: int
+_NEXT_SEQ = "(SELECT coalesce(max(seq), 0) + 1 FROM ids)"
 
 
 class ItemRecorder:
     def __init__(self, catalog: Catalog, *, is_urgent: bool = False) -> None:
         self._catalog = catalog
         self._run = catalog.database.run
+        self._insert = catalog.database.insert
         self._is_urgent = is_urgent
 
     def has_contents_of(self, items: Sequence[NewItem]) -> bool:
@@ -45,17 +37,19 @@ class ItemRecorder:
         """`id` is that of the file. A message has its own, and lends it to the attachments that follow it."""
         message = None
         for item in items:
-            own_id, folder = id, job.path if span else job.path.rpartition("/")[0]
+            own_id = id
+            folder: str | None = job.path if span else job.path.rpartition("/")[0]
             if item.kind == "message":
                 message = self._join_thread(item)
                 own_id = id = self._message_id(item, message)
-            is_attached = item.kind != "message" and message is not None
-            content = self._store(item)
-            number = self._change(f"{id}/{item.title}" if is_attached else own_id, content.chars)
-            place = [job.file, span, content.number, message, job.source, None if is_attached else folder]
+            elif message:
+                own_id, folder = f"{id}/{item.title}", None
+            content, chars = self._store(item)
+            place = [self._change(own_id, chars), job.file, span, content, message, job.source, folder]
             fields = [item.kind, item.title, *item.dated, item.size, item.labels_json, item.details_json]
-            sql = "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING item"
-            [(row,)] = self._run(sql, [number, *place, *fields])
+            row = self._insert(
+                "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", place + fields
+            )
             self._catalog.database.run_many("INSERT INTO names VALUES (?, ?)", [(row, name) for name in item.names])
 
     def delete_in_files(self, files: Sequence[int]) -> None:
@@ -89,15 +83,19 @@ class ItemRecorder:
             self._change(id, chars if has_copies else 0)
 
     def _change(self, id: str, chars: int) -> int:
-        return int(self._run(_CHANGE, [id, chars, self._is_urgent])[0][0])
+        """Gives the id's number."""
+        values = [id, chars, self._is_urgent]
+        if number := self._insert(f"INSERT OR IGNORE INTO ids VALUES (NULL, ?, {_NEXT_SEQ}, ?, ?)", values):
+            return number
+        self._run(f"UPDATE ids SET seq = {_NEXT_SEQ}, chars = ?2, is_urgent = ?3 WHERE id = ?1", values)
+        return int(self._run("SELECT number FROM ids WHERE id = ?", [id])[0][0])
 
-    def _store(self, item: NewItem) -> _StoredContent:
-        rows = []
-        if item.content:
-            sql = "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-            rows = self._run(f"{sql} RETURNING content, chars", [item.digest, *_columns(item.content)])
-        rows = rows or self._run("SELECT content, chars FROM contents WHERE digest = ?", [item.digest])
-        return _StoredContent._make(rows[0])
+    def _store(self, item: NewItem) -> tuple[int, int]:
+        """Gives the number of its content, and the length of that."""
+        sql = "INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+        if item.content and (number := self._insert(sql, [item.digest, *_columns(item.content)])):
+            return number, item.content.chars
+        return self._run("SELECT content, chars FROM contents WHERE digest = ?", [item.digest])[0]
 
     def _message_id(self, item: NewItem, message: int) -> str:
         """Copies share an id. Another message that reuses the Message-ID gets one of its own, and keeps it."""
@@ -115,14 +113,12 @@ class ItemRecorder:
         sql = f"SELECT message_id, message, thread FROM messages WHERE message_id {IN_LIST}"
         known = self._run(sql, [json.dumps(list(members))])
         numbers = {message_id: number for message_id, number, _ in known}
-        thread, *others = sorted({thread for _, _, thread in known}) or [None]
+        threads = sorted({thread for _, _, thread in known})
+        thread, *others = threads or self._run("SELECT coalesce(max(thread), 0) + 1 FROM messages")[0]
         for other in others:
             self._run("UPDATE messages SET thread = ? WHERE thread = ?", [thread, other])
-        new_thread = "SELECT coalesce(max(thread), 0) + 1 FROM messages"
-        sql = f"INSERT INTO messages VALUES (NULL, ?, coalesce(?, ({new_thread}))) RETURNING message, thread"
-        for message_id in members:
-            if message_id not in numbers:
-                [(numbers[message_id], thread)] = self._run(sql, [message_id, thread])
+        for message_id in members.keys() - numbers.keys():
+            numbers[message_id] = self._insert("INSERT INTO messages VALUES (NULL, ?, ?)", [message_id, thread])
         return int(numbers[item.message_id])
 
 

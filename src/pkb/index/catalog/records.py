@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from enum import StrEnum, auto
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -20,6 +20,7 @@ else:
     from backports import zstd
 
 _WORTH_COMPRESSING_CHARS = 500
+_COMPRESSOR = zstd.ZstdCompressor(level=1)
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -111,7 +112,7 @@ class Content:
         failure: Failure | None = None,
     ) -> Self:
         is_short = len(text) < _WORTH_COMPRESSING_CHARS
-        packed = text if is_short else zstd.compress(text.encode(errors="replace"), level=1)
+        packed = text if is_short else _COMPRESSOR.compress(text.encode(errors="replace"), _COMPRESSOR.FLUSH_FRAME)
         return cls(packed, len(text), to_json(headings), pages, scanned, failure)
 
     @cached_property
@@ -190,7 +191,7 @@ class StoredItem:
 def dated(when: date | float | None, fallback: float | None = 0) -> Dated:
     try:
         if isinstance(when, float | int):
-            when = datetime.fromtimestamp(when)
+            when = datetime.fromtimestamp(when, UTC)
         if isinstance(when, datetime):
             return Dated(when.astimezone().isoformat(timespec="seconds"), when.timestamp())
         if when:

@@ -189,7 +189,7 @@ def _new_item(
 
 
 def _open(data: bytes | str) -> BinaryIO:
-    return io.BytesIO(data) if isinstance(data, bytes) else open(data, "rb")
+    return io.BytesIO(data) if isinstance(data, bytes) else open(data, "rb", buffering=HEAD_BYTES)
 
 
 def _read_ahead(requests: Sequence[Request]) -> None:
