@@ -169,9 +169,7 @@ async def main(origin, scratch):
     report("links() for the whole base", f"{links[0]:.2f} s, at most {links[1]:.2f}", "1 s", links[0] <= 1)
     report("browse() at the top", f"{browse[0]:.3f} s, at most {browse[1]:.3f}", "0.1 s", browse[0] <= 0.1)
     during, slowest = statistics.median(beside), max(beside)
-    figure = (
-        f"{during:.1f} ms: {during / median:.2f}x; at most {slowest:.0f} ms; it is found after {long_seconds:.0f} s"
-    )
+    figure = f"{during:.1f} ms: {during / median:.2f}x; at most {slowest:.0f} ms; found after {long_seconds:.0f} s"
     report("Search while a 30 MB note is read", figure, "at most 2x", during <= 2 * median)
     found, count = await own_writes_during_a_first_index(Pkb(vault, scratch / "second"))
     report("Own writes found by the next call, during a first index", f"{found} of {count}", "all", found == count)

@@ -36,7 +36,7 @@ def test_a_file_whose_worker_is_ended_is_named_and_read_by_the_next_sync(vault, 
         syncing.result()
         [problem] = kb.status().problems
         assert (problem.id, kb.status().files.failed) == (name, 1) and "tried again" in problem.reason
-        assert "1 file that could not be read" in kb.search("boiler").notice
+        assert "1 file could not be read" in kb.search("boiler").notice
     stalling.unlink()
     with KnowledgeBase.open(vault, watch=False) as kb:
         hits = kb.search("boiler")

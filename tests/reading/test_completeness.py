@@ -169,7 +169,7 @@ def test_a_placeholder_is_counted_and_not_opened_until_it_is_asked_for_or_downlo
     evicted.update(files)
     with KnowledgeBase.open(fill(vault, files), watch=False) as kb:
         hits = kb.search("boiler")
-        assert not hits.results and not hits.indexing and "3 files that the cloud drive" in hits.notice
+        assert not hits.results and not hits.indexing and "3 files in a cloud drive" in hits.notice
         assert kb.status().files.as_json() == {"read": 0, "waiting": 0, "failed": 3, "not_read": 1, "in_cloud": 4}
         assert "only in the cloud" in kb.status("a.pdf").problems[0].reason
         assert [document.id for document in kb.find_documents().documents] == ["a.pdf"]

@@ -97,7 +97,8 @@ class Editor:
                 place = place.rstrip("/") or place  # From "Old/" to "New/" is a rename.
             new = moves.destination(draft, path, place, folder=folder)
             updated = [] if new == path else moves.move(draft, self._index, path, new, folder=folder)
-            notices = [None if folder else names.surprises(place, new, was=path), self._unread_notes()]
+            notices = [None if folder else names.surprises(place, new, was=path)]
+            notices.append(self._index.with_recovery(self._unread_notes))
             notice = " ".join(filter(None, notices)) or None
             return Moved(id=self._id(new), updated=[self._id(note) for note in updated], notice=notice)
 

@@ -31,14 +31,15 @@ class Completeness(NamedTuple):
 
 def completeness_of(context: Context, view: TextView) -> Completeness:
     """A file that has failed for good is still found by its name and has its reason in `status`, so it is no news."""
-    catalog, stored = context.catalog, context.catalog.files.sources()
+    catalog = context.catalog
+    stored = {source.name: catalog.files.source(source.name) for source in context.sources}
     left = local = view.behind
     for task, name, jobs in catalog.jobs.waiting():
-        is_stuck = (name in stored and stored[name].outage) or (task is Task.OCR and not tesseract_installed())
+        is_stuck = stored[name].outage or (task is Task.OCR and not tesseract_installed())
         if task is not Task.RESCAN and not is_stuck:
             left += jobs
             local += 0 if context.sources[name].remote else jobs
-    left += sum(source.name not in stored for source in context.sources)
+    left += sum(not source.is_scanned for source in stored.values())
     if not left and context.health.unseen:
         left = 1
 
@@ -54,9 +55,9 @@ def completeness_of(context: Context, view: TextView) -> Completeness:
             notices.append(source.watch_problem)
     failures = catalog.files.count_failures()
     if unread := sum(count for code, count in failures.items() if code.retry is Retry.LATER):
-        notices.append(f"Something may be missing: `status` names {_files(unread)} that could not be read for now.")
+        notices.append(f"Something may be missing: {_files(unread)} could not be read for now. `status` says why.")
     if in_cloud := failures.get(FailureCode.IN_CLOUD):
-        notices.append(f"Nothing is known of the text of {_files(in_cloud)} that the cloud drive has not downloaded.")
+        notices.append(f"Something may be missing: {_files(in_cloud)} in a cloud drive must be downloaded to be read.")
     return Completeness(Progress(done=view.held, total=view.held + left) if left else None, local, notices)
 
 

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from pkb.config import SourceSettings
 from pkb.index.catalog.schema import FORMAT
+from pkb.sources.base import Source
 from pkb.sources.guards import Guards
 
 
@@ -32,13 +33,17 @@ class Base(NamedTuple):
     """The folders that stand in for the stored sources, or the program's first source."""
 
 
-def coverage_of(name: str, settings: SourceSettings, guards: Guards) -> Coverage:
+def _coverage(name: str, settings: SourceSettings, guards: Guards) -> Coverage:
     place = str(settings.folder) if settings.folder else _digest([settings.url, settings.user, settings.endpoint])
     return Coverage(name, place, _digest(guards.exclusions), settings.junk)
 
 
+def coverage_of(sources: Iterable[Source]) -> list[Coverage]:
+    return [_coverage(source.name, source.settings, source.guards) for source in sources]
+
+
 def coverage_in(sources: Mapping[str, SourceSettings]) -> list[Coverage]:
-    return [coverage_of(name, settings, Guards(settings)) for name, settings in sources.items()]
+    return [_coverage(name, settings, Guards(settings)) for name, settings in sources.items()]
 
 
 class IndexFolder:

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from secrets import token_hex
@@ -10,7 +10,7 @@ from secrets import token_hex
 from filelock import FileLock
 
 from pkb.config import ConfigFile, cache_folder, config_path, private_folder
-from pkb.errors import ConfigError
+from pkb.errors import PkbError
 from pkb.index.catalog import Catalog
 from pkb.index.catalog.schema import FORMAT
 from pkb.index.errors import CatalogDamaged
@@ -26,28 +26,28 @@ def open_folder(sources: Sources, config_file: ConfigFile | None) -> tuple[Index
     if config_file:
         base = Base(str(config_file.path), [str(folder) for folder in config_file.folders])
     else:
-        base = Base(None, [_coverage(sources)[0].place])
+        base = Base(None, [coverage_of(sources)[0].place])
     with _locked():
         folder = _claim_for(base, sources)
         for left_behind in folder.path.glob("user-*.lock"):
             if not is_held(left_behind):
                 left_behind.unlink(missing_ok=True)
         in_use = take_if_free(folder.path / f"user-{token_hex(4)}.lock")
-        _erase_uncovered(even_in_use=False)
+        _erase_uncovered()
     return folder, in_use
 
 
 def erase_uncovered() -> None:
     """What the settings no longer cover, and the folders of earlier formats. One that is in use waits for its end."""
     with _locked():
-        _erase_uncovered(even_in_use=False)
+        _erase_uncovered()
 
 
 def purge_elsewhere(own: IndexFolder, source: Source, paths: list[str]) -> None:
     """Other bases may hold the same files. Whoever still uses an outdated index moves on at its next call."""
     with _locked():
-        _erase_uncovered(even_in_use=True)
-        place = coverage_of(source.name, source.settings, source.guards).place
+        _erase_uncovered(is_spared=lambda folder: folder.path == own.path)
+        place = coverage_of([source])[0].place
         for folder in _folders():
             if folder.path != own.path:
                 purge_in(folder, place, paths)
@@ -65,12 +65,8 @@ def _folders() -> list[IndexFolder]:
     return [IndexFolder(path) for path, name in sorted(named.items()) if name and int(name[1]) <= FORMAT]
 
 
-def _coverage(sources: Sources) -> list[Coverage]:
-    return [coverage_of(source.name, source.settings, source.guards) for source in sources]
-
-
 def _claim_for(base: Base, sources: Sources) -> IndexFolder:
-    folders, coverage = _folders(), _coverage(sources)
+    folders, coverage = _folders(), coverage_of(sources)
     chosen = next((folder for folder in folders if folder.coverage == coverage), None)
     if not chosen:
         chosen = _create(sources, _best_to_inherit(folders, base, coverage))
@@ -83,6 +79,8 @@ def _claim_for(base: Base, sources: Sources) -> IndexFolder:
 
 def _best_to_inherit(folders: list[IndexFolder], base: Base, coverage: list[Coverage]) -> IndexFolder | None:
     """Another base's will do only if it has no further sources, since to drop one can cost more than to read anew."""
+    if any(base in folder.claims() and not folder.coverage for folder in folders):
+        return None  # Its own was damaged, perhaps by what it had inherited.
     wanted = {source.place for source in coverage}
     best, best_rank = None, (0, 0)
     for folder in folders:
@@ -97,23 +95,27 @@ def _create(sources: Sources, donor: IndexFolder | None) -> IndexFolder:
     folder = IndexFolder(private_folder(cache_folder("index") / f"{FORMAT}-{token_hex(8)}"))
     if donor:
         try:
-            inherit(donor, folder, sources, _coverage(sources))
+            inherit(donor, folder, sources)
         except CatalogDamaged:
             return _create(sources, None)
     else:
         Catalog.create(folder.catalog).close()
-    folder.finish(_coverage(sources))
+    folder.finish(coverage_of(sources))
     return folder
 
 
-def _erase_uncovered(*, even_in_use: bool) -> None:
+def _is_in_use(folder: IndexFolder) -> bool:
+    return any(map(is_held, folder.path.rglob("*.lock")))
+
+
+def _erase_uncovered(is_spared: Callable[[IndexFolder], bool] = _is_in_use) -> None:
     for folder in _folders():
         for base in folder.claims() if folder.coverage else ():
-            with suppress(ConfigError):  # Its index stays until its settings can be read.
+            with suppress(PkbError, OSError):  # Its index stays until its settings can be read and followed.
                 _follow_settings(folder, base)
     for folder in _folders():
         is_wanted = folder.coverage and folder.claims()
-        if not is_wanted and (even_in_use or not any(map(is_held, folder.path.rglob("*.lock")))):
+        if not is_wanted and not is_spared(folder):
             if folder.coverage:  # Those of a damaged index or an earlier format are wanted again by the next.
                 forget_vectors(folder)
                 folder.abandon()

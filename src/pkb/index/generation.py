@@ -1,5 +1,6 @@
 """One index folder, opened: its catalog, its followers and its scheduler. All of them end together."""
 
+import logging
 from contextlib import suppress
 
 from pkb.config import Config, ConfigFile
@@ -14,6 +15,7 @@ from pkb.index.text.text_index import TextIndex
 from pkb.index.vectors.vector_index import VectorIndex
 from pkb.sources.ids import Sources
 
+log = logging.getLogger(__name__)
 _LIMITS_OF_READING = {"text_mb", "document_mb", "extract_seconds", "extract_memory_mb"}
 
 
@@ -25,13 +27,25 @@ class Generation(Context):
         self.vectors = VectorIndex(self)
         self.scheduler = Scheduler(self, self.text, self.vectors)
         self.notes = self.scheduler.syncs[sources.first.name]
+        self._use_settings()
 
-    def use_settings(self) -> None:
+    def _use_settings(self) -> None:
         """Those that the processes on one index may differ in. The last to start decides."""
-        self.catalog.changes.use_languages(self.config.languages)
-        maintenance.use_limits(self.catalog, self.config.limits.model_dump_json(include=_LIMITS_OF_READING))
+        try:
+            self.catalog.changes.use_languages(self.config.languages)
+            maintenance.use_limits(self.catalog, self.config.limits.model_dump_json(include=_LIMITS_OF_READING))
+        except CatalogDamaged as damage:
+            self.repair(damage)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def is_current(self) -> bool:
+        return self.folder.is_usable and not self.stop.is_set()
 
     def repair(self, damage: CatalogDamaged | TextDamaged) -> None:
+        log.warning("%s", damage)
         if isinstance(damage, TextDamaged):
             with suppress(CatalogDamaged):
                 self.catalog.changes.start_text_again()

@@ -1,10 +1,9 @@
 """The index as the layers above see it: kept fresh, shared between processes, and rebuilt when it is damaged."""
 
-import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from threading import Event, RLock, Thread
+from threading import Event, Lock, Thread
 from typing import TypeVar
 
 from pkb.config import Config, ConfigFile
@@ -21,7 +20,6 @@ from pkb.index.text.damage import may_be_tantivys
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
 _TICK_SECONDS = 1.0
 """Between two looks for work that another process has left, and two tries for the lead."""
@@ -37,18 +35,22 @@ class Index:
         self._config_file = config_file
         self._guards_from = config
         self._signals = Signals()
-        self._opening = RLock()
+        self._renewing, self._opening = Lock(), Lock()
         self._generation: Generation | None = None
         self._needs_sync = False
         self._closed = Event()
-        self._ticking: Thread | None = None
+        self._threads: list[Thread] = []
+        """While it follows: one that ticks, and one that loads the model."""
         self._first_look_ends = 0.0
 
     @contextmanager
-    def snapshot(self, *, fresh: bool = True) -> Iterator[Snapshot]:
-        """A `fresh` one obeys the settings as they are now, and has what any process or replica has written."""
+    def snapshot(self, *, fresh: bool = True, with_text: bool = False) -> Iterator[Snapshot]:
+        """A `fresh` one obeys the settings as they are now, and has what any process or replica has written.
+
+        `with_text` is for a search, which writes the text index itself where nothing in the background does.
+        """
         if fresh:
-            self._freshen()
+            self._freshen(with_text)
         generation = self._current()
         committed = generation.text.committed()
         with generation.catalog.snapshot():
@@ -62,7 +64,6 @@ class Index:
                 with _finding_damage(generation):
                     return use()
             except (CatalogDamaged, TextDamaged) as damage:
-                log.warning("%s", damage)
                 generation.repair(damage)
             except Stopped:
                 pass
@@ -72,10 +73,10 @@ class Index:
     def follow(self) -> None:
         """Keep the index fresh until `close`."""
         generation = self._current()
-        self._ticking = Thread(target=self._keep_ticking, name="pkb-scheduler", daemon=True)
+        self._threads = [Thread(target=work, daemon=True) for work in (self._keep_ticking, generation.vectors.search)]
         self._expect_first_look(generation)
-        self._ticking.start()
-        Thread(target=generation.vectors.search, name="pkb-model", daemon=True).start()
+        for thread in self._threads:
+            thread.start()
 
     def sync(self, *, remote: bool = True) -> None:
         """Returns when the index is complete, but for what is unavailable."""
@@ -104,7 +105,7 @@ class Index:
 
         def lacks_notes() -> bool:
             generation = self._current()
-            is_scanned = self.sources.first.name in generation.catalog.files.sources()
+            is_scanned = generation.catalog.files.source(self.sources.first.name).is_scanned
             return not is_scanned or generation.notes.is_due(Task.NOTE)
 
         if self.with_recovery(lacks_notes):
@@ -162,22 +163,22 @@ class Index:
 
     def renew_guards(self) -> None:
         """Take `exclude`, `protect` and `junk` as they are now. Another coverage means another index."""
-        if not self._config_file or (config := self._config_file.load()) is self._guards_from:
-            return
-        with self.pause_watcher(), self._opening:
-            self.sources.renew_guards(config.sources)
-            coverage = [coverage_of(source.name, source.settings, source.guards) for source in self.sources]
-            if self._generation and self._generation.folder.coverage != coverage:
-                self._generation.stop.set()
-            self._guards_from = config
+        with self._renewing:
+            if not self._config_file or (config := self._config_file.load()) is self._guards_from:
+                return
+            with self.pause_watcher(), self._opening:
+                self.sources.renew_guards(config.sources)
+                self._guards_from = config
+                if self._generation and self._generation.folder.coverage != coverage_of(self.sources):
+                    self._generation.stop.set()
 
     def close(self) -> None:
         self._closed.set()
         self._signals.tick_wanted.set()
         if self._generation:
             self._generation.stop.set()
-        if self._ticking:
-            self._ticking.join(5)
+        for thread in self._threads:
+            thread.join(5)
         with self._opening:
             if self._generation:
                 self._generation.close()
@@ -186,29 +187,23 @@ class Index:
 
     def _current(self) -> Generation:
         with self._opening, using_own_files():
-            old = self._generation
-            if old and (self._closed.is_set() or (old.folder.is_usable and not old.stop.is_set())):
-                return old
-            self._generation = new = Generation(self.config, self._config_file, self.sources, self._signals)
-            if old:
-                self._needs_sync = not self._ticking
-                old.close()
-            self._expect_first_look(new)
-            try:
-                new.use_settings()
-            except CatalogDamaged as damage:
-                log.warning("%s", damage)
-                new.repair(damage)
-                return self._current()
-            return new
+            generation = self._generation
+            while not generation or not (self._closed.is_set() or generation.is_current):
+                old = generation
+                self._generation = generation = Generation(self.config, self._config_file, self.sources, self._signals)
+                self._expect_first_look(generation)
+                if old:
+                    self._needs_sync = not self._threads
+                    old.close()
+            return generation
 
     def _expect_first_look(self, generation: Generation) -> None:
-        if self._ticking:
+        if self._threads:
             generation.health.unseen = {source.name for source in self.sources if not source.remote}
             self._first_look_ends = time.monotonic() + FIRST_LOOK_SECONDS
             self._signals.tick_wanted.set()
 
-    def _freshen(self) -> None:
+    def _freshen(self, with_text: bool) -> None:
         self.renew_guards()
         generation = self._current()
         if self._needs_sync:
@@ -218,8 +213,11 @@ class Index:
         for sync in generation.scheduler.syncs.values():
             sync.scan_just_changed()
         generation.notes.run(Task.WRITTEN)
-        if not self._ticking and not generation.locks.is_held("text"):
-            generation.text.catch_up()
+        if with_text and not self._threads:
+            with self.snapshot(fresh=False) as snapshot:
+                is_behind = snapshot.text.behind
+            if is_behind and not generation.locks.is_held("text"):
+                generation.text.catch_up()
 
     def _await_first_look(self) -> None:
         """A small base is complete within moments of the start, and that is worth waiting for."""

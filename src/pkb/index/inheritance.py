@@ -1,43 +1,37 @@
 """A new index as a copy of an earlier one, less what the settings no longer cover."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
 from pkb.errors import PkbError
-from pkb.index.catalog import Catalog, maintenance
+from pkb.index.catalog import Catalog, maintenance, recording
 from pkb.index.errors import CatalogDamaged
-from pkb.index.folder import Coverage, IndexFolder
+from pkb.index.folder import Coverage, IndexFolder, coverage_of
 from pkb.index.text.text_index import remove_stale_text
 from pkb.index.vectors.store import GRACE_SECONDS, Store, store_path
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
 
 
-def inherit(donor: IndexFolder, folder: IndexFolder, sources: Sources, coverage: Sequence[Coverage]) -> None:
+def inherit(donor: IndexFolder, folder: IndexFolder, sources: Sources) -> None:
     """The followers are copied first, so that none is ahead of the catalog if another process writes meanwhile."""
     _copy_text(donor.path, folder.path)
-    if store_path().exists():
-        with suppress(PkbError), closing(Store()) as store:
-            store.copy_owners(donor.catalog, folder.catalog)
+    _with_vectors(lambda store: store.copy_owners(donor.catalog, folder.catalog))
     with closing(Catalog(donor.catalog)) as original:
         original.copy_to(folder.catalog)
     with closing(Catalog(folder.catalog)) as catalog:
-        if _adapt(catalog, donor.coverage or [], sources, coverage):
+        if _adapt(catalog, donor.coverage or [], sources):
             maintenance.erase_deleted(catalog)
             catalog.shrink()
-            if store_path().exists():
-                with suppress(PkbError), closing(Store()) as store:
-                    store.forget_changed(catalog)
+            _with_vectors(lambda store: store.forget_changed(catalog))
         remove_stale_text(catalog)
 
 
 def forget_vectors(folder: IndexFolder) -> None:
-    if store_path().exists():
-        with suppress(PkbError), closing(Store()) as store:
-            store.drop_owners(folder.catalog)
-            store.sweep(GRACE_SECONDS)
+    _with_vectors(lambda store: store.drop_owners(folder.catalog))
+    _with_vectors(lambda store: store.sweep(GRACE_SECONDS))
 
 
 def purge_in(folder: IndexFolder, place: str, paths: Sequence[str]) -> None:
@@ -47,9 +41,17 @@ def purge_in(folder: IndexFolder, place: str, paths: Sequence[str]) -> None:
         if inside := {file.relative_to(source.place).as_posix() for file in files if file.is_relative_to(source.place)}:
             with suppress(CatalogDamaged), closing(Catalog(folder.catalog)) as catalog:
                 maintenance.forget_files(catalog, source.name, inside.__contains__)
-                maintenance.forget_scan(catalog, source.name)
+                with recording(catalog, source.name) as record:
+                    record.source_outdated()
                 maintenance.erase_deleted(catalog)
                 remove_stale_text(catalog)
+
+
+def _with_vectors(use: Callable[[Store], object]) -> None:
+    """If they are damaged, they are computed again anyway."""
+    if store_path().exists():
+        with suppress(PkbError), closing(Store()) as store:
+            use(store)
 
 
 def _copy_text(donor: Path, folder: Path) -> None:
@@ -61,9 +63,9 @@ def _copy_text(donor: Path, folder: Path) -> None:
             Path(copy, meta.name).write_bytes(content)
 
 
-def _adapt(catalog: Catalog, before: Sequence[Coverage], sources: Sources, after: Sequence[Coverage]) -> bool:
+def _adapt(catalog: Catalog, before: Sequence[Coverage], sources: Sources) -> bool:
     """True if anything was dropped."""
-    unmatched, names, has_dropped = list(after), {}, False
+    unmatched, names, has_dropped = coverage_of(sources), {}, False
     for old in before:
         new = next((source for source in unmatched if source.place == old.place), None)
         if new:

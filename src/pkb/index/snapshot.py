@@ -8,6 +8,7 @@ from pkb.formats.names import name_key
 from pkb.index.catalog import StoredItem
 from pkb.index.completeness import Completeness, completeness_of
 from pkb.index.generation import Generation
+from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.ingest.originals import original_chunks
 from pkb.index.link_graph import LinkGraph, Overlay
 from pkb.index.search.query import ParsedQuery
@@ -33,11 +34,15 @@ class Snapshot:
 
     @cached_property
     def completeness(self) -> Completeness:
-        return completeness_of(self._generation, self._view)
+        return completeness_of(self._generation, self.text)
+
+    @property
+    def has_ocr(self) -> bool:
+        return tesseract_installed()
 
     def search(self, query: ParsedQuery) -> Search:
         names = [source.name for source in self.sources]
-        return Search(self._catalog, Ranking(self._catalog, self._view, names, query, self.vectors), query)
+        return Search(self._catalog, Ranking(self._catalog, self.text, names, query, self.vectors), query)
 
     def link_graph(self, source: Source, overlay: Overlay | None = None) -> LinkGraph:
         """`overlay` holds changes to the first source."""
@@ -54,5 +59,5 @@ class Snapshot:
         return original_chunks(self._generation, item)
 
     @cached_property
-    def _view(self) -> TextView:
+    def text(self) -> TextView:
         return self._generation.text.view(self._committed)

@@ -11,12 +11,12 @@ from pkb.formats.note.note import Note
 from pkb.formats.note.sections import find_section
 from pkb.formats.table import is_note
 from pkb.formats.text import decode, line_number
-from pkb.index.catalog import FileState, StoredItem, dated
+from pkb.index.catalog import StoredItem, dated
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import Fetched, OutlineEntry
 from pkb.reading.naming import Target, resolve, url_of
-from pkb.reading.problems import content_problem, why_not_indexed
+from pkb.reading.problems import content_problem, why_not_indexed, why_stale
 from pkb.sources.base import NoteStore, content_version
 
 _MOST_OUTLINED = 80
@@ -67,7 +67,7 @@ def stored_item(snapshot: Snapshot, target: Target) -> StoredItem:
 
 def _whole(index: Index, draft: Draft | None, id: str) -> tuple[Target, _Whole]:
     """As it is now, even if the index has not come to it yet."""
-    notice = None
+    cause: object = None
     with index.snapshot() as snapshot:
         target = resolve(snapshot, draft, id)
         if target.is_mail:
@@ -80,9 +80,10 @@ def _whole(index: Index, draft: Draft | None, id: str) -> tuple[Target, _Whole]:
                 cause = error if isinstance(error, Unavailable) else snapshot.files.outage(target.source.name)
                 if not (cause and snapshot.items.get(target.id)):
                     raise
-                notice = f"This is the indexed copy, which may be stale. {cause}"
     index.read_now(target.source, target.path)
     with index.snapshot(fresh=False) as snapshot:
+        cause = cause or why_stale(snapshot, target.source, target.path)
+        notice = f"This is the indexed copy, which may be stale. {cause}" if cause else None
         return target, _indexed(snapshot, stored_item(snapshot, target), notice)
 
 
@@ -98,7 +99,7 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: 
     version, item = content_version(data), snapshot.items.get(target.id)
     if item and item.digest.startswith(version):
         return _indexed(snapshot, item)
-    if len(data) > _PARSED_HERE_BYTES and draft is None and not store.remote and not _has_failed(snapshot, target):
+    if len(data) > _PARSED_HERE_BYTES and not (draft and target.path in draft):
         return None
     note = Note(target.path, decode(data).text)
     date = dated(note.date, file.modified if file else None).date
@@ -114,11 +115,6 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: 
     return _Whole(fetched, lambda: note.structure.headings)
 
 
-def _has_failed(snapshot: Snapshot, target: Target) -> bool:
-    file = snapshot.files.get(target.source.name, target.path)
-    return file is not None and file.state is FileState.FAILED
-
-
 def _note_metadata(
     date: str, tags: Sequence[str], aliases: Sequence[str], properties: Mapping[str, Any]
 ) -> dict[str, Any]:
@@ -127,7 +123,7 @@ def _note_metadata(
 
 def _indexed(snapshot: Snapshot, item: StoredItem, notice: str | None = None) -> _Whole:
     content, details = snapshot.items.content(item.digest), item.details
-    problem = content_problem(content.failure, content.scanned)
+    problem = content_problem(snapshot, content.failure, content.scanned)
     if problem and not content.text.strip() and item.kind != "message":
         raise InvalidInput(f"{item.id!r} has no text to read. {problem}")
     metadata: dict[str, Any] = {"kind": item.kind, "date": item.date}

@@ -2,30 +2,41 @@
 
 from collections.abc import Sequence
 
-from pkb.index.catalog import Failure, FileState
-from pkb.index.ingest.ocr import tesseract_installed
+from pkb.index.catalog import Failure, FailureCode, FileState
 from pkb.index.snapshot import Snapshot
 from pkb.model import Problem
 from pkb.sources.base import Source
 
+_KEEP_OLD_TEXT = (FailureCode.UNREACHABLE, FailureCode.CHANGED, FailureCode.INTERRUPTED, FailureCode.IN_CLOUD)
+
 
 def all_problems(snapshot: Snapshot) -> list[Problem]:
     """Whole sources first. Placeholders are only counted, since there can be very many."""
-    found = {f"{name}:": source.outage for name, source in snapshot.files.sources().items()}
+    found = {f"{source.name}:": snapshot.files.outage(source.name) for source in snapshot.sources}
     for file in snapshot.files.failed(with_placeholders=False):
         found[snapshot.sources.id_of(file.source, file.path)] = file.failure and file.failure.reason
     for item in snapshot.items.incomplete():
-        found.setdefault(item.id, content_problem(item.failure, item.scanned))
+        found.setdefault(item.id, content_problem(snapshot, item.failure, item.scanned))
     return [Problem(id=id, reason=reason) for id, reason in found.items() if reason]
 
 
-def content_problem(failure: Failure | None, scanned: Sequence[int]) -> str | None:
+def content_problem(snapshot: Snapshot, failure: Failure | None, scanned: Sequence[int]) -> str | None:
     reasons = [failure.reason] if failure else []
     if scanned:
         listed = ", ".join(map(str, scanned[:20])) + (", ..." if len(scanned) > 20 else "")
-        remedy = "OCR will read them after everything else." if tesseract_installed() else "Install Tesseract for OCR."
+        remedy = "OCR will read them after everything else." if snapshot.has_ocr else "Install Tesseract for OCR."
         reasons.append(f"These pages are scanned pictures with no text: {listed}. {remedy}")
     return " ".join(reasons) or None
+
+
+def why_stale(snapshot: Snapshot, source: Source, path: str) -> str | None:
+    """Where a file has changed, and what the index has of it is from before."""
+    file = snapshot.files.get(source.name, path)
+    if file and file.state is FileState.WAITING:
+        return snapshot.files.outage(source.name) or "The file has just changed again."
+    if file and file.state is FileState.FAILED and file.failure and file.failure.code in _KEEP_OLD_TEXT:
+        return file.failure.reason
+    return None
 
 
 def why_not_indexed(snapshot: Snapshot, source: Source, path: str) -> str:

@@ -19,7 +19,7 @@ _LEAST_SNIPPET_BYTES = 110
 
 def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
     limit, start = bounded(limit), position_of(cursor, query)
-    with index.snapshot() as snapshot:
+    with index.snapshot(with_text=True) as snapshot:
         page = snapshot.search(_parsed(snapshot, query)).page(start, limit)
         return Hits(
             results=[_hit(snapshot, item, snippet) for item, snippet in page.matches],
@@ -29,7 +29,7 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
 
 
 def matches(index: Index, query: str) -> list[Item]:
-    with index.snapshot() as snapshot:
+    with index.snapshot(with_text=True) as snapshot:
         return [as_item(item) for item in snapshot.search(_parsed(snapshot, query)).items()]
 
 

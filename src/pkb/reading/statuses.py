@@ -17,13 +17,13 @@ _MOST_PROBLEMS = 100
 
 def status(index: Index, id: str | None) -> Status:
     with index.snapshot() as snapshot:
-        stored, counts = snapshot.files.sources(), snapshot.items.count_by_kind()
+        counts = snapshot.items.count_by_kind()
         indexed, problems = _about(snapshot, id) if id else (None, all_problems(snapshot))
         vectors = snapshot.vectors.progress()
         return Status(
             counts={kind: counts.get(kind, 0) for kind in get_args(Kind)},
             files=_file_counts(snapshot),
-            sources=[_source_status(source, stored.get(source.name, StoredSource())) for source in snapshot.sources],
+            sources=[_source_status(source, snapshot.files.source(source.name)) for source in snapshot.sources],
             problems=problems[:_MOST_PROBLEMS],
             more_problems=max(len(problems) - _MOST_PROBLEMS, 0) or None,
             meaning=snapshot.vectors.describe(vectors),

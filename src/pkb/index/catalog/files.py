@@ -24,13 +24,12 @@ class Files:
     def __init__(self, database: Sqlite) -> None:
         self._run = database.run
 
-    def sources(self) -> dict[str, StoredSource]:
-        """Those that have been looked at."""
-        rows = self._run("SELECT source, synced, outage, watch_problem FROM sources")
-        return {name: StoredSource(*fields) for name, *fields in rows}
+    def source(self, name: str) -> StoredSource:
+        rows = self._run("SELECT synced, outage, watch_problem FROM sources WHERE source = ?", [name])
+        return StoredSource(*rows[0]) if rows else StoredSource()
 
     def outage(self, source: str) -> str | None:
-        return self.sources().get(source, StoredSource()).outage
+        return self.source(source).outage
 
     def get(self, source: str, path: str) -> StoredFile | None:
         return next(iter(self._select("files WHERE source = ? AND path = ?", [source, path])), None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pkb.index.catalog.records import Job, Task
 from pkb.state.database import Sqlite
 
-LONGEST_PAUSE_SECONDS = 86_400
+LONGEST_PAUSE_SECONDS = 3600
 _EAGER_ATTEMPTS = 3
 """Until a file has failed this often, any scan that passes it tries it again."""
 IS_DUE = f"due NOT BETWEEN ? AND ?1 + {LONGEST_PAUSE_SECONDS}"

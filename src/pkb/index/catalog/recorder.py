@@ -56,11 +56,18 @@ class Recorder:
         self._run("DELETE FROM jobs WHERE file IS NULL AND source = ?", [self._source])
         self._queue(Task.RESCAN, None, attempts, _due(attempts, least_pause))
 
+    def source_outdated(self) -> None:
+        """Nothing of it counts as complete until it has been listed again."""
+        self._run("UPDATE sources SET synced = NULL WHERE source = ?", [self._source])
+        self._run("DELETE FROM jobs WHERE file IS NULL AND source = ?", [self._source])
+        self._queue(Task.RESCAN, None)
+
     def watch_problem(self, problem: str | None) -> None:
         self._run("UPDATE sources SET watch_problem = ? WHERE source = ?", [problem, self._source])
 
     def listed(self, tasks: Mapping["File", Task | None]) -> None:
         """Files that are new or have changed. One with no task is of a kind that is not read."""
+        self._run("INSERT OR IGNORE INTO sources (source) VALUES (?)", [self._source])
         paths = [file.path for file in tasks]
         sql = f"SELECT path FROM files WHERE path {IN_LIST} AND source = ? AND name NOT NULL"
         known = {path for (path,) in self._run(sql, [json.dumps(paths), self._source])}

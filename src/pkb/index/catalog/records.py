@@ -53,6 +53,10 @@ class StoredSource(NamedTuple):
     """Why it could not be listed or read, the last time that was tried."""
     watch_problem: str | None = None
 
+    @property
+    def is_scanned(self) -> bool:
+        return bool(self.synced or self.outage)
+
 
 class StoredFile(NamedTuple):
     number: int

@@ -106,10 +106,10 @@ class Scheduler:
                 yield f"{task} {sync.source.name}", partial(self._run, sync, task)
         if self._text.is_due():
             yield "text", self._write_text
-        elif not is_reading and not self._health.unseen and self._vectors.is_due():
-            yield "vectors", self._vectors.catch_up  # They come last, since keywords find an item without them.
-        if not is_reading and not any(map(self._is_running, ("text", *(f"ocr {name}" for name in self.syncs)))):
+        elif not is_reading:
             yield "clean up", self._clean_up
+            if not self._health.unseen and self._vectors.is_due():
+                yield "vectors", self._vectors.catch_up  # They come last, since keywords find an item without them.
 
     def _is_running(self, name: str) -> bool:
         return name in self._threads and self._threads[name].is_alive()
@@ -133,8 +133,7 @@ class Scheduler:
         for paths in sync.source.watch(self._stop):
             self._scan(sync, paths)
             self._health.recovered(f"watch {name}")
-            stored = self._catalog.files.sources().get(name)
-            if stored and stored.watch_problem != sync.source.watch_problem:
+            if self._catalog.files.source(name).watch_problem != sync.source.watch_problem:
                 with recording(self._catalog, name) as record:
                     record.watch_problem(sync.source.watch_problem)
 
@@ -158,12 +157,11 @@ class Scheduler:
             self._context.signals.tick_wanted.set()
 
     def _await_own_write(self) -> None:
-        """And a moment longer, since one write is often followed by the next."""
-        writing, deadline = self._context.signals.writing, time.monotonic() + _LONGEST_WRITE_SECONDS
-        while writing.locked() and time.monotonic() < deadline:
-            if writing.acquire(timeout=_LONGEST_WRITE_SECONDS):
-                writing.release()
-            self._stop.wait(_GATHER_SECONDS)
+        """It looks seldom, since one write is often followed by the next."""
+        deadline = time.monotonic() + _LONGEST_WRITE_SECONDS
+        while self._context.signals.writing.locked() and time.monotonic() < deadline:
+            if self._stop.wait(_GATHER_SECONDS):
+                return
 
     @contextmanager
     def _text_following(self) -> Iterator[None]:

@@ -13,7 +13,7 @@ from pkb.index.ingest.file_reader import SMALL_BYTES, FileReader
 from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.ingest.scanned_pages import ScanReader
 from pkb.index.ingest.scanning import AWAITED_BYTES, Scan
-from pkb.sources.base import Source
+from pkb.sources.base import NoteStore, Source
 
 _FEW_FILES = 100
 """So many changed notes are read at once, and found by the very next search."""
@@ -75,7 +75,7 @@ class SourceSync:
 
     def read_now(self, path: str) -> None:
         """For a file that is asked for by id: before its turn, and even if that downloads it from the cloud."""
-        if not self.source.remote:
+        if isinstance(self.source, NoteStore):
             self.scan([path])
         file = self._catalog.files.get(self.source.name, path)
         is_in_cloud = file and file.failure and file.failure.code is FailureCode.IN_CLOUD
