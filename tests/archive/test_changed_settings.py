@@ -33,7 +33,7 @@ def papers(tmp_path):
 
 
 def test_adding_a_source_reads_only_that_source(vault, papers, home, extractions):
-    pkb("add", fill(vault, {"a.csv": "boiler,1", "a.eml": make_message("boiler"), "a.md": "boiler"}))
+    pkb("add", fill(vault, {"a.csv": "boiler,1", "Inbox": make_mbox(make_message("boiler")), "a.md": "boiler"}))
     pkb("sync")
     assert (extractions("documents"), extractions("messages"), extractions("notes")) == (1, 1, 0)
     with opened() as kb:

@@ -158,3 +158,18 @@ def test_replicas_compute_each_vector_once(endpoint, vault, home, tmp_path, post
     assert len([text for text in endpoint.taken() if "visit" in text]) == 100
     for replica in replicas:
         assert "visit" in pkb("search", "furnace", "--folder", vault, env=replica).stdout
+
+
+def test_a_change_of_settings_keeps_the_vectors_of_what_stays_and_drops_the_others(endpoint, vault, home, tmp_path):
+    pkb("add", fill(vault, NOTES))
+    pkb("sync")
+    endpoint.taken()
+    pkb("add", fill(tmp_path / "more", {"Health.md": "Ring the doctor."}))
+    with KnowledgeBase.open(watch=False) as kb:
+        assert kb.status().vectors.done == 2 and ids(kb, "furnace") == ["Boiler.md"]
+        kb.sync()
+    assert endpoint.taken() == ["furnace", "Health. Ring the doctor."]
+    pkb("remove", "more")
+    pkb("add", tmp_path / "more")
+    pkb("sync")
+    assert endpoint.taken() == ["Health. Ring the doctor."]

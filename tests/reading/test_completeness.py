@@ -2,6 +2,7 @@
 
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 from threading import Event
@@ -16,6 +17,7 @@ from pkb import KnowledgeBase
 from pkb.formats.note.note import Note
 from pkb.index.text.analysis import Analyser
 from pkb.sources.folder import LocalFolder
+from pkb.state.database import Sqlite
 
 pytestmark = pytest.mark.anyio
 LISTING_CALLS = {
@@ -103,6 +105,22 @@ def test_a_full_disk_is_named_by_every_process_and_what_was_missed_is_read_after
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_write_that_the_index_cannot_take_in_is_kept_and_answers_say_so(vault, monkeypatch):
+    def full(*arguments):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    with KnowledgeBase.open(fill(vault, {"a.md": "boiler"}), watch=False) as kb:
+        with monkeypatch.context() as disk:
+            disk.setattr(Sqlite, "insert", full)
+            disk.setattr(Sqlite, "is_damage", lambda database, error: False)
+            kb.write("b", "boiler")
+            hits = kb.search("boiler")
+            assert [hit.id for hit in hits.results] == ["a.md"] and "disk is full" in hits.notice
+            assert kb.fetch("b").text == "boiler"
+        kb.sync()
+        assert ids(kb, "boiler") == ["a.md", "b.md"] and not kb.search("boiler").notice
 
 
 @pytest.fixture

@@ -3,18 +3,22 @@
 from pkb.errors import Unavailable
 
 
-class IndexUnavailable(Unavailable):
+class IndexFailure(Unavailable):
+    """Whoever records the failures of files and sources lets these pass."""
+
+
+class IndexUnavailable(IndexFailure):
     """As when its disk is full. Nothing is thrown away, and it is tried again."""
 
 
-class CatalogDamaged(IndexUnavailable):
+class CatalogDamaged(IndexFailure):
     """The whole index is built again."""
 
 
-class TextDamaged(IndexUnavailable):
+class TextDamaged(IndexFailure):
     """The text index alone is built again, from the catalog."""
 
 
-class Stopped(IndexUnavailable):
+class Stopped(IndexFailure):
     def __init__(self, message: str = "The knowledge base is closing.") -> None:
         super().__init__(message)

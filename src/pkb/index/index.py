@@ -123,13 +123,9 @@ class Index:
 
     def refresh(self, paths: Collection[str]) -> None:
         """After pkb has written to these paths of the first source."""
-        try:
+        with self._going_on_if_unwritable():
             self.with_recovery(lambda: self._current().notes.scan(paths, is_own_write=True))
-        except IndexUnavailable as error:
-            self._current().health.missed_changes(self.sources.first.name, error)
-            raise
-        finally:
-            self._signals.tick_wanted.set()
+        self._signals.tick_wanted.set()
 
     def read_now(self, source: Source, path: str) -> None:
         """For a file that is asked for by id before its turn has come."""
@@ -210,14 +206,23 @@ class Index:
             self.sync(remote=False)
         if self._first_look_ends:
             self._await_first_look()
-        for sync in generation.scheduler.syncs.values():
-            sync.scan_just_changed()
-        generation.notes.run(Task.WRITTEN)
-        if with_text and not self._threads:
-            with self.snapshot(fresh=False) as snapshot:
-                is_behind = snapshot.text.behind
-            if is_behind and not generation.locks.is_held("text"):
-                generation.text.catch_up()
+        with self._going_on_if_unwritable():
+            for sync in generation.scheduler.syncs.values():
+                sync.scan_just_changed()
+            generation.notes.run(Task.WRITTEN)
+            if with_text and not self._threads:
+                with self.snapshot(fresh=False) as snapshot:
+                    is_behind = snapshot.text.behind
+                if is_behind and not generation.locks.is_held("text"):
+                    generation.text.catch_up()
+
+    @contextmanager
+    def _going_on_if_unwritable(self) -> Iterator[None]:
+        """Answers then come from what the index has, with a notice."""
+        try:
+            yield
+        except IndexUnavailable as error:
+            self._current().health.missed_changes(self.sources.first.name, error)
 
     def _await_first_look(self) -> None:
         """A small base is complete within moments of the start, and that is worth waiting for."""

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pkb.errors import NotFound
 from pkb.index.catalog import Failed, Failure, FailureCode, Job, recording
 from pkb.index.catalog.records import Span
-from pkb.index.errors import IndexUnavailable
+from pkb.index.errors import IndexFailure
 from pkb.index.ingest.batches import BatchExtractor, batches
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import Downloads
@@ -32,7 +32,7 @@ class ContainerReader:
                 failure = self._update(job, format, self._downloads.on_disk(job.path, spooled))
             except Failed as error:
                 failure = error.failure
-            except IndexUnavailable:
+            except IndexFailure:
                 raise
             except (OSError, NotFound) as error:
                 failure = self._downloads.failure(job.path, error) or CHANGED

@@ -19,7 +19,7 @@ from pkb.index.catalog import Catalog, Content, Failure, FailureCode, NewItem, d
 from pkb.index.catalog.failures import too_large
 from pkb.index.catalog.links import new_links
 from pkb.index.catalog.records import Dated, Span, to_json
-from pkb.index.errors import IndexUnavailable
+from pkb.index.errors import IndexFailure
 from pkb.index.ingest.spans import read_span
 from pkb.sources.versions import content_version
 
@@ -89,7 +89,7 @@ class _Batch:
         try:
             with _open(request.data) as file:
                 return self._in_span(request, file, request.span) if request.span else self._in_file(request, file)
-        except IndexUnavailable:
+        except IndexFailure:
             raise
         except OSError as error:
             return outcome_of(error)

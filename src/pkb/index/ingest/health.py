@@ -48,8 +48,8 @@ class Health:
         return f"scan {source}" in self._failures
 
     def recovered(self, work: str) -> None:
-        if self._failures.pop(work, None) and not self._failures:
-            self.recovered_fully()
+        if self._failures.pop(work, None):
+            self.tell_if_well()
 
     def forget_all_but(self, wanted: Container[str]) -> None:
         """Another process may have done the work that failed here."""
@@ -57,7 +57,7 @@ class Health:
             if work not in wanted:
                 self.recovered(work)
 
-    def recovered_fully(self) -> None:
-        self._failures.clear()
-        with suppress(OSError):
-            self._marker.unlink()
+    def tell_if_well(self) -> None:
+        if not self._failures:
+            with suppress(OSError):
+                self._marker.unlink()

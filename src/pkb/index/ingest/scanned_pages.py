@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pkb.errors import PkbError
 from pkb.index.catalog import Content, Failed, Failure, FailureCode, Job, StoredItem, recording
-from pkb.index.errors import IndexUnavailable
+from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.extraction import CHANGED
 from pkb.index.ingest.ocr import read_scanned_page
@@ -61,7 +61,7 @@ class ScanReader:
     def _original(self, item: StoredItem) -> bytes | Failure:
         try:
             document = b"".join(original_chunks(self._context, item))
-        except IndexUnavailable:
+        except IndexFailure:
             raise
         except PkbError as error:
             return Failure(FailureCode.UNREACHABLE, f"OCR could not get it. {error}")

@@ -66,7 +66,8 @@ class Scheduler:
                     sync.run(Task.OCR)
         self._text.catch_up()
         self._clean_up()
-        self._health.recovered_fully()
+        self._health.forget_all_but(())
+        self._health.tell_if_well()
 
     def tick(self) -> None:
         """Of all processes on one index, the one that holds the lead does the work."""
@@ -75,10 +76,10 @@ class Scheduler:
             raise damage
         if not self._lead:
             self._lead = self._context.locks.take_if_free("lead")
-            if self._lead:
-                self._health.recovered_fully()  # What the last to lead has missed, the first scan finds.
         due = dict(self._due())
         self._health.forget_all_but(due)
+        if self._lead:
+            self._health.tell_if_well()  # What another process has missed, the watchers find.
         for name, work in due.items():
             if not self._is_running(name):
                 self._threads[name] = Thread(target=self._attempt, args=[name, work], name="pkb-index", daemon=True)

@@ -7,7 +7,7 @@ from threading import Lock
 
 from pkb.errors import ConfigError, Unavailable
 from pkb.index.catalog import FailureCode, FileState, Job, Task, recording
-from pkb.index.errors import IndexUnavailable
+from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.file_reader import SMALL_BYTES, FileReader
 from pkb.index.ingest.ocr import tesseract_installed
@@ -108,7 +108,7 @@ class SourceSync:
     def _recording_outage(self) -> Iterator[None]:
         try:
             yield
-        except IndexUnavailable:
+        except IndexFailure:
             raise
         except (Unavailable, ConfigError) as error:
             with recording(self._catalog, self.source.name) as record:

@@ -6,7 +6,7 @@ from tantivy import Occur, Query
 
 from pkb.errors import NotFound, PkbError
 from pkb.index.catalog import Catalog
-from pkb.index.errors import IndexUnavailable
+from pkb.index.errors import IndexFailure
 from pkb.index.search.conditions import required_by
 from pkb.index.search.fusion import fused, similar_enough
 from pkb.index.search.keywords import POOL, Keywords
@@ -80,7 +80,7 @@ class Ranking:
         allowed = partial(self._meeting, self._required) if self._required else None
         try:
             similarities = self._by_vector.to_text(self.keywords.corrected_text, self._by_words, allowed)
-        except IndexUnavailable:
+        except IndexFailure:
             raise
         except PkbError as error:
             self._vectors.query_failed(error)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from pkb.errors import PkbError
 from pkb.index.catalog import Failed
-from pkb.index.errors import IndexUnavailable
+from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.workers import Workers
 from pkb.index.vectors.embedding import ENVIRONMENT, embed_backlog
@@ -171,7 +171,7 @@ class VectorIndex:
         try:
             self._workers.call(embed_backlog, self._catalog.path, self._settings, self._config.state, is_awaited)
             return True
-        except IndexUnavailable:
+        except IndexFailure:
             raise
         except PkbError as error:
             problem = str(error)
