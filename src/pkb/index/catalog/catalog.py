@@ -9,7 +9,7 @@ from pkb.index.catalog.changes import Changes
 from pkb.index.catalog.files import Files
 from pkb.index.catalog.items import Items
 from pkb.index.catalog.jobs import Jobs
-from pkb.index.catalog.links import Links
+from pkb.index.catalog.links import NoteLinks
 from pkb.index.catalog.schema import SCHEMA
 from pkb.index.errors import CatalogDamaged, IndexUnavailable
 from pkb.state.database import Sqlite
@@ -26,7 +26,7 @@ class Catalog:
         self.files = Files(self.database)
         self.jobs = Jobs(self.database)
         self.items = Items(self.database)
-        self.links = Links(self.database)
+        self.links = NoteLinks(self.database)
         self.changes = Changes(self.database)
 
     @classmethod

@@ -54,7 +54,6 @@ class ItemRecorder:
 
     def delete_in_files(self, files: Sequence[int]) -> None:
         listed = json.dumps(files)
-        self._run(f"DELETE FROM links WHERE note {IN_LIST}", [listed])
         self._run(f"DELETE FROM spans WHERE file {IN_LIST}", [listed])
         self._delete(f"file {IN_LIST}", [listed])
 
@@ -73,6 +72,7 @@ class ItemRecorder:
 
     def _delete(self, where: str, parameters: Sequence[object]) -> None:
         """The contents stay for now, because a file that was moved shows up again with the same."""
+        self._run(f"DELETE FROM links WHERE note IN (SELECT file FROM items WHERE {where})", parameters)
         self._run(f"DELETE FROM names WHERE item IN (SELECT item FROM items WHERE {where})", parameters)
         self._run(f"INSERT OR IGNORE INTO released SELECT content FROM items WHERE {where}", parameters)
         sql = f"SELECT id, chars, number FROM ids WHERE number IN (SELECT number FROM items WHERE {where})"

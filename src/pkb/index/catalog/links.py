@@ -18,7 +18,7 @@ from pkb.state.database import Sqlite
 _WITH_KEYS = f"links CROSS JOIN files ON file = note WHERE key {IN_LIST} AND source = ?"
 
 
-class Links:
+class NoteLinks:
     def __init__(self, database: Sqlite) -> None:
         self._run = database.run
 
@@ -37,16 +37,15 @@ class Links:
 
     def unlinked(self, source: str, but_from: Collection[str]) -> list[str]:
         """The files that no other note links to, where the links of the notes in `but_from` do not count."""
-        ignored = f"SELECT file FROM files WHERE source = ?2 AND path {IN_LIST.replace('?', '?1')}"
+        ignored = f"SELECT file FROM files WHERE path {IN_LIST} AND source = ?2"
         linked = f"SELECT leads_to FROM links WHERE leads_to != note AND note NOT IN ({ignored})"
         sql = f"SELECT path FROM files WHERE file NOT IN ({linked}) AND source = ?2 AND name NOT NULL"
         return [path for (path,) in self._run(sql, [json.dumps(list(but_from)), source])]
 
     def _select(self, rest: str, parameters: Sequence[Any]) -> dict[str, list[StoredLink]]:
         found: dict[str, list[StoredLink]] = defaultdict(list)
-        for path, target, style, first, later in self._run(
-            f"SELECT path, target, style, first, later FROM {rest}", parameters
-        ):
+        rows = self._run(f"SELECT path, target, style, first, later FROM {rest}", parameters)
+        for path, target, style, first, later in rows:
             found[path] += [StoredLink(target, style, offset) for offset in (first, *map(int, later.split()))]
         return {path: sorted(links, key=attrgetter("offset")) for path, links in found.items()}
 

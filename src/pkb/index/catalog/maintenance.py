@@ -9,7 +9,6 @@ from pkb.index.catalog.failures import FailureCode, Retry
 from pkb.index.catalog.recorder import recording
 from pkb.index.catalog.schema import IN_LIST
 
-_OVER_LIMITS = json.dumps([code for code in FailureCode if code.retry is Retry.WITH_OTHER_LIMITS])
 _IS_JUNK = f"json_extract(details, '$[{Details._fields.index('is_junk')}]')"
 
 
@@ -18,20 +17,18 @@ def use_limits(catalog: Catalog, limits: str) -> None:
     run = catalog.database.run
     if run("SELECT value FROM settings WHERE key = 'limits'") == [(limits,)]:
         return
+    over = [json.dumps([code for code in FailureCode if code.retry is Retry.WITH_OTHER_LIMITS])]
     with catalog.database.transaction():
         run("REPLACE INTO settings VALUES ('limits', ?)", [limits])
         contents = f"SELECT content FROM contents WHERE failure {IN_LIST}"
-        in_items = f"SELECT source, file, span FROM items WHERE content IN ({contents})"
-        for source, file, span in run(
-            f"{in_items} UNION SELECT source, file, NULL FROM files WHERE failure {IN_LIST}", [_OVER_LIMITS] * 2
-        ):
+        for source, file, span in run(f"SELECT source, file, span FROM items WHERE content IN ({contents})", over):
             with recording(catalog, source) as record:
-                if span:
-                    record.items.delete_in_spans(file, [span])
-                elif span == "":
-                    record.items.delete_in_files([file])
+                record.items.delete_in_spans(file, [span])
                 record.read_again(file)
-        run(f"DELETE FROM contents WHERE failure {IN_LIST}", [_OVER_LIMITS])
+        for source, file in run(f"SELECT source, file FROM files WHERE failure {IN_LIST}", over):
+            with recording(catalog, source) as record:
+                record.read_again(file)
+        run(f"DELETE FROM contents WHERE failure {IN_LIST}", over)
 
 
 def retry_now(catalog: Catalog) -> None:
@@ -81,7 +78,7 @@ def forget_scan(catalog: Catalog, source: str) -> None:
 
 def forget_junk(catalog: Catalog, source: str, is_junk_folder: Callable[[str], bool]) -> bool:
     """Mail that is junk by its label or its place. True if there was any."""
-    sql = "SELECT file, span, path, " + _IS_JUNK + " FROM items JOIN files USING (file)"
+    sql = f"SELECT file, span, path, {_IS_JUNK} FROM items JOIN files USING (file)"
     with recording(catalog, source) as record:
         messages = catalog.database.run(f"{sql} WHERE items.source = ? AND kind = 'message'", [source])
         junk = [(file, span) for file, span, path, is_labelled in messages if is_labelled or is_junk_folder(path)]
@@ -108,8 +105,9 @@ def rename_sources(catalog: Catalog, names: Mapping[str, str], id_of: Callable[[
     with catalog.database.transaction():
         # In two steps, since two may swap their names. No name has a slash.
         for table in ("sources", "files", "jobs", "items"):
-            run_many(f"UPDATE {table} SET source = '/' || ?2 WHERE source = ?1", renamed)
-            run_many(f"UPDATE {table} SET source = ?2 WHERE source = '/' || ?2 AND ?1 NOT NULL", renamed)
+            sql = f"UPDATE {table} SET source = ?2 WHERE source = ?1"
+            run_many(sql, [(old, f"/{new}") for old, new in renamed])
+            run_many(sql, [(f"/{new}", new) for _, new in renamed])
         sql = "SELECT number, id, files.source, path FROM items JOIN ids USING (number) JOIN files USING (file)"
         rows = run(f"{sql} WHERE message IS NULL")
         ids = [(id_of(source, path), number) for number, id, source, path in rows if id != id_of(source, path)]
