@@ -15,6 +15,8 @@ _SITECUSTOMIZE = """
 import os, sys, time
 
 if "pkb.index.ingest.worker" in sys.orig_argv:
+    if "NO_WORKER" in os.environ:
+        os._exit(1)
     from pkb.formats import table
 
     def noting(format, path, data, read=table.read):
@@ -24,8 +26,10 @@ if "pkb.index.ingest.worker" in sys.orig_argv:
         if format.kind == "document":
             while b"HANG" in data:
                 pass
-            if b"STALL" in data and os.path.exists(os.path.join(os.path.dirname(__file__), "stalling")):
-                time.sleep(600)
+            while b"STALL" in data and os.path.exists(os.path.join(os.path.dirname(__file__), "stalling")):
+                time.sleep(0.05)
+            if "NO_LIBRARY" in os.environ:
+                import a_library_that_is_missing
             if b"CRASH" in data:
                 os._exit(9)
             if b"SWELL" in data:

@@ -8,6 +8,7 @@ from samples import make_mbox, make_message
 from servers import PASSWORD_REFERENCE, Proxy
 
 from pkb import KnowledgeBase
+from pkb.config import Config
 
 
 def opened(*folders):
@@ -189,3 +190,52 @@ def test_a_damaged_index_is_not_inherited(vault, papers, home):
     catalog.write_bytes(b"damage" * 2000)
     with opened(vault, papers) as kb:
         assert len(ids(kb, "boiler")) == 3
+
+
+def test_an_exclusion_erases_the_traces_of_files_that_had_gone_before(papers, home, configure):
+    configure(sources={"papers": {"url": str(papers)}})
+    opened().close()
+    (papers / "Private/Salary.csv").unlink()
+    opened().close()
+    configure(sources={"papers": {"url": str(papers), "exclude": ["Private/"]}})
+    opened().close()
+    assert not traces(home, "xanthoma") and not traces(home, "Salary")
+
+
+def test_a_purge_does_not_make_an_earlier_server_read_its_sources_again(vault, papers, extractions):
+    pkb("add", fill(vault, {"a.md": "boiler"}))
+    pkb("add", papers)
+    with KnowledgeBase.open() as server:
+        pkb("remove", "papers")
+        assert extractions("documents")
+        with opened() as kb:
+            kb.delete("a")
+            kb.purge("a.md")
+        server.sync()
+        assert len(ids(server, "boiler")) == 2 and not extractions("documents")
+
+
+@pytest.mark.parametrize("follows_the_file", [True, False])
+def test_a_running_server_obeys_a_raised_limit(vault, configure, follows_the_file):
+    configure(limits={"document_mb": 0.001})
+    fill(vault, {"a.csv": "boiler,1\n" * 1000})
+    with KnowledgeBase.open(vault, config=None if follows_the_file else Config.load([vault])) as server:
+        assert "Raise" in server.status().problems[0].reason
+        configure(limits={"document_mb": 1})
+        if not follows_the_file:
+            with KnowledgeBase.open(vault, wait=False, watch=False) as later:
+                later.status()
+        wait_until(lambda: ids(server, "boiler") == ["a.csv"])
+        assert not server.status().problems
+
+
+def test_a_file_that_is_being_read_while_its_limit_is_raised_gets_the_new_one(vault, configure, extractions):
+    configure(limits={"text_mb": 0.001})
+    (stalling := extractions.folder / "stalling").touch()
+    with KnowledgeBase.open(fill(vault, {"a.csv": "STALL,1\n" * 1000 + "boiler,2"}), wait=False) as server:
+        wait_until(lambda: extractions("documents"))
+        configure(limits={"text_mb": 1})
+        with KnowledgeBase.open(vault, wait=False, watch=False) as later:
+            later.status()
+        stalling.unlink()
+        wait_until(lambda: ids(server, "boiler") == ["a.csv"])

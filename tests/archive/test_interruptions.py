@@ -1,16 +1,27 @@
-"""A file is not blamed for what happened to its worker."""
+"""A file is not blamed, or missed in silence, for what happened to a worker or a server."""
 
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import psutil
 import pytest
-from clients import fill, wait_until
+from clients import fill, pkb, wait_until
 from samples import make_message
+from servers import PASSWORD_REFERENCE
 
 from pkb import KnowledgeBase
+from pkb.sources.imap import Imap
 
 FILES = {"a.csv": "boiler,STALL", "a.eml": make_message("roof", attachments={"a.csv": b"boiler,STALL"})}
+LEAD = """
+import sys, pkb
+with pkb.KnowledgeBase.open(sys.argv[1]) as kb:
+    print(kb.search("boiler"), flush=True)
+    input()
+"""
 
 
 def workers():
@@ -62,3 +73,50 @@ def test_a_file_that_always_stalls_does_not_hold_up_every_command(vault, configu
         assert kb.status().problems and not kb.matches("boiler")
         kb.sync()
         assert kb.matches("boiler")
+
+
+@pytest.mark.parametrize(("lack", "cause"), [("NO_WORKER", "No worker could be started"), ("NO_LIBRARY", "library")])
+def test_a_broken_installation_is_named_and_no_file_is_blamed(vault, extractions, monkeypatch, lack, cause):
+    monkeypatch.setenv(lack, "1")
+    with KnowledgeBase.open(fill(vault, {"a.csv": "boiler,1"}), wait=False) as kb:
+        wait_until(lambda: kb.search("boiler").notice and cause in str(kb.status().as_json()))
+        monkeypatch.delenv(lack)
+        wait_until(lambda: kb.matches("boiler") and not kb.search("boiler").notice)
+
+
+def test_a_server_that_does_not_lead_ends_its_idle_worker(vault):
+    with KnowledgeBase.open(vault) as leader:
+        leader.search("boiler")
+        with KnowledgeBase.open(vault) as follower:
+            follower.write("Log", "The boiler ran all day.\n\n" * 20_000)
+            assert follower.matches("boiler")
+            wait_until(lambda: not workers())
+
+
+def test_a_server_takes_over_from_a_lead_that_is_suspended(vault, monkeypatch):
+    monkeypatch.setattr("pkb.index.locks.PATIENCE_SECONDS", 2)
+    with subprocess.Popen([sys.executable, "-c", LEAD, vault], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as lead:
+        lead.stdout.readline()
+        try:
+            with KnowledgeBase.open(vault) as kb:
+                kb.search("boiler")
+                lead.send_signal(signal.SIGSTOP)
+                fill(vault, {"a.md": "boiler"})
+                wait_until(lambda: kb.matches("boiler"))
+        finally:
+            lead.kill()
+
+
+def test_a_restarted_server_says_that_it_has_not_yet_listed_a_remote_source(dovecot, configure, monkeypatch):
+    (mailbox := dovecot.new_mailbox()).add("INBOX", make_message("boiler"))
+    configure(sources={"work": {"url": mailbox.url(dovecot.port), "password": PASSWORD_REFERENCE}})
+    pkb("sync")
+    mailbox.add("INBOX", make_message("boiler again", message_id="<2@x>"))
+    answering, listing = Event(), Imap.listing
+    monkeypatch.setattr(Imap, "listing", lambda *arguments: answering.wait(60) and listing(*arguments))
+    with KnowledgeBase.open() as kb:
+        hits = kb.search("boiler")
+        answering.set()
+        assert len(hits.results) == 1 and hits.indexing
+        wait_until(lambda: not kb.search("boiler").indexing)
+        assert len(kb.matches("boiler")) == 2

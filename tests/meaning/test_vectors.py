@@ -14,6 +14,7 @@ from clients import PKB, call, connect, fill, pkb, wait_until
 from team_servers import PASSWORD, postgres  # noqa: F401
 
 from pkb import KnowledgeBase
+from pkb.config import config_path
 
 NOTES = {"Boiler.md": "The boiler is serviced in May.", "Car.md": "The car needs new tyres."}
 
@@ -70,6 +71,20 @@ def test_a_restart_a_move_and_a_rebuilt_index_compute_nothing_and_an_edit_little
         kb.sync()
         assert 1 <= len(endpoint.taken()) <= 2
         assert ids(kb, "bread") == ["Archive/Long.md"]
+
+
+def test_a_source_whose_folder_has_moved_computes_nothing_and_loses_its_other_vectors(endpoint, vault, tmp_path):
+    pkb("add", fill(vault, NOTES), "--name", "notes")
+    pkb("sync")
+    assert endpoint.taken()
+    (vault / "Car.md").unlink()
+    moved = vault.rename(tmp_path / "moved")
+    config_path().write_text(config_path().read_text().replace(str(vault), str(moved)))
+    pkb("sync")
+    assert endpoint.taken() == []
+    fill(moved, NOTES)
+    pkb("sync")
+    assert len(endpoint.taken()) == 1
 
 
 def test_an_edited_or_deleted_note_is_not_found_by_what_it_meant_before(endpoint, vault):

@@ -44,9 +44,9 @@ def erase_uncovered() -> None:
 
 
 def purge_elsewhere(own: IndexFolder, source: Source, paths: list[str]) -> None:
-    """Other bases may hold the same files. Whoever still uses an outdated index moves on at its next call."""
+    """Other bases may hold the same files. An index that cannot be opened for that is erased, even while in use."""
     with _locked():
-        _erase_uncovered(is_spared=lambda folder: folder.path == own.path)
+        _erase_uncovered(is_spared=lambda folder: bool(folder.coverage) and _is_in_use(folder))
         place = coverage_of([source])[0].place
         for folder in _folders():
             if folder.path != own.path:
@@ -117,7 +117,7 @@ def _erase_uncovered(is_spared: Callable[[IndexFolder], bool] = _is_in_use) -> N
         is_wanted = folder.coverage and folder.claims()
         if not is_wanted and not is_spared(folder):
             if folder.coverage:  # Those of a damaged index or an earlier format are wanted again by the next.
-                forget_vectors(folder)
+                forget_vectors(folder, _folders())
                 folder.abandon()
             shutil.rmtree(folder.path, ignore_errors=True)
 

@@ -20,25 +20,31 @@ _LIMITS_OF_READING = {"text_mb", "document_mb", "extract_seconds", "extract_memo
 
 
 class Generation(Context):
-    def __init__(self, config: Config, config_file: ConfigFile | None, sources: Sources, signals: Signals) -> None:
+    def __init__(
+        self, config: Config, latest: Config, config_file: ConfigFile | None, sources: Sources, signals: Signals
+    ) -> None:
+        """`config` is what the process started with, and `latest` what its settings say now."""
         self.folder, self._in_use = open_folder(sources, config_file)
         super().__init__(self.folder.catalog, config, sources, signals)
         self.text = TextIndex(self, facets_of)
         self.vectors = VectorIndex(self)
         self.scheduler = Scheduler(self, self.text, self.vectors)
         self.notes = self.scheduler.syncs[sources.first.name]
-        self._use_settings()
-
-    def _use_settings(self) -> None:
-        """Those that the processes on one index may differ in. The last to start decides."""
+        self._settings_used: Config | None = None
         try:
-            self.catalog.changes.use_languages(self.config.languages)
-            maintenance.use_limits(self.catalog, self.config.limits.model_dump_json(include=_LIMITS_OF_READING))
+            self.use_settings(latest)
         except CatalogDamaged as damage:
             self.repair(damage)
         except BaseException:
             self.close()
             raise
+
+    def use_settings(self, latest: Config) -> None:
+        """Those that the processes on one index may differ in. The last to start, or to see them change, decides."""
+        if latest is not self._settings_used:
+            self.catalog.changes.use_languages(latest.languages)
+            maintenance.use_limits(self.catalog, latest.limits.model_dump_json(include=_LIMITS_OF_READING))
+            self._settings_used = latest
 
     @property
     def is_current(self) -> bool:

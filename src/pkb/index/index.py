@@ -25,6 +25,7 @@ _TICK_SECONDS = 1.0
 """Between two looks for work that another process has left, and two tries for the lead."""
 FIRST_LOOK_SECONDS = 3
 _WORTH_WAITING_FOR = 2000
+_RECOVERIES = 2
 
 
 class Index:
@@ -33,7 +34,7 @@ class Index:
         self.sources = Sources(config.sources)
         self.config = config
         self._config_file = config_file
-        self._guards_from = config
+        self._latest = config
         self._signals = Signals()
         self._renewing, self._opening = Lock(), Lock()
         self._generation: Generation | None = None
@@ -57,17 +58,18 @@ class Index:
             yield Snapshot(generation, committed)
 
     def with_recovery(self, use: Callable[[], T]) -> T:
-        """Run `use`, and once more if the index turns out to be damaged, or is replaced meanwhile."""
+        """Run `use`, and again if the index turns out to be damaged, or is replaced meanwhile."""
         with using_own_files():
-            generation = self._current()
-            try:
-                with _finding_damage(generation):
-                    return use()
-            except (CatalogDamaged, TextDamaged) as damage:
-                generation.repair(damage)
-            except Stopped:
-                pass
-            self._signals.tick_wanted.set()
+            for _ in range(_RECOVERIES):
+                generation = self._current()
+                try:
+                    with _finding_damage(generation):
+                        return use()
+                except (CatalogDamaged, TextDamaged) as damage:
+                    generation.repair(damage)
+                except Stopped:
+                    pass
+                self._signals.tick_wanted.set()
             return use()
 
     def follow(self) -> None:
@@ -160,11 +162,11 @@ class Index:
     def renew_guards(self) -> None:
         """Take `exclude`, `protect` and `junk` as they are now. Another coverage means another index."""
         with self._renewing:
-            if not self._config_file or (config := self._config_file.load()) is self._guards_from:
+            if not self._config_file or (config := self._config_file.load()) is self._latest:
                 return
             with self.pause_watcher(), self._opening:
                 self.sources.renew_guards(config.sources)
-                self._guards_from = config
+                self._latest = config
                 if self._generation and self._generation.folder.coverage != coverage_of(self.sources):
                     self._generation.stop.set()
 
@@ -186,7 +188,8 @@ class Index:
             generation = self._generation
             while not generation or not (self._closed.is_set() or generation.is_current):
                 old = generation
-                self._generation = generation = Generation(self.config, self._config_file, self.sources, self._signals)
+                generation = Generation(self.config, self._latest, self._config_file, self.sources, self._signals)
+                self._generation = generation
                 self._expect_first_look(generation)
                 if old:
                     self._needs_sync = not self._threads
@@ -195,7 +198,7 @@ class Index:
 
     def _expect_first_look(self, generation: Generation) -> None:
         if self._threads:
-            generation.health.unseen = {source.name for source in self.sources if not source.remote}
+            generation.health.unseen = {source.name for source in self.sources}
             self._first_look_ends = time.monotonic() + FIRST_LOOK_SECONDS
             self._signals.tick_wanted.set()
 
@@ -227,7 +230,8 @@ class Index:
     def _await_first_look(self) -> None:
         """A small base is complete within moments of the start, and that is worth waiting for."""
         while time.monotonic() < self._first_look_ends and not self._closed.is_set():
-            has_looked = not self._current().health.unseen
+            unseen = self._current().health.unseen
+            has_looked = all(source.remote for source in self.sources if source.name in unseen)
             with self.snapshot(fresh=False) as snapshot:
                 if has_looked and not 0 < snapshot.completeness.local_work < _WORTH_WAITING_FOR:
                     break
@@ -247,7 +251,9 @@ class Index:
 
     def _tick(self) -> None:
         self.renew_guards()
-        self._current().scheduler.tick()
+        generation = self._current()
+        generation.use_settings(self._latest)
+        generation.scheduler.tick()
 
 
 @contextmanager

@@ -25,13 +25,17 @@ def inherit(donor: IndexFolder, folder: IndexFolder, sources: Sources) -> None:
         if _adapt(catalog, donor.coverage or [], sources):
             maintenance.erase_deleted(catalog)
             catalog.shrink()
-            _with_vectors(lambda store: store.forget_changed(catalog))
+            _forget_changed_vectors(catalog)
         remove_stale_text(catalog)
 
 
-def forget_vectors(folder: IndexFolder) -> None:
+def forget_vectors(folder: IndexFolder, others: Sequence[IndexFolder]) -> None:
+    """If a source has only moved, they are wanted again, and the rest go once the new index has its vectors."""
     _with_vectors(lambda store: store.drop_owners(folder.catalog))
-    _with_vectors(lambda store: store.sweep(GRACE_SECONDS))
+    now = [source for other in others if other.claims() for source in other.coverage or ()]
+    has_moved = any(old.name == new.name and old.place != new.place for old in folder.coverage or () for new in now)
+    if not has_moved:
+        _with_vectors(lambda store: store.sweep(GRACE_SECONDS))
 
 
 def purge_in(folder: IndexFolder, place: str, paths: Sequence[str]) -> None:
@@ -45,6 +49,11 @@ def purge_in(folder: IndexFolder, place: str, paths: Sequence[str]) -> None:
                     record.source_outdated()
                 maintenance.erase_deleted(catalog)
                 remove_stale_text(catalog)
+                _forget_changed_vectors(catalog)
+
+
+def _forget_changed_vectors(catalog: Catalog) -> None:
+    _with_vectors(lambda store: store.forget_changed(catalog))
 
 
 def _with_vectors(use: Callable[[Store], object]) -> None:
@@ -64,7 +73,7 @@ def _copy_text(donor: Path, folder: Path) -> None:
 
 
 def _adapt(catalog: Catalog, before: Sequence[Coverage], sources: Sources) -> bool:
-    """True if anything was dropped."""
+    """True if anything was dropped, or if what was deleted earlier may have left traces that are no longer covered."""
     unmatched, names, has_dropped = coverage_of(sources), {}, False
     for old in before:
         new = next((source for source in unmatched if source.place == old.place), None)
@@ -74,6 +83,7 @@ def _adapt(catalog: Catalog, before: Sequence[Coverage], sources: Sources) -> bo
             has_dropped |= _narrow(catalog, old, new, sources[new.name])
         else:
             has_dropped |= maintenance.forget_files(catalog, old.name, lambda path: True)
+            has_dropped |= maintenance.has_deleted(catalog)
             maintenance.forget_scan(catalog, old.name)
     maintenance.rename_sources(catalog, names, sources.id_of)
     return has_dropped
@@ -88,4 +98,4 @@ def _narrow(catalog: Catalog, old: Coverage, new: Coverage, source: Source) -> b
         has_dropped |= maintenance.forget_junk(catalog, old.name, source.guards.skips_mail_in)
     elif new.junk and not old.junk:
         maintenance.reconsider_junk(catalog, old.name)
-    return has_dropped
+    return has_dropped or maintenance.has_deleted(catalog)

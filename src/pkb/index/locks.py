@@ -1,5 +1,7 @@
 """Locks that every thread of every process on one index shares. Each ends with its holder."""
 
+import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -8,6 +10,9 @@ from threading import Event
 from filelock import FileLock, Timeout
 
 from pkb.index.errors import Stopped
+
+log = logging.getLogger(__name__)
+PATIENCE_SECONDS = 10.0
 
 
 class Locks:
@@ -23,13 +28,56 @@ class Locks:
 
     @contextmanager
     def holding(self, name: str) -> Iterator[None]:
-        while not (lock := self.take_if_free(name)):
-            if self._stop.wait(0.05):
-                raise Stopped
+        lock = self._take_within(name, PATIENCE_SECONDS)
+        if not lock:
+            log.warning("Waiting for other work on the index. If a pkb process is suspended, resume or end it.")
+        while not lock:
+            lock = self._take_within(name, PATIENCE_SECONDS)
         try:
             yield
         finally:
             lock.release()
+
+    def _take_within(self, name: str, seconds: float) -> FileLock | None:
+        deadline = time.monotonic() + seconds
+        while not (lock := self.take_if_free(name)) and time.monotonic() < deadline:
+            if self._stop.wait(0.05):
+                raise Stopped
+        return lock
+
+
+class Lead:
+    """Who watches the sources and does the jobs. Two that lead do no harm, but one is enough.
+
+    A suspended process keeps its lock. So the others leave a file, which a lead that is awake removes.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.is_ours = False
+        self._lock_file, self._ping = folder / "lead.lock", folder / "lead.ping"
+        self._lock: FileLock | None = None
+        self._last_ping, self._unanswered_since = 0, 0.0
+
+    def contend(self) -> None:
+        self._lock = self._lock or take_if_free(self._lock_file)
+        self.is_ours = self.is_ours or bool(self._lock)
+        with suppress(OSError):
+            if self.is_ours:
+                self._ping.unlink()
+            else:
+                self.is_ours = self._seconds_unanswered() > PATIENCE_SECONDS
+
+    def release(self) -> None:
+        if self._lock:
+            self._lock.release()
+
+    def _seconds_unanswered(self) -> float:
+        if not self._ping.exists():
+            self._ping.touch()
+        ping = self._ping.stat().st_mtime_ns
+        if ping != self._last_ping:
+            self._last_ping, self._unanswered_since = ping, time.monotonic()
+        return time.monotonic() - self._unanswered_since
 
 
 def take_if_free(path: Path) -> FileLock | None:

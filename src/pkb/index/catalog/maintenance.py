@@ -12,14 +12,21 @@ from pkb.index.catalog.schema import IN_LIST
 _IS_JUNK = f"json_extract(details, '$[{Details._fields.index('is_junk')}]')"
 
 
+def stored_limits(catalog: Catalog) -> str:
+    rows = catalog.database.run("SELECT value FROM settings WHERE key = 'limits'")
+    return rows[0][0] if rows else "{}"
+
+
 def use_limits(catalog: Catalog, limits: str) -> None:
     """What was over a limit gets another try when the limits have changed."""
-    run = catalog.database.run
-    if run("SELECT value FROM settings WHERE key = 'limits'") == [(limits,)]:
+    if stored_limits(catalog) == limits:
         return
+    run = catalog.database.run
     over = [json.dumps([code for code in FailureCode if code.retry is Retry.WITH_OTHER_LIMITS])]
     with catalog.database.transaction():
         run("REPLACE INTO settings VALUES ('limits', ?)", [limits])
+        # Under new numbers, so that what comes of a job that is running under the old limits is dropped.
+        run("REPLACE INTO jobs SELECT NULL, task, source, file, attempts, due FROM jobs WHERE file NOT NULL")
         contents = f"SELECT content FROM contents WHERE failure {IN_LIST}"
         for source, file, span in run(f"SELECT source, file, span FROM items WHERE content IN ({contents})", over):
             with recording(catalog, source) as record:
@@ -48,6 +55,12 @@ def clean(catalog: Catalog) -> None:
         run(f"DELETE FROM contents WHERE content IN released AND NOT {is_used}")
         run("DELETE FROM released")
         run("UPDATE sources SET attempts = 0 WHERE outage IS NULL")
+
+
+def has_deleted(catalog: Catalog) -> bool:
+    """Whether items have gone since `erase_deleted`."""
+    sql = "SELECT 1 FROM ids WHERE id NOT NULL AND number NOT IN (SELECT number FROM items) LIMIT 1"
+    return bool(catalog.database.run(sql))
 
 
 def erase_deleted(catalog: Catalog) -> None:

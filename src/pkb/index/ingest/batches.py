@@ -22,9 +22,14 @@ _BATCH_SECONDS = 15
 
 class BatchExtractor:
     def __init__(self, context: Context, source: Source) -> None:
-        limits = context.config.limits
-        self._extractor = Extractor(context.catalog.path, limits.text_mb, limits.document_mb, source.settings.junk)
+        self._context = context
+        self._source = source
         self._workers = context.workers
+
+    @property
+    def _extractor(self) -> Extractor:
+        limits = self._context.limits()
+        return Extractor(self._context.catalog.path, limits.text_mb, limits.document_mb, self._source.settings.junk)
 
     def extract_here(self, requests: Sequence[Request]) -> list[Outcome]:
         with suppress(Exception):  # A worker tries again, and names the file.

@@ -3,8 +3,8 @@
 from pathlib import Path
 from threading import Event, Lock
 
-from pkb.config import Config
-from pkb.index.catalog import Catalog
+from pkb.config import Config, Limits
+from pkb.index.catalog import Catalog, maintenance
 from pkb.index.ingest.health import Health
 from pkb.index.ingest.workers import Workers
 from pkb.index.locks import Locks
@@ -29,4 +29,8 @@ class Context:
         self.catalog = Catalog(catalog)
         self.locks = Locks(catalog.parent, self.stop)
         self.health = Health(catalog.parent)
-        self.workers = Workers(config.limits)
+        self.workers = Workers(self.limits)
+
+    def limits(self) -> Limits:
+        """Those of reading files. They are the catalog's, so that a process that started earlier obeys them too."""
+        return Limits.model_validate_json(maintenance.stored_limits(self.catalog))

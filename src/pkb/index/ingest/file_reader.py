@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from pkb.config import Limits
 from pkb.errors import NotFound
 from pkb.formats.table import format_named
 from pkb.index.catalog import Failure, Job, NewItem, Recorder, dated, recording
@@ -39,32 +40,32 @@ class FileReader:
             self._record(batch, self._outcomes(batch, are_few=True), is_urgent=True)
 
     def _outcomes(self, jobs: Sequence[Job], *, are_few: bool = False) -> list[Outcome]:
-        small = [job.path for job in jobs if job.size <= _IN_MEMORY_BYTES and not self._without_reading(job)]
+        limits = self._context.limits()
+        settled = {job: self._without_reading(job, limits) for job in jobs}
+        small = [job.path for job in jobs if job.size <= _IN_MEMORY_BYTES and not settled[job]]
         fetched = self._downloads.in_memory([path for path in small if are_few or not self._source.local_path(path)])
         with ExitStack() as spooled:
-            planned = [self._plan(job, fetched.get(job.path), spooled) for job in jobs]
+            planned = [settled[job] or self._plan(job, fetched.get(job.path), spooled) for job in jobs]
             requests = [request for request in planned if isinstance(request, Request)]
             is_small = are_few and len(fetched) == len(requests) and sum(map(len, fetched.values())) <= SMALL_BYTES
             outcomes = iter(self._batches.extract_here(requests) if is_small else self._batches.extract(requests))
         return [next(outcomes) if isinstance(step, Request) else step for step in planned]
 
     def _plan(self, job: Job, fetched: bytes | None, spooled: ExitStack) -> Request | Outcome:
-        if outcome := self._without_reading(job):
-            return outcome
         try:
             data = self._downloads.on_disk(job.path, spooled) if fetched is None else fetched
         except (OSError, NotFound) as error:
             return self._downloads.failure(job.path, error)
         return Request(job.path, job.size, job.modified, data)
 
-    def _without_reading(self, job: Job) -> Outcome:
+    def _without_reading(self, job: Job, limits: Limits) -> Outcome:
         """What its name and size settle. None if they settle nothing."""
         named = format_named(job.path)
         is_local = bool(self._source.local_path(job.path))
         if named and named.split:
             return None if is_local else Container(named.name)
         setting = "text_mb" if named and named.kind == "note" else "document_mb"
-        most_mb = getattr(self._context.config.limits, setting)
+        most_mb = getattr(limits, setting)
         if job.size <= most_mb * 2**20:
             return None
         if named and named.kind != "message":

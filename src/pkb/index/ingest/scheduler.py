@@ -8,12 +8,11 @@ from functools import partial
 from threading import Event, Thread
 from typing import Protocol
 
-from filelock import FileLock
-
 from pkb.index.catalog import Task, maintenance, recording
 from pkb.index.errors import CatalogDamaged, TextDamaged
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.sync import SourceSync
+from pkb.index.locks import Lead
 
 Work = Callable[[], None]
 _READING = (Task.WRITTEN, Task.NOTE, Task.DOCUMENT)
@@ -47,7 +46,7 @@ class Scheduler:
         self._stop = context.stop
         self._text = text
         self._vectors = vectors
-        self._lead: FileLock | None = None
+        self._lead = Lead(context.catalog.path.parent)
         self._threads: dict[str, Thread] = {}
 
     def sync(self, *, remote: bool) -> None:
@@ -74,11 +73,10 @@ class Scheduler:
         if damage := self._health.damage:
             self._health.damage = None
             raise damage
-        if not self._lead:
-            self._lead = self._context.locks.take_if_free("lead")
+        self._lead.contend()
         due = dict(self._due())
         self._health.forget_all_but(due)
-        if self._lead:
+        if self._lead.is_ours:
             self._health.tell_if_well()  # What another process has missed, the watchers find.
         for name, work in due.items():
             if not self._is_running(name):
@@ -89,19 +87,20 @@ class Scheduler:
         deadline = time.monotonic() + 5
         for thread in list(self._threads.values()):
             thread.join(max(0, deadline - time.monotonic()))
-        if self._lead:
-            self._lead.release()
+        self._lead.release()
 
     def _due(self) -> Iterator[tuple[str, Work]]:
         for sync in self.syncs.values():
             name = sync.source.name
-            if self._lead:
+            if self._lead.is_ours:
                 yield f"watch {name}", partial(self._watch, sync)
-            if self._health.has_missed_changes(name) or (not self._lead and name in self._health.unseen):
+            if self._health.has_missed_changes(name) or (not self._lead.is_ours and name in self._health.unseen):
                 yield f"scan {name}", partial(self._scan, sync, {""})
-        if not self._lead:
-            return
         is_reading = self._catalog.jobs.has_reading()
+        if not self._lead.is_ours:
+            if not is_reading:
+                yield "stop idle", self._stop_idle
+            return
         for sync in self.syncs.values():
             for task in _next_tasks(sync, is_reading):
                 yield f"{task} {sync.source.name}", partial(self._run, sync, task)
@@ -181,9 +180,12 @@ class Scheduler:
                 done.set()
             following.result()
 
-    def _clean_up(self) -> None:
+    def _stop_idle(self) -> None:
         for pool in (self._context.workers, self._text, self._vectors):
             pool.stop_idle()
+
+    def _clean_up(self) -> None:
+        self._stop_idle()
         if maintenance.needs_cleaning(self._catalog) and not self._catalog.jobs.has_reading():
             self._catalog.shorten_log()
             maintenance.clean(self._catalog)

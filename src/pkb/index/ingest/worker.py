@@ -7,7 +7,8 @@ import pickle
 import signal
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from enum import Enum, auto
 from threading import Thread
 from typing import BinaryIO
@@ -15,33 +16,38 @@ from typing import BinaryIO
 from pkb.errors import PkbError
 from pkb.index.catalog import Failed, FailureCode
 
+if sys.platform != "win32":
+    import resource
+
 ENDED_FROM_OUTSIDE = () if sys.platform == "win32" else (-signal.SIGTERM, -signal.SIGKILL, -signal.SIGHUP)
 """The exit codes of a process that its file is not to blame for."""
 
 
 class Reply(Enum):
+    BEGUN = auto()
+    """From here on, a crash may be the fault of the call."""
     LOGGED = auto()
     RETURNED = auto()
     RAISED = auto()
 
 
-def main(parent: int, memory_bytes: int, niceness: int) -> None:
+def main(parent: int, niceness: int) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not mix with the replies.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.set_threshold(100_000)
     logging.getLogger("pkb").addHandler(_LogToParent(replies))
     Thread(target=_end_with, args=[parent], daemon=True).start()
-    _limit(memory_bytes, niceness)
+    _stand_back(niceness)
     with suppress(EOFError, BrokenPipeError):
         while True:
-            function, arguments, cpu_seconds = pickle.load(sys.stdin.buffer)
-            _end_after(cpu_seconds)
+            function, arguments, cpu_seconds, memory_mb = pickle.load(sys.stdin.buffer)
+            _send(replies, (Reply.BEGUN, None))
             try:
-                reply = Reply.RETURNED, function(*arguments)
+                with _limited(cpu_seconds, memory_mb):
+                    reply = Reply.RETURNED, function(*arguments)
             except BaseException as error:  # A panic in native code is no Exception.
                 reply = Reply.RAISED, _for_parent(error)
-            _end_after(0)
             _send(replies, reply)
 
 
@@ -66,25 +72,33 @@ def _for_parent(error: BaseException) -> BaseException:
     if isinstance(error, OSError) and error.strerror:
         return Failed(FailureCode.UNREACHABLE, f"It is unavailable: {error.strerror}.")
     cause = f"{type(error).__name__}: {error}"[:300]
+    if isinstance(error, ImportError):
+        return Failed(FailureCode.INTERRUPTED, f"A library could not be loaded ({cause}). It is tried again later.")
     return Failed(FailureCode.DAMAGED, f"Reading it failed ({cause}). Open it and save it again.")
 
 
-def _limit(memory_bytes: int, niceness: int) -> None:
-    if sys.platform == "win32":
-        return
-    import resource
-
-    os.nice(niceness)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if memory_bytes:
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_DATA, (memory_bytes, memory_bytes))
-
-
-def _end_after(cpu_seconds: float) -> None:
-    """With 0, never. Its own time tells a slow file from a busy machine, and the signal stops native code too."""
+def _stand_back(niceness: int) -> None:
     if sys.platform != "win32":
-        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+        os.nice(niceness)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@contextmanager
+def _limited(cpu_seconds: float, memory_mb: int | None) -> Iterator[None]:
+    """Its own time tells a slow file from a busy machine, and the signal stops native code too."""
+    if sys.platform == "win32":
+        yield
+        return
+    usual, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+    if memory_mb:
+        with suppress(ValueError, OverflowError, OSError):
+            resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20, ceiling))
+    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        resource.setrlimit(resource.RLIMIT_DATA, (usual, ceiling))
 
 
 def _end_with(parent: int) -> None:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from pkb.config import Limits
 from pkb.index.catalog import Failed, FailureCode
-from pkb.index.errors import Stopped
+from pkb.index.errors import IndexUnavailable, Stopped
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE, Reply
 
 log = logging.getLogger(__name__)
@@ -24,34 +24,43 @@ R = TypeVar("R")
 Process = subprocess.Popen[bytes]
 _AT_ONCE = min(os.cpu_count() or 1, 4)
 _LONGEST_SECONDS = 1_000_000
+_RESTART = "If pkb was upgraded or moved while it ran, start it again."
 
 
 class Workers:
     """A pool that starts a process whenever none is idle."""
 
-    def __init__(self, limits: Limits | None, *, niceness: int = 9, environment: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self, limits: Callable[[], Limits] | None, *, niceness: int = 9, environment: Mapping[str, str] = {}
+    ) -> None:
         """pkb's own long jobs have no `limits`, which are for one document."""
-        self.seconds = min(limits.extract_seconds, _LONGEST_SECONDS) if limits else _LONGEST_SECONDS
-        self._memory_mb = limits.extract_memory_mb if limits else 0
+        self._limits = limits
         self._niceness = niceness
         self._environment = environment
         self._idle: list[Process] = []
         self._busy: set[Process] = set()
         self._closed = False
 
+    @property
+    def seconds(self) -> float:
+        return min(self._limits().extract_seconds, _LONGEST_SECONDS) if self._limits else _LONGEST_SECONDS
+
     def call(self, function: Callable[..., R], *arguments: Any, seconds: float | None = None) -> R:
         """Raises `Failed`, or the function's own expected failure. `seconds` replaces the limit of time."""
         seconds = min(seconds or self.seconds, _LONGEST_SECONDS)
-        process = self._take()
+        memory_mb = self._limits().extract_memory_mb if self._limits else None
+        process, has_begun = self._take(), False
         # The worker counts its own processor time. This is for one that waits, or gets no turn.
         timer = threading.Timer(2 * seconds + 1, process.kill)
         timer.daemon = True
         timer.start()
         try:
-            reply, value = _exchange(process, (function, arguments, seconds))
+            _begin(process, (function, arguments, seconds, memory_mb))
+            has_begun = True
+            reply, value = _next_reply(process)
         except (OSError, EOFError, pickle.UnpicklingError):
             timer.join(0.05)
-            reply, value = Reply.RAISED, self._why_ended(process, is_overdue=not timer.is_alive())
+            reply, value = Reply.RAISED, self._why_ended(process, has_begun, is_overdue=not timer.is_alive())
         finally:
             timer.cancel()
             self._busy.discard(process)
@@ -89,11 +98,10 @@ class Workers:
         return process
 
     def _start(self) -> Process:
-        settings = [os.getpid(), self._memory_mb << 20, self._niceness]
         try:
             # -P: a module in the current folder, which may be the user's notes, must not be imported.
             return subprocess.Popen(
-                [sys.executable, "-P", "-m", "pkb.index.ingest.worker", *map(str, settings)],
+                [sys.executable, "-P", "-m", "pkb.index.ingest.worker", str(os.getpid()), str(self._niceness)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -101,9 +109,9 @@ class Workers:
                 creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
             )
         except OSError as error:
-            raise Failed(FailureCode.INTERRUPTED, f"No worker could be started: {error.strerror}.") from error
+            raise IndexUnavailable(f"No worker could be started: {error.strerror}.") from error
 
-    def _why_ended(self, process: Process, *, is_overdue: bool) -> Failed:
+    def _why_ended(self, process: Process, has_begun: bool, *, is_overdue: bool) -> Failed | IndexUnavailable:
         with suppress(subprocess.TimeoutExpired):
             process.wait(5)
         if is_overdue:
@@ -111,13 +119,17 @@ class Workers:
             return Failed(FailureCode.INTERRUPTED, f"{reason}. If that keeps failing, raise `limits.extract_seconds`.")
         if process.returncode in ENDED_FROM_OUTSIDE:
             return Failed(FailureCode.INTERRUPTED, "Its worker was ended from outside. It is tried again later.")
+        if not has_begun:
+            return IndexUnavailable(f"No worker could be started (exit code {process.returncode}). {_RESTART}")
         if sys.platform != "win32" and process.returncode == -signal.SIGPROF:
             reason = f"Reading it took more than {self.seconds:g} s. Raise `limits.extract_seconds`."
             return Failed(FailureCode.TOO_SLOW, reason)
         return self._crashed()
 
     def _crashed(self) -> Failed:
-        reason = f"Reading it crashed, or needed more than {self._memory_mb} MB."
+        if not self._limits:
+            return Failed(FailureCode.CRASHED, "Its worker crashed, perhaps for lack of memory.")
+        reason = f"Reading it crashed, or needed more than {self._limits().extract_memory_mb} MB."
         return Failed(FailureCode.CRASHED, f"{reason} Save it again, or raise `limits.extract_memory_mb`.")
 
 
@@ -148,10 +160,15 @@ def in_parallel(function: Callable[[T], R], inputs: Iterable[T], ahead: int = 3)
         threads.shutdown(cancel_futures=True)
 
 
-def _exchange(process: Process, call: object) -> tuple[Reply, Any]:
-    assert process.stdin and process.stdout
+def _begin(process: Process, call: object) -> None:
+    assert process.stdin
     pickle.dump(call, process.stdin, pickle.HIGHEST_PROTOCOL)
     process.stdin.flush()
+    _next_reply(process)
+
+
+def _next_reply(process: Process) -> tuple[Reply, Any]:
+    assert process.stdout
     while True:
         reply, value = pickle.load(process.stdout)
         if reply is not Reply.LOGGED:

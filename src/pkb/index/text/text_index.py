@@ -11,6 +11,7 @@ from typing import NamedTuple
 import tantivy
 from tantivy import Searcher
 
+from pkb.errors import using_own_files
 from pkb.index.catalog import Catalog, Failed
 from pkb.index.catalog.changes import ItemChange
 from pkb.index.errors import IndexUnavailable, TextDamaged
@@ -112,7 +113,8 @@ class TextIndex:
         self._workers.close()
 
     def _commit(self, folder: Path, held: int) -> None:
-        folder.mkdir(mode=0o700, exist_ok=True)
+        with using_own_files():
+            folder.mkdir(mode=0o700, exist_ok=True)
         changes = self._catalog.changes.after(held, CHANGES_AT_ONCE + 1)
         if len(changes) <= CHANGES_AT_ONCE and sum(change.chars for change in changes) <= SMALL_BYTES:
             with_retries(folder, partial(TextWriter(self._catalog, self._facets_of).commit, folder, [changes]))

@@ -118,7 +118,7 @@ class Store(Sqlite):
 
     def claim(self, catalog: Catalog, profile: Profile) -> Owner:
         sql = (
-            "INSERT INTO owners VALUES (NULL, ?, ?, 0, 0, ?3, ?3) ON CONFLICT DO UPDATE SET used = ?3"
+            "INSERT INTO owners VALUES (NULL, ?, ?, 0, 0, ?3, 0) ON CONFLICT DO UPDATE SET used = ?3"
             " RETURNING owner, seen, waiting, swept"
         )
         return Owner._make(self.run(sql, [*_owner_key(catalog, profile), time.time()])[0])
@@ -152,10 +152,11 @@ class Store(Sqlite):
                 self.run(f"INSERT INTO items SELECT NULL, ?, {_EMBEDDED} FROM items WHERE owner = ?", [new, owner])
 
     def drop_owners(self, catalog: Path) -> None:
-        """Their vectors stay until the next sweep."""
+        """Their vectors stay until the next sweep, which is due when a backlog is next done."""
         with self.transaction():
             self.run("DELETE FROM items WHERE owner IN (SELECT owner FROM owners WHERE catalog = ?)", [str(catalog)])
             self.run("DELETE FROM owners WHERE catalog = ?", [str(catalog)])
+            self.run("UPDATE owners SET swept = 0")
 
     def add_vectors(self, by_key: Mapping[bytes, bytes]) -> None:
         with self.transaction():
