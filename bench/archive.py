@@ -9,6 +9,7 @@ import os
 import random
 import re
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -126,15 +127,17 @@ def scale(options, scratch):
     subjects = (re.search(rb"(?im)^subject:(.*)", message) for message in generated_mail(options.data, 200))
     queries = [b" ".join(re.findall(rb"[A-Za-z]{4,}", subject[1])[-3:]).decode() for subject in subjects if subject]
     runs = []
-    for count in (options.messages, 10 * options.messages):
-        folder = maildir(scratch / str(count), generated_mail(options.data, count))
+    # The few come before and after the many, since a machine's speed drifts over these minutes.
+    for turn, count in enumerate((options.messages, 10 * options.messages, options.messages)):
+        folder = maildir(scratch / str(turn), generated_mail(options.data, count))
         time.sleep(2)  # A file as fresh as the clock's tick is read twice.
         indexed = sync(folder)
         median, p95, memory = anyio.run(search_milliseconds, folder, queries)
         print(f"{count:,} messages: {indexed}, peak {indexed.peak_mb:,.0f} MB")
         print(f"search {median:.1f} ms, p95 {p95:.1f} ms, in a server of {memory:,.0f} MB", flush=True)
         runs.append((indexed.seconds, median, max(indexed.peak_mb, memory)))
-    (few_seconds, few_ms, _), (many_seconds, many_ms, peak) = runs
+    before, (many_seconds, many_ms, peak), after = runs
+    few_seconds, few_ms, _ = map(statistics.mean, zip(before, after, strict=True))
     growth = many_seconds / few_seconds
     report("Indexing ten times the messages", f"{growth:.1f}x", "at most 12x", growth <= 12)
     report("Searching them", f"{many_ms / few_ms:.1f}x", "at most 3x", many_ms <= 3 * few_ms)
