@@ -1,6 +1,7 @@
 """Locks that every thread of every process on one index shares. Each ends with its holder."""
 
 import logging
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -28,22 +29,17 @@ class Locks:
 
     @contextmanager
     def holding(self, name: str) -> Iterator[None]:
-        lock = self._take_within(name, PATIENCE_SECONDS)
-        if not lock:
-            log.warning("Waiting for other work on the index. If a pkb process is suspended, resume or end it.")
-        while not lock:
-            lock = self._take_within(name, PATIENCE_SECONDS)
+        warn_at = time.monotonic() + PATIENCE_SECONDS
+        while not (lock := self.take_if_free(name)):
+            if time.monotonic() >= warn_at:
+                log.warning("Waiting for other work on the index. If a pkb process is suspended, resume or end it.")
+                warn_at = math.inf
+            if self._stop.wait(0.05):
+                raise Stopped
         try:
             yield
         finally:
             lock.release()
-
-    def _take_within(self, name: str, seconds: float) -> FileLock | None:
-        deadline = time.monotonic() + seconds
-        while not (lock := self.take_if_free(name)) and time.monotonic() < deadline:
-            if self._stop.wait(0.05):
-                raise Stopped
-        return lock
 
 
 class Lead:
