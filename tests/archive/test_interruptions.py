@@ -13,6 +13,7 @@ from samples import make_message
 from servers import PASSWORD_REFERENCE
 
 from pkb import KnowledgeBase
+from pkb.index.search.search import Search
 from pkb.sources.imap import Imap
 
 FILES = {"a.csv": "boiler,STALL", "a.eml": make_message("roof", attachments={"a.csv": b"boiler,STALL"})}
@@ -120,3 +121,23 @@ def test_a_restarted_server_says_that_it_has_not_yet_listed_a_remote_source(dove
         assert len(hits.results) == 1 and hits.indexing
         wait_until(lambda: not kb.search("boiler").indexing)
         assert len(kb.matches("boiler")) == 2
+
+
+def test_a_search_that_began_before_the_first_listing_ended_says_so(dovecot, configure, monkeypatch):
+    (mailbox := dovecot.new_mailbox()).add("INBOX", make_message("boiler"))
+    configure(sources={"work": {"url": mailbox.url(dovecot.port), "password": PASSWORD_REFERENCE}})
+    pkb("sync")
+    mailbox.add("INBOX", make_message("boiler again", message_id="<2@x>"))
+    answering, listing, page = Event(), Imap.listing, Search.page
+    monkeypatch.setattr(Imap, "listing", lambda *arguments: answering.wait(60) and listing(*arguments))
+
+    def overtaken(*arguments):
+        answering.set()
+        with ThreadPoolExecutor() as other:
+            other.submit(wait_until, lambda: len(kb.matches("boiler")) == 2).result()
+        return page(*arguments)
+
+    monkeypatch.setattr(Search, "page", overtaken)
+    with KnowledgeBase.open() as kb:
+        hits = kb.search("boiler")
+    assert len(hits.results) == 1 and hits.indexing

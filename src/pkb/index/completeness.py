@@ -5,6 +5,7 @@ from typing import NamedTuple, TypedDict
 from pkb.index.catalog import FailureCode, Task
 from pkb.index.catalog.failures import Retry
 from pkb.index.ingest.context import Context
+from pkb.index.ingest.health import Lag
 from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.text.reader import TextView
 from pkb.model import Progress
@@ -29,7 +30,7 @@ class Completeness(NamedTuple):
         return {"indexing": self.indexing, "notice": " ".join(filter(None, [*self.notices, *further])) or None}
 
 
-def completeness_of(context: Context, view: TextView) -> Completeness:
+def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
     """A file that has failed for good is still found by its name and has its reason in `status`, so it is no news."""
     catalog = context.catalog
     stored = {source.name: catalog.files.source(source.name) for source in context.sources}
@@ -40,12 +41,12 @@ def completeness_of(context: Context, view: TextView) -> Completeness:
             left += jobs
             local += 0 if context.sources[name].remote else jobs
     left += sum(not source.is_scanned for source in stored.values())
-    if not left and context.health.unseen:
+    if not left and lag.has_unseen:
         left = 1
 
     notices = []
-    if cause := context.health.failure:
-        notices.append(f"The index cannot be updated, so recent changes may be missing. {cause}")
+    if lag.failure:
+        notices.append(f"The index cannot be updated, so recent changes may be missing. {lag.failure}")
     for name, source in stored.items():
         if source.outage:
             notices.append(

@@ -53,9 +53,10 @@ class Index:
         if fresh:
             self._freshen(with_text)
         generation = self._current()
+        lag = generation.health.lag()
         committed = generation.text.committed()
         with generation.catalog.snapshot():
-            yield Snapshot(generation, committed)
+            yield Snapshot(generation, committed, lag)
 
     def with_recovery(self, use: Callable[[], T]) -> T:
         """Run `use`, and again if the index turns out to be damaged, or is replaced meanwhile."""

@@ -8,6 +8,7 @@ from pkb.formats.names import name_key
 from pkb.index.catalog import StoredItem
 from pkb.index.completeness import Completeness, completeness_of
 from pkb.index.generation import Generation
+from pkb.index.ingest.health import Lag
 from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.ingest.originals import original_chunks
 from pkb.index.link_graph import LinkGraph, Overlay
@@ -22,7 +23,7 @@ from pkb.sources.base import Source
 class Snapshot:
     """For the thread that took it, until it ends."""
 
-    def __init__(self, generation: Generation, committed: Committed) -> None:
+    def __init__(self, generation: Generation, committed: Committed, lag: Lag) -> None:
         self.config = generation.config
         self.sources = generation.sources
         self.files = generation.catalog.files
@@ -31,10 +32,11 @@ class Snapshot:
         self._generation = generation
         self._catalog = generation.catalog
         self._committed = committed
+        self._lag = lag
 
     @cached_property
     def completeness(self) -> Completeness:
-        return completeness_of(self._generation, self.text)
+        return completeness_of(self._generation, self.text, self._lag)
 
     @property
     def has_ocr(self) -> bool:

@@ -4,12 +4,18 @@ import logging
 from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pkb.errors import PkbError
 from pkb.index.errors import CatalogDamaged, TextDamaged
 
 log = logging.getLogger(__name__)
 _UNNAMED = "Its disk may be full."
+
+
+class Lag(NamedTuple):
+    has_unseen: bool
+    failure: str | None
 
 
 class Health:
@@ -30,6 +36,10 @@ class Health:
         with suppress(OSError):
             return self._marker.read_text("utf-8", "replace") or _UNNAMED
         return None
+
+    def lag(self) -> Lag:
+        """To be asked before the catalog's snapshot begins, which lacks what a scan stores after that."""
+        return Lag(bool(self.unseen), self.failure)
 
     def failed(self, work: str, error: Exception) -> None:
         """The words of an unexpected error may quote a note."""
