@@ -103,6 +103,8 @@ def test_a_file_that_hangs_or_kills_its_worker_costs_only_itself(vault, configur
     with opened(fill(vault, {"a.csv": "boiler,1", "b.csv": order, "c.csv": "boiler,2"})) as kb:
         assert sorted(ids(kb, "boiler")) == ["a.csv", "c.csv"]
         assert list(problems(kb)) == ["b.csv"] and setting in problems(kb)["b.csv"]
+        while "too busy" in problems(kb)["b.csv"]:  # A starved worker rightly gets another try.
+            kb.sync()
         extractions("documents")
         kb.sync()
         assert "b.csv" in problems(kb) and not extractions("documents")
