@@ -53,7 +53,7 @@ class Scan:
             if isinstance(file, Skipped):
                 self._found.skipped.append(file)
                 away += (f"{file.path}/",) if file.temporary else ()
-            elif version != file.version or file.path in self._wanted_again:
+            elif version != file.version or self._is_wanted_again(file.path):
                 self._found.changed.append(file)
             elif file.path in unsettled:
                 self._look_closer(file)
@@ -66,6 +66,12 @@ class Scan:
                 "Mount it, or add a file to it if it is meant to be empty."
             )
         self._found.gone |= {path: version for path, version in known.items() if not path.startswith(away)}
+
+    def _is_wanted_again(self, path: str) -> bool:
+        """Reads must wait for a write, even if a watcher was the first to queue it."""
+        if path in self._wanted_again:
+            return True
+        return self._is_own_write and bool(self._catalog.jobs.reading(self._source.name, path))
 
     def _look_closer(self, file: File) -> None:
         """It may have been saved again within the clock's tick, which leaves its version as it was."""
@@ -88,11 +94,13 @@ class Scan:
         found, self._found = self._found, _Differences()
         if found == self._found:
             return
-        tasks = {file: self._task_for(file) for file in found.changed}
-        present = {file: task for file, task in tasks.items() if not file.is_placeholder}
-        if len(self._notes) < _QUEUED_AT_ONCE:
-            self._notes += [file for file, task in present.items() if task in (Task.WRITTEN, Task.NOTE)]
         with recording(self._catalog, self._source.name, is_urgent=True) as record:
+            # Another scan may have queued a write since, and reads must go on waiting for that.
+            self._written = self._catalog.jobs.paths(Task.WRITTEN, self._source.name)
+            tasks = {file: self._task_for(file) for file in found.changed}
+            present = {file: task for file, task in tasks.items() if not file.is_placeholder}
+            if len(self._notes) < _QUEUED_AT_ONCE:
+                self._notes += [file for file, task in present.items() if task in (Task.WRITTEN, Task.NOTE)]
             record.listed(present)
             for file in tasks.keys() - present.keys():
                 record.placeholder(file, has_text=tasks[file] is not None)
