@@ -1,12 +1,10 @@
 """One index folder, opened: its catalog, its followers and its scheduler. All of them end together."""
 
-import logging
 from contextlib import suppress
 
 from pkb.config import Config, ConfigFile
 from pkb.errors import PkbError
 from pkb.index.catalog import maintenance
-from pkb.index.errors import CatalogDamaged, TextDamaged
 from pkb.index.folders import erase_uncovered, open_folder
 from pkb.index.ingest.context import Context, Signals
 from pkb.index.ingest.scheduler import Scheduler
@@ -15,7 +13,6 @@ from pkb.index.text.text_index import TextIndex
 from pkb.index.vectors.vector_index import VectorIndex
 from pkb.sources.ids import Sources
 
-log = logging.getLogger(__name__)
 _LIMITS_OF_READING = {"text_mb", "document_mb", "extract_seconds", "extract_memory_mb"}
 
 
@@ -24,17 +21,16 @@ class Generation(Context):
         self, config: Config, latest: Config, config_file: ConfigFile | None, sources: Sources, signals: Signals
     ) -> None:
         """`config` is what the process started with, and `latest` what its settings say now."""
-        self.folder, self._in_use = open_folder(sources, config_file)
-        super().__init__(self.folder.catalog, config, sources, signals)
+        folder, self._in_use = open_folder(sources, config_file)
+        super().__init__(folder, config, sources, signals)
         self.text = TextIndex(self, facets_of)
         self.vectors = VectorIndex(self)
         self.scheduler = Scheduler(self, self.text, self.vectors)
         self.notes = self.scheduler.syncs[sources.first.name]
         self._settings_used: Config | None = None
         try:
-            self.use_settings(latest)
-        except CatalogDamaged as damage:
-            self.repair(damage)
+            with self.repairing():
+                self.use_settings(latest)
         except BaseException:
             self.close()
             raise
@@ -49,14 +45,6 @@ class Generation(Context):
     @property
     def is_current(self) -> bool:
         return self.folder.is_usable and not self.stop.is_set()
-
-    def repair(self, damage: CatalogDamaged | TextDamaged) -> None:
-        log.warning("%s", damage)
-        if isinstance(damage, TextDamaged):
-            with suppress(CatalogDamaged):
-                self.catalog.changes.start_text_again()
-                return
-        self.folder.abandon()
 
     def close(self) -> None:
         self.stop.set()

@@ -2,30 +2,40 @@
 
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import wraps
 from threading import Event, Lock, Thread
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from pkb.config import Config, ConfigFile
 from pkb.errors import Unavailable, using_own_files
 from pkb.index.catalog import Task, maintenance
-from pkb.index.errors import CatalogDamaged, IndexUnavailable, Stopped, TextDamaged
+from pkb.index.errors import IndexUnavailable, Stopped
 from pkb.index.folder import coverage_of
 from pkb.index.folders import purge_elsewhere
 from pkb.index.generation import Generation
 from pkb.index.ingest.context import Signals
 from pkb.index.link_graph import LinkGraph, Overlay
 from pkb.index.snapshot import Snapshot
-from pkb.index.text.damage import may_be_tantivys
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
 
+P = ParamSpec("P")
 T = TypeVar("T")
+Method = Callable[Concatenate["Index", P], T]
 _TICK_SECONDS = 1.0
 """Between two looks for work that another process has left, and two tries for the lead."""
 FIRST_LOOK_SECONDS = 3
 _WORTH_WAITING_FOR = 2000
 _RECOVERIES = 2
+
+
+def _recovering(method: Method[P, T]) -> Method[P, T]:
+    @wraps(method)
+    def run(index: "Index", /, *arguments: P.args, **named: P.kwargs) -> T:
+        return index.with_recovery(lambda: method(index, *arguments, **named))
+
+    return run
 
 
 class Index:
@@ -63,13 +73,8 @@ class Index:
         with using_own_files():
             for _ in range(_RECOVERIES):
                 generation = self._current()
-                try:
-                    with _finding_damage(generation):
-                        return use()
-                except (CatalogDamaged, TextDamaged) as damage:
-                    generation.repair(damage)
-                except Stopped:
-                    pass
+                with suppress(Stopped), generation.repairing(), generation.text.finding_damage():
+                    return use()
                 self._signals.tick_wanted.set()
             return use()
 
@@ -81,48 +86,42 @@ class Index:
         for thread in self._threads:
             thread.start()
 
+    @_recovering
     def sync(self, *, remote: bool = True) -> None:
         """Returns when the index is complete, but for what is unavailable."""
         self.renew_guards()
+        generation = self._current()
         self._needs_sync = False
-        self.with_recovery(lambda: self._current().scheduler.sync(remote=remote))
+        generation.scheduler.sync(remote=remote)
 
+    @_recovering
     def sync_vectors(self) -> None:
-        self.with_recovery(lambda: self._current().vectors.complete())
+        self._current().vectors.complete()
 
+    @_recovering
     def sync_notes(self) -> None:
         """For a move, which must know every link."""
-
-        def read_all() -> str | None:
-            generation = self._current()
-            generation.notes.scan()
-            generation.notes.run(Task.WRITTEN)
-            generation.notes.run(Task.NOTE)
-            return generation.catalog.files.outage(self.sources.first.name)
-
-        if outage := self.with_recovery(read_all):
+        generation = self._current()
+        generation.notes.scan()
+        generation.notes.run(Task.WRITTEN)
+        generation.notes.run(Task.NOTE)
+        if outage := generation.catalog.files.outage(self.sources.first.name):
             raise Unavailable(f"Nothing was moved, because the notes could not be searched for links. {outage}")
 
+    @_recovering
     def await_notes(self) -> None:
         """Read the notes that are known to be missing, as most are during a first index."""
-
-        def lacks_notes() -> bool:
-            generation = self._current()
-            is_scanned = generation.catalog.files.source(self.sources.first.name).is_scanned
-            return not is_scanned or generation.notes.is_due(Task.NOTE)
-
-        if self.with_recovery(lacks_notes):
+        generation = self._current()
+        is_scanned = generation.catalog.files.source(self.sources.first.name).is_scanned
+        if not is_scanned or generation.notes.is_due(Task.NOTE):
             self.sync_notes()
 
+    @_recovering
     def await_written(self, but: Collection[str] = ()) -> None:
         """Read what a large change has left in the queue, if that is anything `but` these notes."""
-
-        def read() -> None:
-            generation = self._current()
-            if not generation.catalog.jobs.paths(Task.WRITTEN, self.sources.first.name).issubset(but):
-                generation.notes.run(Task.WRITTEN)
-
-        self.with_recovery(read)
+        generation = self._current()
+        if not generation.catalog.jobs.paths(Task.WRITTEN, self.sources.first.name).issubset(but):
+            generation.notes.run(Task.WRITTEN)
 
     def refresh(self, paths: Collection[str]) -> None:
         """After pkb has written to these paths of the first source."""
@@ -138,23 +137,21 @@ class Index:
         """Of the first source, for a writer. It sees the catalog as it changes."""
         return LinkGraph(self._current().catalog, self.sources.first, overlay, moves)
 
+    @_recovering
     def revision(self) -> object:
         """Differs after every change to any item."""
         self.renew_guards()
-        return self.with_recovery(lambda: self._current().catalog.changes.position())
+        return self._current().catalog.changes.position()
 
+    @_recovering
     def purge(self, paths: list[str]) -> None:
         """Leave no trace of deleted text, and none of these files of the first source in any other index."""
-
-        def erase() -> None:
-            generation = self._current()
-            maintenance.erase_deleted(generation.catalog)
-            generation.text.start_again()
-            purge_elsewhere(generation.folder, self.sources.first, paths)
-            generation.vectors.erase_deleted()
-
         self.renew_guards()
-        self.with_recovery(erase)
+        generation = self._current()
+        maintenance.erase_deleted(generation.catalog)
+        generation.text.start_again()
+        purge_elsewhere(generation.folder, self.sources.first, paths)
+        generation.vectors.erase_deleted()
 
     def pause_watcher(self) -> AbstractContextManager[object]:
         """For the time of a write. The guards do not change meanwhile, either."""
@@ -243,26 +240,16 @@ class Index:
         while not self._closed.is_set():
             self._signals.tick_wanted.clear()
             try:
-                self.with_recovery(self._tick)
+                self._tick()
             except Exception as error:
                 if self._generation and not self._closed.is_set():
                     self._generation.health.failed("tick", error)
                 self._closed.wait(_TICK_SECONDS)
             self._signals.tick_wanted.wait(_TICK_SECONDS)
 
+    @_recovering
     def _tick(self) -> None:
         self.renew_guards()
         generation = self._current()
         generation.use_settings(self._latest)
         generation.scheduler.tick()
-
-
-@contextmanager
-def _finding_damage(generation: Generation) -> Iterator[None]:
-    """A search fails on a damaged file with the same exceptions as on a bug."""
-    try:
-        yield
-    except BaseException as error:
-        if may_be_tantivys(error):
-            generation.text.check_intact()
-        raise

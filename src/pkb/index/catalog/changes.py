@@ -49,10 +49,10 @@ class Changes:
         sql = f"{_AFTER} {'AND is_urgent' if only_urgent else ''} ORDER BY seq DESC LIMIT ?"
         return list(map(ItemChange._make, self._run(sql, [after, limit])))
 
-    def dated_after(self, seq: int) -> list[tuple[int, int, float | None]]:
-        """Each item's number, the number of its change, and its moment unless it is gone."""
+    def by_date(self, after: int) -> list[tuple[int, int]]:
+        """Each item's number and that of its change: the oldest item first, and those that are gone last."""
         moment = "SELECT max(moment) FROM items WHERE items.number = ids.number"
-        return self._run(f"SELECT number, seq, ({moment}) FROM ids WHERE seq > ?", [seq])
+        return self._run(f"SELECT number, seq FROM ids WHERE seq > ? ORDER BY ({moment}) NULLS LAST", [after])
 
     def seqs_of(self, numbers: Iterable[int]) -> dict[int, int]:
         return dict(self._run(f"SELECT number, seq FROM ids WHERE number {IN_LIST}", [json.dumps(list(numbers))]))

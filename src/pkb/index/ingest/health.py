@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pkb.errors import PkbError
-from pkb.index.errors import CatalogDamaged, TextDamaged
 
 log = logging.getLogger(__name__)
 _UNNAMED = "Its disk may be full."
@@ -24,8 +23,6 @@ class Health:
     def __init__(self, folder: Path) -> None:
         self.unseen: set[str] = set()
         """The sources that may have changed while no pkb was running, and that this process has yet to look at."""
-        self.damage: CatalogDamaged | TextDamaged | None = None
-        """What a background thread has found, until it is repaired."""
         self._marker = folder / "failing"
         self._failures: dict[str, str] = {}
 

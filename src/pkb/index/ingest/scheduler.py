@@ -9,7 +9,6 @@ from threading import Event, Thread
 from typing import Protocol
 
 from pkb.index.catalog import Task, maintenance, recording
-from pkb.index.errors import CatalogDamaged, TextDamaged
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.sync import SourceSync
 from pkb.index.locks import Lead
@@ -70,9 +69,6 @@ class Scheduler:
 
     def tick(self) -> None:
         """Of all processes on one index, the one that holds the lead does the work."""
-        if damage := self._health.damage:
-            self._health.damage = None
-            raise damage
         self._lead.contend()
         due = dict(self._due())
         self._health.forget_all_but(due)
@@ -118,11 +114,9 @@ class Scheduler:
         """After a failure the thread stays for a pause, so that no tick starts the work again too soon."""
         started = time.monotonic()
         try:
-            work()
-            self._health.recovered(name)
-        except (CatalogDamaged, TextDamaged) as error:
-            self._health.damage = error
-            self._context.signals.tick_wanted.set()
+            with self._context.repairing():
+                work()
+                self._health.recovered(name)
         except Exception as error:
             if not self._stop.is_set():
                 self._health.failed(name, error)

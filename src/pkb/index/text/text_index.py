@@ -2,7 +2,8 @@
 
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -19,7 +20,7 @@ from pkb.index.ingest.context import Context
 from pkb.index.ingest.file_reader import SMALL_BYTES
 from pkb.index.ingest.scanning import AWAITED_BYTES
 from pkb.index.ingest.workers import Workers
-from pkb.index.text.damage import check_intact, with_retries
+from pkb.index.text.damage import check_intact, may_be_tantivys, with_retries
 from pkb.index.text.fields import FacetsOf
 from pkb.index.text.reader import TextView
 from pkb.index.text.writer import CHANGES_AT_ONCE, TextWriter, last_change_in, write_for_a_while
@@ -80,8 +81,15 @@ class TextIndex:
         self._latest = key, view
         return view
 
-    def check_intact(self) -> None:
-        check_intact(self._folder(self._committed.name))
+    @contextmanager
+    def finding_damage(self) -> Iterator[None]:
+        """A search fails on a damaged file with the same exceptions as on a bug."""
+        try:
+            yield
+        except BaseException as error:
+            if may_be_tantivys(error):
+                check_intact(self._folder(self._committed.name))
+            raise
 
     def is_due(self) -> bool:
         """While more changes are about to come, a few wait for them."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Container
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -11,7 +12,6 @@ from pkb.config import Embeddings
 from pkb.errors import Unavailable
 from pkb.index.catalog import Catalog
 from pkb.index.vectors.arrays import packed, signs, unit, unpacked
-from pkb.index.vectors.backlog import Backlog
 from pkb.index.vectors.calibration import calibrated
 from pkb.index.vectors.encoders import Encoder, open_encoder
 from pkb.index.vectors.legibility import is_english_passage
@@ -53,15 +53,18 @@ class Embedder:
         self._knows = lru_cache(20_000)(self._encoder.knows)
         self._window = profile.window - _FRAMING_TOKENS - self._encoder.count(profile.passage_prefix)
         self._owner = store.claim(catalog, profile)
-        self._backlog = Backlog(catalog, store, self._owner)
-        store.record(self._owner.id, [], self._backlog.seen, len(self._backlog))
+        self._seen = 0 if self._owner.waiting else self._owner.seen
+        self._backlog: dict[int, int] = {}
+        """By number, the latest change of each item that lacks its vectors. The last one is the next."""
+        self._look(store.held_by(self._owner.id) if self._owner.waiting else ())
+        store.record(self._owner.id, [], self._seen, len(self._backlog))
 
     def step(self) -> bool:
         """Embed a few items. False if there were none."""
-        self._backlog.look()
+        self._look()
         cuts: list[_Cut] = []
         while self._backlog and sum(len(cut.passages) or 0.1 for cut in cuts) < _PASSAGES_AT_ONCE:
-            cuts.append(self._cut(*self._backlog.take()))
+            cuts.append(self._cut(*self._backlog.popitem()))
         if not cuts:
             return False
         texts = {self._key(passage): passage.text for cut in cuts for passage in cut.passages}
@@ -74,16 +77,22 @@ class Embedder:
         with self._store.transaction():
             stored = self._store.by_key(texts)
             if len(stored) < len(texts):  # Another process has swept them meanwhile.
-                for cut in cuts:
-                    self._backlog.add(cut.number, cut.seq)
+                self._backlog |= {cut.number: cut.seq for cut in cuts}
                 return True
             items = [self._embedded(cut, stored) for cut in cuts]
-            self._store.record(self._owner.id, items, self._backlog.seen, len(self._backlog))
+            self._store.record(self._owner.id, items, self._seen, len(self._backlog))
         return True
 
     def sweep_if_due(self) -> None:
         if time.time() > self._owner.swept + _DAY:
             self._sharing.forget(self._store.sweep(GRACE_SECONDS))
+
+    def _look(self, held: Container[tuple[int, int]] = ()) -> None:
+        for number, seq in self._catalog.changes.by_date(self._seen):
+            self._seen = max(self._seen, seq)
+            self._backlog.pop(number, None)
+            if (number, seq) not in held:
+                self._backlog[number] = seq
 
     def _cut(self, number: int, seq: int) -> _Cut:
         with self._catalog.snapshot():
