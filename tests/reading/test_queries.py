@@ -189,6 +189,12 @@ def test_no_query_is_a_syntax_error(vault):
         "\ud800",
         "'s",
         "\u0301",
+        "___",
+        "_@_",
+        "++",
+        "kınd:",
+        "KİND:",
+        "ſource:",
     ]
     with KnowledgeBase.open(fill(vault, LIBRARY), watch=False) as kb:
 
@@ -201,3 +207,10 @@ def test_no_query_is_a_syntax_error(vault):
                 assert any(cause in str(error) for cause in ("not a date", "no value", "nothing to compare"))
 
         check()
+
+
+@pytest.mark.parametrize("debris", ["___", "_@_", "_#", "kınd:zz", "KİND:zz", "ſource:zz"])
+def test_what_only_resembles_an_identifier_or_a_filter_is_text(vault, debris):
+    with KnowledgeBase.open(fill(vault, LIBRARY), watch=False) as kb:
+        assert kb.search(debris).results == []
+        assert kb.search(f"boiler {debris}").results[0].id == BOILER

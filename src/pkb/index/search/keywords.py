@@ -59,7 +59,8 @@ class Keywords:
         self._quoted = words_of(" ".join(c.value for c in query.conditions if c.name == "phrase"))
         self.corrections: dict[str, str] = {}
         self._typed = meaningful(query.words, view.languages) or query.words
-        self._codes = [typed for typed in self._typed if _IS_CODE(typed) and not is_word(typed.strip("?!.,"))]
+        codes = [typed for typed in self._typed if _IS_CODE(typed) and words_of(typed)]
+        self._codes = [code for code in codes if not is_word(code.strip("?!.,"))]
         self.words = [word for spelled in words_of(" ".join(self._typed)) for word in self._read_as(spelled)]
         self._terms = self._weighted_terms()
 

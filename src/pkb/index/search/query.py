@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     rf"""
     (?P<minus> -(?=[\w"\[\#]) )?
     (?: \[ (?P<key> [^\[\]:\r\n]{{1,200}}+ ) (?: : (?P<value> (?:\[\[[^\[\]]*+\]\] | [^\[\]])*+ ) )? \] (?!\S)
-      | (?P<name> {_KEYWORDS} ) : (?: "(?P<quoted>[^"]*+)" | (?P<bare>\S++) )
+      | (?P<name> (?a:{_KEYWORDS}) ) : (?: "(?P<quoted>[^"]*+)" | (?P<bare>\S++) )
       | "(?P<phrase> [^"]*+ )"
       | (?P<word> \S++ )
     )""",
