@@ -117,6 +117,23 @@ def test_a_message_that_reuses_an_id_has_its_own_and_keeps_it(vault):
         assert ids(kb) == [thatch]
 
 
+@pytest.mark.parametrize("message_id", ["<1@x>", None])
+def test_messages_that_differ_only_in_what_is_attached_are_both_read(vault, message_id):
+    sheets = {"a.eml": b"apple,1\n", "b.eml": b"zebra,2\n", "copy.eml": b"apple,1\r\n"}
+    mail = {name: make_message(message_id=message_id, attachments={"q.csv": sheet}) for name, sheet in sheets.items()}
+    with opened(fill(vault, mail)) as kb:
+        [apple], [zebra] = ids(kb, "apple"), ids(kb, "zebra")
+        assert len(ids(kb)) == 2 and "apple" in kb.fetch(apple).text and "zebra" in kb.fetch(zebra).text
+
+
+def test_each_message_has_its_own_white_space_and_a_copy_may_differ_in_it(vault):
+    due, paid = "Paid  Due\n      100", "Paid  Due\n100"
+    with opened(fill(vault, {"a.eml": numbered(1, due), "b.eml": numbered(2, paid)})) as kb:
+        fill(vault, {"copy.eml": numbered(1, "Paid Due 100")})
+        kb.sync()
+        assert {id: kb.fetch(id).text.rstrip() for id in ids(kb)} == {"mail:1@x": due, "mail:2@x": paid}
+
+
 def test_a_grown_mbox_is_read_from_where_it_ended_and_a_compacted_one_is_followed(vault, extractions, configure, home):
     configure(download_dir=str(home))
     messages = [numbered(n, attachments={"a.csv": b"cell%d,1" % n}) for n in range(6)]

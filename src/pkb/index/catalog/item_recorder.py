@@ -8,6 +8,7 @@ from pkb.index.catalog.records import Content, Job, NewItem
 from pkb.index.catalog.schema import IN_LIST
 
 _NEXT_SEQ = "(SELECT coalesce(max(seq), 0) + 1 FROM ids)"
+_NEW_ITEM = "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 
 
 class ItemRecorder:
@@ -45,11 +46,9 @@ class ItemRecorder:
             elif message:
                 own_id, folder = f"{id}/{item.title}", None
             content, chars = self._store(item)
-            place = [self._change(own_id, chars), job.file, span, content, message, job.source, folder]
+            keys = [self._change(own_id, chars), job.file, span, content, message, item.fingerprint, job.source, folder]
             fields = [item.kind, item.title, *item.dated, item.size, item.labels_json, item.details_json]
-            row = self._insert(
-                "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", place + fields
-            )
+            row = self._insert(_NEW_ITEM, keys + fields)
             self._catalog.database.run_many("INSERT INTO names VALUES (?, ?)", [(row, name) for name in item.names])
 
     def delete_in_files(self, files: Sequence[int]) -> None:
@@ -100,12 +99,12 @@ class ItemRecorder:
     def _message_id(self, item: NewItem, message: int) -> str:
         """Copies share an id. Another message that reuses the Message-ID gets one of its own, and keeps it."""
         plain = f"mail:{item.message_id}"
-        own = f"{plain}~{item.digest[:8]}"
+        own = f"{plain}~{item.fingerprint:.8}"
         earlier = "SELECT ?, id FROM ids WHERE id = ?"
-        present = "SELECT digest, id FROM items JOIN ids USING (number) JOIN contents USING (content)"
+        present = "SELECT fingerprint, id FROM items JOIN ids USING (number)"
         sql = f"{earlier} UNION ALL {present} WHERE message = ? AND +kind = 'message'"
-        taken: dict[str, str] = dict(self._run(sql, [item.digest, own, message]))
-        return taken.get(item.digest) or (own if plain in taken.values() else plain)
+        taken: dict[str | None, str] = dict(self._run(sql, [item.fingerprint, own, message]))
+        return taken.get(item.fingerprint) or (own if plain in taken.values() else plain)
 
     def _join_thread(self, item: NewItem) -> int:
         """Gives the message's number. A missing parent is listed too, so that it joins the replies to it."""

@@ -164,6 +164,8 @@ class NewItem(NamedTuple):
     message_id: str | None = None
     """Of a message, and of its attachments, which follow it."""
     references: Sequence[str] = ()
+    fingerprint: str | None = None
+    """Of a message. It tells a copy from another message that reuses the Message-ID."""
 
 
 @dataclass

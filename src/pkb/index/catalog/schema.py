@@ -1,6 +1,6 @@
 """The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
 
-FORMAT = 3
+FORMAT = 4
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
@@ -26,7 +26,8 @@ CREATE TABLE ids (number INTEGER PRIMARY KEY, id TEXT UNIQUE, seq INTEGER UNIQUE
 CREATE INDEX ids_urgent ON ids (seq) WHERE is_urgent;
 CREATE TABLE items (
     item INTEGER PRIMARY KEY, number INTEGER, file INTEGER, span TEXT, content INTEGER, message INTEGER,
-    source TEXT, folder TEXT, kind TEXT, title TEXT, date TEXT, moment REAL, size INTEGER, labels TEXT, details TEXT
+    fingerprint TEXT, source TEXT, folder TEXT, kind TEXT, title TEXT, date TEXT, moment REAL, size INTEGER,
+    labels TEXT, details TEXT
 );
 CREATE INDEX items_by_number ON items (number);
 CREATE INDEX items_by_file ON items (file, span);

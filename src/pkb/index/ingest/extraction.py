@@ -136,13 +136,11 @@ class _Batch:
         when = found.date or found.delivered or request.modified
         people = found.details._replace(attachments=())
         attached = [self._attachment(file, when, request, people) for file in found.attachments]
-        # Transport changes white space, and a copy must still be the same message.
-        digest = content_version(" ".join([*found.text.split(), *found.details.attachments]).encode())
-        about = f"{found.details.sender}{found.date}{found.title}{digest}"
-        message_id = found.message_id or f"{content_version(about.encode())}@pkb.invalid"
+        message_id, fingerprint = _identity(found)
+        digest = content_version(f"{found.problem} {found.text}".encode())
         title, content = found.title or "(no subject)", self._content(found)
         message = _new_item("message", title, dated(when, request.modified), size, digest, content, found.details)
-        items = [message._replace(references=found.references), *attached]
+        items = [message._replace(references=found.references, fingerprint=fingerprint), *attached]
         return [item._replace(message_id=message_id) for item in items]
 
     def _attachment(self, file: AttachedFile, when: date | float, request: Request, people: Details) -> NewItem:
@@ -177,6 +175,15 @@ class _Batch:
             failure = Failure(FailureCode.TOO_LARGE, reason)
         headings = read_structure(text).headings if found.headings is None else found.headings
         return Content.of(text, headings, found.pages, found.scanned, failure)
+
+
+def _identity(message: Extracted) -> tuple[str, str]:
+    """Its Message-ID, and what all of its copies share. White space does not count, since transport changes it."""
+    words = content_version(" ".join([*message.text.split(), *message.details.attachments]).encode())
+    about = f"{message.details.sender}{message.date}{message.title}{words}"
+    message_id = message.message_id or f"{content_version(about.encode())}@pkb.invalid"
+    files = [content_version(file.data.translate(None, b" \t\r\n")) for file in message.attachments]
+    return message_id, content_version(" ".join([words, *files]).encode()) if files else words
 
 
 def _new_item(
