@@ -259,3 +259,15 @@ def test_the_links_of_the_whole_base_agree_with_each_notes_own_as_files_come_and
                 (note, target) for note in sorted(notes) for target in each[note].unresolved
             ], number
             assert survey.orphans == sorted(note for note in notes if not each[note].backlinks), number
+
+
+def test_a_link_is_broken_while_its_target_is_a_symbolic_link(vault):
+    with KnowledgeBase.open(fill(vault, {"a.md": "[[b]]", "b.md": "", "c.md": ""}), watch=False) as kb:
+        (vault / "b.md").unlink()
+        (vault / "b.md").symlink_to("c.md")
+        kb.sync()
+        assert [link.target for link in kb.links().broken] == kb.links("a.md").unresolved == ["b"]
+        (vault / "b.md").unlink()
+        fill(vault, {"b.md": ""})
+        kb.sync()
+        assert not kb.links().broken and not kb.status().problems

@@ -102,12 +102,12 @@ class Recorder:
 
     def skipped(self, path: str, failure: Failure) -> None:
         """A file or folder that is there, but could not be listed."""
+        if not failure.may_pass:
+            self.remove([file for (file,) in self._run(f"{_FILE} AND name NOT NULL", [self._source, path])])
         sql = "INSERT INTO files (source, path, version) VALUES (?, ?, '') ON CONFLICT DO UPDATE SET version = ''"
         [(file,)] = self._run(f"{sql} RETURNING file", [self._source, path])
         [(attempts,)] = self._run("SELECT total(attempts) FROM jobs WHERE file = ?", [file])
         self._fail(file, int(attempts), failure)
-        if not failure.may_pass:
-            self.items.delete_in_files([file])
 
     def gone(self, versions: Mapping[str, str], *, at_once: bool) -> None:
         """With the version that each had, so that a file which has since come back is not removed."""
