@@ -61,6 +61,18 @@ def test_a_scanned_page_is_named_until_tesseract_is_installed_and_is_then_found(
         assert not problems(kb) and not kb.progress
 
 
+def test_a_cursor_from_before_ocr_is_refused_afterwards(vault, configure, without_tesseract):
+    configure(limits={"page_chars": 1000})
+    with opened(fill(vault, {"Lease.pdf": make_pdf(Scan("The tenant pays"), *["Typed clause " * 4] * 30)})) as kb:
+        cursor = kb.fetch("Lease.pdf").next_cursor
+        assert "clause" in kb.fetch("Lease.pdf", cursor=cursor).text
+        without_tesseract()
+        require_program("tesseract")
+        kb.sync()
+        with pytest.raises(InvalidInput, match="has changed since"):
+            kb.fetch("Lease.pdf", cursor=cursor)
+
+
 async def test_a_server_reads_an_attached_scan_in_the_background(vault):
     require_program("tesseract")
     fill(vault, {"a.eml": make_message(attachments={"Scan.pdf": make_pdf(Scan("The gutter is blocked"))})})

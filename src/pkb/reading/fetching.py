@@ -43,7 +43,7 @@ def fetch(
     elif section := section or target.section:
         heading, end = find_section(headings(), section, len(text))
         start = heading.start
-    about = fetched.version, section, page
+    about = fetched.version, len(text), section, page  # OCR adds to the text of one version.
     begin = max(start, position_of(cursor, *about))
     cut = _cut(text, begin, end, index.config.limits.page_chars)
     fetched.text = text[begin:cut]
