@@ -5,7 +5,7 @@ import random
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import anyio
 import psutil
@@ -15,6 +15,7 @@ from team_servers import PASSWORD, postgres  # noqa: F401
 
 from pkb import KnowledgeBase
 from pkb.config import config_path
+from pkb.state.opening import open_database
 
 NOTES = {"Boiler.md": "The boiler is serviced in May.", "Car.md": "The car needs new tyres."}
 
@@ -173,6 +174,41 @@ def test_replicas_compute_each_vector_once(endpoint, vault, home, tmp_path, post
     assert len([text for text in endpoint.taken() if "visit" in text]) == 100
     for replica in replicas:
         assert "visit" in pkb("search", "furnace", "--folder", vault, env=replica).stdout
+
+
+@pytest.fixture
+def state(postgres, monkeypatch):  # noqa: F811
+    monkeypatch.setenv("PKB_STATE", address := postgres.new_database())
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    return address
+
+
+def test_a_removed_sources_vectors_leave_the_teams_database(endpoint, vault, tmp_path, state):
+    pkb("add", fill(vault, NOTES))
+    pkb("add", fill(tmp_path / "more", {"Health.md": "Ring the doctor."}))
+    pkb("sync")
+    with closing(open_database(state)) as database:
+        assert database.run("SELECT count(*) FROM vectors") == [(3,)]
+        pkb("remove", "more")
+        assert database.run("SELECT count(*) FROM vectors") == [(2,)]
+
+
+def test_a_failing_endpoint_is_asked_once_and_the_teams_database_is_not_blamed(endpoint, vault, state):
+    pkb("sync", "--folder", fill(vault, NOTES))
+    endpoint.refusal, endpoint.requests = (401, {}, b""), []
+    said = pkb("sync", "--folder", fill(vault, {"Health.md": "Ring the doctor."})).stderr
+    assert "401" in said and "not shared" not in said and len(endpoint.requests) == 1
+
+
+def test_vectors_are_kept_when_the_teams_database_goes_away_while_they_are_computed(endpoint, vault, state, postgres):  # noqa: F811
+    endpoint.stalls_at = "serviced"
+    with subprocess.Popen([*PKB, "sync", "--folder", fill(vault, NOTES)], stderr=subprocess.PIPE, text=True) as sync:
+        assert endpoint.stalled.wait(120)
+        with postgres.away():
+            endpoint.released.set()
+            assert "not shared with other replicas" in sync.communicate()[1]
+    assert len([text for text in endpoint.taken() if "serviced" in text]) == 1
+    assert "Boiler.md" in pkb("search", "furnace", "--folder", vault).stdout
 
 
 def test_a_change_of_settings_keeps_the_vectors_of_what_stays_and_drops_the_others(endpoint, vault, home, tmp_path):

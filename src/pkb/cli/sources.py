@@ -11,7 +11,7 @@ from tomlkit.items import Table
 
 from pkb import secrets
 from pkb.cli.config_file import editing_config
-from pkb.config import RESERVED_SOURCE_NAMES, Config, SourceSettings, check_source_name, free_source_name
+from pkb.config import RESERVED_SOURCE_NAMES, Config, ConfigFile, SourceSettings, check_source_name, free_source_name
 from pkb.errors import Conflict, InvalidInput, NotFound, using_own_files
 from pkb.sources.base import NoteStore
 from pkb.sources.guards import Guards
@@ -154,7 +154,7 @@ def _erase_uncovered() -> None:
     from pkb.index.folders import erase_uncovered
 
     with using_own_files():
-        erase_uncovered()
+        erase_uncovered(ConfigFile().load().state)
 
 
 def _usual_name(settings: SourceSettings) -> str:

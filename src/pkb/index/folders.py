@@ -21,7 +21,9 @@ from pkb.sources.base import Source
 from pkb.sources.ids import Sources
 
 
-def open_folder(sources: Sources, config_file: ConfigFile | None) -> tuple[IndexFolder, FileLock | None]:
+def open_folder(
+    sources: Sources, config_file: ConfigFile | None, state: str | None
+) -> tuple[IndexFolder, FileLock | None]:
     """With a lock that keeps it from being erased while it is in use."""
     if config_file:
         base = Base(str(config_file.path), [str(folder) for folder in config_file.folders])
@@ -33,20 +35,20 @@ def open_folder(sources: Sources, config_file: ConfigFile | None) -> tuple[Index
             if not is_held(left_behind):
                 left_behind.unlink(missing_ok=True)
         in_use = take_if_free(folder.path / f"user-{token_hex(4)}.lock")
-        _erase_uncovered()
+        _erase_uncovered(state)
     return folder, in_use
 
 
-def erase_uncovered() -> None:
+def erase_uncovered(state: str | None) -> None:
     """What the settings no longer cover, and the folders of earlier formats. One that is in use waits for its end."""
     with _locked():
-        _erase_uncovered()
+        _erase_uncovered(state)
 
 
-def purge_elsewhere(own: IndexFolder, source: Source, paths: list[str]) -> None:
+def purge_elsewhere(own: IndexFolder, source: Source, paths: list[str], state: str | None) -> None:
     """Other bases may hold the same files. An index that cannot be opened for that is erased, even while in use."""
     with _locked():
-        _erase_uncovered(is_spared=lambda folder: bool(folder.coverage) and _is_in_use(folder))
+        _erase_uncovered(state, is_spared=lambda folder: bool(folder.coverage) and _is_in_use(folder))
         place = coverage_of([source])[0].place
         for folder in _folders():
             if folder.path != own.path:
@@ -108,7 +110,8 @@ def _is_in_use(folder: IndexFolder) -> bool:
     return any(map(is_held, folder.path.rglob("*.lock")))
 
 
-def _erase_uncovered(is_spared: Callable[[IndexFolder], bool] = _is_in_use) -> None:
+def _erase_uncovered(state: str | None, is_spared: Callable[[IndexFolder], bool] = _is_in_use) -> None:
+    """A team's `state` holds copies of the vectors."""
     for folder in _folders():
         for base in folder.claims() if folder.coverage else ():
             with suppress(PkbError, OSError):  # Its index stays until its settings can be read and followed.
@@ -117,7 +120,7 @@ def _erase_uncovered(is_spared: Callable[[IndexFolder], bool] = _is_in_use) -> N
         is_wanted = folder.coverage and folder.claims()
         if not is_wanted and not is_spared(folder):
             if folder.coverage:  # Those of a damaged index or an earlier format are wanted again by the next.
-                forget_vectors(folder, _folders())
+                forget_vectors(folder, _folders(), state)
                 folder.abandon()
             shutil.rmtree(folder.path, ignore_errors=True)
 

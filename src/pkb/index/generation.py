@@ -21,7 +21,7 @@ class Generation(Context):
         self, config: Config, latest: Config, config_file: ConfigFile | None, sources: Sources, signals: Signals
     ) -> None:
         """`config` is what the process started with, and `latest` what its settings say now."""
-        folder, self._in_use = open_folder(sources, config_file)
+        folder, self._in_use = open_folder(sources, config_file, config.state)
         super().__init__(folder, config, sources, signals)
         self.text = TextIndex(self, facets_of)
         self.vectors = VectorIndex(self)
@@ -55,4 +55,4 @@ class Generation(Context):
         if self._in_use:
             self._in_use.release()
         with suppress(PkbError, OSError):  # The next start tries again, and names the cause.
-            erase_uncovered()
+            erase_uncovered(self.config.state)

@@ -150,7 +150,7 @@ class Index:
         generation = self._current()
         maintenance.erase_deleted(generation.catalog)
         generation.text.start_again()
-        purge_elsewhere(generation.folder, self.sources.first, paths)
+        purge_elsewhere(generation.folder, self.sources.first, paths, self.config.state)
         generation.vectors.erase_deleted()
 
     def pause_watcher(self) -> AbstractContextManager[object]:

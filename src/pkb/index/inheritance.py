@@ -10,6 +10,7 @@ from pkb.index.catalog import Catalog, maintenance, recording
 from pkb.index.errors import CatalogDamaged
 from pkb.index.folder import Coverage, IndexFolder, coverage_of
 from pkb.index.text.text_index import remove_stale_text
+from pkb.index.vectors.sharing import Sharing
 from pkb.index.vectors.store import GRACE_SECONDS, Store, store_path
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
@@ -29,13 +30,14 @@ def inherit(donor: IndexFolder, folder: IndexFolder, sources: Sources) -> None:
         remove_stale_text(catalog)
 
 
-def forget_vectors(folder: IndexFolder, others: Sequence[IndexFolder]) -> None:
+def forget_vectors(folder: IndexFolder, others: Sequence[IndexFolder], state: str | None) -> None:
     """If a source has only moved, they are wanted again, and the rest go once the new index has its vectors."""
     _with_vectors(lambda store: store.drop_owners(folder.catalog))
     now = [source for other in others if other.claims() for source in other.coverage or ()]
     has_moved = any(old.name == new.name and old.place != new.place for old in folder.coverage or () for new in now)
     if not has_moved:
-        _with_vectors(lambda store: store.sweep(GRACE_SECONDS))
+        with closing(Sharing(state)) as sharing:
+            _with_vectors(lambda store: sharing.forget(store.sweep(GRACE_SECONDS)))
 
 
 def purge_in(folder: IndexFolder, place: str, paths: Sequence[str]) -> None:

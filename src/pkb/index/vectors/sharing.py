@@ -1,8 +1,8 @@
 """Vectors in a team's PostgreSQL, so that of all replicas only one computes each."""
 
 import logging
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from pkb import secrets
 from pkb.errors import PkbError
@@ -25,19 +25,17 @@ class Sharing:
 
     def fetch_or(self, compute: Compute, keys: list[bytes]) -> Vectors:
         found: Vectors = {}
-        if database := self._database:
-            try:
-                found = _fetch(database, keys)
-                if len(found) < len(keys):
-                    with database.lock("vectors"):
-                        found = _fetch(database, keys)
-                        found |= (computed := compute([key for key in keys if key not in found]))
-                        sql = "INSERT INTO vectors VALUES (?, ?) ON CONFLICT DO NOTHING"
-                        database.run_many(sql, computed.items())
-            except PkbError as error:
-                log.warning("Vectors are not shared with other replicas for now. %s", error)
-                self.close()
-        return found | compute([key for key in keys if key not in found])
+        with ExitStack() as held:
+            with self._while_it_works():
+                if self._database and len(found := _fetch(self._database, keys)) < len(keys):
+                    held.enter_context(self._database.lock("vectors"))
+                    found = _fetch(self._database, keys)
+            computed = compute([key for key in keys if key not in found])
+            with self._while_it_works():
+                if self._database and computed:
+                    sql = "INSERT INTO vectors VALUES (?, ?) ON CONFLICT DO NOTHING"
+                    self._database.run_many(sql, computed.items())
+        return found | computed
 
     def forget(self, keys: Collection[bytes]) -> None:
         if self._database and keys:
@@ -47,6 +45,14 @@ class Sharing:
         if self._database:
             self._database.close()
         self._database = None
+
+    @contextmanager
+    def _while_it_works(self) -> Iterator[None]:
+        try:
+            yield
+        except PkbError as error:
+            log.warning("Vectors are not shared with other replicas for now. %s", error)
+            self.close()
 
 
 def _fetch(database: Database, keys: list[bytes]) -> Vectors:
