@@ -46,7 +46,10 @@ def recognise(path: str, head: bytes) -> Format | None:
     """The name tells the kind, and the content the format, because names are often wrong. Mail needs no name."""
     named = format_named(path)
     kind = named.kind if named else "message"
-    return next((format for format in FORMATS if format.kind == kind and format.has_signature(path, head)), named)
+    found = next((format for format in FORMATS if format.kind == kind and format.has_signature(path, head)), named)
+    if found and found.split and named and not named.split and len(list(found.split(head))) <= 1:
+        return named  # Some programs keep the `From ` line of an mbox when they save a single message.
+    return found
 
 
 def recognise_attachment(name: str, data: bytes) -> Format | None:

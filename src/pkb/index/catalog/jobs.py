@@ -45,10 +45,6 @@ class Jobs:
         sql = f"{_JOBS} WHERE files.source = ? AND path = ? AND state = 'waiting' AND +task != 'remove'"
         return next(map(Job._make, self._run(sql, [source, path])), None)
 
-    def is_current(self, job: Job) -> bool:
-        """If not, someone else has done it, or its file has changed again."""
-        return bool(self._run("SELECT 1 FROM jobs WHERE job = ?", [job.number]))
-
     def paths(self, task: Task, source: str) -> set[str]:
         sql = "SELECT path FROM jobs JOIN files USING (file) WHERE task = ? AND jobs.source = ?"
         return {path for (path,) in self._run(sql, [task, source])}

@@ -44,6 +44,10 @@ class Recorder:
         self._links = LinkRecorder(catalog.database, source)
         self.items = ItemRecorder(catalog, is_urgent=is_urgent)
 
+    def is_current(self, job: Job) -> bool:
+        """If not, someone else has done it, or its file has changed again."""
+        return bool(self._run("SELECT 1 FROM jobs WHERE job = ?", [job.number]))
+
     def source_listed(self) -> None:
         self._run("DELETE FROM jobs WHERE file IS NULL AND source = ?", [self._source])
         sql = "INSERT INTO sources (source, synced) VALUES (?, ?2) ON CONFLICT DO UPDATE SET synced = ?2, outage = NULL"

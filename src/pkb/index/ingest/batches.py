@@ -8,6 +8,7 @@ from pkb.formats.table import is_document
 from pkb.index.catalog import Failed, Failure, Job, NewItem
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.extraction import Extractor, Outcome, Request
+from pkb.index.ingest.workers import Workers
 from pkb.sources.base import Source
 
 Sized = TypeVar("Sized", Job, Request)
@@ -20,48 +21,17 @@ _BATCH_SECONDS = 15
 """A batch that takes longer has a slow file in it, so each is then given the full time by itself."""
 
 
-class BatchExtractor:
-    def __init__(self, context: Context, source: Source) -> None:
-        self._context = context
-        self._source = source
-        self._workers = context.workers
-
-    @property
-    def _extractor(self) -> Extractor:
-        limits = self._context.limits()
-        return Extractor(self._context.catalog.path, limits.text_mb, limits.document_mb, self._source.settings.junk)
-
-    def extract_here(self, requests: Sequence[Request]) -> list[Outcome]:
+def extract(context: Context, source: Source, requests: Sequence[Request], *, here: bool = False) -> list[Outcome]:
+    """`here` is for what is too small to be worth a worker."""
+    workers, limits = context.workers, context.limits()
+    extractor = Extractor(context.catalog.path, limits.text_mb, limits.document_mb, source.settings.junk)
+    if here:
         with suppress(Exception):  # A worker tries again, and names the file.
-            return self._extractor.run(requests)
-        return self.extract(requests)
-
-    def extract(self, requests: Sequence[Request]) -> list[Outcome]:
-        if len(requests) > 1:
-            with suppress(Failed):
-                seconds = min(_BATCH_SECONDS, self._workers.seconds)
-                return self._workers.call(self._extractor.run, requests, seconds=seconds)
-        return [self._extract_alone(request) for request in requests]
-
-    def _extract_alone(self, request: Request) -> Outcome:
-        """What cannot be extracted is still listed by name. In a message, only the attachment at fault is lost."""
-        try:
-            return self._workers.call(self._extractor.run, [request])[0]
-        except Failed as error:
-            if request.give_up or error.failure.may_pass:
-                return error.failure
-            request = request._replace(give_up=error.failure)
-        outcome = self._extract_alone(request)
-        if not isinstance(outcome, list):
-            return outcome
-        given_up = [number for number, item in enumerate(outcome) if _is_given_up(item, request.give_up)]
-        for number in given_up if len(given_up) > 1 else ():
-            spared = self._extract_alone(request._replace(spared=outcome[number].title))
-            if isinstance(spared, Failure) and spared.may_pass:
-                return spared
-            if isinstance(spared, list) and len(spared) == len(outcome):
-                outcome[number] = spared[number]
-        return outcome
+            return extractor.run(requests)
+    if len(requests) > 1:
+        with suppress(Failed):
+            return workers.call(extractor.run, requests, seconds=min(_BATCH_SECONDS, workers.seconds))
+    return [_extract_alone(workers, extractor, request) for request in requests]
 
 
 def batches(files: Iterable[Sized]) -> Iterator[list[Sized]]:
@@ -76,6 +46,27 @@ def batches(files: Iterable[Sized]) -> Iterator[list[Sized]]:
         size += weight
     if batch:
         yield batch
+
+
+def _extract_alone(workers: Workers, extractor: Extractor, request: Request) -> Outcome:
+    """What cannot be extracted is still listed by name. In a message, only the attachment at fault is lost."""
+    try:
+        return workers.call(extractor.run, [request])[0]
+    except Failed as error:
+        if request.give_up or error.failure.may_pass:
+            return error.failure
+        request = request._replace(give_up=error.failure)
+    outcome = _extract_alone(workers, extractor, request)
+    if not isinstance(outcome, list):
+        return outcome
+    given_up = [number for number, item in enumerate(outcome) if _is_given_up(item, request.give_up)]
+    for number in given_up if len(given_up) > 1 else ():
+        spared = _extract_alone(workers, extractor, request._replace(spared=outcome[number].title))
+        if isinstance(spared, Failure) and spared.may_pass:
+            return spared
+        if isinstance(spared, list) and len(spared) == len(outcome):
+            outcome[number] = spared[number]
+    return outcome
 
 
 def _is_given_up(item: NewItem, failure: Failure | None) -> bool:

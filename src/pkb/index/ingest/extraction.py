@@ -6,7 +6,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from datetime import date
-from itertools import islice
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -88,7 +87,7 @@ class _Batch:
     def outcome(self, request: Request) -> Outcome:
         try:
             with _open(request.data) as file:
-                return self._in_span(request, file, request.span) if request.span else self._in_file(request, file)
+                return self._read(request, file)
         except IndexFailure:
             raise
         except OSError as error:
@@ -96,25 +95,18 @@ class _Batch:
         except InvalidInput as error:
             return Failure(FailureCode.DAMAGED, str(error))
 
-    def _in_file(self, request: Request, file: BinaryIO) -> Outcome:
-        head = file.read(HEAD_BYTES)
-        format, named = table.recognise(request.path, head), table.format_named(request.path)
+    def _read(self, request: Request, file: BinaryIO) -> Outcome:
+        span, most_mb = request.span, self._settings.document_mb
+        head = b"" if span else file.read(HEAD_BYTES)
+        format = table.container_called(request.container) if span else table.recognise(request.path, head)
         if not format:
             return []
-        if format.split:
-            # Some programs keep the `From ` line of an mbox when they save a single message.
-            if not named or named.split or len(list(islice(format.split(head), 2))) > 1:
-                return Container(format.name)
-            format = named
-        if format.kind == "message" and request.size > self._settings.document_mb * 2**20:
-            return too_large("document_mb", self._settings.document_mb)
-        return self._items(format, request, head + file.read())
-
-    def _in_span(self, request: Request, file: BinaryIO, span: Span) -> Outcome:
-        if span.length > self._settings.document_mb * 2**20:
-            return too_large("document_mb", self._settings.document_mb)
-        data = read_span(file, span)
-        return CHANGED if data is None else self._items(table.container_called(request.container), request, data)
+        if format.split and not span:
+            return Container(format.name)
+        if (span or format.kind == "message") and request.size > most_mb * 2**20:
+            return too_large("document_mb", most_mb)
+        data = read_span(file, span) if span else head + file.read()
+        return CHANGED if data is None else self._items(format, request, data)
 
     def _items(self, format: Format, request: Request, data: bytes) -> list[NewItem]:
         if format.kind == "document":

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from pkb.config import Limits
 from pkb.errors import NotFound
 from pkb.formats.table import format_named
-from pkb.index.catalog import Failure, Job, NewItem, Recorder, dated, recording
+from pkb.index.catalog import Failure, Job, dated, recording
 from pkb.index.catalog.failures import too_large
-from pkb.index.ingest.batches import BatchExtractor, batches
-from pkb.index.ingest.containers import ContainerReader
+from pkb.index.ingest.batches import batches, extract
+from pkb.index.ingest.containers import read_container
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import Downloads
 from pkb.index.ingest.extraction import Container, Outcome, Request, by_name_alone
@@ -24,11 +24,8 @@ _IN_MEMORY_BYTES = 16 << 20
 class FileReader:
     def __init__(self, context: Context, source: Source) -> None:
         self._context = context
-        self._catalog = context.catalog
         self._source = source
         self._downloads = Downloads(source, context.catalog.path.with_name("spool"))
-        self._batches = BatchExtractor(context, source)
-        self._containers = ContainerReader(context, self._downloads, self._batches)
 
     def read(self, jobs: Sequence[Job], *, is_urgent: bool = False) -> None:
         for batch, outcomes in in_parallel(self._outcomes, batches(jobs)):
@@ -48,7 +45,7 @@ class FileReader:
             planned = [settled[job] or self._plan(job, fetched.get(job.path), spooled) for job in jobs]
             requests = [request for request in planned if isinstance(request, Request)]
             is_small = are_few and len(fetched) == len(requests) and sum(map(len, fetched.values())) <= SMALL_BYTES
-            outcomes = iter(self._batches.extract_here(requests) if is_small else self._batches.extract(requests))
+            outcomes = iter(extract(self._context, self._source, requests, here=is_small))
         return [next(outcomes) if isinstance(step, Request) else step for step in planned]
 
     def _plan(self, job: Job, fetched: bytes | None, spooled: ExitStack) -> Request | Outcome:
@@ -73,18 +70,16 @@ class FileReader:
         return None if is_local else too_large(setting, most_mb)
 
     def _record(self, jobs: Sequence[Job], outcomes: Sequence[Outcome], is_urgent: bool) -> None:
-        with recording(self._catalog, self._source.name, is_urgent=is_urgent) as record:
+        with recording(self._context.catalog, self._source.name, is_urgent=is_urgent) as record:
             for job, outcome in zip(jobs, outcomes, strict=True):
-                if not isinstance(outcome, Container) and self._catalog.jobs.is_current(job):
-                    self._record_one(record, job, outcome)
+                if isinstance(outcome, Container) or not record.is_current(job):
+                    continue
+                if outcome is None:
+                    record.remove([job.file])
+                elif isinstance(outcome, Failure):
+                    record.failed(job, outcome)
+                else:
+                    record.read(job, self._context.sources.id_of(job.source, job.path), outcome)
         for job, outcome in zip(jobs, outcomes, strict=True):
             if isinstance(outcome, Container):
-                self._containers.read(job, outcome.format)
-
-    def _record_one(self, record: Recorder, job: Job, outcome: list[NewItem] | Failure | None) -> None:
-        if outcome is None:
-            record.remove([job.file])
-        elif isinstance(outcome, Failure):
-            record.failed(job, outcome)
-        else:
-            record.read(job, self._context.sources.id_of(job.source, job.path), outcome)
+                read_container(self._context, self._downloads, job, outcome.format)

@@ -1,11 +1,9 @@
 """Reading a scanned page with Tesseract, where it is installed."""
 
 import locale
-import math
 import os
 import shutil
 import subprocess
-from contextlib import closing
 from functools import cache
 
 from pkb.errors import InvalidInput
@@ -14,6 +12,7 @@ from pkb.index.catalog import Failed, FailureCode
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE
 
 _DPI = 300
+_LEAST_DPI = 70
 _MAX_PIXELS = 16_000_000
 # Each language slows every page. Some packages install all that exist, which says nothing about the user.
 _MAX_LANGUAGES = 5
@@ -30,29 +29,16 @@ def tesseract_installed() -> bool:
 
 def read_scanned_page(data: bytes, page: int, seconds: float) -> str:
     """The text on `page`, counted from 1, of the PDF in `data`."""
-    image, dpi = _render(data, page)
-    arguments = ["stdin", "stdout", "--dpi", str(dpi), "-l", "+".join(_languages())]
+    from pkb.formats.documents.pdf_pages import grey_picture
+
+    try:
+        image, dpi = grey_picture(data, page, _DPI, _MAX_PIXELS)
+    except InvalidInput as error:
+        raise Failed(FailureCode.DAMAGED, f"Page {page} cannot be drawn for Tesseract: {error}") from None
+    arguments = ["stdin", "stdout", "--dpi", str(max(dpi, _LEAST_DPI)), "-l", "+".join(_languages())]
     # Mode 1 also turns a page that was scanned sideways or upside down.
     mode = ["--psm", "1"] if "osd" in _installed() else []
     return printable(_tesseract([*arguments, *mode], image, seconds)).strip()
-
-
-def _render(data: bytes, number: int) -> tuple[bytes, int]:
-    """A grey PGM image, which needs no imaging library, and its resolution."""
-    from pypdfium2 import PdfiumError
-
-    from pkb.formats.documents.pdf_pages import open_pdf
-
-    try:
-        with closing(open_pdf(data)) as document:
-            page = document[number - 1]
-            scale = min(_DPI / 72, math.sqrt(_MAX_PIXELS / max(math.prod(page.get_size()), 1)))
-            bitmap = page.render(scale=scale, grayscale=True)
-            pixels, width = bytes(bitmap.buffer), bitmap.width
-            rows = (pixels[start : start + width] for start in range(0, len(pixels), bitmap.stride))
-            return b"P5 %d %d 255\n" % (width, bitmap.height) + b"".join(rows), max(round(scale * 72), 70)
-    except (InvalidInput, PdfiumError, ValueError) as error:
-        raise Failed(FailureCode.DAMAGED, f"Page {number} cannot be drawn for Tesseract: {error}") from None
 
 
 def _languages() -> list[str]:

@@ -11,7 +11,7 @@ from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.file_reader import SMALL_BYTES, FileReader
 from pkb.index.ingest.ocr import tesseract_installed
-from pkb.index.ingest.scanned_pages import ScanReader
+from pkb.index.ingest.scanned_pages import read_scans
 from pkb.index.ingest.scanning import AWAITED_BYTES, Scan
 from pkb.sources.base import NoteStore, Source
 
@@ -26,9 +26,8 @@ class SourceSync:
     def __init__(self, context: Context, source: Source) -> None:
         self.source = source
         self._catalog = context.catalog
-        self._locks = context.locks
+        self._context = context
         self._files = FileReader(context, source)
-        self._scans = ScanReader(context, source)
         self._asking = Lock()
 
     def scan(self, paths: Collection[str] = ("",), *, is_own_write: bool = False) -> None:
@@ -64,7 +63,7 @@ class SourceSync:
         if not self.is_due(task):
             return
         lock = f"{task}-{hashlib.sha256(self.source.name.encode()).hexdigest()[:8]}"
-        with self._locks.holding(lock), self._recording_outage():
+        with self._context.locks.holding(lock), self._recording_outage():
             if task is Task.RESCAN:
                 self._rescan()
                 return
@@ -88,10 +87,10 @@ class SourceSync:
 
     def _do(self, task: Task, jobs: list[Job]) -> None:
         if task is Task.OCR:
-            self._scans.read(jobs)
+            read_scans(self._context, jobs)
         elif task is Task.REMOVE:
             with recording(self._catalog, self.source.name) as record:
-                record.remove([job.file for job in jobs if self._catalog.jobs.is_current(job)])
+                record.remove([job.file for job in jobs if record.is_current(job)])
         else:
             self._files.read(jobs, is_urgent=task is Task.WRITTEN)
 
