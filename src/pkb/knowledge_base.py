@@ -97,7 +97,7 @@ class KnowledgeBase:
         task:todo|done, after:YYYY-MM-DD, before:, [property], [property:value], [property:>value], related:ID.
         Filters alone list the newest first. Each hit names its best section, line or page.
         """
-        return self._read(pkb.reading.search, query, limit, cursor)
+        return self._read(pkb.reading.searching.search, query, limit, cursor)
 
     @operation("Read an item")
     def fetch(
@@ -110,17 +110,17 @@ class KnowledgeBase:
         """Read a note, document, attachment or single message as Markdown. `daily:today` and `daily:YYYY-MM-DD`
         name daily notes. A long text comes in parts, with an outline.
         """
-        return self._read(pkb.reading.fetch, self._draft, id, section, page, cursor)
+        return self._read(pkb.reading.fetching.fetch, self._draft, id, section, page, cursor)
 
     @operation("Browse a folder")
     def browse(self, folder: str = "", cursor: Cursor = None) -> model.Listing:
         """List a folder's subfolders, items and other files, and the tags and properties in use below it."""
-        return self._read(pkb.reading.browse, folder, cursor)
+        return self._read(pkb.reading.browsing.browse, folder, cursor)
 
     @operation("Links")
     def links(self, id: str | None = None, cursor: Cursor = None) -> model.Links:
         """A note's outgoing links, backlinks and unresolved links. With no id: all broken links and orphans."""
-        return self._read(pkb.reading.links_of, self._draft, id, cursor)
+        return self._read(pkb.reading.links.links_of, self._draft, id, cursor)
 
     @operation("Write a note", "changes")
     def write(
@@ -171,7 +171,7 @@ class KnowledgeBase:
     def history(self, id: str | None = None, change: str | None = None, cursor: Cursor = None) -> model.History:
         """The changes made through pkb, newest first: all, or those of one `id`. With `change`: its diff."""
         if id and not self._editor.remembers(id):
-            id = self._read(pkb.reading.id_called, id)
+            id = self._read(pkb.reading.naming.id_called, id)
         return self._editor.history(id, change, cursor)
 
     @operation("Undo a change", "changes")
@@ -217,25 +217,25 @@ class KnowledgeBase:
         on_folder: "OnFolder | None" = None,
     ) -> model.FoundDocuments:
         """List documents and attachments by folder, name and date, newest first. For their words, use `search`."""
-        wanted = pkb.reading.Wanted(folder, name, added_within_days, after, before)
-        return self._read(pkb.reading.find_documents, wanted, limit, cursor, on_folder)
+        wanted = pkb.reading.archive.Wanted(folder, name, added_within_days, after, before)
+        return self._read(pkb.reading.archive.find_documents, wanted, limit, cursor, on_folder)
 
     @operation("Recent documents")
     def recent_documents(self, limit: Annotated[int, Field(ge=1, le=1000)] = 10) -> model.Documents:
         """The newest documents and attachments."""
-        return self._read(pkb.reading.recent_documents, limit)
+        return self._read(pkb.reading.archive.recent_documents, limit)
 
     @operation("Read a mail thread")
     def get_message(
         self, message_id: Annotated[str, Field(description="The id of any message in it.")], cursor: Cursor = None
     ) -> model.Thread:
         """A whole mail thread in order, with repeated quotes folded and the ids of its attachments."""
-        return self._read(pkb.reading.get_message, message_id, cursor)
+        return self._read(pkb.reading.threads.get_message, message_id, cursor)
 
     @operation("Status")
     def status(self, id: str | None = None) -> model.Status:
         """What is indexed, and which files could not be and why. With `id`: about that file."""
-        status = self._read(pkb.reading.status, id)
+        status = self._read(pkb.reading.statuses.status, id)
         if not id and not current_principal.get().remote:
             try:
                 lost = self._editor.lost_histories()
@@ -253,31 +253,31 @@ class KnowledgeBase:
         self, document: str, filename: str | None = None, *, on_bytes: Callable[[int], None] | None = None
     ) -> model.Downloaded:
         """Save a copy in `download_dir`. The server's tool of this name asks first where the file is large."""
-        return self._read(pkb.reading.download_document, document, filename, on_bytes)
+        return self._read(pkb.reading.downloads.download_document, document, filename, on_bytes)
 
     def describe_document(self, document: str) -> model.Document:
         """The name and size that `download_document` would save, without reading the file."""
-        return self._read(pkb.reading.describe_document, document)
+        return self._read(pkb.reading.downloads.describe_document, document)
 
     def whole(self, id: str) -> model.Fetched:
         """Like `fetch`, but never cut."""
-        return self._read(pkb.reading.whole, self._draft, id)
+        return self._read(pkb.reading.fetching.whole, self._draft, id)
 
     def link_resolver(self, id: str) -> Callable[[str, str], str | None]:
         """From the target and style of a link in this item to the id that it leads to."""
-        return self._read(pkb.reading.link_resolver, id)
+        return self._read(pkb.reading.links.link_resolver, id)
 
     def file_bytes(self, id: str, most: int) -> bytes:
         """A file as it is, such as a picture. One of more than `most` bytes is refused."""
-        return self._read(pkb.reading.file_bytes, id, most)
+        return self._read(pkb.reading.downloads.file_bytes, id, most)
 
     def matches(self, query: str) -> list[model.Item]:
         """Every item that `search` would find on any page, without snippets."""
-        return self._read(pkb.reading.matches, query)
+        return self._read(pkb.reading.searching.matches, query)
 
     def complete(self, typed: str, kind: model.Kind | Literal["folder"] | None = None) -> list[str]:
         """Ids that go on from `typed`, by prefix and by name."""
-        return self._read(pkb.reading.complete, typed, kind)
+        return self._read(pkb.reading.browsing.complete, typed, kind)
 
     def plan_summary(self, id: str, overwrite: bool) -> tuple[model.Fetched, str]:
         """The steps of `summarize_and_save` that come before a model is asked: the item, and the note's title."""
@@ -348,12 +348,12 @@ class KnowledgeBase:
     @property
     def progress(self) -> model.Progress | None:
         """None when the index is complete."""
-        return self._read(pkb.reading.progress)
+        return self._read(pkb.reading.statuses.progress)
 
     @property
     def vector_progress(self) -> model.Progress | None:
         """None when no item waits for its vectors."""
-        return self._read(pkb.reading.vector_progress)
+        return self._read(pkb.reading.statuses.vector_progress)
 
     @property
     def revision(self) -> object:

@@ -26,7 +26,16 @@ with pkb.KnowledgeBase.open(sys.argv[1]) as kb:
 
 
 def workers():
-    return [child for child in psutil.Process().children() if "pkb.index.ingest.worker" in child.cmdline()]
+    """One that has just been killed has no command line."""
+    children = psutil.Process().children()
+    return [child for child in children if "pkb.index.ingest.worker" in command_of(child)]
+
+
+def command_of(process):
+    try:
+        return process.cmdline()
+    except psutil.NoSuchProcess:
+        return []
 
 
 @pytest.fixture
@@ -128,16 +137,16 @@ def test_a_search_that_began_before_the_first_listing_ended_says_so(dovecot, con
     configure(sources={"work": {"url": mailbox.url(dovecot.port), "password": PASSWORD_REFERENCE}})
     pkb("sync")
     mailbox.add("INBOX", make_message("boiler again", message_id="<2@x>"))
-    answering, listing, page = Event(), Imap.listing, Search.page
+    answering, listing, snippet = Event(), Imap.listing, Search.snippet
     monkeypatch.setattr(Imap, "listing", lambda *arguments: answering.wait(60) and listing(*arguments))
 
     def overtaken(*arguments):
         answering.set()
         with ThreadPoolExecutor() as other:
             other.submit(wait_until, lambda: len(kb.matches("boiler")) == 2).result()
-        return page(*arguments)
+        return snippet(*arguments)
 
-    monkeypatch.setattr(Search, "page", overtaken)
+    monkeypatch.setattr(Search, "snippet", overtaken)
     with KnowledgeBase.open() as kb:
         hits = kb.search("boiler")
     assert len(hits.results) == 1 and hits.indexing

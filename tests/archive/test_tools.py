@@ -115,14 +115,14 @@ async def test_a_cancelled_listing_stops_and_the_server_goes_on(vault, era, monk
             wait_until(is_cancelled)
         looked_at.append(name)
 
-    def find_documents(*arguments, find=reading.find_documents):
+    def find_documents(*arguments, find=reading.archive.find_documents):
         try:
             return find(*arguments)
         finally:
             ended.set()
 
     monkeypatch.setattr(reading.archive, "_is_called", is_called)
-    monkeypatch.setattr(reading, "find_documents", find_documents)
+    monkeypatch.setattr(reading.archive, "find_documents", find_documents)
     async with connect(fill(vault, {f"{number}/a.csv": "a,b" for number in range(200)}), era) as client:
         await found(client, "")
         with anyio.CancelScope() as scope:

@@ -3,7 +3,7 @@
 from typing import NamedTuple, TypedDict
 
 from pkb.index.catalog import FailureCode, Task
-from pkb.index.catalog.failures import Retry
+from pkb.index.catalog.failures import MAY_PASS
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.health import Lag
 from pkb.index.ingest.ocr import tesseract_installed
@@ -55,7 +55,7 @@ def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
         elif source.watch_problem and context.locks.is_held("lead"):
             notices.append(source.watch_problem)
     failures = catalog.files.count_failures()
-    if unread := sum(count for code, count in failures.items() if code.retry is Retry.LATER):
+    if unread := sum(failures.get(code, 0) for code in MAY_PASS):
         notices.append(f"Something may be missing: {_files(unread)} could not be read for now. `status` says why.")
     if in_cloud := failures.get(FailureCode.IN_CLOUD):
         notices.append(f"Something may be missing: {_files(in_cloud)} in a cloud drive must be downloaded to be read.")

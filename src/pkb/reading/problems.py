@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from pkb.index.catalog import Failure, FailureCode, FileState
+from pkb.index.catalog.failures import MAY_PASS
 from pkb.index.snapshot import Snapshot
 from pkb.model import Problem
 from pkb.sources.base import Source
 
-_KEEP_OLD_TEXT = (FailureCode.UNREACHABLE, FailureCode.CHANGED, FailureCode.INTERRUPTED, FailureCode.IN_CLOUD)
+_KEEP_OLD_TEXT = (*MAY_PASS, FailureCode.IN_CLOUD)
 
 
 def all_problems(snapshot: Snapshot) -> list[Problem]:

@@ -1,5 +1,7 @@
 """Search results."""
 
+from itertools import islice
+
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput
 from pkb.index.catalog import StoredItem
@@ -20,11 +22,12 @@ _LEAST_SNIPPET_BYTES = 110
 def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
     limit, start = bounded(limit), position_of(cursor, query)
     with index.snapshot(with_text=True) as snapshot:
-        page = snapshot.search(_parsed(snapshot, query)).page(start, limit)
+        found = snapshot.search(_parsed(snapshot, query))
+        items = list(islice(found.items(), start, start + limit + 1))
         return Hits(
-            results=[_hit(snapshot, item, snippet) for item, snippet in page.matches],
-            next_cursor=cursor_at(start + limit, query) if page.has_more else None,
-            **snapshot.completeness.caveats(page.notice),
+            results=[_hit(snapshot, item, found.snippet(item)) for item in items[:limit]],
+            next_cursor=cursor_at(start + limit, query) if len(items) > limit else None,
+            **snapshot.completeness.caveats(found.ranking.notice),
         )
 
 

@@ -1,14 +1,7 @@
 """Why a file was not read, or not in full, and when it is tried again."""
 
-from enum import Enum, StrEnum, auto
+from enum import StrEnum, auto
 from typing import NamedTuple
-
-
-class Retry(Enum):
-    LATER = auto()
-    """Soon, and then ever less often. What is known of the file stays meanwhile."""
-    WITH_OTHER_LIMITS = auto()
-    WHEN_CHANGED = auto()
 
 
 class FailureCode(StrEnum):
@@ -27,22 +20,11 @@ class FailureCode(StrEnum):
     IN_CLOUD = auto()
     """It is a placeholder, which opening it would download."""
 
-    @property
-    def retry(self) -> Retry:
-        return _RETRIES[self]
 
-
-_RETRIES = {
-    FailureCode.UNREACHABLE: Retry.LATER,
-    FailureCode.CHANGED: Retry.LATER,
-    FailureCode.INTERRUPTED: Retry.LATER,
-    FailureCode.TOO_LARGE: Retry.WITH_OTHER_LIMITS,
-    FailureCode.TOO_SLOW: Retry.WITH_OTHER_LIMITS,
-    FailureCode.CRASHED: Retry.WITH_OTHER_LIMITS,
-    FailureCode.DAMAGED: Retry.WHEN_CHANGED,
-    FailureCode.NOT_A_FILE: Retry.WHEN_CHANGED,
-    FailureCode.IN_CLOUD: Retry.WHEN_CHANGED,
-}
+MAY_PASS = (FailureCode.UNREACHABLE, FailureCode.CHANGED, FailureCode.INTERRUPTED)
+"""Tried again soon, and then ever less often. What is known of the file stays meanwhile."""
+OVER_A_LIMIT = (FailureCode.TOO_LARGE, FailureCode.TOO_SLOW, FailureCode.CRASHED)
+"""Tried again when a limit changes. With any other code, the file must change."""
 
 
 class Failure(NamedTuple):
@@ -52,7 +34,7 @@ class Failure(NamedTuple):
 
     @property
     def may_pass(self) -> bool:
-        return self.code.retry is Retry.LATER
+        return self.code in MAY_PASS
 
 
 class Failed(Exception):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from pkb.formats.format import Details
 from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.failures import FailureCode, Retry
+from pkb.index.catalog.failures import OVER_A_LIMIT
 from pkb.index.catalog.recorder import recording
 from pkb.index.catalog.schema import IN_LIST
 
@@ -22,7 +22,7 @@ def use_limits(catalog: Catalog, limits: str) -> None:
     if stored_limits(catalog) == limits:
         return
     run = catalog.database.run
-    over = [json.dumps([code for code in FailureCode if code.retry is Retry.WITH_OTHER_LIMITS])]
+    over = [json.dumps(OVER_A_LIMIT)]
     with catalog.database.transaction():
         run("REPLACE INTO settings VALUES ('limits', ?)", [limits])
         # Under new numbers, so that what comes of a job that is running under the old limits is dropped.

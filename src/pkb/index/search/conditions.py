@@ -8,7 +8,7 @@ from pkb.index.search.filters import Condition, filter_query
 from pkb.index.text.analysis import identifiers_of, is_unspaced, words_of
 from pkb.index.text.fields import schema
 from pkb.index.text.languages import stem
-from pkb.index.text.reader import TextView, all_of, any_of, terms_query
+from pkb.index.text.reader import TextView, all_of, any_of, terms_query, unscored
 
 
 def required_by(view: TextView, sources: Sequence[str], conditions: Iterable[Condition]) -> Query | None:
@@ -17,16 +17,18 @@ def required_by(view: TextView, sources: Sequence[str], conditions: Iterable[Con
         for condition in conditions
         if (query := _query(view, sources, condition))
     ]
-    if not clauses:
-        return None
-    return Query.const_score_query(Query.boolean_query([(Occur.Must, Query.all_query()), *clauses]), 0)
+    return unscored(Query.boolean_query([(Occur.Must, Query.all_query()), *clauses])) if clauses else None
+
+
+def spelled_query(word: str) -> Query:
+    """A word is in `body` where it is its own stem, and in `exact` where it is not."""
+    return any_of(terms_query(field, [word]) for field in ("body", "exact"))
 
 
 def prefix_query(view: TextView, text: str) -> Query:
     if not (words := words_of(text)):
         return Query.empty_query()
     *before, last = words
-    # A word is in `body` where it is its own stem, and in `exact` where it is not.
     starting = any_of(Query.regex_query(schema(), field, f"{last}.*") for field in ("body", "exact"))
     return all_of([_phrase(view, " ".join(before)) or starting, starting])
 
@@ -44,7 +46,7 @@ def _phrase(view: TextView, text: str) -> Query | None:
     words = words_of(text)
     if not words:
         return None
-    spelled = [any_of(terms_query(field, [word]) for field in ("body", "exact")) for word in set(words)]
+    spelled = list(map(spelled_query, set(words)))
     symbols = [terms_query("exact", [name]) for name in identifiers_of(text) if name.endswith(("+", "#"))]
     if len(words) == 1:
         return all_of([*spelled, *symbols])

@@ -2,7 +2,7 @@
 
 import re
 
-from pkb.index.catalog import Catalog, StoredItem
+from pkb.index.catalog import Content, StoredItem
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.snippets import Snippet, snippet_at
 
@@ -10,11 +10,11 @@ _TASK = r"^[ \t>]*+(?:[-*+]|\d+[.)])[ \t]+\[{}\]"
 _TASKS = {"todo": re.compile(_TASK.format(" "), re.M), "done": re.compile(_TASK.format("[xX]"), re.M)}
 
 
-def evidence(catalog: Catalog, query: ParsedQuery, item: StoredItem, best: Snippet) -> Snippet:
+def evidence(query: ParsedQuery, item: StoredItem, content: Content, best: Snippet) -> Snippet:
     asked = [one for one in query.conditions if one.name in ("task", "property") and not one.negated]
     if item.kind != "note" or (best.text and (query.words or query.prefixes or not asked)):
         return best
-    content, body_start = catalog.items.content(item.digest), item.details.body_start
+    body_start = item.details.body_start
     found = [_TASKS[one.value].search(content.text, body_start) for one in asked if one.name == "task"]
     keys = [re.escape(one.key) for one in asked if one.name == "property"]
     if not best.text:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from tantivy import Occur, Query
 
 from pkb.index.search import spelling
-from pkb.index.search.conditions import prefix_query
+from pkb.index.search.conditions import prefix_query, spelled_query
 from pkb.index.search.query import ParsedQuery
 from pkb.index.text.analysis import characters_of, identifiers_of, is_unspaced, words_of
 from pkb.index.text.fields import NAME, name_term, schema
 from pkb.index.text.languages import meaningful, stem
-from pkb.index.text.reader import Scored, Shard, TextView, all_of, any_of, numbers_query, terms_query
+from pkb.index.text.reader import Scored, Shard, TextView, all_of, any_of, numbers_query, unscored
 
 POOL = 50
 """How many of the best get the closer look. It does not depend on the page, so that pages agree."""
@@ -75,7 +75,7 @@ class Keywords:
         return [*pool, *rest][:limit]
 
     def scores(self, numbers: Collection[int]) -> list[Scored]:
-        among = Query.const_score_query(numbers_query(numbers), 0)
+        among = unscored(numbers_query(numbers))
         return self._view.best(lambda shard: self._any_word(shard, among), len(numbers))
 
     @cached_property
@@ -86,7 +86,7 @@ class Keywords:
         names = [NAME + one for one in dict.fromkeys((name, corrected, name.rstrip("?.!"), f"{name}?"))]
         if not (known := next((one for one in names if self._view.frequency("facet", one)), None)):
             return []
-        named = Query.const_score_query(Query.term_query(schema(), "facet", known, "basic"), 0)
+        named = unscored(Query.term_query(schema(), "facet", known, "basic"))
         return self._view.best(
             lambda shard: all_of([any_of([named, self._any_word(shard)]), named, self._required]), POOL
         )
@@ -105,7 +105,7 @@ class Keywords:
         if self.literalness < _LITERAL:
             return set()
         terms = [(identifiers_of(code) or words_of(code))[0] for code in self._codes]
-        holding = all_of(any_of(terms_query(field, [term]) for field in ("exact", "body")) for term in terms)
+        holding = all_of(map(spelled_query, terms))
         found = self._view.best(lambda shard: holding, _MOST_HOLDERS + 1)
         return {hit.number for hit in found} if len(found) <= _MOST_HOLDERS else set()
 
@@ -181,7 +181,7 @@ class Keywords:
         if not pairs or len(numbers) < 2:
             return {}
         # Nested, each phrase is asked about these items alone. A union would score all their neighbours too.
-        query = Query.const_score_query(numbers_query(numbers), 0)
+        query = unscored(numbers_query(numbers))
         for first, second in pairs:
             stems: list[str | tuple[int, str]] = [first.stems[0], second.stems[0]]
             for weight, slop in ((_ADJACENT, 0), (_NEAR, _NEAR_WORDS)):

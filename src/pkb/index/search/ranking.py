@@ -2,7 +2,7 @@
 
 from functools import cached_property, partial
 
-from tantivy import Occur, Query
+from tantivy import Query
 
 from pkb.errors import NotFound, PkbError
 from pkb.index.catalog import Catalog
@@ -11,8 +11,8 @@ from pkb.index.search.conditions import required_by
 from pkb.index.search.fusion import fused, similar_enough
 from pkb.index.search.keywords import POOL, Keywords
 from pkb.index.search.query import ParsedQuery
-from pkb.index.search.related import all_but, sharing_words
-from pkb.index.text.reader import Scored, TextView, all_of, numbers_query
+from pkb.index.search.related import sharing_words
+from pkb.index.text.reader import Scored, TextView, all_of, numbers_query, unscored, without
 from pkb.index.vectors.similarity import Similarity
 from pkb.index.vectors.vector_index import VectorIndex
 
@@ -98,7 +98,7 @@ class Ranking:
         if not (item := self._catalog.items.get(id)):
             raise NotFound(f"related:{id} is not in the index. `status` with that id says why.")
         number = item.number
-        required = all_but(number, self._required)
+        required = unscored(without(self._required or Query.all_query(), numbers_query([number])))
         hits = sharing_words(self._catalog, self._view, number, required, POOL)
         if self._by_vector:
             found = {hit.number for hit in hits}
@@ -108,8 +108,8 @@ class Ranking:
             further = [Scored(0, one) for one in similar if one not in found]
             hits = fused(hits, further[:POOL], similarities, self._by_vector.similarity_to_group)
         self._relatives = None if negated else hits
-        among = (Occur.MustNot if negated else Occur.Must, numbers_query(hit.number for hit in hits))
-        self._required = Query.const_score_query(Query.boolean_query([(Occur.Must, required), among]), 0)
+        among = numbers_query(hit.number for hit in hits)
+        self._required = unscored(without(required, among) if negated else all_of([required, among]))
 
     def _meeting(self, required: Query, numbers: list[int] | None) -> list[int]:
         query = required if numbers is None else all_of([required, numbers_query(numbers)])

@@ -3,23 +3,16 @@
 import math
 from collections import Counter
 
-from tantivy import Occur, Query
+from tantivy import Query
 
 from pkb.index.catalog import Catalog
 from pkb.index.text.analysis import Analyser
 from pkb.index.text.languages import meaningful
-from pkb.index.text.reader import Scored, TextView, all_of, any_of, numbers_query
+from pkb.index.text.reader import Scored, TextView, all_of, any_of
 
 _SAMPLE_CHARS = 12_000
 _MOST_TERMS = 25
 _SHARE_OF_BEST = 0.2
-
-
-def all_but(number: int, required: Query | None) -> Query:
-    others = Query.boolean_query(
-        [(Occur.Must, required or Query.all_query()), (Occur.MustNot, numbers_query([number]))]
-    )
-    return Query.const_score_query(others, 0)
 
 
 def sharing_words(catalog: Catalog, view: TextView, number: int, required: Query, limit: int) -> list[Scored]:

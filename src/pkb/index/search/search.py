@@ -1,9 +1,8 @@
-"""From a query to a page of items, each with its best passage."""
+"""From a query to its items, each with its best passage."""
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
-from typing import NamedTuple
+from functools import cached_property
 
 from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.search.anchors import Anchors, anchor_for, end_of_title
@@ -19,31 +18,14 @@ _FROM_ONE_THREAD = 2
 _ROWS_AT_ONCE = 12
 
 
-class Match(NamedTuple):
-    item: StoredItem
-    snippet: Snippet
-
-
-class MatchPage(NamedTuple):
-    matches: list[Match]
-    has_more: bool
-    notice: str | None
-
-
 class Search:
     """One query, at one moment."""
 
     def __init__(self, catalog: Catalog, ranking: Ranking, query: ParsedQuery) -> None:
+        self.ranking = ranking
         self._catalog = catalog
-        self._ranking = ranking
         self._query = query
         self._keywords = ranking.keywords
-
-    def page(self, start: int, limit: int) -> MatchPage:
-        items = list(islice(self.items(), start, start + limit + 1))
-        anchors = Anchors(self._anchors())
-        snippets = [evidence(self._catalog, self._query, item, self._snippet(item, anchors)) for item in items[:limit]]
-        return MatchPage(list(map(Match, items, snippets)), len(items) > limit, self._ranking.notice)
 
     def items(self) -> Iterator[StoredItem]:
         """Every match, the best first."""
@@ -52,7 +34,7 @@ class Search:
         from_thread = Counter[int]()
         most = POOL
         while True:
-            ranked = self._ranking.best(most)
+            ranked = self.ranking.best(most)
             fresh = [hit.number for hit in ranked if hit.number not in seen]
             seen.update(fresh)
             for item in self._stored(fresh):
@@ -69,30 +51,34 @@ class Search:
                 return
             most *= 20
 
+    def snippet(self, item: StoredItem) -> Snippet:
+        """Of one of the `items`."""
+        content = self._catalog.items.content(item.digest)
+        return evidence(self._query, item, content, snippet_at(content, self._offset(item, content.text)))
+
     def _stored(self, numbers: list[int]) -> Iterator[StoredItem]:
         for start in range(0, len(numbers), _ROWS_AT_ONCE):
             some = numbers[start : start + _ROWS_AT_ONCE]
             copies = self._catalog.items.numbered(some)
             yield from (copies[number][0] for number in some if number in copies)
 
-    def _anchors(self) -> dict[str, float]:
+    @cached_property
+    def _anchors(self) -> Anchors:
         words = self._keywords.words if self._keywords else []
         anchors = {anchor_for(word.spelled, (word.stems or word.relatives)[0]): word.rarity for word in words}
         wholes = [*identifiers_of(self._query.text), *map(fold, self._query.prefixes)]
         wholes += [fold(c.value) for c in self._query.conditions if c.name == "phrase" and not c.negated]
         if len(self._query.words) > 1 or not anchors:
             wholes.append(fold(self._query.text))
-        return anchors | dict.fromkeys(filter(None, wholes), max(anchors.values(), default=1))
+        return Anchors(anchors | dict.fromkeys(filter(None, wholes), max(anchors.values(), default=1)))
 
-    def _snippet(self, item: StoredItem, anchors: Anchors) -> Snippet:
-        content = self._catalog.items.content(item.digest)
-        if span := self._ranking.passage_by_meaning(item.number):
+    def _offset(self, item: StoredItem, text: str) -> int:
+        if span := self.ranking.passage_by_meaning(item.number):
             start, end = span
-            return snippet_at(content, start + (anchors.best_offset(content.text[start:end]) or 0))
+            return start + (self._anchors.best_offset(text[start:end]) or 0)
         body_start = item.details.body_start
-        offset = anchors.best_offset(content.text, body_start)
-        if offset is None:
-            start = end_of_title(content.text, body_start)
-            opening = content.text[start : start + 200]
-            offset = start + len(opening) - len(opening.lstrip()) if opening.strip() else body_start
-        return snippet_at(content, offset)
+        if (offset := self._anchors.best_offset(text, body_start)) is not None:
+            return offset
+        start = end_of_title(text, body_start)
+        opening = text[start : start + 200]
+        return start + len(opening) - len(opening.lstrip()) if opening.strip() else body_start

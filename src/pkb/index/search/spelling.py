@@ -1,6 +1,7 @@
 """Other spellings of a query's word that the base has: the word that was meant, its forms, and its parts."""
 
 from collections.abc import Iterator
+from os.path import commonprefix
 
 from pkb.index.text.reader import TextView
 
@@ -27,7 +28,7 @@ def relatives(view: TextView, stem: str) -> list[str]:
     if len(stem) < _SHORTEST_WORD or (stem.isascii() and not stem.isalpha()):
         return []
     counts = view.terms("body", stem[: max(_SHORTEST_WORD, len(stem) - _LONGEST_ENDING)])
-    shared = {term: _shared_length(stem, term) for term in counts if term != stem}
+    shared = {term: len(commonprefix([stem, term])) for term in counts if term != stem}  # noqa: RUF071
     close = [term for term, length in shared.items() if len(term) - length <= _LONGEST_ENDING or length == len(stem)]
     return sorted(close, key=lambda term: (-shared[term], -counts[term]))[:_MOST_RELATIVES]
 
@@ -36,10 +37,6 @@ def halves(word: str) -> Iterator[tuple[str, str]]:
     """The ways in which it could be a compound, the most even first."""
     cuts = range(_SHORTEST_WORD, min(len(word), 2 * _LONGEST_WORD) - _SHORTEST_WORD + 1) if word.isalpha() else ()
     return ((word[:cut], word[cut:]) for cut in sorted(cuts, key=lambda cut: abs(2 * cut - len(word))))
-
-
-def _shared_length(one: str, other: str) -> int:
-    return next(length for length in range(len(one), -1, -1) if other.startswith(one[:length]))
 
 
 def _slips(word: str, alphabet: str) -> Iterator[str]:

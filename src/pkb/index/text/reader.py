@@ -95,7 +95,7 @@ class TextView:
         for shard in self._shards:
             query = build(shard)
             if shard.hidden:
-                query = Query.boolean_query([(Occur.Must, query), (Occur.MustNot, shard.hidden)])
+                query = without(query, shard.hidden)
             most = max(1, min(limit, shard.searcher.num_docs))
             hits = shard.searcher.search(query, most, count=False, order_by_field=order).hits
             numbers = cast(list[int], shard.searcher.fast_field_values("number", [address for _, address in hits]))
@@ -110,6 +110,14 @@ def any_of(queries: Iterable[Query]) -> Query:
 
 def all_of(queries: Iterable[Query | None]) -> Query:
     return Query.boolean_query([(Occur.Must, query) for query in queries if query])
+
+
+def unscored(query: Query) -> Query:
+    return Query.const_score_query(query, 0)
+
+
+def without(query: Query, unwanted: Query) -> Query:
+    return Query.boolean_query([(Occur.Must, query), (Occur.MustNot, unwanted)])
 
 
 def numbers_query(numbers: Iterable[int]) -> Query:

@@ -1,11 +1,11 @@
 """Vectors from an OpenAI-compatible API."""
 
-import json
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated
 
 import numpy as np
+from pydantic import BaseModel, Field, ValidationError
 
 from pkb.config import Embeddings
 from pkb.errors import Unavailable
@@ -17,6 +17,15 @@ _MOST_BYTES_PER_TEXT = 2**20
 _MALFORMED = "The endpoint's answer is not one embedding for each text. Check `embeddings.url`."
 
 
+class _Entry(BaseModel):
+    index: int = 0
+    embedding: list[Annotated[float, Field(gt=-1e18, lt=1e18)]] = Field(min_length=1)
+
+
+class _Answer(BaseModel):
+    data: list[_Entry]
+
+
 class EndpointEncoder:
     def __init__(self, settings: Embeddings, seconds: float) -> None:
         self._api = ApiClient("embeddings", settings.url or "", settings.api_key)
@@ -25,7 +34,7 @@ class EndpointEncoder:
         self._batch_size = 2048  # OpenAI's limit. Other servers have lower ones, and no way to ask for them.
 
     def encode(self, texts: Sequence[str]) -> Array:
-        embeddings: list[Any] = []
+        embeddings: list[list[float]] = []
         batch_size = self._batch_size
         while len(embeddings) < len(texts):
             start = len(embeddings)
@@ -38,7 +47,9 @@ class EndpointEncoder:
                 batch_size = math.ceil(len(batch) / 2)
         # Only now, since a rejection that halving does not cure says nothing about the size.
         self._batch_size = batch_size
-        return _vectors(embeddings)
+        if len(set(map(len, embeddings))) != 1:
+            raise Unavailable(_MALFORMED)
+        return unit(np.array(embeddings))
 
     def count(self, text: str) -> int:
         return math.ceil(len(text.encode()) / _BYTES_IN_TOKEN)
@@ -46,25 +57,14 @@ class EndpointEncoder:
     def knows(self, word: str) -> None:
         return None
 
-    def _request(self, texts: Sequence[str]) -> list[Any]:
+    def _request(self, texts: Sequence[str]) -> list[list[float]]:
         request = {"model": self._model, "input": list(texts)}
         most_bytes = len(texts) * _MOST_BYTES_PER_TEXT
         body = self._api.post("/embeddings", request, seconds=self._seconds, most_bytes=most_bytes)
         try:
-            data = sorted(json.loads(body)["data"], key=lambda entry: entry.get("index", 0))
-            embeddings = [entry["embedding"] for entry in data]
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            data = _Answer.model_validate_json(body).data
+        except ValidationError:
             raise Unavailable(_MALFORMED) from None
-        if len(embeddings) != len(texts):
+        if len(data) != len(texts):
             raise Unavailable(_MALFORMED)
-        return embeddings
-
-
-def _vectors(embeddings: list[Any]) -> Array:
-    try:
-        vectors = np.array(embeddings, np.float32)
-    except (ValueError, TypeError):
-        raise Unavailable(_MALFORMED) from None
-    if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
-        raise Unavailable(_MALFORMED)
-    return unit(vectors)
+        return [entry.embedding for entry in sorted(data, key=lambda entry: entry.index)]
