@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pkb.changes.diffs import show_steps
 from pkb.errors import Conflict
-from pkb.formats.names import fold_name
+from pkb.formats.names import fold_name, with_parents
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.note import Note
 from pkb.formats.text import decode
@@ -214,9 +214,8 @@ class Draft:
     def _stage(self, path: str, file: Staged | None) -> None:
         self._displaced.append((path, path in self._files, self._files.get(path)))
         self._files[path] = file
-        while file and path:
-            self._spellings[fold_name(path)] = path
-            path = path.rpartition("/")[0]
+        if file:
+            self._spellings |= {fold_name(place): place for place in with_parents(path)}
 
 
 def version_of(data: bytes | None) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.names import fold_name
+from pkb.formats.names import fold_name, with_parents
 from pkb.index.catalog import FileState, StoredFile
 from pkb.index.catalog.items import Group
 from pkb.index.index import Index
@@ -58,10 +58,8 @@ def complete(index: Index, typed: str, kind: str | None) -> list[str]:
             return snapshot.items.ids_going_on_from(typed.encode(errors="replace").decode(), kind, _MOST_COMPLETIONS)
         folders = {f"{source.name}:" for source in list(snapshot.sources)[1:]}
         for source in snapshot.sources:
-            for path in {group.folder for group in snapshot.items.groups(source.name, "")}:
-                while path:
-                    folders.add(snapshot.sources.id_of(source.name, path))
-                    path = path.rpartition("/")[0]
+            for folder in {group.folder for group in snapshot.items.groups(source.name, "")}:
+                folders.update(snapshot.sources.id_of(source.name, path) for path in with_parents(folder))
     typed = fold_name(typed)
     fitting = [folder for folder in sorted(folders) if typed in fold_name(folder)]
     return sorted(fitting, key=lambda folder: not fold_name(folder).startswith(typed))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pkb.formats.names import with_parents
 from pkb.index.catalog import Failure, FailureCode, FileState
 from pkb.index.catalog.failures import MAY_PASS
 from pkb.index.snapshot import Snapshot
@@ -43,8 +44,7 @@ def why_stale(snapshot: Snapshot, source: Source, path: str) -> str | None:
 def why_not_indexed(snapshot: Snapshot, source: Source, path: str) -> str:
     if hidden := source.guards.hides(path):
         return f"It is outside the knowledge base: {hidden}."
-    parts = path.split("/")
-    around = (snapshot.files.get(source.name, "/".join(parts[:length])) for length in range(len(parts), 0, -1))
+    around = (snapshot.files.get(source.name, place) for place in with_parents(path))
     if file := next(filter(None, around), None):
         if file.state is FileState.FAILED and file.failure:
             return file.failure.reason if file.path == path else f"It is inside {file.path!r}. {file.failure.reason}"

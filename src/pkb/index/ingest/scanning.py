@@ -1,10 +1,11 @@
 """Comparing what a source lists with what the catalog knows, and queueing a job for each difference."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pkb.errors import PkbError, Unavailable
+from pkb.formats.names import with_parents
 from pkb.formats.table import format_named, is_office_lock, may_be_mail
 from pkb.index.catalog import Catalog, Failure, FailureCode, Task, recording
 from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
@@ -122,14 +123,8 @@ class Scan:
         return Task.DOCUMENT if is_worth_opening and not self._source.guards.skips_mail_in(file.path) else None
 
 
-def _outermost(paths: set[str]) -> Iterable[str]:
-    def has_parent_listed(path: str) -> bool:
-        while path:
-            path = path.rpartition("/")[0]
-            if path in paths:
-                return True
-        return False
-
-    return sorted(
-        path for path in paths if not has_parent_listed(path) and path.encode(errors="replace").decode() == path
-    )
+def _outermost(paths: set[str]) -> list[str]:
+    if "" in paths:
+        return [""]
+    legible = [path for path in paths if path.encode(errors="replace").decode() == path]
+    return sorted(path for path in legible if paths.isdisjoint(with_parents(path.rpartition("/")[0])))

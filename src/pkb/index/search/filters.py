@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tantivy import FieldType, Query
 
 from pkb.errors import InvalidInput
+from pkb.formats.names import with_parents
 from pkb.formats.note.note import texts_of
 from pkb.index.catalog import StoredItem
 from pkb.index.text.analysis import fold, is_unspaced
@@ -89,7 +90,7 @@ def _equal(values: Values, condition: Condition) -> Query:
 
 
 def _tags(item: StoredItem) -> Iterable[str]:
-    return [tag for nested in item.details.tags for tag in _with_parents(fold(nested))]
+    return [tag for nested in item.details.tags for tag in with_parents(fold(nested))]
 
 
 def _tag(values: Values, condition: Condition) -> Query:
@@ -168,7 +169,7 @@ FILTERS = {
     for one in (
         Filter("kind", lambda item: [item.kind], _equal, ("note", "document", "message")),
         Filter("source", lambda item: [fold(item.source)], _source),
-        Filter("path", lambda item: _with_parents(fold(item.path)), _path),
+        Filter("path", lambda item: with_parents(fold(item.path)), _path),
         Filter("tag", _tags, _tag),
         Filter("task", _tasks, _equal, ("todo", "done")),
         Filter("from", _senders, _person),
@@ -213,9 +214,3 @@ def _compares(compare: Callable[..., bool], bound: str, value: str) -> bool:
 
 def _term(value: str) -> str:
     return " ".join(fold(value[:_LONGEST_VALUE]).split())
-
-
-def _with_parents(path: str) -> Iterator[str]:
-    while path:
-        yield path
-        path = path.rpartition("/")[0]
