@@ -1,1 +1,1 @@
-"""Search by meaning. `meaning`, `profile`, `store`, `sharing` and `fusion` load no numpy, and the others may."""
+"""Search by meaning. What `vector_index.py` imports loads no numpy, so that a server without vectors never does."""

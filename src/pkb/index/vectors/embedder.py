@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pkb.config import Embeddings
-from pkb.errors import Unavailable
 from pkb.index.catalog import Catalog
 from pkb.index.vectors.arrays import packed, signs, unit, unpacked
 from pkb.index.vectors.calibration import calibrated
@@ -114,9 +113,7 @@ class Embedder:
         if not keys:
             return {}
         vectors = self._encoder.encode([self._profile.passage_prefix + texts[key] for key in keys])
-        if vectors.shape[1] != len(self._profile.centre):
-            self._store.set_profile(self._settings, None)
-            raise Unavailable("The endpoint's model has changed, so all vectors are computed again.")
+        self._store.check_dimensions(self._settings, self._profile, vectors.shape[1])
         return dict(zip(keys, map(packed, vectors), strict=True))
 
     def _embedded(self, cut: _Cut, stored: dict[bytes, tuple[int, bytes]]) -> Embedded:

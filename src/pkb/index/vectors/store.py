@@ -104,6 +104,11 @@ class Store(Sqlite):
     def set_profile(self, settings: Embeddings, profile: Profile | None) -> None:
         self.run("REPLACE INTO models VALUES (?, ?, NULL)", [_key(settings), profile and json.dumps(profile)])
 
+    def check_dimensions(self, settings: Embeddings, profile: Profile, dimensions: int) -> None:
+        if dimensions != len(profile.centre):
+            self.set_profile(settings, None)
+            raise Unavailable("The endpoint's model has changed, so all vectors are computed again.")
+
     def problem(self, settings: Embeddings) -> str | None:
         rows = self.run("SELECT problem FROM models WHERE settings = ?", [_key(settings)])
         return rows[0][0] if rows else None

@@ -5,7 +5,6 @@ from collections.abc import Collection
 from functools import lru_cache
 
 from pkb.config import Embeddings
-from pkb.errors import Unavailable
 from pkb.index.catalog import Catalog
 from pkb.index.vectors.arrays import Array
 from pkb.index.vectors.encoders import open_encoder
@@ -49,9 +48,7 @@ class VectorSearch:
 
     def _encode(self, text: str) -> Array:
         vector: Array = self._encoder.encode([self._profile.query_prefix + text])[0]
-        if len(vector) != len(self._profile.centre):
-            self._store.set_profile(self._settings, None)
-            raise Unavailable("The endpoint's model has changed, so all vectors are computed again.")
+        self._store.check_dimensions(self._settings, self._profile, len(vector))
         return vector
 
     def _current(self, found: dict[int, Similarity]) -> dict[int, Similarity]:
