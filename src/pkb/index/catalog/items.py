@@ -57,7 +57,7 @@ class Items:
 
     def in_folder(self, source: str, folder: str, limit: int, offset: int) -> list[StoredItem]:
         """Files by name, and then messages by date. Attachments are in no folder."""
-        order = "ORDER BY kind = 'message', iif(kind = 'message', -moment, lower(path))"
+        order = "ORDER BY kind = 'message', iif(kind = 'message', -moment, lower(path)), path, span"
         page = f"SELECT item FROM items JOIN files USING (file) WHERE items.source = ? AND folder = ? {order}"
         return self._select(f"item IN ({page} LIMIT ? OFFSET ?) {order}", [source, folder, limit, offset])
 

@@ -1,0 +1,95 @@
+"""Whatever has happened to the files and the settings, the index answers as a new one would."""
+
+import itertools
+import os
+import random
+import shutil
+
+import pytest
+from clients import fill
+from samples import make_mbox, make_message
+
+from pkb import KnowledgeBase, PkbError
+
+NAMES = ("One.md", "Two.md", "Two.txt", "Sums.csv", "Letter.eml", "Inbox", "Old.mbox", "Plan.pdf", "x.png", "a")
+PATHS = [folder + name for folder in ("", "a/", "Trash/") for name in NAMES]
+WORDS = ("boiler", "gutter", "slate")
+
+
+def message(number):
+    """Of one of two threads, whose first messages may be missing."""
+    headers = {"message_id": f"<{number}@x>", "references": f"<{number % 2}@x>" if number > 1 else None}
+    headers["x_gmail_labels"] = "Spam" if number == 5 else None
+    attachments = {"Sums.csv": f"{WORDS[number % 2]},1".encode()} if number % 3 else None
+    return make_message(WORDS[number % 3], attachments=attachments, **headers)
+
+
+def content(chance):
+    note = f"#{chance.choice(WORDS)} [[{chance.choice(NAMES)}]] [[{chance.choice(PATHS)}]]"
+    messages = [message(number) for number in chance.sample(range(8), 3)]
+    return chance.choice([note, note, f"{chance.choice(WORDS)},1", messages[0], make_mbox(*messages), b""])
+
+
+def clear(path):
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        path.unlink()
+
+
+def disturb(vault, chance, moment):
+    name = chance.choice(PATHS)
+    path, step = vault / name, chance.random()
+    if path.parent.is_symlink() or not path.parent.is_dir():
+        clear(path.parent)
+        path.parent.mkdir()
+    origin = vault / chance.choice(PATHS)
+    clear(path)
+    if step < 0.6:
+        fill(vault, {name: content(chance)})
+        os.utime(path, (moment, moment))
+    elif step < 0.75 and origin.exists() and not path.is_relative_to(origin):
+        origin.rename(path)
+    elif step < 0.85:
+        path.symlink_to(vault / "Stay.md")
+
+
+def answers(kb):
+    def attempt(read, *arguments):
+        try:
+            return read(*arguments).model_dump()
+        except PkbError as error:
+            return str(error)
+
+    status = kb.status()
+    items = sorted(item.id for item in kb.matches(""))
+    found = {"status": status.model_dump(include={"counts", "files", "problems", "indexing", "notice"})}
+    found |= {f"search {word}": sorted(item.id for item in kb.matches(word)) for word in WORDS}
+    found |= {f"fetch {id}": attempt(kb.fetch, id) for id in items}
+    found |= {f"thread {id}": attempt(kb.get_message, id) for id in items if id.startswith("mail:")}
+    found |= {f"browse {folder}": attempt(kb.browse, folder) for folder in ("", "a", "Trash", "Inbox")}
+    return found | {"links": attempt(kb.links), "documents": attempt(kb.find_documents)}
+
+
+def answers_of_a_new_index(home, new_home):
+    fill(new_home, {"config.toml": (home / "config.toml").read_bytes()})
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PKB_HOME", str(new_home))
+        with KnowledgeBase.open(watch=False) as kb:
+            return answers(kb)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_index_that_has_followed_many_changes_answers_like_a_new_one(vault, home, configure, tmp_path, seed):
+    chance, moments = random.Random(seed), itertools.count(1_700_000_000, 86_400)
+    fill(vault, {"Stay.md": "[[One]] [[Two]]"})
+    for start in range(4):
+        settings = {"junk": chance.random() < 0.5, "exclude": chance.choice([[], [], ["a/"], ["*.csv"]])}
+        configure(sources={"notes": {"url": str(vault), **settings}})
+        with KnowledgeBase.open(watch=False) as kb:
+            for _ in range(2):
+                for _ in range(10):
+                    disturb(vault, chance, next(moments))
+                kb.sync()
+            followed = answers(kb)
+        assert followed == answers_of_a_new_index(home, tmp_path / f"new{start}")
