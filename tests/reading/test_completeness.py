@@ -16,6 +16,7 @@ from samples import make_message, make_pdf
 from pkb import KnowledgeBase
 from pkb.formats.note.note import Note
 from pkb.index.text.analysis import Analyser
+from pkb.index.text.writer import TextWriter
 from pkb.sources.folder import LocalFolder
 from pkb.state.database import Sqlite
 
@@ -70,6 +71,23 @@ def test_a_watcher_that_crashes_is_named_until_it_works_again(vault, monkeypatch
         wait_until(lambda: "cannot be updated" in (kb.search("boiler").notice or ""))
         mended.set()
         wait_until(lambda: not kb.search("boiler").notice and ids(kb, "boiler") == ["a.md", "b.md"])
+
+
+def test_progress_is_zero_while_the_text_index_awaits_its_first_commit(vault, monkeypatch):
+    begun, may_commit, commit = Event(), Event(), TextWriter.commit
+
+    def held_back(batches):
+        begun.set()
+        may_commit.wait(30)
+        yield from batches
+
+    monkeypatch.setattr(TextWriter, "commit", lambda writer, into, batches: commit(writer, into, held_back(batches)))
+    monkeypatch.setattr("pkb.index.text.text_index._MOST_OVERLAID", 0)
+    with KnowledgeBase.open(fill(vault, {"a.md": "boiler"}), wait=False) as kb:
+        assert begun.wait(30)
+        progress = kb.search("boiler").indexing
+        may_commit.set()
+        assert progress.done == 0 < progress.total
 
 
 FULL_DISK = """

@@ -147,6 +147,8 @@ class TextIndex:
             index.config_reader("manual")
         index.reload()
         searcher = index.searcher()
+        if not searcher.num_docs:  # Its first commit is under way.
+            return Committed(name, opened=index)
         return Committed(name, last_change_in(searcher), searcher, index)
 
     def _folder(self, name: str) -> Path:
