@@ -27,7 +27,7 @@ docs: dev
 dev: $(VENV)/.development
 
 $(VENV)/.development: $(BIN)/python pyproject.toml constraints.txt
-	$(INSTALL) '.[dev,postgres,s3]'
+	$(INSTALL) '.[dev,heic,postgres,s3]'
 	@touch $@ $(VENV)/.product
 
 $(VENV)/.product: $(BIN)/python pyproject.toml constraints.txt

@@ -19,7 +19,8 @@ if "pkb.index.ingest.worker" in sys.orig_argv:
         os._exit(1)
     from pkb.formats import table
 
-    def noting(format, path, data, read=table.read):
+    def noting(format, file, read=table.read):
+        data = file.data
         if "UNCOUNTED" not in os.environ:
             with open(os.path.join(os.path.dirname(__file__), f"{format.kind}s"), "a") as log:
                 log.write("x")
@@ -34,7 +35,7 @@ if "pkb.index.ingest.worker" in sys.orig_argv:
                 os._exit(9)
             if b"SWELL" in data:
                 bytearray(8 << 30)
-        return read(format, path, data)
+        return read(format, file)
 
     table.read = noting
 """

@@ -5,13 +5,14 @@ from samples import Scan, make_docx, make_pdf, make_xlsx
 from servers import require_program
 
 from pkb.errors import InvalidInput
+from pkb.formats.format import RawFile
 from pkb.formats.table import is_document, read, recognise_attachment
 from pkb.index.catalog.failures import Failed
 from pkb.index.ingest.ocr import read_scanned_page
 
 
 def extract(name, data):
-    return read(recognise_attachment(name, data), name, data)
+    return read(recognise_attachment(name, data), RawFile(name, data))
 
 
 def test_every_phrase_of_the_real_documents_is_found(data):

@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 import pytest
 from samples import make_mbox, make_message, make_pdf
 
-from pkb.formats.format import AttachedFile
+from pkb.formats.format import AttachedFile, RawFile
 from pkb.formats.mail.mbox import message_spans, unwrap
 from pkb.formats.mail.message import read_mail
 from pkb.formats.table import recognise
 
 
 def split(mbox, start=0):
-    return [unwrap(mbox[begin:end]) for begin, end in message_spans(mbox, start)]
+    return [unwrap(RawFile("a.mbox", mbox[begin:end])) for begin, end in message_spans(mbox, start)]
 
 
 def test_a_message_gives_its_headers_text_and_attachments():

@@ -6,11 +6,24 @@ from typing import Any, Literal, NamedTuple
 
 from pkb.errors import InvalidInput
 from pkb.formats.note.links import WrittenLink
-from pkb.formats.note.markdown import Heading
+from pkb.formats.note.markdown import Heading, Span
 
 HEAD_BYTES = 65_536
 """How much of a file its signature is looked for in. A mail provider's own headers can fill many kilobytes."""
 EMPTY = "The file is empty. If it is still being copied or synced, wait for that."
+
+
+class RawFile(NamedTuple):
+    """What a format reads: a file or one item of a container, and what its source knows about it."""
+
+    path: str
+    data: bytes
+    encoding: str | None = None
+    """The source's, for text that is not Unicode."""
+    daily_format: str | None = None
+    """The Moment.js pattern of the paths of the vault's daily notes, without `.md`."""
+    detached: Mapping[str, bytes] = {}
+    """The files in its `Format.detached_in`, by their paths from there."""
 
 
 class Details(NamedTuple):
@@ -29,6 +42,14 @@ class Details(NamedTuple):
     cc: Sequence[str] = ()
     attachments: Sequence[str] = ()
     is_junk: bool = False
+    flags: Sequence[str] | None = None
+    """Those of a message, as IMAP names them: `seen`, `flagged`, `answered`, `draft`. None where they are unknown."""
+    encoding: str | None = None
+    """How it was read, if it is not Unicode."""
+    comments: Sequence[Span] = ()
+    """Parts of its text that are searched, but that no snippet shows."""
+    machine_data: Sequence[Span] = ()
+    """Parts of its text that are neither searched nor shown."""
 
 
 class AttachedFile(NamedTuple):
@@ -53,6 +74,8 @@ class Extracted(NamedTuple):
     problem: str | None = None
     """What was left out, and why."""
     details: Details = Details()
+    key: str | None = None
+    """What tells a document from the others in its container, for as long as it exists."""
     delivered: datetime.date | None = None
     """When a container got it. It stands in for a missing `date`, and differs between copies."""
     message_id: str | None = None
@@ -65,13 +88,15 @@ class Format(NamedTuple):
     name: str
     kind: Literal["note", "document", "message"]
     suffixes: tuple[str, ...]
-    read: Callable[[str, bytes], Extracted | None]
-    """From a path and its bytes. None if the item is marked as deleted. Raises InvalidInput if nothing can be read."""
+    read: Callable[[RawFile], Extracted | None]
+    """None if the item is marked as deleted. Raises InvalidInput if nothing can be read."""
     has_signature: Callable[[str, bytes], bool] = lambda path, head: False
     split: Callable[[bytes], Iterator[tuple[int, int]]] | None = None
     """For a container: where each item begins and ends in some of its bytes. `read` then takes one item."""
-    unwrap: Callable[[bytes], bytes] = lambda data: data
-    """One item of a container as a file of its own."""
+    unwrap: Callable[[RawFile], bytes] = lambda file: file.data
+    """One item as a file of its own, which for mail is an `.eml`."""
+    detached_in: Callable[[str], str | None] = lambda path: None
+    """From a file's path to the folder in which its program keeps parts of it."""
 
 
 def misnamed() -> InvalidInput:

@@ -4,7 +4,7 @@ import re
 
 from pkb.errors import InvalidInput
 from pkb.formats.documents import office, pdf, plain, web_page
-from pkb.formats.format import EMPTY, HEAD_BYTES, Extracted, Format
+from pkb.formats.format import EMPTY, HEAD_BYTES, Extracted, Format, RawFile
 from pkb.formats.mail import mbox, message
 from pkb.formats.note import note
 
@@ -69,11 +69,11 @@ def container_called(name: str) -> Format:
     return next(format for format in FORMATS if format.split and format.name == name)
 
 
-def read(format: Format, path: str, data: bytes) -> Extracted | None:
+def read(format: Format, file: RawFile) -> Extracted | None:
     """Only a note may be empty."""
-    if format.kind != "note" and (not data or (format.kind == "message" and data.isspace())):
+    if format.kind != "note" and (not file.data or (format.kind == "message" and file.data.isspace())):
         raise InvalidInput(EMPTY)
-    return format.read(path, data)
+    return format.read(file)
 
 
 def is_note(path: str) -> bool:

@@ -36,6 +36,11 @@ class Decoded:
             ) from None
 
     @property
+    def legacy_encoding(self) -> str | None:
+        """None for Unicode."""
+        return None if self.encoding.startswith("utf") else self.encoding
+
+    @property
     def line_end(self) -> str:
         """The most frequent one."""
         crlf = self.text.count("\r\n")
@@ -43,17 +48,17 @@ class Decoded:
         return max(counts, key=counts.__getitem__)
 
 
-def decode(data: bytes) -> Decoded:
+def decode(data: bytes, encoding: str | None = None) -> Decoded:
     """Never fails: a byte that fits no encoding becomes U+FFFD."""
-    for mark, encoding in _MARKS:
+    for mark, marked in _MARKS:
         if data.startswith(mark):
-            return Decoded(data[len(mark) :].decode(encoding, "replace"), encoding, mark)
+            return Decoded(data[len(mark) :].decode(marked, "replace"), marked, mark)
     if wide := _unmarked_utf16(data[:4096]):
         return Decoded(data.decode(wide, "replace"), wide)
     try:
         return Decoded(data.decode())
     except UnicodeDecodeError:
-        encoding = _legacy_encoding(data)
+        encoding = encoding or _legacy_encoding(data)
         return Decoded(data.decode(encoding, "replace"), encoding)
 
 

@@ -24,6 +24,8 @@ class File(NamedTuple):
     """False while another save within the same clock tick could leave `version` as it is."""
     is_placeholder: bool = False
     """Its content is in a cloud drive: opening it would download it, or fail. Its `version` changes when it comes."""
+    flags: tuple[str, ...] | None = None
+    """Those that a mail server keeps beside a message, as in `Details.flags`. They are no part of `version`."""
 
 
 class Skipped(NamedTuple):

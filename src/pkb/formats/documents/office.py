@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
-from pkb.formats.format import Extracted, misnamed
+from pkb.formats.format import Extracted, RawFile, misnamed
 
 SUFFIXES = (
     *(".docx", ".docm", ".odt", ".epub"),
@@ -27,13 +27,13 @@ def has_signature(path: str, head: bytes) -> bool:
     return head.startswith(_SIGNATURES)
 
 
-def read(path: str, data: bytes) -> Extracted:
+def read(file: RawFile) -> Extracted:
     import anydoc
 
-    if not has_signature(path, data):
+    if not has_signature(file.path, file.data):
         raise misnamed()
     try:
-        text = anydoc.to_markdown_bytes(data, ocr="reject")
+        text = anydoc.to_markdown_bytes(file.data, ocr="reject")
     except anydoc.EncryptedError:
         raise InvalidInput("The file is protected by a password or DRM. Save a copy without it.") from None
     except anydoc.ResourceLimitError as error:
@@ -43,7 +43,7 @@ def read(path: str, data: bytes) -> Extracted:
     text = _EMPTY_ROW.sub("", _ANCHOR.sub("", text))
     problem = None
     try:
-        text += _word_comments(data)
+        text += _word_comments(file.data)
     except (zipfile.BadZipFile, zlib.error, ElementTree.ParseError):
         problem = "The comments are damaged and were left out."
     return Extracted(printable(text).strip(), problem=problem)

@@ -3,7 +3,7 @@
 import re
 
 from pkb.errors import InvalidInput
-from pkb.formats.format import Extracted, misnamed
+from pkb.formats.format import Extracted, RawFile, misnamed
 
 _SIGNATURE = re.compile(rb"%PDF-\d\.\d")
 
@@ -13,10 +13,11 @@ def has_signature(path: str, head: bytes) -> bool:
     return bool(_SIGNATURE.search(head, 0, 1024) if is_named else _SIGNATURE.match(head))
 
 
-def read(path: str, data: bytes) -> Extracted:
+def read(file: RawFile) -> Extracted:
     from pkb.formats.documents.pdf_pages import read_pages
 
-    if not has_signature(path, data):
+    data = file.data
+    if not has_signature(file.path, data):
         raise misnamed()
     pages = read_pages(data)
     problem = None

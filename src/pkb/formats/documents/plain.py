@@ -4,7 +4,7 @@ import re
 
 from pkb.formats.charsets import printable
 from pkb.formats.documents.tables import csv_to_markdown
-from pkb.formats.format import Extracted, misnamed
+from pkb.formats.format import Extracted, RawFile, misnamed
 from pkb.formats.html import decode_html
 from pkb.formats.mail.message import read_mail
 
@@ -13,18 +13,18 @@ _FOLDED_LINE = re.compile(r"\n[ \t]")
 _CARD_ESCAPE = re.compile(r"\\([nN,;\\])")
 
 
-def read(path: str, data: bytes) -> Extracted:
-    if path.lower().endswith(".eml"):
-        mail = read_mail(data)
+def read(file: RawFile) -> Extracted:
+    if file.path.lower().endswith(".eml"):
+        mail = read_mail(file.data)
         return Extracted(f"# {mail.subject}\n\nFrom: {mail.sender}\n\n{mail.text}".strip())
-    text = _decoded(data)
-    if path.lower().endswith((".ics", ".vcf")):
+    text = _decoded(file.data)
+    if file.path.lower().endswith((".ics", ".vcf")):
         text = _CARD_ESCAPE.sub(lambda found: "\n" if found[1] in "nN" else found[1], _FOLDED_LINE.sub("", text))
     return Extracted(text.strip())
 
 
-def read_table(path: str, data: bytes) -> Extracted:
-    return Extracted(csv_to_markdown(_decoded(data)).strip())
+def read_table(file: RawFile) -> Extracted:
+    return Extracted(csv_to_markdown(_decoded(file.data)).strip())
 
 
 def _decoded(data: bytes) -> str:

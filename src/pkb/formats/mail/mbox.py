@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 
-from pkb.formats.format import Extracted
+from pkb.formats.format import Extracted, RawFile
 from pkb.formats.mail import message
 from pkb.formats.mail.headers import header_date
 
@@ -29,10 +29,10 @@ def has_signature(path: str, head: bytes) -> bool:
     return _SEPARATOR.match(head.lstrip(b"\r\n")) is not None and not _IN_MAILDIR.search(path)
 
 
-def read(path: str, data: bytes) -> Extracted | None:
+def read(file: RawFile) -> Extracted | None:
     """One message, with its From_ line."""
-    found = message.read(path, unwrap(data))
-    return found and found._replace(delivered=delivery_date(data))
+    found = message.read(file._replace(data=unwrap(file)))
+    return found and found._replace(delivered=delivery_date(file.data))
 
 
 def message_spans(data: bytes | mmap.mmap, start: int = 0) -> Iterator[tuple[int, int]]:
@@ -55,9 +55,9 @@ def delivery_date(span_bytes: bytes) -> datetime | None:
     return header_date(b" ".join([day, month, year, time, zone]))
 
 
-def unwrap(span_bytes: bytes) -> bytes:
+def unwrap(file: RawFile) -> bytes:
     """The message as it was before it was put in the mbox."""
-    unwrapped = _ESCAPED.sub(rb"\n\1", span_bytes).partition(b"\n")[2]
+    unwrapped = _ESCAPED.sub(rb"\n\1", file.data).partition(b"\n")[2]
     if unwrapped.endswith(b"\r\n\r\n"):
         return unwrapped[:-2]
     return unwrapped[:-1] if unwrapped.endswith(b"\n\n") else unwrapped

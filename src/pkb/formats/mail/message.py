@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cache
 
 from pkb.formats.charsets import decode_labelled, printable
-from pkb.formats.format import AttachedFile, Details, Extracted
+from pkb.formats.format import AttachedFile, Details, Extracted, RawFile
 from pkb.formats.html import decode_html, html_to_markdown
 from pkb.formats.mail.headers import addresses, header_date, header_text, message_ids
 from pkb.formats.mail.mime import Part, parse_message
@@ -64,11 +64,11 @@ def has_signature(path: str, head: bytes) -> bool:
     return _is_message(parse_message(head), head)
 
 
-def read(path: str, data: bytes) -> Extracted | None:
-    mail = read_mail(data)
+def read(file: RawFile) -> Extracted | None:
+    mail = read_mail(file.data)
     if mail.deleted:
         return None
-    attached = [file.name for file in mail.attachments]
+    attached = [attachment.name for attachment in mail.attachments]
     return Extracted(
         mail.text,
         mail.subject,

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
-from pkb.formats.format import Details, Extracted
+from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter
 from pkb.formats.note.links import WrittenLink, find_links
 from pkb.formats.note.markdown import Structure, inline_tags, read_structure
@@ -23,8 +23,9 @@ def is_markdown(path: str) -> bool:
     return path.lower().endswith(MARKDOWN_SUFFIXES)
 
 
-def read(path: str, data: bytes) -> Extracted:
-    note = Note(path, decode(data).text)
+def read(file: RawFile) -> Extracted:
+    decoded = decode(file.data, file.encoding)
+    note = Note(file.path, decoded.text)
     frontmatter = note.frontmatter
     aliases = note.aliases
     details = Details(
@@ -34,6 +35,7 @@ def read(path: str, data: bytes) -> Extracted:
         properties=frontmatter.properties,
         tasks=sorted(note.structure.tasks),
         body_start=0 if frontmatter.problem else frontmatter.body_start,
+        encoding=decoded.legacy_encoding,
     )
     headings = note.structure.headings
     return Extracted(note.text, note.titles[0], note.date, headings, note.links, problem=note.problem, details=details)

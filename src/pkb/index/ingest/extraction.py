@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats import table
-from pkb.formats.format import HEAD_BYTES, AttachedFile, Details, Extracted, Format
+from pkb.formats.format import HEAD_BYTES, AttachedFile, Details, Extracted, Format, RawFile
 from pkb.formats.names import fold_name
 from pkb.formats.note.markdown import read_structure
 from pkb.index.catalog import Catalog, Content, Failure, FailureCode, NewItem, dated
@@ -114,11 +114,12 @@ class _Batch:
             return [self._document(format, file, request.modified, request.give_up, Details())]
         if format.kind == "note" and request.give_up:
             return [by_name_alone("note", request.path, len(data), dated(request.modified), request.give_up)]
-        found = table.read(format, request.path, data)
+        raw = RawFile(request.path, data)
+        found = table.read(format, raw)
         if not found or (found.details.is_junk and not self._settings.wants_junk):
             return []
         if format.kind == "message":
-            return self._message(found, request, len(format.unwrap(data)))
+            return self._message(found, request, len(format.unwrap(raw)))
         digest = content_version(data) + format.name
         when = dated(found.date, request.modified)
         item = _new_item("note", found.title or "", when, len(data), digest, self._content(found), found.details)
@@ -155,7 +156,7 @@ class _Batch:
 
     def _document_content(self, format: Format, file: AttachedFile) -> Content:
         try:
-            return self._content(table.read(format, file.name, file.data) or Extracted(""))
+            return self._content(table.read(format, RawFile(file.name, file.data)) or Extracted(""))
         except InvalidInput as error:
             return Content(failure=Failure(FailureCode.DAMAGED, str(error)))
 

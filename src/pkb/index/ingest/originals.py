@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pkb.errors import NotFound, Unavailable
+from pkb.formats.format import RawFile
 from pkb.formats.mail.message import attachment_in
 from pkb.formats.table import container_called
 from pkb.index.catalog import Catalog, Failed, StoredItem
@@ -35,7 +36,7 @@ def _from_container(catalog: Catalog, source: Source, item: StoredItem) -> bytes
         return None
     format, span = found
     data = _read_span(source, item.path, span)
-    return data and container_called(format).unwrap(data)
+    return data and container_called(format).unwrap(RawFile(item.path, data))
 
 
 def _read_span(source: Source, path: str, span: Span) -> bytes | None:
