@@ -1,7 +1,6 @@
 """The text of a PDF by page, spelled the way that people would type it."""
 
 import ctypes
-import math
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -48,20 +47,6 @@ def open_pdf(data: bytes) -> pdfium.PdfDocument:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise InvalidInput("The PDF is protected by a password. Save a copy without one.") from None
         raise InvalidInput("The PDF is damaged or cut off. Save or download it again.") from None
-
-
-def grey_picture(data: bytes, number: int, dpi: int, most_pixels: int) -> tuple[bytes, int]:
-    """One page as a PGM image, which needs no imaging library, and the resolution that it has."""
-    try:
-        with closing(open_pdf(data)) as document:
-            page = document[number - 1]
-            scale = min(dpi / 72, math.sqrt(most_pixels / max(math.prod(page.get_size()), 1)))
-            bitmap = page.render(scale=scale, grayscale=True)
-            pixels, width = bytes(bitmap.buffer), bitmap.width
-            rows = (pixels[start : start + width] for start in range(0, len(pixels), bitmap.stride))
-            return b"P5 %d %d 255\n" % (width, bitmap.height) + b"".join(rows), round(scale * 72)
-    except (pdfium.PdfiumError, ValueError) as error:
-        raise InvalidInput(str(error)) from None
 
 
 def read_pages(data: bytes) -> Pages:

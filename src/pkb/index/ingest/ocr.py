@@ -8,6 +8,7 @@ from functools import cache
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
+from pkb.formats.pictures.signatures import codec_of
 from pkb.index.catalog import Failed, FailureCode
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE
 
@@ -28,13 +29,18 @@ def tesseract_installed() -> bool:
 
 
 def read_scanned_page(data: bytes, page: int, seconds: float) -> str:
-    """The text on `page`, counted from 1, of the PDF in `data`."""
-    from pkb.formats.documents.pdf_pages import grey_picture
+    """The text on `page`, counted from 1, of the PDF or picture in `data`."""
+    from pkb.formats.documents.pdf_drawing import draw_page
+    from pkb.formats.pictures.decoding import Picture
 
     try:
-        image, dpi = grey_picture(data, page, _DPI, _MAX_PIXELS)
+        if codec_of(data):
+            grey, dpi = Picture(data).page(page, "L", _MAX_PIXELS // 4), _DPI
+        else:
+            grey, dpi = draw_page(data, page, "L", lambda w, h: min(_DPI / 72, (_MAX_PIXELS / (w * h)) ** 0.5))
     except InvalidInput as error:
         raise Failed(FailureCode.DAMAGED, f"Page {page} cannot be drawn for Tesseract: {error}") from None
+    image = b"P5 %d %d 255\n" % grey.size + grey.tobytes()
     arguments = ["stdin", "stdout", "--dpi", str(max(dpi, _LEAST_DPI)), "-l", "+".join(_languages())]
     # Mode 1 also turns a page that was scanned sideways or upside down.
     mode = ["--psm", "1"] if "osd" in _installed() else []

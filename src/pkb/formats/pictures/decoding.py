@@ -1,0 +1,157 @@
+"""The pixels of a picture as a person sees them: upright, opaque and with 8 bits to a channel."""
+
+import datetime
+import io
+import math
+import pkgutil
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal
+
+import numpy as np
+from PIL import ExifTags, Image, ImageStat
+
+from pkb.errors import InvalidInput
+from pkb.formats.format import misnamed
+from pkb.formats.pictures.signatures import codec_of
+
+_MAX_PIXELS = 80_000_000
+# A JPEG is decoded at a fraction of its size, unless it is progressive.
+_MAX_JPEG_PIXELS = 250_000_000
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+class Picture:
+    """Opening it decodes no pixels. Only a TIFF has more than one page."""
+
+    def __init__(self, data: bytes) -> None:
+        with _failing_as_damaged():
+            self._file = _open(data)
+            frames: int = getattr(self._file, "n_frames", 1)
+            self.pages = frames if self._file.format == "TIFF" else 1
+            self.is_animated = frames > self.pages
+            self._check_size()
+            self.date = _date_taken(self._file)
+
+    def page(self, number: int, mode: Literal["L", "RGB"], enough_pixels: int) -> Image.Image:
+        """It is shrunk by a whole factor, which is cheap, as far as leaves `enough_pixels`. It has no metadata."""
+        file = self._file
+        with _failing_as_damaged():
+            if self.pages > 1:
+                file.seek(number - 1)
+                self._check_size()
+            factor = _shrinking_factor(file, enough_pixels)
+            file.draft(mode, (file.width // factor, file.height // factor))
+            file.load()
+            image = _opaque(_with_8_bits(file), mode)
+            image = image.reduce(_shrinking_factor(image, enough_pixels))
+            image = _upright(_with_square_pixels(image, file), file)
+        image.info = {}
+        return image
+
+    def _check_size(self) -> None:
+        width, height = self._file.size
+        has_draft = self._file.format == "JPEG" and not self._file.info.get("progressive")
+        limit = _MAX_JPEG_PIXELS if has_draft else _MAX_PIXELS
+        if width * height > limit:
+            raise InvalidInput(
+                f"The picture is too large: {width:,} by {height:,} pixels, and the limit is "
+                f"{limit // 1_000_000} megapixels. Save a smaller copy."
+            )
+
+
+def scaled(image: Image.Image, scale: float) -> Image.Image:
+    size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
+    return image.resize(size, Image.Resampling.LANCZOS)
+
+
+def _open(data: bytes) -> Image.Image:
+    """Not by `Image.open`, whose limit on pixels would refuse a phone's JPEG, and is the whole process's."""
+    codec = codec_of(data)
+    if codec is None:
+        raise misnamed()
+    try:
+        opener = pkgutil.resolve_name(codec.opener)
+    except ModuleNotFoundError:
+        raise InvalidInput("Reading HEIC pictures needs an extra. Install `pkb-mcp[heic]`.") from None
+    file: Image.Image = opener(io.BytesIO(data))
+    return file
+
+
+@contextmanager
+def _failing_as_damaged() -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InvalidInput, MemoryError, ImportError):
+        raise
+    except Image.DecompressionBombError:
+        raise InvalidInput("The picture is too large: it has too many pixels. Save a smaller copy.") from None
+    except Exception:  # Pillow's decoders raise a dozen kinds.
+        raise InvalidInput("The picture is damaged or cut off. Save or download it again.") from None
+
+
+def _date_taken(file: Image.Image) -> datetime.date | None:
+    """EXIF's plain `DateTime` comes last, because an editor sets it anew."""
+    with suppress(Exception):  # Damaged metadata is no reason to refuse the pixels.
+        exif = file.getexif()
+        tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+        for tag in (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized, ExifTags.Base.DateTime):
+            with suppress(ValueError):
+                return datetime.date.fromisoformat(str(tags.get(tag))[:10].replace(":", "-"))
+    return None
+
+
+def _shrinking_factor(image: Image.Image, enough_pixels: int) -> int:
+    factor = math.isqrt(image.width * image.height // enough_pixels)
+    return max(min(factor, *image.size), 1)
+
+
+def _with_8_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion makes all values above 255 white."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    values = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
+    values *= 255 / (values.max() or 1)
+    return Image.fromarray(values.clip(0, 255, out=values).astype(np.uint8))
+
+
+def _opaque(image: Image.Image, mode: str) -> Image.Image:
+    """On white, or on black if all that shows is light, as white letters are."""
+    if image.mode == "LAB":
+        image = image.getchannel("L")
+    if not image.has_transparency_data:
+        return image.convert(mode)
+    image = image if image.mode == "RGBA" else image.convert("RGBA")
+    alpha, colours = image.getchannel("A"), image.convert(mode)
+    if alpha.getextrema() == (255, 255):
+        return colours
+    shown = ImageStat.Stat(colours.convert("L"), alpha)
+    is_light = shown.count[0] > 0 and shown.mean[0] > 170
+    backdrop = Image.new(mode, image.size, "black" if is_light else "white")
+    backdrop.paste(colours, mask=alpha)
+    return backdrop
+
+
+def _with_square_pixels(image: Image.Image, file: Image.Image) -> Image.Image:
+    """A fax has half as many dots to the inch down the page as across it."""
+    across, down = file.info.get("dpi", (1, 1))
+    if file.format == "TIFF" and 1.5 * down < across < 2.5 * down:
+        return image.resize((image.width, round(image.height * across / down)))
+    return image
+
+
+def _upright(image: Image.Image, file: Image.Image) -> Image.Image:
+    """Not by `ImageOps.exif_transpose`, which fails on EXIF that it cannot write back."""
+    with suppress(SyntaxError, ValueError, KeyError, OSError):
+        return image.transpose(_TO_UPRIGHT[file.getexif()[ExifTags.Base.Orientation]])
+    return image

@@ -1,0 +1,37 @@
+"""A picture as pages that wait for OCR."""
+
+from pkb.errors import InvalidInput
+from pkb.formats.format import Extracted, RawFile
+from pkb.formats.pictures.signatures import codec_of
+
+SUFFIXES = (".png", ".jpg", ".jpeg", ".jfif", ".webp", ".tif", ".tiff", ".gif", ".bmp", ".avif", ".heic", ".heif")
+
+
+def has_signature(path: str, head: bytes) -> bool:
+    return codec_of(head) is not None
+
+
+def read(file: RawFile) -> Extracted:
+    from pkb.formats.pictures.decoding import Picture
+    from pkb.formats.pictures.text_detection import ENOUGH_PIXELS, may_hold_text
+
+    picture = Picture(file.data)
+    scanned, problem = [], None
+    for number in range(1, picture.pages + 1):
+        try:
+            if may_hold_text(picture.page(number, "L", ENOUGH_PIXELS)):
+                scanned.append(number)
+        except InvalidInput as error:
+            if number == 1:
+                raise
+            problem = problem or f"Page {number} was left out. {error}"
+    if picture.is_animated:
+        problem = "The picture has several frames, and only one was read."
+    return Extracted(
+        "\f" * (picture.pages - 1),
+        date=picture.date,
+        headings=(),
+        pages=picture.pages if picture.pages > 1 else 0,
+        scanned=scanned,
+        problem=problem,
+    )

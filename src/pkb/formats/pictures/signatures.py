@@ -1,0 +1,26 @@
+"""The kinds of picture that are opened. Pillow knows others, such as EPS, which it would hand to Ghostscript."""
+
+import re
+from typing import NamedTuple
+
+
+class Codec(NamedTuple):
+    signature: bytes
+    opener: str
+    """The class that opens it, as `module:name`."""
+
+
+_CODECS = (
+    Codec(rb"\xff\xd8\xff", "PIL.JpegImagePlugin:JpegImageFile"),
+    Codec(rb"\x89PNG\r\n\x1a\n", "PIL.PngImagePlugin:PngImageFile"),
+    Codec(rb"RIFF....WEBP", "PIL.WebPImagePlugin:WebPImageFile"),
+    Codec(rb"II[*+]\0|MM\0[*+]", "PIL.TiffImagePlugin:TiffImageFile"),
+    Codec(rb"GIF8[79]a", "PIL.GifImagePlugin:GifImageFile"),
+    Codec(rb"BM.{13}\0\0\0", "PIL.BmpImagePlugin:BmpImageFile"),
+    Codec(rb"\0...ftyp(....){0,6}avi[fs]", "PIL.AvifImagePlugin:AvifImageFile"),
+    Codec(rb"\0...ftyp(hei[cxms]|hev[cxms]|mif1|msf1)", "pi_heif:HeifImageFile"),
+)
+
+
+def codec_of(head: bytes) -> Codec | None:
+    return next((codec for codec in _CODECS if re.match(codec.signature, head, re.DOTALL)), None)

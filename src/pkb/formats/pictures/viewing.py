@@ -1,0 +1,76 @@
+"""A picture, or a page of a PDF, in a size that a model can be shown."""
+
+import io
+from typing import TYPE_CHECKING, NamedTuple
+
+from pkb.errors import InvalidInput, NotFound
+from pkb.formats.documents import pdf
+from pkb.formats.pictures.signatures import codec_of
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+_LONG_SIDE = 1568
+# A till roll or a scrolled screenshot may be longer, because it would be too narrow to read.
+_LEGIBLE_WIDTH = 600
+_LONGEST_SIDE = 7800
+# In base64 that is under 750,000, with room for the words that go with it.
+_MAX_BYTES = 555_000
+
+
+class View(NamedTuple):
+    data: bytes
+    media_type: str
+    width: int
+    height: int
+    pages: int
+
+
+def view(data: bytes, page: int) -> View:
+    """`page` counts from 1. The result is drawn anew, so none of the file's metadata is in it."""
+    if codec_of(data):
+        return _encoded(*_page_of_picture(data, page))
+    if pdf.has_signature(".pdf", data):
+        return _encoded(*_page_of_pdf(data, page))
+    raise InvalidInput("It is neither a PDF nor a PNG, JPEG, WebP, TIFF, GIF, BMP, AVIF or HEIC picture.")
+
+
+def _page_of_picture(data: bytes, number: int) -> tuple["Image.Image", int]:
+    from pkb.formats.pictures.decoding import Picture, scaled
+
+    picture = Picture(data)
+    _check_page(number, picture.pages)
+    image = picture.page(number, "RGB", _LEGIBLE_WIDTH * _LONGEST_SIDE)
+    return scaled(image, min(_fitting_scale(*image.size), 1)), picture.pages
+
+
+def _page_of_pdf(data: bytes, number: int) -> tuple["Image.Image", int]:
+    from pkb.formats.documents.pdf_drawing import count_pages, draw_page
+
+    pages = count_pages(data)
+    _check_page(number, pages)
+    return draw_page(data, number, "RGB", _fitting_scale).image, pages
+
+
+def _check_page(number: int, pages: int) -> None:
+    if not 1 <= number <= pages:
+        has = "only one page" if pages == 1 else f"pages 1 to {pages}"
+        raise NotFound(f"There is no page {number}: it has {has}.")
+
+
+def _fitting_scale(width: float, height: float) -> float:
+    short, long = sorted((width, height))
+    legible = min(_LEGIBLE_WIDTH / short, _LONGEST_SIDE / long)
+    return max(_LONG_SIDE / long, legible)
+
+
+def _encoded(image: "Image.Image", pages: int) -> View:
+    """Without loss where that fits, as it does for most pages and screenshots."""
+    from pkb.formats.pictures.decoding import scaled
+
+    for format, options in (("png", {}), ("jpeg", {"quality": 85}), ("jpeg", {"quality": 65})):
+        buffer = io.BytesIO()
+        image.save(buffer, format, **options)
+        if buffer.tell() <= _MAX_BYTES:
+            return View(buffer.getvalue(), f"image/{format}", image.width, image.height, pages)
+    return _encoded(scaled(image, 0.8), pages)
