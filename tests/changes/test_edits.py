@@ -197,7 +197,7 @@ def test_a_note_without_frontmatter_gets_some_below_its_byte_order_mark():
         (b"# A\n# A\n", "replace_section", {"section": "A", "text": ""}, "2 headings"),
         (b"# A\n```\n# B\n```\n", "replace_section", {"section": "B", "text": ""}, "headings are: A$"),
         ("café".encode("latin-1"), "append", {"text": "чай"}, "cannot hold"),
-        ("é é é".encode() + b"\xff", "append", {"text": "x"}, "not valid utf-8"),
+        ("é é é".encode("utf-8-sig") + b"\xff", "append", {"text": "x"}, "not valid in its encoding"),
         (b"---\nx: [1,\n---\n", "set_property", {"key": "k", "text": "v"}, "not valid YAML"),
         (b"---\nx: 1\nbody\n", "set_property", {"key": "k", "text": "v"}, "no closing"),
         (b"---\na: &n 1\nb: *n\n---\n", "set_property", {"key": "a", "text": "2"}, "anchors"),

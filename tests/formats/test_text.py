@@ -1,8 +1,11 @@
 import codecs
+from contextlib import suppress
+from random import Random
 
 import pytest
 
 from pkb.errors import InvalidInput
+from pkb.formats.charsets import decode_labelled
 from pkb.formats.note.note import Note
 from pkb.formats.text import decode, decode_exactly, line_number, with_line_ends
 
@@ -52,11 +55,34 @@ def test_legacy_encodings_are_recognised(text, encoding):
     assert decode(text.encode(encoding)).text == text
 
 
-def test_a_broken_byte_in_utf8_costs_one_character_and_forbids_editing():
-    data = "Чай и кофе".encode() + b"\xff"
-    assert decode(data).text == "Чай и кофе\ufffd"
-    with pytest.raises(InvalidInput, match="would damage"):
-        decode_exactly(data)
+@pytest.mark.parametrize("text", ["naïve plan", "à demain", "déjà vu", "½ cup", "Pay £20", "it’s 20 °C", "Ñandú"])
+def test_a_short_western_note_is_not_left_to_the_detector(text):
+    assert (decode(text.encode("cp1252")).text, decode(text.encode("cp1252")).legacy_encoding) == (text, "cp1252")
+
+
+def test_a_given_encoding_counts_only_for_what_is_not_unicode():
+    assert decode("Чай".encode("cp1251"), "cp1251").text == "Чай"
+    for unicode in ("utf-8", "utf-8-sig", "utf-16"):
+        decoded = decode("Чай".encode(unicode), "cp1251")
+        assert (decoded.text, decoded.legacy_encoding) == ("Чай", None)
+
+
+@pytest.mark.parametrize("data", [b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF32_BE])
+def test_an_empty_note_keeps_its_mark_and_logs_nothing(data, caplog):
+    assert (decode_exactly(data).text, decode_exactly(data).encode(""), caplog.text) == ("", data, "")
+
+
+def test_whatever_may_be_edited_keeps_its_bytes():
+    random = Random(14)
+    for _ in range(300):
+        data = random.choice([b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE]) + random.randbytes(random.randrange(40))
+        with suppress(InvalidInput):
+            decoded = decode_exactly(data)
+            assert decoded.encode(decoded.text) == data
+
+
+def test_a_part_that_is_cut_inside_a_character_loses_only_that():
+    assert decode_labelled("Чай и кофе".encode()[:-1], "UTF-8") == "Чай и коф\ufffd"
 
 
 def test_text_that_the_encoding_cannot_hold_is_refused():

@@ -1,46 +1,45 @@
 """Text that comes with a charset label, as mail and web pages do. The label is often wrong."""
 
 import re
-from contextlib import suppress
 
-from pkb.formats.text import decode, with_line_ends
+from pkb.formats.text import decode_as, has_few_accents, with_line_ends
 
 # Programs write the standard's name and mean their vendor's larger table.
-_EAST_ASIAN = {
+_CODECS = {
     **dict.fromkeys(("gb2312", "gbk", "gb18030", "euc-cn"), "gb18030"),
     **dict.fromkeys(("euc-kr", "ks-c-5601-1987", "windows-949"), "cp949"),
     **dict.fromkeys(("shift-jis", "sjis", "windows-31j"), "cp932"),
-    "big5": "cp950",
-    "euc-jp": "euc_jis_2004",
-}
-_CODECS = _EAST_ASIAN | {
     **dict.fromkeys(("iso-8859-1", "latin1"), "cp1252"),
     **dict.fromkeys(("tis-620", "windows-874", "iso-8859-11"), "cp874"),
+    "big5": "cp950",
+    "euc-jp": "euc_jis_2004",
     "iso-8859-9": "cp1254",
     "iso-8859-8-i": "iso8859_8",
     "iso-2022-jp": "iso2022_jp_ext",
 }
+_SWITCH_TO_JAPANESE = b"\x1b$B"
+_SEVEN_BIT = ("iso-2022-", "utf-7", "hz")
 _PRINTABLE_ASCII = b"\t\n" + bytes(range(32, 128))
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 def decode_labelled(data: bytes, label: str = "") -> str:
-    """Never fails. The label counts unless the bytes contradict it."""
+    """Never fails. UTF-8 goes before the label, since other text is hardly ever valid as that."""
     label = label.strip().lower().replace("_", "-").removeprefix("x-")
-    if b"\x1b$B" in data and data.isascii():
+    if label == "utf-8" and not has_few_accents(data):
+        return data.decode("utf-8-sig", "replace")  # Mail servers cut and wrap text in the middle of a character.
+    if _SWITCH_TO_JAPANESE in data:
         label = "iso-2022-jp"
-    elif label.startswith(("utf-16", "utf-32")) and b"\0" not in data and _is_utf8(data, "\x80"):
-        label = ""
-    # Two East Asian bytes can be a valid UTF-8 pair by chance.
-    if not data.isascii() and _is_utf8(data, "\u0800" if label in _EAST_ASIAN else "\x80"):
-        return data.decode()
-    with suppress(LookupError, ValueError):
-        text = data.decode(_CODECS.get(label, label or "ascii"), "replace")
-        broken = text.count("\ufffd")
-        if not broken or broken * 10 < len(text) - len(text.encode("ascii", "ignore")):
-            return text
-    return decode(data).text
+    labelled = [_CODECS.get(label, label)] if label else []
+    return decode_as(data, labelled if label.startswith(_SEVEN_BIT) else ["utf-8", *labelled]).text
+
+
+def decode_html(data: bytes, label: str = "") -> str:
+    """Without a `label`, the one that the page gives itself."""
+    from bs4.dammit import EncodingDetector
+
+    return decode_labelled(data, label or EncodingDetector.find_declared_encoding(data[:4096], is_html=True) or "")
 
 
 def printable(text: str) -> str:
@@ -50,11 +49,3 @@ def printable(text: str) -> str:
         return text
     text = _COLOUR_CODE.sub("", text)
     return _UNPRINTABLE.sub(lambda found: "\n" if found[0] in "\v\f" else "", text)
-
-
-def _is_utf8(data: bytes, reaching: str) -> bool:
-    try:
-        text = data.decode()
-    except UnicodeDecodeError:
-        return False
-    return text.isascii() or any(character >= reaching for character in text)

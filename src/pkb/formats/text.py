@@ -1,22 +1,16 @@
 """Bytes to text and back again, whatever program saved them."""
 
 import codecs
+import logging
 import re
 from dataclasses import dataclass
 
 from pkb.errors import InvalidInput
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-# What another alphabet looks like when it is misread as Western: long runs, or symbols inside a word.
-_NOT_WESTERN = re.compile(r"[\xc0-\xff]{4}|[a-z][£¥±³¶¹¼¾¿][a-z]|[\xa1-\xbf][\xc0-\xff][\xa1-\xff]")
+_ASCII = bytes(range(128))
+_FEW_ACCENTS = 10
 LINE_END = re.compile(r"\r\n|\r|\n")
+logging.getLogger("bs4.dammit").disabled = True  # It warns of every empty file.
 
 
 @dataclass(frozen=True)
@@ -49,25 +43,33 @@ class Decoded:
 
 
 def decode(data: bytes, encoding: str | None = None) -> Decoded:
-    """Never fails: a byte that fits no encoding becomes U+FFFD."""
-    for mark, marked in _MARKS:
-        if data.startswith(mark):
-            return Decoded(data[len(mark) :].decode(marked, "replace"), marked, mark)
-    if wide := _unmarked_utf16(data[:4096]):
-        return Decoded(data.decode(wide, "replace"), wide)
-    try:
-        return Decoded(data.decode())
-    except UnicodeDecodeError:
-        encoding = encoding or _legacy_encoding(data)
-        return Decoded(data.decode(encoding, "replace"), encoding)
+    """Never fails. `encoding` is tried where the bytes are not Unicode."""
+    return decode_as(data, ["utf-8", encoding] if encoding else ["utf-8"])
 
 
-def decode_exactly(data: bytes) -> Decoded:
+def decode_as(data: bytes, encodings: list[str]) -> Decoded:
+    """By its byte order mark, else the first of `encodings` that fits, else as chardet says."""
+    from bs4 import UnicodeDammit
+
+    western = ["cp1252"] if has_few_accents(data) else []
+    is_wide = b"\0" in data or data == codecs.BOM_UTF16_LE  # UTF-16 would fit any of them.
+    found = UnicodeDammit(data, user_encodings=[] if is_wide else [*encodings, *western])
+    mark = data[: len(data) - len(found.markup)]
+    return Decoded(found.unicode_markup or "", codecs.lookup(found.original_encoding or "utf-8").name, mark)
+
+
+def has_few_accents(data: bytes) -> bool:
+    """Too few to tell a language by."""
+    return len(data.translate(None, _ASCII)) < _FEW_ACCENTS
+
+
+def decode_exactly(data: bytes, encoding: str | None = None) -> Decoded:
     """For editing: the text must encode back to the very same bytes."""
-    decoded = decode(data)
-    if decoded.mark + decoded.text.encode(decoded.encoding, "replace") != data:
+    decoded = decode(data, encoding)
+    marked = "\ufeff" + decoded.text if decoded.mark else decoded.text
+    if marked.encode(decoded.encoding, "replace") != data:
         raise InvalidInput(
-            f"The note holds bytes that are not valid {decoded.encoding}, and an edit would damage them. "
+            "The note holds bytes that are not valid in its encoding, and an edit would damage them. "
             "Save it again from an editor first."
         )
     return decoded
@@ -81,27 +83,3 @@ def with_line_ends(text: str, line_end: str = "\n") -> str:
 
 def line_number(text: str, offset: int) -> int:
     return text.count("\n" if "\n" in text else "\r", 0, offset) + 1
-
-
-def _unmarked_utf16(head: bytes) -> str | None:
-    if b"\0" not in head:
-        return None
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) < len(head) / 20 or min(even, odd) > max(even, odd) / 4:
-        return None
-    return "utf-16-le" if odd > even else "utf-16-be"
-
-
-def _legacy_encoding(data: bytes) -> str:
-    as_utf8 = data.decode(errors="replace")
-    broken = as_utf8.count("\ufffd")
-    if len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) >= 2 * broken:
-        return "utf-8"
-    # Statistical detection needs more accents than a short note has, so Western text is recognised first.
-    western = data.decode("cp1252", "replace")
-    if "\ufffd" not in western and not _NOT_WESTERN.search(western):
-        return "cp1252"
-    from charset_normalizer import from_bytes
-
-    best = from_bytes(data).best()
-    return best.encoding if best else "latin-1"
