@@ -1,0 +1,174 @@
+"""An Obsidian canvas (JSON Canvas): its cards in reading order, its groups as sections, and its connections."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from pkb.errors import InvalidInput
+from pkb.formats.charsets import printable
+from pkb.formats.documents.json_objects import JsonObject
+from pkb.formats.documents.outline import Outline, as_block, one_line, shortened
+from pkb.formats.format import Details, Extracted, RawFile, misnamed
+from pkb.formats.note.links import WrittenLink
+from pkb.formats.note.note import Note
+from pkb.formats.text import decode
+
+_LONGEST_NAME = 80
+_FIRST_WORDS = re.compile(r"^[#> \t]*+(?!```|~~~|---)(.+)", re.M)
+_ARROWS = {(False, True): "→", (True, False): "←", (True, True): "↔", (False, False): "—"}
+
+
+class _Node(NamedTuple):
+    id: str
+    type: str
+    content: str
+    """A card's text, file or address, or a group's label."""
+    subpath: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def area(self) -> float:
+        return (self.right - self.left) * (self.bottom - self.top)
+
+    @property
+    def name(self) -> str:
+        if self.type == "group":
+            return one_line(self.content) or "Unnamed group"
+        words = _FIRST_WORDS.search(self.content.strip() + self.subpath)
+        return shortened(words[1], _LONGEST_NAME) if words else "Empty card"
+
+    def holds(self, other: "_Node") -> bool:
+        holds_width = self.left <= other.left and other.right <= self.right
+        return holds_width and self.top <= other.top and other.bottom <= self.bottom
+
+
+def has_signature(path: str, head: bytes) -> bool:
+    return path.lower().endswith(".canvas") and b'"nodes"' in head
+
+
+def read(file: RawFile) -> Extracted:
+    decoded = decode(file.data, file.encoding)
+    canvas = _parse(decoded.text)
+    nodes = [_node(fields) for fields in canvas.objects("nodes")]
+    cards = _Cards()
+    for depth, node in _in_groups(nodes):
+        cards.add(node, depth)
+    outline = cards.outline
+    if connections := list(_connections(canvas.objects("edges"), nodes)):
+        outline.add_heading(2, "Connections")
+        outline.add_block("\n".join(connections))
+    problem = f"Cards of a kind that pkb does not know were left out: {cards.unknown}." if cards.unknown else None
+    details = Details(tags=list(cards.tags.values()), encoding=decoded.legacy_encoding)
+    return Extracted(outline.text, headings=outline.headings, links=cards.links, problem=problem, details=details)
+
+
+class _Cards:
+    def __init__(self) -> None:
+        self.outline = Outline()
+        self.links: list[WrittenLink] = []
+        self.tags: dict[str, str] = {}
+        """The first spelling of each."""
+        self.unknown = 0
+        self._follows_card = False
+
+    def add(self, node: _Node, depth: int) -> None:
+        if node.type == "group":
+            self.outline.add_heading(2 + depth, node.name)
+            self._follows_card = False
+        elif not node.content.strip():
+            self.unknown += node.type not in ("text", "file", "link")
+        elif node.type == "file":
+            path = one_line(node.content)
+            start = self._add_card(f"File: [[{path}{one_line(node.subpath)}]]") + len("File: [[")
+            self.links.append(WrittenLink(node.content, start, start + len(path), "wiki"))
+        elif node.type == "link":
+            self._add_card(f"Web page: {one_line(node.content)}")
+        else:
+            self._add_text_card(Note("card.md", as_block(node.content)))
+
+    def _add_text_card(self, card: Note) -> None:
+        start = self._add_card(card.text)
+        self.links += [link._replace(start=start + link.start, end=start + link.end) for link in card.links]
+        for tag in card.tags:
+            self.tags.setdefault(tag.casefold(), tag)
+
+    def _add_card(self, markdown: str) -> int:
+        if self._follows_card:
+            self.outline.add_block("---")
+        self._follows_card = True
+        return self.outline.add_block(markdown)
+
+
+def _parse(text: str) -> JsonObject:
+    try:
+        canvas = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"The canvas is not valid JSON ({error}). Restore it from a backup.") from None
+    if not isinstance(canvas, dict) or not isinstance(canvas.get("nodes", []), list):
+        raise misnamed()
+    return JsonObject(canvas)
+
+
+def _node(fields: JsonObject) -> _Node:
+    content = printable(fields.text("text", "file", "url", "label"))
+    left, top = fields.number("x"), fields.number("y")
+    right, bottom = left + fields.number("width"), top + fields.number("height")
+    return _Node(fields.text("id"), fields.text("type"), content, fields.text("subpath"), left, top, right, bottom)
+
+
+def _in_groups(nodes: list[_Node]) -> Iterator[tuple[int, _Node]]:
+    """Each node, with the number of groups around it. A node belongs to the smallest group that holds all of it."""
+    groups = sorted((node for node in nodes if node.type == "group"), key=attrgetter("area"))
+    members: dict[int | None, list[_Node]] = defaultdict(list)
+    for node in nodes:
+        if node.type != "group":
+            members[_first_to_hold(node, groups)].append(node)
+    for number, group in enumerate(groups, 1):
+        members[_first_to_hold(group, groups[number:])].append(group)
+    waiting = [(0, node) for node in reversed(_cards_then_groups(members[None]))]
+    while waiting:
+        depth, node = waiting.pop()
+        yield depth, node
+        waiting += [(depth + 1, member) for member in reversed(_cards_then_groups(members[id(node)]))]
+
+
+def _first_to_hold(node: _Node, groups: list[_Node]) -> int | None:
+    """The group's identity, because the ids in a file may be missing or repeated."""
+    return next((id(group) for group in groups if group.holds(node)), None)
+
+
+def _cards_then_groups(nodes: list[_Node]) -> list[_Node]:
+    """A card that followed a group would seem to be in its section."""
+    cards = [node for node in nodes if node.type != "group"]
+    groups = [node for node in nodes if node.type == "group"]
+    return _in_rows(cards) + _in_rows(groups)
+
+
+def _in_rows(nodes: list[_Node]) -> list[_Node]:
+    """From top to bottom and left to right. A row holds what begins above the middle of all that is in it."""
+    rows: list[list[_Node]] = []
+    row_end = float("-inf")
+    for node in sorted(nodes, key=attrgetter("top")):
+        middle = (node.top + node.bottom) / 2
+        if node.top <= row_end:
+            rows[-1].append(node)
+            row_end = min(row_end, middle)
+        else:
+            rows.append([node])
+            row_end = middle
+    return [node for row in rows for node in sorted(row, key=attrgetter("left"))]
+
+
+def _connections(edges: list[JsonObject], nodes: list[_Node]) -> Iterator[str]:
+    names = {node.id: node.name for node in nodes}
+    for edge in edges:
+        start, end = (names.get(edge.text(key), "Missing card") for key in ("fromNode", "toNode"))
+        arrow = _ARROWS[edge.text("fromEnd") == "arrow", edge.text("toEnd") != "none"]
+        label = one_line(edge.text("label"))
+        yield f"- “{start}” {arrow} “{end}”" + (f": {label}" if label else "")
