@@ -92,7 +92,7 @@ def _parse(text: str) -> tuple[JsonObject, int]:
     try:
         value, end = json.JSONDecoder(strict=False).raw_decode(text)
     except (ValueError, RecursionError):
-        raise InvalidInput(f"The export is cut off or damaged there. {_AGAIN}") from None
+        raise InvalidInput(f"The export is cut off or damaged there, so more may be missing. {_AGAIN}") from None
     return JsonObject(value), end
 
 
@@ -101,6 +101,7 @@ def _outline(conversation: Conversation) -> Outline:
     outline.add_block(f"A conversation with {conversation.assistant}.")
     if left_out := ", ".join(f"{what} ({count})" for what, count in conversation.left_out.items() if count):
         outline.add_block(f"Left out: {left_out}.")
+    outline.add_text(conversation.summary)
     for number, (speaker, turn) in enumerate(groupby(conversation.messages, attrgetter("speaker")), 1):
         messages = list(turn)
         outline.add_heading(2, f"{number}. {speaker}{_time(messages[0].sent)}")

@@ -103,8 +103,8 @@ def _fields(card: Component, names: dict[str, str]) -> Iterator[Field]:
 
 
 def _is_data(field: Property) -> bool:
-    if field.name in ("PHOTO", "LOGO", "SOUND", "KEY") and not field.text.startswith(("http:", "https:")):
-        return bool(field.text)
+    if field.name in ("PHOTO", "LOGO", "SOUND", "KEY") and field.text:
+        return not field.text.startswith(("http:", "https:"))
     return field.is_binary or _BASE64.fullmatch(field.value) is not None
 
 

@@ -54,6 +54,7 @@ class Conversation:
     id: str
     title: str
     started: datetime | None
+    summary: str = ""
     messages: list[Message] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     unknown: set[str] = field(default_factory=set)
@@ -84,7 +85,8 @@ def from_chatgpt(export: JsonObject) -> Conversation:
 
 
 def from_claude(export: JsonObject) -> Conversation:
-    conversation = Conversation("Claude", export.text("uuid"), export.text("name"), _moment(export, "created_at"))
+    started = _moment(export, "created_at")
+    conversation = Conversation("Claude", export.text("uuid"), export.text("name"), started, export.text("summary"))
     messages: dict[str, JsonObject] = {}
     parents: dict[str, str] = {}
     previous = ""
@@ -174,8 +176,8 @@ def _words_of_marker(marker: str) -> str:
 
 def _claude_texts(conversation: Conversation, message: JsonObject) -> Iterator[str]:
     blocks = message.objects("content")
-    # Where there are blocks, `text` mixes the reasoning into the answer, and has a notice for each tool.
-    if not blocks:
+    # Where blocks have content, `text` mixes the reasoning into the answer, and has a notice for each tool.
+    if all(block.text("type") == "text" and not block.text("text") for block in blocks):
         yield message.text("text", "content")
     for block in blocks:
         call = block.object("input")

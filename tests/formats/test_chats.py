@@ -1,0 +1,196 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+from structured_samples import (
+    TEXTS_THAT_LOOK_LIKE_STRUCTURE,
+    chatgpt,
+    claude,
+    headings,
+    make_export,
+    mutations,
+    read_if_valid,
+    said,
+)
+
+from pkb.errors import InvalidInput
+from pkb.formats.documents import chats
+from pkb.formats.format import RawFile
+
+AWKWARD = ['}, {"mapping": {', "ends in \\", '\\"}]', "é 🏠 {{{"]
+THREE = [chatgpt(id, *(said("user", text) for text in AWKWARD)) for id in "abc"]
+LAYOUTS = {
+    "one line": make_export(*THREE),
+    "compact": make_export(*THREE, separators=(",", ":"), ensure_ascii=False),
+    "indented": b"\xef\xbb\xbf" + make_export(*THREE, indent=4, sort_keys=True).replace(b"\n", b"\r\n") + b"\r\n",
+    "wrapped": json.dumps({"conversations": THREE, "user": {}, "version": 1}).encode(),
+}
+
+
+def items(data):
+    return [RawFile("conversations.json", data[start:end]) for start, end in chats.split(data)]
+
+
+def read(conversation):
+    return chats.read(*items(make_export(conversation)))
+
+
+@pytest.mark.parametrize("data", LAYOUTS.values(), ids=LAYOUTS)
+def test_an_export_is_split_into_its_conversations_with_no_byte_between_them(data):
+    assert chats.has_signature("any name", data[:2000]) and b"".join(item.data for item in items(data)) == data
+    found = list(map(chats.read, items(data)))
+    assert [(each.key, each.problem) for each in found] == [("a", None), ("b", None), ("c", None)]
+    assert all(text in each.text for each in found for text in AWKWARD)
+    assert [json.loads(chats.unwrap(item)) for item in items(data)] == json.loads(
+        json.dumps([[each] for each in THREE])
+    )
+
+
+@pytest.mark.parametrize("data", LAYOUTS.values(), ids=LAYOUTS)
+def test_spans_are_the_same_wherever_a_block_begins_and_ends(data):
+    spans = list(chats.split(data))
+    for number, (begin, _) in enumerate(spans):
+        for end in range(begin, len(data) + 1, 3):
+            *whole, last = [(begin + start, begin + stop) for start, stop in chats.split(data[begin:end])]
+            assert whole == spans[number : number + len(whole)] and last == (spans[number + len(whole)][0], end)
+
+
+def test_wherever_an_export_is_cut_off_its_whole_conversations_are_read_and_the_cut_is_reported():
+    data = make_export(*(claude(id, {"sender": "human", "text": "é}"}) for id in "abc"), ensure_ascii=False)
+    for end in range(1, len(data)):
+        *whole, last = [read_if_valid(chats.read, item.data) for item in items(data[:end])]
+        assert [each.key for each in whole] == list("abc"[: data[:end].count(b"}]},")])
+        assert last is None or "cut off" in last.problem
+
+
+def test_a_damaged_conversation_costs_only_itself():
+    first, second, third = items(make_export(*THREE).replace(b'"id": "b"', b'"id": b'))
+    with pytest.raises(InvalidInput, match="damaged"):
+        chats.read(second)
+    assert [chats.read(first).key, chats.read(third).key] == ["a", "c"]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [],
+        [{"index": "logs", "mapping": {"properties": {"message": {}}}}],
+        [{"uuid": "1", "text": json.dumps(claude("a"))}],
+        {"data": [claude("a")]},
+    ],
+)
+def test_other_json_is_no_export(value):
+    assert not chats.has_signature("conversations.json", json.dumps(value).encode())
+
+
+def test_the_branch_that_was_last_shown_is_read_and_the_others_are_counted():
+    conversation = chatgpt("a", said("user", "Slate?", create_time=1709640060), said("assistant", "Yes."))
+    conversation["mapping"]["newer"] = {"parent": "n1", "message": said("assistant", "No.", create_time=1709649999)}
+    found = read(conversation)
+    assert (found.title, found.date.date(), found.problem) == ("Roof", datetime(2024, 3, 5, tzinfo=UTC).date(), None)
+    assert found.text.split("\n\n")[1:] == [
+        "Left out: messages on other branches (1).",
+        "## 1. User, 2024-03-05 12:01 UTC",
+        "Slate?",
+        "## 2. ChatGPT",
+        "Yes.",
+    ]
+    assert read(conversation | {"current_node": None}).text.endswith("No.")
+
+
+def test_chatgpts_speech_documents_and_citations_are_read_and_the_rest_is_counted():
+    speech = {"content_type": "audio_transcription", "text": "Spoken words"}
+    picture = {"content_type": "image_asset_pointer", "asset_pointer": "sediment://file_1"}
+    citation = "\ue200cite\ue202turn0search1\ue201"
+    answer = (
+        f'In \ue200entity\ue202["city","Leeds",0]\ue201 {citation}.【4†source】\ue200filecite\ue202turn0file1\ue201'
+    )
+    messages = [
+        said("system", ""),
+        said("user", "Secret", metadata={"is_visually_hidden_from_conversation": True}),
+        said("user", speech, picture, metadata={"attachments": [{"name": "Offer.pdf"}]}),
+        said("assistant", content={"content_type": "thoughts", "thoughts": [{"content": "Secret"}]}),
+        said("assistant", content={"content_type": "code", "text": "Secret"}, recipient="python"),
+        said("tool", content={"content_type": "execution_output", "text": "Secret"}),
+        said("assistant", json.dumps({"name": "Letter", "content": "Dear roofer"}), recipient="canmore.create_textdoc"),
+        said(
+            "assistant", answer, metadata={"content_references": [{"matched_text": citation, "alt": "(example.org)"}]}
+        ),
+    ]
+    found = read(chatgpt("a", *messages))
+    assert found.problem is None
+    assert found.text.split("\n\n")[1:] == [
+        "Left out: hidden messages (1), pictures (1), contents of attached files (1), reasoning (1), "
+        "tool calls and results (2).",
+        *("## 1. User", "Spoken words", "Attached: Offer.pdf"),
+        *("## 2. ChatGPT", "Document: Letter", "Dear roofer", "In Leeds (example.org)."),
+    ]
+
+
+def test_claudes_newest_branch_is_read_with_its_pasted_text_and_artifacts():
+    def message(id, parent, sender, **fields):
+        time = f"2024-03-05T13:0{id}:00+01:00"
+        return {"uuid": id, "parent_message_uuid": parent, "sender": sender, "created_at": time, **fields}
+
+    blocks = [
+        {"type": "thinking", "thinking": "Secret"},
+        {"type": "tool_use", "name": "artifacts", "input": {"title": "Letter", "content": "Dear roofer"}},
+        {"type": "tool_result", "name": "artifacts", "content": [{"type": "text", "text": "OK"}]},
+        {"type": "text", "text": "Done."},
+    ]
+    files = {"attachments": [{"extracted_content": "Slate: 18,400"}], "files": [{"file_name": "Roof.jpg"}]}
+    question = message("1", "root", "human", text="Answer this.", **files)
+    retried = message("3", "1", "assistant", text="Secret Done.", content=blocks)
+    found = read(claude("a", question, retried, message("2", "1", "assistant", text="Secret")))
+    assert found.text.split("\n\n")[1:] == [
+        "Left out: messages on other branches (1), contents of attached files (1), reasoning (1), "
+        "tool calls and results (1).",
+        *("## 1. User, 2024-03-05 12:01 UTC", "Answer this."),
+        *("Attached: pasted text", "Slate: 18,400", "Attached: Roof.jpg"),
+        *("## 2. Claude, 2024-03-05 12:03 UTC", "Document: Letter", "Dear roofer", "Done."),
+    ]
+
+
+def test_claudes_summary_is_read_and_so_is_a_message_whose_blocks_are_empty():
+    message = {"sender": "human", "text": "Slate?", "content": [{"type": "text", "text": ""}]}
+    assert read(claude("a", message) | {"summary": "On roofs."}).text.endswith("On roofs.\n\n## 1. User\n\nSlate?")
+
+
+def test_content_of_an_unknown_kind_is_a_problem():
+    assert "hologram" in read(chatgpt("a", said("assistant", content={"content_type": "hologram"}))).problem
+    assert "hologram" in read(claude("a", {"sender": "assistant", "content": [{"type": "hologram"}]})).problem
+
+
+@pytest.mark.parametrize("text", TEXTS_THAT_LOOK_LIKE_STRUCTURE)
+def test_a_message_neither_makes_a_section_nor_swallows_one(text):
+    found = read(chatgpt("a", said("user", text), said("assistant", "```sh\n# a comment\n```")))
+    assert headings(found) == ["1. User", "2. ChatGPT"] and "Agenda" in found.text
+    assert found.text.endswith("\n\n```sh\n# a comment\n```")
+
+
+def test_a_key_is_safe_in_an_id_and_outlives_a_new_title():
+    keys = [read(chatgpt(id, said("user", "Hello"))).key for id in ("a/b", "a#b", None)]
+    assert len(set(keys)) == 3 and all(key.isalnum() for key in keys)
+    assert read(chatgpt(None, said("user", "Hello"), said("assistant", "Hi"), title="New")).key == keys[2]
+
+
+def test_the_sample_exports_give_every_conversation(data):
+    found = [
+        chats.read(item) for path in sorted((data / "formats/chats").iterdir()) for item in items(path.read_bytes())
+    ]
+    assert [len(headings(each)) for each in found] == [4, 2, 0, 2, 0] and not any(each.problem for each in found)
+    assert "Call it LaunchPanel." in found[0].text and "ONLY-TEXT" not in found[0].text
+
+
+def test_a_damaged_export_is_read_or_refused():
+    answer = said("assistant", "\ue200entity\ue202x\ue201", {"text": "a"}, create_time=1, recipient="all")
+    reply = {"uuid": "1", "parent_message_uuid": "1", "created_at": "2024-03-05", "content": [{"text": "a"}]}
+    sample = make_export(chatgpt("a", said("user", "# b"), answer), claude("b", reply, reply))
+    hostile = [b"[" + run * 50_000 for run in (b'{"a":', b'"\\', b"{} ", b" ")]
+    hostile += [make_export(chatgpt("a", said("assistant", run * 50_000))) for run in ("\ue200", "【1†", "【1")]
+    read_items = 0
+    for data in [*mutations(sample, 1500), *hostile]:
+        chats.has_signature("file", data)
+        assert b"".join(item.data for item in items(data)) == data
+        read_items += sum(bool(read_if_valid(chats.read, item.data)) for item in items(data))
+    assert read_items > 500
