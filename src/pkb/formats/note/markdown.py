@@ -9,7 +9,7 @@ import pyromark
 
 OPTIONS = pyromark.Options.ENABLE_TASKLISTS | pyromark.Options.ENABLE_MATH | pyromark.Options.ENABLE_FOOTNOTES
 _PARSER = pyromark.Markdown(options=OPTIONS)
-_TABLE_PARSER = pyromark.Markdown(options=OPTIONS | pyromark.Options.ENABLE_TABLES)
+TABLE_PARSER = pyromark.Markdown(options=OPTIONS | pyromark.Options.ENABLE_TABLES)
 _LITERAL_EVENTS = ("Code", "InlineMath", "DisplayMath")
 _LONE_CR = re.compile(r"\r(?!\n)")
 # Bold text changes no structure, and its events are a quarter of all in a technical text.
@@ -47,7 +47,7 @@ def read_structure(text: str, start: int = 0) -> Structure:
     """Tables are parsed only where they matter: that is slower, and drops the cells that a row has too many of."""
     found = _structure(_PARSER, text, start)
     if any(_may_cross_cells(text[begin:end]) for begin, end in found.code):
-        in_cells = _structure(_TABLE_PARSER, text, start)
+        in_cells = _structure(TABLE_PARSER, text, start)
         found.code = in_cells.code
         found.inline_links = sorted({*found.inline_links, *in_cells.inline_links})
     return found

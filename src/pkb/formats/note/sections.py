@@ -6,15 +6,28 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.note.markdown import Heading
+from pkb.formats.note.blocks import find_block
+from pkb.formats.note.markdown import Heading, Span
 
 _MOST_LISTED = 40
-_MARKUP = re.compile(r"<[^<>]*>|\]\([^()]*\)|[*_`~=\[\]\\]")
+_MARKUP = re.compile(r"<[^<>]*>|%%[^%]*%%|\]\([^()]*\)|[*_`~=\[\]\\]")
+# Obsidian overlooks these in a link to a heading. It overlooks `+` too, but an edit of `C++` must not go to `C`.
+_PUNCTUATION = re.compile(r"""[!"#$%&()*,.:;<=>?@^`{|}~/\[\]\\]""")
+_BLOCK_NAME = re.compile(r"(?:^|#)\^([^#^]*)$")
 
 
 class Section(NamedTuple):
     heading: Heading
     end: int
+
+
+def find_part(text: str, headings: Sequence[Heading], name: str) -> Span:
+    """A section, or the block that `^id` names."""
+    block = _BLOCK_NAME.search(name.strip())
+    if block and not _matching(_trails(headings), name):
+        return find_block(text, block[1])
+    heading, end = find_section(headings, name, len(text))
+    return heading.start, end
 
 
 def find_section(headings: Sequence[Heading], name: str, text_length: int) -> Section:
@@ -68,7 +81,18 @@ def _matching(trails: list[list[str]], name: str) -> list[int]:
         ):
             if matches:
                 return matches
-    return []
+    return [] if _BLOCK_NAME.search(name) else _linked(trails, name)
+
+
+def _linked(trails: list[list[str]], name: str) -> list[int]:
+    """The headings that Obsidian would take a link with this name to mean."""
+    *parents, child = map(_as_linked, name.split("#"))
+    linked = [[_as_linked(text) for text in trail] for trail in trails]
+    return [i for i, trail in enumerate(linked) if child and trail[-1] == child and set(parents) <= set(trail[:-1])]
+
+
+def _as_linked(text: str) -> str:
+    return _loosely(_PUNCTUATION.sub(" ", text))
 
 
 def _loosely(text: str) -> str:
