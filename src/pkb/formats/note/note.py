@@ -1,22 +1,25 @@
 """A note: its title, date, tags, aliases, headings and links."""
 
+import datetime
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, datetime
 from functools import cached_property
 from typing import Any
 
 from pkb.formats.format import Details, Extracted, RawFile
+from pkb.formats.note.dates import date_of, day_in
 from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter
 from pkb.formats.note.links import WrittenLink, find_links
 from pkb.formats.note.markdown import Structure, inline_tags, read_structure
+from pkb.formats.note.moment import day_of_path
 from pkb.formats.text import decode
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
 _LONGEST_TAG = 200
 """Each level of a nested tag is indexed, so its cost grows with the square of its length."""
 _MOST_TAGS = 5000
-_DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)(?:([-_./ ])(\d\d?)\2(\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{4}|\d{6})?(?!\d))")
+_CREATION_KEY = re.compile(r"created[ _-]?(?:at|on|date|time)|creation[ _-]?(?:date|time)|date[ _-]?created", re.I)
 
 
 def is_markdown(path: str) -> bool:
@@ -25,14 +28,14 @@ def is_markdown(path: str) -> bool:
 
 def read(file: RawFile) -> Extracted:
     decoded = decode(file.data, file.encoding)
-    note = Note(file.path, decoded.text)
+    note = Note(file.path, decoded.text, file.daily_format)
     frontmatter = note.frontmatter
     aliases = note.aliases
     details = Details(
         names=list(dict.fromkeys([*note.titles, *aliases])),
         aliases=aliases,
         tags=note.tags,
-        properties=frontmatter.properties,
+        properties=note.properties,
         tasks=sorted(note.structure.tasks),
         body_start=0 if frontmatter.problem else frontmatter.body_start,
         encoding=decoded.legacy_encoding,
@@ -45,6 +48,8 @@ def read(file: RawFile) -> Extracted:
 class Note:
     path: str
     text: str
+    daily_format: str | None = None
+    """As in `RawFile`."""
 
     @cached_property
     def frontmatter(self) -> Frontmatter:
@@ -57,6 +62,10 @@ class Note:
     @cached_property
     def links(self) -> list[WrittenLink]:
         return find_links(self.text, self.frontmatter, self.structure) if is_markdown(self.path) else []
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        return self.frontmatter.properties
 
     @property
     def stem(self) -> str:
@@ -99,13 +108,15 @@ class Note:
         return list(first_spelling.values())
 
     @property
-    def date(self) -> date | None:
-        """From its `date` or `created` property, else from its file name."""
-        for key in ("date", "created"):
-            for written in texts_of(self.frontmatter.get(key))[:1]:
-                if found := _moment(written) or _day(written):
-                    return found
-        return _day(self.stem)
+    def date(self) -> datetime.date | None:
+        """From its `date` or `created` property, else its path, else a property such as `date created`."""
+        stated = _first_date(map(self.frontmatter.get, ("date", "created")))
+        stamps = (value for key, value in self.frontmatter.properties.items() if _CREATION_KEY.fullmatch(key))
+        return stated or self._daily_date or day_in(self.stem) or _first_date(stamps)
+
+    @property
+    def _daily_date(self) -> datetime.date | None:
+        return day_of_path(self.path.rpartition(".")[0], self.daily_format) if self.daily_format else None
 
 
 def texts_of(value: Any) -> list[str]:
@@ -118,17 +129,6 @@ def texts_of(value: Any) -> list[str]:
     return [text] if text else []
 
 
-def _moment(text: str) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text).astimezone() if ":" in text else None
-    except (ValueError, OverflowError, OSError):
-        return None
-
-
-def _day(text: str) -> date | None:
-    for match in _DAY.finditer(text):
-        try:
-            return date(int(match[1]), int(match[3] or match[5]), int(match[4] or match[6]))
-        except ValueError:
-            continue
-    return None
+def _first_date(values: Iterable[Any]) -> datetime.date | None:
+    dates = (date_of(written) for value in values for written in texts_of(value)[:1])
+    return next(filter(None, dates), None)

@@ -1,0 +1,86 @@
+"""Dates as people and their programs write them in properties and file names. One that is ambiguous is not guessed."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime
+
+# English, German, French, Spanish, Italian, Portuguese, Dutch and Russian.
+_MONTH_NAMES = (
+    "january januar jänner janvier enero gennaio janeiro januari январь января",
+    "february februar février febrero febbraio fevereiro februari февраль февраля",
+    "march märz mrz mars marzo março maart mrt март марта",
+    "april avril abril aprile апрель апреля",
+    "may mai mayo maggio maio mei май мая",
+    "june juni juin junio giugno junho июнь июня",
+    "july juli juillet julio luglio julho июль июля",
+    "august août agosto augustus август августа",
+    "september septembre septiembre settembre setembro сентябрь сентября",
+    "october oktober octobre octubre ottobre outubro октябрь октября",
+    "november novembre noviembre novembro ноябрь ноября",
+    "december dezember décembre diciembre dicembre dezembro декабрь декабря",
+)
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
+_MONTH = r"(?P<month>[^\W\d_]{3,10})\.?"
+_HAS_YEAR = re.compile(_YEAR).search
+_YEAR_FIRST = re.compile(rf"(?<!\d){_YEAR}(?:([-_./ ])(\d\d?)\2(\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{{4}}|\d{{6}})?(?!\d))")
+_YEAR_LAST = re.compile(rf"(?<![^\W_])(?<!\d[-./])(\d\d?)(\. ?|[-_/])(\d\d?)\2{_YEAR}(?![-./]?\d)")
+_IN_WORDS = [
+    re.compile(rf"(?<![^\W_]){form}(?!\d)", re.IGNORECASE)
+    for form in (
+        rf"{_MONTH}[ _-]{_DAY}(?:, ?|[ _-]){_YEAR}",
+        rf"{_DAY}(?:\. ?| of | de |[ _-]){_MONTH}(?:, ?| de |[ _-]){_YEAR}",
+        rf"{_YEAR}[ _-]{_MONTH}[ _-]{_DAY}",
+        rf"{_YEAR}[年년] ?(?P<month>\d\d?)[月월] ?{_DAY}[日일]",
+    )
+]
+_UNIX_TIME = re.compile(r"(?P<seconds>1\d{9})(?:\.\d+)?|(?P<with_milliseconds>[1-3]\d{9})\d{3}", re.ASCII)
+
+
+def date_of(value: str) -> date | None:
+    """Of a property. It has a time of day too if that is in ISO's form or in Unix time."""
+    with suppress(ValueError, OverflowError, OSError):
+        if unix := _UNIX_TIME.fullmatch(value):
+            return datetime.fromtimestamp(int(unix["seconds"] or unix["with_milliseconds"]), UTC)
+        if ":" in value:
+            return datetime.fromisoformat(value).astimezone()
+    return day_in(value)
+
+
+def day_in(text: str) -> date | None:
+    if not _HAS_YEAR(text):
+        return None
+    days = (
+        *(valid_day(int(m["year"]), int(m[3] or m[5]), int(m[4] or m[6])) for m in _YEAR_FIRST.finditer(text)),
+        *map(_with_year_last, _YEAR_LAST.finditer(text)),
+        *(_in_words(match) for form in _IN_WORDS for match in form.finditer(text)),
+    )
+    return next(filter(None, days), None)
+
+
+def month_called(name: str) -> int | None:
+    """By its name, or by three or more letters that begin the names of no other month."""
+    name = name.lower()
+    months = [number for number, names in enumerate(_MONTH_NAMES, 1) if f" {name}" in f" {names}"]
+    return months[0] if len(name) >= 3 and len(months) == 1 else None
+
+
+def valid_day(year: int, month: int, day: int) -> date | None:
+    try:
+        return date(year, month, day)
+    except ValueError:
+        return None
+
+
+def _with_year_last(match: re.Match[str]) -> date | None:
+    """Those who write dots put the day first. With other marks, only one order may give a date."""
+    first, mark, second, year = match.groups()
+    day_first = valid_day(int(year), int(second), int(first))
+    month_first = valid_day(int(year), int(first), int(second))
+    is_ambiguous = day_first and month_first and day_first != month_first and "." not in mark
+    return None if is_ambiguous else day_first or month_first
+
+
+def _in_words(match: re.Match[str]) -> date | None:
+    month = int(match["month"]) if match["month"].isdecimal() else month_called(match["month"])
+    return valid_day(int(match["year"]), month, int(match["day"])) if month else None

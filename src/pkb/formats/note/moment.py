@@ -1,0 +1,136 @@
+"""The date patterns of Moment.js, in which Obsidian names daily notes and fills in templates. They are in English."""
+
+import re
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+
+from pkb.formats.note.dates import month_called, valid_day
+
+# Not `calendar`'s, which follow the locale of the process.
+_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+_SHORTHANDS = {
+    "LT": "h:mm A",
+    "LTS": "h:mm:ss A",
+    "L": "MM/DD/YYYY",
+    "LL": "MMMM D, YYYY",
+    "LLL": "MMMM D, YYYY h:mm A",
+    "LLLL": "dddd, MMMM D, YYYY h:mm A",
+    "l": "M/D/YYYY",
+    "ll": "MMM D, YYYY",
+    "lll": "MMM D, YYYY h:mm A",
+    "llll": "ddd, MMM D, YYYY h:mm A",
+}
+_TOKEN = (
+    r"LTS?|L{1,4}|l{1,4}|DDDo|[MDdQwWy]o|M{1,4}|D{1,4}|d{1,4}|y{1,4}|N{1,5}|S{1,9}|Y{4,6}|g{4,5}|G{4,5}|gg|GG"
+    r"|YY?|ww?|WW?|HH?|hh?|kk?|mm?|ss?|zz?|ZZ?|[QEeAaXx]"
+)
+_PIECE = re.compile(rf"\[(?P<bracketed>[^\[]*)\]|(?P<token>{_TOKEN})|\\?(?P<plain>{_TOKEN}|.)", re.DOTALL)
+_WIDEST = datetime(2026, 10, 10, 10, 10, 10, tzinfo=UTC)
+"""Each number has as many digits at this moment as it can have."""
+
+
+def format_moment(moment: datetime, pattern: str) -> str:
+    values = _values(moment)
+    return "".join(values[token] if token else text for token, text in _pieces(pattern))
+
+
+def as_literal(text: str) -> str:
+    """The pattern that stands for `text` on any day."""
+    return re.sub(r".", r"\\\g<0>", text) if "[" in text or "]" in text else f"[{text}]"
+
+
+def day_of_path(path: str, pattern: str) -> date | None:
+    """The day for which `pattern` gives this path, which may have been filed in a further folder since."""
+    regex, tokens = _reader(pattern)
+    match = regex.fullmatch(path)
+    return _day(dict(zip(tokens, match.groups(), strict=True))) if match else None
+
+
+def _pieces(pattern: str) -> list[tuple[str, str]]:
+    """Each is a token, or else text."""
+    pieces = []
+    for match in _PIECE.finditer(pattern):
+        if shorthand := _SHORTHANDS.get(match["token"]):
+            pieces += _pieces(shorthand)
+        else:
+            pieces.append((match["token"] or "", match["bracketed"] or match["plain"] or ""))
+    return pieces
+
+
+def _values(moment: datetime) -> dict[str, str]:
+    """Of every token."""
+    # Moment's English weeks begin on Sunday, and the first is the one that holds 1 January.
+    weekday = moment.isoweekday() % 7
+    saturday = moment + timedelta(6 - weekday)
+    day_of_year = moment.timetuple().tm_yday
+    numbers = {
+        "y": moment.year,
+        "Q": (moment.month + 2) // 3,
+        "M": moment.month,
+        "w": (saturday.timetuple().tm_yday + 6) // 7,
+        "W": moment.isocalendar().week,
+        "D": moment.day,
+        "d": weekday,
+        "H": moment.hour,
+        "h": moment.hour % 12 or 12,
+        "k": moment.hour or 24,
+        "m": moment.minute,
+        "s": moment.second,
+    }
+    values: dict[str, object] = {**numbers, "e": weekday, "E": moment.isoweekday()}
+    for letter, number in numbers.items():
+        values |= {letter * 2: f"{number:02}", f"{letter}o": _ordinal(number)}
+    for letter, year in (("Y", moment.year), ("g", saturday.year), ("G", moment.isocalendar().year)):
+        values |= {letter * 2: f"{year % 100:02}", letter * 4: f"{year:04}", letter * 5: f"{year:05}"}
+    values |= {"Y": moment.year, "yyy": moment.year, "yyyy": moment.year, "YYYYYY": f"{moment.year:+07}"}
+    values |= {"N": "AD", "NN": "AD", "NNN": "AD", "NNNN": "Anno Domini", "NNNNN": "AD"}
+    values |= {"DDD": day_of_year, "DDDo": _ordinal(day_of_year), "DDDD": f"{day_of_year:03}"}
+    month, day = _MONTHS[moment.month - 1], _WEEKDAYS[moment.weekday()]
+    values |= {"MMMM": month, "MMM": month[:3], "dddd": day, "ddd": day[:3], "dd": day[:2]}
+    half = "AM" if moment.hour < 12 else "PM"
+    values |= {"A": half, "a": half.lower()}
+    seconds, milliseconds = int(moment.timestamp()), moment.microsecond // 1000
+    values |= {"X": seconds, "x": 1000 * seconds + milliseconds}
+    values |= {"S" * digits: f"{milliseconds:03}000000"[:digits] for digits in range(1, 10)}
+    offset = f"{moment:%z}"
+    values |= {"Z": f"{offset[:3]}:{offset[3:5]}", "ZZ": offset[:5], "z": "", "zz": ""}
+    return {token: str(value) for token, value in values.items()}
+
+
+def _ordinal(number: int) -> str:
+    return f"{number}{'th' if number % 100 in (11, 12, 13) else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+
+
+@lru_cache(maxsize=16)
+def _reader(pattern: str) -> tuple[re.Pattern[str], list[str]]:
+    """With the token of each group."""
+    pieces, samples = _pieces(pattern), _values(_WIDEST)
+    regex = "".join(_field(token, samples[token]) if token else re.escape(text) for token, text in pieces)
+    folder, slash, name = regex.rpartition("/")
+    return re.compile(f"{folder}{slash}(?:.*/)?{name}", re.IGNORECASE), [token for token, _ in pieces if token]
+
+
+def _field(token: str, sample: str) -> str:
+    """Names and ordinals may be in any language. As in Moment, a field gives nothing back to the next."""
+    if token.endswith("o"):
+        return r"([0-9]{1,4}+)(?:st|nd|rd|th|er|[.eºª日])?+"
+    if sample.isdigit():
+        return f"([0-9]{{1,{len(sample)}}}+)"
+    return r"([^\W\d_]++)" if sample.isalpha() else r"([-+:0-9]*+)"
+
+
+def _day(fields: dict[str, str]) -> date | None:
+    def number(*tokens: str) -> int | None:
+        return next((int(fields[token]) for token in tokens if token in fields), None)
+
+    year, short_year = number("YYYY", "Y", "yyyy", "y"), number("YY")
+    if year is None and short_year is not None:
+        year = short_year + (1900 if short_year > 68 else 2000)
+    if year is None or not 1000 <= year < 9999:
+        return None
+    if day_of_year := number("DDDD", "DDD", "DDDo"):
+        day = date(year, 1, 1) + timedelta(min(day_of_year, 367) - 1)
+        return day if day.year == year else None
+    month = number("MM", "M", "Mo") or month_called(fields.get("MMMM") or fields.get("MMM", ""))
+    return valid_day(year, month or 0, number("DD", "D", "Do") or 0)

@@ -1,0 +1,63 @@
+"""The settings that Obsidian keeps in a vault. They are read anew each time, so a change takes effect at once."""
+
+import json
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from pkb.errors import InvalidInput
+from pkb.formats.note.moment import as_literal
+from pkb.sources.base import NoteStore, Source
+
+
+class DailySettings(NamedTuple):
+    folder: str = ""
+    format: str = "YYYY-MM-DD"
+    template: str = ""
+
+
+def daily_settings(source: Source) -> DailySettings:
+    """Those of the Periodic Notes plugin where it makes the daily notes, else of the core plugin."""
+    settings = _daily_file(source, ".obsidian/plugins/periodic-notes/data.json").get("daily")
+    in_use = b'"periodic-notes"' in _bytes_of(source, ".obsidian/community-plugins.json")
+    if not (in_use and isinstance(settings, dict) and settings.get("enabled")):
+        settings = _daily_file(source, ".obsidian/daily-notes.json")
+    texts = {key: value.strip() for key, value in settings.items() if isinstance(value, str)}
+    return DailySettings(**{key: texts[key] for key in DailySettings._fields if texts.get(key)})
+
+
+def daily_format(source: Source) -> str | None:
+    """The Moment.js pattern of the daily notes' paths, without `.md`. None if the vault sets none that can be read."""
+    try:
+        folder, format, _ = daily_settings(source)
+    except InvalidInput:
+        return None
+    if not folder and format == DailySettings().format:
+        return None
+    folders = [as_literal(name) for name in folder.split("/") if name]
+    return "/".join([*folders, format.strip("/")])
+
+
+def excluded_files(source: Source) -> tuple[str, ...]:
+    """The filters under "Excluded files". Each is the start of a path, or a `/regular expression/`."""
+    filters = (_object_in(source, ".obsidian/app.json") or {}).get("userIgnoreFilters")
+    if not isinstance(filters, list):
+        return ()
+    return tuple(one.strip() for one in filters if isinstance(one, str) and one.strip())
+
+
+def _daily_file(source: Source, path: str) -> dict[str, Any]:
+    if (settings := _object_in(source, path)) is None:
+        raise InvalidInput(f"{path} is not a JSON object, so the place of daily notes is unknown. Mend that file.")
+    return settings
+
+
+def _object_in(source: Source, path: str) -> dict[str, Any] | None:
+    """Empty if there is no such file, and None if it is damaged."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(settings := json.loads(_bytes_of(source, path) or b"{}"), dict):
+            return settings
+    return None
+
+
+def _bytes_of(source: Source, path: str) -> bytes:
+    return (source.app_settings(path) if isinstance(source, NoteStore) else None) or b""
