@@ -36,7 +36,8 @@ def tools_page() -> str:
             for name, schema in tool.input_schema["properties"].items()
         ]
         blocks += [f"## {tool.name}", tool.description, table(["Argument", "Type", "Default", ""], rows)]
-        blocks.append(f"Result: `{fields(tool.output_schema)}`")
+        result = f"`{fields(tool.output_schema)}`" if tool.output_schema else "an image block and a text block"
+        blocks.append(f"Result: {result}")
     resources = [(r.uri, r.description) for r in asyncio.run(server.list_resources())]
     resources += [(r.uri_template, r.description) for r in asyncio.run(server.list_resource_templates())]
     prompts = [

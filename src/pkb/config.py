@@ -1,5 +1,6 @@
 """Settings: `config.toml`, the `PKB_<KEY>` environment, and where pkb keeps its own files."""
 
+import codecs
 import os
 import re
 import time
@@ -29,6 +30,8 @@ class SourceSettings(Table):
     exclude: list[str] = Field(default=[], description="Gitignore patterns that are never read or written.")
     protect: list[str] = Field(default=[], description="Gitignore patterns that are readable, but never written.")
     junk: bool = Field(default=False, description="Index mail in Junk and Trash folders too.")
+    pictures: bool = Field(default=True, description="Look for text in pictures, with OCR.")
+    encoding: str | None = Field(default=None, description="Of text that is not Unicode, such as `cp1251`.")
     poll: bool = Field(default=False, description="Look for changes on a timer, where file events do not arrive.")
     refresh_seconds: float = Field(default=300, gt=0, description="Pause between looks at a remote source; 30 for S3.")
     user: str | None = Field(default=None, description="Login name or S3 access key id.")
@@ -38,6 +41,17 @@ class SourceSettings(Table):
     endpoint: str | None = Field(default=None, description="Address of an S3 service other than AWS.")
     region: str | None = Field(default=None, description="S3 region.")
     _overlapping: list["SourceSettings"] = PrivateAttr(default=[])
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
+        try:
+            "a".encode(name)
+        except (LookupError, ValueError):
+            raise ValueError("it is no known encoding. Write it like cp1251, koi8-r or shift_jis") from None
+        return codecs.lookup(name).name
 
     def among(self, stored: Iterable["SourceSettings"]) -> Self:
         """Take note of those `stored` sources that have guards for some of the same files."""
@@ -69,6 +83,7 @@ class Limits(Table):
     body_chars: int = Field(default=1_000_000, gt=0, description="Longest text in one write or edit.")
     page_chars: int = Field(default=24_000, ge=500, description="Size of one page of `fetch`.")
     text_mb: float = Field(default=32, gt=0, description="Largest note, and most text taken from one document.")
+    other_text_mb: float = Field(default=2, gt=0, description="Most that is read of code, a log or data.")
     document_mb: float = Field(default=512, gt=0, description="Largest document or message.")
     extract_seconds: float = Field(default=60, gt=0, description="Time to extract one document.")
     extract_memory_mb: int = Field(default=2048, gt=0, description="Memory to extract one document.")

@@ -103,7 +103,7 @@ class KnowledgeBase:
     def fetch(
         self,
         id: Id,
-        section: Annotated[str | None, Field(description="A heading, or Parent#Child.")] = None,
+        section: Annotated[str | None, Field(description="A heading, Parent#Child, or ^block.")] = None,
         page: Annotated[int | None, Field(description="Of a PDF, from 1.")] = None,
         cursor: Cursor = None,
     ) -> model.Fetched:
@@ -254,6 +254,10 @@ class KnowledgeBase:
     ) -> model.Downloaded:
         """Save a copy in `download_dir`. The server's tool of this name asks first where the file is large."""
         return self._read(pkb.reading.downloads.download_document, document, filename, on_bytes)
+
+    def view_image(self, id: str, page: int | None = None) -> model.Image:
+        """A picture, or a page of a PDF, upright and small enough for a model. Scripts do not have it."""
+        return self._read(pkb.reading.viewing.view_image, id, page)
 
     def describe_document(self, document: str) -> model.Document:
         """The name and size that `download_document` would save, without reading the file."""

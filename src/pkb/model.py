@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 Kind = Literal["note", "document", "message"]
 
@@ -53,12 +53,15 @@ class Count(Result):
 
 
 class Folder(Result):
+    """How many items, and how many other files, lie in and below it."""
+
     path: str
     count: int
+    other_files: int | None = None
 
 
 class Listing(Derived):
-    """`other_files` are ids of pictures and the like: they have no text, but can be linked and moved."""
+    """`other_files` are ids of pictures and of files that are not read: `fetch` gives what text was found in them."""
 
     folder: str
     folders: list[Folder]
@@ -76,10 +79,10 @@ class OutlineEntry(Result):
 
 
 class Fetched(Result):
-    """`metadata` holds `kind` and `date`, and by kind:
+    """`metadata` holds `kind`, `format`, `date`, `modified`, `encoding` if that is not Unicode, and by kind:
 
     note: `tags`, `aliases`, `properties`; document: `size_bytes`, `pages`, `message`;
-    message: `sender`, `to`, `cc`, `attachments`.
+    message: `sender`, `to`, `cc`, `attachments`, and where they are known `tags`, `unread`, `flagged`.
     """
 
     id: str
@@ -207,6 +210,18 @@ class Downloaded(Result):
     size_bytes: int
 
 
+class Image(Result):
+    """`data` is a PNG or JPEG file, of one of the item's `pages`."""
+
+    id: str
+    page: int
+    pages: int
+    width: int
+    height: int
+    media_type: str
+    data: bytes = Field(exclude=True, repr=False)
+
+
 class Problem(Result):
     id: str
     reason: str
@@ -226,6 +241,7 @@ class FileCounts(Result):
     waiting: int
     failed: int
     not_read: int
+    not_read_by_type: dict[str, int] | None = None
     in_cloud: int | None = None
 
 

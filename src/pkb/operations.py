@@ -48,11 +48,10 @@ class Operation:
         return [parameter for parameter in parameters if parameter.kind is not parameter.KEYWORD_ONLY]
 
     @property
-    def result(self) -> type[Result]:
-        """A tool that can ask the client a question has a union here."""
+    def result(self) -> type[Result] | None:
+        """None for a tool that gives no structured content. One that can ask the client a question has a union."""
         returned = self.method.__annotations__["return"]
-        result: type[Result] = next(kind for kind in get_args(returned) or [returned] if issubclass(kind, Result))
-        return result
+        return next((kind for kind in get_args(returned) or [returned] if issubclass(kind, Result)), None)
 
     @cached_property
     def arguments(self) -> type[BaseModel]:

@@ -48,7 +48,7 @@ def test_a_broken_date_gives_way_to_the_time_of_delivery():
 
 @pytest.mark.parametrize("data", [b"From here we went on.\n", b"from: a@b.org\nto: c@d.org\nsubject: x\n", b"\0\1\2"])
 def test_other_files_are_not_taken_for_mail(data):
-    assert not recognise("file", data)
+    assert getattr(recognise("file", data), "kind", None) != "message"
 
 
 @pytest.mark.parametrize(

@@ -39,13 +39,19 @@ def ids(kb, query):
 def test_every_file_is_read_waiting_failed_or_of_a_kind_that_is_not_read(vault):
     read = {"a.md": "boiler", "a.pdf": make_pdf("boiler"), "cur/1": make_message()}
     fill(
-        vault, read | {"cut.pdf": make_pdf("x")[:60], "empty.eml": "", "a.png": "x", "run.log": "x", "Trash/a.eml": "x"}
+        vault, read | {"cut.pdf": make_pdf("x")[:60], "empty.eml": "", "a.zip": "x", "run.log": "x", "Trash/a.eml": "x"}
     )
     (vault / "link.md").symlink_to("a.md")
     with KnowledgeBase.open(vault, watch=False) as kb:
-        assert kb.status().files.as_json() == {"read": 3, "waiting": 0, "failed": 3, "not_read": 3}
+        assert kb.status().files.as_json() == {
+            "read": 4,
+            "waiting": 0,
+            "failed": 3,
+            "not_read": 2,
+            "not_read_by_type": {".zip": 1, "junk or deleted mail": 1},
+        }
         assert {problem.id for problem in kb.status().problems} == {"cut.pdf", "empty.eml", "link.md"}
-    assert "3 read, 3 failed, 3 of kinds that are not read" in pkb("status", "--folder", vault).stdout
+    assert "4 read, 3 failed, 2 of kinds that are not read" in pkb("status", "--folder", vault).stdout
 
 
 async def test_every_operation_tells_of_a_watcher_that_has_failed(vault, era, monkeypatch):
@@ -201,12 +207,14 @@ def evicted(monkeypatch):
 
 
 def test_a_placeholder_is_counted_and_not_opened_until_it_is_asked_for_or_downloaded(vault, evicted):
-    files = {"a.md": "boiler", "a.pdf": make_pdf("boiler"), "message": make_message("boiler"), "a.png": "x"}
+    files = {"a.md": "boiler", "a.pdf": make_pdf("boiler"), "message": make_message("boiler"), "a.mp4": "x"}
     evicted.update(files)
     with KnowledgeBase.open(fill(vault, files), watch=False) as kb:
         hits = kb.search("boiler")
         assert not hits.results and not hits.indexing and "3 files in a cloud drive" in hits.notice
-        assert kb.status().files.as_json() == {"read": 0, "waiting": 0, "failed": 3, "not_read": 1, "in_cloud": 4}
+        counts = kb.status().files
+        assert (counts.read, counts.waiting, counts.failed, counts.not_read, counts.in_cloud) == (0, 0, 3, 1, 4)
+        assert ids(kb, "message") == ["message"]
         assert "only in the cloud" in kb.status("a.pdf").problems[0].reason
         assert [document.id for document in kb.find_documents().documents] == ["a.pdf"]
         assert kb.fetch("a.pdf").text == "boiler"

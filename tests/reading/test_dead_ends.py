@@ -31,7 +31,7 @@ async def test_pictures_can_be_found_by_browsing(vault):
         await found(client, "text")
         top, first = await call(client, "browse"), await call(client, "browse", folder="Pictures")
         second = await call(client, "browse", folder="Pictures", cursor=first["next_cursor"])
-    assert top["folders"] == [{"path": "Pictures", "count": 0}] and "other_files" not in top
+    assert top["folders"] == [{"path": "Pictures", "count": 0, "other_files": 101}] and "other_files" not in top
     assert first["other_files"] + second["other_files"] == list(pictures) and "next_cursor" not in second
 
 

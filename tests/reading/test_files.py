@@ -168,7 +168,7 @@ async def test_browse_lists_a_folder_with_the_tags_and_properties_below_it(vault
         second = await call(client, "browse", folder="work:", cursor=first["next_cursor"])
         assert (await call(client, "fetch", id="work:n007"))["text"] == "job"
         assert "no folder" in await refusal(client, "browse", folder="Nowhere")
-    assert top["folders"] == [{"path": "P", "count": 2}, {"path": "work:", "count": 130}]
+    assert top["folders"] == [{"path": "P", "count": 2, "other_files": 1}, {"path": "work:", "count": 130}]
     assert top["tags"] == [{"name": "one", "count": 3}, {"name": "two", "count": 1}]
     assert ([item["id"] for item in inner["items"]], inner["folders"]) == (["P/b.md"], [{"path": "P/Q", "count": 1}])
     assert {"name": "k", "count": 1} in inner["properties"]

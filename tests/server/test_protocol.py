@@ -65,13 +65,14 @@ async def test_tools_are_described_in_a_way_that_real_clients_take(vault, era):
         tools = (await client.list_tools()).tools
     shown = [tool for tool in tools if (tool.meta or {}).get("ui", {}).get("visibility") != ["app"]]
     for tool in tools:
-        assert tool.title and tool.output_schema and 0 < len(tool.description) <= 2048
+        assert tool.title and 0 < len(tool.description) <= 2048
+        assert bool(tool.output_schema) == (tool.name != "view_image")
         assert tool.annotations.read_only_hint == (tool.name not in {*WRITING, "execute_code"})
         assert not any(word in json.dumps(tool.input_schema) for word in ("$ref", "anyOf"))
     listed = [
         tool.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"output_schema"}) for tool in shown
     ]
-    assert len(shown) == 22
+    assert len(shown) == 23
     assert len(json.dumps(listed)) < 15_000
 
 

@@ -21,7 +21,7 @@ from pkb.server.service import Service
 RELEASED = Path(__file__).with_name("released.json")
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference"
 FURTHER_METHODS = ("open", "close", "sync", "matches", "whole", "purge", "register", "download_document")
-FURTHER_METHODS += ("adopt_history", "forget_history")
+FURTHER_METHODS += ("adopt_history", "forget_history", "view_image")
 
 
 def reference():
@@ -39,7 +39,7 @@ def _mcp():
         if (tool.meta or {}).get("ui", {}).get("visibility") != ["app"]:
             yield f"tool {tool.name} requires {sorted(tool.input_schema.get('required', []))}"
             yield from _fields(f"tool {tool.name} takes ", tool.input_schema, always="")
-            yield from _fields(f"tool {tool.name} gives ", tool.output_schema, always=" always")
+            yield from _fields(f"tool {tool.name} gives ", tool.output_schema or {}, always=" always")
     yield from (f"resource {resource.uri}" for resource in asyncio.run(server.list_resources()))
     yield from (f"resource {template.uri_template}" for template in asyncio.run(server.list_resource_templates()))
     for prompt in asyncio.run(server.list_prompts()):

@@ -20,6 +20,8 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
         print(counted(result))
         if result.files:
             print(_files(result.files))
+        if types := result.files and result.files.not_read_by_type:
+            print(strip_controls("Not read: " + ", ".join(f"{count:,} {type}" for type, count in types.items())))
         for source in result.sources:
             state = (
                 "unavailable"

@@ -124,6 +124,7 @@ def _only(tools: list[UpstreamTool]) -> UpstreamTool:
 
 
 def _of_operation(operation: Operation) -> Capability:
+    assert operation.result
     arguments, result = operation.arguments.model_json_schema(), operation.result.model_json_schema()
     description = operation.description.replace("A long text comes in parts, with an outline.", "The text comes whole.")
     return capability(operation.name, description, arguments, result)

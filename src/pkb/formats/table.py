@@ -1,66 +1,73 @@
 """The table of formats. A file's type is decided here and nowhere else."""
 
-import re
-
 from pkb.errors import InvalidInput
-from pkb.formats.documents import office, pdf, plain, web_page
+from pkb.formats.documents import calendar, canvas, chats, contacts, office, pdf, plain, web_page
 from pkb.formats.format import EMPTY, HEAD_BYTES, Extracted, Format, RawFile
 from pkb.formats.mail import mbox, message
 from pkb.formats.note import note
+from pkb.formats.pictures import picture
+from pkb.formats.unread import is_never_read, suffix_of
 
-_OFFICE = Format("office", "document", office.SUFFIXES, office.read, office.has_signature)
+PICTURE = Format("image", "document", picture.SUFFIXES, picture.read, picture.has_signature)
 _PDF = Format("pdf", "document", (".pdf",), pdf.read, pdf.has_signature)
+_OFFICE = Format("office", "document", office.SUFFIXES, office.read, office.has_signature)
+_HTML = Format("html", "document", (".html", ".htm", ".xhtml"), web_page.read, web_page.has_signature)
 # Old programs save plain text and CSV under the suffixes of Word and Excel. A real one has its signature.
 _PLAIN = Format("text", "document", (".doc", ".rtf"), plain.read)
 
 FORMATS = (
     Format("markdown", "note", note.MARKDOWN_SUFFIXES, note.read),
     Format("text", "note", (".txt",), note.read),
-    _OFFICE,
-    _PDF,
-    Format("html", "document", (".html", ".htm", ".xhtml"), web_page.read, web_page.has_signature),
-    Format("csv", "document", (".csv", ".tsv", ".xls", ".xlsx"), plain.read_table),
-    _PLAIN,
     Format("mbox", "message", (".mbox", ".mbx"), mbox.read, mbox.has_signature, mbox.message_spans, mbox.unwrap),
     Format("mail", "message", (".eml",), message.read, message.has_signature),
+    _OFFICE,
+    _PDF,
+    PICTURE,
+    Format("canvas", "document", (".canvas",), canvas.read, canvas.has_signature),
+    Format("calendar", "document", (".ics", ".ical", ".ifb", ".vcs"), calendar.read, calendar.has_signature),
+    Format("contacts", "document", (".vcard",), contacts.read, contacts.has_signature),  # Genomes are .vcf too.
+    Format("chat", "document", (), chats.read, chats.has_signature, chats.split, chats.unwrap),
+    _HTML,
+    Format("csv", "document", (".csv", ".tsv", ".xls", ".xlsx"), plain.read_table),
+    _PLAIN,
 )
-"""Of those of one kind, the first whose signature a file has is the one."""
+"""The first whose signature a file has is the one. A suffix belongs to the last that has it."""
+
+ANY_TEXT = Format("text", "document", (), plain.read, plain.looks_like_text)
+"""For a file that no other format takes. It may be a log or data, so only its start is read."""
 
 _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
-_NEVER_MAIL = (
-    *(".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".heic", ".avif", ".bmp", ".tif", ".tiff", ".psd", ".dng"),
-    *(".mp3", ".m4a", ".wav", ".flac", ".ogg", ".mp4", ".mov", ".mkv", ".avi", ".webm"),
-    *(".zip", ".gz", ".xz", ".7z", ".iso", ".dmg", ".exe", ".base", ".canvas", ".json", ".css", ".js"),
-)
-_PICTURES_IN_TEXT = (".svg", ".eps", ".ps")
-_BINARY = re.compile(rb"[\0-\x08\x0e-\x1a]")
+# Every zip file begins like a Word file, and all XML like a web page.
+_NEEDING_NO_NAME = (*(format for format in FORMATS if format not in (_OFFICE, _HTML)), ANY_TEXT)
 
 
 def format_named(path: str) -> Format | None:
     """What a file seems to be before it is opened."""
-    _, dot, suffix = path.rpartition(".")
-    return _BY_SUFFIX.get(dot + suffix.lower())
+    return _BY_SUFFIX.get(suffix_of(path))
 
 
 def recognise(path: str, head: bytes) -> Format | None:
-    """The name tells the kind, and the content the format, because names are often wrong. Mail needs no name."""
+    """The name tells the kind, and the content the format, because names are often wrong."""
     named = format_named(path)
-    kind = named.kind if named else "message"
-    found = next((format for format in FORMATS if format.kind == kind and format.has_signature(path, head)), named)
-    if found and found.split and named and not named.split and len(list(found.split(head))) <= 1:
+    candidates = [format for format in FORMATS if format.kind == named.kind] if named else _NEEDING_NO_NAME
+    found = next((format for format in candidates if format.has_signature(path, head)), named)
+    is_mbox = found and found.kind == "message" and found.split
+    if is_mbox and named and not named.split and len(list(mbox.message_spans(head))) <= 1:
         return named  # Some programs keep the `From ` line of an mbox when they save a single message.
     return found
 
 
 def recognise_attachment(name: str, data: bytes) -> Format | None:
-    """Senders name files carelessly, and attach text of any kind."""
+    """It is one document, whatever it would be as a file. Senders name files carelessly."""
     head = data[:HEAD_BYTES]
-    if is_document(name):
-        return recognise(name, head)
+    if is_never_read(name):
+        return None
+    found = recognise(name, head)
+    if found and found.kind == "document" and not found.split and found is not ANY_TEXT:
+        return found
     if _PDF.has_signature(name, head):
         return _PDF
-    is_text = bool(data) and not name.lower().endswith(_PICTURES_IN_TEXT) and not _BINARY.search(data, 0, 4096)
-    if not (is_text or is_note(name)):
+    if not (plain.looks_like_text(name, head) or is_note(name)):
         return None
     return _OFFICE if _OFFICE.has_signature(name, head) else _PLAIN
 
@@ -86,11 +93,5 @@ def is_document(path: str) -> bool:
     return named is not None and named.kind == "document"
 
 
-def may_be_mail(path: str) -> bool:
-    """Whether a file that has no format's suffix is worth opening."""
-    return not path.lower().endswith(_NEVER_MAIL)
-
-
-def is_office_lock(path: str) -> bool:
-    """Word and Excel keep one beside each file that is open."""
-    return is_document(path) and path.rpartition("/")[2].startswith("~$")
+def is_picture(path: str) -> bool:
+    return format_named(path) is PICTURE

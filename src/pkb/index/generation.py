@@ -7,13 +7,14 @@ from pkb.errors import PkbError
 from pkb.index.catalog import maintenance
 from pkb.index.folders import erase_uncovered, open_folder
 from pkb.index.ingest.context import Context, Signals
+from pkb.index.ingest.conventions import follow_conventions
 from pkb.index.ingest.scheduler import Scheduler
 from pkb.index.search.filters import facets_of
 from pkb.index.text.text_index import TextIndex
 from pkb.index.vectors.vector_index import VectorIndex
 from pkb.sources.ids import Sources
 
-_LIMITS_OF_READING = {"text_mb", "document_mb", "extract_seconds", "extract_memory_mb"}
+_LIMITS_OF_READING = {"text_mb", "other_text_mb", "document_mb", "extract_seconds", "extract_memory_mb"}
 
 
 class Generation(Context):
@@ -40,6 +41,8 @@ class Generation(Context):
         if latest is not self._settings_used:
             self.catalog.changes.use_languages(latest.languages)
             maintenance.use_limits(self.catalog, latest.limits.model_dump_json(include=_LIMITS_OF_READING))
+            for source in self.sources:
+                follow_conventions(self.catalog, source)
             self._settings_used = latest
 
     @property

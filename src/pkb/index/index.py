@@ -8,8 +8,8 @@ from threading import Event, Lock, Thread
 from typing import Concatenate, ParamSpec, TypeVar
 
 from pkb.config import Config, ConfigFile
-from pkb.errors import Unavailable, using_own_files
-from pkb.index.catalog import Task, maintenance
+from pkb.errors import InvalidInput, Unavailable, using_own_files
+from pkb.index.catalog import Failed, Task, maintenance
 from pkb.index.errors import IndexUnavailable, Stopped
 from pkb.index.folder import coverage_of
 from pkb.index.folders import purge_elsewhere
@@ -132,6 +132,13 @@ class Index:
     def read_now(self, source: Source, path: str) -> None:
         """For a file that is asked for by id before its turn has come."""
         self._current().scheduler.syncs[source.name].read_now(path)
+
+    def in_worker(self, function: Callable[..., T], *arguments: object) -> T:
+        """For work on a file that may hang or crash, under the limits of reading one."""
+        try:
+            return self._current().workers.call(function, *arguments)
+        except Failed as error:
+            raise (Unavailable if error.failure.may_pass else InvalidInput)(error.failure.reason) from None
 
     def link_graph(self, overlay: Overlay | None = None, moves: Mapping[str, str] | None = None) -> LinkGraph:
         """Of the first source, for a writer. It sees the catalog as it changes."""

@@ -84,9 +84,8 @@ def _adapt(catalog: Catalog, before: Sequence[Coverage], sources: Sources) -> bo
             names[old.name] = new.name
             has_dropped |= _narrow(catalog, old, new, sources[new.name])
         else:
-            has_dropped |= maintenance.forget_files(catalog, old.name, lambda path: True)
+            has_dropped |= maintenance.forget_source(catalog, old.name)
             has_dropped |= maintenance.has_deleted(catalog)
-            maintenance.forget_scan(catalog, old.name)
     maintenance.rename_sources(catalog, names, sources.id_of)
     return has_dropped
 

@@ -1,5 +1,16 @@
 """From the index to results: one function for each operation. Each takes the index, and reads a snapshot of it."""
 
-from pkb.reading import archive, browsing, downloads, fetching, links, naming, searching, statuses, threads
+from pkb.reading import archive, browsing, downloads, fetching, links, naming, searching, statuses, threads, viewing
 
-__all__ = ["archive", "browsing", "downloads", "fetching", "links", "naming", "searching", "statuses", "threads"]
+__all__ = [
+    "archive",
+    "browsing",
+    "downloads",
+    "fetching",
+    "links",
+    "naming",
+    "searching",
+    "statuses",
+    "threads",
+    "viewing",
+]

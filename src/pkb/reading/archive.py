@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pkb.cursors import cursor_at, position_of
-from pkb.formats.table import is_document, is_note
-from pkb.index.catalog import FileState, dated
+from pkb.formats.table import is_document, is_note, is_picture
+from pkb.index.catalog import FileState, StoredItem, dated
 from pkb.index.index import Index
 from pkb.index.search.filters import start_of_day
 from pkb.index.snapshot import Snapshot
@@ -20,6 +20,7 @@ from pkb.reading.searching import bounded
 OnFolder = Callable[[int, int, str], None]
 """Is told how many folders have been searched, of how many, and which was the last. It may raise to cancel."""
 _MOST_FOLDERS = 100
+_LEAST_PHOTO_BYTES = 30_000
 _STILL_SYNCING = "The archive is still being synced, so documents may be missing."
 
 
@@ -34,6 +35,9 @@ class Wanted(NamedTuple):
 class _Listed(NamedTuple):
     document: Document
     moment: float
+    is_document: bool
+    """Logos, code and the like are listed only when asked for by name."""
+    is_attached: bool = False
 
 
 def find_documents(
@@ -49,11 +53,14 @@ def find_documents(
         for source, under in places:
             for folder, listed in _documents(snapshot, source.name, under):
                 by_folder[snapshot.sources.id_of(source.name, folder)].append(listed)
-        caveats = snapshot.completeness.caveats(_STILL_SYNCING if snapshot.completeness.indexing else None)
+        completeness = snapshot.completeness
     found: dict[str, _Listed] = {}
     folders = []
+    left_out, is_by_name = 0, bool((wanted.name or "").strip())
     for done, folder in enumerate(sorted(by_folder), 1):
-        if here := {listed.document.id: listed for listed in by_folder[folder] if is_wanted(listed)}:
+        fitting = list(filter(is_wanted, by_folder[folder]))
+        left_out += sum(not (is_by_name or listed.is_document or listed.is_attached) for listed in fitting)
+        if here := {listed.document.id: listed for listed in fitting if is_by_name or listed.is_document}:
             found |= here
             folders.append(folder)
         if on_folder:
@@ -63,7 +70,12 @@ def find_documents(
         documents=[listed.document for listed in newest[start : start + limit]],
         folders=folders[:_MOST_FOLDERS],
         next_cursor=cursor_at(start + limit, *wanted) if len(newest) > start + limit else None,
-        **caveats,
+        **completeness.caveats(
+            _STILL_SYNCING if completeness.indexing else None,
+            f"Files of other kinds are left out: {left_out:,}. `name` = `*` lists all."
+            if left_out and is_narrowed
+            else None,
+        ),
     )
 
 
@@ -76,13 +88,27 @@ def _documents(snapshot: Snapshot, source: str, under: str) -> Iterator[tuple[st
     """With its folder. An mbox counts as that of its attachments. A file is listed even if it has not been read."""
     for item in snapshot.items.documents(source, under):
         document = Document(id=item.id, name=item.title, size_bytes=item.size, date=item.date)
-        yield item.path if item.span else item.path.rpartition("/")[0], _Listed(document, item.moment)
+        yield (
+            item.path if item.span else item.path.rpartition("/")[0],
+            _Listed(document, item.moment, _is_document(item), bool(item.message_id)),
+        )
     for file in snapshot.files.without_items(source, under):
         folder, _, name = file.path.rpartition("/")
-        if is_document(name) and file.state is not FileState.IGNORED and file.modified:
+        if file.state is not FileState.IGNORED and file.modified and not is_note(name):
             date, moment = dated(file.modified)
             id = snapshot.sources.id_of(source, file.path)
-            yield folder, _Listed(Document(id=id, name=name, size_bytes=file.size, date=date), moment)
+            yield (
+                folder,
+                _Listed(Document(id=id, name=name, size_bytes=file.size, date=date), moment, is_document(name)),
+            )
+
+
+def _is_document(item: StoredItem) -> bool:
+    if not item.message_id:
+        return is_document(item.title) or item.format not in (None, "text", "chat")
+    if is_picture(item.title):
+        return item.size >= _LEAST_PHOTO_BYTES
+    return item.format != "calendar" and (is_document(item.title) or is_note(item.title))
 
 
 def _condition(wanted: Wanted) -> Callable[[_Listed], bool]:
@@ -95,9 +121,6 @@ def _condition(wanted: Wanted) -> Callable[[_Listed], bool]:
 
 
 def _is_called(name: str, pattern: str) -> bool:
-    """Logos and other attached files that are no documents are listed only when asked for by name."""
-    if not pattern:
-        return is_document(name) or is_note(name)
     if "*" in pattern or "?" in pattern:
         return fnmatchcase(fold(name), pattern.replace("[", "[[]"))
     return all(word in fold(name) for word in pattern.split())

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.names import fold_name, with_parents
-from pkb.index.catalog import FileState, StoredFile
+from pkb.formats.table import is_note
+from pkb.index.catalog import FileState
 from pkb.index.catalog.items import Group
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
@@ -25,25 +26,25 @@ def browse(index: Index, folder: str, cursor: str | None) -> Listing:
         sources, start = snapshot.sources, position_of(cursor, folder)
         source, path = locate_folder(snapshot, folder)
         groups = snapshot.items.groups(source.name, path)
-        # Only where they can be moved: a mail folder is full of its server's own files.
-        textless = snapshot.files.without_items(source.name, path) if source is sources.first else []
-        folders = _folders(snapshot, source, path, groups, textless)
+        other_files = _other_files(snapshot, source, path)
+        folders = _folders(snapshot, source, path, groups, other_files)
         if source is sources.first and not path:
             for other in list(sources)[1:]:
                 held = snapshot.items.groups(other.name, "")
-                folders.append(Folder(path=f"{other.name}:", count=sum(group.items for group in held)))
+                count, further = sum(group.items for group in held), len(_other_files(snapshot, other, ""))
+                folders.append(Folder(path=f"{other.name}:", count=count, other_files=further or None))
                 groups += held
         shown = folders[start : start + _PAGE]
         room, skipped = _PAGE - len(shown), max(0, start - len(folders))
         items = snapshot.items.in_folder(source.name, path, room + 1, skipped)
-        others = [file for file in textless if file.path.rpartition("/")[0] == path and file.state != FileState.WAITING]
+        others = sorted(file for file in other_files if file.rpartition("/")[0] == path)
         has_more = len(items) > room or max(len(folders), len(others)) > start + _PAGE
         tags, properties = ([], []) if cursor else _in_use(groups)
         return Listing(
             folder=sources.id_of(source.name, path),
             folders=shown,
             items=[as_item(item) for item in items[:room]],
-            other_files=[sources.id_of(source.name, file.path) for file in others[start : start + _PAGE]] or None,
+            other_files=[sources.id_of(source.name, file) for file in others[start : start + _PAGE]] or None,
             tags=tags,
             properties=properties,
             next_cursor=cursor_at(start + _PAGE, folder) if has_more else None,
@@ -70,7 +71,7 @@ def locate_folder(snapshot: Snapshot, folder: str) -> tuple[Source, str]:
     folder = folder.encode(errors="replace").decode()
     source, path = snapshot.sources.locate(folder)
     path = "" if path in (".", "./") else path.strip("/")
-    if not path or snapshot.items.has_folder(source.name, path):
+    if not path or snapshot.items.has_folder(source.name, path) or snapshot.files.is_folder(source.name, path):
         return source, path
     source.guards.check_readable(f"{path}/")
     if isinstance(source, NoteStore):
@@ -88,20 +89,32 @@ def locate_folder(snapshot: Snapshot, folder: str) -> tuple[Source, str]:
     raise NotFound(f"There is no folder {folder[:200]!r}, or it is empty. `browse` with no folder lists the top ones.")
 
 
+def _other_files(snapshot: Snapshot, source: Source, folder: str) -> list[str]:
+    """In and below `folder`. Junk is listed only where it can be moved, and a note only once it has been read."""
+    paths = snapshot.files.others(source.name, folder)
+    for file in snapshot.files.without_items(source.name, folder):
+        is_skipped = file.state is FileState.IGNORED and source is not snapshot.sources.first
+        if not (is_skipped or (file.state is FileState.WAITING and is_note(file.path))):
+            paths.append(file.path)
+    return paths
+
+
 def _folders(
-    snapshot: Snapshot, source: Source, parent: str, groups: Sequence[Group], textless: Sequence[StoredFile]
+    snapshot: Snapshot, source: Source, parent: str, groups: Sequence[Group], other_files: Sequence[str]
 ) -> list[Folder]:
-    """With the number of items in and below each. A folder may hold only pictures."""
-    held = Counter(dict.fromkeys((file.path.rpartition("/")[0] for file in textless), 0))
-    for group in groups:
-        held[group.folder] += group.items
-    held.pop(parent, None)
     prefix = f"{parent}/" if parent else ""
-    children = Counter[str]()
-    for folder, count in held.items():
-        children[prefix + folder.removeprefix(prefix).partition("/")[0]] += count
-    ordered = sorted(children, key=str.lower)
-    return [Folder(path=snapshot.sources.id_of(source.name, path), count=children[path]) for path in ordered]
+
+    def child_above(folder: str) -> str:
+        return prefix + folder.removeprefix(prefix).partition("/")[0] if folder != parent else parent
+
+    items = Counter[str]()
+    for group in groups:
+        items[child_above(group.folder)] += group.items
+    others = Counter(child_above(path.rpartition("/")[0]) for path in other_files)
+    return [
+        Folder(path=snapshot.sources.id_of(source.name, path), count=items[path], other_files=others[path] or None)
+        for path in sorted({*items, *others} - {parent}, key=str.lower)
+    ]
 
 
 def _in_use(groups: Sequence[Group]) -> tuple[list[Count], list[Count]]:

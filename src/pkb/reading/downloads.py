@@ -2,10 +2,11 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 from pkb.changes.names import safe_path
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
@@ -17,31 +18,40 @@ from pkb.reading.naming import resolve
 from pkb.sources.base import Skipped
 from pkb.sources.durable import rename_without_replacing
 
+T = TypeVar("T")
 OnBytes = Callable[[int], None]
 """Is told how many bytes have come so far. It may raise to cancel."""
 _LONGEST_STEM_BYTES = 200
+_SUFFIXES: dict[str | None, str] = {"mail": ".eml", "chat": ".json"}
 
 
 def describe_document(index: Index, name: str) -> Document:
     """As the file is now, without reading it."""
-    return _locate(index, name)[0]
+    _check_owner()
+    return locate_copies(index, name)[0]
 
 
 def download_document(index: Index, name: str, save_as: str | None, on_bytes: OnBytes | None) -> Downloaded:
-    document, copies = _locate(index, name)
+    _check_owner()
+    document, copies = locate_copies(index, name)
     folder = Path(index.config.download_dir).expanduser().absolute()
     file_name = safe_name((save_as or "").strip() or document.name)
+    return read_first(copies, lambda chunks: _download(_counted(chunks, on_bytes), folder, file_name))
+
+
+def read_first(copies: Sequence[Iterator[bytes]], use: Callable[[Iterator[bytes]], T]) -> T:
+    """The first copy that is within reach."""
     for chunks in copies[:-1]:
         with suppress(PkbError):
-            return _download(_counted(chunks, on_bytes), folder, file_name)
-    return _download(_counted(copies[-1], on_bytes), folder, file_name)
+            return use(chunks)
+    return use(copies[-1])
 
 
 def file_bytes(index: Index, id: str, most: int) -> bytes:
     with index.snapshot() as snapshot:
         target = resolve(snapshot, None, id)
-    if target.is_mail:
-        raise InvalidInput(f"{target.id!r} is mail, and no file of its own. Read it with `fetch`.")
+    if target.is_contained:
+        raise InvalidInput(f"{target.id!r} is no file of its own. Read it with `fetch`.")
     data = bytearray()
     for chunk in target.source.chunks(target.path):
         data += chunk
@@ -50,16 +60,19 @@ def file_bytes(index: Index, id: str, most: int) -> bytes:
     return bytes(data)
 
 
-def _locate(index: Index, name: str) -> tuple[Document, list[Iterator[bytes]]]:
-    """Mail can lie in several places, not all of which need be within reach. The nearest come first."""
+def _check_owner() -> None:
     if current_principal.get().remote:
         raise Forbidden("A download is saved on the server's disk, which is for its owner. Read it with `fetch`.")
+
+
+def locate_copies(index: Index, name: str) -> tuple[Document, list[Iterator[bytes]]]:
+    """Mail can lie in several places, not all of which need be within reach. The nearest come first."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, None, name)
-        if target.is_mail:
+        if target.is_contained:
             copies = snapshot.items.copies(target.id)
             item = copies[0]
-            file_name = item.title if item.kind == "document" else f"{item.title}.eml"
+            file_name = item.title + _SUFFIXES.get(item.format if item.kind == "document" else "mail", "")
             copies.sort(key=lambda copy: snapshot.sources[copy.source].remote)
             document = Document(id=item.id, name=file_name, size_bytes=item.size, date=item.date)
             return document, list(map(snapshot.original, copies))

@@ -1,22 +1,24 @@
 """One item's text: all of it, or a section, a page, or as much as fits one result."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from pkb.changes.draft import Draft
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound, Unavailable
 from pkb.formats.note.markdown import Heading
-from pkb.formats.note.note import Note
-from pkb.formats.note.sections import find_section
-from pkb.formats.table import is_note
+from pkb.formats.note.note import Note, is_markdown
+from pkb.formats.note.sections import find_part
+from pkb.formats.table import PICTURE, is_note
 from pkb.formats.text import decode, line_number
-from pkb.index.catalog import StoredItem, dated
+from pkb.index.catalog import FileState, StoredItem, dated
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import Fetched, OutlineEntry
+from pkb.reading.metadata import common_metadata, metadata_of, note_metadata
 from pkb.reading.naming import Target, resolve, url_of
-from pkb.reading.problems import content_problem, why_not_indexed, why_stale
+from pkb.reading.problems import content_problem, document_notice, why_not_indexed, why_stale
 from pkb.sources.base import NoteStore, content_version
 
 _MOST_OUTLINED = 80
@@ -41,8 +43,7 @@ def fetch(
         if pages:
             text, end = pages[page - 1], len(pages[page - 1])
     elif section := section or target.section:
-        heading, end = find_section(headings(), section, len(text))
-        start = heading.start
+        start, end = find_part(text, headings(), section)
     about = fetched.version, len(text), section, page  # OCR adds to the text of one version.
     begin = max(start, position_of(cursor, *about))
     cut = _cut(text, begin, end, index.config.limits.page_chars)
@@ -59,7 +60,9 @@ def whole(index: Index, draft: Draft | None, id: str) -> Fetched:
 
 def stored_item(snapshot: Snapshot, target: Target) -> StoredItem:
     item = snapshot.items.get(target.id) or snapshot.items.first_in(target.source.name, target.path)
-    if item is None or (item.span and not target.is_mail):
+    file = snapshot.files.get(target.source.name, target.path)
+    has_failed = item and not item.format and not item.message_id and file and file.state is not FileState.IGNORED
+    if item is None or has_failed or (item.span and not target.is_contained):
         reason = why_not_indexed(snapshot, target.source, target.path)
         raise InvalidInput(f"{target.id!r} has no text to read. {reason}")
     return item
@@ -70,7 +73,7 @@ def _whole(index: Index, draft: Draft | None, id: str) -> tuple[Target, _Whole]:
     cause: object = None
     with index.snapshot() as snapshot:
         target = resolve(snapshot, draft, id)
-        if target.is_mail:
+        if target.is_contained:
             return target, _indexed(snapshot, stored_item(snapshot, target))
         if is_note(target.path) and isinstance(target.source, NoteStore):
             try:
@@ -101,41 +104,32 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: 
         return _indexed(snapshot, item)
     if len(data) > _PARSED_HERE_BYTES and not (draft and target.path in draft):
         return None
-    note = Note(target.path, decode(data).text)
-    date = dated(note.date, file.modified if file else None).date
+    conventions = snapshot.files.conventions(store.name)
+    decoded = decode(data, conventions.encoding)
+    note = Note(target.path, decoded.text, conventions.daily_format)
+    modified = file.modified if file else time.time()
+    format = "markdown" if is_markdown(target.path) else "text"
+    common = common_metadata("note", format, dated(note.date, modified).date, modified, decoded.legacy_encoding)
     fetched = Fetched(
         id=target.id,
         title=note.titles[0],
         text=note.text,
         url=store.url(target.path),
         version=version,
-        metadata=_note_metadata(date, note.tags, note.aliases, note.frontmatter.properties),
+        metadata=common | note_metadata(note.tags, note.aliases, note.frontmatter.properties),
         notice=note.problem,
     )
     return _Whole(fetched, lambda: note.structure.headings)
 
 
-def _note_metadata(
-    date: str, tags: Sequence[str], aliases: Sequence[str], properties: Mapping[str, Any]
-) -> dict[str, Any]:
-    return {"kind": "note", "date": date, "tags": list(tags), "aliases": list(aliases), "properties": properties}
-
-
 def _indexed(snapshot: Snapshot, item: StoredItem, notice: str | None = None) -> _Whole:
-    content, details = snapshot.items.content(item.digest), item.details
-    problem = content_problem(snapshot, content.failure, content.scanned)
-    if problem and not content.text.strip() and item.kind != "message":
+    content = snapshot.items.content(item.digest)
+    problem = content_problem(snapshot, item.format, content.failure, content.scanned)
+    is_awaited_picture = item.format == PICTURE.name and not content.failure
+    if problem and not (content.text.strip() or item.kind == "message" or is_awaited_picture):
         raise InvalidInput(f"{item.id!r} has no text to read. {problem}")
-    metadata: dict[str, Any] = {"kind": item.kind, "date": item.date}
-    if item.kind == "note":
-        metadata = _note_metadata(item.date, details.tags, details.aliases, details.properties)
-    elif item.kind == "message":
-        attachments = [{"id": f"{item.id}/{name}", "name": name} for name in details.attachments]
-        metadata |= {"sender": details.sender, "to": details.to, "cc": details.cc, "attachments": attachments}
-    else:
-        metadata |= {"size_bytes": item.size} | ({"pages": content.pages} if content.pages else {})
-        metadata |= {"message": item.id.removesuffix(f"/{item.title}")} if item.message_id else {}
-        problem = problem or (None if content.text else "It holds no text. `download_document` saves the file.")
+    if item.kind == "document":
+        problem = problem or document_notice(snapshot, item, content)
     pages = content.text.split("\f") if content.pages else []
     fetched = Fetched(
         id=item.id,
@@ -143,7 +137,7 @@ def _indexed(snapshot: Snapshot, item: StoredItem, notice: str | None = None) ->
         text="\n\n".join(f"## Page {n}\n\n{page}" for n, page in enumerate(pages, 1)) if pages[1:] else content.text,
         url=url_of(snapshot.sources[item.source], item),
         version=item.digest[:20],
-        metadata=metadata,
+        metadata=metadata_of(snapshot, item, content),
         notice=notice or problem,
     )
     return _Whole(fetched, lambda: content.headings, pages)

@@ -31,7 +31,7 @@ def link_resolver(index: Index, id: str) -> Callable[[str, str], str | None]:
         graph = snapshot.link_graph(origin.source)
 
     def id_of(target: str, style: str) -> str | None:
-        found = None if origin.is_mail else graph.resolve(target, style, origin.path)
+        found = None if origin.is_contained else graph.resolve(target, style, origin.path)
         return index.sources.id_of(origin.source.name, found.path) if found else None
 
     return id_of
@@ -39,7 +39,7 @@ def link_resolver(index: Index, id: str) -> Callable[[str, str], str | None]:
 
 def _of_file(snapshot: Snapshot, draft: Draft | None, file: Target, page: slice) -> tuple[Links, int]:
     """With the length of its longest list. A note that is linked several times is listed once, with its first link."""
-    if file.is_mail:
+    if file.is_contained:
         return Links(id=file.id, **snapshot.completeness.caveats()), 0
     graph = snapshot.link_graph(file.source, draft)
     outgoing: dict[str, int] = {}

@@ -27,11 +27,9 @@ class Target(NamedTuple):
     path: str
     """Of the file that is the item, or that holds it."""
     section: str | None = None
-    """The heading that a wikilink named."""
-
-    @property
-    def is_mail(self) -> bool:
-        return self.id.startswith("mail:")
+    """The heading or block that a wikilink named."""
+    is_contained: bool = False
+    """It is mail, or another item that its file's id does not name."""
 
 
 def resolve(snapshot: Snapshot, draft: Draft | None, name: str) -> Target:
@@ -48,7 +46,7 @@ def resolve(snapshot: Snapshot, draft: Draft | None, name: str) -> Target:
         listed = ", ".join(map(repr, ids[:_MOST_CANDIDATES]))
         raise InvalidInput(f"{len(ids)} items are called {name!r}. Give the id of one: {listed}.")
     if ids and (found := _by_id(snapshot, draft, ids[0])):
-        return found._replace(section=link[2] if link and link[2] and not link[2].startswith("^") else None)
+        return found._replace(section=(link[2] or None) if link else None)
     raise _not_found(snapshot, name)
 
 
@@ -73,10 +71,11 @@ def url_of(source: Source, item: StoredItem) -> str:
 
 
 def _by_id(snapshot: Snapshot, draft: Draft | None, id: str) -> Target | None:
-    if id.startswith("mail:"):
-        item = snapshot.items.get(id) or snapshot.items.get(f"mail:{id[5:].strip('<> ')}")
-        if item:
-            return Target(item.id, snapshot.sources[item.source], item.path)
+    item = snapshot.items.get(id)
+    if not item and id.startswith("mail:"):
+        item = snapshot.items.get(f"mail:{id[5:].strip('<> ')}")
+    if item and (item.message_id or item.span):
+        return Target(item.id, snapshot.sources[item.source], item.path, is_contained=True)
     source, path = snapshot.sources.locate(id)
     if id.startswith(daily.PREFIX) and isinstance(source, NoteStore):
         with suppress(InvalidInput):

@@ -3,32 +3,57 @@
 from collections.abc import Sequence
 
 from pkb.formats.names import with_parents
-from pkb.index.catalog import Failure, FailureCode, FileState
+from pkb.formats.table import PICTURE, is_picture
+from pkb.formats.unread import WAYS_ROUND, is_never_read, suffix_of, why_unread
+from pkb.index.catalog import Content, Failure, FailureCode, FileState, StoredItem
 from pkb.index.catalog.failures import MAY_PASS
 from pkb.index.snapshot import Snapshot
 from pkb.model import Problem
 from pkb.sources.base import Source
+from pkb.sources.skipping import JUNK, LARGEST_UNNAMED_BYTES, skip_of
 
 _KEEP_OLD_TEXT = (*MAY_PASS, FailureCode.IN_CLOUD)
 
 
 def all_problems(snapshot: Snapshot) -> list[Problem]:
-    """Whole sources first. Placeholders are only counted, since there can be very many."""
+    """Whole sources first, and pictures last. Placeholders are only counted, since there can be very many."""
     found = {f"{source.name}:": snapshot.files.outage(source.name) for source in snapshot.sources}
     for file in snapshot.files.failed(with_placeholders=False):
         found[snapshot.sources.id_of(file.source, file.path)] = file.failure and file.failure.reason
-    for item in snapshot.items.incomplete():
-        found.setdefault(item.id, content_problem(snapshot, item.failure, item.scanned))
+    for ignored in snapshot.files.ignored():
+        if way_round := WAYS_ROUND.get(suffix_of(ignored.path)):
+            found[snapshot.sources.id_of(ignored.source, ignored.path)] = way_round
+    for item in sorted(snapshot.items.incomplete(), key=lambda item: item.format == PICTURE.name):
+        found.setdefault(item.id, content_problem(snapshot, item.format, item.failure, item.scanned))
     return [Problem(id=id, reason=reason) for id, reason in found.items() if reason]
 
 
-def content_problem(snapshot: Snapshot, failure: Failure | None, scanned: Sequence[int]) -> str | None:
+def content_problem(
+    snapshot: Snapshot, format: str | None, failure: Failure | None, scanned: Sequence[int]
+) -> str | None:
     reasons = [failure.reason] if failure else []
-    if scanned:
+    if scanned and format == PICTURE.name:
+        remedy = "OCR will read it after everything else." if snapshot.has_ocr else "Install Tesseract for OCR."
+        reasons.append(f"This picture may hold text that is not read yet. {remedy} `view_image` shows it.")
+    elif scanned:
         listed = ", ".join(map(str, scanned[:20])) + (", ..." if len(scanned) > 20 else "")
         remedy = "OCR will read them after everything else." if snapshot.has_ocr else "Install Tesseract for OCR."
         reasons.append(f"These pages are scanned pictures with no text: {listed}. {remedy}")
     return " ".join(reasons) or None
+
+
+def document_notice(snapshot: Snapshot, item: StoredItem, content: Content) -> str | None:
+    """Of one that has no problem."""
+    if not item.format:
+        return f"{why_by_name_alone(snapshot, item)} `download_document` saves the file."
+    if item.format == PICTURE.name:
+        about = "This text is from OCR, and may have mistakes." if content.text else "No text was found in it."
+        return f"{about} `view_image` shows the picture."
+    return None if content.text else "It holds no text. `download_document` saves the file."
+
+
+def why_by_name_alone(snapshot: Snapshot, item: StoredItem) -> str:
+    return _why_unread(snapshot.sources[item.source], item.title, 0 if item.message_id else item.size)
 
 
 def why_stale(snapshot: Snapshot, source: Source, path: str) -> str | None:
@@ -51,12 +76,20 @@ def why_not_indexed(snapshot: Snapshot, source: Source, path: str) -> str:
         if file.state is FileState.WAITING:
             return "It is waiting to be indexed."
         if file.state is FileState.READ:
-            return "It is a mailbox. `browse` lists its messages, which have ids of their own."
-        if source.guards.skips_mail_in(path):
-            return "Mail in Junk and Trash is skipped. Set `junk = true` for this source to index it."
-        return "It is not a note, a document or mail, so only links to it are followed."
+            return "It is a mailbox or an export. `browse` lists its items, which have ids of their own."
+        if snapshot.items.first_in(source.name, file.path):
+            return _why_unread(source, path, file.size)
+        return (skip_of(source, path) or JUNK).reason
     if outage := snapshot.files.outage(source.name):
         return outage
     if snapshot.files.is_folder(source.name, path):
         return "It is a folder. `browse` lists what is indexed in it."
     return "No such file has been seen in the source. Check the path."
+
+
+def _why_unread(source: Source, path: str, size: int) -> str:
+    if is_picture(path) and not source.settings.pictures:
+        return "This source has `pictures = false`, so no text is looked for in it. `view_image` shows it."
+    if size > LARGEST_UNNAMED_BYTES and not (source.local_path(path) or is_never_read(path)):
+        return f"It is over {LARGEST_UNNAMED_BYTES >> 20} MB and its name tells no format, so it is not downloaded."
+    return "It is too small to hold text." if is_picture(path) else why_unread(path)

@@ -1,18 +1,23 @@
 """What the index holds and what it lacks."""
 
+from collections import Counter
 from typing import get_args
 
 from pkb.errors import Forbidden, NotFound
+from pkb.formats.unread import suffix_of
 from pkb.index.catalog import FileState, dated
 from pkb.index.catalog.records import StoredSource
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import FileCounts, Kind, Problem, Progress, SourceStatus, Status
 from pkb.reading.naming import resolve
-from pkb.reading.problems import all_problems, why_not_indexed
+from pkb.reading.problems import all_problems, why_by_name_alone, why_not_indexed
 from pkb.sources.base import Source
+from pkb.sources.skipping import JUNK, skip_of
 
 _MOST_PROBLEMS = 100
+_MOST_TYPES = 30
+_LONGEST_SUFFIX = 20
 
 
 def status(index: Index, id: str | None) -> Status:
@@ -51,8 +56,22 @@ def _file_counts(snapshot: Snapshot) -> FileCounts:
         waiting=counts[FileState.WAITING],
         failed=counts[FileState.FAILED],
         not_read=counts[FileState.IGNORED],
+        not_read_by_type=_types(snapshot) or None,
         in_cloud=snapshot.files.count_placeholders() or None,
     )
+
+
+def _types(snapshot: Snapshot) -> dict[str, int]:
+    """Of the files that are not read, the most frequent first."""
+    types = Counter[str]()
+    for source, path, is_found_by_name in snapshot.files.ignored():
+        if is_found_by_name:
+            types[suffix_of(path)[:_LONGEST_SUFFIX] or "no suffix"] += 1
+        else:
+            types[(skip_of(snapshot.sources[source], path) or JUNK).type] += 1
+    most = dict(types.most_common(_MOST_TYPES))
+    further = types.total() - sum(most.values())
+    return most | ({"other": further} if further else {})
 
 
 def _source_status(source: Source, stored: StoredSource) -> SourceStatus:
@@ -62,9 +81,13 @@ def _source_status(source: Source, stored: StoredSource) -> SourceStatus:
 
 def _about(snapshot: Snapshot, id: str) -> tuple[bool, list[Problem]]:
     try:
-        id, source, path, _ = resolve(snapshot, None, id)
+        target = resolve(snapshot, None, id)
+        id, source, path = target.id, target.source, target.path
     except (NotFound, Forbidden):
         source, path = snapshot.sources.locate(id)
-    if not (snapshot.items.get(id) or snapshot.items.first_in(source.name, path)):
+    item = snapshot.items.get(id) or snapshot.items.first_in(source.name, path)
+    if item and not item.format and item.message_id:
+        return False, [Problem(id=id, reason=why_by_name_alone(snapshot, item))]
+    if not (item and item.format):
         return False, [Problem(id=id, reason=why_not_indexed(snapshot, source, path))]
     return True, [problem for problem in all_problems(snapshot) if problem.id in (id, f"{source.name}:")]

@@ -16,7 +16,7 @@ _HEADER_CHARS = 200
 def get_message(index: Index, name: str, cursor: str | None) -> Thread:
     with index.snapshot() as snapshot:
         target = resolve(snapshot, None, name)
-    if not target.is_mail:
+    if not target.is_contained:
         index.read_now(target.source, target.path)
     with index.snapshot(fresh=False) as snapshot:
         thread = stored_item(snapshot, target).thread

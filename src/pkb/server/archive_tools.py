@@ -1,5 +1,6 @@
-"""The archive's tools that talk to the client: progress, links, and a question before a large download."""
+"""The archive's tools that talk to the client: progress, links, pictures, and a question before a large download."""
 
+import base64
 import hashlib
 from typing import Annotated, Any
 
@@ -8,14 +9,16 @@ from mcp.server.elicitation import AcceptedElicitation, ElicitationResult
 from mcp.server.mcpserver import Context, Elicit, Resolve
 from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from mcp.server.mcpserver.tools import Tool
-from mcp_types import CallToolResult, InputRequiredResult, ResourceLink
+from mcp_types import CallToolResult, ImageContent, InputRequiredResult, ResourceLink, TextContent
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from pkb.errors import Conflict, Forbidden, InvalidInput, PkbError
+from pkb.knowledge_base import Id
 from pkb.model import Document, Downloaded
 from pkb.operations import operation
 from pkb.server.asking import answered_question, can_elicit
 from pkb.server.service import Service
+from pkb.server.sizes import compact
 from pkb.server.toolbox import as_tool_result
 
 _MANY_FOLDERS = 1000
@@ -44,6 +47,20 @@ class ArchiveTools:
             for file in found.documents
         ]
         return as_tool_result(found, *links)
+
+    @operation("View a picture")
+    async def view_image(
+        self,
+        id: Id,
+        page: Annotated[int | None, Field(description="Of a PDF, from 1.")] = None,
+        *,
+        ctx: Context[Any, Any],
+    ) -> CallToolResult:
+        """Look at a picture, a mailed photo or one page of a PDF."""
+        image = await self._service.run(lambda: self._service.kb.view_image(id, page))
+        block = ImageContent(type="image", data=base64.b64encode(image.data).decode(), mime_type=image.media_type)
+        # Some clients drop the picture where there is structured content.
+        return CallToolResult(content=[block, TextContent(type="text", text=compact(image.as_json()))])
 
     @operation("Download a document", "adds")
     async def download_document(

@@ -96,7 +96,7 @@ def _described(operation: Operation) -> Tool:
         title=operation.title,
         description=operation.description,
         input_schema=input_schema(operation.arguments),
-        output_schema=output_schema(operation.result),
+        output_schema=output_schema(operation.result) if operation.result else None,
         annotations=hints,
         _meta=dict(operation.meta) if operation.meta else None,
     )

@@ -41,7 +41,8 @@ class Sources:
                 namesake = settings.get(source.name)
                 renewed = namesake if namesake and namesake in alike else alike[0]
                 source.guards = Guards(renewed)
-                source.settings = source.settings.model_copy(update={"junk": renewed.junk})
+                of_reading = renewed.model_dump(include={"junk", "pictures", "encoding"})
+                source.settings = source.settings.model_copy(update=of_reading)
 
     def id_of(self, source: str, path: str) -> str:
         if source == self.first.name and not self._has_prefix(path):

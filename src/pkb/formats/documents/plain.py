@@ -1,35 +1,60 @@
-"""Documents that are text already: CSV, and what is attached to mail."""
+"""Any text file: code, logs, data, and what is attached to mail."""
 
+import codecs
 import re
 
+from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.documents.tables import csv_to_markdown
-from pkb.formats.format import Extracted, RawFile, misnamed
-from pkb.formats.html import decode_html
+from pkb.formats.format import Details, Extracted, RawFile, misnamed
 from pkb.formats.mail.message import read_mail
+from pkb.formats.note.note import is_markdown
+from pkb.formats.text import decode
 
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1a]")
-_FOLDED_LINE = re.compile(r"\n[ \t]")
-_CARD_ESCAPE = re.compile(r"\\([nN,;\\])")
+_SAMPLE = 4096
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:\s|\\n){1,4}(?:[\w+/]{40}|[\w-]+: )")
+_MINIFIED_LINE_BYTES = 2000
+_SHARE_OF_MINIFIED = 10
+
+
+def looks_like_text(path: str, head: bytes) -> bool:
+    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return bool(head) and not _CONTROLS.search(head[:_SAMPLE].decode("utf-16" if is_wide else "latin-1", "replace"))
 
 
 def read(file: RawFile) -> Extracted:
     if file.path.lower().endswith(".eml"):
         mail = read_mail(file.data)
         return Extracted(f"# {mail.subject}\n\nFrom: {mail.sender}\n\n{mail.text}".strip())
-    text = _decoded(file.data)
-    if file.path.lower().endswith((".ics", ".vcf")):
-        text = _CARD_ESCAPE.sub(lambda found: "\n" if found[1] in "nN" else found[1], _FOLDED_LINE.sub("", text))
-    return Extracted(text.strip())
+    text, details = _decoded(file)
+    if _PRIVATE_KEY.search(text, 0, _SAMPLE):
+        raise InvalidInput("It holds a private key, which is kept from assistants. `exclude` hides its name too.")
+    return Extracted(text.rstrip(), headings=None if is_markdown(file.path) else (), details=details)
 
 
 def read_table(file: RawFile) -> Extracted:
-    return Extracted(csv_to_markdown(_decoded(file.data)).strip())
+    text, details = _decoded(file)
+    return Extracted(csv_to_markdown(text).strip(), details=details)
 
 
-def _decoded(data: bytes) -> str:
-    text = decode_html(data)
-    head = text[:4096]
+def start_worth_reading(data: bytes, most_bytes: int) -> bytes:
+    """Whole lines where it has any. Of minified code and data, which nobody reads, a tenth as much."""
+    if data.count(b"\n") < len(data) / _MINIFIED_LINE_BYTES:
+        most_bytes //= _SHARE_OF_MINIFIED
+    if len(data) <= most_bytes:
+        return data
+    start = data[:most_bytes]
+    if b"\0" in start:
+        return start[: len(start) // 4 * 4]
+    # An ASCII sign is never a part of another character.
+    ends = (start.rfind(sign, most_bytes // 2) for sign in (b"\n", b" ", b",", b'"'))
+    return start[: next((end for end in ends if end > 0), most_bytes)]
+
+
+def _decoded(file: RawFile) -> tuple[str, Details]:
+    decoded = decode(file.data, file.encoding)
+    head = decoded.text[:_SAMPLE]
     if len(_CONTROLS.findall(head)) > 2 + len(head) / 20:
         raise misnamed()
-    return printable(text)
+    return printable(decoded.text), Details(encoding=decoded.legacy_encoding)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pkb.index.catalog.failures import FailureCode, stored_failure
-from pkb.index.catalog.records import FileState, Span, StoredFile, StoredSource
-from pkb.index.catalog.schema import LAST_CHARACTER, at_or_below, below, folder_range
+from pkb.index.catalog.records import Conventions, FileState, Span, StoredFile, StoredSource
+from pkb.index.catalog.schema import LAST_CHARACTER, OTHER_FILES, at_or_below, below, folder_range
 from pkb.state.database import Sqlite
 
 _NOT_READ = "files INDEXED BY files_not_read WHERE state != 'read'"
@@ -18,6 +18,14 @@ class Versions(NamedTuple):
     by_path: dict[str, str]
     unsettled: set[str]
     """The paths whose version was as recent as the clock's tick when they were listed."""
+    flags: dict[str, str]
+    """By path, those that a mail server keeps."""
+
+
+class IgnoredFile(NamedTuple):
+    source: str
+    path: str
+    is_found_by_name: bool
 
 
 class Files:
@@ -27,6 +35,10 @@ class Files:
     def source(self, name: str) -> StoredSource:
         rows = self._run("SELECT synced, outage, watch_problem FROM sources WHERE source = ?", [name])
         return StoredSource(*rows[0]) if rows else StoredSource()
+
+    def conventions(self, source: str) -> Conventions:
+        rows = self._run("SELECT encoding, pictures, daily_format FROM conventions WHERE source = ?", [source])
+        return Conventions(*rows[0]) if rows else Conventions()
 
     def outage(self, source: str) -> str | None:
         return self.source(source).outage
@@ -38,7 +50,8 @@ class Files:
         within, parameters = f"source = ?1 AND {at_or_below('path')}", [source, *folder_range(under)]
         by_path: dict[str, str] = dict(self._run(f"SELECT path, version FROM files WHERE {within}", parameters))
         unsettled = self._run(f"SELECT path FROM files WHERE {within} AND NOT is_settled", parameters)
-        return Versions(by_path, {path for (path,) in unsettled})
+        flags = self._run(f"SELECT path, flags FROM files WHERE {within} AND flags NOT NULL", parameters)
+        return Versions(by_path, {path for (path,) in unsettled}, dict(flags))
 
     def named(self, source: str, key: str) -> dict[str, int]:
         """The path and the number of each file with that `name_key`."""
@@ -63,6 +76,18 @@ class Files:
         where = "source = ? AND path >= ? AND path < ? AND NOT EXISTS (SELECT 1 FROM items WHERE file = files.file)"
         states = "state IN ('waiting', 'failed', 'ignored')"
         return self._select(f"{_NOT_READ} AND {states} AND {where} ORDER BY path", [source, *below(folder)])
+
+    def others(self, source: str, folder: str) -> list[str]:
+        """In and below `folder`, the paths of the pictures and of the files that are known by their names alone."""
+        sql = f"SELECT path FROM files WHERE file IN (SELECT file FROM {OTHER_FILES})"
+        return [
+            path for (path,) in self._run(f"{sql} AND +source = ? AND path >= ? AND path < ?", [source, *below(folder)])
+        ]
+
+    def ignored(self) -> list[IgnoredFile]:
+        has_item = "EXISTS (SELECT 1 FROM items WHERE file = files.file)"
+        rows = self._run(f"SELECT source, path, {has_item} FROM {_NOT_READ} AND state = 'ignored'")
+        return list(map(IgnoredFile._make, rows))
 
     def failed(self, *, with_placeholders: bool) -> list[StoredFile]:
         where = "state = 'failed' AND (? OR failure != ?) ORDER BY source, path"

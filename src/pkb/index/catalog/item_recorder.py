@@ -8,7 +8,7 @@ from pkb.index.catalog.records import Content, Job, NewItem
 from pkb.index.catalog.schema import IN_LIST
 
 _NEXT_SEQ = "(SELECT coalesce(max(seq), 0) + 1 FROM ids)"
-_NEW_ITEM = "INSERT INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_NEW_ITEM = f"INSERT INTO items VALUES (NULL{', ?' * 17})"
 
 
 class ItemRecorder:
@@ -25,7 +25,7 @@ class ItemRecorder:
 
     def replace(self, job: Job, id: str, items: Sequence[NewItem]) -> bool:
         """All that a file holds. False if those are the items that it had."""
-        sql = "SELECT span, digest, date, title, message_id, details FROM items JOIN contents USING (content)"
+        sql = "SELECT span, digest, items.date, title, message_id, details FROM items JOIN contents USING (content)"
         known = self._run(f"{sql} LEFT JOIN messages USING (message) WHERE file = ? ORDER BY item", [job.file])
         if known == [("", new.digest, new.dated.date, new.title, new.message_id, new.details_json) for new in items]:
             return False
@@ -45,10 +45,14 @@ class ItemRecorder:
                 own_id = id = self._message_id(item, message)
             elif message:
                 own_id, folder = f"{id}/{item.title}", None
+            elif item.key:
+                own_id = f"{id}/{item.key}"
+            elif item.format in (None, "image"):
+                folder = None
             content, chars = self._store(item)
             keys = [self._change(own_id, chars), job.file, span, content, message, item.fingerprint, job.source, folder]
-            fields = [item.kind, item.title, *item.dated, item.size, item.labels_json, item.details_json]
-            row = self._insert(_NEW_ITEM, keys + fields)
+            fields = [item.kind, item.title, *item.dated, item.size, item.format, item.key]
+            row = self._insert(_NEW_ITEM, [*keys, *fields, item.labels_json, item.details_json])
             self._catalog.database.run_many("INSERT INTO names VALUES (?, ?)", [(row, name) for name in item.names])
 
     def delete_in_files(self, files: Sequence[int]) -> None:
@@ -63,7 +67,9 @@ class ItemRecorder:
 
     def replace_content(self, digest: str, content: Content) -> None:
         """A text that items already use."""
-        columns = "(chars, pages, scanned, failure, reason, outline, text) = (?, ?, ?, ?, ?, ?, ?)"
+        columns = (
+            "(chars, pages, scanned, failure, reason, encoding, date, outline, text) = (?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        )
         self._run(f"UPDATE contents SET {columns} WHERE digest = ?", [*_columns(content), digest])
         sql = "SELECT DISTINCT id FROM contents JOIN items USING (content) JOIN ids USING (number) WHERE digest = ?"
         for (id,) in self._run(sql, [digest]):
@@ -91,7 +97,7 @@ class ItemRecorder:
 
     def _store(self, item: NewItem) -> tuple[int, int]:
         """Gives the number of its content, and the length of that."""
-        sql = "INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+        sql = "INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         if item.content and (number := self._insert(sql, [item.digest, *_columns(item.content)])):
             return number, item.content.chars
         return self._run("SELECT content, chars FROM contents WHERE digest = ?", [item.digest])[0]
@@ -124,4 +130,5 @@ class ItemRecorder:
 def _columns(content: Content) -> list[object]:
     scanned = json.dumps(content.scanned) if content.scanned else None
     code, reason = content.failure or (None, None)
-    return [content.chars, content.pages, scanned, code, reason, content.outline, content.packed]
+    about = [content.chars, content.pages, scanned, code, reason, content.encoding, content.date]
+    return [*about, content.outline, content.packed]

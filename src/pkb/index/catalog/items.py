@@ -1,19 +1,20 @@
 """The items in the files, and their contents."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from pkb.formats.names import fold_name
 from pkb.index.catalog.failures import Failure, stored_failure
 from pkb.index.catalog.records import Content, StoredItem
-from pkb.index.catalog.schema import IN_LIST, INCOMPLETE, LAST_CHARACTER, at_or_below, folder_range
+from pkb.index.catalog.schema import IN_LIST, INCOMPLETE, LAST_CHARACTER, OTHER_FILES, at_or_below, folder_range
 from pkb.state.database import Sqlite
 
 _ITEMS = (
-    "SELECT number, id, files.source, path, span, kind, title, date, moment, items.size, digest, message_id, thread,"
-    " details FROM items JOIN ids USING (number) JOIN files USING (file) JOIN contents USING (content)"
-    " LEFT JOIN messages USING (message)"
+    "SELECT number, id, files.source, path, span, kind, format, title, items.date, moment, modified, items.size,"
+    " digest, message_id, thread, details, flags FROM items JOIN ids USING (number) JOIN files USING (file)"
+    " JOIN contents USING (content) LEFT JOIN messages USING (message)"
 )
 
 
@@ -28,6 +29,7 @@ class Group(NamedTuple):
 
 class IncompleteItem(NamedTuple):
     id: str
+    format: str | None
     failure: Failure | None
     scanned: list[int]
 
@@ -56,7 +58,7 @@ class Items:
         )
 
     def in_folder(self, source: str, folder: str, limit: int, offset: int) -> list[StoredItem]:
-        """Files by name, and then messages by date. Attachments are in no folder."""
+        """Files by name, and then messages by date. Attachments, pictures and unread files are in no folder."""
         order = "ORDER BY kind = 'message', iif(kind = 'message', -moment, lower(path)), path, span"
         page = f"SELECT item FROM items JOIN files USING (file) WHERE items.source = ? AND folder = ? {order}"
         return self._select(f"item IN ({page} LIMIT ? OFFSET ?) {order}", [source, folder, limit, offset])
@@ -108,25 +110,33 @@ class Items:
         return list(found)
 
     def count_by_kind(self) -> dict[str, int]:
-        """Copies count once."""
-        return dict(self._run("SELECT kind, count(*) FROM (SELECT DISTINCT kind, number FROM items) GROUP BY kind"))
+        """Copies count once, and files that are known by their names alone do not count."""
+        sql = "SELECT kind, count(*) FROM (SELECT DISTINCT kind, number FROM items) GROUP BY kind"
+        counts: dict[str, int] = dict(self._run(sql))
+        [(unread,)] = self._run(f"SELECT count(*) FROM {OTHER_FILES} AND format IS NULL")
+        return Counter(counts) - Counter(document=unread)
 
     def content(self, digest: str) -> Content:
-        sql = "SELECT text, chars, outline, pages, scanned, failure, reason FROM contents WHERE digest = ?"
-        for packed, chars, outline, pages, scanned, code, reason in self._run(sql, [digest]):
-            return Content(packed, chars, outline, pages, json.loads(scanned or "[]"), stored_failure(code, reason))
-        return Content()
+        return self.content_if_known(digest) or Content()
+
+    def content_if_known(self, digest: str) -> Content | None:
+        sql = "SELECT text, chars, outline, pages, scanned, failure, reason, encoding, date FROM contents"
+        rows = self._run(f"{sql} WHERE digest = ?", [digest])
+        for packed, chars, outline, pages, scanned, code, reason, encoding, date in rows:
+            failure = stored_failure(code, reason)
+            return Content(packed, chars, outline, pages, json.loads(scanned or "[]"), failure, encoding, date)
+        return None
 
     def has_content(self, digest: str) -> bool:
         return bool(self._run("SELECT 1 FROM contents WHERE digest = ?", [digest]))
 
     def incomplete(self) -> list[IncompleteItem]:
         """Those of whose text something is missing, by id."""
-        sql = "SELECT id, scanned, failure, reason FROM contents INDEXED BY contents_incomplete"
+        sql = "SELECT id, format, scanned, failure, reason FROM contents INDEXED BY contents_incomplete"
         rows = self._run(f"{sql} JOIN items USING (content) JOIN ids USING (number) WHERE {INCOMPLETE} ORDER BY id")
         return [
-            IncompleteItem(id, stored_failure(code, reason), json.loads(scanned or "[]"))
-            for id, scanned, code, reason in rows
+            IncompleteItem(id, format, stored_failure(code, reason), json.loads(scanned or "[]"))
+            for id, format, scanned, code, reason in rows
         ]
 
     def _select(self, where: str, parameters: Sequence[Any]) -> list[StoredItem]:

@@ -60,6 +60,9 @@ class Jobs:
         rows = self._run("SELECT task, source, count(*) FROM jobs GROUP BY task, source")
         return [Waiting(Task(task), source, count) for task, source, count in rows]
 
+    def count(self, task: Task) -> int:
+        return int(self._run("SELECT count(*) FROM jobs WHERE task = ?", [task])[0][0])
+
     def count_scanned_pages(self) -> int:
         sql = "SELECT content FROM jobs JOIN items USING (file) WHERE task = 'ocr'"
         return int(self._run(f"SELECT total(json_array_length(scanned)) FROM contents WHERE content IN ({sql})")[0][0])

@@ -7,6 +7,7 @@ from pkb.formats.format import Details
 from pkb.index.catalog.catalog import Catalog
 from pkb.index.catalog.failures import OVER_A_LIMIT
 from pkb.index.catalog.recorder import recording
+from pkb.index.catalog.records import Conventions, HowRead
 from pkb.index.catalog.schema import IN_LIST
 
 _IS_JUNK = f"json_extract(details, '$[{Details._fields.index('is_junk')}]')"
@@ -25,8 +26,7 @@ def use_limits(catalog: Catalog, limits: str) -> None:
     over = [json.dumps(OVER_A_LIMIT)]
     with catalog.database.transaction():
         run("REPLACE INTO settings VALUES ('limits', ?)", [limits])
-        # Under new numbers, so that what comes of a job that is running under the old limits is dropped.
-        run("REPLACE INTO jobs SELECT NULL, task, source, file, attempts, due FROM jobs WHERE file NOT NULL")
+        _outdate_running_jobs(catalog)
         contents = f"SELECT content FROM contents WHERE failure {IN_LIST}"
         for source, file, span in run(f"SELECT source, file, span FROM items WHERE content IN ({contents})", over):
             with recording(catalog, source) as record:
@@ -36,6 +36,29 @@ def use_limits(catalog: Catalog, limits: str) -> None:
             with recording(catalog, source) as record:
                 record.read_again(file)
         run(f"DELETE FROM contents WHERE failure {IN_LIST}", over)
+
+
+def use_conventions(catalog: Catalog, source: str, wanted: Conventions, may_differ: Callable[[HowRead], bool]) -> None:
+    run = catalog.database.run
+    with recording(catalog, source) as record:
+        run("REPLACE INTO conventions VALUES (?, ?, ?, ?)", [source, *wanted])
+        sql = "SELECT file, span, path, kind, format, title, encoding FROM items JOIN files USING (file)"
+        rows = run(f"{sql} JOIN contents USING (content) WHERE files.source = ?", [source])
+        outdated = {(file, span) for file, span, *item in rows if may_differ(HowRead(*item))}
+        for file, span in outdated:
+            run("UPDATE files SET version = '' WHERE file = ?", [file])
+            if span:  # Of a container, only the items that the catalog lacks are read.
+                record.items.delete_in_spans(file, [span])
+        _outdate_running_jobs(catalog)
+        if outdated:
+            record.source_outdated()
+
+
+def _outdate_running_jobs(catalog: Catalog) -> None:
+    """Under new numbers, what comes of a job that began under other settings is dropped."""
+    catalog.database.run(
+        "REPLACE INTO jobs SELECT NULL, task, source, file, attempts, due FROM jobs WHERE file NOT NULL"
+    )
 
 
 def retry_now(catalog: Catalog) -> None:
@@ -89,6 +112,13 @@ def forget_scan(catalog: Catalog, source: str) -> None:
     catalog.database.run("DELETE FROM jobs WHERE file IS NULL AND source = ?", [source])
 
 
+def forget_source(catalog: Catalog, source: str) -> bool:
+    """True if it had files."""
+    forget_scan(catalog, source)
+    catalog.database.run("DELETE FROM conventions WHERE source = ?", [source])
+    return forget_files(catalog, source, lambda path: True)
+
+
 def forget_junk(catalog: Catalog, source: str, is_junk_folder: Callable[[str], bool]) -> bool:
     """Mail that is junk by its label or its place. True if there was any."""
     sql = f"SELECT file, span, path, {_IS_JUNK} FROM items JOIN files USING (file)"
@@ -117,12 +147,12 @@ def rename_sources(catalog: Catalog, names: Mapping[str, str], id_of: Callable[[
     renamed = [(old, new) for old, new in names.items() if old != new]
     with catalog.database.transaction():
         # In two steps, since two may swap their names. No name has a slash.
-        for table in ("sources", "files", "jobs", "items"):
+        for table in ("sources", "conventions", "files", "jobs", "items"):
             sql = f"UPDATE {table} SET source = ?2 WHERE source = ?1"
             run_many(sql, [(old, f"/{new}") for old, new in renamed])
             run_many(sql, [(f"/{new}", new) for _, new in renamed])
-        sql = "SELECT number, id, files.source, path FROM items JOIN ids USING (number) JOIN files USING (file)"
-        rows = run(f"{sql} WHERE message IS NULL")
+        sql = "SELECT number, id, files.source, path || coalesce('/' || part, '') FROM items JOIN ids USING (number)"
+        rows = run(f"{sql} JOIN files USING (file) WHERE message IS NULL")
         ids = [(id_of(source, path), number) for number, id, source, path in rows if id != id_of(source, path)]
         run_many("UPDATE ids SET id = NULL WHERE id = ? OR number = ?", ids)
         run_many("UPDATE ids SET id = ? WHERE number = ?", ids)

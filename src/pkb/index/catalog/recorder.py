@@ -12,7 +12,7 @@ from pkb.index.catalog.failures import Failure, FailureCode, stored_failure
 from pkb.index.catalog.item_recorder import ItemRecorder
 from pkb.index.catalog.jobs import IS_DUE, LONGEST_PAUSE_SECONDS
 from pkb.index.catalog.links import LinkRecorder
-from pkb.index.catalog.records import FileState, Job, NewItem, Span, Task
+from pkb.index.catalog.records import FileState, Job, NewItem, Span, Task, joined_flags
 from pkb.index.catalog.schema import IN_LIST, INCOMPLETE
 
 if TYPE_CHECKING:  # It would cost every worker the import of the settings.
@@ -93,7 +93,11 @@ class Recorder:
         sql = "UPDATE files SET is_settled = 1 WHERE source = ? AND path = ? AND version = ?"
         self._run_many(sql, [(self._source, file.path, file.version) for file in files])
 
-    def placeholder(self, file: "File", *, has_text: bool) -> None:
+    def flagged(self, files: Iterable["File"]) -> None:
+        sql = "UPDATE files SET flags = ? WHERE source = ? AND path = ?"
+        self._run_many(sql, [(joined_flags(file.flags), self._source, file.path) for file in files])
+
+    def placeholder(self, file: "File", id: str, name: NewItem | None, *, has_text: bool) -> None:
         """One that was read before it was evicted keeps its text. A stub tells no size, and is taken to be the same."""
         before = self._catalog.files.get(self._source, file.path)
         state = FileState.FAILED if has_text else FileState.IGNORED
@@ -103,6 +107,8 @@ class Recorder:
         self.listed({file._replace(settled=True): None})
         [(number,)] = self._run(_FILE, [self._source, file.path])
         self._set_state(number, state, _IN_CLOUD)
+        if name:
+            self._keep_known(Job(0, 0, number, self._source, file.path, file.size, file.modified), id, name)
 
     def skipped(self, path: str, failure: Failure) -> None:
         """A file or folder that is there, but could not be listed."""
@@ -138,13 +144,13 @@ class Recorder:
             self._links.add(job.file, job.path, [link for item in items for link in item.links])
         self.finished(job)
 
-    def span(self, job: Job, container: str, span: Span, items: Sequence[NewItem] = ()) -> None:
+    def span(self, job: Job, container: str, span: Span, id: str = "", items: Sequence[NewItem] = ()) -> None:
         """Add an item of a container, or say where a known one has moved."""
         is_known = self._run("SELECT 1 FROM spans WHERE file = ? AND span = ?", [job.file, span.checksum])
         self._run("REPLACE INTO spans VALUES (?, ?, ?, ?)", [job.file, *span])
         self._run("UPDATE files SET container = ?1 WHERE file = ?2 AND container IS NOT ?1", [container, job.file])
         if not is_known:  # Two threads may read one container at once.
-            self.items.add(job, "", span.checksum, items)
+            self.items.add(job, id, span.checksum, items)
 
     def finished(self, job: Job, failure: Failure | None = None) -> None:
         """The file's state follows from the items that it has now, unless a part of it has met with `failure`."""
@@ -156,17 +162,18 @@ class Recorder:
         if failure:
             self._fail(job.file, job.attempts, failure)
         else:
-            has_items = self._run("SELECT 1 FROM items WHERE file = ? LIMIT 1", [job.file])
-            self._set_state(job.file, FileState.READ if has_items else FileState.IGNORED)
+            is_read = self._run("SELECT 1 FROM items WHERE file = ? AND format NOT NULL LIMIT 1", [job.file])
+            self._set_state(job.file, FileState.READ if is_read else FileState.IGNORED)
             self._run("DELETE FROM jobs WHERE job = ?", [job.number])
         if any(is_scanned for is_scanned, *_ in incomplete) and not (failure and failure.may_pass):
             self._queue(Task.OCR, job.file, job.attempts)
 
-    def failed(self, job: Job, failure: Failure) -> None:
+    def failed(self, job: Job, failure: Failure, id: str, name: NewItem) -> None:
         """The whole file."""
         self._fail(job.file, job.attempts, failure)
         if not failure.may_pass:
             self.items.delete_in_files([job.file])
+        self._keep_known(job, id, name)
 
     def postpone_retries(self) -> None:
         """Those that a scan has left as they were, as it does below a folder that it cannot enter."""
@@ -177,6 +184,11 @@ class Recorder:
     def read_again(self, file: int) -> None:
         self._set_state(file, FileState.WAITING)
         self._queue(Task.DOCUMENT, file)
+
+    def _keep_known(self, job: Job, id: str, name: NewItem) -> None:
+        """A search finds a file by its `name` where it has no other item."""
+        if not self._run("SELECT 1 FROM items WHERE file = ? LIMIT 1", [job.file]):
+            self.items.add(job, id, "", [name])
 
     def _fail(self, file: int, attempts: int, failure: Failure) -> None:
         self._set_state(file, FileState.FAILED, failure)

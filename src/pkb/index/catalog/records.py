@@ -45,6 +45,26 @@ class Task(StrEnum):
     REMOVE = auto()
     """Mail that was moved or renumbered stays searchable until it has been downloaded again."""
     OCR = auto()
+    PICTURE = auto()
+    """Tell whether a picture may hold text. If so, its next job is OCR."""
+
+
+class Conventions(NamedTuple):
+    """What reading a file depends on, besides its bytes and the limits."""
+
+    encoding: str | None = None
+    pictures: bool = True
+    daily_format: str | None = None
+
+
+class HowRead(NamedTuple):
+    """What tells whether an item depends on a convention."""
+
+    path: str
+    kind: str
+    format: str | None
+    title: str
+    encoding: str | None
 
 
 class StoredSource(NamedTuple):
@@ -105,6 +125,10 @@ class Content:
     scanned: Sequence[int] = ()
     """The pages that still need OCR."""
     failure: Failure | None = None
+    encoding: str | None = None
+    """How the bytes were read, if they are not Unicode."""
+    date: str | None = None
+    """The one that a document gives itself, as ISO text."""
 
     @classmethod
     def of(
@@ -150,6 +174,8 @@ class NewItem(NamedTuple):
     """A note, document, message or attachment, ready to be stored."""
 
     kind: str
+    format: str | None
+    """None where only its name is known."""
     title: str
     dated: Dated
     size: int
@@ -161,6 +187,8 @@ class NewItem(NamedTuple):
     """Its tags, and the keys of its properties."""
     names: Sequence[str]
     links: Sequence[NewLink] = ()
+    key: str | None = None
+    """Of a document in a container. Its id is the container's, a slash and this."""
     message_id: str | None = None
     """Of a message, and of its attachments, which follow it."""
     references: Sequence[str] = ()
@@ -180,18 +208,31 @@ class StoredItem:
     span: str
     """The checksum of its place in a container, if it is in one."""
     kind: str
+    format: str | None
+    """None where only its name is known."""
     title: str
     date: str
     moment: float
+    modified: float
+    """That of its file."""
     size: int
     digest: str
     message_id: str | None
     thread: int | None
     details_json: str
+    server_flags: str | None
 
     @cached_property
     def details(self) -> Details:
         return Details(*json.loads(self.details_json))
+
+    @property
+    def flags(self) -> Sequence[str] | None:
+        return self.details.flags if self.server_flags is None else self.server_flags.split()
+
+
+def joined_flags(flags: Sequence[str] | None) -> str | None:
+    return None if flags is None else " ".join(sorted(flags))
 
 
 def dated(when: date | float | None, fallback: float | None = 0) -> Dated:

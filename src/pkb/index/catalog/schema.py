@@ -1,6 +1,6 @@
 """The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
 
-FORMAT = 4
+FORMAT = 5
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
@@ -8,9 +8,10 @@ CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE sources (
     source TEXT PRIMARY KEY, synced REAL, outage TEXT, attempts INTEGER DEFAULT 0, watch_problem TEXT
 );
+CREATE TABLE conventions (source TEXT PRIMARY KEY, encoding TEXT, pictures INTEGER, daily_format TEXT);
 CREATE TABLE files (
     file INTEGER PRIMARY KEY, source TEXT, path TEXT, name TEXT, version TEXT, is_settled INTEGER DEFAULT 1,
-    size INTEGER DEFAULT 0, modified REAL DEFAULT 0, container TEXT, state TEXT, failure TEXT, reason TEXT,
+    size INTEGER DEFAULT 0, modified REAL DEFAULT 0, flags TEXT, container TEXT, state TEXT, failure TEXT, reason TEXT,
     UNIQUE (source, path)
 );
 CREATE INDEX files_by_name ON files (name, source);
@@ -27,17 +28,18 @@ CREATE INDEX ids_urgent ON ids (seq) WHERE is_urgent;
 CREATE TABLE items (
     item INTEGER PRIMARY KEY, number INTEGER, file INTEGER, span TEXT, content INTEGER, message INTEGER,
     fingerprint TEXT, source TEXT, folder TEXT, kind TEXT, title TEXT, date TEXT, moment REAL, size INTEGER,
-    labels TEXT, details TEXT
+    format TEXT, part TEXT, labels TEXT, details TEXT
 );
 CREATE INDEX items_by_number ON items (number);
 CREATE INDEX items_by_file ON items (file, span);
 CREATE INDEX items_by_content ON items (content);
 CREATE INDEX items_by_kind ON items (kind, number);
 CREATE INDEX items_by_folder ON items (source, folder, labels) WHERE folder NOT NULL;
+CREATE INDEX items_in_no_folder ON items (format, file) WHERE folder IS NULL AND message IS NULL;
 CREATE INDEX items_by_message ON items (message) WHERE message NOT NULL;
 CREATE TABLE contents (
     content INTEGER PRIMARY KEY, digest TEXT UNIQUE, chars INTEGER, pages INTEGER, scanned TEXT,
-    failure TEXT, reason TEXT, outline TEXT, text BLOB
+    failure TEXT, reason TEXT, encoding TEXT, date TEXT, outline TEXT, text BLOB
 );
 CREATE INDEX contents_incomplete ON contents (content) WHERE failure NOT NULL OR scanned NOT NULL;
 CREATE TABLE released (content INTEGER PRIMARY KEY);
@@ -54,6 +56,8 @@ CREATE INDEX messages_by_thread ON messages (thread);
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"
 INCOMPLETE = "(contents.failure NOT NULL OR scanned NOT NULL)"
+OTHER_FILES = "items INDEXED BY items_in_no_folder WHERE folder IS NULL AND message IS NULL"
+"""The items of pictures, and of files that are known by their names alone."""
 LAST_CHARACTER = "\U0010ffff"
 
 

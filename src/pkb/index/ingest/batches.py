@@ -8,6 +8,7 @@ from pkb.formats.table import is_document
 from pkb.index.catalog import Failed, Failure, Job, NewItem
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.extraction import Extractor, Outcome, Request
+from pkb.index.ingest.new_items import GivenUp
 from pkb.index.ingest.workers import Workers
 from pkb.sources.base import Source
 
@@ -24,7 +25,9 @@ _BATCH_SECONDS = 15
 def extract(context: Context, source: Source, requests: Sequence[Request], *, here: bool = False) -> list[Outcome]:
     """`here` is for what is too small to be worth a worker."""
     workers, limits = context.workers, context.limits()
-    extractor = Extractor(context.catalog.path, limits.text_mb, limits.document_mb, source.settings.junk)
+    sizes = limits.text_mb, limits.other_text_mb, limits.document_mb
+    conventions = context.catalog.files.conventions(source.name)
+    extractor = Extractor(context.catalog.path, *sizes, source.settings.junk, conventions)
     if here:
         with suppress(Exception):  # A worker tries again, and names the file.
             return extractor.run(requests)
@@ -53,15 +56,15 @@ def _extract_alone(workers: Workers, extractor: Extractor, request: Request) -> 
     try:
         return workers.call(extractor.run, [request])[0]
     except Failed as error:
-        if request.give_up or error.failure.may_pass:
+        if request.given_up or error.failure.may_pass:
             return error.failure
-        request = request._replace(give_up=error.failure)
-    outcome = _extract_alone(workers, extractor, request)
+        failure = error.failure
+    outcome = _extract_alone(workers, extractor, request._replace(given_up=GivenUp(failure)))
     if not isinstance(outcome, list):
         return outcome
-    given_up = [number for number, item in enumerate(outcome) if _is_given_up(item, request.give_up)]
+    given_up = [number for number, item in enumerate(outcome) if _is_given_up(item, failure)]
     for number in given_up if len(given_up) > 1 else ():
-        spared = _extract_alone(workers, extractor, request._replace(spared=outcome[number].title))
+        spared = _extract_alone(workers, extractor, request._replace(given_up=GivenUp(failure, outcome[number].title)))
         if isinstance(spared, Failure) and spared.may_pass:
             return spared
         if isinstance(spared, list) and len(spared) == len(outcome):
@@ -69,5 +72,5 @@ def _extract_alone(workers: Workers, extractor: Extractor, request: Request) -> 
     return outcome
 
 
-def _is_given_up(item: NewItem, failure: Failure | None) -> bool:
+def _is_given_up(item: NewItem, failure: Failure) -> bool:
     return item.kind == "document" and item.content is not None and item.content.failure == failure

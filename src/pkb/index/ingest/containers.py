@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from pkb.errors import NotFound
+from pkb.formats.table import container_called
 from pkb.index.catalog import Failed, Failure, FailureCode, Job, recording
 from pkb.index.errors import IndexFailure
 from pkb.index.ingest.batches import batches, extract
@@ -60,6 +61,7 @@ def _update(context: Context, job: Job, format: str, on_disk: str) -> Failure | 
 def _add(context: Context, job: Job, requests: Iterable[Request]) -> Failure | None:
     """Gives the reason for which an item was left out, if one was. One that may pass goes before the others."""
     failures = []
+    id = context.sources.id_of(job.source, job.path)
     for batch, outcomes in in_parallel(partial(extract, context, context.sources[job.source]), batches(requests)):
         with recording(context.catalog, job.source) as record:
             if not record.is_current(job):
@@ -67,8 +69,9 @@ def _add(context: Context, job: Job, requests: Iterable[Request]) -> Failure | N
             for request, outcome in zip(batch, outcomes, strict=True):
                 assert request.span
                 if isinstance(outcome, list) and record.items.has_contents_of(outcome):
-                    record.span(job, request.container, request.span, outcome)
+                    record.span(job, request.container, request.span, id, outcome)
                 else:
                     code, reason = outcome if isinstance(outcome, Failure) else CHANGED
-                    failures.append(Failure(code, f"The message at byte {request.span.start:,} was left out. {reason}"))
+                    what = "message" if container_called(request.container).kind == "message" else "item"
+                    failures.append(Failure(code, f"The {what} at byte {request.span.start:,} was left out. {reason}"))
     return max(failures, key=lambda failure: failure.may_pass, default=None)

@@ -5,16 +5,19 @@ from contextlib import ExitStack
 
 from pkb.config import Limits
 from pkb.errors import NotFound
-from pkb.formats.table import format_named
-from pkb.index.catalog import Failure, Job, dated, recording
+from pkb.formats.table import PICTURE, format_named
+from pkb.formats.unread import is_never_read
+from pkb.index.catalog import Failure, Job, recording
 from pkb.index.catalog.failures import too_large
 from pkb.index.ingest.batches import batches, extract
 from pkb.index.ingest.containers import read_container
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import Downloads
-from pkb.index.ingest.extraction import Container, Outcome, Request, by_name_alone
+from pkb.index.ingest.extraction import Container, Outcome, Request
+from pkb.index.ingest.new_items import by_name_alone
 from pkb.index.ingest.workers import in_parallel
 from pkb.sources.base import Source
+from pkb.sources.skipping import LARGEST_UNNAMED_BYTES
 
 SMALL_BYTES = 256 << 10
 """The most that the serving process parses at a time."""
@@ -53,20 +56,25 @@ class FileReader:
             data = self._downloads.on_disk(job.path, spooled) if fetched is None else fetched
         except (OSError, NotFound) as error:
             return self._downloads.failure(job.path, error)
-        return Request(job.path, job.size, job.modified, data)
+        return Request(job.path, job.size, job.modified, data, is_in_junk=self._source.guards.skips_mail_in(job.path))
 
     def _without_reading(self, job: Job, limits: Limits) -> Outcome:
         """What its name and size settle. None if they settle nothing."""
         named = format_named(job.path)
         is_local = bool(self._source.local_path(job.path))
-        if named and named.split:
+        if not named or (named is PICTURE and not self._source.settings.pictures):
+            is_worth_opening = not (named or is_never_read(job.path)) and (
+                is_local or job.size <= LARGEST_UNNAMED_BYTES
+            )
+            return None if is_worth_opening else [by_name_alone(job.path, job.size, job.modified)]
+        if named.split:
             return None if is_local else Container(named.name)
-        setting = "text_mb" if named and named.kind == "note" else "document_mb"
+        setting = "text_mb" if named.kind == "note" else "document_mb"
         most_mb = getattr(limits, setting)
         if job.size <= most_mb * 2**20:
             return None
-        if named and named.kind != "message":
-            return [by_name_alone(named.kind, job.path, job.size, dated(job.modified), too_large(setting, most_mb))]
+        if named.kind != "message":
+            return [by_name_alone(job.path, job.size, job.modified, named, too_large(setting, most_mb))]
         return None if is_local else too_large(setting, most_mb)
 
     def _record(self, jobs: Sequence[Job], outcomes: Sequence[Outcome], is_urgent: bool) -> None:
@@ -74,12 +82,13 @@ class FileReader:
             for job, outcome in zip(jobs, outcomes, strict=True):
                 if isinstance(outcome, Container) or not record.is_current(job):
                     continue
+                id = self._context.sources.id_of(job.source, job.path)
                 if outcome is None:
                     record.remove([job.file])
                 elif isinstance(outcome, Failure):
-                    record.failed(job, outcome)
+                    record.failed(job, outcome, id, by_name_alone(job.path, job.size, job.modified))
                 else:
-                    record.read(job, self._context.sources.id_of(job.source, job.path), outcome)
+                    record.read(job, id, outcome)
         for job, outcome in zip(jobs, outcomes, strict=True):
             if isinstance(outcome, Container):
                 read_container(self._context, self._downloads, job, outcome.format)

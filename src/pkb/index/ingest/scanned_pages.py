@@ -1,10 +1,12 @@
 """The jobs that fill in scanned pages, one page at a time, so that an interruption costs little."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from pkb.errors import PkbError
+from pkb.formats.table import PICTURE, is_picture
 from pkb.index.catalog import Catalog, Content, Failed, Failure, FailureCode, Job, StoredItem, recording
 from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
@@ -19,21 +21,22 @@ _NO_TEXT = Failure(FailureCode.DAMAGED, "Its pages are pictures, in which OCR fo
 
 class _Page(NamedTuple):
     job: Job
-    digest: str
+    item: StoredItem
     document: bytes
     number: int
 
 
 def read_scans(context: Context, jobs: Sequence[Job]) -> None:
-    """The newest files first. It stops when others wait to be read, because all else comes before this."""
-    catalog, pages = context.catalog, _pages(context, sorted(jobs, key=lambda job: -job.modified))
+    """The newest files first, and pictures last. It stops when others wait to be read, since all else comes first."""
+    catalog = context.catalog
+    pages = _pages(context, sorted(jobs, key=lambda job: (is_picture(job.path), -job.modified)))
     for page, outcome in in_parallel(partial(_recognise, context.workers), pages, ahead=1):
         if isinstance(outcome, Failure) and outcome.may_pass:
             _finish(catalog, page.job, outcome)
             continue
-        filled = _filled_in(catalog.items.content(page.digest), page.number, outcome)
+        filled = _filled_in(catalog.items.content(page.item.digest), page, outcome)
         with recording(catalog, page.job.source) as record:
-            record.items.replace_content(page.digest, filled)
+            record.items.replace_content(page.item.digest, filled)
         _finish(catalog, page.job)
 
 
@@ -52,7 +55,7 @@ def _pages(context: Context, jobs: Sequence[Job]) -> Iterator[_Page]:
                 break
             for number in catalog.items.content(item.digest).scanned:
                 if not catalog.jobs.has_reading():
-                    yield _Page(job, item.digest, document, number)
+                    yield _Page(job, item, document, number)
 
 
 def _original(context: Context, item: StoredItem) -> bytes | Failure:
@@ -81,7 +84,8 @@ def _finish(catalog: Catalog, job: Job, failure: Failure | None = None) -> None:
                 record.finished(job, failure or (file and file.failure))
 
 
-def _filled_in(content: Content, number: int, outcome: str | Failure) -> Content:
+def _filled_in(content: Content, page: _Page, outcome: str | Failure) -> Content:
+    number = page.number
     if number not in content.scanned:
         return content
     pages = content.text.split("\f")
@@ -92,6 +96,6 @@ def _filled_in(content: Content, number: int, outcome: str | Failure) -> Content
     elif number <= len(pages):
         recognised = outcome.replace("\f", " ")
         pages[number - 1] = f"{pages[number - 1]}\n\n{recognised}".strip()
-    if not (scanned or any(pages)):
+    if not (scanned or any(pages) or page.item.format == PICTURE.name):
         failure = failure or _NO_TEXT
-    return Content.of("\f".join(pages), (), content.pages, scanned, failure)
+    return replace(Content.of("\f".join(pages), (), content.pages, scanned, failure), date=content.date)

@@ -6,9 +6,14 @@ from dataclasses import dataclass, field
 
 from pkb.errors import PkbError, Unavailable
 from pkb.formats.names import with_parents
-from pkb.formats.table import format_named, is_office_lock, may_be_mail
-from pkb.index.catalog import Catalog, Failure, FailureCode, Task, recording
+from pkb.formats.table import is_note, is_picture
+from pkb.formats.unread import is_never_read
+from pkb.index.catalog import Failure, FailureCode, Recorder, Task, recording
+from pkb.index.catalog.records import joined_flags
+from pkb.index.ingest.context import Context
+from pkb.index.ingest.new_items import by_name_alone
 from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
+from pkb.sources.skipping import skip_of
 
 AWAITED_BYTES = 4 << 20
 """Reads wait for a note that pkb has written, unless it is larger than this."""
@@ -21,14 +26,16 @@ class _Differences:
     changed: list[File] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     settled: list[File] = field(default_factory=list)
+    flagged: list[File] = field(default_factory=list)
     gone: dict[str, str] = field(default_factory=dict)
 
 
 class Scan:
     """One look at a source. `is_own_write` if pkb has just written the paths that it looks at."""
 
-    def __init__(self, catalog: Catalog, source: Source, *, is_own_write: bool) -> None:
-        self._catalog = catalog
+    def __init__(self, context: Context, source: Source, *, is_own_write: bool) -> None:
+        self._catalog = catalog = context.catalog
+        self._sources = context.sources
         self._source = source
         self._is_own_write = is_own_write
         self._written = catalog.jobs.paths(Task.WRITTEN, source.name)
@@ -45,7 +52,7 @@ class Scan:
         return self._notes
 
     def _compare(self, under: str) -> None:
-        known, unsettled = self._catalog.files.versions(self._source.name, under)
+        known, unsettled, flags = self._catalog.files.versions(self._source.name, under)
         count, is_empty = len(known), True
         away: tuple[str, ...] = ()
         for file in self._source.listing(under):
@@ -58,6 +65,8 @@ class Scan:
                 self._found.changed.append(file)
             elif file.path in unsettled:
                 self._look_closer(file)
+            if isinstance(file, File) and joined_flags(file.flags) != flags.get(file.path):
+                self._found.flagged.append(file)
             if len(self._found.changed) == _QUEUED_AT_ONCE:
                 self._record()
         # An unmounted disk leaves an empty folder, so an empty source is not believed.
@@ -104,23 +113,28 @@ class Scan:
                 self._notes += [file for file, task in present.items() if task in (Task.WRITTEN, Task.NOTE)]
             record.listed(present)
             for file in tasks.keys() - present.keys():
-                record.placeholder(file, has_text=tasks[file] is not None)
+                self._record_placeholder(record, file, tasks[file])
+            record.flagged(found.flagged)
             record.settled(found.settled)
             for skipped in found.skipped:
                 code = FailureCode.UNREACHABLE if skipped.temporary else FailureCode.NOT_A_FILE
                 record.skipped(skipped.path, Failure(code, skipped.reason))
             record.gone(found.gone, at_once=isinstance(self._source, NoteStore))
 
+    def _record_placeholder(self, record: Recorder, file: File, task: Task | None) -> None:
+        name = by_name_alone(file.path, file.size, file.modified) if task else None
+        is_unwanted = is_picture(file.path) and not self._source.settings.pictures
+        has_text = bool(task) and not (is_never_read(file.path) or is_unwanted)
+        record.placeholder(file, self._sources.id_of(self._source.name, file.path), name, has_text=has_text)
+
     def _task_for(self, file: File) -> Task | None:
-        """None if only the file's name is of use."""
-        named = format_named(file.path)
-        if named and named.kind == "note":
+        """None if it is only counted."""
+        if skip_of(self._source, file.path):
+            return None
+        if is_note(file.path):
             is_own = self._is_own_write or file.path in self._written
             return Task.WRITTEN if is_own and file.size <= AWAITED_BYTES else Task.NOTE
-        if named and named.kind == "document":
-            return None if is_office_lock(file.path) else Task.DOCUMENT
-        is_worth_opening = named or (self._source.local_path(file.path) and may_be_mail(file.path))
-        return Task.DOCUMENT if is_worth_opening and not self._source.guards.skips_mail_in(file.path) else None
+        return Task.PICTURE if is_picture(file.path) and self._source.settings.pictures else Task.DOCUMENT
 
 
 def _outermost(paths: set[str]) -> list[str]:

@@ -15,8 +15,10 @@ from pkb.index.locks import Lead
 
 Work = Callable[[], None]
 _READING = (Task.WRITTEN, Task.NOTE, Task.DOCUMENT)
+_LAST = (Task.OCR, Task.PICTURE)
 _FEW_SCANNED_PAGES = 10
-"""A command that only reads does not wait for OCR of more."""
+_FEW_PICTURES = 100
+"""A command that only reads does not wait for more of either."""
 _GATHER_SECONDS = 0.2
 """A burst of writes becomes one commit. Searches find them meanwhile."""
 _LONGEST_WRITE_SECONDS = 10
@@ -59,6 +61,9 @@ class Scheduler:
             for task in (*_READING, Task.REMOVE):
                 for sync in syncs:
                     sync.run(task)
+            if remote or self._catalog.jobs.count(Task.PICTURE) <= _FEW_PICTURES:
+                for sync in syncs:
+                    sync.run(Task.PICTURE)
             if remote or self._catalog.jobs.count_scanned_pages() <= _FEW_SCANNED_PAGES:
                 for sync in syncs:
                     sync.run(Task.OCR)
@@ -180,15 +185,16 @@ class Scheduler:
 
     def _clean_up(self) -> None:
         self._stop_idle()
-        if maintenance.needs_cleaning(self._catalog) and not self._catalog.jobs.has_reading():
+        jobs = self._catalog.jobs
+        if maintenance.needs_cleaning(self._catalog) and not (jobs.has_reading() or jobs.count(Task.PICTURE)):
             self._catalog.shorten_log()
             maintenance.clean(self._catalog)
 
 
 def _next_tasks(sync: SourceSync, is_any_reading: bool) -> Iterator[Task]:
-    """Notes come before documents: there are fewer, and they are what is asked about most. OCR comes last of all."""
+    """Notes come before documents: there are fewer, and they are what is asked about most. Pictures come last."""
     yield from filter(sync.is_due, (Task.RESCAN, Task.WRITTEN))
-    for task in (Task.NOTE, Task.DOCUMENT, Task.REMOVE, Task.OCR):
-        if sync.is_due(task) and not (task is Task.OCR and is_any_reading):
+    for task in (Task.NOTE, Task.DOCUMENT, Task.REMOVE, *_LAST):
+        if sync.is_due(task) and not (task in _LAST and is_any_reading):
             yield task
             return

@@ -9,6 +9,7 @@ from pkb.errors import ConfigError, Unavailable
 from pkb.index.catalog import FailureCode, FileState, Job, Task, recording
 from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
+from pkb.index.ingest.conventions import follow_conventions
 from pkb.index.ingest.file_reader import SMALL_BYTES, FileReader
 from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.ingest.scanned_pages import read_scans
@@ -35,7 +36,9 @@ class SourceSync:
         if not is_own_write and self._catalog.files.outage(self.source.name):
             paths = ("",)  # Only the whole tells a deleted file from an unmounted disk.
         with self._recording_outage():
-            notes = Scan(self._catalog, self.source, is_own_write=is_own_write).run(paths)
+            if "" in paths:
+                follow_conventions(self._catalog, self.source)
+            notes = Scan(self._context, self.source, is_own_write=is_own_write).run(paths)
             self.source.remember_place()
             if len(notes) <= _FEW_FILES and (is_own_write or not self.source.remote):
                 most = AWAITED_BYTES if is_own_write else SMALL_BYTES

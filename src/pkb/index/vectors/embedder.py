@@ -4,12 +4,13 @@ import hashlib
 import time
 from collections.abc import Container
 from functools import lru_cache, partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from pkb.config import Embeddings
-from pkb.index.catalog import Catalog
+from pkb.index.catalog import Catalog, Content, StoredItem
 from pkb.index.vectors.arrays import packed, signs, unit, unpacked
 from pkb.index.vectors.calibration import calibrated
 from pkb.index.vectors.encoders import Encoder, open_encoder
@@ -22,6 +23,7 @@ from pkb.index.vectors.store import GRACE_SECONDS, Embedded, Store
 
 _PASSAGES_AT_ONCE = 32
 _FRAMING_TOKENS = 2
+_PASSAGES_OF_OTHER_TEXT = 20
 _DAY = 86_400
 
 
@@ -36,6 +38,13 @@ class _Cut(NamedTuple):
 def _lasting_encoder(settings_json: str, profile: Profile, threads: int) -> Encoder:
     """For the worker's next call, which the next edit brings."""
     return open_encoder(Embeddings.model_validate_json(settings_json), profile, threads=threads)
+
+
+def _most_passages(item: StoredItem, content: Content) -> int | None:
+    """A name such as `IMG_2041.jpg` means nothing, and a log would cost as much as a thousand notes."""
+    if item.format in (None, "image") and not content.chars:
+        return 0
+    return _PASSAGES_OF_OTHER_TEXT if (item.kind, item.format) == ("document", "text") else None
 
 
 class Embedder:
@@ -98,7 +107,8 @@ class Embedder:
             if not (copies := self._catalog.items.numbered([number]).get(number)):
                 return _Cut(number, seq, [])
             content = self._catalog.items.content(copies[0].digest)
-        passages = list(passages_of(copies[0], content, self._window, self._encoder.count))
+        most = _most_passages(copies[0], content)
+        passages = list(islice(passages_of(copies[0], content, self._window, self._encoder.count), most))
         if self._profile.multilingual:
             return _Cut(number, seq, passages)
         legible = [passage for passage in passages if is_english_passage(passage.text, self._knows)]

@@ -1,0 +1,149 @@
+"""What a format has extracted, as items for the catalog."""
+
+from dataclasses import replace
+from datetime import date, datetime
+from typing import NamedTuple
+
+from pkb.errors import InvalidInput
+from pkb.formats import table
+from pkb.formats.format import AttachedFile, Details, Extracted, Format, RawFile
+from pkb.formats.names import fold_name
+from pkb.formats.note.markdown import read_structure
+from pkb.index.catalog import Catalog, Content, Failure, FailureCode, NewItem, dated
+from pkb.index.catalog.links import new_links
+from pkb.index.catalog.records import Conventions, Dated, to_json
+from pkb.sources.versions import content_version
+
+_LONGEST_TITLE = 1000
+_LARGEST_ICON_BYTES = 1000
+
+
+class GivenUp(NamedTuple):
+    """No document is to be extracted. It is still listed under its name."""
+
+    failure: Failure
+    spared: str | None = None
+    """The one attachment that is extracted all the same."""
+
+
+def by_name_alone(
+    path: str, size: int, modified: date | float, format: Format | None = None, failure: Failure | None = None
+) -> NewItem:
+    kind = format.kind if format else "document"
+    name = path.rpartition("/")[2]
+    title = name.rpartition(".")[0] if kind == "note" else name
+    digest = content_version(f"{failure}".encode()) + "unread"
+    return _new_item(format, title, dated(modified), size, digest, Content(failure=failure), Details())
+
+
+class ItemMaker:
+    """For one batch of files."""
+
+    def __init__(self, catalog: Catalog, text_mb: float, conventions: Conventions) -> None:
+        self._catalog = catalog
+        self._text_mb = text_mb
+        self._conventions = conventions
+        self._extracted: dict[str, Content] = {}
+        """What the catalog does not have yet."""
+
+    def item(self, format: Format, found: Extracted, file: RawFile, modified: float) -> NewItem:
+        """A note, or a document in a container."""
+        digest = content_version(file.data) + format.name + (found.details.encoding or "")
+        when = dated(found.date, modified)
+        item = _new_item(format, found.title or "", when, len(file.data), digest, self._content(found), found.details)
+        return item._replace(links=new_links(found.links), key=found.key)
+
+    def message(
+        self, format: Format, found: Extracted, size: int, modified: float, given_up: GivenUp | None
+    ) -> list[NewItem]:
+        """With its attachments."""
+        when = found.date or found.delivered or modified
+        people = Details(sender=found.details.sender, to=found.details.to, cc=found.details.cc, tags=found.details.tags)
+        attached = [self._attachment(file, when, given_up, people) for file in found.attachments]
+        message_id, fingerprint = _identity(found)
+        digest = content_version(f"{found.problem} {found.text}".encode())
+        title, content = found.title or "(no subject)", self._content(found)
+        message = _new_item(format, title, dated(when, modified), size, digest, content, found.details)
+        items = [message._replace(references=found.references, fingerprint=fingerprint), *attached]
+        return [item._replace(message_id=message_id) for item in items]
+
+    def document(self, format: Format, file: RawFile, modified: float, failure: Failure | None = None) -> NewItem:
+        """Equal bytes are extracted once. So is a failure stored, so that a copy does not hang a worker again."""
+        # The suffix sways how text is read. Its dot keeps an attached copy of a note apart from the note.
+        name = file.path.rpartition("/")[2]
+        digest = f"{content_version(file.data)}.{name.rpartition('.')[2][-5:].lower()}{file.encoding or ''}"
+        found, stored = Extracted(""), self._catalog.items.content_if_known(digest)
+        content = stored or self._extracted.get(digest)
+        if not content:
+            found, content = (found, Content(failure=failure)) if failure else self._extract(format, file)
+            if found.links or found.details.tags:
+                digest += "+"  # A content does not hold these, so no copy may go by it.
+            self._extracted[digest] = content
+        when = dated(_parsed(content.date), modified)
+        item = _new_item(format, name, when, len(file.data), digest, None if stored else content, found.details)
+        return item._replace(links=new_links(found.links))
+
+    def start_of_document(self, format: Format, start: RawFile, modified: float, why_cut: Failure) -> NewItem:
+        found = table.read(format, start) or Extracted("")
+        name, digest = start.path.rpartition("/")[2], content_version(start.data) + f"start{start.encoding or ''}"
+        content = replace(self._content(found), failure=why_cut)
+        return _new_item(format, name, dated(modified), len(start.data), digest, content, Details())
+
+    def _attachment(self, file: AttachedFile, when: date | float, given_up: GivenUp | None, people: Details) -> NewItem:
+        format = table.recognise_attachment(file.name, file.data)
+        wants_picture = self._conventions.pictures and len(file.data) > _LARGEST_ICON_BYTES
+        if not format or (format is table.PICTURE and not wants_picture):
+            item = by_name_alone(file.name, len(file.data), when)
+        else:
+            failure = given_up.failure if given_up and file.name != given_up.spared else None
+            item = self.document(format, RawFile(file.name, file.data, self._conventions.encoding), 0, failure)
+        labels = _labels(people)
+        return item._replace(dated=dated(when), details_json=to_json(people), labels_json=labels, links=())
+
+    def _extract(self, format: Format, file: RawFile) -> tuple[Extracted, Content]:
+        try:
+            found = table.read(format, file) or Extracted("")
+        except InvalidInput as error:
+            return Extracted(""), Content(failure=Failure(FailureCode.DAMAGED, str(error)))
+        content = replace(self._content(found), date=found.date.isoformat() if found.date else None)
+        return found._replace(details=Details(tags=found.details.tags)), content
+
+    def _content(self, found: Extracted) -> Content:
+        failure = Failure(FailureCode.DAMAGED, found.problem) if found.problem else None
+        text = found.text[: int(self._text_mb * 2**20)]
+        if len(text) < len(found.text):
+            reason = "Its text is longer than `limits.text_mb`, so only the start is searchable."
+            failure = Failure(FailureCode.TOO_LARGE, reason)
+        headings = read_structure(text).headings if found.headings is None else found.headings
+        headings = [heading for heading in headings if heading.start < len(text)]
+        content = Content.of(text, headings, found.pages, found.scanned, failure)
+        content.encoding = found.details.encoding
+        return content
+
+
+def _parsed(written: str | None) -> date | None:
+    if not written:
+        return None
+    return datetime.fromisoformat(written) if "T" in written else date.fromisoformat(written)
+
+
+def _identity(message: Extracted) -> tuple[str, str]:
+    """Its Message-ID, and what all of its copies share. White space does not count, since transport changes it."""
+    words = content_version(" ".join([*message.text.split(), *message.details.attachments]).encode())
+    about = f"{message.details.sender}{message.date}{message.title}{words}"
+    message_id = message.message_id or f"{content_version(about.encode())}@pkb.invalid"
+    files = [content_version(file.data.translate(None, b" \t\r\n")) for file in message.attachments]
+    return message_id, content_version(" ".join([words, *files]).encode()) if files else words
+
+
+def _new_item(
+    format: Format | None, title: str, when: Dated, size: int, digest: str, content: Content | None, details: Details
+) -> NewItem:
+    title = title[:_LONGEST_TITLE]
+    names = list({fold_name(name[:_LONGEST_TITLE]) for name in details.names or [title]})
+    kind, format_name = (format.kind, format.name) if format else ("document", None)
+    return NewItem(kind, format_name, title, when, size, digest, content, to_json(details), _labels(details), names)
+
+
+def _labels(details: Details) -> str:
+    return to_json([details.tags, list(details.properties)])
