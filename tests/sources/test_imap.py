@@ -85,7 +85,7 @@ def test_no_command_covers_more_messages_than_the_server_allows(connect, enter):
     mailbox, proxy = server.new_mailbox(), enter(servers.Proxy(server.port))
     mailbox.add("INBOX", mail("first"), mail("second"), mail("third"))
     assert len(paths(connect(Imap, mailbox.url(proxy.port)))) == 3
-    assert re.findall(rb"(?:SEARCH|FETCH) (\S+)", bytes(proxy.sent)) == [b"2:3", b"1:1", b"1,2", b"3"]
+    assert re.findall(rb"(?:SEARCH|FETCH) (\S+)", bytes(proxy.sent)) == [b"2:3", b"1:1"] * 5 + [b"1,2", b"3"]
 
 
 def test_a_message_that_ends_with_a_chunk_is_complete(source, monkeypatch):
@@ -131,6 +131,26 @@ def test_a_message_marked_deleted_later_leaves_the_listing(connect, request, ser
         client.select_folder("INBOX")
         client.delete_messages([1])
     assert paths(source) == [second]
+
+
+@pytest.mark.parametrize("server", ["dovecot", "basic_server"])
+def test_flags_stay_current_with_no_fetch_and_no_new_version(connect, enter, request, server):
+    server = request.getfixturevalue(server)
+    mailbox, proxy = server.new_mailbox(), enter(servers.Proxy(server.port))
+    mailbox.add("INBOX", mail("first"))
+    mailbox.add("INBOX", mail("second"), flags=[b"\\Seen", b"\\Answered", b"\\Draft"])
+    source = connect(Imap, mailbox.url(proxy.port))
+    before = list(source.listing())
+    assert [file.flags for file in before] == [(), ("seen", "answered", "draft")]
+    with mailbox.client() as client:
+        client.select_folder("INBOX")
+        client.set_flags([1], [b"\\Seen", b"\\Flagged"])
+        client.set_flags([2], [])
+    proxy.sent.clear()
+    after = list(source.listing())
+    assert [file.flags for file in after] == [("seen", "flagged"), ()]
+    assert [file.version for file in after] == [file.version for file in before]
+    assert b"FETCH" not in proxy.sent
 
 
 def test_levels_are_joined_by_slashes_whatever_the_delimiter(connect, dovecot, basic_server):

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -15,7 +16,8 @@ from urllib.parse import quote
 
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
-from pkb.formats.names import fold_name
+from pkb.formats.mail.maildir import is_in_maildir
+from pkb.formats.names import fold_name, with_parents
 from pkb.sources import durable
 from pkb.sources.base import File, NoteStore, Skipped, content_version, stale
 from pkb.sources.file_events import watch_folder
@@ -40,6 +42,7 @@ class LocalFolder(NoteStore):
         self._prefix = os.path.join(self.root, "")
         self._mount = Mount(self.root)
         self._inner_mounts: dict[str, Mount] = {}
+        self._mail_folders: set[str] = set()
 
     @property
     def location(self) -> str:
@@ -92,7 +95,7 @@ class LocalFolder(NoteStore):
         for changes in watch_folder(self.root, stop, poll=self.settings.poll):
             self.watch_problem = changes.problem
             paths = map(without_stub, changes.paths)
-            if seen := {path for path in paths if not path or self._may_list(path)}:
+            if seen := {path for path in paths if self._is_watched(path)}:
                 yield seen
 
     def remember_place(self) -> None:
@@ -275,8 +278,16 @@ class LocalFolder(NoteStore):
         return "This symlink is not followed: it leads out of the source. Add its target with `pkb add`."
 
     def _is_mail_folder(self, path: str) -> bool:
-        """Maildir++ keeps its subfolders under names such as `.Sent`."""
-        return all(os.path.isdir(f"{self._prefix}{path}/{name}") for name in ("cur", "new", "tmp"))
+        """Maildir++ keeps its subfolders under names such as `.Sent`. A copy may have dropped their empty parts."""
+        parts = [f"{self._prefix}{path}/{name}" for name in ("cur", "new", "tmp")]
+        if all(map(os.path.isdir, parts)) or any(map(_holds_mail, parts)):
+            self._mail_folders.add(path)
+            return True
+        return False
+
+    def _is_watched(self, path: str) -> bool:
+        """A mail folder that has gone no longer looks like one."""
+        return not path or self._may_list(path) or not self._mail_folders.isdisjoint(with_parents(path))
 
     def _may_list(self, path: str) -> bool:
         folder = ""
@@ -387,6 +398,14 @@ def _file(path: str, status: os.stat_result) -> File:
     if is_placeholder(status):
         return File(path, f"{version}-placeholder", status.st_size, status.st_mtime, settled, is_placeholder=True)
     return File(path, version, status.st_size, status.st_mtime, settled)
+
+
+def _holds_mail(folder: str) -> bool:
+    try:
+        with os.scandir(folder) as entries:
+            return any(is_in_maildir(f"{folder}/{entry.name}") for entry in islice(entries, _FEW_FILES))
+    except (OSError, ValueError):
+        return False
 
 
 def _legible(path: str) -> str:

@@ -1,20 +1,16 @@
 """Which paths of a source may be read, and which may be written."""
 
-import re
 from typing import NamedTuple
 
 from pkb.config import SourceSettings
 from pkb.errors import Forbidden
+from pkb.formats.mail.folders import is_junk
+from pkb.formats.mail.maildir import is_being_delivered, maildir_flags
 from pkb.formats.names import fold_name
 from pkb.sources.patterns import Patterns
 
 # Assistants obey these files, so text that an assistant has read must not be able to change them.
 _INSTRUCTIONS = {"claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md", "qwen.md"}
-_JUNK = re.compile(
-    r"(?:^|[/.])(?:junk(?: e-?mail)?|spam|bulk mail|trash|deleted (?:items|messages))(?:\.sbd|\.mbox)?(?:$|/)",
-    re.IGNORECASE,
-)
-_DELETED_FROM_MAILDIR = re.compile(r"(?:^|/)cur/[^/]*[:;!]2,[A-Z]*T[A-Za-z]*$")
 
 
 class _Scope(NamedTuple):
@@ -59,7 +55,10 @@ class Guards:
         return self.hides(name) and self.hides(f"{name}/")
 
     def skips_mail_in(self, path: str) -> bool:
-        return not self.wants_junk and bool(_JUNK.search(path) or _DELETED_FROM_MAILDIR.search(path))
+        """It says nothing about notes and documents, which are read wherever they lie."""
+        if is_being_delivered(path):
+            return True
+        return not self.wants_junk and (is_junk(path) or "deleted" in (maildir_flags(path) or ()))
 
     def check_readable(self, path: str) -> None:
         if reason := self.hides(path):

@@ -23,6 +23,7 @@ _CHUNK_BYTES = 4 * 2**20
 # A command should stay under 8,192 bytes (RFC 7162), and imaplib limits the length of an answer's line.
 _UIDS_IN_A_FETCH = 500
 _UIDS_IN_A_SEARCH = 50_000
+_RARER_FLAGS = ("flagged", "answered", "draft")
 
 
 class _Contents(NamedTuple):
@@ -131,7 +132,8 @@ class Imap(Source):
         if not known or known.validity != validity:
             known = self._contents[folder] = _Contents(validity, None, {})
         if not stamp or stamp != known.stamp:
-            uids = self._search(state[b"EXISTS"], client)
+            flags = self._flags(state[b"EXISTS"], client)
+            uids = flags.keys()
             # `known` grows batch by batch, so a dropped connection does not start a large folder over.
             for uid, facts in _fetched(sorted(uids - known.files.keys()), ["RFC822.SIZE", "INTERNALDATE"], client):
                 date, size = facts.get(b"INTERNALDATE"), facts.get(b"RFC822.SIZE") or 0
@@ -139,19 +141,19 @@ class Imap(Source):
                 known.files[uid] = File(f"{folder}/{version}.eml", version, size, date.timestamp() if date else 0)
             if not uids <= known.files.keys():
                 stamp = None  # What the server left out is asked for again.
-            files = {uid: file for uid, file in known.files.items() if uid in uids}
+            files = {uid: file._replace(flags=flags[uid]) for uid, file in known.files.items() if uid in uids}
             known = self._contents[folder] = _Contents(validity, stamp, files)
         return [file for file in known.files.values() if not self.guards.hides(file.path)]
 
-    def _search(self, messages: int, client: IMAPClient) -> set[int]:
-        """From the end, because an expunge between two searches moves messages toward the start."""
-        wanted = "ALL" if self.settings.junk else "UNDELETED"
-        size = _within_limit(_UIDS_IN_A_SEARCH, client)
-        return {
-            uid
-            for last in range(messages, 0, -size)
-            for uid in client.search([f"{max(1, last - size + 1)}:{last}", wanted])
-        }
+    def _flags(self, messages: int, client: IMAPClient) -> dict[int, tuple[str, ...]]:
+        """Of each wanted message. A search names the few that have a flag, where a fetch has a line for them all."""
+        wanted = _search("ALL" if self.settings.junk else "UNDELETED", messages, client)
+        unseen = _search("UNSEEN", messages, client)
+        flags: dict[int, tuple[str, ...]] = {uid: () if uid in unseen else ("seen",) for uid in wanted}
+        for flag in _RARER_FLAGS:
+            for uid in _search(flag.upper(), messages, client) & wanted:
+                flags[uid] += (flag,)
+        return flags
 
     def _examine(self, folder: str, client: IMAPClient) -> dict[bytes, Any] | None:
         """Open a folder read-only. None if it has gone."""
@@ -177,6 +179,13 @@ class Imap(Source):
             for key, body in facts.items()
             if key.startswith(b"BODY[]") and isinstance(body, bytes)
         }
+
+
+def _search(criterion: str, messages: int, client: IMAPClient) -> set[int]:
+    """From the end, because an expunge between two searches moves messages toward the start."""
+    size = _within_limit(_UIDS_IN_A_SEARCH, client)
+    ranges = (f"{max(1, last - size + 1)}:{last}" for last in range(messages, 0, -size))
+    return {uid for numbers in ranges for uid in client.search([numbers, criterion])}
 
 
 def _fetched(uids: list[int], items: list[str], client: IMAPClient) -> Iterator[tuple[int, dict[bytes, Any]]]:

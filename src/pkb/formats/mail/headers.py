@@ -1,9 +1,7 @@
-"""The values of mail headers: encoded words, addresses, ids, dates and MIME parameters."""
+"""The values of mail headers: encoded words, addresses, ids and MIME parameters."""
 
 import binascii
 import re
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from itertools import groupby
 from urllib.parse import unquote_to_bytes
 
@@ -66,18 +64,6 @@ def addresses(value: bytes, charset: str = "") -> list[str]:
 def message_ids(value: bytes) -> list[str]:
     ids = _BRACKETED.findall(value) or [word for word in value.split() if b"@" in word]
     return [text for found in ids if (text := printable(b"".join(found.split()).decode(errors="replace")))]
-
-
-def header_date(value: bytes) -> datetime | None:
-    text = value.decode("latin-1").strip()
-    for parse in (parsedate_to_datetime, datetime.fromisoformat):
-        try:
-            date = parse(text)
-        except (ValueError, OverflowError, IndexError):
-            continue
-        if 1970 < date.year < 3000:
-            return date if date.tzinfo else date.replace(tzinfo=UTC)
-    return None
 
 
 def parameters(value: bytes) -> dict[str, tuple[bytes, str]]:

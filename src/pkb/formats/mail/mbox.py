@@ -3,36 +3,35 @@
 import mmap
 import re
 from collections.abc import Iterator
-from datetime import datetime
 
 from pkb.formats.format import Extracted, RawFile
 from pkb.formats.mail import message
-from pkb.formats.mail.headers import header_date
+from pkb.formats.mail.maildir import is_in_maildir
 
 # Not every program escapes "From " in a body, so the line must look the part, and a header must follow it.
 _SEPARATOR = re.compile(
     rb"""From[ ]
     (?: -? | \S{1,200}@\S{1,200} | MAILER-DAEMON
-      | [^\n]{0,200}? (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?[ ]+(?:\w{3}[ ]+\d\d?|\d\d?[ ]\w{3}[ ]\d{4})
-        [ ]+\d\d?:\d\d [^\n]{0,60}
+      | (?:-|\S{1,200}@\S{1,200}|MAILER-DAEMON) [ ] [^\n]{0,80}? \d:\d\d:\d\d [^\n]{0,80}
+      | [^\n]{0,200}? (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?[ ]+(?:\w{3}[ ]+\d\d?(?:,?[ ]\d{4})?|\d\d?[ ]\w{3}[ ]\d{4})
+        [ ]+\d\d?:\d\d [^\n]{0,80}
     )[ ]*\r?\n
     (?:>From[ ][^\n]{0,300}\n)? [!-9;-~]{1,80}:""",
     re.X,
 )
-_DELIVERED = re.compile(rb"From .*? \w{3} +(\w{3}) +(\d\d?) ([\d:]+) (?:([+-]\d{4}) )?(\d{4})")
-_IN_MAILDIR = re.compile(r"(?:^|/)(?:cur|new)/(?:[0-9]{9,}[._][^/]*|[^/]*:2,[A-Za-z]*)$")
+_DELIVERED = re.compile(rb"From (?:- +)?(?:\S*@\S* +|MAILER-DAEMON +|\S+ +(?=\w{3} \w{3} ))?(.*)")
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
 def has_signature(path: str, head: bytes) -> bool:
     """Some programs keep the `From ` line when they deliver a single message to a Maildir."""
-    return _SEPARATOR.match(head.lstrip(b"\r\n")) is not None and not _IN_MAILDIR.search(path)
+    return _SEPARATOR.match(head.lstrip(b"\r\n")) is not None and not is_in_maildir(path)
 
 
 def read(file: RawFile) -> Extracted | None:
     """One message, with its From_ line."""
-    found = message.read(file._replace(data=unwrap(file)))
-    return found and found._replace(delivered=delivery_date(file.data))
+    delivered = _DELIVERED.match(file.data)
+    return message.read(file._replace(data=unwrap(file)), delivered=delivered[1] if delivered else b"")
 
 
 def message_spans(data: bytes | mmap.mmap, start: int = 0) -> Iterator[tuple[int, int]]:
@@ -45,14 +44,6 @@ def message_spans(data: bytes | mmap.mmap, start: int = 0) -> Iterator[tuple[int
             begin = start
     if begin is not None:
         yield begin, len(data)
-
-
-def delivery_date(span_bytes: bytes) -> datetime | None:
-    """From the From_ line, for a message that has no date of its own."""
-    if not (found := _DELIVERED.match(span_bytes)):
-        return None
-    month, day, time, zone, year = found.groups(b"+0000")
-    return header_date(b" ".join([day, month, year, time, zone]))
 
 
 def unwrap(file: RawFile) -> bytes:

@@ -24,6 +24,8 @@ _TYPE = re.compile(rb"[\w.+-]+/[\w.+-]+")
 @dataclass(slots=True)
 class Part:
     headers: dict[str, list[bytes]]
+    head: bytes
+    """The headers as they were written, with the blank line after them."""
     body: bytes
     type: str
     parameters: dict[str, tuple[bytes, str]]
@@ -38,6 +40,22 @@ class Part:
     def filename(self) -> str:
         disposition = parameters(self.header("content-disposition"))
         return header_text(*disposition.get("filename") or self.parameters.get("name") or (b"", ""))
+
+    @property
+    def is_detached(self) -> bool:
+        """Apple Mail leaves only the headers of a part whose content it keeps elsewhere."""
+        return self.header("x-apple-content-length") not in (b"", b"0") and not self.body.strip()
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether this is a multipart whose last part is never closed."""
+        if not self.type.startswith("multipart/") or "boundary" not in self.parameters:
+            return False
+        delimiter = b"--" + self.parameters["boundary"][0]
+        if self.body.rfind(delimiter + b"-") >= 0:
+            return False
+        _, found, last = self.body.rpartition(delimiter)
+        return bool(found and last.strip())
 
     def content(self) -> bytes:
         encoding = self.header("content-transfer-encoding").lower()
@@ -76,8 +94,9 @@ def parse_message(data: bytes) -> Part:
     return _parse(data, preamble.end() if preamble else 0, "text/plain")
 
 
-def _parse(data: bytes, position: int, default_type: str) -> Part:
+def _parse(data: bytes, start: int, default_type: str) -> Part:
     headers: dict[str, list[bytes]] = {}
+    position = start
     while True:
         if found := _FIELD.match(data, position):
             headers.setdefault(found[1].decode().lower(), []).append(found[2].translate(None, b"\r\n").strip())
@@ -89,4 +108,4 @@ def _parse(data: bytes, position: int, default_type: str) -> Part:
     content_type = headers.get("content-type", [b""])[0]
     named = _TYPE.match(content_type)
     kind = named[0].decode().lower() if named else default_type
-    return Part(headers, data[position:], kind, parameters(content_type))
+    return Part(headers, data[start:position], data[position:], kind, parameters(content_type))

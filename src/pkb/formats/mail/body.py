@@ -1,0 +1,194 @@
+"""What the parts of a message come to: one Markdown text, its attachments, and what had to be left out."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+from pkb.errors import InvalidInput
+from pkb.formats.charsets import decode_labelled, printable
+from pkb.formats.format import AttachedFile
+from pkb.formats.html import decode_html, html_to_markdown
+from pkb.formats.mail import smime
+from pkb.formats.mail.attachments import attached_file
+from pkb.formats.mail.headers import header_text
+from pkb.formats.mail.mime import Part, parse_message
+from pkb.formats.mail.outlook import storage, tnef
+from pkb.formats.mail.outlook.conversion import to_eml
+from pkb.formats.mail.outlook.mapi import Item
+
+MAX_DEPTH = 30
+
+_SIGNATURES = ("pgp-signature", "pkcs7-signature", "pgp-encrypted")
+_FORWARDED = ("message/rfc822", "message/global")
+_FILES_OF_TEXT = ("text/calendar", "text/vcard", "text/x-vcard", "text/csv", "text/rtf")
+# Some mbox writers escape in a way that cannot be undone, so no copy of a message keeps these marks.
+_ESCAPED_FROM = re.compile(rb"^>+From ", re.M)
+_URL = re.compile(r"https?://\S+")
+_POINTS_TO_HTML = re.compile(r"html|browser", re.I)
+_WORD = re.compile(r"\w+")
+_PGP_ARMOR = re.compile(r"^-----BEGIN PGP MESSAGE-----$", re.M)
+_LONGEST_STUB = 600
+
+_ENCRYPTED = "It is encrypted with {}, and pkb does not decrypt mail. Read it in your mail program."
+_PROBLEMS_OF_TYPES = {
+    "multipart/encrypted": _ENCRYPTED.format("PGP"),
+    "application/x-microsoft-rpmsg-message": _ENCRYPTED.format("Microsoft's rights management"),
+    "message/partial": "It is one piece of a message that was sent in several, and they are not put together.",
+}
+_TOO_DEEP = f"Parts that are nested more than {MAX_DEPTH} deep are not decoded."
+_UNREADABLE_SIGNED = "It is signed with S/MIME, and its content cannot be unpacked. Read it in your mail program."
+
+
+class Body:
+    """`read` gives the text of a part, and collects the rest. `encoding` is for text that names no charset."""
+
+    def __init__(self, encoding: str) -> None:
+        self.attachments: list[AttachedFile] = []
+        self._problems: list[str] = []
+        self._missing: dict[str, list[str]] = defaultdict(list)
+        """The parts that have only their headers, by the cause."""
+        self._encoding = encoding
+        self._plain_text = ""
+        """The latest."""
+
+    @property
+    def problems(self) -> list[str]:
+        missing = [f"Missing, because {cause}: {', '.join(names)}." for cause, names in self._missing.items()]
+        return self._problems + missing
+
+    def read(self, part: Part, depth: int = 0) -> str:
+        if part.type in _PROBLEMS_OF_TYPES:
+            self._problems.append(_PROBLEMS_OF_TYPES[part.type])
+        if depth >= MAX_DEPTH:
+            self._problems.append(_TOO_DEEP)
+            return self._text(part)
+        if children := part.children():
+            if part.type == "multipart/alternative":
+                return self._best_alternative(children, depth + 1)
+            return "\n\n".join(filter(None, [self.read(child, depth + 1) for child in children]))
+        if part.type.endswith(_SIGNATURES):
+            return ""
+        name = part.filename
+        if cause := _why_absent(part):
+            self._missing[cause].append(repr(name) if name else f"a part of the type {part.type}")
+            return ""
+        if part.type in _FORWARDED:
+            if name:
+                self.attachments.append(attached_file(part, name))
+            return self._forwarded(parse_message(part.content()), depth + 1)
+        is_text = part.type.startswith(("text/", "message/", "multipart/")) and part.type not in _FILES_OF_TEXT
+        if is_text and not (name and depth) and not part.header("content-disposition").lower().startswith(b"attach"):
+            return self._text(part)
+        return self._file(attached_file(part, name), is_smime=_is_smime(part, name), depth=depth + 1)
+
+    def _file(self, file: AttachedFile, *, is_smime: bool, depth: int) -> str:
+        """A file has text if it wraps the content of the message, or is a message itself."""
+        if file.data.startswith(tnef.SIGNATURE):
+            return self._winmail(file, depth)
+        if is_smime and not smime.is_signed(file.data):
+            self._problems.append(_ENCRYPTED.format("S/MIME"))
+        elif is_smime and (content := smime.signed_content(file.data)):
+            return self.read(parse_message(content), depth)
+        elif is_smime:
+            self._problems.append(_UNREADABLE_SIGNED)
+        self.attachments.append(file)
+        return self._saved_message(file, depth)
+
+    def _saved_message(self, file: AttachedFile, depth: int) -> str:
+        name = file.name.lower()
+        if name.endswith(".eml"):
+            self.read(parse_message(file.data), depth)  # For its files. Its text is that of the attachment.
+        elif name.endswith(".msg") and file.data.startswith(storage.SIGNATURE):
+            try:
+                return self._forwarded(self._converted(storage.parse_msg(file.data)), depth)
+            except InvalidInput:
+                self._problems.append(f"The attached message {file.name!r} is damaged, and is not read.")
+        return ""
+
+    def _winmail(self, file: AttachedFile, depth: int) -> str:
+        """Outlook mostly sends its text twice: in there, and as a plain part before it."""
+        item = tnef.parse_tnef(file.data)
+        if item.is_damaged:
+            self.attachments.append(file)
+        said = set(_WORD.findall(self._plain_text))
+        text = self.read(self._converted(item), depth)
+        return "" if said and said.issuperset(_WORD.findall(text)) else text
+
+    def _converted(self, item: Item) -> Part:
+        eml, problems = to_eml(item)
+        self._problems += problems
+        return parse_message(eml)
+
+    def _best_alternative(self, parts: list[Part], depth: int) -> str:
+        """The first, which is the plain one, unless it only stands in for another."""
+        best = words = ""
+        for part in sorted(parts, key=lambda part: part.type != "text/plain"):
+            if len(words) > _LONGEST_STUB and part.type == "text/html" and not part.filename:
+                continue
+            text = self.read(part, depth)  # a branch that is not shown may still hold files
+            if text and len(words) <= _LONGEST_STUB and (not best or _stands_in(words, _URL.sub("", text))):
+                best, words = text, _URL.sub("", text)
+        return best
+
+    def _forwarded(self, message: Part, depth: int) -> str:
+        before = len(self.attachments)
+        text = self.read(message, depth)
+        charset = message.parameter("charset")
+        fields = {n: header_text(message.header(n.lower()), charset) for n in ("From", "Date", "Subject", "To", "Cc")}
+        fields["Attachments"] = ", ".join(attachment.name for attachment in self.attachments[before:])
+        head = "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
+        return f"---------- Forwarded message ----------\n{head}\n{text}".rstrip()
+
+    def _text(self, part: Part) -> str:
+        if b">From " in part.body:
+            part = replace(part, body=_ESCAPED_FROM.sub(b"From ", part.body))
+        # Line ends and trailing blank lines differ between copies, and could sway the guess of a charset.
+        data, charset = part.content(), part.parameter("charset")
+        if b"\0" not in data and not charset.startswith("utf-16"):
+            data = data.replace(b"\r\n", b"\n").rstrip()
+        if part.type == "text/html":
+            return html_to_markdown(decode_html(data, charset))
+        text = printable(decode_labelled(data, charset or self._encoding))
+        if part.parameter("format") == "flowed":
+            text = _unflow(text, delete_space=part.parameter("delsp") == "yes")
+        if "BEGIN PGP MESSAGE" in text and _PGP_ARMOR.search(text):
+            self._problems.append(_ENCRYPTED.format("PGP"))
+        self._plain_text = text
+        return text.lstrip("\n").rstrip()
+
+
+def _why_absent(part: Part) -> str | None:
+    if part.is_detached:
+        return "Apple Mail has not downloaded it, or its `Attachments` folder is not in the source"
+    if part.type == "text/x-moz-deleted" or "x-mozilla-altered" in part.headers:
+        return "it was detached or deleted in Thunderbird"
+    if part.type == "message/external-body":
+        return "the message only says where it is kept"
+    return None
+
+
+def _is_smime(part: Part, name: str) -> bool:
+    """Under another name it is a signed or encrypted file, in a message that is neither."""
+    return name.lower() == "smime.p7m" if name else part.type.endswith("pkcs7-mime")
+
+
+def _stands_in(plain: str, rich: str) -> bool:
+    if len(rich) > 2 * len(plain):
+        return True
+    words = _WORD.findall(plain) if _POINTS_TO_HTML.search(plain) else []
+    return sum(word in rich for word in words) < len(words) * 0.8
+
+
+def _unflow(text: str, *, delete_space: bool) -> str:
+    """RFC 3676: a line that ends in a space goes on in the next one of the same quote depth."""
+    pieces = []
+    open_depth = None
+    for line in text.split("\n"):
+        depth = len(line) - len(line.lstrip(">"))
+        content = line[depth:].removeprefix(" ")
+        if depth != open_depth or content == "-- ":
+            pieces.append("\n" + ">" * depth + " " * bool(depth and content))
+        flows = content.endswith(" ") and content != "-- "
+        pieces.append(content[:-1] if flows and delete_space else content)
+        open_depth = depth if flows else None
+    return "".join(pieces)

@@ -1,0 +1,43 @@
+"""Writing MIME, for the formats that keep a message in another shape. The same input gives the same bytes."""
+
+import base64
+import hashlib
+import re
+from urllib.parse import quote
+
+_HEADER = re.compile(rb"^[!-9;-~]++[ \t]*+:.*(?:\n[ \t].*)*", re.M)
+
+
+def without_headers(head: bytes, *prefixes: str) -> bytes:
+    """The lines of the other headers, without the blank one after them. `prefixes` are in lower case."""
+    unwanted = tuple(prefix.encode() for prefix in prefixes)
+    return b"".join(header + b"\n" for header in _HEADER.findall(head) if not header.lower().startswith(unwanted))
+
+
+def in_base64(headers: bytes, data: bytes) -> bytes:
+    return headers + b"Content-Transfer-Encoding: base64\n\n" + base64.encodebytes(data)
+
+
+def text_part(media_type: str, text: str) -> bytes:
+    return in_base64(f"Content-Type: {media_type}; charset=utf-8\n".encode(), text.encode())
+
+
+def file_part(media_type: str, name: str, data: bytes, content_id: str) -> bytes:
+    filename = f"; filename*=utf-8''{quote(name, safe='')}" if name else ""
+    headers = f"Content-Type: {media_type}\nContent-Disposition: attachment{filename}\n"
+    if content_id:
+        headers += f"Content-ID: <{''.join(content_id.split()).strip('<>')}>\n"
+    return in_base64(headers.encode(), data)
+
+
+def multipart(subtype: str, parts: list[bytes]) -> bytes:
+    """A single part needs none around it."""
+    if len(parts) == 1:
+        return parts[0]
+    # No part can hold the digest of them all.
+    boundary = hashlib.sha256(b"".join(parts)).hexdigest()[:32].encode()
+    return b"Content-Type: multipart/%b; boundary=%b\n\n%b" % (subtype.encode(), boundary, joined(parts, boundary))
+
+
+def joined(parts: list[bytes], boundary: bytes) -> bytes:
+    return b"".join(b"--%b\n%b\n" % (boundary, part) for part in parts) + b"--%b--\n" % boundary

@@ -1,0 +1,110 @@
+"""Apple Mail's `.emlx`: a line with the length of the message, the message, and a property list with its flags.
+
+In `Messages/7.partial.emlx`, the larger parts are empty. Their content is in `Attachments/7/PART/NAME`, if Mail has
+downloaded it, where PART is the number that IMAP gives the part.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from email.utils import formatdate
+from typing import NamedTuple
+
+from pkb.formats.format import Extracted, RawFile, misnamed
+from pkb.formats.mail import composing, message
+from pkb.formats.mail.body import MAX_DEPTH
+from pkb.formats.mail.flags import apple_flags
+from pkb.formats.mail.mime import Part, parse_message
+from pkb.formats.names import fold_name
+
+_LENGTH = re.compile(rb"(\d{1,12}) *\r?\n")
+_PARTIAL = re.compile(r"(|.*/)Messages/(\d+)\.partial\.emlx")
+_DETACHED = re.compile(r"(|.*?/)Attachments/(\d+)/\d[\d.]*/.+")
+_NUMBER = re.compile(rb"<key>([\w-]+)</key>\s*<(?:integer|real)>(\d{1,20})")
+_CUT_OFF = "The file is cut off, so the end of the message is missing. Rebuild its mailbox in Mail."
+
+
+class _Emlx(NamedTuple):
+    eml: bytes
+    numbers: dict[bytes, int]
+    """Those of the property list."""
+    is_cut_off: bool
+
+
+def has_signature(path: str, head: bytes) -> bool:
+    length = _LENGTH.match(head)
+    return length is not None and (path.lower().endswith(".emlx") or message.has_signature(path, head[length.end() :]))
+
+
+def read(file: RawFile) -> Extracted | None:
+    eml, numbers, is_cut_off = _parse(file)
+    received = numbers.get(b"date-received", 0)
+    return message.read(
+        file._replace(data=eml),
+        flags=apple_flags(numbers[b"flags"]) if b"flags" in numbers else None,
+        delivered=formatdate(received).encode() if 0 < received < 2**32 else b"",
+        problems=[_CUT_OFF] if is_cut_off else [],
+    )
+
+
+def unwrap(file: RawFile) -> bytes:
+    return _parse(file).eml
+
+
+def detached_in(path: str) -> str | None:
+    """The folder of the message's attachments."""
+    found = _PARTIAL.fullmatch(path)
+    return f"{found[1]}Attachments/{found[2]}" if found else None
+
+
+def owner_of(path: str) -> str | None:
+    """The message whose attachment this file would be."""
+    found = _DETACHED.fullmatch(path)
+    return f"{found[1]}Messages/{found[2]}.partial.emlx" if found else None
+
+
+def _parse(file: RawFile) -> _Emlx:
+    if not (length := _LENGTH.match(file.data)):
+        raise misnamed()
+    rest, size = file.data[length.end() :], int(length[1])
+    # The length is wrong once another program has edited the file or changed its line ends.
+    end = rest.rfind(b"<?xml") if rest.rstrip().endswith(b"</plist>") and len(rest) != size else -1
+    eml = rest[: size if end < 0 else end]
+    numbers = {key: int(value) for key, value in _NUMBER.findall(rest, len(eml))}
+    if file.detached:
+        eml = _filled(parse_message(eml), (), _by_part(file.detached), is_message=True)
+    return _Emlx(eml, numbers, is_cut_off=end < 0 and len(rest) < size)
+
+
+def _by_part(detached: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
+    files: dict[str, dict[str, bytes]] = defaultdict(dict)
+    for path, data in detached.items():
+        number, _, name = path.partition("/")
+        if name != ".DS_Store" and "/" not in name:
+            files[number][fold_name(name)] = data
+    return files
+
+
+def _filled(part: Part, place: tuple[int, ...], files: dict[str, dict[str, bytes]], *, is_message: bool) -> bytes:
+    """`part` with the content that was taken out of it. `place` is its number."""
+    if len(place) >= MAX_DEPTH or not (part.is_detached or b"x-apple-content-length" in part.body.lower()):
+        return part.head + part.body
+    if children := part.children():
+        parts = [_filled(child, (*place, n), files, is_message=False) for n, child in enumerate(children, 1)]
+        return part.head + composing.joined(parts, part.parameters["boundary"][0])
+    if is_message:  # To IMAP, a message without parts is its own first one.
+        place = (*place, 1)
+    if part.type == "message/rfc822" and not part.is_detached:
+        return part.head + _filled(parse_message(part.body), place, files, is_message=True)
+    data = _file_of(part, files.get(".".join(map(str, place)), {}))
+    if data is None or not part.is_detached:
+        return part.head + part.body
+    headers = composing.without_headers(part.head, "content-transfer-encoding", "x-apple-content-length")
+    return headers + b"\n" + data if part.type == "message/rfc822" else composing.in_base64(headers, data)
+
+
+def _file_of(part: Part, files: dict[str, bytes]) -> bytes | None:
+    """Mail makes up a name where the part has none, or one that the disk cannot hold."""
+    if len(files) == 1:
+        return next(iter(files.values()))
+    return files.get(fold_name(part.filename))

@@ -1,0 +1,100 @@
+"""A message's flags and labels, from where each mail program keeps them.
+
+Flags have the names of `Details.flags`, and one more: `deleted`, for a message that waits to be purged.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from pkb.formats.mail.headers import header_text
+from pkb.formats.mail.mime import Part
+from pkb.formats.mail.outlook.mapi import Properties, Tag
+from pkb.formats.names import fold_name
+
+_MOZILLA_STATUS = re.compile(rb"[0-9a-fA-F]{4}")
+_MOZILLA_BITS = {0x1: "seen", 0x4: "flagged", 0x2: "answered"}
+MOZILLA_EXPUNGED = 0x8
+MOZILLA_PARTIAL = 0x400
+_APPLE_BITS = {0x1: "seen", 0x10: "flagged", 0x4: "answered", 0x40: "draft", 0x2: "deleted"}
+_OUTLOOK_BITS = {0x1: "seen", 0x8: "draft"}
+_OUTLOOK_FLAGGED = 2
+_OUTLOOK_REPLIES = (102, 103)
+_MBOX_STATUS = re.compile(rb"[RONUAFTD ]*")
+_MBOX_LETTERS = {b"R": "seen", b"F": "flagged", b"A": "answered", b"T": "draft", b"D": "deleted"}
+
+_LABEL = re.compile(r' *+"((?:[^"\\]|\\.|"")*+)" *+(?:,|$)|([^,]+)')
+_LABEL_ESCAPE = re.compile(r'\\(["\\])|"(")')
+_MOST_LABEL_CHARS = 4096
+# Takeout writes Gmail's own labels in the language of the account.
+_UNREAD = {
+    *("unread", "ungelesen", "non lus", "non lu", "no leídos", "no leído", "da leggere", "non letti", "não lida"),
+    *("não lidas", "ongelezen", "nieprzeczytane", "oläst", "olästa", "непрочитанные", "未読", "未读"),
+}
+_STARRED = {
+    *("starred", "markiert", "favoris", "suivis", "messages suivis", "destacados", "destacado", "speciali"),
+    *("com estrela", "met ster", "oznaczone gwiazdką", "stjärnmärkt", "помеченные", "スター付き", "已加星标"),
+}
+_DRAFTS = {"draft", "drafts", "entwurf", "entwürfe", "brouillons", "borradores", "bozze", "rascunhos", "concepten"}
+_SEEN_UNLESS_UNREAD = {
+    *("opened", "geöffnet", "ouvert", "abierto", "abiertos", "aperto", "aperti", "aberta", "abertas", "geopend"),
+    *("inbox", "sent", "archived", "posteingang", "gesendet", "archiviert", "boîte de réception", "messages envoyés"),
+    *_STARRED,
+    *_DRAFTS,
+}
+"""Labels that show that the account's word for Unread is known, so that its absence means something."""
+
+
+def header_flags(message: Part, labels: Sequence[str]) -> list[str] | None:
+    """None if no program has left any."""
+    if (status := mozilla_status(message)) is not None:
+        return _of_bits(status, _MOZILLA_BITS)
+    return _gmail_flags(labels) if labels else _mbox_flags(message)
+
+
+def mozilla_status(message: Part) -> int | None:
+    status = message.header("x-mozilla-status")
+    return int(status, 16) if status and _MOZILLA_STATUS.fullmatch(status) else None
+
+
+def gmail_labels(message: Part) -> list[str]:
+    if not (header := message.header("x-gmail-labels")):
+        return []
+    found = _LABEL.findall(header_text(header)[:_MOST_LABEL_CHARS])
+    labels = (_LABEL_ESCAPE.sub(r"\1\2", quoted) or bare.strip() for quoted, bare in found)
+    return list(dict.fromkeys(filter(None, labels)))
+
+
+def apple_flags(bits: int) -> list[str]:
+    return _of_bits(bits, _APPLE_BITS)
+
+
+def outlook_flags(properties: Properties) -> list[str] | None:
+    if Tag.MESSAGE_FLAGS not in properties:
+        return None
+    flags = _of_bits(properties.number(Tag.MESSAGE_FLAGS), _OUTLOOK_BITS)
+    if properties.number(Tag.FLAG_STATUS) == _OUTLOOK_FLAGGED:
+        flags.append("flagged")
+    if properties.number(Tag.LAST_VERB) in _OUTLOOK_REPLIES:
+        flags.append("answered")
+    return flags
+
+
+def _gmail_flags(labels: Sequence[str]) -> list[str] | None:
+    names = set(map(fold_name, labels))
+    if not (names & _UNREAD or names & _SEEN_UNLESS_UNREAD):
+        return None
+    holds = {"seen": not names & _UNREAD, "flagged": names & _STARRED, "draft": names & _DRAFTS}
+    return [flag for flag, is_set in holds.items() if is_set]
+
+
+def _mbox_flags(message: Part) -> list[str] | None:
+    """Senders use these two names for other things too, such as `Status: Done`."""
+    values = [message.header(name) for name in ("status", "x-status") if name in message.headers]
+    letters = [value for value in values if _MBOX_STATUS.fullmatch(value)]
+    if not letters:
+        return None
+    return [flag for letter, flag in _MBOX_LETTERS.items() if letter in b"".join(letters)]
+
+
+def _of_bits(bits: int, meanings: Mapping[int, str]) -> list[str]:
+    return [flag for bit, flag in meanings.items() if bits & bit]

@@ -1,0 +1,136 @@
+"""The properties in a `winmail.dat` (MS-OXTNEF), which is a run of attributes, some of them lists of properties."""
+
+from pkb.formats.mail.outlook.mapi import MAX_NESTING, Attachment, Item, Properties, Tag, Type, value_of
+
+SIGNATURE = b"\x78\x9f\x3e\x22"
+
+_NEW_ATTACHMENT = 0x9002
+_MESSAGE_PROPERTIES = 0x9003
+_RECIPIENTS = 0x9004
+_ATTACHMENT_PROPERTIES = 0x9005
+_CODE_PAGE = 0x9007
+# Attributes from before MAPI. A property says the same better, if it is there.
+_OF_MESSAGE = {0x8004: Tag.SUBJECT, 0x8008: Tag.MESSAGE_CLASS, 0x800C: Tag.BODY}
+_OF_ATTACHMENT = {0x800F: Tag.ATTACHMENT_DATA, 0x8010: Tag.SHORT_FILENAME}
+
+_MULTIPLE = 0x1000
+_FIRST_NAMED = 0x8000
+_GUID_BYTES = 16
+_WITH_LENGTH = (Type.OBJECT, Type.STRING8, Type.UNICODE, Type.BINARY)
+_FIXED_BYTES = {
+    **dict.fromkeys((0x01, 0x02, 0x03, 0x04, 0x0A, 0x0B), 4),
+    **dict.fromkeys((0x05, 0x06, 0x07, 0x14, 0x40), 8),
+    0x48: _GUID_BYTES,
+}
+_SMALLEST_ATTRIBUTE_BYTES = 11
+
+
+class _Damaged(Exception):
+    pass
+
+
+class _Cursor:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._position = 0
+
+    @property
+    def left(self) -> int:
+        return len(self._data) - self._position
+
+    def take(self, size: int) -> bytes:
+        if size > self.left:
+            raise _Damaged
+        self._position += size
+        return self._data[self._position - size : self._position]
+
+    def number(self, size: int = 4) -> int:
+        return int.from_bytes(self.take(size), "little")
+
+    def padded(self) -> bytes:
+        """A length, and that many bytes, filled up to a multiple of four."""
+        data = self.take(self.number())
+        self.take(min(-len(data) % 4, self.left))
+        return data
+
+
+def parse_tnef(data: bytes, nesting: int = 0) -> Item:
+    """Never fails: it keeps what comes before any damage."""
+    item, cursor = Item(), _Cursor(data)
+    try:
+        cursor.take(len(SIGNATURE) + 2)
+        while cursor.left >= _SMALLEST_ATTRIBUTE_BYTES:
+            _level, attribute, _type = cursor.number(1), cursor.number(2), cursor.number(2)
+            value = cursor.take(cursor.number())
+            _read_attribute(item, attribute, value, nesting)
+            _checksum = cursor.take(2)
+        item.is_damaged = bool(cursor.take(cursor.left).strip(b"\0\r\n"))
+    except _Damaged:
+        item.is_damaged = True
+    return item
+
+
+def _read_attribute(item: Item, attribute: int, value: bytes, nesting: int) -> None:
+    cursor = _Cursor(value)
+    if attribute == _CODE_PAGE:
+        item.properties[Tag.CODE_PAGE] = cursor.number()
+    elif attribute in _OF_MESSAGE:
+        item.properties.setdefault(_OF_MESSAGE[attribute], value)
+    elif attribute == _MESSAGE_PROPERTIES:
+        _read_properties(cursor, item.properties)
+    elif attribute == _RECIPIENTS:
+        for _ in range(cursor.number()):
+            item.recipients.append(Properties())
+            _read_properties(cursor, item.recipients[-1])
+    elif attribute == _NEW_ATTACHMENT:
+        item.attachments.append(Attachment())
+    elif attribute in _OF_ATTACHMENT:
+        _last_attachment(item).properties.setdefault(_OF_ATTACHMENT[attribute], value)
+    elif attribute == _ATTACHMENT_PROPERTIES:
+        attachment = _last_attachment(item)
+        embedded = _read_properties(cursor, attachment.properties)
+        if embedded is not None:
+            # What the old attribute holds then only says that there is an object.
+            attachment.properties.pop(Tag.ATTACHMENT_DATA, None)
+            if embedded.startswith(SIGNATURE) and nesting < MAX_NESTING:
+                attachment.message = parse_tnef(embedded, nesting + 1)
+
+
+def _last_attachment(item: Item) -> Attachment:
+    if not item.attachments:
+        raise _Damaged
+    return item.attachments[-1]
+
+
+def _read_properties(cursor: _Cursor, properties: Properties) -> bytes | None:
+    """Adds a list of them to `properties`, and gives the embedded object if one is among them."""
+    embedded = None
+    for _ in range(cursor.number()):
+        kind, tag = cursor.number(2), cursor.number(2)
+        if tag >= _FIRST_NAMED:
+            _skip_name(cursor)
+        for data in _values(cursor, kind):
+            if kind == Type.OBJECT:
+                embedded = data[_GUID_BYTES:]
+            else:
+                properties[tag] = value_of(kind, data)
+    return embedded
+
+
+def _skip_name(cursor: _Cursor) -> None:
+    cursor.take(_GUID_BYTES)
+    is_text = cursor.number() == 1
+    if is_text:
+        cursor.padded()
+    else:
+        cursor.number()
+
+
+def _values(cursor: _Cursor, kind: int) -> list[bytes]:
+    single = kind & ~_MULTIPLE
+    if single in _WITH_LENGTH:
+        return [cursor.padded() for _ in range(cursor.number())]
+    if single not in _FIXED_BYTES:
+        raise _Damaged
+    count = cursor.number() if kind & _MULTIPLE else 1
+    return [cursor.take(_FIXED_BYTES[single]) for _ in range(count)]
