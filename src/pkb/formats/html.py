@@ -4,46 +4,51 @@ import re
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
-from pkb.formats.charsets import decode_labelled, printable
-from pkb.formats.documents.tables import markdown_table
+from pkb.formats.charsets import decode_html as decode_html
+from pkb.formats.charsets import printable
+from pkb.formats.html_tables import Table
+from pkb.formats.inline import FURIGANA, LOWERED, RAISED, STRUCK, marked, write_marked
+from pkb.formats.styles import class_marks, mark_of
 
 # Stand-ins until the text is whole; `printable` has removed these characters from the input.
 _EMPHASIS_START, _EMPHASIS_END, _NEW_LINE, _HARD_SPACE = "\1\2\3\4"
-_EMPHASIZED = re.compile(r"(?<!\w)\x01(\*+)([^\x01\x02]+)\x02(?!\w)")
+_EMPHASIZED = re.compile(r"(?<![\w\x02])\x01(\*+)([^\x01\x02]+)\x02(?![\w\x01])")
 _LEFT_OVER = re.compile(r"\x01\*+|\x02")
 _GAP = re.compile(r"[ \n\x03]{2,}|\x03")
 _SPACES = re.compile(r"[\s\u200b\u034f]+")
-_CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]+(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
+_INTEGER = re.compile(r"\s*([-+]?[0-9]{1,9})")
 
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*"}
+_MARKS = {"sup": RAISED, "sub": LOWERED, "s": STRUCK, "del": STRUCK, "strike": STRUCK, "rt": FURIGANA}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
-_UNSEEN = {"script", "style", "template", "title"}
-_CONTAINERS = {"a", "blockquote", "li", "ol", "pre", "table", "td", "tr", "ul", *_EMPHASIS, *_HEADINGS, *_UNSEEN}
+_UNSEEN = {"script", "style", "template", "title", "rp", "annotation"}
+_OPERATORS = {"mfrac": "{}/{}", "msup": "{}^{}", "msub": "{}_{}", "msubsup": "{}_{}^{}", "msqrt": "√{}"}
+_MATH = {"mi", "mn", "mo", "mrow", "mstyle", "mtext", *_OPERATORS}
+_CONTAINERS = {"a", "blockquote", "li", "ol", "pre", "ruby", "table", "td", "tr", "ul"}
+_CONTAINERS |= {*_EMPHASIS, *_MARKS, *_HEADINGS, *_UNSEEN, *_MATH}
 _BREAKS = {
     **dict.fromkeys(("p", "hr", "dl", "figure", "section", "article", "header", "footer", "main"), "\n\n"),
     **dict.fromkeys(("div", "dt", "dd", "nav", "aside", "address", "center", "form", "option"), _NEW_LINE),
     **dict.fromkeys(("caption", "figcaption", "details", "summary", "legend", "text"), _NEW_LINE),
     **dict.fromkeys(("button", "label", "textarea"), " "),
 }
+_ROW_GROUPS = ("thead", "tbody", "tfoot")
+# Excel 2003's XML, which programs export as .xls, has rows and cells.
+_SYNONYMS = {"th": "td", "cell": "td", "row": "tr"}
 # An end tag may be left out: a new element closes the open one, looking no further out than these.
 _SIBLINGS_WITHIN = {"li": ("ul", "ol", "table"), "td": ("table",), "tr": ("table",), "a": ("table",)}
 _MAX_DEPTH = 100
 
 
-def decode_html(data: bytes, label: str = "") -> str:
-    declared = _CHARSET.search(data, 0, 4096)
-    return decode_labelled(data, label or (declared[1].decode() if declared else ""))
-
-
 def html_to_markdown(html: str, *, titled: bool = False) -> str:
-    """With `titled`, the page's title comes first, unless the text repeats it."""
-    converter = _Converter()
+    """With `titled`, it is a whole page: its title comes first, unless the text repeats it, and its forms are read."""
+    converter = _Converter(reads_forms=titled)
     # The parser raises on a marked section that it does not know; a browser takes any for a comment.
     # A last tag flushes the text. `close()` would too, but in quadratic time on unfinished tags in older Pythons.
     converter.feed(printable(html).replace("<![", "<! [") + " <p>")
     converter.close_from(1)
     text = _EMPHASIZED.sub(r"\1\2\1", _tidy("".join(converter.open[0].pieces)))
-    text = _LEFT_OVER.sub("", text).replace(_HARD_SPACE, " ")
+    text = write_marked(_LEFT_OVER.sub("", text)).replace(_HARD_SPACE, " ")
     if titled and converter.title not in text:
         text = f"# {converter.title}\n\n{text}"
     return printable(text)
@@ -53,38 +58,56 @@ def html_to_markdown(html: str, *, titled: bool = False) -> str:
 class _Element:
     tag: str
     attributes: dict[str, str | None] = field(default_factory=dict)
+    mark: str = ""
     pieces: list[str] = field(default_factory=list)
-    cells: list[str] = field(default_factory=list)
-    rows: list[list[str]] = field(default_factory=list)
-    items: int = 0
+    children: list[tuple[int, "_Element"]] = field(default_factory=list)
+    """Those that it renders itself, each with its place in `pieces`."""
+    table: Table | None = None
+    plain_spans: int = 0
+    """How many are open in it. They need no element of their own."""
+
+    def number(self, name: str, default: int) -> int:
+        found = _INTEGER.match(self.attributes.get(name) or "")
+        return int(found[1]) if found else default
 
 
 class _Converter(HTMLParser):
-    def __init__(self) -> None:
+    def __init__(self, *, reads_forms: bool) -> None:
         super().__init__()
+        self.reads_forms = reads_forms
         self.open = [_Element("")]
         self.title = ""
         self.preformatted = 0
+        self.class_marks: dict[str, str] = {}
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        tag = "td" if tag == "th" else tag
-        if self.open[-1].tag == "title":
-            self.handle_endtag("title")
+        if self.open[-1].tag == "title" or (self.open[-1].tag in ("rp", "rt") and tag in ("rb", "rp", "rt")):
+            self.close_from(len(self.open) - 1)
+        if tag in _ROW_GROUPS:
+            self._close("tr", within=("table",))
+            if table := self.open[-1].table:
+                table.end_group()
+        is_header, tag = tag == "th", _SYNONYMS.get(tag, tag)
         if tag in _SIBLINGS_WITHIN:
             self._close(tag, within=_SIBLINGS_WITHIN[tag])
-        if tag in _CONTAINERS and (len(self.open) < _MAX_DEPTH or tag in _UNSEEN):
-            self.open.append(_Element(tag, dict(attrs)))
-            self.preformatted += tag == "pre"
-        elif tag == "img":
-            self.handle_data(f" {alt} " if (alt := dict(attrs).get("alt")) else "")
+        if is_header and (table := self.open[-1].table):
+            table.has_header = True
+        if tag == "span":
+            self._open_span(dict(attrs))
+        elif tag in _CONTAINERS and (len(self.open) < _MAX_DEPTH or tag in _UNSEEN):
+            self._open(_Element(tag, dict(attrs), _MARKS.get(tag, "")))
+        elif tag == "img" or (tag == "input" and self.reads_forms):
+            self.handle_data(f" {shown} " if (shown := _shown_by(tag, dict(attrs))) else "")
         elif tag == "br":
             self.open[-1].pieces.append("\n")
         elif gap := _BREAKS.get(tag, " " if tag in _CONTAINERS else ""):
             self.open[-1].pieces.append(gap)
 
     def handle_endtag(self, tag: str) -> None:
-        tag = "td" if tag == "th" else tag
-        if tag in _CONTAINERS:
+        tag = _SYNONYMS.get(tag, tag)
+        if tag == "span" and self.open[-1].plain_spans:
+            self.open[-1].plain_spans -= 1
+        elif tag in _CONTAINERS or tag == "span":
             self._close(tag, within=("table",))
         elif tag in _BREAKS:
             self.open[-1].pieces.append(_BREAKS[tag])
@@ -99,6 +122,21 @@ class _Converter(HTMLParser):
             self.preformatted -= element.tag == "pre"
             self.open[-1].pieces.append(self._render(element, self.open[-1]))
 
+    def _open(self, element: _Element) -> None:
+        if element.tag == "table":
+            element.table = Table(is_layout=element.attributes.get("role") == "presentation")
+        elif element.tag == "tr":
+            element.table = self.open[-1].table if self.open[-1].tag == "table" else Table()
+        self.preformatted += element.tag == "pre"
+        self.open.append(element)
+
+    def _open_span(self, attributes: dict[str, str | None]) -> None:
+        mark = mark_of(attributes.get("style") or "", attributes.get("class") or "", self.class_marks)
+        if mark and len(self.open) < _MAX_DEPTH:
+            self._open(_Element("span", mark=mark))
+        else:
+            self.open[-1].plain_spans += 1
+
     def _close(self, tag: str, within: tuple[str, ...]) -> None:
         for depth in range(len(self.open) - 1, 0, -1):
             if self.open[depth].tag == tag:
@@ -108,30 +146,35 @@ class _Converter(HTMLParser):
                 return
 
     def _render(self, element: _Element, parent: _Element) -> str:
-        tag, raw = element.tag, "".join(element.pieces)
+        tag = element.tag
+        if tag == "ol":
+            _number_items(element)
+        raw = _formula(element) if tag in _OPERATORS else "".join(element.pieces)
         text = _tidy(raw)
         if tag in _UNSEEN:
             self.title = self.title or (text if tag == "title" else "")
+            self.class_marks |= class_marks(text) if tag == "style" else {}
             return ""
-        if tag == "td" and parent.tag == "tr":
-            span = element.attributes.get("colspan") or ""
-            parent.cells += [text, *[""] * (int(span) - 1 if span.isdecimal() and len(span) < 3 else 0)]
+        if tag == "td" and parent.table:
+            _add_cell(parent.table, element, text)
             return ""
-        if tag == "tr" and parent.tag == "table":
-            parent.rows.append(element.cells)
+        if element.table and tag == "tr" and parent.tag == "table":
+            element.table.end_row()
             return raw
-        if tag in ("table", "tr"):
-            return f"\n\n{text}\n\n{_table(element)}\n\n"
-        if not text:
+        if element.table:
+            return f"\n\n{text}\n\n{element.table.markdown()}\n\n"
+        if (tag == "li" and parent.tag == "ol") or (tag in _MATH and parent.tag in _OPERATORS):
+            parent.children.append((len(parent.pieces), element))
+            return text
+        if not text or tag in _MATH or tag == "ruby":
             return raw
-        if tag == "a" or tag in _EMPHASIS:
-            return raw if "\n" in text or self.preformatted else raw.replace(text, _inline(element, text), 1)
+        if element.mark or tag == "a" or tag in _EMPHASIS:
+            is_inline = "\n" not in text and (element.mark or not self.preformatted)
+            return raw.replace(text, _inline(element, text), 1) if is_inline else raw
         if tag in _HEADINGS:
             return f"\n\n{'#' * int(tag[1])} {text.replace(chr(10), ' ')}\n\n"
         if tag == "li":
-            parent.items += 1
-            marker = f"{parent.items}. " if parent.tag == "ol" else "- "
-            return _NEW_LINE + marker + text.replace("\n", "\n" + _HARD_SPACE * len(marker)) + _NEW_LINE
+            return _list_item("- ", text)
         if tag == "blockquote":
             text = "> " + text.replace("\n", "\n> ")
         elif tag == "pre":
@@ -140,7 +183,18 @@ class _Converter(HTMLParser):
         return gap + text + gap
 
 
+def _shown_by(tag: str, attributes: dict[str, str | None]) -> str | None:
+    if tag == "img":
+        return attributes.get("alt")
+    kind = (attributes.get("type") or "text").lower()
+    if kind in ("checkbox", "radio"):
+        return "[x]" if "checked" in attributes else None
+    return attributes.get("value") if kind in ("text", "number", "date", "time", "email", "tel", "url") else None
+
+
 def _inline(element: _Element, text: str) -> str:
+    if element.mark:
+        return marked(element.mark, text)
     if element.tag in _EMPHASIS:
         plain = text.startswith("*") or _EMPHASIS_START in text
         return text if plain else _EMPHASIS_START + _EMPHASIS[element.tag] + text + _EMPHASIS_END
@@ -150,14 +204,31 @@ def _inline(element: _Element, text: str) -> str:
     return f"[{text}]({address.replace('(', '%28').replace(')', '%29')})"
 
 
-def _table(table: _Element) -> str:
-    """A grid of short cells is data. Any other table is a layout, and is read cell by cell."""
-    rows = table.rows or [table.cells]
-    filled = [[cell for cell in row if cell] for row in rows]
-    is_grid = sum(len(row) > 1 for row in filled) > 1 and table.attributes.get("role") != "presentation"
-    if is_grid and not any("\n\n" in cell or "| --- |" in cell for row in filled for cell in row):
-        return markdown_table(rows)
-    return "\n\n".join(("\n\n" if any("\n" in cell for cell in row) else " ").join(row) for row in filled)
+def _add_cell(table: Table, cell: _Element, text: str) -> None:
+    columns = cell.number("colspan", 1 + cell.number("ss:mergeacross", 0))
+    table.add_cell(text, columns, cell.number("rowspan", 1), cell.number("ss:index", 0))
+
+
+def _number_items(ordered: _Element) -> None:
+    step = -1 if "reversed" in ordered.attributes else 1
+    number = ordered.number("start", 1 if step == 1 else len(ordered.children))
+    for place, item in ordered.children:
+        number = item.number("value", number)
+        if text := ordered.pieces[place]:
+            ordered.pieces[place] = _list_item(f"{number}. ", text)
+        number += step
+
+
+def _list_item(marker: str, text: str) -> str:
+    return _NEW_LINE + marker + text.replace("\n", "\n" + _HARD_SPACE * len(marker)) + _NEW_LINE
+
+
+def _formula(operator: _Element) -> str:
+    operands = [operator.pieces[place] for place, _ in operator.children]
+    template = _OPERATORS[operator.tag]
+    if len(operands) != template.count("{}"):
+        return f" {' '.join(operator.pieces)} "
+    return f" {template.format(*(text if text.isalnum() else f'({text})' for text in operands))} "
 
 
 def _tidy(text: str) -> str:

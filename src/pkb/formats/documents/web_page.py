@@ -1,17 +1,33 @@
 """A saved web page. Programs also export HTML under the suffixes of Word and Excel."""
 
+import email
 import re
 
-from pkb.formats.charsets import printable
+from pkb.formats.charsets import decode_html, printable
 from pkb.formats.format import Extracted, RawFile
-from pkb.formats.html import decode_html, html_to_markdown
+from pkb.formats.html import html_to_markdown
 
 _MARKUP = re.compile(r"\s*<(!doctype html|!--|\?xml|html|head|body|meta|table|div|style)", re.I)
+_WEB_ARCHIVE = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*){0,20}?content-type:\s*multipart/related", re.I)
+_PICTURE = re.compile(r"<img\s", re.I)
+_LITTLE_TEXT = 100
 
 
 def has_signature(path: str, head: bytes) -> bool:
-    return bool(_MARKUP.match(printable(decode_html(head[:4096]))))
+    return bool(_MARKUP.match(printable(decode_html(head[:4096]))) or _WEB_ARCHIVE.match(head[:4096]))
 
 
 def read(file: RawFile) -> Extracted:
-    return Extracted(html_to_markdown(printable(decode_html(file.data)), titled=True).strip())
+    html = _from_web_archive(file.data) if _WEB_ARCHIVE.match(file.data[:4096]) else decode_html(file.data)
+    text = html_to_markdown(html, titled=True).strip()
+    is_pictures = len(text) < _LITTLE_TEXT and _PICTURE.search(html)
+    return Extracted(text, problem="It is mostly pictures, which are not read." if is_pictures else None)
+
+
+def _from_web_archive(data: bytes) -> str:
+    """MHTML: a page and its pictures as the parts of a message."""
+    pages = []
+    for part in email.message_from_bytes(data).walk():
+        if part.get_content_type() == "text/html" and isinstance(page := part.get_payload(decode=True), bytes):
+            pages.append(decode_html(page, part.get_content_charset("")))
+    return "\n".join(pages)

@@ -1,0 +1,85 @@
+"""CSV and its kin, as a Markdown table."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from pkb.formats.charsets import printable
+from pkb.formats.documents.tables import markdown_table
+from pkb.formats.format import Details, Extracted, RawFile, misnamed
+from pkb.formats.text import decode
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+_DELIMITERS = "\t;,|"
+_EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?\n')
+_CONTROLS = re.compile("[\0-\x08\x0e-\x1a]")
+_MAX_OPEN_QUOTES = 20
+"""After as many, no cell may span lines: each costs a search to the end of the file."""
+
+
+def read(file: RawFile) -> Extracted:
+    decoded = decode(file.data, file.encoding)
+    head = decoded.text[:4096]
+    if len(_CONTROLS.findall(head)) > 2 + len(head) / 20:
+        raise misnamed()
+    text = printable(decoded.text)
+    csv.field_size_limit(2**31 - 1)
+    if hint := _EXCEL_HINT.match(text):
+        text, delimiter = "\n" + text[hint.end() :], hint[1]
+    else:
+        delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text[:65536], candidate))
+    rows = _Rows(text, delimiter)
+    table = markdown_table(rows)
+    return Extracted(table, problem=rows.problem(), details=Details(encoding=decoded.legacy_encoding))
+
+
+class _Rows:
+    """A quote that is never closed is an ordinary character. Else its cell would take in the rows that follow."""
+
+    def __init__(self, text: str, delimiter: str) -> None:
+        self._lines = [line + "\n" for line in text.split("\n")]
+        self._delimiter = delimiter
+        self._open_quotes: list[int] = []
+
+    def __iter__(self) -> Iterator[list[str]]:
+        done = 0
+        while done < len(self._lines):
+            start = done
+            end = len(self._lines) if len(self._open_quotes) < _MAX_OPEN_QUOTES else start + 1
+            reader = self._reader(start, end, strict=True)
+            try:
+                for row in reader:
+                    yield row
+                    done = start + reader.line_num
+            except csv.Error:
+                yield self._line_alone(done)
+                done += 1
+
+    def problem(self) -> str | None:
+        if not self._open_quotes:
+            return None
+        first, *others = self._open_quotes
+        lines = f"line {first:,} and {len(others):,} more" if others else f"line {first:,}"
+        return f"A quote is not closed in {lines}, and was read as an ordinary character. Check the columns there."
+
+    def _line_alone(self, index: int) -> list[str]:
+        row = next(self._reader(index, index + 1, strict=False))
+        if not row[-1].endswith("\n"):
+            return row
+        self._open_quotes.append(index + 1)
+        return row[:-1] + f'"{row[-1]}'.split(self._delimiter)
+
+    def _reader(self, start: int, end: int, *, strict: bool) -> "Reader":
+        lines = map(self._lines.__getitem__, range(start, end))
+        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=self._delimiter != " ", strict=strict)
+
+
+def _regularity(head: str, delimiter: str) -> int:
+    """How many rows agree on a width. `csv.Sniffer` is misled by a title row and by decimal commas."""
+    widths = Counter(len(row) for row in islice(_Rows(head, delimiter), 200) if len(row) > 1)
+    return max(widths.values(), default=0)

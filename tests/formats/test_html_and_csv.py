@@ -1,0 +1,128 @@
+import random
+
+import pytest
+from clients import call, connect, fill, found
+from samples import make_message
+
+from pkb.formats.documents import delimited, web_page
+from pkb.formats.format import RawFile
+
+
+def page(html):
+    return web_page.read(RawFile("a.html", html.encode()))
+
+
+def table(text):
+    return delimited.read(RawFile("a.csv", text.encode()))
+
+
+def rows_of(markdown):
+    return [[cell.strip() for cell in line[1:-1].split("|")] for line in markdown.splitlines() if "---" not in line]
+
+
+INLINE = [
+    ("$12<sup>99</sup> $12<sup>.99</sup>", "$12^99 $12.99"),
+    ("10<sup>-6</sup> 2<sup>n+1</sup> 10<sup>1</sup><sup>2</sup>5", "10^-6 2^(n+1) 10^12 5"),
+    (
+        "5 m<sup>2</sup> 1<sup>st</sup> Acme<sup>®</sup> gutter<sup>2</sup> a<sup>[1]</sup>",
+        "5 m² 1st Acme® gutter^2 a[1]",
+    ),
+    ("H<sub>2</sub>O x<sub>max</sub> 101<sub>2</sub>", "H₂O x_max 101₂"),
+    ("2<sup>1</sup>&frasl;<sub>2</sub> cups", "2 1/2 cups"),
+    ("<s>80</s>60 60<del>80</del> <s>$12<sup>99</sup></s>9", "~~80~~ 60 60 ~~80~~ ~~$12^99~~ 9"),
+    ('<span style="text-decoration: line-through"><span>8</span>0</span>60', "~~80~~ 60"),
+    ("<style>.c, p > b { vertical-align:super }</style>12<span class='a c'>99</span>", "12^99"),
+    ("<span>20</span><span>24</span>", "2024"),
+    ("<b>10<sup>6</sup></b> <pre>10<sup>6</sup></pre>", "**10^6**\n\n```\n10^6\n```"),
+    ("<sup>All prices include the tax.</sup>", "All prices include the tax."),
+    ("<math><mn>2</mn><mfrac><mn>1</mn><msup><mn>10</mn><mn>6</mn></msup></mfrac></math>", "2 1/(10^6)"),
+    ("<ruby>東<rp>(<rt>とう<rp>)</rp>京<rt>きょう</ruby>へ", "東京へ(とう きょう)"),
+    ("<b>Chim</b><i>ney</i> <b>po</b><b>t</b>", "Chimney pot"),
+    ('<input value="12"><input type=hidden value=a><input type=checkbox checked> paid', "12 [x] paid"),
+    ("<ol start=4><li>a<li><li>b<li value=9>c<li>d</ol>", "4. a\n6. b\n9. c\n10. d"),
+    ("<ol reversed><li>a<ol><li>b</ol><li>c</ol>", "2. a\n   1. b\n1. c"),
+]
+TABLES = [
+    (
+        "<table><tr><th>a<th>b<th>c<tr><td rowspan=2>1<td>2<td rowspan='2'>3<tr><td>4<tr><td>5<td>6<td>7</table>",
+        [["a", "b", "c"], ["1", "2", "3"], ["", "4"], ["5", "6", "7"]],
+    ),
+    (
+        "<table><tr><td>a<td>b<td>c<tr><td rowspan=0 colspan=2>1<td>2<tr><td>3<tfoot><tr><td>4<td>5</table>",
+        [["a", "b", "c"], ["1", "", "2"], ["", "", "3"], ["4", "5"]],
+    ),
+    (
+        "<table><tr><th>a<th>b<th>c<tr><td><p>1<p>2<td><td>3</table>",
+        [["a", "b", "c"], ["1 2", "", "3"]],
+    ),
+    (
+        "<?xml version='1.0'?><Table><Row><Cell><Data>a</Data></Cell><Cell>b</Cell><Cell>c</Cell></Row>"
+        "<Row><Cell>1</Cell><Cell ss:Index='3'>2</Cell></Row></Table>",
+        [["a", "b", "c"], ["1", "", "2"]],
+    ),
+]
+
+
+@pytest.mark.parametrize(("html", "markdown"), INLINE)
+def test_markup_changes_no_number_and_splits_no_word(html, markdown):
+    assert page(html).text == markdown
+
+
+@pytest.mark.parametrize(("html", "rows"), TABLES, ids=["rowspan", "to the group's end", "paragraphs", "Excel 2003"])
+def test_a_cell_stays_in_its_column(html, rows):
+    assert rows_of(page(html).text) == rows
+
+
+def test_a_page_of_pictures_says_so():
+    assert "pictures" in page("<h1>Receipts</h1><img src=a.png>").problem
+
+
+def test_any_soup_of_tags_gives_text_without_stand_ins():
+    chance = random.Random(1)
+    pieces = [f"<{piece}" for html, _ in INLINE + TABLES for piece in html.split("<")[1:]]
+    for _ in range(500):
+        text = page("".join(chance.choices(pieces, k=30))).text
+        assert not set(text) & set("\1\2\3\4\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4")
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ('a,b,c\nx,"27,1\ny,2,3\n', [["x", '"27', "1"], ["y", "2", "3"]]),
+        ('a,b\nx,"27\n"y","2\n3"\n', [["x", '"27'], ["y", "2 3"]]),
+        ('a;b\n"x;1,5\ny;2,5\nz;3,5', [['"x', "1,5"], ["y", "2,5"], ["z", "3,5"]]),
+    ],
+)
+def test_an_unclosed_quote_takes_in_no_rows(text, rows):
+    extracted = table(text)
+    assert rows_of(extracted.text)[1:] == rows and "line 2" in extracted.problem
+
+
+def test_quotes_that_are_closed_or_inside_a_cell_are_no_problem():
+    extracted = table('a,b\n"x\ny","say ""no"""\n27" screen,"z" \n')
+    assert (rows_of(extracted.text)[1:], extracted.problem) == ([["x y", 'say "no"'], ['27" screen', "z"]], None)
+
+
+def test_no_mix_of_quotes_loses_a_value():
+    chance = random.Random(1)
+    for _ in range(1000):
+        text = "".join(chance.choices('77",;\n ', k=40))
+        assert table(text).text.count("7") == text.count("7")
+
+
+def test_the_real_inputs_keep_their_numbers(data):
+    def text_of(name):
+        return (data / "fault-inputs" / name).read_text()
+
+    assert "was ~~80~~ 60. Count 10^6. Total $12^99." in page(text_of("numbers-glued/inline.html")).text
+    assert rows_of(page(text_of("html-rowspan/rowspan.html")).text)[-1] == ["", "floor", "7"]
+    assert rows_of(table(text_of("csv-open-quote/inch.csv")).text)[-1] == ["desk", "big", "3"]
+
+
+@pytest.mark.anyio
+async def test_a_client_gets_the_price_in_a_message(vault):
+    head = make_message().partition(b"Content-Type")[0]
+    fill(vault, {"a.eml": head + b"Content-Type: text/html\n\n<b>Gut</b>ter<sup>1</sup> $12<sup>99</sup>"})
+    async with connect(vault) as client:
+        [id] = await found(client, "gutter")
+        assert "Gutter^1 $12^99" in (await call(client, "fetch", id=id))["text"]
