@@ -1,65 +1,130 @@
 """Office, OpenDocument, EPUB and RTF files as Markdown."""
 
-import io
 import re
-import zipfile
-import zlib
-from xml.etree import ElementTree
+import struct
+from collections.abc import Callable, Iterable
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
+from pkb.formats.documents import web_page
+from pkb.formats.documents.converting import to_markdown, with_whole_words
+from pkb.formats.documents.preparing import compound, doc, docx, epub, odf, ppt, pptx, rtf, stencil, xls, xlsx
+from pkb.formats.documents.preparing.prepared import DAMAGED_PARTS, Prepared
+from pkb.formats.documents.refusals import damaged, too_old
 from pkb.formats.format import Extracted, RawFile, misnamed
+from pkb.formats.inline import write_marked
+from pkb.formats.text import decode
 
 SUFFIXES = (
-    *(".docx", ".docm", ".odt", ".epub"),
-    *(".xlsm", ".xlsb", ".ods"),
-    *(".ppt", ".pps", ".pptx", ".pptm", ".ppsx", ".odp"),
+    *(".docx", ".docm", ".dotx", ".dotm", ".odt", ".ott", ".epub"),
+    *(".xlsm", ".xlsb", ".xltx", ".xltm", ".ods", ".ots"),
+    *(".ppt", ".pps", ".pptx", ".pptm", ".ppsx", ".ppsm", ".potx", ".odp", ".otp"),
 )
-_SIGNATURES = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"{\\rtf")
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_COMMENTS = "word/comments.xml"
-_MAX_COMMENT_BYTES = 64 * 2**20
-_ANCHOR = re.compile(r'<a id="[^"]*"></a>\n*')
-_EMPTY_ROW = re.compile(r"\n(?<=\|\n)(?:\|  )+\|(?=\n|$)")
+_SIGNATURES = (b"PK\3\4", compound.SIGNATURE, b"{\\rtf")
+_OLD_SIGNATURES = {
+    b"\x09\0\4\0": "Excel 2",
+    b"\x09\2\6\0": "Excel 3",
+    b"\x09\4\6\0": "Excel 4",
+    b"\x9b\xa5\x21\0": "Word 1",
+    b"\xdb\xa5\x2d\0": "Word 2",
+    b"\x31\xbe\0\0": "Word for DOS or Windows Write",
+    b"\xfe\x37\0\x1c": "Word 4 for the Mac",
+    b"\xfe\x37\0\x23": "Word 5 for the Mac",
+    b"\xffWPC": "WordPerfect",
+}
+_PREPARE: dict[str, Callable[[bytes], Prepared]] = {
+    "doc": doc.prepare,
+    "docx": docx.prepare,
+    "epub": epub.prepare,
+    "odp": odf.prepare,
+    "ods": odf.prepare,
+    "odt": odf.prepare,
+    "ppt": ppt.prepare,
+    "pptx": pptx.prepare,
+    "rtf": rtf.prepare,
+    "xlsx": lambda data: xls.prepare(data) if data.startswith(compound.SIGNATURE) else xlsx.prepare(data),
+}
+_SHEET_HEADING = re.compile(r"^## (.*)", re.M)
+_PAGE_WORDS = {"page", "of", "sur", "seite", "von", "página", "de", "pagina", "di", "van"}
+_CHARACTERS_PER_PICTURE = 200
+"""With less text than this, a document is mostly pictures."""
 
 
 def has_signature(path: str, head: bytes) -> bool:
-    return head.startswith(_SIGNATURES)
+    return head.startswith(_SIGNATURES) or head[:4] in _OLD_SIGNATURES
 
 
 def read(file: RawFile) -> Extracted:
-    import anydoc
-
     if not has_signature(file.path, file.data):
         raise misnamed()
-    try:
-        text = anydoc.to_markdown_bytes(file.data, ocr="reject")
-    except anydoc.EncryptedError:
-        raise InvalidInput("The file is protected by a password or DRM. Save a copy without it.") from None
-    except anydoc.ResourceLimitError as error:
-        raise InvalidInput(f"The file expands past a safety limit ({error.limit}). Split it up.") from None
-    except anydoc.ConvertError:
-        raise InvalidInput("The file is damaged, cut off or of an unknown format. Open it and save it again.") from None
-    text = _EMPTY_ROW.sub("", _ANCHOR.sub("", text))
-    problem = None
-    try:
-        text += _word_comments(file.data)
-    except (zipfile.BadZipFile, zlib.error, ElementTree.ParseError):
-        problem = "The comments are damaged and were left out."
-    return Extracted(printable(text).strip(), problem=problem)
+    if program := _OLD_SIGNATURES.get(file.data[:4]):
+        raise too_old(program)
+    prepared, text = _convert(file.data)
+    for inserted in prepared.inserted:
+        try:
+            text += f"\n\n{_inserted_text(inserted, prepared)}"
+        except InvalidInput:
+            prepared.left_out.append("a document that was inserted into it")
+    text += _section("Text boxes", prepared.text_boxes)
+    text += _section("Headers and footers", dict.fromkeys(filter(_is_no_page_number, prepared.margins)))
+    text += _section("Comments", prepared.comments)
+    text = printable(write_marked(text)).strip()
+    return Extracted(text, problem=_problem(prepared, text))
 
 
-def _word_comments(data: bytes) -> str:
-    """anydoc leaves them out."""
-    if not data.startswith(b"PK") or _COMMENTS.encode() not in data:
-        return ""
-    with zipfile.ZipFile(io.BytesIO(data)) as package:
-        if _COMMENTS not in package.namelist():
-            return ""
-        comments = ElementTree.fromstring(package.open(_COMMENTS).read(_MAX_COMMENT_BYTES))
-    lines = []
-    for comment in comments:
-        paragraphs = ("".join(t.text or "" for t in p.iter(f"{_WORD}t")) for p in comment.iter(f"{_WORD}p"))
-        author = comment.get(f"{_WORD}author")
-        lines.append(f"- {f'{author}: ' if author else ''}{' '.join(paragraphs)}\n")
-    return "\n## Comments\n\n" + "".join(lines) if lines else ""
+def _convert(data: bytes) -> tuple[Prepared, str]:
+    import anydoc
+
+    format = anydoc.format_from_bytes(data)
+    if data.startswith(compound.SIGNATURE):
+        compound.refuse_if_locked_or_old(data)
+    if format is None or format not in _PREPARE:
+        raise damaged()
+    try:
+        prepared = _PREPARE[format](data)
+    except (struct.error, IndexError):
+        prepared = Prepared(data, left_out=[DAMAGED_PARTS])
+    text = to_markdown(prepared.data, format)
+    if prepared.stencil:
+        try:
+            text = stencil.with_marks(text, to_markdown(prepared.stencil, format))
+        except ValueError:
+            prepared.left_out.append("which digits are raised or lowered, so that 10^6 may read as 106")
+    if prepared.hidden_sheets:
+        text = _SHEET_HEADING.sub(lambda heading: _noting_hidden(heading, prepared.hidden_sheets), text)
+    return prepared, with_whole_words(write_marked(text)).rstrip()
+
+
+def _inserted_text(file: RawFile, outer: Prepared) -> str:
+    if not file.data:
+        raise damaged()
+    if not file.data.startswith(_SIGNATURES):
+        is_text = file.path.lower().endswith(".txt")
+        return decode(file.data).text if is_text else web_page.read(file).text
+    inner, text = _convert(file.data)
+    outer.absorb(inner)
+    return text
+
+
+def _noting_hidden(heading: re.Match[str], hidden: list[str]) -> str:
+    name = heading[1].replace("\\", "")
+    return f"{heading[0]} (hidden)" if name in map(str.strip, hidden) else heading[0]
+
+
+def _is_no_page_number(line: str) -> bool:
+    words = [word for word in re.findall(r"\w+", line.lower()) if word not in _PAGE_WORDS]
+    return len(words) > 2 or not all(word.isdecimal() and len(word) < 4 for word in words)
+
+
+def _section(title: str, lines: Iterable[str]) -> str:
+    items = [f"- {' '.join(line.split())}" for line in lines if line.strip()]
+    return f"\n\n## {title}\n\n" + "\n".join(items) if items else ""
+
+
+def _problem(prepared: Prepared, text: str) -> str | None:
+    problems = []
+    if len(text) < prepared.pictures * _CHARACTERS_PER_PICTURE:
+        problems.append("It is mostly pictures, which are not read. Save it as a PDF to have them read by OCR.")
+    if prepared.left_out:
+        problems.append(f"Left out: {'; '.join(dict.fromkeys(prepared.left_out))}.")
+    return " ".join(problems) or None

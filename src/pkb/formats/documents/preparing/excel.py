@@ -1,0 +1,42 @@
+"""The codes that all of Excel's formats share: those of number formats, and of headers and footers."""
+
+import re
+
+_SECTION = re.compile(r'(?:"[^"]*"?|\[[^\]]*\]?|[\\_*].?|[^;"\[\\_*])*', re.S)
+_CONDITION = re.compile(r"\[[<>=]")
+_UNSEEN = re.compile(r'\[(?!\$)[^\]\[]*\]|-[0-9A-Fa-f]{1,8}\]|\[\$|[_*].|["\\\s\]]')
+_DIGITS = re.compile(r"[0#?]|general", re.I)
+_PRINT_CODE = re.compile(r'&(?:"[^"&]*"|K[0-9A-F+-]{6}|\d+|.)', re.I)
+
+
+def revealing(code: str) -> str:
+    """As much of a number format as hides no value and no sign. Without its second section, it writes a minus."""
+    positive, *others = sections = _sections(code)
+    if not others or _CONDITION.search(code):
+        return code
+    if not _shown(positive):
+        return ""
+    negative = _shown(others[0])
+    signs = set(_DIGITS.sub("", negative)) - set(_shown(positive)) - set(".,")
+    if not negative or (_DIGITS.search(negative) and not signs):
+        return positive
+    hides_text = len(sections) == 4 and not sections[3]
+    return ";".join(sections[:3]) if hides_text else code
+
+
+def margin_text(code: str) -> str:
+    """Without the codes for fonts, places and page numbers."""
+    return _PRINT_CODE.sub(lambda found: {"&&": "&", "&L": " ", "&C": " ", "&R": " "}.get(found[0], ""), code)
+
+
+def _sections(code: str) -> list[str]:
+    sections, start = [], 0
+    while start <= len(code) and (section := _SECTION.match(code, start)):
+        sections.append(section[0])
+        start = section.end() + 1
+    return sections
+
+
+def _shown(section: str) -> str:
+    """Without colours, locales, padding and quoting."""
+    return _UNSEEN.sub("", section)

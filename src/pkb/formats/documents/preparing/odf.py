@@ -1,0 +1,113 @@
+"""OpenDocument: texts, spreadsheets and slides."""
+
+import re
+
+from pkb.formats.documents.preparing.markup import attribute, contents, element, start_tag, with_marks, without_tags
+from pkb.formats.documents.preparing.package import Package
+from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, Prepared
+from pkb.formats.documents.preparing.sparse_sheets import compacted_ods
+from pkb.formats.documents.refusals import locked
+from pkb.formats.inline import FURIGANA, LOWERED, RAISED
+
+_SHAPES = "custom-shape|rect|ellipse|circle|polygon|path|line|connector|caption"
+_ANY_SHAPE = re.compile(f"</draw:(?:{_SHAPES}|text-box)>")
+_NEGATIVE = re.compile(r'(value="-[\d.eE+-]+"[^<>]{0,999}>\s*<text:p(?: [^<>]*)?>)([^<]*)')
+_SIGN = re.compile(r"[-−–(▲△▼↓]|\b[CD]R\b", re.I)
+_OFF_THE_LINE = re.compile(r'text-position="(?:super|sub|-?[1-9])')
+_PAGE_NAME = re.compile(r'master-page-name="([^"<]*)"')
+_OBJECT = re.compile(r'full-path="[^"/]+/"[^<>]{0,99}opendocument\.(\w+)|oleobject')
+
+
+def prepare(data: bytes) -> Prepared:
+    package, prepared = Package(data), Prepared(data)
+    manifest = package.text("META-INF/manifest.xml")
+    if "encryption-data" in manifest:
+        raise locked()
+    media_type = package.read("mimetype")
+    is_sheet = b"spreadsheet" in media_type
+    content, styles = package.text("content.xml"), package.text("styles.xml")
+    marks = _styles_off_the_line(styles) | _styles_off_the_line(content)
+    content = _marked(content, marks)
+    content = _without_comments(content, prepared)
+    if b"presentation" in media_type:
+        prepared.margins += map(without_tags, contents(content, "header-decl|footer-decl"))
+    else:
+        content = _without_shapes(content, prepared, is_sheet=is_sheet)
+    if is_sheet:
+        content = compacted_ods(_NEGATIVE.sub(_with_sign, content))
+    package.rewrite(r"^content\.xml", lambda _: content)
+    prepared.margins += _margins(_marked(_pages_in_use(styles, content, is_sheet=is_sheet), marks))
+    prepared.hidden_sheets = _hidden_sheets(content)
+    prepared.pictures = content.count('href="Pictures/')
+    read_otherwise = {"formula", "chart"} if is_sheet else {"formula"}
+    if set(_OBJECT.findall(manifest)) - read_otherwise:
+        prepared.left_out.append(EMBEDDED_OBJECTS)
+    return package.finish(prepared)
+
+
+def _styles_off_the_line(xml: str) -> dict[str, str]:
+    marks = {}
+    for style in element("style").finditer(xml) if _OFF_THE_LINE.search(xml) else ():
+        if position := _OFF_THE_LINE.search(style[0]):
+            is_lowered = '"sub' in position[0] or '"-' in position[0]
+            marks[attribute(style["start"], "name")] = LOWERED if is_lowered else RAISED
+    return marks
+
+
+def _marked(xml: str, styles: dict[str, str]) -> str:
+    if styles:
+        xml = with_marks(xml, "span", lambda tag: styles.get(attribute(tag, "style-name"), ""))
+    return with_marks(xml, "ruby-text", lambda tag: FURIGANA) if "ruby-text" in xml else xml
+
+
+def _without_comments(xml: str, prepared: Prepared) -> str:
+    """anydoc drops them, or runs their author, date and text into the sentence."""
+
+    def take(comment: re.Match[str]) -> str:
+        author = without_tags("".join(contents(comment[0], "creator")))
+        prepared.add_comment(author, " ".join(_paragraphs(comment[0])))
+        return ""
+
+    return element("annotation").sub(take, xml) if "annotation" in xml else xml
+
+
+def _without_shapes(xml: str, prepared: Prepared, *, is_sheet: bool) -> str:
+    """anydoc runs their text into the sentence, and drops it from a sheet."""
+
+    def take(shape: re.Match[str]) -> str:
+        prepared.text_boxes.append(" ".join(_paragraphs(shape[0])))
+        return ""
+
+    return element(f"{_SHAPES}|text-box" if is_sheet else _SHAPES).sub(take, xml) if _ANY_SHAPE.search(xml) else xml
+
+
+def _with_sign(cell: re.Match[str]) -> str:
+    """A cell holds its text as it is shown, where only a colour may tell that it is negative."""
+    lacks_sign = re.search("[1-9]", cell[2]) and not _SIGN.search(cell[2].lower().replace("e-", ""))
+    return f"{cell[1]}-{cell[2]}" if lacks_sign else cell[0]
+
+
+def _pages_in_use(styles: str, content: str, *, is_sheet: bool) -> str:
+    """Every spreadsheet has a spare style of page, with a header."""
+    pages = element("master-page").finditer(styles, max(styles.find("master-styles"), 0))
+    used = set(_PAGE_NAME.findall(content))
+    return "".join(page[0] for page in pages if not is_sheet or attribute(page["start"], "name") in used)
+
+
+def _margins(styles: str) -> list[str]:
+    margins = element("(?:header|footer)(?:-left|-first)?").finditer(styles)
+    shown = "".join(margin[0] for margin in margins if attribute(margin["start"], "display") != "false")
+    return _paragraphs(shown)
+
+
+def _hidden_sheets(xml: str) -> list[str]:
+    if 'table:display="false"' not in xml:
+        return []
+    styles = (style for style in element("style").finditer(xml) if 'table:display="false"' in style[0])
+    hidden = {attribute(style["start"], "name") for style in styles}
+    sheets = start_tag("table").findall(xml)
+    return [attribute(sheet, "name") for sheet in sheets if attribute(sheet, "style-name") in hidden]
+
+
+def _paragraphs(xml: str) -> list[str]:
+    return [without_tags(start_tag("s|tab|line-break").sub(" ", text)) for text in contents(xml, "p|h")]

@@ -1,0 +1,57 @@
+"""What Word, Excel and PowerPoint have in common since 2007: runs of text, and relationships between parts."""
+
+import re
+from collections.abc import Mapping
+from html import unescape
+
+from pkb.formats.documents.preparing.markup import PREFIX, attribute, element, start_tag, with_marks
+from pkb.formats.documents.preparing.package import Package
+from pkb.formats.inline import LOWERED, RAISED
+
+_OFF_THE_LINE = re.compile(r"""baseline=["']-?[1-9]""")
+_TEXT_OR_GAP = re.compile(rf"<{PREFIX}t(?:\s[^<>]*)?>([^<]*)|</{PREFIX}(p)>|<{PREFIX}(tab|ptab|br|cr|noBreakHyphen)\b")
+_EMBEDDING = re.compile(r"""/relationships/(?:oleObject|package)["']""")
+
+
+def mark_runs(xml: str, styles: Mapping[str, str] = {}) -> str:
+    """Marks raised and lowered text. `styles` has the marks of character styles."""
+    if not ("vertAlign" in xml or _OFF_THE_LINE.search(xml) or any(style in xml for style in styles)):
+        return xml
+
+    def mark_run(run: re.Match[str]) -> str:
+        mark = position_of(run[0])
+        if mark is None and (style := start_tag("rStyle").search(run[0])):
+            mark = styles.get(attribute(style[0], "val"))
+        return mark_text(run[0], mark) if mark else run[0]
+
+    return element("r").sub(mark_run, xml)
+
+
+def position_of(properties: str) -> str | None:
+    """The mark, which is empty for text on the line. None if nothing is said."""
+    if "vertAlign" in properties and (alignment := start_tag("vertAlign").search(properties)):
+        return {"superscript": RAISED, "subscript": LOWERED}.get(attribute(alignment[0], "val"), "")
+    if offset := _OFF_THE_LINE.search(properties):
+        return LOWERED if "-" in offset[0] else RAISED
+    return None
+
+
+def mark_text(xml: str, mark: str) -> str:
+    return with_marks(xml, "t", lambda tag: mark)
+
+
+def paragraphs(xml: str) -> list[str]:
+    pieces = []
+    for text, paragraph_end, gap in _TEXT_OR_GAP.findall(element("Fallback").sub("", mark_runs(xml))):
+        if paragraph_end:
+            pieces.append("\0")
+        elif gap:
+            pieces.append("-" if gap == "noBreakHyphen" else " ")
+        else:
+            pieces.append(unescape(text))
+    return [paragraph for paragraph in "".join(pieces).split("\0") if paragraph.strip()]
+
+
+def has_embedded_objects(package: Package) -> bool:
+    """The workbook behind a chart is none."""
+    return any(map(_EMBEDDING.search, package.texts(r"(?!chart)[^/]*\.rels")))

@@ -1,0 +1,112 @@
+"""Excel 5 to 2003, as [MS-XLS] describes it."""
+
+import struct
+from collections.abc import Iterator
+
+from pkb.formats.documents.preparing.compound import CompoundFile, count_pictures, number_at
+from pkb.formats.documents.preparing.excel import margin_text, revealing
+from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, Prepared
+from pkb.formats.documents.refusals import locked
+from pkb.formats.text import decode
+
+_FORMULA, _HEADER, _FOOTER, _NOTE, _PASSWORD, _CONTINUE, _OBJECT = 0x06, 0x14, 0x15, 0x1C, 0x2F, 0x3C, 0x5D
+_COLUMNS, _SHEET, _MERGES, _TEXT_OBJECT, _ROW, _FORMAT = 0x7D, 0x85, 0xE5, 0x1B6, 0x208, 0x41E
+_CELLS = {_FORMULA, 0xBD, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E}
+_EXCEL_97 = 0x600
+_COMMENT = 0x19
+_EMPTY_RESULT = b"\3\0\0\0\0\0\xff\xff"
+_MAX_EMPTY_ROWS = 10_000
+
+
+def prepare(data: bytes) -> Prepared:
+    file = CompoundFile(data)
+    name = "Workbook" if "workbook" in file.paths else "Book"
+    stream = bytearray(file.read(name))
+    prepared = Prepared(data, pictures=count_pictures(data))
+    _Workbook(stream, prepared).mend()
+    prepared.data = file.with_stream(name, stream)
+    if any(path.startswith("mbd") for path in file.paths):
+        prepared.left_out.append(EMBEDDED_OBJECTS)
+    return prepared
+
+
+class _Workbook:
+    def __init__(self, stream: bytearray, prepared: Prepared) -> None:
+        self._stream = memoryview(stream)
+        self._prepared = prepared
+        self._is_unicode = number_at(stream, 4, 2) == _EXCEL_97
+        self._texts = prepared.text_boxes
+        self._awaited = 0
+
+    def mend(self) -> None:
+        rows, has_results = set(), set()
+        for kind, record in self._records():
+            if kind in _CELLS:
+                rows.add(record[0] | record[1] << 8)
+                if kind == _FORMULA:
+                    has_results.add(record[6:14] != _EMPTY_RESULT)
+            elif kind in (_OBJECT, _TEXT_OBJECT, _CONTINUE, _NOTE):
+                self._read_object(kind, record)
+            else:
+                self._mend_record(kind, record)
+        if has_results == {False}:
+            self._prepared.left_out.append("formulas, none of which has a stored result")
+        if max(rows, default=0) > len(rows) + _MAX_EMPTY_ROWS:
+            self._close_gaps(sorted(rows))
+
+    def _read_object(self, kind: int, record: memoryview) -> None:
+        """An object tells its type, its text object the length, and the records that continue it the text."""
+        if not self._is_unicode:
+            if kind in (_OBJECT, _NOTE):
+                self._prepared.left_out.append("comments and drawings")
+        elif kind == _OBJECT:
+            is_comment = number_at(record, 4, 2) == _COMMENT
+            self._texts = self._prepared.comments if is_comment else self._prepared.text_boxes
+        elif kind == _TEXT_OBJECT:
+            self._awaited = number_at(record, 10, 2)
+        elif kind == _CONTINUE and self._awaited > 0:
+            self._texts.append(self._text(record, 0, self._awaited))
+            self._awaited -= (len(record) - 1) // (2 if record[0] & 1 else 1)
+
+    def _mend_record(self, kind: int, record: memoryview) -> None:
+        length_size = 2 if self._is_unicode else 1
+        if kind == _PASSWORD:
+            raise locked()
+        if kind == _ROW:
+            record[12] &= ~0x20
+        elif kind == _COLUMNS:
+            record[8] &= ~0x01
+        elif kind == _SHEET and record[4] & 0x03:
+            record[4] &= ~0x03
+            self._prepared.hidden_sheets.append(self._text(record, 7, record[6]))
+        elif kind == _FORMAT:
+            code = self._text(record, 2 + length_size, number_at(record, 2, length_size))
+            if (shorter := revealing(code)) != code:
+                record[2 : 2 + length_size] = len(shorter).to_bytes(length_size, "little")
+        elif kind in (_HEADER, _FOOTER) and record:
+            code = self._text(record, length_size, number_at(record, 0, length_size))
+            self._prepared.margins.append(margin_text(code))
+
+    def _close_gaps(self, used_rows: list[int]) -> None:
+        """One stray cell far below the others would make a table of millions of cells."""
+        numbers = {row: number for number, row in enumerate(used_rows)}
+        for kind, record in self._records():
+            if kind in _CELLS:
+                struct.pack_into("<H", record, 0, numbers[number_at(record, 0, 2)])
+            elif kind == _MERGES:
+                struct.pack_into("<H", record, 0, 0)
+
+    def _records(self) -> Iterator[tuple[int, memoryview]]:
+        at = 0
+        while at + 4 <= len(self._stream):
+            kind, size = struct.unpack_from("<HH", self._stream, at)
+            yield kind, self._stream[at + 4 : at + 4 + size]
+            at += 4 + size
+
+    def _text(self, record: memoryview, at: int, length: int) -> str:
+        """Since Excel 97, a first byte tells whether the high bytes of UTF-16 are stored."""
+        if not self._is_unicode:
+            return decode(bytes(record[at : at + length])).text
+        if record[at] & 1:
+            return str(record[at + 1 : at + 1 + 2 * length], "utf-16-le", "replace")
+        return str(record[at + 1 : at + 1 + length], "latin-1")

@@ -1,0 +1,91 @@
+"""Excel's binary workbooks since 2007, as [MS-XLSB] describes them."""
+
+import struct
+from bisect import bisect_left
+from collections.abc import Iterator
+
+from pkb.formats.documents.preparing.compound import number_at
+from pkb.formats.documents.preparing.excel import margin_text, revealing
+from pkb.formats.documents.preparing.package import Package
+from pkb.formats.documents.preparing.prepared import Prepared
+from pkb.formats.documents.refusals import too_old
+
+_ROW, _FORMAT, _COLUMNS, _FILE_VERSION, _SHEET, _MERGE, _MARGINS, _COMMENT_TEXT = 0, 44, 60, 128, 156, 176, 479, 637
+_CELLS = {*range(2, 12), 62}
+_MAX_CELLS = 1_000_000
+_SHORTEST_FILE_VERSION = 32
+_NO_STRING = 0xFFFF_FFFF
+
+
+def mend(package: Package, prepared: Prepared) -> None:
+    for name in package.names(r"(?:workbook|styles|comments\d*|worksheets/sheet[^/]*)\.bin"):
+        part = bytearray(package.read(name))
+        rows, columns = set(), set()
+        for kind, record in _records(memoryview(part)):
+            if kind in _CELLS:
+                columns.add(_place(record))
+                continue
+            if kind == _ROW:
+                rows.add(_place(record))
+            _mend_record(kind, record, prepared)
+        if max(rows, default=0) * max(columns, default=0) > max(_MAX_CELLS, len(part)):
+            _close_gaps(memoryview(part), sorted(rows), sorted(columns))
+        package.replace(name, bytes(part))
+
+
+def _mend_record(kind: int, record: memoryview, prepared: Prepared) -> None:
+    if kind == _ROW:
+        record[11] &= ~0x10
+    elif kind == _COLUMNS:
+        record[16] &= ~0x01
+    elif kind == _FORMAT:
+        struct.pack_into("<I", record, 2, len(revealing(next(_strings(record, 2), "")).encode("utf-16-le")) // 2)
+    elif kind == _SHEET and record[0]:
+        record[0] = 0
+        prepared.hidden_sheets += list(_strings(record, 8))[1:2]
+    elif kind == _MARGINS:
+        prepared.margins += map(margin_text, _strings(record, 2))
+    elif kind == _COMMENT_TEXT:
+        prepared.comments.append(next(_strings(record, 1), ""))
+    elif kind == _FILE_VERSION and len(record) < _SHORTEST_FILE_VERSION:
+        raise too_old("a beta version of Excel 2007")
+
+
+def _close_gaps(part: memoryview, used_rows: list[int], used_columns: list[int]) -> None:
+    """One stray cell far from the others would make a table of billions of cells."""
+    for kind, record in _records(part):
+        if kind == _ROW or kind in _CELLS:
+            struct.pack_into("<I", record, 0, bisect_left(used_rows if kind == _ROW else used_columns, _place(record)))
+        elif kind == _MERGE:
+            record[:] = bytes(len(record))
+
+
+def _place(record: memoryview) -> int:
+    return number_at(record, 0, 4)
+
+
+def _records(part: memoryview) -> Iterator[tuple[int, memoryview]]:
+    at = 0
+    while at < len(part):
+        kind, at = _number(part, at)
+        size, at = _number(part, at)
+        yield kind, part[at : at + size]
+        at += size
+
+
+def _number(part: memoryview, start: int) -> tuple[int, int]:
+    """Seven bits to a byte. Also gives where it ends."""
+    value = 0
+    for index in range(4):
+        value |= (part[start + index] & 0x7F) << 7 * index
+        if part[start + index] < 0x80:
+            break
+    return value, start + index + 1
+
+
+def _strings(record: memoryview, at: int) -> Iterator[str]:
+    while at + 4 <= len(record):
+        (length,) = struct.unpack_from("<I", record, at)
+        end = at + 4 + (0 if length == _NO_STRING else 2 * length)
+        yield str(record[at + 4 : end], "utf-16-le", "replace")
+        at = end

@@ -1,0 +1,104 @@
+"""Excel since 2007."""
+
+import re
+from html import escape
+
+from pkb.formats.documents.preparing import ooxml, xlsb
+from pkb.formats.documents.preparing.excel import margin_text, revealing
+from pkb.formats.documents.preparing.markup import PREFIX, attribute, contents, element, start_tag, without_tags
+from pkb.formats.documents.preparing.package import Package
+from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, Prepared
+from pkb.formats.documents.preparing.sparse_sheets import compacted_xlsx
+from pkb.formats.inline import STRUCK
+
+_SHEETS = r"worksheets/[^/]*\.xml|xl/sheet[^/]*\.xml"
+_WORKBOOK = r"workbook\d*\.xml"
+_HIDDEN = re.compile(r""" hidden=["'](?:1|true)["'](?=[^<>]{0,999}>)""")
+_HIDDEN_STATE = re.compile(r"""\sstate=["'](?:hidden|veryHidden)["']""")
+_FORMAT_CODE = re.compile(r"""formatCode=(["'])([^<]*?)\1""")
+_STRUCK = re.compile(rf"""<{PREFIX}strike(?: val=["'](?:1|true)["'])?\s*/>""")
+_FORMULA = rf"(?P<formula><{PREFIX}f(?:\s[^<>]*+)?(?:(?<=/)>|/>|>[^<]*+</{PREFIX}f>))\s*+"
+_FORMULA_CELL = rf"(?P<start><(?P<prefix>{PREFIX})c(?:\s[^<>]*+)?>)\s*+{_FORMULA}"
+_NO_RESULT = rf"(?P<empty><{PREFIX}v\s*/>|<{PREFIX}v></{PREFIX}v>)?\s*+</{PREFIX}c>"
+_WITHOUT_RESULT = re.compile(_FORMULA_CELL + _NO_RESULT)
+_MAY_LACK_RESULT = re.compile(rf"f>\s*+(?:</|<{PREFIX}v(?:\s*/>|></))")
+_RESULT = re.compile(rf"({_FORMULA})<{PREFIX}v>(?P<value>[^<]*+)</{PREFIX}v>")
+
+
+def prepare(data: bytes) -> Prepared:
+    package, prepared = Package(data), Prepared(data)
+    if package.names(r"workbook\.bin"):
+        xlsb.mend(package, prepared)
+    else:
+        _mend(package, prepared)
+    for xml in package.texts(r"drawings/[^/]*\.xml"):
+        prepared.text_boxes += [" ".join(ooxml.paragraphs(box)) for box in contents(xml, "txBody")]
+        prepared.pictures += xml.count(":blip ")
+    if ooxml.has_embedded_objects(package):
+        prepared.left_out.append(EMBEDDED_OBJECTS)
+    return package.finish(prepared)
+
+
+def _mend(package: Package, prepared: Prepared) -> None:
+    workbook = "".join(package.texts(_WORKBOOK))
+    sheets = start_tag("sheet").findall(workbook)
+    prepared.hidden_sheets = [attribute(sheet, "name") for sheet in sheets if _HIDDEN_STATE.search(sheet)]
+    package.rewrite(_WORKBOOK, lambda xml: _HIDDEN_STATE.sub("", xml))
+    package.rewrite(r"styles\.xml", lambda xml: _FORMAT_CODE.sub(_revealing_format, xml))
+    package.rewrite(r"sharedStrings\.xml", _marked)
+    if "fullCalcOnLoad" in workbook and _all_results_are_zero(package):
+        package.rewrite(_SHEETS, lambda xml: _RESULT.sub(r"\1", xml))
+    package.rewrite(_SHEETS, _mended_sheet)
+    for xml in package.texts(_SHEETS):
+        after_cells = xml[max(xml.rfind("sheetData"), 0) :]
+        codes = contents(after_cells, "(?:odd|even|first)(?:Header|Footer)")
+        prepared.margins += [margin_text(without_tags(code)) for code in codes]
+        if ' ph="1"' in xml:
+            prepared.left_out.append("furigana")
+    for xml in package.texts(r"comments?\d*\.xml"):
+        for comment in element("comment").finditer(xml):
+            prepared.add_comment(attribute(comment["start"], "ref"), " ".join(ooxml.paragraphs(comment[0])))
+
+
+def _mended_sheet(xml: str) -> str:
+    xml = _HIDDEN.sub("", xml)
+    xml = _with_formulas(xml)
+    xml = _marked(xml)
+    return compacted_xlsx(xml)
+
+
+def _revealing_format(found: re.Match[str]) -> str:
+    code = without_tags(found[2])
+    return found[0] if revealing(code) == code else f'formatCode="{escape(revealing(code))}"'
+
+
+def _marked(xml: str) -> str:
+    if "strike" in xml:
+        xml = element("r").sub(lambda run: ooxml.mark_text(run[0], STRUCK) if _STRUCK.search(run[0]) else run[0], xml)
+    return ooxml.mark_runs(xml)
+
+
+def _all_results_are_zero(package: Package) -> bool:
+    """Libraries that cannot calculate store 0 for each formula, and ask Excel to calculate on loading."""
+    with_formulas = [xml for xml in package.texts(_SHEETS) if "f>" in xml]
+    values = (result["value"] for xml in with_formulas for result in _RESULT.finditer(xml))
+    return next(values, None) == "0" and all(value == "0" for value in values)
+
+
+def _with_formulas(xml: str) -> str:
+    """A formula stands in for a result that was not stored."""
+    if not _MAY_LACK_RESULT.search(xml):
+        return xml
+    shared: dict[str, str] = {}
+
+    def as_text(cell: re.Match[str]) -> str:
+        if cell["empty"] and attribute(cell["start"], "t") == "str":
+            return cell[0]
+        place, group = attribute(cell["start"], "r"), attribute(cell["formula"], "si")
+        if formula := without_tags(cell["formula"]):
+            shared[group] = f"{formula} (filled from {place})"
+        text = escape("=" + (formula or shared.get(group, "(a shared formula)")))
+        reference, prefix = f' r="{place}"' if place else "", cell["prefix"]
+        return f'<{prefix}c{reference} t="str"><{prefix}v>{text}</{prefix}v></{prefix}c>'
+
+    return _WITHOUT_RESULT.sub(as_text, xml)
