@@ -147,8 +147,8 @@ def test_entries_of_all_kinds_have_unique_headings_in_the_order_of_their_days():
 def test_a_long_calendar_has_years_and_months_above_its_events():
     days = [date(2023, 12, 1) + timedelta(days=number) for number in range(100)]
     found = read(*(event("Walk", f"DTSTART:{day:%Y%m%d}") for day in days))
-    above = [heading.text for heading in found.headings if heading.level < 4]
-    assert above == ["2023", "2023-12", "2024", "2024-01", "2024-02", "2024-03"] and len(headings(found)) == 106
+    above = [heading.text for heading in found.headings if heading.level in (2, 3)]
+    assert above == ["2023", "2023-12", "2024", "2024-01", "2024-02", "2024-03"] and len(headings(found)) == 107
 
 
 @pytest.mark.parametrize("text", TEXTS_THAT_LOOK_LIKE_STRUCTURE)

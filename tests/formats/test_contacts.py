@@ -76,6 +76,11 @@ def test_a_name_is_read_in_any_encoding(card, of_source, name, encoding):
     assert (headings(found), found.details.encoding, found.problem) == ([name], encoding, None)
 
 
+def test_a_file_that_is_cut_off_inside_a_character_keeps_its_other_names():
+    found = read(make_vcard("FN:Bäckerei"), "BEGIN:VCARD\nFN:Mü".encode()[:-1])
+    assert headings(found)[0] == "Bäckerei" and "cut off" in found.problem
+
+
 @pytest.mark.parametrize("text", TEXTS_THAT_LOOK_LIKE_STRUCTURE)
 def test_a_note_neither_makes_a_section_nor_swallows_one(text):
     found = read(make_vcard("FN:A", f"NOTE:{escaped(text)}"), make_vcard("FN:B"))

@@ -69,8 +69,10 @@ def read(file: RawFile) -> Extracted:
     if not calendars and not sections:
         raise misnamed()
     outline = Outline()
-    if len(calendars) == 1 and _name(calendars[0]):
-        outline.add_heading(1, _name(calendars[0]))
+    name = _name(calendars[0]) if len(calendars) == 1 else ""
+    # The outline of a long text keeps two levels, and every year must be in it.
+    if name or len(sections) > _MOST_WITHOUT_MONTHS:
+        outline.add_heading(1, name or "Calendar")
     for description in dict.fromkeys(each.text("X-WR-CALDESC") or each.text("DESCRIPTION") for each in calendars):
         outline.add_text(description)
     _write(outline, sorted(sections, key=lambda section: section.order))
@@ -130,12 +132,14 @@ def _sections(calendar: Component, is_one_of_several: bool) -> Iterator[_Section
 
 
 class _Entry:
+    _start: Moment | None = None
+    """Its other times are given in this one's zone."""
+
     def __init__(self, component: Component, clock: Clock) -> None:
         self._component = component
         self._clock = clock
         self._is_damaged = component.is_damaged
         self._is_series = component.first("RRULE") is not None
-        self._start: Moment | None = None
         self._start = self._moment("DTSTART")
 
     def section(self, shared: list[Field], replaced: list[Property]) -> _Section:

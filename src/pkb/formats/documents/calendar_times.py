@@ -164,7 +164,7 @@ def _known_zone(name: str) -> tzinfo | None:
 
 def _defined_zone(definition: Component) -> tzinfo | None:
     """`icalendar` would keep it by its name for all later files, and Outlook gives different zones one name."""
-    from dateutil.tz import tzical  # type: ignore[import-untyped, unused-ignore]
+    from dateutil.tz import tzical
 
     rules = [rule.text for part in definition.children for rule in part.all("RRULE")]
     if not all(map(_YEARLY.fullmatch, rules)):

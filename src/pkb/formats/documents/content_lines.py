@@ -137,7 +137,7 @@ class _Tree:
         component = self.open[-1]
         last = component.properties[-1] if component.properties else None
         if last and last.name in _FREE_TEXT:
-            self._strays.append(decode(line, encoding).text)
+            self._strays.append(_text(line, encoding))
         elif not (last and last.is_binary and _BASE64.fullmatch(line)):
             component.is_damaged = True
 
@@ -225,4 +225,4 @@ def _parameters(written: str) -> dict[str, str]:
 
 
 def _text(data: bytes, encoding: str | None) -> str:
-    return data.decode() if data.isascii() else decode(data, encoding).text
+    return data.decode() if data.isascii() else decode_labelled(data, encoding or "")
