@@ -39,7 +39,10 @@ def shown_item(kb: KnowledgeBase, id: str, page: int | None, cursor: str | None)
     resolve = kb.link_resolver(item.id)
     if shown.kind == "note":
         return _with_note(shown, item, resolve, is_start=not cursor)
-    shown.html = render_markdown(item.text, resolve)
+    is_plain = about["format"] == "text" and not is_markdown(item.title)
+    shown.html = (
+        f"<pre><code>{html.escape(item.text)}</code></pre>" if is_plain else render_markdown(item.text, resolve)
+    )
     shown.size_bytes, shown.pages, shown.message = about["size_bytes"], about.get("pages"), about.get("message")
     shown.page = (page or 1) if shown.pages else None
     return shown

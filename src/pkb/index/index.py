@@ -215,6 +215,8 @@ class Index:
         if self._first_look_ends:
             self._await_first_look()
         with self._going_on_if_unwritable():
+            if self._threads:
+                generation.use_settings(self._latest)
             for sync in generation.scheduler.syncs.values():
                 sync.scan_just_changed()
             generation.notes.run(Task.WRITTEN)

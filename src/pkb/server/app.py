@@ -32,6 +32,7 @@ _ADVICE = {
     " best hits, by `section` or `page` where they are long, and cite their ids.",
     "get_message": "`get_message` reads a whole mail thread; `fetch` reads one message or attachment.",
     "find_documents": "`find_documents` lists documents by date range, folder or file name. Use it for date ranges.",
+    "view_image": "`view_image` shows a picture or a page of a PDF, as when OCR may have misread a number.",
     "browse": "`browse` shows folders, tags and properties: look before you file a note. `links` shows backlinks.",
     "edit": "`write` creates a note and `edit` changes part of one. `move` renames and mends links. Every change gives"
     " a `change` that `undo` takes; `history` lists them.",

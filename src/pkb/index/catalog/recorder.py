@@ -108,7 +108,7 @@ class Recorder:
         [(number,)] = self._run(_FILE, [self._source, file.path])
         self._set_state(number, state, _IN_CLOUD)
         if name:
-            self._keep_known(Job(0, 0, number, self._source, file.path, file.size, file.modified), id, name)
+            self.keep_known(Job(0, 0, number, self._source, file.path, file.size, file.modified), id, name)
 
     def skipped(self, path: str, failure: Failure) -> None:
         """A file or folder that is there, but could not be listed."""
@@ -173,7 +173,12 @@ class Recorder:
         self._fail(job.file, job.attempts, failure)
         if not failure.may_pass:
             self.items.delete_in_files([job.file])
-        self._keep_known(job, id, name)
+        self.keep_known(job, id, name)
+
+    def keep_known(self, job: Job, id: str, name: NewItem) -> None:
+        """A search finds a file by its `name` where it has no other item."""
+        if not self._run("SELECT 1 FROM items WHERE file = ? LIMIT 1", [job.file]):
+            self.items.add(job, id, "", [name])
 
     def postpone_retries(self) -> None:
         """Those that a scan has left as they were, as it does below a folder that it cannot enter."""
@@ -184,11 +189,6 @@ class Recorder:
     def read_again(self, file: int) -> None:
         self._set_state(file, FileState.WAITING)
         self._queue(Task.DOCUMENT, file)
-
-    def _keep_known(self, job: Job, id: str, name: NewItem) -> None:
-        """A search finds a file by its `name` where it has no other item."""
-        if not self._run("SELECT 1 FROM items WHERE file = ? LIMIT 1", [job.file]):
-            self.items.add(job, id, "", [name])
 
     def _fail(self, file: int, attempts: int, failure: Failure) -> None:
         self._set_state(file, FileState.FAILED, failure)

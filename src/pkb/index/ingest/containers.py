@@ -12,6 +12,7 @@ from pkb.index.ingest.batches import batches, extract
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import Downloads
 from pkb.index.ingest.extraction import CHANGED, Request
+from pkb.index.ingest.new_items import by_name_alone
 from pkb.index.ingest.spans import spans_from, without_gaps
 from pkb.index.ingest.workers import in_parallel
 
@@ -34,6 +35,9 @@ def read_container(context: Context, downloads: Downloads, job: Job, format: str
     with recording(context.catalog, job.source) as record:
         if record.is_current(job):
             record.finished(job, failure)
+            if failure:
+                id = context.sources.id_of(job.source, job.path)
+                record.keep_known(job, id, by_name_alone(job.path, job.size, job.modified))
 
 
 def _update(context: Context, job: Job, format: str, on_disk: str) -> Failure | None:

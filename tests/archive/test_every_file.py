@@ -1,0 +1,156 @@
+"""Nothing in a person's folders is missing without a word."""
+
+import pytest
+from clients import call, connect, fill, found, pkb, refusal
+from samples import make_mbox, make_message, make_pdf
+from servers import PASSWORD_REFERENCE
+
+from pkb import KnowledgeBase
+from pkb.errors import ConfigError
+
+pytestmark = pytest.mark.anyio
+UNREAD = {"Trip/harbour.mp4": b"\0\1", "Trip/tickets.zip": b"PK\3\4", "Trip/route.fit": b"\x0e\0\1", "Trip/blank": b""}
+RUSSIAN = "Завтра мы пойдём в библиотеку, а потом будем пить чай с вареньем."
+
+
+def ids(kb, query):
+    return [hit.id for hit in kb.search(query).results]
+
+
+@pytest.fixture(params=["folder", "webdav"])
+def second(request, vault, tmp_path, configure):
+    """The folder of a second source, which is called `docs`."""
+    if request.param == "folder":
+        folder, settings = tmp_path / "docs", {"url": str(tmp_path / "docs")}
+    else:
+        share, port = request.getfixturevalue("rclone")
+        folder = share / tmp_path.name
+        settings = {"url": f"http://me@127.0.0.1:{port}/{folder.name}", "password": PASSWORD_REFERENCE}
+    configure(sources={"notes": {"url": str(vault)}, "docs": settings})
+    return folder
+
+
+async def test_a_file_that_is_not_read_is_listed_found_by_name_and_counted(second, era):
+    fill(second, UNREAD | {"Trip/plan.pdf": make_pdf("ferry"), "Trip/budget.py": "fare = 12"})
+    async with connect(None, era) as client:
+        assert await found(client, "harbour") == ["docs:Trip/harbour.mp4"]
+        assert await found(client, "route") == ["docs:Trip/route.fit"]
+        assert await found(client, "fare") == ["docs:Trip/budget.py"]
+        top, trip = await call(client, "browse"), await call(client, "browse", folder="docs:Trip")
+        status = await call(client, "status")
+        fetched = await call(client, "fetch", id="docs:Trip/tickets.zip")
+        about = await call(client, "status", id="docs:Trip/harbour.mp4")
+        documents = await call(client, "find_documents", folder="docs:Trip")
+        everything = await call(client, "find_documents", folder="docs:Trip", name="*")
+
+    assert top["folders"] == [{"path": "docs:", "count": 2, "other_files": 4}]
+    assert [item["id"] for item in trip["items"]] == ["docs:Trip/budget.py", "docs:Trip/plan.pdf"]
+    assert trip["other_files"] == sorted(f"docs:{path}" for path in UNREAD)
+    assert status["files"]["not_read_by_type"] == {".mp4": 1, ".zip": 1, ".fit": 1, "no suffix": 1}
+    assert (status["counts"]["document"], status["problems"]) == (2, [])
+    assert (fetched["text"], fetched["metadata"]["format"]) == ("", "other") and "Unpack it" in fetched["notice"]
+    assert not about["indexed"] and "not transcribed" in about["problems"][0]["reason"]
+    assert len(documents["documents"]) == 1 and "other kinds are left out: 5" in documents["notice"]
+    assert len(everything["documents"]) == 6 and "notice" not in everything
+
+
+def test_outlooks_store_is_named_with_the_way_round(vault):
+    printed = pkb("status", "--folder", fill(vault, {"Mail/2014.PST": b"!BDN\0", "a.mov": b"\0"})).stdout
+    assert "! Mail/2014.PST" in printed and "readpst" in printed
+    assert "1 .pst" in printed and "1 .mov" in printed
+
+
+def test_a_file_that_has_failed_is_found_by_its_name(vault):
+    with KnowledgeBase.open(fill(vault, {"invitation.eml": "", "Old.mbox": "not mail"}), watch=False) as kb:
+        assert ids(kb, "invitation") == ["invitation.eml"] and ids(kb, "old") == ["Old.mbox"]
+        assert kb.browse().other_files == ["Old.mbox", "invitation.eml"]
+        assert kb.status().files.failed == 2 and kb.status().counts["document"] == 0
+
+
+def test_what_programs_keep_for_themselves_is_counted_and_never_found(vault):
+    backup = "logseq/bak/pages/Plan/2024-01-01T10_00_00.000Z.Desktop.md"
+    files = {backup: "plan", "~$Plan.docx": "x", "Trash": make_mbox(make_message("plan")), "spam/plan.py": "plan"}
+    with KnowledgeBase.open(fill(vault, files), watch=False) as kb:
+        assert ids(kb, "plan") == ["spam/plan.py"]
+        types = kb.status().files.not_read_by_type
+        assert types.keys() == {
+            "Logseq backup",
+            "Office lock file",
+            "junk or deleted mail",
+        }
+        assert "Logseq" in kb.status(backup).problems[0].reason
+
+
+@pytest.mark.parametrize("name", ["a.py", "a.org", "a.base", "a.json", "a.xml", "a.vcf", "Makefile", "a.log.1"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_any_text_file_is_searched_and_fetched_as_it_is(vault, name, encoding):
+    text = "\n<?xml x?>\n# no heading\n    café *boiler*"
+    with KnowledgeBase.open(fill(vault, {name: text.encode(encoding)}), watch=False) as kb:
+        [hit], fetched = kb.search("café boiler").results, kb.fetch(name)
+    assert (hit.id, hit.kind, hit.line, hit.section) == (name, "document", 4, None)
+    assert (fetched.text, fetched.notice, fetched.metadata["format"]) == (text, None, "text")
+    assert fetched.metadata.get("encoding") == ("cp1252" if encoding == "cp1252" else None)
+
+
+def test_a_document_without_its_suffix_is_read_by_its_content(vault):
+    with KnowledgeBase.open(fill(vault, {"Invoice 12.03.2026": make_pdf("gutter")}), watch=False) as kb:
+        assert kb.search("gutter").results[0].page == 1
+        assert [document.name for document in kb.find_documents().documents] == ["Invoice 12.03.2026"]
+
+
+async def test_only_the_start_of_a_log_is_read_until_the_limit_is_raised(vault, configure):
+    log = "первый запуск\n" + "строка журнала\n" * 8000 + "последний"
+    files = {"run.log": log, "app.min.js": "first();" + "f(1,2);" * 4000 + " last();"}
+    configure(limits={"other_text_mb": 0.1})
+    with KnowledgeBase.open(fill(vault, files), watch=False) as kb:
+        assert ids(kb, "первый") == ["run.log"] and ids(kb, "first") == ["app.min.js"]
+        assert ids(kb, '"последний"') == ids(kb, '"last"') == []
+        assert [problem.id for problem in kb.status().problems] == ["app.min.js", "run.log"]
+        fetched = kb.whole("run.log")
+        assert log.startswith(fetched.text + "\n") and "limits.other_text_mb" in fetched.notice
+        assert fetched.metadata["size_bytes"] == len(log.encode())
+    configure(limits={"other_text_mb": 1})
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        assert ids(kb, '"последний"') == ["run.log"] and ids(kb, '"last"') == ["app.min.js"]
+        assert not kb.status().problems
+
+
+async def test_a_private_key_is_named_and_never_shown(vault, era):
+    key = "-----BEGIN OPENSSH PRIVATE KEY-----\n" + "b3BlbnNzaC1rZXk" * 4
+    files = {"id_ed25519": key, "account.json": '{"key": "%s"}' % key.replace("\n", "\\n")}  # noqa: UP031
+    async with connect(fill(vault, files), era) as client:
+        assert await found(client, "openssh") == []
+        for name in files:
+            assert "private key" in await refusal(client, "fetch", id=name)
+
+
+def test_a_file_that_is_not_unicode_says_how_it_was_read(vault):
+    files = {"a.md": RUSSIAN.encode("koi8-r"), "b.md": "déjà vu".encode("cp1252"), "c.md": RUSSIAN.encode("utf-16")}
+    with KnowledgeBase.open(fill(vault, files), watch=False) as kb:
+        assert [kb.fetch(name).text for name in files] == [RUSSIAN, "déjà vu", RUSSIAN]
+        assert [kb.fetch(name).metadata.get("encoding") for name in files] == ["koi8-r", "cp1252", None]
+
+
+def test_a_sources_encoding_reads_again_only_what_is_not_unicode(vault, configure, extractions):
+    tea = "Чай".encode("cp1251")
+    fill(vault, {"a.md": tea, "a.csv": tea, "a.log": tea, "b.log": "Чай", "a.pdf": make_pdf("x")})
+    for settings, expected, read in (({}, 1, 4), ({"encoding": "Windows-1251"}, 4, 2), ({}, 1, 2)):
+        configure(sources={"notes": {"url": str(vault), **settings}})
+        with KnowledgeBase.open(watch=False) as kb:
+            assert len(ids(kb, "чай")) == expected and extractions("documents") == read
+            assert kb.fetch("a.md").metadata["encoding"] == ("cp1251" if settings else "cp1252")
+
+
+async def test_a_running_server_follows_a_change_of_encoding(vault, configure):
+    configure(sources={"notes": {"url": str(fill(vault, {"a.log": "Чай".encode("cp1251")}))}})
+    async with connect(None) as client:
+        assert await found(client, "чай") == []
+        configure(sources={"notes": {"url": str(vault), "encoding": "cp1251"}})
+        assert await found(client, "чай") == ["a.log"]
+
+
+@pytest.mark.parametrize("name", ["klingon", "hex", ""])
+def test_an_unknown_encoding_is_refused_by_name(vault, configure, name):
+    configure(sources={"notes": {"url": str(vault), "encoding": name}})
+    with pytest.raises(ConfigError, match=r"encoding.*no known encoding"):
+        KnowledgeBase.open()
