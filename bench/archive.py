@@ -73,7 +73,7 @@ def generated_mail(data, count):
         head, _, body = chance.choice(originals)
         id = f"<{chance.getrandbits(80):x}@bench.example>"
         thread = [*thread, id] if chance.random() < 0.6 else [id]
-        date = format_datetime(datetime(2020, 1, 1, tzinfo=UTC) + timedelta(hours=number))
+        date = format_datetime(datetime(2020, 1, 1, tzinfo=UTC) + timedelta(minutes=number))
         headers = f"Message-ID: {id}\nDate: {date}\n" + f"References: {' '.join(thread[:-1])}\n" * any(thread[:-1])
         own = b"Ticket %d: %b\n\n" % (number, b" ".join(chance.choices(words, k=12)))
         start = body.find(b"\n\n") + 2 if b"multipart/" in head else 0

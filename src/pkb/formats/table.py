@@ -1,25 +1,30 @@
 """The table of formats. A file's type is decided here and nowhere else."""
 
 from pkb.errors import InvalidInput
-from pkb.formats.documents import calendar, canvas, chats, contacts, office, pdf, plain, web_page
+from pkb.formats.documents import calendar, canvas, chats, contacts, delimited, office, pdf, plain, web_page
 from pkb.formats.format import EMPTY, HEAD_BYTES, Extracted, Format, RawFile
-from pkb.formats.mail import mbox, message
+from pkb.formats.mail import emlx, mbox, message, msg, winmail
+from pkb.formats.mail.maildir import is_in_maildir
 from pkb.formats.note import note
 from pkb.formats.pictures import picture
 from pkb.formats.unread import is_never_read, suffix_of
 
 PICTURE = Format("image", "document", picture.SUFFIXES, picture.read, picture.has_signature)
+_MAIL = Format("mail", "message", (".eml",), message.read, message.has_signature)
 _PDF = Format("pdf", "document", (".pdf",), pdf.read, pdf.has_signature)
 _OFFICE = Format("office", "document", office.SUFFIXES, office.read, office.has_signature)
-_HTML = Format("html", "document", (".html", ".htm", ".xhtml"), web_page.read, web_page.has_signature)
+_HTML = Format("html", "document", (".html", ".htm", ".xhtml", ".mht", ".mhtml"), web_page.read, web_page.has_signature)
 # Old programs save plain text and CSV under the suffixes of Word and Excel. A real one has its signature.
 _PLAIN = Format("text", "document", (".doc", ".rtf"), plain.read)
 
 FORMATS = (
     Format("markdown", "note", note.MARKDOWN_SUFFIXES, note.read),
     Format("text", "note", (".txt",), note.read),
+    Format("msg", "message", (".msg", ".oft"), msg.read, msg.has_signature, unwrap=msg.unwrap),
+    Format("emlx", "message", (".emlx",), emlx.read, emlx.has_signature, None, emlx.unwrap, emlx.detached_in),
+    Format("tnef", "message", (), winmail.read, winmail.has_signature, unwrap=winmail.unwrap),
     Format("mbox", "message", (".mbox", ".mbx"), mbox.read, mbox.has_signature, mbox.message_spans, mbox.unwrap),
-    Format("mail", "message", (".eml",), message.read, message.has_signature),
+    _MAIL,
     _OFFICE,
     _PDF,
     PICTURE,
@@ -28,7 +33,7 @@ FORMATS = (
     Format("contacts", "document", (".vcard",), contacts.read, contacts.has_signature),  # Genomes are .vcf too.
     Format("chat", "document", (), chats.read, chats.has_signature, chats.split, chats.unwrap),
     _HTML,
-    Format("csv", "document", (".csv", ".tsv", ".xls", ".xlsx"), plain.read_table),
+    Format("csv", "document", (".csv", ".tsv", ".xls", ".xlsx"), delimited.read),
     _PLAIN,
 )
 """The first whose signature a file has is the one. A suffix belongs to the last that has it."""
@@ -42,13 +47,17 @@ _NEEDING_NO_NAME = (*(format for format in FORMATS if format not in (_OFFICE, _H
 
 
 def format_named(path: str) -> Format | None:
-    """What a file seems to be before it is opened."""
-    return _BY_SUFFIX.get(suffix_of(path))
+    """What a file seems to be before it is opened. In a Maildir, a name ends in that of a host, and in no suffix."""
+    named = _BY_SUFFIX.get(suffix_of(path))
+    is_note = named and named.kind == "note"
+    return _MAIL if not is_note and is_in_maildir(path) else named
 
 
 def recognise(path: str, head: bytes) -> Format | None:
     """The name tells the kind, and the content the format, because names are often wrong."""
-    named = format_named(path)
+    if is_in_maildir(path) and message.has_signature(path, head):
+        return _MAIL
+    named = _BY_SUFFIX.get(suffix_of(path))
     candidates = [format for format in FORMATS if format.kind == named.kind] if named else _NEEDING_NO_NAME
     found = next((format for format in candidates if format.has_signature(path, head)), named)
     is_mbox = found and found.kind == "message" and found.split
@@ -81,6 +90,23 @@ def read(format: Format, file: RawFile) -> Extracted | None:
     if format.kind != "note" and (not file.data or (format.kind == "message" and file.data.isspace())):
         raise InvalidInput(EMPTY)
     return format.read(file)
+
+
+def part_of(file: RawFile, container: str | None, attachment: str | None) -> bytes | None:
+    """One item as a file of its own: that attachment of the message in `file`, or else what `file` holds."""
+    format = container_called(container) if container else recognise(file.path, file.data[:HEAD_BYTES])
+    if not format:
+        return None
+    if attachment is None:
+        return format.unwrap(file)
+    found = format.read(file) or Extracted("")
+    return next((attached.data for attached in found.attachments if attached.name == attachment), None)
+
+
+def detached_in(path: str) -> str | None:
+    """The folder in which a file's program keeps parts of it."""
+    named = format_named(path)
+    return named.detached_in(path) if named else None
 
 
 def is_note(path: str) -> bool:

@@ -10,7 +10,7 @@ from pkb.index.catalog.failures import MAY_PASS
 from pkb.index.snapshot import Snapshot
 from pkb.model import Problem
 from pkb.sources.base import Source
-from pkb.sources.skipping import JUNK, LARGEST_UNNAMED_BYTES, skip_of
+from pkb.sources.skipping import LARGEST_UNNAMED_BYTES, skip_of, why_no_mail
 
 _KEEP_OLD_TEXT = (*MAY_PASS, FailureCode.IN_CLOUD)
 
@@ -79,7 +79,7 @@ def why_not_indexed(snapshot: Snapshot, source: Source, path: str) -> str:
             return "It is a mailbox or an export. `browse` lists its items, which have ids of their own."
         if snapshot.items.first_in(source.name, file.path):
             return _why_unread(source, path, file.size)
-        return (skip_of(source, path) or JUNK).reason
+        return (skip_of(source, path) or why_no_mail(path)).reason
     if outage := snapshot.files.outage(source.name):
         return outage
     if snapshot.files.is_folder(source.name, path):

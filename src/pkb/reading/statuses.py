@@ -13,7 +13,7 @@ from pkb.model import FileCounts, Kind, Problem, Progress, SourceStatus, Status
 from pkb.reading.naming import resolve
 from pkb.reading.problems import all_problems, why_by_name_alone, why_not_indexed
 from pkb.sources.base import Source
-from pkb.sources.skipping import JUNK, skip_of
+from pkb.sources.skipping import skip_of, why_no_mail
 
 _MOST_PROBLEMS = 100
 _MOST_TYPES = 30
@@ -68,7 +68,7 @@ def _types(snapshot: Snapshot) -> dict[str, int]:
         if is_found_by_name:
             types[suffix_of(path)[:_LONGEST_SUFFIX] or "no suffix"] += 1
         else:
-            types[(skip_of(snapshot.sources[source], path) or JUNK).type] += 1
+            types[(skip_of(snapshot.sources[source], path) or why_no_mail(path)).type] += 1
     most = dict(types.most_common(_MOST_TYPES))
     further = types.total() - sum(most.values())
     return most | ({"other": further} if further else {})

@@ -5,7 +5,6 @@ import re
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
-from pkb.formats.documents.tables import csv_to_markdown
 from pkb.formats.format import Details, Extracted, RawFile, misnamed
 from pkb.formats.mail.message import read_mail
 from pkb.formats.note.note import is_markdown
@@ -27,15 +26,16 @@ def read(file: RawFile) -> Extracted:
     if file.path.lower().endswith(".eml"):
         mail = read_mail(file.data)
         return Extracted(f"# {mail.subject}\n\nFrom: {mail.sender}\n\n{mail.text}".strip())
-    text, details = _decoded(file)
-    if _PRIVATE_KEY.search(text, 0, _SAMPLE):
+    decoded = decode(file.data, file.encoding)
+    sample = decoded.text[:_SAMPLE]
+    if len(_CONTROLS.findall(sample)) > 2 + len(sample) / 20:
+        raise misnamed()
+    if _PRIVATE_KEY.search(sample):
         raise InvalidInput("It holds a private key, which is kept from assistants. `exclude` hides its name too.")
-    return Extracted(text.rstrip(), headings=None if is_markdown(file.path) else (), details=details)
-
-
-def read_table(file: RawFile) -> Extracted:
-    text, details = _decoded(file)
-    return Extracted(csv_to_markdown(text).strip(), details=details)
+    headings = None if is_markdown(file.path) else ()
+    return Extracted(
+        printable(decoded.text).rstrip(), headings=headings, details=Details(encoding=decoded.legacy_encoding)
+    )
 
 
 def start_worth_reading(data: bytes, most_bytes: int) -> bytes:
@@ -50,11 +50,3 @@ def start_worth_reading(data: bytes, most_bytes: int) -> bytes:
     # An ASCII sign is never a part of another character.
     ends = (start.rfind(sign, most_bytes // 2) for sign in (b"\n", b" ", b",", b'"'))
     return start[: next((end for end in ends if end > 0), most_bytes)]
-
-
-def _decoded(file: RawFile) -> tuple[str, Details]:
-    decoded = decode(file.data, file.encoding)
-    head = decoded.text[:_SAMPLE]
-    if len(_CONTROLS.findall(head)) > 2 + len(head) / 20:
-        raise misnamed()
-    return printable(decoded.text), Details(encoding=decoded.legacy_encoding)

@@ -1,14 +1,6 @@
-"""Rows of cells as a Markdown table, and CSV as such rows."""
+"""Rows of cells as a Markdown table."""
 
-import csv
-import io
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
-
-_DELIMITERS = "\t;,|"
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
 
 
 def markdown_table(rows: Iterable[Sequence[str]]) -> str:
@@ -29,23 +21,3 @@ def markdown_table(rows: Iterable[Sequence[str]]) -> str:
         lines.insert(0, "|  " * width + "|")
     lines.insert(1, "| --- " * width + "|")
     return "\n".join(lines)
-
-
-def csv_to_markdown(text: str) -> str:
-    """`text` has LF line ends."""
-    if hint := _EXCEL_HINT.match(text):
-        text, delimiter = text[hint.end() :], hint[1]
-    else:
-        delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text[:65536], candidate))
-    csv.field_size_limit(2**31 - 1)
-    return markdown_table(_rows(text, delimiter))
-
-
-def _rows(text: str, delimiter: str) -> Iterable[list[str]]:
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=delimiter != " ")
-
-
-def _regularity(head: str, delimiter: str) -> int:
-    """How many rows agree on a width. `csv.Sniffer` is misled by a title row and by decimal commas."""
-    widths = Counter(len(row) for row in islice(_rows(head, delimiter), 200) if len(row) > 1)
-    return max(widths.values(), default=0)

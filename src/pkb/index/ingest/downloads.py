@@ -9,13 +9,22 @@ from pathlib import Path
 
 from pkb.config import private_folder
 from pkb.errors import Forbidden, NotFound, Unavailable
+from pkb.formats.table import detached_in
 from pkb.index.catalog import Failure
 from pkb.index.ingest.extraction import outcome_of
-from pkb.sources.base import Interrupted, Source
+from pkb.sources.base import File, Interrupted, Source
 
 _ABANDONED_SECONDS = 86_400
 _MOST_INTERRUPTIONS = 5
 """When so many downloads in a row break off, the fault is the server's."""
+
+
+def detached_files(source: Source, path: str) -> dict[str, str]:
+    """The parts of a file that its program keeps in a folder: from each one's path in there to that in the source."""
+    if not (folder := detached_in(path)):
+        return {}
+    files = [file for file in source.listing(folder) if isinstance(file, File) and not file.is_placeholder]
+    return {file.path.removeprefix(f"{folder}/"): file.path for file in files}
 
 
 class Downloads:

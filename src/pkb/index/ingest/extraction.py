@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -42,6 +42,8 @@ class Request(NamedTuple):
     container: str = ""
     span: Span | None = None
     """The one item of the container that is wanted."""
+    detached: Mapping[str, str] = {}
+    """The local files that hold those of `RawFile.detached`."""
     is_in_junk: bool = False
     """Its folder is one whose mail is skipped."""
     given_up: GivenUp | None = None
@@ -100,7 +102,8 @@ def _read(settings: Extractor, maker: ItemMaker, request: Request, file: BinaryI
 
 
 def _items(settings: Extractor, maker: ItemMaker, format: Format, request: Request, data: bytes) -> list[NewItem]:
-    file = RawFile(request.path, data, settings.conventions.encoding, settings.conventions.daily_format)
+    detached = {name: Path(local).read_bytes() for name, local in request.detached.items()}
+    file = RawFile(request.path, data, settings.conventions.encoding, settings.conventions.daily_format, detached)
     failure = request.given_up.failure if request.given_up else None
     if format.kind == "document" and not request.span:
         return [maker.document(format, file, request.modified, failure)]

@@ -12,7 +12,7 @@ from pkb.index.catalog.failures import too_large
 from pkb.index.ingest.batches import batches, extract
 from pkb.index.ingest.containers import read_container
 from pkb.index.ingest.context import Context
-from pkb.index.ingest.downloads import Downloads
+from pkb.index.ingest.downloads import Downloads, detached_files
 from pkb.index.ingest.extraction import Container, Outcome, Request
 from pkb.index.ingest.new_items import by_name_alone
 from pkb.index.ingest.workers import in_parallel
@@ -54,9 +54,12 @@ class FileReader:
     def _plan(self, job: Job, fetched: bytes | None, spooled: ExitStack) -> Request | Outcome:
         try:
             data = self._downloads.on_disk(job.path, spooled) if fetched is None else fetched
+            parts = detached_files(self._source, job.path)
+            detached = {name: self._downloads.on_disk(path, spooled) for name, path in parts.items()}
         except (OSError, NotFound) as error:
             return self._downloads.failure(job.path, error)
-        return Request(job.path, job.size, job.modified, data, is_in_junk=self._source.guards.skips_mail_in(job.path))
+        is_in_junk = self._source.guards.skips_mail_in(job.path)
+        return Request(job.path, job.size, job.modified, data, detached=detached, is_in_junk=is_in_junk)
 
     def _without_reading(self, job: Job, limits: Limits) -> Outcome:
         """What its name and size settle. None if they settle nothing."""

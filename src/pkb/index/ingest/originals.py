@@ -4,39 +4,35 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pkb.errors import NotFound, Unavailable
+from pkb.formats import table
 from pkb.formats.format import RawFile
-from pkb.formats.mail.message import attachment_in
-from pkb.formats.table import container_called
-from pkb.index.catalog import Catalog, Failed, StoredItem
+from pkb.index.catalog import Failed, StoredItem
 from pkb.index.catalog.records import Span
 from pkb.index.ingest.context import Context
+from pkb.index.ingest.downloads import detached_files
 from pkb.index.ingest.spans import checksum_of, read_span
 from pkb.sources.base import Source
 
 
 def original_chunks(context: Context, item: StoredItem) -> Iterator[bytes]:
+    """A message comes as an `.eml`, however it is stored."""
     source = context.sources[item.source]
-    is_attached = item.kind == "document" and item.message_id
-    if not (item.span or is_attached):
+    attachment = item.title if item.kind == "document" and item.message_id else None
+    if not (item.span or item.message_id) or (item.format == "mail" and not item.span):
         yield from source.chunks(item.path)
         return
-    data = _from_container(context.catalog, source, item) if item.span else source.read(item.path)
-    if data is not None and is_attached:
+    container, span = context.catalog.files.span(item.source, item.path, item.span) or (None, None)
+    data = (span and _read_span(source, item.path, span)) if item.span else source.read(item.path)
+    if data is not None:
+        detached = {name: source.read(path) for name, path in detached_files(source, item.path).items()}
+        file = RawFile(item.path, data, source.settings.encoding, detached=detached)
         try:
-            data = context.workers.call(attachment_in, data, item.title)
+            data = context.workers.call(table.part_of, file, container, attachment)
         except Failed as error:
-            raise Unavailable(f"{item.id!r} cannot be taken from its message. {error.failure.reason}") from None
+            raise Unavailable(f"{item.id!r} cannot be taken from its file. {error.failure.reason}") from None
     if data is None:
         raise NotFound(f"{item.id!r} is no longer where it was in {item.path!r}. Try again after the next sync.")
     yield data
-
-
-def _from_container(catalog: Catalog, source: Source, item: StoredItem) -> bytes | None:
-    if not (found := catalog.files.span(item.source, item.path, item.span)):
-        return None
-    format, span = found
-    data = _read_span(source, item.path, span)
-    return data and container_called(format).unwrap(RawFile(item.path, data))
 
 
 def _read_span(source: Source, path: str, span: Span) -> bytes | None:

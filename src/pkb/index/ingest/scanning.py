@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pkb.errors import PkbError, Unavailable
+from pkb.formats.mail import emlx
 from pkb.formats.names import with_parents
 from pkb.formats.table import is_note, is_picture
 from pkb.formats.unread import is_never_read
-from pkb.index.catalog import Failure, FailureCode, Recorder, Task, recording
+from pkb.index.catalog import Failure, FailureCode, FileState, Recorder, Task, recording
 from pkb.index.catalog.records import joined_flags
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.new_items import by_name_alone
@@ -119,7 +120,15 @@ class Scan:
             for skipped in found.skipped:
                 code = FailureCode.UNREACHABLE if skipped.temporary else FailureCode.NOT_A_FILE
                 record.skipped(skipped.path, Failure(code, skipped.reason))
+            self._queue_owners(record, [*(file.path for file in found.changed), *found.gone])
             record.gone(found.gone, at_once=isinstance(self._source, NoteStore))
+
+    def _queue_owners(self, record: Recorder, paths: list[str]) -> None:
+        """Apple Mail downloads an attachment into a file of its own, and may leave its message as it is."""
+        for path in set(filter(None, map(emlx.owner_of, paths))):
+            owner = self._catalog.files.get(self._source.name, path)
+            if owner and owner.state is not FileState.IGNORED:
+                record.read_again(owner.number)
 
     def _record_placeholder(self, record: Recorder, file: File, task: Task | None) -> None:
         name = by_name_alone(file.path, file.size, file.modified) if task else None
