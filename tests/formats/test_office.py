@@ -72,6 +72,9 @@ SCRIPTS = {
         "<w:p>" + run("10") + run("6", '<w:rStyle w:val="Up"/>') + run(" H₂O") + "</w:p>",
         {"word/styles.xml": f'<w:styles {WORD}><w:style w:styleId="Up"><w:rPr>{RAISED}</w:rPr></w:style></w:styles>'},
     ),
+    "docx by distance": docx("<w:p>" + run("10") + run("6", '<w:position w:val="8"/>') + run(" H₂O") + "</w:p>"),
+    "doc by distance": doc([("10", b""), ("6", b"\x45\x48\x08\0"), *BINARY_RUNS[2:]]),
+    "rtf by distance": rb"{\rtf1 10{\super\up0 6} H\dn6 2\dn0 O}",
     "doc": doc(BINARY_RUNS),
     "doc in Unicode": doc(BINARY_RUNS, wide=True),
     "rtf": rb"{\rtf1 10{\super 6} H\sub 2\nosupersub O}",
@@ -227,6 +230,26 @@ def test_emphasis_splits_no_word(runs, text):
     assert read(docx(f"<w:p>{runs}</w:p>")).text == text
 
 
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        (docx("<w:p><w:r><w:t>10</w:t><w:noBreakHyphen/><w:t>20</w:t></w:r></w:p>"), "10-20"),
+        (docx('<w:p><w:r><w:t>10</w:t><w:sym w:font="Symbol" w:char="F0B4"/><w:t>20</w:t></w:r></w:p>'), "10×20"),
+        (doc([("10\x1e20\r", b"")]), "10-20"),
+        (rb"{\rtf1 10\_20}", "10-20"),
+    ],
+    ids=["docx", "symbol", "doc", "rtf"],
+)
+def test_a_special_character_keeps_two_numbers_apart(data, text):
+    assert read(data).text == text
+
+
+def test_a_row_in_a_content_control_is_read():
+    row = f"<w:tr><w:tc><w:p>{run('1')}</w:p></w:tc></w:tr>"
+    control = f"<w:sdt><w:sdtPr><w:id/></w:sdtPr><w:sdtContent>{row}</w:sdtContent></w:sdt>"
+    assert rows_of(docx(f"<w:tbl>{row}{control}</w:tbl>")) == [["1"], ["1"]]
+
+
 @pytest.mark.parametrize("name", HIDDEN)
 def test_hidden_cells_are_read_and_a_red_number_keeps_its_sign(name):
     assert rows_of(HIDDEN[name]) == [["1", "2"], ["3", "-45"]]
@@ -274,6 +297,13 @@ def test_a_number_format_hides_neither_value_nor_sign(code, value, shown):
 )
 def test_a_formula_stands_in_for_a_missing_result(cells, shown):
     assert rows_of(xlsx(f"<row>{cells}</row>")) == [shown]
+
+
+def test_a_formula_stands_in_for_a_missing_result_in_open_document():
+    cells = '<table:table-cell table:formula="of:=1+1"/><table:table-cell table:formula="of:=1+2" '
+    cells += 'office:value-type="float" office:value="3"/>'
+    sheet = odf("spreadsheet", f"<table:table><table:table-row>{cells}</table:table-row></table:table>")
+    assert rows_of(sheet) == [["=1+1", "3"]]
 
 
 def test_zeros_that_a_library_stored_for_all_formulas_are_no_results():
@@ -343,6 +373,7 @@ def test_an_inserted_document_is_read(name, content):
         (xls(biff(0x06, "3H8s8x", 0, 0, 0, b"\3\0\0\0\0\0\xff\xff")), "formulas"),
         (SIDE_TEXT["docx"].replace(b"Too dear", b"Too deaf"), "damaged"),
         (docx(f'<w:p>{run("Receipts")}<a:blip {DRAWING} r:embed="r1"/></w:p>'), "mostly pictures"),
+        (xlsx("", state="hidden", parts={"xl/worksheets/sheet2.xml": "<worksheet><sheetDa"}), "damaged"),
         (epub('<img src="a.png"/>'), "mostly pictures"),
         (rb"{\rtf1{\pict\pngblip 00}}", "mostly pictures"),
     ],

@@ -23,10 +23,18 @@ _SUPERSCRIPTS = {"2": "²", "3": "³"}
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _LONGEST_SCRIPT = 20
 _MAX_NESTING = 3
+_SMALLEST_SHIFT = 4
 
 
 def marked(mark: str, text: str) -> str:
     return mark + text + END if mark else text
+
+
+def mark_for_shift(half_points: int) -> str:
+    """For text that was moved up or down by a distance. A small one only tidies the line."""
+    if abs(half_points) < _SMALLEST_SHIFT:
+        return ""
+    return RAISED if half_points > 0 else LOWERED
 
 
 def write_marked(text: str) -> str:
@@ -66,9 +74,9 @@ def _written(mark: str, text: str, before: str, after: str) -> str:
         return text.translate(_SUBSCRIPTS)
     if len(text) > _LONGEST_SCRIPT and " " in text:
         return _gap(before[-1:].isalnum()) + text + _gap(after.isalnum())  # Small print.
-    if mark == LOWERED:
-        return f"_{_grouped(text.strip('*'))}{_gap(after.isalnum())}"
-    return _raised(text.strip("*"), before) + _gap(after.isalnum())
+    plain = text.replace("**", "").strip("*")
+    script = "_" + _grouped(plain) if mark == LOWERED else _raised(plain, before)
+    return script + _gap(after.isalnum())
 
 
 def _gap(is_needed: bool) -> str:

@@ -12,17 +12,26 @@ from pkb.formats.documents.preparing.compound import CompoundFile, count_picture
 from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, EQUATION_FIELDS, Prepared
 from pkb.formats.documents.preparing.stencil import stencil_digits
 from pkb.formats.documents.refusals import locked, too_old
-from pkb.formats.inline import LOWERED, RAISED
+from pkb.formats.inline import LOWERED, RAISED, mark_for_shift
 
 _STREAM = "WordDocument"
 _WORD_6_MAGICS = (0xA5DC, 0xA697, 0xA698, 0xA699)
-_FLAGS, _STORY_LENGTHS, _FORMATTING_PAGES, _PIECE_TABLE = 0x0A, 0x4C, 0xFA, 0x1A2
-_IS_ENCRYPTED, _USES_TABLE_1, _IS_NARROW = 0x100, 0x200, 0x4000_0000
+_FLAGS = 0x0A
+_STORY_LENGTHS = 0x4C
+_FORMATTING_PAGES = 0xFA
+_PIECE_TABLE = 0x1A2
+_IS_ENCRYPTED = 0x100
+_USES_TABLE_1 = 0x200
+_IS_NARROW = 0x4000_0000
 _STORIES = ("body", "footnotes", "margins", "macros", "comments", "endnotes", "boxes", "boxes in margins")
 _PAGE_BYTES = 512
 _LONGEST_SCRIPT = 12
 """A longer raised run is small print, or the code of a link."""
-_DELETED, _STRUCK, _POSITION, _DOUBLY_STRUCK = 0x0800, 0x0837, 0x2A48, 0x2A53
+_DELETED = 0x0800
+_STRUCK = 0x0837
+_POSITION = 0x2A48
+_DOUBLY_STRUCK = 0x2A53
+_SHIFT = 0x4845
 _OPERAND_SIZES = (1, 1, 2, 4, 2, 2, None, 3)
 _FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]")
 _EQUATION_FIELD = re.compile(r"\x13\s*EQ\b", re.I)
@@ -51,18 +60,25 @@ def prepare(data: bytes) -> Prepared:
     _add_side_text(_stories(stream, pieces), prepared)
     if any(path.startswith("objectpool/") for path in file.paths):
         prepared.left_out.append(EMBEDDED_OBJECTS)
+    off_the_line = _mend_runs(stream, _structure(stream, table, _FORMATTING_PAGES))
+    prepared.data = file.with_stream(_STREAM, stream)
+    if (stencil := _stencil(stream, pieces, off_the_line)) != stream:
+        prepared.stencil = file.with_stream(_STREAM, stencil)
+    return prepared
 
+
+def _mend_runs(stream: bytearray, pages: bytes) -> list[tuple[int, int, str]]:
+    """Strikes out deleted text, which anydoc takes for plain. Gives the raised and lowered runs, with their marks."""
     off_the_line = []
-    for start, end, properties in _runs(stream, _structure(stream, table, _FORMATTING_PAGES)):
+    for start, end, properties in _runs(stream, pages):
         for code, at in _properties(properties):
             if code in (_DELETED, _DOUBLY_STRUCK) and properties[at + 2] & 1:
                 struct.pack_into("<H", properties, at, _STRUCK)
             elif code == _POSITION and properties[at + 2]:
                 off_the_line.append((start, end, RAISED if properties[at + 2] == 1 else LOWERED))
-    prepared.data = file.with_stream(_STREAM, stream)
-    if (stencil := _stencil(stream, pieces, off_the_line)) != stream:
-        prepared.stencil = file.with_stream(_STREAM, stencil)
-    return prepared
+            elif code == _SHIFT and (mark := mark_for_shift(struct.unpack_from("<h", properties, at + 2)[0])):
+                off_the_line.append((start, end, mark))
+    return off_the_line
 
 
 def _structure(stream: bytearray, table: bytes, at: int) -> bytes:

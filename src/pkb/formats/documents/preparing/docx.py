@@ -12,13 +12,30 @@ from pkb.formats.format import RawFile
 from pkb.formats.inline import FURIGANA
 
 _BODY = r"(?:document\d*|footnotes|endnotes)\.xml"
+_CONTROL_AROUND_CELLS = re.compile(r"<w:sdtContent>\s*<w:t[rc][\s>]")
+_CONTROL_TAG = re.compile(r"</?w:sdt(?:Content)?>")
+_SPECIAL_CHARACTER = re.compile(r"<w:(?P<name>noBreakHyphen|sym)\b[^<>]*/>")
+_SYMBOL_FONT = {
+    **{f"{code:X}": letter for code, letter in enumerate("ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ", ord("A"))},
+    **{f"{code:X}": letter for code, letter in enumerate("αβχδεφγηιϕκλμνοπθρστυϖωξψζ", ord("a"))},
+    "2B": "+",
+    "2D": "−",
+    "A3": "≤",
+    "B0": "°",
+    "B1": "±",
+    "B3": "≥",
+    "B4": "×",
+    "B8": "÷",
+    "B9": "≠",
+    "BB": "≈",
+}
 _EQUATION_FIELD = re.compile(r"""instr(?:Text[^<>]{0,99}>|=["'])\s*EQ\b""", re.I)
 
 
 def prepare(data: bytes) -> Prepared:
     package, prepared = Package(data), Prepared(data)
     styles = _styles_off_the_line(package)
-    package.rewrite(_BODY, lambda xml: ooxml.mark_runs(_with_furigana(xml), styles))
+    package.rewrite(_BODY, lambda xml: _mended(xml, styles))
     for xml in package.texts(r"(?:header|footer)\d*\.xml"):
         prepared.margins += ooxml.paragraphs(xml)
     for xml in package.texts(r"comments\d*\.xml"):
@@ -33,6 +50,25 @@ def prepare(data: bytes) -> Prepared:
         prepared.left_out.append(EQUATION_FIELDS)
     prepared.pictures = max(body.count(":blip "), body.count(":imagedata "))
     return package.finish(prepared)
+
+
+def _mended(xml: str, styles: dict[str, str]) -> str:
+    if _CONTROL_AROUND_CELLS.search(xml):  # anydoc drops such rows and cells.
+        xml = _CONTROL_TAG.sub("", element("sdtPr|sdtEndPr").sub("", xml))
+    xml = _SPECIAL_CHARACTER.sub(_as_text, xml)
+    xml = _with_furigana(xml)
+    return ooxml.mark_runs(xml, styles)
+
+
+def _as_text(special: re.Match[str]) -> str:
+    """anydoc drops it, which makes 1020 of 10-20. A character of a font of icons only leaves a gap."""
+    if special["name"] == "noBreakHyphen":
+        text = "-"
+    elif attribute(special[0], "font") == "Symbol":
+        text = _SYMBOL_FONT.get(attribute(special[0], "char")[-2:].upper(), " ")
+    else:
+        text = " "
+    return f'<w:t xml:space="preserve">{text}</w:t>'
 
 
 def _styles_off_the_line(package: Package) -> dict[str, str]:

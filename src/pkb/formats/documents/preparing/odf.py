@@ -12,6 +12,9 @@ from pkb.formats.inline import FURIGANA, LOWERED, RAISED
 _SHAPES = "custom-shape|rect|ellipse|circle|polygon|path|line|connector|caption"
 _ANY_SHAPE = re.compile(f"</draw:(?:{_SHAPES}|text-box)>")
 _NEGATIVE = re.compile(r'(value="-[\d.eE+-]+"[^<>]{0,999}>\s*<text:p(?: [^<>]*)?>)([^<]*)')
+_WITHOUT_RESULT = re.compile(
+    r'table:formula="(?:\w+:)?(?P<formula>[^"<]*)"(?P<rest>[^<>]{0,999}?)(?:/>|>(?:<text:p/>)?</table:table-cell>)'
+)
 _SIGN = re.compile(r"[-−–(▲△▼↓]|\b[CD]R\b", re.I)
 _OFF_THE_LINE = re.compile(r'text-position="(?:super|sub|-?[1-9])')
 _PAGE_NAME = re.compile(r'master-page-name="([^"<]*)"')
@@ -34,7 +37,9 @@ def prepare(data: bytes) -> Prepared:
     else:
         content = _without_shapes(content, prepared, is_sheet=is_sheet)
     if is_sheet:
-        content = compacted_ods(_NEGATIVE.sub(_with_sign, content))
+        content = _WITHOUT_RESULT.sub(_formula_as_text, content)
+        content = _NEGATIVE.sub(_with_sign, content)
+        content = compacted_ods(content)
     package.rewrite(r"^content\.xml", lambda _: content)
     prepared.margins += _margins(_marked(_pages_in_use(styles, content, is_sheet=is_sheet), marks))
     prepared.hidden_sheets = _hidden_sheets(content)
@@ -79,6 +84,13 @@ def _without_shapes(xml: str, prepared: Prepared, *, is_sheet: bool) -> str:
         return ""
 
     return element(f"{_SHAPES}|text-box" if is_sheet else _SHAPES).sub(take, xml) if _ANY_SHAPE.search(xml) else xml
+
+
+def _formula_as_text(cell: re.Match[str]) -> str:
+    start = cell.string[cell.string.rfind("<", 0, cell.start()) : cell.end()]
+    if "value=" in start or 'value-type="string"' in start:
+        return cell[0]
+    return f"{cell['rest']}><text:p>{cell['formula']}</text:p></table:table-cell>"
 
 
 def _with_sign(cell: re.Match[str]) -> str:

@@ -6,16 +6,19 @@ from html import unescape
 
 from pkb.formats.documents.preparing.markup import PREFIX, attribute, element, start_tag, with_marks
 from pkb.formats.documents.preparing.package import Package
-from pkb.formats.inline import LOWERED, RAISED
+from pkb.formats.inline import LOWERED, RAISED, mark_for_shift
 
 _OFF_THE_LINE = re.compile(r"""baseline=["']-?[1-9]""")
+_SHIFT = re.compile(r':position \w+:val="(-?[1-9]\d{0,3})"')
 _TEXT_OR_GAP = re.compile(rf"<{PREFIX}t(?:\s[^<>]*)?>([^<]*)|</{PREFIX}(p)>|<{PREFIX}(tab|ptab|br|cr|noBreakHyphen)\b")
 _EMBEDDING = re.compile(r"""/relationships/(?:oleObject|package)["']""")
 
 
 def mark_runs(xml: str, styles: Mapping[str, str] = {}) -> str:
     """Marks raised and lowered text. `styles` has the marks of character styles."""
-    if not ("vertAlign" in xml or _OFF_THE_LINE.search(xml) or any(style in xml for style in styles)):
+    if not (
+        "vertAlign" in xml or _SHIFT.search(xml) or _OFF_THE_LINE.search(xml) or any(style in xml for style in styles)
+    ):
         return xml
 
     def mark_run(run: re.Match[str]) -> str:
@@ -33,6 +36,8 @@ def position_of(properties: str) -> str | None:
         return {"superscript": RAISED, "subscript": LOWERED}.get(attribute(alignment[0], "val"), "")
     if offset := _OFF_THE_LINE.search(properties):
         return LOWERED if "-" in offset[0] else RAISED
+    if shift := _SHIFT.search(properties):
+        return mark_for_shift(int(shift[1]))
     return None
 
 

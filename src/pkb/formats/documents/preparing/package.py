@@ -67,7 +67,8 @@ class Package:
 
     def _decoded(self, name: str) -> Decoded:
         if name not in self._texts:
-            self._texts[name] = decode(self.read(name))
+            self._texts[name] = decoded = decode(self.read(name))
+            self._is_damaged |= name.endswith(".xml") and decoded.text[-99:].rstrip()[-1:] not in (">", "")
         return self._texts[name]
 
     def _pack(self) -> bytes:

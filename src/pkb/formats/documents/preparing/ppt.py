@@ -12,9 +12,16 @@ from pkb.formats.inline import LOWERED, RAISED
 
 _STREAM = "PowerPoint Document"
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
-_WIDE_TEXT, _STYLES, _NARROW_TEXT, _STRING, _EMBEDDED = 4000, 4001, 4008, 4026, 4044
-_MARGINS, _TAG_DATA, _COMMENT = 4057, 5003, 12000
-_COMMENT_AUTHOR, _COMMENT_TEXT = 0, 1
+_WIDE_TEXT = 4000
+_STYLES = 4001
+_NARROW_TEXT = 4008
+_STRING = 4026
+_EMBEDDED = 4044
+_MARGINS = 4057
+_TAG_DATA = 5003
+_COMMENT = 12000
+_COMMENT_AUTHOR = 0
+_COMMENT_TEXT = 1
 # The bits of a mask that announce each field, and its size, in the order of the fields.
 _BEFORE_TABS = {0xF: 2, 0x80: 2, 0x10: 2, 0x40: 2, 0x20: 4, 0x800: 2, 0x1000: 2, 0x2000: 2, 0x4000: 2}
 _BEFORE_TABS |= {0x100: 2, 0x400: 2, 0x8000: 2}

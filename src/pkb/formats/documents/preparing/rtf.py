@@ -4,10 +4,12 @@ import re
 
 from pkb.formats.documents.converting import to_markdown
 from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, EQUATION_FIELDS, Prepared
-from pkb.formats.inline import END, LOWERED, RAISED
+from pkb.formats.inline import END, LOWERED, RAISED, mark_for_shift
 
-_POSITIONS = {b"super": RAISED, b"sub": LOWERED, b"nosupersub": "", b"plain": ""}
-_TOKEN = re.compile(rb"[{}]|\\[\\{}]|\\(super|sub|nosupersub|plain|bin)(?![a-z])(\d{0,9}) ?")
+_SCRIPTS = {b"super": RAISED, b"sub": LOWERED, b"nosupersub": ""}
+_DEFAULT_SHIFT = 6
+_TOKEN = re.compile(rb"[{}]|\\[\\{}]|\\(super|sub|nosupersub|plain|up|dn|bin)(?![a-z])(\d{0,9}) ?")
+_OFF_THE_LINE = re.compile(rb"\\(?:super|sub|(?:up|dn)(?![a-z0]))")
 _SIDE_TEXT = re.compile(
     rb"\{\s*(?:\\\*\s*)?\\(?:(?P<margin>(?:header|footer)[lrf]?)|(?P<comment>annotation)"
     rb"|(?P<box>sn gtextUNICODE\}\{\\sv))(?![a-z]) ?"
@@ -23,7 +25,7 @@ _PICTURE = re.compile(rb"\\pict(?![a-z])")
 def prepare(data: bytes) -> Prepared:
     data = _STRAY_STAR.sub(b"", data)  # Old versions of OpenOffice write it, and anydoc then skips the group.
     data = _DELETED.sub(rb"\\strike", data)
-    if b"\\super" in data or b"\\sub" in data:
+    if _OFF_THE_LINE.search(data):
         data = _with_marks(data)
     prepared = Prepared(data, pictures=len(_PICTURE.findall(data)) - data.count(b"\\nonshppict"))
     _add_side_text(data, prepared)
@@ -36,18 +38,23 @@ def prepare(data: bytes) -> Prepared:
 
 def _with_marks(data: bytes) -> bytes:
     pieces, outer = [], []
-    position, copied, at = "", 0, 0
+    script, shift, copied, at = "", "", 0, 0
     while token := _TOKEN.search(data, at):
-        at, before = token.end(), position
+        at, before = token.end(), script or shift
         if token[0] == b"{":
-            outer.append(position)
+            outer.append((script, shift))
         elif token[0] == b"}":
-            position = outer.pop() if outer else ""
+            script, shift = outer.pop() if outer else ("", "")
         elif token[1] == b"bin":
             at += int(token[2] or 0)
+        elif token[1] in (b"up", b"dn"):
+            half_points = int(token[2] or _DEFAULT_SHIFT)
+            shift = mark_for_shift(half_points if token[1] == b"up" else -half_points)
+        elif token[1] == b"plain":
+            script = shift = ""
         elif token[1]:
-            position = "" if token[2] == b"0" else _POSITIONS[token[1]]
-        if position != before:
+            script = "" if token[2] == b"0" else _SCRIPTS[token[1]]
+        if (position := script or shift) != before:
             # A mark must stay inside the group that it belongs to, which anydoc may skip.
             split = token.start() if token[0] == b"}" else at
             pieces += [data[copied:split], _escaped(END if before else ""), data[split:at], _escaped(position)]
@@ -62,7 +69,7 @@ def _escaped(mark: str) -> bytes:
 def _add_side_text(data: bytes, prepared: Prepared) -> None:
     """Each kind is converted as a document of its own, with the fonts that tell its encodings."""
     fonts = _FONTS.search(data)
-    opening = data[: _group_end(data, fonts.end())] if fonts else rb"{\rtf1 "
+    opening = data[: _group_end(data, fonts.end())] if fonts else b"{" + data[1:].partition(b"{")[0]
     groups: dict[str | None, list[bytes]] = {"margin": [], "comment": [], "box": []}
     end = 0
     while start := _SIDE_TEXT.search(data, end):

@@ -9,8 +9,19 @@ from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, Prepared
 from pkb.formats.documents.refusals import locked
 from pkb.formats.text import decode
 
-_FORMULA, _HEADER, _FOOTER, _NOTE, _PASSWORD, _CONTINUE, _OBJECT = 0x06, 0x14, 0x15, 0x1C, 0x2F, 0x3C, 0x5D
-_COLUMNS, _SHEET, _MERGES, _TEXT_OBJECT, _ROW, _FORMAT = 0x7D, 0x85, 0xE5, 0x1B6, 0x208, 0x41E
+_FORMULA = 0x06
+_HEADER = 0x14
+_FOOTER = 0x15
+_NOTE = 0x1C
+_PASSWORD = 0x2F
+_CONTINUE = 0x3C
+_OBJECT = 0x5D
+_COLUMNS = 0x7D
+_SHEET = 0x85
+_MERGES = 0xE5
+_TEXT_OBJECT = 0x1B6
+_ROW = 0x208
+_FORMAT = 0x41E
 _CELLS = {_FORMULA, 0xBD, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E}
 _EXCEL_97 = 0x600
 _COMMENT = 0x19

@@ -10,7 +10,14 @@ from pkb.formats.documents.preparing.package import Package
 from pkb.formats.documents.preparing.prepared import Prepared
 from pkb.formats.documents.refusals import too_old
 
-_ROW, _FORMAT, _COLUMNS, _FILE_VERSION, _SHEET, _MERGE, _MARGINS, _COMMENT_TEXT = 0, 44, 60, 128, 156, 176, 479, 637
+_ROW = 0
+_FORMAT = 44
+_COLUMNS = 60
+_FILE_VERSION = 128
+_SHEET = 156
+_MERGE = 176
+_MARGINS = 479
+_COMMENT_TEXT = 637
 _CELLS = {*range(2, 12), 62}
 _MAX_CELLS = 1_000_000
 _SHORTEST_FILE_VERSION = 32
