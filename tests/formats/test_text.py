@@ -88,3 +88,8 @@ def test_a_part_that_is_cut_inside_a_character_loses_only_that():
 def test_text_that_the_encoding_cannot_hold_is_refused():
     with pytest.raises(InvalidInput, match="'🌵'"):
         decode(b"caf\xe9").encode("café 🌵")
+
+
+@pytest.mark.parametrize("label", ["gb2312", "GBK", "gb18030"])
+def test_a_short_name_that_is_valid_utf8_by_chance_goes_by_its_label(label):
+    assert decode_labelled("学校".encode("gbk"), label) == "学校"

@@ -17,6 +17,7 @@ _CODECS = {
     "iso-8859-8-i": "iso8859_8",
     "iso-2022-jp": "iso2022_jp_ext",
 }
+_EAST_ASIAN = ("gb18030", "cp932", "cp949", "cp950", "euc_jis_2004")
 _SWITCH_TO_JAPANESE = b"\x1b$B"
 _SEVEN_BIT = ("iso-2022-", "utf-7", "hz")
 _PRINTABLE_ASCII = b"\t\n" + bytes(range(32, 128))
@@ -31,8 +32,10 @@ def decode_labelled(data: bytes, label: str = "") -> str:
         return data.decode("utf-8-sig", "replace")  # Mail servers cut and wrap text in the middle of a character.
     if _SWITCH_TO_JAPANESE in data:
         label = "iso-2022-jp"
-    labelled = [_CODECS.get(label, label)] if label else []
-    return decode_as(data, labelled if label.startswith(_SEVEN_BIT) else ["utf-8", *labelled]).text
+    codec = _CODECS.get(label, label)
+    # A short East Asian name can be valid UTF-8 by chance.
+    goes_first = label.startswith(_SEVEN_BIT) or (codec in _EAST_ASIAN and has_few_accents(data))
+    return decode_as(data, [codec, "utf-8"] if goes_first else ["utf-8", codec]).text
 
 
 def decode_html(data: bytes, label: str = "") -> str:
