@@ -183,7 +183,8 @@ class KnowledgeBase:
     @operation("Summarize")
     def summarize(self, id: Id) -> model.Summary:
         """Summarize a note, document or message of any length, without reading it into the conversation."""
-        return self._summary_of(self.whole(id))
+        item = self.whole(id)
+        return self._summary_of(item).with_notice(item.notice)
 
     @operation("Summarize and save", "changes")
     def summarize_and_save(
@@ -201,7 +202,7 @@ class KnowledgeBase:
                 raise Unavailable(f"{summary.notice} `summarize` gives that extract.")
         with step("save"):
             written = self.write(title, summary_note(self._index.sources, item, summary), overwrite)
-        return model.SavedSummary(**dict(summary), id=written.id, change=written.change)
+        return model.SavedSummary(**dict(summary), id=written.id, change=written.change).with_notice(item.notice)
 
     @operation("Find documents")
     def find_documents(

@@ -1,6 +1,6 @@
 """What operations return. Every front end shows these, and leaves out the fields that are None."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -163,6 +163,9 @@ class Summary(Result):
     summary: str
     method: Literal["sampling", "endpoint", "extractive"]
     notice: str | None = None
+
+    def with_notice(self, notice: str | None) -> Self:
+        return self.model_copy(update={"notice": " ".join(filter(None, [notice, self.notice])) or None})
 
 
 class SavedSummary(Summary, Changed):

@@ -32,6 +32,7 @@ def test_apple_mails_folder_is_a_source_whose_attachments_may_come_later(vault, 
     fill(vault, {f"{inbox}/Messages/7.partial.emlx": emlx(PARTIAL), f"{trash}/Messages/8.partial.emlx": emlx(PARTIAL)})
     with KnowledgeBase.open(vault, watch=False) as kb:
         assert "Quote.pdf" in kb.fetch("mail:7@x").notice and kb.fetch("mail:7@x").metadata["unread"]
+        assert "Quote.pdf" in kb.get_message("mail:7@x").notice and "Quote.pdf" in kb.summarize("mail:7@x").notice
         fill(vault, {f"{inbox}/Attachments/7/2/Quote.pdf": quote, f"{trash}/Attachments/8/2/Old.pdf": quote})
         kb.sync()
         [attachment] = ids(kb, "gutter")

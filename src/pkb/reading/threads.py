@@ -29,7 +29,8 @@ def _page(snapshot: Snapshot, items: list[StoredItem], name: str, cursor: str | 
     most = snapshot.config.limits.page_chars
     start = position_of(cursor, name)
     latest = start + most // _HEADER_CHARS + 1  # No more can fit on the page.
-    texts = fold_quotes([snapshot.items.content(item.digest).text for item in items[:latest]])
+    contents = [snapshot.items.content(item.digest) for item in items[:latest]]
+    texts = fold_quotes([content.text for content in contents])
     messages: list[Message] = []
     room = most
     for item, text in zip(items[start:latest], texts[start:], strict=True):
@@ -51,9 +52,11 @@ def _page(snapshot: Snapshot, items: list[StoredItem], name: str, cursor: str | 
             )
         )
     end = start + len(messages)
+    shown = zip(items[start:end], contents[start:end], strict=True)
+    left_out = [f"In {item.id}: {content.failure.reason}" for item, content in shown if content.failure]
     return Thread(
         subject=items[0].title,
         messages=messages,
         next_cursor=cursor_at(end, name) if end < len(items) else None,
-        **snapshot.completeness.caveats(),
+        **snapshot.completeness.caveats(*left_out),
     )

@@ -34,12 +34,12 @@ class SummaryTools:
         if can_sample(ctx):
             item = await service.run(lambda: service.kb.whole(id))
             try:
-                return await self._sampled(item, ctx)
+                sampled = await self._sampled(item, ctx)
+                return sampled.with_notice(item.notice) if isinstance(sampled, Summary) else sampled
             except Unavailable as error:
                 notice = str(error)
         summary = await service.run(lambda: service.kb.summarize(id))
-        summary.notice = " ".join(filter(None, [notice, summary.notice])) or None
-        return summary
+        return summary.with_notice(notice)
 
     async def summarize_and_save(
         self, id: str, overwrite: bool, *, ctx: Context[Any, Any]
