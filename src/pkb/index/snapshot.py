@@ -12,6 +12,7 @@ from pkb.index.ingest.health import Lag
 from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.ingest.originals import original_chunks
 from pkb.index.link_graph import LinkGraph, Overlay
+from pkb.index.search.excluded import ExcludedFiles
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.ranking import Ranking
 from pkb.index.search.search import Search
@@ -42,9 +43,11 @@ class Snapshot:
     def has_ocr(self) -> bool:
         return tesseract_installed()
 
-    def search(self, query: ParsedQuery) -> Search:
+    def search(self, query: ParsedQuery, *, with_excluded: bool = False) -> Search:
+        """`with_excluded` takes in the files that Obsidian leaves out of its searches."""
+        excluded = ExcludedFiles(self._catalog, () if with_excluded else self.sources)
         names = [source.name for source in self.sources]
-        return Search(self._catalog, Ranking(self._catalog, self.text, names, query, self.vectors), query)
+        return Search(self._catalog, Ranking(self._catalog, self.text, names, query, self.vectors, excluded), query)
 
     def link_graph(self, source: Source, overlay: Overlay | None = None) -> LinkGraph:
         """`overlay` holds changes to the first source."""

@@ -32,8 +32,10 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
 
 
 def matches(index: Index, query: str) -> list[Item]:
+    """A list has no notice, and a script that changes every match must miss none. So no file is excluded."""
     with index.snapshot(with_text=True) as snapshot:
-        return [as_item(item) for item in snapshot.search(_parsed(snapshot, query)).items()]
+        found = snapshot.search(_parsed(snapshot, query), with_excluded=True)
+        return [as_item(item) for item in found.items()]
 
 
 def as_item(item: StoredItem) -> Item:

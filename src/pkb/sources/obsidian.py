@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pkb.errors import InvalidInput
+from pkb.formats.charsets import printable
 from pkb.formats.note.moment import as_literal
 from pkb.sources.base import NoteStore, Source
 
@@ -42,7 +43,8 @@ def excluded_files(source: Source) -> tuple[str, ...]:
     filters = (_object_in(source, ".obsidian/app.json") or {}).get("userIgnoreFilters")
     if not isinstance(filters, list):
         return ()
-    return tuple(one.strip() for one in filters if isinstance(one, str) and one.strip())
+    texts = (printable(one).strip() for one in filters if isinstance(one, str))
+    return tuple(filter(None, texts))
 
 
 def _daily_file(source: Source, path: str) -> dict[str, Any]:

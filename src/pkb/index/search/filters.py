@@ -85,6 +85,20 @@ def start_of_day(written: str, name: str) -> float:
         raise InvalidInput(f"{name}:{written} is not a date. Write it as {name}:2026-03-02.") from None
 
 
+def paths_named(paths: Values, written: str) -> list[str] | None:
+    """A folder or file from the root. Failing that one anywhere, and failing that any part of a path. None for all."""
+    source, colon, rest = written.partition(":")
+    if colon and source in paths.sources:
+        written = rest
+    path = fold(written).removeprefix("./").strip("/*")
+    if not path:
+        return None
+    if paths.has(path):
+        return [path]
+    containing = [known for known in paths.known() if path in known]
+    return [known for known in containing if known.endswith(f"/{path}")] or containing
+
+
 def _equal(values: Values, condition: Condition) -> Query:
     return values.any_of([condition.value])
 
@@ -108,18 +122,12 @@ def _source(values: Values, condition: Condition) -> Query:
 
 
 def _path(values: Values, condition: Condition) -> Query | None:
-    """A folder or file from the root. Failing that one anywhere, and failing that any part of a path."""
-    source, colon, rest = condition.value.partition(":")
+    named = paths_named(values, condition.value)
+    in_paths = None if named is None else values.any_of(named)
+    source, colon, _ = condition.value.partition(":")
     if colon and source in values.sources:
-        in_source = filter_query(values.view, values.sources, Condition("source", source))
-        return all_of([in_source, _path(values, Condition("path", rest))])
-    path = fold(condition.value).removeprefix("./").strip("/*")
-    if not path:
-        return None
-    if values.has(path):
-        return values.any_of([path])
-    containing = [known for known in values.known() if path in known]
-    return values.any_of([known for known in containing if known.endswith(f"/{path}")] or containing)
+        return all_of([filter_query(values.view, values.sources, Condition("source", source)), in_paths])
+    return in_paths
 
 
 def _senders(item: StoredItem) -> Iterable[str]:

@@ -78,6 +78,10 @@ class Keywords:
         among = unscored(numbers_query(numbers))
         return self._view.best(lambda shard: self._any_word(shard, among), len(numbers))
 
+    def best_among(self, items: Query) -> list[Scored]:
+        """The best one, whatever else is required."""
+        return self._view.best(lambda shard: all_of([self._words(shard), items]), 1)
+
     @cached_property
     def named(self) -> list[Scored]:
         """The items whose title or alias is the whole query."""
@@ -162,11 +166,14 @@ class Keywords:
         return terms
 
     def _any_word(self, shard: Shard, also: Query | None = None) -> Query:
+        words = self._words(shard)
+        return all_of([words, self._required, also]) if self._required or also else words
+
+    def _words(self, shard: Shard) -> Query:
         terms = [shard.term(field, term, weight) for (field, term), weight in self._terms.items()]
         families = [self._any_form(shard, word) for word in self.words if word.relatives]
         prefixes = [Query.const_score_query(prefix, 3) for prefix in self._prefixes]
-        words = any_of([*terms, *families, *prefixes])
-        return all_of([words, self._required, also]) if self._required or also else words
+        return any_of([*terms, *families, *prefixes])
 
     def _any_form(self, shard: Shard, word: Word) -> Query:
         """Only the best form in an item counts, and a relative counts as rare as the whole family is."""

@@ -5,9 +5,10 @@ from functools import cached_property, partial
 from tantivy import Query
 
 from pkb.errors import NotFound, PkbError
-from pkb.index.catalog import Catalog
+from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.errors import IndexFailure
 from pkb.index.search.conditions import required_by
+from pkb.index.search.excluded import ExcludedFiles
 from pkb.index.search.fusion import fused, similar_enough
 from pkb.index.search.keywords import POOL, Keywords
 from pkb.index.search.query import ParsedQuery
@@ -22,7 +23,13 @@ _WEAK_MATCH = 0.5
 
 class Ranking:
     def __init__(
-        self, catalog: Catalog, view: TextView, sources: list[str], query: ParsedQuery, vectors: VectorIndex
+        self,
+        catalog: Catalog,
+        view: TextView,
+        sources: list[str],
+        query: ParsedQuery,
+        vectors: VectorIndex,
+        excluded: ExcludedFiles,
     ) -> None:
         self._catalog = catalog
         self._view = view
@@ -31,6 +38,11 @@ class Ranking:
         related = [condition for condition in query.conditions if condition.name == "related"]
         self._by_vector = vectors.search() if query.words or related else None
         self._required = required_by(view, sources, query.conditions)
+        self._excluded = excluded
+        self._left_out: Query | None = None
+        if unwanted := excluded.query(view, sources, query.conditions):
+            self._left_out = unscored(all_of([self._required, unwanted]))
+            self._required = unscored(without(self._required or Query.all_query(), unwanted))
         self._relatives: list[Scored] | None = None
         self._similar: dict[int, Similarity] = {}
         self._by_words: dict[int, float] = {}
@@ -64,11 +76,21 @@ class Ranking:
     def notice(self) -> str | None:
         corrections = self.keywords.corrections if self.keywords else {}
         said = [f"Nothing has {typed!r}, so it was read as {meant!r}." for typed, meant in corrections.items()]
-        if self.keywords and self._similar and not self._by_words:
+        if left_out := self._best_left_out():
+            said.append(self._excluded.notice_about(left_out))
+        elif self.keywords and self._similar and not self._by_words:
             said.append("Nothing has these words: the results are only near them in meaning.")
         if self._query.words and (problem := self._vectors.query_problem):
             said.append(f"Only keywords were searched. {problem}")
-        return " ".join(said) or None
+        return " ".join([*said, *self._excluded.problems]) or None
+
+    def _best_left_out(self) -> StoredItem | None:
+        """Of the excluded files that meet the conditions, and have one of the words if there are any."""
+        if not self._left_out:
+            return None
+        hits = self.keywords.best_among(self._left_out) if self.keywords else self._view.newest(self._left_out, 1)
+        found = self._catalog.items.numbered([hit.number for hit in hits])
+        return next((copies[0] for copies in found.values()), None)
 
     @cached_property
     def _pool(self) -> list[Scored]:
