@@ -8,7 +8,8 @@ from functools import cached_property
 
 from pkb.changes.draft import Draft
 from pkb.errors import InvalidInput, explained
-from pkb.formats.names import name_key
+from pkb.formats.names import fold_name, name_key
+from pkb.formats.note import logseq
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.note.resolving import Resolved, is_relative
@@ -52,7 +53,7 @@ class _Relinking:
         self._before = before
         self._after = after
         # A new name can capture the links to another file of that name.
-        self._keys = {name_key(path) for path in (*moves, *moves.values())}
+        self._keys = before.keys_of(moves) | {name_key(path) for path in moves.values()}
         self._linking = before.links(self._keys)
 
     def notes(self) -> Iterator[tuple[str, bytes]]:
@@ -95,10 +96,16 @@ class _Relinking:
         """The target that leads from the note's new place to the file that it led to."""
         wanted = Resolved(self._moves.get(was.path, was.path), was.way)
         # Other programs know only relative and full paths, so a link that was one stays one.
-        by_name = was.way == "name" or (was.way == "root" and "/" not in link.target)
+        by_name = was.way in ("name", "page", "alias") or (was.way == "root" and "/" not in link.target)
         now = self._after.resolve(link.target, link.style, new_path)
         if now == wanted or (by_name and now and now.path == wanted.path):
             return link.target
+        if was.way == "alias" and not now:  # Logseq finds the page in any folder.
+            return link.target
+        if _names_a_page(link, was, wanted.path):
+            name = logseq.page_name(wanted.path)
+            if (found := self._after.resolve(name, link.style, new_path)) and found.path == wanted.path:
+                return name
         short = wanted.path.lower().endswith(".md") and not link.target.lower().endswith(".md")
         for target in self._spellings(link, new_path, wanted, by_name):
             for spelling in (target[:-3], target) if short else (target,):
@@ -184,6 +191,14 @@ def _plainly_written(note: Note, known: list[StoredLink]) -> list[WrittenLink] |
             return None
         links.append(WrittenLink(target, start, start + len(spelled), style))
     return links
+
+
+def _names_a_page(link: WrittenLink, was: Resolved, moved_to: str) -> bool:
+    """Whether it must go on as Logseq spells links, which is never by a path or an escaped name."""
+    if was.way in ("page", "alias"):
+        return True
+    stays_a_page = logseq.is_page(was.path) and logseq.is_page(moved_to) and not logseq.is_journal(moved_to)
+    return stays_a_page and link.style == "wiki" and fold_name(link.target) == fold_name(logseq.page_name(was.path))
 
 
 def _blaming(note: str) -> AbstractContextManager[None]:

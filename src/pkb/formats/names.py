@@ -1,7 +1,13 @@
 """Names and paths: when two are the same, and what lies above one."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
+from urllib.parse import unquote
+
+from pkb.formats.note.dates import day_in
+
+_JOURNAL_TITLE = re.compile(r"[a-z]{3} \d\d?[a-z]{2}, \d{4}")
 
 
 def fold_name(name: str) -> str:
@@ -10,8 +16,23 @@ def fold_name(name: str) -> str:
 
 
 def name_key(path: str) -> str:
-    """What a file, and every link that may point at it, have in common."""
-    return fold_name(path.rstrip("/").rpartition("/")[2]).removesuffix(".md")
+    """What a file, and every link that may point at it, have in common.
+
+    In Logseq, `[[House/Roof]]` points at `House___Roof.md`, `[[Why?]]` at `Why%3F.md`, and `[[Mar 5th, 2024]]` at
+    `2024_03_05.md`.
+    """
+    name = path.rstrip("/").rpartition("/")[2]
+    if "___" in name or "%" in name:
+        name = unescaped_name(name).rpartition("/")[2]
+    name = fold_name(name).removesuffix(".md")
+    if ", " in name and _JOURNAL_TITLE.fullmatch(name) and (day := day_in(name)):
+        return f"{day:%Y_%m_%d}"
+    return name
+
+
+def unescaped_name(name: str) -> str:
+    """From a file's name to that of its page in Logseq."""
+    return unquote(name.replace("___", "/"))
 
 
 def with_parents(path: str) -> Iterator[str]:

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
-from pkb.formats.names import name_key
+from pkb.formats.names import fold_name, name_key
+from pkb.formats.note import logseq
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.note import is_markdown
-from pkb.formats.note.resolving import LinkResolver
+from pkb.formats.note.resolving import LinkResolver, Resolved
 from pkb.formats.text import decode
 from pkb.index.catalog import Catalog, StoredLink
 from pkb.sources.base import Source, content_version
@@ -42,11 +44,17 @@ class LinkGraph(LinkResolver):
         self._catalog = catalog
         self._source = source.name
         self._overlay = overlay
-        self._staged = {path: overlay.exists(path) for path in overlay.paths} if overlay else {}
-        self._staged |= dict.fromkeys(moves or (), False) | dict.fromkeys((moves or {}).values(), True)
+        self._moves = moves or {}
+        self._pages_called: dict[str, Resolved | None] = {}
+        self._drafted = {path: overlay.exists(path) for path in overlay.paths} if overlay else {}
+        self._staged = self._drafted | dict.fromkeys(self._moves, False) | dict.fromkeys(self._moves.values(), True)
         self._staged_by_key: dict[str, list[str]] = defaultdict(list)
         for path in filter(self._staged.get, self._staged):
             self._staged_by_key[name_key(path)].append(path)
+
+    def keys_of(self, paths: Iterable[str]) -> set[str]:
+        """The `name_key`s of the links that may lead to these files."""
+        return {name_key(name) for path in paths for name in (path, *self._given_names(path))}
 
     def links_of(self, path: str) -> list[StoredLink]:
         if path not in self._staged:
@@ -67,28 +75,31 @@ class LinkGraph(LinkResolver):
         paths = set(paths)
         found = {
             note: [link for link in links if self._leads_to(link, note) in paths]
-            for note, links in sorted(self.links({name_key(path) for path in paths}).items())
+            for note, links in sorted(self.links(self.keys_of(paths)).items())
         }
         return {note: links for note, links in found.items() if links}
 
     def survey(self) -> Survey:
         """The catalog knows where each link leads. Only the notes that staged changes bear on are resolved anew."""
         affected = {*self._staged, *self._catalog.links.to_names(self._source, set(map(name_key, self._staged)))}
-        broken = [link for link in self._catalog.links.broken(self._source) if link[0] not in affected]
         unlinked = set(self._catalog.links.unlinked(self._source, but_from=affected)) - self._staged.keys()
         unlinked.update(filter(self._staged.get, self._staged))
+        # The catalog follows the names of files, and not those that pages give themselves.
+        links = [
+            (note, target, self._page_called(target) if style == "wiki" else None)
+            for note, target, style in self._catalog.links.broken(self._source)
+            if note not in affected
+        ]
         for note in affected:
-            for link in self.links_of(note):
-                if not (path := self._leads_to(link, note)):
-                    broken.append((note, link.target))
-                elif path != note:
-                    unlinked.discard(path)
+            links += [(note, target, self.resolve(target, style, note)) for target, style, _ in self.links_of(note)]
+        unlinked -= {found.path for note, _, found in links if found and found.path != note}
+        broken = [(note, target) for note, target, found in links if not found]
         by_note = sorted(dict.fromkeys(broken), key=lambda link: link[0])
         return Survey(by_note, sorted(filter(is_markdown, unlinked)))
 
     def broken_since(self, earlier: "LinkGraph", but: Container[str]) -> list[str]:
         """The notes with a link that led to a file which has been staged away since, and now leads nowhere."""
-        keys = {name_key(path) for path, exists in self._staged.items() if not exists}
+        keys = earlier.keys_of(path for path, exists in self._staged.items() if not exists)
         return sorted(
             note
             for note, links in (self.links(keys, but) if keys else {}).items()
@@ -96,7 +107,7 @@ class LinkGraph(LinkResolver):
         )
 
     def text_of(self, path: str) -> str:
-        if self._overlay and path in self._staged:
+        if self._overlay and path in self._drafted:
             return decode(self._overlay.read(path) or b"").text
         item = self._catalog.items.first_in(self._source, path)
         return self._catalog.items.content(item.digest).text if item else ""
@@ -111,6 +122,34 @@ class LinkGraph(LinkResolver):
     def _leads_to(self, link: StoredLink, note: str) -> str | None:
         found = self.resolve(link.target, link.style, note)
         return found.path if found else None
+
+    def _page(self, target: str) -> Resolved | None:
+        return super()._page(target) or self._page_called(target)
+
+    def _page_called(self, name: str) -> Resolved | None:
+        """By its `title::` or `alias::`."""
+        name = fold_name(name)
+        if name not in self._pages_called:
+            stored = self._catalog.links.notes_called(self._source, name)
+            paths = [path for path in stored if path not in self._drafted and name in self._given_names(path)]
+            paths += self._drafted_by_name.get(name, [])
+            moved = [self._moves.get(path, path) for path in paths]
+            self._pages_called[name] = Resolved(min(moved), "alias") if moved else None
+        return self._pages_called[name]
+
+    @cached_property
+    def _drafted_by_name(self) -> dict[str, list[str]]:
+        by_name: dict[str, list[str]] = defaultdict(list)
+        for path in self._drafted:
+            for name in self._given_names(path):
+                by_name[name].append(path)
+        return by_name
+
+    def _given_names(self, path: str) -> list[str]:
+        """Folded. Obsidian follows no link to a title or an alias, so only a page of Logseq has any."""
+        if not logseq.is_page(path):
+            return []
+        return [fold_name(name) for name in logseq.given_names(self.text_of(path))]
 
     def _paths_named(self, key: str) -> list[str]:
         stored = self._catalog.files.named(self._source, key)

@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-# The base loader guesses no types, which `_typed` does.
+# The base loader guesses no types, which `typed` does.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _OPENING = re.compile(r"---[ \t]*(?:\r\n|\r|\n)")
 _CLOSING = re.compile(r"[\r\n](?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
@@ -47,7 +47,10 @@ class Frontmatter:
 
     def get(self, *keys: str) -> Any:
         """The value of the first of `keys` that is set, in any letter case."""
-        return next((value for key in keys if (value := self._by_lower_key.get(key)) is not None), None)
+        for key in keys:
+            if (value := self._by_lower_key.get(key)) is not None:
+                return value
+        return None
 
     def offset(self, mark: Any) -> int:
         """Where a YAML position is in the note's text."""
@@ -93,11 +96,11 @@ def _plain_properties(source: str) -> dict[str, Any] | None:
     while found := _PLAIN_PROPERTY.match(source, position):
         key, value, quoted, items, indent = found.groups()
         if items:
-            properties[key] = [_typed(item[len(indent) + 2 :].rstrip(" ")) for item in items.splitlines()]
+            properties[key] = [typed(item[len(indent) + 2 :].rstrip(" ")) for item in items.splitlines()]
         elif quoted:
             properties[key] = quoted[1:-1]
         else:
-            properties[key] = _typed(value.rstrip(" \r\n")) if value else None
+            properties[key] = typed(value.rstrip(" \r\n")) if value else None
         position = found.end()
     return properties if position == len(source) else None
 
@@ -136,10 +139,10 @@ def key_text(key: yaml.Node) -> str:
 
 def _scalar(node: yaml.ScalarNode) -> Any:
     text = _revealed(node.value)
-    return text if node.style else _typed(text)
+    return text if node.style else typed(text)
 
 
-def _typed(text: str) -> Any:
+def typed(text: str) -> Any:
     if len(text) < 6 and text.lower() in _CONSTANTS:
         return _CONSTANTS[text.lower()]
     if number := _NUMBER.fullmatch(text):

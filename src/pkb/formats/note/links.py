@@ -54,8 +54,9 @@ class WrittenLink(NamedTuple):
 
 
 def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> list[WrittenLink]:
-    links = list(_wikilinks(text, frontmatter.body_start, len(text)))
-    links = [link for link in links if not within(structure.code, link.start)]
+    if links := list(_wikilinks(text, frontmatter.body_start, len(text))):
+        comments = _html_comments(text, structure)
+        links = [link for link in links if not (within(structure.code, link.start) or within(comments, link.start))]
     for start, end in structure.inline_links:
         if plain := _PLAIN_TAIL.fullmatch(text, text.rfind("](", start, end), end):
             if target := plain[1]:
@@ -79,6 +80,19 @@ def _wikilinks(text: str, start: int, end: int) -> Iterator[WrittenLink]:
         if target := match[1].removesuffix("\\").strip():
             begins = text.index(target, match.start(1))
             yield WrittenLink(target, begins, begins + len(target), "wiki")
+
+
+def _html_comments(text: str, structure: Structure) -> list[Span]:
+    comments, position = [], 0
+    for start, end in structure.html:
+        opener = text.find("<!--", max(start, position), end)
+        if opener >= 0:
+            closer = text.find("-->", opener)
+            if closer < 0:
+                break
+            comments.append((opener, closer))
+            position = closer
+    return comments
 
 
 def _inline_tail(text: str, start: int, end: int) -> re.Match[str] | None:

@@ -1,7 +1,8 @@
-"""The structure of Markdown text: headings, tasks, tags, and where its links and code are."""
+"""The structure of Markdown text: headings, tasks, tags, and where its links, code and comments are."""
 
 import re
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,7 +19,12 @@ _BOLD = re.compile(r"\*\*(?:(?=\w)|(?<=\w\*\*))")
 _PRICE = re.compile(r"\$(?=\d)(?<=[^\s$]\$)")
 _ATX = re.compile(r" {0,3}#{1,6}(?:[ \t]+|$)")
 _ATX_CLOSER = re.compile(r"[ \t]#+$")
-_TAG = re.compile(r"#(?<![^\s*]#)([^\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»]+)")
+_TAG_NAME = r"[^\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»]+"
+_TAG = re.compile(rf"#(?<![^\s*]#)(?:({_TAG_NAME})|\[\[([^\[\]|#\r\n]++)\]\])")  # The second form is Logseq's.
+_COMMENT_MARK = re.compile(r"%%(?<!\\%%)")
+_FORMULA_MARK = re.compile(r"\$\$(?<![\\$]\$\$)(?!\$)")
+_ENDS_PARAGRAPH = re.compile(r"(?:\r\n?+|\n)[ \t]*+(?:[\r\n]|#{1,6} )")
+_ENDS_LINE = re.compile(r"[ \t]*+(?:\^[\w-]++)?(?![^\r\n])")
 _REST_OF_WIKILINK = re.compile(r"[^\[\]\r\n]{0,200}+\]\]")
 
 Span = tuple[int, int]
@@ -36,11 +42,18 @@ class Structure:
     """Offsets count characters of the whole text."""
 
     headings: list[Heading] = field(default_factory=list)
-    tasks: set[bool] = field(default_factory=set)
-    """Holds True if some task is done, and False if some task is open."""
+    checkboxes: dict[int, bool] = field(default_factory=dict)
+    """Whether the one at each offset is ticked."""
     inline_links: list[Span] = field(default_factory=list)
     code: list[Span] = field(default_factory=list)
     html: list[Span] = field(default_factory=list)
+    comments: list[Span] = field(default_factory=list)
+    """Obsidian's, with the `%%` at each end."""
+
+    @property
+    def tasks(self) -> set[bool]:
+        """Holds True if some task is done, and False if some task is open."""
+        return {is_done for offset, is_done in self.checkboxes.items() if not within(self.comments, offset)}
 
 
 def read_structure(text: str, start: int = 0) -> Structure:
@@ -50,7 +63,38 @@ def read_structure(text: str, start: int = 0) -> Structure:
         in_cells = _structure(TABLE_PARSER, text, start)
         found.code = in_cells.code
         found.inline_links = sorted({*found.inline_links, *in_cells.inline_links})
+    # One character is found many times faster than a pattern.
+    if "%" in text and (comments := list(_enclosed(_COMMENT_MARK, text, start, found.code))):
+        found.comments = comments
+        found.headings = [heading for heading in found.headings if not within(comments, heading.start)]
+    if "$" in text and (formulas := _formulas(text, start, found.code)):
+        # One that is underlined may begin above the formula.
+        found.headings = [heading for heading in found.headings if not within(formulas, heading.end)]
     return found
+
+
+def _formulas(text: str, start: int, literals: list[Span]) -> list[Span]:
+    """Between their marks. The parser misses one that holds a blank line, or a line such as `=`."""
+    code = [span for span in literals if text[span[0]] != "$"]
+    marked = _enclosed(_FORMULA_MARK, text, start, code)
+    return [(begin + 2, end - 1) for begin, end in marked if _ENDS_LINE.match(text, end)]
+
+
+def _enclosed(mark: re.Pattern[str], text: str, start: int, code: list[Span]) -> Iterator[Span]:
+    """From one mark to the next. That may be in a later paragraph only if the first begins its line."""
+    opener: int | None = None
+    for found in mark.finditer(text, start):
+        if within(code, found.start()):
+            continue
+        if opener is None or not _reaches(text, opener, found.start()):
+            opener = found.start()
+        else:
+            yield opener, found.end()
+            opener = None
+
+
+def _reaches(text: str, opener: int, closer: int) -> bool:
+    return _begins_its_line(text, opener) or not _ENDS_PARAGRAPH.search(text, opener, closer)
 
 
 def _may_cross_cells(literal: str) -> bool:
@@ -62,7 +106,9 @@ def _may_cross_cells(literal: str) -> bool:
 
 def _structure(parser: pyromark.Markdown, text: str, start: int) -> Structure:
     found = Structure()
-    stand_in = _PRICE.sub(",", _BOLD.sub(",,", one_byte_each(text[start:])))
+    stand_in = _BOLD.sub(",,", one_byte_each(text[start:]))
+    if "$" in stand_in:
+        stand_in = _PRICE.sub(",", stand_in)
     events: Any = parser.events_with_range(stand_in)
     for event, where in events:
         if "Text" in event or "End" in event or type(event) is str:
@@ -75,7 +121,7 @@ def _structure(parser: pyromark.Markdown, text: str, start: int) -> Structure:
             if "InlineHtml" in event or "Html" in event:
                 found.html.append(span)
             elif "TaskListMarker" in event:
-                found.tasks.add(event["TaskListMarker"])
+                found.checkboxes[span[0]] = event["TaskListMarker"]
             elif next(iter(event)) in _LITERAL_EVENTS:
                 found.code.append(span)
         elif link := opened.get("Link") or opened.get("Image"):
@@ -99,10 +145,10 @@ def one_byte_each(text: str) -> str:
 
 def inline_tags(text: str, start: int, structure: Structure) -> list[str]:
     return [
-        match[1].strip("/")
+        tag
         for match in _TAG.finditer(text, start)
-        if not match[1].isdigit()
-        and match[1].strip("/")
+        if (tag := (match[1] or match[2]).strip("/ "))
+        and not match[0][1:].isdigit()
         and not within(structure.code, match.start())
         and not within(structure.html, match.start())
         and not _REST_OF_WIKILINK.match(text, match.end())

@@ -1,17 +1,18 @@
-"""A note: its title, date, tags, aliases, headings and links."""
+"""A note: its title, date, tags, aliases, properties, headings and links."""
 
 import datetime
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from pkb.formats.format import Details, Extracted, RawFile
+from pkb.formats.note import excalidraw, logseq
 from pkb.formats.note.dates import date_of, day_in
 from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter
+from pkb.formats.note.inline_fields import Field, inline_fields, with_fields
 from pkb.formats.note.links import WrittenLink, find_links
-from pkb.formats.note.markdown import Structure, inline_tags, read_structure
+from pkb.formats.note.markdown import Span, Structure, inline_tags, read_structure
 from pkb.formats.note.moment import day_of_path
 from pkb.formats.text import decode
 
@@ -19,7 +20,13 @@ MARKDOWN_SUFFIXES = (".md", ".markdown")
 _LONGEST_TAG = 200
 """Each level of a nested tag is indexed, so its cost grows with the square of its length."""
 _MOST_TAGS = 5000
-_CREATION_KEY = re.compile(r"created[ _-]?(?:at|on|date|time)|creation[ _-]?(?:date|time)|date[ _-]?created", re.I)
+_MOST_FIELDS = 20_000
+_LISTED_TAG = re.compile(r"[^\s,#]+")
+_COMMENT = re.compile(r"%%.*?%%")
+_CREATION_KEYS = (
+    *("date created", "date_created", "date-created", "datecreated", "created_at", "created-at", "createdat"),
+    *("created at", "created on", "created time", "created date", "creation date", "creation_date", "creation-date"),
+)
 
 
 def is_markdown(path: str) -> bool:
@@ -39,6 +46,8 @@ def read(file: RawFile) -> Extracted:
         tasks=sorted(note.structure.tasks),
         body_start=0 if frontmatter.problem else frontmatter.body_start,
         encoding=decoded.legacy_encoding,
+        comments=note.comments,
+        machine_data=note.machine_data,
     )
     headings = note.structure.headings
     return Extracted(note.text, note.titles[0], note.date, headings, note.links, problem=note.problem, details=details)
@@ -65,7 +74,18 @@ class Note:
 
     @property
     def properties(self) -> dict[str, Any]:
-        return self.frontmatter.properties
+        """Those of its frontmatter, and its inline fields."""
+        properties = self.frontmatter.properties
+        return with_fields(properties, self._fields[:_MOST_FIELDS]) if self._fields else properties
+
+    @property
+    def comments(self) -> list[Span]:
+        comments = self.structure.comments
+        return excalidraw.users_comments(self.text, comments) if comments and self._is_drawing else comments
+
+    @property
+    def machine_data(self) -> list[Span]:
+        return excalidraw.machine_data(self.text, self.structure.code) if self._is_drawing else []
 
     @property
     def stem(self) -> str:
@@ -73,19 +93,22 @@ class Note:
 
     @cached_property
     def titles(self) -> list[str]:
-        """Its `title` property, a level-one heading at its top, and its file name, where it has them."""
-        titles = texts_of(self.frontmatter.get("title"))[:1]
+        """Its `title` property, a level-one heading at its top, its name in Logseq, and its file name."""
+        titles = texts_of(self._stated("title"))[:1]
         for top in self.structure.headings[:1]:
             if top.level == 1 and not self.text[self.frontmatter.body_start : top.start].strip():
-                titles.append(top.text)
+                titles.append(_COMMENT.sub("", top.text).strip())
+        if logseq.is_page(self.path) and (name := logseq.page_name(self.path)) != self.stem:
+            titles.append(name)
         return [*(title for title in titles if title and "{{" not in title), self.stem]
 
     @property
     def aliases(self) -> list[str]:
         value = self.frontmatter.get("aliases", "alias")
-        return texts_of(value.split(",") if isinstance(value, str) else value)
+        aliases = texts_of(value.split(",") if isinstance(value, str) else value)
+        return aliases or logseq.pages_in(self._page_properties.get("alias", ""))
 
-    @property
+    @cached_property
     def tags(self) -> list[str]:
         return [tag for tag in self._written_tags if len(tag) <= _LONGEST_TAG][:_MOST_TAGS]
 
@@ -95,12 +118,15 @@ class Note:
         if len(self.tags) < len(self._written_tags):
             limits = f"A note can have {_MOST_TAGS:,} tags of up to {_LONGEST_TAG} characters"
             problems.append(f"{limits}, so its others are only text.")
+        if len(self._fields) > _MOST_FIELDS:
+            problems.append(f"A note can have {_MOST_FIELDS:,} inline fields, so its others are only text.")
         return " ".join(problems) or None
 
     @cached_property
     def _written_tags(self) -> list[str]:
-        tags = re.findall(r"[^\s,#]+", " ".join(texts_of(self.frontmatter.get("tags", "tag"))))
+        tags = _LISTED_TAG.findall(" ".join(texts_of(self.frontmatter.get("tags", "tag"))))
         if is_markdown(self.path):
+            tags += logseq.pages_in(self._page_properties.get("tags", ""))
             tags += inline_tags(self.text, self.frontmatter.body_start, self.structure)
         first_spelling: dict[str, str] = {}
         for tag in tags:
@@ -110,25 +136,45 @@ class Note:
     @property
     def date(self) -> datetime.date | None:
         """From its `date` or `created` property, else its path, else a property such as `date created`."""
-        stated = _first_date(map(self.frontmatter.get, ("date", "created")))
-        stamps = (value for key, value in self.frontmatter.properties.items() if _CREATION_KEY.fullmatch(key))
-        return stated or self._daily_date or day_in(self.stem) or _first_date(stamps)
+        stated = _date_in(self._stated("date")) or _date_in(self._stated("created"))
+        return stated or self._daily_date or day_in(self.stem) or _date_in(self.frontmatter.get(*_CREATION_KEYS))
 
     @property
     def _daily_date(self) -> datetime.date | None:
         return day_of_path(self.path.rpartition(".")[0], self.daily_format) if self.daily_format else None
 
+    @cached_property
+    def _fields(self) -> list[Field]:
+        if not is_markdown(self.path):
+            return []
+        fields = inline_fields(self.text, self.frontmatter.body_start, self.structure.code)
+        return [field for field in fields if not logseq.is_bookkeeping(field)]
+
+    @cached_property
+    def _page_properties(self) -> dict[str, str]:
+        return logseq.page_properties(self.text) if is_markdown(self.path) else {}
+
+    @property
+    def _is_drawing(self) -> bool:
+        return excalidraw.is_drawing(self.path, self.frontmatter)
+
+    def _stated(self, key: str) -> Any:
+        """At its top. A field further down may be about one task or paragraph."""
+        return self.frontmatter.get(key) or self._page_properties.get(key)
+
 
 def texts_of(value: Any) -> list[str]:
     """A property's value, or each of its values, as text."""
+    if value is None:
+        return []
     if isinstance(value, dict):
         value = list(value.values())
     if isinstance(value, list):
         return [text for item in value for text in texts_of(item)]
-    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value).strip()
+    text = str(value).lower() if isinstance(value, bool) else str(value).strip()
     return [text] if text else []
 
 
-def _first_date(values: Iterable[Any]) -> datetime.date | None:
-    dates = (date_of(written) for value in values for written in texts_of(value)[:1])
-    return next(filter(None, dates), None)
+def _date_in(value: Any) -> datetime.date | None:
+    texts = texts_of(value)
+    return date_of(texts[0]) if texts else None

@@ -1,12 +1,14 @@
-"""Where a link leads, by Obsidian's rules, within one source."""
+"""Where a link leads, within one source: by Obsidian's rules, and failing those by Logseq's."""
 
 import posixpath
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from pkb.formats.names import fold_name, name_key
+from pkb.formats.note import logseq
 
-Way = Literal["relative", "root", "name"]
+Way = Literal["relative", "root", "name", "page", "alias"]
+"""The last two are Logseq's: by the name that a file's name stands for, and by `title::` or `alias::`."""
 
 
 class Resolved(NamedTuple):
@@ -25,15 +27,17 @@ class LinkResolver:
 
     def is_unique(self, path: str) -> bool:
         """Whether no other file has its name."""
-        return sum(map(len, self._by_folded_path(name_key(path)).values())) == 1
+        name = _folded_name(path)
+        files = self._by_folded_path(name_key(path))
+        return sum(len(paths) for folded, paths in files.items() if _folded_name(folded) == name) == 1
 
     def resolve(self, target: str, style: str, note: str) -> Resolved | None:
         asked = target, style, note.rpartition("/")[0]
         if asked not in self._resolved:
-            self._resolved[asked] = self._resolve(*asked)
+            self._resolved[asked] = self._file(*asked) or (self._page(target) if style == "wiki" else None)
         return self._resolved[asked]
 
-    def _resolve(self, target: str, style: str, folder: str) -> Resolved | None:
+    def _file(self, target: str, style: str, folder: str) -> Resolved | None:
         files = self._by_folded_path(name_key(target))
         if not files:
             return None
@@ -59,6 +63,13 @@ class LinkResolver:
 
         return Resolved(min(found, key=distance), "name") if found else None
 
+    def _page(self, target: str) -> Resolved | None:
+        name = fold_name(target)
+        for folded, paths in self._by_folded_path(name_key(target)).items():
+            if folded.endswith(".md") and fold_name(logseq.page_name(paths[0])) == name:
+                return Resolved(paths[0], "page")
+        return None
+
     def _by_folded_path(self, key: str) -> dict[str, list[str]]:
         if key not in self._named:
             files = self._named[key] = {}
@@ -69,3 +80,7 @@ class LinkResolver:
 
 def is_relative(target: str) -> bool:
     return target.startswith(("./", "../"))
+
+
+def _folded_name(path: str) -> str:
+    return fold_name(posixpath.basename(path)).removesuffix(".md")

@@ -1,7 +1,7 @@
 """What stands in a note or section without being a part of its text, and mostly at its end.
 
 That is the definitions of footnotes and links, which serve the whole note, the `%% plugin:settings %%` of plugins such
-as Kanban, and a rule that sets those apart.
+as Kanban, the drawing of an Excalidraw note, and a rule that sets those apart.
 """
 
 import re
@@ -16,7 +16,8 @@ from pkb.formats.note.markdown import OPTIONS, one_byte_each, read_structure, wi
 Kind = Literal["definition", "block", "rule"]
 KANBAN_SETTINGS = "%% kanban:settings"
 _PARSER = pyromark.Markdown(options=OPTIONS)
-_BLOCK = r"%%[ \t]*(?P<plugin>[\w-]+:[\w-]+)(?:(?!%%).)*+%%[ \t]*(?![^\r\n])"
+_PLUGIN = r"[\w-]+:[\w-]+|[\r\n]{1,4}##? (?:Drawing(?=\s+```)|Excalidraw Data)"
+_BLOCK = rf"%%[ \t]*(?P<plugin>{_PLUGIN})(?:(?!%%).)*+%%[ \t]*(?![^\r\n])"
 _DEFINITION = r" {0,3}\[(?P<label>(?:\\.|[^\]\\\r\n])+)\]:(?=\s*(?P<destination>\S*))"
 _RULE = r" {0,3}(?:[-*_][ \t]*){3,}(?![^\r\n])"
 _BLOCKS = re.compile(rf"(?<![^\r\n]){_BLOCK}", re.DOTALL)

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import Any
 from zlib import crc32
 
-from pkb.formats.names import name_key
+from pkb.formats.names import fold_name, name_key
 from pkb.formats.note.links import Style, WrittenLink
 from pkb.formats.note.resolving import LinkResolver
 from pkb.index.catalog.files import Files
@@ -30,10 +30,16 @@ class NoteLinks:
         """By note, the links whose target has one of these `name_key`s, and a few whose checksum is the same."""
         return self._select(_WITH_KEYS, [_checksums(keys), source])
 
-    def broken(self, source: str) -> list[tuple[str, str]]:
-        """Each note's path, and a target in it that leads nowhere."""
-        sql = "SELECT path, target FROM files CROSS JOIN links ON note = file WHERE source = ? AND leads_to IS NULL"
-        return self._run(f"{sql} ORDER BY path, first", [source])
+    def broken(self, source: str) -> list[tuple[str, str, Style]]:
+        """Each note's path, and the target and style of a link in it that leads to no file of that name."""
+        sql = "SELECT path, target, style FROM files CROSS JOIN links ON note = file"
+        return self._run(f"{sql} WHERE source = ? AND leads_to IS NULL ORDER BY path, first", [source])
+
+    def notes_called(self, source: str, name: str) -> list[str]:
+        """The paths of those that have it as a title or an alias."""
+        sql = "SELECT path FROM names CROSS JOIN items USING (item) CROSS JOIN files USING (file)"
+        where = "key = ? AND items.source = ? AND kind = 'note'"
+        return [path for (path,) in self._run(f"{sql} WHERE {where}", [fold_name(name), source])]
 
     def unlinked(self, source: str, but_from: Collection[str]) -> list[str]:
         """The files that no other note links to, where the links of the notes in `but_from` do not count."""

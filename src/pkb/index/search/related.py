@@ -5,6 +5,7 @@ from collections import Counter
 
 from tantivy import Query
 
+from pkb.formats.note.hidden import without
 from pkb.index.catalog import Catalog
 from pkb.index.text.analysis import Analyser
 from pkb.index.text.languages import meaningful
@@ -29,7 +30,7 @@ def _telling_terms(catalog: Catalog, view: TextView, number: int) -> dict[str, f
         return {}
     item, analyser = copies[0], Analyser(view.languages)
     start = item.details.body_start
-    text = catalog.items.content(item.digest).text
+    text = without(catalog.items.content(item.digest).text, item.details.machine_data)
     text = " ".join(
         [item.title, item.title, *item.details.tags, text[start : start + _SAMPLE_CHARS].strip() or text[:start]]
     )

@@ -1,9 +1,11 @@
 """From a query to its items, each with its best passage."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
+from pkb.formats.note.hidden import blanked
 from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.search.anchors import Anchors, anchor_for, end_of_title
 from pkb.index.search.evidence import evidence
@@ -16,6 +18,7 @@ from pkb.index.text.analysis import fold, identifiers_of
 _FROM_ONE_THREAD = 2
 """Further messages of a thread come after everything else that was found with them."""
 _ROWS_AT_ONCE = 12
+_NOT_BLANK = re.compile(r"\S")
 
 
 class Search:
@@ -54,7 +57,11 @@ class Search:
     def snippet(self, item: StoredItem) -> Snippet:
         """Of one of the `items`."""
         content = self._catalog.items.content(item.digest)
-        return evidence(self._query, item, content, snippet_at(content, self._offset(item, content.text)))
+        hidden = [*item.details.comments, *item.details.machine_data]
+        shown = blanked(content.text, hidden)
+        best = snippet_at(content, self._offset(item, shown), hidden)
+        offset = evidence(self._query, item, shown, has_text=bool(best.text))
+        return best if offset is None else snippet_at(content, offset, hidden)
 
     def _stored(self, numbers: list[int]) -> Iterator[StoredItem]:
         for start in range(0, len(numbers), _ROWS_AT_ONCE):
@@ -79,6 +86,5 @@ class Search:
         body_start = item.details.body_start
         if (offset := self._anchors.best_offset(text, body_start)) is not None:
             return offset
-        start = end_of_title(text, body_start)
-        opening = text[start : start + 200]
-        return start + len(opening) - len(opening.lstrip()) if opening.strip() else body_start
+        opening = _NOT_BLANK.search(text, end_of_title(text, body_start))
+        return opening.start() if opening else body_start

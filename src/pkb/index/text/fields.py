@@ -5,6 +5,7 @@ from functools import cache
 
 from tantivy import Document, Schema, SchemaBuilder
 
+from pkb.formats.note.hidden import blanked
 from pkb.formats.note.note import texts_of
 from pkb.index.catalog import StoredItem
 from pkb.index.text.analysis import Analyser, fold
@@ -33,7 +34,7 @@ def schema() -> Schema:
 def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: Analyser) -> Document:
     details = item.details
     names = details.names or [item.title]
-    text = text[details.body_start :]
+    text = blanked(text, details.machine_data)[details.body_start :]
     # A note's other names are among its properties, or in its text.
     about = [item.title] if item.message_id else [item.path.rpartition(".")[0]]
     about += texts_of(details.properties)

@@ -6,6 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
+from pkb.formats.note.hidden import blanked
+from pkb.formats.note.markdown import Heading
 from pkb.formats.note.note import texts_of
 from pkb.index.catalog import Content, StoredItem
 
@@ -37,9 +39,10 @@ class _Piece(NamedTuple):
 
 
 def passages_of(item: StoredItem, content: Content, window: int, count: CountTokens) -> Iterator[Passage]:
-    details, text = item.details, content.text
+    details = item.details
+    text = blanked(content.text, details.machine_data)
     body_start = details.body_start
-    for start, end, headings in _sections(content, body_start):
+    for start, end, headings in _sections(text, content.headings, body_start):
         names = dict.fromkeys(_plain(name).rstrip(" .") for name in (item.title, *headings))
         context = _shortened(". ".join(filter(None, names)), window // 3, count)
         room = window - count(context) - 1
@@ -50,10 +53,10 @@ def passages_of(item: StoredItem, content: Content, window: int, count: CountTok
         yield Passage(body_start, body_start, _shortened(_plain(f"{item.title}. {', '.join(about)}"), window, count))
 
 
-def _sections(content: Content, start: int) -> Iterator[tuple[int, int, list[str]]]:
+def _sections(text: str, headings: list[Heading], start: int) -> Iterator[tuple[int, int, list[str]]]:
     """The text below each heading, page by page, with the headings above it. An empty item has one section."""
-    text, above = content.text, dict[int, str]()
-    for heading in [*content.headings, None]:
+    above: dict[int, str] = {}
+    for heading in [*headings, None]:
         end = heading.start if heading else len(text)
         pages = [page.span() for page in re.compile(r"\S[^\f]*").finditer(text, start, end)]
         is_leaf = not heading or heading.level <= max(above, default=0)

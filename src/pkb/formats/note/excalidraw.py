@@ -1,0 +1,27 @@
+"""The notes of Obsidian's Excalidraw plugin: the text in a drawing, and then the drawing itself as JSON."""
+
+import re
+
+from pkb.formats.note.frontmatter import Frontmatter
+from pkb.formats.note.markdown import Span
+
+_DRAWING = re.compile(r"`{3,9}(?:compressed-)?json\s")
+_BOILERPLATE = re.compile(
+    r"(?<![^\r\n])(?:%%|==⚠[^\r\n]*+|##? (?:Excalidraw Data|Text Elements|Element Links|Embedded [Ff]iles|Drawing))"
+    r"(?![^\r\n])"
+)
+
+
+def is_drawing(path: str, frontmatter: Frontmatter) -> bool:
+    return path.lower().endswith(".excalidraw.md") or "excalidraw-plugin" in frontmatter.properties
+
+
+def machine_data(text: str, code: list[Span]) -> list[Span]:
+    """The drawing, and the lines that the plugin writes into every note. Earlier code is the user's."""
+    drawing = [span for span in code if _DRAWING.match(text, span[0])][-1:]
+    return sorted([*drawing, *(line.span() for line in _BOILERPLATE.finditer(text))])
+
+
+def users_comments(text: str, comments: list[Span]) -> list[Span]:
+    """The plugin's own comment holds the drawing, and with one setting, its text too."""
+    return [span for span in comments if not _DRAWING.search(text, *span)]

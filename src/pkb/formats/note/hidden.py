@@ -1,0 +1,28 @@
+"""A note's text without some parts of it, such as comments. The parts may overlap, and come in any order."""
+
+from collections.abc import Iterable, Iterator
+
+from pkb.formats.note.markdown import Span
+
+
+def without(text: str, hidden: Iterable[Span]) -> str:
+    return "".join(text[start:end] for start, end in _between(hidden, len(text)))
+
+
+def blanked(text: str, hidden: Iterable[Span]) -> str:
+    """With spaces in their place, so that offsets stay as they are."""
+    pieces, position = [], 0
+    for start, end in _between(hidden, len(text)):
+        pieces += [" " * (start - position), text[start:end]]
+        position = end
+    return "".join(pieces)
+
+
+def _between(hidden: Iterable[Span], length: int) -> Iterator[Span]:
+    position = 0
+    for start, end in sorted(hidden):
+        if position < start < length:
+            yield position, start
+        if start < length:
+            position = min(max(position, end), length)
+    yield position, length
