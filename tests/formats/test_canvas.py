@@ -70,6 +70,13 @@ def test_a_connection_names_its_cards_and_keeps_its_direction_and_label(fields, 
     assert read(*nodes, edges=[{"fromNode": "a", "toNode": "b", **fields}]).text.endswith(f"## Connections\n\n{line}")
 
 
+def test_a_comment_in_a_card_is_marked_as_one_and_does_not_name_the_card():
+    nodes = card("a", text="Roof"), card("b", 200, text="%% too dear %%\nSlate")
+    found = read(*nodes, edges=[{"fromNode": "a", "toNode": "b"}])
+    assert [found.text[start:end] for start, end in found.details.comments] == ["%% too dear %%"]
+    assert found.text.endswith("“Roof” → “Slate”")
+
+
 def test_a_new_canvas_is_empty_a_broken_one_is_refused_and_an_unknown_card_is_reported():
     assert canvas.read(RawFile("New.canvas", b"{}"))[:1] == ("",)
     with pytest.raises(InvalidInput, match="not valid JSON"):

@@ -67,6 +67,8 @@ def test_a_group_names_its_members():
         (make_vcard("FN:Bäckerei").replace(b"\xa4", b"\r\n \xa4"), None, "Bäckerei", None),
         (make_vcard("FN:Bäckerei", encoding="cp1252"), None, "Bäckerei", "cp1252"),
         (make_vcard("FN:Дом", encoding="cp1251"), "cp1251", "Дом", "cp1251"),
+        (make_vcard("FN;CHARSET=GB2312:学校", encoding="gbk"), None, "学校", "gb2312"),
+        (make_vcard("FN:学校", "ORG:北京大学", encoding="gbk"), "gbk", "学校", "gbk"),
         (make_vcard("FN;CHARSET=Shift_JIS:表n", encoding="cp932"), None, "表n", "shift_jis"),
     ],
 )

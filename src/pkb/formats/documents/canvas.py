@@ -13,11 +13,13 @@ from pkb.formats.documents.json_objects import JsonObject
 from pkb.formats.documents.outline import Outline, as_block, one_line, shortened
 from pkb.formats.format import Details, Extracted, RawFile, misnamed
 from pkb.formats.note.links import WrittenLink
+from pkb.formats.note.markdown import Span
 from pkb.formats.note.note import Note
 from pkb.formats.text import decode
 
 _LONGEST_NAME = 80
 _FIRST_WORDS = re.compile(r"^[#> \t]*+(?!```|~~~|---)(.+)", re.M)
+_COMMENT = re.compile(r"%%.*?%%", re.S)
 _ARROWS = {(False, True): "→", (True, False): "←", (True, True): "↔", (False, False): "—"}
 
 
@@ -40,7 +42,7 @@ class _Node(NamedTuple):
     def name(self) -> str:
         if self.type == "group":
             return one_line(self.content) or "Unnamed group"
-        words = _FIRST_WORDS.search(self.content.strip() + self.subpath)
+        words = _FIRST_WORDS.search(_COMMENT.sub("", self.content).strip() + self.subpath)
         return shortened(words[1], _LONGEST_NAME) if words else "Empty card"
 
     def holds(self, other: "_Node") -> bool:
@@ -64,7 +66,7 @@ def read(file: RawFile) -> Extracted:
         outline.add_heading(2, "Connections")
         outline.add_block("\n".join(connections))
     problem = f"Cards of a kind that pkb does not know were left out: {cards.unknown}." if cards.unknown else None
-    details = Details(tags=list(cards.tags.values()), encoding=decoded.legacy_encoding)
+    details = Details(tags=list(cards.tags.values()), encoding=decoded.legacy_encoding, comments=cards.comments)
     return Extracted(outline.text, headings=outline.headings, links=cards.links, problem=problem, details=details)
 
 
@@ -72,6 +74,7 @@ class _Cards:
     def __init__(self) -> None:
         self.outline = Outline()
         self.links: list[WrittenLink] = []
+        self.comments: list[Span] = []
         self.tags: dict[str, str] = {}
         """The first spelling of each."""
         self.unknown = 0
@@ -95,6 +98,7 @@ class _Cards:
     def _add_text_card(self, card: Note) -> None:
         start = self._add_card(card.text)
         self.links += [link._replace(start=start + link.start, end=start + link.end) for link in card.links]
+        self.comments += [(start + begin, start + end) for begin, end in card.comments]
         for tag in card.tags:
             self.tags.setdefault(tag.casefold(), tag)
 
