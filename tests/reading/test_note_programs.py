@@ -87,6 +87,13 @@ async def test_inline_fields_are_filtered_and_fetched_and_edits_keep_to_the_fron
     assert fetched["metadata"]["properties"] == {"status": ["new", "open"], "cost": 120}
 
 
+async def test_a_daily_note_is_dated_by_the_vaults_format(vault, era):
+    files = {".obsidian/daily-notes.json": '{"folder": "Days", "format": "DD-MM-YYYY"}', "Days/03-04-2024.md": "tea"}
+    async with connect(fill(vault, files | {"03-04-2024.md": "tea"}), era) as client:
+        assert await found(client, "before:2024-04-04") == ["Days/03-04-2024.md"]
+        assert (await call(client, "fetch", id="daily:2024-04-03"))["metadata"]["date"] == "2024-04-03"
+
+
 def test_links_reach_pages_as_in_logseq(opened):
     kb = opened(GRAPH)
     linked = ["pages/House___Roof.md", "pages/Why%3F.md", "pages/shed.md", "journals/2024_03_05.md"]
