@@ -1,11 +1,18 @@
 """A PDF as its pages of text."""
 
 import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from pkb.errors import InvalidInput
+from pkb.formats.charsets import printable
 from pkb.formats.format import Extracted, RawFile, misnamed
 
+if TYPE_CHECKING:
+    from pkb.formats.documents.pdf_pages import Pages
+
 _SIGNATURE = re.compile(rb"%PDF-\d\.\d")
+_MOST_NAMED = 20
 
 
 def has_signature(path: str, head: bytes) -> bool:
@@ -20,15 +27,29 @@ def read(file: RawFile) -> Extracted:
     if not has_signature(file.path, data):
         raise misnamed()
     pages = read_pages(data)
-    problem = None
     if len(pages.damaged) == len(pages.texts):
         raise InvalidInput("Every page of the PDF is damaged. Save or download it again.")
-    if pages.damaged:
-        problem = f"These pages are damaged and were left out: {', '.join(map(str, pages.damaged[:20]))}."
-    elif b"%%EOF" not in data[-4096:] and b"%%EOF" not in data.rstrip(b"\0")[-4096:]:
-        problem = "The PDF is cut off, so text may be missing. Save or download it again."
-    elif not pages.scanned and not any(pages.texts):
-        problem = "The PDF holds no text: its pages are blank or drawings."
     return Extracted(
-        "\f".join(pages.texts), headings=(), pages=len(pages.texts), scanned=pages.scanned, problem=problem
+        "\f".join(pages.texts),
+        headings=(),
+        pages=len(pages.texts),
+        scanned=pages.scanned,
+        problem=" ".join(_problems(data, pages)) or None,
     )
+
+
+def _problems(data: bytes, pages: "Pages") -> Iterator[str]:
+    if pages.damaged:
+        yield f"These pages are damaged and were left out: {_listed(list(map(str, pages.damaged)))}."
+    elif b"%%EOF" not in data[-4096:] and b"%%EOF" not in data.rstrip(b"\0")[-4096:]:
+        yield "The PDF is cut off, so text may be missing. Save or download it again."
+    elif not pages.scanned and not any(pages.texts):
+        yield "The PDF holds no text: its pages are blank or drawings."
+    if pages.files:
+        names = [printable(name[:100]) or "one without a name" for name in dict.fromkeys(pages.files)]
+        yield f"The files inside the PDF were left out: {_listed(names)}. Save them as files of their own."
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

@@ -3,7 +3,7 @@
 import ctypes
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 
@@ -12,11 +12,11 @@ from pypdfium2 import raw
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
+from pkb.formats.documents.pdf_columns import in_reading_order
+from pkb.formats.documents.pdf_hyphens import join_broken_words
+from pkb.formats.documents.pdf_scans import is_scan, without_gibberish
 from pkb.formats.scripts import CHINESE_AND_JAPANESE, CJK_PUNCTUATION, KOREAN
 
-# PDFium puts U+FFFE in place of a hyphen and the line end after it.
-_BROKEN_WORD = re.compile(r"\ufffe(\w*)")
-_LAST_WORD = re.compile(r"\w*$")
 _LIGATURES = re.compile("[\u2f00-\u2fdf\ufb00-\ufdff\ufe70-\ufefc]+")
 _TEX_ACCENT = re.compile("([¨ˆ˜ˇ˚])([a-zA-Z])")
 _COMBINING = dict(zip("¨ˆ˜ˇ˚", "\u0308\u0302\u0303\u030c\u030a", strict=True))
@@ -29,8 +29,6 @@ _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
 _UNSPACED_WRAP = re.compile(f"\n(?<=.{{14}}[{_UNSPACED}]\n)(?=[{_UNSPACED}])")
 _KOREAN_WRAP = re.compile(f"\n(?<=.{{14}}[{KOREAN}]\n)(?=[{KOREAN}])")
 _KOREAN_SPACE_AT_LINE_END = re.compile(f" \n(?<=[{KOREAN}] \n)")
-# A scanning app stamps its name on the picture of the page.
-_LONGEST_STAMP = 30
 
 
 @dataclass
@@ -38,6 +36,17 @@ class Pages:
     texts: list[str] = field(default_factory=list)
     scanned: list[int] = field(default_factory=list)
     damaged: list[int] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    """The names of the files inside it."""
+
+
+@dataclass
+class _Page:
+    text: str = ""
+    needs_ocr: bool = False
+    comments: list[str] = field(default_factory=list)
+    """And what was typed into a form: neither is part of the page's text."""
+    files: list[str] = field(default_factory=list)
 
 
 def open_pdf(data: bytes) -> pdfium.PdfDocument:
@@ -50,34 +59,62 @@ def open_pdf(data: bytes) -> pdfium.PdfDocument:
 
 
 def read_pages(data: bytes) -> Pages:
-    pages = Pages()
+    pages, comments = Pages(), []
     with closing(open_pdf(data)) as document:
+        for index in range(document.count_attachments()):
+            pages.files.append(_string(raw.FPDFAttachment_GetName, raw.FPDFDoc_GetAttachment(document, index)))
         for number in range(1, len(document) + 1):
             try:
                 with closing(document[number - 1]) as page:
-                    text = _page_text(page)
-                    if _is_scan(page, text.strip()):
-                        pages.scanned.append(number)
-                    pages.texts.append("\n".join([text, *_annotations(page)]))
+                    content = _read_page(page)
             except pdfium.PdfiumError:
                 pages.damaged.append(number)
-                pages.texts.append("")
-    pages.texts = [printable(text).strip() for text in _join_broken_words(pages.texts)]
+                content = _Page()
+            if content.needs_ocr:
+                pages.scanned.append(number)
+            pages.texts.append(content.text)
+            pages.files += content.files
+            comments.append(content.comments)
+    whole = zip(join_broken_words(pages.texts), comments, strict=True)
+    pages.texts = [printable("\n".join([text, *notes])).strip() for text, notes in whole]
     return pages
 
 
-def _page_text(page: pdfium.PdfPage) -> str:
+def _read_page(page: pdfium.PdfPage) -> _Page:
     characters = page.get_textpage()
-    text: str = characters.get_text_range()
+    drawn: str = characters.get_text_range()
+    legible = without_gibberish(characters, drawn)
+    text = _as_typed(_in_order(characters, legible))
+    content = _Page(text, needs_ocr=legible != drawn or is_scan(page, characters, text.strip()))
+    for annotation in _annotations(page):
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        if kind == raw.FPDF_ANNOT_FILEATTACHMENT:
+            content.files.append(_string(raw.FPDFAttachment_GetName, raw.FPDFAnnot_GetFileAttachment(annotation)))
+        if kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+            key = b"V" if kind == raw.FPDF_ANNOT_WIDGET else b"Contents"
+            if (value := _string(raw.FPDFAnnot_GetStringValue, annotation, key)) not in ("", "Off"):
+                content.comments.append(value)
+    return content
+
+
+def _in_order(characters: pdfium.PdfTextPage, drawn: str) -> str:
+    """Each of these steps asks where characters are, and so needs them at the offsets that PDFium gave."""
+    if not drawn.isascii() and _RIGHT_TO_LEFT.search(drawn):
+        return _ALEF_LAM.sub(lambda pair: _lam_alef(characters, pair), drawn)
+    text = in_reading_order(characters, drawn)
+    if text == drawn and not drawn.isascii() and _UNSPACED_LETTER.search(drawn):
+        return "\n".join(_columns_from_the_right(characters, drawn))
+    return text
+
+
+def _as_typed(text: str) -> str:
+    text = text.replace("\r\n", "\n")
     if text.isascii():
         return text
-    if "ل" in text:
-        text = _ALEF_LAM.sub(lambda pair: _lam_alef(characters, pair), text)
     if _RIGHT_TO_LEFT.search(text):
         text = _CHANGE_OF_SCRIPT.sub(" ", text)
     if _UNSPACED_LETTER.search(text):
-        text = _UNSPACED_WRAP.sub("", "\n".join(_columns_from_the_right(characters, text)))
-    text = text.replace("\r\n", "\n").replace("\xad\n", "").replace("\xad", "")
+        text = _UNSPACED_WRAP.sub("", text)
     # Korean wraps inside words too. Only where the spaces at line ends were kept can the two be told apart.
     if _KOREAN_SPACE_AT_LINE_END.search(text):
         text = _KOREAN_WRAP.sub("", text)
@@ -113,43 +150,16 @@ def _columns_from_the_right(characters: pdfium.PdfTextPage, text: str) -> list[s
     return lines
 
 
-def _join_broken_words(texts: list[str]) -> list[str]:
-    """The rest of the document shows whether a hyphen at a line end belongs to the word."""
-    if not any("\ufffe" in text for text in texts):
-        return texts
-    words = {word.strip(".,;:!?()“”\"'") for word in set(" ".join(texts).lower().split())}
-
-    def join(found: re.Match[str]) -> str:
-        before = _LAST_WORD.findall(found.string[max(found.start() - 30, 0) : found.start()])[0]
-        left, right = before.lower(), found[1].lower()
-        compound = (
-            f"{left}-{right}" in words
-            or (len(left) > 3 and len(right) > 3 and left in words and right in words)
-            or not (found[1][:1].islower() or (before + found[1]).isupper())
-        )
-        return f"-{found[1]}" if compound and left + right not in words else found[1]
-
-    return [_BROKEN_WORD.sub(join, text) for text in texts]
-
-
-def _is_scan(page: pdfium.PdfPage, text: str) -> bool:
-    if len(text) > _LONGEST_STAMP:
-        return False
-    boxes = [image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])]
-    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
-    return bool(covered > page.get_width() * page.get_height() / 2 if text else boxes)
-
-
-def _annotations(page: pdfium.PdfPage) -> Iterator[str]:
-    """Comments, and what was typed into a form: neither is part of the page's text."""
+def _annotations(page: pdfium.PdfPage) -> Iterator[raw.FPDF_ANNOTATION]:
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
-        kind = raw.FPDFAnnot_GetSubtype(annotation)
-        if kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
-            key = b"V" if kind == raw.FPDF_ANNOT_WIDGET else b"Contents"
-            size = raw.FPDFAnnot_GetStringValue(annotation, key, None, 0)
-            buffer = (ctypes.c_ushort * (size // 2))()
-            raw.FPDFAnnot_GetStringValue(annotation, key, buffer, size)
-            if (value := bytes(buffer)[:-2].decode("utf-16-le", "replace")) not in ("", "Off"):
-                yield value
+        yield annotation
         raw.FPDFPage_CloseAnnot(annotation)
+
+
+def _string(getter: Callable[..., int], *arguments: object) -> str:
+    """PDFium is asked twice: for the size, and then for the text."""
+    size = getter(*arguments, None, 0)
+    buffer = (ctypes.c_ushort * (size // 2))()
+    getter(*arguments, buffer, size)
+    return bytes(buffer)[:-2].decode("utf-16-le", "replace")

@@ -1,0 +1,175 @@
+"""Columns of prose that a PDF draws row by row, put in the order in which they are read. A table keeps its rows."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from pkb.formats.documents.pdf_hyphens import BREAK
+
+_LINE = re.compile(f"[^\r\n{BREAK}]+{BREAK}?")
+_WORD = re.compile(r"\S+")
+_SPACES = re.compile(r"(?<=[^ \d]) +(?=[^\W\d])")
+_LETTERS = re.compile(r"[^\W\d_]{2}")
+_FULL_STOP = re.compile(r"[^\W\d][.!?](\s|$)|[。！？।]")
+_LEAST_ROWS = 3
+_LEAST_LETTERS = 12
+_MOST_EDGES = 12
+_SAMPLES = 7
+# In heights of a line.
+_LEAST_GUTTER, _LEAST_WIDTH, _MOST_LEADING = 0.7, 6, 2.2
+
+
+class _Cell(NamedTuple):
+    """Words with no gap between them. Its measures are in points."""
+
+    text: str
+    left: float
+    right: float
+    top: float
+    height: float
+
+
+_Row = list[_Cell]
+
+
+def in_reading_order(characters: pdfium.PdfTextPage, text: str) -> str:
+    """`text` itself, unless it has such columns."""
+    lines = list(_LINE.finditer(text))
+    page = _Page(characters, text)
+    step = max(len(lines) // _SAMPLES, _LEAST_ROWS)
+    if not any(page.may_be_row(lines, place) for place in range(1, len(lines), step)):
+        return text
+    drawn = rows = [row for line in lines if (row := page.cells(line))]
+    edges = _edges(rows)
+    for edge in edges:
+        rows = [row for block in _blocks(rows, edge) for row in _by_columns(block, edges)]
+    if rows == drawn:
+        return text
+    return "\r\n".join(" ".join(cell.text for cell in row) for row in rows).replace(f"{BREAK}\r\n", BREAK)
+
+
+class _Page:
+    """Where the characters are. Asking that of each one would take longer than all the rest of reading."""
+
+    def __init__(self, characters: pdfium.PdfTextPage, text: str) -> None:
+        self._characters, self._text = characters.raw, text
+        self._has_same_indexes = characters.count_chars() == len(text)
+
+    def may_be_row(self, lines: Sequence[re.Match[str]], place: int) -> bool:
+        """Whether a line shares a gutter with a neighbour, or stands beside both of them."""
+        before, line, after = lines[place - 1], lines[place], lines[min(place + 1, len(lines) - 1)]
+        if (gutter := self._gutter(line)) is not None:
+            return any(abs((self._gutter(other) or math.inf) - gutter) < 2 for other in (before, after))
+        if min(len(before[0]), len(line[0]), len(after[0])) < _LEAST_LETTERS:
+            return False
+        return all(self._is_beside(line, other) or self._is_beside(other, line) for other in (after, before))
+
+    def _is_beside(self, left: re.Match[str], right: re.Match[str]) -> bool:
+        return bool(self._box(left.end() - 1).right < self._box(right.start()).left)
+
+    def _gutter(self, line: re.Match[str]) -> float | None:
+        """Where a word begins after a gap near the middle of a line."""
+        if len(line[0]) < 2 * _LEAST_LETTERS:
+            return None
+        margin = len(line[0]) // 4
+        for space in _SPACES.finditer(self._text, line.start() + margin, line.end() - margin):
+            if self._is_gap(space.start() - 1, space.end()):
+                return float(self._box(space.end()).left)
+        return None
+
+    def cells(self, line: re.Match[str]) -> _Row:
+        spans: list[tuple[int, int]] = []
+        for word in _WORD.finditer(self._text, *line.span()):
+            if spans and not self._is_gap(spans[-1][1] - 1, word.start()):
+                spans[-1] = spans[-1][0], word.end()
+            else:
+                spans.append(word.span())
+        return [self._cell(start, end) for start, end in spans]
+
+    def _cell(self, start: int, end: int) -> _Cell:
+        first, last = self._box(start), self._box(end - 1)
+        return _Cell(self._text[start:end], first.left, last.right, first.top, first.top - first.bottom)
+
+    def _is_gap(self, before: int, after: int) -> bool:
+        """Also a leap back: where the lines of two columns are not level, PDFium may join one to the next."""
+        first, second = self._box(before), self._box(after)
+        return bool(abs(second.left - first.right) > _LEAST_GUTTER * (second.top - second.bottom))
+
+    def _box(self, offset: int) -> raw.FS_RECTF:
+        index = offset if self._has_same_indexes else raw.FPDFText_GetCharIndexFromTextIndex(self._characters, offset)
+        box = raw.FS_RECTF()
+        raw.FPDFText_GetLooseCharBox(self._characters, index, box)
+        return box
+
+
+def _edges(rows: Sequence[_Row]) -> list[float]:
+    """Just left of where several cells begin, but for the page's margin."""
+    lefts = sorted(cell.left for row in rows for cell in row if _LETTERS.search(cell.text))
+    edges: list[float] = []
+    for left, later in zip(lefts, lefts[_LEAST_ROWS - 1 :], strict=False):
+        if later - left < 2 and left - (edges[-1] if edges else lefts[0]) > 5:
+            edges.append(left - 2)
+    return edges[:_MOST_EDGES]
+
+
+def _crosses(row: _Row, edge: float) -> bool:
+    return any(cell.left < edge < cell.right for cell in row)
+
+
+def _blocks(rows: Sequence[_Row], edge: float) -> Iterator[list[_Row]]:
+    """Runs of rows that leave the edge free. A blank across the page ends one, and so does a row with a figure."""
+
+    def may_be_prose(row: _Row) -> bool:
+        return not _crosses(row, edge) and all(_LETTERS.search(cell.text) for cell in row)
+
+    block: list[_Row] = []
+    for row in rows:
+        if block and not (may_be_prose(row) and may_be_prose(block[-1]) and _is_next(block[-1], row)):
+            yield block
+            block = []
+        block.append(row)
+    yield block
+
+
+def _is_next(above: _Row, row: _Row) -> bool:
+    return abs(above[0].top - row[0].top) <= _MOST_LEADING * row[0].height
+
+
+def _by_columns(block: list[_Row], edges: Sequence[float]) -> list[_Row]:
+    if len(block) < _LEAST_ROWS:
+        return block
+    free = [edge for edge in edges if not any(_crosses(row, edge) for row in block)]
+    columns = []
+    for left, right in pairwise([-math.inf, *free, math.inf]):
+        parts = ([cell for cell in row if left <= cell.left < right] for row in block)
+        if column := [part for part in parts if part]:
+            columns.append(column)
+    if len(columns) < 2 or not all(map(_is_prose, columns)):
+        return block
+    widths = [max(map(_width, column)) for column in columns]
+    return [row for column in columns for row in column] if min(widths) > max(widths) / 2 else block
+
+
+def _width(row: _Row) -> float:
+    return row[-1].right - row[0].left
+
+
+def _is_prose(column: Sequence[_Row]) -> bool:
+    """Its lines are full, and its sentences run on from one to the next. The cells of a table each begin anew."""
+    lines = [" ".join(cell.text for cell in row) for row in column]
+    if len(lines) < _LEAST_ROWS - 1 or not any(map(_FULL_STOP.search, lines)):
+        return False
+    widest = max(map(_width, column))
+    runs_on = [
+        _width(row) > 0.65 * widest
+        and line[-1] not in ".!?。"
+        and following[0].isalpha()
+        and not following[0].isupper()
+        for row, (line, following) in zip(column, pairwise(lines), strict=False)
+    ]
+    return widest > _LEAST_WIDTH * column[0][0].height and sum(runs_on) >= 0.4 * len(runs_on)

@@ -1,0 +1,86 @@
+"""Making whole the words that a hyphen breaks at the end of a line or a page."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+BREAK = "\ufffe"
+"""What PDFium puts in place of a hyphen and the line end after it."""
+
+_HYPHENS = "-\u2010\xad"
+_UNMARKED_BREAK = re.compile(rf"[{_HYPHENS}](?<=[^\W\d_].) *\n(?=[^\W\d_])")
+_BROKEN_LINE = re.compile(rf"[{_HYPHENS}{BREAK}](?<=[^\W\d_].) *\n?\Z")
+_LINE = re.compile(f"[^\n{BREAK}]+[\n{BREAK}]?|[\n{BREAK}]")
+_REST_OF_WORD = re.compile(r"(\S+)\s*")
+_NO_LETTERS = re.compile(r"[\W\d]+")
+_BROKEN_WORD = re.compile(rf"{BREAK}(\w*)(?=(-\w)?)")
+_LAST_WORD = re.compile(r"(\w-)?(\w*)$")
+# So many lines at each end of a page may be its head or its foot.
+_MARGIN_LINES = 3
+# English keeps the hyphen after these, unless a mere ending follows.
+_COMPOUNDING = ("well", "self", "half", "cross", "quasi")
+_ENDINGS = ("ness", "ish", "ishly", "less", "ing", "ings", "ed", "es", "way", "word", "roads")
+# As in "pre- and post-war".
+_CONJUNCTIONS = ("and", "und", "oder", "bzw", "sowie")
+
+
+def join_broken_words(pages: Sequence[str]) -> list[str]:
+    """A word that two pages share goes to the first."""
+    marked = _mark_page_ends([_UNMARKED_BREAK.sub(BREAK, page) for page in pages])
+    texts = [text.replace("\xad\n", "").replace("\xad", "") for text in marked]
+    if not any(BREAK in text for text in texts):
+        return texts
+    words = {word.strip(".,;:!?()“”\"'").replace("\u2010", "-") for word in set(" ".join(texts).lower().split())}
+    return [_BROKEN_WORD.sub(lambda found: _joint(found, words) + found[1], text) for text in texts]
+
+
+def _joint(found: re.Match[str], words: set[str]) -> str:
+    """What stands for the break. The rest of the document shows whether the hyphen belongs to the word."""
+    earlier_part, before = _LAST_WORD.findall(found.string[max(found.start() - 30, 0) : found.start()])[0]
+    after, later_part = found.groups()
+    left, right = before.lower(), after.lower()
+    if left + right in words:
+        return ""
+    if after in _CONJUNCTIONS and not later_part:
+        return "- "
+    is_compound = (
+        f"{left}-{right}" in words
+        or (len(left) > 3 and len(right) > 3 and left in words and right in words)
+        or ((earlier_part or later_part) and left in words and right in words)
+        or (left in _COMPOUNDING and right not in _ENDINGS)
+        or not (after[:1].islower() or (before + after).isupper())
+    )
+    return "-" if is_compound else ""
+
+
+def _mark_page_ends(pages: Sequence[str]) -> list[str]:
+    """Page numbers, and the heads and feet that several pages have, may stand between the two parts of a word."""
+    parts = [_split_margins(page) for page in pages]
+    counts = Counter(key for lines in parts for key in set(map(_letters, lines)))
+
+    def is_furniture(line: str) -> bool:
+        return not _letters(line) or counts[_letters(line)] > 1
+
+    for lines, following in pairwise(parts):
+        end = next((place for place in reversed(range(len(lines))) if not is_furniture(lines[place])), None)
+        start = next((place for place in range(len(following)) if not is_furniture(following[place])), None)
+        if end is None or start is None or not following[start][0].islower():
+            continue
+        hyphen, rest = _BROKEN_LINE.search(lines[end]), _REST_OF_WORD.match(following[start])
+        if hyphen and rest:
+            lines[end] = f"{lines[end][: hyphen.start()]}{BREAK}{rest[1]}\n"
+            following[start] = following[start][rest.end() :]
+    return ["".join(lines) for lines in parts]
+
+
+def _split_margins(page: str) -> list[str]:
+    """Its first and its last lines, with all between them as one."""
+    lines = _LINE.findall(page)
+    if len(lines) <= 2 * _MARGIN_LINES:
+        return lines
+    return [*lines[:_MARGIN_LINES], "".join(lines[_MARGIN_LINES:-_MARGIN_LINES]), *lines[-_MARGIN_LINES:]]
+
+
+def _letters(line: str) -> str:
+    return _NO_LETTERS.sub("", line[:200])
