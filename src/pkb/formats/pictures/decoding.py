@@ -16,9 +16,11 @@ from pkb.errors import InvalidInput
 from pkb.formats.format import misnamed
 from pkb.formats.pictures.signatures import codec_of
 
-_MAX_PIXELS = 80_000_000
-# A JPEG is decoded at a fraction of its size, unless it is progressive.
-_MAX_JPEG_PIXELS = 250_000_000
+# Each keeps a worker near 1 GB. A JPEG is decoded at a fraction of its size, unless it is progressive.
+_MAX_MEGAPIXELS = 70
+_MAX_MEGAPIXELS_OF = {"JPEG": 250, "WEBP": 50, "AVIF": 50}
+# Each row has a cost of its own, so a picture one pixel wide is not small.
+_LEAST_SIDE = 100
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -60,12 +62,13 @@ class Picture:
 
     def _check_size(self) -> None:
         width, height = self._file.size
-        has_draft = self._file.format == "JPEG" and not self._file.info.get("progressive")
-        limit = _MAX_JPEG_PIXELS if has_draft else _MAX_PIXELS
-        if width * height > limit:
+        limit = _MAX_MEGAPIXELS_OF.get(self._file.format or "", _MAX_MEGAPIXELS)
+        if self._file.info.get("progressive"):
+            limit = _MAX_MEGAPIXELS
+        if max(width, _LEAST_SIDE) * max(height, _LEAST_SIDE) > limit * 1_000_000:
             raise InvalidInput(
-                f"The picture is too large: {width:,} by {height:,} pixels, and the limit is "
-                f"{limit // 1_000_000} megapixels. Save a smaller copy."
+                f"The picture is too large: {width:,} by {height:,} pixels, and the limit is {limit} megapixels. "
+                "Save a smaller copy."
             )
 
 

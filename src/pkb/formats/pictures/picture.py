@@ -16,16 +16,20 @@ def read(file: RawFile) -> Extracted:
     from pkb.formats.pictures.text_detection import ENOUGH_PIXELS, may_hold_text
 
     picture = Picture(file.data)
-    scanned, problem = [], None
+    scanned, unread = [], {}
     for number in range(1, picture.pages + 1):
         try:
             if may_hold_text(picture.page(number, "L", ENOUGH_PIXELS)):
                 scanned.append(number)
         except InvalidInput as error:
-            if number == 1:
-                raise
-            problem = problem or f"Page {number} was left out. {error}"
-    if picture.is_animated:
+            unread[number] = error
+    if len(unread) == picture.pages:
+        raise unread[1]
+    problem = None
+    if unread:
+        first = min(unread)
+        problem = f"{len(unread)} of its pages could not be read, the first being page {first}. {unread[first]}"
+    elif picture.is_animated:
         problem = "The picture has several frames, and only one was read."
     return Extracted(
         "\f" * (picture.pages - 1),

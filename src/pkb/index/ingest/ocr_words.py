@@ -1,0 +1,98 @@
+"""Telling what Tesseract read from what it imagined, by its confidence in each word."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+_SURE = 80
+_DOUBTFUL = 60
+_NOISE = 30
+_LEAST_SCORE = 4
+_PAGE_OF_WORDS = 80
+_DIGIT = re.compile(r"\d")
+_WHOLE_NUMBER = re.compile(r"[-$£€]?\d{3,6}")
+_AMOUNT = re.compile(r"\d[.,]\d\d")
+
+
+class _Word(NamedTuple):
+    text: str
+    confidence: float
+    height: int
+    may_lack_point: bool = False
+
+    @property
+    def letters(self) -> int:
+        return sum(map(str.isalnum, self.text))
+
+    @property
+    def score(self) -> int:
+        """Any speck may pass for a letter or two, unless a word of its script is that short."""
+        is_long_enough = self.letters >= 3 or not self.text.isascii()
+        return self.letters if is_long_enough and self.confidence >= _SURE else 0
+
+    @property
+    def shown(self) -> str:
+        """A misread word looks wrong, but a misread number does not."""
+        is_doubtful_number = self.confidence < _DOUBTFUL and _DIGIT.search(self.text)
+        return f"{self.text}(?)" if is_doubtful_number or self.may_lack_point else self.text
+
+
+class Reading:
+    """Tesseract's table of the words of one picture."""
+
+    def __init__(self, tsv: str) -> None:
+        lines: dict[tuple[str, str, str], list[_Word]] = defaultdict(list)
+        for row in tsv.split("\n")[1:]:
+            match row.rstrip("\r").split("\t"):
+                case [_, _, block, paragraph, line, _, _, _, _, height, confidence, text] if text.strip():
+                    lines[block, paragraph, line].append(_Word(text.strip(), float(confidence), int(height)))
+        self._lines = list(lines.values())
+        _doubt_lost_points(self._lines)
+        self._words = [word for line in self._lines for word in line]
+        self.score = sum(word.score for word in self._words)
+        """How many letters it is sure of."""
+
+    @property
+    def is_sure(self) -> bool:
+        """Text that is upside down gives as many letters, but few that it is sure of."""
+        return self.score >= max(_LEAST_SCORE, sum(word.letters for word in self._words) / 2)
+
+    @property
+    def may_have_columns(self) -> bool:
+        """Whether it is a page of prose, and no receipt or table."""
+        words = [word for word in self._words if word.score]
+        numbers = [word for word in words if _DIGIT.search(word.text)]
+        return len(words) >= _PAGE_OF_WORDS and len(numbers) < len(words) / 10
+
+    @property
+    def text(self) -> str:
+        if self.score < _LEAST_SCORE:
+            return ""
+        return "\n".join(filter(None, map(_text_of, self._lines)))
+
+
+def _doubt_lost_points(lines: list[list[_Word]]) -> None:
+    """Tesseract is as sure of 7414 as of 74.14. In a column of amounts, one without its point stands out."""
+    has_amount = [any(_AMOUNT.search(word.text) for word in line) for line in lines]
+    for place, line in enumerate(lines):
+        is_among_amounts = any(has_amount[max(place - 2, 0) : place + 3])
+        if is_among_amounts and not has_amount[place] and _WHOLE_NUMBER.fullmatch(line[-1].text):
+            line[-1] = line[-1]._replace(may_lack_point=True)
+
+
+def _text_of(line: list[_Word]) -> str:
+    """Nothing for a line of noise, and none of the noise at its ends, where the table shows beside the paper."""
+    best = max(line, key=lambda word: (word.score, word.confidence))
+    letters = sum(word.letters for word in line)
+    legible = sum(word.letters for word in line if word.confidence >= _DOUBTFUL)
+    has_amount = any(_AMOUNT.search(word.text) for word in line)
+    if not (best.score or has_amount or legible > max(0.7 * letters, 1)):
+        return ""
+
+    def is_word(word: _Word) -> bool:
+        is_in_line = 0.6 * best.height <= word.height <= 1.8 * best.height
+        is_likely = word.confidence >= _NOISE or word.letters >= 3
+        return word.letters > 0 and (word.confidence >= _SURE or (is_in_line and is_likely))
+
+    places = [place for place, word in enumerate(line) if is_word(word) or _AMOUNT.search(word.text)]
+    return " ".join(word.shown for word in line[places[0] : places[-1] + 1]) if places else ""
