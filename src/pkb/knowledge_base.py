@@ -277,7 +277,7 @@ class KnowledgeBase:
         return self._read(pkb.reading.downloads.file_bytes, id, most)
 
     def matches(self, query: str) -> list[model.Item]:
-        """Every item that `search` would find on any page, without snippets."""
+        """Every item that `search` would find on any page, and the files that Obsidian excludes, without snippets."""
         return self._read(pkb.reading.searching.matches, query)
 
     def complete(self, typed: str, kind: model.Kind | Literal["folder"] | None = None) -> list[str]:
@@ -381,6 +381,7 @@ class KnowledgeBase:
             logger.warning("%s", error)
 
     def _summary_of(self, item: model.Fetched) -> model.Summary:
+        from pkb.summaries.subject import text_to_summarize
         from pkb.summaries.summarize import summarize
 
-        return summarize(item.title, item.text, self.config.summarizer)
+        return summarize(item.title, text_to_summarize(item), self.config.summarizer)

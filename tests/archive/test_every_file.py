@@ -1,5 +1,7 @@
 """Nothing in a person's folders is missing without a word."""
 
+import json
+
 import pytest
 from clients import call, connect, fill, found, pkb, refusal
 from samples import make_mbox, make_message, make_pdf
@@ -154,3 +156,32 @@ def test_an_unknown_encoding_is_refused_by_name(vault, configure, name):
     configure(sources={"notes": {"url": str(vault), "encoding": name}})
     with pytest.raises(ConfigError, match=r"encoding.*no known encoding"):
         KnowledgeBase.open()
+
+
+async def test_an_edit_a_move_and_their_undo_keep_the_sources_encoding(vault, configure, era):
+    configure(sources={"notes": {"url": str(vault), "encoding": "cp1251"}})
+    note = fill(vault, {"a.md": "[[Чай]]\r\n".encode("cp1251"), "Чай.md": "x"}) / "a.md"
+    async with connect(None, era) as client:
+        edit = await call(client, "edit", id="a.md", action="append", text="Ёж")
+        await call(client, "move", id="Чай.md", to="Сок.md")
+        assert note.read_bytes() == "[[Сок]]\r\nЁж\r\n".encode("cp1251")
+        assert "+Ёж" in (await call(client, "history", change=edit["change"]))["diff"]
+        await call(client, "undo", change=edit["change"])
+    assert note.read_bytes() == "[[Сок]]\r\n".encode("cp1251")
+
+
+def test_a_word_that_is_partly_bold_in_a_note_is_found(vault):
+    with KnowledgeBase.open(fill(vault, {"a.md": "The **chim**ney and the gut**te**r."}), watch=False) as kb:
+        assert ids(kb, "chimney") == ids(kb, "gutter") == ["a.md"]
+
+
+def test_a_move_names_the_canvas_that_it_leaves_as_it_is(vault):
+    card = {"id": "1", "type": "file", "file": "Roof.md", "x": 0, "y": 0, "width": 9, "height": 9}
+    board = json.dumps({"nodes": [card], "edges": []})
+    with KnowledgeBase.open(
+        fill(vault, {"Board.canvas": board, "Roof.md": "x", "Old/Roof.md": "y"}), watch=False
+    ) as kb:
+        assert kb.move("Old/Roof.md", "Old/Tile.md").notice is None
+        moved = kb.move("Roof.md", "Slate.md")
+    assert moved.updated == [] and "Board.canvas" in moved.notice
+    assert (vault / "Board.canvas").read_text() == board

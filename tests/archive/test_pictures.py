@@ -84,6 +84,7 @@ def test_without_tesseract_status_names_the_pictures_that_may_hold_text(vault, w
         [problem] = kb.status().problems
         assert problem.id == "a.jpg" and "Install Tesseract" in problem.reason
         assert "Install Tesseract" in kb.fetch("a.jpg").notice and not kb.status().indexing
+        assert "in 1 file are not searched" in kb.search("bakery").notice
 
 
 def test_many_pictures_wait_for_a_sync_and_are_listed_meanwhile(vault, monkeypatch):

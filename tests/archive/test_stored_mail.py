@@ -35,6 +35,7 @@ def test_apple_mails_folder_is_a_source_whose_attachments_may_come_later(vault, 
         assert "Quote.pdf" in kb.get_message("mail:7@x").notice and "Quote.pdf" in kb.summarize("mail:7@x").notice
         fill(vault, {f"{inbox}/Attachments/7/2/Quote.pdf": quote, f"{trash}/Attachments/8/2/Old.pdf": quote})
         kb.sync()
+        assert ids(kb, "path:V10/Account/INBOX kind:message") == ["mail:7@x"]
         [attachment] = ids(kb, "gutter")
         assert attachment == "mail:7@x/Quote.pdf" and not kb.status().problems
         assert Path(kb.download_document(attachment).path).read_bytes() == quote

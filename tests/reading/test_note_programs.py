@@ -7,7 +7,6 @@ import pytest
 from clients import call, connect, fill, found, refusal
 
 import pkb
-from pkb.summaries.subject import text_to_summarize
 
 pytestmark = pytest.mark.anyio
 
@@ -49,7 +48,7 @@ async def test_a_comment_is_searched_and_fetched_but_not_shown(vault, era):
 
 def test_a_summary_has_no_comment(opened):
     kb = opened({"a.md": "The roof leaks.\n\n%% The secret is 5% off.\n\nThe secret is the price of the roof. %%"})
-    assert text_to_summarize(kb.whole("a.md")) == "The roof leaks.\n\n"
+    assert kb.summarize("a.md").summary == "The roof leaks."
 
 
 @pytest.mark.parametrize(

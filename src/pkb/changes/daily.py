@@ -30,7 +30,7 @@ def new_daily_note(store: NoteStore, id: str) -> bytes:
     path = settings.template.strip("/").removesuffix(".md") + ".md"
     if store.guards.hides(path):
         return b""
-    template = decode(store.read_if_present(store.spelling(path)) or b"")
+    template = decode(store.read_if_present(store.spelling(path)) or b"", store.settings.encoding)
 
     def fill(match: re.Match[str]) -> str:
         name, count, unit, wanted = match[1].lower(), int(match[2] or 0), match[3] or "", match[4]

@@ -21,20 +21,21 @@ class _Hunk(NamedTuple):
     lines: tuple[str, ...]
 
 
-def show_steps(steps: Iterable[Step]) -> str:
+def show_steps(steps: Iterable[Step], encoding: str | None = None) -> str:
     """A unified diff."""
-    return "".join(f"{line}\n" for step in steps for line in _show(step))
+    return "".join(f"{line}\n" for step in steps for line in _show(step, encoding))
 
 
-def merge(base: bytes, current: bytes, wanted: bytes) -> bytes | None:
+def merge(base: bytes, current: bytes, wanted: bytes, encoding: str | None = None) -> bytes | None:
     """`current` with what turns `base` into `wanted`, or None if both have changed the same lines.
 
     Unlike in git, changes to neighbouring lines do not conflict: one append among several can be taken back.
     """
     if current in (base, wanted):
         return wanted
-    note = decode_exactly(current)
-    texts = [decode_exactly(base).text, note.text, decode_exactly(wanted).text]
+    note = decode_exactly(current, encoding)
+    encoding = note.legacy_encoding or encoding  # Each version by itself might be taken for another one.
+    texts = [decode_exactly(base, encoding).text, note.text, decode_exactly(wanted, encoding).text]
     # A last line does not become another line by gaining a line end.
     old, ours, theirs = (_LINE.findall(text + note.line_end * _is_open(text)) for text in texts)
     lines: list[str] = []
@@ -59,7 +60,7 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[_Hunk]:
     return (_Hunk(gap.start, gap.end, tuple(new[gap.new_start : gap.new_end])) for gap in gaps(old, new))
 
 
-def _show(step: Step) -> Iterator[str]:
+def _show(step: Step, encoding: str | None) -> Iterator[str]:
     if step.origin:
         yield from (f"rename from {step.origin}", f"rename to {step.path}")
         return
@@ -68,7 +69,7 @@ def _show(step: Step) -> Iterator[str]:
     if not is_note(step.path):
         yield f"Not a note: {len(step.before or b''):,} bytes before, {len(step.after or b''):,} after"
         return
-    old, new = (_LINE.findall(decode(data or b"").text) for data in (step.before, step.after))
+    old, new = (_LINE.findall(decode(data or b"", encoding).text) for data in (step.before, step.after))
     for line in _unified(old, new):
         yield line.rstrip("\r\n")
         if _is_open(line):

@@ -64,7 +64,7 @@ class Draft:
             return json.dumps([files, self._seen, self.vacated, self.undoes, self.relinked]).encode()
 
     def diff(self) -> str:
-        return show_steps(self.steps())
+        return show_steps(self.steps(), self.store.settings.encoding)
 
     def read(self, path: str) -> bytes | None:
         file = self._files.get(path, Staged(path))
@@ -94,7 +94,8 @@ class Draft:
     def links(self, path: str) -> list[WrittenLink]:
         """Of a staged note. Remembered, since each move of a script asks about every note that it has staged."""
         if path not in self._links or self._links[path][0] is not self._files[path]:
-            self._links[path] = self._files[path], Note(path, decode(self.read(path) or b"").text).links
+            text = decode(self.read(path) or b"", self.store.settings.encoding).text
+            self._links[path] = self._files[path], Note(path, text).links
         return self._links[path][1]
 
     def exists(self, path: str) -> bool:

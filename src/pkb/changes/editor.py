@@ -74,7 +74,7 @@ class Editor:
             if before is None and not creates:
                 raise self._not_found(draft, id)
             start = daily.new_daily_note(draft.store, id) if before is None else before
-            data = edited(start, action, text, find, section, key)
+            data = edited(start, action, text, find, section, key, self._store.settings.encoding)
             draft.write(path, data)
             return Written(id=self._id(path), version=content_version(data))
 
@@ -96,9 +96,11 @@ class Editor:
             if folder and id.endswith("/") and not names.is_folder(draft, place.rstrip("/")):
                 place = place.rstrip("/") or place  # From "Old/" to "New/" is a rename.
             new = moves.destination(draft, path, place, folder=folder)
-            updated = [] if new == path else moves.move(draft, self._index, path, new, folder=folder)
+            updated, canvases = ([], []) if new == path else moves.move(draft, self._index, path, new, folder=folder)
             notices = [None if folder else names.surprises(place, new, was=path)]
             notices.append(self._index.with_recovery(self._unread_notes))
+            if canvases:
+                notices.append(f"Links in a canvas are not changed, so {_listed(canvases)} may point at the old place.")
             notice = " ".join(filter(None, notices)) or None
             return Moved(id=self._id(new), updated=[self._id(note) for note in updated], notice=notice)
 

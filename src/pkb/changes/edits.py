@@ -38,11 +38,12 @@ def edited(
     find: str | None = None,
     section: str | None = None,
     key: str | None = None,
+    encoding: str | None = None,
 ) -> bytes:
     # Some clients send "" for every argument that they do not use.
     given = {name for name, value in {"find": find, "section": section, "key": key, "text": text}.items() if value}
     _check_arguments(action, given, text is not None)
-    decoded = decode_exactly(data)
+    decoded = decode_exactly(data, encoding)
     note, line_end = Note("note.md", decoded.text), decoded.line_end
     if action == "set_property":
         return decoded.encode(set_property(note.text, key or "", text or "", line_end))

@@ -46,7 +46,7 @@ class Past:
         traces = self._log.past_of(path) if path else self._log.traces(entry.number)
         shown = (trace for trace in traces if trace.change == entry.number and self._is_visible(trace))
         positions = tuple(trace.position for trace in shown)
-        text = _diff_of(self._log, entry.number, entry.time, positions)
+        text = _diff_of(self._log, entry.number, entry.time, positions, self._store.settings.encoding)
         about = "diff", entry.number, positions
         start = position_of(cursor, *about)
         end = start + page_chars
@@ -100,10 +100,10 @@ class Past:
 
 
 @lru_cache(maxsize=1)
-def _diff_of(log: ChangeLog, number: int, time: float, positions: tuple[int, ...]) -> str:
+def _diff_of(log: ChangeLog, number: int, time: float, positions: tuple[int, ...], encoding: str | None) -> str:
     """Kept for its next page. `time` tells it from a change that got the same number after a restore."""
     steps = log.steps(number)
-    return show_steps(steps[position] for position in positions)
+    return show_steps((steps[position] for position in positions), encoding)
 
 
 def _is_number(text: str) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
+from typing import NamedTuple
 
 from pkb.changes.draft import Draft
 from pkb.errors import InvalidInput, explained
@@ -23,16 +24,26 @@ _PLAIN = re.compile(r"(?!-)[\w ./-]+")
 _RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
 
 
-def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> list[str]:
-    """`moved` is the file or folder that `moves` come from. Gives the notes whose links were changed."""
+class Relinked(NamedTuple):
+    """Under their new names."""
+
+    notes: list[str]
+    """Those whose links were changed."""
+    canvases: list[str]
+    """Those that link to what has moved, and stay as they are."""
+
+
+def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Relinked:
+    """`moved` is the file or folder that `moves` come from."""
     before = index.link_graph(draft)
     after = index.link_graph(draft, moves)
-    relinked = dict(_Relinking(draft, before, after, moves, moved).notes())
+    relinking = _Relinking(draft, before, after, moves, moved)
+    relinked, canvases = dict(relinking.notes()), relinking.canvases()
     for old, new in moves.items():
         draft.move(old, new)
     _write_all(draft, relinked)
     draft.mark_relinked(moves.values())
-    return sorted(relinked)
+    return Relinked(sorted(relinked), canvases)
 
 
 def relink_latecomers(draft: Draft, index: Index) -> None:
@@ -48,13 +59,24 @@ class _Relinking:
         self, draft: Draft, before: LinkGraph, after: LinkGraph, moves: dict[str, str], moved: str = ""
     ) -> None:
         self._draft = draft
+        self._encoding = draft.store.settings.encoding
         self._moves = moves
         self._moved = moved
         self._before = before
         self._after = after
         # A new name can capture the links to another file of that name.
         self._keys = before.keys_of(moves) | {name_key(path) for path in moves.values()}
-        self._linking = before.links(self._keys)
+        linking = before.links(self._keys)
+        self._linking = {path: links for path, links in linking.items() if is_markdown(path)}
+        self._in_canvases = {path: links for path, links in linking.items() if not is_markdown(path)}
+
+    def canvases(self) -> list[str]:
+        def has_moved(link: StoredLink, path: str) -> bool:
+            found = self._before.resolve(link.target, link.style, path)
+            return found is not None and found.path in self._moves
+
+        stale = [path for path, links in self._in_canvases.items() if any(has_moved(link, path) for link in links)]
+        return sorted(self._moves.get(path, path) for path in stale)
 
     def notes(self) -> Iterator[tuple[str, bytes]]:
         for path in sorted({*self._linking, *filter(is_markdown, self._moves)}):
@@ -65,7 +87,7 @@ class _Relinking:
 
     def _relinked(self, path: str, known: list[StoredLink] | None) -> bytes | None:
         data = self._draft.read(path) or b""
-        note = Note(path, decode(data).text)
+        note = Note(path, decode(data, self._encoding).text)
         # Parsing is most of the cost of a move, and the catalog has mostly done it already.
         links = _plainly_written(note, known) if known and self._before.was_read_from(path, data) else None
         links = links or note.links
@@ -81,7 +103,7 @@ class _Relinking:
             expected = [changes.get(link, link.target) for link in note.links]
             if [link.target for link in result.links] != expected or _shape(result) != _shape(note):
                 raise InvalidInput("they cannot hold the new name. Choose one without # | [ ] ` or $.")
-        return decode_exactly(data).encode(result.text)
+        return decode_exactly(data, self._encoding).encode(result.text)
 
     def _target(self, link: WrittenLink, path: str) -> str:
         if path not in self._moves and name_key(link.target) not in self._keys:

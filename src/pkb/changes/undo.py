@@ -67,7 +67,7 @@ def _restore(draft: Draft, path: str, step: Step) -> bool:
     if current is None and step.after is not None:
         raise Conflict(f"{path!r} has been deleted or moved since.")
     if current != step.after:
-        draft.write(path, _merged(path, step, current))
+        draft.write(path, _merged(path, step, current, draft.store.settings.encoding))
     elif step.before is None:
         draft.delete(path)
     else:
@@ -75,13 +75,13 @@ def _restore(draft: Draft, path: str, step: Step) -> bool:
     return current != step.after
 
 
-def _merged(path: str, step: Step, current: bytes | None) -> bytes:
+def _merged(path: str, step: Step, current: bytes | None, encoding: str | None) -> bytes:
     if step.after is None:
         raise Conflict(f"another file is called {path!r} now.")
     if step.before is None or current is None or not is_markdown(path):
         raise Conflict(f"{path!r} has been edited since.")
     try:
-        merged = merge(step.after, current, step.before)
+        merged = merge(step.after, current, step.before, encoding)
     except InvalidInput:
         raise Conflict(f"{path!r} has been saved in another encoding since.") from None
     if merged is None:

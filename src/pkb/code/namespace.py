@@ -151,7 +151,7 @@ def _own() -> dict[str, Capability]:
         capability(
             "matches",
             """Every item that matches a query of `search`, without paging. Narrow it with filters and "phrases",
-            since plain words need not all be present. It does not see staged edits.""",
+            since plain words need not all be present. It has the files that Obsidian excludes, and no staged edits.""",
             query,
             TypeAdapter(list[Item]).json_schema(),
         ),

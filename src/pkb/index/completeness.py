@@ -25,6 +25,8 @@ class Completeness(NamedTuple):
     """How much of that needs no other machine."""
     notices: list[str]
     """What is missing, and will stay so until something else changes."""
+    unsearched: str | None
+    """What only a search lacks, since it needs a file's text."""
 
     def caveats(self, *further: str | None) -> Caveats:
         return {"indexing": self.indexing, "notice": " ".join(filter(None, [*self.notices, *further])) or None}
@@ -35,9 +37,11 @@ def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
     catalog = context.catalog
     stored = {source.name: catalog.files.source(source.name) for source in context.sources}
     left = local = view.behind
+    without_ocr = 0
     for task, name, jobs in catalog.jobs.waiting():
-        is_stuck = stored[name].outage or (task is Task.OCR and not tesseract_installed())
-        if task is not Task.RESCAN and not is_stuck:
+        if task is Task.OCR and not tesseract_installed():
+            without_ocr += jobs
+        elif task is not Task.RESCAN and not stored[name].outage:
             left += jobs
             local += 0 if context.sources[name].remote else jobs
     left += sum(not source.is_scanned for source in stored.values())
@@ -59,7 +63,9 @@ def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
         notices.append(f"Something may be missing: {_files(unread)} could not be read for now. `status` says why.")
     if in_cloud := failures.get(FailureCode.IN_CLOUD):
         notices.append(f"Something may be missing: {_files(in_cloud)} in a cloud drive must be downloaded to be read.")
-    return Completeness(Progress(done=view.held, total=view.held + left) if left else None, local, notices)
+    unsearched = f"The pictures and scans in {_files(without_ocr)} are not searched, since Tesseract is not installed."
+    indexing = Progress(done=view.held, total=view.held + left) if left else None
+    return Completeness(indexing, local, notices, unsearched if without_ocr else None)
 
 
 def _files(count: int) -> str:

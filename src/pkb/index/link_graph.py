@@ -43,6 +43,7 @@ class LinkGraph(LinkResolver):
         super().__init__(self._paths_named)
         self._catalog = catalog
         self._source = source.name
+        self._encoding = source.settings.encoding
         self._overlay = overlay
         self._moves = moves or {}
         self._pages_called: dict[str, Resolved | None] = {}
@@ -108,7 +109,7 @@ class LinkGraph(LinkResolver):
 
     def text_of(self, path: str) -> str:
         if self._overlay and path in self._drafted:
-            return decode(self._overlay.read(path) or b"").text
+            return decode(self._overlay.read(path) or b"", self._encoding).text
         item = self._catalog.items.first_in(self._source, path)
         return self._catalog.items.content(item.digest).text if item else ""
 

@@ -116,7 +116,7 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: 
         text=note.text,
         url=store.url(target.path),
         version=version,
-        metadata=common | note_metadata(note.tags, note.aliases, note.frontmatter.properties),
+        metadata=common | note_metadata(note.tags, note.aliases, note.properties),
         notice=note.problem,
     )
     return _Whole(fetched, lambda: note.structure.headings)

@@ -27,7 +27,7 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
         return Hits(
             results=[_hit(snapshot, item, found.snippet(item)) for item in items[:limit]],
             next_cursor=cursor_at(start + limit, query) if len(items) > limit else None,
-            **snapshot.completeness.caveats(found.ranking.notice),
+            **snapshot.completeness.caveats(snapshot.completeness.unsearched, found.ranking.notice),
         )
 
 

@@ -58,16 +58,18 @@ class SummaryTools:
 
     async def _sampled(self, item: Fetched, ctx: Context[Any, Any]) -> Summary | InputRequiredResult:
         """One round for the parts of the text, and one to merge them if there are several."""
+        from pkb.summaries.subject import text_to_summarize
         from pkb.summaries.summarize import merge_prompt, prompts_for
 
+        def first_prompts() -> list[str]:
+            return prompts_for(item.title, text_to_summarize(item))
+
         if not is_modern(ctx):
-            answers = [
-                await _ask_now(ctx, prompt) for prompt in await self._service.run(prompts_for, item.title, item.text)
-            ]
+            answers = [await _ask_now(ctx, prompt) for prompt in await self._service.run(first_prompts)]
             merged = await _ask_now(ctx, merge_prompt(item.title, answers)) if len(answers) > 1 else answers[0]
             return Summary(summary=merged, method="sampling")
         if not ctx.request_state:
-            return _ask_later(item, await self._service.run(prompts_for, item.title, item.text))
+            return _ask_later(item, await self._service.run(first_prompts))
         version, _, count = ctx.request_state.partition(" ")
         if version != item.version:
             raise Conflict(f"{item.id!r} changed while it was being summarized. Ask again.")

@@ -17,7 +17,8 @@ def summary_title(sources: Sources, item: Fetched) -> str:
     """Beside a note of the first source, and under `Summaries/` for anything else."""
     source, path = sources.locate(item.id)
     folder, _, name = path.rpartition("/")
-    name = item.title.replace("/", "-") if item.metadata["kind"] == "message" else name.rpartition(".")[0] or name
+    is_titled = item.metadata["kind"] == "message" or item.metadata["format"] == "chat"
+    name = item.title.replace("/", "-") if is_titled else name.rpartition(".")[0] or name
     name = name[: SEGMENT_CHARS - len(_SUFFIX)].encode()[: SEGMENT_BYTES - len(_SUFFIX)].decode(errors="ignore")
     beside = item.metadata["kind"] == "note" and source is sources.first
     return f"{folder if beside else 'Summaries'}/{name.lstrip('. ')}{_SUFFIX}".lstrip("/")
@@ -25,14 +26,16 @@ def summary_title(sources: Sources, item: Fetched) -> str:
 
 def summary_note(sources: Sources, item: Fetched, summary: Summary) -> str:
     label = re.sub(r"[\[\]|\s]+", " ", item.title).strip()
-    if item.id.startswith("mail:") or sources.locate(item.id)[0] is not sources.first:
+    is_no_file = item.id.startswith("mail:") or item.metadata["format"] == "chat"
+    if is_no_file or sources.locate(item.id)[0] is not sources.first:
         link = f"[{label}]({uri_of(item.metadata['kind'], item.id)})"
     elif re.search(r"[\[\]|#^]", item.id):
         link = f"[{label}](/{quote(item.id)})"
     else:
         link = f"[[{item.id.removesuffix('.md')}]]"
     properties = f"---\nsummarized_by: {summary.method}\n---\n"
-    return f"{properties}# Summary of {label}\n\n{summary.summary.strip()}\n\nSource: {link}\n"
+    caveat = f"\nAbout its text: {item.notice}\n" if item.notice else ""
+    return f"{properties}# Summary of {label}\n\n{summary.summary.strip()}\n\nSource: {link}\n{caveat}"
 
 
 def step(name: str) -> AbstractContextManager[None]:

@@ -94,8 +94,14 @@ def _filled_in(content: Content, page: _Page, outcome: str | Failure) -> Content
     if isinstance(outcome, Failure):
         failure = failure or outcome
     elif number <= len(pages):
-        recognised = outcome.replace("\f", " ")
-        pages[number - 1] = f"{pages[number - 1]}\n\n{recognised}".strip()
+        pages[number - 1] = _with_recognised(pages[number - 1], outcome)
     if not (scanned or any(pages) or page.item.format == PICTURE.name):
         failure = failure or _NO_TEXT
     return replace(Content.of("\f".join(pages), (), content.pages, scanned, failure), date=content.date)
+
+
+def _with_recognised(text: str, recognised: str) -> str:
+    """OCR also reads the lines that a page has as text, such as a stamp. An amount must not appear twice."""
+    known = {"".join(line.split()) for line in text.splitlines()} - {""}
+    new = [line for line in recognised.splitlines() if "".join(line.split()) not in known]
+    return "\n".join([text, "", *new]).strip()

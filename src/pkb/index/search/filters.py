@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tantivy import FieldType, Query
 
 from pkb.errors import InvalidInput
+from pkb.formats.mail.folders import shown_folder
 from pkb.formats.names import with_parents
 from pkb.formats.note.note import texts_of
 from pkb.index.catalog import StoredItem
@@ -121,6 +122,13 @@ def _source(values: Values, condition: Condition) -> Query:
     return values.any_of([fold(condition.value)])
 
 
+def _paths(item: StoredItem) -> Iterator[str]:
+    """Mail is also found by its folder's name in the mail program."""
+    yield from with_parents(fold(item.path))
+    if item.message_id:
+        yield from with_parents(fold(shown_folder(item.path if item.span else item.path.rpartition("/")[0])))
+
+
 def _path(values: Values, condition: Condition) -> Query | None:
     named = paths_named(values, condition.value)
     in_paths = None if named is None else values.any_of(named)
@@ -177,7 +185,7 @@ FILTERS = {
     for one in (
         Filter("kind", lambda item: [item.kind], _equal, ("note", "document", "message")),
         Filter("source", lambda item: [fold(item.source)], _source),
-        Filter("path", lambda item: with_parents(fold(item.path)), _path),
+        Filter("path", _paths, _path),
         Filter("tag", _tags, _tag),
         Filter("task", _tasks, _equal, ("todo", "done")),
         Filter("from", _senders, _person),

@@ -1,5 +1,6 @@
 """An item as a document of the text index."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
@@ -14,6 +15,8 @@ NAME = "name:"
 LANGUAGE = "language:"
 """Prefixes of terms in the `facet` field. Its other terms are those of the filters."""
 _LONGEST_NAME = 300
+_BOLD_INSIDE_WORD = re.compile(r"\*\*(?<=[^\W_]\*\*)[^\W_]")
+_PARTLY_BOLD = re.compile(r"\b\w{1,40}+(?:\*\*\w{1,40}+)++")
 
 FacetsOf = Callable[[Sequence[StoredItem]], Iterable[str]]
 """From the copies of one id to the terms that filters find it by."""
@@ -40,6 +43,8 @@ def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: A
     about += texts_of(details.properties)
     if item.kind == "message":
         about += [details.sender, *details.to, *details.cc, *details.attachments]
+    if _BOLD_INSIDE_WORD.search(text):
+        about += [word.replace("**", "") for word in _PARTLY_BOLD.findall(text)]
 
     language = analyser.language_of(text)
     body = analyser.analyse("\n".join([*about, text]), language)
