@@ -22,7 +22,7 @@ from pkb.formats.pictures import picture
 from pkb.index.ingest.ocr import read_scanned_page
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from drawn import crumpled, font, lettering, photographed, purchases, receipt
+from drawn import crumpled, font, lettering, photographed, purchases, receipt, shadowed
 
 CAMERA = (3000, 4000)
 FACES = ("DejaVuSansMono.ttf", "DejaVuSans.ttf", "DejaVuSerif.ttf", "DejaVuSansCondensed-Bold.ttf")
@@ -60,6 +60,9 @@ class Studio:
 
     def receipt_small(self):
         return self.take(self.paper, share=self.chance.uniform(0.2, 0.35))
+
+    def receipt_shadowed(self):
+        return shadowed(self.take(self.paper), self.chance.uniform(0.25, 0.6))
 
     def page(self):
         data = self.chance.choice(self.documents).read_bytes()
@@ -106,6 +109,7 @@ class Studio:
 KINDS = (
     *("receipt_flat", "receipt_skewed", "receipt_sideways", "receipt_dim", "receipt_crumpled", "receipt_small"),
     *("screenshot", "page", "whiteboard", "slide", "sign", "caption", "line_of_text", "transparent"),
+    "receipt_shadowed",
 )
 
 

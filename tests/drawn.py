@@ -69,6 +69,14 @@ def crumpled(paper, seed):
     return ImageChops.multiply(bent, shade.filter(ImageFilter.GaussianBlur(2)))
 
 
+def shadowed(photo, depth=0.35):
+    """With the hard shadow of a hand over its right half."""
+    width, height = photo.size
+    light = Image.new("RGB", photo.size, "white")
+    ImageDraw.Draw(light).ellipse((width * 0.5, 0, width * 1.6, height), (round(255 * depth),) * 3)
+    return ImageChops.multiply(photo, light.filter(ImageFilter.GaussianBlur(width / 200)))
+
+
 def photographed(paper, table=None, *, size=(1200, 1600), share=0.8, angle=0, light=(1, 1), tilt=0, seed=0):
     """`paper` fills `share` of the frame. The light changes from one side to the other, and `tilt` narrows the top."""
     scene = ImageOps.fit(table, size).convert("RGB") if table else clouds(size, 60, seed).convert("RGB")

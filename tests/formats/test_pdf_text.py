@@ -15,6 +15,7 @@ from pkb.index.ingest.ocr import read_scanned_page
 TENANT = "The tenant pays for the\nwater and the heating of\nthe flat every month."
 OWNER = "The owner repairs the\nroof and the windows\nwhen they are broken."
 AGENT = "The agent holds the keys\nand keeps the deposit in\nan account of its own."
+MIETER = "Der Mieter zahlt für das\nWasser und auch für die\nHeizung der Wohnung."
 STAMP = "Signed by the tenant on 2026-03-14 at 10:42\nEnvelope ID: 3F2A9C10-77B1-4E0D-9A55-0C1D2E3F4A5B"
 GLYPH_NUMBERS = "".join(chr(ord(letter) - 29) for letter in "The boiler warranty lasts seven years")
 
@@ -135,6 +136,7 @@ def test_a_word_that_two_pages_share_is_whole(first, second, expected):
     ("page", "order"),
     [
         (rows(TENANT, OWNER), [TENANT, OWNER]),
+        (rows(TENANT, MIETER), [TENANT, MIETER]),
         (rows(TENANT, OWNER, AGENT), [TENANT, OWNER, AGENT]),
         (rows(TENANT, OWNER, width=132), [TENANT, OWNER]),
         (rows(f"{TENANT}\n{AGENT}", OWNER), [TENANT, AGENT, OWNER]),
@@ -151,7 +153,19 @@ def test_a_word_that_two_pages_share_is_whole(first, second, expected):
             [TENANT, OWNER],
         ),
     ],
-    ids=["two", "three", "narrow", "uneven", "paragraphs", "title", "head", "hyphens", "table below", "staggered"],
+    ids=[
+        "two",
+        "nouns",
+        "three",
+        "narrow",
+        "uneven",
+        "paragraphs",
+        "title",
+        "head",
+        "hyphens",
+        "table below",
+        "staggered",
+    ],
 )
 def test_columns_drawn_row_by_row_are_read_one_after_the_other(page, order):
     assert words(page)[0].endswith(" ".join(" ".join(order).split()))

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from drawn import clouds, crumpled, encoded, font, lettering, photographed, purchases, receipt
+from drawn import clouds, crumpled, encoded, font, lettering, photographed, purchases, receipt, shadowed
 from pdfs import pdf, text
 from PIL import ExifTags, Image, ImageDraw, ImageOps
 from samples import make_pdf
@@ -93,6 +93,10 @@ def test_each_amount_of_a_photographed_receipt_stays_beside_its_name(options):
     assert read(data).scanned == [1]
     lines = recognised(data).splitlines()
     assert [row for row in BOUGHT if not any(" ".join(row) in line for line in lines)] == []
+
+
+def test_amounts_in_a_shadow_are_read_too():
+    assert " ".join(BOUGHT[-1]) in recognised(encoded(shadowed(photographed(receipt(BOUGHT), angle=4)), "jpeg"))
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ _WORD = re.compile(r"\S+")
 _SPACES = re.compile(r"(?<=[^ \d]) +(?=[^\W\d])")
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 _FULL_STOP = re.compile(r"[^\W\d][.!?](\s|$)|[。！？।]")
+_UNFINISHED = re.compile(f"([-,{BREAK}]| [a-z]{{1,3}})$")
 _LEAST_ROWS = 3
 _LEAST_LETTERS = 12
 _MOST_EDGES = 12
@@ -165,11 +166,13 @@ def _is_prose(column: Sequence[_Row]) -> bool:
     if len(lines) < _LEAST_ROWS - 1 or not any(map(_FULL_STOP.search, lines)):
         return False
     widest = max(map(_width, column))
-    runs_on = [
-        _width(row) > 0.65 * widest
-        and line[-1] not in ".!?。"
-        and following[0].isalpha()
-        and not following[0].isupper()
-        for row, (line, following) in zip(column, pairwise(lines), strict=False)
-    ]
-    return widest > _LEAST_WIDTH * column[0][0].height and sum(runs_on) >= 0.4 * len(runs_on)
+    full = [pair for row, pair in zip(column, pairwise(lines), strict=False) if _width(row) > 0.6 * widest]
+    running_on = sum(_runs_on(*pair) for pair in full)
+    return widest > _LEAST_WIDTH * column[0][0].height and running_on >= 0.3 * (len(lines) - 1)
+
+
+def _runs_on(line: str, following: str) -> bool:
+    """A capital may also begin a name or a German noun, but no sentence ends with a comma, and few with `the`."""
+    if _UNFINISHED.search(line[-5:]):
+        return True
+    return line[-1] not in ".!?。" and following[0].isalpha() and not following[0].isupper()

@@ -51,12 +51,23 @@ def _sightings_in(grey: Image.Image) -> list[Sighting]:
     """Without the faint and the lonely ones, which beside real text are the grain of the table."""
     factor = 2 if grey.width * grey.height > _SEARCHED_PIXELS else 1
     seen = [sighting.scaled(factor) for sighting in sightings(grey.reduce(factor), _THOROUGH_LOOK)]
-    usual = np.quantile([sighting.contrast for sighting in seen] or [0], 0.75)
-    strong = [sighting for sighting in seen if sighting.contrast >= 0.4 * usual]
-    points = np.array([complex(sighting.x, sighting.y) for sighting in strong])
-    company = [int((abs(points - complex(one.x, one.y)) < 4 * one.height).sum()) for one in strong]
-    enough = min(max(company, default=0), 3)
-    return [sighting for sighting, count in zip(strong, company, strict=True) if count >= enough]
+    return _without_lonely(_without_faint(seen)) if seen else []
+
+
+def _without_faint(seen: Sequence[Sighting]) -> list[Sighting]:
+    """Text in a shadow is faint too, but not for the light that it has."""
+    usual = np.quantile([sighting.contrast for sighting in seen], 0.75)
+    clear = [sighting for sighting in seen if sighting.contrast >= 0.4 * usual]
+    for_its_light = 0.7 * np.median([sighting.relative_contrast for sighting in clear])
+    faint = [sighting for sighting in seen if 0.1 * usual <= sighting.contrast < 0.4 * usual]
+    return clear + [sighting for sighting in faint if sighting.relative_contrast >= for_its_light]
+
+
+def _without_lonely(seen: Sequence[Sighting]) -> list[Sighting]:
+    points = np.array([complex(sighting.x, sighting.y) for sighting in seen])
+    company = [int((abs(points - point) < 4 * one.height).sum()) for point, one in zip(points, seen, strict=True)]
+    enough = min(max(company), 3)
+    return [sighting for sighting, count in zip(seen, company, strict=True) if count >= enough]
 
 
 def _guess(grey: Image.Image) -> Sighting:

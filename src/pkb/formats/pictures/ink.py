@@ -66,8 +66,7 @@ def paper(pixels: Pixels, seen: Sequence[Sighting], angle: int, reach: int) -> I
 
 
 def _relative_contrast(seen: Sequence[Sighting]) -> float:
-    """As a share of the light, which a shadow does not change."""
-    return median(sighting.contrast / max(sighting.ink, sighting.ground, 1) for sighting in seen)
+    return median(sighting.relative_contrast for sighting in seen)
 
 
 def _marked(cells: Pixels, seen: Sequence[Sighting], radius: int) -> Pixels:

@@ -46,6 +46,11 @@ class Sighting(NamedTuple):
     def contrast(self) -> int:
         return abs(self.ink - self.ground)
 
+    @property
+    def relative_contrast(self) -> float:
+        """As a share of the light, which a shadow does not change."""
+        return self.contrast / max(self.ink, self.ground, 1)
+
     def inverted(self) -> "Sighting":
         return self._replace(ground=255 - self.ground, ink=255 - self.ink)
 
