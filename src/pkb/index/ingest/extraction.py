@@ -113,8 +113,7 @@ def _items(settings: Extractor, maker: ItemMaker, format: Format, request: Reque
     if not found or (found.details.is_junk and not settings.wants_junk):
         return []
     if format.kind == "message":
-        size = len(format.unwrap(file) if request.span else data)
-        return maker.message(format, found, size, request.modified, request.given_up)
+        return maker.message(format, found, len(format.unwrap(file)), request.modified, request.given_up)
     return [maker.item(format, found, file, request.modified)]
 
 
