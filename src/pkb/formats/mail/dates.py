@@ -1,20 +1,20 @@
 """When a message was written: its `Date` header, in any of the ways that programs write it, checked by `Received`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from email.utils import parsedate_to_datetime
 
-_STANDARD = re.compile(
-    rb"(?:\w{3}, *)?\d\d? +[A-Z][a-z]{2} +\d{4} +\d\d?:\d\d(?::\d\d)? +(?:[+-]\d{4}|GMT)(?: *\([^()]*\))?"
-)
+_STANDARD = re.compile(r"\b\d\d? +[A-Z][a-z]{2} +\d{4} +\d\d?[:.]\d\d(?:[:.]\d\d)? +(?:[+-]\d{4}\b|GMT$)")
 _LONGEST = 120
-_COMMENT = re.compile(r"\([^()]*\)")
+_MOST_HOPS = 10
+_COMMENT = re.compile(r"\([^()]*\)?")
 _TIME_AND_OFFSET = re.compile(
     r"(\d:\d\d(?:\.\d+)?(?: ?[AP]M)?(?: \d{4})?) ?(?:[A-Z]{2,5} ?)?([+-])(\d\d?):?(\d\d)?(?!\d)", re.I
 )
 _WORD = re.compile(r"[^\W\d_]+")
+_AM_OR_PM = re.compile(r"\d ?[AP]\.?M\b", re.I)
 _YEAR_LAST = re.compile(r"(?<![\d:./-])\d\d?([./-])\d\d?\1\d{2,4}")
 _ZONE_LIST = """
     Z 0, UT 0, UTC 0, GMT 0, WET 0, WEST 1, WAT 1, BST 1 6, CET 1, MET 1, MEZ 1, CEST 2, MEST 2, MESZ 2, METDST 2,
@@ -29,9 +29,10 @@ _LONGEST_JOURNEY = timedelta(days=14)
 _YEAR = timedelta(days=366)
 
 
-def sent_date(date: bytes, received: Iterable[bytes], delivered: bytes = b"") -> datetime | None:
+def sent_date(date: bytes, received: Sequence[bytes], delivered: bytes = b"") -> datetime | None:
     """`received` are those headers. `delivered` may be only the time of an export, so it never overrules a date."""
-    arrival = next(filter(None, (parse_date(line.rpartition(b";")[2]) for line in received)), None)
+    stamps = (line.rpartition(b";")[2] for line in received[:_MOST_HOPS])
+    arrival = next(filter(None, map(parse_date, stamps)), None)
     days = [times for times in _readings(date) if _is_believable(times[0], arrival)]
     if len(days) == 1 and len(days[0]) == 1:
         return days[0][0]
@@ -62,14 +63,14 @@ def _is_believable(date: datetime, arrival: datetime | None) -> bool:
 
 def _readings(value: bytes) -> list[list[datetime]]:
     """For each day that it may name, the times that it may mean, the likeliest first."""
-    value = value.strip()
-    if not value or len(value) > _LONGEST:
+    text = value.strip()[:_LONGEST].decode("latin-1")
+    if not text:
         return []
-    with suppress(ValueError):
-        if _STANDARD.fullmatch(value):
-            date = parsedate_to_datetime(value.decode("latin-1"))
+    if standard := _STANDARD.search(text):
+        with suppress(ValueError):
+            date = parsedate_to_datetime(standard[0])
             return [[date if date.tzinfo else date.replace(tzinfo=UTC)]]
-    text, offsets = _split_zone(" ".join(_COMMENT.sub(" ", value.decode("latin-1")).split()))
+    text, offsets = _split_zone(" ".join(_COMMENT.sub(" ", text).split()))
     zones = [timezone(timedelta(hours=hours)) for hours in offsets if abs(hours) < 24] or [UTC]
     if ":" not in text:  # A day without a time must stay that day where it is shown.
         return [[local.astimezone()] for local in _local_times(text) if 1970 < local.year < 3000]
@@ -108,5 +109,13 @@ def _local_time(text: str, day_first: bool) -> datetime | None:
     try:
         one, other = (parse(text, default=default, dayfirst=day_first, ignoretz=True) for default in defaults)
     except (ValueError, ArithmeticError):
-        return None
+        return _among_unknown_words(text)
     return one if one == other else None
+
+
+def _among_unknown_words(text: str) -> datetime | None:
+    """Such as a weekday in another language, or a zone that is spelled out. This parser knows no PM."""
+    with suppress(ValueError, OverflowError, IndexError):
+        if not _AM_OR_PM.search(text):
+            return parsedate_to_datetime(text).replace(tzinfo=None)
+    return None

@@ -18,8 +18,8 @@ from pkb.formats.mail.mime import Part, parse_message
 from pkb.formats.names import fold_name
 
 _LENGTH = re.compile(rb"(\d{1,12}) *\r?\n")
-_PARTIAL = re.compile(r"(|.*/)Messages/(\d+)\.partial\.emlx")
-_DETACHED = re.compile(r"(|.*?/)Attachments/(\d+)/\d[\d.]*/.+")
+_PARTIAL = re.compile(r"((?:.*/)?)Messages/(\d+)\.partial\.emlx")
+_DETACHED = re.compile(r"((?:.*/)?)Attachments/(\d+)/\d[\d.]*/.+")
 _NUMBER = re.compile(rb"<key>([\w-]+)</key>\s*<(?:integer|real)>(\d{1,20})")
 _CUT_OFF = "The file is cut off, so the end of the message is missing. Rebuild its mailbox in Mail."
 

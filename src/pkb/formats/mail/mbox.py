@@ -10,7 +10,7 @@ from pkb.formats.mail.maildir import is_in_maildir
 
 # Not every program escapes "From " in a body, so the line must look the part, and a header must follow it.
 _SEPARATOR = re.compile(
-    rb"""From[ ]
+    rb"""(?:\xef\xbb\xbf)? From[ ]
     (?: -? | \S{1,200}@\S{1,200} | MAILER-DAEMON
       | (?:-|\S{1,200}@\S{1,200}|MAILER-DAEMON) [ ] [^\n]{0,80}? \d:\d\d:\d\d [^\n]{0,80}
       | [^\n]{0,200}? (?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),?[ ]+(?:\w{3}[ ]+\d\d?(?:,?[ ]\d{4})?|\d\d?[ ]\w{3}[ ]\d{4})
@@ -19,7 +19,8 @@ _SEPARATOR = re.compile(
     (?:>From[ ][^\n]{0,300}\n)? [!-9;-~]{1,80}:""",
     re.X,
 )
-_DELIVERED = re.compile(rb"From (?:- +)?(?:\S*@\S* +|MAILER-DAEMON +|\S+ +(?=\w{3} \w{3} ))?(.*)")
+_DELIVERED = re.compile(rb"(?:\xef\xbb\xbf)?From (?:- +)?(?:\S*@\S* +|MAILER-DAEMON +|\S+ +(?=\w{3} \w{3} ))?(.*)")
+_LONGEST_FROM_LINE = 600
 _ESCAPED = re.compile(rb"\n>(>*From )")
 
 
@@ -30,7 +31,7 @@ def has_signature(path: str, head: bytes) -> bool:
 
 def read(file: RawFile) -> Extracted | None:
     """One message, with its From_ line."""
-    delivered = _DELIVERED.match(file.data)
+    delivered = _DELIVERED.match(file.data, 0, _LONGEST_FROM_LINE)
     return message.read(file._replace(data=unwrap(file)), delivered=delivered[1] if delivered else b"")
 
 

@@ -19,6 +19,7 @@ _TRANSPORT_HEADERS = {"received", "return-path", "delivered-to", "x-mozilla-stat
 _MESSAGE_HEADERS = {"to", "subject", "date", "message-id", "mime-version"}
 _LONGEST_PROBLEM = 2000
 _CUT_OFF = "It ends in the middle of a part, so it seems to be cut off."
+_OLD_MAC_MBOX = "Its lines end as in Mac OS 9, so its messages are read as one. Save it with Unix line ends."
 _PARTIAL = "Thunderbird has downloaded only its start. Open it there to get the rest."
 
 
@@ -94,7 +95,7 @@ def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") 
     references = message_ids(message.header("references")) + message_ids(message.header("in-reply-to"))[:1]
     labels = gmail_labels(message)
     date = _date(message, delivered)
-    problems = body.problems + _problems(message, is_dated=bool(date or parse_date(delivered)))
+    problems = body.problems + _problems(message, data, is_dated=bool(date or parse_date(delivered)))
     return Mail(
         message_id=message_id,
         references=[found for found in dict.fromkeys(references) if found != message_id],
@@ -137,12 +138,14 @@ def _header_charset(message: Part) -> str:
     return ""
 
 
-def _problems(message: Part, *, is_dated: bool) -> list[str]:
+def _problems(message: Part, data: bytes, *, is_dated: bool) -> list[str]:
     problems = []
     if (mozilla_status(message) or 0) & MOZILLA_PARTIAL:
         problems.append(_PARTIAL)
     elif message.is_cut_off:
         problems.append(_CUT_OFF)
+    if data.startswith(b"From ") and b"\n" not in data and b"\r\rFrom " in data:
+        problems.append(_OLD_MAC_MBOX)
     if not is_dated and (date := message.header("date")):
         problems.append(f"Its date, {header_text(date[:60])!r}, is unclear or impossible, so it has that of its file.")
     return problems
