@@ -104,6 +104,7 @@ def test_a_folder_is_shown_as_its_program_shows_it(folder, shown):
 def test_the_name_of_a_host_does_not_make_a_message_a_document():
     assert all(map(is_in_maildir, [f"new/{NAME}.doc", "a/new/1700.M1P2.box.js", "cur/x.example.org:2,S"]))
     assert not any(map(is_in_maildir, [f"{NAME}.doc", "new/Plan.doc", "new/2024.03.04.doc", "new/1772445600.pdf"]))
+    assert not any(map(is_in_maildir, ["tmp/1.intro.draft.pdf", "tmp/1772445600.scan1.pdf"]))
 
 
 def test_only_a_maildir_s_tmp_holds_unfinished_mail():

@@ -3,11 +3,10 @@
 import re
 
 # A colon belongs before the `2,`. Where a disk has none, programs and copying put `;`, `!`, `-` or a look-alike.
-_INFO = r"[^\w/=]2,|_2,"
-_FLAG_LETTERS = re.compile(rf"(?:{_INFO})([A-Za-z]*)$")
+_FLAG_LETTERS = re.compile(r"[^A-Za-z0-9=]2,([A-Za-z]*)$")
 # The time, something unique, and the name of the host, which can end like the name of any kind of file.
-_UNIQUE_NAME = r"\d{9,}[._][^/.\s]*\d[^/.\s]*\.[^/\s]+|\d+\.\d*[A-Za-z]\w*\.[\w-]+\.[^/\s]+"
-_NAME = re.compile(rf"{_UNIQUE_NAME}|.*(?:{_INFO})[A-Za-z]*")
+_UNIQUE_NAME = re.compile(r"\d{9,}[._][A-Z]?\d[^.\s]*\.\S+|\d+\.M\d+P\d+\w*\.\S+")
+_LOOSE_NAME = re.compile(r"\d+\.\w*[A-Za-z]\w*\.[\w-]+\.\S+")
 _WITHOUT_INFO = re.compile(r"\d+[._]\S+(?<!\.eml)(?<!\.emlx)(?<!\.msg)(?<!\.mbox)")
 _FLAGS = {"S": "seen", "F": "flagged", "R": "answered", "D": "draft", "T": "deleted"}
 
@@ -15,7 +14,9 @@ _FLAGS = {"S": "seen", "F": "flagged", "R": "answered", "D": "draft", "T": "dele
 def is_in_maildir(path: str) -> bool:
     """Whether it is placed and named like a message there, in which case its suffix means nothing."""
     folder, name = _folder_and_name(path)
-    return folder in ("cur", "new", "tmp") and _NAME.fullmatch(name) is not None
+    if folder in ("cur", "new") and (_FLAG_LETTERS.search(name) or _LOOSE_NAME.fullmatch(name)):
+        return True
+    return folder in ("cur", "new", "tmp") and _UNIQUE_NAME.fullmatch(name) is not None
 
 
 def is_being_delivered(path: str) -> bool:

@@ -80,10 +80,6 @@ def read(
     )
 
 
-def attachment_in(data: bytes, name: str) -> bytes | None:
-    return next((file.data for file in read_mail(data).attachments if file.name == name), None)
-
-
 def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") -> Mail:
     """Never fails: what cannot be understood is read as plain text."""
     message = parse_message(data)
