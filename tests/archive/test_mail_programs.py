@@ -11,6 +11,7 @@ from samples import make_mbox, make_message, make_pdf
 from servers import PASSWORD_REFERENCE
 
 from pkb import KnowledgeBase
+from pkb.formats.mail.message import read_mail
 from pkb.formats.mail.outlook.mapi import Tag
 
 pytestmark = pytest.mark.anyio
@@ -136,5 +137,8 @@ def test_every_real_msg_and_emlx_can_be_saved_with_its_attachments(data, vault, 
         messages = ids(kb)
         attached = [file["id"] for id in messages for file in kb.fetch(id).metadata["attachments"]]
         assert len(messages) >= 17 and len(attached) >= 14
-        for id in messages + attached:
+        for id in messages:
+            saved = read_mail(Path(kb.download_document(id).path).read_bytes())
+            assert (saved.subject or "(no subject)") == kb.fetch(id).title
+        for id in attached:
             assert kb.download_document(id).size_bytes == kb.describe_document(id).size_bytes
