@@ -140,5 +140,5 @@ def test_every_real_msg_and_emlx_can_be_saved_with_its_attachments(data, vault, 
         for id in messages:
             saved = read_mail(Path(kb.download_document(id).path).read_bytes())
             assert (saved.subject or "(no subject)") == kb.fetch(id).title
-        for id in attached:
+        for id in messages + attached:
             assert kb.download_document(id).size_bytes == kb.describe_document(id).size_bytes
