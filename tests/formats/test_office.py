@@ -483,3 +483,12 @@ async def test_a_client_finds_side_text_and_learns_what_is_left_out(vault, era):
         assert "mostly pictures" in (await call(client, "fetch", id="scans.rtf"))["notice"]
         problems = {problem["id"]: str(problem) for problem in (await call(client, "status"))["problems"]}
         assert problems.keys() == {"scans.rtf", "old.xls"} and "Excel 4" in problems["old.xls"]
+
+
+@pytest.mark.parametrize(("flags", "script", "said"), [(0, 1, "raised or lowered"), (8, 0, "struck out"), (2, 0, None)])
+def test_a_binary_workbook_says_that_its_fonts_may_change_a_number(flags, script, said):
+    old = xls(biff(0x31, "HHHHH8x", 200, flags, 0, 400, script))
+    new = xlsb(brt(43, "HHHH17x", 200, flags, 400, script))
+    for data in (old, new):
+        problem = office.read(RawFile("a.xls", data)).problem
+        assert said in problem if said else problem is None

@@ -1,7 +1,10 @@
-"""The codes that all of Excel's formats share: those of number formats, and of headers and footers."""
+"""The codes that all of Excel's formats share: those of number formats, of fonts, and of headers and footers."""
 
 import re
 
+from pkb.formats.documents.preparing.prepared import RAISED_DIGITS, STRUCK_TEXT
+
+_IS_STRUCK = 0x08
 _SECTION = re.compile(r'(?:"[^"]*"?|\[[^\]]*\]?|[\\_*].?|[^;"\[\\_*])*', re.S)
 _CONDITION = re.compile(r"\[[<>=]")
 _UNSEEN = re.compile(r'\[(?!\$)[^\]\[]*\]|-[0-9A-Fa-f]{1,8}\]|\[\$|[_*].|["\\\s\]]')
@@ -22,6 +25,12 @@ def revealing(code: str) -> str:
         return positive
     hides_text = len(sections) == 4 and not sections[3]
     return ";".join(sections[:3]) if hides_text else code
+
+
+def lost_with_font(flags: int, script: int) -> list[str]:
+    """anydoc gives the cells of the binary formats as plain text."""
+    lost = [RAISED_DIGITS] if script else []
+    return [*lost, STRUCK_TEXT] if flags & _IS_STRUCK else lost
 
 
 def margin_text(code: str) -> str:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pkb.formats.format import RawFile
 
 DAMAGED_PARTS = "parts that are damaged"
+RAISED_DIGITS = "which digits are raised or lowered, so that 10^6 may read as 106"
+STRUCK_TEXT = "which text is struck out"
 EMBEDDED_OBJECTS = "embedded files and objects"
 EQUATION_FIELDS = "equation fields, which also hold words with furigana"
 

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 
 from pkb.formats.documents.preparing.compound import CompoundFile, count_pictures, number_at
-from pkb.formats.documents.preparing.excel import margin_text, revealing
+from pkb.formats.documents.preparing.excel import lost_with_font, margin_text, revealing
 from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, Prepared
 from pkb.formats.documents.refusals import locked
 from pkb.formats.text import decode
@@ -14,6 +14,7 @@ _HEADER = 0x14
 _FOOTER = 0x15
 _NOTE = 0x1C
 _PASSWORD = 0x2F
+_FONT = 0x31
 _CONTINUE = 0x3C
 _OBJECT = 0x5D
 _COLUMNS = 0x7D
@@ -90,6 +91,8 @@ class _Workbook:
         elif kind == _SHEET and record[4] & 0x03:
             record[4] &= ~0x03
             self._prepared.hidden_sheets.append(self._text(record, 7, record[6]))
+        elif kind == _FONT:
+            self._prepared.left_out += lost_with_font(flags=record[2], script=record[8])
         elif kind == _FORMAT:
             code = self._text(record, 2 + length_size, number_at(record, 2, length_size))
             if (shorter := revealing(code)) != code:

@@ -5,12 +5,13 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from pkb.formats.documents.preparing.compound import number_at
-from pkb.formats.documents.preparing.excel import margin_text, revealing
+from pkb.formats.documents.preparing.excel import lost_with_font, margin_text, revealing
 from pkb.formats.documents.preparing.package import Package
 from pkb.formats.documents.preparing.prepared import Prepared
 from pkb.formats.documents.refusals import too_old
 
 _ROW = 0
+_FONT = 43
 _FORMAT = 44
 _COLUMNS = 60
 _FILE_VERSION = 128
@@ -45,6 +46,8 @@ def _mend_record(kind: int, record: memoryview, prepared: Prepared) -> None:
         record[11] &= ~0x10
     elif kind == _COLUMNS:
         record[16] &= ~0x01
+    elif kind == _FONT:
+        prepared.left_out += lost_with_font(flags=record[2], script=record[6])
     elif kind == _FORMAT:
         struct.pack_into("<I", record, 2, len(revealing(next(_strings(record, 2), "")).encode("utf-16-le")) // 2)
     elif kind == _SHEET and record[0]:
