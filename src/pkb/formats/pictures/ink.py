@@ -17,6 +17,7 @@ _CELL = 8
 _WIDEST_STROKE = 2 * LINE_HEIGHT
 _SHORTEST_RULE = 4 * LINE_HEIGHT
 _SENSOR_NOISE = 6
+_LEAST_TEXT_IN_BLOCK = 0.05
 
 Pixels = NDArray[np.uint8]
 
@@ -61,7 +62,10 @@ def paper(pixels: Pixels, seen: Sequence[Sighting], angle: int, reach: int) -> I
     is_bare = lightest - darkest < np.maximum(lightest * _relative_contrast(seen) / 8, _SENSOR_NOISE)
     text = _marked(lightest, seen, 3)
     reached = _grown(text, is_bare.astype(np.uint8), reach // _CELL)
-    reached[_rectangle_around(text, angle)] = 1
+    # A crease or a shadow stops the tracing, so all that lies between close lines counts too.
+    block = _rectangle_around(text, angle)
+    if text.sum() >= _LEAST_TEXT_IN_BLOCK * block.sum():
+        reached[block] = 1
     return _enlarged(_closed(reached, _WIDEST_STROKE // _CELL) * np.uint8(255), pixels)
 
 
