@@ -9,6 +9,7 @@ from pkb.errors import InvalidInput
 
 _ASCII = bytes(range(128))
 _FEW_ACCENTS = 10
+_FEW_DIFFERENT_ACCENTS = 6
 LINE_END = re.compile(r"\r\n|\r|\n")
 logging.getLogger("bs4.dammit").disabled = True  # It warns of every empty file.
 
@@ -59,8 +60,9 @@ def decode_as(data: bytes, encodings: list[str]) -> Decoded:
 
 
 def has_few_accents(data: bytes) -> bool:
-    """Too few to tell a language by."""
-    return len(data.translate(None, _ASCII)) < _FEW_ACCENTS
+    """Too few to tell a language by, or the same few again and again, as the `£` of a price list."""
+    accents = data.translate(None, _ASCII)
+    return len(accents) < _FEW_ACCENTS or len(set(accents)) < _FEW_DIFFERENT_ACCENTS
 
 
 def decode_exactly(data: bytes, encoding: str | None = None) -> Decoded:

@@ -47,7 +47,11 @@ def document_notice(snapshot: Snapshot, item: StoredItem, content: Content) -> s
     if not item.format:
         return f"{why_by_name_alone(snapshot, item)} `download_document` saves the file."
     if item.format == PICTURE.name:
-        about = "This text is from OCR, and may have mistakes." if content.text else "No text was found in it."
+        about = (
+            "This text is from OCR, and may have mistakes. `(?)` marks a doubtful number."
+            if content.text
+            else "No text was found in it."
+        )
         return f"{about} `view_image` shows the picture."
     return None if content.text else "It holds no text. `download_document` saves the file."
 
