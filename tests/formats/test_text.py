@@ -93,3 +93,15 @@ def test_text_that_the_encoding_cannot_hold_is_refused():
 @pytest.mark.parametrize("label", ["gb2312", "GBK", "gb18030"])
 def test_a_short_name_that_is_valid_utf8_by_chance_goes_by_its_label(label):
     assert decode_labelled("学校".encode("gbk"), label) == "学校"
+
+
+@pytest.mark.parametrize("row", ["a,£0.50", "Posten: 1,50 €", "1°C ±1 ½", "one\xa0two", "Müller;José;€ 5;¥ 7"])
+def test_a_western_list_that_repeats_a_few_signs_is_western(row):
+    assert decode(f"{row}\n".encode("cp1252") * 30).text == f"{row}\n" * 30
+
+
+def test_a_source_in_utf8_loses_only_an_invalid_byte_and_does_not_edit_that_note():
+    data = "Чай и кофе".encode() + b"\xff"
+    assert decode(data, "utf-8").text == "Чай и кофе\ufffd"
+    with pytest.raises(InvalidInput, match="would damage"):
+        decode_exactly(data, "utf-8")

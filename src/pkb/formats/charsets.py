@@ -2,7 +2,7 @@
 
 import re
 
-from pkb.formats.text import decode_as, has_few_accents, with_line_ends
+from pkb.formats.text import decode, decode_as, has_few_accents, with_line_ends
 
 # Programs write the standard's name and mean their vendor's larger table.
 _CODECS = {
@@ -29,7 +29,7 @@ def decode_labelled(data: bytes, label: str = "") -> str:
     """Never fails. UTF-8 goes before the label, since other text is hardly ever valid as that."""
     label = label.strip().lower().replace("_", "-").removeprefix("x-")
     if label == "utf-8" and not has_few_accents(data):
-        return data.decode("utf-8-sig", "replace")  # Mail servers cut and wrap text in the middle of a character.
+        return decode(data, label).text  # Mail servers cut and wrap text in the middle of a character.
     if _SWITCH_TO_JAPANESE in data:
         label = "iso-2022-jp"
     codec = _CODECS.get(label, label)

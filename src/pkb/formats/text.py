@@ -9,7 +9,8 @@ from pkb.errors import InvalidInput
 
 _ASCII = bytes(range(128))
 _FEW_ACCENTS = 10
-_FEW_DIFFERENT_ACCENTS = 6
+_FEW_DIFFERENT_ACCENTS = 8
+_MISTAKEN_FOR_WESTERN = ["iso-8859-1", "iso8859-3", "iso8859-4", "iso8859-15", "iso8859-16", "maciceland", "macturkish"]
 LINE_END = re.compile(r"\r\n|\r|\n")
 logging.getLogger("bs4.dammit").disabled = True  # It warns of every empty file.
 
@@ -44,7 +45,10 @@ class Decoded:
 
 
 def decode(data: bytes, encoding: str | None = None) -> Decoded:
-    """Never fails. `encoding` is tried where the bytes are not Unicode."""
+    """Never fails. `encoding` is tried where the bytes are not Unicode. UTF-8 holds even where a byte is invalid."""
+    if encoding == "utf-8" and b"\0" not in data:
+        mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        return Decoded(data.decode("utf-8-sig", "replace"), encoding, mark)
     return decode_as(data, ["utf-8", encoding] if encoding else ["utf-8"])
 
 
@@ -54,7 +58,8 @@ def decode_as(data: bytes, encodings: list[str]) -> Decoded:
 
     western = ["cp1252"] if has_few_accents(data) else []
     is_wide = b"\0" in data or data == codecs.BOM_UTF16_LE  # UTF-16 would fit any of them.
-    found = UnicodeDammit(data, user_encodings=[] if is_wide else [*encodings, *western])
+    expected = [] if is_wide else [*encodings, *western]
+    found = UnicodeDammit(data, user_encodings=expected, exclude_encodings=_MISTAKEN_FOR_WESTERN)
     mark = data[: len(data) - len(found.markup)]
     return Decoded(found.unicode_markup or "", codecs.lookup(found.original_encoding or "utf-8").name, mark)
 
