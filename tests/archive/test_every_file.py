@@ -1,6 +1,8 @@
 """Nothing in a person's folders is missing without a word."""
 
 import json
+from contextlib import suppress
+from random import Random
 
 import pytest
 from clients import call, connect, fill, found, pkb, refusal
@@ -8,7 +10,9 @@ from samples import make_mbox, make_message, make_pdf
 from servers import PASSWORD_REFERENCE
 
 from pkb import KnowledgeBase
-from pkb.errors import ConfigError
+from pkb.errors import ConfigError, InvalidInput
+from pkb.formats.documents import plain
+from pkb.formats.format import RawFile
 
 pytestmark = pytest.mark.anyio
 UNREAD = {"Trip/harbour.mp4": b"\0\1", "Trip/tickets.zip": b"PK\3\4", "Trip/route.fit": b"\x0e\0\1", "Trip/blank": b""}
@@ -185,3 +189,46 @@ def test_a_move_names_the_canvas_that_it_leaves_as_it_is(vault):
         moved = kb.move("Roof.md", "Slate.md")
     assert moved.updated == [] and "Board.canvas" in moved.notice
     assert (vault / "Board.canvas").read_text() == board
+
+
+def test_the_words_of_json_and_of_a_terminals_log_are_found(vault):
+    value = {"name": "Müller 🌵", "path": "C:\\u00fc", "text": "one\nboiler"}
+    files = {"a.json": json.dumps(value), "a.log": "1%\b\b2% gutter\a\n", "b.log": "slate\n" + "\0" * 500 + "tile"}
+    with KnowledgeBase.open(fill(vault, files), watch=False) as kb:
+        assert ids(kb, "müller") == ids(kb, '"boiler"') == ["a.json"] and json.loads(kb.fetch("a.json").text) == value
+        assert ids(kb, "gutter") == ["a.log"] and ids(kb, "slate") == ids(kb, "tile") == ["b.log"]
+
+
+def test_every_word_of_a_files_name_finds_it(vault):
+    with KnowledgeBase.open(fill(vault, {"Harbour tour.mp4": b"\0", "Meeting minutes": "x"}), watch=False) as kb:
+        assert ids(kb, "mp4") == ["Harbour tour.mp4"] and ids(kb, "minutes") == ["Meeting minutes"]
+
+
+def test_conversations_that_share_an_id_are_both_found_and_neither_can_be_deleted(vault):
+    def conversation(title, text):
+        return {"uuid": "1", "name": title, "chat_messages": [{"sender": "human", "text": text}]}
+
+    export = json.dumps([conversation("Roofing", "slate"), conversation("Heating \ud83d", "boiler \ud83d")])
+    with KnowledgeBase.open(fill(vault, {"a.json": export}), watch=False) as kb:
+        [first], [second] = ids(kb, "roofing plans"), ids(kb, "boiler")
+        assert first == "a.json/1" and second.startswith("a.json/1~") and "boiler" in kb.fetch(second).text
+        with pytest.raises(InvalidInput, match="one item of the file"):
+            kb.delete(first)
+
+
+def test_a_move_mends_logseqs_link_with_a_label(vault):
+    files = {"pages/House___Roof.md": "x", "pages/Plan.md": "[the roof]([[House/Roof]])"}
+    with KnowledgeBase.open(fill(vault, files), watch=False) as kb:
+        kb.move("pages/House___Roof.md", "pages/Home___Attic.md")
+        assert kb.fetch("pages/Plan.md").text == "[the roof]([[Home/Attic]])"
+
+
+def test_any_bytes_are_read_as_text_or_refused():
+    random = Random(14)
+    pieces = [b"\\u00fc", b"\\ud83d", b"\\", b"\n", b"\0", b"\xff\xfe", b"\xc3", b" ", b'"', b"a" * 900, b"\x1b["]
+    for _ in range(300):
+        data = b"".join(random.choices(pieces, k=random.randrange(1, 30)))
+        start = plain.start_worth_reading(data, random.randrange(1, 5000))
+        assert data.startswith(start)
+        with suppress(InvalidInput):
+            assert b"\0" not in plain.read(RawFile("a.json", start)).text.encode()

@@ -292,6 +292,8 @@ class Editor:
             return NotFound(f"The daily note {name!r} does not exist yet. An `append` creates it.")
         spelled = [path for path in map(draft.spelling, (name, f"{name}.md")) if draft.exists(path)]
         with self._index.snapshot(fresh=False) as snapshot:
+            if (item := snapshot.items.get(id)) and item.span:
+                return InvalidInput(f"{id!r} is one item of the file {item.path!r}, and cannot be changed by itself.")
             near = ", ".join(map(repr, dict.fromkeys([*spelled, *snapshot.near_names(name)])))
         advice = f"Did you mean {near}?" if near else "Find it with `search`, or create it with `write`."
         return NotFound(f"Nothing has the id {id!r}, and a change needs the exact one. {advice}")

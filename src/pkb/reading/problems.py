@@ -57,6 +57,8 @@ def document_notice(snapshot: Snapshot, item: StoredItem, content: Content) -> s
 
 
 def why_by_name_alone(snapshot: Snapshot, item: StoredItem) -> str:
+    if item.message_id and suffix_of(item.title) == ".msg":
+        return "What could be read of it is part of its message's text."
     return _why_unread(snapshot.sources[item.source], item.title, 0 if item.message_id else item.size)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import get_args
 
 from pkb.errors import Forbidden, NotFound
+from pkb.formats.mail.maildir import is_in_maildir
 from pkb.formats.unread import suffix_of
 from pkb.index.catalog import FileState, dated
 from pkb.index.catalog.records import StoredSource
@@ -65,7 +66,9 @@ def _types(snapshot: Snapshot) -> dict[str, int]:
     """Of the files that are not read, the most frequent first."""
     types = Counter[str]()
     for source, path, is_found_by_name in snapshot.files.ignored():
-        if is_found_by_name:
+        if is_found_by_name and is_in_maildir(path):
+            types["other file in a Maildir"] += 1
+        elif is_found_by_name:
             types[suffix_of(path)[:_LONGEST_SUFFIX] or "no suffix"] += 1
         else:
             types[(skip_of(snapshot.sources[source], path) or why_no_mail(path)).type] += 1

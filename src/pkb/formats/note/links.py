@@ -111,7 +111,8 @@ def _markdown_link(match: re.Match[str] | None) -> list[WrittenLink]:
     spelled = _BEFORE_FRAGMENT.match(match.string, *match.span(style))
     assert spelled
     address = _ESCAPED.sub(_unescaped, spelled[0])
-    if not address or _EXTERNAL.match(address):
+    is_wikilink = address.startswith("[[")  # Logseq's `[label]([[Page]])`
+    if not address or is_wikilink or _EXTERNAL.match(address):
         return []
     return [WrittenLink(unquote(address), *spelled.span(), style)]
 

@@ -46,6 +46,7 @@ class ItemRecorder:
             elif message:
                 own_id, folder = f"{id}/{item.title}", None
             elif item.key:
+                item = self._with_own_key(id, item)
                 own_id = f"{id}/{item.key}"
             elif item.format in (None, "image"):
                 folder = None
@@ -101,6 +102,11 @@ class ItemRecorder:
         if item.content and (number := self._insert(sql, [item.digest, *_columns(item.content)])):
             return number, item.content.chars
         return self._run("SELECT content, chars FROM contents WHERE digest = ?", [item.digest])[0]
+
+    def _with_own_key(self, container: str, item: NewItem) -> NewItem:
+        """Exports that were joined by hand can hold two versions of a conversation."""
+        is_taken = self._catalog.items.get(f"{container}/{item.key}")
+        return item._replace(key=f"{item.key}~{item.digest:.8}") if is_taken else item
 
     def _message_id(self, item: NewItem, message: int) -> str:
         """Copies share an id. Another message that reuses the Message-ID gets one of its own, and keeps it."""

@@ -16,6 +16,7 @@ LANGUAGE = "language:"
 """Prefixes of terms in the `facet` field. Its other terms are those of the filters."""
 _LONGEST_NAME = 300
 _BOLD_INSIDE_WORD = re.compile(r"\*\*(?<=[^\W_]\*\*)[^\W_]")
+_AFTER_ESCAPE = re.compile(r"\\[nt](\w{2,})")
 _PARTLY_BOLD = re.compile(r"\b\w{1,40}+(?:\*\*\w{1,40}+)++")
 
 FacetsOf = Callable[[Sequence[StoredItem]], Iterable[str]]
@@ -38,13 +39,9 @@ def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: A
     details = item.details
     names = details.names or [item.title]
     text = blanked(text, details.machine_data)[details.body_start :]
-    # A note's other names are among its properties, or in its text.
-    about = [item.title] if item.message_id else [item.path.rpartition(".")[0]]
-    about += texts_of(details.properties)
+    about = [*_names_in_body(item), *texts_of(details.properties), *_hidden_words(item, text)]
     if item.kind == "message":
         about += [details.sender, *details.to, *details.cc, *details.attachments]
-    if _BOLD_INSIDE_WORD.search(text):
-        about += [word.replace("**", "") for word in _PARTLY_BOLD.findall(text)]
 
     language = analyser.language_of(text)
     body = analyser.analyse("\n".join([*about, text]), language)
@@ -57,6 +54,21 @@ def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: A
     for facet in {LANGUAGE + language, *(NAME + name_term(name) for name in names), *facets}:
         document.add_text("facet", facet)
     return document
+
+
+def _names_in_body(item: StoredItem) -> list[str]:
+    """A note's other names are among its properties, or in its text."""
+    if item.kind == "note":
+        return [item.path.rpartition(".")[0]]
+    return [item.title] if item.message_id or item.span else [item.path]
+
+
+def _hidden_words(item: StoredItem, text: str) -> list[str]:
+    """Those that markup splits, and those that an escape such as `\\n` in code or JSON runs into."""
+    if item.kind == "document" and item.format == "text":
+        return _AFTER_ESCAPE.findall(text)
+    partly_bold = _PARTLY_BOLD.findall(text) if _BOLD_INSIDE_WORD.search(text) else []
+    return [word.replace("**", "") for word in partly_bold]
 
 
 def name_term(name: str) -> str:
