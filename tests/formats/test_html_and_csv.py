@@ -32,6 +32,23 @@ INLINE = [
     ("<s>80</s>60 60<del>80</del> <s>$12<sup>99</sup></s>9", "~~80~~ 60 60 ~~80~~ ~~$12^99~~ 9"),
     ('<span style="text-decoration: line-through"><span>8</span>0</span>60', "~~80~~ 60"),
     ("<style>.c, p > b { vertical-align:super }</style>12<span class='a c'>99</span>", "12^99"),
+    ("<style>.price .c{vertical-align:super}</style><p class=price>1<i class=c>2</i><p><u class=c>a</u>", "1^2\n\na"),
+    ("<style>#o > td{text-decoration:red line-through}</style><table><tr id=o><td>8<tr><td>6</table>", "~~8~~\n\n6"),
+    ('$5<small style="vertical-align:super">25</small> 1<u style="vertical-align:top;font-size:50%">9', "$5^25 1^9"),
+    (
+        '<b style="text-decoration:line-through">7</b>5 <font style="TEXT-DECORATION:line-through">3</font>2',
+        "~~7~~ 5 ~~3~~ 2",
+    ),
+    ('<div style="text-decoration:line-through"><div>80</div><s>70</s></div>60', "~~80~~\n~~70~~\n60"),
+    ('<p style="text-decoration:line-through">80<p>60', "~~80~~\n\n60"),
+    ('<div><span style="text-decoration:line-through">80</div>60', "~~80~~\n60"),
+    ("<del><h2>Old</h2><ol><li>80</ol></del>60", "## ~~Old~~\n\n1. ~~80~~\n\n60"),
+    ("<s>80 <span> €</span></s>", "~~80 €~~"),
+    ("$12<span class=cents>99</span> 1<small>2</small> <a href=1>1</a><a href=2>2</a>", "$12 99 1 2 1 2"),
+    ('<span style="display:block">12</span><span style="display:block">34</span>', "12 34"),
+    ('<span style="font-size:24px">12</span><span style="font-size:12px">99</span>', "12 99"),
+    ('<span style="font-size:9pt">20</span><span style="color:red;font-size:9pt">24</span>', "2024"),
+    ("<span class=a>Chim</span><span class=b>ney</span> 10<sup><span class=b>6</span></sup>", "Chimney 10^6"),
     ("<span>20</span><span>24</span>", "2024"),
     ("<b>10<sup>6</sup></b> <pre>10<sup>6</sup></pre>", "**10^6**\n\n```\n10^6\n```"),
     ("<sup>All prices include the tax.</sup>", "All prices include the tax."),
@@ -82,7 +99,7 @@ def test_any_soup_of_tags_gives_text_without_stand_ins():
     pieces = [f"<{piece}" for html, _ in INLINE + TABLES for piece in html.split("<")[1:]]
     for _ in range(500):
         text = page("".join(chance.choices(pieces, k=30))).text
-        assert not set(text) & set("\1\2\3\4\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4")
+        assert not set(text) & set("\1\2\3\4\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5")
 
 
 @pytest.mark.parametrize(
@@ -101,6 +118,20 @@ def test_an_unclosed_quote_takes_in_no_rows(text, rows):
 def test_quotes_that_are_closed_or_inside_a_cell_are_no_problem():
     extracted = table('a,b\n"x\ny","say ""no"""\n27" screen,"z" \n')
     assert (rows_of(extracted.text)[1:], extracted.problem) == ([["x y", 'say "no"'], ['27" screen', "z"]], None)
+
+
+@pytest.mark.parametrize("values", [["1,50", "2,75"], ["-1.234,50 €", "45,-", "7"], ["1,234,567", "1,000.50"]])
+def test_a_comma_in_a_single_column_of_numbers_parts_nothing(values):
+    assert rows_of(table("\n".join(["amount", *values])).text)[1:] == [[value] for value in values]
+
+
+@pytest.mark.parametrize("header", ["a,b", "Results\na,b"])
+def test_a_header_with_a_comma_makes_columns_of_numbers(header):
+    assert rows_of(table(f"{header}\n1,50\n2,75").text)[-1] == ["2", "75"]
+
+
+def test_rows_between_two_stray_quotes_are_reported():
+    assert "lines 2 to 4" in table('item,size,qty\nscreen,"27,1\nlamp,small,2\ntv,55",3\n').problem
 
 
 def test_no_mix_of_quotes_loses_a_value():

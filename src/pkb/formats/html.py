@@ -1,14 +1,15 @@
 """HTML as Markdown: web pages, and mail that is laid out in tables. An image leaves only its description."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
+from itertools import islice
 
-from pkb.formats.charsets import decode_html as decode_html
 from pkb.formats.charsets import printable
 from pkb.formats.html_tables import Table
 from pkb.formats.inline import FURIGANA, LOWERED, RAISED, STRUCK, marked, write_marked
-from pkb.formats.styles import class_marks, mark_of
+from pkb.formats.styles import Attributes, StyleSheet, may_part_digits, names_of
 
 # Stand-ins until the text is whole; `printable` has removed these characters from the input.
 _EMPHASIS_START, _EMPHASIS_END, _NEW_LINE, _HARD_SPACE = "\1\2\3\4"
@@ -16,6 +17,7 @@ _EMPHASIZED = re.compile(r"(?<![\w\x02])\x01(\*+)([^\x01\x02]+)\x02(?![\w\x01])"
 _LEFT_OVER = re.compile(r"\x01\*+|\x02")
 _GAP = re.compile(r"[ \n\x03]{2,}|\x03")
 _SPACES = re.compile(r"[\s\u200b\u034f]+")
+_PHRASE = re.compile(r"(?=[^\n\x03|])((?:[ \x04]|(?:#+|>|-|\d+\.) )*+)([^\n\x03|]*)")
 _INTEGER = re.compile(r"\s*([-+]?[0-9]{1,9})")
 
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*"}
@@ -32,12 +34,15 @@ _BREAKS = {
     **dict.fromkeys(("caption", "figcaption", "details", "summary", "legend", "text"), _NEW_LINE),
     **dict.fromkeys(("button", "label", "textarea"), " "),
 }
+_BLOCKS = {"blockquote", "div", "dl", "li", "ol", "p", "pre", "section", "table", "td", "tr", "ul", *_HEADINGS}
+_VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 _ROW_GROUPS = ("thead", "tbody", "tfoot")
 # Excel 2003's XML, which programs export as .xls, has rows and cells.
 _SYNONYMS = {"th": "td", "cell": "td", "row": "tr"}
 # An end tag may be left out: a new element closes the open one, looking no further out than these.
 _SIBLINGS_WITHIN = {"li": ("ul", "ol", "table"), "td": ("table",), "tr": ("table",), "a": ("table",)}
 _MAX_DEPTH = 100
+_MAX_OPEN_MARKS = 6
 
 
 def html_to_markdown(html: str, *, titled: bool = False) -> str:
@@ -63,8 +68,8 @@ class _Element:
     children: list[tuple[int, "_Element"]] = field(default_factory=list)
     """Those that it renders itself, each with its place in `pieces`."""
     table: Table | None = None
-    plain_spans: int = 0
-    """How many are open in it. They need no element of their own."""
+    plain: dict[str, list[Attributes]] = field(default_factory=dict)
+    """The tags that are open in it and need no element of their own."""
 
     def number(self, name: str, default: int) -> int:
         found = _INTEGER.match(self.attributes.get(name) or "")
@@ -78,7 +83,9 @@ class _Converter(HTMLParser):
         self.open = [_Element("")]
         self.title = ""
         self.preformatted = 0
-        self.class_marks: dict[str, str] = {}
+        self.styles = StyleSheet()
+        self.since_digit: list[tuple[str, Attributes]] | None = None
+        """The elements that began or ended since the last text, if that ends in a digit."""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if self.open[-1].tag == "title" or (self.open[-1].tag in ("rp", "rt") and tag in ("rb", "rp", "rt")):
@@ -90,29 +97,30 @@ class _Converter(HTMLParser):
         is_header, tag = tag == "th", _SYNONYMS.get(tag, tag)
         if tag in _SIBLINGS_WITHIN:
             self._close(tag, within=_SIBLINGS_WITHIN[tag])
+        if tag in _BLOCKS:
+            self._close("p", within=_BLOCKS)
         if is_header and (table := self.open[-1].table):
             table.has_header = True
-        if tag == "span":
-            self._open_span(dict(attrs))
-        elif tag in _CONTAINERS and (len(self.open) < _MAX_DEPTH or tag in _UNSEEN):
-            self._open(_Element(tag, dict(attrs), _MARKS.get(tag, "")))
+        if tag in _BREAKS:
+            self.open[-1].pieces.append(_BREAKS[tag])
+        if tag not in _VOID:
+            self._open(tag, dict(attrs))
         elif tag == "img" or (tag == "input" and self.reads_forms):
             self.handle_data(f" {shown} " if (shown := _shown_by(tag, dict(attrs))) else "")
         elif tag == "br":
             self.open[-1].pieces.append("\n")
-        elif gap := _BREAKS.get(tag, " " if tag in _CONTAINERS else ""):
-            self.open[-1].pieces.append(gap)
 
     def handle_endtag(self, tag: str) -> None:
         tag = _SYNONYMS.get(tag, tag)
-        if tag == "span" and self.open[-1].plain_spans:
-            self.open[-1].plain_spans -= 1
-        elif tag in _CONTAINERS or tag == "span":
-            self._close(tag, within=("table",))
-        elif tag in _BREAKS:
+        self._close(tag, within=("table",))
+        if tag in _BREAKS:
             self.open[-1].pieces.append(_BREAKS[tag])
 
     def handle_data(self, data: str) -> None:
+        if self.since_digit and data[:1].isdecimal() and may_part_digits(self.since_digit):
+            self.open[-1].pieces.append(" ")
+        if data:
+            self.since_digit = [] if data[-1].isdecimal() else None
         spaced = data.replace(" ", _HARD_SPACE) if self.preformatted else _SPACES.sub(" ", data)
         self.open[-1].pieces.append(spaced.replace("\xad", ""))
 
@@ -120,29 +128,61 @@ class _Converter(HTMLParser):
         while len(self.open) > depth:
             element = self.open.pop()
             self.preformatted -= element.tag == "pre"
+            self._pass_edge(element.tag, element.attributes, element.mark)
             self.open[-1].pieces.append(self._render(element, self.open[-1]))
 
-    def _open(self, element: _Element) -> None:
-        if element.tag == "table":
-            element.table = Table(is_layout=element.attributes.get("role") == "presentation")
-        elif element.tag == "tr":
-            element.table = self.open[-1].table if self.open[-1].tag == "table" else Table()
-        self.preformatted += element.tag == "pre"
+    def _open(self, tag: str, attributes: dict[str, str | None]) -> None:
+        parent, mark = self.open[-1], self._mark_of(tag, attributes)
+        self._pass_edge(tag, attributes, mark)
+        needs_element = tag in _CONTAINERS or (mark and not parent.table)
+        if not needs_element or (len(self.open) >= _MAX_DEPTH and tag not in _UNSEEN):
+            parent.plain.setdefault(tag, []).append(attributes)
+            if needs_element:
+                parent.pieces.append(" ")
+            return
+        element = _Element(tag, attributes, mark)
+        if tag == "table":
+            element.table = Table(is_layout=attributes.get("role") == "presentation")
+        elif tag == "tr":
+            element.table = parent.table if parent.tag == "table" else Table()
+        self.preformatted += tag == "pre"
         self.open.append(element)
 
-    def _open_span(self, attributes: dict[str, str | None]) -> None:
-        mark = mark_of(attributes.get("style") or "", attributes.get("class") or "", self.class_marks)
-        if mark and len(self.open) < _MAX_DEPTH:
-            self._open(_Element("span", mark=mark))
-        else:
-            self.open[-1].plain_spans += 1
+    def _mark_of(self, tag: str, attributes: Attributes) -> str:
+        """A block cannot be raised or lowered. Cells take the mark of their row and table."""
+        mark = _MARKS.get(tag) or self.styles.mark_of(tag, attributes, self._open_names)
+        if (tag in _BLOCKS or tag in _BREAKS or tag == "body") and mark != STRUCK:
+            mark = self.open[-1].mark if self.open[-1].table else ""
+        if not mark or tag in _UNSEEN:
+            return ""
+        return mark if sum(bool(element.mark) for element in self.open) < _MAX_OPEN_MARKS else ""
 
-    def _close(self, tag: str, within: tuple[str, ...]) -> None:
-        for depth in range(len(self.open) - 1, 0, -1):
-            if self.open[depth].tag == tag:
+    def _open_names(self) -> set[str]:
+        tags: list[tuple[str, Attributes]] = [(element.tag, element.attributes) for element in self.open]
+        plain = ((tag, each) for element in self.open for tag, opened in element.plain.items() for each in opened)
+        tags += islice(plain, _MAX_DEPTH)
+        return {name for tag, attributes in tags for name in names_of(tag, attributes)}
+
+    def _pass_edge(self, tag: str, attributes: Attributes, mark: str = "") -> None:
+        if mark:  # It parts the digits by itself.
+            self.since_digit = None
+        elif self.since_digit is not None:
+            self.since_digit.append((tag, attributes))
+
+    def _close(self, tag: str, within: Container[str]) -> None:
+        for depth in reversed(range(len(self.open))):
+            element = self.open[depth]
+            if opened := element.plain.get(tag):
+                self._pass_edge(tag, opened.pop())
+                if not opened:
+                    del element.plain[tag]
+                while len(self.open) > depth + 1 and self.open[-1].tag not in _CONTAINERS:
+                    self.close_from(len(self.open) - 1)
+                return
+            if element.tag == tag:
                 self.close_from(depth)
                 return
-            if self.open[depth].tag in within:
+            if element.tag in within:
                 return
 
     def _render(self, element: _Element, parent: _Element) -> str:
@@ -150,10 +190,13 @@ class _Converter(HTMLParser):
         if tag == "ol":
             _number_items(element)
         raw = _formula(element) if tag in _OPERATORS else "".join(element.pieces)
+        if element.mark:
+            raw = _with_mark(element.mark, raw)
         text = _tidy(raw)
         if tag in _UNSEEN:
             self.title = self.title or (text if tag == "title" else "")
-            self.class_marks |= class_marks(text) if tag == "style" else {}
+            if tag == "style":
+                self.styles.add(text)
             return ""
         if tag == "td" and parent.table:
             _add_cell(parent.table, element, text)
@@ -166,10 +209,10 @@ class _Converter(HTMLParser):
         if (tag == "li" and parent.tag == "ol") or (tag in _MATH and parent.tag in _OPERATORS):
             parent.children.append((len(parent.pieces), element))
             return text
-        if not text or tag in _MATH or tag == "ruby":
+        if not text or tag in _MATH or tag in _MARKS or tag == "ruby" or tag not in _CONTAINERS:
             return raw
-        if element.mark or tag == "a" or tag in _EMPHASIS:
-            is_inline = "\n" not in text and (element.mark or not self.preformatted)
+        if tag == "a" or tag in _EMPHASIS:
+            is_inline = "\n" not in text and not self.preformatted
             return raw.replace(text, _inline(element, text), 1) if is_inline else raw
         if tag in _HEADINGS:
             return f"\n\n{'#' * int(tag[1])} {text.replace(chr(10), ' ')}\n\n"
@@ -192,9 +235,20 @@ def _shown_by(tag: str, attributes: dict[str, str | None]) -> str | None:
     return attributes.get("value") if kind in ("text", "number", "date", "time", "email", "tel", "url") else None
 
 
+def _with_mark(mark: str, raw: str) -> str:
+    """Of several lines, each is marked by itself, after the signs of its heading or list."""
+
+    def mark_phrase(phrase: re.Match[str]) -> str:
+        signs, text = phrase.groups()
+        return signs + marked(mark, text) if any(map(str.isalnum, text)) else phrase[0]
+
+    text = raw.strip(" \n" + _NEW_LINE)
+    if "\n" in raw or _NEW_LINE in raw:
+        return _PHRASE.sub(mark_phrase, raw)
+    return raw.replace(text, marked(mark, text), 1) if text else raw
+
+
 def _inline(element: _Element, text: str) -> str:
-    if element.mark:
-        return marked(element.mark, text)
     if element.tag in _EMPHASIS:
         plain = text.startswith("*") or _EMPHASIS_START in text
         return text if plain else _EMPHASIS_START + _EMPHASIS[element.tag] + text + _EMPHASIS_END

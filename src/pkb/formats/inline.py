@@ -1,4 +1,4 @@
-"""Raised, lowered and struck text, and furigana, as Markdown in which no number runs into its neighbour.
+"""Raised, lowered, struck and hidden text, and furigana, as Markdown in which no number runs into its neighbour.
 
 How such text is written depends on what stands around it. So a reader only marks it, and `write_marked` writes it once
 the text is whole.
@@ -7,13 +7,13 @@ the text is whole.
 import re
 
 # Unicode keeps these characters for a program's inner use.
-RAISED, LOWERED, STRUCK, FURIGANA, END = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4"
+RAISED, LOWERED, STRUCK, FURIGANA, END, HIDDEN = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
 
-_MARK = re.compile("[\ufdd0-\ufdd4]")
-_TEXT = "[^\ufdd0-\ufdd4]"
-_CONTINUED = re.compile(f"([{RAISED}{LOWERED}{STRUCK}]){_TEXT}*(?:{END}\\1{_TEXT}*)+")
+_MARK = re.compile("[\ufdd0-\ufdd5]")
+_TEXT = "[^\ufdd0-\ufdd5]"
+_CONTINUED = re.compile(f"([{RAISED}{LOWERED}{STRUCK}{HIDDEN}]){_TEXT}*(?:{END}\\1{_TEXT}*)+")
 _FRACTION = re.compile(rf"{RAISED}(\d+){END}[/⁄]{LOWERED}(\d+){END}")
-_MARKED = re.compile(f"([{RAISED}{LOWERED}{STRUCK}])({_TEXT}*){END}")
+_MARKED = re.compile(f"([{RAISED}{LOWERED}{STRUCK}{HIDDEN}])({_TEXT}*){END}")
 _READING = re.compile(f"{FURIGANA}({_TEXT}*){END}")
 _WORDS_WITH_READINGS = re.compile(rf"(?:{_READING.pattern}\w*)+")
 _ONE_TERM = re.compile(r"[-−+]?[\w.,]+")
@@ -63,13 +63,14 @@ def _in_context(found: re.Match[str]) -> str:
         return whole
     text = whole.strip()
     before = "" if whole[0].isspace() else _before(found)
-    after = "" if whole[-1].isspace() else found.string[found.end() : found.end() + 4].lstrip("*")[:1]
+    after = "" if whole[-1].isspace() else found.string[found.end() : found.end() + 4].lstrip("*" + HIDDEN)[:1]
     return whole.replace(text, _written(mark, text, before, after), 1)
 
 
 def _written(mark: str, text: str, before: str, after: str) -> str:
-    if mark == STRUCK:
-        return f"{_gap(before[-1:].isdecimal())}~~{text}~~{_gap(after.isdecimal())}"
+    if mark in (STRUCK, HIDDEN):
+        shown = f"~~{text.replace('~~', '')}~~" if mark == STRUCK else text
+        return _gap(before[-1:].isdecimal()) + shown + _gap(after.isdecimal())
     if mark == LOWERED and text.isdecimal():
         return text.translate(_SUBSCRIPTS)
     if len(text) > _LONGEST_SCRIPT and " " in text:

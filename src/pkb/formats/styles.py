@@ -1,37 +1,95 @@
 """The little of CSS that changes what a number means."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
 
 from pkb.formats.inline import LOWERED, RAISED, STRUCK
 
+Attributes = Mapping[str, str | None]
+
 _MARKS = {"super": RAISED, "sub": LOWERED, "line-through": STRUCK}
-_DECLARATION = re.compile(r"(?:vertical-align|text-decoration(?:-line)?)\s*:\s*(super|sub|line-through)\b", re.I)
+_DECLARATION = re.compile(r"vertical-align\s*:\s*(super|sub)\b|text-decoration[\w\s:#-]{1,60}?(line-through)")
 _SHIFT = re.compile(r"(?<!-)top\s*:\s*(-?)0?\.[2-9]\d*em")
-_CLASS_SELECTOR = re.compile(r"(?:span)?\.([\w-]+)")
+_AT_THE_TOP = re.compile(r"vertical-align\s*:\s*(?:text-)?top")
+_SMALL = re.compile(r"font-size\s*:\s*(?:[3-7]\d%|0?\.[3-7]\d*em)")
+_SIZE = re.compile(r"font-size\s*:[^;]*")
+_PLACEMENT = re.compile(r"(?:display|float|position|margin|padding|vertical-align)[a-z-]{0,20}\s*:(?!\s*(?:base|0))")
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--", re.S)
+_SELECTOR = re.compile(r"[\w\s.#>-]+")
+_NAME = re.compile(r"[.#]?[\w-]+")
+_MAX_RULES_PER_NAME = 20
+_APART = "apart"
 
 
-def class_marks(style_sheet: str) -> dict[str, str]:
-    """Of the rules whose selector is just a class."""
-    marks: dict[str, str] = {}
-    for rule in _COMMENT.sub("", style_sheet).split("}"):
-        selectors, _, declarations = rule.partition("{")
-        if mark := _declared(declarations):
-            matches = (_CLASS_SELECTOR.fullmatch(selector.strip()) for selector in selectors.split(","))
-            marks |= {match[1]: mark for match in matches if match}
-    return marks
+class _Rule(NamedTuple):
+    names: frozenset[str]
+    outer_names: frozenset[str]
+    mark: str
 
 
-def mark_of(style: str, classes: str, marks: Mapping[str, str]) -> str:
-    """From an element's `style` and `class`. Empty for ordinary text."""
-    return _declared(style) or next((marks[name] for name in classes.split() if name in marks), "")
+class StyleSheet:
+    """The rules that give a mark, where the selector has only tags, classes and ids."""
+
+    def __init__(self) -> None:
+        self.rules: dict[str, list[_Rule]] = {}
+
+    def add(self, css: str) -> None:
+        for rule in _COMMENT.sub("", css).split("}"):
+            selectors, _, declarations = rule.partition("{")
+            if mark := _declared(declarations):
+                for selector in filter(_SELECTOR.fullmatch, selectors.split(",")):
+                    self._add_rule(selector, mark)
+
+    def mark_of(self, tag: str, attributes: Attributes, outer_names: Callable[[], set[str]] = set) -> str:
+        """Empty for ordinary text. `outer_names` gives the names of the elements around it."""
+        mark = _declared(attributes.get("style") or "")
+        if mark or not self.rules:
+            return mark
+        names = names_of(tag, attributes)
+        rules = [rule for name in sorted(self.rules.keys() & names) for rule in self.rules[name] if rule.names <= names]
+        outer = outer_names() if any(rule.outer_names for rule in rules) else set()
+        return next((rule.mark for rule in reversed(rules) if rule.outer_names <= outer), "")
+
+    def _add_rule(self, selector: str, mark: str) -> None:
+        outer, _, own = " ".join(selector.replace(">", " ").split()).rpartition(" ")
+        if names := _NAME.findall(own):
+            rules = self.rules.setdefault(names[-1], [])
+            rules.append(_Rule(frozenset(names), frozenset(_NAME.findall(outer)), mark))
+            del rules[:-_MAX_RULES_PER_NAME]
 
 
+def names_of(tag: str, attributes: Attributes) -> set[str]:
+    """As a selector writes them."""
+    classes = (attributes.get("class") or "").split()
+    return {tag, f"#{attributes.get('id')}", *(f".{name}" for name in classes)}
+
+
+def may_part_digits(edges: list[tuple[str, Attributes]]) -> bool:
+    """Whether two digits may belong to two numbers, if these elements begin or end between them.
+
+    Editors cut a number into spans of one size, so a size that ends and begins again parts nothing.
+    """
+    looks = Counter(_look(tag, attributes) for tag, attributes in edges)
+    return _APART in looks or any(look and count % 2 for look, count in looks.items())
+
+
+def _look(tag: str, attributes: Attributes) -> str:
+    """A class may mean anything: its rule may be in another file."""
+    style = (attributes.get("style") or "").lower()
+    if tag in ("a", "small", "big") or attributes.get("class") or _PLACEMENT.search(style):
+        return _APART
+    size = _SIZE.search(style)
+    return size[0].replace(" ", "") if size else attributes.get("size") or ""
+
+
+@lru_cache(maxsize=256)
 def _declared(declarations: str) -> str:
-    found = _DECLARATION.search(declarations)
-    if found:
-        return _MARKS[found[1].lower()]
+    declarations = declarations.lower()
+    if found := _DECLARATION.search(declarations):
+        return _MARKS[found[1] or found[2]]
     if "relative" in declarations and "font-size" in declarations and (shift := _SHIFT.search(declarations)):
         return RAISED if shift[1] else LOWERED
-    return ""
+    return RAISED if _AT_THE_TOP.search(declarations) and _SMALL.search(declarations) else ""

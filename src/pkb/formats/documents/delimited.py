@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?\n')
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1a]")
+_COMMA_OUTSIDE_NUMBER = re.compile(r"(?<!\d),|,(?!\d|-(?!\d))")
 _MAX_OPEN_QUOTES = 20
 """After as many, no cell may span lines: each costs a search to the end of the file."""
 
@@ -45,6 +46,7 @@ class _Rows:
         self._lines = [line + "\n" for line in text.split("\n")]
         self._delimiter = delimiter
         self._open_quotes: list[int] = []
+        self._rows_in_cell: range | None = None
 
     def __iter__(self) -> Iterator[list[str]]:
         done = 0
@@ -55,14 +57,27 @@ class _Rows:
             try:
                 for row in reader:
                     yield row
-                    done = start + reader.line_num
+                    first, done = done, start + reader.line_num
+                    if done > first + 1 and self._look_like_rows(first, done, len(row)):
+                        self._rows_in_cell = self._rows_in_cell or range(first + 1, done + 1)
             except csv.Error:
                 yield self._line_alone(done)
                 done += 1
 
     def problem(self) -> str | None:
-        if not self._open_quotes:
-            return None
+        problems = [self._open_quotes_problem()] if self._open_quotes else []
+        if lines := self._rows_in_cell:
+            problems.append(
+                f"Quotes join lines {lines[0]:,} to {lines[-1]:,} into one row, though each looks like a row."
+            )
+        return " ".join(problems) or None
+
+    def _look_like_rows(self, start: int, end: int, width: int) -> bool:
+        """Two stray quotes, such as marks for inches, make one valid cell of all between them."""
+        is_telling = width > 2 or (width == 2 and end - start > 2)
+        return is_telling and all(line.count(self._delimiter) == width - 1 for line in self._lines[start:end])
+
+    def _open_quotes_problem(self) -> str:
         first, *others = self._open_quotes
         lines = f"line {first:,} and {len(others):,} more" if others else f"line {first:,}"
         return f"A quote is not closed in {lines}, and was read as an ordinary character. Check the columns there."
@@ -81,5 +96,13 @@ class _Rows:
 
 def _regularity(head: str, delimiter: str) -> int:
     """How many rows agree on a width. `csv.Sniffer` is misled by a title row and by decimal commas."""
+    if delimiter == "," and _is_one_column_of_numbers(head):
+        return 0
     widths = Counter(len(row) for row in islice(_Rows(head, delimiter), 200) if len(row) > 1)
     return max(widths.values(), default=0)
+
+
+def _is_one_column_of_numbers(head: str) -> bool:
+    """The header has no comma, and all that follow are inside numbers."""
+    header = head.lstrip().partition("\n")[0]
+    return "," not in header and not _COMMA_OUTSIDE_NUMBER.search(head.rstrip(","))

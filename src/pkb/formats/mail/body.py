@@ -5,9 +5,9 @@ from collections import defaultdict
 from dataclasses import replace
 
 from pkb.errors import InvalidInput
-from pkb.formats.charsets import decode_labelled, printable
+from pkb.formats.charsets import decode_html, decode_labelled, printable
 from pkb.formats.format import AttachedFile
-from pkb.formats.html import decode_html, html_to_markdown
+from pkb.formats.html import html_to_markdown
 from pkb.formats.mail import smime
 from pkb.formats.mail.attachments import attached_file
 from pkb.formats.mail.headers import header_text
