@@ -133,14 +133,18 @@ def compound(streams):
     return header.ljust(512, b"\xff") + struct.pack(f"<{len(table)}I", *table).ljust(512, b"\xff") + directory + body
 
 
-def doc(runs, *, margins="", comments="", boxes="", magic=0xA5EC, flags=0, wide=False):
-    """Each run is a text and the bytes of its properties."""
+def doc(runs, *, margins="", comments="", boxes="", magic=0xA5EC, flags=0, wide=False, style=b"", margin_runs=0):
+    """Each run is a text and the bytes of its properties, as `style` is of character style 0. Font 0 is Symbol.
+
+    The last `margin_runs` runs are in a header.
+    """
     encoding, width = ("utf-16-le", 2) if wide else ("cp1252", 1)
     body = "".join(text for text, _ in runs)
     text = body + margins + comments + boxes
     head = bytearray(1024)
     struct.pack_into("<HH2xH2xH", head, 0, magic, 0xC1, 0x409, flags | 0x200)
-    struct.pack_into("<8I", head, 0x4C, len(body), 0, len(margins), 0, len(comments), 0, len(boxes), 0)
+    moved = sum(len(part) for part, _ in runs[len(runs) - margin_runs :])
+    struct.pack_into("<8I", head, 0x4C, len(body) - moved, 0, moved + len(margins), 0, len(comments), 0, len(boxes), 0)
     page, bounds = bytearray(512), [1024]
     for index, (part, properties) in enumerate(runs):
         bounds.append(bounds[-1] + width * len(part))
@@ -153,8 +157,12 @@ def doc(runs, *, margins="", comments="", boxes="", magic=0xA5EC, flags=0, wide=
     pieces = struct.pack("<B3IHIH", 2, 16, 0, len(text), 0, 1024 if wide else 0x4000_0000 + 2048, 0)
     struct.pack_into("<II", head, 0xFA, 0, len(pages))
     struct.pack_into("<II", head, 0x1A2, len(pages), len(pieces))
+    fonts = struct.pack("<HHB39x", 1, 0, 53) + "Symbol\0".encode("utf-16-le")
+    styles = struct.pack("<4H3H4x2HH", 4, 1, 10, 16 + len(style), 0, 0xFFF2, 0xFFF1, 0, 0, len(style)) + style
+    struct.pack_into("<II", head, 0x112, len(pages + pieces), len(fonts))
+    struct.pack_into("<II", head, 0xA2, len(pages + pieces + fonts), len(styles))
     stream = bytes(head + text.encode(encoding).ljust(1024, b"\0") + page)
-    return compound({"WordDocument": stream, "1Table": pages + pieces})
+    return compound({"WordDocument": stream, "1Table": pages + pieces + fonts + styles})
 
 
 def biff(kind, layout="", *values, tail=b""):

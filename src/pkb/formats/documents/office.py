@@ -9,7 +9,8 @@ from pkb.formats.charsets import printable
 from pkb.formats.documents import web_page
 from pkb.formats.documents.converting import to_markdown, with_whole_words
 from pkb.formats.documents.preparing import compound, doc, docx, epub, odf, ppt, pptx, rtf, stencil, xls, xlsx
-from pkb.formats.documents.preparing.prepared import DAMAGED_PARTS, RAISED_DIGITS, Prepared
+from pkb.formats.documents.preparing.prepared import DAMAGED_PARTS, RAISED_DIGITS, SYMBOL_CHARACTERS, Prepared
+from pkb.formats.documents.preparing.symbols import has_unread_signs
 from pkb.formats.documents.refusals import damaged, too_old
 from pkb.formats.format import Extracted, RawFile, misnamed
 from pkb.formats.inline import write_marked
@@ -69,6 +70,8 @@ def read(file: RawFile) -> Extracted:
     text += _section("Headers and footers", dict.fromkeys(filter(_is_no_page_number, prepared.margins)))
     text += _section("Comments", prepared.comments)
     text = printable(write_marked(text)).strip()
+    if has_unread_signs(text):
+        prepared.left_out.append(SYMBOL_CHARACTERS)
     return Extracted(text, problem=_problem(prepared, text))
 
 

@@ -3,38 +3,33 @@
 import re
 import struct
 from bisect import bisect_right
-from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
 from pkb.formats.charsets import printable
 from pkb.formats.documents.preparing.compound import CompoundFile, count_pictures, number_at
-from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, EQUATION_FIELDS, Prepared
+from pkb.formats.documents.preparing.doc_runs import Run, mend_runs, structure
+from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, EQUATION_FIELDS, SYMBOL_CHARACTERS, Prepared
 from pkb.formats.documents.preparing.stencil import stencil_digits
+from pkb.formats.documents.preparing.symbols import SYMBOLS, symbols_for
 from pkb.formats.documents.refusals import locked, too_old
-from pkb.formats.inline import LOWERED, RAISED, mark_for_shift
+from pkb.formats.inline import STRUCK, marked
 
 _STREAM = "WordDocument"
 _WORD_6_MAGICS = (0xA5DC, 0xA697, 0xA698, 0xA699)
 _FLAGS = 0x0A
 _STORY_LENGTHS = 0x4C
-_FORMATTING_PAGES = 0xFA
 _PIECE_TABLE = 0x1A2
 _IS_ENCRYPTED = 0x100
 _USES_TABLE_1 = 0x200
 _IS_NARROW = 0x4000_0000
 _STORIES = ("body", "footnotes", "margins", "macros", "comments", "endnotes", "boxes", "boxes in margins")
-_PAGE_BYTES = 512
 _LONGEST_SCRIPT = 12
 """A longer raised run is small print, or the code of a link."""
-_DELETED = 0x0800
-_STRUCK = 0x0837
-_POSITION = 0x2A48
-_DOUBLY_STRUCK = 0x2A53
-_SHIFT = 0x4845
-_OPERAND_SIZES = (1, 1, 2, 4, 2, 2, None, 3)
+_NARROW = str.maketrans("−μ⋅⁄′″", "-µ·/'\"")
 _FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]")
 _EQUATION_FIELD = re.compile(r"\x13\s*EQ\b", re.I)
+_SYMBOL_FIELD = re.compile(r"\x13\s*SYMBOL\b")
 _PLAIN = str.maketrans({"\x07": " ", "\x1e": "-"})
 
 
@@ -44,6 +39,15 @@ class _Piece(NamedTuple):
     start: int
     end: int
     width: int
+    position: int
+    """In the text."""
+
+
+class _PlacedRun(NamedTuple):
+    run: Run
+    places: range
+    """Those of its characters in the stream."""
+    position: int
 
 
 def prepare(data: bytes) -> Prepared:
@@ -55,35 +59,19 @@ def prepare(data: bytes) -> Prepared:
     if flags & _IS_ENCRYPTED:
         raise locked()
     table = file.read("1Table" if flags & _USES_TABLE_1 else "0Table")
-    pieces = _pieces(stream, _structure(stream, table, _PIECE_TABLE))
+    pieces = _pieces(stream, structure(stream, table, _PIECE_TABLE))
     prepared = Prepared(data, pictures=count_pictures(data))
-    _add_side_text(_stories(stream, pieces), prepared)
+    runs = _placed(mend_runs(stream, table), pieces)
+    for run, places, _ in runs:
+        if run.symbol or run.in_symbol_font:
+            _write_symbols(stream, run, places, prepared)
+    _add_side_text(_stories(stream, pieces, runs), prepared)
     if any(path.startswith("objectpool/") for path in file.paths):
         prepared.left_out.append(EMBEDDED_OBJECTS)
-    off_the_line = _mend_runs(stream, _structure(stream, table, _FORMATTING_PAGES))
     prepared.data = file.with_stream(_STREAM, stream)
-    if (stencil := _stencil(stream, pieces, off_the_line)) != stream:
+    if (stencil := _stencil(stream, runs)) != stream:
         prepared.stencil = file.with_stream(_STREAM, stencil)
     return prepared
-
-
-def _mend_runs(stream: bytearray, pages: bytes) -> list[tuple[int, int, str]]:
-    """Strikes out deleted text, which anydoc takes for plain. Gives the raised and lowered runs, with their marks."""
-    off_the_line = []
-    for start, end, properties in _runs(stream, pages):
-        for code, at in _properties(properties):
-            if code in (_DELETED, _DOUBLY_STRUCK) and properties[at + 2] & 1:
-                struct.pack_into("<H", properties, at, _STRUCK)
-            elif code == _POSITION and properties[at + 2]:
-                off_the_line.append((start, end, RAISED if properties[at + 2] == 1 else LOWERED))
-            elif code == _SHIFT and (mark := mark_for_shift(struct.unpack_from("<h", properties, at + 2)[0])):
-                off_the_line.append((start, end, mark))
-    return off_the_line
-
-
-def _structure(stream: bytearray, table: bytes, at: int) -> bytes:
-    start, size = struct.unpack_from("<II", stream, at)
-    return table[start : start + size]
 
 
 def _pieces(stream: bytearray, piece_table: bytes) -> list[_Piece]:
@@ -96,21 +84,36 @@ def _pieces(stream: bytearray, piece_table: bytes) -> list[_Piece]:
     for index in range(count):
         place = number_at(piece_table, at + 5 + 4 * len(positions) + 8 * index + 2, 4)
         start, width = ((place - _IS_NARROW) // 2, 1) if place & _IS_NARROW else (place, 2)
-        pieces.append(_Piece(start, start + width * max(positions[index + 1] - positions[index], 0), width))
+        end = start + width * max(positions[index + 1] - positions[index], 0)
+        pieces.append(_Piece(start, end, width, positions[index]))
     if sum(piece.end - piece.start for piece in pieces) > len(stream):
         raise IndexError("The pieces hold more than the stream.")
     return pieces
 
 
-def _stories(stream: bytearray, pieces: list[_Piece]) -> dict[str, str]:
+def _stories(stream: bytearray, pieces: list[_Piece], runs: list[_PlacedRun]) -> dict[str, str]:
     """Their lengths count units of UTF-16."""
     units = b"".join(
         stream[start:end] if width == 2 else stream[start:end].decode("cp1252", "replace").encode("utf-16-le")
-        for start, end, width in pieces
+        for start, end, width, _ in pieces
     )
-    ends = [2 * end for end in accumulate(struct.unpack_from(f"<{len(_STORIES)}I", stream, _STORY_LENGTHS))]
+    ends = list(accumulate(struct.unpack_from(f"<{len(_STORIES)}I", stream, _STORY_LENGTHS)))
     spans = zip(_STORIES, [0, *ends], ends, strict=False)
-    return {name: units[start:end].decode("utf-16-le", "replace") for name, start, end in spans}
+    return {name: _story(units, start, end, [] if name == "body" else runs) for name, start, end in spans}
+
+
+def _story(units: bytes, start: int, end: int, runs: list[_PlacedRun]) -> str:
+    def text(first: int, last: int) -> str:
+        return units[2 * first : 2 * last].decode("utf-16-le", "replace")
+
+    parts = []
+    for run, places, position in runs:
+        if start <= position < end:
+            parts.append(text(start, position))
+            start = min(position + len(places), end)
+            lines = (marked(run.mark, line) for line in text(position, start).split("\r"))
+            parts.append("\r".join(marked(STRUCK, line) if run.is_struck else line for line in lines))
+    return "".join(parts) + text(start, end)
 
 
 def _add_side_text(stories: dict[str, str], prepared: Prepared) -> None:
@@ -119,38 +122,44 @@ def _add_side_text(stories: dict[str, str], prepared: Prepared) -> None:
     prepared.comments = _paragraphs(stories["comments"])
     if any(map(_EQUATION_FIELD.search, stories.values())):
         prepared.left_out.append(EQUATION_FIELDS)
+    if any(map(_SYMBOL_FIELD.search, stories.values())):
+        prepared.left_out.append(SYMBOL_CHARACTERS)
 
 
 def _paragraphs(story: str) -> list[str]:
     return [printable(paragraph) for paragraph in _FIELD_CODE.sub("", story).translate(_PLAIN).split("\r")]
 
 
-def _runs(stream: bytearray, pages: bytes) -> Iterator[tuple[int, int, memoryview]]:
-    """Where each run of formatted text is in the stream, and its properties."""
-    count = len(pages) // 8
-    for number in set(struct.unpack_from(f"<{count}I", pages, 4 * (count + 1)) if count else ()):
-        page = memoryview(stream)[number * _PAGE_BYTES : (number + 1) * _PAGE_BYTES]
-        bounds = struct.unpack_from(f"<{page[-1] + 1}I", page)
-        for index in range(page[-1]):
-            if at := 2 * page[4 * len(bounds) + index]:
-                yield bounds[index], bounds[index + 1], page[at + 1 : at + 1 + page[at]]
-
-
-def _properties(properties: memoryview) -> Iterator[tuple[int, int]]:
-    """The code and place of each."""
-    at = 0
-    while at + 2 < len(properties):
-        code = number_at(properties, at, 2)
-        yield code, at
-        at += 2 + (_OPERAND_SIZES[code >> 13] or 1 + properties[at + 2])
-
-
-def _stencil(stream: bytearray, pieces: list[_Piece], runs: list[tuple[int, int, str]]) -> bytearray:
-    stencil, pieces = stream.copy(), sorted(pieces)
-    for start, end, mark in runs:
-        if index := bisect_right(pieces, start, key=lambda piece: piece.start):
+def _placed(runs: list[Run], pieces: list[_Piece]) -> list[_PlacedRun]:
+    placed, pieces = [], sorted(pieces)
+    for run in runs:
+        if index := bisect_right(pieces, run.start, key=lambda piece: piece.start):
             piece = pieces[index - 1]
-            places = range(start, min(end, piece.end), piece.width)
-            if len(places) <= _LONGEST_SCRIPT:
-                stencil_digits(stencil, places, mark)
+            places = range(run.start, min(run.end, piece.end), piece.width)
+            placed.append(_PlacedRun(run, places, piece.position + (run.start - piece.start) // piece.width))
+    if sum(len(places) for _, places, _ in placed) > sum(piece.end - piece.start for piece in pieces):
+        raise IndexError("The runs hold more than the pieces.")
+    return sorted(placed, key=lambda each: each.position)
+
+
+def _write_symbols(stream: bytearray, run: Run, places: range, prepared: Prepared) -> None:
+    """A narrow piece has no room for most of them. A character of a font of icons only leaves a gap."""
+    codes = [number_at(stream, at, places.step) for at in places]
+    symbols = symbols_for("".join(map(chr, codes)))
+    for at, code in zip(places, codes, strict=True):
+        if run.symbol and code >= ord(" "):
+            shown = SYMBOLS.get(run.symbol, " ") if run.in_symbol_font else " "
+        elif not (shown := symbols.get(code, "")):
+            continue
+        written = shown.encode("utf-16-le") if places.step == 2 else shown.translate(_NARROW).encode("cp1252", "ignore")
+        if not written:
+            prepared.left_out.append(SYMBOL_CHARACTERS)
+        stream[at : at + places.step] = written or b"?"
+
+
+def _stencil(stream: bytearray, runs: list[_PlacedRun]) -> bytearray:
+    stencil = stream.copy()
+    for run, places, _ in runs:
+        if run.mark and len(places) <= _LONGEST_SCRIPT:
+            stencil_digits(stencil, places, run.mark)
     return stencil

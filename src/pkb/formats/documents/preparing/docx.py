@@ -2,45 +2,38 @@
 
 import posixpath
 import re
+from html import escape
 from urllib.parse import unquote
 
 from pkb.formats.documents.preparing import ooxml
 from pkb.formats.documents.preparing.markup import attribute, contents, element, start_tag
 from pkb.formats.documents.preparing.package import Package
-from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, EQUATION_FIELDS, Prepared
+from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, EQUATION_FIELDS, SYMBOL_CHARACTERS, Prepared
+from pkb.formats.documents.preparing.symbols import SYMBOLS, in_symbol_font
 from pkb.formats.format import RawFile
-from pkb.formats.inline import FURIGANA
+from pkb.formats.inline import FURIGANA, STRUCK
 
 _BODY = r"(?:document\d*|footnotes|endnotes)\.xml"
 _CONTROL_AROUND_CELLS = re.compile(r"<w:sdtContent>\s*<w:t[rc][\s>]")
 _CONTROL_TAG = re.compile(r"</?w:sdt(?:Content)?>")
 _SPECIAL_CHARACTER = re.compile(r"<w:(?P<name>noBreakHyphen|sym)\b[^<>]*/>")
-_SYMBOL_FONT = {
-    **{f"{code:X}": letter for code, letter in enumerate("ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ", ord("A"))},
-    **{f"{code:X}": letter for code, letter in enumerate("αβχδεφγηιϕκλμνοπθρστυϖωξψζ", ord("a"))},
-    "2B": "+",
-    "2D": "−",
-    "A3": "≤",
-    "B0": "°",
-    "B1": "±",
-    "B3": "≥",
-    "B4": "×",
-    "B8": "÷",
-    "B9": "≠",
-    "BB": "≈",
-}
+_SYMBOL_FONT = ':ascii="Symbol"'
+_CODE = re.compile("[0-9A-Fa-f]{2,4}")
 _EQUATION_FIELD = re.compile(r"""instr(?:Text[^<>]{0,99}>|=["'])\s*EQ\b""", re.I)
+_SYMBOL_FIELD = re.compile(r"SYMBOL \d+ \\f")
 
 
 def prepare(data: bytes) -> Prepared:
     package, prepared = Package(data), Prepared(data)
-    styles = _styles_off_the_line(package)
-    package.rewrite(_BODY, lambda xml: _mended(xml, styles))
+    styles, struck_styles = _styles(package)
+    side_styles = struck_styles | styles
+    package.rewrite(_BODY, lambda xml: ooxml.mark_runs(_mended(xml), styles))
     for xml in package.texts(r"(?:header|footer)\d*\.xml"):
-        prepared.margins += ooxml.paragraphs(xml)
+        prepared.margins += ooxml.paragraphs(_mended(xml), side_styles)
     for xml in package.texts(r"comments\d*\.xml"):
         for comment in element("comment").finditer(xml):
-            prepared.add_comment(attribute(comment["start"], "author"), " ".join(ooxml.paragraphs(comment[0])))
+            paragraphs = ooxml.paragraphs(_mended(comment[0]), side_styles)
+            prepared.add_comment(attribute(comment["start"], "author"), " ".join(paragraphs))
     body = "".join(package.texts(_BODY))
     if "altChunk" in body:
         prepared.inserted = _inserted(package, body)
@@ -48,33 +41,43 @@ def prepare(data: bytes) -> Prepared:
         prepared.left_out.append(EMBEDDED_OBJECTS)
     if _EQUATION_FIELD.search(body):
         prepared.left_out.append(EQUATION_FIELDS)
+    if _SYMBOL_FIELD.search(body):
+        prepared.left_out.append(SYMBOL_CHARACTERS)
     prepared.pictures = max(body.count(":blip "), body.count(":imagedata "))
     return package.finish(prepared)
 
 
-def _mended(xml: str, styles: dict[str, str]) -> str:
+def _mended(xml: str) -> str:
     if _CONTROL_AROUND_CELLS.search(xml):  # anydoc drops such rows and cells.
         xml = _CONTROL_TAG.sub("", element("sdtPr|sdtEndPr").sub("", xml))
+    if _SYMBOL_FONT in xml:
+        xml = element("r").sub(lambda run: in_symbol_font(run[0]) if _SYMBOL_FONT in run[0] else run[0], xml)
     xml = _SPECIAL_CHARACTER.sub(_as_text, xml)
-    xml = _with_furigana(xml)
-    return ooxml.mark_runs(xml, styles)
+    return _with_furigana(xml)
 
 
 def _as_text(special: re.Match[str]) -> str:
     """anydoc drops it, which makes 1020 of 10-20. A character of a font of icons only leaves a gap."""
     if special["name"] == "noBreakHyphen":
         text = "-"
-    elif attribute(special[0], "font") == "Symbol":
-        text = _SYMBOL_FONT.get(attribute(special[0], "char")[-2:].upper(), " ")
+    elif attribute(special[0], "font") == "Symbol" and (code := _CODE.match(attribute(special[0], "char"))):
+        text = escape(SYMBOLS.get(int(code[0], 16), " "))
     else:
         text = " "
     return f'<w:t xml:space="preserve">{text}</w:t>'
 
 
-def _styles_off_the_line(package: Package) -> dict[str, str]:
+def _styles(package: Package) -> tuple[dict[str, str], dict[str, str]]:
+    """The marks of those that raise, lower or hide, and of those that strike."""
     xml = "".join(package.texts(r"styles\d*\.xml"))
-    styles = element("style").finditer(xml) if "vertAlign" in xml else ()
-    return {attribute(style["start"], "styleId"): mark for style in styles if (mark := ooxml.position_of(style[0]))}
+    marks, struck = {}, {}
+    may_matter = "vertAlign" in xml or ":vanish" in xml or "strike" in xml
+    for style in re.split(r":style(?=\s)", xml)[1:] if may_matter else ():
+        if mark := ooxml.mark_of(style):
+            marks[attribute(style, "styleId")] = mark
+        elif "strike" in style and ooxml.is_struck(style):
+            struck[attribute(style, "styleId")] = STRUCK
+    return marks, struck
 
 
 def _with_furigana(xml: str) -> str:

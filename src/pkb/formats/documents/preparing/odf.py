@@ -2,12 +2,12 @@
 
 import re
 
-from pkb.formats.documents.preparing.markup import attribute, contents, element, start_tag, with_marks, without_tags
+from pkb.formats.documents.preparing.markup import attribute, contents, element, start_tag, without_tags
+from pkb.formats.documents.preparing.odf_looks import Looks, with_line_styles
 from pkb.formats.documents.preparing.package import Package
-from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, Prepared
+from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, STRUCK_CELLS, Prepared
 from pkb.formats.documents.preparing.sparse_sheets import compacted_ods
 from pkb.formats.documents.refusals import locked
-from pkb.formats.inline import FURIGANA, LOWERED, RAISED
 
 _SHAPES = "custom-shape|rect|ellipse|circle|polygon|path|line|connector|caption"
 _ANY_SHAPE = re.compile(f"</draw:(?:{_SHAPES}|text-box)>")
@@ -15,8 +15,13 @@ _NEGATIVE = re.compile(r'(value="-[\d.eE+-]+"[^<>]{0,999}>\s*<text:p(?: [^<>]*)?
 _WITHOUT_RESULT = re.compile(
     r'table:formula="(?:\w+:)?(?P<formula>[^"<]*)"(?P<rest>[^<>]{0,999}?)(?:/>|>(?:<text:p/>)?</table:table-cell>)'
 )
-_SIGN = re.compile(r"[-−–(▲△▼↓]|\b[CD]R\b", re.I)
-_OFF_THE_LINE = re.compile(r'text-position="(?:super|sub|-?[1-9])')
+_SIGN = re.compile(
+    r"""[−▲△▼↓] | \b[CD]R\b
+    | ^\D*[-–] | (?<![.,])[-–](?![^\W\d])  # After the number, `T-shirts` and `45,-` have none.
+    | ^[^\d(]*\([^()\d]*\d  # Brackets around the number.
+    """,
+    re.I | re.X,
+)
 _PAGE_NAME = re.compile(r'master-page-name="([^"<]*)"')
 _OBJECT = re.compile(r'full-path="[^"/]+/"[^<>]{0,99}opendocument\.(\w+)|oleobject')
 
@@ -29,19 +34,23 @@ def prepare(data: bytes) -> Prepared:
     media_type = package.read("mimetype")
     is_sheet = b"spreadsheet" in media_type
     content, styles = package.text("content.xml"), package.text("styles.xml")
-    marks = _styles_off_the_line(styles) | _styles_off_the_line(content)
-    content = _marked(content, marks)
-    content = _without_comments(content, prepared)
+    looks = Looks(styles, content)
+    content = looks.marked(content)
+    content = _without_comments(content, prepared, looks)
     if b"presentation" in media_type:
         prepared.margins += map(without_tags, contents(content, "header-decl|footer-decl"))
     else:
-        content = _without_shapes(content, prepared, is_sheet=is_sheet)
+        content = _without_shapes(content, prepared, looks, is_sheet=is_sheet)
     if is_sheet:
+        if looks.strikes_cells(content):
+            prepared.left_out.append(STRUCK_CELLS)
+        content = with_line_styles(content)
         content = _WITHOUT_RESULT.sub(_formula_as_text, content)
         content = _NEGATIVE.sub(_with_sign, content)
         content = compacted_ods(content)
     package.rewrite(r"^content\.xml", lambda _: content)
-    prepared.margins += _margins(_marked(_pages_in_use(styles, content, is_sheet=is_sheet), marks))
+    pages = _pages_in_use(styles, content, is_sheet=is_sheet)
+    prepared.margins += _margins(pages, looks)
     prepared.hidden_sheets = _hidden_sheets(content)
     prepared.pictures = content.count('href="Pictures/')
     read_otherwise = {"formula", "chart"} if is_sheet else {"formula"}
@@ -50,37 +59,22 @@ def prepare(data: bytes) -> Prepared:
     return package.finish(prepared)
 
 
-def _styles_off_the_line(xml: str) -> dict[str, str]:
-    marks = {}
-    for style in element("style").finditer(xml) if _OFF_THE_LINE.search(xml) else ():
-        if position := _OFF_THE_LINE.search(style[0]):
-            is_lowered = '"sub' in position[0] or '"-' in position[0]
-            marks[attribute(style["start"], "name")] = LOWERED if is_lowered else RAISED
-    return marks
-
-
-def _marked(xml: str, styles: dict[str, str]) -> str:
-    if styles:
-        xml = with_marks(xml, "span", lambda tag: styles.get(attribute(tag, "style-name"), ""))
-    return with_marks(xml, "ruby-text", lambda tag: FURIGANA) if "ruby-text" in xml else xml
-
-
-def _without_comments(xml: str, prepared: Prepared) -> str:
+def _without_comments(xml: str, prepared: Prepared, looks: Looks) -> str:
     """anydoc drops them, or runs their author, date and text into the sentence."""
 
     def take(comment: re.Match[str]) -> str:
         author = without_tags("".join(contents(comment[0], "creator")))
-        prepared.add_comment(author, " ".join(_paragraphs(comment[0])))
+        prepared.add_comment(author, " ".join(_paragraphs(looks.with_struck(comment[0]))))
         return ""
 
     return element("annotation").sub(take, xml) if "annotation" in xml else xml
 
 
-def _without_shapes(xml: str, prepared: Prepared, *, is_sheet: bool) -> str:
+def _without_shapes(xml: str, prepared: Prepared, looks: Looks, *, is_sheet: bool) -> str:
     """anydoc runs their text into the sentence, and drops it from a sheet."""
 
     def take(shape: re.Match[str]) -> str:
-        prepared.text_boxes.append(" ".join(_paragraphs(shape[0])))
+        prepared.text_boxes.append(" ".join(_paragraphs(looks.with_struck(shape[0]))))
         return ""
 
     return element(f"{_SHAPES}|text-box" if is_sheet else _SHAPES).sub(take, xml) if _ANY_SHAPE.search(xml) else xml
@@ -106,10 +100,10 @@ def _pages_in_use(styles: str, content: str, *, is_sheet: bool) -> str:
     return "".join(page[0] for page in pages if not is_sheet or attribute(page["start"], "name") in used)
 
 
-def _margins(styles: str) -> list[str]:
+def _margins(styles: str, looks: Looks) -> list[str]:
     margins = element("(?:header|footer)(?:-left|-first)?").finditer(styles)
     shown = "".join(margin[0] for margin in margins if attribute(margin["start"], "display") != "false")
-    return _paragraphs(shown)
+    return _paragraphs(looks.with_struck(looks.marked(shown)))
 
 
 def _hidden_sheets(xml: str) -> list[str]:

@@ -6,23 +6,24 @@ from html import unescape
 
 from pkb.formats.documents.preparing.markup import PREFIX, attribute, element, start_tag, with_marks
 from pkb.formats.documents.preparing.package import Package
-from pkb.formats.inline import LOWERED, RAISED, mark_for_shift
+from pkb.formats.inline import HIDDEN, LOWERED, RAISED, STRUCK, mark_for_shift
 
 _OFF_THE_LINE = re.compile(r"""baseline=["']-?[1-9]""")
 _SHIFT = re.compile(r':position \w+:val="(-?[1-9]\d{0,3})"')
+_IS_ON = rf"""(?: {PREFIX}val=["'](?:1|true|on)["'])?\s*/>"""
+_HIDDEN = re.compile(f":vanish{_IS_ON}")
+_STRUCK = re.compile(rf"""<{PREFIX}d?strike{_IS_ON}| strike=["'](?:sng|dbl)""")
 _TEXT_OR_GAP = re.compile(rf"<{PREFIX}t(?:\s[^<>]*)?>([^<]*)|</{PREFIX}(p)>|<{PREFIX}(tab|ptab|br|cr|noBreakHyphen)\b")
 _EMBEDDING = re.compile(r"""/relationships/(?:oleObject|package)["']""")
 
 
 def mark_runs(xml: str, styles: Mapping[str, str] = {}) -> str:
-    """Marks raised and lowered text. `styles` has the marks of character styles."""
-    if not (
-        "vertAlign" in xml or _SHIFT.search(xml) or _OFF_THE_LINE.search(xml) or any(style in xml for style in styles)
-    ):
+    """Marks raised, lowered and hidden text. `styles` has the marks of character styles."""
+    if not (_may_have_marks(xml) or any(style in xml for style in styles)):
         return xml
 
     def mark_run(run: re.Match[str]) -> str:
-        mark = position_of(run[0])
+        mark = mark_of(run[0])
         if mark is None and (style := start_tag("rStyle").search(run[0])):
             mark = styles.get(attribute(style[0], "val"))
         return mark_text(run[0], mark) if mark else run[0]
@@ -30,8 +31,25 @@ def mark_runs(xml: str, styles: Mapping[str, str] = {}) -> str:
     return element("r").sub(mark_run, xml)
 
 
-def position_of(properties: str) -> str | None:
-    """The mark, which is empty for text on the line. None if nothing is said."""
+def mark_struck_runs(xml: str) -> str:
+    """For the text in which anydoc does not."""
+    if "strike" not in xml:
+        return xml
+    return element("r").sub(lambda run: mark_text(run[0], STRUCK) if is_struck(run[0]) else run[0], xml)
+
+
+def is_struck(properties: str) -> bool:
+    return bool(_STRUCK.search(properties))
+
+
+def _may_have_marks(xml: str) -> bool:
+    return bool("vertAlign" in xml or _HIDDEN.search(xml) or _SHIFT.search(xml) or _OFF_THE_LINE.search(xml))
+
+
+def mark_of(properties: str) -> str | None:
+    """The mark, which is empty for ordinary text. None if nothing is said."""
+    if _HIDDEN.search(properties):
+        return HIDDEN
     if "vertAlign" in properties and (alignment := start_tag("vertAlign").search(properties)):
         return {"superscript": RAISED, "subscript": LOWERED}.get(attribute(alignment[0], "val"), "")
     if offset := _OFF_THE_LINE.search(properties):
@@ -45,9 +63,10 @@ def mark_text(xml: str, mark: str) -> str:
     return with_marks(xml, "t", lambda tag: mark)
 
 
-def paragraphs(xml: str) -> list[str]:
+def paragraphs(xml: str, styles: Mapping[str, str] = {}) -> list[str]:
+    xml = mark_struck_runs(mark_runs(xml, styles))
     pieces = []
-    for text, paragraph_end, gap in _TEXT_OR_GAP.findall(element("Fallback").sub("", mark_runs(xml))):
+    for text, paragraph_end, gap in _TEXT_OR_GAP.findall(element("Fallback").sub("", xml)):
         if paragraph_end:
             pieces.append("\0")
         elif gap:

@@ -7,6 +7,8 @@ from pkb.formats.format import RawFile
 DAMAGED_PARTS = "parts that are damaged"
 RAISED_DIGITS = "which digits are raised or lowered, so that 10^6 may read as 106"
 STRUCK_TEXT = "which text is struck out"
+STRUCK_CELLS = "which cells are struck out as a whole"
+SYMBOL_CHARACTERS = "some characters in fonts of symbols, such as a sign beside a number"
 EMBEDDED_OBJECTS = "embedded files and objects"
 EQUATION_FIELDS = "equation fields, which also hold words with furigana"
 
@@ -26,7 +28,7 @@ class Prepared:
     pictures: int = 0
     left_out: list[str] = field(default_factory=list)
     stencil: bytes | None = None
-    """A second copy, which tells the raised and lowered digits."""
+    """A second copy, which tells the raised, lowered and hidden digits."""
 
     def add_comment(self, author: str, text: str) -> None:
         self.comments.append(f"{author}: {text}" if author else text)

@@ -1,11 +1,11 @@
-"""Raised and lowered digits in the binary formats, which have no room for marks.
+"""Raised, lowered and hidden digits in the binary formats, which have no room for marks.
 
 In a second copy of the file, the stencil, letters replace those digits. Where the two texts differ, the marks belong.
 """
 
-from pkb.formats.inline import LOWERED, RAISED, marked
+from pkb.formats.inline import HIDDEN, LOWERED, RAISED, marked
 
-_LETTERS = {RAISED: "R", LOWERED: "L"}
+_LETTERS = {RAISED: "R", LOWERED: "L", HIDDEN: "H"}
 _MARKS = {letter: mark for mark, letter in _LETTERS.items()}
 _DIGITS_AND_SIGNS = {*b"0123456789+-.,", ord("−")}
 

@@ -7,16 +7,14 @@ from pkb.formats.documents.preparing import ooxml, xlsb
 from pkb.formats.documents.preparing.excel import margin_text, revealing
 from pkb.formats.documents.preparing.markup import PREFIX, attribute, contents, element, start_tag, without_tags
 from pkb.formats.documents.preparing.package import Package
-from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, Prepared
+from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, STRUCK_CELLS, Prepared
 from pkb.formats.documents.preparing.sparse_sheets import compacted_xlsx
-from pkb.formats.inline import STRUCK
 
 _SHEETS = r"worksheets/[^/]*\.xml|xl/sheet[^/]*\.xml"
 _WORKBOOK = r"workbook\d*\.xml"
 _HIDDEN = re.compile(r""" hidden=["'](?:1|true)["'](?=[^<>]{0,999}>)""")
 _HIDDEN_STATE = re.compile(r"""\sstate=["'](?:hidden|veryHidden)["']""")
 _FORMAT_CODE = re.compile(r"""formatCode=(["'])([^<]*?)\1""")
-_STRUCK = re.compile(rf"""<{PREFIX}strike(?: val=["'](?:1|true)["'])?\s*/>""")
 _FORMULA = rf"(?P<formula><{PREFIX}f(?:\s[^<>]*+)?(?:(?<=/)>|/>|>[^<]*+</{PREFIX}f>))\s*+"
 _FORMULA_CELL = rf"(?P<start><(?P<prefix>{PREFIX})c(?:\s[^<>]*+)?>)\s*+{_FORMULA}"
 _NO_RESULT = rf"(?P<empty><{PREFIX}v\s*/>|<{PREFIX}v></{PREFIX}v>)?\s*+</{PREFIX}c>"
@@ -55,6 +53,8 @@ def _mend(package: Package, prepared: Prepared) -> None:
         prepared.margins += [margin_text(without_tags(code)) for code in codes]
         if ' ph="1"' in xml:
             prepared.left_out.append("furigana")
+    if _has_struck_cells(package):
+        prepared.left_out.append(STRUCK_CELLS)
     for xml in package.texts(r"comments?\d*\.xml"):
         for comment in element("comment").finditer(xml):
             prepared.add_comment(attribute(comment["start"], "ref"), " ".join(ooxml.paragraphs(comment[0])))
@@ -73,9 +73,19 @@ def _revealing_format(found: re.Match[str]) -> str:
 
 
 def _marked(xml: str) -> str:
-    if "strike" in xml:
-        xml = element("r").sub(lambda run: ooxml.mark_text(run[0], STRUCK) if _STRUCK.search(run[0]) else run[0], xml)
-    return ooxml.mark_runs(xml)
+    return ooxml.mark_struck_runs(ooxml.mark_runs(xml))
+
+
+def _has_struck_cells(package: Package) -> bool:
+    styles = "".join(package.texts(r"styles\.xml"))
+    if "strike" not in styles:
+        return False
+    fonts = start_tag("font").split("".join(contents(styles, "fonts")))[1:]
+    struck = {str(number) for number, font in enumerate(fonts) if ooxml.is_struck(font)}
+    formats = start_tag("xf").findall("".join(contents(styles, "cellXfs")))
+    used = {str(number) for number, format in enumerate(formats) if attribute(format, "fontId") in struck}
+    cells = (cell for xml in package.texts(_SHEETS) for cell in element("c").finditer(xml))
+    return bool(used) and any(attribute(cell["start"], "s") in used for cell in cells)
 
 
 def _all_results_are_zero(package: Package) -> bool:

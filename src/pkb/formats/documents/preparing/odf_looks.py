@@ -1,0 +1,62 @@
+"""The styles of OpenDocument that change what a number means."""
+
+import re
+
+from pkb.formats.documents.preparing.markup import attribute, element, start_tag, with_marks
+from pkb.formats.documents.preparing.symbols import in_symbol_font
+from pkb.formats.inline import FURIGANA, HIDDEN, LOWERED, RAISED, STRUCK
+
+_MARKS = {
+    RAISED: re.compile(r'text-position="(?:super|[1-9])'),
+    LOWERED: re.compile(r'text-position="(?:sub|-[1-9])'),
+    HIDDEN: re.compile(r'text:display="none"'),
+}
+_STRUCK = re.compile(r'text-line-through-(?:style|type)="(?!none)')
+_SYMBOL_FONT = re.compile(r'''font-(?:name|family)="Symbol\d*"''')
+
+
+class Looks:
+    def __init__(self, *parts: str) -> None:
+        xml = "".join(part.partition("<office:body")[0] for part in parts)
+        self._marks = {name: mark for mark, pattern in _MARKS.items() for name in _styles_with(pattern, xml)}
+        self._struck = _styles_with(_STRUCK, xml)
+        self._symbols = _styles_with(_SYMBOL_FONT, xml)
+
+    def marked(self, xml: str) -> str:
+        if self._symbols:
+            xml = element("span").sub(self._with_symbols, xml)
+        if self._marks:
+            xml = with_marks(xml, "span", lambda tag: self._marks.get(_style_of(tag), ""))
+        return with_marks(xml, "ruby-text", lambda tag: FURIGANA) if "ruby-text" in xml else xml
+
+    def with_struck(self, xml: str) -> str:
+        """For the text in which anydoc does not mark it."""
+        if not self._struck:
+            return xml
+        return with_marks(xml, "span|p", lambda tag: STRUCK if _style_of(tag) in self._struck else "")
+
+    def strikes_cells(self, xml: str) -> bool:
+        tags = start_tag("table-(?:cell|row|column)").findall(xml) if self._struck else []
+        return any(self._struck & {_style_of(tag), attribute(tag, "default-cell-style-name")} for tag in tags)
+
+    def _with_symbols(self, span: re.Match[str]) -> str:
+        return in_symbol_font(span[0]) if _style_of(span["start"]) in self._symbols else span[0]
+
+
+def with_line_styles(xml: str) -> str:
+    """anydoc strikes text only if the line has a style. In a cell, LibreOffice may give just its type."""
+
+    def with_style(tag: re.Match[str]) -> str:
+        return tag[0] if "line-through-style" in tag[0] else tag[0].replace("line-through-type", "line-through-style")
+
+    styles, body_tag, body = xml.partition("<office:body")
+    return start_tag("text-properties").sub(with_style, styles) + body_tag + body
+
+
+def _styles_with(pattern: re.Pattern[str], xml: str) -> set[str]:
+    styles = element("style").finditer(xml) if pattern.search(xml) else ()
+    return {attribute(style["start"], "name") for style in styles if pattern.search(style[0])} - {""}
+
+
+def _style_of(tag: str) -> str:
+    return attribute(tag, "style-name")
