@@ -48,6 +48,7 @@ def test_one_accent_after_100_kb_of_ascii_is_read(encoding):
     [
         ("Завтра мы пойдём в библиотеку, а потом будем пить чай с вареньем у бабушки.", "cp1251"),
         ("明日は図書館に行って、そのあとで友達とお茶を飲む予定です。", "cp932"),
+        ("Proszę zapłacić rachunek za prąd do końca miesiąca, bo już jest późno. " * 3, "cp1250"),
         ("“Größe” – 5 € à Noël", "cp1252"),
     ],
 )
@@ -83,6 +84,8 @@ def test_whatever_may_be_edited_keeps_its_bytes():
 
 def test_a_part_that_is_cut_inside_a_character_loses_only_that():
     assert decode_labelled("Чай и кофе".encode()[:-1], "UTF-8") == "Чай и коф\ufffd"
+    assert decode_labelled("Grüße".encode()[:-2], "UTF-8") == "Grü\ufffd"
+    assert decode("Grüße".encode("utf-8-sig")[:-2]).text == "Grü\ufffd"
 
 
 def test_text_that_the_encoding_cannot_hold_is_refused():

@@ -28,7 +28,7 @@ _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufeff\ufffe\uf
 def decode_labelled(data: bytes, label: str = "") -> str:
     """Never fails. UTF-8 goes before the label, since other text is hardly ever valid as that."""
     label = label.strip().lower().replace("_", "-").removeprefix("x-")
-    if label == "utf-8" and not has_few_accents(data):
+    if label == "utf-8" and not data.decode(errors="ignore").isascii():
         return decode(data, label).text  # Mail servers cut and wrap text in the middle of a character.
     if _SWITCH_TO_JAPANESE in data:
         label = "iso-2022-jp"

@@ -9,7 +9,7 @@ from pkb.errors import InvalidInput
 
 _ASCII = bytes(range(128))
 _FEW_ACCENTS = 10
-_FEW_DIFFERENT_ACCENTS = 8
+_FEW_DIFFERENT_ACCENTS = 6
 _MISTAKEN_FOR_WESTERN = ["iso-8859-1", "iso8859-3", "iso8859-4", "iso8859-15", "iso8859-16", "maciceland", "macturkish"]
 LINE_END = re.compile(r"\r\n|\r|\n")
 logging.getLogger("bs4.dammit").disabled = True  # It warns of every empty file.
@@ -45,10 +45,10 @@ class Decoded:
 
 
 def decode(data: bytes, encoding: str | None = None) -> Decoded:
-    """Never fails. `encoding` is tried where the bytes are not Unicode. UTF-8 holds even where a byte is invalid."""
-    if encoding == "utf-8" and b"\0" not in data:
-        mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
-        return Decoded(data.decode("utf-8-sig", "replace"), encoding, mark)
+    """Never fails. `encoding` is for bytes that are not Unicode. Declared UTF-8 holds in spite of an invalid byte."""
+    mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+    if mark or (encoding == "utf-8" and b"\0" not in data):
+        return Decoded(data.decode("utf-8-sig", "replace"), "utf-8", mark)
     return decode_as(data, ["utf-8", encoding] if encoding else ["utf-8"])
 
 
