@@ -139,8 +139,8 @@ def test_a_file_that_is_not_unicode_says_how_it_was_read(vault):
 
 def test_a_sources_encoding_reads_again_only_what_is_not_unicode(vault, configure, extractions):
     tea = "Чай".encode("cp1251")
-    fill(vault, {"a.md": tea, "a.csv": tea, "a.log": tea, "b.log": "Чай", "a.pdf": make_pdf("x")})
-    for settings, expected, read in (({}, 1, 4), ({"encoding": "Windows-1251"}, 4, 2), ({}, 1, 2)):
+    fill(vault, {"a.md": tea, "a.csv": tea, "a.html": tea, "a.log": tea, "b.log": "Чай", "a.pdf": make_pdf("x")})
+    for settings, expected, read in (({}, 1, 5), ({"encoding": "Windows-1251"}, 5, 3), ({}, 1, 3)):
         configure(sources={"notes": {"url": str(vault), **settings}})
         with KnowledgeBase.open(watch=False) as kb:
             assert len(ids(kb, "чай")) == expected and extractions("documents") == read

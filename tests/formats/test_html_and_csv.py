@@ -157,3 +157,8 @@ async def test_a_client_gets_the_price_in_a_message(vault):
     async with connect(vault) as client:
         [id] = await found(client, "gutter")
         assert "Gutter^1 $12^99" in (await call(client, "fetch", id=id))["text"]
+
+
+def test_digits_that_are_shifted_without_shrinking_are_raised():
+    page = b'$14<span style="position: relative; top: -0.36em">59</span>'
+    assert web_page.read(RawFile("a.html", page)).text == "$14^59"

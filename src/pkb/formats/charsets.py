@@ -2,7 +2,7 @@
 
 import re
 
-from pkb.formats.text import decode, decode_as, has_few_accents, with_line_ends
+from pkb.formats.text import Decoded, decode, decode_as, has_few_accents, with_line_ends
 
 # Programs write the standard's name and mean their vendor's larger table.
 _CODECS = {
@@ -26,23 +26,16 @@ _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufeff\ufffe\uf
 
 
 def decode_labelled(data: bytes, label: str = "") -> str:
-    """Never fails. UTF-8 goes before the label, since other text is hardly ever valid as that."""
-    label = label.strip().lower().replace("_", "-").removeprefix("x-")
-    if label == "utf-8" and not data.decode(errors="ignore").isascii():
-        return decode(data, label).text  # Mail servers cut and wrap text in the middle of a character.
-    if _SWITCH_TO_JAPANESE in data:
-        label = "iso-2022-jp"
-    codec = _CODECS.get(label, label)
-    # A short East Asian name can be valid UTF-8 by chance.
-    goes_first = label.startswith(_SEVEN_BIT) or (codec in _EAST_ASIAN and has_few_accents(data))
-    return decode_as(data, [codec, "utf-8"] if goes_first else ["utf-8", codec]).text
+    """Never fails."""
+    return _by_label(data, label).text
 
 
-def decode_html(data: bytes, label: str = "") -> str:
-    """Without a `label`, the one that the page gives itself."""
+def decode_html(data: bytes, label: str = "", encoding: str | None = None) -> Decoded:
+    """Without a `label`, the one that the page gives itself, and else the source's `encoding`."""
     from bs4.dammit import EncodingDetector
 
-    return decode_labelled(data, label or EncodingDetector.find_declared_encoding(data[:4096], is_html=True) or "")
+    declared = label or EncodingDetector.find_declared_encoding(data[:4096], is_html=True)
+    return _by_label(data, declared or encoding or "")
 
 
 def printable(text: str) -> str:
@@ -52,3 +45,16 @@ def printable(text: str) -> str:
         return text
     text = _COLOUR_CODE.sub("", text)
     return _UNPRINTABLE.sub(lambda found: "\n" if found[0] in "\v\f" else "", text)
+
+
+def _by_label(data: bytes, label: str) -> Decoded:
+    """UTF-8 goes before the label, since other text is hardly ever valid as that."""
+    label = label.strip().lower().replace("_", "-").removeprefix("x-")
+    if label == "utf-8" and not data.decode(errors="ignore").isascii():
+        return decode(data, label)  # Mail servers cut and wrap text in the middle of a character.
+    if _SWITCH_TO_JAPANESE in data:
+        label = "iso-2022-jp"
+    codec = _CODECS.get(label, label)
+    # A short East Asian name can be valid UTF-8 by chance.
+    goes_first = label.startswith(_SEVEN_BIT) or (codec in _EAST_ASIAN and has_few_accents(data))
+    return decode_as(data, [codec, "utf-8"] if goes_first else ["utf-8", codec])

@@ -90,6 +90,6 @@ def _declared(declarations: str) -> str:
     declarations = declarations.lower()
     if found := _DECLARATION.search(declarations):
         return _MARKS[found[1] or found[2]]
-    if "relative" in declarations and "font-size" in declarations and (shift := _SHIFT.search(declarations)):
+    if "relative" in declarations and (shift := _SHIFT.search(declarations)):
         return RAISED if shift[1] else LOWERED
     return RAISED if _AT_THE_TOP.search(declarations) and _SMALL.search(declarations) else ""

@@ -4,8 +4,9 @@ import email
 import re
 
 from pkb.formats.charsets import decode_html, printable
-from pkb.formats.format import Extracted, RawFile
+from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.html import html_to_markdown
+from pkb.formats.text import Decoded
 
 _MARKUP = re.compile(r"\s*<(!doctype html|!--|\?xml|html|head|body|meta|table|div|style)", re.I)
 _WEB_ARCHIVE = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*){0,20}?content-type:\s*multipart/related", re.I)
@@ -14,14 +15,16 @@ _LITTLE_TEXT = 100
 
 
 def has_signature(path: str, head: bytes) -> bool:
-    return bool(_MARKUP.match(printable(decode_html(head[:4096]))) or _WEB_ARCHIVE.match(head[:4096]))
+    return bool(_MARKUP.match(printable(decode_html(head[:4096]).text)) or _WEB_ARCHIVE.match(head[:4096]))
 
 
 def read(file: RawFile) -> Extracted:
-    html = _from_web_archive(file.data) if _WEB_ARCHIVE.match(file.data[:4096]) else decode_html(file.data)
-    text = html_to_markdown(html, titled=True).strip()
-    is_pictures = len(text) < _LITTLE_TEXT and _PICTURE.search(html)
-    return Extracted(text, problem="It is mostly pictures, which are not read." if is_pictures else None)
+    is_archive = _WEB_ARCHIVE.match(file.data[:4096])
+    html = Decoded(_from_web_archive(file.data)) if is_archive else decode_html(file.data, encoding=file.encoding)
+    text = html_to_markdown(html.text, titled=True).strip()
+    is_pictures = len(text) < _LITTLE_TEXT and _PICTURE.search(html.text)
+    problem = "It is mostly pictures, which are not read." if is_pictures else None
+    return Extracted(text, problem=problem, details=Details(encoding=html.legacy_encoding))
 
 
 def _from_web_archive(data: bytes) -> str:
@@ -29,5 +32,5 @@ def _from_web_archive(data: bytes) -> str:
     pages = []
     for part in email.message_from_bytes(data).walk():
         if part.get_content_type() == "text/html" and isinstance(page := part.get_payload(decode=True), bytes):
-            pages.append(decode_html(page, part.get_content_charset("")))
+            pages.append(decode_html(page, part.get_content_charset("")).text)
     return "\n".join(pages)

@@ -147,7 +147,7 @@ class Body:
         if b"\0" not in data and not charset.startswith("utf-16"):
             data = data.replace(b"\r\n", b"\n").rstrip()
         if part.type == "text/html":
-            return html_to_markdown(decode_html(data, charset))
+            return html_to_markdown(decode_html(data, charset).text)
         text = printable(decode_labelled(data, charset or self._encoding))
         if part.parameter("format") == "flowed":
             text = _unflow(text, delete_space=part.parameter("delsp") == "yes")
