@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from pkb.formats.documents.pdf_hyphens import BREAK
+from pkb.formats.documents.pdf_shifts import Shifts
 
 _LINE = re.compile(f"[^\r\n{BREAK}]+{BREAK}?")
 _WORD = re.compile(r"\S+")
@@ -29,6 +30,7 @@ class _Cell(NamedTuple):
     """Words with no gap between them. Its measures are in points."""
 
     text: str
+    has_word: bool
     left: float
     right: float
     top: float
@@ -38,27 +40,27 @@ class _Cell(NamedTuple):
 _Row = list[_Cell]
 
 
-def in_reading_order(characters: pdfium.PdfTextPage, text: str) -> str:
-    """`text` itself, unless it has such columns."""
+def in_reading_order(characters: pdfium.PdfTextPage, text: str, shifts: Shifts) -> str | None:
+    """Nothing, unless `text` has such columns."""
     lines = list(_LINE.finditer(text))
-    page = _Page(characters, text)
+    page = _Page(characters, text, shifts)
     step = max(len(lines) // _SAMPLES, _LEAST_ROWS)
     if not any(page.may_be_row(lines, place) for place in range(1, len(lines), step)):
-        return text
+        return None
     drawn = rows = [row for line in lines if (row := page.cells(line))]
     edges = _edges(rows)
     for edge in edges:
         rows = [row for block in _blocks(rows, edge) for row in _by_columns(block, edges)]
     if rows == drawn:
-        return text
+        return None
     return "\r\n".join(" ".join(cell.text for cell in row) for row in rows).replace(f"{BREAK}\r\n", BREAK)
 
 
 class _Page:
     """Where the characters are. Asking that of each one would take longer than all the rest of reading."""
 
-    def __init__(self, characters: pdfium.PdfTextPage, text: str) -> None:
-        self._characters, self._text = characters.raw, text
+    def __init__(self, characters: pdfium.PdfTextPage, text: str, shifts: Shifts) -> None:
+        self._characters, self._text, self._shifts = characters.raw, text, shifts
         self._has_same_indexes = characters.count_chars() == len(text)
 
     def may_be_row(self, lines: Sequence[re.Match[str]], place: int) -> bool:
@@ -94,7 +96,8 @@ class _Page:
 
     def _cell(self, start: int, end: int) -> _Cell:
         first, last = self._box(start), self._box(end - 1)
-        return _Cell(self._text[start:end], first.left, last.right, first.top, first.top - first.bottom)
+        text = self._shifts.marked(self._text[start:end], start)
+        return _Cell(text, bool(_LETTERS.search(text)), first.left, last.right, first.top, first.top - first.bottom)
 
     def _is_gap(self, before: int, after: int) -> bool:
         """Also a leap back: where the lines of two columns are not level, PDFium may join one to the next."""
@@ -110,7 +113,7 @@ class _Page:
 
 def _edges(rows: Sequence[_Row]) -> list[float]:
     """Just left of where several cells begin, but for the page's margin."""
-    lefts = sorted(cell.left for row in rows for cell in row if _LETTERS.search(cell.text))
+    lefts = sorted(cell.left for row in rows for cell in row if cell.has_word)
     edges: list[float] = []
     for left, later in zip(lefts, lefts[_LEAST_ROWS - 1 :], strict=False):
         if later - left < 2 and left - (edges[-1] if edges else lefts[0]) > 5:
@@ -124,17 +127,14 @@ def _crosses(row: _Row, edge: float) -> bool:
 
 def _blocks(rows: Sequence[_Row], edge: float) -> Iterator[list[_Row]]:
     """Runs of rows that leave the edge free. A blank across the page ends one, and so does a row with a figure."""
-
-    def may_be_prose(row: _Row) -> bool:
-        return not _crosses(row, edge) and all(_LETTERS.search(cell.text) for cell in row)
-
-    block: list[_Row] = []
-    for row in rows:
-        if block and not (may_be_prose(row) and may_be_prose(block[-1]) and _is_next(block[-1], row)):
-            yield block
-            block = []
-        block.append(row)
-    yield block
+    for is_free, run in groupby(rows, lambda row: not _crosses(row, edge) and all(cell.has_word for cell in row)):
+        block: list[_Row] = []
+        for row in run:
+            if block and not (is_free and _is_next(block[-1], row)):
+                yield block
+                block = []
+            block.append(row)
+        yield block
 
 
 def _is_next(above: _Row, row: _Row) -> bool:

@@ -57,6 +57,8 @@ def _joint(found: re.Match[str], words: set[str]) -> str:
 def _mark_page_ends(pages: Sequence[str]) -> list[str]:
     """Page numbers, and the heads and feet that several pages have, may stand between the two parts of a word."""
     parts = [_split_margins(page) for page in pages]
+    if not any(map(_has_broken_line, parts[:-1])):
+        return list(pages)
     counts = Counter(key for lines in parts for key in set(map(_letters, lines)))
 
     def is_furniture(line: str) -> bool:
@@ -76,11 +78,15 @@ def _mark_page_ends(pages: Sequence[str]) -> list[str]:
 
 def _split_margins(page: str) -> list[str]:
     """Its first and its last lines, with all between them as one."""
-    lines = _LINE.findall(page)
+    lines = _LINE.findall(page) if BREAK in page else page.splitlines(keepends=True)
     if len(lines) <= 2 * _MARGIN_LINES:
         return lines
     return [*lines[:_MARGIN_LINES], "".join(lines[_MARGIN_LINES:-_MARGIN_LINES]), *lines[-_MARGIN_LINES:]]
 
 
+def _has_broken_line(lines: Sequence[str]) -> bool:
+    return any(_BROKEN_LINE.search(line[-20:]) for line in lines)
+
+
 def _letters(line: str) -> str:
-    return _NO_LETTERS.sub("", line[:200])
+    return _NO_LETTERS.sub("", line[:100])

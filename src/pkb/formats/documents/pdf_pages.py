@@ -15,9 +15,12 @@ from pkb.formats.charsets import printable
 from pkb.formats.documents.pdf_columns import in_reading_order
 from pkb.formats.documents.pdf_hyphens import join_broken_words
 from pkb.formats.documents.pdf_scans import is_scan, without_gibberish
+from pkb.formats.documents.pdf_shifts import Shifts
+from pkb.formats.inline import write_marked
 from pkb.formats.scripts import CHINESE_AND_JAPANESE, CJK_PUNCTUATION, KOREAN
 
-_LIGATURES = re.compile("[\u2f00-\u2fdf\ufb00-\ufdff\ufe70-\ufefc]+")
+_LIGATURE = "[\u2f00-\u2fdf\ufb00-\ufdff\ufe70-\ufefc]"
+_LIGATURES = re.compile(f"{_LIGATURE}{_LIGATURE}*")  # Found faster than with a `+`.
 _TEX_ACCENT = re.compile("([¨ˆ˜ˇ˚])([a-zA-Z])")
 _COMBINING = dict(zip("¨ˆ˜ˇ˚", "\u0308\u0302\u0303\u030c\u030a", strict=True))
 _ALEF_LAM = re.compile("[آأإا]ل")
@@ -99,12 +102,16 @@ def _read_page(page: pdfium.PdfPage) -> _Page:
 
 def _in_order(characters: pdfium.PdfTextPage, drawn: str) -> str:
     """Each of these steps asks where characters are, and so needs them at the offsets that PDFium gave."""
+    shifts = Shifts(characters, drawn)
     if not drawn.isascii() and _RIGHT_TO_LEFT.search(drawn):
-        return _ALEF_LAM.sub(lambda pair: _lam_alef(characters, pair), drawn)
-    text = in_reading_order(characters, drawn)
-    if text == drawn and not drawn.isascii() and _UNSPACED_LETTER.search(drawn):
-        return "\n".join(_columns_from_the_right(characters, drawn))
-    return text
+        text = shifts.marked(_ALEF_LAM.sub(lambda pair: _lam_alef(characters, pair), drawn))
+    elif by_columns := in_reading_order(characters, drawn, shifts):
+        text = by_columns
+    elif not drawn.isascii() and _UNSPACED_LETTER.search(drawn):
+        text = "\n".join(_columns_from_the_right(characters, drawn, shifts))
+    else:
+        text = shifts.marked(drawn)
+    return write_marked(text) if shifts else text
 
 
 def _as_typed(text: str) -> str:
@@ -134,7 +141,7 @@ def _lam_alef(characters: pdfium.PdfTextPage, pair: re.Match[str]) -> str:
     return pair[0][::-1] if alef == lam != _box(characters, pair.end()) else pair[0]
 
 
-def _columns_from_the_right(characters: pdfium.PdfTextPage, text: str) -> list[str]:
+def _columns_from_the_right(characters: pdfium.PdfTextPage, text: str, shifts: Shifts) -> list[str]:
     """The lines of `text`. PDFium gives vertical ones from the left, and they are read from the right."""
     lines: list[str] = []
     offset = run_start = 0
@@ -144,15 +151,15 @@ def _columns_from_the_right(characters: pdfium.PdfTextPage, text: str) -> list[s
         vertical = first[1] - last[1] > abs(first[0] - last[0])
         if not vertical or previous_left is None or first[0] <= previous_left:
             run_start = len(lines)
-        lines.insert(run_start, line)
+        lines.insert(run_start, shifts.marked(line, offset))
         previous_left = first[0] if vertical else None
         offset += len(line) + 2
     return lines
 
 
 def _annotations(page: pdfium.PdfPage) -> Iterator[raw.FPDF_ANNOTATION]:
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        annotation = raw.FPDFPage_GetAnnot(page, index)
+    for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
+        annotation = raw.FPDFPage_GetAnnot(page.raw, index)
         yield annotation
         raw.FPDFPage_CloseAnnot(annotation)
 

@@ -19,13 +19,15 @@ _SHORTEST_WORD = 5
 _SAMPLE_STEP = 16
 _SIGNS = re.compile("[!-@]{12,}")
 _RARE_SIGNS = frozenset("!\"#$%&'*")
-_PRIVATE_WORD = re.compile(f"[\ue000-\uf8ff\ufffd]{{{_SHORTEST_WORD}}}")
+# A pattern is found several times faster if it begins with one character than with a repeat.
+_PRIVATE = "[\ue000-\uf8ff\ufffd]"
+_PRIVATE_WORD = re.compile(_PRIVATE * _SHORTEST_WORD)
 
 
 def is_scan(page: pdfium.PdfPage, characters: pdfium.PdfTextPage, text: str) -> bool:
     if len(text) > _LONGEST_STAMP:
         return False
-    objects = (raw.FPDFPage_GetObject(page.raw, index) for index in range(raw.FPDFPage_CountObjects(page)))
+    objects = map(partial(raw.FPDFPage_GetObject, page.raw), range(raw.FPDFPage_CountObjects(page)))
     covered = sum(map(_area_of_images, objects))
     if not (text and covered):
         return covered > 0
