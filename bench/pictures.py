@@ -19,7 +19,7 @@ from PIL import Image, ImageDraw, ImageOps
 from pkb.formats.documents.pdf_drawing import draw_page
 from pkb.formats.format import RawFile
 from pkb.formats.pictures import picture
-from pkb.index.ingest.ocr import read_scanned_page
+from pkb.index.ingest.ocr import Recognised, read_scanned_page
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from drawn import crumpled, font, lettering, photographed, purchases, receipt, shadowed
@@ -146,7 +146,7 @@ def is_passed_on(data):
 
 
 def recognised(data):
-    return read_scanned_page(data, 1, 60) if is_passed_on(data) else ""
+    return read_scanned_page(data, 1, 60) if is_passed_on(data) else Recognised("")
 
 
 def amounts(texts, seeds):
@@ -177,8 +177,10 @@ def main():
         passed, seconds = timed(is_passed_on, pictures)
         line = f"{kind:17} passed on {sum(passed)}/{len(passed)} in {seconds:.3f} s"
         if arguments.ocr:
-            texts, seconds = timed(recognised, pictures)
+            results, seconds = timed(recognised, pictures)
+            texts = [result.text for result in results]
             line += f"; text from {sum(map(bool, texts))} in {seconds:.1f} s"
+            line += f"; {sum(bool(result.problem) for result in results)} reported as illegible"
             if kind.startswith(("receipt", "screenshot")):
                 line += f"; {amounts(texts, seeds)}"
         print(line, flush=True)

@@ -30,7 +30,7 @@ def test_every_phrase_of_the_real_documents_is_found(data):
 def test_a_real_scan_gives_its_phrase_to_tesseract(data):
     require_program("tesseract")
     scan = (data / "documents/pdf-scanned-brochure.pdf").read_bytes()
-    assert "32 Track MIDI Sequence Recorder" in read_scanned_page(scan, 1, 120)
+    assert "32 Track MIDI Sequence Recorder" in read_scanned_page(scan, 1, 120).text
 
 
 def test_a_pdf_with_a_password_says_so(data):
@@ -46,7 +46,7 @@ def test_a_pdf_keeps_its_pages_and_names_the_scanned_ones():
 def test_a_scanned_page_is_read_by_its_number():
     require_program("tesseract")
     data = make_pdf("one", Scan("The roof leaks"))
-    assert read_scanned_page(data, 2, 120) == "The roof leaks"
+    assert read_scanned_page(data, 2, 120).text == "The roof leaks"
     with pytest.raises(Failed, match="Page 3"):
         read_scanned_page(data, 3, 120)
 

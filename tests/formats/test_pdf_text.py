@@ -218,7 +218,7 @@ def test_the_reported_files_that_need_ocr_get_it(data):
     unmapped = (data / "fault-inputs/pdf-no-tounicode/no-tounicode.pdf").read_bytes()
     assert extract(stamped).scanned == extract(unmapped).scanned == [1]
     assert extract(unmapped).text == ""
-    assert "boiler warranty" in read_scanned_page(unmapped, 1, 120)
+    assert "boiler warranty" in read_scanned_page(unmapped, 1, 120).text
 
 
 def test_a_mutated_pdf_is_read_or_refused():

@@ -36,7 +36,7 @@ def read(data):
 
 def recognised(data, page=1):
     require_program("tesseract")
-    return read_scanned_page(data, page, 120)
+    return read_scanned_page(data, page, 120).text
 
 
 def shown(data, page=1):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
@@ -20,12 +21,19 @@ _MAX_SIDE = 32_000
 _ASKEW = 20
 # In lines. The more text there is, the further the paper is traced: an amount may stand far from its name.
 _LEAST_REACH, _MOST_REACH = 6, 40
+# About three words.
+_PLAIN_SIGHTINGS, _PLAIN_CONTRAST = 18, 0.4
 
 
-def ways_up(grey: Image.Image) -> Iterator[Image.Image]:
+class WayUp(NamedTuple):
+    image: Image.Image
+    was_upside_down: bool
+
+
+def ways_up(grey: Image.Image, sighted: list[Sighting]) -> Iterator[WayUp]:
     """The text of a picture, turned each way that may be upright, the likeliest first."""
     is_all_paper = is_graphic(grey)
-    seen = _sightings_in(grey) or [_guess(grey)]
+    seen = sighted or [_guess(grey)]
     reach = min(_LEAST_REACH + len(seen), _MOST_REACH)
     if not is_all_paper:
         grey, seen = _cropped(grey, seen, reach * _height(seen))
@@ -36,18 +44,29 @@ def ways_up(grey: Image.Image) -> Iterator[Image.Image]:
     pixels = np.asarray(scaled(grey, scale).filter(ImageFilter.GaussianBlur(0.8)))
     pixels = ink.with_light_panels(pixels, seen)
     strokes = ink.strokes(pixels, seen)
-    for angle in _directions(seen):
+    directions = _directions(seen)
+    # A screenshot is mostly level, however well the letters of its lists line up downwards.
+    for angle in sorted(directions, key=abs) if is_all_paper else directions:
         along = [sighting for sighting in seen if _between(sighting.angle, angle) < _ASKEW]
         text = strokes
         if not is_all_paper:
             text = ImageChops.darker(strokes, ink.paper(pixels, along, angle, reach * LINE_HEIGHT))
         level = text.rotate(_exact_angle(text, along, angle), Image.Resampling.BICUBIC, expand=True)
         page = ImageOps.invert(ink.without_rules(ImageOps.expand(level.crop(level.getbbox()), LINE_HEIGHT)))
-        yield page
-        yield page.rotate(180)
+        yield WayUp(page, was_upside_down=False)
+        yield WayUp(page.rotate(180), was_upside_down=True)
 
 
-def _sightings_in(grey: Image.Image) -> list[Sighting]:
+def look_like_text(seen: Sequence[Sighting]) -> bool:
+    """Whether many are dark enough for ink, and run the same way."""
+    strong = [sighting for sighting in seen if sighting.relative_contrast >= _PLAIN_CONTRAST]
+    if len(strong) < _PLAIN_SIGHTINGS:
+        return False
+    angle = _directions(strong)[0]
+    return sum(_between(sighting.angle, angle) < _ASKEW for sighting in strong) >= _PLAIN_SIGHTINGS
+
+
+def sightings_in(grey: Image.Image) -> list[Sighting]:
     """Without the faint and the lonely ones, which beside real text are the grain of the table."""
     factor = 2 if grey.width * grey.height > _SEARCHED_PIXELS else 1
     seen = [sighting.scaled(factor) for sighting in sightings(grey.reduce(factor), _THOROUGH_LOOK)]

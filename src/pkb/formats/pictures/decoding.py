@@ -15,12 +15,14 @@ from PIL import ExifTags, Image, ImageStat
 from pkb.errors import InvalidInput
 from pkb.formats.format import misnamed
 from pkb.formats.pictures.signatures import codec_of
+from pkb.formats.pictures.strips import cut_between_lines, is_tall
 
 # Each keeps a worker near 1 GB. A JPEG is decoded at a fraction of its size, unless it is progressive.
 _MAX_MEGAPIXELS = 70
 _MAX_MEGAPIXELS_OF = {"JPEG": 250, "WEBP": 50, "AVIF": 50}
 # Each row has a cost of its own, so a picture one pixel wide is not small.
 _LEAST_SIDE = 100
+_ENOUGH_OF_TALL = 20_000_000
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -48,9 +50,7 @@ class Picture:
         """It is shrunk by a whole factor, which is cheap, as far as leaves `enough_pixels`. It has no metadata."""
         file = self._file
         with _failing_as_damaged():
-            if self.pages > 1:
-                file.seek(number - 1)
-                self._check_size()
+            self._turn_to(number)
             factor = _shrinking_factor(file, enough_pixels)
             file.draft(mode, (file.width // factor, file.height // factor))
             file.load()
@@ -59,6 +59,20 @@ class Picture:
             image = _upright(_with_square_pixels(image, file), file)
         image.info = {}
         return image
+
+    def strips(self, number: int, enough_pixels: int) -> list[Image.Image]:
+        """A page in grey, to look for text in. A tall one is cut up, since shrinking it would lose its letters."""
+        with _failing_as_damaged():
+            self._turn_to(number)
+        width, height = self._file.size
+        if is_tall(width, height):
+            enough_pixels = min(enough_pixels * height // width, _ENOUGH_OF_TALL)
+        return cut_between_lines(self.page(number, "L", enough_pixels))
+
+    def _turn_to(self, number: int) -> None:
+        if self.pages > 1:
+            self._file.seek(number - 1)
+            self._check_size()
 
     def _check_size(self) -> None:
         width, height = self._file.size

@@ -19,7 +19,7 @@ def read(file: RawFile) -> Extracted:
     scanned, unread = [], {}
     for number in range(1, picture.pages + 1):
         try:
-            if may_hold_text(picture.page(number, "L", ENOUGH_PIXELS)):
+            if any(map(may_hold_text, picture.strips(number, ENOUGH_PIXELS))):
                 scanned.append(number)
         except InvalidInput as error:
             unread[number] = error

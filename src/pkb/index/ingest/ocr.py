@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import time
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
@@ -33,15 +33,37 @@ _LANGUAGE_OF_LOCALE = {
 }  # fmt: skip
 
 
+class Recognised(NamedTuple):
+    text: str
+    problem: str | None = None
+
+
+class _Strip(NamedTuple):
+    reading: Reading
+    was_upside_down: bool
+    is_illegible: bool
+
+
+class _Clock:
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._deadline = seconds, time.monotonic() + seconds
+
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def has_time_for_more(self) -> bool:
+        return self.seconds_left() > self._seconds / 2
+
+
 def tesseract_installed() -> bool:
     return shutil.which("tesseract") is not None
 
 
-def read_scanned_page(data: bytes, page: int, seconds: float) -> str:
+def read_scanned_page(data: bytes, page: int, seconds: float) -> Recognised:
     """The text on `page`, counted from 1, of the PDF or picture in `data`."""
     read = _read_picture if codec_of(data) else _read_pdf_page
     try:
-        return printable(read(data, page, seconds)).strip()
+        text, problem = read(data, page, seconds)
     except InvalidInput as error:
         raise Failed(FailureCode.DAMAGED, f"Page {page} cannot be drawn for Tesseract: {error}") from None
     except subprocess.TimeoutExpired:
@@ -49,9 +71,10 @@ def read_scanned_page(data: bytes, page: int, seconds: float) -> str:
             f"Tesseract did not finish it in {seconds:.3g} s. If that keeps happening, raise `limits.extract_seconds`."
         )
         raise Failed(FailureCode.INTERRUPTED, reason) from None
+    return Recognised(printable(text).strip(), problem)
 
 
-def _read_pdf_page(data: bytes, page: int, seconds: float) -> str:
+def _read_pdf_page(data: bytes, page: int, seconds: float) -> Recognised:
     from pkb.formats.documents.pdf_drawing import draw_page
 
     def scale_for(width: float, height: float) -> float:
@@ -60,37 +83,58 @@ def _read_pdf_page(data: bytes, page: int, seconds: float) -> str:
     grey, dpi = draw_page(data, page, "L", scale_for)
     # Mode 1 also turns a page that was scanned sideways or upside down.
     mode = ["--psm", "1"] if "osd" in _installed() else []
-    return _recognise(grey, ["--dpi", str(max(dpi, _LEAST_DPI)), *mode], seconds)
+    return Recognised(_recognise(grey, ["--dpi", str(max(dpi, _LEAST_DPI)), *mode], seconds))
 
 
-def _read_picture(data: bytes, page: int, seconds: float) -> str:
-    """Tesseract's own way to find what is up needs more text than a receipt has, so each likely way is read."""
-    from pkb.formats.pictures.cleaning import ENOUGH_PIXELS, ways_up
+def _read_picture(data: bytes, page: int, seconds: float) -> Recognised:
+    from pkb.formats.pictures.cleaning import ENOUGH_PIXELS
     from pkb.formats.pictures.decoding import Picture
 
-    deadline = time.monotonic() + seconds
+    clock = _Clock(seconds)
+    strips = [_read_strip(grey, clock) for grey in Picture(data).strips(page, ENOUGH_PIXELS)]
+    if max(strips, key=lambda strip: strip.reading.merit).was_upside_down:
+        strips.reverse()
+    text = "\n".join(filter(None, (strip.reading.text for strip in strips)))
+    if not any(strip.is_illegible for strip in strips):
+        return Recognised(text)
+    problem = (
+        "It seems to hold text that OCR could not read, or read wrongly. `view_image` shows it. "
+        f"Tesseract tried these languages: {', '.join(_languages())}. For another, install its language pack, "
+        "then turn the source's `pictures` off and on, with a `pkb sync` after each."
+    )
+    return Recognised(text, problem)
 
-    def read(image: "Image", layout: str) -> Reading:
-        options = ["--dpi", str(_DPI), "--psm", layout, "-c", "tessedit_create_tsv=1"]
-        return Reading(_recognise(image, options, deadline - time.monotonic()))
 
-    def has_time_for_more() -> bool:
-        return deadline - time.monotonic() > seconds / 2
+def _read_strip(grey: "Image", clock: _Clock) -> _Strip:
+    """Tesseract's own way to find what is up needs more text than a receipt has, so each likely way is read."""
+    from pkb.formats.pictures.cleaning import look_like_text, sightings_in, ways_up
 
+    seen = sightings_in(grey)
     tried = []
-    for image in ways_up(Picture(data).page(page, "L", ENOUGH_PIXELS)):
-        reading = read(image, _ROWS)
-        tried.append((reading, image))
-        if reading.is_sure or not has_time_for_more():
+    for way in ways_up(grey, seen):
+        reading = _read_words(way.image, _ROWS, clock)
+        tried.append((reading, way))
+        if reading.is_sure or not clock.has_time_for_more():
             break
-    best, image = max(tried, key=lambda attempt: attempt[0].score)
-    if not (best.text and has_time_for_more()):
-        return best.text
-    if best.may_have_columns:
-        in_columns = read(image, _COLUMNS)
-        return in_columns.text if in_columns.score > 0.9 * best.score else best.text
+    best, way = max(tried, key=lambda attempt: (attempt[0].merit, attempt[0].score))
+    if best.text and clock.has_time_for_more():
+        best = _in_best_layout(way.image, best, clock)
+    readings = [best] if best.is_sure else [reading for reading, _ in tried]
+    is_illegible = any(reading.is_mostly_guessed for reading in readings) and look_like_text(seen)
+    return _Strip(best, way.was_upside_down, is_illegible)
+
+
+def _in_best_layout(image: "Image", in_rows: Reading, clock: _Clock) -> Reading:
+    if in_rows.may_have_columns:
+        in_columns = _read_words(image, _COLUMNS, clock)
+        return in_columns if in_columns.score > 0.9 * in_rows.score else in_rows
     # Plain rows skip letters much larger than the rest, as those of a total may be.
-    return max(best, read(image, _ROWS_OF_ANY_SIZE), key=lambda reading: reading.score).text
+    return max(in_rows, _read_words(image, _ROWS_OF_ANY_SIZE, clock), key=lambda reading: reading.score)
+
+
+def _read_words(image: "Image", layout: str, clock: _Clock) -> Reading:
+    options = ["--dpi", str(_DPI), "--psm", layout, "-c", "tessedit_create_tsv=1"]
+    return Reading(_recognise(image, options, clock.seconds_left()))
 
 
 def _recognise(grey: "Image", options: list[str], seconds: float) -> str:

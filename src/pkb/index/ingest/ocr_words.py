@@ -9,6 +9,7 @@ _DOUBTFUL = 60
 _NOISE = 30
 _LEAST_SCORE = 4
 _PAGE_OF_WORDS = 80
+_LEAST_VARIETY = 8
 _DIGIT = re.compile(r"\d")
 _WHOLE_NUMBER = re.compile(r"[-$£€]?\d{3,6}")
 _AMOUNT = re.compile(r"\d[.,]\d\d")
@@ -31,6 +32,11 @@ class _Word(NamedTuple):
         return self.letters if is_long_enough and self.confidence >= _SURE else 0
 
     @property
+    def is_monotonous(self) -> bool:
+        """A fence reads as `IIII`, and a column of like letters, seen from the side, as `oooo`."""
+        return len(set(filter(str.isalnum, self.text.lower()))) <= max(self.letters / 3, 1) < self.letters
+
+    @property
     def shown(self) -> str:
         """A misread word looks wrong, but a misread number does not."""
         is_doubtful_number = self.confidence < _DOUBTFUL and _DIGIT.search(self.text)
@@ -51,11 +57,21 @@ class Reading:
         self._words = [word for line in self._lines for word in line]
         self.score = sum(word.score for word in self._words)
         """How many letters it is sure of."""
+        self.merit = sum(word.score for word in self._words if not word.is_monotonous)
+        """Those of them that tell which way is up."""
 
     @property
     def is_sure(self) -> bool:
         """Text that is upside down gives as many letters, but few that it is sure of."""
-        return self.score >= max(_LEAST_SCORE, sum(word.letters for word in self._words) / 2)
+        return self.merit >= max(_LEAST_SCORE, sum(word.letters for word in self._words) / 2)
+
+    @property
+    def is_mostly_guessed(self) -> bool:
+        """Whether it saw words, and could read few of them. Numbers do not count, since most scripts share them."""
+        words = [word for word in self._words if sum(map(str.isalpha, word.text)) >= 3]
+        variety = {letter for word in words for letter in word.text.lower() if letter.isalpha()}
+        is_unsure = sum(word.score for word in words) < sum(word.letters for word in words) / 2
+        return is_unsure and len(variety) >= _LEAST_VARIETY
 
     @property
     def may_have_columns(self) -> bool:

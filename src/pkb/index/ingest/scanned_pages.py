@@ -11,7 +11,7 @@ from pkb.index.catalog import Catalog, Content, Failed, Failure, FailureCode, Jo
 from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.extraction import CHANGED
-from pkb.index.ingest.ocr import read_scanned_page
+from pkb.index.ingest.ocr import Recognised, read_scanned_page
 from pkb.index.ingest.originals import original_chunks
 from pkb.index.ingest.workers import Workers, in_parallel
 from pkb.sources.base import content_version
@@ -68,7 +68,7 @@ def _original(context: Context, item: StoredItem) -> bytes | Failure:
     return document if item.digest.startswith(content_version(document)) else CHANGED
 
 
-def _recognise(workers: Workers, page: _Page) -> str | Failure:
+def _recognise(workers: Workers, page: _Page) -> Recognised | Failure:
     try:
         # Tesseract must end before its worker is killed, or it would run on.
         return workers.call(read_scanned_page, page.document, page.number, workers.seconds)
@@ -84,7 +84,7 @@ def _finish(catalog: Catalog, job: Job, failure: Failure | None = None) -> None:
                 record.finished(job, failure or (file and file.failure))
 
 
-def _filled_in(content: Content, page: _Page, outcome: str | Failure) -> Content:
+def _filled_in(content: Content, page: _Page, outcome: Recognised | Failure) -> Content:
     number = page.number
     if number not in content.scanned:
         return content
@@ -94,7 +94,9 @@ def _filled_in(content: Content, page: _Page, outcome: str | Failure) -> Content
     if isinstance(outcome, Failure):
         failure = failure or outcome
     elif number <= len(pages):
-        pages[number - 1] = _with_recognised(pages[number - 1], outcome)
+        pages[number - 1] = _with_recognised(pages[number - 1], outcome.text)
+        if outcome.problem:
+            failure = failure or Failure(FailureCode.DAMAGED, outcome.problem)
     if not (scanned or any(pages) or page.item.format == PICTURE.name):
         failure = failure or _NO_TEXT
     return replace(Content.of("\f".join(pages), (), content.pages, scanned, failure), date=content.date)

@@ -1,0 +1,67 @@
+"""Pictures that are very tall, or in a script that Tesseract lacks."""
+
+import re
+from random import Random
+
+import numpy as np
+import pytest
+from clients import fill
+from drawn import encoded, lettering, photographed
+from PIL import Image, ImageDraw
+from servers import require_program
+
+from pkb import KnowledgeBase
+from pkb.errors import InvalidInput
+from pkb.formats.pictures import strips
+from pkb.formats.pictures.decoding import Picture
+from pkb.index.ingest.ocr import read_scanned_page
+
+
+def bill(lines):
+    return lettering("\n".join(f"Line item {number} costs {number}.50" for number in range(10, 10 + lines)), 28)
+
+
+def items(picture):
+    require_program("tesseract")
+    text = read_scanned_page(encoded(picture), 1, 120).text
+    return [int(number) for number in re.findall(r"item (\d+) costs \1\.50", text)]
+
+
+def unknown_script():
+    """Three lines of words, whose letters are strokes between the points of a grid."""
+    chance, page = Random(1), Image.new("L", (760, 260), "white")
+    for row in range(3):
+        for column in (column for column in range(24) if column % 6 != 5):
+            points = [(40 + 28 * column + 10 * x, 40 + 70 * row + 15 * y) for x in range(3) for y in range(3)]
+            ImageDraw.Draw(page).line(chance.sample(points, 5), "black", 3)
+    return page
+
+
+def test_a_tall_picture_keeps_its_size_and_is_cut_between_its_lines():
+    page = Image.new("L", (1900, 15_000), "white")
+    page.paste(bill(330))
+    parts = Picture(encoded(page)).strips(1, 6_000_000)
+    assert len(parts) > 1 and np.array_equal(np.vstack(parts), page)
+    assert all(np.asarray(part)[[0, -1]].min() == 255 for part in parts)
+
+
+@pytest.mark.parametrize("angle", [0, 180])
+def test_the_strips_of_a_tall_picture_are_read_in_order(monkeypatch, angle):
+    monkeypatch.setattr(strips, "_WHOLE_ROWS", 600)
+    monkeypatch.setattr(strips, "_MOST_ROWS", 600)
+    assert items(bill(28).rotate(angle)) == list(range(10, 38))
+
+
+def test_letters_that_line_up_in_columns_are_not_read_as_lines():
+    assert items(bill(24).rotate(90, expand=True)) == list(range(10, 34))
+
+
+def test_text_that_cannot_be_read_is_reported_and_a_photo_without_text_is_not(vault):
+    require_program("tesseract")
+    files = {"a.png": unknown_script(), "b.png": photographed(Image.new("L", (400, 400), "white")), "c.png": bill(3)}
+    with KnowledgeBase.open(fill(vault, {name: encoded(files[name]) for name in files}), watch=False) as kb:
+        [problem] = kb.status().problems
+        assert problem.id == "a.png" and "could not read" in problem.reason and "language pack" in problem.reason
+        with pytest.raises(InvalidInput, match="seems to hold text"):
+            kb.fetch("a.png")
+        assert "No text was found" in kb.fetch("b.png").notice
