@@ -17,6 +17,7 @@ import os, sys, time
 if "pkb.index.ingest.worker" in sys.orig_argv:
     if "NO_WORKER" in os.environ:
         os._exit(1)
+    os.nice = lambda increment: 0  # Beside other tests, one that hangs would never use up its time.
     from pkb.formats import table
 
     def noting(format, file, read=table.read):
