@@ -13,6 +13,7 @@ from servers import require_program
 from pkb import KnowledgeBase
 from pkb.errors import InvalidInput
 from pkb.formats.pictures import strips
+from pkb.formats.pictures.cleaning import look_like_text, sightings_in
 from pkb.formats.pictures.decoding import Picture
 from pkb.index.ingest.ocr import read_scanned_page
 
@@ -65,3 +66,8 @@ def test_text_that_cannot_be_read_is_reported_and_a_photo_without_text_is_not(va
         with pytest.raises(InvalidInput, match="seems to hold text"):
             kb.fetch("a.png")
         assert "No text was found" in kb.fetch("b.png").notice
+
+
+def test_a_few_sightings_do_not_make_text_of_the_many_letters_that_ocr_imagines():
+    seen = sightings_in(bill(3).convert("L"))
+    assert look_like_text(seen, letters=60) and not look_like_text(seen, letters=6000)

@@ -23,6 +23,7 @@ _ASKEW = 20
 _LEAST_REACH, _MOST_REACH = 6, 40
 # About three words.
 _PLAIN_SIGHTINGS, _PLAIN_CONTRAST = 18, 0.4
+_LETTERS_TO_A_SIGHTING = 8
 
 
 class WayUp(NamedTuple):
@@ -57,13 +58,14 @@ def ways_up(grey: Image.Image, sighted: list[Sighting]) -> Iterator[WayUp]:
         yield WayUp(page.rotate(180), was_upside_down=True)
 
 
-def look_like_text(seen: Sequence[Sighting]) -> bool:
-    """Whether many are dark enough for ink, and run the same way."""
+def look_like_text(seen: Sequence[Sighting], letters: int) -> bool:
+    """Whether enough are dark and parallel for so many letters. In foliage, OCR sees far more letters than that."""
+    enough = max(_PLAIN_SIGHTINGS, letters / _LETTERS_TO_A_SIGHTING)
     strong = [sighting for sighting in seen if sighting.relative_contrast >= _PLAIN_CONTRAST]
-    if len(strong) < _PLAIN_SIGHTINGS:
+    if len(strong) < enough:
         return False
     angle = _directions(strong)[0]
-    return sum(_between(sighting.angle, angle) < _ASKEW for sighting in strong) >= _PLAIN_SIGHTINGS
+    return sum(_between(sighting.angle, angle) < _ASKEW for sighting in strong) >= enough
 
 
 def sightings_in(grey: Image.Image) -> list[Sighting]:

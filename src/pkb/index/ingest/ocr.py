@@ -119,8 +119,9 @@ def _read_strip(grey: "Image", clock: _Clock) -> _Strip:
     best, way = max(tried, key=lambda attempt: (attempt[0].merit, attempt[0].score))
     if best.text and clock.has_time_for_more():
         best = _in_best_layout(way.image, best, clock)
-    readings = [best] if best.is_sure else [reading for reading, _ in tried]
-    is_illegible = any(reading.is_mostly_guessed for reading in readings) and look_like_text(seen)
+    # Where hardly a letter was read, any of the ways may be the right one.
+    readings = [best] if best.merit > best.letters / 3 else [reading for reading, _ in tried]
+    is_illegible = any(reading.is_mostly_guessed and look_like_text(seen, reading.letters) for reading in readings)
     return _Strip(best, way.was_upside_down, is_illegible)
 
 

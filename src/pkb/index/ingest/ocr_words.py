@@ -55,6 +55,7 @@ class Reading:
         self._lines = list(lines.values())
         _doubt_lost_points(self._lines)
         self._words = [word for line in self._lines for word in line]
+        self.letters = sum(word.letters for word in self._words)
         self.score = sum(word.score for word in self._words)
         """How many letters it is sure of."""
         self.merit = sum(word.score for word in self._words if not word.is_monotonous)
@@ -63,7 +64,7 @@ class Reading:
     @property
     def is_sure(self) -> bool:
         """Text that is upside down gives as many letters, but few that it is sure of."""
-        return self.merit >= max(_LEAST_SCORE, sum(word.letters for word in self._words) / 2)
+        return self.merit >= max(_LEAST_SCORE, self.letters / 2)
 
     @property
     def is_mostly_guessed(self) -> bool:
