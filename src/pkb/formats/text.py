@@ -54,6 +54,8 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
 
 def decode_as(data: bytes, encodings: list[str]) -> Decoded:
     """By its byte order mark, else the first of `encodings` that fits, else as chardet says."""
+    if encodings[0] == "utf-8" and data.isascii() and b"\0" not in data:
+        return Decoded(data.decode())  # Most notes and mail, for which the call below costs a twentieth of indexing.
     from bs4 import UnicodeDammit
 
     western = ["cp1252"] if has_few_accents(data) else []
