@@ -297,3 +297,13 @@ def test_a_link_is_broken_while_its_target_is_a_symbolic_link(vault):
         fill(vault, {"b.md": ""})
         kb.sync()
         assert not kb.links().broken and not kb.status().problems
+
+
+def test_an_attachment_that_arrives_does_not_download_its_message_from_the_cloud(vault, evicted):
+    message = make_message("boiler")
+    evicted.add("7.partial.emlx")
+    fill(vault, {"Messages/7.partial.emlx": b"%d\n%b" % (len(message), message)})
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        fill(vault, {"Attachments/7/2/a.txt": "x"})
+        kb.sync()
+        assert ids(kb, "boiler") == [] and kb.status().files.in_cloud == 1

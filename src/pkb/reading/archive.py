@@ -21,6 +21,7 @@ OnFolder = Callable[[int, int, str], None]
 """Is told how many folders have been searched, of how many, and which was the last. It may raise to cancel."""
 _MOST_FOLDERS = 100
 _LEAST_PHOTO_BYTES = 30_000
+_OTHER_KINDS = "Files of other kinds are left out: {:,}. `name` = `*` lists all but notes and mail."
 _STILL_SYNCING = "The archive is still being synced, so documents may be missing."
 
 
@@ -66,16 +67,13 @@ def find_documents(
         if on_folder:
             on_folder(done, len(by_folder), folder)
     newest = sorted(found.values(), key=lambda listed: (-listed.moment, listed.document.id))
+    still_syncing = _STILL_SYNCING if completeness.indexing else None
+    other_kinds = _OTHER_KINDS.format(left_out) if left_out and is_narrowed else None
     return FoundDocuments(
         documents=[listed.document for listed in newest[start : start + limit]],
         folders=folders[:_MOST_FOLDERS],
         next_cursor=cursor_at(start + limit, *wanted) if len(newest) > start + limit else None,
-        **completeness.caveats(
-            _STILL_SYNCING if completeness.indexing else None,
-            f"Files of other kinds are left out: {left_out:,}. `name` = `*` lists all."
-            if left_out and is_narrowed
-            else None,
-        ),
+        **completeness.caveats(still_syncing, other_kinds),
     )
 
 
@@ -88,19 +86,15 @@ def _documents(snapshot: Snapshot, source: str, under: str) -> Iterator[tuple[st
     """With its folder. An mbox counts as that of its attachments. A file is listed even if it has not been read."""
     for item in snapshot.items.documents(source, under):
         document = Document(id=item.id, name=item.title, size_bytes=item.size, date=item.date)
-        yield (
-            item.path if item.span else item.path.rpartition("/")[0],
-            _Listed(document, item.moment, _is_document(item), bool(item.message_id)),
-        )
+        folder = item.path if item.span else item.path.rpartition("/")[0]
+        yield folder, _Listed(document, item.moment, _is_document(item), bool(item.message_id))
     for file in snapshot.files.without_items(source, under):
         folder, _, name = file.path.rpartition("/")
         if file.state is not FileState.IGNORED and file.modified and not is_note(name):
             date, moment = dated(file.modified)
             id = snapshot.sources.id_of(source, file.path)
-            yield (
-                folder,
-                _Listed(Document(id=id, name=name, size_bytes=file.size, date=date), moment, is_document(name)),
-            )
+            document = Document(id=id, name=name, size_bytes=file.size, date=date)
+            yield folder, _Listed(document, moment, is_document(name))
 
 
 def _is_document(item: StoredItem) -> bool:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from pkb.changes.names import safe_path
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
-from pkb.index.catalog import dated
+from pkb.index.catalog import StoredItem, dated
 from pkb.index.index import Index
 from pkb.model import Document, Downloaded
 from pkb.principal import current_principal
@@ -22,7 +22,6 @@ T = TypeVar("T")
 OnBytes = Callable[[int], None]
 """Is told how many bytes have come so far. It may raise to cancel."""
 _LONGEST_STEM_BYTES = 200
-_SUFFIXES: dict[str | None, str] = {"mail": ".eml", "chat": ".json"}
 
 
 def describe_document(index: Index, name: str) -> Document:
@@ -72,7 +71,7 @@ def locate_copies(index: Index, name: str) -> tuple[Document, list[Iterator[byte
         if target.is_contained:
             copies = snapshot.items.copies(target.id)
             item = copies[0]
-            file_name = item.title + _SUFFIXES.get(item.format if item.kind == "document" else "mail", "")
+            file_name = _file_name(item)
             copies.sort(key=lambda copy: snapshot.sources[copy.source].remote)
             document = Document(id=item.id, name=file_name, size_bytes=item.size, date=item.date)
             return document, list(map(snapshot.original, copies))
@@ -84,6 +83,12 @@ def locate_copies(index: Index, name: str) -> tuple[Document, list[Iterator[byte
             document = Document(id=target.id, name=file_name, size_bytes=file.size, date=dated(file.modified).date)
             return document, [target.source.chunks(target.path)]
     raise NotFound(f"{target.id!r} is no longer there. It may have been moved or deleted.")
+
+
+def _file_name(item: StoredItem) -> str:
+    if item.kind == "message":
+        return f"{item.title}.eml"
+    return f"{item.title}.json" if item.format == "chat" else item.title
 
 
 def _counted(chunks: Iterable[bytes], on_bytes: OnBytes | None) -> Iterator[bytes]:

@@ -12,6 +12,7 @@ from pkb.model import Problem
 from pkb.sources.base import Source
 from pkb.sources.skipping import LARGEST_UNNAMED_BYTES, skip_of, why_no_mail
 
+_FROM_OCR = "This text is from OCR, and may have mistakes. `(?)` marks a doubtful number."
 _KEEP_OLD_TEXT = (*MAY_PASS, FailureCode.IN_CLOUD)
 
 
@@ -47,11 +48,7 @@ def document_notice(snapshot: Snapshot, item: StoredItem, content: Content) -> s
     if not item.format:
         return f"{why_by_name_alone(snapshot, item)} `download_document` saves the file."
     if item.format == PICTURE.name:
-        about = (
-            "This text is from OCR, and may have mistakes. `(?)` marks a doubtful number."
-            if content.text
-            else "No text was found in it."
-        )
+        about = _FROM_OCR if content.text.strip() else "No text was found in it."
         return f"{about} `view_image` shows the picture."
     return None if content.text else "It holds no text. `download_document` saves the file."
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 from pkb.formats.format import Details
 from pkb.formats.note.links import Style
 from pkb.formats.note.markdown import Heading
-from pkb.index.catalog.failures import Failure
+from pkb.index.catalog.failures import Failure, FailureCode
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -86,6 +86,10 @@ class StoredFile(NamedTuple):
     modified: float
     state: FileState
     failure: Failure | None
+
+    @property
+    def is_in_cloud(self) -> bool:
+        return self.failure is not None and self.failure.code is FailureCode.IN_CLOUD
 
 
 class Job(NamedTuple):

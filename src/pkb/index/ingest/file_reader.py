@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from pkb.config import Limits
 from pkb.errors import NotFound
+from pkb.formats.format import Format
 from pkb.formats.table import PICTURE, format_named
 from pkb.formats.unread import is_never_read
 from pkb.index.catalog import Failure, Job, recording
@@ -65,11 +66,10 @@ class FileReader:
         """What its name and size settle. None if they settle nothing."""
         named = format_named(job.path)
         is_local = bool(self._source.local_path(job.path))
-        if not named or (named is PICTURE and not self._source.settings.pictures):
-            is_worth_opening = not (named or is_never_read(job.path)) and (
-                is_local or job.size <= LARGEST_UNNAMED_BYTES
-            )
-            return None if is_worth_opening else [by_name_alone(job.path, job.size, job.modified)]
+        if not self._is_worth_opening(job, named):
+            return [by_name_alone(job.path, job.size, job.modified)]
+        if not named:
+            return None
         if named.split:
             return None if is_local else Container(named.name)
         setting = "text_mb" if named.kind == "note" else "document_mb"
@@ -79,6 +79,12 @@ class FileReader:
         if named.kind != "message":
             return [by_name_alone(job.path, job.size, job.modified, named, too_large(setting, most_mb))]
         return None if is_local else too_large(setting, most_mb)
+
+    def _is_worth_opening(self, job: Job, named: Format | None) -> bool:
+        if named:
+            return named is not PICTURE or self._source.settings.pictures
+        is_within_reach = bool(self._source.local_path(job.path)) or job.size <= LARGEST_UNNAMED_BYTES
+        return is_within_reach and not is_never_read(job.path)
 
     def _record(self, jobs: Sequence[Job], outcomes: Sequence[Outcome], is_urgent: bool) -> None:
         with recording(self._context.catalog, self._source.name, is_urgent=is_urgent) as record:

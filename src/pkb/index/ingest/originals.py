@@ -18,11 +18,16 @@ def original_chunks(context: Context, item: StoredItem) -> Iterator[bytes]:
     """A message comes as an `.eml`, however it is stored."""
     source = context.sources[item.source]
     attachment = item.title if item.kind == "document" and item.message_id else None
-    if not (item.span or item.message_id) or (item.format == "mail" and not item.span):
+    is_whole_file = not item.span and (item.format == "mail" or not item.message_id)
+    if is_whole_file:
         yield from source.chunks(item.path)
         return
     container, span = context.catalog.files.span(item.source, item.path, item.span) or (None, None)
-    data = (span and _read_span(source, item.path, span)) if item.span else source.read(item.path)
+    data = None
+    if not item.span:
+        data = source.read(item.path)
+    elif span:
+        data = _read_span(source, item.path, span)
     if data is not None:
         detached = {name: source.read(path) for name, path in detached_files(source, item.path).items()}
         file = RawFile(item.path, data, source.settings.encoding, detached=detached)

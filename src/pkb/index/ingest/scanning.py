@@ -127,7 +127,7 @@ class Scan:
         """Apple Mail downloads an attachment into a file of its own, and may leave its message as it is."""
         for path in set(filter(None, map(emlx.owner_of, paths))):
             owner = self._catalog.files.get(self._source.name, path)
-            if owner and owner.state is not FileState.IGNORED:
+            if owner and owner.state is not FileState.IGNORED and not owner.is_in_cloud:
                 record.read_again(owner.number)
 
     def _record_placeholder(self, record: Recorder, file: File, task: Task | None) -> None:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from threading import Lock
 
 from pkb.errors import ConfigError, Unavailable
-from pkb.index.catalog import FailureCode, FileState, Job, Task, recording
+from pkb.index.catalog import FileState, Job, Task, recording
 from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.conventions import follow_conventions
@@ -80,9 +80,8 @@ class SourceSync:
         if isinstance(self.source, NoteStore):
             self.scan([path])
         file = self._catalog.files.get(self.source.name, path)
-        is_in_cloud = file and file.failure and file.failure.code is FailureCode.IN_CLOUD
         # A stub has no size, and cannot be opened under its file's name.
-        if file and is_in_cloud and file.state is FileState.FAILED and file.size:
+        if file and file.is_in_cloud and file.state is FileState.FAILED and file.size:
             with recording(self._catalog, self.source.name) as record:
                 record.read_again(file.number)
         with self._recording_outage():
