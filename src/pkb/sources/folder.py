@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cached_property, partial
-from itertools import islice
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -16,12 +15,12 @@ from urllib.parse import quote
 
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
-from pkb.formats.mail.maildir import is_in_maildir
 from pkb.formats.names import fold_name, with_parents
 from pkb.sources import durable
 from pkb.sources.base import File, NoteStore, Skipped, content_version, stale
 from pkb.sources.file_events import watch_folder
 from pkb.sources.folder_locks import lock_folder, lock_tree
+from pkb.sources.maildirs import is_maildir
 from pkb.sources.mounts import Mount, check_inner_mount
 from pkb.sources.placeholders import is_placeholder, stub_path, without_stub
 
@@ -278,9 +277,8 @@ class LocalFolder(NoteStore):
         return "This symlink is not followed: it leads out of the source. Add its target with `pkb add`."
 
     def _is_mail_folder(self, path: str) -> bool:
-        """Maildir++ keeps its subfolders under names such as `.Sent`. A copy may have dropped their empty parts."""
-        parts = [f"{self._prefix}{path}/{name}" for name in ("cur", "new", "tmp")]
-        if all(map(os.path.isdir, parts)) or any(map(_holds_mail, parts)):
+        """Maildir++ keeps its subfolders under names such as `.Sent`."""
+        if is_maildir(self._prefix + path):
             self._mail_folders.add(path)
             return True
         return False
@@ -398,14 +396,6 @@ def _file(path: str, status: os.stat_result) -> File:
     if is_placeholder(status):
         return File(path, f"{version}-placeholder", status.st_size, status.st_mtime, settled, is_placeholder=True)
     return File(path, version, status.st_size, status.st_mtime, settled)
-
-
-def _holds_mail(folder: str) -> bool:
-    try:
-        with os.scandir(folder) as entries:
-            return any(is_in_maildir(f"{folder}/{entry.name}") for entry in islice(entries, _FEW_FILES))
-    except (OSError, ValueError):
-        return False
 
 
 def _legible(path: str) -> str:

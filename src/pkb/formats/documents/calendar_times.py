@@ -7,13 +7,12 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from pkb.formats.documents.content_lines import Component
+from pkb.formats.note.moment import MONTHS, WEEKDAYS
 
 BAD_VALUE = (ValueError, OverflowError)
 
-_DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_DAYS = {name[:2].upper(): name for name in _DAY_NAMES}
-_MONTH_NAMES = "January February March April May June July August September October November December"
-_MONTHS = {str(number): name for number, name in enumerate(_MONTH_NAMES.split(), 1)}
+_DAYS = {name[:2].upper(): name for name in WEEKDAYS}
+_MONTH_OF_NUMBER = {str(number): name for number, name in enumerate(MONTHS, 1)}
 _PLACES = {"": "", "1": "the first ", "2": "the second ", "3": "the third ", "4": "the fourth ", "-1": "the last "}
 _UNITS = {"HOURLY": "hour", "DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
 _WORDED_PARTS = {"FREQ", "INTERVAL", "COUNT", "UNTIL", "WKST", "BYDAY", "BYMONTH", "BYMONTHDAY"}
@@ -48,7 +47,7 @@ class Moment(NamedTuple):
 
     @property
     def weekday_and_day(self) -> str:
-        return f"{_DAY_NAMES[self.day.weekday()]} {self.day}"
+        return f"{WEEKDAYS[self.day.weekday()]} {self.day}"
 
     def __str__(self) -> str:
         return f"{self.weekday_and_day} {self.time} {self.zone_and_offset}".rstrip()
@@ -139,7 +138,7 @@ def _in_words(parts: dict[str, str], start: Moment | None, clock: Clock) -> str:
         words += " if it is " if "BYDAY" in parts else " on "
         words += ", ".join(map(_day_of_month, parts["BYMONTHDAY"].split(",")))
     if "BYMONTH" in parts:
-        words += " in " + ", ".join(_MONTHS[month] for month in parts["BYMONTH"].split(","))
+        words += " in " + ", ".join(_MONTH_OF_NUMBER[month] for month in parts["BYMONTH"].split(","))
     if "COUNT" in parts:
         words += ", once" if parts["COUNT"] == "1" else f", {int(parts['COUNT'])} times"
     if "UNTIL" in parts:

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from functools import lru_cache
 
+from pkb.formats.mail.maildir import MAILDIR_PARTS
 from pkb.formats.names import fold_name
 
 _OF_GMAIL = """
@@ -38,7 +39,6 @@ _JUNK = GMAIL_JUNK | _names(_OF_OTHERS)
 # These also name folders of programs and of data. A mail program gives them a capital.
 _ORDINARY_WORDS = ("bin", "bulk", "deleted")
 _MAILBOX_SUFFIXES = (".sbd", ".mbox", ".mbx")
-_MAILDIR_PARTS = ("cur", "new", "tmp")
 _UTF_7 = re.compile(r"&([A-Za-z0-9+,]*)-")
 _APPLE_STORE = re.compile(r"(?<=\.mbox)/[0-9A-F-]{36}/Data(?:/\d)*/Messages$")
 
@@ -73,7 +73,7 @@ def _is_mail_word(name: str) -> bool:
 def _parts(folder: str) -> list[tuple[str, bool]]:
     """Each name that is not just a matter of storage, and whether it is that of a Maildir."""
     *above, last = _APPLE_STORE.sub("", folder).split("/")
-    if last not in _MAILDIR_PARTS:
+    if last not in MAILDIR_PARTS:
         return [(name, False) for name in (*above, last)]
     return [(name, depth == len(above)) for depth, name in enumerate(above, 1)]
 

@@ -2,6 +2,8 @@
 
 import re
 
+MAILDIR_PARTS = ("cur", "new", "tmp")
+
 # A colon belongs before the `2,`. Where a disk has none, programs and copying put `;`, `!`, `-` or a look-alike.
 _FLAG_LETTERS = re.compile(r"[^A-Za-z0-9=]2,([A-Za-z]*)$")
 # The time, something unique, and the name of the host, which can end like the name of any kind of file.
@@ -16,7 +18,7 @@ def is_in_maildir(path: str) -> bool:
     folder, name = _folder_and_name(path)
     if folder in ("cur", "new") and (_FLAG_LETTERS.search(name) or _LOOSE_NAME.fullmatch(name)):
         return True
-    return folder in ("cur", "new", "tmp") and _UNIQUE_NAME.fullmatch(name) is not None
+    return folder in MAILDIR_PARTS and _UNIQUE_NAME.fullmatch(name) is not None
 
 
 def is_being_delivered(path: str) -> bool:

@@ -7,8 +7,8 @@ from functools import lru_cache
 from pkb.formats.note.dates import month_called, valid_day
 
 # Not `calendar`'s, which follow the locale of the process.
-_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
-_WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 _SHORTHANDS = {
     "LT": "h:mm A",
     "LTS": "h:mm:ss A",
@@ -86,7 +86,7 @@ def _values(moment: datetime) -> dict[str, str]:
     values |= {"Y": moment.year, "yyy": moment.year, "yyyy": moment.year, "YYYYYY": f"{moment.year:+07}"}
     values |= {"N": "AD", "NN": "AD", "NNN": "AD", "NNNN": "Anno Domini", "NNNNN": "AD"}
     values |= {"DDD": day_of_year, "DDDo": _ordinal(day_of_year), "DDDD": f"{day_of_year:03}"}
-    month, day = _MONTHS[moment.month - 1], _WEEKDAYS[moment.weekday()]
+    month, day = MONTHS[moment.month - 1], WEEKDAYS[moment.weekday()]
     values |= {"MMMM": month, "MMM": month[:3], "dddd": day, "ddd": day[:3], "dd": day[:2]}
     half = "AM" if moment.hour < 12 else "PM"
     values |= {"A": half, "a": half.lower()}

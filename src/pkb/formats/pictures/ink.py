@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFilter
 
-from pkb.formats.pictures.text_detection import Sighting
+from pkb.formats.pictures.text_detection import SENSOR_NOISE, Sighting
 
 LINE_HEIGHT = 32
 
@@ -16,7 +16,6 @@ LINE_HEIGHT = 32
 _CELL = 8
 _WIDEST_STROKE = 2 * LINE_HEIGHT
 _SHORTEST_RULE = 4 * LINE_HEIGHT
-_SENSOR_NOISE = 6
 _LEAST_TEXT_IN_BLOCK = 0.05
 
 Pixels = NDArray[np.uint8]
@@ -39,7 +38,7 @@ def with_light_panels(pixels: Pixels, seen: Sequence[Sighting]) -> Pixels:
 def strokes(pixels: Pixels, seen: Sequence[Sighting]) -> Image.Image:
     """The dark strokes alone, white on black, however the light falls."""
     ground = _closed(pixels, _WIDEST_STROKE // 2)
-    faintest = np.maximum((ground * np.float32(0.6 * _relative_contrast(seen))).astype(np.uint8), 2 * _SENSOR_NOISE)
+    faintest = np.maximum((ground * np.float32(0.6 * _relative_contrast(seen))).astype(np.uint8), 2 * SENSOR_NOISE)
     # What is both wide and pale is the shadow of a crease.
     wide, narrow = ground - pixels, _closed(pixels, LINE_HEIGHT // 4) - pixels
     depth = np.where(wide > faintest, wide, narrow)
@@ -59,7 +58,7 @@ def without_rules(level: Image.Image) -> Image.Image:
 def paper(pixels: Pixels, seen: Sequence[Sighting], angle: int, reach: int) -> Image.Image:
     """A mask of the text, and of the bare ground within `reach` of it, with the marks on that."""
     lightest, darkest = _dilated(pixels, _CELL)[::_CELL, ::_CELL], _eroded(pixels, _CELL)[::_CELL, ::_CELL]
-    is_bare = lightest - darkest < np.maximum(lightest * _relative_contrast(seen) / 8, _SENSOR_NOISE)
+    is_bare = lightest - darkest < np.maximum(lightest * _relative_contrast(seen) / 8, SENSOR_NOISE)
     text = _marked(lightest, seen, 3)
     reached = _grown(text, is_bare.astype(np.uint8), reach // _CELL)
     # A crease or a shadow stops the tracing, so all that lies between close lines counts too.

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 ENOUGH_PIXELS = 1_500_000
+SENSOR_NOISE = 6
 
 _QUICK_LOOK = 40
 
@@ -28,7 +29,6 @@ _LENGTH, _BREADTH = 48, 36
 _REACH = 32
 _LEAST_STROKES = 4
 _LEAST_ROWS = 4
-_SENSOR_NOISE = 6
 
 
 class Sighting(NamedTuple):
@@ -116,7 +116,7 @@ def _band_of_strokes(pixels: NDArray[np.uint8], spot: _Spot) -> tuple[int, int] 
     """Its height and angle, if one passes near `spot`."""
     patch = pixels[spot.y - _REACH : spot.y + _REACH, spot.x - _REACH : spot.x + _REACH]
     difference, contrast = patch.astype(np.float32) - spot.ground, spot.ink - spot.ground
-    is_marked = abs(difference) > max(abs(contrast) / 4, _SENSOR_NOISE)
+    is_marked = abs(difference) > max(abs(contrast) / 4, SENSOR_NOISE)
     is_bare = np.logical_not(is_marked.take(_turned_strips()).any(axis=2))
     if not is_bare.any():
         return None

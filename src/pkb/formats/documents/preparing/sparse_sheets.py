@@ -18,6 +18,10 @@ _ROW_OR_CELL = re.compile(r"<table:(?:(?P<row>table-row)|(?:covered-)?table-cell
 _SPAN = re.compile(r' table:number-\w{4,7}-spanned="\d+"')
 
 
+def is_mostly_empty(rows: int, columns: int, stored_length: int) -> bool:
+    return rows * columns > max(_MAX_CELLS, stored_length)
+
+
 def compacted_xlsx(xml: str) -> str:
     """Without its empty rows and columns, if it is mostly those."""
     if not _is_sparse(xml):
@@ -71,7 +75,7 @@ def _is_sparse(xml: str) -> bool:
         return False
     rows = int(last[2])
     columns = next((width for letters, width in _WIDTHS.items() if letters.search(xml)), 26)
-    return rows * columns > max(_MAX_CELLS, len(xml))
+    return is_mostly_empty(rows, columns, len(xml))
 
 
 def _column_name(number: int) -> str:

@@ -8,6 +8,7 @@ from pkb.formats.documents.preparing.compound import number_at
 from pkb.formats.documents.preparing.excel import lost_with_font, margin_text, revealing
 from pkb.formats.documents.preparing.package import Package
 from pkb.formats.documents.preparing.prepared import Prepared
+from pkb.formats.documents.preparing.sparse_sheets import is_mostly_empty
 from pkb.formats.documents.refusals import too_old
 
 _ROW = 0
@@ -20,7 +21,6 @@ _MERGE = 176
 _MARGINS = 479
 _COMMENT_TEXT = 637
 _CELLS = {*range(2, 12), 62}
-_MAX_CELLS = 1_000_000
 _SHORTEST_FILE_VERSION = 32
 _NO_STRING = 0xFFFF_FFFF
 
@@ -36,7 +36,7 @@ def mend(package: Package, prepared: Prepared) -> None:
             if kind == _ROW:
                 rows.add(_place(record))
             _mend_record(kind, record, prepared)
-        if max(rows, default=0) * max(columns, default=0) > max(_MAX_CELLS, len(part)):
+        if is_mostly_empty(max(rows, default=0), max(columns, default=0), len(part)):
             _close_gaps(memoryview(part), sorted(rows), sorted(columns))
         package.replace(name, bytes(part))
 

@@ -69,7 +69,8 @@ def _mended_sheet(xml: str) -> str:
 
 def _revealing_format(found: re.Match[str]) -> str:
     code = without_tags(found[2])
-    return found[0] if revealing(code) == code else f'formatCode="{escape(revealing(code))}"'
+    shorter = revealing(code)
+    return found[0] if shorter == code else f'formatCode="{escape(shorter)}"'
 
 
 def _marked(xml: str) -> str:
