@@ -83,8 +83,8 @@ def test_whatever_may_be_edited_keeps_its_bytes():
 
 
 def test_a_part_that_is_cut_inside_a_character_loses_only_that():
-    assert decode_labelled("Чай и кофе".encode()[:-1], "UTF-8") == "Чай и коф\ufffd"
-    assert decode_labelled("Grüße".encode()[:-2], "UTF-8") == "Grü\ufffd"
+    assert decode_labelled("Чай и кофе".encode()[:-1], "UTF-8").text == "Чай и коф\ufffd"
+    assert decode_labelled("Grüße".encode()[:-2], "UTF-8").text == "Grü\ufffd"
     assert decode("Grüße".encode("utf-8-sig")[:-2]).text == "Grü\ufffd"
 
 
@@ -95,7 +95,7 @@ def test_text_that_the_encoding_cannot_hold_is_refused():
 
 @pytest.mark.parametrize("label", ["gb2312", "GBK", "gb18030"])
 def test_a_short_name_that_is_valid_utf8_by_chance_goes_by_its_label(label):
-    assert decode_labelled("学校".encode("gbk"), label) == "学校"
+    assert decode_labelled("学校".encode("gbk"), label).text == "学校"
 
 
 @pytest.mark.parametrize("row", ["a,£0.50", "Posten: 1,50 €", "1°C ±1 ½", "one\xa0two", "Müller;José;€ 5;¥ 7"])

@@ -25,30 +25,8 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
-def decode_labelled(data: bytes, label: str = "") -> str:
-    """Never fails."""
-    return _by_label(data, label).text
-
-
-def decode_html(data: bytes, label: str = "", encoding: str | None = None) -> Decoded:
-    """Without a `label`, the one that the page gives itself, and else the source's `encoding`."""
-    from bs4.dammit import EncodingDetector
-
-    declared = label or EncodingDetector.find_declared_encoding(data[:4096], is_html=True)
-    return _by_label(data, declared or encoding or "")
-
-
-def printable(text: str) -> str:
-    """With LF line ends, and nothing that a database or JSON would refuse."""
-    text = with_line_ends(text)
-    if text.isascii() and not text.encode().translate(None, _PRINTABLE_ASCII):  # many times faster than the pattern
-        return text
-    text = _COLOUR_CODE.sub("", text)
-    return _UNPRINTABLE.sub(lambda found: "\n" if found[0] in "\v\f" else "", text)
-
-
-def _by_label(data: bytes, label: str) -> Decoded:
-    """UTF-8 goes before the label, since other text is hardly ever valid as that."""
+def decode_labelled(data: bytes, label: str = "") -> Decoded:
+    """Never fails. UTF-8 goes before the label, since other text is hardly ever valid as that."""
     label = label.strip().lower().replace("_", "-").removeprefix("x-")
     if label == "utf-8" and not data.decode(errors="ignore").isascii():
         return decode(data, label)  # Mail servers cut and wrap text in the middle of a character.
@@ -58,3 +36,20 @@ def _by_label(data: bytes, label: str) -> Decoded:
     # A short East Asian name can be valid UTF-8 by chance.
     goes_first = label.startswith(_SEVEN_BIT) or (codec in _EAST_ASIAN and has_few_accents(data))
     return decode_as(data, [codec, "utf-8"] if goes_first else ["utf-8", codec])
+
+
+def decode_html(data: bytes, label: str = "", encoding: str | None = None) -> Decoded:
+    """Without a `label`, the one that the page gives itself, and else the source's `encoding`."""
+    from bs4.dammit import EncodingDetector
+
+    declared = label or EncodingDetector.find_declared_encoding(data[:4096], is_html=True)
+    return decode_labelled(data, declared or encoding or "")
+
+
+def printable(text: str) -> str:
+    """With LF line ends, and nothing that a database or JSON would refuse."""
+    text = with_line_ends(text)
+    if text.isascii() and not text.encode().translate(None, _PRINTABLE_ASCII):  # many times faster than the pattern
+        return text
+    text = _COLOUR_CODE.sub("", text)
+    return _UNPRINTABLE.sub(lambda found: "\n" if found[0] in "\v\f" else "", text)

@@ -209,7 +209,7 @@ def _property(line: bytes, encoding: str | None) -> Property | None:
         except binascii.Error:
             return None
         del parameters["ENCODING"]
-    text = decode_labelled(value, parameters["CHARSET"]) if "CHARSET" in parameters else _text(value, encoding)
+    text = decode_labelled(value, parameters["CHARSET"]).text if "CHARSET" in parameters else _text(value, encoding)
     if transfer == "QUOTED-PRINTABLE":
         text = _LITERAL_BACKSLASH.sub(r"\\\\", text)
     return Property(upper_name, parameters, text, group.decode().lower())
@@ -225,4 +225,4 @@ def _parameters(written: str) -> dict[str, str]:
 
 
 def _text(data: bytes, encoding: str | None) -> str:
-    return data.decode() if data.isascii() else decode_labelled(data, encoding or "")
+    return data.decode() if data.isascii() else decode_labelled(data, encoding or "").text

@@ -15,6 +15,7 @@ from pkb.formats.mail.mime import Part, parse_message
 from pkb.formats.mail.outlook import storage, tnef
 from pkb.formats.mail.outlook.conversion import to_eml
 from pkb.formats.mail.outlook.mapi import Item
+from pkb.formats.text import Decoded
 
 MAX_DEPTH = 30
 
@@ -44,6 +45,8 @@ class Body:
 
     def __init__(self, encoding: str) -> None:
         self.attachments: list[AttachedFile] = []
+        self.legacy_encoding: str | None = None
+        """That of its first text which is not Unicode."""
         self._problems: list[str] = []
         self._missing: dict[str, list[str]] = defaultdict(list)
         """The parts that have only their headers, by the cause."""
@@ -140,21 +143,29 @@ class Body:
         return f"---------- Forwarded message ----------\n{head}\n{text}".rstrip()
 
     def _text(self, part: Part) -> str:
-        if b">From " in part.body:
-            part = replace(part, body=_ESCAPED_FROM.sub(b"From ", part.body))
-        # Line ends and trailing blank lines differ between copies, and could sway the guess of a charset.
-        data, charset = part.content(), part.parameter("charset")
-        if b"\0" not in data and not charset.startswith("utf-16"):
-            data = data.replace(b"\r\n", b"\n").rstrip()
+        decoded = _decoded(part, self._encoding)
+        self.legacy_encoding = self.legacy_encoding or decoded.legacy_encoding
         if part.type == "text/html":
-            return html_to_markdown(decode_html(data, charset).text)
-        text = printable(decode_labelled(data, charset or self._encoding))
+            return html_to_markdown(decoded.text)
+        text = printable(decoded.text)
         if part.parameter("format") == "flowed":
             text = _unflow(text, delete_space=part.parameter("delsp") == "yes")
         if "BEGIN PGP MESSAGE" in text and _PGP_ARMOR.search(text):
             self._problems.append(_ENCRYPTED.format("PGP"))
         self._plain_text = text
         return text.lstrip("\n").rstrip()
+
+
+def _decoded(part: Part, encoding: str) -> Decoded:
+    if b">From " in part.body:
+        part = replace(part, body=_ESCAPED_FROM.sub(b"From ", part.body))
+    # Line ends and trailing blank lines differ between copies, and could sway the guess of a charset.
+    data, charset = part.content(), part.parameter("charset")
+    if b"\0" not in data and not charset.startswith("utf-16"):
+        data = data.replace(b"\r\n", b"\n").rstrip()
+    if part.type == "text/html":
+        return decode_html(data, charset, encoding)
+    return decode_labelled(data, charset or encoding)
 
 
 def _why_absent(part: Part) -> str | None:

@@ -34,7 +34,7 @@ def header_text(value: bytes, charset: str = "") -> str:
             data = b"".join(
                 from_base64(text) if kind in b"bB" else binascii.a2b_qp(text, header=True) for _, kind, text in words
             )
-            pieces.append(decode_labelled(data, label.decode()))
+            pieces.append(decode_labelled(data, label.decode()).text)
         position = run.end()
     pieces.append(_raw_text(value[position:], charset))
     return " ".join(printable("".join(pieces)).split())
@@ -98,7 +98,7 @@ def from_base64(data: bytes) -> bytes:
 def _raw_text(data: bytes, charset: str) -> str:
     if data.isascii() and b"\x1b" not in data:
         return data.decode()
-    return decode_labelled(data, charset)
+    return decode_labelled(data, charset).text
 
 
 def _unquote(text: bytes) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from pkb.formats.charsets import decode_labelled
 from pkb.formats.format import AttachedFile, Details, Extracted, RawFile
 from pkb.formats.mail.attachments import with_unique_names
 from pkb.formats.mail.body import Body
@@ -34,6 +35,7 @@ class Mail:
     cc: list[str]
     date: datetime | None
     text: str
+    legacy_encoding: str | None
     attachments: list[AttachedFile]
     flags: list[str] | None
     labels: list[str]
@@ -65,6 +67,7 @@ def read(
         attachments=[attachment.name for attachment in mail.attachments],
         is_junk=mail.junk or "deleted" in (flags or ()),
         flags=flags and [flag for flag in flags if flag != "deleted"],
+        encoding=mail.legacy_encoding,
     )
     return Extracted(
         mail.text,
@@ -101,6 +104,7 @@ def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") 
         cc=addresses(b",".join(message.headers.get("cc", ())), charset),
         date=date,
         text=text,
+        legacy_encoding=body.legacy_encoding or _encoding_of_headers(message, charset),
         attachments=with_unique_names(body.attachments),
         flags=header_flags(message, labels),
         labels=labels,
@@ -132,6 +136,13 @@ def _header_charset(message: Part) -> str:
             if charset := part.parameter("charset"):
                 return charset
     return ""
+
+
+def _encoding_of_headers(message: Part, charset: str) -> str | None:
+    if message.head.isascii():
+        return None
+    shown = (decode_labelled(message.header(name), charset) for name in ("subject", "from", "to", "cc"))
+    return next((header.legacy_encoding for header in shown if header.legacy_encoding), None)
 
 
 def _problems(message: Part, data: bytes, *, is_dated: bool) -> list[str]:

@@ -1,6 +1,6 @@
 """The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
 
-FORMAT = 5
+FORMAT = 6
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
@@ -36,6 +36,7 @@ CREATE INDEX items_by_content ON items (content);
 CREATE INDEX items_by_kind ON items (kind, number);
 CREATE INDEX items_by_folder ON items (source, folder, labels) WHERE folder NOT NULL;
 CREATE INDEX items_in_no_folder ON items (format, file) WHERE folder IS NULL AND message IS NULL;
+CREATE INDEX items_unread ON items (number, message, title) WHERE format IS NULL;
 CREATE INDEX items_by_message ON items (message) WHERE message NOT NULL;
 CREATE TABLE contents (
     content INTEGER PRIMARY KEY, digest TEXT UNIQUE, chars INTEGER, pages INTEGER, scanned TEXT,

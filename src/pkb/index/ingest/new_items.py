@@ -61,7 +61,7 @@ class ItemMaker:
         people = Details(sender=found.details.sender, to=found.details.to, cc=found.details.cc, tags=found.details.tags)
         attached = [self._attachment(file, when, given_up, people) for file in found.attachments]
         message_id, fingerprint = _identity(found)
-        digest = content_version(f"{found.problem} {found.text}".encode())
+        digest = content_version(f"{found.problem} {found.details.encoding} {found.text}".encode())
         title, content = found.title or "(no subject)", self._content(found)
         message = _new_item(format, title, dated(when, modified), size, digest, content, found.details)
         items = [message._replace(references=found.references, fingerprint=fingerprint), *attached]

@@ -127,7 +127,7 @@ class Properties(dict[int, int | str | bytes]):
     def text(self, tag: Tag, charset: str) -> str:
         value = self.get(tag)
         if isinstance(value, bytes):
-            value = decode_labelled(value.rstrip(b"\0"), charset)
+            value = decode_labelled(value.rstrip(b"\0"), charset).text
         return printable(value).strip() if isinstance(value, str) else ""
 
     def time(self, tag: Tag) -> datetime | None:

@@ -84,7 +84,7 @@ def read_body(compressed: bytes) -> tuple[str, str]:
 def _decoded(data: bytes, code_page: int) -> str:
     if code_page == _UTF_16:
         return data.decode("utf-16-le", "replace")
-    return decode_labelled(data, charset_of(code_page))
+    return decode_labelled(data, charset_of(code_page)).text
 
 
 def _original(rtf: bytes) -> Iterator[tuple[int, bytes]]:
