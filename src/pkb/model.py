@@ -245,6 +245,7 @@ class FileCounts(Result):
     failed: int
     not_read: int
     not_read_by_type: dict[str, int] | None = None
+    attachments_not_read_by_type: dict[str, int] | None = None
     in_cloud: int | None = None
 
 

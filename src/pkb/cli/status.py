@@ -20,8 +20,8 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
         print(counted(result))
         if result.files:
             print(_files(result.files))
-        if types := result.files and result.files.not_read_by_type:
-            print(strip_controls("Not read: " + ", ".join(f"{count:,} {type}" for type, count in types.items())))
+            _print_types("Not read", result.files.not_read_by_type)
+            _print_types("Attachments not read", result.files.attachments_not_read_by_type)
         for source in result.sources:
             state = (
                 "unavailable"
@@ -52,6 +52,11 @@ def _files(files: FileCounts) -> str:
     }
     listed = ", ".join(f"{count:,} {state}" for state, count in states.items() if count) or "none"
     return f"Files: {listed}" + (f"; {files.in_cloud:,} only in the cloud" if files.in_cloud else "")
+
+
+def _print_types(label: str, types: dict[str, int] | None) -> None:
+    if types:
+        print(strip_controls(f"{label}: " + ", ".join(f"{count:,} {type}" for type, count in types.items())))
 
 
 def counted(result: Status) -> str:

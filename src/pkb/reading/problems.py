@@ -53,8 +53,12 @@ def document_notice(snapshot: Snapshot, item: StoredItem, content: Content) -> s
     return None if content.text else "It holds no text. `download_document` saves the file."
 
 
+def is_attached_message(name: str) -> bool:
+    return suffix_of(name) == ".msg"
+
+
 def why_by_name_alone(snapshot: Snapshot, item: StoredItem) -> str:
-    if item.message_id and suffix_of(item.title) == ".msg":
+    if item.message_id and is_attached_message(item.title):
         return "What could be read of it is part of its message's text."
     return _why_unread(snapshot.sources[item.source], item.title, 0 if item.message_id else item.size)
 

@@ -1,18 +1,20 @@
 """What the index holds and what it lacks."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import get_args
 
 from pkb.errors import Forbidden, NotFound
 from pkb.formats.mail.maildir import is_in_maildir
 from pkb.formats.unread import suffix_of
 from pkb.index.catalog import FileState, dated
+from pkb.index.catalog.files import IgnoredFile
 from pkb.index.catalog.records import StoredSource
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import FileCounts, Kind, Problem, Progress, SourceStatus, Status
 from pkb.reading.naming import resolve
-from pkb.reading.problems import all_problems, why_by_name_alone, why_not_indexed
+from pkb.reading.problems import all_problems, is_attached_message, why_by_name_alone, why_not_indexed
 from pkb.sources.base import Source
 from pkb.sources.skipping import skip_of, why_no_mail
 
@@ -52,29 +54,34 @@ def vector_progress(index: Index) -> Progress | None:
 
 def _file_counts(snapshot: Snapshot) -> FileCounts:
     counts = snapshot.files.count_by_state()
+    attachments = [name for name in snapshot.items.unread_attachments() if not is_attached_message(name)]
     return FileCounts(
         read=counts[FileState.READ],
         waiting=counts[FileState.WAITING],
         failed=counts[FileState.FAILED],
         not_read=counts[FileState.IGNORED],
-        not_read_by_type=_types(snapshot) or None,
+        not_read_by_type=_most_frequent(_type_of(snapshot, file) for file in snapshot.files.ignored()),
+        attachments_not_read_by_type=_most_frequent(map(_suffix, attachments)),
         in_cloud=snapshot.files.count_placeholders() or None,
     )
 
 
-def _types(snapshot: Snapshot) -> dict[str, int]:
-    """Of the files that are not read, the most frequent first."""
-    types = Counter[str]()
-    for source, path, is_found_by_name in snapshot.files.ignored():
-        if is_found_by_name and is_in_maildir(path):
-            types["other file in a Maildir"] += 1
-        elif is_found_by_name:
-            types[suffix_of(path)[:_LONGEST_SUFFIX] or "no suffix"] += 1
-        else:
-            types[(skip_of(snapshot.sources[source], path) or why_no_mail(path)).type] += 1
-    most = dict(types.most_common(_MOST_TYPES))
-    further = types.total() - sum(most.values())
-    return most | ({"other": further} if further else {})
+def _type_of(snapshot: Snapshot, file: IgnoredFile) -> str:
+    if not file.is_found_by_name:
+        return (skip_of(snapshot.sources[file.source], file.path) or why_no_mail(file.path)).type
+    return "other file in a Maildir" if is_in_maildir(file.path) else _suffix(file.path)
+
+
+def _suffix(path: str) -> str:
+    return suffix_of(path)[:_LONGEST_SUFFIX] or "no suffix"
+
+
+def _most_frequent(types: Iterable[str]) -> dict[str, int] | None:
+    counts = Counter(types)
+    most = dict(counts.most_common(_MOST_TYPES))
+    if further := counts.total() - sum(most.values()):
+        most["other"] = further
+    return most or None
 
 
 def _source_status(source: Source, stored: StoredSource) -> SourceStatus:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pkb.formats.names import fold_name
 from pkb.index.catalog.failures import Failure, stored_failure
 from pkb.index.catalog.records import Content, StoredItem
-from pkb.index.catalog.schema import IN_LIST, INCOMPLETE, LAST_CHARACTER, OTHER_FILES, at_or_below, folder_range
+from pkb.index.catalog.schema import IN_LIST, INCOMPLETE, LAST_CHARACTER, at_or_below, folder_range
 from pkb.state.database import Sqlite
 
 _ITEMS = (
@@ -113,8 +113,13 @@ class Items:
         """Copies count once, and files that are known by their names alone do not count."""
         sql = "SELECT kind, count(*) FROM (SELECT DISTINCT kind, number FROM items) GROUP BY kind"
         counts: dict[str, int] = dict(self._run(sql))
-        [(unread,)] = self._run(f"SELECT count(*) FROM {OTHER_FILES} AND format IS NULL")
+        [(unread,)] = self._run("SELECT count(DISTINCT number) FROM items WHERE format IS NULL")
         return Counter(counts) - Counter(document=unread)
+
+    def unread_attachments(self) -> list[str]:
+        """Their names. Those of a message's copies count once."""
+        sql = "SELECT title FROM items WHERE format IS NULL AND message NOT NULL GROUP BY number"
+        return [name for (name,) in self._run(sql)]
 
     def content(self, digest: str) -> Content:
         return self.content_if_known(digest) or Content()
