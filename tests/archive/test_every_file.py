@@ -6,16 +6,18 @@ from random import Random
 
 import pytest
 from clients import call, connect, fill, found, pkb, refusal
-from samples import make_mbox, make_message, make_pdf
+from samples import make_docx, make_mbox, make_message, make_pdf
 from servers import PASSWORD_REFERENCE
+from structured_samples import chatgpt, make_export, said
 
 from pkb import KnowledgeBase
-from pkb.errors import ConfigError, InvalidInput
+from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound
 from pkb.formats.documents import plain
 from pkb.formats.format import RawFile
 
 pytestmark = pytest.mark.anyio
 UNREAD = {"Trip/harbour.mp4": b"\0\1", "Trip/tickets.zip": b"PK\3\4", "Trip/route.fit": b"\x0e\0\1", "Trip/blank": b""}
+HEADERS = b"From: sender@example.org\nMessage-ID: <a@example.org>\n"
 RUSSIAN = "Завтра мы пойдём в библиотеку, а потом будем пить чай с вареньем."
 
 
@@ -58,6 +60,39 @@ async def test_a_file_that_is_not_read_is_listed_found_by_name_and_counted(secon
     assert not about["indexed"] and "not transcribed" in about["problems"][0]["reason"]
     assert len(documents["documents"]) == 1 and "other kinds are left out: 5" in documents["notice"]
     assert len(everything["documents"]) == 6 and "notice" not in everything
+
+
+async def test_attachments_that_are_not_read_are_counted_by_type_and_once_for_all_copies(vault, era):
+    attached = {"a.zip": b"PK\3\4", "b.ZIP": b"PK\3\4", "c.mp3": b"\0", "plan.pdf": make_pdf("ferry")}
+    message = make_message(attachments=attached)
+    async with connect(fill(vault, {"Inbox/a.eml": message, "Archive/a.eml": message}), era) as client:
+        status = await call(client, "status")
+    assert status["files"]["attachments_not_read_by_type"] == {".zip": 2, ".mp3": 1}
+    assert status["counts"] == {"note": 0, "document": 1, "message": 1}
+    assert "Attachments not read: 2 .zip, 1 .mp3" in pkb("status", "--folder", vault).stdout
+
+
+@pytest.mark.parametrize("name", ["Lease.txt", "Lease.md"])
+@pytest.mark.parametrize(
+    ("data", "what"),
+    [(make_pdf("rent"), "a PDF"), (make_docx("rent"), "an Office file"), (b"\x89PNG\r\n\x1a\n\0", "a picture")],
+    ids=["pdf", "docx", "png"],
+)
+def test_a_document_under_the_name_of_a_note_is_named_and_never_edited(vault, name, data, what):
+    with KnowledgeBase.open(fill(vault, {name: data}), watch=False) as kb:
+        assert ids(kb, "lease") == [name] and what in kb.status().problems[0].reason
+        with pytest.raises(InvalidInput, match=what):
+            kb.fetch(name)
+        with pytest.raises((InvalidInput, Forbidden)):
+            kb.edit(name, "append", text="paid")
+        kb.undo(kb.delete(name).change)
+    assert (vault / name).read_bytes() == data
+
+
+@pytest.mark.parametrize("text", ["%PDF-1.7 is how they begin.", "GIF89a", "{\\rtf1 is a mark", "Saved\n\0\0\0"])
+def test_a_note_may_begin_like_a_document(vault, text):
+    with KnowledgeBase.open(fill(vault, {"a.md": text}), watch=False) as kb:
+        assert kb.fetch("a.md").text == text and not kb.status().problems
 
 
 def test_outlooks_store_is_named_with_the_way_round(vault):
@@ -137,6 +172,32 @@ def test_a_file_that_is_not_unicode_says_how_it_was_read(vault):
         assert [kb.fetch(name).metadata.get("encoding") for name in files] == ["koi8-r", "cp1252", None]
 
 
+@pytest.mark.parametrize(
+    ("rest", "expected"),
+    [
+        (f"Content-Type: text/plain; charset=koi8-r\n\n{RUSSIAN}".encode("koi8-r"), "koi8-r"),
+        (f"\n{RUSSIAN}".encode("koi8-r"), "koi8-r"),
+        ("Content-Type: text/html; charset=iso-8859-1\n\n<p>déjà vu".encode("cp1252"), "cp1252"),
+        ("Subject: déjà vu\n\nAgain.".encode("cp1252"), "cp1252"),
+        (b"Content-Type: text/plain; charset=koi8-r\n\nOnly ASCII.", None),
+        (f"Subject: déjà vu\n\n{RUSSIAN}".encode(), None),
+    ],
+)
+def test_mail_that_is_not_unicode_says_how_it_was_read(vault, rest, expected):
+    with KnowledgeBase.open(fill(vault, {"a.eml": HEADERS + rest}), watch=False) as kb:
+        assert kb.fetch("mail:a@example.org").metadata.get("encoding") == expected
+
+
+@pytest.mark.parametrize("type", ["plain", "html"])
+def test_a_sources_encoding_is_that_of_mail_which_names_none(vault, configure, type):
+    fill(vault, {"a.eml": HEADERS + f"Content-Type: text/{type}\n\nЧай".encode("cp1251")})
+    for settings, expected in (({}, ("×àé", "cp1252")), ({"encoding": "cp1251"}, ("Чай", "cp1251"))):
+        configure(sources={"notes": {"url": str(vault), **settings}})
+        with KnowledgeBase.open(watch=False) as kb:
+            fetched = kb.fetch("mail:a@example.org")
+        assert (fetched.text, fetched.metadata["encoding"]) == expected
+
+
 def test_a_sources_encoding_reads_again_only_what_is_not_unicode(vault, configure, extractions):
     tea = "Чай".encode("cp1251")
     fill(vault, {"a.md": tea, "a.csv": tea, "a.html": tea, "a.log": tea, "b.log": "Чай", "a.pdf": make_pdf("x")})
@@ -214,6 +275,24 @@ def test_conversations_that_share_an_id_are_both_found_and_neither_can_be_delete
         assert first == "a.json/1" and second.startswith("a.json/1~") and "boiler" in kb.fetch(second).text
         with pytest.raises(InvalidInput, match="one item of the file"):
             kb.delete(first)
+
+
+def test_a_conversation_is_fetched_as_its_export_has_it_now(vault):
+    roof, soup = chatgpt("roof", said("user", "Slate?")), chatgpt("soup", said("user", "Leeks?"))
+    with KnowledgeBase.open(fill(vault, {"a.json": make_export(roof, soup)}), watch=False) as kb:
+        assert "Slate?" in kb.fetch("a.json/roof").text
+        fill(vault, {"a.json": make_export(chatgpt("roof", said("user", "Slate?"), said("assistant", "Tile.")))})
+        with pytest.raises(NotFound, match="no longer in"):
+            kb.fetch("a.json/soup")
+        assert "Tile." in kb.fetch("a.json/roof").text
+
+
+def test_a_conversation_of_a_large_export_that_has_changed_does_not_wait_and_says_so(vault):
+    roof = chatgpt("roof", said("user", "Slate?"))
+    with KnowledgeBase.open(fill(vault, {"a.json": make_export(roof)}), watch=False) as kb:
+        assert kb.fetch("a.json/roof").notice is None
+        fill(vault, {"a.json": make_export(roof, chatgpt("long", said("tool", "x" * 9_000_000)))})
+        assert "may be stale" in kb.fetch("a.json/roof").notice
 
 
 def test_a_move_mends_logseqs_link_with_a_label(vault):

@@ -17,6 +17,7 @@ from pkb.changes.undo import undo
 from pkb.config import Config
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
 from pkb.formats.note.note import is_markdown
+from pkb.formats.table import check_is_text
 from pkb.index.index import Index
 from pkb.model import Changed, History, Moved, Undone, Written
 from pkb.sources.base import NoteStore, content_version
@@ -74,6 +75,7 @@ class Editor:
             if before is None and not creates:
                 raise self._not_found(draft, id)
             start = daily.new_daily_note(draft.store, id) if before is None else before
+            check_is_text(path, start)
             data = edited(start, action, text, find, section, key, self._store.settings.encoding)
             draft.write(path, data)
             return Written(id=self._id(path), version=content_version(data))

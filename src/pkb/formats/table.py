@@ -87,9 +87,21 @@ def container_called(name: str) -> Format:
 
 def read(format: Format, file: RawFile) -> Extracted | None:
     """Only a note may be empty."""
-    if format.kind != "note" and (not file.data or (format.kind == "message" and file.data.isspace())):
+    if format.kind == "note":
+        check_is_text(file.path, file.data)
+    elif not file.data or (format.kind == "message" and file.data.isspace()):
         raise InvalidInput(EMPTY)
     return format.read(file)
+
+
+def check_is_text(path: str, data: bytes) -> None:
+    """For a file with the name of a note. A real one may begin with a signature, or hold NULs after a crash."""
+    head = data[:HEAD_BYTES]
+    if b"\0" not in head and not pdf.has_objects(head):
+        return
+    for format, what in ((_PDF, "a PDF"), (PICTURE, "a picture"), (_OFFICE, "an Office file or an archive")):
+        if format.has_signature(path, head):
+            raise InvalidInput(f"It is {what} under the name of a note. Give it its own suffix to have it read.")
 
 
 def part_of(file: RawFile, container: str | None, attachment: str | None) -> bytes | None:

@@ -129,9 +129,9 @@ class Index:
             self.with_recovery(lambda: self._current().notes.scan(paths, is_own_write=True))
         self._signals.tick_wanted.set()
 
-    def read_now(self, source: Source, path: str) -> None:
+    def read_now(self, source: Source, path: str, *, only_if_small: bool = False) -> None:
         """For a file that is asked for by id before its turn has come."""
-        self._current().scheduler.syncs[source.name].read_now(path)
+        self._current().scheduler.syncs[source.name].read_now(path, only_if_small=only_if_small)
 
     def in_worker(self, function: Callable[..., T], *arguments: object) -> T:
         """For work on a file that may hang or crash, under the limits of reading one."""

@@ -10,7 +10,7 @@ from pkb.errors import InvalidInput, NotFound, Unavailable
 from pkb.formats.note.markdown import Heading
 from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.note.sections import find_part
-from pkb.formats.table import PICTURE, is_note
+from pkb.formats.table import PICTURE, check_is_text, is_note
 from pkb.formats.text import decode, line_number
 from pkb.index.catalog import FileState, StoredItem, dated
 from pkb.index.index import Index
@@ -73,7 +73,7 @@ def _whole(index: Index, draft: Draft | None, id: str) -> tuple[Target, _Whole]:
     cause: object = None
     with index.snapshot() as snapshot:
         target = resolve(snapshot, draft, id)
-        if target.is_contained:
+        if target.is_contained and target.id.startswith("mail:"):
             return target, _indexed(snapshot, stored_item(snapshot, target))
         if is_note(target.path) and isinstance(target.source, NoteStore):
             try:
@@ -83,8 +83,10 @@ def _whole(index: Index, draft: Draft | None, id: str) -> tuple[Target, _Whole]:
                 cause = error if isinstance(error, Unavailable) else snapshot.files.outage(target.source.name)
                 if not (cause and snapshot.items.get(target.id)):
                     raise
-    index.read_now(target.source, target.path)
+    index.read_now(target.source, target.path, only_if_small=target.is_contained)
     with index.snapshot(fresh=False) as snapshot:
+        if target.is_contained and not snapshot.items.get(target.id):
+            raise NotFound(f"{target.id!r} is no longer in {target.path!r}, which has changed.")
         cause = cause or why_stale(snapshot, target.source, target.path)
         notice = f"This is the indexed copy, which may be stale. {cause}" if cause else None
         return target, _indexed(snapshot, stored_item(snapshot, target), notice)
@@ -104,6 +106,7 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: 
         return _indexed(snapshot, item)
     if len(data) > _PARSED_HERE_BYTES and not (draft and target.path in draft):
         return None
+    check_is_text(target.path, data)
     conventions = snapshot.files.conventions(store.name)
     decoded = decode(data, conventions.encoding)
     note = Note(target.path, decoded.text, conventions.daily_format)

@@ -20,6 +20,10 @@ def has_signature(path: str, head: bytes) -> bool:
     return bool(_SIGNATURE.search(head, 0, 1024) if is_named else _SIGNATURE.match(head))
 
 
+def has_objects(head: bytes) -> bool:
+    return head.startswith(b"%PDF") and b"endobj" in head
+
+
 def read(file: RawFile) -> Extracted:
     from pkb.formats.documents.pdf_pages import read_pages
 

@@ -19,6 +19,7 @@ from pkb.sources.base import NoteStore, Source
 _FEW_FILES = 100
 """So many changed notes are read at once, and found by the very next search."""
 _JOBS_AT_ONCE = 10_000
+_READ_IN_A_MOMENT_BYTES = 8 << 20
 _PAUSE_AFTER_REFUSAL_SECONDS = 60
 """Servers lock an account after a few wrong logins in a short time."""
 
@@ -75,11 +76,13 @@ class SourceSync:
                 self._do(task, jobs)
                 after = jobs[-1].number
 
-    def read_now(self, path: str) -> None:
+    def read_now(self, path: str, *, only_if_small: bool) -> None:
         """For a file that is asked for by id: before its turn, and even if that downloads it from the cloud."""
         if isinstance(self.source, NoteStore):
             self.scan([path])
         file = self._catalog.files.get(self.source.name, path)
+        if only_if_small and file and file.size > _READ_IN_A_MOMENT_BYTES:
+            return
         # A stub has no size, and cannot be opened under its file's name.
         if file and file.is_in_cloud and file.state is FileState.FAILED and file.size:
             with recording(self._catalog, self.source.name) as record:
