@@ -6,10 +6,13 @@ from drawn import lettering
 
 _FONTS = (
     b"/F << /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding /ToUnicode 3 0 R >>"
+    b"/S << /Subtype /Type1 /BaseFont /Symbol /ToUnicode 3 0 R >>"
+    b"/D << /Subtype /Type1 /BaseFont /ZapfDingbats /ToUnicode 3 0 R >>"
     b"/U << /Subtype /Type1 /BaseFont /Courier /Encoding << /Differences [0 %b] >> >>"
 ) % b" ".join(b"/glyph%d" % code for code in range(128))
-# The byte of the broken bar stands for U+2010, the typographer's hyphen.
-_MAP = b"1 begincodespacerange <00> <FF> endcodespacerange 1 beginbfchar <A6> <2010> endbfchar"
+# The byte of the broken bar stands for U+2010, the typographer's hyphen. That of `´` has the code that Word
+# gives to the `×` of the font Symbol.
+_MAP = b"1 begincodespacerange <00> <FF> endcodespacerange 2 beginbfchar <A6> <2010> <B4> <F0B4> endbfchar"
 
 
 def text(words, x=72, y=720, *, font="F", size=11):
@@ -32,7 +35,7 @@ def image(width=612, height=792, y=0, *, in_form=False):
     return b"q %d 0 0 %d 0 %d cm /I Do Q\n" % (width, height, y)
 
 
-def pdf(*pages, picture=None, files=(), pinned=()):
+def pdf(*pages, picture=None, files=(), pinned=(), annotation=b""):
     """`files` and `pinned` name files inside it: those of the whole, and those on each page."""
     picture = picture or lettering("Roof", mode="L")
     pixels = b"/Subtype /Image /Width %d /Height %d /ColorSpace /DeviceGray /BitsPerComponent 8 /Filter /FlateDecode"
@@ -55,7 +58,7 @@ def pdf(*pages, picture=None, files=(), pinned=()):
         page = (
             b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Resources << %b >> /Contents %d 0 R /Annots [%b] >>"
         )
-        objects.append(page % (resources, len(objects), pins))
+        objects.append(page % (resources, len(objects), pins + annotation))
     body = b"".join(b"%d 0 obj\n%b\nendobj\n" % pair for pair in enumerate(objects, 1))
     return b"%PDF-1.7\n" + body + b"trailer\n<< /Root 1 0 R >>\n%%EOF\n"
 

@@ -51,7 +51,7 @@ def test_the_files_inside_a_pdf_are_named_as_left_out():
 
 def test_a_long_list_of_files_is_counted_and_hides_no_other_problem():
     problem = extract(pdf(text("Cover"), files=[f"{n}.pdf" for n in range(25)]).removesuffix(b"%%EOF\n")).problem
-    assert "cut off" in problem and "19.pdf and 5 more" in problem
+    assert "cut off" in problem and "19.pdf, and 5 more" in problem
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,8 @@ def shortened(text: str, most: int) -> str:
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], most: int = _MOST_LISTED, separator: str = "; ") -> str:
     """The first few, for a message."""
-    first = "; ".join(shortened(name, 80) for name in names[:_MOST_LISTED])
-    return first if len(names) <= _MOST_LISTED else f"{first}; and {len(names) - _MOST_LISTED:,} more"
+    first = [shortened(name, 80) for name in names[:most]]
+    rest = [f"and {len(names) - most:,} more"] if len(names) > most else []
+    return separator.join(first + rest)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
+from pkb.formats.documents.outline import listed
+from pkb.formats.documents.preparing.symbols import has_unread_signs
 from pkb.formats.format import Extracted, RawFile, misnamed
 
 if TYPE_CHECKING:
@@ -50,10 +52,11 @@ def _problems(data: bytes, pages: "Pages") -> Iterator[str]:
     elif not pages.scanned and not any(pages.texts):
         yield "The PDF holds no text: its pages are blank or drawings."
     if pages.files:
-        names = [printable(name[:100]) or "one without a name" for name in dict.fromkeys(pages.files)]
+        names = [printable(name) or "one without a name" for name in dict.fromkeys(pages.files)]
         yield f"The files inside the PDF were left out: {_listed(names)}. Save them as files of their own."
+    if unclear := [str(number) for number, text in enumerate(pages.texts, 1) if has_unread_signs(text)]:
+        yield f"A sign beside a number cannot be read on these pages: {_listed(unclear)}. `view_image` shows them."
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return listed(names, _MOST_NAMED, ", ")

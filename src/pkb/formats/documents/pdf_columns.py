@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from pkb.formats.documents.pdf_characters import Characters
 from pkb.formats.documents.pdf_hyphens import BREAK
-from pkb.formats.documents.pdf_shifts import Shifts
+from pkb.formats.documents.pdf_marks import Marks
 
 _LINE = re.compile(f"[^\r\n{BREAK}]+{BREAK}?")
 _WORD = re.compile(r"\S+")
@@ -40,10 +40,10 @@ class _Cell(NamedTuple):
 _Row = list[_Cell]
 
 
-def in_reading_order(characters: pdfium.PdfTextPage, text: str, shifts: Shifts) -> str | None:
+def in_reading_order(characters: Characters, text: str, marks: Marks) -> str | None:
     """Nothing, unless `text` has such columns."""
     lines = list(_LINE.finditer(text))
-    page = _Page(characters, text, shifts)
+    page = _Page(characters, text, marks)
     step = max(len(lines) // _SAMPLES, _LEAST_ROWS)
     if not any(page.may_be_row(lines, place) for place in range(1, len(lines), step)):
         return None
@@ -59,9 +59,8 @@ def in_reading_order(characters: pdfium.PdfTextPage, text: str, shifts: Shifts) 
 class _Page:
     """Where the characters are. Asking that of each one would take longer than all the rest of reading."""
 
-    def __init__(self, characters: pdfium.PdfTextPage, text: str, shifts: Shifts) -> None:
-        self._characters, self._text, self._shifts = characters.raw, text, shifts
-        self._has_same_indexes = characters.count_chars() == len(text)
+    def __init__(self, characters: Characters, text: str, marks: Marks) -> None:
+        self._characters, self._text, self._marks = characters, text, marks
 
     def may_be_row(self, lines: Sequence[re.Match[str]], place: int) -> bool:
         """Whether a line shares a gutter with a neighbour, or stands beside both of them."""
@@ -96,7 +95,7 @@ class _Page:
 
     def _cell(self, start: int, end: int) -> _Cell:
         first, last = self._box(start), self._box(end - 1)
-        text = self._shifts.marked(self._text[start:end], start)
+        text = self._marks.marked(self._text[start:end], start)
         return _Cell(text, bool(_LETTERS.search(text)), first.left, last.right, first.top, first.top - first.bottom)
 
     def _is_gap(self, before: int, after: int) -> bool:
@@ -105,10 +104,7 @@ class _Page:
         return bool(abs(second.left - first.right) > _LEAST_GUTTER * (second.top - second.bottom))
 
     def _box(self, offset: int) -> raw.FS_RECTF:
-        index = offset if self._has_same_indexes else raw.FPDFText_GetCharIndexFromTextIndex(self._characters, offset)
-        box = raw.FS_RECTF()
-        raw.FPDFText_GetLooseCharBox(self._characters, index, box)
-        return box
+        return self._characters.box(self._characters.index_at(offset))
 
 
 def _edges(rows: Sequence[_Row]) -> list[float]:

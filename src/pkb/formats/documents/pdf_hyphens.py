@@ -13,7 +13,6 @@ _UNMARKED_BREAK = re.compile(rf"[{_HYPHENS}](?<=[^\W\d_].) *\n(?=[^\W\d_])")
 _BROKEN_LINE = re.compile(rf"[{_HYPHENS}{BREAK}](?<=[^\W\d_].) *\n?\Z")
 _LINE = re.compile(f"[^\n{BREAK}]+[\n{BREAK}]?|[\n{BREAK}]")
 _REST_OF_WORD = re.compile(r"(\S+)\s*")
-_NO_LETTERS = re.compile(r"[\W\d]+")
 _BROKEN_WORD = re.compile(rf"{BREAK}(\w*)(?=(-\w)?)")
 _LAST_WORD = re.compile(r"(\w-)?(\w*)$")
 # So many lines at each end of a page may be its head or its foot.
@@ -89,4 +88,4 @@ def _has_broken_line(lines: Sequence[str]) -> bool:
 
 
 def _letters(line: str) -> str:
-    return _NO_LETTERS.sub("", line[:100])
+    return "".join(filter(str.isalpha, line[:60]))

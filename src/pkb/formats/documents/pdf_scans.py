@@ -1,6 +1,5 @@
 """Telling the pages of a PDF that only OCR can read: pictures, and text in a font that does not name its letters."""
 
-import ctypes
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,6 +8,8 @@ from itertools import groupby
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
+
+from pkb.formats.documents.pdf_characters import Characters
 
 # What a scanning app, a signing service or an archive stamps on the picture of a page.
 _LONGEST_NAME, _LONGEST_STAMP = 30, 600
@@ -24,7 +25,7 @@ _PRIVATE = "[\ue000-\uf8ff\ufffd]"
 _PRIVATE_WORD = re.compile(_PRIVATE * _SHORTEST_WORD)
 
 
-def is_scan(page: pdfium.PdfPage, characters: pdfium.PdfTextPage, text: str) -> bool:
+def is_scan(page: pdfium.PdfPage, characters: Characters, text: str) -> bool:
     if len(text) > _LONGEST_STAMP:
         return False
     objects = map(partial(raw.FPDFPage_GetObject, page.raw), range(raw.FPDFPage_CountObjects(page)))
@@ -35,7 +36,7 @@ def is_scan(page: pdfium.PdfPage, characters: pdfium.PdfTextPage, text: str) -> 
     page_area = width * height
     if covered < page_area / 5 or _has_text_layer(characters):
         return False
-    boxes = [characters.get_rect(index) for index in range(characters.count_rects())]
+    boxes = [characters.page.get_rect(index) for index in range(characters.page.count_rects())]
     if covered < page_area / 2:
         return all(top < _MARGIN * height or bottom > (1 - _MARGIN) * height for _, bottom, _, top in boxes)
     written = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
@@ -57,60 +58,54 @@ def _area_of_images(part: raw.FPDF_PAGEOBJECT) -> float:
     return area * float(abs(matrix.a * matrix.d - matrix.b * matrix.c))
 
 
-def _has_text_layer(characters: pdfium.PdfTextPage) -> bool:
+def _has_text_layer(characters: Characters) -> bool:
     """A scanner's own OCR lays invisible text over the picture."""
-    objects = (raw.FPDFText_GetTextObject(characters, index) for index in range(characters.count_chars()))
+    objects = (raw.FPDFText_GetTextObject(characters.handle, index) for index in range(characters.count))
     modes = [raw.FPDFTextObj_GetTextRenderMode(text) for text in objects if text]
     return modes.count(raw.FPDF_TEXTRENDERMODE_INVISIBLE) > _LONGEST_NAME
 
 
-def without_gibberish(characters: pdfium.PdfTextPage, text: str) -> str:
+def without_gibberish(characters: Characters) -> str:
     """With NUL for each character of it, so that the others keep their offsets."""
-    renumbered = {_font_name(characters, index) for index in _runs_of_signs(characters, text)}
+    text = characters.text
+    renumbered = {characters.font(index) for index in _runs_of_signs(characters, text)}
     if not (renumbered or _may_have_unmapped_words(characters, text)):
         return text
-    units = bytearray(text.encode("utf-16-le"))
+    letters = list(text)
     for codes in _doubtful_codes(characters, renumbered):
         if _has_words(codes) and not _is_legible(list(codes.values())):
-            for index in codes:
-                offset = raw.FPDFText_GetTextIndexFromCharIndex(characters, index)
-                if 0 <= 2 * offset < len(units):
-                    units[2 * offset : 2 * offset + 2] = b"\0\0"
-    return units.decode("utf-16-le", "ignore")
+            for offset in map(characters.offset_of, codes):
+                if 0 <= offset < len(letters):
+                    letters[offset] = "\0"
+    return "".join(letters)
 
 
-def _runs_of_signs(characters: pdfium.PdfTextPage, text: str) -> list[int]:
+def _runs_of_signs(characters: Characters, text: str) -> list[int]:
     """Their indexes. macOS numbers a font's letters from `!` on, and PDFium takes those numbers for ASCII."""
     if "#" not in text:
         return []
     runs = [run for run in _SIGNS.finditer(text) if len(_RARE_SIGNS.intersection(run[0])) >= _SHORTEST_WORD]
-    return [raw.FPDFText_GetCharIndexFromTextIndex(characters, run.start()) for run in runs]
+    return [characters.index_at(run.start()) for run in runs]
 
 
-def _may_have_unmapped_words(characters: pdfium.PdfTextPage, text: str) -> bool:
-    is_unmapped = partial(raw.FPDFText_HasUnicodeMapError, characters.raw)
-    sampled = filter(is_unmapped, range(0, characters.count_chars() - 2, _SAMPLE_STEP))
+def _may_have_unmapped_words(characters: Characters, text: str) -> bool:
+    is_unmapped = partial(raw.FPDFText_HasUnicodeMapError, characters.handle)
+    sampled = filter(is_unmapped, range(0, characters.count - 2, _SAMPLE_STEP))
     if any(is_unmapped(index + 1) and is_unmapped(index + 2) for index in sampled):
         return True
     return not text.isascii() and bool(_PRIVATE_WORD.search(text))
 
 
-def _doubtful_codes(characters: pdfium.PdfTextPage, renumbered: set[bytes]) -> list[dict[int, int]]:
+def _doubtful_codes(characters: Characters, renumbered: set[bytes]) -> list[dict[int, int]]:
     """For each font, the codes that may be no letters, by their indexes in the page."""
-    handle = characters.raw
+    handle = characters.handle
     by_font: dict[bytes, dict[int, int]] = defaultdict(dict)
-    for index in range(characters.count_chars()):
+    for index in range(characters.count):
         code = raw.FPDFText_GetUnicode(handle, index)
         is_unmapped = 0xE000 <= code <= 0xF8FF or code == 0xFFFD or raw.FPDFText_HasUnicodeMapError(handle, index)
-        if is_unmapped or (renumbered and _font_name(characters, index) in renumbered):
-            by_font[_font_name(characters, index)][index] = code
+        if is_unmapped or (renumbered and characters.font(index) in renumbered):
+            by_font[characters.font(index)][index] = code
     return list(by_font.values())
-
-
-def _font_name(characters: pdfium.PdfTextPage, index: int) -> bytes:
-    name = ctypes.create_string_buffer(128)
-    raw.FPDFText_GetFontInfo(characters, index, name, len(name), None)
-    return name.value
 
 
 def _has_words(codes: dict[int, int]) -> bool:
