@@ -31,17 +31,24 @@ def make_msg(properties, recipients=(), attachments=()):
 
 
 def make_tnef(properties, attachments=(), code_page=1252):
-    """An attachment's data goes into the old attribute, unless it is a `winmail.dat` itself."""
+    """An attachment's data goes into the old attribute, unless it is a `winmail.dat` itself or an OLE object."""
     attributes = [(1, 0x00069007, struct.pack("<II", code_page, 0)), (1, 0x00069003, _tnef_properties(properties))]
     for attachment in map(dict, attachments):
         attributes.append((2, 0x00069002, bytes(14)))
-        if not attachment[Tag.ATTACHMENT_DATA].startswith(b"\x78\x9f\x3e\x22"):
+        if not attachment[Tag.ATTACHMENT_DATA].startswith((b"\x78\x9f\x3e\x22", b"\xd0\xcf\x11\xe0")):
             attributes.append((2, 0x0006800F, attachment.pop(Tag.ATTACHMENT_DATA)))
         attributes.append((2, 0x00069005, _tnef_properties(attachment)))
     return b"\x78\x9f\x3e\x22\1\0" + b"".join(
         struct.pack("<BII", level, id, len(data)) + data + struct.pack("<H", sum(data) % 2**16)
         for level, id, data in attributes
     )
+
+
+def package(label, path, data, kind=3):
+    """The storage of an OLE object that holds a file. Of the kind 1, it is a link."""
+    body = b"\2\0%b\0C:\\SHELL32.DLL\0" % label + struct.pack("<HHI", 0, kind, len(path) + 1)
+    body += path + b"\0" + struct.pack("<I", len(data)) + data
+    return {"\1Ole10Native": struct.pack("<I", len(body)) + body}
 
 
 def compound_file(root):

@@ -1,5 +1,7 @@
+import io
 import plistlib
 import random
+import zipfile
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -61,6 +63,14 @@ def test_detached_attachments_are_put_back_by_the_numbers_of_their_parts():
     assert (found.attachments, found.problem) == (files, None)
     assert read_mail(emlx.unwrap(RawFile("7.partial.emlx", PARTIAL, detached=DETACHED))).attachments == files
     assert read(make_emlx(b"From: a@b\n" + stub(b"a.pdf")), {"1/a.pdf": b"A"}).attachments == [("a.pdf", b"A")]
+
+
+def test_a_bundle_that_mail_has_unpacked_is_a_zip_file_again():
+    files = {"Plan.pages/Index.xml": b"A", "Plan.pages/Data/Roof.jpg": b"B"}
+    detached = {f"1/{name}": data for name, data in files.items()} | {"1/Plan.pages/.DS_Store": b"x"}
+    found = read(make_emlx(b"From: a@b\n" + stub(b"Plan.pages.zip")), detached)
+    archive = zipfile.ZipFile(io.BytesIO(found.attachments[0].data))
+    assert ({name: archive.read(name) for name in archive.namelist()}, found.problem) == (files, None)
 
 
 def test_an_attachment_that_is_not_there_is_named():

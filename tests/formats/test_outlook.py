@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 import pytest
-from outlook_samples import Ansi, compound_file, make_msg, make_tnef, message_storage, rtf_body
+from outlook_samples import Ansi, compound_file, make_msg, make_tnef, message_storage, package, rtf_body
 from samples import make_message
 
 from pkb.errors import InvalidInput
@@ -163,6 +163,9 @@ def test_a_signed_msg_gives_the_text_and_files_that_were_signed():
         ({Tag.COMPRESSED_RTF: b"x" * 40}, QUOTE, "damaged"),
         ({Tag.MESSAGE_CLASS: "IPM.Contact"}, QUOTE, "a contact"),
         ({Tag.MESSAGE_CLASS: "IPM.Schedule.Meeting.Request"}, QUOTE, "time and place are not read"),
+        ({Tag.MESSAGE_CLASS: "REPORT.IPM.Note.NDR"}, QUOTE, "a delivery report"),
+        (rtf_body(rb"{\rtf1 See {\object\objemb{\*\objdata 00}}}"), QUOTE, "Left out: embedded"),
+        ({}, {Tag.ATTACHMENT_DATA: package(b"a.txt", b"a.txt", b"x", kind=1)}, "is an embedded object"),
     ],
 )
 def test_what_a_msg_leaves_out_is_said(properties, attachment, said):
@@ -195,6 +198,48 @@ def test_a_winmail_dat_that_is_cut_off_gives_what_it_has_and_stays_attached():
     assert found.details.attachments == ["winmail.dat", "Reçu 50%.txt"] and "cut off" in found.problem
 
 
+def test_a_winmail_dat_that_lacks_only_its_last_checksum_is_whole():
+    found = with_winmail(make_tnef({}, [QUOTE])[:-2])
+    assert (found.details.attachments, found.problem) == (["Reçu 50%.txt"], None)
+
+
+@pytest.mark.parametrize(("subject", "title"), [({}, "Roof"), ({Tag.SUBJECT: "Re: Slates"}, "Re: Slates")])
+def test_a_winmail_dat_without_a_subject_goes_by_its_topic(subject, title):
+    assert winmail.read(RawFile("a", make_tnef(subject | {Tag.CONVERSATION_TOPIC: "Roof"}))).title == title
+
+
+@pytest.mark.parametrize(
+    ("name", "said"), [("Schedule.MtgReq", "time and place are not read"), ("Mail.Read Receipt", "a receipt")]
+)
+def test_what_is_no_mail_is_also_known_by_its_old_class(name, said):
+    assert said in with_winmail(make_tnef({Tag.MESSAGE_CLASS: f"IPM.Microsoft {name}"})).problem
+
+
+def test_what_an_attached_item_leaves_out_is_said_of_that_item():
+    inner = make_tnef({Tag.MESSAGE_CLASS: "IPM.DistList", Tag.SUBJECT: "Choir"})
+    problem = with_winmail(make_tnef({}, [{Tag.ATTACHMENT_DATA: inner}])).problem
+    assert problem.startswith("The attached Outlook item 'Choir' is a group of contacts.")
+
+
+@pytest.mark.parametrize(("label", "name"), [(b"Price list.txt", "Price list.txt"), (b"Click here", "PRICEL~1.TXT")])
+def test_a_file_that_was_dragged_into_the_text_is_an_attachment(label, name):
+    storage = package(label, rb"C:\TEMP\PRICEL~1.TXT", b"90\0")
+    saved = read({}, attachments=[{Tag.ATTACHMENT_DATA: storage}])
+    packed = with_winmail(make_tnef({}, [{Tag.ATTACHMENT_DATA: compound_file(storage)}]))
+    for found in (saved, packed):
+        assert (found.attachments, found.problem) == ([AttachedFile(name, b"90\0")], None)
+
+
+def test_a_damaged_package_is_read_or_said_to_be_left_out():
+    storage = package(b"a.txt", b"a.txt", b"90")
+    ((name, stream),) = storage.items()
+    objects = [compound_file({name: data}) for data in mutations(stream, 150)]
+    for data in [*objects, *mutations(compound_file(storage), 150)]:
+        found = with_winmail(make_tnef({}, [{Tag.ATTACHMENT_DATA: data}]))
+        assert found.attachments or "not read" in found.problem
+    assert "not read" in read({}, attachments=[{Tag.ATTACHMENT_DATA: {name: stream[:-1]}}]).problem
+
+
 def test_real_msg_files_are_read(data):
     found = {path.stem: msg.read(RawFile(path.name, path.read_bytes())) for path in (data / "formats/msg").iterdir()}
     assert "does not decrypt" in found.pop("S_MIME test message encrypted").problem
@@ -211,7 +256,7 @@ def test_the_rtf_of_real_messages_has_the_words_of_their_plain_text(data):
     for path in (data / "formats/msg").iterdir():
         item = storage.parse_msg(path.read_bytes())
         if compressed := item.properties.binary(Tag.COMPRESSED_RTF):
-            _, html = rtf.read_body(compressed)
+            html = rtf.read_body(compressed).text
             words = [word for word in item.properties.text(Tag.BODY, item.charset).split() if word.isalpha()]
             assert [word for word in words if word not in re.sub("<[^>]*>", "", html)] == [], path.name
 
@@ -254,7 +299,7 @@ def test_damaged_rtf_is_read_or_refused():
     for data in mutations(WRAPPED_HTML, 500):
         stored = (len(data) + 12).to_bytes(4, "little") + len(data).to_bytes(4, "little") + b"MELA\0\0\0\0" + data
         with suppress(InvalidInput):
-            assert rtf.read_body(stored)[0] in ("text/html", "text/plain")
+            assert rtf.read_body(stored).media_type in ("text/html", "text/plain")
 
 
 def test_messages_nested_without_end_are_said_to_be_left_out():

@@ -1,19 +1,23 @@
 """Apple Mail's `.emlx`: a line with the length of the message, the message, and a property list with its flags.
 
 In `Messages/7.partial.emlx`, the larger parts are empty. Their content is in `Attachments/7/PART/NAME`, if Mail has
-downloaded it, where PART is the number that IMAP gives the part.
+downloaded it, where PART is the number that IMAP gives the part. A bundle, such as a `.pages` document, is sent as
+a zip file, and Mail unpacks it there into a folder.
 """
 
+import io
 import re
+import zipfile
 from collections import defaultdict
 from collections.abc import Mapping
 from email.utils import formatdate
 from typing import NamedTuple
 
+from pkb.formats.charsets import printable
 from pkb.formats.format import Extracted, RawFile, misnamed
 from pkb.formats.mail import composing, message
 from pkb.formats.mail.body import MAX_DEPTH
-from pkb.formats.mail.flags import apple_flags
+from pkb.formats.mail.flags import flags_of_bits
 from pkb.formats.mail.mime import Part, parse_message
 from pkb.formats.names import fold_name
 
@@ -21,6 +25,7 @@ _LENGTH = re.compile(rb"(\d{1,12}) *\r?\n")
 _PARTIAL = re.compile(r"((?:.*/)?)Messages/(\d+)\.partial\.emlx")
 _DETACHED = re.compile(r"((?:.*/)?)Attachments/(\d+)/\d[\d.]*/.+")
 _NUMBER = re.compile(rb"<key>([\w-]+)</key>\s*<(?:integer|real)>(\d{1,20})")
+_FLAG_BITS = {0x1: "seen", 0x10: "flagged", 0x4: "answered", 0x40: "draft", 0x2: "deleted"}
 _CUT_OFF = "The file is cut off, so the end of the message is missing. Rebuild its mailbox in Mail."
 
 
@@ -41,7 +46,7 @@ def read(file: RawFile) -> Extracted | None:
     received = numbers.get(b"date-received", 0)
     return message.read(
         file._replace(data=eml),
-        flags=apple_flags(numbers[b"flags"]) if b"flags" in numbers else None,
+        flags=flags_of_bits(numbers[b"flags"], _FLAG_BITS) if b"flags" in numbers else None,
         delivered=formatdate(received).encode() if 0 < received < 2**32 else b"",
         problems=[_CUT_OFF] if is_cut_off else [],
     )
@@ -80,8 +85,8 @@ def _by_part(detached: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
     files: dict[str, dict[str, bytes]] = defaultdict(dict)
     for path, data in detached.items():
         number, _, name = path.partition("/")
-        if name != ".DS_Store" and "/" not in name:
-            files[number][fold_name(name)] = data
+        if name.rpartition("/")[2] != ".DS_Store":
+            files[number][name] = data
     return files
 
 
@@ -105,6 +110,17 @@ def _filled(part: Part, place: tuple[int, ...], files: dict[str, dict[str, bytes
 
 def _file_of(part: Part, files: dict[str, bytes]) -> bytes | None:
     """Mail makes up a name where the part has none, or one that the disk cannot hold."""
+    if any("/" in name for name in files):
+        return _zipped(files)
     if len(files) == 1:
         return next(iter(files.values()))
-    return files.get(fold_name(part.filename))
+    return next((data for name, data in files.items() if fold_name(name) == fold_name(part.filename)), None)
+
+
+def _zipped(files: dict[str, bytes]) -> bytes:
+    """The same files give the same bytes."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writer:
+        for name, data in sorted(files.items()):
+            writer.writestr(zipfile.ZipInfo(printable(name)), data)
+    return archive.getvalue()

@@ -1,4 +1,4 @@
-"""A message's flags and labels, from where each mail program keeps them.
+"""A message's flags and labels, from the headers in which mail programs keep them.
 
 Flags have the names of `Details.flags`, and one more: `deleted`, for a message that waits to be purged.
 """
@@ -8,17 +8,12 @@ from collections.abc import Mapping, Sequence
 
 from pkb.formats.mail.headers import header_text
 from pkb.formats.mail.mime import Part
-from pkb.formats.mail.outlook.mapi import Properties, Tag
 from pkb.formats.names import fold_name
 
 _MOZILLA_STATUS = re.compile(rb"[0-9a-fA-F]{4}")
 _MOZILLA_BITS = {0x1: "seen", 0x4: "flagged", 0x2: "answered"}
 MOZILLA_EXPUNGED = 0x8
 MOZILLA_PARTIAL = 0x400
-_APPLE_BITS = {0x1: "seen", 0x10: "flagged", 0x4: "answered", 0x40: "draft", 0x2: "deleted"}
-_OUTLOOK_BITS = {0x1: "seen", 0x8: "draft"}
-_OUTLOOK_FLAGGED = 2
-_OUTLOOK_REPLIES = (102, 103)
 _MBOX_STATUS = re.compile(rb"[RONUAFTD ]*")
 _MBOX_LETTERS = {b"R": "seen", b"F": "flagged", b"A": "answered", b"T": "draft", b"D": "deleted"}
 
@@ -47,7 +42,7 @@ _SEEN_UNLESS_UNREAD = {
 def header_flags(message: Part, labels: Sequence[str]) -> list[str] | None:
     """None if no program has left any."""
     if (status := mozilla_status(message)) is not None:
-        return _of_bits(status, _MOZILLA_BITS)
+        return flags_of_bits(status, _MOZILLA_BITS)
     return _gmail_flags(labels) if labels else _mbox_flags(message)
 
 
@@ -64,19 +59,8 @@ def gmail_labels(message: Part) -> list[str]:
     return list(dict.fromkeys(filter(None, labels)))
 
 
-def apple_flags(bits: int) -> list[str]:
-    return _of_bits(bits, _APPLE_BITS)
-
-
-def outlook_flags(properties: Properties) -> list[str] | None:
-    if Tag.MESSAGE_FLAGS not in properties:
-        return None
-    flags = _of_bits(properties.number(Tag.MESSAGE_FLAGS), _OUTLOOK_BITS)
-    if properties.number(Tag.FLAG_STATUS) == _OUTLOOK_FLAGGED:
-        flags.append("flagged")
-    if properties.number(Tag.LAST_VERB) in _OUTLOOK_REPLIES:
-        flags.append("answered")
-    return flags
+def flags_of_bits(bits: int, meanings: Mapping[int, str]) -> list[str]:
+    return [flag for bit, flag in meanings.items() if bits & bit]
 
 
 def _gmail_flags(labels: Sequence[str]) -> list[str] | None:
@@ -94,7 +78,3 @@ def _mbox_flags(message: Part) -> list[str] | None:
     if not letters:
         return None
     return [flag for letter, flag in _MBOX_LETTERS.items() if letter in b"".join(letters)]
-
-
-def _of_bits(bits: int, meanings: Mapping[int, str]) -> list[str]:
-    return [flag for bit, flag in meanings.items() if bits & bit]

@@ -1,11 +1,9 @@
 """The container of Office files before 2007, and of all that have a password."""
 
-import io
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from pkb.formats.documents.refusals import damaged, locked, too_old
+from pkb.formats.ole import OleFile, damage_refused
 
 SIGNATURE = b"\xd0\xcf\x11\xe0"
 _LOCKED = {"encryptedpackage", "encryptedsummary", "\tdrmcontent"}
@@ -15,28 +13,22 @@ _PICTURE = re.compile(rb"\x89PNG\r\n|\xff\xd8\xff[\xe0\xdb]")
 
 class CompoundFile:
     def __init__(self, data: bytes) -> None:
-        import olefile
-
         self._data = data
-        with _damage_refused():
-            self._file = olefile.OleFileIO(io.BytesIO(data))
-            self.paths = ["/".join(path).lower() for path in self._file.listdir()]
+        with damage_refused(damaged()):
+            self._file = OleFile(data)
+            self.paths = self._file.paths
 
     def read(self, name: str) -> bytes:
         """Empty for a stream that is missing."""
-        with _damage_refused():
-            return bytes(self._file.openstream(name).read()) if name.lower() in self.paths else b""
+        with damage_refused(damaged()):
+            return self._file.read(name) if name.lower() in self.paths else b""
 
     def with_stream(self, name: str, stream: bytes | bytearray) -> bytes:
         """A copy of the file. The stream must keep its length."""
-        import olefile
-
         if stream == self.read(name):
             return self._data
-        copy = io.BytesIO(self._data)
-        with _damage_refused():
-            olefile.OleFileIO(copy, write_mode=True).write_stream(name, bytes(stream))
-        return copy.getvalue()
+        with damage_refused(damaged()):
+            return self._file.with_stream(name, bytes(stream))
 
 
 def refuse_if_locked_or_old(data: bytes) -> None:
@@ -55,11 +47,3 @@ def number_at(data: bytes | bytearray | memoryview, at: int, size: int) -> int:
     if at + size > len(data):
         raise IndexError(at)
     return int.from_bytes(data[at : at + size], "little")
-
-
-@contextmanager
-def _damage_refused() -> Iterator[None]:
-    try:
-        yield
-    except Exception:  # olefile lets errors of any type out of a damaged file.
-        raise damaged() from None

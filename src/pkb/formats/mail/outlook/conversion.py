@@ -13,12 +13,16 @@ from pkb.formats.mail.outlook import rtf
 from pkb.formats.mail.outlook.mapi import Attachment, Item, Properties, Tag, charset_of
 
 _DAMAGED = "Outlook's data in it is damaged or cut off, so parts may be missing."
+# By the start of their class. Those with `microsoft` are the names from before MAPI, which a `winmail.dat` still uses.
 _NOT_MAIL = {
-    "ipm.appointment": "an appointment. Its time and place",
-    "ipm.schedule.meeting": "about a meeting. Its time and place",
-    "ipm.contact": "a contact. Its addresses and numbers",
-    "ipm.distlist": "a group of contacts. Its members",
-    "ipm.task": "a task. Its dates and state",
+    ("ipm.appointment",): "an appointment. Its time and place",
+    ("ipm.schedule.meeting", "ipm.microsoft schedule."): "about a meeting. Its time and place",
+    ("ipm.contact",): "a contact. Its addresses and numbers",
+    ("ipm.distlist",): "a group of contacts. Its members",
+    ("ipm.task",): "a task. Its dates and state",
+    ("report.", "ipm.microsoft mail.read receipt", "ipm.microsoft mail.non-delivery"): (
+        "a receipt or a delivery report. Its times and results"
+    ),
 }
 _RECIPIENTS = {"To": (1, Tag.DISPLAY_TO), "Cc": (2, Tag.DISPLAY_CC), "Bcc": (3, Tag.DISPLAY_BCC)}
 _RECIPIENT_KIND_BITS = 0xF
@@ -38,7 +42,7 @@ class Converted(NamedTuple):
 
 def to_eml(item: Item) -> Converted:
     problems: list[str] = []
-    return Converted(_Converter(item, item.charset, problems).message(), problems)
+    return Converted(_Converter(item, item.charset, problems).message("This Outlook item"), problems)
 
 
 class _Converter:
@@ -47,13 +51,14 @@ class _Converter:
         self._charset = charset
         self._problems = problems
 
-    def message(self) -> bytes:
+    def message(self, called: str) -> bytes:
+        """`called` is how a problem names the item."""
         if self._item.is_damaged:
             self._problems.append(_DAMAGED)
         message_class = self._text(Tag.MESSAGE_CLASS).lower()
-        for prefix, left_out in _NOT_MAIL.items():
-            if message_class.startswith(prefix):
-                self._problems.append(f"This Outlook item is {left_out} are not read. Open it in Outlook.")
+        for prefixes, left_out in _NOT_MAIL.items():
+            if message_class.startswith(prefixes):
+                self._problems.append(f"{called} is {left_out} are not read. Open it in Outlook.")
         return self._headers() + b"MIME-Version: 1.0\n" + self._content(message_class)
 
     def _text(self, tag: Tag, properties: Properties | None = None) -> str:
@@ -115,15 +120,23 @@ class _Converter:
             versions.append(composing.text_part("text/html", html))
         # Outlook makes the plain text from the RTF, so the slow unpacking is only for where that is missing.
         if not versions and (compressed := properties.binary(Tag.COMPRESSED_RTF)):
-            try:
-                versions.append(composing.text_part(*rtf.read_body(compressed)))
-            except InvalidInput:
-                self._problems.append(_DAMAGED)
+            versions.append(self._rtf_body(compressed))
         return composing.multipart("alternative", versions or [composing.text_part("text/plain", "")])
+
+    def _rtf_body(self, compressed: bytes) -> bytes:
+        try:
+            body = rtf.read_body(compressed)
+        except InvalidInput:
+            body = rtf.RtfBody("text/plain", "", _DAMAGED)
+        if body.problem:
+            self._problems.append(body.problem)
+        return composing.text_part(body.media_type, body.text)
 
     def _attachment(self, attachment: Attachment) -> bytes | None:
         if inner := attachment.message:
-            eml = _Converter(inner, inner.charset or self._charset, self._problems).message()
+            charset = inner.charset or self._charset
+            called = f"The attached Outlook item {inner.properties.text(Tag.SUBJECT, charset)!r}"
+            eml = _Converter(inner, charset, self._problems).message(called)
             return b"Content-Type: message/rfc822\n\n" + eml
         properties = attachment.properties
         names = (self._text(tag, properties) for tag in (Tag.FILENAME, Tag.SHORT_FILENAME, Tag.DISPLAY_NAME))

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import NamedTuple
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import decode_labelled
@@ -66,8 +67,14 @@ class _Group:
     """How many characters follow a Unicode one, for readers that know none."""
 
 
-def read_body(compressed: bytes) -> tuple[str, str]:
-    """Its media type and its text. Raises InvalidInput."""
+class RtfBody(NamedTuple):
+    media_type: str
+    text: str
+    problem: str | None = None
+
+
+def read_body(compressed: bytes) -> RtfBody:
+    """Raises InvalidInput."""
     import compressed_rtf
 
     try:
@@ -75,10 +82,11 @@ def read_body(compressed: bytes) -> tuple[str, str]:
     except Exception:  # It raises nothing narrower.
         raise InvalidInput("Its text is damaged.") from None
     if not (wrapped := _WRAPS.search(rtf, 0, _HEADER_BYTES)):
-        return "text/plain", office.read(RawFile("body.rtf", rtf.rstrip(b"\0"))).text
+        document = office.read(RawFile("body.rtf", rtf.rstrip(b"\0")))
+        return RtfBody("text/plain", document.text, document.problem)
     runs = groupby(_original(rtf), key=lambda piece: piece[0])
     text = "".join(_decoded(b"".join(data for _, data in run), code_page) for code_page, run in runs)
-    return "text/html" if wrapped[1] == b"html" else "text/plain", text
+    return RtfBody("text/html" if wrapped[1] == b"html" else "text/plain", text)
 
 
 def _decoded(data: bytes, code_page: int) -> str:

@@ -1,56 +1,40 @@
 """The properties in a `.msg` file (MS-OXMSG), which is a compound file with a stream for each long one."""
 
-import io
 import re
 import struct
 from typing import Any
 
-from pkb.errors import InvalidInput
+from pkb.formats import ole
 from pkb.formats.format import misnamed
+from pkb.formats.mail.outlook import package
 from pkb.formats.mail.outlook.mapi import MAX_NESTING, Attachment, Item, Properties, Tag, Type, value_of
 
-SIGNATURE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+SIGNATURE = ole.SIGNATURE
 _SHORT_VALUES = "__properties_version1.0"
-_ATTACHED_MESSAGE = "__substg1.0_3701000d"
+_ATTACHED_OBJECT = "__substg1.0_3701000d"
 _LONG_VALUE = re.compile(r"__substg1\.0_([0-9a-f]{4})(001e|001f|0102)")
 _SHORT_VALUE = struct.Struct("<HH4x8s")
-_SECTOR_COUNTS = struct.Struct("<44xI16xI4xI")
-_SECTOR_BYTES = 512
 _WANTED = frozenset(Tag)
 # What stands before the short values.
 _TOP_HEADER_BYTES, _ATTACHED_HEADER_BYTES, _ROW_HEADER_BYTES = 32, 24, 8
 
 
 def parse_msg(data: bytes) -> Item:
-    import olefile
-
-    # olefile trusts these counts, and would follow a chain of sectors that is a loop for as long as they say.
-    if len(data) < _SECTOR_BYTES or max(_SECTOR_COUNTS.unpack_from(data)) * _SECTOR_BYTES > len(data):
-        raise misnamed()
-    try:
-        with olefile.OleFileIO(io.BytesIO(data)) as file:
-            return _Reader(file, len(data)).message()
-    except InvalidInput:
-        raise
-    except Exception:  # olefile has no error of its own for most kinds of damage.
-        raise misnamed() from None
+    with ole.damage_refused(misnamed()):
+        return _Reader(data).message()
 
 
 class _Reader:
-    def __init__(self, file: Any, size: int) -> None:
-        self._file = file
-        self._size = size
-        self._unread_bytes = size
+    def __init__(self, data: bytes) -> None:
+        self._file = ole.OleFile(data)
+        self._unread_bytes = len(data)
         self._is_damaged = False
 
     def message(self) -> Item:
-        root = self._file.root
-        if _SHORT_VALUES not in root.kids_dict or root.size > self._size:
+        if _SHORT_VALUES not in self._file.root.kids_dict:
             raise misnamed()
-        item = self._item(root, [], _TOP_HEADER_BYTES)
-        # olefile also notes oddities that lose nothing.
-        has_lost_entries = any("out of range" in issue for _, issue in self._file.parsing_issues)
-        item.is_damaged = self._is_damaged or has_lost_entries
+        item = self._item(self._file.root, [], _TOP_HEADER_BYTES)
+        item.is_damaged = self._is_damaged or self._file.has_lost_entries
         return item
 
     def _item(self, storage: Any, path: list[str], header_bytes: int) -> Item:
@@ -64,9 +48,14 @@ class _Reader:
 
     def _attachment(self, storage: Any, path: list[str]) -> Attachment:
         attachment = Attachment(self._properties(storage, path, _ROW_HEADER_BYTES))
-        inner = storage.kids_dict.get(_ATTACHED_MESSAGE)
-        if inner and _SHORT_VALUES in inner.kids_dict and len(path) < 2 * MAX_NESTING:
-            attachment.message = self._item(inner, [*path, _ATTACHED_MESSAGE], _ATTACHED_HEADER_BYTES)
+        if not (inner := storage.kids_dict.get(_ATTACHED_OBJECT)):
+            return attachment
+        path = [*path, _ATTACHED_OBJECT]
+        if _SHORT_VALUES in inner.kids_dict and len(path) <= 2 * MAX_NESTING:
+            attachment.message = self._item(inner, path, _ATTACHED_HEADER_BYTES)
+        elif entry := inner.kids_dict.get(package.STREAM):
+            stream = self._stream([*path, package.STREAM], entry.size)
+            attachment.properties.update(package.packaged_file(stream or b""))
         return attachment
 
     def _properties(self, storage: Any, path: list[str], header_bytes: int) -> Properties:
@@ -84,7 +73,7 @@ class _Reader:
         """None unless it is whole. Together, the streams cannot be larger than their file."""
         if size <= self._unread_bytes:
             self._unread_bytes -= size
-            data: bytes = self._file.openstream(path).read()
+            data = self._file.read(path)
             if len(data) == size:
                 return data
         self._is_damaged = True

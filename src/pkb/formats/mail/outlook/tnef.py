@@ -1,6 +1,7 @@
 """The properties in a `winmail.dat` (MS-OXTNEF), which is a run of attributes, some of them lists of properties."""
 
 from pkb.formats.mail.outlook.mapi import MAX_NESTING, Attachment, Item, Properties, Tag, Type, value_of
+from pkb.formats.mail.outlook.package import packaged_file_in
 
 SIGNATURE = b"\x78\x9f\x3e\x22"
 
@@ -63,10 +64,12 @@ def parse_tnef(data: bytes, nesting: int = 0) -> Item:
             _level, attribute, _type = cursor.number(1), cursor.number(2), cursor.number(2)
             value = cursor.take(cursor.number())
             _read_attribute(item, attribute, value, nesting)
-            _checksum = cursor.take(2)
+            _checksum = cursor.take(min(2, cursor.left))  # Careless decoders of base64 lose the last one.
         item.is_damaged = bool(cursor.take(cursor.left).strip(b"\0\r\n"))
     except _Damaged:
         item.is_damaged = True
+    # Outlook often leaves the subject to the message around it.
+    item.properties.setdefault(Tag.SUBJECT, item.properties.get(Tag.CONVERSATION_TOPIC, ""))
     return item
 
 
@@ -94,6 +97,8 @@ def _read_attribute(item: Item, attribute: int, value: bytes, nesting: int) -> N
             attachment.properties.pop(Tag.ATTACHMENT_DATA, None)
             if embedded.startswith(SIGNATURE) and nesting < MAX_NESTING:
                 attachment.message = parse_tnef(embedded, nesting + 1)
+            else:
+                attachment.properties.update(packaged_file_in(embedded))
 
 
 def _last_attachment(item: Item) -> Attachment:

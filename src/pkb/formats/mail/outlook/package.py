@@ -1,0 +1,36 @@
+"""A file that was dragged into the text of a message. Windows wraps it in an OLE object of the class Package."""
+
+import re
+from contextlib import suppress
+
+from pkb.errors import InvalidInput
+from pkb.formats import ole
+from pkb.formats.format import misnamed
+from pkb.formats.mail.outlook.mapi import Properties, Tag
+
+STREAM = "\x01ole10native"
+_HEAD = re.compile(
+    rb"""....\x02\0 (?P<label>[^\0]*+)\0 [^\0]*+\0 ..
+    \x03\0  # The file is in here, and not only linked.
+    ....(?P<path>[^\0]*+)\0 (?P<size>....)""",
+    re.X | re.S,
+)
+
+
+def packaged_file(stream: bytes) -> Properties:
+    """Its name and content. Empty for another kind of object."""
+    if not (head := _HEAD.match(stream)):
+        return Properties()
+    size = int.from_bytes(head["size"], "little")
+    data = stream[head.end() : head.end() + size]
+    if len(data) < size:
+        return Properties()
+    # The label is the file's name unless it was edited. The path can be in the short form of DOS.
+    name = head["label"] if b"." in head["label"] else head["path"].rpartition(b"\\")[2]
+    return Properties({Tag.FILENAME: name, Tag.ATTACHMENT_DATA: data})
+
+
+def packaged_file_in(compound_file: bytes) -> Properties:
+    with suppress(InvalidInput), ole.damage_refused(misnamed()):
+        return packaged_file(ole.OleFile(compound_file).read(STREAM))
+    return Properties()
