@@ -73,6 +73,14 @@ def test_trash_and_spam_are_labels_of_junk_in_any_language(label):
         "V10/A/Deleted Messages.mbox/B/Data/Messages/1.emlx",
         "Local Folders/Trash.sbd/Old",
         "Courrier indésirable",
+        "[Gmail]/Co&AV8- de gunoi/cur/1",
+        "[Gmail]/Tong Sampah/cur/1",
+        "İstenmeyen/a.eml",
+        "Bin/a.eml",
+        "Maildir/.Kuka.2023/cur/1",
+        "[Google Mail].mbox/Lixo.mbox/mbox",
+        "ImapMail/imap.example.org/Çöp",
+        "V10/0D2BFF40-2123-1234-1234-A4D8444F65D1/Bin.mbox/B/Data/Messages/1.emlx",
     ],
 )
 def test_trash_and_junk_folders_are_known(path):
@@ -85,6 +93,27 @@ def test_trash_and_junk_folders_are_known(path):
 )
 def test_other_folders_are_not_junk(path):
     assert not is_junk(path)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "KUKA/cur/1",
+        "Clients/Kuka/a.eml",
+        ".Friends.Bin/cur/1",
+        "INBOX.Kuka",
+        "Casa.sbd/Lixo",
+        "Orders.mbox/Bulk.mbox/mbox",
+        "Accounts/Deleted/cur/1",
+    ],
+)
+def test_an_ordinary_word_does_not_hide_a_folder_of_the_user_s(path):
+    assert not is_junk(path)
+
+
+@pytest.mark.parametrize("label", ["KUKA", "Lixo", "Otpad", "Deleted"])
+def test_an_ordinary_word_does_not_hide_what_it_labels(label):
+    assert not details(headers=f"X-Gmail-Labels: Inbox,{label}\n").is_junk
 
 
 @pytest.mark.parametrize(

@@ -9,35 +9,50 @@ from pkb.formats.mail.maildir import MAILDIR_PARTS
 from pkb.formats.names import fold_name
 
 _OF_GMAIL = """
-    trash, bin, papierkorb, corbeille, papelera, cestino, lixeira, lixo, caixote do lixo, prullenbak, papperskorgen,
-    papirkurv, papirkurven, roskakori, kosz, koš, kôš, kuka, coș de gunoi, çöp kutusu, otpad, smeće, smetnjak,
-    paperera, prügikast, šiukšliadėžė, miskaste, корзина, кошик, кошче, отпад, κάδος απορριμμάτων, אשפה, المهملات,
-    ट्रैश, ถังขยะ, thùng rác, sampah, ゴミ箱, 휴지통, 已删除邮件, 垃圾桶,
-    spam, pourriel, skräppost, søppelpost, roskaposti, спам, ανεπιθύμητα, ספאם, الرسائل غير المرغوب فيها, स्पैम,
-    จดหมายขยะ, สแปม, thư rác, 迷惑メール, 스팸함, 垃圾邮件, 垃圾郵件"""
+    trash, papierkorb, corbeille, papelera, cestino, lixeira, prullenbak, papperskorgen, papirkurv, roskakori, kosz,
+    koš, kôš, coș de gunoi, coş de gunoi, çöp kutusu, smetnjak, paperera, prügikast, šiukšliadėžė, miskaste,
+    tong sampah, basurahan, корзина, кошик, кошче, κάδος απορριμμάτων, אשפה, المهملات, مهـملات, ट्रैश करें, ถังขยะ,
+    thùng rác, ゴミ箱, 휴지통, 已删除邮件, 垃圾桶,
+    spam, pourriel, skräppost, søppelpost, roskaposti, спам, ανεπιθύμητα, الرسائل غير المرغوب فيها, स्पैम, สแปม,
+    จดหมายขยะ, thư rác, 迷惑メール, 스팸함, 垃圾邮件, 垃圾郵件"""
 _OF_OTHERS = """
-    deleted, deleted items, deleted messages, gelöscht, gelöschte elemente, gelöschte objekte, éléments supprimés,
-    messages supprimés, elementos eliminados, posta eliminata, elementi eliminati, itens excluídos, itens eliminados,
-    verwijderde items, prullenmand, papperskorg, borttaget, borttagna objekt, slettet post, slettede elementer,
-    poistetut, elementy usunięte, odstraněná pošta, törölt elemek, elemente șterse, silinmiş öğeler, çöp, удаленные,
-    удалённые, видалені, διαγραμμένα, פריטים שנמחקו, العناصر المحذوفة, 削除済みアイテム, ごみ箱, 지운 편지함, 已删除,
-    废件箱, 废纸篓, 刪除的郵件,
-    junk, junk mail, junk email, junk e-mail, junk-e-mail, bulk, bulk mail, spamverdacht, unerwünscht, indésirables,
-    courrier indésirable, pourriels, correo no deseado, no deseado, posta indesiderata, indesiderata, lixo eletrônico,
-    lixo eletrónico, ongewenste e-mail, ongewenst, uønsket post, uønsket mail, uønsket e-post, wiadomości-śmieci,
-    nevyžádaná pošta, levélszemét, gereksiz e-posta, önemsiz e-posta, нежелательная почта, небажана пошта,
-    ανεπιθύμητη αλληλογραφία, דואר זבל, 정크 메일, 스팸메일함, 垃圾箱"""
+    deleted items, deleted messages, gelöscht, gelöschte elemente, gelöschte objekte, éléments supprimés,
+    elementos eliminados, elementos borrados, elements suprimits, posta eliminata, elementi eliminati, itens excluídos,
+    itens eliminados, itens apagados, papeleira, verwijderde items, prullenmand, papperskorg, borttaget,
+    borttagna objekt, papirkorg, slettet, slettet post, slettede elementer, slettede beskeder, poistetut,
+    kustutatud üksused, dzēstie vienumi, šiukšlinė, elementy usunięte, usunięte wiadomości, odstraněná pošta,
+    odstraněné položky, vymazané správy, obrisane stavke, törölt elemek, articole șterse, silinmiş öğeler, zakarrontzia,
+    удаленные, удалённые, видалені, смітник, выдаленыя, сметніца, изтрити, διαγραμμένα, פריטים שנמחקו,
+    العناصر المحذوفة, موارد حذف شده, รายการที่ลบ, mục đã xóa, 削除済みアイテム, ごみ箱, 지운 편지함, 已删除, 废件箱,
+    回收站, 已刪除項目, 刪除的郵件,
+    junk, junk mail, junk email, junk e-mail, junk-e-mail, bulk mail, spamverdacht, unerwünscht, indésirables,
+    courrier indésirable, pourriels, correo no deseado, no deseado, correo basura, correu brossa, correo lixo,
+    posta indesiderata, indesiderata, lixo eletrônico, lixo eletrónico, lixo electrónico, ongewenste e-mail, ongewenst,
+    uønsket post, uønsket mail, uønsket e-mail, uønsket e-post, ruslpóstur, rämpspost, mēstules, brukalas,
+    wiadomości-śmieci, niechciane, nevyžádaná pošta, nevyžiadaná pošta, neželena pošta, neželjena pošta, levélszemét,
+    mesaje nedorite, gereksiz e-posta, önemsiz e-posta, İstenmeyen, нежелательная почта, небажана пошта, нежелана поща,
+    непожељна пошта, ανεπιθύμητη αλληλογραφία, דואר זבל, هرزنامه, อีเมลขยะ, 정크 메일, 스팸 편지함, 스팸메일함, 垃圾箱,
+    垃圾信件, 垃圾電郵"""
+# People give these to folders of their own too: most are the plain word for waste, Bin is a name and Kuka a firm.
+_ORDINARY_WORDS = """
+    bin, bulk, deleted, kuka, lixo, rusl, otpad, smeće, smeti, gunoi, çöp, sampah, отпад, смеће, корпа"""
 
 
 def _names(listed: str) -> frozenset[str]:
     return frozenset(fold_name(name.strip()) for name in listed.split(","))
 
 
-GMAIL_JUNK = _names(_OF_GMAIL)
+GMAIL_JUNK = _names(_OF_GMAIL) | {"bin"}
 """Trash and Spam, folded. Any other label is the user's own."""
-_JUNK = GMAIL_JUNK | _names(_OF_OTHERS)
-# These also name folders of programs and of data. A mail program gives them a capital.
-_ORDINARY_WORDS = ("bin", "bulk", "deleted")
+_JUNK = _names(_OF_GMAIL) | _names(_OF_OTHERS)
+_JUNK_AT_THE_TOP = _names(_ORDINARY_WORDS)
+_ACCOUNT = re.compile(
+    r"""| \[?(gmail|google\ mail)\]? | mail(dir)?
+    | (imap|pop3?|mail)\..+  # Thunderbird names an account after its server,
+    | [0-9a-f-]{36}  # and Apple Mail gives it a UUID.""",
+    re.X | re.I,
+)
+"""A folder that holds the topmost mailboxes of an account. The source's own has no name."""
 _MAILBOX_SUFFIXES = (".sbd", ".mbox", ".mbx")
 _UTF_7 = re.compile(r"&([A-Za-z0-9+,]*)-")
 _APPLE_STORE = re.compile(r"(?<=\.mbox)/[0-9A-F-]{36}/Data(?:/\d)*/Messages$")
@@ -46,7 +61,7 @@ _APPLE_STORE = re.compile(r"(?<=\.mbox)/[0-9A-F-]{36}/Data(?:/\d)*/Messages$")
 def is_junk(path: str) -> bool:
     """Whether mail at `path`, which is a file or a folder, lies in a Trash or a Junk folder."""
     folder, _, name = path.rpartition("/")
-    return _is_junk_folder(folder) or _is_junk_name(name, is_maildir=False)
+    return _is_junk_folder(folder) or _is_junk_name(name, is_maildir=False, parent=folder.rpartition("/")[2])
 
 
 def shown_folder(folder: str) -> str:
@@ -56,18 +71,29 @@ def shown_folder(folder: str) -> str:
 
 @lru_cache(maxsize=256)
 def _is_junk_folder(folder: str) -> bool:
-    return any(_is_junk_name(name, is_maildir) for name, is_maildir in _parts(folder))
+    parent = ""
+    for name, is_maildir in _parts(folder):
+        if _is_junk_name(name, is_maildir=is_maildir, parent=parent):
+            return True
+        parent = name
+    return False
 
 
-def _is_junk_name(name: str, is_maildir: bool) -> bool:
+def _is_junk_name(name: str, *, is_maildir: bool, parent: str) -> bool:
     is_mailbox = is_maildir or name.endswith(_MAILBOX_SUFFIXES)
-    levels = _levels(name, is_maildir)
-    last = levels[-1].rpartition(".")[2]  # INBOX.Trash
-    return any(fold_name(level) in _JUNK and (is_mailbox or _is_mail_word(level)) for level in (*levels, last))
+    for level in _levels(name, is_maildir):
+        prefix, _, word = level.rpartition(".")  # INBOX.Trash
+        if fold_name(word) in _JUNK or _is_junk_at_the_top(word, prefix or parent, is_mailbox):
+            return True
+        parent = level
+    return False
 
 
-def _is_mail_word(name: str) -> bool:
-    return name.lower() not in _ORDINARY_WORDS or name.istitle()
+def _is_junk_at_the_top(word: str, parent: str, is_mailbox: bool) -> bool:
+    """A mail program writes `Bin`. Any `bin` of programs is no mailbox."""
+    if fold_name(word) not in _JUNK_AT_THE_TOP or not _ACCOUNT.fullmatch(_without_suffix(parent)):
+        return False
+    return word.istitle() or (is_mailbox and word.islower())
 
 
 def _parts(folder: str) -> list[tuple[str, bool]]:
@@ -79,10 +105,13 @@ def _parts(folder: str) -> list[tuple[str, bool]]:
 
 
 def _levels(name: str, is_maildir: bool) -> list[str]:
-    if name.endswith(_MAILBOX_SUFFIXES):
-        name = name.rpartition(".")[0]
+    name = _without_suffix(name)
     levels = name.removeprefix(".").split(".") if is_maildir else [name]
     return [_UTF_7.sub(_from_utf_7, level) for level in levels]
+
+
+def _without_suffix(name: str) -> str:
+    return name.rpartition(".")[0] if name.endswith(_MAILBOX_SUFFIXES) else name
 
 
 def _from_utf_7(run: re.Match[str]) -> str:
