@@ -43,8 +43,11 @@ class OleFile:
         """olefile also notes oddities that lose nothing."""
         return any("out of range" in issue or "more than once" in issue for _, issue in self._file.parsing_issues)
 
-    def read(self, path: str | list[str]) -> bytes:
-        self._check_size(self._file.get_size(path))
+    def read(self, *path: str) -> bytes:
+        entry = self.root
+        for name in path:
+            entry = entry.kids_dict[name.lower()]
+        self._check_size(entry.size)
         return bytes(self._file.openstream(path).read())
 
     def with_stream(self, path: str, stream: bytes) -> bytes:

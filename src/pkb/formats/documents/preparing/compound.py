@@ -21,7 +21,7 @@ class CompoundFile:
     def read(self, name: str) -> bytes:
         """Empty for a stream that is missing."""
         with damage_refused(damaged()):
-            return self._file.read(name) if name.lower() in self.paths else b""
+            return self._file.read(*name.split("/")) if name.lower() in self.paths else b""
 
     def with_stream(self, name: str, stream: bytes | bytearray) -> bytes:
         """A copy of the file. The stream must keep its length."""

@@ -73,7 +73,7 @@ class _Reader:
         """None unless it is whole. Together, the streams cannot be larger than their file."""
         if size <= self._unread_bytes:
             self._unread_bytes -= size
-            data = self._file.read(path)
+            data = self._file.read(*path)
             if len(data) == size:
                 return data
         self._is_damaged = True
