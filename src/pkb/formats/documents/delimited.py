@@ -8,8 +8,9 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from pkb.formats.charsets import printable
+from pkb.formats.documents.plain import refuse_binary
 from pkb.formats.documents.tables import markdown_table
-from pkb.formats.format import Details, Extracted, RawFile, misnamed
+from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.text import decode
 
 if TYPE_CHECKING:
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?\n')
-_CONTROLS = re.compile("[\0-\x08\x0e-\x1a]")
 _COMMA_OUTSIDE_NUMBER = re.compile(r"(?<!\d),|,(?!\d|-(?!\d))")
 _MAX_OPEN_QUOTES = 20
 """After as many, no cell may span lines: each costs a search to the end of the file."""
@@ -25,9 +25,7 @@ _MAX_OPEN_QUOTES = 20
 
 def read(file: RawFile) -> Extracted:
     decoded = decode(file.data, file.encoding)
-    head = decoded.text[:4096]
-    if len(_CONTROLS.findall(head)) > 2 + len(head) / 20:
-        raise misnamed()
+    refuse_binary(decoded.text)
     text = printable(decoded.text)
     csv.field_size_limit(2**31 - 1)
     if hint := _EXCEL_HINT.match(text):

@@ -33,14 +33,18 @@ def read(file: RawFile) -> Extracted:
         mail = read_mail(file.data)
         return Extracted(f"# {mail.subject}\n\nFrom: {mail.sender}\n\n{mail.text}".strip())
     decoded = decode(file.data, file.encoding)
-    sample = decoded.text[:_SAMPLE]
-    if _count_controls(sample) > 2 + len(sample) / 20:
-        raise misnamed()
-    if _PRIVATE_KEY.search(sample):
+    refuse_binary(decoded.text)
+    if _PRIVATE_KEY.search(decoded.text, 0, _SAMPLE):
         raise InvalidInput("It holds a private key, which is kept from assistants. `exclude` hides its name too.")
     text = _with_letters(decoded.text) if suffix_of(file.path) in _JSON else decoded.text
     headings = None if is_markdown(file.path) else ()
     return Extracted(printable(text).rstrip(), headings=headings, details=Details(encoding=decoded.legacy_encoding))
+
+
+def refuse_binary(text: str) -> None:
+    sample = text[:_SAMPLE]
+    if _count_controls(sample) > 2 + len(sample) / 20:
+        raise misnamed()
 
 
 def start_worth_reading(data: bytes, most_bytes: int) -> bytes:
