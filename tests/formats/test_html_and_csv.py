@@ -40,6 +40,7 @@ INLINE = [
         "~~7~~ 5 ~~3~~ 2",
     ),
     ('<div style="text-decoration:line-through"><div>80</div><s>70</s></div>60', "~~80~~\n~~70~~\n60"),
+    ('<table><tbody style="text-decoration:line-through"><tr><td>8<tbody><tr><td>6</table>', "~~8~~\n\n6"),
     ('<p style="text-decoration:line-through">80<p>60', "~~80~~\n\n60"),
     ('<div><span style="text-decoration:line-through">80</div>60', "~~80~~\n60"),
     ("<del><h2>Old</h2><ol><li>80</ol></del>60", "## ~~Old~~\n\n1. ~~80~~\n\n60"),

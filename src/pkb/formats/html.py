@@ -13,7 +13,8 @@ from pkb.formats.styles import Attributes, StyleSheet, may_part_digits, names_of
 
 # Stand-ins until the text is whole; `printable` has removed these characters from the input.
 _EMPHASIS_START, _EMPHASIS_END, _NEW_LINE, _HARD_SPACE = "\1\2\3\4"
-_EMPHASIZED = re.compile(r"(?<![\w\x02])\x01(\*+)([^\x01\x02]+)\x02(?![\w\x01])")
+# It is found several times faster with the look behind after its first character.
+_EMPHASIZED = re.compile(r"\x01(?<![\w\x02]\x01)(\*+)([^\x01\x02]+)\x02(?![\w\x01])")
 _LEFT_OVER = re.compile(r"\x01\*+|\x02")
 _GAP = re.compile(r"[ \n\x03]{2,}|\x03")
 _SPACES = re.compile(r"[\s\u200b\u034f]+")
@@ -91,9 +92,7 @@ class _Converter(HTMLParser):
         if self.open[-1].tag == "title" or (self.open[-1].tag in ("rp", "rt") and tag in ("rb", "rp", "rt")):
             self.close_from(len(self.open) - 1)
         if tag in _ROW_GROUPS:
-            self._close("tr", within=("table",))
-            if table := self.open[-1].table:
-                table.end_group()
+            self._begin_row_group(tag, dict(attrs))
         is_header, tag = tag == "th", _SYNONYMS.get(tag, tag)
         if tag in _SIBLINGS_WITHIN:
             self._close(tag, within=_SIBLINGS_WITHIN[tag])
@@ -121,7 +120,7 @@ class _Converter(HTMLParser):
             self.open[-1].pieces.append(" ")
         if data:
             self.since_digit = [] if data[-1].isdecimal() else None
-        spaced = data.replace(" ", _HARD_SPACE) if self.preformatted else _SPACES.sub(" ", data)
+        spaced = data.replace(" ", _HARD_SPACE) if self.preformatted else _single_spaced(data)
         self.open[-1].pieces.append(spaced.replace("\xad", ""))
 
     def close_from(self, depth: int) -> None:
@@ -130,6 +129,12 @@ class _Converter(HTMLParser):
             self.preformatted -= element.tag == "pre"
             self._pass_edge(element.tag, element.attributes, element.mark)
             self.open[-1].pieces.append(self._render(element, self.open[-1]))
+
+    def _begin_row_group(self, tag: str, attributes: Attributes) -> None:
+        self._close("tr", within=("table",))
+        if table := self.open[-1].table:
+            table.end_group()
+            table.is_group_struck = self._mark_of(tag, attributes) == STRUCK
 
     def _open(self, tag: str, attributes: dict[str, str | None]) -> None:
         parent, mark = self.open[-1], self._mark_of(tag, attributes)
@@ -149,10 +154,12 @@ class _Converter(HTMLParser):
         self.open.append(element)
 
     def _mark_of(self, tag: str, attributes: Attributes) -> str:
-        """A block cannot be raised or lowered. Cells take the mark of their row and table."""
+        """A block cannot be raised or lowered. Cells take the mark of their row, its group and their table."""
         mark = _MARKS.get(tag) or self.styles.mark_of(tag, attributes, self._open_names)
         if (tag in _BLOCKS or tag in _BREAKS or tag == "body") and mark != STRUCK:
-            mark = self.open[-1].mark if self.open[-1].table else ""
+            table = self.open[-1].table
+            inherited = STRUCK if table and table.is_group_struck else self.open[-1].mark
+            mark = inherited if table else ""
         if not mark or tag in _UNSEEN:
             return ""
         return mark if sum(bool(element.mark) for element in self.open) < _MAX_OPEN_MARKS else ""
@@ -224,6 +231,11 @@ class _Converter(HTMLParser):
             text = f"```\n{text}\n```"
         gap = _NEW_LINE if parent.tag == "li" else "\n\n"
         return gap + text + gap
+
+
+def _single_spaced(text: str) -> str:
+    is_so_already = text.isprintable() and "  " not in text and "\u034f" not in text
+    return text if is_so_already else _SPACES.sub(" ", text)
 
 
 def _shown_by(tag: str, attributes: dict[str, str | None]) -> str | None:

@@ -13,6 +13,8 @@ class Table:
 
     is_layout: bool = False
     has_header: bool = False
+    is_group_struck: bool = False
+    """Of the group of rows that is being read."""
     rows: list[list[str]] = field(default_factory=list)
     _row: list[str] = field(default_factory=list)
     _covered_until: dict[int, float] = field(default_factory=dict)
