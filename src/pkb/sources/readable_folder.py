@@ -1,0 +1,277 @@
+"""Listing, reading and watching a folder on this machine."""
+
+import errno
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from threading import Event
+from urllib.parse import quote
+
+from pkb.config import SourceSettings
+from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.formats.names import fold_name, with_parents
+from pkb.sources.base import File, Skipped, Source
+from pkb.sources.file_events import watch_folder
+from pkb.sources.maildirs import is_maildir
+from pkb.sources.mounts import Mount, check_inner_mount
+from pkb.sources.placeholders import is_placeholder, stub_path, without_stub
+
+_CLOCK_TICK_NS = 2_000_000_000  # FAT's, the coarsest in use
+_CHUNK_BYTES = 1 << 20
+_STUB_VERSION = "stub"
+
+
+class ReadableFolder(Source):
+    remote = False
+
+    def __init__(self, name: str, settings: SourceSettings) -> None:
+        super().__init__(name, settings)
+        assert settings.folder
+        self.root = settings.folder
+        self._prefix = os.path.join(self.root, "")
+        self._mount = Mount(self.root)
+        self._inner_mounts: dict[str, Mount] = {}
+        self._mail_folders: set[str] = set()
+
+    @property
+    def location(self) -> str:
+        return str(self.root)
+
+    def listing(self, under: str = "") -> Iterator[File | Skipped]:
+        self._mount.check()
+        if not under:
+            with self._faults(self.location):
+                children = self._children("")
+            yield from self._walk(children)
+        elif self._is_reached(under):
+            yield from self._walk([under])
+
+    def stat(self, path: str) -> File | None:
+        try:
+            status = os.lstat(self._prefix + path)
+        except (OSError, ValueError):
+            self._mount.check()
+            return self._stubbed(path)
+        return _file(path, status) if stat.S_ISREG(status.st_mode) else None
+
+    def chunks(self, path: str) -> Iterator[bytes]:
+        with self._faults(path):
+            real = self._real(path)
+            if not self._may_list(path) or self.guards.excludes(path):
+                self.guards.check_readable(path)
+            try:
+                status = os.stat(real)
+            except FileNotFoundError:
+                if self._stubbed(path):
+                    raise Unavailable(f"{path!r} is only in iCloud. Download it in Finder first.") from None
+                raise
+            # Opening a pipe would block.
+            if not stat.S_ISREG(status.st_mode):
+                raise NotFound(f"{path!r} is not a file.")
+            with open(real, "rb", buffering=0) as file:
+                while chunk := file.read(_CHUNK_BYTES):
+                    yield chunk
+
+    def local_path(self, path: str) -> str:
+        return self._prefix + path
+
+    def url(self, path: str) -> str:
+        if self._in_obsidian_vault and path.lower().endswith((".md", ".pdf")):
+            return f"obsidian://open?path={quote(self._prefix + path, safe='', errors='surrogateescape')}"
+        return f"{self._root_uri}/{quote(path)}"
+
+    def watch(self, stop: Event) -> Iterator[set[str]]:
+        for changes in watch_folder(self.root, stop, poll=self.settings.poll):
+            self.watch_problem = changes.problem
+            paths = map(without_stub, changes.paths)
+            if seen := {path for path in paths if self._is_watched(path)}:
+                yield seen
+
+    def remember_place(self) -> None:
+        self._mount.remember()
+        for mount in list(self._inner_mounts.values()):
+            with suppress(Unavailable):  # The next walk tells of it.
+                mount.remember()
+
+    def app_settings(self, path: str) -> bytes | None:
+        try:
+            return (self.root / path).read_bytes()
+        except OSError:
+            return None
+
+    def _walk(self, paths: list[str]) -> Iterator[File | Skipped]:
+        """Depth first. A move waits for this loop over the whole vault, so it has no recursion."""
+        pending = paths[::-1]
+        while pending:
+            path = pending.pop()
+            try:
+                status = os.lstat(self._prefix + path)
+                is_folder = stat.S_ISDIR(status.st_mode)
+                if self.guards.excludes(path + "/" if is_folder else path):
+                    continue
+                if not path.isascii() and _legible(path) != path:
+                    yield Skipped(_legible(path), "Its name is not valid UTF-8. Rename it.")
+                elif stat.S_ISREG(status.st_mode):
+                    yield _file(path, status)
+                elif is_folder and not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # a Windows junction
+                    pending += reversed(self._enter(path, status))
+                elif is_folder or stat.S_ISLNK(status.st_mode):
+                    yield Skipped(path, self._why_not_followed(path))
+                else:
+                    yield Skipped(path, "It is a device, pipe or socket, not a file.")
+            except (FileNotFoundError, NotADirectoryError):
+                self._mount.check()
+                if (file := self._stubbed(path)) and not self.guards.excludes(path) and _legible(path) == path:
+                    yield file
+            except OSError as error:
+                cause = f"{error.strerror}." if error.strerror else str(error)
+                yield Skipped(path, f"It is unavailable: {cause}", temporary=True)
+
+    def _enter(self, folder: str, status: os.stat_result) -> list[str]:
+        """Raises `Unavailable` if it is the bare mount point of a disk inside the source."""
+        children = self._children(folder + "/")
+        if not children:
+            check_inner_mount(self.root / folder)
+        elif status.st_dev != os.stat(os.path.dirname(self._prefix + folder)).st_dev:
+            self._inner_mounts.setdefault(folder, Mount(self.root / folder))
+        return children
+
+    def _children(self, folder: str) -> list[str]:
+        names = os.listdir(self._prefix + folder)
+        # During a download, a file and its stub are both there.
+        originals = {without_stub(name) for name in names if name[0] == "."}
+        if originals:
+            names = list(originals.union(names))
+        return [folder + name for name in sorted(names) if self._is_listed(folder, name)]
+
+    def _stubbed(self, path: str) -> File | None:
+        """The file at `path`, if only its iCloud stub is there."""
+        try:
+            status = os.lstat(self._prefix + stub_path(path))
+        except (OSError, ValueError):
+            return None
+        if not stat.S_ISREG(status.st_mode) or os.path.lexists(self._prefix + path):
+            return None
+        return File(path, _STUB_VERSION, 0, status.st_mtime, is_placeholder=True)
+
+    def _why_not_followed(self, path: str) -> str:
+        try:
+            target = (self.root / path).resolve(strict=True)
+        except (OSError, RuntimeError):
+            return "This symlink is not followed: it is broken, or leads in a loop."
+        if (self.root / path).is_relative_to(target):
+            return "This symlink is not followed: it leads in a loop."
+        if target.is_relative_to(self.root):
+            return "This symlink is not followed: what it points at goes by its own name in the source."
+        return "This symlink is not followed: it leads out of the source. Add its target with `pkb add`."
+
+    def _is_mail_folder(self, path: str) -> bool:
+        """Maildir++ keeps its subfolders under names such as `.Sent`."""
+        if is_maildir(self._prefix + path):
+            self._mail_folders.add(path)
+            return True
+        return False
+
+    def _is_watched(self, path: str) -> bool:
+        """A mail folder that has gone no longer looks like one."""
+        return not path or self._may_list(path) or not self._mail_folders.isdisjoint(with_parents(path))
+
+    def _may_list(self, path: str) -> bool:
+        folder = ""
+        for name in path.split("/"):
+            if not name or not self._is_listed(folder, name):
+                return False
+            folder += name + "/"
+        return True
+
+    def _is_listed(self, folder: str, name: str) -> bool:
+        if name[0] == ".":
+            return name not in (".", "..") and self._is_mail_folder(folder + name)
+        return name.lower() != "node_modules"
+
+    def _is_reached(self, path: str) -> bool:
+        """Whether a walk from the root would come to `path`."""
+        parent, folder = path.rpartition("/")[0], os.path.normpath(os.path.dirname(self._prefix + path))
+        if not (self._may_list(path) and (self._is_direct(parent) or os.path.realpath(folder) == folder)):
+            return False
+        name = os.path.basename(stub_path(path) if self._stubbed(path) else path)
+        return self._spelled_name(folder, name, only_if_present=True) == name
+
+    def _spelled_name(self, folder: str, name: str, *, only_if_present: bool = False) -> str:
+        if os.path.lexists(os.path.join(folder, name)):
+            if name.isascii() and (
+                name == name.swapcase() or not os.path.lexists(os.path.join(folder, name.swapcase()))
+            ):
+                return name
+        elif only_if_present:
+            return name
+        try:
+            names = os.listdir(folder)
+        except (OSError, ValueError):
+            return name
+        folded = fold_name(name)
+        return name if name in names else min((other for other in names if fold_name(other) == folded), default=name)
+
+    def _real(self, path: str) -> str:
+        """The absolute path behind any symlinks, which must not lead where `path` itself could not."""
+        if "\0" in path:
+            raise Forbidden(f"{path!r} is not a path inside the source.")
+        if self._is_direct(path):
+            return self._prefix + path
+        real = os.path.realpath(self._prefix + path)
+        if not real.startswith(self._prefix):
+            raise Forbidden(f"{path!r} leads out of the source, so it is refused.")
+        inside = real[len(self._prefix) :].replace(os.sep, "/")
+        if inside != path and (reason := self.guards.hides(inside + "/" if os.path.isdir(real) else inside)):
+            raise Forbidden(f"{path!r} is a symlink to something outside the knowledge base: {reason}.")
+        return real
+
+    def _is_direct(self, path: str) -> bool:
+        """Whether no part of it is a detour. The root is resolved already, which makes this far cheaper than that."""
+        reached = self._prefix
+        for part in path.split("/"):
+            reached += part
+            if part in ("", ".", "..") or os.sep != "/" or os.path.islink(reached):
+                return False
+            reached += "/"
+        return True
+
+    @contextmanager
+    def _faults(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except PkbError:
+            raise
+        except (FileNotFoundError, NotADirectoryError):
+            self._mount.check()
+            raise NotFound(f"{path!r} does not exist.") from None
+        except FileExistsError:
+            raise Conflict(f"{path!r} exists already, or a file has the name of its folder.") from None
+        except OSError as error:
+            if error.errno == errno.ENAMETOOLONG:
+                raise InvalidInput(f"{path[:200]!r} is too long a name for this disk.") from None
+            raise Unavailable(f"Cannot use {path!r}: {error.strerror}.") from error
+
+    @cached_property
+    def _in_obsidian_vault(self) -> bool:
+        return any(os.path.isdir(folder / ".obsidian") for folder in (self.root, *self.root.parents))
+
+    @cached_property
+    def _root_uri(self) -> str:
+        return self.root.as_uri().removesuffix("/")
+
+
+def _file(path: str, status: os.stat_result) -> File:
+    # The change time and the inode notice what keeps both size and modification time, as `cp -p` does.
+    version = f"{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_size}-{status.st_ino}"
+    settled = abs(time.time_ns() - status.st_ctime_ns) > _CLOCK_TICK_NS
+    if is_placeholder(status):
+        return File(path, f"{version}-placeholder", status.st_size, status.st_mtime, settled, is_placeholder=True)
+    return File(path, version, status.st_size, status.st_mtime, settled)
+
+
+def _legible(path: str) -> str:
+    return path.encode(errors="replace").decode()
