@@ -14,11 +14,13 @@ from structured_samples import (
 )
 
 from pkb.errors import InvalidInput
-from pkb.formats.documents import chats
+from pkb.formats.documents import json_array
 from pkb.formats.format import RawFile
+from pkb.formats.table import container_called, recognise
 
 AWKWARD = ['}, {"mapping": {', "ends in \\", '\\"}]', "é 🏠 {{{"]
 THREE = [chatgpt(id, *(said("user", text) for text in AWKWARD)) for id in "abc"]
+CHATGPT, CLAUDE = container_called("chatgpt"), container_called("claude")
 LAYOUTS = {
     "one line": make_export(*THREE),
     "compact": make_export(*THREE, separators=(",", ":"), ensure_ascii=False),
@@ -28,46 +30,54 @@ LAYOUTS = {
 
 
 def items(data):
-    return [RawFile("conversations.json", data[start:end]) for start, end in chats.split(data)]
+    return [RawFile("conversations.json", data[start:end]) for start, end in json_array.split(data)]
 
 
 def read(conversation):
-    return chats.read(*items(make_export(conversation)))
+    data = make_export(conversation)
+    return recognise("conversations.json", data).read(*items(data))
 
 
 @pytest.mark.parametrize("data", LAYOUTS.values(), ids=LAYOUTS)
 def test_an_export_is_split_into_its_conversations_with_no_byte_between_them(data):
-    assert chats.has_signature("any name", data[:2000]) and b"".join(item.data for item in items(data)) == data
-    found = list(map(chats.read, items(data)))
+    assert recognise("any name", data[:2000]) is CHATGPT and b"".join(item.data for item in items(data)) == data
+    found = list(map(CHATGPT.read, items(data)))
     assert [(each.key, each.problem) for each in found] == [("a", None), ("b", None), ("c", None)]
     assert all(text in each.text for each in found for text in AWKWARD)
-    assert [json.loads(chats.unwrap(item)) for item in items(data)] == json.loads(
+    assert [json.loads(json_array.unwrap(item)) for item in items(data)] == json.loads(
         json.dumps([[each] for each in THREE])
     )
 
 
 @pytest.mark.parametrize("data", LAYOUTS.values(), ids=LAYOUTS)
 def test_spans_are_the_same_wherever_a_block_begins_and_ends(data):
-    spans = list(chats.split(data))
+    spans = list(json_array.split(data))
     for number, (begin, _) in enumerate(spans):
         for end in range(begin, len(data) + 1, 3):
-            *whole, last = [(begin + start, begin + stop) for start, stop in chats.split(data[begin:end])]
+            *whole, last = [(begin + start, begin + stop) for start, stop in json_array.split(data[begin:end])]
             assert whole == spans[number : number + len(whole)] and last == (spans[number + len(whole)][0], end)
 
 
 def test_wherever_an_export_is_cut_off_its_whole_conversations_are_read_and_the_cut_is_reported():
     data = make_export(*(claude(id, {"sender": "human", "text": "é}"}) for id in "abc"), ensure_ascii=False)
     for end in range(1, len(data)):
-        *whole, last = [read_if_valid(chats.read, item.data) for item in items(data[:end])]
+        *whole, last = [read_if_valid(CLAUDE.read, item.data) for item in items(data[:end])]
         assert [each.key for each in whole] == list("abc"[: data[:end].count(b"}]},")])
         assert last is None or "cut off" in last.problem
+
+
+def test_a_conversation_of_another_assistant_is_refused():
+    with pytest.raises(InvalidInput, match="as ChatGPT exports"):
+        CHATGPT.read(*items(make_export(claude("a"))))
+    with pytest.raises(InvalidInput, match="as Claude exports"):
+        CLAUDE.read(*items(make_export(chatgpt("a"))))
 
 
 def test_a_damaged_conversation_costs_only_itself():
     first, second, third = items(make_export(*THREE).replace(b'"id": "b"', b'"id": b'))
     with pytest.raises(InvalidInput, match="damaged"):
-        chats.read(second)
-    assert [chats.read(first).key, chats.read(third).key] == ["a", "c"]
+        CHATGPT.read(second)
+    assert [CHATGPT.read(first).key, CHATGPT.read(third).key] == ["a", "c"]
 
 
 @pytest.mark.parametrize(
@@ -80,7 +90,7 @@ def test_a_damaged_conversation_costs_only_itself():
     ],
 )
 def test_other_json_is_no_export(value):
-    assert not chats.has_signature("conversations.json", json.dumps(value).encode())
+    assert recognise("conversations.json", json.dumps(value).encode()).name == "text"
 
 
 def test_the_branch_that_was_last_shown_is_read_and_the_others_are_counted():
@@ -175,22 +185,23 @@ def test_a_key_is_safe_in_an_id_and_outlives_a_new_title():
 
 
 def test_the_sample_exports_give_every_conversation(data):
-    found = [
-        chats.read(item) for path in sorted((data / "formats/chats").iterdir()) for item in items(path.read_bytes())
-    ]
+    exports = [path.read_bytes() for path in sorted((data / "formats/chats").iterdir())]
+    found = [recognise("export.json", export).read(item) for export in exports for item in items(export)]
     assert [len(headings(each)) for each in found] == [4, 2, 0, 2, 0] and not any(each.problem for each in found)
     assert "Call it LaunchPanel." in found[0].text and "ONLY-TEXT" not in found[0].text
 
 
-def test_a_damaged_export_is_read_or_refused():
+@pytest.mark.parametrize("format", [CHATGPT, CLAUDE], ids=["chatgpt", "claude"])
+def test_a_damaged_export_is_read_or_refused(format):
     answer = said("assistant", "\ue200entity\ue202x\ue201", {"text": "a"}, create_time=1, recipient="all")
     reply = {"uuid": "1", "parent_message_uuid": "1", "created_at": "2024-03-05", "content": [{"text": "a"}]}
-    sample = make_export(chatgpt("a", said("user", "# b"), answer), claude("b", reply, reply))
+    conversation = chatgpt("a", said("user", "# b"), answer) if format is CHATGPT else claude("b", reply, reply)
+    sample = make_export(conversation, conversation)
     hostile = [b"[" + run * 50_000 for run in (b'{"a":', b'"\\', b"{} ", b" ")]
     hostile += [make_export(chatgpt("a", said("assistant", run * 50_000))) for run in ("\ue200", "【1†", "【1")]
     read_items = 0
     for data in [*mutations(sample, 1500), *hostile]:
-        chats.has_signature("file", data)
+        format.has_signature("file", data)
         assert b"".join(item.data for item in items(data)) == data
-        read_items += sum(bool(read_if_valid(chats.read, item.data)) for item in items(data))
+        read_items += sum(bool(read_if_valid(format.read, item.data)) for item in items(data))
     assert read_items > 500

@@ -1,7 +1,19 @@
 """The table of formats. A file's type is decided here and nowhere else."""
 
 from pkb.errors import InvalidInput
-from pkb.formats.documents import calendar, canvas, chats, contacts, delimited, office, pdf, plain, web_page
+from pkb.formats.documents import (
+    calendar,
+    canvas,
+    chatgpt,
+    claude,
+    contacts,
+    delimited,
+    json_array,
+    office,
+    pdf,
+    plain,
+    web_page,
+)
 from pkb.formats.format import EMPTY, HEAD_BYTES, Extracted, Format, RawFile
 from pkb.formats.mail import emlx, mbox, message, msg, winmail
 from pkb.formats.mail.maildir import is_in_maildir
@@ -31,7 +43,8 @@ FORMATS = (
     Format("canvas", "document", (".canvas",), canvas.read, canvas.has_signature),
     Format("calendar", "document", (".ics", ".ical", ".ifb", ".vcs"), calendar.read, calendar.has_signature),
     Format("contacts", "document", (".vcard",), contacts.read, contacts.has_signature),  # Genomes are .vcf too.
-    Format("chat", "document", (), chats.read, chats.has_signature, chats.split, chats.unwrap),
+    Format("chatgpt", "document", (), chatgpt.read, chatgpt.has_signature, json_array.split, json_array.unwrap),
+    Format("claude", "document", (), claude.read, claude.has_signature, json_array.split, json_array.unwrap),
     _HTML,
     Format("csv", "document", (".csv", ".tsv", ".xls", ".xlsx"), delimited.read),
     _PLAIN,
@@ -129,6 +142,11 @@ def is_note(path: str) -> bool:
 def is_document(path: str) -> bool:
     named = format_named(path)
     return named is not None and named.kind == "document"
+
+
+def is_conversation(format_name: str | None) -> bool:
+    """Whether an item of this format is one object in the JSON array of an export, and no file of its own."""
+    return any(format.name == format_name and format.split is json_array.split for format in FORMATS)
 
 
 def is_picture(path: str) -> bool:

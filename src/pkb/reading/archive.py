@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from pkb.cursors import cursor_at, position_of
-from pkb.formats.table import is_document, is_note, is_picture
+from pkb.formats.table import is_conversation, is_document, is_note, is_picture
 from pkb.index.catalog import FileState, StoredItem, dated
 from pkb.index.index import Index
 from pkb.index.search.filters import start_of_day
@@ -99,7 +99,8 @@ def _documents(snapshot: Snapshot, source: str, under: str) -> Iterator[tuple[st
 
 def _is_document(item: StoredItem) -> bool:
     if not item.message_id:
-        return is_document(item.title) or item.format not in (None, "text", "chat")
+        is_read_as_document = item.format not in (None, "text") and not is_conversation(item.format)
+        return is_document(item.title) or is_read_as_document
     if is_picture(item.title):
         return item.size >= _LEAST_PHOTO_BYTES
     return item.format != "calendar" and (is_document(item.title) or is_note(item.title))

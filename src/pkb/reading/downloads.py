@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from pkb.changes.names import safe_path
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.formats.table import is_conversation
 from pkb.index.catalog import StoredItem, dated
 from pkb.index.index import Index
 from pkb.model import Document, Downloaded
@@ -88,7 +89,7 @@ def locate_copies(index: Index, name: str) -> tuple[Document, list[Iterator[byte
 def _file_name(item: StoredItem) -> str:
     if item.kind == "message":
         return f"{item.title}.eml"
-    return f"{item.title}.json" if item.format == "chat" else item.title
+    return f"{item.title}.json" if is_conversation(item.format) else item.title
 
 
 def _counted(chunks: Iterable[bytes], on_bytes: OnBytes | None) -> Iterator[bytes]:

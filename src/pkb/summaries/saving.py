@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from pkb.changes.names import SEGMENT_BYTES, SEGMENT_CHARS
 from pkb.errors import explained
+from pkb.formats.table import is_conversation
 from pkb.model import Fetched, Summary
 from pkb.reading.naming import uri_of
 from pkb.sources.ids import Sources
@@ -17,7 +18,7 @@ def summary_title(sources: Sources, item: Fetched) -> str:
     """Beside a note of the first source, and under `Summaries/` for anything else."""
     source, path = sources.locate(item.id)
     folder, _, name = path.rpartition("/")
-    is_titled = item.metadata["kind"] == "message" or item.metadata["format"] == "chat"
+    is_titled = item.metadata["kind"] == "message" or is_conversation(item.metadata["format"])
     name = item.title.replace("/", "-") if is_titled else name.rpartition(".")[0] or name
     name = name[: SEGMENT_CHARS - len(_SUFFIX)].encode()[: SEGMENT_BYTES - len(_SUFFIX)].decode(errors="ignore")
     beside = item.metadata["kind"] == "note" and source is sources.first
@@ -26,7 +27,7 @@ def summary_title(sources: Sources, item: Fetched) -> str:
 
 def summary_note(sources: Sources, item: Fetched, summary: Summary) -> str:
     label = re.sub(r"[\[\]|\s]+", " ", item.title).strip()
-    is_no_file = item.id.startswith("mail:") or item.metadata["format"] == "chat"
+    is_no_file = item.id.startswith("mail:") or is_conversation(item.metadata["format"])
     if is_no_file or sources.locate(item.id)[0] is not sources.first:
         link = f"[{label}]({uri_of(item.metadata['kind'], item.id)})"
     elif re.search(r"[\[\]|#^]", item.id):

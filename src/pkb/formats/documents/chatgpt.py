@@ -1,0 +1,115 @@
+"""ChatGPT's export: a JSON array with an item for each conversation. The format is not published, and it changes."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from pkb.errors import InvalidInput
+from pkb.formats.documents.conversations import (
+    FILES,
+    HIDDEN,
+    PICTURES,
+    REASONING,
+    RECORDINGS,
+    TOOLS,
+    Conversation,
+    as_document,
+    moment,
+    shown_branch,
+)
+from pkb.formats.documents.json_array import begins_array_of_objects, read_element
+from pkb.formats.documents.json_objects import JsonObject
+from pkb.formats.format import Extracted, RawFile
+
+_MESSAGES = re.compile(rb'"mapping"\s*+:\s*+\{\s*+"[^"]*+"\s*+:\s*+\{\s*+"(?:id|message|parent|children)"')
+_LEFT_OUT = {
+    "thoughts": REASONING,
+    "reasoning_recap": REASONING,
+    "image_asset_pointer": PICTURES,
+    "audio_asset_pointer": RECORDINGS,
+    "real_time_user_audio_video_asset_pointer": RECORDINGS,
+    "user_editable_context": HIDDEN,
+    "model_editable_context": HIDDEN,
+    "app_pairing_content": HIDDEN,
+}
+# ChatGPT shows a citation, a name or a picture in the place of each of these.
+_MARKER = re.compile("\ue200([^\ue200\ue201]*+)\ue201|【\\d++(?::\\d++)?†[^【】]*+】|[\ue203\ue204\ue206]")
+_ENTITY_NAME = re.compile(r'\["[^"]*+",\s*+"((?:[^"\\]++|\\.)*+)"')
+
+
+def has_signature(path: str, head: bytes) -> bool:
+    if not (begins_array_of_objects(head) and _MESSAGES.search(head)):
+        return False
+    return b'"create_time"' in head or b'"author"' in head
+
+
+def read(file: RawFile) -> Extracted:
+    """One conversation."""
+    element = read_element(file)
+    if not isinstance(element.value.fields.get("mapping"), dict):
+        raise InvalidInput("It is not a conversation as ChatGPT exports one.")
+    return as_document(_conversation(element.value), element, "mapping")
+
+
+def _conversation(export: JsonObject) -> Conversation:
+    started = moment(export, "create_time")
+    conversation = Conversation("ChatGPT", export.text("conversation_id", "id"), export.text("title"), started)
+    nodes = {id: JsonObject(node) for id, node in export.object("mapping").fields.items()}
+    messages = {id: node.object("message") for id, node in nodes.items()}
+    parents = {id: node.text("parent") for id, node in nodes.items()}
+    for message in shown_branch(conversation, messages, parents, export.text("current_node"), "create_time"):
+        is_user = message.object("author").text("role") == "user"
+        conversation.add(is_user, moment(message, "create_time"), _texts(conversation, message))
+    return conversation
+
+
+def _texts(conversation: Conversation, message: JsonObject) -> Iterator[str]:
+    content, metadata = message.object("content"), message.object("metadata")
+    role, recipient = message.object("author").text("role"), message.text("recipient")
+    if role == "system" or metadata.fields.get("is_visually_hidden_from_conversation"):
+        conversation.left_out[HIDDEN] += content.array("parts") != [""]
+    elif recipient.startswith("canmore.") and (document := _document(content)):
+        yield from document
+    elif role == "tool" or (role != "user" and recipient not in ("", "all")):
+        has_picture = any(part.text("asset_pointer") for part in content.objects("parts"))
+        conversation.left_out[PICTURES if has_picture else TOOLS] += 1
+    else:
+        for part in content.array("parts") if "parts" in content.fields else [content.fields]:
+            text = part if isinstance(part, str) else _part(conversation, JsonObject(part))
+            yield text if role == "user" else _without_markers(text, metadata)
+        for file in metadata.objects("attachments"):
+            conversation.left_out[FILES] += not file.text("mime_type", "mimeType").startswith("image/")
+            yield f"Attached: {file.text('name') or 'a file'}"
+
+
+def _part(conversation: Conversation, part: JsonObject) -> str:
+    kind = part.text("content_type") or ("image_asset_pointer" if part.text("asset_pointer") else "")
+    if part.fields and "text" not in part.fields:
+        conversation.leave_out(kind, _LEFT_OUT)
+    return part.text("text")
+
+
+def _document(content: JsonObject) -> list[str]:
+    """What ChatGPT writes beside the chat is JSON inside the text of a tool call."""
+    written = content.text("text") or "".join(part for part in content.array("parts") if isinstance(part, str))
+    try:
+        call = JsonObject(json.loads(written, strict=False))
+    except (ValueError, RecursionError):
+        return []
+    if call.text("content"):
+        return [f"Document: {call.text('name')}", call.text("content")]
+    changes = [update.text("replacement") for update in call.objects("updates")]
+    return ["New text in the document:", *changes] if changes else []
+
+
+def _without_markers(text: str, metadata: JsonObject) -> str:
+    shown = {each.text("matched_text"): each.text("alt") for each in metadata.objects("content_references")}
+    return _MARKER.sub(lambda marker: shown.get(marker[0]) or _words_of_marker(marker[1] or ""), text)
+
+
+def _words_of_marker(marker: str) -> str:
+    kind, *arguments = marker.split("\ue202")
+    if kind.endswith("entity") and arguments:
+        name = _ENTITY_NAME.match(arguments[0])
+        return name[1] if name else arguments[0]
+    return arguments[0] if kind in ("url", "link_title", "video") and arguments else ""
