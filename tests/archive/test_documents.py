@@ -59,6 +59,7 @@ def test_a_scanned_page_is_named_until_tesseract_is_installed_and_is_then_found(
     assert "Lease.pdf, page 2" in pkb("search", "chimney", "--folder", vault).stdout
     with opened(vault) as kb:
         assert not problems(kb) and not kb.progress
+        assert "these pages is from OCR: 2. " in kb.fetch("Lease.pdf").notice
 
 
 def test_a_cursor_from_before_ocr_is_refused_afterwards(vault, configure, without_tesseract):

@@ -1,11 +1,12 @@
 """Pictures that are very tall, or in a script that Tesseract lacks."""
 
+import os
 import re
 from random import Random
 
 import numpy as np
 import pytest
-from clients import fill
+from clients import fill, pkb
 from drawn import encoded, lettering, photographed
 from PIL import Image, ImageDraw
 from servers import require_program
@@ -66,6 +67,28 @@ def test_text_that_cannot_be_read_is_reported_and_a_photo_without_text_is_not(va
         with pytest.raises(InvalidInput, match="seems to hold text"):
             kb.fetch("a.png")
         assert "No text was found" in kb.fetch("b.png").notice
+
+
+def test_a_scanned_page_that_cannot_be_read_is_reported_and_can_be_read_again(vault, tmp_path):
+    require_program("tesseract")
+    bill(3).save(fill(vault, {"a.md": ""}) / "a.pdf", append_images=[unknown_script()], save_all=True, resolution=150)
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        [problem] = kb.status().problems
+        assert "page 2 seems to hold text" in problem.reason and "move the file out" in problem.reason
+        fetched = kb.fetch("a.pdf")
+        assert "costs 11.50" in fetched.text and problem.reason in fetched.notice and "from OCR" in fetched.notice
+    (vault / "a.pdf").rename(tmp_path / "a.pdf")
+    pkb("sync", "--folder", vault)
+    (tmp_path / "a.pdf").rename(vault / "a.pdf")
+    without_tesseract = os.environ | {"PATH": ""}
+    assert "Install Tesseract" in pkb("status", "--folder", vault, env=without_tesseract).stdout
+
+
+def test_a_doubtful_number_on_a_scanned_page_is_marked():
+    require_program("tesseract")
+    page = lettering("Bread costs 12.50\nButter costs 7414\nCheese costs 31.20", 28)
+    text = read_scanned_page(encoded(page, "PDF"), 1, 120).text
+    assert [line.endswith("(?)") for line in text.splitlines()] == [False, True, False]
 
 
 def test_a_few_sightings_do_not_make_text_of_the_many_letters_that_ocr_imagines():

@@ -125,14 +125,13 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: 
     return _Whole(fetched, lambda: note.structure.headings)
 
 
-def _indexed(snapshot: Snapshot, item: StoredItem, notice: str | None = None) -> _Whole:
+def _indexed(snapshot: Snapshot, item: StoredItem, staleness: str | None = None) -> _Whole:
     content = snapshot.items.content(item.digest)
     problem = content_problem(snapshot, item.format, content.failure, content.scanned)
     is_awaited_picture = item.format == PICTURE.name and not content.failure
     if problem and not (content.text.strip() or item.kind == "message" or is_awaited_picture):
         raise InvalidInput(f"{item.id!r} has no text to read. {problem}")
-    if item.kind == "document":
-        problem = problem or document_notice(snapshot, item, content)
+    notices = [staleness, problem, document_notice(snapshot, item, content) if item.kind == "document" else None]
     pages = content.text.split("\f") if content.pages else []
     fetched = Fetched(
         id=item.id,
@@ -141,7 +140,7 @@ def _indexed(snapshot: Snapshot, item: StoredItem, notice: str | None = None) ->
         url=url_of(snapshot.sources[item.source], item),
         version=item.digest[:20],
         metadata=metadata_of(snapshot, item, content),
-        notice=notice or problem,
+        notice=" ".join(filter(None, notices)) or None,
     )
     return _Whole(fetched, lambda: content.headings, pages)
 

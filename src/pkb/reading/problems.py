@@ -12,7 +12,7 @@ from pkb.model import Problem
 from pkb.sources.base import Source
 from pkb.sources.skipping import LARGEST_UNNAMED_BYTES, skip_of, why_no_mail
 
-_FROM_OCR = "This text is from OCR, and may have mistakes. `(?)` marks a doubtful number."
+_LIMITS_OF_OCR = "It may misread a digit and miss handwriting. `(?)` marks a doubtful number."
 _KEEP_OLD_TEXT = (*MAY_PASS, FailureCode.IN_CLOUD)
 
 
@@ -37,20 +37,27 @@ def content_problem(
         remedy = "OCR will read it after everything else." if snapshot.has_ocr else "Install Tesseract for OCR."
         reasons.append(f"This picture may hold text that is not read yet. {remedy} `view_image` shows it.")
     elif scanned:
-        listed = ", ".join(map(str, scanned[:20])) + (", ..." if len(scanned) > 20 else "")
         remedy = "OCR will read them after everything else." if snapshot.has_ocr else "Install Tesseract for OCR."
-        reasons.append(f"These pages are scanned pictures with no text: {listed}. {remedy}")
+        reasons.append(f"These pages are scanned pictures with no text: {_listed(scanned)}. {remedy}")
     return " ".join(reasons) or None
 
 
 def document_notice(snapshot: Snapshot, item: StoredItem, content: Content) -> str | None:
-    """Of one that has no problem."""
+    """What there is to say besides its problem."""
     if not item.format:
         return f"{why_by_name_alone(snapshot, item)} `download_document` saves the file."
-    if item.format == PICTURE.name:
-        about = _FROM_OCR if content.text.strip() else "No text was found in it."
-        return f"{about} `view_image` shows the picture."
-    return None if content.text else "It holds no text. `download_document` saves the file."
+    is_image = item.format == PICTURE.name
+    has_text = bool(content.text.strip())
+    if has_text and is_image:
+        return f"This text is from OCR. {_LIMITS_OF_OCR} `view_image` shows the picture."
+    if has_text and content.recognised:
+        pages = _listed(content.recognised)
+        return f"The text of these pages is from OCR: {pages}. {_LIMITS_OF_OCR} `view_image` shows them."
+    if has_text or content.failure or content.scanned:
+        return None
+    if is_image:
+        return "No text was found in it. `view_image` shows the picture."
+    return "It holds no text. `download_document` saves the file."
 
 
 def is_attached_message(name: str) -> bool:
@@ -100,3 +107,7 @@ def _why_unread(source: Source, path: str, size: int) -> str:
     if size > LARGEST_UNNAMED_BYTES and not (source.local_path(path) or is_never_read(path)):
         return f"It is over {LARGEST_UNNAMED_BYTES >> 20} MB and its name tells no format, so it is not downloaded."
     return "It is too small to hold text." if is_picture(path) else why_unread(path)
+
+
+def _listed(pages: Sequence[int]) -> str:
+    return ", ".join(map(str, pages[:20])) + (", ..." if len(pages) > 20 else "")

@@ -125,11 +125,11 @@ class Items:
         return self.content_if_known(digest) or Content()
 
     def content_if_known(self, digest: str) -> Content | None:
-        sql = "SELECT text, chars, outline, pages, scanned, failure, reason, encoding, date FROM contents"
+        sql = "SELECT text, chars, outline, pages, scanned, failure, reason, encoding, date, recognised FROM contents"
         rows = self._run(f"{sql} WHERE digest = ?", [digest])
-        for packed, chars, outline, pages, scanned, code, reason, encoding, date in rows:
+        for packed, chars, outline, pages, scanned, code, reason, encoding, date, recognised in rows:
             failure = stored_failure(code, reason)
-            return Content(packed, chars, outline, pages, json.loads(scanned or "[]"), failure, encoding, date)
+            return Content(packed, chars, outline, pages, _pages(scanned), failure, encoding, date, _pages(recognised))
         return None
 
     def has_content(self, digest: str) -> bool:
@@ -140,9 +140,13 @@ class Items:
         sql = "SELECT id, format, scanned, failure, reason FROM contents INDEXED BY contents_incomplete"
         rows = self._run(f"{sql} JOIN items USING (content) JOIN ids USING (number) WHERE {INCOMPLETE} ORDER BY id")
         return [
-            IncompleteItem(id, format, stored_failure(code, reason), json.loads(scanned or "[]"))
+            IncompleteItem(id, format, stored_failure(code, reason), _pages(scanned))
             for id, format, scanned, code, reason in rows
         ]
 
     def _select(self, where: str, parameters: Sequence[Any]) -> list[StoredItem]:
         return [StoredItem(*row) for row in self._run(f"{_ITEMS} WHERE {where}", parameters)]
+
+
+def _pages(column: str | None) -> list[int]:
+    return list(json.loads(column or "[]"))

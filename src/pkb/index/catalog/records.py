@@ -133,6 +133,8 @@ class Content:
     """How the bytes were read, if they are not Unicode."""
     date: str | None = None
     """The one that a document gives itself, as ISO text."""
+    recognised: Sequence[int] = ()
+    """The pages that OCR has read."""
 
     @classmethod
     def of(

@@ -1,6 +1,6 @@
 """The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
 
-FORMAT = 6
+FORMAT = 7
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
@@ -39,7 +39,7 @@ CREATE INDEX items_in_no_folder ON items (format, file) WHERE folder IS NULL AND
 CREATE INDEX items_unread ON items (number, message, title) WHERE format IS NULL;
 CREATE INDEX items_by_message ON items (message) WHERE message NOT NULL;
 CREATE TABLE contents (
-    content INTEGER PRIMARY KEY, digest TEXT UNIQUE, chars INTEGER, pages INTEGER, scanned TEXT,
+    content INTEGER PRIMARY KEY, digest TEXT UNIQUE, chars INTEGER, pages INTEGER, scanned TEXT, recognised TEXT,
     failure TEXT, reason TEXT, encoding TEXT, date TEXT, outline TEXT, text BLOB
 );
 CREATE INDEX contents_incomplete ON contents (content) WHERE failure NOT NULL OR scanned NOT NULL;

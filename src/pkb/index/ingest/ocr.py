@@ -83,7 +83,9 @@ def _read_pdf_page(data: bytes, page: int, seconds: float) -> Recognised:
     grey, dpi = draw_page(data, page, "L", scale_for)
     # Mode 1 also turns a page that was scanned sideways or upside down.
     mode = ["--psm", "1"] if "osd" in _installed() else []
-    return Recognised(_recognise(grey, ["--dpi", str(max(dpi, _LEAST_DPI)), *mode], seconds))
+    reading = _recognise(grey, ["--dpi", str(max(dpi, _LEAST_DPI)), *mode], seconds)
+    problem = _illegible(f"At least page {page}", "move the file out of the source and back")
+    return Recognised("\n\n".join(reading.paragraphs), problem if reading.is_mostly_guessed else None)
 
 
 def _read_picture(data: bytes, page: int, seconds: float) -> Recognised:
@@ -95,14 +97,16 @@ def _read_picture(data: bytes, page: int, seconds: float) -> Recognised:
     if max(strips, key=lambda strip: strip.reading.merit).was_upside_down:
         strips.reverse()
     text = "\n".join(filter(None, (strip.reading.text for strip in strips)))
-    if not any(strip.is_illegible for strip in strips):
-        return Recognised(text)
-    problem = (
-        "It seems to hold text that OCR could not read, or read wrongly. `view_image` shows it. "
+    problem = _illegible("It", "turn the source's `pictures` off and on")
+    return Recognised(text, problem if any(strip.is_illegible for strip in strips) else None)
+
+
+def _illegible(what: str, way_to_read_again: str) -> str:
+    return (
+        f"{what} seems to hold text that OCR could not read, or read wrongly. `view_image` shows it. "
         f"Tesseract tried these languages: {', '.join(_languages())}. For another, install its language pack, "
-        "then turn the source's `pictures` off and on, with a `pkb sync` after each."
+        f"then {way_to_read_again}, with a `pkb sync` after each."
     )
-    return Recognised(text, problem)
 
 
 def _read_strip(grey: "Image", clock: _Clock) -> _Strip:
@@ -134,13 +138,13 @@ def _in_best_layout(image: "Image", in_rows: Reading, clock: _Clock) -> Reading:
 
 
 def _read_words(image: "Image", layout: str, clock: _Clock) -> Reading:
-    options = ["--dpi", str(_DPI), "--psm", layout, "-c", "tessedit_create_tsv=1"]
-    return Reading(_recognise(image, options, clock.seconds_left()))
+    return _recognise(image, ["--dpi", str(_DPI), "--psm", layout], clock.seconds_left())
 
 
-def _recognise(grey: "Image", options: list[str], seconds: float) -> str:
+def _recognise(grey: "Image", options: list[str], seconds: float) -> Reading:
     pgm = b"P5 %d %d 255\n" % grey.size + grey.tobytes()
-    return _tesseract(["stdin", "stdout", "-l", "+".join(_languages()), *options], pgm, seconds)
+    arguments = ["stdin", "stdout", "-l", "+".join(_languages()), *options, "-c", "tessedit_create_tsv=1"]
+    return Reading(_tesseract(arguments, pgm, seconds))
 
 
 def _languages() -> list[str]:

@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+DOUBT = "(?)"
+
 _SURE = 80
 _DOUBTFUL = 60
 _NOISE = 30
@@ -40,7 +42,7 @@ class _Word(NamedTuple):
     def shown(self) -> str:
         """A misread word looks wrong, but a misread number does not."""
         is_doubtful_number = self.confidence < _DOUBTFUL and _DIGIT.search(self.text)
-        return f"{self.text}(?)" if is_doubtful_number or self.may_lack_point else self.text
+        return self.text + DOUBT if is_doubtful_number or self.may_lack_point else self.text
 
 
 class Reading:
@@ -53,6 +55,7 @@ class Reading:
                 case [_, _, block, paragraph, line, _, _, _, _, height, confidence, text] if text.strip():
                     lines[block, paragraph, line].append(_Word(text.strip(), float(confidence), int(height)))
         self._lines = list(lines.values())
+        self._paragraph_of_line = [(block, paragraph) for block, paragraph, _ in lines]
         _doubt_lost_points(self._lines)
         self._words = [word for line in self._lines for word in line]
         self.letters = sum(word.letters for word in self._words)
@@ -86,6 +89,14 @@ class Reading:
         if self.score < _LEAST_SCORE:
             return ""
         return "\n".join(filter(None, map(_text_of, self._lines)))
+
+    @property
+    def paragraphs(self) -> list[str]:
+        """With every word, for a scan: it shows nothing but paper, so what is faint there is no noise."""
+        paragraphs: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for paragraph, line in zip(self._paragraph_of_line, self._lines, strict=True):
+            paragraphs[paragraph].append(" ".join(word.shown for word in line))
+        return ["\n".join(lines) for lines in paragraphs.values()]
 
 
 def _doubt_lost_points(lines: list[list[_Word]]) -> None:

@@ -12,6 +12,7 @@ from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.extraction import CHANGED
 from pkb.index.ingest.ocr import Recognised, read_scanned_page
+from pkb.index.ingest.ocr_words import DOUBT
 from pkb.index.ingest.originals import original_chunks
 from pkb.index.ingest.workers import Workers, in_parallel
 from pkb.sources.base import content_version
@@ -90,20 +91,22 @@ def _filled_in(content: Content, page: _Page, outcome: Recognised | Failure) -> 
         return content
     pages = content.text.split("\f")
     scanned = [other for other in content.scanned if other != number]
-    failure = content.failure
+    failure, recognised = content.failure, content.recognised
     if isinstance(outcome, Failure):
         failure = failure or outcome
     elif number <= len(pages):
         pages[number - 1] = _with_recognised(pages[number - 1], outcome.text)
+        recognised = sorted([*recognised, number])
         if outcome.problem:
             failure = failure or Failure(FailureCode.DAMAGED, outcome.problem)
     if not (scanned or any(pages) or page.item.format == PICTURE.name):
         failure = failure or _NO_TEXT
-    return replace(Content.of("\f".join(pages), (), content.pages, scanned, failure), date=content.date)
+    filled = Content.of("\f".join(pages), (), content.pages, scanned, failure)
+    return replace(filled, date=content.date, recognised=recognised)
 
 
 def _with_recognised(text: str, recognised: str) -> str:
     """OCR also reads the lines that a page has as text, such as a stamp. An amount must not appear twice."""
     known = {"".join(line.split()) for line in text.splitlines()} - {""}
-    new = [line for line in recognised.splitlines() if "".join(line.split()) not in known]
+    new = [line for line in recognised.splitlines() if "".join(line.replace(DOUBT, "").split()) not in known]
     return "\n".join([text, "", *new]).strip()
