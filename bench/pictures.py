@@ -16,7 +16,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageOps
 
-from pkb.formats.documents.pdf_drawing import draw_page
+from pkb.formats.documents.pdf.drawing import draw_page
 from pkb.formats.format import RawFile
 from pkb.formats.pictures import picture
 from pkb.index.ingest.ocr import Recognised, read_scanned_page

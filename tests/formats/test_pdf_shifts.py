@@ -2,7 +2,7 @@ import pytest
 from clients import call, connect, fill, found
 from pdfs import pdf, rows, text
 
-from pkb.formats.documents.pdf import read
+from pkb.formats.documents.pdf.pdf import read
 from pkb.formats.format import RawFile
 
 

@@ -4,7 +4,7 @@ import pytest
 from clients import call, connect, fill, found
 from pdfs import pdf, text
 
-from pkb.formats.documents.pdf import read
+from pkb.formats.documents.pdf.pdf import read
 from pkb.formats.format import RawFile
 
 DIGIT = 5.56

@@ -8,7 +8,7 @@ from pdfs import image, pdf, rows, text
 from servers import require_program
 
 from pkb.errors import InvalidInput
-from pkb.formats.documents.pdf import read
+from pkb.formats.documents.pdf.pdf import read
 from pkb.formats.format import RawFile
 from pkb.index.ingest.ocr import read_scanned_page
 

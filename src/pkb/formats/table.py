@@ -10,10 +10,10 @@ from pkb.formats.documents import (
     delimited,
     json_array,
     office,
-    pdf,
     plain,
     web_page,
 )
+from pkb.formats.documents.pdf import pdf
 from pkb.formats.format import EMPTY, HEAD_BYTES, Extracted, Format, RawFile
 from pkb.formats.mail import emlx, mbox, message, msg, winmail
 from pkb.formats.mail.maildir import is_in_maildir

@@ -4,7 +4,7 @@ import io
 from typing import TYPE_CHECKING, NamedTuple
 
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.documents import pdf
+from pkb.formats.documents.pdf import pdf
 from pkb.formats.pictures.signatures import codec_of
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def _page_of_picture(data: bytes, number: int) -> tuple["Image.Image", int]:
 
 
 def _page_of_pdf(data: bytes, number: int) -> tuple["Image.Image", int]:
-    from pkb.formats.documents.pdf_drawing import count_pages, draw_page
+    from pkb.formats.documents.pdf.drawing import count_pages, draw_page
 
     pages = count_pages(data)
     _check_page(number, pages)

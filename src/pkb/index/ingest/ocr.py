@@ -75,7 +75,7 @@ def read_scanned_page(data: bytes, page: int, seconds: float) -> Recognised:
 
 
 def _read_pdf_page(data: bytes, page: int, seconds: float) -> Recognised:
-    from pkb.formats.documents.pdf_drawing import draw_page
+    from pkb.formats.documents.pdf.drawing import draw_page
 
     def scale_for(width: float, height: float) -> float:
         return min(_DPI / 72, math.sqrt(_MAX_PIXELS / (width * height)))

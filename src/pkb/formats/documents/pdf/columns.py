@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pypdfium2 import raw
 
-from pkb.formats.documents.pdf_characters import Characters
-from pkb.formats.documents.pdf_hyphens import BREAK
-from pkb.formats.documents.pdf_marks import Marks
+from pkb.formats.documents.pdf.characters import Characters
+from pkb.formats.documents.pdf.hyphens import BREAK
+from pkb.formats.documents.pdf.marks import Marks
 
 _LINE = re.compile(f"[^\r\n{BREAK}]+{BREAK}?")
 _WORD = re.compile(r"\S+")

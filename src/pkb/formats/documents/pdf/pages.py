@@ -8,12 +8,12 @@ from pypdfium2 import raw
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
-from pkb.formats.documents.pdf_annotations import attached_names, read_annotations
-from pkb.formats.documents.pdf_characters import Characters
-from pkb.formats.documents.pdf_hyphens import join_broken_words
-from pkb.formats.documents.pdf_marks import marks_of
-from pkb.formats.documents.pdf_scans import is_scan, without_gibberish
-from pkb.formats.documents.pdf_text import page_text
+from pkb.formats.documents.pdf.annotations import attached_names, read_annotations
+from pkb.formats.documents.pdf.characters import Characters
+from pkb.formats.documents.pdf.hyphens import join_broken_words
+from pkb.formats.documents.pdf.marks import marks_of
+from pkb.formats.documents.pdf.scans import is_scan, without_gibberish
+from pkb.formats.documents.pdf.text import page_text
 
 
 @dataclass

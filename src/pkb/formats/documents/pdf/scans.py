@@ -9,7 +9,7 @@ from itertools import groupby
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from pkb.formats.documents.pdf_characters import Characters
+from pkb.formats.documents.pdf.characters import Characters
 
 # What a scanning app, a signing service or an archive stamps on the picture of a page.
 _LONGEST_NAME, _LONGEST_STAMP = 30, 600

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from pypdfium2 import raw
 
-from pkb.formats.documents.pdf_characters import Characters, Glyph
+from pkb.formats.documents.pdf.characters import Characters, Glyph
 from pkb.formats.inline import LOWERED, RAISED
 
 _SIGNS = "-+\u2010-\u2013\u2212"

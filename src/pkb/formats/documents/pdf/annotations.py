@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from pkb.formats.documents.pdf_strikes import Stroke, strokes_of
+from pkb.formats.documents.pdf.strikes import Stroke, strokes_of
 
 
 @dataclass

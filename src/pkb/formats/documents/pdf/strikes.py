@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from pkb.formats.documents.pdf_characters import Characters
+from pkb.formats.documents.pdf.characters import Characters
 from pkb.formats.inline import STRUCK
 
 # In points.

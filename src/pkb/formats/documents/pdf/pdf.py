@@ -11,7 +11,7 @@ from pkb.formats.documents.preparing.symbols import has_unread_signs
 from pkb.formats.format import Extracted, RawFile, misnamed
 
 if TYPE_CHECKING:
-    from pkb.formats.documents.pdf_pages import Pages
+    from pkb.formats.documents.pdf.pages import Pages
 
 _SIGNATURE = re.compile(rb"%PDF-\d\.\d")
 _MOST_NAMED = 20
@@ -27,7 +27,7 @@ def has_objects(head: bytes) -> bool:
 
 
 def read(file: RawFile) -> Extracted:
-    from pkb.formats.documents.pdf_pages import read_pages
+    from pkb.formats.documents.pdf.pages import read_pages
 
     data = file.data
     if not has_signature(file.path, data):

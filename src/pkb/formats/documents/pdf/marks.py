@@ -7,9 +7,9 @@ from collections.abc import Mapping
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from pkb.formats.documents.pdf_characters import Characters
-from pkb.formats.documents.pdf_shifts import numbers_in_pieces, shifts_in
-from pkb.formats.documents.pdf_strikes import Stroke, drawn_strokes, strikes_in
+from pkb.formats.documents.pdf.characters import Characters
+from pkb.formats.documents.pdf.shifts import numbers_in_pieces, shifts_in
+from pkb.formats.documents.pdf.strikes import Stroke, drawn_strokes, strikes_in
 from pkb.formats.inline import marked
 
 _MOST_OBJECTS = 250

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from pkb.formats.documents.pdf_characters import Characters
-from pkb.formats.documents.pdf_columns import in_reading_order
-from pkb.formats.documents.pdf_marks import Marks
+from pkb.formats.documents.pdf.characters import Characters
+from pkb.formats.documents.pdf.columns import in_reading_order
+from pkb.formats.documents.pdf.marks import Marks
 from pkb.formats.documents.preparing.symbols import SYMBOLS
 from pkb.formats.inline import write_marked
 from pkb.formats.scripts import CHINESE_AND_JAPANESE, CJK_PUNCTUATION, KOREAN

@@ -8,7 +8,7 @@ import pypdfium2 as pdfium
 from PIL import Image
 
 from pkb.errors import InvalidInput
-from pkb.formats.documents.pdf_pages import open_pdf
+from pkb.formats.documents.pdf.pages import open_pdf
 
 # PDFium rounds a size up, so a rounding error would add a pixel.
 _JUST_UNDER_ONE = 1 - 1e-9

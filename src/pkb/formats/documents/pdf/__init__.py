@@ -1,0 +1,1 @@
+"""PDFs, through PDFium: `pdf.py` is the format, and the rest mends what PDFium alone would get wrong."""
