@@ -26,6 +26,31 @@ def zipped(parts):
     return buffer.getvalue()
 
 
+def unzipped(data):
+    with zipfile.ZipFile(io.BytesIO(data)) as package:
+        return {name: package.read(name) for name in package.namelist()}
+
+
+def with_parts(data, parts):
+    return zipped(unzipped(data) | parts)
+
+
+def mutated(data, chance):
+    """In a ZIP file, a part is changed, so that its checksum holds."""
+    if data.startswith(b"PK") and chance.random() < 0.8:
+        parts = unzipped(data)
+        name = chance.choice([name for name in parts if parts[name]])
+        return zipped(parts | {name: mutated(parts[name], chance)})
+    changed = bytearray(data)
+    places = [place for place, byte in enumerate(data) if byte not in (0, 255)]
+    for at in chance.choices(places, k=chance.randint(1, 4)):
+        if data.startswith(b"\xd0") or chance.random() < 0.5:
+            changed[at : at + 1] = chance.randbytes(1)
+        else:
+            changed[at : at + chance.randrange(20)] = data[chance.choice(places) :][: chance.randrange(40)]
+    return bytes(changed)
+
+
 def relationships(*links):
     """Each is a type and a target. Their ids are r1, r2 and so on."""
     listed = "".join(

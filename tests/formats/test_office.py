@@ -1,7 +1,5 @@
-import io
 import random
 import struct
-import zipfile
 from contextlib import suppress
 
 import pytest
@@ -18,6 +16,7 @@ from office_samples import (
     doc,
     docx,
     epub,
+    mutated,
     odf,
     ppt,
     pptx,
@@ -27,7 +26,6 @@ from office_samples import (
     xls,
     xlsb,
     xlsx,
-    zipped,
 )
 
 from pkb.errors import InvalidInput
@@ -407,23 +405,6 @@ def test_a_picture_in_a_page_of_text_is_no_problem():
 def test_a_refusal_gives_the_true_cause(data, cause):
     with pytest.raises(InvalidInput, match=cause):
         read(data)
-
-
-def mutated(data, chance):
-    """In a ZIP file, a part is changed, so that its checksum holds."""
-    if data.startswith(b"PK") and chance.random() < 0.8:
-        with zipfile.ZipFile(io.BytesIO(data)) as package:
-            parts = {name: package.read(name) for name in package.namelist()}
-        name = chance.choice([name for name in parts if parts[name]])
-        return zipped(parts | {name: mutated(parts[name], chance)})
-    changed = bytearray(data)
-    places = [place for place, byte in enumerate(data) if byte not in (0, 255)]
-    for at in chance.choices(places, k=chance.randint(1, 4)):
-        if data.startswith(b"\xd0") or chance.random() < 0.5:
-            changed[at : at + 1] = chance.randbytes(1)
-        else:
-            changed[at : at + chance.randrange(20)] = data[chance.choice(places) :][: chance.randrange(40)]
-    return bytes(changed)
 
 
 def test_a_damaged_file_is_read_or_refused():

@@ -67,6 +67,7 @@ def read(file: RawFile) -> Extracted:
         except InvalidInput:
             prepared.left_out.append("a document that was inserted into it")
     text += _section("Text boxes", prepared.text_boxes)
+    text += _section("Charts", prepared.charts)
     text += _section("Headers and footers", dict.fromkeys(filter(_is_no_page_number, prepared.margins)))
     text += _section("Comments", prepared.comments)
     text = printable(write_marked(text)).strip()

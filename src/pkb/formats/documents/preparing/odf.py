@@ -5,7 +5,13 @@ import re
 from pkb.formats.documents.preparing.markup import attribute, contents, element, start_tag, without_tags
 from pkb.formats.documents.preparing.odf_looks import Looks, with_line_styles
 from pkb.formats.documents.preparing.package import Package
-from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, STRUCK_CELLS, Prepared
+from pkb.formats.documents.preparing.prepared import (
+    CHART_VALUES,
+    EMBEDDED_OBJECTS,
+    STRUCK_BY_RULE,
+    STRUCK_CELLS,
+    Prepared,
+)
 from pkb.formats.documents.preparing.sparse_sheets import compacted_ods
 from pkb.formats.documents.refusals import locked
 
@@ -22,6 +28,7 @@ _SIGN = re.compile(
     """,
     re.I | re.X,
 )
+_VALUE = re.compile(r'office:value="-?\d')
 _PAGE_NAME = re.compile(r'master-page-name="([^"<]*)"')
 _OBJECT = re.compile(r'full-path="[^"/]+/"[^<>]{0,99}opendocument\.(\w+)|oleobject')
 
@@ -44,6 +51,9 @@ def prepare(data: bytes) -> Prepared:
     if is_sheet:
         if looks.strikes_cells(content):
             prepared.left_out.append(STRUCK_CELLS)
+        if looks.strikes_by_rule(content):
+            prepared.left_out.append(STRUCK_BY_RULE)
+        _add_charts(package, prepared)
         content = with_line_styles(content)
         content = _WITHOUT_RESULT.sub(_formula_as_text, content)
         content = _NEGATIVE.sub(_with_sign, content)
@@ -78,6 +88,19 @@ def _without_shapes(xml: str, prepared: Prepared, looks: Looks, *, is_sheet: boo
         return ""
 
     return element(f"{_SHAPES}|text-box" if is_sheet else _SHAPES).sub(take, xml) if _ANY_SHAPE.search(xml) else xml
+
+
+def _add_charts(package: Package, prepared: Prepared) -> None:
+    """Each ends in a table of what it plots, which is a copy if it names the cells."""
+    for xml in package.texts(r"[^/]+/content\.xml"):
+        if "<chart:chart" not in xml:
+            continue
+        chart, _, table = xml.partition("<table:table ")
+        looks = Looks(chart)
+        prepared.add_chart(_paragraphs(looks.with_struck(looks.marked(chart))))
+        sources = [attribute(series, "values-cell-range-address") for series in start_tag("series").findall(chart)]
+        if any(source.startswith("local-table") for source in sources) and _VALUE.search(table):
+            prepared.left_out.append(CHART_VALUES)
 
 
 def _formula_as_text(cell: re.Match[str]) -> str:

@@ -12,6 +12,8 @@ _MARKS = {
     HIDDEN: re.compile(r'text:display="none"'),
 }
 _STRUCK = re.compile(r'text-line-through-(?:style|type)="(?!none)')
+_NOT_STRUCK = re.compile(r'text-line-through-(?:style|type)="none')
+_MAX_GENERATIONS = 5
 _SYMBOL_FONT = re.compile(r'''font-(?:name|family)="Symbol\d*"''')
 
 
@@ -20,6 +22,7 @@ class Looks:
         xml = "".join(part.partition("<office:body")[0] for part in parts)
         self._marks = {name: mark for mark, pattern in _MARKS.items() for name in _styles_with(pattern, xml)}
         self._struck = _styles_with(_STRUCK, xml)
+        self._striking = _with_heirs(self._struck, xml)
         self._symbols = _styles_with(_SYMBOL_FONT, xml)
 
     def marked(self, xml: str) -> str:
@@ -37,7 +40,11 @@ class Looks:
 
     def strikes_cells(self, xml: str) -> bool:
         tags = start_tag("table-(?:cell|row|column)").findall(xml) if self._struck else []
-        return any(self._struck & {_style_of(tag), attribute(tag, "default-cell-style-name")} for tag in tags)
+        return any(self._striking & {_style_of(tag), attribute(tag, "default-cell-style-name")} for tag in tags)
+
+    def strikes_by_rule(self, xml: str) -> bool:
+        rules = start_tag("map|condition|date-is").findall(xml) if self._struck else []
+        return any(self._striking & {attribute(rule, "apply-style-name"), attribute(rule, "style")} for rule in rules)
 
     def _with_symbols(self, span: re.Match[str]) -> str:
         return in_symbol_font(span[0]) if _style_of(span["start"]) in self._symbols else span[0]
@@ -56,6 +63,19 @@ def with_line_styles(xml: str) -> str:
 def _styles_with(pattern: re.Pattern[str], xml: str) -> set[str]:
     styles = element("style").finditer(xml) if pattern.search(xml) else ()
     return {attribute(style["start"], "name") for style in styles if pattern.search(style[0])} - {""}
+
+
+def _with_heirs(struck: set[str], xml: str) -> set[str]:
+    """Also the styles that inherit the line, and the names under which they are shown, which some rules use."""
+    if not struck:
+        return set()
+    names = set(struck)
+    unstruck = _styles_with(_NOT_STRUCK, xml) - struck
+    tags = [tag for tag in start_tag("style").findall(xml) if attribute(tag, "name") not in unstruck]
+    for _ in range(_MAX_GENERATIONS):
+        names |= {attribute(tag, "name") for tag in tags if attribute(tag, "parent-style-name") in names}
+    shown = {attribute(tag, "display-name") for tag in tags if attribute(tag, "name") in names}
+    return (names | shown) - {""}
 
 
 def _style_of(tag: str) -> str:

@@ -8,6 +8,8 @@ DAMAGED_PARTS = "parts that are damaged"
 RAISED_DIGITS = "which digits are raised or lowered, so that 10^6 may read as 106"
 STRUCK_TEXT = "which text is struck out"
 STRUCK_CELLS = "which cells are struck out as a whole"
+STRUCK_BY_RULE = "which cells are struck out by conditional formatting"
+CHART_VALUES = "values of a chart that are not in the workbook's cells"
 SYMBOL_CHARACTERS = "some characters in fonts of symbols, such as a sign beside a number"
 EMBEDDED_OBJECTS = "embedded files and objects"
 EQUATION_FIELDS = "equation fields, which also hold words with furigana"
@@ -19,6 +21,8 @@ class Prepared:
     """The copy that anydoc is to read."""
     text_boxes: list[str] = field(default_factory=list)
     """Those that anydoc does not read."""
+    charts: list[str] = field(default_factory=list)
+    """The titles and labels of each chart of a spreadsheet."""
     margins: list[str] = field(default_factory=list)
     """The lines of headers and footers."""
     comments: list[str] = field(default_factory=list)
@@ -33,8 +37,13 @@ class Prepared:
     def add_comment(self, author: str, text: str) -> None:
         self.comments.append(f"{author}: {text}" if author else text)
 
+    def add_chart(self, labels: list[str]) -> None:
+        worded = (label.strip() for label in labels if any(map(str.isalnum, label)))
+        self.charts.append("; ".join(dict.fromkeys(worded)))
+
     def absorb(self, inner: "Prepared") -> None:
         self.text_boxes += inner.text_boxes
+        self.charts += inner.charts
         self.margins += inner.margins
         self.comments += inner.comments
         self.pictures += inner.pictures

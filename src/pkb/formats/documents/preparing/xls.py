@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from pkb.formats.documents.preparing.compound import CompoundFile, count_pictures, number_at
 from pkb.formats.documents.preparing.excel import lost_with_font, margin_text, revealing
-from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, Prepared
+from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, STRUCK_BY_RULE, Prepared
+from pkb.formats.documents.preparing.xls_charts import CHART_RECORDS, Charts
 from pkb.formats.documents.refusals import locked
 from pkb.formats.text import decode
 
@@ -20,14 +21,20 @@ _OBJECT = 0x5D
 _COLUMNS = 0x7D
 _SHEET = 0x85
 _MERGES = 0xE5
+_RULE = 0x1B1
 _TEXT_OBJECT = 0x1B6
 _ROW = 0x208
 _FORMAT = 0x41E
+_RULE_OF_2007 = 0x87A
 _CELLS = {_FORMULA, 0xBD, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E}
 _EXCEL_97 = 0x600
 _COMMENT = 0x19
 _EMPTY_RESULT = b"\3\0\0\0\0\0\xff\xff"
 _MAX_EMPTY_ROWS = 10_000
+_HAS_NUMBER_FORMAT = 1 << 25
+_HAS_FONT = 1 << 26
+_HAS_FORMAT_CODE = 1 << 32
+_STRIKE = 0x80
 
 
 def prepare(data: bytes) -> Prepared:
@@ -49,11 +56,14 @@ class _Workbook:
         self._is_unicode = number_at(stream, 4, 2) == _EXCEL_97
         self._texts = prepared.text_boxes
         self._awaited = 0
+        self._charts = Charts(prepared, self._text)
 
     def mend(self) -> None:
         rows, has_results = set(), set()
         for kind, record in self._records():
-            if kind in _CELLS:
+            if kind in CHART_RECORDS or (self._charts.is_open and kind in _CELLS):
+                self._charts.read(kind, record)
+            elif kind in _CELLS:
                 rows.add(record[0] | record[1] << 8)
                 if kind == _FORMULA:
                     has_results.add(record[6:14] != _EMPTY_RESULT)
@@ -100,6 +110,8 @@ class _Workbook:
         elif kind in (_HEADER, _FOOTER) and record:
             code = self._text(record, length_size, number_at(record, 0, length_size))
             self._prepared.margins.append(margin_text(code))
+        elif kind in (_RULE, _RULE_OF_2007) and _strikes(_format_of_rule(kind, record)):
+            self._prepared.left_out.append(STRUCK_BY_RULE)
 
     def _close_gaps(self, used_rows: list[int]) -> None:
         """One stray cell far below the others would make a table of millions of cells."""
@@ -124,3 +136,18 @@ class _Workbook:
         if record[at] & 1:
             return str(record[at + 1 : at + 1 + 2 * length], "utf-16-le", "replace")
         return str(record[at + 1 : at + 1 + length], "latin-1")
+
+
+def _format_of_rule(kind: int, rule: memoryview) -> memoryview:
+    return rule[6:] if kind == _RULE else rule[22 : 22 + number_at(rule, 18, 4)]
+
+
+def _strikes(format: memoryview) -> bool:
+    flags = int.from_bytes(format[:6], "little")
+    if not flags & _HAS_FONT:
+        return False
+    font = 6
+    if flags & _HAS_NUMBER_FORMAT:
+        font += number_at(format, font, 2) if flags & _HAS_FORMAT_CODE else 2
+    style, ignored = format[font + 68], format[font + 88]
+    return bool(style & ~ignored & _STRIKE)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pkb.formats.documents.preparing.compound import number_at
 from pkb.formats.documents.preparing.excel import lost_with_font, margin_text, revealing
 from pkb.formats.documents.preparing.package import Package
-from pkb.formats.documents.preparing.prepared import Prepared
+from pkb.formats.documents.preparing.prepared import STRUCK_BY_RULE, Prepared
 from pkb.formats.documents.preparing.sparse_sheets import is_mostly_empty
 from pkb.formats.documents.refusals import too_old
 
@@ -18,14 +18,19 @@ _COLUMNS = 60
 _FILE_VERSION = 128
 _SHEET = 156
 _MERGE = 176
+_RULE = 463
 _MARGINS = 479
+_RULE_FORMAT = 507
 _COMMENT_TEXT = 637
+_RULE_FORMAT_OF_2010 = 1171
+_STRIKE = 29
 _CELLS = {*range(2, 12), 62}
 _SHORTEST_FILE_VERSION = 32
 _NO_STRING = 0xFFFF_FFFF
 
 
 def mend(package: Package, prepared: Prepared) -> None:
+    rules = _Rules()
     for name in package.names(r"(?:workbook|styles|comments\d*|worksheets/sheet[^/]*)\.bin"):
         part = bytearray(package.read(name))
         rows, columns = set(), set()
@@ -35,10 +40,46 @@ def mend(package: Package, prepared: Prepared) -> None:
                 continue
             if kind == _ROW:
                 rows.add(_place(record))
+            else:
+                rules.read(kind, record)
             _mend_record(kind, record, prepared)
         if is_mostly_empty(max(rows, default=0), max(columns, default=0), len(part)):
             _close_gaps(memoryview(part), sorted(rows), sorted(columns))
         package.replace(name, bytes(part))
+    if rules.strike:
+        prepared.left_out.append(STRUCK_BY_RULE)
+
+
+class _Rules:
+    """Conditional formatting."""
+
+    def __init__(self) -> None:
+        self._format_strikes: list[bool] = []
+        self._used: set[int] = set()
+        self._newer_format_strikes = False
+
+    @property
+    def strike(self) -> bool:
+        striking = {number for number, strikes in enumerate(self._format_strikes) if strikes}
+        return bool(striking & self._used) or self._newer_format_strikes
+
+    def read(self, kind: int, record: memoryview) -> None:
+        if kind == _RULE:
+            self._used.add(number_at(record, 8, 4))
+        elif kind == _RULE_FORMAT:
+            self._format_strikes.append(_strikes(record[6:]))
+        elif kind == _RULE_FORMAT_OF_2010:
+            self._newer_format_strikes |= _strikes(record[10:])
+
+
+def _strikes(properties: memoryview) -> bool:
+    at = 0
+    while at + 4 < len(properties):
+        kind, size = struct.unpack_from("<HH", properties, at)
+        if kind == _STRIKE:
+            return bool(properties[at + 4])
+        at += max(size, 4)
+    return False
 
 
 def _mend_record(kind: int, record: memoryview, prepared: Prepared) -> None:

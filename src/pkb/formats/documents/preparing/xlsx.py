@@ -4,10 +4,11 @@ import re
 from html import escape
 
 from pkb.formats.documents.preparing import ooxml, xlsb
+from pkb.formats.documents.preparing.charts import add_ooxml_charts
 from pkb.formats.documents.preparing.excel import margin_text, revealing
 from pkb.formats.documents.preparing.markup import PREFIX, attribute, contents, element, start_tag, without_tags
 from pkb.formats.documents.preparing.package import Package
-from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, STRUCK_CELLS, Prepared
+from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, STRUCK_BY_RULE, STRUCK_CELLS, Prepared
 from pkb.formats.documents.preparing.sparse_sheets import compacted_xlsx
 
 _SHEETS = r"worksheets/[^/]*\.xml|xl/sheet[^/]*\.xml"
@@ -32,6 +33,7 @@ def prepare(data: bytes) -> Prepared:
     for xml in package.texts(r"drawings/[^/]*\.xml"):
         prepared.text_boxes += [" ".join(ooxml.paragraphs(box)) for box in contents(xml, "txBody")]
         prepared.pictures += xml.count(":blip ")
+    add_ooxml_charts(package, prepared)
     if ooxml.has_embedded_objects(package):
         prepared.left_out.append(EMBEDDED_OBJECTS)
     return package.finish(prepared)
@@ -47,10 +49,13 @@ def _mend(package: Package, prepared: Prepared) -> None:
     if "fullCalcOnLoad" in workbook and _all_results_are_zero(package):
         package.rewrite(_SHEETS, lambda xml: _RESULT.sub(r"\1", xml))
     package.rewrite(_SHEETS, _mended_sheet)
+    striking_formats = _striking_formats(package)
     for xml in package.texts(_SHEETS):
         after_cells = xml[max(xml.rfind("sheetData"), 0) :]
         codes = contents(after_cells, "(?:odd|even|first)(?:Header|Footer)")
         prepared.margins += [margin_text(without_tags(code)) for code in codes]
+        if _has_striking_rule(after_cells, striking_formats):
+            prepared.left_out.append(STRUCK_BY_RULE)
         if ' ph="1"' in xml:
             prepared.left_out.append("furigana")
     if _has_struck_cells(package):
@@ -87,6 +92,23 @@ def _has_struck_cells(package: Package) -> bool:
     used = {str(number) for number, format in enumerate(formats) if attribute(format, "fontId") in struck}
     cells = (cell for xml in package.texts(_SHEETS) for cell in element("c").finditer(xml))
     return bool(used) and any(attribute(cell["start"], "s") in used for cell in cells)
+
+
+def _striking_formats(package: Package) -> set[str]:
+    """The numbers of those that conditional formatting can apply."""
+    styles = "".join(package.texts(r"styles\.xml"))
+    if "strike" not in styles:
+        return set()
+    listed = "".join(contents(styles, "dxfs")[:1])
+    formats = start_tag("dxf").split(listed)[1:]
+    return {str(number) for number, format in enumerate(formats) if ooxml.is_struck(format)}
+
+
+def _has_striking_rule(xml: str, striking_formats: set[str]) -> bool:
+    """Since Excel 2010, a rule may also hold its format itself."""
+    if any(attribute(rule, "dxfId") in striking_formats for rule in start_tag("cfRule").findall(xml)):
+        return True
+    return any(map(ooxml.is_struck, contents(xml, "dxf")))
 
 
 def _all_results_are_zero(package: Package) -> bool:
