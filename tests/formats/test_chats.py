@@ -20,6 +20,7 @@ from pkb.formats.table import container_called, recognise
 
 AWKWARD = ['}, {"mapping": {', "ends in \\", '\\"}]', "é 🏠 {{{"]
 THREE = [chatgpt(id, *(said("user", text) for text in AWKWARD)) for id in "abc"]
+NO_PARENT = "00000000-0000-4000-8000-000000000000"
 CHATGPT, CLAUDE = container_called("chatgpt"), container_called("claude")
 LAYOUTS = {
     "one line": make_export(*THREE),
@@ -31,6 +32,15 @@ LAYOUTS = {
 
 def items(data):
     return [RawFile("conversations.json", data[start:end]) for start, end in json_array.split(data)]
+
+
+def turn(sender, text, minute=0, **fields):
+    """A message of Claude's export."""
+    return {"uuid": text, "sender": sender, "text": text, "created_at": f"2024-03-05T12:{minute:02}:00Z", **fields}
+
+
+def paragraphs(found):
+    return [block for block in found.text.split("\n\n")[1:] if not block.startswith("## ")]
 
 
 def read(conversation):
@@ -149,7 +159,7 @@ def test_claudes_newest_branch_is_read_with_its_pasted_text_and_artifacts():
         {"type": "text", "text": "Done."},
     ]
     files = {"attachments": [{"extracted_content": "Slate: 18,400"}], "files": [{"file_name": "Roof.jpg"}]}
-    question = message("1", "root", "human", text="Answer this.", **files)
+    question = message("1", NO_PARENT, "human", text="Answer this.", **files)
     retried = message("3", "1", "assistant", text="Secret Done.", content=blocks)
     found = read(claude("a", question, retried, message("2", "1", "assistant", text="Secret")))
     assert found.text.split("\n\n")[1:] == [
@@ -164,6 +174,69 @@ def test_claudes_newest_branch_is_read_with_its_pasted_text_and_artifacts():
 def test_claudes_summary_is_read_and_so_is_a_message_whose_blocks_are_empty():
     message = {"sender": "human", "text": "Slate?", "content": [{"type": "text", "text": ""}]}
     assert read(claude("a", message) | {"summary": "On roofs."}).text.endswith("On roofs.\n\n## 1. User\n\nSlate?")
+
+
+@pytest.mark.parametrize("order", ["abcd", "cabd", "dabc", "dcba"])
+def test_claudes_messages_are_read_in_the_order_of_their_times(order):
+    turns = {"a": ("human", "a", 1), "b": ("assistant", "b", 1), "c": ("human", "c", 2), "d": ("assistant", "d", 2)}
+    assert paragraphs(read(claude("x", *(turn(*turns[name]) for name in order)))) == list("abcd")
+
+
+def test_claudes_messages_of_one_time_keep_their_order():
+    messages = [turn("human", "a"), turn("assistant", "b"), turn("human", "c")]
+    assert paragraphs(read(claude("x", *messages))) == list("abc")
+
+
+def test_a_message_that_claudes_export_lacks_does_not_hide_those_before_it():
+    first = turn("human", "Slate?", 1, parent_message_uuid=NO_PARENT)
+    later = turn("human", "And tile?", 2, parent_message_uuid="gone")
+    assert paragraphs(read(claude("x", first, later))) == [
+        "Left out: messages that the export lacks (1).",
+        *("Slate?", "And tile?"),
+    ]
+    edited = later | {"parent_message_uuid": NO_PARENT}
+    assert paragraphs(read(claude("x", first, edited))) == ["Left out: messages on other branches (1).", "And tile?"]
+
+
+def test_claudes_empty_messages_are_counted_and_so_is_each_file_of_one_name():
+    pictures = turn("human", "", files=[{"file_name": "image"}] * 2)
+    assert paragraphs(read(claude("x", pictures, turn("assistant", "", content=[]))))[0] == (
+        "Left out: contents of attached files (2), messages that are empty in the export (1)."
+    )
+
+
+def test_claudes_older_tags_for_reasoning_and_artifacts_are_read_in_its_answers_only():
+    tagged = '<antThinking>Secret</antThinking>\n\n<antArtifact type="a" title="A > B">\nDear roofer\n</antArtifact>'
+    for answer in (turn("assistant", tagged), turn("assistant", "", content=[{"type": "text", "text": tagged}])):
+        assert paragraphs(read(claude("x", answer))) == ["Left out: reasoning (1).", "Document: A > B", "Dear roofer"]
+    assert tagged in read(claude("x", turn("human", tagged))).text
+
+
+def test_a_mail_that_claude_drafted_is_read():
+    drafts = {"kind": "email", "variants": [{"label": "Firm", "subject": "Leak", "body": "Dear roofer"}]}
+    call = {"type": "tool_use", "name": "message_compose_v1", "input": drafts}
+    assert paragraphs(read(claude("x", turn("assistant", "", content=[call])))) == ["Draft: Leak", "Dear roofer"]
+
+
+def test_the_pages_that_an_answer_cites_are_named_once():
+    one, other = {"url": "https://example.org/1"}, {"url": "https://example.org/2"}
+    cited = "Sources: https://example.org/1 https://example.org/2"
+    citations = [{"metadata": page} for page in (one, other, one)]
+    answer = said("assistant", "Slate【3:0†source】.", metadata={"citations": citations})
+    assert paragraphs(read(chatgpt("x", answer))) == ["Slate.", cited]
+    blocks = [
+        {"type": "text", "text": "Slate.", "citations": [{"details": one}, {"details": one}]},
+        {"type": "tool_use", "name": "artifacts", "input": {"content": "Report", "md_citations": [other]}},
+    ]
+    assert paragraphs(read(claude("x", turn("assistant", "", content=blocks))))[-1] == cited
+
+
+@pytest.mark.parametrize("stored", [json.dumps, dict])
+def test_a_report_of_chatgpts_deep_research_is_read_once(stored):
+    report = said("assistant", "Slate lasts a century.")
+    carrier = said("tool", "Started", metadata={"chatgpt_sdk": {"widget_state": stored({"report_message": report})}})
+    for messages in ([carrier, carrier], [carrier, report]):
+        assert paragraphs(read(chatgpt("x", *messages)))[1:] == ["Slate lasts a century."]
 
 
 def test_content_of_an_unknown_kind_is_a_problem():
@@ -195,10 +268,14 @@ def test_the_sample_exports_give_every_conversation(data):
 def test_a_damaged_export_is_read_or_refused(format):
     answer = said("assistant", "\ue200entity\ue202x\ue201", {"text": "a"}, create_time=1, recipient="all")
     reply = {"uuid": "1", "parent_message_uuid": "1", "created_at": "2024-03-05", "content": [{"text": "a"}]}
-    conversation = chatgpt("a", said("user", "# b"), answer) if format is CHATGPT else claude("b", reply, reply)
+    answer["metadata"] = {"chatgpt_sdk": {"widget_state": json.dumps({"report_message": said("assistant", "b")})}}
+    tagged = turn("assistant", '<antThinking>a</antThinking><antArtifact title="b">', parent_message_uuid="2")
+    conversation = chatgpt("a", said("user", "# b"), answer) if format is CHATGPT else claude("b", tagged, reply, reply)
     sample = make_export(conversation, conversation)
     hostile = [b"[" + run * 50_000 for run in (b'{"a":', b'"\\', b"{} ", b" ")]
     hostile += [make_export(chatgpt("a", said("assistant", run * 50_000))) for run in ("\ue200", "【1†", "【1")]
+    tags = ("<antThinking>", "<antArtifact ", '<antArtifact "')
+    hostile += [make_export(claude("a", turn("assistant", run * 50_000))) for run in tags]
     read_items = 0
     for data in [*mutations(sample, 1500), *hostile]:
         format.has_signature("file", data)

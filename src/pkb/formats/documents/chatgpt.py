@@ -16,6 +16,7 @@ from pkb.formats.documents.conversations import (
     as_document,
     moment,
     shown_branch,
+    sources,
 )
 from pkb.formats.documents.json_array import begins_array_of_objects, read_element
 from pkb.formats.documents.json_objects import JsonObject
@@ -57,16 +58,42 @@ def _conversation(export: JsonObject) -> Conversation:
     nodes = {id: JsonObject(node) for id, node in export.object("mapping").fields.items()}
     messages = {id: node.object("message") for id, node in nodes.items()}
     parents = {id: node.text("parent") for id, node in nodes.items()}
-    for message in shown_branch(conversation, messages, parents, export.text("current_node"), "create_time"):
+    shown = shown_branch(conversation, messages, parents, export.text("current_node"), "create_time")
+    for message in _with_reports(shown):
         is_user = message.object("author").text("role") == "user"
         conversation.add(is_user, moment(message, "create_time"), _texts(conversation, message))
     return conversation
 
 
+def _with_reports(messages: list[JsonObject]) -> Iterator[JsonObject]:
+    """A report of deep research is a message in the state of a widget, which several messages may carry."""
+    seen = {_written(message.object("content")) for message in messages if _is_answer(message)}
+    for message in messages:
+        yield message
+        widget = message.object("metadata").object("chatgpt_sdk")
+        state = widget.object("widget_state")
+        if not state.fields:
+            state = _parsed(widget.text("widget_state"))
+        report = state.object("report_message")
+        text = _written(report.object("content"))
+        if text and text not in seen:
+            seen.add(text)
+            yield report
+
+
+def _is_answer(message: JsonObject) -> bool:
+    is_for_user = message.text("recipient") in ("", "all")
+    return message.object("author").text("role") == "assistant" and is_for_user and not _is_hidden(message)
+
+
+def _is_hidden(message: JsonObject) -> bool:
+    return bool(message.object("metadata").fields.get("is_visually_hidden_from_conversation"))
+
+
 def _texts(conversation: Conversation, message: JsonObject) -> Iterator[str]:
     content, metadata = message.object("content"), message.object("metadata")
     role, recipient = message.object("author").text("role"), message.text("recipient")
-    if role == "system" or metadata.fields.get("is_visually_hidden_from_conversation"):
+    if role == "system" or _is_hidden(message):
         conversation.left_out[HIDDEN] += content.array("parts") != [""]
     elif recipient.startswith("canmore.") and (document := _document(content)):
         yield from document
@@ -77,6 +104,7 @@ def _texts(conversation: Conversation, message: JsonObject) -> Iterator[str]:
         for part in content.array("parts") if "parts" in content.fields else [content.fields]:
             text = part if isinstance(part, str) else _part(conversation, JsonObject(part))
             yield text if role == "user" else _without_markers(text, metadata)
+        yield sources(citation.object("metadata").text("url") for citation in metadata.objects("citations"))
         for file in metadata.objects("attachments"):
             conversation.left_out[FILES] += not file.text("mime_type", "mimeType").startswith("image/")
             yield f"Attached: {file.text('name') or 'a file'}"
@@ -91,15 +119,22 @@ def _part(conversation: Conversation, part: JsonObject) -> str:
 
 def _document(content: JsonObject) -> list[str]:
     """What ChatGPT writes beside the chat is JSON inside the text of a tool call."""
-    written = content.text("text") or "".join(part for part in content.array("parts") if isinstance(part, str))
-    try:
-        call = JsonObject(json.loads(written, strict=False))
-    except (ValueError, RecursionError):
-        return []
+    call = _parsed(_written(content))
     if call.text("content"):
         return [f"Document: {call.text('name')}", call.text("content")]
     changes = [update.text("replacement") for update in call.objects("updates")]
     return ["New text in the document:", *changes] if changes else []
+
+
+def _written(content: JsonObject) -> str:
+    return content.text("text") or "".join(part for part in content.array("parts") if isinstance(part, str))
+
+
+def _parsed(text: str) -> JsonObject:
+    try:
+        return JsonObject(json.loads(text, strict=False))
+    except (ValueError, RecursionError):
+        return JsonObject(None)
 
 
 def _without_markers(text: str, metadata: JsonObject) -> str:

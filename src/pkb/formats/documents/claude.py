@@ -14,6 +14,7 @@ from pkb.formats.documents.conversations import (
     as_document,
     moment,
     shown_branch,
+    sources,
 )
 from pkb.formats.documents.json_array import begins_array_of_objects, read_element
 from pkb.formats.documents.json_objects import JsonObject
@@ -29,6 +30,12 @@ _LEFT_OUT = {
     "token_budget": HIDDEN,
     "flag": HIDDEN,
 }
+_EMPTY = "messages that are empty in the export"
+_MISSING = "messages that the export lacks"
+_NO_PARENT = "00000000-0000-4000-8000-000000000000"
+_THINKING = re.compile(r"<antThinking>(?:(?!</?antThinking>).)*+</antThinking>\s*+", re.S)
+_ARTIFACT_START = re.compile(r'<antArtifact\b(?:[^<>"]|"[^"]*+")*+>')
+_TITLE = re.compile(r'\btitle="([^"]*+)"')
 
 
 def has_signature(path: str, head: bytes) -> bool:
@@ -49,47 +56,101 @@ def _conversation(export: JsonObject) -> Conversation:
     started = moment(export, "created_at")
     conversation = Conversation("Claude", export.text("uuid"), export.text("name"), started, export.text("summary"))
     messages: dict[str, JsonObject] = {}
-    parents: dict[str, str] = {}
-    previous = ""
-    for number, message in enumerate(export.objects("chat_messages")):
+    for number, message in enumerate(_in_order(export.objects("chat_messages"))):
         id = message.text("uuid")
         if not id or id in messages:
             id = f"number {number}"
         messages[id] = message
-        # Older exports name no parents, and list the messages of all branches by their times.
-        parents[id] = message.text("parent_message_uuid") or previous
-        previous = id
-    for message in shown_branch(
-        conversation, messages, parents, export.text("current_leaf_message_uuid"), "created_at"
-    ):
-        is_user = message.text("sender") in ("human", "user")
-        conversation.add(is_user, moment(message, "created_at"), _texts(conversation, message))
+    parents = _parents(conversation, messages)
+    last = export.text("current_leaf_message_uuid")
+    for message in shown_branch(conversation, messages, parents, last, "created_at"):
+        conversation.add(_is_user(message), moment(message, "created_at"), _texts(conversation, message))
     return conversation
+
+
+def _is_user(message: JsonObject) -> bool:
+    return message.text("sender") in ("human", "user")
+
+
+def _in_order(messages: list[JsonObject]) -> list[JsonObject]:
+    """An export may list a message out of its turn. An answer may have the very time of its question."""
+    times = [time for message in messages if (time := moment(message, "created_at"))]
+    if len(times) < len(messages) or times == sorted(times):
+        return messages
+    return sorted(messages, key=lambda message: (moment(message, "created_at"), not _is_user(message)))
+
+
+def _parents(conversation: Conversation, messages: dict[str, JsonObject]) -> dict[str, str]:
+    """Older exports name none, and newer ones may lack the one they name. The message before stands in for it."""
+    parents = {}
+    previous = ""
+    for id, message in messages.items():
+        parent = message.text("parent_message_uuid")
+        is_known = parent in messages or parent == _NO_PARENT
+        if parent and not is_known:
+            conversation.left_out[_MISSING] += 1
+        parents[id] = parent if is_known else previous
+        previous = id
+    return parents
 
 
 def _texts(conversation: Conversation, message: JsonObject) -> Iterator[str]:
     blocks = message.objects("content")
+    files = list(_files(conversation, message))
     # Where blocks have content, `text` mixes the reasoning into the answer, and has a notice for each tool.
     if all(block.text("type") == "text" and not block.text("text") for block in blocks):
-        yield message.text("text", "content")
+        text = message.text("text", "content")
+        conversation.left_out[_EMPTY] += not (text or files)
+        blocks = [JsonObject({"text": text})]
     for block in blocks:
-        call = block.object("input")
-        is_document = block.text("name") in ("artifacts", "create_file")
-        if is_document and call.text("content", "file_text"):
-            yield f"Document: {call.text('title', 'path', 'id')}"
-            yield call.text("content", "file_text")
-        elif block.text("name") in ("artifacts", "str_replace") and call.text("new_str"):
-            yield "New text in the document:"
-            yield call.text("new_str")
-        elif "text" in block.fields:
+        if written := _written_with_tool(block):
+            yield from written
+        elif "text" not in block.fields:
+            conversation.leave_out(block.text("type"), _LEFT_OUT)
+        elif _is_user(message):
             yield block.text("text")
         else:
-            conversation.leave_out(block.text("type"), _LEFT_OUT)
-    files = {file.text("file_name"): "" for file in message.objects("files")}
-    attachments = [(file.text("file_name"), file.text("extracted_content")) for file in message.objects("attachments")]
-    for name, _ in attachments:
-        files.pop(name, None)
-    for name, text in [*attachments, *files.items()]:
+            yield _without_tags(conversation, block.text("text"))
+    yield sources(url for block in blocks for url in _cited(block))
+    yield from files
+
+
+def _written_with_tool(block: JsonObject) -> list[str]:
+    tool, call = block.text("name"), block.object("input")
+    if tool in ("artifacts", "create_file") and call.text("content", "file_text"):
+        return [f"Document: {call.text('title', 'path', 'id')}", call.text("content", "file_text")]
+    if tool in ("artifacts", "str_replace") and call.text("new_str"):
+        return ["New text in the document:", call.text("new_str")]
+    drafts = call.objects("variants") if tool.startswith("message_compose") else []
+    return [f"Draft: {draft.text('subject', 'label')}\n\n{draft.text('body')}" for draft in drafts]
+
+
+def _without_tags(conversation: Conversation, text: str) -> str:
+    """In 2024, reasoning and artifacts were tags inside the answer."""
+    text, count = _THINKING.subn("", text)
+    conversation.left_out[REASONING] += count
+    text = _ARTIFACT_START.sub(_name_of_artifact, text)
+    return text.replace("</antArtifact>", "")
+
+
+def _name_of_artifact(tag: re.Match[str]) -> str:
+    title = _TITLE.search(tag[0])
+    return f"Document: {title[1] if title else ''}\n"
+
+
+def _cited(block: JsonObject) -> Iterator[str]:
+    for citation in block.objects("citations"):
+        yield citation.object("details").text("url")
+    for citation in block.object("input").objects("md_citations"):
+        yield citation.text("url")
+
+
+def _files(conversation: Conversation, message: JsonObject) -> Iterator[str]:
+    attachments = message.objects("attachments")
+    names = {file.text("file_name") for file in attachments}
+    others = [file for file in message.objects("files") if file.text("file_name") not in names]
+    for file in [*attachments, *others]:
+        text = file.text("extracted_content")
         conversation.left_out[FILES] += not text
-        yield f"Attached: {name or 'pasted text'}"
+        yield f"Attached: {file.text('file_name') or 'pasted text'}"
         yield text

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -82,6 +82,12 @@ def moment(fields: JsonObject, key: str) -> datetime | None:
         moment = datetime.fromisoformat(fields.text(key))
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
     return None
+
+
+def sources(urls: Iterable[str]) -> str:
+    """The pages that an answer cites, each once."""
+    cited = dict.fromkeys(filter(None, urls))
+    return f"Sources: {' '.join(cited)}" if cited else ""
 
 
 def as_document(conversation: Conversation, element: Element, messages_key: str) -> Extracted:
