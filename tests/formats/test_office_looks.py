@@ -4,7 +4,7 @@ import random
 from contextlib import suppress
 
 import pytest
-from office_samples import SHEET, WORD, doc, docx, epub, odf, run, xlsx
+from office_samples import SHEET, WORD, doc, docx, epub, odf, ppt, run, xlsx
 
 from pkb.errors import InvalidInput
 from pkb.formats.documents import office
@@ -97,6 +97,35 @@ RAISED = {
 def test_formatting_runs_no_numbers_together(data, text):
     extracted = read(data)
     assert text in extracted.text and extracted.problem is None
+
+
+@pytest.mark.parametrize(
+    ("runs", "text"),
+    [
+        ([("2", 0), ("n", 1)], "2^n"),
+        ([("3", 0), ("R", 1)], "3^R"),
+        ([("2", 0), ("n ", 1), ("+ 1", 1), (" is", 0)], "2^(n + 1) is"),
+        ([("x", 0), ("max", -1)], "x_max"),
+        ([("1", 0), ("st", 1)], "1st"),
+    ],
+)
+def test_letters_off_the_line_are_marked_in_the_binary_formats(runs, text):
+    positions = {0: b"", 1: b"\x48\x2a\1", -1: b"\x48\x2a\2"}
+    word = [(part, positions[shift]) for part, shift in [*runs, ("\r", 0)]]
+    for data in (doc(word), doc(word, wide=True), ppt(runs)):
+        assert (read(data).text, read(data).problem) == (text, None)
+
+
+def test_a_raised_link_keeps_its_address():
+    link = '\x13HYPERLINK "https://a.example/1"\x14n\x15'
+    extracted = read(doc([("2", b""), (link, b"\x48\x2a\1"), ("\r", b"")]))
+    assert (extracted.text, extracted.problem) == ("2[^n](https://a.example/1)", None)
+
+
+def test_a_line_that_cannot_be_marked_costs_no_other_its_marks():
+    raised = b"\x48\x2a\1"
+    extracted = read(doc([("1.", raised), (" Note\r2", b""), ("n", raised), ("\r", b"")]))
+    assert extracted.text.endswith("2^n") and "raised or lowered" in extracted.problem
 
 
 def test_a_letter_in_the_font_symbol_is_greek():

@@ -9,7 +9,7 @@ from pkb.formats.charsets import printable
 from pkb.formats.documents import web_page
 from pkb.formats.documents.converting import to_markdown, with_whole_words
 from pkb.formats.documents.preparing import compound, doc, docx, epub, odf, ppt, pptx, rtf, stencil, xls, xlsx
-from pkb.formats.documents.preparing.prepared import DAMAGED_PARTS, RAISED_DIGITS, SYMBOL_CHARACTERS, Prepared
+from pkb.formats.documents.preparing.prepared import DAMAGED_PARTS, SYMBOL_CHARACTERS, Prepared
 from pkb.formats.documents.preparing.symbols import has_unread_signs
 from pkb.formats.documents.refusals import damaged, too_old
 from pkb.formats.format import Extracted, RawFile, misnamed
@@ -90,10 +90,7 @@ def _convert(data: bytes) -> tuple[Prepared, str]:
         prepared = Prepared(data, left_out=[DAMAGED_PARTS])
     text = to_markdown(prepared.data, format)
     if prepared.stencil:
-        try:
-            text = stencil.with_marks(text, to_markdown(prepared.stencil, format))
-        except ValueError:
-            prepared.left_out.append(RAISED_DIGITS)
+        text = stencil.with_marks(text, to_markdown(prepared.stencil, format), prepared)
     if prepared.hidden_sheets:
         text = _SHEET_HEADING.sub(lambda heading: _noting_hidden(heading, prepared.hidden_sheets), text)
     return prepared, with_whole_words(write_marked(text)).rstrip()

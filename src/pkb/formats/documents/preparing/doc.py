@@ -3,17 +3,18 @@
 import re
 import struct
 from bisect import bisect_right
-from itertools import accumulate
+from collections.abc import Iterator
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from pkb.formats.charsets import printable
 from pkb.formats.documents.preparing.compound import CompoundFile, count_pictures, number_at
 from pkb.formats.documents.preparing.doc_runs import Run, mend_runs, structure
 from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, EQUATION_FIELDS, SYMBOL_CHARACTERS, Prepared
-from pkb.formats.documents.preparing.stencil import stencil_digits
+from pkb.formats.documents.preparing.stencil import stencil_of
 from pkb.formats.documents.preparing.symbols import SYMBOLS, symbols_for
 from pkb.formats.documents.refusals import locked, too_old
-from pkb.formats.inline import STRUCK, marked
+from pkb.formats.inline import HIDDEN, STRUCK, marked
 
 _STREAM = "WordDocument"
 _WORD_6_MAGICS = (0xA5DC, 0xA697, 0xA698, 0xA699)
@@ -24,8 +25,9 @@ _IS_ENCRYPTED = 0x100
 _USES_TABLE_1 = 0x200
 _IS_NARROW = 0x4000_0000
 _STORIES = ("body", "footnotes", "margins", "macros", "comments", "endnotes", "boxes", "boxes in margins")
-_LONGEST_SCRIPT = 12
-"""A longer raised run is small print, or the code of a link."""
+_LONGEST_HIDDEN_NUMBER = 12
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+"""Such a character takes two positions."""
 _NARROW = str.maketrans("−μ⋅⁄′″", "-µ·/'\"")
 _FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]")
 _EQUATION_FIELD = re.compile(r"\x13\s*EQ\b", re.I)
@@ -65,11 +67,12 @@ def prepare(data: bytes) -> Prepared:
     for run, places, _ in runs:
         if run.symbol or run.in_symbol_font:
             _write_symbols(stream, run, places, prepared)
-    _add_side_text(_stories(stream, pieces, runs), prepared)
+    units = _units(stream, pieces)
+    _add_side_text(_stories(stream, units, runs), prepared)
     if any(path.startswith("objectpool/") for path in file.paths):
         prepared.left_out.append(EMBEDDED_OBJECTS)
     prepared.data = file.with_stream(_STREAM, stream)
-    if (stencil := _stencil(stream, runs)) != stream:
+    if (stencil := stencil_of(stream, _marked_places(units, runs))) != stream:
         prepared.stencil = file.with_stream(_STREAM, stencil)
     return prepared
 
@@ -91,12 +94,15 @@ def _pieces(stream: bytearray, piece_table: bytes) -> list[_Piece]:
     return pieces
 
 
-def _stories(stream: bytearray, pieces: list[_Piece], runs: list[_PlacedRun]) -> dict[str, str]:
-    """Their lengths count units of UTF-16."""
-    units = b"".join(
+def _units(stream: bytearray, pieces: list[_Piece]) -> bytes:
+    """The whole text in UTF-16, whose units all positions count."""
+    return b"".join(
         stream[start:end] if width == 2 else stream[start:end].decode("cp1252", "replace").encode("utf-16-le")
         for start, end, width, _ in pieces
     )
+
+
+def _stories(stream: bytearray, units: bytes, runs: list[_PlacedRun]) -> dict[str, str]:
     ends = list(accumulate(struct.unpack_from(f"<{len(_STORIES)}I", stream, _STORY_LENGTHS)))
     spans = zip(_STORIES, [0, *ends], ends, strict=False)
     return {name: _story(units, start, end, [] if name == "body" else runs) for name, start, end in spans}
@@ -157,9 +163,20 @@ def _write_symbols(stream: bytearray, run: Run, places: range, prepared: Prepare
         stream[at : at + places.step] = written or b"?"
 
 
-def _stencil(stream: bytearray, runs: list[_PlacedRun]) -> bytearray:
-    stencil = stream.copy()
-    for run, places, _ in runs:
-        if run.mark and len(places) <= _LONGEST_SCRIPT:
-            stencil_digits(stencil, places, run.mark)
-    return stencil
+def _marked_places(units: bytes, runs: list[_PlacedRun]) -> Iterator[tuple[range, str]]:
+    """The code of a field must stay as it is, or a link would be lost."""
+    marked_runs = [placed for placed in runs if placed.run.mark]
+    codes = _field_codes(units) if marked_runs else set()
+    for run, places, position in marked_runs:
+        if run.mark == HIDDEN and len(places) > _LONGEST_HIDDEN_NUMBER:
+            continue
+        for is_code, group in groupby(range(position, position + len(places)), key=codes.__contains__):
+            if not is_code:
+                indexes = [each - position for each in group]
+                yield places[indexes[0] : indexes[-1] + 1], run.mark
+
+
+def _field_codes(units: bytes) -> set[int]:
+    """The positions of their characters."""
+    text = _ASTRAL.sub("  ", units.decode("utf-16-le", "replace"))
+    return {position for code in _FIELD_CODE.finditer(text) for position in range(*code.span())}

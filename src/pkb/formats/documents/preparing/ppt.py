@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pkb.formats.documents.preparing.compound import CompoundFile, count_pictures, number_at
 from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, Prepared
-from pkb.formats.documents.preparing.stencil import stencil_digits
+from pkb.formats.documents.preparing.stencil import stencil_of
 from pkb.formats.documents.refusals import locked, too_old
 from pkb.formats.inline import LOWERED, RAISED
 
@@ -46,15 +46,14 @@ def prepare(data: bytes) -> Prepared:
     if "header" in file.paths:
         raise too_old("PowerPoint 95")
     stream = file.read(_STREAM)
-    stencil = bytearray(stream)
+    runs: list[tuple[range, str]] = []
     prepared = Prepared(data, pictures=count_pictures(file.read("Pictures")))
     characters, author = range(0), ""
     for record in _records(stream):
         if record.kind in (_WIDE_TEXT, _NARROW_TEXT):
             characters = range(record.start, record.end, 2 if record.kind == _WIDE_TEXT else 1)
         elif record.kind == _STYLES:
-            for places, mark in _off_the_line(stream[record.start : record.end], characters):
-                stencil_digits(stencil, places, mark)
+            runs += _off_the_line(stream[record.start : record.end], characters)
             characters = range(0)
         elif record.kind == _EMBEDDED:
             prepared.left_out.append(EMBEDDED_OBJECTS)
@@ -66,7 +65,7 @@ def prepare(data: bytes) -> Prepared:
                 author = text
             elif record.parent == _COMMENT and record.instance == _COMMENT_TEXT:
                 prepared.add_comment(author, text)
-    if stencil != stream:
+    if (stencil := stencil_of(stream, runs)) != stream:
         prepared.stencil = file.with_stream(_STREAM, stencil)
     return prepared
 

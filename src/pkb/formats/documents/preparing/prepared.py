@@ -32,7 +32,7 @@ class Prepared:
     pictures: int = 0
     left_out: list[str] = field(default_factory=list)
     stencil: bytes | None = None
-    """A second copy, which tells the raised, lowered and hidden digits."""
+    """A second copy, which tells the raised, lowered and hidden text."""
 
     def add_comment(self, author: str, text: str) -> None:
         self.comments.append(f"{author}: {text}" if author else text)
