@@ -155,6 +155,38 @@ def test_a_doubtful_number_is_marked_and_noise_is_dropped():
     assert Reading("\n".join(["level", *rows])).text == "TOTAL 42.50(?)\nCash 5000(?)"
 
 
+def text_of_words(*lines):
+    """Each word is its text, Tesseract's confidence, its left edge and its height. A letter is 20 wide."""
+    rows = [
+        f"5\t1\t1\t1\t{number}\t1\t{left}\t0\t{20 * len(text)}\t{height}\t{confidence}\t{text}"
+        for number, line in enumerate(lines)
+        for text, confidence, left, height in line
+    ]
+    return Reading("\n".join(["level", *rows])).text
+
+
+def test_a_label_that_touches_a_rule_stays_with_its_amount():
+    assert text_of_words([("eeee", 10, 0, 70), ("Total", 13, 100, 70), ("42.50", 95, 400, 30)]) == "Total 42.50"
+
+
+@pytest.mark.parametrize(("whole", "cents"), [("42", ".50"), ("42.", "50")])
+def test_an_amount_that_is_split_at_its_point_is_joined_unless_a_whole_space_parts_it(whole, cents):
+    start, end = [("Total", 95, 0, 30), (whole, 90, 200, 30)], 200 + 20 * len(whole)
+    assert text_of_words([*start, (cents, 90, end + 10, 30)]) == "Total 42.50"
+    assert text_of_words([*start, (cents, 40, end + 10, 30)]) == "Total 42.50(?)"
+    assert text_of_words([*start, (cents, 90, end + 30, 30)]) == f"Total {whole} {cents}"
+
+
+def test_an_unknown_name_is_kept_among_legible_lines_of_its_size():
+    name, rule, bar_code = [("Quarnby", 5, 0, 32)], [("wwewewee", 5, 0, 30)], [("IMUANTL", 5, 0, 90)]
+    legible = [("Thanks", 95, 0, 30), ("for", 95, 140, 30), ("shopping", 95, 220, 30), ("with", 95, 400, 30)]
+    assert text_of_words(name, rule, legible, legible, bar_code).split("\n") == [
+        "Quarnby",
+        *["Thanks for shopping with"] * 2,
+    ]
+    assert text_of_words(name, name, legible[:1]) == "Thanks"
+
+
 def test_a_tiff_has_pages():
     pages = [lettering("First page"), Image.new("RGB", (90, 90), "white"), LINE.convert("1", dither=Image.Dither.NONE)]
     data = encoded(pages[0], "tiff", save_all=True, append_images=pages[1:])

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from statistics import median
 from typing import NamedTuple
 
 DOUBT = "(?)"
@@ -12,14 +13,18 @@ _NOISE = 30
 _LEAST_SCORE = 4
 _PAGE_OF_WORDS = 80
 _LEAST_VARIETY = 8
+_LEAST_VARIETY_OF_NAME = 5
 _DIGIT = re.compile(r"\d")
 _WHOLE_NUMBER = re.compile(r"[-$£€]?\d{3,6}")
 _AMOUNT = re.compile(r"\d[.,]\d\d")
+_SPLIT_AMOUNT = re.compile(r"[-$£€]?\d+(?: [.,]|[.,] )\d\d")
 
 
 class _Word(NamedTuple):
     text: str
     confidence: float
+    left: int
+    right: int
     height: int
     may_lack_point: bool = False
 
@@ -38,6 +43,12 @@ class _Word(NamedTuple):
         """A fence reads as `IIII`, and a column of like letters, seen from the side, as `oooo`."""
         return len(set(filter(str.isalnum, self.text.lower()))) <= max(self.letters / 3, 1) < self.letters
 
+    def may_be_name(self, usual_height: float) -> bool:
+        """Tesseract has little confidence in a word that its dictionary lacks, however clear the letters are."""
+        variety = set(filter(str.isalpha, self.text.lower()))
+        is_usual_size = 0.8 * usual_height <= self.height <= 1.5 * usual_height
+        return is_usual_size and len(variety) >= _LEAST_VARIETY_OF_NAME and not self.is_monotonous
+
     @property
     def shown(self) -> str:
         """A misread word looks wrong, but a misread number does not."""
@@ -52,9 +63,10 @@ class Reading:
         lines: dict[tuple[str, str, str], list[_Word]] = defaultdict(list)
         for row in tsv.split("\n")[1:]:
             match row.rstrip("\r").split("\t"):
-                case [_, _, block, paragraph, line, _, _, _, _, height, confidence, text] if text.strip():
-                    lines[block, paragraph, line].append(_Word(text.strip(), float(confidence), int(height)))
-        self._lines = list(lines.values())
+                case [_, _, block, paragraph, line, _, left, _, width, height, confidence, text] if text.strip():
+                    word = _Word(text.strip(), float(confidence), int(left), int(left) + int(width), int(height))
+                    lines[block, paragraph, line].append(word)
+        self._lines = [_with_whole_amounts(line) for line in lines.values()]
         self._paragraph_of_line = [(block, paragraph) for block, paragraph, _ in lines]
         _doubt_lost_points(self._lines)
         self._words = [word for line in self._lines for word in line]
@@ -88,7 +100,8 @@ class Reading:
     def text(self) -> str:
         if self.score < _LEAST_SCORE:
             return ""
-        return "\n".join(filter(None, map(_text_of, self._lines)))
+        usual_height = median(word.height for word in self._words if word.score) if self.is_sure else None
+        return "\n".join(filter(None, (_text_of(line, usual_height) for line in self._lines)))
 
     @property
     def paragraphs(self) -> list[str]:
@@ -97,6 +110,20 @@ class Reading:
         for paragraph, line in zip(self._paragraph_of_line, self._lines, strict=True):
             paragraphs[paragraph].append(" ".join(word.shown for word in line))
         return ["\n".join(lines) for lines in paragraphs.values()]
+
+
+def _with_whole_amounts(line: list[_Word]) -> list[_Word]:
+    """In letters of fixed width a point has room around it, which Tesseract may take for a space: `84 .80`."""
+    words = line[:1]
+    for word in line[1:]:
+        before = words[-1]
+        is_close = word.left - before.right < before.height / 2
+        if is_close and _SPLIT_AMOUNT.fullmatch(f"{before.text} {word.text}"):
+            confidence = min(before.confidence, word.confidence)
+            words[-1] = before._replace(text=before.text + word.text, confidence=confidence, right=word.right)
+        else:
+            words.append(word)
+    return words
 
 
 def _doubt_lost_points(lines: list[list[_Word]]) -> None:
@@ -108,19 +135,25 @@ def _doubt_lost_points(lines: list[list[_Word]]) -> None:
             line[-1] = line[-1]._replace(may_lack_point=True)
 
 
-def _text_of(line: list[_Word]) -> str:
-    """Nothing for a line of noise, and none of the noise at its ends, where the table shows beside the paper."""
-    best = max(line, key=lambda word: (word.score, word.confidence))
+def _text_of(line: list[_Word], usual_height: float | None) -> str:
+    """Nothing for a line of noise, and none of the noise at its ends, where the table shows beside the paper.
+
+    `usual_height` is that of the words of a picture that is legible as a whole.
+    """
+    best = max(line, key=lambda word: (word.score, word.letters > 0, word.confidence))
     letters = sum(word.letters for word in line)
     legible = sum(word.letters for word in line if word.confidence >= _DOUBTFUL)
     has_amount = any(_AMOUNT.search(word.text) for word in line)
-    if not (best.score or has_amount or legible > max(0.7 * letters, 1)):
+    has_name = usual_height and any(word.may_be_name(usual_height) for word in line)
+    if not (best.score or has_amount or has_name or legible > max(0.7 * letters, 1)):
         return ""
 
     def is_word(word: _Word) -> bool:
         is_in_line = 0.6 * best.height <= word.height <= 1.8 * best.height
+        # The box of a label grows where it touches a rule, as that of a total often does.
+        is_label = has_amount and word.letters >= 4 and word.height > best.height and not word.is_monotonous
         is_likely = word.confidence >= _NOISE or word.letters >= 3
-        return word.letters > 0 and (word.confidence >= _SURE or (is_in_line and is_likely))
+        return word.letters > 0 and (word.confidence >= _SURE or is_label or (is_in_line and is_likely))
 
     places = [place for place, word in enumerate(line) if is_word(word) or _AMOUNT.search(word.text)]
     return " ".join(word.shown for word in line[places[0] : places[-1] + 1]) if places else ""
