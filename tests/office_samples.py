@@ -158,7 +158,19 @@ def compound(streams):
     return header.ljust(512, b"\xff") + struct.pack(f"<{len(table)}I", *table).ljust(512, b"\xff") + directory + body
 
 
-def doc(runs, *, margins="", comments="", boxes="", magic=0xA5EC, flags=0, wide=False, style=b"", margin_runs=0):
+def doc(
+    runs,
+    *,
+    margins="",
+    comments="",
+    boxes="",
+    magic=0xA5EC,
+    flags=0,
+    wide=False,
+    style=b"",
+    margin_runs=0,
+    drawings=b"",
+):
     """Each run is a text and the bytes of its properties, as `style` is of character style 0. Font 0 is Symbol.
 
     The last `margin_runs` runs are in a header.
@@ -186,8 +198,9 @@ def doc(runs, *, margins="", comments="", boxes="", magic=0xA5EC, flags=0, wide=
     styles = struct.pack("<4H3H4x2HH", 4, 1, 10, 16 + len(style), 0, 0xFFF2, 0xFFF1, 0, 0, len(style)) + style
     struct.pack_into("<II", head, 0x112, len(pages + pieces), len(fonts))
     struct.pack_into("<II", head, 0xA2, len(pages + pieces + fonts), len(styles))
+    struct.pack_into("<II", head, 0x22A, len(pages + pieces + fonts + styles), len(drawings))
     stream = bytes(head + text.encode(encoding).ljust(1024, b"\0") + page)
-    return compound({"WordDocument": stream, "1Table": pages + pieces + fonts + styles})
+    return compound({"WordDocument": stream, "1Table": pages + pieces + fonts + styles + drawings})
 
 
 def biff(kind, layout="", *values, tail=b""):

@@ -23,6 +23,7 @@ from office_samples import (
     relationships,
     run,
     shape,
+    with_parts,
     xls,
     xlsb,
     xlsx,
@@ -173,14 +174,19 @@ SIDE_TEXT = {
     "xls": xls(
         biff(0x14, "Hx", 11, tail=b"&CCase 4471")
         + biff(0x204, "4Hx", 0, 0, 0, 4, tail=b"Body")
-        + (biff(0x5D, "3H", 0x15, 0x12, 0x19) + biff(0x1B6, "10xH6x", 8) + biff(0x3C, "x", tail=b"Too dear")),
+        + (biff(0x5D, "4H", 0x15, 0x12, 0x19, 1) + biff(0x1B6, "10xH6x", 8) + biff(0x3C, "x", tail=b"Too dear")),
     ),
-    "xlsb": xlsb(
-        brt(0, "I13x", 0)
-        + brt(6, "II", 0, 0, strings=["Body"])
-        + brt(479, "H", 0, strings=["&CCase 4471", ""])
-        + brt(637, "B", 0, strings=["Too dear"])
+    "xlsb": with_parts(
+        xlsb(brt(0, "I13x", 0) + brt(6, "II", 0, 0, strings=["Body"]) + brt(479, "H", 0, strings=["&CCase 4471", ""])),
+        {"xl/comments1.bin": brt(637, "B", 0, strings=["Too dear"])},
     ),
+}
+SHAPE_PROPERTIES = atom(0xF00B, struct.pack("<HIHI", 4, 0, 0xC0C0, 12) + "Boxed\0".encode("utf-16-le"), 2, version=3)
+WORD_ART = {
+    "WordArt in doc": doc([("Body\r", b"")], drawings=SHAPE_PROPERTIES),
+    "WordArt in ppt": ppt([("Body", 0)], SHAPE_PROPERTIES),
+    "WordArt in xls": xls(biff(0xEC, tail=SHAPE_PROPERTIES)),
+    "WordArt in docx": docx("", {f"word/header{n}.xml": '<hdr><v:textpath string="Boxed"/></hdr>' for n in (1, 2)}),
 }
 RUBY = f"<w:r><w:ruby><w:rt>{run('きょう')}{run('と')}</w:rt><w:rubyBase>{run('京都')}</w:rubyBase></w:ruby></w:r>"
 FURIGANA = {
@@ -269,6 +275,9 @@ def test_one_far_cell_makes_no_huge_table(name):
         ("0.0%;[Color10]0.0%;0", -0.125, "-12.5%"),
         ("0;;", -45, "-45"),
         (";;;", 45, "45"),
+        ('[<0]"";0%', -0.5, "-0.5"),
+        ('[=0]"";0%', 0.5, "50%"),
+        ("[>0]dd/mm/yy;", 45356, "2024-03-05"),
         ("0;[Red]-0", -45, "-45"),
         ("$0.00;($0.00)", -45, "($45.00)"),
         ('0 "N";0 "S"', -45, "45 S"),
@@ -325,8 +334,9 @@ def test_headers_and_comments_follow_the_text(name):
         doc([("Body\r", b"")], boxes="Boxed\r"),
         odf("text", "<text:p>Body<draw:custom-shape><text:p>Boxed</text:p></draw:custom-shape></text:p>"),
         xlsx("", parts={"xl/drawings/drawing1.xml": f"<x {DRAWING}><txBody>{slide_run('Boxed')}</txBody></x>"}),
+        *WORD_ART.values(),
     ],
-    ids=["doc", "odt", "xlsx"],
+    ids=["doc", "odt", "xlsx", *WORD_ART],
 )
 def test_text_boxes_are_read(data):
     assert read(data).text.endswith("## Text boxes\n\n- Boxed")
@@ -381,6 +391,19 @@ def test_what_is_left_out_is_named(data, problem):
     assert problem in read(data).problem
 
 
+def test_an_empty_box_on_a_slide_is_no_damage():
+    unstyled = atom(3999, bytes(4)) + atom(4008, b"Roof")
+    empty = atom(3999, bytes(4)) + atom(4001, struct.pack("<IHIII", 1, 0, 0, 1, 0))
+    extracted = read(ppt([("10", 0), ("6", 30)], unstyled + empty))
+    assert extracted.text.startswith("10^6") and extracted.problem is None
+
+
+def test_a_style_that_is_counted_but_not_written_is_no_damage():
+    data = doc(BINARY_RUNS).replace(struct.pack("<4H", 4, 1, 10, 16), struct.pack("<4H", 4, 2, 10, 16))
+    assert data != doc(BINARY_RUNS)
+    assert (read(data).text, read(data).problem) == ("10^6 H₂O", None)
+
+
 def test_a_picture_in_a_page_of_text_is_no_problem():
     assert read(docx(f'<w:p>{run("Some words. " * 30)}<a:blip {DRAWING} r:embed="r1"/></w:p>')).problem is None
 
@@ -409,7 +432,7 @@ def test_a_refusal_gives_the_true_cause(data, cause):
 
 def test_a_damaged_file_is_read_or_refused():
     chance, texts = random.Random(1), 0
-    samples = [data for kind in (SCRIPTS, HIDDEN, SIDE_TEXT, FURIGANA) for data in kind.values()]
+    samples = [data for kind in (SCRIPTS, HIDDEN, SIDE_TEXT, WORD_ART, FURIGANA) for data in kind.values()]
     for data in [*samples, FAR["xlsx"], FAR["xlsb"]] * 40:
         with suppress(InvalidInput):
             texts += bool(read(mutated(data, chance)).text)

@@ -1,11 +1,25 @@
-"""What a spreadsheet holds besides its cells: charts and conditional formatting."""
+"""What a spreadsheet holds besides its cells: names, comments, charts and conditional formatting."""
 
 import random
 import struct
 from contextlib import suppress
 
 import pytest
-from office_samples import DRAWING, OPEN_DOCUMENT, SHEET, biff, brt, mutated, odf, with_parts, xls, xlsb, xlsx
+from office_samples import (
+    DRAWING,
+    OPEN_DOCUMENT,
+    SHEET,
+    biff,
+    brt,
+    mutated,
+    odf,
+    relationships,
+    unzipped,
+    with_parts,
+    xls,
+    xlsb,
+    xlsx,
+)
 
 from pkb.errors import InvalidInput
 from pkb.formats.documents import office
@@ -147,6 +161,39 @@ def test_a_cell_that_inherits_its_line_is_named():
     sheet = f"<table:table>{row}</table:table-row></table:table>"
     assert "struck out as a whole" in read(odf("spreadsheet", sheet, open_styles(True))).problem
     assert read(odf("spreadsheet", sheet, open_styles(False))).problem is None
+
+
+def test_a_workbook_of_nothing_but_a_chart_is_read():
+    links = relationships(("chartsheet", "chartsheets/sheet1.xml"))
+    parts = {"xl/_rels/workbook.xml.rels": links, "xl/chartsheets/sheet1.xml": f"<chartsheet {SHEET}/>"}
+    assert read(xlsx("", parts=parts | ooxml_chart())).text == "## Charts\n\n- Repairs; Euro"
+
+
+@pytest.mark.parametrize(("name", "is_shown"), [("March 2024", True), ("Sheet1", False), ("Лист1", False)])
+def test_the_only_sheet_keeps_a_name_that_it_was_given(name, is_shown):
+    excel = xlsx("<row><c><v>80</v></c></row>")
+    workbook = unzipped(excel)["xl/workbook.xml"].replace(b"Costs", name.encode())
+    row = "<table:table-row><table:table-cell><text:p>80</text:p></table:table-cell></table:table-row>"
+    open_document = odf("spreadsheet", f'<table:table table:name="{name}">{row}</table:table>')
+    for data in (with_parts(excel, {"xl/workbook.xml": workbook}), open_document):
+        assert read(data).text.startswith(f"## {name}\n\n|" if is_shown else "|")
+
+
+def test_a_comment_in_a_binary_workbook_names_its_cell():
+    text = biff(0x1B6, "10xH6x", 8) + biff(0x3C, "x", tail=b"Too d") + biff(0x3C, "x", tail=b"ear")
+    old = xls(biff(0x5D, "4H", 0x15, 0x12, 0x19, 7) + text + biff(0x1C, "4H", 2, 27, 0, 7))
+    comments = brt(635, "5I", 0, 2, 2, 27, 27) + brt(637, "B", 0, strings=["Too dear"])
+    new = with_parts(xlsb(b""), {"xl/comments1.bin": comments})
+    assert read(old).text == read(new).text == "## Comments\n\n- AB3: Too dear"
+
+
+def test_an_empty_header_is_no_damage():
+    assert read(xls(biff(0x14, "H", 0))).problem is None
+
+
+def test_the_codes_of_control_characters_are_not_text():
+    cell = '<c t="inlineStr"><is><t>Roof_x000D_Door _x005F_x000D_</t></is></c>'
+    assert "Roof Door _x000D_" in read(xlsx(f"<row>{cell}</row>")).text.replace("\\", "")
 
 
 def test_damaged_charts_and_rules_are_read_or_refused():

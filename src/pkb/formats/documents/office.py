@@ -46,6 +46,8 @@ _PREPARE: dict[str, Callable[[bytes], Prepared]] = {
     "xlsx": lambda data: xls.prepare(data) if data.startswith(compound.SIGNATURE) else xlsx.prepare(data),
 }
 _SHEET_HEADING = re.compile(r"^## (.*)", re.M)
+_DEFAULT_SHEET_NAME = re.compile(r"Sheet|[^\W\d]+ ?1|")
+"""`Sheet1`, in any language."""
 _PAGE_WORDS = {"page", "of", "sur", "seite", "von", "página", "de", "pagina", "di", "van"}
 _CHARACTERS_PER_PICTURE = 200
 """With less text than this, a document is mostly pictures."""
@@ -88,9 +90,11 @@ def _convert(data: bytes) -> tuple[Prepared, str]:
         prepared = _PREPARE[format](data)
     except (struct.error, IndexError):
         prepared = Prepared(data, left_out=[DAMAGED_PARTS])
-    text = to_markdown(prepared.data, format)
+    text = to_markdown(prepared.data, format) if prepared.data else ""
     if prepared.stencil:
         text = stencil.with_marks(text, to_markdown(prepared.stencil, format), prepared)
+    if len(prepared.sheets) == 1 and text.startswith("|"):
+        text = _with_sheet_name(text, prepared.sheets[0])
     if prepared.hidden_sheets:
         text = _SHEET_HEADING.sub(lambda heading: _noting_hidden(heading, prepared.hidden_sheets), text)
     return prepared, with_whole_words(write_marked(text)).rstrip()
@@ -105,6 +109,12 @@ def _inserted_text(file: RawFile, outer: Prepared) -> str:
     inner, text = _convert(file.data)
     outer.absorb(inner)
     return text
+
+
+def _with_sheet_name(table: str, name: str) -> str:
+    """anydoc names sheets only where there are several."""
+    name = " ".join(name.split())
+    return table if _DEFAULT_SHEET_NAME.fullmatch(name) else f"## {name}\n\n{table}"
 
 
 def _noting_hidden(heading: re.Match[str], hidden: list[str]) -> str:

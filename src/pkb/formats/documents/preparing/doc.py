@@ -13,6 +13,7 @@ from pkb.formats.documents.preparing.doc_runs import Run, mend_runs, structure
 from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, EQUATION_FIELDS, SYMBOL_CHARACTERS, Prepared
 from pkb.formats.documents.preparing.stencil import stencil_of
 from pkb.formats.documents.preparing.symbols import SYMBOLS, symbols_for
+from pkb.formats.documents.preparing.word_art import word_art
 from pkb.formats.documents.refusals import locked, too_old
 from pkb.formats.inline import HIDDEN, STRUCK, marked
 
@@ -21,6 +22,7 @@ _WORD_6_MAGICS = (0xA5DC, 0xA697, 0xA698, 0xA699)
 _FLAGS = 0x0A
 _STORY_LENGTHS = 0x4C
 _PIECE_TABLE = 0x1A2
+_DRAWINGS = 0x22A
 _IS_ENCRYPTED = 0x100
 _USES_TABLE_1 = 0x200
 _IS_NARROW = 0x4000_0000
@@ -69,6 +71,7 @@ def prepare(data: bytes) -> Prepared:
             _write_symbols(stream, run, places, prepared)
     units = _units(stream, pieces)
     _add_side_text(_stories(stream, units, runs), prepared)
+    prepared.text_boxes += word_art(structure(stream, table, _DRAWINGS))
     if any(path.startswith("objectpool/") for path in file.paths):
         prepared.left_out.append(EMBEDDED_OBJECTS)
     prepared.data = file.with_stream(_STREAM, stream)

@@ -91,6 +91,8 @@ def _character_styles(sheet: bytes) -> Iterator[tuple[int, int, memoryview]]:
     head_size, count, name_at = struct.unpack_from("<3H", sheet)
     at = 2 + head_size
     for number in range(count):
+        if at >= len(sheet):  # Some programs count more styles than they write.
+            return
         style = sheet[at + 2 : at + 2 + number_at(sheet, at, 2)]
         at += 2 + len(style) + len(style) % 2
         if style and style[2] & 0xF == _CHARACTER_STYLE:

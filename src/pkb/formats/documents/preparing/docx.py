@@ -14,6 +14,7 @@ from pkb.formats.format import RawFile
 from pkb.formats.inline import FURIGANA, STRUCK
 
 _BODY = r"(?:document\d*|footnotes|endnotes)\.xml"
+_MARGINS = r"(?:header|footer)\d*\.xml"
 _CONTROL_AROUND_CELLS = re.compile(r"<w:sdtContent>\s*<w:t[rc][\s>]")
 _CONTROL_TAG = re.compile(r"</?w:sdt(?:Content)?>")
 _SPECIAL_CHARACTER = re.compile(r"<w:(?P<name>noBreakHyphen|sym)\b[^<>]*/>")
@@ -28,13 +29,14 @@ def prepare(data: bytes) -> Prepared:
     styles, struck_styles = _styles(package)
     side_styles = struck_styles | styles
     package.rewrite(_BODY, lambda xml: ooxml.mark_runs(_mended(xml), styles))
-    for xml in package.texts(r"(?:header|footer)\d*\.xml"):
+    for xml in package.texts(_MARGINS):
         prepared.margins += ooxml.paragraphs(_mended(xml), side_styles)
     for xml in package.texts(r"comments\d*\.xml"):
         for comment in element("comment").finditer(xml):
             paragraphs = ooxml.paragraphs(_mended(comment[0]), side_styles)
             prepared.add_comment(attribute(comment["start"], "author"), " ".join(paragraphs))
     body = "".join(package.texts(_BODY))
+    prepared.text_boxes += _word_art(body + "".join(package.texts(_MARGINS)))
     if "altChunk" in body:
         prepared.inserted = _inserted(package, body)
     if ooxml.has_embedded_objects(package):
@@ -94,6 +96,12 @@ def _joined(runs: str) -> str:
     """All their text as one element."""
     first = element("t").search(runs)
     return first["start"] + "".join(contents(runs, "t")) + first["end"] if first else ""
+
+
+def _word_art(xml: str) -> list[str]:
+    """A watermark is one, and is repeated in each header."""
+    paths = start_tag("textpath").findall(xml) if "textpath" in xml else []
+    return list(dict.fromkeys(attribute(path, "string") for path in paths))
 
 
 def _inserted(package: Package, body: str) -> list[RawFile]:

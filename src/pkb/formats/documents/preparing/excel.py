@@ -9,14 +9,18 @@ _SECTION = re.compile(r'(?:"[^"]*"?|\[[^\]]*\]?|[\\_*].?|[^;"\[\\_*])*', re.S)
 _CONDITION = re.compile(r"\[[<>=]")
 _UNSEEN = re.compile(r'\[(?!\$)[^\]\[]*\]|-[0-9A-Fa-f]{1,8}\]|\[\$|[_*].|["\\\s\]]')
 _DIGITS = re.compile(r"[0#?]|general", re.I)
+_DATE_OR_TIME = re.compile("yy|[dhm][:./-]|[:./-][dms]", re.I)
 _PRINT_CODE = re.compile(r'&(?:"[^"&]*"|K[0-9A-F+-]{6}|\d+|.)', re.I)
 
 
 def revealing(code: str) -> str:
     """As much of a number format as hides no value and no sign. Without its second section, it writes a minus."""
     positive, *others = sections = _sections(code)
-    if not others or _CONDITION.search(code):
+    if not others:
         return code
+    if _CONDITION.search(code):
+        is_date = _DATE_OR_TIME.search(_shown(code))  # Without its format, it would be a count of days.
+        return "" if any(map(_hides_numbers, sections[:2])) and not is_date else code
     if not _shown(positive):
         return ""
     negative = _shown(others[0])
@@ -36,6 +40,24 @@ def lost_with_font(flags: int, script: int) -> list[str]:
 def margin_text(code: str) -> str:
     """Without the codes for fonts, places and page numbers."""
     return _PRINT_CODE.sub(lambda found: {"&&": "&", "&L": " ", "&C": " ", "&R": " "}.get(found[0], ""), code)
+
+
+def column_name(number: int) -> str:
+    """1 is A."""
+    if number == 0:
+        return ""
+    before, letter = divmod(number - 1, 26)
+    return column_name(before) + chr(ord("A") + letter)
+
+
+def cell_name(row: int, column: int) -> str:
+    """The binary formats count both from 0."""
+    return f"{column_name(column + 1)}{row + 1}"
+
+
+def _hides_numbers(section: str) -> bool:
+    """A zero may well be left blank."""
+    return not _shown(section) and "[=0]" not in section
 
 
 def _sections(code: str) -> list[str]:

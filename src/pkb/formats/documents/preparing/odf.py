@@ -28,6 +28,7 @@ _SIGN = re.compile(
     """,
     re.I | re.X,
 )
+_SHEET = re.compile(r"<table:table\s[^<>]*>")
 _VALUE = re.compile(r'office:value="-?\d')
 _PAGE_NAME = re.compile(r'master-page-name="([^"<]*)"')
 _OBJECT = re.compile(r'full-path="[^"/]+/"[^<>]{0,99}opendocument\.(\w+)|oleobject')
@@ -54,6 +55,7 @@ def prepare(data: bytes) -> Prepared:
         if looks.strikes_by_rule(content):
             prepared.left_out.append(STRUCK_BY_RULE)
         _add_charts(package, prepared)
+        prepared.sheets = [attribute(sheet, "name") for sheet in _SHEET.findall(content)]
         content = with_line_styles(content)
         content = _WITHOUT_RESULT.sub(_formula_as_text, content)
         content = _NEGATIVE.sub(_with_sign, content)

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from pkb.formats.documents.preparing.compound import CompoundFile, count_pictures, number_at
 from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, Prepared
 from pkb.formats.documents.preparing.stencil import stencil_of
+from pkb.formats.documents.preparing.word_art import word_art
 from pkb.formats.documents.refusals import locked, too_old
 from pkb.formats.inline import LOWERED, RAISED
 
 _STREAM = "PowerPoint Document"
 _ENCRYPTED_TOKEN = b"\xdf\xc4\xd1\xf3"
+_TEXT_HEADER = 3999
 _WIDE_TEXT = 4000
 _STYLES = 4001
 _NARROW_TEXT = 4008
@@ -20,6 +22,7 @@ _EMBEDDED = 4044
 _MARGINS = 4057
 _TAG_DATA = 5003
 _COMMENT = 12000
+_SHAPE_PROPERTIES = 0xF00B
 _COMMENT_AUTHOR = 0
 _COMMENT_TEXT = 1
 # The bits of a mask that announce each field, and its size, in the order of the fields.
@@ -50,11 +53,15 @@ def prepare(data: bytes) -> Prepared:
     prepared = Prepared(data, pictures=count_pictures(file.read("Pictures")))
     characters, author = range(0), ""
     for record in _records(stream):
-        if record.kind in (_WIDE_TEXT, _NARROW_TEXT):
+        if record.kind == _TEXT_HEADER:  # An empty box has styles, but no text.
+            characters = range(0)
+        elif record.kind in (_WIDE_TEXT, _NARROW_TEXT):
             characters = range(record.start, record.end, 2 if record.kind == _WIDE_TEXT else 1)
         elif record.kind == _STYLES:
             runs += _off_the_line(stream[record.start : record.end], characters)
             characters = range(0)
+        elif record.kind == _SHAPE_PROPERTIES:
+            prepared.text_boxes += word_art(stream[record.start - 8 : record.end])
         elif record.kind == _EMBEDDED:
             prepared.left_out.append(EMBEDDED_OBJECTS)
         elif record.kind == _STRING:

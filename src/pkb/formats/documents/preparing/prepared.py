@@ -18,7 +18,7 @@ EQUATION_FIELDS = "equation fields, which also hold words with furigana"
 @dataclass
 class Prepared:
     data: bytes
-    """The copy that anydoc is to read."""
+    """The copy that anydoc is to read. Empty if there is nothing for it."""
     text_boxes: list[str] = field(default_factory=list)
     """Those that anydoc does not read."""
     charts: list[str] = field(default_factory=list)
@@ -28,6 +28,7 @@ class Prepared:
     comments: list[str] = field(default_factory=list)
     inserted: list[RawFile] = field(default_factory=list)
     """Documents that Word shows as part of this one."""
+    sheets: list[str] = field(default_factory=list)
     hidden_sheets: list[str] = field(default_factory=list)
     pictures: int = 0
     left_out: list[str] = field(default_factory=list)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator
 
+from pkb.formats.documents.preparing.excel import column_name
 from pkb.formats.documents.preparing.markup import attribute, element, start_tag
 
 _PLACE = re.compile(r' r="([A-Z]{0,3})(\d{1,7})"(?=[^<>]{0,999}>)')
@@ -30,7 +31,7 @@ def compacted_xlsx(xml: str) -> str:
     places = _PLACE.findall(xml)
     used_columns = sorted({column for column, _ in places} | {""}, key=lambda name: (len(name), name))
     used_rows = sorted({row for _, row in places}, key=int)
-    columns = {column: _column_name(number) for number, column in enumerate(used_columns)}
+    columns = {column: column_name(number) for number, column in enumerate(used_columns)}
     rows = {row: number for number, row in enumerate(used_rows, 1)}
     xml = _PLACE.sub(lambda place: f' r="{columns[place[1]]}{rows[place[2]]}"', xml)
     return element("mergeCells").sub("", xml)
@@ -76,11 +77,3 @@ def _is_sparse(xml: str) -> bool:
     rows = int(last[2])
     columns = next((width for letters, width in _WIDTHS.items() if letters.search(xml)), 26)
     return is_mostly_empty(rows, columns, len(xml))
-
-
-def _column_name(number: int) -> str:
-    """1 is A."""
-    if number == 0:
-        return ""
-    before, letter = divmod(number - 1, 26)
-    return _column_name(before) + chr(ord("A") + letter)

@@ -4,8 +4,9 @@ import struct
 from collections.abc import Iterator
 
 from pkb.formats.documents.preparing.compound import CompoundFile, count_pictures, number_at
-from pkb.formats.documents.preparing.excel import lost_with_font, margin_text, revealing
+from pkb.formats.documents.preparing.excel import cell_name, lost_with_font, margin_text, revealing
 from pkb.formats.documents.preparing.prepared import EMBEDDED_OBJECTS, STRUCK_BY_RULE, Prepared
+from pkb.formats.documents.preparing.word_art import word_art
 from pkb.formats.documents.preparing.xls_charts import CHART_RECORDS, Charts
 from pkb.formats.documents.refusals import locked
 from pkb.formats.text import decode
@@ -21,6 +22,7 @@ _OBJECT = 0x5D
 _COLUMNS = 0x7D
 _SHEET = 0x85
 _MERGES = 0xE5
+_DRAWING = 0xEC
 _RULE = 0x1B1
 _TEXT_OBJECT = 0x1B6
 _ROW = 0x208
@@ -56,6 +58,7 @@ class _Workbook:
         self._is_unicode = number_at(stream, 4, 2) == _EXCEL_97
         self._texts = prepared.text_boxes
         self._awaited = 0
+        self._comment_of_object: dict[int, int] = {}
         self._charts = Charts(prepared, self._text)
 
     def mend(self) -> None:
@@ -84,11 +87,24 @@ class _Workbook:
         elif kind == _OBJECT:
             is_comment = number_at(record, 4, 2) == _COMMENT
             self._texts = self._prepared.comments if is_comment else self._prepared.text_boxes
+            self._awaited = 0
+            if is_comment:
+                self._comment_of_object[number_at(record, 6, 2)] = len(self._texts)
+        elif kind == _NOTE:
+            self._name_cell_of_comment(record)
         elif kind == _TEXT_OBJECT:
             self._awaited = number_at(record, 10, 2)
+            self._texts.append("")
         elif kind == _CONTINUE and self._awaited > 0:
-            self._texts.append(self._text(record, 0, self._awaited))
+            self._texts[-1] += self._text(record, 0, self._awaited)
             self._awaited -= (len(record) - 1) // (2 if record[0] & 1 else 1)
+
+    def _name_cell_of_comment(self, note: memoryview) -> None:
+        row, column, object_id = struct.unpack_from("<HH2xH", note)
+        comments = self._prepared.comments
+        index = self._comment_of_object.pop(object_id, len(comments))
+        if index < len(comments) and comments[index]:
+            comments[index] = f"{cell_name(row, column)}: {comments[index]}"
 
     def _mend_record(self, kind: int, record: memoryview) -> None:
         length_size = 2 if self._is_unicode else 1
@@ -98,9 +114,14 @@ class _Workbook:
             record[12] &= ~0x20
         elif kind == _COLUMNS:
             record[8] &= ~0x01
-        elif kind == _SHEET and record[4] & 0x03:
-            record[4] &= ~0x03
-            self._prepared.hidden_sheets.append(self._text(record, 7, record[6]))
+        elif kind == _SHEET:
+            name = self._text(record, 7, record[6])
+            self._prepared.sheets.append(name)
+            if record[4] & 0x03:
+                record[4] &= ~0x03
+                self._prepared.hidden_sheets.append(name)
+        elif kind == _DRAWING:
+            self._prepared.text_boxes += word_art(bytes(record))
         elif kind == _FONT:
             self._prepared.left_out += lost_with_font(flags=record[2], script=record[8])
         elif kind == _FORMAT:
@@ -131,6 +152,8 @@ class _Workbook:
 
     def _text(self, record: memoryview, at: int, length: int) -> str:
         """Since Excel 97, a first byte tells whether the high bytes of UTF-16 are stored."""
+        if not length:
+            return ""
         if not self._is_unicode:
             return decode(bytes(record[at : at + length])).text
         if record[at] & 1:

@@ -49,7 +49,7 @@ class Charts:
             self._read_in_chart(kind, record)
 
     def _read_in_chart(self, kind: int, record: memoryview) -> None:
-        if kind == _TEXT and record[2]:
+        if kind == _TEXT:
             self._labels.append(self._text_at(record, 3, record[2]))
         elif kind == _SOURCE and record[0] == _VALUES:
             self._series_lacks_cells.append(self._lacks_cells(formula=record[8:]))

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from pkb.formats.documents.preparing.compound import number_at
-from pkb.formats.documents.preparing.excel import lost_with_font, margin_text, revealing
+from pkb.formats.documents.preparing.excel import cell_name, lost_with_font, margin_text, revealing
 from pkb.formats.documents.preparing.package import Package
 from pkb.formats.documents.preparing.prepared import STRUCK_BY_RULE, Prepared
 from pkb.formats.documents.preparing.sparse_sheets import is_mostly_empty
@@ -21,6 +21,7 @@ _MERGE = 176
 _RULE = 463
 _MARGINS = 479
 _RULE_FORMAT = 507
+_COMMENT = 635
 _COMMENT_TEXT = 637
 _RULE_FORMAT_OF_2010 = 1171
 _STRIKE = 29
@@ -31,7 +32,7 @@ _NO_STRING = 0xFFFF_FFFF
 
 def mend(package: Package, prepared: Prepared) -> None:
     rules = _Rules()
-    for name in package.names(r"(?:workbook|styles|comments\d*|worksheets/sheet[^/]*)\.bin"):
+    for name in package.names(r"(?:workbook|styles|worksheets/sheet[^/]*)\.bin"):
         part = bytearray(package.read(name))
         rows, columns = set(), set()
         for kind, record in _records(memoryview(part)):
@@ -48,6 +49,17 @@ def mend(package: Package, prepared: Prepared) -> None:
         package.replace(name, bytes(part))
     if rules.strike:
         prepared.left_out.append(STRUCK_BY_RULE)
+    for name in package.names(r"comments\d*\.bin"):
+        _add_comments(memoryview(package.read(name)), prepared)
+
+
+def _add_comments(part: memoryview, prepared: Prepared) -> None:
+    cell = ""
+    for kind, record in _records(part):
+        if kind == _COMMENT:
+            cell = cell_name(row=number_at(record, 4, 4), column=number_at(record, 12, 4))
+        elif kind == _COMMENT_TEXT:
+            prepared.add_comment(cell, next(_strings(record, 1), ""))
 
 
 class _Rules:
@@ -91,13 +103,14 @@ def _mend_record(kind: int, record: memoryview, prepared: Prepared) -> None:
         prepared.left_out += lost_with_font(flags=record[2], script=record[6])
     elif kind == _FORMAT:
         struct.pack_into("<I", record, 2, len(revealing(next(_strings(record, 2), "")).encode("utf-16-le")) // 2)
-    elif kind == _SHEET and record[0]:
-        record[0] = 0
-        prepared.hidden_sheets += list(_strings(record, 8))[1:2]
+    elif kind == _SHEET:
+        name = "".join(list(_strings(record, 8))[1:2])
+        prepared.sheets.append(name)
+        if record[0]:
+            record[0] = 0
+            prepared.hidden_sheets.append(name)
     elif kind == _MARGINS:
         prepared.margins += map(margin_text, _strings(record, 2))
-    elif kind == _COMMENT_TEXT:
-        prepared.comments.append(next(_strings(record, 1), ""))
     elif kind == _FILE_VERSION and len(record) < _SHORTEST_FILE_VERSION:
         raise too_old("a beta version of Excel 2007")
 

@@ -15,6 +15,7 @@ _SHEETS = r"worksheets/[^/]*\.xml|xl/sheet[^/]*\.xml"
 _WORKBOOK = r"workbook\d*\.xml"
 _HIDDEN = re.compile(r""" hidden=["'](?:1|true)["'](?=[^<>]{0,999}>)""")
 _HIDDEN_STATE = re.compile(r"""\sstate=["'](?:hidden|veryHidden)["']""")
+_ESCAPE = re.compile("_x00([01][0-9A-Fa-f]|5[Ff])_")
 _FORMAT_CODE = re.compile(r"""formatCode=(["'])([^<]*?)\1""")
 _FORMULA = rf"(?P<formula><{PREFIX}f(?:\s[^<>]*+)?(?:(?<=/)>|/>|>[^<]*+</{PREFIX}f>))\s*+"
 _FORMULA_CELL = rf"(?P<start><(?P<prefix>{PREFIX})c(?:\s[^<>]*+)?>)\s*+{_FORMULA}"
@@ -36,12 +37,16 @@ def prepare(data: bytes) -> Prepared:
     add_ooxml_charts(package, prepared)
     if ooxml.has_embedded_objects(package):
         prepared.left_out.append(EMBEDDED_OBJECTS)
-    return package.finish(prepared)
+    package.finish(prepared)
+    if len(package.names(r"chartsheets/[^/]*\.(?:xml|bin)")) >= len(prepared.sheets) > 0:
+        prepared.data = b""  # anydoc takes a workbook of nothing but charts for a damaged one.
+    return prepared
 
 
 def _mend(package: Package, prepared: Prepared) -> None:
     workbook = "".join(package.texts(_WORKBOOK))
     sheets = start_tag("sheet").findall(workbook)
+    prepared.sheets = [attribute(sheet, "name") for sheet in sheets]
     prepared.hidden_sheets = [attribute(sheet, "name") for sheet in sheets if _HIDDEN_STATE.search(sheet)]
     package.rewrite(_WORKBOOK, lambda xml: _HIDDEN_STATE.sub("", xml))
     package.rewrite(r"styles\.xml", lambda xml: _FORMAT_CODE.sub(_revealing_format, xml))
@@ -62,7 +67,9 @@ def _mend(package: Package, prepared: Prepared) -> None:
         prepared.left_out.append(STRUCK_CELLS)
     for xml in package.texts(r"comments?\d*\.xml"):
         for comment in element("comment").finditer(xml):
-            prepared.add_comment(attribute(comment["start"], "ref"), " ".join(ooxml.paragraphs(comment[0])))
+            prepared.add_comment(
+                attribute(comment["start"], "ref"), " ".join(ooxml.paragraphs(_ESCAPE.sub(_unescaped, comment[0])))
+            )
 
 
 def _mended_sheet(xml: str) -> str:
@@ -79,7 +86,14 @@ def _revealing_format(found: re.Match[str]) -> str:
 
 
 def _marked(xml: str) -> str:
+    if "_x00" in xml:
+        xml = _ESCAPE.sub(_unescaped, xml)
     return ooxml.mark_struck_runs(ooxml.mark_runs(xml))
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    """Excel writes a control character as `_x000D_`, and an underscore that would begin such a code as `_x005F_`."""
+    return "_" if found[1].upper() == "5F" else " "
 
 
 def _has_struck_cells(package: Package) -> bool:
