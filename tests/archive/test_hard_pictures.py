@@ -7,7 +7,8 @@ from random import Random
 import numpy as np
 import pytest
 from clients import fill, pkb
-from drawn import encoded, lettering, photographed
+from drawn import clouds, encoded, lettering, photographed, purchases, receipt
+from pdfs import image, pdf, text
 from PIL import Image, ImageDraw
 from servers import require_program
 
@@ -25,8 +26,8 @@ def bill(lines):
 
 def items(picture):
     require_program("tesseract")
-    text = read_scanned_page(encoded(picture), 1, 120).text
-    return [int(number) for number in re.findall(r"item (\d+) costs \1\.50", text)]
+    read = read_scanned_page(encoded(picture), 1, 120).text
+    return [int(number) for number in re.findall(r"item (\d+) costs \1\.50", read)]
 
 
 def unknown_script():
@@ -87,8 +88,38 @@ def test_a_scanned_page_that_cannot_be_read_is_reported_and_can_be_read_again(va
 def test_a_doubtful_number_on_a_scanned_page_is_marked():
     require_program("tesseract")
     page = lettering("Bread costs 12.50\nButter costs 7414\nCheese costs 31.20", 28)
-    text = read_scanned_page(encoded(page, "PDF"), 1, 120).text
-    assert [line.endswith("(?)") for line in text.splitlines()] == [False, True, False]
+    read = read_scanned_page(encoded(page, "PDF"), 1, 120).text
+    assert [line.endswith("(?)") for line in read.splitlines()] == [False, True, False]
+
+
+def under_a_dark_lid(paper):
+    page = Image.new("L", (1700, 2200), 40)
+    page.paste(paper, (200, 200))
+    return page
+
+
+@pytest.mark.parametrize("taken", [lambda paper: photographed(paper, angle=4, light=(1, 0.7)), under_a_dark_lid])
+def test_a_receipt_in_a_pdf_keeps_its_amounts_beside_their_names(taken):
+    require_program("tesseract")
+    read = read_scanned_page(encoded(taken(receipt(purchases(1))), "PDF", resolution=200), 1, 120).text
+    assert {" ".join(row) for row in purchases(1)} <= set(read.splitlines())
+
+
+def test_a_picture_under_a_caption_is_read_and_one_amid_much_text_is_mentioned(vault):
+    require_program("tesseract")
+    paper, pasted = receipt(purchases(1)), image(216, 168, 300)
+    files = {
+        "claim.pdf": pdf(pasted + text("Lunch with the roofer, and a tip of 3.20"), picture=paper),
+        "report.pdf": pdf(pasted + text("The roof was mended in the spring.\n" * 20), picture=paper),
+        "slide.pdf": pdf(image() + text("Holidays"), picture=clouds((600, 800), 60, 1)),
+    }
+    with KnowledgeBase.open(fill(vault, files), watch=False) as kb:
+        claim, report, slide = map(kb.fetch, files)
+        assert " ".join(purchases(1)[-1]) in claim.text and claim.text.count("3.20") == 1
+        assert "from OCR" in claim.notice and "not read" not in claim.notice
+        assert report.notice == "Pictures on its pages are not read. `view_image` shows a page."
+        assert (slide.text, slide.notice) == ("Holidays", None)
+        assert not kb.status().problems
 
 
 def test_a_few_sightings_do_not_make_text_of_the_many_letters_that_ocr_imagines():

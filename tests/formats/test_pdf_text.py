@@ -61,16 +61,39 @@ def test_a_long_list_of_files_is_counted_and_hides_no_other_problem():
         (image() + text(STAMP, y=400) + text(STAMP, y=100), True),
         (image(in_form=True) + text(STAMP), True),
         (image(300, 400, 200) + text(STAMP, y=40), True),
-        (image(300, 400, 200) + text("Figure 1. The roof from the north", y=180), False),
+        (image(300, 400, 200) + text("Figure 1. The roof from the north", y=180), True),
+        (image(216, 168, 500) + text(TENANT), True),
         (image(100, 50, 700) + text(STAMP, y=40), False),
         (image() + text("\n".join([TENANT] * 12)), False),
         (image() + b"3 Tr " + text(TENANT), False),
     ],
-    ids=["stamp", "stamps", "in a form", "small scan", "figure", "logo", "letter paper", "read by the scanner"],
+    ids=["stamp", "stamps", "in a form", "small scan", "figure", "receipt", "logo", "letter paper", "layer"],
 )
 def test_a_stamp_does_not_hide_that_a_page_is_a_scan(page, is_scan):
     found = extract(pdf(page))
     assert found.text and found.scanned == ([1] if is_scan else [])
+
+
+def widget(entries, x=72, y=718):
+    return b"<< /Subtype /Widget /Rect [%d %d %d %d] %b >>" % (x, y, x + 12, y + 12, entries)
+
+
+def test_what_was_filled_into_a_form_is_given_with_its_field_and_a_tick_with_its_row():
+    labels = text("Female", 88) + text("Male", 148) + text("Insured", y=690)
+    widgets = [
+        widget(b"/T (Name) /V (Alice)", y=600),
+        widget(b"/T (Empty)", y=580),
+        widget(b"/T (sex) /AS /2", x=130),
+        widget(b"/T (sex) /AS /Off"),
+        widget(b"/T (Box 7) /AS /Yes", x=115, y=688),
+        widget(b"/T (Pets) /AS /Cat", y=300),
+    ]
+    lines = extract(pdf(labels, annotation=b" ".join(widgets))).text.splitlines()
+    assert lines[-4:] == ["Name: Alice", "sex: [ ] Female [x] Male", "Box 7: Insured [x]", "Pets: [x] Cat"]
+
+
+def test_the_values_of_a_real_form_have_their_names(data):
+    assert "First Name: Alice" in extract((data / "documents/pdf-form.pdf").read_bytes()).text
 
 
 def test_text_in_a_font_that_names_no_letters_is_dropped_and_left_to_ocr():

@@ -82,6 +82,8 @@ class Extracted(NamedTuple):
     references: Sequence[str] = ()
     attachments: Sequence[AttachedFile] = ()
     """Each is an item too."""
+    has_unread_pictures: bool = False
+    """Beside its text. That is too common to be a `problem`."""
 
 
 class Format(NamedTuple):

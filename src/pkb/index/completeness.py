@@ -6,7 +6,7 @@ from pkb.index.catalog import FailureCode, Task
 from pkb.index.catalog.failures import MAY_PASS
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.health import Lag
-from pkb.index.ingest.ocr import tesseract_installed
+from pkb.index.ingest.tesseract import tesseract_installed
 from pkb.index.text.reader import TextView
 from pkb.model import Progress
 

@@ -9,8 +9,8 @@ from pkb.index.catalog import StoredItem
 from pkb.index.completeness import Completeness, completeness_of
 from pkb.index.generation import Generation
 from pkb.index.ingest.health import Lag
-from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.ingest.originals import original_chunks
+from pkb.index.ingest.tesseract import tesseract_installed
 from pkb.index.link_graph import LinkGraph, Overlay
 from pkb.index.search.excluded import ExcludedFiles
 from pkb.index.search.query import ParsedQuery

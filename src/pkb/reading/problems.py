@@ -1,6 +1,6 @@
 """Why something is not in the index, or is there only in part."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pkb.formats.names import with_parents
 from pkb.formats.table import PICTURE, is_picture
@@ -38,7 +38,9 @@ def content_problem(
         reasons.append(f"This picture may hold text that is not read yet. {remedy} `view_image` shows it.")
     elif scanned:
         remedy = "OCR will read them after everything else." if snapshot.has_ocr else "Install Tesseract for OCR."
-        reasons.append(f"These pages are scanned pictures with no text: {_listed(scanned)}. {remedy}")
+        reasons.append(
+            f"These pages are scanned or have pictures, whose text is not read yet: {_listed(scanned)}. {remedy}"
+        )
     return " ".join(reasons) or None
 
 
@@ -50,14 +52,22 @@ def document_notice(snapshot: Snapshot, item: StoredItem, content: Content) -> s
     has_text = bool(content.text.strip())
     if has_text and is_image:
         return f"This text is from OCR. {_LIMITS_OF_OCR} `view_image` shows the picture."
-    if has_text and content.recognised:
-        pages = _listed(content.recognised)
-        return f"The text of these pages is from OCR: {pages}. {_LIMITS_OF_OCR} `view_image` shows them."
-    if has_text or content.failure or content.scanned:
+    if has_text:
+        return " ".join(_about_pictures(content)) or None
+    if content.failure or content.scanned:
         return None
     if is_image:
         return "No text was found in it. `view_image` shows the picture."
     return "It holds no text. `download_document` saves the file."
+
+
+def _about_pictures(content: Content) -> Iterator[str]:
+    if content.recognised:
+        yield f"Text on these pages is from OCR: {_listed(content.recognised)}. {_LIMITS_OF_OCR}"
+    if content.has_unread_pictures:
+        yield f"Pictures on {'other' if content.recognised or content.scanned else 'its'} pages are not read."
+    if content.pages and (content.recognised or content.has_unread_pictures):
+        yield "`view_image` shows a page."
 
 
 def is_attached_message(name: str) -> bool:

@@ -75,7 +75,7 @@ def read(file: RawFile) -> Extracted:
     text = printable(write_marked(text)).strip()
     if has_unread_signs(text):
         prepared.left_out.append(SYMBOL_CHARACTERS)
-    return Extracted(text, problem=_problem(prepared, text))
+    return Extracted(text, problem=_problem(prepared, text), has_unread_pictures=prepared.pictures > 0)
 
 
 def _convert(data: bytes) -> tuple[Prepared, str]:

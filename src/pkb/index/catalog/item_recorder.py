@@ -68,8 +68,8 @@ class ItemRecorder:
 
     def replace_content(self, digest: str, content: Content) -> None:
         """A text that items already use."""
-        columns = "chars, pages, scanned, recognised, failure, reason, encoding, date, outline, text"
-        sql = f"UPDATE contents SET ({columns}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE digest = ?"
+        columns = "chars, pages, scanned, recognised, failure, reason, encoding, date, has_pictures, outline, text"
+        sql = f"UPDATE contents SET ({columns}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE digest = ?"
         self._run(sql, [*_columns(content), digest])
         sql = "SELECT DISTINCT id FROM contents JOIN items USING (content) JOIN ids USING (number) WHERE digest = ?"
         for (id,) in self._run(sql, [digest]):
@@ -97,7 +97,7 @@ class ItemRecorder:
 
     def _store(self, item: NewItem) -> tuple[int, int]:
         """Gives the number of its content, and the length of that."""
-        sql = "INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        sql = "INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         if item.content and (number := self._insert(sql, [item.digest, *_columns(item.content)])):
             return number, item.content.chars
         return self._run("SELECT content, chars FROM contents WHERE digest = ?", [item.digest])[0]
@@ -137,4 +137,4 @@ def _columns(content: Content) -> list[object]:
     recognised = json.dumps(content.recognised) if content.recognised else None
     code, reason = content.failure or (None, None)
     about = [content.chars, content.pages, scanned, recognised, code, reason, content.encoding, content.date]
-    return [*about, content.outline, content.packed]
+    return [*about, content.has_unread_pictures, content.outline, content.packed]

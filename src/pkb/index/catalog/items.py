@@ -125,11 +125,12 @@ class Items:
         return self.content_if_known(digest) or Content()
 
     def content_if_known(self, digest: str) -> Content | None:
-        sql = "SELECT text, chars, outline, pages, scanned, failure, reason, encoding, date, recognised FROM contents"
-        rows = self._run(f"{sql} WHERE digest = ?", [digest])
-        for packed, chars, outline, pages, scanned, code, reason, encoding, date, recognised in rows:
+        columns = "text, chars, outline, pages, scanned, failure, reason, encoding, date, recognised, has_pictures"
+        rows = self._run(f"SELECT {columns} FROM contents WHERE digest = ?", [digest])
+        for packed, chars, outline, pages, scanned, code, reason, encoding, date, recognised, has_pictures in rows:
             failure = stored_failure(code, reason)
-            return Content(packed, chars, outline, pages, _pages(scanned), failure, encoding, date, _pages(recognised))
+            about = failure, encoding, date, _pages(recognised), bool(has_pictures)
+            return Content(packed, chars, outline, pages, _pages(scanned), *about)
         return None
 
     def has_content(self, digest: str) -> bool:

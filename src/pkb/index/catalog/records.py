@@ -134,7 +134,8 @@ class Content:
     date: str | None = None
     """The one that a document gives itself, as ISO text."""
     recognised: Sequence[int] = ()
-    """The pages that OCR has read."""
+    """The pages in which OCR found text."""
+    has_unread_pictures: bool = False
 
     @classmethod
     def of(

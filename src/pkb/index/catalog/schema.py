@@ -1,6 +1,6 @@
 """The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
 
-FORMAT = 7
+FORMAT = 8
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
@@ -40,7 +40,7 @@ CREATE INDEX items_unread ON items (number, message, title) WHERE format IS NULL
 CREATE INDEX items_by_message ON items (message) WHERE message NOT NULL;
 CREATE TABLE contents (
     content INTEGER PRIMARY KEY, digest TEXT UNIQUE, chars INTEGER, pages INTEGER, scanned TEXT, recognised TEXT,
-    failure TEXT, reason TEXT, encoding TEXT, date TEXT, outline TEXT, text BLOB
+    failure TEXT, reason TEXT, encoding TEXT, date TEXT, has_pictures INTEGER, outline TEXT, text BLOB
 );
 CREATE INDEX contents_incomplete ON contents (content) WHERE failure NOT NULL OR scanned NOT NULL;
 CREATE TABLE released (content INTEGER PRIMARY KEY);

@@ -118,6 +118,7 @@ class ItemMaker:
         headings = [heading for heading in headings if heading.start < len(text)]
         content = Content.of(text, headings, found.pages, found.scanned, failure)
         content.encoding = found.details.encoding
+        content.has_unread_pictures = found.has_unread_pictures
         return content
 
 

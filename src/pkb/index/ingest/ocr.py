@@ -1,12 +1,8 @@
 """Reading a scanned page or a picture with Tesseract, where it is installed."""
 
-import locale
 import math
-import os
-import shutil
 import subprocess
 import time
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from pkb.errors import InvalidInput
@@ -14,7 +10,7 @@ from pkb.formats.charsets import printable
 from pkb.formats.pictures.signatures import codec_of
 from pkb.index.catalog import Failed, FailureCode
 from pkb.index.ingest.ocr_words import Reading
-from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE
+from pkb.index.ingest.tesseract import can_turn_pages, languages, recognise
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -24,13 +20,6 @@ _LEAST_DPI = 70
 _MAX_PIXELS = 16_000_000
 # Tesseract's layouts. A search for columns parts a receipt's amounts from their names, so rows come first.
 _ROWS, _ROWS_OF_ANY_SIZE, _COLUMNS = "6", "4", "3"
-# Each language slows every page. Some packages install all that exist, which says nothing about the user.
-_MAX_LANGUAGES = 5
-_LANGUAGE_OF_LOCALE = {
-    "ar": "ara", "cs": "ces", "da": "dan", "de": "deu", "el": "ell", "es": "spa", "fi": "fin", "fr": "fra",
-    "he": "heb", "hi": "hin", "it": "ita", "ja": "jpn", "ko": "kor", "nb": "nor", "nl": "nld", "pl": "pol",
-    "pt": "por", "ru": "rus", "sv": "swe", "tr": "tur", "uk": "ukr", "vi": "vie", "zh": "chi_sim",
-}  # fmt: skip
 
 
 class Recognised(NamedTuple):
@@ -55,10 +44,6 @@ class _Clock:
         return self.seconds_left() > self._seconds / 2
 
 
-def tesseract_installed() -> bool:
-    return shutil.which("tesseract") is not None
-
-
 def read_scanned_page(data: bytes, page: int, seconds: float) -> Recognised:
     """The text on `page`, counted from 1, of the PDF or picture in `data`."""
     read = _read_picture if codec_of(data) else _read_pdf_page
@@ -75,17 +60,32 @@ def read_scanned_page(data: bytes, page: int, seconds: float) -> Recognised:
 
 
 def _read_pdf_page(data: bytes, page: int, seconds: float) -> Recognised:
-    from pkb.formats.documents.pdf.drawing import draw_page
+    from pkb.formats.documents.pdf.drawing import draw_for_ocr
 
     def scale_for(width: float, height: float) -> float:
         return min(_DPI / 72, math.sqrt(_MAX_PIXELS / (width * height)))
 
-    grey, dpi = draw_page(data, page, "L", scale_for)
+    clock = _Clock(seconds)
+    grey, dpi = draw_for_ocr(data, page, scale_for)
     # Mode 1 also turns a page that was scanned sideways or upside down.
-    mode = ["--psm", "1"] if "osd" in _installed() else []
-    reading = _recognise(grey, ["--dpi", str(max(dpi, _LEAST_DPI)), *mode], seconds)
+    mode = ["--psm", "1"] if can_turn_pages() else []
+    as_scan = recognise(grey, ["--dpi", str(max(dpi, _LEAST_DPI)), *mode], clock.seconds_left())
+    text, is_illegible = "\n\n".join(as_scan.paragraphs), as_scan.is_mostly_guessed
+    is_clear_prose = as_scan.may_have_columns and as_scan.is_sure
+    if not is_clear_prose and clock.has_time_for_more():
+        as_photo = _read_strip(grey, clock)
+        if _is_photo_better(as_photo.reading, as_scan):
+            text, is_illegible = as_photo.reading.text, as_photo.is_illegible
     problem = _illegible(f"At least page {page}", "move the file out of the source and back")
-    return Recognised("\n\n".join(reading.paragraphs), problem if reading.is_mostly_guessed else None)
+    return Recognised(text, problem if is_illegible else None)
+
+
+def _is_photo_better(as_photo: Reading, as_scan: Reading) -> bool:
+    """A page may be a photo or a receipt. The reading of a scan keeps faint words and paragraphs, so it wins a tie."""
+    if as_scan.text and as_photo.score < 0.9 * as_scan.score:
+        return False
+    reads_more = as_photo.score > 1.1 * as_scan.score
+    return reads_more or as_photo.named_amounts > as_scan.named_amounts or not as_scan.is_sure
 
 
 def _read_picture(data: bytes, page: int, seconds: float) -> Recognised:
@@ -104,7 +104,7 @@ def _read_picture(data: bytes, page: int, seconds: float) -> Recognised:
 def _illegible(what: str, way_to_read_again: str) -> str:
     return (
         f"{what} seems to hold text that OCR could not read, or read wrongly. `view_image` shows it. "
-        f"Tesseract tried these languages: {', '.join(_languages())}. For another, install its language pack, "
+        f"Tesseract tried these languages: {', '.join(languages())}. For another, install its language pack, "
         f"then {way_to_read_again}, with a `pkb sync` after each."
     )
 
@@ -138,45 +138,4 @@ def _in_best_layout(image: "Image", in_rows: Reading, clock: _Clock) -> Reading:
 
 
 def _read_words(image: "Image", layout: str, clock: _Clock) -> Reading:
-    return _recognise(image, ["--dpi", str(_DPI), "--psm", layout], clock.seconds_left())
-
-
-def _recognise(grey: "Image", options: list[str], seconds: float) -> Reading:
-    pgm = b"P5 %d %d 255\n" % grey.size + grey.tobytes()
-    arguments = ["stdin", "stdout", "-l", "+".join(_languages()), *options, "-c", "tessedit_create_tsv=1"]
-    return Reading(_tesseract(arguments, pgm, seconds))
-
-
-def _languages() -> list[str]:
-    installed = [name for name in _installed() if name not in ("osd", "equ", "snum")]
-    if not installed:
-        raise Failed(
-            FailureCode.UNREACHABLE, "Tesseract has no language data. Install some, such as tesseract-ocr-eng."
-        )
-    if len(installed) <= _MAX_LANGUAGES:
-        return installed
-    own = _LANGUAGE_OF_LOCALE.get((locale.getlocale()[0] or "")[:2].lower())
-    return [name for name in installed if name in (own, "eng")] or installed[:_MAX_LANGUAGES]
-
-
-@cache
-def _installed() -> list[str]:
-    return _tesseract(["--list-langs"], b"", 30).splitlines()[1:]
-
-
-def _tesseract(arguments: list[str], image: bytes, seconds: float) -> str:
-    try:
-        return subprocess.run(
-            ["tesseract", *arguments],
-            input=image,
-            capture_output=True,
-            check=True,
-            timeout=seconds,
-            env=os.environ | {"OMP_THREAD_LIMIT": "1"},
-        ).stdout.decode(errors="replace")
-    except subprocess.CalledProcessError as error:
-        code = FailureCode.INTERRUPTED if error.returncode in ENDED_FROM_OUTSIDE else FailureCode.DAMAGED
-        raise Failed(code, f"Tesseract failed: {error.stderr.decode(errors='replace').strip()[-200:]}") from None
-    except OSError as error:
-        reason = f"Tesseract cannot be started ({error.strerror}). Install it to read scans."
-        raise Failed(FailureCode.UNREACHABLE, reason) from None
+    return recognise(image, ["--dpi", str(_DPI), "--psm", layout], clock.seconds_left())

@@ -17,6 +17,7 @@ _LEAST_VARIETY_OF_NAME = 5
 _DIGIT = re.compile(r"\d")
 _WHOLE_NUMBER = re.compile(r"[-$£€]?\d{3,6}")
 _AMOUNT = re.compile(r"\d[.,]\d\d")
+_NAME = re.compile(r"[^\W\d]{2}")
 _SPLIT_AMOUNT = re.compile(r"[-$£€]?\d+(?: [.,]|[.,] )\d\d")
 
 
@@ -95,6 +96,12 @@ class Reading:
         words = [word for word in self._words if word.score]
         numbers = [word for word in words if _DIGIT.search(word.text)]
         return len(words) >= _PAGE_OF_WORDS and len(numbers) < len(words) / 10
+
+    @property
+    def named_amounts(self) -> int:
+        """How many lines have both an amount and a word."""
+        lines = (" ".join(word.text for word in line) for line in self._lines)
+        return sum(bool(_AMOUNT.search(line) and _NAME.search(line)) for line in lines)
 
     @property
     def text(self) -> str:

@@ -95,18 +95,19 @@ def _filled_in(content: Content, page: _Page, outcome: Recognised | Failure) -> 
     if isinstance(outcome, Failure):
         failure = failure or outcome
     elif number <= len(pages):
-        pages[number - 1] = _with_recognised(pages[number - 1], outcome.text)
-        recognised = sorted([*recognised, number])
+        if outcome.text:
+            pages[number - 1] = _with_recognised(pages[number - 1], outcome.text)
+            recognised = sorted([*recognised, number])
         if outcome.problem:
             failure = failure or Failure(FailureCode.DAMAGED, outcome.problem)
     if not (scanned or any(pages) or page.item.format == PICTURE.name):
         failure = failure or _NO_TEXT
     filled = Content.of("\f".join(pages), (), content.pages, scanned, failure)
-    return replace(filled, date=content.date, recognised=recognised)
+    return replace(filled, date=content.date, recognised=recognised, has_unread_pictures=content.has_unread_pictures)
 
 
 def _with_recognised(text: str, recognised: str) -> str:
-    """OCR also reads the lines that a page has as text, such as a stamp. An amount must not appear twice."""
+    """Beside gibberish, OCR also reads the lines that a page has as text. An amount must not appear twice."""
     known = {"".join(line.split()) for line in text.splitlines()} - {""}
     new = [line for line in recognised.splitlines() if "".join(line.replace(DOUBT, "").split()) not in known]
     return "\n".join([text, "", *new]).strip()

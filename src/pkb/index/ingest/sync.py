@@ -11,9 +11,9 @@ from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.conventions import follow_conventions
 from pkb.index.ingest.file_reader import SMALL_BYTES, FileReader
-from pkb.index.ingest.ocr import tesseract_installed
 from pkb.index.ingest.scanned_pages import read_scans
 from pkb.index.ingest.scanning import AWAITED_BYTES, Scan
+from pkb.index.ingest.tesseract import tesseract_installed
 from pkb.sources.base import NoteStore, Source
 
 _FEW_FILES = 100

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from pkb.formats.documents.pdf.forms import Field
 from pkb.formats.documents.pdf.strikes import Stroke, strokes_of
 
 
 @dataclass
 class Annotations:
     comments: list[str] = field(default_factory=list)
-    """And what was typed into a form."""
+    fields: list[Field] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     strokes: list[Stroke] = field(default_factory=list)
 
@@ -28,15 +29,33 @@ def read_annotations(page: pdfium.PdfPage) -> Annotations:
             found.files.append(_string(raw.FPDFAttachment_GetName, raw.FPDFAnnot_GetFileAttachment(annotation)))
         elif kind == raw.FPDF_ANNOT_STRIKEOUT:
             found.strokes += strokes_of(annotation)
-        key = b"V" if kind == raw.FPDF_ANNOT_WIDGET else b"Contents"
-        if (value := _string(raw.FPDFAnnot_GetStringValue, annotation, key)) not in ("", "Off"):
-            found.comments.append(value)
+        if kind == raw.FPDF_ANNOT_WIDGET:
+            found.fields.append(_field(page, annotation))
+        elif comment := _entry(annotation, b"Contents"):
+            found.comments.append(comment)
     return found
 
 
 def attached_names(document: pdfium.PdfDocument) -> list[str]:
     attached = (raw.FPDFDoc_GetAttachment(document, index) for index in range(document.count_attachments()))
     return [_string(raw.FPDFAttachment_GetName, attachment) for attachment in attached]
+
+
+def _field(page: pdfium.PdfPage, widget: raw.FPDF_ANNOTATION) -> Field:
+    """The form knows what a widget inherits from its field. A page that was copied out of a form has none."""
+    form = page.formenv.raw if page.formenv else None
+    description = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, widget)
+    name = description or _string(raw.FPDFAnnot_GetFormFieldName, form, widget) or _entry(widget, b"T")
+    state_of_box = _entry(widget, b"AS")
+    value = state_of_box or _string(raw.FPDFAnnot_GetFormFieldValue, form, widget) or _entry(widget, b"V")
+    edges = raw.FS_RECTF()
+    raw.FPDFAnnot_GetRect(widget, edges)
+    (left, right), (bottom, top) = sorted([edges.left, edges.right]), sorted([edges.bottom, edges.top])
+    return Field(name, "" if value == "Off" else value, bool(state_of_box), left, bottom, right, top)
+
+
+def _entry(annotation: raw.FPDF_ANNOTATION, key: bytes) -> str:
+    return _string(raw.FPDFAnnot_GetStringValue, annotation, key)
 
 
 def _annotations(page: pdfium.PdfPage) -> Iterator[raw.FPDF_ANNOTATION]:

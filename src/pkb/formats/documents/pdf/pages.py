@@ -10,6 +10,7 @@ from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.documents.pdf.annotations import attached_names, read_annotations
 from pkb.formats.documents.pdf.characters import Characters
+from pkb.formats.documents.pdf.forms import filled_in
 from pkb.formats.documents.pdf.hyphens import join_broken_words
 from pkb.formats.documents.pdf.marks import marks_of
 from pkb.formats.documents.pdf.scans import is_scan, without_gibberish
@@ -45,6 +46,7 @@ def open_pdf(data: bytes) -> pdfium.PdfDocument:
 def read_pages(data: bytes) -> Pages:
     pages, comments = Pages(), []
     with closing(open_pdf(data)) as document:
+        document.init_forms()
         pages.files += attached_names(document)
         for number in range(1, len(document) + 1):
             try:
@@ -69,4 +71,5 @@ def _read_page(page: pdfium.PdfPage) -> _Page:
     marks = marks_of(page, characters, legible, annotations.strokes)
     text = page_text(characters, legible, marks)
     needs_ocr = legible != characters.text or is_scan(page, characters, text.strip())
-    return _Page(text, needs_ocr, annotations.comments, annotations.files)
+    comments = [*filled_in(annotations.fields, characters.page), *annotations.comments]
+    return _Page(text, needs_ocr, comments, annotations.files)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from pkb.formats.documents.pdf.pages import Pages
 
 _SIGNATURE = re.compile(rb"%PDF-\d\.\d")
+# A picture is a stream, whose entries are never compressed. Looking through the pages would add a fifth to the time.
+_PICTURE = re.compile(rb"/Image\b")
 _MOST_NAMED = 20
 
 
@@ -40,6 +42,7 @@ def read(file: RawFile) -> Extracted:
         headings=(),
         pages=len(pages.texts),
         scanned=pages.scanned,
+        has_unread_pictures=len(pages.scanned) < len(pages.texts) and bool(_PICTURE.search(data)),
         problem=" ".join(_problems(data, pages)) or None,
     )
 

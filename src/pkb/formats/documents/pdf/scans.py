@@ -11,10 +11,10 @@ from pypdfium2 import raw
 
 from pkb.formats.documents.pdf.characters import Characters
 
-# What a scanning app, a signing service or an archive stamps on the picture of a page.
-_LONGEST_NAME, _LONGEST_STAMP = 30, 600
-_LARGEST_STAMP = 0.05
-_MARGIN = 0.12
+# What a signing service stamps on the picture of a page, or a person writes above a receipt.
+_LONGEST_CAPTION = 600
+_LONGEST_NAME = 30
+_LARGEST_LOGO = 0.05
 # Fewer different characters in a row are symbols, such as bullets or the pieces of a bracket.
 _SHORTEST_WORD = 5
 _SAMPLE_STEP = 16
@@ -26,21 +26,14 @@ _PRIVATE_WORD = re.compile(_PRIVATE * _SHORTEST_WORD)
 
 
 def is_scan(page: pdfium.PdfPage, characters: Characters, text: str) -> bool:
-    if len(text) > _LONGEST_STAMP:
+    if len(text) > _LONGEST_CAPTION:
         return False
     objects = map(partial(raw.FPDFPage_GetObject, page.raw), range(raw.FPDFPage_CountObjects(page)))
     covered = sum(map(_area_of_images, objects))
     if not (text and covered):
         return covered > 0
     width, height = page.get_size()
-    page_area = width * height
-    if covered < page_area / 5 or _has_text_layer(characters):
-        return False
-    boxes = [characters.page.get_rect(index) for index in range(characters.page.count_rects())]
-    if covered < page_area / 2:
-        return all(top < _MARGIN * height or bottom > (1 - _MARGIN) * height for _, bottom, _, top in boxes)
-    written = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
-    return bool(len(text) <= _LONGEST_NAME or written < _LARGEST_STAMP * page_area)
+    return bool(covered > _LARGEST_LOGO * width * height) and not _has_text_layer(characters)
 
 
 def _area_of_images(part: raw.FPDF_PAGEOBJECT) -> float:

@@ -1,0 +1,72 @@
+"""Running the program Tesseract."""
+
+import locale
+import os
+import shutil
+import subprocess
+from functools import cache
+from typing import TYPE_CHECKING
+
+from pkb.index.catalog import Failed, FailureCode
+from pkb.index.ingest.ocr_words import Reading
+from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# Each language slows every page. Some packages install all that exist, which says nothing about the user.
+_MAX_LANGUAGES = 5
+_LANGUAGE_OF_LOCALE = {
+    "ar": "ara", "cs": "ces", "da": "dan", "de": "deu", "el": "ell", "es": "spa", "fi": "fin", "fr": "fra",
+    "he": "heb", "hi": "hin", "it": "ita", "ja": "jpn", "ko": "kor", "nb": "nor", "nl": "nld", "pl": "pol",
+    "pt": "por", "ru": "rus", "sv": "swe", "tr": "tur", "uk": "ukr", "vi": "vie", "zh": "chi_sim",
+}  # fmt: skip
+
+
+def tesseract_installed() -> bool:
+    return shutil.which("tesseract") is not None
+
+
+def can_turn_pages() -> bool:
+    return "osd" in _installed()
+
+
+def recognise(grey: "Image", options: list[str], seconds: float) -> Reading:
+    pgm = b"P5 %d %d 255\n" % grey.size + grey.tobytes()
+    arguments = ["stdin", "stdout", "-l", "+".join(languages()), *options, "-c", "tessedit_create_tsv=1"]
+    return Reading(_tesseract(arguments, pgm, seconds))
+
+
+def languages() -> list[str]:
+    installed = [name for name in _installed() if name not in ("osd", "equ", "snum")]
+    if not installed:
+        raise Failed(
+            FailureCode.UNREACHABLE, "Tesseract has no language data. Install some, such as tesseract-ocr-eng."
+        )
+    if len(installed) <= _MAX_LANGUAGES:
+        return installed
+    own = _LANGUAGE_OF_LOCALE.get((locale.getlocale()[0] or "")[:2].lower())
+    return [name for name in installed if name in (own, "eng")] or installed[:_MAX_LANGUAGES]
+
+
+@cache
+def _installed() -> list[str]:
+    return _tesseract(["--list-langs"], b"", 30).splitlines()[1:]
+
+
+def _tesseract(arguments: list[str], image: bytes, seconds: float) -> str:
+    try:
+        return subprocess.run(
+            ["tesseract", *arguments],
+            input=image,
+            capture_output=True,
+            check=True,
+            timeout=seconds,
+            env=os.environ | {"OMP_THREAD_LIMIT": "1"},
+        ).stdout.decode(errors="replace")
+    except subprocess.CalledProcessError as error:
+        code = FailureCode.INTERRUPTED if error.returncode in ENDED_FROM_OUTSIDE else FailureCode.DAMAGED
+        raise Failed(code, f"Tesseract failed: {error.stderr.decode(errors='replace').strip()[-200:]}") from None
+    except OSError as error:
+        reason = f"Tesseract cannot be started ({error.strerror}). Install it to read scans."
+        raise Failed(FailureCode.UNREACHABLE, reason) from None
