@@ -46,14 +46,15 @@ def test_every_phrase_of_the_real_documents_is_found_but_the_locked_and_the_scan
     manifest = json.loads((data / "documents/manifest.json").read_bytes())
     with opened(data / "documents") as kb:
         missed = {entry["file"] for entry in manifest if entry["file"] not in ids(kb, f'"{entry["phrase"]}"')}
-        assert missed == problems(kb).keys() == {"pdf-password.pdf", "pdf-scanned-brochure.pdf"}
+        assert missed == {"pdf-password.pdf", "pdf-scanned-brochure.pdf"}
+        assert problems(kb).keys() - missed == {"pdf-german-book.pdf"}  # One of its pages is a figure with a caption.
 
 
 def test_a_scanned_page_is_named_until_tesseract_is_installed_and_is_then_found(vault, without_tesseract):
     fill(vault, {"Lease.pdf": make_pdf("Typed cover", Scan("The tenant pays for the chimney"))})
     with opened(vault) as kb:
         assert ids(kb, "cover") == ["Lease.pdf"] and not ids(kb, "chimney") and not kb.progress
-        assert "no text: 2. Install Tesseract" in problems(kb)["Lease.pdf"]
+        assert "not read yet: 2. Install Tesseract" in problems(kb)["Lease.pdf"]
     without_tesseract()
     require_program("tesseract")
     assert "Lease.pdf, page 2" in pkb("search", "chimney", "--folder", vault).stdout

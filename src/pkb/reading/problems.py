@@ -38,9 +38,7 @@ def content_problem(
         reasons.append(f"This picture may hold text that is not read yet. {remedy} `view_image` shows it.")
     elif scanned:
         remedy = "OCR will read them after everything else." if snapshot.has_ocr else "Install Tesseract for OCR."
-        reasons.append(
-            f"These pages are scanned or have pictures, whose text is not read yet: {_listed(scanned)}. {remedy}"
-        )
+        reasons.append(f"These pages are scans or have pictures that are not read yet: {_listed(scanned)}. {remedy}")
     return " ".join(reasons) or None
 
 

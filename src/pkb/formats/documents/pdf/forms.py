@@ -29,9 +29,8 @@ def _row_of(ticked: Field, boxes: Sequence[Field], page: pdfium.PdfTextPage) -> 
     middle = (ticked.bottom + ticked.top) / 2
     row = [box for box in boxes if box.bottom <= middle <= box.top]
     starts, ends = [None, *(box.right for box in row)], [*(box.left for box in row), None]
-    labels = [
-        page.get_text_bounded(start, middle - 1, end, middle + 1) for start, end in zip(starts, ends, strict=True)
-    ]
+    gaps = zip(starts, ends, strict=True)
+    labels = [page.get_text_bounded(start, middle - 1, end, middle + 1) for start, end in gaps]
     if not "".join(labels).strip():
         return f"[x] {ticked.value}"
     marked = (f"[{'x' if box.value else ' '}] {label}" for box, label in zip(row, labels[1:], strict=True))
