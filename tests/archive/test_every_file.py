@@ -119,7 +119,16 @@ def test_what_programs_keep_for_themselves_is_counted_and_never_found(vault):
             "Office lock file",
             "junk or deleted mail",
         }
-        assert "Logseq" in kb.status(backup).problems[0].reason
+        assert "Logseq" in kb.status(backup).problems[0].reason and not kb.links().orphans
+
+
+@pytest.mark.parametrize("name", ["a.eml", "a.html"])
+@pytest.mark.parametrize("content", [bytes(3000), Random(1).randbytes(3000)], ids=["zeros", "noise"])
+def test_a_message_or_a_page_that_a_disk_has_wrecked_is_called_damaged(vault, name, content):
+    with KnowledgeBase.open(fill(vault, {name: content, "empty.mbox": b""}), watch=False) as kb:
+        reasons = {problem.id: problem.reason for problem in kb.status().problems}
+        assert "is damaged" in reasons[name] and "is empty" in reasons["empty.mbox"]
+        assert kb.browse().other_files[-1] == "empty.mbox"
 
 
 @pytest.mark.parametrize("name", ["a.py", "a.org", "a.base", "a.json", "a.xml", "a.vcf", "Makefile", "a.log.1"])

@@ -57,6 +57,7 @@ INLINE = [
     ("<ruby>東<rp>(<rt>とう<rp>)</rp>京<rt>きょう</ruby>へ", "東京へ(とう きょう)"),
     ("<b>Chim</b><i>ney</i> <b>po</b><b>t</b>", "Chimney pot"),
     ('<input value="12"><input type=hidden value=a><input type=checkbox checked> paid', "12 [x] paid"),
+    ("<select><option>Cash<option selected>Card</select>", "Cash\n[x] Card"),
     ("<ol start=4><li>a<li><li>b<li value=9>c<li>d</ol>", "4. a\n6. b\n9. c\n10. d"),
     ("<ol reversed><li>a<ol><li>b</ol><li>c</ol>", "2. a\n   1. b\n1. c"),
 ]

@@ -59,6 +59,14 @@ def test_the_html_part_is_read_where_the_plain_one_only_points_at_it(plain, expe
     assert read_mail(make_message(plain, html="<p>The <b>roof</b> is done.")).text == expected
 
 
+@pytest.mark.parametrize("sentences", [8, 80])
+def test_the_html_part_is_read_where_it_alone_has_an_amount(sentences):
+    plain = "Thank you for your order of 2.50 kg. " * sentences
+    html = f"<style>p {{ line-height: 1.25 }}</style><p style='opacity: 0.75'><b>Hello.</b> {plain}</p>"
+    assert read_mail(make_message(plain, html=html)).text == plain.strip()
+    assert read_mail(make_message(plain, html=f"{html}<p>Total $34.99</p>")).text.endswith("Total $34.99")
+
+
 @pytest.mark.parametrize(
     ("text", "encoding", "label"),
     [

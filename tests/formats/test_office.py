@@ -478,6 +478,7 @@ async def test_a_client_finds_side_text_and_learns_what_is_left_out(vault, era):
         "costs.xls": HIDDEN["xls"],
         "letter.doc": SIDE_TEXT["doc"],
         "scans.rtf": rb"{\rtf1 Receipts{\pict\pngblip 00}}",
+        "claim.rtf": rb"{\rtf1 %b{\pict\pngblip 00}}" % (b"The receipt is below. " * 20),
         "old.xls": b"\x09\4\6\0\0\0\x10\0",
     }
     async with connect(fill(vault, files), era) as client:
@@ -485,6 +486,7 @@ async def test_a_client_finds_side_text_and_learns_what_is_left_out(vault, era):
         assert await found(client, "4471") == ["letter.doc"]
         assert "| 3 | -45 |" in (await call(client, "fetch", id="costs.xls"))["text"]
         assert "mostly pictures" in (await call(client, "fetch", id="scans.rtf"))["notice"]
+        assert (await call(client, "fetch", id="claim.rtf"))["notice"] == "Pictures on its pages are not read."
         problems = {problem["id"]: str(problem) for problem in (await call(client, "status"))["problems"]}
         assert problems.keys() == {"scans.rtf", "old.xls"} and "Excel 4" in problems["old.xls"]
 

@@ -102,6 +102,8 @@ class _Converter(HTMLParser):
             table.has_header = True
         if tag in _BREAKS:
             self.open[-1].pieces.append(_BREAKS[tag])
+        if tag == "option" and "selected" in dict(attrs):
+            self.handle_data("[x] ")
         if tag not in _VOID:
             self._open(tag, dict(attrs))
         elif tag == "img" or (tag == "input" and self.reads_forms):

@@ -1,6 +1,7 @@
 """The table of formats. A file's type is decided here and nowhere else."""
 
 from pkb.errors import InvalidInput
+from pkb.formats.binary import looks_like_text
 from pkb.formats.documents import (
     calendar,
     canvas,
@@ -51,7 +52,7 @@ FORMATS = (
 )
 """The first whose signature a file has is the one. A suffix belongs to the last that has it."""
 
-ANY_TEXT = Format("text", "document", (), plain.read, plain.looks_like_text)
+ANY_TEXT = Format("text", "document", (), plain.read, looks_like_text)
 """For a file that no other format takes. It may be a log or data, so only its start is read."""
 
 _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
@@ -89,7 +90,7 @@ def recognise_attachment(name: str, data: bytes) -> Format | None:
         return found
     if _PDF.has_signature(name, head):
         return _PDF
-    if not (plain.looks_like_text(name, head) or is_note(name)):
+    if not (looks_like_text(name, head) or is_note(name)):
         return None
     return _OFFICE if _OFFICE.has_signature(name, head) else _PLAIN
 

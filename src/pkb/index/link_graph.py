@@ -96,7 +96,8 @@ class LinkGraph(LinkResolver):
         unlinked -= {found.path for note, _, found in links if found and found.path != note}
         broken = [(note, target) for note, target, found in links if not found]
         by_note = sorted(dict.fromkeys(broken), key=lambda link: link[0])
-        return Survey(by_note, sorted(filter(is_markdown, unlinked)))
+        orphans = [path for path in unlinked if is_markdown(path) and not logseq.is_backup(path)]
+        return Survey(by_note, sorted(orphans))
 
     def broken_since(self, earlier: "LinkGraph", but: Container[str]) -> list[str]:
         """The notes with a link that led to a file which has been staged away since, and now leads nowhere."""

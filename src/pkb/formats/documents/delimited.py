@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from pkb.formats.binary import refuse_binary
 from pkb.formats.charsets import printable
-from pkb.formats.documents.plain import refuse_binary
 from pkb.formats.documents.tables import markdown_table
 from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.text import decode

@@ -75,7 +75,8 @@ def read(file: RawFile) -> Extracted:
     text = printable(write_marked(text)).strip()
     if has_unread_signs(text):
         prepared.left_out.append(SYMBOL_CHARACTERS)
-    return Extracted(text, problem=_problem(prepared, text), has_unread_pictures=prepared.pictures > 0)
+    has_some_pictures = prepared.pictures > 0 and not _is_mostly_pictures(prepared, text)
+    return Extracted(text, problem=_problem(prepared, text), has_unread_pictures=has_some_pictures)
 
 
 def _convert(data: bytes) -> tuple[Prepared, str]:
@@ -132,9 +133,13 @@ def _section(title: str, lines: Iterable[str]) -> str:
     return f"\n\n## {title}\n\n" + "\n".join(items) if items else ""
 
 
+def _is_mostly_pictures(prepared: Prepared, text: str) -> bool:
+    return len(text) < prepared.pictures * _CHARACTERS_PER_PICTURE
+
+
 def _problem(prepared: Prepared, text: str) -> str | None:
     problems = []
-    if len(text) < prepared.pictures * _CHARACTERS_PER_PICTURE:
+    if _is_mostly_pictures(prepared, text):
         problems.append("It is mostly pictures, which are not read. Save it as a PDF to have them read by OCR.")
     if prepared.left_out:
         problems.append(f"Left out: {'; '.join(dict.fromkeys(prepared.left_out))}.")

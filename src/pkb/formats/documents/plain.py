@@ -1,31 +1,23 @@
 """Any text file: code, logs, data, and what is attached to mail."""
 
-import codecs
 import json
 import re
 
 from pkb.errors import InvalidInput
+from pkb.formats.binary import refuse_binary
 from pkb.formats.charsets import printable
-from pkb.formats.format import Details, Extracted, RawFile, misnamed
+from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.mail.message import read_mail
 from pkb.formats.note.note import is_markdown
 from pkb.formats.text import decode
 from pkb.formats.unread import suffix_of
 
-_CONTROLS = re.compile("[\0-\x06\x0e-\x1a]")
-"""A terminal's log has the bell, backspace and escape."""
-_AFTER_A_CRASH = re.compile("\n\0+")
 _JSON = (".json", ".jsonl", ".ndjson", ".geojson", ".ipynb", ".excalidraw")
 _ESCAPED_LETTERS = re.compile(r"\\\\|((?:\\u(?!00[0-9])[0-9a-fA-F]{4})++)")
-_SAMPLE = 4096
+_KEY_WITHIN = 4096
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:\s|\\n){1,4}(?:[\w+/]{40}|[\w-]+: )")
 _MINIFIED_LINE_BYTES = 2000
 _SHARE_OF_MINIFIED = 10
-
-
-def looks_like_text(path: str, head: bytes) -> bool:
-    is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return bool(head) and not _count_controls(head[:_SAMPLE].decode("utf-16" if is_wide else "latin-1", "replace"))
 
 
 def read(file: RawFile) -> Extracted:
@@ -34,17 +26,11 @@ def read(file: RawFile) -> Extracted:
         return Extracted(f"# {mail.subject}\n\nFrom: {mail.sender}\n\n{mail.text}".strip())
     decoded = decode(file.data, file.encoding)
     refuse_binary(decoded.text)
-    if _PRIVATE_KEY.search(decoded.text, 0, _SAMPLE):
+    if _PRIVATE_KEY.search(decoded.text, 0, _KEY_WITHIN):
         raise InvalidInput("It holds a private key, which is kept from assistants. `exclude` hides its name too.")
     text = _with_letters(decoded.text) if suffix_of(file.path) in _JSON else decoded.text
     headings = None if is_markdown(file.path) else ()
     return Extracted(printable(text).rstrip(), headings=headings, details=Details(encoding=decoded.legacy_encoding))
-
-
-def refuse_binary(text: str) -> None:
-    sample = text[:_SAMPLE]
-    if _count_controls(sample) > 2 + len(sample) / 20:
-        raise misnamed()
 
 
 def start_worth_reading(data: bytes, most_bytes: int) -> bytes:
@@ -59,10 +45,6 @@ def start_worth_reading(data: bytes, most_bytes: int) -> bytes:
     # An ASCII sign is never a part of another character.
     ends = (start.rfind(sign, most_bytes // 2) for sign in (b"\n", b" ", b",", b'"'))
     return start[: next((end for end in ends if end > 0), most_bytes)]
-
-
-def _count_controls(sample: str) -> int:
-    return len(_CONTROLS.findall(_AFTER_A_CRASH.sub("", sample)))
 
 
 def _with_letters(text: str) -> str:

@@ -3,6 +3,7 @@
 import email
 import re
 
+from pkb.formats.binary import refuse_binary
 from pkb.formats.charsets import decode_html, printable
 from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.html import html_to_markdown
@@ -21,6 +22,7 @@ def has_signature(path: str, head: bytes) -> bool:
 def read(file: RawFile) -> Extracted:
     is_archive = _WEB_ARCHIVE.match(file.data[:4096])
     html = Decoded(_from_web_archive(file.data)) if is_archive else decode_html(file.data, encoding=file.encoding)
+    refuse_binary(html.text)
     text = html_to_markdown(html.text, titled=True).strip()
     is_pictures = len(text) < _LITTLE_TEXT and _PICTURE.search(html.text)
     problem = "It is mostly pictures, which are not read." if is_pictures else None

@@ -27,6 +27,9 @@ _ESCAPED_FROM = re.compile(rb"^>+From ", re.M)
 _URL = re.compile(r"https?://\S+")
 _POINTS_TO_HTML = re.compile(r"html|browser", re.I)
 _WORD = re.compile(r"\w+")
+_AMOUNT = re.compile(r"\d[.,]\d\d(?!\d|[.,]\d)")
+# In text, and not in a tag or a style sheet.
+_AMOUNT_IN_HTML = re.compile(rb"\d[.,]\d\d(?!\d|[.,]\d)(?=[^<>{}]{0,200}<)")
 _PGP_ARMOR = re.compile(r"^-----BEGIN PGP MESSAGE-----$", re.M)
 _LONGEST_STUB = 600
 
@@ -123,14 +126,17 @@ class Body:
         return parse_message(eml)
 
     def _best_alternative(self, parts: list[Part], depth: int) -> str:
-        """The first, which is the plain one, unless it only stands in for another."""
+        """The first, which is the plain one, unless it only stands in for another or lacks its amounts."""
         best = words = ""
         for part in sorted(parts, key=lambda part: part.type != "text/plain"):
-            if len(words) > _LONGEST_STUB and part.type == "text/html" and not part.filename:
+            is_long = len(words) > _LONGEST_STUB
+            is_html = part.type == "text/html" and not part.filename
+            if is_long and is_html and not _may_have_other_amounts(part, words):
                 continue
             text = self.read(part, depth)  # a branch that is not shown may still hold files
-            if text and len(words) <= _LONGEST_STUB and (not best or _stands_in(words, _URL.sub("", text))):
-                best, words = text, _URL.sub("", text)
+            rich = _URL.sub("", text)
+            if text and (not best or _lacks_amounts(words, rich) or (not is_long and _stands_in(words, rich))):
+                best, words = text, rich
         return best
 
     def _forwarded(self, message: Part, depth: int) -> str:
@@ -181,6 +187,16 @@ def _why_absent(part: Part) -> str | None:
 def _is_smime(part: Part, name: str) -> bool:
     """Under another name it is a signed or encrypted file, in a message that is neither."""
     return name.lower() == "smime.p7m" if name else part.type.endswith("pkcs7-mime")
+
+
+def _may_have_other_amounts(html: Part, plain: str) -> bool:
+    """This is many times faster than reading the HTML."""
+    return any(amount.decode() not in plain for amount in _AMOUNT_IN_HTML.findall(html.content()))
+
+
+def _lacks_amounts(plain: str, rich: str) -> bool:
+    """A shop may put the table of an order in the HTML alone."""
+    return any(amount not in plain for amount in _AMOUNT.findall(rich))
 
 
 def _stands_in(plain: str, rich: str) -> bool:

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from pkb.errors import NotFound
+from pkb.formats.format import EMPTY
 from pkb.formats.table import container_called
 from pkb.index.catalog import Failed, Failure, FailureCode, Job, recording
 from pkb.index.errors import IndexFailure
@@ -56,8 +57,8 @@ def _update(context: Context, job: Job, format: str, on_disk: str) -> Failure | 
         for checksum in known.keys() & spans.keys():
             if known[checksum] != spans[checksum]:
                 record.span(job, format, spans[checksum])
-    if job.size and not spans:
-        return _NO_MESSAGES
+    if not spans:
+        return _NO_MESSAGES if job.size else Failure(FailureCode.DAMAGED, EMPTY)
     new = (span for span in spans.values() if span.checksum not in known)
     return _add(context, job, (Request(job.path, span.length, job.modified, on_disk, format, span) for span in new))
 
