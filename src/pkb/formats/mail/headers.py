@@ -103,4 +103,5 @@ def _raw_text(data: bytes, charset: str) -> str:
 
 def _unquote(text: bytes) -> bytes:
     text = text.strip()
-    return _ESCAPE.sub(rb"\1", text[1:-1]) if text.startswith(b'"') and text.endswith(b'"') else text
+    is_quoted = text.startswith(b'"') and text.endswith(b'"')
+    return _ESCAPE.sub(lambda escape: escape[1], text[1:-1]) if is_quoted else text

@@ -19,7 +19,6 @@ from pkb.formats.names import fold_name
 
 _TRANSPORT_HEADERS = {"received", "return-path", "delivered-to", "x-mozilla-status", "x-gm-thrid"}
 _MESSAGE_HEADERS = {"to", "subject", "date", "message-id", "mime-version"}
-_FIRST_HEADER_BYTES = 256
 _LONGEST_PROBLEM = 2000
 _CUT_OFF = "It ends in the middle of a part, so it seems to be cut off."
 _OLD_MAC_MBOX = "Its lines end as in Mac OS 9, so its messages are read as one. Save it with Unix line ends."
@@ -57,9 +56,10 @@ def read(
     file: RawFile, *, flags: list[str] | None = None, delivered: bytes = b"", problems: Sequence[str] = ()
 ) -> Extracted | None:
     """The keywords are for a format that wraps a message, and knows more of it than its headers say."""
-    if not (looks_like_text(file.path, file.data[:_FIRST_HEADER_BYTES]) or _has_headers(file.data)):
-        raise misnamed()
     mail = read_mail(file.data, file.encoding, delivered)
+    has_headers = mail.sender or mail.subject or mail.date or mail.to or mail.message_id
+    if not (has_headers or mail.attachments or looks_like_text(file.path, file.data)):
+        raise misnamed()
     if mail.deleted:
         return None
     flags = next((known for known in (flags, maildir_flags(file.path), mail.flags) if known is not None), None)
@@ -116,10 +116,6 @@ def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") 
         junk=not GMAIL_JUNK.isdisjoint(map(fold_name, labels)),
         deleted=bool((mozilla_status(message) or 0) & MOZILLA_EXPUNGED),
     )
-
-
-def _has_headers(data: bytes) -> bool:
-    return not parse_message(data).headers.keys().isdisjoint({"from", *_MESSAGE_HEADERS, *_TRANSPORT_HEADERS})
 
 
 def _is_message(message: Part, head: bytes) -> bool:

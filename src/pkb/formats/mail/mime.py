@@ -8,6 +8,7 @@ import binascii
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from pkb.formats.mail.headers import from_base64, header_text, parameters
 
@@ -87,6 +88,7 @@ class Part:
         return [_parse(delimiter.join(pieces).removesuffix(b"\r"), 0, default) for pieces in sections]
 
 
+@lru_cache(maxsize=1)  # A file is parsed to be recognised, and at once again to be read.
 def parse_message(data: bytes) -> Part:
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")

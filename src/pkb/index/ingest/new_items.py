@@ -131,10 +131,14 @@ def _parsed(written: str | None) -> date | None:
 def _identity(message: Extracted) -> tuple[str, str]:
     """Its Message-ID, and what all of its copies share. White space does not count, since transport changes it."""
     words = content_version(" ".join([*message.text.split(), *message.details.attachments]).encode())
-    about = f"{message.details.sender}{message.date}{message.title}{words}"
-    message_id = message.message_id or f"{content_version(about.encode())}@pkb.invalid"
+    message_id = message.message_id or _made_up_id(message, words)
     files = [content_version(file.data.translate(None, b" \t\r\n")) for file in message.attachments]
     return message_id, content_version(" ".join([words, *files]).encode()) if files else words
+
+
+def _made_up_id(message: Extracted, words: str) -> str:
+    about = f"{message.details.sender}{message.date}{message.title}{words}"
+    return f"{content_version(about.encode())}@pkb.invalid"
 
 
 def _new_item(
