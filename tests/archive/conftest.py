@@ -49,7 +49,8 @@ class Extractions(NamedTuple):
         """How many "documents" or "messages" the workers have read since the last call."""
         log = self.folder / kind
         count = log.stat().st_size if log.exists() else 0
-        log.unlink(missing_ok=True)
+        if count:  # An empty one has just been opened by a worker, which is about to write.
+            log.unlink()
         return count
 
 

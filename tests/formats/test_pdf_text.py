@@ -81,7 +81,7 @@ def widget(entries, x=72, y=718):
 def test_what_was_filled_into_a_form_is_given_with_its_field_and_a_tick_with_its_row():
     labels = text("Female", 88) + text("Male", 148) + text("Insured", y=690)
     widgets = [
-        widget(b"/T (Name) /V (Alice)", y=600),
+        widget(b"/FT /Tx /T (Name) /V (Alice) /AS /N", y=600),
         widget(b"/T (Empty)", y=580),
         widget(b"/T (sex) /AS /2", x=130),
         widget(b"/T (sex) /AS /Off"),
@@ -90,6 +90,11 @@ def test_what_was_filled_into_a_form_is_given_with_its_field_and_a_tick_with_its
     ]
     lines = extract(pdf(labels, annotation=b" ".join(widgets))).text.splitlines()
     assert lines[-4:] == ["Name: Alice", "sex: [ ] Female [x] Male", "Box 7: Insured [x]", "Pets: [x] Cat"]
+
+
+def test_a_dynamic_form_says_that_its_fields_are_not_read():
+    form = b"/Type /Catalog /NeedsRendering true /AcroForm << /Fields [] /XFA 6 0 R >>"
+    assert "dynamic form" in extract(pdf(text("Please wait...")).replace(b"/Type /Catalog", form)).problem
 
 
 def test_the_values_of_a_real_form_have_their_names(data):

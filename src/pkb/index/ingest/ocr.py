@@ -3,6 +3,7 @@
 import math
 import subprocess
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from pkb.errors import InvalidInput
@@ -73,9 +74,10 @@ def _read_pdf_page(data: bytes, page: int, seconds: float) -> Recognised:
     text, is_illegible = "\n\n".join(as_scan.paragraphs), as_scan.is_mostly_guessed
     is_clear_prose = as_scan.may_have_columns and as_scan.is_sure
     if not is_clear_prose and clock.has_time_for_more():
-        as_photo = _read_strip(grey, clock)
-        if _is_photo_better(as_photo.reading, as_scan):
-            text, is_illegible = as_photo.reading.text, as_photo.is_illegible
+        with suppress(subprocess.TimeoutExpired):
+            as_photo = _read_strip(grey, clock)
+            if _is_photo_better(as_photo.reading, as_scan):
+                text, is_illegible = as_photo.reading.text, as_photo.is_illegible
     problem = _illegible(f"At least page {page}", "move the file out of the source and back")
     return Recognised(text, problem if is_illegible else None)
 

@@ -10,6 +10,8 @@ from pypdfium2 import raw
 from pkb.formats.documents.pdf.forms import Field
 from pkb.formats.documents.pdf.strikes import Stroke, strokes_of
 
+_TYPED_OR_CHOSEN = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
+
 
 @dataclass
 class Annotations:
@@ -46,7 +48,8 @@ def _field(page: pdfium.PdfPage, widget: raw.FPDF_ANNOTATION) -> Field:
     form = page.formenv.raw if page.formenv else None
     description = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, widget)
     name = description or _string(raw.FPDFAnnot_GetFormFieldName, form, widget) or _entry(widget, b"T")
-    state_of_box = _entry(widget, b"AS")
+    is_typed = raw.FPDFAnnot_GetFormFieldType(form, widget) in _TYPED_OR_CHOSEN or _entry(widget, b"FT") in ("Tx", "Ch")
+    state_of_box = "" if is_typed else _entry(widget, b"AS")
     value = state_of_box or _string(raw.FPDFAnnot_GetFormFieldValue, form, widget) or _entry(widget, b"V")
     edges = raw.FS_RECTF()
     raw.FPDFAnnot_GetRect(widget, edges)

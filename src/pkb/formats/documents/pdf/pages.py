@@ -24,6 +24,7 @@ class Pages:
     damaged: list[int] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     """The names of the files inside it."""
+    is_dynamic_form: bool = False
 
 
 @dataclass
@@ -47,6 +48,7 @@ def read_pages(data: bytes) -> Pages:
     pages, comments = Pages(), []
     with closing(open_pdf(data)) as document:
         document.init_forms()
+        pages.is_dynamic_form = document.get_formtype() == raw.FORMTYPE_XFA_FULL
         pages.files += attached_names(document)
         for number in range(1, len(document) + 1):
             try:

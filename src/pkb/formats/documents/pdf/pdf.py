@@ -54,6 +54,8 @@ def _problems(data: bytes, pages: "Pages") -> Iterator[str]:
         yield "The PDF is cut off, so text may be missing. Save or download it again."
     elif not pages.scanned and not any(pages.texts):
         yield "The PDF holds no text: its pages are blank or drawings."
+    if pages.is_dynamic_form:
+        yield "It is a dynamic form (XFA), whose fields are not read. Print it to a PDF from Acrobat Reader."
     if pages.files:
         names = [printable(name) or "one without a name" for name in dict.fromkeys(pages.files)]
         yield f"The files inside the PDF were left out: {_listed(names)}. Save them as files of their own."
