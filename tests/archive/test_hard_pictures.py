@@ -14,6 +14,7 @@ from servers import require_program
 
 from pkb import KnowledgeBase
 from pkb.errors import InvalidInput
+from pkb.formats.documents.pdf.drawing import draw_for_ocr
 from pkb.formats.pictures import strips
 from pkb.formats.pictures.cleaning import look_like_text, sightings_in
 from pkb.formats.pictures.decoding import Picture
@@ -103,6 +104,19 @@ def test_a_receipt_in_a_pdf_keeps_its_amounts_beside_their_names(taken):
     require_program("tesseract")
     read = read_scanned_page(encoded(taken(receipt(purchases(1))), "PDF", resolution=200), 1, 120).text
     assert {" ".join(row) for row in purchases(1)} <= set(read.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("page", "drawings"),
+    [
+        (image(216, 168, 500) + image(216, 168, 200) + text("Receipts"), 2),
+        (image(612, 396, 396) + image(612, 396, 0), 1),
+        (image(216, 168, 500) + image(216, 168, 200) + b"300 100 50 10 re f", 1),
+    ],
+    ids=["pasted", "strips of a scan", "beside letters that are drawn as shapes"],
+)
+def test_pasted_pictures_are_read_one_by_one(page, drawings):
+    assert len(draw_for_ocr(pdf(page), 1, lambda width, height: 1)) == drawings
 
 
 def test_a_picture_under_a_caption_is_read_and_one_amid_much_text_is_mentioned(vault):

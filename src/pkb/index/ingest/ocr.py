@@ -67,27 +67,34 @@ def _read_pdf_page(data: bytes, page: int, seconds: float) -> Recognised:
         return min(_DPI / 72, math.sqrt(_MAX_PIXELS / (width * height)))
 
     clock = _Clock(seconds)
-    grey, dpi = draw_for_ocr(data, page, scale_for)
+    parts = [_read_drawing(grey, dpi, clock) for grey, dpi in draw_for_ocr(data, page, scale_for)]
+    text = "\n\n".join(text for text, _ in parts if text)
+    problem = _illegible(f"At least page {page}", "move the file out of the source and back")
+    return Recognised(text, problem if any(is_illegible for _, is_illegible in parts) else None)
+
+
+def _read_drawing(grey: "Image", dpi: int, clock: _Clock) -> tuple[str, bool]:
+    """Its text, and whether it is illegible."""
     # Mode 1 also turns a page that was scanned sideways or upside down.
     mode = ["--psm", "1"] if can_turn_pages() else []
     as_scan = recognise(grey, ["--dpi", str(max(dpi, _LEAST_DPI)), *mode], clock.seconds_left())
-    text, is_illegible = "\n\n".join(as_scan.paragraphs), as_scan.is_mostly_guessed
     is_clear_prose = as_scan.may_have_columns and as_scan.is_sure
     if not is_clear_prose and clock.has_time_for_more():
         with suppress(subprocess.TimeoutExpired):
             as_photo = _read_strip(grey, clock)
             if _is_photo_better(as_photo.reading, as_scan):
-                text, is_illegible = as_photo.reading.text, as_photo.is_illegible
-    problem = _illegible(f"At least page {page}", "move the file out of the source and back")
-    return Recognised(text, problem if is_illegible else None)
+                return as_photo.reading.text, as_photo.is_illegible
+    return "\n\n".join(as_scan.paragraphs), as_scan.is_mostly_guessed
 
 
 def _is_photo_better(as_photo: Reading, as_scan: Reading) -> bool:
     """A page may be a photo or a receipt. The reading of a scan keeps faint words and paragraphs, so it wins a tie."""
     if as_scan.text and as_photo.score < 0.9 * as_scan.score:
         return False
-    reads_more = as_photo.score > 1.1 * as_scan.score
-    return reads_more or as_photo.named_amounts > as_scan.named_amounts or not as_scan.is_sure
+    if not as_scan.is_sure or as_photo.score > 1.1 * as_scan.score:
+        return True
+    has_amounts = as_photo.named_amounts > 0
+    return has_amounts and (as_photo.named_amounts, as_photo.score) > (as_scan.named_amounts, as_scan.score)
 
 
 def _read_picture(data: bytes, page: int, seconds: float) -> Recognised:

@@ -1,7 +1,8 @@
 """A page of a PDF as a picture."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import combinations
 from typing import Literal, NamedTuple
 
 import pypdfium2 as pdfium
@@ -15,6 +16,8 @@ from pkb.formats.documents.pdf.scans import without_gibberish
 
 # PDFium rounds a size up, so a rounding error would add a pixel.
 _JUST_UNDER_ONE = 1 - 1e-9
+_MOST_PASTED = 8
+_EDGE_PIXELS = 2
 
 Scale = Callable[[float, float], float]
 """From a page's width and height in points, to the pixels for each point."""
@@ -23,6 +26,21 @@ Scale = Callable[[float, float], float]
 class Drawing(NamedTuple):
     image: Image.Image
     dpi: int
+
+
+class _Box(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    def with_edge(self) -> "_Box":
+        edge = _EDGE_PIXELS
+        return _Box(self.left - edge, self.top - edge, self.right + edge, self.bottom + edge)
+
+    def touches(self, other: "_Box") -> bool:
+        left, top, right, bottom = self.with_edge()
+        return left < other.right and other.left < right and top < other.bottom and other.top < bottom
 
 
 def count_pages(data: bytes) -> int:
@@ -35,14 +53,39 @@ def draw_page(data: bytes, number: int, mode: Literal["L", "RGB"], scale_for: Sc
         return _draw(page, mode, scale_for)
 
 
-def draw_for_ocr(data: bytes, number: int, scale_for: Scale) -> Drawing:
-    """Without the text that is known already, so that no amount is read twice."""
+def draw_for_ocr(data: bytes, number: int, scale_for: Scale) -> list[Drawing]:
+    """Without the text that is known already, so that no amount is read twice. Pasted pictures come one by one."""
     with _page(data, number) as page:
         characters = Characters(page)
         if without_gibberish(characters) == characters.text:
             for part in page.get_objects([raw.FPDF_PAGEOBJ_TEXT]):
                 raw.FPDFTextObj_SetTextRenderMode(part, raw.FPDF_TEXTRENDERMODE_INVISIBLE)
-        return _draw(page, "L", scale_for)
+        whole = _draw(page, "L", scale_for)
+        boxes = list(_boxes_of_pictures(page, whole.image))
+    if not _are_pasted(boxes, whole.image):
+        return [whole]
+    return [whole._replace(image=whole.image.crop(box)) for box in boxes]
+
+
+def _boxes_of_pictures(page: pdfium.PdfPage, drawn: Image.Image) -> Iterator[_Box]:
+    """In pixels, for those that are on the page."""
+    converter = pdfium.PdfPosConv(page, (0, 0, *drawn.size, 0))
+    for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], max_depth=1):
+        left, bottom, right, top = picture.get_bounds()
+        across, down = zip(converter.to_bitmap(left, bottom), converter.to_bitmap(right, top), strict=True)
+        box = _Box(max(min(across), 0), max(min(down), 0), min(max(across), drawn.width), min(max(down), drawn.height))
+        if box.left < box.right and box.top < box.bottom:
+            yield box
+
+
+def _are_pasted(boxes: Sequence[_Box], drawn: Image.Image) -> bool:
+    """Whether they lie apart on a page that shows nothing else. A scanner may store one page as strips or layers."""
+    if not 0 < len(boxes) <= _MOST_PASTED or any(one.touches(other) for one, other in combinations(boxes, 2)):
+        return False
+    rest = drawn.copy()
+    for box in boxes:
+        rest.paste(255, box.with_edge())
+    return rest.getextrema() == (255, 255)
 
 
 @contextmanager
