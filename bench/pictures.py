@@ -150,13 +150,13 @@ def recognised(data):
 
 
 def amounts(texts, seeds):
-    """A row is right if its amount is on the line of its name. A wrong amount is one that the receipt lacks."""
+    """A row is right if its amount is on the line of its name. A wrong amount is unmarked and not on the receipt."""
     rows = right = totals = wrong = 0
     for text, seed in zip(texts, seeds, strict=True):
         bought = dict(purchases(seed))
         found = [name for name, amount in bought.items() if re.search(rf"{name}\D*{re.escape(amount)}\b", text)]
         rows, right, totals = rows + len(bought), right + len(found), totals + ("TOTAL" in found)
-        wrong += len(set(re.findall(r"\d+\.\d\d", text)) - set(bought.values()))
+        wrong += len(set(re.findall(r"\d+\.\d++(?!\S*\(\?\))", text)) - set(bought.values()))
     return f"totals {totals}/{len(texts)}, rows {right}/{rows}, wrong amounts {wrong}"
 
 

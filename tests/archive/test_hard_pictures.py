@@ -93,6 +93,12 @@ def test_a_doubtful_number_on_a_scanned_page_is_marked():
     assert [line.endswith("(?)") for line in read.splitlines()] == [False, True, False]
 
 
+def test_amounts_whose_last_digit_a_crease_hides_are_marked():
+    require_program("tesseract")
+    paper = receipt([("Brushes", "64.15"), ("Bread", "89.2"), ("Paint", "1.7"), ("TOTAL", "155.1")])
+    assert re.findall(r"(\w+) \S+\(\?\)", read_scanned_page(encoded(paper), 1, 120).text) == ["Bread", "Paint", "TOTAL"]
+
+
 def under_a_dark_lid(paper):
     page = Image.new("L", (1700, 2200), 40)
     page.paste(paper, (200, 200))

@@ -15,7 +15,7 @@ _PAGE_OF_WORDS = 80
 _LEAST_VARIETY = 8
 _LEAST_VARIETY_OF_NAME = 5
 _DIGIT = re.compile(r"\d")
-_WHOLE_NUMBER = re.compile(r"[-$£€]?\d{3,6}")
+_MAIMED_AMOUNT = re.compile(r"[-$£€]?(?:\d{3,6}|\d+[.,]\d)")
 _AMOUNT = re.compile(r"\d[.,]\d\d")
 _NAME = re.compile(r"[^\W\d]{2}")
 _SPLIT_AMOUNT = re.compile(r"[-$£€]?\d+(?: [.,]|[.,] )\d\d")
@@ -27,7 +27,7 @@ class _Word(NamedTuple):
     left: int
     right: int
     height: int
-    may_lack_point: bool = False
+    may_be_maimed: bool = False
 
     @property
     def letters(self) -> int:
@@ -54,7 +54,7 @@ class _Word(NamedTuple):
     def shown(self) -> str:
         """A misread word looks wrong, but a misread number does not."""
         is_doubtful_number = self.confidence < _DOUBTFUL and _DIGIT.search(self.text)
-        return self.text + DOUBT if is_doubtful_number or self.may_lack_point else self.text
+        return self.text + DOUBT if is_doubtful_number or self.may_be_maimed else self.text
 
 
 class Reading:
@@ -69,7 +69,7 @@ class Reading:
                     lines[block, paragraph, line].append(word)
         self._lines = [_with_whole_amounts(line) for line in lines.values()]
         self._paragraph_of_line = [(block, paragraph) for block, paragraph, _ in lines]
-        _doubt_lost_points(self._lines)
+        _doubt_maimed_amounts(self._lines)
         self._words = [word for line in self._lines for word in line]
         self.letters = sum(word.letters for word in self._words)
         self.score = sum(word.score for word in self._words)
@@ -133,13 +133,14 @@ def _with_whole_amounts(line: list[_Word]) -> list[_Word]:
     return words
 
 
-def _doubt_lost_points(lines: list[list[_Word]]) -> None:
-    """Tesseract is as sure of 7414 as of 74.14. In a column of amounts, one without its point stands out."""
+def _doubt_maimed_amounts(lines: list[list[_Word]]) -> None:
+    """Tesseract is as sure of 7414 or 74.1 as of 74.14. In a column of amounts, they stand out."""
     has_amount = [any(_AMOUNT.search(word.text) for word in line) for line in lines]
     for place, line in enumerate(lines):
         is_among_amounts = any(has_amount[max(place - 2, 0) : place + 3])
-        if is_among_amounts and not has_amount[place] and _WHOLE_NUMBER.fullmatch(line[-1].text):
-            line[-1] = line[-1]._replace(may_lack_point=True)
+        if is_among_amounts and not has_amount[place] and _MAIMED_AMOUNT.fullmatch(line[-1].text):
+            line[-1] = line[-1]._replace(may_be_maimed=True)
+            has_amount[place] = True
 
 
 def _text_of(line: list[_Word], usual_height: float | None) -> str:
