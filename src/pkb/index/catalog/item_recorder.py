@@ -9,6 +9,8 @@ from pkb.index.catalog.schema import IN_LIST
 
 _NEXT_SEQ = "(SELECT coalesce(max(seq), 0) + 1 FROM ids)"
 _NEW_ITEM = f"INSERT INTO items VALUES (NULL{', ?' * 17})"
+_CONTENT_COLUMNS = "chars, pages, scanned, recognised, failure, reason, encoding, date, has_pictures, outline, text"
+_CONTENT_VALUES = ", ".join("?" for _ in _CONTENT_COLUMNS.split())
 
 
 class ItemRecorder:
@@ -68,8 +70,7 @@ class ItemRecorder:
 
     def replace_content(self, digest: str, content: Content) -> None:
         """A text that items already use."""
-        columns = "chars, pages, scanned, recognised, failure, reason, encoding, date, has_pictures, outline, text"
-        sql = f"UPDATE contents SET ({columns}) = (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE digest = ?"
+        sql = f"UPDATE contents SET ({_CONTENT_COLUMNS}) = ({_CONTENT_VALUES}) WHERE digest = ?"
         self._run(sql, [*_columns(content), digest])
         sql = "SELECT DISTINCT id FROM contents JOIN items USING (content) JOIN ids USING (number) WHERE digest = ?"
         for (id,) in self._run(sql, [digest]):
@@ -97,7 +98,7 @@ class ItemRecorder:
 
     def _store(self, item: NewItem) -> tuple[int, int]:
         """Gives the number of its content, and the length of that."""
-        sql = "INSERT OR IGNORE INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        sql = f"INSERT OR IGNORE INTO contents (digest, {_CONTENT_COLUMNS}) VALUES (?, {_CONTENT_VALUES})"
         if item.content and (number := self._insert(sql, [item.digest, *_columns(item.content)])):
             return number, item.content.chars
         return self._run("SELECT content, chars FROM contents WHERE digest = ?", [item.digest])[0]
