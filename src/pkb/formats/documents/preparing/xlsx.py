@@ -67,9 +67,8 @@ def _mend(package: Package, prepared: Prepared) -> None:
         prepared.left_out.append(STRUCK_CELLS)
     for xml in package.texts(r"comments?\d*\.xml"):
         for comment in element("comment").finditer(xml):
-            prepared.add_comment(
-                attribute(comment["start"], "ref"), " ".join(ooxml.paragraphs(_ESCAPE.sub(_unescaped, comment[0])))
-            )
+            paragraphs = ooxml.paragraphs(_unescaped(comment[0]))
+            prepared.add_comment(attribute(comment["start"], "ref"), " ".join(paragraphs))
 
 
 def _mended_sheet(xml: str) -> str:
@@ -86,14 +85,14 @@ def _revealing_format(found: re.Match[str]) -> str:
 
 
 def _marked(xml: str) -> str:
-    if "_x00" in xml:
-        xml = _ESCAPE.sub(_unescaped, xml)
-    return ooxml.mark_struck_runs(ooxml.mark_runs(xml))
+    return ooxml.mark_struck_runs(ooxml.mark_runs(_unescaped(xml)))
 
 
-def _unescaped(found: re.Match[str]) -> str:
+def _unescaped(xml: str) -> str:
     """Excel writes a control character as `_x000D_`, and an underscore that would begin such a code as `_x005F_`."""
-    return "_" if found[1].upper() == "5F" else " "
+    if "_x00" not in xml:
+        return xml
+    return _ESCAPE.sub(lambda found: "_" if found[1].upper() == "5F" else " ", xml)
 
 
 def _has_struck_cells(package: Package) -> bool:
