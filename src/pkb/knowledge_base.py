@@ -95,7 +95,8 @@ class KnowledgeBase:
         """Search notes, documents and mail. Ask in plain words: results are ranked, and need not hold every word.
         Also: "required phrase", -word, prefix*, tag:, path:, kind:note|document|message, source:, from:, to:,
         task:todo|done, after:YYYY-MM-DD, before:, [property], [property:value], [property:>value], related:ID.
-        Filters alone list the newest first. Each hit names its best section, line or page.
+        Filters alone list the newest first. A hit quotes its best passage, with its section, line or page, and
+        `missing` names the words that it lacks. To get `more` passages of one item, add its path:.
         """
         return self._read(pkb.reading.searching.search, query, limit, cursor)
 

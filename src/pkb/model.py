@@ -33,13 +33,24 @@ class Item(Result):
     date: str
 
 
+class Excerpt(Result):
+    snippet: str
+    section: str | None = None
+    line: int | None = None
+    page: int | None = None
+
+
 class Hit(Item):
+    """`more` are further passages of the item, and `missing` are the words of the query that it lacks."""
+
     url: str
     snippet: str
     sender: str | None = None
     section: str | None = None
     line: int | None = None
     page: int | None = None
+    more: list[Excerpt] | None = None
+    missing: list[str] | None = None
 
 
 class Hits(Derived):
