@@ -11,7 +11,7 @@ from pydantic import Field
 import pkb
 from pkb import model
 from pkb.config import Config, ConfigFile
-from pkb.errors import InvalidInput, PkbError, Unavailable
+from pkb.errors import InvalidInput, PkbError
 from pkb.operations import operation
 from pkb.principal import current_principal, require
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pkb.changes.draft import Draft
     from pkb.index.index import Index
     from pkb.reading.archive import OnFolder
+    from pkb.summaries.subject import Subject
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -182,28 +183,32 @@ class KnowledgeBase:
         return self._editor.undo(change, self._draft)
 
     @operation("Summarize")
-    def summarize(self, id: Id) -> model.Summary:
-        """Summarize a note, document or message of any length, without reading it into the conversation."""
-        item = self.whole(id)
-        return self._summary_of(item).with_notice(item.notice)
+    def summarize(self, id: Id, thread: bool = False) -> model.Summary:
+        """Summarize a note, document or message of any length, without reading it into the conversation. With
+        `thread`: the message's whole thread.
+        """
+        from pkb.summaries.summarize import summarize
+
+        return summarize(self.summary_subject(id, thread), self.config.summarizer)
 
     @operation("Summarize and save", "changes")
     def summarize_and_save(
-        self, id: Id, overwrite: bool = False, *, summary: model.Summary | None = None
+        self, id: Id, overwrite: bool = False, thread: bool = False, *, summary: model.Summary | None = None
     ) -> model.SavedSummary:
         """Summarize an item, and save that as a note which links to it: <name>-summary.md beside a note, else
         under Summaries/.
         """
         from pkb.summaries.saving import step, summary_note
+        from pkb.summaries.summarize import ask_endpoint, extract
 
-        item, title = self.plan_summary(id, overwrite)
-        with step("summarize"):
-            summary = summary or self._summary_of(item)
-            if summary.notice:
-                raise Unavailable(f"{summary.notice} `summarize` gives that extract.")
+        subject, title = self.plan_summary(id, overwrite, thread)
+        if summary is None:
+            endpoint = self.config.summarizer
+            with step("summarize"):
+                summary = ask_endpoint(subject, endpoint) if endpoint else extract(subject)
         with step("save"):
-            written = self.write(title, summary_note(self._index.sources, item, summary), overwrite)
-        return model.SavedSummary(**dict(summary), id=written.id, change=written.change).with_notice(item.notice)
+            written = self.write(title, summary_note(self._index.sources, subject, summary), overwrite)
+        return model.SavedSummary(**dict(summary), id=written.id, change=written.change)
 
     @operation("Find documents")
     def find_documents(
@@ -285,16 +290,26 @@ class KnowledgeBase:
         """Ids that go on from `typed`, by prefix and by name."""
         return self._read(pkb.reading.browsing.complete, typed, kind)
 
-    def plan_summary(self, id: str, overwrite: bool) -> tuple[model.Fetched, str]:
-        """The steps of `summarize_and_save` that come before a model is asked: the item, and the note's title."""
+    def summary_subject(self, id: str, thread: bool) -> "Subject":
+        """What `summarize` reads."""
+        from pkb.summaries.subject import NO_THREAD, item_subject, thread_subject
+
+        if not thread:
+            return item_subject(self.whole(id))
+        if found := self._read(pkb.reading.threads.whole_thread, self._draft, id):
+            return thread_subject(found)
+        return item_subject(self.whole(id), NO_THREAD)
+
+    def plan_summary(self, id: str, overwrite: bool, thread: bool) -> tuple["Subject", str]:
+        """The steps of `summarize_and_save` that come before a model is asked: its subject, and the note's title."""
         from pkb.summaries.saving import step, summary_title
 
         with step("read"):
-            item = self.whole(id)
+            subject = self.summary_subject(id, thread)
         with step("check the target"):
             require("write")
-            self._editor.check_writable(title := summary_title(self._index.sources, item), overwrite)
-        return item, title
+            self._editor.check_writable(title := summary_title(self._index.sources, subject), overwrite)
+        return subject, title
 
     def sync(self, *, vectors: bool = True) -> None:
         """Return when the index is complete, remote sources included. If vectors cannot be had, `status` says why."""
@@ -380,9 +395,3 @@ class KnowledgeBase:
             Audit(self.state, self.config.audit_days).expire()
         except PkbError as error:
             logger.warning("%s", error)
-
-    def _summary_of(self, item: model.Fetched) -> model.Summary:
-        from pkb.summaries.subject import text_to_summarize
-        from pkb.summaries.summarize import summarize
-
-        return summarize(item.title, text_to_summarize(item), self.config.summarizer)

@@ -214,8 +214,11 @@ class Message(Result):
 
 
 class Thread(Derived):
+    """`count` is the number of its messages, on all pages."""
+
     subject: str
     messages: list[Message]
+    count: int | None = None
     next_cursor: str | None = None
 
 

@@ -5,6 +5,7 @@ import pytest
 from servers import scripted_http
 
 from pkb.config import Endpoint
+from pkb.summaries.subject import Subject
 from pkb.summaries.summarize import prompts_for, summarize
 
 TEXT = "The roof leaks."
@@ -20,8 +21,12 @@ def completion(text):
     return 200, {}, json.dumps({"choices": [{"message": {"content": text}}]}).encode()
 
 
+def note(text):
+    return Subject("Roof.md", "Roof", text, "note", "markdown")
+
+
 def ask(url, text=TEXT, **settings):
-    return summarize("Roof", text, Endpoint(**{"url": url, "model": "tiny", "api_key": "env://MODEL_KEY"} | settings))
+    return summarize(note(text), Endpoint(**{"url": url, "model": "tiny", "api_key": "env://MODEL_KEY"} | settings))
 
 
 def notice_of(result):
@@ -36,7 +41,7 @@ def test_the_configured_model_is_asked_with_the_key_and_its_thinking_is_left_out
     [request] = seen
     assert (request.path, request.headers["Authorization"]) == ("/v1/chat/completions", f"Bearer {KEY}")
     question = json.loads(request.body)
-    assert (question["model"], question["messages"][0]["content"]) == ("tiny", *prompts_for("Roof", TEXT))
+    assert (question["model"], question["messages"][0]["content"]) == ("tiny", *prompts_for(note(TEXT)))
 
 
 def test_a_long_item_is_summarized_in_parts_and_then_merged():

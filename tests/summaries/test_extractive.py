@@ -1,15 +1,21 @@
 import random
+import re
 
 import pytest
 
 from pkb.errors import InvalidInput
+from pkb.summaries.subject import Subject
 from pkb.summaries.summarize import prompts_for, summarize
 
 
-def lines(text, title="Note"):
-    result = summarize(title, text, None)
-    assert (result.method, result.notice) == ("extractive", None)
-    return [line.removeprefix("- ") for line in result.summary.splitlines()]
+def note(text, title="Note"):
+    return Subject("Note.md", title, text, "note", "markdown")
+
+
+def lines(text):
+    result = summarize(note(text), None)
+    assert result.method == "extractive" and "This is an extract" in result.notice
+    return [line.removeprefix("- ").strip() for line in result.summary.splitlines()]
 
 
 def test_the_central_sentences_are_chosen_once_and_in_order():
@@ -27,16 +33,16 @@ def test_the_central_sentences_are_chosen_once_and_in_order():
     ("text", "expected"),
     [
         ("Ask [[People/Ann|Ann]] for **the** [quote](https://example.org/q).![x](a.png)", "Ask Ann for the quote."),
-        ("---\ntags: [a]\n---\n# Roof\n\nThe roof leaks.\n\n```\nmend(roof)\n```\n%%private%%", "The roof leaks."),
+        ("---\ntags: [a]\n---\n# Note\n\nThe roof leaks.\n\n```\nmend(roof)\n```", "The roof leaks."),
         ("Dr. Lee paid 3.5 euros, e.g. for\ntea with J. Doe.", "Dr. Lee paid 3.5 euros, e.g. for tea with J. Doe."),
         ("<div><p>The roof <b>leaks</b>.</p><script>a()</script></div>", "The roof leaks."),
         ("- [ ] Call the roofer", "☐ Call the roofer"),
-        ("| Item | Price |\n|---|---|\n| Roof | 12 |", "Item: Roof; Price: 12"),
+        ("> The roof leaks.", "“The roof leaks.”"),
         ("---\ndirector: '[[Ridley Scott]]'\nyear: 1982\n---\n", "director: Ridley Scott; year: 1982"),
         ("```\nmend(roof)\n```", "mend(roof)"),
         ("![[roof.png]]", "![[roof.png]]"),
     ],
-    ids=["links", "code", "stops", "html", "task", "table", "only properties", "only code", "only a picture"],
+    ids=["links", "code", "stops", "html", "task", "quote", "only properties", "only code", "only a picture"],
 )
 def test_markup_gives_way_to_what_it_says(text, expected):
     assert lines(text) == [expected]
@@ -45,7 +51,7 @@ def test_markup_gives_way_to_what_it_says(text, expected):
 def test_a_reply_is_summarized_by_its_own_words():
     mail = (
         "From: Bo <bo@example.org>\nSubject: Roof\n\nOn Monday, Ann <ann@example.org> wrote:\n"
-        "> Shall we mend the roof before winter?\nWe mend the roof in May.\n> And who pays for the tiles?\n"
+        "> Shall we mend the roof before winter?\nWe mend the roof in May.\n AL> And who pays for the tiles?\n"
         "The board pays for the tiles.\n\nWork begins with the chimney.\n\n-- \nBo Smith, the best roofer in town.\n"
     )
     assert lines(mail) == ["We mend the roof in May.", "The board pays for the tiles.", "Work begins with the chimney."]
@@ -117,7 +123,7 @@ def test_one_endless_run_gives_a_short_summary(unit):
 
 @pytest.mark.parametrize("text", ["", " \n\f\n", "---\n---\n"])
 def test_an_empty_item_is_refused_by_name(text):
-    for attempt in (lambda: summarize("Plan", text, None), lambda: prompts_for("Plan", text)):
+    for attempt in (lambda: summarize(note(text, "Plan"), None), lambda: prompts_for(note(text, "Plan"))):
         with pytest.raises(InvalidInput, match="'Plan' has no text"):
             attempt()
 
@@ -142,8 +148,43 @@ def test_any_text_has_a_summary():
 
 
 def test_references_are_left_out_and_a_later_chapter_of_a_pdf_is_not():
-    cited = "".join(f"Author{number} wrote on roofs and tiles in the Journal of Roofs.\n\n" for number in range(90))
-    first = ["The roof was mended with new tiles.", "The work took a week.", "It cost less than planned."]
-    text = f"{' '.join(first)}\fReferences\n\n{cited}\fThe cellar was drained after the flood."
-    assert lines(text)[-1].startswith("The cellar")
-    assert lines(text.replace("References", "# References")) == first
+    cited = "".join(f"Author{number} wrote on tiles in the Journal of Roofs, 1999.\n\n" for number in range(90))
+    first = "The roof was mended with new tiles. The work took a week."
+    later = "The cellar was drained after the flood.\n\n" * 40
+    text = f"## Page 1\n\n{first}\nReferences\n{cited}## Page 2\n\n{cited}## Page 3\n\n{later}"
+    assert lines(text)[1:] == ["The work took a week.", "**Page 3:** The cellar was drained after the flood."]
+    assert len(lines(f"{first}\n\n# References\n\n{cited}")) == 2
+
+
+@pytest.mark.parametrize(
+    ("abstract", "method", "conclusion"),
+    [
+        ("Abstract\n", "1 Method\n", "5 Conclusions and Future Work\n"),
+        ("ABSTRACT—", "I. METHOD\n", "IV. CONCLUSION\n"),
+        ("\n**Abstract.** ", "1. Introduction\n", "2. Concluding Remarks\n"),
+        ("\n# Abstract\n\n", "\n# Method\n\n", "\n# Discussion and conclusions\n\n"),
+    ],
+)
+def test_a_paper_is_summarized_by_its_abstract_and_conclusions(abstract, method, conclusion):
+    body = "".join(f"Roof {number} was covered with slate and watched for leaks.\n" for number in range(200))
+    found = lines(
+        f"On Slate\nAnn Lee\n{abstract}We compare slate with tiles. Slate lasts longer.\nKeywords: slate, roof\n"
+        f"{method}{body}{conclusion}Builders should prefer\nslate.\nReferences\nBo Smith. 1999. Slate on roofs."
+    )
+    expected = ["We compare slate with tiles.", "Slate lasts longer.", "Builders should prefer slate."]
+    assert [line.rpartition("** ")[2] for line in found] == expected
+
+
+def test_a_text_without_full_stops_is_read_to_its_end():
+    transcript = "".join(f"and then we came to the house number{number} in the street\n" for number in range(2000))
+    assert int(re.search(r"\d+", lines(transcript)[-1])[0]) > 1500
+
+
+def test_a_very_wide_table_is_described_by_its_first_columns():
+    found = lines("| a " * 20_000 + "|\n| --- |\n" + "| 1 |\n" * 20_000)
+    assert (found[0], len(found), found[-1]) == ("A table of 20,000 rows and 20,000 columns.", 42, "…")
+
+
+def test_a_table_among_prose_is_not_described():
+    prose = "The roof was mended in May. The work took a week. It cost less than was planned."
+    assert " ".join(lines(f"{prose}\n\n| Item | Price |\n|---|---|\n| Roof | 12 |")) == prose

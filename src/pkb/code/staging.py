@@ -48,7 +48,8 @@ class Staging:
         if operation.name == "fetch":
             return self._fetch(arguments).as_json()
         if operation.name == "summarize":
-            self._saw_item(self._view.whole(arguments["id"]), is_whole=True)
+            with suppress(InvalidInput):  # An attachment without text still has a thread.
+                self._saw_item(self._view.whole(arguments["id"]), is_whole=True)
         return dict(getattr(self._view, operation.name)(**arguments).as_json())
 
     def matches(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[dict[str, Any]]:

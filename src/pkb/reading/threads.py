@@ -1,5 +1,8 @@
 """A mail thread, in order, without the quotes that only repeat it."""
 
+from collections.abc import Sequence
+
+from pkb.changes.draft import Draft
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput
 from pkb.formats.mail.quotes import fold_quotes
@@ -8,16 +11,13 @@ from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import Attachment, Message, Thread
 from pkb.reading.fetching import stored_item
-from pkb.reading.naming import resolve
+from pkb.reading.naming import Target, resolve
 
 _HEADER_CHARS = 200
 
 
 def get_message(index: Index, name: str, cursor: str | None) -> Thread:
-    with index.snapshot() as snapshot:
-        target = resolve(snapshot, None, name)
-    if not target.is_contained:
-        index.read_now(target.source, target.path)
+    target = _fresh_target(index, None, name)
     with index.snapshot(fresh=False) as snapshot:
         thread = stored_item(snapshot, target).thread
         if thread is None:
@@ -25,12 +25,34 @@ def get_message(index: Index, name: str, cursor: str | None) -> Thread:
         return _page(snapshot, snapshot.items.thread(thread), name, cursor)
 
 
+def whole_thread(index: Index, draft: Draft | None, name: str) -> Thread | None:
+    """Of a message or an attachment, and never cut. None for what is not mail."""
+    target = _fresh_target(index, draft, name)
+    with index.snapshot(fresh=False) as snapshot:
+        try:
+            thread = stored_item(snapshot, target).thread
+        except InvalidInput:
+            return None  # A note that a script has staged is not in the index.
+        if thread is None:
+            return None
+        items = snapshot.items.thread(thread)
+        messages = list(map(_message, items, _folded_texts(snapshot, items)))
+        return _thread(snapshot, items, messages, start=0)
+
+
+def _fresh_target(index: Index, draft: Draft | None, name: str) -> Target:
+    with index.snapshot() as snapshot:
+        target = resolve(snapshot, draft, name)
+    if not target.is_contained:
+        index.read_now(target.source, target.path)
+    return target
+
+
 def _page(snapshot: Snapshot, items: list[StoredItem], name: str, cursor: str | None) -> Thread:
     most = snapshot.config.limits.page_chars
     start = position_of(cursor, name)
     latest = start + most // _HEADER_CHARS + 1  # No more can fit on the page.
-    contents = [snapshot.items.content(item.digest) for item in items[:latest]]
-    texts = fold_quotes([content.text for content in contents])
+    texts = _folded_texts(snapshot, items[:latest])
     messages: list[Message] = []
     room = most
     for item, text in zip(items[start:latest], texts[start:], strict=True):
@@ -39,24 +61,31 @@ def _page(snapshot: Snapshot, items: list[StoredItem], name: str, cursor: str | 
         if len(text) > most:
             text = f"{text[:most]}\n\n[Cut here. `fetch` this message's id for all of it.]"
         room -= len(text) + _HEADER_CHARS
-        details = item.details
-        attachments = [Attachment(id=f"{item.id}/{file}", name=file) for file in details.attachments]
-        messages.append(
-            Message(
-                id=item.id,
-                sender=details.sender,
-                to=list(details.to),
-                date=item.date,
-                text=text,
-                attachments=attachments,
-            )
-        )
-    end = start + len(messages)
-    shown = zip(items[start:end], contents[start:end], strict=True)
-    left_out = [f"In {item.id}: {content.failure.reason}" for item, content in shown if content.failure]
+        messages.append(_message(item, text))
+    page = _thread(snapshot, items, messages, start)
+    if (end := start + len(messages)) < len(items):
+        page.next_cursor = cursor_at(end, name)
+    return page
+
+
+def _folded_texts(snapshot: Snapshot, items: Sequence[StoredItem]) -> list[str]:
+    return fold_quotes([snapshot.items.content(item.digest).text for item in items])
+
+
+def _message(item: StoredItem, text: str) -> Message:
+    details = item.details
+    attachments = [Attachment(id=f"{item.id}/{file}", name=file) for file in details.attachments]
+    return Message(
+        id=item.id, sender=details.sender, to=list(details.to), date=item.date, text=text, attachments=attachments
+    )
+
+
+def _thread(snapshot: Snapshot, items: list[StoredItem], messages: list[Message], start: int) -> Thread:
+    """`messages` are those of `items` from `start` on."""
+    left_out = []
+    for item in items[start : start + len(messages)]:
+        if failure := snapshot.items.content(item.digest).failure:
+            left_out.append(f"In {item.id}: {failure.reason}")
     return Thread(
-        subject=items[0].title,
-        messages=messages,
-        next_cursor=cursor_at(end, name) if end < len(items) else None,
-        **snapshot.completeness.caveats(*left_out),
+        subject=items[0].title, messages=messages, count=len(items), **snapshot.completeness.caveats(*left_out)
     )

@@ -1,6 +1,6 @@
 """Summaries by the client's own model, in both eras."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcp.server.mcpserver import Context
 from mcp.shared.exceptions import MCPError
@@ -16,9 +16,12 @@ from mcp_types import (
 from pydantic import ValidationError
 
 from pkb.errors import Conflict, Unavailable
-from pkb.model import Fetched, SavedSummary, Summary
+from pkb.model import SavedSummary, Summary
 from pkb.server.asking import can_sample, is_modern
 from pkb.server.service import Service
+
+if TYPE_CHECKING:
+    from pkb.summaries.subject import Subject
 
 _MOST_TOKENS = 1000
 
@@ -29,60 +32,57 @@ class SummaryTools:
     def __init__(self, service: Service) -> None:
         self._service = service
 
-    async def summarize(self, id: str, *, ctx: Context[Any, Any]) -> Summary | InputRequiredResult:
+    async def summarize(self, id: str, thread: bool, *, ctx: Context[Any, Any]) -> Summary | InputRequiredResult:
         service, notice = self._service, None
         if can_sample(ctx):
-            item = await service.run(lambda: service.kb.whole(id))
+            subject = await service.run(lambda: service.kb.summary_subject(id, thread))
             try:
-                sampled = await self._sampled(item, ctx)
-                return sampled.with_notice(item.notice) if isinstance(sampled, Summary) else sampled
+                return await self._sampled(subject, ctx)
             except Unavailable as error:
                 notice = str(error)
-        summary = await service.run(lambda: service.kb.summarize(id))
+        summary = await service.run(lambda: service.kb.summarize(id, thread))
         return summary.with_notice(notice)
 
     async def summarize_and_save(
-        self, id: str, overwrite: bool, *, ctx: Context[Any, Any]
+        self, id: str, overwrite: bool, thread: bool, *, ctx: Context[Any, Any]
     ) -> SavedSummary | InputRequiredResult:
         from pkb.summaries.saving import step
 
         service, summary = self._service, None
         if can_sample(ctx):
-            item, _ = await service.run(lambda: service.kb.plan_summary(id, overwrite))
+            subject, _ = await service.run(lambda: service.kb.plan_summary(id, overwrite, thread))
             with step("summarize"):
-                sampled = await self._sampled(item, ctx)
+                sampled = await self._sampled(subject, ctx)
             if isinstance(sampled, InputRequiredResult):
                 return sampled
             summary = sampled
-        return await service.run(lambda: service.kb.summarize_and_save(id, overwrite, summary=summary))
+        return await service.run(lambda: service.kb.summarize_and_save(id, overwrite, thread, summary=summary))
 
-    async def _sampled(self, item: Fetched, ctx: Context[Any, Any]) -> Summary | InputRequiredResult:
+    async def _sampled(self, subject: "Subject", ctx: Context[Any, Any]) -> Summary | InputRequiredResult:
         """One round for the parts of the text, and one to merge them if there are several."""
-        from pkb.summaries.subject import text_to_summarize
-        from pkb.summaries.summarize import merge_prompt, prompts_for
+        from pkb.summaries.summarize import merge_prompt, models_summary, prompts_for
 
-        def first_prompts() -> list[str]:
-            return prompts_for(item.title, text_to_summarize(item))
-
+        run = self._service.run
         if not is_modern(ctx):
-            answers = [await _ask_now(ctx, prompt) for prompt in await self._service.run(first_prompts)]
-            merged = await _ask_now(ctx, merge_prompt(item.title, answers)) if len(answers) > 1 else answers[0]
-            return Summary(summary=merged, method="sampling")
-        if not ctx.request_state:
-            return _ask_later(item, await self._service.run(first_prompts))
-        version, _, count = ctx.request_state.partition(" ")
-        if version != item.version:
-            raise Conflict(f"{item.id!r} changed while it was being summarized. Ask again.")
-        answers = [_text_of((ctx.input_responses or {}).get(f"summary-{number}")) for number in range(int(count))]
-        if len(answers) > 1:
-            return _ask_later(item, [merge_prompt(item.title, answers)])
-        return Summary(summary=answers[0], method="sampling")
+            answers = [await _ask_now(ctx, prompt) for prompt in await run(lambda: prompts_for(subject))]
+            if len(answers) > 1:
+                answers = [await _ask_now(ctx, merge_prompt(subject, answers))]
+        elif not ctx.request_state:
+            return _ask_later(subject, await run(lambda: prompts_for(subject)))
+        else:
+            version, _, count = ctx.request_state.partition(" ")
+            if version != subject.version:
+                raise Conflict(f"{subject.id!r} changed while it was being summarized. Ask again.")
+            answers = [_text_of((ctx.input_responses or {}).get(f"summary-{number}")) for number in range(int(count))]
+            if len(answers) > 1:
+                return _ask_later(subject, [merge_prompt(subject, answers)])
+        return await run(lambda: models_summary(subject, answers[0], "sampling"))
 
 
-def _ask_later(item: Fetched, prompts: list[str]) -> InputRequiredResult:
+def _ask_later(subject: "Subject", prompts: list[str]) -> InputRequiredResult:
     return InputRequiredResult(
         input_requests={f"summary-{number}": _request(prompt) for number, prompt in enumerate(prompts)},
-        request_state=f"{item.version} {len(prompts)}",
+        request_state=f"{subject.version} {len(prompts)}",
     )
 
 

@@ -2,89 +2,69 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import pyromark
+from pyromark import Options
 
 from pkb.formats.html import html_to_markdown
 from pkb.formats.mail.quotes import FOLDED
 
-Kind = Literal["heading", "prose", "item", "quote", "indented", "code"]
-
 _PARSER = pyromark.Markdown(
-    options=pyromark.Options.ENABLE_TASKLISTS | pyromark.Options.ENABLE_WIKILINKS | pyromark.Options.ENABLE_FOOTNOTES
+    options=Options.ENABLE_TASKLISTS | Options.ENABLE_WIKILINKS | Options.ENABLE_FOOTNOTES | Options.ENABLE_TABLES
 )
-_INLINE = ("Emphasis", "Strong", "Link", "Image")
+_INLINE = ("Emphasis", "Strong", "Link", "Image", "TableCell")
 _NOT_SAID = re.compile(
     rf"""^--[ ]\n(?:.+\n?){{0,10}}                                       # a signature
-    | ^(?:~{{4,}}|[=-]|_{{10,}}\n.*mailing[ ]list(?:\n.+){{0,3}})$              # an underline; a list's footer
+    | ^(?:~{{4,}}|[=-]|_{{10,}}\n.*mailing[ ]list(?:\n.+){{0,3}})$       # an underline; a list's footer
     | ^-----BEGIN[ ]PGP[ ]SIGNATURE(?:\n.*){{0,30}}?\n-----END.*
-    | ^-{{2,}}[ ]?[A-Z][\w ]{{5,40}}-{{2,}}$                               # Original Message
+    | ^-{{2,}}[ ]?[A-Z][\w ]{{5,40}}-{{2,}}$                             # Original Message
     | ^(?:[> *-]{{0,9}}(?:From|To|Cc|Date|Sent|Subject|Message-I[Dd]):.*\n?){{2,}}
-    | ^(?:Signed-off|Reviewed|Acked)-by:.*
-    | ^(?:.{{0,100}}@.{{0,100}}\n)?.{{0,200}}(?:wrote|writes|schrieb|écrit|escribió|@.{{1,80}})[ ]?:[ ]*\n(?=\s{{0,4}}>)
-    | ^[ ]\S+[ ]+\|[ ]+\d+[ ][-+]+$ | ^[ ]\d+[ ]files?[ ]changed,.*      # a patch
+    | ^(?:.{{0,100}}@.{{0,100}}\n)?.{{0,200}}(?:wrote|writes|schrieb|écrit|escribió|@.{{1,80}})[ ]?:[ ]*\n
+      (?=\s{{0,4}}(?:>|{re.escape(FOLDED)}))                             # who is quoted
     | ^diff[ ]--git[ ].*(?:\n[-+ @\\].*|\n(?:index|new|deleted)[ ].*|\n(?=\n))*+
-    | ^%%$(?:\n.*){{0,50}}?\n%%$ | ^{re.escape(FOLDED)}""",
+    | ^(?:Signed-off|Reviewed|Acked)-by:.* | ^\**(?i:key[ ]?words|index[ ]terms)\**[:—].* | ^{re.escape(FOLDED)}""",
     re.M | re.X,
 )
-_QUOTE_LEFT = re.compile(r"^(>.*\n)(?=[^>\n])", re.M)
+_INITIALS_OF_QUOTED = re.compile(r"^ {0,4}[A-Z]{1,4}(?=>)", re.M)
+_QUOTE_END = re.compile(r"^(>.*\n)(?=[^>\n])", re.M)
 _LEFT_OVER = re.compile(
-    r"\[(?:![\w-]+|\^[\w-]+|[\d, –-]{1,20})\]|%%[^%]*%%|==(?=\w)|(?<=\S)==|\s\^[\w-]+$"
+    r"\[(?:![\w-]+|\^[\w-]+|[\d, –-]{1,20})\]|==(?=\w)|(?<=\S)==|\s\^[\w-]+$"
     r"|\(<?https?://[^\s()]*\)|<?https?://[^\s<>]*[^\s<>.,)]>?"
 )
 
-
-class Block(NamedTuple):
-    kind: Kind
-    lines: list[str]
+Block = tuple[list[str], list[str]]
+"""The parser's names for what it is in, such as `BlockQuote` and `Heading`, and its lines."""
 
 
 def blocks_of(text: str) -> Iterator[Block]:
+    text = _NOT_SAID.sub("", _INITIALS_OF_QUOTED.sub("", text.replace("\f", "\n\n")))
     # In mail, a line after a quote is the answer to it. In Markdown it would go on with the quote.
-    text = _QUOTE_LEFT.sub(r"\1\n", _NOT_SAID.sub("", text.replace("\f", "\n\n")))
-    around: list[str] = []
+    events: Any = _PARSER.events(_QUOTE_END.sub(r"\1\n", text))
+    tags: list[str] = []
     pieces: list[str] = []
-    events: Any = _PARSER.events(text)
     for event in events:
         name, value = (event, "") if isinstance(event, str) else next(iter(event.items()))
         if name in ("Start", "End"):
-            tag = _tag(value)
+            tag = value if isinstance(value, str) else next(iter(value))
+            if tag == "TableCell" and name == "Start" and pieces:
+                pieces.append("; ")
             if tag not in _INLINE and pieces:
-                yield _block("".join(pieces), around)
+                yield from _cleaned("".join(pieces), tags)
                 pieces = []
-            around = [*around[:20], tag] if name == "Start" else around[:-1]
-        elif name in ("Text", "Code", "Html") and "Image" not in around:
+            tags = [*tags[:20], tag] if name == "Start" else tags[:-1]
+        elif name in ("Text", "Code", "Html") and "Image" not in tags:
             pieces.append(value)
-        elif name in ("SoftBreak", "HardBreak"):
+        elif name in ("SoftBreak", "HardBreak") or (name == "InlineHtml" and value.startswith("<br")):
             pieces.append("\n")
         elif name == "TaskListMarker":
             pieces.append("☑ " if value else "☐ ")
-        elif name == "InlineHtml" and value.startswith("<br"):
-            pieces.append(" ")
 
 
-def _tag(value: Any) -> str:
-    if value == {"CodeBlock": "Indented"}:
-        return "Indented"
-    return value if isinstance(value, str) else str(next(iter(value)))
-
-
-def _block(text: str, around: list[str]) -> Block:
-    kinds: dict[str, Kind] = {
-        "CodeBlock": "code",
-        "BlockQuote": "quote",
-        "Heading": "heading",
-        "Indented": "indented",
-        "Item": "item",
-    }
-    if "\n" in text:
-        del kinds["Heading"]  # A lone `=` or `-` in a PDF underlines all that is above it.
-    if "HtmlBlock" in around:
-        text = "\n".join(line for block in _html_blocks(text) for line in block.lines)
-    lines = (" ".join(_LEFT_OVER.sub("", line).split()) for line in text.split("\n"))
-    return Block(next((kind for tag, kind in kinds.items() if tag in around), "prose"), [*filter(None, lines)])
-
-
-def _html_blocks(html: str) -> Iterator[Block]:
-    return blocks_of(html_to_markdown(html).replace("<", r"\<"))
+def _cleaned(text: str, tags: list[str]) -> Iterator[Block]:
+    if "HtmlBlock" in tags:
+        yield from blocks_of(html_to_markdown(text).replace("<", r"\<"))
+        return
+    lines = [" ".join(_LEFT_OVER.sub("", line).split()) for line in text.split("\n")]
+    if any(lines):
+        yield tags, [line for line in lines if line]

@@ -1,130 +1,117 @@
 """A summary in the text's own sentences: the central ones, from all through it, none repeating another."""
 
-import heapq
 import math
 from collections import Counter
-from collections.abc import Iterator
-from itertools import accumulate, islice
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain, groupby
 
-from pkb.formats.charsets import printable
-from pkb.formats.note.frontmatter import read_frontmatter
-from pkb.summaries.parts import cut, cut_markdown, grouped, size_of
-from pkb.summaries.sentences import Sentence, property_sentences, sentences_of
-from pkb.summaries.words import Vocabulary
+from pkb.index.text.analysis import words_of
+from pkb.index.text.languages import function_word_in, latin_language, stem
+from pkb.model import Message
+from pkb.summaries.parts import cut, grouped, size_of
+from pkb.summaries.sentences import Sentence, sentences_of
+from pkb.summaries.subject import byline
+from pkb.summaries.tables import TABLE, describe_tables
+
+MOST_MESSAGES = 20
 
 _FEWEST, _MOST = 3, 10
-# Of a longer text than these make up, passages at even steps are read.
-_PASSAGES, _PASSAGE_BYTES = 100, 3000
-_LEAST_WORTH = 0.2
-"""Beside the best sentences of the text. Code and tables stay out of a summary where there is prose."""
-_SAID_ALREADY = 0.4
-_STRETCH_VISITED = 0.5
-_REPEATS = 0.8
+_OF_ABSTRACT, _OF_CONCLUSION = 8, 5
+_SAID_ALREADY = 0.5
 
 
-def extractive_summary(title: str, text: str) -> str:
-    sentences = _sentences(text)
-    best = [min(worth, 1) for worth in heapq.nlargest(_FEWEST, (sentence.worth for sentence in sentences))]
-    least = _LEAST_WORTH * max(best[-1], best[0] / 3)
-    sentences = [sentence for sentence in sentences if sentence.worth >= least]
-    count = min(max(round(0.85 * math.sqrt(len(sentences))), _FEWEST), _MOST)
-    return _listed(title, sentences, list(islice(_best_first(title, sentences, count, _REPEATS), count)))
+def extract_of_text(title: str, text: str) -> str:
+    beside_tables = TABLE.sub("", text).strip()
+    if len(beside_tables) < 0.1 * len(text.strip()):
+        remarks = extract_of_text(title, beside_tables) if beside_tables else ""
+        return f"{describe_tables(text)}\n\n{remarks}".strip()
+    sentences = sentences_of(text)
+    abstracts = [list(run) for role, run in groupby(sentences, lambda sentence: sentence.role) if role == "abstract"]
+    if len(abstracts) != 1:
+        return _listed(title, _central(sentences))
+    abstract = abstracts[0][:_OF_ABSTRACT]
+    rest = sentences[sentences.index(abstract[-1]) + 1 :]
+    conclusion = [sentence for sentence in rest if sentence.role == "conclusion"][:_OF_CONCLUSION]
+    return _listed(title, abstract + (conclusion or _choose([rest], _FEWEST)))
+
+
+def extract_of_thread(messages: Sequence[Message]) -> str:
+    """The first message and the last always speak, and in a short thread every one does."""
+    spoken = []
+    for message in messages:
+        sentences = _without_scraps(sentences_of(message.text), 1)
+        spoken.append([sentence._replace(heading=byline(message)) for sentence in sentences])
+    between = [list(chain(*group)) for group in grouped(spoken[1:-1], MOST_MESSAGES - 2)]
+    stretches = [spoken[0], *between, spoken[-1]] if len(spoken) > 1 else spoken
+    return _listed("", _choose(stretches, min(math.ceil(_MOST / len(stretches)), _FEWEST)))
 
 
 def condense(title: str, text: str, size: int) -> str:
     """`text` if it fits into `size` bytes, else as many of its best sentences as do."""
     if size_of(text) <= size:
         return text
-    sentences, chosen, room = _sentences(text), list[int](), size
-    for index in _best_first(title, sentences, max(size // 400, 1), repeats=1):
-        room -= size_of(f"- **{sentences[index].heading}:** {sentences[index].text}\n")
-        if room < 0 and chosen:
-            break
-        chosen.append(index)
-    return cut(_listed(title, sentences, chosen), size)[0]
+    sentences, count = sentences_of(text), max(size // 100, 1)
+    while size_of(condensed := _listed(title, _choose(grouped(sentences, count), 1))) > size and count > 1:
+        count = count * 3 // 4
+    return cut(condensed, size)[0]
 
 
-def _sentences(text: str) -> list[Sentence]:
-    """At least one, and each once."""
-    frontmatter = read_frontmatter(text[:100_000])
-    body = printable(_sample(text[frontmatter.body_start :]))
-    found = [*property_sentences(frontmatter.properties), *sentences_of(body)]
-    copies = Counter(sentence.text for sentence in found)
-    best: dict[str, Sentence] = {}
-    for sentence in found:
-        if sentence.text not in best or best[sentence.text].worth < sentence.worth / 2:
-            best[sentence.text] = sentence
-    for sentence in best.values():
-        if copies[sentence.text] > 2:  # a running head, or a disclaimer under every message
-            sentence.worth, sentence.leads = sentence.worth / 2, False
-    kept = [sentence for sentence in found if best[sentence.text] is sentence]
-    return kept or [Sentence(" ".join(printable(text.strip()[:300]).split()) or "…", 1)]
+def _central(sentences: list[Sentence]) -> list[Sentence]:
+    sentences = _without_scraps(sentences, _FEWEST)
+    count = max(round(0.8 * math.sqrt(len(sentences))), _FEWEST)
+    return _choose([sentences], count) if count < _MOST else _choose(grouped(sentences, _MOST // 2), 2)
 
 
-def _sample(text: str) -> str:
-    if len(text) <= _PASSAGES * _PASSAGE_BYTES:
-        return text
-    groups = grouped(cut_markdown(text, _PASSAGE_BYTES), _PASSAGES)
-    return "\n\n".join([*(group[0] for group in groups), *groups[-1][1:][-1:]])
+def _without_scraps(sentences: list[Sentence], fewest: int) -> list[Sentence]:
+    """Labels, figures, rows and quotes stay only where there would be too few sentences without them."""
+    whole = [sentence for sentence in sentences if sentence.worth > 0.3]
+    return whole if len(whole) >= fewest else sentences
 
 
-def _best_first(title: str, sentences: list[Sentence], stretches: int, repeats: float) -> Iterator[int]:
-    """Each choice lowers the weight of its words and of its stretch of the text, so the next one adds something.
+def _choose(stretches: Sequence[Sequence[Sentence]], each: int) -> list[Sentence]:
+    """The best of each stretch, in order. A choice lowers the weight of its terms, so the next one adds something."""
+    terms = _terms([sentence.text for sentence in chain(*stretches)])
+    mentions = Counter(chain(*terms.values()))
+    # What is said only once is hardly central, and in any language short words say less than long ones.
+    weights = {term: math.sqrt(count - 0.9) * min(size_of(term), 6) for term, count in mentions.items()}
 
-    A sentence is passed over if the share `repeats` of its words is in one that was chosen.
-    """
-    vocabulary = Vocabulary(" ".join(sentence.text for sentence in sentences))
-    terms = [vocabulary.terms_of(sentence.text) for sentence in sentences]
-    weights = _weights(sentences, terms, vocabulary.terms_of(title))
-    # Stretches are equal in substance, so that a menu or an index has none of its own.
-    substance = list(accumulate((len(sentence.text) * sentence.worth**2 for sentence in sentences), initial=0))
-    stretch = [int(stretches * before / (substance[-1] + 1)) for before in substance]
-    visits = Counter[int]()
-
-    def score(index: int) -> float:
+    def score(sentence: Sentence) -> float:
         # Long sentences do not win by length alone, nor short ones by a single word.
-        content = math.fsum(weights[term] for term in terms[index]) / math.pow(len(terms[index]) + 6, 0.8)
-        return content * sentences[index].worth * _STRETCH_VISITED ** visits[stretch[index]]
+        its_terms = terms[sentence.text]
+        return sentence.worth * math.fsum(weights[term] for term in its_terms) / (len(its_terms) + 6)
 
-    def candidates() -> Iterator[int]:
-        queue = sorted((-score(index), index) for index in range(len(sentences)))
-        yield from islice((index for _, index in queue if sentences[index].leads), 1)
-        # Scores only fall, so one needs to be worked out again only when it comes to the top.
-        while queue:
-            promised, index = heapq.heappop(queue)
-            if score(index) < -promised:
-                heapq.heappush(queue, (-score(index), index))
-            else:
-                yield index
-
-    said: list[set[str]] = []
-    for index in candidates():
-        if not any(len(terms[index] & other) >= repeats * len(terms[index]) for other in said):
-            yield index
-            said.append(terms[index])
-            visits[stretch[index]] += 1
-            for term in terms[index]:
+    chosen = []
+    for stretch in stretches:
+        left = dict.fromkeys(stretch)
+        for _ in range(min(each, len(left))):
+            best = max(left, key=score)
+            del left[best]
+            for term in terms[best.text]:
                 weights[term] *= _SAID_ALREADY
+        chosen += [sentence for sentence in stretch if sentence not in left]
+    return chosen
 
 
-def _weights(sentences: list[Sentence], terms: list[set[str]], title_terms: set[str]) -> dict[str, float]:
-    """A term counts by how much of the text speaks of it. In any language, short words say less than long ones."""
-    mentions: dict[str, float] = {}
-    for sentence, its_terms in zip(sentences, terms, strict=True):
-        for term in its_terms:
-            mentions[term] = mentions.get(term, 0) + min(sentence.worth, 1)
-    return {
-        term: math.sqrt(count) * min(size_of(term), 5) * (1.5 if term in title_terms else 1)
-        for term, count in mentions.items()
-    }
+def _terms(texts: list[str]) -> dict[str, set[str]]:
+    """The stems of each, without the function words of their language: `die` and `war` mean something in English."""
+    language = latin_language(" ".join(texts).lower().split()[:2000], ["en"])
+
+    @cache
+    def term_of(word: str) -> str:
+        languages = function_word_in(word)
+        return "" if language in languages or (languages and not word.isascii()) else stem(word, language)
+
+    return {text: set(map(term_of, words_of(text))) - {""} for text in texts}
 
 
-def _listed(title: str, sentences: list[Sentence], chosen: list[int]) -> str:
-    """In the order of the text. The first sentence from a section names it."""
-    lines, heading = [], title
-    for index in sorted(chosen):
-        sentence = sentences[index]
-        named = sentence.heading not in ("", heading, title)
-        lines.append(f"**{sentence.heading.rstrip(':')}:** {sentence.text}" if named else sentence.text)
-        heading = sentence.heading
+def _listed(title: str, sentences: list[Sentence]) -> str:
+    """An entry for each section, or in a text that has none for each sentence."""
+    lines: list[str] = []
+    for heading, run in groupby(sentences, lambda sentence: sentence.heading):
+        texts = [sentence.text for sentence in run]
+        if heading in ("", title):
+            lines += texts
+        else:
+            lines.append(f"**{heading.rstrip(':')}:** " + "\n  ".join(texts))
     return lines[0] if len(lines) == 1 else "\n".join(f"- {line}" for line in lines)

@@ -1,6 +1,13 @@
 """Long text in parts, cut where a reader would pause. Sizes are UTF-8 bytes, which follow tokens in every script."""
 
 import re
+from collections.abc import Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+PART_BYTES = 10_000
+"""With the answer, this fits the 4,096 tokens that local servers give a model by default."""
 
 # The best place first. A part ends after the last match in the second half of what would fit.
 _PAUSES = [
@@ -46,7 +53,15 @@ def cut_markdown(text: str, size: int) -> list[str]:
     return parts
 
 
-def grouped(parts: list[str], most: int) -> list[list[str]]:
+def grouped(parts: Sequence[T], most: int) -> list[Sequence[T]]:
     """Neighbours together, in at most `most` groups of about equal length."""
     count = min(len(parts), most)
     return [parts[len(parts) * index // count : len(parts) * (index + 1) // count] for index in range(count)]
+
+
+def sample(text: str, passages: int = 100, size: int = 3000) -> str:
+    """Of a longer text than these make up, passages at even steps, and its end."""
+    if len(text) <= passages * size:
+        return text
+    groups = grouped(cut_markdown(text, size), passages)
+    return "\n\n".join([*(group[0] for group in groups), groups[-1][-1]])

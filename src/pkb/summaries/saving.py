@@ -7,35 +7,35 @@ from urllib.parse import quote
 from pkb.changes.names import SEGMENT_BYTES, SEGMENT_CHARS
 from pkb.errors import explained
 from pkb.formats.table import is_conversation
-from pkb.model import Fetched, Summary
+from pkb.model import Summary
 from pkb.reading.naming import uri_of
 from pkb.sources.ids import Sources
+from pkb.summaries.subject import Subject
 
-_SUFFIX = "-summary"
 
-
-def summary_title(sources: Sources, item: Fetched) -> str:
+def summary_title(sources: Sources, subject: Subject) -> str:
     """Beside a note of the first source, and under `Summaries/` for anything else."""
-    source, path = sources.locate(item.id)
+    source, path = sources.locate(subject.id)
     folder, _, name = path.rpartition("/")
-    is_titled = item.metadata["kind"] == "message" or is_conversation(item.metadata["format"])
-    name = item.title.replace("/", "-") if is_titled else name.rpartition(".")[0] or name
-    name = name[: SEGMENT_CHARS - len(_SUFFIX)].encode()[: SEGMENT_BYTES - len(_SUFFIX)].decode(errors="ignore")
-    beside = item.metadata["kind"] == "note" and source is sources.first
-    return f"{folder if beside else 'Summaries'}/{name.lstrip('. ')}{_SUFFIX}".lstrip("/")
+    is_titled = subject.kind == "message" or is_conversation(subject.format)
+    name = subject.title.replace("/", "-") if is_titled else name.rpartition(".")[0] or name
+    suffix = "-thread-summary" if subject.messages else "-summary"
+    name = name[: SEGMENT_CHARS - len(suffix)].encode()[: SEGMENT_BYTES - len(suffix)].decode(errors="ignore")
+    beside = subject.kind == "note" and source is sources.first
+    return f"{folder if beside else 'Summaries'}/{name.lstrip('. ')}{suffix}".lstrip("/")
 
 
-def summary_note(sources: Sources, item: Fetched, summary: Summary) -> str:
-    label = re.sub(r"[\[\]|\s]+", " ", item.title).strip()
-    is_no_file = item.id.startswith("mail:") or is_conversation(item.metadata["format"])
-    if is_no_file or sources.locate(item.id)[0] is not sources.first:
-        link = f"[{label}]({uri_of(item.metadata['kind'], item.id)})"
-    elif re.search(r"[\[\]|#^]", item.id):
-        link = f"[{label}](/{quote(item.id)})"
+def summary_note(sources: Sources, subject: Subject, summary: Summary) -> str:
+    label = re.sub(r"[\[\]|\s]+", " ", subject.title).strip()
+    is_no_file = subject.id.startswith("mail:") or is_conversation(subject.format)
+    if is_no_file or sources.locate(subject.id)[0] is not sources.first:
+        link = f"[{label}]({uri_of(subject.kind, subject.id)})"
+    elif re.search(r"[\[\]|#^]", subject.id):
+        link = f"[{label}](/{quote(subject.id)})"
     else:
-        link = f"[[{item.id.removesuffix('.md')}]]"
+        link = f"[[{subject.id.removesuffix('.md')}]]"
     properties = f"---\nsummarized_by: {summary.method}\n---\n"
-    caveat = f"\nAbout its text: {item.notice}\n" if item.notice else ""
+    caveat = f"\nNotice: {summary.notice}\n" if summary.notice else ""
     return f"{properties}# Summary of {label}\n\n{summary.summary.strip()}\n\nSource: {link}\n{caveat}"
 
 

@@ -1,158 +1,137 @@
 """The sentences of a text in any script, each with what its place and form say about its worth."""
 
-import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import zip_longest
-from typing import Any
+from typing import NamedTuple
 
+from pkb.formats.charsets import printable
+from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.note import texts_of
 from pkb.formats.scripts import CJK_PUNCTUATION, UNSPACED
-from pkb.summaries.blocks import Block, blocks_of
-from pkb.summaries.parts import cut, size_of
+from pkb.summaries.blocks import blocks_of
+from pkb.summaries.parts import cut, sample, size_of
 
-_WORTH = {"prose": 1, "item": 0.9, "row": 0.3, "indented": 0.4, "quote": 0.3, "heading": 0.1, "code": 0.02}
-_LEAD_BYTES = 600
-_UNMARKED_APPARATUS = 5000  # In a PDF nothing shows where the references end and the next chapter begins.
+_LEAD_CHARS = 600
 _LONGEST = 450
-_CLOSERS = "\"'”’»)）」』"
-_STOPS = ".!?…。！？।॥؟۔։።။។"
-_STOP = re.compile(rf"[.!?…][{_CLOSERS}]*+ |[{_STOPS[4:]}]++(?![{_CLOSERS}])|(?<=[ก-๙]) (?=[ก-๙])")
-_ABBREVIATION = re.compile(
-    r"(?:(?<![\w'’])[^\W\d]|^\d+|\b(?:Mrs?|Ms|Dr|Prof|St|Nr|No|Figs?|Eq|Abb|al|vs|cf|ca|pp|vol|bzw|vgl|Inc|approx))\. $"
+_ROLES = re.compile(
+    r"""(?:[\dIVX]+[\d.]*[ ])?(?:
+      (?P<abstract>abstract|résumé|resumen|аннотация|摘\s?要)
+    | (?P<conclusion>(?:\w+[ ]and[ ])?conclusions?(?:[ ]and[ \w]+)?|concluding[ ]remarks|fazit|заключение|结论)
+    | (?P<summary>(?:executive[ ])?summary|zusammenfassung|description|overview|tl;?dr|decisions?)
+    | (?P<body>introduction|background)
+    | (?P<references>references|bibliography|literatur\w*|références|referencias|литература|参考文献
+        |citations|sources|footnotes|see[ ]also|related[ ]topics|external[ ]links|further[ ]reading|acknowledge?ments?)
+    )[:：]?""",
+    re.I | re.X,
 )
-_SHORTEST_THAI = 80  # Thai has no full stop, and its space also parts clauses.
+_RUN_IN_HEADING = re.compile(r"^\**(Abstract)\**(?: ?[.:—–]\**) ?(?=\w)", re.I | re.M)
+_NUMBERED_HEADING = re.compile(r"(?:\d\d?(?:\.\d\d?)*|[IVX]+)\.? [A-Z][^\d.,:;]{3,50}")
+_PAGE = re.compile(r"Page \d+")
+_YEAR = re.compile(r"\b(?:19|20)\d\d")
 _SPEAKER = re.compile(r"[^\W\d]{2,15}(?: [^\W\d]{1,15})?: ")
-_BULLET = re.compile(rf"[•▪◦●■–]|{_SPEAKER.pattern}")
-_WRAPPED_UNSPACED = re.compile(rf"(?<=[{UNSPACED}{CJK_PUNCTUATION}，])\n(?=[{UNSPACED}])")
-_TABLE_RULE = re.compile(r"[|: -]*--[|: -]*")
-_ABSTRACT = re.compile(r"[\d. ]*(abstract|summary|description|overview|tl;?dr|conclusions?|decisions?)\W*", re.I)
-_APPARATUS = re.compile(
-    r"[\d. ]*(references|bibliography|citations|sources|footnotes|see also|related \w+|external links|further reading|"
-    r"acknowledge?ments?|literatur\w*|références|referencias|литература|参考文献)\W*",
-    re.I,
-)
-_FOR_THE_APP = ("title", "tags", "aliases", "cssclasses", "publish", "permalink")
-_LEANS_BACK = re.compile(
-    r"(It|Its|They|Their|He|She|His|Her|These|Those|That|This (is|was|means)|But|And|Or|So|Also|However|Thus|Then|"
-    r"Therefore|Otherwise|Instead|For (example|instance|more)|See|Thanks?|Second|"
-    r"The following|Learn more|Fig(ure)?|Table \d+)\b|\^"
-)
+_UNSPACED_WRAP = re.compile(rf"(?<=[{UNSPACED}{CJK_PUNCTUATION}，]) (?=[{UNSPACED}])")
+_STOPS = ".!?…。！？।॥؟۔։።။។"
+_CLOSERS = "\"'”’»)）」』"
+# Thai has no full stop, and its space also parts clauses.
+_END = re.compile(rf"[.!?…][{_CLOSERS}]*+ (?![a-zа-я])|[{_STOPS[4:]}]++(?![{_CLOSERS}])|(?<=[ก-๙]{{25}}) ")
+_ABBREVIATION = re.compile(r"(?:(?<![\w'’])[^\W\d]|^\d+|\b(?:Mrs?|Ms|Dr|Prof|St|Nr|No|Figs?|Eq|al|vs|cf|pp|Inc))\. $")
+_LEANS_BACK = re.compile(r"(It|They|He|She|These|Those|That|But|And|Or|So|Also|However|Then|For|See|Figure|Table)\b")
 _NOT_WORDS = re.compile(r"[\d!-&(-+/:-@\[-`{-~\u2190-\u2bff]|[.,-](?! )")
 
 
-@dataclass(slots=True)
-class Sentence:
+class Sentence(NamedTuple):
     text: str
     worth: float
     heading: str = ""
-    leads: bool = False
-    """Among the first statements, which say what the text is about."""
+    role: str = "body"
+    """What its section is for: a group of `_ROLES`."""
 
 
-def sentences_of(text: str) -> Iterator[Sentence]:
-    """Writers say first what matters most: in a text, in its abstract or conclusion, and in a section."""
-    heading, opens_section = "", False
-    apparatus_left = 0.0  # characters
-    said = 0  # bytes of statements since the text, its abstract or its conclusion began
-    for kind, paragraph in (paragraph for block in blocks_of(text) for paragraph in _paragraphs(block)):
-        # A PDF marks no headings, but those that matter are known by their words.
-        sums_up, apparatus = _ABSTRACT.fullmatch(paragraph), _APPARATUS.fullmatch(paragraph)
-        if kind == "heading" or (kind == "prose" and (sums_up or apparatus)):
-            is_label = kind == "heading" and len(paragraph) < 80 and _in_words(paragraph) > 0.7
-            heading = paragraph if is_label and (said or opens_section) else ""  # The first one is the title.
-            apparatus_left = 0 if not apparatus else math.inf if kind == "heading" else _UNMARKED_APPARATUS
-            opens_section, said = True, 0 if sums_up else said
-            yield Sentence(_shortened(paragraph), _WORTH["heading"] * _form(paragraph))
-            continue
-        worth = _WORTH[kind] * (0.1 if apparatus_left > 0 else 1)
-        apparatus_left -= len(paragraph)
-        speaker = _SPEAKER.match(paragraph)
-        for index, sentence in enumerate([paragraph] if kind == "row" else _split(paragraph)):
-            form = _form(sentence) ** (0.4 if kind == "row" else 1)  # Figures are at home in a table.
-            place, leads = 0.9 if index else 1, False
-            if kind == "prose" and form > 0.6 and size_of(sentence) > 30:
-                leads = said < _LEAD_BYTES
-                place *= max(2 - said / _LEAD_BYTES, 1.35 if opens_section else 1)
-                said, opens_section = said + size_of(sentence), False
-            spoken = speaker[0] + sentence if speaker and index else sentence
-            yield Sentence(_shortened(spoken), worth * place * form, heading, leads)
+def sentences_of(text: str) -> list[Sentence]:
+    """At least one, and each once. Properties, headings and code count only where there is nothing else."""
+    frontmatter = read_frontmatter(text[:100_000])
+    properties = {key: ", ".join(texts_of(value)) for key, value in frontmatter.properties.items()}
+    description = properties.pop("description", "") or properties.pop("summary", "")
+    facts = "; ".join(f"{key}: {value}" for key, value in properties.items() if value and "://" not in value)
+    paragraphs = list(_paragraphs(f"{description}\n\n{sample(text[frontmatter.body_start :])}"))
+    found = list(_statements(paragraphs))
+    found = found or [Sentence(shortened(line), _form(line)) for _, line in list(_paragraphs(facts)) or paragraphs]
+    distinct: dict[str, Sentence] = {}
+    for sentence in found:
+        distinct.setdefault(sentence.text, sentence)
+    return list(distinct.values()) or [Sentence(" ".join(printable(text.strip()[:300]).split()) or "(No text.)", 1)]
 
 
-def property_sentences(properties: dict[str, Any]) -> Iterator[Sentence]:
-    """An author's own description counts much. The rest counts where a note has little else."""
-    rest = []
-    for key, value in properties.items():
-        text = re.sub(r"\[\[(?:[^\[\]|]*\|)?|\]\]|\\(?=[_*])", "", " ".join(", ".join(texts_of(value)).split()))
-        if text and _ABSTRACT.fullmatch(key):
-            yield Sentence(_shortened(text), 2 * _form(text) ** 0.5, leads=True)
-        elif text and key.lower() not in _FOR_THE_APP and "://" not in text and "{{" not in text:
-            rest.append(f"{key}: {text}")
-    if rest:
-        yield Sentence(_shortened("; ".join(rest)), 0.1)
+def shortened(text: str, most: int = _LONGEST) -> str:
+    if len(text) <= most:
+        return text
+    return text[: max(text.rfind(" ", 0, most), most - 30)] + "…"
 
 
-def _paragraphs(block: Block) -> Iterator[tuple[str, str]]:
-    """Lines are joined where they were only wrapped: a PDF has no blank line after a title or a paragraph."""
-    kind, lines = block
-    if kind != "code" and lines and lines[0].startswith("|"):
-        yield from (("row", row) for row in _rows(lines))
-        return
-    width = sorted(map(len, lines))[len(lines) * 3 // 4] if lines else 0
-    wrapped = []
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        wrapped.append(line)
-        full = len(line) > max(0.7 * width, 15 if _WRAPPED_UNSPACED.match(line + "\n" + following, len(line)) else 35)
-        goes_on = following[:1].islower() or line.endswith(",") or (full and not _BULLET.match(following))
-        if kind == "code" or not following or not goes_on:
-            yield kind, _WRAPPED_UNSPACED.sub("", "\n".join(wrapped)).replace("\n", " ").lstrip("•▪◦●■ ") or line
-            wrapped = []
+def _statements(paragraphs: list[tuple[list[str], str]]) -> Iterator[Sentence]:
+    """Without references. Writers say first what matters most, in a text and in a section that sums it up."""
+    heading, role = "", "body"
+    said = since_year = 0  # characters
+    for tags, paragraph in paragraphs:
+        if "Heading" in tags:
+            heading = shortened(paragraph, 140)
+            if not _PAGE.fullmatch(paragraph):
+                named = _ROLES.fullmatch(paragraph)
+                role, since_year = str(named.lastgroup) if named else "body", 0
+                said = said if role in ("body", "references") else 0
+        elif role == "references":
+            # In a PDF, a chapter may follow without a heading. They end where the years do.
+            since_year = 0 if _YEAR.search(paragraph) else since_year + len(paragraph)
+            role = "body" if since_year > 1000 else role
+        elif "CodeBlock" not in tags:
+            for sentence in _split(paragraph):
+                worth = _form(sentence) * (0.3 if "Table" in tags or "BlockQuote" in tags else 1)
+                if worth > 0.6:
+                    worth *= max(2 - said / _LEAD_CHARS, 1)
+                    said += len(sentence)
+                shown = f"“{shortened(sentence)}”" if "BlockQuote" in tags else shortened(sentence)
+                yield Sentence(shown, worth, heading, role)
 
 
-def _rows(lines: list[str]) -> Iterator[str]:
-    """Each cell after the name of its column."""
-    rows = [[cell.strip() for cell in line[1:].split("|")] for line in lines if not _TABLE_RULE.fullmatch(line)]
-    names = rows.pop(0) if len(rows) > 1 and _TABLE_RULE.fullmatch(lines[1]) else []
-    for row in rows:
-        if row == names:
-            continue
-        named = zip_longest(names, row, fillvalue="")
-        if text := "; ".join(f"{name}: {cell}" if name else cell for name, cell in named if cell):
-            yield text
+def _paragraphs(text: str) -> Iterator[tuple[list[str], str]]:
+    """A PDF marks neither paragraphs nor headings. Wrapped lines are joined, and a heading is known by its words."""
+    for tags, lines in blocks_of(_RUN_IN_HEADING.sub(r"\n\1\n\n", printable(text))):
+        may_hold_headings = "CodeBlock" not in tags and (tags == ["Paragraph"] or len(lines) > 1)
+        wrapped = []
+        for line, following in zip(lines, [*lines[1:], ""], strict=True):
+            wrapped.append(line.lstrip("•▪◦●■ ") or line)
+            if not following or not _goes_on(line, following):
+                paragraph = _UNSPACED_WRAP.sub("", " ".join(wrapped))
+                yield ["Heading"] if may_hold_headings and _is_heading(paragraph) else tags, paragraph
+                wrapped = []
+
+
+def _goes_on(line: str, following: str) -> bool:
+    is_full = size_of(line) > 35 and not _is_heading(line)
+    begins_anew = _is_heading(following) or _SPEAKER.match(following) or following.startswith("•")
+    return following[0].islower() or (is_full and not begins_anew)
+
+
+def _is_heading(line: str) -> bool:
+    return bool(_ROLES.fullmatch(line) or _NUMBERED_HEADING.fullmatch(line))
 
 
 def _split(paragraph: str) -> Iterator[str]:
-    start, cased = 0, not paragraph.islower()
-    for stop in _STOP.finditer(paragraph):
-        end = stop.end()
-        if stop[0] == " ":
-            goes_on = end - start < _SHORTEST_THAI
-        else:
-            lower = cased and paragraph[end : end + 1].islower()
-            goes_on = stop[0][-1] == " " and bool(lower or _ABBREVIATION.search(paragraph[max(start, end - 9) : end]))
-        if not goes_on or end - start > 2 * _LONGEST:
-            yield paragraph[start:end].strip()
+    """In a transcript, each sentence names its speaker."""
+    speaker = _SPEAKER.match(paragraph)
+    start = 0
+    for end in [*(stop.end() for stop in _END.finditer(paragraph)), len(paragraph)]:
+        sentence = paragraph[start:end]
+        if sentence.strip() and not _ABBREVIATION.search(paragraph[max(start, end - 9) : end]):
+            named = speaker[0] if speaker and start else ""
+            yield from (named + piece.strip() for piece in cut(sentence.strip(), 3 * _LONGEST) if piece.strip())
             start = end
-    yield from filter(None, map(str.strip, cut(paragraph[start:], 6 * _LONGEST)))
 
 
 def _form(sentence: str) -> float:
     """1 for a whole statement in words that can stand alone."""
-    last = sentence.rstrip(_CLOSERS)[-1:] or " "
-    ending = 0.7 if last in "?？؟!" else 1 if last in _STOPS else 0.4 if last in ":：," else 0.55
-    if last not in _STOPS and size_of(sentence) < 40:
-        ending *= 0.7  # a label, or an entry of a menu
-    beginning = 0.5 if sentence[0].islower() else 0.7 if _LEANS_BACK.match(sentence) else 1
-    return ending * beginning * min(1, _in_words(sentence) + 0.08) ** 4 * min(1, 300 / len(sentence))
-
-
-def _in_words(text: str) -> float:
-    """The share that is not figures, formulas or code."""
-    return 1 - len(_NOT_WORDS.findall(text)) / len(text)
-
-
-def _shortened(text: str) -> str:
-    if len(text) <= _LONGEST:
-        return text
-    return text[: max(text.rfind(" ", 0, _LONGEST), _LONGEST - 30)] + "…"
+    unfinished = 0.6 if size_of(sentence) > 40 else 0.3  # a label, or an entry of a menu
+    ending = 1 if sentence.rstrip(_CLOSERS)[-1:] in _STOPS else unfinished
+    beginning = 0.6 if sentence[0].islower() or _LEANS_BACK.match(sentence) else 1
+    in_words = 1 - len(_NOT_WORDS.findall(sentence)) / len(sentence)
+    return ending * beginning * min(1, in_words + 0.08) ** 4 * min(1, 300 / len(sentence))
