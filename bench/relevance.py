@@ -15,6 +15,7 @@ import random
 import statistics
 import tempfile
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 
 from pkb import KnowledgeBase
@@ -67,11 +68,21 @@ def ndcg(found, gains):
     return dcg([gains.get(id, 0) for id in found]) / dcg(sorted(gains.values(), reverse=True))
 
 
-def score(vault, queries, semantic):
+@contextmanager
+def opened(vault, semantic):
     config = Config.load([vault]).model_copy(update={"semantic": semantic})
     with KnowledgeBase.open(config=config, watch=False) as kb:
         kb.sync()
-        return statistics.mean(ndcg([hit.id for hit in kb.search(text).results], gains) for text, gains in queries)
+        yield kb
+
+
+def mean_ndcg(kb, queries):
+    return statistics.mean(ndcg([hit.id for hit in kb.search(text).results], gains) for text, gains in queries)
+
+
+def score(vault, queries, semantic):
+    with opened(vault, semantic) as kb:
+        return mean_ndcg(kb, queries)
 
 
 def beside(figure, target):

@@ -61,7 +61,7 @@ def test_a_summary_has_no_comment(opened):
 )
 def test_only_the_text_of_a_drawing_is_searched_and_shown(opened, name, text):
     kb = opened({name: text, "b.md": "```json\n[ellipse]\n```"})
-    assert [hit.snippet for hit in kb.search("boiler").results] == ["boiler room ^a1b2c3d4"]
+    assert [hit.snippet for hit in kb.search("boiler").results] == ["boiler room"]
     assert kb.search("rectangle N4KAkARALg switch").results == []
     assert [hit.id for hit in kb.search("ellipse").results] == ["b.md"]
     assert kb.fetch(name).text == text

@@ -15,6 +15,7 @@ from pkb.index.link_graph import LinkGraph, Overlay
 from pkb.index.search.excluded import ExcludedFiles
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.ranking import Ranking
+from pkb.index.search.scope import Scope, loosened
 from pkb.index.search.search import Search
 from pkb.index.text.reader import TextView
 from pkb.index.text.text_index import Committed
@@ -43,11 +44,13 @@ class Snapshot:
     def has_ocr(self) -> bool:
         return tesseract_installed()
 
-    def search(self, query: ParsedQuery, *, with_excluded: bool = False) -> Search:
-        """`with_excluded` takes in the files that Obsidian leaves out of its searches."""
-        excluded = ExcludedFiles(self._catalog, () if with_excluded else self.sources)
+    def search(self, query: ParsedQuery, *, is_exact: bool = False) -> Search:
+        """If it `is_exact`, no phrase is loosened, and no file is left out because Obsidian excludes it."""
         names = [source.name for source in self.sources]
-        return Search(self._catalog, Ranking(self._catalog, self.text, names, query, self.vectors, excluded), query)
+        if not is_exact:
+            query = loosened(self.text, names, query)
+        scope = Scope(self.text, names, query, ExcludedFiles(self._catalog, () if is_exact else self.sources))
+        return Search(self.text, Ranking(self._catalog, self.text, scope, query, self.vectors), query)
 
     def link_graph(self, source: Source, overlay: Overlay | None = None) -> LinkGraph:
         """`overlay` holds changes to the first source."""

@@ -1,97 +1,91 @@
-"""Where in an item a hit points: the place where the query's weightiest words stand close together.
+"""Where a text has the words of a query.
 
-This runs for every hit on texts of any length, so it only uses substring searches, and few of them.
+This runs for every hit on texts of any length, so it only uses substring searches.
 """
 
 import re
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache
+from itertools import accumulate
 from os.path import commonprefix
+from typing import NamedTuple
 
+from pkb.index.search.keywords import Word
 from pkb.index.text.analysis import fold, is_unspaced
+from pkb.index.text.languages import stem
 
-_REACH_CHARS = 90
-_PLACES_OF_EACH = (30, 10, 5)
-"""How many occurrences of the weightiest word are looked at, of the second, and of the third."""
-_TITLE = re.compile(r"\s{0,9}# [^\r\n]{0,300}")
+_MOST_MATCHES = 5000
+"""In one text. Beyond that, its most frequent words are not looked for."""
+_LONG_TEXT_CHARS = 50_000
 _FOREIGN_LETTER = re.compile(r"[^\0-\xa9\u2000-\u200b\u2010-\u205f]")
-_IN_TITLE = 0.4
-_IN_QUOTE = 0.8
-_IN_PROPERTIES = 0.25
 # Punctuation becomes a space, so that a word's start is a substring too. `+` stays for `C++`.
 _WORDS_ONLY = bytes(
     byte if byte > 127 or chr(byte).isalnum() or byte == 43 else 32 for byte in bytes(range(256)).lower()
 )
 
 
-def anchor_for(spelled: str, stem: str) -> str:
-    """What every form of a word begins with."""
-    shared = commonprefix([spelled, stem])  # noqa: RUF071 - these are words, not paths
-    return shared if len(shared) >= min(3, len(stem)) else stem
+class Anchor(NamedTuple):
+    start: str
+    """What every form of a word begins with, or a whole phrase. It is folded."""
+    weight: float
+    is_form: Callable[[str], bool] | None = None
+    """Tells the word's forms from others that begin so, where that can be told."""
+
+
+def anchor_for(word: Word, languages: Sequence[str]) -> Anchor:
+    first_stem = (word.stems or word.relatives)[0]
+    start = commonprefix([word.spelled, first_stem])  # noqa: RUF071 - these are words, not paths
+    if len(start) < min(3, len(first_stem)):
+        start = first_stem
+    if word.relatives or not word.spelled.isascii():
+        return Anchor(start, word.rarity)
+    return Anchor(start, word.rarity, cache(lambda form: any(stem(form, one) in word.stems for one in languages)))
 
 
 class Anchors:
-    def __init__(self, weights: Mapping[str, float]) -> None:
-        """`weights` has folded beginnings of words, and whole phrases."""
-        needles = {_needle(anchor): weight for anchor, weight in weights.items()}
-        ordered = sorted(needles.items(), key=lambda pair: (-pair[1], -len(pair[0])))
-        self._needles = {needle: weight for needle, weight in ordered if needle.strip()}
+    def __init__(self, anchors: Iterable[Anchor]) -> None:
+        by_needle = {_needle(anchor.start): anchor for anchor in anchors}
+        self._needles = {needle: anchor for needle, anchor in by_needle.items() if needle.strip()}
+        self.weights = [anchor.weight for anchor in self._needles.values()]
         self._words = [needle for needle in self._needles if " " not in needle.strip()]
+        self._is_ascii = "".join(self._needles).isascii()
 
-    def best_offset(self, text: str, body_start: int = 0) -> int | None:
-        """None if no word is there, or only in the title."""
+    def offsets_in(self, text: str) -> list[list[int]]:
+        """For each of the `weights`, in order."""
         searched = f" {text.encode('ascii', 'replace').translate(_WORDS_ONLY).decode()} "
-        needles, folded = self._needles, None
         has_all = text.isascii() or all(word in searched for word in self._words)
-        if not has_all and (_FOREIGN_LETTER.search(text) or not "".join(needles).isascii()):
-            searched = (folded := _Folded(text)).text
-            needles = {needle.lstrip() if folded.is_unspaced else needle: w for needle, w in needles.items()}
-        title_end = end_of_title(text, body_start)
-
-        def original(place: int) -> int:
-            return folded.original(place) if folded else place
-
-        def worth(place: int) -> float:
-            if (place := original(place)) < title_end:
-                return _IN_PROPERTIES if place < body_start else _IN_TITLE
-            return _IN_QUOTE if text.startswith(">", text.rfind("\n", max(0, place - 300), place) + 1) else 1
-
-        offset = self._best(searched, needles, worth, title_end, body_start)
-        return None if offset is None or body_start <= original(offset) < title_end else original(offset)
-
-    def _best(
-        self, text: str, needles: dict[str, float], worth: Callable[[int], float], title_end: int, body_start: int
-    ) -> int | None:
-        """`text` has a space added at each end."""
-        present = {needle: weight for needle, weight in needles.items() if needle in text}
-        perfect, best, best_score = sum(present.values()), None, 0.0
-        for place, needle in _places(text, list(present), body_start):
-            start = max(place - _REACH_CHARS, title_end if place >= title_end else 0)
-            around = text[start : place + len(needle) + _REACH_CHARS]
-            score = sum([weight for other, weight in present.items() if other in around])
-            if score > best_score and (score := score * worth(place)) > best_score:
-                best, best_score = (start, place, place + len(needle) + _REACH_CHARS), score
-                if score >= perfect:
-                    break
-        if best is None:
-            return None
-        start, place, end = best
-        # It begins earlier only for a word that does not come again.
-        before = [text.rfind(needle, start, end) for needle in present if text.find(needle, place, end) < 0]
-        first = min([place, *(at for at in before if at >= 0)])
-        return first - (text[first] != " ")
+        if has_all or (self._is_ascii and not _FOREIGN_LETTER.search(text)):
+            return _offsets(searched, self._needles.items())
+        folded = _Folded(text)
+        needles = list(self._needles.items())
+        if folded.is_unspaced:
+            needles = [(needle.lstrip(), anchor._replace(is_form=None)) for needle, anchor in needles]
+        return [list(map(folded.original, offsets)) for offsets in _offsets(folded.text, needles)]
 
 
-def _places(text: str, needles: list[str], body_start: int) -> Iterator[tuple[int, str]]:
-    for needle, most in zip(needles, _PLACES_OF_EACH, strict=False):
-        place = text.find(needle, body_start)
-        if place < 0:
-            yield text.find(needle), needle
-        while place >= 0 and most:
-            yield place, needle
-            place, most = text.find(needle, place + _REACH_CHARS // 2), most - 1
+def _offsets(text: str, needles: Collection[tuple[str, Anchor]]) -> list[list[int]]:
+    """`text` has a space added at each end, which the offsets do not count."""
+    too_frequent = _too_frequent(text, [needle for needle, _ in needles]) if len(text) > _LONG_TEXT_CHARS else ()
+    found = []
+    for needle, (_, _, is_form) in needles:
+        offsets: list[int] = []
+        shift = 0 if needle[0] == " " else 1
+        at = -1 if needle in too_frequent else text.find(needle)
+        while at >= 0 and len(offsets) < _MOST_MATCHES:
+            if not is_form or is_form(text[at + 1 : text.find(" ", at + 1)]):
+                offsets.append(at - shift)
+            at = text.find(needle, at + 1)
+        found.append(offsets)
+    return found
+
+
+def _too_frequent(text: str, needles: list[str]) -> list[str]:
+    counts = {needle: count for needle in needles if (count := text.count(needle))}
+    rarest_first = sorted(counts, key=counts.__getitem__)
+    totals = list(accumulate(counts[needle] for needle in rarest_first))
+    return rarest_first[max(bisect_right(totals, _MOST_MATCHES), 1) :]
 
 
 def _needle(anchor: str) -> str:
@@ -104,12 +98,6 @@ def _needle(anchor: str) -> str:
 
 def _spaced(text: str) -> str:
     return text.encode(errors="replace").translate(_WORDS_ONLY).decode()
-
-
-def end_of_title(text: str, body_start: int) -> int:
-    """The title is shown anyway."""
-    title = _TITLE.match(text, body_start)
-    return title.end() if title else body_start
 
 
 class _Folded:

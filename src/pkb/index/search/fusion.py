@@ -1,21 +1,23 @@
-"""One order from two opinions: how well an item's words match, and how like the query it is in meaning."""
+"""What meaning adds to a ranking: how like the query an item is, and how like the best hits."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Mapping
 
-from pkb.index.text.reader import Scored
+from pkb.index.search.candidates import Candidate, combined
 from pkb.index.vectors.similarity import Similarity
 
-_BEST_PASSAGE = 1.5
-_WHOLE = 0.5
-_FEEDBACK = 0.75
-_LEADERS = 3
+_MEANING = 1.5
+_WHOLE = 0.33
+_FEEDBACK = 1.5
+_LEAD = 0.05
+"""A hit that is this far behind the best has 1/e of its say in the feedback."""
 _SURE = 0.15
 """This far above chance, a similarity is no accident."""
 _MOST_GUESSES = 3
 _SHARE_OF_BEST = 0.6
 
-ToGroup = Callable[[Collection[int], Collection[int]], dict[int, float]]
-"""How similar each of some items is to a group of items."""
+ToGroup = Callable[[Collection[int], Mapping[int, float]], dict[int, float]]
+"""How similar each of some items is to a group of items, each of which has a weight."""
 
 
 def similar_enough(similarities: Mapping[int, Similarity], chance: float) -> list[int]:
@@ -26,29 +28,21 @@ def similar_enough(similarities: Mapping[int, Similarity], chance: float) -> lis
     return near if best >= chance + _SURE else near[:_MOST_GUESSES]
 
 
-def fused(
-    by_words: Sequence[Scored],
-    by_meaning: Sequence[Scored],
-    similarities: Mapping[int, Similarity],
-    to_group: ToGroup,
-    literalness: float = 0,
-) -> list[Scored]:
-    """`by_meaning` are further items, with the scores of their words.
+def add_meaning(candidates: list[Candidate], similarities: Mapping[int, Similarity], trust: float = 1) -> None:
+    """The mean of many passages is vague, so the longer an item is, the more it goes by its best one."""
+    for candidate in candidates:
+        if similarity := similarities.get(candidate.number):
+            of_whole = _WHOLE / math.sqrt(similarity.passages)
+            candidate.meaning = trust * _MEANING * ((1 - of_whole) * similarity.best + of_whole * similarity.whole)
 
-    An item without vectors keeps the place that its words gave it, and the others share the places that remain.
-    So vectors that are half computed, or a model that reads half of the base, push nothing down.
-    """
-    top = max((hit.score for hit in by_words), default=0) or 1
-    trust = (1 - literalness) ** 2
-    scores = {
-        number: score / top + trust * (_BEST_PASSAGE * similarity.best + _WHOLE * similarity.whole)
-        for score, number in (*by_words, *by_meaning)
-        if (similarity := similarities.get(number))
-    }
-    # The best few say more about the subject than the query does, so what resembles them gains.
-    if len(scores) > _LEADERS:
-        leaders = sorted(scores, key=scores.__getitem__)[-_LEADERS:]
-        for number, to_leaders in to_group(scores, leaders).items():
-            scores[number] += trust * _FEEDBACK * to_leaders
-    order = (Scored(scores[number], number) for number in sorted(scores, key=lambda number: -scores[number]))
-    return [*(next(order) if hit.number in similarities else hit for hit in by_words), *order]
+
+def add_feedback(candidates: list[Candidate], to_group: ToGroup, trust: float = 1) -> None:
+    """The best hit says more about the subject than the query does, so what resembles it gains."""
+    if not (scores := combined(candidates)):
+        return
+    best = max(scores.values())
+    leaders = {number: math.exp((score - best) / _LEAD) for number, score in scores.items() if score > best - 4 * _LEAD}
+    to_leaders = to_group(scores, leaders)
+    for candidate in candidates:
+        if candidate.meaning is not None:
+            candidate.meaning += trust * _FEEDBACK * to_leaders.get(candidate.number, 0)

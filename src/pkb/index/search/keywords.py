@@ -1,12 +1,11 @@
-"""Ranking by words: BM25 over all items, and then a closer look at the best of them."""
+"""Ranking by words: BM25 over all items, and over the windows of the long ones."""
 
 import re
 from collections.abc import Callable, Collection
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple
 
-from tantivy import Occur, Query
+from tantivy import Query
 
 from pkb.index.search import spelling
 from pkb.index.search.conditions import prefix_query, spelled_query
@@ -22,10 +21,7 @@ _TITLE = 0.45
 _IDENTIFIER = 1.5
 _HYPHENATED = 0.5
 _CHARACTER = 0.5
-_ADJACENT = 0.15
-_NEAR = 0.1
-_NEAR_WORDS = 6
-_MOST_PAIRS = 12
+_MOST_WINDOWS = 40
 _GUESS = 0.7
 _MOST_GUESSES = 3
 _IS_CODE = re.compile(r"[a-zA-Z][-./]?\d|\d{5}|\d[-.]\d+[-.]\d|\w[_@]\w|\w(?:\+\+|#)|[a-z][A-Z][a-z]").search
@@ -56,23 +52,24 @@ class Keywords:
         self._required = required
         self._is_word = is_word
         self._guesses_left = _MOST_GUESSES
-        self._quoted = words_of(" ".join(c.value for c in query.conditions if c.name == "phrase"))
+        self._quoted = words_of(" ".join(phrase.value for phrase in query.phrases))
         self.corrections: dict[str, str] = {}
-        self._typed = meaningful(query.words, view.languages) or query.words
-        codes = [typed for typed in self._typed if _IS_CODE(typed) and words_of(typed)]
-        self._codes = [code for code in codes if not is_word(code.strip("?!.,"))]
-        self.words = [word for spelled in words_of(" ".join(self._typed)) for word in self._read_as(spelled)]
+        self.typed = meaningful(query.words, view.languages) or query.words
+        codes = [typed for typed in self.typed if _IS_CODE(typed) and words_of(typed)]
+        self.codes = [code for code in codes if not is_word(code.strip("?!.,"))]
+        spellings = words_of(" ".join(self.typed))
+        self.read_as = {spelled: self._words_for(spelled) for spelled in dict.fromkeys(spellings)}
+        self.words = [word for spelled in spellings for word in self.read_as[spelled]]
         self._terms = self._weighted_terms()
 
     def ranked(self, limit: int) -> list[Scored]:
         """Best first."""
-        found = self._view.best(self._any_word, max(limit, POOL))
-        pool, rest = found[:POOL], found[POOL:]
-        bonus = self._closeness([hit.number for hit in pool])
-        pool = sorted(
-            (Scored(score + bonus.get(number, 0), number) for score, number in pool), key=lambda hit: -hit.score
-        )
-        return [*pool, *rest][:limit]
+        return self._view.best(self._any_word, limit)
+
+    def best_windows(self) -> dict[int, float]:
+        """The score of the best window of some long items, which need not meet the conditions."""
+        windows = self._view.best_windows(self._in_window, _MOST_WINDOWS * (5 if self._required else 1))
+        return {number: score for score, number in reversed(windows)}
 
     def scores(self, numbers: Collection[int]) -> list[Scored]:
         among = unscored(numbers_query(numbers))
@@ -82,7 +79,6 @@ class Keywords:
         """The best one, whatever else is required."""
         return self._view.best(lambda shard: all_of([self._words(shard), items]), 1)
 
-    @cached_property
     def named(self) -> list[Scored]:
         """The items whose title or alias is the whole query."""
         name = name_term(self._text)
@@ -102,18 +98,22 @@ class Keywords:
     @property
     def literalness(self) -> float:
         """How much of the query is identifiers such as `INV-204`, whose neighbours in meaning are of no use."""
-        return len(self._codes) / len(self._typed) if self._codes else 0
+        return len(self.codes) / len(self.typed) if self.codes else 0
+
+    @property
+    def trust_in_meaning(self) -> float:
+        return (1 - self.literalness) ** 2
 
     def holders(self) -> set[int]:
         """The few items that have the identifiers of a query that is about those."""
         if self.literalness < _LITERAL:
             return set()
-        terms = [(identifiers_of(code) or words_of(code))[0] for code in self._codes]
+        terms = [(identifiers_of(code) or words_of(code))[0] for code in self.codes]
         holding = all_of(map(spelled_query, terms))
         found = self._view.best(lambda shard: holding, _MOST_HOLDERS + 1)
         return {hit.number for hit in found} if len(found) <= _MOST_HOLDERS else set()
 
-    def _read_as(self, spelled: str) -> list[Word]:
+    def _words_for(self, spelled: str) -> list[Word]:
         """The word with its relatives. If the base has none of them: the word that was meant, or its two halves."""
         word = self._word(spelled)
         is_literal = is_unspaced(spelled) or spelled in self._quoted
@@ -157,17 +157,24 @@ class Keywords:
                 if not word.relatives:
                     add("body", term, word.rarity)
                 add("title", term, _TITLE * word.rarity)
-        codes = identifiers_of(" ".join(self._codes if len(self._typed) > 2 else self._typed))
+        codes = identifiers_of(" ".join(self.codes if len(self.typed) > 2 else self.typed))
         for name in identifiers_of(self._text):
             add("exact", name, (_IDENTIFIER if name in codes else _HYPHENATED) * self._view.rarity("exact", [name]))
         alone = {word for word in words_of(self._text) if len(word) == 1 and is_unspaced(word)}
-        for char in set(characters_of(" ".join(self._typed))):
+        for char in set(characters_of(" ".join(self.typed))):
             add("exact", char, (1 if char in alone else _CHARACTER) * self._view.rarity("exact", [char]))
         return terms
 
     def _any_word(self, shard: Shard, also: Query | None = None) -> Query:
+        """An item that has a phrase of the query needs none of its other words."""
         words = self._words(shard)
+        if self._quoted:
+            words = any_of([words, unscored(Query.all_query())])
         return all_of([words, self._required, also]) if self._required or also else words
+
+    def _in_window(self, shard: Shard) -> Query:
+        terms = [shard.term(field, term, weight) for (field, term), weight in self._terms.items() if field == "body"]
+        return any_of([*terms, *(self._any_form(shard, word) for word in self.words if word.relatives)])
 
     def _words(self, shard: Shard) -> Query:
         terms = [shard.term(field, term, weight) for (field, term), weight in self._terms.items()]
@@ -180,19 +187,3 @@ class Keywords:
         weight = _GUESS * self._view.rarity("body", [*word.stems, *word.relatives])
         forms = [shard.term("body", term, word.rarity) for term in word.stems]
         return Query.disjunction_max_query([*forms, *(shard.term("body", term, weight) for term in word.relatives)])
-
-    def _closeness(self, numbers: list[int]) -> dict[int, float]:
-        """A bonus for each pair of the query's words that stand together in an item."""
-        words = [word for word in self.words if word.stems]
-        pairs = sorted(pairwise(words), key=lambda pair: -min(pair[0].rarity, pair[1].rarity))[:_MOST_PAIRS]
-        if not pairs or len(numbers) < 2:
-            return {}
-        # Nested, each phrase is asked about these items alone. A union would score all their neighbours too.
-        query = unscored(numbers_query(numbers))
-        for first, second in pairs:
-            stems: list[str | tuple[int, str]] = [first.stems[0], second.stems[0]]
-            for weight, slop in ((_ADJACENT, 0), (_NEAR, _NEAR_WORDS)):
-                phrase = Query.phrase_query(schema(), "body", stems, slop)
-                bonus = Query.const_score_query(phrase, weight * (first.rarity + second.rarity))
-                query = Query.boolean_query([(Occur.Must, query), (Occur.Should, bonus)])
-        return {number: score for score, number in self._view.best(lambda shard: query, len(numbers))}

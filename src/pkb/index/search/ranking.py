@@ -1,138 +1,134 @@
-"""The order of one query's matches: by words and meaning, by similarity to an item, or by date."""
+"""The order of one query's matches: in stages by words and meaning, by similarity to an item, or by date."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
-from tantivy import Query
-
-from pkb.errors import NotFound, PkbError
+from pkb.errors import PkbError
 from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.errors import IndexFailure
-from pkb.index.search.conditions import required_by
-from pkb.index.search.excluded import ExcludedFiles
-from pkb.index.search.fusion import fused, similar_enough
+from pkb.index.search.candidates import Candidate, ordered
+from pkb.index.search.fusion import add_feedback, add_meaning, similar_enough
 from pkb.index.search.keywords import POOL, Keywords
+from pkb.index.search.people import of_person
 from pkb.index.search.query import ParsedQuery
-from pkb.index.search.related import sharing_words
-from pkb.index.text.reader import Scored, TextView, all_of, numbers_query, unscored, without
+from pkb.index.search.readings import Readings
+from pkb.index.search.related import narrow_to_related
+from pkb.index.search.scope import Scope
+from pkb.index.text.reader import TextView
 from pkb.index.vectors.similarity import Similarity
 from pkb.index.vectors.vector_index import VectorIndex
 
-_WEAK_MATCH = 0.5
-"""An item with less than this share of the query's weight is there for its meaning."""
+_READ = 12
+"""How many of the best are read for their best passage. A first page needs most of them anyway."""
 
 
 class Ranking:
     def __init__(
-        self,
-        catalog: Catalog,
-        view: TextView,
-        sources: list[str],
-        query: ParsedQuery,
-        vectors: VectorIndex,
-        excluded: ExcludedFiles,
+        self, catalog: Catalog, view: TextView, scope: Scope, query: ParsedQuery, vectors: VectorIndex
     ) -> None:
         self._catalog = catalog
         self._view = view
+        self._scope = scope
         self._query = query
         self._vectors = vectors
         related = [condition for condition in query.conditions if condition.name == "related"]
         self._by_vector = vectors.search() if query.words or related else None
-        self._required = required_by(view, sources, query.conditions)
-        self._excluded = excluded
-        self._left_out: Query | None = None
-        if unwanted := excluded.query(view, sources, query.conditions):
-            self._left_out = unscored(all_of([self._required, unwanted]))
-            self._required = unscored(without(self._required or Query.all_query(), unwanted))
-        self._relatives: list[Scored] | None = None
-        self._similar: dict[int, Similarity] = {}
-        self._by_words: dict[int, float] = {}
+        self._relatives: list[int] | None = None
+        self.similar: dict[int, Similarity] = {}
+        """The items that are near enough in meaning to be found by that alone."""
         for condition in sorted(related, key=lambda condition: not condition.negated):
-            self._narrow_to_related(condition.value, condition.negated)
+            self._relatives, self.similar = narrow_to_related(catalog, view, self._by_vector, scope, condition)
         self.keywords = None
         if query.words or query.prefixes:
-            self._similar = {}
+            self.similar = {}
             is_word = self._by_vector.knows if self._by_vector else lambda word: None
-            self.keywords = Keywords(view, query, self._required, is_word)
+            self.keywords = Keywords(view, query, scope.required, is_word)
+        self.readings = Readings(catalog, view, query, self.keywords)
 
-    def best(self, limit: int) -> list[Scored]:
+    def best(self, limit: int) -> list[int]:
         """At least `limit`, if there are so many. A longer list begins with the shorter one."""
-        if not self.keywords:
-            if self._relatives is not None:
-                return self._relatives
-            return self._view.newest(self._required or Query.all_query(), limit + 1)
-        holders = self.keywords.holders()
-        pool = sorted(self._pool, key=lambda hit: hit.number not in holders)
-        hits = [*self.keywords.named, *pool, *(self.keywords.ranked(limit) if limit > POOL else ())]
-        return list({hit.number: hit for hit in hits}.values())
+        if self.keywords:
+            rest = self.keywords.ranked(limit) if limit > POOL else []
+            return list(
+                dict.fromkeys([*self.asked_for, *(one.number for one in self._pool), *(hit.number for hit in rest)])
+            )
+        if self._relatives is not None:
+            return self._relatives
+        return [hit.number for hit in self._view.newest(self._scope.items, limit + 1)]
 
-    def passage_by_meaning(self, number: int) -> tuple[int, int] | None:
-        """Where an item should point if its meaning, and not its words, found it."""
-        weight = sum(word.rarity for word in self.keywords.words) if self.keywords else 0
-        similar = self._similar.get(number)
-        is_weak = self._by_words.get(number, 0) <= _WEAK_MATCH * weight
-        return (similar.start, similar.end) if similar and is_weak else None
+    @cached_property
+    def asked_for(self) -> list[int]:
+        """The items that the query names: by their title, by a person, or by an identifier that few have."""
+        assert self.keywords
+        named = [*self.keywords.named(), *of_person(self._view, self._query.text, self._scope.items)]
+        holders = self.keywords.holders()
+        return [*(hit.number for hit in named), *(one.number for one in self._pool if one.number in holders)]
 
     @property
     def notice(self) -> str | None:
         corrections = self.keywords.corrections if self.keywords else {}
-        said = [f"Nothing has {typed!r}, so it was read as {meant!r}." for typed, meant in corrections.items()]
+        said = [self._query.notice] if self._query.notice else []
+        said += [f"Nothing has {typed!r}, so it was read as {meant!r}." for typed, meant in corrections.items()]
         if left_out := self._best_left_out():
-            said.append(self._excluded.notice_about(left_out))
-        elif self.keywords and self._similar and not self._by_words:
+            said.append(self._scope.excluded.notice_about(left_out))
+        elif self.keywords and self.similar and not any(one.words for one in self._pool):
             said.append("Nothing has these words: the results are only near them in meaning.")
         if self._query.words and (problem := self._vectors.query_problem):
             said.append(f"Only keywords were searched. {problem}")
-        return " ".join([*said, *self._excluded.problems]) or None
-
-    def _best_left_out(self) -> StoredItem | None:
-        """Of the excluded files that meet the conditions, and have one of the words if there are any."""
-        if not self._left_out:
-            return None
-        hits = self.keywords.best_among(self._left_out) if self.keywords else self._view.newest(self._left_out, 1)
-        found = self._catalog.items.numbered([hit.number for hit in hits])
-        return next((copies[0] for copies in found.values()), None)
+        return " ".join([*said, *self._scope.excluded.problems]) or None
 
     @cached_property
-    def _pool(self) -> list[Scored]:
+    def _pool(self) -> list[Candidate]:
         assert self.keywords
-        by_words, literalness = self.keywords.ranked(POOL), self.keywords.literalness
-        if not (self._by_vector and self._query.words) or literalness == 1:
-            return by_words
-        self._by_words = {number: score for score, number in by_words}
-        allowed = partial(self._meeting, self._required) if self._required else None
+        candidates = [Candidate(number, score) for score, number in self.keywords.ranked(POOL)]
+        for stage in (self._add_long_items, self._add_meaning, self._read_best_passages, self._add_feedback):
+            stage(self.keywords, candidates)
+            candidates = ordered(candidates)
+        return candidates
+
+    def _add_long_items(self, keywords: Keywords, candidates: list[Candidate]) -> None:
+        """A long item scores at least as its best window would by itself."""
+        least = candidates[-1].words if len(candidates) == POOL else 0
+        windows = {number: score for number, score in keywords.best_windows().items() if score > least}
+        if further := windows.keys() - {one.number for one in candidates}:
+            candidates += [Candidate(number, score) for score, number in keywords.scores(further)]
+        for candidate in candidates:
+            candidate.words = max(candidate.words, windows.get(candidate.number, 0))
+
+    def _add_meaning(self, keywords: Keywords, candidates: list[Candidate]) -> None:
+        if not (self._by_vector and self._query.words) or keywords.literalness == 1:
+            return
+        by_words = {one.number for one in candidates}
+        allowed = self._scope.among if self._scope.required else None
         try:
-            similarities = self._by_vector.to_text(self.keywords.corrected_text, self._by_words, allowed)
+            similarities = self._by_vector.to_text(keywords.corrected_text, by_words, allowed)
         except IndexFailure:
             raise
         except PkbError as error:
             self._vectors.query_failed(error)
-            return by_words
-        self._similar = {
-            number: similarities[number] for number in similar_enough(similarities, self._by_vector.chance)
-        }
-        further = [number for number in self._similar if number not in self._by_words][:POOL]
-        if further and len(by_words) == POOL:
-            self._by_words |= {number: score for score, number in self.keywords.scores(further)}
-        by_meaning = [Scored(self._by_words.get(number, 0), number) for number in further]
-        return fused(by_words, by_meaning, similarities, self._by_vector.similarity_to_group, literalness)
+            return
+        self.similar = {one: similarities[one] for one in similar_enough(similarities, self._by_vector.chance)}
+        further = [number for number in self.similar if number not in by_words][:POOL]
+        scores = keywords.scores(further) if further and len(by_words) >= POOL else []
+        words = {number: score for score, number in scores}
+        candidates += [Candidate(number, words.get(number, 0)) for number in further]
+        add_meaning(candidates, similarities, keywords.trust_in_meaning)
 
-    def _narrow_to_related(self, id: str, negated: bool) -> None:
-        if not (item := self._catalog.items.get(id)):
-            raise NotFound(f"related:{id} is not in the index. `status` with that id says why.")
-        number = item.number
-        required = unscored(without(self._required or Query.all_query(), numbers_query([number])))
-        hits = sharing_words(self._catalog, self._view, number, required, POOL)
+    def _read_best_passages(self, keywords: Keywords, candidates: list[Candidate]) -> None:
+        """Words that stand together count again. Those that are not read gain as the others did on average."""
+        read = self.readings.places([one.number for one in candidates[:_READ]], self.similar)
+        closeness = {one.number: read[one.number].closeness for one in candidates if one.number in read and one.words}
+        usual = sum(closeness.values()) / (sum(one.words for one in candidates if one.number in closeness) or 1)
+        for candidate in candidates:
+            candidate.words += closeness.get(candidate.number, usual * candidate.words)
+
+    def _add_feedback(self, keywords: Keywords, candidates: list[Candidate]) -> None:
         if self._by_vector:
-            found = {hit.number for hit in hits}
-            similarities = self._by_vector.to_item(number, found, partial(self._meeting, required))
-            similar = similar_enough(similarities, self._by_vector.chance)
-            self._similar = {} if negated else {one: similarities[one] for one in similar}
-            further = [Scored(0, one) for one in similar if one not in found]
-            hits = fused(hits, further[:POOL], similarities, self._by_vector.similarity_to_group)
-        self._relatives = None if negated else hits
-        among = numbers_query(hit.number for hit in hits)
-        self._required = unscored(without(required, among) if negated else all_of([required, among]))
+            add_feedback(candidates, self._by_vector.similarity_to_group, keywords.trust_in_meaning)
 
-    def _meeting(self, required: Query, numbers: list[int] | None) -> list[int]:
-        query = required if numbers is None else all_of([required, numbers_query(numbers)])
-        return [hit.number for hit in self._view.best(lambda shard: query, len(numbers or ()) or self._view.size)]
+    def _best_left_out(self) -> StoredItem | None:
+        """Of the excluded files that meet the conditions, and have one of the words if there are any."""
+        if not (left_out := self._scope.left_out):
+            return None
+        hits = self.keywords.best_among(left_out) if self.keywords else self._view.newest(left_out, 1)
+        found = self._catalog.items.numbered([hit.number for hit in hits])
+        return next((copies[0] for copies in found.values()), None)

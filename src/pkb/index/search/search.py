@@ -1,32 +1,27 @@
-"""From a query to its items, each with its best passage."""
+"""From a query to its items, each with its passages and the words that it lacks."""
 
-import re
 from collections import Counter
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 
-from pkb.formats.note.hidden import blanked
-from pkb.index.catalog import Catalog, StoredItem
-from pkb.index.search.anchors import Anchors, anchor_for, end_of_title
-from pkb.index.search.evidence import evidence
+from pkb.index.catalog import StoredItem
+from pkb.index.search.coverage import Coverage, coverage_of
 from pkb.index.search.keywords import POOL
 from pkb.index.search.query import ParsedQuery
+from pkb.index.search.quoting import Quoting
 from pkb.index.search.ranking import Ranking
-from pkb.index.search.snippets import Snippet, snippet_at
-from pkb.index.text.analysis import fold, identifiers_of
+from pkb.index.text.reader import TextView
 
 _FROM_ONE_THREAD = 2
 """Further messages of a thread come after everything else that was found with them."""
 _ROWS_AT_ONCE = 12
-_NOT_BLANK = re.compile(r"\S")
 
 
 class Search:
     """One query, at one moment."""
 
-    def __init__(self, catalog: Catalog, ranking: Ranking, query: ParsedQuery) -> None:
+    def __init__(self, view: TextView, ranking: Ranking, query: ParsedQuery) -> None:
         self.ranking = ranking
-        self._catalog = catalog
+        self._view = view
         self._query = query
         self._keywords = ranking.keywords
 
@@ -38,7 +33,7 @@ class Search:
         most = POOL
         while True:
             ranked = self.ranking.best(most)
-            fresh = [hit.number for hit in ranked if hit.number not in seen]
+            fresh = [number for number in ranked if number not in seen]
             seen.update(fresh)
             for item in self._stored(fresh):
                 if self._keywords and item.kind == "message" and item.thread:
@@ -54,37 +49,18 @@ class Search:
                 return
             most *= 20
 
-    def snippet(self, item: StoredItem) -> Snippet:
+    def coverage(self, items: Sequence[StoredItem]) -> list[Coverage]:
+        if not self._keywords:
+            return [Coverage() for _ in items]
+        return coverage_of(self._view, self._keywords, [item.number for item in items])
+
+    def quoting(self, item: StoredItem) -> Quoting:
         """Of one of the `items`."""
-        content = self._catalog.items.content(item.digest)
-        hidden = [*item.details.comments, *item.details.machine_data]
-        shown = blanked(content.text, hidden)
-        best = snippet_at(content, self._offset(item, shown), hidden)
-        offset = evidence(self._query, item, shown, has_text=bool(best.text))
-        return best if offset is None else snippet_at(content, offset, hidden)
+        return Quoting(self.ranking.readings.places_in(item, self.ranking.similar), self._query)
+
+    def is_stranger(self, item: StoredItem, coverage: Coverage) -> bool:
+        return False
 
     def _stored(self, numbers: list[int]) -> Iterator[StoredItem]:
         for start in range(0, len(numbers), _ROWS_AT_ONCE):
-            some = numbers[start : start + _ROWS_AT_ONCE]
-            copies = self._catalog.items.numbered(some)
-            yield from (copies[number][0] for number in some if number in copies)
-
-    @cached_property
-    def _anchors(self) -> Anchors:
-        words = self._keywords.words if self._keywords else []
-        anchors = {anchor_for(word.spelled, (word.stems or word.relatives)[0]): word.rarity for word in words}
-        wholes = [*identifiers_of(self._query.text), *map(fold, self._query.prefixes)]
-        wholes += [fold(c.value) for c in self._query.conditions if c.name == "phrase" and not c.negated]
-        if len(self._query.words) > 1 or not anchors:
-            wholes.append(fold(self._query.text))
-        return Anchors(anchors | dict.fromkeys(filter(None, wholes), max(anchors.values(), default=1)))
-
-    def _offset(self, item: StoredItem, text: str) -> int:
-        if span := self.ranking.passage_by_meaning(item.number):
-            start, end = span
-            return start + (self._anchors.best_offset(text[start:end]) or 0)
-        body_start = item.details.body_start
-        if (offset := self._anchors.best_offset(text, body_start)) is not None:
-            return offset
-        opening = _NOT_BLANK.search(text, end_of_title(text, body_start))
-        return opening.start() if opening else body_start
+            yield from self.ranking.readings.items(numbers[start : start + _ROWS_AT_ONCE])

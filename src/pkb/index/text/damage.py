@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from pkb.errors import PkbError
 from pkb.index.errors import IndexUnavailable, TextDamaged
+from pkb.index.text.windows import windows_folder
 
 T = TypeVar("T")
 _PAUSES = (0.05, 0.2, 0.5, 1.0)
@@ -43,6 +44,11 @@ def may_be_tantivys(error: BaseException) -> bool:
 
 
 def check_intact(folder: Path) -> None:
+    _check_one(folder)
+    _check_one(windows_folder(folder))
+
+
+def _check_one(folder: Path) -> None:
     try:
         before = (folder / "meta.json").read_bytes()
         # A writer that commits meanwhile removes the segments that it has merged.

@@ -9,10 +9,11 @@ from tantivy import Document, Schema, SchemaBuilder
 from pkb.formats.note.hidden import blanked
 from pkb.formats.note.note import texts_of
 from pkb.index.catalog import StoredItem
-from pkb.index.text.analysis import Analyser, fold
+from pkb.index.text.analysis import Analyser, fold, words_of
 
 NAME = "name:"
 LANGUAGE = "language:"
+SENDER = "sender:"
 """Prefixes of terms in the `facet` field. Its other terms are those of the filters."""
 _LONGEST_NAME = 300
 _BOLD_INSIDE_WORD = re.compile(r"\*\*(?<=[^\W_]\*\*)[^\W_]")
@@ -51,7 +52,7 @@ def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: A
     document.add_text("title", analyser.analyse(" ".join(names), language).stems)
     document.add_integer("number", item.number)
     document.add_integer("moment", int(item.moment))
-    for facet in {LANGUAGE + language, *(NAME + name_term(name) for name in names), *facets}:
+    for facet in {LANGUAGE + language, *(NAME + name_term(name) for name in names), *_sender_words(item), *facets}:
         document.add_text("facet", facet)
     return document
 
@@ -61,6 +62,14 @@ def _names_in_body(item: StoredItem) -> list[str]:
     if item.kind == "note":
         return [item.path.rpartition(".")[0]]
     return [item.title] if item.message_id or item.span else [item.path]
+
+
+def _sender_words(item: StoredItem) -> list[str]:
+    """Of the sender's name, or else of what the address has before its `@`."""
+    if item.kind != "message":
+        return []
+    name, _, address = item.details.sender[:_LONGEST_NAME].rpartition("<")
+    return [SENDER + word for word in words_of(name) or words_of(address.partition("@")[0])]
 
 
 def _hidden_words(item: StoredItem, text: str) -> list[str]:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple, cast
 
-from tantivy import Occur, Query, Searcher
+from tantivy import Occur, Query, Schema, Searcher
 
 from pkb.index.text.fields import LANGUAGE, schema
+from pkb.index.text.windows import window_schema
 
 _FEW_TERMS = 150
 
@@ -18,21 +19,23 @@ class Scored(NamedTuple):
 
 
 class Shard(NamedTuple):
-    """One of the two indexes. A query is built for each, since each has statistics of its own."""
+    """One tantivy index. A query is built for each, since each has statistics of its own."""
 
     searcher: Searcher
-    hidden: Query | None
+    schema: Schema
+    hidden: Query | None = None
 
     def term(self, field: str, term: str, weight: float) -> Query:
         """Scores `weight` where plain BM25 would use the term's rarity in this shard alone."""
         own = rarity(self.searcher.doc_freq(field, term), self.searcher.num_docs)
-        return Query.boost_query(Query.term_query(schema(), field, term, "freq"), weight / own)
+        return Query.boost_query(Query.term_query(self.schema, field, term, "freq"), weight / own)
 
 
 class TextView:
     def __init__(
         self,
         disk: Searcher | None,
+        windows: Searcher | None,
         overlay: Callable[[], Searcher],
         overlaid: list[int],
         behind: int,
@@ -43,6 +46,7 @@ class TextView:
         self.held = (disk.num_docs - 1 if disk else 0) + len(overlaid)
         """About how many items it holds."""
         self._disk = disk
+        self._windows = [Shard(windows, window_schema())] if windows else []
         self._overlay = overlay
         self._overlaid = overlaid
         self._configured = configured
@@ -51,8 +55,8 @@ class TextView:
     def _shards(self) -> list[Shard]:
         """The overlay is built by the first search that needs it."""
         hidden = numbers_query(self._overlaid) if self._overlaid else None
-        shards = [Shard(self._disk, hidden)] if self._disk else []
-        return [*shards, Shard(self._overlay(), None)] if self._overlaid else shards
+        shards = [Shard(self._disk, schema(), hidden)] if self._disk else []
+        return [*shards, Shard(self._overlay(), schema())] if self._overlaid else shards
 
     @cached_property
     def size(self) -> int:
@@ -85,23 +89,30 @@ class TextView:
         return {term[len(prefix) :]: count for term, count in self.terms("facet", prefix).items()}
 
     def best(self, build: Callable[[Shard], Query], limit: int) -> list[Scored]:
-        return self._top(build, limit, None)
+        return _top(self._shards, build, limit)
+
+    def best_windows(self, build: Callable[[Shard], Query], limit: int) -> list[Scored]:
+        """With the numbers of their items, which may have changed or gone since."""
+        return _top(self._windows, build, limit)
 
     def newest(self, query: Query, limit: int) -> list[Scored]:
-        return self._top(lambda shard: query, limit, "moment")
+        return _top(self._shards, lambda shard: query, limit, "moment")
 
-    def _top(self, build: Callable[[Shard], Query], limit: int, order: str | None) -> list[Scored]:
-        found: list[Scored] = []
-        for shard in self._shards:
-            query = build(shard)
-            if shard.hidden:
-                query = without(query, shard.hidden)
-            most = max(1, min(limit, shard.searcher.num_docs))
-            hits = shard.searcher.search(query, most, count=False, order_by_field=order).hits
-            numbers = cast(list[int], shard.searcher.fast_field_values("number", [address for _, address in hits]))
-            found += [Scored(hit[0], number) for hit, number in zip(hits, numbers, strict=True) if number > 0]
-        # Stable, so that ties keep tantivy's order, and a longer list begins with the shorter one.
-        return sorted(found, key=lambda hit: -hit.score)[:limit]
+
+def _top(
+    shards: Sequence[Shard], build: Callable[[Shard], Query], limit: int, order: str | None = None
+) -> list[Scored]:
+    found: list[Scored] = []
+    for shard in shards:
+        query = build(shard)
+        if shard.hidden:
+            query = without(query, shard.hidden)
+        most = max(1, min(limit, shard.searcher.num_docs))
+        hits = shard.searcher.search(query, most, count=False, order_by_field=order).hits
+        numbers = cast(list[int], shard.searcher.fast_field_values("number", [address for _, address in hits]))
+        found += [Scored(hit[0], number) for hit, number in zip(hits, numbers, strict=True) if number > 0]
+    # Stable, so that ties keep tantivy's order, and a longer list begins with the shorter one.
+    return sorted(found, key=lambda hit: -hit.score)[:limit]
 
 
 def any_of(queries: Iterable[Query]) -> Query:

@@ -23,6 +23,7 @@ from pkb.index.ingest.workers import Workers
 from pkb.index.text.damage import check_intact, may_be_tantivys, with_retries
 from pkb.index.text.fields import FacetsOf
 from pkb.index.text.reader import TextView
+from pkb.index.text.windows import open_windows
 from pkb.index.text.writer import CHANGES_AT_ONCE, TextWriter, last_change_in, write_for_a_while
 
 _MOST_OVERLAID = 2000
@@ -39,6 +40,7 @@ class Committed(NamedTuple):
     """The number of the last change in it."""
     searcher: Searcher | None = None
     opened: tantivy.Index | None = None
+    windows: Searcher | None = None
 
 
 class TextIndex:
@@ -77,7 +79,8 @@ class TextIndex:
             changes.latest(committed.held, _MOST_OVERLAID, only_urgent=behind > CHANGES_AT_ONCE)
         )
         overlay = partial(TextWriter(self._catalog, self._facets_of).in_memory, numbers)
-        view = TextView(committed.searcher, overlay, numbers, behind - len(numbers), changes.languages())
+        behind -= len(numbers)
+        view = TextView(committed.searcher, committed.windows, overlay, numbers, behind, changes.languages())
         self._latest = key, view
         return view
 
@@ -149,7 +152,8 @@ class TextIndex:
         searcher = index.searcher()
         if not searcher.num_docs:  # Its first commit is under way.
             return Committed(name, opened=index)
-        return Committed(name, last_change_in(searcher), searcher, index)
+        windows = open_windows(self._folder(name))
+        return Committed(name, last_change_in(searcher), searcher, index, windows.searcher() if windows else None)
 
     def _folder(self, name: str) -> Path:
         return self._catalog.path.parent / name

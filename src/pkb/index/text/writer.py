@@ -14,6 +14,7 @@ from pkb.index.catalog.changes import ItemChange
 from pkb.index.text.analysis import Analyser
 from pkb.index.text.damage import with_retries
 from pkb.index.text.fields import FacetsOf, document_for, schema
+from pkb.index.text.windows import WindowWriter
 
 CHANGES_AT_ONCE = 200
 _SENTINEL = -1
@@ -34,7 +35,9 @@ class TextWriter:
         index = tantivy.Index(schema())
         index.config_reader("manual")
         writer = index.writer(_SHORT_RUN_BYTES, 1)
-        self._add(writer, numbers)
+        with self._catalog.snapshot():
+            for document in self._documents(numbers):
+                writer.add_document(document)
         writer.commit()
         index.reload()
         return index.searcher()
@@ -44,13 +47,19 @@ class TextWriter:
         index = tantivy.Index(schema(), str(folder))
         index.config_reader("manual")
         held = last_change_in(index.searcher())
+        windows = WindowWriter(folder, max(memory // 2, _SHORT_RUN_BYTES))
         writer = index.writer(memory, 1)
         try:
             for changes in batches:
                 for change in changes:
                     writer.delete_documents_by_term("number", change.number)
-                self._add(writer, [change.number for change in changes])
+                    windows.delete(change.number)
+                with self._catalog.snapshot():
+                    for document in self._documents([change.number for change in changes]):
+                        writer.add_document(document)
+                        windows.add(document)
                 held = changes[-1].seq
+            windows.commit()  # First, so that a crash in between only has these changes written again.
             writer.delete_documents_by_term("number", _SENTINEL)
             sentinel = tantivy.Document()
             sentinel.add_integer("number", _SENTINEL)
@@ -58,13 +67,14 @@ class TextWriter:
             writer.add_document(sentinel)
             writer.commit()
         finally:
-            writer.wait_merging_threads()  # It also gives up tantivy's lock.
+            with closing(windows):
+                writer.wait_merging_threads()  # It also gives up tantivy's lock.
 
-    def _add(self, writer: tantivy.IndexWriter, numbers: Sequence[int]) -> None:
-        with self._catalog.snapshot():
-            for copies in self._catalog.items.numbered(numbers).values():
-                text = self._catalog.items.content(copies[0].digest).text
-                writer.add_document(document_for(copies[0], text, self._facets_of(copies), self._analyser))
+    def _documents(self, numbers: Sequence[int]) -> Iterator[tantivy.Document]:
+        """The caller holds a snapshot of the catalog."""
+        for copies in self._catalog.items.numbered(numbers).values():
+            text = self._catalog.items.content(copies[0].digest).text
+            yield document_for(copies[0], text, self._facets_of(copies), self._analyser)
 
 
 def write_for_a_while(catalog_path: Path, folder: Path, facets_of: FacetsOf, held: int, seconds: float) -> None:

@@ -4,7 +4,7 @@ Counting the signs that differ is a rough measure, and several times faster than
 the candidates: their stored vectors give the scores.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from threading import Lock
 from typing import NamedTuple
 
@@ -89,9 +89,10 @@ class Matrix:
         with self._lock:
             return unit(self._wholes.rows[self._places[number]]) if number in self._places else None
 
-    def similarity_to_group(self, numbers: Collection[int], group: Collection[int]) -> dict[int, float]:
+    def similarity_to_group(self, numbers: Collection[int], group: Mapping[int, float]) -> dict[int, float]:
         with self._lock:
-            middle = unit(unit(self._wholes.rows[self._places_of(group)]).sum(axis=0))
+            weights = np.array([weight for number, weight in group.items() if number in self._places], np.float32)
+            middle = unit((unit(self._wholes.rows[self._places_of(group)]) * weights[:, None]).sum(axis=0))
             scores = cosines(self._wholes.rows[self._places_of(numbers)], middle) / (1 - self._baseline)
             return dict(zip((number for number in numbers if number in self._places), scores.tolist(), strict=True))
 
@@ -139,7 +140,12 @@ class Matrix:
         both = (np.stack([scores[best], cosines(self._wholes.rows[places], query)]) - self._baseline) / (
             1 - self._baseline
         )
-        fields = [*both.tolist(), *self._spans.rows[passages[best]].T.tolist(), items.seq.tolist()]
+        fields = [
+            *both.tolist(),
+            *self._spans.rows[passages[best]].T.tolist(),
+            items.length.tolist(),
+            items.seq.tolist(),
+        ]
         return dict(zip(items.number.tolist(), map(Similarity, *fields), strict=True))
 
     def _places_of(self, numbers: Collection[int]) -> Array:

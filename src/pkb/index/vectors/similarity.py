@@ -12,5 +12,7 @@ class Similarity(NamedTuple):
     start: int
     """Of that passage."""
     end: int
+    passages: int
+    """How many the item has."""
     seq: int
     """The change of the item that the vectors are of."""

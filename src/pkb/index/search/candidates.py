@@ -1,0 +1,30 @@
+"""What ranking knows of an item, and the one order that comes of two opinions: by words, and by meaning."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Candidate:
+    number: int
+    words: float
+    """On the scale of BM25."""
+    meaning: float | None = None
+    """On the scale where the best by words has 1. None if the item has no vectors."""
+
+
+def ordered(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """An item without vectors keeps the place that its words gave it, and the others share the places that remain.
+
+    So vectors that are half computed, or a model that reads half of the base, push nothing down.
+    """
+    by_words = sorted(candidates, key=lambda one: -one.words)
+    scores = combined(by_words)
+    by_both = iter(sorted((one for one in by_words if one.number in scores), key=lambda one: -scores[one.number]))
+    return [next(by_both) if one.number in scores else one for one in by_words]
+
+
+def combined(candidates: list[Candidate]) -> dict[int, float]:
+    """Of those that have vectors."""
+    top = max((one.words for one in candidates), default=0) or 1
+    return {one.number: one.words / top + one.meaning for one in candidates if one.meaning is not None}

@@ -1,0 +1,56 @@
+"""A piece of Markdown as the words that a reader sees. The piece may begin or end in the middle of some markup."""
+
+import html
+import re
+
+_LINE_MARKUP = re.compile(
+    r"""^[ \t]*+(?:
+        (?:```|~~~).*                      # a fence
+      | [-=*_|: ]{3,}+\r?$                 # a rule, also that of a table
+      | \[[^\]^]++\]:[ ]\S++.*             # where a link leads
+      | (?:>[ \t]*+)++(?:\[![\w-]++\][-+]?)?(?:\#{1,6}[ ])?
+      | \#{1,6}[ ]
+    )""",
+    re.MULTILINE | re.VERBOSE,
+)
+_TAGS = (
+    "a|abbr|b|big|blockquote|br|center|cite|code|col|colgroup|dd|del|details|div|dl|dt|em|figcaption|figure|font|h[1-6]"
+    "|hr|i|iframe|img|ins|kbd|li|mark|ol|p|pre|s|small|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul"
+)
+_INSIDE_WORDS = ("b", "code", "em", "font", "i", "mark", "span", "strong", "sub", "u")
+_MARKUP = re.compile(
+    rf"""(?=[`\\!\[\]<&*_=~^])(?:          # It lets the search skip all other characters quickly.
+        `++(?P<code>[^`]*+)`++
+      | \\(?P<escaped>[!-/:-@\[-`{{-~])
+      | !?\[\[(?:[^\[\]|]*+\|)?(?P<wikilink>[^\[\]]*+)\]\]
+      | <(?P<address>(?:https?|mailto):[^<>\s]++)>
+      | </?(?P<tag>(?i:{_TAGS}))(?:\s[^<>]*+)?/?> | <!--.*?-->
+      | (?P<entity>&\#?\w{{2,8}};)
+      | (?<![\w*])\*(?P<starred>[^\s*][^*]*+)(?<=\S)\*(?![\w*])
+      | (?<!\w)(?P<bars>__?)(?P<underlined>[^\s_][^_]*+)(?<=\S)(?P=bars)(?!\w)
+      | !?\[(?=(?:[^\[\]]|\[[^\[\]]*+\])*+\]\() | \]\((?:[^()\n]|\([^()\n]*+\))*+\)?
+      | \[\^[\w-]++\]:? | \[![A-Za-z]++\] | (?<=\s)\^[\w-]++\s*$
+      | (?<!\d)\*{{2,3}} | \*{{2,3}}(?!\d) | (?<![\w=])==(?=[^\s=]) | (?<=[^\s=])==(?![\w=])
+    )""",
+    re.VERBOSE,
+)
+
+
+def plain(markdown: str) -> str:
+    """Struck text keeps its `~~`, without which it would say the opposite."""
+    words = " ".join(_MARKUP.sub(_shown, _LINE_MARKUP.sub("", markdown)).split())
+    return words.strip("| ") if markdown.lstrip().startswith("|") else words
+
+
+def _shown(markup: re.Match[str]) -> str:
+    match markup.lastgroup:
+        case None:
+            return ""
+        case "tag":
+            return "" if markup["tag"].lower() in _INSIDE_WORDS else " "
+        case "entity":
+            return html.unescape(markup[0])
+        case "starred" | "underlined" as emphasis:
+            return _MARKUP.sub(_shown, markup[emphasis])
+        case literal:
+            return markup[literal]

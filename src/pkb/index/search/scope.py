@@ -1,0 +1,61 @@
+"""The items that a query may find: those that meet its filters and phrases, and that the vault does not exclude."""
+
+from collections.abc import Sequence
+
+from tantivy import Query
+
+from pkb.index.search.conditions import required_by
+from pkb.index.search.excluded import ExcludedFiles
+from pkb.index.search.filters import Condition
+from pkb.index.search.query import ParsedQuery
+from pkb.index.text.reader import TextView, all_of, numbers_query, unscored, without
+
+_LONGEST_QUOTE = 100
+
+
+class Scope:
+    def __init__(self, view: TextView, sources: Sequence[str], query: ParsedQuery, excluded: ExcludedFiles) -> None:
+        self._view = view
+        self.excluded = excluded
+        self.required = required_by(view, sources, query.conditions)
+        self.left_out: Query | None = None
+        """The excluded files that would be in it."""
+        if unwanted := excluded.query(view, sources, query.conditions):
+            self.left_out = unscored(all_of([self.required, unwanted]))
+            self.remove(unwanted)
+
+    @property
+    def items(self) -> Query:
+        return self.required or Query.all_query()
+
+    def keep(self, wanted: Query) -> None:
+        self.required = unscored(all_of([self.items, wanted]))
+
+    def remove(self, unwanted: Query) -> None:
+        self.required = unscored(without(self.items, unwanted))
+
+    def among(self, numbers: list[int] | None) -> list[int]:
+        """Those of these items that are in it, or with None, all that are."""
+        query = self.items if numbers is None else all_of([self.items, numbers_query(numbers)])
+        return [hit.number for hit in self._view.best(lambda shard: query, len(numbers or ()) or self._view.size)]
+
+
+def loosened(view: TextView, sources: Sequence[str], query: ParsedQuery) -> ParsedQuery:
+    """If its phrases are why it finds nothing, it says so. Where it has other words, those phrases become words too."""
+
+    def finds(conditions: list[Condition]) -> bool:
+        return bool(view.best(lambda shard: required_by(view, sources, conditions) or Query.all_query(), 1))
+
+    others = [one for one in query.conditions if one not in query.phrases]
+    if not query.phrases or finds(query.conditions) or (others and not finds(others)):
+        return query
+    absent = [phrase for phrase in query.phrases if not finds([*others, phrase])]
+    kept = [one for one in query.conditions if one not in absent]
+    joint = " or " if absent and finds(kept) else " together with "
+    if joint != " or ":
+        absent, kept = query.phrases, others
+    lack = f"Nothing{' that meets the filters' if others else ''} has "
+    lack += joint.join(f'"{phrase.value[:_LONGEST_QUOTE]}"' for phrase in absent)
+    if len(query.words) + len(query.prefixes) == sum(len(phrase.value.split()) for phrase in query.phrases):
+        return query._replace(notice=f"{lack}. Without the quotes, the words may stand anywhere.")
+    return query._replace(conditions=kept, notice=f"{lack}, so the results are ranked by the words alone.")
