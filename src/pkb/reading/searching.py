@@ -7,22 +7,28 @@ from pkb.errors import InvalidInput
 from pkb.index.catalog import StoredItem
 from pkb.index.index import Index
 from pkb.index.search.query import ParsedQuery, parse_query
+from pkb.index.search.search import Found
 from pkb.index.snapshot import Snapshot
 from pkb.model import Hits, Item
-from pkb.reading.hits import LONGEST_TITLE, hits_of
+from pkb.reading.hits import LONGEST_TITLE, Page
 from pkb.reading.naming import resolve
+
+_USUAL_LIMIT = 10
+_FEW_HITS = 3
 
 
 def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
     limit, start = bounded(limit), position_of(cursor, query)
     with index.snapshot(with_text=True) as snapshot:
-        found = snapshot.search(_parsed(snapshot, query, may_be_prose=True))
-        items = list(islice(found.items(), start, start + limit + 1))
-        page = list(zip(items[:limit], found.coverage(items[:limit]), strict=True))
+        search = snapshot.search(_parsed(snapshot, query, may_be_prose=True))
+        items = list(islice(search.items(), start, start + limit + 1))
+        found = search.described(items[:limit])
+        if not start and limit <= _USUAL_LIMIT:
+            found = _unpadded(found)
         return Hits(
-            results=hits_of(snapshot, found, page, start, start + len(items) == 1),
-            next_cursor=cursor_at(start + limit, query) if len(items) > limit else None,
-            **snapshot.completeness.caveats(snapshot.completeness.unsearched, found.ranking.notice),
+            results=Page(snapshot.sources, found).hits(is_first=not start, is_only_item=len(items) == 1),
+            next_cursor=cursor_at(start + len(found), query) if len(items) > len(found) else None,
+            **snapshot.completeness.caveats(snapshot.completeness.unsearched, search.ranking.notice),
         )
 
 
@@ -42,6 +48,11 @@ def bounded(limit: int) -> int:
     if limit < 1:
         raise InvalidInput(f"`limit` is {limit}, and must be at least 1.")
     return min(limit, 2**30)
+
+
+def _unpadded(found: list[Found]) -> list[Found]:
+    """The strangers at the end of the first page are left to the next."""
+    return found[: max([_FEW_HITS, *(rank for rank, one in enumerate(found, 1) if not one.is_stranger)])]
 
 
 def _parsed(snapshot: Snapshot, query: str, *, may_be_prose: bool = False) -> ParsedQuery:

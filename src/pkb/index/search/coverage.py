@@ -11,12 +11,14 @@ from pkb.index.text.analysis import fold, identifiers_of, is_unspaced, words_of
 from pkb.index.text.reader import TextView, all_of, numbers_query, rarity, terms_query, unscored
 
 _BITS_OF_A_SCORE = 24
+_MOST_MISSING = 10
+_LONGEST_WORD = 80
 _PUNCTUATION = re.compile(r"^[^\w]+(?=\w)|(?<=[\w+#])[^\w+#]+$")
 
 
 class Coverage(NamedTuple):
     missing: Sequence[str] = ()
-    """As they were typed."""
+    """As they were typed. Of a pasted paragraph the first few, and then `…`."""
     held: int = 0
     """How many of the words it has."""
     share: float = 1
@@ -35,9 +37,12 @@ def coverage_of(view: TextView, keywords: Keywords, numbers: Sequence[int]) -> l
 
     def coverage(held: set[str]) -> Coverage:
         lacking = [typed for typed in terms if not held.issuperset(terms[typed])]
-        missing = dict.fromkeys(word for typed in lacking for word in _missing_of(typed, held))
+        missing = list(dict.fromkeys(word[:_LONGEST_WORD] for typed in lacking for word in _missing_of(typed, held)))
         words = held.intersection(weights)
-        return Coverage(list(missing), len(words), sum(weights[word] for word in words) / (sum(weights.values()) or 1))
+        share = sum(weights[word] for word in words) / sum(weights.values()) if weights else 1
+        return Coverage(
+            missing if len(missing) <= _MOST_MISSING else [*missing[:_MOST_MISSING], "…"], len(words), share
+        )
 
     met = {number: set[str]() for number in numbers}
     names = list(queries)

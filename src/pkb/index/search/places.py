@@ -71,6 +71,13 @@ class Places:
     def share_at_best(self) -> float:
         return self.closeness / (sum(self._anchors.weights) or 1)
 
+    @property
+    def best(self) -> Place | None:
+        return self._places[0] if self._places else None
+
+    def best_in(self, span: Span) -> Place | None:
+        return next((place for place in self._places if span[0] <= place.offset < span[1]), None)
+
     def best_first(self) -> Iterator[Place]:
         """A place near one that was given counts less, so that the next one tells something new."""
         places = self._places

@@ -63,6 +63,14 @@ class Ranking:
         holders = self.keywords.holders()
         return [*(hit.number for hit in named), *(one.number for one in self._pool if one.number in holders)]
 
+    def shares_of_best(self, number: int) -> tuple[float, float]:
+        """How an item compares with the best by words, and with the nearest in meaning."""
+        words = {one.number: one.words for one in self._pool}
+        by_words = words.get(number, 0) / (max(words.values(), default=0) or 1)
+        if number not in self.similar:
+            return by_words, 0
+        return by_words, self.similar[number].best / max(one.best for one in self.similar.values())
+
     @property
     def notice(self) -> str | None:
         corrections = self.keywords.corrections if self.keywords else {}

@@ -40,7 +40,7 @@ class Readings:
     def places_in(self, item: StoredItem, similar: Mapping[int, Similarity]) -> Places:
         if item.number in self._places:
             return self._places[item.number]
-        by_meaning = [(near.start, near.end)] if (near := similar.get(item.number)) else []
+        by_meaning = similar[item.number].spans if item.number in similar else []
         return Places(item, self._catalog.items.content(item.digest), self._anchors, by_meaning)
 
     @cached_property

@@ -1,7 +1,9 @@
 """From a query to its items, each with its passages and the words that it lacks."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from pkb.index.catalog import StoredItem
 from pkb.index.search.coverage import Coverage, coverage_of
@@ -14,6 +16,18 @@ from pkb.index.text.reader import TextView
 _FROM_ONE_THREAD = 2
 """Further messages of a thread come after everything else that was found with them."""
 _ROWS_AT_ONCE = 12
+_WORDS_BY_CHANCE = 2
+_LITTLE = 0.3
+_AS_NEAR = 0.75
+
+
+class Found(NamedTuple):
+    item: StoredItem
+    missing: Sequence[str]
+    is_stranger: bool
+    """It has a word or two of the query by chance, and its meaning does not speak for it either."""
+    quoting: Callable[[], Quoting]
+    """It holds the item's text, so it is made when it is needed."""
 
 
 class Search:
@@ -49,17 +63,23 @@ class Search:
                 return
             most *= 20
 
-    def coverage(self, items: Sequence[StoredItem]) -> list[Coverage]:
-        if not self._keywords:
-            return [Coverage() for _ in items]
-        return coverage_of(self._view, self._keywords, [item.number for item in items])
+    def described(self, items: Sequence[StoredItem]) -> list[Found]:
+        """Of some of the `items`."""
+        numbers = [item.number for item in items]
+        coverages = coverage_of(self._view, self._keywords, numbers) if self._keywords else [Coverage()] * len(items)
+        return [
+            Found(item, coverage.missing, self._is_stranger(item, coverage), partial(self._quoting, item))
+            for item, coverage in zip(items, coverages, strict=True)
+        ]
 
-    def quoting(self, item: StoredItem) -> Quoting:
-        """Of one of the `items`."""
+    def _quoting(self, item: StoredItem) -> Quoting:
         return Quoting(self.ranking.readings.places_in(item, self.ranking.similar), self._query)
 
-    def is_stranger(self, item: StoredItem, coverage: Coverage) -> bool:
-        return False
+    def _is_stranger(self, item: StoredItem, coverage: Coverage) -> bool:
+        if self._query.phrases or self._query.prefixes or coverage.held > _WORDS_BY_CHANCE or coverage.share >= 0.5:
+            return False
+        by_words, by_meaning = self.ranking.shares_of_best(item.number)
+        return min(coverage.share, by_words) < _LITTLE and by_meaning < _AS_NEAR
 
     def _stored(self, numbers: list[int]) -> Iterator[StoredItem]:
         for start in range(0, len(numbers), _ROWS_AT_ONCE):

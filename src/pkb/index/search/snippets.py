@@ -33,6 +33,13 @@ _TABLE_END = re.compile(r"\n(?!\|)")
 _LONGEST_HEADER_CHARS = 5000
 
 
+class Size(NamedTuple):
+    """The most that a snippet may have of each."""
+
+    chars: int
+    bytes: int
+
+
 class Snippet(NamedTuple):
     text: str
     span: Span
@@ -48,15 +55,18 @@ class _Sentence(NamedTuple):
     text: str
 
 
-def snippet_at(places: Places, offset: int, size: int, *, with_lead: bool, shown: Sequence[Span] = ()) -> Snippet:
-    """At most `size` characters, none of them `shown` already. `with_lead`, it may begin some sentences earlier."""
+def snippet_at(places: Places, offset: int, most: Size, *, with_lead: bool, shown: Sequence[Span] = ()) -> Snippet:
+    """Nothing of it is `shown` already. `with_lead`, it may begin some sentences earlier."""
     text, content = places.text, places.content
     clean = _squeezed if places.item.format in _NOT_MARKDOWN else plain
+    sample = text[offset : offset + most.chars]
+    size = min(most.chars, most.bytes * len(sample) // len(sample.encode())) if not sample.isascii() else min(most)
     start, end = _bounds(places, offset, size, shown)
     if table := _table_around(text, offset):
         words, span = _rows(text, offset, table, end, size)
     else:
         words, span = _prose(text, offset, (start, end), size, clean, with_lead)
+    words = _shortened(words, most.bytes)
     if content.pages:
         return Snippet(words, span, page=content.text.count("\f", 0, offset) + 1)
     above = bisect_right(content.headings, (offset + 1,)) - 1
@@ -64,7 +74,7 @@ def snippet_at(places: Places, offset: int, size: int, *, with_lead: bool, shown
     return Snippet(words, span, section, line_number(content.text, offset))
 
 
-def shortened(text: str, most_bytes: int) -> str:
+def _shortened(text: str, most_bytes: int) -> str:
     kept = text.encode(errors="replace")[:most_bytes].decode(errors="ignore")
     return kept if len(kept) == len(text) else _cut_short(kept)
 

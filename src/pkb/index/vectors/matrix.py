@@ -18,6 +18,7 @@ from pkb.index.vectors.store import Embedded, Store
 _CANDIDATES = 100
 _PASSAGES_SCORED = 500
 """They are shared among the candidates, each of which brings its nearest."""
+_PASSAGES_OF_ONLY_ITEM = 8
 _ITEMS_AT_ONCE = 2000
 _SIGNS_AT_ONCE = 32_768
 """So that the intermediate results stay in the processor's cache."""
@@ -136,13 +137,15 @@ class Matrix:
 
         stored = self._store.by_row(self._rows.rows[passages, 0].tolist(), len(query))
         scores = cosines(unpacked(stored, len(query)), query)
-        best = np.lexsort((-scores, owners))[np.searchsorted(owners, np.arange(len(places)))]
+        order = np.lexsort((-scores, owners))
+        best = order[np.searchsorted(owners, np.arange(len(places)))]
+        shown = order[None, :_PASSAGES_OF_ONLY_ITEM] if len(places) == 1 else best[:, None]
         both = (np.stack([scores[best], cosines(self._wholes.rows[places], query)]) - self._baseline) / (
             1 - self._baseline
         )
         fields = [
             *both.tolist(),
-            *self._spans.rows[passages[best]].T.tolist(),
+            self._spans.rows[passages[shown]].tolist(),
             items.length.tolist(),
             items.seq.tolist(),
         ]

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from pkb.formats.note.markdown import Span
+
 
 class Similarity(NamedTuple):
     """On a scale where unrelated texts have about 0, and equal ones 1."""
@@ -9,9 +11,8 @@ class Similarity(NamedTuple):
     best: float
     """That of the item's best passage."""
     whole: float
-    start: int
-    """Of that passage."""
-    end: int
+    spans: list[Span]
+    """Where that passage is. If no other item was compared, the next best follow."""
     passages: int
     """How many the item has."""
     seq: int
