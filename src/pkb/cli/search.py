@@ -1,11 +1,13 @@
 """`pkb search` and `pkb show`."""
 
 import sys
+from textwrap import indent
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from pkb.cli.options import AsJson, Folders, open_base, print_caveats, print_json, strip_controls
+from pkb.model import Hit
 
 
 def search(
@@ -24,16 +26,23 @@ def search(
         hits = kb.search(" ".join(query), limit)
     if as_json:
         return print_json(hits)
-    bold, plain = ("\033[1m", "\033[0m") if sys.stdout.isatty() else ("", "")
     for hit in hits.results:
-        where = f", page {hit.page}" if hit.page else f":{hit.line}" if hit.kind == "note" and hit.line else ""
-        print(
-            f"{bold}{strip_controls(hit.title)}{plain}",
-            strip_controls(f" {hit.id}{where}  {hit.date[:10]}\n    {hit.snippet}"),
-        )
+        _print_hit(hit)
     if not hits.results:
         print("Nothing matches.", file=sys.stderr)
     return print_caveats(hits)
+
+
+def _print_hit(hit: Hit) -> None:
+    bold, plain = ("\033[1m", "\033[0m") if sys.stdout.isatty() else ("", "")
+    where = f", page {hit.page}" if hit.page else f":{hit.line}" if hit.kind == "note" and hit.line else ""
+    print(f"{bold}{strip_controls(hit.title)}{plain}", strip_controls(f" {hit.id}{where}  {hit.date[:10]}"))
+    passages = [hit.snippet]
+    for more in hit.more or ():
+        passages.append(f"page {more.page}: {more.snippet}" if more.page else f"line {more.line}: {more.snippet}")
+    if hit.missing:
+        passages.append(f"Missing: {', '.join(hit.missing)}")
+    print(indent(strip_controls("\n".join(passages)), "    "))
 
 
 def show(

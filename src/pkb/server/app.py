@@ -28,8 +28,8 @@ _TOOL_SETS = {
 }
 # Each line is given only where the tool that it begins with is offered.
 _ADVICE = {
-    "search": "`search` first, in plain words, for any question about the user's own life or work. Then `fetch` the"
-    " best hits, by `section` or `page` where they are long, and cite their ids.",
+    "search": "`search` first, in plain words, for any question about the user's own life or work. Where the passages"
+    " do not answer it, `fetch` the best hits, by `section` or `page` if they are long. Cite their ids.",
     "get_message": "`get_message` reads a whole mail thread; `fetch` reads one message or attachment.",
     "find_documents": "`find_documents` lists documents by date range, folder or file name. Use it for date ranges.",
     "view_image": "`view_image` shows a picture or a page of a PDF, as when OCR may have misread a number.",

@@ -1,0 +1,150 @@
+"""The answer in the first call: which passages a hit shows, and how much of them."""
+
+import json
+import random
+import re
+
+import pytest
+from clients import call, connect, fill, found, pkb
+from samples import make_pdf
+
+from pkb import KnowledgeBase
+
+pytestmark = pytest.mark.anyio
+
+WORDS = "garden window river stone market letter evening harbour meadow orchard bridge lantern cellar ladder".split()  # noqa: SIM905
+ANSWER = "To link to a heading in another note, add a hash after its name."
+
+
+def sentences(count, seed=0):
+    chance = random.Random(seed)
+    return " ".join(f"The {' '.join(chance.choices(WORDS, k=9))} stays." for _ in range(count))
+
+
+def paragraphs(count, seed=0):
+    return "\n\n".join(sentences(8, f"{seed} {number}") for number in range(count))
+
+
+async def hits_for(vault, query, era="auto", **arguments):
+    async with connect(vault, era) as client:
+        await found(client, query)
+        return (await call(client, "search", query=query, **arguments))["results"]
+
+
+def size_of(hits):
+    return len(json.dumps(hits, ensure_ascii=False, separators=(",", ":")).encode())
+
+
+async def test_a_long_note_is_not_buried_under_short_ones_with_a_word_or_two(vault, era):
+    words = ("link", "heading", "another", "note")
+    short = {f"Another {n}.md": f"A {words[n % 4]} and a {words[n // 4 % 4]}. {sentences(1, n)}" for n in range(150)}
+    others = {f"{n}.md": sentences(2, n) for n in range(600)}
+    long = f"{paragraphs(60)}\n\n## Anchors\n\n{ANSWER}\n\n{paragraphs(60, 1)}"
+    fill(vault, {**short, **others, "Manual.md": long})
+    first = (await hits_for(vault, "How do I link to a heading in another note?", era))[0]
+    assert (first["id"], first["section"], first["line"]) == ("Manual.md", "Anchors", 123)
+    assert first["snippet"].startswith(ANSWER)
+
+
+def test_what_a_long_note_no_longer_says_does_not_rank_it(vault):
+    fill(vault, {"Long.md": f"{paragraphs(20)}\n\nThe zebra quagga.\n\n{paragraphs(20, 1)}", "Short.md": "A zebra."})
+    with KnowledgeBase.open(vault) as kb:
+        assert [hit.id for hit in kb.search("zebra quagga").results] == ["Long.md", "Short.md"]
+        kb.edit("Long.md", "replace", "Nothing.", find="The zebra quagga.")
+        assert [hit.id for hit in kb.search("zebra quagga").results] == ["Short.md"]
+        kb.sync()
+        assert [hit.id for hit in kb.search("zebra quagga").results] == ["Short.md"]
+
+
+def test_damaged_windows_are_built_again(vault, home):
+    fill(vault, {"Long.md": f"{paragraphs(20)}\n\nThe zebra."})
+    pkb("sync", "--folder", vault)
+    [terms] = home.glob("index/*/text-*/windows/*.term")
+    terms.write_bytes(b"damage")
+    pkb("sync", "--folder", vault)
+    assert "The zebra." in pkb("search", "zebra", "--folder", vault).stdout
+
+
+async def test_the_first_hits_show_whole_sentences_and_the_later_ones_are_short(vault, era):
+    fill(vault, {f"{n}.md": f"{sentences(15, n)} The boiler is blue. {sentences(15, -n)}" for n in range(10)})
+    snippets = [hit["snippet"] for hit in await hits_for(vault, "boiler", era)]
+    assert len(snippets) == 10 and all("The boiler is blue." in one for one in snippets)
+    assert all(650 < len(one) <= 800 and one.startswith("The ") and one.endswith(".") for one in snippets[:3])
+    assert all(len(one) <= 240 for one in snippets[3:])
+
+
+async def test_a_row_comes_with_the_header_of_its_table(vault):
+    rows = [f"| Part {n} | {n} | shelf |" for n in range(200)]
+    rows[120] = "| **Gasket** | 4.20 | cellar |"
+    fill(vault, {"Parts.md": "\n".join(["Stock", "", "| Name | Price | Place |", "|---|--:|---|", *rows])})
+    [hit] = await hits_for(vault, "gasket")
+    assert hit["snippet"].splitlines()[:2] == ["Name | Price | Place", "Gasket | 4.20 | cellar"]
+    assert hit["line"] == 125
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("The **boiler** is *very* ==old==.", "The boiler is very old."),
+        ("See [the boiler](https://example.org/a_(b)) and [[House/Plan|the plan]].", "See the boiler and the plan."),
+        ("> [!warning] The boiler\n> leaks.[^1] ^b1", "The boiler leaks."),
+        ("The boiler<br>costs &pound;5 <span class='a'>net</span>. <!-- hidden -->", "The boiler costs £5 net."),
+        ("```sh\nboiler --off\n```", "boiler --off"),
+        ("![A boiler](boiler.png) %%private%%", "A boiler"),
+        ("The boiler takes 2*3*4 litres, `a*b*c`, or x_1_y.", "The boiler takes 2*3*4 litres, a*b*c, or x_1_y."),
+        ("The boiler is ~~new~~ old.", "The boiler is ~~new~~ old."),
+    ],
+)
+def test_a_snippet_has_the_words_without_their_markup(vault, text, shown):
+    with KnowledgeBase.open(fill(vault, {"a.md": text})) as kb:
+        assert kb.search("boiler").results[0].snippet == shown
+
+
+async def test_a_long_item_gives_more_passages_and_at_least_five_when_it_is_the_only_one(vault, era):
+    days = [f"## Day {n}\n\n{paragraphs(3, n)}\n\nThe boiler failed on day {n}." for n in range(9)]
+    fill(vault, {"Log.md": "\n\n".join(days), "Short.md": "The boiler failed.\n\nThe boiler failed again."})
+    hits = {hit["id"]: hit for hit in await hits_for(vault, "boiler failed", era)}
+    assert len(hits["Log.md"]["more"]) == 2 and "more" not in hits["Short.md"]
+
+    [hit] = await hits_for(vault, "boiler failed path:Log.md", era)
+    passages = [hit, *hit["more"]]
+    assert len({one["section"] for one in passages}) == len(passages) >= 5
+    assert all(f"failed on {one['section'].lower()}." in one["snippet"] for one in passages)
+
+
+async def test_the_further_passages_of_a_pdf_name_their_pages(vault):
+    fill(vault, {"Manual.pdf": make_pdf("The boiler is on.", "Nothing here.", "The boiler is off.")})
+    [hit] = await hits_for(vault, "boiler")
+    assert {one["page"]: one["snippet"] for one in [hit, *hit["more"]]} == {
+        1: "The boiler is on.",
+        3: "The boiler is off.",
+    }
+
+
+@pytest.mark.parametrize(
+    "sentence", ["The boiler is in the cellar. ", "Котёл boiler стоит в подвале. ", "boiler 在地下室。"]
+)
+async def test_ten_hits_stay_under_eight_kilobytes(vault, sentence):
+    text = "\n\n".join(f"## Part {n} of the handbook\n\n{sentence * 60}" for n in range(8))
+    fill(vault, {f"House/Heating/Handbooks/Handbook number {n}.md": text for n in range(12)})
+    hits = await hits_for(vault, "boiler handbook valve part")
+    assert len(hits) == 10 and size_of(hits) < 7900
+    assert size_of(await hits_for(vault, 'boiler path:"House/Heating/Handbooks/Handbook number 3.md"')) < 7900
+
+
+def test_in_any_jumble_of_markup_each_passage_has_the_word_and_no_two_overlap(vault):
+    pieces = ["\n", "\n\n", "\r\n", "# ", "- ", "> ", "| ", "|---|\n", "**", "*", "`", ". ", "。", "é", "😀", *WORDS]
+    chance, notes = random.Random(15), {}
+    for number in range(60):
+        parts = [" ".join(chance.choices(pieces, k=chance.randrange(300))) for _ in range(4)]
+        notes[f"{number}.md"] = "Start\n" + "".join(f"{part} zebra{place} " for place, part in enumerate(parts))
+    with KnowledgeBase.open(fill(vault, notes)) as kb:
+        for name, text in notes.items():
+            [hit] = kb.search(f"zebra* path:{name}").results
+            passages = [hit, *(hit.more or ())]
+            assert all("zebra" in one.snippet and len(one.snippet) <= 800 for one in passages), text
+            assert all("zebra" in text.split("\n")[one.line - 1] for one in passages), text
+            shown = [
+                word for one in passages if "\n" not in one.snippet for word in re.findall(r"zebra\d", one.snippet)
+            ]
+            assert len(shown) == len(set(shown)), text
