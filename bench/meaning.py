@@ -26,7 +26,7 @@ from pkb.index.catalog import Catalog
 from pkb.index.vectors.arrays import packed, signs, unit
 from pkb.index.vectors.encoders import open_encoder
 from pkb.index.vectors.passages import passages_of
-from pkb.index.vectors.store import Embedded, Store
+from pkb.index.vectors.store import Embedded, Extent, Store
 
 PASSAGES_OF_NOTE = 250_000 / 48_212
 
@@ -84,7 +84,7 @@ def fill_with_random_vectors(home, profile):
             stored = [(row, chance.bytes(16), packed(vector)) for row, vector in zip(rows, vectors, strict=True)]
             store.run_many("INSERT INTO vectors VALUES (?, ?, ?)", stored)
             blobs = np.uint32(rows).tobytes(), bytes(8 * len(rows)), signs(vectors, profile.centre).tobytes()
-            item = Embedded(number, seq, False, *blobs, packed(vectors.mean(axis=0)))
+            item = Embedded(number, seq, Extent.PASSAGES, *blobs, packed(vectors.mean(axis=0)))
             store.record(owner, [item], catalog.changes.position().seq, 0)
     return passages
 

@@ -69,10 +69,10 @@ def ndcg(found, gains):
 
 
 @contextmanager
-def opened(vault, semantic):
+def opened(vault, semantic, with_vectors=True):
     config = Config.load([vault]).model_copy(update={"semantic": semantic})
     with KnowledgeBase.open(config=config, watch=False) as kb:
-        kb.sync()
+        kb.sync(vectors=with_vectors)
         yield kb
 
 
@@ -80,8 +80,8 @@ def mean_ndcg(kb, queries):
     return statistics.mean(ndcg([hit.id for hit in kb.search(text).results], gains) for text, gains in queries)
 
 
-def score(vault, queries, semantic):
-    with opened(vault, semantic) as kb:
+def score(vault, queries, semantic, with_vectors=True):
+    with opened(vault, semantic, with_vectors) as kb:
         return mean_ndcg(kb, queries)
 
 

@@ -11,6 +11,8 @@ class Candidate:
     """On the scale of BM25."""
     meaning: float | None = None
     """On the scale where the best by words has 1. None if the item has no vectors."""
+    doubt: float = 0
+    """The share of that which is left to the average, since only a part of the item is known."""
 
 
 def ordered(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -27,4 +29,6 @@ def ordered(candidates: Iterable[Candidate]) -> list[Candidate]:
 def combined(candidates: list[Candidate]) -> dict[int, float]:
     """Of those that have vectors."""
     top = max((one.words for one in candidates), default=0) or 1
-    return {one.number: one.words / top + one.meaning for one in candidates if one.meaning is not None}
+    known = [(one, one.meaning) for one in candidates if one.meaning is not None]
+    average = sum(meaning for _, meaning in known) / (len(known) or 1)
+    return {one.number: one.words / top + meaning + one.doubt * (average - meaning) for one, meaning in known}

@@ -11,6 +11,8 @@ _WHOLE = 0.33
 _FEEDBACK = 1.5
 _LEAD = 0.05
 """A hit that is this far behind the best has 1/e of its say in the feedback."""
+_SKETCHED_CHARS = 1000
+"""How long an item can be, and still be about what its opening is about."""
 _SURE = 0.15
 """This far above chance, a similarity is no accident."""
 _MOST_GUESSES = 3
@@ -34,6 +36,9 @@ def add_meaning(candidates: list[Candidate], similarities: Mapping[int, Similari
         if similarity := similarities.get(candidate.number):
             of_whole = _WHOLE / math.sqrt(similarity.passages)
             candidate.meaning = trust * _MEANING * ((1 - of_whole) * similarity.best + of_whole * similarity.whole)
+            if similarity.is_sketch:
+                [(_, chars)] = similarity.spans
+                candidate.doubt = 1 - _SKETCHED_CHARS / max(chars, _SKETCHED_CHARS)
 
 
 def add_feedback(candidates: list[Candidate], to_group: ToGroup, trust: float = 1) -> None:

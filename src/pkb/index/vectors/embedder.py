@@ -1,8 +1,11 @@
-"""Working through the backlog: cut each item into passages, and compute the vectors that are not stored yet."""
+"""Working through the backlog: cut each item into passages, and compute the vectors that are not stored yet.
+
+A backlog is gone through twice. The first time, a long item gets only a sketch, so that all are soon found by meaning.
+"""
 
 import hashlib
 import time
-from collections.abc import Container
+from collections.abc import Mapping
 from functools import lru_cache, partial
 from itertools import islice
 from typing import NamedTuple
@@ -16,14 +19,16 @@ from pkb.index.vectors.calibration import calibrated
 from pkb.index.vectors.encoders import Encoder, open_encoder
 from pkb.index.vectors.legibility import is_english_passage
 from pkb.index.vectors.model_files import describe_model
-from pkb.index.vectors.passages import Passage, passages_of
+from pkb.index.vectors.passages import Passage, passages_of, sketch_of
 from pkb.index.vectors.profile import Profile
 from pkb.index.vectors.sharing import Sharing
-from pkb.index.vectors.store import GRACE_SECONDS, Embedded, Store
+from pkb.index.vectors.store import GRACE_SECONDS, Embedded, Extent, Store
 
 _PASSAGES_AT_ONCE = 32
 _FRAMING_TOKENS = 2
 _PASSAGES_OF_OTHER_TEXT = 20
+_FEW_ITEMS = 5
+"""So few are done too soon for sketches to pay."""
 _DAY = 86_400
 
 
@@ -31,7 +36,7 @@ class _Cut(NamedTuple):
     number: int
     seq: int
     passages: list[Passage]
-    is_foreign: bool = False
+    extent: Extent = Extent.PASSAGES
 
 
 @lru_cache(1)
@@ -64,15 +69,17 @@ class Embedder:
         self._seen = 0 if self._owner.waiting else self._owner.seen
         self._backlog: dict[int, int] = {}
         """By number, the latest change of each item that lacks its vectors. The last one is the next."""
-        self._look(store.held_by(self._owner.id) if self._owner.waiting else ())
+        self._blank: dict[int, int] = {}
+        """Those of them that have no sketch either."""
+        self._look(store.held_by(self._owner.id) if self._owner.waiting else {})
         store.record(self._owner.id, [], self._seen, len(self._backlog))
 
     def step(self) -> bool:
         """Embed a few items. False if there were none."""
-        self._look()
+        self._look({})
         cuts: list[_Cut] = []
         while self._backlog and sum(len(cut.passages) or 0.1 for cut in cuts) < _PASSAGES_AT_ONCE:
-            cuts.append(self._cut(*self._backlog.popitem()))
+            cuts.append(self._next_cut())
         if not cuts:
             return False
         texts = {self._key(passage): passage.text for cut in cuts for passage in cut.passages}
@@ -95,12 +102,34 @@ class Embedder:
         if time.time() > self._owner.swept + _DAY:
             self._sharing.forget(self._store.sweep(GRACE_SECONDS))
 
-    def _look(self, held: Container[tuple[int, int]] = ()) -> None:
+    def _look(self, held: Mapping[tuple[int, int], Extent]) -> None:
         for number, seq in self._catalog.changes.by_date(self._seen):
             self._seen = max(self._seen, seq)
             self._backlog.pop(number, None)
+            self._blank.pop(number, None)
             if (number, seq) not in held:
+                self._backlog[number] = self._blank[number] = seq
+            elif held[number, seq] == Extent.SKETCH:
                 self._backlog[number] = seq
+
+    def _next_cut(self) -> _Cut:
+        if not self._blank:
+            return self._cut(*self._backlog.popitem())
+        cut = self._cut(*self._blank.popitem())
+        if len(self._backlog) > _FEW_ITEMS and (sketch := self._sketch(cut.passages)):
+            return cut._replace(passages=[sketch], extent=Extent.SKETCH)
+        del self._backlog[cut.number]
+        return cut
+
+    def _sketch(self, passages: list[Passage]) -> Passage | None:
+        """None where it would save little: the item is short, or was embedded before, as under another path."""
+        if not passages:
+            return None
+        sketch = sketch_of(passages, self._encoder.count)
+        if sum(len(passage.text) for passage in passages) < 2 * len(sketch.text):
+            return None
+        first = self._key(passages[0])
+        return None if self._store.by_key([first]) or self._sharing.has(first) else sketch
 
     def _cut(self, number: int, seq: int) -> _Cut:
         with self._catalog.snapshot():
@@ -114,7 +143,7 @@ class Embedder:
         legible = [passage for passage in passages if is_english_passage(passage.text, self._knows)]
         # In a text that is mostly in another language, the rest is names and numbers.
         is_foreign = 3 * sum(len(one.text) for one in legible) < sum(len(one.text) for one in passages)
-        return _Cut(number, seq, [] if is_foreign else legible, is_foreign)
+        return _Cut(number, seq, [], Extent.FOREIGN) if is_foreign else _Cut(number, seq, legible)
 
     def _key(self, passage: Passage) -> bytes:
         return hashlib.sha256(f"{self._profile.fingerprint} {passage.text}".encode()).digest()[:16]
@@ -128,12 +157,13 @@ class Embedder:
 
     def _embedded(self, cut: _Cut, stored: dict[bytes, tuple[int, bytes]]) -> Embedded:
         if not cut.passages:
-            return Embedded(cut.number, cut.seq, cut.is_foreign)
+            return Embedded(cut.number, cut.seq, cut.extent)
         rows, blobs = zip(*(stored[self._key(passage)] for passage in cut.passages), strict=True)
         vectors = unit(unpacked(b"".join(blobs), len(self._profile.centre)))
         return Embedded(
             cut.number,
             cut.seq,
+            cut.extent,
             rows=np.array(rows, np.uint32).tobytes(),
             spans=np.array([passage[:2] for passage in cut.passages], np.uint32).tobytes(),
             signs=signs(vectors, self._profile.centre).tobytes(),

@@ -13,7 +13,7 @@ import numpy as np
 from pkb.index.vectors.arrays import Array, cosines, sign_words, signs, unit, unpacked
 from pkb.index.vectors.profile import Profile
 from pkb.index.vectors.similarity import Similarity
-from pkb.index.vectors.store import Embedded, Store
+from pkb.index.vectors.store import Embedded, Extent, Store
 
 _CANDIDATES = 100
 _PASSAGES_SCORED = 500
@@ -53,6 +53,7 @@ class _Items(NamedTuple):
     seq: Array
     first: Array
     length: Array
+    extent: Array
     is_dead: Array
 
 
@@ -147,6 +148,7 @@ class Matrix:
             *both.tolist(),
             self._spans.rows[passages[shown]].tolist(),
             items.length.tolist(),
+            (items.extent == Extent.SKETCH).tolist(),
             items.seq.tolist(),
         ]
         return dict(zip(items.number.tolist(), map(Similarity, *fields), strict=True))
@@ -159,11 +161,11 @@ class Matrix:
         _Items(*self._items.rows.T).is_dead[earlier] = True
         if not (items := [item for item in items if item.rows]):
             return
-        numbers, seqs, _, rows, spans, bits, wholes = zip(*items, strict=True)
+        numbers, seqs, extents, rows, spans, bits, wholes = zip(*items, strict=True)
         lengths = np.array([len(one) // 4 for one in rows])
         firsts = self.passages + np.cumsum(lengths) - lengths
         self._places.update({number: place for place, number in enumerate(numbers, len(self._items.rows))})
-        self._items.extend(np.array([numbers, seqs, firsts, lengths, 0 * lengths]).T)
+        self._items.extend(np.array([numbers, seqs, firsts, lengths, extents, 0 * lengths]).T)
         for table, blobs in ((self._rows, rows), (self._spans, spans), (self._signs, bits), (self._wholes, wholes)):
             table.extend(b"".join(blobs))
 

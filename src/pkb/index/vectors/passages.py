@@ -1,7 +1,7 @@
 """Cutting an item into passages that follow its headings, carry its title and fit a model's window."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
@@ -19,6 +19,7 @@ _MARKUP = re.compile(
 _HAS_WORD = re.compile(r"[^\W\d_]{2}").search
 _NO_PROSE = re.compile(r"\S*\d\S*|true|false|\S+://.*").fullmatch
 _MOST_CHARS_IN_TOKEN = 12
+_SKETCH_TOKENS = 64
 
 CountTokens = Callable[[str], int]
 
@@ -51,6 +52,12 @@ def passages_of(item: StoredItem, content: Content, window: int, count: CountTok
     values = [value for values in details.properties.values() for value in texts_of(values)]
     if about := [value for value in values if value != item.title and _HAS_WORD(value) and not _NO_PROSE(value)]:
         yield Passage(body_start, body_start, _shortened(_plain(f"{item.title}. {', '.join(about)}"), window, count))
+
+
+def sketch_of(passages: Sequence[Passage], count: CountTokens) -> Passage:
+    """The title and the opening, in place of them all."""
+    opening = " ".join(passage.text for passage in passages[:3])
+    return Passage(0, max(passage.end for passage in passages), _shortened(opening, _SKETCH_TOKENS, count))
 
 
 def _sections(text: str, headings: list[Heading], start: int) -> Iterator[tuple[int, int, list[str]]]:

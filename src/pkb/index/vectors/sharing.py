@@ -23,6 +23,11 @@ class Sharing:
             url = secrets.reveal(state, "state") if state and secrets.is_reference(state) else state
             self._database = open_database(url) if url and url.startswith("postgres") else None
 
+    def has(self, key: bytes) -> bool:
+        with self._while_it_works():
+            return bool(self._database and _fetch(self._database, [key]))
+        return False
+
     def fetch_or(self, compute: Compute, keys: list[bytes]) -> Vectors:
         found: Vectors = {}
         with ExitStack() as held:

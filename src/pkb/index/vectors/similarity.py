@@ -15,5 +15,7 @@ class Similarity(NamedTuple):
     """Where that passage is. If no other item was compared, the next best follow."""
     passages: int
     """How many the item has."""
+    is_sketch: bool
+    """Then it has one, which spans the item but tells only of its opening."""
     seq: int
     """The change of the item that the vectors are of."""

@@ -8,8 +8,10 @@ import json
 import os
 import sqlite3
 import time
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,12 +52,22 @@ class Owner(NamedTuple):
     swept: float
 
 
+class Extent(IntEnum):
+    """What an item has vectors for. Its column is `is_foreign`, since earlier releases share the file."""
+
+    PASSAGES = 0
+    FOREIGN = 1
+    """Nothing, since the model cannot read it."""
+    SKETCH = 2
+    """Only its opening, which stands for the whole item until the passages follow."""
+
+
 class Embedded(NamedTuple):
-    """An item as of its change `seq`. One that is gone, or that the model cannot read, has no passages."""
+    """An item as of its change `seq`. One that is gone has no passages."""
 
     number: int
     seq: int
-    is_foreign: bool = False
+    extent: Extent = Extent.PASSAGES
     rows: bytes = b""
     """For each passage its row in `vectors`, in 32 bits."""
     spans: bytes = b""
@@ -66,7 +78,7 @@ class Embedded(NamedTuple):
     """The mean of its vectors."""
 
 
-_EMBEDDED = ", ".join(Embedded._fields)
+_EMBEDDED = "number, seq, is_foreign, rows, spans, signs, whole"
 
 
 def store_path() -> Path:
@@ -133,9 +145,10 @@ class Store(Sqlite):
             self.run_many("REPLACE INTO items VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", [(owner, *one) for one in items])
             self.run("UPDATE owners SET seen = ?, waiting = ? WHERE owner = ?", [seen, waiting, owner])
 
-    def held_by(self, owner: int) -> set[tuple[int, int]]:
-        """The number of each item, and that of its change."""
-        return set(self.run("SELECT number, seq FROM items WHERE owner = ?", [owner]))
+    def held_by(self, owner: int) -> dict[tuple[int, int], Extent]:
+        """By the number of each item, and that of its change."""
+        rows = self.run("SELECT number, seq, is_foreign FROM items WHERE owner = ?", [owner])
+        return {(number, seq): Extent(extent) for number, seq, extent in rows}
 
     def items_after(self, owner: int, stamp: int, limit: int) -> dict[int, Embedded]:
         """By their stamps, in the order in which they were recorded."""
@@ -145,8 +158,9 @@ class Store(Sqlite):
     def has_vectors(self, owner: int) -> bool:
         return bool(self.run("SELECT 1 FROM items WHERE owner = ? AND rows > x'' LIMIT 1", [owner]))
 
-    def count_foreign(self, owner: int) -> int:
-        return int(self.run("SELECT count(*) FROM items WHERE owner = ? AND is_foreign", [owner])[0][0])
+    def count_without_passages(self, owner: int) -> Counter[Extent]:
+        sql = "SELECT is_foreign, count(*) FROM items WHERE owner = ? AND is_foreign GROUP BY 1"
+        return Counter({Extent(extent): count for extent, count in self.run(sql, [owner])})
 
     def copy_owners(self, catalog: Path, copy: Path) -> None:
         """For a copy of a catalog, which has the same numbers."""

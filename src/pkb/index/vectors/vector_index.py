@@ -14,7 +14,7 @@ from pkb.index.ingest.workers import Workers
 from pkb.index.vectors.embedding import ENVIRONMENT, embed_backlog
 from pkb.index.vectors.profile import Profile
 from pkb.index.vectors.sharing import Sharing
-from pkb.index.vectors.store import Owner, Store, store_path
+from pkb.index.vectors.store import Extent, Owner, Store, store_path
 from pkb.model import Progress
 
 if TYPE_CHECKING:
@@ -156,10 +156,13 @@ class VectorIndex:
             step = "has not been loaded" if is_idle else "is being downloaded or loaded"
             return f"Not yet, so search uses keywords alone: {model} {step}.{next_step}"
         words = f"On, with {model}."
+        counts = self._store.count_without_passages(owner.id)
         if progress:
-            words += f" {progress.done:,} of {progress.total:,} items have vectors. The rest are found by keywords"
-            words += f" until theirs are computed.{f' {problem}' if problem else next_step}"
-        if foreign := self._store.count_foreign(owner.id):
+            words += f" {progress.done:,} of {progress.total:,} items have vectors"
+            if sketched := counts[Extent.SKETCH]:
+                words += f", and {sketched:,} more have one for their opening"
+            words += f". The rest is found by keywords until it is computed.{f' {problem}' if problem else next_step}"
+        if foreign := counts[Extent.FOREIGN]:
             words += f" It reads only English, so {foreign:,} in other languages are found by keywords alone."
         return words
 
