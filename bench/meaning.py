@@ -36,7 +36,7 @@ def catalog_in(home):
 
 
 def embedding(vault, home):
-    """Passages per CPU second of `sync`, with the start of its process, and of the model alone. And its profile."""
+    """Passages per CPU second of `sync`, with sketches and its process's start, and of the model alone. And its profile."""
     os.environ |= {"PKB_HOME": str(home), "PKB_SEMANTIC": "true"}
     with KnowledgeBase.open(vault, watch=False) as kb:
         before = sum(os.times()[:4])
@@ -44,14 +44,14 @@ def embedding(vault, home):
         seconds = sum(os.times()[:4]) - before
         assert not kb.status().vectors, kb.status().meaning
     with closing(Store()) as store, closing(catalog_in(home)) as catalog:
-        profile, [(computed,)] = store.profile(Embeddings()), store.run("SELECT count(*) FROM vectors")
+        profile = store.profile(Embeddings())
         count = open_encoder(Embeddings(), profile).count
         texts = {
             passage.text
             for item, *_ in catalog.items.numbered(change.number for change in catalog.changes.after(0)).values()
             for passage in passages_of(item, catalog.items.content(item.digest), profile.window - 2, count)
         }
-    return computed / seconds, max(bare_model(profile, texts, batch) for batch in (1, 8)), profile
+    return len(texts) / seconds, max(bare_model(profile, texts, batch) for batch in (1, 8)), profile
 
 
 def bare_model(profile, texts, batch):
@@ -132,8 +132,8 @@ async def main(arguments, scratch):
             qmd.index()
         async with Client(qmd.server) as client:
             theirs, _ = await milliseconds(qmd, client, queries[: len(queries) // 2])
-        figure = f"{median:.1f} ms, qmd's keyword search {theirs:.1f} ms: {median / theirs:.2f}"
-        report("Hybrid search", figure, "at most 0.33", median <= theirs / 3)
+        figure = f"{median:.1f} ms, qmd's keyword search {theirs:.1f} ms: {theirs / median:.1f}x"
+        report("Hybrid search", figure, "4x", theirs >= 4 * median)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from statistics import fmean, linear_regression
 
 
 @dataclass(slots=True)
@@ -12,7 +13,7 @@ class Candidate:
     meaning: float | None = None
     """On the scale where the best by words has 1. None if the item has no vectors."""
     doubt: float = 0
-    """The share of that which is left to the average, since only a part of the item is known."""
+    """The share of that which is left to what its words let one expect, since only a part of the item is known."""
 
 
 def ordered(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -30,5 +31,18 @@ def combined(candidates: list[Candidate]) -> dict[int, float]:
     """Of those that have vectors."""
     top = max((one.words for one in candidates), default=0) or 1
     known = [(one, one.meaning) for one in candidates if one.meaning is not None]
-    average = sum(meaning for _, meaning in known) / (len(known) or 1)
-    return {one.number: one.words / top + meaning + one.doubt * (average - meaning) for one, meaning in known}
+    scores = {one.number: one.words / top + meaning for one, meaning in known}
+    if doubted := [(one, meaning) for one, meaning in known if one.doubt]:
+        slope, intercept = _trend([(one.words, meaning) for one, meaning in known if one.words])
+        for one, meaning in doubted:
+            scores[one.number] += one.doubt * (slope * one.words + intercept - meaning)
+    return scores
+
+
+def _trend(points: list[tuple[float, float]]) -> tuple[float, float]:
+    """The line that fits them best, and does not fall."""
+    if not points:
+        return 0, 0
+    xs, ys = zip(*points, strict=True)
+    slope = max(linear_regression(xs, ys).slope, 0) if len(set(xs)) > 1 else 0
+    return slope, fmean(ys) - slope * fmean(xs)

@@ -55,8 +55,9 @@ def passages_of(item: StoredItem, content: Content, window: int, count: CountTok
 
 
 def sketch_of(passages: Sequence[Passage], count: CountTokens) -> Passage:
-    """The title and the opening, in place of them all."""
-    opening = " ".join(passage.text for passage in passages[:3])
+    """The title and the opening, in place of them all. Each passage begins with the title, and once is enough."""
+    sentences = [sentence.strip(" .") for passage in passages[:3] for sentence in passage.text.split(". ")]
+    opening = ". ".join(dict.fromkeys(sentences))
     return Passage(0, max(passage.end for passage in passages), _shortened(opening, _SKETCH_TOKENS, count))
 
 
@@ -112,6 +113,6 @@ def _plain(text: str) -> str:
 
 def _shortened(text: str, most: int, count: CountTokens) -> str:
     text = text[: most * _MOST_CHARS_IN_TOKEN]
-    while count(text) > most:
-        text = text[: len(text) * 4 // 5]
+    while (tokens := count(text)) > most:
+        text = text[: len(text) * most // tokens]
     return text
