@@ -36,7 +36,7 @@ def catalog_in(home):
 
 
 def embedding(vault, home):
-    """Passages per CPU second of `sync`, with sketches and its process's start, and of the model alone. And its profile."""
+    """Passages per CPU second of `sync`, with its start and the sketches, and of the model alone. And its profile."""
     os.environ |= {"PKB_HOME": str(home), "PKB_SEMANTIC": "true"}
     with KnowledgeBase.open(vault, watch=False) as kb:
         before = sum(os.times()[:4])

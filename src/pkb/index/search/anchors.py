@@ -16,7 +16,7 @@ from pkb.index.search.keywords import Word
 from pkb.index.text.analysis import fold, is_unspaced
 from pkb.index.text.languages import stem
 
-_MOST_MATCHES = 5000
+MOST_MATCHES = 5000
 """In one text. Beyond that, its most frequent words are not looked for."""
 _LONG_TEXT_CHARS = 50_000
 _FOREIGN_LETTER = re.compile(r"[^\0-\xa9\u2000-\u200b\u2010-\u205f]")
@@ -73,7 +73,7 @@ def _offsets(text: str, needles: Collection[tuple[str, Anchor]]) -> list[list[in
         offsets: list[int] = []
         shift = 0 if needle[0] == " " else 1
         at = -1 if needle in too_frequent else text.find(needle)
-        while at >= 0 and len(offsets) < _MOST_MATCHES:
+        while at >= 0 and len(offsets) < MOST_MATCHES:
             if not is_form or is_form(text[at + 1 : text.find(" ", at + 1)]):
                 offsets.append(at - shift)
             at = text.find(needle, at + 1)
@@ -85,7 +85,7 @@ def _too_frequent(text: str, needles: list[str]) -> list[str]:
     counts = {needle: count for needle in needles if (count := text.count(needle))}
     rarest_first = sorted(counts, key=counts.__getitem__)
     totals = list(accumulate(counts[needle] for needle in rarest_first))
-    return rarest_first[max(bisect_right(totals, _MOST_MATCHES), 1) :]
+    return rarest_first[max(bisect_right(totals, MOST_MATCHES), 1) :]
 
 
 def _needle(anchor: str) -> str:

@@ -5,12 +5,14 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from operator import add
 from typing import NamedTuple
 
 from pkb.formats.note.hidden import blanked
 from pkb.formats.note.markdown import Span
 from pkb.index.catalog import Content, StoredItem
 from pkb.index.search.anchors import Anchors
+from pkb.index.search.sliding import sliding_bm25
 
 _SENTENCE_CHARS = 100
 """How far to each side of a place its words count."""
@@ -26,8 +28,8 @@ _IN_PROPERTIES = 0.25
 _NEAR_IN_MEANING = 0.3
 _SAME_STRETCH_CHARS = 1500
 _IN_SAME_STRETCH = 0.6
-_MOST_PLACES = 200
 _TITLE = re.compile(r"\s{0,9}# [^\r\n]{0,300}")
+_QUOTE = re.compile(r"\n>.*+(?:\n>.*+)*+")
 _NOT_BLANK = re.compile(r"\S")
 
 
@@ -49,6 +51,10 @@ class Places:
         self._anchors = anchors
         self.by_meaning = by_meaning
         self._offsets = anchors.offsets_in(self.text)
+        matches = sorted([(offset, word) for word, offsets in enumerate(self._offsets) for offset in offsets])
+        self._matches = [offset for offset, _ in matches]
+        self._scores = self._scored([word for _, word in matches])
+        self.best = self.best_in((0, len(self.text)))
 
     @property
     def opening(self) -> int:
@@ -62,7 +68,7 @@ class Places:
         in_title = self._anchors.offsets_in(f"{self.item.title} {self.item.details.sender}")
         of_title = at_place = 0.0
         for weight, offsets, named in zip(self._anchors.weights, self._offsets, in_title, strict=True):
-            near = 1 / (1 + _distance(offsets, self._places[0].offset) / _HALF_AS_CLOSE_CHARS) if self._places else 0
+            near = 1 / (1 + _distance(offsets, self.best.offset) / _HALF_AS_CLOSE_CHARS) if self.best else 0
             at_place += weight * max(near, _IN_TITLE if named else 0)
             of_title += weight if named else 0
         return max(at_place, of_title)
@@ -71,68 +77,48 @@ class Places:
     def share_at_best(self) -> float:
         return self.closeness / (sum(self._anchors.weights) or 1)
 
-    @property
-    def best(self) -> Place | None:
-        return self._places[0] if self._places else None
-
     def best_in(self, span: Span) -> Place | None:
-        return next((place for place in self._places if span[0] <= place.offset < span[1]), None)
+        start, end = self._matches_in(span)
+        score = max(self._scores[start:end], default=0)
+        return Place(score, self._matches[self._scores.index(score, start)]) if score else None
 
     def best_first(self) -> Iterator[Place]:
         """A place near one that was given counts less, so that the next one tells something new."""
-        places = self._places
-        while places:
-            best, *rest = places
-            yield best
-            places = sorted((_after(best, place) for place in rest), key=_order)
+        scores = self._scores.copy()
+        while score := max(scores, default=0):
+            best = scores.index(score)
+            offset = self._matches[best]
+            yield Place(score, offset)
+            scores[best] = 0
+            self._scale(scores, (offset - _SAME_STRETCH_CHARS + 1, offset + _SAME_STRETCH_CHARS), _IN_SAME_STRETCH)
 
-    @cached_property
-    def _places(self) -> list[Place]:
-        matches = sorted([(offset, word) for word, offsets in enumerate(self._offsets) for offset in offsets])
+    def _scored(self, words: Sequence[int]) -> list[float]:
+        """Of the place around each match. `words` says which word it is."""
         weights = [
             weight * _telling(len(offsets), len(self.text))
             for weight, offsets in zip(self._anchors.weights, self._offsets, strict=True)
         ]
-        in_sentence = _window_scores(matches, weights, _SENTENCE_CHARS, saturation=0)
         context = min(max(len(self.text) // 10, _LEAST_CONTEXT_CHARS), _MOST_CONTEXT_CHARS)
-        in_context = _window_scores(matches, weights, context, _SATURATION)
-        places = [
-            Place((sentence + context) * self._worth(offset), offset)
-            for (offset, _), sentence, context in zip(matches, in_sentence, in_context, strict=True)
-            if offset not in self._title
-        ]
-        return sorted(places, key=_order)[:_MOST_PLACES]
+        in_sentence = sliding_bm25(self._matches, words, weights, _SENTENCE_CHARS, saturation=0)
+        in_context = sliding_bm25(self._matches, words, weights, context, _SATURATION)
+        scores = list(map(add, in_sentence, in_context))
+        for span, worth in self._worths():
+            self._scale(scores, span, worth)
+        return scores
 
-    def _worth(self, offset: int) -> float:
-        if offset < self._title.start:
-            return _IN_PROPERTIES
-        line_start = self.text.rfind("\n", max(0, offset - 300), offset) + 1
-        worth = _IN_QUOTE if self.text.startswith(">", line_start) else 1
-        return worth * (1 + _NEAR_IN_MEANING * any(start <= offset < end for start, end in self.by_meaning))
+    def _worths(self) -> Iterator[tuple[Span, float]]:
+        """Where a place counts more or less than usual."""
+        yield (0, self._title.start), _IN_PROPERTIES
+        yield (self._title.start, self._title.stop), 0
+        yield from ((quote.span(), _IN_QUOTE) for quote in _QUOTE.finditer(self.text))
+        yield from ((span, 1 + _NEAR_IN_MEANING) for span in self.by_meaning)
 
+    def _scale(self, scores: list[float], span: Span, factor: float) -> None:
+        start, end = self._matches_in(span)
+        scores[start:end] = [score * factor for score in scores[start:end]]
 
-def _window_scores(matches: list[tuple[int, int]], weights: list[float], reach: int, saturation: float) -> list[float]:
-    """BM25 of the text within `reach` of each match. The window slides, so each match enters and leaves once."""
-    counts = [0] * len(weights)
-    scores, score, entered, left = [], 0.0, 0, 0
-    for centre, _ in matches:
-        while entered < len(matches) and matches[entered][0] <= centre + reach:
-            word = matches[entered][1]
-            score += weights[word] * _gain(counts[word], saturation)
-            counts[word] += 1
-            entered += 1
-        while matches[left][0] < centre - reach:
-            word = matches[left][1]
-            counts[word] -= 1
-            score -= weights[word] * _gain(counts[word], saturation)
-            left += 1
-        scores.append(round(score, 6))
-    return scores
-
-
-def _gain(count: int, saturation: float) -> float:
-    """What a word adds that is there `count` times already."""
-    return (count + 1) / (count + 1 + saturation) - (count / (count + saturation) if count else 0)
+    def _matches_in(self, span: Span) -> tuple[int, int]:
+        return bisect_left(self._matches, span[0]), bisect_left(self._matches, span[1])
 
 
 def _telling(count: int, length: int) -> float:
@@ -143,12 +129,3 @@ def _telling(count: int, length: int) -> float:
 def _distance(offsets: list[int], offset: int) -> float:
     after = bisect_left(offsets, offset)
     return min((abs(near - offset) for near in offsets[max(after - 1, 0) : after + 1]), default=math.inf)
-
-
-def _after(given: Place, place: Place) -> Place:
-    is_near = abs(place.offset - given.offset) < _SAME_STRETCH_CHARS
-    return Place(place.score * _IN_SAME_STRETCH, place.offset) if is_near else place
-
-
-def _order(place: Place) -> tuple[float, int]:
-    return -place.score, place.offset
