@@ -6,9 +6,8 @@ from collections.abc import Callable, Collection, Mapping
 from pkb.index.search.candidates import Candidate, combined
 from pkb.index.vectors.similarity import Similarity
 
-_MEANING = 1.5
-_WHOLE = 0.33
-_FEEDBACK = 1.5
+_MEANING = 1.25
+_FEEDBACK = 2
 _LEAD = 0.05
 """A hit that is this far behind the best has 1/e of its say in the feedback."""
 _SKETCHED_CHARS = 1000
@@ -34,7 +33,7 @@ def add_meaning(candidates: list[Candidate], similarities: Mapping[int, Similari
     """The mean of many passages is vague, so the longer an item is, the more it goes by its best one."""
     for candidate in candidates:
         if similarity := similarities.get(candidate.number):
-            of_whole = _WHOLE / math.sqrt(similarity.passages)
+            of_whole = 1 / math.sqrt(similarity.passages)
             candidate.meaning = trust * _MEANING * ((1 - of_whole) * similarity.best + of_whole * similarity.whole)
             if similarity.is_sketch:
                 [(_, chars)] = similarity.spans

@@ -22,6 +22,7 @@ _PASSAGE_CHARS = 700
 _SATURATION = 1.2
 """BM25's k1."""
 _HALF_AS_CLOSE_CHARS = 150
+_OF_BEST_PLACE = 0.25
 _IN_TITLE = 0.5
 _IN_QUOTE = 0.8
 _IN_PROPERTIES = 0.25
@@ -62,8 +63,13 @@ class Places:
         first = _NOT_BLANK.search(self.text, self._title.stop)
         return first.start() if first else self._title.start
 
+    @property
+    def gain(self) -> float:
+        """What the best place adds to the item's BM25."""
+        return self._closeness + (_OF_BEST_PLACE * self.best.score if self.best else 0)
+
     @cached_property
-    def closeness(self) -> float:
+    def _closeness(self) -> float:
         """The weight of the words at the best place, each the less the further off it is. Length does not count."""
         in_title = self._anchors.offsets_in(f"{self.item.title} {self.item.details.sender}")
         of_title = at_place = 0.0
@@ -75,7 +81,7 @@ class Places:
 
     @property
     def share_at_best(self) -> float:
-        return self.closeness / (sum(self._anchors.weights) or 1)
+        return self._closeness / (sum(self._anchors.weights) or 1)
 
     def best_in(self, span: Span) -> Place | None:
         start, end = self._matches_in(span)
@@ -111,7 +117,7 @@ class Places:
         yield (0, self._title.start), _IN_PROPERTIES
         yield (self._title.start, self._title.stop), 0
         yield from ((quote.span(), _IN_QUOTE) for quote in _QUOTE.finditer(self.text))
-        yield from ((span, 1 + _NEAR_IN_MEANING) for span in self.by_meaning)
+        yield from ((span, 1 + _NEAR_IN_MEANING / rank) for rank, span in enumerate(self.by_meaning, 1))
 
     def _scale(self, scores: list[float], span: Span, factor: float) -> None:
         start, end = self._matches_in(span)

@@ -124,10 +124,10 @@ class Ranking:
     def _read_best_passages(self, keywords: Keywords, candidates: list[Candidate]) -> None:
         """Words that stand together count again. Those that are not read gain as the others did on average."""
         read = self.readings.places([one.number for one in candidates[:_READ]], self.similar)
-        closeness = {one.number: read[one.number].closeness for one in candidates if one.number in read and one.words}
-        usual = sum(closeness.values()) / (sum(one.words for one in candidates if one.number in closeness) or 1)
+        gains = {one.number: read[one.number].gain for one in candidates if one.number in read and one.words}
+        usual = sum(gains.values()) / (sum(one.words for one in candidates if one.number in gains) or 1)
         for candidate in candidates:
-            candidate.words += closeness.get(candidate.number, usual * candidate.words)
+            candidate.words += gains.get(candidate.number, usual * candidate.words)
 
     def _add_feedback(self, keywords: Keywords, candidates: list[Candidate]) -> None:
         if self._by_vector:
