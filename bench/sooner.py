@@ -1,6 +1,7 @@
 """How soon meaning helps: `python bench/sooner.py COLLECTION [COLLECTION ...]`, with folders in BEIR layout.
 
 One `pkb sync` computes all vectors. Another starts from nothing too, and is ended after a quarter of that time.
+The time that a `pkb sync` takes with nothing to do is not counted as embedding.
 """
 
 import argparse
@@ -15,14 +16,19 @@ from peers import PKB, report
 from relevance import as_vault, judged_queries, score
 
 
+def seconds_of(command, most=None):
+    started = time.perf_counter()
+    with suppress(subprocess.TimeoutExpired):
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=most)
+    return time.perf_counter() - started
+
+
 def embedding_seconds(vault, home, most=None):
     os.environ |= {"PKB_HOME": str(home), "PKB_SEMANTIC": "true"}
     command = [*PKB, "sync", "--folder", vault]
-    subprocess.run([*command, "--no-vectors"], check=True, stdout=subprocess.DEVNULL)
-    started = time.perf_counter()
-    with suppress(subprocess.TimeoutExpired):
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, timeout=most)
-    return time.perf_counter() - started
+    seconds_of([*command, "--no-vectors"])
+    idle = seconds_of([*command, "--no-vectors"])
+    return seconds_of(command, most and idle + most) - idle
 
 
 def gains(collection, work):
