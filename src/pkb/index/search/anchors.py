@@ -18,7 +18,7 @@ from pkb.index.text.languages import stem
 
 MOST_MATCHES = 5000
 """In one text. Beyond that, its most frequent words are not looked for."""
-_LONG_TEXT_CHARS = 50_000
+_LONG_TEXT_CHARS = 100_000
 _FOREIGN_LETTER = re.compile(r"[^\0-\xa9\u2000-\u200b\u2010-\u205f]")
 # Punctuation becomes a space, so that a word's start is a substring too. `+` stays for `C++`.
 _WORDS_ONLY = bytes(
@@ -68,15 +68,15 @@ class Anchors:
 def _offsets(text: str, needles: Collection[tuple[str, Anchor]]) -> list[list[int]]:
     """`text` has a space added at each end, which the offsets do not count."""
     too_frequent = _too_frequent(text, [needle for needle, _ in needles]) if len(text) > _LONG_TEXT_CHARS else ()
-    found = []
+    find, found = text.find, []
     for needle, (_, _, is_form) in needles:
         offsets: list[int] = []
-        shift = 0 if needle[0] == " " else 1
-        at = -1 if needle in too_frequent else text.find(needle)
+        letters = needle.lstrip()  # With a space in it, a search cannot skip, and takes twice as long.
+        at = -1 if needle in too_frequent else find(letters)
         while at >= 0 and len(offsets) < MOST_MATCHES:
-            if not is_form or is_form(text[at + 1 : text.find(" ", at + 1)]):
-                offsets.append(at - shift)
-            at = text.find(needle, at + 1)
+            if (text[at - 1] == " " or letters == needle) and (not is_form or is_form(text[at : find(" ", at)])):
+                offsets.append(at - 1)
+            at = find(letters, at + 1)
         found.append(offsets)
     return found
 

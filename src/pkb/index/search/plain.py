@@ -4,7 +4,7 @@ import html
 import re
 
 _LINE_MARKUP = re.compile(
-    r"""^[ \t]*+(?:
+    r"""\n[ \t]*+(?:
         (?:```|~~~).*                      # a fence
       | [-=*_|: ]{3,}+\r?$                 # a rule, also that of a table
       | \[[^\]^]++\]:[ ]\S++.*             # where a link leads
@@ -38,7 +38,8 @@ _MARKUP = re.compile(
 
 def plain(markdown: str) -> str:
     """Struck text keeps its `~~`, without which it would say the opposite."""
-    words = " ".join(_MARKUP.sub(_shown, _LINE_MARKUP.sub("", markdown)).split())
+    lines = _LINE_MARKUP.sub("\n", f"\n{markdown}")
+    words = " ".join(_MARKUP.sub(_shown, lines).split())
     return words.strip("| ") if markdown.lstrip().startswith("|") else words
 
 

@@ -17,13 +17,13 @@ _MOST_MARKUP = 8
 """How many characters of the text are looked at for each one that is shown."""
 _LEAD_CHARS = 60
 _SENTENCE_END = re.compile(
-    r"""(?=[.!?؟।。！？\r\n])(?:
-        (?<!\b[A-Z])(?<!\b[DM]r)(?<!\bMrs)(?<!\bSt)(?<!\be\.g)(?<!\bi\.e)(?<!\n\d)(?<!\n\d\d)
-        [.!?؟।]["'”’)*_]*+[ ]++(?![a-z\d|])(?![^\[\n]{0,100}\]\()
-      | [。！？][」』”]?
-      | (?<![^\n]{40}[^\n\r.!?:|>])\r?\n      # A long line that has no end was only wrapped,
-      | \r?\n(?=[ \t>]*+(?:[-*+•|\#\r\n]|\d+[.)][ ]|\w+[ ]?\w*:[ ]))   # unless the next one begins something.
-      | \r(?!\n)
+    r"""[.!?؟।。！？\r\n](?:               # With this in front, the search skips all other characters quickly.
+        (?<=[.!?؟।]) (?<!\b[A-Z].)(?<!\b[DM]r.)(?<!\bMrs.)(?<!\bSt.)(?<!\be\.g.)(?<!\bi\.e.)(?<!\n\d.)(?<!\n\d\d.)
+        ["'”’)*_]*+[ ]++(?![a-z\d|])(?![^\[\n]{0,100}\]\()
+      | (?<=[。！？]) [」』”]?
+      | (?<=\n) (?<![^\n]{40}[^\n\r.!?:|>]\n)(?<![^\n]{40}[^\n\r.!?:|>]\r\n)   # A long line with no end was wrapped,
+      | (?<=\n) (?=[ \t>]*+(?:[-*+•|\#\r\n]|\d+[.)][ ]|\w+[ ]?\w*:[ ]))        # unless the next one begins something.
+      | (?<=\r) (?!\n)
     )""",
     re.VERBOSE,
 )
