@@ -108,12 +108,11 @@ class Matrix:
             return self._scored(query, places, distances) if len(places) else {}
 
     def _distances(self, query: Array) -> Array:
-        distances = np.zeros(self.passages, np.uint16)
-        words = signs(query[None], self._centre)[0]
+        distances = np.empty(self.passages, np.uint16)
+        words = signs(query[None], self._centre)
         for start in range(0, self.passages, _SIGNS_AT_ONCE):
             some = slice(start, start + _SIGNS_AT_ONCE)
-            for column, word in zip(self._signs.rows[some].T, words, strict=True):
-                distances[some] += np.bitwise_count(column ^ word)
+            np.bitwise_count(self._signs.rows[some].T ^ words.T).sum(axis=0, dtype=np.uint16, out=distances[some])
         return distances
 
     def _nearest(self, distances: Array, allowed: Allowed | None) -> Array:
