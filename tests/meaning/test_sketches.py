@@ -69,6 +69,6 @@ def test_a_sketch_has_the_title_once(endpoint, vault):
     fill(vault, LONG_NOTES | {"Report.md": f"# The old boiler\n\nThe old boiler. It leaks.\n\n{FILLER}"})
     with KnowledgeBase.open(vault, watch=False) as kb:
         kb.sync()
-    sketch = next(text for text in endpoint.taken() if "leaks" in text)
+    sketch = min((text for text in endpoint.taken() if "leaks" in text), key=len)
     assert sketch.startswith("The old boiler. It leaks. On day 0")
     assert len(sketch) < 300

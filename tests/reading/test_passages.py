@@ -82,6 +82,20 @@ async def test_a_row_comes_with_the_header_of_its_table(vault):
     assert hit["line"] == 125
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_passages_are_the_same_with_any_line_end(vault, line_end):
+    wrapped = ["The fitter who came in May said that the pressure valve is", "worn and must be replaced."]
+    tables = ["| Part | Price |", "|---|---|", "| Pump | 300 |", "## Visits", "| Who | When |", "|---|---|"]
+    lines = [*wrapped, "", "| A | B |", "|---|---|", "| 1 | 2 |", "", *tables, "| Ada | May |", "| Bob | June |"]
+    with KnowledgeBase.open(fill(vault, {"a.md": line_end.join(lines).encode()})) as kb:
+        hits = [kb.search(word).results[0] for word in ("worn", "pump", "bob")]
+    assert hits[0].snippet.startswith(" ".join(wrapped))
+    assert [(hit.snippet, hit.line) for hit in hits[1:]] == [
+        ("Part | Price\nPump | 300", 10),
+        ("Who | When\nBob | June", 15),
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "shown"),
     [

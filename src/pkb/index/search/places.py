@@ -45,7 +45,8 @@ class Places:
         self.item = item
         self.content = content
         details = item.details
-        self.text = blanked(content.text, [*details.comments, *details.machine_data])
+        text = content.text if "\n" in content.text else content.text.replace("\r", "\n")
+        self.text = blanked(text, [*details.comments, *details.machine_data])
         """What a hit may show, at the offsets that it has in the content."""
         title = _TITLE.match(self.text, details.body_start)
         self._title = range(details.body_start, title.end() if title else details.body_start)

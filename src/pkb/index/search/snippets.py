@@ -17,13 +17,12 @@ _MOST_MARKUP = 8
 """How many characters of the text are looked at for each one that is shown."""
 _LEAD_CHARS = 60
 _SENTENCE_END = re.compile(
-    r"""[.!?؟।。！？\r\n](?:               # With this in front, the search skips all other characters quickly.
+    r"""[.!?؟।。！？\n](?:                 # With this in front, the search skips all other characters quickly.
         (?<=[.!?؟।]) (?<!\b[A-Z].)(?<!\b[DM]r.)(?<!\bMrs.)(?<!\bSt.)(?<!\be\.g.)(?<!\bi\.e.)(?<!\n\d.)(?<!\n\d\d.)
         ["'”’)*_]*+[ ]++(?![a-z\d|])(?![^\[\n]{0,100}\]\()
       | (?<=[。！？]) [」』”]?
       | (?<=\n) (?<![^\n]{40}[^\n\r.!?:|>]\n)(?<![^\n]{40}[^\n\r.!?:|>]\r\n)   # A long line with no end was wrapped,
       | (?<=\n) (?=[ \t>]*+(?:[-*+•|\#\r\n]|\d+[.)][ ]|\w+[ ]?\w*:[ ]))        # unless the next one begins something.
-      | (?<=\r) (?!\n)
     )""",
     re.VERBOSE,
 )
@@ -83,7 +82,7 @@ def _bounds(places: Places, offset: int, size: int, shown: Sequence[Span]) -> Sp
     """From the start of its paragraph to the end of its section or page. A heading goes on into what is below it."""
     text, headings, body_start = places.text, places.content.headings, places.item.details.body_start
     start, end = max(offset - 2 * size, 0), min(offset + _MOST_MARKUP * size, len(text))
-    starts = [start, *(text.rfind(gap, start, offset) + 1 for gap in ("\n\n", "\n\r\n", "\f"))]
+    starts = [start, _paragraph_start(text, start, offset)]
     ends = [end, text.find("\f", offset, end)]
     following = bisect_right(headings, (offset + 1,))
     if following:
@@ -95,6 +94,10 @@ def _bounds(places: Places, offset: int, size: int, shown: Sequence[Span]) -> Sp
     for border in (body_start, *(border for span in shown for border in span)):
         (starts if border <= offset else ends).append(border)
     return max(starts), min(end for end in ends if end >= offset)
+
+
+def _paragraph_start(text: str, earliest: int, offset: int) -> int:
+    return max(text.rfind(gap, earliest, offset) for gap in ("\n\n", "\n\r\n", "\f")) + 1
 
 
 def _prose(
@@ -120,7 +123,7 @@ def _grown(
     while True:
         fits_before = before is not None and len(before.text) < room
         fits_after = after is not None and len(after.text) < room
-        leaves_paragraph = after is not None and "\n\n" in text[chosen[-1].end - 1 : after.start + 1]
+        leaves_paragraph = after and _paragraph_start(text, chosen[-1].end - 1, after.start + 1)
         if before and fits_before and (lead > 0 or leaves_paragraph or not fits_after):
             chosen.insert(0, before)
             room, lead = room - len(before.text) - 1, lead - len(before.text)
@@ -139,9 +142,9 @@ def _table_around(text: str, offset: int) -> re.Match[str] | None:
     """Its header, if `offset` is in a table."""
     if not text.startswith("|", text.rfind("\n", 0, offset) + 1):
         return None
-    block = text.rfind("\n\n", 0, offset) + 1
-    header = _TABLE_HEADER.search(text, block, block + _LONGEST_HEADER_CHARS)
-    return header if header and header.start() <= offset else None
+    block = _paragraph_start(text, 0, offset)
+    headers = _TABLE_HEADER.finditer(text, block, block + _LONGEST_HEADER_CHARS)
+    return next(reversed([header for header in headers if header.start() <= offset]), None)
 
 
 def _rows(text: str, offset: int, header: re.Match[str], end: int, size: int) -> tuple[str, Span]:
