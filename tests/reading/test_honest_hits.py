@@ -50,6 +50,12 @@ async def test_the_notice_names_the_phrase_that_is_to_blame(vault, query, expect
     assert ids(hits) == expected and notice in hits["notice"]
 
 
+@pytest.mark.parametrize("mark", ["[sic]", "[1]", "[...]"])
+async def test_brackets_that_are_why_nothing_is_found_are_named(vault, mark):
+    hits = await searched(fill(vault, NOTES), f"the boiler {mark} was serviced")
+    assert ids(hits) == [] and f"{mark} asks for a property" in hits["notice"]
+
+
 def test_matches_never_loosens(vault):
     with KnowledgeBase.open(fill(vault, NOTES)) as kb:
         assert kb.matches('boiler "last checked"') == kb.matches(PARAGRAPH) == []
@@ -74,6 +80,7 @@ async def test_a_pasted_paragraph_is_an_ordinary_query(vault, era):
         ("boilers servicing", {"Boiler.md": None}),
         ("When is the Boiler invoice due?", {"Boiler.md": ["due"], "Roof.md": ["Boiler", "due"]}),
         ("invoice INV-204", {"Boiler.md": None, "Roof.md": ["INV-204"]}),
+        ("boiler unicorn* servic*", {"Boiler.md": ["unicorn*"]}),
         ("boilr", {"Boiler.md": None}),
         ("锅炉维修", {"Chinese.md": ["维修"]}),
         ("path:Roof.md", {"Roof.md": None}),
@@ -101,7 +108,7 @@ def message(number, sender, text="See you."):
     return make_message(text, sender=sender, subject=f"Lunch {number}", message_id=f"<{number}@x>", date=date)
 
 
-@pytest.mark.parametrize("name", ["Carl Worth", "carl worth", "Worth, Carl"])
+@pytest.mark.parametrize("name", ["Carl Worth", "carl worth", "Worth, Carl", "Who is Carl Worth?"])
 async def test_a_name_finds_that_persons_note_and_then_their_latest_mail(vault, era, name):
     pages = {f"Pages/Net worth {n}.md": "What is it worth? Carl asked what it is worth." for n in range(15)}
     mail = {f"Mail/{n}.eml": message(n, "Carl Worth <cw@example.org>") for n in range(3)}
@@ -109,6 +116,15 @@ async def test_a_name_finds_that_persons_note_and_then_their_latest_mail(vault, 
     fill(vault, {**pages, **mail, **other, "People/Carl Worth.md": "Likes tea."})
     titles = [hit["title"] for hit in (await searched(vault, name, era))["results"]]
     assert titles[:4] == ["Carl Worth", "Lunch 2", "Lunch 1", "Lunch 0"]
+
+
+async def test_a_name_beside_a_subject_prefers_what_that_person_wrote(vault):
+    mail = {f"{n}.eml": message(n, "Bob <bob@example.org>", "Ann Lee wrote:\n> The budget is set.") for n in range(3)}
+    fill(
+        vault,
+        {**mail, "9.eml": message(9, "Ann Lee <al@example.org>", "The budget is set for all of the coming year.")},
+    )
+    assert (await searched(vault, "Ann Lee budget"))["results"][0]["title"] == "Lunch 9"
 
 
 async def test_a_common_word_is_not_taken_for_a_name(vault):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from clients import call, connect, fill, found, pkb
-from samples import make_pdf
+from samples import make_message, make_pdf
 
 from pkb import KnowledgeBase
 
@@ -82,6 +82,32 @@ async def test_a_row_comes_with_the_header_of_its_table(vault):
     assert hit["line"] == 125
 
 
+async def test_a_column_and_a_row_find_that_row(vault):
+    rows = [f"| Part {n} | {n} |" for n in range(80)]
+    fill(vault, {"Parts.md": "\n".join(["| Name | Price |", "|---|---|", *rows, "| Gasket | 77 |"])})
+    [hit] = await hits_for(vault, "price of the gasket")
+    assert hit["snippet"] == "Name | Price\nGasket | 77"
+
+
+async def test_a_table_in_html_is_cut_between_its_rows(vault):
+    rows = "".join(f"<tr><td>Part{n}</td><td>{n}</td></tr>" for n in range(300))
+    [hit] = await hits_for(fill(vault, {"Parts.md": f"<table>{rows}</table>"}), "Part150")
+    assert "Part150 | 150 |" in hit["snippet"] and re.fullmatch(r"(Part(\d+) \| \2 \| ?)+", hit["snippet"])
+
+
+async def test_what_a_message_quotes_is_not_put_into_the_senders_mouth(vault):
+    text = "> I accept the penalty clause.\nThat is not acceptable.\n> We sign on Friday.\nNo."
+    [hit] = await hits_for(fill(vault, {"a.eml": make_message(text)}), "penalty clause")
+    assert hit["snippet"] == text
+
+
+@pytest.mark.parametrize(("top", "section"), [("", None), ("# Diary\n\n", "Diary")])
+def test_fetch_takes_the_section_of_a_hit_also_where_headings_repeat(vault, top, section):
+    with KnowledgeBase.open(fill(vault, {"a.md": f"{top}## Notes\n\nOne.\n\n## Notes\n\nThe boiler."})) as kb:
+        [hit] = kb.search("boiler").results
+        assert hit.section == section and "boiler" in kb.fetch(hit.id, hit.section).text
+
+
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_passages_are_the_same_with_any_line_end(vault, line_end):
     wrapped = ["The fitter who came in May said that the pressure valve is", "worn and must be replaced."]
@@ -103,7 +129,13 @@ def test_passages_are_the_same_with_any_line_end(vault, line_end):
         ("See [the boiler](https://example.org/a_(b)) and [[House/Plan|the plan]].", "See the boiler and the plan."),
         ("> [!warning] The boiler\n> leaks.[^1] ^b1", "The boiler leaks."),
         ("The boiler<br>costs &pound;5 <span class='a'>net</span>. <!-- hidden -->", "The boiler costs £5 net."),
-        ("```sh\nboiler --off\n```", "boiler --off"),
+        ("Run:\n```sh\n# boiler --off\nls **/*.py\n```\n*Done.*", "Run:\n# boiler --off\nls **/*.py\nDone."),
+        ("- ```\n  def __boiler__(**k):\n      a[i](b)\n  ```", "def __boiler__(**k):\n      a[i](b)"),
+        ("The boiler holds if a<b and c>d, to 10<sup>3</sup>.", "The boiler holds if a<b and c>d, to 10^3."),
+        ("The boiler is <del>approved</del> rejected.", "The boiler is ~~approved~~ rejected."),
+        ("Intro.\n\n<!-- ask about the boiler -->", "<!-- ask about the boiler -->"),
+        ("<style>a{}</style>The [boiler][1] ![[tank.png|300]] ^b1\nleaks [2][3].", "The boiler tank.png leaks [2][3]."),
+        ("Name | Price\n--- | ---\nPump | 3\nBoiler | 9\nThe end.", "Name | Price\nBoiler | 9"),
         ("![A boiler](boiler.png) %%private%%", "A boiler"),
         ("The boiler takes 2*3*4 litres, `a*b*c`, or x_1_y.", "The boiler takes 2*3*4 litres, a*b*c, or x_1_y."),
         ("The boiler is ~~new~~ old.", "The boiler is ~~new~~ old."),
@@ -136,7 +168,8 @@ async def test_the_further_passages_of_a_pdf_name_their_pages(vault):
 
 
 @pytest.mark.parametrize(
-    "sentence", ["The boiler is in the cellar. ", "Котёл boiler стоит в подвале. ", "boiler 在地下室。"]
+    "sentence",
+    ["The boiler is in the cellar. ", '"boiler": "a", "b". ', "Котёл boiler стоит в подвале. ", "boiler 在地下室。"],
 )
 async def test_ten_hits_stay_under_eight_kilobytes(vault, sentence):
     text = "\n\n".join(f"## Part {n} of the handbook\n\n{sentence * 60}" for n in range(8))

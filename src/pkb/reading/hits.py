@@ -1,5 +1,6 @@
 """A page of hits, with its bytes spent where they help: on the first hits, and on long items."""
 
+import json
 from collections.abc import Sequence
 
 from pkb.index.catalog import StoredItem
@@ -73,7 +74,7 @@ class Page:
 
     def _spent_on(self, snippet: Snippet) -> Excerpt:
         section = snippet.section and snippet.section[:_LONGEST_SECTION]
-        self._room -= _FIELD_NAME_BYTES + len(f"{snippet.text}{section or ''}".encode())
+        self._room -= _FIELD_NAME_BYTES + len(json.dumps(f"{snippet.text}{section or ''}", ensure_ascii=False).encode())
         return Excerpt(snippet=snippet.text, section=section, line=snippet.line, page=snippet.page)
 
 

@@ -46,17 +46,17 @@ def find_section(headings: Sequence[Heading], name: str, text_length: int) -> Se
     return Section(heading, next(following, text_length))
 
 
-def section_name(headings: Sequence[Heading], index: int) -> str:
-    """The shortest name that `find_section` takes for this heading and no other."""
+def section_name(headings: Sequence[Heading], index: int) -> str | None:
+    """The shortest name that `find_section` takes for this heading and no other, or else for one that holds it."""
     text = headings[index].text
     if sum(heading.text == text for heading in headings) == 1:
         return text
     trails = _trails(headings)
     trail = trails[index]
-    for length in range(2, len(trail)):
+    for length in range(2, len(trail) + 1):
         if sum(other[-length:] == trail[-length:] for other in trails) == 1:
             return "#".join(trail[-length:])
-    return "#".join(trail)
+    return section_name(headings, trails.index(trail[:-1])) if len(trail) > 1 else None
 
 
 def _trails(headings: Sequence[Heading]) -> list[list[str]]:

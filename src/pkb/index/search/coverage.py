@@ -33,11 +33,13 @@ def coverage_of(view: TextView, keywords: Keywords, numbers: Sequence[int]) -> l
             queries[spelled] = all_of(terms_query("body", [*word.stems, *word.relatives]) for word in words)
     codes = {code: identifiers_of(code)[:1] for code in keywords.codes}
     queries |= {name: terms_query("exact", [name]) for names in codes.values() for name in names}
+    queries |= keywords.prefixes
     terms = {typed: [*words_of(typed), *codes.get(typed, ())] for typed in keywords.typed}
 
     def coverage(held: set[str]) -> Coverage:
         lacking = [typed for typed in terms if not held.issuperset(terms[typed])]
         missing = list(dict.fromkeys(word[:_LONGEST_WORD] for typed in lacking for word in _missing_of(typed, held)))
+        missing += [prefix[:_LONGEST_WORD] for prefix in keywords.prefixes if prefix not in held]
         words = held.intersection(weights)
         share = sum(weights[word] for word in words) / sum(weights.values()) if weights else 1
         return Coverage(

@@ -9,6 +9,7 @@ from tantivy import Query
 
 from pkb.index.search import spelling
 from pkb.index.search.conditions import prefix_query, spelled_query
+from pkb.index.search.people import senders_among
 from pkb.index.search.query import ParsedQuery
 from pkb.index.text.analysis import characters_of, identifiers_of, is_unspaced, words_of
 from pkb.index.text.fields import NAME, name_term, schema
@@ -48,7 +49,7 @@ class Keywords:
         """What `is_word` vouches for is not taken for a typo."""
         self._view = view
         self._text = query.text
-        self._prefixes = [prefix_query(view, prefix) for prefix in query.prefixes]
+        self.prefixes = {f"{prefix}*": prefix_query(view, prefix) for prefix in query.prefixes}
         self._required = required
         self._is_word = is_word
         self._guesses_left = _MOST_GUESSES
@@ -61,6 +62,7 @@ class Keywords:
         self.read_as = {spelled: self._words_for(spelled) for spelled in dict.fromkeys(spellings)}
         self.words = [word for spelled in spellings for word in self.read_as[spelled]]
         self._terms = self._weighted_terms()
+        self._senders = list(senders_among(view, [(word.spelled, word.rarity) for word in self.words]))
 
     def ranked(self, limit: int) -> list[Scored]:
         """Best first."""
@@ -179,8 +181,8 @@ class Keywords:
     def _words(self, shard: Shard) -> Query:
         terms = [shard.term(field, term, weight) for (field, term), weight in self._terms.items()]
         families = [self._any_form(shard, word) for word in self.words if word.relatives]
-        prefixes = [Query.const_score_query(prefix, 3) for prefix in self._prefixes]
-        return any_of([*terms, *families, *prefixes])
+        prefixes = [Query.const_score_query(prefix, 3) for prefix in self.prefixes.values()]
+        return any_of([*terms, *families, *prefixes, *self._senders])
 
     def _any_form(self, shard: Shard, word: Word) -> Query:
         """Only the best form in an item counts, and a relative counts as rare as the whole family is."""

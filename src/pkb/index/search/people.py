@@ -1,4 +1,7 @@
-"""A query that is the name of someone who has sent mail: their note, and their latest messages."""
+"""Names of people who have sent mail, as a whole query or in one."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from tantivy import Query
 
@@ -15,6 +18,7 @@ _LEAST_SHARE = 0.2
 
 
 def of_person(view: TextView, text: str, scope: Query) -> list[Scored]:
+    """If `text` is such a name: their note, and their latest messages."""
     words = words_of(text)
     senders = [view.frequency("facet", SENDER + word) for word in words[: _LONGEST_NAME_WORDS + 1]]
     if not (0 < len(words) <= _LONGEST_NAME_WORDS and all(senders)):
@@ -34,3 +38,11 @@ def of_person(view: TextView, text: str, scope: Query) -> list[Scored]:
         _MOST_NOTES,
     )
     return [*notes, *messages]
+
+
+def senders_among(view: TextView, words: Sequence[tuple[str, float]]) -> Iterator[Query]:
+    """Any two of the weighted `words` in a row may be a name. What that person has sent scores both once more."""
+    for (first, weight), (last, further) in pairwise(words):
+        if first != last and view.frequency("facet", SENDER + first) and view.frequency("facet", SENDER + last):
+            sent = all_of(terms_query("facet", [SENDER + word]) for word in (first, last))
+            yield Query.const_score_query(sent, weight + further)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pkb.formats.note.hidden import blanked
 from pkb.formats.note.markdown import Span
 from pkb.index.catalog import Content, StoredItem
+from pkb.index.search import blocks
 from pkb.index.search.anchors import Anchors
 from pkb.index.search.sliding import sliding_bm25
 
@@ -25,12 +26,14 @@ _HALF_AS_CLOSE_CHARS = 150
 _OF_BEST_PLACE = 0.25
 _IN_TITLE = 0.5
 _IN_QUOTE = 0.8
+_IN_TABLE_HEADER = 0.35
+"""Any row is shown with it."""
 _IN_PROPERTIES = 0.25
 _NEAR_IN_MEANING = 0.3
 _SAME_STRETCH_CHARS = 1500
 _IN_SAME_STRETCH = 0.6
 _TITLE = re.compile(r"\s{0,9}# [^\r\n]{0,300}")
-_QUOTE = re.compile(r"\n>.*+(?:\n>.*+)*+")
+_NOT_MARKDOWN = ("text", "pdf", "image")
 _NOT_BLANK = re.compile(r"\S")
 
 
@@ -48,6 +51,9 @@ class Places:
         text = content.text if "\n" in content.text else content.text.replace("\r", "\n")
         self.text = blanked(text, [*details.comments, *details.machine_data])
         """What a hit may show, at the offsets that it has in the content."""
+        self.is_markdown = item.format not in _NOT_MARKDOWN
+        self.quotes = blocks.quotes(self.text)
+        self.table_headers = blocks.table_headers(self.text)
         title = _TITLE.match(self.text, details.body_start)
         self._title = range(details.body_start, title.end() if title else details.body_start)
         self._anchors = anchors
@@ -63,6 +69,10 @@ class Places:
         """The title is shown anyway."""
         first = _NOT_BLANK.search(self.text, self._title.stop)
         return first.start() if first else self._title.start
+
+    @cached_property
+    def code_blocks(self) -> list[Span]:
+        return list(blocks.code_blocks(self.text)) if self.is_markdown else []
 
     @property
     def gain(self) -> float:
@@ -117,7 +127,8 @@ class Places:
         """Where a place counts more or less than usual."""
         yield (0, self._title.start), _IN_PROPERTIES
         yield (self._title.start, self._title.stop), 0
-        yield from ((quote.span(), _IN_QUOTE) for quote in _QUOTE.finditer(self.text))
+        yield from ((quote, _IN_QUOTE) for quote in self.quotes)
+        yield from ((header, _IN_TABLE_HEADER) for header in self.table_headers)
         yield from ((span, 1 + _NEAR_IN_MEANING / rank) for rank, span in enumerate(self.by_meaning, 1))
 
     def _scale(self, scores: list[float], span: Span, factor: float) -> None:

@@ -5,7 +5,7 @@ import re
 
 _LINE_MARKUP = re.compile(
     r"""\n[ \t]*+(?:
-        (?:```|~~~).*                      # a fence
+        (?:[-*+>][ ]*)*(?:```|~~~)[^`\n]*$ # a fence
       | [-=*_|: ]{3,}+\r?$                 # a rule, also that of a table
       | \[[^\]^]++\]:[ ]\S++.*             # where a link leads
       | (?:>[ \t]*+)++(?:\[![\w-]++\][-+]?)?(?:\#{1,6}[ ])?
@@ -17,22 +17,27 @@ _TAGS = (
     "a|abbr|b|big|blockquote|br|center|cite|code|col|colgroup|dd|del|details|div|dl|dt|em|figcaption|figure|font|h[1-6]"
     "|hr|i|iframe|img|ins|kbd|li|mark|ol|p|pre|s|small|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul"
 )
-_INSIDE_WORDS = ("b", "code", "em", "font", "i", "mark", "span", "strong", "sub", "u")
+_INSIDE_WORDS = ("b", "code", "em", "font", "i", "mark", "span", "strong", "sub", "sup", "u")
+_TAGS_THAT_TELL = {"<sup>": "^", "</td>": " | ", "</th>": " | "} | dict.fromkeys(
+    ("<del>", "</del>", "<s>", "</s>"), "~~"
+)
 _MARKUP = re.compile(
     rf"""(?=[`\\!\[\]<&*_=~^])(?:          # It lets the search skip all other characters quickly.
         `++(?P<code>[^`]*+)`++
       | \\(?P<escaped>[!-/:-@\[-`{{-~])
+      | !\[\[(?P<sized>[^\[\]|]*+)\|[\dx]++\]\]
       | !?\[\[(?:[^\[\]|]*+\|)?(?P<wikilink>[^\[\]]*+)\]\]
       | <(?P<address>(?:https?|mailto):[^<>\s]++)>
-      | </?(?P<tag>(?i:{_TAGS}))(?:\s[^<>]*+)?/?> | <!--.*?-->
+      | </?(?P<tag>(?i:{_TAGS}))(?:\s[^<>=]*+=[^<>]*+)?\s*/?> | <!--.*?--> | <style>[^<]*+</style>
+      | (?<![\w\]])\[(?P<referring>[^\d\[\]][^\[\]]*+)\]\[(?:\d*+|[a-z][\w-]*+)\]
       | (?P<entity>&\#?\w{{2,8}};)
       | (?<![\w*])\*(?P<starred>[^\s*][^*]*+)(?<=\S)\*(?![\w*])
       | (?<!\w)(?P<bars>__?)(?P<underlined>[^\s_][^_]*+)(?<=\S)(?P=bars)(?!\w)
       | !?\[(?=(?:[^\[\]]|\[[^\[\]]*+\])*+\]\() | \]\((?:[^()\n]|\([^()\n]*+\))*+\)?
-      | \[\^[\w-]++\]:? | \[![A-Za-z]++\] | (?<=\s)\^[\w-]++\s*$
+      | \[\^[\w-]++\]:? | \[![A-Za-z]++\] | (?<=\s)\^[\w-]++[ \r]*$
       | (?<!\d)\*{{2,3}} | \*{{2,3}}(?!\d) | (?<![\w=])==(?=[^\s=]) | (?<=[^\s=])==(?![\w=])
     )""",
-    re.VERBOSE,
+    re.MULTILINE | re.VERBOSE,
 )
 
 
@@ -48,7 +53,7 @@ def _shown(markup: re.Match[str]) -> str:
         case None:
             return ""
         case "tag":
-            return "" if markup["tag"].lower() in _INSIDE_WORDS else " "
+            return _TAGS_THAT_TELL.get(markup[0].lower(), "" if markup["tag"].lower() in _INSIDE_WORDS else " ")
         case "entity":
             return html.unescape(markup[0])
         case "starred" | "underlined" as emphasis:

@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _PREFIX = re.compile(r"[^*]*[^\W_][^*]*\*")
-_PROSE_WORDS = 20
+_PROSE_WORDS = 15
 _QUOTE_OR_CITATION = re.compile(r'"[^"]*"|\[[^a-zA-Z]*\]')
 _READ_AS_PROSE = "The query is as long as a paragraph, so its quotes and other punctuation were read as text."
 

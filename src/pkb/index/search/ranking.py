@@ -59,7 +59,9 @@ class Ranking:
     def asked_for(self) -> list[int]:
         """The items that the query names: by their title, by a person, or by an identifier that few have."""
         assert self.keywords
-        named = [*self.keywords.named(), *of_person(self._view, self._query.text, self._scope.items)]
+        names = dict.fromkeys([self._query.text, " ".join(self.keywords.typed)])  # As in "Who is Ada Byron?"
+        people = [hit for name in names for hit in of_person(self._view, name, self._scope.items)]
+        named = [*self.keywords.named(), *people]
         holders = self.keywords.holders()
         return [*(hit.number for hit in named), *(one.number for one in self._pool if one.number in holders)]
 

@@ -41,11 +41,16 @@ class Scope:
 
 
 def loosened(view: TextView, sources: Sequence[str], query: ParsedQuery) -> ParsedQuery:
-    """If its phrases are why it finds nothing, it says so. Where it has other words, those phrases become words too."""
+    """If its quotes or brackets are why it finds nothing, it says so. Beside other words, phrases become words too."""
 
     def finds(conditions: list[Condition]) -> bool:
         return bool(view.best(lambda shard: required_by(view, sources, conditions) or Query.all_query(), 1))
 
+    bracketed = [one for one in query.conditions if one.name == "property" and not (one.value or one.negated)]
+    if query.words and (unknown := next((one for one in bracketed if not finds([one])), None)):
+        return query._replace(
+            notice=f"[{unknown.key}] asks for a property, and no item has it. Leave it out to search the words."
+        )
     others = [one for one in query.conditions if one not in query.phrases]
     if not query.phrases or finds(query.conditions) or (others and not finds(others)):
         return query

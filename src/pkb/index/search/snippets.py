@@ -9,27 +9,29 @@ from typing import NamedTuple
 from pkb.formats.note.markdown import Span
 from pkb.formats.note.sections import section_name
 from pkb.formats.text import line_number
+from pkb.index.search.blocks import line_start
 from pkb.index.search.places import Places
 from pkb.index.search.plain import plain
+from pkb.index.search.wording import Wording, joined
 
-_NOT_MARKDOWN = ("text", "pdf", "image")
 _MOST_MARKUP = 8
 """How many characters of the text are looked at for each one that is shown."""
 _LEAD_CHARS = 60
 _SENTENCE_END = re.compile(
-    r"""[.!?؟।。！？\n](?:                 # With this in front, the search skips all other characters quickly.
+    r"""[.!?؟।。！？\n>](?:                # With this in front, the search skips all other characters quickly.
         (?<=[.!?؟।]) (?<!\b[A-Z].)(?<!\b[DM]r.)(?<!\bMrs.)(?<!\bSt.)(?<!\be\.g.)(?<!\bi\.e.)(?<!\n\d.)(?<!\n\d\d.)
         ["'”’)*_]*+[ ]++(?![a-z\d|])(?![^\[\n]{0,100}\]\()
       | (?<=[。！？]) [」』”]?
+      | (?<=</tr>|</li>) | (?<=</p>)
       | (?<=\n) (?<![^\n]{40}[^\n\r.!?:|>]\n)(?<![^\n]{40}[^\n\r.!?:|>]\r\n)   # A long line with no end was wrapped,
       | (?<=\n) (?=[ \t>]*+(?:[-*+•|\#\r\n]|\d+[.)][ ]|\w+[ ]?\w*:[ ]))        # unless the next one begins something.
     )""",
     re.VERBOSE,
 )
-_TABLE_HEADER = re.compile(r"^(\|.*)\n\|[ :]*-[-|: ]*\r?\n", re.MULTILINE)
 _ROW_END = re.compile(r"\n")
-_TABLE_END = re.compile(r"\n(?!\|)")
-_LONGEST_HEADER_CHARS = 5000
+_TABLE_END = re.compile(r"\n(?!.*\|)")
+
+_WordsOf = Callable[[int, int], str]
 
 
 class Size(NamedTuple):
@@ -57,14 +59,15 @@ class _Sentence(NamedTuple):
 def snippet_at(places: Places, offset: int, most: Size, *, with_lead: bool, shown: Sequence[Span] = ()) -> Snippet:
     """Nothing of it is `shown` already. `with_lead`, it may begin some sentences earlier."""
     text, content = places.text, places.content
-    clean = _squeezed if places.item.format in _NOT_MARKDOWN else plain
     sample = text[offset : offset + most.chars]
     size = min(most.chars, most.bytes * len(sample) // len(sample.encode())) if not sample.isascii() else min(most)
-    start, end = _bounds(places, offset, size, shown)
-    if table := _table_around(text, offset):
-        words, span = _rows(text, offset, table, end, size)
+    bounds = _bounds(places, offset, size, shown)
+    if header := _header_above(places, offset):
+        words, span = _rows(text, offset, header, bounds[1], size)
+        if shown and span[1] <= header[1]:  # Its first rows have been shown, and the header with them.
+            return Snippet("", span)
     else:
-        words, span = _prose(text, offset, (start, end), size, clean, with_lead)
+        words, span = _prose(text, offset, bounds, size, Wording(places, offset, bounds).of, with_lead)
     words = _shortened(words, most.bytes)
     if content.pages:
         return Snippet(words, span, page=content.text.count("\f", 0, offset) + 1)
@@ -81,7 +84,7 @@ def _shortened(text: str, most_bytes: int) -> str:
 def _bounds(places: Places, offset: int, size: int, shown: Sequence[Span]) -> Span:
     """From the start of its paragraph to the end of its section or page. A heading goes on into what is below it."""
     text, headings, body_start = places.text, places.content.headings, places.item.details.body_start
-    start, end = max(offset - 2 * size, 0), min(offset + _MOST_MARKUP * size, len(text))
+    start, end = max(offset - _MOST_MARKUP // 2 * size, 0), min(offset + _MOST_MARKUP * size, len(text))
     starts = [start, _paragraph_start(text, start, offset)]
     ends = [end, text.find("\f", offset, end)]
     following = bisect_right(headings, (offset + 1,))
@@ -100,18 +103,17 @@ def _paragraph_start(text: str, earliest: int, offset: int) -> int:
     return max(text.rfind(gap, earliest, offset) for gap in ("\n\n", "\n\r\n", "\f")) + 1
 
 
-def _prose(
-    text: str, offset: int, bounds: Span, size: int, clean: Callable[[str], str], with_lead: bool
-) -> tuple[str, Span]:
+def _prose(text: str, offset: int, bounds: Span, size: int, words_of: _WordsOf, with_lead: bool) -> tuple[str, Span]:
     start, end = bounds
     starts = [start, *(cut.end() for cut in _SENTENCE_END.finditer(text, start, offset + 120) if cut.end() <= offset)]
-    following = _sentences(text, starts[-1], end, _SENTENCE_END, clean)
-    earlier = (_Sentence(*span, clean(text[slice(*span)])) for span in reversed(list(pairwise(starts))))
+    following = _sentences(text, starts[-1], end, _SENTENCE_END, words_of)
+    earlier = (_Sentence(*span, words_of(*span)) for span in reversed(list(pairwise(starts))))
     middle = next(following, _Sentence(offset, offset, ""))
     if len(middle.text) > size:
-        return _clipped(middle.text, len(clean(text[middle.start : offset])), size), (middle.start, offset + size)
+        focus = len(words_of(middle.start, offset))
+        return _clipped(joined([middle.text]), focus, size), (middle.start, offset + size)
     chosen = _grown(text, middle, earlier if with_lead else iter(()), following, size)
-    return " ".join(filter(None, [sentence.text for sentence in chosen])), (chosen[0].start, chosen[-1].end)
+    return joined(sentence.text for sentence in chosen), (chosen[0].start, chosen[-1].end)
 
 
 def _grown(
@@ -121,16 +123,16 @@ def _grown(
     chosen, room, lead = [middle], size - len(middle.text), 0
     before, after = next(earlier, None), next(later, None)
     while True:
-        fits_before = before is not None and len(before.text) < room
-        fits_after = after is not None and len(after.text) < room
+        fits_before = before is not None and len(before.text) <= room
+        fits_after = after is not None and len(after.text) <= room
         leaves_paragraph = after and _paragraph_start(text, chosen[-1].end - 1, after.start + 1)
         if before and fits_before and (lead > 0 or leaves_paragraph or not fits_after):
             chosen.insert(0, before)
-            room, lead = room - len(before.text) - 1, lead - len(before.text)
+            room, lead = room - len(before.text), lead - len(before.text)
             before = next(earlier, None)
         elif after and fits_after:
             chosen.append(after)
-            room, lead = room - len(after.text) - 1, lead + len(after.text)
+            room, lead = room - len(after.text), lead + len(after.text)
             after = next(later, None)
         elif after and size - room < _LEAD_CHARS:
             return [*chosen, after._replace(text=_cut_short(after.text[: room - 2]), end=after.start + room)]
@@ -138,21 +140,24 @@ def _grown(
             return chosen
 
 
-def _table_around(text: str, offset: int) -> re.Match[str] | None:
-    """Its header, if `offset` is in a table."""
-    if not text.startswith("|", text.rfind("\n", 0, offset) + 1):
+def _header_above(places: Places, offset: int) -> Span | None:
+    """If `offset` is in a table."""
+    if not (above := bisect_right(places.table_headers, (offset + 1,))):
         return None
-    block = _paragraph_start(text, 0, offset)
-    headers = _TABLE_HEADER.finditer(text, block, block + _LONGEST_HEADER_CHARS)
-    return next(reversed([header for header in headers if header.start() <= offset]), None)
+    header = places.table_headers[above - 1]
+    table_end = _TABLE_END.search(places.text, header[1] - 1)
+    is_in_code = any(start <= offset < end for start, end in places.code_blocks)
+    return None if is_in_code or (table_end and table_end.start() < offset) else header
 
 
-def _rows(text: str, offset: int, header: re.Match[str], end: int, size: int) -> tuple[str, Span]:
+def _rows(text: str, offset: int, header: Span, end: int, size: int) -> tuple[str, Span]:
     """The header, the row, and those that follow it."""
-    names = _clipped(plain(header[1]), 0, size // 2)
-    start = max(text.rfind("\n", 0, offset) + 1, header.end())
-    table_end = _TABLE_END.search(text, start, end)
-    rows = _sentences(text, start, table_end.start() if table_end else end, _ROW_END, plain)
+    names = _clipped(plain(text[slice(*header)]), 0, size // 2)
+    start = max(line_start(text, offset), header[1])
+    table_end = _TABLE_END.search(text, start - 1, end)
+    rows = _sentences(
+        text, start, table_end.start() if table_end else end, _ROW_END, lambda *row: plain(text[slice(*row)])
+    )
     first = next(rows, _Sentence(start, start, ""))
     lines = [names, _clipped(first.text, len(plain(text[start:offset])), size - len(names) - 1)]
     for row in rows:
@@ -163,14 +168,12 @@ def _rows(text: str, offset: int, header: re.Match[str], end: int, size: int) ->
     return "\n".join(filter(None, lines)), (min(start, offset), first.end)
 
 
-def _sentences(
-    text: str, start: int, end: int, ends: re.Pattern[str], clean: Callable[[str], str]
-) -> Iterator[_Sentence]:
+def _sentences(text: str, start: int, end: int, ends: re.Pattern[str], words_of: _WordsOf) -> Iterator[_Sentence]:
     """Those that have words."""
     while start < end:
         cut = ends.search(text, start, end)
         stop = cut.end() if cut else end
-        if words := clean(text[start:stop]):
+        if words := words_of(start, stop):
             yield _Sentence(start, stop, words)
         start = stop
 
@@ -187,7 +190,3 @@ def _clipped(text: str, focus: int, size: int) -> str:
 
 def _cut_short(text: str) -> str:
     return (text.rpartition(" ")[0] if " " in text[-30:] else text) + "…"
-
-
-def _squeezed(text: str) -> str:
-    return " ".join(text.split())
