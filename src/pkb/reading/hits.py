@@ -1,7 +1,8 @@
 """A page of hits, with its bytes spent where they help: on the first hits, and on long items."""
 
-import json
 from collections.abc import Sequence
+
+from pydantic_core import to_json
 
 from pkb.index.catalog import StoredItem
 from pkb.index.search.quoting import Quoting
@@ -74,7 +75,7 @@ class Page:
 
     def _spent_on(self, snippet: Snippet) -> Excerpt:
         section = snippet.section and snippet.section[:_LONGEST_SECTION]
-        self._room -= _FIELD_NAME_BYTES + len(json.dumps(f"{snippet.text}{section or ''}", ensure_ascii=False).encode())
+        self._room -= _FIELD_NAME_BYTES + len(to_json(f"{snippet.text}{section or ''}"))
         return Excerpt(snippet=snippet.text, section=section, line=snippet.line, page=snippet.page)
 
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from pkb.formats.note.markdown import Span
 
 # Each begins with plain characters, which lets the search skip ahead.
 _QUOTE = re.compile(r"\n>.*+(?:\n>.*+)*+")
 _TABLE_RULE = re.compile(r"\n[ |:]*+-[-: ]*+\|[-|: ]*+\r?\n")
-_FENCE = re.compile(r"(```+|~~~+)([^`\n]*+)$", re.MULTILINE)
+_FENCES = [re.compile(f"({mark * 4}*)(.*)") for mark in "`~"]
 _BEFORE_FENCE = re.compile(r"[ \t>]*+(?:[-*+] |\d+[.)] )?")
 
 
@@ -24,9 +25,9 @@ def table_headers(text: str) -> list[Span]:
 def code_blocks(text: str) -> Iterator[Span]:
     """What is between their fences."""
     opening = None
-    for fence in _FENCE.finditer(text):
+    for fence in sorted(chain(*(fences.finditer(text) for fences in _FENCES)), key=re.Match.start):
         start = line_start(text, fence.start())
-        if not _BEFORE_FENCE.fullmatch(text, start, fence.start()):
+        if "`" in fence[2] or not _BEFORE_FENCE.fullmatch(text, start, fence.start()):
             continue
         if not opening:
             opening = fence

@@ -5,7 +5,7 @@ import re
 
 _LINE_MARKUP = re.compile(
     r"""\n[ \t]*+(?:
-        (?:[-*+>][ ]*)*(?:```|~~~)[^`\n]*$ # a fence
+        [-*+> ]*+(?:```|~~~)[^`\n]*$       # a fence
       | [-=*_|: ]{3,}+\r?$                 # a rule, also that of a table
       | \[[^\]^]++\]:[ ]\S++.*             # where a link leads
       | (?:>[ \t]*+)++(?:\[![\w-]++\][-+]?)?(?:\#{1,6}[ ])?
@@ -18,9 +18,8 @@ _TAGS = (
     "|hr|i|iframe|img|ins|kbd|li|mark|ol|p|pre|s|small|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul"
 )
 _INSIDE_WORDS = ("b", "code", "em", "font", "i", "mark", "span", "strong", "sub", "sup", "u")
-_TAGS_THAT_TELL = {"<sup>": "^", "</td>": " | ", "</th>": " | "} | dict.fromkeys(
-    ("<del>", "</del>", "<s>", "</s>"), "~~"
-)
+_STRIKING = dict.fromkeys(("<del>", "</del>", "<s>", "</s>"), "~~")
+_TAGS_THAT_TELL = {"<sup>": "^", "</td>": " | ", "</th>": " | ", **_STRIKING}
 _MARKUP = re.compile(
     rf"""(?=[`\\!\[\]<&*_=~^])(?:          # It lets the search skip all other characters quickly.
         `++(?P<code>[^`]*+)`++
@@ -29,7 +28,7 @@ _MARKUP = re.compile(
       | !?\[\[(?:[^\[\]|]*+\|)?(?P<wikilink>[^\[\]]*+)\]\]
       | <(?P<address>(?:https?|mailto):[^<>\s]++)>
       | </?(?P<tag>(?i:{_TAGS}))(?:\s[^<>=]*+=[^<>]*+)?\s*/?> | <!--.*?--> | <style>[^<]*+</style>
-      | (?<![\w\]])\[(?P<referring>[^\d\[\]][^\[\]]*+)\]\[(?:\d*+|[a-z][\w-]*+)\]
+      | (?<![\w\]])\[(?P<referring>[^\d\[\]][^\[\]]*+)\]\[\d*+\]
       | (?P<entity>&\#?\w{{2,8}};)
       | (?<![\w*])\*(?P<starred>[^\s*][^*]*+)(?<=\S)\*(?![\w*])
       | (?<!\w)(?P<bars>__?)(?P<underlined>[^\s_][^_]*+)(?<=\S)(?P=bars)(?!\w)
