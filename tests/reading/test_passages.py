@@ -99,6 +99,8 @@ async def test_what_a_message_quotes_is_not_put_into_the_senders_mouth(vault):
     text = "> I accept the penalty clause.\nThat is not acceptable.\n> We sign on Friday.\nNo."
     [hit] = await hits_for(fill(vault, {"a.eml": make_message(text)}), "penalty clause")
     assert hit["snippet"] == text
+    [hit] = await hits_for(fill(vault, {"b.eml": make_message(f"> {'and so on ' * 90}the boiler")}), "boiler")
+    assert hit["snippet"].startswith("> …") and hit["snippet"].endswith("the boiler")
 
 
 @pytest.mark.parametrize(("top", "section"), [("", None), ("# Diary\n\n", "Diary")])

@@ -125,7 +125,7 @@ def _grown(
     while True:
         fits_before = before is not None and len(before.text) <= room
         fits_after = after is not None and len(after.text) <= room
-        leaves_paragraph = after and _paragraph_start(text, chosen[-1].end - 1, after.start + 1)
+        leaves_paragraph = after and _paragraph_start(text, chosen[-1].end - 1, after.start + 1) > 0
         if before and fits_before and (lead > 0 or leaves_paragraph or not fits_after):
             chosen.insert(0, before)
             room, lead = room - len(before.text), lead - len(before.text)
@@ -152,14 +152,16 @@ def _header_above(places: Places, offset: int) -> Span | None:
 
 def _rows(text: str, offset: int, header: Span, end: int, size: int) -> tuple[str, Span]:
     """The header, the row, and those that follow it."""
-    names = _clipped(plain(text[slice(*header)]), 0, size // 2)
+
+    def cells(start: int, end: int) -> str:
+        return plain(text[start:end])
+
+    names = _clipped(cells(*header), 0, size // 2)
     start = max(line_start(text, offset), header[1])
     table_end = _TABLE_END.search(text, start - 1, end)
-    rows = _sentences(
-        text, start, table_end.start() if table_end else end, _ROW_END, lambda *row: plain(text[slice(*row)])
-    )
+    rows = _sentences(text, start, table_end.start() if table_end else end, _ROW_END, cells)
     first = next(rows, _Sentence(start, start, ""))
-    lines = [names, _clipped(first.text, len(plain(text[start:offset])), size - len(names) - 1)]
+    lines = [names, _clipped(first.text, len(cells(start, offset)), size - len(names) - 1)]
     for row in rows:
         if sum(map(len, lines)) + len(lines) + len(row.text) > size:
             break
@@ -181,10 +183,10 @@ def _sentences(text: str, start: int, end: int, ends: re.Pattern[str], words_of:
 def _clipped(text: str, focus: int, size: int) -> str:
     if len(text) <= size:
         return text
-    start = min(focus - size // 3, len(text) - size + 1)
+    start = min(focus - size // 3, len(text) - size + len("> …"))
     if start > 0:
         start = text.find(" ", start, min(start + 20, focus)) + 1 or start
-        text = f"…{text[start:]}"
+        text = ("> …" if text.startswith("> ") else "…") + text[start:]
     return text if len(text) <= size else _cut_short(text[: size - 1])
 
 
