@@ -300,7 +300,7 @@ class KnowledgeBase:
             return thread_subject(found)
         return item_subject(self.whole(id), NO_THREAD)
 
-    def plan_summary(self, id: str, overwrite: bool, thread: bool) -> tuple["Subject", str]:
+    def plan_summary(self, id: str, overwrite: bool, thread: bool = False) -> tuple["Subject", str]:
         """The steps of `summarize_and_save` that come before a model is asked: its subject, and the note's title."""
         from pkb.summaries.saving import step, summary_title
 
