@@ -197,3 +197,25 @@ def test_in_any_jumble_of_markup_each_passage_has_the_word_and_no_two_overlap(va
                 word for one in passages if "\n" not in one.snippet for word in re.findall(r"zebra\d", one.snippet)
             ]
             assert len(shown) == len(set(shown)), text
+
+
+CHORES = ["call Anna about slate", "call Bob about tiles", "ask Anna about tiles", "ask Bob about slate"]
+
+
+@pytest.mark.parametrize("chore", range(len(CHORES)))
+def test_a_hit_names_the_short_section_or_page_with_the_words_and_not_its_neighbour(vault, chore):
+    sections = "\n".join(f"## Day {number}\n{words}" for number, words in enumerate(CHORES))
+    fill(vault, {"Chores.md": sections, "Chores.pdf": make_pdf(*CHORES)})
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        hits = {hit.id: hit for hit in kb.search(" ".join(reversed(CHORES[chore].split()))).results}
+    assert hits["Chores.md"].section == f"Day {chore}"
+    assert hits["Chores.pdf"].page == chore + 1
+
+
+@pytest.mark.parametrize("layout", ["- {}", "| {} |", "{}.\n"])
+def test_a_hit_names_the_line_with_the_word_that_the_lines_before_it_lack(vault, layout):
+    lines = [layout.format(f"call {name}") for name in ("Anna", "Bob", "Cleo", "Dora")]
+    fill(vault, {"Chores.md": (text := "\n".join(["| Chore |", "|---|", *lines]))})
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        [hit] = kb.search("Cleo call").results
+    assert "Cleo" in text.splitlines()[hit.line - 1]

@@ -51,8 +51,10 @@ def bounded(limit: int) -> int:
 
 
 def _unpadded(found: list[Found]) -> list[Found]:
-    """The strangers at the end of the first page are left to the next."""
-    return found[: max([_FEW_HITS, *(rank for rank, one in enumerate(found, 1) if not one.is_stranger)])]
+    """The strangers at the end of the first page are left to the next. Mail from a good hit's thread is none."""
+    threads = {one.item.thread for one in found if one.item.thread and not one.is_stranger}
+    good = [rank for rank, one in enumerate(found, 1) if not one.is_stranger or one.item.thread in threads]
+    return found[: max([_FEW_HITS, *good])]
 
 
 def _parsed(snapshot: Snapshot, query: str, *, may_be_prose: bool = False) -> ParsedQuery:

@@ -1,4 +1,4 @@
-"""Where a text has quotes, tables and code. Parsing it as Markdown would take longer than the whole search."""
+"""Where a text has quotes, tables, code and pages. Parsing it as Markdown would take longer than the whole search."""
 
 import re
 from collections.abc import Iterator
@@ -36,6 +36,10 @@ def code_blocks(text: str) -> Iterator[Span]:
             opening = None
     if opening:
         yield opening.end(), len(text)
+
+
+def page_breaks(text: str) -> list[int]:
+    return [mark.start() for mark in re.finditer("\f", text)]
 
 
 def line_start(text: str, offset: int) -> int:

@@ -2,10 +2,9 @@
 
 import math
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from operator import add
 from typing import NamedTuple
 
 from pkb.formats.note.hidden import blanked
@@ -22,6 +21,7 @@ _LEAST_CONTEXT_CHARS, _MOST_CONTEXT_CHARS = 400, 1200
 _PASSAGE_CHARS = 700
 _SATURATION = 1.2
 """BM25's k1."""
+_TIE = 1e-6
 _HALF_AS_CLOSE_CHARS = 150
 _OF_BEST_PLACE = 0.25
 _IN_TITLE = 0.5
@@ -116,12 +116,23 @@ class Places:
             for weight, offsets in zip(self._anchors.weights, self._offsets, strict=True)
         ]
         context = min(max(len(self.text) // 10, _LEAST_CONTEXT_CHARS), _MOST_CONTEXT_CHARS)
-        in_sentence = sliding_bm25(self._matches, words, weights, _SENTENCE_CHARS, saturation=0)
+        in_sentence = sliding_bm25(self._spaced_out(), words, weights, _SENTENCE_CHARS, saturation=0)
         in_context = sliding_bm25(self._matches, words, weights, context, _SATURATION)
-        scores = list(map(add, in_sentence, in_context))
+        # Of matches with the same words around them, the most telling one is the place.
+        scores = [
+            near + far + _TIE * weights[word] for near, far, word in zip(in_sentence, in_context, words, strict=True)
+        ]
         for span, worth in self._worths():
             self._scale(scores, span, worth)
         return scores
+
+    def _spaced_out(self) -> list[int]:
+        """The matches, with a sentence's room between sections or pages, since a hit shows and names only one."""
+        if self.content.pages:
+            borders = blocks.page_breaks(self.text)
+        else:
+            borders = [heading.start for heading in self.content.headings]
+        return [offset + _SENTENCE_CHARS * bisect_right(borders, offset) for offset in self._matches]
 
     def _worths(self) -> Iterator[tuple[Span, float]]:
         """Where a place counts more or less than usual."""
