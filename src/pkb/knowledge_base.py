@@ -201,7 +201,7 @@ class KnowledgeBase:
         from pkb.summaries.saving import step, summary_note
         from pkb.summaries.summarize import ask_endpoint, extract
 
-        subject, title = self.plan_summary(id, overwrite, thread)
+        subject, title = self.prepare_summary(id, overwrite, thread)
         if summary is None:
             endpoint = self.config.summarizer
             with step("summarize"):
@@ -300,7 +300,7 @@ class KnowledgeBase:
             return thread_subject(found)
         return item_subject(self.whole(id), NO_THREAD)
 
-    def plan_summary(self, id: str, overwrite: bool, thread: bool = False) -> tuple["Subject", str]:
+    def prepare_summary(self, id: str, overwrite: bool, thread: bool) -> tuple["Subject", str]:
         """The steps of `summarize_and_save` that come before a model is asked: its subject, and the note's title."""
         from pkb.summaries.saving import step, summary_title
 
@@ -310,6 +310,11 @@ class KnowledgeBase:
             require("write")
             self._editor.check_writable(title := summary_title(self._index.sources, subject), overwrite)
         return subject, title
+
+    def plan_summary(self, id: str, overwrite: bool) -> tuple[model.Fetched, str]:
+        """Like `prepare_summary`, with the item as it is fetched. Programs written against 0.1.0 may call it."""
+        _, title = self.prepare_summary(id, overwrite, thread=False)
+        return self.whole(id), title
 
     def sync(self, *, vectors: bool = True) -> None:
         """Return when the index is complete, remote sources included. If vectors cannot be had, `status` says why."""

@@ -33,6 +33,16 @@ def test_a_program_written_against_the_first_release_runs(vault):
     assert (done.stderr, done.stdout) == ("", "---\ntags: [house]\n---\nThe boiler needs a service.\n")
 
 
+def test_plan_summary_gives_the_fetched_item_as_in_the_first_release(vault):
+    fill(vault, {"House/Boiler.md": "---\ntags: [house]\n---\nThe boiler needs a service.\n"})
+
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        item, title = kb.plan_summary("House/Boiler.md", overwrite=False)
+        assert item == kb.fetch("House/Boiler.md")
+
+    assert (item.metadata["tags"], title) == (["house"], "House/Boiler-summary")
+
+
 def test_a_state_of_format_1_opens_and_its_changes_can_be_undone(vault, home):
     (home / "config.toml").write_text("history_days = 0")
     (home / "state").mkdir()

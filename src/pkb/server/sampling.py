@@ -50,7 +50,7 @@ class SummaryTools:
 
         service, summary = self._service, None
         if can_sample(ctx):
-            subject, _ = await service.run(lambda: service.kb.plan_summary(id, overwrite, thread))
+            subject, _ = await service.run(lambda: service.kb.prepare_summary(id, overwrite, thread))
             with step("summarize"):
                 sampled = await self._sampled(subject, ctx)
             if isinstance(sampled, InputRequiredResult):
