@@ -47,6 +47,12 @@ def excluded_files(source: Source) -> tuple[str, ...]:
     return tuple(filter(None, texts))
 
 
+def property_types(source: Source) -> dict[str, str]:
+    """By a property's name, the type that the user has given it, such as `date` or `number`."""
+    types = (_object_in(source, ".obsidian/types.json") or {}).get("types")
+    return {name: type for name, type in types.items() if isinstance(type, str)} if isinstance(types, dict) else {}
+
+
 def _daily_file(source: Source, path: str) -> dict[str, Any]:
     if (settings := _object_in(source, path)) is None:
         raise InvalidInput(f"{path} is not a JSON object, so the place of daily notes is unknown. Mend that file.")
