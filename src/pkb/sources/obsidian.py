@@ -9,6 +9,11 @@ from pkb.formats.charsets import printable
 from pkb.formats.note.moment import as_literal
 from pkb.sources.base import NoteStore, Source
 
+_TASKS_FILE = ".obsidian/plugins/obsidian-tasks-plugin/data.json"
+_FIXED_STATUSES = {" ": "todo", "/": "doing", "x": "done", "X": "done", "-": "cancelled"}
+# The plugin's `not done` leaves out what is marked as no task at all, just as it does a cancelled one.
+_STATUS_OF_TYPE = {"IN_PROGRESS": "doing", "DONE": "done", "CANCELLED": "cancelled", "NON_TASK": "cancelled"}
+
 
 class DailySettings(NamedTuple):
     folder: str = ""
@@ -51,6 +56,24 @@ def property_types(source: Source) -> dict[str, str]:
     """By a property's name, the type that the user has given it, such as `date` or `number`."""
     types = (_object_in(source, ".obsidian/types.json") or {}).get("types")
     return {name: type for name, type in types.items() if isinstance(type, str)} if isinstance(types, dict) else {}
+
+
+def task_statuses(source: Source) -> dict[str, str]:
+    """By a checkbox's mark: `todo`, `doing`, `done` or `cancelled`. A mark that is missing is `todo`."""
+    statuses = dict(_FIXED_STATUSES)
+    for status in _listed_statuses(_object_in(source, _TASKS_FILE) or {}):
+        mark = status.get("symbol")
+        if isinstance(mark, str) and len(mark) == 1 and printable(mark) == mark:
+            statuses.setdefault(mark, _STATUS_OF_TYPE.get(str(status.get("type")), "todo"))
+    return statuses
+
+
+def _listed_statuses(settings: dict[str, Any]) -> list[dict[str, Any]]:
+    groups = settings.get("statusSettings")
+    if not isinstance(groups, dict):
+        return []
+    lists = [groups.get("coreStatuses"), groups.get("customStatuses")]
+    return [status for listed in lists if isinstance(listed, list) for status in listed if isinstance(status, dict)]
 
 
 def _daily_file(source: Source, path: str) -> dict[str, Any]:

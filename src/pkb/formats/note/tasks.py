@@ -1,0 +1,107 @@
+"""A note's tasks: the list items that begin with a checkbox, whatever its mark."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pkb.formats.note.markdown import Span, Structure, within
+from pkb.formats.note.task_fields import TaskField, task_fields
+
+_CHECKBOX_AND_REST = re.compile(r"\[(?<=[ \t]\[)[^\[\]\r\n]\](?!\S)[^\r\n]*+")
+_LIST_MARKERS = re.compile(r"(?:[ \t>]*+(?:[-*+]|[0-9]{1,9}[.)])[ \t]++)++")
+_BLOCK_ID = re.compile(r"\^(?<=\s\^)[A-Za-z0-9-]++\s*+$")
+
+
+class NoteTask(NamedTuple):
+    line: int
+    section: str | None
+    text: str
+    mark: str
+    due: str | None
+    scheduled: str | None
+    start: str | None
+    done: str | None
+    priority: str | None
+    recurrence: str | None
+
+
+class TaskLine(NamedTuple):
+    """Where the parts of a task are. Offsets count characters of the whole text."""
+
+    start: int
+    mark_offset: int
+    body: Span
+    """From the checkbox to the block id or the end of the line, without the white space before that."""
+    end: int
+    fields: list[TaskField]
+
+    def field(self, key: str) -> TaskField | None:
+        """Of two, the first counts."""
+        return next((field for field in self.fields if field.key == key), None)
+
+
+def tasks_in(text: str, body_start: int, structure: Structure) -> list[NoteTask]:
+    tasks = []
+    line_end = "\n" if "\n" in text else "\r"
+    number, counted_to = 1, 0
+    for line in task_lines(text, body_start, structure):
+        number += text.count(line_end, counted_to, line.start)
+        counted_to = line.start
+        values = {field.key: field.value for field in reversed(line.fields) if field.is_valid}
+        task = NoteTask(
+            line=number,
+            section=_heading_above(structure, line.start),
+            text=description(text, line),
+            mark=text[line.mark_offset],
+            due=values.get("due"),
+            scheduled=values.get("scheduled"),
+            start=values.get("start"),
+            done=values.get("completion"),
+            priority=values["priority"].lower() if "priority" in values else None,
+            recurrence=values.get("repeat"),
+        )
+        tasks.append(task)
+    return tasks
+
+
+def task_lines(text: str, body_start: int, structure: Structure) -> Iterator[TaskLine]:
+    """By their looks, since the parser knows only `[ ]` and `[x]`, and is stricter than Obsidian about indentation."""
+    searched_to = body_start
+    for found in _CHECKBOX_AND_REST.finditer(text, body_start):
+        box, end = found.span()
+        start = max(searched_to, text.rfind("\n", searched_to, box) + 1, text.rfind("\r", searched_to, box) + 1)
+        searched_to = end
+        is_hidden = any(within(spans, box) for spans in (structure.code, structure.comments, structure.html))
+        if is_hidden or not _LIST_MARKERS.fullmatch(text, start, box):
+            continue
+        body = _body(text, box + len("[ ]"), end)
+        fields = [field for field in task_fields(text, *body) if not _is_in_code_or_link(structure, field)]
+        yield TaskLine(start, box + 1, body, end, fields)
+
+
+def description(text: str, line: TaskLine) -> str:
+    """Without its fields. A date that does not exist stays, so that it can be seen."""
+    position, end = line.body
+    pieces = []
+    for field in line.fields:
+        if field.is_valid:
+            pieces.append(text[position : field.span[0]].strip())
+            position = field.span[1]
+    pieces.append(text[position:end].strip())
+    return " ".join(filter(None, pieces))
+
+
+def _body(text: str, start: int, line_end: int) -> Span:
+    block_id = _BLOCK_ID.search(text, start, line_end)
+    body = text[start : block_id.start() if block_id else line_end]
+    return start, start + len(body.rstrip())
+
+
+def _is_in_code_or_link(structure: Structure, field: TaskField) -> bool:
+    return within(structure.code, field.span[0]) or within(structure.inline_links, field.span[0])
+
+
+def _heading_above(structure: Structure, offset: int) -> str | None:
+    count = bisect_left(structure.headings, offset, key=lambda heading: heading.start)
+    return structure.headings[count - 1].text if count else None
