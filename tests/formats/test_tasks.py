@@ -77,6 +77,7 @@ def test_spellings_of_a_date(field):
             {"recurrence": "every week on Monday, Friday when done", "priority": "high"},
         ),
         ("[repeat:: every 2 days]", {"recurrence": "every 2 days"}),
+        ("🔁 every day until 2025-01-01", {"recurrence": "every day until 2025-01-01"}),
         ("🔁 weekly", {"recurrence": "weekly"}),
         ("🆔 a1 ⛔ b2, c3 🏁 delete ➕ 2024-03-01 ❌ 2024-03-02", {}),
         ("[id:: a1] [dependsOn:: b2,c3] [onCompletion:: keep] [created:: 2024-03-01]", {}),
@@ -143,4 +144,4 @@ def test_tasks_are_those_that_obsidian_recorded(data):
         theirs = [(item["position"]["start"]["line"] + 1, item["task"]) for item in items if "task" in item]
         assert [(task.line, task.mark) for task in tasks(record["fileContents"])] == theirs, path.name
         count += len(theirs)
-    assert count > 100
+    assert count == 221

@@ -8,11 +8,12 @@ from typing import TypeVar
 
 from pkb.changes import daily, moves, names
 from pkb.changes.draft import Draft, version_of
-from pkb.changes.edits import edited
+from pkb.changes.edits import check_arguments, edited
 from pkb.changes.journal import Journal
 from pkb.changes.lost_histories import lost_histories_notice, lost_history
 from pkb.changes.past import Past
 from pkb.changes.relinking import relink_latecomers
+from pkb.changes.task_completion import complete_task
 from pkb.changes.undo import undo
 from pkb.config import Config
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
@@ -21,6 +22,7 @@ from pkb.formats.table import check_is_text
 from pkb.index.index import Index
 from pkb.model import Changed, History, Moved, Undone, Written
 from pkb.sources.base import NoteStore, content_version
+from pkb.sources.obsidian import task_settings
 from pkb.state.database import Database
 
 _ATTEMPTS = 20
@@ -76,9 +78,14 @@ class Editor:
                 raise self._not_found(draft, id)
             start = daily.new_daily_note(draft.store, id) if before is None else before
             check_is_text(path, start)
-            data = edited(start, action, text, find, section, key, self._store.settings.encoding)
+            encoding = self._store.settings.encoding
+            if action == "complete_task":
+                check_arguments(action, text, find, section, key)
+                data, notice = complete_task(start, find or "", section, task_settings(self._store), encoding)
+            else:
+                data, notice = edited(start, action, text, find, section, key, encoding), None
             draft.write(path, data)
-            return Written(id=self._id(path), version=content_version(data))
+            return Written(id=self._id(path), version=content_version(data), notice=notice)
 
         return self._run("edit", plan, draft)
 

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from typing import Literal
 
 from pkb.changes.lines import with_lines
 from pkb.changes.properties import delete_property, set_property
@@ -13,8 +12,6 @@ from pkb.formats.note.sections import find_section
 from pkb.formats.note.trailers import KANBAN_SETTINGS, Piece, definitions, trailer, used_labels
 from pkb.formats.text import LINE_END, decode_exactly, line_number, with_line_ends
 
-Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property"]
-
 # What each action needs, and what else it takes.
 _ARGUMENTS = {
     "replace": ({"find", "text"}, {"section"}),
@@ -23,6 +20,7 @@ _ARGUMENTS = {
     "replace_section": ({"section", "text"}, set()),
     "set_property": ({"key", "text"}, set()),
     "delete_property": ({"key"}, set()),
+    "complete_task": ({"find"}, {"section"}),
 }
 _ANY_LINE_END = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 _BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n|\r|\n))*+")
@@ -40,9 +38,8 @@ def edited(
     key: str | None = None,
     encoding: str | None = None,
 ) -> bytes:
-    # Some clients send "" for every argument that they do not use.
-    given = {name for name, value in {"find": find, "section": section, "key": key, "text": text}.items() if value}
-    _check_arguments(action, given, text is not None)
+    """For any action but `complete_task`, which also needs the vault's settings."""
+    check_arguments(action, text, find, section, key)
     decoded = decode_exactly(data, encoding)
     note, line_end = Note("note.md", decoded.text), decoded.line_end
     if action == "set_property":
@@ -64,11 +61,13 @@ def edited(
     return decoded.encode(result)
 
 
-def _check_arguments(action: str, given: set[str], has_text: bool) -> None:
+def check_arguments(action: str, text: str | None, find: str | None, section: str | None, key: str | None) -> None:
     if action not in _ARGUMENTS:
         raise InvalidInput(f"There is no action {action!r}. Use one of: {', '.join(_ARGUMENTS)}.")
+    # Some clients send "" for every argument that they do not use.
+    given = {name for name, value in {"find": find, "section": section, "key": key, "text": text}.items() if value}
     needed, optional = _ARGUMENTS[action]
-    if missing := needed - given - ({"text"} if has_text else set()):
+    if missing := needed - given - ({"text"} if text is not None else set()):
         raise InvalidInput(f"`{action}` needs {' and '.join(f'`{name}`' for name in sorted(missing))}.")
     if extra := given - needed - optional:
         raise InvalidInput(f"`{action}` does not take `{min(extra)}`. Leave it out, or choose another action.")

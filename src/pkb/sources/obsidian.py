@@ -21,6 +21,19 @@ class DailySettings(NamedTuple):
     template: str = ""
 
 
+class TaskSettings(NamedTuple):
+    """Those of the Tasks plugin."""
+
+    statuses: dict[str, str]
+    """As `task_statuses` gives them."""
+    global_filter: str
+    inline_fields: bool
+    set_done_date: bool
+    set_created_date: bool
+    recurrence_on_next_line: bool
+    remove_scheduled_date: bool
+
+
 def daily_settings(source: Source) -> DailySettings:
     """Those of the Periodic Notes plugin where it makes the daily notes, else of the core plugin."""
     settings = _daily_file(source, ".obsidian/plugins/periodic-notes/data.json").get("daily")
@@ -60,8 +73,27 @@ def property_types(source: Source) -> dict[str, str]:
 
 def task_statuses(source: Source) -> dict[str, str]:
     """By a checkbox's mark: `todo`, `doing`, `done` or `cancelled`. A mark that is missing is `todo`."""
+    return task_settings(source).statuses
+
+
+def task_settings(source: Source) -> TaskSettings:
+    """The plugin's defaults stand in for what is missing or damaged."""
+    settings = _object_in(source, _TASKS_FILE) or {}
+    global_filter = settings.get("globalFilter")
+    return TaskSettings(
+        statuses=_statuses(settings),
+        global_filter=global_filter if isinstance(global_filter, str) else "",
+        inline_fields=settings.get("taskFormat") == "dataview",
+        set_done_date=settings.get("setDoneDate") is not False,
+        set_created_date=settings.get("setCreatedDate") is True,
+        recurrence_on_next_line=settings.get("recurrenceOnNextLine") is True,
+        remove_scheduled_date=settings.get("removeScheduledDateOnRecurrence") is True,
+    )
+
+
+def _statuses(settings: dict[str, Any]) -> dict[str, str]:
     statuses = dict(_FIXED_STATUSES)
-    for status in _listed_statuses(_object_in(source, _TASKS_FILE) or {}):
+    for status in _listed_statuses(settings):
         mark = status.get("symbol")
         if isinstance(mark, str) and len(mark) == 1 and printable(mark) == mark:
             statuses.setdefault(mark, _STATUS_OF_TYPE.get(str(status.get("type")), "todo"))

@@ -31,7 +31,7 @@ _IDS = r"(?P<value>[\w-]++(?: *+, *+[\w-]++)*+)"
 _VALUES = {
     **dict.fromkeys(_DATE_KEYS, _DATE),
     "priority": f"(?P<value>{'|'.join(_PRIORITIES.values())})",
-    "repeat": r"(?P<value>every(?:[\s,!]++\w++)*+|\w++)",
+    "repeat": r"(?P<value>every(?:(?:[\s,!]++|[.:/-])\w++)*+|\w++)",
     "id": _IDS,
     "dependson": _IDS,
     "oncompletion": r"(?P<value>keep|delete)",

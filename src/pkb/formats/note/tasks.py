@@ -30,6 +30,7 @@ class TaskLine(NamedTuple):
     """Where the parts of a task are. Offsets count characters of the whole text."""
 
     start: int
+    mark: str
     mark_offset: int
     body: Span
     """From the checkbox to the block id or the end of the line, without the white space before that."""
@@ -53,7 +54,7 @@ def tasks_in(text: str, body_start: int, structure: Structure) -> list[NoteTask]
             line=number,
             section=_heading_above(structure, line.start),
             text=description(text, line),
-            mark=text[line.mark_offset],
+            mark=line.mark,
             due=values.get("due"),
             scheduled=values.get("scheduled"),
             start=values.get("start"),
@@ -77,7 +78,7 @@ def task_lines(text: str, body_start: int, structure: Structure) -> Iterator[Tas
             continue
         body = _body(text, box + len("[ ]"), end)
         fields = [field for field in task_fields(text, *body) if not _is_in_code_or_link(structure, field)]
-        yield TaskLine(start, box + 1, body, end, fields)
+        yield TaskLine(start, text[box + 1], box + 1, body, end, fields)
 
 
 def description(text: str, line: TaskLine) -> str:

@@ -1,0 +1,78 @@
+"""Which task a `find` means."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+
+from pkb.errors import InvalidInput, NotFound
+from pkb.formats.note.note import Note
+from pkb.formats.note.sections import find_section
+from pkb.formats.note.tasks import TaskLine, description, task_lines
+from pkb.formats.text import line_number
+
+_MOST_LISTED = 10
+_LISTED_CHARS = 200
+_UP_TO_CHECKBOX = re.compile(r"^[-*+>.)0-9 ]*+\[.\](?: |$)")
+
+
+def choose_task(note: Note, find: str, section: str | None, statuses: Mapping[str, str]) -> TaskLine:
+    """An open one if any fits, since a recurring task's finished copies have the same words."""
+    tasks = _tasks_under(note, section)
+    closed_marks = {mark for mark, status in statuses.items() if status in ("done", "cancelled")}
+    fitting = _best_fits(note.text, tasks, find)
+    if not fitting:
+        where = "that section" if section else "the note"
+        others = [task for task in tasks if task.mark not in closed_marks]
+        advice = f"Its open tasks are:\n{_listed(note.text, others)}" if others else "It has no open task."
+        raise NotFound(f"`find` fits no task in {where}. {advice}")
+    still_open = [task for task in fitting if task.mark not in closed_marks]
+    if len(still_open) > 1:
+        raise InvalidInput(
+            f"`find` fits {len(still_open):,} open tasks. Give the whole line of one, or name a `section`. "
+            f"If their lines are the same, use `replace` with the text around one.\n{_listed(note.text, still_open)}"
+        )
+    done = [task for task in fitting if statuses.get(task.mark) == "done"]
+    return (still_open or done or fitting)[0]
+
+
+def _tasks_under(note: Note, section: str | None) -> list[TaskLine]:
+    tasks = list(task_lines(note.text, note.frontmatter.body_start, note.structure))
+    if not section:
+        return tasks
+    heading, end = find_section(note.structure.headings, section, len(note.text))
+    return [task for task in tasks if heading.start <= task.mark_offset < end]
+
+
+def _best_fits(text: str, tasks: list[TaskLine], find: str) -> list[TaskLine]:
+    """Those whose line it is, else those whose words it is, else those that hold it."""
+    line = _plain(find)
+    if same_line := [task for task in tasks if line == _plain(text[task.start : task.end])]:
+        return same_line
+    # Without its checkbox, a line that has been ticked since it was read is still found.
+    words = _UP_TO_CHECKBOX.sub("", line)
+    if not words:
+        return []
+    spellings = [(task, _spellings(text, task)) for task in tasks]
+    if same_words := [task for task, spelled in spellings if words in spelled]:
+        return same_words
+    return [task for task, spelled in spellings if any(words in spelling for spelling in spelled)]
+
+
+def _spellings(text: str, task: TaskLine) -> tuple[str, str]:
+    """As the note has it after the checkbox, and as the `tasks` view has it."""
+    return _plain(text[task.body[0] : task.end]), _plain(description(text, task))
+
+
+def _plain(text: str) -> str:
+    """Without the differences that cannot be seen: in spacing, composed letters and variation selectors."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\ufe0f", "").split())
+
+
+def _listed(text: str, tasks: list[TaskLine]) -> str:
+    lines = [
+        f"line {line_number(text, task.start)}: {text[task.start : task.end].strip()[:_LISTED_CHARS]}"
+        for task in tasks[:_MOST_LISTED]
+    ]
+    if len(tasks) > _MOST_LISTED:
+        lines.append(f"and {len(tasks) - _MOST_LISTED:,} more")
+    return "\n".join(lines)

@@ -1,0 +1,144 @@
+"""The action `complete_task`: ticking a task as the Tasks plugin would, but with its line spelled as it is."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+from pkb.changes.recurrence import NoNextOccurrence, next_dates
+from pkb.changes.task_choice import choose_task
+from pkb.errors import InvalidInput
+from pkb.formats.note.markdown import Span
+from pkb.formats.note.note import Note
+from pkb.formats.note.task_fields import EMOJI, TaskField
+from pkb.formats.note.tasks import TaskLine
+from pkb.formats.text import Decoded, decode_exactly, line_number
+from pkb.sources.obsidian import TaskSettings
+
+_MOVING_DATES = ("due", "scheduled", "start")
+_NOT_COPIED = ("created", "completion", "cancelled", "id", "dependson")
+
+
+class Completed(NamedTuple):
+    data: bytes
+    notice: str | None
+
+
+class _Replacement(NamedTuple):
+    span: Span
+    text: str
+
+
+def complete_task(
+    data: bytes, find: str, section: str | None, settings: TaskSettings, encoding: str | None
+) -> Completed:
+    decoded = decode_exactly(data, encoding)
+    text = decoded.text
+    task = choose_task(Note("note.md", text), find, section, settings.statuses)
+    status, number = settings.statuses.get(task.mark), line_number(text, task.start)
+    if status == "done":
+        return Completed(data, f"The task on line {number} is done already, so nothing was changed.")
+    if status == "cancelled":
+        raise InvalidInput(
+            f"The task on line {number} is marked [{task.mark}], which counts as cancelled. "
+            "To complete it all the same, first `replace` that mark with a space."
+        )
+
+    writer = _TaskWriter(text, task, settings, date.today(), _uses_emoji(task, settings, decoded))
+    lines, notices = [writer.ticked()], []
+    if rule := task.field("repeat"):
+        try:
+            upcoming = writer.next_occurrence(rule.value)
+            lines = [*lines, upcoming] if settings.recurrence_on_next_line else [upcoming, *lines]
+        except NoNextOccurrence as reason:
+            notices.append(f"The task is ticked, but no next occurrence was made: {reason}. Add that line yourself.")
+    if (afterwards := task.field("oncompletion")) and afterwards.value.lower() == "delete":
+        notices.append("The finished task is kept, though the Tasks plugin would delete it.")
+    result = text[: task.start] + decoded.line_end.join(lines) + text[task.end :]
+    return Completed(decoded.encode(result), " ".join(notices) or None)
+
+
+def _uses_emoji(task: TaskLine, settings: TaskSettings, decoded: Decoded) -> bool:
+    """As the task's own fields do, else as the vault does if the note's encoding has emoji."""
+    own = {field.is_emoji for field in task.fields}
+    if len(own) == 1:
+        return own.pop()
+    can_hold_emoji = bool(EMOJI["completion"].encode(decoded.encoding, "ignore"))
+    return can_hold_emoji and not settings.inline_fields
+
+
+@dataclass
+class _TaskWriter:
+    """Makes the lines that take the place of a task's."""
+
+    text: str
+    task: TaskLine
+    settings: TaskSettings
+    today: date
+    uses_emoji: bool
+
+    def ticked(self) -> str:
+        changes = [self._marked("x")]
+        if self.settings.set_done_date and self._is_for_the_plugin():
+            if earlier := self.task.field("completion"):
+                changes.append(_Replacement(earlier.value_span, self.today.isoformat()))
+            else:
+                changes.append(self._dated_today("completion", self.task.body[1]))
+        return self._line_with(changes)
+
+    def next_occurrence(self, rule: str) -> str:
+        dates = next_dates(rule, self._dates_to_move(), self.today)
+        changes = [self._marked(" ")]
+        for field in self.task.fields:
+            if field.key in dates:
+                changes.append(_Replacement(field.value_span, dates[field.key].isoformat()))
+            elif field.key in _MOVING_DATES or field.key in _NOT_COPIED:
+                changes.append(self._removed(field))
+        if self.settings.set_created_date:
+            places = [self._space_before(field) for field in self.task.fields if field.key in dates]
+            changes.append(self._dated_today("created", min(places, default=self.task.body[1])))
+        after_body = self.task.body[1], self.task.end
+        if self.text[slice(*after_body)].strip():  # A block id names one block only.
+            changes.append(_Replacement(after_body, ""))
+        return self._line_with(changes)
+
+    def _is_for_the_plugin(self) -> bool:
+        """A global filter keeps the plugin away from plain checklists."""
+        return bool(self.task.fields) or self.settings.global_filter in self.text[slice(*self.task.body)]
+
+    def _dates_to_move(self) -> dict[str, date]:
+        """In the order in which they serve as the reference date."""
+        dates = {}
+        for field in filter(None, map(self.task.field, _MOVING_DATES)):
+            if field.date is None:
+                raise NoNextOccurrence(f"the date {field.value} does not exist")
+            dates[field.key] = field.date
+        if self.settings.remove_scheduled_date and len(dates) > 1:
+            dates.pop("scheduled", None)
+        return dates
+
+    def _marked(self, mark: str) -> _Replacement:
+        return _Replacement((self.task.mark_offset, self.task.mark_offset + 1), mark)
+
+    def _dated_today(self, key: str, offset: int) -> _Replacement:
+        # With one space between two fields in brackets, Obsidian takes them for a link.
+        field = f" {EMOJI[key][0]} {self.today}" if self.uses_emoji else f"  [{key}:: {self.today}]"
+        return _Replacement((offset, offset), field)
+
+    def _removed(self, field: TaskField) -> _Replacement:
+        start, end = field.span
+        touches_next = end < self.task.body[1] and not self.text[end].isspace()
+        return _Replacement((start if touches_next else self._space_before(field), end), "")
+
+    def _space_before(self, field: TaskField) -> int:
+        offset = field.span[0]
+        while self.text[offset - 1].isspace():
+            offset -= 1
+        return offset
+
+    def _line_with(self, changes: Iterable[_Replacement]) -> str:
+        pieces, position = [], self.task.start
+        for (start, end), replacement in sorted(changes):
+            pieces += [self.text[position:start], replacement]
+            position = end
+        return "".join(pieces) + self.text[position : self.task.end]
