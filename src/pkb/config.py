@@ -87,6 +87,7 @@ class Limits(Table):
     document_mb: float = Field(default=512, gt=0, description="Largest document or message.")
     extract_seconds: float = Field(default=60, gt=0, description="Time to extract one document.")
     extract_memory_mb: int = Field(default=2048, gt=0, description="Memory to extract one document.")
+    question_seconds: float = Field(default=5, gt=0, description="Time for one `sql`, `grep` or `read_base`.")
 
 
 class Endpoint(Table):
@@ -144,6 +145,7 @@ class OAuth(Table):
 class Config(Table):
     semantic: bool = Field(default=True, description="Search by meaning too.")
     languages: list[LatinLanguage] = Field(default=["en"], min_length=1, description="Stemming for Latin script.")
+    me: list[str] = Field(default=[], description="Your mail addresses. Default: the senders in Sent folders.")
     download_dir: str = Field(default="~/Downloads/pkb", description="Where `download_document` saves.")
     confirm_download_mb: float = Field(default=10, ge=0, description="Ask before saving anything larger.")
     history_days: float = Field(default=365, ge=0, description="How long a change can be undone; 0 is for ever.")
@@ -163,7 +165,7 @@ class Config(Table):
     tokens: dict[str, NamedToken] = Field(default={}, description="Bearer tokens for HTTP, by their holder's name.")
     oauth: OAuth | None = Field(default=None, description="Accept an identity provider's tokens over HTTP.")
 
-    @field_validator("languages", "hosts", mode="before")
+    @field_validator("languages", "me", "hosts", mode="before")
     @classmethod
     def _list_from_environment(cls, value: object) -> object:
         return re.findall(r"[^\s,\"'\[\]]+", value) if isinstance(value, str) else value

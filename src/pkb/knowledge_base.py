@@ -28,7 +28,7 @@ Id = Annotated[str, Field(description="An id, or a file name, title, alias or wi
 ExactId = Annotated[str, Field(description="The exact id; .md may be left out.")]
 Cursor = Annotated[str | None, Field(description="`next_cursor` of the previous result.")]
 Version = Annotated[str | None, Field(description="Refuse unless the note still has this `version`.")]
-Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property"]
+Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property", "complete_task"]
 
 logger = logging.getLogger(__name__)
 
@@ -150,7 +150,8 @@ class KnowledgeBase:
         """Change part of a note, and no other byte. replace: `find`, which must occur once in the body, becomes
         `text`. append, prepend: add `text`, within `section` if given; appending to `daily:today` creates it.
         replace_section: `text` goes under the heading `section`. set_property: `key` gets `text`: words, a
-        number, or a YAML list. delete_property: `key`.
+        number, or a YAML list. delete_property: `key`. complete_task: ticks the task that holds `find`, with its done
+        date and next occurrence.
         """
         require("write")
         return self._editor.edit(id, action, text, find, section, key, if_version, self._draft)

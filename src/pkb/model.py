@@ -33,6 +33,13 @@ class Item(Result):
     date: str
 
 
+class Match(Item):
+    """A message and its attachments have a `sender`, and a note has `properties`."""
+
+    sender: str | None = None
+    properties: dict[str, Any] | None = None
+
+
 class Excerpt(Result):
     snippet: str
     section: str | None = None
@@ -55,6 +62,34 @@ class Hit(Item):
 
 class Hits(Derived):
     results: list[Hit]
+    next_cursor: str | None = None
+
+
+class Table(Derived):
+    """`total` is the number of rows on all pages, and is given with the first."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    total: int | None = None
+    next_cursor: str | None = None
+
+
+class BaseTable(Table):
+    """`ids` has the file of each row."""
+
+    views: list[str]
+    ids: list[str]
+
+
+class MatchingLine(Result):
+    id: str
+    text: str
+    line: int | None = None
+    page: int | None = None
+
+
+class MatchingLines(Derived):
+    matches: list[MatchingLine]
     next_cursor: str | None = None
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from pkb.errors import InvalidInput
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.markdown import Heading, Span
+from pkb.formats.note.tasks import NoteTask
 
 HEAD_BYTES = 65_536
 """How much of a file its signature is looked for in. A mail provider's own headers can fill many kilobytes."""
@@ -34,14 +35,18 @@ class Details(NamedTuple):
     aliases: Sequence[str] = ()
     tags: Sequence[str] = ()
     properties: Mapping[str, Any] = {}
-    tasks: Sequence[bool] = ()
-    """Holds True if some task is done, and False if some task is open."""
+    frontmatter: Mapping[str, Any] | None = None
+    """Its properties without the inline fields. None where it has no such field."""
+    task_marks: Sequence[str] = ()
+    """Those between the brackets of its tasks, each once."""
     body_start: int = 0
     sender: str = ""
     to: Sequence[str] = ()
     cc: Sequence[str] = ()
     attachments: Sequence[str] = ()
     is_junk: bool = False
+    is_sent: bool = False
+    """It lies in a Sent folder, or has that label."""
     flags: Sequence[str] | None = None
     """Those of a message, as IMAP names them: `seen`, `flagged`, `answered`, `draft`. None where they are unknown."""
     encoding: str | None = None
@@ -84,6 +89,7 @@ class Extracted(NamedTuple):
     """Each is an item too."""
     has_unread_pictures: bool = False
     """Beside its text. That is too common to be a `problem`."""
+    tasks: Sequence[NoteTask] = ()
 
 
 class Format(NamedTuple):

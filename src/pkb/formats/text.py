@@ -3,6 +3,7 @@
 import codecs
 import logging
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pkb.errors import InvalidInput
@@ -88,6 +89,16 @@ def with_line_ends(text: str, line_end: str = "\n") -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.replace("\n", line_end)
+
+
+def line_numbers(text: str, offsets: Iterable[int]) -> dict[int, int]:
+    """The `line_number` of each offset, in one pass over the text."""
+    line_end = "\n" if "\n" in text else "\r"
+    lines, line, counted = {}, 1, 0
+    for offset in sorted(offsets):
+        line += text.count(line_end, counted, offset)
+        lines[offset], counted = line, offset
+    return lines
 
 
 def line_number(text: str, offset: int) -> int:

@@ -51,7 +51,7 @@ class Generation(Context):
 
     def close(self) -> None:
         self.stop.set()
-        for pool in (self.workers, self.text, self.vectors):
+        for pool in (self.workers, self.questions, self.text, self.vectors):
             pool.close()
         self.scheduler.join()
         self.catalog.close()

@@ -1,11 +1,13 @@
 """The index at one moment, and how complete that moment is."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Concatenate, ParamSpec, TypeVar
 
 from pkb.formats.names import name_key
-from pkb.index.catalog import StoredItem
+from pkb.index.catalog import Catalog, StoredItem
+from pkb.index.catalog.catalog import call_on_catalog
 from pkb.index.completeness import Completeness, completeness_of
 from pkb.index.generation import Generation
 from pkb.index.ingest.health import Lag
@@ -21,6 +23,9 @@ from pkb.index.text.reader import TextView
 from pkb.index.text.text_index import Committed
 from pkb.sources.base import Source
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 
 class Snapshot:
     """For the thread that took it, until it ends."""
@@ -30,6 +35,7 @@ class Snapshot:
         self.sources = generation.sources
         self.files = generation.catalog.files
         self.items = generation.catalog.items
+        self.changes = generation.catalog.changes
         self.vectors = generation.vectors
         self._generation = generation
         self._catalog = generation.catalog
@@ -51,6 +57,10 @@ class Snapshot:
             query = loosened(self.text, names, query)
         scope = Scope(self.text, names, query, ExcludedFiles(self._catalog, () if is_exact else self.sources))
         return Search(self.text, Ranking(self._catalog, self.text, scope, query, self.vectors), query)
+
+    def ask(self, function: Callable[Concatenate[Catalog, P], T], *arguments: P.args, **named: P.kwargs) -> T:
+        """In a worker, under the limits of a question. It sees the catalog at this moment or a little later."""
+        return self._generation.questions.ask(partial(call_on_catalog, self._catalog.path, function, arguments, named))
 
     def link_graph(self, source: Source, overlay: Overlay | None = None) -> LinkGraph:
         """`overlay` holds changes to the first source."""

@@ -1,7 +1,8 @@
-"""The names of mail folders: as mail programs show them, and which of them hold junk."""
+"""The names of mail folders: as mail programs show them, and which of them hold junk or sent mail."""
 
 import base64
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 
@@ -37,6 +38,16 @@ _OF_OTHERS = """
 _ORDINARY_WORDS = """
     bin, bulk, deleted, kuka, lixo, rusl, otpad, smeće, smeti, gunoi, çöp, sampah, отпад, смеће, корпа"""
 
+_OF_SENT_MAIL = """
+    sent, sent mail, sent-mail, sentmail, sent items, sentitems, sent messages, gesendet, gesendete elemente,
+    gesendete objekte, gesendete nachrichten, envoyés, éléments envoyés, messages envoyés, enviados, enviadas,
+    elementos enviados, itens enviados, e-mails enviados, correio enviado, inviata, inviati, posta inviata,
+    elementi inviati, verzonden, verzonden items, verzonden berichten, skickat, skickade, sendt, sendt post,
+    sendte elementer, sendt e-post, sendte mails, lähetetyt, lähetetyt viestit, wysłane, elementy wysłane, odeslané,
+    odeslaná pošta, odoslané, elküldött elemek, elküldött levelek, trimise, gönderilmiş öğeler, gönderilmiş postalar,
+    отправленные, надіслані, απεσταλμένα, פריטים שנשלחו, דואר יוצא, العناصر المرسلة, البريد المرسل, 送信済み,
+    送信済みアイテム, 送信済みメール, 보낸편지함, 보낸 편지함, 已发送, 已发送邮件, 已发邮件, 寄件備份"""
+
 
 def _names(listed: str) -> frozenset[str]:
     return frozenset(fold_name(name.strip()) for name in listed.split(","))
@@ -46,6 +57,7 @@ GMAIL_JUNK = _names(_OF_GMAIL) | {"bin"}
 """Trash and Spam, folded. Any other label is the user's own."""
 _JUNK = _names(_OF_GMAIL) | _names(_OF_OTHERS)
 _JUNK_AT_THE_TOP = _names(_ORDINARY_WORDS)
+_SENT = _names(_OF_SENT_MAIL)
 _ACCOUNT = re.compile(
     r"""| \[?(gmail|google\ mail)\]? | mail(dir)?
     | (imap|pop3?|mail)\..+  # Thunderbird names an account after its server,
@@ -62,6 +74,17 @@ def is_junk(path: str) -> bool:
     """Whether mail at `path`, which is a file or a folder, lies in a Trash or a Junk folder."""
     folder, _, name = path.rpartition("/")
     return _is_junk_folder(folder) or _is_junk_name(name, is_maildir=False, parent=folder.rpartition("/")[2])
+
+
+def is_sent(path: str, labels: Iterable[str]) -> bool:
+    """Whether mail at `path`, which is a message or a mailbox, lies in a Sent folder or has that label."""
+    folder, _, name = path.rpartition("/")
+    return _is_sent_folder(folder) or _is_sent_folder(name) or not _SENT.isdisjoint(map(fold_name, labels))
+
+
+@lru_cache(maxsize=256)
+def _is_sent_folder(folder: str) -> bool:
+    return any(fold_name(level.rpartition(".")[2]) in _SENT for level in shown_folder(folder).split("/"))
 
 
 def shown_folder(folder: str) -> str:

@@ -61,6 +61,14 @@ def addresses(value: bytes, charset: str = "") -> list[str]:
     return [entry for entry in (*found, header_text(_unquote(bytes(surname[:-2])), charset)) if entry]
 
 
+def name_and_address(mailbox: str) -> tuple[str | None, str | None]:
+    """Of one of `addresses`. The address is in lower case, in which people's spellings of it agree."""
+    name, bracket, address = mailbox.rpartition(" <")
+    if bracket and address.endswith(">"):
+        return name, address[:-1].lower()
+    return (None, mailbox.lower()) if "@" in mailbox else (mailbox or None, None)
+
+
 def message_ids(value: bytes) -> list[str]:
     ids = _BRACKETED.findall(value) or [word for word in value.split() if b"@" in word]
     return [text for found in ids if (text := printable(b"".join(found.split()).decode(errors="replace")))]

@@ -11,7 +11,7 @@ from pkb.formats.mail.attachments import with_unique_names
 from pkb.formats.mail.body import Body
 from pkb.formats.mail.dates import parse_date, sent_date
 from pkb.formats.mail.flags import MOZILLA_EXPUNGED, MOZILLA_PARTIAL, gmail_labels, header_flags, mozilla_status
-from pkb.formats.mail.folders import GMAIL_JUNK
+from pkb.formats.mail.folders import GMAIL_JUNK, is_sent
 from pkb.formats.mail.headers import addresses, header_text, message_ids
 from pkb.formats.mail.maildir import maildir_flags
 from pkb.formats.mail.mime import Part, parse_message
@@ -70,6 +70,7 @@ def read(
         cc=mail.cc,
         attachments=[attachment.name for attachment in mail.attachments],
         is_junk=mail.junk or "deleted" in (flags or ()),
+        is_sent=is_sent(file.path, mail.labels),
         flags=flags and [flag for flag in flags if flag != "deleted"],
         encoding=mail.legacy_encoding,
     )

@@ -43,6 +43,7 @@ class WrittenLink(NamedTuple):
     style: Style
     quote: str = ""
     """The YAML quotes around a link in a property."""
+    is_embed: bool = False
 
     def spell(self, target: str) -> str:
         """Another target, as it must be written in this link's place."""
@@ -58,11 +59,12 @@ def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> lis
         comments = _html_comments(text, structure)
         links = [link for link in links if not (within(structure.code, link.start) or within(comments, link.start))]
     for start, end in structure.inline_links:
+        is_embed = text[start] == "!"
         if plain := _PLAIN_TAIL.fullmatch(text, text.rfind("](", start, end), end):
             if target := plain[1]:
-                links.append(WrittenLink(target, plain.start(1), plain.end(1), "markdown"))
+                links.append(WrittenLink(target, plain.start(1), plain.end(1), "markdown", is_embed=is_embed))
         else:
-            links += _markdown_link(_inline_tail(text, start, end))
+            links += _markdown_link(_inline_tail(text, start, end), is_embed=is_embed)
     if text.find("]:", frontmatter.body_start) >= 0:
         links += _definitions(text, frontmatter.body_start)
     if "[[" in frontmatter.source or "](" in frontmatter.source:
@@ -74,12 +76,25 @@ def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> lis
     return apart
 
 
+def whole_link_target(value: str) -> str | None:
+    """Where a property's value is one link to a file, and nothing else."""
+    if not value.startswith(("[", "![")):
+        return None
+    value = value.removeprefix("!")
+    if _WIKILINK.fullmatch(value):
+        links = list(_wikilinks(value, 0, len(value)))
+    else:
+        links = _markdown_link(_INLINE_TAIL.fullmatch(value, value.find("]")))
+    return links[0].target if links else None
+
+
 def _wikilinks(text: str, start: int, end: int) -> Iterator[WrittenLink]:
     for match in _WIKILINK.finditer(text, start, end):
         # In a table, the bar before the label is escaped.
         if target := match[1].removesuffix("\\").strip():
             begins = text.index(target, match.start(1))
-            yield WrittenLink(target, begins, begins + len(target), "wiki")
+            is_embed = text.endswith("!", 0, match.start())
+            yield WrittenLink(target, begins, begins + len(target), "wiki", is_embed=is_embed)
 
 
 def _html_comments(text: str, structure: Structure) -> list[Span]:
@@ -104,7 +119,7 @@ def _inline_tail(text: str, start: int, end: int) -> re.Match[str] | None:
     return None
 
 
-def _markdown_link(match: re.Match[str] | None) -> list[WrittenLink]:
+def _markdown_link(match: re.Match[str] | None, *, is_embed: bool = False) -> list[WrittenLink]:
     if match is None:
         return []
     style: Style = "markdown" if match["angle"] is None else "angle"
@@ -114,7 +129,7 @@ def _markdown_link(match: re.Match[str] | None) -> list[WrittenLink]:
     is_wikilink = address.startswith("[[")  # Logseq's `[label]([[Page]])`
     if not address or is_wikilink or _EXTERNAL.match(address):
         return []
-    return [WrittenLink(unquote(address), *spelled.span(), style)]
+    return [WrittenLink(unquote(address), *spelled.span(), style, is_embed=is_embed)]
 
 
 def _unescaped(escape: re.Match[str]) -> str:

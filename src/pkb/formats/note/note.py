@@ -14,6 +14,7 @@ from pkb.formats.note.inline_fields import Field, inline_fields, with_fields
 from pkb.formats.note.links import WrittenLink, find_links
 from pkb.formats.note.markdown import Span, Structure, inline_tags, read_structure
 from pkb.formats.note.moment import day_of_path
+from pkb.formats.note.tasks import NoteTask, tasks_in
 from pkb.formats.text import decode
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
@@ -38,19 +39,24 @@ def read(file: RawFile) -> Extracted:
     note = Note(file.path, decoded.text, file.daily_format)
     frontmatter = note.frontmatter
     aliases = note.aliases
+    properties = note.properties
+    tasks = note.tasks
     details = Details(
         names=list(dict.fromkeys([*note.titles, *aliases])),
         aliases=aliases,
         tags=note.tags,
-        properties=note.properties,
-        tasks=sorted(note.structure.tasks),
+        properties=properties,
+        frontmatter=None if properties is frontmatter.properties else frontmatter.properties,
+        task_marks=sorted({task.mark for task in tasks}),
         body_start=0 if frontmatter.problem else frontmatter.body_start,
         encoding=decoded.legacy_encoding,
         comments=note.comments,
         machine_data=note.machine_data,
     )
     headings = note.structure.headings
-    return Extracted(note.text, note.titles[0], note.date, headings, note.links, problem=note.problem, details=details)
+    return Extracted(
+        note.text, note.titles[0], note.date, headings, note.links, problem=note.problem, details=details, tasks=tasks
+    )
 
 
 @dataclass
@@ -77,6 +83,10 @@ class Note:
         """Those of its frontmatter, and its inline fields."""
         properties = self.frontmatter.properties
         return with_fields(properties, self._fields[:_MOST_FIELDS]) if self._fields else properties
+
+    @property
+    def tasks(self) -> list[NoteTask]:
+        return tasks_in(self.text, self.frontmatter.body_start, self.structure) if is_markdown(self.path) else []
 
     @property
     def comments(self) -> list[Span]:

@@ -1,19 +1,22 @@
 """The catalog: every file of every source, the items in those files, and their text."""
 
 import sqlite3
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 from pkb.index.catalog.changes import Changes
 from pkb.index.catalog.files import Files
 from pkb.index.catalog.items import Items
 from pkb.index.catalog.jobs import Jobs
 from pkb.index.catalog.links import NoteLinks
+from pkb.index.catalog.properties import Properties
 from pkb.index.catalog.schema import SCHEMA
 from pkb.index.errors import CatalogDamaged, IndexUnavailable
 from pkb.state.database import Sqlite
 
+T = TypeVar("T")
 _LONG_LOG_BYTES = 8_000_000
 
 
@@ -27,6 +30,7 @@ class Catalog:
         self.jobs = Jobs(self.database)
         self.items = Items(self.database)
         self.links = NoteLinks(self.database)
+        self.properties = Properties(self.database)
         self.changes = Changes(self.database)
 
     @classmethod
@@ -62,6 +66,12 @@ class Catalog:
 
     def close(self) -> None:
         self.database.close()
+
+
+def call_on_catalog(path: Path, function: Callable[..., T], arguments: Sequence[Any], named: Mapping[str, Any]) -> T:
+    """For a worker, which opens the catalog for that one call."""
+    with closing(Catalog(path)) as catalog, catalog.snapshot():
+        return function(catalog, *arguments, **named)
 
 
 class _CatalogFile(Sqlite):

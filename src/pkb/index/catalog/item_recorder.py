@@ -8,15 +8,21 @@ from pkb.index.catalog.records import Content, Job, NewItem
 from pkb.index.catalog.schema import IN_LIST
 
 _NEXT_SEQ = "(SELECT coalesce(max(seq), 0) + 1 FROM ids)"
-_NEW_ITEM = f"INSERT INTO items VALUES (NULL{', ?' * 17})"
-_CONTENT_COLUMNS = "chars, pages, scanned, recognised, failure, reason, encoding, date, has_pictures, outline, text"
+_NEW_ITEM = f"INSERT INTO items VALUES (NULL{', ?' * 18})"
+_CONTENT_COLUMNS = (
+    "chars, pages, scanned, recognised, failure, reason, encoding, date, has_pictures, signature, outline, text"
+)
 _CONTENT_VALUES = ", ".join("?" for _ in _CONTENT_COLUMNS.split())
+
+_PARTS = {"names": "item", "tags": "number, item", "properties": "number", "tasks": "number", "people": "item"}
+"""The tables that hold more of an item, and the columns by which their rows belong to it."""
 
 
 class ItemRecorder:
     def __init__(self, catalog: Catalog, *, is_urgent: bool = False) -> None:
         self._catalog = catalog
         self._run = catalog.database.run
+        self._run_many = catalog.database.run_many
         self._insert = catalog.database.insert
         self._is_urgent = is_urgent
 
@@ -30,6 +36,9 @@ class ItemRecorder:
         sql = "SELECT span, digest, items.date, title, message_id, details FROM items JOIN contents USING (content)"
         known = self._run(f"{sql} LEFT JOIN messages USING (message) WHERE file = ? ORDER BY item", [job.file])
         if known == [("", new.digest, new.dated.date, new.title, new.message_id, new.details_json) for new in items]:
+            sql = "UPDATE items SET modified = ?2 WHERE file = ?1 AND modified != ?2 RETURNING 1"
+            if self._run(sql, [job.file, job.modified]):
+                self.mark_changed(job.file)
             return False
         if known:
             self.delete_in_files([job.file])
@@ -53,10 +62,17 @@ class ItemRecorder:
             elif item.format in (None, "image"):
                 folder = None
             content, chars = self._store(item)
-            keys = [self._change(own_id, chars), job.file, span, content, message, item.fingerprint, job.source, folder]
-            fields = [item.kind, item.title, *item.dated, item.size, item.format, item.key]
+            number = self._change(own_id, chars)
+            modified = item.dated.moment if span else job.modified
+            keys = [number, job.file, span, content, message, item.fingerprint, job.source, folder]
+            fields = [item.kind, item.title, *item.dated, item.size, modified, item.format, item.key]
             row = self._insert(_NEW_ITEM, [*keys, *fields, item.labels_json, item.details_json])
-            self._catalog.database.run_many("INSERT INTO names VALUES (?, ?)", [(row, name) for name in item.names])
+            self._add_parts(job, item, number, row)
+
+    def mark_changed(self, file: int) -> None:
+        """For what filters know of its items besides their bytes: its flags, or when it was modified."""
+        for id, chars in self._run("SELECT id, chars FROM items JOIN ids USING (number) WHERE file = ?", [file]):
+            self._change(id, chars)
 
     def delete_in_files(self, files: Sequence[int]) -> None:
         listed = json.dumps(files)
@@ -76,10 +92,23 @@ class ItemRecorder:
         for (id,) in self._run(sql, [digest]):
             self._change(id, content.chars)
 
+    def _add_parts(self, job: Job, item: NewItem, number: int, row: int | None) -> None:
+        parts: dict[str, Sequence[tuple[object, ...]]] = {
+            "names": [(row, name) for name in item.names],
+            "tags": [(number, row, tag) for tag in item.tags],
+            "properties": [(number, job.file, position, *one) for position, one in enumerate(item.properties)],
+            "tasks": [(number, *task, job.source) for task in item.tasks],
+            "people": [(row, position, *person) for position, person in enumerate(item.people)],
+        }
+        for table, rows in parts.items():
+            if rows:
+                self._run_many(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
+
     def _delete(self, where: str, parameters: Sequence[object]) -> None:
         """The contents stay for now, because a file that was moved shows up again with the same."""
         self._run(f"DELETE FROM links WHERE note IN (SELECT file FROM items WHERE {where})", parameters)
-        self._run(f"DELETE FROM names WHERE item IN (SELECT item FROM items WHERE {where})", parameters)
+        for table, key in _PARTS.items():
+            self._run(f"DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM items WHERE {where})", parameters)
         self._run(f"INSERT OR IGNORE INTO released SELECT content FROM items WHERE {where}", parameters)
         sql = f"SELECT id, chars, number FROM ids WHERE number IN (SELECT number FROM items WHERE {where})"
         changed = self._run(sql, parameters)
@@ -138,4 +167,4 @@ def _columns(content: Content) -> list[object]:
     recognised = json.dumps(content.recognised) if content.recognised else None
     code, reason = content.failure or (None, None)
     about = [content.chars, content.pages, scanned, recognised, code, reason, content.encoding, content.date]
-    return [*about, content.has_unread_pictures, content.outline, content.packed]
+    return [*about, content.has_unread_pictures, content.signature, content.outline, content.packed]

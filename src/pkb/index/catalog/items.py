@@ -12,9 +12,9 @@ from pkb.index.catalog.schema import IN_LIST, INCOMPLETE, LAST_CHARACTER, at_or_
 from pkb.state.database import Sqlite
 
 _ITEMS = (
-    "SELECT number, id, files.source, path, span, kind, format, title, items.date, moment, modified, items.size,"
-    " digest, message_id, thread, details, flags FROM items JOIN ids USING (number) JOIN files USING (file)"
-    " JOIN contents USING (content) LEFT JOIN messages USING (message)"
+    "SELECT number, id, files.source, path, span, kind, format, title, items.date, moment, items.modified,"
+    " items.size, digest, message_id, thread, details, flags FROM items JOIN ids USING (number)"
+    " JOIN files USING (file) JOIN contents USING (content) LEFT JOIN messages USING (message)"
 )
 
 
@@ -120,6 +120,9 @@ class Items:
         """Their names. Those of a message's copies count once."""
         sql = "SELECT title FROM items WHERE format IS NULL AND message NOT NULL GROUP BY number"
         return [name for (name,) in self._run(sql)]
+
+    def senders_of_sent_mail(self) -> list[str]:
+        return [address for (address,) in self._run("SELECT DISTINCT address FROM people WHERE is_me") if address]
 
     def content(self, digest: str) -> Content:
         return self.content_if_known(digest) or Content()

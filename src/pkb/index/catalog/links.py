@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Any
 from zlib import crc32
@@ -10,6 +10,7 @@ from zlib import crc32
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note.links import Style, WrittenLink
 from pkb.formats.note.resolving import LinkResolver
+from pkb.formats.text import line_numbers
 from pkb.index.catalog.files import Files
 from pkb.index.catalog.records import NewLink, StoredLink
 from pkb.index.catalog.schema import IN_LIST
@@ -68,10 +69,10 @@ class LinkRecorder:
 
     def add(self, note: int, path: str, links: Iterable[NewLink]) -> None:
         rows = [
-            (note, first, later, target, style, key, self._leads_to(target, style, path))
-            for target, style, key, first, later in links
+            (note, first, later, lines, embeds, target, style, key, self._leads_to(target, style, path))
+            for target, style, key, first, later, lines, embeds in links
         ]
-        self._database.run_many("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        self._database.run_many("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def resolve_again(self, paths: Iterable[str]) -> None:
         """The links that these files, which have come or gone, may have won or lost."""
@@ -90,14 +91,20 @@ class LinkRecorder:
         return named
 
 
-def new_links(written: Iterable[WrittenLink]) -> list[NewLink]:
-    offsets: dict[tuple[str, Style], list[int]] = defaultdict(list)
+def new_links(written: Sequence[WrittenLink], text: str) -> list[NewLink]:
+    lines = line_numbers(text, [link.start for link in written])
+    alike: dict[tuple[str, Style], list[WrittenLink]] = defaultdict(list)
     for link in written:
-        offsets[link.target, link.style].append(link.start)
-    return [
-        NewLink(target, style, _checksum(name_key(target)), first, " ".join(map(str, later)))
-        for (target, style), (first, *later) in offsets.items()
-    ]
+        alike[link.target, link.style].append(link)
+    return [_new_link(links, lines) for links in alike.values()]
+
+
+def _new_link(alike: Sequence[WrittenLink], lines: Mapping[int, int]) -> NewLink:
+    first = alike[0]
+    later = " ".join([str(link.start) for link in alike[1:]])
+    on_lines = str([lines[link.start] for link in alike])
+    embeds = sum([link.is_embed for link in alike])
+    return NewLink(first.target, first.style, _checksum(name_key(first.target)), first.start, later, on_lines, embeds)
 
 
 def _checksums(keys: Iterable[str]) -> str:

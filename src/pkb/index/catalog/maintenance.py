@@ -147,7 +147,7 @@ def rename_sources(catalog: Catalog, names: Mapping[str, str], id_of: Callable[[
     renamed = [(old, new) for old, new in names.items() if old != new]
     with catalog.database.transaction():
         # In two steps, since two may swap their names. No name has a slash.
-        for table in ("sources", "conventions", "files", "jobs", "items"):
+        for table in ("sources", "conventions", "files", "jobs", "items", "tasks"):
             sql = f"UPDATE {table} SET source = ?2 WHERE source = ?1"
             run_many(sql, [(old, f"/{new}") for old, new in renamed])
             run_many(sql, [(f"/{new}", new) for _, new in renamed])

@@ -94,8 +94,10 @@ class Recorder:
         self._run_many(sql, [(self._source, file.path, file.version) for file in files])
 
     def flagged(self, files: Iterable["File"]) -> None:
-        sql = "UPDATE files SET flags = ? WHERE source = ? AND path = ?"
-        self._run_many(sql, [(joined_flags(file.flags), self._source, file.path) for file in files])
+        sql = "UPDATE files SET flags = ? WHERE source = ? AND path = ? RETURNING file"
+        for file in files:
+            for (number,) in self._run(sql, [joined_flags(file.flags), self._source, file.path]):
+                self.items.mark_changed(number)
 
     def placeholder(self, file: "File", id: str, name: NewItem | None, *, has_text: bool) -> None:
         """One that was read before it was evicted keeps its text. A stub tells no size, and is taken to be the same."""

@@ -12,7 +12,9 @@ from typing import NamedTuple, Self
 from pkb.formats.format import Details
 from pkb.formats.note.links import Style
 from pkb.formats.note.markdown import Heading
+from pkb.formats.note.tasks import NoteTask
 from pkb.index.catalog.failures import Failure, FailureCode
+from pkb.index.catalog.signatures import signature_of
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -136,6 +138,8 @@ class Content:
     recognised: Sequence[int] = ()
     """The pages in which OCR found text."""
     has_unread_pictures: bool = False
+    signature: bytes = b""
+    """Of one that is about to be stored."""
 
     @classmethod
     def of(
@@ -148,11 +152,11 @@ class Content:
     ) -> Self:
         is_short = len(text) < _WORTH_COMPRESSING_CHARS
         packed = text if is_short else _COMPRESSOR.compress(text.encode(errors="replace"), _COMPRESSOR.FLUSH_FRAME)
-        return cls(packed, len(text), to_json(headings), pages, scanned, failure)
+        return cls(packed, len(text), to_json(headings), pages, scanned, failure, signature=signature_of(text))
 
     @cached_property
     def text(self) -> str:
-        return self.packed if isinstance(self.packed, str) else zstd.decompress(self.packed).decode()
+        return unpacked(self.packed)
 
     @cached_property
     def headings(self) -> list[Heading]:
@@ -175,6 +179,26 @@ class NewLink(NamedTuple):
     first: int
     later: str
     """The offsets after the first, with spaces between them."""
+    lines: str
+    """That of each, as a JSON array."""
+    embeds: int
+    """How many of them are embeds."""
+
+
+class NewProperty(NamedTuple):
+    """One of a property's values."""
+
+    key: str
+    value: str | float | None
+    frontmatter: str | None
+    """Beside the first value, all that the frontmatter gives the key: as JSON, or empty if that is just `value`."""
+
+
+class Person(NamedTuple):
+    name: str | None
+    address: str | None
+    is_me: bool = False
+    """The sender of mail in a Sent folder."""
 
 
 class NewItem(NamedTuple):
@@ -193,7 +217,12 @@ class NewItem(NamedTuple):
     labels_json: str
     """Its tags, and the keys of its properties."""
     names: Sequence[str]
+    tags: Sequence[str] = ()
     links: Sequence[NewLink] = ()
+    properties: Sequence[NewProperty] = ()
+    tasks: Sequence[NoteTask] = ()
+    people: Sequence[Person] = ()
+    """Of a message: its sender, and then its recipients."""
     key: str | None = None
     """Of a document in a container. Its id is the container's, a slash and this."""
     message_id: str | None = None
@@ -221,7 +250,7 @@ class StoredItem:
     date: str
     moment: float
     modified: float
-    """That of its file."""
+    """That of its file. A container changes whenever an item is added, so its items have their dates."""
     size: int
     digest: str
     message_id: str | None
@@ -236,6 +265,10 @@ class StoredItem:
     @property
     def flags(self) -> Sequence[str] | None:
         return self.details.flags if self.server_flags is None else self.server_flags.split()
+
+
+def unpacked(text: str | bytes) -> str:
+    return text if isinstance(text, str) else zstd.decompress(text).decode()
 
 
 def joined_flags(flags: Sequence[str] | None) -> str | None:

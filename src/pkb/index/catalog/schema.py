@@ -1,6 +1,6 @@
 """The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
 
-FORMAT = 9
+FORMAT = 10
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
@@ -28,7 +28,7 @@ CREATE INDEX ids_urgent ON ids (seq) WHERE is_urgent;
 CREATE TABLE items (
     item INTEGER PRIMARY KEY, number INTEGER, file INTEGER, span TEXT, content INTEGER, message INTEGER,
     fingerprint TEXT, source TEXT, folder TEXT, kind TEXT, title TEXT, date TEXT, moment REAL, size INTEGER,
-    format TEXT, part TEXT, labels TEXT, details TEXT
+    modified REAL, format TEXT, part TEXT, labels TEXT, details TEXT
 );
 CREATE INDEX items_by_number ON items (number);
 CREATE INDEX items_by_file ON items (file, span);
@@ -40,17 +40,36 @@ CREATE INDEX items_unread ON items (number, message, title) WHERE format IS NULL
 CREATE INDEX items_by_message ON items (message) WHERE message NOT NULL;
 CREATE TABLE contents (
     content INTEGER PRIMARY KEY, digest TEXT UNIQUE, chars INTEGER, pages INTEGER, scanned TEXT, recognised TEXT,
-    failure TEXT, reason TEXT, encoding TEXT, date TEXT, has_pictures INTEGER, outline TEXT, text BLOB
+    failure TEXT, reason TEXT, encoding TEXT, date TEXT, has_pictures INTEGER, signature BLOB, outline TEXT, text BLOB
 );
 CREATE INDEX contents_incomplete ON contents (content) WHERE failure NOT NULL OR scanned NOT NULL;
 CREATE TABLE released (content INTEGER PRIMARY KEY);
 CREATE TABLE names (item INTEGER, key TEXT, PRIMARY KEY (item, key)) WITHOUT ROWID;
 CREATE INDEX names_by_key ON names (key);
 CREATE TABLE links (
-    note INTEGER, first INTEGER, later TEXT, target TEXT, style TEXT, key INTEGER, leads_to INTEGER,
-    PRIMARY KEY (note, first)
+    note INTEGER, first INTEGER, later TEXT, lines TEXT, embeds INTEGER, target TEXT, style TEXT, key INTEGER,
+    leads_to INTEGER, PRIMARY KEY (note, first)
 ) WITHOUT ROWID;
 CREATE INDEX links_by_key ON links (key);
+CREATE TABLE properties (
+    number INTEGER, file INTEGER, position INTEGER, key TEXT COLLATE NOCASE, value, frontmatter TEXT,
+    PRIMARY KEY (key, number, position)
+) WITHOUT ROWID;
+CREATE INDEX properties_by_number ON properties (number);
+CREATE TABLE tasks (
+    number INTEGER, line INTEGER, section TEXT, text TEXT, mark TEXT, due TEXT, scheduled TEXT, start TEXT, done TEXT,
+    priority TEXT, recurrence TEXT, source TEXT
+);
+CREATE INDEX tasks_by_number ON tasks (number);
+CREATE TABLE tags (
+    number INTEGER, item INTEGER, tag TEXT COLLATE NOCASE, PRIMARY KEY (number, tag, item)
+) WITHOUT ROWID;
+CREATE INDEX tags_by_tag ON tags (tag);
+CREATE TABLE people (
+    item INTEGER, position INTEGER, name TEXT, address TEXT COLLATE NOCASE, is_me INTEGER, PRIMARY KEY (item, position)
+) WITHOUT ROWID;
+CREATE INDEX people_by_address ON people (address);
+CREATE INDEX people_who_are_me ON people (address) WHERE is_me;
 CREATE TABLE messages (message INTEGER PRIMARY KEY, message_id TEXT UNIQUE, thread INTEGER);
 CREATE INDEX messages_by_thread ON messages (thread);
 """

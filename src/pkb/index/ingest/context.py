@@ -10,6 +10,7 @@ from pkb.index.catalog import Catalog, maintenance
 from pkb.index.errors import CatalogDamaged, TextDamaged
 from pkb.index.folder import IndexFolder
 from pkb.index.ingest.health import Health
+from pkb.index.ingest.questions import Questions
 from pkb.index.ingest.workers import Workers
 from pkb.index.locks import Locks
 from pkb.sources.ids import Sources
@@ -37,6 +38,7 @@ class Context:
         self.locks = Locks(folder.path, self.stop)
         self.health = Health(folder.path)
         self.workers = Workers(self.limits)
+        self.questions = Questions(config.limits.question_seconds)
 
     def limits(self) -> Limits:
         """Those of reading files. They are the catalog's, so that a process that started earlier obeys them too."""

@@ -7,11 +7,13 @@ from typing import NamedTuple
 from pkb.errors import InvalidInput
 from pkb.formats import table
 from pkb.formats.format import AttachedFile, Details, Extracted, Format, RawFile
+from pkb.formats.mail.headers import name_and_address
 from pkb.formats.names import fold_name
 from pkb.formats.note.markdown import read_structure
 from pkb.index.catalog import Catalog, Content, Failure, FailureCode, NewItem, dated
 from pkb.index.catalog.links import new_links
-from pkb.index.catalog.records import Conventions, Dated, to_json
+from pkb.index.catalog.properties import new_properties
+from pkb.index.catalog.records import Conventions, Dated, Person, to_json
 from pkb.sources.versions import content_version
 
 _LONGEST_TITLE = 1000
@@ -51,7 +53,8 @@ class ItemMaker:
         digest = content_version(file.data) + format.name + (found.details.encoding or "")
         when = dated(found.date, modified)
         item = _new_item(format, found.title or "", when, len(file.data), digest, self._content(found), found.details)
-        return item._replace(links=new_links(found.links), key=found.key)
+        links = new_links(found.links, found.text)
+        return item._replace(links=links, properties=new_properties(found.details), tasks=found.tasks, key=found.key)
 
     def message(
         self, format: Format, found: Extracted, size: int, modified: float, given_up: GivenUp | None
@@ -64,8 +67,8 @@ class ItemMaker:
         digest = content_version(f"{found.problem} {found.details.encoding} {found.text}".encode())
         title, content = found.title or "(no subject)", self._content(found)
         message = _new_item(format, title, dated(when, modified), size, digest, content, found.details)
-        items = [message._replace(references=found.references, fingerprint=fingerprint), *attached]
-        return [item._replace(message_id=message_id) for item in items]
+        message = message._replace(references=found.references, fingerprint=fingerprint, people=_people(found.details))
+        return [item._replace(message_id=message_id) for item in [message, *attached]]
 
     def document(self, format: Format, file: RawFile, modified: float, failure: Failure | None = None) -> NewItem:
         """Equal bytes are extracted once. So is a failure stored, so that a copy does not hang a worker again."""
@@ -81,7 +84,7 @@ class ItemMaker:
             self._extracted[digest] = content
         when = dated(_parsed(content.date), modified)
         item = _new_item(format, name, when, len(file.data), digest, None if stored else content, found.details)
-        return item._replace(links=new_links(found.links))
+        return item._replace(links=new_links(found.links, found.text))
 
     def start_of_document(self, format: Format, start: RawFile, modified: float, why_cut: Failure) -> NewItem:
         found = table.read(format, start) or Extracted("")
@@ -97,8 +100,8 @@ class ItemMaker:
         else:
             failure = given_up.failure if given_up and file.name != given_up.spared else None
             item = self.document(format, RawFile(file.name, file.data, self._conventions.encoding), 0, failure)
-        labels = _labels(people)
-        return item._replace(dated=dated(when), details_json=to_json(people), labels_json=labels, links=())
+        details, labels = to_json(people), _labels(people)
+        return item._replace(dated=dated(when), details_json=details, labels_json=labels, tags=people.tags, links=())
 
     def _extract(self, format: Format, file: RawFile) -> tuple[Extracted, Content]:
         try:
@@ -147,7 +150,16 @@ def _new_item(
     title = title[:_LONGEST_TITLE]
     names = list({fold_name(name[:_LONGEST_TITLE]) for name in details.names or [title]})
     kind, format_name = (format.kind, format.name) if format else ("document", None)
-    return NewItem(kind, format_name, title, when, size, digest, content, to_json(details), _labels(details), names)
+    described = to_json(details), _labels(details), names, details.tags
+    return NewItem(kind, format_name, title, when, size, digest, content, *described)
+
+
+def _people(message: Details) -> list[Person]:
+    """Whoever is in both To and Cc is one recipient."""
+    recipients: dict[str | None, Person] = {}
+    for name, address in map(name_and_address, [*message.to, *message.cc]):
+        recipients.setdefault(address or name, Person(name, address))
+    return [Person(*name_and_address(message.sender), message.is_sent), *recipients.values()]
 
 
 def _labels(details: Details) -> str:

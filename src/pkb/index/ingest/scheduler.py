@@ -180,7 +180,7 @@ class Scheduler:
             following.result()
 
     def _stop_idle(self) -> None:
-        for pool in (self._context.workers, self._text, self._vectors):
+        for pool in (self._context.workers, self._context.questions, self._text, self._vectors):
             pool.stop_idle()
 
     def _clean_up(self) -> None:

@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from pkb.config import Limits
+from pkb.errors import InvalidInput
 from pkb.index.catalog import Failed, FailureCode
 from pkb.index.errors import IndexUnavailable, Stopped
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE, Reply
@@ -64,13 +65,16 @@ class Workers:
         finally:
             timer.cancel()
             self._busy.discard(process)
-        if reply is Reply.RETURNED and not self._closed:
+        is_sound = reply is Reply.RETURNED or isinstance(value, InvalidInput)
+        if is_sound and not self._closed:
             self._idle.append(process)
-            result: R = value
-            return result
-        _end(process)
+        else:
+            _end(process)
         if self._closed:
             raise Stopped
+        if reply is Reply.RETURNED:
+            result: R = value
+            return result
         raise self._crashed() if isinstance(value, MemoryError) else value
 
     def stop_idle(self) -> None:

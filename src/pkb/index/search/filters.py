@@ -113,7 +113,7 @@ def _tag(values: Values, condition: Condition) -> Query:
 
 
 def _tasks(item: StoredItem) -> Iterable[str]:
-    return ["done" if is_done else "todo" for is_done in item.details.tasks]
+    return ["done" if mark in "xX" else "todo" for mark in item.details.task_marks]
 
 
 def _source(values: Values, condition: Condition) -> Query:

@@ -1,0 +1,76 @@
+"""The properties of notes, with a row for each value."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pkb.formats.format import Details
+from pkb.formats.note.links import whole_link_target
+from pkb.index.catalog.records import NewProperty, to_json
+from pkb.state.database import Sqlite
+
+_TIME_WITH_ZONE = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d[\d:.]* ?(?:Z|[+-]\d\d:?\d\d)", re.ASCII)
+_AS_THE_VALUE = ""
+
+
+class FrontmatterValue(NamedTuple):
+    value: Any
+    files: list[int]
+
+
+class Properties:
+    def __init__(self, database: Sqlite) -> None:
+        self._run = database.run
+
+    def frontmatter_column(self, source: str, key: str) -> list[FrontmatterValue]:
+        """Each distinct value that the frontmatter of a note gives `key`, which may be in any ASCII letter case."""
+        sql = "SELECT value, frontmatter, json_group_array(file) FROM properties CROSS JOIN files USING (file)"
+        where = "key = ? AND frontmatter NOT NULL AND source = ?"
+        rows = self._run(f"{sql} WHERE {where} GROUP BY value, frontmatter", [key, source])
+        return [
+            FrontmatterValue(value if written == _AS_THE_VALUE else json.loads(written), json.loads(files))
+            for value, written, files in rows
+        ]
+
+
+def new_properties(details: Details) -> list[NewProperty]:
+    """One that is empty has a row too."""
+    frontmatter = details.properties if details.frontmatter is None else details.frontmatter
+    rows = []
+    for key, whole in details.properties.items():
+        values = _values_of(whole)
+        first = next(values, None)
+        if key not in frontmatter:
+            written = None
+        else:
+            written = _AS_THE_VALUE if frontmatter[key] is first else to_json(frontmatter[key])
+        rows.append(NewProperty(key, first, written))
+        rows += [NewProperty(key, value, None) for value in values]
+    return rows
+
+
+def _values_of(value: Any) -> Iterator[str | float]:
+    if isinstance(value, str):
+        yield _plain(value)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _values_of(inner)
+    elif isinstance(value, dict):
+        yield to_json(value)
+    elif isinstance(value, bool):
+        yield int(value)
+    elif value is not None:
+        yield value
+
+
+def _plain(text: str) -> str:
+    """A link as its target's name, and a time in a zone as local time."""
+    if target := whole_link_target(text):
+        return target.rpartition("/")[2].removesuffix(".md")
+    if time := _TIME_WITH_ZONE.fullmatch(text):
+        with suppress(ValueError, OverflowError, OSError):
+            return datetime.fromisoformat(text).astimezone().replace(tzinfo=None).isoformat(time[1], "seconds")
+    return text

@@ -1,0 +1,53 @@
+"""The workers that answer a caller's own statement, pattern or base, any of which may never end."""
+
+import time
+from collections.abc import Callable
+from threading import BoundedSemaphore
+from typing import TypeVar
+
+from pkb.config import Limits
+from pkb.errors import InvalidInput, Unavailable
+from pkb.index.catalog import Failed, FailureCode
+from pkb.index.ingest.workers import Workers
+
+T = TypeVar("T")
+_AT_ONCE = 4
+_MEMORY_MB = 1024
+_LINGER_SECONDS = 300
+"""One question is usually followed by another, and a worker takes longer to start than most do to answer."""
+
+
+class Questions:
+    def __init__(self, seconds: float) -> None:
+        limits = Limits(extract_seconds=seconds, extract_memory_mb=_MEMORY_MB)
+        self._seconds = seconds
+        # numpy's threads would each reserve memory, and none of them is used.
+        self._workers = Workers(lambda: limits, niceness=0, environment={"OPENBLAS_NUM_THREADS": "1"})
+        self._turn = BoundedSemaphore(_AT_ONCE)
+        self._asked = 0.0
+
+    def ask(self, question: Callable[[], T]) -> T:
+        with self._turn:
+            self._asked = time.monotonic()
+            try:
+                return self._workers.call(question)
+            except Failed as failed:
+                raise self._explained(failed) from None
+
+    def stop_idle(self) -> None:
+        if time.monotonic() > self._asked + _LINGER_SECONDS:
+            self._workers.stop_idle()
+
+    def close(self) -> None:
+        self._workers.close()
+
+    def _explained(self, failed: Failed) -> Exception:
+        code, reason = failed.failure
+        limit = f"{self._seconds:g} s (`limits.question_seconds`)"
+        if code is FailureCode.TOO_SLOW:
+            return InvalidInput(f"It took too long, and was stopped at the time limit of {limit}.")
+        if code is FailureCode.CRASHED:
+            return InvalidInput(f"It is too large: it needed more than {_MEMORY_MB} MB of memory, and was stopped.")
+        if code is FailureCode.INTERRUPTED:
+            return Unavailable(f"It was stopped at the time limit of {limit} on a busy machine, or from outside.")
+        return Unavailable(reason) if code is FailureCode.UNREACHABLE else RuntimeError(reason)
