@@ -11,7 +11,6 @@ from clients import call, connect, refusal
 from pkb.changes import task_completion
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.note import Note
-from pkb.formats.note.tasks import tasks_in
 from pkb.sources.obsidian import task_statuses
 
 pytestmark = pytest.mark.anyio
@@ -237,8 +236,8 @@ def test_any_task_keeps_its_words_and_its_neighbours(complete):
         body = "".join(chance.choice([" ", "  ", "\t"]) + field for field in chosen) + chance.choice(["", " ", " ^id"])
         before = f"- [ ] Above\n\t- [ ] Pay{body}\n- [ ] Below"
         after, _ = complete(before, setCreatedDate=chance.random() < 0.5)
-        above, upcoming, ticked, below = tasks_in(after, 0, Note("note.md", after).structure)
-        _, original, _ = tasks_in(before, 0, Note("note.md", before).structure)
+        above, upcoming, ticked, below = Note("note.md", after).tasks
+        _, original, _ = Note("note.md", before).tasks
         assert ticked == original._replace(line=3, mark="x", done="2024-03-10")
         assert upcoming.text.split() == original.text.split()
         assert upcoming._replace(text=original.text, due=original.due, start=original.start) == original

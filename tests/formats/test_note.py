@@ -82,10 +82,10 @@ def test_the_suffix_counts_in_any_case_and_plain_text_has_no_markup():
 
 
 @pytest.mark.parametrize(
-    ("body", "tasks"), [("- [ ] a", {False}), ("1. [x] a\n> - [ ] b", {True, False}), ("```\n- [ ] a\n```", set())]
+    ("body", "marks"), [("- [ ] a", [" "]), ("1. [x] a\n> - [ ] b", ["x", " "]), ("```\n- [ ] a\n```", [])]
 )
-def test_tasks_are_open_or_done(body, tasks):
-    assert note(body).structure.tasks == tasks
+def test_tasks_are_open_or_done(body, marks):
+    assert [task.mark for task in note(body).tasks] == marks
 
 
 def test_an_angle_bracket_before_another_script_hides_nothing():

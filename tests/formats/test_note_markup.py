@@ -46,7 +46,7 @@ def test_a_heading_in_a_comment_or_a_formula_opens_no_section(text, headings):
 
 def test_a_comment_holds_tags_and_links_but_no_task_or_title():
     note = Note("n.md", "# Roof %%ask%%\n%%\n- [ ] #a [[b]]\n%%\n\n- [x] <!-- [[c]] --> [[d]]\n\n<!--\n[[e]]\n-->")
-    assert (note.titles[0], note.tags, note.structure.tasks) == ("Roof", ["a"], {True})
+    assert (note.titles[0], note.tags, [task.mark for task in note.tasks]) == ("Roof", ["a"], ["x"])
     assert [link.target for link in note.links] == ["b", "d"]
 
 

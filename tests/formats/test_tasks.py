@@ -6,13 +6,12 @@ import random
 import pytest
 
 from pkb.formats.note.note import Note
-from pkb.formats.note.tasks import NoteTask, tasks_in
+from pkb.formats.note.tasks import NoteTask
 from pkb.formats.text import line_number
 
 
 def tasks(text):
-    note = Note("note.md", text)
-    return tasks_in(text, note.frontmatter.body_start, note.structure)
+    return Note("note.md", text).tasks
 
 
 def stated(body):

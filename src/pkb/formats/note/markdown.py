@@ -1,4 +1,4 @@
-"""The structure of Markdown text: headings, tasks, tags, and where its links, code and comments are."""
+"""The structure of Markdown text: headings, tags, and where its links, code and comments are."""
 
 import re
 from bisect import bisect_left
@@ -42,18 +42,11 @@ class Structure:
     """Offsets count characters of the whole text."""
 
     headings: list[Heading] = field(default_factory=list)
-    checkboxes: dict[int, bool] = field(default_factory=dict)
-    """Whether the one at each offset is ticked."""
     inline_links: list[Span] = field(default_factory=list)
     code: list[Span] = field(default_factory=list)
     html: list[Span] = field(default_factory=list)
     comments: list[Span] = field(default_factory=list)
     """Obsidian's, with the `%%` at each end."""
-
-    @property
-    def tasks(self) -> set[bool]:
-        """Holds True if some task is done, and False if some task is open."""
-        return {is_done for offset, is_done in self.checkboxes.items() if not within(self.comments, offset)}
 
 
 def read_structure(text: str, start: int = 0) -> Structure:
@@ -120,8 +113,6 @@ def _structure(parser: pyromark.Markdown, text: str, start: int) -> Structure:
         if opened is None:
             if "InlineHtml" in event or "Html" in event:
                 found.html.append(span)
-            elif "TaskListMarker" in event:
-                found.checkboxes[span[0]] = event["TaskListMarker"]
             elif next(iter(event)) in _LITERAL_EVENTS:
                 found.code.append(span)
         elif link := opened.get("Link") or opened.get("Image"):

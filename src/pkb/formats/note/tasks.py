@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pkb.formats.note.markdown import Span, Structure, within
 from pkb.formats.note.task_fields import TaskField, task_fields
+from pkb.formats.text import line_numbers
 
 _CHECKBOX_AND_REST = re.compile(r"\[(?<=[ \t]\[)[^\[\]\r\n]\](?!\S)[^\r\n]*+")
 _LIST_MARKERS = re.compile(r"(?:[ \t>]*+(?:[-*+]|[0-9]{1,9}[.)])[ \t]++)++")
@@ -43,15 +44,13 @@ class TaskLine(NamedTuple):
 
 
 def tasks_in(text: str, body_start: int, structure: Structure) -> list[NoteTask]:
+    lines = list(task_lines(text, body_start, structure))
+    numbers = line_numbers(text, [line.start for line in lines])
     tasks = []
-    line_end = "\n" if "\n" in text else "\r"
-    number, counted_to = 1, 0
-    for line in task_lines(text, body_start, structure):
-        number += text.count(line_end, counted_to, line.start)
-        counted_to = line.start
+    for line in lines:
         values = {field.key: field.value for field in reversed(line.fields) if field.is_valid}
         task = NoteTask(
-            line=number,
+            line=numbers[line.start],
             section=_heading_above(structure, line.start),
             text=description(text, line),
             mark=line.mark,
