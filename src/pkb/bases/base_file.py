@@ -1,0 +1,154 @@
+"""The YAML of a base: its filters, formulas and views."""
+
+from typing import Any, Literal, NamedTuple, TypeVar
+
+import yaml
+
+from pkb.errors import InvalidInput
+from pkb.formats.note.frontmatter import compose, value_of
+
+T = TypeVar("T")
+_BASE_KEYS = {"filters", "formulas", "properties", "display", "summaries", "views", "newItemFolder", "newItemTemplate"}
+_MISSPELLED_VIEW_KEYS = ("filter", "where", "columns", "sortBy", "orderBy", "formulas")
+_KINDS: dict[type, str] = {dict: "a mapping", list: "a list"}
+
+
+class Conjunction(NamedTuple):
+    kind: Literal["and", "or", "not"]
+    """`not` holds if none of its parts does."""
+    parts: list["Filter"]
+
+
+Filter = str | Conjunction
+
+
+class Order(NamedTuple):
+    property: str
+    is_descending: bool
+
+
+class View(NamedTuple):
+    filters: Filter
+    """With those of the whole base."""
+    columns: list[str]
+    sort: list[Order]
+    group_by: Order | None
+    limit: int | None
+    summaries: dict[str, str]
+    """By property, the name of its summary."""
+    ignored_keys: list[str]
+
+
+class Base:
+    """A view is read when it is asked for, so a mistake in one leaves the others usable."""
+
+    def __init__(self, text: str) -> None:
+        self._settings = _loaded(text)
+        self.formulas = _texts(self._settings, "formulas")
+        self.summaries = _texts(self._settings, "summaries")
+        self._views: dict[str, dict[str, Any]] = {}
+        for written in _part(self._settings, "views", list) or [{}]:
+            view = _checked(written, dict, "Each of `views`")
+            name = _text(view.get("name")) or _text(view.get("type")).capitalize() or "Table"
+            self._views[f"{name} ({len(self._views) + 1})" if name in self._views else name] = view
+
+    @property
+    def view_names(self) -> list[str]:
+        return list(self._views)
+
+    def view(self, name: str) -> View:
+        view = self._views[name]
+        group_by = view.get("groupBy") or view.get("group_by")
+        sort = view.get("sort") or []
+        ignored = [key for key in self._settings if key not in _BASE_KEYS]
+        return View(
+            filters=Conjunction("and", [_filter(self._settings.get("filters")), _filter(view.get("filters"))]),
+            columns=[_property_name(column, "order") for column in _part(view, "order", list)] or ["file.name"],
+            sort=[_order(order, "sort") for order in (sort if isinstance(sort, list) else [sort])],
+            group_by=_order(group_by, "groupBy") if group_by else None,
+            limit=_limit(view.get("limit")),
+            summaries=_texts(view, "summaries"),
+            ignored_keys=ignored + [key for key in _MISSPELLED_VIEW_KEYS if key in view],
+        )
+
+    def display_name(self, property: str) -> str:
+        names = _texts(self._settings, "display")
+        for key, settings in _part(self._settings, "properties", dict).items():
+            if isinstance(settings, dict) and settings.get("displayName"):
+                names[key] = _text(settings["displayName"])
+        return next((name for key, name in names.items() if qualified(key) == qualified(property)), property)
+
+
+def qualified(property: str) -> tuple[str, str]:
+    """`note`, `file` or `formula`, and the name within that."""
+    kind, dot, name = property.partition(".")
+    if dot and kind in ("note", "file", "formula"):
+        return kind, name
+    return "note", property
+
+
+def _loaded(text: str) -> dict[str, Any]:
+    try:
+        root = compose(text)
+        settings = value_of(root) if root else None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise InvalidInput(f"It is not valid YAML{where}: {getattr(error, 'problem', None) or error}.") from None
+    return _checked({} if settings is None else settings, dict, "A base")
+
+
+def _filter(written: Any) -> Filter:
+    if isinstance(written, list):
+        return Conjunction("and", [_filter(part) for part in written])
+    if not isinstance(written, dict):
+        return _text(written).strip() or Conjunction("and", [])
+    conjunctions: list[Filter] = []
+    for kind, parts in written.items():
+        if kind not in ("and", "or", "not"):
+            raise InvalidInput(f"A filter is an expression, or a list under `and`, `or` or `not`, but not `{kind}`.")
+        listed = parts if isinstance(parts, list) else [parts]
+        if filters := [_filter(part) for part in listed if part not in (None, "")]:
+            conjunctions.append(Conjunction(kind, filters))
+    return Conjunction("and", conjunctions)
+
+
+def _order(written: Any, key: str) -> Order:
+    if not isinstance(written, dict):
+        return Order(_property_name(written, key), is_descending=False)
+    direction = _text(written.get("direction")).upper()
+    if direction not in ("", "ASC", "DESC"):
+        raise InvalidInput(f"A `direction` in `{key}` is ASC or DESC, but not {written['direction']!r}.")
+    return Order(_property_name(written.get("property", written.get("column")), key), direction == "DESC")
+
+
+def _limit(written: Any) -> int | None:
+    if written and not _text(written).isdecimal():
+        raise InvalidInput(f"`limit` must be a number of rows, but is {written!r}.")
+    return int(written or 0) or None
+
+
+def _property_name(written: Any, key: str) -> str:
+    if written is None or isinstance(written, dict | list):
+        raise InvalidInput(f"Each entry of `{key}` must name a property, but one is {written!r:.80}.")
+    return _text(written)
+
+
+def _texts(settings: dict[str, Any], key: str) -> dict[str, str]:
+    return {name: _text(value) for name, value in _part(settings, key, dict).items()}
+
+
+def _text(written: Any) -> str:
+    if written is None:
+        return ""
+    return str(written).lower() if isinstance(written, bool) else str(written)
+
+
+def _part(settings: dict[str, Any], key: str, kind: type[T]) -> T:
+    return _checked(settings.get(key) or kind(), kind, f"`{key}`")
+
+
+def _checked(written: Any, kind: type[T], what: str) -> T:
+    if not isinstance(written, kind):
+        raise InvalidInput(f"{what} must be {_KINDS[kind]} in YAML, but is {written!r:.80}.")
+    return written

@@ -1,0 +1,31 @@
+"""The first release of Bases had functions where there are methods and operators now. Vaults still hold them."""
+
+from functools import reduce
+
+from pkb.bases.syntax import Binary, Call, Literal, Node, Unary
+
+_METHODS = {
+    "contains": "contains",
+    "containsAll": "containsAll",
+    "containsAny": "containsAny",
+    "empty": "isEmpty",
+    "inFolder": "inFolder",
+    "linksTo": "hasLink",
+    "taggedWith": "hasTag",
+}
+_NEGATED_METHODS = {"containsNone": "containsAny", "notEmpty": "isEmpty"}
+
+
+def modernised(call: Call) -> Node | None:
+    """None unless it is a call of such a function."""
+    match call.name, call.arguments:
+        case name, [subject, *arguments] if name in _METHODS:
+            return Call(subject, _METHODS[name], arguments)
+        case name, [subject, *arguments] if name in _NEGATED_METHODS:
+            return Unary("!", Call(subject, _NEGATED_METHODS[name], arguments))
+        case "not", [operand]:
+            return Unary("!", operand)
+        case "concat", parts:
+            start: Node = Literal("")
+            return reduce(lambda text, part: Binary("+", text, part), parts, start)
+    return None

@@ -1,0 +1,86 @@
+"""The functions for files and links."""
+
+import unicodedata
+
+from pkb.bases.functions.signatures import Table
+from pkb.bases.links import Spelling, wikilink_in
+from pkb.bases.members import link_to
+from pkb.bases.values import File, Image, Link, Value, cell_of, text_of
+from pkb.bases.vault import Vault, VaultFile
+
+
+def _file(vault: Vault, target: str | Link | File) -> File | None:
+    if isinstance(target, str):
+        return vault.resolve(_spelling(target).target)
+    return target.file if isinstance(target, Link) else target
+
+
+def _link(vault: Vault, target: str | Link | VaultFile, display: Value = None) -> Link:
+    if isinstance(target, VaultFile):
+        return _as_link(target, display)
+    if isinstance(target, Link) and display is None:
+        return target
+    written = _spelling(target.target if isinstance(target, Link) else target)
+    return vault.link(Spelling(written.target, _label(display) or written.display))
+
+
+def _image(source: str | Link | File) -> Image | None:
+    if isinstance(source, str):
+        return Image(_spelling(source).target) if source else None
+    if isinstance(source, Link):
+        return Image(source.file.path if source.file else source.target)
+    return Image(source.path)
+
+
+def _as_link(file: VaultFile, display: Value = None) -> Link:
+    return link_to(file, _label(display))
+
+
+def _as_file(link: Link | File) -> File | None:
+    return link.file if isinstance(link, Link) else link
+
+
+def _has_link(file: VaultFile, other: str | Link | File) -> bool:
+    found = _file(file.vault, other)
+    if isinstance(found, VaultFile):
+        return file.has_link(found)
+    return file.has_link(_spelling(text_of(other)).target.partition("#")[0])
+
+
+def _links_to(link: Link, other: str | Link | File) -> bool:
+    return isinstance(link.file, VaultFile) and _has_link(link.file, other)
+
+
+def _has_property(file: VaultFile, name: str) -> bool:
+    return file.has_property(name)
+
+
+def _has_tag(file: VaultFile, *names: str) -> bool:
+    return any(tag.is_within(name) for tag in file.tags for name in names)
+
+
+def _in_folder(file: File, folder: str) -> bool:
+    folder = folder.strip("/")
+    return not folder or unicodedata.normalize("NFC", file.path).startswith(unicodedata.normalize("NFC", f"{folder}/"))
+
+
+def _spelling(text: str) -> Spelling:
+    return wikilink_in(text) or Spelling(text, None)
+
+
+def _label(display: Value) -> str | None:
+    if display is None:
+        return None
+    return str(cell_of(display)) if isinstance(display, Link | File) else text_of(display)
+
+
+GLOBALS: Table = {"file": _file, "link": _link, "image": _image}
+METHODS: Table = {
+    "asLink": _as_link,
+    "asFile": _as_file,
+    "hasLink": _has_link,
+    "linksTo": _links_to,
+    "hasProperty": _has_property,
+    "hasTag": _has_tag,
+    "inFolder": _in_folder,
+}

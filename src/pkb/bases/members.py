@@ -1,0 +1,67 @@
+"""What `value.name` and `value[key]` give."""
+
+import posixpath
+from collections.abc import Callable
+
+from pkb.bases.dates import Date, Duration
+from pkb.bases.links import NamedLink, Spelling
+from pkb.bases.values import EvaluationError, Link, Value, short_name, text_of, type_name
+from pkb.bases.vault import VaultFile, key_among
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0] or "/"
+
+
+def extension_of(path: str) -> str:
+    _, dot, extension = path.rpartition(".")
+    return extension.lower() if dot and "/" not in extension else ""
+
+
+def link_to(file: VaultFile, display: str | None) -> Link:
+    return NamedLink(Spelling(file.path, display), lambda _: file)
+
+
+FILE_FIELDS: dict[str, Callable[[VaultFile], Value]] = {
+    "file": lambda file: file,
+    "name": lambda file: short_name(file.path),
+    "basename": lambda file: posixpath.splitext(posixpath.basename(file.path))[0],
+    "fullname": lambda file: posixpath.basename(file.path),
+    "path": lambda file: file.path,
+    "folder": lambda file: folder_of(file.path),
+    "ext": lambda file: extension_of(file.path),
+    "size": lambda file: float(file.stat.size),
+    "ctime": lambda file: Date.at(file.created),
+    "mtime": lambda file: Date.at(file.stat.modified),
+    "properties": lambda file: file.properties,
+    "tags": lambda file: list(file.tags),
+    "links": lambda file: list(file.links),
+    "embeds": lambda file: [link for link in file.links if link.is_embed],
+    "backlinks": lambda file: [link_to(note, short_name(note.path)) for note in file.backlinks],
+}
+
+
+def member_of(subject: Value, key: Value) -> Value:
+    if subject is None or key is None:
+        return None
+    if isinstance(key, float) and isinstance(subject, list | str):
+        return subject[int(key)] if -len(subject) <= key < len(subject) else None
+    if isinstance(subject, dict):
+        return subject.get(key_among(subject, text_of(key)))
+    name = text_of(key).lower()
+    match subject, name:
+        case VaultFile(), _ if name in FILE_FIELDS:
+            return FILE_FIELDS[name](subject)
+        case str() | list(), "length":
+            return float(len(subject))
+        case Link(), "length":
+            return float(len(subject.target))
+        case Date(), "year" | "month" | "day" | "hour" | "minute" | "second":
+            return float(getattr(subject.moment, name))
+        case Date(), "millisecond":
+            return float(subject.moment.microsecond // 1000)
+        case Date(), "timestamp":
+            return subject.milliseconds
+        case Duration(), _ if (amount := subject.measured_in(name)) is not None:
+            return amount
+    raise EvaluationError(f'Cannot find "{text_of(key):.60}" on type {type_name(type(subject))}.')

@@ -1,0 +1,106 @@
+"""Arithmetic and comparison. With a null, either gives null."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from pkb.bases.dates import Date, Duration
+from pkb.bases.values import EvaluationError, Link, Value, as_number, check_length, equals, text_of, type_name
+
+
+def negative(value: Value) -> Value:
+    return _multiply(value, -1.0)
+
+
+def _add(left: Value, right: Value) -> Value:
+    match left, _like_duration(left, right):
+        case float(), float() as number:
+            return left + number
+        case Date() | Duration(), Duration() as duration:
+            return left.plus(duration)
+        case list(), list() as items:
+            check_length(len(left) + len(items))
+            return left + items
+    if isinstance(left, str | Link) or isinstance(right, str | Link):
+        text = "".join(text_of(part) for part in (left, right) if part is not None)
+        check_length(len(text))
+        return text
+    return _mismatch("+", left, right)
+
+
+def _subtract(left: Value, right: Value) -> Value:
+    match left, _like_duration(left, right):
+        case float(), float() as number:
+            return left - number
+        case Date() | Duration(), Duration() as duration:
+            return left.plus(duration.times(-1))
+        case Date(), Date() as start:
+            return left.since(start)
+    return _mismatch("-", left, right)
+
+
+def _multiply(left: Value, right: Value) -> Value:
+    match left, right:
+        case float(), float():
+            return left * right
+        case Duration(), float():
+            return left.times(right)
+    return _mismatch("*", left, right)
+
+
+def _divide(left: Value, right: Value) -> Value:
+    match left, right:
+        case float(), float():
+            return left / right if right else left * math.copysign(math.inf, right)
+        case Duration(), float():
+            return left.over(right)
+    return _mismatch("/", left, right)
+
+
+def _remainder(left: Value, right: Value) -> Value:
+    if isinstance(left, float) and isinstance(right, float):
+        return math.fmod(left, right) if right and math.isfinite(left) else math.nan
+    return _mismatch("%", left, right)
+
+
+def _compare(holds: Callable[[Any, Any], bool], left: Value, right: Value) -> bool | None:
+    if left is None or right is None:
+        return None
+    left, right = _like(right, left), _like(left, right)
+    if isinstance(left, float | Date | Duration) or isinstance(right, float | Date | Duration):
+        return holds(as_number(left), as_number(right))
+    return holds(text_of(left), text_of(right))
+
+
+def _like(model: Value, value: Value) -> Value:
+    """A text stands for a date beside a date, and for a duration beside a duration."""
+    if isinstance(value, str) and isinstance(model, Date | Duration):
+        return model.parse(value) or value
+    return value
+
+
+def _like_duration(left: Value, right: Value) -> Value:
+    return _like(Duration(), right) if isinstance(left, Date | Duration) else right
+
+
+def _mismatch(sign: str, left: Value, right: Value) -> Value:
+    if left is None or right is None:
+        return None
+    raise EvaluationError(f"`{sign}` does not work between {type_name(type(left))} and {type_name(type(right))}.")
+
+
+OPERATORS: dict[str, Callable[[Value, Value], Value]] = {
+    "+": _add,
+    "-": _subtract,
+    "*": _multiply,
+    "/": _divide,
+    "%": _remainder,
+    "==": equals,
+    "!=": lambda left, right: not equals(left, right),
+    "<": partial(_compare, operator.lt),
+    "<=": partial(_compare, operator.le),
+    ">": partial(_compare, operator.gt),
+    ">=": partial(_compare, operator.ge),
+}

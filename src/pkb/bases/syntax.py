@@ -1,0 +1,226 @@
+"""The expressions of filters and formulas, from text to a tree."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pkb.errors import InvalidInput
+
+_MOST_DEPTH = 100
+_LETTER = r"[^\x00-#%-@\[-^`{-\x7f\s“”‘’]"
+_TOKEN = re.compile(
+    rf"""(?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
+    |(?P<name>{_LETTER}(?:{_LETTER}|[0-9])*+)
+    |(?P<string>"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')
+    |(?P<sign>&&|\|\||[=!<>]=|[-+*/%!<>()\[\]{{}}.,:])""",
+    re.VERBOSE | re.DOTALL,
+)
+_REGEX = re.compile(r"(?P<regex>/(?:\\.|\[(?:\\.|[^\]\\])*+\]|[^/\\\[])++/[a-z]*)")
+_SPACE = re.compile(r"\s*")
+_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'", "\\": "\\", "/": "/"}
+_CONSTANTS = {"true": True, "false": False, "null": None}
+_LEVELS = (("||",), ("&&",), ("==", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "/", "%"))
+_PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators}
+
+
+@dataclass(frozen=True)
+class Literal:
+    value: str | float | bool | None
+
+
+@dataclass(frozen=True)
+class RegexLiteral:
+    pattern: str
+    flags: str
+
+
+@dataclass(frozen=True)
+class ListLiteral:
+    items: list["Node"]
+
+
+@dataclass(frozen=True)
+class ObjectLiteral:
+    entries: dict[str, "Node"]
+
+
+@dataclass(frozen=True)
+class Name:
+    name: str
+
+
+@dataclass(frozen=True)
+class Member:
+    """`subject.key` or `subject[key]`."""
+
+    subject: "Node"
+    key: "Node"
+
+
+@dataclass(frozen=True)
+class Call:
+    subject: "Node | None"
+    """None for a global function."""
+    name: str
+    arguments: list["Node"]
+
+
+@dataclass(frozen=True)
+class Unary:
+    operator: str
+    operand: "Node"
+
+
+@dataclass(frozen=True)
+class Binary:
+    operator: str
+    left: "Node"
+    right: "Node"
+
+
+Node = Literal | RegexLiteral | ListLiteral | ObjectLiteral | Name | Member | Call | Unary | Binary
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+
+def parse(source: str) -> Node:
+    return _Parser(source).whole()
+
+
+class _Parser:
+    def __init__(self, source: str) -> None:
+        self._tokens = _tokens(source)
+        self._next = next(self._tokens)
+        self._depth = 0
+
+    def whole(self) -> Node:
+        node = self._expression()
+        if self._next.kind != "end":
+            raise _unexpected(self._next, "an operator")
+        return node
+
+    def _expression(self, lowest: int = 0) -> Node:
+        node = self._operand()
+        while _PRECEDENCE.get(self._next.text, -1) >= lowest:
+            operator = self._take().text
+            node = Binary(operator, node, self._expression(_PRECEDENCE[operator] + 1))
+        return node
+
+    def _operand(self) -> Node:
+        self._depth += 1
+        if self._depth > _MOST_DEPTH:
+            raise InvalidInput(f"It is nested more than {_MOST_DEPTH} levels deep.")
+        has_sign = self._next.text in ("!", "-")
+        node = Unary(self._take().text, self._operand()) if has_sign else self._with_members(self._primary())
+        self._depth -= 1
+        return node
+
+    def _with_members(self, node: Node) -> Node:
+        while True:
+            if self._skip("."):
+                name = self._take_name()
+                node = Call(node, name, self._items(")")) if self._skip("(") else Member(node, Literal(name))
+            elif self._skip("["):
+                node = Member(node, self._expression())
+                self._expect("]")
+            else:
+                return node
+
+    def _primary(self) -> Node:
+        token = self._take()
+        match token.kind, token.text:
+            case "number", digits:
+                return Literal(float(digits))
+            case "string", quoted:
+                return Literal(_unquoted(quoted))
+            case "regex", written:
+                pattern, _, flags = written[1:].rpartition("/")
+                return RegexLiteral(pattern, flags)
+            case "name", name if name in _CONSTANTS:
+                return Literal(_CONSTANTS[name])
+            case "name", name:
+                return Call(None, name, self._items(")")) if self._skip("(") else Name(name)
+            case "sign", "[":
+                return ListLiteral(self._items("]"))
+            case "sign", "{":
+                return ObjectLiteral(dict(self._entry() for _ in self._until("}")))
+            case "sign", "(":
+                node = self._expression()
+                self._expect(")")
+                return node
+        raise _unexpected(token, "a value")
+
+    def _items(self, closer: str) -> list[Node]:
+        return [self._expression() for _ in self._until(closer)]
+
+    def _entry(self) -> tuple[str, Node]:
+        key = _unquoted(self._take().text) if self._next.kind == "string" else self._take_name()
+        self._expect(":")
+        return key, self._expression()
+
+    def _until(self, closer: str) -> Iterator[None]:
+        """Yields before each of the items, which have commas between them."""
+        while not self._skip(closer):
+            yield
+            if not self._skip(",") and self._next.text != closer:
+                raise _unexpected(self._next, f"`,` or `{closer}`")
+
+    def _take(self) -> _Token:
+        token = self._next
+        self._next = next(self._tokens, token)
+        return token
+
+    def _take_name(self) -> str:
+        if self._next.kind != "name":
+            raise _unexpected(self._next, "a name")
+        return self._take().text
+
+    def _skip(self, sign: str) -> bool:
+        if self._next.text != sign:
+            return False
+        self._take()
+        return True
+
+    def _expect(self, sign: str) -> None:
+        if not self._skip(sign):
+            raise _unexpected(self._next, f"`{sign}`")
+
+
+def _tokens(source: str) -> Iterator[_Token]:
+    position, follows_value = 0, False
+    while (position := _after_space(source, position)) < len(source):
+        regex = None if follows_value else _REGEX.match(source, position)  # After a value, a slash divides.
+        found = regex or _TOKEN.match(source, position)
+        if found is None:
+            character = source[position]
+            problem = "a quote is never closed" if character in "\"'" else f"`{character}` has no meaning"
+            raise InvalidInput(f"Syntax error at character {position + 1}: {problem}.")
+        yield _Token(str(found.lastgroup), found[0], position)
+        position, follows_value = found.end(), found.lastgroup != "sign" or found[0] in ")]}"
+    yield _Token("end", "", position)
+
+
+def _after_space(source: str, position: int) -> int:
+    space = _SPACE.match(source, position)
+    return space.end() if space else position
+
+
+def _unquoted(quoted: str) -> str:
+    text = _ESCAPE.sub(_unescaped, quoted[1:-1])
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # Joins the halves of an emoji.
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1]
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPED.get(code, escape[0])
+
+
+def _unexpected(token: _Token, expected: str) -> InvalidInput:
+    found = "the end" if token.kind == "end" else f"`{token.text:.40}`"
+    return InvalidInput(f"Syntax error at character {token.start + 1}: expected {expected}, but found {found}.")

@@ -1,0 +1,93 @@
+"""One page of a base's table. This is what the worker is asked for."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from pkb.bases.base_file import View
+from pkb.bases.choosing import choose_view
+from pkb.bases.query import Query
+from pkb.bases.vault import Vault, VaultFile, VaultSettings
+from pkb.errors import InvalidInput, NotFound, explained
+from pkb.index.catalog import Catalog
+
+_CUT = "The longest cells of a row that does not fit a page are cut, and end in …."
+
+
+class Row(NamedTuple):
+    path: str
+    cells: list[Any]
+    group: Any
+    is_cut: bool
+
+
+class Request(NamedTuple):
+    path: str
+    view: str | None
+    start: int
+    page_chars: int
+    first_page: Callable[[Iterable[Row]], tuple[list[Row], bool]]
+
+
+class Table(NamedTuple):
+    views: list[str]
+    view: str
+    columns: list[str]
+    properties: list[str]
+    group_by: str | None
+    rows: list[Row]
+    total: int
+    summaries: dict[str, Any]
+    notices: list[str]
+
+
+def evaluate(catalog: Catalog, settings: VaultSettings, request: Request) -> Table:
+    file = catalog.files.get(settings.source, request.path)
+    if file is None:
+        raise NotFound(f"{request.path!r} is not in the index.")
+    try:
+        return _table(Vault(catalog, settings).file(file.number), request)
+    except RecursionError:
+        raise InvalidInput("An expression or a value of the base is nested too deeply.") from None
+
+
+def _table(this: VaultFile, request: Request) -> Table:
+    chosen = choose_view(this, request.view)
+    with explained(f"The view {chosen.view!r} of {chosen.label} cannot be evaluated. "):
+        view = chosen.base.view(chosen.view)
+        query = Query(chosen.base, view, this)
+        files = query.files()
+        remaining = map(this.vault.file, files[request.start :])
+        rows, _ = request.first_page(_row(query, view, file, request.page_chars) for file in remaining)
+        summaries = query.summaries(files)
+    cuts = [_CUT] if any(row.is_cut for row in rows) else []
+    return Table(
+        views=chosen.views,
+        view=chosen.listed_as,
+        columns=[chosen.base.display_name(column) for column in view.columns],
+        properties=view.columns,
+        group_by=view.group_by.property if view.group_by else None,
+        rows=rows,
+        total=len(files),
+        summaries=summaries,
+        notices=[*chosen.notices, *query.notices(), *cuts],
+    )
+
+
+def _row(query: Query, view: View, file: VaultFile, most_chars: int) -> Row:
+    group = query.cell(view.group_by.property, file) if view.group_by else None
+    cells = [group, *(query.cell(column, file) for column in view.columns)]
+    is_cut = len(str(cells)) > most_chars
+    if is_cut:
+        cells = [_shortened(cell, most_chars // len(cells)) for cell in cells]
+    return Row(file.path, cells[1:], cells[0], is_cut)
+
+
+def _shortened(cell: Any, most_chars: int) -> Any:
+    if isinstance(cell, str) and len(cell) > most_chars:
+        return f"{cell[:most_chars]}…"
+    if isinstance(cell, list):
+        for count, item in enumerate(cell):
+            most_chars -= len(repr(item)) + len(", ")
+            if most_chars < 0:
+                return [*cell[:count], "…"]
+    return cell

@@ -1,0 +1,222 @@
+"""The values of expressions: their types, their text, and when two are equal. Every number is a float."""
+
+import json
+import math
+import re
+from abc import ABC, abstractmethod
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+from pkb.bases.dates import Date, Duration
+from pkb.bases.regexes import Regex
+from pkb.errors import InvalidInput
+
+NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
+_URL = re.compile(r"[a-z][a-z0-9+.-]*://|(?:mailto|tel|data):", re.IGNORECASE)
+_MOST_LENGTH = 1_000_000
+
+
+class EvaluationError(Exception):
+    """An expression does not fit the values of one file. It may well fit those of the next."""
+
+
+class Tag(str):
+    """Its `#` is optional."""
+
+    def is_within(self, other: str) -> bool:
+        """Whether it is that tag, or is nested in it."""
+        return f"{self.removeprefix('#')}/".lower().startswith(f"{other.removeprefix('#')}/".lower())
+
+
+class Html(str):
+    pass
+
+
+class Image(str):
+    """Its address."""
+
+
+class File(ABC):
+    """There is one object for each file."""
+
+    path: str
+
+
+class Link(ABC):
+    @property
+    @abstractmethod
+    def target(self) -> str:
+        """As it is written, with its heading or block."""
+
+    @property
+    @abstractmethod
+    def display(self) -> str | None: ...
+
+    @property
+    @abstractmethod
+    def file(self) -> File | None: ...
+
+
+Scalar: TypeAlias = bool | float | str | Date | Duration | Regex | Link | File
+Value: TypeAlias = Scalar | list["Value"] | dict[str, "Value"] | None
+
+_TYPE_NAMES: dict[type, str] = {
+    type(None): "Null",
+    bool: "Boolean",
+    float: "Number",
+    Html: "HTML",
+    Image: "Image",
+    str: "String",
+    Date: "Date",
+    Duration: "Duration",
+    Regex: "RegExp",
+    Link: "Link",
+    File: "File",
+    list: "List",
+    dict: "Object",
+}
+
+
+def type_name(kind: type) -> str:
+    return next(name for known, name in _TYPE_NAMES.items() if issubclass(kind, known))
+
+
+def is_url(text: str) -> bool:
+    return bool(_URL.match(text))
+
+
+def is_truthy(value: Value) -> bool:
+    if isinstance(value, Duration):
+        return value.length != 0
+    return bool(value) and not (isinstance(value, float) and math.isnan(value))
+
+
+def is_empty(value: Value) -> bool:
+    return value is None or (isinstance(value, str | list | dict) and not value)
+
+
+def check_length(length: float) -> None:
+    if length > _MOST_LENGTH:
+        raise InvalidInput(f"A value is too large: a text or a list can have a length of {_MOST_LENGTH:,}.")
+
+
+def text_of(value: Value) -> str:
+    """What `toString()` gives."""
+    match value:
+        case Image():
+            return f"![]({value})" if is_url(value) else f"![[{value}]]"
+        case str():
+            return str(value)
+        case None | bool():
+            return json.dumps(value)
+        case float():
+            return _number_text(value)
+        case Link() if is_url(value.target):
+            return value.target
+        case Link():
+            return f"[[{value.target}|{value.display}]]" if value.display else f"[[{value.target}]]"
+        case File():
+            return value.path
+        case list():
+            return joined(value, ", ")
+        case dict():
+            return json.dumps({key: text_of(item) for key, item in value.items()}, ensure_ascii=False)
+    return str(value)
+
+
+def joined(items: list[Value], separator: str) -> str:
+    texts, length = [], 0
+    for item in items:
+        texts.append(text_of(item))
+        length += len(texts[-1]) + len(separator)
+        check_length(length)
+    return separator.join(texts)
+
+
+def cell_of(value: Value) -> Any:
+    """A JSON number, boolean, null or list, else the text that Obsidian shows."""
+    match value:
+        case None | bool():
+            return value
+        case float() if math.isfinite(value):
+            return int(value) if value.is_integer() and abs(value) < 2**53 else value
+        case list():
+            return [cell_of(item) for item in value]
+        case Tag():
+            return value.removeprefix("#")
+        case Link():
+            return value.display or default_display(value.target)
+        case File():
+            return short_name(value.path)
+    return text_of(value)
+
+
+def default_display(target: str) -> str:
+    return target if is_url(target) else " > ".join(filter(None, target.split("#")))
+
+
+def short_name(path: str) -> str:
+    """Only a note's name goes without its extension."""
+    return path[path.rfind("/") + 1 :].removesuffix(".md")
+
+
+def equals(left: Value, right: Value) -> bool:
+    """What `==` gives, which is as loose as in JavaScript."""
+    if type(left) is str and type(right) is str:
+        return left == right
+    return left is right or _equals_loosely(left, right) or _equals_loosely(right, left)
+
+
+def _equals_loosely(left: Value, right: Value) -> bool:
+    match left, right:
+        case Link(), File():
+            return left.file is right
+        case Link(), Link():
+            return left.file is right.file and (left.file is not None or left.target == right.target)
+        case Link(), str():
+            return right in (left.target, f"[[{left.target}]]", text_of(left))
+        case File(), str():
+            return left.path == right
+        case Tag(), str():
+            return left.removeprefix("#") == right.removeprefix("#")
+        case str(), str():
+            return left == right
+        case float() | bool(), float() | bool() | str():
+            return left == as_number(right)
+        case Date(), Date():
+            return left == right if left.has_time and right.has_time else left.without_time() == right.without_time()
+        case Date(), str():
+            return equals(left, Date.parse(right))
+        case Duration(), Duration() | float():
+            return left.length == as_number(right)
+        case Duration(), str():
+            return equals(left, Duration.parse(right))
+        case list(), list():
+            return len(left) == len(right) and all(map(equals, left, right))
+        case [only], _:
+            return equals(only, right)
+        case dict(), dict():
+            return left.keys() == right.keys() and all(equals(left[key], right[key]) for key in left)
+    return False
+
+
+def as_number(value: Value) -> float:
+    """For a comparison. NaN if it is none."""
+    match value:
+        case float() | bool():
+            return float(value)
+        case Date():
+            return value.milliseconds
+        case Duration():
+            return value.length
+    text = text_of(value)
+    return float(text) if NUMBER.fullmatch(text) else math.nan
+
+
+def _number_text(number: float) -> str:
+    if math.isnan(number):
+        return "NaN"
+    if math.isinf(number):
+        return "Infinity" if number > 0 else "-Infinity"
+    digits = Decimal(repr(number + 0.0)).normalize()  # The sum has no negative zero.
+    return format(digits, "f" if -7 < digits.adjusted() < 21 else "e")

@@ -1,0 +1,228 @@
+"""A source's files as values. What is known of each is read from the catalog when it is first asked for."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from pkb.bases.dates import Date
+from pkb.bases.links import NamedLink, PlacedLink, Spelling, wikilink_in
+from pkb.bases.values import NUMBER, File, Link, Tag, Value, is_url
+from pkb.formats.format import Details
+from pkb.formats.note.frontmatter import typed
+from pkb.formats.note.resolving import LinkResolver
+from pkb.index.catalog import Catalog
+from pkb.index.catalog.properties import FrontmatterValue
+from pkb.index.catalog.vault import FileStat, VaultFiles
+
+T = TypeVar("T")
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]+")
+_LEADING_DOTS = re.compile(r"^(?:\.\.?/)+")
+_NO_BIRTH_TIME = "`file.ctime` is the time of the last change here, since the time of creation is not known."
+
+
+class VaultSettings(NamedTuple):
+    source: str
+    property_types: Mapping[str, str]
+    folder: str | None
+    """Where the source is on this machine."""
+
+
+class Column(NamedTuple):
+    """One property of all the notes that have it."""
+
+    values: list[FrontmatterValue]
+    by_file: dict[int, Any]
+
+
+class Vault:
+    def __init__(self, catalog: Catalog, settings: VaultSettings) -> None:
+        self.settings = settings
+        self.stored = VaultFiles(catalog.database, settings.source)
+        self.paths = self.stored.paths()
+        self.now = Date.at(time.time())
+        self.notices: dict[str, None] = {}
+        self.stats = _ByFile(self.stored.stats, singly=1000)
+        self.backlinks = _ByFile(self.stored.backlinks, singly=2)
+        self.columns: dict[str, Column] = {}
+        """The properties that have been read for all notes at once, by their names in lower case."""
+        self._catalog = catalog
+        self._files: dict[int, VaultFile] = {}
+        self._numbers: dict[str, int] = {}
+        self._resolver = LinkResolver(self._files_named)
+        self._types = {name.lower(): kind for name, kind in settings.property_types.items()}
+
+    def file(self, number: int) -> "VaultFile":
+        if number not in self._files:
+            self._files[number] = VaultFile(self, number)
+        return self._files[number]
+
+    def resolve(self, target: str, note: str = "") -> "VaultFile | None":
+        """A target that is written in no note has no folder to start from."""
+        if is_url(target):
+            return None
+        path = target.partition("#")[0].strip()
+        path = path if note else _LEADING_DOTS.sub("", path)
+        found = self._resolver.resolve(path or note, "wiki", note)
+        return self.file(self._numbers[found.path]) if found else None
+
+    def link(self, spelling: Spelling, note: str = "") -> Link:
+        return NamedLink(spelling, partial(self.resolve, note=note))
+
+    def column(self, key: str) -> Column | None:
+        """None where the catalog cannot tell, since the property may be spelled in several ways."""
+        if key not in self.columns:
+            values = self._catalog.properties.frontmatter_column(self.settings.source, key)
+            by_file = {number: value for value, numbers in values for number in numbers}
+            is_repeated = len(by_file) < sum(len(value.files) for value in values)
+            if is_repeated or any(letter.islower() and not letter.isascii() for letter in key):
+                return None
+            self.columns[key] = Column(values, by_file)
+        return self.columns[key]
+
+    @cached_property
+    def broken_links(self) -> dict[str, set[int]]:
+        return self.stored.broken_links()
+
+    def property_value(self, key: str, written: Any, note: str) -> Value:
+        """`key` is in lower case."""
+        if key == "tags" and isinstance(written, str | list):
+            tags = written if isinstance(written, list) else [written]
+            return [Tag(tag) for tag in tags if tag not in (None, "")]
+        return self._value(written, self._types.get(key), note)
+
+    def _value(self, written: Any, kind: str | None, note: str) -> Value:
+        match written:
+            case None | bool():
+                return written
+            case str() if link := wikilink_in(written):
+                return self.link(link, note)
+            case str():
+                return float(written) if _is_number(written, kind) else Date.parse(written) or written
+            case list():
+                return [self._value(item, kind, note) for item in written]
+            case dict():
+                return {key: self._value(item, None, note) for key, item in written.items()}
+        return float(written)
+
+    def _files_named(self, key: str) -> dict[str, int]:
+        named = self._catalog.files.named(self.settings.source, key)
+        self._numbers |= named
+        return named
+
+
+class VaultFile(File):
+    def __init__(self, vault: Vault, number: int) -> None:
+        self.vault = vault
+        self.number = number
+        self.path = vault.paths[number]
+
+    def value_of(self, key: str) -> Value:
+        """Of a property, in any letter case."""
+        lower = key.lower()
+        if lower in self.vault.columns:
+            written = self.vault.columns[lower].by_file.get(self.number)
+        else:
+            written = self._frontmatter.get(key_among(self._frontmatter, key))
+        return self.vault.property_value(lower, written, self.path)
+
+    def has_property(self, key: str) -> bool:
+        if key.lower() in self.vault.columns:
+            return self.number in self.vault.columns[key.lower()].by_file
+        return key_among(self._frontmatter, key) in self._frontmatter
+
+    @cached_property
+    def properties(self) -> dict[str, Value]:
+        return {key: self.value_of(key) for key in self._frontmatter}
+
+    @cached_property
+    def tags(self) -> list[Tag]:
+        return [Tag(f"#{tag}") for tag in self._details.tags]
+
+    @cached_property
+    def links(self) -> list[PlacedLink]:
+        """Embeds come last."""
+        links = [
+            PlacedLink(link, None if link.leads_to is None else self.vault.file(link.leads_to), self.text)
+            for link in self.vault.stored.links(self.number)
+        ]
+        return sorted(links, key=lambda link: link.is_embed)
+
+    @cached_property
+    def backlinks(self) -> list["VaultFile"]:
+        """Obsidian has them in the order in which it came upon them."""
+        notes = map(self.vault.file, self.vault.backlinks.get(self.number) or ())
+        return sorted(notes, key=lambda note: (note.stat.modified, note.path))
+
+    def has_link(self, other: "VaultFile | str") -> bool:
+        """A text is the target of a link that leads nowhere."""
+        notes = self.vault.broken_links.get(other) if isinstance(other, str) else self.vault.backlinks.get(other.number)
+        return self.number in (notes or ())
+
+    @property
+    def stat(self) -> FileStat:
+        stat = self.vault.stats.get(self.number)
+        assert stat
+        return stat
+
+    @property
+    def created(self) -> float:
+        if folder := self.vault.settings.folder:
+            with suppress(OSError):
+                if born := _birth_time(os.path.join(folder, self.path)):
+                    return born
+        self.vault.notices[_NO_BIRTH_TIME] = None
+        return self.stat.modified
+
+    def text(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
+        return self.vault.stored.text(self.number)
+
+    @cached_property
+    def _details(self) -> Details:
+        return self.vault.stored.details(self.number)
+
+    @property
+    def _frontmatter(self) -> Mapping[str, Any]:
+        return self._details.properties if self._details.frontmatter is None else self._details.frontmatter
+
+
+class _ByFile(Generic[T]):
+    """Asks the catalog about one file at a time, until asking about all has become cheaper."""
+
+    def __init__(self, read: Callable[[int | None], dict[int, T]], singly: int) -> None:
+        self._read = read
+        self._singly = singly
+        self._known: dict[int, T | None] = {}
+        self._all: dict[int, T] | None = None
+
+    def get(self, file: int) -> T | None:
+        if self._all is None and file not in self._known:
+            if len(self._known) < self._singly:
+                self._known[file] = self._read(file).get(file)
+            else:
+                self._all = self._read(None)
+        return self._known[file] if self._all is None else self._all.get(file)
+
+
+def key_among(keys: Mapping[str, object], key: str) -> str:
+    """As they spell it."""
+    return key if key in keys else next((other for other in keys if other.lower() == key.lower()), key)
+
+
+def _is_number(text: str, kind: str | None) -> bool:
+    """The catalog keeps `12.50` as text, for its spelling. `12.5` is only text there if it was in quotes."""
+    pattern = NUMBER if kind == "number" else _DECIMAL
+    return kind in (None, "number") and bool(pattern.fullmatch(text)) and isinstance(typed(text), str)
+
+
+def _birth_time(path: str) -> float | None:
+    """Python does not tell it on Linux."""
+    stat = os.stat(path)
+    return stat.st_ctime if os.name == "nt" else getattr(stat, "st_birthtime", None)

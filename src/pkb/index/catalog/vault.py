@@ -1,0 +1,71 @@
+"""The files of one source, as Obsidian's Bases ask about them. Each is known by its number."""
+
+import json
+from typing import NamedTuple
+
+from pkb.formats.format import Details
+from pkb.formats.note.links import Style
+from pkb.index.catalog.records import Content
+from pkb.state.database import Sqlite
+
+
+class FileStat(NamedTuple):
+    size: int
+    modified: float
+
+
+class OutgoingLink(NamedTuple):
+    offset: int
+    target: str
+    style: Style
+    leads_to: int | None
+    may_be_embed: bool
+    """Of the links in a note that are written alike, it is only known how many are embeds."""
+
+
+class VaultFiles:
+    def __init__(self, database: Sqlite, source: str) -> None:
+        self._run = database.run
+        self._source = source
+
+    def paths(self) -> dict[int, str]:
+        return dict(self._run("SELECT file, path FROM files WHERE source = ? AND name NOT NULL", [self._source]))
+
+    def stats(self, file: int | None) -> dict[int, FileStat]:
+        """Of one file, or of all."""
+        where, parameter = ("+source = ?", self._source) if file is None else ("file = ?", file)
+        rows = self._run(f"SELECT file, size, modified FROM files WHERE {where}", [parameter])
+        return {file: FileStat(size, modified) for file, size, modified in rows}
+
+    def labels(self) -> dict[int, str]:
+        """Notes with equal labels have the same tags."""
+        return dict(self._run("SELECT file, labels FROM items WHERE kind = 'note' AND source = ?", [self._source]))
+
+    def details(self, file: int) -> Details:
+        """Only a note has any."""
+        rows = self._run("SELECT details FROM items WHERE file = ? AND +kind = 'note'", [file])
+        return Details(*json.loads(rows[0][0])) if rows else Details()
+
+    def text(self, file: int) -> str:
+        rows = self._run("SELECT text FROM items JOIN contents USING (content) WHERE file = ? LIMIT 1", [file])
+        return Content(rows[0][0]).text if rows else ""
+
+    def links(self, file: int) -> list[OutgoingLink]:
+        """In the order in which they are written."""
+        sql = "SELECT first, later, target, style, leads_to, embeds FROM links WHERE note = ?"
+        return sorted(
+            OutgoingLink(offset, target, style, leads_to, embeds > 0)
+            for first, later, target, style, leads_to, embeds in self._run(sql, [file])
+            for offset in (first, *map(int, later.split()))
+        )
+
+    def backlinks(self, file: int | None) -> dict[int, set[int]]:
+        """The notes that link to one file, or to each. Either takes a pass over all links."""
+        where, parameters = ("leads_to NOT NULL", []) if file is None else ("leads_to = ?", [file])
+        rows = self._run(f"SELECT leads_to, json_group_array(note) FROM links WHERE {where} GROUP BY 1", parameters)
+        return {target: set(json.loads(notes)) for target, notes in rows}
+
+    def broken_links(self) -> dict[str, set[int]]:
+        """By its target, the notes of any source that have such a link."""
+        rows = self._run("SELECT target, json_group_array(note) FROM links WHERE leads_to IS NULL GROUP BY target")
+        return {target: set(json.loads(notes)) for target, notes in rows}
