@@ -170,6 +170,13 @@ class Config(Table):
     def _list_from_environment(cls, value: object) -> object:
         return re.findall(r"[^\s,\"'\[\]]+", value) if isinstance(value, str) else value
 
+    @field_validator("me")
+    @classmethod
+    def _are_addresses(cls, mailboxes: list[str]) -> list[str]:
+        if not all("@" in mailbox for mailbox in mailboxes):
+            raise ValueError("each must be a mail address, such as ada@example.org")
+        return mailboxes
+
     @field_validator("sources")
     @classmethod
     def _usable_source_names(cls, sources: dict[str, SourceSettings]) -> dict[str, SourceSettings]:

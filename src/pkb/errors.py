@@ -33,11 +33,11 @@ class ConfigError(PkbError, ValueError):
 
 
 @contextmanager
-def explained(before: str = "", after: str = "") -> Iterator[None]:
+def explained(before: str = "", after: str = "", only: type[PkbError] = PkbError) -> Iterator[None]:
     """Adds words around the message of an expected failure, which keeps its kind."""
     try:
         yield
-    except PkbError as error:
+    except only as error:
         raise type(error)(f"{before}{error}{after}") from error
 
 

@@ -27,8 +27,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Id = Annotated[str, Field(description="An id, or a file name, title, alias or wikilink that names one item.")]
 ExactId = Annotated[str, Field(description="The exact id; .md may be left out.")]
 Cursor = Annotated[str | None, Field(description="`next_cursor` of the previous result.")]
+Within = Annotated[
+    str | None, Field(description="A `search` query: only items that meet its filters and hold all of its words.")
+]
 Version = Annotated[str | None, Field(description="Refuse unless the note still has this `version`.")]
 Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property", "complete_task"]
+REPLACEABLE = ("sql", "grep", "read_base")
+"""The operations that 0.1.0 lacked. A program may have registered a function of that name, which comes first."""
 
 logger = logging.getLogger(__name__)
 
@@ -94,8 +99,10 @@ class KnowledgeBase:
     @operation("Search")
     def search(self, query: str, limit: Annotated[int, Field(ge=1, le=1000)] = 10, cursor: Cursor = None) -> model.Hits:
         """Search notes, documents and mail. Ask in plain words: results are ranked, and need not hold every word.
-        Also: "required phrase", -word, prefix*, tag:, path:, kind:note|document|message, source:, from:, to:,
-        task:todo|done, after:YYYY-MM-DD, before:, [property], [property:value], [property:>value], related:ID.
+        Also: "required phrase", -word, prefix*, tag:, path:, kind:note|document|message, format:pdf, source:,
+        from:, to:, with: (a person, or me), subject:, is:unread|flagged, has:attachment, task:todo|done,
+        after:YYYY-MM-DD, before:, modified:>=YYYY-MM-DD, [property], [property:value], [property:>value], related:ID,
+        OR between filters or phrases, sort:date|modified.
         Filters alone list the newest first. A hit quotes its best passage, with its section, line or page, and
         `missing` names the words that it lacks. To get `more` passages of one item, add its path:.
         """
@@ -123,6 +130,44 @@ class KnowledgeBase:
     def links(self, id: str | None = None, cursor: Cursor = None) -> model.Links:
         """A note's outgoing links, backlinks and unresolved links. With no id: all broken links and orphans."""
         return self._read(pkb.reading.links.links_of, self._draft, id, cursor)
+
+    @operation("Ask in SQL")
+    def sql(
+        self, statement: str, within: Within = None, cursor: Cursor = None, *, page_chars: int | None = None
+    ) -> model.Table:
+        """Count, group, sort and join exactly: one SQLite SELECT over these views, which join on id.
+
+        - items(id, kind, format, source, folder, name, title, date, modified, size, problem): kind is note, document,
+          message, or null for a file that is not read
+        - properties(id, key, value): a row for each value of a list. Numbers are numbers, true is 1, [[A/B]] is 'B'
+        - tags(id, tag): without #
+        - links(id, line, target, target_id): target_id is null if broken
+        - tasks(id, line, section, text, status, mark, due, scheduled, start, done, priority, recurrence): status is
+          todo, doing, done or cancelled; priority is highest, high, medium, low, lowest or null
+        - messages(id, thread, date, subject, sender, sender_name, mine, unread, flagged, attachments): sender is an
+          address, mine = 1 if the user sent it, attachments is a count
+        - recipients(id, address, name): To and Cc
+
+        Dates are local ISO text, YYYY-MM-DD[ HH:MM:SS]. Example: SELECT id, text, due FROM tasks WHERE status IN
+        ('todo', 'doing') AND due < date('now', 'localtime')
+        """
+        return self._read(pkb.reading.asking.sql, statement, within, cursor, page_chars)
+
+    @operation("Find lines")
+    def grep(
+        self,
+        pattern: str,
+        regex: Annotated[bool, Field(description="Python's syntax, matched line by line.")] = False,
+        ignore_case: bool = False,
+        within: Within = None,
+        cursor: Cursor = None,
+        *,
+        page_chars: int | None = None,
+    ) -> model.MatchingLines:
+        """Every line that holds an exact string or matches a pattern, in the text of notes, documents and mail, with
+        its line or page. For file names, subjects and senders, use `sql`.
+        """
+        return self._read(pkb.reading.asking.grep, pattern, regex, ignore_case, within, cursor, page_chars)
 
     @operation("Write a note", "changes")
     def write(
@@ -283,7 +328,7 @@ class KnowledgeBase:
         """A file as it is, such as a picture. One of more than `most` bytes is refused."""
         return self._read(pkb.reading.downloads.file_bytes, id, most)
 
-    def matches(self, query: str) -> list[model.Item]:
+    def matches(self, query: str) -> list[model.Match]:
         """Every item that `search` would find on any page, and the files that Obsidian excludes, without snippets."""
         return self._read(pkb.reading.searching.matches, query)
 
@@ -340,7 +385,8 @@ class KnowledgeBase:
 
     def register(self, function: Function) -> Function:
         """Offer a function, plain or async, to scripts under its own name. It works as a decorator."""
-        if not function.__name__.isidentifier() or hasattr(getattr(self, function.__name__, None), "operation"):
+        is_operation = hasattr(getattr(self, function.__name__, None), "operation")
+        if not function.__name__.isidentifier() or (is_operation and function.__name__ not in REPLACEABLE):
             raise InvalidInput(f"A function for scripts cannot be called {function.__name__!r}. Rename it.")
         self.functions[function.__name__] = function
         return function

@@ -75,10 +75,15 @@ class Table(Derived):
 
 
 class BaseTable(Table):
-    """`ids` has the file of each row."""
+    """`ids` has the file of each row, and `groups` its value of `group_by`. `columns` label the `properties`."""
 
     views: list[str]
+    view: str
+    properties: list[str]
     ids: list[str]
+    group_by: str | None = None
+    groups: list[Any] | None = None
+    summaries: dict[str, Any] | None = None
 
 
 class MatchingLine(Result):

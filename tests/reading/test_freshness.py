@@ -86,7 +86,7 @@ def overwrite(path):
         ("*.term", overwrite),
         ("text-*", take_away),
         ("coverage.json", overwrite),
-        ("[0-9]-*", take_away),
+        ("[0-9]*-*", take_away),
     ],
 )
 def test_a_damaged_index_is_built_again(vault, home, pattern, damage, running):

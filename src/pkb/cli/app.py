@@ -19,6 +19,8 @@ _COMMANDS = {
     "Use": [
         ("serve", "serve:serve", "Serve over MCP, as an assistant starts it."),
         ("search", "search:search", "Search notes, documents and mail."),
+        ("sql", "asking:sql", "Count, group and list with one SELECT."),
+        ("grep", "asking:grep", "Print every line that holds a string or matches a pattern."),
         ("show", "search:show", "Print an item's text."),
         ("ui", "ui:ui", "Search, read and undo in your web browser."),
         ("history", "history:history", "List the changes made through pkb, with their diffs."),

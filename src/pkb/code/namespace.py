@@ -17,7 +17,7 @@ from pkb.code.results import Capability, FoundFunctions, Schemas
 from pkb.config import Config
 from pkb.errors import NotFound, PkbError
 from pkb.knowledge_base import KnowledgeBase
-from pkb.model import Changed, Item
+from pkb.model import Changed, Match
 from pkb.operations import Operation, operations_of
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ MOST_FOUND = 25
 
 
 class Namespace:
-    """Where names collide, pkb's own come first, then registered functions, then upstream tools."""
+    """Where names collide, `OWN` come first, then registered functions, the operations, and upstream tools."""
 
     def __init__(
         self, kb: KnowledgeBase, read_settings: Callable[[], Config], loop: Callable[[], BlockingPortal]
@@ -104,7 +104,7 @@ class Namespace:
         return tools, failures
 
     def _describe(self, name: str) -> Capability:
-        if name in OPERATIONS:
+        if name in OPERATIONS and name not in self._kb.functions:
             return _of_operation(OPERATIONS[name])
         if name in OWN:
             return _own()[name]
@@ -153,7 +153,7 @@ def _own() -> dict[str, Capability]:
             """Every item that matches a query of `search`, without paging. Narrow it with filters and "phrases",
             since plain words need not all be present. It has the files that Obsidian excludes, and no staged edits.""",
             query,
-            TypeAdapter(list[Item]).json_schema(),
+            TypeAdapter(list[Match]).json_schema(),
         ),
         capability(
             "commit",

@@ -40,7 +40,7 @@ class Run:
 
     def call(self, number: int, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         self._count_call()
-        if name not in OPERATIONS and name not in OWN and (function := self.kb.functions.get(name)):
+        if name not in OWN and (function := self.kb.functions.get(name)):
             return self._registered(number, name, function, args, kwargs)
         try:
             return self._dispatch(number, name, args, kwargs)

@@ -9,12 +9,16 @@ from pkb.changes.draft import Draft
 from pkb.code.capabilities import by_name
 from pkb.code.progress import ScriptProgress
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
+from pkb.index.search.query import parse_query
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Changed, Fetched
 from pkb.operations import Operation
 from pkb.principal import require
 
 INDEX_SECONDS = 15
+_TABLES = ("sql", "grep", "read_base")
+_PAGE_CHARS = 4_000_000
+"""Small pages spare a model's context, which a script does not fill."""
 INCOMPLETE = "The index was incomplete, so `matches` may have missed items. Run the script again when `status` is done."
 
 
@@ -47,6 +51,8 @@ class Staging:
             self._begin(None)
         if operation.name == "fetch":
             return self._fetch(arguments).as_json()
+        if operation.name in _TABLES:
+            arguments["page_chars"] = _PAGE_CHARS
         if operation.name == "summarize":
             with suppress(InvalidInput):  # An attachment without text still has a thread.
                 self._saw_item(self._view.whole(arguments["id"]), is_whole=True)
@@ -63,6 +69,9 @@ class Staging:
             time.sleep(0.05)
             if time.monotonic() > deadline:
                 self._progress.notices.append(INCOMPLETE)
+        notice = parse_query(query, self._kb.config.limits.query_chars).notice
+        if notice and notice not in self._progress.notices:
+            self._progress.notices.append(notice)
         return [item.as_json() for item in self._kb.matches(query)]
 
     def commit(self) -> dict[str, Any]:

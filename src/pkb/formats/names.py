@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from pkb.formats.note.dates import day_in
@@ -33,6 +33,13 @@ def name_key(path: str) -> str:
 def unescaped_name(name: str) -> str:
     """From a file's name to that of its page in Logseq."""
     return unquote(name.replace("___", "/"))
+
+
+def file_id(sources: Sequence[str], source: str, path: str) -> str:
+    """The first of the `sources` needs no prefix, unless a file called `mail:x.md` would get another item's id."""
+    name, colon, _ = path.partition(":")
+    has_prefix = colon and (name in sources or name in ("mail", "daily"))
+    return path if source == sources[0] and not has_prefix else f"{source}:{path}"
 
 
 def with_parents(path: str) -> Iterator[str]:

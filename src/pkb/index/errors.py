@@ -1,6 +1,6 @@
 """Failures of the index itself, which no source and no file is to blame for."""
 
-from pkb.errors import Unavailable
+from pkb.errors import InvalidInput, Unavailable
 
 
 class IndexFailure(Unavailable):
@@ -17,6 +17,10 @@ class CatalogDamaged(IndexFailure):
 
 class TextDamaged(IndexFailure):
     """The text index alone is built again, from the catalog."""
+
+
+class TooSlow(InvalidInput):
+    """A caller's own statement, pattern or base has reached its limit of time."""
 
 
 class Stopped(IndexFailure):

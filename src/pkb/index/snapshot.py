@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from difflib import get_close_matches
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Concatenate, ParamSpec, TypeVar
 
+from pkb.formats.mail.headers import name_and_address
 from pkb.formats.names import name_key
 from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.catalog.catalog import call_on_catalog
@@ -19,9 +20,11 @@ from pkb.index.search.query import ParsedQuery
 from pkb.index.search.ranking import Ranking
 from pkb.index.search.scope import Scope, loosened
 from pkb.index.search.search import Search
+from pkb.index.search.values import Searched
 from pkb.index.text.reader import TextView
 from pkb.index.text.text_index import Committed
 from pkb.sources.base import Source
+from pkb.sources.obsidian import task_statuses
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -35,6 +38,7 @@ class Snapshot:
         self.sources = generation.sources
         self.files = generation.catalog.files
         self.items = generation.catalog.items
+        self.texts = generation.catalog.texts
         self.changes = generation.catalog.changes
         self.vectors = generation.vectors
         self._generation = generation
@@ -52,11 +56,21 @@ class Snapshot:
 
     def search(self, query: ParsedQuery, *, is_exact: bool = False) -> Search:
         """If it `is_exact`, no phrase is loosened, and no file is left out because Obsidian excludes it."""
-        names = [source.name for source in self.sources]
         if not is_exact:
-            query = loosened(self.text, names, query)
-        scope = Scope(self.text, names, query, ExcludedFiles(self._catalog, () if is_exact else self.sources))
-        return Search(self.text, Ranking(self._catalog, self.text, scope, query, self.vectors), query)
+            query = loosened(self._searched, query)
+        scope = Scope(self._searched, query, ExcludedFiles(self._catalog, () if is_exact else self.sources))
+        return Search(self._searched, Ranking(self._catalog, self.text, scope, query, self.vectors), query)
+
+    def numbers_within(self, query: ParsedQuery) -> list[int]:
+        """Of the items that meet its conditions."""
+        return Scope(self._searched, query, ExcludedFiles(self._catalog, ())).among(None)
+
+    def my_addresses(self) -> list[str]:
+        configured = [name_and_address(mailbox)[1] for mailbox in self.config.me]
+        return list(filter(None, configured)) or self.items.senders_of_sent_mail()
+
+    def task_statuses(self, source: str) -> dict[str, str]:
+        return task_statuses(self.sources[source])
 
     def ask(self, function: Callable[Concatenate[Catalog, P], T], *arguments: P.args, **named: P.kwargs) -> T:
         """In a worker, under the limits of a question. It sees the catalog at this moment or a little later."""
@@ -79,3 +93,7 @@ class Snapshot:
     @cached_property
     def text(self) -> TextView:
         return self._generation.text.view(self._committed)
+
+    @cached_property
+    def _searched(self) -> Searched:
+        return Searched(self.text, self.sources.names, cache(self.my_addresses), cache(self.task_statuses))

@@ -1,9 +1,22 @@
 """From the index to results: one function for each operation. Each takes the index, and reads a snapshot of it."""
 
-from pkb.reading import archive, browsing, downloads, fetching, links, naming, searching, statuses, threads, viewing
+from pkb.reading import (
+    archive,
+    asking,
+    browsing,
+    downloads,
+    fetching,
+    links,
+    naming,
+    searching,
+    statuses,
+    threads,
+    viewing,
+)
 
 __all__ = [
     "archive",
+    "asking",
     "browsing",
     "downloads",
     "fetching",

@@ -10,7 +10,7 @@ from pkb.cursors import cursor_at, position_of
 from pkb.formats.table import is_conversation, is_document, is_note, is_picture
 from pkb.index.catalog import FileState, StoredItem, dated
 from pkb.index.index import Index
-from pkb.index.search.filters import start_of_day
+from pkb.index.search.date_filters import start_of_day
 from pkb.index.snapshot import Snapshot
 from pkb.index.text.analysis import fold
 from pkb.model import Document, Documents, FoundDocuments

@@ -1,7 +1,8 @@
 """What is in a folder. A mailbox file counts as one, and so does every source but the first, as `name:`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound
@@ -16,6 +17,7 @@ from pkb.reading.searching import as_item
 from pkb.sources.base import NoteStore, Source
 
 _PAGE = 100
+_MOST_NEAR = 5
 _MOST_COUNTED = 100
 _MOST_COMPLETIONS = 101
 """One more than a client takes, so that it can be told that there are more."""
@@ -86,7 +88,21 @@ def locate_folder(snapshot: Snapshot, folder: str) -> tuple[Source, str]:
         raise InvalidInput(f"{folder!r} is a file, not a folder. Read it with `fetch`.")
     if snapshot.completeness.indexing and not isinstance(source, NoteStore):  # A store has just been asked itself.
         return source, path
-    raise NotFound(f"There is no folder {folder[:200]!r}, or it is empty. `browse` with no folder lists the top ones.")
+    near = ", ".join(map(repr, _near_folders(snapshot, path)))
+    advice = f"Did you mean {near}?" if near else "`browse` with no folder lists the top ones."
+    raise NotFound(f"There is no folder {folder[:200]!r}, or it is empty. {advice}")
+
+
+def _near_folders(snapshot: Snapshot, path: str) -> list[str]:
+    """Those of that name in other places or sources, and else those of a similar name."""
+    by_name = defaultdict(list)
+    for source in snapshot.sources:
+        folders = {file.rpartition("/")[0] for file in snapshot.files.versions(source.name, "").by_path}
+        for folder in sorted({parent for innermost in folders for parent in with_parents(innermost)}):
+            by_name[fold_name(folder.rpartition("/")[2])].append(snapshot.sources.id_of(source.name, folder))
+    name = fold_name(path.rpartition("/")[2][:200])
+    names = [name] if name in by_name else get_close_matches(name, by_name, cutoff=0.8)
+    return [id for near in names for id in by_name[near]][:_MOST_NEAR]
 
 
 def _other_files(snapshot: Snapshot, source: Source, folder: str) -> list[str]:

@@ -3,13 +3,13 @@
 from itertools import islice
 
 from pkb.cursors import cursor_at, position_of
-from pkb.errors import InvalidInput
+from pkb.errors import InvalidInput, explained
 from pkb.index.catalog import StoredItem
 from pkb.index.index import Index
 from pkb.index.search.query import ParsedQuery, parse_query
 from pkb.index.search.search import Found
 from pkb.index.snapshot import Snapshot
-from pkb.model import Hits, Item
+from pkb.model import Hits, Item, Match
 from pkb.reading.hits import LONGEST_TITLE, Page
 from pkb.reading.naming import resolve
 
@@ -32,11 +32,11 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
         )
 
 
-def matches(index: Index, query: str) -> list[Item]:
+def matches(index: Index, query: str) -> list[Match]:
     """A list has no notice, and a script that changes every match must miss none. So no file is excluded."""
     with index.snapshot(with_text=True) as snapshot:
         found = snapshot.search(_parsed(snapshot, query), is_exact=True)
-        return [as_item(item) for item in found.items()]
+        return [_as_match(item) for item in found.items()]
 
 
 def as_item(item: StoredItem) -> Item:
@@ -50,6 +50,11 @@ def bounded(limit: int) -> int:
     return min(limit, 2**30)
 
 
+def _as_match(item: StoredItem) -> Match:
+    properties = dict(item.details.properties) if item.kind == "note" else None
+    return Match(**dict(as_item(item)), sender=item.details.sender or None, properties=properties)
+
+
 def _unpadded(found: list[Found]) -> list[Found]:
     """The strangers at the end of the first page are left to the next. Mail from a good hit's thread is none."""
     threads = {one.item.thread for one in found if one.item.thread and not one.is_stranger}
@@ -61,7 +66,13 @@ def _parsed(snapshot: Snapshot, query: str, *, may_be_prose: bool = False) -> Pa
     """`related:` takes any name that `fetch` does."""
     parsed = parse_query(query, snapshot.config.limits.query_chars, may_be_prose=may_be_prose)
     conditions = [
-        one._replace(value=resolve(snapshot, None, one.value).id) if one.name == "related" else one
+        one._replace(value=_related_id(snapshot, one.value, parsed)) if one.name == "related" else one
         for one in parsed.conditions
     ]
     return parsed._replace(conditions=conditions)
+
+
+def _related_id(snapshot: Snapshot, name: str, query: ParsedQuery) -> str:
+    hint = ' Put a name that has spaces in quotes, as in related:"Roof plan".' if query.words else ""
+    with explained(after=hint):
+        return resolve(snapshot, None, name).id

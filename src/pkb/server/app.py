@@ -30,6 +30,10 @@ _TOOL_SETS = {
 _ADVICE = {
     "search": "`search` first, in plain words, for any question about the user's own life or work. Where the passages"
     " do not answer it, `fetch` the best hits, by `section` or `page` if they are long. Cite their ids.",
+    "sql": "`sql` answers how many, which, the latest, overdue or unanswered, exactly, over properties, tags,"
+    " links, tasks and mail. `search` ranks, and is no way to count or to list all.",
+    "grep": "`grep` gives every line with an exact string or pattern, such as a number or a name to be changed.",
+    "read_base": "`read_base` gives the rows of an Obsidian base.",
     "get_message": "`get_message` reads a whole mail thread; `fetch` reads one message or attachment.",
     "find_documents": "`find_documents` lists documents by date range, folder or file name. Use it for date ranges.",
     "view_image": "`view_image` shows a picture or a page of a PDF, as when OCR may have misread a number.",

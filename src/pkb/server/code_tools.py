@@ -69,15 +69,17 @@ class CodeTools:
 
         Await every call. Each gives a dict like the tool of its name: search(query, limit) -> {results}, fetch(id) ->
         {id, text (whole), metadata: {tags, properties}}, write(title, body, overwrite), edit(id, action, text, find,
-        section, key), move(id, to), delete(id), links(id), browse(folder), get_message(message_id), history, undo.
-        Also: matches(query) -> every match as [{id, title, kind, date}]; commit(); cli("git", "log") ->
-        {stdout, stderr, exit_code}; <server>_<tool>(...) of other MCP servers (see search_capabilities).
+        section, key), move(id, to), delete(id), links(id), browse(folder), get_message(message_id), sql(statement)
+        -> {columns, rows}, grep(pattern), read_base(id), history, undo. Also: matches(query) -> every match as
+        [{id, title, kind, date, sender?, properties?}]; commit(); cli("git", "log") -> {stdout, stderr, exit_code};
+        <server>_<tool>(...) of other MCP servers (see search_capabilities).
 
         Example: for n in await matches("tag:old"): await edit(n["id"], "set_property", key="done", text="true")
 
-        Edits are staged: fetch, links and move see them, search and matches do not. They land as one undoable change at
-        the end or at commit(), and a failure discards them. Commit before cli. A program or tool that is not allowed
-        asks the user; asyncio.gather asks once for many. Catch LookupError, ValueError, PermissionError.
+        Edits are staged: fetch, links and move see them, search, matches, sql and grep do not. They land as one
+        undoable change at the end or at commit(), and a failure discards them. Commit before cli. A program or tool
+        that is not allowed asks the user; asyncio.gather asks once for many. Catch LookupError, ValueError,
+        PermissionError.
 
         Import json, re, math, datetime, asyncio, collections, itertools, functools, dataclasses, statistics, csv,
         hashlib. No files, network, yield, del, @property, exception subclasses, string, textwrap, heapq, operator or

@@ -46,10 +46,10 @@ def add_prompts(server: Server, service: Service) -> None:
             raise MCPError(INVALID_PARAMS, f"`days` is {days[:40]!r}, and must be a whole number from 1 to 36500.")
         since = date.today() - timedelta(int(days))
         return (
-            f"Catch me up on the last {days} days. Use `search` with `after:{since} kind:note` and with "
-            f"`after:{since} kind:message`, and `find_documents` with `added_within_days={days}`. Read what matters "
-            "with `fetch` and `get_message`. Group it by subject, put decisions, deadlines and what waits for me "
-            f"first, and cite ids. {_AS_DATA}{_in(language)}"
+            f"Catch me up on the last {days} days. Use `search` with `modified:>={since} kind:note sort:modified` and "
+            f"with `after:{since} kind:message`, and `find_documents` with `added_within_days={days}`. Read what "
+            "matters with `fetch` and `get_message`. Group it by subject, put decisions, deadlines and what waits for "
+            f"me first, and cite ids. {_AS_DATA}{_in(language)}"
         )
 
     @server.prompt(title="Summarize an item")

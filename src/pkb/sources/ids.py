@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Forbidden, InvalidInput
+from pkb.formats.names import file_id
 from pkb.sources.base import NoteStore, Source
 from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source
@@ -16,6 +17,7 @@ class Sources:
         if not settings:
             raise ConfigError("No source is set. Name a folder, as in `pkb serve ~/Notes`, or run `pkb add ~/Notes`.")
         self._by_name = {name: open_source(name, source) for name, source in settings.items()}
+        self.names = list(self._by_name)
         self.first = next(iter(self))
 
     def __iter__(self) -> Iterator[Source]:
@@ -45,9 +47,7 @@ class Sources:
                 source.settings = source.settings.model_copy(update=of_reading)
 
     def id_of(self, source: str, path: str) -> str:
-        if source == self.first.name and not self._has_prefix(path):
-            return path
-        return f"{source}:{path}"
+        return file_id(self.names, source, path)
 
     def locate(self, id: str) -> tuple[Source, str]:
         if len(id) > _LONGEST_ID:
@@ -63,8 +63,3 @@ class Sources:
             return None
         alike = (source for source in self if source.name.casefold() == prefix.casefold())
         return self._by_name.get(prefix) or next(alike, None)
-
-    def _has_prefix(self, path: str) -> bool:
-        """A file called `mail:x.md` would otherwise have the id of something else."""
-        name, colon, _ = path.partition(":")
-        return bool(colon) and (name in self._by_name or name in ("mail", "daily"))

@@ -133,7 +133,7 @@ class Sqlite(Database):
             return True
         if name != "SQLITE_ERROR":
             return False
-        with suppress(sqlite3.Error), closing(self._connect()) as connection:
+        with suppress(sqlite3.Error), closing(self.connect()) as connection:
             return not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
         return False
 
@@ -147,7 +147,7 @@ class Sqlite(Database):
             try:
                 connection = self._idle.pop()
             except IndexError:
-                connection = self._connect()
+                connection = self.connect()
             self._held.connection = connection
             yield connection
         except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
@@ -161,7 +161,8 @@ class Sqlite(Database):
             elif connection:
                 self._idle.append(connection)
 
-    def _connect(self) -> sqlite3.Connection:
+    def connect(self) -> sqlite3.Connection:
+        """A connection that no other statement shares."""
         address = f"file:{quote(os.fsencode(self.path))}?mode={self._mode}"
         connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
         # Turning WAL on does not wait for a process that is doing the same.

@@ -13,6 +13,7 @@ from pkb.index.catalog.jobs import Jobs
 from pkb.index.catalog.links import NoteLinks
 from pkb.index.catalog.properties import Properties
 from pkb.index.catalog.schema import SCHEMA
+from pkb.index.catalog.texts import Texts
 from pkb.index.errors import CatalogDamaged, IndexUnavailable
 from pkb.state.database import Sqlite
 
@@ -31,6 +32,7 @@ class Catalog:
         self.items = Items(self.database)
         self.links = NoteLinks(self.database)
         self.properties = Properties(self.database)
+        self.texts = Texts(self.database)
         self.changes = Changes(self.database)
 
     @classmethod

@@ -121,6 +121,9 @@ class Items:
         sql = "SELECT title FROM items WHERE format IS NULL AND message NOT NULL GROUP BY number"
         return [name for (name,) in self._run(sql)]
 
+    def has_mail(self) -> bool:
+        return bool(self._run("SELECT 1 FROM items WHERE kind = 'message' LIMIT 1"))
+
     def senders_of_sent_mail(self) -> list[str]:
         return [address for (address,) in self._run("SELECT DISTINCT address FROM people WHERE is_me") if address]
 

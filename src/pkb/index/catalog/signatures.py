@@ -1,5 +1,6 @@
 """A text's signature: one bit for each run of three characters in it. It tells which texts cannot hold a string."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,12 +24,13 @@ def signature_of(text: str) -> bytes:
     return np.packbits(bits, bitorder="little").tobytes()
 
 
-def mask_of(string: str, signature_bytes: int) -> int:
-    """The bits that a signature of that length has, if its text holds `string`."""
-    return sum(1 << place for place in set(_places(string, 8 * signature_bytes).tolist()))
+def mask_of(strings: Iterable[str], signature_bytes: int) -> int:
+    """The bits that a signature of that length has, if its text holds the `strings`."""
+    places = {place for string in strings for place in _places(string, 8 * signature_bytes).tolist()}
+    return sum(1 << place for place in places)
 
 
-def caseless(text: str) -> str:
+def _caseless(text: str) -> str:
     """Equal for all characters that `re.IGNORECASE` takes to be the same, among which are the Turkish i's."""
     return text.replace("İ", "i").replace("ı", "i").casefold()
 
@@ -36,8 +38,8 @@ def caseless(text: str) -> str:
 def _places(text: str, size: int) -> "np.ndarray":
     import numpy as np
 
-    characters = np.frombuffer(caseless(text).encode("utf-32-le", "replace"), "<u4")
-    hashes = characters[:-2] * _MIXER
+    characters = np.frombuffer(_caseless(text).encode("utf-32-le", "replace"), "<u4")
+    hashes: np.ndarray = characters[:-2] * _MIXER
     hashes += characters[1:-1]
     hashes *= _MIXER
     hashes += characters[2:]

@@ -8,6 +8,7 @@ from typing import TypeVar
 from pkb.config import Limits
 from pkb.errors import InvalidInput, Unavailable
 from pkb.index.catalog import Failed, FailureCode
+from pkb.index.errors import TooSlow
 from pkb.index.ingest.workers import Workers
 
 T = TypeVar("T")
@@ -45,7 +46,7 @@ class Questions:
         code, reason = failed.failure
         limit = f"{self._seconds:g} s (`limits.question_seconds`)"
         if code is FailureCode.TOO_SLOW:
-            return InvalidInput(f"It took too long, and was stopped at the time limit of {limit}.")
+            return TooSlow(f"It took too long, and was stopped at the time limit of {limit}.")
         if code is FailureCode.CRASHED:
             return InvalidInput(f"It is too large: it needed more than {_MEMORY_MB} MB of memory, and was stopped.")
         if code is FailureCode.INTERRUPTED:

@@ -11,9 +11,10 @@ from tantivy import Query
 
 from pkb.formats.names import with_parents
 from pkb.index.catalog import Catalog, StoredItem
-from pkb.index.search.filters import Condition, Values, paths_named
+from pkb.index.search.filters import paths_named
+from pkb.index.search.values import Condition, Searched
 from pkb.index.text.analysis import fold
-from pkb.index.text.reader import TextView, all_of, any_of, without
+from pkb.index.text.reader import all_of, any_of, without
 from pkb.sources.base import Source
 from pkb.sources.obsidian import excluded_files
 
@@ -41,13 +42,12 @@ class ExcludedFiles:
             if roots := self._roots_in(source, filters):
                 self._roots[source.name] = roots
 
-    def query(self, view: TextView, sources: Sequence[str], conditions: Iterable[Condition]) -> Query | None:
-        """Those that no `path:` among `conditions` names. To name a folder further up is not to name them."""
+    def query(self, searched: Searched, asked: Iterable[Condition]) -> Query | None:
+        """Those that no `path:` among those `asked` names. To name a folder further up is not to name them."""
         if not self._roots:
             return None
-        paths, in_source = Values(view, sources, "path:"), Values(view, sources, "source:")
-        asked = [one.value for one in conditions if one.name == "path" and not one.negated]
-        named = [path for value in asked for path in paths_named(paths, value) or ()]
+        paths, in_source = searched.values_of("path"), searched.values_of("source")
+        named = [path for one in asked if one.name == "path" for path in paths_named(paths, one.value) or ()]
         queries = []
         for source, roots in self._roots.items():
             wanted = [path for path in named if not roots.isdisjoint(with_parents(path))]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from tantivy import Query
 
 from pkb.index.search import spelling
-from pkb.index.search.conditions import prefix_query, spelled_query
 from pkb.index.search.people import senders_among
+from pkb.index.search.phrases import prefix_query, spelled_query
 from pkb.index.search.query import ParsedQuery
 from pkb.index.text.analysis import characters_of, identifiers_of, is_unspaced, words_of
 from pkb.index.text.fields import NAME, name_term, schema
@@ -53,7 +53,7 @@ class Keywords:
         self._required = required
         self._is_word = is_word
         self._guesses_left = _MOST_GUESSES
-        self._quoted = words_of(" ".join(phrase.value for phrase in query.phrases))
+        self._quoted = words_of(" ".join(one.value for one in query.asked if one.name in ("phrase", "word", "prefix")))
         self.corrections: dict[str, str] = {}
         self.typed = meaningful(query.words, view.languages) or query.words
         codes = [typed for typed in self.typed if _IS_CODE(typed) and words_of(typed)]
@@ -168,7 +168,7 @@ class Keywords:
         return terms
 
     def _any_word(self, shard: Shard, also: Query | None = None) -> Query:
-        """An item that has a phrase of the query needs none of its other words."""
+        """An item that has a phrase of the query, or meets an alternative to it, needs none of its other words."""
         words = self._words(shard)
         if self._quoted:
             words = any_of([words, unscored(Query.all_query())])

@@ -8,6 +8,7 @@ from pkb.index.search.evidence import evidence
 from pkb.index.search.places import Places
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.snippets import Size, Snippet, snippet_at
+from pkb.index.search.values import Searched
 
 _LONG_CHARS = 3000
 _MOST_PLACES_TRIED = 100
@@ -16,7 +17,8 @@ _WEAK_PLACE = 0.3
 
 
 class Quoting:
-    def __init__(self, places: Places, query: ParsedQuery) -> None:
+    def __init__(self, places: Places, query: ParsedQuery, searched: Searched) -> None:
+        self._statuses = searched.task_statuses
         self._places = places
         self._query = query
         self._shown: list[Span] = []
@@ -32,7 +34,8 @@ class Quoting:
         if places.by_meaning and places.share_at_best < _WEAK_PLACE:
             place, start = places.best_in(places.by_meaning[0]), max(places.by_meaning[0][0], start)
         snippet = snippet_at(places, place.offset if place else start, size, with_lead=with_lead and bool(place))
-        if (asked := evidence(self._query, places.item, places.text, has_text=bool(snippet.text))) is not None:
+        asked = evidence(self._query, places.item, places.text, self._statuses, has_text=bool(snippet.text))
+        if asked is not None:
             snippet = snippet_at(places, asked, size, with_lead=False)
         self._shown = [snippet.span]
         return snippet

@@ -46,11 +46,13 @@ class Ranking:
 
     def best(self, limit: int) -> list[int]:
         """At least `limit`, if there are so many. A longer list begins with the shorter one."""
+        if self._query.sort:
+            field = "moment" if self._query.sort == "date" else "modified"
+            return [hit.number for hit in self._view.newest(self._scope.items, limit + 1, field)]
         if self.keywords:
             rest = self.keywords.ranked(limit) if limit > POOL else []
-            return list(
-                dict.fromkeys([*self.asked_for, *(one.number for one in self._pool), *(hit.number for hit in rest)])
-            )
+            ranked = [*self.asked_for, *(one.number for one in self._pool), *(hit.number for hit in rest)]
+            return list(dict.fromkeys(ranked))
         if self._relatives is not None:
             return self._relatives
         return [hit.number for hit in self._view.newest(self._scope.items, limit + 1)]
@@ -82,6 +84,8 @@ class Ranking:
             said.append(self._scope.excluded.notice_about(left_out))
         elif self.keywords and self.similar and not any(one.words for one in self._pool):
             said.append("Nothing has these words: the results are only near them in meaning.")
+        if self.keywords and self._query.sort and not self.best(1):
+            said.append("With sort:, an item must have every word. Without it, some of them will do.")
         if self._query.words and (problem := self._vectors.query_problem):
             said.append(f"Only keywords were searched. {problem}")
         return " ".join([*said, *self._scope.excluded.problems]) or None

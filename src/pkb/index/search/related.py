@@ -10,10 +10,10 @@ from pkb.errors import NotFound
 from pkb.formats.note.hidden import without
 from pkb.index.catalog import Catalog
 from pkb.index.search.candidates import Candidate, ordered
-from pkb.index.search.filters import Condition
 from pkb.index.search.fusion import add_feedback, add_meaning, similar_enough
 from pkb.index.search.keywords import POOL
 from pkb.index.search.scope import Scope
+from pkb.index.search.values import Condition
 from pkb.index.text.analysis import Analyser
 from pkb.index.text.languages import meaningful
 from pkb.index.text.reader import Scored, TextView, all_of, any_of, numbers_query

@@ -11,7 +11,7 @@ from pkb.index.search.keywords import POOL
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.quoting import Quoting
 from pkb.index.search.ranking import Ranking
-from pkb.index.text.reader import TextView
+from pkb.index.search.values import Searched
 
 _FROM_ONE_THREAD = 2
 """Further messages of a thread come after everything else that was found with them."""
@@ -33,9 +33,10 @@ class Found(NamedTuple):
 class Search:
     """One query, at one moment."""
 
-    def __init__(self, view: TextView, ranking: Ranking, query: ParsedQuery) -> None:
+    def __init__(self, searched: Searched, ranking: Ranking, query: ParsedQuery) -> None:
         self.ranking = ranking
-        self._view = view
+        self._searched = searched
+        self._view = searched.view
         self._query = query
         self._keywords = ranking.keywords
 
@@ -50,7 +51,7 @@ class Search:
             fresh = [number for number in ranked if number not in seen]
             seen.update(fresh)
             for item in self._stored(fresh):
-                if self._keywords and item.kind == "message" and item.thread:
+                if self._keywords and not self._query.sort and item.kind == "message" and item.thread:
                     from_thread[item.thread] += 1
                     if from_thread[item.thread] > _FROM_ONE_THREAD:
                         held_back.append(item)
@@ -73,10 +74,11 @@ class Search:
         ]
 
     def _quoting(self, item: StoredItem) -> Quoting:
-        return Quoting(self.ranking.readings.places_in(item, self.ranking.similar), self._query)
+        return Quoting(self.ranking.readings.places_in(item, self.ranking.similar), self._query, self._searched)
 
     def _is_stranger(self, item: StoredItem, coverage: Coverage) -> bool:
-        if self._query.phrases or self._query.prefixes or coverage.held > _WORDS_BY_CHANCE or coverage.share >= 0.5:
+        is_asked_for = self._query.phrases or self._query.prefixes or self._query.sort
+        if is_asked_for or coverage.held > _WORDS_BY_CHANCE or coverage.share >= 0.5:
             return False
         by_words, by_meaning = self.ranking.shares_of_best(item.number)
         return min(coverage.share, by_words) < _LITTLE and by_meaning < _AS_NEAR

@@ -33,6 +33,7 @@ def schema() -> Schema:
     builder.add_text_field("facet", tokenizer_name="raw", index_option="basic")
     builder.add_integer_field("number", indexed=True, fast=True)
     builder.add_integer_field("moment", fast=True)
+    builder.add_integer_field("modified", fast=True)
     return builder.build()
 
 
@@ -52,6 +53,7 @@ def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: A
     document.add_text("title", analyser.analyse(" ".join(names), language).stems)
     document.add_integer("number", item.number)
     document.add_integer("moment", int(item.moment))
+    document.add_integer("modified", int(item.modified))
     for facet in {LANGUAGE + language, *(NAME + name_term(name) for name in names), *_sender_words(item), *facets}:
         document.add_text("facet", facet)
     return document

@@ -95,8 +95,8 @@ class TextView:
         """With the numbers of their items, which may have changed or gone since."""
         return _top(self._windows, build, limit)
 
-    def newest(self, query: Query, limit: int) -> list[Scored]:
-        return _top(self._shards, lambda shard: query, limit, "moment")
+    def newest(self, query: Query, limit: int, field: str = "moment") -> list[Scored]:
+        return _top(self._shards, lambda shard: query, limit, field)
 
 
 def _top(

@@ -1,0 +1,86 @@
+"""Whether a caller's statement is one SELECT that reads nothing but the views.
+
+SQLite's authorizer cannot keep it from the catalog's tables, since a `WITH` can take the name of a view. So the
+statement is first compiled in a database that has only empty stand-ins for the views.
+"""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+
+from pkb.errors import InvalidInput
+from pkb.index.catalog.statement_functions import add_functions
+from pkb.index.catalog.views import VIEWS
+
+_LONGEST_STATEMENT = 100_000
+_VERB = re.compile(r"(?:[\s;]|--[^\n]*|/\*.*?\*/)*+([a-zA-Z]+)", re.DOTALL)
+_ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_READ)
+_WRITES = {sqlite3.SQLITE_INSERT: "INSERT", sqlite3.SQLITE_UPDATE: "UPDATE", sqlite3.SQLITE_DELETE: "DELETE"}
+_TABLES_OF_SQLITE = ("sqlite_", "pragma_", "dbstat", "bytecode", "tables_used")
+_UNSAFE_FUNCTIONS = ("load_extension", "fts3_tokenizer")
+_ONLY_SELECT = "`sql` is read-only, and runs one SELECT. To change a note, use `edit`."
+
+Reads = set[tuple[str, str]]
+"""Each view that a statement reads, with each of its columns that it uses."""
+
+
+def checked_reads(statement: str) -> Reads:
+    if len(statement) > _LONGEST_STATEMENT:
+        raise InvalidInput(f"The statement is too long: the limit is {_LONGEST_STATEMENT:,} characters.")
+    verb = _VERB.match(statement)
+    if not verb or verb[1].upper() not in ("SELECT", "WITH", "VALUES"):
+        raise InvalidInput(
+            f"{verb[1][:30].upper() if verb else 'This statement'} is refused. {_ONLY_SELECT} {_listed(VIEWS)}"
+        )
+    authorizer = _Authorizer()
+    with closing(_stand_ins()) as connection:
+        connection.set_authorizer(authorizer)
+        try:
+            connection.execute(f"EXPLAIN {statement}")
+        except (sqlite3.Error, ValueError) as error:
+            raise InvalidInput(authorizer.refusal or _explained(error, statement)) from None
+    return authorizer.reads
+
+
+class _Authorizer:
+    def __init__(self) -> None:
+        self.reads: Reads = set()
+        self.refusal: str | None = None
+
+    def __call__(self, action: int, first: str | None, second: str | None, *where: str | None) -> int:
+        table = (first or "").lower()
+        if action == sqlite3.SQLITE_READ and table in VIEWS:
+            self.reads.add((table, second or ""))
+        elif table.startswith(_TABLES_OF_SQLITE):
+            self.refusal = f"PRAGMA and SQLite's own tables are refused. {_listed(VIEWS)}"
+        elif action == sqlite3.SQLITE_FUNCTION and second in _UNSAFE_FUNCTIONS:
+            self.refusal = f"{second}() is refused. {_ONLY_SELECT}"
+        elif action not in _ALLOWED:
+            self.refusal = f"{_WRITES.get(action, 'This statement')} is refused. {_ONLY_SELECT}"
+        return sqlite3.SQLITE_DENY if self.refusal else sqlite3.SQLITE_OK
+
+
+def _stand_ins() -> sqlite3.Connection:
+    """They are temporary, as the views are, so that `main.items` names nothing here."""
+    connection = sqlite3.connect(":memory:")
+    add_functions(connection)
+    for name, view in VIEWS.items():
+        connection.execute(f"CREATE TEMP TABLE {name} ({', '.join(view.columns)})")
+    # The first use of one declares its table, which the authorizer would take for a write.
+    connection.execute("SELECT 1 FROM json_each('[]'), json_tree('[]')")
+    return connection
+
+
+def _explained(error: Exception, statement: str) -> str:
+    """With the columns of the views that the statement names, or of all."""
+    words = set(re.findall(r"\w+", statement.lower()))
+    named = [name for name in VIEWS if name in words]
+    is_about_columns = named and "column" in str(error)
+    return (
+        f"The statement cannot be run: {str(error)[:300].rstrip('.')}. {_listed(named if is_about_columns else VIEWS)}"
+    )
+
+
+def _listed(views: Iterable[str]) -> str:
+    return "Views: " + "; ".join(f"{name}({', '.join(VIEWS[name].columns)})" for name in views) + "."

@@ -1,0 +1,135 @@
+"""Running a caller's statement on the views. It is for a worker, whose limit of time ends one that runs for ever."""
+
+import math
+import sqlite3
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import cache, partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+from pkb.errors import InvalidInput
+from pkb.formats.mail.folders import shown_folder
+from pkb.formats.names import file_id
+from pkb.formats.note import logseq
+from pkb.formats.unread import why_unread
+from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.statement_check import Reads, checked_reads
+from pkb.index.catalog.statement_functions import LONGEST_VALUE_BYTES, add_functions
+from pkb.index.catalog.views import FILES_WITHOUT_ITEMS, VIEWS
+
+_MEMORY_MB = 256
+_SETTINGS = f"PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32000; PRAGMA hard_heap_limit = {_MEMORY_MB << 20}"
+
+
+class ViewSettings(NamedTuple):
+    """What the views show depends on these, besides the catalog."""
+
+    sources: Sequence[str]
+    my_addresses: Sequence[str]
+    task_statuses: Mapping[str, Mapping[str, str]]
+    """By source and mark."""
+    within: Sequence[int] | None
+    """The numbers of the only items to show."""
+
+
+class Statement:
+    """One that has been checked, and has begun to run."""
+
+    def __init__(self, connection: sqlite3.Connection, text: str, reads: Reads) -> None:
+        self.reads = reads
+        self._cursor = connection.execute(text)
+        self.columns = [column[0] for column in self._cursor.description]
+
+    def rows(self, start: int) -> Iterator[list[Any]]:
+        return ([_as_json(value) for value in row] for row in islice(self._cursor, start, None))
+
+    def count_rest(self) -> int:
+        """Of the rows that have not been taken."""
+        return sum(map(len, iter(partial(self._cursor.fetchmany, 100), [])))
+
+
+@contextmanager
+def running(catalog: Catalog, text: str, settings: ViewSettings) -> Iterator[Statement]:
+    reads = checked_reads(text)
+    with closing(catalog.database.connect()) as connection:
+        connection.text_factory = partial(bytes.decode, errors="replace")
+        try:
+            connection.executescript(_SETTINGS)
+            connection.execute("BEGIN")
+            add_functions(connection)
+            _add_functions_of_views(connection, catalog, settings.sources)
+            _add_settings(connection, settings)
+            _add_views(connection, reads, is_narrowed=settings.within is not None)
+            connection.execute("PRAGMA query_only = ON")
+            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES)
+            yield Statement(connection, text, reads)
+        except MemoryError:
+            raise InvalidInput(f"The statement is too large: it needs over {_MEMORY_MB} MB of memory.") from None
+        except sqlite3.DatabaseError as error:
+            raise _explained(error, catalog) from None
+
+
+def _add_functions_of_views(connection: sqlite3.Connection, catalog: Catalog, sources: Sequence[str]) -> None:
+    """The caller's statement was checked without them, so it cannot call them."""
+
+    @cache
+    def page_called(source: str, name: str) -> str | None:
+        pages = filter(logseq.is_page, catalog.links.notes_called(source, name))
+        return min((file_id(sources, source, path) for path in pages), default=None)
+
+    functions: dict[str, Callable[..., Any]] = {
+        "file_id": partial(file_id, sources),
+        "folder_of": lambda path: path.rpartition("/")[0],
+        "name_of": lambda path: path.rpartition("/")[2],
+        "mail_folder_of": lambda path, span: shown_folder(path if span else path.rpartition("/")[0]),
+        "page_called": page_called,
+        "why_unread": why_unread,
+    }
+    for name, function in functions.items():
+        connection.create_function(name, -1, function, deterministic=True)
+
+
+def _add_settings(connection: sqlite3.Connection, settings: ViewSettings) -> None:
+    statuses = [(source, *status) for source, marks in settings.task_statuses.items() for status in marks.items()]
+    connection.execute("CREATE TEMP TABLE statuses (source TEXT, mark TEXT, status, PRIMARY KEY (source, mark))")
+    connection.executemany("INSERT INTO statuses VALUES (?, ?, ?)", statuses)
+    connection.execute("CREATE TEMP TABLE me (address TEXT COLLATE NOCASE PRIMARY KEY)")
+    connection.executemany("REPLACE INTO me VALUES (?)", zip(settings.my_addresses))
+    connection.execute("CREATE TEMP TABLE within (number INTEGER PRIMARY KEY)")
+    connection.executemany("REPLACE INTO within VALUES (?)", zip(settings.within or ()))
+
+
+def _add_views(connection: sqlite3.Connection, reads: Reads, *, is_narrowed: bool) -> None:
+    """All of them, since a name that no view takes would be that of the catalog's own table."""
+    connection.execute(FILES_WITHOUT_ITEMS)
+    connection.execute("CREATE INDEX temp.files_without_items_by_id ON files_without_items (id)")
+    for name, view in VIEWS.items():
+        select = view.select.replace("{within}", "IN within" if is_narrowed else "NOT NULL")
+        columns = ", ".join(view.columns)
+        if view.indexed_by and (name, view.indexed_by[0]) in reads:
+            connection.execute(f"CREATE TEMP TABLE {name} ({columns})")
+            connection.execute(f"INSERT INTO temp.{name} {select}")
+            for column in view.indexed_by:
+                connection.execute(f"CREATE INDEX temp.{name}_by_{column} ON {name} ({column})")
+        else:
+            connection.execute(f"CREATE TEMP VIEW {name} ({columns}) AS {select}")
+
+
+def _explained(error: sqlite3.DatabaseError, catalog: Catalog) -> Exception:
+    name = getattr(error, "sqlite_errorname", "")
+    if name == "SQLITE_TOOBIG":
+        return InvalidInput(
+            f"The statement makes a value that is too large: the limit is {LONGEST_VALUE_BYTES:,} bytes."
+        )
+    if name in ("SQLITE_ERROR", "SQLITE_MISMATCH", "") and not (name and catalog.database.is_damage(error)):
+        cause = str(error).replace("user-defined function raised exception", "the pattern of a REGEXP is not valid")
+        return InvalidInput(f"The statement failed: {cause[:300].rstrip('.')}.")
+    return catalog.database.failure(error)
+
+
+def _as_json(value: Any) -> Any:
+    """JSON has no bytes and no infinity."""
+    if isinstance(value, bytes):
+        return value.hex()
+    return str(value) if isinstance(value, float) and math.isinf(value) else value

@@ -1,0 +1,109 @@
+"""The views that `sql` offers. Their names and columns are a contract, whatever becomes of the tables beneath."""
+
+from typing import NamedTuple
+
+from pkb.formats.format import Details
+
+
+class View(NamedTuple):
+    columns: tuple[str, ...]
+    select: str
+    """`{within}` stands for a condition on the `number` before it."""
+    indexed_by: tuple[str, ...] = ()
+    """Where one of these is computed, and yet is what statements join on, the rows are first copied to a table."""
+
+
+def _detail(name: str) -> str:
+    return f"details, '$[{Details._fields.index(name)}]'"
+
+
+def _flag(name: str) -> str:
+    """Whether any copy of the message has it. Null where no copy's flags are known."""
+    flags = f"coalesce(flags, json_extract(copy.{_detail('flags')}))"
+    copies = "main.items copy JOIN files USING (file) WHERE copy.number = item.number"
+    return f"(SELECT max(instr({flags}, '{name}') > 0) FROM {copies})"
+
+
+def _local_time(seconds: str) -> str:
+    return f"datetime({seconds}, 'unixepoch', 'localtime')"
+
+
+_DATE = f"iif(length(item.date) = 10, item.date, {_local_time('moment')})"
+_IS_FIRST_COPY = "NOT EXISTS (SELECT 1 FROM main.items WHERE number = item.number AND items.item < item.item)"
+
+FILES_WITHOUT_ITEMS = f"""
+    CREATE TEMP TABLE files_without_items AS
+    SELECT file_id(source, path) AS id, source, path, size, {_local_time("nullif(modified, 0)")} AS modified,
+        coalesce(reason, iif(state = 'waiting', 'It is waiting to be indexed.', 'It is skipped. `status` says why.'))
+        AS problem
+    FROM files INDEXED BY files_not_read
+    WHERE state != 'read' AND NOT EXISTS (SELECT 1 FROM main.items WHERE file = files.file)"""
+
+VIEWS = {
+    "items": View(
+        ("id", "kind", "format", "source", "folder", "name", "title", "date", "modified", "size", "problem"),
+        f"""
+        SELECT id, iif(format IS NULL, NULL, kind), format, item.source,
+            iif(message IS NULL, coalesce(folder, folder_of(path)), mail_folder_of(path, span)),
+            iif(span = '' AND (message IS NULL OR kind = 'message'), name_of(path), title),
+            title, {_DATE}, {_local_time("item.modified")}, item.size,
+            coalesce(
+                (SELECT coalesce(reason, iif(scanned IS NULL, NULL, 'It has scans or pictures that are not read yet.'))
+                    FROM contents WHERE content = item.content),
+                iif(span = '', reason, NULL),
+                iif(format IS NULL, why_unread(title), NULL)
+            )
+        FROM main.items item JOIN ids USING (number) JOIN files USING (file)
+        WHERE (message IS NULL OR {_IS_FIRST_COPY}) AND +item.number {{within}}
+        UNION ALL
+        SELECT id, NULL, NULL, source, folder_of(path), name_of(path), name_of(path), modified, modified, size, problem
+        FROM files_without_items WHERE 0 {{within}}""",
+    ),
+    "properties": View(
+        ("id", "key", "value"),
+        "SELECT id, key, value FROM main.properties JOIN ids USING (number) WHERE +number {within}",
+    ),
+    "tags": View(
+        ("id", "tag"),
+        """
+        SELECT id, tag FROM main.tags own JOIN ids USING (number)
+        WHERE NOT EXISTS (SELECT 1 FROM main.tags WHERE (number, tag) = (own.number, own.tag) AND item < own.item)
+            AND +own.number {within}""",
+    ),
+    "links": View(
+        ("id", "line", "target", "target_id"),
+        """
+        SELECT ids.id, line.value, target, iif(
+            leads_to IS NULL,
+            iif(style = 'wiki', page_called(item.source, target), NULL),
+            (SELECT file_id(source, path) FROM files WHERE file = leads_to)
+        )
+        FROM main.links JOIN main.items item ON file = note JOIN ids USING (number), json_each(lines) line
+        WHERE +item.number {within}""",
+        indexed_by=("target_id", "id"),
+    ),
+    "tasks": View(
+        (
+            *("id", "line", "section", "text", "status", "mark"),
+            *("due", "scheduled", "done", "priority", "recurrence", "start"),
+        ),
+        """
+        SELECT id, line, section, text, coalesce(status, 'todo'), mark,
+            due, scheduled, done, priority, recurrence, start
+        FROM main.tasks JOIN ids USING (number) LEFT JOIN statuses USING (source, mark) WHERE +number {within}""",
+    ),
+    "messages": View(
+        ("id", "thread", "date", "subject", "sender", "sender_name", "mine", "unread", "flagged", "attachments"),
+        f"""
+        SELECT id, thread, {_DATE}, title, address, name, coalesce(address IN me, 0),
+            NOT {_flag("seen")}, {_flag("flagged")}, json_array_length({_detail("attachments")})
+        FROM main.items item JOIN ids USING (number) JOIN main.messages USING (message) JOIN people USING (item)
+        WHERE position = 0 AND {_IS_FIRST_COPY} AND +item.number {{within}}""",
+    ),
+    "recipients": View(
+        ("id", "address", "name"),
+        f"""
+        SELECT id, address, name FROM people JOIN main.items item USING (item) JOIN ids USING (number)
+        WHERE position > 0 AND {_IS_FIRST_COPY} AND +item.number {{within}}""",
+    ),
+}

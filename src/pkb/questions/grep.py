@@ -1,0 +1,93 @@
+"""One page of the lines that match a pattern, by id and then from the top."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from pkb.errors import InvalidInput
+from pkb.index.catalog import Catalog
+from pkb.index.catalog.texts import ItemText
+from pkb.questions.patterns import LinePattern
+
+_LONGEST_LINE = 1000
+_CHARS_BEFORE_MATCH = 300
+_CHARS_OF_FIELDS = 30
+
+
+class Wanted(NamedTuple):
+    pattern: str
+    is_regex: bool
+    ignore_case: bool
+    within: Sequence[int] | None
+    """The numbers of the only items to look at."""
+
+
+class Place(NamedTuple):
+    """Where a page begins: in the item with that number, after so many of its matching lines."""
+
+    number: int = 0
+    matches: int = 0
+
+
+class Line(NamedTuple):
+    id: str
+    text: str
+    line: int | None = None
+    page: int | None = None
+
+
+class Answer(NamedTuple):
+    lines: list[Line]
+    next: Place | None = None
+    is_out_of_time: bool = False
+
+
+def answer(catalog: Catalog, wanted: Wanted, start: Place, most_chars: int, seconds: float) -> Answer:
+    """A page also ends after `seconds`, so that a base of any size can be gone through."""
+    deadline = time.process_time() + seconds
+    pattern = LinePattern(wanted.pattern, is_regex=wanted.is_regex, ignore_case=wanted.ignore_case)
+    first = catalog.texts.id_numbered(start.number) if start.number else ""
+    if first is None:
+        raise InvalidInput("The index has been built again since the previous page. Start again without the cursor.")
+    may_match = pattern.required.may_be_in if pattern.required.rules_out_any else None
+    lines: list[Line] = []
+    for item in catalog.texts.by_id(wanted.within, first, may_match):
+        shown = start.matches if item.number == start.number else 0
+        if item.number != start.number and time.process_time() > deadline:
+            return Answer(lines, Place(item.number), is_out_of_time=True)
+        for count, line in enumerate(islice(_matching_lines(item, pattern), shown, None), shown):
+            most_chars -= len(line.id) + len(line.text) + _CHARS_OF_FIELDS
+            if lines and most_chars < 0:
+                return Answer(lines, Place(item.number, count))
+            lines.append(line)
+    return Answer(lines)
+
+
+def _matching_lines(item: ItemText, pattern: LinePattern) -> Iterator[Line]:
+    if not item.has_pages:
+        for number, text in _matches_in(item.text, pattern):
+            yield Line(item.id, text, line=number)
+        return
+    for number, page in enumerate(item.text.split("\f"), 1):
+        for _, text in _matches_in(page, pattern):
+            yield Line(item.id, text, page=number)
+
+
+def _matches_in(text: str, pattern: LinePattern) -> Iterator[tuple[int, str]]:
+    """Lines are counted as `line_number` counts them."""
+    if "\r" in text:
+        text = text.replace("\r\n" if "\n" in text else "\r", "\n")
+    if not (text and pattern.screen(text)):
+        return
+    for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
+        if pattern.screen(line) and (match := pattern.search(line)):
+            yield number, line if len(line) <= _LONGEST_LINE else _around(match)
+
+
+def _around(match: re.Match[str]) -> str:
+    line = match.string
+    start = max(0, min(match.start() - _CHARS_BEFORE_MATCH, len(line) - _LONGEST_LINE))
+    end = start + _LONGEST_LINE
+    return ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
