@@ -169,6 +169,15 @@ class KnowledgeBase:
         """
         return self._read(pkb.reading.asking.grep, pattern, regex, ignore_case, within, cursor, page_chars)
 
+    @operation("Read a base")
+    def read_base(
+        self, id: Id, view: str | None = None, cursor: Cursor = None, *, page_chars: int | None = None
+    ) -> model.BaseTable:
+        """The rows of an Obsidian base: a .base file, or a note that embeds or holds one and is then its `this`.
+        `view` is one of its `views`; by default the first.
+        """
+        return self._read(pkb.reading.bases.read_base, id, view, cursor, page_chars)
+
     @operation("Write a note", "changes")
     def write(
         self,

@@ -75,7 +75,10 @@ class Table(Derived):
 
 
 class BaseTable(Table):
-    """`ids` has the file of each row, and `groups` its value of `group_by`. `columns` label the `properties`."""
+    """`ids` has the file of each row, and `groups` its value of `group_by`. `columns` label the `properties`.
+
+    `matching` counts the files that meet the filters, if the view's limit leaves some of them out.
+    """
 
     views: list[str]
     view: str
@@ -84,6 +87,7 @@ class BaseTable(Table):
     group_by: str | None = None
     groups: list[Any] | None = None
     summaries: dict[str, Any] | None = None
+    matching: int | None = None
 
 
 class MatchingLine(Result):

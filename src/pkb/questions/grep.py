@@ -51,9 +51,9 @@ def answer(catalog: Catalog, wanted: Wanted, start: Place, most_chars: int, seco
     first = catalog.texts.id_numbered(start.number) if start.number else ""
     if first is None:
         raise InvalidInput("The index has been built again since the previous page. Start again without the cursor.")
-    may_match = pattern.required.may_be_in if pattern.required.rules_out_any else None
+    contents = catalog.texts.contents_where(pattern.required.may_be_in) if pattern.required.rules_out_any else None
     lines: list[Line] = []
-    for item in catalog.texts.by_id(wanted.within, first, may_match):
+    for item in catalog.texts.by_id(first, wanted.within, contents):
         shown = start.matches if item.number == start.number else 0
         if item.number != start.number and time.process_time() > deadline:
             return Answer(lines, Place(item.number), is_out_of_time=True)

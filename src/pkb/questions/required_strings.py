@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from pkb.index.catalog.signatures import GRAM, mask_of
+import numpy as np
+
+from pkb.index.catalog.signatures import GRAM, Signatures
 
 Tree = Iterable[tuple[Any, Any]]
 """As `re` parses a pattern: each operation with its argument."""
@@ -17,20 +19,16 @@ class Required:
 
     strings: list[str] = field(default_factory=lambda: [""])
     choices: list[list["Required"]] = field(default_factory=list)
-    _masks: dict[int, int] = field(default_factory=dict)
 
     @property
     def rules_out_any(self) -> bool:
         return bool(self.choices) or any(len(string) >= GRAM for string in self.strings)
 
-    def may_be_in(self, signature: bytes) -> bool:
-        size = len(signature)
-        if size not in self._masks:
-            self._masks[size] = mask_of(self.strings, size)
-        mask = self._masks[size]
-        if int.from_bytes(signature, "little") & mask != mask:
-            return False
-        return all(any(one.may_be_in(signature) for one in choice) for choice in self.choices)
+    def may_be_in(self, signatures: Signatures) -> np.ndarray:
+        may = signatures.may_hold(self.strings)
+        for choice in self.choices:
+            may &= np.any([one.may_be_in(signatures) for one in choice], axis=0)
+        return may
 
 
 def required_by(tree: Tree) -> Required:

@@ -3,6 +3,7 @@
 from pkb.reading import (
     archive,
     asking,
+    bases,
     browsing,
     downloads,
     fetching,
@@ -17,6 +18,7 @@ from pkb.reading import (
 __all__ = [
     "archive",
     "asking",
+    "bases",
     "browsing",
     "downloads",
     "fetching",

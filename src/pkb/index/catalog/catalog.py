@@ -40,7 +40,7 @@ class Catalog:
         path.touch()
         catalog = cls(path)
         with catalog.database.transaction():
-            for statement in SCHEMA.split(";"):
+            for statement in SCHEMA.split(";\n"):
                 catalog.database.run(statement)
             catalog.changes.start_text_again()
         return catalog

@@ -9,9 +9,7 @@ from pkb.index.catalog.schema import IN_LIST
 
 _NEXT_SEQ = "(SELECT coalesce(max(seq), 0) + 1 FROM ids)"
 _NEW_ITEM = f"INSERT INTO items VALUES (NULL{', ?' * 18})"
-_CONTENT_COLUMNS = (
-    "chars, pages, scanned, recognised, failure, reason, encoding, date, has_pictures, signature, outline, text"
-)
+_CONTENT_COLUMNS = "chars, pages, scanned, recognised, failure, reason, encoding, date, has_pictures, outline, text"
 _CONTENT_VALUES = ", ".join("?" for _ in _CONTENT_COLUMNS.split())
 
 _PARTS = {"names": "item", "tags": "number, item", "properties": "number", "tasks": "number", "people": "item"}
@@ -87,7 +85,8 @@ class ItemRecorder:
     def replace_content(self, digest: str, content: Content) -> None:
         """A text that items already use."""
         sql = f"UPDATE contents SET ({_CONTENT_COLUMNS}) = ({_CONTENT_VALUES}) WHERE digest = ?"
-        self._run(sql, [*_columns(content), digest])
+        for (number,) in self._run(f"{sql} RETURNING content", [*_columns(content), digest]):
+            self._sign(number, content)
         sql = "SELECT DISTINCT id FROM contents JOIN items USING (content) JOIN ids USING (number) WHERE digest = ?"
         for (id,) in self._run(sql, [digest]):
             self._change(id, content.chars)
@@ -129,8 +128,13 @@ class ItemRecorder:
         """Gives the number of its content, and the length of that."""
         sql = f"INSERT OR IGNORE INTO contents (digest, {_CONTENT_COLUMNS}) VALUES (?, {_CONTENT_VALUES})"
         if item.content and (number := self._insert(sql, [item.digest, *_columns(item.content)])):
+            self._sign(number, item.content)
             return number, item.content.chars
         return self._run("SELECT content, chars FROM contents WHERE digest = ?", [item.digest])[0]
+
+    def _sign(self, number: int, content: Content) -> None:
+        if content.chars:
+            self._run("REPLACE INTO signatures VALUES (?, ?)", [number, content.signature])
 
     def _with_own_key(self, container: str, item: NewItem) -> NewItem:
         """Exports that were joined by hand can hold two versions of a conversation."""
@@ -167,4 +171,4 @@ def _columns(content: Content) -> list[object]:
     recognised = json.dumps(content.recognised) if content.recognised else None
     code, reason = content.failure or (None, None)
     about = [content.chars, content.pages, scanned, recognised, code, reason, content.encoding, content.date]
-    return [*about, content.has_unread_pictures, content.signature, content.outline, content.packed]
+    return [*about, content.has_unread_pictures, content.outline, content.packed]

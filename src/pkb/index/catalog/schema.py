@@ -1,6 +1,6 @@
 """The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
 
-FORMAT = 10
+FORMAT = 11
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
@@ -40,9 +40,11 @@ CREATE INDEX items_unread ON items (number, message, title) WHERE format IS NULL
 CREATE INDEX items_by_message ON items (message) WHERE message NOT NULL;
 CREATE TABLE contents (
     content INTEGER PRIMARY KEY, digest TEXT UNIQUE, chars INTEGER, pages INTEGER, scanned TEXT, recognised TEXT,
-    failure TEXT, reason TEXT, encoding TEXT, date TEXT, has_pictures INTEGER, signature BLOB, outline TEXT, text BLOB
+    failure TEXT, reason TEXT, encoding TEXT, date TEXT, has_pictures INTEGER, outline TEXT, text BLOB
 );
 CREATE INDEX contents_incomplete ON contents (content) WHERE failure NOT NULL OR scanned NOT NULL;
+CREATE TABLE signatures (content INTEGER PRIMARY KEY, signature BLOB);
+CREATE TRIGGER signature_goes AFTER DELETE ON contents BEGIN DELETE FROM signatures WHERE content = old.content; END;
 CREATE TABLE released (content INTEGER PRIMARY KEY);
 CREATE TABLE names (item INTEGER, key TEXT, PRIMARY KEY (item, key)) WITHOUT ROWID;
 CREATE INDEX names_by_key ON names (key);
@@ -72,6 +74,11 @@ CREATE INDEX people_by_address ON people (address);
 CREATE INDEX people_who_are_me ON people (address) WHERE is_me;
 CREATE TABLE messages (message INTEGER PRIMARY KEY, message_id TEXT UNIQUE, thread INTEGER);
 CREATE INDEX messages_by_thread ON messages (thread);
+-- The planner would expect ten rows for a key or a tag, and join a caller's statement row by row.
+ANALYZE sqlite_master;
+INSERT INTO sqlite_stat1 VALUES
+    ('properties', 'properties', '1000000 50000 2 1'), ('properties', 'properties_by_number', '1000000 10'),
+    ('tags', 'tags', '1000000 3 1 1'), ('tags', 'tags_by_tag', '1000000 10000');
 """
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"

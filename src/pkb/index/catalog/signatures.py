@@ -1,15 +1,16 @@
 """A text's signature: one bit for each run of three characters in it. It tells which texts cannot hold a string."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    import numpy as np
+    import numpy as np  # A server that has nothing new to index never loads it.
 
 GRAM = 3
 _FEWEST_BITS = 2**8
 _MOST_BITS = 2**20
 _CHARS_AT_ONCE = 2**20
+_MOST_CHARS_TESTED = 40
 _MIXER = 0x9E3779B1
 
 
@@ -24,10 +25,25 @@ def signature_of(text: str) -> bytes:
     return np.packbits(bits, bitorder="little").tobytes()
 
 
-def mask_of(strings: Iterable[str], signature_bytes: int) -> int:
-    """The bits that a signature of that length has, if its text holds the `strings`."""
-    places = {place for string in strings for place in _places(string, 8 * signature_bytes).tolist()}
-    return sum(1 << place for place in places)
+class Signatures:
+    """Some of one length, which are tested all at once."""
+
+    def __init__(self, signatures: Sequence[bytes]) -> None:
+        import numpy as np
+
+        self._bytes = np.frombuffer(b"".join(signatures), np.uint8).reshape(len(signatures), -1)
+
+    def may_hold(self, strings: Iterable[str]) -> "np.ndarray":
+        """For each, whether its text may hold all of them."""
+        import numpy as np
+
+        count, length = self._bytes.shape
+        may = np.ones(count, bool)
+        for string in strings:
+            for place in _places(string[:_MOST_CHARS_TESTED], 8 * length).tolist():
+                byte, bit = divmod(place, 8)
+                may &= self._bytes[:, byte] & (1 << bit) > 0
+        return may
 
 
 def _caseless(text: str) -> str:

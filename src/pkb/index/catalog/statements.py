@@ -16,7 +16,7 @@ from pkb.formats.unread import why_unread
 from pkb.index.catalog.catalog import Catalog
 from pkb.index.catalog.statement_check import Reads, checked_reads
 from pkb.index.catalog.statement_functions import LONGEST_VALUE_BYTES, add_functions
-from pkb.index.catalog.views import FILES_WITHOUT_ITEMS, VIEWS
+from pkb.index.catalog.views import VIEWS
 
 _MEMORY_MB = 256
 _SETTINGS = f"PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32000; PRAGMA hard_heap_limit = {_MEMORY_MB << 20}"
@@ -60,7 +60,7 @@ def running(catalog: Catalog, text: str, settings: ViewSettings) -> Iterator[Sta
             add_functions(connection)
             _add_functions_of_views(connection, catalog, settings.sources)
             _add_settings(connection, settings)
-            _add_views(connection, reads, is_narrowed=settings.within is not None)
+            _add_views(connection, text, is_narrowed=settings.within is not None)
             connection.execute("PRAGMA query_only = ON")
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES)
             yield Statement(connection, text, reads)
@@ -74,9 +74,11 @@ def _add_functions_of_views(connection: sqlite3.Connection, catalog: Catalog, so
     """The caller's statement was checked without them, so it cannot call them."""
 
     @cache
-    def page_called(source: str, name: str) -> str | None:
+    def page_called(source: str, name: str) -> int | None:
+        """A link in Logseq also reaches a page by its title or alias."""
         pages = filter(logseq.is_page, catalog.links.notes_called(source, name))
-        return min((file_id(sources, source, path) for path in pages), default=None)
+        file = catalog.files.get(source, min(pages, default=""))
+        return file.number if file else None
 
     functions: dict[str, Callable[..., Any]] = {
         "file_id": partial(file_id, sources),
@@ -100,20 +102,14 @@ def _add_settings(connection: sqlite3.Connection, settings: ViewSettings) -> Non
     connection.executemany("REPLACE INTO within VALUES (?)", zip(settings.within or ()))
 
 
-def _add_views(connection: sqlite3.Connection, reads: Reads, *, is_narrowed: bool) -> None:
-    """All of them, since a name that no view takes would be that of the catalog's own table."""
-    connection.execute(FILES_WITHOUT_ITEMS)
-    connection.execute("CREATE INDEX temp.files_without_items_by_id ON files_without_items (id)")
+def _add_views(connection: sqlite3.Connection, text: str, *, is_narrowed: bool) -> None:
+    """Those that the statement may name. Each hides the catalog's table of the same name."""
     for name, view in VIEWS.items():
-        select = view.select.replace("{within}", "IN within" if is_narrowed else "NOT NULL")
-        columns = ", ".join(view.columns)
-        if view.indexed_by and (name, view.indexed_by[0]) in reads:
-            connection.execute(f"CREATE TEMP TABLE {name} ({columns})")
-            connection.execute(f"INSERT INTO temp.{name} {select}")
-            for column in view.indexed_by:
-                connection.execute(f"CREATE INDEX temp.{name}_by_{column} ON {name} ({column})")
-        else:
-            connection.execute(f"CREATE TEMP VIEW {name} ({columns}) AS {select}")
+        if name in text.lower():
+            for step in view.preparation:
+                connection.execute(step)
+            select = view.select.replace("{within}", "IN within" if is_narrowed else "NOT NULL")
+            connection.execute(f"CREATE TEMP VIEW {name} ({', '.join(view.columns)}) AS {select}")
 
 
 def _explained(error: sqlite3.DatabaseError, catalog: Catalog) -> Exception:

@@ -1,16 +1,23 @@
 """The texts of all items, for a look at each line."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from pkb.index.catalog.failures import FailureCode
 from pkb.index.catalog.records import unpacked
 from pkb.index.catalog.schema import IN_LIST
+from pkb.index.catalog.signatures import Signatures
 from pkb.state.database import Sqlite
 
 _WITH_FAILURE = (
     "SELECT number FROM contents INDEXED BY contents_incomplete CROSS JOIN items USING (content) WHERE failure NOT NULL"
+)
+_BY_NAME_ALONE = (
+    "SELECT number FROM files INDEXED BY files_with_failures CROSS JOIN items USING (file)"
+    " WHERE failure NOT NULL AND state = 'failed' AND format IS NULL"
 )
 
 
@@ -25,34 +32,37 @@ class Texts:
     def __init__(self, database: Sqlite) -> None:
         self._run = database.run
 
-    def by_id(
-        self, within: Sequence[int] | None, first: str, may_match: Callable[[bytes], bool] | None
-    ) -> Iterator[ItemText]:
-        """From the id `first` on: those whose signature `may_match`, of the items with these numbers or of all."""
-        conditions, parameters = ["id >= ?"], [first]
-        if within is not None:
-            conditions.append(f"number {IN_LIST}")
-            parameters.append(json.dumps(within))
-        elif may_match:
-            signatures = self._run("SELECT content, signature FROM contents WHERE chars")
-            conditions.append(f"content {IN_LIST}")
-            parameters.append(json.dumps([content for content, signature in signatures if may_match(signature)]))
-        sql = (
-            f"SELECT number, id, content, min(item) FROM items JOIN ids USING (number) WHERE {' AND '.join(conditions)}"
-        )
-        for number, id, content, _ in self._run(f"{sql} GROUP BY id ORDER BY id", parameters):
-            [(signature, pages, text)] = self._run(
-                "SELECT signature, pages, text FROM contents WHERE content = ?", [content]
-            )
-            if text and (not may_match or may_match(signature)):
-                yield ItemText(number, id, unpacked(text), bool(pages))
+    def contents_where(self, test: Callable[[Signatures], Iterable[bool]]) -> list[int]:
+        """The numbers of the contents whose signatures pass."""
+        passed: list[int] = []
+        last = 0
+        while rows := self._run("SELECT * FROM signatures WHERE content > ? ORDER BY content LIMIT 5000", [last]):
+            last, _ = rows[-1]
+            by_length: dict[int, dict[int, bytes]] = defaultdict(dict)
+            for content, signature in rows:
+                by_length[len(signature)][content] = signature
+            for alike in by_length.values():
+                passed += compress(alike, test(Signatures(list(alike.values()))))
+        return passed
+
+    def by_id(self, first: str, numbers: Sequence[int] | None, contents: Sequence[int] | None) -> Iterator[ItemText]:
+        """From the id `first` on, those of the items with one of these `numbers` and `contents`, or with any."""
+        where, parameters = "+id >= ?", [first]
+        for column, wanted in (("number", numbers), ("content", contents)):
+            if wanted is not None:
+                where += f" AND {column} {IN_LIST}"
+                parameters.append(json.dumps(wanted))
+        sql = f"SELECT number, id, content, min(item) FROM items JOIN ids USING (number) WHERE {where}"
+        for number, id, content, _ in self._run(f"{sql} GROUP BY +id ORDER BY +id", parameters):
+            [(pages, text)] = self._run("SELECT pages, text FROM contents WHERE content = ?", [content])
+            yield ItemText(number, id, unpacked(text), bool(pages))
 
     def id_numbered(self, number: int) -> str | None:
         return next((id for (id,) in self._run("SELECT id FROM ids WHERE number = ?", [number])), None)
 
     def incomplete(self) -> set[int]:
         """The numbers of the items whose text is missing, or part of it. Bad frontmatter costs a note none."""
-        sql = f"{_WITH_FAILURE} AND NOT (kind = 'note' AND chars AND failure = ?)"
+        sql = f"{_WITH_FAILURE} AND NOT (kind = 'note' AND chars AND failure = ?) UNION {_BY_NAME_ALONE}"
         return {number for (number,) in self._run(sql, [FailureCode.DAMAGED])}
 
     def notes_with_problems(self) -> set[int]:

@@ -9,8 +9,8 @@ class View(NamedTuple):
     columns: tuple[str, ...]
     select: str
     """`{within}` stands for a condition on the `number` before it."""
-    indexed_by: tuple[str, ...] = ()
-    """Where one of these is computed, and yet is what statements join on, the rows are first copied to a table."""
+    preparation: tuple[str, ...] = ()
+    """Statements that make the temporary tables which it needs."""
 
 
 def _detail(name: str) -> str:
@@ -31,13 +31,24 @@ def _local_time(seconds: str) -> str:
 _DATE = f"iif(length(item.date) = 10, item.date, {_local_time('moment')})"
 _IS_FIRST_COPY = "NOT EXISTS (SELECT 1 FROM main.items WHERE number = item.number AND items.item < item.item)"
 
-FILES_WITHOUT_ITEMS = f"""
+_FILES_WITHOUT_ITEMS = f"""
     CREATE TEMP TABLE files_without_items AS
     SELECT file_id(source, path) AS id, source, path, size, {_local_time("nullif(modified, 0)")} AS modified,
         coalesce(reason, iif(state = 'waiting', 'It is waiting to be indexed.', 'It is skipped. `status` says why.'))
         AS problem
     FROM files INDEXED BY files_not_read
     WHERE state != 'read' AND NOT EXISTS (SELECT 1 FROM main.items WHERE file = files.file)"""
+# Statements join on `target_id`, which the catalog neither stores nor indexes.
+_LINK_ENDS = (
+    "CREATE TEMP TABLE file_ids (file INTEGER PRIMARY KEY, id TEXT UNIQUE)",
+    "INSERT INTO file_ids SELECT file, file_id(source, path) FROM files",
+    "CREATE TEMP TABLE ends (note INTEGER, first INTEGER, reached INTEGER, PRIMARY KEY (note, first)) WITHOUT ROWID",
+    """
+    INSERT INTO ends SELECT note, first, iif(
+        leads_to IS NULL AND style = 'wiki', page_called((SELECT source FROM files WHERE file = note), target), leads_to
+    ) FROM main.links""",
+    "CREATE INDEX temp.ends_by_file ON ends (reached)",
+)
 
 VIEWS = {
     "items": View(
@@ -58,6 +69,7 @@ VIEWS = {
         UNION ALL
         SELECT id, NULL, NULL, source, folder_of(path), name_of(path), name_of(path), modified, modified, size, problem
         FROM files_without_items WHERE 0 {{within}}""",
+        (_FILES_WITHOUT_ITEMS, "CREATE INDEX temp.files_without_items_by_id ON files_without_items (id)"),
     ),
     "properties": View(
         ("id", "key", "value"),
@@ -73,14 +85,11 @@ VIEWS = {
     "links": View(
         ("id", "line", "target", "target_id"),
         """
-        SELECT ids.id, line.value, target, iif(
-            leads_to IS NULL,
-            iif(style = 'wiki', page_called(item.source, target), NULL),
-            (SELECT file_id(source, path) FROM files WHERE file = leads_to)
-        )
-        FROM main.links JOIN main.items item ON file = note JOIN ids USING (number), json_each(lines) line
-        WHERE +item.number {within}""",
-        indexed_by=("target_id", "id"),
+        SELECT origin.id, line.value, target, reached.id
+        FROM ends JOIN main.links USING (note, first) JOIN file_ids origin ON origin.file = note
+            LEFT JOIN file_ids reached ON reached.file = ends.reached, json_each(lines) line
+        WHERE +note IN (SELECT file FROM main.items WHERE +number {within})""",
+        _LINK_ENDS,
     ),
     "tasks": View(
         (
