@@ -1,5 +1,6 @@
 """The YAML of a base: its filters, formulas and views."""
 
+import re
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import yaml
@@ -10,6 +11,7 @@ from pkb.formats.note.frontmatter import compose, value_of
 T = TypeVar("T")
 _BASE_KEYS = {"filters", "formulas", "properties", "display", "summaries", "views", "newItemFolder", "newItemTemplate"}
 _MISSPELLED_VIEW_KEYS = ("filter", "where", "columns", "sortBy", "orderBy", "formulas")
+_TAG = re.compile(r"[-:,\[]\s*!")
 _KINDS: dict[type, str] = {dict: "a mapping", list: "a list"}
 
 
@@ -33,6 +35,8 @@ class View(NamedTuple):
     columns: list[str]
     sort: list[Order]
     group_by: Order | None
+    group_order: list[str | None] | None
+    """The groups that are shown, where the user has arranged them."""
     limit: int | None
     summaries: dict[str, str]
     """By property, the name of its summary."""
@@ -66,6 +70,7 @@ class Base:
             columns=[_property_name(column, "order") for column in _part(view, "order", list)] or ["file.name"],
             sort=[_order(order, "sort") for order in (sort if isinstance(sort, list) else [sort])],
             group_by=_order(group_by, "groupBy") if group_by else None,
+            group_order=[_text(group) or None for group in _part(view, "groupOrder", list)] or None,
             limit=_limit(view.get("limit")),
             summaries=_texts(view, "summaries"),
             ignored_keys=ignored + [key for key in _MISSPELLED_VIEW_KEYS if key in view],
@@ -79,6 +84,10 @@ class Base:
         return next((name for key, name in names.items() if qualified(key) == qualified(property)), property)
 
 
+def is_base(path: str) -> bool:
+    return path.lower().endswith(".base")
+
+
 def qualified(property: str) -> tuple[str, str]:
     """`note`, `file` or `formula`, and the name within that."""
     kind, dot, name = property.partition(".")
@@ -89,13 +98,23 @@ def qualified(property: str) -> tuple[str, str]:
 
 def _loaded(text: str) -> dict[str, Any]:
     try:
+        _check_has_no_tags(text)
         root = compose(text)
         settings = value_of(root) if root else None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
-        raise InvalidInput(f"It is not valid YAML{where}: {getattr(error, 'problem', None) or error}.") from None
+        cause = getattr(error, "problem", None) or error
+        advice = " An expression that begins with `!` needs quotes around it." if _TAG.search(text) else ""
+        raise InvalidInput(f"It is not valid YAML{where}: {cause}.{advice}") from None
     return _checked({} if settings is None else settings, dict, "A base")
+
+
+def _check_has_no_tags(text: str) -> None:
+    """To YAML, an unquoted `!done` is an empty text with a tag, so the filter would vanish."""
+    for token in yaml.scan(text, yaml.BaseLoader) if _TAG.search(text) else ():
+        if isinstance(token, yaml.TagToken):
+            raise yaml.MarkedYAMLError(problem="found a tag", problem_mark=token.start_mark)
 
 
 def _filter(written: Any) -> Filter:
@@ -135,12 +154,18 @@ def _property_name(written: Any, key: str) -> str:
 
 
 def _texts(settings: dict[str, Any], key: str) -> dict[str, str]:
-    return {name: _text(value) for name, value in _part(settings, key, dict).items()}
+    entries = _part(settings, key, dict)
+    for name, value in entries.items():
+        if isinstance(value, dict | list):
+            raise InvalidInput(f"{name!r} in `{key}` must be text in YAML. Put quotes around it.")
+    return {name: _text(value) for name, value in entries.items()}
 
 
 def _text(written: Any) -> str:
     if written is None:
         return ""
+    if isinstance(written, list):
+        return ", ".join(map(_text, written))
     return str(written).lower() if isinstance(written, bool) else str(written)
 
 

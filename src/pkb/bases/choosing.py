@@ -9,17 +9,13 @@ from typing import Any, NamedTuple
 
 import pyromark
 
-from pkb.bases.base_file import Base
+from pkb.bases.base_file import Base, is_base
 from pkb.bases.vault import VaultFile
 from pkb.errors import InvalidInput, NotFound, PkbError, explained
 from pkb.formats.note.markdown import OPTIONS
 
 _QUERY_LANGUAGES = ("dataview", "dataviewjs", "datacorejsx", "tasks", "query")
 _OPENING_FENCE = re.compile(r"(?:```|~~~) *(?:base|data|tasks|query)")
-
-
-def is_base(path: str) -> bool:
-    return path.lower().endswith(".base")
 
 
 class Chosen(NamedTuple):

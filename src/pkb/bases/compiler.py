@@ -12,6 +12,7 @@ from pkb.bases.functions.signatures import Function
 from pkb.bases.members import FILE_FIELDS, member_of
 from pkb.bases.operators import OPERATORS, negative
 from pkb.bases.regexes import Regex
+from pkb.bases.shortcuts import shortcut
 from pkb.bases.syntax import (
     Binary,
     Call,
@@ -36,6 +37,7 @@ _NARROW_METHODS = {"infolder": Input("folder"), "hastag": Input("tags")}
 
 class Compiler:
     def __init__(self, formulas: Mapping[str, str], this: VaultFile) -> None:
+        self.has_met_this = False
         self._sources = formulas
         self._this = this
         self._formulas: dict[str, Expression] = {}
@@ -47,7 +49,10 @@ class Compiler:
 
     def _compile(self, node: Node, variables: frozenset[str]) -> Expression:
         if (of_this := _without_this(node)) is not None:
+            self.has_met_this = True
             return expressions.once_for(self._this, self.compile(of_this))
+        if quicker := shortcut(node, lambda part: self.compile(part, variables)):
+            return quicker
         match node:
             case Literal(value):
                 return constant(value)
@@ -83,6 +88,7 @@ class Compiler:
 
     def _name(self, name: str) -> Expression:
         if name == "this":
+            self.has_met_this = True
             return constant(self._this)
         if name == "file":
             return Expression(lambda file, variables: file, ANYTHING)

@@ -2,9 +2,10 @@
 
 import math
 import re
+import time
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime, time, timedelta
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta, timezone
 from typing import Self
 
 from dateutil.relativedelta import relativedelta
@@ -15,6 +16,7 @@ _PART = re.compile(rf"\s*([+-]?{_AMOUNT}) ?([A-Za-z]+)\s*", re.ASCII)
 _ISO_DURATION = re.compile(rf"P((?:{_AMOUNT}[YMWD])*)(?:T((?:{_AMOUNT}[HMS])+))?", re.ASCII)
 _DAY_MILLISECONDS = 86_400_000
 _MONTH_DAYS = 146_097 / 4800
+_MOST_CALENDAR_DAYS = 700_000
 
 
 @dataclass(frozen=True)
@@ -33,22 +35,32 @@ class Date:
 
     @classmethod
     def at(cls, seconds: float) -> Self:
-        return cls(datetime.fromtimestamp(round(seconds, 3)))
+        try:
+            return cls(datetime.fromtimestamp(round(seconds, 3)))
+        except OSError:  # Windows knows no local time before 1970.
+            return cls(datetime(1970, 1, 1) + timedelta(seconds=seconds) + _standard_offset())
+
+    @property
+    def with_zone(self) -> datetime:
+        try:
+            return self.moment.astimezone()
+        except OSError:
+            return self.moment.replace(tzinfo=timezone(_standard_offset()))
 
     @property
     def milliseconds(self) -> float:
         """Since 1970."""
-        return float(round(self.moment.timestamp() * 1000))
+        return float(round(self.with_zone.timestamp() * 1000))
 
     def without_time(self) -> "Date":
-        return Date(datetime.combine(self.moment, time()), has_time=False)
+        return Date(self.moment.replace(hour=0, minute=0, second=0, microsecond=0), has_time=False)
 
     def plus(self, duration: "Duration") -> "Date":
-        """Months and days keep the time of day when the clocks change, and hours do not."""
+        """As in JavaScript, a month after 31 January is in March. Days keep the time of day when the clocks change."""
         months = int(duration.months)
         days = duration.days + (duration.months - months) * _MONTH_DAYS
-        moment = self.moment + relativedelta(months=months) if months else self.moment
-        moved = Date(moment + timedelta(days), self.has_time or days % 1 != 0)
+        first_of_month = self.moment.replace(day=1) + relativedelta(months=months)
+        moved = Date(first_of_month + timedelta(self.moment.day - 1 + days), self.has_time or days % 1 != 0)
         return Date.at((moved.milliseconds + duration.milliseconds) / 1000) if duration.milliseconds else moved
 
     def since(self, start: "Date") -> "Duration":
@@ -65,6 +77,12 @@ class Duration:
     milliseconds: float = 0
     start: Date | None = field(default=None, compare=False)
     """Of the time between two dates. Any other is measured from now."""
+
+    def __post_init__(self) -> None:
+        """Months are measured on the calendar, which has an end."""
+        days = abs(self.months) * _MONTH_DAYS + abs(self.days) + abs(self.milliseconds) / _DAY_MILLISECONDS
+        if not days < (_MOST_CALENDAR_DAYS if self.months else math.inf):
+            raise OverflowError
 
     @staticmethod
     def parse(text: str) -> "Duration | None":
@@ -115,7 +133,8 @@ class Duration:
 
     def _ends(self) -> tuple[datetime, datetime]:
         start = self.start or Date(datetime.now()).without_time()
-        return start.moment, start.plus(self).moment
+        after_months = Date(start.moment + relativedelta(months=int(self.months)))
+        return start.moment, after_months.plus(replace(self, months=self.months - int(self.months))).moment
 
     def __str__(self) -> str:
         """Roughly, by the thresholds of Moment.js."""
@@ -147,6 +166,10 @@ _UNITS = {
     )
     for spelling in (letter, word, f"{word}s")
 }
+
+
+def _standard_offset() -> timedelta:
+    return timedelta(seconds=-time.timezone)
 
 
 def _counted(amount: float, one: str) -> str:

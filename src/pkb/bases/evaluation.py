@@ -14,18 +14,19 @@ _MANY_FILES = 200
 
 
 class Guarded:
-    """An expression whose value is null for a file that it fails on. It remembers the first such file."""
+    """An expression whose value is `fallback` for a file that it fails on. It remembers the first such file."""
 
-    def __init__(self, what: str, expression: Expression) -> None:
+    def __init__(self, what: str, expression: Expression, fallback: Value = None) -> None:
         self.what = what
+        self.unguarded = expression
         self.expression = Expression(self._run, expression.inputs)
         self.failure: str | None = None
         self.has_worked = False
-        self._unguarded = expression.run
+        self._fallback = fallback
 
     def _run(self, file: VaultFile, variables: Variables) -> Value:
         try:
-            value = self._unguarded(file, variables)
+            value = self.unguarded.run(file, variables)
         except EvaluationError as error:
             self._fail(file, str(error))
         except InvalidInput as error:
@@ -35,12 +36,12 @@ class Guarded:
         else:
             self.has_worked |= value is not None
             return value
-        return None
+        return self._fallback
 
     def _fail(self, file: VaultFile, cause: str) -> None:
         if not self.expression.inputs:
             raise InvalidInput(f"In {self.what}: {cause}")
-        self.failure = self.failure or f"such as {file.path!r}: {cause}"
+        self.failure = self.failure or f"{file.path!r}: {cause}"
 
 
 class Evaluation:
@@ -82,13 +83,12 @@ class Evaluation:
         column = self._vault.column(key)
         if column is None:
             return None
-        likeness: dict[int, Hashable] = {}
-        for position, (value, notes) in enumerate(column.values):
-            if "[[" in str(value):  # Where a link leads depends on the note's folder.
-                likeness |= {note: (position, folder_of(self._vault.paths[note])) for note in notes}
-            else:
-                likeness |= dict.fromkeys(notes, position)
-        return list(map(likeness.get, files))
+        paths = self._vault.paths
+        # Where a link leads depends on the note's folder.
+        return [
+            (value, folder_of(paths[file])) if value and "[[" in value else value
+            for file, value in zip(files, map(column.get, files), strict=True)
+        ]
 
     @cached_property
     def _labels(self) -> dict[int, str]:

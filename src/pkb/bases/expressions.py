@@ -36,8 +36,11 @@ def inputs_of(parts: Iterable[Expression]) -> frozenset[Input]:
 
 
 def applied(function: Callable[..., Value], *operands: Expression) -> Expression:
-    runs = [operand.run for operand in operands]
-    return Expression(lambda file, variables: function(*[run(file, variables) for run in runs]), inputs_of(operands))
+    runs, inputs = [operand.run for operand in operands], inputs_of(operands)
+    if len(runs) == 2:  # Most have two, and a list costs more than the rest of the call.
+        first, second = runs
+        return Expression(lambda file, variables: function(first(file, variables), second(file, variables)), inputs)
+    return Expression(lambda file, variables: function(*[run(file, variables) for run in runs]), inputs)
 
 
 def once_for(file: VaultFile, expression: Expression) -> Expression:

@@ -32,16 +32,9 @@ def wikilink_in(text: str) -> Spelling | None:
 
 class NamedLink(Link):
     def __init__(self, spelling: Spelling, resolve: Callable[[str], File | None]) -> None:
-        self._spelling = spelling
+        self.target = spelling.target
+        self.display = spelling.display
         self._resolve = resolve
-
-    @property
-    def target(self) -> str:
-        return self._spelling.target
-
-    @property
-    def display(self) -> str | None:
-        return self._spelling.display
 
     @cached_property
     def file(self) -> File | None:
@@ -56,15 +49,15 @@ class PlacedLink(Link):
         self._file = file
         self._note_text = note_text
 
-    @property
+    @cached_property
     def target(self) -> str:
         return self._spelling.target
 
-    @property
-    def display(self) -> str:
+    @cached_property
+    def display(self) -> str | None:
         return self._spelling.display or default_display(self.target)
 
-    @property
+    @cached_property
     def file(self) -> File | None:
         may_be_escaped = self._stored.style != "wiki" and _RESERVED.search(self._stored.target)
         return None if may_be_escaped and _RESERVED_ESCAPE.search(self.target) else self._file

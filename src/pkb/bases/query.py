@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pkb.bases import expressions
-from pkb.bases.base_file import Base, Conjunction, Filter, Order, View, qualified
+from pkb.bases.base_file import Base, Conjunction, Filter, Order, View, is_base, qualified
 from pkb.bases.compiler import Compiler
 from pkb.bases.evaluation import Evaluation, Guarded
 from pkb.bases.expressions import ANYTHING, Expression
 from pkb.bases.members import FILE_FIELDS
-from pkb.bases.ordering import collation_key, sort_key
+from pkb.bases.ordering import in_order
 from pkb.bases.summaries import default_summary
 from pkb.bases.syntax import Literal, Member, Name, parse
-from pkb.bases.values import Value, cell_of, is_empty, is_truthy, short_name
+from pkb.bases.values import Value, cell_of, is_empty, is_truthy, text_of
 from pkb.bases.vault import VaultFile, key_among
 from pkb.errors import InvalidInput, explained
 
@@ -27,23 +27,37 @@ class Query:
         self._vault = this.vault
         self._compiler = Compiler(base.formulas, this)
         self._evaluation = Evaluation(this.vault)
-        self._notices = [f"The key `{key}` means nothing there, and is ignored." for key in view.ignored_keys]
-        self._statements: list[Guarded] = []
-        self._conditions = [self._condition(part) for part in _conjuncts(view.filters)]
+        self._notices = [f"Bases have no key `{key}` in that place, so it is ignored." for key in view.ignored_keys]
+        self._conditions = [
+            Guarded(_described(part), self._condition(part), fallback=True) for part in _conjuncts(view.filters)
+        ]
         orders = [*view.sort, view.group_by] if view.group_by else view.sort
         used = [*view.columns, *(order.property for order in orders), *view.summaries]
         self._properties = {name: self._property(name) for name in dict.fromkeys(used)}
 
-    def files(self) -> list[int]:
-        """As in Obsidian, the limit applies before the rows are grouped."""
-        files = self._by_name(self._matching())
-        for order in reversed(self._view.sort):
-            files = self._sorted(files, order, self._values(order.property, files))
-        files = files[: self._view.limit]
-        if group_by := self._view.group_by:
-            groups = [None if is_empty(value) else value for value in self._values(group_by.property, files)]
-            files = self._sorted(files, group_by, groups)
+    def matching(self) -> list[int]:
+        """The filters that are evaluated file by file come last, when fewer are left."""
+        files = list(self._vault.paths)
+        for condition in sorted(self._conditions, key=lambda condition: condition.expression.inputs >= ANYTHING):
+            files = self._passing(condition, files)
+        # A failure is only news for a file that no other filter keeps out.
+        for condition in [condition for condition in self._conditions if condition.failure]:
+            strict = Guarded(condition.what, condition.unguarded)
+            files = self._passing(strict, files)
+            if strict.failure and not condition.has_worked:
+                raise InvalidInput(f"No file gets past {strict.what}, which fails on {strict.failure}")
+            if strict.failure:
+                self._notices.append(f"Files are left out where {strict.what} fails, as on {strict.failure}")
+        if not files and self._compiler.has_met_this and is_base(self._this.path):
+            self._notices.append("The view uses `this`, which is the base itself here. Read a note that embeds it.")
         return files
+
+    def arranged(self, files: list[int]) -> list[int]:
+        """As in Obsidian, the limit applies before the rows are grouped."""
+        for order in reversed(self._view.sort):
+            files = in_order(files, self._values(order.property, files), is_descending=order.is_descending)
+        files = files[: self._view.limit]
+        return self._grouped(files, self._view.group_by) if self._view.group_by else files
 
     def cell(self, property: str, file: VaultFile) -> Any:
         return cell_of(self._properties[property].expression.run(file, {}))
@@ -55,12 +69,9 @@ class Query:
 
     def notices(self) -> Iterator[str]:
         yield from self._notices
-        for statement in self._statements:
-            if statement.failure:
-                yield f"It counts as false where {statement.what} fails on a file, {statement.failure}"
         for property in self._properties.values():
             if property.failure:
-                yield f"It is null where {property.what} fails on a file, {property.failure}"
+                yield f"{property.what} is null where it fails, as on {property.failure}"
         yield from self._vault.notices
 
     def _condition(self, filter: Filter) -> Expression:
@@ -69,10 +80,8 @@ class Query:
             if filter.kind == "and":
                 return expressions.all_of(parts)
             return expressions.any_of(parts) if filter.kind == "or" else expressions.negation(expressions.any_of(parts))
-        what = f"the filter `{filter:.200}`"
-        with explained(f"In {what}: "):
-            self._statements.append(Guarded(what, self._compiler.compile(parse(filter))))
-        return self._statements[-1].expression
+        with explained(f"In {_described(filter)}: "):
+            return self._compiler.compile(parse(filter))
 
     def _property(self, property: str) -> Guarded:
         """A view keeps the names of deleted formulas and of plugins' properties, and Obsidian shows them empty."""
@@ -83,30 +92,29 @@ class Query:
             return Guarded(f"`{property}`", expressions.constant(None))
         return Guarded(f"`{property}`", self._compiler.compile(Member(Name(kind), Literal(name))))
 
-    def _matching(self) -> list[int]:
-        files = list(self._vault.paths)
-        for condition in sorted(self._conditions, key=lambda condition: condition.inputs >= ANYTHING):
-            values = self._evaluation.values(condition, files)
-            files = [file for file, value in zip(files, values, strict=True) if value and is_truthy(value)]
-        for statement in self._statements:
-            if statement.failure and not statement.has_worked and not files:
-                raise InvalidInput(f"No file matches, and {statement.what} fails on some, {statement.failure}")
-        return files
-
-    def _by_name(self, files: list[int]) -> list[int]:
-        paths = self._vault.paths
-        return sorted(files, key=lambda file: collation_key(short_name(paths[file])))
+    def _passing(self, condition: Guarded, files: list[int]) -> list[int]:
+        values = self._evaluation.values(condition.expression, files)
+        return [
+            file for file, value in zip(files, values, strict=True) if value is True or (value and is_truthy(value))
+        ]
 
     def _values(self, property: str, files: Sequence[int]) -> list[Value]:
         return self._evaluation.values(self._properties[property].expression, files)
 
-    def _sorted(self, files: list[int], order: Order, values: list[Value]) -> list[int]:
-        """Files without a value come last in either direction."""
-        distinct = {id(value): value for value in values if value is not None}
-        keys = {identity: sort_key(value) for identity, value in distinct.items()}
-        key_of = {file: keys[id(value)] for file, value in zip(files, values, strict=True) if value is not None}
-        ordered = sorted(key_of, key=key_of.__getitem__, reverse=order.is_descending)
-        return ordered + [file for file in files if file not in key_of]
+    def _grouped(self, files: list[int], order: Order) -> list[int]:
+        groups: dict[str | None, list[int]] = {}
+        examples: dict[str | None, Value] = {}
+        for file, value in zip(files, self._values(order.property, files), strict=True):
+            name = None if is_empty(value) else text_of(value)
+            groups.setdefault(name, []).append(file)
+            examples[name] = None if name is None else value
+        names = self._view.group_order or in_order(
+            list(examples), list(examples.values()), is_descending=order.is_descending
+        )
+        shown = [file for name in names for file in groups.pop(name, [])]
+        if groups:
+            self._notices.append(f"Rows in the groups that `groupOrder` does not show: {len(files) - len(shown):,}.")
+        return shown
 
     def _summary(self, property: str, name: str, files: Sequence[int]) -> Any:
         values = self._values(property, files)
@@ -119,7 +127,7 @@ class Query:
             summary = Guarded(what, self._compiler.compile(parse(formula), frozenset({"values"})))
         value = summary.expression.run(self._this, {"values": values})
         if summary.failure:
-            self._notices.append(f"It is null where {what} fails, {summary.failure}")
+            self._notices.append(f"The summary of `{property}` is null, since it fails in {summary.failure}")
         return cell_of(value)
 
 
@@ -129,3 +137,7 @@ def _conjuncts(filter: Filter) -> Iterator[Filter]:
             yield from _conjuncts(part)
     else:
         yield filter
+
+
+def _described(filter: Filter) -> str:
+    return f"the filter `{filter:.200}`" if isinstance(filter, str) else f"the filters under `{filter.kind}`"

@@ -79,7 +79,7 @@ def _class_members(escape: str) -> str:
     if letter == "u" and rest.startswith("{"):
         return re.escape(chr(int(rest.strip("{}"), 16)))
     if letter == "u" and rest:
-        return bytes.fromhex(rest.replace("\\u", "")).decode("utf-16-be")
+        return re.escape(bytes.fromhex(rest.replace("\\u", "")).decode("utf-16-be"))
     if letter in _ASCII_CLASSES:
         return _ASCII_CLASSES[letter]
     return letter if letter.isalpha() and letter not in "WDsSbfnrtvuxc" else escape

@@ -36,6 +36,7 @@ class Table(NamedTuple):
     group_by: str | None
     rows: list[Row]
     total: int
+    matching: int
     summaries: dict[str, Any]
     notices: list[str]
 
@@ -55,7 +56,8 @@ def _table(this: VaultFile, request: Request) -> Table:
     with explained(f"The view {chosen.view!r} of {chosen.label} cannot be evaluated. "):
         view = chosen.base.view(chosen.view)
         query = Query(chosen.base, view, this)
-        files = query.files()
+        matching = query.matching()
+        files = query.arranged(matching)
         remaining = map(this.vault.file, files[request.start :])
         rows, _ = request.first_page(_row(query, view, file, request.page_chars) for file in remaining)
         summaries = query.summaries(files)
@@ -68,6 +70,7 @@ def _table(this: VaultFile, request: Request) -> Table:
         group_by=view.group_by.property if view.group_by else None,
         rows=rows,
         total=len(files),
+        matching=len(matching),
         summaries=summaries,
         notices=[*chosen.notices, *query.notices(), *cuts],
     )

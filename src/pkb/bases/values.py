@@ -1,15 +1,14 @@
 """The values of expressions: their types, their text, and when two are equal. Every number is a float."""
 
-import json
 import math
 import re
-from abc import ABC, abstractmethod
 from decimal import Decimal
 from typing import Any, TypeAlias
 
 from pkb.bases.dates import Date, Duration
 from pkb.bases.regexes import Regex
 from pkb.errors import InvalidInput
+from pkb.index.catalog.records import to_json
 
 NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|(?:mailto|tel|data):", re.IGNORECASE)
@@ -21,11 +20,11 @@ class EvaluationError(Exception):
 
 
 class Tag(str):
-    """Its `#` is optional."""
+    """With its `#`."""
 
     def is_within(self, other: str) -> bool:
         """Whether it is that tag, or is nested in it."""
-        return f"{self.removeprefix('#')}/".lower().startswith(f"{other.removeprefix('#')}/".lower())
+        return f"{self}/".lower().startswith(f"#{other.removeprefix('#')}/".lower())
 
 
 class Html(str):
@@ -36,25 +35,18 @@ class Image(str):
     """Its address."""
 
 
-class File(ABC):
+# These two are no ABCs, since `isinstance` is several times slower with those.
+class File:
     """There is one object for each file."""
 
     path: str
 
 
-class Link(ABC):
-    @property
-    @abstractmethod
-    def target(self) -> str:
-        """As it is written, with its heading or block."""
-
-    @property
-    @abstractmethod
-    def display(self) -> str | None: ...
-
-    @property
-    @abstractmethod
-    def file(self) -> File | None: ...
+class Link:
+    target: str
+    """As it is written, with its heading or block."""
+    display: str | None
+    file: File | None
 
 
 Scalar: TypeAlias = bool | float | str | Date | Duration | Regex | Link | File
@@ -108,7 +100,7 @@ def text_of(value: Value) -> str:
         case str():
             return str(value)
         case None | bool():
-            return json.dumps(value)
+            return to_json(value)
         case float():
             return _number_text(value)
         case Link() if is_url(value.target):
@@ -120,7 +112,7 @@ def text_of(value: Value) -> str:
         case list():
             return joined(value, ", ")
         case dict():
-            return json.dumps({key: text_of(item) for key, item in value.items()}, ensure_ascii=False)
+            return to_json({key: text_of(item) for key, item in value.items()})
     return str(value)
 
 
@@ -162,7 +154,7 @@ def short_name(path: str) -> str:
 
 def equals(left: Value, right: Value) -> bool:
     """What `==` gives, which is as loose as in JavaScript."""
-    if type(left) is str and type(right) is str:
+    if type(left) is type(right) and type(left) in (str, float, bool):
         return left == right
     return left is right or _equals_loosely(left, right) or _equals_loosely(right, left)
 

@@ -1,24 +1,26 @@
 """A source's files as values. What is known of each is read from the catalog when it is first asked for."""
 
+import json
 import os
 import re
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pkb.bases.dates import Date
 from pkb.bases.links import NamedLink, PlacedLink, Spelling, wikilink_in
-from pkb.bases.values import NUMBER, File, Link, Tag, Value, is_url
+from pkb.bases.ordering import collation_keys
+from pkb.bases.values import NUMBER, File, Link, Tag, Value, is_url, short_name
 from pkb.formats.format import Details
 from pkb.formats.note.frontmatter import typed
 from pkb.formats.note.resolving import LinkResolver
 from pkb.index.catalog import Catalog
-from pkb.index.catalog.properties import FrontmatterValue
 from pkb.index.catalog.vault import FileStat, VaultFiles
 
 T = TypeVar("T")
+_decode = json.JSONDecoder().raw_decode
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]+")
 _LEADING_DOTS = re.compile(r"^(?:\.\.?/)+")
 _NO_BIRTH_TIME = "`file.ctime` is the time of the last change here, since the time of creation is not known."
@@ -31,28 +33,22 @@ class VaultSettings(NamedTuple):
     """Where the source is on this machine."""
 
 
-class Column(NamedTuple):
-    """One property of all the notes that have it."""
-
-    values: list[FrontmatterValue]
-    by_file: dict[int, Any]
-
-
 class Vault:
     def __init__(self, catalog: Catalog, settings: VaultSettings) -> None:
         self.settings = settings
         self.stored = VaultFiles(catalog.database, settings.source)
-        self.paths = self.stored.paths()
+        self.paths = _paths_by_name(self.stored.listing())
         self.now = Date.at(time.time())
         self.notices: dict[str, None] = {}
         self.stats = _ByFile(self.stored.stats, singly=1000)
         self.backlinks = _ByFile(self.stored.backlinks, singly=2)
-        self.columns: dict[str, Column] = {}
+        self.columns: dict[str, dict[int, str] | None] = {}
         """The properties that have been read for all notes at once, by their names in lower case."""
         self._catalog = catalog
         self._files: dict[int, VaultFile] = {}
         self._numbers: dict[str, int] = {}
         self._resolver = LinkResolver(self._files_named)
+        self._targets: dict[tuple[str, str], VaultFile | None] = {}
         self._types = {name.lower(): kind for name, kind in settings.property_types.items()}
 
     def file(self, number: int) -> "VaultFile":
@@ -62,8 +58,11 @@ class Vault:
 
     def resolve(self, target: str, note: str = "") -> "VaultFile | None":
         """A target that is written in no note has no folder to start from."""
-        if is_url(target):
-            return None
+        if (target, note) not in self._targets:
+            self._targets[target, note] = None if is_url(target) else self._resolve(target, note)
+        return self._targets[target, note]
+
+    def _resolve(self, target: str, note: str) -> "VaultFile | None":
         path = target.partition("#")[0].strip()
         path = path if note else _LEADING_DOTS.sub("", path)
         found = self._resolver.resolve(path or note, "wiki", note)
@@ -72,15 +71,11 @@ class Vault:
     def link(self, spelling: Spelling, note: str = "") -> Link:
         return NamedLink(spelling, partial(self.resolve, note=note))
 
-    def column(self, key: str) -> Column | None:
-        """None where the catalog cannot tell, since the property may be spelled in several ways."""
+    def column(self, key: str) -> dict[int, str] | None:
+        """Each note's value as JSON. None where the catalog cannot tell, since the key has several spellings."""
         if key not in self.columns:
-            values = self._catalog.properties.frontmatter_column(self.settings.source, key)
-            by_file = {number: value for value, numbers in values for number in numbers}
-            is_repeated = len(by_file) < sum(len(value.files) for value in values)
-            if is_repeated or any(letter.islower() and not letter.isascii() for letter in key):
-                return None
-            self.columns[key] = Column(values, by_file)
+            has_foreign_case = any(letter.islower() and not letter.isascii() for letter in key)
+            self.columns[key] = None if has_foreign_case else self.stored.frontmatter_column(key)
         return self.columns[key]
 
     @cached_property
@@ -91,11 +86,13 @@ class Vault:
         """`key` is in lower case."""
         if key == "tags" and isinstance(written, str | list):
             tags = written if isinstance(written, list) else [written]
-            return [Tag(tag) for tag in tags if tag not in (None, "")]
+            return [Tag(f"#{str(tag).removeprefix('#')}") for tag in tags if tag not in (None, "")]
         return self._value(written, self._types.get(key), note)
 
     def _value(self, written: Any, kind: str | None, note: str) -> Value:
         match written:
+            case str() if written[:1].isalpha():
+                return written
             case None | bool():
                 return written
             case str() if link := wikilink_in(written):
@@ -123,15 +120,15 @@ class VaultFile(File):
     def value_of(self, key: str) -> Value:
         """Of a property, in any letter case."""
         lower = key.lower()
-        if lower in self.vault.columns:
-            written = self.vault.columns[lower].by_file.get(self.number)
+        if (column := self.vault.columns.get(lower)) is not None:
+            written, _ = _decode(column.get(self.number, "null"))
         else:
             written = self._frontmatter.get(key_among(self._frontmatter, key))
         return self.vault.property_value(lower, written, self.path)
 
     def has_property(self, key: str) -> bool:
-        if key.lower() in self.vault.columns:
-            return self.number in self.vault.columns[key.lower()].by_file
+        if (column := self.vault.columns.get(key.lower())) is not None:
+            return self.number in column
         return key_among(self._frontmatter, key) in self._frontmatter
 
     @cached_property
@@ -154,13 +151,16 @@ class VaultFile(File):
     @cached_property
     def backlinks(self) -> list["VaultFile"]:
         """Obsidian has them in the order in which it came upon them."""
-        notes = map(self.vault.file, self.vault.backlinks.get(self.number) or ())
+        notes = map(self.vault.file, self.linked_from)
         return sorted(notes, key=lambda note: (note.stat.modified, note.path))
+
+    @cached_property
+    def linked_from(self) -> set[int]:
+        return self.vault.backlinks.get(self.number) or set()
 
     def has_link(self, other: "VaultFile | str") -> bool:
         """A text is the target of a link that leads nowhere."""
-        notes = self.vault.broken_links.get(other) if isinstance(other, str) else self.vault.backlinks.get(other.number)
-        return self.number in (notes or ())
+        return self.number in (self.vault.broken_links.get(other, ()) if isinstance(other, str) else other.linked_from)
 
     @property
     def stat(self) -> FileStat:
@@ -209,6 +209,15 @@ class _ByFile(Generic[T]):
             else:
                 self._all = self._read(None)
         return self._known[file] if self._all is None else self._all.get(file)
+
+
+@lru_cache(maxsize=2)
+def _paths_by_name(listing: str) -> Mapping[int, str]:
+    """In the order that rows have unless a view sorts them. It is kept, since most questions find the same files."""
+    paths: dict[str, str] = json.loads(listing)
+    files = sorted(paths, key=paths.__getitem__)
+    keys = dict(zip(files, collation_keys([short_name(paths[file]) for file in files]), strict=True))
+    return {int(file): paths[file] for file in sorted(files, key=keys.__getitem__)}
 
 
 def key_among(keys: Mapping[str, object], key: str) -> str:

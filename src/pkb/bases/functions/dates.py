@@ -40,7 +40,7 @@ def _time(date: Date) -> str:
 
 
 def _format(date: Date, pattern: str) -> str:
-    return format_moment(date.moment.astimezone(), pattern)
+    return format_moment(date.with_zone, pattern)
 
 
 def _relative(date: Date) -> str:

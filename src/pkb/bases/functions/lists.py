@@ -6,11 +6,11 @@ from operator import attrgetter
 
 from pkb.bases.dates import Date
 from pkb.bases.functions.signatures import Table
-from pkb.bases.ordering import sort_key
+from pkb.bases.ordering import in_order
 from pkb.bases.values import Tag, Value, check_length, equals, joined, text_of, type_name
 
 
-def _contains(items: list[Value], wanted: Value) -> bool:
+def contains(items: list[Value], wanted: Value) -> bool:
     """A list of tags also contains the tags that those are nested in."""
     return any(
         item.is_within(wanted) if isinstance(item, Tag) and isinstance(wanted, str) else equals(item, wanted)
@@ -19,11 +19,11 @@ def _contains(items: list[Value], wanted: Value) -> bool:
 
 
 def _contains_all(items: list[Value], *wanted: Value) -> bool:
-    return all(_contains(items, one) for one in _flat(list(wanted)))
+    return all(contains(items, one) for one in _flat(list(wanted)))
 
 
 def _contains_any(items: list[Value], *wanted: Value) -> bool:
-    return any(_contains(items, one) for one in _flat(list(wanted)))
+    return any(contains(items, one) for one in _flat(list(wanted)))
 
 
 def _flat(items: list[Value]) -> list[Value]:
@@ -43,7 +43,7 @@ def _slice(items: list[Value] | str, start: float, end: float | None = None) -> 
 
 
 def _sort(items: list[Value]) -> list[Value]:
-    return sorted(items, key=lambda item: (item is None, sort_key(item)))
+    return in_order(items, items)
 
 
 def _unique(items: list[Value]) -> list[Value]:
@@ -73,7 +73,7 @@ def _latest(items: list[Value]) -> Date | None:
 
 
 METHODS: Table = {
-    "contains": _contains,
+    "contains": contains,
     "containsAll": _contains_all,
     "containsAny": _contains_any,
     "flat": _flat,

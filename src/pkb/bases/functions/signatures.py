@@ -36,8 +36,8 @@ class Function:
     def call(self, vault: Vault, values: Sequence[Value]) -> Value:
         """A null, where none is expected, makes the result null."""
         arguments: list[object] = [vault] if self._takes_vault else []
-        for position, value in enumerate(values):
-            accepted = self._types[min(position, len(self._types) - 1)]
+        types = self._types + self._types[-1:] * len(values) if self._is_variadic else self._types
+        for value, accepted in zip(values, types, strict=False):
             if isinstance(value, accepted):
                 arguments.append(value)
             elif value is None:
@@ -45,7 +45,7 @@ class Function:
             else:
                 arguments.append(self._converted(value, accepted))
         result: Value = self._implementation(*arguments)
-        if isinstance(result, str | list):
+        if isinstance(result, (str, list)):
             check_length(len(result))
         return result
 

@@ -28,8 +28,19 @@ class VaultFiles:
         self._run = database.run
         self._source = source
 
-    def paths(self) -> dict[int, str]:
-        return dict(self._run("SELECT file, path FROM files WHERE source = ? AND name NOT NULL", [self._source]))
+    def listing(self) -> str:
+        """A JSON object of each file's path, which is several times quicker to fetch than as many rows."""
+        sql = "SELECT json_group_object(file, path) FROM files WHERE +source = ? AND name NOT NULL"
+        return str(self._run(sql, [self._source])[0][0])
+
+    def frontmatter_column(self, key: str) -> dict[int, str] | None:
+        """By note of any source, its value of `key` in any ASCII letter case, as JSON. None if a note has two."""
+        plain = "iif(typeof(value) = 'real', quote(value), json_quote(value) || '')"
+        columns = f"json_group_array(file), json_group_array(iif(frontmatter = '', {plain}, frontmatter))"
+        [row] = self._run(f"SELECT {columns} FROM properties WHERE key = ? AND frontmatter NOT NULL", [key])
+        files, values = map(json.loads, row)
+        column = dict(zip(files, values, strict=True))
+        return column if len(column) == len(files) else None
 
     def stats(self, file: int | None) -> dict[int, FileStat]:
         """Of one file, or of all."""
@@ -62,10 +73,10 @@ class VaultFiles:
     def backlinks(self, file: int | None) -> dict[int, set[int]]:
         """The notes that link to one file, or to each. Either takes a pass over all links."""
         where, parameters = ("leads_to NOT NULL", []) if file is None else ("leads_to = ?", [file])
-        rows = self._run(f"SELECT leads_to, json_group_array(note) FROM links WHERE {where} GROUP BY 1", parameters)
-        return {target: set(json.loads(notes)) for target, notes in rows}
+        rows = self._run(f"SELECT leads_to, group_concat(note) FROM links WHERE {where} GROUP BY 1", parameters)
+        return {target: set(map(int, notes.split(","))) for target, notes in rows}
 
     def broken_links(self) -> dict[str, set[int]]:
         """By its target, the notes of any source that have such a link."""
-        rows = self._run("SELECT target, json_group_array(note) FROM links WHERE leads_to IS NULL GROUP BY target")
-        return {target: set(json.loads(notes)) for target, notes in rows}
+        rows = self._run("SELECT target, group_concat(note) FROM links WHERE leads_to IS NULL GROUP BY target")
+        return {target: set(map(int, notes.split(","))) for target, notes in rows}

@@ -1,0 +1,69 @@
+"""A view of one of Obsidian's Bases, as a table."""
+
+from functools import partial
+
+from pkb.bases.base_file import is_base
+from pkb.bases.table import Request, evaluate
+from pkb.bases.vault import VaultSettings
+from pkb.errors import InvalidInput
+from pkb.formats.note.note import is_markdown
+from pkb.index.index import Index
+from pkb.index.snapshot import Snapshot
+from pkb.model import BaseTable
+from pkb.questions.paging import first_page
+from pkb.reading.fetching import stored_item
+from pkb.reading.naming import Target, resolve
+from pkb.reading.paging import TablePaging
+from pkb.sources.obsidian import property_types
+
+
+def read_base(index: Index, id: str, view: str | None, cursor: str | None, page_chars: int | None) -> BaseTable:
+    target = _read_now(index, id)
+    source, view = target.source, view or target.section
+    page_chars = page_chars or index.config.limits.page_chars
+    folder = source.settings.folder
+    settings = VaultSettings(source.name, property_types(source), str(folder) if folder else None)
+    with index.snapshot(fresh=False) as snapshot:
+        _check_is_read(snapshot, target)
+        paging = TablePaging(snapshot, cursor, target.id, view)
+        request = Request(target.path, view, paging.start, page_chars, partial(first_page, most_chars=page_chars))
+        table = snapshot.ask(evaluate, settings, request)
+        has_more = paging.start + len(table.rows) < table.total
+        return BaseTable(
+            views=table.views,
+            view=table.view,
+            columns=table.columns,
+            properties=table.properties,
+            rows=[row.cells for row in table.rows],
+            ids=[snapshot.sources.id_of(source.name, row.path) for row in table.rows],
+            group_by=table.group_by,
+            groups=[row.group for row in table.rows] if table.group_by else None,
+            summaries=table.summaries or None,
+            total=table.total,
+            matching=table.matching if table.matching > table.total else None,
+            next_cursor=paging.cursor_after(len(table.rows)) if has_more else None,
+            **snapshot.completeness.caveats(paging.notice, *table.notices),
+        )
+
+
+def _read_now(index: Index, id: str) -> Target:
+    """The file and the bases that it links to count as they are now, even if the index has not come to them yet."""
+    with index.snapshot() as snapshot:
+        target = resolve(snapshot, None, id)
+    if target.is_contained or not (is_base(target.path) or is_markdown(target.path)):
+        raise InvalidInput(f"{target.id!r} has no base. Name a `.base` file, or a note that embeds or holds a base.")
+    index.read_now(target.source, target.path)
+    with index.snapshot(fresh=False) as snapshot:
+        graph = snapshot.link_graph(target.source)
+        links = [link for link in graph.links_of(target.path) if is_base(link.target)]
+        found = [graph.resolve(link.target, link.style, target.path) for link in links]
+    for path in {base.path for base in found if base}:
+        index.read_now(target.source, path)
+    return target
+
+
+def _check_is_read(snapshot: Snapshot, target: Target) -> None:
+    """Obsidian makes a new base as an empty file."""
+    file = snapshot.files.get(target.source.name, target.path)
+    if file is None or file.size:
+        stored_item(snapshot, target)
