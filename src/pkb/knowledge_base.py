@@ -142,7 +142,7 @@ class KnowledgeBase:
         - properties(id, key, value): a row for each value of a list. Numbers are numbers, true is 1, [[A/B]] is 'B'
         - tags(id, tag): without #
         - links(id, line, target, target_id): target_id is null if broken
-        - tasks(id, line, section, text, status, mark, due, scheduled, start, done, priority, recurrence): status is
+        - tasks(id, line, section, text, status, mark, due, scheduled, done, priority, recurrence, start): status is
           todo, doing, done or cancelled; priority is highest, high, medium, low, lowest or null
         - messages(id, thread, date, subject, sender, sender_name, mine, unread, flagged, attachments): sender is an
           address, mine = 1 if the user sent it, attachments is a count
@@ -174,7 +174,7 @@ class KnowledgeBase:
         self, id: Id, view: str | None = None, cursor: Cursor = None, *, page_chars: int | None = None
     ) -> model.BaseTable:
         """The rows of an Obsidian base: a .base file, or a note that embeds or holds one and is then its `this`.
-        `view` is one of its `views`; by default the first.
+        `view` is one of its `views`; by default the embedded one, or the first.
         """
         return self._read(pkb.reading.bases.read_base, id, view, cursor, page_chars)
 

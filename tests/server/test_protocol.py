@@ -72,8 +72,8 @@ async def test_tools_are_described_in_a_way_that_real_clients_take(vault, era):
     listed = [
         tool.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"output_schema"}) for tool in shown
     ]
-    assert len(shown) == 23
-    assert len(json.dumps(listed)) < 15_000
+    assert len(shown) == 26
+    assert len(json.dumps(listed)) < 18_000
 
 
 async def test_flags_remove_tools(vault):

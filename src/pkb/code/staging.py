@@ -19,7 +19,7 @@ INDEX_SECONDS = 15
 _TABLES = ("sql", "grep", "read_base")
 _PAGE_CHARS = 4_000_000
 """Small pages spare a model's context, which a script does not fill."""
-INCOMPLETE = "The index was incomplete, so `matches` may have missed items. Run the script again when `status` is done."
+INCOMPLETE = "The index was incomplete, so `{}` may have missed items. Run the script again when `status` is done."
 
 
 class Staging:
@@ -52,6 +52,7 @@ class Staging:
         if operation.name == "fetch":
             return self._fetch(arguments).as_json()
         if operation.name in _TABLES:
+            self._await_index(operation.name)
             arguments["page_chars"] = _PAGE_CHARS
         if operation.name == "summarize":
             with suppress(InvalidInput):  # An attachment without text still has a thread.
@@ -64,11 +65,7 @@ class Staging:
         query = arguments.pop("query", "")
         if not isinstance(query, str) or arguments:
             raise InvalidInput("matches(query) takes one string.")
-        deadline = time.monotonic() + INDEX_SECONDS
-        while INCOMPLETE not in self._progress.notices and self._kb.progress:
-            time.sleep(0.05)
-            if time.monotonic() > deadline:
-                self._progress.notices.append(INCOMPLETE)
+        self._await_index("matches")
         notice = parse_query(query, self._kb.config.limits.query_chars).notice
         if notice and notice not in self._progress.notices:
             self._progress.notices.append(notice)
@@ -96,6 +93,14 @@ class Staging:
             self._progress.fetched[self._progress.outdated.pop()] = "outdated"
         if self._progress.draft:
             self._begin(self._progress.draft)
+
+    def _await_index(self, function: str) -> None:
+        """A script seldom looks at `indexing`, so its outcome says what the wait could not mend."""
+        deadline, notice = time.monotonic() + INDEX_SECONDS, INCOMPLETE.format(function)
+        while notice not in self._progress.notices and self._kb.progress:
+            time.sleep(0.05)
+            if time.monotonic() > deadline:
+                self._progress.notices.append(notice)
 
     def _begin(self, dumped: bytes | None) -> None:
         self._draft = self._kb.new_draft(dumped)

@@ -46,7 +46,7 @@ class Answer(NamedTuple):
 
 def answer(catalog: Catalog, wanted: Wanted, start: Place, most_chars: int, seconds: float) -> Answer:
     """A page also ends after `seconds`, so that a base of any size can be gone through."""
-    deadline = time.process_time() + seconds
+    deadline = time.monotonic() + seconds
     pattern = LinePattern(wanted.pattern, is_regex=wanted.is_regex, ignore_case=wanted.ignore_case)
     first = catalog.texts.id_numbered(start.number) if start.number else ""
     if first is None:
@@ -55,7 +55,7 @@ def answer(catalog: Catalog, wanted: Wanted, start: Place, most_chars: int, seco
     lines: list[Line] = []
     for item in catalog.texts.by_id(first, wanted.within, contents):
         shown = start.matches if item.number == start.number else 0
-        if item.number != start.number and time.process_time() > deadline:
+        if item.number != start.number and time.monotonic() > deadline:
             return Answer(lines, Place(item.number), is_out_of_time=True)
         for count, line in enumerate(islice(_matching_lines(item, pattern), shown, None), shown):
             most_chars -= len(line.id) + len(line.text) + _CHARS_OF_FIELDS
