@@ -116,6 +116,7 @@ VALUES = {
     '["Nowhere", "code", author, file("cover.png")].map(file.hasLink(value))': [True, False, True, True],
     '[link("Nowhere"), link("code"), author, file].map(file.links.contains(value))': [True, False, True, False],
     '[link(file, "It"), file.asLink(rating), link("https://example.org", "site")]': ["It", "8", "site"],
+    "[file.asLink(), file.asLink().toString()]": ["Dune", "[[Books/Dune.md]]"],
     '[image(link("cover.png")), image("https://example.org/a")]': ["![[cover.png]]", "![](https://example.org/a)"],
     '[tags, file.tags.join(" ")]': [["book/novel", "Classic"], "#book/novel #Classic #desert"],
     '["book", "#classic", "boo", "desert"].map(file.hasTag(value))': [True, True, False, True],

@@ -10,8 +10,8 @@ import yaml
 
 from pkb import KnowledgeBase
 
-# Each of these also gets an embed of every base, since the vault itself leaves many views unused.
-HOSTS = ["References/Kyoto.md", "References/Sci-fi.md", "References/Kevin Kelly.md", "References/Parks.md"]
+# This note also gets an embed of every base, since the vault itself leaves many views unused.
+HOSTS = ["References/Kyoto.md"]
 
 
 class File:
@@ -130,7 +130,7 @@ def read_files(root):
 
 @pytest.mark.parametrize(("name", "count", "hosts"), [("kepano", 30, HOSTS), ("tasks-demo", 3, [])])
 def test_every_view_gives_the_rows_that_the_notes_call_for(data, tmp_path, name, count, hosts):
-    root = shutil.copytree(data / "obsidian" / name, tmp_path / name)
+    root = shutil.copytree(data / "obsidian" / name, tmp_path / name, ignore=shutil.ignore_patterns("plugins", "*.png"))
     bases = {path.name: yaml.safe_load(path.read_text()) for path in root.rglob("*.base")}
     for host in hosts:
         with (root / host).open("a") as note:

@@ -1,6 +1,7 @@
 """One view of a base: which files it shows, in what order, and their cells."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 from pkb.bases import expressions
@@ -94,9 +95,8 @@ class Query:
 
     def _passing(self, condition: Guarded, files: list[int]) -> list[int]:
         values = self._evaluation.values(condition.expression, files)
-        return [
-            file for file, value in zip(files, values, strict=True) if value is True or (value and is_truthy(value))
-        ]
+        holds = [value if isinstance(value, bool) else is_truthy(value) for value in values]
+        return list(compress(files, holds))
 
     def _values(self, property: str, files: Sequence[int]) -> list[Value]:
         return self._evaluation.values(self._properties[property].expression, files)
@@ -108,10 +108,8 @@ class Query:
             name = None if is_empty(value) else text_of(value)
             groups.setdefault(name, []).append(file)
             examples[name] = None if name is None else value
-        names = self._view.group_order or in_order(
-            list(examples), list(examples.values()), is_descending=order.is_descending
-        )
-        shown = [file for name in names for file in groups.pop(name, [])]
+        by_value = in_order(list(examples), list(examples.values()), is_descending=order.is_descending)
+        shown = [file for name in self._view.group_order or by_value for file in groups.pop(name, [])]
         if groups:
             self._notices.append(f"Rows in the groups that `groupOrder` does not show: {len(files) - len(shown):,}.")
         return shown

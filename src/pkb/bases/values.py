@@ -136,8 +136,11 @@ def cell_of(value: Value) -> Any:
             return [cell_of(item) for item in value]
         case Tag():
             return value.removeprefix("#")
+        case Link() if value.display:
+            return value.display
         case Link():
-            return value.display or default_display(value.target)
+            is_path = value.file and value.file.path == value.target
+            return short_name(value.target) if is_path else default_display(value.target)
         case File():
             return short_name(value.path)
     return text_of(value)
