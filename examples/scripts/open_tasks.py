@@ -1,13 +1,10 @@
 # Gather every open task into one note, under a link to where it stands.
-import re
+found = await sql("SELECT id, text FROM tasks WHERE status IN ('todo', 'doing') ORDER BY id, line")
 
-sections = []
-for note in await matches("task:todo"):
-    if note["id"] == "Open tasks.md":
-        continue
-    text = (await fetch(note["id"]))["text"]
-    tasks = re.findall(r"^\s*[-*+] \[ \] (.+)", text, re.MULTILINE)
-    sections.append(f"## [[{note['id'].removesuffix('.md')}]]\n" + "".join(f"- {task}\n" for task in tasks))
+sections = {}
+for id, text in found["rows"]:
+    heading = f"## [[{id.removesuffix('.md')}]]\n"
+    sections[id] = sections.get(id, heading) + f"- {text}\n"
 
-await write("Open tasks", "\n".join(sorted(sections)), overwrite=True)
+await write("Open tasks", "\n".join(sections.values()), overwrite=True)
 return {"notes": len(sections)}

@@ -287,7 +287,7 @@ async def test_the_templates_complete_their_ids_and_give_markdown(archive, era):
 async def test_catch_up_names_searches_that_find_what_is_new(archive, era):
     async with connect(archive, era) as client:
         text = (await client.get_prompt("catch_up", {"days": "3", "language": "Dutch"})).messages[0].content.text
-        query = f"after:{date.today() - timedelta(3)} kind:note"
+        query = f"modified:>={date.today() - timedelta(3)} kind:note sort:modified"
         assert query in text and "added_within_days=3" in text and "in Dutch" in text
         assert await found(client, query) == ["Plan.md"]
         with pytest.raises(MCPError, match="whole number"):

@@ -1,6 +1,5 @@
 """One page of a base's table. This is what the worker is asked for."""
 
-from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from pkb.bases.base_file import View
@@ -9,6 +8,7 @@ from pkb.bases.query import Query
 from pkb.bases.vault import Vault, VaultFile, VaultSettings
 from pkb.errors import InvalidInput, NotFound, explained
 from pkb.index.catalog import Catalog
+from pkb.questions.paging import first_page
 
 _CUT = "The longest cells of a row that does not fit a page are cut, and end in …."
 
@@ -25,7 +25,6 @@ class Request(NamedTuple):
     view: str | None
     start: int
     page_chars: int
-    first_page: Callable[[Iterable[Row]], tuple[list[Row], bool]]
 
 
 class Table(NamedTuple):
@@ -59,7 +58,7 @@ def _table(this: VaultFile, request: Request) -> Table:
         matching = query.matching()
         files = query.arranged(matching)
         remaining = map(this.vault.file, files[request.start :])
-        rows, _ = request.first_page(_row(query, view, file, request.page_chars) for file in remaining)
+        rows, _ = first_page((_row(query, view, file, request.page_chars) for file in remaining), request.page_chars)
         summaries = query.summaries(files)
     cuts = [_CUT] if any(row.is_cut for row in rows) else []
     return Table(

@@ -1,7 +1,5 @@
 """A view of one of Obsidian's Bases, as a table."""
 
-from functools import partial
-
 from pkb.bases.base_file import is_base
 from pkb.bases.table import Request, evaluate
 from pkb.bases.vault import VaultSettings
@@ -10,7 +8,6 @@ from pkb.formats.note.note import is_markdown
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import BaseTable
-from pkb.questions.paging import first_page
 from pkb.reading.fetching import stored_item
 from pkb.reading.naming import Target, resolve
 from pkb.reading.paging import TablePaging
@@ -26,7 +23,7 @@ def read_base(index: Index, id: str, view: str | None, cursor: str | None, page_
     with index.snapshot(fresh=False) as snapshot:
         _check_is_read(snapshot, target)
         paging = TablePaging(snapshot, cursor, target.id, view)
-        request = Request(target.path, view, paging.start, page_chars, partial(first_page, most_chars=page_chars))
+        request = Request(target.path, view, paging.start, page_chars)
         table = snapshot.ask(evaluate, settings, request)
         has_more = paging.start + len(table.rows) < table.total
         return BaseTable(
@@ -42,7 +39,7 @@ def read_base(index: Index, id: str, view: str | None, cursor: str | None, page_
             total=table.total,
             matching=table.matching if table.matching > table.total else None,
             next_cursor=paging.cursor_after(len(table.rows)) if has_more else None,
-            **snapshot.completeness.caveats(paging.notice, *table.notices),
+            **snapshot.completeness.caveats(paging.notice, *table.notices, _gap(snapshot, source.name)),
         )
 
 
@@ -60,6 +57,15 @@ def _read_now(index: Index, id: str) -> Target:
     for path in {base.path for base in found if base}:
         index.read_now(target.source, path)
     return target
+
+
+def _gap(snapshot: Snapshot, source: str) -> str | None:
+    count = len(snapshot.texts.notes_with_problems(source))
+    return (
+        f"Notes that could not be read in full, and may lack properties: {count:,}. `status` lists them."
+        if count
+        else None
+    )
 
 
 def _check_is_read(snapshot: Snapshot, target: Target) -> None:

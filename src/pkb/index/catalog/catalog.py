@@ -11,7 +11,6 @@ from pkb.index.catalog.files import Files
 from pkb.index.catalog.items import Items
 from pkb.index.catalog.jobs import Jobs
 from pkb.index.catalog.links import NoteLinks
-from pkb.index.catalog.properties import Properties
 from pkb.index.catalog.schema import SCHEMA
 from pkb.index.catalog.texts import Texts
 from pkb.index.errors import CatalogDamaged, IndexUnavailable
@@ -31,7 +30,6 @@ class Catalog:
         self.jobs = Jobs(self.database)
         self.items = Items(self.database)
         self.links = NoteLinks(self.database)
-        self.properties = Properties(self.database)
         self.texts = Texts(self.database)
         self.changes = Changes(self.database)
 

@@ -12,7 +12,7 @@ from pkb.formats.note.links import Style, WrittenLink
 from pkb.formats.note.resolving import LinkResolver
 from pkb.formats.text import line_numbers
 from pkb.index.catalog.files import Files
-from pkb.index.catalog.records import NewLink, StoredLink
+from pkb.index.catalog.records import NewLink, StoredLink, to_json
 from pkb.index.catalog.schema import IN_LIST
 from pkb.state.database import Sqlite
 
@@ -102,7 +102,7 @@ def new_links(written: Sequence[WrittenLink], text: str) -> list[NewLink]:
 def _new_link(alike: Sequence[WrittenLink], lines: Mapping[int, int]) -> NewLink:
     first = alike[0]
     later = " ".join([str(link.start) for link in alike[1:]])
-    on_lines = str([lines[link.start] for link in alike])
+    on_lines = to_json([lines[link.start] for link in alike]) if later else lines[first.start]
     embeds = sum([link.is_embed for link in alike])
     return NewLink(first.target, first.style, _checksum(name_key(first.target)), first.start, later, on_lines, embeds)
 

@@ -1,39 +1,17 @@
 """The properties of notes, with a row for each value."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from pkb.formats.format import Details
 from pkb.formats.note.links import whole_link_target
 from pkb.index.catalog.records import NewProperty, to_json
-from pkb.state.database import Sqlite
 
 _TIME_WITH_ZONE = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d[\d:.]* ?(?:Z|[+-]\d\d:?\d\d)", re.ASCII)
 _AS_THE_VALUE = ""
-
-
-class FrontmatterValue(NamedTuple):
-    value: Any
-    files: list[int]
-
-
-class Properties:
-    def __init__(self, database: Sqlite) -> None:
-        self._run = database.run
-
-    def frontmatter_column(self, source: str, key: str) -> list[FrontmatterValue]:
-        """Each distinct value that the frontmatter of a note gives `key`, which may be in any ASCII letter case."""
-        sql = "SELECT value, frontmatter, json_group_array(file) FROM properties CROSS JOIN files USING (file)"
-        where = "key = ? AND frontmatter NOT NULL AND source = ?"
-        rows = self._run(f"{sql} WHERE {where} GROUP BY value, frontmatter", [key, source])
-        return [
-            FrontmatterValue(value if written == _AS_THE_VALUE else json.loads(written), json.loads(files))
-            for value, written, files in rows
-        ]
 
 
 def new_properties(details: Details) -> list[NewProperty]:

@@ -14,7 +14,7 @@ from pkb.formats.note.links import Style
 from pkb.formats.note.markdown import Heading
 from pkb.formats.note.tasks import NoteTask
 from pkb.index.catalog.failures import Failure, FailureCode
-from pkb.index.catalog.signatures import signature_of
+from pkb.index.catalog.signatures import MAY_HOLD_ANYTHING
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -138,7 +138,7 @@ class Content:
     recognised: Sequence[int] = ()
     """The pages in which OCR found text."""
     has_unread_pictures: bool = False
-    signature: bytes = b""
+    signature: bytes = MAY_HOLD_ANYTHING
     """Of one that is about to be stored."""
 
     @classmethod
@@ -152,7 +152,7 @@ class Content:
     ) -> Self:
         is_short = len(text) < _WORTH_COMPRESSING_CHARS
         packed = text if is_short else _COMPRESSOR.compress(text.encode(errors="replace"), _COMPRESSOR.FLUSH_FRAME)
-        return cls(packed, len(text), to_json(headings), pages, scanned, failure, signature=signature_of(text))
+        return cls(packed, len(text), to_json(headings), pages, scanned, failure)
 
     @cached_property
     def text(self) -> str:
@@ -179,8 +179,8 @@ class NewLink(NamedTuple):
     first: int
     later: str
     """The offsets after the first, with spaces between them."""
-    lines: str
-    """That of each, as a JSON array."""
+    lines: int | str
+    """That of the only one, or a JSON array."""
     embeds: int
     """How many of them are embeds."""
 

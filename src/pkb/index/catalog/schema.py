@@ -1,6 +1,6 @@
 """The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
 
-FORMAT = 11
+FORMAT = 10
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
@@ -49,7 +49,7 @@ CREATE TABLE released (content INTEGER PRIMARY KEY);
 CREATE TABLE names (item INTEGER, key TEXT, PRIMARY KEY (item, key)) WITHOUT ROWID;
 CREATE INDEX names_by_key ON names (key);
 CREATE TABLE links (
-    note INTEGER, first INTEGER, later TEXT, lines TEXT, embeds INTEGER, target TEXT, style TEXT, key INTEGER,
+    note INTEGER, first INTEGER, later TEXT, lines, embeds INTEGER, target TEXT, style TEXT, key INTEGER,
     leads_to INTEGER, PRIMARY KEY (note, first)
 ) WITHOUT ROWID;
 CREATE INDEX links_by_key ON links (key);

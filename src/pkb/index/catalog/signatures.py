@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    import numpy as np  # A server that has nothing new to index never loads it.
+    import numpy as np
 
 GRAM = 3
 _FEWEST_BITS = 2**8
@@ -12,6 +12,8 @@ _MOST_BITS = 2**20
 _CHARS_AT_ONCE = 2**20
 _MOST_CHARS_TESTED = 40
 _MIXER = 0x9E3779B1
+MAY_HOLD_ANYTHING = b"\xff" * (_FEWEST_BITS // 8)
+"""For the few texts that the serving process reads itself, which is thus spared loading numpy."""
 
 
 def signature_of(text: str) -> bytes:

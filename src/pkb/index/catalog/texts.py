@@ -65,5 +65,6 @@ class Texts:
         sql = f"{_WITH_FAILURE} AND NOT (kind = 'note' AND chars AND failure = ?) UNION {_BY_NAME_ALONE}"
         return {number for (number,) in self._run(sql, [FailureCode.DAMAGED])}
 
-    def notes_with_problems(self) -> set[int]:
-        return {number for (number,) in self._run(f"{_WITH_FAILURE} AND +kind = 'note'")}
+    def notes_with_problems(self, source: str | None = None) -> set[int]:
+        sql = f"{_WITH_FAILURE} AND +kind = 'note' AND coalesce(?, source) = +source"
+        return {number for (number,) in self._run(sql, [source])}

@@ -30,7 +30,7 @@ def extract(context: Context, source: Source, requests: Sequence[Request], *, he
     extractor = Extractor(context.catalog.path, *sizes, source.settings.junk, conventions)
     if here:
         with suppress(Exception):  # A worker tries again, and names the file.
-            return extractor.run(requests)
+            return extractor.run(requests, is_in_worker=False)
     if len(requests) > 1:
         with suppress(Failed):
             return workers.call(extractor.run, requests, seconds=min(_BATCH_SECONDS, workers.seconds))

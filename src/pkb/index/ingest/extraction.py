@@ -57,10 +57,10 @@ class Extractor(NamedTuple):
     wants_junk: bool
     conventions: Conventions
 
-    def run(self, requests: Sequence[Request]) -> list[Outcome]:
+    def run(self, requests: Sequence[Request], *, is_in_worker: bool = True) -> list[Outcome]:
         _read_ahead(requests[1:])
         with closing(Catalog(self.catalog)) as catalog:
-            maker = ItemMaker(catalog, self.text_mb, self.conventions)
+            maker = ItemMaker(catalog, self.text_mb, self.conventions, signs=is_in_worker)
             return list(map(partial(_outcome, self, maker), requests))
 
 

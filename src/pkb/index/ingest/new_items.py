@@ -14,6 +14,7 @@ from pkb.index.catalog import Catalog, Content, Failure, FailureCode, NewItem, d
 from pkb.index.catalog.links import new_links
 from pkb.index.catalog.properties import new_properties
 from pkb.index.catalog.records import Conventions, Dated, Person, to_json
+from pkb.index.catalog.signatures import signature_of
 from pkb.sources.versions import content_version
 
 _LONGEST_TITLE = 1000
@@ -41,7 +42,8 @@ def by_name_alone(
 class ItemMaker:
     """For one batch of files."""
 
-    def __init__(self, catalog: Catalog, text_mb: float, conventions: Conventions) -> None:
+    def __init__(self, catalog: Catalog, text_mb: float, conventions: Conventions, *, signs: bool) -> None:
+        self._signs = signs
         self._catalog = catalog
         self._text_mb = text_mb
         self._conventions = conventions
@@ -122,6 +124,8 @@ class ItemMaker:
         content = Content.of(text, headings, found.pages, found.scanned, failure)
         content.encoding = found.details.encoding
         content.has_unread_pictures = found.has_unread_pictures
+        if self._signs:
+            content.signature = signature_of(text)
         return content
 
 

@@ -27,6 +27,7 @@ _TOKEN = re.compile(
 )
 _PREFIX = re.compile(r"[^*]*[^\W_][^*]*\*")
 _QUOTE_OR_PARENTHESES = re.compile(r'"[^"]*+"|(?<!\S)\(([^()]++)\)(?!\S)')
+_JOINTS = ("OR", "AND")
 _PROSE_WORDS = 15
 _QUOTE_OR_CITATION = re.compile(r'"[^"]*"|\[[^a-zA-Z]*\]')
 _READ_AS_PROSE = "The query is as long as a paragraph, so its quotes and other punctuation were read as text."
@@ -74,7 +75,8 @@ def parse_query(text: str, most_chars: int, *, may_be_prose: bool = False, needs
     punctuation = _punctuation_of_prose(tokens) if may_be_prose else set()
     needs_words = needs_words or any((token["name"] or "").lower() == "sort" for token in tokens)
     words, prefixes, conditions = [], [], []
-    for group in _groups(tokens):
+    is_plain = all(token["word"] for token in tokens) and not needs_words  # As the title "TERMS AND CONDITIONS" is.
+    for group in _groups(tokens, ("OR",) if is_plain else _JOINTS):
         if punctuation.intersection(group):
             words += [word for token in group for word in token[0].replace('"', " ").split()]
             continue
@@ -90,12 +92,12 @@ def parse_query(text: str, most_chars: int, *, may_be_prose: bool = False, needs
     return ParsedQuery(words, list(dict.fromkeys(prefixes)), list(dict.fromkeys(conditions)), notice)
 
 
-def _groups(tokens: Sequence[Token]) -> Iterator[list[Token]]:
+def _groups(tokens: Sequence[Token], joints: Sequence[str] = _JOINTS) -> Iterator[list[Token]]:
     """Each token by itself, or with those that `OR` joins to it. `AND` says nothing that a space does not."""
     group: list[Token] = []
     joint = None
     for place, token in enumerate(tokens):
-        if token[0] in ("OR", "AND") and not joint and 0 < place < len(tokens) - 1:
+        if token[0] in joints and not joint and 0 < place < len(tokens) - 1:
             joint = token[0]
             continue
         if group and joint != "OR":
@@ -138,7 +140,7 @@ def _any_of(alternatives: Sequence[Condition]) -> Condition:
 def _punctuation_of_prose(tokens: list[Token]) -> set[Token]:
     """What would be an operator in a short query. Before and after the words, one is still meant as such."""
     plain = [token for token in tokens if token["word"] and not token["minus"] and not _PREFIX.fullmatch(token[0])]
-    words = [token for token in plain if token[0] not in ("OR", "AND")]
+    words = [token for token in plain if token[0] not in _JOINTS]
     if len(words) < _PROSE_WORDS:
         return set()
     among_words = range(words[0].start(), words[-1].start())
