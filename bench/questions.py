@@ -86,6 +86,8 @@ async def measure(peer):
             report(f"A base of {filter}", f"{taken:.0f} ms for {table['total']} rows", "under 200 ms", taken < 200)
         taken, _ = await median(client, "sql", statement=ORPHANS)
         print(f"Counting the notes that nothing links to: {taken:.0f} ms")
+        first, _ = await milliseconds(ask(client, "grep", pattern=STRINGS[0]))
+        print(f"The first grep after a change, which reads the signatures: {first:.0f} ms")
         for pattern in (*STRINGS, *PATTERNS):
             await compare(client, peer.vault, pattern, pattern in PATTERNS)
 

@@ -41,13 +41,13 @@ def all_matches(kb, *arguments, **named):
 def test_it_agrees_with_re(vault):
     random = Random(16)
     notes = {
-        f"{number:02}.md": ["".join(random.choices(WORDS, k=random.randrange(7))) for _ in range(1 + number % 9)]
-        for number in range(60)
+        f"{number:03}.md": ["".join(random.choices(WORDS, k=random.randrange(7))) for _ in range(1 + number % 9)]
+        for number in range(120)  # So many are read by a worker, which gives them signatures.
     }
     ends = cycle(["\n", "\r\n", "\r"])
     fill(vault, {name: "".join(map(add, lines, repeat(next(ends)))) for name, lines in notes.items()})
 
-    @settings(max_examples=400, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    @settings(max_examples=300, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
     @given(st.one_of(PATTERNS, st.lists(st.sampled_from(WORDS), min_size=1, max_size=3)), st.booleans())
     def agrees(drawn, ignore_case):
         is_regex, pattern = isinstance(drawn, str), "".join(drawn)

@@ -32,9 +32,16 @@ def wikilink_in(text: str) -> Spelling | None:
 
 class NamedLink(Link):
     def __init__(self, spelling: Spelling, resolve: Callable[[str], File | None]) -> None:
-        self.target = spelling.target
-        self.display = spelling.display
+        self._spelling = spelling
         self._resolve = resolve
+
+    @property
+    def target(self) -> str:
+        return self._spelling.target
+
+    @property
+    def display(self) -> str | None:
+        return self._spelling.display
 
     @cached_property
     def file(self) -> File | None:

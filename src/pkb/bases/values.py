@@ -43,10 +43,18 @@ class File:
 
 
 class Link:
-    target: str
-    """As it is written, with its heading or block."""
-    display: str | None
-    file: File | None
+    @property
+    def target(self) -> str:
+        """As it is written, with its heading or block."""
+        raise NotImplementedError
+
+    @property
+    def display(self) -> str | None:
+        raise NotImplementedError
+
+    @property
+    def file(self) -> File | None:
+        raise NotImplementedError
 
 
 Scalar: TypeAlias = bool | float | str | Date | Duration | Regex | Link | File

@@ -8,12 +8,16 @@ from typing import NamedTuple
 
 from pkb.errors import InvalidInput
 from pkb.index.catalog import Catalog
+from pkb.index.catalog.changes import Position
+from pkb.index.catalog.signatures import Signatures
 from pkb.index.catalog.texts import ItemText
 from pkb.questions.patterns import LinePattern
+from pkb.questions.required_strings import Required
 
 _LONGEST_LINE = 1000
 _CHARS_BEFORE_MATCH = 300
 _CHARS_OF_FIELDS = 30
+_signatures: dict[Position, list[Signatures]] = {}
 
 
 class Wanted(NamedTuple):
@@ -51,7 +55,7 @@ def answer(catalog: Catalog, wanted: Wanted, start: Place, most_chars: int, seco
     first = catalog.texts.id_numbered(start.number) if start.number else ""
     if first is None:
         raise InvalidInput("The index has been built again since the previous page. Start again without the cursor.")
-    contents = catalog.texts.contents_where(pattern.required.may_be_in) if pattern.required.rules_out_any else None
+    contents = _contents_with(catalog, pattern.required) if pattern.required.rules_out_any else None
     lines: list[Line] = []
     for item in catalog.texts.by_id(first, wanted.within, contents):
         shown = start.matches if item.number == start.number else 0
@@ -63,6 +67,15 @@ def answer(catalog: Catalog, wanted: Wanted, start: Place, most_chars: int, seco
                 return Answer(lines, Place(item.number, count))
             lines.append(line)
     return Answer(lines)
+
+
+def _contents_with(catalog: Catalog, required: Required) -> list[int]:
+    """Those that may have it. Reading the signatures takes longer than all else, so the worker keeps them."""
+    moment = catalog.changes.position()
+    if moment not in _signatures:
+        _signatures.clear()
+        _signatures[moment] = catalog.texts.signatures()
+    return [content for group in _signatures[moment] for content in group.contents[required.may_be_in(group)].tolist()]
 
 
 def _matching_lines(item: ItemText, pattern: LinePattern) -> Iterator[Line]:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
-
-import numpy as np
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING, Any
 
 from pkb.index.catalog.signatures import GRAM, Signatures
+
+if TYPE_CHECKING:
+    import numpy as np
 
 Tree = Iterable[tuple[Any, Any]]
 """As `re` parses a pattern: each operation with its argument."""
@@ -24,10 +27,10 @@ class Required:
     def rules_out_any(self) -> bool:
         return bool(self.choices) or any(len(string) >= GRAM for string in self.strings)
 
-    def may_be_in(self, signatures: Signatures) -> np.ndarray:
+    def may_be_in(self, signatures: Signatures) -> "np.ndarray":
         may = signatures.may_hold(self.strings)
         for choice in self.choices:
-            may &= np.any([one.may_be_in(signatures) for one in choice], axis=0)
+            may &= reduce(or_, (one.may_be_in(signatures) for one in choice))
         return may
 
 

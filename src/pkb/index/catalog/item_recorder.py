@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import count, repeat
 
 from pkb.index.catalog.catalog import Catalog
 from pkb.index.catalog.records import Content, Job, NewItem
@@ -95,7 +96,7 @@ class ItemRecorder:
         parts: dict[str, Sequence[tuple[object, ...]]] = {
             "names": [(row, name) for name in item.names],
             "tags": [(number, row, tag) for tag in item.tags],
-            "properties": [(number, job.file, position, *one) for position, one in enumerate(item.properties)],
+            "properties": list(zip(repeat(number), repeat(job.file), count(), *item.properties)),
             "tasks": [(number, *task, job.source) for task in item.tasks],
             "people": [(row, position, *person) for position, person in enumerate(item.people)],
         }

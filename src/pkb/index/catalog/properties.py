@@ -1,33 +1,35 @@
 """The properties of notes, with a row for each value."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from pkb.formats.format import Details
 from pkb.formats.note.links import whole_link_target
-from pkb.index.catalog.records import NewProperty, to_json
+from pkb.index.catalog.records import NewProperties, to_json
 
 _TIME_WITH_ZONE = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d[\d:.]* ?(?:Z|[+-]\d\d:?\d\d)", re.ASCII)
 _AS_THE_VALUE = ""
 
 
-def new_properties(details: Details) -> list[NewProperty]:
+def new_properties(details: Details) -> NewProperties:
     """One that is empty has a row too."""
     frontmatter = details.properties if details.frontmatter is None else details.frontmatter
-    rows = []
+    keys: list[str] = []
+    values: list[str | float | None] = []
+    written: list[str | None] = []
     for key, whole in details.properties.items():
-        values = _values_of(whole)
-        first = next(values, None)
+        own: Sequence[str | float | None] = list(_values_of(whole)) or [None]
         if key not in frontmatter:
-            written = None
+            written.append(None)
         else:
-            written = _AS_THE_VALUE if frontmatter[key] is first else to_json(frontmatter[key])
-        rows.append(NewProperty(key, first, written))
-        rows += [NewProperty(key, value, None) for value in values]
-    return rows
+            written.append(_AS_THE_VALUE if frontmatter[key] is own[0] else to_json(frontmatter[key]))
+        written += [None] * (len(own) - 1)
+        keys += [key] * len(own)
+        values += own
+    return NewProperties(keys, values, written)
 
 
 def _values_of(value: Any) -> Iterator[str | float]:

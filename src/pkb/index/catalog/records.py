@@ -185,13 +185,13 @@ class NewLink(NamedTuple):
     """How many of them are embeds."""
 
 
-class NewProperty(NamedTuple):
-    """One of a property's values."""
+class NewProperties(NamedTuple):
+    """Columns with a row for each value, which pass between processes far faster than a record for each would."""
 
-    key: str
-    value: str | float | None
-    frontmatter: str | None
-    """Beside the first value, all that the frontmatter gives the key: as JSON, or empty if that is just `value`."""
+    keys: Sequence[str] = ()
+    values: Sequence[str | float | None] = ()
+    frontmatter: Sequence[str | None] = ()
+    """Beside a key's first value, all that the frontmatter gives it: as JSON, or empty if that is just the value."""
 
 
 class Person(NamedTuple):
@@ -219,7 +219,7 @@ class NewItem(NamedTuple):
     names: Sequence[str]
     tags: Sequence[str] = ()
     links: Sequence[NewLink] = ()
-    properties: Sequence[NewProperty] = ()
+    properties: NewProperties = NewProperties()
     tasks: Sequence[NoteTask] = ()
     people: Sequence[Person] = ()
     """Of a message: its sender, and then its recipients."""

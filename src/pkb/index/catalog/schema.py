@@ -57,7 +57,6 @@ CREATE TABLE properties (
     number INTEGER, file INTEGER, position INTEGER, key TEXT COLLATE NOCASE, value, frontmatter TEXT,
     PRIMARY KEY (key, number, position)
 ) WITHOUT ROWID;
-CREATE INDEX properties_by_number ON properties (number);
 CREATE TABLE tasks (
     number INTEGER, line INTEGER, section TEXT, text TEXT, mark TEXT, due TEXT, scheduled TEXT, start TEXT, done TEXT,
     priority TEXT, recurrence TEXT, source TEXT
@@ -74,11 +73,13 @@ CREATE INDEX people_by_address ON people (address);
 CREATE INDEX people_who_are_me ON people (address) WHERE is_me;
 CREATE TABLE messages (message INTEGER PRIMARY KEY, message_id TEXT UNIQUE, thread INTEGER);
 CREATE INDEX messages_by_thread ON messages (thread);
--- The planner would expect ten rows for a key or a tag, and join a caller's statement row by row.
+-- The planner would expect ten rows for a key or a tag, and join a caller's statement row by row. Knowing that keys are
+-- few, it also finds one note's properties by skipping from key to key.
 ANALYZE sqlite_master;
 INSERT INTO sqlite_stat1 VALUES
-    ('properties', 'properties', '1000000 50000 2 1'), ('properties', 'properties_by_number', '1000000 10'),
+    ('properties', 'properties', '1000000 50000 2 1'),
     ('tags', 'tags', '1000000 3 1 1'), ('tags', 'tags_by_tag', '1000000 10000');
+ANALYZE sqlite_master;
 """
 
 IN_LIST = "IN (SELECT value FROM json_each(?))"

@@ -1,6 +1,6 @@
 """A text's signature: one bit for each run of three characters in it. It tells which texts cannot hold a string."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,29 +11,32 @@ _FEWEST_BITS = 2**8
 _MOST_BITS = 2**20
 _CHARS_AT_ONCE = 2**20
 _MOST_CHARS_TESTED = 40
+_WORTH_HALVING = 0.33
 _MIXER = 0x9E3779B1
 MAY_HOLD_ANYTHING = b"\xff" * (_FEWEST_BITS // 8)
 """For the few texts that the serving process reads itself, which is thus spared loading numpy."""
 
 
 def signature_of(text: str) -> bytes:
-    """It has between a half and one bit for each character. Letter case does not count."""
+    """Between a third and a half of its bits are set, roughly. Letter case does not count."""
     import numpy as np
 
-    size = min(max(2 ** len(text).bit_length() // 2, _FEWEST_BITS), _MOST_BITS)
-    bits = np.zeros(size, bool)
+    bits = np.zeros(min(max(2 ** len(text).bit_length(), _FEWEST_BITS), _MOST_BITS), bool)
     for start in range(0, len(text), _CHARS_AT_ONCE):
-        bits[_places(text[start : start + _CHARS_AT_ONCE + GRAM], size)] = True
+        bits[_places(text[start : start + _CHARS_AT_ONCE + GRAM], len(bits))] = True
+    while len(bits) > _FEWEST_BITS and np.count_nonzero(bits) < _WORTH_HALVING * len(bits):
+        bits = bits.view(np.uint16).astype(bool)  # Each two neighbours become one.
     return np.packbits(bits, bitorder="little").tobytes()
 
 
 class Signatures:
     """Some of one length, which are tested all at once."""
 
-    def __init__(self, signatures: Sequence[bytes]) -> None:
+    def __init__(self, by_content: Mapping[int, bytes]) -> None:
         import numpy as np
 
-        self._bytes = np.frombuffer(b"".join(signatures), np.uint8).reshape(len(signatures), -1)
+        self.contents = np.array(list(by_content))
+        self._bytes = np.frombuffer(b"".join(by_content.values()), np.uint8).reshape(len(by_content), -1)
 
     def may_hold(self, strings: Iterable[str]) -> "np.ndarray":
         """For each, whether its text may hold all of them."""

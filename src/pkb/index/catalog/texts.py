@@ -2,8 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import compress
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pkb.index.catalog.failures import FailureCode
@@ -32,18 +31,17 @@ class Texts:
     def __init__(self, database: Sqlite) -> None:
         self._run = database.run
 
-    def contents_where(self, test: Callable[[Signatures], Iterable[bool]]) -> list[int]:
-        """The numbers of the contents whose signatures pass."""
-        passed: list[int] = []
+    def signatures(self) -> list[Signatures]:
+        """Of all texts, in groups of one length."""
+        groups = []
         last = 0
-        while rows := self._run("SELECT * FROM signatures WHERE content > ? ORDER BY content LIMIT 5000", [last]):
+        while rows := self._run("SELECT * FROM signatures WHERE content > ? ORDER BY content LIMIT 20000", [last]):
             last, _ = rows[-1]
             by_length: dict[int, dict[int, bytes]] = defaultdict(dict)
             for content, signature in rows:
                 by_length[len(signature)][content] = signature
-            for alike in by_length.values():
-                passed += compress(alike, test(Signatures(list(alike.values()))))
-        return passed
+            groups += [Signatures(alike) for alike in by_length.values()]
+        return groups
 
     def by_id(self, first: str, numbers: Sequence[int] | None, contents: Sequence[int] | None) -> Iterator[ItemText]:
         """From the id `first` on, those of the items with one of these `numbers` and `contents`, or with any."""
