@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Sequence
 
 from pkb.errors import InvalidInput
 
@@ -19,6 +20,19 @@ def position_of(cursor: str | None, *about: object) -> int:
             "The cursor belongs to other arguments, or to a text that has changed since. Start again without it."
         )
     return int(match[1])
+
+
+def cursor_at_all(positions: Sequence[int], *about: object) -> str:
+    """For a place that takes several numbers."""
+    return ".".join([*map(str, positions[:-1]), cursor_at(positions[-1], *map(str, positions[:-1]), *about)])
+
+
+def positions_of(cursor: str | None, *about: object) -> list[int]:
+    if not cursor:
+        return []
+    *earlier, last = cursor.split(".")
+    position = position_of(last or cursor, *earlier, *about)
+    return [*map(int, earlier), position]
 
 
 def _checksum(about: tuple[object, ...]) -> str:

@@ -24,12 +24,10 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
-Id = Annotated[str, Field(description="An id, or a file name, title, alias or wikilink that names one item.")]
+Id = Annotated[str, Field(description="An id, file name, title, alias or wikilink.")]
 ExactId = Annotated[str, Field(description="The exact id; .md may be left out.")]
-Cursor = Annotated[str | None, Field(description="`next_cursor` of the previous result.")]
-Within = Annotated[
-    str | None, Field(description="A `search` query: only items that meet its filters and hold all of its words.")
-]
+Cursor = Annotated[str | None, Field(description="The last `next_cursor`.")]
+Within = Annotated[str | None, Field(description="A `search` query. Items need all of its filters and words.")]
 Version = Annotated[str | None, Field(description="Refuse unless the note still has this `version`.")]
 Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property", "complete_task"]
 REPLACEABLE = ("sql", "grep", "read_base")
@@ -138,18 +136,17 @@ class KnowledgeBase:
         """Count, group, sort and join exactly: one SQLite SELECT over these views, which join on id.
 
         - items(id, kind, format, source, folder, name, title, date, modified, size, problem): kind is note, document,
-          message, or null for a file that is not read
+          message, or null for a file that is not read; format is markdown, pdf, office, mail, ...; folder is like 'A/B'
         - properties(id, key, value): a row for each value of a list. Numbers are numbers, true is 1, [[A/B]] is 'B'
         - tags(id, tag): without #
-        - links(id, line, target, target_id): target_id is null if broken
+        - links(id, line, target, target_id): target_id is null if broken, so prefer NOT EXISTS to NOT IN
         - tasks(id, line, section, text, status, mark, due, scheduled, done, priority, recurrence, start): status is
           todo, doing, done or cancelled; priority is highest, high, medium, low, lowest or null
-        - messages(id, thread, date, subject, sender, sender_name, mine, unread, flagged, attachments): sender is an
-          address, mine = 1 if the user sent it, attachments is a count
+        - messages(id, thread, date, subject, sender, sender_name, mine, unread, flagged, attachments, draft): sender
+          is an address, mine = 1 if that is the user's, unread is null if unknown, attachments is a count
         - recipients(id, address, name): To and Cc
 
-        Dates are local ISO text, YYYY-MM-DD[ HH:MM:SS]. Example: SELECT id, text, due FROM tasks WHERE status IN
-        ('todo', 'doing') AND due < date('now', 'localtime')
+        Dates are local ISO text, YYYY-MM-DD[ HH:MM:SS]. Today is date('now', 'localtime').
         """
         return self._read(pkb.reading.asking.sql, statement, within, cursor, page_chars)
 

@@ -267,3 +267,25 @@ def test_a_runaway_pattern_is_stopped(open_with, home):
     with pytest.raises(InvalidInput, match="time limit"):
         kb.read_base("Slow.base")
     assert kb.read_base("Quick.base").total == 2
+
+
+def test_a_table_says_what_it_has_passed_over(vault):
+    base = """
+    formulas: {deadline: start + "2w", hyphen: is-task}
+    views: [{type: table, order: [formula.deadline, formula.hyphen], summaries: {cost: Sum}, filters: cost}]"""
+    notes = {"a.md": "---\nstart: 2026-03-01\ncost: 5\nis-task: true\n---\n", "b.md": "---\ncost: '20'\n---\n"}
+    with KnowledgeBase.open(fill(vault, {"A.base": base, **notes}), watch=False) as kb:
+        table = kb.read_base("A.base")
+    assert table.rows == [["2026-03-15", None], [None, None]]
+    assert 'write `note["is-task"]`' in table.notice and "not in its summary: 1" in table.notice
+
+
+def test_the_pages_of_a_shuffled_view_agree(vault):
+    base = "formulas: {r: random()}\nviews: [{type: table, sort: [{property: formula.r}]}]"
+    fill(vault, {"A.base": base, **{f"{number}.md": "" for number in range(30)}})
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        pages = [kb.read_base("A.base", page_chars=500)]
+        while pages[-1].next_cursor:
+            pages.append(kb.read_base("A.base", cursor=pages[-1].next_cursor, page_chars=500))
+    ids = [id for page in pages for id in page.ids]
+    assert len(pages) > 2 and len(ids) == len(set(ids)) == 31

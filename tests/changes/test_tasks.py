@@ -263,3 +263,32 @@ def test_statuses_follow_the_settings_as_far_as_they_can_be_read(opened, disk, s
     assert task_statuses(kb._index.sources.first) == usual | further
     kb.edit("Tasks", "complete_task", find="Pay")
     assert disk["Tasks.md"] == f"- [x] Pay {DONE}"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("signed 📅 2023-06-01 with Bob", "%% was 📅 2020-01-01 %%", "<!-- ✅ 2020-01-01 -->"),
+        *("(last ✅ 2023-12-30)", "was ❌ 2023-05-05 by Bob", "the 🔁 playlist (gym)"),
+    ],
+)
+def test_what_looks_like_a_field_amid_words_is_left_alone(complete, words):
+    note, notice = complete(f"- [ ] Pay {words} 🔁 every month 📅 2024-03-01 #home")
+    assert note.split("\n") == [
+        f"- [ ] Pay {words} 🔁 every month 📅 2024-04-01 #home",
+        f"- [x] Pay {words} 🔁 every month 📅 2024-03-01 #home {DONE}",
+    ]
+    assert notice is None
+
+
+@pytest.mark.parametrize(
+    "fields",
+    ["🔁 each week", "[repeat:: every week (Mon)]", "🔁 every week 📅 2024-1-5", "🔁 every day 📅 [[2024-01-05|Fri]]"],
+)
+def test_a_recurrence_that_cannot_be_read_does_not_end_in_silence(complete, fields):
+    note, notice = complete(f"- [ ] Pay {fields}")
+    assert note == f"- [x] Pay {fields} {DONE}" and "no next occurrence" in notice
+
+
+def test_indentation_tells_two_tasks_apart(complete):
+    assert complete("- [ ] Pay\n  - [ ] Pay", find="  - [ ] Pay")[0] == f"- [ ] Pay\n  - [x] Pay {DONE}"

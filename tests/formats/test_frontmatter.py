@@ -32,7 +32,7 @@ def read(source):
 def test_a_value_is_read_as_obsidian_shows_it(written, value):
     found = read(f"key: {written}\nother: 1")
     assert (found.properties, found.problem) == ({"key": value, "other": 1}, None)
-    assert type(found.properties["key"]) is type(value)
+    assert json.dumps(found.properties["key"]) == json.dumps(value)  # To Python, 1 is 1.0 and True.
 
 
 def test_broken_yaml_is_named_and_the_body_is_still_read():

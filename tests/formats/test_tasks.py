@@ -54,7 +54,7 @@ def test_which_lines_are_tasks(text, marks):
     [
         *("📅 2024-03-05", "📆2024-03-05", "🗓 2024-03-05", "🗓\ufe0f 2024-03-05", "📅\u00a02024-03-05"),
         *("[due:: 2024-03-05]", "(due::2024-03-05)", "[ Due:: 2024-03-05 ],", "[due:: 2024-03-05T09:30]"),
-        *("[due:: [[2024-03-05]]]", "📅 2024-03-05 📅 2025-01-01"),
+        "[due:: [[2024-03-05]]]",
     ],
 )
 def test_spellings_of_a_date(field):
@@ -65,6 +65,7 @@ def test_spellings_of_a_date(field):
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
+        ("📅 2024-03-05 📅 2025-01-01", {"due": "2024-03-05"}),
         ("🔺", {"priority": "highest"}),
         ("🔼\ufe0f", {"priority": "medium"}),
         ("🔽 ⌛ 2024-03-05", {"priority": "low", "scheduled": "2024-03-05"}),

@@ -67,6 +67,9 @@ async def test_text_that_looks_like_a_filter_gets_a_notice(household):
         "sort:size": "Use sort:date or sort:modified",
         "from: maya": "no space after the colon",
         "(kind:note tag:book) OR tag:house": "Parentheses",
+        "статус:готово": "is no filter",
+        "roof NOT slate": "put - before it",
+        "format:word": "Nothing has format:word. The usual ones are: .*markdown",
         "NOT tag:book": "put - before it",
         "tag:book or tag:house": "OR in capitals",
     }
@@ -184,6 +187,17 @@ async def test_matches_gives_senders_and_properties(household):
         dune, keys = (await call(client, "execute_code", code="await matches('[rating:7] OR is:unread')"))["result"]
     assert (dune["properties"]["rating"], keys["sender"]) == (7, "maya@example.org")
     assert "sender" not in dune and "properties" not in keys
+
+
+def test_matches_corrects_no_word(vault):
+    with KnowledgeBase.open(fill(vault, {"a.md": "garden hose"}), watch=False) as kb:
+        assert kb.search("house").results and not kb.matches("house")
+
+
+def test_a_draft_is_marked(vault):
+    fill(vault, {"Drafts/cur/1:2,DS": make_message(), "b.eml": make_message(message_id="<b@x>")})
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        assert kb.sql("SELECT draft FROM messages ORDER BY id").rows == [[0], [1]]
 
 
 async def test_a_folder_in_another_source_is_suggested(vault, tmp_path):

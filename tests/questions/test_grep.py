@@ -100,3 +100,18 @@ def test_a_search_that_is_slow_goes_on_from_page_to_page(vault, monkeypatch):
     with KnowledgeBase.open(fill(vault, {"a.md": "x", "b.md": "y", "c.md": "x\nx"}), watch=False) as kb:
         assert "ran out" in kb.grep("x").notice
         assert all_matches(kb, "x") == [("a.md", 1, "x"), ("c.md", 1, "x"), ("c.md", 2, "x")]
+
+
+def test_a_string_is_found_through_the_escapes_of_a_conversion(vault):
+    fill(vault, {"a.docx": make_docx("Open \\\\server\\share now"), "b.csv": "a,b\nx|y,2\n", "c.md": "x\\|y"})
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        assert all_matches(kb, "\\\\server\\share") == [("a.docx", 1, "Open \\\\server\\share now")]
+        assert [id for id, *_ in all_matches(kb, "x|y")] == ["b.csv"]
+
+
+def test_a_change_between_pages_is_told(vault):
+    with KnowledgeBase.open(fill(vault, {"a.md": "x\n" * 1000}), watch=False) as kb:
+        cursor = kb.grep("x").next_cursor
+        assert not kb.grep("x", cursor=cursor).notice
+        kb.edit("a.md", "prepend", "x")
+        assert "have changed" in kb.grep("x", cursor=cursor).notice

@@ -8,7 +8,7 @@ from unittest.mock import ANY
 
 import pytest
 from clients import call, connect, fill, found, pkb, refusal
-from samples import make_message
+from samples import make_mbox, make_message
 
 from pkb import InvalidInput, KnowledgeBase
 from pkb.code import Scripts
@@ -21,7 +21,7 @@ VIEWS = {
     "tags": "id tag",
     "links": "id line target target_id",
     "tasks": "id line section text status mark due scheduled done priority recurrence start",
-    "messages": "id thread date subject sender sender_name mine unread flagged attachments",
+    "messages": "id thread date subject sender sender_name mine unread flagged attachments draft",
     "recipients": "id address name",
 }
 ENDLESS = "WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c) SELECT {} FROM c"
@@ -75,6 +75,10 @@ def test_items_and_mail(household, in_tokyo):
         ("7", [7]),
         ("'7'", ["7"]),
         ("-2.5", [-2.5]),
+        ("12.50", [12.5]),
+        ("'1.10'", ["1.10"]),
+        ("01234", ["01234"]),
+        ("'[[A]], [[B|b]]'", ["A", "B"]),
         ("true", [1]),
         ("", [None]),
         ("[]", [None]),
@@ -85,8 +89,8 @@ def test_items_and_mail(household, in_tokyo):
         ("see [[Plan]]", ["see [[Plan]]"]),
         ("'[site](https://example.org/a)'", ["[site](https://example.org/a)"]),
         ("{a: 1}", ['{"a":1}']),
-        ("2026-03-02T18:00", ["2026-03-02T18:00"]),
-        ("2026-03-02T18:00:00Z", ["2026-03-03T03:00:00"]),
+        ("2026-03-02T18:00", ["2026-03-02 18:00:00"]),
+        ("2026-03-02T18:00:00Z", ["2026-03-03 03:00:00"]),
     ],
 )
 def test_the_values_of_a_property(vault, in_tokyo, written, values):
@@ -157,6 +161,7 @@ def test_within_narrows_every_view_and_never_loosens(household):
         assert ids("paint loft") == ids("gutt* AND paint") == ["Projects/Roof.md"]
         assert ids("paint sand") == ids("pratchet") == ids('"no such phrase" sand') == []
         assert "No item meets `within`" in kb.sql("SELECT 1", "paint sand").notice
+        assert "€ has no word" in kb.sql("SELECT 1", "kind:note €").notice
         assert "size:>5 is no filter" in kb.sql("SELECT 1", "size:>5").notice
         with pytest.raises(InvalidInput, match="related:"):
             ids("related:Dune")
@@ -237,7 +242,21 @@ def test_a_count_says_what_it_may_lack(vault):
         assert "may lack rows: 1" in kb.sql("SELECT count(*) FROM properties").notice
         assert not kb.sql("SELECT count(*) FROM properties", "path:b.md").notice
         assert 'who "me" is' in kb.sql("SELECT id FROM messages WHERE NOT mine").notice
+        assert "no such column: titel" in kb.sql('SELECT "title" FROM items WHERE "titel" NOT NULL').notice
+        assert not kb.sql("""SELECT "title" AS "a""b", '"x"' FROM items -- "y" """).notice
         assert kb.sql("SELECT unread, flagged FROM messages").rows == [[None, None]]
+
+
+def test_a_message_that_was_left_out_of_a_mailbox_leaves_a_trace(vault, home):
+    (home / "config.toml").write_text("[limits]\ndocument_mb = 0.01")
+    fill(vault, {"a.mbox": make_mbox(make_message(), make_message("x y\n" * 9000, message_id="<b@x>"))})
+    with opened(vault) as kb:
+        assert kb.sql("SELECT id, kind, format, problem NOT NULL FROM items ORDER BY id").rows == [
+            ["a.mbox", None, None, 1],
+            ["mail:one@example.org", "message", "mail", 0],
+        ]
+        assert "left out: 1" in kb.sql("SELECT count(*) FROM messages").notice
+        assert "left out: 1" in kb.grep("x y").notice
 
 
 async def test_scripts_get_large_pages_and_keep_their_own_names(household, era):
@@ -248,6 +267,8 @@ async def test_scripts_get_large_pages_and_keep_their_own_names(household, era):
             return (await call(client, "execute_code", code=code))["result"]
 
         assert await run(f"len((await sql({numbers!r}))['rows']), len((await grep('INV-'))['matches'])") == [9000, 4]
+        passed_on = await call(client, "execute_code", code="len((await sql('SELECT 1', '-is:open'))['rows'])")
+        assert "-is:open is no filter" in passed_on["notice"]
         assert await run("sql = 'mine'\ndef grep(x):\n    return x + 1\nsql, grep(1)") == ["mine", 2]
 
 

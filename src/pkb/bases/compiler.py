@@ -81,7 +81,14 @@ class Compiler:
             case Binary("||", left, right):
                 return expressions.any_of(self._each([left, right], variables))
             case Binary(sign, left, right):
+                self._remark_on_hyphen(node)
                 return applied(OPERATORS[sign], *self._each([left, right], variables))
+
+    def _remark_on_hyphen(self, node: Binary) -> None:
+        match node:
+            case Binary("-", Name(first), Name(second)) if self._this.vault.column(f"{first}-{second}".lower()):
+                name = f"{first}-{second}"
+                self._this.vault.notices[f'`{name}` is a subtraction. For the property, write `note["{name}"]`.'] = None
 
     def _each(self, nodes: list[Node], variables: frozenset[str]) -> list[Expression]:
         return [self.compile(node, variables) for node in nodes]

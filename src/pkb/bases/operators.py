@@ -23,6 +23,8 @@ def _add(left: Value, right: Value) -> Value:
         case list(), list() as items:
             check_length(len(left) + len(items))
             return left + items
+        case None, str() as text if Duration.parse(text):
+            return None  # The date is missing.
     if isinstance(left, str | Link) or isinstance(right, str | Link):
         text = "".join(text_of(part) for part in (left, right) if part is not None)
         check_length(len(text))

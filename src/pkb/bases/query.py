@@ -11,7 +11,7 @@ from pkb.bases.evaluation import Evaluation, Guarded
 from pkb.bases.expressions import ANYTHING, Expression
 from pkb.bases.members import FILE_FIELDS
 from pkb.bases.ordering import in_order
-from pkb.bases.summaries import default_summary
+from pkb.bases.summaries import count_skipped, default_summary
 from pkb.bases.syntax import Literal, Member, Name, parse
 from pkb.bases.values import Value, cell_of, is_empty, is_truthy, text_of
 from pkb.bases.vault import VaultFile, key_among
@@ -120,6 +120,8 @@ class Query:
         if formula is None:
             self._notices.append(f"There is no summary {name!r}, so that of `{property}` is null.")
             return None
+        if skipped := count_skipped(name, values):
+            self._notices.append(f"Values of `{property}` that are text, and so not in its summary: {skipped:,}.")
         what = f"the summary {name!r}"
         with explained(f"In {what}: "):
             summary = Guarded(what, self._compiler.compile(parse(formula), frozenset({"values"})))

@@ -19,6 +19,12 @@ _FORMULAS = {
     "filled": "values.filter(!value.isEmpty()).length",
     "unique": "values.filter(!value.isEmpty()).unique().length",
 }
+_OF_NUMBERS = ("average", "sum", "min", "max", "range", "median", "stddev")
+
+
+def count_skipped(name: str, values: list[Value]) -> int:
+    """The texts that a summary of numbers passes over."""
+    return sum(isinstance(value, str) and value != "" for value in values) if name.lower() in _OF_NUMBERS else 0
 
 
 def default_summary(name: str, values: list[Value]) -> str | None:

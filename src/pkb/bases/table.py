@@ -1,5 +1,6 @@
 """One page of a base's table. This is what the worker is asked for."""
 
+import random
 from typing import Any, NamedTuple
 
 from pkb.bases.base_file import View
@@ -25,6 +26,8 @@ class Request(NamedTuple):
     view: str | None
     start: int
     page_chars: int
+    seed: int
+    """Of `random()`. All pages of one table have the same, so that they agree on its order."""
 
 
 class Table(NamedTuple):
@@ -44,6 +47,7 @@ def evaluate(catalog: Catalog, settings: VaultSettings, request: Request) -> Tab
     file = catalog.files.get(settings.source, request.path)
     if file is None:
         raise NotFound(f"{request.path!r} is not in the index.")
+    random.seed(request.seed)
     try:
         return _table(Vault(catalog, settings).file(file.number), request)
     except RecursionError:

@@ -47,7 +47,8 @@ def _best_fits(text: str, tasks: list[TaskLine], find: str) -> list[TaskLine]:
     """Those whose line it is, else those whose words it is, else those that hold it."""
     line = _plain(find)
     if same_line := [task for task in tasks if line == _plain(text[task.start : task.end])]:
-        return same_line
+        indented = [task for task in same_line if find[0].isspace() and text.startswith(find.rstrip(), task.start)]
+        return indented or same_line
     # Without its checkbox, a line that has been ticked since it was read is still found.
     words = _UP_TO_CHECKBOX.sub("", line)
     if not words:

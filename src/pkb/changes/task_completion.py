@@ -10,13 +10,12 @@ from pkb.changes.task_choice import choose_task
 from pkb.errors import InvalidInput
 from pkb.formats.note.markdown import Span
 from pkb.formats.note.note import Note
-from pkb.formats.note.task_fields import EMOJI, TaskField
-from pkb.formats.note.tasks import TaskLine
+from pkb.formats.note.task_fields import EMOJI, NOT_COPIED, TaskField, is_attempted
+from pkb.formats.note.tasks import TaskLine, description
 from pkb.formats.text import Decoded, decode_exactly, line_number
 from pkb.sources.obsidian import TaskSettings
 
 _MOVING_DATES = ("due", "scheduled", "start")
-_NOT_COPIED = ("created", "completion", "cancelled", "id", "dependson")
 
 
 class Completed(NamedTuple):
@@ -46,9 +45,9 @@ def complete_task(
 
     writer = _TaskWriter(text, task, settings, date.today(), _uses_emoji(task, settings, decoded))
     lines, notices = [writer.ticked()], []
-    if rule := task.field("repeat"):
+    if task.field("repeat") or is_attempted("repeat", description(text, task)):
         try:
-            upcoming = writer.next_occurrence(rule.value)
+            upcoming = writer.next_occurrence()
             lines = [*lines, upcoming] if settings.recurrence_on_next_line else [upcoming, *lines]
         except NoNextOccurrence as reason:
             notices.append(f"The task is ticked, but no next occurrence was made: {reason}. Add that line yourself.")
@@ -86,13 +85,15 @@ class _TaskWriter:
                 changes.append(self._dated_today("completion", self.task.body[1]))
         return self._line_with(changes)
 
-    def next_occurrence(self, rule: str) -> str:
-        dates = next_dates(rule, self._dates_to_move(), self.today)
+    def next_occurrence(self) -> str:
+        if not (rule := self.task.field("repeat")):
+            raise NoNextOccurrence("its rule is not a plain interval such as 'every 2 weeks'")
+        dates = next_dates(rule.value, self._dates_to_move(), self.today)
         changes = [self._marked(" ")]
         for field in self.task.fields:
             if field.key in dates:
                 changes.append(_Replacement(field.value_span, dates[field.key].isoformat()))
-            elif field.key in _MOVING_DATES or field.key in _NOT_COPIED:
+            elif field.key in _MOVING_DATES or field.key in NOT_COPIED:
                 changes.append(self._removed(field))
         if self.settings.set_created_date:
             places = [self._space_before(field) for field in self.task.fields if field.key in dates]
@@ -108,6 +109,11 @@ class _TaskWriter:
 
     def _dates_to_move(self) -> dict[str, date]:
         """In the order in which they serve as the reference date."""
+        words = description(self.text, self.task)
+        if unread := next(
+            (key for key in _MOVING_DATES if not self.task.field(key) and is_attempted(key, words)), None
+        ):
+            raise NoNextOccurrence(f"its {unread} date is not written as YYYY-MM-DD")
         dates = {}
         for field in filter(None, map(self.task.field, _MOVING_DATES)):
             if field.date is None:

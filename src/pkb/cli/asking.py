@@ -20,7 +20,14 @@ _PAGE_CHARS = 20_000_000
 _WIDEST_PADDING = 60
 
 
-def sql(statement: str, /, *, within: Within = None, folders: Folders = (), as_json: AsJson = False) -> None:
+def sql(
+    statement: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    within: Within = None,
+    folders: Folders = (),
+    as_json: AsJson = False,
+) -> None:
     """Ask in SQL: `pkb sql "SELECT tag, count(*) FROM tags GROUP BY tag"`.
 
     Args:

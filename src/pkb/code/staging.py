@@ -11,12 +11,13 @@ from pkb.code.progress import ScriptProgress
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
 from pkb.index.search.query import parse_query
 from pkb.knowledge_base import KnowledgeBase
-from pkb.model import Changed, Fetched
+from pkb.model import Changed, Derived, Fetched
 from pkb.operations import Operation
 from pkb.principal import require
 
 INDEX_SECONDS = 15
 _TABLES = ("sql", "grep", "read_base")
+_MOST_NOTICES = 10
 _PAGE_CHARS = 4_000_000
 """Small pages spare a model's context, which a script does not fill."""
 INCOMPLETE = "The index was incomplete, so `{}` may have missed items. Run the script again when `status` is done."
@@ -53,7 +54,9 @@ class Staging:
             return self._fetch(arguments).as_json()
         if operation.name in _TABLES:
             self._await_index(operation.name)
-            arguments["page_chars"] = _PAGE_CHARS
+            table: Derived = getattr(self._view, operation.name)(**arguments, page_chars=_PAGE_CHARS)
+            self._pass_on(table.notice)
+            return table.as_json()
         if operation.name == "summarize":
             with suppress(InvalidInput):  # An attachment without text still has a thread.
                 self._saw_item(self._view.whole(arguments["id"]), is_whole=True)
@@ -66,9 +69,7 @@ class Staging:
         if not isinstance(query, str) or arguments:
             raise InvalidInput("matches(query) takes one string.")
         self._await_index("matches")
-        notice = parse_query(query, self._kb.config.limits.query_chars).notice
-        if notice and notice not in self._progress.notices:
-            self._progress.notices.append(notice)
+        self._pass_on(parse_query(query, self._kb.config.limits.query_chars).notice)
         return [item.as_json() for item in self._kb.matches(query)]
 
     def commit(self) -> dict[str, Any]:
@@ -93,6 +94,12 @@ class Staging:
             self._progress.fetched[self._progress.outdated.pop()] = "outdated"
         if self._progress.draft:
             self._begin(self._progress.draft)
+
+    def _pass_on(self, notice: str | None) -> None:
+        """To the outcome, since a script seldom returns one."""
+        notices = self._progress.notices
+        if notice and notice not in notices and len(notices) < _MOST_NOTICES:
+            notices.append(notice)
 
     def _await_index(self, function: str) -> None:
         """A script seldom looks at `indexing`, so its outcome says what the wait could not mend."""

@@ -35,6 +35,13 @@ def unescaped_name(name: str) -> str:
     return unquote(name.replace("___", "/"))
 
 
+def shown_format(kind: str, format: str | None) -> str | None:
+    """Which program wrote a message or a conversation is nothing to a caller."""
+    if kind == "message" and format:
+        return "mail"
+    return "chat" if format in ("chatgpt", "claude") else format
+
+
 def file_id(sources: Sequence[str], source: str, path: str) -> str:
     """The first of the `sources` needs no prefix, unless a file called `mail:x.md` would get another item's id."""
     name, colon, _ = path.partition(":")

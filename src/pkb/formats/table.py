@@ -18,6 +18,7 @@ from pkb.formats.documents.pdf import pdf
 from pkb.formats.format import EMPTY, HEAD_BYTES, Extracted, Format, RawFile
 from pkb.formats.mail import emlx, mbox, message, msg, winmail
 from pkb.formats.mail.maildir import is_in_maildir
+from pkb.formats.names import shown_format
 from pkb.formats.note import note
 from pkb.formats.pictures import picture
 from pkb.formats.unread import is_never_read, suffix_of
@@ -147,7 +148,7 @@ def is_document(path: str) -> bool:
 
 def is_conversation(format_name: str | None) -> bool:
     """Whether an item of this format is one object in the JSON array of an export, and no file of its own."""
-    return any(format.name == format_name and format.split is json_array.split for format in FORMATS)
+    return shown_format("document", format_name) == "chat"
 
 
 def is_picture(path: str) -> bool:

@@ -55,11 +55,12 @@ class Snapshot:
         return tesseract_installed()
 
     def search(self, query: ParsedQuery, *, is_exact: bool = False) -> Search:
-        """If it `is_exact`, no phrase is loosened, and no file is left out because Obsidian excludes it."""
+        """If it `is_exact`, no phrase is loosened, no word corrected, and no file left out that Obsidian excludes."""
         if not is_exact:
             query = loosened(self._searched, query)
         scope = Scope(self._searched, query, ExcludedFiles(self._catalog, () if is_exact else self.sources))
-        return Search(self._searched, Ranking(self._catalog, self.text, scope, query, self.vectors), query)
+        ranking = Ranking(self._catalog, self.text, scope, query, self.vectors, corrects=not is_exact)
+        return Search(self._searched, ranking, query)
 
     def numbers_within(self, query: ParsedQuery) -> list[int]:
         """Of the items that meet its conditions."""

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,6 +17,9 @@ from pkb.questions.required_strings import Required
 _LONGEST_LINE = 1000
 _CHARS_BEFORE_MATCH = 300
 _CHARS_OF_FIELDS = 30
+_ESCAPED_FORMATS = ("office", "csv", "html")
+"""Their conversion to Markdown puts a backslash before some signs, which a caller's string does not have."""
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _signatures: dict[Position, list[Signatures]] = {}
 
 
@@ -80,8 +83,11 @@ def _contents_with(catalog: Catalog, required: Required) -> list[int]:
 
 def _matching_lines(item: ItemText, pattern: LinePattern) -> Iterator[Line]:
     if not item.has_pages:
-        for number, text in _matches_in(item.text, pattern):
-            yield Line(item.id, text, line=number)
+        matches: Iterable[tuple[int, str]] = _matches_in(item.text, pattern)
+        if item.format in _ESCAPED_FORMATS and not pattern.is_regex and "\\" in item.text:
+            as_shown = _matches_in(_ESCAPE.sub(r"\1", item.text), pattern)
+            matches = sorted((dict(matches) | dict(as_shown)).items())
+        yield from (Line(item.id, text, line=number) for number, text in matches)
         return
     for number, page in enumerate(item.text.split("\f"), 1):
         for _, text in _matches_in(page, pattern):

@@ -16,6 +16,7 @@ class LinePattern:
         if not written or len(written) > _LONGEST_PATTERN:
             raise InvalidInput(f"`pattern` has {len(written):,} characters, and must have 1 to {_LONGEST_PATTERN:,}.")
         source = written if is_regex else re.escape(written)
+        self.is_regex = is_regex
         flags = re.IGNORECASE if ignore_case else re.NOFLAG
         try:
             with warnings.catch_warnings(action="error", category=FutureWarning):  # As for `[[:digit:]]`.

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from pkb.index.catalog import Catalog
-from pkb.index.catalog.statement_check import Reads
+from pkb.index.catalog.statement_check import Checked
 from pkb.index.catalog.statements import ViewSettings, running
 from pkb.questions.paging import Page, first_page
 
@@ -12,7 +12,7 @@ class Answer(NamedTuple):
     columns: list[str]
     page: Page[list[Any]]
     total: int | None
-    reads: Reads
+    checked: Checked
 
 
 def answer(catalog: Catalog, text: str, settings: ViewSettings, start: int, most_chars: int) -> Answer:
@@ -20,4 +20,4 @@ def answer(catalog: Catalog, text: str, settings: ViewSettings, start: int, most
     with running(catalog, text, settings) as statement:
         page = first_page(statement.rows(start), most_chars)
         total = None if start else len(page.rows) + page.has_more + statement.count_rest()
-        return Answer(statement.columns, page, total, statement.reads)
+        return Answer(statement.columns, page, total, statement.checked)

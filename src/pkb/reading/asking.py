@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, explained
 from pkb.index.catalog.statement_check import Reads
 from pkb.index.catalog.statements import ViewSettings
@@ -12,10 +11,11 @@ from pkb.index.index import Index
 from pkb.index.search.mail_filters import WHO_IS_ME
 from pkb.index.search.query import parse_query
 from pkb.index.snapshot import Snapshot
+from pkb.index.text.analysis import words_of
 from pkb.model import MatchingLine, MatchingLines, Table
 from pkb.questions import grep as grepping
 from pkb.questions import sql as statements
-from pkb.reading.paging import TablePaging
+from pkb.reading.paging import Paging
 
 _SHARE_OF_TIME_LIMIT = 0.6
 _VIEWS_OF_NOTES = ("properties", "tags", "links", "tasks")
@@ -31,19 +31,21 @@ class _Within(NamedTuple):
 
 def sql(index: Index, statement: str, within: str | None, cursor: str | None, page_chars: int | None) -> Table:
     with index.snapshot(with_text=bool(within)) as snapshot:
-        paging = TablePaging(snapshot, cursor, statement, within or None)
+        paging = Paging(snapshot, cursor, statement, within or None)
+        [start] = paging.place or [0]
         narrowed = _within(snapshot, within)
         statuses = {name: snapshot.task_statuses(name) for name in snapshot.sources.names}
         settings = ViewSettings(snapshot.sources.names, snapshot.my_addresses(), statuses, narrowed.numbers)
         most_chars = page_chars or snapshot.config.limits.page_chars
         with explained(after=_FOR_SLOW_STATEMENT, only=TooSlow):
-            columns, page, total, reads = snapshot.ask(statements.answer, statement, settings, paging.start, most_chars)
+            columns, page, total, checked = snapshot.ask(statements.answer, statement, settings, start, most_chars)
+        gaps = _gaps_in_views(snapshot, settings, checked.reads)
         return Table(
             columns=columns,
             rows=page.rows,
             total=total,
-            next_cursor=paging.cursor_after(len(page.rows)) if page.has_more else None,
-            **snapshot.completeness.caveats(narrowed.notice, paging.notice, *_gaps_in_views(snapshot, settings, reads)),
+            next_cursor=paging.cursor_at(start + len(page.rows)) if page.has_more else None,
+            **snapshot.completeness.caveats(narrowed.notice, paging.notice, checked.notice, *gaps),
         )
 
 
@@ -56,19 +58,19 @@ def grep(
     cursor: str | None,
     page_chars: int | None,
 ) -> MatchingLines:
-    about = pattern, is_regex, ignore_case, within or None
-    start = grepping.Place(*(position_of(part, *about) for part in (cursor or "").split(".", 1)))
     with index.snapshot(with_text=bool(within)) as snapshot:
+        paging = Paging(snapshot, cursor, pattern, is_regex, ignore_case, within or None)
+        start = grepping.Place(*paging.place)
         narrowed = _within(snapshot, within)
         limits = snapshot.config.limits
         wanted = grepping.Wanted(pattern, is_regex, ignore_case, narrowed.numbers)
         seconds = _SHARE_OF_TIME_LIMIT * limits.question_seconds
         with explained(after=_FOR_SLOW_PATTERN, only=TooSlow):
             found = snapshot.ask(grepping.answer, wanted, start, page_chars or limits.page_chars, seconds)
-        notices = [narrowed.notice, *_gaps_in_texts(snapshot, narrowed.numbers)]
+        notices = [narrowed.notice, paging.notice, *_gaps_in_texts(snapshot, narrowed.numbers)]
         return MatchingLines(
             matches=[MatchingLine(**line._asdict()) for line in found.lines],
-            next_cursor=".".join(cursor_at(part, *about) for part in found.next) if found.next else None,
+            next_cursor=paging.cursor_at(*found.next) if found.next else None,
             **snapshot.completeness.caveats(*notices, _OUT_OF_TIME if found.is_out_of_time else None),
         )
 
@@ -80,8 +82,12 @@ def _within(snapshot: Snapshot, written: str | None) -> _Within:
     if any(one.name == "related" for one in query.conditions):
         raise InvalidInput("`within` is exact, and related: is not. Use it in `search`.")
     numbers = snapshot.numbers_within(query)
+    wordless = [word for word in query.words if not words_of(word)]
     notices = [
         query.notice,
+        f"{' '.join(wordless)[:100]} has no word, so it does not narrow `within`. `grep` finds it."
+        if wordless
+        else None,
         "sort: does nothing in `within`." if query.sort else None,
         None if numbers else "No item meets `within`, which needs all of its filters and words.",
     ]
@@ -91,6 +97,8 @@ def _within(snapshot: Snapshot, written: str | None) -> _Within:
 def _gaps_in_views(snapshot: Snapshot, settings: ViewSettings, reads: Reads) -> Iterator[str]:
     if ("messages", "mine") in reads and not settings.my_addresses and snapshot.items.has_mail():
         yield WHO_IS_ME
+    if any(view in ("messages", "recipients") for view, _ in reads):
+        yield from _gaps_in_containers(snapshot)
     is_about_notes = any(view in _VIEWS_OF_NOTES for view, _ in reads)
     if is_about_notes and (count := _count_within(snapshot.texts.notes_with_problems(), settings.within)):
         yield f"Notes that could not be read in full, and may lack rows: {count:,}. `problem` in `items` says why."
@@ -98,8 +106,14 @@ def _gaps_in_views(snapshot: Snapshot, settings: ViewSettings, reads: Reads) -> 
 
 def _gaps_in_texts(snapshot: Snapshot, within: Sequence[int] | None) -> Iterator[str | None]:
     yield snapshot.completeness.unsearched
+    yield from _gaps_in_containers(snapshot)
     if count := _count_within(snapshot.texts.incomplete(), within):
         yield f"Items that could not be read in full, and may hold further lines: {count:,}. `status` lists them."
+
+
+def _gaps_in_containers(snapshot: Snapshot) -> Iterator[str]:
+    if count := snapshot.files.count_failed_containers():
+        yield f"Mailboxes or exports of which something was left out: {count:,}. `status` lists them."
 
 
 def _count_within(numbers: set[int], within: Sequence[int] | None) -> int:

@@ -1,5 +1,7 @@
 """A view of one of Obsidian's Bases, as a table."""
 
+from secrets import randbelow
+
 from pkb.bases.base_file import is_base
 from pkb.bases.table import Request, evaluate
 from pkb.bases.vault import VaultSettings
@@ -10,7 +12,7 @@ from pkb.index.snapshot import Snapshot
 from pkb.model import BaseTable
 from pkb.reading.fetching import stored_item
 from pkb.reading.naming import Target, resolve
-from pkb.reading.paging import TablePaging
+from pkb.reading.paging import Paging
 from pkb.sources.obsidian import property_types
 
 
@@ -22,10 +24,11 @@ def read_base(index: Index, id: str, view: str | None, cursor: str | None, page_
     settings = VaultSettings(source.name, property_types(source), str(folder) if folder else None)
     with index.snapshot(fresh=False) as snapshot:
         _check_is_read(snapshot, target)
-        paging = TablePaging(snapshot, cursor, target.id, view)
-        request = Request(target.path, view, paging.start, page_chars)
+        paging = Paging(snapshot, cursor, target.id, view)
+        start, seed = paging.place or (0, randbelow(1000))
+        request = Request(target.path, view, start, page_chars, seed)
         table = snapshot.ask(evaluate, settings, request)
-        has_more = paging.start + len(table.rows) < table.total
+        has_more = start + len(table.rows) < table.total
         return BaseTable(
             views=table.views,
             view=table.view,
@@ -38,7 +41,7 @@ def read_base(index: Index, id: str, view: str | None, cursor: str | None, page_
             summaries=table.summaries or None,
             total=table.total,
             matching=table.matching if table.matching > table.total else None,
-            next_cursor=paging.cursor_after(len(table.rows)) if has_more else None,
+            next_cursor=paging.cursor_at(start + len(table.rows), seed) if has_more else None,
             **snapshot.completeness.caveats(paging.notice, *table.notices, _gap(snapshot, source.name)),
         )
 

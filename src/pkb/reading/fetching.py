@@ -1,5 +1,6 @@
 """One item's text: all of it, or a section, a page, or as much as fits one result."""
 
+import json
 import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -113,13 +114,14 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: 
     modified = file.modified if file else time.time()
     format = "markdown" if is_markdown(target.path) else "text"
     common = common_metadata("note", format, dated(note.date, modified).date, modified, decoded.legacy_encoding)
+    properties = json.loads(json.dumps(note.properties))  # In the plain types that the index gives.
     fetched = Fetched(
         id=target.id,
         title=note.titles[0],
         text=note.text,
         url=store.url(target.path),
         version=version,
-        metadata=common | note_metadata(note.tags, note.aliases, note.properties),
+        metadata=common | note_metadata(note.tags, note.aliases, properties),
         notice=note.problem,
     )
     return _Whole(fetched, lambda: note.structure.headings)

@@ -3,12 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pkb.formats.names import shown_format
 from pkb.index.catalog import Content, StoredItem, dated
 from pkb.index.snapshot import Snapshot
 
 
 def metadata_of(snapshot: Snapshot, item: StoredItem, content: Content) -> dict[str, Any]:
-    common = common_metadata(item.kind, item.format, item.date, item.modified, content.encoding)
+    format = shown_format(item.kind, item.format)
+    common = common_metadata(item.kind, format, item.date, item.modified, content.encoding)
     if item.kind == "note":
         return common | note_metadata(item.details.tags, item.details.aliases, item.details.properties)
     if item.kind == "message":

@@ -1,21 +1,20 @@
-"""The cursor of a table that is computed anew for each page."""
+"""The cursor of an answer that is computed anew for each page."""
 
-from pkb.cursors import cursor_at, position_of
+from pkb.cursors import cursor_at_all, positions_of
 from pkb.index.snapshot import Snapshot
 
-_CHANGED = "Items have changed since the previous page, so a row may be repeated or missing."
+_CHANGED = "Items have changed since the previous page, so something may be repeated or missing."
 
 
-class TablePaging:
+class Paging:
     def __init__(self, snapshot: Snapshot, cursor: str | None, *about: object) -> None:
-        """`about` are the arguments that decide the rows."""
-        position, _, seq = (cursor or "").partition(".")
+        """`about` are the arguments that decide the answer."""
+        parts = positions_of(cursor, *about)
         self._about = about
-        self._seq = str(snapshot.changes.position().seq)
-        self.start = position_of(position, *about)
-        """How many rows the earlier pages had."""
-        self.notice = _CHANGED if cursor and seq != self._seq else None
+        self._seq = snapshot.changes.position().seq
+        self.place = parts[1:]
+        """What `cursor_at` was given. Empty for the first page."""
+        self.notice = _CHANGED if parts and parts[0] != self._seq else None
 
-    def cursor_after(self, rows: int) -> str:
-        """For a page with that many."""
-        return f"{cursor_at(self.start + rows, *self._about)}.{self._seq}"
+    def cursor_at(self, *place: int) -> str:
+        return cursor_at_all([self._seq, *place], *self._about)

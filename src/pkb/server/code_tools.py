@@ -70,7 +70,7 @@ class CodeTools:
         Await every call. Each gives a dict like the tool of its name: search(query, limit) -> {results}, fetch(id) ->
         {id, text (whole), metadata: {tags, properties}}, write(title, body, overwrite), edit(id, action, text, find,
         section, key), move(id, to), delete(id), links(id), browse(folder), get_message(message_id), sql(statement)
-        -> {columns, rows}, grep(pattern), read_base(id), history, undo. Also: matches(query) -> every match as
+        -> {rows, next_cursor?}, grep(pattern), read_base(id), history, undo. Also: matches(query) -> every match as
         [{id, title, kind, date, sender?, properties?}]; commit(); cli("git", "log") -> {stdout, stderr, exit_code};
         <server>_<tool>(...) of other MCP servers (see search_capabilities).
 

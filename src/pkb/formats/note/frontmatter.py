@@ -14,6 +14,7 @@ _OPENING = re.compile(r"---[ \t]*(?:\r\n|\r|\n)")
 _CLOSING = re.compile(r"[\r\n](?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
 _YAML_LINE = re.compile(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|.|\Z)", re.DOTALL)
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d*[1-9]|\.0)?", re.ASCII)
+_WITH_TRAILING_ZERO = re.compile(r"-?(?:0|[1-9]\d{0,14})\.\d+0", re.ASCII)
 _CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None}
 # A template's {{date}} is a malformed mapping to YAML. Stand-ins of equal length make it plain text.
 _PLACEHOLDER = re.compile(r"\{\{[^{}\r\n]*\}\}")
@@ -27,6 +28,10 @@ _LIST = rf"(?=(?P<indent> *)-)(?:(?P=indent)- {_WORDS})++"
 _PLAIN_PROPERTY = re.compile(rf"(\w[\w.:-]{{0,99}}):(?: +({_WORDS})| +({_QUOTED}) *\r?\n| *\r?\n({_LIST})?)(?:\r?\n)*+")
 _MOST_DEPTH = 50
 _MOST_VALUES = 100_000
+
+
+class Numeral(str):
+    """A number such as `12.50`, which stays text so that it is shown as it is written."""
 
 
 @dataclass
@@ -147,7 +152,7 @@ def typed(text: str) -> Any:
         return _CONSTANTS[text.lower()]
     if number := _NUMBER.fullmatch(text):
         return float(text) if number[1] else int(text)
-    return text
+    return Numeral(text) if _WITH_TRAILING_ZERO.fullmatch(text) else text
 
 
 def _revealed(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pkb.formats.note.markdown import Span
@@ -20,6 +20,8 @@ EMOJI = {
     "oncompletion": "🏁",
 }
 """By the key of the same inline field. The plugin writes the first of each."""
+NOT_COPIED = ("created", "completion", "cancelled", "id", "dependson")
+"""To the next occurrence of a task."""
 
 _PRIORITIES = {"🔺": "highest", "⏫": "high", "🔼": "medium", "🔽": "low", "⏬": "lowest"}
 _KEYS = {emoji: key for key, spellings in EMOJI.items() for emoji in spellings}
@@ -50,6 +52,7 @@ _OPENER = re.compile(
     rf"|(?P<emoji>[{''.join([*_KEYS, *_PRIORITIES])}]){_SELECTOR}"
     rf"|[\[(] *+(?P<key>(?ai:{'|'.join(_VALUES)})) *+::"
 )
+_BETWEEN_FIELDS = re.compile(r"(?:[\s.,;]|#[^\s#]++|%%.*?%%|<!--.*?-->|\[\[[^\[\]]*+\]\]|\[[^\[\]:]++::[^\[\]]*+\])*+")
 
 
 class TaskField(NamedTuple):
@@ -79,6 +82,32 @@ def task_fields(text: str, start: int, end: int) -> Iterator[TaskField]:
         start = field.span[1] if field else opener.end()
         if field:
             yield field
+
+
+def without_prose(fields: Sequence[TaskField], text: str, end: int, *, is_ticked: bool) -> list[TaskField]:
+    """An emoji amid words may be part of the sentence, as in "signed 📅 2023-06-01 with Bob".
+
+    It counts only where the line has no other field of its key, and where ticking the task would not erase it.
+    """
+    certain = {field for field in fields if not field.is_emoji}
+    for field in reversed(fields):
+        if not _BETWEEN_FIELDS.fullmatch(text, field.span[1], end):
+            break
+        certain.add(field)
+        end = field.span[0]
+    taken = {field.key for field in certain} | (set() if is_ticked else set(NOT_COPIED))
+    kept = []
+    for field in fields:
+        if field in certain or field.key not in taken:
+            kept.append(field)
+            taken.add(field.key)
+    return kept
+
+
+def is_attempted(key: str, words: str) -> bool:
+    """Whether a task's words still hold something that was meant as that field, and could not be read."""
+    value = "" if key == "repeat" else r"\s*+[\d\[]"
+    return bool(re.search(rf"[{EMOJI[key]}]{_SELECTOR}{value}|\b{key} *+::", words, re.I))
 
 
 def _field_at(opener: re.Match[str], end: int) -> TaskField | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pkb.formats.note.markdown import Span, Structure, within
-from pkb.formats.note.task_fields import TaskField, task_fields
+from pkb.formats.note.task_fields import TaskField, task_fields, without_prose
 from pkb.formats.text import line_numbers
 
 _CHECKBOX_AND_REST = re.compile(r"\[(?<=[ \t]\[)[^\[\]\r\n]\](?!\S)[^\r\n]*+")
@@ -76,7 +76,8 @@ def task_lines(text: str, body_start: int, structure: Structure) -> Iterator[Tas
         if is_hidden or not _LIST_MARKERS.fullmatch(text, start, box):
             continue
         body = _body(text, box + len("[ ]"), end)
-        fields = [field for field in task_fields(text, *body) if not _is_in_code_or_link(structure, field)]
+        shown = [field for field in task_fields(text, *body) if not _is_literal(structure, field)]
+        fields = without_prose(shown, text, body[1], is_ticked=text[box + 1] in "xX")
         yield TaskLine(start, text[box + 1], box + 1, body, end, fields)
 
 
@@ -98,8 +99,9 @@ def _body(text: str, start: int, line_end: int) -> Span:
     return start, start + len(body.rstrip())
 
 
-def _is_in_code_or_link(structure: Structure, field: TaskField) -> bool:
-    return within(structure.code, field.span[0]) or within(structure.inline_links, field.span[0])
+def _is_literal(structure: Structure, field: TaskField) -> bool:
+    places = structure.code, structure.inline_links, structure.comments, structure.html
+    return any(within(spans, field.span[0]) for spans in places)
 
 
 def _heading_above(structure: Structure, offset: int) -> str | None:

@@ -97,6 +97,9 @@ class Files:
         rows = self._run(f"SELECT failure, count(*) FROM {_WITH_FAILURE} AND state = 'failed' GROUP BY failure")
         return {FailureCode(code): count for code, count in rows}
 
+    def count_failed_containers(self) -> int:
+        return int(self._run(f"SELECT count(*) FROM {_WITH_FAILURE} AND state = 'failed' AND container NOT NULL")[0][0])
+
     def count_placeholders(self) -> int:
         return int(self._run(f"SELECT count(*) FROM {_WITH_FAILURE} AND failure = ?", [FailureCode.IN_CLOUD])[0][0])
 

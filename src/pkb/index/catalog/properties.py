@@ -7,10 +7,14 @@ from datetime import datetime
 from typing import Any
 
 from pkb.formats.format import Details
+from pkb.formats.note.frontmatter import Numeral
 from pkb.formats.note.links import whole_link_target
 from pkb.index.catalog.records import NewProperties, to_json
 
-_TIME_WITH_ZONE = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d[\d:.]* ?(?:Z|[+-]\d\d:?\d\d)", re.ASCII)
+_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]* ?(?:Z|[+-]\d\d:?\d\d)?", re.ASCII)
+_WIKILINK = re.compile(r"\[\[[^\[\]]++\]\]")
+_LISTED_LINKS = re.compile(rf"(?:{_WIKILINK.pattern}[, ]*+){{2,}}")
+"""As an inline field has a list."""
 _AS_THE_VALUE = ""
 
 
@@ -33,8 +37,10 @@ def new_properties(details: Details) -> NewProperties:
 
 
 def _values_of(value: Any) -> Iterator[str | float]:
-    if isinstance(value, str):
-        yield _plain(value)
+    if isinstance(value, Numeral):
+        yield float(value)
+    elif isinstance(value, str):
+        yield from map(_plain, _WIKILINK.findall(value) if _LISTED_LINKS.fullmatch(value) else [value])
     elif isinstance(value, list):
         for inner in value:
             yield from _values_of(inner)
@@ -47,10 +53,12 @@ def _values_of(value: Any) -> Iterator[str | float]:
 
 
 def _plain(text: str) -> str:
-    """A link as its target's name, and a time in a zone as local time."""
+    """A link as its target's name, and a time as SQLite writes local time."""
     if target := whole_link_target(text):
         return target.rpartition("/")[2].removesuffix(".md")
-    if time := _TIME_WITH_ZONE.fullmatch(text):
+    if _TIME.fullmatch(text):
         with suppress(ValueError, OverflowError, OSError):
-            return datetime.fromisoformat(text).astimezone().replace(tzinfo=None).isoformat(time[1], "seconds")
+            time = datetime.fromisoformat(text)
+            local = time.astimezone().replace(tzinfo=None) if time.tzinfo else time
+            return local.isoformat(" ", "seconds")
     return text

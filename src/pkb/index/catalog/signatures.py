@@ -22,6 +22,7 @@ def signature_of(text: str) -> bytes:
     import numpy as np
 
     bits = np.zeros(min(max(2 ** len(text).bit_length(), _FEWEST_BITS), _MOST_BITS), bool)
+    text = _folded(text)
     for start in range(0, len(text), _CHARS_AT_ONCE):
         bits[_places(text[start : start + _CHARS_AT_ONCE + GRAM], len(bits))] = True
     while len(bits) > _FEWEST_BITS and np.count_nonzero(bits) < _WORTH_HALVING * len(bits):
@@ -45,21 +46,24 @@ class Signatures:
         count, length = self._bytes.shape
         may = np.ones(count, bool)
         for string in strings:
-            for place in _places(string[:_MOST_CHARS_TESTED], 8 * length).tolist():
+            for place in _places(_folded(string[:_MOST_CHARS_TESTED]), 8 * length).tolist():
                 byte, bit = divmod(place, 8)
                 may &= self._bytes[:, byte] & (1 << bit) > 0
         return may
 
 
-def _caseless(text: str) -> str:
-    """Equal for all characters that `re.IGNORECASE` takes to be the same, among which are the Turkish i's."""
-    return text.replace("İ", "i").replace("ı", "i").casefold()
+def _folded(text: str) -> str:
+    """Equal for all characters that `re.IGNORECASE` takes to be the same, among which are the Turkish i's.
+
+    Backslashes are left out, so that a string is also found where Markdown has escaped it.
+    """
+    return text.replace("\\", "").replace("İ", "i").replace("ı", "i").casefold()
 
 
 def _places(text: str, size: int) -> "np.ndarray":
     import numpy as np
 
-    characters = np.frombuffer(_caseless(text).encode("utf-32-le", "replace"), "<u4")
+    characters = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
     hashes: np.ndarray = characters[:-2] * _MIXER
     hashes += characters[1:-1]
     hashes *= _MIXER

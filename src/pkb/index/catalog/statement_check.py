@@ -8,6 +8,7 @@ import re
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
+from typing import NamedTuple
 
 from pkb.errors import InvalidInput
 from pkb.index.catalog.statement_functions import add_functions
@@ -15,6 +16,7 @@ from pkb.index.catalog.views import VIEWS
 
 _LONGEST_STATEMENT = 100_000
 _VERB = re.compile(r"(?:[\s;]|--[^\n]*|/\*.*?\*/)*+([a-zA-Z]+)", re.DOTALL)
+_QUOTED = re.compile(r"""'[^']*+'|--[^\n]*+|/\*.*?\*/|"([^"`]++)"(?!")|"(?:[^"]|"")*+["]""", re.DOTALL)
 _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_READ)
 _WRITES = {sqlite3.SQLITE_INSERT: "INSERT", sqlite3.SQLITE_UPDATE: "UPDATE", sqlite3.SQLITE_DELETE: "DELETE"}
 _TABLES_OF_SQLITE = ("sqlite_", "pragma_", "dbstat", "bytecode", "tables_used")
@@ -25,7 +27,12 @@ Reads = set[tuple[str, str]]
 """Each view that a statement reads, with each of its columns that it uses."""
 
 
-def checked_reads(statement: str) -> Reads:
+class Checked(NamedTuple):
+    reads: Reads
+    notice: str | None
+
+
+def check(statement: str) -> Checked:
     if len(statement) > _LONGEST_STATEMENT:
         raise InvalidInput(f"The statement is too long: the limit is {_LONGEST_STATEMENT:,} characters.")
     verb = _VERB.match(statement)
@@ -40,7 +47,17 @@ def checked_reads(statement: str) -> Reads:
             connection.execute(f"EXPLAIN {statement}")
         except (sqlite3.Error, ValueError) as error:
             raise InvalidInput(authorizer.refusal or _explained(error, statement)) from None
-    return authorizer.reads
+        return Checked(authorizer.reads, _notice_of_quotes(connection, statement))
+
+
+def _notice_of_quotes(connection: sqlite3.Connection, statement: str) -> str | None:
+    """SQLite takes a name in double quotes for text if no column has it. In backticks, it would refuse."""
+    strict = _QUOTED.sub(lambda quoted: f"`{quoted[1]}`" if quoted[1] else quoted[0], statement)
+    try:
+        connection.execute(f"EXPLAIN {strict}")
+    except sqlite3.Error as error:
+        return f"A name in double quotes was read as text ({str(error)[:100]}). Text belongs in single quotes."
+    return None
 
 
 class _Authorizer:

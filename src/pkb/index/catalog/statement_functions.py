@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from contextlib import suppress
 from functools import cache
 
 LONGEST_VALUE_BYTES = 1_000_000
@@ -18,9 +19,11 @@ def _regexp(pattern: object, value: object) -> bool | None:
 
 
 def _printf(*arguments: object) -> str | None:
-    """SQLite's own gives null in silence for a result that is too long."""
+    """Older versions of SQLite's own give null in silence for a result that is too long."""
     sql = f"SELECT printf({', '.join('?' * len(arguments))})"
-    text: str | None = _scratch().execute(sql, arguments).fetchone()[0]
+    text: str | None = None
+    with suppress(sqlite3.DataError):
+        text = _scratch().execute(sql, arguments).fetchone()[0]
     if text is None and any(arguments[:1]):
         raise OverflowError  # It becomes SQLITE_TOOBIG.
     return text

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from pkb.errors import InvalidInput
 from pkb.formats.mail.folders import shown_folder
-from pkb.formats.names import file_id
+from pkb.formats.names import file_id, shown_format
 from pkb.formats.note import logseq
 from pkb.formats.unread import why_unread
 from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.statement_check import Reads, checked_reads
+from pkb.index.catalog.statement_check import Checked, check
 from pkb.index.catalog.statement_functions import LONGEST_VALUE_BYTES, add_functions
 from pkb.index.catalog.views import VIEWS
 
@@ -36,8 +36,8 @@ class ViewSettings(NamedTuple):
 class Statement:
     """One that has been checked, and has begun to run."""
 
-    def __init__(self, connection: sqlite3.Connection, text: str, reads: Reads) -> None:
-        self.reads = reads
+    def __init__(self, connection: sqlite3.Connection, text: str, checked: Checked) -> None:
+        self.checked = checked
         self._cursor = connection.execute(text)
         self.columns = [column[0] for column in self._cursor.description]
 
@@ -51,7 +51,7 @@ class Statement:
 
 @contextmanager
 def running(catalog: Catalog, text: str, settings: ViewSettings) -> Iterator[Statement]:
-    reads = checked_reads(text)
+    checked = check(text)
     with closing(catalog.database.connect()) as connection:
         connection.text_factory = partial(bytes.decode, errors="replace")
         try:
@@ -63,7 +63,7 @@ def running(catalog: Catalog, text: str, settings: ViewSettings) -> Iterator[Sta
             _add_views(connection, text, is_narrowed=settings.within is not None)
             connection.execute("PRAGMA query_only = ON")
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES)
-            yield Statement(connection, text, reads)
+            yield Statement(connection, text, checked)
         except MemoryError:
             raise InvalidInput(f"The statement is too large: it needs over {_MEMORY_MB} MB of memory.") from None
         except sqlite3.DatabaseError as error:
@@ -85,6 +85,7 @@ def _add_functions_of_views(connection: sqlite3.Connection, catalog: Catalog, so
         "folder_of": lambda path: path.rpartition("/")[0],
         "name_of": lambda path: path.rpartition("/")[2],
         "mail_folder_of": lambda path, span: shown_folder(path if span else path.rpartition("/")[0]),
+        "shown_format": shown_format,
         "page_called": page_called,
         "why_unread": why_unread,
     }

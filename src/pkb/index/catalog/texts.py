@@ -25,6 +25,7 @@ class ItemText(NamedTuple):
     id: str
     text: str
     has_pages: bool
+    format: str | None
 
 
 class Texts:
@@ -50,10 +51,10 @@ class Texts:
             if wanted is not None:
                 where += f" AND {column} {IN_LIST}"
                 parameters.append(json.dumps(wanted))
-        sql = f"SELECT number, id, content, min(item) FROM items JOIN ids USING (number) WHERE {where}"
-        for number, id, content, _ in self._run(f"{sql} GROUP BY +id ORDER BY +id", parameters):
+        sql = f"SELECT number, id, content, format, min(item) FROM items JOIN ids USING (number) WHERE {where}"
+        for number, id, content, format, _ in self._run(f"{sql} GROUP BY +id ORDER BY +id", parameters):
             [(pages, text)] = self._run("SELECT pages, text FROM contents WHERE content = ?", [content])
-            yield ItemText(number, id, unpacked(text), bool(pages))
+            yield ItemText(number, id, unpacked(text), bool(pages), format)
 
     def id_numbered(self, number: int) -> str | None:
         return next((id for (id,) in self._run("SELECT id FROM ids WHERE number = ?", [number])), None)

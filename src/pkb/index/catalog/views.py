@@ -37,7 +37,11 @@ _FILES_WITHOUT_ITEMS = f"""
         coalesce(reason, iif(state = 'waiting', 'It is waiting to be indexed.', 'It is skipped. `status` says why.'))
         AS problem
     FROM files INDEXED BY files_not_read
-    WHERE state != 'read' AND NOT EXISTS (SELECT 1 FROM main.items WHERE file = files.file)"""
+    WHERE state != 'read' AND (
+        NOT EXISTS (SELECT 1 FROM main.items WHERE file = files.file)
+        OR (state = 'failed' AND NOT EXISTS (SELECT 1 FROM main.items WHERE (file, span) = (files.file, '')))
+    )"""
+"""Also a container of which something was left out, since no item stands for that."""
 # Statements join on `target_id`, which the catalog neither stores nor indexes.
 _LINK_ENDS = (
     "CREATE TEMP TABLE file_ids (file INTEGER PRIMARY KEY, id TEXT UNIQUE)",
@@ -54,7 +58,7 @@ VIEWS = {
     "items": View(
         ("id", "kind", "format", "source", "folder", "name", "title", "date", "modified", "size", "problem"),
         f"""
-        SELECT id, iif(format IS NULL, NULL, kind), format, item.source,
+        SELECT id, iif(format IS NULL, NULL, kind), shown_format(kind, format), item.source,
             iif(message IS NULL, coalesce(folder, folder_of(path)), mail_folder_of(path, span)),
             iif(span = '' AND (message IS NULL OR kind = 'message'), name_of(path), title),
             title, {_DATE}, {_local_time("item.modified")}, item.size,
@@ -102,10 +106,14 @@ VIEWS = {
         FROM main.tasks JOIN ids USING (number) LEFT JOIN statuses USING (source, mark) WHERE +number {within}""",
     ),
     "messages": View(
-        ("id", "thread", "date", "subject", "sender", "sender_name", "mine", "unread", "flagged", "attachments"),
+        (
+            *("id", "thread", "date", "subject", "sender", "sender_name"),
+            *("mine", "unread", "flagged", "attachments", "draft"),
+        ),
         f"""
         SELECT id, thread, {_DATE}, title, address, name, coalesce(address IN me, 0),
-            NOT {_flag("seen")}, {_flag("flagged")}, json_array_length({_detail("attachments")})
+            NOT {_flag("seen")}, {_flag("flagged")}, json_array_length({_detail("attachments")}),
+            coalesce({_flag("draft")}, 0)
         FROM main.items item JOIN ids USING (number) JOIN main.messages USING (message) JOIN people USING (item)
         WHERE position = 0 AND {_IS_FIRST_COPY} AND +item.number {{within}}""",
     ),

@@ -7,8 +7,7 @@ from tantivy import Query
 
 from pkb.errors import InvalidInput
 from pkb.formats.mail.folders import shown_folder
-from pkb.formats.names import with_parents
-from pkb.formats.table import is_conversation
+from pkb.formats.names import shown_format, with_parents
 from pkb.formats.unread import suffix_of
 from pkb.index.catalog import StoredItem
 from pkb.index.search import date_filters, mail_filters
@@ -66,13 +65,10 @@ def _equal(values: Values, condition: Condition) -> Query:
 
 
 def _formats(item: StoredItem) -> Iterator[str]:
-    """People also say `docx` for an Office file, and `mail` for a message in an mbox."""
-    yield item.format or "other"
-    if item.kind == "message":
-        yield "mail"
-    elif is_conversation(item.format):
-        yield "chat"
-    elif suffix := suffix_of(item.title if item.message_id else item.path):
+    """People also say `docx` for an Office file."""
+    yield shown_format(item.kind, item.format) or "other"
+    is_attached = item.message_id and item.kind != "message"
+    if suffix := suffix_of(item.title if is_attached else item.path):
         yield suffix.removeprefix(".")
 
 

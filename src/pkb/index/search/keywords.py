@@ -45,6 +45,8 @@ class Keywords:
         query: ParsedQuery,
         required: Query | None,
         is_word: Callable[[str], bool | None] = lambda word: None,
+        *,
+        corrects: bool,
     ) -> None:
         """What `is_word` vouches for is not taken for a typo."""
         self._view = view
@@ -52,7 +54,7 @@ class Keywords:
         self.prefixes = {f"{prefix}*": prefix_query(view, prefix) for prefix in query.prefixes}
         self._required = required
         self._is_word = is_word
-        self._guesses_left = _MOST_GUESSES
+        self._guesses_left = _MOST_GUESSES if corrects else 0
         self._quoted = words_of(" ".join(one.value for one in query.asked if one.name in ("phrase", "word", "prefix")))
         self.corrections: dict[str, str] = {}
         self.typed = meaningful(query.words, view.languages) or query.words

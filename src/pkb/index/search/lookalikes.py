@@ -7,9 +7,7 @@ from itertools import zip_longest
 from pkb.index.search.filters import FILTERS
 
 # Not an address such as `https://` or `mailto:`, an id, a drive, or `std::vector`.
-_NAME_AND_VALUE = re.compile(
-    r"(-?\(+|-)?(?!(?:mailto|mail|daily|tel|urn|doi):)([a-z][a-z0-9_.-]+):(?![:/\\])(.*)", re.I
-)
+_NAME_AND_VALUE = re.compile(r"(-?\(+|-)?(?!(?:mailto|mail|daily|tel|urn|doi):)([^\W\d_][\w.-]+):(?![:/\\])(.*)", re.I)
 _MOST_NAMED = 3
 _LONGEST_QUOTE = 60
 _NAMES = ", ".join(f"{name}:" for name in FILTERS if name != "property")
@@ -24,7 +22,7 @@ def _remarks(tokens: Sequence[re.Match[str]]) -> Iterator[str]:
     has_unknown_name = False
     for token, following in zip_longest(tokens, tokens[1:]):
         is_before_operand = following and not following["word"]
-        if token[0] == "NOT" and is_before_operand:
+        if token[0] == "NOT" and following and (is_before_operand or following[0].islower()):
             yield "NOT was searched as a word. To leave something out, put - before it."
         if token[0] == "or" and is_before_operand and following["phrase"] is None:
             yield "To join two filters, write OR in capitals."

@@ -42,6 +42,8 @@ def correspondent_query(values: Values, condition: Condition) -> Query:
 def subject_query(values: Values, condition: Condition) -> Query:
     """The field of titles has no positions, so the order of several words is taken from the whole message."""
     view = values.searched.view
+    if condition.value.endswith("*"):
+        raise InvalidInput("subject: takes whole words. Leave out the *, or use `sql` with `subject LIKE`.")
     words = word_query(view, condition.value, "title")
     if not words:
         raise InvalidInput(f"subject:{condition.value} has no word. `sql` finds other characters in `subject`.")

@@ -23,7 +23,14 @@ _READ = 12
 
 class Ranking:
     def __init__(
-        self, catalog: Catalog, view: TextView, scope: Scope, query: ParsedQuery, vectors: VectorIndex
+        self,
+        catalog: Catalog,
+        view: TextView,
+        scope: Scope,
+        query: ParsedQuery,
+        vectors: VectorIndex,
+        *,
+        corrects: bool,
     ) -> None:
         self._catalog = catalog
         self._view = view
@@ -41,7 +48,7 @@ class Ranking:
         if query.words or query.prefixes:
             self.similar = {}
             is_word = self._by_vector.knows if self._by_vector else lambda word: None
-            self.keywords = Keywords(view, query, scope.required, is_word)
+            self.keywords = Keywords(view, query, scope.required, is_word, corrects=corrects)
         self.readings = Readings(catalog, view, query, self.keywords)
 
     def best(self, limit: int) -> list[int]:

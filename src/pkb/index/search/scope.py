@@ -1,5 +1,6 @@
 """The items that a query may find: those that meet its filters and phrases, and that the vault does not exclude."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from tantivy import Query
@@ -12,6 +13,7 @@ from pkb.index.text.languages import meaningful
 from pkb.index.text.reader import all_of, numbers_query, unscored, without
 
 _LONGEST_QUOTE = 100
+_MOST_FORMATS = 15
 
 
 class Scope:
@@ -49,6 +51,11 @@ def loosened(searched: Searched, query: ParsedQuery) -> ParsedQuery:
 
     if query.sort:
         query = _without_function_words(query, searched.view.languages)
+    if absent_format := next((one for one in query.asked if one.name == "format" and not finds([one])), None):
+        known = ", ".join(name for name, _ in Counter(searched.view.facets("format:")).most_common(_MOST_FORMATS))
+        query = query.with_notice(
+            f"Nothing has format:{absent_format.value[:_LONGEST_QUOTE]}. The usual ones are: {known}."
+        )
     bracketed = [one for one in query.conditions if one.name == "property" and not (one.value or one.negated)]
     if query.words and (unknown := next((one for one in bracketed if not finds([one])), None)):
         return query.with_notice(
