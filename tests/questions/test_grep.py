@@ -109,6 +109,12 @@ def test_a_string_is_found_through_the_escapes_of_a_conversion(vault):
         assert [id for id, *_ in all_matches(kb, "x|y")] == ["b.csv"]
 
 
+def test_a_string_is_found_with_composed_and_decomposed_accents(vault):
+    with KnowledgeBase.open(fill(vault, {"a.md": "caf\xe9\ncafe\u0301\ncafe"}), watch=False) as kb:
+        for string in ("caf\xe9", "cafe\u0301"):
+            assert [match.line for match in kb.grep(string).matches] == [1, 2]
+
+
 def test_a_change_between_pages_is_told(vault):
     with KnowledgeBase.open(fill(vault, {"a.md": "x\n" * 1000}), watch=False) as kb:
         cursor = kb.grep("x").next_cursor
