@@ -62,17 +62,19 @@ async def lines_by_ripgrep(vault, pattern, regex):
 
 
 async def compare(client, vault, pattern, regex):
-    """In turns, so that both meet the same machine."""
+    """In turns, so that both meet the same machine. The change first makes pkb forget the texts that it keeps."""
+    await ask(client, "write", title="Changed", body=str(time.time()), overwrite=True)
     ours, theirs = [], []
     for _ in range(ROUNDS):
         ours.append(await milliseconds(lines_by_pkb(client, pattern, regex)))
         theirs.append(await milliseconds(lines_by_ripgrep(vault, pattern, regex)))
     (own, found), (other, expected) = sorted(ours)[ROUNDS // 2], sorted(theirs)[ROUNDS // 2]
-    figure = f"{own:.0f} ms for {found} lines; ripgrep {other:.0f} ms for {expected}"
+    figure = f"{own:.0f} ms for {found} lines ({ours[0][0]:.0f} ms at first); ripgrep {other:.0f} ms for {expected}"
     report(f"grep {pattern}", figure, "no slower", own <= other and found == expected)
 
 
-async def measure(peer):
+async def measure(peer, origin):
+    """ripgrep reads the `origin`, since the server's watcher slows the opening of each file in the copy."""
     async with Client(peer.server) as client:
         while "indexing" in (await client.call_tool("status", {})).structured_content:
             await asyncio.sleep(0.2)
@@ -86,10 +88,8 @@ async def measure(peer):
             report(f"A base of {filter}", f"{taken:.0f} ms for {table['total']} rows", "under 200 ms", taken < 200)
         taken, _ = await median(client, "sql", statement=ORPHANS)
         print(f"Counting the notes that nothing links to: {taken:.0f} ms")
-        first, _ = await milliseconds(ask(client, "grep", pattern=STRINGS[0]))
-        print(f"The first grep after a change, which reads the signatures: {first:.0f} ms")
         for pattern in (*STRINGS, *PATTERNS):
-            await compare(client, peer.vault, pattern, pattern in PATTERNS)
+            await compare(client, origin, pattern, pattern in PATTERNS)
 
 
 def main():
@@ -104,7 +104,7 @@ def main():
             (vault / f"{number}.base").write_text(BASE.format(filter))
         peer = Pkb(vault, Path(scratch, "home"))
         print(f"First index: {peer.index()}")
-        asyncio.run(measure(peer))
+        asyncio.run(measure(peer, origin))
 
 
 if __name__ == "__main__":

@@ -41,7 +41,9 @@ def all_matches(kb, *arguments, **named):
 def test_it_agrees_with_re(vault):
     random = Random(16)
     notes = {
-        f"{number:03}.md": ["".join(random.choices(WORDS, k=random.randrange(7))) for _ in range(1 + number % 9)]
+        f"{number:03}.md": [
+            "".join(random.choices(WORDS, k=random.randrange(7))) for _ in range(1 + number % 9 * number % 7 * 4)
+        ]
         for number in range(120)  # So many are read by a worker, which gives them signatures.
     }
     ends = cycle(["\n", "\r\n", "\r"])

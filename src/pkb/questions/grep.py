@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from pkb.errors import InvalidInput
 from pkb.index.catalog import Catalog
-from pkb.index.catalog.changes import Position
-from pkb.index.catalog.signatures import Signatures
-from pkb.index.catalog.texts import ItemText
+from pkb.index.catalog.texts import ListedItem, Text
+from pkb.questions.corpus import corpus_at
 from pkb.questions.patterns import LinePattern
-from pkb.questions.required_strings import Required
 
 _LONGEST_LINE = 1000
 _CHARS_BEFORE_MATCH = 300
@@ -20,7 +18,7 @@ _CHARS_OF_FIELDS = 30
 _ESCAPED_FORMATS = ("office", "csv", "html")
 """Their conversion to Markdown puts a backslash before some signs, which a caller's string does not have."""
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
-_signatures: dict[Position, list[Signatures]] = {}
+_LINES_AT_ONCE = 20
 
 
 class Wanted(NamedTuple):
@@ -58,13 +56,15 @@ def answer(catalog: Catalog, wanted: Wanted, start: Place, most_chars: int, seco
     first = catalog.texts.id_numbered(start.number) if start.number else ""
     if first is None:
         raise InvalidInput("The index has been built again since the previous page. Start again without the cursor.")
-    contents = _contents_with(catalog, pattern.required) if pattern.required.rules_out_any else None
+    corpus = corpus_at(catalog.changes.position())
+    contents = corpus.contents_with(catalog, pattern.required) if pattern.required.rules_out_any else None
     lines: list[Line] = []
     for item in catalog.texts.by_id(first, wanted.within, contents):
         shown = start.matches if item.number == start.number else 0
         if item.number != start.number and time.monotonic() > deadline:
             return Answer(lines, Place(item.number), is_out_of_time=True)
-        for count, line in enumerate(islice(_matching_lines(item, pattern), shown, None), shown):
+        matching = _matching_lines(item, corpus.text(catalog, item.content), pattern)
+        for count, line in enumerate(islice(matching, shown, None), shown):
             most_chars -= len(line.id) + len(line.text) + _CHARS_OF_FIELDS
             if lines and most_chars < 0:
                 return Answer(lines, Place(item.number, count))
@@ -72,26 +72,17 @@ def answer(catalog: Catalog, wanted: Wanted, start: Place, most_chars: int, seco
     return Answer(lines)
 
 
-def _contents_with(catalog: Catalog, required: Required) -> list[int]:
-    """Those that may have it. Reading the signatures takes longer than all else, so the worker keeps them."""
-    moment = catalog.changes.position()
-    if moment not in _signatures:
-        _signatures.clear()
-        _signatures[moment] = catalog.texts.signatures()
-    return [content for group in _signatures[moment] for content in group.contents[required.may_be_in(group)].tolist()]
-
-
-def _matching_lines(item: ItemText, pattern: LinePattern) -> Iterator[Line]:
-    if not item.has_pages:
-        matches: Iterable[tuple[int, str]] = _matches_in(item.text, pattern)
-        if item.format in _ESCAPED_FORMATS and not pattern.is_regex and "\\" in item.text:
-            as_shown = _matches_in(_ESCAPE.sub(r"\1", item.text), pattern)
-            matches = sorted((dict(matches) | dict(as_shown)).items())
-        yield from (Line(item.id, text, line=number) for number, text in matches)
+def _matching_lines(item: ListedItem, whole: Text, pattern: LinePattern) -> Iterator[Line]:
+    if whole.has_pages:
+        for number, page in enumerate(whole.text.split("\f"), 1):
+            yield from (Line(item.id, text, page=number) for _, text in _matches_in(page, pattern))
         return
-    for number, page in enumerate(item.text.split("\f"), 1):
-        for _, text in _matches_in(page, pattern):
-            yield Line(item.id, text, page=number)
+    matches: Iterable[tuple[int, str]] = _matches_in(whole.text, pattern)
+    if item.format in _ESCAPED_FORMATS and not pattern.is_regex and "\\" in whole.text:
+        as_shown = _matches_in(_ESCAPE.sub(r"\1", whole.text), pattern)
+        matches = sorted((dict(matches) | dict(as_shown)).items())
+    for number, text in matches:
+        yield Line(item.id, text, line=number)
 
 
 def _matches_in(text: str, pattern: LinePattern) -> Iterator[tuple[int, str]]:
@@ -100,9 +91,14 @@ def _matches_in(text: str, pattern: LinePattern) -> Iterator[tuple[int, str]]:
         text = text.replace("\r\n" if "\n" in text else "\r", "\n")
     if not (text and pattern.screen(text)):
         return
-    for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
-        if pattern.screen(line) and (match := pattern.search(line)):
-            yield number, line if len(line) <= _LONGEST_LINE else _around(match)
+    lines = text.removesuffix("\n").split("\n")
+    for start in range(0, len(lines), _LINES_AT_ONCE):
+        some = lines[start : start + _LINES_AT_ONCE]
+        if not pattern.screen("\n".join(some)):
+            continue
+        for number, line in enumerate(some, start + 1):
+            if pattern.screen(line) and (match := pattern.search(line)):
+                yield number, line if len(line) <= _LONGEST_LINE else _around(match)
 
 
 def _around(match: re.Match[str]) -> str:

@@ -20,12 +20,16 @@ _BY_NAME_ALONE = (
 )
 
 
-class ItemText(NamedTuple):
+class ListedItem(NamedTuple):
     number: int
     id: str
+    content: int
+    format: str | None
+
+
+class Text(NamedTuple):
     text: str
     has_pages: bool
-    format: str | None
 
 
 class Texts:
@@ -44,17 +48,19 @@ class Texts:
             groups += [Signatures(alike) for alike in by_length.values()]
         return groups
 
-    def by_id(self, first: str, numbers: Sequence[int] | None, contents: Sequence[int] | None) -> Iterator[ItemText]:
-        """From the id `first` on, those of the items with one of these `numbers` and `contents`, or with any."""
+    def by_id(self, first: str, numbers: Sequence[int] | None, contents: Sequence[int] | None) -> Iterator[ListedItem]:
+        """From the id `first` on, the items with one of these `numbers` and `contents`, or with any."""
         where, parameters = "+id >= ?", [first]
         for column, wanted in (("number", numbers), ("content", contents)):
             if wanted is not None:
                 where += f" AND {column} {IN_LIST}"
                 parameters.append(json.dumps(wanted))
         sql = f"SELECT number, id, content, format, min(item) FROM items JOIN ids USING (number) WHERE {where}"
-        for number, id, content, format, _ in self._run(f"{sql} GROUP BY +id ORDER BY +id", parameters):
-            [(pages, text)] = self._run("SELECT pages, text FROM contents WHERE content = ?", [content])
-            yield ItemText(number, id, unpacked(text), bool(pages), format)
+        return (ListedItem(*row) for *row, _ in self._run(f"{sql} GROUP BY +id ORDER BY +id", parameters))
+
+    def text(self, content: int) -> Text:
+        [(packed, pages)] = self._run("SELECT text, pages FROM contents WHERE content = ?", [content])
+        return Text(unpacked(packed), bool(pages))
 
     def id_numbered(self, number: int) -> str | None:
         return next((id for (id,) in self._run("SELECT id FROM ids WHERE number = ?", [number])), None)

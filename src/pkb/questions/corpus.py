@@ -1,0 +1,41 @@
+"""What a worker keeps from one `grep` to the next while nothing changes: reading it takes longer than matching."""
+
+from functools import lru_cache
+
+from pkb.index.catalog import Catalog
+from pkb.index.catalog.changes import Position
+from pkb.index.catalog.signatures import Signatures
+from pkb.index.catalog.texts import Text
+from pkb.questions.required_strings import Required
+
+_MOST_KEPT_BYTES = 256 << 20
+
+
+class Corpus:
+    def __init__(self) -> None:
+        self._signatures: list[Signatures] | None = None
+        self._texts: dict[int, tuple[bytes, bool]] = {}
+        """As UTF-8, since one curly quote doubles the size of a `str`."""
+        self._room = _MOST_KEPT_BYTES
+
+    def contents_with(self, catalog: Catalog, required: Required) -> list[int]:
+        """The numbers of those that may have it."""
+        if self._signatures is None:
+            self._signatures = catalog.texts.signatures()
+        return [number for group in self._signatures for number in group.contents[required.may_be_in(group)].tolist()]
+
+    def text(self, catalog: Catalog, content: int) -> Text:
+        if content in self._texts:
+            data, has_pages = self._texts[content]
+            return Text(data.decode(), has_pages)
+        found = catalog.texts.text(content)
+        if self._room > 0:
+            data = found.text.encode()
+            self._texts[content] = data, found.has_pages
+            self._room -= len(data)
+        return found
+
+
+@lru_cache(maxsize=1)
+def corpus_at(moment: Position) -> Corpus:
+    return Corpus()
