@@ -15,7 +15,8 @@ _NAMES = ", ".join(f"{name}:" for name in FILTERS if name != "property")
 
 def notice_of_lookalikes(tokens: Sequence[re.Match[str]]) -> str | None:
     remarks = list(dict.fromkeys(_remarks(tokens)))
-    return " ".join(remarks[:_MOST_NAMED] + remarks[_MOST_NAMED:][-1:]) or None
+    del remarks[_MOST_NAMED:-1]  # The last one may be the list of filters.
+    return " ".join(remarks) or None
 
 
 def _remarks(tokens: Sequence[re.Match[str]]) -> Iterator[str]:
