@@ -40,7 +40,9 @@ def household(vault):
         "photos.zip": b"PK\3\4",
         "Mail/INBOX/cur/1:2,S": QUOTE,
         "Mail/Archive.mbox": make_mbox(QUOTE),
-        "Mail/INBOX/new/2": mail("keys", "Keys? Not INV-7.", MAYA, ADA, 12, subject="Spare keys", cc="bob@example.org"),
+        "Mail/INBOX/new/2.host": mail(
+            "keys", "Keys? Not INV-7.", MAYA, ADA, 12, subject="Spare keys", cc="bob@example.org"
+        ),
         "Mail/.Sent/cur/3:2,FS": mail("yes", "Yes.", ADA, HERON, 11, subject="Re: Roof quote", in_reply_to="<quote@x>"),
     }
     fill(vault, files)

@@ -206,3 +206,12 @@ async def test_a_folder_in_another_source_is_suggested(vault, tmp_path):
         await found(client, "")
         for folder in ("Receipts", "reciepts"):
             assert "Did you mean 'docs:Receipts'" in await refusal(client, "find_documents", folder=folder)
+
+
+def test_a_mailbox_that_is_named_for_a_year_is_no_part_of_a_maildir(vault):
+    mailboxes = {f"{folder}/2019": make_mbox(make_message(message_id=f"<{folder}@x>")) for folder in ("new", "tmp")}
+    with KnowledgeBase.open(fill(vault, mailboxes), watch=False) as kb:
+        assert kb.sql("SELECT id, unread FROM messages ORDER BY id").rows == [
+            ["mail:new@x", None],
+            ["mail:tmp@x", None],
+        ]

@@ -9,7 +9,7 @@ _FLAG_LETTERS = re.compile(r"[^A-Za-z0-9=]2,([A-Za-z]*)$")
 # The time, something unique, and the name of the host, which can end like the name of any kind of file.
 _UNIQUE_NAME = re.compile(r"\d{9,}[._][A-Z]?\d[^.\s]*\.\S+|\d+\.M\d+P\d+\w*\.\S+")
 _LOOSE_NAME = re.compile(r"\d+\.\w*[A-Za-z]\w*\.[\w-]+\.\S+")
-_WITHOUT_INFO = re.compile(r"\d+(?:[._]\S+)?(?<!\.eml)(?<!\.emlx)(?<!\.msg)(?<!\.mbox)")
+_WITHOUT_INFO = re.compile(r"\d+[._]\S+(?<!\.eml)(?<!\.emlx)(?<!\.msg)(?<!\.mbox)")
 _FLAGS = {"S": "seen", "F": "flagged", "R": "answered", "D": "draft", "T": "deleted"}
 
 
