@@ -82,15 +82,13 @@ def _within(snapshot: Snapshot, written: str | None) -> _Within:
     if any(one.name == "related" for one in query.conditions):
         raise InvalidInput("`within` is exact, and related: is not. Use it in `search`.")
     numbers = snapshot.numbers_within(query)
-    wordless = [word for word in query.words if not words_of(word)]
-    notices = [
-        query.notice,
-        f"{' '.join(wordless)[:100]} has no word, so it does not narrow `within`. `grep` finds it."
-        if wordless
-        else None,
-        "sort: does nothing in `within`." if query.sort else None,
-        None if numbers else "No item meets `within`, which needs all of its filters and words.",
-    ]
+    notices = [query.notice]
+    if wordless := [word for word in query.words if not words_of(word)]:
+        notices.append(f"{' '.join(wordless)[:100]} has no word, so it does not narrow `within`. `grep` finds it.")
+    if query.sort:
+        notices.append("sort: does nothing in `within`.")
+    if not numbers:
+        notices.append("No item meets `within`, which needs all of its filters and words.")
     return _Within(numbers, " ".join(filter(None, notices)) or None)
 
 

@@ -63,12 +63,9 @@ def _read_now(index: Index, id: str) -> Target:
 
 
 def _gap(snapshot: Snapshot, source: str) -> str | None:
-    count = len(snapshot.texts.notes_with_problems(source))
-    return (
-        f"Notes that could not be read in full, and may lack properties: {count:,}. `status` lists them."
-        if count
-        else None
-    )
+    if count := len(snapshot.texts.notes_with_problems(source)):
+        return f"Notes that could not be read in full, and may lack properties: {count:,}. `status` lists them."
+    return None
 
 
 def _check_is_read(snapshot: Snapshot, target: Target) -> None:

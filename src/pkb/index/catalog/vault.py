@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pkb.formats.format import Details
 from pkb.formats.note.links import Style
-from pkb.index.catalog.records import Content
+from pkb.index.catalog.records import unpacked
 from pkb.state.database import Sqlite
 
 
@@ -59,7 +59,7 @@ class VaultFiles:
 
     def text(self, file: int) -> str:
         rows = self._run("SELECT text FROM items JOIN contents USING (content) WHERE file = ? LIMIT 1", [file])
-        return Content(rows[0][0]).text if rows else ""
+        return unpacked(rows[0][0]) if rows else ""
 
     def links(self, file: int) -> list[OutgoingLink]:
         """In the order in which they are written."""

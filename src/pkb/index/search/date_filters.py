@@ -24,11 +24,11 @@ class _Period(NamedTuple):
 
 
 def after_query(values: Values, condition: Condition) -> Query:
-    return _between("moment", int(start_of_day(condition.value, "after")), None)
+    return _between("moment", start_of_day(condition.value, "after"), None)
 
 
 def before_query(values: Values, condition: Condition) -> Query:
-    return _between("moment", None, int(start_of_day(condition.value, "before")))
+    return _between("moment", None, start_of_day(condition.value, "before"))
 
 
 def modified_query(values: Values, condition: Condition) -> Query:
@@ -39,7 +39,7 @@ def modified_query(values: Values, condition: Condition) -> Query:
     return _between("modified", *bounds.get(comparison[1], (start, end)))
 
 
-def start_of_day(written: str, name: str) -> float:
+def start_of_day(written: str, name: str) -> int:
     """A month or a year stands for its first day."""
     return _period(written, name, whole_days=True).start
 
