@@ -16,6 +16,7 @@ from pkb.errors import ConfigError
 from pkb.principal import Scope
 
 RESERVED_SOURCE_NAMES = ("mail", "daily", "pkb")
+_WRITABLE_SCHEMES = ("s3", "sqlite", "postgres", "postgresql")
 _STEADY_READINGS = 8
 _READING_PAUSE_SECONDS = 0.03
 LatinLanguage = Literal["da", "de", "en", "es", "fi", "fr", "hu", "it", "nl", "no", "pt", "ro", "sv", "tr"]
@@ -27,6 +28,7 @@ class Table(BaseModel):
 
 class SourceSettings(Table):
     url: str = Field(description="A folder, or an imap(s), http(s) (WebDAV), s3, postgresql or sqlite address.")
+    writable: bool | None = Field(default=None, description="Whether it may be changed. Default: only the first.")
     exclude: list[str] = Field(default=[], description="Gitignore patterns that are never read or written.")
     protect: list[str] = Field(default=[], description="Gitignore patterns that are readable, but never written.")
     junk: bool = Field(default=False, description="Index mail in Junk and Trash folders too.")
@@ -73,6 +75,15 @@ class SourceSettings(Table):
     def folder(self) -> Path | None:
         """The resolved path, if this source is a local folder."""
         return None if "://" in self.url else Path(self.url).expanduser().resolve()
+
+    @property
+    def can_hold_notes(self) -> bool:
+        """Whether pkb is able to write to that kind of place."""
+        scheme, is_address, _ = self.url.partition("://")
+        return not is_address or scheme.lower() in _WRITABLE_SCHEMES
+
+    def is_writable(self, *, is_first: bool) -> bool:
+        return self.can_hold_notes and (is_first if self.writable is None else self.writable)
 
     def is_same_place(self, other: "SourceSettings") -> bool:
         return (self.folder or self.url, self.user) == (other.folder or other.url, other.user)
@@ -146,9 +157,12 @@ class Config(Table):
     semantic: bool = Field(default=True, description="Search by meaning too.")
     languages: list[LatinLanguage] = Field(default=["en"], min_length=1, description="Stemming for Latin script.")
     me: list[str] = Field(default=[], description="Your mail addresses. Default: the senders in Sent folders.")
+    about: str | None = Field(default=None, description="The id of the note where assistants keep what to remember.")
     download_dir: str = Field(default="~/Downloads/pkb", description="Where `download_document` saves.")
     confirm_download_mb: float = Field(default=10, ge=0, description="Ask before saving anything larger.")
     history_days: float = Field(default=365, ge=0, description="How long a change can be undone; 0 is for ever.")
+    outside_history_days: float = Field(default=30, ge=0, description="The same for other programs; 0 keeps none.")
+    outside_history_mb: float = Field(default=256, gt=0, description="Room for their changes, in each source.")
     audit_days: float = Field(default=365, ge=0, description="How long `pkb audit` keeps an entry; 0 is for ever.")
     state: str | None = Field(default=None, description="postgresql:// address of the state. Default: a SQLite file.")
     token: str | None = Field(default=None, description="The owner's bearer token for HTTP, as a secret.")
@@ -156,7 +170,7 @@ class Config(Table):
     requests_per_minute: int = Field(default=6_000, ge=0, description="For each remote principal; 0 is no limit.")
     log_format: Literal["text", "json"] = Field(default="text", description="Form of the log on stderr.")
     website: str | None = Field(default=None, description="Address that clients show for this server.")
-    sources: dict[str, SourceSettings] = Field(default={}, description="Notes are written in the first.")
+    sources: dict[str, SourceSettings] = Field(default={}, description="The ids of the first need no prefix.")
     limits: Limits = Field(default_factory=Limits, description="Sizes and times beyond which pkb refuses.")
     summarizer: Endpoint | None = Field(default=None, description="A model for summaries, if the client offers none.")
     embeddings: Embeddings = Field(default_factory=Embeddings, description="The model for search by meaning.")

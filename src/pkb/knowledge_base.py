@@ -3,6 +3,7 @@
 import copy
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
 
@@ -17,6 +18,7 @@ from pkb.principal import current_principal, require
 
 if TYPE_CHECKING:
     from pkb.changes.draft import Draft
+    from pkb.changes.editors import DraftFor
     from pkb.index.index import Index
     from pkb.reading.archive import OnFolder
     from pkb.summaries.subject import Subject
@@ -30,7 +32,7 @@ Cursor = Annotated[str | None, Field(description="The last `next_cursor`.")]
 Within = Annotated[str | None, Field(description="A `search` query. Items need all of its filters and words.")]
 Version = Annotated[str | None, Field(description="Refuse unless the note still has this `version`.")]
 Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property", "complete_task"]
-REPLACEABLE = ("sql", "grep", "read_base")
+REPLACEABLE = ("sql", "grep", "read_base", "rename", "attach")
 """The operations that 0.1.0 lacked. A program may have registered a function of that name, which comes first."""
 
 logger = logging.getLogger(__name__)
@@ -42,7 +44,8 @@ class KnowledgeBase:
     def __init__(self, config: Config, *, read_only: bool = False, config_file: ConfigFile | None = None) -> None:
         # Imported here, so that a server can list its tools before any of this is loaded.
         import pkb.reading  # noqa: F401
-        from pkb.changes.editor import Editor
+        from pkb.changes.editors import Editors
+        from pkb.changes.histories import Histories
         from pkb.index.index import Index
         from pkb.sources.opening import open_state
 
@@ -51,7 +54,8 @@ class KnowledgeBase:
         self.functions: dict[str, Callable[..., Any]] = {}
         self._index = Index(config, config_file)
         self.state = open_state(config, self._index.sources.first)
-        self._editor = Editor(self._index, self.state, config, read_only)
+        self._histories = Histories(self._index, self.state)
+        self._editors = Editors(self._index, self._histories, read_only)
         self._draft: Draft | None = None
 
     @classmethod
@@ -179,13 +183,14 @@ class KnowledgeBase:
     def write(
         self,
         title: Annotated[str, Field(description="The file is <title>.md; / makes folders.")],
-        body: Annotated[str, Field(description="The whole file, with any frontmatter.")],
+        body: Annotated[str | None, Field(description="The whole file, with any frontmatter.")] = None,
         overwrite: bool = False,
         if_version: Version = None,
+        template: Annotated[str | None, Field(description="One of the vault's. `body` is added to it.")] = None,
     ) -> model.Written:
         """Create a Markdown note. It replaces an existing one only with `overwrite`; prefer `edit` for that."""
         require("write")
-        return self._editor.write(title, body, overwrite, if_version, self._draft)
+        return self._editors.of_new(title).write(title, body, overwrite, if_version, template)
 
     @operation("Edit a note", "changes")
     def edit(
@@ -205,7 +210,7 @@ class KnowledgeBase:
         date and next occurrence.
         """
         require("write")
-        return self._editor.edit(id, action, text, find, section, key, if_version, self._draft)
+        return self._editors.of(id).edit(id, action, text, find, section, key, if_version)
 
     @operation("Move or rename", "changes")
     def move(
@@ -213,26 +218,47 @@ class KnowledgeBase:
     ) -> model.Moved:
         """Move or rename a note, attachment or folder, and rewrite every link to it."""
         require("write")
-        return self._editor.move(id, to, self._draft)
+        return self._editors.of(id).move(id, to)
+
+    @operation("Rename a heading, tag or property", "changes")
+    def rename(
+        self,
+        what: Literal["heading", "tag", "property"],
+        old: str,
+        new: str,
+        id: Annotated[str | None, Field(description="A heading's note. Else only this note, or 'source:'.")] = None,
+    ) -> model.Renamed:
+        """Rename a heading, tag or property, and the links, subtags and bases that use it."""
+        require("write")
+        return self._editors.rename(what, old, new, id)
+
+    @operation("Attach a file", "adds")
+    def attach(
+        self, document: str, to: Annotated[str | None, Field(description="A path, or a folder with a final /.")] = None
+    ) -> model.Attached:
+        """Copy a document, mail attachment or picture into the vault. Put its `link` in a note."""
+        require("write")
+        editor = self._editors.of_new(to)
+        return editor.attach(self._read(pkb.reading.downloads.original, document), to)
 
     @operation("Delete", "changes")
-    def delete(self, id: ExactId) -> model.Changed:
+    def delete(self, id: ExactId) -> model.Deleted:
         """Delete a note or attachment. `undo` brings it back."""
         require("write")
-        return self._editor.delete(id, self._draft)
+        return self._editors.of(id).delete(id)
 
     @operation("History")
     def history(self, id: str | None = None, change: str | None = None, cursor: Cursor = None) -> model.History:
         """The changes made through pkb, newest first: all, or those of one `id`. With `change`: its diff."""
-        if id and not self._editor.remembers(id):
+        if id and not self._histories.remembers(id):
             id = self._read(pkb.reading.naming.id_called, id)
-        return self._editor.history(id, change, cursor)
+        return self._histories.history(id, change, cursor)
 
     @operation("Undo a change", "changes")
     def undo(self, change: str) -> model.Undone:
         """Undo a `change` whole. Later edits to other lines stay; if any conflict, nothing is changed."""
         require("write")
-        return self._editor.undo(change, self._draft)
+        return self._editors.undo(change)
 
     @operation("Summarize")
     def summarize(self, id: Id, thread: bool = False) -> model.Summary:
@@ -297,7 +323,7 @@ class KnowledgeBase:
         status = self._read(pkb.reading.statuses.status, id)
         if not id and not current_principal.get().remote:
             try:
-                lost = self._editor.lost_histories()
+                lost = self._histories.lost()
             except PkbError as error:
                 lost = str(error)
             status.notice = " ".join(filter(None, [status.notice, lost])) or None
@@ -360,7 +386,8 @@ class KnowledgeBase:
             subject = self.summary_subject(id, thread)
         with step("check the target"):
             require("write")
-            self._editor.check_writable(title := summary_title(self._index.sources, subject), overwrite)
+            title = summary_title(self._index.sources, subject)
+            self._editors.of_new(title).check_writable(title, overwrite)
         return subject, title
 
     def plan_summary(self, id: str, overwrite: bool) -> tuple[model.Fetched, str]:
@@ -377,17 +404,20 @@ class KnowledgeBase:
     def purge(self, id: str) -> int:
         """Erase a note's past for good. Gives the number of changes that it was part of."""
         require("write")
-        return self._editor.purge(id)
+        self._editors.check_allowed()
+        return self._histories.purge(id)
 
     def adopt_history(self, folder: str | Path) -> int:
         """Take over the history of the `folder` that these notes were in before. Gives the number of its changes."""
         require("write")
-        return self._editor.adopt_history(folder)
+        self._editors.check_allowed()
+        return self._histories.adopt(folder)
 
     def forget_history(self, folder: str | Path) -> int:
         """Erase the history of a folder that is gone. Gives the number of its changes."""
         require("write")
-        return self._editor.forget_history(folder)
+        self._editors.check_allowed()
+        return self._histories.forget(folder)
 
     def register(self, function: Function) -> Function:
         """Offer a function, plain or async, to scripts under its own name. It works as a decorator."""
@@ -397,28 +427,36 @@ class KnowledgeBase:
         self.functions[function.__name__] = function
         return function
 
-    def path_in_notes(self, id: str) -> str | None:
-        """What a draft calls an item. None if it is in a source that is not written."""
+    def locate(self, id: str) -> tuple[str, str]:
+        """The name of a file's source, and its path there."""
         source, path = self._index.sources.locate(id)
-        return path if source is self._index.sources.first else None
+        return source.name, path
 
-    def path_to_write(self, title: str) -> str:
-        """Where `write` would put that note."""
-        return self._editor.check_writable(title, overwrite=True)
+    def id_of(self, source: str, path: str) -> str:
+        return self._index.sources.id_of(source, path)
 
-    def new_draft(self, dumped: bytes | None = None) -> "Draft":
-        return self._editor.new_draft(dumped)
+    def id_to_write(self, title: str) -> str:
+        """The one that `write` would give that note."""
+        unstaged = replace(self._editors, draft_for=None)
+        return unstaged.of_new(title).check_writable(title, overwrite=True)
 
-    def staged(self, draft: "Draft") -> Self:
-        """The same base, whose writes go to `draft` until it is committed."""
+    def new_draft(self, dumped: bytes | None = None, source: str | None = None) -> "Draft":
+        """Of the first source, unless another is named."""
+        return self._editors.new_draft(dumped, source)
+
+    def staged(self, draft: "Draft | None", draft_for: "DraftFor | None" = None) -> Self:
+        """The same base, whose reads see `draft`. Its writes go there too, unless `draft_for` chooses the draft."""
+        from pkb.changes.editors import only
+
         staging = copy.copy(self)
         staging._draft = draft
+        staging._editors = replace(self._editors, draft_for=draft_for or (None if draft is None else only(draft)))
         return staging
 
     def commit(self, draft: "Draft", operation: str) -> str | None:
         if draft:
             require("write")
-        return self._editor.commit(draft, operation)
+        return self._editors.commit(draft, operation)
 
     @property
     def notes_folder(self) -> Path | None:
@@ -448,8 +486,9 @@ class KnowledgeBase:
 
         if self.read_only:
             return
-        try:
-            self._editor.recover()
-            Audit(self.state, self.config.audit_days).expire()
-        except PkbError as error:
-            logger.warning("%s", error)
+        steps = [journal.recover for journal in self._histories.of_writable_sources]
+        for step in (*steps, Audit(self.state, self.config.audit_days).expire):
+            try:
+                step()
+            except PkbError as error:
+                logger.warning("%s", error)

@@ -169,6 +169,23 @@ class Moved(Changed):
     notice: str | None = None
 
 
+class Renamed(Changed):
+    updated: list[str]
+    notice: str | None = None
+
+
+class Attached(Changed):
+    """`link` is what to put in a note."""
+
+    id: str
+    link: str
+    notice: str | None = None
+
+
+class Deleted(Changed):
+    notice: str | None = None
+
+
 class Undone(Changed):
     ids: list[str]
     notice: str | None = None

@@ -24,6 +24,12 @@ def daily_path(store: NoteStore, id: str) -> str:
     return "/".join(part for part in f"{settings.folder}/{name}.md".split("/") if part)
 
 
+def names_a_day(id: str) -> bool:
+    with suppress(InvalidInput):
+        return id.startswith(PREFIX) and bool(_day(id))
+    return False
+
+
 def new_daily_note(store: NoteStore, id: str) -> bytes:
     """The vault's template, filled in for that day."""
     settings, day = daily_settings(store), _day(id)

@@ -3,7 +3,7 @@
 import base64
 import json
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -63,8 +63,11 @@ class Draft:
             files = {path: file and (file[0], _to_text(file[1]), file[2]) for path, file in self._files.items()}
             return json.dumps([files, self._seen, self.vacated, self.undoes, self.relinked]).encode()
 
-    def diff(self) -> str:
-        return show_steps(self.steps(), self.store.settings.encoding)
+    def diff(self, id_of: Callable[[str], str] = str) -> str:
+        steps = [
+            step._replace(path=id_of(step.path), origin=step.origin and id_of(step.origin)) for step in self.steps()
+        ]
+        return show_steps(steps, self.store.settings.encoding)
 
     def read(self, path: str) -> bytes | None:
         file = self._files.get(path, Staged(path))

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
 from pkb.changes.draft import Draft, is_present, version_of
+from pkb.config import Config
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable, explained
 from pkb.sources.base import NoteStore, content_version
 from pkb.state.database import Database
@@ -20,11 +21,14 @@ logger = logging.getLogger(__name__)
 
 
 class Journal:
-    def __init__(self, store: NoteStore, state: Database, days: float, refresh: Callable[[list[str]], object]) -> None:
+    def __init__(
+        self, store: NoteStore, state: Database, config: Config, prefix: str, refresh: Callable[[list[str]], object]
+    ) -> None:
+        """The names of its changes begin with `prefix`."""
         # Notes in a database take their history with them, wherever that database is moved or restored.
-        self._database, key = (store.database, "") if store.database else (state, store.location)
-        self.log = ChangeLog(self._database, key, days)
-        self._store = store
+        self.database, key = (store.database, "") if store.database else (state, store.location)
+        self.log = ChangeLog(self.database, key, config.history_days, prefix)
+        self.store = store
         self._refresh = refresh
         self._lock_name = f"write-{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}"
         self._threads = threading.Lock()
@@ -32,20 +36,27 @@ class Journal:
     @contextmanager
     def write_lock(self) -> Iterator[None]:
         """Wait for every other writer, and finish what a dead one has left."""
-        with self._threads, self._database.lock(self._lock_name), self._store.write_lock():
+        with self._threads, self.database.lock(self._lock_name), self.store.write_lock():
             for entry in self.log.pending():
                 self._recover(entry)
             yield
+
+    def recover(self) -> None:
+        """Finish a change that was interrupted, and drop expired ones."""
+        if self.log.pending():
+            with self.write_lock():
+                pass
+        self.log.expire()
 
     def commit(self, draft: Draft, operation: str) -> str | None:
         """Under the write lock. Gives the change's id, or None if no byte had to change."""
         if not (steps := draft.steps()):
             return None
         paths = _paths(steps)
-        created = sorted(self._store.missing_folders(paths))
+        created = sorted(self.store.missing_folders(paths))
         record = partial(self.log.add, operation, steps, created=created, vacated=draft.vacated, undoes=draft.undoes)
-        if self._store.database:
-            with self._store.transaction(), _nothing_changed():
+        if self.store.database:
+            with self.store.transaction(), _nothing_changed():
                 entry = record()
                 for step in steps:
                     self._apply(step)
@@ -55,13 +66,13 @@ class Journal:
                 entry = record()
             self._apply_or_roll_back(entry, steps)
         self._tell_index(paths)
-        return str(entry.number)
+        return self.log.name(entry.number)
 
     def _apply_or_roll_back(self, entry: LogEntry, steps: Sequence[Step]) -> None:
         rewrites = {step.path: step.after for step in steps if step.before is not None and step.after is not None}
         done = 0
         try:
-            with self._store.transaction(rewrites):
+            with self.store.transaction(rewrites):
                 for step in steps:
                     self._apply(step)
                     done += 1
@@ -71,7 +82,7 @@ class Journal:
             self._roll_back(entry, steps[: done + 1] if is_doubtful else steps[:done], error)
             with _nothing_changed():
                 raise
-        self._store.tidy([], entry.vacated)
+        self.store.tidy([], entry.vacated)
         try:
             self.log.finish(entry)
         except Unavailable as error:
@@ -103,12 +114,12 @@ class Journal:
         for step in reversed(steps):
             self.log.check_lock()
             self._ensure(step.reversed())
-        self._store.tidy([], entry.created)
+        self.store.tidy([], entry.created)
         self.log.discard(entry.number)
 
     def _recover(self, entry: LogEntry) -> None:
         steps = list(self.log.steps(entry.number).values())
-        self._store.tidy(_paths(steps), [])  # First, since what the writer has left may have filled the disk.
+        self.store.tidy(_paths(steps), [])  # First, since what the writer has left may have filled the disk.
         try:
             if not self._finish_reverting(entry, steps):
                 self._complete(entry, steps)
@@ -139,16 +150,16 @@ class Journal:
             except PkbError as error:
                 logger.warning("The interrupted change %s leaves %r alone: %s", entry.number, step.path, error)
                 conflicts.append(step.path)
-        self._store.tidy([], [*entry.vacated, *entry.created])
+        self.store.tidy([], [*entry.vacated, *entry.created])
         self.log.finish(entry, conflicts)
 
     def _apply(self, step: Step) -> None:
         if step.origin:
-            self._store.rename(step.origin, step.path)
+            self.store.rename(step.origin, step.path)
         elif step.after is None:
-            self._store.delete(step.path, content_version(step.before or b""))
+            self.store.delete(step.path, content_version(step.before or b""))
         else:
-            self._store.write(step.path, step.after, version_of(step.before), step.attributes)
+            self.store.write(step.path, step.after, version_of(step.before), step.attributes)
 
     def _ensure(self, step: Step) -> None:
         """Apply a step that may have been applied already, in whole or in part."""
@@ -159,7 +170,7 @@ class Journal:
             self._apply_what_is_missing(step)
 
     def _apply_what_is_missing(self, step: Step) -> None:
-        store = self._store
+        store = self.store
         if step.origin and is_present(store, step.path):
             if is_present(store, step.origin):
                 # Half a rename leaves the same bytes under both names. Anything else is a conflict.

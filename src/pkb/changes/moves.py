@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from pkb.changes.draft import Draft
 from pkb.changes.names import check_separators, is_folder, new_folder, new_path
-from pkb.changes.relinking import Relinked, move_and_relink
+from pkb.changes.relinking import move_and_relink
+from pkb.changes.rewritten import Rewritten
 from pkb.errors import Conflict, InvalidInput
 from pkb.formats.note.note import is_markdown
 from pkb.index.index import Index
@@ -41,7 +42,7 @@ def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
     return spelled
 
 
-def move(draft: Draft, index: Index, path: str, to: str, *, folder: bool) -> Relinked:
+def move(draft: Draft, index: Index, path: str, to: str, *, folder: bool) -> Rewritten:
     moves = {old: to + old[len(path) :] for old in draft.under(path)} if folder else {path: to}
     if folder and not is_folder(draft, to):
         check_free(draft, path, to)  # Nothing is below it, so nothing can be in the way.

@@ -64,6 +64,12 @@ def check_length(name: str) -> None:
         )
 
 
+def check_name(name: str) -> None:
+    check_length(name)
+    if not is_legible(name):
+        raise InvalidInput(f"{name!r} is empty, or is not text. Give a path such as 'Projects/Plan.md'.")
+
+
 def check_separators(draft: Draft, place: str) -> None:
     """A backslash in a move is most likely Windows' way to name a folder, unless it is in one that exists."""
     folder, _, name = place.rpartition("/")

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import NamedTuple
 
 from pkb.changes.draft import Draft
+from pkb.changes.notices import listed
+from pkb.changes.rewritten import Rewritten
 from pkb.errors import InvalidInput, explained
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note import logseq
@@ -24,33 +25,25 @@ _PLAIN = re.compile(r"(?!-)[\w ./-]+")
 _RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
 
 
-class Relinked(NamedTuple):
-    """Under their new names."""
-
-    notes: list[str]
-    """Those whose links were changed."""
-    canvases: list[str]
-    """Those that link to what has moved, and stay as they are."""
-
-
-def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Relinked:
+def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Rewritten:
     """`moved` is the file or folder that `moves` come from."""
-    before = index.link_graph(draft)
-    after = index.link_graph(draft, moves)
+    before = index.link_graph(draft.store, draft)
+    after = index.link_graph(draft.store, draft, moves)
     relinking = _Relinking(draft, before, after, moves, moved)
     relinked, canvases = dict(relinking.notes()), relinking.canvases()
     for old, new in moves.items():
         draft.move(old, new)
     _write_all(draft, relinked)
     draft.mark_relinked(moves.values())
-    return Relinked(sorted(relinked), canvases)
+    notice = f"Links in a canvas are not changed, so {listed(canvases)} may point at the old place."
+    return Rewritten(sorted(relinked), notice if canvases else None)
 
 
 def relink_latecomers(draft: Draft, index: Index) -> None:
     """Respell the links that others have written since the draft's moves were planned."""
     moves = {old: new for old, new in draft.moves().items() if old in draft.relinked}  # An undo respells nothing.
-    before = index.link_graph()
-    after = index.link_graph(draft)
+    before = index.link_graph(draft.store)
+    after = index.link_graph(draft.store, draft)
     _write_all(draft, dict(_LateRelinking(draft, before, after, moves).notes()))
 
 

@@ -15,11 +15,12 @@ from pkb.state.history import ChangeLog, LogEntry, Step
 
 def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> dict[str, bool]:
     """Gives the paths that it restores, and for each whether later edits were merged in."""
+    name = log.name(entry.number)
     if entry.undone or entry.number in draft.undoes:
-        by = next((f"change {later.number}" for later in log.newest_first() if entry.number in later.undoes), "that")
-        raise Conflict(f"Change {entry.number} has been undone already. To have it back, undo {by}.")
+        undoing = (f"change {log.name(later.number)}" for later in log.newest_first() if entry.number in later.undoes)
+        raise Conflict(f"Change {name} has been undone already. To have it back, undo {next(undoing, 'that')}.")
     if entry.purged:
-        raise Conflict(f"Change {entry.number} cannot be undone: the history of a file that it moved was purged.")
+        raise Conflict(f"Change {name} cannot be undone: the history of a file that it moved was purged.")
     steps = [step for step in log.steps(entry.number).values() if step.path not in entry.conflicts]
     staged = draft.moves()
     stored_at, replaced = whereabouts(log, entry.number, steps)
@@ -36,7 +37,7 @@ def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> dict[str, bool]:
                 merged[now[step.path]] = _restore(draft, now[step.path], step)
     except Conflict as error:
         raise Conflict(
-            f"Change {entry.number} cannot be undone, so nothing was changed: {error} "
+            f"Change {name} cannot be undone, so nothing was changed: {error} "
             "Undo the later change first, or restore the text from this one's diff in `history`."
         ) from None
     draft.vacated += entry.created

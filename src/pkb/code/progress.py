@@ -6,7 +6,7 @@ from pkb.code.calls import Call, Grants
 
 REMEMBERED_CALLS = 20
 Versions = dict[str, str | None]
-"""By its path, the version at which a script has read a note. None if it found no such note."""
+"""By its id, the version at which a script has read a note. None if it found no such note."""
 
 
 class Serializable(BaseModel):
@@ -45,6 +45,12 @@ class ScriptProgress(Serializable):
     held: dict[int, Call] = {}
     snapshot: bytes = b""
     draft: bytes | None = None
+    source: str | None = None
+    """Of the draft. None is the first."""
+    previewed: dict[str, bytes] = {}
+    """In a dry run, the drafts of the sources that it has turned from."""
+    may_turn: bool = False
+    """In a dry run, whether the script has called `commit()` since its last edit."""
     fetched: Versions = {}
     outdated: set[str] = set()
     """Only the first release stored these: notes that had changed since they were fetched."""

@@ -3,17 +3,19 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pkb.changes.draft import Draft
 from pkb.code.capabilities import by_name
-from pkb.code.progress import ScriptProgress
+from pkb.code.progress import ScriptProgress, Versions
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
 from pkb.index.search.query import parse_query
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Changed, Derived, Fetched
 from pkb.operations import Operation
 from pkb.principal import require
+from pkb.sources.base import NoteStore
 
 INDEX_SECONDS = 15
 _TABLES = ("sql", "grep", "read_base")
@@ -29,17 +31,19 @@ class Staging:
     def __init__(self, kb: KnowledgeBase, progress: ScriptProgress) -> None:
         self._kb = kb
         self._progress = progress
-        # Made at the first edit, since a base of only mail has no place for one.
         self._draft: Draft | None = None
-        self._view = kb
+        """Made at the first edit, which tells its source."""
         self._rereadable = set(progress.fetched)
 
     @property
     def paths(self) -> list[str]:
-        return self._draft.paths if self._draft else []
+        """As ids."""
+        return self._ids(self._draft) if self._draft else []
 
     def diff(self) -> str:
-        return self._draft.diff() if self._draft else ""
+        drafts = [self._kb.new_draft(dumped, source) for source, dumped in self._progress.previewed.items()]
+        drafts += [self._draft] if self._draft else []
+        return "".join(draft.diff(partial(self._kb.id_of, draft.store.name)) for draft in drafts)
 
     def allow_rereading(self) -> None:
         """After a program, a wait for the user or a refused commit, a script has reason to fetch a note anew."""
@@ -48,8 +52,6 @@ class Staging:
     def perform(self, operation: Operation, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         require(operation.scope)
         arguments = operation.validate(by_name(operation.name, [p.name for p in operation.parameters], args, kwargs))
-        if operation.effect != "reads" and self._draft is None:
-            self._begin(None)
         if operation.name == "fetch":
             return self._fetch(arguments).as_json()
         if operation.name in _TABLES:
@@ -73,27 +75,47 @@ class Staging:
         return [item.as_json() for item in self._kb.matches(query)]
 
     def commit(self) -> dict[str, Any]:
+        self._progress.may_turn = self._progress.dry_run
         if self._progress.dry_run or (draft := self._draft) is None:
             return {}
-        # A script that catches a failed commit goes on from the notes as they are.
-        self._draft, self._view = None, self._kb
+        self._draft = None  # A script that catches a failed commit goes on from the notes as they are.
         try:
             change = self._kb.commit(draft, "script")
         except (Conflict, Forbidden) as error:
             self.allow_rereading()
-            raise type(error)(f"{error} {discarded(draft.paths)}") from error
-        self._progress.fetched = draft.versions_after_commit(self._progress.fetched)
+            raise type(error)(f"{error} {discarded(self._ids(draft))}") from error
+        versions = draft.versions_after_commit(self._fetched_in(draft))
+        self._progress.fetched |= {self._kb.id_of(draft.store.name, path): each for path, each in versions.items()}
         self._progress.changes += [change] if change else []
         return Changed(change=change).as_json()
 
     def put_aside(self) -> None:
         self._progress.draft = self._draft.dump() if self._draft else None
+        self._progress.source = self._draft.store.name if self._draft else None
 
     def take_up(self) -> None:
         while self._progress.outdated:
             self._progress.fetched[self._progress.outdated.pop()] = "outdated"
         if self._progress.draft:
-            self._begin(self._progress.draft)
+            self._begin(self._progress.draft, self._progress.source)
+
+    @property
+    def _view(self) -> KnowledgeBase:
+        return self._kb.staged(self._draft, self._draft_for)
+
+    def _draft_for(self, store: NoteStore) -> Draft:
+        draft, progress = self._draft, self._progress
+        if draft and draft.store is not store:
+            if not progress.may_turn:
+                raise Forbidden(
+                    f"A change belongs to one source, and this script has staged edits in {draft.store.name!r}. "
+                    f"Call `await commit()` first, and then change {store.name!r}."
+                )
+            progress.previewed[draft.store.name] = draft.dump()
+        progress.may_turn = False
+        if draft is not None and draft.store is store:
+            return draft
+        return self._begin(progress.previewed.pop(store.name, None), store.name)
 
     def _pass_on(self, notice: str | None) -> None:
         """To the outcome, since a script seldom returns one."""
@@ -109,10 +131,18 @@ class Staging:
             if time.monotonic() > deadline:
                 self._progress.notices.append(notice)
 
-    def _begin(self, dumped: bytes | None) -> None:
-        self._draft = self._kb.new_draft(dumped)
-        self._draft.expect(self._progress.fetched)
-        self._view = self._kb.staged(self._draft)
+    def _begin(self, dumped: bytes | None, source: str | None) -> Draft:
+        self._draft = self._kb.new_draft(dumped, source)
+        self._draft.expect(self._fetched_in(self._draft))
+        return self._draft
+
+    def _fetched_in(self, draft: Draft) -> Versions:
+        """By path."""
+        located = ((self._kb.locate(id), version) for id, version in self._progress.fetched.items())
+        return {path: version for (source, path), version in located if source == draft.store.name}
+
+    def _ids(self, draft: Draft) -> list[str]:
+        return [self._kb.id_of(draft.store.name, path) for path in draft.paths]
 
     def _fetch(self, arguments: dict[str, Any]) -> Fetched:
         is_whole = not any(arguments[part] for part in ("section", "page", "cursor"))
@@ -121,7 +151,7 @@ class Staging:
         except NotFound:
             if is_whole:
                 with suppress(PkbError):
-                    self._saw(self._kb.path_to_write(arguments["id"]), None, is_whole)
+                    self._saw(self._kb.id_to_write(arguments["id"]), None, is_whole)
             raise
         # Pages spare a model's context. A script that wrote back a first page would cut the note.
         if item.next_cursor and is_whole:
@@ -130,15 +160,16 @@ class Staging:
         return item
 
     def _saw_item(self, item: Fetched, is_whole: bool) -> None:
-        if item.metadata["kind"] == "note" and (path := self._kb.path_in_notes(item.id)):
-            self._saw(path, item.version, is_whole)
+        if item.metadata["kind"] == "note":
+            self._saw(item.id, item.version, is_whole)
 
-    def _saw(self, path: str, version: str | None, is_whole: bool) -> None:
-        if path in self._progress.fetched and not (is_whole and path in self._rereadable):
+    def _saw(self, id: str, version: str | None, is_whole: bool) -> None:
+        if id in self._progress.fetched and not (is_whole and id in self._rereadable):
             return
-        self._rereadable.discard(path)
-        self._progress.fetched[path] = version
-        if self._draft is not None:
+        self._rereadable.discard(id)
+        self._progress.fetched[id] = version
+        source, path = self._kb.locate(id)
+        if self._draft is not None and source == self._draft.store.name:
             self._draft.expect({path: version})
 
 

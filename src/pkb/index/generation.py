@@ -27,7 +27,6 @@ class Generation(Context):
         self.text = TextIndex(self, facets_of)
         self.vectors = VectorIndex(self)
         self.scheduler = Scheduler(self, self.text, self.vectors)
-        self.notes = self.scheduler.syncs[sources.first.name]
         self._settings_used: Config | None = None
         try:
             with self.repairing():

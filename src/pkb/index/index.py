@@ -15,6 +15,7 @@ from pkb.index.folder import coverage_of
 from pkb.index.folders import purge_elsewhere
 from pkb.index.generation import Generation
 from pkb.index.ingest.context import Signals
+from pkb.index.ingest.sync import SourceSync
 from pkb.index.link_graph import LinkGraph, Overlay
 from pkb.index.snapshot import Snapshot
 from pkb.sources.base import Source
@@ -99,39 +100,37 @@ class Index:
         self._current().vectors.complete()
 
     @_recovering
-    def sync_notes(self) -> None:
-        """For a move, which must know every link."""
-        generation = self._current()
-        generation.notes.scan()
-        generation.notes.run(Task.WRITTEN)
-        generation.notes.run(Task.NOTE)
-        if outage := generation.catalog.files.outage(self.sources.first.name):
-            raise Unavailable(f"Nothing was moved, because the notes could not be searched for links. {outage}")
+    def sync_notes(self, source: Source) -> None:
+        """For a move or a rename, which must know every note."""
+        sync = self._sync_of(source)
+        sync.scan()
+        sync.run(Task.WRITTEN)
+        sync.run(Task.NOTE)
+        if outage := self._current().catalog.files.outage(source.name):
+            raise Unavailable(f"Nothing was changed, because the notes could not be searched. {outage}")
 
     @_recovering
-    def await_notes(self) -> None:
+    def await_notes(self, source: Source) -> None:
         """Read the notes that are known to be missing, as most are during a first index."""
-        generation = self._current()
-        is_scanned = generation.catalog.files.source(self.sources.first.name).is_scanned
-        if not is_scanned or generation.notes.is_due(Task.NOTE):
-            self.sync_notes()
+        is_scanned = self._current().catalog.files.source(source.name).is_scanned
+        if not is_scanned or self._sync_of(source).is_due(Task.NOTE):
+            self.sync_notes(source)
 
     @_recovering
-    def await_written(self, but: Collection[str] = ()) -> None:
+    def await_written(self, source: Source, but: Collection[str] = ()) -> None:
         """Read what a large change has left in the queue, if that is anything `but` these notes."""
-        generation = self._current()
-        if not generation.catalog.jobs.paths(Task.WRITTEN, self.sources.first.name).issubset(but):
-            generation.notes.run(Task.WRITTEN)
+        if not self._current().catalog.jobs.paths(Task.WRITTEN, source.name).issubset(but):
+            self._sync_of(source).run(Task.WRITTEN)
 
-    def refresh(self, paths: Collection[str]) -> None:
-        """After pkb has written to these paths of the first source."""
-        with self._going_on_if_unwritable():
-            self.with_recovery(lambda: self._current().notes.scan(paths, is_own_write=True))
+    def refresh(self, source: Source, paths: Collection[str]) -> None:
+        """After pkb has written to these paths."""
+        with self._going_on_if_unwritable(source):
+            self.with_recovery(lambda: self._sync_of(source).scan(paths, is_own_write=True))
         self._signals.tick_wanted.set()
 
     def read_now(self, source: Source, path: str, *, only_if_small: bool = False) -> None:
         """For a file that is asked for by id before its turn has come."""
-        self._current().scheduler.syncs[source.name].read_now(path, only_if_small=only_if_small)
+        self._sync_of(source).read_now(path, only_if_small=only_if_small)
 
     def in_worker(self, function: Callable[..., T], *arguments: object) -> T:
         """For work on a file that may hang or crash, under the limits of reading one."""
@@ -140,9 +139,11 @@ class Index:
         except Failed as error:
             raise (Unavailable if error.failure.may_pass else InvalidInput)(error.failure.reason) from None
 
-    def link_graph(self, overlay: Overlay | None = None, moves: Mapping[str, str] | None = None) -> LinkGraph:
-        """Of the first source, for a writer. It sees the catalog as it changes."""
-        return LinkGraph(self._current().catalog, self.sources.first, overlay, moves)
+    def link_graph(
+        self, source: Source, overlay: Overlay | None = None, moves: Mapping[str, str] | None = None
+    ) -> LinkGraph:
+        """For a writer. It sees the catalog as it changes."""
+        return LinkGraph(self._current().catalog, source, overlay, moves)
 
     @_recovering
     def revision(self) -> object:
@@ -151,13 +152,13 @@ class Index:
         return self._current().catalog.changes.position()
 
     @_recovering
-    def purge(self, paths: list[str]) -> None:
-        """Leave no trace of deleted text, and none of these files of the first source in any other index."""
+    def purge(self, source: Source, paths: list[str]) -> None:
+        """Leave no trace of deleted text, and none of these files in any other index."""
         self.renew_guards()
         generation = self._current()
         maintenance.erase_deleted(generation.catalog)
         generation.text.start_again()
-        purge_elsewhere(generation.folder, self.sources.first, paths, self.config.state)
+        purge_elsewhere(generation.folder, source, paths, self.config.state)
         generation.vectors.erase_deleted()
 
     def pause_watcher(self) -> AbstractContextManager[object]:
@@ -201,6 +202,9 @@ class Index:
                     old.close()
             return generation
 
+    def _sync_of(self, source: Source) -> SourceSync:
+        return self._current().scheduler.syncs[source.name]
+
     def _expect_first_look(self, generation: Generation) -> None:
         if self._threads:
             generation.health.unseen = {source.name for source in self.sources}
@@ -214,12 +218,13 @@ class Index:
             self.sync(remote=False)
         if self._first_look_ends:
             self._await_first_look()
-        with self._going_on_if_unwritable():
+        with self._going_on_if_unwritable(self.sources.first):
             if self._threads:
                 generation.use_settings(self._latest)
             for sync in generation.scheduler.syncs.values():
                 sync.scan_just_changed()
-            generation.notes.run(Task.WRITTEN)
+            for store in self.sources.note_stores:
+                generation.scheduler.syncs[store.name].run(Task.WRITTEN)
             if with_text and not self._threads:
                 with self.snapshot(fresh=False) as snapshot:
                     is_behind = snapshot.text.behind
@@ -227,12 +232,12 @@ class Index:
                     generation.text.catch_up()
 
     @contextmanager
-    def _going_on_if_unwritable(self) -> Iterator[None]:
+    def _going_on_if_unwritable(self, source: Source) -> Iterator[None]:
         """Answers then come from what the index has, with a notice."""
         try:
             yield
         except IndexUnavailable as error:
-            self._current().health.missed_changes(self.sources.first.name, error)
+            self._current().health.missed_changes(source.name, error)
 
     def _await_first_look(self) -> None:
         """A small base is complete within moments of the start, and that is worth waiting for."""

@@ -19,6 +19,9 @@ class Overlay(Protocol):
     """Changes that the catalog does not hold."""
 
     @property
+    def store(self) -> Source: ...
+
+    @property
     def paths(self) -> list[str]: ...
 
     def exists(self, path: str) -> bool: ...

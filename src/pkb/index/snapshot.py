@@ -78,8 +78,8 @@ class Snapshot:
         return self._generation.questions.ask(partial(call_on_catalog, self._catalog.path, function, arguments, named))
 
     def link_graph(self, source: Source, overlay: Overlay | None = None) -> LinkGraph:
-        """`overlay` holds changes to the first source."""
-        return LinkGraph(self._catalog, source, overlay if source is self.sources.first else None)
+        """An `overlay` of another source is ignored."""
+        return LinkGraph(self._catalog, source, overlay if overlay and overlay.store is source else None)
 
     def near_names(self, name: str) -> list[str]:
         """The ids of the files that may have been meant."""

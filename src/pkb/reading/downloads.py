@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
+from pkb.changes.attaching import Original
 from pkb.changes.names import safe_path
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.formats.table import is_conversation
@@ -134,3 +135,8 @@ def _save(chunks: Iterable[bytes], folder: Path, name: str) -> Path:
         return path
     finally:
         Path(partial).unlink(missing_ok=True)
+
+
+def original(index: Index, name: str) -> Original:
+    """For `attach`."""
+    raise NotImplementedError

@@ -77,13 +77,13 @@ def _by_id(snapshot: Snapshot, draft: Draft | None, id: str) -> Target | None:
     if item and (item.message_id or item.span):
         return Target(item.id, snapshot.sources[item.source], item.path, is_contained=True)
     source, path = snapshot.sources.locate(id)
-    if id.startswith(daily.PREFIX) and isinstance(source, NoteStore):
+    if daily.names_a_day(path) and isinstance(source, NoteStore):
         with suppress(InvalidInput):
-            path = daily.daily_path(source, id)
+            path = daily.daily_path(source, path)
     if source.guards.hides(path):
         return None
     for spelled in (path, f"{path}.md"):
-        if real := _existing(snapshot, draft if source is snapshot.sources.first else None, source, spelled):
+        if real := _existing(snapshot, draft if draft and source is draft.store else None, source, spelled):
             return Target(snapshot.sources.id_of(source.name, real), source, real)
     return None
 
@@ -106,14 +106,15 @@ def _ids_called(snapshot: Snapshot, draft: Draft | None, name: str) -> list[str]
     """By the first way of naming that fits anything. The shortest path comes first, as for a wikilink."""
     if _by_id(snapshot, draft, name):
         return [name]
+    named, title = snapshot.sources.locate(name)
     with suppress(InvalidInput):
-        if written := _by_id(snapshot, draft, path_for_title(name)):
+        if written := _by_id(snapshot, draft, snapshot.sources.id_of(named.name, path_for_title(title))):
             return [written.id]
     endings = (fold_name(f"/{name}"), fold_name(f"/{name}.md"))
     files = [
         (source.name, path) for source in snapshot.sources for path in snapshot.files.named(source.name, name_key(name))
     ]
-    files += [(snapshot.sources.first.name, path) for path in (draft.paths if draft else ())]
+    files += [(draft.store.name, path) for path in draft.paths] if draft else []
     by_file = {
         snapshot.sources.id_of(source, path) for source, path in files if fold_name(f"/{path}").endswith(endings)
     }
@@ -126,8 +127,8 @@ def _ids_called(snapshot: Snapshot, draft: Draft | None, name: str) -> list[str]
 
 def _not_found(snapshot: Snapshot, name: str) -> NotFound:
     source, path = snapshot.sources.locate(name)
-    if name.startswith(daily.PREFIX) and isinstance(source, NoteStore):
-        path = daily.daily_path(source, name)
+    if path.startswith(daily.PREFIX) and isinstance(source, NoteStore):
+        path = daily.daily_path(source, path)
         source.guards.check_readable(path)
         return NotFound(f"The daily note {path!r} does not exist yet. An `append` to {name} creates it.")
     if not name.startswith("mail:"):

@@ -42,7 +42,8 @@ def status(index: Index, id: str | None) -> Status:
 
 
 def progress(index: Index) -> Progress | None:
-    index.await_written()
+    for store in index.sources.note_stores:
+        index.await_written(store)
     with index.snapshot(fresh=False) as snapshot:
         return snapshot.completeness.indexing
 

@@ -1,10 +1,12 @@
 """The sources of one base, and the ids of their files: `path` in the first, `name:path` in the others."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Forbidden, InvalidInput
 from pkb.formats.names import file_id
+from pkb.principal import current_principal
 from pkb.sources.base import NoteStore, Source
 from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source
@@ -19,6 +21,7 @@ class Sources:
         self._by_name = {name: open_source(name, source) for name, source in settings.items()}
         self.names = list(self._by_name)
         self.first = next(iter(self))
+        self.note_stores = [source for source in self if isinstance(source, NoteStore)]
 
     def __iter__(self) -> Iterator[Source]:
         return iter(self._by_name.values())
@@ -26,14 +29,21 @@ class Sources:
     def __getitem__(self, name: str) -> Source:
         return self._by_name[name]
 
-    @property
-    def notes(self) -> NoteStore:
-        if not isinstance(self.first, NoteStore):
-            raise Forbidden(
-                f"Notes are written to the first source, and {self.first.name!r} is read-only. "
-                "Put a folder first in config.toml."
-            )
-        return self.first
+    def is_writable(self, source: Source) -> bool:
+        return source.settings.is_writable(is_first=source is self.first)
+
+    def writable_store(self, source: Source) -> NoteStore:
+        """`source` itself, unless that is refused."""
+        if isinstance(source, NoteStore) and self.is_writable(source):
+            return source
+        if isinstance(source, NoteStore):
+            place = "PLACE" if current_principal.get().remote else shlex.quote(source.settings.url)
+            remedy = f"Its owner can allow changes with `pkb add {place} --writable`, which sets `writable = true`."
+        else:
+            remedy = "Only a folder, a database or S3 can be added with `pkb add PLACE --writable`."
+        others = ", ".join(f"`{other.name}:`" for other in self if self.is_writable(other))
+        instead = f" What begins with {others} can be written." if others else ""
+        raise Forbidden(f"The source {source.name!r} is read-only. {remedy}{instead}")
 
     def renew_guards(self, settings: Mapping[str, SourceSettings]) -> None:
         """A source that is no longer among `settings` keeps the guards that it has."""
@@ -43,8 +53,8 @@ class Sources:
                 namesake = settings.get(source.name)
                 renewed = namesake if namesake and namesake in alike else alike[0]
                 source.guards = Guards(renewed)
-                of_reading = renewed.model_dump(include={"junk", "pictures", "encoding"})
-                source.settings = source.settings.model_copy(update=of_reading)
+                in_force = renewed.model_dump(include={"junk", "pictures", "encoding", "writable"})
+                source.settings = source.settings.model_copy(update=in_force)
 
     def id_of(self, source: str, path: str) -> str:
         return file_id(self.names, source, path)

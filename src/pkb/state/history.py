@@ -65,11 +65,16 @@ class LogEntry(NamedTuple):
 
 
 class ChangeLog:
-    def __init__(self, database: Database, store: str, days: float) -> None:
+    def __init__(self, database: Database, store: str, days: float, prefix: str = "") -> None:
         self._database = database
         self._store = store
         self._days = days
+        self._prefix = prefix
         self._clock = Clock(database)
+
+    def name(self, number: int) -> str:
+        """What callers know a change by."""
+        return f"{self._prefix}{number}"
 
     def add(self, operation: str, steps: Sequence[Step], **details: Any) -> LogEntry:
         """Record a pending change durably. `details` are further fields of its entry."""

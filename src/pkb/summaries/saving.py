@@ -14,29 +14,36 @@ from pkb.summaries.subject import Subject
 
 
 def summary_title(sources: Sources, subject: Subject) -> str:
-    """Beside a note of the first source, and under `Summaries/` for anything else."""
+    """Beside a note that is in a writable source, and else under `Summaries/` in the first."""
     source, path = sources.locate(subject.id)
     folder, _, name = path.rpartition("/")
     is_titled = subject.kind == "message" or is_conversation(subject.format)
     name = subject.title.replace("/", "-") if is_titled else name.rpartition(".")[0] or name
     suffix = "-thread-summary" if subject.messages else "-summary"
     name = name[: SEGMENT_CHARS - len(suffix)].encode()[: SEGMENT_BYTES - len(suffix)].decode(errors="ignore")
-    beside = subject.kind == "note" and source is sources.first
-    return f"{folder if beside else 'Summaries'}/{name.lstrip('. ')}{suffix}".lstrip("/")
+    name = name.lstrip(". ") + suffix
+    if not _is_beside(sources, subject):
+        return f"Summaries/{name}"
+    return sources.id_of(source.name, f"{folder}/{name}".lstrip("/"))
 
 
 def summary_note(sources: Sources, subject: Subject, summary: Summary) -> str:
     label = re.sub(r"[\[\]|\s]+", " ", subject.title).strip()
     is_no_file = subject.id.startswith("mail:") or is_conversation(subject.format)
-    if is_no_file or sources.locate(subject.id)[0] is not sources.first:
+    source, path = sources.locate(subject.id)
+    if is_no_file or not (source is sources.first or _is_beside(sources, subject)):
         link = f"[{label}]({uri_of(subject.kind, subject.id)})"
-    elif re.search(r"[\[\]|#^]", subject.id):
-        link = f"[{label}](/{quote(subject.id)})"
+    elif re.search(r"[\[\]|#^]", path):
+        link = f"[{label}](/{quote(path)})"
     else:
-        link = f"[[{subject.id.removesuffix('.md')}]]"
+        link = f"[[{path.removesuffix('.md')}]]"
     properties = f"---\nsummarized_by: {summary.method}\n---\n"
     caveat = f"\nNotice: {summary.notice}\n" if summary.notice else ""
     return f"{properties}# Summary of {label}\n\n{summary.summary.strip()}\n\nSource: {link}\n{caveat}"
+
+
+def _is_beside(sources: Sources, subject: Subject) -> bool:
+    return subject.kind == "note" and sources.is_writable(sources.locate(subject.id)[0])
 
 
 def step(name: str) -> AbstractContextManager[None]:

@@ -1,0 +1,99 @@
+"""Which source a change belongs to, and whether that may be written."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pkb.changes import names
+from pkb.changes.committer import Committer
+from pkb.changes.draft import Draft
+from pkb.changes.editor import Editor, Renamable
+from pkb.changes.histories import Histories
+from pkb.changes.notices import joined, listed
+from pkb.changes.renaming.properties import has_property
+from pkb.changes.renaming.tags import has_tag
+from pkb.errors import Forbidden
+from pkb.index.index import Index
+from pkb.model import Renamed, Undone
+from pkb.sources.base import NoteStore, Source
+
+DraftFor = Callable[[NoteStore], Draft]
+"""Gives the draft that a change to that store is staged in, or refuses."""
+
+
+@dataclass(frozen=True)
+class Editors:
+    index: Index
+    histories: Histories
+    read_only: bool
+    draft_for: DraftFor | None = None
+
+    def of(self, id: str) -> Editor:
+        """For a file that exists."""
+        self.check_allowed()
+        names.check_name(id)
+        if id.startswith("mail:"):
+            raise Forbidden(f"{id[:200]!r} can only be read: pkb never changes mail.")
+        return self._editor(self.index.sources.locate(id)[0])
+
+    def of_new(self, name: str | None) -> Editor:
+        """For a file that is to have this name."""
+        sources = self.index.sources
+        return self._editor(sources.named_by(name or "") or sources.first)
+
+    def rename(self, what: Renamable, old: str, new: str, id: str | None) -> Renamed:
+        """With no `id`, a tag or property is renamed in the first source that has it and may be written."""
+        if id or what == "heading":
+            return (self.of(id) if id else self.of_new(None)).rename(what, old, new, id)
+        self.check_allowed()
+        self.index.renew_guards()
+        sources = self.index.sources
+        having = self._having(what, old)
+        chosen = next(filter(sources.is_writable, having), sources.first)
+        renamed = self._editor(chosen).rename(what, old, new, None)
+        if others := [f"{source.name}:" for source in having if source is not chosen]:
+            advice = f"A change belongs to one source, so that {what} stays in {listed(others)}. Give one as `id`."
+            renamed.notice = joined(renamed.notice, advice)
+        return renamed
+
+    def undo(self, change: str) -> Undone:
+        self.check_allowed()
+        store, number = self.histories.locate(change)
+        return self._editor(store).undo(number)
+
+    def new_draft(self, dumped: bytes | None, source: str | None) -> Draft:
+        sources = self.index.sources
+        return Draft(sources.writable_store(sources[source] if source else sources.first), dumped)
+
+    def commit(self, draft: Draft, operation: str) -> str | None:
+        return self._committer(draft.store).commit(draft, operation) if draft else None
+
+    def check_allowed(self) -> None:
+        if self.read_only:
+            raise Forbidden("The knowledge base is open read-only. Start pkb without --read-only to change notes.")
+
+    def _having(self, what: Renamable, name: str) -> list[NoteStore]:
+        stores = self.index.sources.note_stores
+        if len(stores) < 2:
+            return []
+        for store in filter(self.index.sources.is_writable, stores):
+            self.index.await_notes(store)
+        has = has_tag if what == "tag" else has_property
+        return [store for store in stores if has(self.index, store.name, name)]
+
+    def _editor(self, source: Source) -> Editor:
+        committer = self._committer(source)
+        return Editor(self.index, committer, self.draft_for(committer.store) if self.draft_for else None)
+
+    def _committer(self, source: Source) -> Committer:
+        self.check_allowed()
+        self.index.renew_guards()
+        return Committer(self.index, self.histories.journal(self.index.sources.writable_store(source)))
+
+
+def only(draft: Draft) -> DraftFor:
+    def draft_for(store: NoteStore) -> Draft:
+        if store is not draft.store:
+            raise Forbidden(f"This draft is of the source {draft.store.name!r}, and cannot change {store.name!r}.")
+        return draft
+
+    return draft_for

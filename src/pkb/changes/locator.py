@@ -1,0 +1,80 @@
+"""From the ids and titles that a caller gives to paths in one note store, and back."""
+
+from contextlib import suppress
+
+from pkb.changes import daily, names
+from pkb.changes.draft import Draft
+from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError
+from pkb.index.index import Index
+from pkb.sources.base import NoteStore
+
+
+class Locator:
+    def __init__(self, index: Index, store: NoteStore) -> None:
+        self._index = index
+        self._sources = index.sources
+        self._store = store
+
+    def id_of(self, path: str) -> str:
+        return self._sources.id_of(self._store.name, path)
+
+    def name(self, id: str) -> str:
+        """An id without its source."""
+        names.check_name(id)
+        return self._sources.locate(id)[1]
+
+    def is_daily(self, id: str) -> bool:
+        """`notes:daily:x.md` is the id of a file that is called `daily:x.md`."""
+        name = self.name(id)
+        return name.startswith(daily.PREFIX) and (name == id or daily.names_a_day(name))
+
+    def path(self, id: str) -> str:
+        """It need not exist."""
+        name = self.name(id)
+        return daily.daily_path(self._store, name) if self.is_daily(id) else name
+
+    def file(self, draft: Draft, id: str) -> str:
+        """The path of one that exists."""
+        if path := names.existing_file(draft, self.path(id).rstrip("/")):
+            return path
+        raise self.not_found(draft, id)
+
+    def new_name(self, name: str) -> str:
+        """That of a new file, without its source. With none, it is in this one."""
+        source = self._sources.named_by(name)
+        if source is None:
+            return name
+        if source is not self._store:
+            raise Forbidden(
+                f"{name[:200]!r} is in the source {source.name!r}, and nothing moves there from {self._store.name!r}, "
+                "since a change belongs to one source. Write a copy there, and then delete the original."
+            )
+        return name.partition(":")[2]
+
+    def place(self, to: str) -> str:
+        """Where a file is moved to. `work:` alone is the top of that source."""
+        names.check_name(to)
+        name = self.new_name(to) or "/"
+        return daily.daily_path(self._store, name) if name.startswith(daily.PREFIX) else name
+
+    def note(self, draft: Draft, title: str) -> str:
+        """The path that `write` means."""
+        name = self.new_name(title)
+        if name.startswith(daily.PREFIX):
+            with suppress(InvalidInput):  # "daily: stand-up" is a title like any other.
+                return draft.spelling(daily.daily_path(self._store, name))
+        return names.note_path(draft, name)
+
+    def not_found(self, draft: Draft, id: str) -> PkbError:
+        name = self.path(id).rstrip("/")
+        if names.is_folder(draft, name):
+            return InvalidInput(f"{id!r} is a folder. Name one file in it.")
+        if self.is_daily(id):
+            return NotFound(f"The daily note {name!r} does not exist yet. An `append` creates it.")
+        spelled = [self.id_of(path) for path in map(draft.spelling, (name, f"{name}.md")) if draft.exists(path)]
+        with self._index.snapshot(fresh=False) as snapshot:
+            if (item := snapshot.items.get(id)) and item.span:
+                return InvalidInput(f"{id!r} is one item of the file {item.path!r}, and cannot be changed by itself.")
+            near = ", ".join(map(repr, dict.fromkeys([*spelled, *snapshot.near_names(name)])))
+        advice = f"Did you mean {near}?" if near else "Find it with `search`, or create it with `write`."
+        return NotFound(f"Nothing has the id {id!r}, and a change needs the exact one. {advice}")
