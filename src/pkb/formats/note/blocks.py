@@ -15,14 +15,21 @@ _REST_OF_LINE = re.compile(r"[ \t]*+(?:\r\n|\r|\n)?")
 
 def find_block(text: str, id: str) -> Span:
     """Whole lines. Of two blocks with one id, the first."""
-    body_start = read_frontmatter(text).body_start
-    code = read_structure(text, body_start).code
-    marks = [mark for mark in _ID.finditer(text, body_start) if not within(code, mark.start())]
+    marks = block_marks(text)
     if not (found := next((mark for mark in marks if mark[1].lower() == id.lower()), None)):
         listed = ", ".join(f"^{mark[1]}" for mark in marks[:_MOST_LISTED]) or "none"
         more = f", and {len(marks) - _MOST_LISTED:,} more" if marks[_MOST_LISTED:] else ""
         raise NotFound(f"No block has the id {'^' + id!r}. The ids are: {listed}{more}")
-    return _whole_lines(text, *_marked_by(found, body_start))
+    return _whole_lines(text, *_marked_by(found, read_frontmatter(text).body_start))
+
+
+def block_marks(text: str) -> list[re.Match[str]]:
+    """The first group of each is its id."""
+    if not _ID.search(text):
+        return []
+    body_start = read_frontmatter(text).body_start
+    code = read_structure(text, body_start).code
+    return [mark for mark in _ID.finditer(text, body_start) if not within(code, mark.start())]
 
 
 def _marked_by(mark: re.Match[str], body_start: int) -> Span:

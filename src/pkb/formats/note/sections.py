@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from pkb.errors import InvalidInput, NotFound
@@ -86,12 +87,14 @@ def _matching(trails: list[list[str]], name: str) -> list[int]:
 
 def _linked(trails: list[list[str]], name: str) -> list[int]:
     """The headings that Obsidian would take a link with this name to mean."""
-    *parents, child = map(_as_linked, name.split("#"))
-    linked = [[_as_linked(text) for text in trail] for trail in trails]
+    *parents, child = map(as_linked, name.split("#"))
+    linked = [[as_linked(text) for text in trail] for trail in trails]
     return [i for i, trail in enumerate(linked) if child and trail[-1] == child and set(parents) <= set(trail[:-1])]
 
 
-def _as_linked(text: str) -> str:
+@lru_cache(maxsize=4096)
+def as_linked(text: str) -> str:
+    """What counts of a heading, or of a link to it."""
     return _loosely(_PUNCTUATION.sub(" ", text))
 
 

@@ -1,6 +1,6 @@
 """The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
 
-FORMAT = 10
+FORMAT = 11
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
