@@ -104,3 +104,29 @@ def test_plain_destinations_are_read_like_any_other(monkeypatch):
     with_shortcut = [Note("n.md", text).links for text in texts]
     monkeypatch.setattr("pkb.formats.note.links._PLAIN_TAIL", re.compile("(?!)"))
     assert [Note("n.md", text).links for text in texts] == with_shortcut
+
+
+@pytest.mark.parametrize(
+    ("text", "target", "name", "spelled"),
+    [
+        ("[[Soup# Hot stock |it]]", "Soup", "Hot stock", "Hot stock"),
+        ("![[Soup#Parent#Child]]", "Soup", "Parent#Child", "Parent#Child"),
+        ("| a |\n|---|\n| [[Soup#^b1\\|it]] |", "Soup", "^b1", "^b1"),
+        ("[x](Soup.md#hot-stock)", "Soup.md", "hot-stock", "hot-stock"),
+        ('[x](Soup.md#Hot%20stock "title")', "Soup.md", "Hot stock", "Hot%20stock"),
+        ("[x](<Soup.md#Salt &amp; fat>)", "Soup.md", "Salt & fat", "Salt &amp; fat"),
+        ("[x][r]\n\n[r]: Soup.md#Stock", "Soup.md", "Stock", "Stock"),
+        ("---\nup: '[[Soup#Zoë''s]]'\n---\n", "Soup", "Zoë's", "Zoë''s"),
+        ("[[#Stock]]", "", "Stock", "Stock"),
+        ("[x](#Hot%20stock)", "", "Hot stock", "Hot%20stock"),
+    ],
+)
+def test_a_link_tells_its_fragment_and_where_that_is_spelled(text, target, name, spelled):
+    [link] = Note("n.md", text).all_links
+    assert (link.target, link.fragment.name) == (target, name)
+    assert text[link.fragment.start : link.fragment.end] == spelled
+
+
+def test_an_empty_fragment_is_none():
+    links = Note("n.md", "[[a#]] [[a# |b]] [x](a#) [x](a%20b#) [[#]] [x](#)").all_links
+    assert [link.fragment for link in links] == [None] * 4

@@ -1,18 +1,17 @@
 """An Obsidian canvas (JSON Canvas): its cards in reading order, its groups as sections, and its connections."""
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from operator import attrgetter
 from typing import NamedTuple
 
-from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
+from pkb.formats.documents.canvas_source import is_canvas, parse_canvas
 from pkb.formats.documents.json_objects import JsonObject
 from pkb.formats.documents.outline import Outline, as_block, one_line, shortened
-from pkb.formats.format import Details, Extracted, RawFile, misnamed
-from pkb.formats.note.links import WrittenLink
+from pkb.formats.format import Details, Extracted, RawFile
+from pkb.formats.note.links import Fragment, WrittenLink
 from pkb.formats.note.markdown import Span
 from pkb.formats.note.note import Note
 from pkb.formats.text import decode
@@ -51,12 +50,12 @@ class _Node(NamedTuple):
 
 
 def has_signature(path: str, head: bytes) -> bool:
-    return path.lower().endswith(".canvas") and b'"nodes"' in head
+    return is_canvas(path) and b'"nodes"' in head
 
 
 def read(file: RawFile) -> Extracted:
     decoded = decode(file.data, file.encoding)
-    canvas = _parse(decoded.text)
+    canvas = parse_canvas(decoded.text)
     nodes = [_node(fields) for fields in canvas.objects("nodes")]
     cards = _Cards()
     for depth, node in _in_groups(nodes):
@@ -87,17 +86,22 @@ class _Cards:
         elif not node.content.strip():
             self.unknown += node.type not in ("text", "file", "link")
         elif node.type == "file":
-            path = one_line(node.content)
-            start = self._add_card(f"File: [[{path}{one_line(node.subpath)}]]") + len("File: [[")
-            self.links.append(WrittenLink(node.content, start, start + len(path), "wiki"))
+            self._add_file_card(node)
         elif node.type == "link":
             self._add_card(f"Web page: {one_line(node.content)}")
         else:
             self._add_text_card(Note("card.md", as_block(node.content)))
 
+    def _add_file_card(self, node: _Node) -> None:
+        path, subpath = one_line(node.content), one_line(node.subpath)
+        start = self._add_card(f"File: [[{path}{subpath}]]") + len("File: [[")
+        end = start + len(path)
+        fragment = Fragment(subpath[1:], end + 1, end + len(subpath)) if subpath.startswith("#") else None
+        self.links.append(WrittenLink(node.content, start, end, "wiki", fragment=fragment))
+
     def _add_text_card(self, card: Note) -> None:
         start = self._add_card(card.text)
-        self.links += [link._replace(start=start + link.start, end=start + link.end) for link in card.links]
+        self.links += [link.shifted(start) for link in card.links]
         self.comments += [(start + begin, start + end) for begin, end in card.comments]
         for tag in card.tags:
             self.tags.setdefault(tag.casefold(), tag)
@@ -107,16 +111,6 @@ class _Cards:
             self.outline.add_block("---")
         self._follows_card = True
         return self.outline.add_block(markdown)
-
-
-def _parse(text: str) -> JsonObject:
-    try:
-        canvas = json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
-        raise InvalidInput(f"The canvas is not valid JSON ({error}). Restore it from a backup.") from None
-    if not isinstance(canvas, dict) or not isinstance(canvas.get("nodes", []), list):
-        raise misnamed()
-    return JsonObject(canvas)
 
 
 def _node(fields: JsonObject) -> _Node:

@@ -16,13 +16,18 @@ from pkb.formats.note.markdown import OPTIONS, Span, Structure, span_at, within
 
 Style = Literal["wiki", "markdown", "angle"]
 
-_WIKILINK = re.compile(r"\[\[(?<!\\\[\[)([^\[\]|#\r\n]*)(?:[#|](?:[^\[\]\r\n]|\[[^\[\]\r\n]*\])*)?\]\]")
+_BRACKETED = r"\[[^\[\]\r\n]*+\]"
+_WIKILINK = re.compile(
+    r"\[\[(?<!\\\[\[)(?P<target>[^\[\]|#\r\n]*+)"
+    rf"(?:#(?P<fragment>(?:[^\[\]|\r\n]++|{_BRACKETED})*+))?"
+    rf"(?:\|(?:[^\[\]\r\n]++|{_BRACKETED})*+)?\]\]"
+)
 _MOST_PARENTHESES = 32  # inside each other, as in the parser
 _BARE = r"(?:[^ \t\r\n()\\]++|\\.|\(" * _MOST_PARENTHESES + r"\))*+" * _MOST_PARENTHESES
 _DESTINATION = rf"\s*(?:<(?P<angle>(?:\\.|[^<>\\\r\n])*+)>|(?P<markdown>{_BARE}))"
 _TITLE = r"""(?:\s+(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\([^()]*\)))?"""
 _INLINE_TAIL = re.compile(rf"\]\({_DESTINATION}{_TITLE}\s*\)")
-_PLAIN_TAIL = re.compile(r"\]\((?!//)([\w./-]*+)(?:#[\w-]*+)?\)")  # most links: there is nothing to decode
+_PLAIN_TAIL = re.compile(r"\]\((?!//)([\w./-]*+)(?:#([\w-]*+))?\)")  # most links: there is nothing to decode
 _DEFINITION = re.compile(rf"\s*\[(?:\\.|[^\]\\])*+\]:(?!\s*\[\[){_DESTINATION}")
 _EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]*);"
@@ -34,9 +39,18 @@ _UNSAFE = {
 }
 
 
+class Fragment(NamedTuple):
+    """What follows a link's first `#`."""
+
+    name: str
+    """Decoded: `Heading`, `Parent#Child` or `^block`."""
+    start: int
+    end: int
+
+
 class WrittenLink(NamedTuple):
     target: str
-    """The path or name that it points at: decoded, and without heading, block or label."""
+    """The path or name that it points at: decoded, and without heading, block or label. Empty for the note itself."""
     start: int
     end: int
     """Where the target is spelled in the note."""
@@ -44,6 +58,11 @@ class WrittenLink(NamedTuple):
     quote: str = ""
     """The YAML quotes around a link in a property."""
     is_embed: bool = False
+    fragment: Fragment | None = None
+
+    def shifted(self, by: int) -> "WrittenLink":
+        fragment = self.fragment and Fragment(self.fragment.name, self.fragment.start + by, self.fragment.end + by)
+        return self._replace(start=self.start + by, end=self.end + by, fragment=fragment)
 
     def spell(self, target: str) -> str:
         """Another target, as it must be written in this link's place."""
@@ -55,14 +74,16 @@ class WrittenLink(NamedTuple):
 
 
 def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> list[WrittenLink]:
+    """In order, with those that name only a part of the note itself."""
     if links := list(_wikilinks(text, frontmatter.body_start, len(text))):
         comments = _html_comments(text, structure)
         links = [link for link in links if not (within(structure.code, link.start) or within(comments, link.start))]
     for start, end in structure.inline_links:
         is_embed = text[start] == "!"
         if plain := _PLAIN_TAIL.fullmatch(text, text.rfind("](", start, end), end):
-            if target := plain[1]:
-                links.append(WrittenLink(target, plain.start(1), plain.end(1), "markdown", is_embed=is_embed))
+            fragment = Fragment(plain[2], *plain.span(2)) if plain[2] else None
+            if plain[1] or fragment:
+                links.append(WrittenLink(plain[1], plain.start(1), plain.end(1), "markdown", "", is_embed, fragment))
         else:
             links += _markdown_link(_inline_tail(text, start, end), is_embed=is_embed)
     if text.find("]:", frontmatter.body_start) >= 0:
@@ -85,16 +106,24 @@ def whole_link_target(value: str) -> str | None:
         links = list(_wikilinks(value, 0, len(value)))
     else:
         links = _markdown_link(_INLINE_TAIL.fullmatch(value, value.find("]")))
-    return links[0].target if links else None
+    return links[0].target if links and links[0].target else None
 
 
 def _wikilinks(text: str, start: int, end: int) -> Iterator[WrittenLink]:
     for match in _WIKILINK.finditer(text, start, end):
-        # In a table, the bar before the label is escaped.
-        if target := match[1].removesuffix("\\").strip():
-            begins = text.index(target, match.start(1))
+        target, begins, ends = _trimmed(match, "target")
+        fragment = Fragment(*_trimmed(match, "fragment")) if match["fragment"] else None
+        if fragment and not fragment.name:
+            fragment = None
+        if target or fragment:
             is_embed = text.endswith("!", 0, match.start())
-            yield WrittenLink(target, begins, begins + len(target), "wiki", is_embed=is_embed)
+            yield WrittenLink(target, begins, ends, "wiki", "", is_embed, fragment)
+
+
+def _trimmed(wikilink: re.Match[str], part: str) -> tuple[str, int, int]:
+    name = wikilink[part].removesuffix("\\").strip()  # In a table, the bar before the label is escaped.
+    start = wikilink.string.index(name, wikilink.start(part))
+    return name, start, start + len(name)
 
 
 def _html_comments(text: str, structure: Structure) -> list[Span]:
@@ -127,9 +156,19 @@ def _markdown_link(match: re.Match[str] | None, *, is_embed: bool = False) -> li
     assert spelled
     address = _ESCAPED.sub(_unescaped, spelled[0])
     is_wikilink = address.startswith("[[")  # Logseq's `[label]([[Page]])`
-    if not address or is_wikilink or _EXTERNAL.match(address):
+    if is_wikilink or _EXTERNAL.match(address):
         return []
-    return [WrittenLink(unquote(address), *spelled.span(), style, is_embed=is_embed)]
+    fragment = _markdown_fragment(match.string, spelled.end(), match.end(style))
+    if not address and not fragment:
+        return []
+    return [WrittenLink(unquote(address), *spelled.span(), style, is_embed=is_embed, fragment=fragment)]
+
+
+def _markdown_fragment(text: str, target_end: int, end: int) -> Fragment | None:
+    start = text.find("#", target_end, end) + 1
+    if not 0 < start < end:
+        return None
+    return Fragment(unquote(_ESCAPED.sub(_unescaped, text[start:end])), start, end)
 
 
 def _unescaped(escape: re.Match[str]) -> str:
@@ -153,12 +192,15 @@ def _property_links(text: str, frontmatter: Frontmatter) -> Iterator[WrittenLink
         links += _markdown_link(match)
     for link in links:
         span = span_at(quoted, link.start)
-        if span is None:
-            yield link
-        elif text[span[1] - 1] == "'":
-            yield link._replace(target=link.target.replace("''", "'"), quote="'")
-        else:
-            yield link._replace(target=re.sub(r'\\(["\\])', r"\1", link.target), quote='"')
+        yield _in_quotes(link, text[span[1] - 1]) if span else link
+
+
+def _in_quotes(link: WrittenLink, quote: str) -> WrittenLink:
+    def unescaped(text: str) -> str:
+        return text.replace("''", "'") if quote == "'" else re.sub(r'\\(["\\])', r"\1", text)
+
+    fragment = link.fragment and link.fragment._replace(name=unescaped(link.fragment.name))
+    return link._replace(target=unescaped(link.target), quote=quote, fragment=fragment)
 
 
 def _quoted_values(node: yaml.Node, frontmatter: Frontmatter) -> Iterator[Span]:

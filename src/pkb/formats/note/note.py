@@ -76,6 +76,12 @@ class Note:
 
     @cached_property
     def links(self) -> list[WrittenLink]:
+        """Those that name a file."""
+        return [link for link in self.all_links if link.target]
+
+    @cached_property
+    def all_links(self) -> list[WrittenLink]:
+        """Also those such as `[[#Heading]]`, whose target is empty."""
         return find_links(self.text, self.frontmatter, self.structure) if is_markdown(self.path) else []
 
     @property

@@ -1,0 +1,69 @@
+"""Where the strings of a canvas's nodes are in its JSON, so that a part of one can change and no other byte does."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from pkb.errors import InvalidInput
+from pkb.formats.documents.json_objects import JsonObject
+from pkb.formats.format import misnamed
+from pkb.formats.replacements import Replacement
+
+_STRING = re.compile(r'"(?P<spelled>(?:[^"\\]++|\\.)*+)"(?P<colon>\s*+:)?')
+_SURROGATE_PAIR = r"\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w"
+_CHARACTER = re.compile(rf"{_SURROGATE_PAIR}|\\u\w{{4}}|\\?.", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class JsonString:
+    spelled: str
+    """As the source has it, between the quotes."""
+    start: int
+
+    @cached_property
+    def value(self) -> str:
+        return str(json.loads(f'"{self.spelled}"', strict=False))
+
+    def in_source(self, change: Replacement) -> Replacement:
+        """From a replacement in `value` to the one in the JSON that brings it about."""
+        escapes_unicode = self.spelled.isascii() and not self.value.isascii()
+        text = json.dumps(change.text, ensure_ascii=escapes_unicode)[1:-1]
+        return Replacement(self._offsets[change.start], self._offsets[change.end], text)
+
+    @cached_property
+    def _offsets(self) -> list[int]:
+        """Of each character of `value`, and of its end."""
+        starts = [self.start + character.start() for character in _CHARACTER.finditer(self.spelled)]
+        return [*starts, self.start + len(self.spelled)]
+
+
+def is_canvas(path: str) -> bool:
+    return path.lower().endswith(".canvas")
+
+
+def parse_canvas(source: str) -> JsonObject:
+    try:
+        canvas = json.loads(source, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"The canvas is not valid JSON ({error}). Restore it from a backup.") from None
+    if not isinstance(canvas, dict) or not isinstance(canvas.get("nodes", []), list):
+        raise misnamed()
+    return JsonObject(canvas)
+
+
+def node_strings(source: str) -> list[dict[str, JsonString]]:
+    """For each node, its strings by their keys, such as `text`, `file`, `subpath` and `background`."""
+    parse_canvas(source)
+    strings: dict[str, JsonString] = {}
+
+    def numbered(string: re.Match[str]) -> str:
+        if string["colon"]:
+            return string[0]
+        number = str(len(strings))
+        strings[number] = JsonString(string["spelled"], string.start("spelled"))
+        return f'"{number}"'
+
+    # The parser tells no positions, so it is given a number in the place of each value.
+    nodes = parse_canvas(_STRING.sub(numbered, source)).objects("nodes")
+    return [{key: strings[number] for key in node.fields if (number := node.text(key))} for node in nodes]
