@@ -35,6 +35,10 @@ SOUP = [
     "---\n🌵: ['[[Soup|it]]']\n---\n",
     "---\nup: [[Soup]]\n---\n",
     '---\nup:\n  - "[x](Soup)"\n---\n',
+    '🌵 <a href="Soup#Stock">it</a>',
+    "<img src='Soup?raw=true'>",
+    "<img src=Soup>",
+    '<img srcset="Soup 2x">',
 ]
 
 
@@ -130,3 +134,21 @@ def test_a_link_tells_its_fragment_and_where_that_is_spelled(text, target, name,
 def test_an_empty_fragment_is_none():
     links = Note("n.md", "[[a#]] [[a# |b]] [x](a#) [x](a%20b#) [[#]] [x](#)").all_links
     assert [link.fragment for link in links] == [None] * 4
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('<img src="a b.png"> <A HREF=\'c.md#top\'>c</A> <img src=d/e.png alt="x">', ["a b.png", "c.md", "d/e.png"]),
+        ('<img alt="a > b, src=no.png" src = " R&amp;D%20x.png?raw=1 ">', ["R&D x.png"]),
+        ('<source srcset="https://example.org/a.png 1x, b,c.png 2x,d.png, e.png">', ["b,c.png", "d.png", "e.png"]),
+        ('> <video\n> poster="a.png"\n> src="b.mp4">', ["a.png", "b.mp4"]),
+        ('<div>\r\n<img\r\n  src="a.png">\r\n</div>', ["a.png"]),
+        ('`<img src="a.png">`\n\n```\n<img src="a.png">\n```\n\n    <img src="a.png">', []),
+        ('<!-- <img src="a.png"> -->\n\n%% <img src="a.png"> %% \\<img src="a.png">', []),
+        ("<script src='a.js'>\nx = \"<img src='b.png'>\"\n</script>", ["a.js"]),
+        ('<img data-src="a.png" src="{{cover}}"> <a href="mailto:a@example.org"> <a href="#top"> <a href>', []),
+    ],
+)
+def test_html_holds_links_except_in_code_and_comments(text, expected):
+    assert targets(text) == expected

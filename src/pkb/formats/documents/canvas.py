@@ -28,6 +28,7 @@ class _Node(NamedTuple):
     content: str
     """A card's text, file or address, or a group's label."""
     subpath: str
+    background: str
     left: float
     top: float
     right: float
@@ -83,25 +84,27 @@ class _Cards:
         if node.type == "group":
             self.outline.add_heading(2 + depth, node.name)
             self._follows_card = False
+            if node.background.strip():
+                self._add_file("Background", node.background)
         elif not node.content.strip():
             self.unknown += node.type not in ("text", "file", "link")
         elif node.type == "file":
-            self._add_file_card(node)
+            self._add_file("File", node.content, node.subpath)
         elif node.type == "link":
             self._add_card(f"Web page: {one_line(node.content)}")
         else:
             self._add_text_card(Note("card.md", as_block(node.content)))
 
-    def _add_file_card(self, node: _Node) -> None:
-        path, subpath = one_line(node.content), one_line(node.subpath)
-        start = self._add_card(f"File: [[{path}{subpath}]]") + len("File: [[")
+    def _add_file(self, label: str, file: str, subpath: str = "") -> None:
+        opening, path, subpath = f"{label}: [[", one_line(file), one_line(subpath)
+        start = self._add_card(f"{opening}{path}{subpath}]]") + len(opening)
         end = start + len(path)
         fragment = Fragment(subpath[1:], end + 1, end + len(subpath)) if subpath.startswith("#") else None
-        self.links.append(WrittenLink(node.content, start, end, "wiki", fragment=fragment))
+        self.links.append(WrittenLink(file, start, end, "wiki", fragment=fragment))
 
     def _add_text_card(self, card: Note) -> None:
         start = self._add_card(card.text)
-        self.links += [link.shifted(start) for link in card.links]
+        self.links += [link.placed(lambda offset: start + offset) for link in card.links]
         self.comments += [(start + begin, start + end) for begin, end in card.comments]
         for tag in card.tags:
             self.tags.setdefault(tag.casefold(), tag)
@@ -117,7 +120,8 @@ def _node(fields: JsonObject) -> _Node:
     content = printable(fields.text("text", "file", "url", "label"))
     left, top = fields.number("x"), fields.number("y")
     right, bottom = left + fields.number("width"), top + fields.number("height")
-    return _Node(fields.text("id"), fields.text("type"), content, fields.text("subpath"), left, top, right, bottom)
+    subpath, background = fields.text("subpath"), printable(fields.text("background"))
+    return _Node(fields.text("id"), fields.text("type"), content, subpath, background, left, top, right, bottom)
 
 
 def _in_groups(nodes: list[_Node]) -> Iterator[tuple[int, _Node]]:

@@ -21,21 +21,28 @@ class JsonString:
     """As the source has it, between the quotes."""
     start: int
 
+    @property
+    def end(self) -> int:
+        return self.start + len(self.spelled)
+
     @cached_property
     def value(self) -> str:
         return str(json.loads(f'"{self.spelled}"', strict=False))
+
+    def offset(self, in_value: int) -> int:
+        """Where a character of `value`, or its end, is in the source."""
+        return self._offsets[in_value]
 
     def in_source(self, change: Replacement) -> Replacement:
         """From a replacement in `value` to the one in the JSON that brings it about."""
         escapes_unicode = self.spelled.isascii() and not self.value.isascii()
         text = json.dumps(change.text, ensure_ascii=escapes_unicode)[1:-1]
-        return Replacement(self._offsets[change.start], self._offsets[change.end], text)
+        return Replacement(self.offset(change.start), self.offset(change.end), text)
 
     @cached_property
     def _offsets(self) -> list[int]:
-        """Of each character of `value`, and of its end."""
         starts = [self.start + character.start() for character in _CHARACTER.finditer(self.spelled)]
-        return [*starts, self.start + len(self.spelled)]
+        return [*starts, self.end]
 
 
 def is_canvas(path: str) -> bool:

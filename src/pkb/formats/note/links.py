@@ -1,8 +1,8 @@
-"""Links as they are written in a note: wikilinks and Markdown links, in the body and in properties."""
+"""Links as they are written in a note: wikilinks, Markdown links and HTML, in the body and in properties."""
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from html.entities import html5
 from operator import attrgetter
 from typing import Literal, NamedTuple
@@ -13,8 +13,9 @@ import yaml
 
 from pkb.formats.note.frontmatter import Frontmatter
 from pkb.formats.note.markdown import OPTIONS, Span, Structure, span_at, within
+from pkb.formats.note.raw_html import Address, html_addresses, html_comments
 
-Style = Literal["wiki", "markdown", "angle"]
+Style = Literal["wiki", "markdown", "angle", "html"]
 
 _BRACKETED = r"\[[^\[\]\r\n]*+\]"
 _WIKILINK = re.compile(
@@ -33,9 +34,12 @@ _EXTERNAL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
 _ENTITY = r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]*);"
 _ESCAPED = re.compile(rf"\\([!-/:-@\[-`{{-~])|{_ENTITY}")
 _BEFORE_FRAGMENT = re.compile(rf"(?:{_ENTITY}|\\[^#]|(?!\\#)[^#])*+")
+_HTML_ADDRESS = re.compile(rf"(?P<target>(?:{_ENTITY}|[^?#])*+)[^#]*+(?:#(?P<fragment>.*))?", re.DOTALL)
+_TEMPLATE_CODE = re.compile(r"\{[{%]|<%|\$\{")
 _UNSAFE = {
     "markdown": re.compile(r"[\s%#()<>\\|?:`$]|&(?=\w+;)"),
     "angle": re.compile(r"[%#<>\\|:`$]|&(?=\w+;)"),
+    "html": re.compile(r"""[\s%#<>\\|?:`$"'=]|^,|,$"""),
 }
 
 
@@ -56,27 +60,32 @@ class WrittenLink(NamedTuple):
     """Where the target is spelled in the note."""
     style: Style
     quote: str = ""
-    """The YAML quotes around a link in a property."""
+    """The quotes of the YAML and the JSON around it, from the inside out."""
     is_embed: bool = False
     fragment: Fragment | None = None
+    is_path: bool = False
+    """Of a canvas: the path of a card's file or of a group's background, which has no brackets around it."""
 
-    def shifted(self, by: int) -> "WrittenLink":
-        fragment = self.fragment and Fragment(self.fragment.name, self.fragment.start + by, self.fragment.end + by)
-        return self._replace(start=self.start + by, end=self.end + by, fragment=fragment)
+    def placed(self, place: Callable[[int], int]) -> "WrittenLink":
+        """In a larger text. `place` gives the offset there of one here."""
+        fragment = self.fragment and Fragment(self.fragment.name, place(self.fragment.start), place(self.fragment.end))
+        return self._replace(start=place(self.start), end=place(self.end), fragment=fragment)
 
     def spell(self, target: str) -> str:
         """Another target, as it must be written in this link's place."""
         if self.style != "wiki":
             target = _UNSAFE[self.style].sub(lambda match: quote(match[0]), target)
-        if self.quote == "'":
-            return target.replace("'", "''")
-        return re.sub(r'["\\]', r"\\\g<0>", target) if self.quote else target
+        if self.style == "html":
+            target = target.replace("&", "&amp;")
+        for mark in self.quote:
+            target = target.replace("'", "''") if mark == "'" else re.sub(r'["\\]', r"\\\g<0>", target)
+        return target
 
 
 def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> list[WrittenLink]:
     """In order, with those that name only a part of the note itself."""
     if links := list(_wikilinks(text, frontmatter.body_start, len(text))):
-        comments = _html_comments(text, structure)
+        comments = html_comments(text, structure)
         links = [link for link in links if not (within(structure.code, link.start) or within(comments, link.start))]
     for start, end in structure.inline_links:
         is_embed = text[start] == "!"
@@ -86,6 +95,8 @@ def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> lis
                 links.append(WrittenLink(plain[1], plain.start(1), plain.end(1), "markdown", "", is_embed, fragment))
         else:
             links += _markdown_link(_inline_tail(text, start, end), is_embed=is_embed)
+    if structure.html:
+        links += html_links(text, structure)
     if text.find("]:", frontmatter.body_start) >= 0:
         links += _definitions(text, frontmatter.body_start)
     if "[[" in frontmatter.source or "](" in frontmatter.source:
@@ -95,6 +106,10 @@ def find_links(text: str, frontmatter: Frontmatter, structure: Structure) -> lis
         if not apart or apart[-1].end <= link.start:
             apart.append(link)
     return apart
+
+
+def html_links(text: str, structure: Structure) -> list[WrittenLink]:
+    return [link for address in html_addresses(text, structure) if (link := _html_link(text, address))]
 
 
 def whole_link_target(value: str) -> str | None:
@@ -124,19 +139,6 @@ def _trimmed(wikilink: re.Match[str], part: str) -> tuple[str, int, int]:
     name = wikilink[part].removesuffix("\\").strip()  # In a table, the bar before the label is escaped.
     start = wikilink.string.index(name, wikilink.start(part))
     return name, start, start + len(name)
-
-
-def _html_comments(text: str, structure: Structure) -> list[Span]:
-    comments, position = [], 0
-    for start, end in structure.html:
-        opener = text.find("<!--", max(start, position), end)
-        if opener >= 0:
-            closer = text.find("-->", opener)
-            if closer < 0:
-                break
-            comments.append((opener, closer))
-            position = closer
-    return comments
 
 
 def _inline_tail(text: str, start: int, end: int) -> re.Match[str] | None:
@@ -171,10 +173,27 @@ def _markdown_fragment(text: str, target_end: int, end: int) -> Fragment | None:
     return Fragment(unquote(_ESCAPED.sub(_unescaped, text[start:end])), start, end)
 
 
+def _html_link(text: str, address: Address) -> WrittenLink | None:
+    start, end, is_embed = address
+    if _EXTERNAL.match(text, start) or _TEMPLATE_CODE.search(text, start, end):
+        return None
+    parts = _HTML_ADDRESS.match(text, start, end)
+    assert parts
+    target, name = (re.sub(_ENTITY, _entity, part) for part in parts.groups(""))
+    fragment = Fragment(unquote(name), *parts.span("fragment")) if name else None
+    if _EXTERNAL.match(target) or not (target or fragment):
+        return None
+    return WrittenLink(unquote(target), *parts.span("target"), "html", is_embed=is_embed, fragment=fragment)
+
+
 def _unescaped(escape: re.Match[str]) -> str:
+    return escape[1] or _entity(escape)
+
+
+def _entity(entity: re.Match[str]) -> str:
     """`html.unescape` alone would also take the `&reg` of an unknown `&region;`."""
-    is_known = escape[0].startswith("&#") or escape[0][1:] in html5
-    return escape[1] or (html.unescape(escape[0]) if is_known else escape[0])
+    is_known = entity[0].startswith("&#") or entity[0][1:] in html5
+    return html.unescape(entity[0]) if is_known else entity[0]
 
 
 def _definitions(text: str, start: int) -> Iterator[WrittenLink]:

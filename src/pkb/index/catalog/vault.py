@@ -8,6 +8,9 @@ from pkb.formats.note.links import Style
 from pkb.index.catalog.records import unpacked
 from pkb.state.database import Sqlite
 
+_LINKS = "links WHERE style != 'html'"
+"""Obsidian takes no HTML for a link."""
+
 
 class FileStat(NamedTuple):
     size: int
@@ -63,7 +66,7 @@ class VaultFiles:
 
     def links(self, file: int) -> list[OutgoingLink]:
         """In the order in which they are written."""
-        sql = "SELECT first, later, target, style, leads_to, embeds FROM links WHERE note = ?"
+        sql = f"SELECT first, later, target, style, leads_to, embeds FROM {_LINKS} AND note = ?"
         return sorted(
             OutgoingLink(offset, target, style, leads_to, embeds > 0)
             for first, later, target, style, leads_to, embeds in self._run(sql, [file])
@@ -73,10 +76,10 @@ class VaultFiles:
     def backlinks(self, file: int | None) -> dict[int, set[int]]:
         """The notes that link to one file, or to each. Either takes a pass over all links."""
         where, parameters = ("leads_to NOT NULL", []) if file is None else ("leads_to = ?", [file])
-        rows = self._run(f"SELECT leads_to, group_concat(note) FROM links WHERE {where} GROUP BY 1", parameters)
+        rows = self._run(f"SELECT leads_to, group_concat(note) FROM {_LINKS} AND {where} GROUP BY 1", parameters)
         return {target: set(map(int, notes.split(","))) for target, notes in rows}
 
     def broken_links(self) -> dict[str, set[int]]:
         """By its target, the notes of any source that have such a link."""
-        rows = self._run("SELECT target, group_concat(note) FROM links WHERE leads_to IS NULL GROUP BY target")
+        rows = self._run(f"SELECT target, group_concat(note) FROM {_LINKS} AND leads_to IS NULL GROUP BY target")
         return {target: set(map(int, notes.split(","))) for target, notes in rows}

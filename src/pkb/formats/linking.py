@@ -1,0 +1,39 @@
+"""The files whose links can be rewritten, notes and canvases, and where those links are in their own text."""
+
+from collections.abc import Iterator
+
+from pkb.errors import InvalidInput
+from pkb.formats.documents.canvas_source import JsonString, is_canvas, node_strings
+from pkb.formats.note.links import Fragment, WrittenLink
+from pkb.formats.note.note import Note, is_markdown
+
+
+def holds_links(path: str) -> bool:
+    return is_markdown(path) or is_canvas(path)
+
+
+def written_links(path: str, text: str) -> list[WrittenLink]:
+    """With a note's links to itself. A damaged canvas has none."""
+    if not is_canvas(path):
+        return Note(path, text).all_links
+    try:
+        nodes = node_strings(text)
+    except InvalidInput:
+        return []
+    return [link for node in nodes for link in _links_of(node)]
+
+
+def _links_of(node: dict[str, JsonString]) -> Iterator[WrittenLink]:
+    if card := node.get("text"):
+        for link in Note("card.md", card.value).links:
+            yield link.placed(card.offset)._replace(quote=link.quote + '"')
+    for key in ("file", "background"):
+        if (path := node.get(key)) and path.value.strip():
+            fragment = _fragment(node["subpath"]) if "subpath" in node else None
+            yield WrittenLink(path.value, path.start, path.end, "wiki", '"', fragment=fragment, is_path=True)
+
+
+def _fragment(subpath: JsonString) -> Fragment | None:
+    if not subpath.value.startswith("#") or subpath.value == "#":
+        return None
+    return Fragment(subpath.value[1:], subpath.offset(1), subpath.end)
