@@ -45,3 +45,17 @@ def opened(vault, disk, home):
             return stack.enter_context(pkb.KnowledgeBase.open(vault, watch=False))
 
         yield open_with
+
+
+@pytest.fixture
+def with_papers(vault, disk, home, tmp_path, enter):
+    """Opens the vault, with the read-only source `papers` beside it. `more` are further lines of its settings."""
+
+    def open_with(files, papers, more=""):
+        disk.put(files or {})
+        Disk(tmp_path / "papers").put(papers)
+        sources = f"[sources.notes]\nurl = '{vault}'\n{more}\n[sources.papers]\nurl = '{tmp_path / 'papers'}'"
+        (home / "config.toml").write_text(sources, "utf-8")
+        return enter(pkb.KnowledgeBase.open(watch=False))
+
+    return open_with

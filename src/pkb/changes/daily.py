@@ -4,24 +4,29 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
+from pkb.changes.placeholders import NEARBY_DAYS, Filling, now_on
 from pkb.errors import InvalidInput
-from pkb.formats.note.moment import format_moment
+from pkb.formats.names import fold_name
+from pkb.formats.note.moment import day_of_path, format_moment
 from pkb.formats.text import decode
 from pkb.sources.base import NoteStore
-from pkb.sources.obsidian import daily_settings
+from pkb.sources.obsidian import DailySettings, daily_format, daily_settings
 
 PREFIX = "daily:"
-_NEARBY = {"yesterday": -1, "today": 0, "tomorrow": 1}
-_PLACEHOLDER = re.compile(
-    r"\{\{\s*(title|date|time|yesterday|tomorrow)\s*(?:([+-]\d{1,4})([dw]))?\s*(?::([^{}]+?))?\s*\}\}", re.IGNORECASE
-)
 
 
 def daily_path(store: NoteStore, id: str) -> str:
     """The path of `daily:today` or `daily:2026-03-02`, whether or not that note exists."""
-    settings = daily_settings(store)
-    name = format_moment(_now_on(_day(id)), settings.format)
-    return "/".join(part for part in f"{settings.folder}/{name}.md".split("/") if part)
+    return _path_on(_day(id), daily_settings(store))
+
+
+def day_of_note(store: NoteStore, path: str) -> date | None:
+    """The day whose daily note has this path."""
+    day = day_of_path(path.removesuffix(".md"), daily_format(store) or DailySettings().format)
+    with suppress(InvalidInput):
+        if day and fold_name(_path_on(day, daily_settings(store))) == fold_name(path):
+            return day
+    return None
 
 
 def names_a_day(id: str) -> bool:
@@ -38,30 +43,22 @@ def new_daily_note(store: NoteStore, id: str) -> bytes:
         return b""
     template = decode(store.read_if_present(store.spelling(path)) or b"", store.settings.encoding)
 
-    def fill(match: re.Match[str]) -> str:
-        name, count, unit, wanted = match[1].lower(), int(match[2] or 0), match[3] or "", match[4]
-        days = _NEARBY.get(name, 0) + count * (7 if unit.lower() == "w" else 1)
-        pattern = wanted or ("HH:mm" if name == "time" else settings.format)
-        text = format_moment(_now_on(day + timedelta(days)), pattern)
-        return text if wanted else text.rpartition("/")[2]
+    def name_on(moment: datetime) -> str:
+        return format_moment(moment, settings.format).rpartition("/")[2]
 
-    return _PLACEHOLDER.sub(fill, template.text).encode()
+    return Filling(name_on(now_on(day)), day, name_on).fill(template.text).encode()
+
+
+def _path_on(day: date, settings: DailySettings) -> str:
+    name = format_moment(now_on(day), settings.format)
+    return "/".join(part for part in f"{settings.folder}/{name}.md".split("/") if part)
 
 
 def _day(id: str) -> date:
     day = id.removeprefix(PREFIX).strip().lower()
-    if day in _NEARBY:
-        return date.today() + timedelta(_NEARBY[day])
+    if day in NEARBY_DAYS:
+        return date.today() + timedelta(NEARBY_DAYS[day])
     with suppress(ValueError):
         if re.fullmatch(r"[1-8]\d{3}-\d\d-\d\d", day):
             return date.fromisoformat(day)
     raise InvalidInput(f"{id!r} names no day. Use daily:today, daily:yesterday, daily:tomorrow or daily:2026-03-02.")
-
-
-def _now_on(day: date) -> datetime:
-    """With that day's offset from UTC, where the platform knows it."""
-    now = datetime.now().astimezone()
-    try:
-        return datetime.combine(day, now.time()).astimezone()
-    except (OverflowError, OSError):
-        return datetime.combine(day, now.timetz())

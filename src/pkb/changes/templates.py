@@ -1,8 +1,133 @@
-"""Filling in a vault's own templates."""
+"""A new note from one of the vault's own templates."""
 
+import posixpath
+from datetime import date
+from functools import partial
+
+from pkb.changes import daily, names
 from pkb.changes.draft import Draft
+from pkb.changes.lines import with_lines
+from pkb.changes.notices import joined, listed
+from pkb.changes.placeholders import Filling, unknown_placeholders
+from pkb.errors import InvalidInput, NotFound
+from pkb.formats.names import fold_name
+from pkb.formats.note.frontmatter import Frontmatter, key_text, read_frontmatter
+from pkb.formats.note.moment import format_moment
+from pkb.formats.note.note import is_markdown
+from pkb.formats.table import check_is_text
+from pkb.formats.text import Decoded, decode, with_line_ends
+from pkb.sources.obsidian import template_settings
+
+_USUAL_FOLDER = "Templates"
+_LARGEST_MB = 1
+_MOST_LISTED = 100
 
 
 def from_template(draft: Draft, template: str, path: str, body: str) -> tuple[bytes, str | None]:
     """The new note at `path`, and a notice."""
-    raise NotImplementedError
+    settings = template_settings(draft.store)
+    source = _read(draft, _find(draft, template, settings.folders or [_USUAL_FOLDER]))
+    filling = Filling(
+        title=posixpath.splitext(posixpath.basename(path))[0],
+        day=daily.day_of_note(draft.store, path) or date.today(),
+        spell_date=partial(format_moment, pattern=settings.date_format),
+        time_format=settings.time_format,
+    )
+    text = _with_body(filling.fill(source.text), body, source.line_end)
+    return text.encode(errors="replace"), _left_as_it_is(source.text)
+
+
+def _find(draft: Draft, name: str, folders: list[str]) -> str:
+    """In the templates' folders, and else by its path from the top."""
+    names.check_name(name)
+    name = name.strip().removeprefix(f"{draft.store.name}:").removeprefix("/")
+    templates = _templates_in(draft, folders)
+    if paths := _called(templates, name) or _called(templates, f"{name} Template"):
+        if len(paths) > 1:
+            raise InvalidInput(f"{len(paths)} templates are called {name!r}. Give the path of one: {listed(paths)}.")
+        return paths[0]
+    for path in map(draft.spelling, (name, f"{name}.md")):
+        if is_markdown(path) and draft.exists(path):
+            return path
+    raise NotFound(f"No template is called {name!r}. {_choices(templates, folders)}")
+
+
+def _templates_in(draft: Draft, folders: list[str]) -> dict[str, str]:
+    """By path, the name of each in its folder."""
+    templates: dict[str, str] = {}
+    for folder in folders:
+        if not draft.store.guards.hides(f"{folder}/"):
+            spelled = draft.spelling(folder)
+            paths = filter(is_markdown, sorted(draft.under(spelled)))
+            templates |= {path: posixpath.splitext(path.removeprefix(f"{spelled}/"))[0] for path in paths}
+    return templates
+
+
+def _called(templates: dict[str, str], name: str) -> list[str]:
+    """One that is directly in a folder comes before those in its subfolders."""
+    wanted = fold_name(name).removesuffix(".md")
+    direct = [path for path, own in templates.items() if fold_name(own) == wanted]
+    return direct[:1] or [path for path, own in templates.items() if fold_name(own).endswith(f"/{wanted}")]
+
+
+def _choices(templates: dict[str, str], folders: list[str]) -> str:
+    if not templates:
+        return f"There are none in {listed(folders)}. Give the path of any note to use that."
+    others = len(templates) - _MOST_LISTED
+    shown = "; ".join(list(templates.values())[:_MOST_LISTED])
+    return f"The templates are: {shown}" + (f", and {others:,} more" if others > 0 else "")
+
+
+def _read(draft: Draft, path: str) -> Decoded:
+    if (file := draft.store.stat(path)) and file.size > _LARGEST_MB * 2**20:
+        raise InvalidInput(f"{path!r} is over {_LARGEST_MB} MB, which is too large for a template.")
+    data = draft.read(path) or b""
+    check_is_text(path, data)
+    return decode(data, draft.store.settings.encoding)
+
+
+def _with_body(text: str, body: str, line_end: str) -> str:
+    body = with_line_ends(body.removeprefix("\ufeff"), line_end)
+    own, given = read_frontmatter(text), read_frontmatter(body)
+    if own.body_start and given.body_start:
+        text = text[: own.start] + _merged(own, given) + text[own.end :]
+    else:
+        text = with_lines(text, 0, 0, body[: given.body_start], line_end)
+    return with_lines(text, len(text), len(text), body[given.body_start :], line_end)
+
+
+def _merged(own: Frontmatter, given: Frontmatter) -> str:
+    """Each property keeps its lines as they are written, and its place in the template."""
+    for frontmatter, whose in ((own, "the template"), (given, "`body`")):
+        if frontmatter.problem:
+            raise InvalidInput(f"The properties cannot be merged. In {whose}: {frontmatter.problem}.")
+    source = "".join((_lines_by_key(own) | _lines_by_key(given)).values())
+    merged = read_frontmatter(f"---\n{source}---")
+    if repr(_values_by_key(merged)) != repr(_values_by_key(own) | _values_by_key(given)):
+        raise InvalidInput(
+            "The properties of `body` cannot be merged with the template's: one of them uses anchors, braces or "
+            "indented keys. Leave them out, and use `edit` with set_property."
+        )
+    return source
+
+
+def _lines_by_key(frontmatter: Frontmatter) -> dict[str | None, str]:
+    """By the key in lower case. What stands above the first has none, and is left out if that is nothing."""
+    keys = [key for key, _ in frontmatter.root.value] if frontmatter.root else []
+    starts = [frontmatter.offset(key.start_mark) - frontmatter.start - key.start_mark.column for key in keys]
+    lower_keys = [None, *(key_text(key).lower() for key in keys)]
+    parts = zip(lower_keys, [0, *starts], [*starts, len(frontmatter.source)], strict=True)
+    return {name: frontmatter.source[start:end] for name, start, end in parts if start < end}
+
+
+def _values_by_key(frontmatter: Frontmatter) -> dict[str, object]:
+    return {key.lower(): value for key, value in frontmatter.properties.items()}
+
+
+def _left_as_it_is(template: str) -> str | None:
+    of_templater = "The template holds Templater code (`<% %>`), which was copied and not run. Replace it with `edit`."
+    unknown = unknown_placeholders(template)
+    return joined(
+        of_templater if "<%" in template else None,
+        f"The template's {listed(unknown)} could not be filled in. Use `edit` for that." if unknown else None,
+    )

@@ -43,7 +43,7 @@ class LinkGraph(LinkResolver):
         self, catalog: Catalog, source: Source, overlay: Overlay | None = None, moves: Mapping[str, str] | None = None
     ) -> None:
         """With `moves`, names resolve as they will once those files have moved."""
-        super().__init__(self._paths_named)
+        super().__init__(self.paths_named)
         self._catalog = catalog
         self._source = source.name
         self._encoding = source.settings.encoding
@@ -55,6 +55,11 @@ class LinkGraph(LinkResolver):
         self._staged_by_key: dict[str, list[str]] = defaultdict(list)
         for path in filter(self._staged.get, self._staged):
             self._staged_by_key[name_key(path)].append(path)
+
+    @property
+    def knows_all_files(self) -> bool:
+        """False until the source has been listed."""
+        return self._catalog.files.source(self._source).synced is not None
 
     def keys_of(self, paths: Iterable[str]) -> set[str]:
         """The `name_key`s of the links that may lead to these files."""
@@ -156,6 +161,7 @@ class LinkGraph(LinkResolver):
             return []
         return [fold_name(name) for name in logseq.given_names(self.text_of(path))]
 
-    def _paths_named(self, key: str) -> list[str]:
+    def paths_named(self, key: str) -> list[str]:
+        """Those of the files with this `name_key`."""
         stored = self._catalog.files.named(self._source, key)
         return [*(path for path in stored if path not in self._staged), *self._staged_by_key[key]]

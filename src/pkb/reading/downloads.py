@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from pkb.changes.attaching import Original
+from pkb.changes.draft import Draft
 from pkb.changes.names import safe_path
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.formats.note.note import is_markdown
 from pkb.formats.table import is_conversation
 from pkb.index.catalog import StoredItem, dated
 from pkb.index.index import Index
@@ -53,11 +55,33 @@ def file_bytes(index: Index, id: str, most: int) -> bytes:
         target = resolve(snapshot, None, id)
     if target.is_contained:
         raise InvalidInput(f"{target.id!r} is no file of its own. Read it with `fetch`.")
+    too_large = InvalidInput(f"{target.id!r} is over {most / 1e6:g} MB. Open the original to see it.")
+    return _at_most(target.source.chunks(target.path), most, too_large)
+
+
+def original(index: Index, name: str, draft: Draft | None = None) -> Original:
+    """What `attach` copies."""
+    with index.snapshot() as snapshot:
+        target = resolve(snapshot, draft, name)
+    if is_markdown(target.path) and not target.is_contained:
+        raise InvalidInput(f"{target.id!r} is a note. Link to it, or copy its text with `fetch` and `write`.")
+    if draft and draft.store is target.source and target.path in draft:
+        return Original(target.id, safe_name(target.path.rpartition("/")[2]), draft.read(target.path) or b"")
+    document, copies = locate_copies(index, target.id)
+    most_mb = index.config.limits.document_mb
+    too_large = InvalidInput(f"{target.id!r} is over {most_mb:g} MB. Link to its `url`, or raise limits.document_mb.")
+    if document.size_bytes > most_mb * 2**20:
+        raise too_large
+    data = read_first(copies, lambda chunks: _at_most(chunks, most_mb * 2**20, too_large))
+    return Original(target.id, safe_name(document.name), data)
+
+
+def _at_most(chunks: Iterable[bytes], most: float, too_large: InvalidInput) -> bytes:
     data = bytearray()
-    for chunk in target.source.chunks(target.path):
+    for chunk in chunks:
         data += chunk
         if len(data) > most:
-            raise InvalidInput(f"{target.id!r} is over {most / 1e6:g} MB. Open the original to see it.")
+            raise too_large
     return bytes(data)
 
 
@@ -135,8 +159,3 @@ def _save(chunks: Iterable[bytes], folder: Path, name: str) -> Path:
         return path
     finally:
         Path(partial).unlink(missing_ok=True)
-
-
-def original(index: Index, name: str) -> Original:
-    """For `attach`."""
-    raise NotImplementedError

@@ -21,6 +21,20 @@ class DailySettings(NamedTuple):
     template: str = ""
 
 
+class TemplateSettings(NamedTuple):
+    folders: list[str]
+    """That of the core plugin, and then Templater's."""
+    date_format: str
+    time_format: str
+
+
+class AttachmentSettings(NamedTuple):
+    folder: str | None
+    """From the top, which is "". None if the vault sets none."""
+    markdown_links: bool
+    shortest_links: bool
+
+
 class TaskSettings(NamedTuple):
     """Those of the Tasks plugin."""
 
@@ -54,6 +68,28 @@ def daily_format(source: Source) -> str | None:
         return None
     folders = [as_literal(name) for name in folder.split("/") if name]
     return "/".join([*folders, format.strip("/")])
+
+
+def template_settings(source: Source) -> TemplateSettings:
+    core = _texts_in(source, ".obsidian/templates.json")
+    templater = _texts_in(source, ".obsidian/plugins/templater-obsidian/data.json")
+    folders = [core.get("folder", "").strip("/"), templater.get("templates_folder", "").strip("/")]
+    return TemplateSettings(
+        folders=list(dict.fromkeys(filter(None, folders))),
+        date_format=core.get("dateFormat", "YYYY-MM-DD"),
+        time_format=core.get("timeFormat", "HH:mm"),
+    )
+
+
+def attachment_settings(source: Source) -> AttachmentSettings:
+    """`./` and `./files` start from the current note. There is none, so they start from the top."""
+    settings = _object_in(source, ".obsidian/app.json") or {}
+    folder = settings.get("attachmentFolderPath")
+    return AttachmentSettings(
+        folder=f"{folder.strip()}/".removeprefix("./").strip("/") if isinstance(folder, str) else None,
+        markdown_links=settings.get("useMarkdownLinks") is True,
+        shortest_links=settings.get("newLinkFormat") not in ("relative", "absolute"),
+    )
 
 
 def excluded_files(source: Source) -> tuple[str, ...]:
@@ -112,6 +148,13 @@ def _daily_file(source: Source, path: str) -> dict[str, Any]:
     if (settings := _object_in(source, path)) is None:
         raise InvalidInput(f"{path} is not a JSON object, so the place of daily notes is unknown. Mend that file.")
     return settings
+
+
+def _texts_in(source: Source, path: str) -> dict[str, str]:
+    """The settings in that file whose value is text, and not empty."""
+    settings = _object_in(source, path) or {}
+    texts = {key: printable(value).strip() for key, value in settings.items() if isinstance(value, str)}
+    return {key: text for key, text in texts.items() if text}
 
 
 def _object_in(source: Source, path: str) -> dict[str, Any] | None:

@@ -17,6 +17,7 @@ CREATE TABLE files (
 CREATE INDEX files_by_name ON files (name, source);
 CREATE INDEX files_not_read ON files (state, source) WHERE state != 'read';
 CREATE INDEX files_with_failures ON files (state, failure) WHERE failure NOT NULL;
+CREATE INDEX files_of_obsidian ON files (source) WHERE name GLOB '*.base' OR name GLOB '*.canvas';
 CREATE TABLE jobs (
     job INTEGER PRIMARY KEY AUTOINCREMENT, task TEXT, source TEXT, file INTEGER UNIQUE,
     attempts INTEGER DEFAULT 0, due REAL DEFAULT 0
@@ -38,6 +39,7 @@ CREATE INDEX items_by_folder ON items (source, folder, labels) WHERE folder NOT 
 CREATE INDEX items_in_no_folder ON items (format, file) WHERE folder IS NULL AND message IS NULL;
 CREATE INDEX items_unread ON items (number, message, title) WHERE format IS NULL;
 CREATE INDEX items_by_message ON items (message) WHERE message NOT NULL;
+CREATE INDEX items_with_queries ON items (source) WHERE instr(details, '"```');
 CREATE TABLE contents (
     content INTEGER PRIMARY KEY, digest TEXT UNIQUE, chars INTEGER, pages INTEGER, scanned TEXT, recognised TEXT,
     failure TEXT, reason TEXT, encoding TEXT, date TEXT, has_pictures INTEGER, outline TEXT, text BLOB

@@ -1,0 +1,98 @@
+"""Filling in the `{{title}}` and `{{date}}` of a template, as Obsidian's Templates and Daily notes plugins do."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+import yaml
+
+from pkb.changes.property_values import quoted
+from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter, typed
+from pkb.formats.note.moment import format_moment
+
+NEARBY_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_PLACEHOLDER = re.compile(
+    r"\{\{\s*(?P<name>title|date|time|yesterday|tomorrow)\s*+(?:(?P<count>[+-]\d{1,4})(?P<unit>[dw]))?"
+    r"\s*+(?::(?P<format>[^{}]+?))?\s*\}\}",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Filling:
+    title: str
+    day: date
+    spell_date: Callable[[datetime], str]
+    """For a date that states no format."""
+    time_format: str = "HH:mm"
+
+    def fill(self, template: str) -> str:
+        """In the frontmatter, a value is quoted or escaped where YAML would otherwise misread it."""
+        pieces, position = [], 0
+        for start, end, style in _scalars(read_frontmatter(template)):
+            if template.endswith("[[", 0, start) and template.startswith("]]", end) and not style:
+                start, end = start - 2, end + 2  # A link without quotes.
+            if _PLACEHOLDER.search(template, start, end):
+                pieces += [self._in_text(template[position:start]), self._in_scalar(template[start:end], style)]
+                position = end
+        return "".join(pieces) + self._in_text(template[position:])
+
+    def _in_scalar(self, written: str, style: str) -> str:
+        if style == '"':
+            return self._in_text(written, lambda value: quoted(value)[1:-1])
+        if style == "'":
+            return self._in_text(written, lambda value: value.replace("'", "''"))
+        if style:
+            return self._in_text(written)
+        text = self._in_text(re.sub(r"\s*[\r\n]\s*", " ", written))
+        has_title = any(map(_is_title, _PLACEHOLDER.finditer(written)))
+        meant = text if has_title else typed(text)
+        as_read = read_frontmatter(f"---\nin a list: [{text}]\n---").properties
+        return text if as_read == {"in a list": [meant]} and not text.startswith("[") else quoted(text)
+
+    def _in_text(self, text: str, escape: Callable[[str], str] = str) -> str:
+        return _PLACEHOLDER.sub(lambda placeholder: escape(self._value(placeholder)), text)
+
+    def _value(self, placeholder: re.Match[str]) -> str:
+        if _is_title(placeholder):
+            return self.title
+        name = placeholder["name"].lower()
+        days_in_unit = 7 if placeholder["unit"] in ("w", "W") else 1
+        days = NEARBY_DAYS.get(name, 0) + int(placeholder["count"] or 0) * days_in_unit
+        moment = now_on(self.day + timedelta(days))
+        if placeholder["format"]:
+            return format_moment(moment, placeholder["format"])
+        return format_moment(moment, self.time_format) if name == "time" else self.spell_date(moment)
+
+
+def unknown_placeholders(template: str) -> list[str]:
+    written = re.findall(r"\{\{[^{}\r\n]{1,60}\}\}", template)
+    return [each for each in dict.fromkeys(written) if not _PLACEHOLDER.fullmatch(each)]
+
+
+def now_on(day: date) -> datetime:
+    """With that day's offset from UTC, where the platform knows it."""
+    now = datetime.now().astimezone()
+    try:
+        return datetime.combine(day, now.time()).astimezone()
+    except (OverflowError, OSError):
+        return datetime.combine(day, now.timetz())
+
+
+def _is_title(placeholder: re.Match[str]) -> bool:
+    """With a format or a distance, it stands for the day that a daily note is named after."""
+    return placeholder["name"].lower() == "title" and not (placeholder["format"] or placeholder["count"])
+
+
+def _scalars(frontmatter: Frontmatter) -> list[tuple[int, int, str]]:
+    """Where each key and value begins and ends, and its YAML style. None, if it is not YAML."""
+    source = _PLACEHOLDER.sub(lambda placeholder: "x" * len(placeholder[0]), frontmatter.source)
+    try:
+        tokens = [token for token in yaml.scan(source, yaml.BaseLoader) if isinstance(token, yaml.ScalarToken)]
+    except yaml.YAMLError:
+        return []
+    return [
+        (frontmatter.offset(token.start_mark), frontmatter.offset(token.end_mark), token.style or "")
+        for token in tokens
+    ]
