@@ -58,6 +58,10 @@ class Draft:
         """Every path that is written, moved from or to, or deleted, in the order of its first change."""
         return list(self._files)
 
+    def written(self) -> list[str]:
+        """The paths that have new bytes, and have not only been moved."""
+        return [path for path, file in self._files.items() if file and file.data is not None]
+
     def dump(self) -> bytes:
         with self._lock:
             files = {path: file and (file[0], _to_text(file[1]), file[2]) for path, file in self._files.items()}
