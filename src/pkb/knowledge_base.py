@@ -81,6 +81,7 @@ class KnowledgeBase:
             base._recover()
             if wait:
                 base._index.sync(remote=False)
+                base._histories.await_copies(remote=False)
             if watch:
                 base._index.follow()
         except BaseException:
@@ -89,6 +90,7 @@ class KnowledgeBase:
         return base
 
     def close(self) -> None:
+        self._histories.close()
         self._index.close()
         self.state.close()
 
@@ -117,11 +119,13 @@ class KnowledgeBase:
         section: Annotated[str | None, Field(description="A heading, Parent#Child, or ^block.")] = None,
         page: Annotated[int | None, Field(description="Of a PDF, from 1.")] = None,
         cursor: Cursor = None,
+        version: Annotated[str | None, Field(description="An earlier one, from `history`.")] = None,
     ) -> model.Fetched:
         """Read a note, document, attachment or single message as Markdown. `daily:today` and `daily:YYYY-MM-DD`
         name daily notes. A long text comes in parts, with an outline.
         """
-        return self._read(pkb.reading.fetching.fetch, self._draft, id, section, page, cursor)
+        whole = self._read(pkb.reading.versions.read_version, self._histories, self._draft, id, version)
+        return pkb.reading.fetching.part_of(whole, section, page, cursor, self.config.limits.page_chars)
 
     @operation("Browse a folder")
     def browse(self, folder: str = "", cursor: Cursor = None) -> model.Listing:
@@ -248,11 +252,15 @@ class KnowledgeBase:
         return self._editors.of(id).delete(id)
 
     @operation("History")
-    def history(self, id: str | None = None, change: str | None = None, cursor: Cursor = None) -> model.History:
-        """The changes made through pkb, newest first: all, or those of one `id`. With `change`: its diff."""
+    def history(
+        self, id: str | None = None, change: str | None = None, cursor: Cursor = None, outside: bool = False
+    ) -> model.History:
+        """The changes made through pkb, newest first: all, or those of one `id`. With `outside`: also what other
+        programs changed or deleted, which `undo` restores too. With `change`: its diff.
+        """
         if id and not self._histories.remembers(id):
             id = self._read(pkb.reading.naming.id_called, id)
-        return self._histories.history(id, change, cursor)
+        return self._histories.history(id, change, cursor, outside)
 
     @operation("Undo a change", "changes")
     def undo(self, change: str) -> model.Undone:
@@ -348,9 +356,9 @@ class KnowledgeBase:
         """The name and size that `download_document` would save, without reading the file."""
         return self._read(pkb.reading.downloads.describe_document, document)
 
-    def whole(self, id: str) -> model.Fetched:
+    def whole(self, id: str, version: str | None = None) -> model.Fetched:
         """Like `fetch`, but never cut."""
-        return self._read(pkb.reading.fetching.whole, self._draft, id)
+        return self._read(pkb.reading.versions.read_version, self._histories, self._draft, id, version).fetched
 
     def link_resolver(self, id: str) -> Callable[[str, str], str | None]:
         """From the target and style of a link in this item to the id that it leads to."""
@@ -398,6 +406,7 @@ class KnowledgeBase:
     def sync(self, *, vectors: bool = True) -> None:
         """Return when the index is complete, remote sources included. If vectors cannot be had, `status` says why."""
         self._index.sync()
+        self._histories.await_copies(remote=True)
         if vectors:
             self._index.sync_vectors()
 
@@ -486,9 +495,8 @@ class KnowledgeBase:
 
         if self.read_only:
             return
-        steps = [journal.recover for journal in self._histories.of_writable_sources]
-        for step in (*steps, Audit(self.state, self.config.audit_days).expire):
-            try:
-                step()
-            except PkbError as error:
-                logger.warning("%s", error)
+        self._histories.recover()
+        try:
+            Audit(self.state, self.config.audit_days).expire()
+        except PkbError as error:
+            logger.warning("%s", error)

@@ -192,6 +192,8 @@ class Undone(Changed):
 
 
 class Change(Result):
+    """The two versions are those of its one note, or of the note that was asked about. `fetch` reads them."""
+
     change: str
     time: str
     operation: str
@@ -200,12 +202,15 @@ class Change(Result):
     by: str | None = None
     status: Literal["undone", "conflicted", "pending"] | None = None
     conflicts: list[str] | None = None
+    version_before: str | None = None
+    version_after: str | None = None
 
 
 class History(Result):
     changes: list[Change]
     diff: str | None = None
     next_cursor: str | None = None
+    notice: str | None = None
 
 
 class Link(Result):

@@ -19,6 +19,7 @@ class Committer:
     def __init__(self, index: Index, journal: Journal) -> None:
         self.store = journal.store
         self.log = journal.log
+        self.keeper = journal.keeper
         self._index = index
         self._journal = journal
 

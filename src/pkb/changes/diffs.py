@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pkb.changes.alignment import gaps
-from pkb.formats.table import is_note
 from pkb.formats.text import decode, decode_exactly
+from pkb.formats.vault_files import is_vault_text
 from pkb.state.history import Step
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -66,7 +66,7 @@ def _show(step: Step, encoding: str | None) -> Iterator[str]:
         return
     yield "--- /dev/null" if step.before is None else f"--- a/{step.path}"
     yield "+++ /dev/null" if step.after is None else f"+++ b/{step.path}"
-    if not is_note(step.path):
+    if not is_vault_text(step.path):
         yield f"Not a note: {len(step.before or b''):,} bytes before, {len(step.after or b''):,} after"
         return
     old, new = (_LINE.findall(decode(data or b"", encoding).text) for data in (step.before, step.after))

@@ -157,17 +157,19 @@ class Editor:
         def plan(draft: Draft) -> Undone:
             log = self._committer.log
             entry = Past(self._store, log, self._locator.id_of).undoable(number)
+            if entry.is_outside:
+                self._committer.keeper.close_change(number)
             earlier = self._index.link_graph(self._store, draft)
-            restored = undo(draft, log, entry)
+            restored, left_alone = undo(draft, log, entry)
             self._index.await_written(self._store, but=draft.paths)
             as_before = {path for path, merged in restored.items() if not merged}
             broken = self._index.link_graph(self._store, draft).broken_since(earlier, but=as_before)
-            notice = f"Links in {listed(self._ids(broken))} now lead nowhere." if broken else None
-            return Undone(ids=self._ids(sorted(restored)), notice=notice)
+            of_links = f"Links in {listed(self._ids(broken))} now lead nowhere." if broken else None
+            return Undone(ids=self._ids(sorted(restored)), notice=joined(left_alone, of_links))
 
         undone = self._run("undo", plan)
         if self._draft is None and undone.change is None:
-            undone.notice = "Nothing had to change: what that change did is no longer in these files."
+            undone.notice = undone.notice or "Nothing had to change: what that change did is no longer in these files."
         return undone
 
     def check_writable(self, title: str, overwrite: bool) -> str:

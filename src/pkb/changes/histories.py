@@ -1,5 +1,6 @@
 """The histories of all sources that hold notes: listing, finding and erasing their changes."""
 
+import logging
 from functools import partial
 from pathlib import Path
 
@@ -8,27 +9,38 @@ from pkb.changes.draft import Draft
 from pkb.changes.journal import Journal
 from pkb.changes.locator import Locator
 from pkb.changes.lost_histories import lost_histories_notice, lost_history
+from pkb.changes.notices import joined
+from pkb.changes.outside.lookout import Lookout
 from pkb.changes.past import Past, list_changes, no_such_change
-from pkb.errors import Forbidden, InvalidInput, PkbError
+from pkb.changes.versions import KeptVersion, kept_version
+from pkb.errors import ConfigError, Forbidden, InvalidInput, PkbError, Unavailable
 from pkb.index.index import Index
 from pkb.model import History
 from pkb.sources.base import NoteStore, Source
+from pkb.state.copies import Copies, copied_stores
 from pkb.state.database import Database
+
+logger = logging.getLogger(__name__)
 
 
 class Histories:
     def __init__(self, index: Index, state: Database) -> None:
         self._index = index
         self._sources = sources = index.sources
-        self._journals: dict[Source, Journal] = {}
+        self._journals: dict[NoteStore, Journal] = {}
         for store in sources.note_stores:
             prefix = "" if store is sources.first else f"{store.name}:"
             self._journals[store] = Journal(store, state, index.config, prefix, partial(index.refresh, store))
+        self._lookouts = {
+            store: Lookout(self.journal(store).keeper) for store in sources.note_stores if not store.database
+        }
+        for store, lookout in self._lookouts.items():
+            index.share_scans(store, lookout)
 
     def journal(self, store: NoteStore) -> Journal:
         return self._journals[store]
 
-    def history(self, id: str | None, change: str | None, cursor: str | None) -> History:
+    def history(self, id: str | None, change: str | None, cursor: str | None, outside: bool) -> History:
         if not self._journals:
             return History(changes=[])
         self._index.renew_guards()
@@ -40,8 +52,26 @@ class Histories:
             if store not in (None, changed):
                 raise InvalidInput(f"Change {change} is of the source {changed.name!r}, and {id!r} is not.")
             return self._past(changed).diff(number, path, cursor, self._index.config.limits.page_chars)
-        stores = [store] if store else filter(self._sources.is_writable, self._sources.note_stores)
-        return list_changes(list(map(self._past, stores)), path, cursor)
+        stores = [store] if store else [each for each in self._journals if outside or self._sources.is_writable(each)]
+        notice = self._look(stores) if outside and not cursor else None
+        history = list_changes(list(map(self._past, stores)), path, cursor, outside)
+        history.notice = notice
+        return history
+
+    def version(self, id: str, version: str) -> KeptVersion:
+        store, path = self._file(id)
+        store.guards.check_readable(path)
+        return kept_version(self.journal(store).keeper, self._past(store), path, version)
+
+    def await_copies(self, *, remote: bool) -> None:
+        """Of all that the scans so far have listed."""
+        for store, lookout in self._lookouts.items():
+            if remote or not store.remote:
+                lookout.wait()
+
+    def close(self) -> None:
+        for lookout in self._lookouts.values():
+            lookout.close()
 
     def locate(self, change: str) -> tuple[NoteStore, int]:
         """Sources that share the first one's database number their changes together, so their names may be left out."""
@@ -62,17 +92,17 @@ class Histories:
         """Whether it is a whole source, as `work:`, or a file of exactly this id has a past."""
         try:
             store, path = self._remembered(id)
-            return not path or bool(self.journal(store).log.past_of(path))
+            return not path or self._has_past(store, path)
         except PkbError:
             return False
 
     def purge(self, id: str) -> int:
         """Erase a file's past, even an excluded one's. Gives the number of changes that it was part of."""
         journal = self.journal(self._store_of(id))
+        self._look([journal.store])
         with journal.write_lock():
-            store, path = self._remembered(id)
-            if not path:
-                raise InvalidInput(f"{id!r} is a whole source. Name one file in it.")
+            store, path = self._file(id)
+            journal.keeper.renew_copy(path)
             traces = journal.log.past_of(path)
             journal.log.erase(traces)
         self._index.purge(store, [path, f"{path}.md"])
@@ -91,21 +121,52 @@ class Histories:
         with journal.write_lock():
             store, changes = lost_history(journal.log, folder)
             journal.log.take_over(store)
+            Copies(journal.database, store).remove_all()
         journal.recover()
         return changes
 
     def forget(self, folder: str | Path) -> int:
-        store, changes = lost_history(self._first.log, folder)
-        self._first.log.erase_store(store)
+        journal = self._first
+        store, changes = lost_history(journal.log, folder, copied_stores(journal.database))
+        Copies(journal.database, store).remove_all()
+        journal.log.erase_store(store)
         return changes
 
-    @property
-    def of_writable_sources(self) -> list[Journal]:
-        return [journal for store, journal in self._journals.items() if self._sources.is_writable(store)]
+    def recover(self) -> None:
+        """Finish changes that were interrupted, and drop what has expired. A failure is left for the next write."""
+        for store, journal in self._journals.items():
+            try:
+                journal.keeper.obey_settings()
+                if self._sources.is_writable(store):
+                    journal.recover()
+            except PkbError as error:
+                logger.warning("%s", error)
 
     @property
     def _first(self) -> Journal:
         return self.journal(_as_note_store(self._sources.first))
+
+    def _look(self, stores: list[NoteStore]) -> str | None:
+        """Record what other programs have changed by now. Gives a notice of where that is not known."""
+        notices = []
+        for store in filter(self._lookouts.__contains__, stores):
+            try:
+                notices.append(self._lookouts[store].look())
+            except (Unavailable, ConfigError) as error:
+                notices.append(f"The latest changes in {store.name!r} may be missing. {error}")
+        if not self._index.config.outside_history_days:
+            return "No changes of other programs are kept, since `outside_history_days` is 0."
+        return joined(*notices)
+
+    def _has_past(self, store: NoteStore, path: str) -> bool:
+        journal = self.journal(store)
+        return bool(journal.log.past_of(path)) or journal.keeper.has_copy(path)
+
+    def _file(self, id: str) -> tuple[NoteStore, str]:
+        store, path = self._remembered(id)
+        if not path:
+            raise InvalidInput(f"{id!r} is a whole source. Name one file in it.")
+        return store, path
 
     def _past(self, store: NoteStore) -> Past:
         return Past(store, self.journal(store).log, Locator(self._index, store).id_of)
@@ -123,7 +184,7 @@ class Histories:
         if not name:
             return store, None
         for path in (name, f"{name}.md"):
-            if self.journal(store).log.past_of(path):
+            if self._has_past(store, path):
                 return store, path
         return store, name if store.guards.hides(name) else names.note_path(Draft(store), name)
 

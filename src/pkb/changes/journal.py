@@ -8,11 +8,13 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
 from pkb.changes.draft import Draft, is_present, version_of
+from pkb.changes.outside.keeper import Keeper
 from pkb.config import Config
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable, explained
 from pkb.sources.base import NoteStore, content_version
 from pkb.state.database import Database
-from pkb.state.history import ChangeLog, LogEntry, Step
+from pkb.state.history import LogEntry, Step
+from pkb.state.outside import OutsideLog
 
 _COMPLETED_LATER = "is recorded in full, and will be completed at the next write or start. Do not repeat it."
 _TAKEN_BACK_LATER = "will be taken back whole by the next write or start."
@@ -27,7 +29,8 @@ class Journal:
         """The names of its changes begin with `prefix`."""
         # Notes in a database take their history with them, wherever that database is moved or restored.
         self.database, key = (store.database, "") if store.database else (state, store.location)
-        self.log = ChangeLog(self.database, key, config.history_days, prefix)
+        self.log = OutsideLog(self.database, key, config.history_days, config.outside_history_days, prefix)
+        self.keeper = Keeper(store, state, self.log, config)
         self.store = store
         self._refresh = refresh
         self._lock_name = f"write-{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}"
@@ -54,7 +57,7 @@ class Journal:
             return None
         paths = _paths(steps)
         created = sorted(self.store.missing_folders(paths))
-        record = partial(self.log.add, operation, steps, created=created, vacated=draft.vacated, undoes=draft.undoes)
+        record = partial(self._record, operation, steps, created=created, vacated=draft.vacated, undoes=draft.undoes)
         if self.store.database:
             with self.store.transaction(), _nothing_changed():
                 entry = record()
@@ -67,6 +70,16 @@ class Journal:
             self._apply_or_roll_back(entry, steps)
         self._tell_index(paths)
         return self.log.name(entry.number)
+
+    def _record(self, operation: str, steps: Sequence[Step], **details: object) -> LogEntry:
+        with self.database.transaction():
+            self.keeper.before_change(steps)
+            return self.log.add(operation, steps, **details)
+
+    def _finish(self, entry: LogEntry, steps: Sequence[Step], conflicts: Sequence[str] = ()) -> None:
+        with self.database.transaction():
+            self.keeper.after_change([step for step in steps if step.path not in conflicts])
+            self.log.finish(entry, conflicts)
 
     def _apply_or_roll_back(self, entry: LogEntry, steps: Sequence[Step]) -> None:
         rewrites = {step.path: step.after for step in steps if step.before is not None and step.after is not None}
@@ -84,7 +97,7 @@ class Journal:
                 raise
         self.store.tidy([], entry.vacated)
         try:
-            self.log.finish(entry)
+            self._finish(entry, steps)
         except Unavailable as error:
             logger.warning("Change %s is applied, and is listed as pending until the next: %s", entry.number, error)
 
@@ -151,7 +164,7 @@ class Journal:
                 logger.warning("The interrupted change %s leaves %r alone: %s", entry.number, step.path, error)
                 conflicts.append(step.path)
         self.store.tidy([], [*entry.vacated, *entry.created])
-        self.log.finish(entry, conflicts)
+        self._finish(entry, steps, conflicts)
 
     def _apply(self, step: Step) -> None:
         if step.origin:

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from pkb.errors import Conflict, NotFound
@@ -27,9 +28,9 @@ def lost_histories_notice(log: ChangeLog, own: Path) -> str | None:
     return " ".join(sentences) or None
 
 
-def lost_history(log: ChangeLog, folder: str | Path) -> tuple[str, int]:
-    """The store that `folder` was, and its number of changes."""
-    stores = log.stores()
+def lost_history(log: ChangeLog, folder: str | Path, unchanged: Iterable[str] = ()) -> tuple[str, int]:
+    """The store that `folder` was, and its number of changes. The `unchanged` stores count too."""
+    stores = dict.fromkeys(unchanged, 0) | log.stores()
     given = Path(folder).expanduser()
     # What is at that path now may be a link to the new place.
     spellings = [os.path.abspath(given), str(given.resolve())]

@@ -7,11 +7,13 @@ from functools import cached_property, lru_cache
 from itertools import islice, repeat
 
 from pkb.changes.diffs import show_steps
+from pkb.changes.draft import version_of
 from pkb.cursors import cursor_at, cursor_at_all, position_of, positions_of
 from pkb.errors import Forbidden, NotFound
+from pkb.formats.vault_files import is_vault_text
 from pkb.model import Change, History
 from pkb.sources.base import NoteStore
-from pkb.state.history import ChangeLog, LogEntry, Trace
+from pkb.state.history import ChangeLog, LogEntry, Step, Trace
 
 _CHANGES_A_PAGE = 20
 _ANY_NUMBER = 10**12 - 1
@@ -24,56 +26,66 @@ class Past:
 
     def __init__(self, store: NoteStore, log: ChangeLog, id_of: Callable[[str], str]) -> None:
         self._store = store
-        self._log = log
+        self.log = log
         self._id_of = id_of
 
-    def changes(self, path: str | None, start: int) -> Iterator[tuple[LogEntry, Change]]:
+    def changes(self, path: str | None, start: int, outside: bool) -> Iterator[tuple[LogEntry, Change]]:
         """From that number back."""
-        entries: Iterable[LogEntry | None] = self._log.newest_first(start)
+        entries: Iterable[LogEntry | None] = self.log.newest_first(start, with_outside=outside)
+        traces = self._visible_past(path) if path else []
         if path:
-            numbers = {trace.change for trace in self._log.past_of(path) if self._is_visible(trace)}
-            entries = (self._log.get(number) for number in sorted(numbers, reverse=True) if number <= start)
+            numbers = {trace.change for trace in traces}
+            entries = (self.log.get(number) for number in sorted(numbers, reverse=True) if number <= start)
         for entry in filter(None, entries):
-            change = self._summary(entry, _IDS_A_CHANGE)
-            if change.ids:
-                yield entry, change
+            if outside or not entry.is_outside:
+                change = self._summary(entry, _IDS_A_CHANGE, traces)
+                if change.ids:
+                    yield entry, change
+
+    def steps_of(self, path: str) -> Iterator[tuple[LogEntry, Step]]:
+        """Those that touched the file, the newest first."""
+        for trace in reversed(self._visible_past(path)):
+            if (entry := self.log.get(trace.change)) and (step := self.log.step(trace)):
+                yield entry, step
 
     def diff(self, number: int, path: str | None, cursor: str | None, page_chars: int) -> History:
         entry = self._entry(number)
-        traces = self._log.past_of(path) if path else self._log.traces(entry.number)
+        traces = self.log.past_of(path) if path else self.log.traces(entry.number)
         shown = (trace for trace in traces if trace.change == entry.number and self._is_visible(trace))
         positions = tuple(trace.position for trace in shown)
-        text = _diff_of(self._log, entry.number, entry.time, positions, self._store.settings.encoding)
-        about = "diff", entry.number, positions
+        text = _diff_of(self.log, entry.number, entry.grown or entry.time, positions, self._store.settings.encoding)
+        about = "diff", entry.number, positions, len(text)
         start = position_of(cursor, *about)
         end = start + page_chars
         if end < len(text):
             end = text.rfind("\n", start, end) + 1 or end
         return History(
-            changes=[self._summary(entry, _IDS_A_CHANGE if cursor else _IDS_OF_ONE_CHANGE)],
+            changes=[self._summary(entry, _IDS_A_CHANGE if cursor else _IDS_OF_ONE_CHANGE, traces if path else [])],
             diff=text[start:end],
             next_cursor=cursor_at(end, *about) if end < len(text) else None,
         )
 
     def undoable(self, number: int) -> LogEntry:
         entry = self._entry(number)
-        if not all(map(self._is_visible, self._log.traces(entry.number))):
+        if not all(map(self._is_visible, self.log.traces(entry.number))):
             raise Forbidden(
-                f"Change {self._log.name(number)} cannot be undone: it touched a file that matches `exclude`."
+                f"Change {self.log.name(number)} cannot be undone: it touched a file that matches `exclude`."
             )
         return entry
 
     def _entry(self, number: int) -> LogEntry:
-        entry = self._log.get(number)
-        if entry is None or not any(map(self._is_visible, self._log.traces(entry.number))):
-            raise no_such_change(self._log.name(number))
+        entry = self.log.get(number)
+        if entry is None or not any(map(self._is_visible, self.log.traces(entry.number))):
+            raise no_such_change(self.log.name(number))
         return entry
 
-    def _summary(self, entry: LogEntry, most: int) -> Change:
-        traces = filter(self._is_visible, self._log.traces(entry.number))
+    def _summary(self, entry: LogEntry, most: int, asked: Sequence[Trace]) -> Change:
+        """`asked` is the past of the file that the caller has named."""
+        traces = list(filter(self._is_visible, self.log.traces(entry.number)))
+        step = self._only_step([trace for trace in asked or traces if trace.change == entry.number])
         ids = {path: self._id_of(path) for trace in traces for path in (trace.path, trace.origin) if path}
         return Change(
-            change=self._log.name(entry.number),
+            change=self.log.name(entry.number),
             time=datetime.fromtimestamp(entry.time).astimezone().isoformat(timespec="seconds"),
             operation=entry.operation,
             ids=list(ids.values())[:most],
@@ -81,7 +93,18 @@ class Past:
             by=entry.principal or None,
             status="undone" if entry.undone else None if entry.status == "applied" else entry.status,
             conflicts=[ids[path] for path in entry.conflicts if path in ids] or None,
+            version_before=version_of(step.before) if step else None,
+            version_after=version_of(step.after) if step else None,
         )
+
+    def _only_step(self, traces: Sequence[Trace]) -> Step | None:
+        """If they change the text of one note and no more."""
+        writes = [trace for trace in traces if not trace.origin]
+        is_one_note = len({trace.path for trace in traces}) == 1 and writes and is_vault_text(writes[0].path)
+        return self.log.step(writes[0]) if is_one_note else None
+
+    def _visible_past(self, path: str) -> list[Trace]:
+        return list(filter(self._is_visible, self.log.past_of(path)))
 
     def _is_visible(self, trace: Trace) -> bool:
         excludes = self._store.guards.excludes
@@ -90,16 +113,16 @@ class Past:
     @cached_property
     def _hidden_later(self) -> set[Trace]:
         """A note that was moved to where it is now excluded takes its past with it."""
-        traces = self._log.path_changes() if self._store.guards.exclusions else []
+        traces = self.log.path_changes() if self._store.guards.exclusions else []
         hidden = {trace.path for trace in traces if trace.origin and self._store.guards.excludes(trace.path)}
-        return {trace for path in hidden for trace in self._log.past_of(path)}
+        return {trace for path in hidden for trace in self.log.past_of(path)}
 
 
-def list_changes(pasts: Sequence[Past], path: str | None, cursor: str | None) -> History:
+def list_changes(pasts: Sequence[Past], path: str | None, cursor: str | None, outside: bool) -> History:
     """A cursor holds the number of a change for each source, so newer changes do not shift it."""
-    about = "history", path, len(pasts)
+    about = "history", path, len(pasts), outside
     starts = positions_of(cursor, *about) or [_ANY_NUMBER] * len(pasts)
-    of_each = [zip(past.changes(path, starts[place]), repeat(place)) for place, past in enumerate(pasts)]
+    of_each = [zip(past.changes(path, starts[place], outside), repeat(place)) for place, past in enumerate(pasts)]
     newest_first = heapq.merge(*of_each, key=lambda row: row[0][0].time, reverse=True)
     page = []
     for (entry, change), place in islice(newest_first, _CHANGES_A_PAGE):
@@ -110,13 +133,12 @@ def list_changes(pasts: Sequence[Past], path: str | None, cursor: str | None) ->
 
 def no_such_change(change: str) -> NotFound:
     return NotFound(
-        f"There is no change {change[:80]!r}; it may have been purged, or be older than `history_days`. "
-        "`history` lists the changes."
+        f"There is no change {change[:80]!r}; it may have been purged, or have expired. `history` lists the changes."
     )
 
 
 @lru_cache(maxsize=1)
 def _diff_of(log: ChangeLog, number: int, time: float, positions: tuple[int, ...], encoding: str | None) -> str:
-    """Kept for its next page. `time` tells it from a change that got the same number after a restore."""
+    """Kept for its next page. `time` tells it from what it was before it grew, or before a restore."""
     steps = log.steps(number)
     return show_steps((steps[position] for position in positions), encoding)

@@ -1,48 +1,81 @@
 """Taking a change back, wherever its files have moved and whatever else has been edited since."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from pkb.changes.diffs import merge
 from pkb.changes.draft import Draft
 from pkb.changes.moves import check_free
+from pkb.changes.notices import listed
 from pkb.changes.whereabouts import whereabouts
-from pkb.errors import Conflict, InvalidInput
+from pkb.errors import Conflict, Forbidden, InvalidInput, PkbError
 from pkb.formats.note.frontmatter import key_text, read_frontmatter
-from pkb.formats.note.note import is_markdown
 from pkb.formats.text import decode
+from pkb.formats.vault_files import is_vault_text, is_well_formed
 from pkb.state.history import ChangeLog, LogEntry, Step
 
+_MOST_REASONS = 3
 
-def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> dict[str, bool]:
-    """Gives the paths that it restores, and for each whether later edits were merged in."""
-    name = log.name(entry.number)
-    if entry.undone or entry.number in draft.undoes:
-        undoing = (f"change {log.name(later.number)}" for later in log.newest_first() if entry.number in later.undoes)
-        raise Conflict(f"Change {name} has been undone already. To have it back, undo {next(undoing, 'that')}.")
-    if entry.purged:
-        raise Conflict(f"Change {name} cannot be undone: the history of a file that it moved was purged.")
+
+class Restored(NamedTuple):
+    merged: dict[str, bool]
+    """For each path that is restored, whether later edits were merged in."""
+    notice: str | None
+
+
+def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
+    """The files of an outside change only happened to change together, so one in the way does not stop the others."""
+    _check_undoable(draft, log, entry)
     steps = [step for step in log.steps(entry.number).values() if step.path not in entry.conflicts]
     staged = draft.moves()
     stored_at, replaced = whereabouts(log, entry.number, steps)
     now = {path: staged.get(stored, stored) for path, stored in stored_at.items()}
     merged: dict[str, bool] = {}
-    try:
-        for step in reversed(steps):
+    obstacles: dict[str, PkbError] = {}
+    for step in reversed(steps):
+        path = now[step.path]
+        try:
             if step.path in replaced:
-                _check_same_file(draft, now[step.path], step)
+                _check_same_file(draft, path, step)
             if step.origin:
-                _move_back(draft, now[step.path], step.origin)
-                merged[step.origin] = merged.pop(now[step.path], False)
+                _move_back(draft, path, step.origin)
+                merged[step.origin] = merged.pop(path, False)
             else:
-                merged[now[step.path]] = _restore(draft, now[step.path], step)
-    except Conflict as error:
-        raise Conflict(
-            f"Change {name} cannot be undone, so nothing was changed: {error} "
-            "Undo the later change first, or restore the text from this one's diff in `history`."
-        ) from None
+                merged[path] = _restore(draft, path, step)
+        except (Conflict, Forbidden) as error:
+            obstacles[path] = error
+            if not entry.is_outside or len(obstacles) == len(steps):
+                raise _refusal(log.name(entry.number), error) from None
     draft.vacated += entry.created
-    draft.undoes.append(entry.number)
-    return merged
+    if not obstacles:
+        draft.undoes.append(entry.number)
+    return Restored(merged, _left_alone(obstacles) if obstacles else None)
+
+
+def _check_undoable(draft: Draft, log: ChangeLog, entry: LogEntry) -> None:
+    name = log.name(entry.number)
+    if entry.undone or entry.number in draft.undoes:
+        undoing = (f"change {log.name(later.number)}" for later in log.newest_first() if entry.number in later.undoes)
+        raise Conflict(f"Change {name} has been undone already. To have it back, undo {next(undoing, 'that')}.")
+    if entry.purged and not entry.is_outside:
+        raise Conflict(f"Change {name} cannot be undone: the history of a file that it moved was purged.")
+
+
+def _refusal(change: str, obstacle: PkbError) -> PkbError:
+    if not isinstance(obstacle, Conflict):
+        return obstacle
+    return Conflict(
+        f"Change {change} cannot be undone, so nothing was changed: {obstacle} "
+        "Undo the later change first (`history` with `outside` lists all), or restore the text from this one's diff."
+    )
+
+
+def _left_alone(obstacles: dict[str, PkbError]) -> str:
+    paths = sorted(obstacles)
+    reasons = " ".join(str(obstacles[path]) for path in paths[:_MOST_REASONS])
+    return (
+        f"The change is undone only in part. It stays in {listed(paths)}: {reasons} "
+        "Mend that and undo it again, or read the earlier text with `fetch` and a `version` from `history`."
+    )
 
 
 def _check_same_file(draft: Draft, path: str, step: Step) -> None:
@@ -79,13 +112,13 @@ def _restore(draft: Draft, path: str, step: Step) -> bool:
 def _merged(path: str, step: Step, current: bytes | None, encoding: str | None) -> bytes:
     if step.after is None:
         raise Conflict(f"another file is called {path!r} now.")
-    if step.before is None or current is None or not is_markdown(path):
+    if step.before is None or current is None or not is_vault_text(path):
         raise Conflict(f"{path!r} has been edited since.")
     try:
         merged = merge(step.after, current, step.before, encoding)
     except InvalidInput:
         raise Conflict(f"{path!r} has been saved in another encoding since.") from None
-    if merged is None:
+    if merged is None or not is_well_formed(path, merged):
         raise Conflict(f"the same lines of {path!r} have been edited since.")
     is_broken = not _is_sound(merged, like=current) and _is_sound(step.before, like=step.after)
     if is_broken or _spills_over(step, current, merged):

@@ -1,6 +1,7 @@
 """`pkb history` and `pkb undo`."""
 
 import re
+import sys
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -26,6 +27,7 @@ def history(
     *,
     change: str | None = None,
     limit: int = 20,
+    outside: Annotated[bool, Parameter(negative="")] = False,
     purge: Annotated[bool, Parameter(negative="")] = False,
     adopt: Path | None = None,
     forget: Path | None = None,
@@ -37,6 +39,7 @@ def history(
         id: A note, under its present name or the one that it was deleted under.
         change: Show the diff of this change.
         limit: How many changes to show; 0 is all.
+        outside: Also what other programs have changed or deleted.
         purge: Erase this note's past for good. The note itself stays.
         adopt: Take over the history of this folder, which the notes were in before they were moved or renamed.
         forget: Erase for good the history of this folder, which is gone.
@@ -55,7 +58,7 @@ def history(
         if purge and id:
             print(f"Erased {id} from {kb.purge(id)} change(s).")
             return
-        pages = _pages(kb, id, change)
+        pages = _pages(kb, id, change, outside)
         changes = (entry for page in pages for entry in page.changes)
         shown = list(islice(changes, 1 if change else limit if limit > 0 else None))
         for entry in shown:
@@ -63,7 +66,7 @@ def history(
             if id or change:
                 _print_diff(_pages(kb, id, entry.change))
         if not shown:
-            print("No changes are recorded.")
+            print("No changes are recorded." + ("" if outside else " --outside adds those of other programs."))
         if not (shown or id) and (notice := kb.status().notice):
             print(strip_controls(notice))
 
@@ -77,10 +80,10 @@ def undo(change: str, /, *, folders: Folders = ()) -> None:
     with open_base(folders, wait=False) as kb:
         undone = kb.undo(change)
         if undone.change is None:
-            print(f"Nothing had to change: the notes are as they were before change {change}.")
+            print(strip_controls(undone.notice or ""))
             return
         _print_diff(_pages(kb, None, undone.change))
-        print(f"Undid change {change} as change {undone.change}. {undone.notice or ''}".strip())
+        print(strip_controls(f"Undid change {change} as change {undone.change}. {undone.notice or ''}".strip()))
 
 
 def _adopt(kb: KnowledgeBase, old: Path) -> None:
@@ -89,11 +92,13 @@ def _adopt(kb: KnowledgeBase, old: Path) -> None:
         print(f"The source {name} is now {kb.notes_folder}, with its settings.")
 
 
-def _pages(kb: KnowledgeBase, id: str | None, change: str | None) -> Iterator[History]:
-    page = kb.history(id=id, change=change)
+def _pages(kb: KnowledgeBase, id: str | None, change: str | None, outside: bool = False) -> Iterator[History]:
+    page = kb.history(id=id, change=change, outside=outside)
+    if page.notice:
+        print(strip_controls(page.notice), file=sys.stderr)
     yield page
     while page.next_cursor:
-        page = kb.history(id=id, change=change, cursor=page.next_cursor)
+        page = kb.history(id=id, change=change, cursor=page.next_cursor, outside=outside)
         yield page
 
 
@@ -103,7 +108,7 @@ def _print_change(change: Change) -> None:
     line = Text.assemble(
         (f"{change.change:>5}", "bold yellow"),
         (f"  {change.time[:16].replace('T', ' ')}", "dim"),
-        f"  {change.operation:<6}  {strip_controls(ids)}",
+        f"  {change.operation:<7}  {strip_controls(ids)}",
         ("".join(f"  [{strip_controls(remark)}]" for remark in remarks if remark), "magenta"),
     )
     Console(soft_wrap=True).print(line)

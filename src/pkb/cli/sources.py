@@ -2,20 +2,22 @@
 
 import os
 import re
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import tomlkit
+from cyclopts import Parameter
 from tomlkit.items import Table
 
 from pkb import secrets
 from pkb.cli.config_file import editing_config
 from pkb.config import RESERVED_SOURCE_NAMES, Config, ConfigFile, SourceSettings, check_source_name, free_source_name
-from pkb.errors import Conflict, InvalidInput, NotFound, using_own_files
+from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, using_own_files
 from pkb.sources.base import NoteStore
 from pkb.sources.guards import Guards
-from pkb.sources.opening import open_source
+from pkb.sources.opening import open_source, open_state
 
 
 def add(
@@ -23,6 +25,7 @@ def add(
     /,
     *,
     name: str | None = None,
+    writable: Annotated[bool | None, Parameter(negative="--no-writable")] = None,
     exclude: tuple[str, ...] = (),
     protect: tuple[str, ...] = (),
     user: str | None = None,
@@ -31,11 +34,12 @@ def add(
 ) -> None:
     """Store a source: `pkb add ~/Notes`, `pkb add imaps://me@mail.example.com --password keyring://mail`.
 
-    Notes are written in the first source. A source that is stored already gains the patterns, and takes the secret.
+    A source that is stored already gains the patterns, and takes the other options.
 
     Args:
         location: A folder, or an imaps://, https:// (WebDAV), s3://, postgresql:// or sqlite:// address.
         name: By default, that of its folder or host.
+        writable: Whether notes may be changed there. By default, only in the first source.
         exclude: A gitignore pattern that is never read.
         protect: A gitignore pattern that is never written.
         user: The login name, unless the address holds it.
@@ -45,8 +49,16 @@ def add(
     if not all(secrets.is_reference(secret) for secret in (password, token) if secret):
         raise InvalidInput("Secrets stay out of files. Run `pkb secret set NAME`, and give keyring://NAME here.")
     settings = SourceSettings(
-        url=location, exclude=[*exclude], protect=[*protect], user=user, password=password, token=token
+        url=location,
+        writable=writable,
+        exclude=[*exclude],
+        protect=[*protect],
+        user=user,
+        password=password,
+        token=token,
     )
+    if writable and not settings.can_hold_notes:
+        raise InvalidInput("pkb only reads mail servers and WebDAV. Leave out --writable, or add a folder.")
     if settings.folder:
         if not settings.folder.is_dir():
             raise NotFound(f"The folder {settings.folder} is missing, or is a file. Check its path.")
@@ -61,6 +73,8 @@ def add(
         outcome = _update(known, stored[known], settings) if known else _store(name, stored, settings)
     print(outcome)
     _erase_uncovered()
+    if known and exclude:
+        _erase_outside_history(known, Config.load(), only_excluded=True)
 
 
 def _as_pattern(given: str, folder: Path) -> str:
@@ -89,11 +103,16 @@ def _store(name: str | None, stored: Table, settings: SourceSettings) -> str:
     remark = "" if name else _why_not_called(usual, stored)
     name = name or free_source_name(usual, list(stored))
     check_source_name(name)
-    source = open_source(name, settings)
-    source.close()
-    role = "Notes are written there." if isinstance(source, NoteStore) and not stored else "It is only read."
+    open_source(name, settings).close()
+    role = _role(name, settings, is_first=not stored)
     stored[name] = settings.model_dump(exclude_defaults=True)
     return f"Added {name}. {role} `pkb sync` indexes it now; a server does so when it next starts.{remark}"
+
+
+def _role(name: str, settings: SourceSettings, *, is_first: bool) -> str:
+    if settings.is_writable(is_first=is_first):
+        return "Notes are written there." if is_first else f"Notes are written there as {name}:PATH."
+    return "It is only read." + (" With --writable, notes can be changed there too." if settings.can_hold_notes else "")
 
 
 def _why_not_called(usual: str, stored: Table) -> str:
@@ -118,6 +137,9 @@ def _update(name: str, table: Table, settings: SourceSettings) -> str:
         if secret and table.get(key) != secret:
             table[key] = secret
             changes.append(f"{key} is now {secret}, which a running server takes when it next starts")
+    if settings.writable not in (None, table.get("writable")):
+        table["writable"] = settings.writable
+        changes.append("it is now writable" if settings.writable else "it is now only read")
     if not changes:
         return f"{name} is a source already, with those settings."
     Guards(settings)  # It refuses a malformed pattern.
@@ -140,7 +162,10 @@ def follow_move(old: Path, new: Path) -> str | None:
 
 
 def remove(name: str, /) -> None:
-    """Forget a source, and erase it from the index. Its files and its history stay."""
+    """Forget a source, and erase its index and outside history. Its files, and pkb's own changes, stay."""
+    before = None
+    with suppress(ConfigError):  # It may be the source itself that is faulty.
+        before = Config.load()
     with editing_config() as document:
         stored = document.get("sources", {})
         if name not in stored:
@@ -148,6 +173,26 @@ def remove(name: str, /) -> None:
         del stored[name]
     print(f"Removed {name}.")
     _erase_uncovered()
+    if before:
+        _erase_outside_history(name, before, only_excluded=False)
+
+
+def _erase_outside_history(name: str, config: Config, *, only_excluded: bool) -> None:
+    from pkb.changes.outside.keeper import Keeper, erase_outside_history
+    from pkb.state.outside import OutsideLog
+
+    with (
+        suppress(ConfigError),
+        closing(open_source(name, config.sources[name])) as source,
+        closing(open_state(config)) as state,
+    ):
+        if not isinstance(source, NoteStore) or source.database:
+            return
+        if only_excluded:
+            log = OutsideLog(state, source.location, config.history_days, config.outside_history_days)
+            Keeper(source, state, log, config).obey_settings()
+        else:
+            erase_outside_history(state, source.location)
 
 
 def _erase_uncovered() -> None:

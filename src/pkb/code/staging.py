@@ -146,6 +146,10 @@ class Staging:
 
     def _fetch(self, arguments: dict[str, Any]) -> Fetched:
         is_whole = not any(arguments[part] for part in ("section", "page", "cursor"))
+        if arguments["version"]:
+            return (
+                self._view.whole(arguments["id"], arguments["version"]) if is_whole else self._view.fetch(**arguments)
+            )
         try:
             item = self._view.fetch(**arguments)
         except NotFound:

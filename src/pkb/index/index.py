@@ -16,6 +16,8 @@ from pkb.index.folders import purge_elsewhere
 from pkb.index.generation import Generation
 from pkb.index.ingest.context import Signals
 from pkb.index.ingest.sync import SourceSync
+from pkb.index.ingest.witness import Listed as Listed
+from pkb.index.ingest.witness import Witness
 from pkb.index.link_graph import LinkGraph, Overlay
 from pkb.index.snapshot import Snapshot
 from pkb.sources.base import Source
@@ -160,6 +162,9 @@ class Index:
         generation.text.start_again()
         purge_elsewhere(generation.folder, source, paths, self.config.state)
         generation.vectors.erase_deleted()
+
+    def share_scans(self, source: Source, witness: Witness) -> None:
+        self._signals.witnesses[source.name] = witness
 
     def pause_watcher(self) -> AbstractContextManager[object]:
         """For the time of a write. The guards do not change meanwhile, either."""

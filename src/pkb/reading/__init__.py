@@ -12,6 +12,7 @@ from pkb.reading import (
     searching,
     statuses,
     threads,
+    versions,
     viewing,
 )
 
@@ -27,5 +28,6 @@ __all__ = [
     "searching",
     "statuses",
     "threads",
+    "versions",
     "viewing",
 ]

@@ -26,28 +26,28 @@ _MOST_OUTLINED = 80
 _PARSED_HERE_BYTES = 256 << 10
 
 
-class _Whole(NamedTuple):
+class Whole(NamedTuple):
     fetched: Fetched
     headings: Callable[[], Sequence[Heading]]
     pages: Sequence[str] = ()
+    section: str | None = None
+    """The one that a wikilink named."""
 
 
-def fetch(
-    index: Index, draft: Draft | None, id: str, section: str | None, page: int | None, cursor: str | None
-) -> Fetched:
-    target, (fetched, headings, pages) = _whole(index, draft, id)
+def part_of(whole: Whole, section: str | None, page: int | None, cursor: str | None, page_chars: int) -> Fetched:
+    fetched, headings, pages, linked_section = whole
     text, start, end = fetched.text, 0, len(fetched.text)
     if page is not None:
         if not 1 <= page <= max(len(pages), 1) or (section and not pages):
             has = f"has pages 1 to {len(pages)}" if pages else "has no pages. Use `section` or `cursor`"
-            raise NotFound(f"There is no page {page}: {target.id!r} {has}.")
+            raise NotFound(f"There is no page {page}: {fetched.id!r} {has}.")
         if pages:
             text, end = pages[page - 1], len(pages[page - 1])
-    elif section := section or target.section:
+    elif section := section or linked_section:
         start, end = find_part(text, headings(), section)
     about = fetched.version, len(text), section, page  # OCR adds to the text of one version.
     begin = max(start, position_of(cursor, *about))
-    cut = _cut(text, begin, end, index.config.limits.page_chars)
+    cut = _cut(text, begin, end, page_chars)
     fetched.text = text[begin:cut]
     if cut < end:
         fetched.next_cursor = cursor_at(cut, *about)
@@ -55,8 +55,9 @@ def fetch(
     return fetched
 
 
-def whole(index: Index, draft: Draft | None, id: str) -> Fetched:
-    return _whole(index, draft, id)[1].fetched
+def read_whole(index: Index, draft: Draft | None, id: str) -> Whole:
+    target, whole = _whole(index, draft, id)
+    return whole._replace(section=target.section)
 
 
 def stored_item(snapshot: Snapshot, target: Target) -> StoredItem:
@@ -69,7 +70,7 @@ def stored_item(snapshot: Snapshot, target: Target) -> StoredItem:
     return item
 
 
-def _whole(index: Index, draft: Draft | None, id: str) -> tuple[Target, _Whole]:
+def _whole(index: Index, draft: Draft | None, id: str) -> tuple[Target, Whole]:
     """As it is now, even if the index has not come to it yet."""
     cause: object = None
     with index.snapshot() as snapshot:
@@ -93,7 +94,7 @@ def _whole(index: Index, draft: Draft | None, id: str) -> tuple[Target, _Whole]:
         return target, _indexed(snapshot, stored_item(snapshot, target), notice)
 
 
-def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: NoteStore) -> _Whole | None:
+def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: NoteStore) -> Whole | None:
     """Its `version` is what a write compares. None for a long note that a worker has yet to parse."""
     file, most = store.stat(target.path), snapshot.config.limits.text_mb
     if file and file.size > most * 2**20:
@@ -102,16 +103,20 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: 
     data = store.read(target.path) if draft is None else draft.read(target.path)
     if data is None:
         raise NotFound(f"{target.id!r} does not exist.")
-    version, item = content_version(data), snapshot.items.get(target.id)
-    if item and item.digest.startswith(version):
+    item = snapshot.items.get(target.id)
+    if item and item.digest.startswith(content_version(data)):
         return _indexed(snapshot, item)
     if len(data) > _PARSED_HERE_BYTES and not (draft and target.path in draft):
         return None
+    return parsed_note(snapshot, target, data, file.modified if file else time.time())
+
+
+def parsed_note(snapshot: Snapshot, target: Target, data: bytes, modified: float) -> Whole:
+    """From bytes that the index does not hold."""
     check_is_text(target.path, data)
-    conventions = snapshot.files.conventions(store.name)
+    conventions = snapshot.files.conventions(target.source.name)
     decoded = decode(data, conventions.encoding)
     note = Note(target.path, decoded.text, conventions.daily_format)
-    modified = file.modified if file else time.time()
     format = "markdown" if is_markdown(target.path) else "text"
     common = common_metadata("note", format, dated(note.date, modified).date, modified, decoded.legacy_encoding)
     properties = json.loads(json.dumps(note.properties))  # In the plain types that the index gives.
@@ -119,15 +124,15 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: 
         id=target.id,
         title=note.titles[0],
         text=note.text,
-        url=store.url(target.path),
-        version=version,
+        url=target.source.url(target.path),
+        version=content_version(data),
         metadata=common | note_metadata(note.tags, note.aliases, properties),
         notice=note.problem,
     )
-    return _Whole(fetched, lambda: note.structure.headings)
+    return Whole(fetched, lambda: note.structure.headings)
 
 
-def _indexed(snapshot: Snapshot, item: StoredItem, staleness: str | None = None) -> _Whole:
+def _indexed(snapshot: Snapshot, item: StoredItem, staleness: str | None = None) -> Whole:
     content = snapshot.items.content(item.digest)
     problem = content_problem(snapshot, item.format, content.failure, content.scanned)
     is_awaited_picture = item.format == PICTURE.name and not content.failure
@@ -144,7 +149,7 @@ def _indexed(snapshot: Snapshot, item: StoredItem, staleness: str | None = None)
         metadata=metadata_of(snapshot, item, content),
         notice=" ".join(filter(None, notices)) or None,
     )
-    return _Whole(fetched, lambda: content.headings, pages)
+    return Whole(fetched, lambda: content.headings, pages)
 
 
 def _cut(text: str, start: int, end: int, most: int) -> int:

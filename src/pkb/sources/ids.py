@@ -37,7 +37,8 @@ class Sources:
         if isinstance(source, NoteStore) and self.is_writable(source):
             return source
         if isinstance(source, NoteStore):
-            place = "PLACE" if current_principal.get().remote else shlex.quote(source.settings.url)
+            is_told = source.settings.folder and not current_principal.get().remote
+            place = shlex.quote(source.location) if is_told else "PLACE"
             remedy = f"Its owner can allow changes with `pkb add {place} --writable`, which sets `writable = true`."
         else:
             remedy = "Only a folder, a database or S3 can be added with `pkb add PLACE --writable`."

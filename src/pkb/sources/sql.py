@@ -241,9 +241,7 @@ def _create_tables(database: Database) -> None:
             if rows[0][0] > _FORMAT:
                 raise ConfigError(f"The notes have format {rows[0][0]}, from a newer pkb. Upgrade pkb to open them.")
             return
-        # Only in the order of bytes is a folder a range of paths.
-        path = 'TEXT COLLATE "C"' if isinstance(database, Postgres) else "TEXT"
-        for statement in _TABLES.format(path=path, **database.column_types).split(";"):
+        for statement in _TABLES.format(**database.column_types).split(";"):
             database.run(statement)
         database.run("INSERT INTO files_format VALUES (?)", [_FORMAT])
         _log(database, "")

@@ -30,7 +30,10 @@ class Database(ABC):
     """
 
     column_types: dict[str, str]
-    """How this database spells `{serial}` and `{bytes}` in a table definition."""
+    """How this database spells `{serial}`, `{bytes}` and `{path}` in a table definition.
+
+    Paths sort by their bytes, since only then is a folder a range of them.
+    """
 
     @abstractmethod
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]: ...
@@ -55,7 +58,7 @@ class Database(ABC):
 
 
 class Sqlite(Database):
-    column_types = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"}  # noqa: RUF012
+    column_types = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB", "path": "TEXT"}  # noqa: RUF012
 
     def __init__(self, path: Path, *, durable: bool = True, create: bool = True) -> None:
         self.path = path

@@ -10,12 +10,17 @@ from pkb.state.clock import Clock
 from pkb.state.database import Database, Row
 
 Status = Literal["pending", "applied", "conflicted"]
+OUTSIDE = "outside"
+"""The operation of a change that another program has made."""
+_IS_KEPT = f"time >= CASE operation WHEN '{OUTSIDE}' THEN CAST(? AS FLOAT) ELSE CAST(? AS FLOAT) END"
+_STEP = "SELECT position, path, origin, before, after, attributes FROM steps WHERE change = ?"
 _ENTRY = "SELECT number, time, operation, principal, status, undone, details FROM changes"
 _TRACE = (
     "SELECT change, position, path, origin, before IS NULL, after IS NULL"
     " FROM steps JOIN changes ON number = change WHERE store = ?"
 )
 _NEWEST = 2**62
+_NEVER = 1e18
 _PAGE = 100
 
 
@@ -62,13 +67,25 @@ class LogEntry(NamedTuple):
     """Whether a rename has been erased from it."""
     reverting: int | None = None
     """Of a pending change that has failed: how many of its steps were begun, and are being taken back."""
+    grown: float | None = None
+    """When an outside change last took in more."""
+    is_bulk: bool = False
+    """Whether it can take in further files, and not only further saves of its own."""
+    is_closed: bool = False
+
+    @property
+    def is_outside(self) -> bool:
+        return self.operation == OUTSIDE
 
 
 class ChangeLog:
-    def __init__(self, database: Database, store: str, days: float, prefix: str = "") -> None:
+    def __init__(
+        self, database: Database, store: str, days: float = 0, outside_days: float = 0, prefix: str = ""
+    ) -> None:
         self._database = database
         self._store = store
         self._days = days
+        self._outside_days = outside_days
         self._prefix = prefix
         self._clock = Clock(database)
 
@@ -76,24 +93,14 @@ class ChangeLog:
         """What callers know a change by."""
         return f"{self._prefix}{number}"
 
+    def now(self) -> float:
+        return self._clock.stamp()
+
     def add(self, operation: str, steps: Sequence[Step], **details: Any) -> LogEntry:
         """Record a pending change durably. `details` are further fields of its entry."""
-        row = (self._clock.stamp(), operation, current_principal.get().name, "pending", 0, json.dumps(details))
         with self._database.transaction():
             self.expire()
-            [(number,)] = self._database.run(
-                "INSERT INTO changes (store, time, operation, principal, status, undone, details)"
-                " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING number",
-                [self._store, *row],
-            )
-            self._database.run_many(
-                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?)",
-                (
-                    (number, position, path, origin, json.dumps(attributes), _pack(before), _pack(after))
-                    for position, (path, origin, before, after, attributes) in enumerate(steps)
-                ),
-            )
-        return _entry((number, *row))
+            return self._insert(operation, current_principal.get().name, "pending", steps, details)
 
     def finish(self, entry: LogEntry, conflicts: Sequence[str] = ()) -> None:
         with self._database.transaction():
@@ -122,16 +129,12 @@ class ChangeLog:
 
     def expire(self) -> None:
         self._clock.tick()
-        for (number,) in self._database.run(
-            "SELECT number FROM changes WHERE store = ? AND time < ? AND status <> 'pending'",
-            [self._store, self._oldest()],
-        ):
-            self.discard(number)
+        self._discard_where(f"time < ? AND status <> 'pending' AND operation <> '{OUTSIDE}'", self._oldest())
 
     def stores(self) -> dict[str, int]:
         """The number of changes that the same database holds for each store, latest first."""
-        sql = "SELECT store, count(*) FROM changes WHERE time >= ? GROUP BY store ORDER BY max(number) DESC"
-        return dict(self._database.run(sql, [self._oldest()]))
+        sql = f"SELECT store, count(*) FROM changes WHERE {_IS_KEPT} GROUP BY store ORDER BY max(number) DESC"
+        return dict(self._database.run(sql, self._oldest_of_both()))
 
     def take_over(self, store: str) -> None:
         self._database.run("UPDATE changes SET store = ? WHERE store = ?", [self._store, store])
@@ -143,6 +146,10 @@ class ChangeLog:
         self._database.erase_deleted()
 
     def erase(self, traces: Sequence[Trace]) -> None:
+        self.drop(traces)
+        self._database.erase_deleted()
+
+    def drop(self, traces: Sequence[Trace]) -> None:
         with self._database.transaction():
             self._database.run_many("DELETE FROM steps WHERE change = ? AND position = ?", [t[:2] for t in traces])
             for trace in traces:
@@ -150,31 +157,28 @@ class ChangeLog:
                     self.discard(trace.change)
                 elif trace.origin:
                     self._amend(trace.change, purged=True)
-        self._database.erase_deleted()
 
     def get(self, number: int) -> LogEntry | None:
-        return next(iter(self._entries("number = ? AND time >= ?", number, self._oldest())), None)
+        return next(iter(self._entries(f"number = ? AND {_IS_KEPT}", number, *self._oldest_of_both())), None)
 
     def pending(self) -> list[LogEntry]:
         return sorted(self._entries("status = 'pending'"))
 
-    def newest_first(self, start: int | None = None) -> Iterator[LogEntry]:
-        start = _NEWEST if start is None else start
-        oldest = self._oldest()
-        while page := self._entries(f"number <= ? ORDER BY number DESC LIMIT {_PAGE}", start):
-            yield from (entry for entry in page if entry.time >= oldest)
+    def newest_first(self, start: int = _NEWEST, *, with_outside: bool = False) -> Iterator[LogEntry]:
+        wanted = _IS_KEPT if with_outside else f"{_IS_KEPT} AND operation <> '{OUTSIDE}'"
+        oldest = self._oldest_of_both()
+        while page := self._entries(f"number <= ? AND {wanted} ORDER BY number DESC LIMIT {_PAGE}", start, *oldest):
+            yield from page
             start = page[-1].number - 1
 
     def steps(self, number: int) -> dict[int, Step]:
         """By position. A purge leaves gaps."""
-        rows = self._database.run(
-            "SELECT position, path, origin, before, after, attributes FROM steps WHERE change = ? ORDER BY position",
-            [number],
-        )
-        return {
-            position: Step(path, origin, _unpack(before), _unpack(after), json.loads(attributes))
-            for position, path, origin, before, after, attributes in rows
-        }
+        rows = self._database.run(f"{_STEP} ORDER BY position", [number])
+        return {position: _step(*step) for position, *step in rows}
+
+    def step(self, trace: Trace) -> Step | None:
+        rows = self._database.run(f"{_STEP} AND position = ?", [trace.change, trace.position])
+        return next((_step(*step) for _, *step in rows), None)
 
     def traces(self, number: int) -> list[Trace]:
         return self._traces("change = ?", number)
@@ -202,6 +206,38 @@ class ChangeLog:
     def _oldest(self) -> float:
         return self._clock.ago(self._days) if self._days else 0.0
 
+    def _oldest_outside(self) -> float:
+        return self._clock.ago(self._outside_days) if self._outside_days else _NEVER
+
+    def _oldest_of_both(self) -> list[float]:
+        """For `_IS_KEPT`."""
+        return [self._oldest_outside(), self._oldest()]
+
+    def _insert(
+        self, operation: str, principal: str, status: Status, steps: Sequence[Step], details: dict[str, Any]
+    ) -> LogEntry:
+        row = (self.now(), operation, principal, status, 0, json.dumps(details))
+        [(number,)] = self._database.run(
+            "INSERT INTO changes (store, time, operation, principal, status, undone, details)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING number",
+            [self._store, *row],
+        )
+        self._insert_steps(number, steps, start=0)
+        return _entry((number, *row))
+
+    def _insert_steps(self, number: int, steps: Sequence[Step], start: int) -> None:
+        self._database.run_many(
+            "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                (number, position, path, origin, json.dumps(attributes), _pack(before), _pack(after))
+                for position, (path, origin, before, after, attributes) in enumerate(steps, start)
+            ),
+        )
+
+    def _discard_where(self, condition: str, *values: object) -> None:
+        for entry in self._entries(condition, *values):
+            self.discard(entry.number)
+
     def _entries(self, condition: str, *values: object) -> list[LogEntry]:
         rows = self._database.run(f"{_ENTRY} WHERE store = ? AND {condition}", [self._store, *values])
         return [_entry(row) for row in rows]
@@ -228,6 +264,10 @@ class ChangeLog:
 def _entry(row: Row) -> LogEntry:
     number, time, operation, principal, status, undone, details = row
     return LogEntry(number, time, operation, principal, status, undone, **json.loads(details))
+
+
+def _step(path: str, origin: str | None, before: bytes | None, after: bytes | None, attributes: str) -> Step:
+    return Step(path, origin, _unpack(before), _unpack(after), json.loads(attributes))
 
 
 def _pack(data: bytes | None) -> bytes | None:

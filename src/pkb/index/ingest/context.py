@@ -11,6 +11,7 @@ from pkb.index.errors import CatalogDamaged, TextDamaged
 from pkb.index.folder import IndexFolder
 from pkb.index.ingest.health import Health
 from pkb.index.ingest.questions import Questions
+from pkb.index.ingest.witness import Witness
 from pkb.index.ingest.workers import Workers
 from pkb.index.locks import Locks
 from pkb.sources.ids import Sources
@@ -25,6 +26,8 @@ class Signals:
         self.tick_wanted = Event()
         self.writing = Lock()
         """Held while pkb writes notes. The watcher waits for it, rather than read each note as it is written."""
+        self.witnesses: dict[str, Witness] = {}
+        """By the name of their source."""
 
 
 class Context:

@@ -1,0 +1,1 @@
+"""The history of what other programs do to notes."""

@@ -1,0 +1,80 @@
+"""Which of the differences that pkb has found make one change.
+
+The saves of one note are one change, unless one of them loses much text: the last good version must stay.
+What happens to many notes at once, or damages one note after another, is one change too.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from pkb.state.history import LogEntry, Step, Trace
+from pkb.state.outside import OutsideLog
+
+SAVE_PAUSE_SECONDS = 30
+LONGEST_SAVING_SECONDS = 600
+BULK_PAUSE_SECONDS = 10
+_MANY_WORDS = 50
+
+
+class Bursts:
+    """For one transaction."""
+
+    def __init__(self, log: OutsideLog) -> None:
+        self._log = log
+        self._now = log.now()
+        recent = log.recent_outside()
+        self._open = {entry.number: entry for entry in recent if self._was_active(entry, SAVE_PAUSE_SECONDS)}
+        traces = log.traces_from(min(self._open)) if self._open else []
+        self._latest = {path: trace for trace in traces for path in (trace.path, trace.origin) if path}
+
+    def was_just_deleted(self, path: str) -> bool:
+        """Some editors save by deleting the file and making a new one."""
+        trace = self._open_step(path)
+        return trace is not None and trace.deletes
+
+    def record(self, steps: Sequence[Step], *, is_part_of_more: bool) -> None:
+        steps = [step for step in steps if not self._took_in(step)]
+        if not steps:
+            return
+        is_bulk = is_part_of_more or len(steps) > 1 or is_damage(steps[0])
+        if is_bulk and (entry := self._bulk_to_join(steps)):
+            self._log.append(entry.number, steps)
+        else:
+            self._log.add_outside(steps, is_bulk=is_bulk)
+
+    def _took_in(self, step: Step) -> bool:
+        """Whether it is a further save, and has become part of the step before it."""
+        trace = None if step.origin else self._open_step(step.path)
+        earlier = self._log.step(trace) if trace and not is_damage(step) else None
+        if not (trace and earlier):
+            return False
+        self._log.replace(trace, earlier._replace(after=step.after))
+        return True
+
+    def _open_step(self, path: str) -> Trace | None:
+        trace = self._latest.get(path)
+        entry = self._open.get(trace.change) if trace and not trace.origin else None
+        return trace if entry and self._now - entry.time < LONGEST_SAVING_SECONDS else None
+
+    def _bulk_to_join(self, steps: Sequence[Step]) -> LogEntry | None:
+        """A change holds a file once, and must not go behind a later change to it."""
+        bulks = [
+            entry for entry in self._open.values() if entry.is_bulk and self._was_active(entry, BULK_PAUSE_SECONDS)
+        ]
+        entry = self._log.get(max(bulks).number) if bulks else None  # `_took_in` may have emptied it.
+        traces = [self._latest.get(path) for step in steps for path in (step.path, step.origin) if path]
+        return entry if entry and all(trace.change < entry.number for trace in traces if trace) else None
+
+    def _was_active(self, entry: LogEntry, seconds: float) -> bool:
+        return not entry.is_closed and 0 <= self._now - (entry.grown or entry.time) < seconds
+
+
+def is_damage(step: Step) -> bool:
+    """Whether it loses more than typing would between two saves."""
+    if step.before is None:
+        return False
+    if step.after is None or 2 * len(step.after) < len(step.before):
+        return True
+    words = Counter(step.before.split())
+    lost = (words - Counter(step.after.split())).total()
+    return lost >= _MANY_WORDS or (lost > 1 and 2 * lost > words.total())

@@ -1,0 +1,179 @@
+"""Finding the notes that differ from their copies, in what the scans of a store have listed."""
+
+import logging
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from threading import Event, Lock
+
+from pkb.changes import notices
+from pkb.changes.draft import is_present
+from pkb.changes.outside.keeper import Departed, Keeper
+from pkb.errors import PkbError
+from pkb.index.index import Listed
+from pkb.sources.base import File, content_version
+from pkb.state.copies import Copy, pack
+
+_FEW_FILES = 100
+"""So many are compared before the index reads them. What a search has shown is then sure to be kept."""
+_BATCH_FILES = 1000
+_BATCH_BYTES = 8 << 20
+_PAUSE_AFTER_FAILURE_SECONDS = 30
+Suspects = Mapping[str, File | None]
+"""By path, the notes that may differ from their copies. None is one that is not listed."""
+
+logger = logging.getLogger(__name__)
+
+
+class Lookout:
+    """It takes no write lock, so that it holds up no writer and waits for none."""
+
+    def __init__(self, keeper: Keeper) -> None:
+        self._keeper = keeper
+        self._store = keeper.store
+        self._copies = keeper.copies
+        self._background = ThreadPoolExecutor(1, "pkb-outside")
+        self._waiting: dict[str, File | None] = {}
+        self._queueing = Lock()
+        self._latest: Future[None] | None = None
+        self._closed = Event()
+        self._resumes = 0.0
+
+    def wants(self, path: str) -> bool:
+        return self._keeper.is_on and self._keeper.keeps(path)
+
+    def saw(self, listed: Listed) -> None:
+        """Its failure is not the scan's. A later scan or `look` makes up for it."""
+        if time.monotonic() < self._resumes:
+            return
+        with self._pausing_after_failure():
+            suspects = self._suspects(listed)
+            if len(suspects) <= _FEW_FILES and not self._store.remote:
+                self._compare(suspects)
+            elif suspects:
+                self._queue(suspects)
+
+    def look(self) -> str | None:
+        """At the whole store, now. Unlike the index, it believes a folder that has become empty.
+
+        Gives a notice of what it could not look at.
+        """
+        self.wait()
+        listed = Listed([""], [], [])
+        for entry in self._store.listing() if self._keeper.is_on else ():
+            listed.add(entry, self.wants)
+        self._compare(self._suspects(listed))
+        unseen = [*listed.away, *(file.path for file in listed.files if not self._keeper.can_read(file))]
+        if not unseen:
+            return None
+        return f"In {self._store.name!r}, changes to {notices.listed(unseen)} are not seen. `status` says why."
+
+    def wait(self) -> None:
+        if latest := self._latest:
+            latest.result()
+
+    def close(self) -> None:
+        with self._queueing:
+            self._closed.set()
+        self._background.shutdown()
+
+    def _suspects(self, listed: Listed) -> Suspects:
+        self._keeper.obey_settings()
+        if not self._keeper.is_on:
+            return {}
+        stamps: dict[str, str] = {}
+        for under in listed.under:
+            stamps |= self._copies.stamps(under)
+        suspects: dict[str, File | None] = {}
+        for file in listed.files:
+            if stamps.pop(file.path, None) != file.version and self._keeper.can_read(file):
+                suspects[file.path] = file
+        away = tuple(f"{folder}/" for folder in listed.away)
+        return suspects | {path: None for path in stamps if not f"{path}/".startswith(away)}
+
+    def _queue(self, suspects: Suspects) -> None:
+        with self._queueing:
+            if not (self._waiting or self._closed.is_set()):
+                self._latest = self._background.submit(self._compare_waiting)
+            self._waiting |= suspects
+
+    def _compare_waiting(self) -> None:
+        with self._queueing:
+            suspects, self._waiting = self._waiting, {}
+        with self._pausing_after_failure():
+            self._compare(suspects)
+
+    def _compare(self, suspects: Suspects) -> None:
+        """Those that are there come first, since one of them may be a missing note under a new name."""
+        missing = sorted(path for path, file in suspects.items() if not file and self._has_gone(path))
+        left = deque([*sorted(path for path, file in suspects.items() if file), *missing])
+        departed = self._by_version(missing)
+        most_files, differences = _BATCH_FILES, 0
+        while left and not self._closed.is_set():
+            batch = _take_batch(left, suspects, most_files)
+            found = self._compare_batch(batch, departed, is_part_of_more=differences > 0)
+            if found is None:  # A writer came between. A smaller batch fits between two writes.
+                left.extendleft(reversed(list(batch)))
+                most_files = max(1, len(batch) // 2)
+            else:
+                most_files, differences = _BATCH_FILES, differences + found
+
+    def _compare_batch(self, batch: Suspects, departed: Departed, *, is_part_of_more: bool) -> int | None:
+        revision = self._copies.revision()
+        if revision is None:  # Another process has turned the outside history off.
+            return 0
+        busy, marks = self._keeper.busy_paths(), self._copies.marks(list(batch))
+        files = [file for path, file in batch.items() if file and path not in busy]
+        files = [file for file in files if file.path not in marks or marks[file.path].stamp != file.version]
+        sightings: dict[str, Copy | None] = {
+            copy.path: copy for copy in self._read_all(files) if marks.get(copy.path) != (copy.stamp, copy.version)
+        }
+        missing = [path for path, file in batch.items() if not file and path in marks and path not in busy]
+        sightings |= dict.fromkeys(filter(self._has_gone, missing))
+        return self._keeper.record(sightings, revision, departed, is_part_of_more=is_part_of_more) if sightings else 0
+
+    def _read_all(self, files: list[File]) -> list[Copy]:
+        if not self._store.remote:
+            return list(filter(None, map(self._read, files)))
+        with ThreadPoolExecutor(8) as pool:
+            return list(filter(None, pool.map(self._read, files)))
+
+    def _read(self, file: File) -> Copy | None:
+        """One that cannot be read keeps the copy that it has."""
+        with suppress(PkbError):
+            data = None if self._closed.is_set() else self._store.read(file.path)
+            if data is not None:
+                stamp = file.version if file.settled else ""
+                return Copy(file.path, content_version(data), pack(data), stamp, self._store.attributes(file.path))
+        return None
+
+    def _has_gone(self, path: str) -> bool:
+        return not self._store.guards.hides(path) and not is_present(self._store, path)
+
+    def _by_version(self, paths: list[str]) -> Departed:
+        marks = self._copies.marks(paths)
+        departed: dict[str, deque[str]] = defaultdict(deque)
+        for path in filter(marks.__contains__, paths):
+            departed[marks[path].version].append(path)
+        return departed
+
+    @contextmanager
+    def _pausing_after_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except PkbError as error:
+            if not self._closed.is_set():
+                logger.warning("What other programs change in %s is not being kept: %s", self._store.name, error)
+            self._resumes = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
+
+
+def _take_batch(left: deque[str], suspects: Suspects, most_files: int) -> Suspects:
+    batch: dict[str, File | None] = {}
+    size = 0
+    while left and len(batch) < most_files and size < _BATCH_BYTES:
+        path = left.popleft()
+        file = batch[path] = suspects[path]
+        size += file.size if file else 0
+    return batch

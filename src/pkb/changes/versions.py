@@ -1,0 +1,51 @@
+"""The earlier versions of a note: in the changes that touched it, and in the copy that pkb last took."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from pkb.changes.outside.keeper import Keeper
+from pkb.changes.past import Past
+from pkb.errors import NotFound
+from pkb.sources.base import NoteStore, content_version
+
+_MOST_LISTED = 10
+
+
+class KeptVersion(NamedTuple):
+    store: NoteStore
+    path: str
+    data: bytes
+    time: float
+    """When pkb last knew the note to be so."""
+    origin: str
+    """For a reader, such as `before change 12`."""
+
+    @property
+    def version(self) -> str:
+        return content_version(self.data)
+
+
+def kept_version(keeper: Keeper, past: Past, path: str, version: str) -> KeptVersion:
+    for kept in _kept_versions(keeper, past, path):
+        if kept.version == version.strip():
+            return kept
+    others = {kept.version: kept.origin for kept in islice(_kept_versions(keeper, past, path), 2 * _MOST_LISTED)}
+    listed = ", ".join(f"{other} ({origin})" for other, origin in islice(others.items(), _MOST_LISTED))
+    advice = f"The latest that are kept: {listed}." if others else "None of its versions is."
+    raise NotFound(f"The version {version[:40]!r} of {path!r} is not kept. {advice}")
+
+
+def _kept_versions(keeper: Keeper, past: Past, path: str) -> Iterator[KeptVersion]:
+    """The newest first."""
+    store = keeper.store
+    if keeper.is_on:
+        for copy in keeper.copies.get([path]).values():
+            yield KeptVersion(store, path, copy.data, datetime.now().timestamp(), "as it was last seen")
+    for entry, step in past.steps_of(path):
+        name = past.log.name(entry.number)
+        if step.after is not None:
+            yield KeptVersion(store, path, step.after, entry.time, f"after change {name}")
+        if step.before is not None:
+            yield KeptVersion(store, path, step.before, entry.time, f"before change {name}")

@@ -1,0 +1,26 @@
+"""The files that people write in a vault: notes, canvases and bases."""
+
+import json
+
+import yaml
+
+from pkb.formats.note.note import MARKDOWN_SUFFIXES
+from pkb.formats.text import decode
+
+_SUFFIXES = (*MARKDOWN_SUFFIXES, ".txt", ".canvas", ".base")
+
+
+def is_vault_text(path: str) -> bool:
+    return path.lower().endswith(_SUFFIXES)
+
+
+def is_well_formed(path: str, data: bytes) -> bool:
+    """Whether a canvas is JSON, and a base YAML."""
+    try:
+        if path.lower().endswith(".canvas"):
+            json.loads(decode(data).text, strict=False)
+        elif path.lower().endswith(".base"):
+            yaml.compose(decode(data).text, yaml.SafeLoader)
+    except (ValueError, RecursionError, yaml.YAMLError):
+        return False
+    return True

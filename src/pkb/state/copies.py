@@ -1,0 +1,131 @@
+"""The bytes that pkb last saw of each note in one store."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from pkb.state.clock import Clock
+from pkb.state.database import Database, Row
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_COMPRESSOR = zstd.ZstdCompressor(level=1)
+_OF_STORE = "store = (SELECT number FROM copied_stores WHERE location = ?)"
+_PATHS_A_STATEMENT = 500
+
+
+class Copy(NamedTuple):
+    path: str
+    version: str
+    """Of its content."""
+    packed: bytes
+    stamp: str = ""
+    """The version that the store listed for it, if that can be trusted to change with the content."""
+    attributes: dict[str, Any] | None = None
+
+    @property
+    def data(self) -> bytes:
+        return zstd.decompress(self.packed)
+
+
+class Mark(NamedTuple):
+    stamp: str
+    version: str
+
+
+class Upkeep(NamedTuple):
+    time: float
+    exclusions: str
+    """Those that the copies obeyed then."""
+
+
+def pack(data: bytes) -> bytes:
+    return _COMPRESSOR.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+
+
+class Copies:
+    def __init__(self, database: Database, store: str) -> None:
+        self._database = database
+        self._store = store
+
+    def last_upkeep(self) -> Upkeep | None:
+        """None if the store has no copies."""
+        rows = self._database.run("SELECT upkeep, exclusions FROM copied_stores WHERE location = ?", [self._store])
+        return Upkeep(*rows[0]) if rows else None
+
+    def note_upkeep(self, exclusions: str) -> None:
+        """The first makes room for copies."""
+        self._database.run(
+            "INSERT INTO copied_stores (location, revision, upkeep, exclusions) VALUES (?, 0, ?, ?)"
+            " ON CONFLICT (location) DO UPDATE SET upkeep = excluded.upkeep, exclusions = excluded.exclusions",
+            [self._store, Clock(self._database).stamp(), exclusions],
+        )
+
+    def revision(self) -> int | None:
+        rows = self._database.run("SELECT revision FROM copied_stores WHERE location = ?", [self._store])
+        return rows[0][0] if rows else None
+
+    def begin_revision(self, after: int | None = None) -> bool:
+        """First in each transaction that changes copies, so that they take turns. False if one has come `after`."""
+        sql = "UPDATE copied_stores SET revision = revision + 1 WHERE location = ?"
+        if after is None:
+            return bool(self._database.run(f"{sql} RETURNING revision", [self._store]))
+        return bool(self._database.run(f"{sql} AND revision = ? RETURNING revision", [self._store, after]))
+
+    def stamps(self, under: str) -> dict[str, str]:
+        """By path, at and below `under`."""
+        sql = f"SELECT path, stamp FROM copies WHERE {_OF_STORE}"
+        if not under:
+            return dict(self._database.run(sql, [self._store]))
+        # "0" follows "/", and the outer range lets an index narrow it.
+        within = "path >= ? AND path < ? AND (path = ? OR path >= ?)"
+        return dict(self._database.run(f"{sql} AND {within}", [self._store, under, f"{under}0", under, f"{under}/"]))
+
+    def marks(self, paths: Sequence[str]) -> dict[str, Mark]:
+        return {path: Mark(*mark) for path, *mark in self._select("path, stamp, version", paths)}
+
+    def get(self, paths: Sequence[str]) -> dict[str, Copy]:
+        rows = self._select("path, version, data, stamp, attributes", paths)
+        return {
+            path: Copy(path, version, bytes(packed), stamp, json.loads(attributes))
+            for path, version, packed, stamp, attributes in rows
+        }
+
+    def put(self, copies: Iterable[Copy]) -> None:
+        """One without attributes keeps those that it had."""
+        [(store,)] = self._database.run("SELECT number FROM copied_stores WHERE location = ?", [self._store])
+        self._database.run_many(
+            "INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (store, path) DO UPDATE SET"
+            " stamp = excluded.stamp, version = excluded.version, data = excluded.data,"
+            " attributes = coalesce(nullif(excluded.attributes, 'null'), copies.attributes)",
+            [(store, copy.path, copy.stamp, copy.version, json.dumps(copy.attributes), copy.packed) for copy in copies],
+        )
+
+    def rename(self, path: str, to: str) -> None:
+        self.remove([to])
+        self._database.run(f"UPDATE copies SET path = ? WHERE {_OF_STORE} AND path = ?", [to, self._store, path])
+
+    def remove(self, paths: Iterable[str]) -> None:
+        rows = [(self._store, path) for path in paths]
+        self._database.run_many(f"DELETE FROM copies WHERE {_OF_STORE} AND path = ?", rows)
+
+    def remove_all(self) -> None:
+        with self._database.transaction():
+            self.begin_revision()
+            self._database.run(f"DELETE FROM copies WHERE {_OF_STORE}", [self._store])
+            self._database.run("DELETE FROM copied_stores WHERE location = ?", [self._store])
+
+    def _select(self, columns: str, paths: Sequence[str]) -> Iterator[Row]:
+        for start in range(0, len(paths), _PATHS_A_STATEMENT):
+            some = paths[start : start + _PATHS_A_STATEMENT]
+            sql = f"SELECT {columns} FROM copies WHERE {_OF_STORE} AND path IN ({','.join('?' * len(some))})"
+            yield from self._database.run(sql, [self._store, *some])
+
+
+def copied_stores(database: Database) -> dict[str, float]:
+    """The time of each one's last upkeep."""
+    return dict(database.run("SELECT location, upkeep FROM copied_stores"))
