@@ -1,21 +1,15 @@
 """The bases that a file is, embeds or holds, and the view among theirs that a caller means."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import pyromark
-
-from pkb.bases.base_file import Base, is_base
 from pkb.bases.vault import VaultFile
 from pkb.errors import InvalidInput, NotFound, PkbError, explained
-from pkb.formats.note.markdown import OPTIONS
-
-_QUERY_LANGUAGES = ("dataview", "dataviewjs", "datacorejsx", "tasks", "query")
-_OPENING_FENCE = re.compile(r"(?:```|~~~) *(?:base|data|tasks|query)")
+from pkb.formats.base.base_file import Base, is_base
+from pkb.formats.note.queries import QueryBlock, query_blocks
 
 
 class Chosen(NamedTuple):
@@ -66,8 +60,8 @@ class _Candidate:
 
 def choose_view(file: VaultFile, wanted: str | None) -> Chosen:
     """The views of a note's first base go by their own names, and those of the others by `Other.base#View`."""
-    fences = [] if is_base(file.path) else list(_fences(file.text()))
-    languages = sorted({language for _, language, _ in fences if language in _QUERY_LANGUAGES})
+    fences = [] if is_base(file.path) else list(query_blocks(file.text()))
+    languages = sorted({fence.language for fence in fences} - {"base"})
     notices = [f"The note's {' and '.join(languages)} blocks are not evaluated."] if languages else []
     candidates = _candidates(file, fences)
     if not candidates:
@@ -107,11 +101,11 @@ def _shown_views(candidate: _Candidate) -> list[str]:
     return [candidate.view_called(view or candidate.view_names[0]) or view for view in candidate.shown_views]
 
 
-def _candidates(file: VaultFile, fences: list[tuple[int, str, str]]) -> list[_Candidate]:
+def _candidates(file: VaultFile, fences: list[QueryBlock]) -> list[_Candidate]:
     if is_base(file.path):
         return [_Candidate(file.path, _text_of(file), [""])]
-    blocks = [(offset, code) for offset, language, code in fences if language == "base"]
-    places = [_Shown(offset, f"block {number}", code) for number, (offset, code) in enumerate(blocks, 1)]
+    blocks = [fence for fence in fences if fence.language == "base"]
+    places = [_Shown(block.offset, f"block {number}", block.code) for number, block in enumerate(blocks, 1)]
     candidates: dict[str, _Candidate] = {}
     for place in sorted([*places, *_embeds(file)], key=lambda place: place.offset):
         candidates.setdefault(place.label, _Candidate(place.label, place.text, [])).shown_views.append(place.view)
@@ -128,18 +122,3 @@ def _embeds(note: VaultFile) -> Iterator[_Shown]:
 
 def _text_of(base: VaultFile) -> str | None:
     return base.text() or (None if base.stat.size > 2 else "")
-
-
-def _fences(text: str) -> Iterator[tuple[int, str, str]]:
-    """The offset, language and code of each fenced block, also inside a callout or a list."""
-    if not _OPENING_FENCE.search(text):
-        return
-    data = text.encode(errors="replace")
-    events: Any = iter(pyromark.events_with_range(data.decode(), options=OPTIONS))
-    for event, where in events:
-        match event:
-            case {"Start": {"CodeBlock": {"Fenced": str(language)}}}:
-                code = ""
-                while "Text" in (inner := next(events)[0]):
-                    code += inner["Text"]
-                yield len(data[: where["start"]].decode()), language.strip(), code

@@ -5,7 +5,6 @@ from difflib import get_close_matches
 from functools import cache
 
 from pkb.bases import expressions
-from pkb.bases.early_syntax import modernised
 from pkb.bases.expressions import ANYTHING, Expression, Input, applied, constant
 from pkb.bases.functions import GLOBALS, METHODS
 from pkb.bases.functions.signatures import Function
@@ -13,7 +12,11 @@ from pkb.bases.members import FILE_FIELDS, member_of
 from pkb.bases.operators import OPERATORS, negative
 from pkb.bases.regexes import Regex
 from pkb.bases.shortcuts import shortcut
-from pkb.bases.syntax import (
+from pkb.bases.values import EvaluationError, Value, type_name
+from pkb.bases.vault import VaultFile, key_among
+from pkb.errors import InvalidInput, explained
+from pkb.formats.base.early_syntax import modernised
+from pkb.formats.base.syntax import (
     Binary,
     Call,
     ListLiteral,
@@ -26,9 +29,6 @@ from pkb.bases.syntax import (
     Unary,
     parse,
 )
-from pkb.bases.values import EvaluationError, Value, type_name
-from pkb.bases.vault import VaultFile, key_among
-from pkb.errors import InvalidInput, explained
 
 _LOOP_ARGUMENTS = {"filter": 1, "map": 1, "reduce": 2}
 _NARROW_FIELDS = {"folder": Input("folder"), "ext": Input("ext"), "tags": Input("tags")}

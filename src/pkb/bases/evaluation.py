@@ -4,10 +4,11 @@ from collections.abc import Hashable, Sequence
 from functools import cached_property
 
 from pkb.bases.expressions import Expression, Input, Variables
-from pkb.bases.members import extension_of, folder_of
+from pkb.bases.members import extension_of
 from pkb.bases.values import EvaluationError, Value
 from pkb.bases.vault import Vault, VaultFile
 from pkb.errors import InvalidInput
+from pkb.formats.base.places import folder_of
 
 _MANY_FILES = 200
 """With fewer, reading each is quicker than reading a property of all."""

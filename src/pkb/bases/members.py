@@ -1,16 +1,12 @@
 """What `value.name` and `value[key]` give."""
 
-import posixpath
 from collections.abc import Callable
 
 from pkb.bases.dates import Date, Duration
 from pkb.bases.links import NamedLink, Spelling
-from pkb.bases.values import EvaluationError, Link, Value, short_name, text_of, type_name
+from pkb.bases.values import EvaluationError, Link, Value, text_of, type_name
 from pkb.bases.vault import VaultFile, key_among
-
-
-def folder_of(path: str) -> str:
-    return path.rpartition("/")[0] or "/"
+from pkb.formats.base.places import PLACE_FIELDS, short_name
 
 
 def extension_of(path: str) -> str:
@@ -22,13 +18,13 @@ def link_to(file: VaultFile, display: str | None) -> Link:
     return NamedLink(Spelling(file.path, display), lambda _: file)
 
 
+def _of_path(field: Callable[[str], str]) -> Callable[[VaultFile], Value]:
+    return lambda file: field(file.path)
+
+
 FILE_FIELDS: dict[str, Callable[[VaultFile], Value]] = {
     "file": lambda file: file,
-    "name": lambda file: short_name(file.path),
-    "basename": lambda file: posixpath.splitext(posixpath.basename(file.path))[0],
-    "fullname": lambda file: posixpath.basename(file.path),
-    "path": lambda file: file.path,
-    "folder": lambda file: folder_of(file.path),
+    **{name: _of_path(field) for name, field in PLACE_FIELDS.items()},
     "ext": lambda file: extension_of(file.path),
     "size": lambda file: float(file.stat.size),
     "ctime": lambda file: Date.at(file.created),

@@ -5,17 +5,17 @@ from itertools import compress
 from typing import Any
 
 from pkb.bases import expressions
-from pkb.bases.base_file import Base, Conjunction, Filter, Order, View, is_base, qualified
 from pkb.bases.compiler import Compiler
 from pkb.bases.evaluation import Evaluation, Guarded
 from pkb.bases.expressions import ANYTHING, Expression
 from pkb.bases.members import FILE_FIELDS
 from pkb.bases.ordering import in_order
 from pkb.bases.summaries import count_skipped, default_summary
-from pkb.bases.syntax import Literal, Member, Name, parse
 from pkb.bases.values import Value, cell_of, is_empty, is_truthy, text_of
 from pkb.bases.vault import VaultFile, key_among
 from pkb.errors import InvalidInput, explained
+from pkb.formats.base.base_file import Base, Conjunction, Filter, Order, View, is_base, qualified
+from pkb.formats.base.syntax import Literal, Member, Name, parse
 
 
 class Query:

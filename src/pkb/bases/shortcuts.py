@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from pkb.bases.expressions import ANYTHING, Expression, applied
 from pkb.bases.functions.lists import contains
-from pkb.bases.syntax import Call, Literal, Member, Name, Node
 from pkb.bases.values import Link, Value
 from pkb.bases.vault import VaultFile
+from pkb.formats.base.syntax import Call, Literal, Member, Name, Node
 
 _FILE = Expression(lambda file, variables: file, ANYTHING)
 _LINKS = Member(Name("file"), Literal("links"))

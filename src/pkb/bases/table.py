@@ -3,11 +3,11 @@
 import random
 from typing import Any, NamedTuple
 
-from pkb.bases.base_file import View
 from pkb.bases.choosing import choose_view
 from pkb.bases.query import Query
 from pkb.bases.vault import Vault, VaultFile, VaultSettings
 from pkb.errors import InvalidInput, NotFound, explained
+from pkb.formats.base.base_file import View
 from pkb.index.catalog import Catalog
 from pkb.questions.paging import first_page
 

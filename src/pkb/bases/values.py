@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from pkb.bases.dates import Date, Duration
 from pkb.bases.regexes import Regex
 from pkb.errors import InvalidInput
+from pkb.formats.base.places import short_name
 from pkb.index.catalog.records import to_json
 
 NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
@@ -156,11 +157,6 @@ def cell_of(value: Value) -> Any:
 
 def default_display(target: str) -> str:
     return target if is_url(target) else " > ".join(filter(None, target.split("#")))
-
-
-def short_name(path: str) -> str:
-    """Only a note's name goes without its extension."""
-    return path[path.rfind("/") + 1 :].removesuffix(".md")
 
 
 def equals(left: Value, right: Value) -> bool:

@@ -12,7 +12,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pkb.bases.dates import Date
 from pkb.bases.links import NamedLink, PlacedLink, Spelling, wikilink_in
 from pkb.bases.ordering import collation_keys
-from pkb.bases.values import NUMBER, File, Link, Tag, Value, is_url, short_name
+from pkb.bases.values import NUMBER, File, Link, Tag, Value, is_url
+from pkb.formats.base.places import from_the_top, short_name
 from pkb.formats.format import Details
 from pkb.formats.note.frontmatter import typed
 from pkb.formats.note.resolving import LinkResolver
@@ -22,7 +23,6 @@ from pkb.index.catalog.vault import FileStat, VaultFiles
 T = TypeVar("T")
 _decode = json.JSONDecoder().raw_decode
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]+")
-_LEADING_DOTS = re.compile(r"^(?:\.\.?/)+")
 _NO_BIRTH_TIME = "`file.ctime` is the time of the last change here, since the time of creation is not known."
 
 
@@ -64,7 +64,7 @@ class Vault:
 
     def _resolve(self, target: str, note: str) -> "VaultFile | None":
         path = target.partition("#")[0].strip()
-        path = path if note else _LEADING_DOTS.sub("", path)
+        path = path if note else from_the_top(path)
         found = self._resolver.resolve(path or note, "wiki", note)
         return self.file(self._numbers[found.path]) if found else None
 

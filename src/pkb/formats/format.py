@@ -55,6 +55,8 @@ class Details(NamedTuple):
     """Parts of its text that are searched, but that no snippet shows."""
     machine_data: Sequence[Span] = ()
     """Parts of its text that are neither searched nor shown."""
+    queries: Sequence[str] = ()
+    """The languages of its bases and queries, each as the fence that opens such a block."""
 
 
 class AttachedFile(NamedTuple):

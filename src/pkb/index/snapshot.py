@@ -39,6 +39,7 @@ class Snapshot:
         self.files = generation.catalog.files
         self.items = generation.catalog.items
         self.texts = generation.catalog.texts
+        self.mentions = generation.catalog.mentions
         self.changes = generation.catalog.changes
         self.vectors = generation.vectors
         self._generation = generation

@@ -2,10 +2,10 @@
 
 from secrets import randbelow
 
-from pkb.bases.base_file import is_base
 from pkb.bases.table import Request, evaluate
 from pkb.bases.vault import VaultSettings
 from pkb.errors import InvalidInput
+from pkb.formats.base.base_file import is_base
 from pkb.formats.note.note import is_markdown
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot

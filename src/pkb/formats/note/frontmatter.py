@@ -34,6 +34,17 @@ class Numeral(str):
     """A number such as `12.50`, which stays text so that it is shown as it is written."""
 
 
+class Positions:
+    """Where the marks of some YAML are, in a text that has it from `start` on."""
+
+    def __init__(self, source: str, start: int = 0) -> None:
+        self._line_starts = list(accumulate(map(len, _YAML_LINE.findall(source)), initial=start))
+
+    def offset(self, mark: Any) -> int:
+        line_start = self._line_starts[min(mark.line, len(self._line_starts) - 1)]
+        return min(line_start + int(mark.column), self._line_starts[-1])
+
+
 @dataclass
 class Frontmatter:
     """`start:end` is the YAML in the note's text. All three offsets are 0 where there is none."""
@@ -59,16 +70,15 @@ class Frontmatter:
 
     def offset(self, mark: Any) -> int:
         """Where a YAML position is in the note's text."""
-        line_start = self._line_starts[min(mark.line, len(self._line_starts) - 1)]
-        return min(line_start + int(mark.column), self.end)
+        return self.positions.offset(mark)
+
+    @cached_property
+    def positions(self) -> Positions:
+        return Positions(self.source, self.start)
 
     @cached_property
     def _by_lower_key(self) -> dict[str, Any]:
         return {key.lower(): value for key, value in self.properties.items()}
-
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return list(accumulate(map(len, _YAML_LINE.findall(self.source)), initial=self.start))
 
 
 def read_frontmatter(text: str) -> Frontmatter:
@@ -133,7 +143,7 @@ def value_of(root: yaml.Node) -> Any:
         if isinstance(node, yaml.MappingNode):
             return {key_text(key): convert(value, depth + 1) for key, value in node.value}
         items = [convert(item, depth + 1) for item in node.value]
-        return f"[[{items[0][0]}]]" if _is_bare_wikilink(node) else items
+        return f"[[{items[0][0]}]]" if is_bare_wikilink(node) else items
 
     return convert(root, 0)
 
@@ -159,7 +169,7 @@ def _revealed(text: str) -> str:
     return text.translate(_REVEAL) if "\ue000" in text else text
 
 
-def _is_bare_wikilink(node: yaml.Node) -> bool:
+def is_bare_wikilink(node: yaml.Node) -> bool:
     """An unquoted `[[Note]]`, which YAML takes for a list in a list."""
     for _ in range(2):
         if not (isinstance(node, yaml.SequenceNode) and node.flow_style and len(node.value) == 1):

@@ -26,6 +26,8 @@ _REST_OF_LINE = re.compile(r"[^\r\n]*+")
 class Field(NamedTuple):
     key: str
     value: str
+    start: int
+    """Of its key."""
 
 
 def inline_fields(text: str, start: int, code: list[Span]) -> Iterator[Field]:
@@ -35,13 +37,13 @@ def inline_fields(text: str, start: int, code: list[Span]) -> Iterator[Field]:
         for match in [whole] if whole else sorted(enclosed, key=re.Match.start):
             key = match["key"].strip().rstrip("_")
             if key and not within(code, match.start("separator")):
-                yield Field(key, match["value"].strip())
+                yield Field(key, match["value"].strip(), text.index(key, match.start("key")))
 
 
 def with_fields(properties: Mapping[str, Any], fields: Iterable[Field]) -> dict[str, Any]:
     """A key that is given several values has a list of them."""
     written: dict[str, dict[str, None]] = defaultdict(dict)
-    for key, value in fields:
+    for key, value, _ in fields:
         written[key][value] = None
     merged = dict(properties)
     for key, texts in written.items():

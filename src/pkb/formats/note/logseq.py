@@ -1,11 +1,13 @@
 """Logseq's pages: what they are called, the properties at their top, and their backups."""
 
 import re
+from collections.abc import Iterator
 from datetime import UTC, datetime, time
 
 from pkb.formats.names import unescaped_name
 from pkb.formats.note.inline_fields import Field
 from pkb.formats.note.moment import day_of_path, format_moment
+from pkb.formats.note.tags import WrittenTag
 
 _BACKUPS = ("/logseq/bak/", "/logseq/version-files/")
 _JOURNAL_FILE = "YYYY_MM_DD"
@@ -38,12 +40,21 @@ def page_name(path: str) -> str:
 
 def page_properties(text: str) -> dict[str, str]:
     """The lines of `key:: value` that a page begins with, by their keys in lower case."""
-    properties = {}
+    return {line[1].lower(): line[2].strip() for line in _property_lines(text)}
+
+
+def page_tags(text: str) -> list[WrittenTag]:
+    """Those that a page's `tags::` lists."""
+    values = [line.span(2) for line in _property_lines(text) if line[1].lower() == "tags"]
+    listed = _LISTED.finditer(text, *values[-1]) if values else ()
+    return [tag for found in listed if (tag := WrittenTag.of(found, " \t")).name]
+
+
+def _property_lines(text: str) -> Iterator[re.Match[str]]:
     found = _PROPERTY.match(text)
     while found:
-        properties[found[1].lower()] = found[2].strip()
+        yield found
         found = _NEXT_PROPERTY.match(text, found.end())
-    return properties
 
 
 def pages_in(value: str) -> list[str]:
@@ -59,6 +70,6 @@ def given_names(text: str) -> list[str]:
 
 def is_bookkeeping(field: Field) -> bool:
     """Logseq writes these under blocks, and does not show them."""
-    key, value = field
+    key, value, _ = field
     is_id = key == "id" and _BLOCK_ID.fullmatch(value) is not None
     return is_id or key.startswith("logseq.") or (key, value) == ("collapsed", "true")

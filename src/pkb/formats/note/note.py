@@ -12,17 +12,16 @@ from pkb.formats.note.dates import date_of, day_in
 from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter
 from pkb.formats.note.inline_fields import Field, inline_fields, with_fields
 from pkb.formats.note.links import WrittenLink, find_links
-from pkb.formats.note.markdown import Span, Structure, inline_tags, read_structure
+from pkb.formats.note.markdown import Span, Structure, read_structure
 from pkb.formats.note.moment import day_of_path
+from pkb.formats.note.queries import Query, queries_in
+from pkb.formats.note.tags import LONGEST_TAG, TAG_KEYS, WrittenTag, inline_tags, listed_tags
 from pkb.formats.note.tasks import NoteTask, tasks_in
 from pkb.formats.text import decode
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
-_LONGEST_TAG = 200
-"""Each level of a nested tag is indexed, so its cost grows with the square of its length."""
 _MOST_TAGS = 5000
 _MOST_FIELDS = 20_000
-_LISTED_TAG = re.compile(r"[^\s,#]+")
 _COMMENT = re.compile(r"%%.*?%%")
 _CREATION_KEYS = (
     *("date created", "date_created", "date-created", "datecreated", "created_at", "created-at", "createdat"),
@@ -52,6 +51,7 @@ def read(file: RawFile) -> Extracted:
         encoding=decoded.legacy_encoding,
         comments=note.comments,
         machine_data=note.machine_data,
+        queries=sorted({f"```{query.language}" for query in note.queries}),
     )
     headings = note.structure.headings
     return Extracted(
@@ -88,7 +88,7 @@ class Note:
     def properties(self) -> dict[str, Any]:
         """Those of its frontmatter, and its inline fields."""
         properties = self.frontmatter.properties
-        return with_fields(properties, self._fields[:_MOST_FIELDS]) if self._fields else properties
+        return with_fields(properties, self.fields[:_MOST_FIELDS]) if self.fields else properties
 
     @property
     def tasks(self) -> list[NoteTask]:
@@ -126,27 +126,34 @@ class Note:
 
     @cached_property
     def tags(self) -> list[str]:
-        return [tag for tag in self._written_tags if len(tag) <= _LONGEST_TAG][:_MOST_TAGS]
+        return [tag for tag in self._written_tags if len(tag) <= LONGEST_TAG][:_MOST_TAGS]
+
+    @cached_property
+    def inline_tags(self) -> list[WrittenTag]:
+        return list(inline_tags(self.text, self.frontmatter.body_start, self.structure))
+
+    @property
+    def queries(self) -> list[Query]:
+        return list(queries_in(self.text, self.structure.code))
 
     @property
     def problem(self) -> str | None:
         problems = [self.frontmatter.problem] if self.frontmatter.problem else []
         if len(self.tags) < len(self._written_tags):
-            limits = f"A note can have {_MOST_TAGS:,} tags of up to {_LONGEST_TAG} characters"
+            limits = f"A note can have {_MOST_TAGS:,} tags of up to {LONGEST_TAG} characters"
             problems.append(f"{limits}, so its others are only text.")
-        if len(self._fields) > _MOST_FIELDS:
+        if len(self.fields) > _MOST_FIELDS:
             problems.append(f"A note can have {_MOST_FIELDS:,} inline fields, so its others are only text.")
         return " ".join(problems) or None
 
     @cached_property
     def _written_tags(self) -> list[str]:
-        tags = _LISTED_TAG.findall(" ".join(texts_of(self.frontmatter.get("tags", "tag"))))
+        tags = listed_tags(" ".join(texts_of(self.frontmatter.get(*TAG_KEYS))))
         if is_markdown(self.path):
-            tags += logseq.pages_in(self._page_properties.get("tags", ""))
-            tags += inline_tags(self.text, self.frontmatter.body_start, self.structure)
+            tags += [*logseq.page_tags(self.text), *self.inline_tags]
         first_spelling: dict[str, str] = {}
         for tag in tags:
-            first_spelling.setdefault(tag.casefold(), tag)
+            first_spelling.setdefault(tag.name.casefold(), tag.name)
         return list(first_spelling.values())
 
     @property
@@ -160,7 +167,7 @@ class Note:
         return day_of_path(self.path.rpartition(".")[0], self.daily_format) if self.daily_format else None
 
     @cached_property
-    def _fields(self) -> list[Field]:
+    def fields(self) -> list[Field]:
         if not is_markdown(self.path):
             return []
         fields = inline_fields(self.text, self.frontmatter.body_start, self.structure.code)

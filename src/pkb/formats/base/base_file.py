@@ -47,7 +47,7 @@ class Base:
     """A view is read when it is asked for, so a mistake in one leaves the others usable."""
 
     def __init__(self, text: str) -> None:
-        self._settings = _loaded(text)
+        _, self._settings = read_yaml(text)
         self.formulas = _texts(self._settings, "formulas")
         self.summaries = _texts(self._settings, "summaries")
         self._views: dict[str, dict[str, Any]] = {}
@@ -96,7 +96,8 @@ def qualified(property: str) -> tuple[str, str]:
     return "note", property
 
 
-def _loaded(text: str) -> dict[str, Any]:
+def read_yaml(text: str) -> tuple[yaml.Node | None, dict[str, Any]]:
+    """Its tree, and its settings."""
     try:
         _check_has_no_tags(text)
         root = compose(text)
@@ -107,7 +108,7 @@ def _loaded(text: str) -> dict[str, Any]:
         cause = getattr(error, "problem", None) or error
         advice = " An expression that begins with `!` needs quotes around it." if _TAG.search(text) else ""
         raise InvalidInput(f"It is not valid YAML{where}: {cause}.{advice}") from None
-    return _checked({} if settings is None else settings, dict, "A base")
+    return root, _checked({} if settings is None else settings, dict, "A base")
 
 
 def _check_has_no_tags(text: str) -> None:

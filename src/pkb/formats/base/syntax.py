@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pkb.errors import InvalidInput
@@ -19,6 +19,7 @@ _TOKEN = re.compile(
 _REGEX = re.compile(r"(?P<regex>/(?:\\.|\[(?:\\.|[^\]\\])*+\]|[^/\\\[])++/[a-z]*)")
 _SPACE = re.compile(r"\s*")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
+_CHARACTER = re.compile(r"""\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u[0-9a-fA-F]{4}|\\[nrt"'\\/]|.""", re.DOTALL)
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'", "\\": "\\", "/": "/"}
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _LEVELS = (("||",), ("&&",), ("==", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "/", "%"))
@@ -28,6 +29,8 @@ _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for op
 @dataclass(frozen=True)
 class Literal:
     value: str | float | bool | None
+    span: tuple[int, int] = field(default=(0, 0), compare=False)
+    """Where a text is written: with its quotes, or as a member's name with the dot before it."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class ObjectLiteral:
 @dataclass(frozen=True)
 class Name:
     name: str
+    span: tuple[int, int] = field(default=(0, 0), compare=False)
 
 
 @dataclass(frozen=True)
@@ -88,9 +92,29 @@ class _Token(NamedTuple):
     text: str
     start: int
 
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.start + len(self.text)
+
 
 def parse(source: str) -> Node:
     return _Parser(source).whole()
+
+
+def is_name(text: str) -> bool:
+    """Whether an expression can have it without quotes."""
+    found = _TOKEN.fullmatch(text)
+    return found is not None and found.lastgroup == "name" and text not in _CONSTANTS
+
+
+def string_offsets(source: str, string: Literal) -> list[int]:
+    """Where each of its characters is written, and its closing quote."""
+    start, end = string.span
+    return [character.start() for character in _CHARACTER.finditer(source, start + 1, end)]
+
+
+def escaped(text: str, quote: str) -> str:
+    return text.replace("\\", "\\\\").replace(quote, f"\\{quote}")
 
 
 class _Parser:
@@ -123,9 +147,12 @@ class _Parser:
 
     def _with_members(self, node: Node) -> Node:
         while True:
+            start = self._next.start
             if self._skip("."):
+                _, end = self._next.span
                 name = self._take_name()
-                node = Call(node, name, self._items(")")) if self._skip("(") else Member(node, Literal(name))
+                key = Literal(name, (start, end))
+                node = Call(node, name, self._items(")")) if self._skip("(") else Member(node, key)
             elif self._skip("["):
                 node = Member(node, self._expression())
                 self._expect("]")
@@ -138,14 +165,14 @@ class _Parser:
             case "number", digits:
                 return Literal(float(digits))
             case "string", quoted:
-                return Literal(_unquoted(quoted))
+                return Literal(_unquoted(quoted), token.span)
             case "regex", written:
                 pattern, _, flags = written[1:].rpartition("/")
                 return RegexLiteral(pattern, flags)
             case "name", name if name in _CONSTANTS:
                 return Literal(_CONSTANTS[name])
             case "name", name:
-                return Call(None, name, self._items(")")) if self._skip("(") else Name(name)
+                return Call(None, name, self._items(")")) if self._skip("(") else Name(name, token.span)
             case "sign", "[":
                 return ListLiteral(self._items("]"))
             case "sign", "{":

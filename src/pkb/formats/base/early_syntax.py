@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from pkb.bases.syntax import Binary, Call, Literal, Node, Unary
+from pkb.formats.base.syntax import Binary, Call, Literal, Node, Unary
 
 _METHODS = {
     "contains": "contains",

@@ -1,0 +1,61 @@
+"""Taking every base of a source through a move or a rename: `.base` files, and blocks in notes and canvases."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
+
+from pkb.changes.sweep import Sweep
+from pkb.errors import InvalidInput
+from pkb.formats.base.base_file import is_base
+from pkb.formats.base.references import Reference
+from pkb.formats.base.rewriting import NewName, base_replacements, block_replacements
+from pkb.formats.documents.canvas_source import is_canvas, node_strings
+from pkb.formats.note.note import is_markdown
+from pkb.formats.replacements import Replacement, replaced
+from pkb.index.catalog.mentions import Mentions
+
+MAY_DIFFER = "The bases in {} may show other rows now: they use the name in a way that pkb cannot follow."
+
+
+class NameChange(Protocol):
+    def new_name(self, reference: Reference) -> str:
+        """Its own name, where that stays."""
+
+    def remark(self, reference: Reference) -> str | None:
+        """A sentence for `Sweep.remark`."""
+
+
+def files_with_bases(sweep: Sweep) -> list[str]:
+    notes = sweep.files(partial(Mentions.notes_with_queries, language="base"), is_markdown)
+    return notes + sweep.files(Mentions.bases_and_canvases, lambda path: is_base(path) or is_canvas(path))
+
+
+def rewrite_bases(sweep: Sweep, change: NameChange, paths: list[str]) -> None:
+    for path in paths:
+        _rewrite(sweep, change, path)
+
+
+def in_cards(source: str, replacements_in: Callable[[str], list[Replacement]]) -> list[Replacement]:
+    """For the text of each card of a canvas. One that is damaged has none."""
+    try:
+        cards = [node["text"] for node in node_strings(source) if "text" in node]
+    except InvalidInput:
+        return []
+    return [card.in_source(change) for card in cards for change in replacements_in(card.value)]
+
+
+def _rewrite(sweep: Sweep, change: NameChange, path: str) -> None:
+    def new_name(reference: Reference) -> str:
+        if sentence := change.remark(reference):
+            sweep.remark(sentence, path)
+        return change.new_name(reference)
+
+    in_text = base_replacements if is_base(path) else block_replacements
+    in_file = _in_canvas if is_canvas(path) else in_text
+    indexed = sweep.indexed_text(path)
+    if indexed is None or in_text(indexed, new_name):
+        sweep.rewrite(path, lambda text: replaced(text, in_file(text, new_name)))
+
+
+def _in_canvas(source: str, new_name: NewName) -> list[Replacement]:
+    return in_cards(source, partial(block_replacements, new_name=new_name))

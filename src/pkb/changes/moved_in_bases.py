@@ -1,0 +1,181 @@
+"""What a move means for the files and folders that bases name."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+
+from pkb.changes.bases import MAY_DIFFER, files_with_bases, rewrite_bases
+from pkb.changes.draft import Draft
+from pkb.changes.rewritten import Rewritten
+from pkb.changes.sweep import Sweep, mention_of
+from pkb.errors import InvalidInput
+from pkb.formats.base.places import PLACE_FIELDS, from_the_top, short_name
+from pkb.formats.base.references import Reference, Role
+from pkb.formats.names import with_parents
+from pkb.index.catalog.mentions import Mentions
+from pkb.index.index import Index
+from pkb.index.link_graph import LinkGraph
+
+_NOT_IN_A_LINK = re.compile(r"[#|\[\]]")
+_TESTS: dict[str, Callable[[str, str], bool]] = {
+    "==": str.__eq__,
+    "startsWith": str.startswith,
+    "endsWith": str.endswith,
+    "contains": lambda text, part: part.lower() in text.lower(),
+}
+
+
+def follow_in_bases(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Rewritten:
+    """Before the `moves` are staged. They come from the file or folder `moved`."""
+    sweep = Sweep(draft, index, "moved")
+    if paths := files_with_bases(sweep):
+        before = index.link_graph(draft.store, draft)
+        after = index.link_graph(draft.store, draft, moves)
+        move = _Move(before, after, moves, [moved], lambda: _files_now(sweep))
+        rewrite_bases(sweep, move, paths)
+    return sweep.result(moves=moves)
+
+
+def follow_in_late_bases(draft: Draft, index: Index, moves: dict[str, str]) -> None:
+    """In those that others have written since the draft's `moves` were planned."""
+    sweep = Sweep(draft, index, "moved")
+    before = index.link_graph(draft.store)
+    after = index.link_graph(draft.store, draft)
+    move = _Move(before, after, moves, draft.vacated, lambda: sweep.look_up(Mentions.files))
+    rewrite_bases(sweep, move, [path for path in files_with_bases(sweep) if path not in draft])
+
+
+class _Move:
+    def __init__(
+        self,
+        before: LinkGraph,
+        after: LinkGraph,
+        moves: Mapping[str, str],
+        origins: list[str],
+        files: Callable[[], list[str]],
+    ) -> None:
+        """`origins` are the files and folders that were asked to move. `files` lists the source before that."""
+        self._before = before
+        self._after = after
+        self._moves = moves
+        self._folders = dict(_moved_folders(moves, set(origins)))
+        self._list_files = files
+
+    def new_name(self, reference: Reference) -> str:
+        match reference.role:
+            case Role.LINK:
+                return self._target(reference.name)
+            case Role.FOLDER:
+                return self._in_moved_folder(reference.name)
+            case Role.PLACE:
+                return self._place(reference)
+        return reference.name
+
+    def remark(self, reference: Reference) -> str | None:
+        return MAY_DIFFER if self._may_differ(reference) else None
+
+    def _may_differ(self, reference: Reference) -> bool:
+        match reference.role:
+            case Role.FOLDER | Role.PLACE if (new := self.new_name(reference)) != reference.name:
+                return self._picked_before(reference) != self._picked_after(reference._replace(name=new))
+            case Role.PLACE:
+                return any(_picks(reference, old) != _picks(reference, new) for old, new in self._renames.items())
+            case Role.VALUE:
+                return self._meets_other_links(reference)
+            case Role.UNKNOWN:
+                return bool(self._mention and self._mention.search(reference.name))
+        return False
+
+    def _target(self, target: str) -> str:
+        was = self._before.resolve(from_the_top(target), "wiki", "")
+        if was is None:
+            return target
+        wanted = self._moves.get(was.path, was.path)
+        for spelling in self._spellings(target, wanted):
+            found = self._after.resolve(from_the_top(spelling), "wiki", "")
+            if found and found.path == wanted and (spelling == target or not _NOT_IN_A_LINK.search(spelling)):
+                return spelling
+        raise InvalidInput(f"no link in a base could lead to {wanted!r}. Choose a name without # | [ or ].")
+
+    def _spellings(self, target: str, path: str) -> Iterator[str]:
+        """Those that are closest to the target's own come first."""
+        yield target
+        written = path if target.lower().endswith(".md") else path.removesuffix(".md")
+        if "/" not in target and self._after.is_unique(path):
+            yield posixpath.basename(written)
+        yield from (written, path, f"/{path}")
+
+    def _in_moved_folder(self, path: str) -> str:
+        folder = next((folder for folder in with_parents(path) if folder in self._folders), None)
+        return self._folders[folder] + path[len(folder) :] if folder else path
+
+    def _place(self, reference: Reference) -> str:
+        """It follows if it names exactly what has moved, and would lose no file that it picks now."""
+        name = reference.name
+        if reference.field in ("path", "folder") and reference.test in ("==", "startsWith"):
+            name = self._moves.get(name) or self._in_moved_folder(name)
+        elif reference.test == "==":
+            field = PLACE_FIELDS[reference.field]
+            name = next((field(new) for old, new in self._moves.items() if field(old) == name), name)
+        if name == reference.name:
+            return name
+        loses_files = self._picked_before(reference) - self._picked_after(reference._replace(name=name))
+        return reference.name if loses_files else name
+
+    def _picked_before(self, reference: Reference) -> set[str]:
+        return {path for path in self._files if _picks(reference, path)}
+
+    def _picked_after(self, reference: Reference) -> set[str]:
+        """By their old paths."""
+        return {path for path in self._files if _picks(reference, self._moves.get(path, path))}
+
+    def _meets_other_links(self, reference: Reference) -> bool:
+        """As `categories.contains("Books")` does, once `[[Books]]` is respelled. It may be meant for plain text."""
+        text, holds = reference.name, _TESTS[reference.test]
+        if not any(text.lower() in path.lower() for path in self._moves):
+            return False
+        return any(holds(target, text) != holds(self._target(target), text) for target in self._written_targets)
+
+    @cached_property
+    def _written_targets(self) -> set[str]:
+        backlinks = self._before.backlinks(self._moves).values()
+        return {link.target for links in backlinks for link in links if link.style == "wiki"}
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return self._list_files()
+
+    @cached_property
+    def _renames(self) -> Mapping[str, str]:
+        """That a file leaves the rows of the folder which it leaves is no news, so only its new name counts."""
+        if self._folders:
+            return self._moves
+        names = {old: posixpath.basename(new) for old, new in self._moves.items()}
+        return {old: posixpath.join(posixpath.dirname(old), name) for old, name in names.items()}
+
+    @cached_property
+    def _mention(self) -> re.Pattern[str] | None:
+        """Of a name or a path that is gone."""
+        gone = [
+            short_name(old) if short_name(old) != short_name(new) else old.removesuffix(".md")
+            for old, new in (self._folders or self._moves).items()
+        ]
+        return mention_of(*gone) if gone else None
+
+
+def _picks(reference: Reference, path: str) -> bool:
+    if reference.role is Role.FOLDER:
+        return path.startswith(f"{reference.name}/")
+    return _TESTS[reference.test](PLACE_FIELDS[reference.field](path), reference.name)
+
+
+def _moved_folders(moves: Mapping[str, str], origins: set[str]) -> Iterator[tuple[str, str]]:
+    for old, new in moves.items():
+        for folder in origins.intersection(with_parents(posixpath.dirname(old))):
+            if new.endswith(below := old[len(folder) :]):
+                yield folder, new.removesuffix(below)
+
+
+def _files_now(sweep: Sweep) -> list[str]:
+    return sweep.files(Mentions.files, lambda path: True)

@@ -1,0 +1,100 @@
+"""One pass of a move or a rename over the files that may refer to its subject."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypeVar
+
+from pkb.changes.draft import Draft
+from pkb.changes.notices import joined, listed
+from pkb.changes.rewritten import Rewritten
+from pkb.errors import PkbError, explained
+from pkb.formats.note.note import Note, is_markdown
+from pkb.formats.text import decode, decode_exactly
+from pkb.index.catalog.mentions import Mentions
+from pkb.index.index import Index
+
+T = TypeVar("T")
+_UNREAD = "{} could not be read, so nothing there was changed."
+_IN_QUERIES = "Queries are not rewritten, and those in {} may use the old name."
+
+
+class Sweep:
+    def __init__(self, draft: Draft, index: Index, verb: str) -> None:
+        """`verb` is what a refusal says was not done: `moved` or `renamed`."""
+        self.draft = draft
+        self.index = index
+        self._verb = verb
+        self._encoding = draft.store.settings.encoding
+        self._changed: set[str] = set()
+        self._remarks: dict[str, set[str]] = defaultdict(set)
+
+    def look_up(self, question: Callable[[Mentions, str], T]) -> T:
+        return look_up(self.index, self.draft.store.name, question)
+
+    def files(self, question: Callable[[Mentions, str], list[str]], is_of_kind: Callable[[str], bool]) -> list[str]:
+        """Those that the catalog names, and those that the draft has written, which it cannot know about."""
+        moves = self.draft.moves()
+        stored = [moves.get(path, path) for path in self.look_up(question) if path in moves or path not in self.draft]
+        staged = filter(self.draft.exists, self.draft.paths)
+        return sorted(filter(is_of_kind, {*stored, *staged}))
+
+    def indexed_text(self, path: str) -> str | None:
+        """None unless the catalog has all of it, as it is now. It spares a remote source a request."""
+        if path in self.draft:
+            return None
+        return self.look_up(lambda mentions, source: mentions.current_text(source, path))
+
+    def rewrite(self, path: str, change: Callable[[str], str]) -> None:
+        with explained(before=f"Nothing was {self._verb}, because {path!r} would have to change: "):
+            data = self._read(path)
+            text = decode(data, self._encoding).text
+            if (changed := change(text)) != text:
+                self.draft.write(path, decode_exactly(data, self._encoding).encode(changed))
+                self._changed.add(path)
+
+    def remark(self, sentence: str, path: str) -> None:
+        """In the notice, the files of each sentence stand in the place of its `{}`."""
+        self._remarks[sentence].add(path)
+
+    def remark_on_queries(self, mention: re.Pattern[str]) -> None:
+        for path in self.files(Mentions.notes_with_queries, is_markdown):
+            text = self.indexed_text(path) or decode(self._read(path), self._encoding).text
+            queries = Note(path, text).queries if mention.search(text) else []
+            if any(query.language != "base" and mention.search(query.code) for query in queries):
+                self.remark(_IN_QUERIES, path)
+
+    def result(self, *notices: str | None, moves: Mapping[str, str] | None = None) -> Rewritten:
+        """With `moves`, the files have the names that they are about to get."""
+
+        def named(paths: Iterable[str]) -> list[str]:
+            return sorted((moves or {}).get(path, path) for path in paths)
+
+        def ids(paths: Iterable[str]) -> str:
+            return listed([self.index.sources.id_of(self.draft.store.name, path) for path in named(paths)])
+
+        remarks = [sentence.replace("{}", ids(paths), 1) for sentence, paths in self._remarks.items()]
+        return Rewritten(named(self._changed), joined(*remarks, *notices))
+
+    def _read(self, path: str) -> bytes:
+        """A file that cannot be read is in the notice, and counts as empty."""
+        try:
+            return self.draft.read(path) or b""
+        except PkbError:
+            if is_markdown(path):
+                raise
+            self.remark(_UNREAD, path)
+            return b""
+
+
+def look_up(index: Index, source: str, question: Callable[[Mentions, str], T]) -> T:
+    def answer() -> T:
+        with index.snapshot(fresh=False) as snapshot:
+            return question(snapshot.mentions, source)
+
+    return index.with_recovery(answer)
+
+
+def mention_of(*names: str) -> re.Pattern[str]:
+    """Finds any of them as whole words, in any letter case."""
+    return re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])", re.IGNORECASE)

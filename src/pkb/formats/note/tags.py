@@ -1,0 +1,52 @@
+"""Tags as they are written: in a note's text, and in a list such as the value of its `tags`."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pkb.formats.note.markdown import Structure, span_at, within
+
+TAG_KEYS = ("tags", "tag")
+LONGEST_TAG = 200
+"""Each level of a nested tag is indexed, so its cost grows with the square of its length."""
+NO_PART_OF_A_TAG = r"\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»"
+_TAG = re.compile(rf"#(?<![^\s*]#)(?:([^{NO_PART_OF_A_TAG}]+)|\[\[([^\[\]|#\r\n]++)\]\])")  # The second is Logseq's.
+_LISTED_TAG = re.compile(r"#*+([^\s,#]++)")
+_REST_OF_WIKILINK = re.compile(r"[^\[\]\r\n]{0,200}+\]\]")
+
+
+class WrittenTag(NamedTuple):
+    name: str
+    start: int
+    """Of its name."""
+    whole: tuple[int, int]
+    """With its `#` and its brackets."""
+
+    @classmethod
+    def of(cls, found: re.Match[str], margin: str = " ") -> "WrittenTag":
+        """The name is in the last group that has matched, amid characters of `margin`."""
+        assert found.lastindex
+        written = found[found.lastindex]
+        start = found.end(found.lastindex) - len(written.lstrip(margin))
+        return cls(written.strip(margin), start, found.span())
+
+
+def inline_tags(text: str, start: int, structure: Structure) -> Iterator[WrittenTag]:
+    for found in _TAG.finditer(text, start):
+        offset = found.start()
+        if found[0][1:].isdigit() or within(structure.code, offset) or within(structure.html, offset):
+            continue
+        if _REST_OF_WIKILINK.match(text, found.end()) or _is_in_address(text, offset, structure):
+            continue
+        if (tag := WrittenTag.of(found, "/ ")).name:
+            yield tag
+
+
+def listed_tags(value: str) -> list[WrittenTag]:
+    return [WrittenTag.of(found) for found in _LISTED_TAG.finditer(value)]
+
+
+def _is_in_address(text: str, offset: int, structure: Structure) -> bool:
+    """As in `[label](<Note #Heading>)`."""
+    link = span_at(structure.inline_links, offset)
+    return link is not None and text.rfind("](", *link) < offset

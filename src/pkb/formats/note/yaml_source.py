@@ -1,0 +1,109 @@
+"""Changing parts of the scalars in YAML, and no other byte: quotes, escapes, folded lines and comments stay."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+import yaml
+
+from pkb.formats.note.frontmatter import Positions, compose, key_text, typed
+from pkb.formats.note.markdown import Span
+from pkb.formats.replacements import Replacement, replaced
+
+_ANCHOR_AND_TAG = re.compile(r"(?:[&!]\S*+(?:\s++|#[^\r\n]*+)*+)*+")
+_OPENER = re.compile(r"""["']|[|>][^\r\n]*+|""")
+_CHARACTER = {
+    '"': re.compile(r"\\(?:x\w{2}|u\w{4}|U\w{8}|.)|\S", re.DOTALL),
+    "'": re.compile(r"''|\S"),
+}
+_VISIBLE = re.compile(r"\S")
+_RESOLVER = yaml.resolver.Resolver()
+
+
+class YamlSource:
+    def __init__(self, text: str, positions: Positions) -> None:
+        """The YAML may be a part of `text`."""
+        self._text = text
+        self._positions = positions
+
+    def span(self, node: yaml.Node) -> Span:
+        return self._positions.offset(node.start_mark), self._positions.offset(node.end_mark)
+
+    def in_source(self, node: yaml.ScalarNode, changes: Iterable[Replacement], *, in_flow: bool) -> list[Replacement]:
+        """From replacements in its value to those in the text. A plain scalar gains quotes only if it must."""
+        changes = list(changes)
+        if not changes:
+            return []
+        value = key_text(node)
+        start, end = self._content(node)
+        places = dict(zip(_visible_offsets(value), self._visible_spans(node.style, start, end), strict=False))
+        result = replaced(value, changes)
+        if not node.style and not _can_be_plain(result, in_flow):
+            return [Replacement(start, end, _in_quotes(result))]
+        return [Replacement(*_span_of(change, places), _escaped(change.text, node.style)) for change in changes]
+
+    def _content(self, node: yaml.ScalarNode) -> Span:
+        start, end = self.span(node)
+        for opening in (_ANCHOR_AND_TAG, _OPENER):
+            found = opening.match(self._text, start, end)
+            start = found.end() if found else start
+        return start, end
+
+    def _visible_spans(self, style: str | None, start: int, end: int) -> Iterator[Span]:
+        """Folding and indenting change only white space, so these pair off with the visible characters of the value."""
+        for spelled in _CHARACTER.get(style or "", _VISIBLE).finditer(self._text, start, end):
+            is_escape = style == '"' and spelled[0].startswith("\\")
+            if not is_escape or _unescaped(spelled[0]).strip():
+                yield spelled.span()
+
+
+def scalars_in(node: yaml.Node, in_flow: bool = False) -> Iterator[tuple[yaml.ScalarNode, bool]]:
+    """The node or the values in it, each with whether it stands inside `[]` or `{}`."""
+    if isinstance(node, yaml.ScalarNode):
+        yield node, in_flow
+    elif isinstance(node, yaml.CollectionNode):
+        for child in node.value:
+            yield from scalars_in(child[1] if isinstance(child, tuple) else child, bool(node.flow_style))
+
+
+def _visible_offsets(value: str) -> list[int]:
+    return [character.start() for character in _VISIBLE.finditer(value)]
+
+
+def _span_of(change: Replacement, places: dict[int, Span]) -> Span:
+    """White space at either end of it reaches to the next visible character."""
+    start, end = change.start, change.end
+    first = places[start][0] if start in places else max((places[at][1] for at in places if at < start), default=None)
+    last = places[end - 1][1] if end - 1 in places else min((places[at][0] for at in places if at >= end), default=None)
+    inside = [span for offset, span in places.items() if start <= offset < end] if None in (first, last) else []
+    return inside[0][0] if first is None else first, inside[-1][1] if last is None else last
+
+
+def _unescaped(escape: str) -> str:
+    return str(yaml.load(f'"{escape}"', yaml.BaseLoader))
+
+
+def _escaped(text: str, style: str | None) -> str:
+    if style == '"':
+        return json.dumps(text, ensure_ascii=False)[1:-1]
+    return text.replace("'", "''") if style == "'" else text
+
+
+def _in_quotes(value: str) -> str:
+    """As Obsidian does: double ones, unless it holds such."""
+    style = "'" if '"' in value and "\n" not in value else '"'
+    return style + _escaped(value, style) + style
+
+
+@lru_cache(maxsize=256)
+def _can_be_plain(value: str, in_flow: bool) -> bool:
+    """Whether it is read as that text, also by the programs that take `no` for a boolean."""
+    tag = _RESOLVER.resolve(yaml.ScalarNode, value, (True, False))  # type: ignore[no-untyped-call]
+    if tag != _RESOLVER.DEFAULT_SCALAR_TAG or not isinstance(typed(value), str):
+        return False
+    try:
+        root = compose(f"[{value}]" if in_flow else f"- {value}")
+    except yaml.YAMLError:
+        return False
+    return root is not None and [key_text(item) for item in root.value] == [value]

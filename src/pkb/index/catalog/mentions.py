@@ -1,0 +1,53 @@
+"""The files of a source that a move or a rename has to look at, by their paths."""
+
+import json
+from collections.abc import Callable
+
+from pkb.index.catalog.records import unpacked
+from pkb.index.catalog.schema import IN_LIST
+from pkb.state.database import Sqlite
+
+_NOTES = "SELECT path FROM {} CROSS JOIN files ON files.file = items.file WHERE +kind = 'note' AND items.source = ?"
+
+
+class Mentions:
+    def __init__(self, database: Sqlite) -> None:
+        self._run = database.run
+
+    def files(self, source: str) -> list[str]:
+        return self._paths("SELECT path FROM files WHERE source = ? AND name NOT NULL", source)
+
+    def bases_and_canvases(self, source: str) -> list[str]:
+        where = "source = ? AND (name GLOB '*.base' OR name GLOB '*.canvas')"
+        return self._paths(f"SELECT path FROM files WHERE {where}", source)
+
+    def notes_with_queries(self, source: str, language: str = "") -> list[str]:
+        """And the rare one with a property that looks like the opening of such a block."""
+        sql = _NOTES.format("items") + " AND instr(details, '\"```') AND instr(details, ?)"
+        return self._paths(sql, source, f'"```{language}')
+
+    def notes_with_problems(self, source: str) -> list[str]:
+        """The catalog may lack some of their tags and properties."""
+        items = "contents INDEXED BY contents_incomplete CROSS JOIN items USING (content)"
+        return self._paths(_NOTES.format(items) + " AND contents.failure NOT NULL", source)
+
+    def notes_with_tag(self, source: str, is_wanted: Callable[[str], bool]) -> list[str]:
+        tags = [tag for (tag,) in self._run("SELECT DISTINCT tag FROM tags") if is_wanted(tag)]
+        sql = _NOTES.format("tags CROSS JOIN items USING (item)")
+        return self._paths(f"{sql} AND tag {IN_LIST}", source, json.dumps(tags))
+
+    def notes_with_property(self, source: str, is_wanted: Callable[[str], bool]) -> list[str]:
+        keys = [key for (key,) in self._run("SELECT DISTINCT key FROM properties") if is_wanted(key)]
+        sql = _NOTES.format("properties CROSS JOIN items USING (number)")
+        return self._paths(f"{sql} AND properties.key {IN_LIST}", source, json.dumps(keys))
+
+    def current_text(self, source: str, path: str) -> str | None:
+        """None unless all of the file has been read since it last changed."""
+        sql = "SELECT text FROM files CROSS JOIN items USING (file) CROSS JOIN contents USING (content)"
+        is_whole = "state = 'read' AND contents.failure IS NULL"
+        is_current = "NOT EXISTS (SELECT 1 FROM jobs WHERE file = files.file)"
+        rows = self._run(f"{sql} WHERE files.source = ? AND path = ? AND {is_whole} AND {is_current}", [source, path])
+        return unpacked(rows[0][0]) if rows else None
+
+    def _paths(self, sql: str, *parameters: str) -> list[str]:
+        return sorted({path for (path,) in self._run(sql, parameters)})
