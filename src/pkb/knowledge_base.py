@@ -243,7 +243,7 @@ class KnowledgeBase:
         """Copy a document, mail attachment or picture into the vault. Put its `link` in a note."""
         require("write")
         editor = self._editors.of_new(to)
-        return editor.attach(self._read(pkb.reading.downloads.original, document), to)
+        return editor.attach(self._read(pkb.reading.downloads.original, document, self._draft), to)
 
     @operation("Delete", "changes")
     def delete(self, id: ExactId) -> model.Deleted:

@@ -164,6 +164,10 @@ class NoteStore(Source):
         """What a deleted file needs, besides its bytes, to come back as it was. JSON data."""
         return {}
 
+    def read_listed(self, file: File) -> tuple[bytes, dict[str, Any]]:
+        """The bytes and `attributes` of a file that `listing` has just given."""
+        return self.read(file.path), self.attributes(file.path)
+
     def write_lock(self) -> AbstractContextManager[object]:
         """Keeps out the writers that reach the same files with another state or by another root."""
         return nullcontext()

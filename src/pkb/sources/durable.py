@@ -150,8 +150,9 @@ def flush_folder(folder: Path) -> None:
             raise
 
 
-def read_attributes(path: Path) -> dict[str, Any]:
-    status = path.stat()
+def read_attributes(path: Path | int) -> dict[str, Any]:
+    """`path` may be a descriptor."""
+    status = os.stat(path)
     attributes: dict[str, Any] = {"mode": stat.S_IMODE(status.st_mode), "owner": [status.st_uid, status.st_gid]}
     if sys.platform == "linux":
         with suppress(OSError):

@@ -12,10 +12,10 @@ from typing import Any
 from pkb.errors import Conflict, Forbidden
 from pkb.formats.names import fold_name
 from pkb.sources import durable
-from pkb.sources.base import NoteStore, content_version, stale
+from pkb.sources.base import File, NoteStore, content_version, stale
 from pkb.sources.folder_locks import lock_folder, lock_tree
 from pkb.sources.mounts import check_inner_mount
-from pkb.sources.readable_folder import ReadableFolder
+from pkb.sources.readable_folder import ReadableFolder, file_of
 
 _FEW_FILES = 8
 _batch: ContextVar[durable.Batch | None] = ContextVar("batch", default=None)
@@ -108,6 +108,13 @@ class LocalFolder(ReadableFolder, NoteStore):
         with self._faults(path):
             return durable.read_attributes(self.root / path)
 
+    def read_listed(self, file: File) -> tuple[bytes, dict[str, Any]]:
+        """If it is the very file that was listed, its path needs no checking, which is most of the cost of a read."""
+        with suppress(OSError), open(self._prefix + file.path, "rb", buffering=0, opener=_open_at_once) as opened:
+            if file_of(file.path, os.fstat(opened.fileno())).version == file.version:
+                return opened.readall(), durable.read_attributes(opened.fileno())
+        return super().read_listed(file)
+
     def missing_folders(self, paths: Iterable[str]) -> set[str]:
         folders = {folder for path in paths for folder in Path(path).parents}
         return {folder.as_posix() for folder in folders if not (self.root / folder).exists()}
@@ -139,3 +146,8 @@ class LocalFolder(ReadableFolder, NoteStore):
         folder = os.path.dirname(self._prefix + path)
         is_below_root = os.path.isdir(folder) and not os.path.samefile(folder, self._prefix)
         return lock_folder(folder) if is_below_root else nullcontext()
+
+
+def _open_at_once(path: str, flags: int) -> int:
+    """Opening a pipe would block."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))

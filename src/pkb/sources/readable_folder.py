@@ -55,7 +55,7 @@ class ReadableFolder(Source):
         except (OSError, ValueError):
             self._mount.check()
             return self._stubbed(path)
-        return _file(path, status) if stat.S_ISREG(status.st_mode) else None
+        return file_of(path, status) if stat.S_ISREG(status.st_mode) else None
 
     def chunks(self, path: str) -> Iterator[bytes]:
         with self._faults(path):
@@ -115,7 +115,7 @@ class ReadableFolder(Source):
                 if not path.isascii() and _legible(path) != path:
                     yield Skipped(_legible(path), "Its name is not valid UTF-8. Rename it.")
                 elif stat.S_ISREG(status.st_mode):
-                    yield _file(path, status)
+                    yield file_of(path, status)
                 elif is_folder and not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # a Windows junction
                     pending += reversed(self._enter(path, status))
                 elif is_folder or stat.S_ISLNK(status.st_mode):
@@ -264,7 +264,7 @@ class ReadableFolder(Source):
         return self.root.as_uri().removesuffix("/")
 
 
-def _file(path: str, status: os.stat_result) -> File:
+def file_of(path: str, status: os.stat_result) -> File:
     # The change time and the inode notice what keeps both size and modification time, as `cp -p` does.
     version = f"{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_size}-{status.st_ino}"
     settled = abs(time.time_ns() - status.st_ctime_ns) > _CLOCK_TICK_NS

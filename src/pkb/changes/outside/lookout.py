@@ -5,7 +5,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from threading import Event, Lock
 
 from pkb.changes import notices
@@ -142,12 +142,13 @@ class Lookout:
 
     def _read(self, file: File) -> Copy | None:
         """One that cannot be read keeps the copy that it has."""
-        with suppress(PkbError):
-            data = None if self._closed.is_set() else self._store.read(file.path)
-            if data is not None:
-                stamp = file.version if file.settled else ""
-                return Copy(file.path, content_version(data), pack(data), stamp, self._store.attributes(file.path))
-        return None
+        if self._closed.is_set() or self._store.guards.excludes(file.path):
+            return None
+        try:
+            data, attributes = self._store.read_listed(file)
+        except PkbError:
+            return None
+        return Copy(file.path, content_version(data), pack(data), file.version if file.settled else "", attributes)
 
     def _has_gone(self, path: str) -> bool:
         return not self._store.guards.hides(path) and not is_present(self._store, path)
