@@ -1,6 +1,5 @@
 """Taking every base of a source through a move or a rename: `.base` files, and blocks in notes and canvases."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
@@ -9,7 +8,7 @@ from pkb.errors import InvalidInput
 from pkb.formats.base.base_file import is_base
 from pkb.formats.base.references import Reference
 from pkb.formats.base.rewriting import NewName, base_replacements, block_replacements
-from pkb.formats.documents.canvas_source import is_canvas, node_strings
+from pkb.formats.documents.canvas_source import JsonString, is_canvas, node_strings
 from pkb.formats.note.note import is_markdown
 from pkb.formats.replacements import Replacement, replaced
 from pkb.index.catalog.mentions import Mentions
@@ -35,13 +34,12 @@ def rewrite_bases(sweep: Sweep, change: NameChange, paths: list[str]) -> None:
         _rewrite(sweep, change, path)
 
 
-def in_cards(source: str, replacements_in: Callable[[str], list[Replacement]]) -> list[Replacement]:
-    """For the text of each card of a canvas. One that is damaged has none."""
+def cards_of(canvas: str) -> list[JsonString]:
+    """Their texts. One that is damaged has none."""
     try:
-        cards = [node["text"] for node in node_strings(source) if "text" in node]
+        return [node["text"] for node in node_strings(canvas) if "text" in node]
     except InvalidInput:
         return []
-    return [card.in_source(change) for card in cards for change in replacements_in(card.value)]
 
 
 def _rewrite(sweep: Sweep, change: NameChange, path: str) -> None:
@@ -58,4 +56,4 @@ def _rewrite(sweep: Sweep, change: NameChange, path: str) -> None:
 
 
 def _in_canvas(source: str, new_name: NewName) -> list[Replacement]:
-    return in_cards(source, partial(block_replacements, new_name=new_name))
+    return [card.in_source(change) for card in cards_of(source) for change in block_replacements(card.value, new_name)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 from pkb.changes.draft import Draft
@@ -15,7 +15,7 @@ from pkb.index.catalog.mentions import Mentions
 from pkb.index.index import Index
 
 T = TypeVar("T")
-_UNREAD = "{} could not be read, so nothing there was changed."
+UNREAD = "{} could not be read, so nothing there was changed."
 _IN_QUERIES = "Queries are not rewritten, and those in {} may use the old name."
 
 
@@ -29,6 +29,9 @@ class Sweep:
         self._changed: set[str] = set()
         self._remarks: dict[str, set[str]] = defaultdict(set)
 
+    def id_of(self, path: str) -> str:
+        return self.index.sources.id_of(self.draft.store.name, path)
+
     def look_up(self, question: Callable[[Mentions, str], T]) -> T:
         return look_up(self.index, self.draft.store.name, question)
 
@@ -36,8 +39,7 @@ class Sweep:
         """Those that the catalog names, and those that the draft has written, which it cannot know about."""
         moves = self.draft.moves()
         stored = [moves.get(path, path) for path in self.look_up(question) if path in moves or path not in self.draft]
-        staged = filter(self.draft.exists, self.draft.paths)
-        return sorted(filter(is_of_kind, {*stored, *staged}))
+        return sorted(filter(is_of_kind, {*stored, *self.draft.written()}))
 
     def indexed_text(self, path: str) -> str | None:
         """None unless the catalog has all of it, as it is now. It spares a remote source a request."""
@@ -45,13 +47,15 @@ class Sweep:
             return None
         return self.look_up(lambda mentions, source: mentions.current_text(source, path))
 
-    def rewrite(self, path: str, change: Callable[[str], str]) -> None:
+    def rewrite(self, path: str, change: Callable[[str], str]) -> bytes:
+        """Gives what the file held before."""
         with explained(before=f"Nothing was {self._verb}, because {path!r} would have to change: "):
             data = self._read(path)
             text = decode(data, self._encoding).text
             if (changed := change(text)) != text:
                 self.draft.write(path, decode_exactly(data, self._encoding).encode(changed))
                 self._changed.add(path)
+        return data
 
     def remark(self, sentence: str, path: str) -> None:
         """In the notice, the files of each sentence stand in the place of its `{}`."""
@@ -64,17 +68,15 @@ class Sweep:
             if any(query.language != "base" and mention.search(query.code) for query in queries):
                 self.remark(_IN_QUERIES, path)
 
-    def result(self, *notices: str | None, moves: Mapping[str, str] | None = None) -> Rewritten:
+    def result(self, *notices: str | None, moves: Mapping[str, str] = {}) -> Rewritten:
         """With `moves`, the files have the names that they are about to get."""
+        changed = sorted(moves.get(path, path) for path in self._changed)
+        return Rewritten(changed, joined(*self.remarks(moves), *notices))
 
-        def named(paths: Iterable[str]) -> list[str]:
-            return sorted((moves or {}).get(path, path) for path in paths)
-
-        def ids(paths: Iterable[str]) -> str:
-            return listed([self.index.sources.id_of(self.draft.store.name, path) for path in named(paths)])
-
-        remarks = [sentence.replace("{}", ids(paths), 1) for sentence, paths in self._remarks.items()]
-        return Rewritten(named(self._changed), joined(*remarks, *notices))
+    def remarks(self, moves: Mapping[str, str] = {}) -> Iterator[str]:
+        for sentence, paths in self._remarks.items():
+            ids = sorted(self.id_of(moves.get(path, path)) for path in paths)
+            yield sentence.replace("{}", listed(ids), 1)
 
     def _read(self, path: str) -> bytes:
         """A file that cannot be read is in the notice, and counts as empty."""
@@ -83,7 +85,7 @@ class Sweep:
         except PkbError:
             if is_markdown(path):
                 raise
-            self.remark(_UNREAD, path)
+            self.remark(UNREAD, path)
             return b""
 
 

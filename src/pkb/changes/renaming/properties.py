@@ -1,15 +1,157 @@
-"""Renaming a property."""
+"""Renaming a property: its key in frontmatter and in inline fields, and never a byte of its value."""
 
+import re
+from functools import partial
+
+import yaml
+
+from pkb.changes.bases import MAY_DIFFER
 from pkb.changes.draft import Draft
+from pkb.changes.notices import listed
+from pkb.changes.renaming.notes import follow_in_queries, not_found, notes_to_search, rewrite_note
 from pkb.changes.rewritten import Rewritten
+from pkb.changes.sweep import Sweep, look_up, mention_of
+from pkb.errors import Conflict, InvalidInput
+from pkb.formats.base.references import Reference, Role
+from pkb.formats.names import fold_name
+from pkb.formats.note.frontmatter import key_text
+from pkb.formats.note.note import Note
+from pkb.formats.note.yaml_source import YamlSource
+from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.text import line_number
+from pkb.index.catalog.mentions import Mentions
 from pkb.index.index import Index
+from pkb.sources.obsidian import property_types
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_HAS_NEW_NAME = "The bases in {} already used the new name, which there now means this property too."
+_OTHER_MEANING = (
+    "One of the names has a meaning of its own, so {} now have other tags, aliases, titles, dates or tasks."
+)
+_MERGED = "The new name was already that of a property in {}. The two are now one."
+_IN_TYPES = "Its type is still under the old name in .obsidian/types.json. Choose it again in Obsidian."
 
 
 def rename_property(draft: Draft, index: Index, only: str | None, old: str, new: str) -> Rewritten:
     """In the whole source, or in `only` that note. Raises `NotFound` where nothing has it."""
-    raise NotImplementedError
+    old, new = old.strip(), new.strip()
+    _check_names(old, new)
+    sweep = Sweep(draft, index, "renamed")
+    rename = _PropertyRename(sweep, old, new)
+    for path in [only] if only else notes_to_search(sweep, partial(_notes_with, {old, new})):
+        rewrite_note(sweep, path, rename.in_note, _as_key(old))
+    if rename.clashes:
+        raise Conflict(
+            f"Nothing was renamed, because a note would have {new!r} twice: see {listed(rename.clashes)}. "
+            "Delete or rename one of the two there first."
+        )
+    if not rename.is_found:
+        raise not_found(sweep, only, f"the property {old!r}")
+    if only:
+        return sweep.result()
+    follow_in_queries(sweep, rename, mention_of(old, "-".join(old.split())))  # Dataview has `Due date` as `due-date`.
+    typed = set(map(fold_name, property_types(draft.store)))
+    return sweep.result(_IN_TYPES if fold_name(old) in typed and fold_name(new) not in typed else None)
 
 
 def has_property(index: Index, source: str, name: str) -> bool:
     """Whether the catalog knows of a note in that source which has it."""
-    raise NotImplementedError
+    return bool(look_up(index, source, partial(_notes_with, {name.strip()})))
+
+
+class _PropertyRename:
+    def __init__(self, sweep: Sweep, old: str, new: str) -> None:
+        self.is_found = False
+        self.clashes: list[str] = []
+        self._sweep = sweep
+        self._old = old
+        self._new = new
+        self._mention = mention_of(old)
+
+    def in_note(self, note: Note) -> Note:
+        keys = [*note.frontmatter.properties, *(field.key for field in note.fields)]
+        if not any(map(self._is_old, keys)):
+            if any(map(self._is_taken, keys)):
+                self._sweep.remark(_MERGED, note.path)
+            return note
+        self.is_found = True
+        if (offset := self._clash(note)) is not None:
+            self.clashes.append(f"{self._sweep.id_of(note.path)}, line {line_number(note.text, offset)}")
+            return note
+        result = Note(note.path, replaced(note.text, self._replacements(note)))
+        self._check(note, result)
+        if _meaning(result) != _meaning(note):
+            self._sweep.remark(_OTHER_MEANING, note.path)
+        return result
+
+    def new_name(self, reference: Reference) -> str:
+        return self._renamed(reference.name) if reference.role is Role.PROPERTY else reference.name
+
+    def remark(self, reference: Reference) -> str | None:
+        if reference.role is Role.PROPERTY and self._is_taken(reference.name):
+            return _HAS_NEW_NAME
+        return MAY_DIFFER if reference.role is Role.UNKNOWN and self._mention.search(reference.name) else None
+
+    def _clash(self, note: Note) -> int | None:
+        """Where it has the new name already, or the old one in a second spelling."""
+        keys = _keys(note)
+        spellings = {key_text(key): key for key in keys if self._is_old(key_text(key))}
+        clashing = [key for key in keys if self._is_taken(key_text(key))] + list(spellings.values())[1:]
+        offsets = [note.frontmatter.offset(key.start_mark) for key in clashing]
+        offsets += [field.start for field in note.fields if self._is_taken(field.key)]
+        return min(offsets, default=None)
+
+    def _replacements(self, note: Note) -> list[Replacement]:
+        fields = [field for field in note.fields if self._is_old(field.key)]
+        changes = [Replacement(field.start, field.start + len(field.key), self._new) for field in fields]
+        source = YamlSource(note.text, note.frontmatter.positions)
+        in_flow = bool(note.frontmatter.root and note.frontmatter.root.flow_style)
+        for key in _keys(note):
+            if self._is_old(name := key_text(key)) and name != self._new:
+                changes += source.in_source(key, [Replacement(0, len(name), self._new)], in_flow=in_flow)
+        return changes
+
+    def _check(self, note: Note, result: Note) -> None:
+        expected = {self._renamed(key): value for key, value in note.frontmatter.properties.items()}
+        if repr(result.frontmatter.properties) != repr(expected):
+            raise InvalidInput("its frontmatter would not be read as it is meant. The key may have a YAML anchor.")
+        if [field.key for field in result.fields] != [self._renamed(field.key) for field in note.fields]:
+            raise InvalidInput(
+                f"an inline field cannot be called {self._new!r}. Use up to 100 letters, digits, spaces and . / - _"
+            )
+
+    def _renamed(self, key: str) -> str:
+        return self._new if self._is_old(key) else key
+
+    def _is_old(self, key: str) -> bool:
+        return fold_name(key) == fold_name(self._old)
+
+    def _is_taken(self, key: str) -> bool:
+        return fold_name(key) == fold_name(self._new) and not self._is_old(key)
+
+
+def _check_names(old: str, new: str) -> None:
+    if not old or not new:
+        raise InvalidInput(f"`{'new' if old else 'old'}` is empty. Name the property.")
+    if sign := _CONTROL.search(new):
+        raise InvalidInput(f"The name of a property cannot hold {sign[0]!r}. Leave that out.")
+
+
+def _notes_with(names: set[str], mentions: Mentions, source: str) -> list[str]:
+    folded = set(map(fold_name, names))
+    return mentions.notes_with_property(source, lambda key: fold_name(key) in folded)
+
+
+def _as_key(name: str) -> re.Pattern[str]:
+    return re.compile(rf"""(?<![^\r\n])[ \t]*+["']?{re.escape(name)}["']?[ \t]*+:""", re.IGNORECASE)
+
+
+def _keys(note: Note) -> list[yaml.ScalarNode]:
+    root = note.frontmatter.root
+    return [key for key, _ in root.value if isinstance(key, yaml.ScalarNode)] if root else []
+
+
+def _meaning(note: Note) -> object:
+    """All that a property can decide besides its own value."""
+    tasks = [task._replace(text="", section=None) for task in note.tasks]
+    return note.tags, note.aliases, note.titles[0], note.date, tasks

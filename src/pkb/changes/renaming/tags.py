@@ -1,15 +1,137 @@
-"""Renaming a tag."""
+"""Renaming a tag, with the tags that are nested in it."""
 
+import re
+from functools import partial
+
+from pkb.changes.bases import MAY_DIFFER, cards_of
 from pkb.changes.draft import Draft
+from pkb.changes.renaming.notes import follow_in_queries, not_found, notes_to_search, rewrite_note
+from pkb.changes.renaming.retagging import tag_replacements
 from pkb.changes.rewritten import Rewritten
+from pkb.changes.sweep import UNREAD, Sweep, look_up, mention_of
+from pkb.errors import InvalidInput
+from pkb.formats.base.references import Reference, Role
+from pkb.formats.documents.canvas_source import is_canvas
+from pkb.formats.names import fold_name
+from pkb.formats.note.note import Note
+from pkb.formats.note.tags import LONGEST_TAG, NO_PART_OF_A_TAG, TAG_KEYS
+from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.vault_files import is_well_formed
+from pkb.index.catalog.mentions import Mentions
 from pkb.index.index import Index
+from pkb.sources.obsidian import task_settings
+
+_FORBIDDEN = re.compile(rf"[{NO_PART_OF_A_TAG}\x00-\x1f\x7f-\x9f]")
 
 
 def rename_tag(draft: Draft, index: Index, only: str | None, old: str, new: str) -> Rewritten:
     """In the whole source, or in `only` that note. Raises `NotFound` where nothing has it."""
-    raise NotImplementedError
+    old, new = _without_mark(old), _without_mark(new)
+    _check_names(old, new)
+    sweep = Sweep(draft, index, "renamed")
+    rename = _TagRename(old, new)
+    for path in [only] if only else notes_to_search(sweep, partial(_notes_with, old)):
+        rewrite_note(sweep, path, rename.in_note, rename.mention)
+    for path in [] if only else sweep.files(Mentions.bases_and_canvases, is_canvas):
+        sweep.rewrite(path, partial(_in_canvas, sweep, rename, path))
+    if not rename.is_found:
+        raise not_found(sweep, only, f"the tag {old!r}")
+    if only:
+        return sweep.result()
+    follow_in_queries(sweep, rename, _in_query(old))
+    is_task_filter = rename.mention.search(task_settings(draft.store).global_filter)
+    return sweep.result("The global filter of the Tasks plugin still has the old tag." if is_task_filter else None)
 
 
 def has_tag(index: Index, source: str, name: str) -> bool:
     """Whether the catalog knows of a note in that source which has it."""
-    raise NotImplementedError
+    return bool(look_up(index, source, partial(_notes_with, _without_mark(name))))
+
+
+class _TagRename:
+    def __init__(self, old: str, new: str) -> None:
+        self.mention = mention_of(old)
+        self.is_found = False
+        self._old = old
+        self._new = new
+
+    def in_note(self, note: Note) -> Note:
+        return self.checked(note, self.replacements(note))
+
+    def replacements(self, note: Note) -> list[Replacement]:
+        if not any(_is_within(self._old, tag) for tag in note.written_tags):
+            return []
+        self.is_found = True
+        return tag_replacements(note, self._renamed)
+
+    def checked(self, note: Note, replacements: list[Replacement]) -> Note:
+        """The note with those, if it is then read as it should be."""
+        result = Note(note.path, replaced(note.text, replacements)) if replacements else note
+        expected = {(self._renamed(tag) or tag).casefold() for tag in note.tags}
+        if {tag.casefold() for tag in result.tags} != expected or _other_properties(result) != _other_properties(note):
+            raise InvalidInput(
+                "it would not be read as it is meant. Its tags may use a YAML anchor, or grow too long. "
+                "Change that note with `edit` first."
+            )
+        return result
+
+    def new_name(self, reference: Reference) -> str:
+        return (self._renamed(reference.name) if reference.role is Role.TAG else None) or reference.name
+
+    def remark(self, reference: Reference) -> str | None:
+        return MAY_DIFFER if reference.role is Role.UNKNOWN and self.mention.search(reference.name) else None
+
+    def _renamed(self, tag: str) -> str | None:
+        if not _is_within(self._old, tag):
+            return None
+        nested = tag.split("/")[self._old.count("/") + 1 :]
+        return "/".join([self._new, *nested])
+
+
+def _in_canvas(sweep: Sweep, rename: _TagRename, path: str, source: str) -> str:
+    cards = cards_of(source)
+    if not cards and rename.mention.search(source) and not is_well_formed(path, source.encode()):
+        sweep.remark(UNREAD, path)
+    in_source: list[Replacement] = []
+    for card in cards:
+        note = Note("card.md", card.value)
+        replacements = rename.replacements(note)
+        rename.checked(note, replacements)
+        in_source += map(card.in_source, replacements)
+    return replaced(source, in_source)
+
+
+def _without_mark(name: str) -> str:
+    return name.strip().removeprefix("#")
+
+
+def _check_names(old: str, new: str) -> None:
+    if not old or not new:
+        raise InvalidInput(f"`{'new' if old else 'old'}` is empty. Name the tag.")
+    if sign := _FORBIDDEN.search(new):
+        raise InvalidInput(f"A tag cannot hold {sign[0]!r}. Use letters, digits, emoji, _ and -, and / to nest it.")
+    if new.isdigit():
+        raise InvalidInput("A tag cannot be only digits. Add a letter, as in `y2024`.")
+    if "" in new.split("/"):
+        raise InvalidInput("A tag needs a name before and after each `/`.")
+    if len(new) > LONGEST_TAG:
+        raise InvalidInput(f"A tag can have at most {LONGEST_TAG} characters.")
+
+
+def _is_within(outer: str, tag: str) -> bool:
+    return f"{fold_name(tag)}/".startswith(f"{fold_name(outer)}/")
+
+
+def _notes_with(name: str, mentions: Mentions, source: str) -> list[str]:
+    return mentions.notes_with_tag(source, partial(_is_within, name))
+
+
+def _in_query(name: str) -> re.Pattern[str]:
+    """With its `#`, or further on in a line that speaks of tags, as in `tag:name` and `contains(tags, "name")`."""
+    return re.compile(rf"(?:#|\be?tags?\b.{{0,200}}?){mention_of(name).pattern}", re.IGNORECASE)
+
+
+def _other_properties(note: Note) -> tuple[str, bool, list[str]]:
+    """Of inline fields only the keys, since a tag may be a part of their values."""
+    others = {key: value for key, value in note.frontmatter.properties.items() if key.lower() not in TAG_KEYS}
+    return repr(others), bool(note.frontmatter.problem), [field.key for field in note.fields]

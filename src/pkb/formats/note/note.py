@@ -126,7 +126,7 @@ class Note:
 
     @cached_property
     def tags(self) -> list[str]:
-        return [tag for tag in self._written_tags if len(tag) <= LONGEST_TAG][:_MOST_TAGS]
+        return [tag for tag in self.written_tags if len(tag) <= LONGEST_TAG][:_MOST_TAGS]
 
     @cached_property
     def inline_tags(self) -> list[WrittenTag]:
@@ -139,7 +139,7 @@ class Note:
     @property
     def problem(self) -> str | None:
         problems = [self.frontmatter.problem] if self.frontmatter.problem else []
-        if len(self.tags) < len(self._written_tags):
+        if len(self.tags) < len(self.written_tags):
             limits = f"A note can have {_MOST_TAGS:,} tags of up to {LONGEST_TAG} characters"
             problems.append(f"{limits}, so its others are only text.")
         if len(self.fields) > _MOST_FIELDS:
@@ -147,7 +147,8 @@ class Note:
         return " ".join(problems) or None
 
     @cached_property
-    def _written_tags(self) -> list[str]:
+    def written_tags(self) -> list[str]:
+        """Also those beyond its limits."""
         tags = listed_tags(" ".join(texts_of(self.frontmatter.get(*TAG_KEYS))))
         if is_markdown(self.path):
             tags += [*logseq.page_tags(self.text), *self.inline_tags]

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import yaml
 
-from pkb.formats.note.frontmatter import Positions, compose, key_text, typed
+from pkb.formats.note.frontmatter import Positions, compose, is_bare_wikilink, key_text, typed
 from pkb.formats.note.markdown import Span
 from pkb.formats.replacements import Replacement, replaced
 
@@ -62,7 +62,7 @@ def scalars_in(node: yaml.Node, in_flow: bool = False) -> Iterator[tuple[yaml.Sc
     """The node or the values in it, each with whether it stands inside `[]` or `{}`."""
     if isinstance(node, yaml.ScalarNode):
         yield node, in_flow
-    elif isinstance(node, yaml.CollectionNode):
+    elif isinstance(node, yaml.CollectionNode) and not is_bare_wikilink(node):
         for child in node.value:
             yield from scalars_in(child[1] if isinstance(child, tuple) else child, bool(node.flow_style))
 

@@ -1,0 +1,109 @@
+"""Giving a note's tags other names, where they are written. A list does not keep a tag twice."""
+
+import re
+from collections.abc import Callable, Iterator
+
+import yaml
+
+from pkb.formats.note import logseq
+from pkb.formats.note.frontmatter import key_text, value_of
+from pkb.formats.note.markdown import within
+from pkb.formats.note.note import Note
+from pkb.formats.note.tags import TAG_KEYS, WrittenTag, listed_tags
+from pkb.formats.note.yaml_source import YamlSource, scalars_in
+from pkb.formats.replacements import Replacement
+
+Renamed = Callable[[str], str | None]
+"""Gives a tag's new name, or None if it is not one of those that are renamed."""
+_LINE_END_AND_DASH = re.compile(r"(?:\r\n|\r|\n)[ \t]*+(?P<dash>-\s++)\Z")
+_COMMENT_FOLLOWS = re.compile(r"[ \t]++(?=#)")
+_COMMA_FOLLOWS = re.compile(r"[ \t]*+,?")
+
+
+def tag_replacements(note: Note, renamed: Renamed) -> list[Replacement]:
+    of_page = logseq.page_tags(note.text)
+    listed = [tag.whole for tag in of_page]
+    in_text = [tag for tag in note.inline_tags if not within(listed, tag.start)]
+    return [
+        *_in_frontmatter(note, renamed),
+        *_TagList(renamed).replacements(of_page),
+        *(_respelled(tag, name) for tag in in_text if (name := renamed(tag.name))),
+    ]
+
+
+class _TagList:
+    """Of one property, which may have its tags in several texts."""
+
+    def __init__(self, renamed: Renamed) -> None:
+        self._renamed = renamed
+        self._was_renamed: dict[str, bool] = {}
+        """By the names that it has so far."""
+
+    def replacements(self, tags: list[WrittenTag]) -> list[Replacement]:
+        """For its next text."""
+        kept = [tag for tag in tags if self._keeps(tag.name)]
+        changes = [_respelled(tag, name) for tag in kept if (name := self._renamed(tag.name))]
+        for place, tag in enumerate(tags):
+            if tag not in kept:
+                is_before_the_kept = bool(kept) and tag.start < kept[0].start
+                changes.append(_removal(tags, place, is_before_the_kept))
+        return changes
+
+    def _keeps(self, name: str) -> bool:
+        """Not if the rename makes it the same as an earlier one."""
+        new = self._renamed(name)
+        folded = (new or name).casefold()
+        if folded in self._was_renamed:
+            return not (new or self._was_renamed[folded])
+        self._was_renamed[folded] = new is not None
+        return True
+
+
+def _respelled(tag: WrittenTag, name: str) -> Replacement:
+    return Replacement(tag.start, tag.start + len(tag.name), name)
+
+
+def _removal(tags: list[WrittenTag], place: int, with_separator_after: bool) -> Replacement:
+    start, end = tags[place].whole
+    if with_separator_after:
+        end, _ = tags[place + 1].whole
+    elif place:
+        _, start = tags[place - 1].whole
+    return Replacement(start, end, "")
+
+
+def _in_frontmatter(note: Note, renamed: Renamed) -> Iterator[Replacement]:
+    frontmatter = note.frontmatter
+    if frontmatter.get(*TAG_KEYS) is None or not frontmatter.root:
+        return
+    source = YamlSource(note.text, frontmatter.positions)
+    values = [value for key, value in frontmatter.root.value if key_text(key).lower() in TAG_KEYS]
+    for value in dict.fromkeys(values):
+        yield from _in_property(note.text, source, value, bool(frontmatter.root.flow_style), _TagList(renamed))
+
+
+def _in_property(
+    text: str, source: YamlSource, value: yaml.Node, in_flow: bool, tags: _TagList
+) -> Iterator[Replacement]:
+    previous_end = 0
+    for scalar, is_flow in dict.fromkeys(scalars_in(value, in_flow)):
+        written = listed_tags(key_text(scalar)) if value_of(scalar) is not None else []
+        changes = tags.replacements(written)
+        start, end = source.span(scalar)
+        if changes and [change.text for change in changes] == [""] * len(written):
+            yield _item_removal(text, previous_end, start, end)
+        else:
+            yield from source.in_source(scalar, changes, in_flow=is_flow)
+        previous_end = end
+
+
+def _item_removal(text: str, previous_end: int, start: int, end: int) -> Replacement:
+    """Of an item in a YAML list, with its comma or its line. Comments stay."""
+    if line := _LINE_END_AND_DASH.search(text, previous_end, start):
+        if space := _COMMENT_FOLLOWS.match(text, end):
+            return Replacement(line.start("dash"), space.end(), "")
+        return Replacement(line.start(), end, "")
+    if text[previous_end:start].strip() == ",":
+        return Replacement(previous_end, end, "")
+    comma = _COMMA_FOLLOWS.match(text, end)
+    return Replacement(start, comma.end() if comma else end, "")
