@@ -26,11 +26,10 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Any])
-Id = Annotated[str, Field(description="An id, file name, title, alias or wikilink.")]
-ExactId = Annotated[str, Field(description="The exact id; .md may be left out.")]
-Cursor = Annotated[str | None, Field(description="The last `next_cursor`.")]
-Within = Annotated[str | None, Field(description="A `search` query. Items need all of its filters and words.")]
-Version = Annotated[str | None, Field(description="Refuse unless the note still has this `version`.")]
+Id = Annotated[str, Field(description="Or a name, title or link.")]
+ExactId = Annotated[str, Field(description="Exact; .md is optional.")]
+Within = Annotated[str | None, Field(description="Items with all of this `search` query.")]
+Version = Annotated[str | None, Field(description="Refuse if it has changed since.")]
 Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property", "complete_task"]
 REPLACEABLE = ("sql", "grep", "read_base", "rename", "attach")
 """The operations that 0.1.0 lacked. A program may have registered a function of that name, which comes first."""
@@ -101,7 +100,9 @@ class KnowledgeBase:
         self.close()
 
     @operation("Search")
-    def search(self, query: str, limit: Annotated[int, Field(ge=1, le=1000)] = 10, cursor: Cursor = None) -> model.Hits:
+    def search(
+        self, query: str, limit: Annotated[int, Field(ge=1, le=1000)] = 10, cursor: str | None = None
+    ) -> model.Hits:
         """Search notes, documents and mail. Ask in plain words: results are ranked, and need not hold every word.
         Also: "required phrase", -word, prefix*, tag:, path:, kind:note|document|message, format:pdf, source:,
         from:, to:, with: (a person, or me), subject:, is:unread|flagged, has:attachment, task:todo|done,
@@ -118,28 +119,28 @@ class KnowledgeBase:
         id: Id,
         section: Annotated[str | None, Field(description="A heading, Parent#Child, or ^block.")] = None,
         page: Annotated[int | None, Field(description="Of a PDF, from 1.")] = None,
-        cursor: Cursor = None,
+        cursor: str | None = None,
         version: Annotated[str | None, Field(description="An earlier one, from `history`.")] = None,
     ) -> model.Fetched:
-        """Read a note, document, attachment or single message as Markdown. `daily:today` and `daily:YYYY-MM-DD`
-        name daily notes. A long text comes in parts, with an outline.
+        """Read a note, document, attachment or one message as Markdown. `daily:today` and `daily:YYYY-MM-DD`
+        name daily notes. A long text comes in parts.
         """
         whole = self._read(pkb.reading.versions.read_version, self._histories, self._draft, id, version)
         return pkb.reading.fetching.part_of(whole, section, page, cursor, self.config.limits.page_chars)
 
     @operation("Browse a folder")
-    def browse(self, folder: str = "", cursor: Cursor = None) -> model.Listing:
+    def browse(self, folder: str = "", cursor: str | None = None) -> model.Listing:
         """List a folder's subfolders, items and other files, and the tags and properties in use below it."""
         return self._read(pkb.reading.browsing.browse, folder, cursor)
 
     @operation("Links")
-    def links(self, id: str | None = None, cursor: Cursor = None) -> model.Links:
-        """A note's outgoing links, backlinks and unresolved links. With no id: all broken links and orphans."""
+    def links(self, id: str | None = None, cursor: str | None = None) -> model.Links:
+        """An item's outgoing links, backlinks and unresolved links. With no id: all broken links and orphans."""
         return self._read(pkb.reading.links.links_of, self._draft, id, cursor)
 
     @operation("Ask in SQL")
     def sql(
-        self, statement: str, within: Within = None, cursor: Cursor = None, *, page_chars: int | None = None
+        self, statement: str, within: Within = None, cursor: str | None = None, *, page_chars: int | None = None
     ) -> model.Table:
         """Count, group, sort and join exactly: one SQLite SELECT over these views, which join on id.
 
@@ -165,7 +166,7 @@ class KnowledgeBase:
         regex: Annotated[bool, Field(description="Python's syntax, matched line by line.")] = False,
         ignore_case: bool = False,
         within: Within = None,
-        cursor: Cursor = None,
+        cursor: str | None = None,
         *,
         page_chars: int | None = None,
     ) -> model.MatchingLines:
@@ -176,7 +177,7 @@ class KnowledgeBase:
 
     @operation("Read a base")
     def read_base(
-        self, id: Id, view: str | None = None, cursor: Cursor = None, *, page_chars: int | None = None
+        self, id: Id, view: str | None = None, cursor: str | None = None, *, page_chars: int | None = None
     ) -> model.BaseTable:
         """The rows of an Obsidian base: a .base file, or a note that embeds or holds one and is then its `this`.
         `view` is one of its `views`; by default the embedded one, or the first.
@@ -186,13 +187,13 @@ class KnowledgeBase:
     @operation("Write a note", "changes")
     def write(
         self,
-        title: Annotated[str, Field(description="The file is <title>.md; / makes folders.")],
+        title: Annotated[str, Field(description="A path, without .md.")],
         body: Annotated[str | None, Field(description="The whole file, with any frontmatter.")] = None,
         overwrite: bool = False,
         if_version: Version = None,
         template: Annotated[str | None, Field(description="One of the vault's. `body` is added to it.")] = None,
     ) -> model.Written:
-        """Create a Markdown note. It replaces an existing one only with `overwrite`; prefer `edit` for that."""
+        """Create a Markdown note. To change one, prefer `edit` to `overwrite`."""
         require("write")
         return self._editors.of_new(title).write(title, body, overwrite, if_version, template)
 
@@ -220,27 +221,27 @@ class KnowledgeBase:
     def move(
         self, id: ExactId, to: Annotated[str, Field(description="The new path; end with / to move into a folder.")]
     ) -> model.Moved:
-        """Move or rename a note, attachment or folder, and rewrite every link to it."""
+        """Move or rename a file or folder, and rewrite every link to it."""
         require("write")
         return self._editors.of(id).move(id, to)
 
-    @operation("Rename a heading, tag or property", "changes")
+    @operation("Rename", "changes")
     def rename(
         self,
         what: Literal["heading", "tag", "property"],
         old: str,
         new: str,
-        id: Annotated[str | None, Field(description="A heading's note. Else only this note, or 'source:'.")] = None,
+        id: Annotated[str | None, Field(description="A heading's note; else one note, or source:")] = None,
     ) -> model.Renamed:
         """Rename a heading, tag or property, and the links, subtags and bases that use it."""
         require("write")
         return self._editors.rename(what, old, new, id)
 
-    @operation("Attach a file", "adds")
+    @operation("Attach", "adds")
     def attach(
         self, document: str, to: Annotated[str | None, Field(description="A path, or a folder with a final /.")] = None
     ) -> model.Attached:
-        """Copy a document, mail attachment or picture into the vault. Put its `link` in a note."""
+        """Copy a document, mail attachment or picture into the vault. Gives a `link` to insert."""
         require("write")
         editor = self._editors.of_new(to)
         return editor.attach(self._read(pkb.reading.downloads.original, document, self._draft), to)
@@ -253,10 +254,10 @@ class KnowledgeBase:
 
     @operation("History")
     def history(
-        self, id: str | None = None, change: str | None = None, cursor: Cursor = None, outside: bool = False
+        self, id: str | None = None, change: str | None = None, cursor: str | None = None, outside: bool = False
     ) -> model.History:
         """The changes made through pkb, newest first: all, or those of one `id`. With `outside`: also what other
-        programs changed or deleted, which `undo` restores too. With `change`: its diff.
+        programs changed or deleted. With `change`: its diff.
         """
         if id and not self._histories.remembers(id):
             id = self._read(pkb.reading.naming.id_called, id)
@@ -264,15 +265,13 @@ class KnowledgeBase:
 
     @operation("Undo a change", "changes")
     def undo(self, change: str) -> model.Undone:
-        """Undo a `change` whole. Later edits to other lines stay; if any conflict, nothing is changed."""
+        """Undo a `change`. Later edits to other lines stay."""
         require("write")
         return self._editors.undo(change)
 
     @operation("Summarize")
     def summarize(self, id: Id, thread: bool = False) -> model.Summary:
-        """Summarize a note, document or message of any length, without reading it into the conversation. With
-        `thread`: the message's whole thread.
-        """
+        """Summarize a long item without reading it into the conversation. With `thread`: a mail's whole thread."""
         from pkb.summaries.summarize import summarize
 
         return summarize(self.summary_subject(id, thread), self.config.summarizer)
@@ -281,9 +280,7 @@ class KnowledgeBase:
     def summarize_and_save(
         self, id: Id, overwrite: bool = False, thread: bool = False, *, summary: model.Summary | None = None
     ) -> model.SavedSummary:
-        """Summarize an item, and save that as a note which links to it: <name>-summary.md beside a note, else
-        under Summaries/.
-        """
+        """Save an item's summary as <name>-summary.md, beside a note or else under Summaries/."""
         from pkb.summaries.saving import step, summary_note
         from pkb.summaries.summarize import ask_endpoint, extract
 
@@ -305,7 +302,7 @@ class KnowledgeBase:
         after: Annotated[str | None, Field(description="YYYY-MM-DD, that day included.")] = None,
         before: Annotated[str | None, Field(description="YYYY-MM-DD, that day left out.")] = None,
         limit: Annotated[int, Field(ge=1, le=1000)] = 50,
-        cursor: Cursor = None,
+        cursor: str | None = None,
         *,
         on_folder: "OnFolder | None" = None,
     ) -> model.FoundDocuments:
@@ -320,14 +317,14 @@ class KnowledgeBase:
 
     @operation("Read a mail thread")
     def get_message(
-        self, message_id: Annotated[str, Field(description="The id of any message in it.")], cursor: Cursor = None
+        self, message_id: Annotated[str, Field(description="Any message in it.")], cursor: str | None = None
     ) -> model.Thread:
         """A whole mail thread in order, with repeated quotes folded and the ids of its attachments."""
         return self._read(pkb.reading.threads.get_message, message_id, cursor)
 
     @operation("Status")
     def status(self, id: str | None = None) -> model.Status:
-        """What is indexed, and which files could not be and why. With `id`: about that file."""
+        """What is indexed, and what is not and why. With `id`: of that file."""
         status = self._read(pkb.reading.statuses.status, id)
         if not id and not current_principal.get().remote:
             try:

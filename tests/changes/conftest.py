@@ -1,3 +1,4 @@
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -31,6 +32,14 @@ class Disk:
 @pytest.fixture
 def disk(vault):
     return Disk(vault)
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves the clock on by some seconds."""
+    real, ahead = time.time, [0]
+    monkeypatch.setattr(time, "time", lambda: real() + sum(ahead))
+    return ahead.append
 
 
 @pytest.fixture

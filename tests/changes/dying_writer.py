@@ -1,11 +1,11 @@
-"""Moves a folder, and ends as abruptly as after `kill -9` before its Nth call that changes the vault."""
+"""Calls one operation, and ends as abruptly as after `kill -9` before its Nth call that changes the vault."""
 
 import os
 import sys
 
 import pkb
 
-vault, calls_left = sys.argv[1], int(sys.argv[2])
+vault, calls_left, operation, *given = sys.argv[1], int(sys.argv[2]), *sys.argv[3:]
 
 
 def count(event, arguments):
@@ -17,4 +17,4 @@ def count(event, arguments):
 
 with pkb.KnowledgeBase.open(vault, watch=False) as kb:
     sys.addaudithook(count)
-    kb.move("d", "e/f")
+    getattr(kb, operation)(*given)

@@ -21,8 +21,8 @@ AFTER = {"e/f/a.md": b"[n](../../n.md)", "e/f/p.png": b"\x89", "n.md": b"[[e/f/a
 FOLDERS_AFTER = {"e": None, "e/f": None}
 
 
-def dies(vault, at):
-    command = [sys.executable, Path(__file__).with_name("dying_writer.py"), vault.resolve(), str(at)]
+def dies(vault, at, operation=("move", "d", "e/f")):
+    command = [sys.executable, Path(__file__).with_name("dying_writer.py"), vault.resolve(), str(at), *operation]
     ended = subprocess.run(command, capture_output=True, text=True, check=False)
     assert ended.returncode in (0, 9, -9), ended.stderr
     return ended.returncode != 0
@@ -41,6 +41,37 @@ def test_a_change_that_is_killed_at_any_step_is_completed_at_the_next_start(vaul
             kb.undo(kb.history().changes[0].change)
         assert disk.tree() == before
     assert len(halfway) >= 10
+
+
+RENAMED = {"a.md": b"---\nk: 1\n---\n# h\n#t", "b.md": b"---\nk: 2\n---\n[[a#h]] #t/u", "p.png": b"\x89"}
+
+
+@pytest.mark.parametrize(
+    ("operation", "changed"),
+    [
+        (("rename", "heading", "h", "i", "a"), [(b"# h", b"# i"), (b"#h]]", b"#i]]")]),
+        (("rename", "tag", "t", "v"), [(b"#t", b"#v")]),
+        (("rename", "property", "k", "l"), [(b"k:", b"l:")]),
+        (("attach", "p.png", "e/f/"), []),
+    ],
+    ids=["heading", "tag", "property", "attach"],
+)
+def test_so_is_a_rename_or_an_attachment(vault, disk, operation, changed):
+    disk.put(RENAMED)
+    before, after = disk.tree(), dict(RENAMED)
+    for old, new in changed:
+        after = {path: data.replace(old, new) for path, data in after.items()}
+    after |= {} if changed else FOLDERS_AFTER | {"e/f/p.png": b"\x89"}
+    for step in count(1):
+        if not dies(vault, step, operation):
+            break
+        with pkb.KnowledgeBase.open(vault, watch=False) as kb:
+            assert disk.tree() == after
+            changes = kb.history(outside=True).changes
+            assert (len(changes), changes[0].operation) == (2 * step - 1, operation[0])
+            kb.undo(changes[0].change)
+        assert disk.tree() == before
+    assert step > 3
 
 
 def test_a_note_edited_between_crash_and_recovery_is_left_alone(vault, disk, opened):

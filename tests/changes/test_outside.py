@@ -3,7 +3,6 @@
 import os
 import shutil
 import sqlite3
-import time
 import zlib
 from contextlib import closing
 
@@ -20,14 +19,6 @@ from pkb.state.copies import zstd
 
 GOOD = "# Plan\r\n\r\nMend the roof before the winter comes.\r\n"
 MINUTE, DAY = 60, 86_400
-
-
-@pytest.fixture
-def later(monkeypatch):
-    """Moves the clock on by some seconds."""
-    real, ahead = time.time, [0]
-    monkeypatch.setattr(time, "time", lambda: real() + sum(ahead))
-    return ahead.append
 
 
 def outside(kb, id=None):

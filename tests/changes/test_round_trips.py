@@ -1,5 +1,6 @@
 """Random operations and real vaults: links keep their targets, and undo restores every byte."""
 
+import json
 import posixpath
 import random
 import shutil
@@ -32,10 +33,13 @@ def any_link(rng, note, paths):
 
 def any_vault(rng):
     paths = sorted({f"{any_name(rng)}.md" for _ in range(9)})
-    files = {"a/p.png": b"\x89\0"}
+    cards = [{"id": "1", "type": "file", "file": rng.choice(paths), "subpath": "#h"}]
+    cards += [{"id": "2", "type": "text", "text": f"#t {any_link(rng, 'c.canvas', paths)}"}]
+    base = f"filters:\n  and:\n    - file.hasLink(link('{rng.choice(paths)}'))\n    - file.hasTag('t') && k\n"
+    files = {"a/p.png": b"\x89\0", "c.canvas": json.dumps({"nodes": cards}).encode(), "a/b.base": base.encode()}
     for path in paths:
         links = [any_link(rng, path, [*paths, "a/p.png"]) for _ in range(4)]
-        text = rng.choice(["", "---\nk: 'v' # c\n---\n"]) + "# h\n" + "\n".join(links) + rng.choice(["", "\n"])
+        text = rng.choice(["", "---\nk: 'v' # c\n---\n"]) + "# h\n#t #t/u\n" + "\n".join(links) + rng.choice(["", "\n"])
         files[path] = text.replace("\n", rng.choice(["\n", "\r\n"])).encode(
             rng.choice(["utf-8", "utf-8-sig", "utf-16"])
         )
@@ -68,52 +72,92 @@ def test_after_any_move_each_link_reaches_the_same_file(opened, disk, seed):
             assert kb.links().broken == []
 
 
-def any_operation(kb, rng, paths):
-    path = rng.choice(paths or ["x.md"])
+def any_operation(kb, rng, source, paths):
+    id = source + rng.choice(paths or ["x.md"])
+    move_from, move_to = any_move(rng, [id.removeprefix(source)])
     operations = [
-        lambda: kb.write(any_name(rng), f"[[{rng.choice(NAMES)}]]", overwrite=True),
-        lambda: kb.edit(path, rng.choice(["append", "prepend"]), "t\nu", section=rng.choice([None, "h"])),
-        lambda: kb.edit(path, "replace_section", "s", section="h"),
-        lambda: kb.edit(path, "replace", "H", find="# h"),
-        lambda: kb.edit(path, "set_property", "[1]", key=rng.choice("kl")),
-        lambda: kb.edit(path, "delete_property", key="k"),
-        lambda: kb.delete(path),
-        *[lambda: kb.move(*any_move(rng, [path]))] * 3,
+        lambda: kb.write(source + any_name(rng), f"[[{rng.choice(NAMES)}]]", overwrite=True),
+        lambda: kb.write(source + any_name(rng), "#t", template=id.removeprefix(source)),
+        lambda: kb.edit(id, rng.choice(["append", "prepend"]), "t\nu", section=rng.choice([None, "h"])),
+        lambda: kb.edit(id, "replace_section", "s", section="h"),
+        lambda: kb.edit(id, "replace", "H", find="# h"),
+        lambda: kb.edit(id, "set_property", "[1]", key=rng.choice("kl")),
+        lambda: kb.edit(id, "delete_property", key="k"),
+        lambda: kb.rename("heading", *rng.sample(["h", "h", "i j"], 2), id),
+        lambda: kb.rename("tag", *rng.sample(["t", "t/u", "v"], 2), rng.choice([id, source])),
+        lambda: kb.rename("property", *rng.sample("kkl", 2), rng.choice([id, source])),
+        lambda: kb.attach("a/p.png", source + rng.choice(FOLDERS[1:])),
+        lambda: kb.delete(id),
+        *[lambda: kb.move(source + move_from, source + move_to)] * 3,
     ]
     with suppress(Conflict, InvalidInput, NotFound, pkb.errors.Forbidden):
         return rng.choice(operations)().change
 
 
-def check_any_sequence(kb, rng, files):
+def any_script(kb, rng, source, files):
+    """Its draft is stored and taken up again after each operation."""
+    draft = kb.new_draft(source=source)
+    for _ in range(6):
+        any_operation(kb.staged(draft), rng, f"{source}:", sorted({*files(), *draft.paths}))
+        draft = kb.new_draft(draft.dump(), source)
+    expected = {path: data for path in {*files(), *draft.paths} if (data := draft.read(path)) is not None}
+    change = kb.commit(draft, "script")
+    assert files() == expected
+    return change
+
+
+def any_damage(kb, rng, disk):
+    """By another program."""
+    notes = sorted(filter(is_markdown, disk.files()))
+    for note in rng.sample(notes, min(len(notes), rng.randint(1, 3))):
+        (disk.root / note).unlink()
+        if rng.random() < 0.5:
+            disk.put({note: rng.randbytes(20)})
+    return kb.history(outside=True).changes[0].change if notes else None
+
+
+def check_any_sequence(kb, rng, stores, damage=None):
+    """`stores` gives, by the name of a source, a function that reads its files."""
+
+    def everything():
+        return {source: files() for source, files in stores.items()}
+
     steps = []
-    while len(steps) < 15:
-        before = files()
-        if rng.random() < 0.3:
-            draft = kb.new_draft()
-            for _ in range(6):
-                any_operation(kb.staged(draft), rng, sorted({*before, *draft.paths}))
-                draft = kb.new_draft(draft.dump())
-            expected = {path: data for path in {*before, *draft.paths} if (data := draft.read(path)) is not None}
-            change = kb.commit(draft, "script")
-            assert files() == expected
+    while len(steps) < 20:
+        source, before, luck = rng.choice(sorted(stores)), everything(), rng.random()
+        if damage and luck < 0.1:
+            change = damage(source)
+        elif luck < 0.35:
+            change = any_script(kb, rng, source, stores[source])
         else:
-            change = any_operation(kb, rng, sorted(before))
+            change = any_operation(kb, rng, f"{source}:", sorted(before[source]))
+        assert {name for name, files in everything().items() if files != before[name]} == (
+            {source} if change else set()
+        )
         if change:
             steps.append((change, before))
-        else:
-            assert files() == before
+    assert [change.change for change in kb.history(outside=True).changes] == [change for change, _ in steps[::-1]]
     for change, before in reversed(steps):
         kb.undo(change)
-        assert files() == before
+        assert everything() == before
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_any_sequence_of_operations_and_its_undos_restores_every_byte(opened, disk, seed):
+def test_any_sequence_of_operations_in_two_vaults_and_its_undos_restores_every_byte(disk, tmp_path, later, seed):
     rng = random.Random(seed)
-    kb = opened(any_vault(rng))
-    before = disk.tree()
-    check_any_sequence(kb, rng, disk.files)
-    assert disk.tree() == before
+    disks = {"notes": disk, "work": type(disk)(tmp_path / "work")}
+    for each in disks.values():
+        each.put(any_vault(rng))
+    before = [each.tree() for each in disks.values()]
+    sources = {name: {"url": str(each.root), "writable": True} for name, each in disks.items()}
+
+    def damage(source):
+        later(60)
+        return any_damage(kb, rng, disks[source])
+
+    with pkb.KnowledgeBase.open(config=Config(semantic=False, sources=sources), watch=False) as kb:
+        check_any_sequence(kb, rng, {name: each.files for name, each in disks.items()}, damage)
+    assert [each.tree() for each in disks.values()] == before
 
 
 @pytest.fixture(params=["sqlite", "postgres", "s3"])
@@ -132,7 +176,7 @@ def test_the_same_holds_in_every_other_store(other_store):
         for path, content in any_vault(rng).items():
             store.write(path, content, None)
         with pkb.KnowledgeBase.open(config=config, watch=False) as kb:
-            check_any_sequence(kb, rng, lambda: store.read_many([file.path for file in store.listing()]))
+            check_any_sequence(kb, rng, {"notes": lambda: store.read_many([file.path for file in store.listing()])})
 
 
 @pytest.mark.parametrize("name", ["kepano-obsidian", "win32-docs"])

@@ -13,7 +13,7 @@ from mcp_types import PromptReference, ResourceTemplateReference, ResourceUpdate
 
 pytestmark = pytest.mark.anyio
 
-WRITING = {"write", "edit", "move", "delete", "undo", "summarize_and_save", "download_document"}
+WRITING = {"write", "edit", "move", "rename", "attach", "delete", "undo", "summarize_and_save", "download_document"}
 
 
 async def tool_names(client):
@@ -72,7 +72,7 @@ async def test_tools_are_described_in_a_way_that_real_clients_take(vault, era):
     listed = [
         tool.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"output_schema"}) for tool in shown
     ]
-    assert len(shown) == 26
+    assert len(shown) == 28
     assert len(json.dumps(listed)) < 18_000
 
 

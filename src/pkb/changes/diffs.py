@@ -1,7 +1,7 @@
 """Comparing versions of a note line by line: to show a change, and to take one back among later ones."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from pkb.changes.alignment import gaps
@@ -21,8 +21,9 @@ class _Hunk(NamedTuple):
     lines: tuple[str, ...]
 
 
-def show_steps(steps: Iterable[Step], encoding: str | None = None) -> str:
+def show_steps(steps: Iterable[Step], encoding: str | None = None, id_of: Callable[[str], str] = str) -> str:
     """A unified diff."""
+    steps = (step._replace(path=id_of(step.path), origin=step.origin and id_of(step.origin)) for step in steps)
     return "".join(f"{line}\n" for step in steps for line in _show(step, encoding))
 
 

@@ -141,4 +141,5 @@ def no_such_change(change: str) -> NotFound:
 def _diff_of(log: ChangeLog, number: int, time: float, positions: tuple[int, ...], encoding: str | None) -> str:
     """Kept for its next page. `time` tells it from what it was before it grew, or before a restore."""
     steps = log.steps(number)
-    return show_steps((steps[position] for position in positions), encoding)
+    shown = (steps[position] for position in positions)
+    return show_steps(shown, encoding, id_of=lambda path: log.prefix + path)

@@ -69,10 +69,9 @@ class CodeTools:
 
         Await every call. Each gives a dict like the tool of its name: search(query, limit) -> {results}, fetch(id) ->
         {id, text (whole), metadata: {tags, properties}}, write(title, body, overwrite), edit(id, action, text, find,
-        section, key), move(id, to), delete(id), links(id), browse(folder), get_message(message_id), sql(statement)
-        -> {rows, next_cursor?}, grep(pattern), read_base(id), history, undo. Also: matches(query) -> every match as
-        [{id, title, kind, date, sender?, properties?}]; commit(); cli("git", "log") -> {stdout, stderr, exit_code};
-        <server>_<tool>(...) of other MCP servers (see search_capabilities).
+        section, key), move(id, to), sql(statement) -> {rows, next_cursor?}, and so on. Also: matches(query) -> every
+        match as [{id, title, kind, date, sender?, properties?}]; commit(); cli("git", "log") -> {stdout, stderr,
+        exit_code}; <server>_<tool>(...) of other MCP servers (see search_capabilities).
 
         Example: for n in await matches("tag:old"): await edit(n["id"], "set_property", key="done", text="true")
 

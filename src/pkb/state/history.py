@@ -86,12 +86,12 @@ class ChangeLog:
         self._store = store
         self._days = days
         self._outside_days = outside_days
-        self._prefix = prefix
+        self.prefix = prefix
         self._clock = Clock(database)
 
     def name(self, number: int) -> str:
         """What callers know a change by."""
-        return f"{self._prefix}{number}"
+        return f"{self.prefix}{number}"
 
     def now(self) -> float:
         return self._clock.stamp()
