@@ -57,6 +57,34 @@ def test_a_change_in_flight_is_completed_and_the_whole_history_can_be_undone(sto
     assert files_in(vault) == NOTES
 
 
+def test_the_outside_history_begins_on_the_state_of_a_release(stored, vault):
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        check_outside_history(kb, vault)
+
+
+def test_and_on_its_state_in_postgres(release, vault, postgres, monkeypatch):  # noqa: F811
+    fill(vault, {"Menu.md": "Bread"})
+    monkeypatch.setenv("PGPASSWORD", PASSWORD)
+    config = Config(semantic=False, state=restored_in(postgres, release), sources={"notes": {"url": str(vault)}})
+    with KnowledgeBase.open(config=config, watch=False) as kb:
+        check_outside_history(kb, vault)
+
+
+def check_outside_history(kb, vault):
+    before = files_in(vault)
+    (vault / "Menu.md").write_text("")
+    [change] = [change for change in kb.history(outside=True).changes if change.operation == "outside"]
+    kb.undo(change.change)
+    assert files_in(vault) == before
+
+
+def restored_in(server, release):
+    url = server.new_database()
+    with psycopg.connect(url, autocommit=True) as database:
+        database.execute((release / "notes-postgres.sql").read_text())
+    return url
+
+
 def test_a_session_keeps_its_variables_and_functions(stored, vault):
     with KnowledgeBase.open(vault, watch=False) as kb, Scripts(kb) as scripts:
         assert scripts.run("more()", session=stored["session"]).result == 42
@@ -101,7 +129,4 @@ def test_notes_in_sqlite_open_with_their_history(release, tmp_path):
 
 def test_notes_in_postgres_open_with_their_history(release, postgres, monkeypatch):  # noqa: F811
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
-    url = postgres.new_database()
-    with psycopg.connect(url, autocommit=True) as database:
-        database.execute((release / "notes-postgres.sql").read_text())
-    check_notes(url)
+    check_notes(restored_in(postgres, release))

@@ -11,7 +11,7 @@ from pkb.changes.histories import Histories
 from pkb.changes.notices import joined, listed
 from pkb.changes.renaming.properties import has_property
 from pkb.changes.renaming.tags import has_tag
-from pkb.errors import Forbidden
+from pkb.errors import Forbidden, NotFound
 from pkb.index.index import Index
 from pkb.model import Renamed, Undone
 from pkb.sources.base import NoteStore, Source
@@ -62,6 +62,8 @@ class Editors:
 
     def new_draft(self, dumped: bytes | None, source: str | None) -> Draft:
         sources = self.index.sources
+        if source and source not in sources.names:
+            raise NotFound(f"There is no source {source!r}. The sources are: {', '.join(sources.names)}.")
         return Draft(sources.writable_store(sources[source] if source else sources.first), dumped)
 
     def commit(self, draft: Draft, operation: str) -> str | None:

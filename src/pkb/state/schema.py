@@ -27,16 +27,17 @@ MIGRATIONS = [
         details TEXT NOT NULL
     )
     """,
+    # To restore a backup of format 1 leaves these tables in place.
     """
-    CREATE TABLE copied_stores (
+    CREATE TABLE IF NOT EXISTS copied_stores (
         number {serial}, location TEXT NOT NULL UNIQUE, revision BIGINT NOT NULL, upkeep DOUBLE PRECISION NOT NULL,
         exclusions TEXT NOT NULL
     );
-    CREATE TABLE copies (
+    CREATE TABLE IF NOT EXISTS copies (
         store BIGINT NOT NULL, path {path} NOT NULL, stamp TEXT NOT NULL, version TEXT NOT NULL,
         attributes TEXT NOT NULL, data {bytes} NOT NULL, PRIMARY KEY (store, path)
     );
-    CREATE INDEX copies_with_stamps ON copies (store, path, stamp)
+    CREATE INDEX IF NOT EXISTS copies_with_stamps ON copies (store, path, stamp)
     """,
 ]
 
