@@ -24,7 +24,7 @@ async def problems(client):
     return {problem["id"]: problem["reason"] for problem in (await call(client, "status")).get("problems", [])}
 
 
-async def test_a_canvas_is_found_by_its_cards_and_tags_and_is_a_backlink_that_a_move_does_not_damage(vault):
+async def test_a_canvas_is_found_by_its_cards_and_tags_and_is_a_backlink_that_follows_a_move(vault):
     group = card("g", 0, 0, 900, 900, "group", label="Autumn")
     plan = make_canvas(
         group, card("a", text="# Scaffold\nAsk [[Roofer]] #house"), card("b", -500, type="file", file="Roof.md")
@@ -38,7 +38,7 @@ async def test_a_canvas_is_found_by_its_cards_and_tags_and_is_a_backlink_that_a_
             backlinks = (await call(client, "links", id=note))["backlinks"]
             assert [(link["id"], link["context"]) for link in backlinks] == [("Plan.canvas", context)]
         await call(client, "move", id="Roof.md", to="Slates.md")
-    assert (vault / "Plan.canvas").read_bytes() in (plan, plan.replace(b"Roof.md", b"Slates.md"))
+    assert (vault / "Plan.canvas").read_bytes() == plan.replace(b"Roof.md", b"Slates.md")
 
 
 async def test_a_hit_names_its_event_in_a_calendar_and_in_an_invitation_and_a_broken_one_is_reported(vault):

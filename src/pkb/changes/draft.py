@@ -50,7 +50,7 @@ class Draft:
     def __bool__(self) -> bool:
         return bool(self._files)
 
-    def __contains__(self, path: str) -> bool:
+    def __contains__(self, path: object) -> bool:
         return path in self._files
 
     @property

@@ -2,19 +2,25 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
 
 from pkb.changes.draft import Draft
-from pkb.changes.notices import listed
+from pkb.changes.leftovers import remark_on_move
+from pkb.changes.moved_in_bases import follow_in_bases, follow_in_late_bases
+from pkb.changes.notices import joined
+from pkb.changes.referrers import referrers, sparing_canvas
 from pkb.changes.rewritten import Rewritten
+from pkb.changes.sweep import Sweep
 from pkb.errors import InvalidInput, explained
+from pkb.formats.linking import holds_links, reads_back, written_links
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note import logseq
 from pkb.formats.note.links import WrittenLink
-from pkb.formats.note.note import Note, is_markdown
+from pkb.formats.note.note import is_markdown
 from pkb.formats.note.resolving import Resolved, is_relative
+from pkb.formats.replacements import Replacement, replaced
 from pkb.formats.text import decode, decode_exactly
 from pkb.index.catalog import StoredLink
 from pkb.index.index import Index
@@ -27,76 +33,79 @@ _RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
 
 def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Rewritten:
     """`moved` is the file or folder that `moves` come from."""
+    in_bases = follow_in_bases(draft, index, moves, moved)
+    sweep = Sweep(draft, index, "moved")
     before = index.link_graph(draft.store, draft)
     after = index.link_graph(draft.store, draft, moves)
-    relinking = _Relinking(draft, before, after, moves, moved)
-    relinked, canvases = dict(relinking.notes()), relinking.canvases()
+    relinked = dict(_Relinking(sweep, before, after, moves, moved, staged=draft).files())
+    remark_on_move(sweep, before, after, moves, moved)
     for old, new in moves.items():
         draft.move(old, new)
     _write_all(draft, relinked)
     draft.mark_relinked(moves.values())
-    notice = f"Links in a canvas are not changed, so {listed(canvases)} may point at the old place."
-    return Rewritten(sorted(relinked), notice if canvases else None)
+    return Rewritten(sorted({*relinked, *in_bases.paths}), joined(in_bases.notice, sweep.result(moves=moves).notice))
 
 
 def relink_latecomers(draft: Draft, index: Index) -> None:
     """Respell the links that others have written since the draft's moves were planned."""
     moves = {old: new for old, new in draft.moves().items() if old in draft.relinked}  # An undo respells nothing.
+    follow_in_late_bases(draft, index, moves)
+    sweep = Sweep(draft, index, "moved")
     before = index.link_graph(draft.store)
     after = index.link_graph(draft.store, draft)
-    _write_all(draft, dict(_LateRelinking(draft, before, after, moves).notes()))
+    _write_all(draft, dict(_LateRelinking(sweep, before, after, moves).files()))
 
 
 class _Relinking:
     def __init__(
-        self, draft: Draft, before: LinkGraph, after: LinkGraph, moves: dict[str, str], moved: str = ""
+        self,
+        sweep: Sweep,
+        before: LinkGraph,
+        after: LinkGraph,
+        moves: dict[str, str],
+        moved: str = "",
+        staged: Container[str] = (),
     ) -> None:
-        self._draft = draft
-        self._encoding = draft.store.settings.encoding
+        """`staged` are the files that `before` has from the draft."""
+        self._sweep = sweep
+        self._draft = sweep.draft
+        self._encoding = sweep.draft.store.settings.encoding
         self._moves = moves
         self._moved = moved
         self._before = before
         self._after = after
         # A new name can capture the links to another file of that name.
         self._keys = before.keys_of(moves) | {name_key(path) for path in moves.values()}
-        linking = before.links(self._keys)
-        self._linking = {path: links for path, links in linking.items() if is_markdown(path)}
-        self._in_canvases = {path: links for path, links in linking.items() if not is_markdown(path)}
+        self._linking = referrers(sweep, before, self._keys, staged)
 
-    def canvases(self) -> list[str]:
-        def has_moved(link: StoredLink, path: str) -> bool:
-            found = self._before.resolve(link.target, link.style, path)
-            return found is not None and found.path in self._moves
-
-        stale = [path for path, links in self._in_canvases.items() if any(has_moved(link, path) for link in links)]
-        return sorted(self._moves.get(path, path) for path in stale)
-
-    def notes(self) -> Iterator[tuple[str, bytes]]:
-        for path in sorted({*self._linking, *filter(is_markdown, self._moves)}):
-            with _blaming(path):
-                data = self._relinked(path, None if path in self._moves else self._linking[path])
-            if data:
+    def files(self) -> Iterator[tuple[str, bytes]]:
+        for path in sorted({*self._linking, *filter(holds_links, self._moves)}):
+            if data := self._attempt(path, None if path in self._moves else self._linking[path]):
                 yield self._moves.get(path, path), data
+
+    def _attempt(self, path: str, known: list[StoredLink] | None) -> bytes | None:
+        with sparing_canvas(self._sweep, path), _blaming(path):
+            return self._relinked(path, known)
+        return None
 
     def _relinked(self, path: str, known: list[StoredLink] | None) -> bytes | None:
         data = self._draft.read(path) or b""
-        note = Note(path, decode(data, self._encoding).text)
+        text = decode(data, self._encoding).text
         # Parsing is most of the cost of a move, and the catalog has mostly done it already.
-        links = _plainly_written(note, known) if known and self._before.was_read_from(path, data) else None
-        links = links or note.links
+        links = _plainly_written(text, known) if known and self._is_indexed(path, data) else None
+        links = links or [link for link in written_links(path, text) if link.target]
         changes = {link: target for link in links if (target := self._target(link, path)) != link.target}
         if not changes:
             return None
-        pieces, position = [], 0
-        for link, target in changes.items():
-            pieces += [note.text[position : link.start], link.spell(target)]
-            position = link.end
-        result = Note(path, "".join(pieces) + note.text[position:])
+        result = replaced(text, [Replacement(link.start, link.end, link.spell(new)) for link, new in changes.items()])
         if not all(_PLAIN.fullmatch(link.target) and _PLAIN.fullmatch(target) for link, target in changes.items()):
-            expected = [changes.get(link, link.target) for link in note.links]
-            if [link.target for link in result.links] != expected or _shape(result) != _shape(note):
-                raise InvalidInput("they cannot hold the new name. Choose one without # | [ ] ` or $.")
-        return decode_exactly(data, self._encoding).encode(result.text)
+            _check_respelled(path, text, result, changes)
+        self._draft.store.check_writable(path)
+        return decode_exactly(data, self._encoding).encode(result)
+
+    def _is_indexed(self, path: str, data: bytes) -> bool:
+        """Of a canvas, the catalog has the places in the text that `fetch` shows, and not those in the file."""
+        return is_markdown(path) and self._before.was_read_from(path, data)
 
     def _target(self, link: WrittenLink, path: str) -> str:
         if path not in self._moves and name_key(link.target) not in self._keys:
@@ -110,9 +119,11 @@ class _Relinking:
     def _respelled(self, link: WrittenLink, new_path: str, was: Resolved) -> str:
         """The target that leads from the note's new place to the file that it led to."""
         wanted = Resolved(self._moves.get(was.path, was.path), was.way)
+        now = self._after.resolve(link.target, link.style, new_path)
+        if link.is_path:
+            return link.target if now == wanted else wanted.path.removeprefix(_top_of_vault(link, new_path, was))
         # Other programs know only relative and full paths, so a link that was one stays one.
         by_name = was.way in ("name", "page", "alias") or (was.way == "root" and "/" not in link.target)
-        now = self._after.resolve(link.target, link.style, new_path)
         if now == wanted or (by_name and now and now.path == wanted.path):
             return link.target
         if was.way == "alias" and not now:  # Logseq finds the page in any folder.
@@ -153,13 +164,11 @@ class _Relinking:
 class _LateRelinking(_Relinking):
     """From the store as it is to the whole draft, which may also create, edit and delete files."""
 
-    def notes(self) -> Iterator[tuple[str, bytes]]:
+    def files(self) -> Iterator[tuple[str, bytes]]:
         moved = self._draft.moves()
         for stored, known in sorted(self._linking.items()):
             path = moved.get(stored, stored)
-            with _blaming(path):
-                data = self._draft.exists(path) and self._relinked(path, None if path in self._draft else known)
-            if data:
+            if self._draft.exists(path) and (data := self._attempt(path, None if path in self._draft else known)):
                 yield path, data
 
     def _target(self, link: WrittenLink, path: str) -> str:
@@ -195,17 +204,32 @@ def _write_all(draft: Draft, relinked: dict[str, bytes]) -> None:
             draft.write(note, data)
 
 
-def _plainly_written(note: Note, known: list[StoredLink]) -> list[WrittenLink] | None:
+def _check_respelled(path: str, text: str, result: str, changes: dict[WrittenLink, str]) -> None:
+    # A link that is taken from the catalog lacks its fragment, so only its place tells which one it is.
+    targets = {link.start: target for link, target in changes.items()}
+    expected = [link._replace(target=targets.get(link.start, link.target)) for link in written_links(path, text)]
+    if not reads_back(path, text, result, expected):
+        raise InvalidInput("they cannot hold the new name. Choose one without # | [ ] ` or $.")
+
+
+def _plainly_written(text: str, known: list[StoredLink]) -> list[WrittenLink] | None:
     """The catalog keeps where a link begins. Where it ends follows, unless it is escaped or may be quoted."""
     links = []
-    for target, style, start in known:
-        spelled = WrittenLink(target, start, start, style).spell(target)
-        if not (_PLAIN.fullmatch(target) and note.text.startswith(spelled, start)):
+    for stored in known:
+        link = WrittenLink(stored.target, stored.offset, stored.offset, stored.style)
+        spelled = link.spell(link.target)
+        if not (_PLAIN.fullmatch(link.target) and text.startswith(spelled, link.start)):
             return None
-        if note.text.startswith("---") and not _RULE.search(note.text, 3, start):
+        if text.startswith("---") and not _RULE.search(text, 3, link.start):
             return None
-        links.append(WrittenLink(target, start, start + len(spelled), style))
+        links.append(link._replace(end=link.start + len(spelled)))
     return links
+
+
+def _top_of_vault(link: WrittenLink, canvas: str, was: Resolved) -> str:
+    """Where a canvas's paths start. That is inside the source if this is a folder of several vaults."""
+    top = was.path.removesuffix(link.target)
+    return top if was.way == "name" and canvas.startswith(top) else ""
 
 
 def _names_a_page(link: WrittenLink, was: Resolved, moved_to: str) -> bool:
@@ -229,7 +253,3 @@ def _relative(link: WrittenLink, note: str, path: str) -> str:
     if wants_dot and not above and below[0] != "..":
         return f"./{relative}"
     return relative
-
-
-def _shape(note: Note) -> tuple[bool, list[str]]:
-    return bool(note.frontmatter.problem), list(note.frontmatter.properties)

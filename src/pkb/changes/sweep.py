@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from typing import TypeVar
 
 from pkb.changes.draft import Draft
@@ -46,6 +47,15 @@ class Sweep:
         if path in self.draft:
             return None
         return self.look_up(lambda mentions, source: mentions.current_text(source, path))
+
+    def stored_text(self, path: str) -> str:
+        """Of a document as the store has it. One that is out of reach is in the notice, and counts as empty."""
+        most_bytes = self.index.config.limits.text_mb * 2**20
+        if self.look_up(lambda mentions, source: mentions.is_at_hand(source, path, most_bytes)):
+            with suppress(PkbError):
+                return decode(self.draft.store.read_if_present(path) or b"", self._encoding).text
+        self.remark(UNREAD, path)
+        return ""
 
     def rewrite(self, path: str, change: Callable[[str], str]) -> bytes:
         """Gives what the file held before."""

@@ -1,9 +1,10 @@
 """The files whose links can be rewritten, notes and canvases, and where those links are in their own text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pkb.errors import InvalidInput
 from pkb.formats.documents.canvas_source import JsonString, is_canvas, node_strings
+from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.links import Fragment, WrittenLink
 from pkb.formats.note.note import Note, is_markdown
 
@@ -21,6 +22,21 @@ def written_links(path: str, text: str) -> list[WrittenLink]:
     except InvalidInput:
         return []
     return [link for node in nodes for link in _links_of(node)]
+
+
+def reads_back(path: str, before: str, after: str, expected: Sequence[WrittenLink]) -> bool:
+    """Whether respelling some links has given the `expected` ones, and has upset neither Markdown nor YAML."""
+    found = written_links(path, after)
+    return list(map(_meaning, found)) == list(map(_meaning, expected)) and _shape(after) == _shape(before)
+
+
+def _meaning(link: WrittenLink) -> tuple[str, str]:
+    return link.target, link.fragment.name if link.fragment else ""
+
+
+def _shape(text: str) -> tuple[bool, list[str]]:
+    frontmatter = read_frontmatter(text)
+    return bool(frontmatter.problem), list(frontmatter.properties)
 
 
 def _links_of(node: dict[str, JsonString]) -> Iterator[WrittenLink]:

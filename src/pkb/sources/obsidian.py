@@ -7,9 +7,14 @@ from typing import Any, NamedTuple
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.note.moment import as_literal
+from pkb.formats.note.note import texts_of
 from pkb.sources.base import NoteStore, Source
 
 _TASKS_FILE = ".obsidian/plugins/obsidian-tasks-plugin/data.json"
+_FILES_WITH_PATHS = [
+    *(f".obsidian/{name}.json" for name in ("app", "bookmarks", "daily-notes", "templates", "zk-prefixer")),
+    *(f".obsidian/plugins/{name}/data.json" for name in ("periodic-notes", "quickadd", "templater-obsidian")),
+]
 _FIXED_STATUSES = {" ": "todo", "/": "doing", "x": "done", "X": "done", "-": "cancelled"}
 # The plugin's `not done` leaves out what is marked as no task at all, just as it does a cancelled one.
 _STATUS_OF_TYPE = {"IN_PROGRESS": "doing", "DONE": "done", "CANCELLED": "cancelled", "NON_TASK": "cancelled"}
@@ -90,6 +95,16 @@ def attachment_settings(source: Source) -> AttachmentSettings:
         markdown_links=settings.get("useMarkdownLinks") is True,
         shortest_links=settings.get("newLinkFormat") not in ("relative", "absolute"),
     )
+
+
+def is_vault(source: Source) -> bool:
+    """Whether Obsidian has opened it."""
+    return bool(_bytes_of(source, ".obsidian/app.json"))
+
+
+def settings_texts(source: Source) -> dict[str, list[str]]:
+    """By each file of settings that may name a note or a folder, all of its values."""
+    return {path: texts_of(_object_in(source, path)) for path in _FILES_WITH_PATHS}
 
 
 def excluded_files(source: Source) -> tuple[str, ...]:

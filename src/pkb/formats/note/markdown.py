@@ -1,4 +1,4 @@
-"""The structure of Markdown text: headings, tags, and where its links, code and comments are."""
+"""The structure of Markdown text: its headings, and where its links, code and comments are."""
 
 import re
 from bisect import bisect_left
@@ -19,13 +19,10 @@ _BOLD = re.compile(r"\*\*(?:(?=\w)|(?<=\w\*\*))")
 _PRICE = re.compile(r"\$(?=\d)(?<=[^\s$]\$)")
 _ATX = re.compile(r" {0,3}#{1,6}(?:[ \t]+|$)")
 _ATX_CLOSER = re.compile(r"[ \t]#+$")
-_TAG_NAME = r"[^\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»]+"
-_TAG = re.compile(rf"#(?<![^\s*]#)(?:({_TAG_NAME})|\[\[([^\[\]|#\r\n]++)\]\])")  # The second form is Logseq's.
 _COMMENT_MARK = re.compile(r"%%(?<!\\%%)")
 _FORMULA_MARK = re.compile(r"\$\$(?<![\\$]\$\$)(?!\$)")
 _ENDS_PARAGRAPH = re.compile(r"(?:\r\n?+|\n)[ \t]*+(?:[\r\n]|#{1,6} )")
 _ENDS_LINE = re.compile(r"[ \t]*+(?:\^[\w-]++)?(?![^\r\n])")
-_REST_OF_WIKILINK = re.compile(r"[^\[\]\r\n]{0,200}+\]\]")
 
 Span = tuple[int, int]
 
@@ -132,18 +129,6 @@ def one_byte_each(text: str) -> str:
         text = _LONE_CR.sub("\n", text)  # The parser does not end every kind of block at one.
     # A comma means nothing in Markdown, while `<?` would open raw HTML.
     return text if text.isascii() else text.encode("ascii", "replace").replace(b"?", b",").decode()
-
-
-def inline_tags(text: str, start: int, structure: Structure) -> list[str]:
-    return [
-        tag
-        for match in _TAG.finditer(text, start)
-        if (tag := (match[1] or match[2]).strip("/ "))
-        and not match[0][1:].isdigit()
-        and not within(structure.code, match.start())
-        and not within(structure.html, match.start())
-        and not _REST_OF_WIKILINK.match(text, match.end())
-    ]
 
 
 def within(spans: list[Span], offset: int) -> bool:

@@ -13,7 +13,7 @@ from pkb.formats.note.markdown import Heading, Span
 _MOST_LISTED = 40
 _MARKUP = re.compile(r"<[^<>]*>|%%[^%]*%%|\]\([^()]*\)|[*_`~=\[\]\\]")
 # Obsidian overlooks these in a link to a heading. It overlooks `+` too, but an edit of `C++` must not go to `C`.
-_PUNCTUATION = re.compile(r"""[!"#$%&()*,.:;<=>?@^`{|}~/\[\]\\]""")
+PUNCTUATION = re.compile(r"""[!"#$%&()*,.:;<=>?@^`{|}~/\[\]\\]""")
 _BLOCK_NAME = re.compile(r"(?:^|#)\^([^#^]*)$")
 
 
@@ -45,6 +45,11 @@ def find_section(headings: Sequence[Heading], name: str, text_length: int) -> Se
     heading = headings[matches[0]]
     following = (later.start for later in headings[matches[0] + 1 :] if later.level <= heading.level)
     return Section(heading, next(following, text_length))
+
+
+def headings_called(headings: Sequence[Heading], name: str) -> list[int]:
+    """The index of each that `find_section` would take the name for."""
+    return _matching(_trails(headings), name)
 
 
 def section_name(headings: Sequence[Heading], index: int) -> str | None:
@@ -95,7 +100,7 @@ def _linked(trails: list[list[str]], name: str) -> list[int]:
 @lru_cache(maxsize=4096)
 def as_linked(text: str) -> str:
     """What counts of a heading, or of a link to it."""
-    return _loosely(_PUNCTUATION.sub(" ", text))
+    return _loosely(PUNCTUATION.sub(" ", text))
 
 
 def _loosely(text: str) -> str:

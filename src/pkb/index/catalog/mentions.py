@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 
+from pkb.index.catalog.failures import FailureCode
 from pkb.index.catalog.records import unpacked
 from pkb.index.catalog.schema import IN_LIST
 from pkb.state.database import Sqlite
@@ -20,6 +21,20 @@ class Mentions:
     def bases_and_canvases(self, source: str) -> list[str]:
         where = "source = ? AND (name GLOB '*.base' OR name GLOB '*.canvas')"
         return self._paths(f"SELECT path FROM files WHERE {where}", source)
+
+    def unread_canvases(self, source: str) -> list[str]:
+        """Those that wait for their turn, or have failed."""
+        where = "source = ? AND name GLOB '*.canvas' AND state != 'read'"
+        return self._paths(f"SELECT path FROM files INDEXED BY files_of_obsidian WHERE {where}", source)
+
+    def web_pages(self, source: str) -> list[str]:
+        where = "source = ? AND (name GLOB '*.html' OR name GLOB '*.htm')"
+        return self._paths(f"SELECT path FROM files INDEXED BY files_of_the_web WHERE {where}", source)
+
+    def is_at_hand(self, source: str, path: str, most_bytes: float) -> bool:
+        """Whether it is no larger than that, and need not be downloaded from the cloud."""
+        sql = "SELECT 1 FROM files WHERE source = ? AND path = ? AND size <= ? AND failure IS NOT ?"
+        return bool(self._run(sql, [source, path, most_bytes, FailureCode.IN_CLOUD]))
 
     def notes_with_queries(self, source: str, language: str = "") -> list[str]:
         """And the rare one with a property that looks like the opening of such a block."""

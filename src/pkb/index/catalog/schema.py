@@ -18,6 +18,7 @@ CREATE INDEX files_by_name ON files (name, source);
 CREATE INDEX files_not_read ON files (state, source) WHERE state != 'read';
 CREATE INDEX files_with_failures ON files (state, failure) WHERE failure NOT NULL;
 CREATE INDEX files_of_obsidian ON files (source) WHERE name GLOB '*.base' OR name GLOB '*.canvas';
+CREATE INDEX files_of_the_web ON files (source) WHERE name GLOB '*.html' OR name GLOB '*.htm';
 CREATE TABLE jobs (
     job INTEGER PRIMARY KEY AUTOINCREMENT, task TEXT, source TEXT, file INTEGER UNIQUE,
     attempts INTEGER DEFAULT 0, due REAL DEFAULT 0

@@ -1,0 +1,92 @@
+"""What may still use an old name and is never rewritten: queries, web pages and Obsidian's settings."""
+
+import html
+import posixpath
+import re
+from collections.abc import Mapping
+from urllib.parse import unquote
+
+from pkb.changes.sweep import Sweep
+from pkb.formats.names import fold_name, name_key
+from pkb.formats.note.links import WrittenLink, html_links
+from pkb.formats.note.markdown import Structure
+from pkb.formats.note.note import Note
+from pkb.formats.note.sections import as_linked
+from pkb.index.catalog.mentions import Mentions
+from pkb.index.link_graph import LinkGraph
+from pkb.sources.obsidian import settings_texts
+
+_MOST_PAGES = 200
+_MOST_REMOTE_PAGES = 20
+_IN_PAGES = "Web pages are not rewritten, so links in {} no longer lead where they did."
+_PAGES_NOT_SEARCHED = "Web pages are not rewritten, and {} were not searched for the old name."
+_IN_SETTINGS = "Obsidian's settings are not changed, and {} still has the old name."
+
+
+def remark_on_move(sweep: Sweep, before: LinkGraph, after: LinkGraph, moves: Mapping[str, str], old: str) -> None:
+    """Before the `moves` are staged. They come from the file or folder `old`."""
+    if moves:
+        path, new_path = next(iter(moves.items()))
+        _remark_on_queries(sweep, old, new_path.removesuffix(path[len(old) :]))
+        _remark_on_web_pages(sweep, before, after, moves, old)
+        _remark_on_settings(sweep, old)
+
+
+def remark_on_heading(sweep: Sweep, path: str, title: str) -> None:
+    note, heading = re.escape(Note(path, "").stem), re.escape(title)
+    in_query = rf"""(?:{note}(?:\.md)?#(?:[^\]\r\n]*#)?|\bheading includes |\.subpath *=+ *["']){heading}(?![\w-])"""
+    sweep.remark_on_queries(re.compile(in_query, re.IGNORECASE))
+    for file, texts in settings_texts(sweep.draft.store).items():
+        subpaths = [as_linked(part) for text in texts if text.startswith("#") for part in text.split("#")]
+        if path in texts and as_linked(title) in subpaths:
+            sweep.remark(_IN_SETTINGS, file)
+
+
+def _remark_on_queries(sweep: Sweep, old: str, new: str) -> None:
+    """Those that have the path, or a name that is gone, where a query takes one."""
+    path = old.removesuffix(".md")
+    name = posixpath.basename(path)
+    keeps_name = name_key(old) == name_key(new)
+    names = re.escape(path) if keeps_name else f"{re.escape(path)}|{re.escape(name)}"
+    opener = r"""["'/]|\bincludes? """ if keeps_name and name == path else r"""["'/]|\bincludes? |\[\["""
+    as_value = rf"""(?:{opener})(?:{names})(?=["'/\]|#)]|\.md\b|[ \t]*(?![^\r\n]))"""
+    after_operator = rf"\b(?:path|file):(?:{names})(?![\w-])"
+    sweep.remark_on_queries(re.compile(f"{as_value}|{after_operator}", re.IGNORECASE))
+
+
+def _remark_on_settings(sweep: Sweep, old: str) -> None:
+    """They name a note with or without `.md`."""
+    moved = fold_name(old)
+    for file, texts in settings_texts(sweep.draft.store).items():
+        paths = [fold_name(text.strip().strip("/")) for text in texts]
+        if any(moved in (path, f"{path}.md") or path.startswith(f"{moved}/") for path in paths):
+            sweep.remark(_IN_SETTINGS, file)
+
+
+def _remark_on_web_pages(sweep: Sweep, before: LinkGraph, after: LinkGraph, moves: Mapping[str, str], old: str) -> None:
+    """The catalog has only their text, so they must be read. Of very many, the nearest are."""
+
+    def is_broken(link: WrittenLink, page: str) -> bool:
+        was = before.resolve(link.target, link.style, page)
+        if not was or was.way == "name":  # A browser does not look for a file.
+            return False
+        now = after.resolve(link.target, link.style, moves.get(page, page))
+        return now != was._replace(path=moves.get(was.path, was.path))
+
+    draft = sweep.draft
+    staged = draft.moves()
+    stored = [page for page in sweep.look_up(Mentions.web_pages) if page in staged or page not in draft]
+    stored.sort(key=lambda page: -len(posixpath.commonprefix([page, old])))
+    most = _MOST_REMOTE_PAGES if draft.store.remote else _MOST_PAGES
+    for page in stored[:most]:
+        path, text = staged.get(page, page), sweep.stored_text(page)
+        if path in moves or _mentions(text, old):
+            links = html_links(text, Structure(html=[(0, len(text))]))
+            if any(link.target and is_broken(link, path) for link in links):
+                sweep.remark(_IN_PAGES, path)
+    for page in stored[most:]:
+        sweep.remark(_PAGES_NOT_SEARCHED, staged.get(page, page))
+
+
+def _mentions(page: str, path: str) -> bool:
+    return name_key(path) in fold_name(unquote(html.unescape(page)))

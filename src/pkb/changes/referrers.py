@@ -1,0 +1,60 @@
+"""The notes and canvases that link to some names, and what becomes of a canvas that cannot follow them."""
+
+import json
+import re
+from collections.abc import Collection, Container, Iterator
+from contextlib import contextmanager
+from urllib.parse import unquote
+
+from pkb.changes.sweep import Sweep, mention_of
+from pkb.errors import Forbidden, InvalidInput, PkbError
+from pkb.formats.documents.canvas_source import is_canvas, parse_canvas
+from pkb.formats.linking import holds_links, written_links
+from pkb.formats.names import fold_name, name_key
+from pkb.index.catalog import StoredLink
+from pkb.index.catalog.mentions import Mentions
+from pkb.index.link_graph import LinkGraph
+
+_UNICODE_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
+_DAMAGED = "A canvas that is damaged is not changed, so {} may use the old name."
+_PROTECTED = "A canvas that is protected is not changed, so {} still uses the old name."
+_UNFIT = "Links in {} were not changed, because the canvas cannot hold the new name or cannot be read."
+
+
+def referrers(
+    sweep: Sweep, graph: LinkGraph, keys: Collection[str], staged: Container[str] = ()
+) -> dict[str, list[StoredLink]]:
+    """By file, its links to names with these keys. `staged` are the files that `graph` has from a draft."""
+    found = graph.links(keys)
+    # No write waits until the catalog has read all documents, so it may not know of a canvas's links.
+    for canvas in sweep.look_up(Mentions.unread_canvases):
+        if canvas not in staged:
+            found[canvas] = _links_in_store(sweep, canvas, keys)
+    return {path: links for path, links in found.items() if links and holds_links(path)}
+
+
+@contextmanager
+def sparing_canvas(sweep: Sweep, path: str) -> Iterator[None]:
+    """A note whose links cannot be rewritten stops the whole change. A canvas is only named in the notice."""
+    try:
+        yield
+    except PkbError as error:
+        if not is_canvas(path):
+            raise
+        sweep.remark(_PROTECTED if isinstance(error, Forbidden) else _UNFIT, path)
+
+
+def _links_in_store(sweep: Sweep, canvas: str, keys: Collection[str]) -> list[StoredLink]:
+    text = sweep.stored_text(canvas)
+    try:
+        parse_canvas(text)
+    except InvalidInput:
+        if keys and mention_of(*keys).search(_unescaped(text)):
+            sweep.remark(_DAMAGED, canvas)
+    links = written_links(canvas, text)
+    return [StoredLink(link.target, link.style, link.start) for link in links if name_key(link.target) in keys]
+
+
+def _unescaped(broken_json: str) -> str:
+    text = _UNICODE_ESCAPES.sub(lambda escapes: str(json.loads(f'"{escapes[0]}"')), broken_json)
+    return fold_name(unquote(text))
