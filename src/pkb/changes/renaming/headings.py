@@ -1,9 +1,119 @@
 """Renaming a heading, and the links and embeds that lead to it."""
 
+import re
+from collections.abc import Sequence
+from functools import partial
+
 from pkb.changes.draft import Draft
+from pkb.changes.leftovers import remark_on_heading
+from pkb.changes.referrers import referrers, sparing_canvas
+from pkb.changes.renaming.fragments import FragmentChange
 from pkb.changes.rewritten import Rewritten
+from pkb.changes.sweep import Sweep
+from pkb.errors import Conflict, InvalidInput
+from pkb.formats.charsets import printable
+from pkb.formats.linking import written_links
+from pkb.formats.note.heading_titles import title_of, title_span, with_titles
+from pkb.formats.note.markdown import Heading
+from pkb.formats.note.note import Note
+from pkb.formats.note.sections import as_linked, find_section, headings_called
+from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.text import decode, line_number
 from pkb.index.index import Index
+from pkb.index.link_graph import LinkGraph
+from pkb.sources.obsidian import is_vault
+
+_LEVEL_MARKS = re.compile(r"#{1,6}\s")
 
 
 def rename_heading(draft: Draft, index: Index, path: str, old: str, new: str) -> Rewritten:
-    raise NotImplementedError
+    note = Note(path, decode(draft.read(path) or b"", draft.store.settings.encoding).text)
+    number = _number_of(note, old)
+    heading = note.structure.headings[number]
+    title = _new_title(heading, old, new)
+    if title == title_of(heading.text):
+        return Rewritten([])
+    _check_unique(note, number, title)
+    renamed = _retitled(note, number, title)
+    change = FragmentChange(note, renamed, number, prefers_slugs=not is_vault(draft.store))
+
+    sweep = Sweep(draft, index, "renamed")
+    graph = index.link_graph(draft.store, draft)
+    others = referrers(sweep, graph, graph.keys_of([path]), staged=draft).keys() - {path}
+    relink = partial(_relinked, change, graph, path)
+    sweep.rewrite(path, lambda _: relink(path, renamed.text))
+    for other in sorted(others):
+        with sparing_canvas(sweep, other):
+            sweep.rewrite(other, partial(relink, other))
+    remark_on_heading(sweep, path, title_of(heading.text))
+    return sweep.result()
+
+
+def _number_of(note: Note, name: str) -> int:
+    headings = note.structure.headings
+    found = headings_called(with_titles(headings), name) or headings_called(headings, name)
+    if len(found) > 1:
+        raise InvalidInput(
+            f"{len(found)} headings of {note.path!r} are called {name!r}, at {_lines(note, found)}. "
+            "Name one as Parent#Child, or tell them apart with `edit` first. Nothing was changed."
+        )
+    return found[0] if found else headings.index(find_section(headings, name, len(note.text)).heading)
+
+
+def _new_title(heading: Heading, old: str, new: str) -> str:
+    """`new` may repeat what stays: the parents that `old` names, the marks of the level, and an id."""
+    if new.strip() and new.splitlines() != [new]:
+        raise InvalidInput("A heading is one line, and `new` holds a line break.")
+    title = new.strip().removeprefix(f"{'#' * heading.level} ")
+    if "#" not in title_of(heading.text):
+        title = title.removeprefix(old[: old.rfind("#") + 1].lstrip("# "))
+    before, _, after = heading.text.rpartition(title_of(heading.text))
+    title = title.removeprefix(before).removesuffix(after).strip()
+    if not title:
+        raise InvalidInput("`new` is empty. To remove a heading, use `edit`.")
+    if _LEVEL_MARKS.match(title):
+        raise InvalidInput("A heading keeps its level. Give `new` without the #s.")
+    if printable(title) != title:
+        raise InvalidInput("`new` holds a control character. Leave it out.")
+    return title
+
+
+def _check_unique(note: Note, number: int, title: str) -> None:
+    """One that has namesakes already may still change its letter case."""
+    linked = [as_linked(heading.text) for heading in with_titles(note.structure.headings)]
+    namesakes = [other for other, name in enumerate(linked) if name == as_linked(title)]
+    if namesakes and number not in namesakes:
+        raise Conflict(
+            f"A link could not tell {title!r} from the heading at {_lines(note, namesakes)} of {note.path!r}. "
+            "Choose another. Nothing was changed."
+        )
+
+
+def _retitled(note: Note, number: int, title: str) -> Note:
+    headings = note.structure.headings
+    result = Note(note.path, replaced(note.text, [Replacement(*title_span(note.text, headings[number]), title)]))
+    expected = _outline(note)
+    expected[number] = headings[number].level, title
+    if _outline(result) != expected:
+        raise InvalidInput(f"Markdown would not read {title!r} as that heading's text. Choose another.")
+    return result
+
+
+def _relinked(change: FragmentChange, graph: LinkGraph, note: str, path: str, text: str) -> str:
+    """The text of the file at `path`, with its links to `note` respelled."""
+    links = written_links(path, text)
+    to_note = []
+    for link in links:
+        found = graph.resolve(link.target, link.style, path) if link.target else None
+        if (found and found.path == note) or (path == note and not link.target):
+            to_note.append(link)
+    return change.rewritten(path, text, links, to_note)
+
+
+def _outline(note: Note) -> list[tuple[int, str]]:
+    return [(heading.level, heading.text) for heading in with_titles(note.structure.headings)]
+
+
+def _lines(note: Note, numbers: Sequence[int]) -> str:
+    lines = [str(line_number(note.text, note.structure.headings[number].start)) for number in numbers]
+    return f"line {lines[0]}" if len(lines) == 1 else f"lines {', '.join(lines[:-1])} and {lines[-1]}"

@@ -1,0 +1,99 @@
+"""How links must name the parts of a note once one of its headings has another text."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pkb.errors import InvalidInput
+from pkb.formats.linking import reads_back
+from pkb.formats.note.anchors import Anchor, Anchors
+from pkb.formats.note.heading_titles import with_titles
+from pkb.formats.note.links import WrittenLink
+from pkb.formats.note.note import Note
+from pkb.formats.note.sections import PUNCTUATION
+from pkb.formats.replacements import Replacement, replaced
+
+_LEFT_OUT_BY_OBSIDIAN = re.compile(r"[:#|^\\]|%%|\[\[|\]\]")
+
+
+class _Naming(NamedTuple):
+    """The note's headings by their whole texts, or by their titles alone. A link may use either."""
+
+    before: Anchors
+    after: Anchors
+    new_text: str
+
+
+class FragmentChange:
+    def __init__(self, before: Note, after: Note, renamed: int, prefers_slugs: bool) -> None:
+        """`renamed` is the heading's index. `prefers_slugs` decides where a heading's text is also its slug."""
+        old, new = before.structure.headings, after.structure.headings
+        self._renamed = renamed
+        self._prefers_slugs = prefers_slugs
+        self._namings = [
+            _Naming(Anchors(before.text, was), Anchors(after.text, now), now[renamed].text)
+            for was, now in ((old, new), (with_titles(old), with_titles(new)))
+        ]
+
+    def affects(self, fragment: str, style: str) -> bool:
+        return self._respelled(fragment, style, _LEFT_OUT_BY_OBSIDIAN) != fragment
+
+    def rewritten(self, path: str, text: str, links: Sequence[WrittenLink], to_note: Sequence[WrittenLink]) -> str:
+        """`links` are all in `text`. Obsidian overlooks punctuation, so where that upsets a link it is left out."""
+        for left_out in (_LEFT_OUT_BY_OBSIDIAN, PUNCTUATION):
+            changes = {link: new for link in to_note if (new := self._changed(link, left_out)) != link}
+            result = replaced(text, [_replacement(text, link, new) for link, new in changes.items()])
+            if not changes or reads_back(path, text, result, [changes.get(link, link) for link in links]):
+                return result
+        raise InvalidInput("its links cannot hold the new heading. Choose another.")
+
+    def _changed(self, link: WrittenLink, left_out: re.Pattern[str]) -> WrittenLink:
+        if not link.fragment:
+            return link
+        name = self._respelled(link.fragment.name, link.style, left_out)
+        return link._replace(fragment=link.fragment._replace(name=name))
+
+    def _respelled(self, fragment: str, style: str, left_out: re.Pattern[str]) -> str:
+        """The fragment that will lead where this one does. One that leads nowhere stays."""
+        for naming in self._namings:
+            if was := naming.before.find(fragment, style):
+                break
+        else:
+            return fragment
+        now = naming.after.find(fragment, style)
+        if self._is_slug(fragment, style, was, naming):
+            if now and (now.way == "id" or now.headings == was.headings):
+                return fragment
+            new = naming.after.slugs[was.headings[0]]
+        elif self._renamed in was.headings:
+            new = self._with_new_text(fragment, was, " ".join(left_out.sub(" ", naming.new_text).split()))
+        else:
+            new = fragment
+        found = naming.after.find(new, style)
+        if not found or found.headings != was.headings:
+            raise InvalidInput(f"its link to {'#' + fragment!r} could not keep its place. Choose another heading.")
+        return new
+
+    def _is_slug(self, fragment: str, style: str, anchor: Anchor, naming: _Naming) -> bool:
+        if anchor.way != "heading" or style == "wiki":
+            return anchor.way == "slug"
+        return (self._prefers_slugs or style == "html") and fragment == naming.before.slugs[anchor.headings[0]]
+
+    def _with_new_text(self, fragment: str, anchor: Anchor, text: str) -> str:
+        parts = fragment.split("#")
+        places = [place for place, part in enumerate(parts) if part.strip()]
+        if len(places) != len(anchor.headings):  # The `#` is in the heading's own text.
+            return text
+        place = places[anchor.headings.index(self._renamed)]
+        parts[place] = parts[place].replace(parts[place].strip(), text)
+        return "#".join(parts)
+
+
+def _replacement(text: str, link: WrittenLink, changed: WrittenLink) -> Replacement:
+    """Of `Parent#Child`, the part that stays keeps its escapes."""
+    assert link.fragment and changed.fragment
+    name, start, end = link.fragment
+    old_parts, spelled = name.split("#"), text[start:end].split("#")
+    kept = dict(zip(old_parts, spelled, strict=True)) if len(old_parts) == len(spelled) else {}
+    parts = [kept.get(part) or link.spell(part) for part in changed.fragment.name.split("#")]
+    return Replacement(start, end, "#".join(parts))
