@@ -200,7 +200,7 @@ def test_a_web_page_whose_links_break_is_named(opened):
 def test_web_pages_that_are_too_many_to_search_are_named(opened, monkeypatch):
     monkeypatch.setattr("pkb.changes.leftovers._MOST_PAGES", 1)
     kb = opened({"near/p.png": PICTURE, "far/a.html": "<p>a</p>", "near/b.html": "<p>b</p>"})
-    assert "and 'far/a.html' were not searched" in kb.move("near/p.png", "near/q").notice
+    assert "too many web pages to search, so links in 'far/a.html' may" in kb.move("near/p.png", "near/q").notice
 
 
 def test_obsidians_settings_that_name_what_has_moved_are_named(opened):
@@ -211,5 +211,5 @@ def test_obsidians_settings_that_name_what_has_moved_are_named(opened):
     }
     kb = opened({"Log/Days/a.md": "", "Forms/Day.md": "", **settings})
     assert kb.move("Log/Days/a", "Log/Days/b").notice is None
-    assert "and '.obsidian/daily-notes.json' still" in kb.move("Log", "Diary").notice
+    assert "still in '.obsidian/daily-notes.json'." in kb.move("Log", "Diary").notice
     assert "'.obsidian/bookmarks.json', '.obsidian/daily-notes.json'" in kb.move("Forms/Day", "Forms/Today").notice

@@ -19,8 +19,8 @@ from pkb.sources.obsidian import settings_texts
 _MOST_PAGES = 200
 _MOST_REMOTE_PAGES = 20
 _IN_PAGES = "Web pages are not rewritten, so links in {} no longer lead where they did."
-_PAGES_NOT_SEARCHED = "Web pages are not rewritten, and {} were not searched for the old name."
-_IN_SETTINGS = "Obsidian's settings are not changed, and {} still has the old name."
+_PAGES_NOT_SEARCHED = "There are too many web pages to search, so links in {} may lead to the old place."
+_IN_SETTINGS = "Obsidian's settings are not changed, so the old name is still in {}."
 
 
 def remark_on_move(sweep: Sweep, before: LinkGraph, after: LinkGraph, moves: Mapping[str, str], old: str) -> None:
