@@ -30,8 +30,8 @@ def files_with_bases(sweep: Sweep) -> list[str]:
 
 
 def rewrite_bases(sweep: Sweep, change: NameChange, paths: list[str]) -> None:
-    for path in paths:
-        _rewrite(sweep, change, path)
+    for path, indexed in sweep.indexed_texts(paths).items():
+        _rewrite(sweep, change, path, indexed)
 
 
 def cards_of(canvas: str) -> list[JsonString]:
@@ -42,7 +42,7 @@ def cards_of(canvas: str) -> list[JsonString]:
         return []
 
 
-def _rewrite(sweep: Sweep, change: NameChange, path: str) -> None:
+def _rewrite(sweep: Sweep, change: NameChange, path: str, indexed: str | None) -> None:
     def new_name(reference: Reference) -> str:
         if sentence := change.remark(reference):
             sweep.remark(sentence, path)
@@ -50,7 +50,6 @@ def _rewrite(sweep: Sweep, change: NameChange, path: str) -> None:
 
     in_text = base_replacements if is_base(path) else block_replacements
     in_file = _in_canvas if is_canvas(path) else in_text
-    indexed = sweep.indexed_text(path)
     if indexed is None or in_text(indexed, new_name):
         sweep.rewrite(path, lambda text: replaced(text, in_file(text, new_name)))
 

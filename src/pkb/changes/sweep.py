@@ -42,11 +42,13 @@ class Sweep:
         stored = [moves.get(path, path) for path in self.look_up(question) if path in moves or path not in self.draft]
         return sorted(filter(is_of_kind, {*stored, *self.draft.written()}))
 
-    def indexed_text(self, path: str) -> str | None:
-        """None unless the catalog has all of it, as it is now. It spares a remote source a request."""
-        if path in self.draft:
-            return None
-        return self.look_up(lambda mentions, source: mentions.current_text(source, path))
+    def indexed_texts(self, paths: list[str]) -> dict[str, str | None]:
+        """Each is None unless the catalog has all of it, as it is now. They spare a remote source the requests."""
+
+        def texts(mentions: Mentions, source: str) -> dict[str, str | None]:
+            return {path: None if path in self.draft else mentions.current_text(source, path) for path in paths}
+
+        return self.look_up(texts) if paths else {}
 
     def stored_text(self, path: str) -> str:
         """Of a document as the store has it. One that is out of reach is in the notice, and counts as empty."""
@@ -72,8 +74,8 @@ class Sweep:
         self._remarks[sentence].add(path)
 
     def remark_on_queries(self, mention: re.Pattern[str]) -> None:
-        for path in self.files(Mentions.notes_with_queries, is_markdown):
-            text = self.indexed_text(path) or decode(self._read(path), self._encoding).text
+        for path, indexed in self.indexed_texts(self.files(Mentions.notes_with_queries, is_markdown)).items():
+            text = indexed or decode(self._read(path), self._encoding).text
             queries = Note(path, text).queries if mention.search(text) else []
             if any(query.language != "base" and mention.search(query.code) for query in queries):
                 self.remark(_IN_QUERIES, path)
