@@ -97,6 +97,14 @@ def is_read_as_the_parser_reads_it(source):
     return found.properties == (value_of(root) if isinstance(root, yaml.MappingNode) else {})
 
 
+def test_lists_in_brackets_are_read_as_the_yaml_parser_reads_them():
+    pieces = [*"aa7é ,,-./:#'[]\n", ", ", "true", "1.50"]
+    rng = random.Random(17)
+    for _ in range(5000):
+        source = f"a: [{''.join(rng.choices(pieces, k=rng.randrange(7)))}]{rng.choice(['', ' ', ' #', 'a'])}\nb: 1\n"
+        assert is_read_as_the_parser_reads_it(source), source
+
+
 def test_quotes_blank_lines_and_colons_in_keys_are_read_as_the_yaml_parser_reads_them():
     keys = ["a: ", "b:c: ", "d:: ", "e:f", "g:\n- ", "h:\n\n", "  "]
     pieces = [*"aa7é🌵  :#'\"\\\t\n\x85\ue000", "true", "{{a}}", "[[a]]"]

@@ -43,8 +43,9 @@ class _TagList:
         """For its next text."""
         kept = [tag for tag in tags if self._keeps(tag.name)]
         changes = [_respelled(tag, name) for tag in kept if (name := self._renamed(tag.name))]
+        dropped = set(tags).difference(kept)
         for place, tag in enumerate(tags):
-            if tag not in kept:
+            if tag in dropped:
                 is_before_the_kept = bool(kept) and tag.start < kept[0].start
                 changes.append(_removal(tags, place, is_before_the_kept))
         return changes
@@ -73,9 +74,10 @@ def _removal(tags: list[WrittenTag], place: int, with_separator_after: bool) -> 
 
 
 def _in_frontmatter(note: Note, renamed: Renamed) -> Iterator[Replacement]:
-    frontmatter = note.frontmatter
-    if frontmatter.get(*TAG_KEYS) is None or not frontmatter.root:
+    if note.frontmatter.get(*TAG_KEYS) is None:
         return
+    frontmatter = note.frontmatter.around(lambda key: key.lower() in TAG_KEYS)
+    assert frontmatter.root
     source = YamlSource(note.text, frontmatter.positions)
     values = [value for key, value in frontmatter.root.value if key_text(key).lower() in TAG_KEYS]
     for value in dict.fromkeys(values):

@@ -1,6 +1,7 @@
 """YAML frontmatter, read as Obsidian shows it, with the position of every property."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -25,7 +26,9 @@ _WORDS = r"\w(?:[ !-\"$-9;-~\xa0-\u2027\u202a-\ud7ff\U00010000-\U0010ffff]++|:(?
 # Printable text on one line, in quotes, with nothing to unescape.
 _QUOTED = r"""(?:"[ !#-\[\]-~\w]*+"|'[ -&(-~\w]*+')"""
 _LIST = rf"(?=(?P<indent> *)-)(?:(?P=indent)- {_WORDS})++"
-_PLAIN_PROPERTY = re.compile(rf"(\w[\w.:-]{{0,99}}):(?: +({_WORDS})| +({_QUOTED}) *\r?\n| *\r?\n({_LIST})?)(?:\r?\n)*+")
+_FLOW_LIST = r"\[\w[\w ./-]*+(?:, *+\w[\w ./-]*+)*+\]"
+_PLAIN_VALUE = rf" +({_WORDS})| +({_QUOTED}|{_FLOW_LIST}) *\r?\n| *\r?\n({_LIST})?"
+_PLAIN_PROPERTY = re.compile(rf"(\w[\w.:-]{{0,99}}):(?:{_PLAIN_VALUE})(?:\r?\n)*+")
 _MOST_DEPTH = 50
 _MOST_VALUES = 100_000
 
@@ -55,6 +58,8 @@ class Frontmatter:
     body_start: int = 0
     properties: dict[str, Any] = field(default_factory=dict)
     problem: str | None = None
+    is_plain: bool = False
+    """Whether it was read without the parser."""
 
     @cached_property
     def root(self) -> yaml.MappingNode | None:
@@ -67,6 +72,15 @@ class Frontmatter:
             if (value := self._by_lower_key.get(key)) is not None:
                 return value
         return None
+
+    def around(self, is_wanted: Callable[[str], bool]) -> "Frontmatter":
+        """A part with all the wanted keys, whose `root` is quicker to make than that of the whole."""
+        lines = _PLAIN_PROPERTY.finditer(self.source) if self.is_plain else ()
+        wanted = [found for found in lines if is_wanted(found[1])]
+        if not wanted:
+            return Frontmatter() if self.is_plain else self
+        start, end = wanted[0].start(), wanted[-1].end()
+        return Frontmatter(self.source[start:end], self.start + start, self.start + end)
 
     def offset(self, mark: Any) -> int:
         """Where a YAML position is in the note's text."""
@@ -89,7 +103,7 @@ def read_frontmatter(text: str) -> Frontmatter:
     start, end = opening.end(), closing.start() + 1
     found = Frontmatter(text[start:end], start, end, closing.end())
     if properties := _plain_properties(found.source):
-        found.properties = properties
+        found.properties, found.is_plain = properties, True
         return found
     try:
         root = compose(found.source)
@@ -109,11 +123,12 @@ def _plain_properties(source: str) -> dict[str, Any] | None:
     """Most frontmatter is only words, quoted text and lists of words, which need no parser. None for any other."""
     properties, position = dict[str, Any](), 0
     while found := _PLAIN_PROPERTY.match(source, position):
-        key, value, quoted, items, indent = found.groups()
+        key, value, enclosed, items, indent = found.groups()
         if items:
             properties[key] = [typed(item[len(indent) + 2 :].rstrip(" ")) for item in items.splitlines()]
-        elif quoted:
-            properties[key] = quoted[1:-1]
+        elif enclosed:
+            inside = enclosed[1:-1]
+            properties[key] = [typed(item.strip()) for item in inside.split(",")] if enclosed[0] == "[" else inside
         else:
             properties[key] = typed(value.rstrip(" \r\n")) if value else None
         position = found.end()

@@ -15,7 +15,7 @@ from pkb.formats.note.links import WrittenLink, find_links
 from pkb.formats.note.markdown import Span, Structure, read_structure
 from pkb.formats.note.moment import day_of_path
 from pkb.formats.note.queries import Query, queries_in
-from pkb.formats.note.tags import LONGEST_TAG, TAG_KEYS, WrittenTag, inline_tags, listed_tags
+from pkb.formats.note.tags import LONGEST_TAG, TAG_KEYS, WrittenTag, inline_tags, listed_tags, may_have_tags
 from pkb.formats.note.tasks import NoteTask, tasks_in
 from pkb.formats.text import decode
 
@@ -104,6 +104,10 @@ class Note:
         return excalidraw.machine_data(self.text, self.structure.code) if self._is_drawing else []
 
     @property
+    def body(self) -> str:
+        return self.text[self.frontmatter.body_start :]
+
+    @property
     def stem(self) -> str:
         return self.path.rpartition("/")[2].rpartition(".")[0]
 
@@ -130,7 +134,8 @@ class Note:
 
     @cached_property
     def inline_tags(self) -> list[WrittenTag]:
-        return list(inline_tags(self.text, self.frontmatter.body_start, self.structure))
+        start = self.frontmatter.body_start
+        return list(inline_tags(self.text, start, self.structure)) if may_have_tags(self.text, start) else []
 
     @property
     def queries(self) -> list[Query]:
@@ -169,7 +174,7 @@ class Note:
 
     @cached_property
     def fields(self) -> list[Field]:
-        if not is_markdown(self.path):
+        if not is_markdown(self.path) or "::" not in self.text:
             return []
         fields = inline_fields(self.text, self.frontmatter.body_start, self.structure.code)
         return [field for field in fields if not logseq.is_bookkeeping(field)]

@@ -31,6 +31,11 @@ class WrittenTag(NamedTuple):
         return cls(written.strip(margin), start, found.span())
 
 
+def may_have_tags(text: str, start: int) -> bool:
+    """Far quicker to tell than where its code is."""
+    return _TAG.search(text, start) is not None
+
+
 def inline_tags(text: str, start: int, structure: Structure) -> Iterator[WrittenTag]:
     for found in _TAG.finditer(text, start):
         offset = found.start()
