@@ -2,8 +2,10 @@
 
 import codecs
 import json
+import random
 
 import pytest
+import yaml
 
 import pkb
 
@@ -23,9 +25,14 @@ def after_move(opened, disk, base, id="Categories/Books", to="Topics/Reading", f
     return disk["A.base"], moved
 
 
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [
+def after_move_of_all(opened, disk, bases, to="Topics/Reading"):
+    files = {f"{number}.base": base for number, base in enumerate(bases)}
+    moved = opened(BOOKS | files).move("Categories/Books", to)
+    return [disk[path] for path in files], moved
+
+
+def test_an_expression_follows_a_note(opened, disk):
+    cases = [
         ('categories.contains(link("Books"))', 'categories.contains(link("Reading"))'),
         ("categories.contains(link( 'books' , 'Books'))", "categories.contains(link( 'Reading' , 'Books'))"),
         ('up == link("Categories/Books#Top")', 'up == link("Topics/Reading#Top")'),
@@ -38,16 +45,14 @@ def after_move(opened, disk, base, id="Categories/Books", to="Topics/Reading", f
         ('file.name != "Books" && title == "Booksy"', 'file.name != "Reading" && title == "Booksy"'),
         ('up.asFile().basename == "Books"', 'up.asFile().basename == "Reading"'),
         ("""'["Books", "Dune"].contains(file.name)'""", """'["Reading", "Dune"].contains(file.name)'"""),
-    ],
-)
-def test_an_expression_follows_a_note(opened, disk, before, after):
-    text, moved = after_move(opened, disk, filtered(before))
-    assert (text, moved.updated, moved.notice) == (filtered(after), ["A.base", "Dune.md"], None)
+    ]
+    texts, moved = after_move_of_all(opened, disk, [filtered(before) for before, _ in cases])
+    assert (texts, moved.notice) == ([filtered(after) for _, after in cases], None)
+    assert len(moved.updated) == len(cases) + 1
 
 
-@pytest.mark.parametrize(
-    "expression",
-    [
+def test_an_expression_follows_a_folder(opened, disk):
+    expressions = [
         'file.inFolder("Categories")',
         'file.inFolder("/Categories/Deep/")',
         'file.folder == "Categories"',
@@ -55,10 +60,8 @@ def test_an_expression_follows_a_note(opened, disk, before, after):
         'file.path.startsWith("Categories/")',
         'file.path != "Categories/Books.md"',
         'link("Categories/Books")',
-    ],
-)
-def test_an_expression_follows_a_folder(opened, disk, expression):
-    base = filtered(expression) + "newItemFolder: Categories\nnewItemTemplate: Categories/Books.md\n"
+    ]
+    base = filtered(*expressions) + "newItemFolder: Categories\nnewItemTemplate: Categories/Books.md\n"
     text, moved = after_move(opened, disk, base, "Categories", "Old/Topics", {"Categories/Deep/Note.md": ""})
     assert (text, moved.notice) == (base.replace("Categories", "Old/Topics"), None)
 
@@ -69,9 +72,8 @@ def test_a_picture_is_followed(opened, disk):
     assert text == base.replace('("cover', '("front')
 
 
-@pytest.mark.parametrize(
-    ("before", "after"),
-    [
+def test_the_quoting_of_yaml_and_of_the_expression_stays(opened, disk):
+    cases = [
         ('link("Books") # Books', 'link("Ada\'s") # Books'),
         ("link('Books')", "link('Ada\\'s')"),
         ("'!link(\"Books\") && ''Books'''", "'!link(\"Ada''s\") && ''Books'''"),
@@ -79,10 +81,9 @@ def test_a_picture_is_followed(opened, disk):
         ('a &&\n      link("B\\u006foks", "\\u00e9")', 'a &&\n      link("Ada\'s", "\\u00e9")'),
         ('>- # Books\n      "🌲é" &&\n\n      link("Books")', '>- # Books\n      "🌲é" &&\n\n      link("Ada\'s")'),
         ('&one link("Books")\n    - *one', '&one link("Ada\'s")\n    - *one'),
-    ],
-)
-def test_the_quoting_of_yaml_and_of_the_expression_stays(opened, disk, before, after):
-    assert after_move(opened, disk, filtered(before), to="Ada's")[0] == filtered(after)
+    ]
+    texts, _ = after_move_of_all(opened, disk, [filtered(before) for before, _ in cases], to="Ada's")
+    assert texts == [filtered(after) for _, after in cases]
 
 
 def test_a_plain_scalar_gains_quotes_only_if_it_must(opened, disk):
@@ -101,13 +102,15 @@ def test_encoding_and_line_ends_stay(opened, disk, mark, encoding, line_end):
     assert disk.files()["A.base"] == saved("Reading")
 
 
-@pytest.mark.parametrize("margin", ["", "> ", ">", "\t", "  > > "])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_a_block_in_a_note_follows_wherever_it_stands(opened, disk, margin, line_end):
-    def note(name):
+def test_a_block_in_a_note_follows_wherever_it_stands(opened, disk, line_end):
+    def part(name, margin):
         lines = ["```base", *filtered(f'link("{name}", "é")').splitlines(), "```"]
         block = "".join(f"{margin}{line}\n" for line in lines)
         return f'- 🌲 [[{name}]]\n{block}\n```yaml\nfilters: link("Books")\n```\n'.replace("\n", line_end)
+
+    def note(name):
+        return "".join(part(name, margin) for margin in ["", "> ", ">", "\t", "  > > "])
 
     moved = opened(BOOKS | {"Host.md": note("Books")}).move("Categories/Books", "Reading")
     assert (disk["Host.md"], moved.updated) == (note("Reading"), ["Dune.md", "Host.md"])
@@ -132,31 +135,33 @@ def test_a_link_that_the_new_name_would_capture_keeps_its_file(opened, disk):
     assert text == filtered('link("Categories/Books")')
 
 
-@pytest.mark.parametrize(
-    "expression",
-    [
+def test_a_base_whose_rows_may_change_is_named_and_left_alone(opened, disk):
+    expressions = [
         'file.name.contains("Books")',
         'file.name.startsWith("Rea")',
         'categories.contains("Books")',
         "/^Books$/.matches(file.name)",
         'link("Books" + suffix)',
+        'file.name.slice(0, 5) == "Books"',
+        'list(shelves).filter(value.name == "Books")',
         'link("Books"',
         '[link("Books")',
-    ],
-)
-def test_a_base_whose_rows_may_change_is_named_and_left_alone(opened, disk, expression):
-    text, moved = after_move(opened, disk, filtered(expression))
-    assert text == filtered(expression)
-    assert "'A.base' may show other rows" in moved.notice
+    ]
+    bases = list(map(filtered, expressions))
+    texts, moved = after_move_of_all(opened, disk, bases)
+    assert texts == bases
+    assert ", ".join(f"'{number}.base'" for number in range(len(bases))) + " may show other rows" in moved.notice
 
 
-@pytest.mark.parametrize(
-    "expression",
-    ['file.inFolder("Categories")', 'file.name.contains("Template")', 'file.hasTag("Books")', 'if(a, "Books", "")'],
-)
-def test_a_text_that_only_looks_like_the_name_stays_without_a_word(opened, disk, expression):
-    text, moved = after_move(opened, disk, filtered(expression))
-    assert (text, moved.notice) == (filtered(expression), None)
+def test_a_text_that_only_looks_like_the_name_stays_without_a_word(opened, disk):
+    expressions = [
+        'file.inFolder("Categories")',
+        'file.name.contains("Template")',
+        'file.hasTag("Books")',
+        'if(a, "Books", "")',
+    ]
+    text, moved = after_move(opened, disk, filtered(*expressions))
+    assert (text, moved.notice) == (filtered(*expressions), None)
 
 
 @pytest.mark.parametrize(
@@ -170,6 +175,25 @@ def test_a_test_that_other_files_pass_too_stays_and_is_named(opened, disk, expre
     text, moved = after_move(opened, disk, filtered(expression), id, "Topics", {other: ""})
     assert text == filtered(expression)
     assert "'A.base'" in moved.notice
+
+
+def test_a_base_in_any_style_of_yaml_names_the_new_file_and_is_otherwise_the_same(opened, disk):
+    chance = random.Random(17)
+    old, new = "Old \N{EVERGREEN TREE} books", "Ada's {new}, 100% é & co"
+
+    def base(name, words):
+        return {"filters": {"or": [f'{words[0]} + link("{name}", "{words[1]}")']}, "newItemTemplate": f"{name}.md"}
+
+    def in_some_style(words):
+        style = {"default_style": chance.choice([None, *"'\"|>"]), "default_flow_style": chance.random() < 0.3}
+        layout = {"width": chance.randint(10, 60), "line_break": chance.choice(["\n", "\r\n"])}
+        return yaml.dump(base(old, words), allow_unicode=chance.random() < 0.5, **style, **layout)
+
+    pieces = ["a", "é", "'b: c'", "' #d'", "\n\n e", "\tf", "'\xa0'", "'\\\\'"]
+    words = {f"{n}.base": [" + ".join(chance.choices(pieces, k=4)) for _ in range(2)] for n in range(200)}
+    opened({f"{old}.md": ""} | {path: in_some_style(words[path]) for path in words}).move(old, new)
+    for path in words:
+        assert yaml.safe_load(disk[path]) == base(new, words[path]), disk[path]
 
 
 def test_a_protected_base_refuses_the_move(opened, disk):

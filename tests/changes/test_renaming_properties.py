@@ -139,6 +139,7 @@ def test_what_cannot_be_rewritten_is_named(opened):
         "Dataview.md": "```dataview\nTABLE due-date\n```\n",
         "Tasks.md": "```tasks\nfilter by function task.file.property('Due date')\n```\n",
         "Inline.md": "`= this.due-date`",
+        ".obsidian/bookmarks.json": '{"items": [{"type": "search", "query": "[due date:2024]"}]}',
         "Broken.base": "filters: [note['Due date']",
         "Keys.base": 'filters: file.properties.keys().contains("Due date")',
     }

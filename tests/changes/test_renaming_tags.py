@@ -128,6 +128,7 @@ def test_what_cannot_be_rewritten_is_named(opened, disk):
         "Search.md": "> ```query\n> tag:old\n> ```\n",
         "Inline.md": '`$= dv.pages("#old").length`',
         "Text.base": 'filters: file.tags.join(" ").contains("old")',
+        ".obsidian/bookmarks.json": '{"items": [{"type": "search", "query": "tag:#old"}]}',
         "Torn.canvas": '{"nodes": [{"text": "#old',
     }
     others = {"Other.md": "#a old\n```dataview\nLIST old FROM #older\n```\n", "A.md": "#old"}

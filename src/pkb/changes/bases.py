@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Protocol
 
+from pkb.changes.referrers import sparing_canvas
 from pkb.changes.sweep import Sweep
 from pkb.errors import InvalidInput
 from pkb.formats.base.base_file import is_base
@@ -30,8 +31,10 @@ def files_with_bases(sweep: Sweep) -> list[str]:
 
 
 def rewrite_bases(sweep: Sweep, change: NameChange, paths: list[str]) -> None:
-    for path, indexed in sweep.indexed_texts(paths).items():
-        _rewrite(sweep, change, path, indexed)
+    indexed = sweep.indexed_texts(paths)
+    for path in paths:
+        with sparing_canvas(sweep, path):
+            _rewrite(sweep, change, path, indexed.get(path))
 
 
 def cards_of(canvas: str) -> list[JsonString]:
@@ -50,7 +53,9 @@ def _rewrite(sweep: Sweep, change: NameChange, path: str, indexed: str | None) -
 
     in_text = base_replacements if is_base(path) else block_replacements
     in_file = _in_canvas if is_canvas(path) else in_text
-    if indexed is None or in_text(indexed, new_name):
+    with sweep.blaming(path):
+        may_change = indexed is None or in_text(indexed, new_name)
+    if may_change:
         sweep.rewrite(path, lambda text: replaced(text, in_file(text, new_name)))
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import TypeVar
 
 from pkb.changes.draft import Draft
@@ -27,6 +27,9 @@ class Sweep:
         self.index = index
         self._verb = verb
         self._encoding = draft.store.settings.encoding
+        self._staged = set(draft.paths)
+        self._moved = draft.moves()
+        self._written = draft.written()
         self._changed: set[str] = set()
         self._remarks: dict[str, set[str]] = defaultdict(set)
 
@@ -37,23 +40,19 @@ class Sweep:
         return look_up(self.index, self.draft.store.name, question)
 
     def files(self, question: Callable[[Mentions, str], list[str]], is_of_kind: Callable[[str], bool]) -> list[str]:
-        """Those that the catalog names, and those that the draft has written, which it cannot know about."""
-        moves = self.draft.moves()
-        stored = [moves.get(path, path) for path in self.look_up(question) if path in moves or path not in self.draft]
-        return sorted(filter(is_of_kind, {*stored, *self.draft.written()}))
+        """Those that the catalog names, and those that the draft had written before, which it cannot know about."""
+        known = self.look_up(question)
+        stored = [self._moved.get(path, path) for path in known if path in self._moved or path not in self._staged]
+        return sorted(filter(is_of_kind, {*stored, *self._written}))
 
-    def indexed_texts(self, paths: list[str]) -> dict[str, str | None]:
-        """Each is None unless the catalog has all of it, as it is now. They spare a remote source the requests."""
-
-        def texts(mentions: Mentions, source: str) -> dict[str, str | None]:
-            return {path: None if path in self.draft else mentions.current_text(source, path) for path in paths}
-
-        return self.look_up(texts) if paths else {}
+    def indexed_texts(self, paths: list[str]) -> dict[str, str]:
+        """Of those that the catalog has whole and as they are now. Each spares a remote source a request."""
+        stored = [path for path in paths if path not in self.draft]
+        return self.look_up(lambda mentions, source: mentions.current_texts(source, stored)) if stored else {}
 
     def stored_text(self, path: str) -> str:
         """Of a document as the store has it. One that is out of reach is in the notice, and counts as empty."""
-        most_bytes = self.index.config.limits.text_mb * 2**20
-        if self.look_up(lambda mentions, source: mentions.is_at_hand(source, path, most_bytes)):
+        if self._is_at_hand(path):
             with suppress(PkbError):
                 return decode(self.draft.store.read_if_present(path) or b"", self._encoding).text
         self.remark(UNREAD, path)
@@ -61,7 +60,7 @@ class Sweep:
 
     def rewrite(self, path: str, change: Callable[[str], str]) -> bytes:
         """Gives what the file held before."""
-        with explained(before=f"Nothing was {self._verb}, because {path!r} would have to change: "):
+        with self.blaming(path):
             data = self._read(path)
             text = decode(data, self._encoding).text
             if (changed := change(text)) != text:
@@ -69,13 +68,18 @@ class Sweep:
                 self._changed.add(path)
         return data
 
+    def blaming(self, path: str) -> AbstractContextManager[None]:
+        return explained(before=f"Nothing was {self._verb}, because {path!r} would have to change: ")
+
     def remark(self, sentence: str, path: str) -> None:
         """In the notice, the files of each sentence stand in the place of its `{}`."""
         self._remarks[sentence].add(path)
 
     def remark_on_queries(self, mention: re.Pattern[str]) -> None:
-        for path, indexed in self.indexed_texts(self.files(Mentions.notes_with_queries, is_markdown)).items():
-            text = indexed or decode(self._read(path), self._encoding).text
+        paths = self.files(Mentions.notes_with_queries, is_markdown)
+        indexed = self.indexed_texts(paths)
+        for path in paths:
+            text = indexed.get(path) or decode(self._read(path), self._encoding).text
             queries = Note(path, text).queries if mention.search(text) else []
             if any(query.language != "base" and mention.search(query.code) for query in queries):
                 self.remark(_IN_QUERIES, path)
@@ -91,14 +95,18 @@ class Sweep:
             yield sentence.replace("{}", listed(ids), 1)
 
     def _read(self, path: str) -> bytes:
-        """A file that cannot be read is in the notice, and counts as empty."""
-        try:
+        """A document that is out of reach is in the notice, and counts as empty."""
+        if is_markdown(path):
             return self.draft.read(path) or b""
-        except PkbError:
-            if is_markdown(path):
-                raise
-            self.remark(UNREAD, path)
-            return b""
+        if path in self.draft or self._is_at_hand(path):
+            with suppress(PkbError):
+                return self.draft.read(path) or b""
+        self.remark(UNREAD, path)
+        return b""
+
+    def _is_at_hand(self, path: str) -> bool:
+        most_bytes = self.index.config.limits.text_mb * 2**20
+        return self.look_up(lambda mentions, source: mentions.is_at_hand(source, path, most_bytes))
 
 
 def look_up(index: Index, source: str, question: Callable[[Mentions, str], T]) -> T:

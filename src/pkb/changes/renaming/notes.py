@@ -9,8 +9,10 @@ from pkb.changes.sweep import Sweep
 from pkb.errors import NotFound
 from pkb.formats.note.note import Note, is_markdown
 from pkb.index.catalog.mentions import Mentions
+from pkb.sources.obsidian import settings_texts
 
 _IN_BROKEN_FRONTMATTER = "The frontmatter of {} seems to have the old name, but is not valid YAML. Mend it first."
+_IN_SETTINGS = "A search or a setting in {} may use the old name. pkb changes nothing there."
 _IN_LINKED_HEADING = "A heading in {} holds the name, so links to that heading now lead nowhere. `links` lists them."
 
 
@@ -29,7 +31,7 @@ def rewrite_note(sweep: Sweep, path: str, renamed: Callable[[Note], Note], in_fr
         if note.frontmatter.problem and in_frontmatter.search(note.frontmatter.source):
             sweep.remark(_IN_BROKEN_FRONTMATTER, path)
         result = renamed(note)
-        has_other_headings = _headings(result) != _headings(note)
+        has_other_headings = result.body != note.body and _headings(result) != _headings(note)
         return result.text
 
     before = sweep.rewrite(path, change)
@@ -37,10 +39,13 @@ def rewrite_note(sweep: Sweep, path: str, renamed: Callable[[Note], Note], in_fr
         sweep.remark(_IN_LINKED_HEADING, path)
 
 
-def follow_in_queries(sweep: Sweep, change: NameChange, mention: re.Pattern[str]) -> None:
-    """Bases are rewritten, and other queries are named."""
+def follow_in_queries(sweep: Sweep, change: NameChange, in_query: re.Pattern[str], in_search: re.Pattern[str]) -> None:
+    """Bases are rewritten. Other queries are named, and so are the searches in Obsidian's settings."""
     rewrite_bases(sweep, change, files_with_bases(sweep))
-    sweep.remark_on_queries(mention)
+    sweep.remark_on_queries(in_query)
+    for file, texts in settings_texts(sweep.draft.store).items():
+        if any(map(in_search.search, texts)):
+            sweep.remark(_IN_SETTINGS, file)
 
 
 def not_found(sweep: Sweep, only: str | None, what: str) -> NotFound:

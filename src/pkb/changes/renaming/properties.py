@@ -49,7 +49,8 @@ def rename_property(draft: Draft, index: Index, only: str | None, old: str, new:
         raise not_found(sweep, only, f"the property {old!r}")
     if only:
         return sweep.result()
-    follow_in_queries(sweep, rename, mention_of(old, "-".join(old.split())))  # Dataview has `Due date` as `due-date`.
+    in_query = mention_of(old, "-".join(old.split()))  # Dataview has `Due date` as `due-date`.
+    follow_in_queries(sweep, rename, in_query, in_search=re.compile(rf'\["?{re.escape(old)}"?[:\]]', re.IGNORECASE))
     typed = set(map(fold_name, property_types(draft.store)))
     return sweep.result(_IN_TYPES if fold_name(old) in typed and fold_name(new) not in typed else None)
 

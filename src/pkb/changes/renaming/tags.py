@@ -5,6 +5,7 @@ from functools import partial
 
 from pkb.changes.bases import MAY_DIFFER, cards_of
 from pkb.changes.draft import Draft
+from pkb.changes.referrers import sparing_canvas
 from pkb.changes.renaming.notes import follow_in_queries, not_found, notes_to_search, rewrite_note
 from pkb.changes.renaming.retagging import tag_replacements
 from pkb.changes.rewritten import Rewritten
@@ -33,12 +34,13 @@ def rename_tag(draft: Draft, index: Index, only: str | None, old: str, new: str)
     for path in [only] if only else notes_to_search(sweep, partial(_notes_with, old)):
         rewrite_note(sweep, path, rename.in_note, rename.mention)
     for path in [] if only else sweep.files(Mentions.bases_and_canvases, is_canvas):
-        sweep.rewrite(path, partial(_in_canvas, sweep, rename, path))
+        with sparing_canvas(sweep, path):
+            sweep.rewrite(path, partial(_in_canvas, sweep, rename, path))
     if not rename.is_found:
         raise not_found(sweep, only, f"the tag {old!r}")
     if only:
         return sweep.result()
-    follow_in_queries(sweep, rename, _in_query(old))
+    follow_in_queries(sweep, rename, _in_query(old), in_search=_in_query(old))
     is_task_filter = rename.mention.search(task_settings(draft.store).global_filter)
     return sweep.result("The global filter of the Tasks plugin still has the old tag." if is_task_filter else None)
 

@@ -28,11 +28,8 @@ from pkb.formats.base.syntax import (
 from pkb.formats.note.tags import TAG_KEYS
 from pkb.formats.replacements import Replacement
 
-WIKILINK = re.compile(r"!?\[\[ *+(?P<name>[^\[\]|#]*[^\[\]|# ]) *+(?:[#|].*)?\]\]")
-_TARGET = re.compile(r" *+(?P<name>[^#]*[^# ]).*")
-_TAG = re.compile(r"#?(?P<name>.+)")
-FOLDER = re.compile(r"/*+(?P<name>.*[^/])/*+")
-_ANY = re.compile(r"(?P<name>.+)", re.DOTALL)
+_WIKILINK = re.compile(r"!?\[\[ *+(?P<name>[^\[\]|#]*[^\[\]|# ]) *+(?:[#|].*)?\]\]")
+_WHOLE = re.compile(r"(?P<name>.+)", re.DOTALL)
 _SCOPES = ("this", "file", "note", "formula")
 _KEYWORDS = (*_SCOPES, "value", "index", "acc", "values")
 _CONTAINS = ("contains", "containsall", "containsany")
@@ -54,10 +51,17 @@ class Role(Enum):
     """A pattern, a part of a computed name, or an expression that cannot be read. It may name anything."""
 
 
+_NAME_WITHIN = {
+    Role.LINK: re.compile(r" *+(?P<name>[^#]*[^# ]).*"),
+    Role.FOLDER: re.compile(r"/*+(?P<name>.*[^/])/*+"),
+    Role.TAG: re.compile(r"#?(?P<name>.+)"),
+}
+
+
 class Reference(NamedTuple):
     role: Role
     name: str
-    respell: Callable[[str], Replacement] | None = None
+    respell: Callable[[str], Replacement]
     """Gives what puts another name in its place."""
     field: str = ""
     """Of a `PLACE`, as in `file.path`."""
@@ -81,7 +85,20 @@ def references_in(source: str, variables: tuple[str, ...] = ()) -> list[Referenc
     try:
         return list(_Search(source, dict.fromkeys(variables)).within(parse(source), _Use()))
     except (InvalidInput, RecursionError):
-        return [Reference(Role.UNKNOWN, source)]
+        return [unknown(source)]
+
+
+def references_in_text(text: str, role: Role | None) -> list[Reference]:
+    """Of a text that stands in that role. A wikilink is a link wherever it stands."""
+    if found := _WIKILINK.fullmatch(text):
+        role = Role.LINK
+    elif role:
+        found = _NAME_WITHIN.get(role, _WHOLE).fullmatch(text)
+    return [Reference(role, found["name"], partial(Replacement, *found.span("name")))] if role and found else []
+
+
+def unknown(text: str) -> Reference:
+    return Reference(Role.UNKNOWN, text, partial(Replacement, 0, len(text)))
 
 
 class _Search:
@@ -96,7 +113,7 @@ class _Search:
             case Literal(str()):
                 yield from self._string(node, use)
             case RegexLiteral(pattern):
-                yield Reference(Role.UNKNOWN, pattern)
+                yield unknown(pattern)
             case ListLiteral(items):
                 yield from self._each(items, use)
             case ObjectLiteral(entries):
@@ -132,8 +149,10 @@ class _Search:
         elif name == "if":
             yield from self._each(first, _Use())
             yield from self._each(rest, use)
+        elif name == "list":
+            yield from self._each(call.arguments, use)
         else:
-            yield from self._each(call.arguments, use if name == "list" else _Use())
+            yield from self._each(call.arguments, _Use(Role.UNKNOWN if name == "html" else None))
 
     def _method(self, call: Call) -> Iterator[Reference]:
         assert call.subject
@@ -168,7 +187,7 @@ class _Search:
         if field == "tags" or (key and _text_of(key).lower() in TAG_KEYS):
             is_whole_tag = test == "==" or (test == "contains" and not self._is_item(tested))
             return _Use(Role.TAG if is_whole_tag else Role.UNKNOWN)
-        if field in PLACE_FIELDS:
+        if field in PLACE_FIELDS and origin is tested:
             return _Use(Role.PLACE, field, test)
         if field == "file":
             return _Use(Role.PLACE, "path", test)
@@ -202,12 +221,7 @@ class _Search:
         return None
 
     def _is_file(self, node: Node) -> bool:
-        match node:
-            case Call(_, name):
-                return name.lower() in ("file", "asfile")
-            case Name(name) if name in self._variables:
-                return True
-        return self._file_field(node) == "file"
+        return node.name.lower() in ("file", "asfile") if isinstance(node, Call) else self._file_field(node) == "file"
 
     def _property_key(self, node: Node) -> Name | Literal | None:
         """Where it spells the name of the property that it reads."""
@@ -237,18 +251,13 @@ class _Search:
         return Replacement(start, end, scope + in_brackets)
 
     def _string(self, string: Literal, use: _Use) -> Iterator[Reference]:
-        text = _text_of(string)
-        if WIKILINK.fullmatch(text):
-            use, pattern = _Use(Role.LINK), WIKILINK
-        else:
-            pattern = {Role.LINK: _TARGET, Role.TAG: _TAG, Role.FOLDER: FOLDER}.get(use.role or Role.UNKNOWN, _ANY)
-        if use.role and (found := pattern.fullmatch(text)):
-            respell = partial(self._respell_string, string, found.span("name"))
-            yield Reference(use.role, found["name"], respell, use.field, use.test)
+        for reference in references_in_text(_text_of(string), use.role):
+            respell = partial(self._respell_string, string, reference)
+            yield reference._replace(respell=respell, field=use.field, test=use.test)
 
-    def _respell_string(self, string: Literal, part: tuple[int, int], name: str) -> Replacement:
+    def _respell_string(self, string: Literal, reference: Reference, name: str) -> Replacement:
         offsets = string_offsets(self._source, string)
-        start, end = part
+        start, end, _ = reference.respell(name)
         return Replacement(offsets[start], offsets[end], escaped(name, quote=self._source[offsets[-1]]))
 
 

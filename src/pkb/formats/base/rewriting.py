@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import yaml
 
 from pkb.errors import InvalidInput
 from pkb.formats.base.base_file import qualified, read_yaml
-from pkb.formats.base.references import FOLDER, WIKILINK, Reference, Role, references_in
+from pkb.formats.base.references import Reference, Role, references_in, references_in_text, unknown
 from pkb.formats.note.frontmatter import Positions, key_text
 from pkb.formats.note.queries import query_blocks
 from pkb.formats.note.yaml_source import YamlSource, scalars_in
@@ -18,10 +19,10 @@ from pkb.formats.replacements import Replacement, replaced
 NewName = Callable[[Reference], str]
 """Gives the reference's own name where that stays."""
 _Reader = Callable[[str], list[Reference]]
-_ANY = re.compile(r"(?P<name>.+)")
 _END_OF_FENCE = re.compile(r"base(?<=[`~ ]base)\s")  # A pattern that begins with a word is found many times faster.
 _BY_PROPERTY = ("properties", "display", "summaries", "columnSize")
 _NAMING_PROPERTIES = ("order", "sort", "groupBy", "group_by", "image", "coordinates", "markerIcon", "markerColor")
+_ROLES = {"groupOrder": Role.UNKNOWN, "newItemFolder": Role.FOLDER, "newItemTemplate": Role.LINK}
 _NAMING_NOTHING = ("type", "name", "direction", "imageFit", "rowHeight", "markers", "separator", "mapTiles")
 
 
@@ -29,21 +30,28 @@ class _Scalar(NamedTuple):
     node: yaml.ScalarNode
     in_flow: bool
     references: list[Reference]
-    fellow_keys: frozenset[str] = frozenset()
+    mapping: yaml.MappingNode | None = None
+    """Where it is a key."""
 
 
 def base_replacements(source: str, new_name: NewName) -> list[Replacement]:
-    replacements: list[Replacement] = []
     try:
         scalars = _scalars(source)
     except InvalidInput:
-        new_name(Reference(Role.UNKNOWN, source))
-        return replacements
+        new_name(unknown(source))
+        return []
     yaml_source = YamlSource(source, Positions(source))
-    for node, in_flow, references, fellow_keys in scalars:
-        changes = list(_changes(references, new_name))
-        if replaced(key_text(node), changes) not in fellow_keys:  # Obsidian refuses YAML that has a key twice.
+    values: dict[yaml.Node, str] = {node: key_text(node) for node, *_ in scalars}
+    replacements: list[Replacement] = []
+    for node, in_flow, references, mapping in scalars:
+        changes = [old.respell(name) for old in references if (name := new_name(old)) != old.name]
+        value = replaced(values[node], changes)
+        keys = (values.get(key) for key, _ in mapping.value) if mapping else ()
+        if changes and value not in keys:  # Obsidian refuses YAML that has a key twice.
             replacements += yaml_source.in_source(node, changes, in_flow=in_flow)
+            values[node] = value
+    if replacements:
+        _check_values(replaced(source, replacements), list(values.values()))
     return replacements
 
 
@@ -55,10 +63,11 @@ def block_replacements(markdown: str, new_name: NewName) -> list[Replacement]:
     return [block.in_source(change) for block in blocks for change in base_replacements(block.code, new_name)]
 
 
-def _changes(references: list[Reference], new_name: NewName) -> Iterator[Replacement]:
-    for reference in references:
-        if (name := new_name(reference)) != reference.name and reference.respell:
-            yield reference.respell(name)
+def _check_values(source: str, expected: list[str]) -> None:
+    with suppress(InvalidInput):
+        if [key_text(scalar.node) for scalar in _scalars(source)] == expected:
+            return
+    raise InvalidInput("its YAML cannot hold the new name. Choose another.")
 
 
 @lru_cache(maxsize=256)
@@ -90,12 +99,8 @@ def _in_setting(key: str, value: yaml.Node, in_flow: bool) -> Iterator[_Scalar]:
         yield from _keys(value, _property)
     elif key in _NAMING_PROPERTIES:
         yield from _property_names(value, in_flow)
-    elif key == "groupOrder":
-        yield from _values(value, in_flow, _group)
-    elif key == "newItemFolder":
-        yield from _values(value, in_flow, partial(_named, Role.FOLDER, FOLDER))
-    elif key == "newItemTemplate":
-        yield from _values(value, in_flow, lambda text: _link(text) or _named(Role.LINK, _ANY, text))
+    elif key in _ROLES:
+        yield from _values(value, in_flow, partial(references_in_text, role=_ROLES[key]))
     elif key not in _NAMING_NOTHING:
         yield from _keys(value, _option)
         yield from _values(value, in_flow, _option)
@@ -127,8 +132,7 @@ def _values(node: yaml.Node, in_flow: bool, read: _Reader) -> Iterator[_Scalar]:
 def _keys(node: yaml.Node, read: _Reader) -> Iterator[_Scalar]:
     if isinstance(node, yaml.MappingNode):
         keys = [key for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
-        texts = frozenset(map(key_text, keys))
-        yield from (_Scalar(key, bool(node.flow_style), read(key_text(key)), texts) for key in keys)
+        yield from (_Scalar(key, bool(node.flow_style), read(key_text(key)), node) for key in keys)
 
 
 def _property(text: str) -> list[Reference]:
@@ -142,19 +146,8 @@ def _property(text: str) -> list[Reference]:
     return [Reference(Role.PROPERTY, name, respell)] if kind == "note" and name else []
 
 
-def _group(text: str) -> list[Reference]:
-    return _link(text) or [Reference(Role.UNKNOWN, text)]
-
-
 def _option(text: str) -> list[Reference]:
     """Of a kind of view that pkb does not know. Obsidian saves the choice of a property with `note.` before it."""
-    return _property(text) if text.startswith(("note.", "file.", "formula.")) else _group(text)
-
-
-def _link(text: str) -> list[Reference]:
-    return _named(Role.LINK, WIKILINK, text)
-
-
-def _named(role: Role, pattern: re.Pattern[str], text: str) -> list[Reference]:
-    found = pattern.fullmatch(text)
-    return [Reference(role, found["name"], partial(Replacement, *found.span("name")))] if found else []
+    return (
+        _property(text) if text.startswith(("note.", "file.", "formula.")) else references_in_text(text, Role.UNKNOWN)
+    )

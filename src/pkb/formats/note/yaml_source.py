@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
@@ -37,11 +38,12 @@ class YamlSource:
             return []
         value = key_text(node)
         start, end = self._content(node)
-        places = dict(zip(_visible_offsets(value), self._visible_spans(node.style, start, end), strict=False))
         result = replaced(value, changes)
         if not node.style and not _can_be_plain(result, in_flow):
             return [Replacement(start, end, _in_quotes(result))]
-        return [Replacement(*_span_of(change, places), _escaped(change.text, node.style)) for change in changes]
+        visible = [character.start() for character in _VISIBLE.finditer(value)]
+        spans = list(self._visible_spans(node.style, start, end))
+        return [Replacement(*_span_of(change, visible, spans), _escaped(change.text, node.style)) for change in changes]
 
     def _content(self, node: yaml.ScalarNode) -> Span:
         start, end = self.span(node)
@@ -67,17 +69,16 @@ def scalars_in(node: yaml.Node, in_flow: bool = False) -> Iterator[tuple[yaml.Sc
             yield from scalars_in(child[1] if isinstance(child, tuple) else child, bool(node.flow_style))
 
 
-def _visible_offsets(value: str) -> list[int]:
-    return [character.start() for character in _VISIBLE.finditer(value)]
-
-
-def _span_of(change: Replacement, places: dict[int, Span]) -> Span:
-    """White space at either end of it reaches to the next visible character."""
-    start, end = change.start, change.end
-    first = places[start][0] if start in places else max((places[at][1] for at in places if at < start), default=None)
-    last = places[end - 1][1] if end - 1 in places else min((places[at][0] for at in places if at >= end), default=None)
-    inside = [span for offset, span in places.items() if start <= offset < end] if None in (first, last) else []
-    return inside[0][0] if first is None else first, inside[-1][1] if last is None else last
+def _span_of(change: Replacement, visible: list[int], spans: list[Span]) -> Span:
+    """`visible` has the offsets in the value of the characters that are spelled at `spans`."""
+    first, last = bisect_left(visible, change.start), bisect_left(visible, change.end) - 1
+    (start, _), (_, end) = spans[first], spans[last]
+    # White space at either end of the change reaches to the next visible character.
+    if visible[first] > change.start and first > 0:
+        _, start = spans[first - 1]
+    if visible[last] < change.end - 1 and last + 1 < len(visible):
+        end, _ = spans[last + 1]
+    return start, end
 
 
 def _unescaped(escape: str) -> str:

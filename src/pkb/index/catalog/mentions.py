@@ -56,13 +56,13 @@ class Mentions:
         sql = _NOTES.format("properties CROSS JOIN items USING (number)")
         return self._paths(f"{sql} AND properties.key {IN_LIST}", source, json.dumps(keys))
 
-    def current_text(self, source: str, path: str) -> str | None:
-        """None unless all of the file has been read since it last changed."""
-        sql = "SELECT text FROM files CROSS JOIN items USING (file) CROSS JOIN contents USING (content)"
+    def current_texts(self, source: str, paths: list[str]) -> dict[str, str]:
+        """Of those that have been read whole since they last changed."""
+        sql = "SELECT path, text FROM files CROSS JOIN items USING (file) CROSS JOIN contents USING (content)"
         is_whole = "state = 'read' AND contents.failure IS NULL"
         is_current = "NOT EXISTS (SELECT 1 FROM jobs WHERE file = files.file)"
-        rows = self._run(f"{sql} WHERE files.source = ? AND path = ? AND {is_whole} AND {is_current}", [source, path])
-        return unpacked(rows[0][0]) if rows else None
+        where = f"files.source = ? AND path {IN_LIST} AND {is_whole} AND {is_current}"
+        return {path: unpacked(text) for path, text in self._run(f"{sql} WHERE {where}", [source, json.dumps(paths)])}
 
     def _paths(self, sql: str, *parameters: str) -> list[str]:
         return sorted({path for (path,) in self._run(sql, parameters)})
