@@ -86,6 +86,7 @@ def test_only_the_headings_title_changes(opened, disk, heading, encoding):
 
 def test_a_link_to_an_id_that_stays_stays(opened, disk):
     kb = opened({"a.md": "## Setup {#setup}\n[x](#setup) [[#Setup]]"})
+    assert kb.rename("heading", "Setup {#setup}", "Setup {#setup}", "a").change is None
     kb.rename("heading", "Setup {#setup}", "Start {#setup}", "a")
     assert disk["a.md"] == "## Start {#setup}\n[x](#setup) [[#Start]]"
 
@@ -121,11 +122,12 @@ def test_a_link_that_fits_both_styles_takes_obsidians_in_its_vault(opened, disk,
 
 
 def test_a_rename_that_would_harm_something_says_why_and_changes_nothing(opened, disk):
-    text = "# Twice\n# One\n# Twice\n# Two, too\n\nLined\n---\n# Kept\n<a id='taken'></a>[x](#taken)\n"
+    text = "# Twice\n# One\n# Twice\n# Two, too\n\nLined\n---\n# Kept\n<a id='taken'></a>[x](#taken)\n##\n"
     kb = opened({"a.md": text, "locked.md": "[[a#Kept]]", "latin.md": "é [[a#One]]".encode("latin-1")}, protect=["lo*"])
     before = disk.tree()
     for old, new, error, message in [
         ("Twice", "New", InvalidInput, "lines 1 and 3"),
+        ("", "New", InvalidInput, "no text"),
         ("Gone", "New", NotFound, "The headings are"),
         ("One", "two too", Conflict, "line 4"),
         ("One", "Taken", InvalidInput, "#taken"),

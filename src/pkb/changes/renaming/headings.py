@@ -30,6 +30,8 @@ def rename_heading(draft: Draft, index: Index, path: str, old: str, new: str) ->
     note = Note(path, decode(draft.read(path) or b"", draft.store.settings.encoding).text)
     number = _number_of(note, old)
     heading = note.structure.headings[number]
+    if not heading.text:
+        raise InvalidInput("That heading has no text to rename. Give it one with `edit`.")
     title = _new_title(heading, old, new)
     if title == title_of(heading.text):
         return Rewritten([])
@@ -66,7 +68,8 @@ def _new_title(heading: Heading, old: str, new: str) -> str:
         raise InvalidInput("A heading is one line, and `new` holds a line break.")
     title = new.strip().removeprefix(f"{'#' * heading.level} ")
     if "#" not in title_of(heading.text):
-        title = title.removeprefix(old[: old.rfind("#") + 1].lstrip("# "))
+        parents, mark, _ = title_of(old).lstrip("# ").rpartition("#")
+        title = title.removeprefix(parents + mark)
     before, _, after = heading.text.rpartition(title_of(heading.text))
     title = title.removeprefix(before).removesuffix(after).strip()
     if not title:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pkb.formats.note.markdown import Heading, Span
 
-_UNSEEN = r"<(?:a|span)\s[^<>]*+(?:(?<=/)>|>\s*+</(?:a|span)>)|<!--.*?-->|%%.*?%%"
+_UNSEEN = r"<(?:a|span)\s[^<>]*+(?:(?<=/)>|>\s*+</(?:a|span)>)|<!--(?:(?!<!--|-->).)*+-->|%%(?:(?!%%).)*+%%"
 _BEFORE = re.compile(rf"(?:(?:{_UNSEEN})\s*+)*+", re.IGNORECASE)
 _LAST_AFTER = re.compile(rf"(?:{_UNSEEN}|\{{:? *#[^{{}}]++\}}|(?<=\s)\^[A-Za-z0-9-]++)$", re.IGNORECASE)
 _MARKS = re.compile(r"\s*+(?:#{1,6}[ \t]++)?")
