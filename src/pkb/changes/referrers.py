@@ -18,7 +18,7 @@ from pkb.index.link_graph import LinkGraph
 _UNICODE_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 _DAMAGED = "A canvas that is damaged is not changed, so {} may use the old name."
 _PROTECTED = "A canvas that is protected is not changed, so the old name is still in {}."
-_UNFIT = "A canvas that cannot be read, or cannot hold the new name, is not changed. Check the links in {}."
+_UNFIT = "A canvas that cannot be read, or cannot hold the new name, is not changed, so the old name may be in {}."
 
 
 def referrers(
