@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 from pkb.changes.diffs import show_steps
 from pkb.errors import Conflict
 from pkb.formats.names import fold_name, with_parents
-from pkb.formats.note.links import WrittenLink
-from pkb.formats.note.note import Note
 from pkb.formats.text import decode
+from pkb.index.staged_links import StagedLinks
 from pkb.sources.base import File, NoteStore, content_version
 from pkb.state.history import Step
 
@@ -35,10 +34,10 @@ class Draft:
         """For each stored file that `move` has taken, how many of `paths` there were when its links were respelled."""
         self.knows_links = False
         """Whether the catalog has been brought up to date for this draft's moves."""
+        self.staged = StagedLinks(self._text)
         self._files: dict[str, Staged | None] = {}
         self._seen: dict[str, str | None] = {}
         self._spellings: dict[str, str] = {}
-        self._links: dict[str, tuple[Staged | None, list[WrittenLink]]] = {}
         self._displaced: list[tuple[str, bool, Staged | None]] = []
         self._lock = threading.RLock()
         if dumped:
@@ -97,13 +96,6 @@ class Draft:
                 elif file.origin in self._seen:
                     after[path] = self._seen[file.origin]
         return after
-
-    def links(self, path: str) -> list[WrittenLink]:
-        """Of a staged note. Remembered, since each move of a script asks about every note that it has staged."""
-        if path not in self._links or self._links[path][0] is not self._files[path]:
-            text = decode(self.read(path) or b"", self.store.settings.encoding).text
-            self._links[path] = self._files[path], Note(path, text).links
-        return self._links[path][1]
 
     def exists(self, path: str) -> bool:
         return self._files[path] is not None if path in self._files else self.store.stat(path) is not None
@@ -172,8 +164,10 @@ class Draft:
             except BaseException:
                 for path, was_staged, file in reversed(self._displaced):
                     self._files[path] = file
+                    self.staged.stage(path, exists=file is not None)
                     if not was_staged:
                         del self._files[path]
+                        self.staged.unstage(path)
                 del self.vacated[vacated:], self.undoes[undoes:]
                 raise
 
@@ -219,9 +213,13 @@ class Draft:
             raise _shifted(path)
         return data
 
+    def _text(self, path: str) -> str:
+        return decode(self.read(path) or b"", self.store.settings.encoding).text
+
     def _stage(self, path: str, file: Staged | None) -> None:
         self._displaced.append((path, path in self._files, self._files.get(path)))
         self._files[path] = file
+        self.staged.stage(path, exists=file is not None)
         if file:
             self._spellings |= {fold_name(place): place for place in with_parents(path)}
 

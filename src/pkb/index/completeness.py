@@ -27,6 +27,8 @@ class Completeness(NamedTuple):
     """What is missing, and will stay so until something else changes."""
     unsearched: str | None
     """What only a search lacks, since it needs a file's text."""
+    is_listed: bool
+    """Whether the files of every source have been listed, and none is known to have changed unseen."""
 
     def caveats(self, *further: str | None) -> Caveats:
         return {"indexing": self.indexing, "notice": " ".join(filter(None, [*self.notices, *further])) or None}
@@ -65,7 +67,8 @@ def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
         notices.append(f"Something may be missing: {_files(in_cloud)} in a cloud drive must be downloaded to be read.")
     unsearched = f"The pictures and scans in {_files(without_ocr)} are not searched, since Tesseract is not installed."
     indexing = Progress(done=view.held, total=view.held + left) if left else None
-    return Completeness(indexing, local, notices, unsearched if without_ocr else None)
+    is_listed = all(source.is_scanned for source in stored.values()) and not (lag.has_unseen or lag.failure)
+    return Completeness(indexing, local, notices, unsearched if without_ocr else None, is_listed)
 
 
 def _files(count: int) -> str:

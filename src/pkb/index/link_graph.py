@@ -1,17 +1,19 @@
 """The links of one source: as the catalog has them, and as changes that are only staged will leave them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note import logseq
+from pkb.formats.note.anchors import Anchors
 from pkb.formats.note.links import WrittenLink
-from pkb.formats.note.note import is_markdown
+from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.note.resolving import LinkResolver, Resolved
 from pkb.formats.text import decode
-from pkb.index.catalog import Catalog, StoredLink
+from pkb.index.catalog import Catalog, Content, FailureCode, FileState, StoredLink
+from pkb.index.staged_links import StagedLinks
 from pkb.sources.base import Source, content_version
 
 
@@ -24,16 +26,15 @@ class Overlay(Protocol):
     @property
     def paths(self) -> list[str]: ...
 
-    def exists(self, path: str) -> bool: ...
+    @property
+    def staged(self) -> StagedLinks: ...
 
     def read(self, path: str) -> bytes | None: ...
-
-    def links(self, path: str) -> list[WrittenLink]: ...
 
 
 class Survey(NamedTuple):
     broken: list[tuple[str, str]]
-    """Each note's path, and a target in it that leads nowhere."""
+    """Each note's path, and a target in it that leads nowhere. One whose file exists ends in the missing part."""
     orphans: list[str]
     """The Markdown notes that no other note links to."""
 
@@ -50,11 +51,13 @@ class LinkGraph(LinkResolver):
         self._overlay = overlay
         self._moves = moves or {}
         self._pages_called: dict[str, Resolved | None] = {}
-        self._drafted = {path: overlay.exists(path) for path in overlay.paths} if overlay else {}
-        self._staged = self._drafted | dict.fromkeys(self._moves, False) | dict.fromkeys(self._moves.values(), True)
-        self._staged_by_key: dict[str, list[str]] = defaultdict(list)
-        for path in filter(self._staged.get, self._staged):
-            self._staged_by_key[name_key(path)].append(path)
+        self._anchors: dict[str, Anchors | None] = {}
+        self._drafted = self._staged = overlay.staged.presence.copy() if overlay else {}
+        if self._moves:
+            self._staged = self._drafted | dict.fromkeys(self._moves, False) | dict.fromkeys(self._moves.values(), True)
+        self._moved_by_key: dict[str, list[str]] = defaultdict(list)
+        for path in self._moves.values():
+            self._moved_by_key[name_key(path)].append(path)
 
     @property
     def knows_all_files(self) -> bool:
@@ -68,25 +71,37 @@ class LinkGraph(LinkResolver):
     def links_of(self, path: str) -> list[StoredLink]:
         if path not in self._staged:
             return self._catalog.links.of_note(self._source, path)
-        if not (self._overlay and self._staged[path] and is_markdown(path)):
+        if not (self._overlay and self._staged[path]):
             return []
-        return [StoredLink(link.target, link.style, link.start) for link in self._overlay.links(path)]
+        return [as_stored(link) for link in self._overlay.staged.parsed(path).links if link.target]
 
     def links(self, keys: Collection[str], but: Container[str] = ()) -> dict[str, list[StoredLink]]:
         """By note, the links to names with these keys. Staged notes in `but` are not parsed."""
-        found = self._catalog.links.to_names(self._source, keys)
-        found |= {path: [] if path in but else self.links_of(path) for path in self._staged}
-        found = {path: [link for link in links if name_key(link.target) in keys] for path, links in found.items()}
-        return {path: links for path, links in found.items() if links}
+        return self._with_staged(self._catalog.links.to_names(self._source, keys), keys, but)
 
     def backlinks(self, paths: Iterable[str]) -> dict[str, Sequence[StoredLink]]:
         """By note, the links that lead to one of `paths`."""
         paths = set(paths)
-        found = {
-            note: [link for link in links if self._leads_to(link, note) in paths]
-            for note, links in sorted(self.links(self.keys_of(paths)).items())
-        }
-        return {note: links for note, links in found.items() if links}
+        return self._leading_to(paths, self.links(self.keys_of(paths)))
+
+    def links_into(self, path: str) -> dict[str, Sequence[StoredLink]]:
+        """Like `backlinks`, but it may leave out those that name no heading or block."""
+        keys = self.keys_of([path])
+        return self._leading_to({path}, self._with_staged(self._catalog.links.with_fragments(self._source, keys), keys))
+
+    def misses_part(self, link: StoredLink, path: str) -> bool:
+        """Whether the note at `path`, which it leads to, is known to lack the heading or block that it names."""
+        if not (link.fragment and is_markdown(path)):
+            return False
+        if path not in self._anchors:
+            self._anchors[path] = self._read_anchors(path)
+        anchors = self._anchors[path]
+        return anchors is not None and anchors.lacks(link.fragment, link.style)
+
+    def missing_in_itself(self, path: str) -> list[str]:
+        """The targets of a note's links to its own headings and blocks that lead nowhere."""
+        note = Note(path, self.text_of(path) if is_markdown(path) else "")
+        return [f"#{fragment}" for fragment in Anchors(note.text, note.structure.headings).missed_by(note.all_links)]
 
     def survey(self) -> Survey:
         """The catalog knows where each link leads. Only the notes that staged changes bear on are resolved anew."""
@@ -100,9 +115,10 @@ class LinkGraph(LinkResolver):
             if note not in affected
         ]
         for note in affected:
-            links += [(note, target, self.resolve(target, style, note)) for target, style, _ in self.links_of(note)]
+            links += [(note, target, self.resolve(target, style, note)) for target, style, *_ in self.links_of(note)]
         unlinked -= {found.path for note, _, found in links if found and found.path != note}
         broken = [(note, target) for note, target, found in links if not found]
+        broken += self._missing_parts()
         by_note = sorted(dict.fromkeys(broken), key=lambda link: link[0])
         orphans = [path for path in unlinked if is_markdown(path) and not logseq.is_backup(path)]
         return Survey(by_note, sorted(orphans))
@@ -116,11 +132,23 @@ class LinkGraph(LinkResolver):
             if any(earlier._leads_to(link, note) and not self._leads_to(link, note) for link in links)
         )
 
+    def left_by(self, path: str) -> tuple[list[str], list[str]]:
+        """The notes that linked to a file which is staged away: those whose links are broken, and those diverted."""
+        names = list(map(fold_name, logseq.given_names(self._stored_text(path)))) if logseq.is_page(path) else []
+        earlier = LinkResolver(lambda key: [*self.paths_named(key), *([path] if key == name_key(path) else [])])
+        broken, diverted = set[str](), set[str]()
+        for note, links in self.links({name_key(name) for name in (path, *names)}).items():
+            for link in links:
+                was = earlier.resolve(link.target, link.style, note)
+                led_there = was.path == path if was else fold_name(link.target) in names
+                if led_there:
+                    (diverted if self._leads_to(link, note) else broken).add(note)
+        return sorted(broken), sorted(diverted)
+
     def text_of(self, path: str) -> str:
         if self._overlay and path in self._drafted:
             return decode(self._overlay.read(path) or b"", self._encoding).text
-        item = self._catalog.items.first_in(self._source, path)
-        return self._catalog.items.content(item.digest).text if item else ""
+        return self._stored_text(path)
 
     def was_read_from(self, path: str, data: bytes) -> bool:
         """Whether the links that `links` gives for this note are those of `data`."""
@@ -128,6 +156,61 @@ class LinkGraph(LinkResolver):
             return True
         item = self._catalog.items.first_in(self._source, path)
         return item is not None and item.digest.startswith(content_version(data))
+
+    def paths_named(self, key: str) -> list[str]:
+        """Those of the files with this `name_key`."""
+        stored = self._catalog.files.named(self._source, key)
+        drafted = self._overlay.staged.named(key) if self._overlay else set()
+        named = sorted(drafted.union(stored, self._moved_by_key.get(key, ())))
+        return [path for path in named if self._staged.get(path, path in stored)]
+
+    def _with_staged(
+        self, stored: dict[str, list[StoredLink]], keys: Collection[str], but: Container[str] = ()
+    ) -> dict[str, list[StoredLink]]:
+        found = {path: links for path, links in stored.items() if path not in self._staged}
+        if self._overlay:
+            found |= {
+                path: self.links_of(path) for path in self._overlay.staged.linking(keys, but) if path in self._staged
+            }
+        found = {path: [link for link in links if name_key(link.target) in keys] for path, links in found.items()}
+        return {path: links for path, links in found.items() if links}
+
+    def _leading_to(self, paths: set[str], by_note: dict[str, list[StoredLink]]) -> dict[str, Sequence[StoredLink]]:
+        found = {
+            note: [link for link in links if self._leads_to(link, note) in paths]
+            for note, links in sorted(by_note.items())
+        }
+        return {note: links for note, links in found.items() if links}
+
+    def _missing_parts(self) -> Iterator[tuple[str, str]]:
+        """As in `Survey.broken`."""
+        by_note = self._catalog.links.with_fragments(self._source, None)
+        by_note |= {note: self.links_of(note) for note in self._staged}
+        for note, links in by_note.items():
+            for link in links:
+                if link.fragment and (path := self._leads_to(link, note)) and self.misses_part(link, path):
+                    yield note, with_fragment(link)
+        for note, fragment in self._catalog.links.missing_anchors(self._source):
+            if note not in self._staged:
+                yield note, f"#{fragment}"
+        for note in filter(self._drafted.get, self._drafted):
+            yield from ((note, target) for target in self.missing_in_itself(note))
+
+    def _read_anchors(self, path: str) -> Anchors | None:
+        """None unless the whole of the note has been read."""
+        if path in self._drafted:
+            return anchors_in(self.text_of(path))
+        file = self._catalog.files.get(self._source, path)
+        item = self._catalog.items.first_in(self._source, path)
+        if not (file and item and file.state is FileState.READ):
+            return None
+        content = self._catalog.items.content(item.digest)
+        is_cut = content.failure and content.failure.code is not FailureCode.DAMAGED
+        return None if is_cut else _stored_anchors(content.packed, content.outline)
+
+    def _stored_text(self, path: str) -> str:
+        item = self._catalog.items.first_in(self._source, path)
+        return self._catalog.items.content(item.digest).text if item else ""
 
     def _leads_to(self, link: StoredLink, note: str) -> str | None:
         found = self.resolve(link.target, link.style, note)
@@ -141,19 +224,12 @@ class LinkGraph(LinkResolver):
         name = fold_name(name)
         if name not in self._pages_called:
             stored = self._catalog.links.notes_called(self._source, name)
-            paths = [path for path in stored if path not in self._drafted and name in self._given_names(path)]
-            paths += self._drafted_by_name.get(name, [])
+            drafted = self._overlay.staged.called(name) if self._overlay else set()
+            present = [path for path in drafted.union(stored) if self._drafted.get(path, path in stored)]
+            paths = [path for path in present if name in self._given_names(path)]
             moved = [self._moves.get(path, path) for path in paths]
             self._pages_called[name] = Resolved(min(moved), "alias") if moved else None
         return self._pages_called[name]
-
-    @cached_property
-    def _drafted_by_name(self) -> dict[str, list[str]]:
-        by_name: dict[str, list[str]] = defaultdict(list)
-        for path in self._drafted:
-            for name in self._given_names(path):
-                by_name[name].append(path)
-        return by_name
 
     def _given_names(self, path: str) -> list[str]:
         """Folded. Obsidian follows no link to a title or an alias, so only a page of Logseq has any."""
@@ -161,7 +237,22 @@ class LinkGraph(LinkResolver):
             return []
         return [fold_name(name) for name in logseq.given_names(self.text_of(path))]
 
-    def paths_named(self, key: str) -> list[str]:
-        """Those of the files with this `name_key`."""
-        stored = self._catalog.files.named(self._source, key)
-        return [*(path for path in stored if path not in self._staged), *self._staged_by_key[key]]
+
+def as_stored(link: WrittenLink) -> StoredLink:
+    return StoredLink(link.target, link.style, link.start, link.fragment.name if link.fragment else "")
+
+
+def with_fragment(link: StoredLink) -> str:
+    return f"{link.target}#{link.fragment}"
+
+
+# Both are cached, because each write of a script may link into the same long note.
+@lru_cache(maxsize=4)
+def anchors_in(text: str) -> Anchors:
+    return Anchors(text, Note("any.md", text).structure.headings)
+
+
+@lru_cache(maxsize=4)
+def _stored_anchors(packed: str | bytes, outline: str) -> Anchors:
+    content = Content(packed, outline=outline)
+    return Anchors(content.text, content.headings)

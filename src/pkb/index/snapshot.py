@@ -9,6 +9,7 @@ from pkb.formats.mail.headers import name_and_address
 from pkb.formats.names import name_key
 from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.catalog.catalog import call_on_catalog
+from pkb.index.citations import Citations
 from pkb.index.completeness import Completeness, completeness_of
 from pkb.index.generation import Generation
 from pkb.index.ingest.health import Lag
@@ -81,6 +82,9 @@ class Snapshot:
     def link_graph(self, source: Source, overlay: Overlay | None = None) -> LinkGraph:
         """An `overlay` of another source is ignored."""
         return LinkGraph(self._catalog, source, overlay if overlay and overlay.store is source else None)
+
+    def citations(self, overlay: Overlay | None = None) -> Citations:
+        return Citations(self._catalog, self.sources, overlay)
 
     def near_names(self, name: str) -> list[str]:
         """The ids of the files that may have been meant."""

@@ -15,6 +15,7 @@ from pkb.index.text.analysis import words_of
 from pkb.model import MatchingLine, MatchingLines, Table
 from pkb.questions import grep as grepping
 from pkb.questions import sql as statements
+from pkb.reading.links import citation_rows
 from pkb.reading.paging import Paging
 
 _SHARE_OF_TIME_LIMIT = 0.6
@@ -35,7 +36,8 @@ def sql(index: Index, statement: str, within: str | None, cursor: str | None, pa
         [start] = paging.place or [0]
         narrowed = _within(snapshot, within)
         statuses = {name: snapshot.task_statuses(name) for name in snapshot.sources.names}
-        settings = ViewSettings(snapshot.sources.names, snapshot.my_addresses(), statuses, narrowed.numbers)
+        cited = citation_rows(snapshot) if "links" in statement.lower() else []
+        settings = ViewSettings(snapshot.sources.names, snapshot.my_addresses(), statuses, narrowed.numbers, cited)
         most_chars = page_chars or snapshot.config.limits.page_chars
         with explained(after=_FOR_SLOW_STATEMENT, only=TooSlow):
             columns, page, total, checked = snapshot.ask(statements.answer, statement, settings, start, most_chars)

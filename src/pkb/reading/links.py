@@ -1,11 +1,13 @@
-"""The links of one file, and the broken links and orphans of the whole base."""
+"""The links of one item, and the broken links and orphans of the whole base."""
 
 from collections.abc import Callable
 
 from pkb.changes.draft import Draft
 from pkb.cursors import cursor_at, position_of
 from pkb.formats.text import line_number
+from pkb.index.catalog.records import CitationRow
 from pkb.index.index import Index
+from pkb.index.link_graph import with_fragment
 from pkb.index.snapshot import Snapshot
 from pkb.model import BrokenLink, Link, Links
 from pkb.reading.naming import Target, resolve
@@ -20,7 +22,7 @@ def links_of(index: Index, draft: Draft | None, id: str | None, cursor: str | No
         about = "links", target and target.id
         start = position_of(cursor, *about)
         page = slice(start, start + _PAGE)
-        links, longest = _of_file(snapshot, draft, target, page) if target else _of_base(snapshot, draft, page)
+        links, longest = _of_item(snapshot, draft, target, page) if target else _of_base(snapshot, draft, page)
         links.next_cursor = cursor_at(page.stop, *about) if longest > page.stop else None
         return links
 
@@ -37,51 +39,93 @@ def link_resolver(index: Index, id: str) -> Callable[[str, str], str | None]:
     return id_of
 
 
-def _of_file(snapshot: Snapshot, draft: Draft | None, file: Target, page: slice) -> tuple[Links, int]:
+def citation_rows(snapshot: Snapshot, draft: Draft | None = None) -> list[CitationRow]:
+    """The links by URL that lead to an item, or that should."""
+    citations = snapshot.citations(draft)
+    rows = []
+    for source, note, _, line, url in citations.everywhere():
+        reached = citations.reached(url)
+        if reached or citations.is_broken(url):
+            rows.append(CitationRow(snapshot.sources.id_of(source, note), line, url, next(iter(reached), None)))
+    return rows
+
+
+def _of_item(snapshot: Snapshot, draft: Draft | None, item: Target, page: slice) -> tuple[Links, int]:
     """With the length of its longest list. A note that is linked several times is listed once, with its first link."""
-    if file.is_contained:
-        return Links(id=file.id, **snapshot.completeness.caveats()), 0
-    graph = snapshot.link_graph(file.source, draft)
-    outgoing: dict[str, int] = {}
-    unresolved: dict[str, None] = {}
-    for link in graph.links_of(file.path):
-        if found := graph.resolve(link.target, link.style, file.path):
-            outgoing.setdefault(found.path, link.offset)
-        else:
-            unresolved[link.target] = None
-    backlinks = [(note, links) for note, links in graph.backlinks([file.path]).items() if note != file.path]
-    text = graph.text_of(file.path) if outgoing else ""
-
-    def id_of(path: str) -> str:
-        return snapshot.sources.id_of(file.source.name, path)
-
+    graph = snapshot.link_graph(item.source, draft)
+    outgoing, unresolved = ({}, []) if item.is_contained else _outgoing(snapshot, draft, item)
+    text = graph.text_of(item.path) if outgoing else ""
+    backlinks = _backlinks(snapshot, draft, item)
     links = Links(
-        id=file.id,
-        outgoing=[Link(id=id_of(to), line=line_number(text, offset)) for to, offset in list(outgoing.items())[page]],
-        backlinks=[_backlink(id_of(note), graph.text_of(note), links[0].offset) for note, links in backlinks[page]],
-        unresolved=list(unresolved)[page],
+        id=item.id,
+        outgoing=[Link(id=id, line=line_number(text, offset)) for id, offset in list(outgoing.items())[page]],
+        backlinks=[_backlink(snapshot, draft, *place) for place in backlinks[page]],
+        unresolved=unresolved[page],
         **snapshot.completeness.caveats(),
     )
     return links, max(len(outgoing), len(backlinks), len(unresolved))
 
 
+def _outgoing(snapshot: Snapshot, draft: Draft | None, file: Target) -> tuple[dict[str, int], list[str]]:
+    """By id, the offset of the first link to it; and the targets that lead nowhere."""
+    graph = snapshot.link_graph(file.source, draft)
+    citations = snapshot.citations(draft)
+    reached: list[tuple[int, str]] = []
+    unresolved: list[str] = []
+    for link in graph.links_of(file.path):
+        if not (found := graph.resolve(link.target, link.style, file.path)):
+            unresolved.append(link.target)
+            continue
+        reached.append((link.offset, snapshot.sources.id_of(file.source.name, found.path)))
+        if graph.misses_part(link, found.path):
+            unresolved.append(with_fragment(link))
+    unresolved += graph.missing_in_itself(file.path)
+    for citation in citations.in_note(file.source, file.path):
+        reached += [(citation.offset, id) for id in citations.reached(citation.url)[:1]]
+        if citations.is_broken(citation.url):
+            unresolved.append(citation.url)
+    outgoing: dict[str, int] = {}
+    for offset, id in sorted(reached):
+        outgoing.setdefault(id, offset)
+    return outgoing, list(dict.fromkeys(unresolved))
+
+
+def _backlinks(snapshot: Snapshot, draft: Draft | None, item: Target) -> list[tuple[str, str, int]]:
+    """The source and path of each note that links to it, and the offset of its first link."""
+    places = [(each.source, each.note, each.offset) for each in snapshot.citations(draft).of_item(item.id)]
+    if not item.is_contained:
+        linking = snapshot.link_graph(item.source, draft).backlinks([item.path])
+        places += [(item.source.name, note, links[0].offset) for note, links in linking.items()]
+    first: dict[tuple[str, str], int] = {}
+    for source, note, offset in sorted(places):
+        first.setdefault((source, note), offset)
+    first.pop((item.source.name, item.path), None)
+    return [(source, note, offset) for (source, note), offset in first.items()]
+
+
 def _of_base(snapshot: Snapshot, draft: Draft | None, page: slice) -> tuple[Links, int]:
-    broken: list[tuple[str, str, str]] = []
-    orphans: list[tuple[str, str]] = []
+    id_of = snapshot.sources.id_of
+    broken: list[tuple[str, str]] = []
+    orphans: list[str] = []
     for source in snapshot.sources:
         survey = snapshot.link_graph(source, draft).survey()
-        broken += [(source.name, note, target) for note, target in survey.broken]
-        orphans += [(source.name, note) for note in survey.orphans]
-    id_of = snapshot.sources.id_of
+        broken += [(id_of(source.name, note), target) for note, target in survey.broken]
+        orphans += [id_of(source.name, note) for note in survey.orphans]
+    citations = citation_rows(snapshot, draft)
+    broken += dict.fromkeys((row.id, row.target) for row in citations if not row.target_id)
+    cited = {row.target_id for row in citations if row.target_id != row.id}
+    orphans = [id for id in orphans if id not in cited]
     links = Links(
-        broken=[BrokenLink(id=id_of(source, note), target=target) for source, note, target in broken[page]],
-        orphans=[id_of(source, note) for source, note in orphans[page]],
+        broken=[BrokenLink(id=id, target=target) for id, target in broken[page]],
+        orphans=orphans[page],
         **snapshot.completeness.caveats(),
     )
     return links, max(len(broken), len(orphans))
 
 
-def _backlink(id: str, text: str, offset: int) -> Link:
+def _backlink(snapshot: Snapshot, draft: Draft | None, source: str, note: str, offset: int) -> Link:
+    id = snapshot.sources.id_of(source, note)
+    text = snapshot.link_graph(snapshot.sources[source], draft).text_of(note)
     before = text[max(0, offset - _CONTEXT_CHARS) : offset].replace("\r", "\n").rpartition("\n")[2]
     after = text[offset : offset + _CONTEXT_CHARS].replace("\r", "\n").partition("\n")[0]
     return Link(id=id, line=line_number(text, offset), context=(before + after).strip())

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from threading import Event
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, NotFound, Unavailable
+from pkb.formats.note.urls import without_extras
 from pkb.sources.guards import Guards
 from pkb.sources.versions import content_version as content_version
 from pkb.state.database import Database
@@ -81,6 +83,16 @@ class Source(ABC):
     @abstractmethod
     def url(self, path: str) -> str:
         """An address that opens the original."""
+
+    @property
+    def url_root(self) -> str:
+        """What the `url` of a file begins with."""
+        return self.url("")
+
+    def path_at(self, url: str) -> str | None:
+        """From a `url` back to the path, if it is one of this source's. The file need not exist."""
+        root, address = unquote(self.url_root), without_extras(url)
+        return address.removeprefix(root) if address.startswith(root) else None
 
     def read(self, path: str) -> bytes:
         return b"".join(self.chunks(path))

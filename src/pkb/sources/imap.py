@@ -18,6 +18,7 @@ from pkb.sources.base import File, Skipped, Source
 from pkb.sources.imap_connection import ImapConnection, Refused
 from pkb.sources.remote import Account, is_within
 
+_MESSAGE_IN_URL = re.compile(r"(.+);UIDVALIDITY=([0-9]+)/;UID=([0-9]+)")
 _MESSAGE_PATH = re.compile(r"(.+)/([0-9]{1,10})-([1-9][0-9]{0,9})\.eml")
 _CHUNK_BYTES = 4 * 2**20
 # A command should stay under 8,192 bytes (RFC 7162), and imaplib limits the length of an answer's line.
@@ -53,7 +54,15 @@ class Imap(Source):
 
     def url(self, path: str) -> str:
         folder, validity, uid = self._parse(path)
-        return f"imap://{self._authority}/{quote(folder)};UIDVALIDITY={validity}/;UID={uid}"
+        return f"{self.url_root}{quote(folder)};UIDVALIDITY={validity}/;UID={uid}"
+
+    @property
+    def url_root(self) -> str:
+        return f"imap://{self._authority}/"
+
+    def path_at(self, url: str) -> str | None:
+        match = _MESSAGE_IN_URL.fullmatch(super().path_at(url) or "")
+        return f"{match[1]}/{match[2]}-{match[3]}.eml" if match and is_within(match[1], self._root) else None
 
     def listing(self, under: str = "") -> Iterator[File | Skipped]:
         under = under.strip("/")

@@ -13,6 +13,7 @@ from urllib.parse import quote
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.formats.names import fold_name, with_parents
+from pkb.formats.note.urls import obsidian_url
 from pkb.sources.base import File, Skipped, Source
 from pkb.sources.file_events import watch_folder
 from pkb.sources.maildirs import is_maildir
@@ -82,6 +83,12 @@ class ReadableFolder(Source):
         if self._in_obsidian_vault and path.lower().endswith((".md", ".pdf")):
             return f"obsidian://open?path={quote(self._prefix + path, safe='', errors='surrogateescape')}"
         return f"{self._root_uri}/{quote(path)}"
+
+    def path_at(self, url: str) -> str | None:
+        root, path = self._prefix.replace("\\", "/"), obsidian_url(url).path
+        if path.startswith(root):
+            return path.removeprefix(root)
+        return super().path_at(url.replace("file://localhost/", "file:///", 1))
 
     def watch(self, stop: Event) -> Iterator[set[str]]:
         for changes in watch_folder(self.root, stop, poll=self.settings.poll):

@@ -61,6 +61,9 @@ class SqlStore(NoteStore):
         """No other program opens a row, so this is pkb's own address."""
         return f"pkb://{'notes' if path.lower().endswith('.md') else 'documents'}/{quote(path)}"
 
+    def path_at(self, url: str) -> str | None:
+        return super().path_at(url.replace("pkb://notes/", "pkb://documents/", 1))
+
     def listing(self, under: str = "") -> Iterator[File]:
         sql, parameters = "SELECT path, version, size, modified FROM files", []
         if under := under.strip("/"):

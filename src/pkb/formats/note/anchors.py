@@ -3,13 +3,14 @@
 import html
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from pkb.formats.names import fold_name
 from pkb.formats.note.blocks import block_marks
+from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.markdown import Heading
 from pkb.formats.note.sections import as_linked
 
@@ -21,6 +22,8 @@ _INNER_HEADING = re.compile(r"^[ \t>]++(?:[-*+] |\d+[.)] )?#{1,6} +(.+)|<h[1-6]\
 _MARKUP = re.compile(r"`([^`]*)`|\\(.)|\b__?([^\W_].{0,200}?)(?<!\\)__?\b|</?[A-Za-z][^<>]*>|\]\([^()]*\)|\{#[^{}]*\}$")
 """Its groups are what is shown of code, of an escape and of emphasis."""
 _NOT_IN_SLUG = re.compile(r"[^\w\- ]")
+_UNCHECKED = re.compile(r"\[\^|(?:user-content-)?fn(?:ref)?[-:\d]|L\d+(?:-L\d+)?$|:~:|\^\w+=")
+"""A footnote, lines on GitHub, text for a browser to find, or a part of an Excalidraw drawing."""
 
 
 class Anchor(NamedTuple):
@@ -35,6 +38,7 @@ class Anchors:
     def __init__(self, text: str, headings: Sequence[Heading]) -> None:
         self._text = text
         self._headings = headings
+        self._by_normal_text: dict[Callable[[str], str], dict[str, list[int]]] = {}
 
     def find(self, fragment: str, style: str) -> Anchor | None:
         """`fragment` is decoded, and lacks its first `#`. `style` is the link's."""
@@ -54,11 +58,21 @@ class Anchors:
         return Anchor("id") if folded in self._ids else None
 
     def lacks(self, fragment: str, style: str) -> bool:
-        """Whether a link with this fragment misses its place. One to the top or to a footnote never does."""
+        """Whether a link with this fragment misses its place. One to the top never does."""
         name = fragment.strip("# ")
         is_top = not name or (style != "wiki" and name.lower() == "top")
-        is_footnote = name.startswith(("[^", "fn:", "fnref:", "fn-", "fnref-", "user-content-fn"))
-        return not (is_top or is_footnote or self.find(fragment, style))
+        return not (is_top or _UNCHECKED.match(name) or self.find(fragment, style))
+
+    def missed_by(self, links: Iterable[WrittenLink]) -> list[str]:
+        """Of this note's own `links`, the fragments of those to itself that miss their places."""
+        own = dict.fromkeys((link.fragment.name, link.style) for link in links if link.fragment and not link.target)
+        return [fragment for fragment, style in own if self.lacks(fragment, style)]
+
+    def keeps(self, earlier: "Anchors") -> bool:
+        """Whether it has all the headings of `earlier`, at their levels and in their order, and all of its ids."""
+        outline = ((heading.level, heading.text) for heading in self._headings)
+        has_headings = all((heading.level, heading.text) in outline for heading in earlier._headings)
+        return has_headings and earlier._blocks <= self._blocks and earlier._ids <= self._ids
 
     @cached_property
     def slugs(self) -> list[str]:
@@ -83,16 +97,21 @@ class Anchors:
 
     def _descend(self, parts: list[str], normal: Callable[[str], str]) -> tuple[int, ...]:
         """Each part names the next heading of that text which is deeper than the one before."""
-        wanted = [normal(part) for part in parts]
+        if normal not in self._by_normal_text:
+            by_text = self._by_normal_text[normal] = defaultdict(list)
+            for index, heading in enumerate(self._headings):
+                by_text[normal(heading.text)].append(index)
         found: list[int] = []
-        level = 0
-        for index, heading in enumerate(self._headings):
-            if heading.level > level and normal(heading.text) == wanted[len(found)]:
-                found.append(index)
-                level = heading.level
-                if len(found) == len(wanted):
-                    return tuple(found)
-        return ()
+        for part in parts:
+            alike = self._by_normal_text[normal].get(normal(part), [])
+            below = (index for index in alike if not found or self._is_below(index, found[-1]))
+            if (first := next(below, None)) is None:
+                return ()
+            found.append(first)
+        return tuple(found)
+
+    def _is_below(self, index: int, parent: int) -> bool:
+        return index > parent and self._headings[index].level > self._headings[parent].level
 
     @cached_property
     def _by_slug(self) -> dict[str, int]:

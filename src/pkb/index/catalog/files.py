@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pkb.index.catalog.failures import FailureCode, stored_failure
+from pkb.index.catalog.failures import MAY_PASS, FailureCode, stored_failure
 from pkb.index.catalog.records import Conventions, FileState, Span, StoredFile, StoredSource
-from pkb.index.catalog.schema import LAST_CHARACTER, OTHER_FILES, at_or_below, below, folder_range
+from pkb.index.catalog.schema import IN_LIST, LAST_CHARACTER, OTHER_FILES, at_or_below, below, folder_range
 from pkb.state.database import Sqlite
 
 _NOT_READ = "files INDEXED BY files_not_read WHERE state != 'read'"
@@ -92,6 +92,16 @@ class Files:
     def failed(self, *, with_placeholders: bool) -> list[StoredFile]:
         where = "state = 'failed' AND (? OR failure != ?) ORDER BY source, path"
         return self._select(f"{_WITH_FAILURE} AND {where}", [with_placeholders, FailureCode.IN_CLOUD])
+
+    def has_more_than(self, source: str, count: int) -> bool:
+        return bool(self._run("SELECT 1 FROM files WHERE source = ? LIMIT 1 OFFSET ?", [source, count]))
+
+    def has_unread_notes(self) -> bool:
+        """Whether a Markdown note of any source waits to be read, or could not be read for now."""
+        for_now = json.dumps([*MAY_PASS, FailureCode.IN_CLOUD])
+        is_unread = f"state IN ('waiting', 'failed') AND (state = 'waiting' OR failure {IN_LIST})"
+        is_note = "(path LIKE '%.md' OR path LIKE '%.markdown')"
+        return bool(self._run(f"SELECT 1 FROM {_NOT_READ} AND {is_unread} AND {is_note} LIMIT 1", [for_now]))
 
     def count_failures(self) -> dict[FailureCode, int]:
         rows = self._run(f"SELECT failure, count(*) FROM {_WITH_FAILURE} AND state = 'failed' GROUP BY failure")

@@ -106,7 +106,8 @@ class ItemRecorder:
 
     def _delete(self, where: str, parameters: Sequence[object]) -> None:
         """The contents stay for now, because a file that was moved shows up again with the same."""
-        self._run(f"DELETE FROM links WHERE note IN (SELECT file FROM items WHERE {where})", parameters)
+        for table in ("links", "missing_anchors", "citations", "web_hosts"):
+            self._run(f"DELETE FROM {table} WHERE note IN (SELECT file FROM items WHERE {where})", parameters)
         for table, key in _PARTS.items():
             self._run(f"DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM items WHERE {where})", parameters)
         self._run(f"INSERT OR IGNORE INTO released SELECT content FROM items WHERE {where}", parameters)

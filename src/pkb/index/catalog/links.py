@@ -3,17 +3,18 @@
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import repeat
 from operator import attrgetter
 from typing import Any
-from zlib import crc32
 
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note.links import Style, WrittenLink
 from pkb.formats.note.resolving import LinkResolver
 from pkb.formats.text import line_numbers
+from pkb.index.catalog.citations import StoredCitations
 from pkb.index.catalog.files import Files
-from pkb.index.catalog.records import NewLink, StoredLink, to_json
-from pkb.index.catalog.schema import IN_LIST
+from pkb.index.catalog.records import NewItem, NewLink, StoredLink, to_json
+from pkb.index.catalog.schema import IN_LIST, checksum, checksums
 from pkb.state.database import Sqlite
 
 _WITH_KEYS = f"links CROSS JOIN files ON file = note WHERE key {IN_LIST} AND source = ?"
@@ -21,6 +22,7 @@ _WITH_KEYS = f"links CROSS JOIN files ON file = note WHERE key {IN_LIST} AND sou
 
 class NoteLinks:
     def __init__(self, database: Sqlite) -> None:
+        self.citations = StoredCitations(database)
         self._run = database.run
 
     def of_note(self, source: str, path: str) -> list[StoredLink]:
@@ -29,7 +31,18 @@ class NoteLinks:
 
     def to_names(self, source: str, keys: Collection[str]) -> dict[str, list[StoredLink]]:
         """By note, the links whose target has one of these `name_key`s, and a few whose checksum is the same."""
-        return self._select(_WITH_KEYS, [_checksums(keys), source])
+        return self._select(_WITH_KEYS, [checksums(keys), source])
+
+    def with_fragments(self, source: str, keys: Collection[str] | None) -> dict[str, list[StoredLink]]:
+        """Like `to_names`, for those of which one names a heading or block. With no `keys`, to any name."""
+        if keys is not None:
+            return self._select(f"{_WITH_KEYS} AND fragments NOT NULL", [checksums(keys), source])
+        return self._select("links CROSS JOIN files ON file = note WHERE fragments NOT NULL AND source = ?", [source])
+
+    def missing_anchors(self, source: str) -> list[tuple[str, str]]:
+        """Each note's path, and the fragment of a link to itself that names no place in it."""
+        sql = "SELECT path, fragment FROM missing_anchors CROSS JOIN files ON file = note WHERE source = ?"
+        return self._run(sql, [source])
 
     def broken(self, source: str) -> list[tuple[str, str, Style]]:
         """Each note's path, and the target and style of a link in it that leads to no file of that name."""
@@ -51,9 +64,12 @@ class NoteLinks:
 
     def _select(self, rest: str, parameters: Sequence[Any]) -> dict[str, list[StoredLink]]:
         found: dict[str, list[StoredLink]] = defaultdict(list)
-        rows = self._run(f"SELECT path, target, style, first, later FROM {rest}", parameters)
-        for path, target, style, first, later in rows:
-            found[path] += [StoredLink(target, style, offset) for offset in (first, *map(int, later.split()))]
+        rows = self._run(f"SELECT path, target, style, first, later, fragments FROM {rest}", parameters)
+        for path, target, style, first, later, fragments in rows:
+            places = zip(
+                (first, *map(int, later.split())), json.loads(fragments) if fragments else repeat(""), strict=False
+            )
+            found[path] += [StoredLink(target, style, offset, fragment) for offset, fragment in places]
         return {path: sorted(links, key=attrgetter("offset")) for path, links in found.items()}
 
 
@@ -63,21 +79,26 @@ class LinkRecorder:
     def __init__(self, database: Sqlite, source: str) -> None:
         self._database = database
         self._files = Files(database)
+        self._citations = StoredCitations(database)
         self._source = source
         self._numbers: dict[str, int] = {}
         self._resolver = LinkResolver(self._files_named)
 
-    def add(self, note: int, path: str, links: Iterable[NewLink]) -> None:
+    def add(self, note: int, path: str, item: NewItem) -> None:
         rows = [
-            (note, first, later, lines, embeds, target, style, key, self._leads_to(target, style, path))
-            for target, style, key, first, later, lines, embeds in links
+            (note, first, later, lines, embeds, target, style, key, self._leads_to(target, style, path), fragments)
+            for target, style, key, first, later, lines, embeds, fragments in item.links
         ]
-        self._database.run_many("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        if rows:
+            self._database.run_many("INSERT INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        for fragment in item.missing_anchors:
+            self._database.run("INSERT OR IGNORE INTO missing_anchors VALUES (?, ?)", [note, fragment])
+        self._citations.add(note, item.citations)
 
     def resolve_again(self, paths: Iterable[str]) -> None:
         """The links that these files, which have come or gone, may have won or lost."""
         sql = f"SELECT note, first, target, style, path FROM {_WITH_KEYS}"
-        links = self._database.run(sql, [_checksums(map(name_key, paths)), self._source])
+        links = self._database.run(sql, [checksums(map(name_key, paths)), self._source])
         rows = [(self._leads_to(target, style, path), note, first) for note, first, target, style, path in links]
         self._database.run_many("UPDATE links SET leads_to = ? WHERE note = ? AND first = ?", rows)
 
@@ -92,6 +113,8 @@ class LinkRecorder:
 
 
 def new_links(written: Sequence[WrittenLink], text: str) -> list[NewLink]:
+    """Without a note's links to itself."""
+    written = [link for link in written if link.target]
     lines = line_numbers(text, [link.start for link in written])
     alike: dict[tuple[str, Style], list[WrittenLink]] = defaultdict(list)
     for link in written:
@@ -104,13 +127,7 @@ def _new_link(alike: Sequence[WrittenLink], lines: Mapping[int, int]) -> NewLink
     later = " ".join([str(link.start) for link in alike[1:]])
     on_lines = to_json([lines[link.start] for link in alike]) if later else lines[first.start]
     embeds = sum([link.is_embed for link in alike])
-    return NewLink(first.target, first.style, _checksum(name_key(first.target)), first.start, later, on_lines, embeds)
-
-
-def _checksums(keys: Iterable[str]) -> str:
-    return json.dumps(list(map(_checksum, keys)))
-
-
-def _checksum(key: str) -> int:
-    """Its index is a third as large as one of the names would be."""
-    return crc32(key.encode(errors="replace"))
+    names = [link.fragment.name if link.fragment else "" for link in alike]
+    fragments = to_json(names) if any(names) else None
+    key = checksum(name_key(first.target))
+    return NewLink(first.target, first.style, key, first.start, later, on_lines, embeds, fragments)

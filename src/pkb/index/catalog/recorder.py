@@ -143,7 +143,8 @@ class Recorder:
             self._queue(Task.DOCUMENT, job.file, job.attempts)
             return
         if self.items.replace(job, id, items):
-            self._links.add(job.file, job.path, [link for item in items for link in item.links])
+            for item in items:
+                self._links.add(job.file, job.path, item)
         self.finished(job)
 
     def span(self, job: Job, container: str, span: Span, id: str = "", items: Sequence[NewItem] = ()) -> None:

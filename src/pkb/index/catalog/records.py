@@ -118,6 +118,27 @@ class StoredLink(NamedTuple):
     target: str
     style: Style
     offset: int
+    fragment: str = ""
+    """The heading or block that it names."""
+
+
+class Citation(NamedTuple):
+    """A link by URL."""
+
+    source: str
+    note: str
+    offset: int
+    line: int
+    url: str
+
+
+class CitationRow(NamedTuple):
+    """One as the view `links` shows it."""
+
+    id: str
+    line: int
+    target: str
+    target_id: str | None
 
 
 @dataclass
@@ -183,6 +204,14 @@ class NewLink(NamedTuple):
     """That of the only one, or a JSON array."""
     embeds: int
     """How many of them are embeds."""
+    fragments: str | None
+    """A JSON array with that of each, if any has one."""
+
+
+class NewCitations(NamedTuple):
+    urls: Sequence[tuple[int, int, str, int]] = ()
+    """The offset, line, URL and key of each."""
+    hosts: Sequence[int] = ()
 
 
 class NewProperties(NamedTuple):
@@ -219,6 +248,9 @@ class NewItem(NamedTuple):
     names: Sequence[str]
     tags: Sequence[str] = ()
     links: Sequence[NewLink] = ()
+    missing_anchors: Sequence[str] = ()
+    """The fragments of its links to itself that name no place in it."""
+    citations: NewCitations = NewCitations()
     properties: NewProperties = NewProperties()
     tasks: Sequence[NoteTask] = ()
     people: Sequence[Person] = ()

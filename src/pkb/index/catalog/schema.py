@@ -1,5 +1,9 @@
 """The catalog's tables, which docs/architecture.md describes, and what the statements on them share."""
 
+import json
+from collections.abc import Iterable
+from zlib import crc32
+
 FORMAT = 11
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
@@ -53,9 +57,15 @@ CREATE TABLE names (item INTEGER, key TEXT, PRIMARY KEY (item, key)) WITHOUT ROW
 CREATE INDEX names_by_key ON names (key);
 CREATE TABLE links (
     note INTEGER, first INTEGER, later TEXT, lines, embeds INTEGER, target TEXT, style TEXT, key INTEGER,
-    leads_to INTEGER, PRIMARY KEY (note, first)
+    leads_to INTEGER, fragments TEXT, PRIMARY KEY (note, first)
 ) WITHOUT ROWID;
 CREATE INDEX links_by_key ON links (key);
+CREATE TABLE missing_anchors (note INTEGER, fragment TEXT, PRIMARY KEY (note, fragment)) WITHOUT ROWID;
+CREATE TABLE citations (
+    note INTEGER, offset INTEGER, line INTEGER, url TEXT, key INTEGER, PRIMARY KEY (note, offset)
+) WITHOUT ROWID;
+CREATE INDEX citations_by_key ON citations (key);
+CREATE TABLE web_hosts (note INTEGER, host INTEGER, PRIMARY KEY (note, host)) WITHOUT ROWID;
 CREATE TABLE properties (
     number INTEGER, file INTEGER, position INTEGER, key TEXT COLLATE NOCASE, value, frontmatter TEXT,
     PRIMARY KEY (key, number, position)
@@ -90,6 +100,16 @@ INCOMPLETE = "(contents.failure NOT NULL OR scanned NOT NULL)"
 OTHER_FILES = "items INDEXED BY items_in_no_folder WHERE folder IS NULL AND message IS NULL"
 """The items of pictures, and of files that are known by their names alone."""
 LAST_CHARACTER = "\U0010ffff"
+
+
+def checksum(key: str) -> int:
+    """Its index is a third as large as one of the names would be."""
+    return crc32(key.encode(errors="replace"))
+
+
+def checksums(keys: Iterable[str]) -> str:
+    """For `IN_LIST`."""
+    return json.dumps(list(map(checksum, keys)))
 
 
 def below(folder: str) -> tuple[str, str]:

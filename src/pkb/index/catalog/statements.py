@@ -14,6 +14,7 @@ from pkb.formats.names import file_id, shown_format
 from pkb.formats.note import logseq
 from pkb.formats.unread import why_unread
 from pkb.index.catalog.catalog import Catalog
+from pkb.index.catalog.records import CitationRow
 from pkb.index.catalog.statement_check import Checked, check
 from pkb.index.catalog.statement_functions import LONGEST_VALUE_BYTES, add_functions
 from pkb.index.catalog.views import VIEWS
@@ -31,6 +32,7 @@ class ViewSettings(NamedTuple):
     """By source and mark."""
     within: Sequence[int] | None
     """The numbers of the only items to show."""
+    citations: Sequence[CitationRow] = ()
 
 
 class Statement:
@@ -99,6 +101,8 @@ def _add_settings(connection: sqlite3.Connection, settings: ViewSettings) -> Non
     connection.executemany("INSERT INTO statuses VALUES (?, ?, ?)", statuses)
     connection.execute("CREATE TEMP TABLE me (address TEXT COLLATE NOCASE PRIMARY KEY)")
     connection.executemany("REPLACE INTO me VALUES (?)", zip(settings.my_addresses))
+    connection.execute("CREATE TEMP TABLE cited (id TEXT, line INTEGER, target TEXT, target_id TEXT)")
+    connection.executemany("INSERT INTO cited VALUES (?, ?, ?, ?)", settings.citations)
     connection.execute("CREATE TEMP TABLE within (number INTEGER PRIMARY KEY)")
     connection.executemany("REPLACE INTO within VALUES (?)", zip(settings.within or ()))
 

@@ -52,6 +52,8 @@ _LINK_ENDS = (
         leads_to IS NULL AND style = 'wiki', page_called((SELECT source FROM files WHERE file = note), target), leads_to
     ) FROM main.links""",
     "CREATE INDEX temp.ends_by_file ON ends (reached)",
+    "CREATE INDEX temp.cited_by_id ON cited (id)",
+    "CREATE INDEX temp.cited_by_target ON cited (target_id)",
 )
 
 VIEWS = {
@@ -92,7 +94,9 @@ VIEWS = {
         SELECT origin.id, line.value, target, reached.id
         FROM ends JOIN main.links USING (note, first) JOIN file_ids origin ON origin.file = note
             LEFT JOIN file_ids reached ON reached.file = ends.reached, json_each(lines) line
-        WHERE +note IN (SELECT file FROM main.items WHERE +number {within})""",
+        WHERE +note IN (SELECT file FROM main.items WHERE +number {within})
+        UNION ALL
+        SELECT id, line, target, target_id FROM cited JOIN ids USING (id) WHERE +number {within}""",
         _LINK_ENDS,
     ),
     "tasks": View(

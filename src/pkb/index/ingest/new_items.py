@@ -9,8 +9,11 @@ from pkb.formats import table
 from pkb.formats.format import AttachedFile, Details, Extracted, Format, RawFile
 from pkb.formats.mail.headers import name_and_address
 from pkb.formats.names import fold_name
+from pkb.formats.note.anchors import Anchors
 from pkb.formats.note.markdown import read_structure
+from pkb.formats.note.note import is_markdown
 from pkb.index.catalog import Catalog, Content, Failure, FailureCode, NewItem, dated
+from pkb.index.catalog.citations import new_citations
 from pkb.index.catalog.links import new_links
 from pkb.index.catalog.properties import new_properties
 from pkb.index.catalog.records import Conventions, Dated, Person, to_json
@@ -56,6 +59,9 @@ class ItemMaker:
         when = dated(found.date, modified)
         item = _new_item(format, found.title or "", when, len(file.data), digest, self._content(found), found.details)
         links = new_links(found.links, found.text)
+        if is_markdown(file.path):
+            missing = Anchors(found.text, found.headings or ()).missed_by(found.links)
+            item = item._replace(missing_anchors=missing, citations=new_citations(found.text))
         return item._replace(links=links, properties=new_properties(found.details), tasks=found.tasks, key=found.key)
 
     def message(

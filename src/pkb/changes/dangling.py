@@ -1,0 +1,96 @@
+"""The links that a write adds, and that lead nowhere. The index may be behind, so the store has the last word."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from weakref import WeakKeyDictionary
+
+from pkb.changes.draft import Draft
+from pkb.formats.names import name_key
+from pkb.formats.note.note import Note
+from pkb.formats.note.resolving import LinkResolver
+from pkb.formats.note.urls import item_urls
+from pkb.formats.text import decode
+from pkb.index.catalog import StoredLink
+from pkb.index.link_graph import anchors_in, as_stored, with_fragment
+from pkb.index.snapshot import Snapshot
+from pkb.sources.base import File
+
+_QUICKLY_LISTED = 2000
+_listings: WeakKeyDictionary[Draft, dict[str, list[str]] | None] = WeakKeyDictionary()
+
+
+class DanglingLinks:
+    """Of one staged note."""
+
+    def __init__(self, draft: Draft, snapshot: Snapshot, path: str) -> None:
+        self._draft = draft
+        self._store = draft.store
+        self._snapshot = snapshot
+        self._graph = snapshot.link_graph(draft.store, draft)
+        self._path = path
+
+    def new_since(self, earlier: Note) -> list[str]:
+        """Their targets, as `links` would show them."""
+        parsed = self._draft.staged.parsed(self._path)
+        known = {as_stored(link)._replace(offset=0) for link in earlier.all_links}
+        links = dict.fromkeys(as_stored(link)._replace(offset=0) for link in parsed.links)
+        dangling = [target for link in links if link not in known and (target := self._dangling(link))]
+        cited = {url for _, url in item_urls(earlier.text)} if parsed.urls else set()
+        dangling += [url for _, url in parsed.urls if url not in cited and self._cites_nothing(url)]
+        return list(dict.fromkeys(dangling))
+
+    def _dangling(self, link: StoredLink) -> str | None:
+        if not link.target:
+            return with_fragment(link) if self._misses_part(link, self._path) else None
+        if found := self._graph.resolve(link.target, link.style, self._path):
+            return with_fragment(link) if self._misses_part(link, found.path) else None
+        return None if self._may_be_stored(link) else link.target
+
+    def _misses_part(self, link: StoredLink, path: str) -> bool:
+        if not self._graph.misses_part(link, path):
+            return False
+        if path in self._draft:
+            return True
+        text = decode(self._store.read_if_present(path) or b"", self._store.settings.encoding).text
+        return anchors_in(text).lacks(link.fragment, link.style)
+
+    def _may_be_stored(self, link: StoredLink) -> bool:
+        """A link by name alone can lead into any folder. In a large source, the index answers for those."""
+        listing = self._listing()
+        if listing is None and not self._snapshot.completeness.is_listed:
+            return True
+        candidates = self._likely_paths(link) if listing is None else listing.get(name_key(link.target), [])
+        stored = [path for path in candidates if path not in self._draft]
+        return LinkResolver(lambda _: stored).resolve(link.target, link.style, self._path) is not None
+
+    def _likely_paths(self, link: StoredLink) -> Iterator[str]:
+        for folder in {posixpath.dirname(self._path), ""}:
+            place = posixpath.normpath(posixpath.join(folder, link.target)).lstrip("/")
+            for path in (f"{place}.md", place):
+                if not self._store.guards.hides(path) and self._store.stat(path):
+                    yield path
+
+    def _listing(self) -> dict[str, list[str]] | None:
+        """By `name_key`, the paths in the store, once for a whole script. None if listing them would take long."""
+        if self._draft not in _listings:
+            is_quick = not self._store.remote and not self._snapshot.files.has_more_than(
+                self._store.name, _QUICKLY_LISTED
+            )
+            files = list(islice(self._store.listing(), _QUICKLY_LISTED + 1)) if is_quick else []
+            by_key = defaultdict(list)
+            for file in files:
+                by_key[name_key(file.path)].append(file.path)
+            _listings[self._draft] = by_key if is_quick and len(files) <= _QUICKLY_LISTED else None
+        return _listings[self._draft]
+
+    def _cites_nothing(self, url: str) -> bool:
+        citations = self._snapshot.citations(self._draft)
+        if not citations.is_broken(url):
+            return False
+        files = citations.files_meant(url)
+        if not files or any(source.remote for source, _ in files):
+            return not self._snapshot.completeness.indexing
+        unstaged = [(source, path) for source, path in files if not (source is self._store and path in self._draft)]
+        return not any(isinstance(file, File) for source, path in unstaged for file in islice(source.listing(path), 1))
