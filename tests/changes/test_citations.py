@@ -46,7 +46,9 @@ def test_a_summary_is_a_backlink_of_its_mail(with_papers):
 
 
 def test_a_link_that_obsidian_has_copied_counts(with_papers):
-    kb = with_papers({"Food/Hot soup.md": ""}, {"Cites.md": "[it](obsidian://open?vault=vault&file=Hot%20soup%23Stock)"})
+    kb = with_papers(
+        {"Food/Hot soup.md": ""}, {"Cites.md": "[it](obsidian://open?vault=vault&file=Hot%20soup%23Stock)"}
+    )
     assert ids(kb.links("Food/Hot soup").backlinks) == ["papers:Cites.md"]
 
 

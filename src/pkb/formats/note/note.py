@@ -55,7 +55,14 @@ def read(file: RawFile) -> Extracted:
     )
     headings = note.structure.headings
     return Extracted(
-        note.text, note.titles[0], note.date, headings, note.links, problem=note.problem, details=details, tasks=tasks
+        note.text,
+        note.titles[0],
+        note.date,
+        headings,
+        note.all_links,
+        problem=note.problem,
+        details=details,
+        tasks=tasks,
     )
 
 
