@@ -11,7 +11,8 @@ from contextlib import closing, suppress
 import pytest
 import servers
 
-from pkb.config import SourceSettings
+from pkb import KnowledgeBase
+from pkb.config import Config, SourceSettings
 from pkb.errors import Conflict, Forbidden, NotFound
 from pkb.sources.base import File, content_version
 from pkb.sources.folder import LocalFolder
@@ -301,3 +302,15 @@ class TestEverySharedStore:
 
         with ThreadPoolExecutor(6) as pool:
             assert [data for data in pool.map(race, range(6)) if data] == [stores[0].read("a.md")]
+
+
+def test_a_link_to_the_url_of_a_file_is_its_backlink(backend, vault):
+    path = backend.put("Old mail/Roof (1).eml", b"Message-ID: <a@x>\r\nFrom: a@x\r\nSubject: Roof\r\n\r\nLeaks\r\n")
+    url = backend.open().url(path)
+    (vault / "Cites.md").write_text(f"[it]({url}#page=2) [web](https://example.org/a.pdf)")
+    sources = {"notes": SourceSettings(url=str(vault)), "far": SourceSettings(**backend.settings)}
+    with KnowledgeBase.open(config=Config(sources=sources, semantic=False), watch=False) as kb:
+        kb.sync(vectors=False)
+        assert [link.id for link in kb.links("mail:a@x").backlinks] == ["Cites.md"]
+        assert kb.sql("SELECT target_id FROM links").rows == [["mail:a@x"]]
+        assert (vault / kb.attach("mail:a@x").id).read_bytes().endswith(b"Leaks\r\n")
