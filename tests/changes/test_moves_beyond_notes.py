@@ -160,8 +160,9 @@ def test_any_moves_keep_every_kind_of_link_and_are_undone_byte_for_byte(opened, 
         moved = kb.move(paths[key], name)
         paths[key] = moved.id
         changes.append(moved.change)
-        kb.sync()
-        assert places() == [[paths["a"], paths["b"], paths["p"]]] * 2
+        if number % 8 == 0:  # In between, the catalog has not read the canvas.
+            kb.sync()
+            assert places() == [[paths["a"], paths["b"], paths["p"]]] * 2
     for change in reversed(changes):
         kb.undo(change)
     assert disk.tree() == before
@@ -213,3 +214,8 @@ def test_obsidians_settings_that_name_what_has_moved_are_named(opened):
     assert kb.move("Log/Days/a", "Log/Days/b").notice is None
     assert "still in '.obsidian/daily-notes.json'." in kb.move("Log", "Diary").notice
     assert "'.obsidian/bookmarks.json', '.obsidian/daily-notes.json'" in kb.move("Forms/Day", "Forms/Today").notice
+
+
+def test_a_note_that_links_to_what_has_moved_by_its_url_is_named(opened, vault):
+    kb = opened({"p.txt": "", "n.md": f"[it]({(vault / 'p.txt').as_uri()})"})
+    assert "those in 'n.md' point at the old place" in kb.move("p.txt", "q").notice

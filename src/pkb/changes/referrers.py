@@ -13,7 +13,7 @@ from pkb.formats.linking import holds_links, written_links
 from pkb.formats.names import fold_name, name_key
 from pkb.index.catalog import StoredLink
 from pkb.index.catalog.mentions import Mentions
-from pkb.index.link_graph import LinkGraph
+from pkb.index.link_graph import LinkGraph, as_stored
 
 _UNICODE_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 _DAMAGED = "A canvas that is damaged is not changed, so {} may use the old name."
@@ -52,7 +52,7 @@ def _links_in_store(sweep: Sweep, canvas: str, keys: Collection[str]) -> list[St
         if keys and mention_of(*keys).search(_unescaped(text)):
             sweep.remark(_DAMAGED, canvas)
     links = written_links(canvas, text)
-    return [StoredLink(link.target, link.style, link.start) for link in links if name_key(link.target) in keys]
+    return [as_stored(link) for link in links if name_key(link.target) in keys]
 
 
 def _unescaped(broken_json: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
 
+from pkb.changes.breakage import cited_notice
 from pkb.changes.draft import Draft
 from pkb.changes.leftovers import remark_on_move
 from pkb.changes.moved_in_bases import follow_in_bases, follow_in_late_bases
@@ -14,6 +15,7 @@ from pkb.changes.referrers import referrers, sparing_canvas
 from pkb.changes.rewritten import Rewritten
 from pkb.changes.sweep import Sweep
 from pkb.errors import InvalidInput, explained
+from pkb.formats.documents.canvas_source import is_canvas
 from pkb.formats.linking import holds_links, reads_back, written_links
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note import logseq
@@ -43,7 +45,8 @@ def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: st
         draft.move(old, new)
     _write_all(draft, relinked)
     draft.mark_relinked(moves.values())
-    return Rewritten(sorted({*relinked, *in_bases.paths}), joined(in_bases.notice, sweep.result(moves=moves).notice))
+    notice = joined(in_bases.notice, *sweep.remarks(moves), cited_notice(draft, index, moves))
+    return Rewritten(sorted({*relinked, *in_bases.paths}), notice)
 
 
 def relink_latecomers(draft: Draft, index: Index) -> None:
@@ -100,7 +103,8 @@ class _Relinking:
         result = replaced(text, [Replacement(link.start, link.end, link.spell(new)) for link, new in changes.items()])
         if not all(_PLAIN.fullmatch(link.target) and _PLAIN.fullmatch(target) for link, target in changes.items()):
             _check_respelled(path, text, result, changes)
-        self._draft.store.check_writable(path)
+        if is_canvas(path):
+            self._draft.store.check_writable(path)  # Here a protected one is spared. Later it would stop the move.
         return decode_exactly(data, self._encoding).encode(result)
 
     def _is_indexed(self, path: str, data: bytes) -> bool:

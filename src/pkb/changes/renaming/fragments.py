@@ -36,7 +36,10 @@ class FragmentChange:
         ]
 
     def affects(self, fragment: str, style: str) -> bool:
-        return self._respelled(fragment, style, _LEFT_OUT_BY_OBSIDIAN) != fragment
+        try:
+            return self._respelled(fragment, style, _LEFT_OUT_BY_OBSIDIAN) != fragment
+        except InvalidInput:
+            return True  # `rewritten` refuses it, where the file can be named.
 
     def rewritten(self, path: str, text: str, links: Sequence[WrittenLink], to_note: Sequence[WrittenLink]) -> str:
         """`links` are all in `text`. Obsidian overlooks punctuation, so where that upsets a link it is left out."""

@@ -41,12 +41,13 @@ def rename_heading(draft: Draft, index: Index, path: str, old: str, new: str) ->
 
     sweep = Sweep(draft, index, "renamed")
     graph = index.link_graph(draft.store, draft)
-    others = referrers(sweep, graph, graph.keys_of([path]), staged=draft).keys() - {path}
+    linking = referrers(sweep, graph, graph.keys_of([path]), staged=draft)
     relink = partial(_relinked, change, graph, path)
     sweep.rewrite(path, lambda _: relink(path, renamed.text))
-    for other in sorted(others):
-        with sparing_canvas(sweep, other):
-            sweep.rewrite(other, partial(relink, other))
+    for other, links in sorted(linking.items()):
+        if other != path and any(change.affects(link.fragment, link.style) for link in links):
+            with sparing_canvas(sweep, other):
+                sweep.rewrite(other, partial(relink, other))
     remark_on_heading(sweep, path, title_of(heading.text))
     return sweep.result()
 
