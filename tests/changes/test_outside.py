@@ -249,7 +249,7 @@ def test_it_is_bounded_by_age(opened, disk, home, later):
     [change] = outside(kb)
     later(4 * DAY)
     assert [change.change for change in kb.history(outside=True).changes] == [own.change]
-    with pytest.raises(NotFound, match="expired"):
+    with pytest.raises(NotFound, match="outside_history_days"):
         kb.undo(change.change)
     assert b"roof" not in kept_bytes(home)
 

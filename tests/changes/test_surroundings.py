@@ -217,6 +217,7 @@ def test_a_link_at_the_old_place_does_not_hide_the_lost_history(vault, renamed):
 
 
 def test_a_lost_history_can_be_erased_and_a_living_one_is_left_alone(vault, renamed, home):
+    (renamed / "a.md").unlink()
     with KnowledgeBase.open(renamed, watch=False) as kb:
         kb.write("b", "x")
         for attempt in (kb.adopt_history, kb.forget_history):

@@ -242,7 +242,8 @@ async def test_capabilities_are_found_by_words_and_described(vault, era):
         assert {"search", "fetch", "write", "matches", "commit", "cli"} <= everything.keys()
         assert everything["fetch"]["signature"].startswith("await fetch(id: str, section: str = None")
         assert "results: list[{id, title" in everything["search"]["signature"]
-        assert (await call(client, "search_capabilities", query="rename a folder"))["functions"][0]["name"] == "move"
+        best = (await call(client, "search_capabilities", query="rename"))["functions"][:2]
+        assert [function["name"] for function in best] == ["rename", "move"]
         [edit] = (await call(client, "get_capability_schemas", names=["edit"]))["functions"]
         assert edit["input_schema"]["required"] == ["id", "action"] and "version" in edit["output_schema"]["properties"]
         assert "Did you mean edit" in await refusal(client, "get_capability_schemas", names=["edits"])

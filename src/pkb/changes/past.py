@@ -133,7 +133,8 @@ def list_changes(pasts: Sequence[Past], path: str | None, cursor: str | None, ou
 
 def no_such_change(change: str) -> NotFound:
     return NotFound(
-        f"There is no change {change[:80]!r}; it may have been purged, or have expired. `history` lists the changes."
+        f"There is no change {change[:80]!r}; it may have been purged, or be older than `history_days` or "
+        "`outside_history_days`. `history` lists the changes."
     )
 
 

@@ -109,7 +109,7 @@ class Index:
         sync.run(Task.WRITTEN)
         sync.run(Task.NOTE)
         if outage := self._current().catalog.files.outage(source.name):
-            raise Unavailable(f"Nothing was changed, because the notes could not be searched. {outage}")
+            raise Unavailable(f"Nothing was moved or renamed, because the notes could not be searched. {outage}")
 
     @_recovering
     def await_notes(self, source: Source) -> None:
