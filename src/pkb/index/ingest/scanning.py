@@ -9,6 +9,7 @@ from pkb.formats.mail import emlx
 from pkb.formats.names import with_parents
 from pkb.formats.table import is_note, is_picture
 from pkb.formats.unread import is_never_read
+from pkb.formats.vault_files import is_vault_text
 from pkb.index.catalog import Failure, FailureCode, FileState, Recorder, Task, recording
 from pkb.index.catalog.records import joined_flags
 from pkb.index.ingest.context import Context
@@ -148,9 +149,11 @@ class Scan:
         """None if it is only counted."""
         if skip_of(self._source, file.path):
             return None
+        is_own = self._is_own_write or file.path in self._written
+        if is_own and is_vault_text(file.path) and file.size <= AWAITED_BYTES:
+            return Task.WRITTEN
         if is_note(file.path):
-            is_own = self._is_own_write or file.path in self._written
-            return Task.WRITTEN if is_own and file.size <= AWAITED_BYTES else Task.NOTE
+            return Task.NOTE
         return Task.PICTURE if is_picture(file.path) and self._source.settings.pictures else Task.DOCUMENT
 
 
