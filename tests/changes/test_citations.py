@@ -69,3 +69,8 @@ def test_only_a_url_inside_the_base_can_be_broken(with_papers, vault):
     for url in ("mid:unknown@x", (vault / "Gone.pdf").as_uri(), "pkb://notes/Gone.md"):
         assert url in kb.write("Inside", f"<{url}>", overwrite=True).notice
         assert kb.links("Inside").unresolved == [url]
+
+
+def test_a_move_names_the_notes_that_cite_the_old_place(with_papers, vault):
+    cites = {"Cites.md": f"<{(vault / 'Old/Scan.pdf').as_uri()}>"}
+    assert "'papers:Cites.md'" in with_papers({"Old/Scan.pdf": make_pdf("x")}, cites).move("Old/", "New/").notice

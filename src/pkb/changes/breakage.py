@@ -47,7 +47,9 @@ def cited_notice(draft: Draft, index: Index, paths: Collection[str]) -> str | No
         citations = snapshot.citations(draft)
         broken = [each for each in citations.of_files(draft.store, paths) if not citations.reached(each.url)]
         notes = _citing_notes(snapshot, broken)
-        return f"Links by URL are not changed, so those in {listed(notes)} point at the old place." if notes else None
+        notice = f"Links by URL are not changed, so those in {listed(notes)} point at the old place."
+        has_other_sources = len(snapshot.sources.names) > 1  # A move has read all the notes of its own.
+        return joined(notice if notes else None, _unread(snapshot) if has_other_sources else None)
 
     return _from_backlinks(draft, index, look)
 

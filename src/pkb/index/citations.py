@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from pkb.errors import NotFound
+from pkb.errors import InvalidInput, NotFound
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note.resolving import LinkResolver
 from pkb.formats.note.urls import find_urls, id_in, id_key, obsidian_url, url_key, web_hosts
@@ -15,8 +15,6 @@ from pkb.index.catalog.records import Citation
 from pkb.index.link_graph import LinkGraph, Overlay
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
-
-_LONGEST_ID = 4000
 
 
 class CitedFile(NamedTuple):
@@ -78,10 +76,10 @@ class Citations:
         )
 
     def files_meant(self, url: str) -> list[CitedFile]:
-        id = id_in(url)
-        if id and (id.startswith("mail:") or len(id) > _LONGEST_ID):
-            return []
-        own = [self._file(*self._sources.locate(id))] if id else []
+        own = []
+        if (id := id_in(url)) and not id.startswith("mail:"):
+            with suppress(InvalidInput):
+                own.append(self._file(*self._sources.locate(id)))
         if own and self._exists(own[0]):
             return own
         files = [self._file(source, path) for source in self._sources if (path := source.path_at(url))]
@@ -106,8 +104,9 @@ class Citations:
         """With those of staged notes, and the web links, of which the catalog knows only the hosts."""
         notes = self._catalog.links.citations.notes_with_hosts(hosts)
         notes |= {(self._overlay.store.name, path) for path in staged} if self._overlay else set()
-        kept = [each for each in stored if not ((each.source, each.note) in notes or self._is_staged(*each[:2]))]
-        return sorted(kept + [each for name, path in notes for each in self._written_in(self._sources[name], path)])
+        parsed = [citation for name, path in notes for citation in self._written_in(self._sources[name], path)]
+        current = [citation for citation in stored if not self._is_staged(citation.source, citation.note)]
+        return sorted({*current, *parsed})
 
     def _written_in(self, source: Source, path: str) -> list[Citation]:
         overlay = self._overlay if self._is_staged(source.name, path) else None

@@ -118,7 +118,7 @@ class LinkGraph(LinkResolver):
             links += [(note, target, self.resolve(target, style, note)) for target, style, *_ in self.links_of(note)]
         unlinked -= {found.path for note, _, found in links if found and found.path != note}
         broken = [(note, target) for note, target, found in links if not found]
-        broken += self._missing_parts()
+        broken += self._missing_parts(affected)
         by_note = sorted(dict.fromkeys(broken), key=lambda link: link[0])
         orphans = [path for path in unlinked if is_markdown(path) and not logseq.is_backup(path)]
         return Survey(by_note, sorted(orphans))
@@ -182,10 +182,10 @@ class LinkGraph(LinkResolver):
         }
         return {note: links for note, links in found.items() if links}
 
-    def _missing_parts(self) -> Iterator[tuple[str, str]]:
-        """As in `Survey.broken`."""
-        by_note = self._catalog.links.with_fragments(self._source, None)
-        by_note |= {note: self.links_of(note) for note in self._staged}
+    def _missing_parts(self, affected: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """As in `Survey.broken`. Staged changes bear on the `affected` notes."""
+        by_note = self._catalog.links.all_with_fragments(self._source)
+        by_note |= {note: self.links_of(note) for note in affected}
         for note, links in by_note.items():
             for link in links:
                 if link.fragment and (path := self._leads_to(link, note)) and self.misses_part(link, path):

@@ -33,11 +33,15 @@ class NoteLinks:
         """By note, the links whose target has one of these `name_key`s, and a few whose checksum is the same."""
         return self._select(_WITH_KEYS, [checksums(keys), source])
 
-    def with_fragments(self, source: str, keys: Collection[str] | None) -> dict[str, list[StoredLink]]:
-        """Like `to_names`, for those of which one names a heading or block. With no `keys`, to any name."""
-        if keys is not None:
-            return self._select(f"{_WITH_KEYS} AND fragments NOT NULL", [checksums(keys), source])
-        return self._select("links CROSS JOIN files ON file = note WHERE fragments NOT NULL AND source = ?", [source])
+    def with_fragments(self, source: str, keys: Collection[str]) -> dict[str, list[StoredLink]]:
+        """Like `to_names`, for those of which one names a heading or block."""
+        return self._select(f"{_WITH_KEYS} AND fragments NOT NULL", [checksums(keys), source])
+
+    def all_with_fragments(self, source: str) -> dict[str, list[StoredLink]]:
+        """But for those that are sure to lead to no file. A wikilink may reach a page by its alias."""
+        may_arrive = "(leads_to NOT NULL OR style = 'wiki')"
+        where = f"fragments NOT NULL AND {may_arrive} AND source = ?"
+        return self._select(f"links CROSS JOIN files ON file = note WHERE {where}", [source])
 
     def missing_anchors(self, source: str) -> list[tuple[str, str]]:
         """Each note's path, and the fragment of a link to itself that names no place in it."""

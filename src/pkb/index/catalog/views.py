@@ -46,14 +46,20 @@ _FILES_WITHOUT_ITEMS = f"""
 _LINK_ENDS = (
     "CREATE TEMP TABLE file_ids (file INTEGER PRIMARY KEY, id TEXT UNIQUE)",
     "INSERT INTO file_ids SELECT file, file_id(source, path) FROM files",
-    "CREATE TEMP TABLE ends (note INTEGER, first INTEGER, reached INTEGER, PRIMARY KEY (note, first)) WITHOUT ROWID",
     """
-    INSERT INTO ends SELECT note, first, iif(
+    CREATE TEMP TABLE ends (
+        note INTEGER, first INTEGER, reached INTEGER, url TEXT, url_line INTEGER, PRIMARY KEY (note, first)
+    ) WITHOUT ROWID""",
+    """
+    INSERT INTO ends (note, first, reached) SELECT note, first, iif(
         leads_to IS NULL AND style = 'wiki', page_called((SELECT source FROM files WHERE file = note), target), leads_to
     ) FROM main.links""",
+    # Links by URL go into the same tables, since a UNION in the view would halve the speed of a join.
+    "INSERT OR IGNORE INTO file_ids (id) SELECT target_id FROM cited WHERE target_id NOT NULL",
+    """
+    INSERT INTO ends SELECT origin.file, -cited.rowid, reached.file, target, line
+    FROM cited JOIN file_ids origin USING (id) LEFT JOIN file_ids reached ON reached.id = target_id""",
     "CREATE INDEX temp.ends_by_file ON ends (reached)",
-    "CREATE INDEX temp.cited_by_id ON cited (id)",
-    "CREATE INDEX temp.cited_by_target ON cited (target_id)",
 )
 
 VIEWS = {
@@ -91,12 +97,10 @@ VIEWS = {
     "links": View(
         ("id", "line", "target", "target_id"),
         """
-        SELECT origin.id, line.value, target, reached.id
-        FROM ends JOIN main.links USING (note, first) JOIN file_ids origin ON origin.file = note
-            LEFT JOIN file_ids reached ON reached.file = ends.reached, json_each(lines) line
-        WHERE +note IN (SELECT file FROM main.items WHERE +number {within})
-        UNION ALL
-        SELECT id, line, target, target_id FROM cited JOIN ids USING (id) WHERE +number {within}""",
+        SELECT origin.id, line.value, coalesce(target, url), reached.id
+        FROM ends LEFT JOIN main.links USING (note, first) JOIN file_ids origin ON origin.file = note
+            LEFT JOIN file_ids reached ON reached.file = ends.reached, json_each(coalesce(lines, url_line)) line
+        WHERE +note IN (SELECT file FROM main.items WHERE +number {within})""",
         _LINK_ENDS,
     ),
     "tasks": View(
