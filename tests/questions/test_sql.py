@@ -112,7 +112,7 @@ def test_links_have_their_lines_and_lead_where_the_tool_says(vault, tmp_path):
             [6, "Old/a b.md", "work:Old/a b.md"],
             [6, "Slates", "work:pages/Roof.md"],
         ]
-        assert kb.links("work:a.md").unresolved == ["Gone"]
+        assert kb.links("work:a.md").unresolved == ["Plan#Cost", "Gone"]
 
 
 def test_a_mark_means_what_the_vault_says_now(vault):

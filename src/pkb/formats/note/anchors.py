@@ -17,7 +17,9 @@ from pkb.formats.note.sections import as_linked
 Way = Literal["heading", "slug", "block", "id"]
 """By a heading's text, as Obsidian does; by GitHub's slug of it; by a `^block`; or by an id that the note states."""
 
-_STATED_ID = re.compile(r"""\s(?i:id|name)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'<>]+))|\{:? *#([^\s{}]++)[^{}\r\n]*+\}""")
+_STATED_ID = re.compile(
+    r"""\s(?i:id|name)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'<>]+))|\{:? *#([^\s{}]++)[^{}\r\n]*+\}"""
+)
 _INNER_HEADING = re.compile(r"^[ \t>]++(?:[-*+] |\d+[.)] )?#{1,6} +(.+)|<h[1-6]\b[^<>]*>(.{1,300}?)</h", re.MULTILINE)
 _MARKUP = re.compile(r"`([^`]*)`|\\(.)|\b__?([^\W_].{0,200}?)(?<!\\)__?\b|</?[A-Za-z][^<>]*>|\]\([^()]*\)|\{#[^{}]*\}$")
 """Its groups are what is shown of code, of an escape and of emphasis."""
