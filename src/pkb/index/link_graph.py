@@ -100,8 +100,14 @@ class LinkGraph(LinkResolver):
 
     def missing_in_itself(self, path: str) -> list[str]:
         """The targets of a note's links to its own headings and blocks that lead nowhere."""
-        note = Note(path, self.text_of(path) if is_markdown(path) else "")
-        return [f"#{fragment}" for fragment in Anchors(note.text, note.structure.headings).missed_by(note.all_links)]
+        if self._overlay and path in self._drafted:
+            links = self._overlay.staged.parsed(path).links
+            fragments = (
+                anchors_in(self.text_of(path)).missed_by(links) if any(not link.target for link in links) else []
+            )
+        else:
+            fragments = self._catalog.links.missing_anchors_of(self._source, path)
+        return [f"#{fragment}" for fragment in fragments]
 
     def survey(self) -> Survey:
         """The catalog knows where each link leads. Only the notes that staged changes bear on are resolved anew."""

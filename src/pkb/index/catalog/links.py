@@ -48,6 +48,10 @@ class NoteLinks:
         sql = "SELECT path, fragment FROM missing_anchors CROSS JOIN files ON file = note WHERE source = ?"
         return self._run(sql, [source])
 
+    def missing_anchors_of(self, source: str, path: str) -> list[str]:
+        sql = "SELECT fragment FROM files CROSS JOIN missing_anchors ON note = file WHERE source = ? AND path = ?"
+        return [fragment for (fragment,) in self._run(sql, [source, path])]
+
     def broken(self, source: str) -> list[tuple[str, str, Style]]:
         """Each note's path, and the target and style of a link in it that leads to no file of that name."""
         sql = "SELECT path, target, style FROM files CROSS JOIN links ON note = file"
