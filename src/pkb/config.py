@@ -203,6 +203,17 @@ class Config(Table):
     def _with_shared_guards(cls, sources: dict[str, SourceSettings]) -> dict[str, SourceSettings]:
         return {name: source.among(sources.values()) for name, source in sources.items()}
 
+    @property
+    def writable_sources(self) -> list[str]:
+        sources = enumerate(self.sources.items())
+        return [name for place, (name, source) in sources if source.is_writable(is_first=place == 0)]
+
+    @property
+    def can_write_about(self) -> bool:
+        return (
+            bool(self.about and self.sources) and _split_id(self.about or "", self.sources)[0] in self.writable_sources
+        )
+
     @classmethod
     def load(cls, folders: Sequence[str | Path] = ()) -> "Config":
         """Read the settings. `folders`, if any, take the place of the stored sources."""
@@ -245,15 +256,33 @@ class ConfigFile:
 
     def _validated(self, values: dict[str, Any]) -> Config:
         for key in Config.model_fields:
-            if value := os.environ.get(f"PKB_{key.upper()}"):
+            if value := overridden(key):
                 values[key] = value
         try:
             config = Config.model_validate(values)
         except ValidationError as error:
             raise ConfigError(f"Mend these settings in {self.path} or PKB_*: {describe(error)}") from error
         if self.folders:
-            config.sources = _sources_for(self.folders, config.sources)
+            stored, config.sources = config.sources, _sources_for(self.folders, config.sources)
+            if config.about and stored and not overridden("about"):
+                config.about = _id_among(config.sources, *_split_id(config.about, stored))
         return config
+
+
+def overridden(key: str) -> str | None:
+    """The value that the environment gives a setting."""
+    return os.environ.get(f"PKB_{key.upper()}")
+
+
+def _split_id(id: str, sources: dict[str, SourceSettings]) -> tuple[str, str]:
+    name, colon, path = id.partition(":")
+    return (name, path) if colon and name in sources else (next(iter(sources)), id)
+
+
+def _id_among(sources: dict[str, SourceSettings], name: str, path: str) -> str | None:
+    if name not in sources:
+        return None
+    return path if name == next(iter(sources)) else f"{name}:{path}"
 
 
 def _sources_for(folders: Sequence[Path], stored: dict[str, SourceSettings]) -> dict[str, SourceSettings]:

@@ -11,7 +11,7 @@ from pydantic import Field
 
 import pkb
 from pkb import model
-from pkb.config import Config, ConfigFile
+from pkb.config import Config, ConfigFile, overridden
 from pkb.errors import InvalidInput, PkbError
 from pkb.operations import operation
 from pkb.principal import current_principal, require
@@ -56,6 +56,7 @@ class KnowledgeBase:
         self._histories = Histories(self._index, self.state)
         self._editors = Editors(self._index, self._histories, read_only)
         self._draft: Draft | None = None
+        self._config_file = config_file
 
     @classmethod
     def open(
@@ -327,11 +328,7 @@ class KnowledgeBase:
         """What is indexed, and what is not and why. With `id`: of that file."""
         status = self._read(pkb.reading.statuses.status, id)
         if not id and not current_principal.get().remote:
-            try:
-                lost = self._histories.lost()
-            except PkbError as error:
-                lost = str(error)
-            status.notice = " ".join(filter(None, [status.notice, lost])) or None
+            status.notice = " ".join(filter(None, [status.notice, self._histories.notice()])) or None
         return status
 
     @operation("Check the connection")
@@ -495,5 +492,8 @@ class KnowledgeBase:
         self._histories.recover()
         try:
             Audit(self.state, self.config.audit_days).expire()
+            # A setting of one process must not erase what others keep.
+            if not self.config.outside_history_days and self._config_file and not overridden("outside_history_days"):
+                self._histories.erase_outside()
         except PkbError as error:
             logger.warning("%s", error)

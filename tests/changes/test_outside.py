@@ -101,11 +101,12 @@ def test_a_wreck_in_the_middle_of_a_burst_does_not_lose_what_was_typed(opened, d
 
 
 def test_a_save_by_deleting_and_creating_is_an_edit_and_a_new_note_is_no_change(opened, disk, vault):
-    kb = opened({"Plan.md": GOOD, "Same.md": GOOD + "same", "Other.md": ""})
-    (vault / "Plan.md").unlink()
-    (vault / "Same.md").unlink()
-    kb.sync()
-    disk.put({"Plan.md": GOOD + "new", "Same.md": GOOD + "same", "New.md": "fresh"})
+    kb = opened({"Plan.md": GOOD, "Same.md": "same", "Other.md": ""})
+    for path, text in (("Same.md", "same"), ("Plan.md", GOOD + "new")):
+        (vault / path).unlink()
+        kb.sync()
+        disk.put({path: text, "New.md": "fresh"})
+        kb.sync()
     [change] = outside(kb)
     assert change.ids == ["Plan.md"]
     kb.undo(change.change)
@@ -133,24 +134,40 @@ def test_the_notes_of_a_real_vault_come_back_with_one_undo(opened, disk, vault, 
     for note in vault.rglob("*.md"):
         note.unlink()
     [change] = outside(kb)
-    assert kb.undo(change.change).notice is None
+    kb.undo(change.change)
     assert disk.tree() == before
 
 
-def test_a_file_in_the_way_is_named_and_does_not_keep_the_others_from_coming_back(opened, disk, vault, later):
+def test_a_file_in_the_way_is_named_and_does_not_keep_the_others_from_coming_back(opened, disk, vault):
     kb = opened({"a.md": "one", "b.md": "two", "CLAUDE.md": "rules", "x.png": b"\x89"})
     for note in vault.glob("*.md"):
         note.unlink()
     [change] = outside(kb)
-    later(MINUTE)
     disk.put({"b.md": "another"})
+    kb.sync()
     undone = kb.undo(change.change)
     assert undone.ids == ["a.md"]
     assert "'CLAUDE.md', 'b.md'" in undone.notice
     assert kb.fetch("CLAUDE.md", version=outside(kb, "CLAUDE.md")[0].version_before).text == "rules"
     kb.move("b.md", "c.md")
-    kb.undo(change.change)
-    assert (disk["a.md"], disk["b.md"], disk["c.md"]) == ("one", "two", "another")
+    kb.edit("a.md", "append", "more")
+    assert "'a.md'" not in kb.undo(change.change).notice
+    assert (disk["a.md"], disk["b.md"], disk["c.md"]) == ("one\nmore", "two", "another")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs symlinks")
+@pytest.mark.parametrize("stand_in", ["file", "link inside", "link outside"])
+def test_nor_does_what_has_taken_the_place_of_a_folder(opened, disk, vault, stand_in):
+    kb = opened({"P/a.md": "one", "Q/b.md": "two", "z.md": "three"})
+    (vault / "z.md").unlink()
+    (vault / "P").rename(vault.with_name("elsewhere"))
+    if stand_in == "file":
+        disk.put({"P": ""})
+    else:
+        (vault / "P").symlink_to(vault / "Q" if stand_in == "link inside" else vault.with_name("elsewhere"))
+    undone = kb.undo(outside(kb)[0].change)
+    assert (undone.ids, os.listdir(vault / "Q")) == (["z.md"], ["b.md"])
+    assert "'P/a.md'" in undone.notice
 
 
 def test_a_rename_by_another_program_is_no_deletion(opened, disk, vault):
@@ -159,9 +176,47 @@ def test_a_rename_by_another_program_is_no_deletion(opened, disk, vault):
     (vault / "Old").rename(vault / "New")
     [change] = outside(kb)
     assert "rename from Old/a.md\nrename to New/a.md" in kb.history(change=change.change).diff
+    assert "Only notes, canvases and bases come back to 'Old/'" in kb.undo(change.change).notice
+    kb.edit("Old/a", "prepend", "first")
     kb.undo(edit.change)
-    kb.undo(change.change)
-    assert disk.files() == {"Old/a.md": b"one\n", "Old/b.md": b"two\n"}
+    assert disk.files() == {"Old/a.md": b"first\none\n", "Old/b.md": b"two\n"}
+
+
+def test_but_it_is_a_guess_that_no_other_undo_or_plain_history_follows(opened, disk, vault):
+    kb = opened({"a.md": "one\n"})
+    edit = kb.edit("a", "append", "secret")
+    (vault / "a.md").rename(vault / "a.bak.md")
+    kb.sync()
+    shutil.copy(vault / "a.bak.md", vault / "a.md")
+    assert kb.history("a.bak.md").changes == []
+    undone = kb.undo(edit.change)
+    assert disk.files() == {"a.md": b"one\n", "a.bak.md": b"one\nsecret\n"}
+    assert [change.change for change in kb.history("a.md").changes] == [undone.change, edit.change]
+    assert kb.purge("a.md") == 3
+
+
+@pytest.mark.parametrize("typed", ["屋顶需要在冬天到来之前修好否则雨水会漏进卧室里面", "a few words"])
+def test_a_stale_editor_that_saves_over_fresh_text_does_not_erase_it(opened, disk, typed):
+    kb = opened({"Plan.md": GOOD * 10})
+    disk.put({"Plan.md": GOOD * 10 + typed})
+    kb.sync()
+    disk.put({"Plan.md": GOOD * 10 + ("" if typed.isascii() else "旧")})
+    kb.undo(outside(kb)[0].change)
+    assert disk["Plan.md"].endswith(typed)
+
+
+@pytest.mark.parametrize("was_opened", [False, True])
+def test_a_vault_that_was_damaged_in_a_move_is_compared_with_its_adopted_copies(vault, disk, was_opened):
+    disk.put({"a.md": GOOD, "b.md": "two", "c.md": "three"})
+    before = disk.files()
+    KnowledgeBase.open(vault, watch=False).close()
+    moved = type(disk)(vault.rename(vault.with_name("moved")))
+    (moved.root / "a.md").unlink()
+    moved.put({"b.md": ""})
+    with KnowledgeBase.open(moved.root, watch=False, wait=was_opened) as kb:
+        kb.adopt_history(vault)
+        kb.undo(outside(kb)[0].change)
+    assert moved.files() == before
 
 
 def test_what_pkb_does_itself_is_never_an_outside_change(vault, disk):
@@ -175,6 +230,7 @@ def test_what_pkb_does_itself_is_never_an_outside_change(vault, disk):
             assert outside(second) == []
         kb.undo(kb.move("Hub", "Centre").change)
         second.move("d", "e")
+        kb.delete(kb.move("Hub", "logseq/bak/").id)
         assert outside(kb) == outside(second) == []
 
 
@@ -301,10 +357,32 @@ def test_purge_reaches_what_pkb_had_not_yet_seen_change(vault, disk, home, now):
     disk.put({"Keys.md": now}) if now else (vault / "Keys.md").unlink()
     pkb("history", "Keys", "--purge", "--folder", vault)
     assert b"secret" not in kept_bytes(home)
+    assert not [path for path in home.rglob("*") if path.is_file() and b"secret" in path.read_bytes()]
     assert "No changes" in pkb("history", "--outside", "--folder", vault).stdout
 
 
-@pytest.mark.parametrize("way", ["remove", "forget", "abandon"])
+def test_purge_and_exclude_reach_the_copies_under_another_root(vault, disk, home):
+    disk.put({"Work/a.md": "secret one", "Work/b.md": "secret two", "Work/c.md": ""})
+    for root in (vault, vault / "Work"):
+        KnowledgeBase.open(root, watch=False).close()
+    disk.put({"Work/a.md": "harmless"})
+    pkb("history", "a.md", "--purge", "--folder", vault / "Work")
+    pkb("add", vault, "--exclude", "b.md")
+    assert b"secret" not in kept_bytes(home)
+
+
+def test_a_running_pkb_copies_no_source_again_that_has_been_removed(vault, disk, home, tmp_path):
+    disk.put({"Plan.md": GOOD})
+    (tmp_path / "first").mkdir()
+    pkb("add", tmp_path / "first")
+    pkb("add", vault)
+    with KnowledgeBase.open(watch=False) as kb:
+        pkb("remove", "vault")
+        kb.sync()
+    assert kept_bytes(home) == b""
+
+
+@pytest.mark.parametrize("way", ["remove", "forget", "turn off", "abandon"])
 def test_the_copies_of_a_source_that_is_given_up_are_erased(vault, disk, home, tmp_path, later, way):
     disk.put({"Plan.md": GOOD})
     pkb("add", vault)
@@ -315,6 +393,11 @@ def test_the_copies_of_a_source_that_is_given_up_are_erased(vault, disk, home, t
     elif way == "forget":
         shutil.rmtree(vault)
         pkb("history", "--forget", vault, "--folder", other)
+    elif way == "turn off":
+        pkb("sync", "--folder", other, env={**os.environ, "PKB_OUTSIDE_HISTORY_DAYS": "0"})
+        assert kept_bytes(home)
+        (home / "config.toml").write_text("outside_history_days = 0")
+        pkb("sync", "--folder", other)
     else:
         for _ in range(16):
             later(6 * DAY)

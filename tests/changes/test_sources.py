@@ -134,6 +134,17 @@ def test_a_script_commits_before_it_turns_to_another_source(run, disk, work):
     assert [change.startswith("work:") for change in outcome.changes] == [False, True]
 
 
+def test_a_dry_run_that_turns_back_to_a_source_sees_its_earlier_edits(run):
+    code = (
+        BOTH.format("await commit()")
+        + """
+await commit()
+await write("Plan", (await fetch("Plan"))["text"] + "c\\n", overwrite=True)
+"""
+    )
+    assert " home\n+a\n+c\n" in run(code, dry_run=True).diff
+
+
 def test_a_script_does_not_overwrite_what_was_saved_in_another_source_since_it_read_it(kb, run, work):
     @kb.register
     def save():
@@ -160,6 +171,16 @@ async def test_the_instructions_name_the_sources_and_the_about_note_but_never_qu
         assert "walrus" not in client.instructions
     async with connect(None, era, read_only=True) as client:
         assert "writable" not in client.instructions
+
+
+@pytest.mark.anyio
+async def test_the_about_note_stays_in_its_source_whichever_folders_are_served(work, vault, home):
+    (home / "config.toml").write_text("about = 'Assistant.md'\n" + (home / "config.toml").read_text())
+    async with connect(work) as client:
+        assert "Assistant.md" not in client.instructions
+    async with connect([work, vault]) as client:
+        assert "`notes:Assistant.md`" in client.instructions
+        assert "remember" not in client.instructions
 
 
 @pytest.mark.anyio

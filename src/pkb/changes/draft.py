@@ -30,6 +30,8 @@ class Draft:
         self.vacated: list[str] = []
         """Folders to remove if they end up empty."""
         self.undoes: list[int] = []
+        self.left_alone: dict[str, list[str]] = {}
+        """As in `LogEntry`."""
         self.relinked: dict[str, int] = {}
         """For each stored file that `move` has taken, how many of `paths` there were when its links were respelled."""
         self.knows_links = False
@@ -42,7 +44,7 @@ class Draft:
         self._lock = threading.RLock()
         if dumped:
             files, self._seen, self.vacated, self.undoes, *further = json.loads(dumped)
-            self.relinked = further[0] if further else {}  # The first release stored none.
+            self.relinked, self.left_alone = [*further, {}, {}][:2]  # Earlier releases stored fewer.
             for path, file in files.items():
                 self._stage(path, file and Staged(file[0], _from_text(file[1]), file[2]))
 
@@ -64,13 +66,10 @@ class Draft:
     def dump(self) -> bytes:
         with self._lock:
             files = {path: file and (file[0], _to_text(file[1]), file[2]) for path, file in self._files.items()}
-            return json.dumps([files, self._seen, self.vacated, self.undoes, self.relinked]).encode()
+            return json.dumps([files, self._seen, self.vacated, self.undoes, self.relinked, self.left_alone]).encode()
 
     def diff(self, id_of: Callable[[str], str] = str) -> str:
-        steps = [
-            step._replace(path=id_of(step.path), origin=step.origin and id_of(step.origin)) for step in self.steps()
-        ]
-        return show_steps(steps, self.store.settings.encoding)
+        return show_steps(self.steps(), self.store.settings.encoding, id_of)
 
     def read(self, path: str) -> bytes | None:
         file = self._files.get(path, Staged(path))

@@ -1,7 +1,6 @@
 """The histories of all sources that hold notes: listing, finding and erasing their changes."""
 
 import logging
-from functools import partial
 from pathlib import Path
 
 from pkb.changes import names
@@ -10,6 +9,7 @@ from pkb.changes.journal import Journal
 from pkb.changes.locator import Locator
 from pkb.changes.lost_histories import lost_histories_notice, lost_history
 from pkb.changes.notices import joined
+from pkb.changes.outside.erasing import drop_under_other_roots, erase_all, erase_store
 from pkb.changes.outside.lookout import Lookout
 from pkb.changes.past import Past, list_changes, no_such_change
 from pkb.changes.versions import KeptVersion, kept_version
@@ -17,7 +17,7 @@ from pkb.errors import ConfigError, Forbidden, InvalidInput, PkbError, Unavailab
 from pkb.index.index import Index
 from pkb.model import History
 from pkb.sources.base import NoteStore, Source
-from pkb.state.copies import Copies, copied_stores
+from pkb.state.copies import copied_stores
 from pkb.state.database import Database
 
 logger = logging.getLogger(__name__)
@@ -27,10 +27,8 @@ class Histories:
     def __init__(self, index: Index, state: Database) -> None:
         self._index = index
         self._sources = sources = index.sources
-        self._journals: dict[NoteStore, Journal] = {}
-        for store in sources.note_stores:
-            prefix = "" if store is sources.first else f"{store.name}:"
-            self._journals[store] = Journal(store, state, index.config, prefix, partial(index.refresh, store))
+        self._state = state
+        self._journals = {store: Journal(store, state, index) for store in sources.note_stores}
         self._lookouts = {
             store: Lookout(self.journal(store).keeper) for store in sources.note_stores if not store.database
         }
@@ -103,15 +101,21 @@ class Histories:
         with journal.write_lock():
             store, path = self._file(id)
             journal.keeper.renew_copy(path)
+            if store.settings.folder:
+                drop_under_other_roots(self._state, store.settings.folder, path)
             traces = journal.log.past_of(path)
             journal.log.erase(traces)
         self._index.purge(store, [path, f"{path}.md"])
         return len({trace.change for trace in traces})
 
-    def lost(self) -> str | None:
-        """A notice, if some history has lost its folder."""
+    def notice(self) -> str | None:
+        """If some history has lost its folder, or is not being kept."""
         folder = self._sources.first.settings.folder
-        return lost_histories_notice(self._first.log, folder) if folder else None
+        try:
+            lost = lost_histories_notice(self._first.log, folder) if folder else None
+        except PkbError as error:
+            return str(error)
+        return joined(lost, *(lookout.problem for lookout in self._lookouts.values()))
 
     def adopt(self, folder: str | Path) -> int:
         """Gives the number of its changes."""
@@ -119,18 +123,23 @@ class Histories:
         if not journal.store.settings.folder:
             raise InvalidInput(f"Only a folder can take over a history, and {journal.store.name!r} is none.")
         with journal.write_lock():
-            store, changes = lost_history(journal.log, folder)
+            store, changes = lost_history(journal.log, folder, copied_stores(journal.database))
+            journal.keeper.take_over(store)
             journal.log.take_over(store)
-            Copies(journal.database, store).remove_all()
         journal.recover()
+        self._look([journal.store])
         return changes
 
     def forget(self, folder: str | Path) -> int:
         journal = self._first
         store, changes = lost_history(journal.log, folder, copied_stores(journal.database))
-        Copies(journal.database, store).remove_all()
+        erase_store(journal.database, store)
         journal.log.erase_store(store)
         return changes
+
+    def erase_outside(self) -> None:
+        """Of every source that this state has seen."""
+        erase_all(self._state)
 
     def recover(self) -> None:
         """Finish changes that were interrupted, and drop what has expired. A failure is left for the next write."""
@@ -154,7 +163,7 @@ class Histories:
                 notices.append(self._lookouts[store].look())
             except (Unavailable, ConfigError) as error:
                 notices.append(f"The latest changes in {store.name!r} may be missing. {error}")
-        if not self._index.config.outside_history_days:
+        if not (self._index.config.outside_history_days and self._index.latest_config.outside_history_days):
             return "No changes of other programs are kept, since `outside_history_days` is 0."
         return joined(*notices)
 

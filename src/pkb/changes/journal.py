@@ -3,18 +3,17 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
 from pkb.changes.draft import Draft, is_present, version_of
 from pkb.changes.outside.keeper import Keeper
-from pkb.config import Config
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable, explained
+from pkb.index.index import Index
 from pkb.sources.base import NoteStore, content_version
 from pkb.state.database import Database
-from pkb.state.history import LogEntry, Step
-from pkb.state.outside import OutsideLog
+from pkb.state.history import ChangeLog, LogEntry, Step
 
 _COMPLETED_LATER = "is recorded in full, and will be completed at the next write or start. Do not repeat it."
 _TAKEN_BACK_LATER = "will be taken back whole by the next write or start."
@@ -23,16 +22,15 @@ logger = logging.getLogger(__name__)
 
 
 class Journal:
-    def __init__(
-        self, store: NoteStore, state: Database, config: Config, prefix: str, refresh: Callable[[list[str]], object]
-    ) -> None:
-        """The names of its changes begin with `prefix`."""
+    def __init__(self, store: NoteStore, state: Database, index: Index) -> None:
+        config = index.config
+        prefix = "" if store is index.sources.first else f"{store.name}:"
         # Notes in a database take their history with them, wherever that database is moved or restored.
         self.database, key = (store.database, "") if store.database else (state, store.location)
-        self.log = OutsideLog(self.database, key, config.history_days, config.outside_history_days, prefix)
-        self.keeper = Keeper(store, state, self.log, config)
+        self.log = ChangeLog(self.database, key, config.history_days, config.outside_history_days, prefix)
+        self.keeper = Keeper(store, state, config, lambda: index.latest_config)
         self.store = store
-        self._refresh = refresh
+        self._index = index
         self._lock_name = f"write-{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}"
         self._threads = threading.Lock()
 
@@ -57,7 +55,8 @@ class Journal:
             return None
         paths = _paths(steps)
         created = sorted(self.store.missing_folders(paths))
-        record = partial(self._record, operation, steps, created=created, vacated=draft.vacated, undoes=draft.undoes)
+        details = {"created": created, "vacated": draft.vacated, "undoes": draft.undoes, "left_alone": draft.left_alone}
+        record = partial(self._record, operation, steps, **details)
         if self.store.database:
             with self.store.transaction(), _nothing_changed():
                 entry = record()
@@ -195,7 +194,7 @@ class Journal:
 
     def _tell_index(self, paths: list[str]) -> None:
         try:
-            self._refresh(paths)
+            self._index.refresh(self.store, paths)
         except Exception:
             # The write is durable, and to report a failure would have it repeated.
             logger.exception("The index will learn of this change at its next sync")

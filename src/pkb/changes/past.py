@@ -32,19 +32,18 @@ class Past:
     def changes(self, path: str | None, start: int, outside: bool) -> Iterator[tuple[LogEntry, Change]]:
         """From that number back."""
         entries: Iterable[LogEntry | None] = self.log.newest_first(start, with_outside=outside)
-        traces = self._visible_past(path) if path else []
+        traces = self._visible_past(path, outside) if path else []
         if path:
             numbers = {trace.change for trace in traces}
             entries = (self.log.get(number) for number in sorted(numbers, reverse=True) if number <= start)
         for entry in filter(None, entries):
-            if outside or not entry.is_outside:
-                change = self._summary(entry, _IDS_A_CHANGE, traces)
-                if change.ids:
-                    yield entry, change
+            change = self._summary(entry, _IDS_A_CHANGE, traces)
+            if change.ids:
+                yield entry, change
 
     def steps_of(self, path: str) -> Iterator[tuple[LogEntry, Step]]:
         """Those that touched the file, the newest first."""
-        for trace in reversed(self._visible_past(path)):
+        for trace in reversed(self._visible_past(path, outside=True)):
             if (entry := self.log.get(trace.change)) and (step := self.log.step(trace)):
                 yield entry, step
 
@@ -103,8 +102,8 @@ class Past:
         is_one_note = len({trace.path for trace in traces}) == 1 and writes and is_vault_text(writes[0].path)
         return self.log.step(writes[0]) if is_one_note else None
 
-    def _visible_past(self, path: str) -> list[Trace]:
-        return list(filter(self._is_visible, self.log.past_of(path)))
+    def _visible_past(self, path: str, outside: bool) -> list[Trace]:
+        return list(filter(self._is_visible, self.log.past_of(path, with_outside=outside)))
 
     def _is_visible(self, trace: Trace) -> bool:
         excludes = self._store.guards.excludes

@@ -1,13 +1,17 @@
 """Taking a change back, wherever its files have moved and whatever else has been edited since."""
 
+import posixpath
+from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from pkb.changes.diffs import merge
 from pkb.changes.draft import Draft
 from pkb.changes.moves import check_free
-from pkb.changes.notices import listed
+from pkb.changes.notices import joined, listed
 from pkb.changes.whereabouts import whereabouts
 from pkb.errors import Conflict, Forbidden, InvalidInput, PkbError
+from pkb.formats.names import fold_name, with_parents
 from pkb.formats.note.frontmatter import key_text, read_frontmatter
 from pkb.formats.text import decode
 from pkb.formats.vault_files import is_vault_text, is_well_formed
@@ -25,7 +29,7 @@ class Restored(NamedTuple):
 def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
     """The files of an outside change only happened to change together, so one in the way does not stop the others."""
     _check_undoable(draft, log, entry)
-    steps = [step for step in log.steps(entry.number).values() if step.path not in entry.conflicts]
+    steps = _steps_to_undo(draft, log, entry)
     staged = draft.moves()
     stored_at, replaced = whereabouts(log, entry.number, steps)
     now = {path: staged.get(stored, stored) for path, stored in stored_at.items()}
@@ -36,19 +40,52 @@ def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
         try:
             if step.path in replaced:
                 _check_same_file(draft, path, step)
+            if entry.is_outside:
+                _check_folders(draft, step.origin or path)
             if step.origin:
                 _move_back(draft, path, step.origin)
                 merged[step.origin] = merged.pop(path, False)
             else:
                 merged[path] = _restore(draft, path, step)
         except (Conflict, Forbidden) as error:
-            obstacles[path] = error
+            obstacles[step.path] = error
             if not entry.is_outside or len(obstacles) == len(steps):
                 raise _refusal(log.name(entry.number), error) from None
     draft.vacated += entry.created
-    if not obstacles:
+    if obstacles:
+        draft.left_alone[str(entry.number)] = sorted(obstacles)
+    else:
         draft.undoes.append(entry.number)
-    return Restored(merged, _left_alone(obstacles) if obstacles else None)
+    of_folders = _lost_folders(draft, merged) if entry.is_outside else None
+    return Restored(merged, joined(_left_alone(obstacles) if obstacles else None, of_folders))
+
+
+def _steps_to_undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Step]:
+    """After an undo in part, those that it has left."""
+    steps = [step for step in log.steps(entry.number).values() if step.path not in entry.conflicts]
+    if not entry.is_outside:
+        return steps
+    later = takewhile(lambda other: other.number > entry.number, log.newest_first())
+    for left_alone in (draft.left_alone, *(other.left_alone for other in later if not other.undone)):
+        if paths := set(left_alone.get(str(entry.number), ())):
+            return [step for step in steps if step.path in paths]
+    return steps
+
+
+def _check_folders(draft: Draft, path: str) -> None:
+    if fold_name(draft.spelling(path)) != fold_name(path):
+        raise Conflict(f"a folder of {path!r} is a symlink now.")
+    for folder in with_parents(posixpath.dirname(path)):
+        if draft.exists(folder):
+            raise Conflict(f"a file is called {folder!r} now.")
+
+
+def _lost_folders(draft: Draft, restored: Iterable[str]) -> str | None:
+    gone = draft.store.missing_folders(restored)
+    outermost = sorted(f"{folder}/" for folder in gone if posixpath.dirname(folder) not in gone)
+    if not outermost:
+        return None
+    return f"Only notes, canvases and bases come back to {listed(outermost)}. Any other files there were not kept."
 
 
 def _check_undoable(draft: Draft, log: ChangeLog, entry: LogEntry) -> None:

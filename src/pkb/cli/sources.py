@@ -73,8 +73,8 @@ def add(
         outcome = _update(known, stored[known], settings) if known else _store(name, stored, settings)
     print(outcome)
     _erase_uncovered()
-    if known and exclude:
-        _erase_outside_history(known, Config.load(), only_excluded=True)
+    if exclude and settings.folder:
+        _erase_excluded_history()
 
 
 def _as_pattern(given: str, folder: Path) -> str:
@@ -174,25 +174,25 @@ def remove(name: str, /) -> None:
     print(f"Removed {name}.")
     _erase_uncovered()
     if before:
-        _erase_outside_history(name, before, only_excluded=False)
+        _erase_outside_history(name, before)
 
 
-def _erase_outside_history(name: str, config: Config, *, only_excluded: bool) -> None:
-    from pkb.changes.outside.keeper import Keeper, erase_outside_history
-    from pkb.state.outside import OutsideLog
+def _erase_outside_history(name: str, config: Config) -> None:
+    from pkb.changes.outside.erasing import erase_store
 
-    with (
-        suppress(ConfigError),
-        closing(open_source(name, config.sources[name])) as source,
-        closing(open_state(config)) as state,
-    ):
-        if not isinstance(source, NoteStore) or source.database:
-            return
-        if only_excluded:
-            log = OutsideLog(state, source.location, config.history_days, config.outside_history_days)
-            Keeper(source, state, log, config).obey_settings()
-        else:
-            erase_outside_history(state, source.location)
+    with suppress(ConfigError), closing(open_source(name, config.sources[name])) as source:
+        if isinstance(source, NoteStore) and not source.database:
+            with closing(open_state(config)) as state:
+                erase_store(state, source.location)
+
+
+def _erase_excluded_history() -> None:
+    """That of a bucket goes when it is next opened."""
+    from pkb.changes.outside.erasing import erase_excluded_in_folders
+
+    config = Config.load()
+    with closing(open_state(config)) as state:
+        erase_excluded_in_folders(state, config)
 
 
 def _erase_uncovered() -> None:

@@ -62,7 +62,10 @@ class Staging:
         if operation.name == "summarize":
             with suppress(InvalidInput):  # An attachment without text still has a thread.
                 self._saw_item(self._view.whole(arguments["id"]), is_whole=True)
-        return dict(getattr(self._view, operation.name)(**arguments).as_json())
+        result = getattr(self._view_of(arguments.get("id")), operation.name)(**arguments)
+        if operation.effect != "reads":
+            self._progress.may_turn = False
+        return dict(result.as_json())
 
     def matches(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[dict[str, Any]]:
         require("read")
@@ -103,6 +106,13 @@ class Staging:
     def _view(self) -> KnowledgeBase:
         return self._kb.staged(self._draft, self._draft_for)
 
+    def _view_of(self, id: str | None) -> KnowledgeBase:
+        """A dry run has committed nothing, so it reads a source that it has turned from through that one's draft."""
+        source = self._kb.locate(id)[0] if id and self._progress.previewed else None
+        if not source or source not in self._progress.previewed:
+            return self._view
+        return self._kb.staged(self._kb.new_draft(self._progress.previewed[source], source), self._draft_for)
+
     def _draft_for(self, store: NoteStore) -> Draft:
         draft, progress = self._draft, self._progress
         if draft and draft.store is not store:
@@ -112,7 +122,6 @@ class Staging:
                     f"Call `await commit()` first, and then change {store.name!r}."
                 )
             progress.previewed[draft.store.name] = draft.dump()
-        progress.may_turn = False
         if draft is not None and draft.store is store:
             return draft
         return self._begin(progress.previewed.pop(store.name, None), store.name)
@@ -146,12 +155,11 @@ class Staging:
 
     def _fetch(self, arguments: dict[str, Any]) -> Fetched:
         is_whole = not any(arguments[part] for part in ("section", "page", "cursor"))
+        view = self._view_of(arguments["id"])
         if arguments["version"]:
-            return (
-                self._view.whole(arguments["id"], arguments["version"]) if is_whole else self._view.fetch(**arguments)
-            )
+            return view.whole(arguments["id"], arguments["version"]) if is_whole else view.fetch(**arguments)
         try:
-            item = self._view.fetch(**arguments)
+            item = view.fetch(**arguments)
         except NotFound:
             if is_whole:
                 with suppress(PkbError):
@@ -159,7 +167,7 @@ class Staging:
             raise
         # Pages spare a model's context. A script that wrote back a first page would cut the note.
         if item.next_cursor and is_whole:
-            item = self._view.whole(item.id)
+            item = view.whole(item.id)
         self._saw_item(item, is_whole)
         return item
 

@@ -57,6 +57,11 @@ class Index:
         """While it follows: one that ticks, and one that loads the model."""
         self._first_look_ends = 0.0
 
+    @property
+    def latest_config(self) -> Config:
+        """As of the last `renew_guards`."""
+        return self._latest
+
     @contextmanager
     def snapshot(self, *, fresh: bool = True, with_text: bool = False) -> Iterator[Snapshot]:
         """A `fresh` one obeys the settings as they are now, and has what any process or replica has written.
@@ -157,6 +162,8 @@ class Index:
     def purge(self, source: Source, paths: list[str]) -> None:
         """Leave no trace of deleted text, and none of these files in any other index."""
         self.renew_guards()
+        self.refresh(source, paths)  # Another program may just have taken the text out.
+        self.await_written(source)
         generation = self._current()
         maintenance.erase_deleted(generation.catalog)
         generation.text.start_again()

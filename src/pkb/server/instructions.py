@@ -39,7 +39,7 @@ def instructions(has_tool: Callable[[str], bool], config: Config | None, *, can_
     advice = [f"- {line}" for tool, line in _ADVICE.items() if has_tool(tool)]
     if config is None:
         return "\n".join([_OPENING, *advice, _ALWAYS])
-    about = [_about(config.about, can_write)] if config.about else []
+    about = [_about(config.about, can_write and config.can_write_about)] if config.about else []
     room = _MOST_CHARS - len("\n".join([_OPENING, *advice, *about, _ALWAYS])) - 1
     return "\n".join([f"{_OPENING} {_sources(config, can_write, room)}".strip(), *advice, *about, _ALWAYS])
 
@@ -53,7 +53,7 @@ def _about(id: str, can_write: bool) -> str:
 def _sources(config: Config, can_write: bool, room: int) -> str:
     """As many as there is room for, the writable ones first."""
     first = next(iter(config.sources), None)
-    writable = {name for name, source in config.sources.items() if source.is_writable(is_first=name == first)}
+    writable = config.writable_sources
     names = sorted(config.sources, key=lambda name: name != first and name not in writable)
     described = [f"`{name}` ({'writable' if can_write and name in writable else 'read-only'})" for name in names]
     sentences = (_listing(described, count) for count in range(len(names), 0, -1))

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from pkb.principal import current_principal
@@ -16,7 +16,7 @@ _IS_KEPT = f"time >= CASE operation WHEN '{OUTSIDE}' THEN CAST(? AS FLOAT) ELSE 
 _STEP = "SELECT position, path, origin, before, after, attributes FROM steps WHERE change = ?"
 _ENTRY = "SELECT number, time, operation, principal, status, undone, details FROM changes"
 _TRACE = (
-    "SELECT change, position, path, origin, before IS NULL, after IS NULL"
+    f"SELECT change, position, path, origin, before IS NULL, after IS NULL, operation = '{OUTSIDE}'"
     " FROM steps JOIN changes ON number = change WHERE store = ?"
 )
 _NEWEST = 2**62
@@ -48,6 +48,7 @@ class Trace(NamedTuple):
     origin: str | None
     creates: bool
     deletes: bool
+    is_outside: bool
 
 
 class LogEntry(NamedTuple):
@@ -62,6 +63,8 @@ class LogEntry(NamedTuple):
     vacated: Sequence[str] = ()
     """Folders to remove if the change leaves them empty."""
     undoes: Sequence[int] = ()
+    left_alone: Mapping[str, Sequence[str]] = {}
+    """By the number of each outside change that it undoes only in part, the paths that it has not restored."""
     conflicts: Sequence[str] = ()
     purged: bool = False
     """Whether a rename has been erased from it."""
@@ -184,19 +187,24 @@ class ChangeLog:
         return self._traces("change = ?", number)
 
     def path_changes(self, after: int = 0) -> list[Trace]:
-        """The renames, creations and deletions since a change."""
-        return self._traces("change > ? AND (before IS NULL OR after IS NULL)", after)
+        """The renames, creations and deletions since a change.
 
-    def past_of(self, path: str) -> list[Trace]:
+        pkb only infers those of other programs, and does not see their new files. So they count only once they have
+        been undone, as what that undo takes back.
+        """
+        is_certain = f"(operation <> '{OUTSIDE}' OR undone = 1)"
+        return self._traces(f"change > ? AND (before IS NULL OR after IS NULL) AND {is_certain}", after)
+
+    def past_of(self, path: str, *, with_outside: bool = True) -> list[Trace]:
         """Every step that touched the file, also under its earlier names."""
         found: set[Trace] = set()
         names = [(path, _NEWEST)]
         while names:
             name, until = names.pop()
             for trace in reversed(self._traces("(path = ? OR origin = ?) AND change <= ?", name, name, until)):
-                if trace in found:
+                if trace in found or (trace.is_outside and not with_outside):
                     continue
-                if trace.origin == name and found:
+                if trace.origin == name and found and not trace.is_outside:
                     break  # Until then, the name was another file's.
                 found.add(trace)
                 if trace.origin and trace.origin != name:

@@ -4,6 +4,7 @@ The saves of one note are one change, unless one of them loses much text: the la
 What happens to many notes at once, or damages one note after another, is one change too.
 """
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,7 +14,9 @@ from pkb.state.outside import OutsideLog
 SAVE_PAUSE_SECONDS = 30
 LONGEST_SAVING_SECONDS = 600
 BULK_PAUSE_SECONDS = 10
-_MANY_WORDS = 50
+_MANY_WORDS = 20
+_WORD = re.compile(rb"[\xe0-\xef]..|[^\s\xe0-\xef]+")
+"""The scripts that have no spaces take three bytes in UTF-8. Each of their characters counts as a word."""
 
 
 class Bursts:
@@ -26,6 +29,7 @@ class Bursts:
         self._open = {entry.number: entry for entry in recent if self._was_active(entry, SAVE_PAUSE_SECONDS)}
         traces = log.traces_from(min(self._open)) if self._open else []
         self._latest = {path: trace for trace in traces for path in (trace.path, trace.origin) if path}
+        self._sizes = Counter(trace.change for trace in traces)
 
     def was_just_deleted(self, path: str) -> bool:
         """Some editors save by deleting the file and making a new one."""
@@ -34,6 +38,7 @@ class Bursts:
 
     def record(self, steps: Sequence[Step], *, is_part_of_more: bool) -> None:
         steps = [step for step in steps if not self._took_in(step)]
+        steps = [step for step in steps if step.origin or step.before is not None]  # A new note is no change.
         if not steps:
             return
         is_bulk = is_part_of_more or len(steps) > 1 or is_damage(steps[0])
@@ -45,11 +50,18 @@ class Bursts:
     def _took_in(self, step: Step) -> bool:
         """Whether it is a further save, and has become part of the step before it."""
         trace = None if step.origin else self._open_step(step.path)
-        earlier = self._log.step(trace) if trace and not is_damage(step) else None
-        if not (trace and earlier):
+        earlier = self._log.step(trace) if trace else None
+        if not (trace and earlier and self._continues(earlier, step, trace.change)):
             return False
         self._log.replace(trace, earlier._replace(after=step.after))
         return True
+
+    def _continues(self, earlier: Step, step: Step, change: int) -> bool:
+        is_back = step.after == earlier.before
+        if step.before is None:  # It may be another note, which an undo must not replace.
+            return is_back or (self._sizes[change] == 1 and not is_damage(earlier._replace(after=step.after)))
+        takes_back_typing = is_back and len(step.after or b"") < len(step.before)
+        return not (takes_back_typing or is_damage(step))
 
     def _open_step(self, path: str) -> Trace | None:
         trace = self._latest.get(path)
@@ -75,6 +87,6 @@ def is_damage(step: Step) -> bool:
         return False
     if step.after is None or 2 * len(step.after) < len(step.before):
         return True
-    words = Counter(step.before.split())
-    lost = (words - Counter(step.after.split())).total()
+    words = Counter(_WORD.findall(step.before))
+    lost = (words - Counter(_WORD.findall(step.after))).total()
     return lost >= _MANY_WORDS or (lost > 1 and 2 * lost > words.total())

@@ -2,21 +2,20 @@
 
 import json
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from pkb.changes.outside.bursts import Bursts
+from pkb.changes.outside.erasing import erase_abandoned, erase_excluded, erase_store
 from pkb.config import Config
 from pkb.formats.note import logseq
 from pkb.formats.vault_files import is_vault_text
 from pkb.sources.base import File, NoteStore, content_version
-from pkb.state.clock import DAY_SECONDS, Clock
-from pkb.state.copies import Copies, Copy, copied_stores, pack
+from pkb.state.clock import DAY_SECONDS
+from pkb.state.copies import Copies, Copy, pack
 from pkb.state.database import Database
 from pkb.state.history import Step
 from pkb.state.outside import OutsideLog
 
-ABANDONED_DAYS = 90
-"""The copies of a store that nobody has opened for so long are erased."""
 Sightings = Mapping[str, Copy | None]
 """By path, what is there now."""
 Departed = Mapping[str, deque[str]]
@@ -24,13 +23,22 @@ Departed = Mapping[str, deque[str]]
 
 
 class Keeper:
-    def __init__(self, store: NoteStore, state: Database, log: OutsideLog, config: Config) -> None:
+    def __init__(self, store: NoteStore, state: Database, config: Config, latest: Callable[[], Config]) -> None:
+        """`config` is what the process started with, and `latest` gives what its settings say now."""
         self.store = store
         self.copies = Copies(state, store.location)
-        self.is_on = bool(config.outside_history_days) and not store.database  # No other program writes pkb's tables.
         self._state = state
-        self._log = log
+        self._log = OutsideLog(state, store.location, config.history_days, config.outside_history_days)
         self._config = config
+        self._latest = latest
+
+    @property
+    def is_on(self) -> bool:
+        if self.store.database:  # No other program writes pkb's tables.
+            return False
+        latest = self._latest()
+        is_a_source = latest is self._config or any(map(self.store.settings.is_same_place, latest.sources.values()))
+        return is_a_source and bool(self._config.outside_history_days and latest.outside_history_days)
 
     def keeps(self, path: str) -> bool:
         return is_vault_text(path) and not logseq.is_backup(path)
@@ -46,14 +54,15 @@ class Keeper:
         last = self.copies.last_upkeep()
         if not self.is_on:
             if last:
-                erase_outside_history(self._state, self.store.location)
+                erase_store(self._state, self.store.location)
             return
         exclusions = json.dumps(self.store.guards.exclusions)
         if last and last.exclusions != exclusions:
-            self._erase_excluded()
+            erase_excluded(self._state, self.store.location, self.store.guards)
         if not last or last.exclusions != exclusions or abs(self._log.now() - last.time) > DAY_SECONDS / 24:
             self.copies.note_upkeep(exclusions)
-            self._expire()
+            self._log.expire_outside()
+            erase_abandoned(self._state, self._config.outside_history_days)
 
     def busy_paths(self) -> set[str]:
         """Those that pkb itself is changing."""
@@ -87,8 +96,10 @@ class Keeper:
         if not (self.is_on and self.copies.begin_revision()):
             return
         for step in steps:
-            if step.origin and self.keeps(step.origin):
+            if step.origin and self.keeps(step.path):
                 self.copies.rename(step.origin, step.path)
+            elif step.origin and self.keeps(step.origin):
+                self.copies.remove([step.origin])
         written = [step for step in steps if not step.origin and self.keeps(step.path)]
         self.copies.remove(step.path for step in written if step.after is None)
         copies = [_copy(step.path, step.after, step.attributes) for step in written]
@@ -99,6 +110,18 @@ class Keeper:
         with self._state.transaction():
             self.copies.begin_revision()
             self._log.close(number)
+
+    def take_over(self, location: str) -> None:
+        """The copies of the store that these notes were in before, but for those that have a history here by now."""
+        self.obey_settings()
+        earlier = Copies(self._state, location)
+        with self._state.transaction():
+            if self.is_on and self.copies.begin_revision():
+                changed = {path for trace in self._log.traces_from(0) for path in (trace.path, trace.origin)}
+                for path in earlier.stamps("").keys() - changed:
+                    if not self.store.guards.hides(path):
+                        self.copies.put(copy._replace(stamp="") for copy in earlier.get([path]).values())
+            earlier.remove_all()
 
     def has_copy(self, path: str) -> bool:
         return self.is_on and bool(self.copies.marks([path]))
@@ -142,35 +165,6 @@ class Keeper:
                 self.copies.remove([origin])
                 return origin
         return None
-
-    def _erase_excluded(self) -> None:
-        """A note takes its past along, also that under its earlier names."""
-        excludes = self.store.guards.excludes
-        with self._state.transaction():
-            self.copies.begin_revision()
-            copies = list(filter(excludes, self.copies.stamps("")))
-            self.copies.remove(copies)
-            traces = set(self._log.outside_traces())
-            doomed = {trace for trace in traces if excludes(trace.path) or excludes(trace.origin or trace.path)}
-            for path in {move.path for move in self._log.path_changes() if move.origin and excludes(move.path)}:
-                doomed |= traces.intersection(self._log.past_of(path))
-            self._log.drop(sorted(doomed))
-        if copies or doomed:
-            self._state.erase_deleted()
-
-    def _expire(self) -> None:
-        self._log.expire_outside()
-        abandoned = Clock(self._state).ago(max(ABANDONED_DAYS, self._config.outside_history_days))
-        for location, upkeep in copied_stores(self._state).items():
-            if upkeep < abandoned:
-                erase_outside_history(self._state, location)
-
-
-def erase_outside_history(state: Database, location: str) -> None:
-    with state.transaction():
-        Copies(state, location).remove_all()
-        OutsideLog(state, location).discard_outside()
-    state.erase_deleted()
 
 
 def _copy(path: str, data: bytes | None, attributes: dict[str, object] | None = None) -> Copy | None:

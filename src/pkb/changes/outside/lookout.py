@@ -11,7 +11,7 @@ from threading import Event, Lock
 from pkb.changes import notices
 from pkb.changes.draft import is_present
 from pkb.changes.outside.keeper import Departed, Keeper
-from pkb.errors import PkbError
+from pkb.errors import Forbidden, PkbError
 from pkb.index.index import Listed
 from pkb.sources.base import File, content_version
 from pkb.state.copies import Copy, pack
@@ -40,9 +40,11 @@ class Lookout:
         self._latest: Future[None] | None = None
         self._closed = Event()
         self._resumes = 0.0
+        self.problem: str | None = None
+        """Why the last scan could not be compared."""
 
     def wants(self, path: str) -> bool:
-        return self._keeper.is_on and self._keeper.keeps(path)
+        return self._keeper.keeps(path)
 
     def saw(self, listed: Listed) -> None:
         """Its failure is not the scan's. A later scan or `look` makes up for it."""
@@ -151,7 +153,10 @@ class Lookout:
         return Copy(file.path, content_version(data), pack(data), file.version if file.settled else "", attributes)
 
     def _has_gone(self, path: str) -> bool:
-        return not self._store.guards.hides(path) and not is_present(self._store, path)
+        try:
+            return not self._store.guards.hides(path) and not is_present(self._store, path)
+        except Forbidden:  # Its folder has become a symlink.
+            return True
 
     def _by_version(self, paths: list[str]) -> Departed:
         marks = self._copies.marks(paths)
@@ -164,9 +169,11 @@ class Lookout:
     def _pausing_after_failure(self) -> Iterator[None]:
         try:
             yield
+            self.problem = None
         except PkbError as error:
+            self.problem = f"What other programs change in {self._store.name!r} is not being kept. {error}"
             if not self._closed.is_set():
-                logger.warning("What other programs change in %s is not being kept: %s", self._store.name, error)
+                logger.warning("%s", self.problem)
             self._resumes = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
 
 

@@ -1,0 +1,73 @@
+"""Erasing copies and outside changes, in any store of one state. None of those needs to be open."""
+
+from pathlib import Path
+
+from pkb.config import Config, SourceSettings
+from pkb.sources.guards import Guards
+from pkb.state.clock import Clock
+from pkb.state.copies import Copies, copied_stores
+from pkb.state.database import Database
+from pkb.state.outside import OutsideLog
+
+ABANDONED_DAYS = 90
+
+
+def erase_store(state: Database, location: str) -> None:
+    with state.transaction():
+        Copies(state, location).remove_all()
+        OutsideLog(state, location).discard_outside()
+    state.erase_deleted()
+
+
+def erase_all(state: Database) -> None:
+    for location in copied_stores(state):
+        erase_store(state, location)
+
+
+def erase_abandoned(state: Database, history_days: float) -> None:
+    """The stores that nobody has opened for a long time."""
+    oldest = Clock(state).ago(max(ABANDONED_DAYS, history_days))
+    for location, upkeep in copied_stores(state).items():
+        if upkeep < oldest:
+            erase_store(state, location)
+
+
+def erase_excluded(state: Database, location: str, guards: Guards) -> None:
+    """A note takes its past along, also that under its earlier names."""
+    copies, log, excludes = Copies(state, location), OutsideLog(state, location), guards.excludes
+    with state.transaction():
+        copies.begin_revision()
+        paths = list(filter(excludes, copies.stamps("")))
+        copies.remove(paths)
+        traces = log.outside_traces()
+        doomed = {trace for trace in traces if excludes(trace.path) or excludes(trace.origin or trace.path)}
+        for path in {move.path for move in (*traces, *log.path_changes()) if move.origin and excludes(move.path)}:
+            doomed.update(trace for trace in log.past_of(path) if trace.is_outside)
+        log.drop(sorted(doomed))
+    if paths or doomed:
+        state.erase_deleted()
+
+
+def erase_excluded_in_folders(state: Database, config: Config) -> None:
+    """Also in those that were only given on a command line, since the patterns of the stored sources bind them too."""
+    stored = {str(source.folder): source for source in config.sources.values()}
+    for folder in _folders(state):
+        settings = stored.get(str(folder)) or SourceSettings(url=str(folder)).among(config.sources.values())
+        erase_excluded(state, str(folder), Guards(settings))
+
+
+def drop_under_other_roots(state: Database, root: Path, path: str) -> None:
+    """For a purge. A root around or inside this one has a copy of the same file, and sees all its changes."""
+    for folder in _folders(state):
+        if folder != root and (root / path).is_relative_to(folder):
+            there = (root / path).relative_to(folder).as_posix()
+            copies, log = Copies(state, str(folder)), OutsideLog(state, str(folder))
+            with state.transaction():
+                copies.begin_revision()
+                copies.remove([there])
+                pending = {entry.number for entry in log.pending()}
+                log.drop([trace for trace in log.past_of(there) if trace.change not in pending])
+
+
+def _folders(state: Database) -> list[Path]:
+    return [Path(location) for location in copied_stores(state) if "://" not in location]
