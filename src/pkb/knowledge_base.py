@@ -456,6 +456,10 @@ class KnowledgeBase:
         staging._editors = replace(self._editors, draft_for=draft_for or (None if draft is None else only(draft)))
         return staging
 
+    def breakage(self, draft: "Draft", path: str) -> str | None:
+        """What committing that staged file would break."""
+        return self._editors.breakage(draft, path)
+
     def commit(self, draft: "Draft", operation: str) -> str | None:
         if draft:
             require("write")

@@ -141,7 +141,7 @@ def test_what_cannot_be_rewritten_is_named(opened, disk):
 
 def test_a_heading_that_holds_the_tag_is_named_if_a_link_led_to_it(opened):
     kb = opened({"A.md": "## Plan #old\n", "B.md": "## Plan #old\n[[A#Plan old]]"})
-    assert "A heading in 'A.md' holds the name" in kb.rename("tag", "old", "new").notice
+    assert "A heading in 'A.md' has changed" in kb.rename("tag", "old", "new").notice
 
 
 def test_a_bad_name_is_refused_with_the_reason(opened):

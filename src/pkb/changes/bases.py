@@ -5,11 +5,10 @@ from typing import Protocol
 
 from pkb.changes.referrers import sparing_canvas
 from pkb.changes.sweep import Sweep
-from pkb.errors import InvalidInput
 from pkb.formats.base.base_file import is_base
 from pkb.formats.base.references import Reference
 from pkb.formats.base.rewriting import NewName, base_replacements, block_replacements
-from pkb.formats.documents.canvas_source import JsonString, is_canvas, node_strings
+from pkb.formats.documents.canvas_source import cards_of, is_canvas
 from pkb.formats.note.note import is_markdown
 from pkb.formats.replacements import Replacement, replaced
 from pkb.index.catalog.mentions import Mentions
@@ -35,14 +34,6 @@ def rewrite_bases(sweep: Sweep, change: NameChange, paths: list[str]) -> None:
     for path in paths:
         with sparing_canvas(sweep, path):
             _rewrite(sweep, change, path, indexed.get(path))
-
-
-def cards_of(canvas: str) -> list[JsonString]:
-    """Their texts. One that is damaged has none."""
-    try:
-        return [node["text"] for node in node_strings(canvas) if "text" in node]
-    except InvalidInput:
-        return []
 
 
 def _rewrite(sweep: Sweep, change: NameChange, path: str, indexed: str | None) -> None:

@@ -16,7 +16,7 @@ from pkb.formats.note.note import Note
 from pkb.formats.text import decode
 from pkb.index.catalog.records import Citation
 from pkb.index.index import Index
-from pkb.index.link_graph import as_stored
+from pkb.index.link_graph import LinkGraph, anchors_in, as_stored
 from pkb.index.snapshot import Snapshot
 
 Look = Callable[[Snapshot], str | None]
@@ -38,6 +38,17 @@ def breakage_notice(draft: Draft, index: Index, path: str, before: bytes | None)
         return None
     old, new = Note(path, texts[0]), Note(path, texts[1])
     return joined(_of_lost_anchors(draft, index, old, new), _from_index(index, partial(_of_new_links, draft, old)))
+
+
+def breaks_links_into(draft: Draft, index: Index, path: str, before: str) -> bool:
+    """Whether the staged note lacks a heading of its text `before`, and some link still names that."""
+    old = anchors_in(before)
+    new = anchors_in(decode(draft.read(path) or b"", draft.store.settings.encoding).text)
+
+    def is_broken() -> bool:
+        return bool(_lost_links(draft, index.link_graph(draft.store, draft), path, old, new))
+
+    return not new.keeps(old) and index.with_recovery(is_broken)
 
 
 def cited_notice(draft: Draft, index: Index, paths: Collection[str]) -> str | None:
@@ -105,14 +116,7 @@ def _of_lost_anchors(draft: Draft, index: Index, old: Note, new: Note) -> str | 
 
 
 def _of_links_into(draft: Draft, path: str, before: Anchors, after: Anchors, snapshot: Snapshot) -> str | None:
-    linking = snapshot.link_graph(draft.store, draft).links_into(path)
-    own = [as_stored(link) for link in draft.staged.parsed(path).links if not link.target]
-    lost = [
-        (note, link.fragment)
-        for note, links in (*linking.items(), (path, own))
-        for link in links
-        if after.lacks(link.fragment, link.style) and not before.lacks(link.fragment, link.style)
-    ]
+    lost = _lost_links(draft, snapshot.link_graph(draft.store, draft), path, before, after)
     if not lost:
         return _unread(snapshot)
     notes = _ids(draft, snapshot, sorted({note for note, _ in lost}))
@@ -124,6 +128,17 @@ def _of_links_into(draft: Draft, path: str, before: Anchors, after: Anchors, sna
         advice if is_heading else "Put the id back, or `undo` this.",
         _unread(snapshot),
     )
+
+
+def _lost_links(draft: Draft, graph: LinkGraph, path: str, before: Anchors, after: Anchors) -> list[tuple[str, str]]:
+    """The note and the fragment of each."""
+    own = [as_stored(link) for link in draft.staged.parsed(path).links if not link.target]
+    return [
+        (note, link.fragment)
+        for note, links in (*graph.links_into(path).items(), (path, own))
+        for link in links
+        if after.lacks(link.fragment, link.style) and not before.lacks(link.fragment, link.style)
+    ]
 
 
 def _unread(snapshot: Snapshot) -> str | None:

@@ -59,6 +59,11 @@ class Draft:
         """Every path that is written, moved from or to, or deleted, in the order of its first change."""
         return list(self._files)
 
+    @property
+    def last_staged(self) -> str:
+        """The path that the latest operation has changed last. Empty if it has changed none."""
+        return self._displaced[-1][0] if self._displaced else ""
+
     def written(self) -> list[str]:
         """The paths that have new bytes, and have not only been moved."""
         return [path for path, file in self._files.items() if file and file.data is not None]

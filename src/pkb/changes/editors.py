@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pkb.changes import names
+from pkb.changes.breakage import breakage_notice
 from pkb.changes.committer import Committer
 from pkb.changes.draft import Draft
 from pkb.changes.editor import Editor, Renamable
@@ -12,6 +13,7 @@ from pkb.changes.notices import joined, listed
 from pkb.changes.renaming.properties import has_property
 from pkb.changes.renaming.tags import has_tag
 from pkb.errors import Forbidden, NotFound
+from pkb.formats.note.note import is_markdown
 from pkb.index.index import Index
 from pkb.model import Renamed, Undone
 from pkb.sources.base import NoteStore, Source
@@ -65,6 +67,11 @@ class Editors:
         if source and source not in sources.names:
             raise NotFound(f"There is no source {source!r}. The sources are: {', '.join(sources.names)}.")
         return Draft(sources.writable_store(sources[source] if source else sources.first), dumped)
+
+    def breakage(self, draft: Draft, path: str) -> str | None:
+        before = draft.store.read_if_present(path) if path in draft and is_markdown(path) else None
+        notice = breakage_notice(draft, self.index, path, before)
+        return notice and f"{self.index.sources.id_of(draft.store.name, path)}: {notice}"
 
     def commit(self, draft: Draft, operation: str) -> str | None:
         return self._committer(draft.store).commit(draft, operation) if draft else None

@@ -10,7 +10,7 @@ from pkb.changes.sweep import Sweep
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note.links import WrittenLink, html_links
 from pkb.formats.note.markdown import Structure
-from pkb.formats.note.note import Note
+from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.note.sections import as_linked
 from pkb.index.catalog.mentions import Mentions
 from pkb.index.link_graph import LinkGraph
@@ -20,6 +20,7 @@ _MOST_PAGES = 200
 _MOST_REMOTE_PAGES = 20
 _IN_PAGES = "Web pages are not rewritten, so links in {} no longer lead where they did."
 _PAGES_NOT_SEARCHED = "There are too many web pages to search, so links in {} may lead to the old place."
+_IN_PROPERTIES = "A path that is no link is not rewritten, so a property of {} still has the old one."
 _IN_SETTINGS = "Obsidian's settings are not changed, so the old name is still in {}."
 
 
@@ -30,6 +31,7 @@ def remark_on_move(sweep: Sweep, before: LinkGraph, after: LinkGraph, moves: Map
         _remark_on_queries(sweep, old, new_path.removesuffix(path[len(old) :]))
         _remark_on_web_pages(sweep, before, after, moves, old)
         _remark_on_settings(sweep, old)
+        _remark_on_properties(sweep, moves)
 
 
 def remark_on_heading(sweep: Sweep, path: str, title: str) -> None:
@@ -52,6 +54,14 @@ def _remark_on_queries(sweep: Sweep, old: str, new: str) -> None:
     as_value = rf"""(?:{opener})(?:{names})(?=["'/\]|#)]|\.md\b|[ \t]*(?![^\r\n]))"""
     after_operator = rf"\b(?:path|file):(?:{names})(?![\w-])"
     sweep.remark_on_queries(re.compile(f"{as_value}|{after_operator}", re.IGNORECASE))
+
+
+def _remark_on_properties(sweep: Sweep, moves: Mapping[str, str]) -> None:
+    """Plugins take a picture by its plain path, as in `cover: img/Dune.png`."""
+    attachments = [path for path in moves if not is_markdown(path)]
+    values = [f"{start}{path}" for path in attachments for start in ("", "/", "./")]
+    for note in sweep.look_up(lambda mentions, source: mentions.notes_with_values(source, values)) if values else ():
+        sweep.remark(_IN_PROPERTIES, note)
 
 
 def _remark_on_settings(sweep: Sweep, old: str) -> None:

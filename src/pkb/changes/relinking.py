@@ -16,7 +16,7 @@ from pkb.changes.rewritten import Rewritten
 from pkb.changes.sweep import Sweep
 from pkb.errors import InvalidInput, explained
 from pkb.formats.documents.canvas_source import is_canvas
-from pkb.formats.linking import holds_links, reads_back, written_links
+from pkb.formats.linking import holds_links, reads_back, with_links_quoted, written_links
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note import logseq
 from pkb.formats.note.links import WrittenLink
@@ -96,16 +96,24 @@ class _Relinking:
         text = decode(data, self._encoding).text
         # Parsing is most of the cost of a move, and the catalog has mostly done it already.
         links = _plainly_written(text, known) if known and self._is_indexed(path, data) else None
-        links = links or [link for link in written_links(path, text) if link.target]
-        changes = {link: target for link in links if (target := self._target(link, path)) != link.target}
-        if not changes:
+        result = self._with_new_targets(path, text, links)
+        if result == text:
             return None
-        result = replaced(text, [Replacement(link.start, link.end, link.spell(new)) for link, new in changes.items()])
-        if not all(_PLAIN.fullmatch(link.target) and _PLAIN.fullmatch(target) for link, target in changes.items()):
-            _check_respelled(path, text, result, changes)
         if is_canvas(path):
             self._draft.store.check_writable(path)  # Here a protected one is spared. Later it would stop the move.
+        self._sweep.compare_headings(self._moves.get(path, path), text, result)
         return decode_exactly(data, self._encoding).encode(result)
+
+    def _with_new_targets(self, path: str, text: str, links: list[WrittenLink] | None) -> str:
+        links = links or [link for link in written_links(path, text) if link.target]
+        changes = {link: target for link in links if (target := self._target(link, path)) != link.target}
+        result = replaced(text, [Replacement(link.start, link.end, link.spell(new)) for link, new in changes.items()])
+        is_plain = all(_PLAIN.fullmatch(link.target) and _PLAIN.fullmatch(new) for link, new in changes.items())
+        if is_plain or _reads_as_meant(path, text, result, changes):
+            return result
+        if (quoted := with_links_quoted(text, changes)) != text:
+            return self._with_new_targets(path, quoted, None)
+        raise InvalidInput("they cannot hold the new name. Choose one without # | [ ] ` or $.")
 
     def _is_indexed(self, path: str, data: bytes) -> bool:
         """Of a canvas, the catalog has the places in the text that `fetch` shows, and not those in the file."""
@@ -208,12 +216,11 @@ def _write_all(draft: Draft, relinked: dict[str, bytes]) -> None:
             draft.write(note, data)
 
 
-def _check_respelled(path: str, text: str, result: str, changes: dict[WrittenLink, str]) -> None:
+def _reads_as_meant(path: str, text: str, result: str, changes: dict[WrittenLink, str]) -> bool:
     # A link that is taken from the catalog lacks its fragment, so only its place tells which one it is.
     targets = {link.start: target for link, target in changes.items()}
     expected = [link._replace(target=targets.get(link.start, link.target)) for link in written_links(path, text)]
-    if not reads_back(path, text, result, expected):
-        raise InvalidInput("they cannot hold the new name. Choose one without # | [ ] ` or $.")
+    return reads_back(path, text, result, expected)
 
 
 def _plainly_written(text: str, known: list[StoredLink]) -> list[WrittenLink] | None:

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from typing import TypeVar
 
+from pkb.changes.breakage import breaks_links_into
 from pkb.changes.draft import Draft
 from pkb.changes.notices import joined, listed
 from pkb.changes.rewritten import Rewritten
 from pkb.errors import PkbError, explained
+from pkb.formats.documents.canvas_source import cards_of, is_canvas
 from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.text import decode, decode_exactly
 from pkb.index.catalog.mentions import Mentions
@@ -18,6 +20,8 @@ from pkb.index.index import Index
 T = TypeVar("T")
 UNREAD = "{} could not be read, so nothing there was changed."
 _IN_QUERIES = "Queries are not rewritten, and those in {} may use the old name."
+_IN_LINKED_HEADING = "A heading in {} has changed, and some links to it now lead nowhere. `links` lists them."
+_HEADING = re.compile(r"\n#+ .*")
 
 
 class Sweep:
@@ -31,6 +35,8 @@ class Sweep:
         self._moved = draft.moves()
         self._written = draft.written()
         self._changed: set[str] = set()
+        self._with_other_headings: dict[str, str] = {}
+        """By path, the text that each had before."""
         self._remarks: dict[str, set[str]] = defaultdict(set)
 
     def id_of(self, path: str) -> str:
@@ -58,15 +64,19 @@ class Sweep:
         self.remark(UNREAD, path)
         return ""
 
-    def rewrite(self, path: str, change: Callable[[str], str]) -> bytes:
-        """Gives what the file held before."""
+    def rewrite(self, path: str, change: Callable[[str], str]) -> None:
         with self.blaming(path):
             data = self._read(path)
             text = decode(data, self._encoding).text
             if (changed := change(text)) != text:
                 self.draft.write(path, decode_exactly(data, self._encoding).encode(changed))
                 self._changed.add(path)
-        return data
+                self.compare_headings(path, text, changed)
+
+    def compare_headings(self, path: str, before: str, after: str) -> None:
+        """A heading that holds a link or a tag changes with it, and so may lose the links that lead to it."""
+        if is_markdown(path) and _HEADING.findall(f"\n{before}") != _HEADING.findall(f"\n{after}"):
+            self._with_other_headings.setdefault(path, before)
 
     def blaming(self, path: str) -> AbstractContextManager[None]:
         return explained(before=f"Nothing was {self._verb}, because {path!r} would have to change: ")
@@ -76,11 +86,13 @@ class Sweep:
         self._remarks[sentence].add(path)
 
     def remark_on_queries(self, mention: re.Pattern[str]) -> None:
-        paths = self.files(Mentions.notes_with_queries, is_markdown)
+        paths = self.files(Mentions.notes_with_queries, is_markdown) + self.files(
+            Mentions.bases_and_canvases, is_canvas
+        )
         indexed = self.indexed_texts(paths)
         for path in paths:
-            text = indexed.get(path) or decode(self._read(path), self._encoding).text
-            queries = Note(path, text).queries if mention.search(text) else []
+            text = indexed.get(path) or self._as_markdown(path)
+            queries = Note("any.md", text).queries if mention.search(text) else []
             if any(query.language != "base" and mention.search(query.code) for query in queries):
                 self.remark(_IN_QUERIES, path)
 
@@ -90,9 +102,17 @@ class Sweep:
         return Rewritten(changed, joined(*self.remarks(moves), *notices))
 
     def remarks(self, moves: Mapping[str, str] = {}) -> Iterator[str]:
+        """Once the whole change is staged."""
+        for path, before in self._with_other_headings.items():
+            if breaks_links_into(self.draft, self.index, path, before):
+                self.remark(_IN_LINKED_HEADING, path)
         for sentence, paths in self._remarks.items():
             ids = sorted(self.id_of(moves.get(path, path)) for path in paths)
             yield sentence.replace("{}", listed(ids), 1)
+
+    def _as_markdown(self, path: str) -> str:
+        text = decode(self._read(path), self._encoding).text
+        return "\n\n".join(card.value for card in cards_of(text)) if is_canvas(path) else text
 
     def _read(self, path: str) -> bytes:
         """A document that is out of reach is in the notice, and counts as empty."""

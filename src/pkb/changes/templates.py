@@ -6,6 +6,7 @@ from functools import partial
 
 from pkb.changes import daily, names
 from pkb.changes.draft import Draft
+from pkb.changes.edits import edited
 from pkb.changes.lines import with_lines
 from pkb.changes.notices import joined, listed
 from pkb.changes.placeholders import Filling, unknown_placeholders
@@ -93,7 +94,8 @@ def _with_body(text: str, body: str, line_end: str) -> str:
         text = text[: own.start] + _merged(own, given) + text[own.end :]
     else:
         text = with_lines(text, 0, 0, body[: given.body_start], line_end)
-    return with_lines(text, len(text), len(text), body[given.body_start :], line_end)
+    lines = body[given.body_start :]
+    return edited(text.encode(errors="replace"), "append", lines, encoding="utf-8").decode() if lines else text
 
 
 def _merged(own: Frontmatter, given: Frontmatter) -> str:

@@ -51,6 +51,8 @@ class ScriptProgress(Serializable):
     """In a dry run, the drafts of the sources that it has turned from."""
     may_turn: bool = False
     """In a dry run, whether the script has called `commit()` since its last edit."""
+    remarked: list[str] = []
+    """The staged notes whose writing or deletion gave a notice."""
     fetched: Versions = {}
     outdated: set[str] = set()
     """Only the first release stored these: notes that had changed since they were fetched."""

@@ -12,13 +12,15 @@ from pkb.code.progress import ScriptProgress, Versions
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError
 from pkb.index.search.query import parse_query
 from pkb.knowledge_base import KnowledgeBase
-from pkb.model import Changed, Derived, Fetched
+from pkb.model import Changed, Derived, Fetched, Result
 from pkb.operations import Operation
 from pkb.principal import require
 from pkb.sources.base import NoteStore
 
 INDEX_SECONDS = 15
 _TABLES = ("sql", "grep", "read_base")
+_OF_ONE_NOTE = ("write", "edit", "delete")
+_OF_MANY_NOTES = ("move", "rename", "attach", "undo")
 _MOST_NOTICES = 10
 _PAGE_CHARS = 4_000_000
 """Small pages spare a model's context, which a script does not fill."""
@@ -65,6 +67,7 @@ class Staging:
         result = getattr(self._view_of(arguments.get("id")), operation.name)(**arguments)
         if operation.effect != "reads":
             self._progress.may_turn = False
+            self._keep_notice(operation.name, result)
         return dict(result.as_json())
 
     def matches(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[dict[str, Any]]:
@@ -78,6 +81,7 @@ class Staging:
         return [item.as_json() for item in self._kb.matches(query)]
 
     def commit(self) -> dict[str, Any]:
+        self._pass_on_breakage()
         self._progress.may_turn = self._progress.dry_run
         if self._progress.dry_run or (draft := self._draft) is None:
             return {}
@@ -126,11 +130,25 @@ class Staging:
             return draft
         return self._begin(progress.previewed.pop(store.name, None), store.name)
 
+    def _keep_notice(self, operation: str, result: Result) -> None:
+        """A later edit may mend what one has broken, so that is judged at the commit."""
+        notice = getattr(result, "notice", None)
+        if notice and operation in _OF_ONE_NOTE and self._draft:
+            self._progress.remarked.append(self._draft.last_staged)
+        elif operation in _OF_MANY_NOTES:
+            self._pass_on(notice)
+
+    def _pass_on_breakage(self) -> None:
+        remarked, self._progress.remarked = self._progress.remarked, []
+        for path in dict.fromkeys(remarked):
+            if self._draft and len(self._progress.notices) <= _MOST_NOTICES:
+                self._pass_on(self._kb.breakage(self._draft, path))
+
     def _pass_on(self, notice: str | None) -> None:
         """To the outcome, since a script seldom returns one."""
         notices = self._progress.notices
-        if notice and notice not in notices and len(notices) < _MOST_NOTICES:
-            notices.append(notice)
+        if notice and notice not in notices and len(notices) <= _MOST_NOTICES:
+            notices.append(notice if len(notices) < _MOST_NOTICES else "Further notices are left out.")
 
     def _await_index(self, function: str) -> None:
         """A script seldom looks at `indexing`, so its outcome says what the wait could not mend."""

@@ -1,12 +1,16 @@
 """The files whose links can be rewritten, notes and canvases, and where those links are in their own text."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Collection, Iterator, Sequence
+
+import yaml
 
 from pkb.errors import InvalidInput
 from pkb.formats.documents.canvas_source import JsonString, is_canvas, node_strings
-from pkb.formats.note.frontmatter import read_frontmatter
+from pkb.formats.note.frontmatter import is_bare_wikilink, read_frontmatter
 from pkb.formats.note.links import Fragment, WrittenLink
 from pkb.formats.note.note import Note, is_markdown
+from pkb.formats.replacements import Replacement, replaced
 
 
 def holds_links(path: str) -> bool:
@@ -30,13 +34,40 @@ def reads_back(path: str, before: str, after: str, expected: Sequence[WrittenLin
     return list(map(_meaning, found)) == list(map(_meaning, expected)) and _shape(after) == _shape(before)
 
 
+def with_links_quoted(text: str, links: Collection[WrittenLink]) -> str:
+    """Of these, the ones such as `up: [[Plan]]`. To YAML that is a list, which a comma in the name would split."""
+    frontmatter = read_frontmatter(text)
+    nodes = _bare_wikilinks(frontmatter.root) if frontmatter.root else ()
+    spans = {(frontmatter.offset(node.start_mark), frontmatter.offset(node.end_mark)) for node in nodes}
+    quoted = [
+        Replacement(start, end, json.dumps(text[start:end], ensure_ascii=False))
+        for start, end in spans
+        if any(start < link.start < end for link in links)
+    ]
+    return replaced(text, quoted)
+
+
 def _meaning(link: WrittenLink) -> tuple[str, str]:
     return link.target, link.fragment.name if link.fragment else ""
 
 
-def _shape(text: str) -> tuple[bool, list[str]]:
+def _shape(text: str) -> object:
     frontmatter = read_frontmatter(text)
-    return bool(frontmatter.problem), list(frontmatter.properties)
+    return bool(frontmatter.problem), _nesting(frontmatter.properties)
+
+
+def _nesting(value: object) -> object:
+    if isinstance(value, dict):
+        return [(key, _nesting(inner)) for key, inner in value.items()]
+    return list(map(_nesting, value)) if isinstance(value, list) else None
+
+
+def _bare_wikilinks(node: yaml.Node) -> Iterator[yaml.Node]:
+    if is_bare_wikilink(node):
+        yield node
+    elif isinstance(node, yaml.CollectionNode):
+        for child in node.value:
+            yield from _bare_wikilinks(child[1] if isinstance(child, tuple) else child)
 
 
 def _links_of(node: dict[str, JsonString]) -> Iterator[WrittenLink]:

@@ -13,7 +13,7 @@ from pkb.formats.note.note import Note
 from pkb.formats.note.sections import PUNCTUATION
 from pkb.formats.replacements import Replacement, replaced
 
-_LEFT_OUT_BY_OBSIDIAN = re.compile(r"[:#|^\\]|%%|\[\[|\]\]")
+_LEFT_OUT_BY_OBSIDIAN = re.compile(r"[:#|^\\\[\]]|%%")
 
 
 class _Naming(NamedTuple):

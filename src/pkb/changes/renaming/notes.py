@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 
 from pkb.changes.bases import NameChange, files_with_bases, rewrite_bases
-from pkb.changes.breakage import breakage_notice
 from pkb.changes.sweep import Sweep
 from pkb.errors import NotFound
 from pkb.formats.note.note import Note, is_markdown
@@ -13,7 +12,6 @@ from pkb.sources.obsidian import settings_texts
 
 _IN_BROKEN_FRONTMATTER = "The frontmatter of {} seems to have the old name, but is not valid YAML. Mend it first."
 _IN_SETTINGS = "A search or a setting in {} may use the old name. pkb changes nothing there."
-_IN_LINKED_HEADING = "A heading in {} holds the name, so links to that heading now lead nowhere. `links` lists them."
 
 
 def notes_to_search(sweep: Sweep, having: Callable[[Mentions, str], list[str]]) -> list[str]:
@@ -23,20 +21,14 @@ def notes_to_search(sweep: Sweep, having: Callable[[Mentions, str], list[str]]) 
 
 def rewrite_note(sweep: Sweep, path: str, renamed: Callable[[Note], Note], in_frontmatter: re.Pattern[str]) -> None:
     """`in_frontmatter` finds the old name in YAML that cannot be read."""
-    has_other_headings = False
 
     def change(text: str) -> str:
-        nonlocal has_other_headings
         note = Note(path, text)
         if note.frontmatter.problem and in_frontmatter.search(note.frontmatter.source):
             sweep.remark(_IN_BROKEN_FRONTMATTER, path)
-        result = renamed(note)
-        has_other_headings = result.body != note.body and _headings(result) != _headings(note)
-        return result.text
+        return renamed(note).text
 
-    before = sweep.rewrite(path, change)
-    if has_other_headings and breakage_notice(sweep.draft, sweep.index, path, before):
-        sweep.remark(_IN_LINKED_HEADING, path)
+    sweep.rewrite(path, change)
 
 
 def follow_in_queries(sweep: Sweep, change: NameChange, in_query: re.Pattern[str], in_search: re.Pattern[str]) -> None:
@@ -51,7 +43,3 @@ def follow_in_queries(sweep: Sweep, change: NameChange, in_query: re.Pattern[str
 def not_found(sweep: Sweep, only: str | None, what: str) -> NotFound:
     lacking = f"{sweep.id_of(only)!r} does not have" if only else "No note has"
     return NotFound(" ".join([f"{lacking} {what}.", *sweep.remarks()]))
-
-
-def _headings(note: Note) -> list[str]:
-    return [heading.text for heading in note.structure.headings]

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from pkb.changes.bases import MAY_DIFFER, cards_of
+from pkb.changes.bases import MAY_DIFFER
 from pkb.changes.draft import Draft
 from pkb.changes.referrers import sparing_canvas
 from pkb.changes.renaming.notes import follow_in_queries, not_found, notes_to_search, rewrite_note
@@ -12,7 +12,7 @@ from pkb.changes.rewritten import Rewritten
 from pkb.changes.sweep import UNREAD, Sweep, look_up, mention_of
 from pkb.errors import InvalidInput
 from pkb.formats.base.references import Reference, Role
-from pkb.formats.documents.canvas_source import is_canvas
+from pkb.formats.documents.canvas_source import cards_of, is_canvas
 from pkb.formats.names import fold_name
 from pkb.formats.note.note import Note
 from pkb.formats.note.tags import LONGEST_TAG, NO_PART_OF_A_TAG, TAG_KEYS

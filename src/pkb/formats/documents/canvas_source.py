@@ -59,6 +59,14 @@ def parse_canvas(source: str) -> JsonObject:
     return JsonObject(canvas)
 
 
+def cards_of(canvas: str) -> list[JsonString]:
+    """Their texts. One that is damaged has none."""
+    try:
+        return [node["text"] for node in node_strings(canvas) if "text" in node]
+    except InvalidInput:
+        return []
+
+
 def node_strings(source: str) -> list[dict[str, JsonString]]:
     """For each node, its strings by their keys, such as `text`, `file`, `subpath` and `background`."""
     parse_canvas(source)

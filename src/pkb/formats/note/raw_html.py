@@ -15,8 +15,9 @@ _TAG = re.compile(
 _ATTRIBUTE = re.compile(
     r"""(?P<name>[^\s"'<>/=]++)(?:\s*+=\s*+(?:"(?P<double>[^"]*+)"|'(?P<single>[^']*+)'|(?P<bare>[^\s"'<>]++)))?"""
 )
-_WITH_ADDRESS = ("href", "src", "srcset", "poster")
-_MAY_BE_LOCAL = re.compile(r"""srcset|(?:href|src|poster)\s*+=\s*+["']?+(?!https?:)""", re.IGNORECASE)
+_WITH_ADDRESS = ("href", "src", "srcset", "poster", "data")
+_SIGNS_OF_ADDRESS = ("href", "src", "poster", "<object")
+_MAY_BE_LOCAL = re.compile(r"""srcset|(?:href|src|poster|data)\s*+=\s*+["']?+(?!https?:)""", re.IGNORECASE)
 _CANDIDATE = re.compile(r"([^\s,]\S*?)(?:,+(?!\S)|\s[^,]*+|$)")
 """One of a `srcset`: an address, and perhaps a width."""
 _QUOTE_MARKS = re.compile(r"\n[ \t>]++")
@@ -45,7 +46,7 @@ def html_comments(text: str, structure: Structure) -> list[Span]:
 def html_addresses(text: str, structure: Structure) -> Iterator[Address]:
     """All that may be those of files, and some that are on the web."""
     lower = text.lower()
-    if not any(name in lower for name in _WITH_ADDRESS):
+    if not any(sign in lower for sign in _SIGNS_OF_ADDRESS):
         return
     comments = html_comments(text, structure)
     for tag in _TAG.finditer(_html_alone(text, structure.html)):

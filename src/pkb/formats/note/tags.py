@@ -4,13 +4,22 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pkb.formats.note.markdown import Structure, span_at, within
+from pkb.formats.note.markdown import Span, Structure, span_at, within
 
 TAG_KEYS = ("tags", "tag")
 LONGEST_TAG = 200
 """Each level of a nested tag is indexed, so its cost grows with the square of its length."""
 NO_PART_OF_A_TAG = r"\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»"
-_TAG = re.compile(rf"#(?<![^\s*]#)(?:([^{NO_PART_OF_A_TAG}]+)|\[\[([^\[\]|#\r\n]++)\]\])")  # The second is Logseq's.
+# After a space, or after what opens emphasis, a highlight, a quote or a row.
+_MARK = r"#(?:(?<![^\s*]#)|(?<=(?<!\S)(?:==|~~)#)|(?<=(?<!\S)[>|]#))"
+_TAG = re.compile(rf"{_MARK}(?:([^{NO_PART_OF_A_TAG}]+)|\[\[([^\[\]|#\r\n]++)\]\])")  # The second is Logseq's.
+_OTHER_CODE = re.compile(
+    r"<%(?:[^<%]++|<(?!%)|%(?!>))*+%>"
+    r"|<(code|kbd|samp|tt)\b(?:[^<]++|<(?!/?\1))*+</\1"
+    r"""|^ {0,3}\[[^\]^\r\n]++\]: *+\S++ ++["'(].*["')][ \t\r]*+$""",
+    re.MULTILINE,
+)
+"""Templater's, that in HTML, and the definition of a link with a title."""
 _LISTED_TAG = re.compile(r"#*+([^\s,#]++)")
 _REST_OF_WIKILINK = re.compile(r"[^\[\]\r\n]{0,200}+\]\]")
 
@@ -37,9 +46,12 @@ def may_have_tags(text: str, start: int) -> bool:
 
 
 def inline_tags(text: str, start: int, structure: Structure) -> Iterator[WrittenTag]:
+    other_code = _other_code(text, start, structure)
     for found in _TAG.finditer(text, start):
         offset = found.start()
-        if found[0][1:].isdigit() or within(structure.code, offset) or within(structure.html, offset):
+        if found[0][1:].isdigit() or any(
+            within(spans, offset) for spans in (structure.code, structure.html, other_code)
+        ):
             continue
         if _REST_OF_WIKILINK.match(text, found.end()) or _is_in_address(text, offset, structure):
             continue
@@ -49,6 +61,12 @@ def inline_tags(text: str, start: int, structure: Structure) -> Iterator[Written
 
 def listed_tags(value: str) -> list[WrittenTag]:
     return [WrittenTag.of(found) for found in _LISTED_TAG.finditer(value)]
+
+
+def _other_code(text: str, start: int, structure: Structure) -> list[Span]:
+    if not (structure.html or "<%" in text or "]:" in text):
+        return []
+    return [code.span() for code in _OTHER_CODE.finditer(text, start) if not within(structure.code, code.start())]
 
 
 def _is_in_address(text: str, offset: int, structure: Structure) -> bool:

@@ -56,6 +56,12 @@ class Mentions:
         sql = _NOTES.format("properties CROSS JOIN items USING (number)")
         return self._paths(f"{sql} AND properties.key {IN_LIST}", source, json.dumps(keys))
 
+    def notes_with_values(self, source: str, values: list[str]) -> list[str]:
+        """As plain text in a property, and not as a link."""
+        sql = _NOTES.format("properties CROSS JOIN items USING (number)")
+        is_no_link = "NOT EXISTS (SELECT 1 FROM links WHERE note = items.file AND instr(target, properties.value))"
+        return self._paths(f"{sql} AND properties.value {IN_LIST} AND {is_no_link}", source, json.dumps(values))
+
     def current_texts(self, source: str, paths: list[str]) -> dict[str, str]:
         """Of those that have been read whole since they last changed."""
         sql = "SELECT path, text FROM files CROSS JOIN items USING (file) CROSS JOIN contents USING (content)"
