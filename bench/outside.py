@@ -24,6 +24,15 @@ def first_and_second_index(vault, home, days):
     return server.index(), server.index()
 
 
+def copying_alone(vault, home):
+    """The processor time of the first copies, with no index. It varies far less than that of a whole first index."""
+    os.environ.update(PKB_HOME=str(home), PKB_SEMANTIC="false")
+    with pkb.KnowledgeBase.open(vault, wait=False, watch=False) as kb:
+        started = time.process_time()
+        kb.history(outside=True)
+        return time.process_time() - started
+
+
 def lose_and_restore(vault, home):
     """The times of `history(outside=True)` with nothing new and after the loss, and of the undo."""
     os.environ.update(PKB_HOME=str(home), PKB_SEMANTIC="false")
@@ -53,6 +62,9 @@ def main():
             print(f"First index: {off} and {off.peak_mb:.0f} MB without, {on} and {on.peak_mb:.0f} MB with it")
         added = statistics.median(on.seconds / off.seconds - 1 for (off, _), (on, _) in rounds)
         report("Added to a first index", f"{added:.1%}", "under 10%", added < 0.1)
+        copying = copying_alone(vault, Path(scratch, "other home"))
+        indexing = statistics.median(off.cpu_seconds for (off, _), _ in rounds)
+        print(f"Copying alone: {copying:.1f} s of CPU, {copying / indexing:.1%} of a first index")
         off, on = (statistics.median(runs[place][1].seconds for runs in rounds) for place in (0, 1))
         print(f"Sync with nothing changed: {off:.2f} s without, {on:.2f} s with it")
         share = (home / "state/state.db").stat().st_size / sum(file.stat().st_size for file in files)

@@ -16,7 +16,8 @@ from pkb.index.folders import purge_elsewhere
 from pkb.index.generation import Generation
 from pkb.index.ingest.context import Signals
 from pkb.index.ingest.sync import SourceSync
-from pkb.index.ingest.witness import Listed as Listed
+from pkb.index.ingest.witness import Comparison as Comparison
+from pkb.index.ingest.witness import Suspects as Suspects
 from pkb.index.ingest.witness import Witness
 from pkb.index.link_graph import LinkGraph, Overlay
 from pkb.index.snapshot import Snapshot

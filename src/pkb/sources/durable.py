@@ -34,13 +34,13 @@ class Batch:
 
     def prepare(self, contents: Iterable[tuple[Path, bytes]]) -> None:
         """Make and flush the copies for `rewrite`. If that fails, as for want of room, each is made in its turn."""
-
-        def prepare_one(path: Path, data: bytes) -> None:
-            self._prepared[path] = data, _flushed_copy(path, data, read_attributes(path))
-
         try:
+            # Threads would only fight over the interpreter here, and help where there is a disk to wait for.
             for path, data in contents:
-                self._begin(partial(prepare_one, path, data))
+                self._prepared[path] = data, _copy_beside(path, data, read_attributes(path), flush=False)
+            copies = [copy for _, copy in self._prepared.values()]
+            for first in range(_THREADS):
+                self._begin(partial(_flush_files, copies[first::_THREADS]))
             self._wait()
         except OSError:
             self._discard_prepared()
@@ -163,7 +163,7 @@ def read_attributes(path: Path | int) -> dict[str, Any]:
 
 
 def _swap(path: Path, data: bytes, attributes: dict[str, Any], check: Check) -> None:
-    copy = _flushed_copy(path, data, attributes)
+    copy = _copy_beside(path, data, attributes, flush=True)
     with _removed_on_failure(copy), check():
         if path.exists():
             os.replace(copy, path)
@@ -171,8 +171,8 @@ def _swap(path: Path, data: bytes, attributes: dict[str, Any], check: Check) -> 
             rename_without_replacing(copy, path)
 
 
-def _flushed_copy(path: Path, data: bytes, attributes: dict[str, Any]) -> Path:
-    """Beside `path`, under a name that no other writer has."""
+def _copy_beside(path: Path, data: bytes, attributes: dict[str, Any], *, flush: bool) -> Path:
+    """Under a name that no other writer has."""
     copy = path.with_name(_SCRATCH_NAME.format(f"-{token_hex(8)}"))
     opener = partial(os.open, mode=attributes.get("mode", 0o666))
     with _removed_on_failure(copy), open(copy, "xb", opener=opener) as file:
@@ -181,8 +181,15 @@ def _flushed_copy(path: Path, data: bytes, attributes: dict[str, Any]) -> Path:
         _apply(attributes, copy)
         if sys.platform == "darwin" and path.exists():
             _copy_mac_metadata(path, copy)
-        _flush(file.fileno())
+        if flush:
+            _flush(file.fileno())
     return copy
+
+
+def _flush_files(paths: list[Path]) -> None:
+    for path in paths:
+        with open(path, "r+b", buffering=0) as file:
+            _flush(file.fileno())
 
 
 @contextmanager

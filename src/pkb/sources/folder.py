@@ -53,7 +53,9 @@ class LocalFolder(ReadableFolder, NoteStore):
             outermost = _batch.set(batch)
             try:
                 if rewrites and len(rewrites) > _FEW_FILES:
-                    batch.prepare((Path(self._real(path)), data) for path, data in rewrites.items() if self.stat(path))
+                    batch.prepare(
+                        [(Path(self._real(path)), data) for path, data in rewrites.items() if self.stat(path)]
+                    )
                 yield batch
             finally:
                 _batch.reset(outermost)

@@ -3,16 +3,16 @@
 import logging
 import time
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event, Lock
 
-from pkb.changes import notices
 from pkb.changes.draft import is_present
+from pkb.changes.notices import listed
 from pkb.changes.outside.keeper import Departed, Keeper
 from pkb.errors import Forbidden, PkbError
-from pkb.index.index import Listed
+from pkb.index.index import Comparison, Suspects
 from pkb.sources.base import File, content_version
 from pkb.state.copies import Copy, pack
 
@@ -21,8 +21,6 @@ _FEW_FILES = 100
 _BATCH_FILES = 1000
 _BATCH_BYTES = 8 << 20
 _PAUSE_AFTER_FAILURE_SECONDS = 30
-Suspects = Mapping[str, File | None]
-"""By path, the notes that may differ from their copies. None is one that is not listed."""
 
 logger = logging.getLogger(__name__)
 
@@ -43,19 +41,19 @@ class Lookout:
         self.problem: str | None = None
         """Why the last scan could not be compared."""
 
-    def wants(self, path: str) -> bool:
-        return self._keeper.keeps(path)
-
-    def saw(self, listed: Listed) -> None:
+    def stamps(self, under: str) -> dict[str, str] | None:
         """Its failure is not the scan's. A later scan or `look` makes up for it."""
-        if time.monotonic() < self._resumes:
-            return
-        with self._pausing_after_failure():
-            suspects = self._suspects(listed)
-            if len(suspects) <= _FEW_FILES and not self._store.remote:
+        if time.monotonic() >= self._resumes:
+            with self._pausing_after_failure():
+                return self._stamps(under)
+        return None
+
+    def saw(self, suspects: Suspects) -> None:
+        if len(suspects) > _FEW_FILES or (suspects and self._store.remote):
+            self._queue(suspects)
+        elif suspects:
+            with self._pausing_after_failure():
                 self._compare(suspects)
-            elif suspects:
-                self._queue(suspects)
 
     def look(self) -> str | None:
         """At the whole store, now. Unlike the index, it believes a folder that has become empty.
@@ -63,14 +61,16 @@ class Lookout:
         Gives a notice of what it could not look at.
         """
         self.wait()
-        listed = Listed([""], [], [])
+        comparison = Comparison(self._stamps)
+        comparison.begin("")
         for entry in self._store.listing() if self._keeper.is_on else ():
-            listed.add(entry, self.wants)
-        self._compare(self._suspects(listed))
-        unseen = [*listed.away, *(file.path for file in listed.files if not self._keeper.can_read(file))]
+            comparison.add(entry)
+        suspects = comparison.suspects()
+        self._compare(suspects)
+        unseen = comparison.away + [path for path, file in suspects.items() if file and not self._keeper.can_read(file)]
         if not unseen:
             return None
-        return f"In {self._store.name!r}, changes to {notices.listed(unseen)} are not seen. `status` says why."
+        return f"In {self._store.name!r}, changes to {listed(unseen)} are not seen. `status` says why."
 
     def wait(self) -> None:
         if latest := self._latest:
@@ -81,19 +81,9 @@ class Lookout:
             self._closed.set()
         self._background.shutdown()
 
-    def _suspects(self, listed: Listed) -> Suspects:
+    def _stamps(self, under: str) -> dict[str, str] | None:
         self._keeper.obey_settings()
-        if not self._keeper.is_on:
-            return {}
-        stamps: dict[str, str] = {}
-        for under in listed.under:
-            stamps |= self._copies.stamps(under)
-        suspects: dict[str, File | None] = {}
-        for file in listed.files:
-            if stamps.pop(file.path, None) != file.version and self._keeper.can_read(file):
-                suspects[file.path] = file
-        away = tuple(f"{folder}/" for folder in listed.away)
-        return suspects | {path: None for path in stamps if not f"{path}/".startswith(away)}
+        return self._copies.stamps(under) if self._keeper.is_on else None
 
     def _queue(self, suspects: Suspects) -> None:
         with self._queueing:
@@ -110,7 +100,8 @@ class Lookout:
     def _compare(self, suspects: Suspects) -> None:
         """Those that are there come first, since one of them may be a missing note under a new name."""
         missing = sorted(path for path, file in suspects.items() if not file and self._has_gone(path))
-        left = deque([*sorted(path for path, file in suspects.items() if file), *missing])
+        there = sorted(path for path, file in suspects.items() if file and self._is_wanted(file))
+        left = deque([*there, *missing])
         departed = self._by_version(missing)
         most_files, differences = _BATCH_FILES, 0
         while left and not self._closed.is_set():
@@ -151,6 +142,9 @@ class Lookout:
         except PkbError:
             return None
         return Copy(file.path, content_version(data), pack(data), file.version if file.settled else "", attributes)
+
+    def _is_wanted(self, file: File) -> bool:
+        return self._keeper.keeps(file.path) and self._keeper.can_read(file)
 
     def _has_gone(self, path: str) -> bool:
         try:

@@ -22,6 +22,7 @@ from pkb.index.catalog.mentions import Mentions
 from pkb.index.index import Index
 from pkb.sources.obsidian import task_settings
 
+_PLAIN = re.compile(r"(?:[^\W_]|[/-])+")
 _FORBIDDEN = re.compile(rf"[{NO_PART_OF_A_TAG}\x00-\x1f\x7f-\x9f]")
 
 
@@ -69,8 +70,9 @@ class _TagRename:
     def checked(self, note: Note, replacements: list[Replacement]) -> Note:
         """The note with those, if it is then read as it should be."""
         result = Note(note.path, replaced(note.text, replacements)) if replacements else note
-        expected = {(self._renamed(tag) or tag).casefold() for tag in note.tags}
-        if {tag.casefold() for tag in result.tags} != expected or _other_properties(result) != _other_properties(note):
+        before, after = (_top_of(note), _top_of(result)) if self._is_safe_in_text(note) else (note, result)
+        expected = {(self._renamed(tag) or tag).casefold() for tag in before.tags}
+        if {tag.casefold() for tag in after.tags} != expected or _other_properties(after) != _other_properties(before):
             raise InvalidInput(
                 "it would not be read as it is meant. Its tags may use a YAML anchor, or grow too long. "
                 "Change that note with `edit` first."
@@ -82,6 +84,12 @@ class _TagRename:
 
     def remark(self, reference: Reference) -> str | None:
         return MAY_DIFFER if reference.role is Role.UNKNOWN and self.mention.search(reference.name) else None
+
+    def _is_safe_in_text(self, note: Note) -> bool:
+        """To parse its text again is a third of the work, and needless if Markdown gives neither name a meaning."""
+        are_plain = _PLAIN.fullmatch(self._old) and _PLAIN.fullmatch(self._new)
+        all_fit = all(len(self._renamed(tag) or tag) <= LONGEST_TAG for tag in note.written_tags)
+        return bool(are_plain) and all_fit and "::" not in note.text and "#[[" not in note.text
 
     def _renamed(self, tag: str) -> str | None:
         if not _is_within(self._old, tag):
@@ -101,6 +109,13 @@ def _in_canvas(sweep: Sweep, rename: _TagRename, path: str, source: str) -> str:
         rename.checked(note, replacements)
         in_source += map(card.in_source, replacements)
     return replaced(source, in_source)
+
+
+def _top_of(note: Note) -> Note:
+    """Its frontmatter alone."""
+    top = Note(note.path, note.text[: note.frontmatter.body_start])
+    top.frontmatter = note.frontmatter
+    return top
 
 
 def _without_mark(name: str) -> str:

@@ -13,13 +13,9 @@ NO_PART_OF_A_TAG = r"\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！
 # After a space, or after what opens emphasis, a highlight, a quote or a row.
 _MARK = r"#(?:(?<![^\s*]#)|(?<=(?<!\S)(?:==|~~)#)|(?<=(?<!\S)[>|]#))"
 _TAG = re.compile(rf"{_MARK}(?:([^{NO_PART_OF_A_TAG}]+)|\[\[([^\[\]|#\r\n]++)\]\])")  # The second is Logseq's.
-_OTHER_CODE = re.compile(
-    r"<%(?:[^<%]++|<(?!%)|%(?!>))*+%>"
-    r"|<(code|kbd|samp|tt)\b(?:[^<]++|<(?!/?\1))*+</\1"
-    r"""|^ {0,3}\[[^\]^\r\n]++\]: *+\S++ ++["'(].*["')][ \t\r]*+$""",
-    re.MULTILINE,
-)
-"""Templater's, that in HTML, and the definition of a link with a title."""
+_OTHER_CODE = re.compile(r"<(?:%(?:[^<%]++|<(?!%)|%(?!>))*+%>|(code|kbd|samp|tt)\b(?:[^<]++|<(?!/?\1))*+</\1)")
+"""Templater's, and that in HTML."""
+_TITLED_DEFINITION = re.compile(r"""^ {0,3}\[[^\]^\r\n]++\]: *+\S++ ++["'(].*["')][ \t\r]*+$""", re.MULTILINE)
 _LISTED_TAG = re.compile(r"#*+([^\s,#]++)")
 _REST_OF_WIKILINK = re.compile(r"[^\[\]\r\n]{0,200}+\]\]")
 
@@ -64,9 +60,8 @@ def listed_tags(value: str) -> list[WrittenTag]:
 
 
 def _other_code(text: str, start: int, structure: Structure) -> list[Span]:
-    if not (structure.html or "<%" in text or "]:" in text):
-        return []
-    return [code.span() for code in _OTHER_CODE.finditer(text, start) if not within(structure.code, code.start())]
+    found = [*_OTHER_CODE.finditer(text, start), *(_TITLED_DEFINITION.finditer(text, start) if "]:" in text else ())]
+    return sorted(code.span() for code in found if not within(structure.code, code.start()))
 
 
 def _is_in_address(text: str, offset: int, structure: Structure) -> bool:

@@ -49,9 +49,10 @@ class Files:
     def versions(self, source: str, under: str) -> Versions:
         within, parameters = f"source = ?1 AND {at_or_below('path')}", [source, *folder_range(under)]
         by_path: dict[str, str] = dict(self._run(f"SELECT path, version FROM files WHERE {within}", parameters))
-        unsettled = self._run(f"SELECT path FROM files WHERE {within} AND NOT is_settled", parameters)
-        flags = self._run(f"SELECT path, flags FROM files WHERE {within} AND flags NOT NULL", parameters)
-        return Versions(by_path, {path for (path,) in unsettled}, dict(flags))
+        sql = f"SELECT path, is_settled, flags FROM files WHERE {within} AND (NOT is_settled OR flags NOT NULL)"
+        special = self._run(sql, parameters)
+        unsettled = {path for path, is_settled, _ in special if not is_settled}
+        return Versions(by_path, unsettled, {path: flags for path, _, flags in special if flags is not None})
 
     def named(self, source: str, key: str) -> dict[str, int]:
         """The path and the number of each file with that `name_key`."""

@@ -14,7 +14,7 @@ from pkb.index.catalog import Failure, FailureCode, FileState, Recorder, Task, r
 from pkb.index.catalog.records import joined_flags
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.new_items import by_name_alone
-from pkb.index.ingest.witness import Listed
+from pkb.index.ingest.witness import Comparison
 from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
 from pkb.sources.skipping import skip_of
 
@@ -47,15 +47,15 @@ class Scan:
         self._found = _Differences()
         self._notes: list[File] = []
         self._witness = None if is_own_write else context.signals.witnesses.get(source.name)
-        self._listed = Listed([], [], [])
+        self._witnessed = Comparison(self._witness.stamps if self._witness else lambda _: None)
 
     def run(self, paths: Collection[str]) -> list[File]:
         """At and below `paths`. Gives the notes that it has queued, or the first few thousand."""
         for under in _outermost(set(paths)):
-            self._listed.under.append(under)
+            self._witnessed.begin(under)
             self._compare(under)
         if self._witness:
-            self._witness.saw(self._listed)
+            self._witness.saw(self._witnessed.suspects())
         self._record()
         return self._notes
 
@@ -65,8 +65,7 @@ class Scan:
         away: tuple[str, ...] = ()
         for file in self._source.listing(under):
             is_empty = False
-            if self._witness:
-                self._listed.add(file, self._witness.wants)
+            self._witnessed.add(file)
             version = known.pop(file.path, None)
             if isinstance(file, Skipped):
                 self._found.skipped.append(file)
