@@ -371,6 +371,15 @@ def test_purge_and_exclude_reach_the_copies_under_another_root(vault, disk, home
     assert b"secret" not in kept_bytes(home)
 
 
+def test_a_slip_in_the_settings_erases_nothing(vault, disk, home):
+    disk.put({"Plan.md": GOOD})
+    pkb("add", vault)
+    with KnowledgeBase.open(watch=False) as kb:
+        (home / "config.toml").write_text("[sources.vault]\nurl = '~/Nots'")
+        kb.sync()
+    assert kept_bytes(home) == GOOD.encode()
+
+
 def test_a_running_pkb_copies_no_source_again_that_has_been_removed(vault, disk, home, tmp_path):
     disk.put({"Plan.md": GOOD})
     (tmp_path / "first").mkdir()

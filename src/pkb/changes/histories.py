@@ -163,7 +163,7 @@ class Histories:
                 notices.append(self._lookouts[store].look())
             except (Unavailable, ConfigError) as error:
                 notices.append(f"The latest changes in {store.name!r} may be missing. {error}")
-        if not (self._index.config.outside_history_days and self._index.latest_config.outside_history_days):
+        if any(self.journal(store).keeper.is_turned_off for store in stores):
             return "No changes of other programs are kept, since `outside_history_days` is 0."
         return joined(*notices)
 

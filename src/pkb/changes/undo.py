@@ -73,9 +73,10 @@ def _steps_to_undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Step]:
 
 
 def _check_folders(draft: Draft, path: str) -> None:
-    if fold_name(draft.spelling(path)) != fold_name(path):
+    parent = posixpath.dirname(path)
+    if parent and fold_name(draft.spelling(parent)) != fold_name(parent):
         raise Conflict(f"a folder of {path!r} is a symlink now.")
-    for folder in with_parents(posixpath.dirname(path)):
+    for folder in with_parents(parent):
         if draft.exists(folder):
             raise Conflict(f"a file is called {folder!r} now.")
 

@@ -38,7 +38,11 @@ class Keeper:
             return False
         latest = self._latest()
         is_a_source = latest is self._config or any(map(self.store.settings.is_same_place, latest.sources.values()))
-        return is_a_source and bool(self._config.outside_history_days and latest.outside_history_days)
+        return is_a_source and not self.is_turned_off
+
+    @property
+    def is_turned_off(self) -> bool:
+        return not (self._config.outside_history_days and self._latest().outside_history_days)
 
     def keeps(self, path: str) -> bool:
         return is_vault_text(path) and not logseq.is_backup(path)
@@ -53,7 +57,7 @@ class Keeper:
             return
         last = self.copies.last_upkeep()
         if not self.is_on:
-            if last:
+            if last and self.is_turned_off:  # A source that is missing from the settings may be a slip in them.
                 erase_store(self._state, self.store.location)
             return
         exclusions = json.dumps(self.store.guards.exclusions)
