@@ -249,16 +249,15 @@ def test_a_word_that_is_partly_bold_in_a_note_is_found(vault):
         assert ids(kb, "chimney") == ids(kb, "gutter") == ["a.md"]
 
 
-def test_a_move_names_the_canvas_that_it_leaves_as_it_is(vault):
+def test_a_move_rewrites_a_canvas_only_for_the_file_that_it_shows(vault):
     card = {"id": "1", "type": "file", "file": "Roof.md", "x": 0, "y": 0, "width": 9, "height": 9}
     board = json.dumps({"nodes": [card], "edges": []})
     with KnowledgeBase.open(
         fill(vault, {"Board.canvas": board, "Roof.md": "x", "Old/Roof.md": "y"}), watch=False
     ) as kb:
-        assert kb.move("Old/Roof.md", "Old/Tile.md").notice is None
-        moved = kb.move("Roof.md", "Slate.md")
-    assert moved.updated == [] and "Board.canvas" in moved.notice
-    assert (vault / "Board.canvas").read_text() == board
+        assert kb.move("Old/Roof.md", "Old/Tile.md").updated == []
+        assert kb.move("Roof.md", "Slate.md").updated == ["Board.canvas"]
+    assert (vault / "Board.canvas").read_text() == board.replace("Roof", "Slate")
 
 
 def test_the_words_of_json_and_of_a_terminals_log_are_found(vault):

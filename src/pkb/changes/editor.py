@@ -88,10 +88,11 @@ class Editor:
             if action == "complete_task":
                 check_arguments(action, text, find, section, key)
                 data, notice = complete_task(start, find or "", section, task_settings(self._store), encoding)
+                draft.write(path, data)
             else:
-                data, notice = edited(start, action, text, find, section, key, encoding), None
-            draft.write(path, data)
-            notice = joined(notice, breakage_notice(draft, self._index, path, before))
+                data = edited(start, action, text, find, section, key, encoding)
+                draft.write(path, data)
+                notice = breakage_notice(draft, self._index, path, before)
             return Written(id=self._locator.id_of(path), version=content_version(data), notice=notice)
 
         return self._run("edit", plan)
