@@ -210,9 +210,10 @@ class Config(Table):
 
     @property
     def can_write_about(self) -> bool:
-        return (
-            bool(self.about and self.sources) and _split_id(self.about or "", self.sources)[0] in self.writable_sources
-        )
+        if not (self.about and self.sources):
+            return False
+        source, _ = _split_id(self.about, self.sources)
+        return source in self.writable_sources
 
     @classmethod
     def load(cls, folders: Sequence[str | Path] = ()) -> "Config":

@@ -16,6 +16,7 @@ from pkb.changes.renaming.headings import rename_heading
 from pkb.changes.renaming.properties import rename_property
 from pkb.changes.renaming.tags import rename_tag
 from pkb.changes.rewritten import Rewritten
+from pkb.changes.sweep import UNREAD
 from pkb.changes.task_completion import complete_task
 from pkb.changes.templates import from_template
 from pkb.changes.undo import undo
@@ -224,7 +225,7 @@ class Editor:
             return [file.path for file in failed if file.source == self._store.name and is_markdown(file.path)]
 
         notes = self._ids(self._index.with_recovery(failed_paths))
-        return f"{listed(notes)} could not be read, so nothing there was changed." if notes else None
+        return UNREAD.format(listed(notes)) if notes else None
 
     def _ids(self, paths: list[str]) -> list[str]:
         return list(map(self._locator.id_of, paths))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from pkb.changes.notices import joined
 from pkb.errors import InvalidInput, explained
 from pkb.index.catalog.statement_check import Reads
 from pkb.index.catalog.statements import ViewSettings
@@ -91,7 +92,7 @@ def _within(snapshot: Snapshot, written: str | None) -> _Within:
         notices.append("sort: does nothing in `within`.")
     if not numbers:
         notices.append("No item meets `within`, which needs all of its filters and words.")
-    return _Within(numbers, " ".join(filter(None, notices)) or None)
+    return _Within(numbers, joined(*notices))
 
 
 def _gaps_in_views(snapshot: Snapshot, settings: ViewSettings, reads: Reads) -> Iterator[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from pkb.changes.draft import Draft
+from pkb.changes.notices import joined
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound, Unavailable
 from pkb.formats.note.markdown import Heading
@@ -147,7 +148,7 @@ def _indexed(snapshot: Snapshot, item: StoredItem, staleness: str | None = None)
         url=url_of(snapshot.sources[item.source], item),
         version=item.digest[:20],
         metadata=metadata_of(snapshot, item, content),
-        notice=" ".join(filter(None, notices)) or None,
+        notice=joined(*notices),
     )
     return Whole(fetched, lambda: content.headings, pages)
 

@@ -4,6 +4,7 @@ import json
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 
+from pkb.changes.draft import version_of
 from pkb.changes.outside.bursts import Bursts
 from pkb.changes.outside.erasing import erase_abandoned, erase_excluded, erase_store
 from pkb.config import Config
@@ -91,7 +92,7 @@ class Keeper:
                     found[step.origin] = found[step.path]
                 found[step.path] = None
         marks = self.copies.marks(list(found))
-        news = {path: data for path, data in found.items() if path in marks and not _is(data, marks[path].version)}
+        news = {path: data for path, data in found.items() if path in marks and version_of(data) != marks[path].version}
         if news:
             self._record({path: _copy(path, data) for path, data in news.items()}, {}, is_part_of_more=False)
 
@@ -173,7 +174,3 @@ class Keeper:
 
 def _copy(path: str, data: bytes | None, attributes: dict[str, object] | None = None) -> Copy | None:
     return None if data is None else Copy(path, content_version(data), pack(data), attributes=attributes)
-
-
-def _is(data: bytes | None, version: str) -> bool:
-    return data is not None and content_version(data) == version
