@@ -47,6 +47,14 @@ class Interrupted(Unavailable):
         self.wait = wait
 
 
+class Throttled(Unavailable):
+    """The server asks to be left alone for `seconds`."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 def stale(path: str) -> Conflict:
     return Conflict(f"{path!r} was changed or deleted by someone else. Read it again.")
 

@@ -1,6 +1,5 @@
 """One IMAP connection that logs in on first use, and again after it drops."""
 
-import re
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,14 +7,11 @@ from threading import Lock
 from typing import TypeVar
 
 from imapclient import IMAPClient
-from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
+from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
 from pkb.errors import PkbError, Unavailable
 from pkb.sources import remote
-from pkb.sources.base import Interrupted
-
-# Response codes (RFC 5530) of a login that failed through no fault of the password.
-_TRY_LATER = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT|SERVERBUG)\]")
+from pkb.sources.imap_login import log_in
 
 T = TypeVar("T")
 
@@ -64,7 +60,7 @@ class ImapConnection:
             self._client = self._open()
             account.check_open()
             self._secure(self._client)
-            self._log_in(self._client)
+            log_in(self._client, account)
             if self._client.has_capability("ENABLE") and self._client.has_capability("CONDSTORE"):
                 self._client.enable("CONDSTORE")
             return self._client
@@ -93,24 +89,6 @@ class ImapConnection:
         if not client.has_capability("STARTTLS"):
             raise account.mend("url", f"{account.server} offers no STARTTLS, so only imaps:// is safe")
         client.starttls(account.tls())
-
-    def _log_in(self, client: IMAPClient) -> None:
-        account = self._account
-        if not account.user:
-            raise account.mend("user", f"{account.server} needs a login name")
-        secret = account.secret()
-        try:
-            if account.secret_key == "token":
-                client.oauth2_login(account.user, secret)
-            elif re.fullmatch(r"[\w.@+-]+", account.user, re.ASCII) and re.fullmatch(r"[ -~]+", secret):
-                client.login(account.user, secret)
-            else:  # LOGIN, which every server has, cannot carry other characters.
-                client.plain_login(account.user, secret)
-        except LoginError as error:
-            # The server's own words are left out, as they may quote what it was sent.
-            if isinstance(error.__context__, IMAPClientAbortError) or _TRY_LATER.search(str(error)):
-                raise Interrupted(f"{account.server} takes no login right now. Try later.") from None
-            raise account.login_refused() from None
 
     def _disconnect(self) -> None:
         client, self._client = self._client, None
