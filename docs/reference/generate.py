@@ -90,7 +90,8 @@ def tables(model: type[BaseModel] = Config, name: str = "") -> dict[str, dict[st
     for key, field in model.model_fields.items():
         kinds = [field.annotation, *get_args(field.annotation)]
         if inner := next((kind for kind in kinds if hasattr(kind, "model_fields")), None):
-            found |= tables(inner, f"{key}.NAME" if str in kinds else key)
+            path = f"{name}.{key}" if name else key
+            found |= tables(inner, f"{path}.NAME" if str in kinds else path)
         else:
             found[name][key] = field
     return found

@@ -26,6 +26,22 @@ class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True)
 
 
+class OAuthClient(Table):
+    client_id: str | None = Field(default=None, description="Of an app that you have registered with the provider.")
+    client_secret: str | None = Field(default=None, description="That app's secret, if it has one, as a secret.")
+    scopes: list[str] | None = Field(default=None, description="Default: those that the provider or server needs.")
+    issuer: str | None = Field(default=None, description="The authorization server, as it names itself.")
+    port: int = Field(default=0, ge=0, le=65_535, description="Where the browser comes back to; 0 is any free port.")
+
+
+class MailOAuthClient(OAuthClient):
+    tenant: str | None = Field(default=None, pattern=r"^\w[\w.-]*$", description="Microsoft's directory id or domain.")
+    authorization_url: str | None = Field(default=None, description="Another provider's page for logging in.")
+    token_url: str | None = Field(default=None, description="Its token endpoint.")
+    device_url: str | None = Field(default=None, description="Its device authorization endpoint.")
+    revocation_url: str | None = Field(default=None, description="Its revocation endpoint.")
+
+
 class SourceSettings(Table):
     url: str = Field(description="A folder, or an imap(s), http(s) (WebDAV), s3, postgresql or sqlite address.")
     writable: bool | None = Field(default=None, description="Whether it may be changed. Default: only the first.")
@@ -39,6 +55,7 @@ class SourceSettings(Table):
     user: str | None = Field(default=None, description="Login name or S3 access key id.")
     password: str | None = Field(default=None, description="Password or S3 secret key, as a secret.")
     token: str | None = Field(default=None, description="XOAUTH2 or bearer token, as a secret.")
+    login: MailOAuthClient | None = Field(default=None, description="What `pkb login` needs for a mail account.")
     ca_file: str | None = Field(default=None, description="Certificate authority of a private server.")
     endpoint: str | None = Field(default=None, description="Address of an S3 service other than AWS.")
     region: str | None = Field(default=None, description="S3 region.")
@@ -136,6 +153,7 @@ class Upstream(Table):
     cwd: str | None = Field(default=None, description="The folder that it starts in.")
     url: str | None = Field(default=None, description="Address of a streamable HTTP server.")
     headers: dict[str, str] = Field(default={}, description="Its headers; a value may be a secret.")
+    login: OAuthClient | None = Field(default=None, description="For `pkb login`, if it registers no clients itself.")
     allow: list[str] = Field(default=[], description="Tools that run without asking.")
     ask: list[str] = Field(default=[], description="Tools that always ask.")
     seconds: float = Field(default=60, gt=0, description="Time to wait for one call.")
@@ -149,6 +167,8 @@ class NamedToken(Table):
 class OAuth(Table):
     issuer: str = Field(description="The authorization server whose JWTs are accepted.")
     audience: str = Field(description="This server's public address, as tokens name it.")
+    token_audience: str | None = Field(default=None, description="The tokens' `aud`, where that is not `audience`.")
+    scope_prefix: str = Field(default="", description="What the issuer puts before `read`, `write` and `code`.")
     jwks_url: str | None = Field(default=None, description="Default: found in the issuer's metadata.")
     name_claim: str = Field(default="sub", description="The claim that names a user. It must be unique to them.")
 

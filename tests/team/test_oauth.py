@@ -8,10 +8,12 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from replicas import Replica
 from servers import scripted_http
+from starlette.requests import Request
 
-from pkb.config import OAuth
-from pkb.errors import Forbidden, Unavailable
+from pkb.config import Config, OAuth
+from pkb.errors import ConfigError, Forbidden, Unavailable
 from pkb.server import oauth
+from pkb.server.access import Access, Refusal
 
 AUDIENCE = "https://kb.example.com/mcp"
 KEYS = {
@@ -170,3 +172,25 @@ async def test_an_issuer_without_openid_is_found_and_another_claim_can_name_the_
     login.metadata_path = "/.well-known/oauth-authorization-server/team"
     issuer = oauth.Issuer(OAuth(issuer=login.url, audience=AUDIENCE, name_claim="email"))
     assert (await issuer.principal(login.token(email="ada@example.com"))).name == "oauth:ada@example.com"
+
+
+@pytest.mark.parametrize("granted", ["read write", f"{AUDIENCE}/read {AUDIENCE}/write other/code"])
+async def test_entra_id_names_the_server_by_a_guid_and_its_scopes_with_a_prefix(login, granted):
+    def request(**claims):
+        headers = [(b"host", b"kb.example.com"), (b"authorization", f"Bearer {login.token(**claims)}".encode())]
+        return Request({"type": "http", "headers": headers, "server": ("127.0.0.1", 8000)})
+
+    guid = "6e74172b-be56-4843-9ff4-e66a39bb12e3"
+    with pytest.raises(ConfigError, match="token_audience"):
+        Access(Config(oauth=OAuth(issuer=login.url, audience=guid)), "127.0.0.1")
+    settings = OAuth(issuer=login.url, audience=AUDIENCE, token_audience=guid, scope_prefix=f"{AUDIENCE}/")
+    access = Access(Config(oauth=settings), "127.0.0.1")
+    assert (await access.admit(request(aud=guid, scope=None, scp=granted))).scopes == {"read", "write"}
+
+    asked = [f"{AUDIENCE}/{scope}" for scope in ("code", "read", "write")]
+    assert (access.issuer.metadata["resource"], access.issuer.metadata["scopes_supported"]) == (AUDIENCE, asked)
+    for status, claims in ((401, {"aud": AUDIENCE}), (403, {"aud": guid, "scope": None})):  # The second is an ID token.
+        with pytest.raises(Refusal) as refused:
+            await access.admit(request(**claims))
+        assert refused.value.status == status
+        assert f'scope="{" ".join(asked)}"' in refused.value.headers["WWW-Authenticate"]

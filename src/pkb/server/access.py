@@ -11,7 +11,7 @@ from starlette.requests import Request
 from pkb import secrets
 from pkb.config import Config
 from pkb.errors import ConfigError, Forbidden, Unavailable
-from pkb.principal import ALL_SCOPES, Principal
+from pkb.principal import Principal
 from pkb.server.oauth import Issuer
 from pkb.sources.remote import is_loopback
 
@@ -78,7 +78,7 @@ class Access:
     def _challenge(self, status: int, message: str, error: str = "") -> Refusal:
         parameters = {"realm": "pkb", "error": error}
         if self.issuer:
-            parameters |= {"resource_metadata": self.issuer.metadata_url, "scope": " ".join(sorted(ALL_SCOPES))}
+            parameters |= {"resource_metadata": self.issuer.metadata_url, "scope": " ".join(self.issuer.scopes)}
         challenge = ", ".join(f'{key}="{value}"' for key, value in parameters.items() if value)
         return Refusal(status, message, {"WWW-Authenticate": f"Bearer {challenge}"})
 

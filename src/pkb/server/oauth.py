@@ -14,7 +14,7 @@ import jwt
 from pkb.config import OAuth
 from pkb.errors import ConfigError, Forbidden, Unavailable
 from pkb.principal import ALL_SCOPES, Principal
-from pkb.sources.remote import is_loopback
+from pkb.sources.remote import is_secure
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
 KEYS_SECONDS = 300.0
@@ -33,8 +33,9 @@ logger = logging.getLogger(__name__)
 class Issuer:
     def __init__(self, settings: OAuth) -> None:
         for key, url in settings.model_dump(include={"issuer", "audience", "jwks_url"}, exclude_none=True).items():
-            if not _is_secure(url):
-                raise ConfigError(f"`oauth.{key}` must be an https:// address, or http:// on loopback. Mend it.")
+            if not is_secure(url):
+                remedy = "Put any other `aud` in `oauth.token_audience`" if key == "audience" else "Mend it"
+                raise ConfigError(f"`oauth.{key}` must be an https:// address, or http:// on loopback. {remedy}.")
         self._settings = settings
         self._keys: list[dict[str, Any]] = []
         self._asked = self._answered = -math.inf
@@ -42,10 +43,12 @@ class Issuer:
         self._asking = anyio.Lock()
         audience = urlsplit(settings.audience)
         self.metadata_url = f"{audience.scheme}://{audience.netloc}{METADATA_PATH}{audience.path.rstrip('/')}"
+        self.scopes = [settings.scope_prefix + scope for scope in sorted(ALL_SCOPES)]
+        """As a client must ask for them."""
         self.metadata = {
             "resource": settings.audience,
             "authorization_servers": [settings.issuer],
-            "scopes_supported": sorted(ALL_SCOPES),
+            "scopes_supported": self.scopes,
             "bearer_methods_supported": ["header"],
         }
 
@@ -62,7 +65,7 @@ class Issuer:
                 jwt.PyJWK(key, key.get("alg") or header["alg"]),
                 _ALGORITHMS,
                 options={"require": ["exp", settings.name_claim]},
-                audience=settings.audience,
+                audience=settings.token_audience or settings.audience,
                 issuer=settings.issuer,
                 leeway=_CLOCK_SKEW_SECONDS,
             )
@@ -72,7 +75,10 @@ class Issuer:
             raise Forbidden("The token does not fit the issuer's key.") from None
         granted = claims.get("scope") or claims.get("scp")
         granted = granted if isinstance(granted, list) else str(granted).split()
-        scopes = frozenset(scope for scope in ALL_SCOPES if scope in granted)
+        # Entra ID leaves the prefix out of its tokens, and others keep it.
+        scopes = frozenset(
+            scope for scope in ALL_SCOPES if scope in granted or settings.scope_prefix + scope in granted
+        )
         return Principal(f"oauth:{claims[settings.name_claim]}", scopes, remote=True)
 
     async def _key(self, name: str | None) -> dict[str, Any]:
@@ -112,14 +118,6 @@ class Issuer:
             answer = await client.get(f"{issuer.scheme}://{issuer.netloc}{place}")
             with suppress(ValueError, KeyError):
                 metadata = answer.json()
-                if metadata["issuer"] == self._settings.issuer and _is_secure(metadata["jwks_uri"]):
+                if metadata["issuer"] == self._settings.issuer and is_secure(metadata["jwks_uri"]):
                     return str(metadata["jwks_uri"])
         raise LookupError("no metadata names exactly this issuer and an https:// jwks_uri")
-
-
-def _is_secure(url: str) -> bool:
-    with suppress(ValueError):
-        parts = urlsplit(url)
-        if parts.hostname:
-            return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))
-    return False

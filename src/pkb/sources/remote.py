@@ -4,6 +4,7 @@ import ipaddress
 import ssl
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
@@ -25,6 +26,14 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def is_secure(url: str) -> bool:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.hostname:
+            return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))
+    return False
 
 
 def is_within(path: str, folder: str) -> bool:
