@@ -1,15 +1,18 @@
 """Builds the bundle that Claude Desktop installs: `python packaging/bundle.py [FOLDER]`.
 
-A bundle is a zip file. It holds the source, and the host installs the dependencies with uv.
+A bundle is a zip file. It holds the source, and the host installs Python and the dependencies with uv.
 """
 
 import json
+import re
 import runpy
 import sys
 import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+PYTHON = "3.13"
+"""The newest for which onnxruntime has wheels for Intel Macs and macOS 13."""
 
 
 def build(folder: Path) -> Path:
@@ -19,9 +22,19 @@ def build(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(bundle := folder / f"pkb-{version}.mcpb", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("manifest.json", json.dumps(manifest, indent=2))
-        for path in [ROOT / "pyproject.toml", ROOT / "README.md", *ROOT.glob("LICENSE*"), *sorted(source)]:
+        archive.writestr("pyproject.toml", pinned_project())
+        archive.writestr(".python-version", f"{PYTHON}\n")
+        for path in [ROOT / "README.md", *ROOT.glob("LICENSE*"), *sorted(source)]:
             archive.write(path, path.relative_to(ROOT))
     return bundle
+
+
+def pinned_project() -> str:
+    """The pins are constraints, since a lock file would also fix the registry that they come from."""
+    project = (ROOT / "pyproject.toml").read_text("utf-8")
+    project = re.sub(r"(?m)^requires-python = .*", f'requires-python = "=={PYTHON}.*"', project)
+    pins = json.dumps((ROOT / "constraints.txt").read_text("utf-8").splitlines(), indent=4)
+    return f"{project}\n[tool.uv]\nconstraint-dependencies = {pins}\nbuild-constraint-dependencies = {pins}\n"
 
 
 if __name__ == "__main__":

@@ -1,12 +1,16 @@
 import json
+import re
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hosts import PKB, ROOT, node_tool, settings_in
 from mcp import Client, StdioServerParameters
+from packaging.requirements import Requirement
 from servers import require_program
 
 import pkb
@@ -25,6 +29,42 @@ def test_the_bundle_passes_mcpb_validate(bundle):
     manifest = json.loads((bundle / "manifest.json").read_text())
     assert manifest["version"] == pkb.__version__
     assert manifest["user_config"]["folders"]["type"] == "directory"
+
+
+def test_the_bundle_pins_its_python_and_each_dependency_and_names_no_registry(bundle):
+    text = (bundle / "pyproject.toml").read_text("utf-8")
+    settings = tomllib.loads(text)
+    pinned = {pin.partition("==")[0] for pin in settings["tool"]["uv"]["constraint-dependencies"]}
+    wanted = [*settings["project"]["dependencies"], *settings["build-system"]["requires"]]
+    assert ((bundle / ".python-version").read_text(), settings["project"]["requires-python"]) == ("3.13\n", "==3.13.*")
+    assert {Requirement(line).name for line in wanted} <= pinned
+    assert "://" not in text
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "version", "newest_python"),
+    [
+        ("linux", "x86_64", "#45-Ubuntu SMP", 14),
+        ("win32", "AMD64", "10.0.22631", 14),
+        ("darwin", "arm64", "Darwin Kernel Version 23.6.0: Mon Jul 22 2024; root:xnu-10063.141.2~1", 14),
+        ("darwin", "arm64", "Darwin Kernel Version 22.6.0: Mon Apr 22 2024; root:xnu-8796.141.3~1", 13),
+        ("darwin", "x86_64", "Darwin Kernel Version 24.1.0: Thu Oct 10 2024; root:xnu-11215.41.3~2", 13),
+    ],
+)
+def test_onnxruntime_is_installed_wherever_it_has_a_wheel(system, machine, version, newest_python):
+    lines = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    markers = [Requirement(line).marker for line in lines if line.startswith("onnxruntime")]
+    computer = {"sys_platform": system, "platform_machine": machine, "platform_version": version}
+    for minor in range(11, 16):
+        applying = [marker for marker in markers if marker.evaluate(computer | {"python_version": f"3.{minor}"})]
+        assert len(applying) == (minor <= newest_python)
+
+
+def test_a_python_whose_regular_expressions_could_lose_text_is_refused(vault, monkeypatch):
+    """Python 3.11.2 lets the group keep the last "a"."""
+    monkeypatch.setattr("pkb.interpreter.re", SimpleNamespace(fullmatch=lambda pattern, text: re.match(".*", text)))
+    with pytest.raises(pkb.Unavailable, match=r"3\.11\.5 or newer"):
+        pkb.KnowledgeBase.open(vault)
 
 
 @pytest.mark.anyio

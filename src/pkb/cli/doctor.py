@@ -130,7 +130,10 @@ def _model(config: Config) -> Finding:
     if not config.semantic:
         return Finding("ok", "search by meaning is off")
     from pkb.index.vectors.embedding import ENVIRONMENT
+    from pkb.index.vectors.runtime import missing_runtime
 
+    if missing := missing_runtime(config.embeddings):
+        return Finding("note", f"search uses keywords alone. {missing}")
     os.environ.update(ENVIRONMENT)  # Before the hub's library loads: no telemetry, and no stored token.
     from pkb.index.vectors.encoders import open_encoder
     from pkb.index.vectors.model_files import describe_model

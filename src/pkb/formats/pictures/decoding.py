@@ -99,7 +99,9 @@ def _open(data: bytes) -> Image.Image:
     try:
         opener = pkgutil.resolve_name(codec.opener)
     except ModuleNotFoundError:
-        raise InvalidInput("Reading HEIC pictures needs an extra. Install `pkb-mcp[heic]`.") from None
+        raise InvalidInput(
+            "Reading HEIC pictures needs an extra. Install `pkb-mcp[heic]`, on Python 3.14 or older."
+        ) from None
     file: Image.Image = opener(io.BytesIO(data))
     return file
 

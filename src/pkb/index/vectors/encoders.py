@@ -10,9 +10,10 @@ import numpy as np
 from tokenizers import Tokenizer, set_max_threads
 
 from pkb.config import Embeddings
-from pkb.errors import ConfigError
+from pkb.errors import ConfigError, Unavailable
 from pkb.index.vectors.arrays import Array, unit
 from pkb.index.vectors.profile import Profile
+from pkb.index.vectors.runtime import unloadable_runtime
 
 
 class Encoder(Protocol):
@@ -59,6 +60,8 @@ class OnnxEncoder:
                 return unit(np.array([first, *map(self._encode, texts[1:])]))
             with ThreadPoolExecutor(self._threads) as threads:
                 return unit(np.array([first, *threads.map(self._encode, texts[1:])]))
+        except ImportError as error:
+            raise Unavailable(unloadable_runtime(error)) from error
         except Exception as error:  # Those of onnxruntime have no common base.
             raise _unusable(self._profile.weights, error) from error
 

@@ -13,6 +13,7 @@ from pkb.index.ingest.context import Context
 from pkb.index.ingest.workers import Workers
 from pkb.index.vectors.embedding import ENVIRONMENT, embed_backlog
 from pkb.index.vectors.profile import Profile
+from pkb.index.vectors.runtime import missing_runtime
 from pkb.index.vectors.sharing import Sharing
 from pkb.index.vectors.store import Extent, Owner, Store, store_path
 from pkb.model import Progress
@@ -34,6 +35,8 @@ class VectorIndex:
         self._locks = context.locks
         self._config = context.config
         self._settings = context.config.embeddings
+        self._missing = missing_runtime(self._settings) if self._config.semantic else None
+        self._is_on = self._config.semantic and not self._missing
         self._stop = context.stop
         self._workers = Workers(None, niceness=10, environment=ENVIRONMENT)
         self._opening, self._loading = Lock(), Lock()
@@ -44,7 +47,7 @@ class VectorIndex:
         self._query_failure = 0.0, ""
 
     def is_due(self) -> bool:
-        return self._config.semantic and time.monotonic() > self._next_try and bool(self._waiting())
+        return self._is_on and time.monotonic() > self._next_try and bool(self._waiting())
 
     def catch_up(self) -> None:
         """After a failure it is due again, ever more rarely."""
@@ -56,7 +59,7 @@ class VectorIndex:
 
     def complete(self) -> None:
         """Returns when all vectors are there, or when they cannot be had, which is logged."""
-        while self._config.semantic and self._waiting() and self._compute(is_awaited=True):
+        while self._is_on and self._waiting() and self._compute(is_awaited=True):
             if self._stop.wait(0.1):
                 break
         self._workers.stop_idle()
@@ -72,7 +75,7 @@ class VectorIndex:
 
     def search(self) -> "VectorSearch | None":
         """None while there is nothing to search. It loads the model from disk, but never waits for a download."""
-        if not self._config.semantic or self.query_problem:
+        if not self._is_on or self.query_problem:
             return None
         try:
             profile, owner = self._model()
@@ -104,7 +107,7 @@ class VectorIndex:
 
     def progress(self) -> Progress | None:
         """In items. None when nothing is missing."""
-        if not (self._config.semantic and (waiting := self._waiting())):
+        if not (self._is_on and (waiting := self._waiting())):
             return None
         total = sum(self._catalog.items.count_by_kind().values())
         return Progress(done=max(total - waiting, 0), total=max(total, 1))
@@ -112,6 +115,8 @@ class VectorIndex:
     def describe(self, progress: Progress | None) -> str:
         if not self._config.semantic:
             return "Off, since `semantic` is false."
+        if self._missing:
+            return f"Not available, so search uses keywords alone. {self._missing}"
         try:
             return self._describe(progress)
         except PkbError as error:
