@@ -46,7 +46,7 @@ def http_server(*arguments, env=None):
 
 
 def pkb(*arguments, check=True, **options):
-    done = subprocess.run([*PKB, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+    done = subprocess.run([*PKB, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=300, **options)
     assert not check or done.returncode == 0, done.stderr
     return done
 

@@ -24,7 +24,7 @@ _numbers = itertools.count()
 def postgres_program(name):
     """Debian keeps the server's programs off the PATH."""
     found = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), key=lambda path: float(path.parts[-3]))
-    return str(found[-1]) if found else require_program(name)
+    return str(found[-1]) if found and os.name == "posix" else require_program(name)
 
 
 def _wait_for(ready, process, log):
@@ -39,9 +39,9 @@ class PostgresServer:
 
     def __init__(self, home, fsync):
         self._home, self._fsync, self.port, self._process = home, fsync, free_port(), None
+        initdb = postgres_program("initdb")
         # PostgreSQL will not run as root.
         self._owner = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.getuid() == 0 else {}
-        initdb = postgres_program("initdb")
         if self._owner:
             shutil.chown(home, "postgres")
         # As on most servers, text does not sort in the order of its bytes.

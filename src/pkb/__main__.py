@@ -9,8 +9,10 @@ def main() -> None:
     # Collecting while the SDK's thousands of classes load is a third of the start. Commands turn it on again.
     gc.disable()
     from pkb.cli.app import run
+    from pkb.cli.streams import is_closed_pipe, use_utf8
     from pkb.errors import PkbError
 
+    use_utf8()
     try:
         run(sys.argv[1:])
         sys.stdout.flush()
@@ -18,7 +20,9 @@ def main() -> None:
         sys.exit(f"pkb: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:
+    except OSError as error:
+        if not is_closed_pipe(error):
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

@@ -1,4 +1,4 @@
-"""Settings: `config.toml`, the `PKB_<KEY>` environment, and where pkb keeps its own files."""
+"""Settings: `config.toml` and the `PKB_<KEY>` environment."""
 
 import codecs
 import os
@@ -9,10 +9,13 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import platformdirs
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
 from pkb.errors import ConfigError
+from pkb.own_folders import cache_folder as cache_folder
+from pkb.own_folders import config_path as config_path
+from pkb.own_folders import private_folder as private_folder
+from pkb.own_folders import state_folder as state_folder
 from pkb.principal import Scope
 
 RESERVED_SOURCE_NAMES = ("mail", "daily", "pkb")
@@ -339,30 +342,3 @@ def free_source_name(wanted: str, taken: Sequence[str]) -> str:
 def describe(error: ValidationError) -> str:
     """A validation failure on one line, without the values, which may be secret."""
     return "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-
-
-def config_path() -> Path:
-    return (_home() or platformdirs.user_config_path("pkb", appauthor=False)) / "config.toml"
-
-
-def state_folder() -> Path:
-    return private_folder((_home() or platformdirs.user_data_path("pkb", appauthor=False)) / "state")
-
-
-def cache_folder(name: str) -> Path:
-    return private_folder((_home() or platformdirs.user_cache_path("pkb", appauthor=False)) / name)
-
-
-def private_folder(path: Path) -> Path:
-    """Make a folder, and any missing parents, that only the user can enter."""
-    try:
-        for folder in reversed([folder for folder in (path, *path.parents) if not folder.is_dir()]):
-            folder.mkdir(mode=0o700, exist_ok=True)
-    except OSError as error:
-        raise ConfigError(f"Cannot create {path}: {error.strerror}. Set PKB_HOME to a writable folder.") from error
-    return path
-
-
-def _home() -> Path | None:
-    home = os.environ.get("PKB_HOME")
-    return Path(home).expanduser().resolve() if home else None

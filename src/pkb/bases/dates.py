@@ -2,13 +2,14 @@
 
 import math
 import re
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from typing import Self
 
 from dateutil.relativedelta import relativedelta
+
+from pkb.formats.local_time import at_unix_time, in_local_zone
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?", re.ASCII)
 _AMOUNT = r"\d+(?:\.\d+)?"
@@ -29,7 +30,7 @@ class Date:
         if written := _DATE.fullmatch(text):
             with suppress(ValueError, OverflowError, OSError):
                 moment = datetime.fromisoformat(text)
-                local = moment.astimezone().replace(tzinfo=None) if moment.tzinfo else moment
+                local = in_local_zone(moment).replace(tzinfo=None) if moment.tzinfo else moment
                 return cls(local, has_time=bool(written[1]))
         return None
 
@@ -37,15 +38,12 @@ class Date:
     def at(cls, seconds: float) -> Self:
         try:
             return cls(datetime.fromtimestamp(round(seconds, 3)))
-        except OSError:  # Windows knows no local time before 1970.
-            return cls(datetime(1970, 1, 1) + timedelta(seconds=seconds) + _standard_offset())
+        except OSError:
+            return cls(in_local_zone(at_unix_time(seconds)).replace(tzinfo=None))
 
     @property
     def with_zone(self) -> datetime:
-        try:
-            return self.moment.astimezone()
-        except OSError:
-            return self.moment.replace(tzinfo=timezone(_standard_offset()))
+        return in_local_zone(self.moment)
 
     @property
     def milliseconds(self) -> float:
@@ -166,10 +164,6 @@ _UNITS = {
     )
     for spelling in (letter, word, f"{word}s")
 }
-
-
-def _standard_offset() -> timedelta:
-    return timedelta(seconds=-time.timezone)
 
 
 def _counted(amount: float, one: str) -> str:

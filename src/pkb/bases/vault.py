@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache, partial
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pkb.bases.dates import Date
@@ -19,6 +20,7 @@ from pkb.formats.note.frontmatter import typed
 from pkb.formats.note.resolving import LinkResolver
 from pkb.index.catalog import Catalog
 from pkb.index.catalog.vault import FileStat, VaultFiles
+from pkb.sources.disk_paths import disk_prefix, native
 
 T = TypeVar("T")
 _decode = json.JSONDecoder().raw_decode
@@ -172,7 +174,7 @@ class VaultFile(File):
     def created(self) -> float:
         if folder := self.vault.settings.folder:
             with suppress(OSError):
-                if born := _birth_time(os.path.join(folder, self.path)):
+                if born := _birth_time(disk_prefix(Path(folder)) + native(self.path)):
                     return born
         self.vault.notices[_NO_BIRTH_TIME] = None
         return self.stat.modified

@@ -17,7 +17,7 @@ PATH_DEPTH = 40
 
 # Notes get synced, so a name must suit Windows too.
 _UNSAFE = re.compile(r'[<>:"\\|?*\x00-\x1f\x7f\ud800-\udfff]')
-_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
+_DEVICE = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[\d¹²³])(?= *(?:\.|$))", re.IGNORECASE)
 _SUFFIXES = re.compile(r"(?:\.md)+$", re.IGNORECASE)
 _NOT_IN_WIKILINKS = re.compile(r"[#^\[\]]")
 _OTHER_SUFFIXES = (".base", ".canvas", ".markdown", ".toml", ".yaml", ".yml")

@@ -18,6 +18,7 @@ from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, using_own_
 from pkb.sources.base import NoteStore
 from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source, open_state
+from pkb.sources.patterns import with_slashes
 
 
 def add(
@@ -79,6 +80,7 @@ def add(
 
 def _as_pattern(given: str, folder: Path) -> str:
     """A shell completes `./Private/` or a whole path, which as a pattern would match nothing."""
+    given = with_slashes(given)
     if given.startswith("./"):
         return given.removeprefix(".")
     path = Path(os.path.expanduser(given))

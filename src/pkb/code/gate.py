@@ -14,9 +14,8 @@ import anyio
 from pkb.code.background import AsyncCall
 from pkb.code.calls import Answer, Call, ProgramCall, ToolCall, brief, refusal
 from pkb.code.namespace import Namespace
-from pkb.code.programs import run_program
+from pkb.code.programs import Reaper, run_program
 from pkb.code.progress import ScriptProgress
-from pkb.code.reaper import Reaper
 from pkb.code.rules import Rule
 from pkb.code.values import whole
 from pkb.config import Config

@@ -1,7 +1,6 @@
 """Runs one program: no shell, no input, none of the server's secrets, bounded time and output."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,14 +11,24 @@ from pathlib import Path
 import anyio
 from anyio.abc import ByteReceiveStream, Process
 
-from pkb.code.reaper import GRACE_SECONDS, Reaper
+from pkb.code.reaper import GRACE_SECONDS
 from pkb.errors import Forbidden, NotFound, Unavailable
+from pkb.executables import find_program, is_batch_file, search_path
 from pkb.model import Result
+
+if sys.platform == "win32":
+    from pkb.code.windows_jobs import CREATION_FLAGS
+    from pkb.code.windows_jobs import Reaper as Reaper
+else:
+    from pkb.code.reaper import Reaper as Reaper
+
+    CREATION_FLAGS = 0
 
 OUTPUT_BYTES = 1_000_000
 _INHERITED = (
     *("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"),
     *("APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"),
+    *("COMSPEC", "PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)", "SYSTEMDRIVE", "TMP", "WINDIR"),
 )
 
 
@@ -48,10 +57,9 @@ class _Capture:
 
 
 async def run_program(call: Sequence[str], folder: Path, seconds: float, reaper: Reaper) -> Exited:
-    # A relative entry would find a program among the notes.
-    path = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+    path = os.pathsep.join(search_path())
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {"PATH": path}
-    command = [_locate(call[0], folder, path), *call[1:]]
+    command = [_locate(call[0], folder), *call[1:]]
     try:
         reaper.start()
         process = await anyio.open_process(
@@ -60,6 +68,7 @@ async def run_program(call: Sequence[str], folder: Path, seconds: float, reaper:
             cwd=folder,
             env=environment,
             start_new_session=True,
+            creationflags=CREATION_FLAGS,
         )
     except (FileNotFoundError, NotADirectoryError) as error:
         raise NotFound(f"Cannot start {call[0]}: {error.strerror}: {error.filename}.") from error
@@ -78,7 +87,7 @@ async def run_program(call: Sequence[str], folder: Path, seconds: float, reaper:
     finally:
         with anyio.CancelScope(shield=True):
             if exit_code is None:
-                await _end_with_children(process)
+                await _end_with_children(process, reaper)
             with anyio.move_on_after(GRACE_SECONDS):
                 await process.aclose()
         reaper.release(process.pid)
@@ -91,23 +100,18 @@ async def run_program(call: Sequence[str], folder: Path, seconds: float, reaper:
     return Exited(stdout=str(stdout), stderr=str(stderr), exit_code=exit_code, notice=notice)
 
 
-def _locate(program: str, folder: Path, path: str) -> str:
-    if os.path.dirname(program):
-        found: str | None = str(folder / program)
-    else:
-        # Given a bare name, `which` would look in the current folder first on Windows.
-        candidates = (os.path.join(entry, program) for entry in path.split(os.pathsep) if entry)
-        found = next(filter(None, map(shutil.which, candidates)), None)
+def _locate(program: str, folder: Path) -> str:
+    found = str(folder / program) if os.path.dirname(program) else find_program(program)
     if not found:
         raise NotFound(f"There is no program {program!r} on the server's PATH. Install it, or check the name.")
-    if sys.platform == "win32" and found.lower().rstrip(". ").endswith((".bat", ".cmd")):
+    if is_batch_file(found):
         raise Forbidden(f"{found} is a batch file, whose arguments a shell would read. Call the program inside it.")
     return found
 
 
-async def _end_with_children(process: Process) -> None:
+async def _end_with_children(process: Process, reaper: Reaper) -> None:
     if sys.platform == "win32":
-        await anyio.run_process(["taskkill", "/T", "/F", "/PID", str(process.pid)], check=False)
+        reaper.end(process.pid)
     else:
         # The first signal lets a program such as git remove its lock files.
         with suppress(ProcessLookupError, PermissionError):

@@ -58,10 +58,7 @@ def _reap() -> None:
             running.add(int(line[1:]))
         else:
             running.discard(int(line[1:]))
-    if sys.platform == "win32":
-        for pid in running:
-            subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], check=False)
-    elif running:
+    if sys.platform != "win32" and running:
         for sign in (signal.SIGTERM, signal.SIGKILL):
             for group in running:
                 with suppress(OSError):

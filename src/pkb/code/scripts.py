@@ -14,8 +14,8 @@ from pkb.code.background import BackgroundCalls
 from pkb.code.calls import Answer, Call, Grants, Question, brief
 from pkb.code.gate import Gate
 from pkb.code.namespace import Namespace
+from pkb.code.programs import Reaper
 from pkb.code.progress import ScriptProgress
-from pkb.code.reaper import Reaper
 from pkb.code.results import Outcome
 from pkb.code.run import Run
 from pkb.code.sandbox import Ended, Paused, Sandbox, ScriptError

@@ -12,6 +12,7 @@ from pkb.config import SourceSettings
 from pkb.index.catalog.schema import FORMAT
 from pkb.sources.base import Source
 from pkb.sources.guards import Guards
+from pkb.sources.held_files import remove
 
 
 class Coverage(NamedTuple):
@@ -74,7 +75,7 @@ class IndexFolder:
         self._manifest.write_text(json.dumps(coverage))
 
     def abandon(self) -> None:
-        self._manifest.unlink(missing_ok=True)
+        remove(self._manifest)
 
     def claims(self) -> list[Base]:
         bases = []
@@ -88,7 +89,7 @@ class IndexFolder:
             self._claim(base).write_text(json.dumps(base))
 
     def release(self, base: Base) -> None:
-        self._claim(base).unlink(missing_ok=True)
+        remove(self._claim(base))
 
     def _claim(self, base: Base) -> Path:
         return self.path / f"base-{_digest(base)}.json"

@@ -33,7 +33,8 @@ def open_folder(
         folder = _claim_for(base, sources)
         for left_behind in folder.path.glob("user-*.lock"):
             if not is_held(left_behind):
-                left_behind.unlink(missing_ok=True)
+                with suppress(OSError):
+                    left_behind.unlink()
         in_use = take_if_free(folder.path / f"user-{token_hex(4)}.lock")
         _erase_uncovered(state)
     return folder, in_use

@@ -21,6 +21,7 @@ from pkb.principal import current_principal
 from pkb.reading.naming import resolve
 from pkb.sources.base import Skipped
 from pkb.sources.durable import rename_without_replacing
+from pkb.sources.held_files import remove
 
 T = TypeVar("T")
 OnBytes = Callable[[int], None]
@@ -158,4 +159,4 @@ def _save(chunks: Iterable[bytes], folder: Path, name: str) -> Path:
                 break
         return path
     finally:
-        Path(partial).unlink(missing_ok=True)
+        remove(Path(partial))

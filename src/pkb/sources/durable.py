@@ -14,10 +14,12 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
+from pkb.sources.held_files import patiently, remove
+
 _SCRATCH_NAME = ".pkb-write{}.tmp"
 _THREADS = 8
 Check = Callable[[], AbstractContextManager[object]]
-"""It is entered just before the rename that replaces a file, and may veto that."""
+"""It is entered just before the rename that replaces a file, and may veto that. So it is for each further try."""
 
 
 class Batch:
@@ -52,8 +54,7 @@ class Batch:
     def rewrite(self, path: Path, data: bytes, check: Check) -> None:
         """The file keeps its attributes."""
         if path in self._prepared and self._prepared[path][0] == data:
-            with check(), self._freeing_later(path):
-                os.replace(self._prepared[path][1], path)
+            patiently(partial(self._replace_by_prepared, path, check))
             del self._prepared[path]
         else:
             _swap(path, data, read_attributes(path), check)
@@ -68,13 +69,17 @@ class Batch:
                 self._begin(partial(flush_folder, folder))
             self._wait()
 
+    def _replace_by_prepared(self, path: Path, check: Check) -> None:
+        with check(), self._freeing_later(path):
+            os.replace(self._prepared[path][1], path)
+
     def _discard_prepared(self) -> None:
         wait(self._under_way)
         self._under_way.clear()
         while self._prepared:
             _, (_, copy) = self._prepared.popitem()
             with suppress(OSError):
-                copy.unlink()
+                remove(copy)
 
     @contextmanager
     def _freeing_later(self, path: Path) -> Iterator[None]:
@@ -114,6 +119,9 @@ def remove_scratch_files(folder: Path) -> None:
 
 def rename_without_replacing(path: Path, to: Path) -> None:
     """Raises FileExistsError. A hard link makes that atomic, on the file systems that have them."""
+    if sys.platform == "win32":  # There a rename never replaces.
+        patiently(partial(os.rename, path, to))
+        return
     try:
         os.link(path, to)
     except FileExistsError:
@@ -164,7 +172,12 @@ def read_attributes(path: Path | int) -> dict[str, Any]:
 
 def _swap(path: Path, data: bytes, attributes: dict[str, Any], check: Check) -> None:
     copy = _copy_beside(path, data, attributes, flush=True)
-    with _removed_on_failure(copy), check():
+    with _removed_on_failure(copy):
+        patiently(partial(_put_in_place, copy, path, check))
+
+
+def _put_in_place(copy: Path, path: Path, check: Check) -> None:
+    with check():
         if path.exists():
             os.replace(copy, path)
         else:
@@ -198,7 +211,7 @@ def _removed_on_failure(copy: Path) -> Iterator[None]:
         yield
     except BaseException:
         with suppress(OSError):
-            copy.unlink()
+            remove(copy)
         raise
 
 

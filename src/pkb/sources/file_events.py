@@ -20,7 +20,8 @@ RETRY_EVENTS_SECONDS = 60.0
 _RESCAN_SECONDS = 900
 _PAUSE_PER_SCAN = 10
 """A pause is this many times as long as the scan before it, so that polling leaves a core mostly idle."""
-_BURST = 500
+_BURST = 50 if sys.platform == "win32" else 500
+"""After more events than this, the whole folder is scanned. Windows drops all that its small buffer cannot hold."""
 _SILENT_FILE_SYSTEMS = ("nfs", "cifs", "smb", "9p", "fuse.sshfs", "fuse.rclone", "vboxsf", "drvfs", "davfs")
 
 

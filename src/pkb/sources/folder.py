@@ -6,14 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from pkb.errors import Conflict, Forbidden
+from pkb.errors import Conflict, Forbidden, InvalidInput
 from pkb.formats.names import fold_name
 from pkb.sources import durable
 from pkb.sources.base import File, NoteStore, content_version, stale
+from pkb.sources.disk_paths import is_impossible
 from pkb.sources.folder_locks import lock_folder, lock_tree
+from pkb.sources.held_files import patiently, shared_descriptor
 from pkb.sources.mounts import check_inner_mount
 from pkb.sources.readable_folder import ReadableFolder, file_of
 
@@ -61,9 +63,14 @@ class LocalFolder(ReadableFolder, NoteStore):
                 _batch.reset(outermost)
 
     def delete(self, path: str, expected: str) -> None:
-        target = self.root / path
-        with self.transaction() as batch, self._faults(path), self._holding_version(path, expected):
-            target.unlink()
+        target = Path(self._on_disk(path))
+
+        def unlink() -> None:
+            with self._holding_version(path, expected):
+                target.unlink()
+
+        with self.transaction() as batch, self._faults(path):
+            patiently(unlink)
             batch.unflushed.add(target.parent)
 
     def rename(self, path: str, to: str) -> None:
@@ -75,25 +82,30 @@ class LocalFolder(ReadableFolder, NoteStore):
         with self._faults(to), self._lock_folder_of(path):
             durable.make_folders(target.parent)
             if fold_name(path) == fold_name(to) and target.exists() and self.spelling(to) != to:
-                origin.rename(target)  # the disk ignores case, so the target is the file itself
+                # The disk ignores case, so the target is the file itself.
+                patiently(partial(origin.rename, self._on_disk(to)))
             else:
                 durable.rename_without_replacing(origin, target)
             durable.flush_folder(target.parent)
             durable.flush_folder(origin.parent)
 
     def spelling(self, path: str) -> str:
+        if is_impossible(path):
+            return path
         spelled = ""
         for part in path.split("/"):
-            spelled += self._spelled_name(self._prefix + spelled, part) + "/"
-        return self._real(spelled[:-1]).removeprefix(self._prefix).replace(os.sep, "/")
+            spelled += self._spelled_name(self._on_disk(spelled), part) + "/"
+        return self._inside(self._real(spelled[:-1]))
 
     def check_writable(self, path: str) -> None:
         super().check_writable(path)
+        if is_impossible(path):
+            raise InvalidInput(f'{path!r} cannot be a name on Windows. Leave out < > : " \\ | ? and *.')
         self._mount.check()
         with self._faults(path):
             real = self._real(path)
-            if real != self._prefix + path:
-                super().check_writable(Path(real).relative_to(self.root).as_posix())
+            if real != self._on_disk(path):
+                super().check_writable(self._inside(real))
             try:
                 mode = os.stat(real).st_mode
             except (FileNotFoundError, NotADirectoryError):
@@ -108,25 +120,25 @@ class LocalFolder(ReadableFolder, NoteStore):
 
     def attributes(self, path: str) -> dict[str, Any]:
         with self._faults(path):
-            return durable.read_attributes(self.root / path)
+            return durable.read_attributes(Path(self._on_disk(path)))
 
     def read_listed(self, file: File) -> tuple[bytes, dict[str, Any]]:
         """If it is the very file that was listed, its path needs no checking, which is most of the cost of a read."""
-        with suppress(OSError), open(self._prefix + file.path, "rb", buffering=0, opener=_open_at_once) as opened:
+        with suppress(OSError), open(self._on_disk(file.path), "rb", buffering=0, opener=_open_at_once) as opened:
             if file_of(file.path, os.fstat(opened.fileno())).version == file.version:
                 return opened.readall(), durable.read_attributes(opened.fileno())
         return super().read_listed(file)
 
     def missing_folders(self, paths: Iterable[str]) -> set[str]:
-        folders = {folder for path in paths for folder in Path(path).parents}
-        return {folder.as_posix() for folder in folders if not (self.root / folder).exists()}
+        folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents[:-1]}
+        return {folder for folder in folders if not os.path.exists(self._on_disk(folder))}
 
     def tidy(self, paths: Iterable[str], folders: Iterable[str]) -> None:
-        for beside in {(self.root / path).parent for path in paths}:
+        for beside in {Path(self._on_disk(path)).parent for path in paths}:
             durable.remove_scratch_files(beside)
         for folder in sorted(folders, reverse=True):
             with suppress(OSError):
-                (self.root / folder).rmdir()
+                os.rmdir(self._on_disk(folder))
 
     def _refuse_stubbed(self, path: str) -> None:
         if self._stubbed(path):
@@ -145,11 +157,11 @@ class LocalFolder(ReadableFolder, NoteStore):
 
     def _lock_folder_of(self, path: str) -> AbstractContextManager[None]:
         """A bind mount can make that folder the root of a writer who cannot see our root among its parents."""
-        folder = os.path.dirname(self._prefix + path)
+        folder = os.path.dirname(self._on_disk(path))
         is_below_root = os.path.isdir(folder) and not os.path.samefile(folder, self._prefix)
         return lock_folder(folder) if is_below_root else nullcontext()
 
 
 def _open_at_once(path: str, flags: int) -> int:
     """Opening a pipe would block."""
-    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+    return shared_descriptor(path, flags | getattr(os, "O_NONBLOCK", 0))

@@ -5,13 +5,13 @@ Nothing is stored in the folder, and a lock ends with its holder.
 
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pkb.errors import Unavailable
+from pkb.own_folders import private_folder, profile_folder
 from pkb.state.database import LOCK_SECONDS, file_lock
 
 _POLL_SECONDS = 0.002
@@ -23,7 +23,7 @@ def lock_tree(root: Path) -> Iterator[None]:
     with ExitStack() as held:
         if sys.platform == "win32":
             # Windows cannot lock a folder, so all writers of one user take turns.
-            held.enter_context(file_lock(Path(tempfile.gettempdir(), "pkb-write.lock")))
+            held.enter_context(file_lock(private_folder(profile_folder()) / "write.lock"))
         for parent in reversed(root.parents):
             held.enter_context(lock_folder(parent, shared=True))
         held.enter_context(lock_folder(root))

@@ -1,6 +1,7 @@
 """Lists of patterns, read as git reads a `.gitignore`."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
@@ -42,11 +43,16 @@ class Patterns:
         return False
 
 
+def with_slashes(pattern: str) -> str:
+    """On Windows, `Work\\Private` names a folder. A backslash escapes only what a name there can hold and needs it."""
+    return re.sub(r"\\(?![\[\]!# ])", "/", pattern) if sys.platform == "win32" else pattern
+
+
 def _parse(line: str) -> _Pattern | None:
     """None for a blank line or a comment."""
     from wcmatch import glob
 
-    trimmed = _WITHOUT_TRAILING_SPACES.fullmatch(unicodedata.normalize("NFC", line))
+    trimmed = _WITHOUT_TRAILING_SPACES.fullmatch(unicodedata.normalize("NFC", with_slashes(line)))
     if not trimmed:
         raise ConfigError(f"Mend the `exclude` or `protect` pattern {line!r}: it ends in `\\`. A folder ends in `/`.")
     name = trimmed[1].removeprefix("!").removesuffix("/")

@@ -3,19 +3,23 @@
 import errno
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from threading import Event
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.formats.names import fold_name, with_parents
-from pkb.formats.note.urls import obsidian_url
+from pkb.formats.note.urls import obsidian_url, without_extras
 from pkb.sources.base import File, Skipped, Source
+from pkb.sources.disk_paths import disk_prefix, is_impossible, is_link, may_be_alias, native
 from pkb.sources.file_events import watch_folder
+from pkb.sources.held_files import is_surely_held, may_be_held, open_shared, patiently
 from pkb.sources.maildirs import is_maildir
 from pkb.sources.mounts import Mount, check_inner_mount
 from pkb.sources.placeholders import is_placeholder, stub_path, without_stub
@@ -23,6 +27,7 @@ from pkb.sources.placeholders import is_placeholder, stub_path, without_stub
 _CLOCK_TICK_NS = 2_000_000_000  # FAT's, the coarsest in use
 _CHUNK_BYTES = 1 << 20
 _STUB_VERSION = "stub"
+_INVALID_NAME = 123  # Windows' answer to a part of over 255 characters
 
 
 class ReadableFolder(Source):
@@ -32,7 +37,7 @@ class ReadableFolder(Source):
         super().__init__(name, settings)
         assert settings.folder
         self.root = settings.folder
-        self._prefix = os.path.join(self.root, "")
+        self._prefix = disk_prefix(self.root)
         self._mount = Mount(self.root)
         self._inner_mounts: dict[str, Mount] = {}
         self._mail_folders: set[str] = set()
@@ -52,7 +57,7 @@ class ReadableFolder(Source):
 
     def stat(self, path: str) -> File | None:
         try:
-            status = os.lstat(self._prefix + path)
+            status = os.lstat(self._on_disk(path))
         except (OSError, ValueError):
             self._mount.check()
             return self._stubbed(path)
@@ -63,6 +68,8 @@ class ReadableFolder(Source):
             real = self._real(path)
             if not self._may_list(path) or self.guards.excludes(path):
                 self.guards.check_readable(path)
+            if is_impossible(path):
+                raise NotFound(f"{path!r} does not exist. Only `/` stands between folders.")
             try:
                 status = os.stat(real)
             except FileNotFoundError:
@@ -72,23 +79,23 @@ class ReadableFolder(Source):
             # Opening a pipe would block.
             if not stat.S_ISREG(status.st_mode):
                 raise NotFound(f"{path!r} is not a file.")
-            with open(real, "rb", buffering=0) as file:
+            with patiently(partial(open_shared, real, buffering=0), is_surely_held) as file:
                 while chunk := file.read(_CHUNK_BYTES):
                     yield chunk
 
     def local_path(self, path: str) -> str:
-        return self._prefix + path
+        return self._on_disk(path)
 
     def url(self, path: str) -> str:
         if self._in_obsidian_vault and path.lower().endswith((".md", ".pdf")):
-            return f"obsidian://open?path={quote(self._prefix + path, safe='', errors='surrogateescape')}"
+            whole = os.path.join(self.root, "") + native(path)
+            return f"obsidian://open?path={quote(whole, safe='', errors='surrogateescape')}"
         return f"{self._root_uri}/{quote(path)}"
 
     def path_at(self, url: str) -> str | None:
-        root, path = self._prefix.replace("\\", "/"), obsidian_url(url).path
-        if path.startswith(root):
-            return path.removeprefix(root)
-        return super().path_at(url.replace("file://localhost/", "file:///", 1))
+        if in_obsidian := obsidian_url(url).path:
+            return _below(os.path.join(self.root, "").replace("\\", "/"), in_obsidian)
+        return _below(unquote(self.url_root), without_extras(url.replace("file://localhost/", "file:///", 1)))
 
     def watch(self, stop: Event) -> Iterator[set[str]]:
         for changes in watch_folder(self.root, stop, poll=self.settings.poll):
@@ -105,7 +112,7 @@ class ReadableFolder(Source):
 
     def app_settings(self, path: str) -> bytes | None:
         try:
-            return (self.root / path).read_bytes()
+            return Path(self._on_disk(path)).read_bytes()
         except OSError:
             return None
 
@@ -115,7 +122,7 @@ class ReadableFolder(Source):
         while pending:
             path = pending.pop()
             try:
-                status = os.lstat(self._prefix + path)
+                status = os.lstat(self._on_disk(path))
                 is_folder = stat.S_ISDIR(status.st_mode)
                 if self.guards.excludes(path + "/" if is_folder else path):
                     continue
@@ -123,9 +130,9 @@ class ReadableFolder(Source):
                     yield Skipped(_legible(path), "Its name is not valid UTF-8. Rename it.")
                 elif stat.S_ISREG(status.st_mode):
                     yield file_of(path, status)
-                elif is_folder and not getattr(status, "st_reparse_tag", 0) & 0x20000000:  # a Windows junction
+                elif is_folder and not is_link(status):
                     pending += reversed(self._enter(path, status))
-                elif is_folder or stat.S_ISLNK(status.st_mode):
+                elif is_link(status):
                     yield Skipped(path, self._why_not_followed(path))
                 else:
                     yield Skipped(path, "It is a device, pipe or socket, not a file.")
@@ -141,13 +148,13 @@ class ReadableFolder(Source):
         """Raises `Unavailable` if it is the bare mount point of a disk inside the source."""
         children = self._children(folder + "/")
         if not children:
-            check_inner_mount(self.root / folder)
-        elif status.st_dev != os.stat(os.path.dirname(self._prefix + folder)).st_dev:
-            self._inner_mounts.setdefault(folder, Mount(self.root / folder))
+            check_inner_mount(Path(self._on_disk(folder)))
+        elif status.st_dev != os.stat(os.path.dirname(self._on_disk(folder))).st_dev:
+            self._inner_mounts.setdefault(folder, Mount(Path(self._on_disk(folder))))
         return children
 
     def _children(self, folder: str) -> list[str]:
-        names = os.listdir(self._prefix + folder)
+        names = os.listdir(self._on_disk(folder))
         # During a download, a file and its stub are both there.
         originals = {without_stub(name) for name in names if name[0] == "."}
         if originals:
@@ -157,27 +164,28 @@ class ReadableFolder(Source):
     def _stubbed(self, path: str) -> File | None:
         """The file at `path`, if only its iCloud stub is there."""
         try:
-            status = os.lstat(self._prefix + stub_path(path))
+            status = os.lstat(self._on_disk(stub_path(path)))
         except (OSError, ValueError):
             return None
-        if not stat.S_ISREG(status.st_mode) or os.path.lexists(self._prefix + path):
+        if not stat.S_ISREG(status.st_mode) or os.path.lexists(self._on_disk(path)):
             return None
         return File(path, _STUB_VERSION, 0, status.st_mtime, is_placeholder=True)
 
     def _why_not_followed(self, path: str) -> str:
+        link = Path(self._on_disk(path))
         try:
-            target = (self.root / path).resolve(strict=True)
+            target = link.resolve(strict=True)
         except (OSError, RuntimeError):
             return "This symlink is not followed: it is broken, or leads in a loop."
-        if (self.root / path).is_relative_to(target):
+        if link.is_relative_to(target):
             return "This symlink is not followed: it leads in a loop."
-        if target.is_relative_to(self.root):
+        if target.is_relative_to(self._prefix):
             return "This symlink is not followed: what it points at goes by its own name in the source."
         return "This symlink is not followed: it leads out of the source. Add its target with `pkb add`."
 
     def _is_mail_folder(self, path: str) -> bool:
         """Maildir++ keeps its subfolders under names such as `.Sent`."""
-        if is_maildir(self._prefix + path):
+        if is_maildir(self._on_disk(path)):
             self._mail_folders.add(path)
             return True
         return False
@@ -201,7 +209,9 @@ class ReadableFolder(Source):
 
     def _is_reached(self, path: str) -> bool:
         """Whether a walk from the root would come to `path`."""
-        parent, folder = path.rpartition("/")[0], os.path.normpath(os.path.dirname(self._prefix + path))
+        if is_impossible(path):
+            return False
+        parent, folder = path.rpartition("/")[0], str(Path(self._on_disk(path)).parent)
         if not (self._may_list(path) and (self._is_direct(parent) or os.path.realpath(folder) == folder)):
             return False
         name = os.path.basename(stub_path(path) if self._stubbed(path) else path)
@@ -226,12 +236,12 @@ class ReadableFolder(Source):
         """The absolute path behind any symlinks, which must not lead where `path` itself could not."""
         if "\0" in path:
             raise Forbidden(f"{path!r} is not a path inside the source.")
-        if self._is_direct(path):
-            return self._prefix + path
-        real = os.path.realpath(self._prefix + path)
+        if self._is_direct(path) or is_impossible(path):
+            return self._on_disk(path)
+        real = os.path.realpath(self._on_disk(path))
         if not real.startswith(self._prefix):
             raise Forbidden(f"{path!r} leads out of the source, so it is refused.")
-        inside = real[len(self._prefix) :].replace(os.sep, "/")
+        inside = self._inside(real)
         if inside != path and (reason := self.guards.hides(inside + "/" if os.path.isdir(real) else inside)):
             raise Forbidden(f"{path!r} is a symlink to something outside the knowledge base: {reason}.")
         return real
@@ -240,11 +250,17 @@ class ReadableFolder(Source):
         """Whether no part of it is a detour. The root is resolved already, which makes this far cheaper than that."""
         reached = self._prefix
         for part in path.split("/"):
-            reached += part
-            if part in ("", ".", "..") or os.sep != "/" or os.path.islink(reached):
+            reached += native(part)
+            if part in ("", ".", "..") or may_be_alias(reached):
                 return False
-            reached += "/"
+            reached += os.sep
         return True
+
+    def _on_disk(self, path: str) -> str:
+        return self._prefix + native(path)
+
+    def _inside(self, disk_path: str) -> str:
+        return disk_path.removeprefix(self._prefix).replace(os.sep, "/")
 
     @contextmanager
     def _faults(self, path: str) -> Iterator[None]:
@@ -258,8 +274,11 @@ class ReadableFolder(Source):
         except FileExistsError:
             raise Conflict(f"{path!r} exists already, or a file has the name of its folder.") from None
         except OSError as error:
-            if error.errno == errno.ENAMETOOLONG:
+            if error.errno == errno.ENAMETOOLONG or getattr(error, "winerror", None) == _INVALID_NAME:
                 raise InvalidInput(f"{path[:200]!r} is too long a name for this disk.") from None
+            if may_be_held(error):
+                remedy = "If another program has it open, close it there and try again."
+                raise Unavailable(f"Cannot use {path!r}: {error.strerror}. {remedy}") from error
             raise Unavailable(f"Cannot use {path!r}: {error.strerror}.") from error
 
     @cached_property
@@ -274,10 +293,19 @@ class ReadableFolder(Source):
 def file_of(path: str, status: os.stat_result) -> File:
     # The change time and the inode notice what keeps both size and modification time, as `cp -p` does.
     version = f"{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_size}-{status.st_ino}"
-    settled = abs(time.time_ns() - status.st_ctime_ns) > _CLOCK_TICK_NS
+    changed = status.st_ctime_ns
+    if sys.platform == "win32":  # There that is the time of creation.
+        changed = max(changed, status.st_mtime_ns)
+    settled = abs(time.time_ns() - changed) > _CLOCK_TICK_NS
     if is_placeholder(status):
         return File(path, f"{version}-placeholder", status.st_size, status.st_mtime, settled, is_placeholder=True)
     return File(path, version, status.st_size, status.st_mtime, settled)
+
+
+def _below(root: str, address: str) -> str | None:
+    """Programs on Windows write a drive's letter, or a whole path, in either case."""
+    is_below = os.path.normcase(address[: len(root)]) == os.path.normcase(root)
+    return address[len(root) :] if is_below else None
 
 
 def _legible(path: str) -> str:

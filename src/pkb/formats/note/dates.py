@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime
 
+from pkb.formats.local_time import in_local_zone
+
 # English, German, French, Spanish, Italian, Portuguese, Dutch and Russian.
 _MONTH_NAMES = (
     "january januar jänner janvier enero gennaio janeiro januari январь января",
@@ -43,7 +45,7 @@ def date_of(value: str) -> date | None:
         if unix := _UNIX_TIME.fullmatch(value):
             return datetime.fromtimestamp(int(unix["seconds"] or unix["with_milliseconds"]), UTC)
         if ":" in value:
-            return datetime.fromisoformat(value).astimezone()
+            return in_local_zone(datetime.fromisoformat(value))
     return day_in(value)
 
 

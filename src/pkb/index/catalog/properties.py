@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from pkb.formats.format import Details
+from pkb.formats.local_time import in_local_zone
 from pkb.formats.note.frontmatter import Numeral
 from pkb.formats.note.links import whole_link_target
 from pkb.index.catalog.records import NewProperties, to_json
@@ -59,6 +60,6 @@ def _plain(text: str) -> str:
     if _TIME.fullmatch(text):
         with suppress(ValueError, OverflowError, OSError):
             time = datetime.fromisoformat(text)
-            local = time.astimezone().replace(tzinfo=None) if time.tzinfo else time
+            local = in_local_zone(time).replace(tzinfo=None) if time.tzinfo else time
             return local.isoformat(" ", "seconds")
     return text

@@ -4,12 +4,13 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time
 from enum import StrEnum, auto
 from functools import cached_property
 from typing import NamedTuple, Self
 
 from pkb.formats.format import Details
+from pkb.formats.local_time import at_unix_time, in_local_zone
 from pkb.formats.note.links import Style
 from pkb.formats.note.markdown import Heading
 from pkb.formats.note.tasks import NoteTask
@@ -310,12 +311,13 @@ def joined_flags(flags: Sequence[str] | None) -> str | None:
 def dated(when: date | float | None, fallback: float | None = 0) -> Dated:
     try:
         if isinstance(when, float | int):
-            when = datetime.fromtimestamp(when, UTC)
+            when = at_unix_time(when)
         if isinstance(when, datetime):
-            return Dated(when.astimezone().isoformat(timespec="seconds"), when.timestamp())
+            local = in_local_zone(when)
+            return Dated(local.isoformat(timespec="seconds"), local.timestamp())
         if when:
             # Noon keeps a day the same day for someone who travels.
-            return Dated(when.isoformat(), datetime.combine(when, time(12)).timestamp())
+            return Dated(when.isoformat(), in_local_zone(datetime.combine(when, time(12))).timestamp())
     except (ValueError, OverflowError, OSError):
         pass
     return dated(datetime.now() if fallback is None else fallback, 86_400)

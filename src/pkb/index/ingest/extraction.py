@@ -19,6 +19,7 @@ from pkb.index.catalog.records import Conventions, Span
 from pkb.index.errors import IndexFailure
 from pkb.index.ingest.new_items import GivenUp, ItemMaker, by_name_alone
 from pkb.index.ingest.spans import read_span
+from pkb.sources.held_files import open_shared
 
 CHANGED = Failure(FailureCode.CHANGED, "It changed while it was read, and will be read again.")
 
@@ -131,7 +132,7 @@ def _start_of_text(settings: Extractor, maker: ItemMaker, request: Request, data
 
 
 def _open(data: bytes | str) -> BinaryIO:
-    return io.BytesIO(data) if isinstance(data, bytes) else open(data, "rb", buffering=HEAD_BYTES)
+    return io.BytesIO(data) if isinstance(data, bytes) else open_shared(data, buffering=HEAD_BYTES)
 
 
 def _read_ahead(requests: Sequence[Request]) -> None:

@@ -12,6 +12,7 @@ from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import detached_files
 from pkb.index.ingest.spans import checksum_of, read_span
 from pkb.sources.base import Source
+from pkb.sources.held_files import open_shared
 
 
 def original_chunks(context: Context, item: StoredItem) -> Iterator[bytes]:
@@ -42,7 +43,7 @@ def original_chunks(context: Context, item: StoredItem) -> Iterator[bytes]:
 
 def _read_span(source: Source, path: str, span: Span) -> bytes | None:
     if local := source.local_path(path):
-        with suppress(OSError), open(local, "rb") as file:  # On a failure, the source names the cause.
+        with suppress(OSError), open_shared(local) as file:  # On a failure, the source names the cause.
             return read_span(file, span)
     wanted, start = bytearray(), span.start
     for chunk in source.chunks(path):

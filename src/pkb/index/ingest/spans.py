@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 from pkb.formats.table import container_called
 from pkb.index.catalog.records import Span
+from pkb.sources.held_files import open_shared
 from pkb.sources.versions import content_version
 
 _BLOCK_BYTES = 8 << 20
@@ -24,7 +25,7 @@ def checksum_of(data: bytes) -> str:
 
 def spans_from(path: str, container: str, last_known: Span | None) -> tuple[bool, list[Span]]:
     """Whether the file has only grown, and its spans: then from `last_known` on, and else all."""
-    with open(path, "rb") as file:
+    with open_shared(path) as file:
         has_grown = bool(last_known and read_span(file, last_known) and file.read(8).strip())
         start = last_known.start if last_known and has_grown else 0
         return has_grown, list(_spans(file, container, start))

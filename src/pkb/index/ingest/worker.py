@@ -10,17 +10,19 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import Enum, auto
-from threading import Thread
+from threading import Thread, get_native_id
 from typing import BinaryIO
 
 from pkb.errors import PkbError
 from pkb.index.catalog import Failed, FailureCode
 
-if sys.platform != "win32":
+# The exit codes of a process that its file is not to blame for.
+if sys.platform == "win32":
+    ENDED_FROM_OUTSIDE = (0xC000013A, 0x40010004, 0xFFFFFFFF)  # A closed console, logging off, and Stop-Process.
+else:
     import resource
 
-ENDED_FROM_OUTSIDE = () if sys.platform == "win32" else (-signal.SIGTERM, -signal.SIGKILL, -signal.SIGHUP)
-"""The exit codes of a process that its file is not to blame for."""
+    ENDED_FROM_OUTSIDE = (-signal.SIGTERM, -signal.SIGKILL, -signal.SIGHUP)
 
 
 class Reply(Enum):
@@ -42,7 +44,7 @@ def main(parent: int, niceness: int) -> None:
     with suppress(EOFError, BrokenPipeError):
         while True:
             function, arguments, cpu_seconds, memory_mb = pickle.load(sys.stdin.buffer)
-            _send(replies, (Reply.BEGUN, None))
+            _send(replies, (Reply.BEGUN, (os.getpid(), get_native_id())))
             try:
                 with _limited(cpu_seconds, memory_mb):
                     reply = Reply.RETURNED, function(*arguments)
@@ -86,19 +88,19 @@ def _stand_back(niceness: int) -> None:
 @contextmanager
 def _limited(cpu_seconds: float, memory_mb: int | None) -> Iterator[None]:
     """Its own time tells a slow file from a busy machine, and the signal stops native code too."""
-    if sys.platform == "win32":
+    if sys.platform == "win32":  # There the parent enforces both.
         yield
-        return
-    usual, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
-    if memory_mb:
-        with suppress(ValueError, OverflowError, OSError):
-            resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20, ceiling))
-    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        resource.setrlimit(resource.RLIMIT_DATA, (usual, ceiling))
+    else:
+        usual, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        if memory_mb:
+            with suppress(ValueError, OverflowError, OSError):
+                resource.setrlimit(resource.RLIMIT_DATA, (memory_mb << 20, ceiling))
+        signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            resource.setrlimit(resource.RLIMIT_DATA, (usual, ceiling))
 
 
 def _end_with(parent: int) -> None:

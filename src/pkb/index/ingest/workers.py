@@ -17,6 +17,7 @@ from pkb.config import Limits
 from pkb.errors import InvalidInput
 from pkb.index.catalog import Failed, FailureCode
 from pkb.index.errors import IndexUnavailable, Stopped
+from pkb.index.ingest.windows_limits import Overrun, enforcing
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE, Reply
 
 log = logging.getLogger(__name__)
@@ -50,18 +51,19 @@ class Workers:
         """Raises `Failed`, or the function's own expected failure. `seconds` replaces the limit of time."""
         seconds = min(seconds or self.seconds, _LONGEST_SECONDS)
         memory_mb = self._limits().extract_memory_mb if self._limits else None
-        process, has_begun = self._take(), False
+        process, has_begun, overrun = self._take(), False, Overrun()
         # The worker counts its own processor time. This is for one that waits, or gets no turn.
         timer = threading.Timer(2 * seconds + 1, process.kill)
         timer.daemon = True
         timer.start()
         try:
-            _begin(process, (function, arguments, seconds, memory_mb))
+            ids = _begin(process, (function, arguments, seconds, memory_mb))
             has_begun = True
-            reply, value = _next_reply(process)
+            with enforcing(process, ids, seconds, memory_mb, overrun):
+                reply, value = _next_reply(process)
         except (OSError, EOFError, pickle.UnpicklingError):
             timer.join(0.05)
-            reply, value = Reply.RAISED, self._why_ended(process, has_begun, is_overdue=not timer.is_alive())
+            reply, value = Reply.RAISED, self._why_ended(process, has_begun, overrun, is_overdue=not timer.is_alive())
         finally:
             timer.cancel()
             self._busy.discard(process)
@@ -115,19 +117,25 @@ class Workers:
         except OSError as error:
             raise IndexUnavailable(f"No worker could be started: {error.strerror}.") from error
 
-    def _why_ended(self, process: Process, has_begun: bool, *, is_overdue: bool) -> Failed | IndexUnavailable:
+    def _why_ended(
+        self, process: Process, has_begun: bool, overrun: Overrun, *, is_overdue: bool
+    ) -> Failed | IndexUnavailable:
         with suppress(subprocess.TimeoutExpired):
             process.wait(5)
+        if overrun.of_time or (sys.platform != "win32" and process.returncode == -signal.SIGPROF):
+            reason = f"Reading it took more than {self.seconds:g} s. Raise `limits.extract_seconds`."
+            return Failed(FailureCode.TOO_SLOW, reason)
+        if overrun.of_memory:
+            return self._crashed()
         if is_overdue:
             reason = "Reading it stalled, or the machine was too busy. It is tried again later"
             return Failed(FailureCode.INTERRUPTED, f"{reason}. If that keeps failing, raise `limits.extract_seconds`.")
-        if process.returncode in ENDED_FROM_OUTSIDE:
+        # The Task Manager ends a process with the code by which Python tells that it could not start.
+        is_ended_task = sys.platform == "win32" and has_begun and process.returncode == 1
+        if process.returncode in ENDED_FROM_OUTSIDE or is_ended_task:
             return Failed(FailureCode.INTERRUPTED, "Its worker was ended from outside. It is tried again later.")
         if not has_begun:
             return IndexUnavailable(f"No worker could be started (exit code {process.returncode}). {_RESTART}")
-        if sys.platform != "win32" and process.returncode == -signal.SIGPROF:
-            reason = f"Reading it took more than {self.seconds:g} s. Raise `limits.extract_seconds`."
-            return Failed(FailureCode.TOO_SLOW, reason)
         return self._crashed()
 
     def _crashed(self) -> Failed:
@@ -164,11 +172,13 @@ def in_parallel(function: Callable[[T], R], inputs: Iterable[T], ahead: int = 3)
         threads.shutdown(cancel_futures=True)
 
 
-def _begin(process: Process, call: object) -> None:
+def _begin(process: Process, call: object) -> tuple[int, int]:
+    """Gives the ids of the worker's process and thread."""
     assert process.stdin
     pickle.dump(call, process.stdin, pickle.HIGHEST_PROTOCOL)
     process.stdin.flush()
-    _next_reply(process)
+    _, (process_id, thread_id) = _next_reply(process)
+    return process_id, thread_id
 
 
 def _next_reply(process: Process) -> tuple[Reply, Any]:

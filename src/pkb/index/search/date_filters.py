@@ -8,6 +8,7 @@ from dateutil.relativedelta import relativedelta
 from tantivy import FieldType, Query
 
 from pkb.errors import InvalidInput
+from pkb.formats.local_time import in_local_zone
 from pkb.index.search.values import Condition, Values
 from pkb.index.text.fields import schema
 
@@ -55,7 +56,8 @@ def _period(written: str, name: str, *, whole_days: bool = False) -> _Period:
         moment = datetime.fromisoformat(written)
         if whole_days or ":" not in written:
             return _days(moment.date(), _DAY)
-        return _Period(int(moment.timestamp()), int(moment.timestamp()) + 1)
+        second = int(in_local_zone(moment).timestamp())
+        return _Period(second, second + 1)
     except (ValueError, OverflowError, OSError):
         raise InvalidInput(f"{name}:{written} is not a date. Write it as {name}:2026-03-02.") from None
 
