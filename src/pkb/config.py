@@ -55,6 +55,7 @@ class SourceSettings(Table):
     encoding: str | None = Field(default=None, description="Of text that is not Unicode, such as `cp1251`.")
     poll: bool = Field(default=False, description="Look for changes on a timer, where file events do not arrive.")
     refresh_seconds: float = Field(default=300, gt=0, description="Pause between looks at a remote source; 30 for S3.")
+    daily_mb: float = Field(default=2000, ge=0, description="Most mail to download over IMAP in a day; 0 is no limit.")
     user: str | None = Field(default=None, description="Login name or S3 access key id.")
     password: str | None = Field(default=None, description="Password or S3 secret key, as a secret.")
     token: str | None = Field(default=None, description="XOAUTH2 or bearer token, as a secret.")

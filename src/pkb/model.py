@@ -310,11 +310,20 @@ class Problem(Result):
     reason: str
 
 
+class DailyBudget(Result):
+    """Of a mail account, in the last 24 hours. Without `limit_mb` there is no limit."""
+
+    used_mb: float
+    limit_mb: float | None = None
+
+
 class SourceStatus(Result):
     name: str
     location: str
     available: bool
     synced: str | None = None
+    budget: DailyBudget | None = None
+    paused_until: str | None = None
 
 
 class FileCounts(Result):

@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import pytest
 import servers
 import tomlkit
 
+from pkb import KnowledgeBase
 from pkb.index.catalog import recorder
 from pkb.sources import remote
 
@@ -66,6 +68,31 @@ def extractions(tmp_path, monkeypatch):
 @pytest.fixture
 def configure(home):
     return lambda **settings: (home / "config.toml").write_text(tomlkit.dumps(settings), "utf-8")
+
+
+@pytest.fixture
+def use(vault, configure, home):
+    """A source called `far`, after an empty folder for notes."""
+
+    def use(settings, **others):
+        far = {"password": servers.PASSWORD_REFERENCE} | settings
+        configure(sources={"notes": {"url": str(vault)}, "far": far}, download_dir=str(home / "saved"), **others)
+
+    return use
+
+
+@pytest.fixture
+def synced():
+    """Opens the base anew, as each command does, and syncs it."""
+    with ExitStack() as stack:
+
+        def synced():
+            stack.close()
+            kb = stack.enter_context(KnowledgeBase.open(watch=False))
+            kb.sync()
+            return kb
+
+        yield synced
 
 
 @pytest.fixture

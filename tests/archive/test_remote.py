@@ -1,14 +1,12 @@
 import re
-from contextlib import ExitStack
 from typing import NamedTuple
 
 import anyio
 import pytest
 from clients import call, connect, fill, found, pkb, wait_until
 from samples import Scan, make_mbox, make_message, make_pdf
-from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE, Proxy, require_program, scripted_http
+from servers import PASSWORD, PASSWORD_VARIABLE, Proxy, require_program, scripted_http
 
-from pkb import KnowledgeBase
 from pkb.errors import Unavailable
 from pkb.index.ingest.scheduler import Scheduler
 from pkb.sources import remote
@@ -34,17 +32,6 @@ def message(text):
 
 
 @pytest.fixture
-def use(vault, configure, home):
-    """A source called `far`, after an empty folder for notes."""
-
-    def use(settings, **others):
-        far = {"password": PASSWORD_REFERENCE} | settings
-        configure(sources={"notes": {"url": str(vault)}, "far": far}, download_dir=str(home / "saved"), **others)
-
-    return use
-
-
-@pytest.fixture
 def imap(dovecot, use):
     with Proxy(dovecot.port) as proxy:
         mailbox = dovecot.new_mailbox()
@@ -65,20 +52,6 @@ def webdav(rclone, use, tmp_path):
 @pytest.fixture(params=["imap", "webdav"])
 def far(request):
     return request.getfixturevalue(request.param)[0]
-
-
-@pytest.fixture
-def synced():
-    """Opens the base anew, as each command does, and syncs it."""
-    with ExitStack() as stack:
-
-        def synced():
-            stack.close()
-            kb = stack.enter_context(KnowledgeBase.open(watch=False))
-            kb.sync()
-            return kb
-
-        yield synced
 
 
 async def eventually(client, query, count):
@@ -148,6 +121,19 @@ async def test_new_items_arrive_on_the_timer(far, use):
         assert await found(client, "roof") == []
         far.add("roof a")
         await eventually(client, "roof", 1)
+
+
+async def test_new_mail_and_flags_in_the_inbox_arrive_long_before_the_next_refresh(imap, era):
+    far, mailbox = imap
+    async with connect(None, era) as client:
+        await anyio.to_thread.run_sync(wait_until, lambda: b" IDLE" in far.proxy.sent)
+        far.add("roof a")
+        await eventually(client, "roof is:unread", 1)
+        with mailbox.client() as program:
+            program.select_folder("INBOX")
+            program.set_flags([1], [b"\\Seen"])
+        await eventually(client, "roof is:unread", 0)
+        assert await found(client, "roof") == ["mail:a@x"] and far.downloads() == 1
 
 
 async def test_a_half_synced_archive_is_never_presented_as_complete(webdav, era):

@@ -8,7 +8,7 @@ import servers
 from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE
 
 from pkb.errors import ConfigError, Unavailable
-from pkb.sources import imap, remote
+from pkb.sources import imap, imap_commands, remote
 from pkb.sources.base import File, Skipped
 from pkb.sources.imap import Imap
 
@@ -56,7 +56,7 @@ def test_unread_mail_stays_unread(mailbox, source, proxy):
     with mailbox.client() as client:
         assert client.folder_status("INBOX")[b"UNSEEN"] == 3
     commands = set(re.findall(rb"(?m)^\w+ (?:UID )?(\w+)", bytes(proxy.sent)))
-    assert commands == {b"CAPABILITY", b"LOGIN", b"ENABLE", b"LIST", b"EXAMINE", b"SEARCH", b"FETCH"}
+    assert commands == {b"CAPABILITY", b"LOGIN", b"ID", b"ENABLE", b"LIST", b"EXAMINE", b"SEARCH", b"FETCH"}
 
 
 def test_a_batch_is_one_fetch(source, proxy):
@@ -75,8 +75,8 @@ def test_a_refresh_asks_only_about_what_is_new(mailbox, source, proxy):
 
 
 def test_a_folder_larger_than_one_command_is_complete(source, monkeypatch):
-    monkeypatch.setattr(imap, "_UIDS_IN_A_SEARCH", 2)
-    monkeypatch.setattr(imap, "_UIDS_IN_A_FETCH", 2)
+    monkeypatch.setattr(imap_commands, "_UIDS_IN_A_SEARCH", 2)
+    monkeypatch.setattr(imap_commands, "_UIDS_IN_A_FETCH", 2)
     assert len(source.read_many(paths(source))) == 3
 
 
@@ -172,7 +172,7 @@ def test_the_url_can_name_one_folder(connect, mailbox):
 def test_an_unreadable_folder_costs_only_itself(dovecot, mailbox, source):
     mailbox.add("Closed", mail("x"))
     (dovecot.home / "mail" / mailbox.user / "Maildir/.Closed/cur").chmod(0)
-    skipped, *rest = source.listing()
+    *rest, skipped = source.listing()
     assert isinstance(skipped, Skipped) and skipped.temporary and skipped.path == "Closed"
     assert [type(file) for file in rest] == [File] * 3
 

@@ -1,7 +1,7 @@
 """`pkb status`."""
 
 from pkb.cli.options import AsJson, Folders, open_base, print_json, strip_controls
-from pkb.model import FileCounts, Status
+from pkb.model import DailyBudget, FileCounts, SourceStatus, Status
 
 
 def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson = False) -> None:
@@ -23,14 +23,7 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
             _print_types("Not read", result.files.not_read_by_type)
             _print_types("Attachments not read", result.files.attachments_not_read_by_type)
         for source in result.sources:
-            state = (
-                "unavailable"
-                if not source.available
-                else f"synced {source.synced}"
-                if source.synced
-                else "not synced yet"
-            )
-            print(strip_controls(f"  {source.name}: {source.location} ({state})"))
+            print(strip_controls(f"  {source.name}: {source.location} ({_state(source)}{_budget(source.budget)})"))
         print(f"Search by meaning: {result.meaning}")
     if result.indexing:
         print(f"Indexed {result.indexing.done:,} of {result.indexing.total:,}. `pkb sync` does the rest.")
@@ -41,6 +34,21 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
     if result.notice:
         print(strip_controls(result.notice))
     return None
+
+
+def _state(source: SourceStatus) -> str:
+    if source.paused_until:
+        return f"paused until {source.paused_until}"
+    if not source.available:
+        return "unavailable"
+    return f"synced {source.synced}" if source.synced else "not synced yet"
+
+
+def _budget(budget: DailyBudget | None) -> str:
+    if not budget:
+        return ""
+    limit = f" of a daily budget of {budget.limit_mb:,g} MB" if budget.limit_mb else ""
+    return f"; {budget.used_mb:,g} MB{limit} downloaded in 24 hours"
 
 
 def _files(files: FileCounts) -> str:

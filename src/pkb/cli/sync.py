@@ -32,8 +32,8 @@ def sync(*, folders: Folders = (), vectors: Annotated[bool, Parameter(negative="
         status = kb.status()
     problems = len(status.problems) + (status.more_problems or 0)
     print(f"{counted(status)}." + f" {problems:,} with problems: see `pkb status`." * bool(problems))
-    away = {f"{source.name}:" for source in status.sources if not source.available}
-    if reasons := [f"{problem.id} {problem.reason}" for problem in status.problems if problem.id in away]:
+    sources = {f"{source.name}:" for source in status.sources}
+    if reasons := [f"{problem.id} {problem.reason}" for problem in status.problems if problem.id in sources]:
         raise Unavailable(strip_controls("\n".join(reasons)))
 
 

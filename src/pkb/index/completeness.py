@@ -4,6 +4,7 @@ from typing import NamedTuple, TypedDict
 
 from pkb.index.catalog import FailureCode, Task
 from pkb.index.catalog.failures import MAY_PASS
+from pkb.index.catalog.records import StoredSource
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.health import Lag
 from pkb.index.ingest.tesseract import tesseract_installed
@@ -43,7 +44,7 @@ def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
     for task, name, jobs in catalog.jobs.waiting():
         if task is Task.OCR and not tesseract_installed():
             without_ocr += jobs
-        elif task is not Task.RESCAN and not stored[name].outage:
+        elif task is not Task.RESCAN and not stored[name].outage and not _is_in_backlog(task, stored[name]):
             left += jobs
             local += 0 if context.sources[name].remote else jobs
     left += sum(not source.is_scanned for source in stored.values())
@@ -60,6 +61,8 @@ def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
             )
         elif source.watch_problem and context.locks.is_held("lead"):
             notices.append(source.watch_problem)
+        if source.backlog:
+            notices.append(source.backlog)
     failures = catalog.files.count_failures()
     if unread := sum(failures.get(code, 0) for code in MAY_PASS):
         notices.append(f"Something may be missing: {_files(unread)} could not be read for now. `status` says why.")
@@ -69,6 +72,10 @@ def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
     indexing = Progress(done=view.held, total=view.held + left) if left else None
     is_listed = all(source.is_scanned for source in stored.values()) and not (lag.has_unseen or lag.failure)
     return Completeness(indexing, local, notices, unsearched if without_ocr else None, is_listed)
+
+
+def _is_in_backlog(task: Task, source: StoredSource) -> bool:
+    return task is Task.DEFERRED and bool(source.backlog)
 
 
 def _files(count: int) -> str:

@@ -18,7 +18,8 @@ _KEEP_OLD_TEXT = (*MAY_PASS, FailureCode.IN_CLOUD)
 
 def all_problems(snapshot: Snapshot) -> list[Problem]:
     """Whole sources first, and pictures last. Placeholders are only counted, since there can be very many."""
-    found = {f"{source.name}:": snapshot.files.outage(source.name) for source in snapshot.sources}
+    stored = {name: snapshot.files.source(name) for name in snapshot.sources.names}
+    found = {f"{name}:": source.outage or source.backlog for name, source in stored.items()}
     for file in snapshot.files.failed(with_placeholders=False):
         found[snapshot.sources.id_of(file.source, file.path)] = file.failure and file.failure.reason
     for ignored in snapshot.files.ignored():

@@ -12,10 +12,12 @@ from pkb.index.catalog.files import IgnoredFile
 from pkb.index.catalog.records import StoredSource
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
-from pkb.model import FileCounts, Kind, Problem, Progress, SourceStatus, Status
+from pkb.model import DailyBudget, FileCounts, Kind, Problem, Progress, SourceStatus, Status
 from pkb.reading.naming import resolve
 from pkb.reading.problems import all_problems, is_attached_message, why_by_name_alone, why_not_indexed
 from pkb.sources.base import Source
+from pkb.sources.budget import MB
+from pkb.sources.mail_account import MailAccount
 from pkb.sources.skipping import skip_of, why_no_mail
 
 _MOST_PROBLEMS = 100
@@ -87,7 +89,13 @@ def _most_frequent(types: Iterable[str]) -> dict[str, int] | None:
 
 def _source_status(source: Source, stored: StoredSource) -> SourceStatus:
     synced = dated(stored.synced).date if stored.synced else None
-    return SourceStatus(name=source.name, location=source.location, available=not stored.outage, synced=synced)
+    status = SourceStatus(name=source.name, location=source.location, available=not stored.outage, synced=synced)
+    if isinstance(source, MailAccount):
+        used_mb = round(source.budget.used() / MB, 2)
+        status.budget = DailyBudget(used_mb=used_mb, limit_mb=source.settings.daily_mb or None)
+        paused_until = source.budget.paused_until()
+        status.paused_until = dated(paused_until).date if paused_until else None
+    return status
 
 
 def _about(snapshot: Snapshot, id: str) -> tuple[bool, list[Problem]]:

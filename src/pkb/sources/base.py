@@ -28,6 +28,10 @@ class File(NamedTuple):
     """Its content is in a cloud drive: opening it would download it, or fail. Its `version` changes when it comes."""
     flags: tuple[str, ...] | None = None
     """Those that a mail server keeps beside a message, as in `Details.flags`. They are no part of `version`."""
+    identity: str | None = None
+    """What all copies of a message share, where its server says so."""
+    label: str | None = None
+    """The Gmail label that its folder stands for."""
 
 
 class Skipped(NamedTuple):

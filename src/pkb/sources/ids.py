@@ -54,7 +54,7 @@ class Sources:
                 namesake = settings.get(source.name)
                 renewed = namesake if namesake and namesake in alike else alike[0]
                 source.guards = Guards(renewed)
-                in_force = renewed.model_dump(include={"junk", "pictures", "encoding", "writable"})
+                in_force = renewed.model_dump(include={"junk", "pictures", "encoding", "writable", "daily_mb"})
                 source.settings = source.settings.model_copy(update=in_force)
 
     def id_of(self, source: str, path: str) -> str:

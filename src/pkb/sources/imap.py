@@ -3,46 +3,56 @@
 Only EXAMINE and BODY.PEEK touch a folder, so nothing on the server changes and unread mail stays unread.
 """
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from threading import Event
+from typing import NamedTuple
 from urllib.parse import quote
 
-from imapclient import IMAPClient, imap_utf7
+from imapclient import IMAPClient
 
 from pkb.config import SourceSettings
-from pkb.sources.base import File, Skipped, Source
+from pkb.errors import Unavailable
+from pkb.formats.mail import headers
+from pkb.sources import imap_names
+from pkb.sources.base import File, Skipped
+from pkb.sources.budget import MB, Budget
+from pkb.sources.imap_answers import is_refusal, unless_refused
+from pkb.sources.imap_commands import fetch, from_the_end, is_gmail
 from pkb.sources.imap_connection import ImapConnection, Refused
+from pkb.sources.imap_contents import Contents, Counters, Facts, Stamp, Wanted
+from pkb.sources.imap_names import INBOX, Folder
+from pkb.sources.imap_watching import InboxWatcher
+from pkb.sources.mail_account import MailAccount
 from pkb.sources.remote import Account, is_within
 
 _MESSAGE_IN_URL = re.compile(r"(.+);UIDVALIDITY=([0-9]+)/;UID=([0-9]+)")
 _MESSAGE_PATH = re.compile(r"(.+)/([0-9]{1,10})-([1-9][0-9]{0,9})\.eml")
 _CHUNK_BYTES = 4 * 2**20
-# A command should stay under 8,192 bytes (RFC 7162), and imaplib limits the length of an answer's line.
-_UIDS_IN_A_FETCH = 500
-_UIDS_IN_A_SEARCH = 50_000
-_RARER_FLAGS = ("flagged", "answered", "draft")
 
 
-class _Contents(NamedTuple):
+class _Place(NamedTuple):
+    """Where a UID means one message."""
+
+    folder: str
     validity: int
-    stamp: tuple[int, ...] | None
-    """Equal for as long as no message or flag changes. None where the server cannot tell."""
-    files: dict[int, File]
 
 
-class Imap(Source):
+class Imap(MailAccount):
     def __init__(self, name: str, settings: SourceSettings) -> None:
         super().__init__(name, settings)
         self._account = Account(name, settings)
-        self._connection = ImapConnection(self._account)
-        self._root = _standard_inbox(self._account.folder)
-        self._mailboxes: dict[str, bytes] = {}
-        """The server's name for each folder that is part of the source."""
-        self._contents: dict[str, _Contents] = {}
+        self.budget = Budget(f"{self._account.user}@{self._account.host}", lambda: self.settings.daily_mb)
+        self._connection = ImapConnection(self._account, self.budget)
+        self._root = imap_names.standard_inbox(self._account.folder)
+        self._folders: dict[str, Folder] = {}
+        """Those that are part of the source."""
+        self._excluded_labels: tuple[bytes, ...] = ()
+        self._contents: dict[_Place, Contents] = {}
 
     @property
     def location(self) -> str:
@@ -53,8 +63,8 @@ class Imap(Source):
         return f"{quote(self._account.user, safe='')}@{self._account.server}"
 
     def url(self, path: str) -> str:
-        folder, validity, uid = self._parse(path)
-        return f"{self.url_root}{quote(folder)};UIDVALIDITY={validity}/;UID={uid}"
+        place, uid = self._parse(path)
+        return f"{self.url_root}{quote(place.folder)};UIDVALIDITY={place.validity}/;UID={uid}"
 
     @property
     def url_root(self) -> str:
@@ -66,22 +76,40 @@ class Imap(Source):
 
     def listing(self, under: str = "") -> Iterator[File | Skipped]:
         under = under.strip("/")
-        for folder in self._connection.run(self._list_folders):
-            if not (is_within(folder, under) or folder == under.rpartition("/")[0]):
+        for folder in self._connection.run(self._list_folders).values():
+            if not (is_within(folder.path, under) or folder.path == under.rpartition("/")[0]):
                 continue
             try:
-                files = self._connection.run(partial(self._list_messages, folder))
+                for file in self._files_in(folder):
+                    if is_within(file.path, under) and not self.guards.hides(file.path):
+                        yield file
             except Refused as error:
-                yield Skipped(folder, str(error), temporary=True)
-            else:
-                yield from (file for file in files if is_within(file.path, under))
+                yield Skipped(folder.path, str(error), temporary=True)
+
+    def checkpoint(self) -> str:
+        known = self._contents.copy().items()
+        return json.dumps({place.folder: contents.stamp for place, contents in known if contents.stamp})
+
+    def resume(self, files: Iterable[File], checkpoint: str | None) -> None:
+        known: dict[_Place, Contents] = defaultdict(Contents)
+        for folder, (counters, checksum) in json.loads(checkpoint or "{}").items():
+            stamp = Stamp(Counters(*counters), checksum)
+            known[_Place(folder, stamp.counters.validity)].stamp = stamp
+        for file in files:
+            place, uid = self._parse(file.path)
+            known[place].remember(uid, Facts(file.size, file.modified, file.identity), file.flags or ())
+        self._contents = dict(known)
+
+    def watch(self, stop: Event) -> Iterator[set[str]]:
+        watcher = InboxWatcher(ImapConnection(self._account, self.budget), self._folder_to_idle_on, stop)
+        return watcher.changes(self.settings.refresh_seconds)
 
     def chunks(self, path: str) -> Iterator[bytes]:
         self.guards.check_readable(path)
-        folder, validity, uid = self._parse(path)
+        place, uid = self._parse(path)
+        self._check_budget(self._size(place, [uid]))
         for offset in count(0, _CHUNK_BYTES):
-            part = f"<{offset}.{_CHUNK_BYTES}>"
-            chunk = self._connection.run(partial(self._fetch, folder, validity, [uid], part)).get(uid)
+            chunk = self._connection.run(partial(self._download, place, [uid], offset)).get(uid)
             if chunk is None:
                 raise self._gone(path)
             yield chunk
@@ -90,136 +118,141 @@ class Imap(Source):
                 return
 
     def read_many(self, paths: Sequence[str]) -> dict[str, bytes]:
-        batches: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
-        for path in paths:
-            self.guards.check_readable(path)
-            if match := _MESSAGE_PATH.fullmatch(path):
-                batches[match[1], int(match[2])][int(match[3])] = path
         found: dict[str, bytes] = {}
-        for (folder, validity), batch in batches.items():
-            bodies = self._connection.run(partial(self._fetch, folder, validity, list(batch), ""))
+        for place, batch in self._by_place(paths).items():
+            bodies = self._connection.run(partial(self._download, place, list(batch), None))
             found |= {batch[uid]: body for uid, body in bodies.items()}
         return found
 
+    def message_ids(self, paths: Sequence[str]) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for place, batch in self._by_place(paths).items():
+            ids = self._connection.run(partial(self._message_ids, place, list(batch)))
+            found |= {batch[uid]: message_id for uid, message_id in ids.items()}
+        return found
+
+    def check_login(self) -> None:
+        self._connection.run(lambda client: None)
+
     def close(self) -> None:
+        self._account.closed.set()
         self._connection.close()
 
-    def _parse(self, path: str) -> tuple[str, int, int]:
+    def _parse(self, path: str) -> tuple[_Place, int]:
         if match := _MESSAGE_PATH.fullmatch(path):
-            return match[1], int(match[2]), int(match[3])
+            return _Place(match[1], int(match[2])), int(match[3])
         raise self._gone(path)
 
-    def _list_folders(self, client: IMAPClient) -> list[str]:
-        folders, junk = {}, []
-        for raw_flags, delimiter, name in client.list_folders():
-            flags = {flag.lower() for flag in raw_flags}
-            mailbox = name if isinstance(name, bytes) else name.encode()
-            folder = _folder_path(mailbox, delimiter)
-            if flags & {b"\\junk", b"\\trash"} and not self.settings.junk:
-                junk.append(folder)
-            if is_within(folder, self._root) and not flags & {b"\\noselect", b"\\nonexistent"}:
-                folders[folder] = mailbox
-        self._mailboxes = {
-            folder: mailbox
-            for folder, mailbox in sorted(folders.items())
-            if not any(is_within(folder, parent) for parent in junk)
-            and not (self.guards.skips_mail_in(folder) or self.guards.hides(f"{folder}/"))
-        }
-        if not folders or (self._root and not self._mailboxes):
-            cause = "is skipped as junk or by `exclude`" if folders else "does not exist"
-            raise self._account.mend("url", f"The folder {self._root or 'INBOX'!r} {cause}")
-        self._contents = {folder: known for folder, known in self._contents.items() if folder in folders}
-        return list(self._mailboxes)
+    def _by_place(self, paths: Sequence[str]) -> dict[_Place, dict[int, str]]:
+        batches: dict[_Place, dict[int, str]] = defaultdict(dict)
+        for path in paths:
+            self.guards.check_readable(path)
+            if _MESSAGE_PATH.fullmatch(path):
+                place, uid = self._parse(path)
+                batches[place][uid] = path
+        return batches
 
-    def _list_messages(self, folder: str, client: IMAPClient) -> list[File]:
-        if not (state := self._examine(folder, client)):
-            return []
-        validity, stamp = state[b"UIDVALIDITY"], None
-        if b"HIGHESTMODSEQ" in state:
-            stamp = (state[b"HIGHESTMODSEQ"], state[b"EXISTS"], state.get(b"UIDNEXT", 0))
-        known = self._contents.get(folder)
-        if not known or known.validity != validity:
-            known = self._contents[folder] = _Contents(validity, None, {})
-        if not stamp or stamp != known.stamp:
-            flags = self._flags(state[b"EXISTS"], client)
-            uids = flags.keys()
-            # `known` grows batch by batch, so a dropped connection does not start a large folder over.
-            for uid, facts in _fetched(sorted(uids - known.files.keys()), ["RFC822.SIZE", "INTERNALDATE"], client):
-                date, size = facts.get(b"INTERNALDATE"), facts.get(b"RFC822.SIZE") or 0
-                version = f"{validity}-{uid}"
-                known.files[uid] = File(f"{folder}/{version}.eml", version, size, date.timestamp() if date else 0)
-            if not uids <= known.files.keys():
-                stamp = None  # What the server left out is asked for again.
-            files = {uid: file._replace(flags=flags[uid]) for uid, file in known.files.items() if uid in uids}
-            known = self._contents[folder] = _Contents(validity, stamp, files)
-        return [file for file in known.files.values() if not self.guards.hides(file.path)]
+    def _folder_to_idle_on(self) -> Folder | None:
+        """None unless the first connection is logged in, so that a refused login is not tried twice."""
+        return self._folders.get(self._root or INBOX) if self._connection.can_idle else None
 
-    def _flags(self, messages: int, client: IMAPClient) -> dict[int, tuple[str, ...]]:
-        """Of each wanted message. A search names the few that have a flag, where a fetch has a line for them all."""
-        wanted = _search("ALL" if self.settings.junk else "UNDELETED", messages, client)
-        unseen = _search("UNSEEN", messages, client)
-        flags: dict[int, tuple[str, ...]] = {uid: () if uid in unseen else ("seen",) for uid in wanted}
-        for flag in _RARER_FLAGS:
-            for uid in _search(flag.upper(), messages, client) & wanted:
-                flags[uid] += (flag,)
-        return flags
+    def _list_folders(self, client: IMAPClient) -> dict[str, Folder]:
+        every = imap_names.list_folders(client)
+        within = {folder.path for folder in every if folder.is_selectable and is_within(folder.path, self._root)}
+        self._folders = {each.path: each for each in imap_names.visible(every, self.guards) if each.path in within}
+        if not within or (self._root and not self._folders):
+            cause = "is skipped as junk or by `exclude`" if within else "does not exist"
+            raise self._account.mend("url", f"The folder {self._root or INBOX!r} {cause}")
+        self._excluded_labels = imap_names.excluded_labels(every, self.guards) if is_gmail(client) else ()
+        self._contents = {place: known for place, known in self._contents.items() if place.folder in self._folders}
+        return self._folders
 
-    def _examine(self, folder: str, client: IMAPClient) -> dict[bytes, Any] | None:
-        """Open a folder read-only. None if it has gone."""
-        if folder not in self._mailboxes and folder not in self._list_folders(client):
+    def _files_in(self, folder: Folder) -> Iterator[File]:
+        """Each batch as soon as it is known, so that an interrupted listing is not lost."""
+        if not (opened := self._connection.run(partial(self._refresh, folder.path))):
+            return
+        place, contents = opened
+        flags = contents.flags
+        for batch in from_the_end(sorted(flags)):
+            if unknown := [uid for uid in batch if uid not in contents.facts]:
+                self._connection.run(partial(self._ask_for_facts, place, contents, unknown))
+            for uid in batch:
+                if facts := contents.facts.get(uid):
+                    yield _file(folder, f"{place.validity}-{uid}", facts, flags[uid])
+
+    def _refresh(self, folder: str, client: IMAPClient) -> tuple[_Place, Contents] | None:
+        if not (counters := self._examine(folder, client)):
             return None
-        try:
-            state: dict[bytes, Any] = client.select_folder(self._mailboxes[folder], readonly=True)
-        except client.AbortError:
-            raise
-        except client.Error:
-            if folder in self._list_folders(client):
-                raise
-            return None
-        return {b"UIDVALIDITY": 0} | state
+        place = _Place(folder, counters.validity)
+        contents = self._contents.get(place) or Contents()
+        others = {other: known for other, known in self._contents.items() if other.folder != folder}
+        self._contents = others | {place: contents}
+        contents.refresh(client, counters, Wanted(self.settings.junk, self._excluded_labels))
+        return place, contents
 
-    def _fetch(self, folder: str, validity: int, uids: list[int], part: str, client: IMAPClient) -> dict[int, bytes]:
-        state = self._examine(folder, client)
-        if not state or state[b"UIDVALIDITY"] != validity:
+    def _ask_for_facts(self, place: _Place, contents: Contents, uids: list[int], client: IMAPClient) -> None:
+        if self._open(place, client):
+            contents.ask_for_facts(client, uids)
+
+    def _message_ids(self, place: _Place, uids: list[int], client: IMAPClient) -> dict[int, str]:
+        found = {}
+        with unless_refused():
+            for uid, answer in fetch(client, uids, ["ENVELOPE"]) if self._open(place, client) else ():
+                envelope = answer.get(b"ENVELOPE")
+                if envelope and (ids := headers.message_ids(envelope.message_id or b"")):
+                    found[uid] = ids[0]
+        return found
+
+    def _download(self, place: _Place, uids: list[int], offset: int | None, client: IMAPClient) -> dict[int, bytes]:
+        """One chunk if there is an `offset`."""
+        if not self._open(place, client):
             return {}
-        return {
+        part = "" if offset is None else f"<{offset}.{_CHUNK_BYTES}>"
+        try:
+            answers = dict(fetch(client, uids, [f"BODY.PEEK[]{part}"]))
+        except (OSError, client.AbortError):
+            size = self._size(place, uids)
+            self.budget.spend(size if offset is None else min(size, _CHUNK_BYTES))  # Most of it may have been sent.
+            raise
+        bodies = {
             uid: body
-            for uid, facts in _fetched(uids, [f"BODY.PEEK[]{part}"], client)
-            for key, body in facts.items()
+            for uid, answer in answers.items()
+            for key, body in answer.items()
             if key.startswith(b"BODY[]") and isinstance(body, bytes)
         }
+        self.budget.spend(sum(map(len, bodies.values())))
+        return bodies
+
+    def _size(self, place: _Place, uids: list[int]) -> int:
+        """As far as it is known."""
+        facts = self._contents.get(place, Contents()).facts
+        return sum(facts[uid].size for uid in uids if uid in facts)
+
+    def _check_budget(self, size: int) -> None:
+        if self.budget.used() + size > self.budget.limit:
+            raise Unavailable(
+                f"The daily budget of {self.budget.limit / MB:,g} MB has no room for this message. "
+                f"Try again tomorrow, or raise {self._account.setting('daily_mb')}."
+            )
+
+    def _open(self, place: _Place, client: IMAPClient) -> bool:
+        counters = self._examine(place.folder, client)
+        return counters is not None and counters.validity == place.validity
+
+    def _examine(self, folder: str, client: IMAPClient) -> Counters | None:
+        """Open a folder read-only. None if it has gone."""
+        if folder not in self._folders and folder not in self._list_folders(client):
+            return None
+        try:
+            told = client.select_folder(self._folders[folder].mailbox, readonly=True)
+        except client.Error as error:
+            if not is_refusal(error) or folder in self._list_folders(client):
+                raise
+            return None
+        return Counters(told.get(b"UIDVALIDITY", 0), told[b"EXISTS"], told.get(b"UIDNEXT"), told.get(b"HIGHESTMODSEQ"))
 
 
-def _search(criterion: str, messages: int, client: IMAPClient) -> set[int]:
-    """From the end, because an expunge between two searches moves messages toward the start."""
-    size = _within_limit(_UIDS_IN_A_SEARCH, client)
-    ranges = (f"{max(1, last - size + 1)}:{last}" for last in range(messages, 0, -size))
-    return {uid for numbers in ranges for uid in client.search([numbers, criterion])}
-
-
-def _fetched(uids: list[int], items: list[str], client: IMAPClient) -> Iterator[tuple[int, dict[bytes, Any]]]:
-    size = _within_limit(_UIDS_IN_A_FETCH, client)
-    for start in range(0, len(uids), size):
-        batch = uids[start : start + size]
-        answers = client.fetch(batch, items)  # may also tell of other messages, whose flags have changed
-        yield from ((uid, answers[uid]) for uid in batch if uid in answers)
-
-
-def _within_limit(messages: int, client: IMAPClient) -> int:
-    """Past its MESSAGELIMIT (RFC 9738), a server answers for only some of the messages and still says OK."""
-    limit = re.search(rb"\bMESSAGELIMIT=([1-9]\d*)", b" ".join(client.capabilities()))
-    return min(messages, int(limit[1])) if limit else messages
-
-
-def _folder_path(mailbox: bytes, delimiter: bytes | None) -> str:
-    try:
-        name: str = imap_utf7.decode(mailbox)
-    except UnicodeError:
-        name = mailbox.decode(errors="replace")
-    levels = name.split(delimiter.decode()) if delimiter else [name]
-    # A slash inside one level's name becomes a full-width one.
-    return _standard_inbox("/".join(level.replace("/", "／") for level in levels if level))
-
-
-def _standard_inbox(folder: str) -> str:
-    return re.sub(r"(?i)^inbox(?=/|$)", "INBOX", folder)
+def _file(folder: Folder, version: str, facts: Facts, flags: tuple[str, ...]) -> File:
+    """Only Gmail tells an identity, and only there is a folder a label."""
+    path, label = f"{folder.path}/{version}.eml", folder.label if facts.identity else None
+    return File(path, version, facts.size, facts.received, flags=flags, identity=facts.identity, label=label)

@@ -1,17 +1,21 @@
 """One IMAP connection that logs in on first use, and again after it drops."""
 
 import socket
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from threading import Lock
 from typing import TypeVar
 
 from imapclient import IMAPClient
-from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
+from imapclient.exceptions import IMAPClientError
 
 from pkb.errors import PkbError, Unavailable
 from pkb.sources import remote
+from pkb.sources.base import Throttled
+from pkb.sources.budget import Budget
+from pkb.sources.imap_answers import is_refusal, unless_refused, words_of
 from pkb.sources.imap_login import log_in
+from pkb.sources.imap_throttling import pause_asked_in
 
 T = TypeVar("T")
 
@@ -21,54 +25,77 @@ class Refused(Unavailable):
 
 
 class ImapConnection:
-    def __init__(self, account: remote.Account) -> None:
+    def __init__(self, account: remote.Account, budget: Budget) -> None:
         self._account = account
+        self._budget = budget
         self._client: IMAPClient | None = None
         self._lock = Lock()
+        self.can_idle = False
+        """Whether it is logged in, to a server that offers IDLE."""
 
     def run(self, commands: Callable[[IMAPClient], T]) -> T:
-        """Give `commands` the connection to themselves. They start over if it drops."""
+        """Give `commands` the connection to themselves. They start over if it drops. Throttling pauses the account."""
         return self._account.retrying(lambda: self._attempt(commands))
 
+    @contextmanager
+    def held(self) -> Iterator[IMAPClient]:
+        """For one attempt, by one who shares the connection with nobody."""
+        client = self._client or self._connect()
+        try:
+            yield client
+        except PkbError:
+            raise
+        except (OSError, IMAPClientError, UnicodeError) as error:
+            if isinstance(error, UnicodeError) or is_refusal(error):
+                raise Refused(f"{self._account.server} answered: {words_of(error)}") from error
+            self.disconnect()
+            raise self._fault(error) from error
+
+    def disconnect(self) -> None:
+        client, self._client, self.can_idle = self._client, None, False
+        if client:
+            with suppress(OSError):
+                client.shutdown()
+
     def close(self) -> None:
-        self._account.closed.set()
         if client := self._client:
             with suppress(OSError):
                 # Wakes a thread that waits for the server. The TLS socket's own method is not thread-safe.
                 socket.socket.shutdown(client.socket(), socket.SHUT_RDWR)
         if self._lock.acquire(blocking=False):
-            self._disconnect()
+            self.disconnect()
             self._lock.release()
 
     def _attempt(self, commands: Callable[[IMAPClient], T]) -> T:
         with self._lock:
-            client = self._client or self._connect()
+            self._budget.check_not_paused()
             try:
-                return commands(client)
-            except PkbError:
-                raise
-            except (OSError, IMAPClientAbortError) as error:
-                self._disconnect()
-                raise self._account.network_fault(error) from error
-            except (IMAPClientError, UnicodeError) as error:
-                raise Refused(f"{self._account.server} answered: {str(error)[:200]}") from error
+                with self.held() as client:
+                    return commands(client)
+            except Throttled as answer:
+                raise self._budget.pause(answer) from None
 
     def _connect(self) -> IMAPClient:
         account = self._account
         try:
             account.check_open()
-            self._client = self._open()
+            self._client = client = self._open()
             account.check_open()
-            self._secure(self._client)
-            log_in(self._client, account)
-            if self._client.has_capability("ENABLE") and self._client.has_capability("CONDSTORE"):
-                self._client.enable("CONDSTORE")
-            return self._client
+            self._secure(client)
+            log_in(client, account)
+            _introduce(client)
+            self.can_idle = client.has_capability("IDLE")
+            return client
         except BaseException as error:
-            self._disconnect()
+            self.disconnect()
             if isinstance(error, OSError | IMAPClientError) and not isinstance(error, PkbError):
-                raise account.network_fault(error) from None
+                raise self._fault(error) from None
             raise
+
+    def _fault(self, error: Exception) -> PkbError:
+        if seconds := pause_asked_in(str(error)):
+            return Throttled(f'{self._account.server} answered "{words_of(error)}".', seconds)
+        return self._account.network_fault(error)
 
     def _open(self) -> IMAPClient:
         account = self._account
@@ -90,8 +117,12 @@ class ImapConnection:
             raise account.mend("url", f"{account.server} offers no STARTTLS, so only imaps:// is safe")
         client.starttls(account.tls())
 
-    def _disconnect(self) -> None:
-        client, self._client = self._client, None
-        if client:
-            with suppress(OSError):
-                client.shutdown()
+
+def _introduce(client: IMAPClient) -> None:
+    """NetEase's servers open no folder for a client that has not said its name."""
+    if client.has_capability("ID"):
+        with unless_refused():
+            client.id_({"name": "pkb"})
+    if client.has_capability("ENABLE") and client.has_capability("CONDSTORE"):
+        with unless_refused():
+            client.enable("CONDSTORE")

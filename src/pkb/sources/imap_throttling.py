@@ -7,6 +7,7 @@ _LONGEST_SECONDS = 86_400
 _SECONDS_BY_ANSWER = (
     (re.compile(r"\[OVERQUOTA\]|bandwidth limits", re.IGNORECASE), 3600),
     (re.compile(r"\[(LIMIT|THROTTLED)\]|is throttled|too many simultaneous connections", re.IGNORECASE), 300),
+    (re.compile(r"User is authenticated but not connected", re.IGNORECASE), 300),
 )
 
 

@@ -33,7 +33,7 @@ class Files:
         self._run = database.run
 
     def source(self, name: str) -> StoredSource:
-        rows = self._run("SELECT synced, outage, watch_problem FROM sources WHERE source = ?", [name])
+        rows = self._run("SELECT synced, outage, watch_problem, backlog FROM sources WHERE source = ?", [name])
         return StoredSource(*rows[0]) if rows else StoredSource()
 
     def conventions(self, source: str) -> Conventions:

@@ -11,7 +11,9 @@ _EAGER_ATTEMPTS = 3
 """Until a file has failed this often, any scan that passes it tries it again."""
 IS_DUE = f"due NOT BETWEEN ? AND ?1 + {LONGEST_PAUSE_SECONDS}"
 """One that is further ahead than the longest pause was set by a wrong clock."""
-_JOBS = "SELECT job, attempts, file, jobs.source, path, size, modified FROM jobs JOIN files USING (file)"
+_JOBS = (
+    "SELECT job, attempts, file, jobs.source, path, size, modified, identity, label FROM jobs JOIN files USING (file)"
+)
 
 
 class Waiting(NamedTuple):

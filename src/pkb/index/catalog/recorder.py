@@ -20,10 +20,10 @@ if TYPE_CHECKING:  # It would cost every worker the import of the settings.
 
 FIRST_PAUSE_SECONDS = 2.0
 _IN_CLOUD = Failure(FailureCode.IN_CLOUD, "It is only in the cloud, and is read once it has been downloaded.")
+_LISTED_COLUMNS = "name, version, is_settled, size, modified, identity, label, state"
 _LISTED = (
-    "INSERT INTO files (source, path, name, version, is_settled, size, modified, state) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-    " ON CONFLICT DO UPDATE SET (name, version, is_settled, size, modified, state) = (?3, ?4, ?5, ?6, ?7, ?8),"
-    " failure = NULL, reason = NULL"
+    f"INSERT INTO files (source, path, {_LISTED_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+    f" SET ({_LISTED_COLUMNS}) = (?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10), failure = NULL, reason = NULL"
 )
 _FILE = "SELECT file FROM files WHERE source = ? AND path = ?"
 
@@ -60,6 +60,12 @@ class Recorder:
         self._run("DELETE FROM jobs WHERE file IS NULL AND source = ?", [self._source])
         self._queue(Task.RESCAN, None, attempts, _due(attempts, least_pause))
 
+    def source_paused(self, outage: str, seconds: float) -> None:
+        """For just as long as its server has asked."""
+        self.source_failed(outage, 0)
+        due = time.time() + min(seconds, LONGEST_PAUSE_SECONDS)
+        self._run("UPDATE jobs SET due = ? WHERE file IS NULL AND source = ?", [due, self._source])
+
     def source_outdated(self) -> None:
         """Nothing of it counts as complete until it has been listed again."""
         self._run("UPDATE sources SET synced = NULL WHERE source = ?", [self._source])
@@ -68,6 +74,15 @@ class Recorder:
 
     def watch_problem(self, problem: str | None) -> None:
         self._run("UPDATE sources SET watch_problem = ? WHERE source = ?", [problem, self._source])
+
+    def checkpoint(self, checkpoint: str) -> None:
+        self._run("UPDATE sources SET checkpoint = ? WHERE source = ?", [checkpoint, self._source])
+
+    def backlog(self, notice: str | None) -> None:
+        self._run("UPDATE sources SET backlog = ? WHERE source = ?", [notice, self._source])
+
+    def change_task(self, old: Task, new: Task) -> None:
+        self._run("UPDATE jobs SET task = ? WHERE task = ? AND source = ?", [new, old, self._source])
 
     def listed(self, tasks: Mapping["File", Task | None]) -> None:
         """Files that are new or have changed. One with no task is of a kind that is not read."""
@@ -79,7 +94,7 @@ class Recorder:
         for file, task in tasks.items():
             state = FileState.WAITING if task else FileState.IGNORED
             listed = file.path, name_key(file.path), file.version, file.settled, file.size, file.modified
-            rows.append((self._source, *listed, state))
+            rows.append((self._source, *listed, file.identity, file.label, state))
         self._run_many(_LISTED, rows)
         sql = "REPLACE INTO jobs (task, source, file, attempts) SELECT ?, files.source, file, coalesce(attempts, 0)"
         queued = [(task, self._source, file.path) for file, task in tasks.items() if task]

@@ -45,6 +45,8 @@ class Task(StrEnum):
     NOTE = auto()
     DOCUMENT = auto()
     """Read a document, or what may be mail."""
+    DEFERRED = auto()
+    """Wait until the daily budget has room for a message. Its job is then a DOCUMENT again."""
     REMOVE = auto()
     """Mail that was moved or renumbered stays searchable until it has been downloaded again."""
     OCR = auto()
@@ -75,6 +77,8 @@ class StoredSource(NamedTuple):
     outage: str | None = None
     """Why it could not be listed or read, the last time that was tried."""
     watch_problem: str | None = None
+    backlog: str | None = None
+    """What waits for a mail account's budget, in words for the user."""
 
     @property
     def is_scanned(self) -> bool:
@@ -104,6 +108,8 @@ class Job(NamedTuple):
     path: str
     size: int
     modified: float
+    identity: str | None = None
+    label: str | None = None
 
 
 class Span(NamedTuple):

@@ -4,21 +4,24 @@ import json
 from collections.abc import Iterable
 from zlib import crc32
 
-FORMAT = 11
+FORMAT = 12
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
 CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE sources (
-    source TEXT PRIMARY KEY, synced REAL, outage TEXT, attempts INTEGER DEFAULT 0, watch_problem TEXT
+    source TEXT PRIMARY KEY, synced REAL, outage TEXT, attempts INTEGER DEFAULT 0, watch_problem TEXT,
+    backlog TEXT, checkpoint TEXT
 );
 CREATE TABLE conventions (source TEXT PRIMARY KEY, encoding TEXT, pictures INTEGER, daily_format TEXT);
 CREATE TABLE files (
     file INTEGER PRIMARY KEY, source TEXT, path TEXT, name TEXT, version TEXT, is_settled INTEGER DEFAULT 1,
     size INTEGER DEFAULT 0, modified REAL DEFAULT 0, flags TEXT, container TEXT, state TEXT, failure TEXT, reason TEXT,
-    UNIQUE (source, path)
+    identity TEXT, label TEXT, UNIQUE (source, path)
 );
 CREATE INDEX files_by_name ON files (name, source);
+CREATE INDEX files_by_identity ON files (identity) WHERE identity NOT NULL;
+CREATE INDEX files_by_arrival ON files (modified, size) WHERE flags NOT NULL;
 CREATE INDEX files_not_read ON files (state, source) WHERE state != 'read';
 CREATE INDEX files_with_failures ON files (state, failure) WHERE failure NOT NULL;
 CREATE INDEX files_of_obsidian ON files (source) WHERE name GLOB '*.base' OR name GLOB '*.canvas';

@@ -9,8 +9,10 @@ from pkb.index.catalog import Failed, Failure, Job, NewItem
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.extraction import Extractor, Outcome, Request
 from pkb.index.ingest.new_items import GivenUp
+from pkb.index.ingest.tesseract import tesseract_installed
 from pkb.index.ingest.workers import Workers
 from pkb.sources.base import Source
+from pkb.sources.mail_account import MailAccount
 
 Sized = TypeVar("Sized", Job, Request)
 _BATCH_FILES = 400
@@ -27,7 +29,8 @@ def extract(context: Context, source: Source, requests: Sequence[Request], *, he
     workers, limits = context.workers, context.limits()
     sizes = limits.text_mb, limits.other_text_mb, limits.document_mb
     conventions = context.catalog.files.conventions(source.name)
-    extractor = Extractor(context.catalog.path, *sizes, source.settings.junk, conventions)
+    keeps_scans = isinstance(source, MailAccount) and tesseract_installed()
+    extractor = Extractor(context.catalog.path, *sizes, source.settings.junk, conventions, keeps_scans)
     if here:
         with suppress(Exception):  # A worker tries again, and names the file.
             return extractor.run(requests, is_in_worker=False)

@@ -10,6 +10,7 @@ from pkb.index.catalog import Catalog, maintenance
 from pkb.index.errors import CatalogDamaged, TextDamaged
 from pkb.index.folder import IndexFolder
 from pkb.index.ingest.health import Health
+from pkb.index.ingest.kept_scans import KeptScans
 from pkb.index.ingest.questions import Questions
 from pkb.index.ingest.witness import Witness
 from pkb.index.ingest.workers import Workers
@@ -38,6 +39,7 @@ class Context:
         self.signals = signals
         self.stop = Event()
         self.catalog = Catalog(folder.catalog)
+        self.kept_scans = KeptScans(folder.catalog)
         self.locks = Locks(folder.path, self.stop)
         self.health = Health(folder.path)
         self.workers = Workers(self.limits)

@@ -12,11 +12,12 @@ from typing import BinaryIO, NamedTuple
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats import table
 from pkb.formats.documents.plain import start_worth_reading
-from pkb.formats.format import HEAD_BYTES, Format, RawFile
+from pkb.formats.format import HEAD_BYTES, AttachedFile, Format, RawFile
 from pkb.index.catalog import Catalog, Failure, FailureCode, NewItem
 from pkb.index.catalog.failures import too_large
 from pkb.index.catalog.records import Conventions, Span
 from pkb.index.errors import IndexFailure
+from pkb.index.ingest.kept_scans import KeptScans
 from pkb.index.ingest.new_items import GivenUp, ItemMaker, by_name_alone
 from pkb.index.ingest.spans import read_span
 from pkb.sources.held_files import open_shared
@@ -57,6 +58,7 @@ class Extractor(NamedTuple):
     document_mb: float
     wants_junk: bool
     conventions: Conventions
+    keeps_scans: bool
 
     def run(self, requests: Sequence[Request], *, is_in_worker: bool = True) -> list[Outcome]:
         _read_ahead(requests[1:])
@@ -114,8 +116,17 @@ def _items(settings: Extractor, maker: ItemMaker, format: Format, request: Reque
     if not found or (found.details.is_junk and not settings.wants_junk):
         return []
     if format.kind == "message":
-        return maker.message(format, found, len(format.unwrap(file)), request.modified, request.given_up)
+        items = maker.message(format, found, len(format.unwrap(file)), request.modified, request.given_up)
+        if settings.keeps_scans:
+            _keep_scans(KeptScans(settings.catalog), found.attachments, items[1:])
+        return items
     return [maker.item(format, found, file, request.modified)]
+
+
+def _keep_scans(kept: KeptScans, attachments: Sequence[AttachedFile], items: Sequence[NewItem]) -> None:
+    for attachment, item in zip(attachments, items, strict=True):
+        if item.content and item.content.scanned:
+            kept.keep(attachment.data)
 
 
 def _start_of_text(settings: Extractor, maker: ItemMaker, request: Request, data: bytes) -> NewItem:

@@ -15,7 +15,7 @@ from pkb.index.ingest.containers import read_container
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import Downloads, detached_files
 from pkb.index.ingest.extraction import Container, Outcome, Request
-from pkb.index.ingest.new_items import by_name_alone
+from pkb.index.ingest.new_items import by_name_alone, refiled
 from pkb.index.ingest.workers import in_parallel
 from pkb.sources.base import Source
 from pkb.sources.skipping import LARGEST_UNNAMED_BYTES
@@ -97,7 +97,7 @@ class FileReader:
                 elif isinstance(outcome, Failure):
                     record.failed(job, outcome, id, by_name_alone(job.path, job.size, job.modified))
                 else:
-                    record.read(job, id, outcome)
+                    record.read(job, id, refiled(outcome, job) if job.label else outcome)
         for job, outcome in zip(jobs, outcomes, strict=True):
             if isinstance(outcome, Container):
                 read_container(self._context, self._downloads, job, outcome.format)

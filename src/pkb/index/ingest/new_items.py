@@ -1,5 +1,7 @@
 """What a format has extracted, as items for the catalog."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from typing import NamedTuple
@@ -7,12 +9,13 @@ from typing import NamedTuple
 from pkb.errors import InvalidInput
 from pkb.formats import table
 from pkb.formats.format import AttachedFile, Details, Extracted, Format, RawFile
+from pkb.formats.mail.folders import is_sent
 from pkb.formats.mail.headers import name_and_address
 from pkb.formats.names import fold_name
 from pkb.formats.note.anchors import Anchors
 from pkb.formats.note.markdown import read_structure
 from pkb.formats.note.note import is_markdown
-from pkb.index.catalog import Catalog, Content, Failure, FailureCode, NewItem, dated
+from pkb.index.catalog import Catalog, Content, Failure, FailureCode, Job, NewItem, dated
 from pkb.index.catalog.citations import new_citations
 from pkb.index.catalog.links import new_links
 from pkb.index.catalog.properties import new_properties
@@ -40,6 +43,21 @@ def by_name_alone(
     title = name.rpartition(".")[0] if kind == "note" else name
     digest = content_version(f"{failure}".encode()) + "unread"
     return _new_item(format, title, dated(modified), size, digest, Content(failure=failure), Details())
+
+
+def refiled(items: Sequence[NewItem], job: Job, old_label: str | None = None) -> list[NewItem]:
+    """A message and its attachments, with what they owe to the folder of `job` in place of what they owed another."""
+    return [_refiled(item, job, old_label) for item in items]
+
+
+def _refiled(item: NewItem, job: Job, old_label: str | None) -> NewItem:
+    details = Details(*json.loads(item.details_json))
+    tags = [tag for tag in details.tags if tag not in (old_label, job.label)] + ([job.label] if job.label else [])
+    details = details._replace(tags=tags)
+    if item.kind == "message":
+        details = details._replace(is_sent=is_sent(job.path, tags))
+        item = item._replace(people=_people(details))
+    return item._replace(details_json=to_json(details), labels_json=_labels(details), tags=tags)
 
 
 class ItemMaker:

@@ -38,6 +38,8 @@ def read_scans(context: Context, jobs: Sequence[Job]) -> None:
         filled = _filled_in(catalog.items.content(page.item.digest), page, outcome)
         with recording(catalog, page.job.source) as record:
             record.items.replace_content(page.item.digest, filled)
+        if not filled.scanned:
+            context.kept_scans.discard(page.item.digest)
         _finish(catalog, page.job)
 
 
@@ -48,7 +50,7 @@ def _pages(context: Context, jobs: Sequence[Job]) -> Iterator[_Page]:
         for item in catalog.items.with_scanned_pages(job.file):
             if catalog.jobs.has_reading():
                 return
-            document = _original(context, item)
+            document = context.kept_scans.get(item.digest) or _original(context, item)
             if isinstance(document, Failure):
                 _finish(catalog, job, document)
                 if context.sources[job.source].remote:  # Each further file might wait for the same silent server.

@@ -16,6 +16,7 @@ from pkb.index.ingest.context import Context
 from pkb.index.ingest.new_items import by_name_alone
 from pkb.index.ingest.witness import Comparison
 from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
+from pkb.sources.mail_account import MailAccount
 from pkb.sources.skipping import skip_of
 
 AWAITED_BYTES = 4 << 20
@@ -53,7 +54,11 @@ class Scan:
         """At and below `paths`. Gives the notes that it has queued, or the first few thousand."""
         for under in _outermost(set(paths)):
             self._witnessed.begin(under)
-            self._compare(under)
+            try:
+                self._compare(under)
+            except Unavailable:
+                self._record()  # A server need not be asked for that much again.
+                raise
         if self._witness:
             self._witness.saw(self._witnessed.suspects())
         self._record()
@@ -84,6 +89,8 @@ class Scan:
                 f"{self._source.location} is suddenly empty, so its {count} files stay in the index. "
                 "Mount it, or add a file to it if it is meant to be empty."
             )
+        if under and isinstance(self._source, MailAccount):
+            return  # Only the whole account tells a moved message from a deleted one.
         self._found.gone |= {path: version for path, version in known.items() if not path.startswith(away)}
 
     def _is_wanted_again(self, path: str) -> bool:

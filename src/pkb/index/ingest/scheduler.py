@@ -189,6 +189,8 @@ class Scheduler:
         if maintenance.needs_cleaning(self._catalog) and not (jobs.has_reading() or jobs.count(Task.PICTURE)):
             self._catalog.shorten_log()
             maintenance.clean(self._catalog)
+        if not (jobs.has_reading() or jobs.count(Task.OCR)):
+            self._context.kept_scans.clear()
 
 
 def _next_tasks(sync: SourceSync, is_any_reading: bool) -> Iterator[Task]:

@@ -11,10 +11,12 @@ from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.conventions import follow_conventions
 from pkb.index.ingest.file_reader import SMALL_BYTES, FileReader
+from pkb.index.ingest.mail_reader import MailReader
 from pkb.index.ingest.scanned_pages import read_scans
 from pkb.index.ingest.scanning import AWAITED_BYTES, Scan
 from pkb.index.ingest.tesseract import tesseract_installed
-from pkb.sources.base import NoteStore, Source
+from pkb.sources.base import NoteStore, Source, Throttled
+from pkb.sources.mail_account import MailAccount
 
 _FEW_FILES = 100
 """So many changed notes are read at once, and found by the very next search."""
@@ -30,6 +32,7 @@ class SourceSync:
         self._catalog = context.catalog
         self._context = context
         self._files = FileReader(context, source)
+        self._mail = MailReader(context, source, self._files) if isinstance(source, MailAccount) else None
         self._asking = Lock()
 
     def scan(self, paths: Collection[str] = ("",), *, is_own_write: bool = False) -> None:
@@ -39,6 +42,8 @@ class SourceSync:
         with self._recording_outage():
             if "" in paths:
                 follow_conventions(self._catalog, self.source)
+            if self._mail:
+                self._mail.before_scan()
             notes = Scan(self._context, self.source, is_own_write=is_own_write).run(paths)
             self.source.remember_place()
             if len(notes) <= _FEW_FILES and (is_own_write or not self.source.remote):
@@ -47,6 +52,8 @@ class SourceSync:
             if "" in paths:
                 with recording(self._catalog, self.source.name) as record:
                     record.source_listed()
+                if self._mail:
+                    self._mail.after_scan()
 
     def scan_just_changed(self) -> None:
         """What other machines have written. A second reader must not go on before the first has stored it."""
@@ -70,6 +77,9 @@ class SourceSync:
         with self._context.locks.holding(lock), self._recording_outage():
             if task is Task.RESCAN:
                 self._rescan()
+                return
+            if task is Task.DOCUMENT and self._mail:
+                self._mail.read()
                 return
             after = 0
             while jobs := self._catalog.jobs.take(task, self.source.name, after, _JOBS_AT_ONCE):
@@ -101,7 +111,7 @@ class SourceSync:
 
     def _rescan(self) -> None:
         paths = self._catalog.jobs.paths_to_retry(self.source.name, eagerly=False)
-        self.scan(paths if len(paths) <= _FEW_FILES else ("",))
+        self.scan(paths if len(paths) <= _FEW_FILES and not self._mail else ("",))
         with recording(self._catalog, self.source.name) as record:
             record.postpone_retries()
 
@@ -114,6 +124,9 @@ class SourceSync:
             yield
         except IndexFailure:
             raise
+        except Throttled as pause:
+            with recording(self._catalog, self.source.name) as record:
+                record.source_paused(str(pause), pause.seconds)
         except (Unavailable, ConfigError) as error:
             with recording(self._catalog, self.source.name) as record:
                 record.source_failed(str(error), _PAUSE_AFTER_REFUSAL_SECONDS if isinstance(error, ConfigError) else 0)

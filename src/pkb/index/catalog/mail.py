@@ -1,0 +1,97 @@
+"""What the catalog knows of a mail account, so that its server need not be asked again."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pkb.index.catalog.records import Dated, Job, NewItem, Task
+from pkb.state.database import Sqlite
+
+_JOB = "jobs.job, jobs.attempts, new.file, new.source, new.path, new.size, new.modified, new.identity, new.label"
+_UNREAD = "jobs.task IN ('document', 'deferred')"
+_IS_SOUND = "old.state = 'read' AND old.version != '' AND old.container IS NULL"
+
+
+class ListedMessage(NamedTuple):
+    path: str
+    size: int
+    modified: float
+    identity: str | None
+    flags: str
+
+
+class Original(NamedTuple):
+    """A message that has been read."""
+
+    file: int
+    label: str | None
+
+
+class Arrival(NamedTuple):
+    """A new message with the size and time of one that has gone."""
+
+    job: Job
+    original: Original
+    message_id: str
+    """The original's."""
+
+
+class Backlog(NamedTuple):
+    messages: int
+    newest: float
+
+
+class Mail:
+    def __init__(self, database: Sqlite) -> None:
+        self._run = database.run
+
+    def checkpoint(self, source: str) -> str | None:
+        rows = self._run("SELECT checkpoint FROM sources WHERE source = ?", [source])
+        return rows[0][0] if rows else None
+
+    def listed(self, source: str) -> Iterator[ListedMessage]:
+        sql = "SELECT path, size, modified, identity, flags FROM files WHERE source = ? AND flags NOT NULL"
+        return map(ListedMessage._make, self._run(sql, [source]))
+
+    def newest_jobs(self, task: Task, source: str, limit: int) -> list[Job]:
+        sql = f"SELECT {_JOB} FROM jobs JOIN files new USING (file) WHERE task = ? AND jobs.source = ?"
+        return list(map(Job._make, self._run(f"{sql} ORDER BY modified DESC, job DESC LIMIT ?", [task, source, limit])))
+
+    def backlog(self, source: str) -> Backlog | None:
+        """What waits for the budget. Copies count once."""
+        sql = "SELECT count(DISTINCT coalesce(identity, file)), max(modified) FROM jobs JOIN files USING (file)"
+        [(messages, newest)] = self._run(f"{sql} WHERE task = 'deferred' AND jobs.source = ?", [source])
+        return Backlog(messages, newest) if messages else None
+
+    def copies(self, source: str) -> dict[Job, Original]:
+        """The unread files to which the server gives the identity of one that has been read."""
+        old = "files old INDEXED BY files_by_identity ON (old.identity, old.source) = (new.identity, new.source)"
+        sql = f"SELECT old.file, old.label, {_JOB} FROM jobs CROSS JOIN files new USING (file) CROSS JOIN {old}"
+        rows = self._run(f"{sql} WHERE {_UNREAD} AND jobs.source = ? AND {_IS_SOUND} AND old.size = new.size", [source])
+        return {Job(*job): Original(file, label) for file, label, *job in rows}
+
+    def arrivals(self, source: str) -> list[Arrival]:
+        sql = f"""
+            SELECT old.file, old.label, message_id, {_JOB} FROM jobs gone
+            CROSS JOIN files old ON old.file = gone.file
+            CROSS JOIN files new INDEXED BY files_by_arrival
+                ON (new.modified, new.size, new.source) = (old.modified, old.size, old.source) AND new.flags NOT NULL
+            CROSS JOIN jobs ON jobs.file = new.file
+            CROSS JOIN items INDEXED BY items_by_file ON items.file = old.file AND kind = 'message'
+            CROSS JOIN messages USING (message)
+            WHERE gone.task = 'remove' AND gone.source = ? AND {_IS_SOUND} AND {_UNREAD} AND new.identity IS NULL"""
+        rows = self._run(sql, [source])
+        return [Arrival(Job(*job), Original(file, label), message_id) for file, label, message_id, *job in rows]
+
+    def items_of(self, original: Original) -> list[NewItem]:
+        """A message and its attachments, to be `refiled`. Its thread is joined already."""
+        columns = (
+            "item, kind, format, title, items.date, moment, size, digest, details, labels, message_id, fingerprint"
+        )
+        tables = "items JOIN contents USING (content) JOIN messages USING (message)"
+        rows = self._run(f"SELECT {columns} FROM {tables} WHERE file = ? ORDER BY item", [original.file])
+        items = []
+        for item, kind, format, title, date, moment, size, digest, details, labels, message_id, fingerprint in rows:
+            names = [key for (key,) in self._run("SELECT key FROM names WHERE item = ?", [item])]
+            new = NewItem(kind, format, title, Dated(date, moment), size, digest, None, details, labels, names)
+            items.append(new._replace(message_id=message_id, fingerprint=fingerprint))
+        return items

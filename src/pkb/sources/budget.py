@@ -1,0 +1,112 @@
+"""How much has been asked of a mail account, and whether its server wants a pause.
+
+Providers count by account, so every process and every index of this user shares one small file for each.
+"""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from pkb.config import private_folder, state_folder
+from pkb.errors import using_own_files
+from pkb.sources.base import Throttled
+from pkb.state.database import file_lock
+
+MB = 2**20
+_HOUR = 3600
+_DAY = 24 * _HOUR
+_SHARE_OF_OLD_MAIL = 0.9
+"""The rest is kept for new mail, and for what the user asks to download."""
+
+
+class _Ledger(BaseModel):
+    downloaded: dict[int, int] = {}
+    """Bytes, by the time at which their hour began."""
+    paused_until: float = 0
+    pause_reason: str = ""
+
+
+class Budget:
+    """It covers the last 24 hours, since no provider says when its day begins."""
+
+    def __init__(self, account: str, daily_mb: Callable[[], float]) -> None:
+        self._file_name = f"{hashlib.sha256(account.lower().encode()).hexdigest()[:16]}.json"
+        self._daily_mb = daily_mb
+
+    @property
+    def limit(self) -> float:
+        return self._daily_mb() * MB or math.inf
+
+    @property
+    def limit_of_old_mail(self) -> float:
+        return self.limit * _SHARE_OF_OLD_MAIL
+
+    def used(self) -> int:
+        return sum(self._read().downloaded.values())
+
+    def spend(self, size: int) -> None:
+        hour = int(time.time()) // _HOUR * _HOUR
+        with self._changing() as ledger:
+            ledger.downloaded[hour] = ledger.downloaded.get(hour, 0) + size
+
+    def frees_up_at(self) -> float:
+        """When the oldest download stops counting."""
+        return min(self._read().downloaded, default=time.time()) + _HOUR + _DAY
+
+    def paused_until(self) -> float | None:
+        return self._read().paused_until or None
+
+    def pause(self, answer: Throttled) -> Throttled:
+        """Gives what to tell the user."""
+        with self._changing() as ledger:
+            ledger.paused_until = time.time() + answer.seconds
+            ledger.pause_reason = str(answer)
+        return _paused(ledger)
+
+    def check_not_paused(self) -> None:
+        ledger = self._read()
+        if ledger.paused_until:
+            raise _paused(ledger)
+
+    def _read(self) -> _Ledger:
+        with self._locked() as path:
+            return _current(path)
+
+    @contextmanager
+    def _changing(self) -> Iterator[_Ledger]:
+        with self._locked() as path:
+            ledger = _current(path)
+            yield ledger
+            path.write_text(ledger.model_dump_json(), "utf-8")
+
+    @contextmanager
+    def _locked(self) -> Iterator[Path]:
+        path = private_folder(state_folder() / "budgets") / self._file_name
+        with using_own_files(), file_lock(path.with_suffix(".lock")):
+            yield path
+
+
+def clock_time(moment: float) -> str:
+    return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M")
+
+
+def _paused(ledger: _Ledger) -> Throttled:
+    message = f"{ledger.pause_reason} pkb leaves it alone until {clock_time(ledger.paused_until)}."
+    return Throttled(message, ledger.paused_until - time.time())
+
+
+def _current(path: Path) -> _Ledger:
+    """Without what is over, or lies so far ahead that a wrong clock must have written it."""
+    ledger, now = _Ledger(), time.time()
+    with suppress(FileNotFoundError, ValidationError):
+        ledger = _Ledger.model_validate_json(path.read_bytes())
+    ledger.downloaded = {hour: size for hour, size in ledger.downloaded.items() if -_DAY < now - hour < _DAY + _HOUR}
+    if not now < ledger.paused_until <= now + _DAY:
+        ledger.paused_until, ledger.pause_reason = 0, ""
+    return ledger
