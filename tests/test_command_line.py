@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 import subprocess
 import tomllib
@@ -63,7 +62,7 @@ def test_control_characters_in_a_note_do_not_reach_the_terminal(vault):
 
 
 def test_sync_shows_a_progress_bar_on_a_terminal(vault):
-    terminal, program = pty.openpty()
+    terminal, program = pytest.importorskip("pty", exc_type=ImportError).openpty()
     subprocess.run([*PKB, "sync", "--folder", vault], stderr=program, env={**os.environ, "TERM": "xterm"}, check=True)
     assert b"Indexing" in os.read(terminal, 10_000)
     os.close(terminal)

@@ -43,7 +43,7 @@ def is_link(status: os.stat_result) -> bool:
 
 def may_be_alias(disk_path: str) -> bool:
     """Whether its last part may stand for another name: as a link, or on Windows as a short name like `PRIVAT~1`."""
-    if sys.platform == "win32" and re.search(r"~\d", os.path.basename(disk_path)):
+    if sys.platform == "win32" and "~" in os.path.basename(disk_path):
         return True
     try:
         return is_link(os.lstat(disk_path))

@@ -35,6 +35,8 @@ def lock_folder(folder: str | Path, *, shared: bool = False) -> Iterator[None]:
     try:
         descriptor = os.open(folder, os.O_RDONLY)
     except OSError:  # Nobody with our rights can have it as a root, then.
+        descriptor = None
+    if descriptor is None:
         yield
         return
     try:
