@@ -167,7 +167,9 @@ class Sqlite(Database):
     def connect(self) -> sqlite3.Connection:
         """A connection that no other statement shares."""
         address = f"file:{quote(os.fsencode(self.path))}?mode={self._mode}"
-        connection = sqlite3.connect(address, LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        connection = sqlite3.connect(
+            address, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        )
         # Turning WAL on does not wait for a process that is doing the same.
         for attempts_left in reversed(range(200)):
             try:
