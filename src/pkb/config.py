@@ -12,10 +12,12 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
 from pkb.errors import ConfigError
+from pkb.macos import cause_of
 from pkb.own_folders import cache_folder as cache_folder
 from pkb.own_folders import config_path as config_path
 from pkb.own_folders import private_folder as private_folder
 from pkb.own_folders import state_folder as state_folder
+from pkb.paths import real_path, spelled_like
 from pkb.principal import Scope
 
 RESERVED_SOURCE_NAMES = ("mail", "daily", "pkb")
@@ -95,7 +97,7 @@ class SourceSettings(Table):
     @property
     def folder(self) -> Path | None:
         """The resolved path, if this source is a local folder."""
-        return None if "://" in self.url else Path(self.url).expanduser().resolve()
+        return None if "://" in self.url else real_path(self.url)
 
     @property
     def can_hold_notes(self) -> bool:
@@ -250,7 +252,7 @@ class ConfigFile:
 
     def __init__(self, folders: Sequence[str | Path] = ()) -> None:
         self.path = config_path()
-        self.folders = [Path(folder).expanduser().resolve() for folder in folders]
+        self.folders = [real_path(folder) for folder in folders]
         self._loaded: tuple[bytes, Config] | None = None
 
     def load(self, *, once_saved: bool = False) -> Config:
@@ -261,7 +263,9 @@ class ConfigFile:
                 content = self._read_once_saved()
             if not self._loaded or self._loaded[0] != content:
                 self._loaded = content, self._validated(tomllib.loads(content.decode("utf-8-sig")))
-        except (OSError, UnicodeError, tomllib.TOMLDecodeError) as error:
+        except OSError as error:
+            raise ConfigError(f"Cannot read {self.path}: {cause_of(error, 'Mend that file.')}") from error
+        except (UnicodeError, tomllib.TOMLDecodeError) as error:
             raise ConfigError(f"Cannot read {self.path}: {error}. Mend that file.") from error
         return self._loaded[1]
 
@@ -313,7 +317,8 @@ def _id_among(sources: dict[str, SourceSettings], name: str, path: str) -> str |
 def _sources_for(folders: Sequence[Path], stored: dict[str, SourceSettings]) -> dict[str, SourceSettings]:
     """Guards belong to a folder, so one that is also configured keeps its name and settings."""
     sources: dict[str, SourceSettings] = {}
-    for folder in dict.fromkeys(folders):
+    stored_folders = [folder for source in stored.values() if (folder := source.folder)]
+    for folder in dict.fromkeys(spelled_like(given, stored_folders) for given in folders):
         known = next((name for name, source in stored.items() if source.folder == folder), None)
         if known:
             sources[known] = stored[known]

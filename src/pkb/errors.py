@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pkb.macos import cause_of
+
 
 class PkbError(Exception):
     """Base of every expected failure. Each kind is also the builtin that a script would catch."""
@@ -51,4 +53,4 @@ def using_own_files() -> Iterator[None]:
             raise
         what = error.filename or "pkb's own files"
         remedy = "Mend that, or set PKB_HOME to a writable folder."
-        raise Unavailable(f"Cannot use {what}: {error.strerror}. {remedy}") from error
+        raise Unavailable(f"Cannot use {what}: {cause_of(error, remedy)}") from error

@@ -13,6 +13,8 @@ from pathlib import Path
 import platformdirs
 
 from pkb.errors import ConfigError
+from pkb.macos import cause_of
+from pkb.paths import real_path
 
 _SETTINGS = "config.toml"
 _STATE = "state/state.db"
@@ -43,7 +45,7 @@ def private_folder(path: Path) -> Path:
         for folder in reversed([folder for folder in (path, *path.parents) if not folder.is_dir()]):
             folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
-        raise ConfigError(f"Cannot create {path}: {error.strerror}. Set PKB_HOME to a writable folder.") from error
+        raise ConfigError(f"Cannot create {path}: {cause_of(error, 'Set PKB_HOME to a writable folder.')}") from error
     return path
 
 
@@ -66,7 +68,7 @@ def is_in_package(path: Path) -> bool:
 
 def _home() -> Path | None:
     home = os.environ.get("PKB_HOME")
-    return Path(home).expanduser().resolve() if home else None
+    return real_path(home) if home else None
 
 
 def _usual(of_platform: Callable[..., Path], held: str) -> Path:

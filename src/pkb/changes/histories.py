@@ -7,7 +7,7 @@ from pkb.changes import names
 from pkb.changes.draft import Draft
 from pkb.changes.journal import Journal
 from pkb.changes.locator import Locator
-from pkb.changes.lost_histories import lost_histories_notice, lost_history
+from pkb.changes.lost_histories import lost_histories_notice, lost_history, other_spellings
 from pkb.changes.notices import joined
 from pkb.changes.outside.erasing import drop_under_other_roots, erase_all, erase_store
 from pkb.changes.outside.lookout import Lookout
@@ -146,6 +146,7 @@ class Histories:
         for store, journal in self._journals.items():
             try:
                 journal.keeper.obey_settings()
+                _unite_spellings(journal)
                 if self._sources.is_writable(store):
                     journal.recover()
             except PkbError as error:
@@ -196,6 +197,14 @@ class Histories:
             if self._has_past(store, path):
                 return store, path
         return store, name if store.guards.hides(name) else names.note_path(Draft(store), name)
+
+
+def _unite_spellings(journal: Journal) -> None:
+    if folder := journal.store.settings.folder:
+        for store in other_spellings({*journal.log.stores(), *copied_stores(journal.database)}, folder):
+            with journal.write_lock():
+                journal.keeper.take_over(store)
+                journal.log.take_over(store)
 
 
 def _as_note_store(source: Source) -> NoteStore:

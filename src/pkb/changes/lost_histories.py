@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pkb.errors import Conflict, NotFound
-from pkb.sources.mounts import holds_files
+from pkb.paths import fold_name, real_path
+from pkb.sources.mounts import holds_files, refusal_of
 from pkb.state.history import ChangeLog
 
 _MOST_NAMED = 5
@@ -15,7 +16,7 @@ _MOST_NAMED = 5
 def lost_histories_notice(log: ChangeLog, own: Path) -> str | None:
     """`own` is the folder that is in use."""
     lost = [(store, changes) for store, changes in log.stores().items() if _is_lost(store, own)]
-    new_place = shlex.quote(str(own)) if own.is_dir() else "NEW_FOLDER"
+    new_place = shlex.quote(str(own)) if os.path.isdir(own) else "NEW_FOLDER"
     sentences = [
         f"The history of {store} ({changes:,} change{'s' if changes > 1 else ''}) has lost its folder. "
         f"If those notes have moved here, run `pkb history --adopt {shlex.quote(store)} --folder {new_place}`."
@@ -33,7 +34,7 @@ def lost_history(log: ChangeLog, folder: str | Path, unchanged: Iterable[str] = 
     stores = dict.fromkeys(unchanged, 0) | log.stores()
     given = Path(folder).expanduser()
     # What is at that path now may be a link to the new place.
-    spellings = [os.path.abspath(given), str(given.resolve())]
+    spellings = [os.path.abspath(given), str(given.resolve()), str(real_path(given))]
     store = next((spelling for spelling in spellings if spelling in stores), None)
     if store is None:
         raise NotFound(f"No history belongs to {spellings[0]}. `pkb status` names those that have lost their folder.")
@@ -42,11 +43,17 @@ def lost_history(log: ChangeLog, folder: str | Path, unchanged: Iterable[str] = 
     return store, stores[store]
 
 
+def other_spellings(stores: Iterable[str], own: Path) -> list[str]:
+    """Version 0.1.0 kept a history under the path as it was typed, and a folder can be renamed to another case."""
+    alike = [store for store in stores if store != str(own) and fold_name(store) == fold_name(str(own))]
+    return [store for store in alike if real_path(store) == own]
+
+
 def _is_lost(store: str, own: Path) -> bool:
     """The folder in use may be empty, since its last note can have been deleted."""
     is_folder = os.path.isabs(store)
-    return is_folder and not _is_in_use(store) and not (store == str(own) and own.is_dir())
+    return is_folder and not _is_in_use(store) and not (store == str(own) and os.path.isdir(own))
 
 
 def _is_in_use(store: str) -> bool:
-    return os.path.realpath(store) == store and holds_files(Path(store))
+    return os.path.realpath(store) == store and (holds_files(Path(store)) or bool(refusal_of(Path(store))))

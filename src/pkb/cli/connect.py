@@ -15,8 +15,10 @@ from cyclopts import Parameter
 from pkb.cli.clients import CLIENTS, Client, ClientName, ServerEntry
 from pkb.cli.options import Folders
 from pkb.config import Config
-from pkb.errors import ConfigError, Conflict, NotFound, Unavailable
+from pkb.errors import ConfigError, Conflict, Unavailable
+from pkb.paths import real_path
 from pkb.sources.durable import read_attributes, replace_file
+from pkb.sources.mounts import check_is_folder
 
 # Clients start a server with a bare environment, in which it would look for its settings elsewhere.
 _LOCATIONS = ("PKB_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
@@ -41,9 +43,9 @@ def connect(
         only_print: Show the entry, and change nothing.
     """
     target = CLIENTS[client]
-    resolved = [Path(folder).expanduser().resolve() for folder in folders]
-    if missing := [folder for folder in resolved if not folder.is_dir()]:
-        raise NotFound(f"{missing[0]} is not a folder. Pass the folder that holds your notes.")
+    resolved = [real_path(folder) for folder in folders]
+    for folder in resolved:
+        check_is_folder(folder)
     has_sources = bool(Config.load(resolved).sources)
     options = [*(["--read-only"] if read_only else []), *(["--tools", tools] if tools != "all" else [])]
     entry = server_entry([*map(str, resolved), *options])

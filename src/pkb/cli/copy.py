@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pkb.config import Config, SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, Unavailable
+from pkb.macos import cause_of
 from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
 from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source
@@ -122,7 +123,7 @@ def _make(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise Unavailable(f"Cannot create {folder}: {error.strerror}. Name another folder.") from None
+        raise Unavailable(f"Cannot create {folder}: {cause_of(error, 'Name another folder.')}") from None
 
 
 def _batches(files: list[File]) -> Iterator[list[File]]:

@@ -16,6 +16,7 @@ from pkb.cli.sources import follow_move
 from pkb.errors import InvalidInput
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Change, History
+from pkb.paths import real_path
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan", "r": "bold", "\\": "dim"}
 _FILE_HEADER = re.compile(r"--- (?:a/|/dev/null)|\+\+\+ (?:b/|/dev/null)")
@@ -88,7 +89,7 @@ def undo(change: str, /, *, folders: Folders = ()) -> None:
 
 def _adopt(kb: KnowledgeBase, old: Path) -> None:
     print(f"Took over {kb.adopt_history(old)} change(s) from {old}.")
-    if kb.notes_folder and (name := follow_move(old.expanduser().resolve(), kb.notes_folder)):
+    if kb.notes_folder and (name := follow_move(real_path(old), kb.notes_folder)):
         print(f"The source {name} is now {kb.notes_folder}, with its settings.")
 
 

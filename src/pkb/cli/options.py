@@ -1,6 +1,7 @@
 """What several commands share: the `--folder` option, opening the base, and printing other people's text."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ from cyclopts import Parameter
 
 from pkb.errors import Unavailable
 from pkb.model import Derived, Result
+from pkb.paths import real_path
 
 if TYPE_CHECKING:
     from pkb.knowledge_base import KnowledgeBase
@@ -25,9 +27,11 @@ _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def open_base(folders: Sequence[Path], *, read_only: bool = False, wait: bool = True) -> "KnowledgeBase":
     from pkb.knowledge_base import KnowledgeBase
+    from pkb.sources.mounts import check_allowed
 
     for folder in folders:
-        if not folder.expanduser().is_dir():
+        if not os.path.isdir(folder.expanduser()):
+            check_allowed(real_path(folder))
             raise Unavailable(f"The folder {folder} is missing. Check its path, or mount it.")
     return KnowledgeBase.open(*folders, read_only=read_only, wait=wait, watch=False)
 

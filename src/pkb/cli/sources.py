@@ -15,8 +15,10 @@ from pkb import secrets
 from pkb.cli.config_file import editing_config
 from pkb.config import RESERVED_SOURCE_NAMES, Config, ConfigFile, SourceSettings, check_source_name, free_source_name
 from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, using_own_files
+from pkb.paths import real_path
 from pkb.sources.base import NoteStore
 from pkb.sources.guards import Guards
+from pkb.sources.mounts import check_is_folder, refusal_of
 from pkb.sources.opening import open_source, open_state
 from pkb.sources.patterns import with_slashes
 
@@ -61,8 +63,7 @@ def add(
     if writable and not settings.can_hold_notes:
         raise InvalidInput("pkb only reads mail servers and WebDAV. Leave out --writable, or add a folder.")
     if settings.folder:
-        if not settings.folder.is_dir():
-            raise NotFound(f"The folder {settings.folder} is missing, or is a file. Check its path.")
+        check_is_folder(settings.folder)
         settings.url = str(settings.folder)
         settings.exclude = [_as_pattern(pattern, settings.folder) for pattern in exclude]
         settings.protect = [_as_pattern(pattern, settings.folder) for pattern in protect]
@@ -73,6 +74,8 @@ def add(
             raise Conflict(f"{settings.url} is the source {known!r} already. Remove it first to give it another name.")
         outcome = _update(known, stored[known], settings) if known else _store(name, stored, settings)
     print(outcome)
+    if settings.folder and (cause := refusal_of(settings.folder)):
+        print(f"It cannot be read from here: {cause}")
     _erase_uncovered()
     if exclude and settings.folder:
         _erase_excluded_history()
@@ -84,10 +87,10 @@ def _as_pattern(given: str, folder: Path) -> str:
     if given.startswith("./"):
         return given.removeprefix(".")
     path = Path(os.path.expanduser(given))
-    if not (path.is_absolute() and path.parent.resolve().is_relative_to(folder)):
+    if not (path.is_absolute() and real_path(path.parent).is_relative_to(folder)):
         return given
-    inside = (path.parent.resolve() / path.name).relative_to(folder).as_posix()
-    return "/" + (re.sub(r"[\\*?\[]", r"\\\g<0>", inside) if path.exists() else inside)
+    inside = (real_path(path.parent) / path.name).relative_to(folder).as_posix()
+    return "/" + (re.sub(r"[\\*?\[]", r"\\\g<0>", inside) if os.path.exists(path) else inside)
 
 
 def _stored_name(stored: Table, settings: SourceSettings) -> str | None:

@@ -1,18 +1,13 @@
 """Names and paths: when two are the same, and what lies above one."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from pkb.formats.note.dates import day_in
+from pkb.paths import fold_name as fold_name
 
 _JOURNAL_TITLE = re.compile(r"[a-z]{3} \d\d?[a-z]{2}, \d{4}")
-
-
-def fold_name(name: str) -> str:
-    """Equal for names and paths that macOS, Windows or Obsidian take to be the same."""
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
 def name_key(path: str) -> str:

@@ -16,6 +16,7 @@ from pkb.formats.note.note import is_markdown
 from pkb.formats.table import is_conversation
 from pkb.index.catalog import StoredItem, dated
 from pkb.index.index import Index
+from pkb.macos import cause_of
 from pkb.model import Document, Downloaded
 from pkb.principal import current_principal
 from pkb.reading.naming import resolve
@@ -132,7 +133,7 @@ def _download(chunks: Iterable[bytes], folder: Path, name: str) -> Downloaded:
     except OSError as error:
         if isinstance(error, PkbError):
             raise
-        raise Unavailable(f"Cannot save in {folder}: {error.strerror}. Check `download_dir`.") from error
+        raise Unavailable(f"Cannot save in {folder}: {cause_of(error, 'Check `download_dir`.')}") from error
     return Downloaded(path=str(path), size_bytes=path.stat().st_size)
 
 

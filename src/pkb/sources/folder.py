@@ -11,6 +11,7 @@ from typing import Any
 
 from pkb.errors import Conflict, Forbidden, InvalidInput
 from pkb.formats.names import fold_name
+from pkb.paths import spelled_name
 from pkb.sources import durable
 from pkb.sources.base import File, NoteStore, content_version, stale
 from pkb.sources.disk_paths import is_impossible
@@ -94,7 +95,7 @@ class LocalFolder(ReadableFolder, NoteStore):
             return path
         spelled = ""
         for part in path.split("/"):
-            spelled += self._spelled_name(self._on_disk(spelled), part) + "/"
+            spelled += spelled_name(self._on_disk(spelled), part) + "/"
         return self._inside(self._real(spelled[:-1]))
 
     def check_writable(self, path: str) -> None:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pkb.config import state_folder
-from pkb.errors import ConfigError, Unavailable
+from pkb.errors import ConfigError, NotFound, Unavailable
+from pkb.macos import refusal
 from pkb.sources.durable import replace_file
 
 
@@ -37,6 +38,7 @@ class Mount:
             return
         earlier = _load(self._folder) or self._latest
         if earlier and not earlier.is_of(status) and self._is_bare(earlier):
+            check_allowed(self._folder)
             raise Unavailable(
                 f"{self._folder} is not the folder that held your files: its disk seems not to be mounted. "
                 "Mount it, or add a file to it if it is meant to be new."
@@ -61,7 +63,28 @@ class Mount:
         try:
             return os.stat(self._only_if_a_folder)
         except OSError:
+            check_allowed(self._folder)
             raise Unavailable(f"The folder {self._folder} is missing. Check its path, or mount it.") from None
+
+
+def refusal_of(folder: Path) -> str | None:
+    """Why macOS does not let this process list `folder`, which would otherwise pass for missing or empty."""
+    try:
+        os.scandir(folder).close()
+    except OSError as error:
+        return refusal(error)
+    return None
+
+
+def check_allowed(folder: Path) -> None:
+    if cause := refusal_of(folder):
+        raise Unavailable(f"Cannot use {folder}: {cause}")
+
+
+def check_is_folder(folder: Path) -> None:
+    if not os.path.isdir(folder):
+        check_allowed(folder)
+        raise NotFound(f"The folder {folder} is missing, or is not a folder. Check its path.")
 
 
 def check_inner_mount(folder: Path) -> None:

@@ -14,8 +14,10 @@ from urllib.parse import quote, unquote
 
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
-from pkb.formats.names import fold_name, with_parents
+from pkb.formats.names import with_parents
 from pkb.formats.note.urls import obsidian_url, without_extras
+from pkb.macos import cause_of, is_refusal
+from pkb.paths import spelled_name
 from pkb.sources.base import File, Skipped, Source
 from pkb.sources.disk_paths import disk_prefix, is_impossible, is_link, may_be_alias, native
 from pkb.sources.file_events import watch_folder
@@ -58,7 +60,10 @@ class ReadableFolder(Source):
     def stat(self, path: str) -> File | None:
         try:
             status = os.lstat(self._on_disk(path))
-        except (OSError, ValueError):
+        except (OSError, ValueError) as error:
+            if is_refusal(error):
+                with self._faults(path):
+                    raise
             self._mount.check()
             return self._stubbed(path)
         return file_of(path, status) if stat.S_ISREG(status.st_mode) else None
@@ -141,7 +146,7 @@ class ReadableFolder(Source):
                 if (file := self._stubbed(path)) and not self.guards.excludes(path) and _legible(path) == path:
                     yield file
             except OSError as error:
-                cause = f"{error.strerror}." if error.strerror else str(error)
+                cause = cause_of(error) if error.strerror else str(error)
                 yield Skipped(path, f"It is unavailable: {cause}", temporary=True)
 
     def _enter(self, folder: str, status: os.stat_result) -> list[str]:
@@ -215,22 +220,7 @@ class ReadableFolder(Source):
         if not (self._may_list(path) and (self._is_direct(parent) or os.path.realpath(folder) == folder)):
             return False
         name = os.path.basename(stub_path(path) if self._stubbed(path) else path)
-        return self._spelled_name(folder, name, only_if_present=True) == name
-
-    def _spelled_name(self, folder: str, name: str, *, only_if_present: bool = False) -> str:
-        if os.path.lexists(os.path.join(folder, name)):
-            if name.isascii() and (
-                name == name.swapcase() or not os.path.lexists(os.path.join(folder, name.swapcase()))
-            ):
-                return name
-        elif only_if_present:
-            return name
-        try:
-            names = os.listdir(folder)
-        except (OSError, ValueError):
-            return name
-        folded = fold_name(name)
-        return name if name in names else min((other for other in names if fold_name(other) == folded), default=name)
+        return spelled_name(folder, name, only_if_present=True) == name
 
     def _real(self, path: str) -> str:
         """The absolute path behind any symlinks, which must not lead where `path` itself could not."""
@@ -279,7 +269,7 @@ class ReadableFolder(Source):
             if may_be_held(error):
                 remedy = "If another program has it open, close it there and try again."
                 raise Unavailable(f"Cannot use {path!r}: {error.strerror}. {remedy}") from error
-            raise Unavailable(f"Cannot use {path!r}: {error.strerror}.") from error
+            raise Unavailable(f"Cannot use {path!r}: {cause_of(error)}") from error
 
     @cached_property
     def _in_obsidian_vault(self) -> bool:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from pkb.config import Config, SourceSettings
+from pkb.paths import real_path
 from pkb.sources.guards import Guards
 from pkb.state.clock import Clock
 from pkb.state.copies import Copies, copied_stores
@@ -59,8 +60,8 @@ def erase_excluded_in_folders(state: Database, config: Config) -> None:
 def drop_under_other_roots(state: Database, root: Path, path: str) -> None:
     """For a purge. A root around or inside this one has a copy of the same file, and sees all its changes."""
     for folder in _folders(state):
-        if folder != root and (root / path).is_relative_to(folder):
-            there = (root / path).relative_to(folder).as_posix()
+        if folder != root and (root / path).is_relative_to(real := real_path(folder)):
+            there = (root / path).relative_to(real).as_posix()
             copies, log = Copies(state, str(folder)), OutsideLog(state, str(folder))
             with state.transaction():
                 copies.begin_revision()

@@ -20,6 +20,7 @@ from pkb.index.errors import IndexFailure
 from pkb.index.ingest.kept_scans import KeptScans
 from pkb.index.ingest.new_items import GivenUp, ItemMaker, by_name_alone
 from pkb.index.ingest.spans import read_span
+from pkb.macos import cause_of
 from pkb.sources.held_files import open_shared
 
 CHANGED = Failure(FailureCode.CHANGED, "It changed while it was read, and will be read again.")
@@ -70,8 +71,8 @@ class Extractor(NamedTuple):
 def outcome_of(error: OSError | NotFound) -> Failure | None:
     if isinstance(error, FileNotFoundError | NotFound):
         return None
-    cause = error.strerror if isinstance(error, OSError) else None
-    return Failure(FailureCode.UNREACHABLE, f"It is unavailable: {cause}." if cause else str(error))
+    cause = cause_of(error) if isinstance(error, OSError) and error.strerror else None
+    return Failure(FailureCode.UNREACHABLE, f"It is unavailable: {cause}" if cause else str(error))
 
 
 def _outcome(settings: Extractor, maker: ItemMaker, request: Request) -> Outcome:

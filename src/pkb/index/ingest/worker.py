@@ -15,6 +15,7 @@ from typing import BinaryIO
 
 from pkb.errors import PkbError
 from pkb.index.catalog import Failed, FailureCode
+from pkb.macos import cause_of
 
 # The exit codes of a process that its file is not to blame for.
 if sys.platform == "win32":
@@ -72,7 +73,7 @@ def _for_parent(error: BaseException) -> BaseException:
     if isinstance(error, PkbError | Failed | MemoryError):
         return error
     if isinstance(error, OSError) and error.strerror:
-        return Failed(FailureCode.UNREACHABLE, f"It is unavailable: {error.strerror}.")
+        return Failed(FailureCode.UNREACHABLE, f"It is unavailable: {cause_of(error)}")
     cause = f"{type(error).__name__}: {error}"[:300]
     if isinstance(error, ImportError):
         return Failed(FailureCode.INTERRUPTED, f"A library could not be loaded ({cause}). It is tried again later.")

@@ -1,0 +1,79 @@
+"""The folders that macOS keeps from a program until the user allows it, and what to say when it has done so."""
+
+import errno
+import os
+import stat
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from pkb.paths import fold_name
+
+IS_MACOS = sys.platform == "darwin"
+
+
+class GuardedPlace(NamedTuple):
+    folder: str
+    title: str
+    is_asked_for: bool = True
+    """Whether macOS asks the user when an app first goes there. For the others it takes Full Disk Access."""
+
+
+_PLACES = [
+    GuardedPlace("~/Documents", "Documents"),
+    GuardedPlace("~/Desktop", "Desktop"),
+    GuardedPlace("~/Downloads", "Downloads"),
+    GuardedPlace("~/Library/Mobile Documents", "iCloud Drive"),
+    GuardedPlace("~/Library/CloudStorage", "cloud drives"),
+    GuardedPlace("/Volumes", "removable and network volumes"),
+    GuardedPlace("~/Library/Mail", "Apple Mail's folder", is_asked_for=False),
+    GuardedPlace("~/Library/Containers", "other apps' data", is_asked_for=False),
+    GuardedPlace("~/Library/Group Containers", "other apps' data", is_asked_for=False),
+]
+
+
+def guarded_place(path: str | Path) -> GuardedPlace | None:
+    if not IS_MACOS:
+        return None
+    folded = Path(fold_name(str(path)))
+    return next(
+        (place for place in _PLACES if folded.is_relative_to(fold_name(os.path.expanduser(place.folder)))), None
+    )
+
+
+def how_to_allow(place: GuardedPlace | None, app: str) -> str:
+    """Some apps do not hand their permissions on to the programs that they start."""
+    setting = "Files and Folders" if place and place.is_asked_for else "Full Disk Access"
+    return (
+        f"Allow {app} in System Settings > Privacy & Security > {setting}, and restart it. "
+        f"If that does not help, give Full Disk Access to {os.path.realpath(sys.executable)}."
+    )
+
+
+def is_refusal(error: BaseException) -> bool:
+    """A file's own permissions give EACCES."""
+    return IS_MACOS and isinstance(error, OSError) and error.errno == errno.EPERM
+
+
+def refusal(error: OSError) -> str | None:
+    """The cause and the remedy, if it was macOS that refused."""
+    if not is_refusal(error):
+        return None
+    paths = [str(path) for path in (error.filename, error.filename2) if isinstance(path, str | Path)]
+    if any(map(_is_locked, paths)):
+        return "macOS has it locked. Select it in Finder, choose Get Info, and clear Locked."
+    place = next(filter(None, map(guarded_place, paths)), None)
+    remedy = how_to_allow(place, "the app that starts pkb (your assistant, or the terminal)")
+    return f"macOS keeps pkb out of {place.title if place else 'that place'}. {remedy}"
+
+
+def cause_of(error: OSError, remedy: str = "") -> str:
+    """In whole sentences. `remedy` is for every cause but a refusal by macOS."""
+    return refusal(error) or f"{error.strerror}. {remedy}".rstrip()
+
+
+def _is_locked(path: str) -> bool:
+    try:
+        return bool(getattr(os.lstat(path), "st_flags", 0) & stat.UF_IMMUTABLE)
+    except OSError:
+        return False
