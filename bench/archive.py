@@ -166,8 +166,33 @@ def refresh(options, scratch):
                 report("Requests for content in that refresh", downloads, 0, not downloads)
 
 
+def gmail(options, scratch):
+    """Against the scripted server, which counts. Each message is in the inbox, in All Mail and under one more label."""
+    from providers import provider
+
+    count = options.messages // 5
+    with provider("gmail") as server:
+        for number, message in enumerate(generated_mail(options.data, count)):
+            received = datetime(2020, 1, 1, tzinfo=UTC) + timedelta(minutes=number)
+            server.add(message, "INBOX", f"Label {number % 10}", received=received, flags=["seen"])
+        size = sum(len(message.data) for message in server.folders["INBOX"].messages.values())
+        print(f"{count:,} messages of {size / 1e6:.1f} MB")
+        (scratch / "config.toml").write_text(f'[sources.far]\nurl = "{server.url}"\npassword = "env://PASSWORD"\n')
+
+        def counted(what):
+            server.forget()
+            synced = run(SYNC, PKB_HOME=str(scratch), PKB_SEMANTIC="false", PASSWORD="any", PATH="")
+            asked = f"{len(server.commands):,} commands, {server.count('SIZE'):,} of them for sizes"
+            print(f"{what}: {len(server.downloads):,} downloads, {asked}, {server.bytes_sent:,} bytes; {synced}")
+
+        counted("First sync")
+        counted("Again, in a new process")
+        server.add(b"Subject: New\r\n\r\nOne more.", "INBOX")
+        counted("With one new message")
+
+
 def main():
-    parts = {part.__name__: part for part in (documents, mail, scale, refresh)}
+    parts = {part.__name__: part for part in (documents, mail, scale, refresh, gmail)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")

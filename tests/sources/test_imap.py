@@ -1,10 +1,12 @@
 import base64
 import logging
+import random
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import servers
+from providers import provider
 from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE
 
 from pkb.errors import ConfigError, Unavailable
@@ -252,3 +254,29 @@ def test_closing_wakes_a_thread_that_waits_for_the_server(source, proxy):
         assert proxy.struck.wait(20)
         source.close()
         assert isinstance(listing.exception(timeout=10), Unavailable)
+
+
+@pytest.mark.parametrize("kind", ["gmail", "microsoft"])
+def test_whatever_happens_a_listing_that_builds_on_another_equals_a_new_one(connect, enter, kind):
+    """The files and the checkpoint that it resumes from may be of different moments, as with two processes."""
+    server, chance = enter(provider(kind)), random.Random(18)
+    messages = [server.add(mail(number), "INBOX", "Private") for number in range(3)]
+    source, fresh, resumed = (connect(Imap, server.url, exclude=["Private/"]) for _ in range(3))
+    listings, checkpoints = [[]], [None]
+    for _ in range(60):
+        for _ in range(chance.randrange(3)):
+            message, folder = chance.choice(messages), chance.choice(["INBOX", "Private"])
+            step = chance.randrange(3)
+            if step == 0:
+                messages.append(server.add(mail(len(messages)), "INBOX"))
+            elif step == 1:
+                server.set_flags(message, chance.choice(["seen", "flagged", "draft", "deleted"]))
+            else:
+                is_there = message in server.folders[folder].messages.values()
+                (server.take if is_there else server.put)(message, folder)
+        fresh.resume([], None)
+        resumed.resume(chance.choice(listings[-2:]), chance.choice(checkpoints[-2:]))
+        listings.append(list(source.listing()))
+        checkpoints.append(source.checkpoint())
+        assert listings[-1] == list(fresh.listing()) == list(resumed.listing())
+    assert listings[-1]

@@ -9,6 +9,7 @@ from typing import TypeVar
 from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError
 
+from pkb import __version__
 from pkb.errors import PkbError, Unavailable
 from pkb.sources import remote
 from pkb.sources.base import Throttled
@@ -102,6 +103,8 @@ class ImapConnection:
         tls = account.tls() if account.scheme == "imaps" else None
         client = IMAPClient(account.host, account.port, ssl=bool(tls), ssl_context=tls, timeout=remote.TIMEOUT_SECONDS)
         client._imap.debug = 0  # Its trace of the protocol goes to the log, and is only partly redacted.
+        # The library sends a search in two pieces, of which the second would wait until the first is acknowledged.
+        client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client.folder_encode = False  # Not every name survives decoding and encoding again.
         client.normalise_times = False
         return client
@@ -122,7 +125,7 @@ def _introduce(client: IMAPClient) -> None:
     """NetEase's servers open no folder for a client that has not said its name."""
     if client.has_capability("ID"):
         with unless_refused():
-            client.id_({"name": "pkb"})
+            client.id_({"name": "pkb", "version": __version__})
     if client.has_capability("ENABLE") and client.has_capability("CONDSTORE"):
         with unless_refused():
             client.enable("CONDSTORE")
