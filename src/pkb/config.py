@@ -122,13 +122,14 @@ class Limits(Table):
     extract_seconds: float = Field(default=60, gt=0, description="Time to extract one document.")
     extract_memory_mb: int = Field(default=2048, gt=0, description="Memory to extract one document.")
     question_seconds: float = Field(default=5, gt=0, description="Time for one `sql`, `grep` or `read_base`.")
+    sampling_seconds: float = Field(default=45, gt=0, description="Time for one summary by the client's model.")
 
 
 class Endpoint(Table):
     url: str = Field(description="Base of an OpenAI-compatible API, such as http://localhost:11434/v1.")
     model: str = Field(description="The model's name at that endpoint.")
     api_key: str | None = Field(default=None, description="Bearer token, as a secret.")
-    seconds: float = Field(default=120, gt=0, description="Time for one summary, before an extract is given instead.")
+    seconds: float = Field(default=45, gt=0, description="Time for one summary, before an extract is given instead.")
 
 
 class Embeddings(Table):

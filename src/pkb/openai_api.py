@@ -3,6 +3,9 @@
 import json
 import re
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
 from typing import Any
 
 import httpx2
@@ -44,8 +47,8 @@ class ApiClient:
 
     def post(self, path: str, body: dict[str, Any], *, seconds: float, most_bytes: int) -> bytes:
         try:
-            return self._post(path, json.dumps(body), seconds, most_bytes)
-        except httpx2.ReadTimeout:
+            return _within(seconds, lambda: self._post(path, json.dumps(body), seconds, most_bytes))
+        except (httpx2.ReadTimeout, TimeoutError):
             raise TimedOut(f"The {self._section} endpoint did not finish in time. Look at its log.") from None
         except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError):
             raise self._bad_address() from None
@@ -103,3 +106,17 @@ class ApiClient:
 
     def _setting(self, key: str) -> str:
         return f"`{self._section}.{key}`"
+
+
+def _within(seconds: float, request: Callable[[], bytes]) -> bytes:
+    """The library's timeout starts anew with each read. A request that is given up ends by that, in its thread."""
+    outcome: Future[bytes] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(request())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return outcome.result(max(seconds, 0))

@@ -5,6 +5,7 @@ import re
 from datetime import datetime, timedelta
 from email.utils import format_datetime
 
+import anyio
 import pytest
 from clients import call, connect, fill, found, refusal
 from mcp_types import CreateMessageResult, ErrorData, TextContent
@@ -12,6 +13,7 @@ from samples import make_mbox, make_message
 from servers import scripted_http
 
 from pkb import KnowledgeBase
+from pkb.config import Config, Endpoint
 from pkb.errors import PkbError
 
 pytestmark = pytest.mark.anyio
@@ -36,6 +38,34 @@ async def test_the_clients_model_sees_all_of_a_long_note(vault, era):
     *parts, merge = model.prompts
     assert all(any(f"Marker{n}." in part for part in parts) for n in range(12))
     assert merge.count("The gist.") == len(parts) > 1
+
+
+def test_a_model_is_given_up_well_before_a_client_gives_up_after_a_minute():
+    assert max(Config().limits.sampling_seconds, Endpoint(url="", model="").seconds) <= 45
+
+
+async def test_a_clients_model_that_takes_too_long_gives_an_extract_and_uses_up_the_endpoints_time(vault, home):
+    async def never_answer(context, params):
+        await anyio.sleep_forever()
+
+    asked = []
+    with scripted_http(asked.append) as url:
+        settings = f'limits.sampling_seconds = 0.1\n[summarizer]\nurl = "{url}"\nmodel = "tiny"\nseconds = 0.1'
+        (home / "config.toml").write_text(settings)
+        async with connect(fill(vault, {"a.md": "Text."}), "legacy", sampling_callback=never_answer) as client:
+            summary = await call(client, "summarize", id="a")
+            assert "nothing was saved" in await refusal(client, "summarize_and_save", id="a")
+    assert (summary["method"], summary["summary"], asked) == ("extractive", "Text.", [])
+    assert "limits.sampling_seconds" in summary["notice"]
+
+
+async def test_parts_that_used_up_the_time_are_given_unmerged(vault, home):
+    (home / "config.toml").write_text("limits.sampling_seconds = 1e-9")
+    fill(vault, {"Long.md": "Some words here. " * 1000})
+    async with connect(vault, sampling_callback=(model := Model())) as client:
+        summary = await call(client, "summarize", id="Long")
+    assert (summary["summary"], len(model.prompts)) == ("The gist.\n\nThe gist.", 2)
+    assert "No time was left" in summary["notice"]
 
 
 async def test_without_a_model_the_summary_is_an_extract(example, era):

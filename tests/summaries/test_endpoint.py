@@ -1,5 +1,6 @@
 import json
 import socket
+import threading
 
 import pytest
 from servers import scripted_http
@@ -100,6 +101,20 @@ def test_a_model_on_this_machine_is_not_asked_through_a_proxy(monkeypatch):
 def test_a_stalled_endpoint_runs_out_of_time():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         assert "summarizer.seconds" in notice_of(ask(f"http://127.0.0.1:{silent.getsockname()[1]}", seconds=0.2))
+
+
+def test_an_endpoint_that_keeps_the_connection_alive_runs_out_of_time_too():
+    answered = threading.Event()
+
+    def think_on(request):
+        while not answered.wait(0.02):
+            request.wfile.write(b"HTTP/1.1 102 Processing\r\n\r\n")
+        return completion("Too late.")
+
+    with scripted_http(think_on) as url:
+        summary = ask(url, seconds=0.2)
+        answered.set()
+    assert "summarizer.seconds" in notice_of(summary)
 
 
 def test_an_endpoint_that_is_not_running_is_named():

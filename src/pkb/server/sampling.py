@@ -1,7 +1,9 @@
 """Summaries by the client's own model, in both eras."""
 
+import time
 from typing import TYPE_CHECKING, Any
 
+import anyio
 from mcp.server.mcpserver import Context
 from mcp.shared.exceptions import MCPError
 from mcp.shared.message import ServerMessageMetadata
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from pkb.summaries.subject import Subject
 
 _MOST_TOKENS = 1000
+_UNMERGED = "These are the summaries of the text's parts, in their order. No time was left to merge them."
 
 
 class SummaryTools:
@@ -33,15 +36,17 @@ class SummaryTools:
         self._service = service
 
     async def summarize(self, id: str, thread: bool, *, ctx: Context[Any, Any]) -> Summary | InputRequiredResult:
-        service, notice = self._service, None
-        if can_sample(ctx):
-            subject = await service.run(lambda: service.kb.summary_subject(id, thread))
-            try:
-                return await self._sampled(subject, ctx)
-            except Unavailable as error:
-                notice = str(error)
-        summary = await service.run(lambda: service.kb.summarize(id, thread))
-        return summary.with_notice(notice)
+        from pkb.summaries.summarize import summarize
+
+        service, started = self._service, time.monotonic()
+        if not can_sample(ctx):
+            return await service.run(lambda: service.kb.summarize(id, thread))
+        subject = await service.run(lambda: service.kb.summary_subject(id, thread))
+        try:
+            return await self._sampled(subject, ctx)
+        except Unavailable as error:
+            summary = await service.run(summarize, subject, service.config.summarizer, time.monotonic() - started)
+            return summary.with_notice(str(error))
 
     async def summarize_and_save(
         self, id: str, overwrite: bool, thread: bool, *, ctx: Context[Any, Any]
@@ -62,27 +67,40 @@ class SummaryTools:
         """One round for the parts of the text, and one to merge them if there are several."""
         from pkb.summaries.summarize import merge_prompt, models_summary, prompts_for
 
-        run = self._service.run
+        run, seconds = self._service.run, self._service.config.limits.sampling_seconds
         if not is_modern(ctx):
-            answers = [await _ask_now(ctx, prompt) for prompt in await run(lambda: prompts_for(subject))]
-            if len(answers) > 1:
-                answers = [await _ask_now(ctx, merge_prompt(subject, answers))]
+            answers = [await self._ask_within(seconds, subject, ctx)]
         elif not ctx.request_state:
-            return _ask_later(subject, await run(lambda: prompts_for(subject)))
+            return _ask_later(subject, await run(prompts_for, subject), time.time())
         else:
-            version, _, count = ctx.request_state.partition(" ")
+            version, count, *times = ctx.request_state.split(" ")
+            started = float(times[0]) if times else time.time()  # Version 0.1.0 sent none.
             if version != subject.version:
                 raise Conflict(f"{subject.id!r} changed while it was being summarized. Ask again.")
             answers = [_text_of((ctx.input_responses or {}).get(f"summary-{number}")) for number in range(int(count))]
-            if len(answers) > 1:
-                return _ask_later(subject, [merge_prompt(subject, answers)])
-        return await run(lambda: models_summary(subject, answers[0], "sampling"))
+            # A round is the client's own work and cannot be cut short, so another must be likely to fit.
+            spent = time.time() - started
+            if len(answers) > 1 and spent + spent / len(answers) < seconds:
+                return _ask_later(subject, [merge_prompt(subject, answers)], started)
+        summary = await run(models_summary, subject, "\n\n".join(answers), "sampling")
+        return summary.with_notice(_UNMERGED if len(answers) > 1 else None)
+
+    async def _ask_within(self, seconds: float, subject: "Subject", ctx: Context[Any, Any]) -> str:
+        from pkb.summaries.summarize import merge_prompt, prompts_for
+
+        with anyio.move_on_after(seconds):
+            answers = [await _ask_now(ctx, prompt) for prompt in await self._service.run(prompts_for, subject)]
+            return await _ask_now(ctx, merge_prompt(subject, answers)) if len(answers) > 1 else answers[0]
+        raise Unavailable(
+            f"The client's model did not finish in {seconds:g} seconds. "
+            "If your client waits longer for a tool, raise `limits.sampling_seconds`."
+        )
 
 
-def _ask_later(subject: "Subject", prompts: list[str]) -> InputRequiredResult:
+def _ask_later(subject: "Subject", prompts: list[str], started: float) -> InputRequiredResult:
     return InputRequiredResult(
         input_requests={f"summary-{number}": _request(prompt) for number, prompt in enumerate(prompts)},
-        request_state=f"{subject.version} {len(prompts)}",
+        request_state=f"{subject.version} {len(prompts)} {started}",
     )
 
 

@@ -13,12 +13,12 @@ _THINKING = re.compile(r"\A(?:.*</think>|\s*<think>.*)", re.DOTALL)
 
 
 class Chat:
-    """All of its questions share one time limit."""
+    """All of its questions share one time limit, which runs from the moment `started` on the monotonic clock."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, started: float) -> None:
         self._endpoint = endpoint
         self._api = ApiClient("summarizer", endpoint.url, endpoint.api_key)
-        self._deadline = time.monotonic() + endpoint.seconds
+        self._deadline = started + endpoint.seconds
 
     def ask(self, prompt: str) -> str:
         question = {"model": self._endpoint.model, "messages": [{"role": "user", "content": prompt}], "stream": False}
@@ -28,7 +28,7 @@ class Chat:
         except TimedOut:
             raise Unavailable(
                 f"The endpoint did not finish in {self._endpoint.seconds:g} seconds. "
-                "Raise `summarizer.seconds`, or choose a faster model."
+                "Choose a faster model, or raise `summarizer.seconds` and your client's timeout."
             ) from None
         return _answer_in(body)
 

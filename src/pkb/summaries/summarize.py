@@ -1,6 +1,7 @@
 """Summaries of any length of text: the prompts for a model, and a summary where the client has no model."""
 
 import re
+import time
 from contextlib import closing
 from typing import Literal
 
@@ -31,12 +32,15 @@ Now write the summary, in the language of the content. {shape} Keep the names, d
 tasks that matter, and add nothing that the content does not say. Answer with the summary alone."""
 
 
-def summarize(subject: Subject, endpoint: Endpoint | None) -> Summary:
-    """By the endpoint's model where there is one that works, else in the text's own sentences."""
+def summarize(subject: Subject, endpoint: Endpoint | None, spent: float = 0) -> Summary:
+    """By the endpoint's model where there is one that works, else in the text's own sentences.
+
+    The seconds that were `spent` on another model count against its time.
+    """
     if not endpoint:
         return extract(subject)
     try:
-        return ask_endpoint(subject, endpoint)
+        return ask_endpoint(subject, endpoint, spent)
     except PkbError as error:
         return extract(subject).with_notice(f"The configured model could not be used. {error}")
 
@@ -52,11 +56,12 @@ def extract(subject: Subject) -> Summary:
     return Summary(summary=text, method="extractive", notice=notice).with_notice(subject.notice)
 
 
-def ask_endpoint(subject: Subject, endpoint: Endpoint) -> Summary:
+def ask_endpoint(subject: Subject, endpoint: Endpoint, spent: float = 0) -> Summary:
     from pkb.summaries.endpoint import Chat
 
+    started = time.monotonic() - spent
     prompts = prompts_for(subject)
-    with closing(Chat(endpoint)) as chat:
+    with closing(Chat(endpoint, started)) as chat:
         answers = [chat.ask(prompt) for prompt in prompts]
         answer = chat.ask(merge_prompt(subject, answers)) if len(answers) > 1 else answers[0]
     return models_summary(subject, answer, "endpoint")
