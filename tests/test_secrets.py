@@ -4,6 +4,7 @@ import keyring
 import keyring.backends.fail
 import pytest
 
+from pkb import secrets
 from pkb.cli.secret import app
 from pkb.errors import ConfigError, InvalidInput, NotFound
 from pkb.secrets import is_reference, reveal
@@ -19,6 +20,8 @@ class MemoryKeyring(keyring.backends.fail.Keyring):
         return self.secrets.get((service, name))
 
     def set_password(self, service, name, secret):
+        if len(secret.encode("utf-16-le")) > 2560:
+            raise OSError("Windows takes no more")
         self.secrets[service, name] = secret
 
     def delete_password(self, service, name):
@@ -80,3 +83,43 @@ def test_an_empty_secret_is_refused(monkeypatch, stored):
     with pytest.raises(InvalidInput):
         secret("set", "work")
     assert stored == {}
+
+
+def test_a_secret_of_any_length_replaces_any_other_and_leaves_nothing_behind(stored):
+    entries = []
+    for value in ("a" * 1280, "b" * 1281, "🔑" * 3000, "c" * 1800, "short", "d" * 5000):
+        secrets.store("work", value)
+        assert reveal("keyring://work", SETTING) == value
+        entries.append(len(stored))
+    assert entries == [1, 4, 6, 4, 1, 10]
+    secret("remove", "work")
+    assert stored == {}
+
+
+@pytest.mark.parametrize("writes", range(1, 6))
+def test_a_long_secret_whose_writing_is_cut_short_leaves_the_old_one(monkeypatch, stored, writes):
+    def set_password(*arguments):
+        if not next(allowed, False):
+            raise KeyboardInterrupt
+        whole(*arguments)
+
+    secrets.store("work", "old" * 600)
+    whole, allowed = MemoryKeyring.set_password, iter([True] * writes)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(MemoryKeyring, "set_password", set_password)
+        secrets.store("work", "new!" * 600)
+    assert secrets.stored("work") == "old" * 600
+    secrets.remove("work")
+    assert stored == {}
+
+
+def test_a_long_secret_that_is_replaced_while_it_is_read_is_never_a_mixture(monkeypatch):
+    def get_password(self, service, name):
+        if name.endswith("1") and replacements:
+            secrets.store("work", replacements.pop())
+        return whole(self, service, name)
+
+    secrets.store("work", "old" * 600)
+    whole, replacements = MemoryKeyring.get_password, ["new" * 600]
+    monkeypatch.setattr(MemoryKeyring, "get_password", get_password)
+    assert secrets.stored("work") == "new" * 600

@@ -105,6 +105,10 @@ class SourceSettings(Table):
         scheme, is_address, _ = self.url.partition("://")
         return not is_address or scheme.lower() in _WRITABLE_SCHEMES
 
+    @property
+    def is_mail_account(self) -> bool:
+        return self.url.lower().startswith(("imap://", "imaps://"))
+
     def is_writable(self, *, is_first: bool) -> bool:
         return self.can_hold_notes and (is_first if self.writable is None else self.writable)
 

@@ -406,6 +406,10 @@ class KnowledgeBase:
         if vectors:
             self._index.sync_vectors()
 
+    def retry(self, source: str) -> None:
+        """Have a running server look at an unavailable source now, as after a new login, and not after its pause."""
+        self._index.retry(source)
+
     def purge(self, id: str) -> int:
         """Erase a note's past for good. Gives the number of changes that it was part of."""
         require("write")

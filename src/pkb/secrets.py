@@ -1,12 +1,16 @@
 """Settings hold references to secrets, never the secrets themselves."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pkb import keyring_entries
 from pkb.errors import ConfigError, NotFound
 
-_SERVICE = "pkb"
+_TELLING_CHARS = 8
+_LONGEST_SCANNED = 8000
+_LONGEST_SHOWN = 400
 
 
 def is_reference(value: str) -> bool:
@@ -34,26 +38,38 @@ def reveal(reference: str, setting: str) -> str:
 
 
 def stored(name: str, purpose: str = "the secret") -> str | None:
-    import keyring
-
     with _keyring_faults(f"read {purpose}"):
-        return keyring.get_password(_SERVICE, name)
+        return keyring_entries.read(name)
 
 
 def store(name: str, secret: str) -> None:
-    import keyring
-
     with _keyring_faults("store the secret"):
-        keyring.set_password(_SERVICE, name, secret)
+        keyring_entries.write(name, secret)
 
 
 def remove(name: str) -> None:
-    import keyring
-
-    if stored(name) is None:
+    if not discard(name):
         raise NotFound(f"No secret is stored as {name!r}. Check the name.")
+
+
+def discard(name: str) -> bool:
+    """Whether there was one."""
     with _keyring_faults("remove the secret"):
-        keyring.delete_password(_SERVICE, name)
+        return keyring_entries.delete(name)
+
+
+def redacted(text: str, *secrets: str) -> str:
+    """A server's words as one short line of printable text, without any word that holds a piece of these secrets."""
+    text = text[:_LONGEST_SCANNED]
+    hidden = bytearray(len(text))
+    for secret in filter(None, secrets):
+        size = min(len(secret), _TELLING_CHARS)
+        pieces = {secret[start : start + size] for start in range(len(secret) - size + 1)}
+        for start in range(len(text)):
+            if text[start : start + size] in pieces:
+                hidden[start : start + size] = b"\1" * size
+    words = ["[...]" if any(hidden[word.start() : word.end()]) else word[0] for word in re.finditer(r"\S+", text)]
+    return "".join(filter(str.isprintable, " ".join(words)))[:_LONGEST_SHOWN]
 
 
 @contextmanager

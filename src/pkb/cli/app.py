@@ -12,6 +12,8 @@ _COMMANDS = {
     "Set up": [
         ("add", "sources:add", "Store a folder or an account as a source, or update one."),
         ("remove", "sources:remove", "Forget a source."),
+        ("login", "login:login", "Log in to a mail account or an upstream server, with OAuth."),
+        ("logout", "logout:logout", "Erase a login."),
         ("connect", "connect:connect", "Add pkb to an assistant's settings."),
         ("secret", "secret:app", "Keep passwords and tokens in the system keyring."),
         ("completion", "completion:completion", "Complete pkb's commands in your shell."),

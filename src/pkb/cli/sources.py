@@ -13,14 +13,20 @@ from tomlkit.items import Table
 
 from pkb import secrets
 from pkb.cli.config_file import editing_config
+from pkb.cli.logout import end_login
+from pkb.cli.mail_accounts import at_provider, mailbox_of
 from pkb.config import RESERVED_SOURCE_NAMES, Config, ConfigFile, SourceSettings, check_source_name, free_source_name
-from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, using_own_files
+from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, explained, using_own_files
+from pkb.login.stored import StoredLogin
 from pkb.paths import real_path
 from pkb.sources.base import NoteStore
 from pkb.sources.guards import Guards
 from pkb.sources.mounts import check_is_folder, refusal_of
 from pkb.sources.opening import open_source, open_state
 from pkb.sources.patterns import with_slashes
+from pkb.sources.remote import Account
+
+_SAVED = "The settings are saved and hold, but the history may still have copies of notes that they leave out. "
 
 
 def add(
@@ -34,20 +40,24 @@ def add(
     user: str | None = None,
     password: str | None = None,
     token: str | None = None,
+    provider: str | None = None,
 ) -> None:
-    """Store a source: `pkb add ~/Notes`, `pkb add imaps://me@mail.example.com --password keyring://mail`.
+    """Store a source: `pkb add ~/Notes`, `pkb add imaps://me@gmail.com`.
+
+    For a provider that pkb does not know: `pkb add imaps://me@mail.example.com --password keyring://mail`.
 
     A source that is stored already gains the patterns, and takes the other options.
 
     Args:
         location: A folder, or an imaps://, https:// (WebDAV), s3://, postgresql:// or sqlite:// address.
-        name: By default, that of its folder or host.
+        name: By default, that of its folder, mail provider or host.
         writable: Whether notes may be changed there. By default, only in the first source.
         exclude: A gitignore pattern that is never read.
         protect: A gitignore pattern that is never written.
         user: The login name, unless the address holds it.
         password: keyring://NAME or env://NAME. `pkb secret set NAME` stores the secret itself.
         token: The same, for an XOAUTH2 or bearer token.
+        provider: Who keeps the mail of your own domain, such as gmail, microsoft365 or fastmail.
     """
     if not all(secrets.is_reference(secret) for secret in (password, token) if secret):
         raise InvalidInput("Secrets stay out of files. Run `pkb secret set NAME`, and give keyring://NAME here.")
@@ -69,16 +79,22 @@ def add(
         settings.protect = [_as_pattern(pattern, settings.folder) for pattern in protect]
     with editing_config() as document:
         stored = document.setdefault("sources", tomlkit.table(is_super_table=True))
-        known = _stored_name(stored, settings)
+        usual = _usual_name(settings)
+        known = None if provider else _stored_name(stored, settings)
+        if not known:
+            settings, mail_provider = at_provider(settings, provider)
+            usual = mail_provider.name if mail_provider else usual
+            known = _stored_name(stored, settings)
         if known and name not in (None, known):
             raise Conflict(f"{settings.url} is the source {known!r} already. Remove it first to give it another name.")
-        outcome = _update(known, stored[known], settings) if known else _store(name, stored, settings)
+        outcome = _update(known, stored[known], settings) if known else _store(name, usual, stored, settings)
     print(outcome)
     if settings.folder and (cause := refusal_of(settings.folder)):
         print(f"It cannot be read from here: {cause}")
     _erase_uncovered()
     if exclude and settings.folder:
-        _erase_excluded_history()
+        with explained(_SAVED, " Once that is mended, run this command again."):
+            _erase_excluded_history()
 
 
 def _as_pattern(given: str, folder: Path) -> str:
@@ -96,21 +112,29 @@ def _as_pattern(given: str, folder: Path) -> str:
 def _stored_name(stored: Table, settings: SourceSettings) -> str | None:
     places = {name: SourceSettings(url=table.get("url", ""), user=table.get("user")) for name, table in stored.items()}
     alike = [name for name, place in places.items() if place.is_same_place(settings)]
+    if not alike and (mailbox := mailbox_of(settings)):
+        alike = [name for name, place in places.items() if mailbox_of(place) == mailbox]
     if not (alike or settings.user):  # The login name need not be given again.
         alike = [name for name, place in places.items() if place.url == settings.url]
     return alike[0] if len(alike) == 1 else None
 
 
-def _store(name: str | None, stored: Table, settings: SourceSettings) -> str:
+def _store(name: str | None, usual: str, stored: Table, settings: SourceSettings) -> str:
     if name and name in stored:
         raise Conflict(f"There is a source {name!r} for {stored[name].get('url')} already. Choose another --name.")
-    usual = _usual_name(settings)
     remark = "" if name else _why_not_called(usual, stored)
     name = name or free_source_name(usual, list(stored))
     check_source_name(name)
     open_source(name, settings).close()
     role = _role(name, settings, is_first=not stored)
     stored[name] = settings.model_dump(exclude_defaults=True)
+    if settings.is_mail_account and not (settings.password or settings.token):
+        from pkb.sources.imap_login import next_step
+
+        account = Account(name, settings)
+        return (
+            f"Added {name}: {account.user} at {account.server}. {role}\n{next_step(account)} Then `pkb sync`.{remark}"
+        )
     return f"Added {name}. {role} `pkb sync` indexes it now; a server does so when it next starts.{remark}"
 
 
@@ -167,7 +191,7 @@ def follow_move(old: Path, new: Path) -> str | None:
 
 
 def remove(name: str, /) -> None:
-    """Forget a source, and erase its index and outside history. Its files, and pkb's own changes, stay."""
+    """Forget a source, and erase its index, outside history and login. Its files, and pkb's own changes, stay."""
     before = None
     with suppress(ConfigError):  # It may be the source itself that is faulty.
         before = Config.load()
@@ -177,9 +201,21 @@ def remove(name: str, /) -> None:
             raise NotFound(f"No source is called {name!r}. The sources are: {', '.join(stored) or 'none'}.")
         del stored[name]
     print(f"Removed {name}.")
-    _erase_uncovered()
-    if before:
-        _erase_outside_history(name, before)
+    try:
+        _erase_uncovered()
+        if before:
+            with explained(_SAVED, f" To erase them now, mend that, and add and remove {name} again."):
+                _erase_outside_history(name, before)
+    finally:
+        _end_login(name, before.sources if before else {})
+
+
+def _end_login(name: str, sources: dict[str, SourceSettings]) -> None:
+    """Google would revoke all logins to the account, also those of the sources for its other folders."""
+    accounts = {other: mailbox[0] for other, source in sources.items() if (mailbox := mailbox_of(source))}
+    is_shared = accounts.pop(name, None) in accounts.values()
+    ca_file = sources[name].ca_file if name in sources else None
+    end_login(StoredLogin("source", name), may_revoke=not is_shared, ca_file=ca_file)
 
 
 def _erase_outside_history(name: str, config: Config) -> None:

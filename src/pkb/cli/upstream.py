@@ -13,9 +13,11 @@ from pydantic import ValidationError
 
 from pkb import secrets
 from pkb.cli.config_file import editing_config
+from pkb.cli.logout import end_login
 from pkb.code.capabilities import identifier
 from pkb.config import Config, Upstream, describe
 from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.login.stored import StoredLogin
 
 app = App(name="upstream", help="Offer the tools of other MCP servers to scripts.")
 Repeated = Annotated[list[str] | None, Parameter(negative="", consume_multiple=False, json_list=False)]
@@ -74,11 +76,12 @@ def list_servers(*, tools: bool = False) -> None:
 
 @app.command
 def remove(name: str, /) -> None:
-    """Remove a server from the settings."""
+    """Remove a server from the settings, and its login from the keyring."""
     with editing_config() as config:
         if config.get("upstream", {}).pop(name, None) is None:
             raise NotFound(f"There is no upstream server {name!r}. See `pkb upstream list`.")
     print(f"Removed {name}. A running pkb server has it until it is restarted.")
+    end_login(StoredLogin("upstream", name))
 
 
 @app.command(name="import")

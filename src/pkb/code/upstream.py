@@ -1,6 +1,7 @@
 """The client of another MCP server. It connects on first use, and again after a crash."""
 
 import asyncio
+import json
 import math
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 import anyio
 import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.oauth import OAuthError
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
@@ -21,6 +23,9 @@ from pkb import secrets
 from pkb.code.capabilities import UpstreamTool
 from pkb.config import Upstream
 from pkb.errors import ConfigError, InvalidInput, PkbError, Unavailable
+from pkb.login.login import login_failure
+from pkb.login.stored import StoredLogin
+from pkb.login.upstream import has_own_credentials, upstream_login
 
 CONNECT_SECONDS = 30
 REST_SECONDS = 10
@@ -49,7 +54,7 @@ class UpstreamServer:
         except PkbError:
             raise
         except Exception as error:
-            raise self._unreachable(error) from error
+            raise self._unreachable(error) from None
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Any:
         try:
@@ -62,10 +67,11 @@ class UpstreamServer:
                 "and may or may not have taken effect."
             ) from error
         except Exception as error:
-            raise InvalidInput(f"{tool} of {self._name} failed: {_cause(error)}") from error
+            raise InvalidInput(f"{tool} of {self._name} failed: {self._without_tokens(_cause(error))}") from None
+        value = self._without_tokens(_value(result))
         if result.is_error:
-            raise InvalidInput(f"{tool} of {self._name} failed: {_value(result)}")
-        return _value(result)
+            raise InvalidInput(f"{tool} of {self._name} failed: {value}")
+        return value
 
     async def close(self) -> None:
         if self._connection:
@@ -98,10 +104,12 @@ class UpstreamServer:
 
     async def _request(self, send: Callable[["_UpstreamConnection"], Awaitable[T]]) -> T:
         try:
+            # A restarted HTTP server turns the request away unread, so the second is no repetition.
+            with suppress(SessionNotFoundError):
+                return await (await self._connected()).use(send)
             return await (await self._connected()).use(send)
-        except SessionNotFoundError:
-            # A restarted HTTP server turned the request away unread, so this is no repetition.
-            return await (await self._connected()).use(send)
+        except OAuthError as error:
+            raise login_failure(StoredLogin("upstream", self._name), error) from None
 
     async def _connected(self) -> "_UpstreamConnection":
         async with self._connecting:
@@ -116,14 +124,23 @@ class UpstreamServer:
             assert self._connection
             await self._connection.settled.wait()
             if failure := self._connection.failure:
-                raise failure if isinstance(failure, PkbError) else self._unreachable(failure)
+                raise failure if isinstance(failure, PkbError | OAuthError) else self._unreachable(failure)
             return self._connection
 
     def _unreachable(self, error: BaseException) -> Unavailable:
         return Unavailable(
-            f"Cannot use the upstream server {self._name}: {_cause(error)}. Check [upstream.{self._name}] in the "
-            "settings; `pkb upstream list --tools` tries it."
+            f"Cannot use the upstream server {self._name}: {self._without_tokens(_cause(error))}. "
+            f"Check [upstream.{self._name}] in the settings; `pkb upstream list --tools` tries it."
         )
+
+    def _without_tokens(self, value: Any) -> Any:
+        """A server may echo the header that it was sent."""
+        if not (self._connection and self._connection.tokens):
+            return value
+        text = json.dumps(value)
+        for token in self._connection.tokens:
+            text = text.replace(json.dumps(token)[1:-1], "[...]")
+        return json.loads(text)
 
 
 class _UpstreamConnection:
@@ -135,6 +152,8 @@ class _UpstreamConnection:
         self._name = name
         self._settings = settings
         self.tools: list[UpstreamTool] | None = None
+        self.tokens: set[str] = set()
+        """Those of the stored login that have been sent."""
         self.failure: BaseException | None = None
         self.settled = asyncio.Event()
         self.lost = asyncio.Event()
@@ -215,6 +234,9 @@ class _UpstreamConnection:
             timeout = httpx2.Timeout(CONNECT_SECONDS, read=None)
             http = httpx2.AsyncClient(headers=self._revealed("headers", settings.headers), timeout=timeout)
             url = self._reveal("url", settings.url)
+            if not has_own_credentials(settings, url):
+                http.auth = upstream_login(self._name, url).auth
+                http.event_hooks["request"].append(self._note_token)
             client = await stack.enter_async_context(http)
             return streamable_http_client(url, http_client=client, keep_open_on_network_error=True)
         if settings.command and not settings.url:
@@ -226,6 +248,10 @@ class _UpstreamConnection:
             )
             return stdio_client(program, errlog=sys.__stderr__ or sys.stderr)
         raise ConfigError(f"[upstream.{self._name}] needs either `command` or `url`. Mend it.")
+
+    async def _note_token(self, request: httpx2.Request) -> None:
+        if token := request.headers.get("Authorization", "").removeprefix("Bearer "):
+            self.tokens.add(token)
 
     def _revealed(self, table: str, values: dict[str, str]) -> dict[str, str]:
         return {key: self._reveal(f"{table}.{key}", value) for key, value in values.items()}

@@ -9,7 +9,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from pkb.config import Config, ConfigFile
 from pkb.errors import InvalidInput, Unavailable, using_own_files
-from pkb.index.catalog import Failed, Task, maintenance
+from pkb.index.catalog import Failed, Task, maintenance, recording
 from pkb.index.errors import IndexUnavailable, Stopped
 from pkb.index.folder import coverage_of
 from pkb.index.folders import purge_elsewhere
@@ -129,6 +129,13 @@ class Index:
         """Read what a large change has left in the queue, if that is anything `but` these notes."""
         if not self._current().catalog.jobs.paths(Task.WRITTEN, source.name).issubset(but):
             self._sync_of(source).run(Task.WRITTEN)
+
+    @_recovering
+    def retry(self, source: str) -> None:
+        catalog = self._current().catalog
+        if catalog.files.outage(source):
+            with recording(catalog, source) as record:
+                record.source_mended()
 
     def refresh(self, source: Source, paths: Collection[str]) -> None:
         """After pkb has written to these paths."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 from typing import TypeVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from pkb import secrets
 from pkb.config import SourceSettings
@@ -44,8 +44,8 @@ class Account:
     """One login on one server. No message quotes the URL as it was given, since it may hold a password."""
 
     def __init__(self, name: str, settings: SourceSettings) -> None:
-        self._name = name
-        self._settings = settings
+        self.name = name
+        self.settings = settings
         self.closed = Event()
         try:
             url = urlsplit(settings.url)
@@ -64,37 +64,43 @@ class Account:
         self.folder = unquote(url.path).strip("/")
         self.user = settings.user or unquote(url.username or "")
         self.secret_key = "token" if settings.token else "password"
+        self.has_secret = bool(settings.token or settings.password)
         self.has_own_authority = bool(settings.ca_file)
 
+    @property
+    def identity(self) -> str:
+        """Who logs in where, whatever the folder."""
+        return f"{self.scheme}://{quote(self.user, safe='')}@{self.server}"
+
     def setting(self, key: str) -> str:
-        return f"`sources.{self._name}.{key}`"
+        return f"`sources.{self.name}.{key}`"
 
     def mend(self, key: str, cause: str) -> ConfigError:
         return ConfigError(f"{cause}. Mend {self.setting(key)}.")
 
     def secret(self) -> str:
         """Looked up on every call, because tokens rotate."""
-        if reference := self._settings.token or self._settings.password:
-            return secrets.reveal(reference, f"sources.{self._name}.{self.secret_key}")
+        if reference := self.settings.token or self.settings.password:
+            return secrets.reveal(reference, f"sources.{self.name}.{self.secret_key}")
         raise self.login_refused()
 
     def login_refused(self) -> ConfigError:
-        if not (self._settings.token or self._settings.password):
+        if not self.has_secret:
             return ConfigError(
-                f"{self.server} needs a login. Run `pkb secret set {self._name}`, "
-                f'and set {self.setting("password")} to "keyring://{self._name}".'
+                f"{self.server} needs a login. Run `pkb secret set {self.name}`, "
+                f'and set {self.setting("password")} to "keyring://{self.name}".'
             )
-        hint = "It may have expired" if self._settings.token else "Some providers need an app password"
+        hint = "It may have expired" if self.settings.token else "Some providers need an app password"
         return self.mend(self.secret_key, f"{self.server} refused the login of {self.user!r}. {hint}")
 
     def tls(self) -> ssl.SSLContext:
-        if not self._settings.ca_file:
+        if not self.settings.ca_file:
             import httpx2
 
             # Unlike the standard library's default, this finds the system's authorities on macOS too.
             return httpx2.create_ssl_context()
         try:
-            return ssl.create_default_context(cafile=Path(self._settings.ca_file).expanduser())
+            return ssl.create_default_context(cafile=Path(self.settings.ca_file).expanduser())
         except OSError as error:
             raise self.mend("ca_file", f"Cannot load the certificate authority: {error}") from error
 
@@ -114,7 +120,7 @@ class Account:
 
     def check_open(self) -> None:
         if self.closed.is_set():
-            raise Unavailable(f"The source {self._name} has been closed.")
+            raise Unavailable(f"The source {self.name} has been closed.")
 
     def retrying(self, attempt: Callable[[], T]) -> T:
         """Try a few times, quickly. A longer outage is for the next refresh."""

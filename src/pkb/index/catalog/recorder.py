@@ -72,6 +72,11 @@ class Recorder:
         self._run("DELETE FROM jobs WHERE file IS NULL AND source = ?", [self._source])
         self._queue(Task.RESCAN, None)
 
+    def source_mended(self) -> None:
+        """What has come during its outage is still missing."""
+        self._run("UPDATE sources SET outage = NULL WHERE source = ?", [self._source])
+        self.source_outdated()
+
     def watch_problem(self, problem: str | None) -> None:
         self._run("UPDATE sources SET watch_problem = ? WHERE source = ?", [problem, self._source])
 

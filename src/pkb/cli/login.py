@@ -1,0 +1,179 @@
+"""`pkb login`."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any, TypeVar
+
+import anyio
+from mcp.client.oauth import OAuthError, OAuthUnavailableError, PreRegistrationRequiredError
+from pydantic import ValidationError
+
+from pkb import secrets
+from pkb.cli.config_file import editing_config
+from pkb.cli.options import open_base, strip_controls
+from pkb.config import Config, MailOAuthClient, OAuthClient, SourceSettings, Upstream, describe
+from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable, explained
+from pkb.login.browser import has_browser, in_browser
+from pkb.login.device import with_device_code
+from pkb.login.login import Login
+from pkb.login.mail import mail_login
+from pkb.login.upstream import has_own_credentials, upstream_login
+from pkb.sources.imap_connection import ImapConnection
+from pkb.sources.providers import OAuthDefaults, provider_at
+from pkb.sources.remote import Account, is_secure
+
+Client = TypeVar("Client", bound=OAuthClient)
+_ENDPOINTS = ("authorization_url", "token_url", "device_url", "revocation_url")
+
+
+def login(
+    name: str,
+    /,
+    *,
+    client_id: str | None = None,
+    client_secret: str | None = None,
+    tenant: str | None = None,
+    device: bool = False,
+    browser: bool = False,
+    upstream: bool = False,
+) -> None:
+    """Log in with OAuth: `pkb login outlook --client-id ID`. The login is kept in the keyring, and renews itself.
+
+    Mail needs the id of an app that you register with the provider; docs/accounts.md has the steps. It is remembered.
+
+    Args:
+        name: A mail source, or an upstream server.
+        client_id: Your app's id.
+        client_secret: Its secret, which Google needs, as keyring://NAME or env://NAME.
+        tenant: Microsoft's directory id or domain, for an app of one organization.
+        device: Type a code on any device. That is the default for Microsoft where this machine has no browser.
+        browser: Use a browser, even one on another machine.
+        upstream: Mean the upstream server, where a source has that name too.
+    """
+    if device and browser:
+        raise InvalidInput("Give either --device or --browser.")
+    if client_secret and not secrets.is_reference(client_secret):
+        raise InvalidInput("Secrets stay out of files. Run `pkb secret set NAME`, and give keyring://NAME here.")
+    options = {"client_id": client_id, "client_secret": client_secret, "tenant": tenant}
+    given = {key: value for key, value in options.items() if value}
+    config = Config.load()
+    accounts = {name: source for name, source in config.sources.items() if source.is_mail_account}
+    servers = {name: server for name, server in config.upstream.items() if server.url}
+    if name in accounts and not upstream:
+        _log_in_to_mail(name, accounts[name], given, device=device, browser=browser)
+    elif name in servers:
+        _log_in_upstream(name, servers[name], given, device=device)
+    else:
+        known = ", ".join([*accounts, *servers]) or "none; see `pkb add --help`"
+        raise NotFound(f"{name!r} is no IMAP source, and no upstream server with an address. Those are: {known}.")
+
+
+def _log_in_to_mail(name: str, settings: SourceSettings, given: dict[str, str], *, device: bool, browser: bool) -> None:
+    account = Account(name, settings)
+    if not account.user:
+        raise account.mend("user", f"{account.server} needs a login name")
+    account.tls()  # It refuses a faulty `ca_file`.
+    client, defaults = mail_client(account, _updated(settings.login or MailOAuthClient(), given))
+    login = mail_login(
+        name,
+        account.identity,
+        ca_file=settings.ca_file,
+        client=client,
+        redirect_host=defaults.redirect_host,
+        parameters={**defaults.parameters, "login_hint": account.user},
+    )
+    prefers_device = bool(client.device_url) and not (browser or (client.authorization_url and has_browser()))
+    _authorize(login, device=device or prefers_device)
+    _remember("sources", name, given)
+    with explained("The login is stored, but: "), closing(ImapConnection(account)) as connection:
+        connection.run(lambda _: None)
+    with suppress(PkbError), open_base([], wait=False) as kb:  # Else a server finds out within minutes.
+        kb.retry(name)
+    print(f"Logged in as {account.user}. `pkb sync` indexes the mail now, and so does a running server.")
+
+
+def mail_client(account: Account, own: MailOAuthClient) -> tuple[MailOAuthClient, OAuthDefaults]:
+    """The settings, completed with the provider's. Endpoints of the user's own are never mixed with those."""
+    provider = provider_at(account.host, account.user)
+    defaults = provider.oauth if provider and provider.oauth and not own.token_url else OAuthDefaults({})
+    values: dict[str, Any] = {**defaults.settings, **own.model_dump(exclude_none=True)}
+    if not values.get("token_url") or not (values.get("authorization_url") or values.get("device_url")):
+        raise ConfigError(
+            f"pkb knows no OAuth provider for {account.server}. Use a password, or set `authorization_url`, "
+            f"`token_url` and `scopes` in [sources.{account.name}.login]."
+        )
+    for key in values.keys() & _ENDPOINTS:
+        values[key] = values[key].replace("{tenant}", own.tenant or (provider.tenant if provider else "common"))
+        if not is_secure(values[key]):
+            raise account.mend(f"login.{key}", "It must be an https:// address, or http:// on loopback")
+    if not own.client_id or (defaults.needs_client_secret and not own.client_secret):
+        secret = " --client-secret keyring://NAME" if defaults.needs_client_secret else ""
+        raise ConfigError(
+            "pkb logs in as an app of your own. Register one as docs/accounts.md says, and run "
+            f"`pkb login {account.name} --client-id ID{secret}`."
+        )
+    return MailOAuthClient.model_validate(values), defaults
+
+
+def _log_in_upstream(name: str, settings: Upstream, given: dict[str, str], *, device: bool) -> None:
+    url = settings.url or ""
+    if secrets.is_reference(url):
+        url = secrets.reveal(url, f"upstream.{name}.url")
+    if has_own_credentials(settings, url):
+        raise ConfigError(f"[upstream.{name}] has an Authorization header or a user in its address. Take that out.")
+    client = _updated(settings.login or OAuthClient(), given)
+    issuer = _authorize(upstream_login(name, url, client, device=device), device=device)
+    # The server names its issuer, and must not be able to have this client's secret sent to another one later.
+    _remember("upstream", name, given | ({"issuer": issuer} if client.client_id else {}))
+    print(f"Logged in to {name}. A running server uses the login from its next call.")
+
+
+def _updated(client: Client, given: dict[str, str]) -> Client:
+    try:
+        return client.model_validate(client.model_dump() | given)
+    except ValidationError as error:
+        raise InvalidInput(f"Check these options: {describe(error)}.") from None
+
+
+def _authorize(login: Login, *, device: bool) -> str:
+    """Gives the issuer. A login that fails leaves the last one as it was."""
+    login.stored.check_keyring()
+    with _explaining(login):
+        anyio.run(with_device_code if device else in_browser, login, _show)
+        tokens = anyio.run(login.auth.get_tokens)
+    if not tokens:
+        raise Unavailable(f"The login was erased meanwhile. Run {login.stored.command()} again.")
+    if tokens.expires_at and not tokens.refresh_token:
+        _show(f"No refresh token was given, so this login will expire. Check `{login.stored.table}.scopes`.")
+    return tokens.authorization_server.issuer
+
+
+@contextmanager
+def _explaining(login: Login) -> Iterator[None]:
+    client_secret = login.steps.client_secret() or ""
+    try:
+        yield
+    except PreRegistrationRequiredError as error:
+        raise ConfigError(
+            f"{strip_controls(error.issuer)} does not register clients by itself. Register an app there with the "
+            f"redirect address http://127.0.0.1/callback, and run {login.stored.command()} with --client-id."
+        ) from None
+    except OAuthError as error:
+        if isinstance(error.__cause__, PkbError):
+            raise error.__cause__ from None
+        words = f' "{secrets.redacted(error.description, client_secret)}"' if error.description else ""
+        if isinstance(error, OAuthUnavailableError):
+            raise Unavailable(f"Not logged in. {error}.{words} Check the network, and try again.") from None
+        remedy = f"Check the app and [{login.stored.table}], and try again."
+        raise Forbidden(f"Not logged in. {error}.{words} {remedy}") from None
+
+
+def _remember(table: str, name: str, values: dict[str, str]) -> None:
+    if values:
+        with editing_config() as document:
+            stored: Any = document[table]
+            stored[name]["login"] = {**stored[name].get("login", {}), **values}
+
+
+def _show(text: str) -> None:
+    print(strip_controls(text), flush=True)

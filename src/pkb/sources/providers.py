@@ -1,0 +1,108 @@
+"""The common mail providers: their IMAP hosts, and how each lets a program log in."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+_MICROSOFT_URL = "https://login.microsoftonline.com/{tenant}/oauth2/v2.0"
+
+
+class OAuthDefaults(NamedTuple):
+    settings: Mapping[str, object]
+    """As in `[sources.NAME.login]`."""
+    parameters: Mapping[str, str | None] = {}
+    """Of the page for logging in. None leaves one out."""
+    redirect_host: str = "127.0.0.1"
+    needs_client_secret: bool = False
+
+
+# Its device flow does not grant this scope, and its token endpoint wants a secret even of a desktop app.
+_GOOGLE = OAuthDefaults(
+    {
+        "authorization_url": "https://accounts.google.com/o/oauth2/v2/auth",
+        "token_url": "https://oauth2.googleapis.com/token",
+        "revocation_url": "https://oauth2.googleapis.com/revoke",
+        "scopes": ["https://mail.google.com/"],
+    },
+    parameters={"access_type": "offline", "prompt": "consent"},
+    needs_client_secret=True,
+)
+# The SDK's `prompt=consent` would stop each user who may not consent, even after an administrator has done so.
+# The portal takes no http:// address but `localhost`.
+_MICROSOFT = OAuthDefaults(
+    {
+        "authorization_url": f"{_MICROSOFT_URL}/authorize",
+        "token_url": f"{_MICROSOFT_URL}/token",
+        "device_url": f"{_MICROSOFT_URL}/devicecode",
+        "scopes": ["https://outlook.office.com/IMAP.AccessAsUser.All", "offline_access"],
+    },
+    parameters={"prompt": None},
+    redirect_host="localhost",
+)
+
+
+class Provider(NamedTuple):
+    name: str
+    host: str
+    domains: str
+    """Patterns, with spaces between them. `??` is a country."""
+    password: str | None = "an app password"
+    """What it takes in place of OAuth, if anything."""
+    oauth: OAuthDefaults | None = None
+    tenant: str = "common"
+
+    def serves(self, domain: str) -> bool:
+        return any(fnmatchcase(domain.lower(), pattern) for pattern in self.domains.split())
+
+
+def _in_each_country(*names: str) -> str:
+    return " ".join(f"{name}.{ending}" for name in names for ending in ("com", "??", "co.??", "com.??"))
+
+
+_AFTER_ENABLING = "a password, once IMAP is turned on in its settings"
+_CODE = "the authorization code that it shows when IMAP is turned on"
+PROVIDERS = (
+    Provider("gmail", "imap.gmail.com", "gmail.com googlemail.com", oauth=_GOOGLE),
+    Provider("microsoft365", "outlook.office365.com", "*.onmicrosoft.com", None, _MICROSOFT),
+    Provider(
+        "outlook",
+        "outlook.office365.com",
+        f"msn.com windowslive.com {_in_each_country('outlook', 'hotmail', 'live')}",
+        None,
+        _MICROSOFT,
+        tenant="consumers",
+    ),
+    Provider("icloud", "imap.mail.me.com", "icloud.com me.com mac.com"),
+    Provider(
+        "yahoo",
+        "imap.mail.yahoo.com",
+        "ymail.com rocketmail.com yahoo.com yahoo.?? yahoo.co.uk yahoo.co.nz yahoo.com.??",
+    ),
+    Provider("aol", "imap.aol.com", "aol.com aim.com"),
+    Provider("fastmail", "imap.fastmail.com", "fastmail.com fastmail.fm"),
+    Provider("gmx", "imap.gmx.net", "gmx.net gmx.de gmx.at gmx.ch", _AFTER_ENABLING),
+    Provider("gmx", "imap.gmx.com", "gmx.com gmx.us gmx.co.uk gmx.fr gmx.es", _AFTER_ENABLING),
+    Provider("web.de", "imap.web.de", "web.de", _AFTER_ENABLING),
+    Provider("zoho", "imap.zoho.com", "zoho.com zohomail.com", _AFTER_ENABLING),
+    Provider("163", "imap.163.com", "163.com", _CODE),
+    Provider("126", "imap.126.com", "126.com", _CODE),
+    Provider("yeah", "imap.yeah.net", "yeah.net", _CODE),
+    Provider("qq", "imap.qq.com", "qq.com foxmail.com", _CODE),
+)
+_OTHER_HOSTS = {
+    "imap.googlemail.com": "imap.gmail.com",
+    "imap-mail.outlook.com": "outlook.office365.com",
+    "outlook.office.com": "outlook.office365.com",
+}
+
+
+def provider_of(domain: str) -> Provider | None:
+    """Of the addresses that end in `@domain`."""
+    return next((provider for provider in PROVIDERS if provider.serves(domain)), None)
+
+
+def provider_at(host: str, user: str = "") -> Provider | None:
+    """Where two share a host, the user's address decides."""
+    there = [provider for provider in PROVIDERS if provider.host == _OTHER_HOSTS.get(host, host)]
+    serving = [provider for provider in there if provider.serves(user.rpartition("@")[2])]
+    return next(iter(serving or there), None)
