@@ -148,7 +148,7 @@ def test_a_token_is_renewed_when_it_expires_or_is_refused_and_only_then(logged_i
     assert (messages(), messages(), provider.refreshes) == (1, 1, 2)
 
 
-@pytest.mark.parametrize("status", [503, 429, 200])
+@pytest.mark.parametrize("status", [500, 429, 200])
 def test_a_provider_that_is_down_is_an_outage_and_the_login_outlasts_it(logged_in, provider, monkeypatch, status):
     provider.outage = status
     for _ in range(2):
@@ -200,7 +200,7 @@ def test_a_keyring_that_fails_during_a_renewal_loses_no_login(logged_in, provide
 
     monkeypatch.setattr(FolderKeyring, "set_password", unreliable)
     in_an_hour(monkeypatch)
-    with pytest.raises(Unavailable, match="keyring"):
+    with pytest.raises(ConfigError, match="keyring"):
         messages()
     assert provider.refreshes == 0
 

@@ -73,7 +73,7 @@ def _log_in_to_mail(name: str, settings: SourceSettings, given: dict[str, str], 
     if not account.user:
         raise account.mend("user", f"{account.server} needs a login name")
     account.tls()  # It refuses a faulty `ca_file`.
-    client, defaults = mail_client(account, _updated(settings.login or MailOAuthClient(), given))
+    client, defaults = _mail_client(account, _updated(settings.login or MailOAuthClient(), given))
     login = mail_login(
         name,
         account.identity,
@@ -92,7 +92,7 @@ def _log_in_to_mail(name: str, settings: SourceSettings, given: dict[str, str], 
     print(f"Logged in as {account.user}. `pkb sync` indexes the mail now, and so does a running server.")
 
 
-def mail_client(account: Account, own: MailOAuthClient) -> tuple[MailOAuthClient, OAuthDefaults]:
+def _mail_client(account: Account, own: MailOAuthClient) -> tuple[MailOAuthClient, OAuthDefaults]:
     """The settings, completed with the provider's. Endpoints of the user's own are never mixed with those."""
     provider = provider_at(account.host, account.user)
     defaults = provider.oauth if provider and provider.oauth and not own.token_url else OAuthDefaults({})

@@ -21,6 +21,7 @@ from mcp.client.oauth import (
     RegisteredClient,
     ServerSettings,
     StepContext,
+    Tokens,
 )
 
 from pkb import secrets
@@ -30,12 +31,11 @@ from pkb.login.stored import StoredLogin
 from pkb.login.token_store import TokenStore, parsed
 
 CLIENT_NAME = "pkb"
+_LEAST_PAUSE_SECONDS = 1
 T = TypeVar("T")
 
 
 class Steps(OAuthSteps):
-    """With the user's own client, if they have one. Given in `ServerSettings`, it would be needed at each renewal."""
-
     def __init__(self, stored: StoredLogin, client: OAuthClient) -> None:
         self.client = client
         self._table = stored.table
@@ -45,10 +45,18 @@ class Steps(OAuthSteps):
         return secrets.reveal(reference, f"{self._table}.client_secret") if reference else None
 
     async def get_client(self, ctx: StepContext, discovery: Discovery, scopes: Sequence[str], /) -> RegisteredClient:
+        """The user's own, if they have one. Given in `ServerSettings`, it would be needed at each renewal."""
         if not self.client.client_id:
             return await super().get_client(ctx, discovery, scopes)
         issuer = discovery.authorization_server.issuer
         return RegisteredClient(issuer=issuer, client_id=self.client.client_id, client_secret=self.client_secret())
+
+    async def refresh(self, ctx: StepContext, tokens: Tokens, /, **params: str | None) -> Tokens:
+        """An outage stays one. The SDK would add pauses to pkb's own, and take a lasting HTTP 500 for a refusal."""
+        try:
+            return await super().refresh(ctx, tokens, **params)
+        except OAuthUnavailableError as error:
+            raise OAuthUnavailableError(str(error), retry_after=error.retry_after or _LEAST_PAUSE_SECONDS) from None
 
 
 class Login:
@@ -91,7 +99,7 @@ class Login:
 def login_failure(stored: StoredLogin, error: OAuthError) -> PkbError:
     """Of using a login. The SDK's messages hold no token, but a server's `error.description` may."""
     if isinstance(error.__cause__, PkbError):
-        return Unavailable(str(error.__cause__))
+        return error.__cause__
     if isinstance(error, OAuthUnavailableError):
         return Unavailable(f"The login of {stored.name} is kept, but cannot be renewed now: {error}. Try later.")
     name, command = stored.name, stored.command()

@@ -116,7 +116,7 @@ def _as_sent(user: str, secret: str) -> list[str]:
 def _remedy(client: IMAPClient, account: Account, refusal: str) -> str:
     setting, log_in = account.setting(account.secret_key), f"`pkb login {account.name}`"
     if account.secret_key == "token":
-        return f"Renew {setting}, or run {log_in} for a login that renews itself."
+        return f"It may have expired. Renew {setting}, or run {log_in} for a login that renews itself."
     provider = provider_at(account.host, account.user)
     is_closed = client.has_capability("LOGINDISABLED") and not client.has_capability("AUTH=PLAIN")
     if is_closed or _NO_PASSWORDS.search(refusal) or (provider and not provider.password):

@@ -45,7 +45,7 @@ class Provider(NamedTuple):
     name: str
     host: str
     domains: str
-    """Patterns, with spaces between them. `??` is a country."""
+    """Patterns, with spaces between them."""
     password: str | None = "an app password"
     """What it takes in place of OAuth, if anything."""
     oauth: OAuthDefaults | None = None
@@ -55,8 +55,8 @@ class Provider(NamedTuple):
         return any(fnmatchcase(domain.lower(), pattern) for pattern in self.domains.split())
 
 
-def _in_each_country(*names: str) -> str:
-    return " ".join(f"{name}.{ending}" for name in names for ending in ("com", "??", "co.??", "com.??"))
+def _with_endings(**endings: str) -> str:
+    return " ".join(f"{name}.{ending}" for name in endings for ending in endings[name].split())
 
 
 _AFTER_ENABLING = "a password, once IMAP is turned on in its settings"
@@ -67,7 +67,12 @@ PROVIDERS = (
     Provider(
         "outlook",
         "outlook.office365.com",
-        f"msn.com windowslive.com {_in_each_country('outlook', 'hotmail', 'live')}",
+        _with_endings(
+            outlook="com at be de dk es fr ie in it jp pt com.au com.br",
+            hotmail="com be ca de dk es fi fr it nl no se co.jp co.uk com.ar com.au com.br",
+            live="com at be ca de dk fr ie in it jp nl no se co.uk com.au com.mx",
+            msn="com",
+        ),
         None,
         _MICROSOFT,
         tenant="consumers",
@@ -76,7 +81,7 @@ PROVIDERS = (
     Provider(
         "yahoo",
         "imap.mail.yahoo.com",
-        "ymail.com rocketmail.com yahoo.com yahoo.?? yahoo.co.uk yahoo.co.nz yahoo.com.??",
+        _with_endings(yahoo="com de es fr it se co.uk com.ar com.au com.br com.mx", ymail="com", rocketmail="com"),
     ),
     Provider("aol", "imap.aol.com", "aol.com aim.com"),
     Provider("fastmail", "imap.fastmail.com", "fastmail.com fastmail.fm"),
