@@ -12,13 +12,13 @@ from pkb import secrets
 from pkb.cli.config_file import editing_config
 from pkb.cli.options import open_base, strip_controls
 from pkb.config import Config, MailOAuthClient, OAuthClient, SourceSettings, Upstream, describe
-from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable, explained
+from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.login.browser import has_browser, in_browser
 from pkb.login.device import with_device_code
 from pkb.login.login import Login
 from pkb.login.mail import mail_login
 from pkb.login.upstream import has_own_credentials, upstream_login
-from pkb.sources.imap_connection import ImapConnection
+from pkb.sources.imap import Imap
 from pkb.sources.providers import OAuthDefaults, provider_at
 from pkb.sources.remote import Account, is_secure
 
@@ -85,8 +85,11 @@ def _log_in_to_mail(name: str, settings: SourceSettings, given: dict[str, str], 
     prefers_device = bool(client.device_url) and not (browser or (client.authorization_url and has_browser()))
     _authorize(login, device=device or prefers_device)
     _remember("sources", name, given)
-    with explained("The login is stored, but: "), closing(ImapConnection(account)) as connection:
-        connection.run(lambda _: None)
+    try:
+        with closing(Imap(name, settings)) as source:
+            source.check_login()
+    except Unavailable as error:
+        raise Unavailable(f"The login is stored, but could not be tried. {error}") from None
     with suppress(PkbError), open_base([], wait=False) as kb:  # Else a server finds out within minutes.
         kb.retry(name)
     print(f"Logged in as {account.user}. `pkb sync` indexes the mail now, and so does a running server.")
