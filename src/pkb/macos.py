@@ -9,8 +9,6 @@ from typing import NamedTuple
 
 from pkb.paths import fold_name
 
-IS_MACOS = sys.platform == "darwin"
-
 
 class GuardedPlace(NamedTuple):
     folder: str
@@ -32,8 +30,12 @@ _PLACES = [
 ]
 
 
+def is_macos() -> bool:
+    return sys.platform == "darwin"
+
+
 def guarded_place(path: str | Path) -> GuardedPlace | None:
-    if not IS_MACOS:
+    if not is_macos():
         return None
     folded = Path(fold_name(str(path)))
     return next(
@@ -52,7 +54,7 @@ def how_to_allow(place: GuardedPlace | None, app: str) -> str:
 
 def is_refusal(error: BaseException) -> bool:
     """A file's own permissions give EACCES."""
-    return IS_MACOS and isinstance(error, OSError) and error.errno == errno.EPERM
+    return is_macos() and isinstance(error, OSError) and error.errno == errno.EPERM
 
 
 def refusal(error: OSError) -> str | None:

@@ -27,7 +27,12 @@ def config_path() -> Path:
 
 
 def state_folder() -> Path:
-    return private_folder((_home() or _usual(platformdirs.user_data_path, _STATE)) / "state")
+    return private_folder(state_path())
+
+
+def state_path() -> Path:
+    """Of the folder, which is not made."""
+    return (_home() or _usual(platformdirs.user_data_path, _STATE)) / "state"
 
 
 def cache_folder(name: str) -> Path:

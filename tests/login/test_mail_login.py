@@ -245,7 +245,7 @@ async def test_a_revoked_login_leaves_the_mail_and_a_server_takes_the_next(logge
 
 
 def test_the_doctor_names_the_login(logged_in, provider, pkb, monkeypatch):
-    monkeypatch.setattr("pkb.cli.doctor._handshake", lambda *arguments: None)  # It takes seconds.
+    monkeypatch.setattr("pkb.cli.doctor.parts.handshake", lambda *arguments: None)  # It takes seconds.
     provider.grant.is_revoked = True
     with pytest.raises(SystemExit):
         pkb("doctor")

@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from clients import fill
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
@@ -29,6 +30,8 @@ PLACES = {
 def user(tmp_path, monkeypatch) -> Path:
     monkeypatch.setenv("HOME", str(user := tmp_path / "user"))
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("DBUS_SESSION_BUS_ADDRESS", "VSCODE_APPDATA", "VSCODE_PORTABLE"):
         monkeypatch.delenv(name, raising=False)
     return user
 
@@ -164,6 +167,54 @@ def test_a_clients_own_variable_moves_its_settings(client, variable, user, vault
     monkeypatch.setenv(variable, str(user / "moved"))
     connect(client, "--folder", vault)
     assert [path.parent.name for path in user.rglob("*") if path.is_file()] == ["moved"]
+
+
+@pytest.mark.parametrize(
+    ("client", "place"),
+    [("claude-desktop", "Claude/claude_desktop_config.json"), ("vscode", "Code/User/mcp.json")],
+)
+def test_xdg_moves_a_clients_settings_on_linux_but_not_on_macos(client, place, user, vault, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(user / "xdg"))
+    connect(client, "--folder", vault)
+    monkeypatch.setattr("pkb.cli.clients.is_macos", lambda: True)
+    connect(client, "--folder", vault)
+    written = {path for path in user.rglob("*") if path.is_file()}
+    assert written == {user / "xdg" / place, user / "Library/Application Support" / place}
+
+
+@pytest.mark.parametrize(
+    ("variable", "place"), [("VSCODE_PORTABLE", "user-data/User/mcp.json"), ("VSCODE_APPDATA", "Code/User/mcp.json")]
+)
+def test_a_vs_code_that_keeps_its_data_elsewhere_is_connected_there(variable, place, user, vault, monkeypatch):
+    monkeypatch.setenv(variable, str(user / "moved"))
+    connect("vscode", "--folder", vault)
+    assert (user / "moved" / place).exists()
+
+
+USUAL = PLACES["claude-desktop"][0]
+PRIVATE = ".local/share/Packages/Claude_x/LocalCache/Roaming/Claude/claude_desktop_config.json"
+
+
+@pytest.mark.parametrize(("present", "read"), [([], PRIVATE), ([USUAL], USUAL), ([USUAL, PRIVATE], PRIVATE)])
+def test_the_packaged_claude_desktop_is_connected_in_the_file_that_it_reads(present, read, user, vault):
+    """A new private file would hide the servers in the usual one."""
+    fill(user, dict.fromkeys(present, "{}") | {".local/share/Packages/Claude_x/Settings/settings.dat": ""})
+    connect("claude-desktop", "--folder", vault)
+    assert "pkb" in json.loads((user / read).read_text())["mcpServers"]
+
+
+@pytest.mark.parametrize(
+    ("client", "bus", "is_carried"),
+    [
+        ("codex", "unix:path=/run/user/1000/bus", True),
+        ("codex", "unix:path=/tmp/dbus-x", False),
+        ("claude-code", "unix:path=/run/user/1000/bus", False),
+    ],
+)
+def test_a_client_that_would_drop_the_way_to_the_keyring_gets_it(client, bus, is_carried, user, vault, monkeypatch):
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", bus)
+    connect(client, "--folder", vault)
+    assert (bus in servers_of(user, client)["pkb"]["env"].values()) == is_carried
 
 
 awkward = st.text('/*",\\{}[] \né', max_size=6)

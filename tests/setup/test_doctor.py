@@ -1,9 +1,16 @@
 import json
+import os
 import re
+import shutil
 import sys
+from contextlib import suppress
 
 import pytest
-from clients import pkb
+from clients import fill, pkb
+
+from pkb import KnowledgeBase, macos
+from pkb.cli.app import app
+from pkb.cli.clients import CLIENTS
 
 
 @pytest.fixture(autouse=True)
@@ -12,7 +19,47 @@ def user(tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(tmp_path / "user"))
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
+    for name in ("DBUS_SESSION_BUS_ADDRESS", "VSCODE_APPDATA", "VSCODE_PORTABLE", "TESSDATA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PATH", os.defpath)
     return tmp_path / "user"
+
+
+@pytest.fixture
+def doctor(monkeypatch, capsys):
+    """In this process, and without the exchanges that take seconds. Gives the lines that are not `ok`."""
+    monkeypatch.setattr("pkb.cli.doctor.parts.handshake", lambda *arguments: None)
+    monkeypatch.setattr("pkb.cli.doctor.parts.upstream", lambda *arguments: None)
+
+    def doctor(*arguments):
+        capsys.readouterr()
+        with suppress(SystemExit):
+            run("doctor", *arguments)
+        return [" ".join(line.split()) for line in capsys.readouterr().out.splitlines() if not line.startswith("ok")]
+
+    return doctor
+
+
+@pytest.fixture
+def notes(vault, home, monkeypatch):
+    """Indexed, in a shell that has no setting of its own."""
+    monkeypatch.delenv("PKB_SEMANTIC")
+    (home / "config.toml").write_text("semantic = false\n")
+    run("sync", "--folder", fill(vault, {"a.md": "Text."}))
+    return vault
+
+
+def run(*arguments):
+    app(list(map(str, arguments)), exit_on_error=False, result_action="return_value")
+
+
+def store(home, notes, settings=""):
+    (home / "config.toml").write_text(f"semantic = false\n[sources.vault]\nurl = '{notes}'\n{settings}")
+
+
+def change_entry(client, **values):
+    path = CLIENTS[client].path()
+    path.write_text(CLIENTS[client].with_entry(path.read_text(), "pkb", values))
 
 
 def findings(done) -> dict[str, tuple[str, str]]:
@@ -58,3 +105,100 @@ def test_settings_that_cannot_be_read_are_the_only_finding(home):
     (home / "config.toml").write_text("semantic = ")
     [(grade, text)] = findings(pkb("doctor", check=False)).values()
     assert grade == "FAIL" and "config.toml" in text
+
+
+def test_a_folder_that_was_only_connected_is_checked_and_raises_no_alarm(notes, user, doctor):
+    fill(user, {".cursor/mcp.json": "{}"})
+    run("connect", "claude-desktop", "--folder", notes, "--tools", "minimal")
+    run("connect", "claude-code", "--folder", notes, "--name", "work")
+    assert doctor() == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="There a desktop app has the same PATH.")
+def test_what_only_this_shell_has_is_named_for_a_client_that_does_not_pass_it_on(notes, home, doctor, monkeypatch):
+    programs = fill(notes.with_name("bin"), {"tracker": ""})
+    (programs / "tracker").chmod(0o755)
+    monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
+    monkeypatch.setenv("TRACKER_KEY", "very-secret")
+    monkeypatch.setenv("PKB_LANGUAGES", "en")
+    store(home, notes, "[upstream.tracker]\ncommand = 'tracker'\nenv = { KEY = 'Bearer env://TRACKER_KEY' }")
+    for client in ("claude-desktop", "claude-code", "codex"):
+        run("connect", client)
+    change_entry("codex", env_vars=["TRACKER_KEY"], env={"PKB_LANGUAGES": "de"})
+    secret, program, setting = doctor()
+    assert secret.startswith("FAIL Claude Desktop: `upstream.tracker.env.KEY`") and "secret set TRACKER_KEY" in secret
+    assert program.startswith("note Claude Desktop") and f"find tracker. Give it a PATH with {programs}" in program
+    assert setting.startswith("note Claude Desktop: its server gets no PKB_LANGUAGES,")
+
+
+def test_a_keyring_that_the_clients_server_cannot_reach_is_named(notes, home, doctor, monkeypatch):
+    backend = "from keyring.backends.null import Keyring\nclass Own(Keyring):\n    get_password = lambda *_: 'key'"
+    packages = fill(notes.with_name("packages"), {"own_keyring.py": backend})
+    monkeypatch.setenv("PYTHONPATH", str(packages), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "own_keyring.Own")
+    monkeypatch.setattr("keyring.get_password", lambda *_: "key")
+    store(home, notes, "[summarizer]\nurl = 'http://localhost'\nmodel = 'm'\napi_key = 'keyring://doctors-test'")
+    run("connect", "codex")
+    [line] = doctor()
+    assert line.startswith("FAIL Codex: `summarizer.api_key` is in a keyring") and "PYTHON_KEYRING_BACKEND" in line
+    change_entry("codex", env={"PYTHON_KEYRING_BACKEND": "own_keyring.Own"})
+    assert doctor() == []
+
+
+def test_a_server_that_would_read_other_settings_is_named(notes, home, doctor):
+    store(home, notes)
+    run("connect", "vscode")
+    change_entry("vscode", env={"PKB_HOME": str(other := notes.with_name("other"))})
+    [line] = doctor()
+    assert line.startswith(f"FAIL VS Code: its server finds no source in {other}")
+    change_entry("vscode", args=["serve", str(notes)])
+    [line] = doctor()
+    assert line.startswith(f"note VS Code: its server uses {other}") and str(home) in line
+    assert not other.exists()
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ({"args": ["serve", "~/gone"]}, ["FAIL Claude Code: The folder", "note Claude Code: it does not serve vault."]),
+        ({"args": ["serve", "--tools", "code", "${NOTES}", "${workspaceFolder}"]}, []),
+        ({"args": ["serve", "vault"]}, ["note Claude Code: it serves vault, below"]),
+        ({"command": shutil.which("git") or shutil.which("sh")}, ["note Claude Code: it starts"]),
+        ({"disabled": True}, ["note Claude Code: its entry is switched off"]),
+    ],
+)
+def test_an_entry_that_differs_from_this_set_up_is_named(notes, home, doctor, monkeypatch, values, expected):
+    monkeypatch.setenv("NOTES", str(notes))
+    monkeypatch.chdir(notes.parent)
+    store(home, notes)
+    run("connect", "claude-code")
+    change_entry("claude-code", **values)
+    lines = doctor()
+    assert len(lines) == len(expected) and all(map(str.startswith, lines, expected)), lines
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The scratch HOME is laid out as on macOS.")
+def test_a_folder_that_macos_guards_is_named_although_this_terminal_may_read_it(notes, user, doctor, monkeypatch):
+    monkeypatch.setattr(macos, "is_macos", lambda: True)
+    run("sync", "--folder", guarded := fill(user / "Documents/Notes", {"a.md": "Text."}))
+    run("connect", "vscode", "--folder", guarded)
+    run("connect", "claude-code", "--folder", notes)
+    [line] = doctor()
+    assert line.startswith(f"note VS Code: macOS guards {guarded}, in Documents.")
+    assert "Allow VS Code in System Settings > Privacy & Security > Files and Folders" in line
+
+
+def test_what_another_process_met_at_a_source_is_passed_on(notes, doctor):
+    away = notes.rename(notes.with_name("away"))
+    with KnowledgeBase.open(notes, watch=False):
+        away.rename(notes)
+    [line] = doctor("--folder", notes)
+    assert line.startswith("note Index") and f"{notes} is missing" in line
+
+
+def test_state_in_a_packaged_apps_private_folder_is_named(notes, doctor, tmp_path, monkeypatch):
+    private = fill(tmp_path / "Packages/Claude_x/LocalCache/Local/pkb", {"config.toml": "semantic = false"})
+    monkeypatch.setenv("PKB_HOME", str(private))
+    run("sync", "--folder", notes)
+    lines = doctor("--folder", notes)
+    assert len(lines) == 2 and all("erased when that app is uninstalled" in line for line in lines)

@@ -22,7 +22,7 @@ REMEDY = "Privacy & Security > Files and Folders"
 @pytest.fixture(autouse=True)
 def user(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    monkeypatch.setattr(macos, "IS_MACOS", True)
+    monkeypatch.setattr(macos, "is_macos", lambda: True)
     return tmp_path / "user"
 
 
@@ -117,5 +117,5 @@ def test_only_a_refusal_by_macos_gets_its_remedy(monkeypatch):
         locked.setattr(os, "lstat", lambda path: SimpleNamespace(st_flags=stat.UF_IMMUTABLE))
         cause = macos.cause_of(refused)
     assert "clear Locked" in cause
-    monkeypatch.setattr(macos, "IS_MACOS", False)
+    monkeypatch.setattr(macos, "is_macos", lambda: False)
     assert macos.cause_of(refused) == "Operation not permitted."

@@ -1,6 +1,7 @@
 """The MCP clients that pkb can set up: where each keeps its servers, and how an entry is spelled there."""
 
 import os
+import sys
 import tomllib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ import tomlkit
 from tomlkit.items import InlineTable
 
 from pkb.cli import jsonc
+from pkb.macos import is_macos
 
 ClientName = Literal["claude-code", "claude-desktop", "codex", "cursor", "vscode"]
 ServerEntry = dict[str, Any]
+_SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,25 @@ class Client:
     table: str
     next_step: str
     names_transport: bool = False
+    passes_on: Literal["all", "few", "unknown"] = "all"
+    """How much of its own environment a server gets."""
+    runs_in_terminal: bool = False
+
+    @property
+    def app(self) -> str:
+        """Whose permissions count on macOS."""
+        return f"the terminal or app that runs {self.title}" if self.runs_in_terminal else self.title
+
+    def handed_down(self) -> dict[str, str]:
+        """What a server gets of this shell's environment. Where that is not known, the least that is usual."""
+        from mcp.client.stdio import get_default_environment
+
+        if self.passes_on == "all":
+            return dict(os.environ)
+        environment = get_default_environment()
+        if not self.runs_in_terminal and sys.platform != "win32":
+            environment["PATH"] = _SYSTEM_PATH
+        return environment
 
     @property
     def uses_toml(self) -> bool:
@@ -87,13 +109,24 @@ def _folder(variable: str, default: Path) -> Path:
 
 
 def _application_data() -> Path:
+    """On macOS platformdirs obeys XDG_CONFIG_HOME, and these apps do not."""
+    if is_macos():
+        return Path.home() / "Library" / "Application Support"
     return platformdirs.user_config_path(roaming=True)
 
 
 def _claude_desktop() -> Path:
-    # The packaged Windows app reads a private copy of %APPDATA%, and never the documented path.
-    packaged = sorted(platformdirs.user_data_path().glob("Packages/Claude_*/LocalCache/Roaming/Claude"))
-    return (packaged[0] if packaged else _application_data() / "Claude") / "claude_desktop_config.json"
+    """The packaged Windows app reads its private copy of a file in %APPDATA%, and the usual one only if it has none."""
+    name = Path("Claude", "claude_desktop_config.json")
+    packages = sorted(platformdirs.user_data_path().glob("Packages/Claude_*"))
+    paths = [*(package / "LocalCache" / "Roaming" / name for package in packages), _application_data() / name]
+    return next(filter(os.path.exists, paths), paths[0])
+
+
+def _vs_code() -> Path:
+    if portable := os.environ.get("VSCODE_PORTABLE"):
+        return Path(portable, "user-data", "User", "mcp.json")
+    return _folder("VSCODE_APPDATA", _application_data()) / "Code" / "User" / "mcp.json"
 
 
 CLIENTS: dict[ClientName, Client] = {
@@ -103,13 +136,22 @@ CLIENTS: dict[ClientName, Client] = {
         "mcpServers",
         "Start a new session; /mcp lists the server.",
         names_transport=True,
+        runs_in_terminal=True,
     ),
-    "claude-desktop": Client("Claude Desktop", _claude_desktop, "mcpServers", "Quit the app and open it again."),
+    "claude-desktop": Client(
+        "Claude Desktop",
+        _claude_desktop,
+        "mcpServers",
+        "Quit the app and open it again.",
+        passes_on="few",
+    ),
     "codex": Client(
         "Codex",
         lambda: _folder("CODEX_HOME", Path.home() / ".codex") / "config.toml",
         "mcp_servers",
         "Start a new session; /mcp lists the server.",
+        passes_on="few",
+        runs_in_terminal=True,
     ),
     "cursor": Client(
         "Cursor",
@@ -117,10 +159,11 @@ CLIENTS: dict[ClientName, Client] = {
         "mcpServers",
         "Restart Cursor.",
         names_transport=True,
+        passes_on="unknown",
     ),
     "vscode": Client(
         "VS Code",
-        lambda: _application_data() / "Code" / "User" / "mcp.json",
+        _vs_code,
         "servers",
         "Run `MCP: List Servers` from the command palette, and start it.",
         names_transport=True,

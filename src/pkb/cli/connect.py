@@ -22,6 +22,8 @@ from pkb.sources.mounts import check_is_folder
 
 # Clients start a server with a bare environment, in which it would look for its settings elsewhere.
 _LOCATIONS = ("PKB_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
+SESSION_BUS = "DBUS_SESSION_BUS_ADDRESS"
+"""The way to the keyring on Linux."""
 
 
 def connect(
@@ -49,6 +51,8 @@ def connect(
     has_sources = bool(Config.load(resolved).sources)
     options = [*(["--read-only"] if read_only else []), *(["--tools", tools] if tools != "all" else [])]
     entry = server_entry([*map(str, resolved), *options])
+    if target.passes_on != "all" and (bus := _lasting_session_bus()):
+        entry.setdefault("env", {})[SESSION_BUS] = bus
     if only_print:
         print(f"For {target.path()}:", file=sys.stderr)
         print(target.with_entry("", name, entry).strip())
@@ -68,6 +72,12 @@ def server_entry(arguments: list[str]) -> ServerEntry:
     if env := {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names if os.environ.get(name)}:
         entry["env"] = env
     return entry
+
+
+def _lasting_session_bus() -> str | None:
+    """Any other address changes with the next login."""
+    address = os.environ.get(SESSION_BUS, "").partition(",guid=")[0]
+    return address if address.startswith("unix:path=/run/user/") else None
 
 
 def _add(client: Client, name: str, entry: ServerEntry) -> None:

@@ -10,7 +10,7 @@ import sys
 
 import pkb.macos
 
-pkb.macos.IS_MACOS = True
+pkb.macos.is_macos = lambda: True
 REFUSALS = os.environ["PKB_TEST_REFUSALS"]
 EVENTS = {"open", "os.listdir", "os.scandir", "os.mkdir", "os.rename", "os.link", "os.remove", "os.rmdir"}
 

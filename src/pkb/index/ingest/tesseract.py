@@ -2,14 +2,16 @@
 
 import locale
 import os
-import shutil
 import subprocess
+import sys
 from functools import cache
 from typing import TYPE_CHECKING
 
+from pkb.executables import find_program
 from pkb.index.catalog import Failed, FailureCode
 from pkb.index.ingest.ocr_words import Reading
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE
+from pkb.macos import is_macos
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -21,10 +23,24 @@ _LANGUAGE_OF_LOCALE = {
     "he": "heb", "hi": "hin", "it": "ita", "ja": "jpn", "ko": "kor", "nb": "nor", "nl": "nld", "pl": "pol",
     "pt": "por", "ru": "rus", "sv": "swe", "tr": "tur", "uk": "ukr", "vi": "vie", "zh": "chi_sim",
 }  # fmt: skip
+_MAC_PROGRAM_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin")
+_WINDOWS_PROGRAM_FOLDERS = ("%PROGRAMFILES%", r"%LOCALAPPDATA%\Programs")
 
 
 def tesseract_installed() -> bool:
-    return shutil.which("tesseract") is not None
+    return find_tesseract() is not None
+
+
+def find_tesseract() -> str | None:
+    """Its Windows installer leaves PATH alone, and an app that the Dock starts has no package manager on PATH."""
+    usual = []
+    if sys.platform == "win32":
+        usual = [os.path.expandvars(rf"{root}\Tesseract-OCR\tesseract.exe") for root in _WINDOWS_PROGRAM_FOLDERS]
+    elif is_macos():
+        usual = [f"{folder}/tesseract" for folder in _MAC_PROGRAM_FOLDERS]
+    return find_program("tesseract") or next(
+        (path for path in usual if os.path.isabs(path) and os.path.isfile(path)), None
+    )
 
 
 def can_turn_pages() -> bool:
@@ -45,8 +61,16 @@ def languages() -> list[str]:
         )
     if len(installed) <= _MAX_LANGUAGES:
         return installed
-    own = _LANGUAGE_OF_LOCALE.get((locale.getlocale()[0] or "")[:2].lower())
+    own = _LANGUAGE_OF_LOCALE.get(_own_locale()[:2].lower())
     return [name for name in installed if name in (own, "eng")] or installed[:_MAX_LANGUAGES]
+
+
+def _own_locale() -> str:
+    if sys.platform == "win32":  # There `getlocale` says "German_Germany".
+        import ctypes
+
+        return locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "")
+    return locale.getlocale()[0] or ""
 
 
 @cache
@@ -55,9 +79,11 @@ def _installed() -> list[str]:
 
 
 def _tesseract(arguments: list[str], image: bytes, seconds: float) -> str:
+    if not (program := find_tesseract()):
+        raise Failed(FailureCode.UNREACHABLE, "Tesseract is not installed. Install it to read scans.")
     try:
         return subprocess.run(
-            ["tesseract", *arguments],
+            [program, *arguments],
             input=image,
             capture_output=True,
             check=True,

@@ -1,0 +1,136 @@
+"""What the server that a client starts will meet, where that differs from what this shell meets."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pkb.cli.connect import SESSION_BUS, server_entry
+from pkb.cli.doctor.entries import Entry
+from pkb.cli.doctor.findings import Finding
+from pkb.config import Config
+from pkb.errors import PkbError
+from pkb.macos import guarded_place, how_to_allow
+from pkb.paths import real_path
+from pkb.sources.mounts import check_is_folder
+
+_ONLY_FOR_HTTP = {"token", "tokens", "hosts", "oauth", "requests_per_minute"}
+_KEYRING_VARIABLES = (SESSION_BUS, "PYTHON_KEYRING_BACKEND")
+
+
+def check(entry: Entry, asked_about: Sequence[Path]) -> list[Finding]:
+    connected = Finding("ok", f"connected in {entry.client.path()}")
+    if entry.values.get("enabled") is False or entry.values.get("disabled") is True:
+        return [Finding("note", f"its entry is switched off in {entry.client.path()}.")]
+    if not entry.command:
+        return [connected]
+    if not shutil.which(entry.command):
+        return [Finding("FAIL", f"it starts {entry.command}, which is not there. Run {entry.connect_command}.")]
+    config = Config.load(entry.folders)
+    findings = [
+        *_command(entry),
+        *_folders(entry),
+        *_left_out(entry, config, asked_about),
+        *_guarded_folders(entry, config),
+        *_process(entry, config),
+    ]
+    return findings or [connected]
+
+
+def _command(entry: Entry) -> Iterator[Finding]:
+    program = shutil.which(entry.command, path=os.pathsep.join(os.get_exec_path(entry.environment)))
+    own = server_entry([])["command"]
+    if not program:
+        cause = f"it starts {entry.command}, which may be on this shell's PATH alone."
+        yield Finding("note", f"{cause} Run {entry.connect_command}.")
+    elif real_path(program) != real_path(own) and program != sys.executable:
+        cause = f"it starts {program}, and these checks are of {own}."
+        yield Finding("note", f"{cause} To use this installation, run {entry.connect_command}.")
+
+
+def _folders(entry: Entry) -> Iterator[Finding]:
+    for folder in entry.folders:
+        if not folder.is_absolute():
+            yield Finding("note", f"it serves {folder}, below whichever folder it is started in. Give the whole path.")
+            continue
+        try:
+            check_is_folder(folder)
+        except PkbError as error:
+            yield Finding("FAIL", f"{error} If it has moved, run {entry.connect_command}.")
+
+
+def _left_out(entry: Entry, config: Config, asked_about: Sequence[Path]) -> Iterator[Finding]:
+    """An entry of another name is there to serve something else."""
+    served = config.sources.values()
+    wanted = Config.load(asked_about).sources
+    names = [name for name, source in wanted.items() if not any(map(source.is_same_place, served))]
+    if names and entry.name == "pkb":
+        how = "with the same --folder" if asked_about else "without --folder"
+        remedy = f"If it should, run `pkb connect {entry.client_name}` {how}."
+        yield Finding("note", f"it does not serve {', '.join(names)}. {remedy}")
+
+
+def _guarded_folders(entry: Entry, config: Config) -> Iterator[Finding]:
+    """macOS gives each app its own permissions, and lets no program ask about another's."""
+    folders = [folder for source in config.sources.values() if (folder := source.folder)]
+    paths = [real_path(entry.command), *folders] if os.path.isabs(entry.command) else folders
+    by_place = {place: path for path in paths if (place := guarded_place(path))}
+    for place, path in by_place.items():
+        remedy = how_to_allow(place, entry.client.app)
+        yield Finding("note", f"macOS guards {path}, in {place.title}. If the assistant is kept out: {remedy}")
+
+
+def _process(entry: Entry, config: Config) -> Iterator[Finding]:
+    from pkb.cli.doctor.probe import look, look_in
+
+    environment = entry.environment
+    ours = look(entry.folders)
+    theirs = ours if environment == os.environ else look_in(environment, entry.folders)
+    if theirs.fault:
+        yield Finding("FAIL", f"its server cannot use its settings. {theirs.fault}")
+    elif not (theirs.has_sources or entry.folder_arguments):
+        cause = f"its server finds no source in {theirs.settings}."
+        yield Finding("FAIL", f"{cause} Run `pkb add FOLDER` if you have not, and then {entry.connect_command}.")
+    elif (theirs.settings, theirs.state) != (ours.settings, ours.state):
+        yield Finding(
+            "note",
+            f"its server uses {theirs.settings} and {theirs.state}, and this shell {ours.settings} and {ours.state}. "
+            "To share guards and history, give PKB_HOME and XDG_* the same values here and in `env` of its entry.",
+        )
+    else:
+        for name in sorted(ours.secrets.keys() - theirs.secrets.keys()):
+            yield _lost_secret(entry, name, ours.secrets[name])
+        for name in sorted(ours.programs.keys() - theirs.programs.keys()):
+            folder = os.path.dirname(ours.programs[name])
+            yield Finding("note", f"its server may not find {name}. Give it a PATH with {folder}, {_in_entry(entry)}.")
+        if entry.client.passes_on == "few" and (lost := _lost_variables(environment, config)):
+            yield Finding("note", f"its server gets no {', '.join(lost)}, unless that is set {_in_entry(entry)}.")
+
+
+def _lost_secret(entry: Entry, name: str, reference: str) -> Finding:
+    scheme, _, variable = reference.partition("://")
+    if scheme == "env":
+        cause = f"{name} refers to {variable}, which only this shell has"
+        remedy = f'Run `pkb secret set {variable}`, and use "keyring://{variable}".'
+    else:
+        cause = f"{name} is in a keyring that only this shell reaches"
+        needed = [name for name in _KEYRING_VARIABLES if name in os.environ and name not in entry.environment]
+        remedy = f"Set {' and '.join(needed) or 'the variables that the keyring needs'} {_in_entry(entry)}."
+    if entry.client.passes_on == "few":
+        return Finding("FAIL", f"{cause}. {remedy}")
+    return Finding("note", f"{cause}, unless {entry.client.title} passes on its environment. {remedy}")
+
+
+def _lost_variables(environment: dict[str, str], config: Config) -> list[str]:
+    """Those of this shell that change what pkb does."""
+    names = [f"PKB_{key.upper()}" for key in Config.model_fields if key not in _ONLY_FOR_HTTP]
+    if config.semantic and not config.embeddings.url:
+        names += ["HF_HOME", "HF_ENDPOINT"]
+    if any(source.url.lower().startswith("s3://") and not source.password for source in config.sources.values()):
+        names += sorted(name for name in os.environ if name.startswith("AWS_"))
+    return [name for name in [*names, "TESSDATA_PREFIX"] if os.environ.get(name) and name not in environment]
+
+
+def _in_entry(entry: Entry) -> str:
+    return f"in `env` of its entry in {entry.client.path()}"
