@@ -105,6 +105,7 @@ class Provider:
         return self._token(form)
 
     def _token(self, form):
+        self.token_request = form
         if form["grant_type"] == "refresh_token":
             self.refreshes += 1
             grant = self.issued[form["refresh_token"]]

@@ -78,6 +78,7 @@ def test_the_browser_logs_in_and_the_app_is_remembered(mailbox, provider, pkb, h
     monkeypatch.delenv("APP_SECRET")  # An assistant starts pkb with another environment.
     in_an_hour(monkeypatch)
     assert (messages(), provider.refreshes) == (1, 1)
+    assert provider.token_request["scope"] == "mail" and "resource" not in provider.token_request
 
 
 def test_over_ssh_the_last_address_is_pasted_and_only_the_right_state_counts(mailbox, pkb, monkeypatch):
@@ -123,6 +124,16 @@ def test_a_login_that_fails_says_why_and_leaves_the_last_one(logged_in, provider
     with pytest.raises(Forbidden, match="iss"):
         pkb("login", "work")
     assert messages() == 1 and Config.load().sources["work"].login.client_id == CLIENT_ID
+
+
+def test_a_password_waits_until_the_login_is_erased_and_add_says_so(logged_in, provider, pkb, monkeypatch):
+    monkeypatch.setenv(PASSWORD_VARIABLE, PASSWORD)
+    assert "`pkb logout work`" in pkb("add", logged_in.url(), "--password", PASSWORD_REFERENCE)
+    provider.grant.is_revoked = True
+    with pytest.raises(ConfigError, match="revoked"):
+        messages()
+    pkb("logout", "work")
+    assert messages() == 1
 
 
 def test_logging_in_as_someone_else_is_told_at_once(mailbox, provider, pkb):

@@ -175,7 +175,8 @@ def _remember(table: str, name: str, values: dict[str, str]) -> None:
     if values:
         with editing_config() as document:
             stored: Any = document[table]
-            stored[name]["login"] = {**stored[name].get("login", {}), **values}
+            stored[name].setdefault("login", {})
+            stored[name]["login"].update(values)
 
 
 def _show(text: str) -> None:

@@ -81,7 +81,7 @@ def add(
         stored = document.setdefault("sources", tomlkit.table(is_super_table=True))
         usual = _usual_name(settings)
         known = None if provider else _stored_name(stored, settings)
-        if not known:
+        if not known:  # Else it keeps its meaning, even if its host is a provider's domain.
             settings, mail_provider = at_provider(settings, provider)
             usual = mail_provider.name if mail_provider else usual
             known = _stored_name(stored, settings)
@@ -166,6 +166,9 @@ def _update(name: str, table: Table, settings: SourceSettings) -> str:
         if secret and table.get(key) != secret:
             table[key] = secret
             changes.append(f"{key} is now {secret}, which a running server takes when it next starts")
+    login = StoredLogin("source", name)
+    if (settings.password or settings.token) and login.was_made:
+        changes.append(f"its login is used instead, until you run {login.command('logout')}")
     if settings.writable not in (None, table.get("writable")):
         table["writable"] = settings.writable
         changes.append("it is now writable" if settings.writable else "it is now only read")

@@ -46,6 +46,8 @@ def mail_login(
 
 
 class _GivenEndpoints(Steps):
+    """Each token request names the scopes, since Microsoft's grant covers several services and a token only one."""
+
     client: MailOAuthClient
 
     async def discover(self, ctx: StepContext, /) -> Discovery:
@@ -69,7 +71,12 @@ class _GivenEndpoints(Steps):
     ) -> Tokens:
         if not self.client.issuer:
             callback_url = _without_issuer_at(pending.discovery.authorization_server.issuer, callback_url)
+        params["scope"] = " ".join(pending.scopes) or None
         return await super().finish_authorization(ctx, pending, callback_url, **params)
+
+    async def refresh(self, ctx: StepContext, tokens: Tokens, /, **params: str | None) -> Tokens:
+        params["scope"] = " ".join(tokens.requested_scopes) or None
+        return await super().refresh(ctx, tokens, **params)
 
 
 def _without_issuer_at(origin: str, callback_url: str) -> str:
