@@ -1,5 +1,6 @@
 """The `pkb` command."""
 
+import atexit
 import gc
 import os
 import sys
@@ -8,6 +9,7 @@ import sys
 def main() -> None:
     # Collecting while the SDK's thousands of classes load is a third of the start. Commands turn it on again.
     gc.disable()
+    atexit.register(gc.freeze)  # Collecting all of them again at the end would be a fifth of a short command.
     from pkb.cli.app import run
     from pkb.cli.streams import is_closed_pipe, use_utf8
     from pkb.errors import PkbError

@@ -72,6 +72,7 @@ def overview() -> App:
 
 def run(arguments: Sequence[str]) -> None:
     if list(arguments[:1]) != ["serve"]:
+        gc.set_threshold(100_000)  # A command has most of its modules still to load.
         gc.enable()
     names_command = any(name in arguments for commands in _COMMANDS.values() for name, _, _ in commands)
     (app if names_command else overview())(arguments, result_action="return_none")
