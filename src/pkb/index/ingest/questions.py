@@ -22,8 +22,7 @@ class Questions:
     def __init__(self, seconds: float) -> None:
         limits = Limits(extract_seconds=seconds, extract_memory_mb=_MEMORY_MB)
         self._seconds = seconds
-        # numpy's threads would each reserve memory, and none of them is used.
-        self._workers = Workers(lambda: limits, niceness=0, environment={"OPENBLAS_NUM_THREADS": "1"})
+        self._workers = Workers(lambda: limits, niceness=0)
         self._turn = BoundedSemaphore(_AT_ONCE)
         self._asked = 0.0
 

@@ -26,6 +26,8 @@ R = TypeVar("R")
 Process = subprocess.Popen[bytes]
 _AT_ONCE = min(os.cpu_count() or 1, 4)
 _LONGEST_SECONDS = 1_000_000
+_ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+"""numpy would start one for each core. None of them is used, but each reserves memory and spins for a while."""
 _RESTART = "If pkb was upgraded or moved while it ran, start it again."
 
 
@@ -111,7 +113,7 @@ class Workers:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                env={**os.environ, **self._environment},
+                env={**os.environ, **_ONE_BLAS_THREAD, **self._environment},
                 creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
             )
         except OSError as error:

@@ -9,10 +9,9 @@ from pkb.index.catalog import Catalog
 from pkb.index.vectors.sharing import Sharing
 from pkb.index.vectors.store import Store
 
-ENVIRONMENT = {
-    **dict.fromkeys(("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_IMPLICIT_TOKEN", "HF_HUB_DISABLE_PROGRESS_BARS"), "1"),
-    "OPENBLAS_NUM_THREADS": "1",
-}
+ENVIRONMENT = dict.fromkeys(
+    ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_IMPLICIT_TOKEN", "HF_HUB_DISABLE_PROGRESS_BARS"), "1"
+)
 _MOST_THREADS = 8
 
 
