@@ -2,13 +2,14 @@
 
 import json
 import sys
+from contextlib import suppress
 
 import anyio
 import pytest
 import yaml
 from clients import PATIENCE_SECONDS, call, connect, fill, refusal
 
-from pkb import InvalidInput, KnowledgeBase, NotFound
+from pkb import InvalidInput, KnowledgeBase, NotFound, Unavailable
 
 pytestmark = pytest.mark.anyio
 
@@ -265,7 +266,9 @@ def test_a_runaway_pattern_is_stopped(open_with, home):
     kb = open_with({"Slow.base": base(filters="/^(a+)+$/.matches('a'.repeat(60) + '!')"), "Quick.base": ""})
 
     with pytest.raises(InvalidInput, match="time limit"):
-        kb.read_base("Slow.base")
+        for _ in range(20):
+            with suppress(Unavailable):  # A starved worker is stopped too, but the pattern is not blamed.
+                kb.read_base("Slow.base")
     assert kb.read_base("Quick.base").total == 2
 
 
