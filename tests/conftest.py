@@ -1,5 +1,7 @@
+import gc
 import os
 import shutil
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -7,12 +9,31 @@ import pytest
 import servers
 
 
+def pytest_collection_finish():
+    """All that is loaded by now stays, so the collector need not go through it again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session")
+def folder_on_disk():
+    """CI keeps pytest's own folders in memory. A disk differs: it gives a deleted file's inode to the next new one."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
+
+
+@pytest.fixture
+def tmp_path(request, tmp_path, folder_on_disk):
+    return Path(tempfile.mkdtemp(dir=folder_on_disk)) if request.node.get_closest_marker("on_disk") else tmp_path
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(request, tmp_path_factory, folder_on_disk, monkeypatch):
     """No test touches the user's own settings, state or index."""
     for name in [name for name in os.environ if name.startswith("PKB_") and not name.startswith("PKB_TEST_")]:
         monkeypatch.delenv(name)
-    folder = tmp_path_factory.mktemp("home")
+    is_on_disk = request.node.get_closest_marker("on_disk")
+    folder = Path(tempfile.mkdtemp(dir=folder_on_disk)) if is_on_disk else tmp_path_factory.mktemp("home")
     monkeypatch.setenv("PKB_HOME", str(folder))
     monkeypatch.setenv("PKB_SEMANTIC", "false")
     monkeypatch.setenv("PKB_DEBUG", "1")

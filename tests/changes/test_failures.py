@@ -16,6 +16,7 @@ from pkb.errors import Conflict, Forbidden, Unavailable
 from pkb.sources import durable
 from pkb.sources.folder import LocalFolder
 
+pytestmark = pytest.mark.on_disk
 BEFORE = {"d/a.md": b"[n](../n.md)", "d/p.png": b"\x89", "n.md": b"[[d/a]]"}
 AFTER = {"e/f/a.md": b"[n](../../n.md)", "e/f/p.png": b"\x89", "n.md": b"[[e/f/a]]"}
 FOLDERS_AFTER = {"e": None, "e/f": None}

@@ -17,6 +17,7 @@ from pkb.config import Config
 from pkb.sources.opening import open_source
 from pkb.state.copies import zstd
 
+pytestmark = pytest.mark.on_disk
 GOOD = "# Plan\r\n\r\nMend the roof before the winter comes.\r\n"
 MINUTE, DAY = 60, 86_400
 

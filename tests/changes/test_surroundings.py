@@ -17,6 +17,7 @@ from pkb import Conflict, KnowledgeBase, NotFound, Unavailable
 from pkb.code import Scripts
 from pkb.state.audit import Audit
 
+pytestmark = pytest.mark.on_disk
 DAY = 86_400
 
 

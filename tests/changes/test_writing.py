@@ -11,6 +11,7 @@ import pytest
 import pkb
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound
 
+pytestmark = pytest.mark.on_disk
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs modes and symlinks")
 
 

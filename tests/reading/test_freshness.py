@@ -13,6 +13,8 @@ from mcp import Client
 from pkb import KnowledgeBase
 from pkb.index import index
 
+pytestmark = pytest.mark.on_disk
+
 
 def ids(kb, query):
     return sorted(item.id for item in kb.matches(query))

@@ -21,6 +21,7 @@ from pkb.sources.s3 import S3
 from pkb.sources.sql import SqlStore
 from pkb.sources.webdav import WebDav
 
+pytestmark = pytest.mark.on_disk
 # Each takes pytest's `getfixturevalue`, and gives the class and the settings of an empty store.
 STORES = {
     "folder": lambda fixture: (LocalFolder, {"url": str(fixture("empty_folder"))}),

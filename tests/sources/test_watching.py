@@ -16,6 +16,7 @@ from pkb.config import SourceSettings
 from pkb.sources import file_events
 from pkb.sources.folder import LocalFolder
 
+pytestmark = pytest.mark.on_disk
 OUTER_NAMESPACE = "PKB_TEST_OUTER_NAMESPACE"
 
 
