@@ -168,7 +168,7 @@ def refresh(options, scratch):
 
 def gmail(options, scratch):
     """Against the scripted server, which counts. Each message is in the inbox, in All Mail and under one more label."""
-    from providers import provider
+    from mail_providers import provider
 
     count = options.messages // 5
     with provider("gmail") as server:

@@ -109,7 +109,10 @@ async def test_a_failed_first_sync_is_tried_again_long_before_the_next_refresh(f
     far.add("roof a")
     far.proxy.drop(at)
     async with connect(None) as client:
-        assert await found(client, "roof") == [] and (await call(client, "status"))["problems"]
+        with anyio.fail_after(60):
+            while not (status := await call(client, "status"))["problems"]:
+                assert status["indexing"]  # It is being tried, for the first time or again.
+        assert await found(client, "roof") == []
         far.proxy.heal()
         await eventually(client, "roof", 1)
         assert not (await call(client, "status"))["problems"]

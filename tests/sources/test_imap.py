@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import servers
-from providers import provider
+from mail_providers import provider
 from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE
 
 from pkb.errors import ConfigError, Unavailable

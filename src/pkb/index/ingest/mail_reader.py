@@ -41,12 +41,14 @@ class MailReader:
 
     def after_scan(self) -> None:
         """Of the whole account. What was deferred goes on once the budget has room for it."""
+        newest = self._mail.newest_jobs(Task.DEFERRED, self._name, 1)
+        can_go_on = newest and (self._affordable(newest) or self._is_too_large(newest[0]))
+        frees_up_at = self._budget.frees_up_at()
         with recording(self._catalog, self._name) as record:
             record.checkpoint(self._account.checkpoint())
-            newest = self._mail.newest_jobs(Task.DEFERRED, self._name, 1)
-            if newest and (self._affordable(newest) or self._is_too_large(newest[0])):
+            if can_go_on:
                 record.change_task(Task.DEFERRED, Task.DOCUMENT)
-            record.backlog(self._backlog_notice())
+            record.backlog(self._backlog_notice(frees_up_at))
 
     def read(self) -> None:
         while jobs := self._next_round():
@@ -105,18 +107,19 @@ class MailReader:
                 record.failed(job, Failure(FailureCode.UNREACHABLE, reason), id, name)
 
     def _defer_the_rest(self) -> None:
+        frees_up_at = self._budget.frees_up_at()
         with recording(self._catalog, self._name) as record:
             record.change_task(Task.DOCUMENT, Task.DEFERRED)
-            record.backlog(self._backlog_notice())
+            record.backlog(self._backlog_notice(frees_up_at))
 
-    def _backlog_notice(self) -> str | None:
+    def _backlog_notice(self, frees_up_at: float) -> str | None:
         if not (backlog := self._mail.backlog(self._name)):
             return None
         missing = "1 message" if backlog.messages == 1 else f"{backlog.messages:,} messages"
         return (
             f"The source {self._name!r} still lacks {missing}, from {clock_time(backlog.newest)} back, since it "
             f"downloads at most {self._budget.limit / MB:,g} MB a day (`sources.{self._name}.daily_mb`). "
-            f"It goes on by itself, at the earliest {clock_time(self._budget.frees_up_at())}."
+            f"It goes on by itself, at the earliest {clock_time(frees_up_at)}."
         )
 
 

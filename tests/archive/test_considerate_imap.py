@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from clients import call, connect, found, pkb, wait_until
-from providers import ALL_MAIL, SENT, TRASH, provider
+from mail_providers import ALL_MAIL, SENT, TRASH, provider
 from samples import Scan, make_message, make_pdf
 from servers import require_program
 
@@ -219,6 +219,7 @@ def test_a_message_that_no_day_has_room_for_holds_up_no_other(account, synced):
         ("EXAMINE", "NO [LIMIT] Too many commands", 300),
         ("BODY", "NO [OVERQUOTA] Account exceeded command or bandwidth limits", 3600),
         ("LIST", "BYE [OVERQUOTA] Account exceeded command or bandwidth limits", 3600),
+        ("LOGIN", "NO [ALERT] Too many simultaneous connections. (Failure)", 300),
         ("LIST", "BAD User is authenticated but not connected.", 300),
     ],
 )
