@@ -1,6 +1,7 @@
 import json
 import re
 import zlib
+from importlib.util import find_spec
 from threading import Event
 
 import pytest
@@ -72,6 +73,8 @@ def use_model(home, monkeypatch):
     """Turns search by meaning on, with these `[embeddings]` settings."""
 
     def use(**settings):
+        if "url" not in settings and not find_spec("onnxruntime"):
+            pytest.skip("onnxruntime has no wheel for this Python")
         monkeypatch.delenv("PKB_SEMANTIC", raising=False)
         lines = [f"{key} = {json.dumps(value)}" for key, value in settings.items()]
         (home / "config.toml").write_text("\n".join(["[embeddings]", *lines]))

@@ -4,6 +4,7 @@ import re
 import shutil
 import sys
 from contextlib import suppress
+from importlib.util import find_spec
 
 import pytest
 from clients import fill, pkb
@@ -17,11 +18,14 @@ from pkb.cli.clients import CLIENTS
 def user(tmp_path, monkeypatch):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path / "user"))
+    for name in ("APPDATA", "LOCAL_APPDATA"):
+        monkeypatch.setenv(f"WIN_PD_OVERRIDE_{name}", str(tmp_path / "user" / name))
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
     for name in ("DBUS_SESSION_BUS_ADDRESS", "VSCODE_APPDATA", "VSCODE_PORTABLE", "TESSDATA_PREFIX"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("PATH", os.defpath)
+    if sys.platform != "win32":
+        monkeypatch.setenv("PATH", os.defpath)
     return tmp_path / "user"
 
 
@@ -88,6 +92,8 @@ def test_each_fault_is_named_with_its_remedy_and_none_stops_the_other_checks(vau
         f"token = 'env://NOT_SET'\n[sources.notes]\nurl = '{vault}'\n[sources.disk]\nurl = '{vault.parent / 'gone'}'\n"
         f"[upstream.lost]\ncommand = '{vault / 'no-program'}'\n[embeddings]\nmodel = '{vault / 'no-model'}'"
     )
+    if not find_spec("onnxruntime"):
+        pytest.skip("onnxruntime has no wheel for this Python")
     monkeypatch.delenv("PKB_SEMANTIC")
     (user / ".cursor").mkdir(parents=True)
     (user / ".cursor/mcp.json").write_text(json.dumps({"mcpServers": {"pkb": {"command": str(vault / "old-pkb")}}}))
@@ -163,7 +169,7 @@ def test_a_server_that_would_read_other_settings_is_named(notes, home, doctor):
         ({"args": ["serve", "~/gone"]}, ["FAIL Claude Code: The folder", "note Claude Code: it does not serve vault."]),
         ({"args": ["serve", "--tools", "code", "${NOTES}", "${workspaceFolder}"]}, []),
         ({"args": ["serve", "vault"]}, ["note Claude Code: it serves vault, below"]),
-        ({"command": shutil.which("git") or shutil.which("sh")}, ["note Claude Code: it starts"]),
+        ({"command": shutil.which("sh") or shutil.which("cmd")}, ["note Claude Code: it starts"]),
         ({"disabled": True}, ["note Claude Code: its entry is switched off"]),
     ],
 )
