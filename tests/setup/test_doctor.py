@@ -12,6 +12,7 @@ from clients import fill, pkb
 from pkb import KnowledgeBase, macos
 from pkb.cli.app import app
 from pkb.cli.clients import CLIENTS
+from pkb.login.stored import StoredLogin
 
 
 @pytest.fixture(autouse=True)
@@ -142,11 +143,16 @@ def test_a_keyring_that_the_clients_server_cannot_reach_is_named(notes, home, do
     packages = fill(notes.with_name("packages"), {"own_keyring.py": backend})
     monkeypatch.setenv("PYTHONPATH", str(packages), prepend=os.pathsep)
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "own_keyring.Own")
-    monkeypatch.setattr("keyring.get_password", lambda *_: "key")
-    store(home, notes, "[summarizer]\nurl = 'http://localhost'\nmodel = 'm'\napi_key = 'keyring://doctors-test'")
+    kept = {"doctors-test": "key"}
+    monkeypatch.setattr("pkb.keyring_entries.read", kept.get)
+    monkeypatch.setattr("pkb.keyring_entries.write", kept.__setitem__)
+    summarizer = "[summarizer]\nurl = 'http://localhost'\nmodel = 'm'\napi_key = 'keyring://doctors-test'"
+    store(home, notes, f"{summarizer}\n[upstream.wiki]\nurl = 'http://localhost'")
+    StoredLogin("upstream", "wiki").replace(None, "token")
     run("connect", "codex")
-    [line] = doctor()
-    assert line.startswith("FAIL Codex: `summarizer.api_key` is in a keyring") and "PYTHON_KEYRING_BACKEND" in line
+    key, login = doctor()
+    assert key.startswith("FAIL Codex: `summarizer.api_key` is in a keyring") and "PYTHON_KEYRING_BACKEND" in key
+    assert login.startswith("FAIL Codex: the login of wiki is in a keyring")
     change_entry("codex", env={"PYTHON_KEYRING_BACKEND": "own_keyring.Own"})
     assert doctor() == []
 
