@@ -60,6 +60,8 @@ class Provider:
             self.folders |= {name: Folder(attribute) for name, attribute in _GMAILS_OWN.items()}
         self.interject = lambda command: None
         """Gives the answer to a command in place of the usual one. One that begins with BYE also hangs up."""
+        self.stumble = lambda message, item: None
+        """Gives the answer with which a fetch ends when it comes to a message."""
         self.idling = {}
         """The folder that each session in IDLE has open."""
         self.modseq = 1
@@ -126,7 +128,7 @@ class _Session(socketserver.StreamRequestHandler):
                 tag, command = line.decode().strip().split(" ", 1)
                 self.provider.commands.append(command)
                 if not (answer := self.provider.interject(command)):
-                    name, *arguments = shlex.split(re.sub(r"^UID |[()]", "", command))
+                    name, *arguments = shlex.split(re.sub(r'^UID |("[^"]*")|[()]', r"\1", command))
                     answer = getattr(self, f"do_{name.lower()}")(*arguments)
                 if answer and answer.startswith("BYE"):
                     self.say(f"* {answer}")
@@ -172,6 +174,9 @@ class _Session(socketserver.StreamRequestHandler):
         return "OK [READ-ONLY] selected"
 
     def do_search(self, numbers, key, value=None):
+        if numbers == "UID":
+            self.say(f"* SEARCH {key}" if int(key) in self.folder.messages else "* SEARCH")
+            return
         first, last = map(int, numbers.split(":"))
         with self.provider.lock:
             among = list(self.folder.messages.items())[first - 1 : last]
@@ -188,9 +193,13 @@ class _Session(socketserver.StreamRequestHandler):
     def do_fetch(self, uids, *items):
         wanted = set(map(int, uids.split(",")))
         for number, (uid, message) in enumerate(list(self.folder.messages.items()), 1):
-            if uid in wanted:
-                parts = b" ".join(self._part(message, item) for item in items)
-                self.say(b"* %d FETCH (UID %d %b)" % (number, uid, parts))
+            if uid not in wanted:
+                continue
+            if answer := self.provider.stumble(message, items[0]):
+                return answer
+            parts = b" ".join(self._part(message, item) for item in items)
+            self.say(b"* %d FETCH (UID %d %b)" % (number, uid, parts))
+        return None
 
     def _part(self, message, item):
         if part := re.fullmatch(r"BODY\.PEEK\[\](?:<(\d+)\.(\d+)>)?", item):

@@ -1,6 +1,7 @@
 """What pkb asks of a mail provider, counted by a server that answers as they document it."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -11,7 +12,7 @@ from samples import Scan, make_message, make_pdf
 from servers import require_program
 
 from pkb import KnowledgeBase
-from pkb.errors import Unavailable
+from pkb.errors import PkbError, Unavailable
 from pkb.sources import budget, imap_commands, imap_watching
 
 pytestmark = pytest.mark.anyio
@@ -132,15 +133,74 @@ def test_mail_in_a_translated_trash_is_left_out(gmail, synced):
     [
         ("", ["Privé/"], {"open"}),
         ("/[Gmail]/Alle Nachrichten", ["Privé/"], {"open"}),
-        ("", ["\\[Gmail\\]/"], {"open", "secret"}),
+        ("", ["Privé/**"], {"open"}),
+        ("", ["[Old](100%)/"], {"open"}),
+        ("", ["[Gmail]/"], {"open", "secret"}),
         ("", ["*", "!Work/", "!Work/*"], {"open", "secret"}),
     ],
 )
 def test_mail_with_an_excluded_label_comes_in_through_no_other_folder(gmail, use, synced, root, exclude, expected):
     use({"url": gmail.url + root, "exclude": exclude})
     gmail.add(mail("open"), "Work")
-    gmail.add(mail("secret"), "INBOX", "Work", "Privé/Médecin")
+    gmail.add(mail("secret"), "INBOX", "Work", "Privé/Médecin", "[Old](100%)")
     assert names(synced()) == expected and len(gmail.downloads) == len(expected)
+
+
+def test_to_exclude_a_label_erases_its_mail_at_once_even_in_a_pause(gmail, use, synced):
+    gmail.add(mail("open"), "INBOX", SENT)
+    gmail.add(mail("secret"), "INBOX", "Private")
+    synced()
+    gmail.interject = lambda command: THROTTLED
+    use({"url": gmail.url, "exclude": ["Private/", f"{SENT}/"]})
+    kb = synced()
+    assert names(kb) == {"open"} and not names(kb, "tag:Sent")
+
+
+def test_no_folder_is_skipped_for_being_named_like_one_of_a_program(microsoft, synced):
+    for number, folder in enumerate([".NET", "node_modules", "logseq/bak"]):
+        microsoft.add(mail(f"n{number}"), folder)
+    assert len(names(synced())) == 3
+
+
+def test_two_that_sync_at_once_ask_for_each_message_once(microsoft, enter):
+    for number in range(20):
+        microsoft.add(mail(f"n{number}"), "INBOX")
+    bases = [enter(KnowledgeBase.open(wait=False, watch=False)) for _ in range(2)]
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(KnowledgeBase.sync, bases))
+    assert len(microsoft.downloads) == 20 and microsoft.count("SIZE") == 1
+
+
+@pytest.mark.parametrize(
+    ("item", "answer"),
+    [
+        ("SIZE", "NO Some messages could not be FETCHed (Failure)"),
+        ("BODY", "NO Some messages could not be FETCHed (Failure)"),
+        ("BODY", "OK FETCH completed."),
+        ("BODY", "BYE FETCH failed: Internal error occurred."),
+    ],
+)
+def test_a_message_that_the_server_withholds_is_named_and_costs_no_other(microsoft, synced, item, answer):
+    sent = [microsoft.add(mail(f"n{number}"), "INBOX") for number in range(12)]
+    microsoft.stumble = lambda message, asked: answer if message is sent[5] and item in asked else None
+    kb = synced()
+    assert len(names(kb)) == 11 == len(microsoft.downloads) and "may be missing" in kb.search("roof").notice
+    assert [problem.id for problem in kb.status().problems] == ["far:INBOX/14-6.eml"]
+    microsoft.stumble = lambda message, asked: None
+    kb = synced()
+    assert len(names(kb)) == 12 == len(microsoft.downloads) and not kb.status().problems
+
+
+def test_what_came_before_the_server_throttled_is_kept_and_counted(microsoft, synced, later):
+    for number in range(10):
+        microsoft.add(mail(f"n{number}", 100_000), "INBOX")
+    microsoft.stumble = lambda message, item: THROTTLED if len(microsoft.downloads) == 6 else None
+    kb = synced()
+    source = kb.status().sources[1]
+    assert len(names(kb)) == 6 and source.paused_until and source.budget.used_mb == 0.57
+    microsoft.stumble = lambda message, item: None
+    later(300)
+    assert len(names(synced())) == 10 == len(microsoft.downloads)
 
 
 def test_moved_mail_is_not_downloaded_again_unless_it_cannot_be_told_from_other_mail(microsoft, synced):
@@ -312,3 +372,26 @@ def test_a_server_that_grants_one_connection_is_read_on_the_timer(account, servi
     microsoft.add(mail("a"), "INBOX")
     wait_until(lambda: names(kb) == {"a"})
     assert microsoft.count("LOGIN") == 2 and not kb.status().problems
+
+
+def test_throttling_in_idle_holds_up_new_mail_only_for_the_time_asked(microsoft, serving):
+    answers = iter(["NO Request is throttled. Suggested Backoff Time: 900 milliseconds"])
+    microsoft.interject = lambda command: next(answers, None) if command == "IDLE" else None
+    kb = serving()
+    wait_until(lambda: microsoft.count("IDLE"))
+    microsoft.add(mail("a"), "INBOX")
+    wait_until(lambda: names(kb) == {"a"})
+
+
+def test_a_message_that_is_asked_for_by_id_obeys_the_budget_and_a_server_takes_a_new_one(account, use, serving):
+    microsoft = account("microsoft", daily_mb=0.1)
+    for number, size in enumerate([60_000, 5000, 60_000, 60_000]):
+        microsoft.add(mail(f"n{number}", size), "INBOX", received=day(number))
+    kb = serving()
+    wait_until(lambda: "lacks 3 messages" in (kb.status().notice or ""))
+    assert "roof n1" in kb.fetch("far:INBOX/14-2.eml").text and "lacks 2 messages" in kb.status().notice
+    with pytest.raises(PkbError, match="daily_mb"):
+        kb.fetch("far:INBOX/14-1.eml")
+    use({"url": microsoft.url, "daily_mb": 1})
+    wait_until(lambda: len(names(kb)) == 4)
+    assert len(microsoft.downloads) == 4 and not kb.status().notice

@@ -94,7 +94,10 @@ def _narrow(catalog: Catalog, old: Coverage, new: Coverage, source: Source) -> b
     if (old.exclusions, old.junk) == (new.exclusions, new.junk):
         return False
     maintenance.forget_scan(catalog, old.name)
-    has_dropped = maintenance.forget_files(catalog, old.name, source.guards.excludes)
+    labelled = catalog.mail.paths_with_label(old.name, source.guards.excludes_label)
+    has_dropped = maintenance.forget_files(
+        catalog, old.name, lambda path: path in labelled or source.guards.excludes(path)
+    )
     if old.junk and not new.junk:
         has_dropped |= maintenance.forget_junk(catalog, old.name, source.guards.skips_mail_in)
     elif new.junk and not old.junk:

@@ -97,7 +97,8 @@ def why_not_indexed(snapshot: Snapshot, source: Source, path: str) -> str:
         if file.state is FileState.FAILED and file.failure:
             return file.failure.reason if file.path == path else f"It is inside {file.path!r}. {file.failure.reason}"
         if file.state is FileState.WAITING:
-            return "It is waiting to be indexed."
+            stored = snapshot.files.source(source.name)
+            return f"It is waiting to be indexed. {stored.outage or stored.backlog or ''}".strip()
         if file.state is FileState.READ:
             return "It is a mailbox or an export. `browse` lists its items, which have ids of their own."
         if snapshot.items.first_in(source.name, file.path):

@@ -51,7 +51,11 @@ class Interrupted(Unavailable):
         self.wait = wait
 
 
-class Throttled(Unavailable):
+class NotNow(Unavailable):
+    """Nothing is wrong with the file or the source, but it must not be asked for now."""
+
+
+class Throttled(NotNow):
     """The server asks to be left alone for `seconds`."""
 
     def __init__(self, message: str, seconds: float) -> None:

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from pkb.config import private_folder, state_folder
 from pkb.errors import using_own_files
-from pkb.sources.base import Throttled
+from pkb.sources.base import NotNow, Throttled
 from pkb.state.database import file_lock
 
 MB = 2**20
@@ -35,9 +35,10 @@ class _Ledger(BaseModel):
 class Budget:
     """It covers the last 24 hours, since no provider says when its day begins."""
 
-    def __init__(self, account: str, daily_mb: Callable[[], float]) -> None:
+    def __init__(self, source: str, account: str, daily_mb: Callable[[], float]) -> None:
         self._file_name = f"{hashlib.sha256(account.lower().encode()).hexdigest()[:16]}.json"
         self._daily_mb = daily_mb
+        self.setting = f"`sources.{source}.daily_mb`"
 
     @property
     def limit(self) -> float:
@@ -49,6 +50,11 @@ class Budget:
 
     def used(self) -> int:
         return sum(self._read().downloaded.values())
+
+    def check_room(self, size: int) -> None:
+        if self.used() + size > self.limit:
+            cause = f"The daily budget of {self._daily_mb():,g} MB has no room for this message."
+            raise NotNow(f"{cause} Try again tomorrow, or raise {self.setting}.")
 
     def spend(self, size: int) -> None:
         hour = int(time.time()) // _HOUR * _HOUR

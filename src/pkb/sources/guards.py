@@ -11,6 +11,7 @@ from pkb.sources.patterns import Patterns
 
 # Assistants obey these files, so text that an assistant has read must not be able to change them.
 _INSTRUCTIONS = {"claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md", "qwen.md"}
+_ANY_NAME = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 
 class _Scope(NamedTuple):
@@ -27,9 +28,10 @@ class Guards:
     def __init__(self, settings: SourceSettings, *, protect_instructions: bool = True) -> None:
         self._root = _root_of(settings)
         self.wants_junk = settings.junk
+        self._is_mail_account = settings.is_mail_account
         self._instructions = _INSTRUCTIONS if protect_instructions else set()
         sources = [settings, *settings.overlapping]
-        self._excluded = self._binding([_Scope(_root_of(each), Patterns(each.exclude)) for each in sources])
+        self._excluded = self._binding([_Scope(_root_of(each), Patterns(_exclusions(each))) for each in sources])
         self._protected = self._binding([_Scope(_root_of(each), Patterns(each.protect)) for each in sources])
 
     @property
@@ -41,12 +43,16 @@ class Guards:
         """A folder's path ends in `/`."""
         return bool(self._excluded) and any(scope.matches(self._root + path) for scope in self._excluded)
 
+    def excludes_label(self, label: str) -> bool:
+        """Whether its mail is unwanted everywhere. Patterns such as `["*", "!Work/"]` pick folders, and name none."""
+        return self.excludes(f"{label}/{_ANY_NAME}.eml") and not self.excludes(f"{_ANY_NAME}/{_ANY_NAME}.eml")
+
     def hides(self, path: str) -> str | None:
         """Why `path` is not part of the source, if it is not. A folder's path ends in `/`."""
         for part in path.removesuffix("/").split("/"):
             if part in ("", ".", "..") or "\0" in part:
                 return "it is not a path inside the source"
-            if part.startswith(".") or part.lower() == "node_modules":
+            if (part.startswith(".") or part.lower() == "node_modules") and not self._is_mail_account:
                 return "dot-folders, dot-files and node_modules are skipped"
         return "it matches `exclude`" if self.excludes(path) else None
 
@@ -74,9 +80,19 @@ class Guards:
     def _binding(self, scopes: list[_Scope]) -> list[_Scope]:
         """The first is this source's own. Whoever names a folder that another guards as a whole means to use it."""
         own, *others = scopes
-        any_note = f"{self._root}\N{OBJECT REPLACEMENT CHARACTER}.md"
+        any_note = f"{self._root}{_ANY_NAME}.md"
         binding = [own, *(scope for scope in others if not scope.matches(any_note))]
         return [scope for scope in binding if scope.patterns.lines]
+
+
+def _exclusions(settings: SourceSettings) -> list[str]:
+    """For a mail account, `[Gmail]/Drafts/` also means the folder of that very name."""
+    lines = []
+    for line in settings.exclude:
+        lines.append(line)
+        if settings.is_mail_account and "[" in line and "\\" not in line:
+            lines.append(line.replace("[", "\\["))
+    return lines
 
 
 def _root_of(settings: SourceSettings) -> str:

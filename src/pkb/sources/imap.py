@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
 from threading import Event
-from typing import NamedTuple
 from urllib.parse import quote
 
 from imapclient import IMAPClient
@@ -18,14 +17,14 @@ from imapclient import IMAPClient
 from pkb.config import SourceSettings
 from pkb.errors import Unavailable
 from pkb.formats.mail import headers
-from pkb.sources import imap_names
 from pkb.sources.base import File, Skipped
-from pkb.sources.budget import MB, Budget
-from pkb.sources.imap_answers import is_refusal, unless_refused
-from pkb.sources.imap_commands import fetch, from_the_end, is_gmail
+from pkb.sources.budget import Budget
+from pkb.sources.imap_answers import unless_refused
+from pkb.sources.imap_commands import fetch, from_the_end
 from pkb.sources.imap_connection import ImapConnection, Refused
-from pkb.sources.imap_contents import Contents, Counters, Facts, Stamp, Wanted
-from pkb.sources.imap_names import INBOX, Folder
+from pkb.sources.imap_contents import Contents, Facts, Stamp, Wanted
+from pkb.sources.imap_download import Download, Piece
+from pkb.sources.imap_folders import INBOX, Counters, Folder, Folders, Place
 from pkb.sources.imap_watching import InboxWatcher
 from pkb.sources.mail_account import MailAccount
 from pkb.sources.remote import Account, is_within
@@ -35,28 +34,18 @@ _MESSAGE_PATH = re.compile(r"(.+)/([0-9]{1,10})-([1-9][0-9]{0,9})\.eml")
 _CHUNK_BYTES = 4 * 2**20
 
 
-class _Place(NamedTuple):
-    """Where a UID means one message."""
-
-    folder: str
-    validity: int
-
-
 class Imap(MailAccount):
     def __init__(self, name: str, settings: SourceSettings) -> None:
         super().__init__(name, settings)
         self._account = Account(name, settings)
-        self.budget = Budget(f"{self._account.user}@{self._account.host}", lambda: self.settings.daily_mb)
+        self.budget = Budget(name, f"{self._account.user}@{self._account.host}", lambda: self.settings.daily_mb)
         self._connection = ImapConnection(self._account, self.budget)
-        self._root = imap_names.standard_inbox(self._account.folder)
-        self._folders: dict[str, Folder] = {}
-        """Those that are part of the source."""
-        self._excluded_labels: tuple[bytes, ...] = ()
-        self._contents: dict[_Place, Contents] = {}
+        self._folders = Folders(self._account, lambda: self.guards)
+        self._contents: dict[Place, Contents] = {}
 
     @property
     def location(self) -> str:
-        return f"{self._account.scheme}://{self._authority}/{quote(self._root)}"
+        return f"{self._account.scheme}://{self._authority}/{quote(self._folders.root)}"
 
     @property
     def _authority(self) -> str:
@@ -72,11 +61,11 @@ class Imap(MailAccount):
 
     def path_at(self, url: str) -> str | None:
         match = _MESSAGE_IN_URL.fullmatch(super().path_at(url) or "")
-        return f"{match[1]}/{match[2]}-{match[3]}.eml" if match and is_within(match[1], self._root) else None
+        return f"{match[1]}/{match[2]}-{match[3]}.eml" if match and is_within(match[1], self._folders.root) else None
 
     def listing(self, under: str = "") -> Iterator[File | Skipped]:
         under = under.strip("/")
-        for folder in self._connection.run(self._list_folders).values():
+        for folder in self._connection.run(self._folders.list).values():
             if not (is_within(folder.path, under) or folder.path == under.rpartition("/")[0]):
                 continue
             try:
@@ -91,37 +80,47 @@ class Imap(MailAccount):
         return json.dumps({place.folder: contents.stamp for place, contents in known if contents.stamp})
 
     def resume(self, files: Iterable[File], checkpoint: str | None) -> None:
-        known: dict[_Place, Contents] = defaultdict(Contents)
+        known: dict[Place, Contents] = defaultdict(Contents)
         for folder, (counters, checksum) in json.loads(checkpoint or "{}").items():
             stamp = Stamp(Counters(*counters), checksum)
-            known[_Place(folder, stamp.counters.validity)].stamp = stamp
+            known[Place(folder, stamp.counters.validity)].stamp = stamp
         for file in files:
             place, uid = self._parse(file.path)
             known[place].remember(uid, Facts(file.size, file.modified, file.identity), file.flags or ())
         self._contents = dict(known)
 
     def watch(self, stop: Event) -> Iterator[set[str]]:
-        watcher = InboxWatcher(ImapConnection(self._account, self.budget), self._folder_to_idle_on, stop)
+        watcher = InboxWatcher(ImapConnection(self._account, self.budget, is_spare=True), self._folder_to_idle_on, stop)
         return watcher.changes(self.settings.refresh_seconds)
 
     def chunks(self, path: str) -> Iterator[bytes]:
         self.guards.check_readable(path)
         place, uid = self._parse(path)
-        self._check_budget(self._size(place, [uid]))
         for offset in count(0, _CHUNK_BYTES):
-            chunk = self._connection.run(partial(self._download, place, [uid], offset)).get(uid)
-            if chunk is None:
-                raise self._gone(path)
-            yield chunk
+            sizes = {uid: max(0, self._size(place, uid) - offset)}
+            download = Download(self._folders, self.budget, place, sizes, Piece(offset, _CHUNK_BYTES))
+            self._connection.run(download.go_on)
+            if uid not in download.bodies:
+                is_there = self._connection.run(partial(self._is_there, place, uid))
+                raise Refused(self._withheld) if is_there else self._gone(path)
+            yield download.bodies[uid]
             # The size that a server states may be an estimate, so only a short chunk marks the end.
-            if len(chunk) != _CHUNK_BYTES:
+            if len(download.bodies[uid]) != _CHUNK_BYTES:
                 return
 
     def read_many(self, paths: Sequence[str]) -> dict[str, bytes]:
+        """After a failure it gives what has come, if anything has."""
         found: dict[str, bytes] = {}
         for place, batch in self._by_place(paths).items():
-            bodies = self._connection.run(partial(self._download, place, list(batch), None))
-            found |= {batch[uid]: body for uid, body in bodies.items()}
+            download = Download(self._folders, self.budget, place, {uid: self._size(place, uid) for uid in batch})
+            try:
+                self._connection.run(download.go_on)
+            except Unavailable:
+                if not (found or download.bodies):
+                    raise
+                break
+            finally:
+                found |= {batch[uid]: body for uid, body in download.bodies.items()}
         return found
 
     def message_ids(self, paths: Sequence[str]) -> dict[str, str]:
@@ -138,13 +137,13 @@ class Imap(MailAccount):
         self._account.closed.set()
         self._connection.close()
 
-    def _parse(self, path: str) -> tuple[_Place, int]:
+    def _parse(self, path: str) -> tuple[Place, int]:
         if match := _MESSAGE_PATH.fullmatch(path):
-            return _Place(match[1], int(match[2])), int(match[3])
+            return Place(match[1], int(match[2])), int(match[3])
         raise self._gone(path)
 
-    def _by_place(self, paths: Sequence[str]) -> dict[_Place, dict[int, str]]:
-        batches: dict[_Place, dict[int, str]] = defaultdict(dict)
+    def _by_place(self, paths: Sequence[str]) -> dict[Place, dict[int, str]]:
+        batches: dict[Place, dict[int, str]] = defaultdict(dict)
         for path in paths:
             self.guards.check_readable(path)
             if _MESSAGE_PATH.fullmatch(path):
@@ -152,107 +151,68 @@ class Imap(MailAccount):
                 batches[place][uid] = path
         return batches
 
+    @property
+    def _withheld(self) -> str:
+        return f"{self._account.server} lists this message, but does not give it out. It is asked for again later."
+
     def _folder_to_idle_on(self) -> Folder | None:
         """None unless the first connection is logged in, so that a refused login is not tried twice."""
-        return self._folders.get(self._root or INBOX) if self._connection.can_idle else None
+        return self._folders.by_path.get(self._folders.root or INBOX) if self._connection.can_idle else None
 
-    def _list_folders(self, client: IMAPClient) -> dict[str, Folder]:
-        every = imap_names.list_folders(client)
-        within = {folder.path for folder in every if folder.is_selectable and is_within(folder.path, self._root)}
-        self._folders = {each.path: each for each in imap_names.visible(every, self.guards) if each.path in within}
-        if not within or (self._root and not self._folders):
-            cause = "is skipped as junk or by `exclude`" if within else "does not exist"
-            raise self._account.mend("url", f"The folder {self._root or INBOX!r} {cause}")
-        self._excluded_labels = imap_names.excluded_labels(every, self.guards) if is_gmail(client) else ()
-        self._contents = {place: known for place, known in self._contents.items() if place.folder in self._folders}
-        return self._folders
-
-    def _files_in(self, folder: Folder) -> Iterator[File]:
+    def _files_in(self, folder: Folder) -> Iterator[File | Skipped]:
         """Each batch as soon as it is known, so that an interrupted listing is not lost."""
         if not (opened := self._connection.run(partial(self._refresh, folder.path))):
             return
         place, contents = opened
         flags = contents.flags
         for batch in from_the_end(sorted(flags)):
-            if unknown := [uid for uid in batch if uid not in contents.facts]:
-                self._connection.run(partial(self._ask_for_facts, place, contents, unknown))
+            if not all(uid in contents.facts for uid in batch):
+                self._connection.run(partial(self._ask_for_facts, place, contents, batch))
             for uid in batch:
+                version = f"{place.validity}-{uid}"
+                path = f"{folder.path}/{version}.eml"
                 if facts := contents.facts.get(uid):
-                    yield _file(folder, f"{place.validity}-{uid}", facts, flags[uid])
+                    label = folder.label if facts.identity else None  # Only Gmail has either.
+                    yield File(
+                        path,
+                        version,
+                        facts.size,
+                        facts.received,
+                        flags=flags[uid],
+                        identity=facts.identity,
+                        label=label,
+                    )
+                else:
+                    yield Skipped(path, self._withheld, temporary=True)
 
-    def _refresh(self, folder: str, client: IMAPClient) -> tuple[_Place, Contents] | None:
-        if not (counters := self._examine(folder, client)):
+    def _refresh(self, folder: str, client: IMAPClient) -> tuple[Place, Contents] | None:
+        if not (counters := self._folders.examine(folder, client)):
             return None
-        place = _Place(folder, counters.validity)
+        place = Place(folder, counters.validity)
         contents = self._contents.get(place) or Contents()
-        others = {other: known for other, known in self._contents.items() if other.folder != folder}
-        self._contents = others | {place: contents}
-        contents.refresh(client, counters, Wanted(self.settings.junk, self._excluded_labels))
+        others = self._folders.by_path.keys() - {folder}
+        self._contents = {other: known for other, known in self._contents.items() if other.folder in others}
+        self._contents[place] = contents
+        contents.refresh(client, counters, Wanted(self.settings.junk, self._folders.excluded_labels))
         return place, contents
 
-    def _ask_for_facts(self, place: _Place, contents: Contents, uids: list[int], client: IMAPClient) -> None:
-        if self._open(place, client):
-            contents.ask_for_facts(client, uids)
+    def _ask_for_facts(self, place: Place, contents: Contents, uids: Sequence[int], client: IMAPClient) -> None:
+        if self._folders.open(place, client):
+            contents.ask_for_facts(client, [uid for uid in uids if uid not in contents.facts])
 
-    def _message_ids(self, place: _Place, uids: list[int], client: IMAPClient) -> dict[int, str]:
+    def _message_ids(self, place: Place, uids: list[int], client: IMAPClient) -> dict[int, str]:
         found = {}
         with unless_refused():
-            for uid, answer in fetch(client, uids, ["ENVELOPE"]) if self._open(place, client) else ():
+            for uid, answer in fetch(client, uids, ["ENVELOPE"]) if self._folders.open(place, client) else ():
                 envelope = answer.get(b"ENVELOPE")
                 if envelope and (ids := headers.message_ids(envelope.message_id or b"")):
                     found[uid] = ids[0]
         return found
 
-    def _download(self, place: _Place, uids: list[int], offset: int | None, client: IMAPClient) -> dict[int, bytes]:
-        """One chunk if there is an `offset`."""
-        if not self._open(place, client):
-            return {}
-        part = "" if offset is None else f"<{offset}.{_CHUNK_BYTES}>"
-        try:
-            answers = dict(fetch(client, uids, [f"BODY.PEEK[]{part}"]))
-        except (OSError, client.AbortError):
-            size = self._size(place, uids)
-            self.budget.spend(size if offset is None else min(size, _CHUNK_BYTES))  # Most of it may have been sent.
-            raise
-        bodies = {
-            uid: body
-            for uid, answer in answers.items()
-            for key, body in answer.items()
-            if key.startswith(b"BODY[]") and isinstance(body, bytes)
-        }
-        self.budget.spend(sum(map(len, bodies.values())))
-        return bodies
+    def _is_there(self, place: Place, uid: int, client: IMAPClient) -> bool:
+        return self._folders.open(place, client) and uid in client.search(["UID", uid])
 
-    def _size(self, place: _Place, uids: list[int]) -> int:
-        """As far as it is known."""
-        facts = self._contents.get(place, Contents()).facts
-        return sum(facts[uid].size for uid in uids if uid in facts)
-
-    def _check_budget(self, size: int) -> None:
-        if self.budget.used() + size > self.budget.limit:
-            raise Unavailable(
-                f"The daily budget of {self.budget.limit / MB:,g} MB has no room for this message. "
-                f"Try again tomorrow, or raise {self._account.setting('daily_mb')}."
-            )
-
-    def _open(self, place: _Place, client: IMAPClient) -> bool:
-        counters = self._examine(place.folder, client)
-        return counters is not None and counters.validity == place.validity
-
-    def _examine(self, folder: str, client: IMAPClient) -> Counters | None:
-        """Open a folder read-only. None if it has gone."""
-        if folder not in self._folders and folder not in self._list_folders(client):
-            return None
-        try:
-            told = client.select_folder(self._folders[folder].mailbox, readonly=True)
-        except client.Error as error:
-            if not is_refusal(error) or folder in self._list_folders(client):
-                raise
-            return None
-        return Counters(told.get(b"UIDVALIDITY", 0), told[b"EXISTS"], told.get(b"UIDNEXT"), told.get(b"HIGHESTMODSEQ"))
-
-
-def _file(folder: Folder, version: str, facts: Facts, flags: tuple[str, ...]) -> File:
-    """Only Gmail tells an identity, and only there is a folder a label."""
-    path, label = f"{folder.path}/{version}.eml", folder.label if facts.identity else None
-    return File(path, version, facts.size, facts.received, flags=flags, identity=facts.identity, label=label)
+    def _size(self, place: Place, uid: int) -> int:
+        """0 where it is not known."""
+        facts = self._contents.get(place, Contents()).facts.get(uid)
+        return facts.size if facts else 0

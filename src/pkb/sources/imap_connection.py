@@ -26,9 +26,11 @@ class Refused(Unavailable):
 
 
 class ImapConnection:
-    def __init__(self, account: remote.Account, budget: Budget) -> None:
+    def __init__(self, account: remote.Account, budget: Budget, *, is_spare: bool = False) -> None:
+        """A server that has no room for a spare connection is not left alone for that."""
         self._account = account
         self._budget = budget
+        self._is_spare = is_spare
         self._client: IMAPClient | None = None
         self._lock = Lock()
         self.can_idle = False
@@ -41,6 +43,7 @@ class ImapConnection:
     @contextmanager
     def held(self) -> Iterator[IMAPClient]:
         """For one attempt, by one who shares the connection with nobody."""
+        self._budget.check_not_paused()
         client = self._client or self._connect()
         try:
             yield client
@@ -50,7 +53,8 @@ class ImapConnection:
             if isinstance(error, UnicodeError) or is_refusal(error):
                 raise Refused(f"{self._account.server} answered: {words_of(error)}") from error
             self.disconnect()
-            raise self._fault(error) from error
+            fault = self._fault(error)
+            raise self._budget.pause(fault) if isinstance(fault, Throttled) else fault from error
 
     def disconnect(self) -> None:
         client, self._client, self.can_idle = self._client, None, False
@@ -68,15 +72,16 @@ class ImapConnection:
             self._lock.release()
 
     def _attempt(self, commands: Callable[[IMAPClient], T]) -> T:
-        with self._lock:
-            self._budget.check_not_paused()
-            try:
-                with self.held() as client:
-                    return commands(client)
-            except Throttled as answer:
-                raise self._budget.pause(answer) from None
+        with self._lock, self.held() as client:
+            return commands(client)
 
     def _connect(self) -> IMAPClient:
+        try:
+            return self._log_in()
+        except Throttled as answer:
+            raise answer if self._is_spare else self._budget.pause(answer) from None
+
+    def _log_in(self) -> IMAPClient:
         account = self._account
         try:
             account.check_open()

@@ -8,19 +8,10 @@ from zlib import crc32
 from imapclient import IMAPClient
 
 from pkb.sources.imap_answers import unless_refused
-from pkb.sources.imap_commands import fetch, is_gmail, search
+from pkb.sources.imap_commands import fetch_around_refusals, is_gmail, quoted, search
+from pkb.sources.imap_folders import Counters
 
 _RARER_FLAGS = ("flagged", "answered", "draft")
-
-
-class Counters(NamedTuple):
-    """What opening a folder tells of it."""
-
-    validity: int
-    exists: int
-    uid_next: int | None
-    modseq: int | None
-    """It rises with every change of a flag. None where the server cannot tell."""
 
 
 class Wanted(NamedTuple):
@@ -69,26 +60,28 @@ class Contents:
 
     def ask_for_facts(self, client: IMAPClient, uids: Sequence[int]) -> None:
         items = ["RFC822.SIZE", "INTERNALDATE", *(["X-GM-MSGID"] if is_gmail(client) else [])]
-        for uid, answer in fetch(client, uids, items):
+        for uid, answer in fetch_around_refusals(client, uids, items):
+            if b"RFC822.SIZE" not in answer:
+                continue
             date, identity = answer.get(b"INTERNALDATE"), answer.get(b"X-GM-MSGID")
             received = date.timestamp() if date else 0
-            self.facts[uid] = Facts(answer.get(b"RFC822.SIZE") or 0, received, str(identity) if identity else None)
+            self.facts[uid] = Facts(answer[b"RFC822.SIZE"] or 0, received, str(identity) if identity else None)
 
     def _uids(self, client: IMAPClient, before: Counters | None, now: Counters, wanted: Wanted) -> set[int]:
         uids = self._uids_if_only_added_to(client, before, now)
         if not uids:
-            uids = search(client, ["ALL" if wanted.with_deleted else "UNDELETED"], now.exists)
+            uids = search(client, b"ALL" if wanted.with_deleted else b"UNDELETED", now.exists)
         elif not wanted.with_deleted:
-            uids -= search(client, ["DELETED"], now.exists)
+            uids -= search(client, b"DELETED", now.exists)
         for label in wanted.without_labels:
-            uids -= search(client, ["X-GM-LABELS", label], now.exists)
+            uids -= search(client, b"X-GM-LABELS " + quoted(label), now.exists)
         return uids
 
     def _uids_if_only_added_to(self, client: IMAPClient, before: Counters | None, now: Counters) -> set[int] | None:
         """To name all of 100,000 messages takes 700 kB. Nothing has gone if the last one still has its number."""
         if not (before and 0 < before.exists == len(self.flags) <= now.exists):
             return None
-        from_last = search(client, ["ALL"], now.exists, first=before.exists)
+        from_last = search(client, b"ALL", now.exists, first=before.exists)
         return self.flags.keys() | from_last if min(from_last, default=0) == max(self.flags) else None
 
     def _checksum(self, wanted: Wanted) -> int:
@@ -101,16 +94,16 @@ def _is_unchanged(client: IMAPClient, before: Counters, now: Counters) -> bool:
     if before.modseq == now.modseq:
         return True
     with unless_refused():  # A server may count the changes of all its folders together.
-        return before.modseq < now.modseq and not search(client, ["MODSEQ", before.modseq + 1], now.exists)
+        return before.modseq < now.modseq and not search(client, b"MODSEQ %d" % (before.modseq + 1), now.exists)
     return False
 
 
 def _flags(client: IMAPClient, uids: set[int], messages: int) -> dict[int, tuple[str, ...]]:
     """A search names the few that have a flag, where a fetch has a line for them all."""
-    unseen = search(client, ["UNSEEN"], messages)
+    unseen = search(client, b"UNSEEN", messages)
     flags: dict[int, tuple[str, ...]] = {uid: () if uid in unseen else ("seen",) for uid in uids}
     for flag in _RARER_FLAGS:
-        for uid in search(client, [flag.upper()], messages) & uids:
+        for uid in search(client, flag.upper().encode(), messages) & uids:
             flags[uid] += (flag,)
     return flags
 

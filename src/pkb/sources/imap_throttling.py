@@ -6,7 +6,8 @@ _BACKOFF = re.compile(r"Backoff Time: *([0-9]{1,12}) milliseconds", re.IGNORECAS
 _LONGEST_SECONDS = 86_400
 _SECONDS_BY_ANSWER = (
     (re.compile(r"\[OVERQUOTA\]|bandwidth limits", re.IGNORECASE), 3600),
-    (re.compile(r"\[(LIMIT|THROTTLED)\]|is throttled|too many simultaneous connections", re.IGNORECASE), 300),
+    (re.compile(r"\[(LIMIT|THROTTLED)\]|is throttled", re.IGNORECASE), 300),
+    (re.compile(r"(too many simultaneous|maximum number of) connections", re.IGNORECASE), 300),
     (re.compile(r"User is authenticated but not connected", re.IGNORECASE), 300),
 )
 

@@ -13,14 +13,15 @@ from imapclient import IMAPClient
 from pkb.errors import ConfigError, PkbError
 from pkb.sources.base import Throttled
 from pkb.sources.imap_connection import ImapConnection
-from pkb.sources.imap_names import Folder
+from pkb.sources.imap_folders import Folder
 
 _TICK_SECONDS = 0.1
 _GATHER_SECONDS = 0.5
 _IDLE_SECONDS = 300
 """Routers forget a silent connection long before the 29 minutes that a server must wait."""
 _FIRST_PAUSE_SECONDS = 2
-_LONGEST_PAUSE_SECONDS = 900
+_LONGEST_PAUSE_SECONDS = 300
+_SOUND_SESSION_SECONDS = 60
 _BETWEEN_DEPARTURES_SECONDS = 30
 """Someone who clears their inbox should not cause a listing of all folders for each message."""
 
@@ -67,9 +68,11 @@ class InboxWatcher:
                     yield from self._idling(client)
             except PkbError as error:
                 self._connection.disconnect()
-                if isinstance(error, Throttled | ConfigError):
+                if isinstance(error, Throttled):
+                    pause = error.seconds
+                elif isinstance(error, ConfigError):
                     pause = _LONGEST_PAUSE_SECONDS
-                elif time.monotonic() - began > _IDLE_SECONDS:
+                elif time.monotonic() - began > _SOUND_SESSION_SECONDS:
                     pause = _FIRST_PAUSE_SECONDS
                 yield from self._waiting(pause)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)

@@ -29,6 +29,8 @@ _LOGSEQ_BACKUP = Skip("Logseq backup", "It is one of Logseq's backups of a page.
 
 def skip_of(source: Source, path: str) -> Skip | None:
     """Without opening it."""
+    if source.settings.is_mail_account:
+        return None
     if is_document(path) and path.rpartition("/")[2].startswith("~$"):
         return _OFFICE_LOCK
     if logseq.is_backup(path):

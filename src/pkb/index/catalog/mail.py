@@ -1,9 +1,11 @@
 """What the catalog knows of a mail account, so that its server need not be asked again."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from pkb.index.catalog.records import Dated, Job, NewItem, Task
+from pkb.index.catalog.schema import IN_LIST
 from pkb.state.database import Sqlite
 
 _JOB = "jobs.job, jobs.attempts, new.file, new.source, new.path, new.size, new.modified, new.identity, new.label"
@@ -51,6 +53,14 @@ class Mail:
     def listed(self, source: str) -> Iterator[ListedMessage]:
         sql = "SELECT path, size, modified, identity, flags FROM files WHERE source = ? AND flags NOT NULL"
         return map(ListedMessage._make, self._run(sql, [source]))
+
+    def paths_with_label(self, source: str, is_meant: Callable[[str], bool]) -> set[str]:
+        """Of all copies of the messages under one of the user's own labels, whose folder has its name."""
+        own = "source = ?1 AND substr(path, 1, length(label) + 1) = label || '/'"
+        labels = [label for (label,) in self._run(f"SELECT DISTINCT label FROM files WHERE {own}", [source])]
+        identities = f"SELECT identity FROM files WHERE {own} AND label {IN_LIST}"
+        sql = f"SELECT path FROM files WHERE source = ?1 AND identity IN ({identities})"
+        return {path for (path,) in self._run(sql, [source, json.dumps(list(filter(is_meant, labels)))])}
 
     def newest_jobs(self, task: Task, source: str, limit: int) -> list[Job]:
         sql = f"SELECT {_JOB} FROM jobs JOIN files new USING (file) WHERE task = ? AND jobs.source = ?"

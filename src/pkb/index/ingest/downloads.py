@@ -12,7 +12,7 @@ from pkb.errors import Forbidden, NotFound, Unavailable
 from pkb.formats.table import detached_in
 from pkb.index.catalog import Failure
 from pkb.index.ingest.extraction import outcome_of
-from pkb.sources.base import File, Interrupted, Source
+from pkb.sources.base import File, Interrupted, NotNow, Source
 
 _ABANDONED_SECONDS = 86_400
 _MOST_INTERRUPTIONS = 5
@@ -39,6 +39,8 @@ class Downloads:
             return {}
         try:
             fetched = self._source.read_many(paths)
+        except NotNow:
+            return {}
         except (Unavailable, Forbidden):
             self._check_answers(paths[0])
             return {}

@@ -17,7 +17,7 @@ from pkb.index.ingest.downloads import Downloads, detached_files
 from pkb.index.ingest.extraction import Container, Outcome, Request
 from pkb.index.ingest.new_items import by_name_alone, refiled
 from pkb.index.ingest.workers import in_parallel
-from pkb.sources.base import Source
+from pkb.sources.base import NotNow, Source
 from pkb.sources.skipping import LARGEST_UNNAMED_BYTES
 
 SMALL_BYTES = 256 << 10
@@ -40,7 +40,7 @@ class FileReader:
         for batch in batches(jobs):
             self._record(batch, self._outcomes(batch, are_few=True), is_urgent=True)
 
-    def _outcomes(self, jobs: Sequence[Job], *, are_few: bool = False) -> list[Outcome]:
+    def _outcomes(self, jobs: Sequence[Job], *, are_few: bool = False) -> list[Outcome | NotNow]:
         limits = self._context.limits()
         settled = {job: self._without_reading(job, limits) for job in jobs}
         small = [job.path for job in jobs if job.size <= _IN_MEMORY_BYTES and not settled[job]]
@@ -52,11 +52,13 @@ class FileReader:
             outcomes = iter(extract(self._context, self._source, requests, here=is_small))
         return [next(outcomes) if isinstance(step, Request) else step for step in planned]
 
-    def _plan(self, job: Job, fetched: bytes | None, spooled: ExitStack) -> Request | Outcome:
+    def _plan(self, job: Job, fetched: bytes | None, spooled: ExitStack) -> Request | Outcome | NotNow:
         try:
             data = self._downloads.on_disk(job.path, spooled) if fetched is None else fetched
             parts = detached_files(self._source, job.path)
             detached = {name: self._downloads.on_disk(path, spooled) for name, path in parts.items()}
+        except NotNow as wait:
+            return wait
         except (OSError, NotFound) as error:
             return self._downloads.failure(job.path, error)
         is_in_junk = self._source.guards.skips_mail_in(job.path)
@@ -86,10 +88,11 @@ class FileReader:
         is_within_reach = bool(self._source.local_path(job.path)) or job.size <= LARGEST_UNNAMED_BYTES
         return is_within_reach and not is_never_read(job.path)
 
-    def _record(self, jobs: Sequence[Job], outcomes: Sequence[Outcome], is_urgent: bool) -> None:
+    def _record(self, jobs: Sequence[Job], outcomes: Sequence[Outcome | NotNow], is_urgent: bool) -> None:
+        """A job whose file must not be asked for now stays as it is."""
         with recording(self._context.catalog, self._source.name, is_urgent=is_urgent) as record:
             for job, outcome in zip(jobs, outcomes, strict=True):
-                if isinstance(outcome, Container) or not record.is_current(job):
+                if isinstance(outcome, Container | NotNow) or not record.is_current(job):
                     continue
                 id = self._context.sources.id_of(job.source, job.path)
                 if outcome is None:

@@ -3,7 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from threading import Lock
+from contextlib import contextmanager
 
 from pkb.index.catalog import Failure, FailureCode, Job, Task, recording
 from pkb.index.catalog.mail import Original
@@ -30,28 +30,41 @@ class MailReader:
         self._name = account.name
         self._budget = account.budget
         self._files = files
-        self._resuming = Lock()
-        self._has_resumed = False
+        self._checkpoint: str | None = ""
+        """The catalog's, when this process last agreed with it."""
+        self._reviewed_limit = self._budget.limit
 
-    def before_scan(self) -> None:
-        with self._resuming:
-            if not self._has_resumed:
-                self._account.resume(self._listed_before(), self._mail.checkpoint(self._name))
-                self._has_resumed = True
+    @property
+    def has_new_budget(self) -> bool:
+        return self._budget.limit != self._reviewed_limit
 
-    def after_scan(self) -> None:
-        """Of the whole account. What was deferred goes on once the budget has room for it."""
+    @contextmanager
+    def scanning(self, lock: str) -> Iterator[None]:
+        """One at a time, or each would ask for the same messages and queue them again."""
+        with self._context.locks.holding(lock):
+            stored = self._mail.checkpoint(self._name)
+            if stored != self._checkpoint:
+                self._account.resume(self._listed_before(), stored)
+                self._checkpoint = stored
+            yield
+            self._checkpoint = self._account.checkpoint()
+            with recording(self._catalog, self._name) as record:
+                record.checkpoint(self._checkpoint)
+
+    def review_backlog(self) -> None:
+        """What was deferred goes on once the budget has room for it."""
+        self._reviewed_limit = self._budget.limit
         newest = self._mail.newest_jobs(Task.DEFERRED, self._name, 1)
         can_go_on = newest and (self._affordable(newest) or self._is_too_large(newest[0]))
         frees_up_at = self._budget.frees_up_at()
         with recording(self._catalog, self._name) as record:
-            record.checkpoint(self._account.checkpoint())
             if can_go_on:
                 record.change_task(Task.DEFERRED, Task.DOCUMENT)
             record.backlog(self._backlog_notice(frees_up_at))
 
     def read(self) -> None:
         while jobs := self._next_round():
+            self._budget.check_not_paused()
             if too_large := list(filter(self._is_too_large, jobs)):
                 self._give_up(too_large)
             elif affordable := self._affordable(jobs):
@@ -99,7 +112,7 @@ class MailReader:
         return job.size > self._budget.limit_of_old_mail
 
     def _give_up(self, jobs: Sequence[Job]) -> None:
-        reason = f"It is too large for the daily budget. Raise `sources.{self._name}.daily_mb`."
+        reason = f"It is too large for the daily budget. Raise {self._budget.setting}."
         with recording(self._catalog, self._name) as record:
             for job in filter(record.is_current, jobs):
                 id = self._context.sources.id_of(job.source, job.path)
@@ -118,7 +131,7 @@ class MailReader:
         missing = "1 message" if backlog.messages == 1 else f"{backlog.messages:,} messages"
         return (
             f"The source {self._name!r} still lacks {missing}, from {clock_time(backlog.newest)} back, since it "
-            f"downloads at most {self._budget.limit / MB:,g} MB a day (`sources.{self._name}.daily_mb`). "
+            f"downloads at most {self._budget.limit / MB:,g} MB a day ({self._budget.setting}). "
             f"It goes on by itself, at the earliest {clock_time(frees_up_at)}."
         )
 

@@ -195,7 +195,7 @@ class Scheduler:
 
 def _next_tasks(sync: SourceSync, is_any_reading: bool) -> Iterator[Task]:
     """Notes come before documents: there are fewer, and they are what is asked about most. Pictures come last."""
-    yield from filter(sync.is_due, (Task.RESCAN, Task.WRITTEN))
+    yield from filter(sync.is_due, (Task.RESCAN, Task.DEFERRED, Task.WRITTEN))
     for task in (Task.NOTE, Task.DOCUMENT, Task.REMOVE, *_LAST):
         if sync.is_due(task) and not (task in _LAST and is_any_reading):
             yield task

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from threading import Lock
 
 from pkb.errors import ConfigError, Unavailable
@@ -39,11 +39,9 @@ class SourceSync:
         """Queue what has changed, and read it at once if it is a few notes."""
         if not is_own_write and self._catalog.files.outage(self.source.name):
             paths = ("",)  # Only the whole tells a deleted file from an unmounted disk.
-        with self._recording_outage():
+        with self._recording_outage(), self._mail.scanning(self._lock("scan")) if self._mail else nullcontext():
             if "" in paths:
                 follow_conventions(self._catalog, self.source)
-            if self._mail:
-                self._mail.before_scan()
             notes = Scan(self._context, self.source, is_own_write=is_own_write).run(paths)
             self.source.remember_place()
             if len(notes) <= _FEW_FILES and (is_own_write or not self.source.remote):
@@ -52,8 +50,7 @@ class SourceSync:
             if "" in paths:
                 with recording(self._catalog, self.source.name) as record:
                     record.source_listed()
-                if self._mail:
-                    self._mail.after_scan()
+                self._review_backlog()
 
     def scan_just_changed(self) -> None:
         """What other machines have written. A second reader must not go on before the first has stored it."""
@@ -67,24 +64,23 @@ class SourceSync:
                 self.scan(paths, is_own_write="" not in paths)
 
     def is_due(self, task: Task) -> bool:
+        if task is Task.DEFERRED:
+            return self._mail is not None and self._mail.has_new_budget
         return self._catalog.jobs.has_due(task, self.source.name) and (task is not Task.OCR or tesseract_installed())
 
     def run(self, task: Task) -> None:
         """All jobs of one task. What is not done, because the source has gone away, stays in the table."""
         if not self.is_due(task):
             return
-        lock = f"{task}-{hashlib.sha256(self.source.name.encode()).hexdigest()[:8]}"
-        with self._context.locks.holding(lock), self._recording_outage():
+        with self._context.locks.holding(self._lock(task)), self._recording_outage():
             if task is Task.RESCAN:
                 self._rescan()
-                return
-            if task is Task.DOCUMENT and self._mail:
+            elif task is Task.DEFERRED:
+                self._review_backlog()
+            elif task is Task.DOCUMENT and self._mail:
                 self._mail.read()
-                return
-            after = 0
-            while jobs := self._catalog.jobs.take(task, self.source.name, after, _JOBS_AT_ONCE):
-                self._do(task, jobs)
-                after = jobs[-1].number
+            else:
+                self._do_in_order(task)
 
     def read_now(self, path: str, *, only_if_small: bool) -> None:
         """For a file that is asked for by id: before its turn, and even if that downloads it from the cloud."""
@@ -98,7 +94,22 @@ class SourceSync:
             with recording(self._catalog, self.source.name) as record:
                 record.read_again(file.number)
         with self._recording_outage():
-            self._files.read(self._reading_jobs([path]))
+            if jobs := self._reading_jobs([path]):
+                self._files.read(jobs)
+                self._review_backlog()
+
+    def _lock(self, work: str) -> str:
+        return f"{work}-{hashlib.sha256(self.source.name.encode()).hexdigest()[:8]}"
+
+    def _review_backlog(self) -> None:
+        if self._mail:
+            self._mail.review_backlog()
+
+    def _do_in_order(self, task: Task) -> None:
+        after = 0
+        while jobs := self._catalog.jobs.take(task, self.source.name, after, _JOBS_AT_ONCE):
+            self._do(task, jobs)
+            after = jobs[-1].number
 
     def _do(self, task: Task, jobs: list[Job]) -> None:
         if task is Task.OCR:
