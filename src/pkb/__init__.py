@@ -8,6 +8,7 @@ with pkb.KnowledgeBase.open("~/Notes") as kb:
 from typing import TYPE_CHECKING, Any
 
 from pkb.errors import ConfigError, Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.interpreter import mend_possessive_groups
 
 if TYPE_CHECKING:
     from pkb.knowledge_base import KnowledgeBase
@@ -23,6 +24,8 @@ __all__ = [
     "PkbError",
     "Unavailable",
 ]
+
+mend_possessive_groups()  # Before any module compiles a pattern, in workers too.
 
 
 def __getattr__(name: str) -> Any:

@@ -1,19 +1,27 @@
-"""What pkb needs of Python beyond its version number."""
+"""Mends a fault of Python 3.11.0 to 3.11.4, with which an edit could lose text. Debian 12 has such a Python."""
 
-import platform
 import re
+from importlib import import_module
+from typing import Any
 
-from pkb.errors import Unavailable
 
+def mend_possessive_groups() -> None:
+    """They kept the text of their last, failed round (CPython's gh-106052). An atomic group means the same.
 
-def check_interpreter() -> None:
-    """Before 3.11.5, a possessive group kept the text of its last, failed round (CPython's gh-106052).
-
-    The behaviour is tried, since a distribution may mend an old version. Nor can `requires-python` say it, because
-    tools take a plain "3.11" for 3.11.0 and would refuse that too.
+    The behaviour is tried, since a distribution may mend an old version. The private names are those of 3.11.
     """
-    if re.fullmatch(r"(?:ab?c)*+", "aca"):
-        raise Unavailable(
-            f"Python {platform.python_version()} has a fault in its regular expressions, with which an edit could "
-            "lose text. Install pkb with Python 3.11.5 or newer: `uv tool install --python 3.13 .` in its folder."
-        )
+    if not re.fullmatch(r"(?:ab?c)*+", "aca"):
+        return
+    compiler = import_module("re._compiler")
+    compile_steps = compiler._compile
+
+    def as_atomic(operation: Any, argument: Any) -> tuple[Any, Any]:
+        if operation is compiler.POSSESSIVE_REPEAT and not compiler._simple(argument[2]):
+            return compiler.ATOMIC_GROUP, [(compiler.MAX_REPEAT, argument)]
+        return operation, argument
+
+    def compile_mended(code: list[int], steps: Any, flags: int) -> None:
+        compile_steps(code, [as_atomic(*step) for step in steps], flags)
+
+    vars(compiler)["_compile"] = compile_mended
+    re.purge()

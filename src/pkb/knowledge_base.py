@@ -13,7 +13,6 @@ import pkb
 from pkb import model
 from pkb.config import Config, ConfigFile, overridden
 from pkb.errors import InvalidInput, PkbError
-from pkb.interpreter import check_interpreter
 from pkb.operations import operation
 from pkb.principal import current_principal, require
 
@@ -49,7 +48,6 @@ class KnowledgeBase:
         from pkb.index.index import Index
         from pkb.sources.opening import open_state
 
-        check_interpreter()
         self.config = config
         self.read_only = read_only
         self.functions: dict[str, Callable[..., Any]] = {}

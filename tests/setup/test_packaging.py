@@ -1,11 +1,10 @@
 import json
-import re
+import os
 import subprocess
 import sys
 import tomllib
 import zipfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from hosts import PKB, ROOT, node_tool, settings_in
@@ -60,11 +59,19 @@ def test_onnxruntime_is_installed_wherever_it_has_a_wheel(system, machine, versi
         assert len(applying) == (minor <= newest_python)
 
 
-def test_a_python_whose_regular_expressions_could_lose_text_is_refused(vault, monkeypatch):
-    """Python 3.11.2 lets the group keep the last "a"."""
-    monkeypatch.setattr("pkb.interpreter.re", SimpleNamespace(fullmatch=lambda pattern, text: re.match(".*", text)))
-    with pytest.raises(pkb.Unavailable, match=r"3\.11\.5 or newer"):
-        pkb.KnowledgeBase.open(vault)
+def test_an_edit_loses_no_text_on_a_python_that_matches_possessive_groups_wrongly(vault):
+    """Such as Debian 12's own, which can use this environment's packages if both are 3.11."""
+    probe = "import re, sys; sys.exit(not re.fullmatch('(?:ab?c)*+', 'aca'))"
+    python = Path("/usr/bin/python3")
+    if sys.version_info[:2] != (3, 11) or not python.exists() or subprocess.run([python, "-c", probe]).returncode:
+        pytest.skip("this machine has no such Python")
+    trailer = "%% kanban:settings\n{}\n%%\n"
+    (vault / "Board.md").write_text(f"## Done\n\n- old\n\n{trailer}")
+    program = f"""import pkb
+with pkb.KnowledgeBase.open({str(vault)!r}, watch=False) as kb:
+    kb.edit("Board", action="replace_section", section="Done", text="- new")"""
+    subprocess.run([python, "-c", program], env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}, check=True)
+    assert (vault / "Board.md").read_text() == f"## Done\n\n- new\n\n{trailer}"
 
 
 @pytest.mark.anyio

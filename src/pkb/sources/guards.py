@@ -49,10 +49,11 @@ class Guards:
 
     def hides(self, path: str) -> str | None:
         """Why `path` is not part of the source, if it is not. A folder's path ends in `/`."""
+        is_mail = self._is_mail_account and path.endswith(("/", ".eml"))
         for part in path.removesuffix("/").split("/"):
             if part in ("", ".", "..") or "\0" in part:
                 return "it is not a path inside the source"
-            if (part.startswith(".") or part.lower() == "node_modules") and not self._is_mail_account:
+            if (part.startswith(".") or part.lower() == "node_modules") and not is_mail:
                 return "dot-folders, dot-files and node_modules are skipped"
         return "it matches `exclude`" if self.excludes(path) else None
 
