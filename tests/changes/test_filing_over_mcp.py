@@ -1,7 +1,7 @@
 """Attaching, templates and the notices of broken links, as an assistant and its scripts meet them."""
 
 import pytest
-from clients import call, connect, refusal
+from clients import call, connect, found, refusal
 from samples import make_message, make_pdf
 
 pytestmark = pytest.mark.anyio
@@ -17,6 +17,7 @@ FILES = {
 async def test_an_assistant_files_a_mail_and_hears_what_it_breaks(vault, disk, era):
     disk.put(FILES)
     async with connect(vault, era) as client:
+        await found(client, "")
         [mail] = (await call(client, "search", query="gutter"))["results"]
         attached = await call(client, "attach", document="quote.pdf", to="Files/")
         assert "Job" in await refusal(client, "write", title="Roof", template="Task")
@@ -39,6 +40,7 @@ written = await write("Roof", first["link"], template="New")
 [again["id"], written.get("notice")]
 """
     async with connect(vault, era) as client:
+        await found(client, "")
         assert (await call(client, "execute_code", code=code))["result"] == ["Files/quote.pdf", None]
         assert (disk.files()["Files/quote.pdf"], disk["Roof.md"]) == (QUOTE, "Roof: \n![[quote.pdf]]")
         [change] = (await call(client, "history"))["changes"]
