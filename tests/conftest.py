@@ -1,12 +1,14 @@
 import gc
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 import servers
+from spare_workers import SpareWorkers
 
 
 def pytest_collection_finish():
@@ -38,6 +40,25 @@ def home(request, tmp_path_factory, folder_on_disk, monkeypatch):
     monkeypatch.setenv("PKB_SEMANTIC", "false")
     monkeypatch.setenv("PKB_DEBUG", "1")
     return folder
+
+
+@pytest.fixture(scope="session")
+def spare_workers():
+    spares = SpareWorkers()
+    yield spares
+    spares.end()
+
+
+@pytest.fixture(autouse=True)
+def shared_workers(request, spare_workers):
+    """Not on Windows, where whatever a worker holds open matters to the test."""
+    # With a patch of its own, since some tests undo theirs early.
+    with pytest.MonkeyPatch.context() as patch:
+        if request.node.get_closest_marker("own_workers") or sys.platform == "win32":
+            spare_workers.end()
+        else:
+            spare_workers.share(patch)
+        yield
 
 
 @pytest.fixture

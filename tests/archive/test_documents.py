@@ -10,7 +10,7 @@ from servers import require_program
 from pkb import KnowledgeBase
 from pkb.errors import InvalidInput
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.own_workers]
 
 
 def opened(vault):

@@ -16,6 +16,7 @@ from pkb import KnowledgeBase
 from pkb.index.search.search import Search
 from pkb.sources.imap import Imap
 
+pytestmark = pytest.mark.own_workers
 FILES = {"a.csv": "boiler,STALL", "a.eml": make_message("roof", attachments={"a.csv": b"boiler,STALL"})}
 LEAD = """
 import sys, pkb

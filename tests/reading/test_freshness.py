@@ -13,7 +13,7 @@ from mcp import Client
 from pkb import KnowledgeBase
 from pkb.index import index
 
-pytestmark = pytest.mark.on_disk
+pytestmark = [pytest.mark.on_disk, pytest.mark.own_workers]
 
 
 def ids(kb, query):
