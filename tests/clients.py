@@ -74,9 +74,15 @@ async def found(client, query, **arguments):
 
 def fill(folder, files):
     for name, content in files.items():
+        name = portable(name)
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return folder
+
+
+def portable(name):
+    """No name on Windows has a colon, so mail programs put a semicolon before a message's flags there."""
+    return str(name).replace(":2,", ";2,") if sys.platform == "win32" else name
 
 
 def wait_until(holds):

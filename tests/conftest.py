@@ -37,6 +37,8 @@ def home(request, tmp_path_factory, folder_on_disk, monkeypatch):
     is_on_disk = request.node.get_closest_marker("on_disk")
     folder = Path(tempfile.mkdtemp(dir=folder_on_disk)) if is_on_disk else tmp_path_factory.mktemp("home")
     monkeypatch.setenv("PKB_HOME", str(folder))
+    for name in ("APPDATA", "LOCAL_APPDATA"):  # Where clients keep their settings on Windows, whatever the home.
+        monkeypatch.setenv(f"WIN_PD_OVERRIDE_{name}", str(folder / name))
     monkeypatch.setenv("PKB_SEMANTIC", "false")
     monkeypatch.setenv("PKB_DEBUG", "1")
     return folder

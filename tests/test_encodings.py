@@ -7,6 +7,8 @@ import sys
 import pytest
 from clients import PKB, fill
 
+pytestmark = pytest.mark.wine
+
 NOTE = "Łódź → Köln\r\n"
 # On Windows a pipe has the code page anyway.
 ASCII_LOCALE = {} if sys.platform == "win32" else {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}

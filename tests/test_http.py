@@ -13,6 +13,7 @@ import httpx2
 import pytest
 from replicas import TOKENS, Replica, bearer, eventually, tool_call
 from servers import scripted_http
+from systems import needs_posix
 
 from pkb.config import Config
 from pkb.errors import ConfigError
@@ -259,6 +260,7 @@ class TestOperations:
 IDLERS = [b"", b"GET /healthz HT", b"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{"]
 
 
+@needs_posix("`ulimit`")
 def test_idle_sockets_time_out_and_never_use_up_the_descriptors(start, enter):
     with start({}, launcher=["sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"]) as replica:
         replica.ready()

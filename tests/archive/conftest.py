@@ -37,6 +37,9 @@ if "pkb.index.ingest.worker" in sys.orig_argv:
             if b"CRASH" in data:
                 os._exit(9)
             if b"SWELL" in data:
+                if os.name == "nt":  # There it is the memory in use that counts, and not what is asked for.
+                    swollen = b"x" * (300 << 20)
+                    time.sleep(100)
                 bytearray(8 << 30)
         return read(format, file)
 

@@ -1,6 +1,5 @@
 """A file is not blamed, or missed in silence, for what happened to a worker or a server."""
 
-import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -47,14 +46,14 @@ def stalling(extractions):
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
 def test_a_file_whose_worker_is_ended_is_named_and_read_by_the_next_sync(vault, extractions, stalling, name, ending):
     fill(vault, {name: FILES[name]})
     with KnowledgeBase.open(vault, wait=False, watch=False) as kb, ThreadPoolExecutor() as thread:
         syncing = thread.submit(kb.sync)
         wait_until(lambda: extractions("documents"))
         [worker] = workers()
-        worker.send_signal(ending)
+        getattr(worker, ending)()
         syncing.result()
         [problem] = kb.status().problems
         assert (problem.id, kb.status().files.failed) == (name, 1) and "tried again" in problem.reason
@@ -111,7 +110,7 @@ def test_a_server_takes_over_from_a_lead_that_is_suspended(vault, monkeypatch):
         try:
             with KnowledgeBase.open(vault) as kb:
                 kb.search("boiler")
-                lead.send_signal(signal.SIGSTOP)
+                psutil.Process(lead.pid).suspend()
                 fill(vault, {"a.md": "boiler"})
                 wait_until(lambda: kb.matches("boiler"))
         finally:

@@ -8,6 +8,7 @@ import shutil
 import pytest
 from clients import fill
 from samples import make_mbox, make_message
+from systems import HAS_SYMLINKS
 
 from pkb import KnowledgeBase, PkbError
 
@@ -50,7 +51,7 @@ def disturb(vault, chance, moment):
         os.utime(path, (moment, moment))
     elif step < 0.75 and origin.exists() and not path.is_relative_to(origin):
         origin.rename(path)
-    elif step < 0.85:
+    elif step < 0.85 and HAS_SYMLINKS:
         path.symlink_to(vault / "Stay.md")
 
 

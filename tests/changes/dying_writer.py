@@ -11,7 +11,7 @@ vault, calls_left, operation, *given = sys.argv[1], int(sys.argv[2]), *sys.argv[
 def count(event, arguments):
     global calls_left
     changes = event in ("os.link", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod")
-    if changes and str(arguments[0]).startswith(vault) and not (calls_left := calls_left - 1):
+    if changes and vault in str(arguments[0]) and not (calls_left := calls_left - 1):
         os.kill(os.getpid(), 9)
 
 

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
+from systems import needs_posix
 
 import pkb
 from pkb.errors import Conflict, Forbidden, Unavailable
@@ -75,6 +76,7 @@ def test_so_is_a_rename_or_an_attachment(vault, disk, operation, changed):
     assert step > 3
 
 
+@pytest.mark.wine
 def test_a_note_edited_between_crash_and_recovery_is_left_alone(vault, disk, opened):
     kb = opened(BEFORE)
     assert dies(vault, 4)
@@ -169,6 +171,7 @@ def test_a_large_change_that_fails_leaves_no_note_changed_and_no_scratch_file(op
     assert (disk.tree(), kb.history().changes) == (before, [])
 
 
+@needs_posix("call to flush a folder")
 def test_a_folder_that_cannot_be_flushed_is_no_acknowledged_write(opened, disk, monkeypatch):
     kb, fsync, failures = opened({"a.md": "old"}), os.fsync, [OSError(errno.EIO, os.strerror(errno.EIO))]
 

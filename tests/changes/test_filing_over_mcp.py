@@ -29,6 +29,7 @@ async def test_an_assistant_files_a_mail_and_hears_what_it_breaks(vault, disk, e
         assert "'Roof.md'" in (await call(client, "delete", id=attached["id"]))["notice"]
 
 
+@pytest.mark.wine
 async def test_a_script_attaches_and_writes_as_one_change(vault, disk, era):
     disk.put(FILES)
     before = disk.tree()

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from systems import not_under_wine
 
 from pkb import KnowledgeBase
 from pkb.code import ScriptError, Scripts
@@ -47,6 +48,7 @@ also: ['[[e/f/Bob''s soup|it]]']
 """
 
 
+@pytest.mark.wine
 def test_every_link_keeps_its_style_and_still_resolves(opened, disk):
     kb = opened({"d/Soup.md": "", "n/Menu.md": LINKS})
     before = disk.tree()
@@ -82,6 +84,7 @@ def test_a_moved_note_keeps_reaching_the_namesake_that_was_nearest(opened, disk)
     assert disk["b/n.md"] == "[[a/i]]"
 
 
+@pytest.mark.wine
 def test_a_folder_moves_with_its_attachments_and_comes_back(opened, disk):
     files = {"d/a.md": "[b](s/b.md) [t](../t.md)", "d/s/b.md": "![](../p.png)", "d/p.png": b"\x89\0"}
     kb = opened({**files, "t.md": "![[d/p.png]] [[a]]", "Old/x.md": ""})
@@ -104,6 +107,7 @@ def test_a_final_slash_means_into_a_folder(opened):
     ]
 
 
+@not_under_wine("ignores a rename that changes only letter case")
 def test_a_file_keeps_its_kind_and_can_change_its_letter_case(opened, disk):
     kb = opened({"p.png": b"\x89", "n.md": "![[p.png]]", "soup.md": ""})
     assert kb.move("p.png", "Pictures/cat").id == "Pictures/cat.png"

@@ -139,6 +139,7 @@ def test_the_notes_of_a_real_vault_come_back_with_one_undo(opened, disk, vault, 
     assert disk.tree() == before
 
 
+@pytest.mark.wine
 def test_a_file_in_the_way_is_named_and_does_not_keep_the_others_from_coming_back(opened, disk, vault):
     kb = opened({"a.md": "one", "b.md": "two", "CLAUDE.md": "rules", "x.png": b"\x89"})
     for note in vault.glob("*.md"):

@@ -10,6 +10,7 @@ from mcp import Client
 pytestmark = pytest.mark.anyio
 
 
+@pytest.mark.wine
 async def test_an_assistant_writes_edits_moves_and_undoes(vault, disk, era):
     disk.put({"Menu.md": "Today: [[Soup]]\r\n"})
     before = disk.tree()

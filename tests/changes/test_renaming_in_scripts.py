@@ -6,6 +6,7 @@ from clients import call, connect, refusal
 from pkb.code import Scripts
 
 
+@pytest.mark.wine
 def test_a_rename_reaches_what_the_script_has_written_or_moved(opened, disk, enter):
     kb = opened({"A.md": "#a\nx:: 1", "Gone.md": "#a", "Old.base": 'filters: x && file.hasTag("a")'})
     before = disk.tree()

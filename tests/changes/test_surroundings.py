@@ -12,6 +12,7 @@ import time
 import filelock
 import pytest
 from clients import PKB, call, connect, fill, found, pkb, refusal
+from systems import needs_linux, needs_symlinks
 
 from pkb import Conflict, KnowledgeBase, NotFound, Unavailable
 from pkb.code import Scripts
@@ -70,6 +71,7 @@ def test_a_vault_whose_notes_were_all_deleted_can_be_written(opened, vault, disk
 @pytest.mark.parametrize(
     ("folder", "left"), [("", ["Stray.md"]), ("Archive/", [])], ids=["with a stray file", "inside"]
 )
+@needs_linux("`unshare`")
 def test_a_real_disk_is_missed_where_it_was_mounted(vault, folder, left):
     if subprocess.run(["sh", "-c", f"unshare -rm mount -t tmpfs none {vault}"], capture_output=True).returncode:
         pytest.skip("this user cannot mount a disk of their own")
@@ -210,6 +212,7 @@ def test_a_renamed_vault_that_was_added_again_gets_its_place_and_its_guards_back
         assert [(name, source.protect) for name, source in kb.config.sources.items()] == [("notes", ["a.md"])]
 
 
+@needs_symlinks
 def test_a_link_at_the_old_place_does_not_hide_the_lost_history(vault, renamed):
     vault.symlink_to(renamed)
     with KnowledgeBase.open(watch=False) as kb:

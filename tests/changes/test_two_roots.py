@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import pytest
+from systems import IS_WINDOWS
 
 import pkb
 from pkb.code import Scripts
@@ -27,8 +28,10 @@ with pkb.KnowledgeBase.open(root, watch=False) as kb:
 @pytest.mark.parametrize("own_states", [False, True], ids=["one state", "a state each"])
 def test_writers_on_overlapping_roots_lose_and_mix_nothing(vault, disk, tmp_path, home, enter, own_states):
     disk.put({"Work/Log.md": ""})
-    (tmp_path / "link").symlink_to(vault / "Work")
-    roots = {"outer": (vault, "Work/"), "inner": (vault / "Work", ""), "linked": (tmp_path / "link/../Work", "")}
+    roots = {"outer": (vault, "Work/"), "inner": (vault / "Work", "")}
+    if not IS_WINDOWS:  # There, `..` does not follow a link.
+        (tmp_path / "link").symlink_to(vault / "Work")
+        roots["linked"] = tmp_path / "link/../Work", ""
     writers = []
     for me, (root, prefix) in roots.items():
         environment = os.environ | {"PKB_HOME": str(home / me if own_states else home)}
@@ -38,11 +41,11 @@ def test_writers_on_overlapping_roots_lose_and_mix_nothing(vault, disk, tmp_path
         writer.stdout.readline()
     for writer in writers:
         writer.stdin.close()
-    assert [writer.wait() for writer in writers] == [0, 0, 0]
+    assert [writer.wait() for writer in writers] == [0] * len(roots)
 
     assert sorted(disk["Work/Log.md"].split()) == sorted(f"{me}-{number}" for me in roots for number in range(60))
     assert {me: disk[f"Work/{me}.md"] for me in roots} == {me: f"{me} 59" for me in roots}
-    assert len(disk.files()) == 4
+    assert len(disk.files()) == 1 + len(roots)
 
 
 # No two have one name, so that the model can tell where `[[name]]` leads.

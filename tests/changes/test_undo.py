@@ -65,6 +65,7 @@ def test_a_cursor_of_one_diff_is_refused_elsewhere(opened):
             kb.history(change=change, cursor=cursor)
 
 
+@pytest.mark.wine
 def test_an_undo_keeps_later_edits_and_follows_later_moves(opened, disk):
     kb = opened({"a.md": "one\ntwo\n"})
     change = kb.edit("a", "append", "mistake").change

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.on_disk
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs modes and symlinks")
 
 
+@pytest.mark.wine
 def test_a_title_becomes_a_file_that_holds_exactly_the_body(opened, disk):
     kb = opened({"Projects/x.md": ""})
     titles = {
@@ -33,6 +34,7 @@ def test_a_title_becomes_a_file_that_holds_exactly_the_body(opened, disk):
         assert kb.fetch(path).version == written.version
 
 
+@pytest.mark.wine
 def test_an_existing_title_is_refused_in_any_letter_case_unless_overwrite_is_set(opened, disk):
     kb = opened({"Plan.md": "old", "cafe\u0301.md": "old"})
     for title in ("Plan", "plan.md", "café"):
@@ -50,6 +52,7 @@ def test_a_name_that_pkb_would_not_give_can_still_be_written_to(opened, disk):
     assert kb.write("Why?/How?", "new").id == "Why?/How-.md"
 
 
+@pytest.mark.wine
 def test_bad_titles_and_bodies_are_refused_and_leave_nothing_behind(opened, disk):
     kb = opened({"file": "x"})
     for title, body, error in [

@@ -3,7 +3,7 @@ import time
 from datetime import date, timedelta
 
 import pytest
-from clients import fill
+from clients import fill, portable
 from samples import make_mbox, make_message, make_pdf
 
 ADA, HERON, MAYA = "Ada Byron <Ada@example.org>", "Heron Roofing <office@heron.example>", "maya@example.org"
@@ -47,12 +47,14 @@ def household(vault):
     }
     fill(vault, files)
     for name in files.keys() - {"Projects/Roof.md"}:
-        os.utime(vault / name, (time.time() - 30 * 86_400,) * 2)
+        os.utime(vault / portable(name), (time.time() - 30 * 86_400,) * 2)
     return vault
 
 
 @pytest.fixture
 def in_tokyo(monkeypatch):
+    if not hasattr(time, "tzset"):
+        pytest.skip("Windows gives a process no time zone of its own")
     monkeypatch.setenv("TZ", "JST-9")
     time.tzset()
     yield

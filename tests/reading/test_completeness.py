@@ -12,6 +12,7 @@ import pytest
 import tantivy
 from clients import call, connect, fill, found, pkb, wait_until
 from samples import make_message, make_pdf
+from systems import needs_linux, needs_symlinks
 
 from pkb import KnowledgeBase
 from pkb.formats.note.note import Note
@@ -36,6 +37,7 @@ def ids(kb, query):
     return sorted(item.id for item in kb.matches(query))
 
 
+@needs_symlinks
 def test_every_file_is_read_waiting_failed_or_of_a_kind_that_is_not_read(vault):
     read = {"a.md": "boiler", "a.pdf": make_pdf("boiler"), "cur/1": make_message()}
     fill(
@@ -121,6 +123,7 @@ with KnowledgeBase.open(vault) as leader:
 """
 
 
+@needs_linux("`unshare`")
 def test_a_full_disk_is_named_by_every_process_and_what_was_missed_is_read_afterwards(vault, home):
     mount = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=40m none "$PKB_HOME" && exec "$@"', "sh"]
     if subprocess.run([*mount, "true"], capture_output=True).returncode:
@@ -287,6 +290,7 @@ def test_the_links_of_the_whole_base_agree_with_each_notes_own_as_files_come_and
             assert survey.orphans == sorted(note for note in notes if not each[note].backlinks), number
 
 
+@needs_symlinks
 def test_a_link_is_broken_while_its_target_is_a_symbolic_link(vault):
     with KnowledgeBase.open(fill(vault, {"a.md": "[[b]]", "b.md": "", "c.md": ""}), watch=False) as kb:
         (vault / "b.md").unlink()

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import pytest
 from clients import call, connect, fill, found, refusal
+from systems import IS_WINDOWS, needs_linux, needs_symlinks
 
 pytestmark = pytest.mark.anyio
 
@@ -60,8 +61,7 @@ async def test_every_name_is_indexed_fetched_and_read_as_a_resource(vault, era):
         "NOTE.MD",
         "a b.md",
         "a-b.md",
-        "x/why?.md",
-        "c:d.md",
+        *([] if IS_WINDOWS else ["x/why?.md", "c:d.md"]),
         "a..b.txt",
     ]
     async with connect(fill(vault, {name: f"text of {name}" for name in names}), era) as client:
@@ -127,6 +127,7 @@ async def test_a_word_at_the_end_of_a_huge_note_is_found(vault, home):
         assert await found(client, "x") == ["Over.md"]
 
 
+@needs_symlinks
 async def test_what_is_outside_the_base_is_neither_found_nor_read(vault, home, tmp_path, era):
     (home / "config.toml").write_text(f"[sources.notes]\nurl = {str(vault)!r}\nexclude = ['Private/', '*.secret.md']")
     hidden = [".obsidian/a.md", "node_modules/p/a.md", "Private/a.md", "x/b.secret.md"]
@@ -146,6 +147,7 @@ async def test_what_is_outside_the_base_is_neither_found_nor_read(vault, home, t
     assert "loop" in problems["loop"]
 
 
+@needs_linux("names that are not Unicode")
 async def test_a_pipe_and_an_illegible_name_stop_nothing(vault):
     os.mkfifo(vault / "pipe.md")
     with open(os.fsencode(vault) + b"/bad\xff.md", "w") as file:

@@ -9,6 +9,7 @@ import psutil
 import pytest
 from clients import PATIENCE_SECONDS, PKB, call, fill, found, pkb, stdio_server, wait_until
 from mcp import Client
+from systems import needs_posix
 
 from pkb import KnowledgeBase
 from pkb.index import index
@@ -25,6 +26,7 @@ def many_notes(count):
 
 
 @pytest.mark.parametrize("poll", ["false", "true"], ids=["events", "polling"])
+@pytest.mark.wine
 def test_the_index_follows_outside_edits(vault, home, poll):
     (home / "config.toml").write_text(f"[sources.notes]\nurl = {str(vault)!r}\npoll = {poll}")
     with KnowledgeBase.open(fill(vault, {"a/Note.md": "apple", "Stay.md": "stay"})) as kb:
@@ -122,6 +124,7 @@ def test_an_indexer_that_is_killed_midway_is_carried_on(vault):
 
 
 @pytest.mark.anyio
+@pytest.mark.wine
 async def test_servers_that_start_together_answer_at_once_and_see_each_others_writes(vault):
     fill(vault, many_notes(6000))
     async with AsyncExitStack() as stack:
@@ -136,6 +139,7 @@ async def test_servers_that_start_together_answer_at_once_and_see_each_others_wr
         assert (await call(clients[1], "status"))["counts"]["note"] == 6003
 
 
+@pytest.mark.wine
 def test_a_follower_takes_over_when_the_leader_ends(vault):
     leader = KnowledgeBase.open(fill(vault, {"a.md": "apple"}))
     leader.search("apple")
@@ -158,6 +162,7 @@ def test_reads_leave_an_idle_index_alone_and_closing_leaves_nothing_running(vaul
     assert set(psutil.Process().children()) <= children
 
 
+@needs_posix("modes")
 def test_own_folders_are_private(vault, home):
     pkb("sync", "--folder", vault)
     assert {path.stat().st_mode & 0o777 for path in home.iterdir() if path.is_dir()} == {0o700}

@@ -32,6 +32,7 @@ async def main_job(client):
     assert "Ideas" in (await client.read_resource("pkb://index")).contents[0].text
 
 
+@pytest.mark.wine
 async def test_the_main_job_over_stdio(example, era):
     async with Client(stdio_server(example), mode=era) as client:
         await main_job(client)

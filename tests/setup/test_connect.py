@@ -10,25 +10,29 @@ from clients import fill
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
+from systems import IS_WINDOWS, needs_linux, needs_symlinks
 
 from pkb.cli import jsonc
 from pkb.cli.app import app
 from pkb.errors import PkbError
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The scratch HOME is laid out as on Linux.")
-
+APP = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}.get(sys.platform, ".config")
 PLACES = {
     "claude-code": (".claude.json", "mcpServers"),
-    "claude-desktop": (".config/Claude/claude_desktop_config.json", "mcpServers"),
+    "claude-desktop": (f"{APP}/Claude/claude_desktop_config.json", "mcpServers"),
     "codex": (".codex/config.toml", "mcp_servers"),
     "cursor": (".cursor/mcp.json", "mcpServers"),
-    "vscode": (".config/Code/User/mcp.json", "servers"),
+    "vscode": (f"{APP}/Code/User/mcp.json", "servers"),
 }
 
 
 @pytest.fixture(autouse=True)
 def user(tmp_path, monkeypatch) -> Path:
-    monkeypatch.setenv("HOME", str(user := tmp_path / "user"))
+    user = tmp_path / "user"
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(user))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_APPDATA", str(user / APP))
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(user / "AppData/Local"))
     for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
     for name in ("DBUS_SESSION_BUS_ADDRESS", "VSCODE_APPDATA", "VSCODE_PORTABLE"):
@@ -59,6 +63,7 @@ def is_within(part: bytes, whole: bytes) -> bool:
 
 
 @pytest.mark.parametrize("client", PLACES)
+@pytest.mark.wine
 def test_each_client_gets_an_absolute_command_and_a_second_run_changes_nothing(client, user, vault, monkeypatch):
     monkeypatch.chdir(vault.parent)
     connect(client, "--folder", vault.name)
@@ -73,6 +78,7 @@ def test_each_client_gets_an_absolute_command_and_a_second_run_changes_nothing(c
 
 
 @pytest.mark.anyio
+@pytest.mark.wine
 async def test_the_entry_starts_a_server_that_reads_the_notes(user, vault):
     (vault / "Boiler.md").write_text("The service is in April.")
     connect("claude-desktop", "--folder", vault, "--read-only")
@@ -108,7 +114,7 @@ def test_everything_else_in_the_file_stays_and_is_backed_up(client, before, user
     assert now == {PLACES[client][1]: {}, **was}
     [backup] = path.parent.glob("*.pkb-backup-*")
     assert backup.read_bytes() == before.encode()
-    assert {stat.S_IMODE(file.stat().st_mode) for file in (path, backup)} == {0o640}
+    assert {stat.S_IMODE(file.stat().st_mode) for file in (path, backup)} == {0o666 if IS_WINDOWS else 0o640}
 
 
 def test_connecting_again_keeps_what_the_user_added_to_the_entry_and_every_backup(user, vault):
@@ -154,6 +160,7 @@ def test_a_mistyped_folder_is_refused(user, vault):
     assert not user.exists()
 
 
+@needs_symlinks
 def test_a_link_into_dotfiles_stays_a_link(user, vault, tmp_path):
     user.mkdir()
     (real := tmp_path / "dotfile.json").write_text("{}")
@@ -173,6 +180,7 @@ def test_a_clients_own_variable_moves_its_settings(client, variable, user, vault
     ("client", "place"),
     [("claude-desktop", "Claude/claude_desktop_config.json"), ("vscode", "Code/User/mcp.json")],
 )
+@needs_linux("the XDG folders")
 def test_xdg_moves_a_clients_settings_on_linux_but_not_on_macos(client, place, user, vault, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(user / "xdg"))
     connect(client, "--folder", vault)
@@ -192,10 +200,12 @@ def test_a_vs_code_that_keeps_its_data_elsewhere_is_connected_there(variable, pl
 
 
 USUAL = PLACES["claude-desktop"][0]
-PRIVATE = ".local/share/Packages/Claude_x/LocalCache/Roaming/Claude/claude_desktop_config.json"
+LOCAL = {"darwin": APP, "win32": "AppData/Local"}.get(sys.platform, ".local/share")
+PRIVATE = f"{LOCAL}/Packages/Claude_x/LocalCache/Roaming/Claude/claude_desktop_config.json"
 
 
 @pytest.mark.parametrize(("present", "read"), [([], PRIVATE), ([USUAL], USUAL), ([USUAL, PRIVATE], PRIVATE)])
+@pytest.mark.wine
 def test_the_packaged_claude_desktop_is_connected_in_the_file_that_it_reads(present, read, user, vault):
     """A new private file would hide the servers in the usual one."""
     fill(user, dict.fromkeys(present, "{}") | {".local/share/Packages/Claude_x/Settings/settings.dat": ""})

@@ -9,6 +9,8 @@ from pkb.errors import Conflict, Unavailable
 from pkb.sources import held_files
 from pkb.sources.opening import open_source
 
+pytestmark = pytest.mark.wine
+
 LINKING = {f"{number}.md": "[[a]]\n" for number in range(10)}
 
 

@@ -1,13 +1,14 @@
 """Where settings and state lie. No packaged app runs here: its private folders are laid out as Microsoft documents."""
 
-import json
 import shutil
 
 import pytest
-from clients import fill, pkb
+from clients import fill
 
 from pkb import KnowledgeBase
 from pkb.own_folders import config_path, is_in_package, state_folder, unused_copies
+
+pytestmark = pytest.mark.wine
 
 PRIVATE = "Packages/Claude_pzs8sxrjxfjjc/LocalCache"
 
@@ -52,12 +53,3 @@ def test_of_two_states_every_process_takes_the_one_that_the_packaged_app_sees(pr
 
     shutil.move(state_folder(), fill(profile / ".pkb", {"config.toml": ""}))
     assert state_folder() == profile / ".pkb/state"
-
-
-def test_connect_writes_where_the_packaged_claude_desktop_reads(profile):
-    path = f"{PRIVATE}/Roaming/Claude/claude_desktop_config.json"
-    local = fill(profile / "AppData/Local", {path: '{"theme": "→"}'})
-    pkb("connect", "claude-desktop")
-    settings = json.loads((local / path).read_bytes())
-    assert settings["theme"] == "→"
-    assert shutil.which(settings["mcpServers"]["pkb"]["command"]) and "serve" in settings["mcpServers"]["pkb"]["args"]

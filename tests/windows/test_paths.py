@@ -12,6 +12,8 @@ from pkb import KnowledgeBase
 from pkb.errors import PkbError
 from pkb.sources.disk_paths import disk_prefix
 
+pytestmark = pytest.mark.wine
+
 DEEP = "/".join(["A folder with quite a long name, as a mail program makes them"] * 5)
 
 

@@ -11,7 +11,7 @@ import pytest
 from clients import call, connect, fill, refusal, stdio_server, wait_until
 from mcp import Client
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.wine]
 
 WITH_A_CHILD = """
 import os, subprocess, sys, time

@@ -19,7 +19,8 @@ from pkb.macos import cause_of
 
 # The exit codes of a process that its file is not to blame for.
 if sys.platform == "win32":
-    ENDED_FROM_OUTSIDE = (0xC000013A, 0x40010004, 0xFFFFFFFF)  # A closed console, logging off, and Stop-Process.
+    # A closed console, logging off, PowerShell's Stop-Process, and what stands for a signal.
+    ENDED_FROM_OUTSIDE = (0xC000013A, 0x40010004, 0xFFFFFFFF, signal.SIGTERM)
 else:
     import resource
 
