@@ -1,6 +1,8 @@
 """One name for a folder, however it was typed. A disk may ignore letter case and Unicode form, as a Mac's does."""
 
 import os
+import re
+import shlex
 import sys
 import unicodedata
 from collections.abc import Iterable
@@ -23,6 +25,15 @@ def real_path(given: str | Path) -> Path:
     for name in resolved.parts[1:]:
         spelled = os.path.join(spelled, spelled_name(spelled, name, only_if_present=True))
     return Path(spelled)
+
+
+def for_shell(path: str) -> str:
+    """As a word of a command that the user is to type. Only double quotes suit both of Windows' shells."""
+    if sys.platform != "win32":
+        return shlex.quote(path)
+    if re.search(r"[$`%]", path):  # PowerShell would read these, and it is the usual one.
+        return "'" + path.replace("'", "''") + "'"
+    return path if re.fullmatch(r"[\w.:\\/-]+", path) else f'"{path}"'
 
 
 def spelled_name(folder: str, name: str, *, only_if_present: bool = False) -> str:

@@ -113,6 +113,7 @@ def test_removing_the_last_source_erases_the_index(papers, home):
     assert not index_folders(home)
 
 
+@pytest.mark.wine
 def test_a_running_server_erases_what_is_newly_excluded_without_being_called(papers, home, configure):
     configure(sources={"papers": {"url": str(papers)}})
     with KnowledgeBase.open() as kb:

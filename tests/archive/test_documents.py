@@ -6,6 +6,7 @@ import pytest
 from clients import call, connect, fill, found, pkb, refusal
 from samples import Scan, make_docx, make_message, make_pdf, make_xlsx
 from servers import require_program
+from systems import IS_WINDOWS
 
 from pkb import KnowledgeBase
 from pkb.errors import InvalidInput
@@ -107,14 +108,12 @@ def test_a_bad_file_is_named_with_its_reason_and_the_others_are_indexed(vault):
     [
         ("HANG", "extract_seconds"),
         ("CRASH", "extract_memory_mb"),
-        pytest.param(
-            "SWELL", "extract_memory_mb", marks=pytest.mark.skipif(sys.platform == "darwin", reason="no limit")
-        ),
+        pytest.param("SWELL", "extract_memory_mb", marks=[pytest.mark.wine, pytest.mark.skipif(sys.platform == "darwin", reason="no limit")]),
     ],
 )
-@pytest.mark.wine
 def test_a_file_that_hangs_or_kills_its_worker_costs_only_itself(vault, configure, extractions, order, setting):
-    configure(limits={"extract_seconds": 3 if order == "HANG" else 60, "extract_memory_mb": 300})
+    memory_mb = 300 if IS_WINDOWS else 2048
+    configure(limits={"extract_seconds": 3 if order == "HANG" else 60, "extract_memory_mb": memory_mb})
     with opened(fill(vault, {"a.csv": "boiler,1", "b.csv": order, "c.csv": "boiler,2"})) as kb:
         assert sorted(ids(kb, "boiler")) == ["a.csv", "c.csv"]
         assert list(problems(kb)) == ["b.csv"] and setting in problems(kb)["b.csv"]

@@ -12,7 +12,7 @@ import time
 import filelock
 import pytest
 from clients import PKB, call, connect, fill, found, pkb, refusal
-from systems import needs_linux, needs_symlinks
+from systems import IS_WINDOWS, needs_linux, needs_posix, needs_symlinks
 
 from pkb import Conflict, KnowledgeBase, NotFound, Unavailable
 from pkb.code import Scripts
@@ -147,6 +147,7 @@ def replace_with_a_copy(path):
     ("name", "damage"),
     [("state.db", os.unlink), ("state.db-wal", os.unlink), ("state.db", replace_with_a_copy), ("", shutil.rmtree)],
 )
+@needs_posix("way to delete a database that is open")
 def test_a_state_that_has_gone_is_noticed_before_a_write(opened, disk, home, vault, name, damage):
     with KnowledgeBase.open(fill(vault, {"a.md": "a"}), watch=False) as kb:
         kb.write("b", "b")
@@ -160,6 +161,7 @@ def test_a_state_that_has_gone_is_noticed_before_a_write(opened, disk, home, vau
     assert disk.files() == {"a.md": b"a", "b.md": b"b"}
 
 
+@needs_posix("way to delete a database that is open")
 def test_a_new_state_can_be_used_beside_a_server_that_has_lost_its_own(opened, disk, home):
     opened({"a.md": "a"}).write("b", "b")
     (home / "state/state.db").unlink()
@@ -195,7 +197,7 @@ def renamed(vault, home):
 def test_a_renamed_vault_is_told_how_to_take_over_its_history(vault, renamed, command):
     told = pkb(command, "--folder", renamed, check=False).stdout
     assert f"The history of {vault} (1 change)" in told
-    _, *advice = shlex.split(re.search(r"`(pkb history --adopt [^`]+)`", told)[1])
+    _, *advice = shlex.split(re.search(r"`(pkb history --adopt [^`]+)`", told)[1], posix=not IS_WINDOWS)
     assert "Took over 1" in pkb(*advice).stdout
 
     pkb("undo", "1")

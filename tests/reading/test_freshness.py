@@ -26,7 +26,6 @@ def many_notes(count):
 
 
 @pytest.mark.parametrize("poll", ["false", "true"], ids=["events", "polling"])
-@pytest.mark.wine
 def test_the_index_follows_outside_edits(vault, home, poll):
     (home / "config.toml").write_text(f"[sources.notes]\nurl = {str(vault)!r}\npoll = {poll}")
     with KnowledgeBase.open(fill(vault, {"a/Note.md": "apple", "Stay.md": "stay"})) as kb:
@@ -124,7 +123,6 @@ def test_an_indexer_that_is_killed_midway_is_carried_on(vault):
 
 
 @pytest.mark.anyio
-@pytest.mark.wine
 async def test_servers_that_start_together_answer_at_once_and_see_each_others_writes(vault):
     fill(vault, many_notes(6000))
     async with AsyncExitStack() as stack:

@@ -208,7 +208,7 @@ PRIVATE = f"{LOCAL}/Packages/Claude_x/LocalCache/Roaming/Claude/claude_desktop_c
 @pytest.mark.wine
 def test_the_packaged_claude_desktop_is_connected_in_the_file_that_it_reads(present, read, user, vault):
     """A new private file would hide the servers in the usual one."""
-    fill(user, dict.fromkeys(present, "{}") | {".local/share/Packages/Claude_x/Settings/settings.dat": ""})
+    fill(user, dict.fromkeys(present, "{}") | {f"{LOCAL}/Packages/Claude_x/Settings/settings.dat": ""})
     connect("claude-desktop", "--folder", vault)
     assert "pkb" in json.loads((user / read).read_text())["mcpServers"]
 
@@ -221,6 +221,7 @@ def test_the_packaged_claude_desktop_is_connected_in_the_file_that_it_reads(pres
         ("claude-code", "unix:path=/run/user/1000/bus", False),
     ],
 )
+@needs_linux("a session bus")
 def test_a_client_that_would_drop_the_way_to_the_keyring_gets_it(client, bus, is_carried, user, vault, monkeypatch):
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", bus)
     connect(client, "--folder", vault)

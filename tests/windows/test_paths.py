@@ -10,6 +10,7 @@ from clients import fill, pkb
 
 from pkb import KnowledgeBase
 from pkb.errors import PkbError
+from pkb.paths import for_shell
 from pkb.sources.disk_paths import disk_prefix
 
 pytestmark = pytest.mark.wine
@@ -56,6 +57,11 @@ def test_a_file_beyond_260_characters_is_read_changed_moved_and_brought_back(vau
 def test_the_root_of_a_drive_and_a_share_get_their_own_forms():
     assert disk_prefix(Path("D:/")) == "\\\\?\\D:\\"
     assert disk_prefix(Path("//nas/home/Notes")) == "\\\\?\\UNC\\nas\\home\\Notes\\"
+
+
+def test_a_suggested_command_suits_the_shells_of_windows():
+    paths = [r"C:\Notes", r"C:\R&D Notes", r"C:\Ada's $5"]
+    assert list(map(for_shell, paths)) == [r"C:\Notes", r'"C:\R&D Notes"', r"'C:\Ada''s $5'"]
 
 
 def test_a_name_that_another_system_has_made_is_a_file_like_any_other(vault):

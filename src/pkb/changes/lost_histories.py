@@ -1,12 +1,11 @@
 """A history belongs to the path of its folder, so a vault that is renamed or moved leaves it behind."""
 
 import os
-import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
 from pkb.errors import Conflict, NotFound
-from pkb.paths import fold_name, real_path
+from pkb.paths import fold_name, for_shell, real_path
 from pkb.sources.mounts import holds_files, refusal_of
 from pkb.state.history import ChangeLog
 
@@ -16,10 +15,10 @@ _MOST_NAMED = 5
 def lost_histories_notice(log: ChangeLog, own: Path) -> str | None:
     """`own` is the folder that is in use."""
     lost = [(store, changes) for store, changes in log.stores().items() if _is_lost(store, own)]
-    new_place = shlex.quote(str(own)) if os.path.isdir(own) else "NEW_FOLDER"
+    new_place = for_shell(str(own)) if os.path.isdir(own) else "NEW_FOLDER"
     sentences = [
         f"The history of {store} ({changes:,} change{'s' if changes > 1 else ''}) has lost its folder. "
-        f"If those notes have moved here, run `pkb history --adopt {shlex.quote(store)} --folder {new_place}`."
+        f"If those notes have moved here, run `pkb history --adopt {for_shell(store)} --folder {new_place}`."
         for store, changes in lost[:_MOST_NAMED]
     ]
     if len(lost) > _MOST_NAMED:

@@ -1,11 +1,11 @@
 """The sources of one base, and the ids of their files: `path` in the first, `name:path` in the others."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Forbidden, InvalidInput
 from pkb.formats.names import file_id
+from pkb.paths import for_shell
 from pkb.principal import current_principal
 from pkb.sources.base import NoteStore, Source
 from pkb.sources.guards import Guards
@@ -38,7 +38,7 @@ class Sources:
             return source
         if isinstance(source, NoteStore):
             is_told = source.settings.folder and not current_principal.get().remote
-            place = shlex.quote(source.location) if is_told else "PLACE"
+            place = for_shell(source.location) if is_told else "PLACE"
             remedy = f"Its owner can allow changes with `pkb add {place} --writable`, which sets `writable = true`."
         else:
             remedy = "Only a folder, a database or S3 can be added with `pkb add PLACE --writable`."

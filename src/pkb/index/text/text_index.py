@@ -59,6 +59,9 @@ class TextIndex:
         """To be asked before the catalog's snapshot begins, so that it is never the newer of the two."""
         with self._opening:
             name, seq = self._catalog.changes.position()
+            if self._committed.name not in ("", name):
+                self._unmap()
+                self._remove_stale_if_free()
             if (self._committed.name, self._committed.held) != (name, seq):
                 self._committed = with_retries(self._folder(name), partial(self._open, name))
             if self._committed.held > seq and self._committed.held > self._catalog.changes.position().seq:
@@ -113,6 +116,8 @@ class TextIndex:
 
     def start_again(self) -> None:
         """Under the new name that the catalog has given it. Nothing of the old one stays."""
+        with self._opening:
+            self._unmap()
         with self._locks.holding("text"):
             remove_stale_text(self._catalog)
         self.catch_up()
@@ -122,6 +127,20 @@ class TextIndex:
 
     def close(self) -> None:
         self._workers.close()
+        with self._opening:
+            self._unmap()
+
+    def _unmap(self) -> None:
+        """Windows cannot delete a file while any process has it mapped."""
+        self._committed, self._latest = Committed(""), None
+
+    def _remove_stale_if_free(self) -> None:
+        """The process that has replaced the text index may have been kept from that by this one."""
+        if lock := self._locks.take_if_free("text"):
+            try:
+                remove_stale_text(self._catalog)
+            finally:
+                lock.release()
 
     def _commit(self, folder: Path, held: int) -> None:
         with using_own_files():
