@@ -108,7 +108,11 @@ def test_a_bad_file_is_named_with_its_reason_and_the_others_are_indexed(vault):
     [
         ("HANG", "extract_seconds"),
         ("CRASH", "extract_memory_mb"),
-        pytest.param("SWELL", "extract_memory_mb", marks=[pytest.mark.wine, pytest.mark.skipif(sys.platform == "darwin", reason="no limit")]),
+        pytest.param(
+            "SWELL",
+            "extract_memory_mb",
+            marks=[pytest.mark.wine, pytest.mark.skipif(sys.platform == "darwin", reason="no limit")],
+        ),
     ],
 )
 def test_a_file_that_hangs_or_kills_its_worker_costs_only_itself(vault, configure, extractions, order, setting):

@@ -66,6 +66,7 @@ async def test_attachments_that_are_not_read_are_counted_by_type_and_once_for_al
     attached = {"a.zip": b"PK\3\4", "b.ZIP": b"PK\3\4", "c.mp3": b"\0", "plan.pdf": make_pdf("ferry")}
     message = make_message(attachments=attached)
     async with connect(fill(vault, {"Inbox/a.eml": message, "Archive/a.eml": message}), era) as client:
+        await found(client, "")
         status = await call(client, "status")
     assert status["files"]["attachments_not_read_by_type"] == {".zip": 2, ".mp3": 1}
     assert status["counts"] == {"note": 0, "document": 1, "message": 1}

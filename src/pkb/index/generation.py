@@ -53,6 +53,7 @@ class Generation(Context):
         for pool in (self.workers, self.questions, self.text, self.vectors):
             pool.close()
         self.scheduler.join()
+        self.text.unmap()
         self.catalog.close()
         if self._in_use:
             self._in_use.release()

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from threading import Lock
+from threading import RLock
 from typing import NamedTuple
 
 import tantivy
@@ -50,7 +50,7 @@ class TextIndex:
         self._facets_of = facets_of
         # Only one process can write the text index, so it goes before those that feed it.
         self._workers = Workers(None, niceness=2)
-        self._opening = Lock()
+        self._opening = RLock()
         self._committed = Committed("")
         self._latest: tuple[object, TextView] | None = None
         self._written = time.monotonic()
@@ -60,7 +60,7 @@ class TextIndex:
         with self._opening:
             name, seq = self._catalog.changes.position()
             if self._committed.name not in ("", name):
-                self._unmap()
+                self.unmap()
                 self._remove_stale_if_free()
             if (self._committed.name, self._committed.held) != (name, seq):
                 self._committed = with_retries(self._folder(name), partial(self._open, name))
@@ -116,8 +116,7 @@ class TextIndex:
 
     def start_again(self) -> None:
         """Under the new name that the catalog has given it. Nothing of the old one stays."""
-        with self._opening:
-            self._unmap()
+        self.unmap()
         with self._locks.holding("text"):
             remove_stale_text(self._catalog)
         self.catch_up()
@@ -127,12 +126,11 @@ class TextIndex:
 
     def close(self) -> None:
         self._workers.close()
-        with self._opening:
-            self._unmap()
 
-    def _unmap(self) -> None:
-        """Windows cannot delete a file while any process has it mapped."""
-        self._committed, self._latest = Committed(""), None
+    def unmap(self) -> None:
+        """Until the next use. Windows cannot delete a file while any process has it mapped."""
+        with self._opening:
+            self._committed, self._latest = Committed(""), None
 
     def _remove_stale_if_free(self) -> None:
         """The process that has replaced the text index may have been kept from that by this one."""
