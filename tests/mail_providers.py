@@ -64,6 +64,7 @@ class Provider:
         """Gives the answer with which a fetch ends when it comes to a message."""
         self.idling = {}
         """The folder that each session in IDLE has open."""
+        self.connections = []
         self.modseq = 1
         self._numbers = itertools.count(1278455344230334865)
         self.lock = threading.RLock()
@@ -76,6 +77,11 @@ class Provider:
     @property
     def url(self):
         return f"imap://me@127.0.0.1:{self.port}"
+
+    def hang_up(self):
+        for connection in list(self.connections):
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
 
     def count(self, pattern):
         return sum(bool(re.search(pattern, command)) for command in self.commands)
@@ -122,6 +128,7 @@ class _Session(socketserver.StreamRequestHandler):
 
     def handle(self):
         self.provider, self.folder, self.has_id = self.server.provider, None, False
+        self.provider.connections.append(self.connection)
         with suppress(OSError):
             self.say("* OK ready")
             for line in self.rfile:
@@ -139,9 +146,6 @@ class _Session(socketserver.StreamRequestHandler):
         data = (line.encode() if isinstance(line, str) else line) + b"\r\n"
         self.provider.bytes_sent += len(data)
         self.wfile.write(data)
-
-    def hang_up(self):
-        self.connection.shutdown(socket.SHUT_RDWR)
 
     def do_capability(self):
         self.say(f"* CAPABILITY {_CAPABILITIES[self.provider.kind]}")

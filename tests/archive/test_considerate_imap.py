@@ -280,7 +280,6 @@ def test_a_message_that_no_day_has_room_for_holds_up_no_other(account, synced):
         ("BODY", "NO [OVERQUOTA] Account exceeded command or bandwidth limits", 3600),
         ("LIST", "BYE [OVERQUOTA] Account exceeded command or bandwidth limits", 3600),
         ("LOGIN", "NO [ALERT] Too many simultaneous connections. (Failure)", 300),
-        ("LIST", "BAD User is authenticated but not connected.", 300),
     ],
 )
 def test_throttling_pauses_the_source_for_every_process(microsoft, synced, later, at, answer, seconds):
@@ -355,12 +354,28 @@ def test_the_inbox_is_followed_between_refreshes_and_after_a_lost_connection(mic
     assert microsoft.downloads == [message] and microsoft.count("LOGIN") == 2
 
     wait_until(lambda: microsoft.idling)
-    for session in list(microsoft.idling):
-        session.hang_up()
+    microsoft.hang_up()
     microsoft.add(mail("b"), "INBOX")
     wait_until(lambda: names(kb) == {"a", "b"})
     kb.close()
     wait_until(lambda: not microsoft.idling)
+
+
+@pytest.mark.parametrize(
+    ("at", "answer"),
+    [("LOGIN", "NO LOGIN failed."), ("LIST", "BAD User is authenticated but not connected.")],
+)
+def test_a_login_that_stops_working_is_told_at_once_and_idle_goes_on_when_it_is_mended(microsoft, serving, at, answer):
+    kb = serving()
+    wait_until(lambda: microsoft.idling)
+    microsoft.interject = lambda command: answer if at in command else None
+    microsoft.hang_up()
+    wait_until(lambda: "`pkb login far`" in (kb.status().notice or ""))
+    microsoft.interject = lambda command: None
+    kb.retry("far")
+    wait_until(lambda: microsoft.idling and kb.status().sources[1].available)
+    microsoft.add(mail("a"), "INBOX")
+    wait_until(lambda: names(kb) == {"a"})
 
 
 def test_a_server_that_grants_one_connection_is_read_on_the_timer(account, serving):

@@ -131,7 +131,7 @@ class Imap(MailAccount):
         return found
 
     def check_login(self) -> None:
-        self._connection.run(lambda client: None)
+        self._connection.run(IMAPClient.list_folders)
 
     def close(self) -> None:
         self._account.closed.set()
@@ -171,19 +171,12 @@ class Imap(MailAccount):
             for uid in batch:
                 version = f"{place.validity}-{uid}"
                 path = f"{folder.path}/{version}.eml"
-                if facts := contents.facts.get(uid):
-                    label = folder.label if facts.identity else None  # Only Gmail has either.
-                    yield File(
-                        path,
-                        version,
-                        facts.size,
-                        facts.received,
-                        flags=flags[uid],
-                        identity=facts.identity,
-                        label=label,
-                    )
-                else:
+                if not (facts := contents.facts.get(uid)):
                     yield Skipped(path, self._withheld, temporary=True)
+                    continue
+                size, received, identity = facts
+                label = folder.label if identity else None  # Only Gmail has either.
+                yield File(path, version, size, received, flags=flags[uid], identity=identity, label=label)
 
     def _refresh(self, folder: str, client: IMAPClient) -> tuple[Place, Contents] | None:
         if not (counters := self._folders.examine(folder, client)):

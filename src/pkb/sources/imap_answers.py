@@ -15,7 +15,12 @@ _LONGEST_ANSWER = 200
 def is_refusal(error: Exception) -> bool:
     """Whether the server said no to that command alone, and will take others."""
     is_answer = isinstance(error, IMAPClientError) and not isinstance(error, IMAPClientAbortError)
-    return is_answer and not pause_asked_in(str(error))
+    return is_answer and not (pause_asked_in(str(error)) or is_shut_out(error))
+
+
+def is_shut_out(error: Exception) -> bool:
+    """Microsoft's servers accept any valid token, and say only at the next command that it opens no mailbox."""
+    return "authenticated but not connected" in str(error)
 
 
 @contextmanager

@@ -10,11 +10,11 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError
 
 from pkb import __version__
-from pkb.errors import PkbError, Unavailable
+from pkb.errors import ConfigError, PkbError, Unavailable
 from pkb.sources import remote
 from pkb.sources.base import Throttled
 from pkb.sources.budget import Budget
-from pkb.sources.imap_answers import is_refusal, unless_refused, words_of
+from pkb.sources.imap_answers import is_refusal, is_shut_out, unless_refused, words_of
 from pkb.sources.imap_login import log_in
 from pkb.sources.imap_throttling import pause_asked_in
 
@@ -99,9 +99,16 @@ class ImapConnection:
             raise
 
     def _fault(self, error: Exception) -> PkbError:
+        account = self._account
+        answered = f'{account.server} answered "{words_of(error).rstrip(".")}".'
         if seconds := pause_asked_in(str(error)):
-            return Throttled(f'{self._account.server} answered "{words_of(error)}".', seconds)
-        return self._account.network_fault(error)
+            return Throttled(answered, seconds)
+        if is_shut_out(error):
+            remedy = (
+                f"Check that IMAP is turned on for {account.user}, and run `pkb login {account.name}` as that user."
+            )
+            return ConfigError(f"{answered} {remedy} It also says so for a while when it is overloaded.")
+        return account.network_fault(error)
 
     def _open(self) -> IMAPClient:
         account = self._account

@@ -8,7 +8,6 @@ _SECONDS_BY_ANSWER = (
     (re.compile(r"\[OVERQUOTA\]|bandwidth limits", re.IGNORECASE), 3600),
     (re.compile(r"\[(LIMIT|THROTTLED)\]|is throttled", re.IGNORECASE), 300),
     (re.compile(r"(too many simultaneous|maximum number of) connections", re.IGNORECASE), 300),
-    (re.compile(r"User is authenticated but not connected", re.IGNORECASE), 300),
 )
 
 

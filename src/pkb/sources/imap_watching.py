@@ -60,7 +60,9 @@ class InboxWatcher:
         pause: float = _FIRST_PAUSE_SECONDS
         while not self._stop.is_set():
             if not self._inbox():
-                yield from self._waiting(_TICK_SECONDS)
+                pause = _FIRST_PAUSE_SECONDS
+                self._stop.wait(_TICK_SECONDS)
+                yield _News.NONE
                 continue
             began = time.monotonic()
             try:
@@ -74,6 +76,7 @@ class InboxWatcher:
                     pause = _LONGEST_PAUSE_SECONDS
                 elif time.monotonic() - began > _SOUND_SESSION_SECONDS:
                     pause = _FIRST_PAUSE_SECONDS
+                yield _News.CHANGE  # If the whole account is at fault, that look finds it out and says so.
                 yield from self._waiting(pause)
                 pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
@@ -99,6 +102,7 @@ class InboxWatcher:
                 yield _News.NONE
 
     def _waiting(self, seconds: float) -> Iterator[_News]:
+        """It ends early if the account fails, since whatever mends that may mend this too."""
         deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and not self._stop.wait(_TICK_SECONDS):
+        while time.monotonic() < deadline and self._inbox() and not self._stop.wait(_TICK_SECONDS):
             yield _News.NONE
