@@ -94,12 +94,11 @@ def _narrow(catalog: Catalog, old: Coverage, new: Coverage, source: Source) -> b
     if (old.exclusions, old.junk) == (new.exclusions, new.junk):
         return False
     maintenance.forget_scan(catalog, old.name)
-    labelled = catalog.mail.paths_with_label(old.name, source.guards.excludes_label)
-    has_dropped = maintenance.forget_files(
-        catalog, old.name, lambda path: path in labelled or source.guards.excludes(path)
-    )
+    guards = source.guards
+    labelled = catalog.mail.paths_with_label(old.name, guards.excludes_label)
+    has_dropped = maintenance.forget_files(catalog, old.name, lambda path: path in labelled or guards.excludes(path))
     if old.junk and not new.junk:
-        has_dropped |= maintenance.forget_junk(catalog, old.name, source.guards.skips_mail_in)
+        has_dropped |= maintenance.forget_junk(catalog, old.name, guards.skips_mail_in)
     elif new.junk and not old.junk:
         maintenance.reconsider_junk(catalog, old.name)
     return has_dropped or maintenance.has_deleted(catalog)

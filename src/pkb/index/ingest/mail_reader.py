@@ -2,8 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from pkb.index.catalog import Failure, FailureCode, Job, Task, recording
 from pkb.index.catalog.mail import Original
@@ -11,7 +10,6 @@ from pkb.index.ingest.batches import batches
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.file_reader import FileReader
 from pkb.index.ingest.new_items import by_name_alone, refiled
-from pkb.sources.base import File
 from pkb.sources.budget import MB, clock_time
 from pkb.sources.mail_account import MailAccount
 
@@ -30,26 +28,11 @@ class MailReader:
         self._name = account.name
         self._budget = account.budget
         self._files = files
-        self._checkpoint: str | None = ""
-        """The catalog's, when this process last agreed with it."""
         self._reviewed_limit = self._budget.limit
 
     @property
     def has_new_budget(self) -> bool:
         return self._budget.limit != self._reviewed_limit
-
-    @contextmanager
-    def scanning(self, lock: str) -> Iterator[None]:
-        """One at a time, or each would ask for the same messages and queue them again."""
-        with self._context.locks.holding(lock):
-            stored = self._mail.checkpoint(self._name)
-            if stored != self._checkpoint:
-                self._account.resume(self._listed_before(), stored)
-                self._checkpoint = stored
-            yield
-            self._checkpoint = self._account.checkpoint()
-            with recording(self._catalog, self._name) as record:
-                record.checkpoint(self._checkpoint)
 
     def review_backlog(self) -> None:
         """What was deferred goes on once the budget has room for it."""
@@ -71,10 +54,6 @@ class MailReader:
                 self._files.read(affordable)
             else:
                 self._defer_the_rest()
-
-    def _listed_before(self) -> Iterator[File]:
-        for path, size, modified, identity, flags in self._mail.listed(self._name):
-            yield File(path, "", size, modified, flags=tuple(flags.split()), identity=identity)
 
     def _next_round(self) -> list[Job]:
         self._copy(self._mail.copies(self._name) | self._moved())

@@ -10,8 +10,11 @@ from typing import Protocol
 
 from pkb.index.catalog import Task, maintenance, recording
 from pkb.index.ingest.context import Context
+from pkb.index.ingest.mail_sync import MailSync
 from pkb.index.ingest.sync import SourceSync
 from pkb.index.locks import Lead
+from pkb.sources.base import Source
+from pkb.sources.mail_account import MailAccount
 
 Work = Callable[[], None]
 _READING = (Task.WRITTEN, Task.NOTE, Task.DOCUMENT)
@@ -40,7 +43,7 @@ class Follower(Protocol):
 
 class Scheduler:
     def __init__(self, context: Context, text: Follower, vectors: Follower) -> None:
-        self.syncs = {source.name: SourceSync(context, source) for source in context.sources}
+        self.syncs = {source.name: _sync_of(context, source) for source in context.sources}
         self._context = context
         self._catalog = context.catalog
         self._health = context.health
@@ -191,6 +194,10 @@ class Scheduler:
             maintenance.clean(self._catalog)
         if not (jobs.has_reading() or jobs.count(Task.OCR)):
             self._context.kept_scans.clear()
+
+
+def _sync_of(context: Context, source: Source) -> SourceSync:
+    return MailSync(context, source) if isinstance(source, MailAccount) else SourceSync(context, source)
 
 
 def _next_tasks(sync: SourceSync, is_any_reading: bool) -> Iterator[Task]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from threading import Lock
 
 from pkb.errors import ConfigError, Unavailable
@@ -11,12 +11,10 @@ from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.conventions import follow_conventions
 from pkb.index.ingest.file_reader import SMALL_BYTES, FileReader
-from pkb.index.ingest.mail_reader import MailReader
 from pkb.index.ingest.scanned_pages import read_scans
 from pkb.index.ingest.scanning import AWAITED_BYTES, Scan
 from pkb.index.ingest.tesseract import tesseract_installed
 from pkb.sources.base import NoteStore, Source, Throttled
-from pkb.sources.mail_account import MailAccount
 
 _FEW_FILES = 100
 """So many changed notes are read at once, and found by the very next search."""
@@ -32,25 +30,14 @@ class SourceSync:
         self._catalog = context.catalog
         self._context = context
         self._files = FileReader(context, source)
-        self._mail = MailReader(context, source, self._files) if isinstance(source, MailAccount) else None
         self._asking = Lock()
 
     def scan(self, paths: Collection[str] = ("",), *, is_own_write: bool = False) -> None:
         """Queue what has changed, and read it at once if it is a few notes."""
         if not is_own_write and self._catalog.files.outage(self.source.name):
             paths = ("",)  # Only the whole tells a deleted file from an unmounted disk.
-        with self._recording_outage(), self._mail.scanning(self._lock("scan")) if self._mail else nullcontext():
-            if "" in paths:
-                follow_conventions(self._catalog, self.source)
-            notes = Scan(self._context, self.source, is_own_write=is_own_write).run(paths)
-            self.source.remember_place()
-            if len(notes) <= _FEW_FILES and (is_own_write or not self.source.remote):
-                most = AWAITED_BYTES if is_own_write else SMALL_BYTES
-                self._files.read_few_notes(self._reading_jobs([note.path for note in notes if note.size <= most]))
-            if "" in paths:
-                with recording(self._catalog, self.source.name) as record:
-                    record.source_listed()
-                self._review_backlog()
+        with self._recording_outage():
+            self._scan(paths, is_own_write=is_own_write)
 
     def scan_just_changed(self) -> None:
         """What other machines have written. A second reader must not go on before the first has stored it."""
@@ -64,23 +51,14 @@ class SourceSync:
                 self.scan(paths, is_own_write="" not in paths)
 
     def is_due(self, task: Task) -> bool:
-        if task is Task.DEFERRED:
-            return self._mail is not None and self._mail.has_new_budget
         return self._catalog.jobs.has_due(task, self.source.name) and (task is not Task.OCR or tesseract_installed())
 
     def run(self, task: Task) -> None:
         """All jobs of one task. What is not done, because the source has gone away, stays in the table."""
         if not self.is_due(task):
             return
-        with self._context.locks.holding(self._lock(task)), self._recording_outage():
-            if task is Task.RESCAN:
-                self._rescan()
-            elif task is Task.DEFERRED:
-                self._review_backlog()
-            elif task is Task.DOCUMENT and self._mail:
-                self._mail.read()
-            else:
-                self._do_in_order(task)
+        with self._holding(task), self._recording_outage():
+            self._run(task)
 
     def read_now(self, path: str, *, only_if_small: bool) -> None:
         """For a file that is asked for by id: before its turn, and even if that downloads it from the cloud."""
@@ -93,19 +71,28 @@ class SourceSync:
         if file and file.is_in_cloud and file.state is FileState.FAILED and file.size:
             with recording(self._catalog, self.source.name) as record:
                 record.read_again(file.number)
-        with self._recording_outage():
-            if jobs := self._reading_jobs([path]):
-                self._files.read(jobs)
-                self._review_backlog()
+        if job := self._catalog.jobs.reading(self.source.name, path):
+            with self._recording_outage():
+                self._read_out_of_turn(job)
 
-    def _lock(self, work: str) -> str:
-        return f"{work}-{hashlib.sha256(self.source.name.encode()).hexdigest()[:8]}"
+    def _scan(self, paths: Collection[str], *, is_own_write: bool) -> None:
+        if "" in paths:
+            follow_conventions(self._catalog, self.source)
+        notes = Scan(self._context, self.source, is_own_write=is_own_write).run(paths)
+        self.source.remember_place()
+        if len(notes) <= _FEW_FILES and (is_own_write or not self.source.remote):
+            most = AWAITED_BYTES if is_own_write else SMALL_BYTES
+            self._files.read_few_notes(self._reading_jobs([note.path for note in notes if note.size <= most]))
+        if "" in paths:
+            with recording(self._catalog, self.source.name) as record:
+                record.source_listed()
 
-    def _review_backlog(self) -> None:
-        if self._mail:
-            self._mail.review_backlog()
-
-    def _do_in_order(self, task: Task) -> None:
+    def _run(self, task: Task) -> None:
+        if task is Task.RESCAN:
+            self.scan(self._paths_to_rescan())
+            with recording(self._catalog, self.source.name) as record:
+                record.postpone_retries()
+            return
         after = 0
         while jobs := self._catalog.jobs.take(task, self.source.name, after, _JOBS_AT_ONCE):
             self._do(task, jobs)
@@ -120,11 +107,15 @@ class SourceSync:
         else:
             self._files.read(jobs, is_urgent=task is Task.WRITTEN)
 
-    def _rescan(self) -> None:
+    def _read_out_of_turn(self, job: Job) -> None:
+        self._files.read([job])
+
+    def _paths_to_rescan(self) -> Collection[str]:
         paths = self._catalog.jobs.paths_to_retry(self.source.name, eagerly=False)
-        self.scan(paths if len(paths) <= _FEW_FILES and not self._mail else ("",))
-        with recording(self._catalog, self.source.name) as record:
-            record.postpone_retries()
+        return paths if len(paths) <= _FEW_FILES else ("",)
+
+    def _holding(self, work: str) -> AbstractContextManager[None]:
+        return self._context.locks.holding(f"{work}-{hashlib.sha256(self.source.name.encode()).hexdigest()[:8]}")
 
     def _reading_jobs(self, paths: list[str]) -> list[Job]:
         return [job for path in paths if (job := self._catalog.jobs.reading(self.source.name, path))]
