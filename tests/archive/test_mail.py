@@ -5,7 +5,7 @@ import subprocess
 
 import anyio
 import pytest
-from clients import PKB, call, connect, fill, found, pkb, refusal, wait_until
+from clients import PKB, call, connect, fill, found, pkb, portable, refusal, wait_until
 from samples import make_mbox, make_message, make_pdf
 from servers import PASSWORD_REFERENCE
 
@@ -244,10 +244,10 @@ async def test_a_running_server_follows_delivery_reading_and_deleting(vault):
                     await anyio.sleep(0.05)
 
         await until("slate", ["mail:1@x"])
-        (vault / "new/1").rename(vault / "cur/1:2,S")
+        (vault / "new/1").rename(vault / portable("cur/1:2,S"))
         with (vault / "Inbox").open("ab") as inbox:
             inbox.write(make_mbox(numbered(3, "thatch")))
         await until("thatch", ["mail:3@x"])
         await until("slate path:cur", ["mail:1@x"])
-        (vault / "cur/1:2,S").unlink()
+        (vault / portable("cur/1:2,S")).unlink()
         await until("slate", [])

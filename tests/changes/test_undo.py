@@ -5,6 +5,7 @@ import time
 
 import pytest
 from clients import pkb
+from systems import IS_WINDOWS
 
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound
 from pkb.principal import Principal, current_principal
@@ -193,7 +194,8 @@ def test_the_command_line_shows_undoes_and_purges(opened, disk, home):
     kb.delete("second-name")
 
     shown = run("history", "second-name", FORCE_COLOR="1", TERM="xterm", NO_COLOR="")
-    assert "\x1b[32m+secret \ufffd[2J" in shown
+    green = "" if IS_WINDOWS else "\x1b[32m"  # There, only a console gets colours.
+    assert f"{green}+secret \ufffd[2J" in shown
     assert "rename from first-name.md" in shown
     assert "-[bold]x" in run("undo", kept)
     assert disk["keep.md"] == "k\n"

@@ -83,7 +83,6 @@ async def test_documents_long_lines_and_what_could_not_be_read(vault, era):
         assert (await call(client, "grep", pattern="inv-204"))["matches"][0]["line"] == 1
 
 
-@pytest.mark.wine
 async def test_no_pattern_hangs_the_server(vault, home):
     (home / "config.toml").write_text("[limits]\nquestion_seconds = 1")
     async with connect(fill(vault, {"a.md": "a" * 60 + "!"})) as client:

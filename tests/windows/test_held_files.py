@@ -6,6 +6,7 @@ from clients import fill
 from pkb import KnowledgeBase
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Unavailable
+from pkb.index.text import damage
 from pkb.sources import held_files
 from pkb.sources.opening import open_source
 
@@ -94,6 +95,16 @@ def test_a_file_that_stays_open_fails_the_whole_change_after_two_seconds(kb, vau
         kb.move("a.md", "b.md")
     assert sum(scanner.pauses) == pytest.approx(2, abs=0.1)
     assert files(vault) == {"a.md": "old\n", **LINKING}
+
+
+def test_the_text_index_goes_on_after_a_commit_that_was_refused(kb, vault, home, scanner, monkeypatch):
+    monkeypatch.setattr(damage, "time", scanner)
+    [meta] = home.glob("index/*/text-*/meta.json")
+    fill(vault, {"a.md": "grape"})
+    scanner.hold(meta)
+    kb.sync()
+    assert len(scanner.pauses) == 2
+    assert [hit.id for hit in kb.search("grape").results] == ["a.md"]
 
 
 def test_a_file_that_pkb_is_reading_can_be_moved_and_deleted(vault):

@@ -1,11 +1,17 @@
 """Several servers on one folder, and their watcher. The tests for all systems do this at sizes that Wine is slow at."""
 
+import re
+import threading
+from contextlib import closing
+
 import anyio
 import pytest
 from clients import call, connect, fill, found, stdio_server, wait_until
 from mcp import Client
 
 from pkb import KnowledgeBase
+from pkb.index.catalog import Failed, FailureCode
+from pkb.index.ingest.workers import Workers
 from pkb.sources.held_files import patiently
 
 pytestmark = pytest.mark.wine
@@ -29,17 +35,26 @@ async def test_servers_that_write_at_once_lose_nothing_and_find_each_others_word
     assert sorted(filter(None, lines)) == sorted(["start", *appended])
 
 
-def test_the_watcher_follows_a_save_a_renamed_folder_and_a_burst(vault):
+def test_the_watcher_follows_a_save_a_burst_and_a_renamed_folder(vault):
     def ids(query):
         return sorted(item.id for item in kb.matches(query))
 
-    with KnowledgeBase.open(fill(vault, {"a/Zoë.md": "apple"})) as kb:
-        fill(vault, {"a/.save.tmp": "grape"})
+    # All at the top, since Wine misses some events inside folders.
+    with KnowledgeBase.open(fill(vault, {"Zoë.md": "apple", "a/Pear.md": "pear"})) as kb:
+        fill(vault, {".save.tmp": "grape"})
         # pkb may be reading just then, as any other program may.
-        patiently(lambda: (vault / "a/.save.tmp").replace(vault / "a/Zoë.md"))
-        wait_until(lambda: ids("grape") == ["a/Zoë.md"])
-        patiently(lambda: (vault / "a").rename(vault / "b"))
-        wait_until(lambda: ids("grape") == ["b/Zoë.md"])
-        fill(vault, {f"b/{number}.md": "melon" for number in range(60)})
+        patiently(lambda: (vault / ".save.tmp").replace(vault / "Zoë.md"))
+        wait_until(lambda: ids("grape") == ["Zoë.md"])
+        fill(vault, {f"{number}.md": "melon" for number in range(60)})
         wait_until(lambda: len(ids("melon")) == 60)
+        patiently(lambda: (vault / "a").rename(vault / "b"))
+        wait_until(lambda: ids("pear") == ["b/Pear.md"])
         assert not kb.status().notice
+
+
+def test_a_worker_in_native_code_is_ended_by_its_own_processor_time(monkeypatch):
+    # On a busy machine, the limit by the clock would come first.
+    monkeypatch.setattr(threading, "Timer", lambda seconds, function, real=threading.Timer: real(200, function))
+    with closing(Workers(None)) as workers, pytest.raises(Failed) as failed:
+        workers.call(re.findall, "(a+)+$", "a" * 60 + "!", seconds=0.3)
+    assert failed.value.failure.code is FailureCode.TOO_SLOW

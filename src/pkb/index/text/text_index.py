@@ -1,6 +1,8 @@
 """The tantivy index, which follows the catalog's numbered changes."""
 
+import gc
 import shutil
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -131,6 +133,8 @@ class TextIndex:
         """Until the next use. Windows cannot delete a file while any process has it mapped."""
         with self._opening:
             self._committed, self._latest = Committed(""), None
+        if sys.platform == "win32":
+            gc.collect()  # A finished search may still refer to it, in a cycle.
 
     def _remove_stale_if_free(self) -> None:
         """The process that has replaced the text index may have been kept from that by this one."""

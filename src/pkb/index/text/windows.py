@@ -77,6 +77,7 @@ class WindowWriter:
             index = tantivy.Index(window_schema(), str(self._folder))
             index.config_reader("manual")
             self._writer = index.writer(self._memory, 1)
+            self._writer.garbage_collect_files()  # Those of a commit that has failed.
         return self._writer
 
 

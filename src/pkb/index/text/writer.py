@@ -50,6 +50,7 @@ class TextWriter:
         windows = WindowWriter(folder, max(memory // 2, _SHORT_RUN_BYTES))
         writer = index.writer(memory, 1)
         try:
+            writer.garbage_collect_files()  # A commit that has failed leaves files under the names that this one needs.
             for changes in batches:
                 for change in changes:
                     writer.delete_documents_by_term("number", change.number)
