@@ -49,7 +49,7 @@ async def tour(client: Client) -> None:
 
 
 async def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         vault = shutil.copytree(Path(__file__).with_name("vault"), Path(scratch, "Notes"))
         # Search by meaning is off, so that the demo downloads nothing.
         environment = {**os.environ, "PKB_HOME": str(Path(scratch, "pkb")), "PKB_SEMANTIC": "false"}

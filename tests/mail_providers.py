@@ -120,7 +120,8 @@ class Provider:
     def _tell(self, name, line):
         for session, open_folder in list(self.idling.items()):
             if open_folder == name:
-                session.say(line)
+                with suppress(OSError):  # It has just been cut off.
+                    session.say(line)
 
 
 class _Session(socketserver.StreamRequestHandler):

@@ -38,6 +38,11 @@ def test_a_script_is_read_as_utf_8_and_so_is_its_error_written(piped):
     assert "ValueError: → źdóŁ" in failed.stderr.decode()
 
 
+def test_a_secret_in_another_encoding_is_refused():
+    refused = subprocess.run([*PKB, "secret", "set", "mail"], input="Köln".encode("cp1252"), capture_output=True)
+    assert refused.stderr.startswith(b"pkb: The secret is not UTF-8")
+
+
 def test_a_reader_that_leaves_early_is_no_error(vault):
     command = [*PKB, "show", "a", "--folder", fill(vault, {"a.md": "text"})]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

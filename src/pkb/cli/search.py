@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from pkb.cli.options import AsJson, Folders, open_base, print_caveats, print_json, strip_controls
+from pkb.cli.streams import obeys_escapes
 from pkb.model import Hit
 
 
@@ -34,7 +35,7 @@ def search(
 
 
 def _print_hit(hit: Hit) -> None:
-    bold, plain = ("\033[1m", "\033[0m") if sys.stdout.isatty() else ("", "")
+    bold, plain = ("\033[1m", "\033[0m") if obeys_escapes() else ("", "")
     where = f", page {hit.page}" if hit.page else f":{hit.line}" if hit.kind == "note" and hit.line else ""
     print(f"{bold}{strip_controls(hit.title)}{plain}", strip_controls(f" {hit.id}{where}  {hit.date[:10]}"))
     passages = [hit.snippet]

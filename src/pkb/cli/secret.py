@@ -18,7 +18,10 @@ def store(name: str, /) -> None:
     Args:
         name: What settings call it, as in `password = "keyring://NAME"`.
     """
-    secret = getpass.getpass(f"Secret for {name}: ") if sys.stdin.isatty() else sys.stdin.read()
+    try:
+        secret = getpass.getpass(f"Secret for {name}: ") if sys.stdin.isatty() else sys.stdin.read()
+    except UnicodeError:
+        raise InvalidInput("The secret is not UTF-8 text, so nothing was stored. Type it at the prompt.") from None
     if not (secret := secret.rstrip("\r\n")):
         raise InvalidInput("The secret is empty, so nothing was stored. Type it, or pipe it in.")
     secrets.store(name, secret)

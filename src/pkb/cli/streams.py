@@ -24,6 +24,15 @@ def is_closed_pipe(error: OSError) -> bool:
     return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and is_invalid_write)
 
 
+def obeys_escapes() -> bool:
+    """Whether stdout is a terminal that can show bold text. Windows' old console would print the codes."""
+    if not sys.stdout.isatty():
+        return False
+    from rich.console import detect_legacy_windows
+
+    return not detect_legacy_windows()
+
+
 def _reconfigure_output(stream: io.TextIOWrapper) -> None:
     if stream.isatty():
         stream.reconfigure(errors="replace")  # It shows only its own encoding.
