@@ -42,7 +42,8 @@ class Provider:
         """Who sits at the browser."""
         self.grant = None
         self.lifetime = 3600
-        self.outage = None
+        self.outage = self.refusal = None
+        self.pkce_methods = ["S256"]
         self.consents = self.registers = True
         self.needs_secret = False
         self.polls = ["authorization_pending"]
@@ -87,7 +88,9 @@ class Provider:
                 )
                 metadata = {f"{key}_endpoint": f"{self.url}/{path}" for key, path in endpoints.items()}
                 methods = {"token_endpoint_auth_methods_supported": ["none", "client_secret_post"]}
-                return metadata | methods | {"issuer": self.issuer, "code_challenge_methods_supported": ["S256"]}
+                return (
+                    metadata | methods | {"issuer": self.issuer, "code_challenge_methods_supported": self.pkce_methods}
+                )
             case "/register":
                 return json.loads(body) | {"client_id": CLIENT_ID}
             case "/introspect":
@@ -108,6 +111,8 @@ class Provider:
         self.token_request = form
         if form["grant_type"] == "refresh_token":
             self.refreshes += 1
+            if self.refusal:
+                return {"error": self.refusal, "error_description": f"AADSTS53003: Blocked. {form}"}
             grant = self.issued[form["refresh_token"]]
             grant.is_revoked |= grant.refresh_token != form["refresh_token"]
             if grant.is_revoked:
@@ -158,7 +163,7 @@ def dovecot_trusting(provider):
 
 @contextmanager
 def mcp_server_trusting(provider):
-    """Gives its address."""
+    """Gives its address. Only ada may use it."""
     import uvicorn
     from mcp.server.auth.provider import AccessToken
     from mcp.server.auth.settings import AuthSettings
@@ -167,7 +172,7 @@ def mcp_server_trusting(provider):
     class Verifier:
         async def verify_token(self, token):
             user = provider.user_of(token)
-            return user and AccessToken(token=token, client_id=user, scopes=[], resource=url)
+            return AccessToken(token=token, client_id=user, scopes=[], resource=url) if user == "ada" else None
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"

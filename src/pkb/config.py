@@ -39,6 +39,10 @@ class OAuthClient(Table):
     port: int = Field(default=0, ge=0, le=65_535, description="Where the browser comes back to; 0 is any free port.")
 
 
+class UpstreamOAuthClient(OAuthClient):
+    assume_pkce: bool = Field(default=False, description="The provider has PKCE with S256, but does not say so.")
+
+
 class MailOAuthClient(OAuthClient):
     tenant: str | None = Field(default=None, pattern=r"^\w[\w.-]*$", description="Microsoft's directory id or domain.")
     authorization_url: str | None = Field(default=None, description="Another provider's page for logging in.")
@@ -164,7 +168,9 @@ class Upstream(Table):
     cwd: str | None = Field(default=None, description="The folder that it starts in.")
     url: str | None = Field(default=None, description="Address of a streamable HTTP server.")
     headers: dict[str, str] = Field(default={}, description="Its headers; a value may be a secret.")
-    login: OAuthClient | None = Field(default=None, description="For `pkb login`, if it registers no clients itself.")
+    login: UpstreamOAuthClient | None = Field(
+        default=None, description="For `pkb login`, if it registers no clients itself."
+    )
     allow: list[str] = Field(default=[], description="Tools that run without asking.")
     ask: list[str] = Field(default=[], description="Tools that always ask.")
     seconds: float = Field(default=60, gt=0, description="Time to wait for one call.")

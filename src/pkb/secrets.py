@@ -37,6 +37,12 @@ def reveal(reference: str, setting: str) -> str:
     raise ConfigError(f"`{setting}` refers to a secret that is not stored. Run `pkb secret set {name}`.")
 
 
+def reveal_in(value: str, setting: str) -> str:
+    """The last word may refer to a secret, as in `Bearer keyring://github`."""
+    head, space, last = value.rpartition(" ")
+    return head + space + reveal(last, setting) if is_reference(last) else value
+
+
 def stored(name: str, purpose: str = "the secret") -> str | None:
     with _keyring_faults(f"read {purpose}"):
         return keyring_entries.read(name)

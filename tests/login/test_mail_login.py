@@ -18,11 +18,12 @@ from folder_keyring import FolderKeyring
 from keyring.backends import fail, null
 from login_servers import CLIENT_ID, CLIENT_SECRET, dovecot_trusting
 from samples import make_message
-from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE, Proxy
+from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE, Proxy, free_port
 
 from pkb.config import Config
 from pkb.errors import ConfigError, Forbidden, NotFound, Unavailable
 from pkb.login import device
+from pkb.sources.imap import Imap
 from pkb.sources.opening import open_source
 
 
@@ -136,11 +137,37 @@ def test_a_password_waits_until_the_login_is_erased_and_add_says_so(logged_in, p
     assert messages() == 1
 
 
-def test_logging_in_as_someone_else_is_told_at_once(mailbox, provider, pkb):
+def test_logging_in_as_someone_else_stores_nothing_and_leaves_the_password(mailbox, provider, pkb, home, monkeypatch):
+    monkeypatch.setenv(PASSWORD_VARIABLE, PASSWORD)
+    pkb("add", mailbox.url(), "--password", PASSWORD_REFERENCE)
+    settings = (home / "config.toml").read_text()
     provider.user = "someone@example.org"
-    with pytest.raises(ConfigError, match=r"AUTHENTICATIONFAILED.*`pkb login work` as that user"):
+    with pytest.raises(ConfigError, match=r"AUTHENTICATIONFAILED.*`pkb login work` as that user.*not stored"):
         pkb("login", "work", "--client-id", CLIENT_ID)
-    assert provider.refreshes == 1
+    assert (home / "config.toml").read_text() == settings and messages() == 1
+
+
+def test_a_refused_login_leaves_the_last_one_even_if_that_is_renewed_meanwhile(logged_in, provider, pkb, monkeypatch):
+    grant, check_login, listed = provider.grant, Imap.check_login, []
+
+    def renew_first(*arguments):
+        grant.access_token = "withdrawn"
+        listed.append(messages())
+        check_login(*arguments)
+
+    monkeypatch.setattr(Imap, "check_login", renew_first)
+    provider.user = "someone@example.org"
+    with pytest.raises(ConfigError, match="not stored"):
+        pkb("login", "work", "--device")
+    in_an_hour(monkeypatch)
+    assert (listed, messages(), provider.refreshes, grant.is_revoked) == ([1], 1, 2, False)
+
+
+def test_a_login_is_kept_if_the_mail_server_cannot_be_reached(provider, pkb, configure):
+    configure(sources={"work": {"url": f"imap://me@127.0.0.1:{free_port()}", "login": provider.settings()}})
+    with pytest.raises(Unavailable, match="is stored, but could not be tried"):
+        pkb("login", "work", "--client-id", CLIENT_ID)
+    assert Config.load().sources["work"].login.client_id == CLIENT_ID and "has revoked" in pkb("logout", "work")
 
 
 @pytest.mark.parametrize("backend", [fail.Keyring(), null.Keyring()], ids=["missing", "forgetful"])
@@ -159,7 +186,7 @@ def test_a_token_is_renewed_when_it_expires_or_is_refused_and_only_then(logged_i
     assert (messages(), messages(), provider.refreshes) == (1, 1, 2)
 
 
-@pytest.mark.parametrize("status", [500, 429, 200])
+@pytest.mark.parametrize("status", [500, 429, 200, 302, 401, 407])
 def test_a_provider_that_is_down_is_an_outage_and_the_login_outlasts_it(logged_in, provider, monkeypatch, status):
     provider.outage = status
     for _ in range(2):
@@ -170,6 +197,27 @@ def test_a_provider_that_is_down_is_an_outage_and_the_login_outlasts_it(logged_i
     provider.outage = None
     in_an_hour(monkeypatch)
     assert messages() == 1
+
+
+@pytest.mark.parametrize("way", ["--browser", "--device"])
+def test_a_captive_portal_during_a_login_is_an_outage_too(mailbox, provider, pkb, configure, way):
+    login = provider.settings() | {"device_url": f"{provider.url}/token"}
+    configure(sources={"work": {"url": mailbox.url(), "login": login}})
+    provider.outage = 401
+    with pytest.raises(Unavailable, match=r"HTTP 401\. Check the network"):
+        pkb("login", "work", "--client-id", CLIENT_ID, way)
+
+
+@pytest.mark.parametrize("code", ["invalid_grant", "interaction_required", "temporarily_unavailable"])
+def test_a_failed_renewal_gives_the_providers_words_without_the_secrets(mailbox, provider, pkb, monkeypatch, code):
+    monkeypatch.setenv("APP_SECRET", CLIENT_SECRET)
+    pkb("login", "work", "--client-id", CLIENT_ID, "--client-secret", "env://APP_SECRET")
+    provider.refusal = code
+    in_an_hour(monkeypatch)
+    for _ in range(2):  # The second time, the provider is not asked.
+        with pytest.raises(Unavailable if "unavailable" in code else ConfigError, match="AADSTS53003") as error:
+            messages()
+        pkb.shown += str(error.value)
 
 
 def test_two_processes_that_renew_at_once_spend_the_refresh_token_once(
@@ -291,10 +339,28 @@ def test_logging_out_and_removing_leave_no_token(logged_in, provider, pkb, keyri
         pkb("logout", "work")
 
 
-def test_removing_one_of_two_sources_of_an_account_revokes_nothing(logged_in, provider, pkb, keyring):
-    pkb("add", f"{logged_in.url()}/INBOX", "--name", "inbox")
-    assert "erased here" in pkb("remove", "work")
-    assert not provider.grant.is_revoked and not list(keyring.iterdir())
+@pytest.mark.parametrize("command", ["logout", "remove"])
+def test_of_two_logins_to_an_account_only_the_last_is_revoked(mailbox, provider, pkb, keyring, configure, command):
+    login = provider.settings() | {"client_id": CLIENT_ID}
+    configure(sources={name: {"url": f"{mailbox.url()}/{name}", "login": login} for name in ("INBOX", "Sent")})
+    pkb("login", "INBOX")
+    pkb("login", "Sent")
+    assert "not revoked, since that could end the login of INBOX" in pkb(command, "Sent")
+    assert not provider.grant.is_revoked
+    assert "has revoked" in pkb(command, "INBOX") and not list(keyring.iterdir())
+
+
+def test_a_login_whose_source_was_renamed_is_named_until_it_is_erased(logged_in, pkb, keyring, configure, monkeypatch):
+    monkeypatch.setattr("pkb.cli.doctor.parts.handshake", lambda *arguments: None)
+    configure(sources={"job": {"url": logged_in.url()}})
+    with pytest.raises(SystemExit):
+        pkb("doctor")
+    assert re.search(r"note +Logins.*`pkb logout work`", pkb.shown)
+    with pytest.raises(NotFound, match="Logins: work"):
+        pkb("logout", "job")
+    assert "`pkb logout work`" in pkb("remove", "job")
+    pkb("logout", "work")
+    assert not list(keyring.iterdir())
 
 
 def test_a_login_that_a_locked_keyring_kept_is_named_and_can_be_erased_later(logged_in, pkb, keyring, monkeypatch):

@@ -8,7 +8,7 @@ from clients import fill
 from servers import free_port
 
 from pkb.config import Config
-from pkb.errors import ConfigError, InvalidInput, Unavailable
+from pkb.errors import ConfigError, InvalidInput, NotFound, Unavailable
 from pkb.sources.opening import open_source
 
 MICROSOFT = "https://login.microsoftonline.com"
@@ -65,7 +65,61 @@ def test_a_stored_source_and_a_server_that_is_named_keep_their_meaning(pkb, home
 
 
 @pytest.mark.parametrize(
-    "arguments", [["imaps://gmail.com"], ["imaps://me@a.example", "--provider", "post"], [".", "--provider", "gmail"]]
+    ("address", "suggestion"),
+    [
+        ("me@gmial.com", "imaps://me@gmail.com"),
+        ("me@hotmail.co/INBOX", "imaps://me@hotmail.com/INBOX"),
+        ("me@gmail.com:993", "imaps://me@gmail.com"),
+        ("me@yahoo.ca", "imaps://me@yahoo.ca --provider yahoo"),
+        ("me@hotmail.ch", "imaps://me@hotmail.ch --provider outlook"),
+        ("me@yahoo.co.jp", "imaps://SERVER --user me@yahoo.co.jp"),
+        ("me@acme.com", "imaps://SERVER --user me@acme.com"),
+    ],
+)
+def test_a_domain_that_is_taken_as_the_server_is_questioned(pkb, home, address, suggestion):
+    said = pkb("add", f"imaps://{address}", "--name", "work", "--password", "keyring://work")
+    assert "taken as the mail server itself" in said and f"`pkb remove work` and `pkb add {suggestion}`" in said
+    assert stored(home)["work"]["url"] == f"imaps://{address}"
+
+
+def test_what_plainly_names_a_server_is_not_questioned(pkb):
+    for address in (
+        "me@mail.example.org",
+        "me@imap.gmail.com",
+        "me@a.example@b.example",
+        "me@a.example:1993",
+        "me@nas",
+    ):
+        assert "taken as" not in pkb("add", f"imaps://{address}")
+
+
+def test_a_pasted_address_is_trimmed_and_one_with_no_scheme_gets_a_hint(pkb, home):
+    with pytest.raises(NotFound, match=r"`pkb add imaps://me@gmail\.com`"):
+        pkb("add", "me@gmail.com")
+    pkb("add", " imaps://me@gmail.com \n")
+    assert stored(home) == {"gmail": {"url": "imaps://imap.gmail.com", "user": "me@gmail.com"}}
+
+
+def test_a_password_for_outlook_leads_to_the_login(pkb):
+    for secret in ("keyring://first", "keyring://second"):
+        said = pkb("add", "imaps://me@outlook.com", "--password", secret)
+        assert "takes no passwords" in said and "`pkb login outlook`" in said
+
+
+def test_zoho_has_another_server_for_a_domain_of_ones_own(pkb, home):
+    for address in ("me@zoho.com", "me@firm.example"):
+        pkb("add", f"imaps://{address}", "--provider", "zoho")
+    assert [source["url"] for source in stored(home).values()] == ["imaps://imap.zoho.com", "imaps://imappro.zoho.com"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["imaps://gmail.com"],
+        ["imaps://me@a.example", "--provider", "post"],
+        ["imaps://me@imap.gmail.com", "--provider", "gmail"],
+        [".", "--provider", "gmail"],
+    ],
 )
 def test_a_mistaken_address_stores_nothing(pkb, home, arguments):
     with pytest.raises(InvalidInput):

@@ -11,7 +11,7 @@ from login_servers import CLIENT_ID, CLIENT_SECRET, mcp_server_trusting
 
 from pkb.code.upstream import UpstreamServer
 from pkb.config import Config
-from pkb.errors import ConfigError, NotFound, Unavailable
+from pkb.errors import ConfigError, Forbidden, NotFound, Unavailable
 
 GREETING = "Hello ada, with Bearer [...]"
 
@@ -84,6 +84,35 @@ def test_a_provider_that_registers_no_clients_takes_the_users_own(provider, pkb,
     assert provider.asked["redirect_uri"].endswith("/callback")
     assert Config.load().upstream["wiki"].login.issuer == provider.issuer
     provider.grant.access_token = "withdrawn"
+    assert greeting() == GREETING
+
+
+def test_a_login_that_the_server_refuses_leaves_the_last_one(provider, pkb):
+    pkb("login", "wiki")
+    provider.user = "bob"
+    with pytest.raises(Forbidden, match=r"wiki refused the login.*not stored"):
+        pkb("login", "wiki", "--client-id", CLIENT_ID)
+    assert greeting() == GREETING and not Config.load().upstream["wiki"].login
+
+
+def test_entra_id_is_trusted_to_have_pkce_and_gets_localhost_and_no_prompt(url, provider, pkb, configure, monkeypatch):
+    monkeypatch.setattr("pkb.login.upstream._MICROSOFT_HOSTS", ["127.0.0.1:*"])
+    configure(upstream={"wiki": {"url": url, "login": {"scopes": ["read", "offline_access"]}}})
+    provider.registers, provider.pkce_methods = False, []
+    with pytest.raises(ConfigError, match="http://localhost/callback"):
+        pkb("login", "wiki")
+    pkb("login", "wiki", "--client-id", CLIENT_ID)
+    assert provider.asked["redirect_uri"].startswith("http://localhost:") and "prompt" not in provider.asked
+    assert provider.asked["code_challenge_method"] == "S256" and greeting() == GREETING
+
+
+def test_another_provider_that_is_silent_on_pkce_needs_the_setting_that_is_named(url, provider, pkb, configure):
+    provider.pkce_methods = []
+    with pytest.raises(Forbidden, match=r"`assume_pkce = true` in \[upstream.wiki.login\]") as error:
+        pkb("login", "wiki")
+    assert "ServerSettings" not in str(error.value)
+    configure(upstream={"wiki": {"url": url, "login": {"assume_pkce": True}}})
+    pkb("login", "wiki")
     assert greeting() == GREETING
 
 

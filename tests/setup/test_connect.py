@@ -228,6 +228,13 @@ def test_a_client_that_would_drop_the_way_to_the_keyring_gets_it(client, bus, is
     assert (bus in servers_of(user, client)["pkb"]["env"].values()) == is_carried
 
 
+@needs_linux("a session bus")
+def test_a_way_to_the_keyring_that_cannot_be_stored_is_named(user, vault, monkeypatch, capsys):
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path=/tmp/dbus-x")
+    connect("codex", "--folder", vault)
+    assert "needs DBUS_SESSION_BUS_ADDRESS" in capsys.readouterr().err
+
+
 awkward = st.text('/*",\\{}[] \né', max_size=6)
 values = st.recursive(
     awkward | st.integers(), lambda inner: st.lists(inner) | st.dictionaries(awkward, inner), max_leaves=6

@@ -58,6 +58,12 @@ def connect(
         print(target.with_entry("", name, entry).strip())
     else:
         _add(target, name, entry)
+    if target.passes_on != "all" and os.environ.get(SESSION_BUS) and not _lasting_session_bus():
+        print(
+            "The keyring's address ends with this session, so it is not in the entry. For logins and keyring:// "
+            f"secrets the server needs {SESSION_BUS}: see docs/accounts.md, and run `pkb doctor`.",
+            file=sys.stderr,
+        )
     if not has_sources:
         print("pkb has no notes yet. Run `pkb add FOLDER`.", file=sys.stderr)
 

@@ -5,25 +5,27 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any, TypeVar
 
 import anyio
-from mcp.client.oauth import OAuthError, OAuthUnavailableError, PreRegistrationRequiredError
+from mcp.client.oauth import OAuthError, PreRegistrationRequiredError, Tokens
 from pydantic import ValidationError
 
 from pkb import secrets
 from pkb.cli.config_file import editing_config
 from pkb.cli.options import open_base, strip_controls
-from pkb.config import Config, MailOAuthClient, OAuthClient, SourceSettings, Upstream, describe
+from pkb.config import Config, MailOAuthClient, OAuthClient, SourceSettings, Upstream, UpstreamOAuthClient, describe
 from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.login.browser import has_browser, in_browser
 from pkb.login.device import with_device_code
+from pkb.login.failures import cause_of, is_outage
 from pkb.login.login import Login
 from pkb.login.mail import mail_login
-from pkb.login.upstream import has_own_credentials, upstream_login
+from pkb.login.upstream import has_own_credentials, issuer_of, redirect_host, refusal_of, upstream_login
 from pkb.sources.imap import Imap
 from pkb.sources.providers import OAuthDefaults, provider_at
 from pkb.sources.remote import Account, is_secure
 
 Client = TypeVar("Client", bound=OAuthClient)
 _ENDPOINTS = ("authorization_url", "token_url", "device_url", "revocation_url")
+_NOTHING_CHANGED = "The new login and its options are not stored, and what was there before stays."
 
 
 def login(
@@ -83,16 +85,27 @@ def _log_in_to_mail(name: str, settings: SourceSettings, given: dict[str, str], 
         parameters={**defaults.parameters, "login_hint": account.user},
     )
     prefers_device = bool(client.device_url) and not (browser or (client.authorization_url and has_browser()))
-    _authorize(login, device=device or prefers_device)
+    with login.store.drafting():
+        tokens = _authorize(login, device=device or prefers_device)
+        outage = _try_at_mail_server(name, settings, tokens.access_token)
     _remember("sources", name, given)
-    try:
-        with closing(Imap(name, settings)) as source:
-            source.check_login()
-    except Unavailable as error:
-        raise Unavailable(f"The login is stored, but could not be tried. {error}") from None
+    if outage:
+        raise Unavailable(f"The login is stored, but could not be tried. {outage}")
     with suppress(PkbError), open_base([], wait=False) as kb:  # Else a server finds out within minutes.
         kb.retry(name)
     print(f"Logged in as {account.user}. `pkb sync` indexes the mail now, and so does a running server.")
+
+
+def _try_at_mail_server(name: str, settings: SourceSettings, token: str) -> Unavailable | None:
+    """It raises a refusal, and gives an outage."""
+    try:
+        with closing(Imap(name, settings)) as source:
+            source.check_login(token)
+    except Unavailable as outage:
+        return outage
+    except ConfigError as refusal:
+        raise ConfigError(f"{refusal} {_NOTHING_CHANGED}") from None
+    return None
 
 
 def _mail_client(account: Account, own: MailOAuthClient) -> tuple[MailOAuthClient, OAuthDefaults]:
@@ -119,15 +132,25 @@ def _mail_client(account: Account, own: MailOAuthClient) -> tuple[MailOAuthClien
 
 
 def _log_in_upstream(name: str, settings: Upstream, given: dict[str, str], *, device: bool) -> None:
-    url = settings.url or ""
-    if secrets.is_reference(url):
-        url = secrets.reveal(url, f"upstream.{name}.url")
+    url = secrets.reveal_in(settings.url or "", f"upstream.{name}.url")
     if has_own_credentials(settings, url):
         raise ConfigError(f"[upstream.{name}] has an Authorization header or a user in its address. Take that out.")
-    client = _updated(settings.login or OAuthClient(), given)
-    issuer = _authorize(upstream_login(name, url, client, device=device), device=device)
+    client = _updated(settings.login or UpstreamOAuthClient(), given)
+    headers = {
+        key: secrets.reveal_in(value, f"upstream.{name}.headers.{key}") for key, value in settings.headers.items()
+    }
+    login = upstream_login(name, url, client)
+    with _explaining(login):
+        issuer = anyio.run(issuer_of, login)
+    login = upstream_login(name, url, client, issuer=issuer, device=device)
+    with login.store.drafting():
+        tokens = _authorize(login, device=device)
+        if refusal := anyio.run(refusal_of, login, url, tokens.access_token, headers):
+            remedy = f"Check which account you chose, and [{login.stored.table}]."
+            raise Forbidden(f"{name} refused the login: {refusal}. {remedy} {_NOTHING_CHANGED}")
     # The server names its issuer, and must not be able to have this client's secret sent to another one later.
-    _remember("upstream", name, given | ({"issuer": issuer} if client.client_id else {}))
+    pinned = {"issuer": tokens.authorization_server.issuer} if client.client_id else {}
+    _remember("upstream", name, given | pinned)
     print(f"Logged in to {name}. A running server uses the login from its next call.")
 
 
@@ -138,17 +161,16 @@ def _updated(client: Client, given: dict[str, str]) -> Client:
         raise InvalidInput(f"Check these options: {describe(error)}.") from None
 
 
-def _authorize(login: Login, *, device: bool) -> str:
-    """Gives the issuer. A login that fails leaves the last one as it was."""
+def _authorize(login: Login, *, device: bool) -> Tokens:
     login.stored.check_keyring()
     with _explaining(login):
         anyio.run(with_device_code if device else in_browser, login, _show)
         tokens = anyio.run(login.auth.get_tokens)
     if not tokens:
-        raise Unavailable(f"The login was erased meanwhile. Run {login.stored.command()} again.")
+        raise Unavailable(f"The provider gave no login. Run {login.stored.command()} again.")
     if tokens.expires_at and not tokens.refresh_token:
         _show(f"No refresh token was given, so this login will expire. Check `{login.stored.table}.scopes`.")
-    return tokens.authorization_server.issuer
+    return tokens
 
 
 @contextmanager
@@ -159,16 +181,23 @@ def _explaining(login: Login) -> Iterator[None]:
     except PreRegistrationRequiredError as error:
         raise ConfigError(
             f"{strip_controls(error.issuer)} does not register clients by itself. Register an app there with the "
-            f"redirect address http://127.0.0.1/callback, and run {login.stored.command()} with --client-id."
+            f"redirect address http://{redirect_host(error.issuer)}/callback, "
+            f"and run {login.stored.command()} with --client-id."
         ) from None
     except OAuthError as error:
         if isinstance(error.__cause__, PkbError):
             raise error.__cause__ from None
         words = f' "{secrets.redacted(error.description, client_secret)}"' if error.description else ""
-        if isinstance(error, OAuthUnavailableError):
-            raise Unavailable(f"Not logged in. {error}.{words} Check the network, and try again.") from None
-        remedy = f"Check the app and [{login.stored.table}], and try again."
-        raise Forbidden(f"Not logged in. {error}.{words} {remedy}") from None
+        failure = f"Not logged in. {cause_of(error)}.{words}"
+        if is_outage(error):
+            raise Unavailable(f"{failure} Check the network, and try again.") from None
+        table = login.stored.table
+        remedies = {
+            "pkce_not_advertised": f"If it lists no method but has that one, set `assume_pkce = true` in [{table}]",
+            "resource_mismatch": "Give the server the address that it names as its `resource`",
+        }
+        remedy = remedies.get(error.reason, f"Check the app and [{table}]")
+        raise Forbidden(f"{failure} {remedy}, and try again.") from None
 
 
 def _remember(table: str, name: str, values: dict[str, str]) -> None:

@@ -2,9 +2,10 @@
 
 from contextlib import suppress
 
-from pkb.config import Config
+from pkb.cli.mail_accounts import mailbox_of
+from pkb.config import Config, SourceSettings
 from pkb.errors import ConfigError, NotFound, explained
-from pkb.login.stored import StoredLogin
+from pkb.login.stored import StoredLogin, stored_logins
 
 
 def logout(name: str, /, *, upstream: bool = False) -> None:
@@ -19,21 +20,53 @@ def logout(name: str, /, *, upstream: bool = False) -> None:
     )
     stored = next((login for login in logins if login.was_made), None)
     if not stored:
-        raise NotFound(f"No login is stored for {name!r}. For a password, see `pkb secret remove`.")
-    source = None
+        known = ", ".join(sorted(login.name for login in stored_logins())) or "none"
+        raise NotFound(f"No login is stored for {name!r}. Logins: {known}. For a password, see `pkb secret remove`.")
+    sources = {}
     with suppress(ConfigError):
-        source = Config.load().sources.get(name) if stored.kind == "source" else None
-    end_login(stored, ca_file=source.ca_file if source else None)
+        sources = Config.load().sources if stored.kind == "source" else {}
+    end_login(stored, sources)
 
 
-def end_login(stored: StoredLogin, *, may_revoke: bool = True, ca_file: str | None = None) -> None:
+def end_login(stored: StoredLogin, sources: dict[str, SourceSettings] | None = None) -> None:
+    """`sources` are needed for the login of one, even if it is no longer among them."""
     if not stored.was_made:
         return
     from pkb.login.login import revoke
 
     with explained(after=f" The login is still stored: run {stored.command('logout')} then."):
         value = stored.erase()
-    if may_revoke and value and revoke(value, ca_file):
-        print(f"Logged out of {stored.name}, and the provider has revoked the login.")
+    sources = sources or {}
+    ca_file = sources[stored.name].ca_file if stored.name in sources else None
+    done = f"Logged out of {stored.name}"
+    if others := ", ".join(_logged_in_alike(value, sources)):
+        print(f"{done}. The login is erased here, but not revoked, since that could end the login of {others} too.")
+    elif value and revoke(value, ca_file):
+        print(f"{done}, and the provider has revoked the login.")
     else:
-        print(f"Logged out of {stored.name}. The login is erased here, but only the account's own page can revoke it.")
+        print(f"{done}. The login is erased here, but only the account's own page can revoke it.")
+
+
+def _logged_in_alike(value: str | None, sources: dict[str, SourceSettings]) -> list[str]:
+    """The sources with a login to the same account. Google revokes them all together."""
+    from pkb.login.token_store import parsed
+
+    if not (tokens := parsed(value)):
+        return []
+    accounts = {name: mailbox[0] for name, source in sources.items() if (mailbox := mailbox_of(source))}
+    alike = [name for name, account in accounts.items() if account == tokens.context.account]
+    return [name for name in alike if StoredLogin("source", name).was_made]
+
+
+def remarks_on_unused_logins() -> list[str]:
+    """One is left behind when its name is edited in the settings."""
+    try:
+        config = Config.load()
+    except ConfigError:
+        return []
+    return [
+        f"The keyring still holds a login for {login.name}, which the settings no longer name. "
+        f"Erase it with {login.command('logout')}."
+        for login in stored_logins()
+        if login.name not in (config.sources if login.kind == "source" else config.upstream)
+    ]

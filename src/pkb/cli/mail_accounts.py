@@ -1,11 +1,33 @@
 """What `pkb add` knows about mail: the server behind an address, and when two spellings are one account."""
 
+import os
+import re
+import shlex
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from pkb.config import SourceSettings
-from pkb.errors import ConfigError, InvalidInput
-from pkb.sources.providers import PROVIDERS, Provider, provider_of
+from pkb.errors import ConfigError, InvalidInput, NotFound
+from pkb.sources.providers import PROVIDERS, Provider, domain_like, provider_abroad, provider_at, provider_of
 from pkb.sources.remote import Account
+
+_NAMES_A_SERVER = re.compile(r"(imap|mail|mx)[\w-]*\..+\..+|[^.]+|[\d.]+")
+
+
+def trimmed(settings: SourceSettings) -> SourceSettings:
+    """Without the white space of a pasted address. The name of a folder may end in some."""
+    if not SourceSettings(url=settings.url.strip()).is_mail_account:
+        return settings
+    scheme, _, rest = settings.url.lstrip().partition("://")
+    server, slash, folder = rest.partition("/")
+    url = f"{scheme}://{server.strip()}{slash}{folder if folder.strip() else ''}"
+    return settings.model_copy(update={"url": url, "user": settings.user and settings.user.strip()})
+
+
+def check_is_no_address(folder: str) -> None:
+    if re.fullmatch(r"[^\s/\\@]+@[\w-]+(\.[\w-]+)+", folder.strip()) and not os.path.exists(folder):
+        command = shlex.join(["pkb", "add", f"imaps://{folder.strip()}"])
+        raise NotFound(f"There is no folder {folder}. For the mail of that address, run `{command}`.")
 
 
 def at_provider(settings: SourceSettings, provider_name: str | None) -> tuple[SourceSettings, Provider | None]:
@@ -20,6 +42,8 @@ def at_provider(settings: SourceSettings, provider_name: str | None) -> tuple[So
         return settings, None
     if not account.user:
         raise InvalidInput(f"Give your whole address, as in imaps://me@{account.host}.")
+    if "@" not in account.user and provider_at(account.host):
+        raise InvalidInput(f"{account.host} is a server. Give your own address, as in imaps://me@example.org.")
     user = account.user if "@" in account.user else f"{account.user}@{account.host}"
     _, slash, folder = settings.url.partition("://")[2].partition("/")
     return settings.model_copy(update={"url": f"imaps://{provider.host}{slash}{folder}", "user": user}), provider
@@ -31,6 +55,45 @@ def _named(name: str, domain: str) -> Provider:
         known = ", ".join(dict.fromkeys(provider.name for provider in PROVIDERS))
         raise InvalidInput(f"No provider is called {name!r}. Give the server in the address, or one of: {known}.")
     return next((provider for provider in named if provider.serves(domain)), named[0])
+
+
+def advice_on(account: Account) -> str:
+    """For a new account, unless it is ready to be synced."""
+    from pkb.sources.imap_login import next_step
+
+    if has_useless_password(account):
+        return f"It takes no passwords. {next_step(account)} Then `pkb sync`."
+    step = "" if account.has_secret else f"{next_step(account)} Then `pkb sync`."
+    if doubt := _doubt_about_server(account):
+        return f"{doubt}\nGo on only if it is the server. {step or 'Run `pkb sync`.'}"
+    return step
+
+
+def has_useless_password(account: Account) -> bool:
+    provider = provider_at(account.host, account.user)
+    return bool(provider and not provider.password and account.has_secret and account.secret_key == "password")
+
+
+def _doubt_about_server(account: Account) -> str | None:
+    """`imaps://me@example.org` reads as a mail address, but names a server."""
+    host, user = account.host, account.user
+    if not user or "@" in user or provider_at(host) or _NAMES_A_SERVER.fullmatch(host):
+        return None
+    folder = urlsplit(account.settings.url).path
+    if provider := provider_abroad(host):
+        case = f"your mail is at {provider.name}"
+        arguments = [f"imaps://{user}@{host}{folder}", "--provider", provider.name]
+    elif domain := domain_like(host):
+        case = f"you meant the address {user}@{domain}"
+        arguments = [f"imaps://{user}@{domain}{folder}"]
+    elif not account.port:
+        case = "it is only the domain of your address"
+        arguments = [f"imaps://SERVER{folder}", "--user", f"{user}@{host}"]
+    else:
+        return None
+    remove, add = shlex.join(["pkb", "remove", account.name]), shlex.join(["pkb", "add", *arguments])
+    warning = f"{host} is taken as the mail server itself, and would get your password."
+    return f"{warning}\nIf {case}, run `{remove}` and `{add}`."
 
 
 def mailbox_of(settings: SourceSettings) -> tuple[str, str] | None:

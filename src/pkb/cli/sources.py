@@ -13,8 +13,8 @@ from tomlkit.items import Table
 
 from pkb import secrets
 from pkb.cli.config_file import editing_config
-from pkb.cli.logout import end_login
-from pkb.cli.mail_accounts import at_provider, mailbox_of
+from pkb.cli.logout import end_login, remarks_on_unused_logins
+from pkb.cli.mail_accounts import advice_on, at_provider, check_is_no_address, has_useless_password, mailbox_of, trimmed
 from pkb.config import RESERVED_SOURCE_NAMES, Config, ConfigFile, SourceSettings, check_source_name, free_source_name
 from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, explained, using_own_files
 from pkb.login.stored import StoredLogin
@@ -70,9 +70,11 @@ def add(
         password=password,
         token=token,
     )
+    settings = trimmed(settings)
     if writable and not settings.can_hold_notes:
         raise InvalidInput("pkb only reads mail servers and WebDAV. Leave out --writable, or add a folder.")
     if settings.folder:
+        check_is_no_address(location)
         check_is_folder(settings.folder)
         settings.url = str(settings.folder)
         settings.exclude = [_as_pattern(pattern, settings.folder) for pattern in exclude]
@@ -128,13 +130,10 @@ def _store(name: str | None, usual: str, stored: Table, settings: SourceSettings
     open_source(name, settings).close()
     role = _role(name, settings, is_first=not stored)
     stored[name] = settings.model_dump(exclude_defaults=True)
-    if settings.is_mail_account and not (settings.password or settings.token):
-        from pkb.sources.imap_login import next_step
-
+    if settings.is_mail_account:
         account = Account(name, settings)
-        return (
-            f"Added {name}: {account.user} at {account.server}. {role}\n{next_step(account)} Then `pkb sync`.{remark}"
-        )
+        if advice := advice_on(account):
+            return f"Added {name}: {account.user} at {account.server}. {role}\n{advice}{remark}"
     return f"Added {name}. {role} `pkb sync` indexes it now; a server does so when it next starts.{remark}"
 
 
@@ -169,6 +168,8 @@ def _update(name: str, table: Table, settings: SourceSettings) -> str:
     login = StoredLogin("source", name)
     if (settings.password or settings.token) and login.was_made:
         changes.append(f"its login is used instead, until you run {login.command('logout')}")
+    elif settings.is_mail_account and has_useless_password(Account(name, settings)):
+        changes.append(f"its server takes no passwords, so run {login.command()}")
     if settings.writable not in (None, table.get("writable")):
         table["writable"] = settings.writable
         changes.append("it is now writable" if settings.writable else "it is now only read")
@@ -210,15 +211,9 @@ def remove(name: str, /) -> None:
             with explained(_SAVED, f" To erase them now, mend that, and add and remove {name} again."):
                 _erase_outside_history(name, before)
     finally:
-        _end_login(name, before.sources if before else {})
-
-
-def _end_login(name: str, sources: dict[str, SourceSettings]) -> None:
-    """Google would revoke all logins to the account, also those of the sources for its other folders."""
-    accounts = {other: mailbox[0] for other, source in sources.items() if (mailbox := mailbox_of(source))}
-    is_shared = accounts.pop(name, None) in accounts.values()
-    ca_file = sources[name].ca_file if name in sources else None
-    end_login(StoredLogin("source", name), may_revoke=not is_shared, ca_file=ca_file)
+        end_login(StoredLogin("source", name), before.sources if before else {})
+    for remark in remarks_on_unused_logins():
+        print(remark)
 
 
 def _erase_outside_history(name: str, config: Config) -> None:

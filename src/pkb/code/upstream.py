@@ -23,7 +23,7 @@ from pkb import secrets
 from pkb.code.capabilities import UpstreamTool
 from pkb.config import Upstream
 from pkb.errors import ConfigError, InvalidInput, PkbError, Unavailable
-from pkb.login.login import login_failure
+from pkb.login.failures import login_failure
 from pkb.login.stored import StoredLogin
 from pkb.login.upstream import has_own_credentials, upstream_login
 
@@ -257,11 +257,7 @@ class _UpstreamConnection:
         return {key: self._reveal(f"{table}.{key}", value) for key, value in values.items()}
 
     def _reveal(self, key: str, value: str) -> str:
-        """The last word may refer to a secret, as in `Bearer keyring://github`."""
-        head, space, last = value.rpartition(" ")
-        if not secrets.is_reference(last):
-            return value
-        return head + space + secrets.reveal(last, f"upstream.{self._name}.{key}")
+        return secrets.reveal_in(value, f"upstream.{self._name}.{key}")
 
 
 def _value(result: CallToolResult) -> Any:

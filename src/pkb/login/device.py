@@ -9,16 +9,15 @@ import httpx2
 from mcp.client.oauth import (
     AuthorizationServerMetadata,
     OAuthError,
-    OAuthUnavailableError,
     RegisteredClient,
-    StepContext,
     Tokens,
 )
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from pkb import secrets
 from pkb.errors import ConfigError, Forbidden, Unavailable
-from pkb.login.login import CLIENT_NAME, Login
+from pkb.login.failures import is_outage
+from pkb.login.login import Login
 
 DEVICE_GRANT = "urn:ietf:params:oauth:grant-type:device_code"
 SLOW_DOWN_SECONDS = 5.0
@@ -34,12 +33,7 @@ class _Code(BaseModel):
 
 
 async def with_device_code(login: Login, show: Callable[[str], None]) -> None:
-    context = StepContext(
-        server_url=login.auth.server_url,
-        settings=await login.auth.get_settings(),
-        client_name=CLIENT_NAME,
-        http_client_factory=login.http_client,
-    )
+    context = await login.step_context()
     discovery = await login.steps.discover(context)
     endpoint = _device_endpoint(discovery.authorization_server)
     scopes = await login.steps.select_scopes(context, discovery)
@@ -68,9 +62,10 @@ async def _ask_for_code(login: Login, endpoint: str, client: RegisteredClient, s
     try:
         return _Code.model_validate_json(answer.content)
     except ValidationError:
-        kind = OAuthUnavailableError if answer.is_server_error else OAuthError
-        words = answer.text if answer.is_client_error else None
-        raise kind(f"Asking for a device code failed with HTTP {answer.status_code}", description=words) from None
+        failure = OAuthError(f"Asking for a device code failed with HTTP {answer.status_code}", response=answer)
+        if answer.is_client_error and not is_outage(failure):
+            failure.description = answer.text
+        raise failure from None
 
 
 async def _once_granted(request: Callable[[], Awaitable[Tokens]], code: _Code) -> Tokens:
@@ -81,7 +76,7 @@ async def _once_granted(request: Callable[[], Awaitable[Tokens]], code: _Code) -
             try:
                 return await request()
             except OAuthError as error:
-                if error.error_code == "slow_down" or isinstance(error, OAuthUnavailableError):
+                if error.error_code == "slow_down" or is_outage(error):
                     pause += SLOW_DOWN_SECONDS
                 elif error.error_code != "authorization_pending":
                     error.description = secrets.redacted(error.description or "", code.device_code)

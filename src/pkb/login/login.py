@@ -4,6 +4,7 @@ The stored tokens carry their client and their token endpoint. So renewing them 
 takes a new login at once, and no change of the settings sends them anywhere else.
 """
 
+from base64 import b64encode
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,6 @@ from typing import TypeVar
 import httpx2
 from anyio.from_thread import start_blocking_portal
 from mcp.client.oauth import (
-    AuthorizationRequiredError,
     Discovery,
     OAuthApp,
     OAuthError,
@@ -26,7 +26,7 @@ from mcp.client.oauth import (
 
 from pkb import secrets
 from pkb.config import OAuthClient
-from pkb.errors import ConfigError, PkbError, Unavailable
+from pkb.login.failures import is_outage, login_failure
 from pkb.login.stored import StoredLogin
 from pkb.login.token_store import TokenStore, parsed
 
@@ -55,8 +55,12 @@ class Steps(OAuthSteps):
         """An outage stays one. The SDK would add pauses to pkb's own, and take a lasting HTTP 500 for a refusal."""
         try:
             return await super().refresh(ctx, tokens, **params)
-        except OAuthUnavailableError as error:
-            raise OAuthUnavailableError(str(error), retry_after=error.retry_after or _LEAST_PAUSE_SECONDS) from None
+        except OAuthError as error:
+            if error.description:  # The SDK stores only the message, and repeats that to later callers.
+                error.args = (f'{error} "{secrets.redacted(error.description, *_secrets_in(tokens))}"',)
+            if is_outage(error):
+                raise OAuthUnavailableError(str(error), retry_after=error.retry_after or _LEAST_PAUSE_SECONDS) from None
+            raise
 
 
 class Login:
@@ -73,14 +77,24 @@ class Login:
         self.stored = stored
         self.steps = steps or Steps(stored, OAuthClient())
         self.http_client = partial(_http_client, ca_file)
+        self.store = TokenStore(stored)
         app = OAuthApp(
             CLIENT_NAME,
-            store=TokenStore(stored),
+            store=self.store,
             server_settings={server_url: settings or ServerSettings()},
             steps=self.steps,
             http_client_factory=self.http_client,
         )
         self.auth = app.auth(server_url, user_id="owner", account=account)
+
+    async def step_context(self) -> StepContext:
+        """For taking one of the SDK's steps by hand."""
+        return StepContext(
+            server_url=self.auth.server_url,
+            settings=await self.auth.get_settings(),
+            client_name=CLIENT_NAME,
+            http_client_factory=self.http_client,
+        )
 
     def access_token(self, rejected: str | None = None) -> str | None:
         """A current one other than `rejected`. None if no login is stored for this server and account."""
@@ -96,21 +110,12 @@ class Login:
             raise login_failure(self.stored, error) from None
 
 
-def login_failure(stored: StoredLogin, error: OAuthError) -> PkbError:
-    """Of using a login. The SDK's messages hold no token, but a server's `error.description` may."""
-    if isinstance(error.__cause__, PkbError):
-        return error.__cause__
-    if isinstance(error, OAuthUnavailableError):
-        return Unavailable(f"The login of {stored.name} is kept, but cannot be renewed now: {error}. Try later.")
-    name, command = stored.name, stored.command()
-    if not isinstance(error, AuthorizationRequiredError):
-        return ConfigError(f"Cannot log in to {name}: {error}. Check its settings, and run {command}.")
-    if error.reason == "no_tokens":
-        return ConfigError(f"{name} needs a login. Run {command}, or check its `headers`.")
-    if error.reason == "insufficient_scope" and error.challenge:
-        scopes = secrets.redacted(" ".join(error.challenge.scopes))
-        return ConfigError(f"{name} wants the scopes {scopes}. Add them to `{stored.table}.scopes`, and run {command}.")
-    return ConfigError(f"The login of {name} has expired or was revoked: {error}. Run {command}.")
+def _secrets_in(tokens: Tokens) -> list[str]:
+    """In the forms in which a provider may echo them."""
+    found = [tokens.access_token, tokens.refresh_token or ""]
+    if (client := tokens.client) and client.client_secret:
+        found += [client.client_secret, b64encode(f"{client.client_id}:{client.client_secret}".encode()).decode()]
+    return found
 
 
 def revoke(value: str, ca_file: str | None = None) -> bool:

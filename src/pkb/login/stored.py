@@ -3,7 +3,8 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Literal
 
 from pkb import secrets
@@ -11,11 +12,13 @@ from pkb.errors import ConfigError, using_own_files
 from pkb.own_folders import config_path, private_folder
 from pkb.state.database import file_lock
 
+_DIGEST_CHARS = 16
+
 
 class StoredLogin:
     """It belongs to a name in one `config.toml`, so that it can be found whatever else in the settings has changed.
 
-    An empty file marks it, because asking the keyring fails on some machines and opens a dialog on others.
+    A file with its name marks it, because asking the keyring fails on some machines and opens a dialog on others.
     """
 
     def __init__(self, kind: Literal["source", "upstream"], name: str) -> None:
@@ -23,9 +26,9 @@ class StoredLogin:
         self.name = name
         self.table = f"{'sources' if kind == 'source' else kind}.{name}.login"
         """Where its settings are."""
-        digest = hashlib.sha256(os.fsencode(f"{config_path()}\0{kind}\0{name}")).hexdigest()[:16]
+        digest = hashlib.sha256(os.fsencode(f"{config_path()}\0{kind}\0{name}")).hexdigest()[:_DIGEST_CHARS]
         self._entry = f"login/{name}/{digest}"
-        self._marker = config_path().parent / "logins" / digest
+        self._marker = _markers() / digest
 
     def command(self, verb: str = "login") -> str:
         name = f'"{self.name}"' if " " in self.name else self.name
@@ -47,10 +50,12 @@ class StoredLogin:
             if value is None:
                 self._erase()
             else:
-                self._marker.touch()
-                with self._keyring():
-                    secrets.store(self._entry, value)
+                self._write(value)
             return True
+
+    def write(self, value: str) -> None:
+        with self._lock():
+            self._write(value)
 
     def erase(self) -> str | None:
         """Gives what was stored."""
@@ -67,6 +72,12 @@ class StoredLogin:
             if not secrets.stored(probe):
                 raise ConfigError
             secrets.discard(probe)
+
+    def _write(self, value: str) -> None:
+        if not self.was_made:
+            self._marker.write_text(f"{self.kind} {self.name}", encoding="utf-8")
+        with self._keyring():
+            secrets.store(self._entry, value)
 
     def _erase(self) -> None:
         with self._keyring():
@@ -88,3 +99,17 @@ class StoredLogin:
                 f"The login of {self.name} belongs in the system keyring, which is missing, locked or refuses it. "
                 "Unlock it, or see docs/accounts.md for a machine with no desktop."
             ) from None
+
+
+def stored_logins() -> list[StoredLogin]:
+    """Also those whose name has gone from the settings."""
+    logins = []
+    for marker in sorted(_markers().glob("?" * _DIGEST_CHARS)):
+        with suppress(OSError, ValueError):
+            kind, name = marker.read_text(encoding="utf-8").split(" ", 1)
+            logins.append(StoredLogin("upstream" if kind == "upstream" else "source", name))
+    return [login for login in logins if login.was_made]
+
+
+def _markers() -> Path:
+    return config_path().parent / "logins"

@@ -1,13 +1,26 @@
 """The login of an upstream MCP server."""
 
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
+import httpx2
 from mcp.client.oauth import ServerSettings
 
-from pkb.config import OAuthClient, Upstream
+from pkb import secrets
+from pkb.config import Upstream, UpstreamOAuthClient
 from pkb.login.device import DEVICE_GRANT
 from pkb.login.login import Login, Steps
 from pkb.login.stored import StoredLogin
+
+_MICROSOFT_HOSTS = (
+    "login.microsoftonline.com",
+    "login.microsoftonline.us",
+    "login.partner.microsoftonline.cn",
+    "sts.windows.net",
+    "*.ciamlogin.com",
+)
+_TIMEOUT_SECONDS = 30
 
 
 def has_own_credentials(settings: Upstream, url: str) -> bool:
@@ -15,18 +28,53 @@ def has_own_credentials(settings: Upstream, url: str) -> bool:
     return "authorization" in map(str.lower, settings.headers) or "@" in urlsplit(url).netloc
 
 
-def upstream_login(name: str, url: str, client: OAuthClient | None = None, *, device: bool = False) -> Login:
-    """`client` and `device` are needed only for logging in."""
+def upstream_login(
+    name: str, url: str, client: UpstreamOAuthClient | None = None, *, issuer: str = "", device: bool = False
+) -> Login:
+    """What follows `url` is needed only for logging in."""
     stored = StoredLogin("upstream", name)
-    client = client or OAuthClient()
+    client = client or UpstreamOAuthClient()
     # The user registers one address by hand. Else each authorization server gets its own (RFC 9700).
     path = "callback" if client.client_id else "{issuer_hash}/callback"
     port = "" if device else f":{client.port}"  # Nothing listens then, but a registration needs an address.
     settings = ServerSettings(
         scopes=client.scopes,
         issuer=client.issuer,
-        redirect_uri=f"http://127.0.0.1{port}/{path}",
+        redirect_uri=f"http://{redirect_host(issuer)}{port}/{path}",
+        # Entra ID has PKCE without saying so. `prompt=consent` would stop each user who may not consent.
+        assume_pkce_support=client.assume_pkce or _is_microsoft(issuer),
+        authorization_params={"prompt": None} if _is_microsoft(issuer) else {},
         allow_fixed_redirect_uri=bool(client.client_id),
         registration_params={"grant_types": ["authorization_code", "refresh_token", DEVICE_GRANT]} if device else {},
     )
     return Login(stored, url, settings=settings, steps=Steps(stored, client))
+
+
+def redirect_host(issuer: str) -> str:
+    """Microsoft's portal takes no http:// address but `localhost`."""
+    return "localhost" if _is_microsoft(issuer) else "127.0.0.1"
+
+
+def _is_microsoft(issuer: str) -> bool:
+    host = issuer.partition("://")[2].partition("/")[0].lower()
+    return any(fnmatchcase(host, pattern) for pattern in _MICROSOFT_HOSTS)
+
+
+async def issuer_of(login: Login) -> str:
+    discovery = await login.steps.discover(await login.step_context())
+    return discovery.authorization_server.issuer
+
+
+async def refusal_of(login: Login, url: str, token: str, headers: dict[str, str]) -> str | None:
+    """The server's challenge, if it refuses the token. One that cannot be reached has refused nothing."""
+    ping = {"jsonrpc": "2.0", "id": 0, "method": "ping"}
+    sent = {**headers, "Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}
+    with suppress(httpx2.HTTPError):
+        async with (
+            login.http_client() as http,
+            http.stream("POST", url, json=ping, headers=sent, timeout=_TIMEOUT_SECONDS) as answer,
+        ):
+            challenge = answer.headers.get("WWW-Authenticate", "")
+            if answer.status_code in (401, 403) and "bearer" in challenge.lower():
+                return secrets.redacted(challenge, token, *headers.values())
+    return None

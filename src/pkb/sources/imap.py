@@ -130,7 +130,9 @@ class Imap(MailAccount):
             found |= {batch[uid]: message_id for uid, message_id in ids.items()}
         return found
 
-    def check_login(self) -> None:
+    def check_login(self, token: str | None = None) -> None:
+        """With an access token, in place of what is stored."""
+        self._account.token_to_try = token
         self._connection.run(IMAPClient.list_folders)
 
     def close(self) -> None:

@@ -29,8 +29,10 @@ def log_in(client: IMAPClient, account: Account) -> None:
     if not account.user:
         raise account.mend("user", f"{account.server} needs a login name")
     login = _stored_login(account)
-    if login and (token := login.access_token()):
-        _log_in_with_oauth(client, account, login, token)
+    if account.token_to_try:
+        _log_in_with_oauth(client, account, account.token_to_try)
+    elif login and (token := login.access_token()):
+        _log_in_with_oauth(client, account, token, login)
     elif not account.has_secret:
         raise ConfigError(f"{account.user} is not logged in at {account.server}. {next_step(account)}")
     elif refusal := _attempt(client, account, account.secret(), is_token=account.secret_key == "token"):
@@ -61,13 +63,13 @@ def _stored_login(account: Account) -> "Login | None":
     return mail_login(account.name, account.identity, ca_file=account.settings.ca_file)
 
 
-def _log_in_with_oauth(client: IMAPClient, account: Account, login: "Login", token: str) -> None:
+def _log_in_with_oauth(client: IMAPClient, account: Account, token: str, login: "Login | None" = None) -> None:
     refusal = _attempt(client, account, token, is_token=True)
-    if refusal and (renewed := login.access_token(rejected=token)):
+    if refusal and login and (renewed := login.access_token(rejected=token)):
         refusal = _attempt(client, account, renewed, token, is_token=True)
     if refusal:
-        remedy = f"Check that IMAP is turned on for it, and run {login.stored.command()} as that user."
-        raise _refused(account, refusal, remedy)
+        command = StoredLogin("source", account.name).command()
+        raise _refused(account, refusal, f"Check that IMAP is turned on for it, and run {command} as that user.")
 
 
 def _attempt(client: IMAPClient, account: Account, secret: str, *sent_before: str, is_token: bool) -> str | None:

@@ -1,6 +1,8 @@
 """The common mail providers: their IMAP hosts, and how each lets a program log in."""
 
+import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -88,6 +90,7 @@ PROVIDERS = (
     Provider("gmx", "imap.gmx.net", "gmx.net gmx.de gmx.at gmx.ch", _AFTER_ENABLING),
     Provider("gmx", "imap.gmx.com", "gmx.com gmx.us gmx.co.uk gmx.fr gmx.es", _AFTER_ENABLING),
     Provider("web.de", "imap.web.de", "web.de", _AFTER_ENABLING),
+    Provider("zoho", "imappro.zoho.com", "", _AFTER_ENABLING),  # For a domain of one's own.
     Provider("zoho", "imap.zoho.com", "zoho.com zohomail.com", _AFTER_ENABLING),
     Provider("163", "imap.163.com", "163.com", _CODE),
     Provider("126", "imap.126.com", "126.com", _CODE),
@@ -99,11 +102,27 @@ _OTHER_HOSTS = {
     "imap-mail.outlook.com": "outlook.office365.com",
     "outlook.office.com": "outlook.office365.com",
 }
+# Not .co, .cm and .om, which are slips for .com. Yahoo Japan is another company, with servers of its own.
+_NATIONAL_DOMAIN = re.compile(r"(?!yahoo\.co\.jp)(outlook|hotmail|live|yahoo|aol)\.(com?\.)?(?!co|cm|om)[a-z]{2}")
 
 
 def provider_of(domain: str) -> Provider | None:
     """Of the addresses that end in `@domain`."""
     return next((provider for provider in PROVIDERS if provider.serves(domain)), None)
+
+
+def provider_abroad(domain: str) -> Provider | None:
+    """The likely one of a national domain, such as yahoo.ca."""
+    match = _NATIONAL_DOMAIN.fullmatch(domain)
+    return provider_of(f"{match[1]}.com") if match else None
+
+
+def domain_like(domain: str) -> str | None:
+    """The provider's domain that may have been meant. Too much resembles a short one, such as me.com."""
+    if provider_of(domain):
+        return domain
+    known = [each for provider in PROVIDERS for each in provider.domains.split() if each.index(".") > 3]
+    return next(iter(get_close_matches(domain, known, n=1, cutoff=0.85)), None)
 
 
 def provider_at(host: str, user: str = "") -> Provider | None:

@@ -66,6 +66,8 @@ class Account:
         self.secret_key = "token" if settings.token else "password"
         self.has_secret = bool(settings.token or settings.password)
         self.has_own_authority = bool(settings.ca_file)
+        self.token_to_try: str | None = None
+        """That of a login which is not stored yet."""
 
     @property
     def identity(self) -> str:

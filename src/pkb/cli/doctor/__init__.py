@@ -51,6 +51,7 @@ def _checks(given: Sequence[Path]) -> Iterator[Check]:
         yield f"Secret {setting}", partial(parts.secret, reference, setting)
     for name, source in config.sources.items():
         yield f"Source {name}", partial(parts.source, name, source)
+    yield "Logins", parts.unused_logins
     yield "History", partial(parts.history, config)
     if config.sources:
         yield "Index", partial(parts.index, folders)

@@ -10,6 +10,7 @@ from pathlib import Path
 from pkb import secrets
 from pkb.cli.connect import server_entry
 from pkb.cli.doctor.findings import Finding
+from pkb.cli.logout import remarks_on_unused_logins
 from pkb.cli.options import open_base
 from pkb.cli.status import counted
 from pkb.config import Config, SourceSettings, Upstream
@@ -35,6 +36,10 @@ def own_folders() -> list[Finding]:
         if is_in_package(path)
     ]
     return [Finding("note", remark) for remark in remarks]
+
+
+def unused_logins() -> list[Finding]:
+    return [Finding("note", remark) for remark in remarks_on_unused_logins()]
 
 
 def secrets_of(config: Config) -> dict[str, str]:

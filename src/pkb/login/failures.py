@@ -1,0 +1,39 @@
+"""Telling a provider's refusal from an outage, and saying either in pkb's terms."""
+
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError, OAuthUnavailableError
+
+from pkb import secrets
+from pkb.errors import ConfigError, PkbError, Unavailable
+from pkb.login.stored import StoredLogin
+
+
+def is_outage(error: OAuthError) -> bool:
+    """A provider refuses with an error code, or a bare 400 or 401. Other answers are a proxy's or captive portal's."""
+    if isinstance(error, OAuthUnavailableError) or isinstance(error.__cause__, OAuthUnavailableError):
+        return True
+    if error.error_code or error.response is None:
+        return False
+    is_page = error.response.content.lstrip().startswith(b"<")
+    return is_page or error.response.status_code not in (200, 400, 401)
+
+
+def cause_of(error: OAuthError) -> str:
+    """The SDK's message, without its advice to programmers."""
+    return ". ".join(sentence for sentence in str(error).split(". ") if "ServerSettings" not in sentence)
+
+
+def login_failure(stored: StoredLogin, error: OAuthError) -> PkbError:
+    """Of using a login. The messages hold no token, but a server's `error.description` may."""
+    if isinstance(error.__cause__, PkbError):
+        return error.__cause__
+    name, command, cause = stored.name, stored.command(), cause_of(error)
+    if isinstance(error, OAuthUnavailableError):
+        return Unavailable(f"The login of {name} is kept, but cannot be renewed now: {cause}. Try later.")
+    if not isinstance(error, AuthorizationRequiredError):
+        return ConfigError(f"Cannot log in to {name}: {cause}. Check its settings, and run {command}.")
+    if error.reason == "no_tokens":
+        return ConfigError(f"{name} needs a login. Run {command}, or check its `headers`.")
+    if error.reason == "insufficient_scope" and error.challenge:
+        scopes = secrets.redacted(" ".join(error.challenge.scopes))
+        return ConfigError(f"{name} wants the scopes {scopes}. Add them to `{stored.table}.scopes`, and run {command}.")
+    return ConfigError(f"The login of {name} has expired, or was revoked or blocked: {cause}. Run {command}.")
