@@ -26,7 +26,7 @@ class SpareWorkers:
 
         def take_or_start(pool):
             if _embeds(pool):
-                return start(pool)
+                return start(_without_niceness(pool))
             surroundings = _surroundings()
             process = self._take(pool._niceness, surroundings) or start(_without_niceness(pool))
             self._started_in[process] = surroundings

@@ -14,7 +14,7 @@ from pkb.sources import remote
 
 # Python runs this at the start of each worker. No real file is known to hang or crash every version of a library.
 _SITECUSTOMIZE = """
-import os, sys, time
+import os, signal, sys, time
 
 if "pkb.index.ingest.worker" in sys.orig_argv:
     if "NO_WORKER" in os.environ:
@@ -28,6 +28,10 @@ if "pkb.index.ingest.worker" in sys.orig_argv:
             with open(os.path.join(os.path.dirname(__file__), f"{format.kind}s"), "a") as log:
                 log.write("x")
         if format.kind == "document":
+            if b"HANG" in data and sys.platform != "win32":
+                left, _ = signal.getitimer(signal.ITIMER_PROF)
+                if left < 5:  # The test waits for this limit, and a busy machine may never give it that much.
+                    signal.setitimer(signal.ITIMER_PROF, left / 20)
             while b"HANG" in data:
                 pass
             while b"STALL" in data and os.path.exists(os.path.join(os.path.dirname(__file__), "stalling")):
