@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from systems import needs_posix
+from systems import IS_WINDOWS, needs_posix
 
 import pkb
 from pkb.errors import Conflict, Forbidden, Unavailable
@@ -42,7 +42,7 @@ def test_a_change_that_is_killed_at_any_step_is_completed_at_the_next_start(vaul
             assert [link.id for link in kb.links("n.md").outgoing] == ["e/f/a.md"]
             kb.undo(kb.history().changes[0].change)
         assert disk.tree() == before
-    assert len(halfway) >= 10
+    assert len(halfway) >= (9 if IS_WINDOWS else 10)  # There, a rename is one step and not two.
 
 
 RENAMED = {"a.md": b"---\nk: 1\n---\n# h\n#t", "b.md": b"---\nk: 2\n---\n[[a#h]] #t/u", "p.png": b"\x89"}
