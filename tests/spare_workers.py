@@ -11,7 +11,7 @@ from contextlib import suppress
 from pkb.index.ingest import workers
 from pkb.index.ingest.workers import Workers
 
-_NOT_FOR_WORKERS = {"PKB_HOME", "PYTEST_CURRENT_TEST"}
+_NOT_FOR_WORKERS = {"PKB_HOME", "PYTEST_CURRENT_TEST", "WIN_PD_OVERRIDE_APPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"}
 
 
 class SpareWorkers:
@@ -27,7 +27,7 @@ class SpareWorkers:
         def take_or_start(pool):
             if _embeds(pool):
                 return start(_without_niceness(pool))
-            surroundings = _surroundings()
+            surroundings = inherited()
             process = self._take(pool._niceness, surroundings) or start(_without_niceness(pool))
             self._started_in[process] = surroundings
             return process
@@ -59,8 +59,8 @@ def _embeds(pool):
     return bool(pool._environment)
 
 
-def _surroundings():
-    """What a new worker would inherit, such as the time zone and the way to Tesseract."""
+def inherited():
+    """What a new worker would get from the test, such as the time zone and the way to Tesseract."""
     return os.getcwd(), {name: value for name, value in os.environ.items() if name not in _NOT_FOR_WORKERS}
 
 
