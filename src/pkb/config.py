@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
 from pkb.errors import ConfigError
+from pkb.held_files import read_patiently
 from pkb.macos import cause_of
 from pkb.own_folders import cache_folder as cache_folder
 from pkb.own_folders import config_path as config_path
@@ -282,7 +283,7 @@ class ConfigFile:
 
     def _read(self) -> bytes:
         try:
-            return self.path.read_bytes()
+            return read_patiently(str(self.path))
         except (FileNotFoundError, NotADirectoryError):
             return b""
 

@@ -20,7 +20,7 @@ def real_path(given: str | Path) -> Path:
     """Absolute, without symlinks, and spelled as the disk spells it."""
     resolved = Path(given).expanduser().resolve()
     if sys.platform == "win32":  # There, resolving has done that.
-        return resolved
+        return _without_long_prefix(resolved)
     spelled = resolved.anchor
     for name in resolved.parts[1:]:
         spelled = os.path.join(spelled, spelled_name(spelled, name, only_if_present=True))
@@ -61,3 +61,11 @@ def spelled_like(folder: Path, others: Iterable[Path]) -> Path:
             if ours != theirs and ours.samefile(theirs):
                 folder = theirs.joinpath(*folder.parts[shared:])
     return folder
+
+
+def _without_long_prefix(path: Path) -> Path:
+    r"""`\\?\C:\Notes` is `C:\Notes`, and `\\?\UNC\nas\Notes` is `\\nas\Notes`."""
+    rest = str(path).removeprefix("\\\\?\\")
+    if rest.upper().startswith("UNC\\"):
+        return Path("\\" + rest[len("UNC") :])
+    return Path(rest) if Path(rest).is_absolute() else path

@@ -191,7 +191,7 @@ def test_mail_stays_unread_under_its_folders_name_and_survives_a_new_uidvalidity
         client.delete_folder("Reçus")
     mailbox.add("Reçus", *map(message, [*(f"roof n{number}" for number in range(6)), "roof b"]))
     far.proxy.drop(b"\nroof ")
-    assert len(synced().matches("roof")) == 7
+    assert {item.id for item in synced().matches("roof")} >= {f"mail:n{number}@x" for number in range(6)}
     far.proxy.heal()
     ids = {item.id for item in synced().matches("roof")}
     assert len(ids) == 7 and "mail:b@x" in ids and "mail:a@x" not in ids

@@ -39,6 +39,7 @@ def embedders_of(pid):
 
 
 @pytest.mark.anyio
+@pytest.mark.own_workers
 async def test_a_server_finds_notes_by_meaning_soon_after_they_are_written(endpoint, vault, era):
     async with connect(fill(vault, NOTES), era) as client:
         await call(client, "write", title="Health", body="Ring the doctor.")

@@ -5,7 +5,7 @@ import sys
 import pytest
 from clients import call, connect, fill, found, refusal
 
-from pkb import KnowledgeBase
+from pkb import KnowledgeBase, NotFound
 from pkb.index.search.query import parse_query
 
 pytestmark = pytest.mark.anyio
@@ -96,3 +96,11 @@ def test_the_largest_limit_and_the_ends_of_the_calendar_mean_all(vault, caplog):
 def test_a_repeated_prefix_or_filter_is_looked_up_once():
     query = parse_query("a* tag:b " * 400, 4000)
     assert (len(query.prefixes), len(query.conditions)) == (1, 1)
+
+
+def test_an_id_with_backslashes_is_told_to_use_slashes_and_is_never_said_to_have_no_history(vault):
+    with KnowledgeBase.open(fill(vault, {"Trips/Kyoto.md": "Temples."}), watch=False) as kb:
+        kb.edit("Trips/Kyoto.md", "append", "Gardens.")
+        for ask in (kb.fetch, kb.history, kb.purge):
+            with pytest.raises(NotFound, match="Put `/` between folders"):
+                ask(r".\Trips\Kyoto.md")

@@ -3,11 +3,10 @@
 import pytest
 from clients import fill
 
-from pkb import KnowledgeBase
+from pkb import KnowledgeBase, held_files
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Unavailable
 from pkb.index.text import damage
-from pkb.sources import held_files
 from pkb.sources.opening import open_source
 
 pytestmark = pytest.mark.wine
@@ -115,3 +114,11 @@ def test_a_file_that_pkb_is_reading_can_be_moved_and_deleted(vault):
     (vault / "b.md").unlink()
     reading.close()
     assert files(vault) == {}
+
+
+@pytest.mark.parametrize("held", ["daily-notes.json", "config.toml"])
+def test_settings_that_are_held_for_a_moment_are_waited_for(kb, vault, home, scanner, held):
+    fill(vault, {".obsidian/daily-notes.json": '{"folder": "Daily"}'})
+    fill(home, {"config.toml": ""})
+    scanner.hold(home / held if held == "config.toml" else vault / ".obsidian" / held, sharing=0)
+    assert kb.edit("daily:today", "append", "Rain.").id.startswith("Daily/") and len(scanner.pauses) == 2

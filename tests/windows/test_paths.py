@@ -100,6 +100,14 @@ def test_no_other_spelling_reaches_what_is_excluded_or_protected(vault, home):
     assert {name: (vault / name).read_text() for name in before} == before
 
 
+def test_guards_hold_for_folders_that_begin_with_a_sign_and_under_the_prefix_of_long_paths(vault):
+    folders = ["!inbox", "#hr", "[old]"]
+    fill(vault, {f"Work/{folder}/a.md": "secret" for folder in folders} | {"Work/Open/a.md": "apple"})
+    pkb("add", vault, *(f"--exclude=Work\\{folder}" for folder in folders))
+    with KnowledgeBase.open(literal(vault), watch=False) as kb:
+        assert ids(kb, "secret") == [] and ids(kb, r"path:Work\Open") == ["Work/Open/a.md"]
+
+
 def test_a_file_url_is_followed_however_its_drive_is_written(vault):
     path = quote((vault / "a.md").as_posix()[2:])
     letter = vault.drive[0]

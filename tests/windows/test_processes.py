@@ -10,9 +10,9 @@ from clients import call, connect, fill, found, stdio_server, wait_until
 from mcp import Client
 
 from pkb import KnowledgeBase
+from pkb.held_files import patiently
 from pkb.index.catalog import Failed, FailureCode
 from pkb.index.ingest.workers import Workers
-from pkb.sources.held_files import patiently
 
 pytestmark = pytest.mark.wine
 

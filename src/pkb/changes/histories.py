@@ -13,7 +13,7 @@ from pkb.changes.outside.erasing import drop_under_other_roots, erase_all, erase
 from pkb.changes.outside.lookout import Lookout
 from pkb.changes.past import Past, list_changes, no_such_change
 from pkb.changes.versions import KeptVersion, kept_version
-from pkb.errors import ConfigError, Forbidden, InvalidInput, PkbError, Unavailable
+from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.index.index import Index
 from pkb.model import History
 from pkb.sources.base import NoteStore, Source
@@ -196,7 +196,10 @@ class Histories:
         for path in (name, f"{name}.md"):
             if self._has_past(store, path):
                 return store, path
-        return store, name if store.guards.hides(name) else names.note_path(Draft(store), name)
+        is_hidden = store.guards.hides(name)
+        if "\\" in name and (is_hidden or not names.existing_file(Draft(store), name)):
+            raise NotFound(f"Nothing is called {id!r}. {names.ONLY_SLASHES}")
+        return store, name if is_hidden else names.note_path(Draft(store), name)
 
 
 def _unite_spellings(journal: Journal) -> None:

@@ -14,6 +14,7 @@ SEGMENT_CHARS = 120
 SEGMENT_BYTES = 250
 PATH_CHARS = 1_000
 PATH_DEPTH = 40
+ONLY_SLASHES = "Put `/` between folders, as in 'Archive/Plan.md'."
 
 # Notes get synced, so a name must suit Windows too.
 _UNSAFE = re.compile(r'[<>:"\\|?*\x00-\x1f\x7f\ud800-\udfff]')
@@ -74,7 +75,7 @@ def check_separators(draft: Draft, place: str) -> None:
     """A backslash in a move is most likely Windows' way to name a folder, unless it is in one that exists."""
     folder, _, name = place.rpartition("/")
     if "\\" in name or ("\\" in folder and not is_folder(draft, folder)):
-        raise InvalidInput(f"{place!r} holds a backslash. Put `/` between folders, as in 'Archive/Plan.md'.")
+        raise InvalidInput(f"{place!r} holds a backslash. {ONLY_SLASHES}")
 
 
 def surprises(asked: str, path: str, was: str = "") -> str | None:

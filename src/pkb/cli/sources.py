@@ -101,6 +101,9 @@ def add(
 
 def _as_pattern(given: str, folder: Path) -> str:
     """A shell completes `./Private/` or a whole path, which as a pattern would match nothing."""
+    is_path = given.startswith("./") or (os.sep == "\\" and os.sep in given)
+    if is_path and "[" in given and os.path.exists(folder / given):
+        given = str(folder / given)  # Its brackets are part of a name.
     given = with_slashes(given)
     if given.startswith("./"):
         return given.removeprefix(".")

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pkb.config import SourceSettings
+from pkb.held_files import remove
 from pkb.index.catalog.schema import FORMAT
 from pkb.sources.base import Source
 from pkb.sources.guards import Guards
-from pkb.sources.held_files import remove
 
 
 class Coverage(NamedTuple):

@@ -14,6 +14,7 @@ from pkb.changes.names import safe_path
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import is_conversation
+from pkb.held_files import remove
 from pkb.index.catalog import StoredItem, dated
 from pkb.index.index import Index
 from pkb.macos import cause_of
@@ -22,7 +23,6 @@ from pkb.principal import current_principal
 from pkb.reading.naming import resolve
 from pkb.sources.base import Skipped
 from pkb.sources.durable import rename_without_replacing
-from pkb.sources.held_files import remove
 
 T = TypeVar("T")
 OnBytes = Callable[[int], None]

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 
 from pkb.changes import daily
 from pkb.changes.draft import Draft
-from pkb.changes.names import is_legible, path_for_title
+from pkb.changes.names import ONLY_SLASHES, is_legible, path_for_title
 from pkb.errors import InvalidInput, NotFound, Unavailable
 from pkb.formats.names import fold_name, name_key
 from pkb.index.catalog import StoredItem
@@ -131,6 +131,8 @@ def _not_found(snapshot: Snapshot, name: str) -> NotFound:
         path = daily.daily_path(source, path)
         source.guards.check_readable(path)
         return NotFound(f"The daily note {path!r} does not exist yet. An `append` to {name} creates it.")
+    if "\\" in path and not name.startswith("mail:"):
+        return NotFound(f"Nothing is called {name!r}. {ONLY_SLASHES}")
     if not name.startswith("mail:"):
         source.guards.check_readable(path.removesuffix("/"))
         if snapshot.files.is_folder(source.name, path):

@@ -14,7 +14,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
-from pkb.sources.held_files import patiently, remove
+from pkb.held_files import patiently, remove
 
 _SCRATCH_NAME = ".pkb-write{}.tmp"
 _THREADS = 8

@@ -11,12 +11,12 @@ from typing import Any
 
 from pkb.errors import Conflict, Forbidden, InvalidInput
 from pkb.formats.names import fold_name
+from pkb.held_files import patiently, shared_descriptor
 from pkb.paths import spelled_name
 from pkb.sources import durable
 from pkb.sources.base import File, NoteStore, content_version, stale
 from pkb.sources.disk_paths import is_impossible
 from pkb.sources.folder_locks import lock_folder, lock_tree
-from pkb.sources.held_files import patiently, shared_descriptor
 from pkb.sources.mounts import check_inner_mount
 from pkb.sources.readable_folder import ReadableFolder, file_of
 

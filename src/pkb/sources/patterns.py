@@ -44,8 +44,8 @@ class Patterns:
 
 
 def with_slashes(pattern: str) -> str:
-    """On Windows, `Work\\Private` names a folder. A backslash escapes only what a name there can hold and needs it."""
-    return re.sub(r"\\(?![\[\]!# ])", "/", pattern) if sys.platform == "win32" else pattern
+    """On Windows, `Work\\Private` names a folder. A backslash escapes only what a name there can hold, where needed."""
+    return re.sub(r"\\(?![\[\]!# ])|(?<=.)\\(?=[!#])", "/", pattern) if sys.platform == "win32" else pattern
 
 
 def _parse(line: str) -> _Pattern | None:

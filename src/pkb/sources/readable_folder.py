@@ -16,12 +16,12 @@ from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.formats.names import with_parents
 from pkb.formats.note.urls import obsidian_url, without_extras
+from pkb.held_files import is_surely_held, may_be_held, open_shared, patiently, read_patiently
 from pkb.macos import cause_of, is_refusal
 from pkb.paths import spelled_name
 from pkb.sources.base import File, Skipped, Source
 from pkb.sources.disk_paths import disk_prefix, is_impossible, is_link, may_be_alias, native
 from pkb.sources.file_events import watch_folder
-from pkb.sources.held_files import is_surely_held, may_be_held, open_shared, patiently
 from pkb.sources.maildirs import is_maildir
 from pkb.sources.mounts import Mount, check_inner_mount
 from pkb.sources.placeholders import is_placeholder, stub_path, without_stub
@@ -116,10 +116,13 @@ class ReadableFolder(Source):
                 mount.remember()
 
     def app_settings(self, path: str) -> bytes | None:
-        try:
-            return Path(self._on_disk(path)).read_bytes()
-        except OSError:
-            return None
+        with self._faults(path):
+            try:
+                return read_patiently(self._on_disk(path))
+            except OSError as error:
+                if is_surely_held(error):  # Without the settings, a note would be put in the wrong place.
+                    raise
+                return None
 
     def _walk(self, paths: list[str]) -> Iterator[File | Skipped]:
         """Depth first. A move waits for this loop over the whole vault, so it has no recursion."""

@@ -13,6 +13,7 @@ from pkb.errors import InvalidInput, NotFound
 from pkb.formats import table
 from pkb.formats.documents.plain import start_worth_reading
 from pkb.formats.format import HEAD_BYTES, AttachedFile, Format, RawFile
+from pkb.held_files import open_shared
 from pkb.index.catalog import Catalog, Failure, FailureCode, NewItem
 from pkb.index.catalog.failures import too_large
 from pkb.index.catalog.records import Conventions, Span
@@ -21,7 +22,6 @@ from pkb.index.ingest.kept_scans import KeptScans
 from pkb.index.ingest.new_items import GivenUp, ItemMaker, by_name_alone
 from pkb.index.ingest.spans import read_span
 from pkb.macos import cause_of
-from pkb.sources.held_files import open_shared
 
 CHANGED = Failure(FailureCode.CHANGED, "It changed while it was read, and will be read again.")
 

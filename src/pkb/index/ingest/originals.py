@@ -6,13 +6,13 @@ from contextlib import suppress
 from pkb.errors import NotFound, Unavailable
 from pkb.formats import table
 from pkb.formats.format import RawFile
+from pkb.held_files import open_shared
 from pkb.index.catalog import Failed, StoredItem
 from pkb.index.catalog.records import Span
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import detached_files
 from pkb.index.ingest.spans import checksum_of, read_span
 from pkb.sources.base import Source
-from pkb.sources.held_files import open_shared
 
 
 def original_chunks(context: Context, item: StoredItem) -> Iterator[bytes]:

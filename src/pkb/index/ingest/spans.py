@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from pkb.formats.table import container_called
+from pkb.held_files import open_shared
 from pkb.index.catalog.records import Span
-from pkb.sources.held_files import open_shared
 from pkb.sources.versions import content_version
 
 _BLOCK_BYTES = 8 << 20

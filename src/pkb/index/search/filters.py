@@ -1,5 +1,6 @@
 """The table of filters. Each says what it indexes, and how a condition finds that."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -109,7 +110,7 @@ def _paths(item: StoredItem) -> Iterator[str]:
 
 
 def _path(values: Values, condition: Condition) -> Query | None:
-    named = paths_named(values, condition.value)
+    named = paths_named(values, condition.value.replace(os.sep, "/"))
     in_paths = None if named is None else values.any_of(named)
     source, colon, _ = condition.value.partition(":")
     if colon and source in values.searched.sources:

@@ -46,6 +46,11 @@ def remove(path: Path) -> None:
     patiently(lambda: path.unlink(missing_ok=True))
 
 
+def read_patiently(path: str) -> bytes:
+    with patiently(lambda: open_shared(path, buffering=0), is_surely_held) as file:
+        return file.read()
+
+
 def open_shared(path: str, buffering: int = -1) -> BinaryIO:
     """For reading, and so that others can still move and delete the file."""
     return open(path, "rb", buffering, opener=shared_descriptor)
