@@ -80,7 +80,7 @@ class KnowledgeBase:
         try:
             base._recover()
             if wait:
-                base._index.sync(remote=False)
+                base._index.sync_local()
                 base._histories.await_copies(remote=False)
             if watch:
                 base._index.follow()

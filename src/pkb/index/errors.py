@@ -11,6 +11,10 @@ class IndexUnavailable(IndexFailure):
     """As when its disk is full. Nothing is thrown away, and it is tried again."""
 
 
+class TextUnavailable(IndexUnavailable):
+    """The catalog is not affected, and a search takes a few changes from there."""
+
+
 class CatalogDamaged(IndexFailure):
     """The whole index is built again."""
 

@@ -10,7 +10,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from pkb.config import Config, ConfigFile
 from pkb.errors import InvalidInput, Unavailable, using_own_files
 from pkb.index.catalog import Failed, Task, maintenance, recording
-from pkb.index.errors import IndexUnavailable, Stopped
+from pkb.index.errors import IndexUnavailable, Stopped, TextUnavailable
 from pkb.index.folder import coverage_of
 from pkb.index.folders import purge_elsewhere
 from pkb.index.generation import Generation
@@ -102,6 +102,11 @@ class Index:
         generation = self._current()
         self._needs_sync = False
         generation.scheduler.sync(remote=remote)
+
+    def sync_local(self) -> None:
+        """Before a first answer, which need not fail with the text index."""
+        with self._going_on_if_text_unwritable():
+            self.sync(remote=False)
 
     @_recovering
     def sync_vectors(self) -> None:
@@ -235,7 +240,7 @@ class Index:
         self.renew_guards()
         generation = self._current()
         if self._needs_sync:
-            self.sync(remote=False)
+            self.sync_local()
         if self._first_look_ends:
             self._await_first_look()
         with self._going_on_if_unwritable(self.sources.first):
@@ -249,7 +254,8 @@ class Index:
                 with self.snapshot(fresh=False) as snapshot:
                     is_behind = snapshot.text.behind
                 if is_behind and not generation.locks.is_held("text"):
-                    generation.text.catch_up()
+                    with self._going_on_if_text_unwritable():
+                        generation.text.catch_up()
 
     @contextmanager
     def _going_on_if_unwritable(self, source: Source) -> Iterator[None]:
@@ -258,6 +264,16 @@ class Index:
             yield
         except IndexUnavailable as error:
             self._current().health.missed_changes(source.name, error)
+
+    @contextmanager
+    def _going_on_if_text_unwritable(self) -> Iterator[None]:
+        """No change of a source is missed then, so the notice ends with the next commit."""
+        try:
+            yield
+        except TextUnavailable as error:
+            self._current().health.failed("text", error)
+        else:
+            self._current().health.recovered("text")
 
     def _await_first_look(self) -> None:
         """A small base is complete within moments of the start, and that is worth waiting for."""

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from threading import Event, Thread
 from typing import Protocol
 
 from pkb.index.catalog import Task, maintenance, recording
+from pkb.index.errors import TextUnavailable
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.mail_sync import MailSync
 from pkb.index.ingest.sync import SourceSync
@@ -170,9 +171,10 @@ class Scheduler:
         done = Event()
 
         def follow() -> None:
-            while not done.wait(0.05):
-                if self._text.is_due():
-                    self._text.catch_up()
+            with suppress(TextUnavailable):  # It may have passed by the end of the sync, which tries again.
+                while not done.wait(0.05):
+                    if self._text.is_due():
+                        self._text.catch_up()
 
         with ThreadPoolExecutor(1, "pkb-text") as thread:
             following = thread.submit(follow)

@@ -6,14 +6,16 @@ a file. Its files carry checksums, and those decide.
 
 import json
 import struct
+import sys
 import time
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from pkb.config import cache_folder
 from pkb.errors import PkbError
-from pkb.index.errors import IndexUnavailable, TextDamaged
+from pkb.index.errors import TextDamaged, TextUnavailable
 from pkb.index.text.windows import windows_folder
 
 T = TypeVar("T")
@@ -33,8 +35,18 @@ def with_retries(folder: Path, attempt: Callable[[], T]) -> T:
                 raise
             check_intact(folder)
             if not pauses:
-                raise IndexUnavailable(f"Cannot use the text index in {folder}: {error}") from error
+                raise _unavailable(folder, error) from error
         time.sleep(pauses.pop(0))
+
+
+def _unavailable(folder: Path, error: BaseException) -> TextUnavailable:
+    """Each commit replaces `.managed.json` many times, so no patience outlasts a program that opens every new one."""
+    if sys.platform == "win32":
+        return TextUnavailable(
+            "Cannot use the text index. Unless the disk is full, a virus scanner or a similar program probably holds "
+            f"its files: exclude the folder {cache_folder('index')} from that program. ({error})"
+        )
+    return TextUnavailable(f"Cannot use the text index in {folder}: {error}")
 
 
 def may_be_tantivys(error: BaseException) -> bool:

@@ -17,7 +17,7 @@ from tantivy import Searcher
 from pkb.errors import using_own_files
 from pkb.index.catalog import Catalog, Failed
 from pkb.index.catalog.changes import ItemChange
-from pkb.index.errors import IndexUnavailable, TextDamaged
+from pkb.index.errors import TextDamaged, TextUnavailable
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.file_reader import SMALL_BYTES
 from pkb.index.ingest.scanning import AWAITED_BYTES
@@ -160,7 +160,7 @@ class TextIndex:
             except Failed as error:
                 check_intact(folder)
                 if not attempts_left:
-                    raise IndexUnavailable(f"Cannot write the text index. {error.failure.reason}") from None
+                    raise TextUnavailable(f"Cannot write the text index. {error.failure.reason}") from None
 
     def _open(self, name: str) -> Committed:
         if not (self._folder(name) / "meta.json").exists():
