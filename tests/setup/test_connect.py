@@ -148,6 +148,17 @@ def test_settings_that_cannot_take_the_entry_are_left_alone(client, before, mess
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]
 
 
+def test_connecting_again_names_a_limit_that_is_lifted_and_a_home_that_stays(user, vault, monkeypatch, capsys):
+    connect("cursor", "--folder", vault, "--read-only")
+    connect("cursor", "--folder", vault, "--read-only", "--tools", "code")
+    assert capsys.readouterr().err == ""
+    connect("cursor", "--folder", vault)
+    assert "had --read-only --tools code" in capsys.readouterr().err
+    monkeypatch.delenv("PKB_HOME")
+    connect("cursor", "--folder", vault)
+    assert "still sets PKB_HOME" in capsys.readouterr().err
+
+
 def test_print_shows_the_entry_and_writes_nothing(user, vault, capsys):
     connect("vscode", "--folder", vault, "--name", "work", "--print")
     assert json.loads(capsys.readouterr().out)["servers"]["work"]["args"][-1] == str(vault)

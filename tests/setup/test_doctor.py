@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import sys
 from contextlib import suppress
@@ -13,6 +14,10 @@ from pkb import KnowledgeBase, macos
 from pkb.cli.app import app
 from pkb.cli.clients import CLIENTS
 from pkb.login.stored import StoredLogin
+from pkb.paths import for_shell
+
+SHELL = shutil.which("sh") or shutil.which("cmd")
+needs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="The programs are scripts with a #! line.")
 
 
 @pytest.fixture(autouse=True)
@@ -65,6 +70,16 @@ def store(home, notes, settings=""):
 def change_entry(client, **values):
     path = CLIENTS[client].path()
     path.write_text(CLIENTS[client].with_entry(path.read_text(), "pkb", values))
+
+
+def given_entry(user, **values):
+    fill(user, {".claude.json": json.dumps({"mcpServers": {"pkb": values}})})
+
+
+def given_program(folder, name, text):
+    program = fill(folder, {name: text}) / name
+    program.chmod(0o755)
+    return str(program)
 
 
 def findings(done) -> dict[str, tuple[str, str]]:
@@ -163,6 +178,7 @@ def test_a_server_that_would_read_other_settings_is_named(notes, home, doctor):
     change_entry("vscode", env={"PKB_HOME": str(other := notes.with_name("other"))})
     [line] = doctor()
     assert line.startswith(f"FAIL VS Code: its server finds no source in {other}")
+    assert f"Delete PKB_HOME in `env` of its entry in {CLIENTS['vscode'].path()}, and then run" in line
     change_entry("vscode", args=["serve", str(notes)])
     [line] = doctor()
     assert line.startswith(f"note VS Code: its server uses {other}") and str(home) in line
@@ -175,7 +191,7 @@ def test_a_server_that_would_read_other_settings_is_named(notes, home, doctor):
         ({"args": ["serve", "~/gone"]}, ["FAIL Claude Code: The folder", "note Claude Code: it does not serve vault."]),
         ({"args": ["serve", "--tools", "code", "${NOTES}", "${workspaceFolder}"]}, []),
         ({"args": ["serve", "vault"]}, ["note Claude Code: it serves vault, below"]),
-        ({"command": shutil.which("sh") or shutil.which("cmd")}, ["note Claude Code: it starts"]),
+        ({"command": SHELL, "args": ["-c", "pkb serve"]}, ["note Claude Code: it starts"]),
         ({"disabled": True}, ["note Claude Code: its entry is switched off"]),
     ],
 )
@@ -187,6 +203,83 @@ def test_an_entry_that_differs_from_this_set_up_is_named(notes, home, doctor, mo
     change_entry("claude-code", **values)
     lines = doctor()
     assert len(lines) == len(expected) and all(map(str.startswith, lines, expected)), lines
+
+
+def test_an_entry_whose_arguments_start_no_server_fails_with_a_remedy_that_keeps_its_limits(notes, home, doctor):
+    store(home, notes)
+    run("connect", "claude-code")
+    folder = f" --folder {for_shell(str(notes))}"
+    for arguments, kept in [
+        ([], ""),
+        (["status"], ""),
+        (["serve", "--help"], ""),
+        (["serve", "--folder", str(notes)], folder),
+        (["serve", f"--folder={notes}", "--read-only=false"], folder),
+        (["serve", "--readonly"], " --read-only"),
+        (["serve --read-only"], " --read-only"),
+        (["serve", "--tools", "minimum"], " --tools minimal"),
+        (["serve", "--transport", "streamable-http", "--tools=code"], " --tools code"),
+    ]:
+        change_entry("claude-code", command=sys.executable, args=["-m", "pkb", *arguments])
+        [line] = doctor()
+        assert line.startswith("FAIL Claude Code") and line.endswith(f"Run `pkb connect claude-code{kept}`."), arguments
+
+
+@needs_scripts
+def test_an_entry_fails_only_if_its_command_cannot_start_a_server(notes, home, user, doctor):
+    store(home, notes)
+    uv, docker, other = (given_program(user / "bin", name, "#!/bin/sh") for name in ("uv", "docker", "pkb"))
+    starting = [
+        [sys.executable, "-m", "pkb", "serve", "--read-only=${input:locked}"],
+        [uv, "run", "--directory", "/src/pkb", "--with", "pkb", "pkb", "serve", "--read-only"],
+        [uv, "run", "--with", "pkb", "python", "own_server.py"],
+        [docker, "run", "-i", "pkb"],
+        [docker, "run", "-i", "image", "pkb", "serve", "/only/in/the/container"],
+        [other, "serve"],
+        [given_program(user / "own", "pkb", f"#!/bin/sh\n{other} serve\n")],
+        ["${userHome}/bin/pkb", "serve"],
+    ]
+    dead = [
+        [""],
+        [other],
+        [uv, "run", "pkb"],
+        [uv, "run", "pkb", "serve", "--readonly"],
+        [given_program(user / "bin", "old-pkb", "#!/gone/python\n"), "serve"],
+        [
+            given_program(user / "bin", "python3", "#!/bin/sh\necho No module named pkb >&2; exit 1"),
+            "-m",
+            "pkb",
+            "serve",
+        ],
+    ]
+    for words in starting + dead:
+        given_entry(user, command=words[0], args=words[1:])
+        failures = [line for line in doctor() if line.startswith("FAIL")]
+        assert len(failures) == (words in dead), (words, failures)
+        assert all("Run `pkb connect claude-code" in line for line in failures)
+    given_entry(user, type="http", url="http://127.0.0.1:8000/mcp")
+    assert doctor() == []
+
+
+def test_the_remedy_for_a_moved_folder_keeps_the_rest_of_the_entry(notes, home, doctor):
+    store(home, notes)
+    old = fill(notes.with_name("old"), {"b.md": "Text."})
+    options = ["--name", "my notes", "--folder", notes, "--folder", old, "--read-only", "--tools", "minimal"]
+    run("connect", "claude-code", *options)
+    new = old.rename(old.with_name("new"))
+    [line] = doctor()
+    remedy = shlex.split(line.split("`")[-2].replace("\\", "/"))
+    run(*(new if word == "FOLDER" else word for word in remedy[1:]))
+    [entry] = json.loads(CLIENTS["claude-code"].path().read_text())["mcpServers"].values()
+    assert entry["args"][-5:] == [str(notes), str(new), "--read-only", "--tools", "minimal"]
+    assert doctor() == []
+
+
+def test_the_remedy_for_a_source_that_is_left_out_keeps_the_limits(notes, home, doctor):
+    store(home, notes)
+    run("connect", "claude-code", "--folder", fill(notes.with_name("other"), {"b.md": "Text."}), "--read-only")
+    [line] = doctor()
+    assert line.endswith("run `pkb connect claude-code --read-only`.")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="The scratch HOME is laid out as on macOS.")

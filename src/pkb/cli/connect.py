@@ -1,6 +1,7 @@
 """`pkb connect`: adds pkb to an MCP client's settings."""
 
 import os
+import re
 import shutil
 import sys
 import sysconfig
@@ -80,6 +81,28 @@ def server_entry(arguments: list[str]) -> ServerEntry:
     return entry
 
 
+def limits_of(entry: ServerEntry) -> list[str]:
+    """The options that hold its assistant back. Where one is misspelled, the stricter reading counts."""
+    arguments = entry.get("args")
+    words = [entry.get("command"), *(arguments if isinstance(arguments, list) else [arguments])]
+    line = " ".join(map(str, words)).lower()
+    limits = []
+    if re.search(r"\s--?read[-_]?only(?!=(false|no|0)\b)", line):
+        limits.append("--read-only")
+    if (tools := re.search(r"\s--?tools?\b[\s=]*(\w*)", line)) and tools[1] != "all":
+        limits += ["--tools", "code" if tools[1] == "code" else "minimal"]
+    return limits
+
+
+def other_locations(entry: ServerEntry) -> list[str]:
+    """Its variables that may lead to other settings or another state than this shell's."""
+    env = entry.get("env")
+    if not isinstance(env, dict):
+        return []
+    ours = {**os.environ, **server_entry([]).get("env", {})}
+    return [name for name in (*_LOCATIONS, "HOME") if env.get(name) and env[name] != ours.get(name)]
+
+
 def _lasting_session_bus() -> str | None:
     """Any other address changes with the next login."""
     address = os.environ.get(SESSION_BUS, "").partition(",guid=")[0]
@@ -91,14 +114,27 @@ def _add(client: Client, name: str, entry: ServerEntry) -> None:
     try:
         before = _read(path)
         after = _with_entry(client, before or b"", name, entry)
-        if after == before:
-            print(f"{client.title} is already connected, in {path}.")
-            return
-        backup = _save(path, before, after)
+        backup = _save(path, before, after) if after != before else None
     except OSError as error:
         raise Unavailable(f"Cannot update {path}: {error.strerror}. Add the entry from --print by hand.") from error
-    print(f"Connected {client.title}, in {path}." + (f"\nThe earlier file is kept as {backup.name}." if backup else ""))
-    print(client.next_step)
+    if after == before:
+        print(f"{client.title} is already connected, in {path}.")
+    else:
+        print(f"Connected {client.title}, in {path}.")
+        if backup:
+            print(f"The earlier file is kept as {backup.name}.")
+        print(client.next_step)
+    earlier = client.servers((before or b"").decode()).get(name, {})
+    for remark in _surprises(earlier, client.servers(after.decode())[name]):
+        print(remark, file=sys.stderr)
+
+
+def _surprises(earlier: ServerEntry, written: ServerEntry) -> Iterator[str]:
+    had = limits_of(earlier)
+    if not set(had) <= set(limits_of(written)):
+        yield f"The earlier entry had {' '.join(had)}. To keep that, run this again with it."
+    if names := " and ".join(other_locations(written)):
+        yield f"The entry still sets {names}, unlike this shell. To share this shell's settings, delete it in `env`."
 
 
 def _with_entry(client: Client, settings: bytes, name: str, entry: ServerEntry) -> bytes:

@@ -4,9 +4,10 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from pkb.cli.connect import SESSION_BUS, server_entry
+from pkb.cli.connect import SESSION_BUS, other_locations, server_entry
 from pkb.cli.doctor.entries import Entry
 from pkb.cli.doctor.findings import Finding
 from pkb.config import Config
@@ -23,10 +24,14 @@ def check(entry: Entry, asked_about: Sequence[Path]) -> list[Finding]:
     connected = Finding("ok", f"connected in {entry.client.path()}")
     if entry.values.get("enabled") is False or entry.values.get("disabled") is True:
         return [Finding("note", f"its entry is switched off in {entry.client.path()}.")]
-    if not entry.command:
+    if not entry.command and entry.values.get("url"):
         return [connected]
-    if not shutil.which(entry.command):
-        return [Finding("FAIL", f"it starts {entry.command}, which is not there. Run {entry.connect_command}.")]
+    if "${" in entry.command and entry.client.passes_on != "few":
+        return [Finding("note", f"it starts {entry.command}, which only the client can fill in. That was not checked.")]
+    if fault := _why_it_cannot_start(entry):
+        return [Finding("FAIL", f"{fault} Run {entry.connect_command}.")]
+    if not entry.launch or entry.launch.runs_elsewhere:
+        return [Finding("note", f"it starts {entry.command}, and what that leads to was not checked.")]
     config = Config.load(entry.folders)
     findings = [
         *_command(entry),
@@ -38,13 +43,41 @@ def check(entry: Entry, asked_about: Sequence[Path]) -> list[Finding]:
     return findings or [connected]
 
 
+def _why_it_cannot_start(entry: Entry) -> str | None:
+    if not entry.command:
+        return "its entry has neither a `command` nor a `url`."
+    program = _on_its_path(entry) or shutil.which(entry.command)
+    if not program:
+        return f"it starts {entry.command}, which is not there."
+    launch = entry.launch
+    if not launch:
+        return None
+    if not _is_this_installation(program):
+        found = replace(launch, launcher=[os.path.abspath(program), *launch.launcher[1:]])
+        if cause := found.fault_of_launcher(entry.environment, entry.working_folder):
+            return f"it starts {program}, which does not run ({cause})."
+    return launch.fault_of_arguments()
+
+
+def _on_its_path(entry: Entry) -> str | None:
+    return shutil.which(entry.command, path=os.pathsep.join(os.get_exec_path(entry.environment)))
+
+
+def _is_this_installation(program: str) -> bool:
+    """Every virtual environment's Python links to the same file, so that one goes by its folder."""
+    own = server_entry([])["command"]
+    if Path(program).name.startswith("python"):
+        return Path(program).parent == Path(sys.executable).parent
+    return real_path(program) == real_path(own)
+
+
 def _command(entry: Entry) -> Iterator[Finding]:
-    program = shutil.which(entry.command, path=os.pathsep.join(os.get_exec_path(entry.environment)))
+    program = _on_its_path(entry)
     own = server_entry([])["command"]
     if not program:
         cause = f"it starts {entry.command}, which may be on this shell's PATH alone."
         yield Finding("note", f"{cause} Run {entry.connect_command}.")
-    elif real_path(program) != real_path(own) and program != sys.executable:
+    elif not _is_this_installation(program):
         cause = f"it starts {program}, and these checks are of {own}."
         yield Finding("note", f"{cause} To use this installation, run {entry.connect_command}.")
 
@@ -66,8 +99,7 @@ def _left_out(entry: Entry, config: Config, asked_about: Sequence[Path]) -> Iter
     wanted = Config.load(asked_about).sources
     names = [name for name, source in wanted.items() if not any(map(source.is_same_place, served))]
     if names and entry.name == "pkb":
-        how = "with the same --folder" if asked_about else "without --folder"
-        remedy = f"If it should, run `pkb connect {entry.client_name}` {how}."
+        remedy = f"If it should, run {entry.connect_command_for([str(real_path(path)) for path in asked_about])}."
         yield Finding("note", f"it does not serve {', '.join(names)}. {remedy}")
 
 
@@ -90,8 +122,7 @@ def _process(entry: Entry, config: Config) -> Iterator[Finding]:
     if theirs.fault:
         yield Finding("FAIL", f"its server cannot use its settings. {theirs.fault}")
     elif not (theirs.has_sources or entry.folder_arguments):
-        cause = f"its server finds no source in {theirs.settings}."
-        yield Finding("FAIL", f"{cause} Run `pkb add FOLDER` if you have not, and then {entry.connect_command}.")
+        yield _no_source(entry, theirs.settings, ours.has_sources)
     elif (theirs.settings, theirs.state) != (ours.settings, ours.state):
         yield Finding(
             "note",
@@ -106,6 +137,15 @@ def _process(entry: Entry, config: Config) -> Iterator[Finding]:
             yield Finding("note", f"its server may not find {name}. Give it a PATH with {folder}, {_in_entry(entry)}.")
         if entry.client.passes_on == "few" and (lost := _lost_variables(environment, config)):
             yield Finding("note", f"its server gets no {', '.join(lost)}, unless that is set {_in_entry(entry)}.")
+
+
+def _no_source(entry: Entry, settings: Path, shell_has_sources: bool) -> Finding:
+    """`pkb connect` deletes no variable, since the user may have put it there."""
+    cause = f"its server finds no source in {settings}."
+    commands = entry.connect_command if shell_has_sources else f"`pkb add FOLDER` and {entry.connect_command}"
+    if names := " and ".join(other_locations(entry.values)):
+        return Finding("FAIL", f"{cause} Delete {names} {_in_entry(entry)}, and then run {commands}.")
+    return Finding("FAIL", f"{cause} Run {commands}.")
 
 
 def _lost_secret(entry: Entry, name: str, reference: str) -> Finding:

@@ -2,12 +2,16 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from pkb.cli.clients import CLIENTS, Client, ClientName, ServerEntry
+from pkb.cli.connect import limits_of
+from pkb.cli.doctor.launch import Launch
+from pkb.paths import for_shell
 
 _OPTIONS_WITH_A_VALUE = ("--transport", "--host", "--port", "--tools")
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")
@@ -29,26 +33,45 @@ class Entry:
 
     @property
     def connect_command(self) -> str:
-        words = ["pkb connect", self.client_name, *(["--name", self.name] if self.name != "pkb" else [])]
-        return f"`{' '.join(words)}{' --folder FOLDER' if self.folder_arguments else ''}`"
+        """It writes this entry anew, with FOLDER in the place of each folder that is not found."""
+        return self.connect_command_for([_found(argument) or "FOLDER" for argument in self.folder_arguments])
+
+    def connect_command_for(self, folders: Sequence[str]) -> str:
+        words = ["pkb", "connect", self.client_name]
+        if self.name != "pkb":
+            words += ["--name", self.name]
+        for folder in folders:
+            words += ["--folder", folder]
+        words += limits_of(self.values)
+        return f"`{' '.join(map(for_shell, words))}`"
 
     @property
     def command(self) -> str:
-        return self._expanded(self.values.get("command", ""))
+        return self._expanded(self.values.get("command") or "")
+
+    @property
+    def launch(self) -> Launch | None:
+        return Launch.of([self.command, *self._arguments])
 
     @property
     def starts_pkb(self) -> bool:
-        before_serve, serve, _ = " ".join([self.command, *self._arguments, ""]).partition(" serve ")
-        return bool(serve and re.search(r"\bpkb(\.exe)?$", before_serve))
+        before_serve = " ".join([self.command, *self._arguments, ""]).partition(" serve ")[0]
+        launcher = " ".join(self.launch.launcher) if self.launch else before_serve
+        return bool(re.search(r"\bpkb(\.exe|@[\w.]+)?$", launcher))
 
     @property
     def folder_arguments(self) -> list[str]:
-        arguments = self._arguments
-        if "serve" not in arguments:
+        """Also those of a line that pkb refuses, such as `serve --folder=Notes`."""
+        launch = self.launch
+        if not launch or launch.runs_elsewhere or "serve" not in launch.arguments:
             return []
-        from_serve = arguments[arguments.index("serve") :]
-        pairs = pairwise(from_serve)
+        from_serve = launch.arguments[launch.arguments.index("serve") :]
+        pairs = pairwise(word.removeprefix("--folder=") for word in from_serve)
         return [word for before, word in pairs if not word.startswith("-") and before not in _OPTIONS_WITH_A_VALUE]
+
+    @property
+    def working_folder(self) -> str | None:
+        return _found(self._expanded(self._get("cwd", str)))
 
     @property
     def folders(self) -> list[Path]:
@@ -74,6 +97,11 @@ class Entry:
         if self.client.passes_on == "few":
             return str(value)
         return _VARIABLE.sub(lambda found: os.environ.get(found[1], found[0]), str(value))
+
+
+def _found(folder: str) -> str | None:
+    path = os.path.expanduser(folder)
+    return path if os.path.isabs(path) and os.path.isdir(path) else None
 
 
 def read_entries() -> tuple[list[Entry], dict[str, str]]:

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import TextIO, cast
 
 from pkb import secrets
 from pkb.cli.connect import server_entry
@@ -135,7 +136,8 @@ async def handshake(folders: Sequence[Path], mode: str) -> Finding:
     entry = server_entry([str(folder) for folder in folders])
     env = {**os.environ, "PKB_SEMANTIC": "false"}
     program = StdioServerParameters(command=entry["command"], args=entry["args"], env=env)
-    with tempfile.TemporaryFile("w+", errors="replace") as log:
+    with tempfile.TemporaryFile("w+", errors="replace") as file:
+        log = cast(TextIO, cast(object, file))  # On Windows it is a wrapper with the same methods.
         try:
             async with asyncio.timeout(_HANDSHAKE_SECONDS), Client(stdio_client(program, log), mode=mode) as client:
                 return Finding("ok", f"{client.protocol_version}, {len((await client.list_tools()).tools)} tools")
