@@ -15,10 +15,10 @@ from pkb.config import Config, MailOAuthClient, OAuthClient, SourceSettings, Ups
 from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.login.browser import has_browser, in_browser
 from pkb.login.device import with_device_code
-from pkb.login.failures import cause_of, is_outage
+from pkb.login.failures import is_outage, message_of
 from pkb.login.login import Login
 from pkb.login.mail import mail_login
-from pkb.login.upstream import has_own_credentials, issuer_of, redirect_host, refusal_of, upstream_login
+from pkb.login.upstream import challenge_to, has_own_credentials, issuer_of, redirect_host, upstream_login
 from pkb.sources.imap import Imap
 from pkb.sources.providers import OAuthDefaults, provider_at
 from pkb.sources.remote import Account, is_secure
@@ -145,7 +145,7 @@ def _log_in_upstream(name: str, settings: Upstream, given: dict[str, str], *, de
     login = upstream_login(name, url, client, issuer=issuer, device=device)
     with login.store.drafting():
         tokens = _authorize(login, device=device)
-        if refusal := anyio.run(refusal_of, login, url, tokens.access_token, headers):
+        if refusal := anyio.run(challenge_to, login, url, tokens.access_token, headers):
             remedy = f"Check which account you chose, and [{login.stored.table}]."
             raise Forbidden(f"{name} refused the login: {refusal}. {remedy} {_NOTHING_CHANGED}")
     # The server names its issuer, and must not be able to have this client's secret sent to another one later.
@@ -188,7 +188,7 @@ def _explaining(login: Login) -> Iterator[None]:
         if isinstance(error.__cause__, PkbError):
             raise error.__cause__ from None
         words = f' "{secrets.redacted(error.description, client_secret)}"' if error.description else ""
-        failure = f"Not logged in. {cause_of(error)}.{words}"
+        failure = f"Not logged in. {message_of(error)}.{words}"
         if is_outage(error):
             raise Unavailable(f"{failure} Check the network, and try again.") from None
         table = login.stored.table

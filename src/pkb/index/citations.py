@@ -132,7 +132,7 @@ class Citations:
         """Obsidian calls a vault by its folder's name, and finds the file in it as it would for a wikilink."""
         _, vault, name = obsidian_url(url)
         for source in self._sources if vault and name else ():
-            if source.settings.folder and fold_name(source.settings.folder.name) == fold_name(vault):
+            if (folder := source.settings.folder) and fold_name(folder.name) == fold_name(vault):
                 found = self._resolvers[source].resolve(name, "wiki", "")
                 yield CitedFile(source, found.path if found else name)
 

@@ -17,7 +17,7 @@ def is_outage(error: OAuthError) -> bool:
     return is_page or error.response.status_code not in (200, 400, 401)
 
 
-def cause_of(error: OAuthError) -> str:
+def message_of(error: OAuthError) -> str:
     """The SDK's message, without its advice to programmers."""
     return ". ".join(sentence for sentence in str(error).split(". ") if "ServerSettings" not in sentence)
 
@@ -26,7 +26,7 @@ def login_failure(stored: StoredLogin, error: OAuthError) -> PkbError:
     """Of using a login. The messages hold no token, but a server's `error.description` may."""
     if isinstance(error.__cause__, PkbError):
         return error.__cause__
-    name, command, cause = stored.name, stored.command(), cause_of(error)
+    name, command, cause = stored.name, stored.command(), message_of(error)
     if isinstance(error, OAuthUnavailableError):
         return Unavailable(f"The login of {name} is kept, but cannot be renewed now: {cause}. Try later.")
     if not isinstance(error, AuthorizationRequiredError):

@@ -65,7 +65,7 @@ async def issuer_of(login: Login) -> str:
     return discovery.authorization_server.issuer
 
 
-async def refusal_of(login: Login, url: str, token: str, headers: dict[str, str]) -> str | None:
+async def challenge_to(login: Login, url: str, token: str, headers: dict[str, str]) -> str | None:
     """The server's challenge, if it refuses the token. One that cannot be reached has refused nothing."""
     ping = {"jsonrpc": "2.0", "id": 0, "method": "ping"}
     sent = {**headers, "Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}

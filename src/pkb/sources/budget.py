@@ -13,8 +13,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from pkb.config import private_folder, state_folder
 from pkb.errors import using_own_files
+from pkb.own_folders import private_folder, state_folder
 from pkb.sources.base import NotNow, Throttled
 from pkb.state.database import file_lock
 

@@ -1,4 +1,4 @@
-"""What a failed IMAP command means for the connection."""
+"""What the answer to a failed IMAP command means: a refusal, a pause, or a login that opens nothing."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,22 @@ from contextlib import contextmanager
 
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError
 
-from pkb.sources.imap_throttling import pause_asked_in
-
+_BACKOFF = re.compile(r"Backoff Time: *([0-9]{1,12}) milliseconds", re.IGNORECASE)
+_LONGEST_SECONDS = 86_400
+_SECONDS_BY_ANSWER = (
+    (re.compile(r"\[OVERQUOTA\]|bandwidth limits", re.IGNORECASE), 3600),
+    (re.compile(r"\[(LIMIT|THROTTLED)\]|is throttled", re.IGNORECASE), 300),
+    (re.compile(r"(too many simultaneous|maximum number of) connections", re.IGNORECASE), 300),
+)
 _QUOTED_BY_IMAPLIB = re.compile(r"""BAD \[b['"](.*?)['"]\]""")
 _LONGEST_ANSWER = 200
+
+
+def pause_asked_in(answer: str) -> float | None:
+    """In seconds. Microsoft's servers say how long, and have no response code for it."""
+    if backoff := _BACKOFF.search(answer):
+        return min(max(int(backoff[1]) / 1000, 1), _LONGEST_SECONDS)
+    return next((seconds for pattern, seconds in _SECONDS_BY_ANSWER if pattern.search(answer)), None)
 
 
 def is_refusal(error: Exception) -> bool:

@@ -14,9 +14,8 @@ from pkb.errors import ConfigError, PkbError, Unavailable
 from pkb.sources import remote
 from pkb.sources.base import Throttled
 from pkb.sources.budget import Budget
-from pkb.sources.imap_answers import is_refusal, is_shut_out, unless_refused, words_of
+from pkb.sources.imap_answers import is_refusal, is_shut_out, pause_asked_in, unless_refused, words_of
 from pkb.sources.imap_login import log_in
-from pkb.sources.imap_throttling import pause_asked_in
 
 T = TypeVar("T")
 

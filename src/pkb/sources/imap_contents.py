@@ -51,12 +51,13 @@ class Contents:
         self.flags[uid] = _in_order(frozenset(flags))
 
     def refresh(self, client: IMAPClient, now: Counters, wanted: Wanted) -> None:
-        is_intact = self.stamp and self.stamp.checksum == self._checksum(wanted)
-        before = self.stamp.counters if self.stamp and is_intact else None
+        checksum = self._checksum(wanted)
+        before = self.stamp.counters if self.stamp and self.stamp.checksum == checksum else None
         if not (before and _is_unchanged(client, before, now)):
             self.flags = _flags(client, self._uids(client, before, now, wanted), now.exists)
             self.facts = {uid: facts for uid, facts in self.facts.items() if uid in self.flags}
-        self.stamp = Stamp(now, self._checksum(wanted))
+            checksum = self._checksum(wanted)
+        self.stamp = Stamp(now, checksum)
 
     def ask_for_facts(self, client: IMAPClient, uids: Sequence[int]) -> None:
         items = ["RFC822.SIZE", "INTERNALDATE", *(["X-GM-MSGID"] if is_gmail(client) else [])]

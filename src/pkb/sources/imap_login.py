@@ -12,7 +12,7 @@ from pkb import secrets
 from pkb.errors import ConfigError
 from pkb.login.stored import StoredLogin
 from pkb.sources.base import Interrupted, Throttled
-from pkb.sources.imap_throttling import pause_asked_in
+from pkb.sources.imap_answers import pause_asked_in
 from pkb.sources.providers import provider_at
 from pkb.sources.remote import Account
 
@@ -28,10 +28,9 @@ def log_in(client: IMAPClient, account: Account) -> None:
     """With what `pkb login` has stored for this very account, or else with the secret in the settings."""
     if not account.user:
         raise account.mend("user", f"{account.server} needs a login name")
-    login = _stored_login(account)
     if account.token_to_try:
         _log_in_with_oauth(client, account, account.token_to_try)
-    elif login and (token := login.access_token()):
+    elif (login := _stored_login(account)) and (token := login.access_token()):
         _log_in_with_oauth(client, account, token, login)
     elif not account.has_secret:
         raise ConfigError(f"{account.user} is not logged in at {account.server}. {next_step(account)}")

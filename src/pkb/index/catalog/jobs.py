@@ -42,6 +42,11 @@ class Jobs:
         sql = f"{_JOBS} WHERE task = ? AND jobs.source = ? AND job > ? ORDER BY job LIMIT ?"
         return list(map(Job._make, self._run(sql, [task, source, after, limit])))
 
+    def newest(self, task: Task, source: str, limit: int) -> list[Job]:
+        """By the time of their files."""
+        sql = f"{_JOBS} WHERE task = ? AND jobs.source = ? ORDER BY modified DESC, job DESC LIMIT ?"
+        return list(map(Job._make, self._run(sql, [task, source, limit])))
+
     def reading(self, source: str, path: str) -> Job | None:
         """The job that reads this file, if it waits for one."""
         sql = f"{_JOBS} WHERE files.source = ? AND path = ? AND state = 'waiting' AND +task != 'remove'"

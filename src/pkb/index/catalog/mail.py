@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from pkb.index.catalog.records import Dated, Job, NewItem, Task
+from pkb.index.catalog.records import Dated, Job, NewItem
 from pkb.index.catalog.schema import IN_LIST
 from pkb.state.database import Sqlite
 
@@ -61,10 +61,6 @@ class Mail:
         identities = f"SELECT identity FROM files WHERE {own} AND label {IN_LIST}"
         sql = f"SELECT path FROM files WHERE source = ?1 AND identity IN ({identities})"
         return {path for (path,) in self._run(sql, [source, json.dumps(list(filter(is_meant, labels)))])}
-
-    def newest_jobs(self, task: Task, source: str, limit: int) -> list[Job]:
-        sql = f"SELECT {_JOB} FROM jobs JOIN files new USING (file) WHERE task = ? AND jobs.source = ?"
-        return list(map(Job._make, self._run(f"{sql} ORDER BY modified DESC, job DESC LIMIT ?", [task, source, limit])))
 
     def backlog(self, source: str) -> Backlog | None:
         """What waits for the budget. Copies count once."""

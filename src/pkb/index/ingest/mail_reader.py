@@ -37,7 +37,7 @@ class MailReader:
     def review_backlog(self) -> None:
         """What was deferred goes on once the budget has room for it."""
         self._reviewed_limit = self._budget.limit
-        newest = self._mail.newest_jobs(Task.DEFERRED, self._name, 1)
+        newest = self._catalog.jobs.newest(Task.DEFERRED, self._name, 1)
         can_go_on = newest and (self._affordable(newest) or self._is_too_large(newest[0]))
         frees_up_at = self._budget.frees_up_at()
         with recording(self._catalog, self._name) as record:
@@ -57,7 +57,7 @@ class MailReader:
 
     def _next_round(self) -> list[Job]:
         self._copy(self._mail.copies(self._name) | self._moved())
-        return _one_of_each(self._mail.newest_jobs(Task.DOCUMENT, self._name, _ROUND_JOBS))
+        return _one_of_each(self._catalog.jobs.newest(Task.DOCUMENT, self._name, _ROUND_JOBS))
 
     def _moved(self) -> dict[Job, Original]:
         """A sender may reuse a Message-ID, so it counts only together with size and time, and only if it is unique."""

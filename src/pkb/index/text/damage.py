@@ -13,10 +13,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from pkb.config import cache_folder
 from pkb.errors import PkbError
 from pkb.index.errors import TextDamaged, TextUnavailable
 from pkb.index.text.windows import windows_folder
+from pkb.own_folders import cache_folder
 
 T = TypeVar("T")
 _PAUSES = (0.05, 0.2, 0.5, 1.0)
