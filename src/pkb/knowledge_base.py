@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pkb.changes.draft import Draft
     from pkb.changes.editors import DraftFor
     from pkb.index.index import Index
+    from pkb.index.snapshot import Snapshot
     from pkb.reading.archive import OnFolder
     from pkb.summaries.subject import Subject
 
@@ -369,6 +370,15 @@ class KnowledgeBase:
     def complete(self, typed: str, kind: model.Kind | Literal["folder"] | None = None) -> list[str]:
         """Ids that go on from `typed`, by prefix and by name."""
         return self._read(pkb.reading.browsing.complete, typed, kind)
+
+    def with_snapshot(self, read: Callable[["Snapshot"], T], *, with_text: bool = False) -> T:
+        """For what only the browser's page asks of the index."""
+
+        def on_snapshot(index: "Index") -> T:
+            with index.snapshot(with_text=with_text) as snapshot:
+                return read(snapshot)
+
+        return self._read(on_snapshot)
 
     def summary_subject(self, id: str, thread: bool) -> "Subject":
         """What `summarize` reads."""

@@ -20,7 +20,7 @@ _FEW_HITS = 3
 def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
     limit, start = bounded(limit), position_of(cursor, query)
     with index.snapshot(with_text=True) as snapshot:
-        search = snapshot.search(_parsed(snapshot, query, may_be_prose=True))
+        search = snapshot.search(parsed_query(snapshot, query, may_be_prose=True))
         items = list(islice(search.items(), start, start + limit + 1))
         found = search.described(items[:limit])
         if not start and limit <= _USUAL_LIMIT:
@@ -35,7 +35,7 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
 def matches(index: Index, query: str) -> list[Match]:
     """A list has no notice, and a script that changes every match must miss none. So no file is excluded."""
     with index.snapshot(with_text=True) as snapshot:
-        found = snapshot.search(_parsed(snapshot, query), is_exact=True)
+        found = snapshot.search(parsed_query(snapshot, query), is_exact=True)
         return [_as_match(item) for item in found.items()]
 
 
@@ -62,7 +62,7 @@ def _unpadded(found: list[Found]) -> list[Found]:
     return found[: max([_FEW_HITS, *good])]
 
 
-def _parsed(snapshot: Snapshot, query: str, *, may_be_prose: bool = False) -> ParsedQuery:
+def parsed_query(snapshot: Snapshot, query: str, *, may_be_prose: bool = False) -> ParsedQuery:
     """`related:` takes any name that `fetch` does."""
     parsed = parse_query(query, snapshot.config.limits.query_chars, may_be_prose=may_be_prose)
     conditions = [

@@ -37,7 +37,7 @@ class Search:
         self.ranking = ranking
         self._searched = searched
         self._view = searched.view
-        self._query = query
+        self.query = query
         self._keywords = ranking.keywords
 
     def items(self) -> Iterator[StoredItem]:
@@ -51,7 +51,7 @@ class Search:
             fresh = [number for number in ranked if number not in seen]
             seen.update(fresh)
             for item in self._stored(fresh):
-                if self._keywords and not self._query.sort and item.kind == "message" and item.thread:
+                if self._keywords and not self.query.sort and item.kind == "message" and item.thread:
                     from_thread[item.thread] += 1
                     if from_thread[item.thread] > _FROM_ONE_THREAD:
                         held_back.append(item)
@@ -74,10 +74,10 @@ class Search:
         ]
 
     def _quoting(self, item: StoredItem) -> Quoting:
-        return Quoting(self.ranking.readings.places_in(item, self.ranking.similar), self._query, self._searched)
+        return Quoting(self.ranking.readings.places_in(item, self.ranking.similar), self.query, self._searched)
 
     def _is_stranger(self, item: StoredItem, coverage: Coverage) -> bool:
-        is_asked_for = self._query.phrases or self._query.prefixes or self._query.sort
+        is_asked_for = self.query.phrases or self.query.prefixes or self.query.sort
         if is_asked_for or coverage.held > _WORDS_BY_CHANCE or coverage.share >= 0.5:
             return False
         by_words, by_meaning = self.ranking.shares_of_best(item.number)

@@ -32,7 +32,7 @@ _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _POSSESSIVE = re.compile(r"(?<=\w)'s\b")
 _IDENTIFIER = re.compile(r"[a-z0-9]++(?:(?:[-_.@'&+]++[a-z0-9]++)++(?:\+\+|#(?!\w))?|\+\+|#(?!\w))")
-_LONGEST_TERM = 64
+LONGEST_TERM = 64
 _MOST_REMEMBERED_BYTES = 4_000_000
 _SAMPLE_CHARS = 1200
 
@@ -56,13 +56,13 @@ def words_of(text: str) -> list[str]:
     if "'s" in text:
         text = _POSSESSIVE.sub("", text)
     if text.isascii():
-        return [word[:_LONGEST_TERM] for word in _ASCII_WORD.findall(text)]
+        return [word[:LONGEST_TERM] for word in _ASCII_WORD.findall(text)]
     words: list[str] = []
-    for run in _word_pattern().findall(text):
+    for run in word_pattern().findall(text):
         if _IS_UNSPACED(run) and len(run) > 1:
             words += map(str.__add__, run, run[1:])
         else:
-            words.append(run[:_LONGEST_TERM])
+            words.append(run[:LONGEST_TERM])
     return words
 
 
@@ -70,7 +70,7 @@ def identifiers_of(text: str) -> list[str]:
     """Words that punctuation holds together: `max_size`, `v1.2.3`, `c++`, `cook's`."""
     found = _IDENTIFIER.findall(fold(text))
     found += [owner for name in found if name.endswith("'s") and not (owner := name[:-2]).isalnum()]
-    return [name[:_LONGEST_TERM] for name in found]
+    return [name[:LONGEST_TERM] for name in found]
 
 
 def characters_of(text: str) -> list[str]:
@@ -114,7 +114,7 @@ class _Chunks(dict[bytes, str]):
     def __missing__(self, chunk: bytes) -> str:
         bare = chunk.strip(b".-_'")
         if chunk.isalnum():
-            word = chunk[:_LONGEST_TERM].decode()
+            word = chunk[:LONGEST_TERM].decode()
             stems = stem(word, self._language)
             exact = "" if stems == word else word
         elif bare.isalnum():
@@ -123,7 +123,7 @@ class _Chunks(dict[bytes, str]):
             # Most new chunks are names such as `max_size.h`, made of words that are known.
             parts = chunk.translate(_SPACE_FOR_JOINER).split()
             stems = " ".join(map(self.__getitem__, parts))
-            exact = " ".join([*map(self.exact.__getitem__, parts), bare[:_LONGEST_TERM].decode()])
+            exact = " ".join([*map(self.exact.__getitem__, parts), bare[:LONGEST_TERM].decode()])
         else:
             words = words_of(text := chunk.decode())
             stems = " ".join(map(self._stem, words))
@@ -135,7 +135,7 @@ class _Chunks(dict[bytes, str]):
 
 
 @cache
-def _word_pattern() -> re.Pattern[str]:
+def word_pattern() -> re.Pattern[str]:
     """Python's `\\w` leaves out the vowel signs of Indic scripts. An emoji is a word by itself."""
     marks = "".join(char for char in map(chr, range(0x0900, 0x2000)) if unicodedata.category(char)[0] == "M")
     letters = f"(?:[^\\W_{_UNSPACED}]|(?![{_UNSPACED}])[{marks}])+"

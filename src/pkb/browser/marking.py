@@ -1,0 +1,90 @@
+"""Marks on what a search matched: in sanitised HTML, and in text that the page shows as text."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from html import escape, unescape
+from itertools import pairwise
+
+from pkb.browser.matching import Matcher
+from pkb.errors import InvalidInput, NotFound
+from pkb.formats.note.markdown import Span
+from pkb.index.search.search import Search
+from pkb.index.snapshot import Snapshot
+from pkb.knowledge_base import KnowledgeBase
+from pkb.reading.searching import parsed_query
+
+Marker = Callable[[str], Sequence[Span]]
+"""From a text to its matches, in order and apart from each other."""
+Pieces = list[str]
+"""A text, cut so that every second piece is a match. Python and JavaScript would count offsets differently."""
+
+_TAG = r"""<(?:[^>"']|"[^"]*+"|'[^']*+')*+>"""
+# A formula or a drawing is one piece of markup, since a mark cannot stand inside it.
+_MARKUP = re.compile(rf"(<math\b.*?</math>|<svg\b.*?</svg>|{_TAG})", re.DOTALL)
+_MOST_MARKS = 4000
+"""In one piece of HTML, to which they add about 100 KB."""
+
+
+def marker(kb: KnowledgeBase, query: str | None) -> Marker:
+    """A query that cannot be searched marks nothing, and the item still opens."""
+
+    def of_query(snapshot: Snapshot) -> Marker:
+        return marker_of(snapshot, snapshot.search(parsed_query(snapshot, query or "", may_be_prose=True)))
+
+    try:
+        return kb.with_snapshot(of_query, with_text=True) if query else _no_matches
+    except (InvalidInput, NotFound):
+        return _no_matches
+
+
+def marker_of(snapshot: Snapshot, search: Search) -> Marker:
+    keywords = search.ranking.keywords
+    return Matcher(search.query, keywords, snapshot.text.languages) if keywords else _no_matches
+
+
+def marked_text(text: str, marker: Marker) -> Pieces:
+    return _cut(text, marker(text))
+
+
+def marked_html(html: str, marker: Marker) -> str:
+    """`html` is sanitised. A tag ends a word, as markup does in the index, but a phrase goes on across it."""
+    if marker is _no_matches:
+        return html
+    parts = _MARKUP.split(html)
+    texts = [unescape(text) for text in parts[::2]]
+    spans = marker("\n".join(texts))[:_MOST_MARKS]
+    for number, (text, inside) in enumerate(zip(texts, _spans_in_each(texts, spans), strict=True)):
+        # White space may stand where no element can, as between a table's rows.
+        if inside and text.strip():
+            parts[2 * number] = _with_marks(_cut(text, inside))
+    return "".join(parts)
+
+
+def _no_matches(text: str) -> list[Span]:
+    return []
+
+
+def _spans_in_each(texts: Sequence[str], spans: Sequence[Span]) -> Iterator[list[Span]]:
+    """`spans` are in the texts as they are joined by one character."""
+    ends = [end for _, end in spans]
+    offset = 0
+    for text in texts:
+        inside = []
+        at = bisect_right(ends, offset)
+        while at < len(spans) and spans[at][0] < offset + len(text):
+            inside.append((max(spans[at][0] - offset, 0), min(ends[at] - offset, len(text))))
+            at += 1
+        yield inside
+        offset += len(text) + 1
+
+
+def _cut(text: str, spans: Sequence[Span]) -> Pieces:
+    borders = [0, *(border for span in spans for border in span), len(text)]
+    return [text[start:end] for start, end in pairwise(borders)]
+
+
+def _with_marks(pieces: Pieces) -> str:
+    escaped = [escape(piece, quote=False) for piece in pieces]
+    escaped[1::2] = [f'<mark class="match">{match}</mark>' for match in escaped[1::2]]
+    return "".join(escaped)

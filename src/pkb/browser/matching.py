@@ -1,0 +1,115 @@
+"""Where a text has what a search looked for. The search itself says which stems, corrections and phrases those are."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from pkb.browser.words import Words
+from pkb.formats.note.markdown import Span
+from pkb.index.search.keywords import Keywords
+from pkb.index.search.query import ParsedQuery
+from pkb.index.text.analysis import is_unspaced, words_of
+from pkb.index.text.languages import count_function_words, stem
+
+_SYMBOLS = re.compile(r"\w(\+\+|#)\W*$")
+_FIRST_SYLLABIC = "\u3000"
+_PAIRS_OF_LETTERS = 3
+"""Thai and its neighbours are searched by pairs of letters, and one pair alone is in a text by chance."""
+
+
+class _Phrase(NamedTuple):
+    """Words in a row, each as it is spelled."""
+
+    spellings: tuple[str, ...]
+    symbols: str = ""
+    """What follows the last, as in `C++`."""
+    is_prefix: bool = False
+
+    def spans_in(self, words: Words) -> Iterator[Span]:
+        *before, last = self.spellings
+        if not before and len(last) == 1 and is_unspaced(last):
+            yield from (found.span() for found in re.finditer(last, words.folded))
+            return
+        endings = [one for one in words.positions if one.startswith(last)] if self.is_prefix else [last]
+        for position in (position for ending in endings for position in words.positions.get(ending, ())):
+            first, end = position - len(before), words.spans[position][1]
+            if first >= 0 and words.spellings[first:position] == before and words.folded.startswith(self.symbols, end):
+                yield words.spans[first][0], end + len(self.symbols)
+
+
+class Matcher:
+    """It keeps nothing of the snapshot."""
+
+    def __init__(self, query: ParsedQuery, keywords: Keywords, languages: Sequence[str]) -> None:
+        self._languages = languages
+        self._read_as = keywords.read_as
+        quoted = [one.value for one in query.asked if one.name == "phrase"]
+        only_quoted = set(query.words) - set(Counter(query.words) - Counter(" ".join(quoted).split()))
+        typed = [word for word in keywords.typed if word not in only_quoted]
+        self._codes = [word for word in typed if word in keywords.codes]
+        self._words = [word for word in typed if word not in keywords.codes]
+        self._phrases = {
+            *(phrase for text in quoted for phrase in _phrase_of(text)),
+            *(phrase for text in query.prefixes for phrase in _phrase_of(text, is_prefix=True)),
+            *(phrase for word in self._words for phrase in _joined(word)),
+            *(phrase for word in typed for phrase in _unspaced(word)),
+        }
+
+    def __call__(self, text: str) -> list[Span]:
+        """In order, and apart from each other."""
+        words = Words(text)
+        spans = [span for phrase in self._phrases for span in phrase.spans_in(words)]
+        loose = list(self._words)
+        for code in self._codes:
+            # Its parts count only where the whole is missing: `v1.2.3` is not in every 2.
+            wholes = [span for phrase in _joined(code) for span in phrase.spans_in(words)]
+            spans += wholes
+            loose += [] if wholes else [code]
+        spans += self._forms_in(words, loose, self._languages_of(text))
+        return _merged(map(words.as_written, spans))
+
+    def _forms_in(self, words: Words, typed: list[str], languages: list[str]) -> Iterator[Span]:
+        spellings = [one for one in words_of(" ".join(typed)) if not is_unspaced(one)]
+        meant = [word for spelled in spellings for word in self._read_as.get(spelled, ())]
+        spelled = {word.spelled for word in meant}
+        stems = {term for word in meant for term in (*word.stems, *word.relatives)}
+        for spelling, positions in words.positions.items() if meant else ():
+            if spelling in spelled or any(stem(spelling, language) in stems for language in languages):
+                yield from (words.spans[position] for position in positions)
+
+    def _languages_of(self, text: str) -> list[str]:
+        """German rules would find `corn` in `corner`. A text that is too short to tell may be in any."""
+        votes = count_function_words(text.lower().split() if len(self._languages) > 1 else ())
+        most = max(votes[language] for language in self._languages)
+        return [language for language in self._languages if votes[language] >= most - 1]
+
+
+def _phrase_of(text: str, *, is_prefix: bool = False) -> list[_Phrase]:
+    """None, if it has no word."""
+    spellings, symbols = tuple(words_of(text)), _SYMBOLS.search(text)
+    return [_Phrase(spellings, symbols[1] if symbols else "", is_prefix)] if spellings else []
+
+
+def _joined(word: str) -> list[_Phrase]:
+    """If punctuation is part of it."""
+    return [phrase for phrase in _phrase_of(word) if len(phrase.spellings) > 1 or phrase.symbols]
+
+
+def _unspaced(word: str) -> Iterator[_Phrase]:
+    """The stretches of it that are worth a mark, where its script has no spaces."""
+    pairs = [pair for pair in words_of(word) if is_unspaced(pair)]
+    for start, pair in enumerate(pairs):
+        length = 1 if pair >= _FIRST_SYLLABIC else min(_PAIRS_OF_LETTERS, len(pairs))
+        if start + length <= len(pairs):
+            yield _Phrase(tuple(pairs[start : start + length]))
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(merged[-1][1], end)
+        else:
+            merged.append((start, end))
+    return merged
