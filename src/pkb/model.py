@@ -27,10 +27,13 @@ class Derived(Result):
 
 
 class Item(Result):
+    """Mail that is `undated` has the `date` of its file."""
+
     id: str
     title: str
     kind: str
     date: str
+    undated: bool | None = None
 
 
 class Match(Item):
@@ -138,6 +141,7 @@ class Fetched(Result):
 
     note: `tags`, `aliases`, `properties`; document: `size_bytes`, `pages`, `message`;
     message: `sender`, `to`, `cc`, `attachments`, and where they are known `tags`, `unread`, `flagged`.
+    Mail and attachments are `undated` if their `date` is only that of their file.
     """
 
     id: str
@@ -275,6 +279,7 @@ class Message(Result):
     sender: str
     to: list[str]
     date: str
+    undated: bool | None = None
     text: str
     attachments: list[Attachment]
 

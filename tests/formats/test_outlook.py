@@ -299,7 +299,7 @@ def test_damaged_rtf_is_read_or_refused():
     for data in mutations(WRAPPED_HTML, 500):
         stored = (len(data) + 12).to_bytes(4, "little") + len(data).to_bytes(4, "little") + b"MELA\0\0\0\0" + data
         with suppress(InvalidInput):
-            assert rtf.read_body(stored).media_type in ("text/html", "text/plain")
+            assert rtf.read_body(stored).media_type.partition(";")[0] in ("text/html", "text/plain")
 
 
 def test_messages_nested_without_end_are_said_to_be_left_out():

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from pkb.errors import InvalidInput
+from pkb.formats.literals import Markup
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.markdown import Heading, Span
 from pkb.formats.note.tasks import NoteTask
@@ -57,6 +58,8 @@ class Details(NamedTuple):
     """Parts of its text that are neither searched nor shown."""
     queries: Sequence[str] = ()
     """The languages of its bases and queries, each as the fence that opens such a block."""
+    is_undated: bool = False
+    """Of a message and its attachments: it has the date of its file, for want of one of its own."""
 
 
 class AttachedFile(NamedTuple):
@@ -92,6 +95,8 @@ class Extracted(NamedTuple):
     has_unread_pictures: bool = False
     """Beside its text. That is too common to be a `problem`."""
     tasks: Sequence[NoteTask] = ()
+    markup: Markup = Markup()
+    """Of a document or a message."""
 
 
 class Format(NamedTuple):

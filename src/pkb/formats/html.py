@@ -9,6 +9,7 @@ from itertools import islice
 from pkb.formats.charsets import printable
 from pkb.formats.html_tables import Table
 from pkb.formats.inline import FURIGANA, LOWERED, RAISED, STRUCK, marked, write_marked
+from pkb.formats.literals import literal, with_signs
 from pkb.formats.styles import Attributes, StyleSheet, may_part_digits, names_of
 
 # Stand-ins until the text is whole; `printable` has removed these characters from the input.
@@ -19,6 +20,7 @@ _LEFT_OVER = re.compile(r"\x01\*+|\x02")
 _GAP = re.compile(r"[ \n\x03]{2,}|\x03")
 _SPACES = re.compile(r"[\s\u200b\u034f]+")
 _PHRASE = re.compile(r"(?=[^\n\x03|])((?:[ \x04]|(?:#+|>|-|\d+\.) )*+)([^\n\x03|]*)")
+_BACKTICKS = re.compile(r"^\x04*(`{3,})\x04*$", re.M)
 _INTEGER = re.compile(r"\s*([-+]?[0-9]{1,9})")
 
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*"}
@@ -46,7 +48,11 @@ _MAX_DEPTH = 100
 _MAX_OPEN_MARKS = 6
 
 
-def html_to_markdown(html: str, *, titled: bool = False) -> str:
+def html_to_markdown(html: str) -> str:
+    return with_signs(markdown_with_stand_ins(html))
+
+
+def markdown_with_stand_ins(html: str, *, titled: bool = False) -> str:
     """With `titled`, it is a whole page: its title comes first, unless the text repeats it, and its forms are read."""
     converter = _Converter(reads_forms=titled)
     # The parser raises on a marked section that it does not know; a browser takes any for a comment.
@@ -55,7 +61,7 @@ def html_to_markdown(html: str, *, titled: bool = False) -> str:
     converter.close_from(1)
     text = _EMPHASIZED.sub(r"\1\2\1", _tidy("".join(converter.open[0].pieces)))
     text = write_marked(_LEFT_OVER.sub("", text)).replace(_HARD_SPACE, " ")
-    if titled and converter.title not in text:
+    if titled and with_signs(converter.title) not in with_signs(text):
         text = f"# {converter.title}\n\n{text}"
     return printable(text)
 
@@ -122,8 +128,10 @@ class _Converter(HTMLParser):
             self.open[-1].pieces.append(" ")
         if data:
             self.since_digit = [] if data[-1].isdecimal() else None
+        data = data.replace("\xad", "")
         spaced = data.replace(" ", _HARD_SPACE) if self.preformatted else _single_spaced(data)
-        self.open[-1].pieces.append(spaced.replace("\xad", ""))
+        is_prose = spaced != " " and not self.preformatted and self.open[-1].tag not in ("script", "style")
+        self.open[-1].pieces.append(literal(spaced) if is_prose else spaced)
 
     def close_from(self, depth: int) -> None:
         while len(self.open) > depth:
@@ -230,7 +238,8 @@ class _Converter(HTMLParser):
         if tag == "blockquote":
             text = "> " + text.replace("\n", "\n> ")
         elif tag == "pre":
-            text = f"```\n{text}\n```"
+            fence = max(_BACKTICKS.findall(text), key=len, default="``") + "`"
+            text = f"{fence}\n{text}\n{fence}"
         gap = _NEW_LINE if parent.tag == "li" else "\n\n"
         return gap + text + gap
 
@@ -264,10 +273,11 @@ def _with_mark(mark: str, raw: str) -> str:
 
 def _inline(element: _Element, text: str) -> str:
     if element.tag in _EMPHASIS:
-        plain = text.startswith("*") or _EMPHASIS_START in text
+        plain = with_signs(text).startswith("*") or _EMPHASIS_START in text
         return text if plain else _EMPHASIS_START + _EMPHASIS[element.tag] + text + _EMPHASIS_END
     address = "".join((element.attributes.get("href") or "").split())
-    if not address.startswith(("http://", "https://", "mailto:")) or address.removeprefix("mailto:") == text:
+    is_spelled_out = address.removeprefix("mailto:") == with_signs(text)
+    if is_spelled_out or not address.startswith(("http://", "https://", "mailto:")):
         return text
     return f"[{text}]({address.replace('(', '%28').replace(')', '%29')})"
 

@@ -6,6 +6,8 @@ the text is whole.
 
 import re
 
+from pkb.formats.literals import with_signs
+
 # Unicode keeps these characters for a program's inner use.
 RAISED, LOWERED, STRUCK, FURIGANA, END, HIDDEN = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
 
@@ -85,7 +87,7 @@ def _gap(is_needed: bool) -> str:
 
 
 def _raised(text: str, before: str) -> str:
-    is_reference = text.startswith(("[", r"\["))
+    is_reference = with_signs(text).startswith(("[", r"\["))
     is_decimals = text[0] in ".," and before[-1:].isdecimal()
     if is_reference or is_decimals or text.lower() in _ABBREVIATION_ENDINGS:
         return text
@@ -95,7 +97,7 @@ def _raised(text: str, before: str) -> str:
 
 
 def _grouped(text: str) -> str:
-    return text if _ONE_TERM.fullmatch(text) or text.startswith("(") else f"({text})"
+    return text if _ONE_TERM.fullmatch(with_signs(text)) or text.startswith("(") else f"({text})"
 
 
 def _before(found: re.Match[str]) -> str:

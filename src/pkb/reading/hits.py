@@ -85,6 +85,7 @@ def _hit(sources: Sources, item: StoredItem, missing: Sequence[str]) -> Hit:
         title=item.title[:LONGEST_TITLE],
         kind=item.kind,
         date=item.date,
+        undated=item.details.is_undated or None,
         url=url_of(sources[item.source], item),
         snippet="",
         sender=item.details.sender[:LONGEST_TITLE] if item.message_id else None,

@@ -11,6 +11,8 @@ from pkb.index.snapshot import Snapshot
 def metadata_of(snapshot: Snapshot, item: StoredItem, content: Content) -> dict[str, Any]:
     format = shown_format(item.kind, item.format)
     common = common_metadata(item.kind, format, item.date, item.modified, content.encoding)
+    if item.details.is_undated:
+        common["undated"] = True
     if item.kind == "note":
         return common | note_metadata(item.details.tags, item.details.aliases, item.details.properties)
     if item.kind == "message":

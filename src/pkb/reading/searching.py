@@ -40,7 +40,8 @@ def matches(index: Index, query: str) -> list[Match]:
 
 
 def as_item(item: StoredItem) -> Item:
-    return Item(id=item.id, title=item.title[:LONGEST_TITLE], kind=item.kind, date=item.date)
+    undated = item.details.is_undated or None
+    return Item(id=item.id, title=item.title[:LONGEST_TITLE], kind=item.kind, date=item.date, undated=undated)
 
 
 def bounded(limit: int) -> int:

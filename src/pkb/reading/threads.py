@@ -76,7 +76,13 @@ def _message(item: StoredItem, text: str) -> Message:
     details = item.details
     attachments = [Attachment(id=f"{item.id}/{file}", name=file) for file in details.attachments]
     return Message(
-        id=item.id, sender=details.sender, to=list(details.to), date=item.date, text=text, attachments=attachments
+        id=item.id,
+        sender=details.sender,
+        to=list(details.to),
+        date=item.date,
+        undated=details.is_undated or None,
+        text=text,
+        attachments=attachments,
     )
 
 

@@ -70,7 +70,7 @@ def _overview(kb: KnowledgeBase, view: View, query: str) -> Overview:
     changes = kb.history().changes if view in ("overview", "history") else []
     return Overview(
         counts=kb.status().counts,
-        items=[Item(id=hit.id, title=hit.title, kind=hit.kind, date=hit.date) for hit in hits],
+        items=[Item(id=hit.id, title=hit.title, kind=hit.kind, date=hit.date, undated=hit.undated) for hit in hits],
         folders=top.folders[:_FOLDERS],
         tags=top.tags[:_TAGS],
         changes=changes if view == "history" else changes[:_CHANGES],

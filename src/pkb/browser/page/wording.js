@@ -12,6 +12,9 @@ export function shortDay(iso) {
   return isNaN(date) ? "" : date.toLocaleDateString(undefined, { day: "numeric", month: "short", year });
 }
 
+/** The date of an undated mail is only that of its file. */
+export const dayOf = (item) => (item.undated ? "No date" : shortDay(item.date));
+
 export function moment(iso) {
   const date = dateOf(iso);
   const timeStyle = iso.includes(":") ? "short" : undefined;

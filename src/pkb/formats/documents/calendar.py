@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
+from pkb.formats.charsets import printable
 from pkb.formats.documents.calendar_times import BAD_VALUE, Clock, Moment, period, recurrence
 from pkb.formats.documents.content_lines import Component, Property, begins_with, read_content_lines
 from pkb.formats.documents.outline import LONGEST_HEADING, Field, Outline, listed
 from pkb.formats.format import Details, Extracted, RawFile, misnamed
-from pkb.formats.html import html_to_markdown
+from pkb.formats.html import markdown_with_stand_ins
+from pkb.formats.literals import literal_lines
 
 _KINDS = {"VEVENT": "", "VTODO": "to-do", "VJOURNAL": "journal entry"}
 _METHODS = {
@@ -77,7 +79,7 @@ def read(file: RawFile) -> Extracted:
         outline.add_text(description)
     _write(outline, sorted(sections, key=lambda section: section.order))
     problem = _problem(root, calendars, sections)
-    return Extracted(outline.text, headings=outline.headings, problem=problem, details=Details(encoding=encoding))
+    return outline.extracted()._replace(problem=problem, details=Details(encoding=encoding))
 
 
 def _name(calendar: Component) -> str:
@@ -98,7 +100,7 @@ def _write(outline: Outline, sections: list[_Section]) -> None:
                 outline.add_heading(3, month)
         outline.add_heading(4 if has_months and section.start else 2, section.heading)
         outline.add_fields(section.fields)
-        outline.add_text(section.description)
+        outline.add_markdown(section.description)
 
 
 def _problem(root: Component, calendars: list[Component], sections: list[_Section]) -> str | None:
@@ -244,8 +246,8 @@ def _person(field: Property) -> str:
 def _description(entry: Component) -> str:
     text = "\n\n".join(each.text for each in entry.all("DESCRIPTION"))
     if not text.strip():
-        return html_to_markdown(html) if (html := entry.text("X-ALT-DESC")) else ""
+        return markdown_with_stand_ins(html) if (html := entry.text("X-ALT-DESC")) else ""
     # Google mixes HTML into plain text, in which line ends and addresses in angle brackets still count.
     if _HTML.search(text):
-        return html_to_markdown(_NO_TAG.sub("&lt;", text).replace("\n", "<br>"))
-    return text
+        return markdown_with_stand_ins(_NO_TAG.sub("&lt;", text).replace("\n", "<br>"))
+    return literal_lines(printable(text))

@@ -60,7 +60,7 @@ def read(file: RawFile) -> Extracted:
         for note in card.all("NOTE"):
             outline.add_text(note.text)
     problem = _problem(root, cards)
-    return Extracted(outline.text, headings=outline.headings, problem=problem, details=Details(encoding=encoding))
+    return outline.extracted()._replace(problem=problem, details=Details(encoding=encoding))
 
 
 def _problem(root: Component, cards: list[Component]) -> str | None:

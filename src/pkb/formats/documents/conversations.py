@@ -92,16 +92,17 @@ def sources(urls: Iterable[str]) -> str:
 
 def as_document(conversation: Conversation, element: Element, messages_key: str) -> Extracted:
     """Every conversation of the export has `messages_key`, so it shows one that stands after the array's end."""
-    outline = _outline(conversation)
     is_last = element.rest.startswith("]") and f'"{messages_key}"' not in element.rest
-    return Extracted(
-        outline.text,
-        title=one_line(conversation.title) or "Untitled conversation",
-        date=conversation.started,
-        headings=outline.headings,
-        problem=_problem(conversation, is_cut_off=element.rest != "," and not is_last),
-        details=Details(encoding=element.legacy_encoding),
-        key=_key(conversation),
+    return (
+        _outline(conversation)
+        .extracted()
+        ._replace(
+            title=one_line(conversation.title) or "Untitled conversation",
+            date=conversation.started,
+            problem=_problem(conversation, is_cut_off=element.rest != "," and not is_last),
+            details=Details(encoding=element.legacy_encoding),
+            key=_key(conversation),
+        )
     )
 
 
@@ -110,12 +111,13 @@ def _outline(conversation: Conversation) -> Outline:
     outline.add_block(f"A conversation with {conversation.assistant}.")
     if left_out := ", ".join(f"{what} ({count})" for what, count in conversation.left_out.items() if count):
         outline.add_block(f"Left out: {left_out}.")
-    outline.add_text(conversation.summary)
+    outline.add_markdown(conversation.summary)
     for number, (speaker, turn) in enumerate(groupby(conversation.messages, attrgetter("speaker")), 1):
         messages = list(turn)
         outline.add_heading(2, f"{number}. {speaker}{_time(messages[0].sent)}")
+        add = outline.add_markdown if speaker == conversation.assistant else outline.add_text
         for message in messages:
-            outline.add_text(message.text)
+            add(message.text)
     return outline
 
 

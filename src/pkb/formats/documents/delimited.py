@@ -11,6 +11,7 @@ from pkb.formats.binary import refuse_binary
 from pkb.formats.charsets import printable
 from pkb.formats.documents.tables import markdown_table
 from pkb.formats.format import Details, Extracted, RawFile
+from pkb.formats.literals import converted, literal_phrase
 from pkb.formats.text import decode
 
 if TYPE_CHECKING:
@@ -32,9 +33,9 @@ def read(file: RawFile) -> Extracted:
         text, delimiter = "\n" + text[hint.end() :], hint[1]
     else:
         delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text[:65536], candidate))
-    rows = _Rows(text, delimiter)
-    table = markdown_table(rows)
-    return Extracted(table, problem=rows.problem(), details=Details(encoding=decoded.legacy_encoding))
+    rows = _Rows(literal_phrase(text), literal_phrase(delimiter))
+    table, markup = converted(markdown_table(rows))
+    return Extracted(table, problem=rows.problem(), details=Details(encoding=decoded.legacy_encoding), markup=markup)
 
 
 class _Rows:

@@ -14,6 +14,7 @@ from pkb.formats.documents.preparing.symbols import has_unread_signs
 from pkb.formats.documents.refusals import damaged, too_old
 from pkb.formats.format import Extracted, RawFile, misnamed
 from pkb.formats.inline import write_marked
+from pkb.formats.literals import converted, literal, literal_lines
 from pkb.formats.text import decode
 
 SUFFIXES = (
@@ -72,11 +73,11 @@ def read(file: RawFile) -> Extracted:
     text += _section("Charts", prepared.charts)
     text += _section("Headers and footers", dict.fromkeys(filter(_is_no_page_number, prepared.margins)))
     text += _section("Comments", prepared.comments)
-    text = printable(write_marked(text)).strip()
+    text, markup = converted(printable(write_marked(text)).strip())
     if has_unread_signs(text):
         prepared.left_out.append(SYMBOL_CHARACTERS)
     has_some_pictures = prepared.pictures > 0 and not _is_mostly_pictures(prepared, text)
-    return Extracted(text, problem=_problem(prepared, text), has_unread_pictures=has_some_pictures)
+    return Extracted(text, problem=_problem(prepared, text), has_unread_pictures=has_some_pictures, markup=markup)
 
 
 def _convert(data: bytes) -> tuple[Prepared, str]:
@@ -106,7 +107,7 @@ def _inserted_text(file: RawFile, outer: Prepared) -> str:
         raise damaged()
     if not file.data.startswith(_SIGNATURES):
         is_text = file.path.lower().endswith(".txt")
-        return decode(file.data).text if is_text else web_page.read(file).text
+        return literal_lines(printable(decode(file.data).text)) if is_text else web_page.read_markdown(file)
     inner, text = _convert(file.data)
     outer.absorb(inner)
     return text
@@ -115,7 +116,7 @@ def _inserted_text(file: RawFile, outer: Prepared) -> str:
 def _with_sheet_name(table: str, name: str) -> str:
     """anydoc names sheets only where there are several."""
     name = " ".join(name.split())
-    return table if _DEFAULT_SHEET_NAME.fullmatch(name) else f"## {name}\n\n{table}"
+    return table if _DEFAULT_SHEET_NAME.fullmatch(name) else f"## {literal(name)}\n\n{table}"
 
 
 def _noting_hidden(heading: re.Match[str], hidden: list[str]) -> str:
@@ -129,7 +130,7 @@ def _is_no_page_number(line: str) -> bool:
 
 
 def _section(title: str, lines: Iterable[str]) -> str:
-    items = [f"- {' '.join(line.split())}" for line in lines if line.strip()]
+    items = [f"- {literal(' '.join(line.split()))}" for line in lines if line.strip()]
     return f"\n\n## {title}\n\n" + "\n".join(items) if items else ""
 
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from pkb.formats.charsets import printable
+from pkb.formats.format import Extracted
+from pkb.formats.literals import converted, literal_lines, literal_phrase, with_signs
 from pkb.formats.note.markdown import Heading, read_structure
 
 _DEEPEST_LEVEL = 6
@@ -27,11 +29,15 @@ class Outline:
 
     @property
     def text(self) -> str:
-        return "\n\n".join(self._blocks)
+        return with_signs("\n\n".join(self._blocks))
+
+    def extracted(self) -> Extracted:
+        text, markup = converted("\n\n".join(self._blocks))
+        return Extracted(text, headings=self.headings, markup=markup)
 
     def add_heading(self, level: int, text: str) -> None:
         """A repeated one is numbered, so that its text names one section."""
-        name = unique = _MISREAD_IN_HEADING.sub(r"\\\g<0>", shortened(text, LONGEST_HEADING))
+        name = unique = _MISREAD_IN_HEADING.sub(r"\\\g<0>", literal_phrase(shortened(text, LONGEST_HEADING)))
         while self._uses[unique]:
             self._uses[name] += 1
             unique = f"{name} ({self._uses[name]})"
@@ -39,15 +45,18 @@ class Outline:
         level = min(level, _DEEPEST_LEVEL)
         line = f"{'#' * level} {unique}"
         start = self.add_block(line)
-        self.headings.append(Heading(start, start + len(line), level, unique))
+        self.headings.append(Heading(start, start + len(line), level, with_signs(unique)))
 
     def add_fields(self, fields: Iterable[Field]) -> None:
         """A list, without those that are empty."""
-        if lines := [one_line(f"- {label}: {value}") for label, value in fields if value.strip()]:
+        if lines := [literal_phrase(one_line(f"- {label}: {value}")) for label, value in fields if value.strip()]:
             self.add_block("\n".join(lines))
 
     def add_text(self, text: str) -> None:
-        if block := as_block(text):
+        self.add_markdown(literal_lines(printable(text)))
+
+    def add_markdown(self, markdown: str) -> None:
+        if block := as_block(markdown):
             self.add_block(block)
 
     def add_block(self, markdown: str) -> int:
@@ -61,9 +70,9 @@ class Outline:
 def as_block(text: str) -> str:
     """Quoted if it has a heading, or leaves a code fence or the like open. Else as it is."""
     text = printable(text).rstrip().lstrip("\n")
-    if not _MAY_SHAPE_SECTIONS.search(text):
+    if not _MAY_SHAPE_SECTIONS.search(stored := with_signs(text)):
         return text
-    headings = read_structure(f"{text}\n\n# Next").headings
+    headings = read_structure(f"{stored}\n\n# Next").headings
     if len(headings) == 1 and headings[0].start > len(text):
         return text
     return "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))

@@ -7,6 +7,7 @@ from pkb.errors import InvalidInput
 from pkb.formats.binary import refuse_binary
 from pkb.formats.charsets import printable
 from pkb.formats.format import Details, Extracted, RawFile
+from pkb.formats.literals import Piece, converted, joined, literal
 from pkb.formats.mail.message import read_mail
 from pkb.formats.note.note import is_markdown
 from pkb.formats.text import decode
@@ -23,7 +24,9 @@ _SHARE_OF_MINIFIED = 10
 def read(file: RawFile) -> Extracted:
     if file.path.lower().endswith(".eml"):
         mail = read_mail(file.data)
-        return Extracted(f"# {mail.subject}\n\nFrom: {mail.sender}\n\n{mail.text}".strip())
+        head = converted(f"# {literal(mail.subject)}"), Piece(f"From: {mail.sender}")
+        text, markup = joined([*head, Piece(mail.text, mail.markup)])
+        return Extracted(text, markup=markup)
     decoded = decode(file.data, file.encoding)
     refuse_binary(decoded.text)
     if _PRIVATE_KEY.search(decoded.text, 0, _KEY_WITHIN):

@@ -6,7 +6,8 @@ import re
 from pkb.formats.binary import refuse_binary
 from pkb.formats.charsets import decode_html, printable
 from pkb.formats.format import Details, Extracted, RawFile
-from pkb.formats.html import html_to_markdown
+from pkb.formats.html import markdown_with_stand_ins
+from pkb.formats.literals import converted
 from pkb.formats.text import Decoded
 
 _MARKUP = re.compile(r"\s*<(!doctype html|!--|\?xml|html|head|body|meta|table|div|style)", re.I)
@@ -20,13 +21,27 @@ def has_signature(path: str, head: bytes) -> bool:
 
 
 def read(file: RawFile) -> Extracted:
+    html = _html(file)
+    text, markup = converted(_markdown(html))
+    is_pictures = len(text) < _LITTLE_TEXT and _PICTURE.search(html.text)
+    problem = "It is mostly pictures, which are not read." if is_pictures else None
+    return Extracted(text, problem=problem, details=Details(encoding=html.legacy_encoding), markup=markup)
+
+
+def read_markdown(file: RawFile) -> str:
+    """With stand-ins, for a page that is part of another document."""
+    return _markdown(_html(file))
+
+
+def _markdown(html: Decoded) -> str:
+    return markdown_with_stand_ins(html.text, titled=True).strip()
+
+
+def _html(file: RawFile) -> Decoded:
     is_archive = _WEB_ARCHIVE.match(file.data[:4096])
     html = Decoded(_from_web_archive(file.data)) if is_archive else decode_html(file.data, encoding=file.encoding)
     refuse_binary(html.text)
-    text = html_to_markdown(html.text, titled=True).strip()
-    is_pictures = len(text) < _LITTLE_TEXT and _PICTURE.search(html.text)
-    problem = "It is mostly pictures, which are not read." if is_pictures else None
-    return Extracted(text, problem=problem, details=Details(encoding=html.legacy_encoding))
+    return html
 
 
 def _from_web_archive(data: bytes) -> str:

@@ -1,4 +1,4 @@
-"""What the parts of a message come to: one Markdown text, its attachments, and what had to be left out."""
+"""What the parts of a message come to: one text, its attachments, and what had to be left out."""
 
 import re
 from collections import defaultdict
@@ -7,7 +7,8 @@ from dataclasses import replace
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import decode_html, decode_labelled, printable
 from pkb.formats.format import AttachedFile
-from pkb.formats.html import html_to_markdown
+from pkb.formats.html import markdown_with_stand_ins
+from pkb.formats.literals import Piece, converted, joined
 from pkb.formats.mail import smime
 from pkb.formats.mail.attachments import attached_file
 from pkb.formats.mail.headers import header_text
@@ -15,10 +16,12 @@ from pkb.formats.mail.mime import Part, parse_message
 from pkb.formats.mail.outlook import storage, tnef
 from pkb.formats.mail.outlook.conversion import to_eml
 from pkb.formats.mail.outlook.mapi import Item
+from pkb.formats.mail.outlook.rtf import CONVERTED_PARAMETER
 from pkb.formats.text import Decoded
 
 MAX_DEPTH = 30
 
+_NO_TEXT = Piece("")
 _SIGNATURES = ("pgp-signature", "pkcs7-signature", "pgp-encrypted")
 _FORWARDED = ("message/rfc822", "message/global")
 _FILES_OF_TEXT = ("text/calendar", "text/vcard", "text/x-vcard", "text/csv", "text/rtf")
@@ -62,7 +65,7 @@ class Body:
         missing = [f"Missing, because {cause}: {', '.join(names)}." for cause, names in self._missing.items()]
         return self._problems + missing
 
-    def read(self, part: Part, depth: int = 0) -> str:
+    def read(self, part: Part, depth: int = 0) -> Piece:
         if part.type in _PROBLEMS_OF_TYPES:
             self._problems.append(_PROBLEMS_OF_TYPES[part.type])
         if depth >= MAX_DEPTH:
@@ -71,13 +74,13 @@ class Body:
         if children := part.children():
             if part.type == "multipart/alternative":
                 return self._best_alternative(children, depth + 1)
-            return "\n\n".join(filter(None, [self.read(child, depth + 1) for child in children]))
+            return joined(self.read(child, depth + 1) for child in children)
         if part.type.endswith(_SIGNATURES):
-            return ""
+            return _NO_TEXT
         name = part.filename
         if cause := _why_absent(part):
             self._missing[cause].append(repr(name) if name else f"a part of the type {part.type}")
-            return ""
+            return _NO_TEXT
         if part.type in _FORWARDED:
             if name:
                 self.attachments.append(attached_file(part, name))
@@ -87,7 +90,7 @@ class Body:
             return self._text(part)
         return self._file(attached_file(part, name), is_smime=_is_smime(part, name), depth=depth + 1)
 
-    def _file(self, file: AttachedFile, *, is_smime: bool, depth: int) -> str:
+    def _file(self, file: AttachedFile, *, is_smime: bool, depth: int) -> Piece:
         """A file has text if it wraps the content of the message, or is a message itself."""
         if file.data.startswith(tnef.SIGNATURE):
             return self._winmail(file, depth)
@@ -100,7 +103,7 @@ class Body:
         self.attachments.append(file)
         return self._saved_message(file, depth)
 
-    def _saved_message(self, file: AttachedFile, depth: int) -> str:
+    def _saved_message(self, file: AttachedFile, depth: int) -> Piece:
         name = file.name.lower()
         if name.endswith(".eml"):
             self.read(parse_message(file.data), depth)  # For its files. Its text is that of the attachment.
@@ -109,57 +112,59 @@ class Body:
                 return self._forwarded(self._converted(storage.parse_msg(file.data)), depth)
             except InvalidInput:
                 self._problems.append(f"The attached message {file.name!r} is damaged, and is not read.")
-        return ""
+        return _NO_TEXT
 
-    def _winmail(self, file: AttachedFile, depth: int) -> str:
+    def _winmail(self, file: AttachedFile, depth: int) -> Piece:
         """Outlook mostly sends its text twice: in there, and as a plain part before it."""
         item = tnef.parse_tnef(file.data)
         if item.is_damaged:
             self.attachments.append(file)
         said = set(_WORD.findall(self._plain_text))
-        text = self.read(self._converted(item), depth)
-        return "" if said and said.issuperset(_WORD.findall(text)) else text
+        piece = self.read(self._converted(item), depth)
+        return _NO_TEXT if said and said.issuperset(_WORD.findall(piece.text)) else piece
 
     def _converted(self, item: Item) -> Part:
         eml, problems = to_eml(item)
         self._problems += problems
         return parse_message(eml)
 
-    def _best_alternative(self, parts: list[Part], depth: int) -> str:
+    def _best_alternative(self, parts: list[Part], depth: int) -> Piece:
         """The first, which is the plain one, unless it only stands in for another or lacks its amounts."""
-        best = words = ""
+        best, words = _NO_TEXT, ""
         for part in sorted(parts, key=lambda part: part.type != "text/plain"):
             is_long = len(words) > _LONGEST_STUB
             is_html = part.type == "text/html" and not part.filename
             if is_long and is_html and not _may_have_other_amounts(part, words):
                 continue
-            text = self.read(part, depth)  # a branch that is not shown may still hold files
-            rich = _URL.sub("", text)
-            if text and (not best or _lacks_amounts(words, rich) or (not is_long and _stands_in(words, rich))):
-                best, words = text, rich
+            piece = self.read(part, depth)  # a branch that is not shown may still hold files
+            rich = _URL.sub("", piece.text)
+            is_better = not best.text or _lacks_amounts(words, rich) or (not is_long and _stands_in(words, rich))
+            if piece.text and is_better:
+                best, words = piece, rich
         return best
 
-    def _forwarded(self, message: Part, depth: int) -> str:
+    def _forwarded(self, message: Part, depth: int) -> Piece:
         before = len(self.attachments)
-        text = self.read(message, depth)
+        body = self.read(message, depth)
         charset = message.parameter("charset")
         fields = {n: header_text(message.header(n.lower()), charset) for n in ("From", "Date", "Subject", "To", "Cc")}
         fields["Attachments"] = ", ".join(attachment.name for attachment in self.attachments[before:])
-        head = "".join(f"{name}: {value}\n" for name, value in fields.items() if value)
-        return f"---------- Forwarded message ----------\n{head}\n{text}".rstrip()
+        head = "".join(f"\n{name}: {value}" for name, value in fields.items() if value)
+        return joined([Piece(f"---------- Forwarded message ----------{head}"), body])
 
-    def _text(self, part: Part) -> str:
+    def _text(self, part: Part) -> Piece:
         decoded = _decoded(part, self._encoding)
         self.legacy_encoding = self.legacy_encoding or decoded.legacy_encoding
         if part.type == "text/html":
-            return html_to_markdown(decoded.text)
+            return converted(markdown_with_stand_ins(decoded.text))
         text = printable(decoded.text)
         if part.parameter("format") == "flowed":
             text = _unflow(text, delete_space=part.parameter("delsp") == "yes")
         if "BEGIN PGP MESSAGE" in text and _PGP_ARMOR.search(text):
             self._problems.append(_ENCRYPTED.format("PGP"))
         self._plain_text = text
-        return text.lstrip("\n").rstrip()
+        text = text.lstrip("\n").rstrip()
+        return converted(text) if part.parameter(CONVERTED_PARAMETER) else Piece(text)
 
 
 def _decoded(part: Part, encoding: str) -> Decoded:

@@ -1,4 +1,4 @@
-"""A mail message as its headers, one Markdown text and its attachments."""
+"""A mail message as its headers, one text and its attachments."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from datetime import datetime
 from pkb.formats.binary import looks_like_text
 from pkb.formats.charsets import decode_labelled
 from pkb.formats.format import AttachedFile, Details, Extracted, RawFile, misnamed
+from pkb.formats.literals import Markup
 from pkb.formats.mail.attachments import with_unique_names
 from pkb.formats.mail.body import Body
 from pkb.formats.mail.dates import parse_date, sent_date
@@ -36,6 +37,7 @@ class Mail:
     cc: list[str]
     date: datetime | None
     text: str
+    markup: Markup
     legacy_encoding: str | None
     attachments: list[AttachedFile]
     flags: list[str] | None
@@ -85,6 +87,7 @@ def read(
         message_id=mail.message_id,
         references=mail.references,
         attachments=mail.attachments,
+        markup=mail.markup,
     )
 
 
@@ -93,7 +96,7 @@ def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") 
     message = parse_message(data)
     charset = _header_charset(message) or encoding or ""
     body = Body(encoding or "")
-    text = body.read(message)
+    text, markup = body.read(message)
     own_id = message.header("message-id")
     message_id = next(iter(message_ids(own_id) or message_ids(b"<%b>" % own_id.strip(b"<>"))), None)
     references = message_ids(message.header("references")) + message_ids(message.header("in-reply-to"))[:1]
@@ -109,6 +112,7 @@ def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") 
         cc=addresses(b",".join(message.headers.get("cc", ())), charset),
         date=date,
         text=text,
+        markup=markup,
         legacy_encoding=body.legacy_encoding or _encoding_of_headers(message, charset),
         attachments=with_unique_names(body.attachments),
         flags=header_flags(message, labels),

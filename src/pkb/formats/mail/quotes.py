@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 from pkb.formats.scripts import UNSPACED
 
@@ -36,6 +37,13 @@ class _Block:
     """None for blank lines and the headers above a quote, which go with what follows them."""
 
 
+class _Stretch(NamedTuple):
+    """Whole lines."""
+
+    text: str
+    is_folded: bool
+
+
 class _Said:
     """Every short run of words so far, so that a quote is known however it was wrapped or trimmed."""
 
@@ -59,13 +67,37 @@ class _Said:
 
 def fold_quotes(texts: list[str]) -> list[str]:
     """`texts` are the messages of a thread, the oldest first."""
+    return list(map(_folded_text, _stretches(texts)))
+
+
+def repeated_lines(texts: list[str]) -> list[list[range]]:
+    """For each of the texts, the lines that `fold_quotes` folds. They count from 0."""
+    return [list(_lines_of_folds(stretches)) for stretches in _stretches(texts)]
+
+
+def _stretches(texts: list[str]) -> Iterator[list[_Stretch]]:
     said = _Said()
-    folded = []
     for text in texts:
         runs = groupby(_blocks(text, said), key=lambda block: block.quoted)
-        folded.append("\n".join(line for _, run in runs for line in _fold(list(run))))
-        said.add(folded[-1])
-    return folded
+        stretches = [stretch for _, run in runs for stretch in _fold(list(run))]
+        yield stretches
+        said.add(_folded_text(stretches))
+
+
+def _folded_text(stretches: list[_Stretch]) -> str:
+    def mark_for(text: str) -> str:
+        return FOLDED if text.partition("\n")[0].strip() else f"\n{FOLDED}"
+
+    return "\n".join(mark_for(text) if is_folded else text for text, is_folded in stretches)
+
+
+def _lines_of_folds(stretches: list[_Stretch]) -> Iterator[range]:
+    start = 0
+    for text, is_folded in stretches:
+        end = start + text.count("\n") + 1
+        if is_folded:
+            yield range(start, end)
+        start = end
 
 
 def _blocks(text: str, said: _Said) -> Iterator[_Block]:
@@ -81,24 +113,24 @@ def _blocks(text: str, said: _Said) -> Iterator[_Block]:
                 yield _Block("\n".join(lines), quoted, None if blank else quoted and said.holds(paragraph))
 
 
-def _fold(run: list[_Block]) -> Iterator[str]:
+def _fold(run: list[_Block]) -> Iterator[_Stretch]:
     repeated = [block.text for block in run if block.repeats]
     # In a quote from elsewhere, a "Thanks" that was also said here is chance.
     by_chance = any(block.repeats is False for block in run) and all(len(_words(t)) < _PHRASE for t in repeated)
+    decided: list[_Stretch] = []
     waiting: list[str] = []
     folding = False
     for block in run:
-        if block.repeats is None:
-            waiting.append(block.text)
-            continue
-        if not block.repeats or by_chance:
-            yield from (*waiting, block.text)
-            folding = False
-        elif not folding:
-            yield from [FOLDED] if not waiting or waiting[0].strip() else ["", FOLDED]
-            folding = True
-        waiting = []
-    yield from (text for text in waiting if not folding or text.strip("> \n"))
+        waiting.append(block.text)
+        if block.repeats is not None:
+            folding = block.repeats and not by_chance
+            decided += [_Stretch(text, folding) for text in waiting]
+            waiting = []
+    for text in waiting:
+        folding = folding and not text.strip("> \n")
+        decided.append(_Stretch(text, folding))
+    for is_folded, group in groupby(decided, key=lambda stretch: stretch.is_folded):
+        yield _Stretch("\n".join(stretch.text for stretch in group), is_folded)
 
 
 def _depth_and_blank(line: str) -> tuple[int, bool]:

@@ -10,7 +10,9 @@ from pkb.index.catalog.schema import IN_LIST
 
 _NEXT_SEQ = "(SELECT coalesce(max(seq), 0) + 1 FROM ids)"
 _NEW_ITEM = f"INSERT INTO items VALUES (NULL{', ?' * 18})"
-_CONTENT_COLUMNS = "chars, pages, scanned, recognised, failure, reason, encoding, date, has_pictures, outline, text"
+_CONTENT_COLUMNS = (
+    "chars, pages, scanned, recognised, failure, reason, encoding, date, has_pictures, markup, outline, text"
+)
 _CONTENT_VALUES = ", ".join("?" for _ in _CONTENT_COLUMNS.split())
 
 _PARTS = {"names": "item", "tags": "number, item", "properties": "number", "tasks": "number", "people": "item"}
@@ -173,4 +175,4 @@ def _columns(content: Content) -> list[object]:
     recognised = json.dumps(content.recognised) if content.recognised else None
     code, reason = content.failure or (None, None)
     about = [content.chars, content.pages, scanned, recognised, code, reason, content.encoding, content.date]
-    return [*about, content.has_unread_pictures, content.outline, content.packed]
+    return [*about, content.has_unread_pictures, content.packed_markup, content.outline, content.packed]

@@ -132,10 +132,10 @@ class Items:
 
     def content_if_known(self, digest: str) -> Content | None:
         columns = "text, chars, outline, pages, scanned, failure, reason, encoding, date, recognised, has_pictures"
-        rows = self._run(f"SELECT {columns} FROM contents WHERE digest = ?", [digest])
-        for packed, chars, outline, pages, scanned, code, reason, encoding, date, recognised, has_pictures in rows:
+        rows = self._run(f"SELECT {columns}, markup FROM contents WHERE digest = ?", [digest])
+        for packed, chars, outline, pages, scanned, code, reason, encoding, date, recognised, pictures, markup in rows:
             failure = stored_failure(code, reason)
-            about = failure, encoding, date, _pages(recognised), bool(has_pictures)
+            about = failure, encoding, date, _pages(recognised), bool(pictures), markup
             return Content(packed, chars, outline, pages, _pages(scanned), *about)
         return None
 

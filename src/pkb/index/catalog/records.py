@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from pkb.formats.format import Details
+from pkb.formats.literals import Markup
 from pkb.formats.local_time import at_unix_time, in_local_zone
 from pkb.formats.note.links import Style
 from pkb.formats.note.markdown import Heading
@@ -166,6 +167,7 @@ class Content:
     recognised: Sequence[int] = ()
     """The pages in which OCR found text."""
     has_unread_pictures: bool = False
+    packed_markup: str | bytes | None = None
     signature: bytes = MAY_HOLD_ANYTHING
     """Of one that is about to be stored."""
 
@@ -178,9 +180,7 @@ class Content:
         scanned: Sequence[int] = (),
         failure: Failure | None = None,
     ) -> Self:
-        is_short = len(text) < _WORTH_COMPRESSING_CHARS
-        packed = text if is_short else _COMPRESSOR.compress(text.encode(errors="replace"), _COMPRESSOR.FLUSH_FRAME)
-        return cls(packed, len(text), to_json(headings), pages, scanned, failure)
+        return cls(packed(text), len(text), to_json(headings), pages, scanned, failure)
 
     @cached_property
     def text(self) -> str:
@@ -189,6 +189,10 @@ class Content:
     @cached_property
     def headings(self) -> list[Heading]:
         return list(map(Heading._make, json.loads(self.outline)))
+
+    @property
+    def markup(self) -> Markup:
+        return Markup.loads(unpacked(self.packed_markup)) if self.packed_markup else Markup()
 
 
 class Dated(NamedTuple):
@@ -304,6 +308,11 @@ class StoredItem:
     @property
     def flags(self) -> Sequence[str] | None:
         return self.details.flags if self.server_flags is None else self.server_flags.split()
+
+
+def packed(text: str) -> str | bytes:
+    is_short = len(text) < _WORTH_COMPRESSING_CHARS
+    return text if is_short else _COMPRESSOR.compress(text.encode(errors="replace"), _COMPRESSOR.FLUSH_FRAME)
 
 
 def unpacked(text: str | bytes) -> str:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from zlib import crc32
 
-FORMAT = 12
+FORMAT = 13
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
 SCHEMA = """
@@ -50,7 +50,7 @@ CREATE INDEX items_by_message ON items (message) WHERE message NOT NULL;
 CREATE INDEX items_with_queries ON items (source) WHERE instr(details, '"```');
 CREATE TABLE contents (
     content INTEGER PRIMARY KEY, digest TEXT UNIQUE, chars INTEGER, pages INTEGER, scanned TEXT, recognised TEXT,
-    failure TEXT, reason TEXT, encoding TEXT, date TEXT, has_pictures INTEGER, outline TEXT, text BLOB
+    failure TEXT, reason TEXT, encoding TEXT, date TEXT, has_pictures INTEGER, markup BLOB, outline TEXT, text BLOB
 );
 CREATE INDEX contents_incomplete ON contents (content) WHERE failure NOT NULL OR scanned NOT NULL;
 CREATE TABLE signatures (content INTEGER PRIMARY KEY, signature BLOB);

@@ -19,7 +19,7 @@ from pkb.index.catalog import Catalog, Content, Failure, FailureCode, Job, NewIt
 from pkb.index.catalog.citations import new_citations
 from pkb.index.catalog.links import new_links
 from pkb.index.catalog.properties import new_properties
-from pkb.index.catalog.records import Conventions, Dated, Person, to_json
+from pkb.index.catalog.records import Conventions, Dated, Person, packed, to_json
 from pkb.index.catalog.signatures import signature_of
 from pkb.sources.versions import content_version
 
@@ -87,12 +87,15 @@ class ItemMaker:
     ) -> list[NewItem]:
         """With its attachments."""
         when = found.date or found.delivered or modified
-        people = Details(sender=found.details.sender, to=found.details.to, cc=found.details.cc, tags=found.details.tags)
+        details = found.details._replace(is_undated=not (found.date or found.delivered))
+        people = Details(
+            sender=details.sender, to=details.to, cc=details.cc, tags=details.tags, is_undated=details.is_undated
+        )
         attached = [self._attachment(file, when, given_up, people) for file in found.attachments]
         message_id, fingerprint = _identity(found)
-        digest = content_version(f"{found.problem} {found.details.encoding} {found.text}".encode())
+        digest = content_version(f"{found.problem} {details.encoding} {found.markup.dumps()} {found.text}".encode())
         title, content = found.title or "(no subject)", self._content(found)
-        message = _new_item(format, title, dated(when, modified), size, digest, content, found.details)
+        message = _new_item(format, title, dated(when, modified), size, digest, content, details)
         message = message._replace(references=found.references, fingerprint=fingerprint, people=_people(found.details))
         return [item._replace(message_id=message_id) for item in [message, *attached]]
 
@@ -148,6 +151,7 @@ class ItemMaker:
         content = Content.of(text, headings, found.pages, found.scanned, failure)
         content.encoding = found.details.encoding
         content.has_unread_pictures = found.has_unread_pictures
+        content.packed_markup = packed(found.markup.dumps()) if found.markup.converted else None
         if self._signs:
             content.signature = signature_of(text)
         return content

@@ -15,6 +15,9 @@ from pkb.formats.documents import office
 from pkb.formats.format import RawFile
 from pkb.formats.mail.outlook.mapi import charset_of
 
+CONVERTED_PARAMETER = "x-pkb-converted"
+"""Of a part that mail programs are to show as plain text, though it is Markdown."""
+
 _WRAPS = re.compile(rb"\\from(html|text)")
 _CODE_PAGE = re.compile(rb"\\ansicpg(\d{1,5})")
 _FONT = re.compile(rb"\{\\f(\d{1,9})\b[^{};]{0,80}?\\fcharset(\d{1,3})")
@@ -83,7 +86,7 @@ def read_body(compressed: bytes) -> RtfBody:
         raise InvalidInput("Its text is damaged.") from None
     if not (wrapped := _WRAPS.search(rtf, 0, _HEADER_BYTES)):
         document = office.read(RawFile("body.rtf", rtf.rstrip(b"\0")))
-        return RtfBody("text/plain", document.text, document.problem)
+        return RtfBody(f"text/plain; {CONVERTED_PARAMETER}=rtf", document.text, document.problem)
     runs = groupby(_original(rtf), key=lambda piece: piece[0])
     text = "".join(_decoded(b"".join(data for _, data in run), code_page) for code_page, run in runs)
     return RtfBody("text/html" if wrapped[1] == b"html" else "text/plain", text)
