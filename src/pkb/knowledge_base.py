@@ -498,6 +498,11 @@ class KnowledgeBase:
         """Differs after every change to any item."""
         return self._index.revision()
 
+    @property
+    def history_revision(self) -> object:
+        """Differs after the history has recorded a change of another program's, which may be after `revision`."""
+        return self._histories.revision()
+
     def _read(self, read: Callable[Concatenate["Index", P], T], *arguments: P.args, **named: P.kwargs) -> T:
         return self._index.with_recovery(lambda: read(self._index, *arguments, **named))
 

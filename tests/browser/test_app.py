@@ -35,7 +35,7 @@ async def test_the_pages_own_tools_are_hidden_from_the_model(vault, era):
     async with connect(vault, era, extensions=[SHOWS_APPS]) as with_apps, connect(vault, era) as without:
         offered = {tool.name: tool.meta for tool in (await with_apps.list_tools()).tools}
         only_for_apps = offered.keys() - {tool.name for tool in (await without.list_tools()).tools}
-    assert only_for_apps == {"browser_item", "browser_picture"}
+    assert only_for_apps == {name for name in offered if name.startswith("browser_")} >= {"browser_item"}
     assert all(offered[name] == {"ui": {"visibility": ["app"]}} for name in only_for_apps)
 
 

@@ -4,17 +4,16 @@ import base64
 import re
 import shutil
 import socket
-import subprocess
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 import hosts
 import pytest
-from playwright.sync_api import Frame, Page, expect
+from browsing import go_back, pkb_in, results, search, title
+from playwright.sync_api import expect
 from samples import make_message, make_pdf
 
-expect.set_options(timeout=30_000)
 DOT = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 HOSTILE_NAME = "<img src=x onerror=window.ran=1>"
 HOSTILE = """hostile markup
@@ -67,55 +66,6 @@ def padded(png: bytes, size: int) -> bytes:
     return png[:after_header] + size.to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) + png[after_header:]
 
 
-def pkb_in(notes: Path, *arguments: str) -> None:
-    command = [*hosts.PKB, *arguments, "--folder", notes]
-    subprocess.run(command, env=hosts.settings_in(notes.parent / "home"), check=True, capture_output=True)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with hosts.chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def chat(notes):
-    with hosts.chat(notes, notes.parent / "home") as chat:
-        yield chat
-
-
-@pytest.fixture(scope="module")
-def tab(notes):
-    with hosts.tab(notes, notes.parent / "home") as tab:
-        yield tab
-
-
-@pytest.fixture(params=["chat", "tab"])
-def host(request):
-    return request.getfixturevalue(request.param)
-
-
-@pytest.fixture
-def page(browser) -> Iterator[Page]:
-    with browser.new_context(viewport={"width": 1200, "height": 700}) as context:
-        page, errors = context.new_page(), []
-        page.on("pageerror", lambda error: errors.append(error.stack))
-        yield page
-        assert not errors
-
-
-def search(app: Frame, query: str) -> None:
-    app.get_by_role("combobox", name="Search").fill(query)
-
-
-def title(app: Frame):
-    return app.locator("article > header h1")
-
-
-def results(app: Frame):
-    return app.get_by_role("listbox").get_by_role("option")
-
-
 def test_one_searches_reads_follows_a_link_and_goes_back(host, page):
     app = host.show(page)
     app.get_by_role("combobox", name="Search").press_sequentially("when is the boiler serv")
@@ -130,7 +80,7 @@ def test_one_searches_reads_follows_a_link_and_goes_back(host, page):
     app.locator(".graph").get_by_role("link", name="Maintenance calendar").click()
     app.get_by_role("cell").get_by_role("link", name="heating").click()
     expect(title(app)).to_have_text("Boiler")
-    app.evaluate("history.back()") if app is page.main_frame else app.get_by_label("Back", exact=True).click()
+    go_back(app)
     expect(title(app)).to_have_text("Maintenance calendar")
 
 

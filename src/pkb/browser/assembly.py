@@ -6,12 +6,12 @@ from importlib.resources import files
 from pkb import __version__
 
 _IMPORT = re.compile(r'^import [^;]* from "\./(\w+\.js)";\n', re.MULTILINE)
-_STYLES = ("theme.css", "sidebar.css", "views.css", "prose.css")
+_BASIC_STYLES = "theme.css"
 
 
 def page_html() -> str:
     shell = _read("index.html").replace("{{version}}", __version__)
-    return shell.replace("/* styles */", "".join(map(_read, _STYLES))).replace("/* script */", page_script())
+    return shell.replace("/* styles */", _styles()).replace("/* script */", page_script())
 
 
 def page_script() -> str:
@@ -27,6 +27,12 @@ def page_script() -> str:
 
     add("main.js")
     return "\n".join(modules.values())
+
+
+def _styles() -> str:
+    names = sorted(file.name for file in (files("pkb.browser") / "page").iterdir() if file.name.endswith(".css"))
+    names.remove(_BASIC_STYLES)
+    return "".join(map(_read, [_BASIC_STYLES, *names]))
 
 
 def _read(name: str) -> str:

@@ -29,10 +29,18 @@ class ShownMessage(Result):
 
 
 class ShownItem(Item):
-    """A note or document has `html`, and a message the `messages` of its thread. All HTML is sanitised."""
+    """A note or document has `html`, and a message the `messages` of its thread. All HTML is sanitised.
+
+    `html` is that `part`, from 0, of its `parts` which holds the `line` that was asked for.
+    """
 
     url: str
+    format: str | None = None
+    is_gone: bool = False
     html: str = ""
+    part: int = 0
+    parts: int = 1
+    line: int | None = None
     keeps_breaks: bool = True
     tags: Sequence[str] = ()
     properties: Sequence[Property] = ()
@@ -43,6 +51,14 @@ class ShownItem(Item):
     message: str | None = None
     next_cursor: str | None = None
     notice: str | None = None
+
+
+class Part(Result):
+    html: str
+
+
+class Revision(Result):
+    revision: str
 
 
 class Picture(Result):

@@ -1,101 +1,113 @@
-"""Items and pictures, made ready for the reading pane."""
+"""An item, made ready for the reading pane: its head, and the part of its text that is wanted."""
 
-import html
-from base64 import b64encode
-from pathlib import PurePosixPath
-from typing import Any
+from typing import NamedTuple
 
-from pkb.browser.rendering import Resolve, render_markdown, render_plain
-from pkb.browser.results import Picture, Property, ShownItem, ShownMessage
+from pkb.browser import documents, mail, notes
+from pkb.browser.marking import Marker, marked_html, marker
+from pkb.browser.parts import Text, part_with
+from pkb.browser.results import Part, ShownItem
+from pkb.changes.notices import joined
 from pkb.cursors import cursor_at, position_of
-from pkb.errors import InvalidInput
-from pkb.formats.note.note import Note, is_markdown, texts_of
+from pkb.errors import InvalidInput, NotFound
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
-from pkb.sources.versions import content_version
+from pkb.reading.naming import exact_id
 
-_MOST_PICTURE_BYTES = 5_000_000
-_PICTURE_PART_CHARS = 400_000
-"""A result holds it twice, and some clients refuse one of over 1 MB."""
-# An SVG that is shown as an image runs no script and loads nothing.
-_PICTURE_TYPES = {kind: kind for kind in ("avif", "bmp", "gif", "jpeg", "png", "webp")} | {
-    "jpg": "jpeg",
-    "svg": "svg+xml",
-}
-_IN_THE_HEADING = ("title", "tags", "tag", "date")
+_NOT_ALL_INDEXED = "The index is not complete yet, so it may still turn up."
 
 
-def shown_item(kb: KnowledgeBase, id: str, page: int | None, cursor: str | None) -> ShownItem:
-    # A thread's cursor means nothing to `fetch`, so the kind has to be known first.
-    item = kb.fetch(id, page=page or 1)
+class Wanted(NamedTuple):
+    """A place in an item, and the search whose matches are marked."""
+
+    page: int | None = None
+    cursor: str | None = None
+    line: int | None = None
+    section: str | None = None
+    query: str = ""
+
+
+def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem:
+    """Never another file of the same name. One that cannot be read is shown with the reason."""
+    present = _exact_id(kb, id)
+    if not present:
+        notice = _NOT_ALL_INDEXED if kb.progress else None
+        return ShownItem(id=id, title=id, kind="document", date="", url="", is_gone=True, notice=notice)
+    try:
+        item = kb.whole(present)
+    except InvalidInput as error:
+        return documents.unread(kb, present, error)
+    return _shown(kb, item, wanted)
+
+
+def shown_item(kb: KnowledgeBase, name: str, wanted: Wanted) -> ShownItem:
+    return _shown(kb, kb.whole(name), wanted)
+
+
+def shown_part(kb: KnowledgeBase, id: str, page: int | None, part: int, query: str) -> Part:
+    if not _exact_id(kb, id):
+        raise NotFound(f"{id!r} is no longer there.")
+    text = _text_of(kb, kb.whole(id), page)
+    if not 0 <= part < len(text.first_lines):
+        raise NotFound(f"{id!r} has no part {part}. It may just have changed.")
+    return Part(html=marked_html(text.html(part), marker(kb, query)))
+
+
+def _exact_id(kb: KnowledgeBase, id: str) -> str | None:
+    return kb.with_snapshot(lambda snapshot: exact_id(snapshot, id))
+
+
+def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:
     about = item.metadata
-    shown = ShownItem(id=item.id, title=item.title, kind=about["kind"], date=about["date"], url=item.url)
-    shown.notice = item.notice
-    if shown.kind == "message":
-        return _with_thread(kb, shown, cursor)
-    if cursor:
-        item = kb.fetch(id, page=page or 1, cursor=cursor)
-    shown.next_cursor = item.next_cursor
-    resolve = kb.link_resolver(item.id)
-    if shown.kind == "note":
-        return _with_note(shown, item, resolve, is_start=not cursor)
-    is_plain = about["format"] == "text" and not is_markdown(item.title)
-    shown.html = (
-        f"<pre><code>{html.escape(item.text)}</code></pre>" if is_plain else render_markdown(item.text, resolve)
+    shown = ShownItem(
+        id=item.id,
+        title=item.title,
+        kind=about["kind"],
+        format=about["format"],
+        date=about["date"],
+        url=item.url,
+        line=wanted.line,
+        notice=item.notice,
     )
-    shown.size_bytes, shown.pages, shown.message = about["size_bytes"], about.get("pages"), about.get("message")
-    shown.page = (page or 1) if shown.pages else None
+    if shown.kind == "message":
+        return mail.with_thread(kb, shown, wanted.cursor, marker(kb, wanted.query))
+    if shown.kind == "note":
+        notes.add_head(kb, shown, item)
+    else:
+        documents.add_head(shown, item, wanted.page)
+    if wanted.section and not wanted.line:
+        _find_section(shown, item, wanted.section)
+    _add_part(shown, _text_of(kb, item, shown.page), item.version, wanted)
+    _mark_matches(shown, marker(kb, wanted.query))
     return shown
 
 
-def picture(kb: KnowledgeBase, id: str, cursor: str | None) -> Picture:
-    if not (kind := _PICTURE_TYPES.get(PurePosixPath(id).suffix[1:].lower())):
-        raise InvalidInput(f"{id!r} is not a picture. Read it with `fetch`.")
-    data = kb.file_bytes(id, _MOST_PICTURE_BYTES)
-    address, version = f"data:image/{kind};base64,{b64encode(data).decode()}", content_version(data)
-    start = position_of(cursor, version)
-    end = start + _PICTURE_PART_CHARS
-    return Picture(data_url=address[start:end], next_cursor=cursor_at(end, version) if end < len(address) else None)
+def _find_section(shown: ShownItem, item: Fetched, section: str) -> None:
+    shown.line = notes.line_of(item.text, section)
+    if not shown.line:
+        shown.notice = joined(f"It has no heading or block called “{section[:200]}”.", shown.notice)
 
 
-def _with_thread(kb: KnowledgeBase, shown: ShownItem, cursor: str | None) -> ShownItem:
-    thread = kb.get_message(shown.id, cursor)
-    shown.title, shown.next_cursor = thread.subject, thread.next_cursor
-    shown.messages = [
-        ShownMessage(**message.model_dump(exclude={"text"}), html=render_markdown(message.text, lambda *link: None))
-        for message in thread.messages
-    ]
-    return shown
+def _add_part(shown: ShownItem, text: Text, version: str, wanted: Wanted) -> None:
+    about = version, shown.page
+    shown.parts = len(text.first_lines)
+    if wanted.cursor:
+        shown.part = min(position_of(wanted.cursor, *about), shown.parts - 1)
+    else:
+        shown.part = part_with(text, shown.line or 1)
+    shown.html = text.html(shown.part)
+    if shown.part + 1 < shown.parts:
+        shown.next_cursor = cursor_at(shown.part + 1, *about)
 
 
-def _with_note(shown: ShownItem, item: Fetched, resolve: Resolve, *, is_start: bool) -> ShownItem:
-    shown.tags = item.metadata["tags"]
-    if not is_markdown(item.id):
-        shown.html = render_plain(item.text)
-        return shown
-    shown.html = render_markdown(_body(Note(item.id, item.text), item.title) if is_start else item.text, resolve)
-    shown.keeps_breaks = item.url.startswith("obsidian:")
-    shown.properties = [
-        Property(name=name, html=_property_html(value, resolve))
-        for name, value in item.metadata["properties"].items()
-        if name.lower() not in _IN_THE_HEADING
-    ]
-    return shown
+def _mark_matches(shown: ShownItem, matches: Marker) -> None:
+    shown.html = marked_html(shown.html, matches)
+    for property in shown.properties:
+        property.html = marked_html(property.html, matches)
 
 
-def _body(note: Note, title: str) -> str:
-    """Without what the pane shows above it. Properties that cannot be read stay, as code."""
-    start = note.frontmatter.body_start
-    unread = f"~~~~\n{note.frontmatter.source}\n~~~~\n" if note.frontmatter.problem else ""
-    for top in note.structure.headings[:1]:
-        if top.text == title and not note.text[start : top.start].strip():
-            start = top.end
-    return unread + note.text[start:]
-
-
-def _property_html(value: Any, resolve: Resolve) -> str:
-    if isinstance(value, dict):
-        value = [f"{key}: {', '.join(texts_of(inner))}" for key, inner in value.items()]
-    text = ", ".join(texts_of(value))
-    has_link = any(sign in text for sign in ("[[", "](", "://"))
-    return render_markdown(text, resolve) if has_link else html.escape(text)
+def _text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> Text:
+    if item.metadata["kind"] == "note":
+        return notes.text_of(kb, item)
+    if item.metadata["kind"] == "message":
+        return mail.text_of(kb, item)
+    return documents.text_of(kb, item, page)

@@ -61,6 +61,9 @@ class Histories:
         store.guards.check_readable(path)
         return kept_version(self.journal(store).keeper, self._past(store), path, version)
 
+    def revision(self) -> object:
+        return [journal.keeper.copies.revision() for journal in self._journals.values()]
+
     def await_copies(self, *, remote: bool) -> None:
         """Of all that the scans so far have listed."""
         for store, lookout in self._lookouts.items():

@@ -62,6 +62,12 @@ def id_called(index: Index, name: str) -> str:
             return name
 
 
+def exact_id(snapshot: Snapshot, id: str) -> str | None:
+    """As its source spells it. None if nothing has that id, whatever may have it as a name."""
+    target = _by_id(snapshot, None, id) if is_legible(id) and len(id) <= _LONGEST_NAME else None
+    return target.id if target else None
+
+
 def uri_of(kind: str, id: str) -> str:
     return f"pkb://{kind}s/{quote(id, safe='/:@')}"
 

@@ -20,10 +20,11 @@ from starlette.routing import Route
 
 from pkb.browser.assembly import page_html, page_script
 from pkb.server.app import build_server
+from pkb.server.browser_tools import PAGE_TOOLS
 from pkb.server.connections import GuardedServer
 from pkb.server.service import Service
 
-_TOOLS = {"open_browser", "browser_item", "browser_picture", "search", "browse", "links", "history", "undo", "status"}
+_TOOLS = PAGE_TOOLS | {"open_browser", "search", "browse", "links", "history", "undo", "status"}
 
 
 async def serve_tab(service: Service, listener: socket.socket, token: str, announce: Callable[[], None]) -> None:

@@ -1,13 +1,14 @@
 """The MCP App: `open_browser`, the page that it opens, and the tools that only the page calls."""
 
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from mcp.server.apps import APP_MIME_TYPE, client_supports_apps
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import Context
 
 from pkb.browser.assembly import page_html
-from pkb.browser.results import Overview, Picture, ShownItem
+from pkb.browser.results import Overview, Part, Picture, Revision, ShownItem
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Item
 from pkb.operations import operation, operations_of
@@ -15,6 +16,8 @@ from pkb.principal import current_principal
 from pkb.server.service import Service
 from pkb.server.toolbox import Server
 
+P = ParamSpec("P")
+T = TypeVar("T")
 View = Literal["overview", "notes", "documents", "messages", "history"]
 PAGE_URI = "ui://pkb/browser.html"
 _OPENS_PAGE = {"ui": {"resourceUri": PAGE_URI}}
@@ -49,19 +52,53 @@ class BrowserTools:
 
     @operation("Show an item", meta=_PAGE_ONLY)
     async def browser_item(
-        self, id: str, page: int | None = None, cursor: str | None = None, *, ctx: Context[Any, Any]
+        self,
+        id: str,
+        page: int | None = None,
+        cursor: str | None = None,
+        line: int | None = None,
+        section: str | None = None,
+        query: str = "",
+        exact: bool = False,
+        *,
+        ctx: Context[Any, Any],
     ) -> ShownItem:
-        """An item as sanitised HTML, for the page."""
-        from pkb.browser.showing import shown_item
+        """An item as sanitised HTML, at `line` or `section` and with the matches of `query`, for the page.
+        An `exact` id is no name: it stands for its own file, wherever that has been moved to, or for none.
+        """
+        from pkb.browser.showing import Wanted, shown_exactly, shown_item
 
-        return await self._service.run(lambda: shown_item(self._service.kb, id, page, cursor))
+        show = shown_exactly if exact else shown_item
+        return await self._ask(show, id, Wanted(page, cursor, line, section, query))
+
+    @operation("Show a part of an item", meta=_PAGE_ONLY)
+    async def browser_part(
+        self, id: str, part: int, page: int | None = None, query: str = "", *, ctx: Context[Any, Any]
+    ) -> Part:
+        """One of the `parts` of a long text, for the page."""
+        from pkb.browser.showing import shown_part
+
+        return await self._ask(shown_part, id, page, part, query)
+
+    @operation("Look for changes", meta=_PAGE_ONLY)
+    async def browser_revision(self, *, ctx: Context[Any, Any]) -> Revision:
+        """Differs after every change to what the page shows."""
+        from pkb.browser.revision import revision
+
+        return await self._ask(revision)
 
     @operation("Show a picture", meta=_PAGE_ONLY)
     async def browser_picture(self, id: str, cursor: str | None = None, *, ctx: Context[Any, Any]) -> Picture:
         """A picture that a note embeds, for the page."""
-        from pkb.browser.showing import picture
+        from pkb.browser.pictures import picture
 
-        return await self._service.run(lambda: picture(self._service.kb, id, cursor))
+        return await self._ask(picture, id, cursor)
+
+    async def _ask(self, show: Callable[Concatenate[KnowledgeBase, P], T], *arguments: P.args, **named: P.kwargs) -> T:
+        return await self._service.run(lambda: show(self._service.kb, *arguments, **named))
+
+
+PAGE_TOOLS = {name for name, tool in operations_of(BrowserTools).items() if tool.meta == _PAGE_ONLY}
 
 
 def _overview(kb: KnowledgeBase, view: View, query: str) -> Overview:
@@ -85,5 +122,4 @@ async def _hide_page_tools(ctx: ServerRequestContext[Any, Any], call_next: CallN
     result = await call_next(ctx)
     if ctx.method != "tools/list" or not isinstance(result, dict) or client_supports_apps(ctx):
         return result
-    hidden = {name for name, tool in operations_of(BrowserTools).items() if tool.meta == _PAGE_ONLY}
-    return result | {"tools": [tool for tool in result["tools"] if tool["name"] not in hidden]}
+    return result | {"tools": [tool for tool in result["tools"] if tool["name"] not in PAGE_TOOLS]}

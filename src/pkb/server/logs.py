@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 
 logger = logging.getLogger(__name__)
+_POLLED_TOOL = "browser_revision"
+"""An open page calls it twice a second."""
 
 
 def configure_logging(config: Config | None) -> None:
@@ -49,7 +51,8 @@ async def log_request(ctx: "ServerRequestContext[Any, Any]", call_next: "CallNex
         raise
     finally:
         fields |= {"outcome": outcome, "ms": round((time.perf_counter() - started) * 1000, 1)}
-        logger.info("request", extra={"fields": fields})
+        is_routine = outcome == "ok" and fields.get("tool") == _POLLED_TOOL
+        logger.log(logging.DEBUG if is_routine else logging.INFO, "request", extra={"fields": fields})
 
 
 class _Formatter(logging.Formatter):

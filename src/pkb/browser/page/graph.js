@@ -1,33 +1,30 @@
 // A note's neighbours: a small graph, and the lines that link here.
 
-import { h, moreButton, section, svg } from "./dom.js";
+import { h, section, svg } from "./dom.js";
 import { excerpt, patternOf } from "./highlight.js";
 import { call } from "./host.js";
-import { openItem } from "./router.js";
+import { paged } from "./paging.js";
+import { leadTo, link } from "./router.js";
 import { nameOf } from "./wording.js";
 
 const MOST_NEIGHBOURS = 10;
 const LONGEST_LABEL = 19;
 
-export async function neighbourhood(id) {
+export async function neighbourhood(id, memory) {
   const links = await call("links", { id });
-  const backlinks = backlinkRows(id, links);
+  const backlinks = await paged(memory, "More backlinks", async (cursor) => {
+    const { backlinks, next_cursor } = cursor ? await call("links", { id, cursor }) : links;
+    return { rows: backlinks.map((backlink) => backlinkRow(backlink, id)), cursor: next_cursor };
+  });
   return [
     graphOf(id, links),
     section("Backlinks", links.backlinks.length ? backlinks : h("p.quiet", {}, "No note links here.")),
   ];
 }
 
-function backlinkRows(id, { backlinks, next_cursor: cursor }) {
-  const rows = backlinks.map((link) =>
-    h(
-      "button.backlink",
-      { title: link.id, onclick: () => openItem(link.id) },
-      h("b", {}, nameOf(link.id)),
-      link.context && h("span", {}, excerpt(link.context, patternOf(nameOf(id)))),
-    ),
-  );
-  return [rows, cursor && moreButton("More", async () => backlinkRows(id, await call("links", { id, cursor })))];
+function backlinkRow({ id, line, context }, target) {
+  const around = context && h("span", { dir: "auto" }, excerpt(context, patternOf(nameOf(target))));
+  return link({ view: "item", id, line }, "a.backlink", { title: id }, h("b", {}, nameOf(id)), around);
 }
 
 function graphOf(id, { backlinks, outgoing }) {
@@ -64,13 +61,12 @@ function placeOf(index, count, perSide) {
 function graphNode({ id, x, y }) {
   const name = [...nameOf(id)];
   const label = name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL - 1).join("")}…` : name.join("");
-  const onclick = () => openItem(id);
-  const onkeydown = ({ key }) => key === "Enter" && onclick();
-  return svg(
-    "g",
-    { transform: `translate(${x} ${y})`, role: "link", tabindex: 0, "aria-label": nameOf(id), onclick, onkeydown },
+  const node = svg(
+    "a",
+    { transform: `translate(${x} ${y})`, role: "link", "aria-label": nameOf(id) },
     svg("title", {}, id),
     svg("circle", { r: 4.5 }),
     svg("text", { y: 17 }, label),
   );
+  return leadTo(node, { view: "item", id });
 }

@@ -2,7 +2,7 @@
 
 import { attempt, empty, failure, h, icon, loading, moreButton, notice, put, toast } from "./dom.js";
 import { call } from "./host.js";
-import { announce, openItem, route, views, visit } from "./router.js";
+import { openItem, refresh, views } from "./router.js";
 import { counted, moment, nameOf } from "./wording.js";
 
 const OPEN_AT_FIRST = 3;
@@ -54,8 +54,7 @@ function changeCard(change, open, readOnly) {
     button.disabled = true;
     const { ids } = await call("undo", { change: change.change }).finally(() => (button.disabled = false));
     toast(`Restored ${ids.length === 1 ? nameOf(ids[0]) : counted(ids.length, "file")}.`);
-    announce("changed");
-    await visit(route);
+    await refresh();
   });
   const button = h("button.button", { onclick: undo }, icon("undo"), "Undo");
   const when = [moment(change.time), change.by].filter(Boolean).join(" · ");

@@ -1,6 +1,11 @@
 // Whatever shows the page: a chat, through the MCP Apps protocol, or a browser tab of `pkb ui`.
 // Both give `start`, `callTool`, `openLink`, and `can`, which says what else works.
 
+const USUAL_PATIENCE_SECONDS = 120;
+
+/** The call did not come to pkb, or its answer did not come back. */
+export class Unreachable extends Error {}
+
 class ChatHost {
   can = {};
   context = {};
@@ -30,7 +35,9 @@ class ChatHost {
   }
 
   callTool(name, args) {
-    return this.request("tools/call", { name, arguments: args });
+    return this.request("tools/call", { name, arguments: args }).catch((error) => {
+      throw new Unreachable(`The chat cannot reach pkb: ${error.message}`);
+    });
   }
 
   async openLink(url) {
@@ -78,19 +85,25 @@ class TabHost {
 
   async start({ onOpen }) {
     // The token comes in the fragment, which no request carries, and leaves the address bar at once.
+    // It is kept for the other tabs of this origin, which includes the port.
     const { token, ...opening } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-    if (token) sessionStorage.token = token;
-    history.replaceState(history.state, "", location.pathname);
-    addEventListener("hashchange", () => location.hash.includes("token=") && location.reload());
-    onOpen(opening);
+    addEventListener("popstate", (event) => {
+      if (!new URLSearchParams(location.hash.slice(1)).has("token")) return;
+      event.stopImmediatePropagation();
+      location.reload();
+    });
+    if (!token) return;
+    localStorage.token = token;
+    history.replaceState(null, "", opening.id ? `#${new URLSearchParams(opening)}` : location.pathname);
+    if (!opening.id) onOpen(opening);
   }
 
   async callTool(name, args) {
-    const headers = { Authorization: `Bearer ${sessionStorage.token}`, "Content-Type": "application/json" };
+    const headers = { Authorization: `Bearer ${localStorage.token}`, "Content-Type": "application/json" };
     const response = await fetch(`tools/${name}`, { method: "POST", headers, body: JSON.stringify(args) }).catch(() => {
-      throw new Error("pkb does not answer. Run `pkb ui` again, and open the address that it prints.");
+      throw new Unreachable("pkb does not answer. Run `pkb ui` again, and open the address that it prints.");
     });
-    if (!response.ok) throw new Error(await response.text());
+    if (!response.ok) throw new Unreachable(await response.text());
     return response.json();
   }
 
@@ -103,11 +116,17 @@ export const inChat = parent !== window;
 export const host = inChat ? new ChatHost() : new TabHost();
 
 /** Calls one of pkb's tools. A tool error is thrown with its message. */
-export async function call(name, args = {}) {
-  const result = await host.callTool(name, JSON.parse(JSON.stringify(args)));
+export async function call(name, args = {}, patienceSeconds = USUAL_PATIENCE_SECONDS) {
+  const result = await inTime(host.callTool(name, JSON.parse(JSON.stringify(args))), patienceSeconds);
   const text = result.content?.find((block) => block.type === "text")?.text;
   if (result.isError) throw new Error(text?.replace(/^Error executing tool \w+: /, "") ?? `${name} failed.`);
-  const answer = result.structuredContent ?? JSON.parse(text);
-  if (answer.indexing) dispatchEvent(new Event("incomplete"));
-  return answer;
+  return result.structuredContent ?? JSON.parse(text);
+}
+
+/** A chat that has lost its server may never answer. */
+function inTime(answer, seconds) {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Unreachable("pkb does not answer.")), 1000 * seconds);
+    answer.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }

@@ -1,12 +1,14 @@
 // Starts the page, and wires its parts to each other and to the host.
 
 import { attempt, byId, failure, icon, put } from "./dom.js";
+import { followChanges, noteRevision } from "./following.js";
 import { host, inChat } from "./host.js";
-import { watchIndex } from "./overview.js";
+import {} from "./overview.js";
 import {} from "./reader.js";
-import { events, go, route, showPane, step, visit } from "./router.js";
-import { focusSearch, openSelected, refreshResults, setSearch } from "./search.js";
-import { reloadTree } from "./tree.js";
+import { announce, events, go, route, showPane, startRouter } from "./router.js";
+import { focusSearch, openSelected, setSearch } from "./search.js";
+import { trail } from "./trail.js";
+import {} from "./tree.js";
 
 const INLINE_HEIGHT = 600;
 const KIND_OF_VIEW = { notes: "note", documents: "document", messages: "message" };
@@ -35,8 +37,8 @@ for (const element of document.querySelectorAll("[data-icon]")) element.prepend(
 const viewButtons = document.querySelectorAll("[data-view]");
 for (const button of viewButtons) button.onclick = () => go({ view: button.dataset.view });
 byId("to-sidebar").onclick = () => showPane("sidebar");
-byId("back").onclick = () => step(-1);
-byId("forward").onclick = () => step(1);
+byId("back").onclick = () => trail.move(-1);
+byId("forward").onclick = () => trail.move(1);
 byId("back").hidden = byId("forward").hidden = !inChat;
 byId("expand").onclick = attempt(async () => {
   const wanted = host.context.displayMode === "fullscreen" ? "inline" : "fullscreen";
@@ -46,11 +48,9 @@ byId("expand").onclick = attempt(async () => {
 
 events.addEventListener("route", ({ detail }) => {
   for (const button of viewButtons) button.setAttribute("aria-current", button.dataset.view === detail.view);
-});
-events.addEventListener("changed", () => {
-  reloadTree();
-  refreshResults();
-  if (route.view === "overview" || route.view === "status") visit(route);
+  if (!inChat) return;
+  byId("back").disabled = !trail.canMove(-1);
+  byId("forward").disabled = !trail.canMove(1);
 });
 
 addEventListener("keydown", (event) => {
@@ -58,18 +58,20 @@ addEventListener("keydown", (event) => {
   if ((event.key === "/" && !typing) || (event.key === "k" && (event.ctrlKey || event.metaKey))) focusSearch();
   else if (event.key === "Escape" && !typing) focusSearch();
   else if (inChat && event.altKey && !typing && /^Arrow(Left|Right)$/.test(event.key))
-    step(event.key === "ArrowLeft" ? -1 : 1);
+    trail.move(event.key === "ArrowLeft" ? -1 : 1);
   else return;
   event.preventDefault();
 });
 
 try {
-  const restored = !inChat && history.state;
-  await host.start({ onOpen: openAsAsked, onContext: followHost });
-  if (!route.view) go(restored || { view: "overview" }, { reveal: Boolean(restored), focus: false });
-  reloadTree();
-  watchIndex();
-  if (!inChat) byId("query").focus();
+  const { promise: asked, resolve: onOpen } = Promise.withResolvers();
+  await host.start({ onOpen, onContext: followHost });
+  await noteRevision();
+  startRouter();
+  announce("changed");
+  followChanges();
+  asked.then(openAsAsked);
+  if (!inChat) byId(route.id ? "view" : "query").focus({ preventScroll: true });
 } catch (error) {
   showPane("main");
   put(

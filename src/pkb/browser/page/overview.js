@@ -3,15 +3,11 @@
 import { byId, empty, h, icon, notice, put, section, sentence } from "./dom.js";
 import { describeChange } from "./history.js";
 import { call } from "./host.js";
-import { announce, go, openItem, views } from "./router.js";
+import { events, go, openItem, views } from "./router.js";
 import { setSearch, tagChip } from "./search.js";
 import { KINDS, counted, folderOf, moment, shortDay } from "./wording.js";
 
-const POLL_MILLISECONDS = 1500;
 const TAGS_IN_OVERVIEW = 16;
-let lastCounts;
-let watching = false;
-let outdated = false;
 
 views.overview = async () => {
   const overview = await call("open_browser");
@@ -102,24 +98,6 @@ function progressParts({ done, total }) {
   ];
 }
 
-/** Keeps the sidebar's sign of health current. It asks again only while the index is being built. */
-export async function watchIndex() {
-  if (watching) return;
-  watching = true;
-  while (true) {
-    const status = await call("status").catch(() => null);
-    showHealth(status);
-    const counts = JSON.stringify(status?.counts);
-    outdated ||= lastCounts !== undefined && counts !== lastCounts;
-    lastCounts = counts;
-    if (!status?.indexing) break;
-    await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
-  }
-  watching = false;
-  if (outdated) announce("changed");
-  outdated = false;
-}
-
 function showHealth(status) {
   const { indexing, sources = [], problems = [], more_problems = 0 } = status ?? {};
   const faults = problems.length + more_problems + sources.filter((source) => !source.available).length;
@@ -130,9 +108,4 @@ function showHealth(status) {
   if (indexing) for (const bar of document.querySelectorAll(".indexing")) put(bar, progressParts(indexing));
 }
 
-addEventListener("incomplete", () => {
-  outdated = true;
-  watchIndex();
-});
-// The assistant may have written something while the user was in the chat.
-addEventListener("focus", watchIndex);
+events.addEventListener("changed", async () => showHealth(await call("status").catch(() => null)));

@@ -1,18 +1,16 @@
 // Shows HTML that the server has sanitised, and adds what Obsidian adds to Markdown.
 
-import { attempt, byId, h, put, toast } from "./dom.js";
-import { marked } from "./highlight.js";
-import { call, host } from "./host.js";
-import { openItem } from "./router.js";
+import { attempt, h, put, toast } from "./dom.js";
+import { host } from "./host.js";
+import { isPicture, picture } from "./pictures.js";
+import { leadTo, route } from "./router.js";
 import { tagChip } from "./search.js";
-import { isMail } from "./wording.js";
 
 const CALLOUT = /^\[!([\w-]+)\][+-]?[ \t]*(.*)\n?/;
 const INLINE_TAG = /(?<=^|\s)#((?=[\d/_-]*\p{L})[\p{L}\p{N}\p{M}/_-]+)/u;
 const WRAPPED_LINE_END = /(?<=[^\n]{60})(\n)/;
-const PICTURE = /\.(png|jpe?g|gif|webp|avif|bmp|svg)$/i;
 
-export function prose(html, { pattern, tags, unwrap } = {}) {
+export function prose(html, { tags, unwrap } = {}) {
   const root = h("div.prose", { dir: "auto" });
   root.innerHTML = html;
   root.querySelectorAll("blockquote").forEach(asCallout);
@@ -36,7 +34,6 @@ export function prose(html, { pattern, tags, unwrap } = {}) {
       "code, a, .math",
       alternating(INLINE_TAG, (tag) => tagChip(tag)),
     );
-  if (pattern) rewriteText(root, "button", (text) => marked(text, pattern));
   return root;
 }
 
@@ -74,10 +71,9 @@ function wireLink(link) {
     if (event.button > 1) return;
     event.preventDefault();
     if (isExternal) await host.openLink(address);
-    else if (missing) toast(`Nothing is called “${missing}” yet.`);
-    else if (id) openItem(id, { section });
-    else scrollToSection(link.closest("article"), section);
+    else toast(`Nothing is called “${missing}” yet.`);
   });
+  if (!isExternal && !missing) leadTo(link, { view: "item", id: id ?? route.id, section });
   if (link.matches(".embed") && id && isPicture(id)) whenInSight(link, () => showPicture(link, id));
 }
 
@@ -90,47 +86,10 @@ function whenInSight(element, action) {
   observer.observe(element);
 }
 
-export const isPicture = (id) => PICTURE.test(id) && !isMail(id);
-
-/** A label such as `200` or `200x100` is a size, as in Obsidian. */
-export async function picture(id, label = id) {
-  let part = await call("browser_picture", { id });
-  let src = part.data_url;
-  while (part.next_cursor) {
-    part = await call("browser_picture", { id, cursor: part.next_cursor });
-    src += part.data_url;
-  }
-  const width = label.match(/^(\d+)(?:x\d+)?$/)?.[1];
-  return h("img", { src, alt: width ? id : label, width });
-}
-
 async function showPicture(link, id) {
   try {
     link.replaceWith(await picture(id, link.textContent));
   } catch (error) {
     link.title = error.message;
   }
-}
-
-const comparable = (text) => text.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
-
-/** Takes `Heading`, `Parent#Child`, a slug or a footnote's label, and says whether it is there. */
-export function scrollToSection(root, name) {
-  const places = [...root.querySelectorAll(".prose :is(h1, h2, h3, h4, h5, h6, .footnote-definition-label)")];
-  const wanted = [name, name.split("#").pop()].map(comparable);
-  const place = places.find((candidate) => wanted.includes(comparable(candidate.textContent)));
-  if (!place) return false;
-  const follows = (mark) => place.compareDocumentPosition(mark) & Node.DOCUMENT_POSITION_FOLLOWING;
-  scrollWithin(place, [...root.querySelectorAll("mark:not(.written)")].find(follows));
-  return true;
-}
-
-/** Brings `start` to the top, unless that would hide `wanted`, or it is in plain sight already. */
-export function scrollWithin(start, wanted = start) {
-  // scrollIntoView would also scroll the chat around the page.
-  const pane = byId("view");
-  const depthOf = (element) => element.getBoundingClientRect().top - pane.getBoundingClientRect().top;
-  const sight = 0.7 * pane.clientHeight;
-  if (!start.isConnected || (depthOf(start) >= 0 && depthOf(wanted) < sight)) return;
-  pane.scrollTop += depthOf(wanted) - depthOf(start) < sight ? depthOf(start) - 16 : depthOf(wanted) - sight / 2;
 }

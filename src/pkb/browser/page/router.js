@@ -1,61 +1,144 @@
-// What the main pane shows. A route is plain data, such as {view: "item", id, page, section}.
+// What the page shows. A route is flat data, such as {view: "item", id, line}, with the fields of the search.
+// Back, a reload and a change to the base all come to the same: the view runs again, with the memory of its step.
 
-import { byId, failure, h, loading, put } from "./dom.js";
-import { inChat } from "./host.js";
+import { byId, empty, failure, h, loading, put } from "./dom.js";
+import { Unreachable, inChat } from "./host.js";
+import { placeIn, returnTo } from "./place.js";
+import { addressOf, trail } from "./trail.js";
 
-/** By name, functions from a route to {title, place, actions, content, onShown}. */
+const FLICKER_MILLISECONDS = 150;
+
+/** By name, async functions from a route and its memory to {title, place, actions, content, onShown}. */
 export const views = {};
 export const events = new EventTarget();
-
-// In a tab the browser keeps the trail. A frame must not add to its chat's history, so it keeps its own.
-const trail = [];
-let position = -1;
-let latestVisit = 0;
 export let route = {};
+/** Of the current step: its `pane`, the `place` in it, and what the `view` and the `sidebar` have noted. */
+export let memory = {};
 
+let latestShowing = 0;
+let painted = {};
+
+export function startRouter() {
+  const onMove = (step) => {
+    notePlace();
+    return arriveAt(step);
+  };
+  return arriveAt(trail.start({ onMove, onLeave: notePlace }));
+}
+
+function arriveAt(step) {
+  route = step.route;
+  memory = step.memory ?? { pane: route.view === "overview" ? "sidebar" : "main", view: {}, sidebar: {} };
+  trail.replace({ route, memory });
+  announceRoute();
+  return refresh();
+}
+
+/** Takes a step to another view. The search stays. */
 export function go(next, { reveal = true, focus = reveal } = {}) {
-  const isNew = JSON.stringify(next) !== JSON.stringify(route);
-  if (inChat && isNew) trail.splice(++position, Infinity, next);
-  else if (isNew) history[route.view ? "pushState" : "replaceState"](next, "");
-  if (reveal) showPane("main");
+  const { query, kind, tag, days } = route;
+  takeStep({ query, kind, tag, days, ...next }, { pane: reveal ? "main" : memory.pane, view: {} });
   if (focus) byId("view").focus({ preventScroll: true });
-  return visit(next);
+  return refresh();
 }
 
-export function step(by) {
-  if (trail[position + by]) visit(trail[(position += by)]);
+/** Sets the fields of the search. Beginning one is a step, and typing on is not. */
+export function goSearching(fields) {
+  if (memory.isSearching) return amend(fields);
+  takeStep({ ...route, ...fields }, { pane: "sidebar", view: memory.view, isSearching: true });
 }
 
-addEventListener("popstate", ({ state }) => state && visit(state));
+function takeStep(next, fresh) {
+  notePlace();
+  const isNew = addressOf(next) !== addressOf(route);
+  [route, memory] = [next, { ...fresh, sidebar: structuredClone(memory.sidebar) }];
+  trail[isNew ? "push" : "replace"]({ route, memory });
+  announceRoute();
+}
+
+/** Corrects the route of this step, such as the id of a note that has moved. */
+export function amend(fields) {
+  route = { ...route, ...fields };
+  trail.replace({ route, memory });
+  announceRoute();
+}
+
+function announceRoute() {
+  showPane(memory.pane);
+  announce("route", route);
+}
 
 /** A narrow page shows one pane at a time. */
 export function showPane(name) {
-  document.body.dataset.pane = name;
+  document.body.dataset.pane = memory.pane = name;
 }
 
 export function announce(name, detail) {
   events.dispatchEvent(new CustomEvent(name, { detail }));
 }
 
-export async function visit(next) {
-  const thisVisit = ++latestVisit;
-  route = next;
-  byId("back").disabled = position < 1;
-  byId("forward").disabled = position >= trail.length - 1;
-  announce("route", next);
-  // A quick answer replaces the old view without a flicker in between.
-  const slow = setTimeout(() => thisVisit === latestVisit && paint({ content: h("div.page", {}, loading()) }), 150);
-  const shown = await views[next.view](next).catch((error) => ({ content: failure(error, () => visit(next)) }));
-  clearTimeout(slow);
-  if (thisVisit === latestVisit) paint(shown);
+export const openItem = (id, where = {}) => go({ view: "item", id, ...where });
+
+/** A real link, which in `pkb ui` also opens in a new tab. */
+export function link(next, selector, attributes, ...children) {
+  return leadTo(h(selector, attributes, children), next);
 }
 
-function paint({ title = "", place, actions, content, onShown }) {
+export function leadTo(anchor, next, how) {
+  anchor.setAttribute("href", addressOf(next));
+  anchor.onclick = anchor.onauxclick = (event) => {
+    const wantsNewTab = event.button === 1 || event.ctrlKey || event.metaKey || event.shiftKey;
+    if (event.button > 1 || (wantsNewTab && !inChat)) return;
+    event.preventDefault();
+    go(next, how);
+  };
+  return anchor;
+}
+
+const isOnScreen = () => painted.view === memory.view;
+
+function notePlace() {
+  if (isOnScreen()) memory.place = placeIn(byId("view"));
+}
+
+/** Runs the view of the current step, and shows what it gives. */
+export async function refresh() {
+  const thisShowing = ++latestShowing;
+  const isLatest = () => thisShowing === latestShowing;
+  const showWaiting = () => isLatest() && !isOnScreen() && paintInterim(h("div.page", {}, loading()));
+  const slow = setTimeout(showWaiting, FLICKER_MILLISECONDS);
+  try {
+    const view = Object.hasOwn(views, route.view) ? views[route.view] : unknownView;
+    const shown = await view(route, memory.view);
+    if (isLatest()) paint(shown);
+  } catch (error) {
+    // What is on the screen is of more use than an error, and the page says that it has lost pkb.
+    if (isLatest() && !(error instanceof Unreachable && isOnScreen())) paintInterim(failure(error, refresh));
+  }
+  clearTimeout(slow);
+}
+
+const unknownView = () => ({ content: empty("alert", "This address leads nowhere") });
+
+function paint(shown) {
+  const fingerprint = `${shown.title}\n${shown.content.outerHTML}`;
+  if (isOnScreen() && fingerprint === painted.fingerprint) return;
+  notePlace();
+  painted = { view: memory.view, fingerprint };
+  fill(shown);
+  if (memory.place) returnTo(byId("view"), memory.place);
+  shown.onShown?.({ isFirst: !memory.place });
+}
+
+function paintInterim(content) {
+  notePlace();
+  painted = {};
+  fill({ content });
+}
+
+function fill({ title = "", place, actions, content }) {
   document.title = title ? `${title} · pkb` : "pkb";
-  put(byId("place"), place && h("span", {}, `${place} / `), title);
+  put(byId("place"), place && h("span", {}, `${place} / `), h("bdi", {}, title));
   put(byId("actions"), actions);
   put(byId("view"), content).scrollTop = 0;
-  onShown?.();
 }
-
-export const openItem = (id, where = {}) => go({ view: "item", id, ...where });

@@ -3,7 +3,7 @@
 import { byId, empty, failure, h, icon, moreButton, notice, put } from "./dom.js";
 import { excerpt, marked, patternOf } from "./highlight.js";
 import { call } from "./host.js";
-import { go, showPane } from "./router.js";
+import { events, go, goSearching, showPane } from "./router.js";
 import { daysAgo, folderOf, shortDay } from "./wording.js";
 
 const PAGE_OF_RESULTS = 15;
@@ -78,7 +78,7 @@ function resultRow(hit, pattern, query) {
   );
   row.open = (how) => {
     select(row);
-    go({ view: "item", id: hit.id, page: hit.page, section: hit.section, query }, how);
+    go({ view: "item", id: hit.id, page: hit.page, line: hit.line, matches: query }, how);
   };
   return row;
 }
@@ -97,11 +97,22 @@ export async function openSelected(how) {
 }
 
 export function setSearch({ query = "", kind = "", tag = "" }) {
-  offerTags([{ name: tag }]);
-  [input.value, filters.kind.value, filters.tag.value, filters.days.value] = [query, kind, tag, ""];
+  goSearching({ query, kind, tag, days: "" });
   showPane("sidebar");
-  return refreshResults();
+  return searching;
 }
+
+function reportSearch() {
+  goSearching({ query: input.value, kind: filters.kind.value, tag: filters.tag.value, days: filters.days.value });
+}
+
+events.addEventListener("route", ({ detail: { query = "", kind = "", tag = "", days = "" } }) => {
+  offerTags([{ name: tag }]);
+  if (input.value !== query) input.value = query;
+  [filters.kind.value, filters.tag.value, filters.days.value] = [kind, tag, days];
+  if (currentQuery() !== results.dataset.query || byId("found").hidden) refreshResults();
+});
+events.addEventListener("changed", refreshResults);
 
 export function focusSearch() {
   showPane("sidebar");
@@ -118,8 +129,8 @@ export function tagChip(tag, count) {
   return h("button.tag", { onclick: () => setSearch({ tag }) }, `#${tag}`, count && h("small", {}, `${count}`));
 }
 
-input.oninput = refreshResults;
-for (const filter of Object.values(filters)) filter.onchange = refreshResults;
+input.oninput = reportSearch;
+for (const filter of Object.values(filters)) filter.onchange = reportSearch;
 byId("clear").onclick = () => setSearch({});
 
 input.onkeydown = (event) => {

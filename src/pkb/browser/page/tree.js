@@ -128,13 +128,14 @@ tree.onkeydown = (event) => {
 };
 
 /** Reads the folders again. The old rows stay until the new ones are there. */
-export function reloadTree() {
+function reloadTree() {
   folders.clear();
   if (rows.length) loadMore(folderAt(""));
   else layOut();
 }
 
 tree.onscroll = () => rows.length && drawRows();
+events.addEventListener("changed", reloadTree);
 new ResizeObserver(tree.onscroll).observe(tree);
 events.addEventListener("route", ({ detail: { id = "" } }) => {
   for (const { index, 0: separator } of id.matchAll(/[/:]/g)) expanded.add(id.slice(0, index + (separator === ":")));

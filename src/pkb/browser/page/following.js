@@ -1,0 +1,52 @@
+// Keeps the page current. It asks, because a chat passes no notification of the server on to its page.
+
+import { byId, put, sentence } from "./dom.js";
+import { call } from "./host.js";
+import { announce, refresh } from "./router.js";
+
+const PAUSE_MILLISECONDS = 500;
+const PAUSE_WHEN_LOST_MILLISECONDS = 1500;
+const PATIENCE_SECONDS = 8;
+/** While a base changes all the time, as in its first index, the page rests this many times as long as it works. */
+const REST_FOR_WORK = 3;
+let seenRevision;
+let isInSight = true;
+
+/** Call it before anything is shown, so that no change falls in between. */
+export async function noteRevision() {
+  seenRevision = await currentRevision();
+}
+
+export async function followChanges() {
+  new IntersectionObserver((entries) => (isInSight = entries.at(-1).isIntersecting)).observe(document.body);
+  for (let work = 0; ;) {
+    const pause = seenRevision ? PAUSE_MILLISECONDS : PAUSE_WHEN_LOST_MILLISECONDS;
+    await new Promise((resume) => setTimeout(resume, Math.max(pause, REST_FOR_WORK * work)));
+    work = isInSight && !document.hidden ? await catchUpWithBase() : 0;
+  }
+}
+
+/** Gives the milliseconds that it took to show a change. */
+async function catchUpWithBase() {
+  const before = seenRevision;
+  await noteRevision();
+  if (!seenRevision || seenRevision === before) return 0;
+  const started = performance.now();
+  announce("changed");
+  await refresh();
+  return performance.now() - started;
+}
+
+/** Null while pkb cannot be reached, which the page then says. */
+async function currentRevision() {
+  try {
+    const { revision } = await call("browser_revision", {}, PATIENCE_SECONDS);
+    put(byId("connection"));
+    return revision;
+  } catch (error) {
+    const warning = sentence("p", `What you see may be out of date. ${error.message}`);
+    // A screen reader would read it out each time.
+    if (warning.textContent !== byId("connection").textContent) put(byId("connection"), warning);
+    return null;
+  }
+}

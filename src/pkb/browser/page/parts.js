@@ -1,0 +1,100 @@
+// An item's text, which comes in parts as they near the screen, and the way to a line in it.
+
+import { attempt, byId, h } from "./dom.js";
+import { call } from "./host.js";
+import { depthIn } from "./place.js";
+
+const MOST_PARTS_SHOWN = 12;
+const LOADED_AHEAD = "1500px";
+/** Of the pane's height. What is lower than this is not in plain sight. */
+const PLAIN_SIGHT = 0.7;
+
+/**
+ * `text` is {id, page, html, part, parts}: one of its parts, from 0, and their number. `render` makes an element of
+ * a part's HTML, and may be async. `memory` keeps which parts are shown.
+ */
+export async function textInParts(text, { matches }, memory, render) {
+  const { id, page, parts } = text;
+  const load = async (part) => {
+    const { html } = part === text.part ? text : await call("browser_part", { id, page, part, query: matches });
+    return render(html);
+  };
+  let last = Math.min(memory.last ?? text.part, parts - 1);
+  let first = Math.min(memory.first ?? text.part, last);
+  const numbers = Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  const shown = h("div.parts", {}, await Promise.all(numbers.map(load)));
+
+  const earlier = edge("Earlier text", async () => {
+    const element = await load(first - 1);
+    holdStill(shown.firstChild, () => shown.prepend(element));
+    first--;
+    if (shown.childElementCount > MOST_PARTS_SHOWN) {
+      shown.lastChild.remove();
+      last--;
+    }
+    showEdges();
+  });
+  const later = edge("Continue reading", async () => {
+    shown.append(await load(last + 1));
+    last++;
+    if (shown.childElementCount > MOST_PARTS_SHOWN) {
+      holdStill(shown.lastChild, () => shown.firstChild.remove());
+      first++;
+    }
+    showEdges();
+  });
+  const showEdges = () => {
+    Object.assign(memory, { first, last });
+    holdStill(shown, () => (earlier.hidden = first === 0));
+    later.hidden = last === parts - 1;
+  };
+  showEdges();
+  return parts > 1 ? [earlier, shown, later] : shown;
+}
+
+/** A button that presses itself when it nears the screen. After a failure it waits for the reader. */
+function edge(label, extend) {
+  const press = attempt(async () => {
+    if (button.disabled) return;
+    button.disabled = true;
+    await extend().finally(() => (button.disabled = false));
+    observer.unobserve(button);
+    observer.observe(button);
+  });
+  const button = h("button.button.more", { onclick: press }, label);
+  const onSight = (entries) => entries.at(-1).isIntersecting && press();
+  const observer = new IntersectionObserver(onSight, { root: byId("view"), rootMargin: LOADED_AHEAD });
+  observer.observe(button);
+  return button;
+}
+
+/** Keeps `element` where it is on the screen while `change` adds or removes something above it. */
+function holdStill(element, change) {
+  const pane = byId("view");
+  const depth = depthIn(pane, element);
+  change();
+  if (element.isConnected) pane.scrollTop += depthIn(pane, element) - depth;
+}
+
+/** Goes to the block that holds `line`, or with no line to the first match. */
+export function scrollToLine(root, line) {
+  const blocks = line ? [...root.querySelectorAll("[data-line]")] : [];
+  const block = blocks.findLast((candidate) => Number(candidate.dataset.line) <= line);
+  const match = (line ? block : root)?.querySelector("mark.match");
+  const wanted = match ?? block;
+  if (!wanted) return;
+  for (let fold = wanted.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  block?.classList.add("target");
+  scrollWithin(block ?? match, wanted);
+}
+
+/** Brings `start` near the top, unless that would hide `wanted`, or it is in plain sight already. */
+export function scrollWithin(start, wanted = start) {
+  // scrollIntoView would also scroll the chat around the page.
+  const pane = byId("view");
+  const [startDepth, wantedDepth] = [depthIn(pane, start), depthIn(pane, wanted)];
+  const sight = PLAIN_SIGHT * pane.clientHeight;
+  if (startDepth >= 0 && wantedDepth < sight) return;
+  const lead = sight / 4;
+  pane.scrollTop += wantedDepth - startDepth < sight - lead ? startDepth - lead : wantedDepth - 2 * lead;
+}

@@ -1,0 +1,69 @@
+// Where one is in a pane, as plain data that still holds when the pane has been drawn anew, or its text has changed.
+
+const LANDMARKS = "[data-line], [data-key]";
+const KEYED = "[data-key], details[data-line]";
+const FOCUSABLE = "a[href], button, input, select, summary, [tabindex]";
+const LANDMARKS_NOTED = 5;
+const NAME_CHARS = 80;
+
+export function placeIn(pane) {
+  const focused = pane !== document.activeElement && pane.contains(document.activeElement);
+  const states = [...pane.querySelectorAll(KEYED)].map((element) => {
+    const { open, scrollTop, scrollLeft } = element;
+    return [keyOf(element), { open, scrollTop, scrollLeft }];
+  });
+  return {
+    top: pane.scrollTop,
+    landmarks: pane.scrollTop > 0 ? landmarksInSight(pane) : [],
+    states: states.filter(([, state]) => state.open !== undefined || state.scrollTop || state.scrollLeft),
+    focus: focused ? controlName(document.activeElement) : null,
+  };
+}
+
+export function returnTo(pane, { top, landmarks, states, focus }) {
+  const stateByKey = new Map(states);
+  const keyed = [...pane.querySelectorAll(KEYED)].filter((element) => stateByKey.has(keyOf(element)));
+  for (const element of keyed) if (element.matches("details")) element.open = stateByKey.get(keyOf(element)).open;
+  for (const element of keyed) {
+    const { scrollLeft, scrollTop } = stateByKey.get(keyOf(element));
+    if (scrollLeft || scrollTop) element.scrollTo(scrollLeft, scrollTop);
+  }
+  pane.scrollTop = top;
+  pane.scrollTop += driftOf(pane, landmarks);
+  if (!focus) return;
+  const control = [...pane.querySelectorAll(FOCUSABLE)].find((candidate) => controlName(candidate) === focus);
+  (control ?? pane).focus({ preventScroll: true });
+}
+
+/** How far below the top of the pane's window it is. */
+export function depthIn(pane, element) {
+  return element.getBoundingClientRect().top - pane.getBoundingClientRect().top;
+}
+
+const keyOf = (element) => element.dataset.key ?? element.dataset.line;
+// Not its line, which an edit above it changes.
+const landmarkName = (element) => element.dataset.key ?? element.textContent.slice(0, NAME_CHARS);
+
+function controlName(control) {
+  const label = control.ariaLabel ?? control.textContent.slice(0, NAME_CHARS);
+  return [control.closest("[data-key]")?.dataset.key, control.tagName, label].join("\n");
+}
+
+function landmarksInSight(pane) {
+  const found = [];
+  for (const element of pane.querySelectorAll(LANDMARKS)) {
+    const depth = depthIn(pane, element);
+    if (depth >= 0 && element.checkVisibility()) found.push({ name: landmarkName(element), depth });
+    if (found.length === LANDMARKS_NOTED) break;
+  }
+  return found;
+}
+
+/** How far the first landmark that is still there has moved. Of several with its name, the nearest counts. */
+function driftOf(pane, landmarks) {
+  const present = Map.groupBy(landmarks.length ? pane.querySelectorAll(LANDMARKS) : [], landmarkName);
+  const landmark = landmarks.find(({ name }) => present.has(name));
+  if (!landmark) return 0;
+  const drifts = present.get(landmark.name).map((element) => depthIn(pane, element) - landmark.depth);
+  return drifts.reduce((nearest, drift) => (Math.abs(drift) < Math.abs(nearest) ? drift : nearest));
+}
