@@ -1,0 +1,124 @@
+"""Text that is no Markdown, shown as it was written. It is escaped here, and so needs no sanitising."""
+
+import re
+from collections.abc import Iterator
+from html import escape
+from itertools import accumulate, groupby
+from typing import Literal, NamedTuple
+
+Style = Literal["prose", "mail", "code"]
+
+_PART_CHARS = 40_000
+_PART_LINES = 1000
+_DEEPEST_QUOTE = 8
+"""The signs of deeper ones stay in the text."""
+_QUOTE_SIGNS = re.compile(rf"(?:> ?){{0,{_DEEPEST_QUOTE}}}")
+_COMPARISON = re.compile(r">[=\d]")
+_ADDRESS = re.compile(r"""\bhttps?://(?:[^\s<>"()\[\]，。、；！？（）「」]|\([^\s<>"()]*+\))+(?<![.,;:!?'*])""", re.I)
+# Typists put two spaces after a sentence.
+_GAP = re.compile(r"\S(?:\t| {3}|(?<![.!?:,;]) {2})\s*+\S|[│┃║]|\|.*\||[-=]\+[-=]")
+_WIDEST_COLUMNS = 200
+
+
+class _Line(NamedTuple):
+    number: int
+    text: str
+    depth: int = 0
+    """Of its quote."""
+
+
+class PlainText:
+    """In `mail`, lines that begin with `>` are quotes. `code` has a fixed width, and runs from left to right."""
+
+    def __init__(self, text: str, style: Style = "prose", first_line: int = 1) -> None:
+        self._text = text if "\n" in text else text.replace("\r", "\n")
+        self._style = style
+        self._spans = list(_cut(self._text))
+        lengths = (self._text.count("\n", *span) for span in self._spans[:-1])
+        self.first_lines = list(accumulate(lengths, initial=first_line))
+
+    def html(self, part: int) -> str:
+        start, end = self._spans[part]
+        texts = self._text[start:end].replace("\r\n", "\n").removesuffix("\n").split("\n")
+        lines = [_Line(number, text) for number, text in enumerate(texts, self.first_lines[part])]
+        if not self._text.strip():
+            return ""
+        if self._style == "code":
+            return f'<pre class="plain" dir="ltr">{_lines_html(lines)}</pre>'
+        markup = _with_quotes(lines) if self._style == "mail" else _paragraphs_html(lines)
+        return f'<div class="plain">{markup}</div>'
+
+
+def _cut(text: str) -> Iterator[tuple[int, int]]:
+    lines = re.compile(rf"(?:.*+\n){{{_PART_LINES}}}")
+    start = 0
+    while True:
+        many = lines.match(text, start, start + _PART_CHARS)
+        limit = many.end() if many else start + _PART_CHARS
+        if limit >= len(text):
+            yield start, len(text)
+            return
+        end = _end_before(text, (start + limit) // 2, limit)
+        yield start, end
+        start = end
+
+
+def _end_before(text: str, earliest: int, limit: int) -> int:
+    """That of a paragraph, a line or a word, if there is one."""
+    for boundary in ("\n\n", "\n", " "):
+        if (at := text.rfind(boundary, earliest, limit)) >= 0:
+            return at + len(boundary)
+    return limit
+
+
+def _with_quotes(lines: list[_Line]) -> str:
+    pieces = []
+    open_quotes = 0
+    for depth, group in groupby(_unquoted(lines), key=lambda line: line.depth):
+        pieces.append('<blockquote dir="auto">' * (depth - open_quotes) + "</blockquote>" * (open_quotes - depth))
+        pieces.append(_paragraphs_html(list(group)))
+        open_quotes = depth
+    return "".join(pieces) + "</blockquote>" * open_quotes
+
+
+def _unquoted(lines: list[_Line]) -> Iterator[_Line]:
+    for _, group in groupby(lines, key=lambda line: line.text.startswith(">")):
+        run = list(group)
+        if len(run) == 1 and _COMPARISON.match(run[0].text):  # `>100 kg` is no quote.
+            yield run[0]
+            continue
+        for number, text, _ in run:
+            signs = found[0] if (found := _QUOTE_SIGNS.match(text)) else ""
+            yield _Line(number, text[len(signs) :], signs.count(">"))
+
+
+def _paragraphs_html(lines: list[_Line]) -> str:
+    """Each has its own direction. Blank lines stay, between them."""
+    runs = groupby(lines, key=lambda line: not line.text.strip())
+    return "".join(_lines_html(list(run)) if is_blank else _paragraph_html(list(run)) for is_blank, run in runs)
+
+
+def _paragraph_html(lines: list[_Line]) -> str:
+    kind = ' class="columns"' if _has_columns([line.text for line in lines]) else ""
+    return f'<div dir="auto"{kind}>{_lines_html(lines)}</div>'
+
+
+def _has_columns(texts: list[str]) -> bool:
+    if max(map(len, texts)) > _WIDEST_COLUMNS:
+        return False
+    with_gaps = sum(bool(_GAP.search(text)) for text in texts)
+    return with_gaps * 2 >= len(texts)
+
+
+def _lines_html(lines: list[_Line]) -> str:
+    return "".join(f'<span data-line="{line.number}">{_linked(line.text)}\n</span>' for line in lines)
+
+
+def _linked(text: str) -> str:
+    pieces = []
+    done = 0
+    for address in _ADDRESS.finditer(text):
+        pieces.append(escape(text[done : address.start()], quote=False))
+        pieces.append(f'<a href="{escape(address[0])}">{escape(address[0])}</a>')
+        done = address.end()
+    return "".join(pieces) + escape(text[done:], quote=False)
