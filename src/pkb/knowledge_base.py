@@ -17,6 +17,7 @@ from pkb.operations import operation
 from pkb.principal import current_principal, require
 
 if TYPE_CHECKING:
+    from pkb.bases.table import Screen
     from pkb.changes.draft import Draft
     from pkb.changes.editors import DraftFor
     from pkb.index.index import Index
@@ -179,12 +180,18 @@ class KnowledgeBase:
 
     @operation("Read a base")
     def read_base(
-        self, id: Id, view: str | None = None, cursor: str | None = None, *, page_chars: int | None = None
+        self,
+        id: Id,
+        view: str | None = None,
+        cursor: str | None = None,
+        *,
+        page_chars: int | None = None,
+        screen: "Screen | None" = None,
     ) -> model.BaseTable:
         """The rows of an Obsidian base: a .base file, or a note that embeds or holds one and is then its `this`.
         `view` is one of its `views`; by default the embedded one, or the first.
         """
-        return self._read(pkb.reading.bases.read_base, id, view, cursor, page_chars)
+        return self._read(pkb.reading.bases.read_base, id, view, cursor, page_chars, screen)
 
     @operation("Write a note", "changes")
     def write(
@@ -417,6 +424,21 @@ class KnowledgeBase:
     def retry(self, source: str) -> None:
         """Have a running server look at an unavailable source now, as after a new login, and not after its pause."""
         self._index.retry(source)
+
+    def all_changes(self, id: str | None = None, cursor: str | None = None, *, looks: bool = True) -> model.History:
+        """Like `history` with `outside`, by an exact id. Unless it `looks`, no source is listed for it."""
+        return self._histories.history(id, None, cursor, outside=True, looks=looks)
+
+    def change_details(self, change: str) -> model.ChangeDetails:
+        return self._histories.details(change)
+
+    def undo_obstacles(self, change: str) -> list[model.Problem]:
+        """Every file that stands in the way of undoing a change now."""
+        return self._editors.undo_obstacles(change)
+
+    def moved_to(self, id: str) -> str | None:
+        """The present id of the file that last had exactly this one, if it was moved."""
+        return self._histories.moved_to(id)
 
     def purge(self, id: str) -> int:
         """Erase a note's past for good. Gives the number of changes that it was part of."""

@@ -217,6 +217,24 @@ class History(Result):
     notice: str | None = None
 
 
+class Effect(Result):
+    """What a change did to one file. One that was moved has an `origin`."""
+
+    kind: Literal["created", "edited", "deleted", "moved"]
+    id: str
+    origin: str | None = None
+
+
+class ChangeDetails(Result):
+    """`undoes` are the changes that it took back, and `undoes_in_part` those of which something stayed."""
+
+    effects: list[Effect]
+    operation: str
+    undoes: list[str]
+    undoes_in_part: list[str]
+    is_writable: bool
+
+
 class Link(Result):
     id: str
     line: int | None = None

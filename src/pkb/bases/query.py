@@ -53,15 +53,17 @@ class Query:
             self._notices.append("The view uses `this`, which is the base itself here. Read a note that embeds it.")
         return files
 
-    def arranged(self, files: list[int]) -> list[int]:
-        """As in Obsidian, the limit applies before the rows are grouped."""
+    def arranged(self, files: list[int], chosen: Order | None = None) -> list[int]:
+        """As in Obsidian, the limit applies before the rows are grouped. So it does before a `chosen` order."""
         for order in reversed(self._view.sort):
             files = in_order(files, self._values(order.property, files), is_descending=order.is_descending)
         files = files[: self._view.limit]
+        if chosen:
+            files = self._sorted_by_column(files, chosen)
         return self._grouped(files, self._view.group_by) if self._view.group_by else files
 
-    def cell(self, property: str, file: VaultFile) -> Any:
-        return cell_of(self._properties[property].expression.run(file, {}))
+    def value(self, property: str, file: VaultFile) -> Value:
+        return self._properties[property].expression.run(file, {})
 
     def summaries(self, files: Sequence[int]) -> dict[str, Any]:
         if self._view.summaries and self._view.group_by:
@@ -100,6 +102,15 @@ class Query:
 
     def _values(self, property: str, files: Sequence[int]) -> list[Value]:
         return self._evaluation.values(self._properties[property].expression, files)
+
+    def _sorted_by_column(self, files: list[int], order: Order) -> list[int]:
+        """Empty cells come last in either direction."""
+        if order.property not in self._view.columns:
+            return files
+        values = dict(zip(files, self._values(order.property, files), strict=True))
+        filled = {file: value for file, value in values.items() if not is_empty(value)}
+        empty = [file for file in files if file not in filled]
+        return in_order(list(filled), list(filled.values()), is_descending=order.is_descending) + empty
 
     def _grouped(self, files: list[int], order: Order) -> list[int]:
         groups: dict[str | None, list[int]] = {}

@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 from pkb.bases.choosing import choose_view
 from pkb.bases.query import Query
+from pkb.bases.screen_cells import names_file, screen_cell
+from pkb.bases.values import cell_of
 from pkb.bases.vault import Vault, VaultFile, VaultSettings
 from pkb.errors import InvalidInput, NotFound, explained
-from pkb.formats.base.base_file import View
+from pkb.formats.base.base_file import Order, View
 from pkb.index.catalog import Catalog
 from pkb.questions.paging import first_page
 
@@ -21,6 +23,13 @@ class Row(NamedTuple):
     is_cut: bool
 
 
+class Screen(NamedTuple):
+    """Asks for a table that a person looks at. Its cells keep their links, and one column names each row's file."""
+
+    order: Order | None = None
+    """Of the view's rows, within their groups."""
+
+
 class Request(NamedTuple):
     path: str
     view: str | None
@@ -28,6 +37,7 @@ class Request(NamedTuple):
     page_chars: int
     seed: int
     """Of `random()`. All pages of one table have the same, so that they agree on its order."""
+    screen: Screen | None = None
 
 
 class Table(NamedTuple):
@@ -58,11 +68,13 @@ def _table(this: VaultFile, request: Request) -> Table:
     chosen = choose_view(this, request.view)
     with explained(f"The view {chosen.view!r} of {chosen.label} cannot be evaluated. "):
         view = chosen.base.view(chosen.view)
+        if request.screen and not any(map(names_file, view.columns)):
+            view = view._replace(columns=["file.name", *view.columns])
         query = Query(chosen.base, view, this)
         matching = query.matching()
-        files = query.arranged(matching)
+        files = query.arranged(matching, request.screen.order if request.screen else None)
         remaining = map(this.vault.file, files[request.start :])
-        rows, _ = first_page((_row(query, view, file, request.page_chars) for file in remaining), request.page_chars)
+        rows, _ = first_page((_row(query, view, file, request) for file in remaining), request.page_chars)
         summaries = query.summaries(files)
     cuts = [_CUT] if any(row.is_cut for row in rows) else []
     return Table(
@@ -75,16 +87,19 @@ def _table(this: VaultFile, request: Request) -> Table:
         total=len(files),
         matching=len(matching),
         summaries=summaries,
-        notices=[*chosen.notices, *query.notices(), *cuts],
+        notices=[*([] if request.screen else chosen.notices), *query.notices(), *cuts],
     )
 
 
-def _row(query: Query, view: View, file: VaultFile, most_chars: int) -> Row:
-    group = query.cell(view.group_by.property, file) if view.group_by else None
-    cells = [group, *(query.cell(column, file) for column in view.columns)]
-    is_cut = len(str(cells)) > most_chars
+def _row(query: Query, view: View, file: VaultFile, request: Request) -> Row:
+    def cell_in(property: str) -> Any:
+        value = query.value(property, file)
+        return screen_cell(property, value, file) if request.screen else cell_of(value)
+
+    cells = [cell_in(view.group_by.property) if view.group_by else None, *map(cell_in, view.columns)]
+    is_cut = len(str(cells)) > request.page_chars
     if is_cut:
-        cells = [_shortened(cell, most_chars // len(cells)) for cell in cells]
+        cells = [_shortened(cell, request.page_chars // len(cells)) for cell in cells]
     return Row(file.path, cells[1:], cells[0], is_cut)
 
 

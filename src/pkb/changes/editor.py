@@ -19,12 +19,12 @@ from pkb.changes.rewritten import Rewritten
 from pkb.changes.sweep import UNREAD
 from pkb.changes.task_completion import complete_task
 from pkb.changes.templates import from_template
-from pkb.changes.undo import undo
+from pkb.changes.undo import obstacles_to, undo
 from pkb.errors import Conflict, Forbidden, InvalidInput
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import check_is_text
 from pkb.index.index import Index
-from pkb.model import Attached, Changed, Deleted, Moved, Renamed, Undone, Written
+from pkb.model import Attached, Changed, Deleted, Moved, Problem, Renamed, Undone, Written
 from pkb.sources.base import content_version
 from pkb.sources.obsidian import task_settings
 
@@ -173,6 +173,12 @@ class Editor:
         if self._draft is None and undone.change is None:
             undone.notice = undone.notice or "Nothing had to change: what that change did is no longer in these files."
         return undone
+
+    def undo_obstacles(self, number: int) -> list[Problem]:
+        log = self._committer.log
+        entry = Past(self._store, log, self._locator.id_of).undoable(number)
+        obstacles = obstacles_to(Draft(self._store), log, entry)
+        return [Problem(id=self._locator.id_of(path), reason=str(error)) for path, error in obstacles]
 
     def check_writable(self, title: str, overwrite: bool) -> str:
         """Raise what `write` would, or give the id that it would write."""

@@ -15,7 +15,7 @@ from pkb.changes.renaming.tags import has_tag
 from pkb.errors import Forbidden, NotFound
 from pkb.formats.note.note import is_markdown
 from pkb.index.index import Index
-from pkb.model import Renamed, Undone
+from pkb.model import Problem, Renamed, Undone
 from pkb.sources.base import NoteStore, Source
 
 DraftFor = Callable[[NoteStore], Draft]
@@ -61,6 +61,10 @@ class Editors:
         self.check_allowed()
         store, number = self.histories.locate(change)
         return self._editor(store).undo(number)
+
+    def undo_obstacles(self, change: str) -> list[Problem]:
+        store, number = self.histories.locate(change)
+        return self._editor(store).undo_obstacles(number)
 
     def new_draft(self, dumped: bytes | None, source: str | None) -> Draft:
         sources = self.index.sources

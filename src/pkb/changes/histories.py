@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pkb.changes import names
 from pkb.changes.draft import Draft
+from pkb.changes.effects import last_name
 from pkb.changes.journal import Journal
 from pkb.changes.locator import Locator
 from pkb.changes.lost_histories import lost_histories_notice, lost_history, other_spellings
@@ -15,7 +16,7 @@ from pkb.changes.past import Past, list_changes, no_such_change
 from pkb.changes.versions import KeptVersion, kept_version
 from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.index.index import Index
-from pkb.model import History
+from pkb.model import ChangeDetails, History
 from pkb.sources.base import NoteStore, Source
 from pkb.state.copies import copied_stores
 from pkb.state.database import Database
@@ -38,7 +39,10 @@ class Histories:
     def journal(self, store: NoteStore) -> Journal:
         return self._journals[store]
 
-    def history(self, id: str | None, change: str | None, cursor: str | None, outside: bool) -> History:
+    def history(
+        self, id: str | None, change: str | None, cursor: str | None, outside: bool, *, looks: bool = True
+    ) -> History:
+        """Unless it `looks`, the outside changes are those that the scans so far have found."""
         if not self._journals:
             return History(changes=[])
         self._index.renew_guards()
@@ -51,10 +55,23 @@ class Histories:
                 raise InvalidInput(f"Change {change} is of the source {changed.name!r}, and {id!r} is not.")
             return self._past(changed).diff(number, path, cursor, self._index.config.limits.page_chars)
         stores = [store] if store else [each for each in self._journals if outside or self._sources.is_writable(each)]
-        notice = self._look(stores) if outside and not cursor else None
+        notice = self._look(stores) if outside and looks and not cursor else None
         history = list_changes(list(map(self._past, stores)), path, cursor, outside)
         history.notice = notice
         return history
+
+    def details(self, change: str) -> ChangeDetails:
+        store, number = self.locate(change)
+        return self._past(store).details(number, is_writable=self._sources.is_writable(store))
+
+    def moved_to(self, id: str) -> str | None:
+        self._index.renew_guards()
+        source, path = self._sources.locate(id)
+        if not isinstance(source, NoteStore) or source.guards.hides(path):
+            return None
+        now = last_name(self.journal(source).log, path)
+        is_there = now and now != path and not source.guards.hides(now) and source.stat(now)
+        return self._sources.id_of(source.name, now) if now and is_there else None
 
     def version(self, id: str, version: str) -> KeptVersion:
         store, path = self._file(id)

@@ -8,10 +8,11 @@ from itertools import islice, repeat
 
 from pkb.changes.diffs import show_steps
 from pkb.changes.draft import version_of
+from pkb.changes.effects import effects_of
 from pkb.cursors import cursor_at, cursor_at_all, position_of, positions_of
 from pkb.errors import Forbidden, NotFound
 from pkb.formats.vault_files import is_vault_text
-from pkb.model import Change, History
+from pkb.model import Change, ChangeDetails, History
 from pkb.sources.base import NoteStore
 from pkb.state.history import ChangeLog, LogEntry, Step, Trace
 
@@ -62,6 +63,16 @@ class Past:
             changes=[self._summary(entry, _IDS_A_CHANGE if cursor else _IDS_OF_ONE_CHANGE, traces if path else [])],
             diff=text[start:end],
             next_cursor=cursor_at(end, *about) if end < len(text) else None,
+        )
+
+    def details(self, number: int, *, is_writable: bool) -> ChangeDetails:
+        entry = self._entry(number)
+        return ChangeDetails(
+            effects=effects_of(filter(self._is_visible, self.log.traces(number)), self._id_of),
+            operation=entry.operation,
+            undoes=[self.log.name(undone) for undone in entry.undoes],
+            undoes_in_part=[self.log.name(int(undone)) for undone in entry.left_alone],
+            is_writable=is_writable,
         )
 
     def undoable(self, number: int) -> LogEntry:

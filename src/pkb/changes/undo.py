@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterable
 from itertools import takewhile
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from pkb.changes.diffs import merge
@@ -26,15 +27,46 @@ class Restored(NamedTuple):
     notice: str | None
 
 
+class Obstacle(NamedTuple):
+    path: str
+    """Where the file is now, or was last."""
+    error: PkbError
+
+
 def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
     """The files of an outside change only happened to change together, so one in the way does not stop the others."""
     _check_undoable(draft, log, entry)
     steps = _steps_to_undo(draft, log, entry)
+    merged, obstacles = _take_back(draft, log, entry, steps)
+    errors = [obstacle.error for obstacle in obstacles.values()]
+    if errors and (not entry.is_outside or len(errors) == len(steps)):
+        raise _refusal(log.name(entry.number), errors[-1 if entry.is_outside else 0])
+    draft.vacated += entry.created
+    if obstacles:
+        draft.left_alone[str(entry.number)] = sorted(obstacles)
+    else:
+        draft.undoes.append(entry.number)
+    of_folders = _lost_folders(draft, merged) if entry.is_outside else None
+    return Restored(merged, joined(_left_alone(obstacles) if obstacles else None, of_folders))
+
+
+def obstacles_to(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Obstacle]:
+    """All that an undo would meet now. The `draft` is not to be committed."""
+    if entry.undone:
+        return []
+    _, obstacles = _take_back(draft, log, entry, _steps_to_undo(draft, log, entry))
+    return sorted(obstacles.values(), key=attrgetter("path"))
+
+
+def _take_back(
+    draft: Draft, log: ChangeLog, entry: LogEntry, steps: list[Step]
+) -> tuple[dict[str, bool], dict[str, Obstacle]]:
+    """What `Restored` calls `merged`, and the obstacles by the paths in the change."""
     staged = draft.moves()
     stored_at, replaced = whereabouts(log, entry.number, steps)
     now = {path: staged.get(stored, stored) for path, stored in stored_at.items()}
     merged: dict[str, bool] = {}
-    obstacles: dict[str, PkbError] = {}
+    obstacles: dict[str, Obstacle] = {}
     for step in reversed(steps):
         path = now[step.path]
         try:
@@ -48,16 +80,8 @@ def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
             else:
                 merged[path] = _restore(draft, path, step)
         except (Conflict, Forbidden) as error:
-            obstacles[step.path] = error
-            if not entry.is_outside or len(obstacles) == len(steps):
-                raise _refusal(log.name(entry.number), error) from None
-    draft.vacated += entry.created
-    if obstacles:
-        draft.left_alone[str(entry.number)] = sorted(obstacles)
-    else:
-        draft.undoes.append(entry.number)
-    of_folders = _lost_folders(draft, merged) if entry.is_outside else None
-    return Restored(merged, joined(_left_alone(obstacles) if obstacles else None, of_folders))
+            obstacles.setdefault(step.path, Obstacle(path, error))
+    return merged, obstacles
 
 
 def _steps_to_undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Step]:
@@ -107,9 +131,9 @@ def _refusal(change: str, obstacle: PkbError) -> PkbError:
     )
 
 
-def _left_alone(obstacles: dict[str, PkbError]) -> str:
+def _left_alone(obstacles: dict[str, Obstacle]) -> str:
     paths = sorted(obstacles)
-    reasons = " ".join(str(obstacles[path]) for path in paths[:_MOST_REASONS])
+    reasons = " ".join(str(obstacles[path].error) for path in paths[:_MOST_REASONS])
     return (
         f"The change is undone only in part. It stays in {listed(paths)}: {reasons} "
         "Mend that and undo it again, or read the earlier text with `fetch` and a `version` from `history`."

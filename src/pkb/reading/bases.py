@@ -2,7 +2,7 @@
 
 from secrets import randbelow
 
-from pkb.bases.table import Request, evaluate
+from pkb.bases.table import Request, Screen, evaluate
 from pkb.bases.vault import VaultSettings
 from pkb.errors import InvalidInput
 from pkb.formats.base.base_file import is_base
@@ -16,7 +16,9 @@ from pkb.reading.paging import Paging
 from pkb.sources.obsidian import property_types
 
 
-def read_base(index: Index, id: str, view: str | None, cursor: str | None, page_chars: int | None) -> BaseTable:
+def read_base(
+    index: Index, id: str, view: str | None, cursor: str | None, page_chars: int | None, screen: Screen | None
+) -> BaseTable:
     target = _read_now(index, id)
     source, view = target.source, view or target.section
     page_chars = page_chars or index.config.limits.page_chars
@@ -24,9 +26,9 @@ def read_base(index: Index, id: str, view: str | None, cursor: str | None, page_
     settings = VaultSettings(source.name, property_types(source), str(folder) if folder else None)
     with index.snapshot(fresh=False) as snapshot:
         _check_is_read(snapshot, target)
-        paging = Paging(snapshot, cursor, target.id, view)
+        paging = Paging(snapshot, cursor, target.id, view, *(screen or ()))
         start, seed = paging.place or (0, randbelow(1000))
-        request = Request(target.path, view, start, page_chars, seed)
+        request = Request(target.path, view, start, page_chars, seed, screen)
         table = snapshot.ask(evaluate, settings, request)
         has_more = start + len(table.rows) < table.total
         return BaseTable(

@@ -1,6 +1,7 @@
 """The MCP App: `open_browser`, the page that it opens, and the tools that only the page calls."""
 
 from collections.abc import Callable
+from datetime import date
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from mcp.server.apps import APP_MIME_TYPE, client_supports_apps
@@ -9,6 +10,7 @@ from mcp.server.mcpserver import Context
 
 from pkb.browser.assembly import page_html
 from pkb.browser.results import Overview, Part, Picture, Revision, ShownItem
+from pkb.browser.views.results import Obstacles, OpenTasks, Problems, ShownBase, ShownHistory, When
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Item
 from pkb.operations import operation, operations_of
@@ -93,6 +95,55 @@ class BrowserTools:
         from pkb.browser.pictures import picture
 
         return await self._ask(picture, id, cursor)
+
+    @operation("Show the history", meta=_PAGE_ONLY)
+    async def browser_history(
+        self, id: str | None = None, cursor: str | None = None, latest: int | None = None, *, ctx: Context[Any, Any]
+    ) -> ShownHistory:
+        """The changes of pkb and of other programs, with what each did, for the page."""
+        from pkb.browser.views.history import shown_history
+
+        return await self._ask(shown_history, id, cursor, latest)
+
+    @operation("Show what blocks an undo", meta=_PAGE_ONLY)
+    async def browser_obstacles(self, change: str, cursor: str | None = None, *, ctx: Context[Any, Any]) -> Obstacles:
+        """The files that keep a change from being undone, for the page."""
+        from pkb.browser.views.history import obstacles
+
+        return await self._ask(obstacles, change, cursor)
+
+    @operation("Show the problems", meta=_PAGE_ONLY)
+    async def browser_problems(self, cursor: str | None = None, *, ctx: Context[Any, Any]) -> Problems:
+        """All that could not be read in full, for the page."""
+        from pkb.browser.views.problems import problems
+
+        return await self._ask(problems, cursor)
+
+    @operation("Show the tasks", meta=_PAGE_ONLY)
+    async def browser_tasks(
+        self, when: When, today: date, cursor: str | None = None, *, ctx: Context[Any, Any]
+    ) -> OpenTasks:
+        """The open tasks that are due at that time, for the page."""
+        from pkb.browser.views.tasks import open_tasks
+
+        return await self._ask(open_tasks, when, today, cursor)
+
+    @operation("Show a base", meta=_PAGE_ONLY)
+    async def browser_base(
+        self,
+        id: str,
+        base: str | None = None,
+        view: str | None = None,
+        sort: str | None = None,
+        descending: bool = False,
+        cursor: str | None = None,
+        *,
+        ctx: Context[Any, Any],
+    ) -> ShownBase:
+        """A base, or the `base` in a note, as a table for the page. `sort` is the property of a column."""
+        from pkb.browser.views.bases import shown_base
+
+        return await self._ask(shown_base, id, base, view, sort, descending, cursor)
 
     async def _ask(self, show: Callable[Concatenate[KnowledgeBase, P], T], *arguments: P.args, **named: P.kwargs) -> T:
         return await self._service.run(lambda: show(self._service.kb, *arguments, **named))

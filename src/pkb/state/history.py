@@ -195,6 +195,11 @@ class ChangeLog:
         is_certain = f"(operation <> '{OUTSIDE}' OR undone = 1)"
         return self._traces(f"change > ? AND (before IS NULL OR after IS NULL) AND {is_certain}", after)
 
+    def departures(self, path: str) -> list[Trace]:
+        """The steps that moved a file away from this path, or deleted it and have not been undone."""
+        is_deletion = "path = ? AND origin IS NULL AND after IS NULL AND undone = 0"
+        return self._traces(f"(origin = ? OR ({is_deletion}))", path, path)
+
     def past_of(self, path: str, *, with_outside: bool = True) -> list[Trace]:
         """Every step that touched the file, also under its earlier names."""
         found: set[Trace] = set()

@@ -14,7 +14,7 @@ from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.note.links import Fragment, WrittenLink
 from pkb.formats.note.markdown import Span
 from pkb.formats.note.note import Note
-from pkb.formats.text import decode
+from pkb.formats.text import decode, line_numbers
 
 _LONGEST_NAME = 80
 _FIRST_WORDS = re.compile(r"^[#> \t]*+(?!```|~~~|---)(.+)", re.M)
@@ -22,13 +22,14 @@ _COMMENT = re.compile(r"%%.*?%%", re.S)
 _ARROWS = {(False, True): "→", (True, False): "←", (True, True): "↔", (False, False): "—"}
 
 
-class _Node(NamedTuple):
+class Node(NamedTuple):
     id: str
     type: str
     content: str
     """A card's text, file or address, or a group's label."""
     subpath: str
     background: str
+    color: str
     left: float
     top: float
     right: float
@@ -45,9 +46,16 @@ class _Node(NamedTuple):
         words = _FIRST_WORDS.search(_COMMENT.sub("", self.content).strip() + self.subpath)
         return shortened(words[1], _LONGEST_NAME) if words else "Empty card"
 
-    def holds(self, other: "_Node") -> bool:
+    def holds(self, other: "Node") -> bool:
         holds_width = self.left <= other.left and other.right <= self.right
         return holds_width and self.top <= other.top and other.bottom <= self.bottom
+
+
+class Layout(NamedTuple):
+    """The nodes in reading order, and the edges, each with its line in the text that `read` gives."""
+
+    nodes: list[tuple[int, Node]]
+    edges: list[tuple[int, JsonObject]]
 
 
 def has_signature(path: str, head: bytes) -> bool:
@@ -57,30 +65,41 @@ def has_signature(path: str, head: bytes) -> bool:
 def read(file: RawFile) -> Extracted:
     decoded = decode(file.data, file.encoding)
     canvas = parse_canvas(decoded.text)
-    nodes = [_node(fields) for fields in canvas.objects("nodes")]
-    cards = _Cards()
-    for depth, node in _in_groups(nodes):
-        cards.add(node, depth)
+    cards = _Cards(canvas)
     outline = cards.outline
-    if connections := list(_connections(canvas.objects("edges"), nodes)):
-        outline.add_heading(2, "Connections")
-        outline.add_block("\n".join(connections))
     problem = f"Cards of a kind that pkb does not know were left out: {cards.unknown}." if cards.unknown else None
     details = Details(tags=list(cards.tags.values()), encoding=decoded.legacy_encoding, comments=cards.comments)
     return Extracted(outline.text, headings=outline.headings, links=cards.links, problem=problem, details=details)
 
 
+def layout(source: str) -> Layout:
+    canvas = parse_canvas(source)
+    cards = _Cards(canvas)
+    lines = line_numbers(cards.outline.text, [cards.connections_start, *(start for start, _ in cards.starts)])
+    nodes = [(lines[start], node) for start, node in cards.starts]
+    return Layout(nodes, list(enumerate(canvas.objects("edges"), lines[cards.connections_start])))
+
+
 class _Cards:
-    def __init__(self) -> None:
+    def __init__(self, canvas: JsonObject) -> None:
         self.outline = Outline()
         self.links: list[WrittenLink] = []
         self.comments: list[Span] = []
         self.tags: dict[str, str] = {}
         """The first spelling of each."""
         self.unknown = 0
+        self.starts: list[tuple[int, Node]] = []
+        self.connections_start = 0
         self._follows_card = False
+        nodes = [_node(fields) for fields in canvas.objects("nodes")]
+        for depth, node in _in_groups(nodes):
+            self._add(node, depth)
+        if connections := list(_connections(canvas.objects("edges"), nodes)):
+            self.outline.add_heading(2, "Connections")
+            self.connections_start = self.outline.add_block("\n".join(connections))
 
-    def add(self, node: _Node, depth: int) -> None:
+    def _add(self, node: Node, depth: int) -> None:
+        self.starts.append((self.outline.end, node))
         if node.type == "group":
             self.outline.add_heading(2 + depth, node.name)
             self._follows_card = False
@@ -116,18 +135,19 @@ class _Cards:
         return self.outline.add_block(markdown)
 
 
-def _node(fields: JsonObject) -> _Node:
+def _node(fields: JsonObject) -> Node:
     content = printable(fields.text("text", "file", "url", "label"))
     left, top = fields.number("x"), fields.number("y")
     right, bottom = left + fields.number("width"), top + fields.number("height")
     subpath, background = fields.text("subpath"), printable(fields.text("background"))
-    return _Node(fields.text("id"), fields.text("type"), content, subpath, background, left, top, right, bottom)
+    id, type, color = fields.text("id"), fields.text("type"), fields.text("color")
+    return Node(id, type, content, subpath, background, color, left, top, right, bottom)
 
 
-def _in_groups(nodes: list[_Node]) -> Iterator[tuple[int, _Node]]:
+def _in_groups(nodes: list[Node]) -> Iterator[tuple[int, Node]]:
     """Each node, with the number of groups around it. A node belongs to the smallest group that holds all of it."""
     groups = sorted((node for node in nodes if node.type == "group"), key=attrgetter("area"))
-    members: dict[int | None, list[_Node]] = defaultdict(list)
+    members: dict[int | None, list[Node]] = defaultdict(list)
     for node in nodes:
         if node.type != "group":
             members[_first_to_hold(node, groups)].append(node)
@@ -140,21 +160,21 @@ def _in_groups(nodes: list[_Node]) -> Iterator[tuple[int, _Node]]:
         waiting += [(depth + 1, member) for member in reversed(_cards_then_groups(members[id(node)]))]
 
 
-def _first_to_hold(node: _Node, groups: list[_Node]) -> int | None:
+def _first_to_hold(node: Node, groups: list[Node]) -> int | None:
     """The group's identity, because the ids in a file may be missing or repeated."""
     return next((id(group) for group in groups if group.holds(node)), None)
 
 
-def _cards_then_groups(nodes: list[_Node]) -> list[_Node]:
+def _cards_then_groups(nodes: list[Node]) -> list[Node]:
     """A card that followed a group would seem to be in its section."""
     cards = [node for node in nodes if node.type != "group"]
     groups = [node for node in nodes if node.type == "group"]
     return _in_rows(cards) + _in_rows(groups)
 
 
-def _in_rows(nodes: list[_Node]) -> list[_Node]:
+def _in_rows(nodes: list[Node]) -> list[Node]:
     """From top to bottom and left to right. A row holds what begins above the middle of all that is in it."""
-    rows: list[list[_Node]] = []
+    rows: list[list[Node]] = []
     row_end = float("-inf")
     for node in sorted(nodes, key=attrgetter("top")):
         middle = (node.top + node.bottom) / 2
@@ -167,7 +187,7 @@ def _in_rows(nodes: list[_Node]) -> list[_Node]:
     return [node for row in rows for node in sorted(row, key=attrgetter("left"))]
 
 
-def _connections(edges: list[JsonObject], nodes: list[_Node]) -> Iterator[str]:
+def _connections(edges: list[JsonObject], nodes: list[Node]) -> Iterator[str]:
     names = {node.id: node.name for node in nodes}
     for edge in edges:
         start, end = (names.get(edge.text(key), "Missing card") for key in ("fromNode", "toNode"))

@@ -35,6 +35,11 @@ class Outline:
         text, markup = converted("\n\n".join(self._blocks))
         return Extracted(text, headings=self.headings, markup=markup)
 
+    @property
+    def end(self) -> int:
+        """The offset at which the next block will begin."""
+        return self._length
+
     def add_heading(self, level: int, text: str) -> None:
         """A repeated one is numbered, so that its text names one section."""
         name = unique = _MISREAD_IN_HEADING.sub(r"\\\g<0>", literal_phrase(shortened(text, LONGEST_HEADING)))

@@ -1,0 +1,74 @@
+"""The history, with what each change did, and what keeps one from being undone."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pkb.browser.views.results import Deed, Obstacles, ShownChange, ShownHistory, Tally
+from pkb.cursors import cursor_at, position_of
+from pkb.errors import NotFound
+from pkb.knowledge_base import KnowledgeBase
+from pkb.model import Change, Effect
+from pkb.principal import current_principal
+
+_OBSTACLES_A_PAGE = 100
+_KINDS = ("moved", "created", "deleted", "edited")
+
+
+def shown_history(kb: KnowledgeBase, id: str | None, cursor: str | None, latest: int | None) -> ShownHistory:
+    """To give only the `latest` few, no source is listed."""
+    history = kb.all_changes(id, cursor, looks=not latest)
+    changes = []
+    for change in history.changes[:latest]:
+        with suppress(NotFound):  # A further save has just taken an outside change back.
+            changes.append(_shown(kb, change))
+    return ShownHistory(changes=changes, next_cursor=None if latest else history.next_cursor, notice=history.notice)
+
+
+def obstacles(kb: KnowledgeBase, change: str, cursor: str | None) -> Obstacles:
+    files = kb.undo_obstacles(change)
+    start = position_of(cursor, change)
+    end = start + _OBSTACLES_A_PAGE
+    next_cursor = cursor_at(end, change) if end < len(files) else None
+    return Obstacles(files=files[start:end], total=len(files), next_cursor=next_cursor)
+
+
+def _shown(kb: KnowledgeBase, change: Change) -> ShownChange:
+    details = kb.change_details(change.change)
+    may_write = details.is_writable and not kb.read_only and "write" in current_principal.get().scopes
+    return ShownChange(
+        **dict(change),
+        tallies=_tallies(details.effects),
+        undoes=list(_deeds(kb, details.undoes)),
+        undoes_in_part=list(_deeds(kb, details.undoes_in_part)),
+        can_undo=may_write and change.status != "undone",
+    )
+
+
+def _deeds(kb: KnowledgeBase, changes: list[str]) -> Iterator[Deed]:
+    for change in changes:
+        try:
+            details = kb.change_details(change)
+            yield Deed(change=change, operation=details.operation, tallies=_tallies(details.effects))
+        except NotFound:  # It has expired, or was purged.
+            yield Deed(change=change, operation="", tallies=[])
+
+
+def _tallies(effects: list[Effect]) -> list[Tally]:
+    by_kind: dict[str, list[Effect]] = defaultdict(list)
+    for effect in effects:
+        by_kind[effect.kind].append(effect)
+    return [_tally(by_kind[kind]) for kind in _KINDS if kind in by_kind]
+
+
+def _tally(effects: list[Effect]) -> Tally:
+    tally = Tally(**dict(effects[0]), count=len(effects))
+    if tally.origin and tally.count > 1:
+        tally.id = _common_folder([effect.id for effect in effects])
+        tally.origin = _common_folder([effect.origin for effect in effects if effect.origin])
+    return tally
+
+
+def _common_folder(ids: list[str]) -> str:
+    return posixpath.commonpath([posixpath.dirname(id) for id in ids]) + "/"

@@ -1,0 +1,39 @@
+"""All of the problems of files and items, of which `status` has the first."""
+
+from pkb.browser.views.results import Problems, ShownProblem
+from pkb.index.snapshot import Snapshot
+from pkb.knowledge_base import KnowledgeBase
+from pkb.model import Match, Problem
+from pkb.reading.paging import Paging
+from pkb.reading.problems import all_problems
+
+_PROBLEMS_A_PAGE = 100
+
+
+def problems(kb: KnowledgeBase, cursor: str | None) -> Problems:
+    """Those of whole sources are left to `status`."""
+    return kb.with_snapshot(lambda snapshot: _page(snapshot, cursor))
+
+
+def _page(snapshot: Snapshot, cursor: str | None) -> Problems:
+    paging = Paging(snapshot, cursor, "problems")
+    [start] = paging.place or [0]
+    end = start + _PROBLEMS_A_PAGE
+    sources = {f"{name}:" for name in snapshot.sources.names}
+    found = [problem for problem in all_problems(snapshot) if problem.id not in sources]
+    return Problems(
+        problems=[_shown(snapshot, problem) for problem in found[start:end]],
+        total=len(found),
+        next_cursor=paging.cursor_at(end) if end < len(found) else None,
+        notice=paging.notice,
+    )
+
+
+def _shown(snapshot: Snapshot, problem: Problem) -> ShownProblem:
+    item = snapshot.items.get(problem.id)
+    if not (item and item.message_id):
+        return ShownProblem(**dict(problem), name=problem.id)
+    shown = ShownProblem(**dict(problem), name=item.title)
+    if mail := item if item.kind == "message" else snapshot.items.get(item.id.removesuffix(f"/{item.title}")):
+        shown.message = Match(id=mail.id, title=mail.title, kind=mail.kind, date=mail.date, sender=mail.details.sender)
+    return shown

@@ -1,0 +1,154 @@
+"""What the tools of these views return."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pkb.model import Change, Derived, Effect, Match, Problem, Result
+
+When = Literal["overdue", "today", "later", "undated"]
+
+
+class Tally(Effect):
+    """The first of the `count` files to which a change did the same. Of moved files, the folders that hold them."""
+
+    count: int
+
+
+class Deed(Result):
+    change: str
+    operation: str
+    tallies: list[Tally]
+
+
+class ShownChange(Change):
+    tallies: list[Tally]
+    undoes: list[Deed]
+    undoes_in_part: list[Deed]
+    can_undo: bool
+
+
+class ShownHistory(Result):
+    changes: list[ShownChange]
+    next_cursor: str | None = None
+    notice: str | None = None
+
+
+class Obstacles(Result):
+    files: list[Problem]
+    total: int
+    next_cursor: str | None = None
+
+
+class ShownProblem(Problem):
+    """That of a message, or of an attachment, names the `message`."""
+
+    name: str
+    message: Match | None = None
+
+
+class Problems(Derived):
+    problems: list[ShownProblem]
+    total: int
+    next_cursor: str | None = None
+
+
+class OpenTask(Result):
+    id: str
+    line: int
+    text: str
+    status: str
+    section: str | None = None
+    due: str | None = None
+    scheduled: str | None = None
+    priority: str | None = None
+    recurrence: str | None = None
+
+
+class OpenTasks(Derived):
+    """`total` comes with the first page."""
+
+    tasks: list[OpenTask]
+    total: int | None = None
+    next_cursor: str | None = None
+
+
+class Piece(Result):
+    """A cell is a list of these."""
+
+    text: str
+    kind: Literal["number", "checked", "unchecked", "tag", "missing"] | None = None
+    id: str | None = None
+    section: str | None = None
+    url: str | None = None
+
+
+class Column(Result):
+    property: str
+    label: str
+    summary: str | None = None
+    """The name of the one that it has, such as Sum."""
+    summary_value: str | None = None
+
+
+class BaseRow(Result):
+    cells: list[list[Piece]]
+    group: list[Piece] | None = None
+
+
+class ShownBase(Derived):
+    """One that cannot be evaluated has a `problem` and its `source`, and no rows."""
+
+    views: Sequence[str] = ()
+    view: str | None = None
+    columns: Sequence[Column] = ()
+    rows: Sequence[BaseRow] = ()
+    group_by: str | None = None
+    total: int = 0
+    matching: int | None = None
+    problem: str | None = None
+    source: str | None = None
+    next_cursor: str | None = None
+
+
+class Card(Result):
+    """`line` is where it is in the canvas's text. `label` and `html` are sanitised HTML.
+
+    `color` is one of the six presets, or in hexadecimal.
+    """
+
+    type: Literal["text", "file", "link", "group"]
+    x: float
+    y: float
+    width: float
+    height: float
+    line: int
+    color: str | None = None
+    label: str | None = None
+    html: str | None = None
+    id: str | None = None
+    section: str | None = None
+    url: str | None = None
+
+
+class End(Result):
+    """Of an edge. `card` is a position among the cards of all pages."""
+
+    card: int
+    side: str | None = None
+    has_arrow: bool
+
+
+class Edge(Result):
+    start: End
+    end: End
+    line: int
+    color: str | None = None
+    label: str | None = None
+
+
+class ShownCanvas(Result):
+    """The cards are in reading order, and the edges follow the last of them."""
+
+    cards: list[Card]
+    edges: list[Edge]
+    next_cursor: str | None = None

@@ -1,0 +1,29 @@
+"""What a change did to each of its files, and where a file has been moved to."""
+
+from collections.abc import Callable, Iterable
+
+from pkb.model import Effect
+from pkb.state.history import ChangeLog, Trace
+
+
+def effects_of(traces: Iterable[Trace], id_of: Callable[[str], str]) -> list[Effect]:
+    """One for each file. One that was moved and also rewritten counts as moved."""
+    effects: dict[str, Effect] = {}
+    for trace in traces:
+        id = id_of(trace.path)
+        if trace.origin:
+            effects[id] = Effect(kind="moved", id=id, origin=id_of(trace.origin))
+        elif id not in effects:
+            effects[id] = Effect(kind="created" if trace.creates else "deleted" if trace.deletes else "edited", id=id)
+    return list(effects.values())
+
+
+def last_name(log: ChangeLog, path: str) -> str | None:
+    """That of the file which last had this path. None if it was not moved away, or has been deleted since."""
+    departure = next(reversed(log.departures(path)), None)
+    while departure and departure.origin:
+        path, since = departure.path, departure.change
+        departure = next((later for later in log.departures(path) if later.change > since), None)
+        if departure is None:
+            return path
+    return None
