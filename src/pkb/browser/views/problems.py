@@ -35,5 +35,12 @@ def _shown(snapshot: Snapshot, problem: Problem) -> ShownProblem:
         return ShownProblem(**dict(problem), name=problem.id)
     shown = ShownProblem(**dict(problem), name=item.title)
     if mail := item if item.kind == "message" else snapshot.items.get(item.id.removesuffix(f"/{item.title}")):
-        shown.message = Match(id=mail.id, title=mail.title, kind=mail.kind, date=mail.date, sender=mail.details.sender)
+        shown.message = Match(
+            id=mail.id,
+            title=mail.title,
+            kind=mail.kind,
+            date=mail.date,
+            sender=mail.details.sender,
+            undated=mail.details.is_undated or None,
+        )
     return shown
