@@ -363,7 +363,7 @@ class KnowledgeBase:
         return self._read(pkb.reading.versions.read_version, self._histories, self._draft, id, version).fetched
 
     def link_resolver(self, id: str) -> Callable[[str, str], str | None]:
-        """From the target and style of a link in this item to the id that it leads to."""
+        """From the target and style of a link in this item to the id that it leads to. A citation's style is `url`."""
         return self._read(pkb.reading.links.link_resolver, id)
 
     def file_bytes(self, id: str, most: int) -> bytes:

@@ -31,8 +31,11 @@ def link_resolver(index: Index, id: str) -> Callable[[str, str], str | None]:
     with index.snapshot() as snapshot:
         origin = resolve(snapshot, None, id)
         graph = snapshot.link_graph(origin.source)
+        citations = snapshot.citations(None)
 
     def id_of(target: str, style: str) -> str | None:
+        if style == "url":
+            return next(iter(citations.reached(target)), None)
         found = None if origin.is_contained else graph.resolve(target, style, origin.path)
         return index.sources.id_of(origin.source.name, found.path) if found else None
 

@@ -36,7 +36,7 @@ function mail({ id, sender, to, date, html, attachments }, openedId) {
     id === openedId ? "section.mail.opened" : "section.mail",
     { "data-id": id },
     h("header", {}, avatar, people, h("time", {}, moment(date))),
-    prose(html, { unwrap: true }),
+    prose(html),
     files.length > 0 && h("div.chips", {}, files),
   );
 }

@@ -1,95 +1,58 @@
-// Shows HTML that the server has sanitised, and adds what Obsidian adds to Markdown.
+// Shows HTML that the server has sanitised, and brings its links, tags and pictures to life.
 
 import { attempt, h, put, toast } from "./dom.js";
 import { host } from "./host.js";
+import { scrollWithin } from "./parts.js";
 import { isPicture, picture } from "./pictures.js";
 import { leadTo, route } from "./router.js";
 import { tagChip } from "./search.js";
 
-const CALLOUT = /^\[!([\w-]+)\][+-]?[ \t]*(.*)\n?/;
-const INLINE_TAG = /(?<=^|\s)#((?=[\d/_-]*\p{L})[\p{L}\p{N}\p{M}/_-]+)/u;
-const WRAPPED_LINE_END = /(?<=[^\n]{60})(\n)/;
-
-export function prose(html, { tags, unwrap } = {}) {
-  const root = h("div.prose", { dir: "auto" });
+export function prose(html) {
+  const root = h("div.prose", {});
   root.innerHTML = html;
-  root.querySelectorAll("blockquote").forEach(asCallout);
-  for (const table of root.querySelectorAll("table"))
-    table.insertAdjacentElement("beforebegin", h("div.wide", {})).append(table);
   root.querySelectorAll("a[href]").forEach(wireLink);
-  rewriteText(
-    root,
-    "code, .math",
-    alternating(/==([^=\s][^=]*)==/, (text) => h("mark.written", {}, text)),
-  );
-  if (unwrap)
-    rewriteText(
-      root,
-      "pre",
-      alternating(WRAPPED_LINE_END, () => " "),
-    );
-  if (tags)
-    rewriteText(
-      root,
-      "code, a, .math",
-      alternating(INLINE_TAG, (tag) => tagChip(tag)),
-    );
+  root.querySelectorAll("a.footnote").forEach(wireFootnote);
+  root.querySelectorAll("[data-file]").forEach(showIfPicture);
+  for (const tag of root.querySelectorAll("[data-tag]"))
+    tag.replaceWith(put(tagChip(tag.dataset.tag), ...tag.childNodes));
   return root;
 }
 
-function alternating(pattern, wrap) {
-  return (text) => text.split(pattern).map((part, index) => (index % 2 ? wrap(part) : part));
-}
-
-function rewriteText(root, except, rewrite) {
-  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-  const nodes = [];
-  while (walker.nextNode()) nodes.push(walker.currentNode);
-  for (const node of nodes) {
-    const parts = rewrite(node.data);
-    if (parts.length > 1 && !node.parentElement.closest(except)) node.replaceWith(put(new DocumentFragment(), parts));
-  }
-}
-
-function asCallout(quote) {
-  const opening = quote.firstElementChild?.firstChild;
-  const [whole, type, title] = opening?.data?.match(CALLOUT) ?? [];
-  if (!whole) return;
-  opening.data = opening.data.slice(whole.length);
-  quote.dataset.callout = type.toLowerCase();
-  quote.prepend(h("strong.callout-title", {}, title || type[0].toUpperCase() + type.slice(1).toLowerCase()));
-}
-
-// The server leaves two kinds of address: http(s), and a fragment such as #id=...&section=... or #missing=...
+// The server leaves two kinds of address: one outside, and a fragment such as #id=...&section=... or #missing=...
 function wireLink(link) {
   const address = link.getAttribute("href");
   const isExternal = !address.startsWith("#");
-  const { id, section, missing } = isExternal ? {} : Object.fromEntries(new URLSearchParams(address.slice(1)));
-  link.title = isExternal ? address : (id ?? "");
+  const fields = new URLSearchParams(isExternal ? "" : address.slice(1));
+  const { id, section, missing, line, page } = Object.fromEntries(fields);
+  link.title = [link.title, isExternal ? address : id].filter(Boolean).join("\n");
   link.classList.add(isExternal ? "external" : missing ? "missing" : "internal");
+  if (!isExternal && !missing)
+    return leadTo(link, { view: "item", id: id ?? route.id, section, line: line && +line, page: page && +page });
   link.onclick = link.onauxclick = attempt(async (event) => {
     if (event.button > 1) return;
     event.preventDefault();
     if (isExternal) await host.openLink(address);
     else toast(`Nothing is called “${missing}” yet.`);
   });
-  if (!isExternal && !missing) leadTo(link, { view: "item", id: id ?? route.id, section });
-  if (link.matches(".embed") && id && isPicture(id)) whenInSight(link, () => showPicture(link, id));
 }
 
-function whenInSight(element, action) {
-  const observer = new IntersectionObserver((entries) => {
-    if (!entries.some((entry) => entry.isIntersecting)) return;
-    observer.disconnect();
-    action();
-  });
-  observer.observe(element);
+/** Its other end is a scroll away, unless that is in a part which is not shown. */
+function wireFootnote(link) {
+  const { toFootnote, toReference } = link.dataset;
+  const otherEnd = toFootnote ? `[data-to-reference="${toFootnote}"]` : `[data-to-footnote="${toReference}"]`;
+  const noteOf = (element) => element.closest(".embedded, .parts") ?? element.closest(".prose");
+  const followAddress = link.onclick;
+  link.onclick = (event) => {
+    const other = [...noteOf(link).querySelectorAll(otherEnd)].find((end) => noteOf(end) === noteOf(link));
+    if (!other) return followAddress(event);
+    event.preventDefault();
+    for (let fold = other.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+    scrollWithin(other);
+    other.focus({ preventScroll: true });
+  };
 }
 
-async function showPicture(link, id) {
-  try {
-    link.replaceWith(await picture(id, link.textContent));
-  } catch (error) {
-    link.title = error.message;
-  }
+async function showIfPicture(embed) {
+  const { file, width } = embed.dataset;
+  if (isPicture(file)) embed.replaceWith(await picture(file, width ?? embed.textContent).catch(() => embed));
 }

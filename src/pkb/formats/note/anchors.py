@@ -74,7 +74,11 @@ class Anchors:
         """Whether it has all the headings of `earlier`, at their levels and in their order, and all of its ids."""
         outline = ((heading.level, heading.text) for heading in self._headings)
         has_headings = all((heading.level, heading.text) in outline for heading in earlier._headings)
-        return has_headings and earlier._blocks <= self._blocks and earlier._ids <= self._ids
+        return has_headings and earlier._blocks <= self._blocks and earlier._ids.keys() <= self._ids.keys()
+
+    def offset_of_id(self, fragment: str) -> int:
+        """Of one that `find` has found by the way of an id."""
+        return self._ids[fold_name(fragment.strip())]
 
     @cached_property
     def slugs(self) -> list[str]:
@@ -124,11 +128,11 @@ class Anchors:
         return {mark[1].lower() for mark in block_marks(self._text)}
 
     @cached_property
-    def _ids(self) -> set[str]:
-        """With the slugs of headings that open no section: those in a quote, in a list or in HTML."""
-        stated = [html.unescape("".join(groups)) for groups in _STATED_ID.findall(self._text)]
-        inner = [slug_of("".join(groups)) for groups in _INNER_HEADING.findall(self._text)]
-        return set(map(fold_name, [*stated, *inner]))
+    def _ids(self) -> dict[str, int]:
+        """Their offsets. With the slugs of headings that open no section: those in a quote, in a list or in HTML."""
+        stated = [(html.unescape("".join(id.groups(""))), id.end()) for id in _STATED_ID.finditer(self._text)]
+        inner = [(slug_of("".join(text.groups(""))), text.end()) for text in _INNER_HEADING.finditer(self._text)]
+        return {fold_name(id): offset for id, offset in reversed([*stated, *inner])}
 
 
 def slug_of(heading: str) -> str:

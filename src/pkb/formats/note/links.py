@@ -18,10 +18,10 @@ from pkb.formats.note.raw_html import Address, html_addresses, html_comments
 Style = Literal["wiki", "markdown", "angle", "html"]
 
 _BRACKETED = r"\[[^\[\]\r\n]*+\]"
-_WIKILINK = re.compile(
+WIKILINK = re.compile(
     r"\[\[(?<!\\\[\[)(?P<target>[^\[\]|#\r\n]*+)"
     rf"(?:#(?P<fragment>(?:[^\[\]|\r\n]++|{_BRACKETED})*+))?"
-    rf"(?:\|(?:[^\[\]\r\n]++|{_BRACKETED})*+)?\]\]"
+    rf"(?:\|(?P<label>(?:[^\[\]\r\n]++|{_BRACKETED})*+))?\]\]"
 )
 _MOST_PARENTHESES = 32  # inside each other, as in the parser
 _BARE = r"(?:[^ \t\r\n()\\]++|\\.|\(" * _MOST_PARENTHESES + r"\))*+" * _MOST_PARENTHESES
@@ -117,7 +117,7 @@ def whole_link_target(value: str) -> str | None:
     if not value.startswith(("[", "![")):
         return None
     value = value.removeprefix("!")
-    if _WIKILINK.fullmatch(value):
+    if WIKILINK.fullmatch(value):
         links = list(_wikilinks(value, 0, len(value)))
     else:
         links = _markdown_link(_INLINE_TAIL.fullmatch(value, value.find("]")))
@@ -125,7 +125,7 @@ def whole_link_target(value: str) -> str | None:
 
 
 def _wikilinks(text: str, start: int, end: int) -> Iterator[WrittenLink]:
-    for match in _WIKILINK.finditer(text, start, end):
+    for match in WIKILINK.finditer(text, start, end):
         target, begins, ends = _trimmed(match, "target")
         fragment = Fragment(*_trimmed(match, "fragment")) if match["fragment"] else None
         if fragment and not fragment.name:

@@ -44,6 +44,8 @@ class Structure:
     html: list[Span] = field(default_factory=list)
     comments: list[Span] = field(default_factory=list)
     """Obsidian's, with the `%%` at each end."""
+    formulas: list[Span] = field(default_factory=list)
+    """Those between `$$` and a `$$` that ends its line. Any other is among `code`."""
 
 
 def read_structure(text: str, start: int = 0) -> Structure:
@@ -58,16 +60,18 @@ def read_structure(text: str, start: int = 0) -> Structure:
         found.comments = comments
         found.headings = [heading for heading in found.headings if not within(comments, heading.start)]
     if "$" in text and (formulas := _formulas(text, start, found.code)):
+        found.formulas = formulas
+        inside = [(begin + 2, end - 1) for begin, end in formulas]
         # One that is underlined may begin above the formula.
-        found.headings = [heading for heading in found.headings if not within(formulas, heading.end)]
+        found.headings = [heading for heading in found.headings if not within(inside, heading.end)]
     return found
 
 
 def _formulas(text: str, start: int, literals: list[Span]) -> list[Span]:
-    """Between their marks. The parser misses one that holds a blank line, or a line such as `=`."""
+    """The parser misses one that holds a blank line, or a line such as `=`."""
     code = [span for span in literals if text[span[0]] != "$"]
     marked = _enclosed(_FORMULA_MARK, text, start, code)
-    return [(begin + 2, end - 1) for begin, end in marked if _ENDS_LINE.match(text, end)]
+    return [(begin, end) for begin, end in marked if _ENDS_LINE.match(text, end)]
 
 
 def _enclosed(mark: re.Pattern[str], text: str, start: int, code: list[Span]) -> Iterator[Span]:

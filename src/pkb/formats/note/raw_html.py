@@ -12,7 +12,7 @@ _TAG = re.compile(
     r"(?(raw)(?:(?:[^<]++|<(?!/?(?P=raw)))*+</)?)",  # What seems to be a tag inside these is none.
     re.IGNORECASE,
 )
-_ATTRIBUTE = re.compile(
+ATTRIBUTE = re.compile(
     r"""(?P<name>[^\s"'<>/=]++)(?:\s*+=\s*+(?:"(?P<double>[^"]*+)"|'(?P<single>[^']*+)'|(?P<bare>[^\s"'<>]++)))?"""
 )
 _WITH_ADDRESS = ("href", "src", "srcset", "poster", "data")
@@ -53,7 +53,7 @@ def html_addresses(text: str, structure: Structure) -> Iterator[Address]:
         if not (tag["attributes"] and _MAY_BE_LOCAL.search(tag["attributes"])):
             continue
         if not (within(comments, tag.start()) or within(structure.comments, tag.start())):
-            for attribute in _ATTRIBUTE.finditer(tag.string, *tag.span("attributes")):
+            for attribute in ATTRIBUTE.finditer(tag.string, *tag.span("attributes")):
                 yield from _addresses(attribute)
 
 

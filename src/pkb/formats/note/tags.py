@@ -13,7 +13,9 @@ NO_PART_OF_A_TAG = r"\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！
 # After a space, or after what opens emphasis, a highlight, a quote or a row.
 _MARK = r"#(?:(?<![^\s*]#)|(?<=(?<!\S)(?:==|~~)#)|(?<=(?<!\S)[>|]#))"
 _TAG = re.compile(rf"{_MARK}(?:([^{NO_PART_OF_A_TAG}]+)|\[\[([^\[\]|#\r\n]++)\]\])")  # The second is Logseq's.
-_OTHER_CODE = re.compile(r"<(?:%(?:[^<%]++|<(?!%)|%(?!>))*+%>|(code|kbd|samp|tt)\b(?:[^<]++|<(?!/?\1))*+</\1)")
+_TEMPLATER = r"%(?:[^<%]++|<(?!%)|%(?!>))*+%>"
+TEMPLATER_CODE = re.compile(f"<{_TEMPLATER}")
+_OTHER_CODE = re.compile(rf"<(?:{_TEMPLATER}|(code|kbd|samp|tt)\b(?:[^<]++|<(?!/?\1))*+</\1)")
 """Templater's, and that in HTML."""
 _TITLED_DEFINITION = re.compile(r"""^ {0,3}\[[^\]^\r\n]++\]: *+\S++ ++["'(].*["')][ \t\r]*+$""", re.MULTILINE)
 _LISTED_TAG = re.compile(r"#*+([^\s,#]++)")

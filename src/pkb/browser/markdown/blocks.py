@@ -1,0 +1,210 @@
+"""Paragraphs, lists, quotes, tables and code as HTML, each with its line and its direction."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from html import escape
+from itertools import groupby
+
+from pkb.browser.markdown import syntax
+from pkb.browser.markdown.code import Colouring, label_of
+from pkb.browser.markdown.inlines import Inlines
+from pkb.browser.markdown.links import Links, fragment
+from pkb.browser.markdown.markup import caption, element, opening
+from pkb.browser.markdown.source import Source, StandIn
+from pkb.browser.markdown.tree import BLOCKS, Node
+
+_BREAKS = ("SoftBreak", "HardBreak")
+_LIST_MARKER = re.compile(rb"[\s>]*+(\d{1,9})[.)]")
+_CELL_BAR = re.compile(r"(?<!\\)\|")
+
+
+@dataclass
+class Blocks:
+    """Of one part, which begins at the offset `start`."""
+
+    source: Source
+    start: int
+    end: int
+    links: Links
+    inlines: Inlines
+    fragment_html: Callable[[str], str]
+    """Of a little Markdown that the parser has not read."""
+    converted: bool
+    has_lines: bool
+    colouring: Colouring = field(default_factory=Colouring)
+
+    def document_html(self, root: Node) -> str:
+        html = self._html(root.children, None)
+        inline = [footnote for footnote in self.inlines.footnotes.values() if footnote.text]
+        return html + "".join(self._footnote(footnote, self.fragment_html(footnote.text)) for footnote in inline)
+
+    def as_written(self) -> str:
+        """For a part whose HTML would be too large for a result."""
+        text = self.source.written(self.source.data[self.start : self.end].decode())
+        html = caption("Too much markup for one page · shown as it is written") + element("pre", escape(text, False))
+        return element("div.code", html, data_line=self.source.line_at(self.start) if self.has_lines else None)
+
+    def _html(self, nodes: list[Node], direction: str | None) -> str:
+        """`direction` is that of what holds them. A list's item holds its words with no paragraph around them."""
+        parts = []
+        for is_block, group in groupby(nodes, lambda node: node.kind in BLOCKS):
+            run = list(group)
+            if is_block:
+                parts += [self._block(node, direction) for node in run]
+            else:
+                words = Node("Paragraph", run[0].start, run[-1].end, children=run)
+                is_turned = words.direction not in (None, direction)
+                parts.append(element("div", self._lines(run), dir=words.direction) if is_turned else self._lines(run))
+        return "\n".join(filter(None, parts))
+
+    def _block(self, node: Node, around: str | None) -> str:
+        direction = node.direction or around
+        place: dict[str, object] = {"data_line": self._line(node), "dir": None if direction == around else direction}
+        match node.kind:
+            case "Paragraph":
+                html = self._lines(node.children)
+                # A `p` cannot hold an embedded note.
+                return element("div.paragraph" if "<div" in html else "p", html, **place) if html.strip() else ""
+            case "Heading":
+                return element(node.value["level"].lower(), self.inlines.html(node.children), **place)
+            case "BlockQuote":
+                return self._quote(node, direction, place)
+            case "List":
+                items = "\n".join(self._item(node, index, direction) for index in range(len(node.children)))
+                return element("ul" if node.value is None else "ol", items, **place)
+            case "Table":
+                return element("div.wide", self._table(node, direction), **place)
+            case "CodeBlock":
+                return self._code(node)
+            case "HtmlBlock":
+                html = self.inlines.raw_html("".join(child.value for child in node.children))
+                return element("p", html, **place) if self.converted else self._place_mark(node) + html
+            case "FootnoteDefinition":
+                return self._definition(node, direction, place)
+        return opening("hr", **place)
+
+    def _lines(self, nodes: list[Node]) -> str:
+        """A paragraph may have thousands, so each has its number."""
+        lines = list(_split_lines(nodes))
+        if len(lines) == 1:
+            return self.inlines.html(lines[0])
+        numbered = [(self.inlines.html(line), self._line(line[0])) for line in lines]
+        return "".join(element("span", html, data_line=number) if number else html for html, number in numbered)
+
+    def _quote(self, quote: Node, direction: str | None, place: dict[str, object]) -> str:
+        callout = self.source.opening_of_quote(quote.start)
+        if not isinstance(callout, syntax.Callout):
+            return element("blockquote", self._html(quote.children, direction), **place)
+        title, body = _title_and_body(quote.children, callout)
+        title_html = self.inlines.html(title).strip() or escape(callout.type.capitalize())
+        html = element("summary.callout-title" if callout.fold else "div.callout-title", title_html)
+        html += self._html(body, direction)
+        place = {**place, "data_callout": callout.type.lower()}
+        if not callout.fold:
+            return element("div", html, **place)
+        key = f"callout {callout.type} {' '.join(node.value for node in title if node.kind == 'Text')}"
+        return element("details", html, **place, data_key=key, open="" if callout.fold == "+" else None)
+
+    def _item(self, whole: Node, index: int, direction: str | None) -> str:
+        item = whole.children[index]
+        html = self._html(item.children, direction)
+        if item.start < self.start:
+            return element("li.continued", html, data_line=self._line(item))
+        numbering = self._numbering(whole, index) if whole.value is not None else {}
+        return element("li", html, data_line=self._line(item), data_task=_task_mark(item), **numbering)
+
+    def _numbering(self, whole: Node, index: int) -> dict[str, object]:
+        """As it is written. Only in a note does a list whose items all say `1.` count up."""
+        marker = _LIST_MARKER.match(self.source.data, whole.children[index].start)
+        if not marker or (int(marker[1]) == whole.value and whole.skipped + index and not self.converted):
+            return {"value": whole.value + whole.skipped + index}
+        written = self.source.data[marker.start(1) : marker.end()].decode()
+        return {"value": int(marker[1]), "data_marker": None if written == f"{int(marker[1])}." else written}
+
+    def _table(self, table: Node, direction: str | None) -> str:
+        head, *rows = table.children
+        body = "\n".join(self._row(row, table.value, direction) for row in rows)
+        return element("table", element("thead", self._row(head, table.value, direction)) + element("tbody", body))
+
+    def _row(self, row: Node, alignments: tuple[str, ...], direction: str | None) -> str:
+        tag = "th" if row.kind == "TableHead" else "td"
+        cells = [element(tag, "")] * row.skipped
+        for cell, alignment in zip(row.children, alignments[row.skipped :], strict=False):
+            align = None if alignment == "None" else alignment.lower()
+            turned = None if cell.direction == direction else cell.direction
+            cells.append(element(tag, self.inlines.html(cell.children), align=align, dir=turned))
+        if len(cells) == len(alignments):
+            cells += [element(tag, html) for html in self._surplus_cells(row)]
+        return element("tr", "\n".join(cells), data_line=None if row.end <= self.start else self._line(row))
+
+    def _surplus_cells(self, row: Node) -> list[str]:
+        """The parser drops those that the header has no column for."""
+        start = max(self.start, row.children[-1].end if row.children else row.start)
+        rest = self.source.data[start : min(row.end, self.end)].decode().strip()
+        cells = [self.source.written(cell).strip() for cell in _CELL_BAR.split(rest.strip("|"))]
+        return [self.fragment_html(cell) for cell in cells] if any(cells) else []
+
+    def _code(self, block: Node) -> str:
+        info = block.value["Fenced"] if isinstance(block.value, dict) else ""
+        language, _, details = self.source.written(info).partition(" ")
+        code = self.source.written("".join(child.value for child in block.children)).removesuffix("\n")
+        lines = [f"{line}\n" for line in self.colouring.lines(code, language.lower())]
+        if first := self._line(block.children[0] if block.children else block):
+            lines = [element("span", line, data_line=number) for number, line in enumerate(lines, first)]
+        label = f"{label_of(language.lower())} {details}".strip()
+        html = (caption(escape(label)) if label else "") + element("pre", element("code", "".join(lines)))
+        html = element("div.code", html, data_line=self._line(block))
+        match list(self.source.split(info)):
+            case [StandIn(meaning=syntax.BaseBlock(number)), *_] if block.start >= self.start:
+                return self.links.base_html(html, f"block {number}")
+        return html
+
+    def _definition(self, node: Node, direction: str | None, place: dict[str, object]) -> str:
+        label = self.source.written(node.value)
+        html = self._html(node.children, direction)
+        if footnote := self.source.footnotes.get(label.casefold()):
+            return self._footnote(footnote, html, **place)
+        return element("div.footnote-text", element("span", escape(label)) + element("div", html), **place)
+
+    def _footnote(self, footnote: syntax.Footnote, html: str, **place: object) -> str:
+        href = fragment(id=self.links.own_id, line=footnote.cited_at)
+        number = footnote.number
+        back = element("a.footnote", f"{number}", href=href, title="Back to the text", data_to_reference=number)
+        return element("div.footnote-text", back + element("div", html), data_footnote=number, **place)
+
+    def _place_mark(self, node: Node) -> str:
+        """For HTML, whose tags need not be closed in their block."""
+        return element("span", "", data_line=self._line(node)) if self.has_lines else ""
+
+    def _line(self, node: Node) -> int | None:
+        return self.source.line_at(max(node.start, self.start)) if self.has_lines else None
+
+
+def _split_lines(nodes: list[Node]) -> Iterator[list[Node]]:
+    """Each with its break. One that holds only a comment is left out."""
+    line: list[Node] = []
+    for node in nodes:
+        line.append(node)
+        if node.kind in _BREAKS or node is nodes[-1]:
+            if not (len(line) <= 2 and isinstance(line[0].meaning, syntax.Hidden) and line[-1].kind != "Text"):
+                yield line
+            line = []
+
+
+def _title_and_body(blocks: list[Node], callout: syntax.Callout) -> tuple[list[Node], list[Node]]:
+    """The title is the rest of its first line, which an earlier part may have had."""
+    words = blocks[0].children if blocks else []
+    if not words or words[0].meaning is not callout:
+        return [], blocks
+    end = next((index for index, node in enumerate(words) if node.kind in _BREAKS), len(words))
+    rest = words[end + 1 :]
+    paragraph = [replace(blocks[0], kind="Paragraph", start=rest[0].start, children=rest)] if rest else []
+    return words[1:end], [*paragraph, *blocks[1:]]
+
+
+def _task_mark(item: Node) -> str | None:
+    first = item
+    while first.children and first.kind in ("Item", "Paragraph", "Heading") and (first is item or first.kind != "Item"):
+        first = first.children[0]
+    return first.meaning.mark if isinstance(first.meaning, syntax.Checkbox) else None

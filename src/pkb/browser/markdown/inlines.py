@@ -1,0 +1,140 @@
+"""What stands inside a line, as HTML."""
+
+import re
+from collections.abc import Iterable
+from html import escape
+
+from pkb.browser.markdown import syntax
+from pkb.browser.markdown.formulas import formula_html
+from pkb.browser.markdown.links import Links, Target, fragment
+from pkb.browser.markdown.markup import caption, element, opening
+from pkb.browser.markdown.raw_html import RawHtml
+from pkb.browser.markdown.source import Source, StandIn
+from pkb.browser.markdown.tree import Node
+
+_TAGS = {"Emphasis": "em", "Strong": "strong", "Strikethrough": "del", "Highlight": "mark.written"}
+_LINE_BREAK = re.compile(r"<br */?>", re.IGNORECASE)
+_INLINE_QUERY = re.compile(r"\$?= *+[\w(\[]")
+
+
+class Inlines:
+    """Of one part."""
+
+    def __init__(
+        self, source: Source, links: Links, converted: bool, keeps_breaks: bool, numbers_footnotes: bool
+    ) -> None:
+        self.footnotes: dict[int, syntax.Footnote] = {}
+        """By number, those that it has cited."""
+        self._source = source
+        self._links = links
+        self._converted = converted
+        self._numbers_footnotes = numbers_footnotes
+        self._soft_break = "<br>\n" if keeps_breaks else "\n"
+        self._raw = RawHtml(links, source.written, self.text_html)
+        self._in_link = False
+
+    def html(self, nodes: Iterable[Node]) -> str:
+        return "".join(map(self._node_html, nodes))
+
+    def raw_html(self, markup: str) -> str:
+        if self._converted:
+            return "<br>".join(map(self.text_html, _LINE_BREAK.split(markup)))
+        return self._raw.html(markup)
+
+    def _node_html(self, node: Node) -> str:
+        match node.kind:
+            case "Text":
+                return escape(node.value, quote=False)
+            case "StandIn":
+                return self._stand_in_html(node.value)
+            case "SoftBreak":
+                return self._soft_break
+            case "HardBreak":
+                return "<br>\n"
+            case "Code":
+                return self._code_html(self._source.written(node.value))
+            case "InlineHtml" | "Html":
+                return self.raw_html(node.value)
+            case "Link":
+                return self._link_html(node)
+            case "Image":
+                return self._links.embed_html(self._target(node), self._label(node), in_link=self._is_in_link)
+            case "FootnoteReference":
+                return self.text_html(f"[^{node.value}]")
+            case "Strikethrough" if not self._source.data.startswith(b"~~", node.start):
+                return f"~{self.html(node.children)}~"
+        return element(_TAGS.get(node.kind, "span"), self.html(node.children))
+
+    def _stand_in_html(self, stand_in: StandIn) -> str:
+        written = escape(stand_in.written, quote=False)
+        match stand_in.meaning:
+            case syntax.Formula(tex, is_display):
+                return formula_html(tex, stand_in.written, is_display=is_display)
+            case syntax.WikiLink(is_embed=True) as link:
+                return self._links.embed_html(self._links.target_of(link), link.label, in_link=self._is_in_link)
+            case syntax.WikiLink() as link:
+                return self._linked(escape(link.label or link.name), self._links.target_of(link))
+            case syntax.WebAddress(url):
+                return self._linked(escape(url), Target(url=url))
+            case syntax.Tag(name) if not self._is_in_link:
+                return element("span.tag", escape(f"#{name}"), data_tag=name)
+            case syntax.Checkbox(" " | "x" | "X" as mark):
+                return opening("input", checked=None if mark == " " else "")
+            case syntax.Checkbox(mark):
+                return element("span.checkbox", escape(mark), title=f"A task marked [{mark}]")
+            case syntax.Footnote() as footnote if self._numbers_footnotes:
+                return self._reference_html(footnote)
+            case syntax.TemplateCode():
+                return element("code.unrun", written, title="Templater code, not run here")
+            case syntax.Drawing():
+                return caption("Excalidraw drawing · only its text is shown here")
+        return written
+
+    def text_html(self, text: str) -> str:
+        parts = self._source.split(text)
+        return "".join(escape(part) if isinstance(part, str) else self._stand_in_html(part) for part in parts)
+
+    def _code_html(self, code: str) -> str:
+        if not self._converted and _INLINE_QUERY.match(code):
+            return element("code.unrun", escape(code), title="Dataview query, not run here")
+        return element("code", escape(code, quote=False))
+
+    def _reference_html(self, footnote: syntax.Footnote) -> str:
+        self.footnotes[footnote.number] = footnote
+        href = fragment(id=self._links.own_id, line=footnote.defined_at or footnote.cited_at)
+        return element("sup", element("a.footnote", str(footnote.number), href=href, data_to_footnote=footnote.number))
+
+    def _link_html(self, link: Node) -> str:
+        was_in_link, self._in_link = self._in_link, True
+        label = self.html(link.children)
+        self._in_link = was_in_link
+        target = self._target(link)
+        title = self._source.written(link.value["title"])
+        return self._linked(label or escape(target.url or target.name or target.section), target, title)
+
+    def _linked(self, html: str, target: Target, title: str = "") -> str:
+        if self._is_in_link:
+            return html
+        if self._converted and target.name and not target.id:
+            target = Target(url=target.name)  # It led to somewhere on the document's own site.
+        return element("a", html, **target.attributes | ({"title": title} if title else {}))
+
+    def _target(self, node: Node) -> Target:
+        address = node.value["dest_url"]
+        match list(self._source.split(address)):
+            case [StandIn(meaning=syntax.WikiLink() as link)]:  # Logseq's `[label]([[Page]])`
+                return self._links.target_of(link)
+        scheme = "mailto:" if node.value["link_type"] == "Email" else ""
+        return self._links.target_of(scheme + self._source.written(address))
+
+    def _label(self, node: Node) -> str:
+        """Without its markup."""
+        if node.kind == "StandIn":
+            return str(node.value.written)
+        if isinstance(node.value, str):
+            return self._source.written(node.value)
+        return "".join(map(self._label, node.children)) if node.children or node.value else " "
+
+    @property
+    def _is_in_link(self) -> bool:
+        return self._in_link or self._raw.in_link

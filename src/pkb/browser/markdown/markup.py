@@ -1,0 +1,20 @@
+"""Writing elements."""
+
+from html import escape
+
+
+def opening(selector: str, **attributes: object) -> str:
+    """`opening("a.embed", data_id=id)`. Attributes that are None are left out."""
+    tag, *classes = selector.split(".")
+    attributes = {"class": " ".join(classes) or None, **attributes}
+    given = {name.replace("_", "-"): str(value) for name, value in attributes.items() if value is not None}
+    return f"<{tag}" + "".join(f' {name}="{escape(value)}"' for name, value in given.items()) + ">"
+
+
+def element(selector: str, html: str, /, **attributes: object) -> str:
+    return f"{opening(selector, **attributes)}{html}</{selector.partition('.')[0]}>"
+
+
+def caption(html: str) -> str:
+    """pkb's own words among the user's."""
+    return element("span.caption", html)

@@ -1,0 +1,85 @@
+"""The HTML that a note holds. Its tags are written anew, so that none can bring an attribute that the page acts on."""
+
+import re
+from collections.abc import Callable
+from html import unescape
+
+from pkb.browser.markdown.links import Links
+from pkb.browser.markdown.markup import opening
+from pkb.browser.markdown.sanitising import TAGS
+from pkb.formats.note.raw_html import ATTRIBUTE
+
+_TAG_OR_COMMENT = re.compile(
+    r"""<(?P<slash>/?)(?P<name>[a-zA-Z][a-zA-Z0-9]*+)(?P<attributes>[\s/](?:[^"'<>]++|"[^"<]*+"|'[^'<]*+')*+)?>"""
+    r"|<!--(?:(?!<!--|-->).)*+-->",
+    re.DOTALL,
+)
+_KEPT_ATTRIBUTES = ("title", "dir", "open", "start", "checked", "colspan", "rowspan", "align")
+_EMPTY = ("br", "col", "hr", "input", "wbr")
+_SHOWN_AS = {
+    **dict.fromkeys(("article", "aside", "footer", "header", "main", "nav", "section"), "div"),
+    **dict.fromkeys(("big", "font", "label", "picture"), "span"),
+}
+_DEEPEST = 100
+
+
+class RawHtml:
+    """Of one part. A tag may be closed in a later block than it was opened in."""
+
+    def __init__(self, links: Links, written: Callable[[str], str], text_html: Callable[[str], str]) -> None:
+        self._links = links
+        self._written = written
+        self._text_html = text_html
+        self._open: list[str] = []
+
+    @property
+    def in_link(self) -> bool:
+        return "a" in self._open
+
+    def html(self, markup: str) -> str:
+        parts, position = [], 0
+        for found in _TAG_OR_COMMENT.finditer(markup):
+            parts.append(self._text_html(unescape(markup[position : found.start()])))
+            if found["name"]:
+                # An unknown tag is shown, because `List<String>` is more likely than a forgotten element.
+                tag = self._tag(found)
+                parts.append(self._text_html(found[0]) if tag is None else tag)
+            position = found.end()
+        return "".join(parts) + self._text_html(unescape(markup[position:]))
+
+    def _tag(self, found: re.Match[str]) -> str | None:
+        name = _SHOWN_AS.get(found["name"].lower(), found["name"].lower())
+        given = self._attributes(found["attributes"] or "")
+        if name == "img" and not found["slash"]:
+            return self._picture(given)
+        if name not in TAGS or (name == "input" and given.get("type") != "checkbox"):
+            return None
+        if found["slash"]:
+            return self._closed(name)
+        if name not in _EMPTY:
+            if len(self._open) >= _DEEPEST:
+                return None
+            self._open.append(name)
+        link = self._links.target_of(given.get("href", ""), "html").attributes if name == "a" else {}
+        return opening(name, **link | {key: value for key, value in given.items() if key in _KEPT_ATTRIBUTES})
+
+    def _closed(self, name: str) -> str:
+        """It never closes an element of ours."""
+        if name not in self._open:
+            return ""
+        while self._open.pop() != name:
+            pass
+        return f"</{name}>"
+
+    def _picture(self, given: dict[str, str]) -> str:
+        size = [given.get(side, "").removesuffix("px") for side in ("width", "height")]
+        label = given.get("alt", "")
+        if size[0].isdecimal():
+            label += "|" + "x".join(filter(str.isdecimal, size))
+        return self._links.embed_html(self._links.target_of(given.get("src", ""), "html"), label, in_link=self.in_link)
+
+    def _attributes(self, markup: str) -> dict[str, str]:
+        return {
+            found["name"].lower(): unescape(self._written(found["double"] or found["single"] or found["bare"] or ""))
+            for found in ATTRIBUTE.finditer(markup)
+        }

@@ -1,0 +1,283 @@
+"""What a text holds besides CommonMark, and where. A note is read by the rules of the index, so that both agree."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pkb.formats.note.blocks import block_marks
+from pkb.formats.note.links import WIKILINK
+from pkb.formats.note.markdown import Span, Structure, within
+from pkb.formats.note.note import Note
+from pkb.formats.note.queries import query_blocks
+from pkb.formats.note.tags import TEMPLATER_CODE
+from pkb.formats.note.tasks import task_lines
+from pkb.formats.text import LINE_END, line_numbers
+
+_IN_ADDRESS = r"""(?:[^\s<>"`|()\[\]\\\u3000-\u303f\uff01-\uff20]|\\[_*~&#$=])"""
+_WEB_ADDRESS = re.compile(
+    rf"http(?<![<a-zA-Z]http)s?://(?:{_IN_ADDRESS}|\({_IN_ADDRESS}{{0,200}}+\)){{1,4000}}(?<![.,;:!?'*_~\\])(?<!==)"
+)
+_CALLOUT = re.compile(r">[ \t]*+(\[!(?P<type>[^\[\]|\r\n]++)(?:\|[^\[\]\r\n]*+)?\](?!\()(?P<fold>[+-]?))")
+_HIGHLIGHT = re.compile(r"==(?<![=\\]==)(?!=)")
+_INSIDE_BRACKETS = r"(?:[^\[\]\r\n]|\[(?:[^\[\]\r\n]|\[[^\[\]\r\n]*+\])*+\])++"
+_FOOTNOTE = re.compile(rf"\[\^(?<!\\\[\^)(?P<label>[^\[\]\r\n]++)\]|\^\[(?<![\\\[]\^\[)(?P<text>{_INSIDE_BRACKETS})\]")
+_FOOTNOTE_DEFINITION = re.compile(r"(?<![^\r\n])[ \t>]*+(\[\^([^\[\]\r\n]++)\]):")
+_LINK_DEFINITION = re.compile(r"(?<![^\r\n]) {0,3}(\[)([^\[\]^\r\n]++)\]:")
+_BRACKETED = re.compile(r"\[([^\[\]\r\n]++)\](?!:)")
+_LONG_FENCE = "~" * 20
+_QUOTE_MARGIN = re.compile(r"(?<=[\r\n])[ \t]*+>[ \t>]*+")
+
+
+@dataclass
+class Hidden:
+    pass
+
+
+@dataclass
+class Verbatim:
+    """Text that the parser would otherwise swallow."""
+
+
+@dataclass
+class Formula:
+    tex: str
+    is_display: bool
+
+
+@dataclass
+class WikiLink:
+    target: str
+    section: str
+    label: str
+    is_embed: bool
+
+    @property
+    def name(self) -> str:
+        return " > ".join(filter(None, [self.target, *self.section.split("#")]))
+
+
+@dataclass
+class WebAddress:
+    url: str
+
+
+@dataclass
+class Tag:
+    name: str
+
+
+@dataclass
+class Checkbox:
+    mark: str
+
+
+@dataclass
+class Callout:
+    type: str
+    fold: str
+    """`+` for open, `-` for folded, and empty where it cannot be folded."""
+
+
+@dataclass
+class HighlightMark:
+    can_open: bool
+    can_close: bool
+
+
+@dataclass
+class Footnote:
+    number: int
+    cited_at: int
+    """The line of its first reference."""
+    defined_at: int | None = None
+    label: str = ""
+    text: str = ""
+    """Of an inline one, which has neither label nor definition."""
+
+
+@dataclass
+class TemplateCode:
+    pass
+
+
+@dataclass
+class BaseBlock:
+    number: int
+
+
+@dataclass
+class Drawing:
+    pass
+
+
+Meaning = (
+    Hidden
+    | Verbatim
+    | Formula
+    | WikiLink
+    | WebAddress
+    | Tag
+    | Checkbox
+    | Callout
+    | HighlightMark
+    | Footnote
+    | TemplateCode
+    | BaseBlock
+    | Drawing
+    | str
+)
+"""A string is Markdown to read in its place."""
+
+
+class Piece(NamedTuple):
+    start: int
+    end: int
+    meaning: Meaning
+
+
+def note_pieces(note: Note, title: str | None) -> list[Piece]:
+    """They may overlap. With a `title`, the note's head is shown elsewhere."""
+    text, structure = note.text, note.structure
+    marked = [
+        *(Piece(*span, Hidden()) for span in note.comments),
+        *(Piece(*mark.span(), Hidden()) for mark in block_marks(text)),
+        *(Piece(*tag.whole, Tag(tag.name)) for tag in note.inline_tags),
+        *(Piece(*code.span(), TemplateCode()) for code in TEMPLATER_CODE.finditer(text)),
+        *_checkboxes(note),
+        *_wikilinks(text),
+        *_callouts(text),
+        *_highlight_marks(text),
+        *_footnotes(note),
+        *_unused_definitions(text),
+        *_web_addresses(text),
+    ]
+    in_prose = [piece for piece in marked if not within(structure.code, piece.start)]
+    in_body = [*in_prose, *_formulas(text, structure), *_base_blocks(text), *_drawing(note)]
+    return [*_head(note, title), *(piece for piece in in_body if piece.start >= note.frontmatter.body_start)]
+
+
+def converted_pieces(text: str, *, has_formulas: bool) -> list[Piece]:
+    """Of Markdown that pkb has made of a document, which has none of Obsidian's syntax."""
+    note = Note("converted.md", text)
+    pieces = [*_web_addresses(text), *_unused_definitions(text)]
+    if "[^" in text:
+        pieces += [piece for piece in _footnotes(note) if text[piece.start] == "["]
+    if has_formulas and "$" in text:
+        pieces += _formulas(text, note.structure)
+    return pieces
+
+
+def _web_addresses(text: str) -> Iterator[Piece]:
+    for found in _WEB_ADDRESS.finditer(text):
+        if not text.endswith("](", 0, found.start()):
+            yield Piece(*found.span(), WebAddress(found[0].replace("\\", "")))
+
+
+def _formulas(text: str, structure: Structure) -> Iterator[Piece]:
+    for start, end in {*structure.formulas, *(span for span in structure.code if text[span[0]] == "$")}:
+        written = text[start:end]
+        tex = written.strip("$") if not written.endswith("\\$$") else written[1:-1]
+        if _is_quoted(text, start):
+            tex = _QUOTE_MARGIN.sub("", tex)
+        yield Piece(start, end, Formula(tex, is_display=written.startswith("$$")))
+
+
+def footnote_definitions(note: Note) -> dict[str, int]:
+    """By its label, folded, where each begins."""
+    found = _FOOTNOTE_DEFINITION.finditer(note.text) if "[^" in note.text else ()
+    shown = [definition for definition in found if _is_shown(note, definition.start(1))]
+    return {definition[2].casefold(): definition.start(1) for definition in reversed(shown)}
+
+
+def _head(note: Note, title: str | None) -> Iterator[Piece]:
+    """Frontmatter that is not shown as properties is shown as code."""
+    frontmatter = note.frontmatter
+    if frontmatter.body_start and (title is None or frontmatter.problem):
+        yield Piece(0, len("---"), f"{_LONG_FENCE}frontmatter")
+        yield Piece(frontmatter.end, frontmatter.end + len("---"), _LONG_FENCE)
+    elif frontmatter.body_start:
+        yield Piece(0, frontmatter.body_start, Hidden())
+    for top in note.structure.headings[:1]:
+        if top.text == title and not note.text[frontmatter.body_start : top.start].strip():
+            yield Piece(top.start, top.end, Hidden())
+
+
+def _base_blocks(text: str) -> Iterator[Piece]:
+    """The word in each one's fence."""
+    blocks = [block for block in query_blocks(text) if block.language == "base"]
+    for number, block in enumerate(blocks, 1):
+        start = text.index("base", block.offset)
+        yield Piece(start, start + len("base"), BaseBlock(number))
+
+
+def _checkboxes(note: Note) -> Iterator[Piece]:
+    for task in task_lines(note.text, note.frontmatter.body_start, note.structure):
+        yield Piece(task.mark_offset - 1, task.mark_offset + 2, Checkbox(task.mark))
+
+
+def _wikilinks(text: str) -> Iterator[Piece]:
+    for found in WIKILINK.finditer(text):
+        # In a table, each bar is escaped.
+        target, section = ((part or "").removesuffix("\\").strip() for part in found.group("target", "fragment"))
+        label = (found["label"] or "").replace("\\|", "|").strip()
+        is_embed = text.endswith("!", 0, found.start()) and not text.endswith("\\!", 0, found.start())
+        if target or section:
+            start = found.start() - 1 if is_embed else found.start()
+            yield Piece(start, found.end(), WikiLink(target, section, label, is_embed))
+
+
+def _callouts(text: str) -> Iterator[Piece]:
+    for found in _CALLOUT.finditer(text):
+        yield Piece(*found.span(1), Callout(found["type"].strip(), found["fold"]))
+
+
+def _highlight_marks(text: str) -> Iterator[Piece]:
+    for found in _HIGHLIGHT.finditer(text):
+        start, end = found.span()
+        before, after = text[start - 1 : start].strip(), text[end : end + 1].strip()
+        if before or after:
+            yield Piece(start, end, HighlightMark(can_open=bool(after), can_close=bool(before)))
+
+
+def _footnotes(note: Note) -> Iterator[Piece]:
+    """They are numbered in the order of their first references."""
+    definitions = footnote_definitions(note)
+    defining = set(definitions.values())
+    references = [
+        found
+        for found in _FOOTNOTE.finditer(note.text)
+        if _is_shown(note, found.start())
+        and (found["text"] or (found["label"].casefold() in definitions and found.start() not in defining))
+    ]
+    lines = line_numbers(note.text, [*defining, *(found.start() for found in references)])
+    footnotes: dict[str | int, Footnote] = {}
+    for found in references:
+        label = (found["label"] or "").casefold()
+        defined_at = lines[definitions[label]] if label else None
+        new = Footnote(len(footnotes) + 1, lines[found.start()], defined_at, label, found["text"] or "")
+        yield Piece(*found.span(), footnotes.setdefault(label or found.start(), new))
+
+
+def _unused_definitions(text: str) -> Iterator[Piece]:
+    """A line such as `[Monday]: dentist` would vanish as the definition of a link that nothing uses."""
+    if "]:" in text:
+        used = {label.casefold() for label in _BRACKETED.findall(text)}
+        for found in _LINK_DEFINITION.finditer(text):
+            if found[2].casefold() not in used:
+                yield Piece(*found.span(1), Verbatim())
+
+
+def _drawing(note: Note) -> Iterator[Piece]:
+    for start, end in note.machine_data:
+        yield Piece(start, end, Drawing() if note.text[start] == "`" else Hidden())
+
+
+def _is_shown(note: Note, offset: int) -> bool:
+    hiding: list[list[Span]] = [note.structure.code, note.structure.comments]
+    return offset >= note.frontmatter.body_start and not any(within(spans, offset) for spans in hiding)
+
+
+def _is_quoted(text: str, offset: int) -> bool:
+    line_start = LINE_END.split(text[max(0, offset - 1000) : offset])[-1]
+    return line_start.lstrip().startswith(">")

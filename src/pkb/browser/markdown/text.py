@@ -1,0 +1,111 @@
+"""Markdown in parts: find its syntax, set stand-ins for that, cut it, and then parse and write the part asked for."""
+
+from functools import cached_property, lru_cache
+
+from pkb.browser.markdown.blocks import Blocks
+from pkb.browser.markdown.cutting import part_end, part_starts
+from pkb.browser.markdown.inlines import Inlines
+from pkb.browser.markdown.links import Links, Origin
+from pkb.browser.markdown.sanitising import sanitised
+from pkb.browser.markdown.source import Source
+from pkb.browser.markdown.syntax import converted_pieces, note_pieces
+from pkb.browser.markdown.tree import parse
+from pkb.formats.note.note import Note, is_markdown
+
+_MOST_BYTES = 350_000
+_CACHED_FROM_CHARS = 200_000
+# Both are far within Python's limit on recursion, even where embeds are inside embeds.
+_DEEPEST = 110
+_DEEPEST_EMBEDDED = 16
+_EMBEDDED_SHARE = 0.3
+
+
+class MarkdownText:
+    """A note, or with `converted` what pkb has made of a document.
+
+    That has none of Obsidian's syntax, no HTML but `<br>`, and `formulas` only if asked. A note with a `title` has its
+    head shown elsewhere: its properties, and a first heading that says the same. With no `first_line`, no block has a
+    `data-line`.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        origin: Origin | None = None,
+        *,
+        converted: bool = False,
+        formulas: bool = False,
+        keeps_breaks: bool = True,
+        first_line: int | None = 1,
+        title: str | None = None,
+    ) -> None:
+        self._origin = origin or Origin()
+        self._converted = converted
+        self._keeps_breaks = keeps_breaks
+        self._first_line = first_line
+        path = self._origin.id if is_markdown(self._origin.id) else "any.md"
+        prepare = _prepared if len(text) < _CACHED_FROM_CHARS else _prepared_once
+        self._source, self._starts = prepare(path, text, converted, formulas, first_line or 1, title)
+
+    @cached_property
+    def first_lines(self) -> list[int]:
+        """A line that is longer than a part begins several."""
+        return [self._first_line or 1, *map(self._source.line_at, self._starts[1:])]
+
+    def html(self, part: int) -> str:
+        start, end = [*self._starts, len(self._source.data)][part : part + 2]
+        return self._html(start, end, is_embedded=False)
+
+    def whole_html(self) -> str:
+        """For a text that is known to be short."""
+        return "".join(map(self.html, range(len(self._starts))))
+
+    def line_html(self) -> str:
+        """For a text that is part of a line: with no paragraph around it."""
+        return sanitised(self._line_html(Links(self._origin, is_embedded=False)))
+
+    def excerpt(self, first: int, last: int) -> tuple[str, int | None]:
+        """Those lines, to be shown inside another item; and the line where they are cut off, if they are many."""
+        start, limit = self._source.start_of(first), self._source.start_of(last + 1)
+        end = part_end(self._source, start, limit, _EMBEDDED_SHARE)
+        return self._html(start, end, is_embedded=True), self._source.line_at(end) if end < limit else None
+
+    def _html(self, start: int, end: int, *, is_embedded: bool) -> str:
+        links = Links(self._origin, is_embedded=is_embedded)
+        blocks = Blocks(
+            self._source,
+            start,
+            end,
+            links,
+            self._inlines(links),
+            lambda text: MarkdownText(text, converted=self._converted)._line_html(links),
+            converted=self._converted,
+            has_lines=bool(self._first_line) and not is_embedded,
+        )
+        html = blocks.document_html(parse(self._source, start, end, _DEEPEST_EMBEDDED if is_embedded else _DEEPEST))
+        if len(html.encode()) > _MOST_BYTES:
+            html = blocks.as_written()
+        return sanitised(html)
+
+    def _line_html(self, links: Links) -> str:
+        """What is more than a paragraph, such as `- 5`, stays as it is written."""
+        inlines = self._inlines(links, numbers_footnotes=False)
+        match parse(self._source, 0, len(self._source.data), _DEEPEST_EMBEDDED).children:
+            case [paragraph] if paragraph.kind == "Paragraph":
+                return inlines.html(paragraph.children)
+        return inlines.text_html(self._source.data.decode())
+
+    def _inlines(self, links: Links, *, numbers_footnotes: bool = True) -> Inlines:
+        return Inlines(self._source, links, self._converted, self._keeps_breaks, numbers_footnotes)
+
+
+def _prepared(
+    path: str, text: str, converted: bool, formulas: bool, first_line: int, title: str | None
+) -> tuple[Source, list[int]]:
+    """With the starts of its parts."""
+    pieces = converted_pieces(text, has_formulas=formulas) if converted else note_pieces(Note(path, text), title)
+    source = Source(text, pieces, first_line)
+    return source, part_starts(source)
+
+
+_prepared_once = lru_cache(maxsize=2)(_prepared)
