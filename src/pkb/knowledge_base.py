@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pkb.index.index import Index
     from pkb.index.snapshot import Snapshot
     from pkb.reading.archive import OnFolder
+    from pkb.reading.downloads import Located
     from pkb.summaries.subject import Subject
 
 P = ParamSpec("P")
@@ -369,6 +370,10 @@ class KnowledgeBase:
     def file_bytes(self, id: str, most: int) -> bytes:
         """A file as it is, such as a picture. One of more than `most` bytes is refused."""
         return self._read(pkb.reading.downloads.file_bytes, id, most)
+
+    def locate_original(self, id: str) -> "Located":
+        """For the browser's page. Nothing is read until its bytes are taken."""
+        return self._read(pkb.reading.downloads.locate_copies, id)
 
     def matches(self, query: str) -> list[model.Match]:
         """Every item that `search` would find on any page, and the files that Obsidian excludes, without snippets."""

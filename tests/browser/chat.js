@@ -2,13 +2,14 @@
 
 import { AppBridge, PostMessageTransport } from "@modelcontextprotocol/ext-apps/app-bridge";
 
-window.heard = { messages: [], links: [], contexts: [], sizes: [] };
+window.heard = { messages: [], links: [], contexts: [], sizes: [], downloads: [] };
 
 window.showApp = async ({ html, input, theme }) => {
   const frame = document.body.appendChild(document.createElement("iframe"));
   frame.sandbox = "allow-scripts";
   frame.style = "border: 0; position: fixed; inset: 0; width: 100%; height: 100%";
   const capabilities = { serverTools: {}, openLinks: {}, message: { text: {} }, updateModelContext: { text: {} } };
+  if (!window.lacksDownloads) capabilities.downloadFile = {};
   const hostContext = { theme, displayMode: "inline", availableDisplayModes: ["inline", "fullscreen"] };
   const bridge = (window.bridge = new AppBridge(null, { name: "chat", version: "1" }, capabilities, { hostContext }));
   const recorder = (list) => async (params) => list.push(params) && {};
@@ -16,6 +17,7 @@ window.showApp = async ({ html, input, theme }) => {
   bridge.onmessage = recorder(heard.messages);
   bridge.onopenlink = recorder(heard.links);
   bridge.onupdatemodelcontext = recorder(heard.contexts);
+  bridge.ondownloadfile = recorder(heard.downloads);
   bridge.onsizechange = recorder(heard.sizes);
   bridge.onrequestdisplaymode = async ({ mode }) => ({ mode: (heard.mode = mode) });
   bridge.oninitialized = async () => {

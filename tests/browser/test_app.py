@@ -76,11 +76,11 @@ async def test_what_is_not_markdown_stays_visible(vault, name, text, kept):
 
 
 async def test_an_excluded_or_huge_picture_is_not_served(vault, home):
-    fill(vault, {"Private/scan.png": b"x", "huge.png": bytes(5_000_001), "a.md": "![[scan.png]]"})
+    fill(vault, {"Private/scan.png": b"x", "huge.svg": bytes(5_000_001), "a.md": "![[scan.png]]"})
     (home / "config.toml").write_text(f"[sources.notes]\nurl = '{vault}'\nexclude = ['Private/']")
     async with connect(vault, extensions=[SHOWS_APPS]) as client:
         await found(client, "")
         assert "#missing=scan.png" in (await call(client, "browser_item", id="a.md"))["html"]
         assert "exclude" in await refusal(client, "browser_picture", id="Private/scan.png")
-        assert "over 5 MB" in await refusal(client, "browser_picture", id="huge.png")
+        assert "over 5 MB" in await refusal(client, "browser_picture", id="huge.svg")
         assert "not a picture" in await refusal(client, "browser_picture", id="a.md")

@@ -87,7 +87,7 @@ def test_one_searches_reads_follows_a_link_and_goes_back(host, page):
 def test_mail_is_read_as_a_thread_with_its_attachment(host, page):
     app = host.show(page, view="messages", query="guarantee")
     expect(app.locator(".mail > header b")).to_have_text(["Iris Heron", "Maya Okafor", "Iris Heron"])
-    app.locator(".mail").get_by_role("button", name="Quote Q-1182.csv").click()
+    app.locator(".mail").get_by_role("link", name="Quote Q-1182.csv").click()
     expect(app.locator("article")).to_contain_text("Repointing the stack")
 
 

@@ -1,29 +1,79 @@
-"""A document's facts and text."""
+"""A document's facts and text, and what is known of a file that has no text."""
 
-import html
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
 
-from pkb.browser.parts import OnePart, Text
-from pkb.browser.rendering import render_markdown
+from pkb.browser.embeds import origin_of
+from pkb.browser.markdown.text import MarkdownText
+from pkb.browser.mixed import MixedText
+from pkb.browser.parts import Text
+from pkb.browser.plain import Style
 from pkb.browser.results import ShownItem
-from pkb.errors import InvalidInput
+from pkb.errors import InvalidInput, PkbError
+from pkb.formats.literals import Piece
 from pkb.formats.note.note import is_markdown
+from pkb.formats.unread import suffix_of
+from pkb.index.catalog import Content
+from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
+from pkb.reading.metadata import metadata_of
+
+_PROSE_SUFFIXES = (".txt", ".text", ".eml", ".doc", ".rtf", "")
+_ADVICE_FOR_A_MODEL = re.compile(r" ?`(?:view_image|download_document)` [^.`]*\.")
+"""The page has buttons for these."""
 
 
-def add_head(shown: ShownItem, item: Fetched, page: int | None) -> None:
-    about = item.metadata
-    shown.size_bytes, shown.pages, shown.message = about["size_bytes"], about.get("pages"), about.get("message")
-    shown.page = (page or 1) if shown.pages else None
+def add_head(shown: ShownItem, about: Mapping[str, Any], page: int | None) -> None:
+    """`about` is its metadata."""
+    shown.size_bytes, shown.pages, shown.message = about.get("size_bytes"), about.get("pages"), about.get("message")
+    shown.page = _nearest_page(page, shown.pages) if shown.pages else None
+    shown.notice = _ADVICE_FOR_A_MODEL.sub("", shown.notice or "").strip() or None
 
 
 def text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> Text:
-    text = kb.fetch(item.id, page=page).text if page else item.text
-    if item.metadata["format"] == "text" and not is_markdown(item.title):
-        return OnePart(f"<pre><code>{html.escape(text)}</code></pre>")
-    return OnePart(render_markdown(text, kb.link_resolver(item.id)))
+    format = item.metadata["format"]
+    if format == "canvas" or (format == "text" and is_markdown(item.title)):
+        return MarkdownText(item.text, origin_of(kb, item.id))
+    content = kb.with_snapshot(lambda snapshot: _content(snapshot, item.id))
+    if content.pages:
+        pages = content.text.split("\f")
+        return MixedText(Piece(pages[_nearest_page(page, len(pages)) - 1]), "prose")
+    return MixedText(Piece(content.text, content.markup), _style_of(item), formulas=format in ("office", "chat"))
 
 
-def unread(kb: KnowledgeBase, id: str, reason: InvalidInput) -> ShownItem:
-    """A file that has no text."""
-    return ShownItem(id=id, title=id.rpartition("/")[2], kind="document", date="", url="", notice=str(reason))
+def unread(kb: KnowledgeBase, id: str, reason: InvalidInput, page: int | None) -> ShownItem:
+    """It still has its original, and a scan has its pages."""
+    shown = ShownItem(id=id, title=id.rpartition("/")[2], kind="document", date="", url="", notice=str(reason))
+    about = kb.with_snapshot(lambda snapshot: _metadata(snapshot, id))
+    with suppress(PkbError):
+        original = kb.locate_original(id)
+        shown.date, shown.url = original.document.date, original.url
+        about["size_bytes"] = original.document.size_bytes
+    shown.format, shown.undated = about.get("format"), about.get("undated")
+    add_head(shown, about, page)
+    return shown
+
+
+def _content(snapshot: Snapshot, id: str) -> Content:
+    item = snapshot.items.get(id)
+    return snapshot.items.content(item.digest) if item else Content()
+
+
+def _metadata(snapshot: Snapshot, id: str) -> dict[str, Any]:
+    item = snapshot.items.get(id)
+    return metadata_of(snapshot, item, snapshot.items.content(item.digest)) if item else {}
+
+
+def _nearest_page(page: int | None, pages: int) -> int:
+    """The file may have become shorter since the page was opened."""
+    return min(max(page or 1, 1), pages)
+
+
+def _style_of(item: Fetched) -> Style:
+    suffix = suffix_of(item.title)
+    if suffix == ".eml":
+        return "mail"
+    return "code" if item.metadata["format"] == "text" and suffix not in _PROSE_SUFFIXES else "prose"

@@ -1,25 +1,126 @@
-"""A thread of mail."""
+"""A thread of mail, in pages of a few messages. Quotes that only repeat the messages before are folded."""
 
-from pkb.browser.marking import Marker, marked_html
-from pkb.browser.parts import OnePart, Text
-from pkb.browser.rendering import render_markdown
-from pkb.browser.results import ShownItem, ShownMessage
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from pkb.browser.marking import Marker, marked_html, marker
+from pkb.browser.mixed import MixedText
+from pkb.browser.parts import Text, part_with
+from pkb.browser.results import Messages, ShownItem, ShownMessage
+from pkb.cursors import cursor_at, position_of
+from pkb.errors import NotFound
+from pkb.formats.literals import Piece
+from pkb.formats.mail.quotes import repeated_lines
+from pkb.formats.note.markdown import Span, within
+from pkb.index.catalog import Content, StoredItem
+from pkb.index.completeness import Completeness
+from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
-from pkb.model import Fetched
+from pkb.model import Attachment, Fetched
+
+_PAGE_MESSAGES = 10
+_PAGE_BYTES = 150_000
+"""For the texts. Those that do not fit are asked for one by one."""
+_MOST_RECIPIENTS = 50
+_COMPARED_CHARS = 200_000
+_FENCE = re.compile(r"^[> ]*```", re.MULTILINE)
+
+
+class _Page:
+    """Of the thread of the message `id`: the one with that `number`, from 0, or else the one that holds it."""
+
+    def __init__(self, snapshot: Snapshot, id: str, number: int | None = None) -> None:
+        message = snapshot.items.get(id)
+        if not message or message.kind != "message" or message.thread is None:
+            raise NotFound(f"There is no message {id!r}. It may just have been deleted.")
+        self.thread = snapshot.items.thread(message.thread)
+        self.caveat = _caveat(snapshot.completeness)
+        self.pages = -(-len(self.thread) // _PAGE_MESSAGES)
+        own = [item.id for item in self.thread].index(id) // _PAGE_MESSAGES
+        self.number = own if number is None else min(max(number, 0), self.pages - 1)
+        start = self.number * _PAGE_MESSAGES
+        self.items = self.thread[start : start + _PAGE_MESSAGES]
+        compared = [*self.thread[max(start - _PAGE_MESSAGES, 0) : start], *self.items]
+        self.contents = {item.id: snapshot.items.content(item.digest) for item in compared}
+        repeated = repeated_lines([_compared_start(content.text) for content in self.contents.values()])
+        self._repeated = dict(zip(self.contents, repeated, strict=True))
+
+    def text(self, id: str) -> Text:
+        content = self.contents[id]
+        folds = list(_folds(content, self._repeated[id]))
+        return MixedText(Piece(content.text, content.markup), "mail", folds=folds, key=id)
 
 
 def text_of(kb: KnowledgeBase, item: Fetched) -> Text:
-    return OnePart(render_markdown(item.text, lambda *link: None))
+    return kb.with_snapshot(lambda snapshot: _Page(snapshot, item.id)).text(item.id)
 
 
 def with_thread(kb: KnowledgeBase, shown: ShownItem, cursor: str | None, matches: Marker) -> ShownItem:
-    thread = kb.get_message(shown.id, cursor)
-    shown.title, shown.next_cursor = thread.subject, thread.next_cursor
-    shown.messages = [
-        ShownMessage(
-            **message.model_dump(exclude={"text"}),
-            html=marked_html(render_markdown(message.text, lambda *link: None), matches),
-        )
-        for message in thread.messages
-    ]
+    """The `parts` of a message are the pages of its thread."""
+    number = position_of(cursor, shown.id) if cursor else None
+    page = kb.with_snapshot(lambda snapshot: _Page(snapshot, shown.id, number))
+    shown.title, shown.count = page.thread[0].title, len(page.thread)
+    shown.part, shown.parts = page.number, page.pages
+    shown.messages = _messages(page, shown.id, shown.line, matches)
+    shown.notice = page.caveat  # What is wrong with one message is said there.
+    if page.number + 1 < page.pages:
+        shown.next_cursor = cursor_at(page.number + 1, shown.id)
     return shown
+
+
+def thread_page(kb: KnowledgeBase, id: str, number: int, query: str) -> Messages:
+    page = kb.with_snapshot(lambda snapshot: _Page(snapshot, id, number))
+    return Messages(messages=_messages(page, id, None, marker(kb, query)))
+
+
+def _messages(page: _Page, opened: str, line: int | None, matches: Marker) -> list[ShownMessage]:
+    messages = [_head(item, page.contents[item.id], page.thread[0].title) for item in page.items]
+    room = _PAGE_BYTES
+    for message in sorted(messages, key=lambda message: message.id != opened):
+        text = page.text(message.id)
+        message.parts = len(text.first_lines)
+        message.part = part_with(text, line) if line and message.id == opened else 0
+        html = marked_html(text.html(message.part), matches) if room > 0 else ""
+        room -= len(html.encode())
+        message.lacks_html = room <= 0
+        message.html = "" if message.lacks_html else html
+    return messages
+
+
+def _head(item: StoredItem, content: Content, first_subject: str) -> ShownMessage:
+    details = item.details
+    to, cc = details.to[:_MOST_RECIPIENTS], details.cc[:_MOST_RECIPIENTS]
+    return ShownMessage(
+        id=item.id,
+        subject=None if item.title.endswith(first_subject) else item.title,
+        sender=details.sender,
+        to=list(to),
+        cc=list(cc),
+        more_recipients=len(details.to) + len(details.cc) - len(to) - len(cc),
+        date=item.date,
+        undated=details.is_undated,
+        attachments=[Attachment(id=f"{item.id}/{name}", name=name) for name in details.attachments],
+        notice=content.failure.reason if content.failure else None,
+    )
+
+
+def _caveat(completeness: Completeness) -> str | None:
+    waiting = "The index is not complete yet, so messages may be missing." if completeness.indexing else None
+    return completeness.caveats(waiting)["notice"]
+
+
+def _compared_start(text: str) -> str:
+    return text if len(text) <= _COMPARED_CHARS else text[:_COMPARED_CHARS].rpartition("\n")[0]
+
+
+def _folds(content: Content, repeated: Sequence[range]) -> Iterator[Span]:
+    """None begins or ends inside a block of code, whose halves would no longer be one."""
+    text, converted = _compared_start(content.text), list(content.markup.converted)
+    starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
+    fences = [fence.start() for fence in _FENCE.finditer(text) if within(converted, fence.start())]
+    for lines in repeated:
+        span = starts[lines.start], starts[lines.stop] - 1
+        if not any(bisect_left(fences, border) % 2 for border in span):
+            yield span

@@ -3,9 +3,9 @@
 from pkb.browser.embeds import keeps_breaks, origin_of
 from pkb.browser.markdown.places import find_place
 from pkb.browser.markdown.text import MarkdownText
-from pkb.browser.parts import OnePart, Text
+from pkb.browser.parts import Text
+from pkb.browser.plain import PlainText
 from pkb.browser.properties import shown_properties
-from pkb.browser.rendering import render_plain
 from pkb.browser.results import ShownItem
 from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.text import line_number
@@ -21,7 +21,7 @@ def add_head(kb: KnowledgeBase, shown: ShownItem, item: Fetched) -> None:
 
 def text_of(kb: KnowledgeBase, item: Fetched) -> Text:
     if not is_markdown(item.id):
-        return OnePart(render_plain(item.text))
+        return PlainText(item.text)
     return MarkdownText(item.text, origin_of(kb, item.id), keeps_breaks=keeps_breaks(item), title=item.title)
 
 

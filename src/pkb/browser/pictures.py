@@ -1,29 +1,49 @@
-"""Pictures, as data that the page can show."""
+"""Pictures and the pages of PDFs, as data that the page can show."""
 
-from base64 import b64encode
-from pathlib import PurePosixPath
-
+from pkb.browser.data_urls import data_url, part_of
+from pkb.browser.originals import locate
 from pkb.browser.results import Picture
-from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput
+from pkb.formats.pictures.signatures import codec_of
+from pkb.formats.table import is_picture
+from pkb.formats.unread import suffix_of
 from pkb.knowledge_base import KnowledgeBase
+from pkb.reading.downloads import Located, read_first
 from pkb.sources.versions import content_version
 
-_MOST_PICTURE_BYTES = 5_000_000
-_PICTURE_PART_CHARS = 400_000
-"""A result holds it twice, and some clients refuse one of over 1 MB."""
-# An SVG that is shown as an image runs no script and loads nothing.
-_PICTURE_TYPES = {kind: kind for kind in ("avif", "bmp", "gif", "jpeg", "png", "webp")} | {
-    "jpg": "jpeg",
-    "svg": "svg+xml",
-}
+_MOST_BYTES_AS_IT_IS = 5_000_000
+_SHOWN_BY_BROWSERS = ("avif", "bmp", "gif", "jpeg", "png", "webp")
 
 
-def picture(kb: KnowledgeBase, id: str, cursor: str | None) -> Picture:
-    if not (kind := _PICTURE_TYPES.get(PurePosixPath(id).suffix[1:].lower())):
+def picture(kb: KnowledgeBase, id: str, page: int | None, cursor: str | None, if_not_version: str | None) -> Picture:
+    original = locate(kb, id)
+    if not _can_be_seen(kb, original):
         raise InvalidInput(f"{id!r} is not a picture. Read it with `fetch`.")
-    data = kb.file_bytes(id, _MOST_PICTURE_BYTES)
-    address, version = f"data:image/{kind};base64,{b64encode(data).decode()}", content_version(data)
-    start = position_of(cursor, version)
-    end = start + _PICTURE_PART_CHARS
-    return Picture(data_url=address[start:end], next_cursor=cursor_at(end, version) if end < len(address) else None)
+    version = content_version(ascii((original.url, original.version)).encode())
+    if version == if_not_version:
+        return Picture(data_url="", version=version)
+    part = part_of(lambda: _address(kb, original, page), cursor, "picture", id, page, version)
+    return Picture(**dict(part), version=version)
+
+
+def _can_be_seen(kb: KnowledgeBase, original: Located) -> bool:
+    id, name = original.document.id, original.document.name
+    item = kb.with_snapshot(lambda snapshot: snapshot.items.get(id))
+    return is_picture(name) or suffix_of(name) in (".svg", ".pdf") or bool(item and item.format in ("image", "pdf"))
+
+
+def _address(kb: KnowledgeBase, original: Located, page: int | None) -> str:
+    """A file that a browser can show keeps its sharpness, transparency and motion. The others are drawn."""
+    document = original.document
+    is_small = document.size_bytes <= _MOST_BYTES_AS_IT_IS
+    if suffix_of(document.name) == ".svg":
+        if not is_small:
+            raise InvalidInput(f"{document.id!r} is over {_MOST_BYTES_AS_IT_IS / 1e6:g} MB. Save it to see it.")
+        # One that is shown as an image runs no script and loads nothing.
+        return data_url("image/svg+xml", read_first(original.copies, b"".join))
+    if is_small and page is None:
+        data = read_first(original.copies, b"".join)
+        if (codec := codec_of(data)) and codec.name in _SHOWN_BY_BROWSERS:
+            return data_url(f"image/{codec.name}", data)
+    drawn = kb.view_image(document.id, page)
+    return data_url(drawn.media_type, drawn.data)

@@ -20,12 +20,26 @@ class Property(Result):
 
 
 class ShownMessage(Result):
+    """`html` is that `part` of its text, unless it `lacks_html` for want of room. `subject` is a changed one."""
+
     id: str
+    subject: str | None = None
     sender: str
     to: list[str]
+    cc: list[str]
+    more_recipients: int
     date: str
-    html: str
+    undated: bool
+    html: str = ""
+    lacks_html: bool = False
+    part: int = 0
+    parts: int = 1
     attachments: list[Attachment]
+    notice: str | None = None
+
+
+class Messages(Result):
+    messages: list[ShownMessage]
 
 
 class ShownItem(Item):
@@ -45,6 +59,7 @@ class ShownItem(Item):
     tags: Sequence[str] = ()
     properties: Sequence[Property] = ()
     messages: list[ShownMessage] | None = None
+    count: int | None = None
     page: int | None = None
     pages: int | None = None
     size_bytes: int | None = None
@@ -61,8 +76,18 @@ class Revision(Result):
     revision: str
 
 
-class Picture(Result):
-    """A large one comes in parts, which give its address when they are joined."""
+class DataUrl(Result):
+    """A long one comes in parts, which give the address when they are joined."""
 
     data_url: str
     next_cursor: str | None = None
+
+
+class Picture(DataUrl):
+    """It has no data if the caller has that `version`."""
+
+    version: str
+
+
+class OriginalPart(DataUrl):
+    name: str

@@ -35,7 +35,7 @@ def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem:
     try:
         item = kb.whole(present)
     except InvalidInput as error:
-        return documents.unread(kb, present, error)
+        return documents.unread(kb, present, error, wanted.page)
     return _shown(kb, item, wanted)
 
 
@@ -64,6 +64,7 @@ def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:
         kind=about["kind"],
         format=about["format"],
         date=about["date"],
+        undated=about.get("undated"),
         url=item.url,
         line=wanted.line,
         notice=item.notice,
@@ -73,7 +74,7 @@ def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:
     if shown.kind == "note":
         notes.add_head(kb, shown, item)
     else:
-        documents.add_head(shown, item, wanted.page)
+        documents.add_head(shown, about, wanted.page)
     if wanted.section and not wanted.line:
         _find_section(shown, item, wanted.section)
     _add_part(shown, _text_of(kb, item, shown.page), item.version, wanted)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pkb.changes.attaching import Original
 from pkb.changes.draft import Draft
@@ -20,7 +20,7 @@ from pkb.index.index import Index
 from pkb.macos import cause_of
 from pkb.model import Document, Downloaded
 from pkb.principal import current_principal
-from pkb.reading.naming import resolve
+from pkb.reading.naming import resolve, url_of
 from pkb.sources.base import Skipped
 from pkb.sources.durable import rename_without_replacing
 
@@ -30,15 +30,23 @@ OnBytes = Callable[[int], None]
 _LONGEST_STEM_BYTES = 200
 
 
+class Located(NamedTuple):
+    document: Document
+    copies: list[Iterator[bytes]]
+    """Mail can lie in several places, not all of which need be within reach. The nearest come first."""
+    version: str
+    url: str
+
+
 def describe_document(index: Index, name: str) -> Document:
     """As the file is now, without reading it."""
     _check_owner()
-    return locate_copies(index, name)[0]
+    return locate_copies(index, name).document
 
 
 def download_document(index: Index, name: str, save_as: str | None, on_bytes: OnBytes | None) -> Downloaded:
     _check_owner()
-    document, copies = locate_copies(index, name)
+    document, copies, *_ = locate_copies(index, name)
     folder = Path(index.config.download_dir).expanduser().absolute()
     file_name = safe_name((save_as or "").strip() or document.name)
     return read_first(copies, lambda chunks: _download(_counted(chunks, on_bytes), folder, file_name))
@@ -69,7 +77,7 @@ def original(index: Index, name: str, draft: Draft | None = None) -> Original:
         raise InvalidInput(f"{target.id!r} is a note. Link to it, or copy its text with `fetch` and `write`.")
     if draft and draft.store is target.source and target.path in draft:
         return Original(target.id, safe_name(target.path.rpartition("/")[2]), draft.read(target.path) or b"")
-    document, copies = locate_copies(index, target.id)
+    document, copies, *_ = locate_copies(index, target.id)
     most_mb = index.config.limits.document_mb
     too_large = InvalidInput(f"{target.id!r} is over {most_mb:g} MB. Link to its `url`, or raise limits.document_mb.")
     if document.size_bytes > most_mb * 2**20:
@@ -92,8 +100,7 @@ def _check_owner() -> None:
         raise Forbidden("A download is saved on the server's disk, which is for its owner. Read it with `fetch`.")
 
 
-def locate_copies(index: Index, name: str) -> tuple[Document, list[Iterator[bytes]]]:
-    """Mail can lie in several places, not all of which need be within reach. The nearest come first."""
+def locate_copies(index: Index, name: str) -> Located:
     with index.snapshot() as snapshot:
         target = resolve(snapshot, None, name)
         if target.is_contained:
@@ -102,14 +109,14 @@ def locate_copies(index: Index, name: str) -> tuple[Document, list[Iterator[byte
             file_name = _file_name(item)
             copies.sort(key=lambda copy: snapshot.sources[copy.source].remote)
             document = Document(id=item.id, name=file_name, size_bytes=item.size, date=item.date)
-            return document, list(map(snapshot.original, copies))
+            return Located(document, list(map(snapshot.original, copies)), item.digest, url_of(target.source, item))
     for file in target.source.listing(target.path):
         if isinstance(file, Skipped):
             raise Unavailable(f"{target.id!r} cannot be downloaded. {file.reason}")
         if file.path == target.path:
             file_name = file.path.rpartition("/")[2]
             document = Document(id=target.id, name=file_name, size_bytes=file.size, date=dated(file.modified).date)
-            return document, [target.source.chunks(target.path)]
+            return Located(document, [target.source.chunks(file.path)], file.version, target.source.url(file.path))
     raise NotFound(f"{target.id!r} is no longer there. It may have been moved or deleted.")
 
 

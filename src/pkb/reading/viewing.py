@@ -8,7 +8,7 @@ from pkb.reading.downloads import locate_copies, read_first
 
 
 def view_image(index: Index, name: str, page: int | None) -> Image:
-    document, copies = locate_copies(index, name)
+    document, copies, *_ = locate_copies(index, name)
     most_mb = index.config.limits.document_mb
     if document.size_bytes > most_mb * 2**20:
         raise InvalidInput(f"{document.id!r} is larger than {most_mb:g} MB. Raise `limits.document_mb` to see it.")

@@ -9,7 +9,7 @@ from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import Context
 
 from pkb.browser.assembly import page_html
-from pkb.browser.results import Overview, Part, Picture, Revision, ShownItem
+from pkb.browser.results import Messages, OriginalPart, Overview, Part, Picture, Revision, ShownItem
 from pkb.browser.views.results import Obstacles, OpenTasks, Problems, ShownBase, ShownHistory, When
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Item
@@ -90,11 +90,33 @@ class BrowserTools:
         return await self._ask(revision)
 
     @operation("Show a picture", meta=_PAGE_ONLY)
-    async def browser_picture(self, id: str, cursor: str | None = None, *, ctx: Context[Any, Any]) -> Picture:
-        """A picture that a note embeds, for the page."""
+    async def browser_picture(
+        self,
+        id: str,
+        cursor: str | None = None,
+        page: int | None = None,
+        if_not_version: str | None = None,
+        *,
+        ctx: Context[Any, Any],
+    ) -> Picture:
+        """A picture, or one page of a PDF as a picture, for the page."""
         from pkb.browser.pictures import picture
 
-        return await self._ask(picture, id, cursor)
+        return await self._ask(picture, id, page, cursor, if_not_version)
+
+    @operation("Show a part of a thread", meta=_PAGE_ONLY)
+    async def browser_messages(self, id: str, part: int, query: str = "", *, ctx: Context[Any, Any]) -> Messages:
+        """One of the `parts` of a message's thread, for the page."""
+        from pkb.browser.mail import thread_page
+
+        return await self._ask(thread_page, id, part, query)
+
+    @operation("Give an original", meta=_PAGE_ONLY)
+    async def browser_original(self, id: str, cursor: str | None = None, *, ctx: Context[Any, Any]) -> OriginalPart:
+        """The file that an item came in, for the page to save through the chat."""
+        from pkb.browser.originals import original_part
+
+        return await self._ask(original_part, id, cursor)
 
     @operation("Show the history", meta=_PAGE_ONLY)
     async def browser_history(

@@ -1,20 +1,42 @@
-// A document: its text, by page where it has pages.
+// A document: its text, by page where it has pages, and what it looks like.
 
-import { empty, h, tool } from "./dom.js";
+import { byId, empty, h, section, tool } from "./dom.js";
+import { saveButton } from "./originals.js";
 import { textInParts } from "./parts.js";
 import { isPicture, picture } from "./pictures.js";
 import { prose } from "./prose.js";
-import { openItem } from "./router.js";
+import { amend, refresh } from "./router.js";
 
 export async function documentBody(item, route, memory) {
-  if (isPicture(item.id)) return h("div.prose", {}, await picture(item.id));
-  const blank = empty("document", item.page ? "This page has no text" : "There is no text here");
-  return [pager(item), item.html.trim() ? await textInParts(item, route, memory, prose) : blank];
+  const hasText = item.parts > 1 || item.html.trim() !== "";
+  const text = () => textInParts(item, route, (memory.text ??= {}), prose);
+  if (item.format === "pdf" && item.pages) {
+    const shape = memory.shape ?? (hasText ? "Text" : "Picture");
+    const bar = h("div.page-bar", {}, pager(item, memory), shapeSwitch(shape, memory));
+    if (shape === "Picture") return [bar, sheet(item)];
+    return [bar, hasText ? await text() : empty("document", "This page has no text")];
+  }
+  if (item.format === "image" || isPicture(item.title)) {
+    const bar = item.pages > 1 && h("div.page-bar", {}, pager(item, memory));
+    return [bar, sheet(item), hasText && section("Text in the picture", await text())];
+  }
+  if (hasText) return text();
+  return empty("document", "There is no text to show", saveButton(item));
 }
 
-function pager({ id, page, pages }) {
-  if (!(pages > 1)) return null;
-  const turnTo = (number) => number >= 1 && number <= pages && openItem(id, { page: number });
+function sheet({ id, title, page }) {
+  return h("figure.sheet", {}, picture(id, { page, alt: page ? `Page ${page} of ${title}` : title }));
+}
+
+function pager({ page, pages }, memory) {
+  if (pages === 1) return null;
+  const turnTo = (number) => {
+    if (Number.isNaN(number)) return;
+    delete memory.text;
+    amend({ page: Math.min(Math.max(number, 1), pages), line: undefined, section: undefined });
+    byId("view").scrollTop = 0;
+    refresh();
+  };
   const [previous, next] = [
     tool("left", "Previous page", () => turnTo(page - 1)),
     tool("right", "Next page", () => turnTo(page + 1)),
@@ -23,4 +45,15 @@ function pager({ id, page, pages }) {
   const onchange = ({ target }) => turnTo(Math.round(target.valueAsNumber));
   const field = h("input", { type: "number", min: 1, max: pages, value: page, "aria-label": "Page", onchange });
   return h("div.pager", {}, previous, "Page", field, `of ${pages}`, next);
+}
+
+function shapeSwitch(current, memory) {
+  const choice = (shape) => {
+    const onclick = () => {
+      memory.shape = shape;
+      refresh();
+    };
+    return h("button", { "aria-pressed": String(shape === current), onclick }, shape);
+  };
+  return h("div.pager.shapes", { role: "group", "aria-label": "Show the page as" }, choice("Text"), choice("Picture"));
 }

@@ -44,6 +44,13 @@ class ChatHost {
     if ((await this.request("ui/open-link", { url })).isError) throw new Error(`The chat did not open ${url}`);
   }
 
+  /** Says whether the chat took it. The user may decline. */
+  async saveFile({ name, data_url: address }) {
+    const [, mimeType, blob] = address.match(/^data:([^;]*);base64,(.*)/);
+    const resource = { uri: `file:///${encodeURIComponent(name)}`, mimeType, blob };
+    return !(await this.request("ui/download-file", { contents: [{ type: "resource", resource }] })).isError;
+  }
+
   async say(text) {
     const { isError } = await this.request("ui/message", { role: "user", content: [{ type: "text", text }] });
     if (isError) throw new Error("The chat did not take the message.");
@@ -98,9 +105,18 @@ class TabHost {
     if (!opening.id) onOpen(opening);
   }
 
-  async callTool(name, args) {
+  callTool(name, args) {
+    return this.#post(`tools/${name}`, args);
+  }
+
+  async download(id) {
+    const { address } = await this.#post(`originals?${new URLSearchParams({ id })}`, {});
+    Object.assign(document.createElement("a"), { href: address, download: "" }).click();
+  }
+
+  async #post(path, args) {
     const headers = { Authorization: `Bearer ${localStorage.token}`, "Content-Type": "application/json" };
-    const response = await fetch(`tools/${name}`, { method: "POST", headers, body: JSON.stringify(args) }).catch(() => {
+    const response = await fetch(path, { method: "POST", headers, body: JSON.stringify(args) }).catch(() => {
       throw new Unreachable("pkb does not answer. Run `pkb ui` again, and open the address that it prints.");
     });
     if (!response.ok) throw new Unreachable(await response.text());

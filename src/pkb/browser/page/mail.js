@@ -1,42 +1,90 @@
-// A thread of mail.
+// A thread of mail, which opens at one message and loads the others as they near the screen.
 
-import { h, icon } from "./dom.js";
+import { h, icon, notice } from "./dom.js";
 import { call } from "./host.js";
-import { paged } from "./paging.js";
+import { saveTool } from "./originals.js";
+import { inParts, textInParts } from "./parts.js";
 import { prose } from "./prose.js";
-import { openItem } from "./router.js";
+import { link } from "./router.js";
 import { moment } from "./wording.js";
 
+const NAMES_IN_SIGHT = 4;
+
 export function threadBody(item, route, memory) {
-  return paged(memory, "Later messages", async (cursor) => {
-    const thread = cursor ? await call("browser_item", { id: item.id, cursor }) : item;
-    return { rows: thread.messages.map((message) => mail(message, item.id)), cursor: thread.next_cursor };
-  });
+  const card = async (message) => {
+    const isOpened = message.id === item.id;
+    const text = await textOfMessage(message, route, isOpened && (memory.text ??= {}));
+    return mailCard(message, text, isOpened);
+  };
+  const load = async (part) => {
+    const thread =
+      part === item.part ? item : await call("browser_messages", { id: item.id, part, query: route.matches });
+    return h("div", {}, await Promise.all(thread.messages.map(card)));
+  };
+  return inParts(item, memory, load, ["Earlier messages", "Later messages"]);
 }
 
-function mail({ id, sender, to, date, html, attachments }, openedId) {
-  const nameIn = (address) => address.replace(/\s*<.*>$/, "").replace(/^"|"$/g, "") || address;
-  const initial = [...nameIn(sender)][0] ?? "?";
-  const avatar = h("span.avatar", { "aria-hidden": "true" }, initial);
-  avatar.style.setProperty(
-    "--hue",
-    [...sender].reduce((hue, letter) => (hue * 31 + letter.codePointAt(0)) % 360, 0),
-  );
+/** Only the opened message, which has a `memory`, goes on by itself. Else a long one would bar the way to the next. */
+async function textOfMessage(message, route, memory) {
+  const { id, part, parts } = message;
+  const { html } = message.lacks_html ? await call("browser_part", { id, part, query: route.matches }) : message;
+  if (!html) return h("p.quiet", {}, "This message has no text.");
+  if (memory) return textInParts({ id, html, part, parts }, route, memory, prose);
+  return [prose(html), parts > 1 && link({ view: "item", id }, "a.button.more", {}, "Read all of this message")];
+}
+
+function mailCard(message, text, isOpened) {
+  const { id, sender, subject } = message;
   const address = sender.match(/<(.*)>$/)?.[1];
-  const people = h(
+  const from = h(
     "div",
     {},
-    h("div", {}, h("b", {}, nameIn(sender)), " ", address && h("small", {}, address)),
-    to.length > 0 && h("small", { title: to.join(", ") }, `to ${to.map(nameIn).join(", ")}`),
+    h("b", { dir: "auto" }, nameIn(sender) || "No sender"),
+    " ",
+    address && h("small", {}, address),
   );
-  const files = attachments.map((file) =>
-    h("button.chip", { onclick: () => openItem(file.id) }, icon("clip"), file.name),
+  const date = h("time", {}, message.undated ? "No date" : moment(message.date));
+  const files = message.attachments.map((file) =>
+    h(
+      "span.attachment",
+      {},
+      link({ view: "item", id: file.id }, "a", {}, icon("clip"), file.name),
+      saveTool(file, `Save ${file.name}`),
+    ),
   );
   return h(
-    id === openedId ? "section.mail.opened" : "section.mail",
+    isOpened ? "section.mail.opened" : "section.mail",
     { "data-id": id },
-    h("header", {}, avatar, people, h("time", {}, moment(date))),
-    prose(html),
+    h("header", { "data-key": id }, avatarOf(sender), h("div", {}, from, recipientsOf(message)), date),
+    subject && h("h2", { dir: "auto" }, subject),
+    notice(message.notice),
+    text,
     files.length > 0 && h("div.chips", {}, files),
+  );
+}
+
+const nameIn = (address) => address.replace(/\s*<.*>$/, "").replace(/^"|"$/g, "") || address;
+
+function avatarOf(sender) {
+  const avatar = h("span.avatar", { "aria-hidden": "true" }, [...nameIn(sender)][0] ?? "?");
+  const hue = [...sender].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 0);
+  avatar.style.setProperty("--hue", hue);
+  return avatar;
+}
+
+/** The first names, which unfold to all addresses. */
+function recipientsOf({ id, to, cc, more_recipients: more }) {
+  const fields = Object.entries({ to, cc }).filter(([, people]) => people.length);
+  const inShort = ([label, people]) =>
+    `${label} ${people.slice(0, NAMES_IN_SIGHT).map(nameIn).join(", ")}${people.length > NAMES_IN_SIGHT ? ", …" : ""}`;
+  return (
+    fields.length > 0 &&
+    h(
+      "details.recipients",
+      { "data-key": `recipients ${id}` },
+      h("summary", {}, fields.map(inShort).join(" · ")),
+      fields.map(([label, people]) => h("p", {}, `${label}: ${people.join(", ")}`)),
+      more > 0 && h("p", {}, `The original names ${more.toLocaleString()} more.`),
+    )
   );
 }

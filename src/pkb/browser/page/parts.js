@@ -13,18 +13,23 @@ const PLAIN_SIGHT = 0.7;
  * `text` is {id, page, html, part, parts}: one of its parts, from 0, and their number. `render` makes an element of
  * a part's HTML, and may be async. `memory` keeps which parts are shown.
  */
-export async function textInParts(text, { matches }, memory, render) {
-  const { id, page, parts } = text;
+export function textInParts(text, { matches }, memory, render) {
+  const { id, page } = text;
   const load = async (part) => {
     const { html } = part === text.part ? text : await call("browser_part", { id, page, part, query: matches });
     return render(html);
   };
-  let last = Math.min(memory.last ?? text.part, parts - 1);
-  let first = Math.min(memory.first ?? text.part, last);
+  return inParts(text, memory, load, ["Earlier text", "Continue reading"]);
+}
+
+/** Begins with `part`. `load` gives one element for each, and the labels are those of the buttons at both ends. */
+export async function inParts({ part, parts }, memory, load, [earlierLabel, laterLabel]) {
+  let last = Math.min(memory.last ?? part, parts - 1);
+  let first = Math.min(memory.first ?? part, last);
   const numbers = Array.from({ length: last - first + 1 }, (_, index) => first + index);
   const shown = h("div.parts", {}, await Promise.all(numbers.map(load)));
 
-  const earlier = edge("Earlier text", async () => {
+  const earlier = edge(earlierLabel, async () => {
     const element = await load(first - 1);
     holdStill(shown.firstChild, () => shown.prepend(element));
     first--;
@@ -34,7 +39,7 @@ export async function textInParts(text, { matches }, memory, render) {
     }
     showEdges();
   });
-  const later = edge("Continue reading", async () => {
+  const later = edge(laterLabel, async () => {
     shown.append(await load(last + 1));
     last++;
     if (shown.childElementCount > MOST_PARTS_SHOWN) {

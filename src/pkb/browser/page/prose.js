@@ -52,7 +52,7 @@ function wireFootnote(link) {
   };
 }
 
-async function showIfPicture(embed) {
-  const { file, width } = embed.dataset;
-  if (isPicture(file)) embed.replaceWith(await picture(file, width ?? embed.textContent).catch(() => embed));
+function showIfPicture(embed) {
+  const { file, width, height } = embed.dataset;
+  if (isPicture(file)) embed.replaceWith(picture(file, { alt: embed.textContent, width, height }));
 }

@@ -2,11 +2,12 @@
 
 import { askButton, tellModel } from "./asking.js";
 import { documentBody } from "./documents.js";
-import { attempt, empty, h, icon, notice, tool } from "./dom.js";
+import { empty, h, icon, notice, tool } from "./dom.js";
 import { neighbourhood } from "./graph.js";
-import { call, host } from "./host.js";
+import { call } from "./host.js";
 import { threadBody } from "./mail.js";
-import { scrollToLine, textInParts } from "./parts.js";
+import { originalActions } from "./originals.js";
+import { scrollToLine, scrollWithin, textInParts } from "./parts.js";
 import { prose } from "./prose.js";
 import { amend, go, link, route as currentRoute, views } from "./router.js";
 import { tagChip } from "./search.js";
@@ -25,7 +26,10 @@ views.item = async (route, memory) => {
   const article = h(item.keeps_breaks ? "article.keeps-breaks" : "article", {}, heading(item), text);
   const onShown = ({ isFirst }) => {
     tellModel(item);
-    if (isFirst) scrollToLine(article.querySelector(".mail.opened") ?? article, item.line);
+    if (!isFirst) return;
+    const message = article.querySelector(".mail.opened");
+    if (message) scrollWithin(message);
+    scrollToLine(message ?? article, item.line);
   };
   const content = h("div.reader", {}, article, rail);
   return { title: item.title, place: folderOf(item.id), actions: actionsOn(item), content, onShown };
@@ -50,8 +54,9 @@ async function railOf({ id }, memory) {
 
 function heading(item) {
   const size = item.size_bytes !== undefined && fileSize(item.size_bytes);
-  const kind = item.messages && !item.next_cursor ? counted(item.messages.length, "message") : KINDS[item.kind];
-  const facts = [kind, moment(item.kind === "note" ? item.date.slice(0, 10) : item.date), size].filter(Boolean);
+  const kind = item.messages ? counted(item.count, "message") : KINDS[item.kind];
+  const date = item.undated ? "No date" : moment(item.kind === "note" ? item.date.slice(0, 10) : item.date);
+  const facts = [kind, date, size].filter(Boolean);
   const tags = item.tags.map((tag) => tagChip(tag));
   const parent = item.message && link({ view: "item", id: item.message }, "a.chip", {}, icon("message"), "Its message");
   return h(
@@ -71,10 +76,9 @@ async function noteBody(item, route, memory) {
 }
 
 function actionsOn(item) {
-  const openOriginal = attempt(() => host.openLink(item.url));
   return [
     item.kind === "note" && tool("history", "Changes to this note", () => go({ view: "history", id: item.id })),
-    /^(https?|obsidian):/.test(item.url) && tool("external", "Open the original", openOriginal),
+    originalActions(item),
     askButton(item),
   ];
 }

@@ -5,20 +5,22 @@ from typing import NamedTuple
 
 
 class Codec(NamedTuple):
+    name: str
+    """As in its media type."""
     signature: bytes
     opener: str
     """The class that opens it, as `module:name`."""
 
 
 _CODECS = (
-    Codec(rb"\xff\xd8\xff", "PIL.JpegImagePlugin:JpegImageFile"),
-    Codec(rb"\x89PNG\r\n\x1a\n", "PIL.PngImagePlugin:PngImageFile"),
-    Codec(rb"RIFF....WEBP", "PIL.WebPImagePlugin:WebPImageFile"),
-    Codec(rb"II[*+]\0|MM\0[*+]", "PIL.TiffImagePlugin:TiffImageFile"),
-    Codec(rb"GIF8[79]a", "PIL.GifImagePlugin:GifImageFile"),
-    Codec(rb"BM.{13}\0\0\0", "PIL.BmpImagePlugin:BmpImageFile"),
-    Codec(rb"\0...ftyp(....){0,6}avi[fs]", "PIL.AvifImagePlugin:AvifImageFile"),
-    Codec(rb"\0...ftyp(hei[cxms]|hev[cxms]|mif1|msf1)", "pi_heif:HeifImageFile"),
+    Codec("jpeg", rb"\xff\xd8\xff", "PIL.JpegImagePlugin:JpegImageFile"),
+    Codec("png", rb"\x89PNG\r\n\x1a\n", "PIL.PngImagePlugin:PngImageFile"),
+    Codec("webp", rb"RIFF....WEBP", "PIL.WebPImagePlugin:WebPImageFile"),
+    Codec("tiff", rb"II[*+]\0|MM\0[*+]", "PIL.TiffImagePlugin:TiffImageFile"),
+    Codec("gif", rb"GIF8[79]a", "PIL.GifImagePlugin:GifImageFile"),
+    Codec("bmp", rb"BM.{13}\0\0\0", "PIL.BmpImagePlugin:BmpImageFile"),
+    Codec("avif", rb"\0...ftyp(....){0,6}avi[fs]", "PIL.AvifImagePlugin:AvifImageFile"),
+    Codec("heic", rb"\0...ftyp(hei[cxms]|hev[cxms]|mif1|msf1)", "pi_heif:HeifImageFile"),
 )
 
 
