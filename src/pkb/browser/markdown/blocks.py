@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from html import escape
 from itertools import groupby
 
 from pkb.browser.markdown import syntax
-from pkb.browser.markdown.code import Colouring, label_of
+from pkb.browser.markdown.code import code_lines, label_of
 from pkb.browser.markdown.inlines import Inlines
 from pkb.browser.markdown.links import Links, fragment
 from pkb.browser.markdown.markup import caption, element, opening
@@ -32,7 +32,6 @@ class Blocks:
     """Of a little Markdown that the parser has not read."""
     converted: bool
     has_lines: bool
-    colouring: Colouring = field(default_factory=Colouring)
 
     def document_html(self, root: Node) -> str:
         html = self._html(root.children, None)
@@ -149,7 +148,7 @@ class Blocks:
         info = block.value["Fenced"] if isinstance(block.value, dict) else ""
         language, _, details = self.source.written(info).partition(" ")
         code = self.source.written("".join(child.value for child in block.children)).removesuffix("\n")
-        lines = [f"{line}\n" for line in self.colouring.lines(code, language.lower())]
+        lines = [f"{line}\n" for line in code_lines(code, language.lower(), self.links.budget.worker)]
         if first := self._line(block.children[0] if block.children else block):
             lines = [element("span", line, data_line=number) for number, line in enumerate(lines, first)]
         label = f"{label_of(language.lower())} {details}".strip()

@@ -1,33 +1,59 @@
 """TeX as MathML, which browsers typeset by themselves."""
 
-import re
 from html import escape
+from typing import NamedTuple
 
 from pkb.browser.markdown.markup import element
+from pkb.browser.markdown.source import Source, StandIn
+from pkb.browser.markdown.syntax import Formula
+from pkb.browser.markdown.worker import WorkerTime
 
-# The converter recurses without a limit, and a full stack would end the process. A level takes under 3 kB of it.
-_MOST_COMMANDS_AND_GROUPS = 600
-_DEFINITION = re.compile(r"\\(?:[a-z]*(?:command|def|let|environment)|Declare[A-Za-z]*)(?![A-Za-z])")
-_LONGEST = 10_000
+_BATCH = 200
+_MOST_MATHML_CHARS = 100_000
 
 
-def formula_html(tex: str, written: str, *, is_display: bool) -> str:
-    """One that cannot be typeset is shown as it was `written`, with the reason."""
+class _Typeset(NamedTuple):
+    mathml: str = ""
+    failure: str = "It took too long, or failed."
+
+
+class Formulas:
+    """Of one part. A call to the worker costs more than a formula, so it takes the next ones along."""
+
+    def __init__(self, source: Source, worker: WorkerTime) -> None:
+        self._source = source
+        self._worker = worker
+        self._done: dict[Formula, _Typeset] = {}
+
+    def html(self, formula: Formula, stand_in: StandIn) -> str:
+        """One that cannot be typeset is shown as it was written, with the reason."""
+        if formula not in self._done:
+            following = self._source.stand_ins[stand_in.number : stand_in.number + _BATCH]
+            batch = {meaning for *_, meaning in following if isinstance(meaning, Formula)} - self._done.keys()
+            self._done |= self._worker.run(_typeset_all, batch) or dict.fromkeys(batch, _Typeset())
+        mathml, failure = self._done[formula]
+        if not mathml:
+            return element("code.unrun", escape(stand_in.written), title=f"Not typeset. {failure}")
+        return element("span.formula.display" if formula.is_display else "span.formula", mathml)
+
+
+def _typeset_all(formulas: set[Formula]) -> dict[Formula, _Typeset]:
+    return {formula: _typeset(formula) for formula in formulas}
+
+
+def _typeset(formula: Formula) -> _Typeset:
     from math_core import LatexError, LatexToMathML
 
-    if len(tex) > _LONGEST or tex.count("\\") + tex.count("{") > _MOST_COMMANDS_AND_GROUPS:
-        return _as_source(written, "it is too long")
-    if _DEFINITION.search(tex):
-        return _as_source(written, "it defines a command")
-    if "\\\\" in tex and "\\begin" not in tex:
+    tex = formula.tex
+    if formula.is_display and "\\\\" in tex and "\\begin" not in tex:
         tex = f"\\begin{{gathered}}{tex}\n\\end{{gathered}}"  # Its lines would run together.
     converter = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
     try:
-        mathml = converter.convert_with_local_state(tex, displaystyle=is_display)
+        mathml = converter.convert_with_local_state(tex, displaystyle=formula.is_display)
     except LatexError as error:
-        return _as_source(written, str(error).partition(": ")[2])
-    return element("span.formula.display" if is_display else "span.formula", mathml)
-
-
-def _as_source(written: str, reason: str) -> str:
-    return element("code.unrun", escape(written), title=f"Not typeset: {reason}")
+        return _Typeset(failure=str(error).partition(": ")[2])
+    if len(mathml) > _MOST_MATHML_CHARS:
+        return _Typeset(failure="It is too large.")
+    if "<m" not in mathml.removeprefix("<math"):
+        return _Typeset(failure="It would show nothing.")
+    return _Typeset(mathml)

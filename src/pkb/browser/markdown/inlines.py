@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from html import escape
 
 from pkb.browser.markdown import syntax
-from pkb.browser.markdown.formulas import formula_html
+from pkb.browser.markdown.formulas import Formulas
 from pkb.browser.markdown.links import Links, Target, fragment
 from pkb.browser.markdown.markup import caption, element, opening
 from pkb.browser.markdown.raw_html import RawHtml
@@ -31,6 +31,7 @@ class Inlines:
         self._numbers_footnotes = numbers_footnotes
         self._soft_break = "<br>\n" if keeps_breaks else "\n"
         self._raw = RawHtml(links, source.written, self.text_html)
+        self._formulas = Formulas(source, links.budget.worker)
         self._in_link = False
 
     def html(self, nodes: Iterable[Node]) -> str:
@@ -68,8 +69,8 @@ class Inlines:
     def _stand_in_html(self, stand_in: StandIn) -> str:
         written = escape(stand_in.written, quote=False)
         match stand_in.meaning:
-            case syntax.Formula(tex, is_display):
-                return formula_html(tex, stand_in.written, is_display=is_display)
+            case syntax.Formula() as formula:
+                return self._formulas.html(formula, stand_in)
             case syntax.WikiLink(is_embed=True) as link:
                 return self._links.embed_html(self._links.target_of(link), link.label, in_link=self._is_in_link)
             case syntax.WikiLink() as link:

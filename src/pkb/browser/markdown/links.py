@@ -8,6 +8,7 @@ from html import escape
 from typing import NamedTuple
 from urllib.parse import unquote, urlencode
 
+from pkb.browser.markdown.budget import Budget
 from pkb.browser.markdown.markup import caption, element
 from pkb.browser.markdown.sanitising import EXTERNAL
 from pkb.browser.markdown.syntax import WikiLink
@@ -15,7 +16,7 @@ from pkb.formats.note.note import is_markdown
 
 Resolve = Callable[[str, str], str | None]
 """From a link's target and style to the id that it leads to."""
-Embed = Callable[[str, str], str | None]
+Embed = Callable[[str, str, Budget], str | None]
 """From an id and a section to HTML that shows them in place. None for what is no note."""
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:|//")
@@ -30,8 +31,7 @@ class Origin:
 
     id: str = ""
     resolve: Resolve = lambda target, style: None
-    embedder: Callable[[], Embed] = lambda: lambda id, section: None
-    """Called for each part, so that each has the same room for what it embeds."""
+    embed: Embed = lambda id, section, budget: None
 
 
 class Target(NamedTuple):
@@ -66,12 +66,12 @@ def fragment(**fields: object) -> str:
 class Links:
     """Of one part."""
 
-    def __init__(self, origin: Origin, *, is_embedded: bool) -> None:
+    def __init__(self, origin: Origin, budget: Budget, *, is_embedded: bool) -> None:
+        self.budget = budget
         self.own_id = origin.id if is_embedded else None
         """What a link to the text itself must name."""
         self._origin = origin
         self._resolve = cache(origin.resolve)
-        self._embed = origin.embedder()
 
     def target_of(self, address: str | WikiLink, style: str = "markdown") -> Target:
         if isinstance(address, WikiLink):
@@ -87,7 +87,7 @@ class Links:
     def embed_html(self, target: Target, label: str, *, in_link: bool) -> str:
         """A note in place, or else a link, which the page replaces where it leads to a picture or a base."""
         id = target.id if target.name else self._origin.id
-        if id and not target.url and not in_link and (note := self._embed(id, target.section)):
+        if id and not target.url and not in_link and (note := self._origin.embed(id, target.section, self.budget)):
             return note
         size = _SIZE.search(label)
         label = label[: size.start()] if size else label

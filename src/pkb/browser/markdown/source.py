@@ -17,7 +17,11 @@ _NUMBER, _FILLER, _HIDDEN_LINE, _PAD = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
 _STAND_IN = re.compile(rf"⸂{_NUMBER}(\d+){_FILLER}*+⸃")
 _OPENER, _CLOSER = f"⸂{_NUMBER}".encode(), "⸃".encode()
 _QUOTED_STAND_IN = re.compile(rb">[ \t]*+" + _OPENER + rb"(\d+)")
-_WEIGHTS = {b"\n": 45, b"|": 22, b"[": 40, b"<": 20, b"*": 8, b"`": 8, b">": 10, _OPENER: 70, _FILLER.encode(): 6}
+_WEIGHTS = {
+    **{b"\n": 45, b"|": 22, b"[": 40, b"<": 20, b">": 10, b"*": 8, b"`": 8},
+    **{b"(": 50, b"=": 25, b'"': 15},  # in coloured code
+    **{_OPENER: 70, _FILLER.encode(): 6},
+}
 _CONTINUATION_BYTES = re.compile(rb"[\x80-\xbf]+")
 _LONGEST_PIECE = 10_000
 _EMPHASIS_IN_WORD = re.compile(r"(?:\*(?<=[^\s*~\\]\*)\**+|~~(?<=[^\s*~\\]~~))(?=[^\s*~])")
@@ -27,6 +31,7 @@ _LONE_CR = re.compile(rb"\r(?!\n)")
 
 
 class StandIn(NamedTuple):
+    number: int
     written: str
     meaning: Meaning
 
@@ -50,7 +55,7 @@ class Source:
     @cached_property
     def footnotes(self) -> dict[str, Footnote]:
         """By label."""
-        return {meaning.label: meaning for _, meaning in self.stand_ins if isinstance(meaning, Footnote)}
+        return {meaning.label: meaning for *_, meaning in self.stand_ins if isinstance(meaning, Footnote)}
 
     def line_at(self, offset: int) -> int:
         """In the text as it was written."""
@@ -105,7 +110,7 @@ class Source:
 
     def _stand_in(self, written: str, meaning: Meaning) -> str:
         """Its length follows that of the piece, so that a part of many formulas is a short one."""
-        self.stand_ins.append(StandIn(written, meaning))
+        self.stand_ins.append(StandIn(len(self.stand_ins), written, meaning))
         return f"⸂{_NUMBER}{len(self.stand_ins) - 1}{_FILLER * min(len(written), _LONGEST_PIECE)}⸃"
 
 

@@ -39,7 +39,7 @@ class Verbatim:
     """Text that the parser would otherwise swallow."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Formula:
     tex: str
     is_display: bool

@@ -3,6 +3,7 @@
 from functools import cached_property, lru_cache
 
 from pkb.browser.markdown.blocks import Blocks
+from pkb.browser.markdown.budget import Budget
 from pkb.browser.markdown.cutting import part_end, part_starts
 from pkb.browser.markdown.inlines import Inlines
 from pkb.browser.markdown.links import Links, Origin
@@ -54,7 +55,7 @@ class MarkdownText:
 
     def html(self, part: int) -> str:
         start, end = [*self._starts, len(self._source.data)][part : part + 2]
-        return self._html(start, end, is_embedded=False)
+        return self._html(start, end, Budget(), is_embedded=False)
 
     def whole_html(self) -> str:
         """For a text that is known to be short."""
@@ -62,16 +63,17 @@ class MarkdownText:
 
     def line_html(self) -> str:
         """For a text that is part of a line: with no paragraph around it."""
-        return sanitised(self._line_html(Links(self._origin, is_embedded=False)))
+        return sanitised(self._line_html(Links(self._origin, Budget(), is_embedded=False)))
 
-    def excerpt(self, first: int, last: int) -> tuple[str, int | None]:
+    def excerpt(self, first: int, last: int, budget: Budget) -> tuple[str, int | None]:
         """Those lines, to be shown inside another item; and the line where they are cut off, if they are many."""
         start, limit = self._source.start_of(first), self._source.start_of(last + 1)
         end = part_end(self._source, start, limit, _EMBEDDED_SHARE)
-        return self._html(start, end, is_embedded=True), self._source.line_at(end) if end < limit else None
+        html = self._html(start, end, budget, is_embedded=True)
+        return html, self._source.line_at(end) if end < limit else None
 
-    def _html(self, start: int, end: int, *, is_embedded: bool) -> str:
-        links = Links(self._origin, is_embedded=is_embedded)
+    def _html(self, start: int, end: int, budget: Budget, *, is_embedded: bool) -> str:
+        links = Links(self._origin, budget, is_embedded=is_embedded)
         blocks = Blocks(
             self._source,
             start,
