@@ -15,7 +15,8 @@ export let route = {};
 /** Of the current step: its `pane`, the `place` in it, and what the `view` and the `sidebar` have noted. */
 export let memory = {};
 
-let latestShowing = 0;
+let runsBegun = 0;
+let latestRunShown = 0;
 let painted = {};
 
 export function startRouter() {
@@ -103,22 +104,21 @@ function notePlace() {
 
 /** Runs the view of the current step, and shows what it gives. */
 export async function refresh() {
-  const thisShowing = ++latestShowing;
-  const isLatest = () => thisShowing === latestShowing;
-  const showWaiting = () => isLatest() && !isOnScreen() && paintInterim(h("div.page", {}, loading()));
+  const [run, viewMemory] = [++runsBegun, memory.view];
+  const isWanted = () => viewMemory === memory.view && run > latestRunShown;
+  const showWaiting = () => isWanted() && !isOnScreen() && paintInterim(h("div.page", {}, loading()));
   const slow = setTimeout(showWaiting, FLICKER_MILLISECONDS);
-  try {
-    const view = Object.hasOwn(views, route.view) ? views[route.view] : unknownView;
-    const shown = await view(route, memory.view);
-    if (isLatest()) paint(shown);
-  } catch (error) {
-    // What is on the screen is of more use than an error, and the page says that it has lost pkb.
-    if (isLatest() && !(error instanceof Unreachable && isOnScreen())) paintInterim(failure(error, refresh));
-  }
+  const view = Object.hasOwn(views, route.view) ? views[route.view] : unknownView;
+  const shown = await view(route, viewMemory).catch((error) => ({ error }));
   clearTimeout(slow);
+  if (!isWanted()) return;
+  latestRunShown = run;
+  if (!shown.error) paint(shown);
+  // What is on the screen is of more use than an error, and the page says that it has lost pkb.
+  else if (!(shown.error instanceof Unreachable && isOnScreen())) paintInterim(failure(shown.error, refresh));
 }
 
-const unknownView = () => ({ content: empty("alert", "This address leads nowhere") });
+const unknownView = async () => ({ content: empty("alert", "This address leads nowhere") });
 
 function paint(shown) {
   const fingerprint = `${shown.title}\n${shown.content.outerHTML}`;
