@@ -12,15 +12,15 @@ FILLER = "Nothing happened on this day, and it rained.\n\n"
 MEETINGS = f"""---
 kind: minutes
 ---
-# January
+## January
 
-## Decisions
+### Decisions
 
 We keep the oak.
 
-{FILLER * 60}# July
+{FILLER * 60}## July
 
-## Decisions
+### Decisions
 
 We fell the sycamore.[^why]
 

@@ -28,7 +28,7 @@ class Wanted(NamedTuple):
 
 def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem:
     """Never another file of the same name. One that cannot be read is shown with the reason."""
-    present = _exact_id(kb, id)
+    present = _exact_id(kb, id) or _moved_id(kb, id)
     if not present:
         notice = _NOT_ALL_INDEXED if kb.progress else None
         return ShownItem(id=id, title=id, kind="document", date="", url="", is_gone=True, notice=notice)
@@ -54,6 +54,11 @@ def shown_part(kb: KnowledgeBase, id: str, page: int | None, part: int, query: s
 
 def _exact_id(kb: KnowledgeBase, id: str) -> str | None:
     return kb.with_snapshot(lambda snapshot: exact_id(snapshot, id))
+
+
+def _moved_id(kb: KnowledgeBase, id: str) -> str | None:
+    moved = kb.moved_to(id)
+    return moved and _exact_id(kb, moved)
 
 
 def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:

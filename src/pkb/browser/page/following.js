@@ -5,31 +5,25 @@ import { call } from "./host.js";
 import { announce, refresh } from "./router.js";
 
 const PAUSE_MILLISECONDS = 500;
-const PAUSE_WHEN_LOST_MILLISECONDS = 1500;
 const PATIENCE_SECONDS = 8;
 /** While a base changes all the time, as in its first index, the page rests this many times as long as it works. */
 const REST_FOR_WORK = 3;
 let seenRevision;
 let isInSight = true;
 
-/** Call it before anything is shown, so that no change falls in between. */
-export async function noteRevision() {
-  seenRevision = await currentRevision();
-}
-
 export async function followChanges() {
   new IntersectionObserver((entries) => (isInSight = entries.at(-1).isIntersecting)).observe(document.body);
-  for (let work = 0; ;) {
-    const pause = seenRevision ? PAUSE_MILLISECONDS : PAUSE_WHEN_LOST_MILLISECONDS;
-    await new Promise((resume) => setTimeout(resume, Math.max(pause, REST_FOR_WORK * work)));
+  let work = 0;
+  while (true) {
+    await new Promise((resume) => setTimeout(resume, Math.max(PAUSE_MILLISECONDS, REST_FOR_WORK * work)));
     work = isInSight && !document.hidden ? await catchUpWithBase() : 0;
   }
 }
 
-/** Gives the milliseconds that it took to show a change. */
+/** Gives the milliseconds that it took. The first revision is news too: it may be younger than what is shown. */
 async function catchUpWithBase() {
   const before = seenRevision;
-  await noteRevision();
+  seenRevision = await currentRevision();
   if (!seenRevision || seenRevision === before) return 0;
   const started = performance.now();
   announce("changed");

@@ -11,9 +11,10 @@ class ChatHost {
   context = {};
   #waiting = new Map();
   #lastId = 0;
+  #ready;
 
   /** `onOpen` gets the arguments of `open_browser`, and `onContext` each change of theme or size. */
-  async start({ onOpen, onContext }) {
+  start({ onOpen, onContext }) {
     const changeContext = (change) => onContext(Object.assign(this.context, change));
     const handlers = {
       "ui/notifications/tool-input": (params) => onOpen(params.arguments ?? {}),
@@ -24,6 +25,10 @@ class ChatHost {
     addEventListener("message", ({ source, data }) => {
       if (source === parent && data?.jsonrpc === "2.0") this.#receive(data, handlers);
     });
+    this.#ready = this.#initialize().then(changeContext);
+  }
+
+  async #initialize() {
     const { hostCapabilities, hostContext } = await this.request("ui/initialize", {
       protocolVersion: "2026-01-26",
       appInfo: { name: "pkb", version: document.documentElement.dataset.version },
@@ -31,11 +36,12 @@ class ChatHost {
     });
     this.can = hostCapabilities ?? {};
     this.notify("ui/notifications/initialized", {});
-    changeContext(hostContext);
+    return hostContext;
   }
 
   callTool(name, args) {
-    return this.request("tools/call", { name, arguments: args }).catch((error) => {
+    const answer = this.#ready.then(() => this.request("tools/call", { name, arguments: args }));
+    return answer.catch((error) => {
       throw new Unreachable(`The chat cannot reach pkb: ${error.message}`);
     });
   }
@@ -90,7 +96,7 @@ class ChatHost {
 class TabHost {
   can = {};
 
-  async start({ onOpen }) {
+  start({ onOpen }) {
     // The token comes in the fragment, which no request carries, and leaves the address bar at once.
     // It is kept for the other tabs of this origin, which includes the port.
     const { token, ...opening } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));

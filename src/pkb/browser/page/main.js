@@ -1,7 +1,7 @@
 // Starts the page, and wires its parts to each other and to the host.
 
-import { attempt, byId, failure, icon, put } from "./dom.js";
-import { followChanges, noteRevision } from "./following.js";
+import { attempt, byId, icon } from "./dom.js";
+import { followChanges } from "./following.js";
 import { host, inChat } from "./host.js";
 import {} from "./overview.js";
 import {} from "./reader.js";
@@ -63,19 +63,10 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
-try {
-  const { promise: asked, resolve: onOpen } = Promise.withResolvers();
-  await host.start({ onOpen, onContext: followHost });
-  await noteRevision();
-  startRouter();
-  announce("changed");
-  followChanges();
-  asked.then(openAsAsked);
-  if (!inChat) byId(route.id ? "view" : "query").focus({ preventScroll: true });
-} catch (error) {
-  showPane("main");
-  put(
-    byId("view"),
-    failure(error, () => location.reload()),
-  );
-}
+const { promise: asked, resolve: onOpen } = Promise.withResolvers();
+host.start({ onOpen, onContext: followHost });
+startRouter();
+asked.then(openAsAsked);
+announce("changed");
+followChanges();
+if (!inChat) byId(route.id ? "view" : "query").focus({ preventScroll: true });
