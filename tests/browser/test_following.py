@@ -63,8 +63,8 @@ def test_an_open_note_follows_edits_and_stays_where_it_was_read(host, chat, page
 
 
 def test_an_open_note_is_followed_through_a_move_and_a_rename_on_disk(host, chat, page, notes, word):
-    assistant(chat, "write", title=f"Draft {word}", body=DAYS.replace("quiet", word))
-    app = opened(host, page, f"Draft {word}")
+    assistant(chat, "write", title=f"Draft {word}", body=f"Of {word}ness.\n\n{DAYS}")
+    app = host.show(page, query=f"{word}ness")
     app.get_by_text("Day 100 was").evaluate("day => day.scrollIntoView()")
     height = height_of(app, "Day 100 was")
 

@@ -30,13 +30,13 @@ def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem:
     """Never another file of the same name. One that cannot be read is shown with the reason."""
     present = _exact_id(kb, id) or _moved_id(kb, id)
     if not present:
-        notice = _NOT_ALL_INDEXED if kb.progress else None
-        return ShownItem(id=id, title=id, kind="document", date="", url="", is_gone=True, notice=notice)
+        return _gone(kb, id)
     try:
         item = kb.whole(present)
     except InvalidInput as error:
         return documents.unread(kb, present, error, wanted.page)
-    return _shown(kb, item, wanted)
+    # It may have gone just now, and `whole` then takes its id for a name.
+    return _shown(kb, item, wanted) if item.id == present else _gone(kb, id)
 
 
 def shown_item(kb: KnowledgeBase, name: str, wanted: Wanted) -> ShownItem:
@@ -59,6 +59,11 @@ def _exact_id(kb: KnowledgeBase, id: str) -> str | None:
 def _moved_id(kb: KnowledgeBase, id: str) -> str | None:
     moved = kb.moved_to(id)
     return moved and _exact_id(kb, moved)
+
+
+def _gone(kb: KnowledgeBase, id: str) -> ShownItem:
+    notice = _NOT_ALL_INDEXED if kb.progress else None
+    return ShownItem(id=id, title=id, kind="document", date="", url="", is_gone=True, notice=notice)
 
 
 def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:

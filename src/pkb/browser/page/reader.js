@@ -9,7 +9,7 @@ import { threadBody } from "./mail.js";
 import { originalActions } from "./originals.js";
 import { scrollToLine, scrollWithin, textInParts } from "./parts.js";
 import { prose } from "./prose.js";
-import { amend, go, link, route as currentRoute, views } from "./router.js";
+import { go, link, views } from "./router.js";
 import { tagChip } from "./search.js";
 import { KINDS, counted, fileSize, folderOf, isMail, moment, nameOf } from "./wording.js";
 
@@ -20,7 +20,6 @@ views.item = async (route, memory) => {
   const { id, page, line, section, matches } = route;
   const item = await call("browser_item", { id, page, line, section, query: matches, exact: true });
   if (item.is_gone) return goneView(item);
-  if (item.id !== id && currentRoute === route) amend({ id: item.id });
   const body = BODIES[item.format] ?? BODIES[item.kind];
   const [text, rail] = await Promise.all([body(item, route, memory), railOf(item, memory)]);
   const article = h(item.keeps_breaks ? "article.keeps-breaks" : "article", {}, heading(item), text);
@@ -32,7 +31,7 @@ views.item = async (route, memory) => {
     scrollToLine(message ?? article, item.line);
   };
   const content = h("div.reader", {}, article, rail);
-  return { title: item.title, place: folderOf(item.id), actions: actionsOn(item), content, onShown };
+  return { id: item.id, title: item.title, place: folderOf(item.id), actions: actionsOn(item), content, onShown };
 };
 
 function goneView({ id, notice: caveat }) {

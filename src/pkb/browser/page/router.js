@@ -8,7 +8,10 @@ import { addressOf, trail } from "./trail.js";
 
 const FLICKER_MILLISECONDS = 150;
 
-/** By name, async functions from a route and its memory to {title, place, actions, content, onShown}. */
+/**
+ * By name, async functions from a route and its memory to {title, place, actions, content, onShown}.
+ * One that also gives an `id` corrects the route, as for a note that has moved.
+ */
 export const views = {};
 export const events = new EventTarget();
 export let route = {};
@@ -57,7 +60,7 @@ function takeStep(next, fresh) {
   announceRoute();
 }
 
-/** Corrects the route of this step, such as the id of a note that has moved. */
+/** Changes the route of this step, and takes no new one. */
 export function amend(fields) {
   route = { ...route, ...fields };
   trail.replace({ route, memory });
@@ -121,7 +124,8 @@ export async function refresh() {
 const unknownView = async () => ({ content: empty("alert", "This address leads nowhere") });
 
 function paint(shown) {
-  const fingerprint = `${shown.title}\n${shown.content.outerHTML}`;
+  if (shown.id && shown.id !== route.id) amend({ id: shown.id });
+  const fingerprint = [route.id, shown.title, shown.content.outerHTML].join("\n");
   if (isOnScreen() && fingerprint === painted.fingerprint) return;
   notePlace();
   painted = { view: memory.view, fingerprint };
