@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from html import escape
 from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
+from unicodedata import bidirectional
 
 Style = Literal["prose", "mail", "code"]
 
@@ -18,6 +19,7 @@ _ADDRESS = re.compile(r"""\bhttps?://(?:[^\s<>"()\[\]，。、；！？（）「
 # Typists put two spaces after a sentence.
 _GAP = re.compile(r"\S(?:\t| {3}|(?<![.!?:,;]) {2})\s*+\S|[│┃║]|\|.*\||[-=]\+[-=]")
 _WIDEST_COLUMNS = 200
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 class _Line(NamedTuple):
@@ -93,14 +95,34 @@ def _unquoted(lines: list[_Line]) -> Iterator[_Line]:
 
 
 def _paragraphs_html(lines: list[_Line]) -> str:
-    """Each has its own direction. Blank lines stay, between them."""
+    """Blank lines stay, between them."""
     runs = groupby(lines, key=lambda line: not line.text.strip())
     return "".join(_lines_html(list(run)) if is_blank else _paragraph_html(list(run)) for is_blank, run in runs)
 
 
 def _paragraph_html(lines: list[_Line]) -> str:
     kind = ' class="columns"' if _has_columns([line.text for line in lines]) else ""
-    return f'<div dir="auto"{kind}>{_lines_html(lines)}</div>'
+    return "".join(f'<div dir="{direction}"{kind}>{_lines_html(run)}</div>' for direction, run in _by_direction(lines))
+
+
+def _by_direction(lines: list[_Line]) -> list[tuple[str, list[_Line]]]:
+    """In a PDF no blank line ends a paragraph. A line without letters goes with its neighbours."""
+    directions = [_direction_of(line.text) for line in lines]
+    runs: list[tuple[str, list[_Line]]] = [(next(filter(None, directions), "auto"), [])]
+    for line, direction in zip(lines, directions, strict=True):
+        if direction and direction != runs[-1][0]:
+            runs.append((direction, []))
+        runs[-1][1].append(line)
+    return runs
+
+
+def _direction_of(text: str) -> str | None:
+    """That of most of its words."""
+    words = _WORD.findall(_ADDRESS.sub("", text))
+    if not words:
+        return None
+    from_the_right = sum(bidirectional(word[0]) in ("R", "AL") for word in words)
+    return "rtl" if 2 * from_the_right >= len(words) else "ltr"
 
 
 def _has_columns(texts: list[str]) -> bool:
