@@ -18,12 +18,13 @@ _IN_ADDRESS = r"""(?:[^\s<>"`|()\[\]\\\u3000-\u303f\uff01-\uff20]|\\[_*~&#$=])""
 _WEB_ADDRESS = re.compile(
     rf"http(?<![<a-zA-Z]http)s?://(?:{_IN_ADDRESS}|\({_IN_ADDRESS}{{0,200}}+\)){{1,4000}}(?<![.,;:!?'*_~\\])(?<!==)"
 )
+_ESCAPE = re.compile(r"\\(.)|&amp;")
 _CALLOUT = re.compile(r">[ \t]*+(\[!(?P<type>[^\[\]|\r\n]++)(?:\|[^\[\]\r\n]*+)?\](?!\()(?P<fold>[+-]?))")
 _HIGHLIGHT = re.compile(r"==(?<![=\\]==)(?!=)")
 _INSIDE_BRACKETS = r"(?:[^\[\]\r\n]|\[(?:[^\[\]\r\n]|\[[^\[\]\r\n]*+\])*+\])++"
 _FOOTNOTE = re.compile(rf"\[\^(?<!\\\[\^)(?P<label>[^\[\]\r\n]++)\]|\^\[(?<![\\\[]\^\[)(?P<text>{_INSIDE_BRACKETS})\]")
 _FOOTNOTE_DEFINITION = re.compile(r"(?<![^\r\n])[ \t>]*+(\[\^([^\[\]\r\n]++)\]):")
-_LINK_DEFINITION = re.compile(r"(?<![^\r\n]) {0,3}(\[)([^\[\]^\r\n]++)\]:")
+_LINK_DEFINITION = re.compile(r"(?<![^\r\n]) {0,3}(\[)([^\[\]^\r\n]++)(?<!\\)\]:")
 _BRACKETED = re.compile(r"\[([^\[\]\r\n]++)\](?!:)")
 _LONG_FENCE = "~" * 20
 _QUOTE_MARGIN = re.compile(r"(?<=[\r\n])[ \t]*+>[ \t>]*+")
@@ -171,7 +172,7 @@ def converted_pieces(text: str, *, has_formulas: bool) -> list[Piece]:
 def _web_addresses(text: str) -> Iterator[Piece]:
     for found in _WEB_ADDRESS.finditer(text):
         if not text.endswith("](", 0, found.start()):
-            yield Piece(*found.span(), WebAddress(found[0].replace("\\", "")))
+            yield Piece(*found.span(), WebAddress(_ESCAPE.sub(lambda escape: escape[1] or "&", found[0])))
 
 
 def _formulas(text: str, structure: Structure) -> Iterator[Piece]:
