@@ -214,9 +214,11 @@ def test_a_file_that_cannot_be_read_is_named(tab, page):
 
 def test_a_lost_server_is_an_error_that_can_be_retried(tab, page):
     app = tab.show(page)
-    page.route("**/tools/history", lambda route: route.abort(), times=1)
+    expect(app.get_by_role("heading", name="Overview")).to_be_visible()
+    page.route("**/tools/browser_history", lambda route: route.abort())
     app.get_by_role("button", name="History", exact=True).click()
     expect(app.get_by_role("alert")).to_contain_text("pkb does not answer")
+    page.unroute("**/tools/browser_history")
     app.get_by_role("button", name="Try again").click()
     expect(app.get_by_role("heading", name="History")).to_be_visible()
 

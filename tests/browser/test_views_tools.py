@@ -1,6 +1,9 @@
 """Bases, canvases, tasks and problems as the page gets them, through an MCP client."""
 
+import json
+import re
 import shutil
+from urllib.parse import urlencode
 
 import pytest
 from clients import call, connect, fill, found, refusal
@@ -29,7 +32,11 @@ async def all_pages(client, tool, field, **arguments):
 
 
 def texts(rows, column):
-    return [", ".join(piece["text"] for piece in row["cells"][column]) for row in rows]
+    return [re.sub("<.*?>", "", row["cells"][column]) for row in rows]
+
+
+def card(id, x, y, **fields):
+    return {"id": id, "type": "text", "x": x, "y": y, "width": 200, "height": 100, **fields}
 
 
 async def test_a_base_is_sorted_over_all_of_its_pages_with_empty_cells_last(vault, era):
@@ -56,9 +63,9 @@ async def test_sorting_keeps_the_groups_and_the_rows_that_the_limit_chose(vault)
     async with connect(fill(vault, books | {"Books.base": BOOKS})) as client:
         await found(client, "")
         base = await call(client, "browser_base", id="Books.base", view="shelves", sort="pages", descending=True)
-    assert [row["group"][0]["text"] for row in base["rows"]] == ["a", "a", "b", "b"]
+    assert [row["group"] for row in base["rows"]] == ["a", "a", "b", "b"]
     assert (texts(base["rows"], 1), base["total"], base["matching"]) == (["2", "0", "3", "1"], 4, 6)
-    assert base["rows"][0]["cells"][0] == [{"text": "2", "id": "Books/2.md"}]
+    assert base["rows"][0]["cells"][0] == '<a href="#id=Books%2F2.md">2</a>'
 
 
 async def test_cells_keep_their_links_and_lead_only_to_files_and_the_web(vault):
@@ -66,31 +73,40 @@ async def test_cells_keep_their_links_and_lead_only_to_files_and_the_web(vault):
 author: ["[[Ann#Life|A.]]", "[[Nobody]]"]
 tags: [novel]
 read: true
-site: [https://example.org/a, "javascript://x"]
+site: [https://example.org/a, "javascript://x", <img src=x>]
 ---"""
     async with connect(fill(vault, {"Books/One.md": book, "People/Ann.md": "", "Books.base": BOOKS})) as client:
         await found(client, "")
         [row] = (await call(client, "browser_base", id="Books.base", view="Cells"))["rows"]
     assert row["cells"][1:] == [
-        [{"text": "A.", "id": "People/Ann.md", "section": "Life"}, {"text": "Nobody", "kind": "missing"}],
-        [{"text": "novel", "kind": "tag"}],
-        [{"text": "Yes", "kind": "checked"}],
-        [{"text": "https://example.org/a", "url": "https://example.org/a"}, {"text": "javascript://x"}],
-        [{"text": "new & good"}],
+        '<a href="#id=People%2FAnn.md&amp;section=Life">A.</a>, <a href="#missing=Nobody">Nobody</a>',
+        '<span data-tag="novel">#novel</span>',
+        '<span role="img" aria-label="Yes">☑</span>',
+        '<a href="https://example.org/a">https://example.org/a</a>, '
+        '<a title="javascript://x">javascript://x</a>, &lt;img src=x&gt;',
+        "new &amp; good",
     ]
 
 
 async def test_a_base_in_a_note_has_that_note_as_this_and_one_that_fails_gives_its_source(vault):
     note = "![[Books.base#Cells]]\n\n> ```base\n> filters: file.hasLink(this)\n> ```\n\n```base\nviews: [\n```"
-    async with connect(fill(vault, {"Ann.md": note, "Books/One.md": "[[Ann]]", "Sub/Books.base": BOOKS})) as client:
+    async with connect(
+        fill(
+            vault, {"Ann.md": note, "Books/One.md": "[[Ann]]", "Sub/Books.base": BOOKS, "Plan.canvas": '{"nodes": []}'}
+        )
+    ) as client:
         await found(client, "")
         embedded = await call(client, "browser_base", id="Ann.md", base="Books.base", view="All")
         held = await call(client, "browser_base", id="Ann.md", base="block 1")
         no_yaml = await call(client, "browser_base", id="Ann.md", base="block 2")
         broken = await call(client, "browser_base", id="Sub/Books.base", view="Broken")
+        on_canvas = await call(client, "browser_base", id="Plan.canvas", base="Books.base")
         missing = await call(client, "browser_base", id="Ann.md", base="Gone.base")
     assert embedded["views"] == broken["views"] == ["All", "Shelves", "Cells", "Broken"]
-    assert texts(embedded["rows"], 0) == texts(held["rows"], 0) == ["One"] and "notice" not in held
+    assert (
+        texts(embedded["rows"], 0) == texts(held["rows"], 0) == texts(on_canvas["rows"], 0) == ["One"]
+        and "notice" not in held
+    )
     assert "not valid YAML" in no_yaml["problem"] and no_yaml["source"] == "views: [\n"
     assert "pages >" in broken["problem"] and broken["source"] == BOOKS
     assert "Gone.base" in missing["problem"]
@@ -105,7 +121,7 @@ async def test_every_real_base_has_the_rows_that_read_base_gives(data, tmp_path)
             shown, read = await call(client, "browser_base", id=id), await call(client, "read_base", id=id)
             assert (shown["views"], shown["total"], shown.get("problem")) == (read["views"], read["total"], None)
             for row, file in zip(shown["rows"], read["ids"], strict=False):
-                assert file in [piece.get("id") for cell in row["cells"] for piece in cell]
+                assert f'href="#{urlencode({"id": file})}"' in "".join(row["cells"])
     assert len(ids) == 30
 
 
@@ -146,3 +162,41 @@ async def test_all_problems_are_listed_and_that_of_an_attachment_names_its_messa
         "The lease",
         "Sender <sender@example.org>",
     )
+
+
+async def test_a_canvas_has_its_cards_in_reading_order_at_their_lines_and_its_arrows_between_them(vault, era):
+    nodes = [
+        card("late", 500, -200, text="Pack the **quinces**", color="#f80"),
+        card("early", -100, -200, text="# Book", color="1"),
+        card("file", -100, 300, type="file", file="Ann.md", subpath="#Life"),
+    ]
+    edges = [{"fromNode": "early", "toNode": "late", "label": "then <b>"}, {"fromNode": "early", "toNode": "gone"}]
+    files = {"Plan.canvas": json.dumps({"nodes": nodes, "edges": edges}), "Ann.md": "Before\n# Life\nBorn early."}
+    async with connect(fill(vault, files), era) as client:
+        await found(client, "")
+        canvas = await call(client, "browser_canvas", id="Plan.canvas", query="quince")
+        lines = (await call(client, "fetch", id="Plan.canvas"))["text"].split("\n")
+    early, late, file = canvas["cards"]
+    [edge] = canvas["edges"]
+    assert [(one["x"], one["y"], one.get("color")) for one in canvas["cards"]] == [
+        (80, 80, "#e5484d"),
+        (680, 80, "#f80"),
+        (80, 580, None),
+    ]
+    assert early["line"] < late["line"] <= lines.index("Pack the **quinces**") + 1 < file["line"]
+    assert '<mark class="match">quinces</mark>' in late["html"]
+    assert "#id=Ann.md&amp;section=Life" in file["label"] and "Born" in file["html"] and "Before" not in file["html"]
+    assert (edge["x"], edge["y"], edge["label"]) == (473, 130, "then &lt;b&gt;")
+    assert edge["curve"].startswith("M280,130C") and edge["heads"].startswith("M680,130 ")
+    assert lines[edge["line"] - 1].endswith("then <b>")
+
+
+async def test_a_large_canvas_comes_whole_in_pages_and_a_larger_one_is_refused(vault):
+    def canvas(count):
+        return json.dumps({"nodes": [card(str(n), 0, 200 * n, text=f"n{n} {'語' * 400}") for n in range(count)]})
+
+    async with connect(fill(vault, {"Large.canvas": canvas(300), "Larger.canvas": canvas(1001)})) as client:
+        await found(client, "")
+        cards = await all_pages(client, "browser_canvas", "cards", id="Large.canvas")
+        assert "is not drawn" in await refusal(client, "browser_canvas", id="Larger.canvas")
+    assert [re.search(r"n(\d+)", one["html"])[1] for one in cards] == [str(n) for n in range(300)]

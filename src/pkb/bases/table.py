@@ -99,11 +99,11 @@ def _row(query: Query, view: View, file: VaultFile, request: Request) -> Row:
     cells = [cell_in(view.group_by.property) if view.group_by else None, *map(cell_in, view.columns)]
     is_cut = len(str(cells)) > request.page_chars
     if is_cut:
-        cells = [_shortened(cell, request.page_chars // len(cells)) for cell in cells]
+        cells = [shortened_cell(cell, request.page_chars // len(cells)) for cell in cells]
     return Row(file.path, cells[1:], cells[0], is_cut)
 
 
-def _shortened(cell: Any, most_chars: int) -> Any:
+def shortened_cell(cell: Any, most_chars: int) -> Any:
     if isinstance(cell, str) and len(cell) > most_chars:
         return f"{cell[:most_chars]}…"
     if isinstance(cell, list):

@@ -10,7 +10,7 @@ from mcp.server.mcpserver import Context
 
 from pkb.browser.assembly import page_html
 from pkb.browser.results import Messages, OriginalPart, Overview, Part, Picture, Revision, ShownItem
-from pkb.browser.views.results import Obstacles, OpenTasks, Problems, ShownBase, ShownHistory, When
+from pkb.browser.views.results import Obstacles, OpenTasks, Problems, ShownBase, ShownCanvas, ShownHistory, When
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Item
 from pkb.operations import operation, operations_of
@@ -166,6 +166,15 @@ class BrowserTools:
         from pkb.browser.views.bases import shown_base
 
         return await self._ask(shown_base, id, base, view, sort, descending, cursor)
+
+    @operation("Show a canvas", meta=_PAGE_ONLY)
+    async def browser_canvas(
+        self, id: str, query: str = "", cursor: str | None = None, *, ctx: Context[Any, Any]
+    ) -> ShownCanvas:
+        """The cards and edges of a canvas, with the matches of `query`, for the page."""
+        from pkb.browser.views.canvas import shown_canvas
+
+        return await self._ask(shown_canvas, id, query, cursor)
 
     async def _ask(self, show: Callable[Concatenate[KnowledgeBase, P], T], *arguments: P.args, **named: P.kwargs) -> T:
         return await self._service.run(lambda: show(self._service.kb, *arguments, **named))

@@ -15,10 +15,13 @@ const ICONS = {
   home: "M2.5 7L8 2.3 13.5 7v6.5H10V9.5H6v4H2.5z",
   left: "M10 3.5L5.5 8l4.5 4.5",
   message: "M2 3.5h12v9H2zM2 4.5l6 4.5 6-4.5",
+  minus: "M3.5 8h9",
   note: "M3 2h10v12H3zM5.75 5.5h4.5M5.75 8h4.5M5.75 10.5h2.5",
+  plus: "M3.5 8h9M8 3.5v9",
   right: "M6 3.5L10.5 8 6 12.5",
   search: "M7 2.5a4.5 4.5 0 100 9 4.5 4.5 0 000-9zM10.5 10.5l3 3",
   sidebar: "M2 3h12v10H2zM6 3v10",
+  task: "M3 3h10v10H3z",
   undo: "M5.5 3L2.5 6l3 3M2.5 6h7.25a3.5 3.5 0 010 7H7",
 };
 
@@ -85,6 +88,12 @@ export function sentence(selector, text) {
     {},
     text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part)),
   );
+}
+
+/** A row with an icon. A detail is a message of pkb's, or an element. */
+export function fact(name, title, ...details) {
+  const lines = details.map((detail) => (typeof detail === "string" ? sentence("p", detail) : detail));
+  return h(`div.fact.${name}`, {}, icon(name), h("div", {}, h("b", {}, title), lines));
 }
 
 export function notice(text) {

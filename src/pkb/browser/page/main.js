@@ -7,6 +7,7 @@ import {} from "./overview.js";
 import {} from "./reader.js";
 import { announce, events, go, route, showPane, startRouter } from "./router.js";
 import { focusSearch, openSelected, setSearch } from "./search.js";
+import {} from "./tasks.js";
 import { trail } from "./trail.js";
 import {} from "./tree.js";
 

@@ -1,16 +1,21 @@
-// The overview, and the state of the index.
+// The overview: what there is, and what is new.
 
-import { byId, empty, h, icon, notice, put, section, sentence } from "./dom.js";
+import { empty, h, icon, notice, section, sentence } from "./dom.js";
 import { describeChange } from "./history.js";
 import { call } from "./host.js";
-import { events, go, openItem, views } from "./router.js";
+import { link, views } from "./router.js";
 import { setSearch, tagChip } from "./search.js";
-import { KINDS, counted, folderOf, moment, shortDay } from "./wording.js";
+import { indexingBar } from "./status.js";
+import { KINDS, dayOf, folderOf, shortDay } from "./wording.js";
 
+const CHANGES_IN_OVERVIEW = 3;
 const TAGS_IN_OVERVIEW = 16;
 
 views.overview = async () => {
-  const overview = await call("open_browser");
+  const [overview, history] = await Promise.all([
+    call("open_browser"),
+    call("browser_history", { latest: CHANGES_IN_OVERVIEW }),
+  ]);
   const tiles = Object.entries(KINDS).map(([kind, name]) =>
     h(
       "button.tile",
@@ -20,10 +25,15 @@ views.overview = async () => {
     ),
   );
   const items = overview.items.map((item) =>
-    entry(() => openItem(item.id), item.kind, [h("b", {}, item.title), h("small", {}, folderOf(item.id))], item.date),
+    entry(
+      { view: "item", id: item.id },
+      item.kind,
+      [h("b", {}, item.title), h("small", {}, folderOf(item.id))],
+      dayOf(item),
+    ),
   );
-  const changes = overview.changes.map((change) =>
-    entry(() => go({ view: "history" }), "history", describeChange(change), change.time),
+  const changes = history.changes.map((change) =>
+    entry({ view: "history" }, "history", describeChange(change), shortDay(change.time)),
   );
   const tags = overview.tags.slice(0, TAGS_IN_OVERVIEW).map(({ name, count }) => tagChip(name, count));
   const nothing = empty(
@@ -36,7 +46,7 @@ views.overview = async () => {
     {},
     h("h1", {}, "Overview"),
     notice(overview.notice),
-    progress(overview.indexing),
+    indexingBar(overview.indexing),
     h("div.tiles", {}, tiles),
     items.length > 0 ? section("Newest", items) : !overview.indexing && nothing,
     changes.length > 0 && section("Latest changes", changes),
@@ -45,67 +55,6 @@ views.overview = async () => {
   return { title: "Overview", content };
 };
 
-function entry(onclick, name, label, date) {
-  return h("button.entry", { onclick }, icon(name), h("span", {}, label), h("time", {}, shortDay(date)));
+function entry(route, name, label, day) {
+  return link(route, "a.entry", {}, icon(name), h("span", {}, label), h("time", {}, day));
 }
-
-views.status = async () => {
-  const status = await call("status");
-  const sources = status.sources.map(({ name, location, available, synced }) =>
-    fact(
-      available ? "folder" : "alert",
-      name,
-      location,
-      available ? synced && `Read ${moment(synced)}` : "Unavailable",
-    ),
-  );
-  const problems = status.problems.map(({ id, reason }) => fact("alert", id, reason));
-  const content = h(
-    "div.page",
-    {},
-    h("h1", {}, "Index"),
-    progress(status.indexing),
-    section("Sources", sources),
-    section("Search by meaning", sentence("p.quiet", status.meaning)),
-    section(
-      "Problems",
-      problems.length > 0 ? problems : h("p.quiet", {}, "Every file so far could be read."),
-      status.more_problems && notice(`There are ${status.more_problems.toLocaleString()} more.`),
-    ),
-  );
-  return { title: "Index", content };
-};
-
-function fact(name, title, detail, aside) {
-  return h(
-    `div.fact.${name}`,
-    {},
-    icon(name),
-    h("div", {}, h("b", {}, title), sentence("p", detail)),
-    h("small", {}, aside),
-  );
-}
-
-function progress(indexing) {
-  return indexing && put(h("div.indexing", {}), progressParts(indexing));
-}
-
-function progressParts({ done, total }) {
-  const text = total ? `Indexing: ${done.toLocaleString()} of ${total.toLocaleString()}` : "Looking for files";
-  return [
-    h("span", {}, text),
-    h("progress", { max: total || null, value: total ? done : null, "aria-label": "Indexing" }),
-  ];
-}
-
-function showHealth(status) {
-  const { indexing, sources = [], problems = [], more_problems = 0 } = status ?? {};
-  const faults = problems.length + more_problems + sources.filter((source) => !source.available).length;
-  const percent = indexing && `${Math.floor((100 * indexing.done) / (indexing.total || 1))}%`;
-  const label = percent ?? (faults ? counted(faults, "problem") : "Index");
-  put(byId("health"), h("i.dot", { "data-state": indexing ? "busy" : faults || !status ? "faults" : "well" }), label);
-  byId("health").setAttribute("aria-label", indexing ? `Indexing, ${percent}` : label);
-  if (indexing) for (const bar of document.querySelectorAll(".indexing")) put(bar, progressParts(indexing));
-}
-
-events.addEventListener("changed", async () => showHealth(await call("status").catch(() => null)));

@@ -13,6 +13,7 @@ export function prose(html) {
   root.querySelectorAll("a[href]").forEach(wireLink);
   root.querySelectorAll("a.footnote").forEach(wireFootnote);
   root.querySelectorAll("[data-file]").forEach(showIfPicture);
+  for (const base of root.querySelectorAll("[data-base]")) put(base, h("embedded-base", {})); // See bases.js.
   for (const tag of root.querySelectorAll("[data-tag]"))
     tag.replaceWith(put(tagChip(tag.dataset.tag), ...tag.childNodes));
   return root;

@@ -1,6 +1,8 @@
 // The reading pane: an item's heading and links, around a body that its format decides.
 
 import { askButton, tellModel } from "./asking.js";
+import { baseBody, isBase } from "./bases.js";
+import { canvasBody } from "./canvas.js";
 import { documentBody } from "./documents.js";
 import { empty, h, icon, notice, tool } from "./dom.js";
 import { neighbourhood } from "./graph.js";
@@ -14,13 +16,13 @@ import { tagChip } from "./search.js";
 import { KINDS, counted, fileSize, folderOf, isMail, moment, nameOf } from "./wording.js";
 
 /** By format, and else by kind: `async (item, route, memory) => content`. */
-const BODIES = { note: noteBody, message: threadBody, document: documentBody };
+const BODIES = { note: noteBody, message: threadBody, document: documentBody, canvas: canvasBody };
 
 views.item = async (route, memory) => {
   const { id, page, line, section, matches } = route;
   const item = await call("browser_item", { id, page, line, section, query: matches, exact: true });
   if (item.is_gone) return goneView(item);
-  const body = BODIES[item.format] ?? BODIES[item.kind];
+  const body = isBase(item) ? baseBody : (BODIES[item.format] ?? BODIES[item.kind]);
   const [text, rail] = await Promise.all([body(item, route, memory), railOf(item, memory)]);
   const article = h(item.keeps_breaks ? "article.keeps-breaks" : "article", {}, heading(item), text);
   const onShown = ({ isFirst }) => {

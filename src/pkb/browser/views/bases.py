@@ -1,17 +1,20 @@
-"""A view of a base as a table of pieces of text, some of which lead somewhere."""
+"""A view of a base as a table, whose cells are HTML."""
 
-import html
 import re
 from collections.abc import Callable
 from functools import partial
+from html import escape
 from typing import Any
 
 import nh3
 
-from pkb.bases.table import Screen
-from pkb.browser.views.results import BaseRow, Column, Piece, ShownBase
+from pkb.bases.table import Screen, shortened_cell
+from pkb.browser.markdown.links import Target
+from pkb.browser.markdown.markup import element
+from pkb.browser.views.results import BaseRow, Column, ShownBase
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.base.base_file import Base, Order, qualified
+from pkb.formats.note.note import is_markdown
 from pkb.formats.note.queries import query_blocks
 from pkb.formats.text import decode
 from pkb.knowledge_base import KnowledgeBase
@@ -20,8 +23,8 @@ from pkb.model import BaseTable
 _PAGE_CHARS = 15_000
 _MOST_BASE_BYTES = 1_000_000
 _LONGEST_SOURCE = 6_000
+_LONGEST_SUMMARY = 500
 _BLOCK = re.compile(r"block ([0-9]{1,6})")
-_WEB = re.compile(r"https?://", re.IGNORECASE)
 
 
 def shown_base(
@@ -37,6 +40,8 @@ def shown_base(
     order = Order(sort, is_descending) if sort else None
     shown, source = ShownBase(), ""
     try:
+        if label and not is_markdown(id):  # Only a note can be a base's `this`.
+            id, label = _file_called(kb, id, label), None
         source = _source(kb, id, label)
         base = Base(source)
         shown.views = base.view_names
@@ -49,11 +54,11 @@ def shown_base(
         shown.problem = str(error)
         shown.source = source if len(source) <= _LONGEST_SOURCE else f"{source[:_LONGEST_SOURCE]}\n…"
         return shown
-    pieces = partial(_pieces, partial(kb.id_of, kb.locate(id)[0]))
-    shown.columns = _columns(base, shown.view, table)
-    shown.rows = [BaseRow(cells=list(map(pieces, cells))) for cells in table.rows]
+    html_of = partial(_cell_html, partial(kb.id_of, kb.locate(id)[0]))
+    shown.columns = _columns(base, shown.view, table, html_of)
+    shown.rows = [BaseRow(cells=list(map(html_of, cells))) for cells in table.rows]
     for row, group in zip(shown.rows, table.groups or [], strict=False):
-        row.group = pieces(group)
+        row.group = html_of(group)
     shown.group_by = table.group_by and _label(base, table.group_by)
     shown.total, shown.matching, shown.next_cursor = table.total or 0, table.matching, table.next_cursor
     shown.indexing, shown.notice = table.indexing, table.notice
@@ -66,10 +71,13 @@ def _source(kb: KnowledgeBase, id: str, label: str | None) -> str:
         if not 1 <= int(block[1]) <= len(codes):
             raise NotFound(f"The note has no such base as {label}.")
         return codes[int(block[1]) - 1]
-    file = kb.link_resolver(id)(label, "wiki") if label else id
-    if file is None:
-        raise NotFound(f"The base {label!r} does not exist.")
-    return decode(kb.file_bytes(file, _MOST_BASE_BYTES)).text
+    return decode(kb.file_bytes(_file_called(kb, id, label) if label else id, _MOST_BASE_BYTES)).text
+
+
+def _file_called(kb: KnowledgeBase, origin: str, name: str) -> str:
+    if id := kb.link_resolver(origin)(name, "wiki"):
+        return id
+    raise NotFound(f"The base {name!r} does not exist.")
 
 
 def _view_called(base: Base, name: str | None) -> str:
@@ -79,14 +87,14 @@ def _view_called(base: Base, name: str | None) -> str:
     return name if name in base.view_names else next(in_any_case, name)
 
 
-def _columns(base: Base, view: str, table: BaseTable) -> list[Column]:
+def _columns(base: Base, view: str, table: BaseTable, html_of: Callable[[Any], str]) -> list[Column]:
     """A summary of a property that is no column has no place."""
     columns = {qualified(name): Column(property=name, label=_label(base, name)) for name in table.properties}
     for property, summary in base.view(view).summaries.items():
         if column := columns.get(qualified(property)):
             value = (table.summaries or {}).get(property)
             column.summary = summary
-            column.summary_value = ", ".join(piece.text for piece in _pieces(str, value))[:500]
+            column.summary_value = html_of(shortened_cell(value, _LONGEST_SUMMARY))
     return [columns[qualified(name)] for name in table.properties]
 
 
@@ -95,24 +103,22 @@ def _label(base: Base, property: str) -> str:
     return qualified(property)[1] if label == property else label
 
 
-def _pieces(id_of: Callable[[str], str], cell: Any) -> list[Piece]:
+def _cell_html(id_of: Callable[[str], str], cell: Any) -> str:
     match cell:
-        case None | "":
-            return []
+        case None:
+            return ""
         case list():
-            return [piece for item in cell for piece in _pieces(id_of, item)]
+            are_tags = all(isinstance(item, dict) and "tag" in item for item in cell)
+            return (" " if are_tags else ", ").join(_cell_html(id_of, item) for item in cell)
         case bool():
-            return [Piece(text="Yes", kind="checked") if cell else Piece(text="No", kind="unchecked")]
-        case int() | float():
-            return [Piece(text=str(cell), kind="number")]
+            return element("span", "☑" if cell else "☐", role="img", aria_label="Yes" if cell else "No")
         case {"html": markup}:
-            return _pieces(id_of, html.unescape(nh3.clean(markup[:_PAGE_CHARS], tags=set())))
+            return nh3.clean(markup, tags=set())
+        case {"tag": tag}:
+            return element("span", f"#{escape(tag)}", data_tag=tag)
         case {"text": text, "url": url}:
-            return [Piece(text=text, url=url if _WEB.match(url) and len(url) < _PAGE_CHARS else None)]
-        case {"text": text, "tag": True}:
-            return [Piece(text=text, kind="tag")]
-        case {"text": text, "path": None}:
-            return [Piece(text=text, kind="missing")]
+            return element("a", escape(text), **Target(url=url).attributes)
         case {"text": text, "path": path}:
-            return [Piece(text=text, id=id_of(path), section=cell.get("section") or None)]
-    return [Piece(text=str(cell))]
+            target = Target(text, path and id_of(path), cell.get("section", ""))
+            return element("a", escape(text), **target.attributes)
+    return escape(str(cell))

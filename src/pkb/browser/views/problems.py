@@ -4,8 +4,10 @@ from pkb.browser.views.results import Problems, ShownProblem
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Match, Problem
+from pkb.reading.hits import LONGEST_TITLE
 from pkb.reading.paging import Paging
 from pkb.reading.problems import all_problems
+from pkb.reading.searching import as_item
 
 _PROBLEMS_A_PAGE = 100
 
@@ -33,14 +35,7 @@ def _shown(snapshot: Snapshot, problem: Problem) -> ShownProblem:
     item = snapshot.items.get(problem.id)
     if not (item and item.message_id):
         return ShownProblem(**dict(problem), name=problem.id)
-    shown = ShownProblem(**dict(problem), name=item.title)
+    shown = ShownProblem(**dict(problem), name=item.title[:LONGEST_TITLE])
     if mail := item if item.kind == "message" else snapshot.items.get(item.id.removesuffix(f"/{item.title}")):
-        shown.message = Match(
-            id=mail.id,
-            title=mail.title,
-            kind=mail.kind,
-            date=mail.date,
-            sender=mail.details.sender,
-            undated=mail.details.is_undated or None,
-        )
+        shown.message = Match(**dict(as_item(mail)), sender=mail.details.sender[:LONGEST_TITLE])
     return shown

@@ -72,27 +72,19 @@ class OpenTasks(Derived):
     next_cursor: str | None = None
 
 
-class Piece(Result):
-    """A cell is a list of these."""
-
-    text: str
-    kind: Literal["number", "checked", "unchecked", "tag", "missing"] | None = None
-    id: str | None = None
-    section: str | None = None
-    url: str | None = None
-
-
 class Column(Result):
     property: str
     label: str
     summary: str | None = None
-    """The name of the one that it has, such as Sum."""
+    """The name of the one that it has, such as Sum. Its value is sanitised HTML."""
     summary_value: str | None = None
 
 
 class BaseRow(Result):
-    cells: list[list[Piece]]
-    group: list[Piece] | None = None
+    """In sanitised HTML."""
+
+    cells: list[str]
+    group: str | None = None
 
 
 class ShownBase(Derived):
@@ -110,45 +102,35 @@ class ShownBase(Derived):
     next_cursor: str | None = None
 
 
-class Card(Result):
-    """`line` is where it is in the canvas's text. `label` and `html` are sanitised HTML.
+class Shape(Result):
+    """`line` is its place in the canvas's text, `color` is in hexadecimal, and `label` is sanitised HTML."""
 
-    `color` is one of the six presets, or in hexadecimal.
-    """
-
-    type: Literal["text", "file", "link", "group"]
     x: float
     y: float
+    line: int
+    color: str | None = None
+    label: str | None = None
+
+
+class Card(Shape):
     width: float
     height: float
-    line: int
-    color: str | None = None
-    label: str | None = None
+    is_group: bool
     html: str | None = None
-    id: str | None = None
-    section: str | None = None
-    url: str | None = None
 
 
-class End(Result):
-    """Of an edge. `card` is a position among the cards of all pages."""
+class Edge(Shape):
+    """Its place is that of its label. `curve` and `heads` are SVG paths."""
 
-    card: int
-    side: str | None = None
-    has_arrow: bool
-
-
-class Edge(Result):
-    start: End
-    end: End
-    line: int
-    color: str | None = None
-    label: str | None = None
+    curve: str
+    heads: str
 
 
 class ShownCanvas(Result):
     """The cards are in reading order, and the edges follow the last of them."""
 
+    width: float
+    height: float
     cards: list[Card]
     edges: list[Edge]
     next_cursor: str | None = None

@@ -7,7 +7,7 @@ from pkb.browser.views.results import OpenTask, OpenTasks, When
 from pkb.index.search.plain import plain
 from pkb.knowledge_base import KnowledgeBase
 
-_PAGE_CHARS = 6_000
+_PAGE_CHARS = 4_000
 _LONGEST_TEXT = 500
 _COMMENT = re.compile(r"%%.*?%%")
 _DUE = {"overdue": "due < '{}'", "today": "due = '{}'", "later": "due > '{}'", "undated": "due IS NULL"}

@@ -1,0 +1,57 @@
+// The diff of a change, in colour.
+
+import { h, notice } from "./dom.js";
+import { call } from "./host.js";
+import { paged } from "./paging.js";
+import { link } from "./router.js";
+
+export async function diffOf(change, memory) {
+  const lines = await paged(memory, "More of this change", async (cursor) => {
+    const { diff, next_cursor } = await call("history", { change, cursor });
+    return { rows: diff ? diffLines(diff) : notice("No text changed."), cursor: next_cursor };
+  });
+  return h("div.diff", { "data-key": `diff ${change}` }, lines);
+}
+
+function diffLines(diff) {
+  const lines = diff.replace(/\n$/, "").split("\n");
+  // A removed line of dashes looks like a file's heading, so a heading is a pair that no ordinary line follows.
+  const isHeading = (at) =>
+    lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ") && !/^[ +]/.test(lines[at + 2] ?? "");
+  return lines.map((line, at) => {
+    if (isHeading(at)) return diffHeading(line, lines[at + 1]);
+    if (line.startsWith("rename from "))
+      return diffHeading(`--- a/${line.slice(12)}`, `+++ b/${lines[at + 1]?.slice(10) ?? ""}`);
+    if (line.startsWith("rename to ")) return null;
+    if (isHeading(at - 1) || line.startsWith("\\") || (line.startsWith("@@") && isHeading(at - 2))) return null;
+    if (line.startsWith("@@")) return h("div.gap", {}, "⋯");
+    if (line.startsWith("+")) return h("ins", {}, changedPart(line, lines[at - 1], lines[at + 1], "-"));
+    if (line.startsWith("-")) return h("del", {}, changedPart(line, lines[at + 1], lines[at - 1], "+"));
+    return h("div", {}, line.replace(/^ /, ""));
+  });
+}
+
+function diffHeading(...sides) {
+  const [before, after] = sides.map((side) =>
+    side
+      .slice(4)
+      .replace(/^[ab]\//, "")
+      .replace(/^\/dev\/null$/, ""),
+  );
+  if (!after) return h("div.file", {}, before, h("span.badge", {}, "deleted"));
+  const name = link({ view: "item", id: after }, "a", {}, after);
+  return h("div.file", {}, before && before !== after && `${before} → `, name, !before && h("span.badge", {}, "new"));
+}
+
+/** Where one line replaces another, the words that differ stand out. */
+function changedPart(line, counterpart, neighbour, sign) {
+  if (counterpart?.[0] !== sign || neighbour?.[0] === line[0]) return line.slice(1);
+  const [words, others] = [line, counterpart].map((text) => text.slice(1).split(/(?<=\s)/));
+  const most = Math.min(words.length, others.length);
+  let [start, end] = [0, 0];
+  while (start < most && words[start] === others[start]) start++;
+  while (start + end < most && words.at(-1 - end) === others.at(-1 - end)) end++;
+  if (start + end === 0) return line.slice(1);
+  const text = (from, to) => words.slice(from, to).join("");
+  return [text(0, start), h("b", {}, text(start, words.length - end)), text(words.length - end)];
+}
