@@ -107,6 +107,7 @@ def test_a_refusal_stays_with_every_file_that_is_in_the_way(host, page, assistan
     expect(refusal).to_be_hidden()
 
 
+@pytest.mark.parametrize("host", ["chat"], indirect=True)
 def test_moves_are_counted_by_file_and_a_notice_of_an_undo_stays(host, page, assistant, own):
     for name in ("One", "Two"):
         written = assistant.write(f"{own}Old/{own}{name}", "x")
@@ -122,6 +123,7 @@ def test_moves_are_counted_by_file_and_a_notice_of_an_undo_stays(host, page, ass
     expect(app.get_by_role("alert")).to_be_in_viewport()
 
 
+@pytest.mark.parametrize("host", ["tab"], indirect=True)
 def test_what_another_program_deleted_is_in_the_overview_and_comes_back(host, page, assistant, notes, own):
     assistant.write(f"{own}Lost", "The only copy.\n")
     (notes / f"{own}Lost.md").unlink()

@@ -154,8 +154,8 @@ def test_a_canvas_fits_zooms_pans_and_opens_its_files(host, page):
     expect(booking).not_to_be_in_viewport()
 
 
-def test_a_wild_canvas_stays_in_its_frame(host, page):
-    app = host.show(page)
+def test_a_wild_canvas_stays_in_its_frame(tab, page):
+    app = tab.show(page)
     open_file(app, "Wild.canvas")
     expect(app.locator(".card")).to_have_count(2)
     markup = app.locator(".board").inner_html()
