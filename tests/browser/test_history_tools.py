@@ -93,3 +93,10 @@ def test_a_file_is_followed_through_its_moves_and_not_confused_with_one_that_too
         kb.delete("d.md")
         kb.write("d", "a stranger")
         assert kb.moved_to("a.md") is None
+
+
+def test_a_rename_by_another_program_is_followed_once_the_history_has_it(vault):
+    with KnowledgeBase.open(fill(vault, {"a.md": "first"}), watch=False) as kb:
+        (vault / "a.md").rename(vault / "b.md")
+        kb.sync()
+        assert kb.moved_to("a.md") == "b.md"
