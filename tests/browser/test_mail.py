@@ -114,6 +114,11 @@ def test_a_bulky_thread_fits_its_result_and_says_what_it_leaves_for_later(chat):
     assert {len(message["to"]) + message["more_recipients"] for message in shown["messages"]} == {60}
 
 
+def test_the_file_of_a_message_opens_its_thread(chat):
+    shown = chat.call("browser_item", {"id": "reply.eml", "exact": True})["structuredContent"]
+    assert (shown["id"], shown.get("count")) == ("mail:reply@x", 3)
+
+
 def test_a_mail_without_a_date_is_marked_for_the_model_too(chat):
     hits = chat.call("search", {"query": "subject:sealed OR subject:offer"})["structuredContent"]["results"]
     assert {hit["title"]: hit.get("undated") for hit in hits} == {"sealed": True, "offer": None}

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from math import ceil
 
 from pkb.browser.marking import Marker, marked_html, marker
 from pkb.browser.mixed import MixedText
@@ -37,7 +38,7 @@ class _Page:
             raise NotFound(f"There is no message {id!r}. It may just have been deleted.")
         self.thread = snapshot.items.thread(message.thread)
         self.caveat = _caveat(snapshot.completeness)
-        self.pages = -(-len(self.thread) // _PAGE_MESSAGES)
+        self.pages = ceil(len(self.thread) / _PAGE_MESSAGES)
         own = [item.id for item in self.thread].index(id) // _PAGE_MESSAGES
         self.number = own if number is None else min(max(number, 0), self.pages - 1)
         start = self.number * _PAGE_MESSAGES
