@@ -157,11 +157,13 @@ def test_a_pdf_is_read_as_text_or_as_pictures_and_opens_in_obsidian(host, page, 
     expect(app.get_by_role("img", name="Page 2 of")).to_have_js_property("naturalHeight", 1568)
     page.keyboard.press("Enter")
     expect(app.locator("article")).to_contain_text("Warranty terms")
-    app.get_by_role("button", name="Picture").click()
+    app.get_by_role("button", name="Picture", exact=True).click()
     expect(app.get_by_role("img", name="Page 3 of")).to_be_visible()
     app.get_by_label("Page", exact=True).fill("1")
     page.keyboard.press("Enter")
     expect(app.get_by_role("img", name="Page 1 of")).to_be_visible()
+    app.get_by_title("Full size").click()
+    expect(app.get_by_role("img", name="Page 1 of")).to_have_js_property("offsetHeight", 1568)
 
     # Nothing here answers to `obsidian:`, so the tab's own way to other programs is replaced.
     app.evaluate("() => { window.open = (url) => (window.heard = { links: [{ url }] }) }")

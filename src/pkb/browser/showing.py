@@ -35,8 +35,9 @@ def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem:
         item = kb.whole(present)
     except InvalidInput as error:
         return documents.unread(kb, present, error, wanted.page)
-    # It may have gone just now, and `whole` then takes its id for a name.
-    return _shown(kb, item, wanted) if item.id == present else _gone(kb, id)
+    # It may have gone just now, and `whole` then takes its id for a name. A file of mail has its message's id.
+    is_present = item.id == present or _exact_id(kb, present)
+    return _shown(kb, item, wanted) if is_present else _gone(kb, id)
 
 
 def shown_item(kb: KnowledgeBase, name: str, wanted: Wanted) -> ShownItem:

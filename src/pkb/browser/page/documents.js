@@ -13,19 +13,22 @@ export async function documentBody(item, route, memory) {
   if (item.format === "pdf" && item.pages) {
     const shape = memory.shape ?? (hasText ? "Text" : "Picture");
     const bar = h("div.page-bar", {}, pager(item, memory), shapeSwitch(shape, memory));
-    if (shape === "Picture") return [bar, sheet(item)];
+    if (shape === "Picture") return [bar, sheet(item, memory)];
     return [bar, hasText ? await text() : empty("document", "This page has no text")];
   }
   if (item.format === "image" || isPicture(item.title)) {
     const bar = item.pages > 1 && h("div.page-bar", {}, pager(item, memory));
-    return [bar, sheet(item), hasText && section("Text in the picture", await text())];
+    return [bar, sheet(item, memory), hasText && section("Text in the picture", await text())];
   }
   if (hasText) return text();
   return empty("document", "There is no text to show", saveButton(item));
 }
 
-function sheet({ id, title, page }) {
-  return h("figure.sheet", {}, picture(id, { page, alt: page ? `Page ${page} of ${title}` : title }));
+function sheet({ id, title, page }, memory) {
+  const shown = picture(id, { page, alt: page ? `Page ${page} of ${title}` : title });
+  const onclick = () => (zoom.ariaPressed = memory.isFullSize = !memory.isFullSize);
+  const zoom = h("button", { title: "Full size", "aria-pressed": String(!!memory.isFullSize), onclick }, shown);
+  return h("figure.sheet", { "data-key": "sheet" }, zoom);
 }
 
 function pager({ page, pages }, memory) {
