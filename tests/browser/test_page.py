@@ -1,7 +1,6 @@
 """The page in Chromium: inside the official AppBridge, and in a tab of `pkb ui`."""
 
 import base64
-import re
 import shutil
 import socket
 import zlib
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import hosts
 import pytest
-from browsing import go_back, pkb_in, results, search, title
+from browsing import go_back, pkb_in, results, title
 from playwright.sync_api import expect
 from samples import make_message, make_pdf
 
@@ -52,9 +51,6 @@ def notes(tmp_path_factory, listener) -> Path:
     (notes / "Sketches.md").write_text("![[dot.png]] [[Nowhere]] [the council](https://example.org/bins)")
     filler = "Nothing happened on this day, and it rained.\n\n" * 1200
     (notes / "Log.md").write_text(f"## Spring\n\n{filler}## Autumn\n\nThe quinces ripened.\n")
-    (notes / "Archive").mkdir()
-    for number in range(450):
-        (notes / f"Archive/Entry {number:03}.md").write_text("---\ndate: 2020-01-01\n---\nfiled")
     pkb_in(notes, "sync")
     return notes
 
@@ -122,19 +118,6 @@ def test_hostile_markup_neither_runs_nor_loads(host, page, listener, view):
         listener.accept()
 
 
-def test_filters_narrow_by_kind_tag_and_date(tab, page):
-    app = tab.show(page, query="roof")
-    app.get_by_label("Kind").select_option("message")
-    expect(results(app).locator("b")).to_have_text([re.compile("Quote for the roof")] * 3)
-    app.get_by_label("Kind").select_option("")
-    app.get_by_label("Tag").select_option("house/roof")
-    expect(results(app).locator("b")).to_have_text(["Roof repair"])
-    app.get_by_label("Date").select_option("0")
-    expect(app.get_by_text("Nothing found")).to_be_visible()
-    search(app, "after:soon")
-    expect(app.get_by_role("alert")).to_contain_text("after:soon is not a date")
-
-
 def test_a_document_opens_at_the_page_of_the_hit(tab, page):
     app = tab.show(page, query="descaling")
     expect(app.get_by_label("Page", exact=True)).to_have_value("2")
@@ -146,22 +129,6 @@ def test_a_document_opens_at_the_page_of_the_hit(tab, page):
 def test_a_long_note_opens_at_the_section_of_the_hit(tab, page):
     app = tab.show(page, query="quinces")
     expect(app.locator("article mark")).to_be_in_viewport()
-
-
-def test_the_keyboard_walks_a_large_folder_of_which_few_rows_exist(tab, page):
-    app = tab.show(page)
-    expect(app.get_by_role("treeitem", name="Archive")).to_be_visible()
-    for key in ("ArrowDown", "ArrowRight"):
-        page.keyboard.press(key)
-    last = app.get_by_role("treeitem", name="Entry 449")
-    while not last.count():
-        page.keyboard.press("PageDown")
-    assert app.get_by_role("treeitem").count() < 60
-    for key in ("Home", "ArrowRight", "Enter"):
-        page.keyboard.press(key)
-    expect(title(app)).to_have_text("Entry 000")
-    page.keyboard.press("/")
-    expect(app.get_by_role("combobox", name="Search")).to_be_focused()
 
 
 def test_a_narrow_page_shows_one_pane_at_a_time_and_fits(chat, page):

@@ -7,6 +7,7 @@ from html import escape, unescape
 from itertools import pairwise
 
 from pkb.browser.matching import Matcher
+from pkb.browser.sidebar_results import Pieces
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.markdown import Span
 from pkb.index.search.search import Search
@@ -16,12 +17,10 @@ from pkb.reading.searching import parsed_query
 
 Marker = Callable[[str], Sequence[Span]]
 """From a text to its matches, in order and apart from each other."""
-Pieces = list[str]
-"""A text, cut so that every second piece is a match. Python and JavaScript would count offsets differently."""
 
 _TAG = r"""<(?:[^>"']|"[^"]*+"|'[^']*+')*+>"""
-# A formula or a drawing is one piece of markup, since a mark cannot stand inside it.
-_MARKUP = re.compile(rf"(<math\b.*?</math>|<svg\b.*?</svg>|{_TAG})", re.DOTALL)
+# A mark cannot stand inside a formula or a drawing, and a caption is not the user's text.
+_MARKUP = re.compile(rf'(<math\b.*?</math>|<svg\b.*?</svg>|<\w+ class="caption"[^>]*+>[^<]*+|{_TAG})', re.DOTALL)
 _MOST_MARKS = 4000
 """In one piece of HTML, to which they add about 100 KB."""
 

@@ -28,7 +28,7 @@ class Words:
     """`spellings` are what `words_of` gives, and `spans` say where each is in `folded`."""
 
     def __init__(self, text: str) -> None:
-        graphemes = _graphemes(text)
+        graphemes = graphemes_of(text)
         folded = list(map(_folded, graphemes))
         self.folded = "".join(folded)
         self._borders = [0, *accumulate(map(len, graphemes))]
@@ -56,7 +56,7 @@ def _word_spans(folded: str) -> Iterator[Span]:
             yield start, end
 
 
-def _graphemes(text: str) -> list[str]:
+def graphemes_of(text: str) -> list[str]:
     """What a reader takes for one character, as far as a word can begin or end there."""
     if text.isascii():
         return list(text)

@@ -39,6 +39,7 @@ class Snapshot:
         self.sources = generation.sources
         self.files = generation.catalog.files
         self.items = generation.catalog.items
+        self.listings = generation.catalog.listings
         self.texts = generation.catalog.texts
         self.mentions = generation.catalog.mentions
         self.changes = generation.catalog.changes

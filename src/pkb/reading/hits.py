@@ -25,7 +25,7 @@ _WHOLE_CHARS = 800
 _FIRST_HITS = 3
 _MORE_CHARS = 300
 _MORE_OF_LONG_ITEM = 2
-_SHARE_WORTH_MORE = 0.4
+SHARE_WORTH_MORE = 0.4
 _LEAST_MORE_OF_ONLY_ITEM, _MOST_MORE_OF_ONLY_ITEM = 4, 7
 
 
@@ -68,7 +68,7 @@ class Page:
     def _best_of(self, quoting: Quoting) -> list[Excerpt]:
         more: list[Excerpt] = []
         while quoting.is_long and len(more) < _MORE_OF_LONG_ITEM and self._room > _SHORT_BYTES:
-            if not (snippet := quoting.further(Size(_MORE_CHARS, self._room - _FIELD_NAME_BYTES), _SHARE_WORTH_MORE)):
+            if not (snippet := quoting.further(Size(_MORE_CHARS, self._room - _FIELD_NAME_BYTES), SHARE_WORTH_MORE)):
                 break
             more.append(self._spent_on(snippet))
         return more

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from mcp.server.apps import APP_MIME_TYPE, client_supports_apps
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import Context
+from pydantic import Field
 
 from pkb.browser.assembly import page_html
 from pkb.browser.results import Messages, OriginalPart, Overview, Part, Picture, Revision, ShownItem
+from pkb.browser.sidebar_results import ShownHits, Tags, TreeRows
 from pkb.browser.views.results import Obstacles, OpenTasks, Problems, ShownBase, ShownCanvas, ShownHistory, When
 from pkb.knowledge_base import KnowledgeBase
-from pkb.model import Item
+from pkb.model import Item, Kind
 from pkb.operations import operation, operations_of
 from pkb.principal import current_principal
 from pkb.server.service import Service
@@ -175,6 +177,48 @@ class BrowserTools:
         from pkb.browser.views.canvas import shown_canvas
 
         return await self._ask(shown_canvas, id, query, cursor)
+
+    @operation("Search as one types", meta=_PAGE_ONLY)
+    async def browser_search(
+        self,
+        query: str = "",
+        kind: Kind | None = None,
+        tag: str | None = None,
+        days: Annotated[int | None, Field(ge=0, le=36_500)] = None,
+        start: Annotated[int, Field(ge=0, le=2**30)] = 0,
+        limit: Annotated[int, Field(ge=1, le=60)] = 15,
+        *,
+        ctx: Context[Any, Any],
+    ) -> ShownHits:
+        """Hits with their matches marked, for the page. `days` narrows to today and so many days before it."""
+        from pkb.browser.hits import filters_of, shown_hits
+
+        return await self._ask(shown_hits, query, filters_of(kind, tag, days), start, limit)
+
+    @operation("List the tags", meta=_PAGE_ONLY)
+    async def browser_tags(self, cursor: str | None = None, *, ctx: Context[Any, Any]) -> Tags:
+        """Every tag, for the page."""
+        from pkb.browser.tags import tags_in_use
+
+        return await self._ask(tags_in_use, cursor)
+
+    @operation("Show the folder tree", meta=_PAGE_ONLY)
+    async def browser_tree(
+        self,
+        unfolded: list[str] | None = None,
+        position: Annotated[int, Field(ge=0)] = 0,
+        id: str | None = None,
+        key: str | None = None,
+        typed: str | None = None,
+        *,
+        ctx: Context[Any, Any],
+    ) -> TreeRows:
+        """Rows for the page: around an item's `id`, a row's `key`, the next name that begins as `typed`, or else
+        `position`.
+        """
+        from pkb.browser.tree import Wanted, tree_rows
+
+        return await self._ask(tree_rows, unfolded or [], Wanted(position, id, key, typed))
 
     async def _ask(self, show: Callable[Concatenate[KnowledgeBase, P], T], *arguments: P.args, **named: P.kwargs) -> T:
         return await self._service.run(lambda: show(self._service.kb, *arguments, **named))

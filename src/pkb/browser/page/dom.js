@@ -3,6 +3,8 @@
 const ICONS = {
   alert: "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01",
   ask: "M2 3h12v8H7l-3 2.5V11H2z",
+  base: "M2 3h12v10H2zM2 6.5h12M6.5 3v10",
+  canvas: "M2 2.5h6v4.5H2zM8 9h6v4.5H8zM5 7v4.25h3",
   check: "M3 8.5l3.2 3L13 4.5",
   clip: "M12.5 7.5l-4.6 4.6a2.8 2.8 0 01-4-4l5-5a1.8 1.8 0 012.6 2.6L6.7 10.5a.8.8 0 01-1.2-1.2L9.5 5.3",
   close: "M4 4l8 8M12 4l-8 8",
@@ -18,6 +20,7 @@ const ICONS = {
   minus: "M3.5 8h9",
   note: "M3 2h10v12H3zM5.75 5.5h4.5M5.75 8h4.5M5.75 10.5h2.5",
   plus: "M3.5 8h9M8 3.5v9",
+  picture: "M2 3h12v10H2zM2 11l3.5-3.5 3 3 2-1.5L14 12M10.5 6v.01",
   right: "M6 3.5L10.5 8 6 12.5",
   search: "M7 2.5a4.5 4.5 0 100 9 4.5 4.5 0 000-9zM10.5 10.5l3 3",
   sidebar: "M2 3h12v10H2zM6 3v10",

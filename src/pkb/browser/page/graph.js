@@ -1,7 +1,7 @@
 // A note's neighbours: a small graph, and the lines that link here.
 
 import { h, section, svg } from "./dom.js";
-import { excerpt, patternOf } from "./highlight.js";
+import { excerpt } from "./highlight.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { leadTo, link } from "./router.js";
@@ -23,7 +23,7 @@ export async function neighbourhood(id, memory) {
 }
 
 function backlinkRow({ id, line, context }, target) {
-  const around = context && h("span", { dir: "auto" }, excerpt(context, patternOf(nameOf(target))));
+  const around = context && h("span", { dir: "auto" }, excerpt(context, nameOf(target)));
   return link({ view: "item", id, line }, "a.backlink", { title: id }, h("b", {}, nameOf(id)), around);
 }
 

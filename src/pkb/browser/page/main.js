@@ -5,8 +5,9 @@ import { followChanges } from "./following.js";
 import { host, inChat } from "./host.js";
 import {} from "./overview.js";
 import {} from "./reader.js";
+import { openSelected } from "./results.js";
 import { announce, events, go, route, showPane, startRouter } from "./router.js";
-import { focusSearch, openSelected, setSearch } from "./search.js";
+import { focusSearch, setSearch } from "./search.js";
 import {} from "./tasks.js";
 import { trail } from "./trail.js";
 import {} from "./tree.js";
@@ -30,7 +31,7 @@ function followHost({ theme, styles, displayMode, availableDisplayModes, contain
 async function openAsAsked({ view, query }) {
   if (view === "history") await go({ view }, { focus: false });
   if (!query && !KIND_OF_VIEW[view]) return;
-  await setSearch({ query: query ?? "", kind: KIND_OF_VIEW[view] });
+  setSearch({ query: query ?? "", kind: KIND_OF_VIEW[view] });
   if (view !== "history") await openSelected({ reveal: false });
 }
 

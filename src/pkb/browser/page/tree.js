@@ -1,143 +1,211 @@
-// The folder tree. Only the rows in sight exist as elements, and a folder loads as it scrolls into view.
+// The folder tree. The server counts its rows; the page holds those nearby, and draws only those in sight.
 
-import { byId, empty, h, icon, put } from "./dom.js";
-import { call } from "./host.js";
-import { events, go, route } from "./router.js";
-import { offerTags } from "./search.js";
-import { nameOf } from "./wording.js";
+import { byId, empty, failure, h, icon, put, toast } from "./dom.js";
+import { Unreachable, call } from "./host.js";
+import { paced } from "./pacing.js";
+import { events, leadTo, route } from "./router.js";
 
 const ROW_HEIGHT = 28;
 const ROWS_BEYOND_SIGHT = 12;
-const ROWS_LOADED_AHEAD = 150;
+const ROWS_LOADED_AHEAD = 90;
+const TYPING_MILLISECONDS = 1000;
 const tree = byId("tree");
-const canvas = tree.appendChild(h("div.rows", { role: "none" }));
-const folders = new Map();
-const expanded = new Set();
-let rows = [];
-let focused = 0;
+const treeRows = tree.appendChild(h("div.rows", { role: "none" }));
+const unfolded = new Set();
+let heldRows = { rows: [], start: 0, total: 0 };
+let drawnRows = new Map();
+let focusedRow = 0;
+let revealed = {};
+let isTreeOutdated = true;
+let treeTurn = Promise.resolve();
+let typedName = { text: "", at: 0 };
 
-function folderAt(path) {
-  if (!folders.has(path)) folders.set(path, { path, folders: [], items: [], complete: false });
-  return folders.get(path);
+const rowAt = (index) => heldRows.rows[index - heldRows.start];
+const firstRowInSight = () => Math.floor(tree.scrollTop / ROW_HEIGHT);
+const rowsInSight = () => Math.floor(tree.clientHeight / ROW_HEIGHT);
+const isRowInSight = (index) => index >= firstRowInSight() && index <= firstRowInSight() + rowsInSight();
+const withinRows = (index) => Math.max(0, Math.min(index, heldRows.total - 1));
+
+function indexOfRow(test) {
+  const at = heldRows.rows.findIndex(test);
+  return at < 0 ? undefined : heldRows.start + at;
 }
 
-async function loadMore(folder) {
-  if (folder.loading || folder.error) return;
-  folder.loading = true;
-  try {
-    const listing = await call("browse", { folder: folder.path, cursor: folder.cursor });
-    if (!folder.path) offerTags(listing.tags);
-    const known = new Set(folder.folders.map(({ path }) => path));
-    folder.folders.push(...listing.folders.filter(({ path }) => !known.has(path)));
-    folder.items.push(...listing.items);
-    folder.cursor = listing.next_cursor;
-    folder.complete = !folder.cursor;
-  } catch (error) {
-    folder.error = error.message;
-  }
-  folder.loading = false;
-  layOut();
+/** One thing at a time, so that a key acts on the rows that the keys before it have led to. */
+function inTreeTurn(action) {
+  return (treeTurn = treeTurn.then(action).then(updateTree).catch(showTreeFailure));
 }
 
-function* rowsOf(folder, level) {
-  for (const { path, count } of folder.folders) {
-    yield { level, path, count, label: nameOf(path) };
-    if (expanded.has(path)) yield* rowsOf(folderAt(path), level + 1);
-  }
-  for (const item of folder.items) yield { level, item, label: item.kind === "message" ? item.title : nameOf(item.id) };
-  if (!folder.complete) yield { level, rest: folder, label: folder.error ? `Try again: ${folder.error}` : "Loading…" };
+function showTreeFailure(error) {
+  isTreeOutdated = true;
+  if (!heldRows.total)
+    put(
+      treeRows,
+      failure(error, () => inTreeTurn()),
+    );
+  else if (!(error instanceof Unreachable)) toast(error.message);
 }
 
-function layOut() {
-  rows = [...rowsOf(folderAt(""), 1)];
-  focused = Math.max(0, Math.min(focused, rows.length - 1));
-  canvas.style.height = `${rows.length * ROW_HEIGHT}px`;
+async function updateTree() {
+  if (tree.hidden) return;
+  if (isTreeOutdated) await reloadTree();
+  if (route.id !== revealed.id) await revealItem(route.id);
+  if (lacksRows()) await loadRows({ position: firstRowInSight() + Math.floor(rowsInSight() / 2) });
   drawRows();
+}
+
+function lacksRows() {
+  const ends = [firstRowInSight() - ROWS_LOADED_AHEAD, firstRowInSight() + rowsInSight() + ROWS_LOADED_AHEAD];
+  return heldRows.total > 0 && !ends.map(withinRows).every(rowAt);
+}
+
+/** Gives the index of the row that is `wanted`, if there is one. */
+async function loadRows(wanted) {
+  heldRows = await call("browser_tree", { unfolded: [...unfolded], position: firstRowInSight(), ...wanted });
+  for (const key of heldRows.above) unfolded.add(key);
+  return heldRows.found;
+}
+
+/** The rows in sight stay where they are, whatever comes or goes above them. */
+async function reloadTree() {
+  isTreeOutdated = false;
+  const [top, focusedKey] = [firstRowInSight(), rowAt(focusedRow)?.key];
+  const found = await loadRows({ key: tree.scrollTop > 0 ? rowAt(top)?.key : null });
+  const shift = (found ?? top) - top;
+  focusedRow = withinRows(indexOfRow(({ key }) => key === focusedKey) ?? focusedRow + shift);
+  if (shift) scrollTree(tree.scrollTop + shift * ROW_HEIGHT);
+  if (!revealed.key) revealed = {}; // The open item may have got its row only now.
+}
+
+/** A row that is in sight, as one is that was just clicked, does not move. */
+async function revealItem(id) {
+  const isShown = (row, at) => row.id === id && isRowInSight(heldRows.start + at);
+  const index = id ? (indexOfRow(isShown) ?? (await loadRows({ id }))) : undefined;
+  revealed = { id, key: rowAt(index)?.key };
+  if (index !== undefined) jumpToRow(index);
+}
+
+function jumpToRow(index) {
+  focusedRow = index;
+  if (!isRowInSight(index)) scrollTree((index + 0.5) * ROW_HEIGHT - tree.clientHeight / 2);
+}
+
+function scrollTree(top) {
+  treeRows.style.height = `${heldRows.total * ROW_HEIGHT}px`;
+  tree.scrollTop = top;
 }
 
 function drawRows() {
-  const first = Math.max(0, Math.floor(tree.scrollTop / ROW_HEIGHT) - ROWS_BEYOND_SIGHT);
-  const end = first + Math.ceil(tree.clientHeight / ROW_HEIGHT) + 2 * ROWS_BEYOND_SIGHT;
-  canvas.style.paddingTop = `${first * ROW_HEIGHT}px`;
-  const inSight = rows.slice(first, end).map((row, at) => updated((row.element ??= treeRow(row)), row, first + at));
-  // Rows that stay are left in place, so that scrolling lays out only the new ones.
-  for (const child of [...canvas.children]) if (!inSight.includes(child)) child.remove();
-  inSight.forEach((element, at) => element.parentNode || canvas.insertBefore(element, canvas.children[at]));
-  if (!rows.length)
-    put(canvas, empty("folder", "No files yet", h("p", {}, "What you add to your folders appears here.")));
-  tree.setAttribute("aria-activedescendant", `row-${focused}`);
-  for (const row of rows.slice(first, end + ROWS_LOADED_AHEAD)) if (row.rest) loadMore(row.rest);
+  const first = withinRows(firstRowInSight() - ROWS_BEYOND_SIGHT);
+  const count = Math.min(rowsInSight() + 2 * ROWS_BEYOND_SIGHT, heldRows.total - first);
+  Object.assign(treeRows.style, { height: `${heldRows.total * ROW_HEIGHT}px`, paddingTop: `${first * ROW_HEIGHT}px` });
+  // Rows that stay the same stay in place, so nothing flickers, and scrolling lays out only the new ones.
+  drawnRows = new Map(Array.from({ length: count }, (_, at) => drawnRow(first + at)));
+  const elements = [...drawnRows.values()];
+  for (const child of [...treeRows.children]) if (!elements.includes(child)) child.remove();
+  elements.forEach((row, at) => treeRows.children[at] === row || treeRows.insertBefore(row, treeRows.children[at]));
+  const advice = h("p", {}, "What you add to your folders appears here.");
+  if (!count) put(treeRows, empty("folder", heldRows.indexing ? "Looking for files" : "No files yet", advice));
+  tree.setAttribute("aria-activedescendant", `row-${focusedRow}`);
+}
+
+function drawnRow(index) {
+  const row = rowAt(index);
+  const looks = JSON.stringify(row ?? index);
+  const element = drawnRows.get(looks) ?? (row ? treeRow(row) : h("div.row.rest", {}));
+  const set = (name, value) => element[name] === value || (element[name] = value);
+  set("id", `row-${index}`);
+  if (row) set("ariaSelected", `${row.key === revealed.key}`);
+  if (row && !row.id) set("ariaExpanded", `${unfolded.has(row.key)}`);
+  element.classList.toggle("focused", index === focusedRow);
+  return [looks, element];
 }
 
 function treeRow(row) {
-  const isFolder = row.path !== undefined;
-  const attributes = { role: "treeitem", "aria-level": row.level, title: row.item?.title ?? row.label };
+  const title = row.has_failed ? `${row.name} could not be read` : row.name;
   const element = h(
-    row.rest ? "div.row.rest" : "div.row",
-    { ...attributes, "aria-expanded": isFolder && `${expanded.has(row.path)}`, onclick: () => activate(row) },
-    !row.rest && icon(isFolder ? "right" : row.item.kind),
-    h("span", {}, row.label),
-    isFolder && h("small", { "aria-hidden": "true" }, row.count.toLocaleString()),
+    row.id ? "a.row" : "div.row",
+    { role: "treeitem", "aria-level": row.level, title, tabindex: -1, onclick: () => chooseRow(row) },
+    icon(row.has_failed ? "alert" : row.id ? row.kind : "right"),
+    h("span", {}, h("bdi", {}, row.name)),
+    !row.id && h("small", { "aria-hidden": "true" }, row.count.toLocaleString()),
   );
   element.style.setProperty("--depth", row.level - 1);
-  return element;
+  return row.id ? leadTo(element, { view: "item", id: row.id }, { focus: false }) : element;
 }
 
-function updated(element, row, index) {
-  const isOpen = row.item !== undefined && row.item.id === route.id;
-  element.id ||= `row-${index}`;
-  element.classList.toggle("focused", index === focused);
-  if (element.ariaSelected !== `${isOpen}`) element.ariaSelected = isOpen;
-  return element;
-}
-
-function activate(row) {
-  focused = Math.max(0, rows.indexOf(row));
-  if (row.item) return go({ view: "item", id: row.item.id }, { focus: false });
-  if (row.rest) row.rest.error = null;
-  else if (!expanded.delete(row.path)) expanded.add(row.path);
-  layOut();
+function chooseRow(row) {
+  focusedRow = indexOfRow(({ key }) => key === row.key) ?? focusedRow;
+  if (row.id) return;
+  if (!unfolded.delete(row.key)) unfolded.add(row.key);
+  isTreeOutdated = true;
+  drawRows();
+  inTreeTurn();
 }
 
 function focusRow(index) {
-  focused = Math.max(0, Math.min(index, rows.length - 1));
-  const top = focused * ROW_HEIGHT;
+  focusedRow = withinRows(index);
+  const top = focusedRow * ROW_HEIGHT;
   tree.scrollTop = Math.min(top, Math.max(tree.scrollTop, top + 2 * ROW_HEIGHT - tree.clientHeight));
+}
+
+/** The same letter again goes on to the next name with it, unless a name begins with both. */
+async function focusName(typed) {
+  const [letter, ...rest] = typed;
+  let index = await loadRows({ typed, position: focusedRow + (rest.length ? 0 : 1) });
+  if (rest.length && rest.every((other) => other === letter))
+    index ??= await loadRows({ typed: letter, position: focusedRow + 1 });
+  if (index !== undefined) jumpToRow(index);
+}
+
+function activateRow() {
   drawRows();
+  byId(`row-${focusedRow}`)?.click();
+}
+
+const TREE_KEYS = {
+  ArrowDown: () => focusRow(focusedRow + 1),
+  ArrowUp: () => focusRow(focusedRow - 1),
+  PageDown: () => focusRow(focusedRow + rowsInSight()),
+  PageUp: () => focusRow(focusedRow - rowsInSight()),
+  Home: () => focusRow(0),
+  End: () => focusRow(heldRows.total),
+  ArrowRight: ({ id, key }) => id || (unfolded.has(key) ? focusRow(focusedRow + 1) : activateRow()),
+  ArrowLeft: async ({ key, level, folder }) =>
+    unfolded.has(key) ? activateRow() : level > 1 && focusRow((await loadRows({ key: folder })) ?? focusedRow),
+  Enter: activateRow,
+  " ": activateRow,
+};
+
+async function pressInTree(key) {
+  if (!rowAt(focusedRow)) await loadRows({ position: focusedRow });
+  focusRow(focusedRow);
+  if (rowAt(focusedRow)) await TREE_KEYS[key](rowAt(focusedRow));
 }
 
 tree.onkeydown = (event) => {
-  const row = rows[focused];
-  const pageful = Math.floor(tree.clientHeight / ROW_HEIGHT);
-  const parentIndex = () => rows.findLastIndex((above, index) => index < focused && above.level < row.level);
-  const action = {
-    ArrowDown: () => focusRow(focused + 1),
-    ArrowUp: () => focusRow(focused - 1),
-    PageDown: () => focusRow(focused + pageful),
-    PageUp: () => focusRow(focused - pageful),
-    Home: () => focusRow(0),
-    End: () => focusRow(rows.length),
-    ArrowRight: () => row.path && (expanded.has(row.path) ? focusRow(focused + 1) : activate(row)),
-    ArrowLeft: () => (expanded.has(row.path) ? activate(row) : row.level > 1 && focusRow(parentIndex())),
-    Enter: () => activate(row),
-    " ": () => activate(row),
-  }[event.key];
-  if (!action || !row || event.altKey) return;
+  const { key, timeStamp } = event;
+  const isCommand = (event.altKey || event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
+  if (isCommand || key === "/" || !heldRows.total) return;
+  const before = timeStamp - typedName.at < TYPING_MILLISECONDS ? typedName.text : "";
+  const text = [...key].length === 1 ? (before + key).trimStart() : "";
+  if (!text && !TREE_KEYS[key]) return;
   event.preventDefault();
-  action();
+  typedName = { text, at: timeStamp };
+  inTreeTurn(() => (text ? focusName(text) : pressInTree(key)));
 };
 
-/** Reads the folders again. The old rows stay until the new ones are there. */
-function reloadTree() {
-  folders.clear();
-  if (rows.length) loadMore(folderAt(""));
-  else layOut();
-}
-
-tree.onscroll = () => rows.length && drawRows();
-events.addEventListener("changed", reloadTree);
+const fillSight = paced(() => inTreeTurn());
+tree.onscroll = () => {
+  if (!heldRows.total) return;
+  drawRows();
+  if (lacksRows()) fillSight();
+};
+// A row that had the focus would take it along when it scrolls out of sight.
+tree.addEventListener("focusin", ({ target }) => target.matches(".row") && tree.focus({ preventScroll: true }));
 new ResizeObserver(tree.onscroll).observe(tree);
-events.addEventListener("route", ({ detail: { id = "" } }) => {
-  for (const { index, 0: separator } of id.matchAll(/[/:]/g)) expanded.add(id.slice(0, index + (separator === ":")));
-  if (rows.length) layOut();
-});
+events.addEventListener("route", () => inTreeTurn());
+events.addEventListener(
+  "changed",
+  paced(() => inTreeTurn(() => (isTreeOutdated = true))),
+);

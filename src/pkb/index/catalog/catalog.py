@@ -11,6 +11,7 @@ from pkb.index.catalog.files import Files
 from pkb.index.catalog.items import Items
 from pkb.index.catalog.jobs import Jobs
 from pkb.index.catalog.links import NoteLinks
+from pkb.index.catalog.listings import Listings
 from pkb.index.catalog.mail import Mail
 from pkb.index.catalog.mentions import Mentions
 from pkb.index.catalog.schema import SCHEMA
@@ -31,6 +32,7 @@ class Catalog:
         self.files = Files(self.database)
         self.jobs = Jobs(self.database)
         self.items = Items(self.database)
+        self.listings = Listings(self.database)
         self.mail = Mail(self.database)
         self.links = NoteLinks(self.database)
         self.mentions = Mentions(self.database)

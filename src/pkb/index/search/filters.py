@@ -82,7 +82,9 @@ def _tags(item: StoredItem) -> Iterable[str]:
 
 
 def _tag(values: Values, condition: Condition) -> Query:
-    return values.any_of([fold(condition.value).strip("#/,")])
+    """A label of mail may itself begin with `#`."""
+    written = fold(condition.value)
+    return values.any_of([written if values.has(written) else written.strip("#/,")])
 
 
 def _task(marks: Values, condition: Condition) -> Query:

@@ -7,8 +7,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from pkb.formats.literals import Markup
 from pkb.formats.note.hidden import blanked
 from pkb.formats.note.markdown import Span
+from pkb.formats.note.note import is_markdown
 from pkb.index.catalog import Content, StoredItem
 from pkb.index.search import blocks
 from pkb.index.search.anchors import Anchors
@@ -33,7 +35,6 @@ _NEAR_IN_MEANING = 0.3
 _SAME_STRETCH_CHARS = 1500
 _IN_SAME_STRETCH = 0.6
 _TITLE = re.compile(r"\s{0,9}# [^\r\n]{0,300}")
-_NOT_MARKDOWN = ("text", "pdf", "image")
 _NOT_BLANK = re.compile(r"\S")
 
 
@@ -51,7 +52,6 @@ class Places:
         text = content.text if "\n" in content.text else content.text.replace("\r", "\n")
         self.text = blanked(text, [*details.comments, *details.machine_data])
         """What a hit may show, at the offsets that it has in the content."""
-        self.is_markdown = item.format not in _NOT_MARKDOWN
         self.quotes = blocks.quotes(self.text)
         self.table_headers = blocks.table_headers(self.text)
         title = _TITLE.match(self.text, details.body_start)
@@ -72,7 +72,15 @@ class Places:
 
     @cached_property
     def code_blocks(self) -> list[Span]:
-        return list(blocks.code_blocks(self.text)) if self.is_markdown else []
+        return list(blocks.code_blocks(self.text)) if self.markup.converted else []
+
+    @cached_property
+    def markup(self) -> Markup:
+        """Which of the text is Markdown."""
+        is_attached_note = self.item.kind == "document" and is_markdown(self.item.title)
+        if self.item.format in ("markdown", "canvas") or is_attached_note:
+            return Markup([(0, len(self.text))])
+        return self.content.markup
 
     @property
     def gain(self) -> float:

@@ -23,6 +23,7 @@ _TAGS_THAT_TELL = {"<sup>": "^", "</td>": " | ", "</th>": " | ", **_STRIKING}
 _MARKUP = re.compile(
     rf"""(?=[`\\!\[\]<&*_=~^])(?:          # It lets the search skip all other characters quickly.
         `++(?P<code>[^`]*+)`++
+      | \\\[(?P<bracketed>[^\[\]]*+)(?<!\\)\](?=\()
       | \\(?P<escaped>[!-/:-@\[-`{{-~])
       | !\[\[(?P<sized>[^\[\]|]*+)\|[\dx]++\]\]
       | !?\[\[(?:[^\[\]|]*+\|)?(?P<wikilink>[^\[\]]*+)\]\]
@@ -57,5 +58,7 @@ def _shown(markup: re.Match[str]) -> str:
             return html.unescape(markup[0])
         case "starred" | "underlined" as emphasis:
             return _MARKUP.sub(_shown, markup[emphasis])
+        case "bracketed":
+            return f"[{_MARKUP.sub(_shown, markup['bracketed'])}]"
         case literal:
             return markup[literal]

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,8 +12,7 @@ from pkb.formats.note.sections import section_name
 from pkb.formats.text import line_number
 from pkb.index.search.blocks import line_start
 from pkb.index.search.places import Places
-from pkb.index.search.plain import plain
-from pkb.index.search.wording import Wording, joined
+from pkb.index.search.wording import Wording, joined, words_between
 
 _MOST_MARKUP = 8
 """How many characters of the text are looked at for each one that is shown."""
@@ -63,7 +63,7 @@ def snippet_at(places: Places, offset: int, most: Size, *, with_lead: bool, show
     size = min(most.chars, most.bytes * len(sample) // len(sample.encode())) if not sample.isascii() else min(most)
     bounds = _bounds(places, offset, size, shown)
     if header := _header_above(places, offset):
-        words, span = _rows(text, offset, header, bounds[1], size)
+        words, span = _rows(places, offset, header, bounds[1], size)
         if shown and span[1] <= header[1]:  # Its first rows have been shown, and the header with them.
             return Snippet("", span)
     else:
@@ -150,12 +150,10 @@ def _header_above(places: Places, offset: int) -> Span | None:
     return None if is_in_code or (table_end and table_end.start() < offset) else header
 
 
-def _rows(text: str, offset: int, header: Span, end: int, size: int) -> tuple[str, Span]:
+def _rows(places: Places, offset: int, header: Span, end: int, size: int) -> tuple[str, Span]:
     """The header, the row, and those that follow it."""
-
-    def cells(start: int, end: int) -> str:
-        return plain(text[start:end])
-
+    text = places.text
+    cells = partial(words_between, text, places.markup)
     names = _clipped(cells(*header), 0, size // 2)
     start = max(line_start(text, offset), header[1])
     table_end = _TABLE_END.search(text, start - 1, end)

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from pkb.formats.literals import Markup
 from pkb.formats.note.markdown import Span
 from pkb.index.search.places import Places
 from pkb.index.search.plain import plain
 
+_QUOTE_MARKS = re.compile(r"^>[> ]*", re.MULTILINE)
 _LINE_BREAKS = re.compile(r"(?<!\s)\s*\n")
 
 
@@ -16,7 +18,7 @@ class Wording:
     def __init__(self, places: Places, offset: int, bounds: Span) -> None:
         self._text = text = places.text
         is_in_comment = text.rfind("<!--", bounds[0], offset) > text.rfind("-->", bounds[0], offset)
-        self._clean = plain if places.is_markdown and not is_in_comment else _squeezed
+        self._markup = Markup() if is_in_comment and places.item.kind == "note" else places.markup
         self._is_message = places.item.kind == "message"
         blocks = places.quotes if self._is_message else places.code_blocks
         self._blocks = [(start, end) for start, end in blocks if start < bounds[1] and bounds[0] < end]
@@ -30,14 +32,14 @@ class Wording:
                 start = last
         return words + self._prose(start, end)
 
-    def _prose(self, start: int, end: int) -> str:
-        words = self._clean(self._text[start:end]) if start < end else ""
+    def _prose(self, start: int, end: int, *, is_quote: bool = False) -> str:
+        words = words_between(self._text, self._markup, start, end, is_quote=is_quote) if start < end else ""
         return words and f"{words} "
 
     def _block(self, start: int, end: int) -> str:
         if not self._is_message:
             return self._text[start:end]
-        words = self._prose(start, end)
+        words = self._prose(start, end, is_quote=True)
         return words and f"\n> {words}\n"
 
 
@@ -46,5 +48,15 @@ def joined(pieces: Iterable[str]) -> str:
     return _LINE_BREAKS.sub("\n", words) if "\n" in words else words
 
 
-def _squeezed(text: str) -> str:
-    return " ".join(text.split())
+def words_between(text: str, markup: Markup, start: int, end: int, *, is_quote: bool = False) -> str:
+    """Markdown loses its markup, and plain text keeps every sign but the marks of a quote."""
+
+    def as_written(start: int, end: int) -> str:
+        return " ".join((_QUOTE_MARKS.sub("", text[start:end]) if is_quote else text[start:end]).split())
+
+    pieces: list[str] = []
+    for first, last in markup.converted:
+        if first < end and start < last:
+            pieces += as_written(start, first), plain(markup.escaped(text, max(start, first), min(end, last)))
+            start = last
+    return " ".join(filter(None, [*pieces, as_written(start, end)]))

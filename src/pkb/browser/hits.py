@@ -1,0 +1,136 @@
+"""Search results for the sidebar: short passages that begin near what matched, with that marked."""
+
+import re
+from datetime import date, timedelta
+from itertools import islice
+
+from pkb.browser.marking import Marker, marked_text, marker_of
+from pkb.browser.sidebar_results import ShownHit, ShownHits, ShownPassage
+from pkb.browser.words import graphemes_of
+from pkb.formats.mail.headers import name_and_address
+from pkb.index.search.phrases import prefix_query
+from pkb.index.search.quoting import Quoting
+from pkb.index.search.search import Found, Search
+from pkb.index.search.snippets import Size, Snippet
+from pkb.index.search.values import Condition
+from pkb.index.snapshot import Snapshot
+from pkb.index.text.analysis import fold
+from pkb.knowledge_base import KnowledgeBase
+from pkb.model import Kind
+from pkb.reading.hits import LONGEST_TITLE, SHARE_WORTH_MORE
+from pkb.reading.searching import parsed_query
+
+_PASSAGE = Size(chars=200, bytes=600)
+_MORE_OF_LONG_ITEM, _MORE_OF_ONLY_ITEM = 2, 7
+_MOST_LEAD_CHARS = 40
+_LAST_WORD = re.compile(r"(?<!\S)[^\W_]{2,}\Z")
+_AFTER_WORD = re.compile(r"(?<=[\w.,;:]) ")
+"""Not after a sign, which belongs to the number that follows."""
+
+
+def shown_hits(kb: KnowledgeBase, typed: str, filters: list[Condition], start: int, limit: int) -> ShownHits:
+    return kb.with_snapshot(lambda snapshot: _hits_in(snapshot, typed, filters, start, limit), with_text=True)
+
+
+def filters_of(kind: Kind | None, tag: str | None, days: int | None) -> list[Condition]:
+    """They are never written into the query, where a tag with spaces and quotes has no spelling."""
+    filters = [Condition(name, value) for name, value in (("kind", kind), ("tag", tag)) if value]
+    if days is not None:
+        first, tomorrow = date.today() - timedelta(days), date.today() + timedelta(1)
+        filters += [Condition("after", first.isoformat()), Condition("before", tomorrow.isoformat())]
+    return filters
+
+
+def _hits_in(snapshot: Snapshot, typed: str, filters: list[Condition], start: int, limit: int) -> ShownHits:
+    typing = _Typing(snapshot, typed, filters)
+    search = typing.search
+    asks_date = any(condition.name == "after" for condition in filters)
+    matching = (item for item in search.items() if not (asks_date and item.details.is_undated))
+    items = list(islice(matching, start, start + limit + 1))
+    is_only_item = not start and len(items) == 1
+    marker = marker_of(snapshot, search)
+    return ShownHits(
+        results=[
+            _shown_hit(found, marker, typing.missing_of(found), is_only_item)
+            for found in search.described(items[:limit])
+        ],
+        has_more=len(items) > limit,
+        matches=typing.matches,
+        remark=search.ranking.notice,
+        **snapshot.completeness.caveats(snapshot.completeness.unsearched),
+    )
+
+
+class _Typing:
+    """A query whose last word may be unfinished, and so also counts as a prefix."""
+
+    def __init__(self, snapshot: Snapshot, typed: str, filters: list[Condition]) -> None:
+        self._snapshot = snapshot
+        self._filters = filters
+        last = _LAST_WORD.search(typed)
+        self._word = last[0] if last else ""
+        self._use(typed.strip())
+        keywords = self.search.ranking.keywords
+        if not (keywords and self._word in keywords.typed):  # It is a filter's value, or as empty as "the".
+            return
+        prefix = prefix_query(snapshot.text, self._word)
+        if snapshot.text.best(lambda shard: prefix, 1):
+            # Half a word is no typo, and with `sort:` an item must have every word.
+            is_only_prefix = fold(self._word) in keywords.corrections or self.search.query.sort
+            self._use(f"{typed}*" if is_only_prefix else f"{typed} {self._word}*")
+
+    def missing_of(self, found: Found) -> list[str]:
+        """The last word is there if an item has it in either way."""
+        forms = {self._word, f"{self._word}*"}.intersection(self.matches.split())
+        lacks_it = bool(forms) and forms.issubset(found.missing)
+        return [*(word for word in found.missing if word not in forms), *([self._word] if lacks_it else [])]
+
+    def _use(self, text: str) -> None:
+        query = parsed_query(self._snapshot, text, may_be_prose=True)
+        self.search: Search = self._snapshot.search(query._replace(conditions=[*query.conditions, *self._filters]))
+        is_loosened = self.search.query.phrases != query.phrases
+        self.matches = text.replace('"', " ") if is_loosened else text
+
+
+def _shown_hit(found: Found, marker: Marker, missing: list[str], is_only_item: bool) -> ShownHit:
+    item, quoting = found.item, found.quoting()
+    best = _shown_passage(quoting.first(_PASSAGE, with_lead=False), marker)
+    most = _MORE_OF_ONLY_ITEM if is_only_item else _MORE_OF_LONG_ITEM if quoting.is_long else 0
+    return ShownHit(
+        id=item.id,
+        title=marked_text(item.title[:LONGEST_TITLE], marker),
+        kind=item.kind,
+        date=item.date,
+        undated=item.details.is_undated or None,
+        sender=marked_text(_name_of(item.details.sender), marker) if item.details.sender else None,
+        passages=[best, *(_shown_passage(snippet, marker) for snippet in _further(quoting, most))],
+        missing=missing,
+    )
+
+
+def _name_of(sender: str) -> str:
+    name, address = name_and_address(sender)
+    return (name or address or sender)[:LONGEST_TITLE]
+
+
+def _further(quoting: Quoting, most: int) -> list[Snippet]:
+    return list(islice(iter(lambda: quoting.further(_PASSAGE, SHARE_WORTH_MORE), None), most))
+
+
+def _shown_passage(snippet: Snippet, marker: Marker) -> ShownPassage:
+    lead, *rest = marked_text(snippet.text, marker)
+    text = [_shortened(lead), *rest] if rest else [lead]
+    section = snippet.section and snippet.section[:LONGEST_TITLE]
+    return ShownPassage(text=text, section=section, line=snippet.line, page=snippet.page)
+
+
+def _shortened(lead: str) -> str:
+    """So that the first match is in sight in a narrow list. A quote keeps its mark."""
+    if len(lead) <= _MOST_LEAD_CHARS:
+        return lead
+    line = lead.rpartition("\n")[2]
+    if len(line) <= _MOST_LEAD_CHARS:
+        return line
+    gap = _AFTER_WORD.search(line, len(line) - _MOST_LEAD_CHARS)
+    kept = line[gap.end() :] if gap else "".join(graphemes_of(line)[-_MOST_LEAD_CHARS // 2 :])
+    return f"> …{kept}" if line.startswith("> ") else f"…{kept}"

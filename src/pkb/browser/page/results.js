@@ -1,0 +1,179 @@
+// The results of the route's search. `memory.sidebar` has their `count`, which is `selected`, and the `place` in them.
+
+import { byId, empty, failure, h, icon, notice, put } from "./dom.js";
+import { marked } from "./highlight.js";
+import { Unreachable, call } from "./host.js";
+import { paced } from "./pacing.js";
+import { placeIn, returnTo } from "./place.js";
+import { events, go, link, memory, route } from "./router.js";
+import { dayOf, folderOf } from "./wording.js";
+
+const PAGE_OF_RESULTS = 15;
+const MOST_RESULTS_IN_A_CALL = 60;
+const resultsPane = byId("found");
+const results = byId("results");
+let listed = {};
+let searching = null;
+let areResultsOutdated = false;
+
+export const isSearch = ({ query, kind, tag, days }) => Boolean(query?.trim() || kind || tag || days);
+const searchKey = ({ query, kind, tag, days }) => JSON.stringify([query, kind, tag, days].map((field) => field || ""));
+const areResultsCurrent = () => listed.search === memory.sidebar.search;
+
+function followSearch() {
+  const search = searchKey(route);
+  if (memory.sidebar.search !== search) memory.sidebar = { search, count: PAGE_OF_RESULTS };
+  if (areResultsCurrent() && listed.count >= memory.sidebar.count) returnToResults();
+  else refreshResults();
+}
+
+/** One search runs at a time, and the next takes whatever has been typed meanwhile. */
+function refreshResults() {
+  areResultsOutdated = true;
+  return (searching ??= searchUntilCurrent().finally(() => (searching = null)));
+}
+
+async function searchUntilCurrent() {
+  byId("sidebar").setAttribute("aria-busy", "true");
+  while (areResultsOutdated) {
+    areResultsOutdated = false;
+    await runSearch(route, { ...memory.sidebar });
+  }
+  byId("sidebar").removeAttribute("aria-busy");
+}
+
+async function runSearch(fields, { search, count }) {
+  try {
+    const found = isSearch(fields) ? await firstHits(fields, count) : null;
+    const answer = JSON.stringify(found);
+    if (search === listed.search && answer === listed.answer) return;
+    listed = { search, count, answer };
+    listHits(found);
+    results.dataset.query = fields.query ?? "";
+  } catch (error) {
+    if (error instanceof Unreachable && search === listed.search) return;
+    listed = {};
+    listHits(null);
+    put(byId("after-results"), failure(error, refreshResults));
+  }
+  returnToResults();
+}
+
+async function firstHits({ query, kind, tag, days }, count) {
+  const asked = { query, kind: kind || null, tag, days: days || null };
+  const hits = [];
+  let found;
+  do {
+    const limit = Math.min(count - hits.length, MOST_RESULTS_IN_A_CALL);
+    found = await call("browser_search", { ...asked, start: hits.length, limit });
+    hits.push(...found.results);
+  } while (found.has_more && hits.length < count);
+  return { ...found, results: hits, indexing: Boolean(found.indexing) };
+}
+
+function listHits(found) {
+  put(byId("before-results"), notice(found?.remark));
+  put(
+    results,
+    found?.results.map((hit) => hitRows(hit, found.matches)),
+  );
+  put(byId("after-results"), found && afterHits(found));
+  [...results.children].forEach((row, index) => (row.id = `result-${index}`));
+}
+
+function afterHits(found) {
+  return [
+    !found.results.length && empty("search", "Nothing found", h("p", {}, "Try other words, or fewer filters.")),
+    found.has_more && h("button.button.more", { onclick: listMore }, "More results"),
+    found.indexing && notice("Still indexing, so some results may be missing."),
+    notice(found.notice),
+  ];
+}
+
+function listMore() {
+  notePlaceInResults();
+  memory.sidebar.count = listed.count + PAGE_OF_RESULTS;
+  return refreshResults();
+}
+
+function hitRows(hit, matches) {
+  const [best, ...more] = hit.passages;
+  const placeOf = ({ page, section }) => (page ? `page ${page}` : section !== hit.title.join("") && section);
+  const textOf = ({ text }) => text.some(Boolean) && h("p", { dir: "auto" }, marked(text));
+  const row = ({ line, page }, rank, ...content) =>
+    resultRow({ view: "item", id: hit.id, line, page, matches }, rank, content);
+  const title = h("b", { dir: "auto" }, marked(hit.title));
+  const origin = hit.sender ? h("bdi", {}, marked(hit.sender)) : folderOf(hit.id);
+  const lacking = hit.missing.map((word) => [" ", h("s", {}, word)]);
+  return [
+    row(
+      best,
+      0,
+      h("div.line", {}, icon(hit.kind), title, h("time", {}, dayOf(hit))),
+      textOf(best),
+      h("small", {}, origin, origin && placeOf(best) && " › ", placeOf(best)),
+      lacking.length > 0 && h("small.lacks", {}, "Without", lacking),
+    ),
+    more.map((passage, index) =>
+      row(passage, index + 1, textOf(passage), h("small", {}, placeOf(passage) || `line ${passage.line}`)),
+    ),
+  ];
+}
+
+function resultRow(target, rank, content) {
+  // Back to a search shows which result was taken, and Back to an item shows that item's.
+  const onclick = () => memory.isSearching && selectResult(row);
+  const attributes = { role: "option", tabindex: -1, "data-key": `${rank} ${target.id}`, onclick };
+  const row = link(target, rank ? "a.result.further" : "a.result", attributes, content);
+  row.addEventListener("click", () => selectResult(row));
+  return Object.assign(row, { leadsTo: target });
+}
+
+const selectedResult = () => results.querySelector("[aria-selected=true]");
+
+function showSelected(row) {
+  selectedResult()?.removeAttribute("aria-selected");
+  row?.setAttribute("aria-selected", "true");
+  byId("query").setAttribute("aria-activedescendant", row?.id ?? "");
+}
+
+function selectResult(row) {
+  if (areResultsCurrent()) memory.sidebar.selected = row.dataset.key;
+  showSelected(row);
+}
+
+function notePlaceInResults() {
+  if (areResultsCurrent() && !resultsPane.hidden) memory.sidebar.place = placeIn(resultsPane);
+}
+
+function returnToResults() {
+  const { selected, place } = areResultsCurrent() ? memory.sidebar : {};
+  showSelected([...results.children].find((row) => row.dataset.key === selected) ?? results.firstChild);
+  if (place) returnTo(resultsPane, { ...place, focus: document.activeElement === document.body && place.focus });
+  else resultsPane.scrollTop = 0;
+}
+
+export async function moveSelection(by) {
+  const neighbour = () => selectedResult()?.[by > 0 ? "nextSibling" : "previousSibling"];
+  await searching;
+  if (by > 0 && !neighbour() && resultsPane.querySelector(".more")) await listMore();
+  const row = neighbour();
+  if (!row) return;
+  selectResult(row);
+  row.scrollIntoView({ block: "nearest", container: "nearest" });
+  notePlaceInResults();
+}
+
+export async function openSelected(how) {
+  await searching;
+  const row = selectedResult();
+  if (!row) return;
+  selectResult(row);
+  go(row.leadsTo, how);
+}
+
+resultsPane.onscroll = notePlaceInResults;
+// A click is followed by a step, which takes a copy of the place, maybe before the scroll event has come.
+resultsPane.onpointerdown = notePlaceInResults;
+events.addEventListener("route", followSearch);
+events.addEventListener("changed", paced(refreshResults));
