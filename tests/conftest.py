@@ -61,6 +61,9 @@ def shared_workers(request, spare_workers):
         else:
             spare_workers.share(patch)
         yield
+        # That of the browser belongs to no base, so closing one does not end it.
+        if typesetting := sys.modules.get("pkb.browser.markdown.worker"):
+            typesetting.WORKERS.stop_idle()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from html import escape
 import yaml
 
 from pkb.browser.markdown.links import Origin, Resolve
-from pkb.browser.markdown.markup import caption, element, opening
+from pkb.browser.markdown.markup import caption, checkbox, element
 from pkb.browser.markdown.sanitising import sanitised
 from pkb.browser.markdown.text import MarkdownText
 from pkb.browser.results import Property, ShownItem
@@ -65,7 +65,7 @@ class _Values:
     def _scalar_html(self, node: yaml.ScalarNode) -> str:
         text = key_text(node)
         if not node.style and isinstance(value := typed(text), bool):
-            return opening("input", checked="" if value else None, title=self.fitting(text))
+            return checkbox(value, title=self.fitting(text))
         return self._text_html(text)
 
     def _text_html(self, whole: str) -> str:

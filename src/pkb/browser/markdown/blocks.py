@@ -96,8 +96,10 @@ class Blocks:
         if not isinstance(callout, syntax.Callout):
             return element("blockquote", self._html(quote.children, direction), **place)
         title, body = _title_and_body(quote.children, callout)
-        title_html = self.inlines.html(title).strip() or escape(callout.type.capitalize())
-        html = element("summary.callout-title" if callout.fold else "div.callout-title", title_html)
+        name = callout.type.capitalize()
+        own_title = self.inlines.html(title).strip()
+        selector = "summary.callout-title" if callout.fold else "div.callout-title"
+        html = element(selector, own_title or escape(name), data_type=name if own_title else None)
         html += self._html(body, direction)
         place = {**place, "data_callout": callout.type.lower()}
         if not callout.fold:
@@ -186,7 +188,7 @@ def _split_lines(nodes: list[Node]) -> Iterator[list[Node]]:
     for node in nodes:
         line.append(node)
         if node.kind in _BREAKS or node is nodes[-1]:
-            if not (len(line) <= 2 and isinstance(line[0].meaning, syntax.Hidden) and line[-1].kind != "Text"):
+            if any(each.kind not in _BREAKS and not isinstance(each.meaning, syntax.Hidden) for each in line):
                 yield line
             line = []
 
@@ -204,6 +206,6 @@ def _title_and_body(blocks: list[Node], callout: syntax.Callout) -> tuple[list[N
 
 def _task_mark(item: Node) -> str | None:
     first = item
-    while first.children and first.kind in ("Item", "Paragraph", "Heading") and (first is item or first.kind != "Item"):
+    while first.children and first.kind in ("Item", "Paragraph", "Heading"):
         first = first.children[0]
     return first.meaning.mark if isinstance(first.meaning, syntax.Checkbox) else None

@@ -1,5 +1,6 @@
 """TeX as MathML, which browsers typeset by themselves."""
 
+import re
 from html import escape
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from pkb.browser.markdown.source import Source, StandIn
 from pkb.browser.markdown.syntax import Formula
 from pkb.browser.markdown.worker import WorkerTime
 
+_PERCENT_SIGN = re.compile(r"(?<!\\)%")
 _BATCH = 200
 _MOST_MATHML_CHARS = 100_000
 
@@ -45,6 +47,8 @@ def _typeset(formula: Formula) -> _Typeset:
     from math_core import LatexError, LatexToMathML
 
     tex = formula.tex
+    if "\n" not in tex:
+        tex = _PERCENT_SIGN.sub(r"\\%", tex)  # To TeX, the rest of the formula would be a comment.
     if formula.is_display and "\\\\" in tex and "\\begin" not in tex:
         tex = f"\\begin{{gathered}}{tex}\n\\end{{gathered}}"  # Its lines would run together.
     converter = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)

@@ -7,7 +7,7 @@ from html import escape
 from pkb.browser.markdown import syntax
 from pkb.browser.markdown.formulas import Formulas
 from pkb.browser.markdown.links import Links, Target, fragment
-from pkb.browser.markdown.markup import caption, element, opening
+from pkb.browser.markdown.markup import caption, checkbox, element
 from pkb.browser.markdown.raw_html import RawHtml
 from pkb.browser.markdown.source import Source, StandIn
 from pkb.browser.markdown.tree import Node
@@ -80,7 +80,7 @@ class Inlines:
             case syntax.Tag(name) if not self._is_in_link:
                 return element("span.tag", escape(f"#{name}"), data_tag=name)
             case syntax.Checkbox(" " | "x" | "X" as mark):
-                return opening("input", checked=None if mark == " " else "")
+                return checkbox(mark != " ")
             case syntax.Checkbox(mark):
                 return element("span.checkbox", escape(mark), title=f"A task marked [{mark}]")
             case syntax.Footnote() as footnote if self._numbers_footnotes:

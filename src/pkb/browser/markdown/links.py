@@ -98,7 +98,8 @@ class Links:
         file = {"data_file": target.id, "data_width": width, "data_height": height}
         if in_link:
             return element("span.embed", html, **file)
-        link = element("a.embed", html, **target.attributes, **file)
+        remark = {"title": "Not loaded, since it is on the web"} if target.url and target.href else {}
+        link = element("a.embed", html, **target.attributes | remark, **file)
         if target.id and target.id.lower().endswith(".base"):
             return self.base_html(link, target.name, target.section)
         return link

@@ -15,6 +15,10 @@ def element(selector: str, html: str, /, **attributes: object) -> str:
     return f"{opening(selector, **attributes)}{html}</{selector.partition('.')[0]}>"
 
 
+def checkbox(is_checked: bool, title: str | None = None) -> str:
+    return opening("input", type="checkbox", disabled="", checked="" if is_checked else None, title=title)
+
+
 def caption(html: str) -> str:
     """pkb's own words among the user's."""
     return element("span.caption", html)

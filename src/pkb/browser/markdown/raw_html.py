@@ -5,7 +5,7 @@ from collections.abc import Callable
 from html import unescape
 
 from pkb.browser.markdown.links import Links
-from pkb.browser.markdown.markup import opening
+from pkb.browser.markdown.markup import checkbox, opening
 from pkb.browser.markdown.sanitising import TAGS
 from pkb.formats.note.raw_html import ATTRIBUTE
 
@@ -14,8 +14,8 @@ _TAG_OR_COMMENT = re.compile(
     r"|<!--(?:(?!<!--|-->).)*+-->",
     re.DOTALL,
 )
-_KEPT_ATTRIBUTES = ("title", "dir", "open", "start", "checked", "colspan", "rowspan", "align")
-_EMPTY = ("br", "col", "hr", "input", "wbr")
+_KEPT_ATTRIBUTES = ("title", "dir", "open", "start", "colspan", "rowspan", "align")
+_EMPTY = ("br", "col", "hr", "wbr")
 _SHOWN_AS = {
     **dict.fromkeys(("article", "aside", "footer", "header", "main", "nav", "section"), "div"),
     **dict.fromkeys(("big", "font", "label", "picture"), "span"),
@@ -52,7 +52,9 @@ class RawHtml:
         given = self._attributes(found["attributes"] or "")
         if name == "img" and not found["slash"]:
             return self._picture(given)
-        if name not in TAGS or (name == "input" and given.get("type") != "checkbox"):
+        if name == "input":
+            return checkbox("checked" in given) if given.get("type") == "checkbox" else None
+        if name not in TAGS:
             return None
         if found["slash"]:
             return self._closed(name)

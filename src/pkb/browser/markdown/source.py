@@ -17,11 +17,9 @@ _NUMBER, _FILLER, _HIDDEN_LINE, _PAD = "\ufdd0", "\ufdd1", "\ufdd2", "\ufdd3"
 _STAND_IN = re.compile(rf"⸂{_NUMBER}(\d+){_FILLER}*+⸃")
 _OPENER, _CLOSER = f"⸂{_NUMBER}".encode(), "⸃".encode()
 _QUOTED_STAND_IN = re.compile(rb">[ \t]*+" + _OPENER + rb"(\d+)")
-_WEIGHTS = {
-    **{b"\n": 45, b"|": 22, b"[": 40, b"<": 20, b">": 10, b"*": 8, b"`": 8},
-    **{b"(": 50, b"=": 25, b'"': 15},  # in coloured code
-    **{_OPENER: 70, _FILLER.encode(): 6},
-}
+_MARKUP_WEIGHTS = {b"\n": 45, b"|": 22, b"[": 40, b"<": 20, b">": 10, b"*": 8, b"`": 8}
+_COLOURED_CODE_WEIGHTS = {b"(": 50, b"=": 25, b'"': 15}
+_WEIGHTS = {**_MARKUP_WEIGHTS, **_COLOURED_CODE_WEIGHTS, _OPENER: 70, _FILLER.encode(): 6}
 _CONTINUATION_BYTES = re.compile(rb"[\x80-\xbf]+")
 _LONGEST_PIECE = 10_000
 _EMPHASIS_IN_WORD = re.compile(r"(?:\*(?<=[^\s*~\\]\*)\**+|~~(?<=[^\s*~\\]~~))(?=[^\s*~])")

@@ -14,18 +14,19 @@ from pkb.formats.note.tags import TEMPLATER_CODE
 from pkb.formats.note.tasks import task_lines
 from pkb.formats.text import LINE_END, line_numbers
 
-_IN_ADDRESS = r"""(?:[^\s<>"`|()\[\]\\\u3000-\u303f\uff01-\uff20]|\\[_*~&#$=])"""
+_IN_ADDRESS = r"""(?:(?!\*\*|%%)[^\s<>"`|()\[\]\\\u3000-\u303f\uff01-\uff20]|\\[_*~&#$=])"""
 _WEB_ADDRESS = re.compile(
-    rf"http(?<![<a-zA-Z]http)s?://(?:{_IN_ADDRESS}|\({_IN_ADDRESS}{{0,200}}+\)){{1,4000}}(?<![.,;:!?'*_~\\])(?<!==)"
+    rf"http(?<![<a-zA-Z]http)s?://(?:{_IN_ADDRESS}|\({_IN_ADDRESS}{{0,200}}+\)){{1,4000}}(?<![.,;:!?'*_~\\])"
 )
 _ESCAPE = re.compile(r"\\(.)|&amp;")
 _CALLOUT = re.compile(r">[ \t]*+(\[!(?P<type>[^\[\]|\r\n]++)(?:\|[^\[\]\r\n]*+)?\](?!\()(?P<fold>[+-]?))")
 _HIGHLIGHT = re.compile(r"==(?<![=\\]==)(?!=)")
 _INSIDE_BRACKETS = r"(?:[^\[\]\r\n]|\[(?:[^\[\]\r\n]|\[[^\[\]\r\n]*+\])*+\])++"
 _FOOTNOTE = re.compile(rf"\[\^(?<!\\\[\^)(?P<label>[^\[\]\r\n]++)\]|\^\[(?<![\\\[]\^\[)(?P<text>{_INSIDE_BRACKETS})\]")
-_FOOTNOTE_DEFINITION = re.compile(r"(?<![^\r\n])[ \t>]*+(\[\^([^\[\]\r\n]++)\]):")
-_LINK_DEFINITION = re.compile(r"(?<![^\r\n]) {0,3}(\[)([^\[\]^\r\n]++)(?<!\\)\]:")
-_BRACKETED = re.compile(r"\[([^\[\]\r\n]++)\](?!:)")
+_MARGIN = r"(?<![^\r\n])(?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t])*+"
+_FOOTNOTE_DEFINITION = re.compile(rf"{_MARGIN}(\[\^([^\[\]\r\n]++)\]):")
+_LINK_DEFINITION = re.compile(rf"{_MARGIN}(\[)(?!\^[^\]\r\n]++\])([^\[\]]++)(?<!\\)\]:")
+_BRACKETED = re.compile(r"\[([^\[\]]++)\]")
 _LONG_FENCE = "~" * 20
 _QUOTE_MARGIN = re.compile(r"(?<=[\r\n])[ \t]*+>[ \t>]*+")
 
@@ -171,17 +172,22 @@ def converted_pieces(text: str, *, has_formulas: bool) -> list[Piece]:
 
 def _web_addresses(text: str) -> Iterator[Piece]:
     for found in _WEB_ADDRESS.finditer(text):
-        if not text.endswith("](", 0, found.start()):
-            yield Piece(*found.span(), WebAddress(_ESCAPE.sub(lambda escape: escape[1] or "&", found[0])))
+        start, written = found.start(), found[0]
+        if written.endswith("==") and "==" in _line_before(text, start):
+            written = written.removesuffix("==")  # It ends a highlight.
+        if not text.endswith("](", 0, start):
+            url = _ESCAPE.sub(lambda escape: escape[1] or "&", written)
+            yield Piece(start, start + len(written), WebAddress(url))
 
 
 def _formulas(text: str, structure: Structure) -> Iterator[Piece]:
     for start, end in {*structure.formulas, *(span for span in structure.code if text[span[0]] == "$")}:
         written = text[start:end]
-        tex = written.strip("$") if not written.endswith("\\$$") else written[1:-1]
-        if _is_quoted(text, start):
+        is_display = written.startswith("$$")
+        tex = written[2:-2] if is_display else written[1:-1]
+        if _line_before(text, start).lstrip().startswith(">"):
             tex = _QUOTE_MARGIN.sub("", tex)
-        yield Piece(start, end, Formula(tex, is_display=written.startswith("$$")))
+        yield Piece(start, end, Formula(tex, is_display))
 
 
 def footnote_definitions(note: Note) -> dict[str, int]:
@@ -263,10 +269,15 @@ def _footnotes(note: Note) -> Iterator[Piece]:
 def _unused_definitions(text: str) -> Iterator[Piece]:
     """A line such as `[Monday]: dentist` would vanish as the definition of a link that nothing uses."""
     if "]:" in text:
-        used = {label.casefold() for label in _BRACKETED.findall(text)}
-        for found in _LINK_DEFINITION.finditer(text):
-            if found[2].casefold() not in used:
-                yield Piece(*found.span(1), Verbatim())
+        definitions = {found.start(1): found[2] for found in _LINK_DEFINITION.finditer(text)}
+        used = {_label_key(found[1]) for found in _BRACKETED.finditer(text) if found.start() not in definitions}
+        for start, label in definitions.items():
+            if _label_key(label) not in used:
+                yield Piece(start, start + 1, Verbatim())
+
+
+def _label_key(label: str) -> str:
+    return " ".join(label.casefold().split())
 
 
 def _drawing(note: Note) -> Iterator[Piece]:
@@ -279,6 +290,6 @@ def _is_shown(note: Note, offset: int) -> bool:
     return offset >= note.frontmatter.body_start and not any(within(spans, offset) for spans in hiding)
 
 
-def _is_quoted(text: str, offset: int) -> bool:
-    line_start = LINE_END.split(text[max(0, offset - 1000) : offset])[-1]
-    return line_start.lstrip().startswith(">")
+def _line_before(text: str, offset: int) -> str:
+    """Of a very long one, only the end."""
+    return LINE_END.split(text[max(0, offset - 1000) : offset])[-1]

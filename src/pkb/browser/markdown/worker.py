@@ -14,7 +14,7 @@ R = TypeVar("R")
 _SECONDS_FOR_A_CALL = 1.5
 _SECONDS_FOR_A_PART = 3.0
 _IDLE_SECONDS = 300
-_WORKERS = Workers(Limits, niceness=0)
+WORKERS = Workers(Limits, niceness=0)
 _idle_timer: threading.Timer | None = None
 
 
@@ -32,7 +32,7 @@ class WorkerTime:
             _restart_idle_timer()
         result: R | None
         try:
-            result, seconds = _WORKERS.call(_timed, function, arguments, seconds=_SECONDS_FOR_A_CALL)
+            result, seconds = WORKERS.call(_timed, function, arguments, seconds=_SECONDS_FOR_A_CALL)
         except (Failed, PkbError):
             result, seconds = None, _SECONDS_FOR_A_CALL
         self._spent += seconds
@@ -48,7 +48,7 @@ def _restart_idle_timer() -> None:
     global _idle_timer
     if _idle_timer:
         _idle_timer.cancel()
-    timer = threading.Timer(_IDLE_SECONDS, _WORKERS.stop_idle)
+    timer = threading.Timer(_IDLE_SECONDS, WORKERS.stop_idle)
     timer.daemon = True
     timer.start()
     _idle_timer = timer

@@ -1,6 +1,6 @@
 // Shows HTML that the server has sanitised, and brings its links, tags and pictures to life.
 
-import { attempt, h, put, toast } from "./dom.js";
+import { attempt, h, icon, put, toast } from "./dom.js";
 import { host } from "./host.js";
 import { scrollWithin } from "./parts.js";
 import { isPicture, picture } from "./pictures.js";
@@ -12,7 +12,7 @@ export function prose(html) {
   root.innerHTML = html;
   root.querySelectorAll("a[href]").forEach(wireLink);
   root.querySelectorAll("a.footnote").forEach(wireFootnote);
-  root.querySelectorAll("[data-file]").forEach(showIfPicture);
+  root.querySelectorAll("[data-file]").forEach(showFile);
   for (const base of root.querySelectorAll("[data-base]")) put(base, h("embedded-base", {})); // See bases.js.
   for (const tag of root.querySelectorAll("[data-tag]"))
     tag.replaceWith(put(tagChip(tag.dataset.tag), ...tag.childNodes));
@@ -53,7 +53,8 @@ function wireFootnote(link) {
   };
 }
 
-function showIfPicture(embed) {
+function showFile(embed) {
   const { file, width, height } = embed.dataset;
   if (isPicture(file)) embed.replaceWith(picture(file, { alt: embed.textContent, width, height }));
+  else embed.prepend(icon("clip"));
 }

@@ -1,0 +1,83 @@
+"""What only a browser shows of a note."""
+
+import io
+
+import pytest
+from browsing import pkb_in, title
+from clients import fill
+from PIL import Image
+from playwright.sync_api import expect
+
+SHOWCASE = """Typesetting $\\frac{a}{b}$ and a tag: #garden
+
+مرحبا `body {` بالعالم
+
+- عنصر
+
+```css
+body { color: red } /* مرحبا */
+```
+
+> [!warning]- Mind **the** step
+> It is loose.
+
+![[Plan#July]]
+
+![[dot.png|120x40]]
+"""
+FILLER = "Nothing happened on this day, and it rained.\n\n"
+
+
+@pytest.fixture(scope="module")
+def notes(tmp_path_factory):
+    Image.new("RGB", (300, 100)).save(picture := io.BytesIO(), "PNG")
+    files = {
+        "Showcase.md": SHOWCASE,
+        "Plan.md": "## January\n\nKeep.\n\n## July\n\nSell the [[Essay]].",
+        "Essay.md": f"Quinces[^far] and pears^[Near.]\n\n{FILLER * 4000}[^far]: Far.",
+        "dot.png": picture.getvalue(),
+    }
+    notes = fill(tmp_path_factory.mktemp("markdown") / "Notes", files)
+    pkb_in(notes, "sync")
+    return notes
+
+
+def left_of(locator):
+    return locator.bounding_box()["x"]
+
+
+def test_a_note_is_typeset_coloured_folded_and_turned(host, page):
+    app = host.show(page, query="typesetting")
+    prose = app.locator("article .prose")
+    above, below = (prose.locator("mfrac > *").nth(index).bounding_box() for index in (0, 1))
+    assert above["y"] + above["height"] <= below["y"]
+
+    middle = left_of(prose) + prose.bounding_box()["width"] / 2
+    assert left_of(prose.locator("p code")) > middle > left_of(prose.locator("pre .f").first)
+    expect(prose.locator("li")).to_have_css("direction", "rtl")
+    for code in ("p code", "pre"):
+        expect(prose.locator(code)).to_have_css("direction", "ltr")
+    colours = prose.locator("pre, pre .k").evaluate_all("all => all.map(one => getComputedStyle(one).color)")
+    assert len(set(colours)) == 2
+    expect(prose.locator("pre code")).to_have_css("background-color", "rgba(0, 0, 0, 0)")
+
+    expect(prose.get_by_text("It is loose.")).to_be_hidden()
+    prose.locator("summary", has_text="Mind the step").press("Enter")
+    expect(prose.get_by_text("It is loose.")).to_be_visible()
+
+    expect(prose.locator("img")).to_have_js_property("naturalWidth", 300)
+    assert prose.locator("img").bounding_box()["width"] == 120
+    expect(prose.get_by_role("button", name="#garden")).to_be_visible()
+    expect(prose.locator(".embedded")).not_to_contain_text("Keep.")
+    prose.locator(".embedded").get_by_role("link", name="Essay").click()
+    expect(title(app)).to_have_text("Essay")
+
+
+def test_footnotes_lead_to_their_text_and_back(host, page):
+    app = host.show(page, query="quinces")
+    for number, text in (("2", "Near."), ("1", "Far.")):
+        app.locator("sup").get_by_role("link", name=number).click()
+        footnote = app.locator(".footnote-text", has_text=text)
+        expect(footnote).to_be_in_viewport()
+        footnote.get_by_role("link").click()
+        expect(app.locator("sup").first).to_be_in_viewport()
