@@ -115,7 +115,12 @@ async def test_the_tree_has_every_file_of_every_source_in_a_natural_order(vault,
     files = dict.fromkeys(
         ["Week 10.md", "week 9.md", "Élan.zip", "b.svg", "Map.canvas", "Films.base", "Z/y/x.png"], "{}"
     )
-    files |= {"Cut off.pdf": b"%PDF-1.7\n1 0 obj", "Inbox.mbox": make_mbox(old, new), "copy.eml": new}
+    files |= {
+        "Cut off.pdf": b"%PDF-1.7\n1 0 obj",
+        "Inbox.mbox": make_mbox(old, new),
+        "copy.eml": new,
+        "copy 2.eml": new,
+    }
     papers = fill(tmp_path / "papers", {"Tax/2020.txt": "x"})
     async with connect([fill(vault, files), papers], era, extensions=[SHOWS_APPS]) as client:
         await found(client, "")
@@ -128,11 +133,12 @@ async def test_the_tree_has_every_file_of_every_source_in_a_natural_order(vault,
         gone = await call(client, "browser_tree", id="Z/y/gone.md")
     assert names(tree) == [
         *["Inbox.mbox", "  New", "  Old", "Z", "  y", "papers:", "  Tax"],
-        *["b.svg", "Cut off.pdf", "Élan.zip", "Films.base", "Map.canvas", "week 9", "Week 10", "New"],
+        *["b.svg", "Cut off.pdf", "Élan.zip", "Films.base", "Map.canvas", "week 9", "Week 10", "New", "New"],
     ]
+    assert len({row["key"] for row in tree["rows"]}) == tree["total"]
     assert [row["count"] for row in top["rows"][:3]] == [2, 1, 1]
     kinds = [row["kind"] for row in top["rows"][3:]]
-    assert kinds == ["picture", "document", "document", "base", "canvas", "note", "note", "message"]
+    assert kinds == ["picture", "document", "document", "base", "canvas", "note", "note", "message", "message"]
     assert names(attachment)[attachment["found"]] == "  Old"
     assert names(elsewhere)[elsewhere["found"]] == "    2020.txt"
     assert names(copy)[copy["found"]] == "New", "a copy that needs no unfolding comes first"

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
-from pathlib import PurePosixPath
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,9 +10,10 @@ from pydantic_core import to_json
 from pkb.browser.sidebar_results import TreeRow, TreeRows
 from pkb.browser.sorting import natural_key
 from pkb.formats.names import with_parents
-from pkb.formats.table import format_named, is_picture
-from pkb.index.catalog import FileState
-from pkb.index.catalog.listings import Listed
+from pkb.formats.table import is_note, is_picture
+from pkb.formats.unread import suffix_of
+from pkb.index.catalog import FileState, StoredItem
+from pkb.index.catalog.listings import ListedFile
 from pkb.index.snapshot import Snapshot
 from pkb.index.text.analysis import fold
 from pkb.knowledge_base import KnowledgeBase
@@ -39,18 +39,19 @@ class _Folder(NamedTuple):
     path: str
     level: int
     """That of its rows."""
+    held: int = 0
 
     @property
     def key(self) -> str:
-        return f"{self.source}:{self.path}"
+        return _key_of(self.source, self.path)
 
 
 class _Entry(NamedTuple):
     key: str
     name: str
     parent: _Folder
-    what: Listed | _Folder
-    held: int | None = None
+    what: _Folder | ListedFile | int
+    """A message is only its number, since a folder may have 100,000."""
 
 
 class _Sorted:
@@ -61,15 +62,17 @@ class _Sorted:
         self._held: dict[_Folder, tuple[list[_Entry], list[_Entry]]] = {}
 
     def entries(self, snapshot: Snapshot, folder: _Folder, opened: set[str]) -> list[_Entry]:
+        """Folders and then files by name. Messages and conversations follow, the newest first."""
         if folder not in self._held:
-            self._held[folder] = _folders_in(snapshot, folder), _files_in(snapshot, folder)
-        folders, files = self._held[folder]
+            leaves = _files_in(snapshot, folder) + _messages_in(snapshot, folder)
+            self._held[folder] = _folders_in(snapshot, folder), leaves
+        folders, leaves = self._held[folder]
         entries = []
         for entry in folders:
             entries.append(entry)
             if entry.key in opened and isinstance(entry.what, _Folder):
                 entries += self.entries(snapshot, entry.what, opened)
-        return entries + files
+        return entries + leaves
 
 
 _latest: WeakKeyDictionary[Sources, _Sorted] = WeakKeyDictionary()
@@ -102,54 +105,80 @@ def _sorted_for(snapshot: Snapshot) -> _Sorted:
 
 def _folders_in(snapshot: Snapshot, parent: _Folder) -> list[_Entry]:
     def entry(name: str, source: str, path: str, held: int) -> _Entry:
-        folder = _Folder(source, path, parent.level + 1)
-        return _Entry(folder.key, name, parent, folder, held)
+        folder = _Folder(source, path, parent.level + 1, held)
+        return _Entry(folder.key, name, parent, folder)
 
-    counts = snapshot.listings.folders(parent.source, parent.path, with_junk=_shows_junk(snapshot, parent.source))
+    counts = snapshot.listings.children(parent.source, parent.path, with_junk=_shows_junk(snapshot, parent))
     prefix = f"{parent.path}/" if parent.path else ""
-    entries = [entry(name, parent.source, prefix + name, counts[name]) for name in sorted(counts, key=natural_key)]
+    names = sorted(filter(None, counts), key=natural_key)
+    entries = [entry(name, parent.source, prefix + name, counts[name]) for name in names]
     for source in snapshot.sources.names[1:] if parent.level == 1 else ():
-        below = snapshot.listings.folders(source, "", with_junk=False)
-        held = sum(below.values()) + len(snapshot.listings.files(source, "", with_junk=False))
+        held = sum(snapshot.listings.children(source, "", with_junk=False).values())
         entries.append(entry(f"{source}:", source, "", held))
     return entries
 
 
 def _files_in(snapshot: Snapshot, parent: _Folder) -> list[_Entry]:
-    """Files by name. Messages and conversations follow under their titles, the newest first."""
-    named, dated = [], []
-    for file in snapshot.listings.files(parent.source, parent.path, with_junk=_shows_junk(snapshot, parent.source)):
-        key = _key_of(parent.source, file.path, file.span)
-        if file.title is not None and (file.span or file.kind == "message"):
-            dated.append(_Entry(key, file.title, parent, file))
-        else:
-            name = file.path.rpartition("/")[2]
-            named.append(_Entry(key, name[:-3] if name[1:].lower().endswith(".md") else name, parent, file))
-    return sorted(named, key=lambda entry: (natural_key(entry.name), entry.key)) + dated
+    files = snapshot.listings.files(parent.source, parent.path, with_junk=_shows_junk(snapshot, parent))
+    entries = [_Entry(_key_of(parent.source, file.path), _name_of(file.path), parent, file) for file in files]
+    return sorted(entries, key=lambda entry: (natural_key(entry.name), entry.key))
 
 
-def _shows_junk(snapshot: Snapshot, source: str) -> bool:
+def _messages_in(snapshot: Snapshot, parent: _Folder) -> list[_Entry]:
+    entries: dict[str, _Entry] = {}
+    folder = parent.key
+    for row, number, title in snapshot.listings.messages(parent.source, parent.path):
+        key = _key_in(folder, number)
+        if key in entries:  # A second copy in the same folder.
+            key += f"/{row}"
+        entries[key] = _Entry(key, title, parent, number)
+    return list(entries.values())
+
+
+def _shows_junk(snapshot: Snapshot, folder: _Folder) -> bool:
     """As `browse` does: only where it can be moved."""
-    return source == snapshot.sources.first.name
+    return folder.source == snapshot.sources.first.name
 
 
-def _key_of(source: str, path: str, span: str | None) -> str:
-    return f"{source}:{path}/{span}" if span else f"{source}:{path}"
+def _name_of(path: str) -> str:
+    name = path.rpartition("/")[2]
+    return name[: -len(".md")] if suffix_of(name) == ".md" else name
+
+
+def _key_of(source: str, path: str) -> str:
+    return f"{source}:{path}"
+
+
+def _key_in(folder: str, number: int) -> str:
+    """Of a message. No path has two slashes in a row."""
+    return f"{folder}//{number}"
 
 
 def _place_of(snapshot: Snapshot, id: str, opened: set[str]) -> tuple[str | None, set[str]]:
     """The key of its row, and those of the folders above. An attachment is where its message is."""
-    keys = [_key_of(copy.source, copy.path, copy.span) for copy in snapshot.items.copies(id)]
+    copies = snapshot.items.copies(id)
+    if copies and copies[0].message_id and copies[0].kind != "message":
+        copies = snapshot.items.copies(id.removesuffix(f"/{copies[0].title}"))
+    places = list(map(_place_of_item, copies))
     source, path = snapshot.sources.locate(id)
-    if not keys and snapshot.files.is_file(source.name, path):
-        keys = [_key_of(source.name, path, None)]
-    places = [(key, _folders_above(key)) for key in keys]
+    if not places and snapshot.files.is_file(source.name, path):
+        places = [_place_of_file(source.name, path)]
     return min(places, key=lambda place: len(place[1] - opened), default=(None, set()))
 
 
-def _folders_above(key: str) -> set[str]:
-    source, _, path = key.partition(":")
-    return {f"{source}:{folder}" for folder in ("", *with_parents(path.rpartition("/")[0]))}
+def _place_of_item(item: StoredItem) -> tuple[str, set[str]]:
+    if not (item.span or item.kind == "message"):
+        return _place_of_file(item.source, item.path)
+    folder = item.path if item.span else item.path.rpartition("/")[0]
+    return _key_in(_key_of(item.source, folder), item.number), _keys_down_to(item.source, folder)
+
+
+def _place_of_file(source: str, path: str) -> tuple[str, set[str]]:
+    return _key_of(source, path), _keys_down_to(source, path.rpartition("/")[0])
+
+
+def _keys_down_to(source: str, folder: str) -> set[str]:
+    return {_key_of(source, path) for path in ("", *with_parents(folder))}
 
 
 def _find(entries: Sequence[_Entry], key: str | None, wanted: Wanted) -> int | None:
@@ -168,26 +197,28 @@ def _rows_around(snapshot: Snapshot, entries: Sequence[_Entry], middle: int) -> 
     reach = _ROWS_TO_EACH_SIDE
     while True:
         start = max(middle - reach, 0)
-        rows = [_row(snapshot, entry) for entry in entries[start : middle + reach + 1]]
+        near = entries[start : middle + reach + 1]
+        messages = snapshot.items.numbered(entry.what for entry in near if isinstance(entry.what, int))
+        rows = [_row(snapshot, entry, messages) for entry in near]
         if len(to_json(rows, exclude_none=True)) <= _MOST_BYTES:
             return start, rows
         reach //= 2
 
 
-def _row(snapshot: Snapshot, entry: _Entry) -> TreeRow:
-    parent, file = entry.parent, entry.what
+def _row(snapshot: Snapshot, entry: _Entry, messages: dict[int, list[StoredItem]]) -> TreeRow:
+    parent = entry.parent
     row = TreeRow(key=entry.key, folder=parent.key, level=parent.level, name=entry.name[:_LONGEST_NAME], kind="folder")
-    if isinstance(file, Listed):
-        row.id = file.id or snapshot.sources.id_of(parent.source, file.path)
-        row.kind = _kind_of(file)
-        row.has_failed = file.state == FileState.FAILED or None
-    row.count = entry.held
+    match entry.what:
+        case _Folder(held=held):
+            row.count = held
+        case ListedFile(path, state):
+            row.id, row.kind = snapshot.sources.id_of(parent.source, path), _kind_of(path)
+            row.has_failed = state == FileState.FAILED or None
+        case int(number):
+            row.id, row.kind = messages[number][0].id, messages[number][0].kind
     return row
 
 
-def _kind_of(file: Listed) -> str:
-    """Which icon it gets. A file that waits to be read goes by its name."""
-    if is_picture(file.path):
-        return "picture"
-    named = format_named(file.path)
-    return _OWN_ICONS.get(PurePosixPath(file.path).suffix.lower()) or file.kind or (named.kind if named else "document")
+def _kind_of(path: str) -> str:
+    """Which icon a file gets."""
+    return "picture" if is_picture(path) else "note" if is_note(path) else _OWN_ICONS.get(suffix_of(path), "document")
