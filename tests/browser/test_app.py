@@ -1,11 +1,16 @@
 """The App as an MCP client sees it."""
 
 import re
+from html.parser import HTMLParser
 
 import pytest
 from clients import call, connect, fill, found, refusal
 from hosts import SHOWS_APPS
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
+
+from pkb.browser.rendering import render_markdown
 
 pytestmark = pytest.mark.anyio
 
@@ -84,3 +89,25 @@ async def test_an_excluded_or_huge_picture_is_not_served(vault, home):
         assert "exclude" in await refusal(client, "browser_picture", id="Private/scan.png")
         assert "over 5 MB" in await refusal(client, "browser_picture", id="huge.svg")
         assert "not a picture" in await refusal(client, "browser_picture", id="a.md")
+
+
+PIECES = [
+    *("<", ">", '"', "'", "\n", "\n\n", " ", "`", "[", "](", ")", "![", "[[", "]]", "|", "&#x6a;", "<!--", "-->", "="),
+    *("<a href=", "<img src=", " alt=", "<svg>", "<script>", "<input ", "<td style=", " onclick=", "<table>", "</a>"),
+    *("javascript:x", "data:x", "//127.0.0.1", "http://127.0.0.1/", "#", "x"),
+]
+
+
+class Inert(HTMLParser):
+    def handle_starttag(self, tag, attributes):
+        assert tag not in ("img", "svg", "script", "style", "iframe", "form")
+        for name, value in attributes:
+            assert name in ("href", "rel", "class", "type", "disabled", "checked", "start", "style")
+            assert name != "href" or value.startswith(("#", "http://"))
+            assert name != "style" or "127.0.0.1" not in value
+
+
+@settings(derandomize=True, max_examples=500, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
+def test_no_mix_of_markup_survives_as_anything_active(text):
+    Inert().feed(render_markdown(text, lambda target, style: target))

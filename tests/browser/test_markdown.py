@@ -25,6 +25,8 @@ READINGS = {
     "formula": (r"$\frac{a_1}{b*c*d}$", "math mfrac > *", ["a1", "b∗c∗d"]),
     "formula with a blank line": ("> $$\n> a\n>\n> =\n> b\n> $$", "math[display]", ["a=b"]),
     "formula of two lines": (r"$$a \\ b$$", "mtr", ["a", "b"]),
+    "formula with a stack": (r"$\sum_{\substack{a \\ b}}$", "mtr", ["a", "b"]),
+    "formula's numbers": (r"$$\begin{align}a\\b\end{align}$$ $$c \tag{3}$$", "math", ["ab", "c(3)"]),
     "formula with a percentage": ("$x = 50% y$", "math", ["x=50%y"]),
     "formula that fails": (r"$\nonsense{a}$", "code[title*=nonsense]", [r"$\nonsense{a}$"]),
     "prices": ("$400-$600, or $5 and $6", "p", ["$400-$600, or $5 and $6"]),

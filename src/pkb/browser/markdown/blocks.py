@@ -33,8 +33,9 @@ class Blocks:
     converted: bool
     has_lines: bool
 
-    def document_html(self, root: Node) -> str:
-        html = self._html(root.children, None)
+    def document_html(self, root: Node, direction: str | None) -> str:
+        """`direction` is that of the place where it is shown, if that is known."""
+        html = self._html(root.children, direction)
         inline = [footnote for footnote in self.inlines.footnotes.values() if footnote.text]
         return html + "".join(self._footnote(footnote, self.fragment_html(footnote.text)) for footnote in inline)
 

@@ -10,6 +10,16 @@ from pkb.browser.markdown.syntax import Formula
 from pkb.browser.markdown.worker import WorkerTime
 
 _PERCENT_SIGN = re.compile(r"(?<!\\)%")
+_NUMBERED = re.compile(r"(\\(?:begin|end)\{(?:align|alignat|equation|gather|multline))\}")
+_MACROS = {
+    "hbox": r"\text{#1}",
+    "mbox": r"\text{#1}",
+    "pmb": r"\boldsymbol{#1}",
+    "smash": "#1",
+    "substack": r"\begin{subarray}{c}#1\end{subarray}",
+    "tag": r"\qquad\text{(#1)}",
+}
+"""MathJax has these, and the converter lacks them or takes them in few places."""
 _BATCH = 200
 _MOST_MATHML_CHARS = 100_000
 
@@ -46,12 +56,13 @@ def _typeset_all(formulas: set[Formula]) -> dict[Formula, _Typeset]:
 def _typeset(formula: Formula) -> _Typeset:
     from math_core import LatexError, LatexToMathML
 
-    tex = formula.tex
+    # The converter would number each formula's lines from 1.
+    tex = _NUMBERED.sub(r"\1*}", formula.tex).replace("{split}", "{aligned}")
     if "\n" not in tex:
         tex = _PERCENT_SIGN.sub(r"\\%", tex)  # To TeX, the rest of the formula would be a comment.
     if formula.is_display and "\\\\" in tex and "\\begin" not in tex:
         tex = f"\\begin{{gathered}}{tex}\n\\end{{gathered}}"  # Its lines would run together.
-    converter = LatexToMathML(fancy_error=False, allow_unreliable_rendering=True)
+    converter = LatexToMathML(macros=_MACROS, fancy_error=False, allow_unreliable_rendering=True)
     try:
         mathml = converter.convert_with_local_state(tex, displaystyle=formula.is_display)
     except LatexError as error:

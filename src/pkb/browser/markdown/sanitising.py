@@ -1,6 +1,7 @@
 """The last step. What it leaves has no script, form or image, and links only to fragments, the web and mail."""
 
 import re
+from functools import partial
 
 import nh3
 
@@ -18,22 +19,23 @@ _MATH_ATTRIBUTES = {
 }
 _CELL_ATTRIBUTES = {"colspan", "rowspan", "align"}
 _PICTURE_ATTRIBUTES = {"data-file", "data-width", "data-height"}
-_CLEANER = nh3.Cleaner(
+_ATTRIBUTES = {
+    "*": {"class", "dir", "title", "data-line"},
+    "a": {"href", "data-to-footnote", "data-to-reference", *_PICTURE_ATTRIBUTES},
+    "span": {"data-tag", *_PICTURE_ATTRIBUTES},
+    "div": {"data-callout", "data-type", "data-footnote", "data-id", "data-base", "data-view"},
+    "details": {"data-callout", "data-key", "open"},
+    "summary": {"data-type"},
+    "ol": {"start"},
+    "li": {"value", "data-marker", "data-task"},
+    "input": {"type", "disabled", "checked"},
+    "td": _CELL_ATTRIBUTES,
+    "th": _CELL_ATTRIBUTES,
+    **dict.fromkeys(_MATH_TAGS, _MATH_ATTRIBUTES),
+}
+_cleaner = partial(
+    nh3.Cleaner,
     tags=TAGS | _MATH_TAGS,
-    attributes={
-        "*": {"class", "dir", "title", "data-line"},
-        "a": {"href", "data-to-footnote", "data-to-reference", *_PICTURE_ATTRIBUTES},
-        "span": {"data-tag", *_PICTURE_ATTRIBUTES},
-        "div": {"data-callout", "data-type", "data-footnote", "data-id", "data-base", "data-view"},
-        "details": {"data-callout", "data-key", "open"},
-        "summary": {"data-type"},
-        "ol": {"start"},
-        "li": {"value", "data-marker", "data-task"},
-        "input": {"type", "disabled", "checked"},
-        "td": _CELL_ATTRIBUTES,
-        "th": _CELL_ATTRIBUTES,
-        **dict.fromkeys(_MATH_TAGS, _MATH_ATTRIBUTES),
-    },
     attribute_filter=lambda tag, name, value: None if name == "href" and not _is_allowed(value) else value,
     set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
     filter_style_properties={
@@ -42,10 +44,19 @@ _CLEANER = nh3.Cleaner(
     },
     link_rel=None,
 )
+_CLEANER = _cleaner(attributes=_ATTRIBUTES)
 
 
 def sanitised(html: str) -> str:
     return _CLEANER.clean(html)
+
+
+def without_page_attributes(html: str) -> str:
+    """For HTML that is shown elsewhere: without the page's data and tooltips."""
+    kept = {
+        tag: {name for name in names if not name.startswith(("data-", "title"))} for tag, names in _ATTRIBUTES.items()
+    }
+    return _cleaner(attributes=kept).clean(html)
 
 
 def _is_allowed(address: str) -> bool:

@@ -84,7 +84,8 @@ class MarkdownText:
             converted=self._converted,
             has_lines=bool(self._first_line) and not is_embedded,
         )
-        html = blocks.document_html(parse(self._source, start, end, _DEEPEST_EMBEDDED if is_embedded else _DEEPEST))
+        root = parse(self._source, start, end, _DEEPEST_EMBEDDED if is_embedded else _DEEPEST)
+        html = blocks.document_html(root, None if is_embedded else "ltr")
         if len(html.encode()) > _MOST_BYTES:
             html = blocks.as_written()
         return sanitised(html)
