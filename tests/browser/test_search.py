@@ -68,7 +68,8 @@ def test_a_hit_in_mail_has_its_signs_its_sender_no_false_date_and_what_it_lacks(
     expect(results(app).locator("small")).to_have_text(["Sender", "Without zeppelin"])
 
 
-def test_filters_narrow_by_kind_tag_and_date(host, page):
+def test_filters_narrow_by_kind_tag_and_date(host, page, notes):
+    (notes / "This day.md").touch()  # Midnight may have passed since it was written.
     app = host.show(page)
     app.get_by_label("Tag").select_option('My "big" plan')
     expect(results(app).locator("b")).to_have_text(["Roof"])

@@ -40,8 +40,9 @@ def test_the_tree_reveals_the_open_item_and_stands_still_under_a_click(host, pag
         open_by_search(app, query, name)
         expect(row(app, name)).to_be_in_viewport()
         expect(row(app, name)).to_have_attribute("aria-selected", "true")
-    top = scroll_top(app, "#tree")
-    row(app, "Entry 2905").click()
+    row(app, "Entry 2905").evaluate("row => (row.scrollIntoView(false), row.closest('#tree').scrollTop -= 22)")
+    top, box = scroll_top(app, "#tree"), row(app, "Entry 2905").bounding_box()
+    page.mouse.click(box["x"] + 60, box["y"] + 2)  # Only its upper edge is in sight.
     expect(title(app)).to_have_text("Entry 2905")
     expect(row(app, "Entry 2905")).to_have_attribute("aria-selected", "true")
     expect(row(app, "Entry 2905")).to_have_attribute("href", "#id=Archive%2FEntry+2905.md")

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from pkb.browser.words import Words
@@ -16,6 +17,7 @@ _SYMBOLS = re.compile(r"\w(\+\+|#)\W*$")
 _FIRST_SYLLABIC = "\u3000"
 _PAIRS_OF_LETTERS = 3
 """Thai and its neighbours are searched by pairs of letters, and one pair alone is in a text by chance."""
+_stem = lru_cache(1 << 15)(stem)
 
 
 class _Phrase(NamedTuple):
@@ -75,7 +77,7 @@ class Matcher:
         spelled = {word.spelled for word in meant}
         stems = {term for word in meant for term in (*word.stems, *word.relatives)}
         for spelling, positions in words.positions.items() if meant else ():
-            if spelling in spelled or any(stem(spelling, language) in stems for language in languages):
+            if spelling in spelled or any(_stem(spelling, language) in stems for language in languages):
                 yield from (words.spans[position] for position in positions)
 
     def _languages_of(self, text: str) -> list[str]:
@@ -86,7 +88,7 @@ class Matcher:
 
 
 def _phrase_of(text: str, *, is_prefix: bool = False) -> list[_Phrase]:
-    """None, if it has no word."""
+    """Empty if it has no word."""
     spellings, symbols = tuple(words_of(text)), _SYMBOLS.search(text)
     return [_Phrase(spellings, symbols[1] if symbols else "", is_prefix)] if spellings else []
 

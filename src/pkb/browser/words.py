@@ -3,7 +3,7 @@
 import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 
@@ -28,11 +28,7 @@ class Words:
     """`spellings` are what `words_of` gives, and `spans` say where each is in `folded`."""
 
     def __init__(self, text: str) -> None:
-        graphemes = graphemes_of(text)
-        folded = list(map(_folded, graphemes))
-        self.folded = "".join(folded)
-        self._borders = [0, *accumulate(map(len, graphemes))]
-        self._folded_borders = [0, *accumulate(map(len, folded))]
+        self.folded, self._borders, self._folded_borders = _folded_with_borders(text)
         self.spans = list(_word_spans(self.folded))
         self.spellings = [self.folded[start:end][:LONGEST_TERM] for start, end in self.spans]
         self.positions: dict[str, list[int]] = defaultdict(list)
@@ -44,6 +40,15 @@ class Words:
         first = bisect_right(self._folded_borders, span[0]) - 1
         last = bisect_left(self._folded_borders, span[1])
         return self._borders[first], self._borders[last]
+
+
+def _folded_with_borders(text: str) -> tuple[str, Sequence[int], Sequence[int]]:
+    """With the borders of its graphemes, before and after."""
+    if text.isascii():
+        return text.lower(), range(len(text) + 1), range(len(text) + 1)
+    graphemes = graphemes_of(text)
+    folded = list(map(_folded, graphemes))
+    return "".join(folded), [0, *accumulate(map(len, graphemes))], [0, *accumulate(map(len, folded))]
 
 
 def _word_spans(folded: str) -> Iterator[Span]:
@@ -58,8 +63,6 @@ def _word_spans(folded: str) -> Iterator[Span]:
 
 def graphemes_of(text: str) -> list[str]:
     """What a reader takes for one character, as far as a word can begin or end there."""
-    if text.isascii():
-        return list(text)
     starts = [at for at, (before, char) in enumerate(pairwise(text), 1) if not (_continues(char) or _joins(before))]
     return [text[start:end] for start, end in pairwise([0, *starts, len(text)])]
 

@@ -23,8 +23,9 @@ const areResultsCurrent = () => listed.search === memory.sidebar.search;
 function followSearch() {
   const search = searchKey(route);
   if (memory.sidebar.search !== search) memory.sidebar = { search, count: PAGE_OF_RESULTS };
-  if (areResultsCurrent() && listed.count >= memory.sidebar.count) returnToResults();
-  else refreshResults();
+  if (!areResultsCurrent() || listed.count < memory.sidebar.count) return refreshResults();
+  memory.sidebar.count = listed.count;
+  returnToResults();
 }
 
 /** One search runs at a time, and the next takes whatever has been typed meanwhile. */
@@ -46,8 +47,9 @@ async function runSearch(fields, { search, count }) {
   try {
     const found = isSearch(fields) ? await firstHits(fields, count) : null;
     const answer = JSON.stringify(found);
-    if (search === listed.search && answer === listed.answer) return;
+    const isSame = search === listed.search && answer === listed.answer;
     listed = { search, count, answer };
+    if (isSame) return;
     listHits(found);
     results.dataset.query = fields.query ?? "";
   } catch (error) {

@@ -23,7 +23,7 @@ let typedName = { text: "", at: 0 };
 const rowAt = (index) => heldRows.rows[index - heldRows.start];
 const firstRowInSight = () => Math.floor(tree.scrollTop / ROW_HEIGHT);
 const rowsInSight = () => Math.floor(tree.clientHeight / ROW_HEIGHT);
-const isRowInSight = (index) => index >= firstRowInSight() && index <= firstRowInSight() + rowsInSight();
+const isRowInSight = (index) => index >= firstRowInSight() - 1 && index <= firstRowInSight() + rowsInSight() + 1;
 const withinRows = (index) => Math.max(0, Math.min(index, heldRows.total - 1));
 
 function indexOfRow(test) {
@@ -77,17 +77,18 @@ async function reloadTree() {
   if (!revealed.key) revealed = {}; // The open item may have got its row only now.
 }
 
-/** A row that is in sight, as one is that was just clicked, does not move. */
+/** A row that was just chosen does not move, even if only its edge is in sight. */
 async function revealItem(id) {
-  const isShown = (row, at) => row.id === id && isRowInSight(heldRows.start + at);
-  const index = id ? (indexOfRow(isShown) ?? (await loadRows({ id }))) : undefined;
-  revealed = { id, key: rowAt(index)?.key };
-  if (index !== undefined) jumpToRow(index);
+  const wasChosen = rowAt(focusedRow)?.id === id && isRowInSight(focusedRow);
+  const index = id && (wasChosen ? focusedRow : await loadRows({ id }));
+  revealed = { id, key: id && rowAt(index)?.key };
+  if (revealed.key && !wasChosen) jumpToRow(index);
 }
 
 function jumpToRow(index) {
-  focusedRow = index;
-  if (!isRowInSight(index)) scrollTree((index + 0.5) * ROW_HEIGHT - tree.clientHeight / 2);
+  const centred = (index + 0.5) * ROW_HEIGHT - tree.clientHeight / 2;
+  scrollTree(isRowInSight(index) ? tree.scrollTop : centred);
+  focusRow(index);
 }
 
 function scrollTree(top) {
