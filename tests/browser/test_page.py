@@ -140,6 +140,8 @@ def test_a_narrow_page_shows_one_pane_at_a_time_and_fits(chat, page):
     assert app.locator("#view").evaluate("view => view.scrollWidth") <= 400
     app.get_by_label("Show search and folders").click()
     expect(results(app).first).to_be_visible()
+    app.get_by_label("Show what is open").click()
+    expect(title(app)).to_be_visible()
 
 
 def test_the_page_follows_the_chats_theme(chat, page):

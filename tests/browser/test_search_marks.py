@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pkb import KnowledgeBase
-from pkb.browser.marking import marked_html, marked_text, marker
+from pkb.browser.marks.marking import marked_html, marked_text, marker
 
 FAMILY = "\U0001f468\U0001f3fd\u200d\U0001f469\u200d\U0001f467"
 TEXTS = {

@@ -5,7 +5,8 @@ from importlib.resources import files
 
 from pkb import __version__
 
-_IMPORT = re.compile(r'^import [^;]* from "\./(\w+\.js)";\n', re.MULTILINE)
+# One with `as` stays, so the page fails at once and not only where the new name is used.
+_IMPORT = re.compile(r'^import \{(?:\s*\w+,)*\s*\w*\s*\} from "\./(\w+\.js)";\n', re.MULTILINE)
 _BASIC_STYLES = "theme.css"
 
 

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from pkb.model import Attachment, Change, Count, Derived, Folder, Item, Result
 
+Pieces = list[str]
+"""A text, cut so that every second piece is a match. Python and JavaScript would count offsets differently."""
+
 
 class Overview(Derived):
     counts: dict[str, int]

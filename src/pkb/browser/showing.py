@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from pkb.browser import documents, mail, notes
-from pkb.browser.marking import Marker, marked_html, marker
-from pkb.browser.parts import Text, part_with
+from pkb.browser.marks.marking import Marker, marked_html, marker
+from pkb.browser.reader import documents, mail, notes
+from pkb.browser.reader.parts import Text, part_with
 from pkb.browser.results import Part, ShownItem
 from pkb.changes.notices import joined
 from pkb.cursors import cursor_at, position_of

@@ -22,11 +22,11 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from pkb.browser.assembly import page_html, page_script
-from pkb.browser.originals import MEDIA_TYPE, Download, open_download
+from pkb.browser.reader.originals import MEDIA_TYPE, Download, open_download
 from pkb.errors import PkbError
 from pkb.server.app import build_server
-from pkb.server.browser_tools import PAGE_TOOLS
 from pkb.server.connections import GuardedServer
+from pkb.server.page_tools import PAGE_TOOLS
 from pkb.server.service import Service
 from pkb.server.sizes import bounded_message
 

@@ -39,6 +39,7 @@ for (const element of document.querySelectorAll("[data-icon]")) element.prepend(
 const viewButtons = document.querySelectorAll("[data-view]");
 for (const button of viewButtons) button.onclick = () => go({ view: button.dataset.view });
 byId("to-sidebar").onclick = () => showPane("sidebar");
+byId("to-main").onclick = () => showPane("main");
 byId("back").onclick = () => trail.move(-1);
 byId("forward").onclick = () => trail.move(1);
 byId("back").hidden = byId("forward").hidden = !inChat;

@@ -106,14 +106,15 @@ function hitRows(hit, matches) {
     resultRow({ view: "item", id: hit.id, line, page, matches }, rank, content);
   const title = h("b", { dir: "auto" }, marked(hit.title));
   const origin = hit.sender ? h("bdi", {}, marked(hit.sender)) : folderOf(hit.id);
+  const whereabouts = h("small", {}, origin, origin && placeOf(best) && " › ", placeOf(best));
   const lacking = hit.missing.map((word) => [" ", h("s", {}, word)]);
   return [
     row(
       best,
       0,
-      h("div.line", {}, icon(hit.kind), title, h("time", {}, dayOf(hit))),
+      h("div.line", {}, icon(hit.kind), title),
       textOf(best),
-      h("small", {}, origin, origin && placeOf(best) && " › ", placeOf(best)),
+      h("div.origin", {}, whereabouts, h("time", {}, dayOf(hit))),
       lacking.length > 0 && h("small.lacks", {}, "Without", lacking),
     ),
     more.map((passage, index) =>

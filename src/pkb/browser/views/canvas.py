@@ -7,8 +7,8 @@ from itertools import chain
 
 from pkb.browser.markdown.links import Target
 from pkb.browser.markdown.markup import element
-from pkb.browser.marking import marked_html, marker
-from pkb.browser.notes import markdown_html
+from pkb.browser.marks.marking import marked_html, marker
+from pkb.browser.reader.notes import markdown_html
 from pkb.browser.views.arrows import Box, arrow_between, end_at
 from pkb.browser.views.results import Card, Edge, ShownCanvas
 from pkb.cursors import cursor_at, position_of

@@ -1,7 +1,7 @@
 """Pictures and the pages of PDFs, as data that the page can show."""
 
-from pkb.browser.data_urls import data_url, part_of
-from pkb.browser.originals import locate
+from pkb.browser.reader.data_urls import data_url, part_of
+from pkb.browser.reader.originals import locate
 from pkb.browser.results import Picture
 from pkb.errors import InvalidInput
 from pkb.formats.pictures.signatures import codec_of

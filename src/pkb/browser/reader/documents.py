@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from pkb.browser.embeds import origin_of
 from pkb.browser.markdown.text import MarkdownText
-from pkb.browser.mixed import MixedText
-from pkb.browser.parts import Text
-from pkb.browser.plain import Style
+from pkb.browser.reader.embeds import origin_of
+from pkb.browser.reader.mixed import MixedText
+from pkb.browser.reader.parts import Text
+from pkb.browser.reader.plain import Style
 from pkb.browser.results import ShownItem
 from pkb.errors import InvalidInput, PkbError
 from pkb.formats.literals import Piece

@@ -1,7 +1,7 @@
 """Every tag that a search can be narrowed to."""
 
-from pkb.browser.sidebar_results import Tags
-from pkb.browser.sorting import natural_key
+from pkb.browser.sidebar.results import Tags
+from pkb.browser.sidebar.sorting import natural_key
 from pkb.cursors import cursor_at, position_of
 from pkb.formats.names import with_parents
 from pkb.index.text.analysis import fold

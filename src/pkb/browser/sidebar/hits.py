@@ -4,9 +4,9 @@ import re
 from datetime import date, timedelta
 from itertools import islice
 
-from pkb.browser.marking import Marker, marked_text, marker_of
-from pkb.browser.sidebar_results import ShownHit, ShownHits, ShownPassage
-from pkb.browser.words import graphemes_of
+from pkb.browser.marks.marking import Marker, marked_text, marker_of
+from pkb.browser.marks.words import graphemes_of
+from pkb.browser.sidebar.results import ShownHit, ShownHits, ShownPassage
 from pkb.formats.mail.headers import name_and_address
 from pkb.index.search.phrases import prefix_query
 from pkb.index.search.quoting import Quoting

@@ -7,8 +7,8 @@ from weakref import WeakKeyDictionary
 
 from pydantic_core import to_json
 
-from pkb.browser.sidebar_results import TreeRow, TreeRows
-from pkb.browser.sorting import natural_key
+from pkb.browser.sidebar.results import TreeRow, TreeRows
+from pkb.browser.sidebar.sorting import natural_key
 from pkb.formats.names import with_parents
 from pkb.formats.table import is_note, is_picture
 from pkb.formats.unread import suffix_of

@@ -1,11 +1,11 @@
 """A note's head and text, and Markdown that stands in other files of a vault."""
 
-from pkb.browser.embeds import keeps_breaks, origin_of
 from pkb.browser.markdown.places import find_place
 from pkb.browser.markdown.text import MarkdownText
-from pkb.browser.parts import Text
-from pkb.browser.plain import PlainText
-from pkb.browser.properties import shown_properties
+from pkb.browser.reader.embeds import keeps_breaks, origin_of
+from pkb.browser.reader.parts import Text
+from pkb.browser.reader.plain import PlainText
+from pkb.browser.reader.properties import shown_properties
 from pkb.browser.results import ShownItem
 from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.text import line_number

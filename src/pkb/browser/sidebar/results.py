@@ -1,9 +1,7 @@
 """What the sidebar's tools return."""
 
+from pkb.browser.results import Pieces
 from pkb.model import Derived, Result
-
-Pieces = list[str]
-"""A text, cut so that every second piece is a match. Python and JavaScript would count offsets differently."""
 
 
 class ShownPassage(Result):

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from pkb.browser.markdown.text import MarkdownText
-from pkb.browser.parts import Text
-from pkb.browser.plain import PlainText, Style
+from pkb.browser.reader.parts import Text
+from pkb.browser.reader.plain import PlainText, Style
 from pkb.formats.literals import Piece
 from pkb.formats.note.markdown import Span, within
 from pkb.formats.text import line_numbers

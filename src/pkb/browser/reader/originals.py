@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from pkb.browser.data_urls import data_url, part_of
+from pkb.browser.reader.data_urls import data_url, part_of
 from pkb.browser.results import OriginalPart
 from pkb.errors import Forbidden, InvalidInput, NotFound
 from pkb.index.snapshot import Snapshot

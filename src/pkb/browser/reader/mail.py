@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from math import ceil
 
-from pkb.browser.marking import Marker, marked_html, marker
-from pkb.browser.mixed import MixedText
-from pkb.browser.parts import Text, part_with
+from pkb.browser.marks.marking import Marker, marked_html, marker
+from pkb.browser.reader.mixed import MixedText
+from pkb.browser.reader.parts import Text, part_with
 from pkb.browser.results import Messages, ShownItem, ShownMessage
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import NotFound

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from pkb.browser.words import Words
+from pkb.browser.marks.words import Words
 from pkb.formats.note.markdown import Span
 from pkb.index.search.keywords import Keywords
 from pkb.index.search.query import ParsedQuery

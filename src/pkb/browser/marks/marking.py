@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from html import escape, unescape
 from itertools import pairwise
 
-from pkb.browser.matching import Matcher
-from pkb.browser.sidebar_results import Pieces
+from pkb.browser.marks.matching import Matcher
+from pkb.browser.results import Pieces
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.markdown import Span
 from pkb.index.search.search import Search

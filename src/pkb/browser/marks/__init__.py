@@ -1,0 +1,1 @@
+"""The marks on what a search matched."""

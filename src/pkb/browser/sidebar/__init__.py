@@ -1,0 +1,1 @@
+"""Hits, tags and the folder tree."""
