@@ -80,11 +80,12 @@ class Chat:
 
 
 @contextmanager
-def chat(vault: Path, home: Path) -> Iterator[Chat]:
+def chat(vault: Path, home: Path, *further: Path) -> Iterator[Chat]:
     bundling = [node_tool("esbuild"), str(ROOT / "tests/browser/chat.js"), "--bundle", "--minify"]
     modules = {**os.environ, "NODE_PATH": str(Path(os.environ["PKB_TEST_NODE_TOOLS"], "node_modules"))}
     script = subprocess.run(bundling, env=modules, capture_output=True, encoding="utf-8", check=True).stdout
-    server = StdioServerParameters(command=PKB[0], args=[*PKB[1:], "serve", str(vault)], env=settings_in(home))
+    arguments = [*PKB[1:], "serve", str(vault), *map(str, further)]
+    server = StdioServerParameters(command=PKB[0], args=arguments, env=settings_in(home))
     with (
         start_blocking_portal() as portal,
         portal.wrap_async_context_manager(Client(server, extensions=[SHOWS_APPS])) as client,

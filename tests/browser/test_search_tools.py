@@ -66,6 +66,8 @@ async def test_the_last_word_may_be_unfinished_and_is_then_no_typo(vault):
         assert (await marks_and_gaps("sort:date theat"))[0] == {"b.md": (["theatre"], [])}
         about, remark = await marks_and_gaps("boilr")
         assert about["a.md"] == (["boiler"], []) and "'boiler'" in remark
+        for query in ("boiler servise", "Servise, boiler "):
+            assert (await marks_and_gaps(query))[0]["b.md"] == (["boiler"], ["service"])
         assert "is not a date" in await refusal(client, "browser_search", query="after:soon")
 
 
@@ -87,6 +89,65 @@ async def test_a_period_ends_today_and_has_no_mail_without_a_date(vault):
         await found(client, "")
         for period, expected in ((0, [0]), (7, [0, 7]), (31, [0, 7, 8, 31]), (365, [0, 7, 8, 31, 365])):
             assert list(await hits(client, days=period)) == [f"{ago}.md" for ago in expected]
+
+
+async def test_a_hit_on_mail_counts_each_message_of_its_thread_once(vault):
+    first = make_message("A quince.", attachments={"a.txt": b"quince"})
+    files = {
+        "first.eml": first,
+        "copy.eml": first,
+        "reply.eml": make_message(message_id="<two@x>", references="<one@example.org> <lost@x>"),
+        "alone.eml": make_message("A quince.", message_id="<alone@x>"),
+    }
+    async with connect(fill(vault, files)) as client:
+        await found(client, "")
+        counts = {id: hit.get("count") for id, hit in (await hits(client, "quince")).items()}
+    assert counts == {"mail:one@example.org": 2, "mail:one@example.org/a.txt": None, "mail:alone@x": 1}
+
+
+async def test_undated_mail_is_last_in_every_list_and_in_no_period(vault, era):
+    dates = {"undated": None, "old": "1 Mar 1999 10:00 +0000", "new": "1 Mar 2020 10:00 +0000"}
+    files = {f"{name}.eml": make_message(date=day, message_id=f"<{name}@x>") for name, day in dates.items()}
+    in_order = ["mail:new@x", "mail:old@x", "mail:undated@x"]
+    async with connect(fill(vault, files), era, extensions=[SHOWS_APPS]) as client:
+        for query in ("", "kind:message", "hello sort:date"):
+            assert await found(client, query) == list(await hits(client, query)) == in_order
+        for tool, field in (("browse", "items"), ("open_browser", "items"), ("browser_tree", "rows")):
+            assert [item["id"] for item in (await call(client, tool))[field]] == in_order
+        assert await found(client, "after:1990") == await found(client, "before:2999") == in_order[:2]
+        assert await found(client, "-after:1990") == in_order[2:]
+        assert "mail:undated@x" in await found(client, "modified:>=yesterday")
+
+
+async def test_a_mailbox_is_one_folder_of_the_tree_under_its_readable_name(vault):
+    apple = "Apple/Inbox.mbox/0A1B2C3D-0A1B-2C3D-4E5F-0A1B2C3D4E5F/Data"
+    paths = {
+        "Post/cur/1700000001.M1P1.host!2,S": "Read",
+        "Post/new/1700000002.M1P1.host": "Unread",
+        "Post/.Entw&APw-rfe/cur/1700000003.M1P1.host!2,D": "Draft",
+        "Post/.Archive.2024/new/1700000004.M1P1.host": "Filed",
+        "Work/new/offer.eml": "Offer",
+        f"{apple}/Messages/1.emlx": "One",
+        f"{apple}/1/Messages/1001.emlx": "Two",
+    }
+    files = {"Post/cur/Stray.md": "x"}
+    for day, (path, subject) in enumerate(paths.items(), 1):
+        message = make_message(subject=subject, message_id=f"<{subject}@x>", date=f"{day} Mar 2020 12:00 +0000")
+        files[path] = b"%d\n%b" % (len(message), message) if path.endswith(".emlx") else message
+    async with connect(fill(vault, files)) as client:
+        await found(client, "")
+        unfolded = []
+        for subject in paths.values():
+            tree = await call(client, "browser_tree", id=f"mail:{subject}@x", unfolded=unfolded)
+            assert tree["rows"][tree["found"]]["name"] == subject
+            unfolded += tree["above"]
+        stray = await call(client, "browser_tree", id="Post/cur/Stray.md")
+    assert names(tree) == [
+        *["Apple", "  Inbox.mbox", "    Two", "    One"],
+        *["Post", "  Archive / 2024", "    Filed", "  Entwürfe", "    Draft", "  Stray", "  Unread", "  Read"],
+        *["Work", "  new", "    Offer"],
+    ]
+    assert names(stray)[stray["found"]] == "  Stray"
 
 
 async def test_every_tag_is_offered_and_finds_its_items(vault):
@@ -132,12 +193,17 @@ async def test_the_tree_has_every_file_of_every_source_in_a_natural_order(vault,
         copy = await call(client, "browser_tree", id="mail:new@x")
         gone = await call(client, "browser_tree", id="Z/y/gone.md")
     assert names(tree) == [
-        *["Inbox.mbox", "  New", "  Old", "Z", "  y", "papers:", "  Tax"],
+        *["Inbox.mbox", "  New", "  Old", "Z", "  y"],
         *["b.svg", "Cut off.pdf", "Élan.zip", "Films.base", "Map.canvas", "week 9", "Week 10", "New", "New"],
+        *["papers", "  Tax"],
     ]
     assert len({row["key"] for row in tree["rows"]}) == tree["total"]
-    assert [row["count"] for row in top["rows"][:3]] == [2, 1, 1]
-    kinds = [row["kind"] for row in top["rows"][3:]]
+    assert [(row["kind"], row["count"]) for row in top["rows"] if "id" not in row] == [
+        ("folder", 2),
+        ("folder", 1),
+        ("source", 1),
+    ]
+    kinds = [row["kind"] for row in top["rows"][2:-1]]
     assert kinds == ["picture", "document", "document", "base", "canvas", "note", "note", "message", "message"]
     assert names(attachment)[attachment["found"]] == "  Old"
     assert names(elsewhere)[elsewhere["found"]] == "    2020.txt"

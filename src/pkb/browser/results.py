@@ -76,7 +76,10 @@ class Part(Result):
 
 
 class Revision(Result):
+    """With the names of the `sources`, which it takes to read an id."""
+
     revision: str
+    sources: list[str]
 
 
 class DataUrl(Result):

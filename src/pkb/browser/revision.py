@@ -9,8 +9,9 @@ from pkb.knowledge_base import KnowledgeBase
 
 def revision(kb: KnowledgeBase) -> Revision:
     """Not the progress of the vectors: for as long as they take, results would move under the reader's eyes."""
-    state = kb.with_snapshot(_health), kb.revision, kb.history_revision
-    return Revision(revision=sha256(ascii(state).encode()).hexdigest()[:16])
+    sources, health = kb.with_snapshot(lambda snapshot: (snapshot.sources.names, _health(snapshot)))
+    state = health, kb.revision, kb.history_revision
+    return Revision(revision=sha256(ascii(state).encode()).hexdigest()[:16], sources=sources)
 
 
 def _health(snapshot: Snapshot) -> object:

@@ -4,6 +4,7 @@ import { h, notice } from "./dom.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { link } from "./router.js";
+import { shownId } from "./sources.js";
 
 export async function diffOf(change, memory) {
   const lines = await paged(memory, "More of this change", async (cursor) => {
@@ -38,9 +39,15 @@ function diffHeading(...sides) {
       .replace(/^[ab]\//, "")
       .replace(/^\/dev\/null$/, ""),
   );
-  if (!after) return h("div.file", {}, before, h("span.badge", {}, "deleted"));
-  const name = link({ view: "item", id: after }, "a", {}, after);
-  return h("div.file", {}, before && before !== after && `${before} → `, name, !before && h("span.badge", {}, "new"));
+  if (!after) return h("div.file", {}, shownId(before), h("span.badge", {}, "deleted"));
+  const name = link({ view: "item", id: after }, "a", {}, shownId(after));
+  return h(
+    "div.file",
+    {},
+    before && before !== after && [shownId(before), " → "],
+    name,
+    !before && h("span.badge", {}, "new"),
+  );
 }
 
 /** Where one line replaces another, the words that differ stand out. */

@@ -24,6 +24,7 @@ const ICONS = {
   right: "M6 3.5L10.5 8 6 12.5",
   search: "M7 2.5a4.5 4.5 0 100 9 4.5 4.5 0 000-9zM10.5 10.5l3 3",
   sidebar: "M2 3h12v10H2zM6 3v10",
+  source: "M2 9l2-6h8l2 6v4H2zM2 9h12M11.5 11v.01",
   task: "M3 3h10v10H3z",
   undo: "M5.5 3L2.5 6l3 3M2.5 6h7.25a3.5 3.5 0 010 7H7",
 };

@@ -3,6 +3,7 @@
 import { byId, put, sentence } from "./dom.js";
 import { call } from "./host.js";
 import { announce, refresh } from "./router.js";
+import { noteSources } from "./sources.js";
 
 const PAUSE_MILLISECONDS = 500;
 const PATIENCE_SECONDS = 8;
@@ -34,7 +35,8 @@ async function catchUpWithBase() {
 /** Null while pkb cannot be reached, which the page then says. */
 async function currentRevision() {
   try {
-    const { revision } = await call("browser_revision", {}, PATIENCE_SECONDS);
+    const { revision, sources } = await call("browser_revision", {}, PATIENCE_SECONDS);
+    noteSources(sources);
     put(byId("connection"));
     return revision;
   } catch (error) {

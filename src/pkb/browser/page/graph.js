@@ -5,6 +5,7 @@ import { excerpt } from "./highlight.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { leadTo, link } from "./router.js";
+import { sourceOf, sourceTag } from "./sources.js";
 import { nameOf } from "./wording.js";
 
 const MOST_NEIGHBOURS = 10;
@@ -24,7 +25,7 @@ export async function neighbourhood(id, memory) {
 
 function backlinkRow({ id, line, context }, target) {
   const around = context && h("span", { dir: "auto" }, excerpt(context, nameOf(target)));
-  return link({ view: "item", id, line }, "a.backlink", { title: id }, h("b", {}, nameOf(id)), around);
+  return link({ view: "item", id, line }, "a.backlink", { title: id }, h("b", {}, sourceTag(id), nameOf(id)), around);
 }
 
 function graphOf(id, { backlinks, outgoing }) {
@@ -67,6 +68,7 @@ function graphNode({ id, x, y }) {
     svg("title", {}, id),
     svg("circle", { r: 4.5 }),
     svg("text", { y: 17 }, label),
+    sourceOf(id) && svg("text", { y: 29, opacity: 0.7 }, `in ${sourceOf(id)}`),
   );
   return leadTo(node, { view: "item", id });
 }

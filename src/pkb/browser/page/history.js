@@ -5,6 +5,7 @@ import { empty, failure, h, icon, loading, notice, put } from "./dom.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { link, views } from "./router.js";
+import { pathOf, shownId, sourceOf, sourceTag } from "./sources.js";
 import { outcomeOf, revealOutcome, undoButton } from "./undo.js";
 import { counted, moment, nameOf } from "./wording.js";
 
@@ -51,8 +52,10 @@ export function describeChange({ operation, tallies }) {
 
 function describeFiles({ id, origin, count }) {
   const name = (text) => h("b", {}, h("bdi", {}, text));
-  if (count > 1) return [name(counted(count, "file")), origin && origin !== id && ` from ${origin} to ${id}`];
-  return origin ? [name(origin), " to ", name(id)] : name(nameOf(id));
+  const source = sourceOf(id) && [" in ", sourceTag(id)];
+  const way = origin && origin !== id && ` from ${pathOf(origin)} to ${pathOf(id)}`;
+  if (count > 1) return [name(counted(count, "file")), way, source];
+  return [origin ? [name(pathOf(origin)), " to ", name(pathOf(id))] : name(nameOf(id)), source];
 }
 
 async function changeCard(change, memory, isRecent) {
@@ -85,7 +88,7 @@ async function changeCard(change, memory, isRecent) {
     change.status && h("span.badge", {}, change.status),
     change.can_undo && undoButton(change.change, memory),
   );
-  const files = change.conflicts?.map((id) => h("div", {}, link({ view: "item", id }, "a", {}, id)));
+  const files = change.conflicts?.map((id) => h("div", {}, link({ view: "item", id }, "a", {}, shownId(id))));
   const conflicts = files && h("div.notice.files", {}, "Changed by someone else, and left alone:", files);
   return h("details.change", { open: state.open, "data-key": key, ontoggle }, summary, conflicts, body);
 }

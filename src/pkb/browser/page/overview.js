@@ -5,6 +5,7 @@ import { describeChange } from "./history.js";
 import { call } from "./host.js";
 import { link, views } from "./router.js";
 import { setSearch, tagChip } from "./search.js";
+import { sourceTag } from "./sources.js";
 import { indexingBar } from "./status.js";
 import { KINDS, dayOf, folderOf, shortDay } from "./wording.js";
 
@@ -28,7 +29,7 @@ views.overview = async () => {
     entry(
       { view: "item", id: item.id },
       item.kind,
-      [h("b", {}, item.title), h("small", {}, folderOf(item.id))],
+      [h("b", {}, item.title), h("small", {}, sourceTag(item.id), folderOf(item.id))],
       dayOf(item),
     ),
   );

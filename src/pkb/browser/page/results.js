@@ -6,7 +6,8 @@ import { Unreachable, call } from "./host.js";
 import { paced } from "./pacing.js";
 import { placeIn, returnTo } from "./place.js";
 import { events, go, link, memory, route } from "./router.js";
-import { dayOf, folderOf } from "./wording.js";
+import { knowSources, sourceTag } from "./sources.js";
+import { counted, dayOf, folderOf } from "./wording.js";
 
 const PAGE_OF_RESULTS = 15;
 const MOST_RESULTS_IN_A_CALL = 60;
@@ -65,6 +66,7 @@ async function firstHits({ query, kind, tag, days }, count) {
   const asked = { query, kind: kind || null, tag, days: days || null };
   const hits = [];
   let found;
+  await knowSources();
   do {
     const limit = Math.min(count - hits.length, MOST_RESULTS_IN_A_CALL);
     found = await call("browser_search", { ...asked, start: hits.length, limit });
@@ -106,13 +108,13 @@ function hitRows(hit, matches) {
     resultRow({ view: "item", id: hit.id, line, page, matches }, rank, content);
   const title = h("b", { dir: "auto" }, marked(hit.title));
   const origin = hit.sender ? h("bdi", {}, marked(hit.sender)) : folderOf(hit.id);
-  const whereabouts = h("small", {}, origin, origin && placeOf(best) && " › ", placeOf(best));
+  const whereabouts = h("small", {}, sourceTag(hit.id), origin, origin && placeOf(best) && " › ", placeOf(best));
   const lacking = hit.missing.map((word) => [" ", h("s", {}, word)]);
   return [
     row(
       best,
       0,
-      h("div.line", {}, icon(hit.kind), title),
+      h("div.line", {}, icon(hit.kind), title, hit.count > 1 && threadCount(hit)),
       textOf(best),
       h("div.origin", {}, whereabouts, h("time", {}, dayOf(hit))),
       lacking.length > 0 && h("small.lacks", {}, "Without", lacking),
@@ -121,6 +123,11 @@ function hitRows(hit, matches) {
       row(passage, index + 1, textOf(passage), h("small", {}, placeOf(passage) || `line ${passage.line}`)),
     ),
   ];
+}
+
+function threadCount({ count }) {
+  const title = `${counted(count, "message")} in its thread`;
+  return h("span.badge", { title, role: "img" }, count.toLocaleString());
 }
 
 function resultRow(target, rank, content) {

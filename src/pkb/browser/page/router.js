@@ -4,6 +4,7 @@
 import { byId, empty, failure, h, loading, put } from "./dom.js";
 import { Unreachable, inChat } from "./host.js";
 import { placeIn, returnTo } from "./place.js";
+import { knowSources, sourceTag } from "./sources.js";
 import { addressOf, trail } from "./trail.js";
 
 const FLICKER_MILLISECONDS = 150;
@@ -112,13 +113,18 @@ export async function refresh() {
   const showWaiting = () => isWanted() && !isOnScreen() && paintInterim(h("div.page", {}, loading()));
   const slow = setTimeout(showWaiting, FLICKER_MILLISECONDS);
   const view = Object.hasOwn(views, route.view) ? views[route.view] : unknownView;
-  const shown = await view(route, viewMemory).catch((error) => ({ error }));
+  const shown = await runView(view, route, viewMemory).catch((error) => ({ error }));
   clearTimeout(slow);
   if (!isWanted()) return;
   latestRunShown = run;
   if (!shown.error) paint(shown);
   // What is on the screen is of more use than an error, and the page says that it has lost pkb.
   else if (!(shown.error instanceof Unreachable && isOnScreen())) paintInterim(failure(shown.error, refresh));
+}
+
+async function runView(view, ...given) {
+  await knowSources();
+  return view(...given);
 }
 
 const unknownView = async () => ({ content: empty("alert", "This address leads nowhere") });
@@ -142,7 +148,7 @@ function paintInterim(content) {
 
 function fill({ title = "", place, actions, content }) {
   document.title = title ? `${title} · pkb` : "pkb";
-  put(byId("place"), place && h("span", {}, `${place} / `), h("bdi", {}, title));
+  put(byId("place"), title && sourceTag(route.id ?? ""), place && h("span", {}, `${place} / `), h("bdi", {}, title));
   put(byId("actions"), actions);
   put(byId("view"), content).scrollTop = 0;
 }

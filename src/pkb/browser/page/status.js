@@ -4,6 +4,7 @@ import { byId, fact, h, notice, put, section, sentence } from "./dom.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { events, link, views } from "./router.js";
+import { shownId } from "./sources.js";
 import { counted, dayOf, moment } from "./wording.js";
 
 const FILE_STATES = {
@@ -68,7 +69,7 @@ function problemRow({ id, name, reason, message }) {
   const opening = (id, label) => link({ view: "item", id }, "a", {}, label || "(no subject)");
   const subject = message?.id !== id && message && ["Attached to ", opening(message.id, message.title), " · "];
   const about = message && h("p", {}, subject, `From ${message.sender} · ${dayOf(message)}`);
-  const row = fact("alert", opening(id, name), about, reason);
+  const row = fact("alert", opening(id, name === id ? shownId(id) : name), about, reason);
   row.dataset.key = id;
   return row;
 }

@@ -4,6 +4,7 @@ import { empty, h, icon, notice } from "./dom.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { link, views } from "./router.js";
+import { sourceTag } from "./sources.js";
 import { indexingBar } from "./status.js";
 import { counted, daysAgo, nameOf, shortDay } from "./wording.js";
 
@@ -54,7 +55,12 @@ function taskRow({ id, line, text, section, status, due, scheduled, priority, re
     `a.fact.${when}`,
     { title: id, "data-key": `${id} ${text}` },
     icon("task"),
-    h("div", {}, h("b", { dir: "auto" }, text || "(no text)"), h("small", {}, facts.filter(Boolean).join(" · "))),
+    h(
+      "div",
+      {},
+      h("b", { dir: "auto" }, text || "(no text)"),
+      h("small", {}, sourceTag(id), facts.filter(Boolean).join(" · ")),
+    ),
     due && h("time", {}, shortDay(due)),
   );
 }

@@ -4,6 +4,7 @@ import { byId, empty, failure, h, icon, put, toast } from "./dom.js";
 import { Unreachable, call } from "./host.js";
 import { paced } from "./pacing.js";
 import { events, leadTo, route } from "./router.js";
+import { dayOf } from "./wording.js";
 
 const ROW_HEIGHT = 28;
 const ROWS_BEYOND_SIGHT = 12;
@@ -123,13 +124,22 @@ function drawnRow(index) {
 }
 
 function treeRow(row) {
-  const title = row.has_failed ? `${row.name} could not be read` : row.name;
+  const title = row.has_failed ? `${row.name} could not be read` : [row.name, row.sender].filter(Boolean).join("\n");
+  const aside = row.id ? row.date && dayOf(row) : row.count.toLocaleString();
   const element = h(
     row.id ? "a.row" : "div.row",
-    { role: "treeitem", "aria-level": row.level, title, tabindex: -1, onclick: () => chooseRow(row) },
+    {
+      role: "treeitem",
+      "aria-level": row.level,
+      "data-kind": row.kind,
+      title,
+      tabindex: -1,
+      onclick: () => chooseRow(row),
+    },
     icon(row.has_failed ? "alert" : row.id ? row.kind : "right"),
-    h("span", {}, h("bdi", {}, row.name)),
-    !row.id && h("small", { "aria-hidden": "true" }, row.count.toLocaleString()),
+    row.kind === "source" && icon("source"),
+    h("span", {}, h("bdi", {}, row.name), row.sender && h("small", { "aria-hidden": "true" }, row.sender)),
+    aside && h("small", { "aria-hidden": "true" }, aside),
   );
   element.style.setProperty("--depth", row.level - 1);
   return row.id ? leadTo(element, { view: "item", id: row.id }, { focus: false }) : element;

@@ -4,6 +4,7 @@ import { attempt, byId, fact, h, icon, notice, toast, tool } from "./dom.js";
 import { Unreachable, call } from "./host.js";
 import { paged } from "./paging.js";
 import { link, refresh } from "./router.js";
+import { shownId } from "./sources.js";
 import { counted } from "./wording.js";
 
 const STILL_PIXELS = 12;
@@ -73,7 +74,7 @@ async function obstaclesTo(outcome) {
   const rows = await paged(outcome, "More files", async (cursor) => {
     const { files, total, next_cursor } = await call("browser_obstacles", { change: outcome.change, cursor });
     count = total;
-    const rowOf = ({ id, reason }) => fact("alert", link({ view: "item", id }, "a", {}, id), reason);
+    const rowOf = ({ id, reason }) => fact("alert", link({ view: "item", id }, "a", {}, shownId(id)), reason);
     return { rows: files.map(rowOf), cursor: next_cursor };
   });
   return count > 0 && [h("p.label", {}, `${counted(count, "file")} in the way`), rows];

@@ -1,6 +1,11 @@
 // Dates, numbers and names as people write them.
 
+import { pathOf } from "./sources.js";
+
 export const KINDS = { note: "Note", document: "Document", message: "Message" };
+// To make a format takes far longer than to use it.
+const DAY = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" });
+const DAY_AND_YEAR = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", year: "numeric" });
 
 export function counted(count, noun) {
   return `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
@@ -8,8 +13,8 @@ export function counted(count, noun) {
 
 export function shortDay(iso) {
   const date = dateOf(iso);
-  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
-  return isNaN(date) ? "" : date.toLocaleDateString(undefined, { day: "numeric", month: "short", year });
+  const format = date.getFullYear() === new Date().getFullYear() ? DAY : DAY_AND_YEAR;
+  return isNaN(date) ? "" : format.format(date);
 }
 
 /** The date of an undated mail is only that of its file. */
@@ -35,5 +40,5 @@ export function fileSize(bytes) {
 }
 
 export const isMail = (id) => id.startsWith("mail:");
-export const nameOf = (id) => id.replace(/\/$/, "").split("/").pop().replace(/\.md$/i, "");
-export const folderOf = (id) => (isMail(id) ? "Mail" : id.split("/").slice(0, -1).join(" / "));
+export const nameOf = (id) => pathOf(id).replace(/\/$/, "").split("/").pop().replace(/\.md$/i, "");
+export const folderOf = (id) => (isMail(id) ? "Mail" : pathOf(id).split("/").slice(0, -1).join(" / "));

@@ -6,8 +6,8 @@ from itertools import islice
 
 from pkb.browser.marks.marking import Marker, marked_text, marker_of
 from pkb.browser.marks.words import graphemes_of
+from pkb.browser.sidebar.mailboxes import sender_name
 from pkb.browser.sidebar.results import ShownHit, ShownHits, ShownPassage
-from pkb.formats.mail.headers import name_and_address
 from pkb.index.search.phrases import prefix_query
 from pkb.index.search.quoting import Quoting
 from pkb.index.search.search import Found, Search
@@ -23,6 +23,7 @@ from pkb.reading.searching import parsed_query
 _PASSAGE = Size(chars=200, bytes=600)
 _MORE_OF_LONG_ITEM, _MORE_OF_ONLY_ITEM = 2, 7
 _MOST_LEAD_CHARS = 40
+_WORD = re.compile(r"[^\W_]+")
 _LAST_WORD = re.compile(r"(?<!\S)[^\W_]{2,}\Z")
 _AFTER_WORD = re.compile(r"(?<=[\w.,;:]) ")
 """Not after a sign, which belongs to the number that follows."""
@@ -44,14 +45,13 @@ def filters_of(kind: Kind | None, tag: str | None, days: int | None) -> list[Con
 def _hits_in(snapshot: Snapshot, typed: str, filters: list[Condition], start: int, limit: int) -> ShownHits:
     typing = _Typing(snapshot, typed, filters)
     search = typing.search
-    asks_date = any(condition.name == "after" for condition in filters)
-    matching = (item for item in search.items() if not (asks_date and item.details.is_undated))
-    items = list(islice(matching, start, start + limit + 1))
+    items = list(islice(search.items(), start, start + limit + 1))
     is_only_item = not start and len(items) == 1
     marker = marker_of(snapshot, search)
+    sizes = snapshot.listings.thread_sizes([item.thread for item in items if item.thread])
     return ShownHits(
         results=[
-            _shown_hit(found, marker, typing.missing_of(found), is_only_item)
+            _shown_hit(found, marker, typing.missing_of(found), sizes, is_only_item)
             for found in search.described(items[:limit])
         ],
         has_more=len(items) > limit,
@@ -83,7 +83,13 @@ class _Typing:
         """The last word is there if an item has it in either way."""
         forms = {self._word, f"{self._word}*"}.intersection(self.matches.split())
         lacks_it = bool(forms) and forms.issubset(found.missing)
-        return [*(word for word in found.missing if word not in forms), *([self._word] if lacks_it else [])]
+        typed = [*(word for word in found.missing if word not in forms), *([self._word] if lacks_it else [])]
+        return list(dict.fromkeys(map(self._as_searched, typed)))
+
+    def _as_searched(self, typed: str) -> str:
+        keywords = self.search.ranking.keywords
+        corrections = keywords.corrections if keywords else {}
+        return _WORD.sub(lambda word: corrections.get(fold(word[0]), word[0]), typed)
 
     def _use(self, text: str) -> None:
         query = parsed_query(self._snapshot, text, may_be_prose=True)
@@ -92,7 +98,9 @@ class _Typing:
         self.matches = text.replace('"', " ") if is_loosened else text
 
 
-def _shown_hit(found: Found, marker: Marker, missing: list[str], is_only_item: bool) -> ShownHit:
+def _shown_hit(
+    found: Found, marker: Marker, missing: list[str], thread_sizes: dict[int, int], is_only_item: bool
+) -> ShownHit:
     item, quoting = found.item, found.quoting()
     best = _shown_passage(quoting.first(_PASSAGE, with_lead=False), marker)
     most = _MORE_OF_ONLY_ITEM if is_only_item else _MORE_OF_LONG_ITEM if quoting.is_long else 0
@@ -102,15 +110,11 @@ def _shown_hit(found: Found, marker: Marker, missing: list[str], is_only_item: b
         kind=item.kind,
         date=item.date,
         undated=item.details.is_undated or None,
-        sender=marked_text(_name_of(item.details.sender), marker) if item.details.sender else None,
+        sender=marked_text(sender_name(item), marker) if item.details.sender else None,
+        count=thread_sizes[item.thread] if item.thread and item.kind == "message" else None,
         passages=[best, *(_shown_passage(snippet, marker) for snippet in _further(quoting, most))],
         missing=missing,
     )
-
-
-def _name_of(sender: str) -> str:
-    name, address = name_and_address(sender)
-    return (name or address or sender)[:LONGEST_TITLE]
 
 
 def _further(quoting: Quoting, most: int) -> list[Snippet]:

@@ -12,7 +12,7 @@ class ShownPassage(Result):
 
 
 class ShownHit(Result):
-    """The first of the `passages` is the best, and may have no text."""
+    """The first of the `passages` is the best, and may have no text. A message has the `count` of its thread."""
 
     id: str
     title: Pieces
@@ -20,6 +20,7 @@ class ShownHit(Result):
     date: str
     undated: bool | None = None
     sender: Pieces | None = None
+    count: int | None = None
     passages: list[ShownPassage]
     missing: list[str]
 
@@ -39,7 +40,7 @@ class Tags(Result):
 
 
 class TreeRow(Result):
-    """A folder has a `count`, and anything else an `id`. A mailbox is a folder, and so is every further source.
+    """A folder or a further source has a `count`, and anything else an `id`. A mailbox is a folder.
 
     A `key` is `source:path`, and tells the copies of a message apart. `folder` is the key of the row above it.
     """
@@ -52,6 +53,9 @@ class TreeRow(Result):
     id: str | None = None
     count: int | None = None
     has_failed: bool | None = None
+    date: str | None = None
+    undated: bool | None = None
+    sender: str | None = None
 
 
 class TreeRows(Derived):

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic_core import to_json
 
+from pkb.browser.sidebar.mailboxes import folder_name, is_storage, sender_name
 from pkb.browser.sidebar.results import TreeRow, TreeRows
 from pkb.browser.sidebar.sorting import natural_key
 from pkb.formats.names import with_parents
@@ -54,25 +55,32 @@ class _Entry(NamedTuple):
     """A message is only its number, since a folder may have 100,000."""
 
 
+class _Contents(NamedTuple):
+    folders: list[_Entry]
+    leaves: list[_Entry]
+    sources: list[_Entry]
+
+
 class _Sorted:
     """The folders of one state of a base. Each is sorted once, so scrolling through a large one is cheap."""
 
     def __init__(self, state: object) -> None:
         self.state = state
-        self._held: dict[_Folder, tuple[list[_Entry], list[_Entry]]] = {}
+        self._held: dict[_Folder, _Contents] = {}
 
     def entries(self, snapshot: Snapshot, folder: _Folder, opened: set[str]) -> list[_Entry]:
-        """Folders and then files by name. Messages and conversations follow, the newest first."""
         if folder not in self._held:
-            leaves = _files_in(snapshot, folder) + _messages_in(snapshot, folder)
-            self._held[folder] = _folders_in(snapshot, folder), leaves
-        folders, leaves = self._held[folder]
+            self._held[folder] = _contents_of(snapshot, folder)
+        folders, leaves, sources = self._held[folder]
+        return [*self._unfolded(snapshot, folders, opened), *leaves, *self._unfolded(snapshot, sources, opened)]
+
+    def _unfolded(self, snapshot: Snapshot, folders: list[_Entry], opened: set[str]) -> list[_Entry]:
         entries = []
         for entry in folders:
             entries.append(entry)
             if entry.key in opened and isinstance(entry.what, _Folder):
                 entries += self.entries(snapshot, entry.what, opened)
-        return entries + leaves
+        return entries
 
 
 _latest: WeakKeyDictionary[Sources, _Sorted] = WeakKeyDictionary()
@@ -103,36 +111,54 @@ def _sorted_for(snapshot: Snapshot) -> _Sorted:
     return known
 
 
-def _folders_in(snapshot: Snapshot, parent: _Folder) -> list[_Entry]:
-    def entry(name: str, source: str, path: str, held: int) -> _Entry:
-        folder = _Folder(source, path, parent.level + 1, held)
-        return _Entry(folder.key, name, parent, folder)
+def _contents_of(snapshot: Snapshot, parent: _Folder) -> _Contents:
+    """Folders and then files by name. Messages and conversations follow, the newest first."""
+    paths, folders = [parent.path], []
+    for path in paths:  # It grows by the folders that have no row of their own.
+        for folder in _folders_in(snapshot, parent, path):
+            if is_storage(snapshot.listings, folder.source, folder.path):
+                paths.append(folder.path)
+            else:
+                name = folder_name(snapshot.listings, folder.source, folder.path)
+                folders.append(_Entry(folder.key, name, parent, folder))
+    files = [entry for path in paths for entry in _files_in(snapshot, parent, path)]
+    sources = _further_sources(snapshot, parent) if parent.level == 1 else []
+    return _Contents(_by_name(folders), _by_name(files) + _messages_in(snapshot, parent, paths), sources)
 
-    counts = snapshot.listings.children(parent.source, parent.path, with_junk=_shows_junk(snapshot, parent))
-    prefix = f"{parent.path}/" if parent.path else ""
-    names = sorted(filter(None, counts), key=natural_key)
-    entries = [entry(name, parent.source, prefix + name, counts[name]) for name in names]
-    for source in snapshot.sources.names[1:] if parent.level == 1 else ():
-        held = sum(snapshot.listings.children(source, "", with_junk=False).values())
-        entries.append(entry(f"{source}:", source, "", held))
-    return entries
 
-
-def _files_in(snapshot: Snapshot, parent: _Folder) -> list[_Entry]:
-    files = snapshot.listings.files(parent.source, parent.path, with_junk=_shows_junk(snapshot, parent))
-    entries = [_Entry(_key_of(parent.source, file.path), _name_of(file.path), parent, file) for file in files]
+def _by_name(entries: list[_Entry]) -> list[_Entry]:
     return sorted(entries, key=lambda entry: (natural_key(entry.name), entry.key))
 
 
-def _messages_in(snapshot: Snapshot, parent: _Folder) -> list[_Entry]:
+def _folders_in(snapshot: Snapshot, parent: _Folder, path: str) -> list[_Folder]:
+    counts = snapshot.listings.children(parent.source, path, with_junk=_shows_junk(snapshot, parent))
+    prefix = f"{path}/" if path else ""
+    return [_Folder(parent.source, prefix + name, parent.level + 1, held) for name, held in counts.items() if name]
+
+
+def _files_in(snapshot: Snapshot, parent: _Folder, path: str) -> list[_Entry]:
+    files = snapshot.listings.files(parent.source, path, with_junk=_shows_junk(snapshot, parent))
+    return [_Entry(_key_of(parent.source, file.path), _name_of(file.path), parent, file) for file in files]
+
+
+def _messages_in(snapshot: Snapshot, parent: _Folder, paths: list[str]) -> list[_Entry]:
     entries: dict[str, _Entry] = {}
     folder = parent.key
-    for row, number, title in snapshot.listings.messages(parent.source, parent.path):
+    for row, number, title in snapshot.listings.messages(parent.source, paths):
         key = _key_in(folder, number)
         if key in entries:  # A second copy in the same folder.
             key += f"/{row}"
         entries[key] = _Entry(key, title, parent, number)
     return list(entries.values())
+
+
+def _further_sources(snapshot: Snapshot, root: _Folder) -> list[_Entry]:
+    entries = []
+    for source in snapshot.sources.names[1:]:
+        held = sum(snapshot.listings.children(source, "", with_junk=False).values())
+        folder = _Folder(source, "", root.level + 1, held)
+        entries.append(_Entry(folder.key, source, root, folder))
+    return entries
 
 
 def _shows_junk(snapshot: Snapshot, folder: _Folder) -> bool:
@@ -159,22 +185,28 @@ def _place_of(snapshot: Snapshot, id: str, opened: set[str]) -> tuple[str | None
     copies = snapshot.items.copies(id)
     if copies and copies[0].message_id and copies[0].kind != "message":
         copies = snapshot.items.copies(id.removesuffix(f"/{copies[0].title}"))
-    places = list(map(_place_of_item, copies))
+    places = [_place_of_item(snapshot, copy) for copy in copies]
     source, path = snapshot.sources.locate(id)
     if not places and snapshot.files.is_file(source.name, path):
-        places = [_place_of_file(source.name, path)]
+        places = [_place_of_file(snapshot, source.name, path)]
     return min(places, key=lambda place: len(place[1] - opened), default=(None, set()))
 
 
-def _place_of_item(item: StoredItem) -> tuple[str, set[str]]:
+def _place_of_item(snapshot: Snapshot, item: StoredItem) -> tuple[str, set[str]]:
     if not (item.span or item.kind == "message"):
-        return _place_of_file(item.source, item.path)
-    folder = item.path if item.span else item.path.rpartition("/")[0]
+        return _place_of_file(snapshot, item.source, item.path)
+    folder = item.path if item.span else _folder_of(snapshot, item.source, item.path)
     return _key_in(_key_of(item.source, folder), item.number), _keys_down_to(item.source, folder)
 
 
-def _place_of_file(source: str, path: str) -> tuple[str, set[str]]:
-    return _key_of(source, path), _keys_down_to(source, path.rpartition("/")[0])
+def _place_of_file(snapshot: Snapshot, source: str, path: str) -> tuple[str, set[str]]:
+    return _key_of(source, path), _keys_down_to(source, _folder_of(snapshot, source, path))
+
+
+def _folder_of(snapshot: Snapshot, source: str, path: str) -> str:
+    """The one in which its row is."""
+    folders = with_parents(path.rpartition("/")[0])
+    return next((folder for folder in folders if not is_storage(snapshot.listings, source, folder)), "")
 
 
 def _keys_down_to(source: str, folder: str) -> set[str]:
@@ -209,13 +241,15 @@ def _row(snapshot: Snapshot, entry: _Entry, messages: dict[int, list[StoredItem]
     parent = entry.parent
     row = TreeRow(key=entry.key, folder=parent.key, level=parent.level, name=entry.name[:_LONGEST_NAME], kind="folder")
     match entry.what:
-        case _Folder(held=held):
-            row.count = held
+        case _Folder(path=path, held=held):
+            row.count, row.kind = held, "folder" if path else "source"
         case ListedFile(path, state):
             row.id, row.kind = snapshot.sources.id_of(parent.source, path), _kind_of(path)
             row.has_failed = state == FileState.FAILED or None
         case int(number):
-            row.id, row.kind = messages[number][0].id, messages[number][0].kind
+            item = messages[number][0]
+            row.id, row.kind, row.sender = item.id, item.kind, sender_name(item) or None
+            row.date, row.undated = item.date, item.details.is_undated or None
     return row
 
 

@@ -68,6 +68,7 @@ _ACCOUNT = re.compile(
 _MAILBOX_SUFFIXES = (".sbd", ".mbox", ".mbx")
 _UTF_7 = re.compile(r"&([A-Za-z0-9+,]*)-")
 _APPLE_STORE = re.compile(r"(?<=\.mbox)/[0-9A-F-]{36}/Data(?:/\d)*/Messages$")
+_TO_APPLE_STORE = re.compile(r"\.mbox/[0-9A-F-]{36}(?:/Data(?:/\d)*(?:/Messages)?)?$")
 
 
 def is_junk(path: str) -> bool:
@@ -90,6 +91,11 @@ def _is_sent_folder(folder: str) -> bool:
 def shown_folder(folder: str) -> str:
     """As a mail program shows it: `Mail/.Archive.Entw&APw-rfe/cur` is `Mail/Archive/Entwürfe`."""
     return "/".join(level for name, is_maildir in _parts(folder) for level in _levels(name, is_maildir))
+
+
+def is_apple_store(folder: str) -> bool:
+    """Whether it is one of the levels between a mailbox of Apple Mail and its messages."""
+    return _TO_APPLE_STORE.search(folder) is not None
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pkb.formats.names import fold_name
 from pkb.index.catalog.failures import Failure, stored_failure
 from pkb.index.catalog.records import Content, StoredItem
-from pkb.index.catalog.schema import IN_LIST, INCOMPLETE, LAST_CHARACTER, at_or_below, folder_range
+from pkb.index.catalog.schema import IN_LIST, INCOMPLETE, IS_UNDATED, LAST_CHARACTER, at_or_below, folder_range
 from pkb.state.database import Sqlite
 
 _ITEMS = (
@@ -59,7 +59,7 @@ class Items:
 
     def in_folder(self, source: str, folder: str, limit: int, offset: int) -> list[StoredItem]:
         """Files by name, and then messages by date. Attachments, pictures and unread files are in no folder."""
-        order = "ORDER BY kind = 'message', iif(kind = 'message', -moment, lower(path)), path, span"
+        order = f"ORDER BY kind = 'message', {IS_UNDATED}, iif(kind = 'message', -moment, lower(path)), path, span"
         page = f"SELECT item FROM items JOIN files USING (file) WHERE items.source = ? AND folder = ? {order}"
         return self._select(f"item IN ({page} LIMIT ? OFFSET ?) {order}", [source, folder, limit, offset])
 

@@ -1,8 +1,10 @@
-"""All that one folder holds, and all tags, without the details of any item."""
+"""All that one folder holds, all tags, and the sizes of threads, without the details of any item."""
 
+import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from pkb.index.catalog.schema import below
+from pkb.index.catalog.schema import IN_LIST, IS_UNDATED, below
 from pkb.state.database import Sqlite
 
 _BELOW = "files.source = ?1 AND path >= ?2 AND path < ?3 AND name NOT NULL"
@@ -35,11 +37,20 @@ class Listings:
         sql = f"SELECT path, state FROM files WHERE {where} AND NOT {is_message}"
         return list(map(ListedFile._make, self._run(sql, [source, *below(folder), with_junk])))
 
-    def messages(self, source: str, folder: str) -> list[tuple[int, int, str]]:
-        """The row, number and title of each message in it, or each item of a container, newest first."""
-        where = "source = ? AND folder = ? AND (kind = 'message' OR span != '')"
+    def first_paths(self, source: str, folder: str, limit: int) -> list[str]:
+        rows = self._run(f"SELECT path FROM files WHERE {_BELOW} LIMIT ?4", [source, *below(folder), limit])
+        return [path for (path,) in rows]
+
+    def messages(self, source: str, folders: Sequence[str]) -> list[tuple[int, int, str]]:
+        """The row, number and title of each message in them, or each item of a container, newest first."""
+        where = f"source = ? AND folder {IN_LIST} AND (kind = 'message' OR span != '')"
         sql = f"SELECT item, number, title FROM items INDEXED BY items_by_folder WHERE {where}"
-        return self._run(f"{sql} ORDER BY moment DESC, item", [source, folder])
+        return self._run(f"{sql} ORDER BY {IS_UNDATED}, moment DESC, item", [source, json.dumps(folders)])
+
+    def thread_sizes(self, threads: Sequence[int]) -> dict[int, int]:
+        """Copies of a message count once."""
+        sql = "SELECT thread, count(DISTINCT number) FROM messages CROSS JOIN items USING (message)"
+        return dict(self._run(f"{sql} WHERE thread {IN_LIST} AND +kind = 'message' GROUP BY 1", [json.dumps(threads)]))
 
     def tags(self) -> list[str]:
         """The most frequent first."""

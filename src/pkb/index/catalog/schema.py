@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable
 from zlib import crc32
 
+from pkb.formats.format import Details
+
 FORMAT = 13
 """Raise it when the catalog, the analyser or the extracted text changes."""
 
@@ -113,6 +115,14 @@ def checksum(key: str) -> int:
 def checksums(keys: Iterable[str]) -> str:
     """For `IN_LIST`."""
     return json.dumps(list(map(checksum, keys)))
+
+
+def detail(name: str) -> str:
+    """The arguments of a JSON function, for one of an item's `Details`."""
+    return f"details, '$[{Details._fields.index(name)}]'"
+
+
+IS_UNDATED = f"json_extract({detail('is_undated')})"
 
 
 def below(folder: str) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pkb.formats.format import Details
+from pkb.index.catalog.schema import detail
 
 
 class View(NamedTuple):
@@ -13,13 +13,9 @@ class View(NamedTuple):
     """Statements that make the temporary tables which it needs."""
 
 
-def _detail(name: str) -> str:
-    return f"details, '$[{Details._fields.index(name)}]'"
-
-
 def _flag(name: str) -> str:
     """Whether any copy of the message has it. Null where no copy's flags are known."""
-    flags = f"coalesce(flags, json_extract(copy.{_detail('flags')}))"
+    flags = f"coalesce(flags, json_extract(copy.{detail('flags')}))"
     copies = "main.items copy JOIN files USING (file) WHERE copy.number = item.number"
     return f"(SELECT max(instr({flags}, '{name}') > 0) FROM {copies})"
 
@@ -120,7 +116,7 @@ VIEWS = {
         ),
         f"""
         SELECT id, thread, {_DATE}, title, address, name, coalesce(address IN me, 0),
-            NOT {_flag("seen")}, {_flag("flagged")}, json_array_length({_detail("attachments")}),
+            NOT {_flag("seen")}, {_flag("flagged")}, json_array_length({detail("attachments")}),
             coalesce({_flag("draft")}, 0)
         FROM main.items item JOIN ids USING (number) JOIN main.messages USING (message) JOIN people USING (item)
         WHERE position = 0 AND {_IS_FIRST_COPY} AND +item.number {{within}}""",

@@ -52,7 +52,8 @@ def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: A
     document.add_text("exact", body.exact)
     document.add_text("title", analyser.analyse(" ".join(names), language).stems)
     document.add_integer("number", item.number)
-    document.add_integer("moment", int(item.moment))
+    if not details.is_undated:
+        document.add_integer("moment", int(item.moment))
     document.add_integer("modified", int(item.modified))
     for facet in {LANGUAGE + language, *(NAME + name_term(name) for name in names), *_sender_words(item), *facets}:
         document.add_text("facet", facet)

@@ -96,6 +96,7 @@ class TextView:
         return _top(self._windows, build, limit)
 
     def newest(self, query: Query, limit: int, field: str = "moment") -> list[Scored]:
+        """Undated mail has no moment, and so no score. It comes last."""
         return _top(self._shards, lambda shard: query, limit, field)
 
 
@@ -112,7 +113,7 @@ def _top(
         numbers = cast(list[int], shard.searcher.fast_field_values("number", [address for _, address in hits]))
         found += [Scored(hit[0], number) for hit, number in zip(hits, numbers, strict=True) if number > 0]
     # Stable, so that ties keep tantivy's order, and a longer list begins with the shorter one.
-    return sorted(found, key=lambda hit: -hit.score)[:limit]
+    return sorted(found, key=lambda hit: math.inf if hit.score is None else -hit.score)[:limit]
 
 
 def any_of(queries: Iterable[Query]) -> Query:
