@@ -1,12 +1,14 @@
 """The page stays current, whoever changes the base. The chat's client is the assistant, for a tab too."""
 
 import re
+import shutil
 from pathlib import Path
 
 import hosts
 import pytest
 from browsing import go_back, pkb_in, results, scroll_top, search, title
 from playwright.sync_api import expect
+from samples import make_pdf
 
 DAYS = "".join(f"Day {number} was quiet.\n\n" for number in range(1, 201))
 
@@ -74,6 +76,42 @@ def test_an_open_note_is_followed_through_a_move_and_a_rename_on_disk(host, chat
     expect(title(app)).to_have_text(f"Book {word}")
     assert height_of(app, "Day 100 was") == pytest.approx(height, abs=1)
     expect(results(app).first).to_contain_text(f"Book {word}")
+
+
+def test_a_document_is_followed_through_renames_on_disk_but_not_to_its_copy(tab, page, notes):
+    folder = notes / "Manuals"
+    folder.mkdir()
+    (folder / "Pump.pdf").write_bytes(make_pdf("Unpacking", "Descaling the exchanger"))
+    app = tab.show(page)
+    search(app, "descaling")
+    results(app).first.click()
+    expect(app.get_by_label("Page", exact=True)).to_have_value("2")
+    (folder / "Pump.pdf").rename(folder / "Heat pump.pdf")
+    expect(title(app)).to_have_text("Heat pump.pdf")
+    folder = folder.rename(notes / "Guides")
+    expect(app.locator("#place")).to_contain_text("Guides")
+    expect(app.locator("article")).to_contain_text("Descaling")
+
+    shutil.copy2(folder / "Heat pump.pdf", notes / "AA")
+    expect(results(app)).to_have_count(2)
+    page.reload()
+    expect(title(app)).to_have_text("Heat pump.pdf")
+    (folder / "Heat pump.pdf").unlink()
+    expect(app.get_by_role("alert")).to_contain_text("is not here")
+
+
+def test_a_save_that_removes_the_file_for_a_while_keeps_the_place(tab, page, notes):
+    file = notes / "Plan.md"
+    file.write_text(DAYS.replace("quiet", "planned"))
+    app = tab.show(page)
+    app.get_by_role("treeitem", name="Plan").click()
+    app.locator("article").get_by_text("Day 100 was").evaluate("day => day.scrollIntoView()")
+    scrolled = scroll_top(app)
+    backup = file.rename(notes / "Plan.md~")
+    expect(app.get_by_role("alert")).to_contain_text("is not here")
+    file.write_text(f"{backup.read_text()}The end.")
+    expect(app.locator("article")).to_contain_text("The end.")
+    assert scroll_top(app) == scrolled
 
 
 def test_a_deleted_note_is_said_to_be_gone_and_no_namesake_takes_its_place(host, chat, page, word):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from pkb.browser.marks.marking import Marker, marked_html, marker
-from pkb.browser.reader import documents, mail, notes
+from pkb.browser.reader import documents, mail, notes, renames
 from pkb.browser.reader.parts import Text, part_with
 from pkb.browser.results import Part, ShownItem
 from pkb.changes.notices import joined
@@ -26,18 +26,14 @@ class Wanted(NamedTuple):
     query: str = ""
 
 
-def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem:
-    """Never another file of the same name. One that cannot be read is shown with the reason."""
-    present = _exact_id(kb, id) or _moved_id(kb, id)
-    if not present:
+def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted, sighting: str | None) -> ShownItem:
+    """Never another file of the same name."""
+    present = _exact_id(kb, id) or _moved_id(kb, id, sighting)
+    shown = present and _shown_if_present(kb, present, wanted)
+    if not shown:
         return _gone(kb, id)
-    try:
-        item = kb.whole(present)
-    except InvalidInput as error:
-        return documents.unread(kb, present, error, wanted.page)
-    # It may have gone just now, and `whole` then takes its id for a name. A file of mail has its message's id.
-    is_present = item.id == present or _exact_id(kb, present)
-    return _shown(kb, item, wanted) if is_present else _gone(kb, id)
+    shown.sighting = kb.with_snapshot(lambda snapshot: renames.sighting_of(snapshot, shown.id))
+    return shown
 
 
 def shown_item(kb: KnowledgeBase, name: str, wanted: Wanted) -> ShownItem:
@@ -57,9 +53,21 @@ def _exact_id(kb: KnowledgeBase, id: str) -> str | None:
     return kb.with_snapshot(lambda snapshot: exact_id(snapshot, id))
 
 
-def _moved_id(kb: KnowledgeBase, id: str) -> str | None:
+def _moved_id(kb: KnowledgeBase, id: str, sighting: str | None) -> str | None:
     moved = kb.moved_to(id)
+    if not moved and sighting:
+        moved = kb.with_snapshot(lambda snapshot: renames.renamed_id(snapshot, id, sighting))
     return moved and _exact_id(kb, moved)
+
+
+def _shown_if_present(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem | None:
+    """One that cannot be read is shown with the reason."""
+    try:
+        item = kb.whole(id)
+    except InvalidInput as error:
+        return documents.unread(kb, id, error, wanted.page)
+    # It may have gone just now, and `whole` then takes its id for a name. A file of mail has its message's id.
+    return _shown(kb, item, wanted) if item.id == id or _exact_id(kb, id) else None
 
 
 def _gone(kb: KnowledgeBase, id: str) -> ShownItem:

@@ -34,16 +34,20 @@ class PageTools:
         section: str | None = None,
         query: str = "",
         exact: bool = False,
+        sighting: str | None = None,
         *,
         ctx: Context[Any, Any],
     ) -> ShownItem:
         """An item as sanitised HTML, at `line` or `section` and with the matches of `query`.
-        An `exact` id is no name: it stands for its own file, wherever that has been moved to, or for none.
+        An `exact` id is no name: it stands for its own file, wherever that has been moved to, or for none. The
+        `sighting` of an earlier answer helps to find it.
         """
         from pkb.browser.showing import Wanted, shown_exactly, shown_item
 
-        show = shown_exactly if exact else shown_item
-        return await self._ask(show, id, Wanted(page, cursor, line, section, query))
+        wanted = Wanted(page, cursor, line, section, query)
+        if exact:
+            return await self._ask(shown_exactly, id, wanted, sighting)
+        return await self._ask(shown_item, id, wanted)
 
     @operation("Show a part of an item", meta=_PAGE_ONLY)
     async def browser_part(

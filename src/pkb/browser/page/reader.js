@@ -20,8 +20,10 @@ const BODIES = { note: noteBody, message: threadBody, document: documentBody, ca
 
 views.item = async (route, memory) => {
   const { id, page, line, section, matches } = route;
-  const item = await call("browser_item", { id, page, line, section, query: matches, exact: true });
-  if (item.is_gone) return goneView(item);
+  const { sighting } = memory;
+  const item = await call("browser_item", { id, page, line, section, query: matches, exact: true, sighting });
+  if (item.is_gone) return goneView(item, memory.title);
+  Object.assign(memory, { sighting: item.sighting, title: item.title });
   const body = isBase(item) ? baseBody : (BODIES[item.format] ?? BODIES[item.kind]);
   const [text, rail] = await Promise.all([body(item, route, memory), railOf(item, memory)]);
   const article = h(item.keeps_breaks ? "article.keeps-breaks" : "article", {}, heading(item), text);
@@ -36,15 +38,17 @@ views.item = async (route, memory) => {
   return { id: item.id, title: item.title, place: folderOf(item.id), actions: actionsOn(item), content, onShown };
 };
 
-function goneView({ id, notice: caveat }) {
+/** It may be back in a moment, since some editors save by removing the file. */
+function goneView({ id, notice: caveat }, lastTitle = "Mail") {
+  const name = isMail(id) ? lastTitle : nameOf(id);
   const gone = empty(
     "alert",
-    `“${nameOf(id)}” is not here`,
+    `“${name}” is not here`,
     h("p", {}, "It has been deleted or moved, or the settings exclude it."),
     notice(caveat),
     !isMail(id) && link({ view: "history", id }, "a.button", {}, icon("history"), "Its history"),
   );
-  return { title: nameOf(id), place: folderOf(id), content: h("div.page", { role: "alert" }, gone) };
+  return { title: name, place: folderOf(id), content: h("div.page", { role: "alert" }, gone), isInterim: true };
 }
 
 async function railOf({ id }, memory) {

@@ -11,7 +11,8 @@ const FLICKER_MILLISECONDS = 150;
 
 /**
  * By name, async functions from a route and its memory to {title, place, actions, content, onShown}.
- * One that also gives an `id` corrects the route, as for a note that has moved.
+ * One that also gives an `id` corrects the route, as for a note that has moved. One that `isInterim` stands in for
+ * something else, whose place is kept.
  */
 export const views = {};
 export const events = new EventTarget();
@@ -103,23 +104,23 @@ export function leadTo(anchor, next, how) {
 const isOnScreen = () => painted.view === memory.view;
 
 function notePlace() {
-  if (isOnScreen()) memory.place = placeIn(byId("view"));
+  if (isOnScreen() && !painted.isInterim) memory.place = placeIn(byId("view"));
 }
 
 /** Runs the view of the current step, and shows what it gives. */
 export async function refresh() {
   const [run, viewMemory] = [++runsBegun, memory.view];
   const isWanted = () => viewMemory === memory.view && run > latestRunShown;
-  const showWaiting = () => isWanted() && !isOnScreen() && paintInterim(h("div.page", {}, loading()));
+  const showWaiting = () => isWanted() && !isOnScreen() && paint(interim(h("div.page", {}, loading())));
   const slow = setTimeout(showWaiting, FLICKER_MILLISECONDS);
   const view = Object.hasOwn(views, route.view) ? views[route.view] : unknownView;
   const shown = await runView(view, route, viewMemory).catch((error) => ({ error }));
   clearTimeout(slow);
   if (!isWanted()) return;
   latestRunShown = run;
-  if (!shown.error) paint(shown);
   // What is on the screen is of more use than an error, and the page says that it has lost pkb.
-  else if (!(shown.error instanceof Unreachable && isOnScreen())) paintInterim(failure(shown.error, refresh));
+  if (shown.error instanceof Unreachable && isOnScreen() && !painted.isInterim) return;
+  paint(shown.error ? interim(failure(shown.error, refresh)) : shown);
 }
 
 async function runView(view, ...given) {
@@ -127,6 +128,7 @@ async function runView(view, ...given) {
   return view(...given);
 }
 
+const interim = (content) => ({ content, isInterim: true });
 const unknownView = async () => ({ content: empty("alert", "This address leads nowhere") });
 
 function paint(shown) {
@@ -134,16 +136,11 @@ function paint(shown) {
   const fingerprint = [route.id, shown.title, shown.content.outerHTML].join("\n");
   if (isOnScreen() && fingerprint === painted.fingerprint) return;
   notePlace();
-  painted = { view: memory.view, fingerprint };
+  painted = { view: memory.view, fingerprint, isInterim: shown.isInterim };
   fill(shown);
+  if (shown.isInterim) return;
   if (memory.place) returnTo(byId("view"), memory.place);
   shown.onShown?.({ isFirst: !memory.place });
-}
-
-function paintInterim(content) {
-  notePlace();
-  painted = {};
-  fill({ content });
 }
 
 function fill({ title = "", place, actions, content }) {
