@@ -48,14 +48,14 @@ def test_undo_acts_once_for_two_quick_clicks_two_slow_ones_and_a_held_key(host, 
     app = host.show(page, view="history")
     outcome = app.locator(".outcome")
     undo_of(app, quick).dblclick()
-    expect(outcome).to_have_text(f"Undid change {quick}removed {own} quick")
-    expect(app.locator(".change").first).to_contain_text(f"Undid change {quick}: wrote {own} quick")
+    expect(outcome).to_have_text(f"Undid change {quick}Removed {own} quick")
+    expect(app.locator(".change").first).to_contain_text(f"Undid change {quick}: Wrote {own} quick")
 
     slow = assistant.write(f"{own} slow", "x").change
     undo_of(app, slow).wait_for()
     place = middle_of(undo_of(app, slow))
     page.mouse.click(*place)
-    expect(outcome).to_contain_text(f"removed {own} slow")
+    expect(outcome).to_contain_text(f"Removed {own} slow")
     [made, _] = undos_since(assistant, quick)
     assert middle_of(undo_of(app, made.change)) == pytest.approx(place, abs=12)
     page.mouse.click(*place)
@@ -65,13 +65,13 @@ def test_undo_acts_once_for_two_quick_clicks_two_slow_ones_and_a_held_key(host, 
     undo_of(app, held).focus()
     page.keyboard.down("Enter")
     page.keyboard.down("Enter")
-    expect(outcome).to_contain_text(f"removed {own} held")
+    expect(outcome).to_contain_text(f"Removed {own} held")
     expect(outcome).to_be_focused()
     page.keyboard.down("Enter")
     page.keyboard.up("Enter")
 
     undo_of(app, made.change).click()
-    expect(outcome).to_contain_text(f"brought back {own} slow")
+    expect(outcome).to_contain_text(f"Brought back {own} slow")
     assert len(undos_since(assistant, quick)) == 4
     assert [path.stem for path in notes.glob(f"{own} *")] == [f"{own} slow"]
 
@@ -85,7 +85,7 @@ def test_a_second_click_does_nothing_while_the_server_is_slow(tab, page, assista
         undo_of(app, change).click()
     [request] = waiting
     request.continue_()
-    expect(app.locator(".outcome")).to_contain_text("removed Waiting 2")
+    expect(app.locator(".outcome")).to_contain_text("Removed Waiting 2")
 
 
 def test_a_refusal_stays_with_every_file_that_is_in_the_way(host, page, assistant, notes, own):
@@ -94,7 +94,7 @@ def test_a_refusal_stays_with_every_file_that_is_in_the_way(host, page, assistan
     renaming = assistant.rename("tag", f"old{own}", "new").change
     fill(notes, dict.fromkeys(ids[1:], "#new, and edited\n"))
     app = host.show(page, view="history")
-    expect(card_of(app, renaming)).to_contain_text("renamed a heading, tag or property in 13 files")
+    expect(card_of(app, renaming)).to_contain_text("Renamed a heading, tag or property in 13 files")
     undo_of(app, renaming).click()
     refusal = app.get_by_role("alert")
     expect(refusal).to_contain_text(f"Change {renaming} was not undone")
@@ -114,7 +114,7 @@ def test_moves_are_counted_by_file_and_a_notice_of_an_undo_stays(host, page, ass
     assistant.write(f"{own}Index", f"[[{own}Old/{own}Two]]")
     moving = assistant.move(f"{own}Old", f"{own}New").change
     app = host.show(page, view="history")
-    deed = f"moved 2 files from {own}Old/ to {own}New/ and updated links in {own}Index"
+    deed = f"Moved 2 files from {own}Old/ to {own}New/ and updated links in {own}Index"
     expect(card_of(app, moving).locator(".deed")).to_have_text(deed)
     undo_of(app, written.change).click()
     expect(app.get_by_role("alert")).to_contain_text(f"Links in '{own}Index.md' now lead nowhere")
@@ -130,8 +130,8 @@ def test_what_another_program_deleted_is_in_the_overview_and_comes_back(host, pa
     app = host.show(page)
     app.get_by_role("link", name=f"deleted {own}Lost").click()
     change = app.locator(".change", has_text=f"deleted {own}Lost")
-    expect(change.locator(".deed")).to_contain_text("another program")
+    expect(change.locator(".deed")).to_contain_text("Another program")
     expect(change.locator("del", has_text="The only copy.")).to_be_visible()
     change.get_by_role("button", name="Undo").click()
-    expect(app.locator(".outcome")).to_contain_text(f"brought back {own}Lost")
+    expect(app.locator(".outcome")).to_contain_text(f"Brought back {own}Lost")
     assert (notes / f"{own}Lost.md").read_text() == "The only copy.\n"

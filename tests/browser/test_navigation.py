@@ -42,6 +42,11 @@ def notes(tmp_path_factory) -> Path:
     (notes / "Meetings.md").write_text(MEETINGS)
     (notes / "Colours.md").write_text("Green and grey.")
     (notes / "Signposts.md").write_text(f"{FILLER * 40}{INDEX}\n\n{FILLER * 40}")
+    (notes / "Orchard.md").write_text("# Orchard\n\nThe orchard has trees.")
+    mentions = f"- [ ] First the **[[Orchard]]**. %%hidden%%\n\n{FILLER * 40}Then the [[Orchard]] again, [[Orchard]]."
+    (notes / "Walks.md").write_text(mentions)
+    cells = "| a_long_word_in_a_cell " * 20
+    (notes / "Wide.md").write_text(f"{cells}| x |\n{'|-' * 21}|\n{cells}| dingo |\n\n```\n{'code ' * 80}echidna\n```")
     (notes / "Log.md").write_text("".join(days))
     (notes / "Stock.csv").write_text("number,what,price\n" + "".join(rows))
     (notes / "Lease.docx").write_bytes(make_docx(*[day.strip() for day in days[:2000]], "The deposit is refundable."))
@@ -77,6 +82,29 @@ def test_links_backlinks_and_footnotes_lead_to_their_place(host, page):
     app.locator("article").get_by_role("link", name="Colours").click()
     app.locator(".backlink").click()
     expect(text(app, "The shed is green")).to_be_in_viewport()
+
+
+def test_each_line_of_a_note_that_links_here_is_a_backlink(tab, page):
+    app = tab.show(page, query="orchard")
+    expect(app.locator(".backlink span")).to_have_text(["First the Orchard.", "Then the Orchard again, Orchard."])
+    app.locator(".backlink").last.click()
+    expect(text(app, "Then the")).to_be_in_viewport()
+
+
+def test_a_match_far_to_the_right_is_scrolled_into_sight(tab, page):
+    app = tab.show(page)
+    for query in ("dingo", "echidna"):
+        search(app, query)
+        results(app).filter(has_text="Wide").click()
+        expect(app.locator("article mark.match", has_text=query)).to_be_in_viewport()
+
+
+def test_home_and_end_reach_the_ends_of_a_long_note(host, page):
+    app = host.show(page, query="quinces")
+    expect(text(app, "The quinces")).to_be_in_viewport()
+    for key, entry in [("End", "Entry 5999 tells"), ("Home", "Entry 0 tells")]:
+        app.locator("#view").press(key)
+        expect(text(app, entry)).to_be_in_viewport()
 
 
 def test_a_link_to_a_heading_that_is_missing_says_so(tab, page):

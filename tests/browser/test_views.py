@@ -122,10 +122,13 @@ def test_the_bases_in_a_note_are_tables_that_follow_changes(host, page, notes):
     assert fits(app)
 
 
-def test_a_canvas_fits_zooms_pans_and_opens_its_files(host, page):
+def test_a_canvas_opens_legibly_fits_zooms_pans_and_opens_its_files(host, page):
     app = host.show(page)
     open_file(app, "Plan.canvas")
     board, cards = app.get_by_role("group", name="Canvas"), app.locator(".card")
+    expect(cards.first).to_be_in_viewport(ratio=0.9)
+    assert cards.first.bounding_box()["width"] > 0.6 * 300
+    app.get_by_label("Fit").click()
     for card in cards.all():
         expect(card).to_be_in_viewport(ratio=0.9)
     booking = cards.filter(has=app.locator("strong"))

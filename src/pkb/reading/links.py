@@ -58,11 +58,11 @@ def _of_item(snapshot: Snapshot, draft: Draft | None, item: Target, page: slice)
     graph = snapshot.link_graph(item.source, draft)
     outgoing, unresolved = ({}, []) if item.is_contained else _outgoing(snapshot, draft, item)
     text = graph.text_of(item.path) if outgoing else ""
-    backlinks = _backlinks(snapshot, draft, item)
+    backlinks = [(*note, offsets[0]) for note, offsets in backlink_offsets(snapshot, draft, item).items()]
     links = Links(
         id=item.id,
         outgoing=[Link(id=id, line=line_number(text, offset)) for id, offset in list(outgoing.items())[page]],
-        backlinks=[_backlink(snapshot, draft, *place) for place in backlinks[page]],
+        backlinks=[backlink_at(snapshot, draft, *place) for place in backlinks[page]],
         unresolved=unresolved[page],
         **snapshot.completeness.caveats(),
     )
@@ -93,17 +93,17 @@ def _outgoing(snapshot: Snapshot, draft: Draft | None, file: Target) -> tuple[di
     return outgoing, list(dict.fromkeys(unresolved))
 
 
-def _backlinks(snapshot: Snapshot, draft: Draft | None, item: Target) -> list[tuple[str, str, int]]:
-    """The source and path of each note that links to it, and the offset of its first link."""
+def backlink_offsets(snapshot: Snapshot, draft: Draft | None, item: Target) -> dict[tuple[str, str], list[int]]:
+    """By the source and path of each note that links to it, where it does."""
     places = [(each.source, each.note, each.offset) for each in snapshot.citations(draft).of_item(item.id)]
     if not item.is_contained:
         linking = snapshot.link_graph(item.source, draft).backlinks([item.path])
-        places += [(item.source.name, note, links[0].offset) for note, links in linking.items()]
-    first: dict[tuple[str, str], int] = {}
+        places += [(item.source.name, note, link.offset) for note, links in linking.items() for link in links]
+    offsets: dict[tuple[str, str], list[int]] = {}
     for source, note, offset in sorted(places):
-        first.setdefault((source, note), offset)
-    first.pop((item.source.name, item.path), None)
-    return [(source, note, offset) for (source, note), offset in first.items()]
+        offsets.setdefault((source, note), []).append(offset)
+    offsets.pop((item.source.name, item.path), None)
+    return offsets
 
 
 def _of_base(snapshot: Snapshot, draft: Draft | None, page: slice) -> tuple[Links, int]:
@@ -126,7 +126,7 @@ def _of_base(snapshot: Snapshot, draft: Draft | None, page: slice) -> tuple[Link
     return links, max(len(broken), len(orphans))
 
 
-def _backlink(snapshot: Snapshot, draft: Draft | None, source: str, note: str, offset: int) -> Link:
+def backlink_at(snapshot: Snapshot, draft: Draft | None, source: str, note: str, offset: int) -> Link:
     id = snapshot.sources.id_of(source, note)
     text = snapshot.link_graph(snapshot.sources[source], draft).text_of(note)
     before = text[max(0, offset - _CONTEXT_CHARS) : offset].replace("\r", "\n").rpartition("\n")[2]

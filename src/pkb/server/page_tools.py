@@ -9,7 +9,16 @@ from pydantic import Field
 
 from pkb.browser.results import Messages, OriginalPart, Part, Picture, Revision, ShownItem
 from pkb.browser.sidebar.results import ShownHits, Tags, TreeRows
-from pkb.browser.views.results import Obstacles, OpenTasks, Problems, ShownBase, ShownCanvas, ShownHistory, When
+from pkb.browser.views.results import (
+    Neighbours,
+    Obstacles,
+    OpenTasks,
+    Problems,
+    ShownBase,
+    ShownCanvas,
+    ShownHistory,
+    When,
+)
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Kind
 from pkb.operations import operation, operations_of
@@ -93,6 +102,13 @@ class PageTools:
         from pkb.browser.reader.originals import original_part
 
         return await self._ask(original_part, id, cursor)
+
+    @operation("Show the neighbours", meta=_PAGE_ONLY)
+    async def browser_links(self, id: str, cursor: str | None = None, *, ctx: Context[Any, Any]) -> Neighbours:
+        """Like `links`, with each line that links to the item, as plain text."""
+        from pkb.browser.views.neighbours import neighbours
+
+        return await self._ask(neighbours, id, cursor)
 
     @operation("Show the history", meta=_PAGE_ONLY)
     async def browser_history(

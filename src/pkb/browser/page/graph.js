@@ -1,7 +1,6 @@
 // A note's neighbours: a small graph, and the lines that link here.
 
 import { h, section, svg } from "./dom.js";
-import { excerpt } from "./highlight.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { leadTo, link } from "./router.js";
@@ -12,24 +11,28 @@ const MOST_NEIGHBOURS = 10;
 const LONGEST_LABEL = 19;
 
 export async function neighbourhood(id, memory) {
-  const links = await call("links", { id });
+  const links = await call("browser_links", { id });
   const backlinks = await paged(memory, "More backlinks", async (cursor) => {
-    const { backlinks, next_cursor } = cursor ? await call("links", { id, cursor }) : links;
-    return { rows: backlinks.map((backlink) => backlinkRow(backlink, id)), cursor: next_cursor };
+    const { backlinks, next_cursor } = cursor ? await call("browser_links", { id, cursor }) : links;
+    return { rows: backlinks.map(backlinkRows), cursor: next_cursor };
   });
   return [
     graphOf(id, links),
     section("Backlinks", links.backlinks.length ? backlinks : h("p.quiet", {}, "No note links here.")),
+    links.indexing && h("p.quiet", {}, "Still indexing, so some links may be missing."),
   ];
 }
 
-function backlinkRow({ id, line, context }, target) {
-  const around = context && h("span", { dir: "auto" }, excerpt(context, nameOf(target)));
-  return link({ view: "item", id, line }, "a.backlink", { title: id }, h("b", {}, sourceTag(id), nameOf(id)), around);
+function backlinkRows({ id, mentions, more }) {
+  const rows = mentions.map(({ line, text }, index) => {
+    const name = index === 0 && h("b", {}, sourceTag(id), nameOf(id));
+    return link({ view: "item", id, line }, "a.backlink", { title: id }, name, h("span", { dir: "auto" }, text));
+  });
+  return [rows, more > 0 && h("small", {}, `and ${more.toLocaleString()} more in this note`)];
 }
 
 function graphOf(id, { backlinks, outgoing }) {
-  const [from, to] = [backlinks, outgoing].map((links) => [...new Set(links.map((link) => link.id))]);
+  const [from, to] = [backlinks.map((backlink) => backlink.id), outgoing];
   const all = [...new Set([...from, ...to])].filter((other) => other !== id);
   if (!all.length) return null;
   const half = MOST_NEIGHBOURS / 2;

@@ -47,7 +47,8 @@ export function describeChange({ operation, tallies }) {
     `${VERBS[operation]?.[tally.kind] ?? tally.kind} `,
     describeFiles(tally),
   ]);
-  return [DOERS[operation], clauses];
+  const [opening = "", ...rest] = [DOERS[operation], clauses].flat(Infinity).filter(Boolean);
+  return [opening.charAt(0).toUpperCase(), opening.slice(1), rest];
 }
 
 function describeFiles({ id, origin, count }) {

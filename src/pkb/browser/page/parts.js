@@ -1,6 +1,6 @@
 // An item's text, which comes in parts as they near the screen, and the way to a line in it.
 
-import { attempt, byId, h } from "./dom.js";
+import { attempt, byId, h, put } from "./dom.js";
 import { call } from "./host.js";
 import { depthIn } from "./place.js";
 
@@ -30,7 +30,9 @@ export async function inParts({ part, parts }, memory, load, [earlierLabel, late
   const shown = h("div.parts", {}, await Promise.all(numbers.map(load)));
 
   const earlier = edge(earlierLabel, async () => {
-    const element = await load(first - 1);
+    const number = first - 1;
+    const element = await load(number);
+    if (number !== first - 1) return;
     holdStill(shown.firstChild, () => shown.prepend(element));
     first--;
     if (shown.childElementCount > MOST_PARTS_SHOWN) {
@@ -40,7 +42,10 @@ export async function inParts({ part, parts }, memory, load, [earlierLabel, late
     showEdges();
   });
   const later = edge(laterLabel, async () => {
-    shown.append(await load(last + 1));
+    const number = last + 1;
+    const element = await load(number);
+    if (number !== last + 1) return;
+    shown.append(element);
     last++;
     if (shown.childElementCount > MOST_PARTS_SHOWN) {
       holdStill(shown.lastChild, () => shown.firstChild.remove());
@@ -53,9 +58,32 @@ export async function inParts({ part, parts }, memory, load, [earlierLabel, late
     holdStill(shown, () => (earlier.hidden = first === 0));
     later.hidden = last === parts - 1;
   };
+  shown.reach = async (isEnd) => {
+    const number = isEnd ? parts - 1 : 0;
+    if (first <= number && number <= last) return;
+    put(shown, await load(number));
+    first = last = number;
+    showEdges();
+  };
   showEdges();
   return parts > 1 ? [earlier, shown, later] : shown;
 }
+
+/** A thread's parts hold those of its messages. */
+async function scrollToEnd(pane, isEnd) {
+  await pane.querySelector(".parts").reach(isEnd);
+  await [...pane.querySelectorAll(".parts .parts")].at(isEnd ? -1 : 0)?.reach(isEnd);
+  pane.scrollTop = isEnd ? pane.scrollHeight : 0;
+}
+
+// The browser's own Home and End stop where the parts that are loaded do.
+byId("view").onkeydown = attempt(async (event) => {
+  const { key, target, currentTarget: pane } = event;
+  const hasMore = pane.querySelector(".edge:not([hidden])");
+  if (!hasMore || !["Home", "End"].includes(key) || target.matches("input, select")) return;
+  event.preventDefault();
+  await scrollToEnd(pane, key === "End");
+});
 
 /** A button that presses itself when it nears the screen. After a failure it waits for the reader. */
 function edge(label, extend) {
@@ -66,7 +94,7 @@ function edge(label, extend) {
     observer.unobserve(button);
     observer.observe(button);
   });
-  const button = h("button.button.more", { onclick: press }, label);
+  const button = h("button.button.more.edge", { onclick: press }, label);
   const onSight = (entries) => entries.at(-1).isIntersecting && press();
   const observer = new IntersectionObserver(onSight, { root: byId("view"), rootMargin: LOADED_AHEAD });
   observer.observe(button);
@@ -84,13 +112,25 @@ function holdStill(element, change) {
 /** Goes to the block that holds `line`, or with no line to the first match. */
 export function scrollToLine(root, line) {
   const blocks = line ? [...root.querySelectorAll("[data-line]")] : [];
-  const block = blocks.findLast((candidate) => Number(candidate.dataset.line) <= line);
+  // A footnote is shown after blocks that are written below it.
+  const lineOf = (block) => Number(block.dataset.line);
+  const block = blocks.sort((one, other) => lineOf(one) - lineOf(other)).findLast((each) => lineOf(each) <= line);
   const match = (line ? block : root)?.querySelector("mark.match");
   const wanted = match ?? block;
   if (!wanted) return;
   for (let fold = wanted.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
   block?.classList.add("target");
   scrollWithin(block ?? match, wanted);
+  if (match) scrollSideways(root, match);
+}
+
+/** In a wide table, or a long line of code. */
+function scrollSideways(root, element) {
+  for (let box = element.parentElement; box !== root; box = box.parentElement) {
+    const [wanted, frame] = [element.getBoundingClientRect(), box.getBoundingClientRect()];
+    if (wanted.left < frame.left || wanted.right > frame.right)
+      box.scrollLeft += wanted.left - frame.left - frame.width / 2;
+  }
 }
 
 /** Brings `start` near the top, unless that would hide `wanted`, or it is in plain sight already. */

@@ -35,7 +35,9 @@ views.item = async (route, memory) => {
     scrollToLine(message ?? article, item.line);
   };
   const content = h("div.reader", {}, article, rail);
-  return { id: item.id, title: item.title, place: folderOf(item.id), actions: actionsOn(item), content, onShown };
+  // A note's title may be only the first of its headings.
+  const title = item.kind === "note" ? nameOf(item.id) : item.title;
+  return { id: item.id, title, place: folderOf(item.id), actions: actionsOn(item), content, onShown };
 };
 
 /** It may be back in a moment, since some editors save by removing the file. */

@@ -4,9 +4,11 @@ import { h, tool } from "./dom.js";
 
 const ZOOM_STEP = 1.3;
 const MOST_ZOOM = 2;
+const ZOOM_ON_WANTED = 0.8;
+const LEAST_LEGIBLE_ZOOM = 0.65;
 const ZOOM_OF_KEY = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP, 0: 0 };
 
-/** At first all of `plane` fits, unless an element in it is `wanted`. */
+/** It opens at the element that is `wanted`. With none, all of `plane` fits if it can then be read. */
 export function viewport(plane, { width, height, wanted }, memory) {
   const sheet = h("div", { style: `--width:${width}px;--height:${height}px;--zoom:${memory.zoom ?? 0}` }, plane);
   const board = h("div.board", { tabindex: 0, role: "group", "aria-label": "Canvas", "data-key": "board" }, sheet);
@@ -37,8 +39,9 @@ export function viewport(plane, { width, height, wanted }, memory) {
   };
   new ResizeObserver(() => {
     if (memory.zoom || !board.isConnected) return;
-    setZoom(wanted ? Math.max(fitting(), 0.8) : fitting());
-    for (const pane of wanted ? [wanted.closest(".words"), board] : []) if (pane) centreOn(wanted, pane);
+    setZoom(Math.max(fitting(), wanted ? ZOOM_ON_WANTED : LEAST_LEGIBLE_ZOOM));
+    const first = wanted ?? plane.querySelector(".card");
+    for (const pane of first ? [first.closest(".words"), board] : []) if (pane) centreOn(first, pane);
   }).observe(board);
 
   const tools = [

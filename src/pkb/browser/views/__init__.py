@@ -1,1 +1,1 @@
-"""What the page shows besides the text of items: the history, problems, tasks, bases and canvases."""
+"""What the page shows besides the text of items: neighbours, the history, problems, tasks, bases and canvases."""

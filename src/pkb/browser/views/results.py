@@ -134,3 +134,22 @@ class ShownCanvas(Result):
     cards: list[Card]
     edges: list[Edge]
     next_cursor: str | None = None
+
+
+class Mention(Result):
+    line: int | None
+    text: str
+
+
+class Backlink(Result):
+    """A note, and its first lines that link to the item. It has `more` links after those."""
+
+    id: str
+    mentions: list[Mention]
+    more: int
+
+
+class Neighbours(Derived):
+    outgoing: list[str]
+    backlinks: list[Backlink]
+    next_cursor: str | None = None
