@@ -98,6 +98,7 @@ def test_a_document_is_followed_through_renames_on_disk_but_not_to_its_copy(tab,
     expect(title(app)).to_have_text("Heat pump.pdf")
     (folder / "Heat pump.pdf").unlink()
     expect(app.get_by_role("alert")).to_contain_text("is not here")
+    expect(app.get_by_role("link", name="Its history")).to_have_count(0)
 
 
 def test_a_save_that_removes_the_file_for_a_while_keeps_the_place(tab, page, notes):

@@ -54,6 +54,7 @@ class ShownItem(Item):
     url: str
     format: str | None = None
     is_gone: bool = False
+    has_history: bool = False
     sighting: str | None = None
     html: str = ""
     part: int = 0

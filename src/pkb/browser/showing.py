@@ -1,5 +1,6 @@
 """An item, made ready for the reading pane: its head, and the part of its text that is wanted."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from pkb.browser.marks.marking import Marker, marked_html, marker
@@ -8,7 +9,7 @@ from pkb.browser.reader.parts import Text, part_with
 from pkb.browser.results import Part, ShownItem
 from pkb.changes.notices import joined
 from pkb.cursors import cursor_at, position_of
-from pkb.errors import InvalidInput, NotFound
+from pkb.errors import InvalidInput, NotFound, PkbError
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
 from pkb.reading.naming import exact_id
@@ -72,7 +73,10 @@ def _shown_if_present(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem |
 
 def _gone(kb: KnowledgeBase, id: str) -> ShownItem:
     notice = _NOT_ALL_INDEXED if kb.progress else None
-    return ShownItem(id=id, title=id, kind="document", date="", url="", is_gone=True, notice=notice)
+    shown = ShownItem(id=id, title=id, kind="document", date="", url="", is_gone=True, notice=notice)
+    with suppress(PkbError):  # Mail has none, nor has what is excluded.
+        shown.has_history = bool(kb.all_changes(id, looks=False).changes)
+    return shown
 
 
 def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:

@@ -6,6 +6,7 @@ import { announce, refresh } from "./router.js";
 import { noteSources } from "./sources.js";
 
 const PAUSE_MILLISECONDS = 500;
+const PAUSE_WHEN_LOST_MILLISECONDS = 1500;
 const PATIENCE_SECONDS = 8;
 /** While a base changes all the time, as in its first index, the page rests this many times as long as it works. */
 const REST_FOR_WORK = 3;
@@ -16,7 +17,8 @@ export async function followChanges() {
   new IntersectionObserver((entries) => (isInSight = entries.at(-1).isIntersecting)).observe(document.body);
   let work = 0;
   while (true) {
-    await new Promise((resume) => setTimeout(resume, Math.max(PAUSE_MILLISECONDS, REST_FOR_WORK * work)));
+    const pause = seenRevision === null ? PAUSE_WHEN_LOST_MILLISECONDS : PAUSE_MILLISECONDS;
+    await new Promise((resume) => setTimeout(resume, Math.max(pause, REST_FOR_WORK * work)));
     work = isInSight && !document.hidden ? await catchUpWithBase() : 0;
   }
 }

@@ -41,14 +41,14 @@ views.item = async (route, memory) => {
 };
 
 /** It may be back in a moment, since some editors save by removing the file. */
-function goneView({ id, notice: caveat }, lastTitle = "Mail") {
+function goneView({ id, notice: caveat, has_history }, lastTitle = "Mail") {
   const name = isMail(id) ? lastTitle : nameOf(id);
   const gone = empty(
     "alert",
     `“${name}” is not here`,
     h("p", {}, "It has been deleted or moved, or the settings exclude it."),
     notice(caveat),
-    !isMail(id) && link({ view: "history", id }, "a.button", {}, icon("history"), "Its history"),
+    has_history && link({ view: "history", id }, "a.button", {}, icon("history"), "Its history"),
   );
   return { title: name, place: folderOf(id), content: h("div.page", { role: "alert" }, gone), isInterim: true };
 }
