@@ -64,6 +64,31 @@ READINGS = {
     ),
     "right to left": ("a\n\n1 `b` שלום\n\n- مرحبا\n- c\n\n|مرحبا|\n|-|", "[dir=rtl]", ["1 b שלום", "مرحبا c", "مرحبا"]),
     "HTML": ("<details open><summary>a</summary>\n\n*b*\n\n</details>", "details[open] em", ["b"]),
+    "tags that nothing closes": (
+        "Use <details> or <s>, if a<b and c>d.\n\n<summary> <time>, *<img>* <p> </s>\n\n- a <code>\n- </code>",
+        "p, em, li, :is(details, s, b, summary, time, code)",
+        ["Use <details> or <s>, if a<b and c>d.", "<summary> <time>, <img> <p> </s>", "<img>", "a <code>", "</code>"],
+    ),
+    "a tag's name inside it": ("<details>\n\nUse <details> here\n\n</details>\n\nb", "details", ["Use <details> here"]),
+    "a tag that would swallow the note": ("<script> loads\n\n# a", "p, h1", ["<script> loads", "a"]),
+    "tags in a line": ('a<br><kbd>b</kbd> <a id="x"/>c <u>d\ne</u> `</a>`', "p:has(br) > span > kbd, a", ["b", ""]),
+    "omitted end tags": ("<table>" + "<tr><td>a<td>b" * 150 + "</table>\n\nc", "td, :scope > p", [*"ab" * 150, "c"]),
+    "centred": ('<div align="center">a</div>\n\n<p align=center>b', "[align=center]", ["a", "b"]),
+    "footnotes": (
+        "a^[- *i*] b[^z] c[^y]\n\n$$\nd^[2]\n\n$$\n\n"
+        "[^y]: why[^x]\n\n    more\n\n> [^z]: zed\n\n[^x]: ex\n%%\n\nsecret%%\n\nend",
+        ":scope > p:last-of-type, .footnote-text > :first-child, .footnote-text p",
+        ["end", "1", "- i", "2", "zed", "3", "why4", "more", "4", "ex"],
+    ),
+    "footnote before an open fence": ("a^[b]\n\n```\nc", "p, pre", ["a^[b]", "c"]),
+    "footnote of an embed": ("![[Plan#^soon]]", ".embedded p", ["Soon1", "Because."]),
+    "lines of both directions": ("سطر.\nLine!\n12\n\n- a\n  שלום", ".turned[dir]", ["Line!", "שלום"]),
+    "commands that formulas define": (
+        r"$\newcommand{\R}{a} \def\f#1{#1+1} \DeclareMathOperator{\op}{op}$ $\f\R$ $\def\R{b}\R$ $\f\R$ $\op$",
+        "math, code",
+        ["a+1", "b", "b+1", "op"],
+    ),
+    "formula's size": (r"$\Large a \kern{1em} b \label{c} \rule{2em}{1pt}$", "math:has([width='2em']) mi", ["a", "b"]),
     "section": ("![[Plan#July#Decisions]]", ".embedded :is(h3, p)", ["Decisions", "Sell."]),
     "block": ("![[Plan#^keep]]", ".embedded > *", ["Plan", "Keep."]),
     "missing section": ("![[Plan#May]]", ".caption", ["It has no heading or block called “May”"]),
@@ -82,7 +107,7 @@ Keep. ^keep
 Sell.
 
 ## What's next?
-Soon[^why] <a id="here"></a>
+Soon[^why] <a id="here"></a> ^soon
 
 [^why]: Because.
 """
@@ -126,6 +151,9 @@ FILES = {
     "Egg.md": "egg\n\n![[Hen]]",
     "Private/Diary.md": "# a\nsecret",
     "Long.md": f"Start[^far] and^[inline *one*] [ref]\n\n{FILLER}[^far]: Far.\n\n[ref]: https://example.org",
+    "Early.md": f"Start[^a]\n\n[^a]: One\nand two.\n\n{FILLER}End.",
+    "Commented.md": "The roof %%slates%% leaks. <!-- gutter roof -->",
+    "Only comments.md": "%% a %%\n\n<!-- b -->",
     "Holder.md": "![[Long]]",
     "Lines.md": "---\na: b\n---\n%%\n\n%%\né\nf\n\n$$\nx\n$$\n\n- g\n\n```\nh\ni\n```".replace("\n", "\r\n"),
     "Many properties.md": "---\n" + "".join(f"key{n}: '[[Plan]]'\n" for n in range(5000)) + "---\n",
@@ -175,28 +203,43 @@ def test_each_block_has_its_line_in_the_file(ask):
     ("section", "line"),
     [
         *(("Decisions", 5), ("July#Decisions", 9), ("decisions-1", 9), ("whats-next", 12), ("here", 13)),
-        *(("^KEEP", 6), ("January#^keep", 6), ("[^why]", 15), ("August", None)),
+        *(("^KEEP", 6), ("January#^keep", 6), ("[^why]", 18), ("August", None)),
     ],
 )
 def test_a_section_leads_to_its_line(ask, section, line):
     assert ask("browser_item", id="Plan.md", section=section).get("line") == line
 
 
+def at_its_line(item):
+    return texts(item["html"], f"[data-line='{item['line']}']")[-1]
+
+
 def test_footnotes_and_reference_links_work_across_parts(ask):
     first = ask("browser_item", id="Long.md")
-    named, inline = parsed(first["html"]).select("sup a")
-    assert (named.text, named["href"], inline.text) == ("1", "#line=6003", "2")
-    assert texts(first["html"], "[data-footnote='2'] em, [href='https://example.org']") == ["ref", "one"]
-    last = ask("browser_item", id="Long.md", line=6003)
-    assert last["part"] > 0
-    assert texts(last["html"], "[data-footnote='1'] :is([href='#line=1'], p)") == ["1", "Far."]
+    assert texts(first["html"], ".footnote-text, [href='https://example.org']") == ["ref"]
+    for link, text in zip(parsed(first["html"]).select("sup a"), ["Far.", "inline one"], strict=True):
+        last = ask("browser_item", id="Long.md", line=int(link["href"].removeprefix("#line=")))
+        assert at_its_line(last) == text
+        assert texts(last["html"], ".footnote-text > [href='#line=1']") == ["1", "2"]
+
+
+def test_a_hit_in_a_footnote_opens_the_list_at_the_end(ask):
+    assert at_its_line(ask("browser_item", id="Early.md", line=4, query="two")) == "and two."
+    assert at_its_line(ask("browser_item", id="Long.md", line=1, query="inline")) == "inline one"
+    assert ask("browser_item", id="Long.md", line=1, query="start inline")["line"] == 1
+
+
+def test_what_is_only_in_comments_is_said_to_be_there(ask):
+    assert ask("browser_item", id="Commented.md", query="roof slate gutter")["notice"].endswith(": “gutter”, “slates”.")
+    assert "notice" not in ask("browser_item", id="Commented.md", query="roof")
+    assert "all comments" in ask("browser_item", id="Only comments.md")["notice"]
 
 
 def test_a_long_embed_says_where_it_is_cut_and_links_on(ask):
     shown = parsed(ask("browser_item", id="Holder.md")["html"])
     paragraphs = len(shown.select(".embedded > p"))
     assert shown.select_one(".caption a")["href"] == f"#id=Long.md&line={2 * paragraphs + 1}"
-    assert shown.select_one("sup a")["href"] == "#id=Long.md&line=6003"
+    assert texts(str(shown), ".embedded .footnote-text p") == ["Far.", "inline one"]
     assert not shown.select(".embedded [data-line]")
 
 

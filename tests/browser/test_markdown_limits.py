@@ -50,7 +50,9 @@ def test_the_end_of_a_huge_table_has_its_header():
 def test_numbers_callouts_and_colours_go_on_in_a_later_part():
     listed = note("1. an item\n" * 9000)
     assert parsed(listed.html(1)).li["value"] == str(listed.first_lines[1])
-    assert parsed(note("> [!bug] Title\n" + "> a line\n" * 9000).html(1)).select("[data-callout=bug] p")
+    callout = parsed(note("> [!bug]- Title\n" + "> a line\n" * 9000).whole_html())
+    assert callout.select("[data-callout=bug].continued p") and not callout.details
+    assert [title.text for title in callout.select(".callout-title")] == ["Title"]
     assert parsed(note("```python\n" + "return f(1, 'a')  # b\n" * 10_000).html(1)).select("pre .k")
 
 
@@ -91,7 +93,7 @@ def test_a_formula_that_hangs_or_crashes_the_converter_is_shown_as_written(tex):
 
 def test_html_in_a_note_cannot_pose_as_the_pages_own():
     forged = '<div class="base" data-base="x" data-line="9" data-tag="y" id="view"><a class="footnote" data-file="z">a'
-    shown = parsed(note(f"> </blockquote></div>b\n\n{forged}", first_line=None).html(0))
+    shown = parsed(note(f"> </blockquote></div>b\n\n{forged}</a></div>", first_line=None).html(0))
     assert shown.blockquote.text.strip() == "b"
     assert [element.attrs for element in shown.select("div, a")] == [{}, {}]
 
@@ -131,23 +133,8 @@ def test_no_mix_of_markup_survives_as_anything_active():
 HARMLESS = [
     *("W", "W", "W ", " W", "\n", "\n", "\n\n", "\r\n", " ", "\t", "> ", "- ", "1. ", "# ", "|", "\n|W|\n|-|\n", "`"),
     *("\n```\n", "*", "**", "_", "~~", "==", "[", "]", "[[", "]]", "^[", "[^1]", "\n[^1]: ", "> [!a]- ", "[/] ", "#"),
-    *(
-        "\\",
-        "<b>",
-        "</b>",
-        "<div>",
-        "<table>",
-        "<",
-        ">",
-        "<%",
-        "%>",
-        "---",
-        "中",
-        "。",
-        "https://",
-        " %%.%%",
-        "![W](x)",
-    ),
+    *("\\", "<b>", "</b>", "<div>", "<table>", "<", ">", "<%", "%>", "---", "中", "。", "https://", " %%.%%"),
+    *("![W](x)", "^[W]"),
 ]
 
 
@@ -157,3 +144,13 @@ def test_no_mix_of_markup_loses_a_word(converted):
         html = note(text, converted=converted).html(0)
         assert [word for word in re.findall(r"w\d+x", text) if word not in html] == [], text
         assert not re.search("[\ufdd0-\ufdd3]", html), text
+
+
+def test_no_tag_that_is_left_open_loses_a_word_or_changes_what_follows():
+    names = ["a", "b", "s", "code", "details", "summary", "time", "label", "section", "table", "td", "pre", "script"]
+    tags = [f"<{name}{words}>" for name in names for words in ("", " W")]
+    for text in mixes([*tags, *["W", " ", "\n", "\n\n", "\n\n- ", "\n\n> ", "\n# ", "*", "<u>W</u>"] * 3], 1000):
+        shown = parsed(note(f"{text}\n\nThe end.").html(0))
+        lost = [piece for piece in re.findall(r"w\d+x|<(?!u>)\w+", text) if piece not in shown.text]
+        assert lost == [] and not shown.select(", ".join(set(names) - {"pre", "code"})), text
+        assert (shown.contents[-1].name, shown.contents[-1].contents) == ("p", ["The end."]), text

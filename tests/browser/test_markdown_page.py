@@ -25,6 +25,19 @@ body { color: red } /* مرحبا */
 
 ![[dot.png|120x40]]
 """
+LAYOUT = f"""Loquats ${"a_1 x^2 + " * 30}0$
+
+سطر عربي.
+English!
+
+<div align="center"><b>Middle</b></div>
+
+Before <center><b>Centre</b></center>
+
+<table><tr>{"<td>column" * 30}</table>
+
+![[Essay#^pears]]
+"""
 FILLER = "Nothing happened on this day, and it rained.\n\n"
 
 
@@ -34,7 +47,10 @@ def notes(tmp_path_factory):
     files = {
         "Showcase.md": SHOWCASE,
         "Plan.md": "## January\n\nKeep.\n\n## July\n\nSell the [[Essay]].",
-        "Essay.md": f"Quinces[^far] and pears^[Near.]\n\n{FILLER * 4000}[^far]: Far.",
+        "Essay.md": f"Quinces[^far] and pears^[Near.] ^pears\n\n{FILLER * 4000}[^far]: Far.",
+        ".obsidian/app.json": "{}",
+        "Layout.md": LAYOUT,
+        "Talk.md": "> [!tip] Medlars\n" + "> Nothing happened on this day, and it rained.\n" * 1500,
         "dot.png": picture.getvalue(),
     }
     notes = fill(tmp_path_factory.mktemp("markdown") / "Notes", files)
@@ -46,14 +62,17 @@ def left_of(locator):
     return locator.bounding_box()["x"]
 
 
+def middle_of(locator):
+    return left_of(locator) + locator.bounding_box()["width"] / 2
+
+
 def test_a_note_is_typeset_coloured_folded_and_turned(host, page):
     app = host.show(page, query="typesetting")
     prose = app.locator("article .prose")
     above, below = (prose.locator("mfrac > *").nth(index).bounding_box() for index in (0, 1))
     assert above["y"] + above["height"] <= below["y"]
 
-    middle = left_of(prose) + prose.bounding_box()["width"] / 2
-    assert left_of(prose.locator("p code")) > middle > left_of(prose.locator("pre .f").first)
+    assert left_of(prose.locator("p code")) > middle_of(prose) > left_of(prose.locator("pre .f").first)
     expect(prose.locator("li")).to_have_css("direction", "rtl")
     for code in ("p code", "pre"):
         expect(prose.locator(code)).to_have_css("direction", "ltr")
@@ -81,3 +100,26 @@ def test_footnotes_lead_to_their_text_and_back(host, page):
         expect(footnote).to_be_in_viewport()
         footnote.get_by_role("link").click()
         expect(app.locator("sup").first).to_be_in_viewport()
+
+
+def test_a_note_keeps_its_width_its_lines_directions_and_an_embeds_footnotes(host, page):
+    app = host.show(page, query="loquats")
+    prose = app.locator("article .prose")
+    expect(prose.locator("math")).to_be_visible()
+    assert app.locator("#view").evaluate("view => view.scrollWidth - view.clientWidth") == 0
+    expect(prose.get_by_text("English!")).to_have_css("direction", "ltr")
+    for word in ("Middle", "Centre"):
+        assert abs(middle_of(prose.get_by_text(word)) - middle_of(prose)) < 2
+    prose.locator("sup").get_by_role("link", name="1").click()
+    expect(prose.locator(".footnote-text", has_text="Far.").get_by_role("link")).to_be_focused()
+    expect(title(app)).to_have_text("Layout")
+
+
+def test_a_callout_is_one_box_across_parts(tab, page):
+    app = tab.show(page, query="medlars")
+    boxes = app.locator("[data-callout]")
+    boxes.first.locator("span").last.scroll_into_view_if_needed()
+    expect(boxes.nth(1)).to_be_visible()
+    first, second = boxes.evaluate_all("all => all.map(box => box.getBoundingClientRect().toJSON())")[:2]
+    assert first["bottom"] == pytest.approx(second["top"])
+    expect(app.locator(".callout-title")).to_have_text(["Medlars"])

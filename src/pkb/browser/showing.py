@@ -100,8 +100,13 @@ def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:
         documents.add_head(shown, about, wanted.page)
     if wanted.section and not wanted.line:
         _find_section(shown, item, wanted.section)
-    _add_part(shown, _text_of(kb, item, shown.page), item.version, wanted)
-    _mark_matches(shown, marker(kb, wanted.query))
+    text, matches = _text_of(kb, item, shown.page), marker(kb, wanted.query)
+    if shown.line:
+        shown.line = notes.shown_line(text, shown.line, matches)
+    _add_part(shown, text, item.version, wanted)
+    _mark_matches(shown, matches)
+    if shown.kind == "note":
+        notes.explain_comments(shown, item, matches)
     return shown
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from html import escape
 from itertools import groupby
 
-from pkb.browser.markdown import syntax
+from pkb.browser.markdown import meanings
 from pkb.browser.markdown.code import code_lines, label_of
 from pkb.browser.markdown.inlines import Inlines
 from pkb.browser.markdown.links import Links, fragment
 from pkb.browser.markdown.markup import caption, element, opening
 from pkb.browser.markdown.source import Source, StandIn
-from pkb.browser.markdown.tree import BLOCKS, Node
+from pkb.browser.markdown.tree import BLOCKS, Node, direction_of
 
 _BREAKS = ("SoftBreak", "HardBreak")
 _LIST_MARKER = re.compile(rb"[\s>]*+(\d{1,9})[.)]")
@@ -33,19 +33,13 @@ class Blocks:
     converted: bool
     has_lines: bool
 
-    def document_html(self, root: Node, direction: str | None) -> str:
-        """`direction` is that of the place where it is shown, if that is known."""
-        html = self._html(root.children, direction)
-        inline = [footnote for footnote in self.inlines.footnotes.values() if footnote.text]
-        return html + "".join(self._footnote(footnote, self.fragment_html(footnote.text)) for footnote in inline)
-
     def as_written(self) -> str:
         """For a part whose HTML would be too large for a result."""
         text = self.source.written(self.source.data[self.start : self.end].decode())
         html = caption("Too much markup for one page · shown as it is written") + element("pre", escape(text, False))
         return element("div.code", html, data_line=self.source.line_at(self.start) if self.has_lines else None)
 
-    def _html(self, nodes: list[Node], direction: str | None) -> str:
+    def html(self, nodes: list[Node], direction: str | None) -> str:
         """`direction` is that of what holds them. A list's item holds its words with no paragraph around them."""
         parts = []
         for is_block, group in groupby(nodes, lambda node: node.kind in BLOCKS):
@@ -53,17 +47,17 @@ class Blocks:
             if is_block:
                 parts += [self._block(node, direction) for node in run]
             else:
-                words = Node("Paragraph", run[0].start, run[-1].end, children=run)
-                is_turned = words.direction not in (None, direction)
-                parts.append(element("div", self._lines(run), dir=words.direction) if is_turned else self._lines(run))
+                turned = _turned(direction_of(run), direction)
+                html = self._lines(run, turned or direction)
+                parts.append(element("div", html, dir=turned) if turned else html)
         return "\n".join(filter(None, parts))
 
     def _block(self, node: Node, around: str | None) -> str:
         direction = node.direction or around
-        place: dict[str, object] = {"data_line": self._line(node), "dir": None if direction == around else direction}
+        place: dict[str, object] = {"data_line": self._line(node), "dir": _turned(direction, around)}
         match node.kind:
             case "Paragraph":
-                html = self._lines(node.children)
+                html = self._lines(node.children, direction)
                 # A `p` cannot hold an embedded note.
                 return element("div.paragraph" if "<div" in html else "p", html, **place) if html.strip() else ""
             case "Heading":
@@ -79,38 +73,51 @@ class Blocks:
                 return self._code(node)
             case "HtmlBlock":
                 html = self.inlines.raw_html("".join(child.value for child in node.children))
+                if not html.strip():
+                    return ""
                 return element("p", html, **place) if self.converted else self._place_mark(node) + html
             case "FootnoteDefinition":
                 return self._definition(node, direction, place)
         return opening("hr", **place)
 
-    def _lines(self, nodes: list[Node]) -> str:
-        """A paragraph may have thousands, so each has its number."""
+    def _lines(self, nodes: list[Node], direction: str | None) -> str:
+        """A paragraph may have thousands, so each has its number. One that stays a line has its own direction."""
         lines = list(_split_lines(nodes))
         if len(lines) == 1:
             return self.inlines.html(lines[0])
-        numbered = [(self.inlines.html(line), self._line(line[0])) for line in lines]
-        return "".join(element("span", html, data_line=number) if number else html for html, number in numbered)
+        is_wrapped = not self.inlines.keeps_breaks and any(node.kind == "SoftBreak" for node in nodes)
+        parts = []
+        for line in lines:
+            html, number = self.inlines.html(line), self._line(line[0])
+            turned = None if is_wrapped else _turned(direction_of(line), direction)
+            selector = "span.turned" if turned else "span"
+            parts.append(element(selector, html, data_line=number, dir=turned) if number or turned else html)
+        return "".join(parts)
 
     def _quote(self, quote: Node, direction: str | None, place: dict[str, object]) -> str:
+        """One that is cut is `continued` in the next part, and cannot be folded."""
         callout = self.source.opening_of_quote(quote.start)
-        if not isinstance(callout, syntax.Callout):
-            return element("blockquote", self._html(quote.children, direction), **place)
+        continued = ".continued" if quote.start < self.start else ""
+        if not isinstance(callout, meanings.Callout):
+            return element(f"blockquote{continued}", self.html(quote.children, direction), **place)
+        place = {**place, "data_callout": callout.type.lower()}
+        if continued:
+            return element("div.continued", self.html(quote.children, direction), **place)
         title, body = _title_and_body(quote.children, callout)
+        folds = callout.fold and quote.end <= self.end
         name = callout.type.capitalize()
         own_title = self.inlines.html(title).strip()
-        selector = "summary.callout-title" if callout.fold else "div.callout-title"
+        selector = "summary.callout-title" if folds else "div.callout-title"
         html = element(selector, own_title or escape(name), data_type=name if own_title else None)
-        html += self._html(body, direction)
-        place = {**place, "data_callout": callout.type.lower()}
-        if not callout.fold:
+        html += self.html(body, direction)
+        if not folds:
             return element("div", html, **place)
         key = f"callout {callout.type} {' '.join(node.value for node in title if node.kind == 'Text')}"
         return element("details", html, **place, data_key=key, open="" if callout.fold == "+" else None)
 
     def _item(self, whole: Node, index: int, direction: str | None) -> str:
         item = whole.children[index]
-        html = self._html(item.children, direction)
+        html = self.html(item.children, direction)
         if item.start < self.start:
             return element("li.continued", html, data_line=self._line(item))
         numbering = self._numbering(whole, index) if whole.value is not None else {}
@@ -134,7 +141,7 @@ class Blocks:
         cells = [element(tag, "")] * row.skipped
         for cell, alignment in zip(row.children, alignments[row.skipped :], strict=False):
             align = None if alignment == "None" else alignment.lower()
-            turned = None if cell.direction == direction else cell.direction
+            turned = _turned(cell.direction, direction)
             cells.append(element(tag, self.inlines.html(cell.children), align=align, dir=turned))
         if len(cells) == len(alignments):
             cells += [element(tag, html) for html in self._surplus_cells(row)]
@@ -158,18 +165,16 @@ class Blocks:
         html = (caption(escape(label)) if label else "") + element("pre", element("code", "".join(lines)))
         html = element("div.code", html, data_line=self._line(block))
         match list(self.source.split(info)):
-            case [StandIn(meaning=syntax.BaseBlock(number)), *_] if block.start >= self.start:
+            case [StandIn(meaning=meanings.BaseBlock(number)), *_] if block.start >= self.start:
                 return self.links.base_html(html, f"block {number}")
         return html
 
     def _definition(self, node: Node, direction: str | None, place: dict[str, object]) -> str:
         label = self.source.written(node.value)
-        html = self._html(node.children, direction)
-        if footnote := self.source.footnotes.get(label.casefold()):
-            return self._footnote(footnote, html, **place)
-        return element("div.footnote-text", element("span", escape(label)) + element("div", html), **place)
-
-    def _footnote(self, footnote: syntax.Footnote, html: str, **place: object) -> str:
+        html = self.html(node.children, direction)
+        footnote = self.source.footnotes.get(label.casefold())
+        if not footnote:
+            return element("div.footnote-text", element("span", escape(label)) + element("div", html), **place)
         href = fragment(id=self.links.own_id, line=footnote.cited_at)
         number = footnote.number
         back = element("a.footnote", f"{number}", href=href, title="Back to the text", data_to_reference=number)
@@ -183,19 +188,24 @@ class Blocks:
         return self.source.line_at(max(node.start, self.start)) if self.has_lines else None
 
 
+def _turned(direction: str | None, around: str | None) -> str | None:
+    """The direction, if it has to be stated."""
+    return None if direction == around else direction
+
+
 def _split_lines(nodes: list[Node]) -> Iterator[list[Node]]:
     """Each with its break. One that holds only a comment is left out."""
     line: list[Node] = []
     for node in nodes:
         line.append(node)
         if node.kind in _BREAKS or node is nodes[-1]:
-            if any(each.kind not in _BREAKS and not isinstance(each.meaning, syntax.Hidden) for each in line):
+            if any(each.kind not in _BREAKS and not isinstance(each.meaning, meanings.Hidden) for each in line):
                 yield line
             line = []
 
 
-def _title_and_body(blocks: list[Node], callout: syntax.Callout) -> tuple[list[Node], list[Node]]:
-    """The title is the rest of its first line, which an earlier part may have had."""
+def _title_and_body(blocks: list[Node], callout: meanings.Callout) -> tuple[list[Node], list[Node]]:
+    """The title is the rest of its first line."""
     words = blocks[0].children if blocks else []
     if not words or words[0].meaning is not callout:
         return [], blocks
@@ -209,4 +219,4 @@ def _task_mark(item: Node) -> str | None:
     first = item
     while first.children and first.kind in ("Item", "Paragraph", "Heading"):
         first = first.children[0]
-    return first.meaning.mark if isinstance(first.meaning, syntax.Checkbox) else None
+    return first.meaning.mark if isinstance(first.meaning, meanings.Checkbox) else None

@@ -1,32 +1,55 @@
 """TeX as MathML, which browsers typeset by themselves."""
 
 import re
+from functools import cached_property
 from html import escape
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from pkb.browser.markdown.markup import element
+from pkb.browser.markdown.meanings import Formula
 from pkb.browser.markdown.source import Source, StandIn
-from pkb.browser.markdown.syntax import Formula
 from pkb.browser.markdown.worker import WorkerTime
 
+if TYPE_CHECKING:
+    from math_core import LatexToMathML
+
 _PERCENT_SIGN = re.compile(r"(?<!\\)%")
-_NUMBERED = re.compile(r"(\\(?:begin|end)\{(?:align|alignat|equation|gather|multline))\}")
+_DEFINES = re.compile(r"\\(?:def|let|(?:re)?newcommand|providecommand|DeclareMathOperator)(?![a-zA-Z])")
+# MathJax takes these, and the converter does not.
+_REWRITTEN = [
+    # It would number each formula's lines from 1.
+    (re.compile(r"(\\(?:begin|end)\{(?:align|alignat|equation|gather|multline))\}"), r"\1*}"),
+    (re.compile(r"(\\(?:begin|end))\{split\}"), r"\1{aligned}"),
+    (re.compile(r"(\\(?:begin|end))\{smallmatrix\}"), r"\1{matrix}"),
+    (re.compile(r"(\\(?:m?kern|[hm]skip)) *\{([^{}]*)\}"), r"\1 \2 "),
+    (re.compile(r"\\(?:label|require|vspace)\{[^{}]*\}"), ""),
+    (re.compile(r"\\(?:re)?newcommand\*? *\{?(\\[a-zA-Z]+)\}?"), r"\\providecommand{\1}{}\\renewcommand{\1}"),
+    (re.compile(r"\\DeclareMathOperator(\*?) *\{(\\[a-zA-Z]+)\} *\{([^{}]*)\}"), r"\\def\2{\\operatorname\1{\3}}"),
+]
+_SIZES = ("tiny", "scriptsize", "footnotesize", "small", "normalsize", "large", "Large", "LARGE", "huge", "Huge")
 _MACROS = {
+    **dict.fromkeys(_SIZES, ""),
+    **dict.fromkeys(("mathclap", "mathllap", "mathrlap", "llap", "rlap", "smash"), "{#1}"),
+    "displaylines": r"\begin{gathered}#1\end{gathered}",
     "hbox": r"\text{#1}",
+    "hfill": r"\quad",
+    "LaTeX": r"\text{LaTeX}",
     "mbox": r"\text{#1}",
     "pmb": r"\boldsymbol{#1}",
-    "smash": "#1",
+    "rule": r"\underline{\hspace{#1}\vphantom{\hspace{#2}}}",
     "substack": r"\begin{subarray}{c}#1\end{subarray}",
     "tag": r"\qquad\text{(#1)}",
 }
-"""MathJax has these, and the converter lacks them or takes them in few places."""
 _BATCH = 200
 _MOST_MATHML_CHARS = 100_000
 
 
 class _Typeset(NamedTuple):
     mathml: str = ""
-    failure: str = "It took too long, or failed."
+    failure: str = ""
+
+
+_TOO_SLOW = _Typeset(failure="It took too long, or failed.")
 
 
 class Formulas:
@@ -35,40 +58,61 @@ class Formulas:
     def __init__(self, source: Source, worker: WorkerTime) -> None:
         self._source = source
         self._worker = worker
-        self._done: dict[Formula, _Typeset] = {}
+        self._done: dict[int, _Typeset] = {}
+        """By the number of the stand-in."""
 
     def html(self, formula: Formula, stand_in: StandIn) -> str:
         """One that cannot be typeset is shown as it was written, with the reason."""
-        if formula not in self._done:
-            following = self._source.stand_ins[stand_in.number : stand_in.number + _BATCH]
-            batch = {meaning for *_, meaning in following if isinstance(meaning, Formula)} - self._done.keys()
-            self._done |= self._worker.run(_typeset_all, batch) or dict.fromkeys(batch, _Typeset())
-        mathml, failure = self._done[formula]
-        if not mathml:
+        if stand_in.number not in self._done:
+            self._typeset_from(stand_in.number)
+        mathml, failure = self._done[stand_in.number]
+        if failure:
             return element("code.unrun", escape(stand_in.written), title=f"Not typeset. {failure}")
-        return element("span.formula.display" if formula.is_display else "span.formula", mathml)
+        return element("span.formula.display" if formula.is_display else "span.formula", mathml) if mathml else ""
+
+    def _typeset_from(self, first: int) -> None:
+        """After the earlier formulas that define commands."""
+        following = _formulas_among(self._source.stand_ins[first : first + _BATCH])
+        earlier = {number: formula for number, formula in self._defining.items() if number < first}
+        self._done |= self._worker.run(_typeset_all, earlier | following) or dict.fromkeys(following, _TOO_SLOW)
+
+    @cached_property
+    def _defining(self) -> dict[int, Formula]:
+        formulas = _formulas_among(self._source.stand_ins)
+        return {number: formula for number, formula in formulas.items() if _DEFINES.search(formula.tex)}
 
 
-def _typeset_all(formulas: set[Formula]) -> dict[Formula, _Typeset]:
-    return {formula: _typeset(formula) for formula in formulas}
+def _formulas_among(stand_ins: list[StandIn]) -> dict[int, Formula]:
+    return {number: meaning for number, _, meaning in stand_ins if isinstance(meaning, Formula)}
 
 
-def _typeset(formula: Formula) -> _Typeset:
-    from math_core import LatexError, LatexToMathML
+def _typeset_all(formulas: dict[int, Formula]) -> dict[int, _Typeset]:
+    from math_core import LatexToMathML
 
-    # The converter would number each formula's lines from 1.
-    tex = _NUMBERED.sub(r"\1*}", formula.tex).replace("{split}", "{aligned}")
+    converter = LatexToMathML(macros=_MACROS, fancy_error=False, allow_unreliable_rendering=True, global_group=True)
+    return {number: _typeset(formula, converter) for number, formula in formulas.items()}
+
+
+def _typeset(formula: Formula, converter: "LatexToMathML") -> _Typeset:
+    from math_core import LatexError
+
+    try:
+        mathml = converter.convert_with_global_state(_convertible(formula), displaystyle=formula.is_display)
+    except LatexError as error:
+        return _Typeset(failure=str(error).partition(": ")[2] or str(error))
+    if len(mathml) > _MOST_MATHML_CHARS:
+        return _Typeset(failure="It is too large.")
+    if "<m" in mathml.removeprefix("<math"):
+        return _Typeset(mathml)
+    return _Typeset() if _DEFINES.search(formula.tex) else _Typeset(failure="It would show nothing.")
+
+
+def _convertible(formula: Formula) -> str:
+    tex = formula.tex
+    for pattern, replacement in _REWRITTEN:
+        tex = pattern.sub(replacement, tex)
     if "\n" not in tex:
         tex = _PERCENT_SIGN.sub(r"\\%", tex)  # To TeX, the rest of the formula would be a comment.
     if formula.is_display and "\\\\" in tex and "\\begin" not in tex:
         tex = f"\\begin{{gathered}}{tex}\n\\end{{gathered}}"  # Its lines would run together.
-    converter = LatexToMathML(macros=_MACROS, fancy_error=False, allow_unreliable_rendering=True)
-    try:
-        mathml = converter.convert_with_local_state(tex, displaystyle=formula.is_display)
-    except LatexError as error:
-        return _Typeset(failure=str(error).partition(": ")[2])
-    if len(mathml) > _MOST_MATHML_CHARS:
-        return _Typeset(failure="It is too large.")
-    if "<m" not in mathml.removeprefix("<math"):
-        return _Typeset(failure="It would show nothing.")
-    return _Typeset(mathml)
+    return tex

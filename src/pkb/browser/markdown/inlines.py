@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from html import escape
 
-from pkb.browser.markdown import syntax
+from pkb.browser.markdown import meanings
 from pkb.browser.markdown.formulas import Formulas
 from pkb.browser.markdown.links import Links, Target, fragment
 from pkb.browser.markdown.markup import caption, checkbox, element
@@ -23,13 +23,11 @@ class Inlines:
     def __init__(
         self, source: Source, links: Links, converted: bool, keeps_breaks: bool, numbers_footnotes: bool
     ) -> None:
-        self.footnotes: dict[int, syntax.Footnote] = {}
-        """By number, those that it has cited."""
+        self.keeps_breaks = keeps_breaks
         self._source = source
         self._links = links
         self._converted = converted
         self._numbers_footnotes = numbers_footnotes
-        self._soft_break = "<br>\n" if keeps_breaks else "\n"
         self._raw = RawHtml(links, source.written, self.text_html)
         self._formulas = Formulas(source, links.budget.worker)
         self._in_link = False
@@ -49,7 +47,7 @@ class Inlines:
             case "StandIn":
                 return self._stand_in_html(node.value)
             case "SoftBreak":
-                return self._soft_break
+                return "<br>\n" if self.keeps_breaks else "\n"
             case "HardBreak":
                 return "<br>\n"
             case "Code":
@@ -69,25 +67,25 @@ class Inlines:
     def _stand_in_html(self, stand_in: StandIn) -> str:
         written = escape(stand_in.written, quote=False)
         match stand_in.meaning:
-            case syntax.Formula() as formula:
+            case meanings.Formula() as formula:
                 return self._formulas.html(formula, stand_in)
-            case syntax.WikiLink(is_embed=True) as link:
+            case meanings.WikiLink(is_embed=True) as link:
                 return self._links.embed_html(self._links.target_of(link), link.label, in_link=self._is_in_link)
-            case syntax.WikiLink() as link:
+            case meanings.WikiLink() as link:
                 return self._linked(escape(link.label or link.name), self._links.target_of(link))
-            case syntax.WebAddress(url):
+            case meanings.WebAddress(url):
                 return self._linked(escape(url), Target(url=url))
-            case syntax.Tag(name) if not self._is_in_link:
+            case meanings.Tag(name) if not self._is_in_link:
                 return element("span.tag", escape(f"#{name}"), data_tag=name)
-            case syntax.Checkbox(" " | "x" | "X" as mark):
+            case meanings.Checkbox(" " | "x" | "X" as mark):
                 return checkbox(mark != " ")
-            case syntax.Checkbox(mark):
+            case meanings.Checkbox(mark):
                 return element("span.checkbox", escape(mark), title=f"A task marked [{mark}]")
-            case syntax.Footnote() as footnote if self._numbers_footnotes:
+            case meanings.Footnote() as footnote if self._numbers_footnotes:
                 return self._reference_html(footnote)
-            case syntax.TemplateCode():
+            case meanings.TemplateCode():
                 return element("code.unrun", written, title="Templater code, not run here")
-            case syntax.Drawing():
+            case meanings.Drawing():
                 return caption("Excalidraw drawing · only its text is shown here")
         return written
 
@@ -100,9 +98,8 @@ class Inlines:
             return element("code.unrun", escape(code), title="Dataview query, not run here")
         return element("code", escape(code, quote=False))
 
-    def _reference_html(self, footnote: syntax.Footnote) -> str:
-        self.footnotes[footnote.number] = footnote
-        href = fragment(id=self._links.own_id, line=footnote.defined_at or footnote.cited_at)
+    def _reference_html(self, footnote: meanings.Footnote) -> str:
+        href = fragment(id=self._links.own_id, line=footnote.line)
         return element("sup", element("a.footnote", str(footnote.number), href=href, data_to_footnote=footnote.number))
 
     def _link_html(self, link: Node) -> str:
@@ -123,7 +120,7 @@ class Inlines:
     def _target(self, node: Node) -> Target:
         address = node.value["dest_url"]
         match list(self._source.split(address)):
-            case [StandIn(meaning=syntax.WikiLink() as link)]:  # Logseq's `[label]([[Page]])`
+            case [StandIn(meaning=meanings.WikiLink() as link)]:  # Logseq's `[label]([[Page]])`
                 return self._links.target_of(link)
         scheme = "mailto:" if node.value["link_type"] == "Email" else ""
         return self._links.target_of(scheme + self._source.written(address))

@@ -10,8 +10,8 @@ from urllib.parse import unquote, urlencode
 
 from pkb.browser.markdown.budget import Budget
 from pkb.browser.markdown.markup import caption, element
+from pkb.browser.markdown.meanings import WikiLink
 from pkb.browser.markdown.sanitising import EXTERNAL
-from pkb.browser.markdown.syntax import WikiLink
 from pkb.formats.note.note import is_markdown
 
 Resolve = Callable[[str, str], str | None]

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from pkb.browser.markdown.syntax import footnote_definitions
+from pkb.browser.markdown.footnotes import footnote_definitions
 from pkb.errors import NotFound
 from pkb.formats.note.anchors import Anchors
 from pkb.formats.note.blocks import find_block

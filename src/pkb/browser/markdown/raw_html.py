@@ -1,21 +1,16 @@
 """The HTML that a note holds. Its tags are written anew, so that none can bring an attribute that the page acts on."""
 
-import re
 from collections.abc import Callable
 from html import unescape
+from itertools import takewhile
 
+from pkb.browser.markdown.html_tags import EMPTY, OPTIONAL_END, TAG_OR_COMMENT, HtmlTag, is_self_closed
 from pkb.browser.markdown.links import Links
 from pkb.browser.markdown.markup import checkbox, opening
 from pkb.browser.markdown.sanitising import TAGS
 from pkb.formats.note.raw_html import ATTRIBUTE
 
-_TAG_OR_COMMENT = re.compile(
-    r"""<(?P<slash>/?)(?P<name>[a-zA-Z][a-zA-Z0-9]*+)(?P<attributes>[\s/](?:[^"'<>]++|"[^"<]*+"|'[^'<]*+')*+)?>"""
-    r"|<!--(?:(?!<!--|-->).)*+-->",
-    re.DOTALL,
-)
 _KEPT_ATTRIBUTES = ("title", "dir", "open", "start", "colspan", "rowspan", "align")
-_EMPTY = ("br", "col", "hr", "wbr")
 _SHOWN_AS = {
     **dict.fromkeys(("article", "aside", "footer", "header", "main", "nav", "section"), "div"),
     **dict.fromkeys(("big", "font", "label", "picture"), "span"),
@@ -38,7 +33,7 @@ class RawHtml:
 
     def html(self, markup: str) -> str:
         parts, position = [], 0
-        for found in _TAG_OR_COMMENT.finditer(markup):
+        for found in TAG_OR_COMMENT.finditer(markup):
             parts.append(self._text_html(unescape(markup[position : found.start()])))
             if found["name"]:
                 # An unknown tag is shown, because `List<String>` is more likely than a forgotten element.
@@ -47,10 +42,10 @@ class RawHtml:
             position = found.end()
         return "".join(parts) + self._text_html(unescape(markup[position:]))
 
-    def _tag(self, found: re.Match[str]) -> str | None:
+    def _tag(self, found: HtmlTag) -> str | None:
         name = _SHOWN_AS.get(found["name"].lower(), found["name"].lower())
         given = self._attributes(found["attributes"] or "")
-        if name == "img" and not found["slash"]:
+        if name == "img" and "src" in given:
             return self._picture(given)
         if name == "input":
             return checkbox("checked" in given) if given.get("type") == "checkbox" else None
@@ -58,12 +53,19 @@ class RawHtml:
             return None
         if found["slash"]:
             return self._closed(name)
-        if name not in _EMPTY:
-            if len(self._open) >= _DEEPEST:
-                return None
+        if len(self._open) >= _DEEPEST:
+            return None
+        return self._opened(name, given) + (self._closed(name) if is_self_closed(found) and name not in EMPTY else "")
+
+    def _opened(self, name: str, given: dict[str, str]) -> str:
+        """A cell, a row or an item ends the one before it."""
+        may_end = takewhile(lambda open_name: open_name in OPTIONAL_END, reversed(self._open))
+        ended = self._closed(name) if name in may_end else ""
+        if name not in EMPTY:
             self._open.append(name)
         link = self._links.target_of(given.get("href", ""), "html").attributes if name == "a" else {}
-        return opening(name, **link | {key: value for key, value in given.items() if key in _KEPT_ATTRIBUTES})
+        kept = {key: value for key, value in given.items() if key in _KEPT_ATTRIBUTES}
+        return ended + opening(name, **link | kept)
 
     def _closed(self, name: str) -> str:
         """It never closes an element of ours."""

@@ -17,10 +17,10 @@ _MATH_ATTRIBUTES = {
     *("lspace", "mathvariant", "maxsize", "minsize", "movablelimits", "notation", "rspace", "scriptlevel", "stretchy"),
     *("style", "symmetric", "voffset", "width"),
 }
-_CELL_ATTRIBUTES = {"colspan", "rowspan", "align"}
+_CELL_ATTRIBUTES = {"colspan", "rowspan"}
 _PICTURE_ATTRIBUTES = {"data-file", "data-width", "data-height"}
 _ATTRIBUTES = {
-    "*": {"class", "dir", "title", "data-line"},
+    "*": {"class", "dir", "title", "align", "data-line"},
     "a": {"href", "data-to-footnote", "data-to-reference", *_PICTURE_ATTRIBUTES},
     "span": {"data-tag", *_PICTURE_ATTRIBUTES},
     "div": {"data-callout", "data-type", "data-footnote", "data-id", "data-base", "data-view"},

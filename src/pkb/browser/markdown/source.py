@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from pkb.browser.markdown.syntax import Footnote, Hidden, Meaning, Piece
+from pkb.browser.markdown.meanings import Footnote, Hidden, Meaning, Piece
 
 # These are Unicode's noncharacters, which are set aside for a program's own use.
 _RESERVED = re.compile("[\ufdd0-\ufdd3\ud800-\udfff]")
@@ -63,6 +63,9 @@ class Source:
         index = line - self._first_line
         return self._line_starts[index] if index < len(self._line_starts) else len(self.data)
 
+    def line(self, number: int) -> str:
+        return self.data[self.start_of(number) : self.start_of(number + 1)].decode()
+
     def split(self, text: str) -> Iterator[str | StandIn]:
         for index, part in enumerate(_STAND_IN.split(text.replace(_PAD, ""))):
             if index % 2:
@@ -73,6 +76,9 @@ class Source:
     def written(self, text: str) -> str:
         """With each piece as it was written."""
         return "".join(part if isinstance(part, str) else part.written for part in self.split(text))
+
+    def meanings_in(self, start: int, end: int) -> list[Meaning]:
+        return [part.meaning for part in self.split(self.data[start:end].decode()) if isinstance(part, StandIn)]
 
     def weight(self, start: int, end: int) -> int:
         """About how many bytes of HTML it gives."""

@@ -2,17 +2,33 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
 
+from pkb.browser.markdown.footnotes import footnote_references, is_inline_footnote
+from pkb.browser.markdown.html_tags import stray_tags
+from pkb.browser.markdown.meanings import (
+    MARGIN,
+    BaseBlock,
+    Callout,
+    Checkbox,
+    Drawing,
+    Formula,
+    Hidden,
+    HighlightMark,
+    Piece,
+    Tag,
+    TemplateCode,
+    Verbatim,
+    WebAddress,
+    WikiLink,
+)
 from pkb.formats.note.blocks import block_marks
 from pkb.formats.note.links import WIKILINK
-from pkb.formats.note.markdown import Span, Structure, within
+from pkb.formats.note.markdown import Structure, within
 from pkb.formats.note.note import Note
 from pkb.formats.note.queries import query_blocks
 from pkb.formats.note.tags import TEMPLATER_CODE
 from pkb.formats.note.tasks import task_lines
-from pkb.formats.text import LINE_END, line_numbers
+from pkb.formats.text import LINE_END
 
 _IN_ADDRESS = r"""(?:(?!\*\*|%%)[^\s<>"`|()\[\]\\\u3000-\u303f\uff01-\uff20]|\\[_*~&#$=])"""
 _WEB_ADDRESS = re.compile(
@@ -21,121 +37,10 @@ _WEB_ADDRESS = re.compile(
 _ESCAPE = re.compile(r"\\(.)|&amp;")
 _CALLOUT = re.compile(r">[ \t]*+(\[!(?P<type>[^\[\]|\r\n]++)(?:\|[^\[\]\r\n]*+)?\](?!\()(?P<fold>[+-]?))")
 _HIGHLIGHT = re.compile(r"==(?<![=\\]==)(?!=)")
-_INSIDE_BRACKETS = r"(?:[^\[\]\r\n]|\[(?:[^\[\]\r\n]|\[[^\[\]\r\n]*+\])*+\])++"
-_FOOTNOTE = re.compile(rf"\[\^(?<!\\\[\^)(?P<label>[^\[\]\r\n]++)\]|\^\[(?<![\\\[]\^\[)(?P<text>{_INSIDE_BRACKETS})\]")
-_MARGIN = r"(?<![^\r\n])(?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t])*+"
-_FOOTNOTE_DEFINITION = re.compile(rf"{_MARGIN}(\[\^([^\[\]\r\n]++)\]):")
-_LINK_DEFINITION = re.compile(rf"{_MARGIN}(\[)(?!\^[^\]\r\n]++\])([^\[\]]++)(?<!\\)\]:")
+_LINK_DEFINITION = re.compile(rf"{MARGIN}(\[)(?!\^[^\]\r\n]++\])([^\[\]]++)(?<!\\)\]:")
 _BRACKETED = re.compile(r"\[([^\[\]]++)\]")
 _LONG_FENCE = "~" * 20
 _QUOTE_MARGIN = re.compile(r"(?<=[\r\n])[ \t]*+>[ \t>]*+")
-
-
-@dataclass
-class Hidden:
-    pass
-
-
-@dataclass
-class Verbatim:
-    """Text that the parser would otherwise swallow."""
-
-
-@dataclass(frozen=True)
-class Formula:
-    tex: str
-    is_display: bool
-
-
-@dataclass
-class WikiLink:
-    target: str
-    section: str
-    label: str
-    is_embed: bool
-
-    @property
-    def name(self) -> str:
-        return " > ".join(filter(None, [self.target, *self.section.split("#")]))
-
-
-@dataclass
-class WebAddress:
-    url: str
-
-
-@dataclass
-class Tag:
-    name: str
-
-
-@dataclass
-class Checkbox:
-    mark: str
-
-
-@dataclass
-class Callout:
-    type: str
-    fold: str
-    """`+` for open, `-` for folded, and empty where it cannot be folded."""
-
-
-@dataclass
-class HighlightMark:
-    can_open: bool
-    can_close: bool
-
-
-@dataclass
-class Footnote:
-    number: int
-    cited_at: int
-    """The line of its first reference."""
-    defined_at: int | None = None
-    label: str = ""
-    text: str = ""
-    """Of an inline one, which has neither label nor definition."""
-
-
-@dataclass
-class TemplateCode:
-    pass
-
-
-@dataclass
-class BaseBlock:
-    number: int
-
-
-@dataclass
-class Drawing:
-    pass
-
-
-Meaning = (
-    Hidden
-    | Verbatim
-    | Formula
-    | WikiLink
-    | WebAddress
-    | Tag
-    | Checkbox
-    | Callout
-    | HighlightMark
-    | Footnote
-    | TemplateCode
-    | BaseBlock
-    | Drawing
-    | str
-)
-"""A string is Markdown to read in its place."""
-
-
-class Piece(NamedTuple):
-    start: int
-    end: int
-    meaning: Meaning
 
 
 def note_pieces(note: Note, title: str | None) -> list[Piece]:
@@ -146,11 +51,12 @@ def note_pieces(note: Note, title: str | None) -> list[Piece]:
         *(Piece(*mark.span(), Hidden()) for mark in block_marks(text)),
         *(Piece(*tag.whole, Tag(tag.name)) for tag in note.inline_tags),
         *(Piece(*code.span(), TemplateCode()) for code in TEMPLATER_CODE.finditer(text)),
+        *(Piece(start, start + 1, Verbatim()) for start in stray_tags(note)),
         *_checkboxes(note),
         *_wikilinks(text),
         *_callouts(text),
         *_highlight_marks(text),
-        *_footnotes(note),
+        *footnote_references(note),
         *_unused_definitions(text),
         *_web_addresses(text),
     ]
@@ -164,7 +70,7 @@ def converted_pieces(text: str, *, has_formulas: bool) -> list[Piece]:
     note = Note("converted.md", text)
     pieces = [*_web_addresses(text), *_unused_definitions(text)]
     if "[^" in text:
-        pieces += [piece for piece in _footnotes(note) if text[piece.start] == "["]
+        pieces += [piece for piece in footnote_references(note) if not is_inline_footnote(piece)]
     if has_formulas and "$" in text:
         pieces += _formulas(text, note.structure)
     return pieces
@@ -188,13 +94,6 @@ def _formulas(text: str, structure: Structure) -> Iterator[Piece]:
         if _line_before(text, start).lstrip().startswith(">"):
             tex = _QUOTE_MARGIN.sub("", tex)
         yield Piece(start, end, Formula(tex, is_display))
-
-
-def footnote_definitions(note: Note) -> dict[str, int]:
-    """By its label, folded, where each begins."""
-    found = _FOOTNOTE_DEFINITION.finditer(note.text) if "[^" in note.text else ()
-    shown = [definition for definition in found if _is_shown(note, definition.start(1))]
-    return {definition[2].casefold(): definition.start(1) for definition in reversed(shown)}
 
 
 def _head(note: Note, title: str | None) -> Iterator[Piece]:
@@ -247,25 +146,6 @@ def _highlight_marks(text: str) -> Iterator[Piece]:
             yield Piece(start, end, HighlightMark(can_open=bool(after), can_close=bool(before)))
 
 
-def _footnotes(note: Note) -> Iterator[Piece]:
-    """They are numbered in the order of their first references."""
-    definitions = footnote_definitions(note)
-    defining = set(definitions.values())
-    references = [
-        found
-        for found in _FOOTNOTE.finditer(note.text)
-        if _is_shown(note, found.start())
-        and (found["text"] or (found["label"].casefold() in definitions and found.start() not in defining))
-    ]
-    lines = line_numbers(note.text, [*defining, *(found.start() for found in references)])
-    footnotes: dict[str | int, Footnote] = {}
-    for found in references:
-        label = (found["label"] or "").casefold()
-        defined_at = lines[definitions[label]] if label else None
-        new = Footnote(len(footnotes) + 1, lines[found.start()], defined_at, label, found["text"] or "")
-        yield Piece(*found.span(), footnotes.setdefault(label or found.start(), new))
-
-
 def _unused_definitions(text: str) -> Iterator[Piece]:
     """A line such as `[Monday]: dentist` would vanish as the definition of a link that nothing uses."""
     if "]:" in text:
@@ -283,11 +163,6 @@ def _label_key(label: str) -> str:
 def _drawing(note: Note) -> Iterator[Piece]:
     for start, end in note.machine_data:
         yield Piece(start, end, Drawing() if note.text[start] == "`" else Hidden())
-
-
-def _is_shown(note: Note, offset: int) -> bool:
-    hiding: list[list[Span]] = [note.structure.code, note.structure.comments]
-    return offset >= note.frontmatter.body_start and not any(within(spans, offset) for spans in hiding)
 
 
 def _line_before(text: str, offset: int) -> str:

@@ -1,16 +1,23 @@
-"""Markdown in parts: find its syntax, set stand-ins for that, cut it, and then parse and write the part asked for."""
+"""Markdown in parts.
 
+The whole text is prepared once: find its syntax, list its footnotes at the end, set stand-ins, and cut it. Then the
+part that is asked for is parsed, written and sanitised.
+"""
+
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 
 from pkb.browser.markdown.blocks import Blocks
 from pkb.browser.markdown.budget import Budget
 from pkb.browser.markdown.cutting import part_end, part_starts
+from pkb.browser.markdown.footnotes import Entry, Listed, list_footnotes
 from pkb.browser.markdown.inlines import Inlines
 from pkb.browser.markdown.links import Links, Origin
+from pkb.browser.markdown.meanings import Footnote
 from pkb.browser.markdown.sanitising import sanitised
 from pkb.browser.markdown.source import Source
 from pkb.browser.markdown.syntax import converted_pieces, note_pieces
-from pkb.browser.markdown.tree import parse
+from pkb.browser.markdown.tree import Node, parse
 from pkb.formats.note.note import Note, is_markdown
 
 _MOST_BYTES = 350_000
@@ -46,16 +53,27 @@ class MarkdownText:
         self._first_line = first_line
         path = self._origin.id if is_markdown(self._origin.id) else "any.md"
         prepare = _prepared if len(text) < _CACHED_FROM_CHARS else _prepared_once
-        self._source, self._starts = prepare(path, text, converted, formulas, first_line or 1, title)
+        self._source, self._starts, self._listed = prepare(path, text, converted, formulas, first_line or 1, title)
 
     @cached_property
     def first_lines(self) -> list[int]:
         """A line that is longer than a part begins several."""
         return [self._first_line or 1, *map(self._source.line_at, self._starts[1:])]
 
+    def shown_line(self, line: int, is_wanted: Callable[[str], object] = lambda text: False) -> int:
+        """Where a line is shown, which differs in a footnote. An inline one counts if only its text `is_wanted`."""
+        entries = [entry for entry in self._listed if line in entry.written_on]
+        moved = (entry.shown_on[line - entry.written_on[0]] for entry in entries if not entry.footnote.inline_text)
+        shown = next(moved, line)
+        for entry in entries:
+            if is_wanted(entry.footnote.inline_text) and not is_wanted(self._source.line(shown)):
+                return entry.shown_on[0]
+        return shown
+
     def html(self, part: int) -> str:
         start, end = [*self._starts, len(self._source.data)][part : part + 2]
-        return self._html(start, end, Budget(), is_embedded=False)
+        nodes = parse(self._source, start, end, _DEEPEST).children
+        return self._html(nodes, start, end, Budget(), is_embedded=False)
 
     def whole_html(self) -> str:
         """For a text that is known to be short."""
@@ -66,13 +84,30 @@ class MarkdownText:
         return sanitised(self._line_html(Links(self._origin, Budget(), is_embedded=False)))
 
     def excerpt(self, first: int, last: int, budget: Budget) -> tuple[str, int | None]:
-        """Those lines, to be shown inside another item; and the line where they are cut off, if they are many."""
+        """Those lines and their footnotes, to be shown inside another item; and where they are cut off, if at all."""
+        shift = self.shown_line(first) - first
+        if shift == self.shown_line(last) - last:  # Where it is not 0, they are inside one footnote.
+            first, last = first + shift, last + shift
         start, limit = self._source.start_of(first), self._source.start_of(last + 1)
         end = part_end(self._source, start, limit, _EMBEDDED_SHARE)
-        html = self._html(start, end, budget, is_embedded=True)
+        nodes = parse(self._source, start, end, _DEEPEST_EMBEDDED).children
+        html = self._html(nodes, start, end, budget, is_embedded=True) + self._cited_html(start, end, budget)
         return html, self._source.line_at(end) if end < limit else None
 
-    def _html(self, start: int, end: int, budget: Budget, *, is_embedded: bool) -> str:
+    def _cited_html(self, start: int, end: int, budget: Budget) -> str:
+        """The entries of the list that this stretch cites."""
+        labels = {meaning.label for meaning in self._source.meanings_in(start, end) if isinstance(meaning, Footnote)}
+        cited = [entry.shown_on for entry in self._listed if entry.footnote.label in labels]
+        if not cited:
+            return ""
+        start, limit = self._source.start_of(cited[0].start), self._source.start_of(cited[-1].stop)
+        end = part_end(self._source, start, limit, _EMBEDDED_SHARE)
+        entries = parse(self._source, start, end, _DEEPEST_EMBEDDED).children
+        whole = [node for node in entries if node.end <= end or end == limit]
+        nodes = [node for node in whole if self._source.written(str(node.value)).casefold() in labels]
+        return self._html(nodes, start, end, budget, is_embedded=True)
+
+    def _html(self, nodes: list[Node], start: int, end: int, budget: Budget, *, is_embedded: bool) -> str:
         links = Links(self._origin, budget, is_embedded=is_embedded)
         blocks = Blocks(
             self._source,
@@ -84,8 +119,7 @@ class MarkdownText:
             converted=self._converted,
             has_lines=bool(self._first_line) and not is_embedded,
         )
-        root = parse(self._source, start, end, _DEEPEST_EMBEDDED if is_embedded else _DEEPEST)
-        html = blocks.document_html(root, None if is_embedded else "ltr")
+        html = blocks.html(nodes, None if is_embedded else "ltr")
         if len(html.encode()) > _MOST_BYTES:
             html = blocks.as_written()
         return sanitised(html)
@@ -93,10 +127,11 @@ class MarkdownText:
     def _line_html(self, links: Links) -> str:
         """What is more than a paragraph, such as `- 5`, stays as it is written."""
         inlines = self._inlines(links, numbers_footnotes=False)
-        match parse(self._source, 0, len(self._source.data), _DEEPEST_EMBEDDED).children:
+        end = self._source.start_of(self._listed[0].shown_on[0] - 1) if self._listed else len(self._source.data)
+        match parse(self._source, 0, end, _DEEPEST_EMBEDDED).children:
             case [paragraph] if paragraph.kind == "Paragraph":
                 return inlines.html(paragraph.children)
-        return inlines.text_html(self._source.data.decode())
+        return inlines.text_html(self._source.data[:end].decode())
 
     def _inlines(self, links: Links, *, numbers_footnotes: bool = True) -> Inlines:
         return Inlines(self._source, links, self._converted, self._keeps_breaks, numbers_footnotes)
@@ -104,11 +139,15 @@ class MarkdownText:
 
 def _prepared(
     path: str, text: str, converted: bool, formulas: bool, first_line: int, title: str | None
-) -> tuple[Source, list[int]]:
-    """With the starts of its parts."""
-    pieces = converted_pieces(text, has_formulas=formulas) if converted else note_pieces(Note(path, text), title)
-    source = Source(text, pieces, first_line)
-    return source, part_starts(source)
+) -> tuple[Source, list[int], list[Entry]]:
+    """With the starts of its parts, and its list of footnotes."""
+    if converted:
+        listed = Listed(text, converted_pieces(text, has_formulas=formulas))
+    else:
+        note = Note(path, text)
+        listed = list_footnotes(note, note_pieces(note, title))
+    source = Source(listed.text, listed.pieces, first_line)
+    return source, part_starts(source), listed.entries
 
 
 _prepared_once = lru_cache(maxsize=2)(_prepared)

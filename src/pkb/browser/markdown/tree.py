@@ -9,8 +9,8 @@ from typing import Any
 
 import pyromark
 
+from pkb.browser.markdown.meanings import HighlightMark, Tag, WikiLink
 from pkb.browser.markdown.source import Source, StandIn
-from pkb.browser.markdown.syntax import HighlightMark, Tag, WikiLink
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_FOOTNOTES
@@ -41,7 +41,7 @@ class Node:
             return None
         if letter := _LETTER.search(self._own_words):
             return "rtl" if unicodedata.bidirectional(letter[0]) in ("R", "AL") else "ltr"
-        return next((child.direction for child in self.children if child.direction), None)
+        return direction_of(self.children)
 
     @property
     def meaning(self) -> object:
@@ -55,6 +55,10 @@ class Node:
             case Tag(name):
                 return name
         return self.value if self.kind == "Text" else ""
+
+
+def direction_of(nodes: list[Node]) -> str | None:
+    return next((node.direction for node in nodes if node.direction), None)
 
 
 def parse(source: Source, start: int, end: int, deepest: int) -> Node:

@@ -78,7 +78,7 @@ function heading(item) {
 async function noteBody(item, route, memory) {
   const rows = item.properties.map(({ name, html }) => [h("dt", {}, name), h("dd", {}, prose(html))]);
   const properties = rows.length > 0 && h("dl.properties", { "aria-label": "Properties" }, rows);
-  if (item.parts === 1 && !item.html.trim()) return properties || empty("note", "There is no text here");
+  if (item.parts === 1 && !item.html.trim()) return properties || empty("note", "There is no text to show");
   return [properties, await textInParts(item, route, memory, prose)];
 }
 

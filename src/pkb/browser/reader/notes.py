@@ -2,15 +2,21 @@
 
 from pkb.browser.markdown.places import find_place
 from pkb.browser.markdown.text import MarkdownText
+from pkb.browser.marks.marking import Marker
 from pkb.browser.reader.embeds import keeps_breaks, origin_of
 from pkb.browser.reader.parts import Text
 from pkb.browser.reader.plain import PlainText
 from pkb.browser.reader.properties import shown_properties
 from pkb.browser.results import ShownItem
+from pkb.changes.notices import joined
+from pkb.formats.note.hidden import blanked
 from pkb.formats.note.note import Note, is_markdown
+from pkb.formats.note.raw_html import html_comments
 from pkb.formats.text import line_number
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
+
+_MOST_WORDS_NAMED = 5
 
 
 def add_head(kb: KnowledgeBase, shown: ShownItem, item: Fetched) -> None:
@@ -23,6 +29,34 @@ def text_of(kb: KnowledgeBase, item: Fetched) -> Text:
     if not is_markdown(item.id):
         return PlainText(item.text)
     return MarkdownText(item.text, origin_of(kb, item.id), keeps_breaks=keeps_breaks(item), title=item.title)
+
+
+def shown_line(text: Text, line: int, matches: Marker) -> int:
+    """Markdown has its footnotes at the end, wherever they are written."""
+    return text.shown_line(line, matches) if isinstance(text, MarkdownText) else line
+
+
+def explain_comments(shown: ShownItem, item: Fetched, matches: Marker) -> None:
+    """They are searched and not shown, so a note may seem to lack what was found, or to be empty."""
+    note = Note(item.id, item.text)
+    comments = [*note.comments, *html_comments(note.text, note.structure)] if _may_have_comments(note) else []
+    words = {word for start, end in comments for word in _matched(note.text[start:end], matches)}
+    if words:
+        words -= _matched(f"{item.title}\n{blanked(note.text, comments)}", matches)
+    if words:
+        named = ", ".join(f"“{word}”" for word in sorted(words)[:_MOST_WORDS_NAMED])
+        shown.notice = joined(f"Found only in a comment, which is not shown here: {named}.", shown.notice)
+    elif comments and shown.parts == 1 and not shown.html.strip():
+        shown.notice = joined("Its text is all comments, which are not shown here.", shown.notice)
+
+
+def _may_have_comments(note: Note) -> bool:
+    """This saves parsing it."""
+    return "%%" in note.text or "<!--" in note.text
+
+
+def _matched(text: str, matches: Marker) -> set[str]:
+    return {text[start:end].lower() for start, end in matches(text)}
 
 
 def markdown_html(kb: KnowledgeBase, id: str, text: str) -> str:

@@ -46,6 +46,8 @@ class Structure:
     """Obsidian's, with the `%%` at each end."""
     formulas: list[Span] = field(default_factory=list)
     """Those between `$$` and a `$$` that ends its line. Any other is among `code`."""
+    footnotes: list[Span] = field(default_factory=list)
+    """Their definitions."""
 
 
 def read_structure(text: str, start: int = 0) -> Structure:
@@ -121,6 +123,8 @@ def _structure(parser: pyromark.Markdown, text: str, start: int) -> Structure:
                 found.inline_links.append(span)
         elif "CodeBlock" in opened:
             found.code.append(span)
+        elif "FootnoteDefinition" in opened:
+            found.footnotes.append(span)
         elif "Heading" in opened and _begins_its_line(text, span[0]):
             level = int(opened["Heading"]["level"][1])
             found.headings.append(Heading(*span, level, _heading_text(text[span[0] : span[1]])))
