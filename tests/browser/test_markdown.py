@@ -82,6 +82,7 @@ READINGS = {
     ),
     "footnote before an open fence": ("a^[b]\n\n```\nc", "p, pre", ["a^[b]", "c"]),
     "footnote of an embed": ("![[Plan#^soon]]", ".embedded p", ["Soon1", "Because."]),
+    "block in a footnote": ("![[Plan#^cause]]", ".embedded p", ["Because."]),
     "lines of both directions": ("سطر.\nLine!\n12\n\n- a\n  שלום", ".turned[dir]", ["Line!", "שלום"]),
     "commands that formulas define": (
         r"$\newcommand{\R}{a} \def\f#1{#1+1} \DeclareMathOperator{\op}{op}$ $\f\R$ $\def\R{b}\R$ $\f\R$ $\op$",
@@ -109,7 +110,7 @@ Sell.
 ## What's next?
 Soon[^why] <a id="here"></a> ^soon
 
-[^why]: Because.
+[^why]: Because. ^cause
 """
 PROPERTIES = """---
 title: Properties

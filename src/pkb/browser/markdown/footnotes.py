@@ -99,6 +99,14 @@ def list_footnotes(note: Note, pieces: list[Piece]) -> Listed:
     return Listed("".join(texts), pieces + added, entries)
 
 
+def moved_line(entries: list[Entry], line: int) -> int:
+    """Where a line of a definition has gone. Any other stays."""
+    for footnote, written_on, shown_on in entries:
+        if line in written_on and not footnote.inline_text:
+            return shown_on[written_on.index(line)]
+    return line
+
+
 def is_inline_footnote(piece: Piece) -> bool:
     return isinstance(piece.meaning, Footnote) and bool(piece.meaning.inline_text)
 

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from pkb.browser.markdown.blocks import Blocks
 from pkb.browser.markdown.budget import Budget
 from pkb.browser.markdown.cutting import part_end, part_starts
-from pkb.browser.markdown.footnotes import Entry, Listed, list_footnotes
+from pkb.browser.markdown.footnotes import Entry, Listed, list_footnotes, moved_line
 from pkb.browser.markdown.inlines import Inlines
 from pkb.browser.markdown.links import Links, Origin
 from pkb.browser.markdown.meanings import Footnote
@@ -53,21 +53,19 @@ class MarkdownText:
         self._first_line = first_line
         path = self._origin.id if is_markdown(self._origin.id) else "any.md"
         prepare = _prepared if len(text) < _CACHED_FROM_CHARS else _prepared_once
-        self._source, self._starts, self._listed = prepare(path, text, converted, formulas, first_line or 1, title)
+        self._source, self._starts, self._entries = prepare(path, text, converted, formulas, first_line or 1, title)
 
     @cached_property
     def first_lines(self) -> list[int]:
         """A line that is longer than a part begins several."""
         return [self._first_line or 1, *map(self._source.line_at, self._starts[1:])]
 
-    def shown_line(self, line: int, is_wanted: Callable[[str], object] = lambda text: False) -> int:
-        """Where a line is shown, which differs in a footnote. An inline one counts if only its text `is_wanted`."""
-        entries = [entry for entry in self._listed if line in entry.written_on]
-        moved = (entry.shown_on[line - entry.written_on[0]] for entry in entries if not entry.footnote.inline_text)
-        shown = next(moved, line)
-        for entry in entries:
-            if is_wanted(entry.footnote.inline_text) and not is_wanted(self._source.line(shown)):
-                return entry.shown_on[0]
+    def shown_line(self, line: int, matches: Callable[[str], object]) -> int:
+        """Where a line is shown. If all that `matches` on it is in an inline footnote, where that is."""
+        shown = moved_line(self._entries, line)
+        inline = (entry for entry in self._entries if line in entry.written_on and matches(entry.footnote.inline_text))
+        if (entry := next(inline, None)) and not matches(self._source.line(shown)):
+            return entry.shown_on.start
         return shown
 
     def html(self, part: int) -> str:
@@ -85,9 +83,9 @@ class MarkdownText:
 
     def excerpt(self, first: int, last: int, budget: Budget) -> tuple[str, int | None]:
         """Those lines and their footnotes, to be shown inside another item; and where they are cut off, if at all."""
-        shift = self.shown_line(first) - first
-        if shift == self.shown_line(last) - last:  # Where it is not 0, they are inside one footnote.
-            first, last = first + shift, last + shift
+        moved_first, moved_last = moved_line(self._entries, first), moved_line(self._entries, last)
+        if moved_last - moved_first == last - first:  # Either both are in one footnote, or neither has moved.
+            first, last = moved_first, moved_last
         start, limit = self._source.start_of(first), self._source.start_of(last + 1)
         end = part_end(self._source, start, limit, _EMBEDDED_SHARE)
         nodes = parse(self._source, start, end, _DEEPEST_EMBEDDED).children
@@ -97,13 +95,13 @@ class MarkdownText:
     def _cited_html(self, start: int, end: int, budget: Budget) -> str:
         """The entries of the list that this stretch cites."""
         labels = {meaning.label for meaning in self._source.meanings_in(start, end) if isinstance(meaning, Footnote)}
-        cited = [entry.shown_on for entry in self._listed if entry.footnote.label in labels]
+        cited = [entry.shown_on for entry in self._entries if entry.footnote.label in labels]
         if not cited:
             return ""
         start, limit = self._source.start_of(cited[0].start), self._source.start_of(cited[-1].stop)
         end = part_end(self._source, start, limit, _EMBEDDED_SHARE)
-        entries = parse(self._source, start, end, _DEEPEST_EMBEDDED).children
-        whole = [node for node in entries if node.end <= end or end == limit]
+        definitions = parse(self._source, start, end, _DEEPEST_EMBEDDED).children
+        whole = [node for node in definitions if node.end <= end or end == limit]
         nodes = [node for node in whole if self._source.written(str(node.value)).casefold() in labels]
         return self._html(nodes, start, end, budget, is_embedded=True)
 
@@ -127,7 +125,7 @@ class MarkdownText:
     def _line_html(self, links: Links) -> str:
         """What is more than a paragraph, such as `- 5`, stays as it is written."""
         inlines = self._inlines(links, numbers_footnotes=False)
-        end = self._source.start_of(self._listed[0].shown_on[0] - 1) if self._listed else len(self._source.data)
+        end = self._source.start_of(self._entries[0].shown_on[0] - 1) if self._entries else len(self._source.data)
         match parse(self._source, 0, end, _DEEPEST_EMBEDDED).children:
             case [paragraph] if paragraph.kind == "Paragraph":
                 return inlines.html(paragraph.children)
