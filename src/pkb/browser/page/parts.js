@@ -112,9 +112,7 @@ function holdStill(element, change) {
 /** Goes to the block that holds `line`, or with no line to the first match. */
 export function scrollToLine(root, line) {
   const blocks = line ? [...root.querySelectorAll("[data-line]")] : [];
-  // A footnote is shown after blocks that are written below it.
-  const lineOf = (block) => Number(block.dataset.line);
-  const block = blocks.sort((one, other) => lineOf(one) - lineOf(other)).findLast((each) => lineOf(each) <= line);
+  const block = blocks.findLast((candidate) => Number(candidate.dataset.line) <= line);
   const match = (line ? block : root)?.querySelector("mark.match");
   const wanted = match ?? block;
   if (!wanted) return;

@@ -43,7 +43,9 @@ def _address(kb: KnowledgeBase, original: Located, page: int | None) -> str:
         return data_url("image/svg+xml", read_first(original.copies, b"".join))
     if is_small and page is None:
         data = read_first(original.copies, b"".join)
-        if (codec := codec_of(data)) and codec.name in _SHOWN_BY_BROWSERS:
-            return data_url(f"image/{codec.name}", data)
+        codec = codec_of(data)
+        kind = codec.name if codec else suffix_of(document.name).removeprefix(".").replace("jpg", "jpeg")
+        if kind in _SHOWN_BY_BROWSERS:
+            return data_url(f"image/{kind}", data)
     drawn = kb.view_image(document.id, page)
     return data_url(drawn.media_type, drawn.data)
