@@ -11,10 +11,12 @@ from browsing import pkb_in, results, search, title
 from clients import call, connect, fill, found, refusal
 from drawn import encoded
 from hosts import SHOWS_APPS
+from outlook_samples import make_msg
 from PIL import Image
 from playwright.sync_api import expect
 from samples import make_mbox, make_message, make_pdf
 
+from pkb.formats.mail.outlook.mapi import Tag
 from pkb.principal import Principal, current_principal
 
 MANUAL = "Pumps & pipes/Manual #2 ü.pdf"
@@ -38,6 +40,7 @@ def notes(tmp_path_factory):
         "Cut off.pdf": b"%PDF-1.7\n1 0 obj",
         "Saved.html": PAGE,
         "Inbox.mbox": make_mbox(PARCEL, make_message("Other", message_id="<two@example.org>")),
+        "Ledger.csv": "Entry,Sum\n" + "".join(f"entry{number},{number}\n" for number in range(900)),
         "scan.tiff": plain_picture(50, 40, "tiff"),
         "large.bmp": plain_picture(2000, 1000, "bmp"),
         "misnamed.jpg": plain_picture(50, 40, "tiff"),
@@ -93,6 +96,60 @@ async def test_originals_are_given_by_exact_id_and_within_the_callers_rights(vau
         current_principal.reset(token)
 
 
+@pytest.mark.anyio
+async def test_a_message_that_is_a_file_of_its_own_is_saved_as_that_file(vault):
+    kept, filed = make_message(attachments={"a.txt": b"x"}), make_message(subject="Filed", message_id="<filed@x>")
+    own = {"Dragged.msg": make_msg({Tag.SUBJECT: "Gutter", Tag.BODY: "Hello"}), "Kept.eml": kept}
+    fill(vault, own | {"A.mbox": make_mbox(kept), "Mail/cur/1.host": filed})
+    async with connect(vault, extensions=[SHOWS_APPS]) as client:
+        await found(client, "")
+
+        async def saved(id):
+            original = await call(client, "browser_original", id=id)
+            return original["name"], base64.b64decode(original["data_url"].partition(",")[2])
+
+        [gutter] = await found(client, "subject:gutter")
+        assert await saved(gutter) == ("Dragged.msg", own["Dragged.msg"])
+        assert await saved("mail:one@example.org") == ("Kept.eml", kept)
+        assert await saved("mail:one@example.org/a.txt") == ("a.txt", b"x")
+        assert await saved("mail:filed@x") == ("Filed.eml", filed)
+
+
+@pytest.mark.anyio
+async def test_a_document_says_that_its_pictures_are_not_shown(vault):
+    picture = rb"{\pict\pngblip 00}"
+    files = {"Short.rtf": rb"{\rtf1 Few %b}" % picture, "Long.rtf": rb"{\rtf1 %b%b}" % (b"Many " * 99, picture)}
+    fill(vault, files | {"Bare.rtf": rb"{\rtf1 None}"})
+    async with connect(vault, extensions=[SHOWS_APPS]) as client:
+        await found(client, "")
+        assert "not shown here" in (await call(client, "browser_item", id="Long.rtf"))["notice"]
+        assert "mostly pictures" in (await call(client, "browser_item", id="Short.rtf"))["notice"]
+        assert "notice" not in await call(client, "browser_item", id="Bare.rtf")
+
+
+def test_no_tool_is_named_to_a_person_and_a_mailbox_leads_to_its_items(tab, page):
+    app = tab.show(page, view="item", id="Inbox.mbox")
+    expect(app.locator("article .notice")).to_contain_text("an export. The folder tree lists its items")
+    app.get_by_role("link", name="Open the first item").click()
+    expect(app.locator(".mail.opened")).to_be_visible()
+
+    tools = ["browse", "download_document", "edit", "fetch", "history", "search", "status", "undo", "view_image"]
+    text = " ".join(f"Use `{name}`." for name in [*tools, "pkb sync"])
+    page.route(
+        "**/browser_item",
+        lambda route: route.fulfill(json={"isError": True, "content": [{"type": "text", "text": text}]}),
+    )
+    page.reload()
+    expect(app.get_by_role("alert").locator("code")).to_have_text(["pkb sync"])
+
+
+def test_the_head_of_a_long_table_stays_in_sight(host, page):
+    page.emulate_media(reduced_motion="reduce")
+    app = host.show(page, query="entry800")
+    expect(app.locator("article mark")).to_be_in_viewport()
+    expect(app.get_by_role("columnheader", name="Sum")).to_be_in_viewport(ratio=0.9)
+
+
 def saved_by(app, page, button):
     """The name and the bytes that the host gets."""
     if app.parent_frame:
@@ -112,7 +169,7 @@ def test_an_attachment_a_message_and_an_unreadable_file_can_be_saved(host, page,
     assert saved_by(app, page, app.get_by_label("Save Größe.zip")) == ("Größe.zip", ARCHIVE)
     name, data = saved_by(app, page, app.get_by_label("Save the original"))
     assert (name, data.strip()) == ("Roof.eml", PARCEL.strip())
-    app.get_by_role("link", name="red.png").click()
+    app.get_by_role("link", name="red.png", exact=True).click()
     expect(app.get_by_role("img", name="red.png")).to_have_js_property("naturalWidth", 30)
     search(app, "cut off")
     results(app).first.click()

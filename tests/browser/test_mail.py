@@ -7,6 +7,8 @@ import pytest
 from browsing import go_back, pkb_in, results, search
 from bs4 import BeautifulSoup
 from clients import fill
+from drawn import encoded
+from PIL import Image
 from playwright.sync_api import expect
 from samples import make_mbox, make_message
 
@@ -14,6 +16,19 @@ OFFER = "The panel is 240*60*4 cm, for $400-$600.\n- 250.00\n15. March\n\nPanel 
 QUOTED = "\n".join(f"> {line}" for line in OFFER.split("\n"))
 REPLY = f"Iris wrote:\n{QUOTED}\nAgreed, with pleasure.\n>> The supplier is elsewhere.\n> So I hear.\nGood.\n>100 kg"
 LEVELS = 30_000
+SIGNS = [
+    (">100 units: 5% off", 0),
+    (">= 200 units: 9% off", 0),
+    ("Weights:", 0),
+    ("> 5 kg", 0),
+    ("> -3 °C", 0),
+    ("You wrote:", 0),
+    ("Which size?", 1),
+    (">40 cm", 1),
+    ("> 50 cm", 1),
+    (">no space", 0),
+]
+DEAL = "<p>Bargain: was <s>$500 net</s>, now $400, ~~typed~~<ol type=a><li>One<li>Two</ol><img src='cid:p'>"
 
 
 def mail(name, text="", **headers):
@@ -41,6 +56,15 @@ def notes(tmp_path_factory):
         "deeper.eml": mail("deeper", html=f"{'<blockquote>' * LEVELS}bottom{'</blockquote>' * LEVELS}top"),
         "mixed.eml": b"Message-ID: <mixed@x>\nContent-Type: multipart/mixed; boundary=b\n\n"
         + b"--b\n\n**See** below\n--b\n%b\n--b--\n" % forwarded,
+        "signs.eml": mail("signs", "\n".join("> " * depth + text for text, depth in SIGNS)),
+        "flowed.eml": b"Message-ID: <flowed@x>\nContent-Type: text/plain; format=flowed\n\n"
+        + b" >not a quote\n>real \n>quote\n > nor this",
+        "deal.eml": mail(
+            "deal",
+            html=f"{DEAL}<img src='https://a.example/b.png'>",
+            cc='"Doe, Carl" <carl@x.org>, dora@x.org',
+            attachments={"p.png": encoded(Image.new("RGB", (900, 600), "teal")), "a.txt": b"x"},
+        ),
         "scripts.eml": mail("scripts", "Dear all,\n- 250.00\nمرحبا بكم في Berlin\n400\nBest wishes"),
         **{
             f"bulky{n}.eml": mail(f"bulky{n}", f"<{n}> & ünïcödé\n" * 900, references="<bulky0@x>", to=crowd())
@@ -82,6 +106,30 @@ def test_each_line_is_quoted_by_its_own_depth(chat):
         (">100 kg", 0),
     ]
     assert [int(line["data-line"]) for line in lines] == [1, 8, 9, 10, 11, 12]
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"), [("signs", SIGNS), ("flowed", [(">not a quote", 0), ("real quote", 1), ("> nor this", 0)])]
+)
+def test_a_sign_that_may_be_the_writers_own_is_no_quote(chat, name, wanted):
+    lines = text_of(chat, name).select("[data-line]")
+    assert [(line.get_text().strip(), len(line.find_parents("blockquote"))) for line in lines] == wanted
+
+
+def test_html_mail_shows_its_labels_its_struck_price_and_its_own_pictures(host, page):
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    app = host.show(page, query="bargain")
+    expect(results(app).locator("p")).to_contain_text("was $500 net, now $400, ~~typed~~")
+    expect(results(app).locator("p s")).to_have_text(["$500 net"])
+    expect(app.locator(".mail li")).to_have_text(["a. One", "b. Two"])
+    expect(app.locator(".mail li").first).to_have_css("list-style-type", "none")
+    expect(app.locator(".recipients summary")).to_contain_text("cc Doe, Carl; dora@x.org")
+    expect(app.locator(".mail img")).to_have_js_property("naturalWidth", 900)
+    assert app.locator(".mail img").bounding_box()["width"] < 200
+    app.get_by_label("Enlarge p.png").click()
+    expect(app.get_by_title("Full size")).to_be_visible()
+    assert not [address for address in requests if "a.example" in address]
 
 
 def test_columns_and_directions_are_set_for_each_paragraph(chat):

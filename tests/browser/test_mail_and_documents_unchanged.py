@@ -1,6 +1,5 @@
 """What people wrote comes out of the page's tools as they wrote it, whatever it was converted from."""
 
-import base64
 import csv
 import email.policy
 import html
@@ -158,12 +157,12 @@ async def test_the_digits_and_signs_of_every_sample_mail_and_pdf_are_unchanged(v
         shutil.copytree(data / folder, vault / folder)
     with KnowledgeBase.open(vault, watch=False) as kb:
         messages, pdfs = kb.matches("kind:message"), kb.matches("format:pdf")
+        emls = {message.id: b"".join(kb.locate_original(message.id).copies[0]) for message in messages}
     compared = Counter()
     async with connect(vault, extensions=[SHOWS_APPS]) as client:
         for message in messages:
             on_screen = signs((await shown(client, message.id)).get_text())
-            original = await call(client, "browser_original", id=message.id)
-            bodies = dict(bodies_of(base64.b64decode(original["data_url"].partition(",")[2])))
+            bodies = dict(bodies_of(emls[message.id]))
             if "plain" in bodies and signs(bodies["plain"]) in on_screen:
                 compared["plain"] += 1
             elif bodies:

@@ -60,6 +60,13 @@ INLINE = [
     ("<select><option>Cash<option selected>Card</select>", "Cash\n[x] Card"),
     ("<ol start=4><li>a<li><li>b<li value=9>c<li>d</ol>", "4. a\n6. b\n9. c\n10. d"),
     ("<ol reversed><li>a<ol><li>b</ol><li>c</ol>", "2. a\n   1. b\n1. c"),
+    ("<ol type=a start=26><li>x<li>y<li value=2>z</ol>", "- z. x\n- aa. y\n- b. z"),
+    ("<ol type=I reversed start=1994><li>x<li type=i>y<li value=0>z</ol>", "- MCMXCIV. x\n- mcmxciii. y\n0. z"),
+    ("<ol type=i start=8><li>x<br>y<ol><li>z</ol></ol>", "- viii. x\n  y\n  1. z"),
+    ("<ol type=a style='list-style: inside UPPER-ROMAN'><li>x</ol>", "- I. x"),
+    ("<ul style='list-style-type:lower-greek'><li>x<ul><li>y</ul></ul>", "- α. x\n  - y"),
+    ("<style>.n{list-style:upper-latin} ol{list-style:decimal}</style><ol class=n><li>x</ol>", "- A. x"),
+    ("<style>ol ol{list-style-type:lower-alpha}</style><ol><li>x<ol><li>y</ol></ol>", "1. x\n   - a. y"),
 ]
 TABLES = [
     (

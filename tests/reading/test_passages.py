@@ -103,6 +103,22 @@ async def test_what_a_message_quotes_is_not_put_into_the_senders_mouth(vault):
     assert hit["snippet"].startswith("> …") and hit["snippet"].endswith("the boiler")
 
 
+@pytest.mark.parametrize(
+    ("body", "snippet"),
+    [
+        ({"text": "Prices:\n>100 units: 5% off\n>= 200 units"}, "Prices: >100 units: 5% off >= 200 units"),
+        ({"text": "Prices:\n> 100 units\n> $200"}, "Prices: > 100 units > $200"),
+        ({"text": "> Prices:\n> >100 units\n> > 200\n>300"}, "> Prices:\n> >100 units\n> > 200\n>300"),
+        ({"text": "> Prices are low. > 5 cost less.\n>> Old"}, "> Prices are low.\n> > 5 cost less.\n> Old"),
+        ({"html": "Prices:<br>&gt;100 units<br>&gt; 200"}, "Prices: >100 units > 200"),
+        ({"html": "Prices:<blockquote>100 units</blockquote>"}, "Prices:\n> 100 units"),
+    ],
+)
+async def test_a_snippet_keeps_each_sign_that_may_be_the_writers_own(vault, body, snippet):
+    [hit] = await hits_for(fill(vault, {"a.eml": make_message(**body)}), "prices")
+    assert hit["snippet"] == snippet
+
+
 @pytest.mark.parametrize(("top", "section"), [("", None), ("# Diary\n\n", "Diary")])
 def test_fetch_takes_the_section_of_a_hit_also_where_headings_repeat(vault, top, section):
     with KnowledgeBase.open(fill(vault, {"a.md": f"{top}## Notes\n\nOne.\n\n## Notes\n\nThe boiler."})) as kb:

@@ -69,6 +69,7 @@ class ShownItem(Item):
     pages: int | None = None
     size_bytes: int | None = None
     message: str | None = None
+    first_item: str | None = None
     next_cursor: str | None = None
     notice: str | None = None
 

@@ -97,7 +97,7 @@ def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:
     if shown.kind == "note":
         notes.add_head(kb, shown, item)
     else:
-        documents.add_head(shown, about, wanted.page)
+        documents.add_head(kb, shown, about, wanted.page)
     if wanted.section and not wanted.line:
         _find_section(shown, item, wanted.section)
     text, matches = _text_of(kb, item, shown.page), marker(kb, wanted.query)

@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 from itertools import islice
 
 from pkb.formats.charsets import printable
+from pkb.formats.html_lists import declared_style, item_marker, style_of_type
 from pkb.formats.html_tables import Table
 from pkb.formats.inline import FURIGANA, LOWERED, RAISED, STRUCK, marked, write_marked
 from pkb.formats.literals import literal, with_signs
@@ -39,6 +40,7 @@ _BREAKS = {
 }
 _BLOCKS = {"blockquote", "div", "dl", "li", "ol", "p", "pre", "section", "table", "td", "tr", "ul", *_HEADINGS}
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+_LISTS = ("ol", "ul")
 _ROW_GROUPS = ("thead", "tbody", "tfoot")
 # Excel 2003's XML, which programs export as .xls, has rows and cells.
 _SYNONYMS = {"th": "td", "cell": "td", "row": "tr"}
@@ -71,6 +73,8 @@ class _Element:
     tag: str
     attributes: dict[str, str | None] = field(default_factory=dict)
     mark: str = ""
+    list_style: str = ""
+    """How a list or its item counts. Empty for bullets."""
     pieces: list[str] = field(default_factory=list)
     children: list[tuple[int, "_Element"]] = field(default_factory=list)
     """Those that it renders itself, each with its place in `pieces`."""
@@ -91,6 +95,7 @@ class _Converter(HTMLParser):
         self.title = ""
         self.preformatted = 0
         self.styles = StyleSheet()
+        self.list_styles = StyleSheet(declared_style)
         self.since_digit: list[tuple[str, Attributes]] | None = None
         """The elements that began or ended since the last text, if that ends in a digit."""
 
@@ -160,6 +165,8 @@ class _Converter(HTMLParser):
             element.table = Table(is_layout=attributes.get("role") == "presentation")
         elif tag == "tr":
             element.table = parent.table if parent.tag == "table" else Table()
+        elif tag == "li" or tag in _LISTS:
+            element.list_style = self._list_style_of(tag, attributes)
         self.preformatted += tag == "pre"
         self.open.append(element)
 
@@ -173,6 +180,11 @@ class _Converter(HTMLParser):
         if not mark or tag in _UNSEEN:
             return ""
         return mark if sum(bool(element.mark) for element in self.open) < _MAX_OPEN_MARKS else ""
+
+    def _list_style_of(self, tag: str, attributes: Attributes) -> str:
+        own = self.list_styles.mark_of(tag, attributes, self._open_names) or style_of_type(attributes.get("type"))
+        usual = {"ol": "decimal", "ul": "", "li": self.open[-1].list_style}
+        return own or usual[tag]
 
     def _open_names(self) -> set[str]:
         tags: list[tuple[str, Attributes]] = [(element.tag, element.attributes) for element in self.open]
@@ -204,7 +216,7 @@ class _Converter(HTMLParser):
 
     def _render(self, element: _Element, parent: _Element) -> str:
         tag = element.tag
-        if tag == "ol":
+        if tag in _LISTS:
             _number_items(element)
         raw = _formula(element) if tag in _OPERATORS else "".join(element.pieces)
         if element.mark:
@@ -214,6 +226,7 @@ class _Converter(HTMLParser):
             self.title = self.title or (text if tag == "title" else "")
             if tag == "style":
                 self.styles.add(text)
+                self.list_styles.add(text)
             return ""
         if tag == "td" and parent.table:
             _add_cell(parent.table, element, text)
@@ -223,7 +236,7 @@ class _Converter(HTMLParser):
             return raw
         if element.table:
             return f"\n\n{text}\n\n{element.table.markdown()}\n\n"
-        if (tag == "li" and parent.tag == "ol") or (tag in _MATH and parent.tag in _OPERATORS):
+        if (tag == "li" and parent.tag in _LISTS) or (tag in _MATH and parent.tag in _OPERATORS):
             parent.children.append((len(parent.pieces), element))
             return text
         if not text or tag in _MATH or tag in _MARKS or tag == "ruby" or tag not in _CONTAINERS:
@@ -287,18 +300,19 @@ def _add_cell(table: Table, cell: _Element, text: str) -> None:
     table.add_cell(text, columns, cell.number("rowspan", 1), cell.number("ss:index", 0))
 
 
-def _number_items(ordered: _Element) -> None:
-    step = -1 if "reversed" in ordered.attributes else 1
-    number = ordered.number("start", 1 if step == 1 else len(ordered.children))
-    for place, item in ordered.children:
+def _number_items(whole: _Element) -> None:
+    step = -1 if "reversed" in whole.attributes else 1
+    number = whole.number("start", 1 if step == 1 else len(whole.children))
+    for place, item in whole.children:
         number = item.number("value", number)
-        if text := ordered.pieces[place]:
-            ordered.pieces[place] = _list_item(f"{number}. ", text)
+        if text := whole.pieces[place]:
+            whole.pieces[place] = _list_item(item_marker(number, item.list_style), text)
         number += step
 
 
 def _list_item(marker: str, text: str) -> str:
-    return _NEW_LINE + marker + text.replace("\n", "\n" + _HARD_SPACE * len(marker)) + _NEW_LINE
+    indent = _HARD_SPACE * (marker.index(" ") + 1)
+    return _NEW_LINE + marker + text.replace("\n", "\n" + indent) + _NEW_LINE
 
 
 def _formula(operator: _Element) -> str:

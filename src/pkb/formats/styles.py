@@ -29,29 +29,39 @@ class _Rule(NamedTuple):
     outer_names: frozenset[str]
     mark: str
 
+    @property
+    def specificity(self) -> tuple[int, int, int]:
+        kinds = [name[0] for name in (*self.names, *self.outer_names)]
+        return kinds.count("#"), kinds.count("."), len(kinds)
+
 
 class StyleSheet:
-    """The rules that give a mark, where the selector has only tags, classes and ids."""
+    """The rules that give a mark, where the selector has only tags, classes and ids.
 
-    def __init__(self) -> None:
+    `declared` finds the mark in a rule's declarations. By default it is that of raised, lowered or struck text.
+    """
+
+    def __init__(self, declared: Callable[[str], str] | None = None) -> None:
+        self._declared = declared or _declared
         self.rules: dict[str, list[_Rule]] = {}
 
     def add(self, css: str) -> None:
         for rule in _COMMENT.sub("", css).split("}"):
             selectors, _, declarations = rule.partition("{")
-            if mark := _declared(declarations):
+            if mark := self._declared(declarations):
                 for selector in filter(_SELECTOR.fullmatch, selectors.split(",")):
                     self._add_rule(selector, mark)
 
     def mark_of(self, tag: str, attributes: Attributes, outer_names: Callable[[], set[str]] = set) -> str:
         """Empty for ordinary text. `outer_names` gives the names of the elements around it."""
-        mark = _declared(attributes.get("style") or "")
+        mark = self._declared(attributes.get("style") or "")
         if mark or not self.rules:
             return mark
         names = names_of(tag, attributes)
         rules = [rule for name in sorted(self.rules.keys() & names) for rule in self.rules[name] if rule.names <= names]
         outer = outer_names() if any(rule.outer_names for rule in rules) else set()
-        return next((rule.mark for rule in reversed(rules) if rule.outer_names <= outer), "")
+        fitting = [rule for rule in reversed(rules) if rule.outer_names <= outer]
+        return max(fitting, key=lambda rule: rule.specificity).mark if fitting else ""
 
     def _add_rule(self, selector: str, mark: str) -> None:
         outer, _, own = " ".join(selector.replace(">", " ").split()).rpartition(" ")

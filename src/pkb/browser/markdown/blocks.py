@@ -16,6 +16,8 @@ from pkb.browser.markdown.tree import BLOCKS, Node, direction_of
 
 _BREAKS = ("SoftBreak", "HardBreak")
 _LIST_MARKER = re.compile(rb"[\s>]*+(\d{1,9})[.)]")
+_OWN_LABEL = re.compile(rb"[\s>]*+- \(?(?:[A-Za-z]|[ivxlcdm]+|[IVXLCDM]+|\d+)\\?[.)] ")
+"""Converters write `b.`, `(iv)` or `2)` after a bullet, which the original does not have."""
 _CELL_BAR = re.compile(r"(?<!\\)\|")
 
 
@@ -121,7 +123,8 @@ class Blocks:
         if item.start < self.start:
             return element("li.continued", html, data_line=self._line(item))
         numbering = self._numbering(whole, index) if whole.value is not None else {}
-        return element("li", html, data_line=self._line(item), data_task=_task_mark(item), **numbering)
+        selector = "li.labelled" if self.converted and _OWN_LABEL.match(self.source.data, item.start) else "li"
+        return element(selector, html, data_line=self._line(item), data_task=_task_mark(item), **numbering)
 
     def _numbering(self, whole: Node, index: int) -> dict[str, object]:
         """As it is written. Only in a note does a list whose items all say `1.` count up."""

@@ -5,7 +5,7 @@ import { saveButton } from "./originals.js";
 import { textInParts } from "./parts.js";
 import { isPicture, picture } from "./pictures.js";
 import { prose } from "./prose.js";
-import { amend, refresh } from "./router.js";
+import { amend, link, refresh } from "./router.js";
 
 export async function documentBody(item, route, memory) {
   const hasText = item.parts > 1 || item.html.trim() !== "";
@@ -21,6 +21,10 @@ export async function documentBody(item, route, memory) {
     return [bar, sheet(item, memory), hasText && section("Text in the picture", await text())];
   }
   if (hasText) return text();
+  if (item.first_item) {
+    const first = link({ view: "item", id: item.first_item }, "a.button", {}, "Open the first item");
+    return empty("folder", "It holds items of its own", first);
+  }
   return empty("document", "There is no text to show", saveButton(item));
 }
 

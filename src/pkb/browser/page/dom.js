@@ -1,5 +1,7 @@
 // Building elements. Strings always become text nodes, so a name or a snippet is never read as markup.
 
+import { termFor } from "./terms.js";
+
 const ICONS = {
   alert: "M8 2l6.5 11.5h-13zM8 6.5v3M8 11.5v.01",
   ask: "M2 3h12v8H7l-3 2.5V11H2z",
@@ -85,12 +87,14 @@ export function loading() {
   );
 }
 
-/** pkb's messages put commands and settings between backticks. */
+/** pkb's messages put tools, commands and settings between backticks. */
 export function sentence(selector, text) {
+  const parts = text.split(/`([^`]+)`/);
+  const named = (name, index) => termFor(name, parts[index - 1]) || h("code", {}, name);
   return h(
     selector,
     {},
-    text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part)),
+    parts.map((part, index) => (index % 2 ? named(part, index) : part)),
   );
 }
 
@@ -116,13 +120,13 @@ export function moreButton(label, load) {
 
 let toastTimer;
 
-export function toast(text) {
-  put(byId("toast"), h("p", {}, text));
+export function toast(content) {
+  put(byId("toast"), h("p", {}, content));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => put(byId("toast")), 2500 + 50 * text.length);
+  toastTimer = setTimeout(() => put(byId("toast")), 2500 + 50 * byId("toast").textContent.length);
 }
 
 /** Wraps a handler so that its failure is shown. */
 export function attempt(action) {
-  return (...given) => action(...given).catch((error) => toast(error.message));
+  return (...given) => action(...given).catch((error) => toast(sentence("span", error.message)));
 }

@@ -4,6 +4,7 @@ import { h, icon, notice } from "./dom.js";
 import { call } from "./host.js";
 import { saveTool } from "./originals.js";
 import { inParts, textInParts } from "./parts.js";
+import { isPicture, picture } from "./pictures.js";
 import { prose } from "./prose.js";
 import { link } from "./router.js";
 import { moment } from "./wording.js";
@@ -59,8 +60,16 @@ function mailCard(message, text, isOpened) {
     subject && h("h2", { dir: "auto" }, subject),
     notice(message.notice),
     text,
+    thumbnails(message.attachments),
     files.length > 0 && h("div.chips", {}, files),
   );
+}
+
+function thumbnails(attachments) {
+  const thumbnail = ({ id, name }) =>
+    link({ view: "item", id }, "a", { title: name, "aria-label": `Enlarge ${name}` }, picture(id, { alt: "" }));
+  const pictures = attachments.filter(({ name }) => isPicture(name));
+  return pictures.length > 0 && h("div.thumbnails", {}, pictures.map(thumbnail));
 }
 
 const nameIn = (address) => address.replace(/\s*<.*>$/, "").replace(/^"|"$/g, "") || address;
@@ -72,18 +81,18 @@ function avatarOf(sender) {
   return avatar;
 }
 
-/** The first names, which unfold to all addresses. */
+/** The first names, which unfold to all addresses. A name may hold a comma. */
 function recipientsOf({ id, to, cc, more_recipients: more }) {
   const fields = Object.entries({ to, cc }).filter(([, people]) => people.length);
   const inShort = ([label, people]) =>
-    `${label} ${people.slice(0, NAMES_IN_SIGHT).map(nameIn).join(", ")}${people.length > NAMES_IN_SIGHT ? ", …" : ""}`;
+    `${label} ${people.slice(0, NAMES_IN_SIGHT).map(nameIn).join("; ")}${people.length > NAMES_IN_SIGHT ? "; …" : ""}`;
   return (
     fields.length > 0 &&
     h(
       "details.recipients",
       { "data-key": `recipients ${id}` },
       h("summary", {}, fields.map(inShort).join(" · ")),
-      fields.map(([label, people]) => h("p", {}, `${label}: ${people.join(", ")}`)),
+      fields.map(([label, people]) => h("p", {}, `${label}: ${people.join("; ")}`)),
       more > 0 && h("p", {}, `The original names ${more.toLocaleString()} more.`),
     )
   );

@@ -1,6 +1,6 @@
 // Opening and saving the file that an item came in.
 
-import { attempt, h, icon, toast, tool } from "./dom.js";
+import { attempt, h, icon, sentence, toast, tool } from "./dom.js";
 import { Unreachable, call, host, inChat } from "./host.js";
 import { callForData } from "./pictures.js";
 
@@ -41,6 +41,6 @@ async function saveFromChat({ id, url }) {
   } catch (error) {
     if (error instanceof Unreachable) throw error;
     const place = url && !url.startsWith("mid:") ? `at ${url}` : "in your mail program";
-    toast(`${obstacle} Nor could pkb: ${error.message} The original is ${place}.`);
+    toast([sentence("span", `${obstacle} Nor could pkb: ${error.message}`), ` The original is ${place}.`]);
   }
 }

@@ -1,7 +1,7 @@
 // The results of the route's search. `memory.sidebar` has their `count`, which is `selected`, and the `place` in them.
 
 import { byId, empty, failure, h, icon, notice, put } from "./dom.js";
-import { marked } from "./highlight.js";
+import { marked, struckOut } from "./highlight.js";
 import { Unreachable, call } from "./host.js";
 import { paced } from "./pacing.js";
 import { placeIn, returnTo } from "./place.js";
@@ -103,7 +103,7 @@ function listMore() {
 function hitRows(hit, matches) {
   const [best, ...more] = hit.passages;
   const placeOf = ({ page, section }) => (page ? `page ${page}` : section !== hit.title.join("") && section);
-  const textOf = ({ text }) => text.some(Boolean) && h("p", { dir: "auto" }, marked(text));
+  const textOf = ({ text, runs = [text] }) => text.some(Boolean) && h("p", { dir: "auto" }, struckOut(runs));
   const row = ({ line, page }, rank, ...content) =>
     resultRow({ view: "item", id: hit.id, line, page, matches }, rank, content);
   const title = h("b", { dir: "auto" }, marked(hit.title));

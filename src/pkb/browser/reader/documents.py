@@ -1,6 +1,5 @@
 """A document's facts and text, and what is known of a file that has no text."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -11,6 +10,7 @@ from pkb.browser.reader.mixed import MixedText
 from pkb.browser.reader.parts import Text
 from pkb.browser.reader.plain import Style
 from pkb.browser.results import ShownItem
+from pkb.changes.notices import joined
 from pkb.errors import InvalidInput, PkbError
 from pkb.formats.literals import Piece
 from pkb.formats.note.note import is_markdown
@@ -22,15 +22,15 @@ from pkb.model import Fetched
 from pkb.reading.metadata import metadata_of
 
 _PROSE_SUFFIXES = (".txt", ".text", ".eml", ".doc", ".rtf", "")
-_ADVICE_FOR_A_MODEL = re.compile(r" ?`(?:view_image|download_document)` [^.`]*\.")
-"""The page has buttons for these."""
+_PICTURES_NOT_SHOWN = "The pictures are not shown here. Save the original to see them."
 
 
-def add_head(shown: ShownItem, about: Mapping[str, Any], page: int | None) -> None:
+def add_head(kb: KnowledgeBase, shown: ShownItem, about: Mapping[str, Any], page: int | None) -> None:
     """`about` is its metadata."""
     shown.size_bytes, shown.pages, shown.message = about.get("size_bytes"), about.get("pages"), about.get("message")
     shown.page = _nearest_page(page, shown.pages) if shown.pages else None
-    shown.notice = _ADVICE_FOR_A_MODEL.sub("", shown.notice or "").strip() or None
+    if shown.format == "office" and kb.with_snapshot(lambda snapshot: _content(snapshot, shown.id)).has_unread_pictures:
+        shown.notice = joined(shown.notice, _PICTURES_NOT_SHOWN)
 
 
 def text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> Text:
@@ -45,7 +45,7 @@ def text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> Text:
 
 
 def unread(kb: KnowledgeBase, id: str, reason: InvalidInput, page: int | None) -> ShownItem:
-    """It still has its original, and a scan has its pages."""
+    """It still has its original, a scan has its pages, and a mailbox its items."""
     shown = ShownItem(id=id, title=id.rpartition("/")[2], kind="document", date="", url="", notice=str(reason))
     about = kb.with_snapshot(lambda snapshot: _metadata(snapshot, id))
     with suppress(PkbError):
@@ -53,7 +53,8 @@ def unread(kb: KnowledgeBase, id: str, reason: InvalidInput, page: int | None) -
         shown.date, shown.url = original.document.date, original.url
         about["size_bytes"] = original.document.size_bytes
     shown.format, shown.undated = about.get("format"), about.get("undated")
-    add_head(shown, about, page)
+    shown.first_item = kb.with_snapshot(lambda snapshot: _first_item(snapshot, id))
+    add_head(kb, shown, about, page)
     return shown
 
 
@@ -65,6 +66,12 @@ def _content(snapshot: Snapshot, id: str) -> Content:
 def _metadata(snapshot: Snapshot, id: str) -> dict[str, Any]:
     item = snapshot.items.get(id)
     return metadata_of(snapshot, item, snapshot.items.content(item.digest)) if item else {}
+
+
+def _first_item(snapshot: Snapshot, id: str) -> str | None:
+    source, path = snapshot.sources.locate(id)
+    items = snapshot.items.in_folder(source.name, path, 1, 0)
+    return items[0].id if items else None
 
 
 def _nearest_page(page: int | None, pages: int) -> int:

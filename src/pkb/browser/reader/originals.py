@@ -7,6 +7,8 @@ from typing import NamedTuple
 from pkb.browser.reader.data_urls import data_url, part_of
 from pkb.browser.results import OriginalPart
 from pkb.errors import Forbidden, InvalidInput, NotFound
+from pkb.formats.unread import suffix_of
+from pkb.index.catalog import StoredItem
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
 from pkb.principal import current_principal
@@ -57,7 +59,27 @@ def _allowed(kb: KnowledgeBase, id: str) -> Located:
         lambda snapshot: _is_read(snapshot, original.document.id)
     ):
         raise Forbidden("The original of a file that pkb does not read is only for the server's owner.")
-    return original
+    return kb.with_snapshot(lambda snapshot: _own_file(snapshot, original)) or original
+
+
+def _own_file(snapshot: Snapshot, message: Located) -> Located | None:
+    """If a copy of the message is a file that mail programs open. Any other is saved as an `.eml` of its subject."""
+    copies = [copy for copy in snapshot.items.copies(message.document.id) if _is_own_file(snapshot, copy)]
+    nearest = min(copies, key=lambda copy: snapshot.sources[copy.source].remote, default=None)
+    file = nearest and snapshot.files.get(nearest.source, nearest.path)
+    if not file:
+        return None
+    source = snapshot.sources[file.source]
+    document = message.document.model_copy(update={"name": file.path.rpartition("/")[2], "size_bytes": file.size})
+    return Located(document, [source.chunks(file.path)], str(file.modified), source.url(file.path))
+
+
+def _is_own_file(snapshot: Snapshot, copy: StoredItem) -> bool:
+    """An account only makes up names for its messages."""
+    if copy.kind != "message" or copy.span or snapshot.sources[copy.source].settings.is_mail_account:
+        return False
+    is_saved_mail = copy.format == "msg" or (copy.format == "mail" and suffix_of(copy.path) == ".eml")
+    return is_saved_mail and not snapshot.files.outage(copy.source)
 
 
 def _is_read(snapshot: Snapshot, id: str) -> bool:

@@ -7,14 +7,14 @@ from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
 from unicodedata import bidirectional
 
+from pkb.formats.mail.quote_marks import is_marked, is_quote
+
 Style = Literal["prose", "mail", "code"]
 
 _PART_CHARS = 40_000
 _PART_LINES = 1000
 _DEEPEST_QUOTE = 8
 """The signs of deeper ones stay in the text."""
-_QUOTE_SIGNS = re.compile(rf"(?:> ?){{0,{_DEEPEST_QUOTE}}}")
-_COMPARISON = re.compile(r">[=\d]")
 _ADDRESS = re.compile(r"""\bhttps?://(?:[^\s<>"()\[\]，。、；！？（）「」]|\([^\s<>"()]*+\))+(?<![.,;:!?'*])""", re.I)
 # Typists put two spaces after a sentence.
 _GAP = re.compile(r"\S(?:\t| {3}|(?<![.!?:,;]) {2})\s*+\S|[│┃║]|\|.*\||[-=]\+[-=]")
@@ -25,12 +25,10 @@ _WORD = re.compile(r"[^\W\d_]+")
 class _Line(NamedTuple):
     number: int
     text: str
-    depth: int = 0
-    """Of its quote."""
 
 
 class PlainText:
-    """In `mail`, lines that begin with `>` are quotes. `code` has a fixed width, and runs from left to right."""
+    """In `mail`, quotes get a bar for their marks. `code` has a fixed width, and runs from left to right."""
 
     def __init__(self, text: str, style: Style = "prose", first_line: int = 1) -> None:
         self._text = text if "\n" in text else text.replace("\r", "\n")
@@ -73,25 +71,16 @@ def _end_before(text: str, earliest: int, limit: int) -> int:
     return limit
 
 
-def _with_quotes(lines: list[_Line]) -> str:
+def _with_quotes(lines: list[_Line], depth: int = 0) -> str:
     pieces = []
-    open_quotes = 0
-    for depth, group in groupby(_unquoted(lines), key=lambda line: line.depth):
-        pieces.append('<blockquote dir="auto">' * (depth - open_quotes) + "</blockquote>" * (open_quotes - depth))
-        pieces.append(_paragraphs_html(list(group)))
-        open_quotes = depth
-    return "".join(pieces) + "</blockquote>" * open_quotes
-
-
-def _unquoted(lines: list[_Line]) -> Iterator[_Line]:
-    for _, group in groupby(lines, key=lambda line: line.text.startswith(">")):
+    for has_marks, group in groupby(lines, key=lambda line: is_marked(line.text)):
         run = list(group)
-        if len(run) == 1 and _COMPARISON.match(run[0].text):  # `>100 kg` is no quote.
-            yield run[0]
-            continue
-        for number, text, _ in run:
-            signs = found[0] if (found := _QUOTE_SIGNS.match(text)) else ""
-            yield _Line(number, text[len(signs) :], signs.count(">"))
+        if has_marks and depth < _DEEPEST_QUOTE and is_quote("\n".join(line.text for line in run)):
+            quoted = [_Line(number, text[1:].removeprefix(" ")) for number, text in run]
+            pieces.append(f'<blockquote dir="auto">{_with_quotes(quoted, depth + 1)}</blockquote>')
+        else:
+            pieces.append(_paragraphs_html(run))
+    return "".join(pieces)
 
 
 def _paragraphs_html(lines: list[_Line]) -> str:

@@ -1,11 +1,13 @@
 """Search results for the sidebar: short passages that begin near what matched, with that marked."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, timedelta
 from itertools import islice
 
 from pkb.browser.marks.marking import Marker, marked_text, marker_of
 from pkb.browser.marks.words import graphemes_of
+from pkb.browser.results import Pieces
 from pkb.browser.sidebar.mailboxes import sender_name
 from pkb.browser.sidebar.results import ShownHit, ShownHits, ShownPassage
 from pkb.index.search.phrases import prefix_query
@@ -125,7 +127,14 @@ def _shown_passage(snippet: Snippet, marker: Marker) -> ShownPassage:
     lead, *rest = marked_text(snippet.text, marker)
     text = [_shortened(lead), *rest] if rest else [lead]
     section = snippet.section and snippet.section[:LONGEST_TITLE]
-    return ShownPassage(text=text, section=section, line=snippet.line, page=snippet.page)
+    runs = _runs("".join(text), snippet.struck, marker) if snippet.struck else None
+    return ShownPassage(text=text, runs=runs, section=section, line=snippet.line, page=snippet.page)
+
+
+def _runs(text: str, struck: Sequence[str], marker: Marker) -> list[Pieces]:
+    runs = re.split(f"({'|'.join(map(re.escape, struck))})", text)
+    runs[1::2] = [phrase.strip("~") for phrase in runs[1::2]]
+    return [marked_text(run, marker) for run in runs]
 
 
 def _shortened(lead: str) -> str:

@@ -5,7 +5,10 @@ from pkb.model import Derived, Result
 
 
 class ShownPassage(Result):
+    """If some of its `text` is struck out, it also comes in `runs`, of which every second one is."""
+
     text: Pieces
+    runs: list[Pieces] | None = None
     section: str | None = None
     line: int | None = None
     page: int | None = None

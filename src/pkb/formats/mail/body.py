@@ -219,7 +219,9 @@ def _unflow(text: str, *, delete_space: bool) -> str:
         depth = len(line) - len(line.lstrip(">"))
         content = line[depth:].removeprefix(" ")
         if depth != open_depth or content == "-- ":
-            pieces.append("\n" + ">" * depth + " " * bool(depth and content))
+            # Without its space, a `>` of the writer's own would be a quote's mark.
+            needs_space = bool(depth and content) or content.startswith(">")
+            pieces.append("\n" + ">" * depth + " " * needs_space)
         flows = content.endswith(" ") and content != "-- "
         pieces.append(content[:-1] if flows and delete_space else content)
         open_depth = depth if flows else None

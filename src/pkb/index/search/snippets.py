@@ -12,7 +12,7 @@ from pkb.formats.note.sections import section_name
 from pkb.formats.text import line_number
 from pkb.index.search.blocks import line_start
 from pkb.index.search.places import Places
-from pkb.index.search.wording import Wording, joined, words_between
+from pkb.index.search.wording import Wording, joined, struck_phrases, words_between
 
 _MOST_MARKUP = 8
 """How many characters of the text are looked at for each one that is shown."""
@@ -48,6 +48,8 @@ class Snippet(NamedTuple):
     section: str | None = None
     line: int | None = None
     page: int | None = None
+    struck: Sequence[str] = ()
+    """The phrases of its text that are struck out, with their `~~`."""
 
 
 class _Sentence(NamedTuple):
@@ -73,7 +75,8 @@ def snippet_at(places: Places, offset: int, most: Size, *, with_lead: bool, show
         return Snippet(words, span, page=content.text.count("\f", 0, offset) + 1)
     above = bisect_right(content.headings, (offset + 1,)) - 1
     section = section_name(content.headings, above) if above >= 0 else None
-    return Snippet(words, span, section, line_number(content.text, offset))
+    struck = struck_phrases(text, places.markup, *span) if "~~" in words else ()
+    return Snippet(words, span, section, line_number(content.text, offset), struck=struck)
 
 
 def _shortened(text: str, most_bytes: int) -> str:
