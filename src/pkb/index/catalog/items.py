@@ -145,7 +145,8 @@ class Items:
     def incomplete(self) -> list[IncompleteItem]:
         """Those of whose text something is missing, by id."""
         sql = "SELECT id, format, scanned, failure, reason FROM contents INDEXED BY contents_incomplete"
-        rows = self._run(f"{sql} JOIN items USING (content) JOIN ids USING (number) WHERE {INCOMPLETE} ORDER BY id")
+        tables = "CROSS JOIN items USING (content) JOIN ids USING (number)"
+        rows = self._run(f"{sql} {tables} WHERE {INCOMPLETE} ORDER BY id")
         return [
             IncompleteItem(id, format, stored_failure(code, reason), _pages(scanned))
             for id, format, scanned, code, reason in rows
