@@ -143,3 +143,13 @@ def test_the_arrow_keys_go_on_into_the_next_page_of_results(tab, page):
     expect(results(app).nth(15)).to_have_attribute("aria-selected", "true")
     page.keyboard.press("Enter")
     expect(title(app)).to_have_text(results(app).nth(15).locator("b").inner_text())
+
+
+def test_the_address_catches_up_with_typing_and_a_reload_before_that_loses_no_letter(tab, page):
+    box = tab.show(page).get_by_role("combobox", name="Search")
+    box.press_sequentially("dams")
+    expect(page).to_have_url(re.compile("#query=dams$"))
+    box.press_sequentially("on")
+    page.reload()
+    expect(box).to_have_value("damson")
+    expect(page).to_have_url(re.compile("#query=damson$"))

@@ -4,6 +4,7 @@ import { inChat } from "./host.js";
 
 const NUMBERS = ["page", "line"];
 const STEPS_KEPT_FOR_RELOAD = 50;
+const ADDRESS_PAUSE_MILLISECONDS = 300;
 
 export function addressOf({ view, ...fields }) {
   const named = view === usualView(fields) ? fields : { view, ...fields };
@@ -18,37 +19,38 @@ export function routeOf(address) {
 
 const usualView = ({ id }) => (id ? "item" : "overview");
 
-/** The browser's own history. The address is the route, and the state names the memory. */
+/** The browser's own history. An entry's state names its step, and its address shows the route. */
 class TabTrail {
-  #memories = new Map();
+  #steps = new Map();
+  #pause;
 
   /** Gives the step that the tab is at. `onMove` gets each later one, and `onLeave` completes the last memory. */
   start({ onMove, onLeave }) {
-    this.#memories = new Map(JSON.parse(sessionStorage.memories ?? "[]"));
+    this.#steps = new Map(JSON.parse(sessionStorage.steps ?? "[]"));
     addEventListener("popstate", () => onMove(this.#current()));
     addEventListener("pagehide", () => {
       onLeave();
-      sessionStorage.memories = JSON.stringify([...this.#memories].slice(-STEPS_KEPT_FOR_RELOAD));
+      sessionStorage.steps = JSON.stringify([...this.#steps].slice(-STEPS_KEPT_FOR_RELOAD));
     });
     return this.#current();
   }
 
   push(step) {
-    history.pushState(this.#keyFor(step.memory), "", addressOf(step.route));
+    history.pushState(crypto.randomUUID(), "", addressOf(step.route));
+    this.#steps.set(history.state, step);
   }
 
+  /** To write the address takes a browser as long as a search takes pkb, so that waits for a pause in typing. */
   replace(step) {
-    history.replaceState(this.#keyFor(step.memory, history.state), "", addressOf(step.route));
-  }
-
-  #keyFor(memory, key) {
-    key ??= crypto.randomUUID();
-    this.#memories.set(key, memory);
-    return key;
+    if (!history.state) history.replaceState(crypto.randomUUID(), "", addressOf(step.route));
+    this.#steps.set(history.state, step);
+    clearTimeout(this.#pause);
+    const writeAddress = () => history.replaceState(history.state, "", addressOf(this.#current().route));
+    this.#pause = setTimeout(writeAddress, ADDRESS_PAUSE_MILLISECONDS);
   }
 
   #current() {
-    return { route: routeOf(location.hash), memory: this.#memories.get(history.state) };
+    return this.#steps.get(history.state) ?? { route: routeOf(location.hash) };
   }
 }
 
