@@ -107,6 +107,21 @@ def test_home_and_end_reach_the_ends_of_a_long_note(host, page):
         expect(text(app, entry)).to_be_in_viewport()
 
 
+def test_a_repaint_that_began_before_end_was_pressed_does_not_go_back(tab, page, notes):
+    app = tab.show(page, query="quinces")
+    expect(text(app, "The quinces")).to_be_in_viewport()
+    held = []
+    page.route("**/browser_links", lambda route: held.append(route), times=1)
+    (notes / "Pointer.md").write_text("[[Log]]")
+    while not held:
+        page.wait_for_timeout(20)
+    app.locator("#view").press("End")
+    expect(text(app, "Entry 5999 tells")).to_be_in_viewport()
+    held[0].continue_()
+    expect(app.locator(".backlink b", has_text="Pointer")).to_be_attached()
+    expect(text(app, "Entry 5999 tells")).to_be_in_viewport()
+
+
 def test_a_link_to_a_heading_that_is_missing_says_so(tab, page):
     app = tab.show(page, query="signposts")
     app.get_by_role("link", name="nowhere").click()

@@ -1,6 +1,7 @@
 // Lists that come in pages.
 
 import { moreButton } from "./dom.js";
+import { remember } from "./router.js";
 
 /**
  * As many pages as were shown before, and a button for the next. `load(cursor)` gives {rows, cursor}.
@@ -13,7 +14,7 @@ export async function paged(memory, label, load) {
     cursor &&
     moreButton(label, async () => {
       const next = await load(cursor);
-      memory[label] = count + 1;
+      remember(memory, { [label]: count + 1 });
       return [next.rows, buttonAfter(count + 1, next.cursor)];
     });
   return [pages.map(({ rows }) => rows), buttonAfter(pages.length, pages.at(-1).cursor)];

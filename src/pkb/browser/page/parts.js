@@ -3,6 +3,7 @@
 import { attempt, byId, h, put } from "./dom.js";
 import { call } from "./host.js";
 import { depthIn } from "./place.js";
+import { remember } from "./router.js";
 
 const MOST_PARTS_SHOWN = 12;
 const LOADED_AHEAD = "1500px";
@@ -29,42 +30,45 @@ export async function inParts({ part, parts }, memory, load, [earlierLabel, late
   const numbers = Array.from({ length: last - first + 1 }, (_, index) => first + index);
   const shown = h("div.parts", {}, await Promise.all(numbers.map(load)));
 
-  const earlier = edge(earlierLabel, async () => {
-    const number = first - 1;
+  /** A neighbour of those that are shown joins them, and any other takes their place. */
+  const add = async (number) => {
+    if (first <= number && number <= last) return;
     const element = await load(number);
-    if (number !== first - 1) return;
+    if (!shown.isConnected) return;
+    if (number === first - 1) prepend(element);
+    else if (number === last + 1) append(element);
+    else {
+      put(shown, element);
+      first = last = number;
+    }
+    remember(memory, { first, last });
+    showEdges();
+  };
+  const prepend = (element) => {
     holdStill(shown.firstChild, () => shown.prepend(element));
     first--;
-    if (shown.childElementCount > MOST_PARTS_SHOWN) {
-      shown.lastChild.remove();
-      last--;
-    }
-    showEdges();
-  });
-  const later = edge(laterLabel, async () => {
-    const number = last + 1;
-    const element = await load(number);
-    if (number !== last + 1) return;
+    if (shown.childElementCount <= MOST_PARTS_SHOWN) return;
+    shown.lastChild.remove();
+    last--;
+  };
+  const append = (element) => {
     shown.append(element);
     last++;
-    if (shown.childElementCount > MOST_PARTS_SHOWN) {
-      holdStill(shown.lastChild, () => shown.firstChild.remove());
-      first++;
-    }
-    showEdges();
-  });
+    if (shown.childElementCount <= MOST_PARTS_SHOWN) return;
+    holdStill(element, () => shown.firstChild.remove());
+    first++;
+  };
   const showEdges = () => {
-    Object.assign(memory, { first, last });
     holdStill(shown, () => (earlier.hidden = first === 0));
     later.hidden = last === parts - 1;
   };
-  shown.reach = async (isEnd) => {
-    const number = isEnd ? parts - 1 : 0;
-    if (first <= number && number <= last) return;
-    put(shown, await load(number));
-    first = last = number;
-    showEdges();
-  };
+
+  // One at a time, so that a neighbour is still one when it has come.
+  let turn = Promise.resolve();
+  const inTurn = (wanted) => (turn = turn.catch(() => {}).then(() => add(wanted())));
+  const earlier = edge(earlierLabel, () => inTurn(() => Math.max(first - 1, 0)));
+  const later = edge(laterLabel, () => inTurn(() => Math.min(last + 1, parts - 1)));
+  shown.reach = (isEnd) => inTurn(() => (isEnd ? parts - 1 : 0));
   showEdges();
   return parts > 1 ? [earlier, shown, later] : shown;
 }

@@ -22,6 +22,7 @@ export let memory = {};
 
 let runsBegun = 0;
 let latestRunShown = 0;
+let lastOutdatedRun = 0;
 let painted = {};
 
 export function startRouter() {
@@ -101,6 +102,12 @@ export function leadTo(anchor, next, how) {
   return anchor;
 }
 
+/** Notes what a view has added to the screen by itself. A run of it that is under way would take that away again. */
+export function remember(viewMemory, fields) {
+  Object.assign(viewMemory, fields);
+  lastOutdatedRun = runsBegun;
+}
+
 const isOnScreen = () => painted.view === memory.view;
 
 function notePlace() {
@@ -117,6 +124,7 @@ export async function refresh() {
   const shown = await runView(view, route, viewMemory).catch((error) => ({ error }));
   clearTimeout(slow);
   if (!isWanted()) return;
+  if (run <= lastOutdatedRun) return refresh();
   latestRunShown = run;
   // What is on the screen is of more use than an error, and the page says that it has lost pkb.
   if (shown.error instanceof Unreachable && isOnScreen() && !painted.isInterim) return;

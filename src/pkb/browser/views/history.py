@@ -39,7 +39,7 @@ def _shown(kb: KnowledgeBase, change: Change) -> ShownChange:
     may_write = details.is_writable and not kb.read_only and "write" in current_principal.get().scopes
     return ShownChange(
         **dict(change),
-        tallies=_tallies(details.effects),
+        tallies=_tallies(kb, details.effects),
         undoes=list(_deeds(kb, details.undoes)),
         undoes_in_part=list(_deeds(kb, details.undoes_in_part)),
         can_undo=may_write and change.status != "undone",
@@ -50,25 +50,27 @@ def _deeds(kb: KnowledgeBase, changes: list[str]) -> Iterator[Deed]:
     for change in changes:
         try:
             details = kb.change_details(change)
-            yield Deed(change=change, operation=details.operation, tallies=_tallies(details.effects))
+            yield Deed(change=change, operation=details.operation, tallies=_tallies(kb, details.effects))
         except NotFound:  # It has expired, or was purged.
             yield Deed(change=change, operation="", tallies=[])
 
 
-def _tallies(effects: list[Effect]) -> list[Tally]:
+def _tallies(kb: KnowledgeBase, effects: list[Effect]) -> list[Tally]:
     by_kind: dict[str, list[Effect]] = defaultdict(list)
     for effect in effects:
         by_kind[effect.kind].append(effect)
-    return [_tally(by_kind[kind]) for kind in _KINDS if kind in by_kind]
+    return [_tally(kb, by_kind[kind]) for kind in _KINDS if kind in by_kind]
 
 
-def _tally(effects: list[Effect]) -> Tally:
+def _tally(kb: KnowledgeBase, effects: list[Effect]) -> Tally:
     tally = Tally(**dict(effects[0]), count=len(effects))
     if tally.origin and tally.count > 1:
-        tally.id = _common_folder([effect.id for effect in effects])
-        tally.origin = _common_folder([effect.origin for effect in effects if effect.origin])
+        tally.id = _common_folder(kb, [effect.id for effect in effects])
+        tally.origin = _common_folder(kb, [effect.origin for effect in effects if effect.origin])
     return tally
 
 
-def _common_folder(ids: list[str]) -> str:
-    return posixpath.commonpath([posixpath.dirname(id) for id in ids]) + "/"
+def _common_folder(kb: KnowledgeBase, ids: list[str]) -> str:
+    source, _ = kb.locate(ids[0])
+    folder = posixpath.commonpath([posixpath.dirname(kb.locate(id)[1]) for id in ids])
+    return kb.id_of(source, f"{folder}/")
