@@ -30,14 +30,14 @@ async def test_a_hit_shows_the_signs_of_what_is_no_markdown_and_who_sent_it(vaul
         "a.pdf": make_pdf("Cover", SIGNS),
         "a.txt": SIGNS,
         "a.docx": make_docx(SIGNS),
-        "a.md": "😀 A **bold** [[Tax|refund]]",
+        "a.md": "😀 A **bold** [[Tax|refund]]\n- [ ] to ask\n- [x] to claim",
     }
     async with connect(fill(vault, files), era, extensions=[SHOWS_APPS]) as client:
         await found(client, "")
         by_id = await hits(client, "refunds heron ")
     texts = {id: shown(hit["passages"][0]["text"]) for id, hit in by_id.items()}
     marked = SIGNS.replace("refund", "[refund]")
-    assert texts.pop("a.md") == "😀 A bold [refund]"
+    assert texts.pop("a.md") == "😀 A bold [refund] ☐ to ask ☑ to claim"
     assert texts.pop("mail:one@example.org") == f"{marked}\n> quoted **word**"
     assert texts == dict.fromkeys(["a.pdf", "a.txt", "a.docx"], marked)
     mail = by_id["mail:one@example.org"]

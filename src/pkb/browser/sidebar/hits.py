@@ -26,6 +26,7 @@ _PASSAGE = Size(chars=200, bytes=600)
 _MORE_OF_LONG_ITEM, _MORE_OF_ONLY_ITEM = 2, 7
 _MOST_LEAD_CHARS = 40
 _WORD = re.compile(r"[^\W_]+")
+_CHECKBOX = re.compile(r"(?<!\S)[-*+] \[([ xX])\](?= )")
 _LAST_WORD = re.compile(r"(?<!\S)[^\W_]{2,}\Z")
 _AFTER_WORD = re.compile(r"(?<=[\w.,;:]) ")
 """Not after a sign, which belongs to the number that follows."""
@@ -104,8 +105,10 @@ def _shown_hit(
     found: Found, marker: Marker, missing: list[str], thread_sizes: dict[int, int], is_only_item: bool
 ) -> ShownHit:
     item, quoting = found.item, found.quoting()
-    best = _shown_passage(quoting.first(_PASSAGE, with_lead=False), marker)
     most = _MORE_OF_ONLY_ITEM if is_only_item else _MORE_OF_LONG_ITEM if quoting.is_long else 0
+    snippets = [quoting.first(_PASSAGE, with_lead=False), *_further(quoting, most)]
+    if item.format == "markdown":
+        snippets = list(map(_with_boxes, snippets))
     return ShownHit(
         id=item.id,
         title=marked_text(item.title[:LONGEST_TITLE], marker),
@@ -114,13 +117,18 @@ def _shown_hit(
         undated=item.details.is_undated or None,
         sender=marked_text(sender_name(item), marker) if item.details.sender else None,
         count=thread_sizes[item.thread] if item.thread and item.kind == "message" else None,
-        passages=[best, *(_shown_passage(snippet, marker) for snippet in _further(quoting, most))],
+        passages=[_shown_passage(snippet, marker) for snippet in snippets],
         missing=missing,
     )
 
 
 def _further(quoting: Quoting, most: int) -> list[Snippet]:
     return list(islice(iter(lambda: quoting.further(_PASSAGE, SHARE_WORTH_MORE), None), most))
+
+
+def _with_boxes(snippet: Snippet) -> Snippet:
+    text = _CHECKBOX.sub(lambda box: "☐" if box[1] == " " else "☑", snippet.text)
+    return snippet._replace(text=text)
 
 
 def _shown_passage(snippet: Snippet, marker: Marker) -> ShownPassage:
