@@ -22,6 +22,26 @@ views:
 """
 
 
+async def test_no_other_file_is_given_out_as_a_base_or_a_canvas(vault):
+    key = "-----BEGIN PRIVATE KEY-----\nsecret\n-----END PRIVATE KEY-----\n"
+    cards = json.dumps({"nodes": [{"id": "a", "type": "text", "text": "secret"}]})
+    files = {"real.key": key, "cards.bin": cards, "a.md": "![[real.key]]", "Old/Gone.base": "secret"}
+    async with connect(fill(vault, files)) as client:
+        await found(client, "")
+        for arguments in [{"id": "real.key"}, {"id": "a.md", "base": "real.key"}, {"id": "Gone.base"}]:
+            shown = await call(client, "browser_base", **arguments)
+            assert shown["problem"] and "secret" not in json.dumps(shown)
+        assert "not a canvas" in await refusal(client, "browser_canvas", id="cards.bin")
+
+
+async def test_skipped_mail_in_the_tree_opens_to_the_reason(vault):
+    trashed = "Mail/.Trash.2023/cur/3.a:2,S"
+    async with connect(fill(vault, {trashed: make_message("x"), "Mail/cur/1.a:2,S": make_message("y")})) as client:
+        await found(client, "")
+        shown = await call(client, "browser_item", id=trashed, exact=True)
+    assert not shown["is_gone"] and "junk = true" in shown["notice"]
+
+
 async def all_pages(client, tool, field, **arguments):
     page = await call(client, tool, **arguments)
     entries = list(page[field])

@@ -138,6 +138,7 @@ def test_words_around_a_sign_stay_latin():
 
 def test_emphasis_splits_no_word_in_a_header():
     assert "Chimney 100" in read(rb"{\rtf1{\header {\b Chim}ney 1{\i 00}}Text}").text
+    assert "- Hank 240*60*4 [x]" in read(rb"{\rtf1{\header {\b Hank} 240*60*4 [x]}Text}").text
 
 
 @pytest.mark.parametrize(

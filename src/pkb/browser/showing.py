@@ -32,7 +32,7 @@ def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted, sighting: str | No
     present = _exact_id(kb, id) or _moved_id(kb, id, sighting)
     shown = present and _shown_if_present(kb, present, wanted)
     if not shown:
-        return _gone(kb, id)
+        return kb.with_snapshot(lambda snapshot: documents.only_listed(snapshot, id)) or _gone(kb, id)
     shown.sighting = kb.with_snapshot(lambda snapshot: renames.sighting_of(snapshot, shown.id))
     return shown
 

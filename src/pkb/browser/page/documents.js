@@ -25,7 +25,7 @@ export async function documentBody(item, route, memory) {
     const first = link({ view: "item", id: item.first_item }, "a.button", {}, "Open the first item");
     return empty("folder", "It holds items of its own", first);
   }
-  return empty("document", "There is no text to show", saveButton(item));
+  return empty("document", "There is no text to show", item.size_bytes !== undefined && saveButton(item));
 }
 
 function sheet({ id, title, page }, memory) {

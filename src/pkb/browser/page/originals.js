@@ -23,13 +23,13 @@ function saving(item) {
   return attempt(async ({ detail: clicks }) => {
     if (isBusy || clicks > 1) return;
     isBusy = true;
+    toast("Saving…");
     await (inChat ? saveFromChat(item) : host.download(item.id)).finally(() => (isBusy = false));
   });
 }
 
 /** Through the chat, else into pkb's own download folder, else by saying where the file is. */
 async function saveFromChat({ id, url }) {
-  toast("Saving…");
   let obstacle = "This chat cannot save files.";
   if (host.can.downloadFile) {
     const file = await callForData("browser_original", { id }).catch((error) => void (obstacle = error.message));

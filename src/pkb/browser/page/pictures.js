@@ -77,7 +77,7 @@ class OwnPicture extends HTMLElement {
   }
 
   #showFailure(error) {
-    put(this, h("span.notice", {}, icon("alert"), sentence("span", error.message)));
+    put(this, h("span.notice", { title: error.message }, icon("alert"), sentence("span", error.message)));
     this.#shown = undefined;
     keptPictures.delete(this.#key);
   }

@@ -35,7 +35,9 @@ views.status = async (route, memory) => {
     ),
     section("Files", fileCounts(status.files)),
     section("Search by meaning", sentence("p.quiet", status.meaning)),
-    count ? section(counted(count, "problem"), problems) : section("Problems", h("p.quiet", {}, "None so far.")),
+    count
+      ? section(`${counted(count, "problem")} with files`, problems)
+      : section("Problems with files", h("p.quiet", {}, "None so far.")),
   );
   return { title: "Index", content };
 };

@@ -10,16 +10,18 @@ from pkb.browser.reader.mixed import MixedText
 from pkb.browser.reader.parts import Text
 from pkb.browser.reader.plain import Style
 from pkb.browser.results import ShownItem
+from pkb.changes.names import is_legible
 from pkb.changes.notices import joined
 from pkb.errors import InvalidInput, PkbError
 from pkb.formats.literals import Piece
 from pkb.formats.note.note import is_markdown
 from pkb.formats.unread import suffix_of
-from pkb.index.catalog import Content
+from pkb.index.catalog import Content, FileState
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
 from pkb.reading.metadata import metadata_of
+from pkb.sources.skipping import skip_of, why_no_mail
 
 _PROSE_SUFFIXES = (".txt", ".text", ".eml", ".doc", ".rtf", "")
 _PICTURES_NOT_SHOWN = "The pictures are not shown here. Save the original to see them."
@@ -46,7 +48,9 @@ def text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> Text:
 
 def unread(kb: KnowledgeBase, id: str, reason: InvalidInput, page: int | None) -> ShownItem:
     """It still has its original, a scan has its pages, and a mailbox its items."""
-    shown = ShownItem(id=id, title=id.rpartition("/")[2], kind="document", date="", url="", notice=str(reason))
+    name = id.rpartition("/")[2]
+    notice = str(reason).replace(repr(id), repr(name))  # That of an attachment is long, and says nothing to a person.
+    shown = ShownItem(id=id, title=name, kind="document", date="", url="", notice=notice)
     about = kb.with_snapshot(lambda snapshot: _metadata(snapshot, id))
     with suppress(PkbError):
         original = kb.locate_original(id)
@@ -56,6 +60,16 @@ def unread(kb: KnowledgeBase, id: str, reason: InvalidInput, page: int | None) -
     shown.first_item = kb.with_snapshot(lambda snapshot: _first_item(snapshot, id))
     add_head(kb, shown, about, page)
     return shown
+
+
+def only_listed(snapshot: Snapshot, id: str) -> ShownItem | None:
+    """What has a row in the tree or among the problems and cannot be opened, such as a mail folder that has failed."""
+    source, path = snapshot.sources.locate(id)
+    file = snapshot.files.get(source.name, path) if is_legible(id) else None
+    if not file or file.state not in (FileState.FAILED, FileState.IGNORED):
+        return None
+    reason = file.failure.reason if file.failure else (skip_of(source, path) or why_no_mail(path)).reason
+    return ShownItem(id=id, title=path.rpartition("/")[2], kind="document", date="", url="", notice=reason)
 
 
 def _content(snapshot: Snapshot, id: str) -> Content:

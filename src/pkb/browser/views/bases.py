@@ -11,9 +11,10 @@ import nh3
 from pkb.bases.table import Screen, shortened_cell
 from pkb.browser.markdown.links import Target
 from pkb.browser.markdown.markup import element
+from pkb.browser.reader.originals import locate
 from pkb.browser.views.results import BaseRow, Column, ShownBase
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.base.base_file import Base, Order, qualified
+from pkb.formats.base.base_file import Base, Order, is_base, qualified
 from pkb.formats.note.note import is_markdown
 from pkb.formats.note.queries import query_blocks
 from pkb.formats.text import decode
@@ -71,7 +72,11 @@ def _source(kb: KnowledgeBase, id: str, label: str | None) -> str:
         if not 1 <= int(block[1]) <= len(codes):
             raise NotFound(f"The note has no such base as {label}.")
         return codes[int(block[1]) - 1]
-    return decode(kb.file_bytes(_file_called(kb, id, label) if label else id, _MOST_BASE_BYTES)).text
+    file = _file_called(kb, id, label) if label else id
+    # The source is shown, and another file may hold what no tool gives out, such as a private key.
+    if not is_base(file):
+        raise InvalidInput(f"{file!r} is not a base.")
+    return decode(kb.file_bytes(locate(kb, file).document.id, _MOST_BASE_BYTES)).text
 
 
 def _file_called(kb: KnowledgeBase, origin: str, name: str) -> str:

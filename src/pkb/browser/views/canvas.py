@@ -9,12 +9,13 @@ from pkb.browser.markdown.links import Target
 from pkb.browser.markdown.markup import element
 from pkb.browser.marks.marking import marked_html, marker
 from pkb.browser.reader.notes import markdown_html
+from pkb.browser.reader.originals import locate
 from pkb.browser.views.arrows import Box, arrow_between, end_at
 from pkb.browser.views.results import Card, Edge, ShownCanvas
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput
 from pkb.formats.documents.canvas import Node, layout
-from pkb.formats.documents.canvas_source import parse_canvas
+from pkb.formats.documents.canvas_source import is_canvas, parse_canvas
 from pkb.formats.documents.json_objects import JsonObject
 from pkb.formats.documents.outline import one_line, shortened
 from pkb.formats.text import decode
@@ -36,7 +37,9 @@ _TOO_LONG = "<p><em>Too long for a card. The list has all of it.</em></p>"
 
 
 def shown_canvas(kb: KnowledgeBase, id: str, query: str, cursor: str | None) -> ShownCanvas:
-    data = kb.file_bytes(id, _MOST_BYTES)
+    if not is_canvas(id):
+        raise InvalidInput(f"{id!r} is not a canvas.")
+    data = kb.file_bytes(locate(kb, id).document.id, _MOST_BYTES)
     source, version = decode(data).text, content_version(data)
     _check_size(parse_canvas(source))
     drawing = _Drawing(kb, id, source, query)

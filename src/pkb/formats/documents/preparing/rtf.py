@@ -16,6 +16,8 @@ _SIDE_TEXT = re.compile(
     rb"\{\s*(?:\\\*\s*)?\\(?:(?P<margin>(?:header|footer)[lrf]?)|(?P<comment>annotation)"
     rb"|(?P<box>sn gtextUNICODE\}\{\\sv))(?![a-z]) ?"
 )
+_EMPHASIS = re.compile(r"(?<![\\*])(\*{1,3})([^\s*](?:\\.|[^*\\])*+)\1")
+_ESCAPED = re.compile(r"\\([!-/:-@\[-`{-~])")
 _BRACE = re.compile(rb"[{}]|\\[\\{}]")
 _FONTS = re.compile(rb"\{\s*\\fonttbl")
 _STRAY_STAR = re.compile(rb"\\\*(?<=[a-z0-9]\\\*)(?=\\cs\d)")
@@ -123,7 +125,12 @@ def _add_side_text(data: bytes, prepared: Prepared) -> None:
         if groups[kind]:
             text = to_markdown(opening + b"".join(groups[kind]) + b"}", "rtf")
             text = with_whole_words(write_marked(text))
-            lines += [line.strip("| \\") for line in text.splitlines() if any(map(str.isalnum, line))]
+            lines += [_words_of(line.strip("| \\")) for line in text.splitlines() if any(map(str.isalnum, line))]
+
+
+def _words_of(markdown: str) -> str:
+    """Side text is plain, as that of the other formats is."""
+    return _ESCAPED.sub(r"\1", _EMPHASIS.sub(r"\2", markdown))
 
 
 def _group_end(data: bytes, inside: int) -> int:
