@@ -20,7 +20,8 @@ def renamed_id(snapshot: Snapshot, id: str, sighting: str) -> str | None:
     if not (seq.isdecimal() and len(seq) < 19):
         return None
     numbers = [change.number for change in snapshot.changes.after(int(seq), _MOST_CHANGES)]
-    alike = [item.id for item, *_ in snapshot.items.numbered(numbers).values() if _traits(item) == traits]
+    changed = [item for item, *_ in snapshot.items.numbered(numbers).values()]
+    alike = [item.id for item in changed if item.id != id and _traits(item) == traits]
     namesakes = [other for other in alike if _file_name(other) == _file_name(id)]
     candidates = namesakes or alike
     return candidates[0] if len(candidates) == 1 else None
