@@ -8,7 +8,7 @@ import hosts
 import pytest
 from browsing import go_back, pkb_in, results, scroll_top, search, title
 from playwright.sync_api import expect
-from samples import make_pdf
+from samples import make_message, make_pdf
 
 DAYS = "".join(f"Day {number} was quiet.\n\n" for number in range(1, 201))
 
@@ -113,6 +113,43 @@ def test_a_save_that_removes_the_file_for_a_while_keeps_the_place(tab, page, not
     file.write_text(f"{backup.read_text()}The end.")
     expect(app.locator("article")).to_contain_text("The end.")
     assert scroll_top(app) == scrolled
+
+
+def test_the_place_outlasts_repeated_headings_a_large_cut_and_an_empty_file(tab, page, notes):
+    entries = [f"## Decisions\n\nMeeting {number} went on and on, as meetings do.\n\n" for number in range(3000)]
+    file = notes / "Minutes.md"
+    file.write_text("".join(entries).replace("Meeting 1510", "Meeting 1510 (walnut)"))
+    app = tab.show(page)
+    search(app, "walnut")
+    results(app).first.click()
+    expect(app.locator("article mark")).to_be_in_viewport()
+    app.locator("article mark").evaluate("mark => mark.parentElement.previousElementSibling.scrollIntoView()")
+    height = height_of(app, "Meeting 1510")
+
+    for number, kept in enumerate([[entries[0], *entries], entries[700:], [], entries[700:]]):
+        file.write_text("".join(kept).replace("Meeting 1511", f"Version {number}"))
+        expect(app.locator("article")).to_contain_text(f"Version {number}" if kept else "no text")
+        assert not kept or height_of(app, "Meeting 1510") == pytest.approx(height, abs=1)
+
+
+def test_a_thread_keeps_the_message_that_is_read_when_an_earlier_one_arrives(tab, page, notes):
+    def arrive(day):
+        text = f"Hello all,\n\n{DAYS[:600]}\n\nsigned, writer{day}"
+        date = f"{day} Mar 2026 10:00:00 +0000"
+        message = make_message(text, message_id=f"<d{day}@example.org>", date=date, references="<d0@example.org>")
+        (notes / f"AA/{day}.eml").write_bytes(message)
+
+    for day in range(2, 22):
+        arrive(day)
+    app = tab.show(page)
+    search(app, "writer21 ")
+    expect(results(app).first).to_contain_text("20")
+    results(app).first.click()
+    expect(app.locator("article mark")).to_be_in_viewport()
+    height = height_of(app, "writer21")
+    arrive(1)
+    expect(app.locator("article > header")).to_contain_text("21 messages")
+    assert height_of(app, "writer21") == pytest.approx(height, abs=1)
 
 
 def test_a_deleted_note_is_said_to_be_gone_and_no_namesake_takes_its_place(host, chat, page, word):

@@ -76,6 +76,20 @@ def test_undo_acts_once_for_two_quick_clicks_two_slow_ones_and_a_held_key(host, 
     assert [path.stem for path in notes.glob(f"{own} *")] == [f"{own} slow"]
 
 
+def test_a_click_does_not_undo_a_change_that_has_just_slid_under_the_pointer(tab, page, assistant, notes):
+    aimed_at = assistant.write("Aimed at", "x").change
+    app = tab.show(page, view="history")
+    undo_of(app, aimed_at).hover()
+    place = middle_of(undo_of(app, aimed_at))
+    page.evaluate("() => { const now = performance.now(); performance.now = () => now }")
+    precious = assistant.write("Precious", "x").change
+    assert middle_of(undo_of(app, precious)) == pytest.approx(place, abs=12)
+    page.mouse.down()
+    page.mouse.up()
+    expect(app.locator("#toast")).to_contain_text("The list has just moved")
+    assert (notes / "Precious.md").exists()
+
+
 def test_a_second_click_does_nothing_while_the_server_is_slow(tab, page, assistant):
     first, second = (assistant.write(f"Waiting {number}", "x").change for number in (1, 2))
     app = tab.show(page, view="history")

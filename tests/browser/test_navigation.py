@@ -159,6 +159,16 @@ def test_back_returns_to_the_same_scroll_position_query_and_results(host, page, 
     expect(results(app).first).to_be_visible()
 
 
+def test_back_on_a_narrow_page_gives_the_keyboard_to_the_results(chat, page):
+    page.set_viewport_size({"width": 400, "height": 700})
+    app = chat.show(page)
+    search(app, "signposts")
+    page.keyboard.press("Enter")
+    expect(title(app)).to_be_visible()
+    page.keyboard.press("Alt+ArrowLeft")
+    expect(app.get_by_role("combobox", name="Search")).to_be_focused()
+
+
 def test_a_note_and_a_search_survive_a_reload_and_open_in_a_new_tab(tab, page):
     app = tab.show(page)
     search(app, "quinces")

@@ -104,6 +104,21 @@ def test_results_and_tags_follow_a_change_and_the_list_stays_where_it_was(host, 
     expect(app.get_by_label("Tag").locator("[value=stonefruit]")).not_to_be_attached()
 
 
+def test_the_chosen_result_stays_chosen_when_a_new_one_pushes_it_past_the_last(tab, page, notes):
+    app = tab.show(page)
+    search(app, "damson")
+    expect(results(app)).to_have_count(15)
+    results(app).last.click()
+    name = selected(app).locator("b").inner_text()
+    (added := notes / "Damson.md").write_text("damson")
+    try:
+        expect(results(app).first.locator("b")).to_have_text("Damson")
+        expect(selected(app).locator("b")).to_have_text(name)
+    finally:
+        added.unlink()
+    expect(results(app).first.locator("b")).not_to_have_text("Damson")
+
+
 @pytest.mark.parametrize("width", [1200, 400])
 def test_back_and_a_reload_bring_the_same_results_and_place(host, page, width):
     page.set_viewport_size({"width": width, "height": 700})

@@ -52,6 +52,7 @@ class ShownItem(Item):
     """
 
     url: str
+    version: str | None = None
     format: str | None = None
     is_gone: bool = False
     has_history: bool = False

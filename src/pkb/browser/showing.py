@@ -89,6 +89,7 @@ def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:
         date=about["date"],
         undated=about.get("undated"),
         url=item.url,
+        version=item.version,
         line=wanted.line,
         notice=item.notice,
     )

@@ -6,7 +6,7 @@ import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { link, views } from "./router.js";
 import { pathOf, shownId, sourceOf, sourceTag } from "./sources.js";
-import { outcomeOf, revealOutcome, undoButton } from "./undo.js";
+import { guardAgainstShift, outcomeOf, revealOutcome, undoButton } from "./undo.js";
 import { counted, moment, nameOf } from "./wording.js";
 
 const OPEN_AT_FIRST = 3;
@@ -38,7 +38,11 @@ views.history = async ({ id }, memory) => {
     notice(newest.notice),
     newest.changes.length ? cards : empty("history", "No changes yet", advice),
   );
-  return { title: "History", place: id && nameOf(id), content, onShown: () => revealOutcome(memory) };
+  const onShown = () => {
+    revealOutcome(memory);
+    guardAgainstShift();
+  };
+  return { title: "History", place: id && nameOf(id), content, onShown };
 };
 
 export function describeChange({ operation, tallies }) {

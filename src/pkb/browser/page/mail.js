@@ -22,7 +22,7 @@ export function threadBody(item, route, memory) {
       part === item.part ? item : await call("browser_messages", { id: item.id, part, query: route.matches });
     return h("div", {}, await Promise.all(thread.messages.map(card)));
   };
-  return inParts(item, memory, load, ["Earlier messages", "Later messages"]);
+  return inParts({ ...item, version: item.count }, memory, load, ["Earlier messages", "Later messages"]);
 }
 
 /** Only the opened message, which has a `memory`, goes on by itself. Else a long one would bar the way to the next. */

@@ -11,7 +11,7 @@ const LOADED_AHEAD = "1500px";
 const PLAIN_SIGHT = 0.7;
 
 /**
- * `text` is {id, page, html, part, parts}: one of its parts, from 0, and their number. `render` makes an element of
+ * `text` is {id, page, version, html, part, parts}: one of its parts, from 0, and their number. `render` makes an element of
  * a part's HTML, and may be async. `memory` keeps which parts are shown.
  */
 export function textInParts(text, { matches }, memory, render) {
@@ -24,9 +24,12 @@ export function textInParts(text, { matches }, memory, render) {
 }
 
 /** Begins with `part`. `load` gives one element for each, and the labels are those of the buttons at both ends. */
-export async function inParts({ part, parts }, memory, load, [earlierLabel, laterLabel]) {
+export async function inParts({ part, parts, version }, memory, loadPart, [earlierLabel, laterLabel]) {
+  if (memory.version !== undefined && memory.version !== version) widenForEdit(memory, part, parts - memory.parts);
+  Object.assign(memory, { version, parts });
   let last = Math.min(memory.last ?? part, parts - 1);
-  let first = Math.min(memory.first ?? part, last);
+  let first = Math.max(0, Math.min(memory.first ?? part, last));
+  const load = async (number) => whenAtTop(await loadPart(number), () => (memory.atTop = number));
   const numbers = Array.from({ length: last - first + 1 }, (_, index) => first + index);
   const shown = h("div.parts", {}, await Promise.all(numbers.map(load)));
 
@@ -71,6 +74,22 @@ export async function inParts({ part, parts }, memory, load, [earlierLabel, late
   shown.reach = (isEnd) => inTurn(() => (isEnd ? parts - 1 : 0));
   showEdges();
   return parts > 1 ? [earlier, shown, later] : shown;
+}
+
+/** The text that was being read has stayed where it was, or has moved by about as many parts as were `added`. */
+function widenForEdit(memory, part, added) {
+  const { atTop = part, first = part, last = part } = memory;
+  const reach = Math.max(-MOST_PARTS_SHOWN, Math.min(added, MOST_PARTS_SHOWN));
+  const [from, to] = [atTop + Math.min(reach, 0) - 1, atTop + Math.max(reach, 0) + 1];
+  const hasRoom = Math.max(last, to) - Math.min(first, from) < MOST_PARTS_SHOWN;
+  memory.first = hasRoom ? Math.min(first, from) : from;
+  memory.last = hasRoom ? Math.max(last, to) : to;
+}
+
+function whenAtTop(element, action) {
+  const onSight = (entries) => entries.at(-1).isIntersecting && action();
+  new IntersectionObserver(onSight, { root: byId("view"), rootMargin: "0px 0px -99%" }).observe(element);
+  return element;
 }
 
 /** A thread's parts hold those of its messages. */

@@ -3,7 +3,7 @@
 const LANDMARKS = "[data-line], [data-key]";
 const KEYED = "[data-key], details[data-line]";
 const FOCUSABLE = "a[href], button, input, select, summary, [tabindex]";
-const LANDMARKS_NOTED = 5;
+const LANDMARKS_NOTED = 8;
 const NAME_CHARS = 80;
 
 export function placeIn(pane) {
@@ -41,8 +41,12 @@ export function depthIn(pane, element) {
 }
 
 const keyOf = (element) => element.dataset.key ?? element.dataset.line;
-// Not its line, which an edit above it changes.
-const landmarkName = (element) => element.dataset.key ?? element.textContent.slice(0, NAME_CHARS);
+
+/** Not its line, which an edit above it changes. In a thread, the same words may be in each message. */
+function landmarkName(element) {
+  const owner = element.closest("[data-id]")?.dataset.id ?? "";
+  return element.dataset.key ?? owner + element.textContent.slice(0, NAME_CHARS);
+}
 
 function controlName(control) {
   const label = control.ariaLabel ?? control.textContent.slice(0, NAME_CHARS);
@@ -59,10 +63,11 @@ function landmarksInSight(pane) {
   return found;
 }
 
-/** How far the first landmark that is still there has moved. Of several with its name, the nearest counts. */
+/** How far the landmark with the rarest name has moved. Of several with that name, the nearest counts. */
 function driftOf(pane, landmarks) {
   const present = Map.groupBy(landmarks.length ? pane.querySelectorAll(LANDMARKS) : [], landmarkName);
-  const landmark = landmarks.find(({ name }) => present.has(name));
+  const namesakes = ({ name }) => present.get(name)?.length ?? 0;
+  const [landmark] = landmarks.filter(namesakes).sort((one, other) => namesakes(one) - namesakes(other));
   if (!landmark) return 0;
   const drifts = present.get(landmark.name).map((element) => depthIn(pane, element) - landmark.depth);
   return drifts.reduce((nearest, drift) => (Math.abs(drift) < Math.abs(nearest) ? drift : nearest));

@@ -37,7 +37,9 @@ views.item = async (route, memory) => {
   const content = h("div.reader", {}, article, rail);
   // A note's title may be only the first of its headings.
   const title = item.kind === "note" ? nameOf(item.id) : item.title;
-  return { id: item.id, title, place: folderOf(item.id), actions: actionsOn(item), content, onShown };
+  // A file that is being written may be empty for a moment.
+  const isInterim = item.kind === "note" && isBlank(item) && !item.properties.length;
+  return { id: item.id, title, place: folderOf(item.id), actions: actionsOn(item), content, onShown, isInterim };
 };
 
 /** It may be back in a moment, since some editors save by removing the file. */
@@ -75,10 +77,12 @@ function heading(item) {
   );
 }
 
+const isBlank = ({ parts, html }) => parts === 1 && !html.trim();
+
 async function noteBody(item, route, memory) {
   const rows = item.properties.map(({ name, html }) => [h("dt", {}, name), h("dd", {}, prose(html))]);
   const properties = rows.length > 0 && h("dl.properties", { "aria-label": "Properties" }, rows);
-  if (item.parts === 1 && !item.html.trim()) return properties || empty("note", "There is no text to show");
+  if (isBlank(item)) return properties || empty("note", "There is no text to show");
   return [properties, await textInParts(item, route, memory, prose)];
 }
 

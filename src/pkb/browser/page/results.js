@@ -4,7 +4,7 @@ import { byId, empty, failure, h, icon, notice, put } from "./dom.js";
 import { marked, struckOut } from "./highlight.js";
 import { Unreachable, call } from "./host.js";
 import { paced } from "./pacing.js";
-import { placeIn, returnTo } from "./place.js";
+import { depthIn, placeIn, returnTo } from "./place.js";
 import { events, go, link, memory, route } from "./router.js";
 import { knowSources, sourceTag } from "./sources.js";
 import { counted, dayOf, folderOf } from "./wording.js";
@@ -44,9 +44,15 @@ async function searchUntilCurrent() {
   byId("sidebar").removeAttribute("aria-busy");
 }
 
-async function runSearch(fields, { search, count }) {
+async function runSearch(fields, { search, count, selected }) {
   try {
-    const found = isSearch(fields) ? await firstHits(fields, count) : null;
+    let found = isSearch(fields) ? await firstHits(fields, count) : null;
+    if (selected && found?.has_more && !holds(found, selected)) {
+      // Where scores are close, a change to the base can push the chosen result far down.
+      const more = await firstHits(fields, count + MOST_RESULTS_IN_A_CALL);
+      if (holds(more, selected)) [found, count] = [more, count + MOST_RESULTS_IN_A_CALL];
+    }
+    if (memory.sidebar.search === search) memory.sidebar.count = Math.max(memory.sidebar.count, count);
     const answer = JSON.stringify(found);
     const isSame = search === listed.search && answer === listed.answer;
     listed = { search, count, answer };
@@ -61,6 +67,9 @@ async function runSearch(fields, { search, count }) {
   }
   returnToResults();
 }
+
+const resultKey = (rank, id) => `${rank} ${id}`;
+const holds = (found, key) => found.results.some(({ id }) => key === resultKey(Number.parseInt(key), id));
 
 async function firstHits({ query, kind, tag, days }, count) {
   const asked = { query, kind: kind || null, tag, days: days || null };
@@ -133,7 +142,7 @@ function threadCount({ count }) {
 function resultRow(target, rank, content) {
   // Back to a search shows which result was taken, and Back to an item shows that item's.
   const onclick = () => memory.isSearching && selectResult(row);
-  const attributes = { role: "option", tabindex: -1, "data-key": `${rank} ${target.id}`, onclick };
+  const attributes = { role: "option", tabindex: -1, "data-key": resultKey(rank, target.id), onclick };
   const row = link(target, rank ? "a.result.further" : "a.result", attributes, content);
   row.addEventListener("click", () => selectResult(row));
   return Object.assign(row, { leadsTo: target });
@@ -158,9 +167,10 @@ function notePlaceInResults() {
 
 function returnToResults() {
   const { selected, place } = areResultsCurrent() ? memory.sidebar : {};
-  showSelected([...results.children].find((row) => row.dataset.key === selected) ?? results.firstChild);
   if (place) returnTo(resultsPane, { ...place, focus: document.activeElement === document.body && place.focus });
   else resultsPane.scrollTop = 0;
+  const rows = [...results.children];
+  showSelected(rows.find((row) => row.dataset.key === selected) ?? rows.find((row) => depthIn(resultsPane, row) >= 0));
 }
 
 export async function moveSelection(by) {

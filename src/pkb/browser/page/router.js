@@ -146,8 +146,7 @@ function paint(shown) {
   notePlace();
   painted = { view: memory.view, fingerprint, isInterim: shown.isInterim };
   fill(shown);
-  if (shown.isInterim) return;
-  if (memory.place) returnTo(byId("view"), memory.place);
+  if (memory.place && !shown.isInterim) returnTo(byId("view"), memory.place);
   shown.onShown?.({ isFirst: !memory.place });
 }
 

@@ -4,7 +4,7 @@ import { byId, h, put } from "./dom.js";
 import { call } from "./host.js";
 import { paced } from "./pacing.js";
 import { isSearch, moveSelection, openSelected } from "./results.js";
-import { events, goSearching, route, showPane } from "./router.js";
+import { events, goSearching, memory, route, showPane } from "./router.js";
 
 const input = byId("query");
 const filters = { kind: byId("kind"), tag: byId("tag"), days: byId("days") };
@@ -61,7 +61,14 @@ async function offerTags() {
   showSearch();
 }
 
+/** A narrow page has just hidden the pane that had the focus. On a touch screen, a keyboard would pop up. */
+function takeLostFocus() {
+  const isLost = getComputedStyle(document.activeElement).visibility === "hidden" && memory.pane === "sidebar";
+  if (isLost && matchMedia("(hover: hover)").matches) (isSearch(route) ? input : byId("tree")).focus();
+}
+
 events.addEventListener("route", showSearch);
+events.addEventListener("route", takeLostFocus);
 events.addEventListener("changed", paced(offerTags));
 input.oninput = reportSearch;
 for (const filter of Object.values(filters)) filter.onchange = reportSearch;

@@ -8,21 +8,37 @@ import { shownId } from "./sources.js";
 import { counted } from "./wording.js";
 
 const STILL_PIXELS = 12;
+const MILLISECONDS_TO_NOTICE = 2000;
 let isUndoing = false;
-/** An undo shifts the list, so a second click in the same place may meet the Undo of another change. */
-let lastClick = null;
+let pointer = { x: -1, y: -1 };
+let pointedAt;
+/** When the list shifts, a click in the same place meets the Undo of another change: {x, y, until, reason}. */
+let guard = null;
 
-const isAtLastClick = ({ x, y }) => lastClick && Math.hypot(x - lastClick.x, y - lastClick.y) < STILL_PIXELS;
-addEventListener("pointermove", (event) => isAtLastClick(event) || (lastClick = null));
-addEventListener("click", swallowSecondClick, { capture: true });
+const isGuarded = ({ x, y }) => performance.now() < guard?.until && Math.hypot(x - guard.x, y - guard.y) < STILL_PIXELS;
+const changeAt = ({ x, y }) => document.elementFromPoint(x, y)?.closest(".change")?.dataset.key;
 
-function swallowSecondClick(event) {
-  if (!event.detail || !isAtLastClick(event)) return;
+addEventListener("pointermove", (event) => {
+  [pointer, pointedAt] = [event, event.target.closest?.(".change")?.dataset.key];
+  if (!isGuarded(event)) guard = null;
+});
+addEventListener("click", swallowGuardedClick, { capture: true });
+
+function swallowGuardedClick(event) {
+  if (!event.detail || !isGuarded(event)) return;
   event.preventDefault();
   event.stopPropagation();
   if (isUndoing || event.detail > 1) return;
-  lastClick = null;
-  toast("That was taken for a double click. Click again if you meant it.");
+  toast(`${guard.reason} Click again if you meant it.`);
+  guard = null;
+}
+
+/** Call it when the list has been painted anew. */
+export function guardAgainstShift() {
+  const [before, { x, y }] = [pointedAt, pointer];
+  pointedAt = changeAt(pointer);
+  if (!before || before === pointedAt || isGuarded(pointer)) return;
+  guard = { x, y, until: performance.now() + MILLISECONDS_TO_NOTICE, reason: "The list has just moved." };
 }
 
 export function undoButton(change, memory) {
@@ -30,7 +46,7 @@ export function undoButton(change, memory) {
     event.preventDefault();
     if (isUndoing || memory.outcome?.isUnseen) return;
     isUndoing = true;
-    lastClick = event;
+    guard = { x: event.x, y: event.y, until: Infinity, reason: "That was taken for a double click." };
     await undo(change, memory).finally(() => (isUndoing = false));
   });
   const onkeydown = (event) => event.repeat && event.key === "Enter" && event.preventDefault();
