@@ -104,7 +104,7 @@ def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:
     text, matches = _text_of(kb, item, shown.page), marker(kb, wanted.query)
     if shown.line:
         shown.line = notes.shown_line(text, shown.line, matches)
-    _add_part(shown, text, item.version, wanted)
+    _add_part(shown, text, item.version, wanted, matches)
     _mark_matches(shown, matches)
     if shown.kind == "note":
         notes.explain_comments(shown, item, matches)
@@ -117,13 +117,13 @@ def _find_section(shown: ShownItem, item: Fetched, section: str) -> None:
         shown.notice = joined(f"It has no heading or block called “{section[:200]}”.", shown.notice)
 
 
-def _add_part(shown: ShownItem, text: Text, version: str, wanted: Wanted) -> None:
+def _add_part(shown: ShownItem, text: Text, version: str, wanted: Wanted, matches: Marker) -> None:
     about = version, shown.page
     shown.parts = len(text.first_lines)
     if wanted.cursor:
         shown.part = min(position_of(wanted.cursor, *about), shown.parts - 1)
     else:
-        shown.part = part_with(text, shown.line or 1)
+        shown.part = part_with(text, shown.line or 1, matches)
     shown.html = text.html(shown.part)
     if shown.part + 1 < shown.parts:
         shown.next_cursor = cursor_at(shown.part + 1, *about)

@@ -9,6 +9,7 @@ from itertools import groupby
 from pkb.browser.markdown import meanings
 from pkb.browser.markdown.code import code_lines, label_of
 from pkb.browser.markdown.inlines import Inlines
+from pkb.browser.markdown.labels import has_column_labels, has_item_labels
 from pkb.browser.markdown.links import Links, fragment
 from pkb.browser.markdown.markup import caption, element, opening
 from pkb.browser.markdown.source import Source, StandIn
@@ -16,8 +17,6 @@ from pkb.browser.markdown.tree import BLOCKS, Node, direction_of
 
 _BREAKS = ("SoftBreak", "HardBreak")
 _LIST_MARKER = re.compile(rb"[\s>]*+(\d{1,9})[.)]")
-_OWN_LABEL = re.compile(rb"[\s>]*+- \(?(?:[A-Za-z]|[ivxlcdm]+|[IVXLCDM]+|\d+)\\?[.)] ")
-"""Converters write `b.`, `(iv)` or `2)` after a bullet, which the original does not have."""
 _CELL_BAR = re.compile(r"(?<!\\)\|")
 
 
@@ -67,8 +66,7 @@ class Blocks:
             case "BlockQuote":
                 return self._quote(node, direction, place)
             case "List":
-                items = "\n".join(self._item(node, index, direction) for index in range(len(node.children)))
-                return element("ul" if node.value is None else "ol", items, **place)
+                return element("ul" if node.value is None else "ol", self._items(node, direction), **place)
             case "Table":
                 return element("div.wide", self._table(node, direction), **place)
             case "CodeBlock":
@@ -117,13 +115,16 @@ class Blocks:
         key = f"callout {callout.type} {' '.join(node.value for node in title if node.kind == 'Text')}"
         return element("details", html, **place, data_key=key, open="" if callout.fold == "+" else None)
 
-    def _item(self, whole: Node, index: int, direction: str | None) -> str:
+    def _items(self, whole: Node, direction: str | None) -> str:
+        selector = "li.labelled" if self.converted and has_item_labels(self.source, whole.children) else "li"
+        return "\n".join(self._item(whole, index, selector, direction) for index in range(len(whole.children)))
+
+    def _item(self, whole: Node, index: int, selector: str, direction: str | None) -> str:
         item = whole.children[index]
         html = self.html(item.children, direction)
         if item.start < self.start:
             return element("li.continued", html, data_line=self._line(item))
         numbering = self._numbering(whole, index) if whole.value is not None else {}
-        selector = "li.labelled" if self.converted and _OWN_LABEL.match(self.source.data, item.start) else "li"
         return element(selector, html, data_line=self._line(item), data_task=_task_mark(item), **numbering)
 
     def _numbering(self, whole: Node, index: int) -> dict[str, object]:
@@ -135,12 +136,20 @@ class Blocks:
         return {"value": int(marker[1]), "data_marker": None if written == f"{int(marker[1])}." else written}
 
     def _table(self, table: Node, direction: str | None) -> str:
-        head, *rows = table.children
-        body = "\n".join(self._row(row, table.value, direction) for row in rows)
-        return element("table", element("thead", self._row(head, table.value, direction)) + element("tbody", body))
+        head = self._head(table)
+        rows = [row for row in table.children[1:] if row is not head and self.start < row.end and row.start < self.end]
+        html = element("thead", self._row(head, "th", table.value, direction)) if head else ""
+        html += element("tbody", "\n".join(self._row(row, "td", table.value, direction) for row in rows))
+        return element("table", html)
 
-    def _row(self, row: Node, alignments: tuple[str, ...], direction: str | None) -> str:
-        tag = "th" if row.kind == "TableHead" else "td"
+    def _head(self, table: Node) -> Node | None:
+        """Markdown needs one, so a converter writes an empty one where the original marks none."""
+        head, *rows = table.children
+        if not self.converted or any(cell.children for cell in head.children):
+            return head
+        return rows[0] if rows and rows[0].is_kept and has_column_labels(self.source, rows[0]) else None
+
+    def _row(self, row: Node, tag: str, alignments: tuple[str, ...], direction: str | None) -> str:
         cells = [element(tag, "")] * row.skipped
         for cell, alignment in zip(row.children, alignments[row.skipped :], strict=False):
             align = None if alignment == "None" else alignment.lower()

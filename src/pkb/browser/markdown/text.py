@@ -69,9 +69,16 @@ class MarkdownText:
         return shown
 
     def html(self, part: int) -> str:
-        start, end = [*self._starts, len(self._source.data)][part : part + 2]
+        start, end = self._span(part)
         nodes = parse(self._source, start, end, _DEEPEST).children
         return self._html(nodes, start, end, Budget(), is_embedded=False)
+
+    def line_in(self, part: int, line: int) -> str:
+        if line < self.first_lines[part]:
+            return ""
+        start, end = self._span(part)
+        start, end = max(start, self._source.start_of(line)), min(end, self._source.start_of(line + 1))
+        return self._source.written(self._source.data[start:end].decode())
 
     def whole_html(self) -> str:
         """For a text that is known to be short."""
@@ -91,6 +98,10 @@ class MarkdownText:
         nodes = parse(self._source, start, end, _DEEPEST_EMBEDDED).children
         html = self._html(nodes, start, end, budget, is_embedded=True) + self._cited_html(start, end, budget)
         return html, self._source.line_at(end) if end < limit else None
+
+    def _span(self, part: int) -> tuple[int, int]:
+        start, end = [*self._starts, len(self._source.data)][part : part + 2]
+        return start, end
 
     def _cited_html(self, start: int, end: int, budget: Budget) -> str:
         """The entries of the list that this stretch cites."""

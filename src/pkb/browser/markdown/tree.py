@@ -16,6 +16,7 @@ _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_FOOTNOTES
 )
 _MANY_ROWS = re.compile(rb"(\n\|(?:[^\n]*+\n\|){5})((?:[^\n]*+\n\|){50,}+)")
+_MOST_HEAD_BYTES = 4000
 _LETTER = re.compile(r"[^\W\d_]")
 _LITERAL_BLOCKS = ("CodeBlock", "HtmlBlock")
 BLOCKS = {*_LITERAL_BLOCKS, "Paragraph", "Heading", "BlockQuote", "List", "Table", "Rule", "FootnoteDefinition"}
@@ -33,6 +34,8 @@ class Node:
     children: list["Node"] = field(default_factory=list)
     skipped: int = 0
     """How many of its children come before the stretch."""
+    is_kept: bool = False
+    """Whether it is there whole, in whichever stretch of its table."""
 
     @cached_property
     def direction(self) -> str | None:
@@ -75,9 +78,9 @@ def parse(source: Source, start: int, end: int, deepest: int) -> Node:
             open_nodes.pop()
             continue
         node, parent = _node(event, where), open_nodes[-1]
-        if node.kind == "TableHead":
+        if _may_be_head(node, parent):
             head_end = node.end
-        is_kept = node.end <= head_end
+        is_kept = node.is_kept = node.end <= head_end
         if not is_kept and node.start < start and node.end <= start:
             parent.skipped += 1
             skip_to = node.end
@@ -95,6 +98,12 @@ def parse(source: Source, start: int, end: int, deepest: int) -> Node:
             open_nodes.append(node)
     _refine(root, source)
     return root
+
+
+def _may_be_head(node: Node, parent: Node) -> bool:
+    """A table's first row may take the place of an empty head."""
+    is_first_row = node.kind == "TableRow" and len(parent.children) == 1 and not parent.skipped
+    return node.kind == "TableHead" or (is_first_row and node.end - node.start <= _MOST_HEAD_BYTES)
 
 
 def _without_rows(data: bytes) -> bytes:

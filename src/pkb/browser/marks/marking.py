@@ -42,6 +42,10 @@ def marker_of(snapshot: Snapshot, search: Search) -> Marker:
     return Matcher(search.query, keywords, snapshot.text.languages) if keywords else _no_matches
 
 
+def matched_words(text: str, marker: Marker) -> set[str]:
+    return {text[start:end].lower() for start, end in marker(text)}
+
+
 def marked_text(text: str, marker: Marker) -> Pieces:
     return _cut(text, marker(text))
 

@@ -82,7 +82,7 @@ def _messages(page: _Page, opened: str, line: int | None, matches: Marker) -> li
     for message in sorted(messages, key=lambda message: message.id != opened):
         text = page.text(message.id)
         message.parts = len(text.first_lines)
-        message.part = part_with(text, line) if line and message.id == opened else 0
+        message.part = part_with(text, line, matches) if line and message.id == opened else 0
         html = marked_html(text.html(message.part), matches) if room > 0 else ""
         room -= len(html.encode())
         message.lacks_html = room <= 0

@@ -46,6 +46,9 @@ class MixedText:
     def html(self, part: int) -> str:
         return "".join(map(self._chunk_html, self._parts[part]))
 
+    def line_in(self, part: int, line: int) -> str:
+        return "".join(chunk.text.line_in(chunk.part, line) for chunk in self._parts[part])
+
     def _chunks(self, folds: list[Span]) -> Iterator[_Chunk]:
         text, markup = self._piece
         borders = sorted({0, len(text), *(border for span in (*markup.converted, *folds) for border in span)})

@@ -2,7 +2,7 @@
 
 from pkb.browser.markdown.places import find_place
 from pkb.browser.markdown.text import MarkdownText
-from pkb.browser.marks.marking import Marker
+from pkb.browser.marks.marking import Marker, matched_words
 from pkb.browser.reader.embeds import keeps_breaks, origin_of
 from pkb.browser.reader.parts import Text
 from pkb.browser.reader.plain import PlainText
@@ -40,9 +40,9 @@ def explain_comments(shown: ShownItem, item: Fetched, matches: Marker) -> None:
     """They are searched and not shown, so a note may seem to lack what was found, or to be empty."""
     note = Note(item.id, item.text)
     comments = [*note.comments, *html_comments(note.text, note.structure)] if _may_have_comments(note) else []
-    words = {word for start, end in comments for word in _matched(note.text[start:end], matches)}
+    words = {word for start, end in comments for word in matched_words(note.text[start:end], matches)}
     if words:
-        words -= _matched(f"{item.title}\n{blanked(note.text, comments)}", matches)
+        words -= matched_words(f"{item.title}\n{blanked(note.text, comments)}", matches)
     if words:
         named = ", ".join(f"“{word}”" for word in sorted(words)[:_MOST_WORDS_NAMED])
         shown.notice = joined(f"Found only in a comment, which is not shown here: {named}.", shown.notice)
@@ -53,10 +53,6 @@ def explain_comments(shown: ShownItem, item: Fetched, matches: Marker) -> None:
 def _may_have_comments(note: Note) -> bool:
     """This saves parsing it."""
     return "%%" in note.text or "<!--" in note.text
-
-
-def _matched(text: str, matches: Marker) -> set[str]:
-    return {text[start:end].lower() for start, end in matches(text)}
 
 
 def markdown_html(kb: KnowledgeBase, id: str, text: str) -> str:

@@ -38,15 +38,21 @@ class PlainText:
         self.first_lines = list(accumulate(lengths, initial=first_line))
 
     def html(self, part: int) -> str:
-        start, end = self._spans[part]
-        texts = self._text[start:end].replace("\r\n", "\n").removesuffix("\n").split("\n")
-        lines = [_Line(number, text) for number, text in enumerate(texts, self.first_lines[part])]
+        lines = self._lines(part)
         if not self._text.strip():
             return ""
         if self._style == "code":
             return f'<pre class="plain" dir="ltr">{_lines_html(lines)}</pre>'
         markup = _with_quotes(lines) if self._style == "mail" else _paragraphs_html(lines)
         return f'<div class="plain">{markup}</div>'
+
+    def line_in(self, part: int, line: int) -> str:
+        return next((text for number, text in self._lines(part) if number == line), "")
+
+    def _lines(self, part: int) -> list[_Line]:
+        start, end = self._spans[part]
+        texts = self._text[start:end].replace("\r\n", "\n").removesuffix("\n").split("\n")
+        return [_Line(number, text) for number, text in enumerate(texts, self.first_lines[part])]
 
 
 def _cut(text: str) -> Iterator[tuple[int, int]]:

@@ -1,13 +1,13 @@
 """Where a text has the words of a query.
 
-This runs for every hit on texts of any length, so it only uses substring searches.
+This runs for every hit on texts of any length, so it only uses substring searches, but for a quoted phrase.
 """
 
 import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache, partial
 from itertools import accumulate
 from os.path import commonprefix
 from typing import NamedTuple
@@ -32,6 +32,8 @@ class Anchor(NamedTuple):
     weight: float
     is_form: Callable[[str], bool] | None = None
     """Tells the word's forms from others that begin so, where that can be told."""
+    is_quoted: bool = False
+    """Then any markup or punctuation may stand between its words, as in the index."""
 
 
 def anchor_for(word: Word, languages: Sequence[str]) -> Anchor:
@@ -68,17 +70,28 @@ class Anchors:
 def _offsets(text: str, needles: Collection[tuple[str, Anchor]]) -> list[list[int]]:
     """`text` has a space added at each end, which the offsets do not count."""
     too_frequent = _too_frequent(text, [needle for needle, _ in needles]) if len(text) > _LONG_TEXT_CHARS else ()
-    find, found = text.find, []
-    for needle, (_, _, is_form) in needles:
+    found = []
+    for needle, (_, _, is_form, is_quoted) in needles:
+        find = partial(_find_phrase, text) if is_quoted else text.find
         offsets: list[int] = []
         letters = needle.lstrip()  # With a space in it, a search cannot skip, and takes twice as long.
         at = -1 if needle in too_frequent else find(letters)
         while at >= 0 and len(offsets) < MOST_MATCHES:
-            if (text[at - 1] == " " or letters == needle) and (not is_form or is_form(text[at : find(" ", at)])):
+            if (text[at - 1] == " " or letters == needle) and (not is_form or is_form(text[at : text.find(" ", at)])):
                 offsets.append(at - 1)
             at = find(letters, at + 1)
         found.append(offsets)
     return found
+
+
+def _find_phrase(text: str, phrase: str, start: int = 0) -> int:
+    found = _with_any_gaps(phrase).search(text, start)
+    return found.start() if found else -1
+
+
+@lru_cache
+def _with_any_gaps(phrase: str) -> re.Pattern[str]:
+    return re.compile(" ++".join(map(re.escape, re.split(" +", phrase))))
 
 
 def _too_frequent(text: str, needles: list[str]) -> list[str]:

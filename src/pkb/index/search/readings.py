@@ -47,8 +47,10 @@ class Readings:
     def _anchors(self) -> Anchors:
         query = self._query
         words = [anchor_for(word, self._languages) for word in self._words]
-        wholes = [*identifiers_of(query.text), *query.prefixes, *(phrase.value for phrase in query.phrases)]
+        quoted = [phrase.value for phrase in query.phrases]
+        wholes = [*identifiers_of(query.text), *query.prefixes, *quoted]
         if len(query.words) > 1 or not words:
             wholes.insert(0, query.text)
         weight = max((word.weight for word in words), default=1)
-        return Anchors([*words, *(Anchor(fold(whole), weight) for whole in wholes[:_MOST_WORDS] if whole)])
+        of_wholes = [Anchor(fold(whole), weight, is_quoted=whole in quoted) for whole in wholes[:_MOST_WORDS] if whole]
+        return Anchors([*words, *of_wholes])
