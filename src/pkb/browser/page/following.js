@@ -1,13 +1,11 @@
 // Keeps the page current. It asks, because a chat passes no notification of the server on to its page.
 
 import { byId, put, sentence } from "./dom.js";
-import { call } from "./host.js";
+import { askRevision, firstRevision } from "./revision.js";
 import { announce, refresh } from "./router.js";
-import { noteSources } from "./sources.js";
 
 const PAUSE_MILLISECONDS = 500;
 const PAUSE_WHEN_LOST_MILLISECONDS = 1500;
-const PATIENCE_SECONDS = 8;
 /** While a base changes all the time, as in its first index, the page rests this many times as long as it works. */
 const REST_FOR_WORK = 3;
 let seenRevision;
@@ -15,6 +13,8 @@ let isInSight = true;
 
 export async function followChanges() {
   new IntersectionObserver((entries) => (isInSight = entries.at(-1).isIntersecting)).observe(document.body);
+  seenRevision = await orWarning(firstRevision());
+  announce("changed");
   let work = 0;
   while (true) {
     const pause = seenRevision === null ? PAUSE_WHEN_LOST_MILLISECONDS : PAUSE_MILLISECONDS;
@@ -23,10 +23,10 @@ export async function followChanges() {
   }
 }
 
-/** Gives the milliseconds that it took. The first revision is news too: it may be younger than what is shown. */
+/** Gives the milliseconds that it took. */
 async function catchUpWithBase() {
   const before = seenRevision;
-  seenRevision = await currentRevision();
+  seenRevision = await orWarning(askRevision());
   if (!seenRevision || seenRevision === before) return 0;
   const started = performance.now();
   announce("changed");
@@ -35,10 +35,9 @@ async function catchUpWithBase() {
 }
 
 /** Null while pkb cannot be reached, which the page then says. */
-async function currentRevision() {
+async function orWarning(asked) {
   try {
-    const { revision, sources } = await call("browser_revision", {}, PATIENCE_SECONDS);
-    noteSources(sources);
+    const revision = await asked;
     put(byId("connection"));
     return revision;
   } catch (error) {

@@ -6,7 +6,8 @@ import { Unreachable, call } from "./host.js";
 import { paced } from "./pacing.js";
 import { depthIn, placeIn, returnTo } from "./place.js";
 import { events, go, link, memory, route } from "./router.js";
-import { knowSources, sourceTag } from "./sources.js";
+import { firstRevision } from "./revision.js";
+import { sourceTag } from "./sources.js";
 import { counted, dayOf, folderOf } from "./wording.js";
 
 const PAGE_OF_RESULTS = 15;
@@ -75,7 +76,7 @@ async function firstHits({ query, kind, tag, days }, count) {
   const asked = { query, kind: kind || null, tag, days: days || null };
   const hits = [];
   let found;
-  await knowSources();
+  await firstRevision();
   do {
     const limit = Math.min(count - hits.length, MOST_RESULTS_IN_A_CALL);
     found = await call("browser_search", { ...asked, start: hits.length, limit });

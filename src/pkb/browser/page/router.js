@@ -4,7 +4,8 @@
 import { byId, empty, failure, h, loading, put } from "./dom.js";
 import { Unreachable, inChat } from "./host.js";
 import { placeIn, returnTo } from "./place.js";
-import { knowSources, sourceTag } from "./sources.js";
+import { firstRevision } from "./revision.js";
+import { sourceTag } from "./sources.js";
 import { addressOf, trail } from "./trail.js";
 
 const FLICKER_MILLISECONDS = 150;
@@ -132,7 +133,7 @@ export async function refresh() {
 }
 
 async function runView(view, ...given) {
-  await knowSources();
+  await firstRevision();
   return view(...given);
 }
 

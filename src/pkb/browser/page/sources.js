@@ -2,12 +2,10 @@
 // colon too. So it takes the names of the sources to tell.
 
 import { h, icon } from "./dom.js";
-import { call } from "./host.js";
 
 let sourceNames;
 
 export const noteSources = (names) => (sourceNames = names);
-export const knowSources = async () => sourceNames ?? noteSources((await call("browser_revision")).sources);
 
 const prefixOf = (id) => sourceNames?.find((name) => id.startsWith(`${name}:`));
 export const pathOf = (id) => (prefixOf(id) ? id.slice(id.indexOf(":") + 1) : id);
