@@ -33,7 +33,7 @@ function followSearch() {
 /** One search runs at a time, and the next takes whatever has been typed meanwhile. */
 function refreshResults() {
   areResultsOutdated = true;
-  return (searching ??= searchUntilCurrent().finally(() => (searching = null)));
+  return (searching ??= searchUntilCurrent());
 }
 
 async function searchUntilCurrent() {
@@ -42,6 +42,7 @@ async function searchUntilCurrent() {
     areResultsOutdated = false;
     await runSearch(route, { ...memory.sidebar });
   }
+  searching = null;
   byId("sidebar").removeAttribute("aria-busy");
 }
 
