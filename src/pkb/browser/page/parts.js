@@ -11,8 +11,8 @@ const LOADED_AHEAD = "1500px";
 const PLAIN_SIGHT = 0.7;
 
 /**
- * `text` is {id, page, version, html, part, parts}: one of its parts, from 0, and their number. `render` makes an element of
- * a part's HTML, and may be async. `memory` keeps which parts are shown.
+ * `text` is {id, page, version, html, part, parts}: one of its parts, from 0, and their number. `render` makes an
+ * element of a part's HTML. `memory` keeps which parts are shown.
  */
 export function textInParts(text, { matches }, memory, render) {
   const { id, page } = text;
@@ -23,7 +23,7 @@ export function textInParts(text, { matches }, memory, render) {
   return inParts(text, memory, load, ["Earlier text", "Continue reading"]);
 }
 
-/** Begins with `part`. `load` gives one element for each, and the labels are those of the buttons at both ends. */
+/** Begins with `part`. `loadPart` gives an element for each, and the labels are those of the buttons at both ends. */
 export async function inParts({ part, parts, version }, memory, loadPart, [earlierLabel, laterLabel]) {
   if (memory.version !== undefined && memory.version !== version) widenForEdit(memory, part, parts - memory.parts);
   Object.assign(memory, { version, parts });

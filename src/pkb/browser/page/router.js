@@ -85,8 +85,6 @@ export function announce(name, detail) {
   events.dispatchEvent(new CustomEvent(name, { detail }));
 }
 
-export const openItem = (id, where = {}) => go({ view: "item", id, ...where });
-
 /** A real link, which in `pkb ui` also opens in a new tab. */
 export function link(next, selector, attributes, ...children) {
   return leadTo(h(selector, attributes, children), next);

@@ -1,4 +1,4 @@
-// pkb's messages are written for the model too, and name its tools between backticks. This is what they are to a person.
+// pkb's messages are for the model too, and name its tools between backticks. This is what they are to a person.
 
 const TERMS = {
   browse: "the folder tree",

@@ -11,7 +11,7 @@ export function addressOf({ view, ...fields }) {
   return `#${new URLSearchParams(Object.entries(named).filter(([, value]) => value))}`;
 }
 
-export function routeOf(address) {
+function routeOf(address) {
   const fields = Object.fromEntries(new URLSearchParams(address.slice(1)));
   for (const name of NUMBERS) fields[name] &&= Number.parseInt(fields[name]) || undefined;
   return { view: usualView(fields), ...fields };
