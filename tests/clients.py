@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 import anyio
 from mcp import Client, StdioServerParameters
+from servers import free_port
 
 from pkb.server.app import build_server
 from pkb.server.service import Service
@@ -33,8 +34,7 @@ def stdio_server(*arguments, env=None):
 @contextmanager
 def http_server(*arguments, env=None):
     """Gives the address of a real `pkb serve`."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [*PKB, "serve", *map(str, arguments), "--transport", "streamable-http", "--port", str(port)]
     with subprocess.Popen(command, env={**os.environ, **(env or {})}) as process:
         try:

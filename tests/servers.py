@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import shutil
 import socket
 import subprocess
@@ -28,8 +29,11 @@ def require_program(name):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below those that the system hands out, one of which any connection may take before a server has bound it."""
+    while True:
+        port = random.SystemRandom().randrange(12_000, 32_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 @contextmanager
