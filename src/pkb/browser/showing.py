@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from pkb.browser.marks.marking import Marker, marked_html, marker
 from pkb.browser.reader import documents, mail, notes, renames
+from pkb.browser.reader.originals import present_id
 from pkb.browser.reader.parts import Text, part_with
 from pkb.browser.results import Part, ShownItem
 from pkb.changes.notices import joined
@@ -12,7 +13,6 @@ from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound, PkbError
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
-from pkb.reading.naming import exact_id
 
 _NOT_ALL_INDEXED = "The index is not complete yet, so it may still turn up."
 
@@ -29,7 +29,7 @@ class Wanted(NamedTuple):
 
 def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted, sighting: str | None) -> ShownItem:
     """Never another file of the same name."""
-    present = _exact_id(kb, id) or _moved_id(kb, id, sighting)
+    present = present_id(kb, id) or _moved_id(kb, id, sighting)
     shown = present and _shown_if_present(kb, present, wanted)
     if not shown:
         return kb.with_snapshot(lambda snapshot: documents.only_listed(snapshot, id)) or _gone(kb, id)
@@ -42,7 +42,7 @@ def shown_item(kb: KnowledgeBase, name: str, wanted: Wanted) -> ShownItem:
 
 
 def shown_part(kb: KnowledgeBase, id: str, page: int | None, part: int, query: str) -> Part:
-    if not _exact_id(kb, id):
+    if not present_id(kb, id):
         raise NotFound(f"{id!r} is no longer there.")
     text = _text_of(kb, kb.whole(id), page)
     if not 0 <= part < len(text.first_lines):
@@ -50,15 +50,11 @@ def shown_part(kb: KnowledgeBase, id: str, page: int | None, part: int, query: s
     return Part(html=marked_html(text.html(part), marker(kb, query)))
 
 
-def _exact_id(kb: KnowledgeBase, id: str) -> str | None:
-    return kb.with_snapshot(lambda snapshot: exact_id(snapshot, id))
-
-
 def _moved_id(kb: KnowledgeBase, id: str, sighting: str | None) -> str | None:
     moved = kb.moved_to(id)
     if not moved and sighting:
         moved = kb.with_snapshot(lambda snapshot: renames.renamed_id(snapshot, id, sighting))
-    return moved and _exact_id(kb, moved)
+    return moved and present_id(kb, moved)
 
 
 def _shown_if_present(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem | None:
@@ -68,7 +64,7 @@ def _shown_if_present(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem |
     except InvalidInput as error:
         return documents.unread(kb, id, error, wanted.page)
     # It may have gone just now, and `whole` then takes its id for a name. A file of mail has its message's id.
-    return _shown(kb, item, wanted) if item.id == id or _exact_id(kb, id) else None
+    return _shown(kb, item, wanted) if item.id == id or present_id(kb, id) else None
 
 
 def _gone(kb: KnowledgeBase, id: str) -> ShownItem:

@@ -103,3 +103,11 @@ def line_numbers(text: str, offsets: Iterable[int]) -> dict[int, int]:
 
 def line_number(text: str, offset: int) -> int:
     return text.count("\n" if "\n" in text else "\r", 0, offset) + 1
+
+
+def break_before(text: str, earliest: int, limit: int) -> int:
+    """After a paragraph, a line or a word, if one ends in that stretch, and else at the limit."""
+    for boundary in ("\n\n", "\n", " "):
+        if (at := text.rfind(boundary, earliest, limit)) >= 0:
+            return at + len(boundary)
+    return limit

@@ -13,7 +13,7 @@ from pkb.formats.note.markdown import Heading
 from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.note.sections import find_part
 from pkb.formats.table import PICTURE, check_is_text, is_note
-from pkb.formats.text import decode, line_number
+from pkb.formats.text import break_before, decode, line_number
 from pkb.index.catalog import FileState, StoredItem, dated
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
@@ -154,13 +154,9 @@ def _indexed(snapshot: Snapshot, item: StoredItem, staleness: str | None = None)
 
 
 def _cut(text: str, start: int, end: int, most: int) -> int:
-    """After a paragraph, a line or a word, where there is one near the limit."""
     if end - start <= most:
         return end
-    for boundary in ("\n\n", "\n", " "):
-        if (at := text.rfind(boundary, start + most * 4 // 5, start + most)) >= 0:
-            return at + len(boundary)
-    return start + most
+    return break_before(text, start + most * 4 // 5, start + most)
 
 
 def _outline(text: str, headings: list[Heading]) -> list[OutlineEntry]:

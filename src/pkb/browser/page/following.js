@@ -1,13 +1,12 @@
 // Keeps the page current. It asks, because a chat passes no notification of the server on to its page.
 
 import { byId, put, sentence } from "./dom.js";
+import { REST_PER_WORK } from "./pacing.js";
 import { askRevision, firstRevision } from "./revision.js";
 import { announce, refresh } from "./router.js";
 
 const PAUSE_MILLISECONDS = 500;
 const PAUSE_WHEN_LOST_MILLISECONDS = 1500;
-/** While a base changes all the time, as in its first index, the page rests this many times as long as it works. */
-const REST_FOR_WORK = 3;
 let seenRevision;
 let isInSight = true;
 
@@ -18,7 +17,7 @@ export async function followChanges() {
   let work = 0;
   while (true) {
     const pause = seenRevision === null ? PAUSE_WHEN_LOST_MILLISECONDS : PAUSE_MILLISECONDS;
-    await new Promise((resume) => setTimeout(resume, Math.max(pause, REST_FOR_WORK * work)));
+    await new Promise((resume) => setTimeout(resume, Math.max(pause, REST_PER_WORK * work)));
     work = isInSight && !document.hidden ? await catchUpWithBase() : 0;
   }
 }

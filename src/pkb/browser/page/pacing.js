@@ -1,6 +1,7 @@
 // Work that each change to the base asks for, when changes may come all the time.
 
-const REST_PER_WORK = 3;
+/** While a base changes all the time, as in its first index, the page rests this many times as long as it works. */
+export const REST_PER_WORK = 3;
 
 /** It runs once at a time, and rests longer than it has worked. Calls in the meantime count as one. */
 export function paced(work) {

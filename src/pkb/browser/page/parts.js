@@ -139,7 +139,6 @@ export function scrollToLine(root, line) {
   const match = (line ? block : root)?.querySelector("mark.match");
   const wanted = match ?? block;
   if (!wanted) return;
-  for (let fold = wanted.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
   block?.classList.add("target");
   scrollWithin(block ?? match, wanted);
   if (match) scrollSideways(root, match);
@@ -154,8 +153,9 @@ function scrollSideways(root, element) {
   }
 }
 
-/** Brings `start` near the top, unless that would hide `wanted`, or it is in plain sight already. */
+/** Unfolds `wanted`, and brings `start` near the top, unless that would hide `wanted` or it is in plain sight. */
 export function scrollWithin(start, wanted = start) {
+  for (let fold = wanted.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
   // scrollIntoView would also scroll the chat around the page.
   const pane = byId("view");
   const [startDepth, wantedDepth] = [depthIn(pane, start), depthIn(pane, wanted)];

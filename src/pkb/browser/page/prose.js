@@ -47,7 +47,6 @@ function wireFootnote(link) {
     const other = [...noteOf(link).querySelectorAll(otherEnd)].find((end) => noteOf(end) === noteOf(link));
     if (!other) return followAddress(event);
     event.preventDefault();
-    for (let fold = other.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
     scrollWithin(other);
     other.focus({ preventScroll: true });
   };

@@ -25,9 +25,13 @@ class Download(NamedTuple):
     chunks: Iterator[bytes]
 
 
+def present_id(kb: KnowledgeBase, id: str) -> str | None:
+    return kb.with_snapshot(lambda snapshot: exact_id(snapshot, id))
+
+
 def locate(kb: KnowledgeBase, id: str) -> Located:
     """Never another file of the same name."""
-    present = kb.with_snapshot(lambda snapshot: exact_id(snapshot, id))
+    present = present_id(kb, id)
     if not present:
         raise NotFound(f"{id!r} is not there. It has been deleted or moved, or the settings exclude it.")
     return kb.locate_original(present)

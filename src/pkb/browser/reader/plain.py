@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from unicodedata import bidirectional
 
 from pkb.formats.mail.quote_marks import is_marked, is_quote
+from pkb.formats.text import break_before
 
 Style = Literal["prose", "mail", "code"]
 
@@ -64,17 +65,9 @@ def _cut(text: str) -> Iterator[tuple[int, int]]:
         if limit >= len(text):
             yield start, len(text)
             return
-        end = _end_before(text, (start + limit) // 2, limit)
+        end = break_before(text, (start + limit) // 2, limit)
         yield start, end
         start = end
-
-
-def _end_before(text: str, earliest: int, limit: int) -> int:
-    """That of a paragraph, a line or a word, if there is one."""
-    for boundary in ("\n\n", "\n", " "):
-        if (at := text.rfind(boundary, earliest, limit)) >= 0:
-            return at + len(boundary)
-    return limit
 
 
 def _with_quotes(lines: list[_Line], depth: int = 0) -> str:

@@ -3,8 +3,8 @@
 import re
 from pathlib import PurePosixPath
 
+from pkb.browser.views.lines import visible_words
 from pkb.browser.views.results import Backlink, Mention, Neighbours
-from pkb.index.search.plain import plain
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
 from pkb.reading.links import backlink_at, backlink_offsets
@@ -13,7 +13,6 @@ from pkb.reading.naming import resolve
 _MOST_MENTIONS = 5
 """Of one note, so that those of a hundred notes fit one result."""
 _MOST_LEAD_CHARS = 44
-_COMMENT = re.compile(r"%%.*?%%")
 _LIST_MARK = re.compile(r"^[-*+] (?:\[.\] )?")
 
 
@@ -42,7 +41,7 @@ def _backlinks(snapshot: Snapshot, id: str, listed: list[str]) -> list[Backlink]
 
 def _readable(markdown: str, path: str) -> str:
     """Begun late enough for the name of that file to show in two short lines."""
-    text = _LIST_MARK.sub("", plain(_COMMENT.sub("", markdown)))
+    text = _LIST_MARK.sub("", visible_words(markdown))
     at = text.lower().find(PurePosixPath(path).stem.lower())
     start = text.find(" ", at - _MOST_LEAD_CHARS // 2, at) + 1 if at > _MOST_LEAD_CHARS else 0
     return f"…{text[start:]}" if start else text

@@ -1,15 +1,13 @@
 """The open tasks, by the day on which they are due."""
 
-import re
 from datetime import date
 
+from pkb.browser.views.lines import visible_words
 from pkb.browser.views.results import OpenTask, OpenTasks, When
-from pkb.index.search.plain import plain
 from pkb.knowledge_base import KnowledgeBase
 
 _PAGE_CHARS = 4_000
 _LONGEST_TEXT = 500
-_COMMENT = re.compile(r"%%.*?%%")
 _DUE = {"overdue": "due < '{}'", "today": "due = '{}'", "later": "due > '{}'", "undated": "due IS NULL"}
 _OPEN_TASKS = """
     SELECT id, line, substr(text, 1, 5000) AS text, status, substr(section, 1, 500) AS section,
@@ -33,5 +31,5 @@ def open_tasks(kb: KnowledgeBase, when: When, today: date, cursor: str | None) -
 
 
 def _readable(markdown: str) -> str:
-    words = plain(_COMMENT.sub("", markdown))
+    words = visible_words(markdown)
     return words if len(words) <= _LONGEST_TEXT else f"{words[:_LONGEST_TEXT]}…"
