@@ -13,6 +13,7 @@ import pkb
 from pkb import model
 from pkb.config import Config, ConfigFile, overridden
 from pkb.errors import InvalidInput, PkbError
+from pkb.notices import join_notices
 from pkb.operations import operation
 from pkb.principal import current_principal, require
 
@@ -337,7 +338,7 @@ class KnowledgeBase:
         """What is indexed, and what is not and why. With `id`: of that file."""
         status = self._read(pkb.reading.statuses.status, id)
         if not id and not current_principal.get().remote:
-            status.notice = " ".join(filter(None, [status.notice, self._histories.notice()])) or None
+            status.notice = join_notices(status.notice, self._histories.notice())
         return status
 
     @operation("Check the connection")

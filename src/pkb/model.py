@@ -4,6 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from pkb.notices import join_notices
+
 Kind = Literal["note", "document", "message"]
 
 
@@ -264,7 +266,7 @@ class Summary(Result):
     notice: str | None = None
 
     def with_notice(self, notice: str | None) -> Self:
-        return self.model_copy(update={"notice": " ".join(filter(None, [notice, self.notice])) or None})
+        return self.model_copy(update={"notice": join_notices(notice, self.notice)})
 
 
 class SavedSummary(Summary, Changed):
