@@ -1,6 +1,7 @@
 """Writes the reference pages beside it from the declarations in the code: `make docs`."""
 
 import asyncio
+import inspect
 import json
 from pathlib import Path
 from typing import Any, get_args
@@ -32,20 +33,20 @@ def tools_page() -> str:
             continue
         required = tool.input_schema.get("required", [])
         rows = [
-            [f"`{name}{'?' * (name not in required)}`", shape(schema), default(schema), schema.get("description", "")]
+            [f"`{marked(name, name in required)}`", shape(schema), default(schema), schema.get("description", "")]
             for name, schema in tool.input_schema["properties"].items()
         ]
-        blocks += [f"## {tool.name}", tool.description, table(["Argument", "Type", "Default", ""], rows)]
+        blocks += [f"## {tool.name}", tool.description, table(["Argument", "Type", "Default", "Meaning"], rows)]
         result = f"`{fields(tool.output_schema)}`" if tool.output_schema else "an image block and a text block"
         blocks.append(f"Result: {result}")
     resources = [(r.uri, r.description) for r in asyncio.run(server.list_resources())]
     resources += [(r.uri_template, r.description) for r in asyncio.run(server.list_resource_templates())]
     prompts = [
-        (f"{p.name}({', '.join(a.name + '?' * (not a.required) for a in p.arguments)})", p.description)
+        (f"{p.name}({', '.join(marked(a.name, a.required) for a in p.arguments)})", p.description)
         for p in asyncio.run(server.list_prompts())
     ]
     for title, listed in (("Resources", resources), ("Prompts", prompts)):
-        blocks += [f"# {title}", table(["Name", ""], [[f"`{name}`", text or ""] for name, text in listed])]
+        blocks += [f"# {title}", table(["Name", "Meaning"], [[f"`{name}`", text or ""] for name, text in listed])]
     return joined(blocks)
 
 
@@ -67,8 +68,15 @@ def flags(argument: Any) -> list[str]:
 
 
 def explained(argument: Any) -> str:
+    text = argument.parameter.help or ""
     choices = ", ".join(f"`{choice}`" for choice in argument.get_choices() or ())
-    return f"{choices}{'. ' * bool(choices)}{argument.parameter.help or ''}"
+    return f"One of {choices}. {text}" if choices else text
+
+
+def paragraphs(docstring: str) -> list[str]:
+    """Each paragraph on one line, but for blocks of code."""
+    texts = inspect.cleandoc(docstring).split("\n\n")
+    return [text.strip() if text.startswith("```") else " ".join(text.split()) for text in texts]
 
 
 def command_line_page() -> str:
@@ -76,11 +84,7 @@ def command_line_page() -> str:
     for name, command in commands().items():
         about = command.default_command.__doc__.partition("Args:")[0]
         rows = [[", ".join(f"`{flag}`" for flag in flags(arg)), explained(arg)] for arg in arguments(command)]
-        blocks += [
-            f"## {name}",
-            *(" ".join(text.split()) for text in about.split("\n\n")),
-            table(["Argument", ""], rows),
-        ]
+        blocks += [f"## {name}", *paragraphs(about), table(["Argument", "Meaning"], rows)]
     return joined(blocks)
 
 
@@ -110,7 +114,7 @@ def settings_page() -> str:
             [f"`{key}`", "required" if f.is_required() else default({"default": f.default}), f.description or ""]
             for key, f in keys.items()
         ]
-        blocks += [f"## [{name}]" if name else "## Top level", table(["Key", "Default", ""], rows)]
+        blocks += [f"## [{name}]" if name else "## Top level", table(["Key", "Default", "Meaning"], rows)]
     return joined(blocks)
 
 
@@ -123,12 +127,21 @@ def default(schema: dict[str, Any]) -> str:
 
 
 def fields(schema: dict[str, Any]) -> str:
-    def field(name: str, inner: dict[str, Any]) -> str:
-        listed, inner = inner.get("type") == "array", inner.get("items", inner)
-        parts = f" {{{fields(inner)}}}" if "properties" in inner else ""
-        return f"{name}{'[]' * listed}{'?' * (name not in schema.get('required', []))}{parts}"
+    required = schema.get("required", [])
+    return ", ".join(field(name, inner, name in required) for name, inner in schema["properties"].items())
 
-    return ", ".join(field(name, inner) for name, inner in schema["properties"].items())
+
+def field(name: str, schema: dict[str, Any], is_required: bool) -> str:
+    """Such as `hits[]? {id, title}`."""
+    if schema.get("type") == "array":
+        name += "[]"
+        schema = schema.get("items", {})
+    name = marked(name, is_required)
+    return f"{name} {{{fields(schema)}}}" if "properties" in schema else name
+
+
+def marked(name: str, is_required: bool) -> str:
+    return name if is_required else f"{name}?"
 
 
 def table(head: list[str], rows: list[list[str]]) -> str:

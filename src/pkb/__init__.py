@@ -13,7 +13,7 @@ from pkb.interpreter import mend_possessive_groups
 if TYPE_CHECKING:
     from pkb.knowledge_base import KnowledgeBase
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ConfigError",
     "Conflict",
