@@ -13,7 +13,9 @@ from servers import require_program
 
 from pkb import KnowledgeBase
 from pkb.errors import PkbError, Unavailable
-from pkb.sources import budget, imap_commands, imap_watching
+from pkb.sources import budget
+from pkb.sources.imap import commands as imap_commands
+from pkb.sources.imap import watching as imap_watching
 
 pytestmark = pytest.mark.anyio
 LONG_AGO = datetime(2020, 1, 1, 12, tzinfo=UTC)

@@ -13,7 +13,7 @@ from servers import PASSWORD_REFERENCE
 
 from pkb import KnowledgeBase
 from pkb.index.search.search import Search
-from pkb.sources.imap import Imap
+from pkb.sources.imap.source import Imap
 
 pytestmark = pytest.mark.own_workers
 FILES = {"a.csv": "boiler,STALL", "a.eml": make_message("roof", attachments={"a.csv": b"boiler,STALL"})}

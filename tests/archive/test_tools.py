@@ -13,7 +13,7 @@ from mcp_types import ElicitResult, InputRequiredResult, ResourceTemplateReferen
 from samples import make_mbox, make_message, make_pdf
 
 from pkb import reading
-from pkb.sources.folder import LocalFolder
+from pkb.sources.folder.source import LocalFolder
 
 pytestmark = pytest.mark.anyio
 QUOTE = "mail:one@example.org/Quote #1.pdf"

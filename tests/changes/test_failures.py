@@ -15,7 +15,7 @@ from systems import IS_WINDOWS, needs_posix
 import pkb
 from pkb.errors import Conflict, Forbidden, Unavailable
 from pkb.sources import durable
-from pkb.sources.folder import LocalFolder
+from pkb.sources.folder.source import LocalFolder
 
 pytestmark = pytest.mark.on_disk
 BEFORE = {"d/a.md": b"[n](../n.md)", "d/p.png": b"\x89", "n.md": b"[[d/a]]"}

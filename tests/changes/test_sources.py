@@ -9,7 +9,7 @@ from clients import call, connect, fill, found, pkb, refusal
 from pkb import Forbidden, InvalidInput, KnowledgeBase, NotFound
 from pkb.code import ScriptError, Scripts
 from pkb.config import Config
-from pkb.sources.folder_locks import lock_tree
+from pkb.sources.folder.locks import lock_tree
 
 
 @pytest.fixture

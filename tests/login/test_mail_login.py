@@ -23,7 +23,7 @@ from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE, Proxy, free
 from pkb.config import Config
 from pkb.errors import ConfigError, Forbidden, NotFound, Unavailable
 from pkb.login import device
-from pkb.sources.imap import Imap
+from pkb.sources.imap.source import Imap
 from pkb.sources.opening import open_source
 
 

@@ -18,7 +18,7 @@ from pkb import KnowledgeBase
 from pkb.formats.note.note import Note
 from pkb.index.text.analysis import Analyser
 from pkb.index.text.writer import TextWriter
-from pkb.sources.folder import LocalFolder
+from pkb.sources.folder.source import LocalFolder
 from pkb.state.database import Sqlite
 
 pytestmark = pytest.mark.anyio

@@ -15,11 +15,11 @@ from pkb import KnowledgeBase
 from pkb.config import Config, SourceSettings
 from pkb.errors import Conflict, Forbidden, NotFound
 from pkb.sources.base import File, content_version
-from pkb.sources.folder import LocalFolder
-from pkb.sources.imap import Imap
-from pkb.sources.s3 import S3
+from pkb.sources.folder.source import LocalFolder
+from pkb.sources.imap.source import Imap
+from pkb.sources.s3.source import S3
 from pkb.sources.sql import SqlStore
-from pkb.sources.webdav import WebDav
+from pkb.sources.webdav.source import WebDav
 
 pytestmark = pytest.mark.on_disk
 # Each takes pytest's `getfixturevalue`, and gives the class and the settings of an empty store.

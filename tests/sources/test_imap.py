@@ -10,9 +10,10 @@ from mail_providers import provider
 from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE
 
 from pkb.errors import ConfigError, Unavailable
-from pkb.sources import imap, imap_commands, remote
+from pkb.sources import remote
 from pkb.sources.base import File, Skipped
-from pkb.sources.imap import Imap
+from pkb.sources.imap import commands as imap_commands
+from pkb.sources.imap.source import Imap
 
 
 def mail(words):
@@ -91,7 +92,7 @@ def test_no_command_covers_more_messages_than_the_server_allows(connect, enter):
 
 
 def test_a_message_that_ends_with_a_chunk_is_complete(source, monkeypatch):
-    monkeypatch.setattr(imap, "_CHUNK_BYTES", len(mail("first")))
+    monkeypatch.setattr("pkb.sources.imap.source._CHUNK_BYTES", len(mail("first")))
     assert source.read(paths(source)[0]) == mail("first")
 
 

@@ -11,7 +11,7 @@ from clients import fill
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, NotFound, Unavailable
 from pkb.sources.base import File
-from pkb.sources.folder import LocalFolder
+from pkb.sources.folder.source import LocalFolder
 
 
 def folder_source(vault, **settings):

@@ -8,7 +8,7 @@ import servers
 
 from pkb.errors import ConfigError, Conflict, Forbidden, InvalidInput, Unavailable
 from pkb.sources.base import content_version
-from pkb.sources.s3 import S3
+from pkb.sources.s3.source import S3
 
 SOME_DATE = "Mon, 02 Mar 2026 10:00:00 GMT"
 
@@ -111,14 +111,14 @@ def test_a_file_that_another_program_put_there_keeps_its_headers(bucket, s3):
 def test_a_change_between_the_check_and_the_request_survives(bucket, s3, monkeypatch, action):
     store = bucket()
     store.write("a.md", b"old", None)
-    check = store._matching
+    check = store._require_version
 
     def check_and_be_overtaken(*arguments):
         found = check(*arguments)
         s3.client().put(key_of(store, "a.md"), b"theirs")
         return found
 
-    monkeypatch.setattr(store, "_matching", check_and_be_overtaken)
+    monkeypatch.setattr(store, "_require_version", check_and_be_overtaken)
     with pytest.raises(Conflict):
         getattr(store, action)("a.md", *([b"ours"] if action == "write" else []), content_version(b"old"))
     assert store.read("a.md") == b"theirs"

@@ -13,8 +13,8 @@ from clients import fill, wait_until
 
 from pkb import KnowledgeBase
 from pkb.config import SourceSettings
-from pkb.sources import file_events
-from pkb.sources.folder import LocalFolder
+from pkb.sources.folder import file_events
+from pkb.sources.folder.source import LocalFolder
 
 pytestmark = pytest.mark.on_disk
 OUTER_NAMESPACE = "PKB_TEST_OUTER_NAMESPACE"

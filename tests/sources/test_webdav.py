@@ -7,8 +7,8 @@ from servers import PASSWORD, PASSWORD_REFERENCE, PASSWORD_VARIABLE
 from pkb.errors import ConfigError, Unavailable
 from pkb.sources import remote
 from pkb.sources.base import File, Skipped
-from pkb.sources.imap import Imap
-from pkb.sources.webdav import WebDav
+from pkb.sources.imap.source import Imap
+from pkb.sources.webdav.source import WebDav
 
 FILE = (
     "<d:resourcetype/><d:getetag>&quot;e1&quot;</d:getetag><d:getcontentlength>5</d:getcontentlength>"

@@ -8,9 +8,9 @@ from servers import PASSWORD
 
 from pkb import KnowledgeBase, PkbError, Unavailable
 from pkb.config import Config
-from pkb.sources.folder import LocalFolder
+from pkb.sources.folder.source import LocalFolder
 from pkb.sources.opening import open_source
-from pkb.sources.s3 import S3
+from pkb.sources.s3.source import S3
 
 BEFORE = {"a.md": b"x", "b.md": b"[[a]]", "c.md": b"[[a]]", "d.md": b"[[a]]"}
 AFTER = {"z.md": b"x", "b.md": b"[[z]]", "c.md": b"[[z]]", "d.md": b"[[z]]"}

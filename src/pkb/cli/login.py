@@ -19,8 +19,8 @@ from pkb.login.failures import is_outage, message_of
 from pkb.login.login import Login
 from pkb.login.mail import mail_login
 from pkb.login.upstream import challenge_to, has_own_credentials, issuer_of, redirect_host, upstream_login
-from pkb.sources.imap import Imap
-from pkb.sources.providers import OAuthDefaults, provider_at
+from pkb.sources.imap.providers import OAuthDefaults, provider_at
+from pkb.sources.imap.source import Imap
 from pkb.sources.remote import Account, is_secure
 
 Client = TypeVar("Client", bound=OAuthClient)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, InvalidInput, NotFound
-from pkb.sources.providers import PROVIDERS, Provider, domain_like, provider_abroad, provider_at, provider_of
+from pkb.sources.imap.providers import PROVIDERS, Provider, domain_like, provider_abroad, provider_at, provider_of
 from pkb.sources.remote import Account
 
 _NAMES_A_SERVER = re.compile(r"(imap|mail|mx)[\w-]*\..+\..+|[^.]+|[\d.]+")
@@ -59,7 +59,7 @@ def _named(name: str, domain: str) -> Provider:
 
 def advice_on(account: Account) -> str:
     """For a new account, unless it is ready to be synced."""
-    from pkb.sources.imap_login import next_step
+    from pkb.sources.imap.login import next_step
 
     if has_useless_password(account):
         return f"It takes no passwords. {next_step(account)} Then `pkb sync`."

@@ -146,7 +146,7 @@ class Source(ABC):
     def close(self) -> None:  # noqa: B027 - most sources hold nothing
         pass
 
-    def _gone(self, path: str) -> NotFound:
+    def not_found(self, path: str) -> NotFound:
         return NotFound(f"{path!r} is not in the source {self.name}. It may have been moved or deleted.")
 
 

@@ -1,6 +1,9 @@
-"""The source that a URL names."""
+"""Opens the source that a URL names.
 
-from importlib import import_module
+To add a read-only kind of source, write a subclass of `base.Source` and give it a row in `SOURCE_CLASSES`.
+"""
+
+from pkgutil import resolve_name
 
 from pkb.config import Config, SourceSettings
 from pkb.errors import ConfigError
@@ -8,34 +11,37 @@ from pkb.sources.base import NoteStore, Source
 from pkb.state.database import Database
 from pkb.state.opening import open_database
 
-# By name, so that only the libraries of the sources in use are imported.
-_BY_SCHEME = {
-    "": ("folder", "LocalFolder"),
-    "imap": ("imap", "Imap"),
-    "imaps": ("imap", "Imap"),
-    "http": ("webdav", "WebDav"),
-    "https": ("webdav", "WebDav"),
-    "s3": ("s3", "S3"),
-    "sqlite": ("sql", "SqlStore"),
-    "postgres": ("sql", "SqlStore"),
-    "postgresql": ("sql", "SqlStore"),
+# By URL scheme; a folder has none. The classes are named as text, so that only the libraries in use are imported.
+SOURCE_CLASSES = {
+    "": "pkb.sources.folder.source:LocalFolder",
+    "imap": "pkb.sources.imap.source:Imap",
+    "imaps": "pkb.sources.imap.source:Imap",
+    "http": "pkb.sources.webdav.source:WebDav",
+    "https": "pkb.sources.webdav.source:WebDav",
+    "s3": "pkb.sources.s3.source:S3",
+    "sqlite": "pkb.sources.sql:SqlStore",
+    "postgres": "pkb.sources.sql:SqlStore",
+    "postgresql": "pkb.sources.sql:SqlStore",
 }
 
 
 def open_source(name: str, settings: SourceSettings) -> Source:
     scheme = "" if settings.folder else settings.url.partition("://")[0].lower()
-    if scheme not in _BY_SCHEME:
-        known = ", ".join(f"{scheme}://" for scheme in _BY_SCHEME if scheme)
+    if scheme not in SOURCE_CLASSES:
+        known = ", ".join(f"{scheme}://" for scheme in SOURCE_CLASSES if scheme)
         raise ConfigError(f"`sources.{name}.url` must be a folder, or begin with one of {known}.")
-    module, kind = _BY_SCHEME[scheme]
-    source: Source = getattr(import_module(f"pkb.sources.{module}"), kind)(name, settings)
-    return source
+    source_class: type[Source] = resolve_name(SOURCE_CLASSES[scheme])
+    return source_class(name, settings)
 
 
 def open_state(config: Config, first: Source | None = None) -> Database:
-    """Replicas that share their notes in a database share their state there too. `first` is the first source."""
+    """Opens the database that holds the history. `first` is the first source, if the caller has it open already.
+
+    Unless `config.state` names another, replicas that share their notes in a database share their state there too.
+    """
     if first is None and config.sources:
-        first = open_source(*next(iter(config.sources.items())))
+        name, settings = next(iter(config.sources.items()))
+        first = open_source(name, settings)
     if not config.state and isinstance(first, NoteStore) and first.database:
         return first.database
     return open_database(config.state)

@@ -81,7 +81,7 @@ class SqlStore(NoteStore):
     def chunks(self, path: str) -> Iterator[bytes]:
         data = self.read_many([path]).get(path)
         if data is None:
-            raise self._gone(path)
+            raise self.not_found(path)
         yield data
 
     def read_many(self, paths: Sequence[str]) -> dict[str, bytes]:
@@ -143,7 +143,7 @@ class SqlStore(NoteStore):
             if not self.database.run(
                 "UPDATE files SET path = ?, folded = ? WHERE path = ? RETURNING path", [to, fold_name(to), path]
             ):
-                raise self._gone(path)
+                raise self.not_found(path)
 
     def transaction(self, rewrites: Mapping[str, bytes] | None = None) -> AbstractContextManager[object]:
         return self.database.transaction()

@@ -12,8 +12,8 @@ from imapclient import IMAPClient
 
 from pkb.errors import ConfigError, PkbError
 from pkb.sources.base import Throttled
-from pkb.sources.imap_connection import ImapConnection
-from pkb.sources.imap_folders import Folder
+from pkb.sources.imap.connection import ImapConnection
+from pkb.sources.imap.folders import Folder
 
 _TICK_SECONDS = 0.1
 _GATHER_SECONDS = 0.5

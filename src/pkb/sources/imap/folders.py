@@ -7,8 +7,8 @@ from typing import NamedTuple
 from imapclient import IMAPClient, imap_utf7
 
 from pkb.sources.guards import Guards
-from pkb.sources.imap_answers import is_refusal
-from pkb.sources.imap_commands import is_gmail
+from pkb.sources.imap.commands import is_gmail
+from pkb.sources.imap.failures import is_refusal
 from pkb.sources.remote import Account, is_within
 
 INBOX = "INBOX"

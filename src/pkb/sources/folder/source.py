@@ -16,9 +16,9 @@ from pkb.paths import spelled_name
 from pkb.sources import durable
 from pkb.sources.base import File, NoteStore, content_version, stale
 from pkb.sources.disk_paths import is_impossible
-from pkb.sources.folder_locks import lock_folder, lock_tree
+from pkb.sources.folder.locks import lock_folder, lock_tree
+from pkb.sources.folder.readable import ReadableFolder, file_of
 from pkb.sources.mounts import check_inner_mount
-from pkb.sources.readable_folder import ReadableFolder, file_of
 
 _FEW_FILES = 8
 _batch: ContextVar[durable.Batch | None] = ContextVar("batch", default=None)

@@ -7,9 +7,9 @@ from zlib import crc32
 
 from imapclient import IMAPClient
 
-from pkb.sources.imap_answers import unless_refused
-from pkb.sources.imap_commands import fetch_around_refusals, is_gmail, quoted, search
-from pkb.sources.imap_folders import Counters
+from pkb.sources.imap.commands import fetch_around_refusals, is_gmail, quoted, search
+from pkb.sources.imap.failures import unless_refused
+from pkb.sources.imap.folders import Counters
 
 _RARER_FLAGS = ("flagged", "answered", "draft")
 

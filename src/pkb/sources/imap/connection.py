@@ -14,8 +14,8 @@ from pkb.errors import ConfigError, PkbError, Unavailable
 from pkb.sources import remote
 from pkb.sources.base import Throttled
 from pkb.sources.budget import Budget
-from pkb.sources.imap_answers import is_refusal, is_shut_out, pause_asked_in, unless_refused, words_of
-from pkb.sources.imap_login import log_in
+from pkb.sources.imap.failures import is_refusal, is_shut_out, pause_asked_in, unless_refused, words_of
+from pkb.sources.imap.login import log_in
 
 T = TypeVar("T")
 
@@ -86,7 +86,7 @@ class ImapConnection:
             account.check_open()
             self._client = client = self._open()
             account.check_open()
-            self._secure(client)
+            self._ensure_tls(client)
             log_in(client, account)
             _introduce(client)
             self.can_idle = client.has_capability("IDLE")
@@ -120,7 +120,7 @@ class ImapConnection:
         client.normalise_times = False
         return client
 
-    def _secure(self, client: IMAPClient) -> None:
+    def _ensure_tls(self, client: IMAPClient) -> None:
         account = self._account
         if account.scheme == "imaps":
             return

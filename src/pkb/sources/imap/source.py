@@ -19,13 +19,13 @@ from pkb.errors import Unavailable
 from pkb.formats.mail import headers
 from pkb.sources.base import File, Skipped
 from pkb.sources.budget import Budget
-from pkb.sources.imap_answers import unless_refused
-from pkb.sources.imap_commands import fetch, from_the_end
-from pkb.sources.imap_connection import ImapConnection, Refused
-from pkb.sources.imap_contents import Contents, Facts, Stamp, Wanted
-from pkb.sources.imap_download import Download, Piece
-from pkb.sources.imap_folders import INBOX, Counters, Folder, Folders, Place
-from pkb.sources.imap_watching import InboxWatcher
+from pkb.sources.imap.commands import fetch, from_the_end
+from pkb.sources.imap.connection import ImapConnection, Refused
+from pkb.sources.imap.download import Download, Piece
+from pkb.sources.imap.failures import unless_refused
+from pkb.sources.imap.folder_state import Contents, Facts, Stamp, Wanted
+from pkb.sources.imap.folders import INBOX, Counters, Folder, Folders, Place
+from pkb.sources.imap.watching import InboxWatcher
 from pkb.sources.mail_account import MailAccount
 from pkb.sources.remote import Account, is_within
 
@@ -102,7 +102,7 @@ class Imap(MailAccount):
             self._connection.run(download.go_on)
             if uid not in download.bodies:
                 is_there = self._connection.run(partial(self._is_there, place, uid))
-                raise Refused(self._withheld) if is_there else self._gone(path)
+                raise Refused(self._withheld) if is_there else self.not_found(path)
             yield download.bodies[uid]
             # The size that a server states may be an estimate, so only a short chunk marks the end.
             if len(download.bodies[uid]) != _CHUNK_BYTES:
@@ -142,7 +142,7 @@ class Imap(MailAccount):
     def _parse(self, path: str) -> tuple[Place, int]:
         if match := _MESSAGE_PATH.fullmatch(path):
             return Place(match[1], int(match[2])), int(match[3])
-        raise self._gone(path)
+        raise self.not_found(path)
 
     def _by_place(self, paths: Sequence[str]) -> dict[Place, dict[int, str]]:
         batches: dict[Place, dict[int, str]] = defaultdict(dict)

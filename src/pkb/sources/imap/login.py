@@ -12,8 +12,8 @@ from pkb import secrets
 from pkb.errors import ConfigError
 from pkb.login.stored import StoredLogin
 from pkb.sources.base import Interrupted, Throttled
-from pkb.sources.imap_answers import pause_asked_in
-from pkb.sources.providers import provider_at
+from pkb.sources.imap.failures import pause_asked_in
+from pkb.sources.imap.providers import provider_at
 from pkb.sources.remote import Account
 
 if TYPE_CHECKING:

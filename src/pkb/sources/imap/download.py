@@ -6,8 +6,8 @@ from typing import NamedTuple
 from imapclient import IMAPClient
 
 from pkb.sources.budget import Budget
-from pkb.sources.imap_commands import fetch
-from pkb.sources.imap_folders import Folders, Place
+from pkb.sources.imap.commands import fetch
+from pkb.sources.imap.folders import Folders, Place
 
 
 class Piece(NamedTuple):

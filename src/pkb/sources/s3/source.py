@@ -33,7 +33,7 @@ class S3(NoteStore):
     def __init__(self, name: str, settings: SourceSettings) -> None:
         super().__init__(name, settings)
         try:
-            from pkb.sources.s3_bucket import Bucket
+            from pkb.sources.s3.bucket import Bucket
         except ImportError as error:
             raise ConfigError("S3 needs an extra. Run `pip install 'pkb-mcp[s3]'`.") from error
         self._account = account = remote.Account(name, settings)
@@ -121,7 +121,7 @@ class S3(NoteStore):
             self._check_no_folder_clash(path)
             etag, headers = None, {"Content-Type": mimetypes.guess_type(path)[0] or "application/octet-stream"}
         else:
-            etag, headers = self._account.retrying(lambda: self._matching(path, expected))
+            etag, headers = self._account.retrying(lambda: self._require_version(path, expected))
         mark, sent = uuid.uuid4().hex, False
 
         def attempt() -> None:
@@ -144,7 +144,7 @@ class S3(NoteStore):
 
     def delete(self, path: str, expected: str) -> None:
         self.check_writable(path)
-        etag, _ = self._account.retrying(lambda: self._matching(path, expected))
+        etag, _ = self._account.retrying(lambda: self._require_version(path, expected))
         try:
             self._account.retrying(lambda: self._bucket.delete(path, etag))
         except (Conflict, NotFound):
@@ -159,9 +159,9 @@ class S3(NoteStore):
         self.guards.check_readable(path)
         if self._fits(path) and (result := self._bucket.get(path)):
             return result
-        raise self._gone(path)
+        raise self.not_found(path)
 
-    def _matching(self, path: str, expected: str) -> tuple[str, dict[str, str]]:
+    def _require_version(self, path: str, expected: str) -> tuple[str, dict[str, str]]:
         """The ETag and the headers of the object, which must have the content `expected`."""
         if result := self._bucket.get(path):
             etag, headers = result.meta["e_tag"], dict(result.attributes)

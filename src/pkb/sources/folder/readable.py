@@ -21,10 +21,10 @@ from pkb.macos import cause_of, is_refusal
 from pkb.paths import spelled_name
 from pkb.sources.base import File, Skipped, Source
 from pkb.sources.disk_paths import disk_prefix, is_impossible, is_link, may_be_alias, native
-from pkb.sources.file_events import watch_folder
-from pkb.sources.maildirs import is_maildir
+from pkb.sources.folder.file_events import watch_folder
+from pkb.sources.folder.maildirs import is_maildir
+from pkb.sources.folder.placeholders import is_placeholder, stub_path, without_stub
 from pkb.sources.mounts import Mount, check_inner_mount
-from pkb.sources.placeholders import is_placeholder, stub_path, without_stub
 
 _CLOCK_TICK_NS = 2_000_000_000  # FAT's, the coarsest in use
 _CHUNK_BYTES = 1 << 20

@@ -13,8 +13,9 @@ import httpx2
 
 from pkb.config import SourceSettings
 from pkb.errors import Forbidden, NotFound, Unavailable
-from pkb.sources import multistatus, remote
+from pkb.sources import remote
 from pkb.sources.base import File, Interrupted, Skipped, Source
+from pkb.sources.webdav import propfind
 
 _MAX_REDIRECTS = 5
 _MAX_DEPTH = 64
@@ -109,7 +110,7 @@ class WebDav(Source):
                         "Nextcloud's ends in /remote.php/dav/files/USER."
                     )
                 self._check(response, path, expected=207)
-                entries += multistatus.entries(response.iter_bytes(), str(response.url), path.rstrip("/"))
+                entries += propfind.entries(response.iter_bytes(), str(response.url), path.rstrip("/"))
             if "next" not in response.links:
                 return list(dict.fromkeys(entries))
             page = response.links["next"]["url"].partition("?")[2]
@@ -128,7 +129,7 @@ class WebDav(Source):
         client = self._connected()
         url = home = httpx2.URL(self.url(path) + (query and f"?{query}"))
         for _ in range(_MAX_REDIRECTS + 1):
-            body = multistatus.QUESTION if method == "PROPFIND" else None
+            body = propfind.QUESTION if method == "PROPFIND" else None
             request = client.build_request(method, url, headers=headers, content=body)
             if url.origin == home.origin:
                 response = self._send_logged_in(client, request)
@@ -188,7 +189,7 @@ class WebDav(Source):
             raise Forbidden(f"{answer}. Check this user's rights on the server.")
         if status in (408, 423, 429, 502, 503, 504):
             after = response.headers.get("Retry-After", "")
-            wait = float(after) if after.isdecimal() else multistatus.timestamp(after) - time.time()
+            wait = float(after) if after.isdecimal() else propfind.timestamp(after) - time.time()
             raise Interrupted(f"{answer}. Try later.", wait)
         raise Unavailable(f"{answer}. Check the server.")
 

@@ -7,7 +7,7 @@ from typing import Any
 from imapclient import IMAPClient
 from imapclient.response_parser import parse_fetch_response
 
-from pkb.sources.imap_answers import is_refusal
+from pkb.sources.imap.failures import is_refusal
 
 # A command should stay under 8,192 bytes (RFC 7162), and imaplib limits the length of an answer's line.
 _UIDS_IN_A_FETCH = 500

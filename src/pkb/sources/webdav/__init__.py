@@ -1,0 +1,1 @@
+"""A WebDAV folder as a read-only source. Read `source.py` first; `propfind.py` parses the server's listings."""
