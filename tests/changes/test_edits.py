@@ -8,8 +8,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from pkb.changes import alignment
-from pkb.changes.diffs import merge, show_steps
-from pkb.changes.edits import edited
+from pkb.changes.diffs import merge, unified_diff
+from pkb.changes.editing.actions import apply_edit
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.note import Note
@@ -34,7 +34,7 @@ SECTIONS = b"# Plan\n\n## Food\n\nsoup\n\n### Fruit\n\npear\n\n## Drink\n\ntea\n
     ],
 )
 def test_replace_changes_only_what_it_finds(before, find, text, after):
-    assert edited(before, "replace", text, find) == after
+    assert apply_edit(before, "replace", text, find) == after
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_replace_changes_only_what_it_finds(before, find, text, after):
     ],
 )
 def test_added_text_gets_lines_of_its_own_with_the_notes_line_ends(before, action, text, section, after):
-    assert edited(before, action, text, section=section) == after
+    assert apply_edit(before, action, text, section=section) == after
 
 
 SOURCES = "[^1]: the source\n    and more of it\n\n[r]: https://example.org\n"
@@ -123,7 +123,7 @@ BOARD = '\n%% kanban:settings\n```\n{"kanban-plugin":"board"}\n```\n%%'
 def test_what_is_around_added_text_stays_what_it_is_and_a_trailer_stays_last(
     before, action, text, section, after, line_end
 ):
-    result = edited(before.replace("\n", line_end).encode(), action, text, section=section)
+    result = apply_edit(before.replace("\n", line_end).encode(), action, text, section=section)
     assert result.decode() == after.replace("\n", line_end)
 
 
@@ -140,7 +140,7 @@ def test_plain_added_text_makes_and_unmakes_no_heading(lines, action, text):
 
     before = "# Top\n" + "".join(f"{line}\n" for line in lines)
     assume([level for level, _ in headings(before)].count(1) == 1)
-    assert headings(edited(before.encode(), action, text, section="Top").decode()) == headings(before)
+    assert headings(apply_edit(before.encode(), action, text, section="Top").decode()) == headings(before)
 
 
 @pytest.mark.parametrize(
@@ -174,11 +174,12 @@ def test_only_the_propertys_own_lines_change(before, key, value, after, line_end
     def note(yaml):
         return f"---\n{yaml}---\nbody\n".replace("\n", line_end).encode()
 
-    assert edited(note(before), "delete_property" if value is None else "set_property", value, key=key) == note(after)
+    action = "delete_property" if value is None else "set_property"
+    assert apply_edit(note(before), action, value, key=key) == note(after)
 
 
 def test_a_note_without_frontmatter_gets_some_below_its_byte_order_mark():
-    after = edited(codecs.BOM_UTF8 + b"a\r\n", "set_property", "v", key="k")
+    after = apply_edit(codecs.BOM_UTF8 + b"a\r\n", "set_property", "v", key="k")
     assert after == codecs.BOM_UTF8 + b"---\r\nk: v\r\n---\r\na\r\n"
 
 
@@ -207,7 +208,7 @@ def test_a_note_without_frontmatter_gets_some_below_its_byte_order_mark():
 )
 def test_a_doubtful_edit_is_refused_with_its_reason(before, action, arguments, message):
     with pytest.raises((InvalidInput, NotFound), match=message):
-        edited(before, action, **arguments)
+        apply_edit(before, action, **arguments)
 
 
 prose = st.lists(st.sampled_from(["a", "é", " ", "\n", "\r\n", "\t", "# h\n", "- x", "[[l]]", "$&"])).map("".join)
@@ -221,10 +222,10 @@ def test_an_edit_leaves_all_bytes_outside_its_span_alone(head, tail, text, saved
     head, tail = mark + f"---\nk: 'v' # c\n---\n{head}".encode(encoding), tail.encode(encoding)
     before = head + "NEEDLE".encode(encoding) + tail
 
-    assert edited(before, "replace", text, "NEEDLE") == head + text.encode(encoding) + tail
-    assert edited(before, "append", text).startswith(before)
-    assert edited(before, "prepend", text).endswith(before[len(mark + "---\nk: 'v' # c\n---\n".encode(encoding)) :])
-    assert edited(edited(before, "set_property", "[1, 2]", key="new"), "delete_property", key="new") == before
+    assert apply_edit(before, "replace", text, "NEEDLE") == head + text.encode(encoding) + tail
+    assert apply_edit(before, "append", text).startswith(before)
+    assert apply_edit(before, "prepend", text).endswith(before[len(mark + "---\nk: 'v' # c\n---\n".encode(encoding)) :])
+    assert apply_edit(apply_edit(before, "set_property", "[1, 2]", key="new"), "delete_property", key="new") == before
 
 
 values = st.sampled_from(["1", "'q' # c", "\n  - x\n  - y", "[a,\n  b]", "|\n  t\n", "", "{{date}}", "\n  k: v", "é"])
@@ -237,7 +238,7 @@ def test_setting_a_property_to_any_text_spares_the_others_or_is_refused(values, 
     which %= len(lines)
     before = f"---\n{''.join(lines)}---\nbody"
     try:
-        after = edited(before.encode(), "set_property", value, key=f"k{which}").decode()
+        after = apply_edit(before.encode(), "set_property", value, key=f"k{which}").decode()
     except InvalidInput:
         return
     assert after.startswith(f"---\n{''.join(lines[:which])}k{which}:")
@@ -271,7 +272,7 @@ def test_ticking_thousands_of_tasks_between_blank_lines_can_be_shown_and_taken_b
     ticked = before.replace("[ ]", "[x]")
     later = ticked.replace("task 2500\n\n", "task 2500\n\nmine\n") + "last\n"
     assert merge(ticked.encode(), later.encode(), before.encode()).decode() == later.replace("[x]", "[ ]")
-    signs = [line[0] for line in show_steps([Step("a.md", None, before.encode(), ticked.encode())]).splitlines()[3:]]
+    signs = [line[0] for line in unified_diff([Step("a.md", None, before.encode(), ticked.encode())]).splitlines()[3:]]
     assert signs == ["-", "+", " "] * 5000
 
 
@@ -285,5 +286,5 @@ def test_texts_too_unlike_to_be_aligned_differ_in_one_piece(monkeypatch):
 def test_a_diff_is_written_as_difflib_writes_it(fates):
     old = [f"{number}\n" for number, fate in enumerate(fates) if fate != "add"]
     new = [f"{number}{'!' * (fate != 'keep')}\n" for number, fate in enumerate(fates) if fate != "drop"]
-    shown = show_steps([Step("a.md", None, "".join(old).encode(), "".join(new).encode())])
+    shown = unified_diff([Step("a.md", None, "".join(old).encode(), "".join(new).encode())])
     assert shown.splitlines(keepends=True)[2:] == list(difflib.unified_diff(old, new))[2:]

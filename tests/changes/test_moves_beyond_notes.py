@@ -199,7 +199,7 @@ def test_a_web_page_whose_links_break_is_named(opened):
 
 
 def test_web_pages_that_are_too_many_to_search_are_named(opened, monkeypatch):
-    monkeypatch.setattr("pkb.changes.leftovers._MOST_PAGES", 1)
+    monkeypatch.setattr("pkb.changes.references.stale_mentions._MOST_PAGES", 1)
     kb = opened({"near/p.png": PICTURE, "far/a.html": "<p>a</p>", "near/b.html": "<p>b</p>"})
     assert "too many web pages to search, so links in 'far/a.html' may" in kb.move("near/p.png", "near/q").notice
 

@@ -8,7 +8,7 @@ import yaml
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from pkb.changes.edits import edited
+from pkb.changes.editing.actions import apply_edit
 from pkb.formats.note.frontmatter import read_frontmatter
 
 seeded = settings(derandomize=True, max_examples=400, deadline=None, database=None)
@@ -16,7 +16,7 @@ NOTE = b"---\nbefore: 1\nkey: old # why\nafter: 2\n---\nbody\n"
 
 
 def read_back(text):
-    frontmatter = read_frontmatter(edited(NOTE, "set_property", text, key="key").decode())
+    frontmatter = read_frontmatter(apply_edit(NOTE, "set_property", text, key="key").decode())
     assert list(frontmatter.properties) == ["before", "key", "after"]
     return frontmatter.properties["key"], frontmatter.source
 

@@ -8,7 +8,7 @@ import random
 import pytest
 from clients import call, connect, refusal
 
-from pkb.changes import task_completion
+from pkb.changes.editing import task_completion
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.note import Note
 from pkb.sources.obsidian import task_statuses

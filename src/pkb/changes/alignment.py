@@ -26,13 +26,13 @@ def gaps(old: Sequence[str], new: Sequence[str]) -> Iterator[Gap]:
     numbers: dict[str, int] = {}
     ours, theirs = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new))
     start = new_start = 0
-    for end, new_end in [*_anchors(ours, theirs), (len(ours), len(theirs))]:
+    for end, new_end in [*_patience_anchors(ours, theirs), (len(ours), len(theirs))]:
         if start < end or new_start < new_end:
             yield from _fewest_edits(ours[start:end], theirs[new_start:new_end], start, new_start)
         start, new_start = end + 1, new_end + 1
 
 
-def _anchors(old: list[int], new: list[int]) -> list[tuple[int, int]]:
+def _patience_anchors(old: list[int], new: list[int]) -> list[tuple[int, int]]:
     """The places of the most lines that each text has once, in the same order. This is a patience diff."""
     in_old, in_new = Counter(old), Counter(new)
     new_places = {line: place for place, line in enumerate(new) if in_new[line] == in_old[line] == 1}
@@ -59,10 +59,10 @@ def _fewest_edits(old: list[int], new: list[int], offset: int, new_offset: int) 
     if Levenshtein.distance(old, new, score_cutoff=most, score_hint=1) > most:
         yield Gap(offset, offset + len(old), new_offset, new_offset + len(new))
     else:
-        yield from _between(Levenshtein.editops(old, new, score_hint=1).as_matching_blocks(), offset, new_offset)
+        yield from _gaps_between(Levenshtein.editops(old, new, score_hint=1).as_matching_blocks(), offset, new_offset)
 
 
-def _between(blocks: "Sequence[MatchingBlock]", offset: int, new_offset: int) -> Iterator[Gap]:
+def _gaps_between(blocks: "Sequence[MatchingBlock]", offset: int, new_offset: int) -> Iterator[Gap]:
     """The last block is empty, and marks the end of both texts."""
     start = new_start = 0
     for block in blocks:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from pkb.changes import names
 from pkb.changes.draft import Draft
-from pkb.changes.link_spelling import link_to
 from pkb.changes.notices import listed
+from pkb.changes.references.new_links import link_to
 from pkb.errors import Conflict, Forbidden, InvalidInput, explained
 from pkb.formats.names import name_key
 from pkb.formats.note.note import is_markdown
@@ -30,28 +30,28 @@ class Original(NamedTuple):
     data: bytes
 
 
-class Attachment(NamedTuple):
+class AttachedFile(NamedTuple):
     path: str
     link: str
     notice: str | None = None
 
 
-def attach(draft: Draft, index: Index, original: Original, place: str | None) -> Attachment:
+def attach(draft: Draft, index: Index, original: Original, place: str | None) -> AttachedFile:
     path = _destination(draft, index, original, (place or "").strip())
     if draft.exists(path):
-        return Attachment(path, link_to(draft, index, path), "It is in the vault already, so nothing was copied.")
-    captured = [index.sources.id_of(draft.store.name, note) for note in _captured_by(draft, index, path)]
+        return AttachedFile(path, link_to(draft, index, path), "It is in the vault already, so nothing was copied.")
+    captured = [index.sources.id_of(draft.store.name, note) for note in _notes_captured_by(draft, index, path)]
     with explained(after=" Give another name or folder as `to`.", only=Forbidden):
         draft.write(path, original.data)
     notice = f"Links in {listed(captured)} now lead to the copy, not to its namesake. If that is wrong, `undo`."
-    return Attachment(path, link_to(draft, index, path), notice if captured else None)
+    return AttachedFile(path, link_to(draft, index, path), notice if captured else None)
 
 
 def _destination(draft: Draft, index: Index, original: Original, place: str) -> str:
     """A path that is free, or that holds these very bytes."""
     if not place:
         source, path = index.sources.locate(original.id)
-        if source is draft.store and not original.id.startswith("mail:") and _holds(draft, path, original.data):
+        if source is draft.store and not original.id.startswith("mail:") and _has_content(draft, path, original.data):
             return path
         return _free_path(draft, index, original, _default_folder(draft))
     names.check_name(place)
@@ -80,21 +80,22 @@ def _named_path(draft: Draft, original: Original, name: str) -> str:
         raise InvalidInput(f"{original.name!r} has no extension, and a copy cannot gain one. Leave out {given!r}.")
     has_suffix = given.lower() == suffix.lower()
     path = draft.spelling(names.new_path(draft, stem, given) if has_suffix else names.new_path(draft, name, suffix))
-    if _is_taken(draft, path) and not _holds(draft, path, original.data):
+    if _is_taken(draft, path) and not _has_content(draft, path, original.data):
         raise Conflict(f"{path!r} exists already, with other content. Choose another name, or give only a folder.")
     return path
 
 
 def _free_path(draft: Draft, index: Index, original: Original, folder: str) -> str:
-    paths = (draft.spelling(names.new_path(draft, posixpath.join(folder, name))) for name in _names_for(original))
+    paths = (draft.spelling(names.new_path(draft, posixpath.join(folder, name))) for name in _candidate_names(original))
     return next(
         path
         for path in paths
-        if _holds(draft, path, original.data) or not (_is_taken(draft, path) or _captured_by(draft, index, path))
+        if _has_content(draft, path, original.data)
+        or not (_is_taken(draft, path) or _notes_captured_by(draft, index, path))
     )
 
 
-def _names_for(original: Original) -> Iterator[str]:
+def _candidate_names(original: Original) -> Iterator[str]:
     """Those that a wikilink can hold, numbered as Obsidian does."""
     stem, suffix = posixpath.splitext(original.name)
     stem = _NOT_IN_WIKILINKS.sub(" ", stem)[:_LONGEST_STEM].strip(". ") or "attachment"
@@ -109,7 +110,7 @@ def _is_taken(draft: Draft, path: str) -> bool:
     return draft.exists(path) or has_twin or names.is_folder(draft, path)
 
 
-def _holds(draft: Draft, path: str, data: bytes) -> bool:
+def _has_content(draft: Draft, path: str, data: bytes) -> bool:
     if path not in draft:
         file = draft.store.stat(path)
         if not file or file.size != len(data) or file.is_placeholder:
@@ -117,7 +118,7 @@ def _holds(draft: Draft, path: str, data: bytes) -> bool:
     return draft.read(path) == data
 
 
-def _captured_by(draft: Draft, index: Index, path: str) -> list[str]:
+def _notes_captured_by(draft: Draft, index: Index, path: str) -> list[str]:
     """The notes with a link to another file, which a new file at `path` would take over."""
     before = index.link_graph(draft.store, draft)
     key = name_key(path)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pkb.changes.draft import Draft
 from pkb.changes.journal import Journal
-from pkb.changes.relinking import relink_latecomers
+from pkb.changes.moving.relinking import relink_late_links
 from pkb.errors import Conflict
 from pkb.index.index import Index
 from pkb.model import Changed
@@ -19,7 +19,7 @@ class Committer:
     def __init__(self, index: Index, journal: Journal) -> None:
         self.store = journal.store
         self.log = journal.log
-        self.keeper = journal.keeper
+        self.recorder = journal.recorder
         self._index = index
         self._journal = journal
 
@@ -45,7 +45,7 @@ class Committer:
                 self.store.check_writable(path)
             if draft.moves():
                 self._index.sync_notes(self.store)
-                relink_latecomers(draft, self._index)
+                relink_late_links(draft, self._index)
             return self._journal.commit(draft, operation)
 
     @contextmanager

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
-from pkb.changes.placeholders import NEARBY_DAYS, Filling, now_on
+from pkb.changes.editing.placeholders import NEARBY_DAYS, TemplateFiller, now_on
 from pkb.errors import InvalidInput
 from pkb.formats.names import fold_name
 from pkb.formats.note.moment import day_of_path, format_moment
@@ -17,27 +17,27 @@ PREFIX = "daily:"
 
 def daily_path(store: NoteStore, id: str) -> str:
     """The path of `daily:today` or `daily:2026-03-02`, whether or not that note exists."""
-    return _path_on(_day(id), daily_settings(store))
+    return _path_for(_parse_day(id), daily_settings(store))
 
 
 def day_of_note(store: NoteStore, path: str) -> date | None:
     """The day whose daily note has this path."""
     day = day_of_path(path.removesuffix(".md"), daily_format(store) or DailySettings().format)
     with suppress(InvalidInput):
-        if day and fold_name(_path_on(day, daily_settings(store))) == fold_name(path):
+        if day and fold_name(_path_for(day, daily_settings(store))) == fold_name(path):
             return day
     return None
 
 
 def names_a_day(id: str) -> bool:
     with suppress(InvalidInput):
-        return id.startswith(PREFIX) and bool(_day(id))
+        return id.startswith(PREFIX) and bool(_parse_day(id))
     return False
 
 
 def new_daily_note(store: NoteStore, id: str) -> bytes:
     """The vault's template, filled in for that day."""
-    settings, day = daily_settings(store), _day(id)
+    settings, day = daily_settings(store), _parse_day(id)
     path = settings.template.strip("/").removesuffix(".md") + ".md"
     if store.guards.hides(path):
         return b""
@@ -46,15 +46,15 @@ def new_daily_note(store: NoteStore, id: str) -> bytes:
     def name_on(moment: datetime) -> str:
         return format_moment(moment, settings.format).rpartition("/")[2]
 
-    return Filling(name_on(now_on(day)), day, name_on).fill(template.text).encode()
+    return TemplateFiller(name_on(now_on(day)), day, name_on).fill(template.text).encode()
 
 
-def _path_on(day: date, settings: DailySettings) -> str:
+def _path_for(day: date, settings: DailySettings) -> str:
     name = format_moment(now_on(day), settings.format)
     return "/".join(part for part in f"{settings.folder}/{name}.md".split("/") if part)
 
 
-def _day(id: str) -> date:
+def _parse_day(id: str) -> date:
     day = id.removeprefix(PREFIX).strip().lower()
     if day in NEARBY_DAYS:
         return date.today() + timedelta(NEARBY_DAYS[day])

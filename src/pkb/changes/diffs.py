@@ -21,10 +21,10 @@ class _Hunk(NamedTuple):
     lines: tuple[str, ...]
 
 
-def show_steps(steps: Iterable[Step], encoding: str | None = None, id_of: Callable[[str], str] = str) -> str:
+def unified_diff(steps: Iterable[Step], encoding: str | None = None, id_of: Callable[[str], str] = str) -> str:
     """A unified diff."""
     steps = (step._replace(path=id_of(step.path), origin=step.origin and id_of(step.origin)) for step in steps)
-    return "".join(f"{line}\n" for step in steps for line in _show(step, encoding))
+    return "".join(f"{line}\n" for step in steps for line in _show_step(step, encoding))
 
 
 def merge(base: bytes, current: bytes, wanted: bytes, encoding: str | None = None) -> bytes | None:
@@ -38,7 +38,7 @@ def merge(base: bytes, current: bytes, wanted: bytes, encoding: str | None = Non
     encoding = note.legacy_encoding or encoding  # Each version by itself might be taken for another one.
     texts = [decode_exactly(base, encoding).text, note.text, decode_exactly(wanted, encoding).text]
     # A last line does not become another line by gaining a line end.
-    old, ours, theirs = (_LINE.findall(text + note.line_end * _is_open(text)) for text in texts)
+    old, ours, theirs = (_LINE.findall(text + note.line_end * _lacks_final_line_end(text)) for text in texts)
     lines: list[str] = []
     previous = _Hunk(-1, 0, ())
     for hunk in sorted({*_hunks(old, ours), *_hunks(old, theirs)}):
@@ -47,13 +47,13 @@ def merge(base: bytes, current: bytes, wanted: bytes, encoding: str | None = Non
         lines += [*old[previous.end : hunk.start], *hunk.lines]
         previous = hunk
     lines += old[previous.end :]
-    ends_as_wanted = _is_open(texts[0]) == _is_open(note.text) and lines[-1:] == theirs[-1:]
-    if lines and _is_open(texts[2] if ends_as_wanted else note.text):
+    ends_as_wanted = _lacks_final_line_end(texts[0]) == _lacks_final_line_end(note.text) and lines[-1:] == theirs[-1:]
+    if lines and _lacks_final_line_end(texts[2] if ends_as_wanted else note.text):
         lines[-1] = lines[-1].rstrip("\r\n")
     return note.encode("".join(lines))
 
 
-def _is_open(text: str) -> bool:
+def _lacks_final_line_end(text: str) -> bool:
     return text[-1:] not in "\r\n"
 
 
@@ -61,7 +61,7 @@ def _hunks(old: list[str], new: list[str]) -> Iterator[_Hunk]:
     return (_Hunk(gap.start, gap.end, tuple(new[gap.new_start : gap.new_end])) for gap in gaps(old, new))
 
 
-def _show(step: Step, encoding: str | None) -> Iterator[str]:
+def _show_step(step: Step, encoding: str | None) -> Iterator[str]:
     if step.origin:
         yield from (f"rename from {step.origin}", f"rename to {step.path}")
         return
@@ -73,13 +73,13 @@ def _show(step: Step, encoding: str | None) -> Iterator[str]:
     old, new = (_LINE.findall(decode(data or b"", encoding).text) for data in (step.before, step.after))
     for line in _unified(old, new):
         yield line.rstrip("\r\n")
-        if _is_open(line):
+        if _lacks_final_line_end(line):
             yield r"\ No newline at end of file"
 
 
 def _unified(old: list[str], new: list[str]) -> Iterator[str]:
     gained = 0
-    for group in _near_each_other(_hunks(old, new)):
+    for group in _group_nearby(_hunks(old, new)):
         first = max(0, group[0].start - _CONTEXT_LINES)
         last = min(len(old), group[-1].end + _CONTEXT_LINES)
         growth = sum(len(hunk.lines) - (hunk.end - hunk.start) for hunk in group)
@@ -94,7 +94,7 @@ def _unified(old: list[str], new: list[str]) -> Iterator[str]:
         yield from (f" {line}" for line in old[position:last])
 
 
-def _near_each_other(hunks: Iterable[_Hunk]) -> list[list[_Hunk]]:
+def _group_nearby(hunks: Iterable[_Hunk]) -> list[list[_Hunk]]:
     groups: list[list[_Hunk]] = []
     for hunk in hunks:
         if groups and hunk.start - groups[-1][-1].end <= 2 * _CONTEXT_LINES:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from pkb.changes.diffs import show_steps
+from pkb.changes.diffs import unified_diff
 from pkb.errors import Conflict
 from pkb.formats.names import fold_name, with_parents
 from pkb.formats.text import decode
@@ -16,7 +16,7 @@ from pkb.sources.base import File, NoteStore, content_version
 from pkb.state.history import Step
 
 
-class Staged(NamedTuple):
+class StagedFile(NamedTuple):
     origin: str | None
     """Where the store has this file. None for a new one."""
     data: bytes | None = None
@@ -34,19 +34,19 @@ class Draft:
         """As in `LogEntry`."""
         self.relinked: dict[str, int] = {}
         """For each stored file that `move` has taken, how many of `paths` there were when its links were respelled."""
-        self.knows_links = False
+        self.is_catalog_synced = False
         """Whether the catalog has been brought up to date for this draft's moves."""
         self.staged = StagedLinks(self._text)
-        self._files: dict[str, Staged | None] = {}
-        self._seen: dict[str, str | None] = {}
+        self._files: dict[str, StagedFile | None] = {}
+        self._read_versions: dict[str, str | None] = {}
         self._spellings: dict[str, str] = {}
-        self._displaced: list[tuple[str, bool, Staged | None]] = []
+        self._undo_log: list[tuple[str, bool, StagedFile | None]] = []
         self._lock = threading.RLock()
         if dumped:
-            files, self._seen, self.vacated, self.undoes, *further = json.loads(dumped)
+            files, self._read_versions, self.vacated, self.undoes, *further = json.loads(dumped)
             self.relinked, self.left_alone = [*further, {}, {}][:2]  # Earlier releases stored fewer.
             for path, file in files.items():
-                self._stage(path, file and Staged(file[0], _from_text(file[1]), file[2]))
+                self._stage(path, file and StagedFile(file[0], _from_base64(file[1]), file[2]))
 
     def __bool__(self) -> bool:
         return bool(self._files)
@@ -62,7 +62,7 @@ class Draft:
     @property
     def last_staged(self) -> str:
         """The path that the latest operation has changed last. Empty if it has changed none."""
-        return self._displaced[-1][0] if self._displaced else ""
+        return self._undo_log[-1][0] if self._undo_log else ""
 
     def written(self) -> list[str]:
         """The paths that have new bytes, and have not only been moved."""
@@ -70,25 +70,27 @@ class Draft:
 
     def dump(self) -> bytes:
         with self._lock:
-            files = {path: file and (file[0], _to_text(file[1]), file[2]) for path, file in self._files.items()}
-            return json.dumps([files, self._seen, self.vacated, self.undoes, self.relinked, self.left_alone]).encode()
+            files = {path: file and (file[0], _to_base64(file[1]), file[2]) for path, file in self._files.items()}
+            return json.dumps(
+                [files, self._read_versions, self.vacated, self.undoes, self.relinked, self.left_alone]
+            ).encode()
 
     def diff(self, id_of: Callable[[str], str] = str) -> str:
-        return show_steps(self.steps(), self.store.settings.encoding, id_of)
+        return unified_diff(self.steps(), self.store.settings.encoding, id_of)
 
     def read(self, path: str) -> bytes | None:
-        file = self._files.get(path, Staged(path))
+        file = self._files.get(path, StagedFile(path))
         if file is None or file.data is not None:
             return file and file.data
         assert file.origin
         self.store.guards.check_readable(file.origin)
         data = self.store.read_if_present(file.origin)
-        self._seen.setdefault(file.origin, version_of(data))
+        self._read_versions.setdefault(file.origin, version_of(data))
         return data
 
     def expect(self, versions: Mapping[str, str | None]) -> None:
         """Take the files that are not staged yet to have been read at these versions. None is no file."""
-        self._seen |= {path: version for path, version in versions.items() if path not in self._files}
+        self._read_versions |= {path: version for path, version in versions.items() if path not in self._files}
 
     def versions_after_commit(self, versions: Mapping[str, str | None]) -> dict[str, str | None]:
         """`versions` as this draft leaves them, with each moved file under its new name."""
@@ -97,8 +99,8 @@ class Draft:
             if path in versions or (file and file.origin in versions):
                 if file is None or file.data is not None:
                     after[path] = version_of(file and file.data)
-                elif file.origin in self._seen:
-                    after[path] = self._seen[file.origin]
+                elif file.origin in self._read_versions:
+                    after[path] = self._read_versions[file.origin]
         return after
 
     def exists(self, path: str) -> bool:
@@ -137,10 +139,14 @@ class Draft:
 
     def write(self, path: str, data: bytes, attributes: dict[str, Any] | None = None) -> None:
         self.store.check_writable(path)
-        before = self._seen[path] if path in self._seen and path not in self else version_of(self.read(path))
+        before = (
+            self._read_versions[path]
+            if path in self._read_versions and path not in self
+            else version_of(self.read(path))
+        )
         # To write back what was read earlier is a change too, if someone has saved since. `steps` refuses it.
         if content_version(data) != before or data != self.read(path):
-            file = self._files.get(path) or Staged(before and path, None, attributes)
+            file = self._files.get(path) or StagedFile(before and path, None, attributes)
             self._stage(path, file._replace(data=data))
 
     def delete(self, path: str) -> None:
@@ -153,20 +159,20 @@ class Draft:
         self.store.check_writable(path)
         self.store.check_writable(to)
         if to not in self._files:
-            self._seen.setdefault(to, None)
-        self._stage(to, self._files.get(path) or Staged(path))
+            self._read_versions.setdefault(to, None)
+        self._stage(to, self._files.get(path) or StagedFile(path))
         self._stage(path, None)
 
     @contextmanager
-    def whole_or_not_at_all(self) -> Iterator[None]:
+    def atomic(self) -> Iterator[None]:
         """One operation. Those of other threads wait for it."""
         with self._lock:
-            self._displaced.clear()
+            self._undo_log.clear()
             vacated, undoes = len(self.vacated), len(self.undoes)
             try:
                 yield
             except BaseException:
-                for path, was_staged, file in reversed(self._displaced):
+                for path, was_staged, file in reversed(self._undo_log):
                     self._files[path] = file
                     self.staged.stage(path, exists=file is not None)
                     if not was_staged:
@@ -182,46 +188,46 @@ class Draft:
             renames = {
                 path: origin
                 for origin, path in self.moves().items()
-                if self._files[origin] is None and self._seen.get(path, "") is None
+                if self._files[origin] is None and self._read_versions.get(path, "") is None
             }
-            steps = [self._rename(origin, path) for path, origin in renames.items()]
+            steps = [self._rename_step(origin, path) for path, origin in renames.items()]
             renamed = set(renames.values())
             for path, file in self._files.items():
                 if path not in renamed and not (path in renames and file and file.data is None):
-                    steps += self._rewrite(path, renames.get(path, path), file)
+                    steps += self._write_steps(path, renames.get(path, path), file)
             return steps
 
-    def _rename(self, origin: str, path: str) -> Step:
-        if origin in self._seen:
-            self._stored(origin)
+    def _rename_step(self, origin: str, path: str) -> Step:
+        if origin in self._read_versions:
+            self._read_unchanged(origin)
         if self.store.stat(origin) is None:
-            raise _shifted(origin)
+            raise _changed_meanwhile(origin)
         if is_present(self.store, path):
-            raise _shifted(path)
+            raise _changed_meanwhile(path)
         return Step(path, origin)
 
-    def _rewrite(self, path: str, stored_at: str, file: Staged | None) -> list[Step]:
-        before = self._stored(stored_at)
+    def _write_steps(self, path: str, stored_at: str, file: StagedFile | None) -> list[Step]:
+        before = self._read_unchanged(stored_at)
         if file is None:
             return [] if before is None else [Step(path, None, before, None, self.store.attributes(path))]
         after, attributes = file.data, file.attributes
         if file.origin and file.origin != stored_at:
             attributes = self.store.attributes(file.origin)
-        if after is None and (after := self._stored(file.origin or path)) is None:
-            raise _shifted(file.origin or path)
+        if after is None and (after := self._read_unchanged(file.origin or path)) is None:
+            raise _changed_meanwhile(file.origin or path)
         return [] if before == after else [Step(path, None, before, after, attributes)]
 
-    def _stored(self, path: str) -> bytes | None:
+    def _read_unchanged(self, path: str) -> bytes | None:
         data = self.store.read_if_present(path)
-        if path in self._seen and self._seen[path] != version_of(data):
-            raise _shifted(path)
+        if path in self._read_versions and self._read_versions[path] != version_of(data):
+            raise _changed_meanwhile(path)
         return data
 
     def _text(self, path: str) -> str:
         return decode(self.read(path) or b"", self.store.settings.encoding).text
 
-    def _stage(self, path: str, file: Staged | None) -> None:
-        self._displaced.append((path, path in self._files, self._files.get(path)))
+    def _stage(self, path: str, file: StagedFile | None) -> None:
+        self._undo_log.append((path, path in self._files, self._files.get(path)))
         self._files[path] = file
         self.staged.stage(path, exists=file is not None)
         if file:
@@ -237,13 +243,13 @@ def is_present(store: NoteStore, path: str) -> bool:
     return store.stat(path) is not None and store.spelling(path) == path
 
 
-def _shifted(path: str) -> Conflict:
+def _changed_meanwhile(path: str) -> Conflict:
     return Conflict(f"Someone else has changed {path!r} since it was read. Read it again. Nothing was changed.")
 
 
-def _to_text(data: bytes | None) -> str | None:
+def _to_base64(data: bytes | None) -> str | None:
     return None if data is None else base64.b64encode(data).decode()
 
 
-def _from_text(text: str | None) -> bytes | None:
+def _from_base64(text: str | None) -> bytes | None:
     return None if text is None else base64.b64decode(text)

@@ -3,28 +3,30 @@
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-from pkb.changes import daily, moves, names
+from pkb.changes import daily, names
 from pkb.changes.attaching import Original, attach
-from pkb.changes.breakage import breakage_notice
 from pkb.changes.committer import Committer
 from pkb.changes.draft import Draft, version_of
-from pkb.changes.edits import check_arguments, edited
+from pkb.changes.editing.actions import apply_edit, check_arguments
+from pkb.changes.editing.task_completion import complete_task
+from pkb.changes.editing.templates import from_template
+from pkb.changes.history.undo import obstacles_to, undo
+from pkb.changes.history.view import HistoryView
 from pkb.changes.locator import Locator
-from pkb.changes.notices import joined, listed
-from pkb.changes.past import Past
+from pkb.changes.moving import moves
+from pkb.changes.notices import listed
+from pkb.changes.references.broken_links import broken_links_notice
+from pkb.changes.references.rewriter import UNREAD
 from pkb.changes.renaming.headings import rename_heading
 from pkb.changes.renaming.properties import rename_property
 from pkb.changes.renaming.tags import rename_tag
 from pkb.changes.rewritten import Rewritten
-from pkb.changes.sweep import UNREAD
-from pkb.changes.task_completion import complete_task
-from pkb.changes.templates import from_template
-from pkb.changes.undo import obstacles_to, undo
 from pkb.errors import Conflict, Forbidden, InvalidInput
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import check_is_text
 from pkb.index.index import Index
 from pkb.model import Attached, Changed, Deleted, Moved, Problem, Renamed, Undone, Written
+from pkb.notices import join_notices
 from pkb.sources.base import content_version
 from pkb.sources.obsidian import task_settings
 
@@ -48,16 +50,16 @@ class Editor:
     ) -> Written:
         if body is None and not template:
             raise InvalidInput("`write` needs a `body`, or a `template`.")
-        given = self._within_limit("body", body or "")
+        given = self._encode_checked("body", body or "")
 
         def plan(draft: Draft) -> Written:
-            path = self._writable(draft, title, overwrite)
+            path = self._writable_path(draft, title, overwrite)
             before = draft.read(path)
             _check_version(path, before, if_version)
-            data, of_template = from_template(draft, template, path, body or "") if template else (given, None)
+            data, template_notice = from_template(draft, template, path, body or "") if template else (given, None)
             draft.write(path, data)
-            of_name = names.surprises(self._locator.new_name(title), path) if before is None else None
-            notice = joined(of_name, of_template, breakage_notice(draft, self._index, path, before))
+            name_notice = names.name_notice_for(self._locator.new_name(title), path) if before is None else None
+            notice = join_notices(name_notice, template_notice, broken_links_notice(draft, self._index, path, before))
             return Written(id=self._locator.id_of(path), version=content_version(data), notice=notice)
 
         return self._run("write", plan)
@@ -73,7 +75,7 @@ class Editor:
         if_version: str | None,
     ) -> Written:
         for name, value in (("text", text), ("find", find), ("key", key)):
-            self._within_limit(name, value or "")
+            self._encode_checked(name, value or "")
 
         def plan(draft: Draft) -> Written:
             creates = self._locator.is_daily(id) and action in ("append", "prepend")
@@ -91,9 +93,9 @@ class Editor:
                 data, notice = complete_task(start, find or "", section, task_settings(self._store), encoding)
                 draft.write(path, data)
             else:
-                data = edited(start, action, text, find, section, key, encoding)
+                data = apply_edit(start, action, text, find, section, key, encoding)
                 draft.write(path, data)
-                notice = breakage_notice(draft, self._index, path, before)
+                notice = broken_links_notice(draft, self._index, path, before)
             return Written(id=self._locator.id_of(path), version=content_version(data), notice=notice)
 
         return self._run("edit", plan)
@@ -107,15 +109,15 @@ class Editor:
             wanted = (place.rstrip("/") or place) if is_rename else place  # From "Old/" to "New/".
             new = moves.destination(draft, path, wanted, folder=folder)
             rewritten = Rewritten([]) if new == path else moves.move(draft, self._index, path, new, folder=folder)
-            of_name = None if folder else names.surprises(wanted, new, was=path)
-            notice = joined(of_name, self._unread_notes(), rewritten.notice)
+            name_notice = None if folder else names.name_notice_for(wanted, new, was=path)
+            notice = join_notices(name_notice, self._unread_notes_notice(), rewritten.notice)
             return Moved(id=self._locator.id_of(new), updated=self._ids(rewritten.paths), notice=notice)
 
         return self._run_on_whole_source("move", plan)
 
     def rename(self, what: Renamable, old: str, new: str, id: str | None) -> Renamed:
         for name, value in (("old", old), ("new", new)):
-            self._within_limit(name, value)
+            self._encode_checked(name, value)
         is_of_one_note = bool(id and self._locator.name(id))
         if what == "heading" and not is_of_one_note:
             raise InvalidInput("To rename a heading, give the `id` of its note.")
@@ -130,8 +132,8 @@ class Editor:
             else:
                 rename = rename_tag if what == "tag" else rename_property
                 rewritten = rename(draft, self._index, path, old, new)
-            unread = self._unread_notes() if what == "heading" or not path else None
-            return Renamed(updated=self._ids(rewritten.paths), notice=joined(unread, rewritten.notice))
+            unread = self._unread_notes_notice() if what == "heading" or not path else None
+            return Renamed(updated=self._ids(rewritten.paths), notice=join_notices(unread, rewritten.notice))
 
         return self._run_on_whole_source("rename", plan)
 
@@ -151,23 +153,23 @@ class Editor:
             self._store.check_writable(path)
             before = draft.read(path)
             draft.delete(path)
-            return Deleted(notice=breakage_notice(draft, self._index, path, before))
+            return Deleted(notice=broken_links_notice(draft, self._index, path, before))
 
         return self._run("delete", plan)
 
     def undo(self, number: int) -> Undone:
         def plan(draft: Draft) -> Undone:
             log = self._committer.log
-            entry = Past(self._store, log, self._locator.id_of).undoable(number)
+            entry = HistoryView(self._store, log, self._locator.id_of).undoable(number)
             if entry.is_outside:
-                self._committer.keeper.close_change(number)
+                self._committer.recorder.close_change(number)
             earlier = self._index.link_graph(self._store, draft)
             restored, left_alone = undo(draft, log, entry)
             self._index.await_written(self._store, but=draft.paths)
             as_before = {path for path, merged in restored.items() if not merged}
             broken = self._index.link_graph(self._store, draft).broken_since(earlier, but=as_before)
-            of_links = f"Links in {listed(self._ids(broken))} now lead nowhere." if broken else None
-            return Undone(ids=self._ids(sorted(restored)), notice=joined(left_alone, of_links))
+            links_notice = f"Links in {listed(self._ids(broken))} now lead nowhere." if broken else None
+            return Undone(ids=self._ids(sorted(restored)), notice=join_notices(left_alone, links_notice))
 
         undone = self._run("undo", plan)
         if self._draft is None and undone.change is None:
@@ -176,27 +178,27 @@ class Editor:
 
     def undo_obstacles(self, number: int) -> list[Problem]:
         log = self._committer.log
-        entry = Past(self._store, log, self._locator.id_of).undoable(number)
+        entry = HistoryView(self._store, log, self._locator.id_of).undoable(number)
         obstacles = obstacles_to(Draft(self._store), log, entry)
         return [Problem(id=self._locator.id_of(path), reason=str(error)) for path, error in obstacles]
 
     def check_writable(self, title: str, overwrite: bool) -> str:
         """Raise what `write` would, or give the id that it would write."""
-        return self._locator.id_of(self._writable(Draft(self._store), title, overwrite))
+        return self._locator.id_of(self._writable_path(Draft(self._store), title, overwrite))
 
     def _run(self, operation: str, plan: Callable[[Draft], _Result]) -> _Result:
         if self._draft is None:
             return self._committer.run(operation, plan)
-        with self._draft.whole_or_not_at_all():
+        with self._draft.atomic():
             return plan(self._draft)
 
     def _run_on_whole_source(self, operation: str, plan: Callable[[Draft], _Result]) -> _Result:
         """For a plan that asks the catalog which notes to change. One that the catalog lacks would be left behind."""
 
         def with_catalog(draft: Draft) -> _Result:
-            if not draft.knows_links:
+            if not draft.is_catalog_synced:
                 self._index.sync_notes(self._store)
-                draft.knows_links = True
+                draft.is_catalog_synced = True
             return plan(draft)
 
         self._index.await_notes(self._store)  # A first index takes too long for other writers to wait for it.
@@ -206,14 +208,14 @@ class Editor:
         """Its path, and whether it is a folder."""
         name = self._locator.path(id)
         path = draft.spelling(name.rstrip("/"))
-        if not (names.is_same(path, name.rstrip("/")) and names.is_folder(draft, path)):
+        if not (names.is_same_name(path, name.rstrip("/")) and names.is_folder(draft, path)):
             return self._locator.file(draft, id), False
         if not name.endswith("/") and draft.exists(f"{path}.md"):
             spelled = self._locator.id_of(path)
             raise InvalidInput(f"{id!r} is both a note and a folder. Say '{spelled}.md' or '{spelled}/'.")
         return path, True
 
-    def _writable(self, draft: Draft, title: str, overwrite: bool) -> str:
+    def _writable_path(self, draft: Draft, title: str, overwrite: bool) -> str:
         path = self._locator.note(draft, title)
         self._store.check_writable(path)
         self._check_size(path, self._limits.text_mb, "text_mb")
@@ -222,7 +224,7 @@ class Editor:
             raise Conflict(f"{id!r} exists already. Use `edit`, choose another title, or set `overwrite`.")
         return path
 
-    def _unread_notes(self) -> str | None:
+    def _unread_notes_notice(self) -> str | None:
         """A notice, if the catalog cannot know what some notes refer to."""
 
         def failed_paths() -> list[str]:
@@ -246,7 +248,7 @@ class Editor:
         if (file := self._store.stat(path)) and file.size > megabytes * 2**20:
             raise InvalidInput(f"{path!r} is over {megabytes:g} MB, too much to keep for undo. Raise limits.{setting}.")
 
-    def _within_limit(self, name: str, text: str) -> bytes:
+    def _encode_checked(self, name: str, text: str) -> bytes:
         if len(text) > (most := self._limits.body_chars):
             raise InvalidInput(
                 f"`{name}` is over the limit of {most:,} characters. Split it, or raise limits.body_chars."

@@ -4,18 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pkb.changes import names
-from pkb.changes.breakage import breakage_notice
 from pkb.changes.committer import Committer
 from pkb.changes.draft import Draft
 from pkb.changes.editor import Editor, Renamable
 from pkb.changes.histories import Histories
-from pkb.changes.notices import joined, listed
+from pkb.changes.notices import listed
+from pkb.changes.references.broken_links import broken_links_notice
 from pkb.changes.renaming.properties import has_property
 from pkb.changes.renaming.tags import has_tag
 from pkb.errors import Forbidden, NotFound
 from pkb.formats.note.note import is_markdown
 from pkb.index.index import Index
 from pkb.model import Problem, Renamed, Undone
+from pkb.notices import join_notices
 from pkb.sources.base import NoteStore, Source
 
 DraftFor = Callable[[NoteStore], Draft]
@@ -49,12 +50,12 @@ class Editors:
         self.check_allowed()
         self.index.renew_guards()
         sources = self.index.sources
-        having = self._having(what, old)
+        having = self._stores_having(what, old)
         chosen = next(filter(sources.is_writable, having), sources.first)
         renamed = self._editor(chosen).rename(what, old, new, None)
         if others := [f"{source.name}:" for source in having if source is not chosen]:
             advice = f"A change belongs to one source, so that {what} stays in {listed(others)}. Give one as `id`."
-            renamed.notice = joined(renamed.notice, advice)
+            renamed.notice = join_notices(renamed.notice, advice)
         return renamed
 
     def undo(self, change: str) -> Undone:
@@ -74,7 +75,7 @@ class Editors:
 
     def breakage(self, draft: Draft, path: str) -> str | None:
         before = draft.store.read_if_present(path) if path in draft and is_markdown(path) else None
-        notice = breakage_notice(draft, self.index, path, before)
+        notice = broken_links_notice(draft, self.index, path, before)
         return notice and f"{self.index.sources.id_of(draft.store.name, path)}: {notice}"
 
     def commit(self, draft: Draft, operation: str) -> str | None:
@@ -84,7 +85,7 @@ class Editors:
         if self.read_only:
             raise Forbidden("The knowledge base is open read-only. Start pkb without --read-only to change notes.")
 
-    def _having(self, what: Renamable, name: str) -> list[NoteStore]:
+    def _stores_having(self, what: Renamable, name: str) -> list[NoteStore]:
         stores = self.index.sources.note_stores
         if len(stores) < 2:
             return []

@@ -3,22 +3,22 @@
 from collections.abc import Callable, Iterable
 
 from pkb.model import Effect
-from pkb.state.history import ChangeLog, Trace
+from pkb.state.history import ChangeLog, StepHeader
 
 
-def effects_of(traces: Iterable[Trace], id_of: Callable[[str], str]) -> list[Effect]:
+def effects_of(headers: Iterable[StepHeader], id_of: Callable[[str], str]) -> list[Effect]:
     """One for each file. One that was moved and also rewritten counts as moved."""
     effects: dict[str, Effect] = {}
-    for trace in traces:
-        id = id_of(trace.path)
-        if trace.origin:
-            effects[id] = Effect(kind="moved", id=id, origin=id_of(trace.origin))
+    for header in headers:
+        id = id_of(header.path)
+        if header.origin:
+            effects[id] = Effect(kind="moved", id=id, origin=id_of(header.origin))
         elif id not in effects:
-            effects[id] = Effect(kind="created" if trace.creates else "deleted" if trace.deletes else "edited", id=id)
+            effects[id] = Effect(kind="created" if header.creates else "deleted" if header.deletes else "edited", id=id)
     return list(effects.values())
 
 
-def last_name(log: ChangeLog, path: str) -> str | None:
+def latest_path(log: ChangeLog, path: str) -> str | None:
     """That of the file which last had this path. None if it was not moved away, or has been deleted since."""
     departure = next(reversed(log.departures(path)), None)
     while departure and departure.origin:

@@ -5,18 +5,18 @@ from pathlib import Path
 
 from pkb.changes import names
 from pkb.changes.draft import Draft
-from pkb.changes.effects import last_name
+from pkb.changes.effects import latest_path
+from pkb.changes.history.versions import KeptVersion, find_version
+from pkb.changes.history.view import HistoryView, list_changes, no_such_change
 from pkb.changes.journal import Journal
 from pkb.changes.locator import Locator
-from pkb.changes.lost_histories import lost_histories_notice, lost_history, other_spellings
-from pkb.changes.notices import joined
+from pkb.changes.lost_histories import find_lost_history, lost_histories_notice, other_spellings
+from pkb.changes.outside.detector import ChangeDetector
 from pkb.changes.outside.erasing import drop_under_other_roots, erase_all, erase_store
-from pkb.changes.outside.lookout import Lookout
-from pkb.changes.past import Past, list_changes, no_such_change
-from pkb.changes.versions import KeptVersion, kept_version
 from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.index.index import Index
 from pkb.model import ChangeDetails, History
+from pkb.notices import join_notices
 from pkb.sources.base import NoteStore, Source
 from pkb.state.copies import copied_stores
 from pkb.state.database import Database
@@ -30,11 +30,11 @@ class Histories:
         self._sources = sources = index.sources
         self._state = state
         self._journals = {store: Journal(store, state, index) for store in sources.note_stores}
-        self._lookouts = {
-            store: Lookout(self.journal(store).keeper) for store in sources.note_stores if not store.database
+        self._detectors = {
+            store: ChangeDetector(self.journal(store).recorder) for store in sources.note_stores if not store.database
         }
-        for store, lookout in self._lookouts.items():
-            index.share_scans(store, lookout)
+        for store, detector in self._detectors.items():
+            index.share_scans(store, detector)
 
     def journal(self, store: NoteStore) -> Journal:
         return self._journals[store]
@@ -46,50 +46,50 @@ class Histories:
         if not self._journals:
             return History(changes=[])
         self._index.renew_guards()
-        store, path = self._remembered(id) if id else (None, None)
+        store, path = self._store_and_path(id) if id else (None, None)
         if store and path:
             store.guards.check_readable(path)
         if change:
             changed, number = self.locate(change)
             if store not in (None, changed):
                 raise InvalidInput(f"Change {change} is of the source {changed.name!r}, and {id!r} is not.")
-            return self._past(changed).diff(number, path, cursor, self._index.config.limits.page_chars)
+            return self._view(changed).diff(number, path, cursor, self._index.config.limits.page_chars)
         stores = [store] if store else [each for each in self._journals if outside or self._sources.is_writable(each)]
-        notice = self._look(stores) if outside and looks and not cursor else None
-        history = list_changes(list(map(self._past, stores)), path, cursor, outside)
+        notice = self._check_outside(stores) if outside and looks and not cursor else None
+        history = list_changes(list(map(self._view, stores)), path, cursor, outside)
         history.notice = notice
         return history
 
     def details(self, change: str) -> ChangeDetails:
         store, number = self.locate(change)
-        return self._past(store).details(number, is_writable=self._sources.is_writable(store))
+        return self._view(store).details(number, is_writable=self._sources.is_writable(store))
 
     def moved_to(self, id: str) -> str | None:
         self._index.renew_guards()
         source, path = self._sources.locate(id)
         if not isinstance(source, NoteStore) or source.guards.hides(path):
             return None
-        now = last_name(self.journal(source).log, path)
+        now = latest_path(self.journal(source).log, path)
         is_there = now and now != path and not source.guards.hides(now) and source.stat(now)
         return self._sources.id_of(source.name, now) if now and is_there else None
 
     def version(self, id: str, version: str) -> KeptVersion:
-        store, path = self._file(id)
+        store, path = self._store_and_file(id)
         store.guards.check_readable(path)
-        return kept_version(self.journal(store).keeper, self._past(store), path, version)
+        return find_version(self.journal(store).recorder, self._view(store), path, version)
 
     def revision(self) -> object:
-        return [journal.keeper.copies.revision() for journal in self._journals.values()]
+        return [journal.recorder.copies.revision() for journal in self._journals.values()]
 
     def await_copies(self, *, remote: bool) -> None:
         """Of all that the scans so far have listed."""
-        for store, lookout in self._lookouts.items():
+        for store, detector in self._detectors.items():
             if remote or not store.remote:
-                lookout.wait()
+                detector.wait()
 
     def close(self) -> None:
-        for lookout in self._lookouts.values():
-            lookout.close()
+        for detector in self._detectors.values():
+            detector.close()
 
     def locate(self, change: str) -> tuple[NoteStore, int]:
         """Sources that share the first one's database number their changes together, so their names may be left out."""
@@ -109,50 +109,50 @@ class Histories:
     def remembers(self, id: str) -> bool:
         """Whether it is a whole source, as `work:`, or a file of exactly this id has a past."""
         try:
-            store, path = self._remembered(id)
-            return not path or self._has_past(store, path)
+            store, path = self._store_and_path(id)
+            return not path or self._has_history(store, path)
         except PkbError:
             return False
 
     def purge(self, id: str) -> int:
         """Erase a file's past, even an excluded one's. Gives the number of changes that it was part of."""
         journal = self.journal(self._store_of(id))
-        self._look([journal.store])
+        self._check_outside([journal.store])
         with journal.write_lock():
-            store, path = self._file(id)
-            journal.keeper.renew_copy(path)
+            store, path = self._store_and_file(id)
+            journal.recorder.renew_copy(path)
             if store.settings.folder:
                 drop_under_other_roots(self._state, store.settings.folder, path)
-            traces = journal.log.past_of(path)
-            journal.log.erase(traces)
+            headers = journal.log.file_history(path)
+            journal.log.erase(headers)
         self._index.purge(store, [path, f"{path}.md"])
-        return len({trace.change for trace in traces})
+        return len({header.change for header in headers})
 
     def notice(self) -> str | None:
         """If some history has lost its folder, or is not being kept."""
         folder = self._sources.first.settings.folder
         try:
-            lost = lost_histories_notice(self._first.log, folder) if folder else None
+            lost = lost_histories_notice(self._first_journal.log, folder) if folder else None
         except PkbError as error:
             return str(error)
-        return joined(lost, *(lookout.problem for lookout in self._lookouts.values()))
+        return join_notices(lost, *(detector.problem for detector in self._detectors.values()))
 
     def adopt(self, folder: str | Path) -> int:
         """Gives the number of its changes."""
-        journal = self._first
+        journal = self._first_journal
         if not journal.store.settings.folder:
             raise InvalidInput(f"Only a folder can take over a history, and {journal.store.name!r} is none.")
         with journal.write_lock():
-            store, changes = lost_history(journal.log, folder, copied_stores(journal.database))
-            journal.keeper.take_over(store)
+            store, changes = find_lost_history(journal.log, folder, copied_stores(journal.database))
+            journal.recorder.take_over(store)
             journal.log.take_over(store)
         journal.recover()
-        self._look([journal.store])
+        self._check_outside([journal.store])
         return changes
 
     def forget(self, folder: str | Path) -> int:
-        journal = self._first
-        store, changes = lost_history(journal.log, folder, copied_stores(journal.database))
+        journal = self._first_journal
+        store, changes = find_lost_history(journal.log, folder, copied_stores(journal.database))
         erase_store(journal.database, store)
         journal.log.erase_store(store)
         return changes
@@ -165,41 +165,41 @@ class Histories:
         """Finish changes that were interrupted, and drop what has expired. A failure is left for the next write."""
         for store, journal in self._journals.items():
             try:
-                journal.keeper.obey_settings()
-                _unite_spellings(journal)
+                journal.recorder.apply_settings()
+                _merge_other_spellings(journal)
                 if self._sources.is_writable(store):
                     journal.recover()
             except PkbError as error:
                 logger.warning("%s", error)
 
     @property
-    def _first(self) -> Journal:
+    def _first_journal(self) -> Journal:
         return self.journal(_as_note_store(self._sources.first))
 
-    def _look(self, stores: list[NoteStore]) -> str | None:
+    def _check_outside(self, stores: list[NoteStore]) -> str | None:
         """Record what other programs have changed by now. Gives a notice of where that is not known."""
         notices = []
-        for store in filter(self._lookouts.__contains__, stores):
+        for store in filter(self._detectors.__contains__, stores):
             try:
-                notices.append(self._lookouts[store].look())
+                notices.append(self._detectors[store].check_now())
             except (Unavailable, ConfigError) as error:
                 notices.append(f"The latest changes in {store.name!r} may be missing. {error}")
-        if any(self.journal(store).keeper.is_turned_off for store in stores):
+        if any(self.journal(store).recorder.is_turned_off for store in stores):
             return "No changes of other programs are kept, since `outside_history_days` is 0."
-        return joined(*notices)
+        return join_notices(*notices)
 
-    def _has_past(self, store: NoteStore, path: str) -> bool:
+    def _has_history(self, store: NoteStore, path: str) -> bool:
         journal = self.journal(store)
-        return bool(journal.log.past_of(path)) or journal.keeper.has_copy(path)
+        return bool(journal.log.file_history(path)) or journal.recorder.has_copy(path)
 
-    def _file(self, id: str) -> tuple[NoteStore, str]:
-        store, path = self._remembered(id)
+    def _store_and_file(self, id: str) -> tuple[NoteStore, str]:
+        store, path = self._store_and_path(id)
         if not path:
             raise InvalidInput(f"{id!r} is a whole source. Name one file in it.")
         return store, path
 
-    def _past(self, store: NoteStore) -> Past:
-        return Past(store, self.journal(store).log, Locator(self._index, store).id_of)
+    def _view(self, store: NoteStore) -> HistoryView:
+        return HistoryView(store, self.journal(store).log, Locator(self._index, store).id_of)
 
     def _store_of(self, id: str) -> NoteStore:
         names.check_name(id)
@@ -207,14 +207,14 @@ class Histories:
             raise Forbidden(f"{id[:200]!r} can only be read, so it has no history.")
         return _as_note_store(self._sources.locate(id)[0])
 
-    def _remembered(self, id: str) -> tuple[NoteStore, str | None]:
+    def _store_and_path(self, id: str) -> tuple[NoteStore, str | None]:
         """The path of a file that may be gone by now. None for a whole source."""
         store = self._store_of(id)
         name = Locator(self._index, store).path(id)
         if not name:
             return store, None
         for path in (name, f"{name}.md"):
-            if self._has_past(store, path):
+            if self._has_history(store, path):
                 return store, path
         is_hidden = store.guards.hides(name)
         if "\\" in name and (is_hidden or not names.existing_file(Draft(store), name)):
@@ -222,11 +222,11 @@ class Histories:
         return store, name if is_hidden else names.note_path(Draft(store), name)
 
 
-def _unite_spellings(journal: Journal) -> None:
+def _merge_other_spellings(journal: Journal) -> None:
     if folder := journal.store.settings.folder:
         for store in other_spellings({*journal.log.stores(), *copied_stores(journal.database)}, folder):
             with journal.write_lock():
-                journal.keeper.take_over(store)
+                journal.recorder.take_over(store)
                 journal.log.take_over(store)
 
 

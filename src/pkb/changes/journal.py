@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 
 from pkb.changes.draft import Draft, is_present, version_of
-from pkb.changes.outside.keeper import Keeper
+from pkb.changes.outside.recorder import OutsideRecorder
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable, explained
 from pkb.index.index import Index
 from pkb.sources.base import NoteStore, content_version
@@ -28,7 +28,7 @@ class Journal:
         # Notes in a database take their history with them, wherever that database is moved or restored.
         self.database, key = (store.database, "") if store.database else (state, store.location)
         self.log = ChangeLog(self.database, key, config.history_days, config.outside_history_days, prefix)
-        self.keeper = Keeper(store, state, config, lambda: index.latest_config)
+        self.recorder = OutsideRecorder(store, state, config, lambda: index.latest_config)
         self.store = store
         self._index = index
         self._lock_name = f"write-{hashlib.sha256(key.encode(errors='replace')).hexdigest()[:16]}"
@@ -58,26 +58,26 @@ class Journal:
         details = {"created": created, "vacated": draft.vacated, "undoes": draft.undoes, "left_alone": draft.left_alone}
         record = partial(self._record, operation, steps, **details)
         if self.store.database:
-            with self.store.transaction(), _nothing_changed():
+            with self.store.transaction(), _saying_nothing_changed():
                 entry = record()
                 for step in steps:
                     self._apply(step)
                 self.log.finish(entry)
         else:
-            with _nothing_changed():
+            with _saying_nothing_changed():
                 entry = record()
             self._apply_or_roll_back(entry, steps)
-        self._tell_index(paths)
+        self._refresh_index(paths)
         return self.log.name(entry.number)
 
     def _record(self, operation: str, steps: Sequence[Step], **details: object) -> LogEntry:
         with self.database.transaction():
-            self.keeper.before_change(steps)
+            self.recorder.before_change(steps)
             return self.log.add(operation, steps, **details)
 
     def _finish(self, entry: LogEntry, steps: Sequence[Step], conflicts: Sequence[str] = ()) -> None:
         with self.database.transaction():
-            self.keeper.after_change([step for step in steps if step.path not in conflicts])
+            self.recorder.after_change([step for step in steps if step.path not in conflicts])
             self.log.finish(entry, conflicts)
 
     def _apply_or_roll_back(self, entry: LogEntry, steps: Sequence[Step]) -> None:
@@ -92,7 +92,7 @@ class Journal:
             # A write that timed out may have arrived all the same.
             is_doubtful = done < len(steps) and not isinstance(error, Conflict | Forbidden | InvalidInput | NotFound)
             self._roll_back(entry, steps[: done + 1] if is_doubtful else steps[:done], error)
-            with _nothing_changed():
+            with _saying_nothing_changed():
                 raise
         self.store.tidy([], entry.vacated)
         try:
@@ -105,11 +105,11 @@ class Journal:
         try:
             self.log.set_reverting(entry.number, len(begun))
         except PkbError as error:
-            raise _unfinished(entry, cause, error, _COMPLETED_LATER) from cause
+            raise _unfinished_error(entry, cause, error, _COMPLETED_LATER) from cause
         else:
             self._revert_or_hand_over(entry, begun, cause)
         finally:
-            self._tell_index(_paths(begun))
+            self._refresh_index(_paths(begun))
 
     def _revert_or_hand_over(self, entry: LogEntry, begun: Sequence[Step], cause: BaseException) -> None:
         try:
@@ -119,13 +119,13 @@ class Journal:
                 # If the lock is still held, it is the store that bars the way back.
                 self.log.set_reverting(entry.number, None)
             except Unavailable:
-                raise _unfinished(entry, cause, error, _TAKEN_BACK_LATER) from cause
-            raise _unfinished(entry, cause, error, _COMPLETED_LATER) from cause
+                raise _unfinished_error(entry, cause, error, _TAKEN_BACK_LATER) from cause
+            raise _unfinished_error(entry, cause, error, _COMPLETED_LATER) from cause
 
     def _revert(self, entry: LogEntry, steps: Sequence[Step]) -> None:
         for step in reversed(steps):
             self.log.check_lock()
-            self._ensure(step.reversed())
+            self._apply_idempotently(step.reversed())
         self.store.tidy([], entry.created)
         self.log.discard(entry.number)
 
@@ -134,10 +134,10 @@ class Journal:
         self.store.tidy(_paths(steps), [])  # First, since what the writer has left may have filled the disk.
         try:
             if not self._finish_reverting(entry, steps):
-                self._complete(entry, steps)
+                self._roll_forward(entry, steps)
         except Unavailable as error:
             raise Unavailable(f"The interrupted change {entry.number} must be completed first. {error}") from error
-        self._tell_index(_paths(steps))
+        self._refresh_index(_paths(steps))
 
     def _finish_reverting(self, entry: LogEntry, steps: Sequence[Step]) -> bool:
         """False if the change is to be completed instead."""
@@ -151,12 +151,12 @@ class Journal:
             return False
         return True
 
-    def _complete(self, entry: LogEntry, steps: Sequence[Step]) -> None:
+    def _roll_forward(self, entry: LogEntry, steps: Sequence[Step]) -> None:
         conflicts: list[str] = []
         for step in steps:
             try:
                 if step.path not in conflicts:
-                    self._ensure(step)
+                    self._apply_idempotently(step)
             except Unavailable:
                 raise
             except PkbError as error:
@@ -173,7 +173,7 @@ class Journal:
         else:
             self.store.write(step.path, step.after, version_of(step.before), step.attributes)
 
-    def _ensure(self, step: Step) -> None:
+    def _apply_idempotently(self, step: Step) -> None:
         """Apply a step that may have been applied already, in whole or in part."""
         try:
             self._apply_what_is_missing(step)
@@ -192,7 +192,7 @@ class Journal:
                 store.check_writable(path)
             self._apply(step)
 
-    def _tell_index(self, paths: list[str]) -> None:
+    def _refresh_index(self, paths: list[str]) -> None:
         try:
             self._index.refresh(self.store, paths)
         except Exception:
@@ -200,11 +200,11 @@ class Journal:
             logger.exception("The index will learn of this change at its next sync")
 
 
-def _unfinished(entry: LogEntry, cause: BaseException, obstacle: PkbError, outcome: str) -> Unavailable:
+def _unfinished_error(entry: LogEntry, cause: BaseException, obstacle: PkbError, outcome: str) -> Unavailable:
     return Unavailable(f"{cause} Going back failed too: {obstacle} Change {entry.number} {outcome}")
 
 
-def _nothing_changed() -> AbstractContextManager[None]:
+def _saying_nothing_changed() -> AbstractContextManager[None]:
     return explained(after=" Nothing was changed.")
 
 

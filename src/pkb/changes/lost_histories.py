@@ -28,7 +28,7 @@ def lost_histories_notice(log: ChangeLog, own: Path) -> str | None:
     return " ".join(sentences) or None
 
 
-def lost_history(log: ChangeLog, folder: str | Path, unchanged: Iterable[str] = ()) -> tuple[str, int]:
+def find_lost_history(log: ChangeLog, folder: str | Path, unchanged: Iterable[str] = ()) -> tuple[str, int]:
     """The store that `folder` was, and its number of changes. The `unchanged` stores count too."""
     stores = dict.fromkeys(unchanged, 0) | log.stores()
     given = Path(folder).expanduser()

@@ -78,7 +78,7 @@ def check_separators(draft: Draft, place: str) -> None:
         raise InvalidInput(f"{place!r} holds a backslash. {ONLY_SLASHES}")
 
 
-def surprises(asked: str, path: str, was: str = "") -> str | None:
+def name_notice_for(asked: str, path: str, was: str = "") -> str | None:
     """What the caller may not expect of a file that has just been written to `path`, or moved there."""
     name = posixpath.basename(path)
     stem = posixpath.splitext(name)[0]
@@ -106,7 +106,7 @@ def existing_file(draft: Draft, name: str) -> str | None:
     """The file of exactly this name, but for `.md` and the Unicode form, which nobody can see."""
     for suffix in ("", ".md"):
         path = draft.spelling(name + suffix)
-        if is_same(path[: len(path) - len(suffix)], name) and draft.exists(path):
+        if is_same_name(path[: len(path) - len(suffix)], name) and draft.exists(path):
             return path
     return None
 
@@ -119,7 +119,7 @@ def _parts(path: str) -> list[str]:
     return [part.strip() for part in _UNSAFE.sub("-", path).split("/")]
 
 
-def is_same(one: str, other: str) -> bool:
+def is_same_name(one: str, other: str) -> bool:
     return unicodedata.normalize("NFC", one) == unicodedata.normalize("NFC", other)
 
 

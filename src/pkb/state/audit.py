@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pkb.model import Result
 from pkb.principal import current_principal
-from pkb.state.clock import Clock
+from pkb.state.clock import RetentionClock
 from pkb.state.database import Database
 
 
@@ -18,7 +18,7 @@ class AuditEntry(Result):
 class Audit:
     def __init__(self, state: Database, days: float) -> None:
         self._state = state
-        self._clock = Clock(state)
+        self._clock = RetentionClock(state)
         self._days = days
 
     def record(self, event: str, details: str) -> None:
@@ -40,10 +40,10 @@ class Audit:
             [oldest, limit],
         )
         return [
-            AuditEntry(time=_local(moment), principal=principal, event=event, details=details)
+            AuditEntry(time=_local_time(moment), principal=principal, event=event, details=details)
             for moment, principal, event, details in reversed(rows)
         ]
 
 
-def _local(moment: float) -> str:
+def _local_time(moment: float) -> str:
     return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from pkb.state.clock import Clock
+from pkb.state.clock import RetentionClock
 from pkb.state.database import Database, Row
 
 if sys.version_info >= (3, 14):
@@ -15,7 +15,7 @@ else:
 
 _COMPRESSOR = zstd.ZstdCompressor(level=1)
 _OF_STORE = "store = (SELECT number FROM copied_stores WHERE location = ?)"
-_PATHS_A_STATEMENT = 500
+_PATHS_PER_STATEMENT = 500
 
 
 class Copy(NamedTuple):
@@ -32,7 +32,7 @@ class Copy(NamedTuple):
         return zstd.decompress(self.packed)
 
 
-class Mark(NamedTuple):
+class CopyVersions(NamedTuple):
     stamp: str
     version: str
 
@@ -57,12 +57,12 @@ class Copies:
         rows = self._database.run("SELECT upkeep, exclusions FROM copied_stores WHERE location = ?", [self._store])
         return Upkeep(*rows[0]) if rows else None
 
-    def note_upkeep(self, exclusions: str) -> None:
+    def record_upkeep(self, exclusions: str) -> None:
         """The first makes room for copies."""
         self._database.run(
             "INSERT INTO copied_stores (location, revision, upkeep, exclusions) VALUES (?, 0, ?, ?)"
             " ON CONFLICT (location) DO UPDATE SET upkeep = excluded.upkeep, exclusions = excluded.exclusions",
-            [self._store, Clock(self._database).stamp(), exclusions],
+            [self._store, RetentionClock(self._database).stamp(), exclusions],
         )
 
     def revision(self) -> int | None:
@@ -85,8 +85,8 @@ class Copies:
         within = "path >= ? AND path < ? AND (path = ? OR path >= ?)"
         return dict(self._database.run(f"{sql} AND {within}", [self._store, under, f"{under}0", under, f"{under}/"]))
 
-    def marks(self, paths: Sequence[str]) -> dict[str, Mark]:
-        return {path: Mark(*mark) for path, *mark in self._select("path, stamp, version", paths)}
+    def versions(self, paths: Sequence[str]) -> dict[str, CopyVersions]:
+        return {path: CopyVersions(*mark) for path, *mark in self._select("path, stamp, version", paths)}
 
     def get(self, paths: Sequence[str]) -> dict[str, Copy]:
         rows = self._select("path, version, data, stamp, attributes", paths)
@@ -120,8 +120,8 @@ class Copies:
             self._database.run("DELETE FROM copied_stores WHERE location = ?", [self._store])
 
     def _select(self, columns: str, paths: Sequence[str]) -> Iterator[Row]:
-        for start in range(0, len(paths), _PATHS_A_STATEMENT):
-            some = paths[start : start + _PATHS_A_STATEMENT]
+        for start in range(0, len(paths), _PATHS_PER_STATEMENT):
+            some = paths[start : start + _PATHS_PER_STATEMENT]
             sql = f"SELECT {columns} FROM copies WHERE {_OF_STORE} AND path IN ({','.join('?' * len(some))})"
             yield from self._database.run(sql, [self._store, *some])
 

@@ -6,22 +6,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from pkb.principal import current_principal
-from pkb.state.clock import Clock
+from pkb.state.clock import RetentionClock
 from pkb.state.database import Database, Row
 
 Status = Literal["pending", "applied", "conflicted"]
 OUTSIDE = "outside"
 """The operation of a change that another program has made."""
 _IS_KEPT = f"time >= CASE operation WHEN '{OUTSIDE}' THEN CAST(? AS FLOAT) ELSE CAST(? AS FLOAT) END"
-_STEP = "SELECT position, path, origin, before, after, attributes FROM steps WHERE change = ?"
-_ENTRY = "SELECT number, time, operation, principal, status, undone, details FROM changes"
-_TRACE = (
+_SELECT_STEPS = "SELECT position, path, origin, before, after, attributes FROM steps WHERE change = ?"
+_SELECT_ENTRIES = "SELECT number, time, operation, principal, status, undone, details FROM changes"
+_SELECT_HEADERS = (
     f"SELECT change, position, path, origin, before IS NULL, after IS NULL, operation = '{OUTSIDE}'"
     " FROM steps JOIN changes ON number = change WHERE store = ?"
 )
 _NEWEST = 2**62
 _NEVER = 1e18
-_PAGE = 100
+_PAGE_SIZE = 100
 
 
 class Step(NamedTuple):
@@ -39,7 +39,7 @@ class Step(NamedTuple):
         return self._replace(before=self.after, after=self.before)
 
 
-class Trace(NamedTuple):
+class StepHeader(NamedTuple):
     """A step without its bytes."""
 
     change: int
@@ -90,7 +90,7 @@ class ChangeLog:
         self._days = days
         self._outside_days = outside_days
         self.prefix = prefix
-        self._clock = Clock(database)
+        self._clock = RetentionClock(database)
 
     def name(self, number: int) -> str:
         """What callers know a change by."""
@@ -112,14 +112,14 @@ class ChangeLog:
                 ["conflicted" if conflicts else "applied", entry.number],
             )
             if conflicts:
-                self._amend(entry.number, conflicts=conflicts)
+                self._update_details(entry.number, conflicts=conflicts)
             else:
-                self._mark(entry.undoes)
+                self._toggle_undone(entry.undoes)
 
     def set_reverting(self, number: int, steps: int | None) -> None:
         """Which way a pending change is to be finished: back through its first `steps`, or with None forward."""
         with self._database.transaction():
-            self._amend(number, reverting=steps)
+            self._update_details(number, reverting=steps)
 
     def check_lock(self) -> None:
         """Raises `Unavailable` where the write lock has gone with its connection to the database."""
@@ -148,18 +148,18 @@ class ChangeLog:
                 self.discard(number)
         self._database.erase_deleted()
 
-    def erase(self, traces: Sequence[Trace]) -> None:
-        self.drop(traces)
+    def erase(self, headers: Sequence[StepHeader]) -> None:
+        self.drop(headers)
         self._database.erase_deleted()
 
-    def drop(self, traces: Sequence[Trace]) -> None:
+    def drop(self, headers: Sequence[StepHeader]) -> None:
         with self._database.transaction():
-            self._database.run_many("DELETE FROM steps WHERE change = ? AND position = ?", [t[:2] for t in traces])
-            for trace in traces:
-                if not self._database.run("SELECT 1 FROM steps WHERE change = ? LIMIT 1", [trace.change]):
-                    self.discard(trace.change)
-                elif trace.origin:
-                    self._amend(trace.change, purged=True)
+            self._database.run_many("DELETE FROM steps WHERE change = ? AND position = ?", [t[:2] for t in headers])
+            for header in headers:
+                if not self._database.run("SELECT 1 FROM steps WHERE change = ? LIMIT 1", [header.change]):
+                    self.discard(header.change)
+                elif header.origin:
+                    self._update_details(header.change, purged=True)
 
     def get(self, number: int) -> LogEntry | None:
         return next(iter(self._entries(f"number = ? AND {_IS_KEPT}", number, *self._oldest_of_both())), None)
@@ -170,50 +170,52 @@ class ChangeLog:
     def newest_first(self, start: int = _NEWEST, *, with_outside: bool = False) -> Iterator[LogEntry]:
         wanted = _IS_KEPT if with_outside else f"{_IS_KEPT} AND operation <> '{OUTSIDE}'"
         oldest = self._oldest_of_both()
-        while page := self._entries(f"number <= ? AND {wanted} ORDER BY number DESC LIMIT {_PAGE}", start, *oldest):
+        while page := self._entries(
+            f"number <= ? AND {wanted} ORDER BY number DESC LIMIT {_PAGE_SIZE}", start, *oldest
+        ):
             yield from page
             start = page[-1].number - 1
 
     def steps(self, number: int) -> dict[int, Step]:
         """By position. A purge leaves gaps."""
-        rows = self._database.run(f"{_STEP} ORDER BY position", [number])
+        rows = self._database.run(f"{_SELECT_STEPS} ORDER BY position", [number])
         return {position: _step(*step) for position, *step in rows}
 
-    def step(self, trace: Trace) -> Step | None:
-        rows = self._database.run(f"{_STEP} AND position = ?", [trace.change, trace.position])
+    def step(self, header: StepHeader) -> Step | None:
+        rows = self._database.run(f"{_SELECT_STEPS} AND position = ?", [header.change, header.position])
         return next((_step(*step) for _, *step in rows), None)
 
-    def traces(self, number: int) -> list[Trace]:
-        return self._traces("change = ?", number)
+    def headers(self, number: int) -> list[StepHeader]:
+        return self._headers("change = ?", number)
 
-    def path_changes(self, after: int = 0) -> list[Trace]:
+    def path_changes(self, after: int = 0) -> list[StepHeader]:
         """The renames, creations and deletions since a change.
 
         pkb only infers those of other programs, and does not see their new files. So they count only once they have
         been undone, as what that undo takes back.
         """
         is_certain = f"(operation <> '{OUTSIDE}' OR undone = 1)"
-        return self._traces(f"change > ? AND (before IS NULL OR after IS NULL) AND {is_certain}", after)
+        return self._headers(f"change > ? AND (before IS NULL OR after IS NULL) AND {is_certain}", after)
 
-    def departures(self, path: str) -> list[Trace]:
+    def departures(self, path: str) -> list[StepHeader]:
         """The steps that moved a file away from this path, or deleted it and have not been undone."""
         is_deletion = "path = ? AND origin IS NULL AND after IS NULL AND undone = 0"
-        return self._traces(f"(origin = ? OR ({is_deletion}))", path, path)
+        return self._headers(f"(origin = ? OR ({is_deletion}))", path, path)
 
-    def past_of(self, path: str, *, with_outside: bool = True) -> list[Trace]:
+    def file_history(self, path: str, *, with_outside: bool = True) -> list[StepHeader]:
         """Every step that touched the file, also under its earlier names."""
-        found: set[Trace] = set()
+        found: set[StepHeader] = set()
         names = [(path, _NEWEST)]
         while names:
             name, until = names.pop()
-            for trace in reversed(self._traces("(path = ? OR origin = ?) AND change <= ?", name, name, until)):
-                if trace in found or (trace.is_outside and not with_outside):
+            for header in reversed(self._headers("(path = ? OR origin = ?) AND change <= ?", name, name, until)):
+                if header in found or (header.is_outside and not with_outside):
                     continue
-                if trace.origin == name and found and not trace.is_outside:
+                if header.origin == name and found and not header.is_outside:
                     break  # Until then, the name was another file's.
-                found.add(trace)
-                if trace.origin and trace.origin != name:
-                    names.append((trace.origin, trace.change))
+                found.add(header)
+                if header.origin and header.origin != name:
+                    names.append((header.origin, header.change))
         return sorted(found)
 
     def _oldest(self) -> float:
@@ -252,14 +254,14 @@ class ChangeLog:
             self.discard(entry.number)
 
     def _entries(self, condition: str, *values: object) -> list[LogEntry]:
-        rows = self._database.run(f"{_ENTRY} WHERE store = ? AND {condition}", [self._store, *values])
+        rows = self._database.run(f"{_SELECT_ENTRIES} WHERE store = ? AND {condition}", [self._store, *values])
         return [_entry(row) for row in rows]
 
-    def _traces(self, condition: str, *values: object) -> list[Trace]:
-        rows = self._database.run(f"{_TRACE} AND {condition}", [self._store, *values])
-        return sorted(Trace(*row) for row in rows)
+    def _headers(self, condition: str, *values: object) -> list[StepHeader]:
+        rows = self._database.run(f"{_SELECT_HEADERS} AND {condition}", [self._store, *values])
+        return sorted(StepHeader(*row) for row in rows)
 
-    def _mark(self, numbers: Sequence[int]) -> None:
+    def _toggle_undone(self, numbers: Sequence[int]) -> None:
         """To undo an undo is to restore what that had undone, and so on."""
         undone = 1
         while entries := [entry for number in numbers if (entry := self.get(number))]:
@@ -268,7 +270,7 @@ class ChangeLog:
             )
             numbers, undone = [number for entry in entries for number in entry.undoes], 1 - undone
 
-    def _amend(self, number: int, **details: Any) -> None:
+    def _update_details(self, number: int, **details: Any) -> None:
         [(stored,)] = self._database.run("SELECT details FROM changes WHERE number = ?", [number])
         amended = {key: value for key, value in (json.loads(stored) | details).items() if value is not None}
         self._database.run("UPDATE changes SET details = ? WHERE number = ?", [json.dumps(amended), number])

@@ -20,14 +20,14 @@ RESOLVE_SECONDS = 15.0
 HEARTBEAT_SECONDS = 5.0
 
 # A crash or a failover can hand out a transaction's id again. Both also reset the statistics, which dates them.
-_ERA = "(SELECT stats_reset::text FROM pg_stat_bgwriter)"
+_STATS_RESET = "(SELECT stats_reset::text FROM pg_stat_bgwriter)"
 
 
 class CommitUnknown(Unavailable):
     """The transaction is either whole or absent, and the database could not say which."""
 
 
-class _Held(threading.local):
+class _ThreadState(threading.local):
     connection: "PostgresConnection | None" = None
     in_transaction = False
 
@@ -51,12 +51,12 @@ class Postgres(Database):
         except ImportError as error:
             raise ConfigError("PostgreSQL needs an extra. Run `pip install 'pkb-mcp[postgres]'`.") from error
         self._driver = postgres_connection
-        self._address = postgres_connection.Address(url, password, user)
+        self._address = postgres_connection.PostgresAddress(url, password, user)
         self.location = self._address.location
         self._idle: list[PostgresConnection] = []
         self._slots = threading.Semaphore(MAX_CONNECTIONS)
         self._queues: dict[str, threading.Semaphore] = {}
-        self._held = _Held()
+        self._held = _ThreadState()
         self._closed = False
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
@@ -107,7 +107,7 @@ class Postgres(Database):
         with closing(self._connect()) as connection:
             while not (stop.is_set() or self._closed):
                 # Listening again does nothing, but shows that the connection is alive.
-                connection.run(f"LISTEN {channel}", patience=STALE_SECONDS)
+                connection.run(f"LISTEN {channel}", timeout=STALE_SECONDS)
                 yield
                 due = time.monotonic() + HEARTBEAT_SECONDS
                 while not (stop.is_set() or connection.notified(0.25) or time.monotonic() > due):
@@ -119,31 +119,33 @@ class Postgres(Database):
         tables = f"SELECT name FROM {names} name WHERE to_regclass(name) IS NOT NULL"
         with self._session(tables) as (connection, rows):
             for (table,) in rows:
-                connection.run(f"VACUUM FULL {table}", patience=3600)
+                connection.run(f"VACUUM FULL {table}", timeout=3600)
 
     def close(self) -> None:
         self._closed = True
         self._drop_idle()
 
     def _commit(self, connection: "PostgresConnection") -> None:
-        [(xid, era)] = connection.run(f"SELECT pg_current_xact_id_if_assigned()::text, {_ERA}")
+        [(xid, stats_reset)] = connection.run(f"SELECT pg_current_xact_id_if_assigned()::text, {_STATS_RESET}")
         try:
             connection.run("COMMIT")
-        except self._driver.Lost as error:
-            if xid and not self._was_committed(xid, era):
+        except self._driver.ConnectionLost as error:
+            if xid and not self._was_committed(xid, stats_reset):
                 raise Unavailable(f"Nothing was saved. {error}") from None
 
-    def _was_committed(self, xid: str, era: str) -> bool:
+    def _was_committed(self, xid: str, stats_reset: str) -> bool:
         deadline = time.monotonic() + RESOLVE_SECONDS
         while time.monotonic() < deadline and not self._closed:
             with suppress(Unavailable, ConfigError), closing(self._connect()) as connection:
                 try:
-                    [(status, era_now)] = connection.run(f"SELECT pg_xact_status(?::xid8), {_ERA}", [xid])
+                    [(status, stats_reset_now)] = connection.run(
+                        f"SELECT pg_xact_status(?::xid8), {_STATS_RESET}", [xid]
+                    )
                 except InvalidInput:
                     return False  # The id lies in the future: a crash took every trace of the transaction.
-                if status == "aborted" or (status == "committed" and era_now == era):
+                if status == "aborted" or (status == "committed" and stats_reset_now == stats_reset):
                     return bool(status == "committed")
-                if era_now != era:
+                if stats_reset_now != stats_reset:
                     break
                 # The COMMIT has not arrived. Ending the session that waits for it settles the matter.
                 connection.run(
@@ -182,7 +184,7 @@ class Postgres(Database):
         if self._held.connection:
             try:
                 return self._held.connection.run(sql, parameters, STALE_SECONDS)
-            except self._driver.Lost:
+            except self._driver.ConnectionLost:
                 self._drop_idle()
         self._held.connection = self._connect()
         return self._held.connection.run(sql, parameters)
@@ -208,6 +210,6 @@ class Postgres(Database):
 def _run_or_close(connection: "PostgresConnection", sql: str) -> None:
     """Closing a connection also rolls back and unlocks."""
     try:
-        connection.run(sql, patience=STALE_SECONDS)
+        connection.run(sql, timeout=STALE_SECONDS)
     except Unavailable:
         connection.close()

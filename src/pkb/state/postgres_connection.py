@@ -17,7 +17,7 @@ from pkb import secrets
 from pkb.errors import ConfigError, InvalidInput, PkbError, Unavailable
 from pkb.state.database import LOCK_SECONDS, Row
 
-PATIENCE_SECONDS = LOCK_SECONDS + 10
+SILENCE_TIMEOUT_SECONDS = LOCK_SECONDS + 10
 
 # The address may overrule these.
 _DEFAULTS = {"application_name": "pkb", "connect_timeout": 3, "tcp_user_timeout": 10_000}
@@ -34,11 +34,11 @@ _REFUSAL = re.compile(r"authentication failed|no password supplied|does not exis
 _ESCAPE = "\uffff"
 
 
-class Lost(Unavailable):
+class ConnectionLost(Unavailable):
     """The connection has ended, and with it its transaction and its locks."""
 
 
-class Address:
+class PostgresAddress:
     """No message quotes the URL as it was given, since it may hold a password."""
 
     def __init__(self, url: str, password: str | None, user: str | None) -> None:
@@ -66,10 +66,10 @@ class Address:
         return _DEFAULTS | self._given | {"password": password, "client_encoding": "UTF8"}
 
 
-class _Impatient(psycopg.Connection[Row]):
+class _ConnectionWithTimeout(psycopg.Connection[Row]):
     """Keepalives notice a machine that is gone, but not a frozen server, or a proxy that has stopped forwarding."""
 
-    patience: float = PATIENCE_SECONDS
+    timeout: float = SILENCE_TIMEOUT_SECONDS
 
     def wait(self, gen: Generator[Any, Any, Any], *arguments: Any, **options: Any) -> Any:
         return super().wait(self._until_silent(gen), *arguments, **options)
@@ -81,18 +81,18 @@ class _Impatient(psycopg.Connection[Row]):
             while True:
                 if ready := (yield wanted):
                     heard = time.monotonic()
-                elif time.monotonic() - heard > self.patience:
-                    raise TimeoutError(f"no answer for {self.patience:g} s")
+                elif time.monotonic() - heard > self.timeout:
+                    raise TimeoutError(f"no answer for {self.timeout:g} s")
                 wanted = steps.send(ready)
         except StopIteration as end:
             return end.value
 
 
 class PostgresConnection:
-    def __init__(self, address: Address) -> None:
+    def __init__(self, address: PostgresAddress) -> None:
         self._location = address.location
         try:
-            self._raw = _Impatient.connect(
+            self._raw = _ConnectionWithTimeout.connect(
                 autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor, **address.parameters()
             )
         except psycopg.Error as error:
@@ -104,7 +104,7 @@ class PostgresConnection:
         if (encoding := self._raw.info.parameter_status("server_encoding")) not in ("UTF8", "SQL_ASCII"):
             self.close()
             raise ConfigError(f"{self._location} is encoded in {encoding}. Create it with `ENCODING 'UTF8'`.")
-        with self._translating():
+        with self._translating_errors():
             self._raw.execute(_SESSION_SETTINGS)
 
     @property
@@ -112,27 +112,27 @@ class PostgresConnection:
         """Open, and in no transaction."""
         return self._raw.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
 
-    def run(self, sql: str, parameters: Sequence[Any] = (), patience: float | None = None) -> list[Row]:
-        with self._translating(patience):
-            cursor = self._raw.execute(_numbered(sql), _escaped(parameters), binary=True)
+    def run(self, sql: str, parameters: Sequence[Any] = (), timeout: float | None = None) -> list[Row]:
+        with self._translating_errors(timeout):
+            cursor = self._raw.execute(_number_placeholders(sql), _escaped(parameters), binary=True)
             return [tuple(map(_unescaped, row)) for row in cursor.fetchall()] if cursor.description else []
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         escaped = [_escaped(row) for row in rows]
-        with self._translating():
-            self._raw.cursor().executemany(_numbered(sql), escaped)
+        with self._translating_errors():
+            self._raw.cursor().executemany(_number_placeholders(sql), escaped)
 
     def notified(self, seconds: float) -> bool:
         """Wait that long for a notification, and take all that have come."""
-        with self._translating():
+        with self._translating_errors():
             return bool(list(self._raw.notifies(timeout=seconds, stop_after=1)))
 
     def close(self) -> None:
         self._raw.close()
 
     @contextmanager
-    def _translating(self, patience: float | None = None) -> Iterator[None]:
-        self._raw.patience = patience or PATIENCE_SECONDS
+    def _translating_errors(self, timeout: float | None = None) -> Iterator[None]:
+        self._raw.timeout = timeout or SILENCE_TIMEOUT_SECONDS
         try:
             yield
         except psycopg.IntegrityError:
@@ -144,7 +144,9 @@ class PostgresConnection:
         # After a failover, the address may lead to another server than this connection does.
         if self._raw.closed or isinstance(error, TimeoutError | errors.ReadOnlySqlTransaction):
             self.close()
-            return Lost(f"Lost the connection to {self._location}: {_cause(error)}. Try again when it is back.")
+            return ConnectionLost(
+                f"Lost the connection to {self._location}: {_cause(error)}. Try again when it is back."
+            )
         if isinstance(error, errors.LockNotAvailable):
             return Unavailable(f"Another writer has held {self._location} for {LOCK_SECONDS} s. Try again.")
         if isinstance(error, errors.InsufficientPrivilege):
@@ -160,7 +162,7 @@ def _cause(error: Exception) -> str:
 
 
 @functools.lru_cache(maxsize=256)
-def _numbered(sql: str) -> str:
+def _number_placeholders(sql: str) -> str:
     numbers = itertools.count(1)
     return re.sub(r"""'[^']*'|"[^"]*"|\?""", lambda found: f"${next(numbers)}" if found[0] == "?" else found[0], sql)
 

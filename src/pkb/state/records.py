@@ -4,7 +4,7 @@ import time
 from typing import NamedTuple
 
 from pkb.principal import current_principal
-from pkb.state.clock import Clock
+from pkb.state.clock import RetentionClock
 from pkb.state.database import Database
 
 
@@ -29,7 +29,7 @@ class Records:
 
     def add(self, key: str, value: bytes, seconds: float | None) -> bool:
         """Store revision 1 for the current principal. False if the key is taken."""
-        clock = Clock(self._database)
+        clock = RetentionClock(self._database)
         with self._database.transaction():
             clock.tick()
             self._database.run(

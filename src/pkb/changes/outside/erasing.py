@@ -5,10 +5,10 @@ from pathlib import Path
 from pkb.config import Config, SourceSettings
 from pkb.paths import real_path
 from pkb.sources.guards import Guards
-from pkb.state.clock import Clock
+from pkb.state.clock import RetentionClock
 from pkb.state.copies import Copies, copied_stores
 from pkb.state.database import Database
-from pkb.state.outside import OutsideLog
+from pkb.state.outside_log import OutsideLog
 
 ABANDONED_DAYS = 90
 
@@ -25,9 +25,9 @@ def erase_all(state: Database) -> None:
         erase_store(state, location)
 
 
-def erase_abandoned(state: Database, history_days: float) -> None:
+def erase_abandoned(state: Database, outside_history_days: float) -> None:
     """The stores that nobody has opened for a long time."""
-    oldest = Clock(state).ago(max(ABANDONED_DAYS, history_days))
+    oldest = RetentionClock(state).ago(max(ABANDONED_DAYS, outside_history_days))
     for location, upkeep in copied_stores(state).items():
         if upkeep < oldest:
             erase_store(state, location)
@@ -40,12 +40,12 @@ def erase_excluded(state: Database, location: str, guards: Guards) -> None:
         copies.begin_revision()
         paths = list(filter(excludes, copies.stamps("")))
         copies.remove(paths)
-        traces = log.outside_traces()
-        doomed = {trace for trace in traces if excludes(trace.path) or excludes(trace.origin or trace.path)}
-        for path in {move.path for move in (*traces, *log.path_changes()) if move.origin and excludes(move.path)}:
-            doomed.update(trace for trace in log.past_of(path) if trace.is_outside)
-        log.drop(sorted(doomed))
-    if paths or doomed:
+        headers = log.outside_headers()
+        excluded = {header for header in headers if excludes(header.path) or excludes(header.origin or header.path)}
+        for path in {move.path for move in (*headers, *log.path_changes()) if move.origin and excludes(move.path)}:
+            excluded.update(header for header in log.file_history(path) if header.is_outside)
+        log.drop(sorted(excluded))
+    if paths or excluded:
         state.erase_deleted()
 
 
@@ -67,7 +67,7 @@ def drop_under_other_roots(state: Database, root: Path, path: str) -> None:
                 copies.begin_revision()
                 copies.remove([there])
                 pending = {entry.number for entry in log.pending()}
-                log.drop([trace for trace in log.past_of(there) if trace.change not in pending])
+                log.drop([header for header in log.file_history(there) if header.change not in pending])
 
 
 def _folders(state: Database) -> list[Path]:

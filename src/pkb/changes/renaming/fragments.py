@@ -16,7 +16,7 @@ from pkb.formats.replacements import Replacement, replaced
 _LEFT_OUT_BY_OBSIDIAN = re.compile(r"[:#|^\\\[\]]|%%")
 
 
-class _Naming(NamedTuple):
+class _HeadingNames(NamedTuple):
     """The note's headings by their whole texts, or by their titles alone. A link may use either."""
 
     before: Anchors
@@ -30,8 +30,8 @@ class FragmentChange:
         old, new = before.structure.headings, after.structure.headings
         self._renamed = renamed
         self._prefers_slugs = prefers_slugs
-        self._namings = [
-            _Naming(Anchors(before.text, was), Anchors(after.text, now), now[renamed].text)
+        self._heading_names = [
+            _HeadingNames(Anchors(before.text, was), Anchors(after.text, now), now[renamed].text)
             for was, now in ((old, new), (with_titles(old), with_titles(new)))
         ]
 
@@ -58,29 +58,29 @@ class FragmentChange:
 
     def _respelled(self, fragment: str, style: str, left_out: re.Pattern[str]) -> str:
         """The fragment that will lead where this one does. One that leads nowhere stays."""
-        for naming in self._namings:
-            if was := naming.before.find(fragment, style):
+        for names in self._heading_names:
+            if was := names.before.find(fragment, style):
                 break
         else:
             return fragment
-        now = naming.after.find(fragment, style)
-        if self._is_slug(fragment, style, was, naming):
+        now = names.after.find(fragment, style)
+        if self._is_slug(fragment, style, was, names):
             if now and (now.way == "id" or now.headings == was.headings):
                 return fragment
-            new = naming.after.slugs[was.headings[0]]
+            new = names.after.slugs[was.headings[0]]
         elif self._renamed in was.headings:
-            new = self._with_new_text(fragment, was, " ".join(left_out.sub(" ", naming.new_text).split()))
+            new = self._with_new_text(fragment, was, " ".join(left_out.sub(" ", names.new_text).split()))
         else:
             new = fragment
-        found = naming.after.find(new, style)
+        found = names.after.find(new, style)
         if not found or found.headings != was.headings:
             raise InvalidInput(f"its link to {'#' + fragment!r} could not keep its place. Choose another heading.")
         return new
 
-    def _is_slug(self, fragment: str, style: str, anchor: Anchor, naming: _Naming) -> bool:
+    def _is_slug(self, fragment: str, style: str, anchor: Anchor, names: _HeadingNames) -> bool:
         if anchor.way != "heading" or style == "wiki":
             return anchor.way == "slug"
-        return (self._prefers_slugs or style == "html") and fragment == naming.before.slugs[anchor.headings[0]]
+        return (self._prefers_slugs or style == "html") and fragment == names.before.slugs[anchor.headings[0]]
 
     def _with_new_text(self, fragment: str, anchor: Anchor, text: str) -> str:
         parts = fragment.split("#")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import partial
 
 from pkb.changes.draft import Draft
-from pkb.changes.leftovers import remark_on_heading
-from pkb.changes.referrers import referrers, sparing_canvas
+from pkb.changes.references.backlinks import find_backlinks, skip_canvas_on_error
+from pkb.changes.references.rewriter import Rewriter
+from pkb.changes.references.stale_mentions import warn_about_heading
 from pkb.changes.renaming.fragments import FragmentChange
 from pkb.changes.rewritten import Rewritten
-from pkb.changes.sweep import Sweep
 from pkb.errors import Conflict, InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.linking import written_links
@@ -28,7 +28,7 @@ _LEVEL_MARKS = re.compile(r"#{1,6}\s")
 
 def rename_heading(draft: Draft, index: Index, path: str, old: str, new: str) -> Rewritten:
     note = Note(path, decode(draft.read(path) or b"", draft.store.settings.encoding).text)
-    number = _number_of(note, old)
+    number = _heading_index(note, old)
     heading = note.structure.headings[number]
     if not heading.text:
         raise InvalidInput("That heading has no text to rename. Give it one with `edit`.")
@@ -39,25 +39,25 @@ def rename_heading(draft: Draft, index: Index, path: str, old: str, new: str) ->
     renamed = _retitled(note, number, title)
     change = FragmentChange(note, renamed, number, prefers_slugs=not is_vault(draft.store))
 
-    sweep = Sweep(draft, index, "renamed")
+    rewriter = Rewriter(draft, index, "renamed")
     graph = index.link_graph(draft.store, draft)
-    linking = referrers(sweep, graph, graph.keys_of([path]), staged=draft)
+    linking = find_backlinks(rewriter, graph, graph.keys_of([path]), staged=draft)
     relink = partial(_relinked, change, graph, path)
-    sweep.rewrite(path, lambda _: relink(path, renamed.text))
+    rewriter.rewrite(path, lambda _: relink(path, renamed.text))
     for other, links in sorted(linking.items()):
         if other != path and any(change.affects(link.fragment, link.style) for link in links):
-            with sparing_canvas(sweep, other):
-                sweep.rewrite(other, partial(relink, other))
-    remark_on_heading(sweep, path, title_of(heading.text))
-    return sweep.result()
+            with skip_canvas_on_error(rewriter, other):
+                rewriter.rewrite(other, partial(relink, other))
+    warn_about_heading(rewriter, path, title_of(heading.text))
+    return rewriter.result()
 
 
-def _number_of(note: Note, name: str) -> int:
+def _heading_index(note: Note, name: str) -> int:
     headings = note.structure.headings
     found = headings_called(with_titles(headings), name) or headings_called(headings, name)
     if len(found) > 1:
         raise InvalidInput(
-            f"{len(found)} headings of {note.path!r} are called {name!r}, at {_lines(note, found)}. "
+            f"{len(found)} headings of {note.path!r} are called {name!r}, at {_line_numbers(note, found)}. "
             "Name one as Parent#Child, or tell them apart with `edit` first. Nothing was changed."
         )
     return found[0] if found else headings.index(find_section(headings, name, len(note.text)).heading)
@@ -88,7 +88,7 @@ def _check_unique(note: Note, number: int, title: str) -> None:
     namesakes = [other for other, name in enumerate(linked) if name == as_linked(title)]
     if namesakes and number not in namesakes:
         raise Conflict(
-            f"A link could not tell {title!r} from the heading at {_lines(note, namesakes)} of {note.path!r}. "
+            f"A link could not tell {title!r} from the heading at {_line_numbers(note, namesakes)} of {note.path!r}. "
             "Choose another. Nothing was changed."
         )
 
@@ -118,6 +118,6 @@ def _outline(note: Note) -> list[tuple[int, str]]:
     return [(heading.level, heading.text) for heading in with_titles(note.structure.headings)]
 
 
-def _lines(note: Note, numbers: Sequence[int]) -> str:
+def _line_numbers(note: Note, numbers: Sequence[int]) -> str:
     lines = [str(line_number(note.text, note.structure.headings[number].start)) for number in numbers]
     return f"line {lines[0]}" if len(lines) == 1 else f"lines {', '.join(lines[:-1])} and {lines[-1]}"

@@ -5,12 +5,12 @@ from functools import partial
 
 import yaml
 
-from pkb.changes.bases import MAY_DIFFER
 from pkb.changes.draft import Draft
 from pkb.changes.notices import listed
-from pkb.changes.renaming.notes import follow_in_queries, not_found, notes_to_search, rewrite_note
+from pkb.changes.references.bases import MAY_DIFFER
+from pkb.changes.references.rewriter import Rewriter, query_catalog, whole_word_pattern
+from pkb.changes.renaming.common import not_found, notes_to_search, rewrite_note, update_queries
 from pkb.changes.rewritten import Rewritten
-from pkb.changes.sweep import Sweep, look_up, mention_of
 from pkb.errors import Conflict, InvalidInput
 from pkb.formats.base.references import Reference, Role
 from pkb.formats.names import fold_name
@@ -36,70 +36,70 @@ def rename_property(draft: Draft, index: Index, only: str | None, old: str, new:
     """In the whole source, or in `only` that note. Raises `NotFound` where nothing has it."""
     old, new = old.strip(), new.strip()
     _check_names(old, new)
-    sweep = Sweep(draft, index, "renamed")
-    rename = _PropertyRename(sweep, old, new)
-    for path in [only] if only else notes_to_search(sweep, partial(_notes_with, {old, new})):
-        rewrite_note(sweep, path, rename.in_note, _as_key(old))
+    rewriter = Rewriter(draft, index, "renamed")
+    rename = _PropertyRename(rewriter, old, new)
+    for path in [only] if only else notes_to_search(rewriter, partial(_notes_with, {old, new})):
+        rewrite_note(rewriter, path, rename.in_note, _key_pattern(old))
     if rename.clashes:
         raise Conflict(
             f"Nothing was renamed, because a note would have {new!r} twice: see {listed(rename.clashes)}. "
             "Delete or rename one of the two there first."
         )
     if not rename.is_found:
-        raise not_found(sweep, only, f"the property {old!r}")
+        raise not_found(rewriter, only, f"the property {old!r}")
     if only:
-        return sweep.result()
-    in_query = mention_of(old, "-".join(old.split()))  # Dataview has `Due date` as `due-date`.
-    follow_in_queries(sweep, rename, in_query, in_search=re.compile(rf'\["?{re.escape(old)}"?[:\]]', re.IGNORECASE))
+        return rewriter.result()
+    in_query = whole_word_pattern(old, "-".join(old.split()))  # Dataview has `Due date` as `due-date`.
+    update_queries(rewriter, rename, in_query, in_search=re.compile(rf'\["?{re.escape(old)}"?[:\]]', re.IGNORECASE))
     typed = set(map(fold_name, property_types(draft.store)))
-    return sweep.result(_IN_TYPES if fold_name(old) in typed and fold_name(new) not in typed else None)
+    return rewriter.result(_IN_TYPES if fold_name(old) in typed and fold_name(new) not in typed else None)
 
 
 def has_property(index: Index, source: str, name: str) -> bool:
     """Whether the catalog knows of a note in that source which has it."""
-    return bool(look_up(index, source, partial(_notes_with, {name.strip()})))
+    return bool(query_catalog(index, source, partial(_notes_with, {name.strip()})))
 
 
 class _PropertyRename:
-    def __init__(self, sweep: Sweep, old: str, new: str) -> None:
+    def __init__(self, rewriter: Rewriter, old: str, new: str) -> None:
         self.is_found = False
         self.clashes: list[str] = []
-        self._sweep = sweep
+        self._rewriter = rewriter
         self._old = old
         self._new = new
-        self._mention = mention_of(old)
+        self._mention = whole_word_pattern(old)
 
     def in_note(self, note: Note) -> Note:
         keys = [*note.frontmatter.properties, *(field.key for field in note.fields)]
         if not any(map(self._is_old, keys)):
-            if any(map(self._is_taken, keys)):
-                self._sweep.remark(_MERGED, note.path)
+            if any(map(self._is_new, keys)):
+                self._rewriter.warn(_MERGED, note.path)
             return note
         self.is_found = True
-        if (offset := self._clash(note)) is not None:
-            self.clashes.append(f"{self._sweep.id_of(note.path)}, line {line_number(note.text, offset)}")
+        if (offset := self._clash_offset(note)) is not None:
+            self.clashes.append(f"{self._rewriter.id_of(note.path)}, line {line_number(note.text, offset)}")
             return note
         result = Note(note.path, replaced(note.text, self._replacements(note)))
         self._check(note, result)
-        if _meaning(result) != _meaning(note):
-            self._sweep.remark(_OTHER_MEANING, note.path)
+        if _derived_values(result) != _derived_values(note):
+            self._rewriter.warn(_OTHER_MEANING, note.path)
         return result
 
     def new_name(self, reference: Reference) -> str:
         return self._renamed(reference.name) if reference.role is Role.PROPERTY else reference.name
 
-    def remark(self, reference: Reference) -> str | None:
-        if reference.role is Role.PROPERTY and self._is_taken(reference.name):
+    def warning(self, reference: Reference) -> str | None:
+        if reference.role is Role.PROPERTY and self._is_new(reference.name):
             return _HAS_NEW_NAME
         return MAY_DIFFER if reference.role is Role.UNKNOWN and self._mention.search(reference.name) else None
 
-    def _clash(self, note: Note) -> int | None:
+    def _clash_offset(self, note: Note) -> int | None:
         """Where it has the new name already, or the old one in a second spelling."""
         keys = _keys(note)
         spellings = {key_text(key): key for key in keys if self._is_old(key_text(key))}
-        clashing = [key for key in keys if self._is_taken(key_text(key))] + list(spellings.values())[1:]
+        clashing = [key for key in keys if self._is_new(key_text(key))] + list(spellings.values())[1:]
         offsets = [note.frontmatter.offset(key.start_mark) for key in clashing]
-        offsets += [field.start for field in note.fields if self._is_taken(field.key)]
+        offsets += [field.start for field in note.fields if self._is_new(field.key)]
         return min(offsets, default=None)
 
     def _replacements(self, note: Note) -> list[Replacement]:
@@ -127,7 +127,7 @@ class _PropertyRename:
     def _is_old(self, key: str) -> bool:
         return fold_name(key) == fold_name(self._old)
 
-    def _is_taken(self, key: str) -> bool:
+    def _is_new(self, key: str) -> bool:
         return fold_name(key) == fold_name(self._new) and not self._is_old(key)
 
 
@@ -143,7 +143,7 @@ def _notes_with(names: set[str], mentions: Mentions, source: str) -> list[str]:
     return mentions.notes_with_property(source, lambda key: fold_name(key) in folded)
 
 
-def _as_key(name: str) -> re.Pattern[str]:
+def _key_pattern(name: str) -> re.Pattern[str]:
     return re.compile(rf"""(?<![^\r\n])[ \t]*+["']?{re.escape(name)}["']?[ \t]*+:""", re.IGNORECASE)
 
 
@@ -152,7 +152,7 @@ def _keys(note: Note) -> list[yaml.ScalarNode]:
     return [key for key, _ in root.value if isinstance(key, yaml.ScalarNode)] if root else []
 
 
-def _meaning(note: Note) -> object:
+def _derived_values(note: Note) -> object:
     """All that a property can decide besides its own value."""
     tasks = [task._replace(text="", section=None) for task in note.tasks]
     return note.tags, note.aliases, note.titles[0], note.date, tasks

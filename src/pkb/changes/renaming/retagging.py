@@ -13,14 +13,14 @@ from pkb.formats.note.tags import TAG_KEYS, WrittenTag, listed_tags
 from pkb.formats.note.yaml_source import YamlSource, scalars_in
 from pkb.formats.replacements import Replacement
 
-Renamed = Callable[[str], str | None]
+NewTagName = Callable[[str], str | None]
 """Gives a tag's new name, or None if it is not one of those that are renamed."""
 _LINE_END_AND_DASH = re.compile(r"(?:\r\n|\r|\n)[ \t]*+(?P<dash>-\s++)\Z")
 _COMMENT_FOLLOWS = re.compile(r"[ \t]++(?=#)")
 _COMMA_FOLLOWS = re.compile(r"[ \t]*+,?")
 
 
-def tag_replacements(note: Note, renamed: Renamed) -> list[Replacement]:
+def tag_replacements(note: Note, renamed: NewTagName) -> list[Replacement]:
     of_page = logseq.page_tags(note.text)
     listed = [tag.whole for tag in of_page]
     in_text = [tag for tag in note.inline_tags if not within(listed, tag.start)]
@@ -34,7 +34,7 @@ def tag_replacements(note: Note, renamed: Renamed) -> list[Replacement]:
 class _TagList:
     """Of one property, which may have its tags in several texts."""
 
-    def __init__(self, renamed: Renamed) -> None:
+    def __init__(self, renamed: NewTagName) -> None:
         self._renamed = renamed
         self._was_renamed: dict[str, bool] = {}
         """By the names that it has so far."""
@@ -73,7 +73,7 @@ def _removal(tags: list[WrittenTag], place: int, with_separator_after: bool) -> 
     return Replacement(start, end, "")
 
 
-def _in_frontmatter(note: Note, renamed: Renamed) -> Iterator[Replacement]:
+def _in_frontmatter(note: Note, renamed: NewTagName) -> Iterator[Replacement]:
     if note.frontmatter.get(*TAG_KEYS) is None:
         return
     frontmatter = note.frontmatter.around(lambda key: key.lower() in TAG_KEYS)

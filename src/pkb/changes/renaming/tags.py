@@ -3,13 +3,13 @@
 import re
 from functools import partial
 
-from pkb.changes.bases import MAY_DIFFER
 from pkb.changes.draft import Draft
-from pkb.changes.referrers import sparing_canvas
-from pkb.changes.renaming.notes import follow_in_queries, not_found, notes_to_search, rewrite_note
+from pkb.changes.references.backlinks import skip_canvas_on_error
+from pkb.changes.references.bases import MAY_DIFFER
+from pkb.changes.references.rewriter import UNREAD, Rewriter, query_catalog, whole_word_pattern
+from pkb.changes.renaming.common import not_found, notes_to_search, rewrite_note, update_queries
 from pkb.changes.renaming.retagging import tag_replacements
 from pkb.changes.rewritten import Rewritten
-from pkb.changes.sweep import UNREAD, Sweep, look_up, mention_of
 from pkb.errors import InvalidInput
 from pkb.formats.base.references import Reference, Role
 from pkb.formats.documents.canvas_source import cards_of, is_canvas
@@ -28,32 +28,32 @@ _FORBIDDEN = re.compile(rf"[{NO_PART_OF_A_TAG}\x00-\x1f\x7f-\x9f]")
 
 def rename_tag(draft: Draft, index: Index, only: str | None, old: str, new: str) -> Rewritten:
     """In the whole source, or in `only` that note. Raises `NotFound` where nothing has it."""
-    old, new = _without_mark(old), _without_mark(new)
+    old, new = _without_hash(old), _without_hash(new)
     _check_names(old, new)
-    sweep = Sweep(draft, index, "renamed")
+    rewriter = Rewriter(draft, index, "renamed")
     rename = _TagRename(old, new)
-    for path in [only] if only else notes_to_search(sweep, partial(_notes_with, old)):
-        rewrite_note(sweep, path, rename.in_note, rename.mention)
-    for path in [] if only else sweep.files(Mentions.bases_and_canvases, is_canvas):
-        with sparing_canvas(sweep, path):
-            sweep.rewrite(path, partial(_in_canvas, sweep, rename, path))
+    for path in [only] if only else notes_to_search(rewriter, partial(_notes_with, old)):
+        rewrite_note(rewriter, path, rename.in_note, rename.mention)
+    for path in [] if only else rewriter.files(Mentions.bases_and_canvases, is_canvas):
+        with skip_canvas_on_error(rewriter, path):
+            rewriter.rewrite(path, partial(_in_canvas, rewriter, rename, path))
     if not rename.is_found:
-        raise not_found(sweep, only, f"the tag {old!r}")
+        raise not_found(rewriter, only, f"the tag {old!r}")
     if only:
-        return sweep.result()
-    follow_in_queries(sweep, rename, _in_query(old), in_search=_in_query(old))
+        return rewriter.result()
+    update_queries(rewriter, rename, _query_pattern(old), in_search=_query_pattern(old))
     is_task_filter = rename.mention.search(task_settings(draft.store).global_filter)
-    return sweep.result("The global filter of the Tasks plugin still has the old tag." if is_task_filter else None)
+    return rewriter.result("The global filter of the Tasks plugin still has the old tag." if is_task_filter else None)
 
 
 def has_tag(index: Index, source: str, name: str) -> bool:
     """Whether the catalog knows of a note in that source which has it."""
-    return bool(look_up(index, source, partial(_notes_with, _without_mark(name))))
+    return bool(query_catalog(index, source, partial(_notes_with, _without_hash(name))))
 
 
 class _TagRename:
     def __init__(self, old: str, new: str) -> None:
-        self.mention = mention_of(old)
+        self.mention = whole_word_pattern(old)
         self.is_found = False
         self._old = old
         self._new = new
@@ -70,7 +70,9 @@ class _TagRename:
     def checked(self, note: Note, replacements: list[Replacement]) -> Note:
         """The note with those, if it is then read as it should be."""
         result = Note(note.path, replaced(note.text, replacements)) if replacements else note
-        before, after = (_top_of(note), _top_of(result)) if self._is_safe_in_text(note) else (note, result)
+        before, after = (
+            (_frontmatter_only(note), _frontmatter_only(result)) if self._is_safe_in_text(note) else (note, result)
+        )
         expected = {(self._renamed(tag) or tag).casefold() for tag in before.tags}
         if {tag.casefold() for tag in after.tags} != expected or _other_properties(after) != _other_properties(before):
             raise InvalidInput(
@@ -82,7 +84,7 @@ class _TagRename:
     def new_name(self, reference: Reference) -> str:
         return (self._renamed(reference.name) if reference.role is Role.TAG else None) or reference.name
 
-    def remark(self, reference: Reference) -> str | None:
+    def warning(self, reference: Reference) -> str | None:
         return MAY_DIFFER if reference.role is Role.UNKNOWN and self.mention.search(reference.name) else None
 
     def _is_safe_in_text(self, note: Note) -> bool:
@@ -98,10 +100,10 @@ class _TagRename:
         return "/".join([self._new, *nested])
 
 
-def _in_canvas(sweep: Sweep, rename: _TagRename, path: str, source: str) -> str:
+def _in_canvas(rewriter: Rewriter, rename: _TagRename, path: str, source: str) -> str:
     cards = cards_of(source)
     if not cards and rename.mention.search(source) and not is_well_formed(path, source.encode()):
-        sweep.remark(UNREAD, path)
+        rewriter.warn(UNREAD, path)
     in_source: list[Replacement] = []
     for card in cards:
         note = Note("card.md", card.value)
@@ -111,14 +113,14 @@ def _in_canvas(sweep: Sweep, rename: _TagRename, path: str, source: str) -> str:
     return replaced(source, in_source)
 
 
-def _top_of(note: Note) -> Note:
+def _frontmatter_only(note: Note) -> Note:
     """Its frontmatter alone."""
     top = Note(note.path, note.text[: note.frontmatter.body_start])
     top.frontmatter = note.frontmatter
     return top
 
 
-def _without_mark(name: str) -> str:
+def _without_hash(name: str) -> str:
     return name.strip().removeprefix("#")
 
 
@@ -143,9 +145,9 @@ def _notes_with(name: str, mentions: Mentions, source: str) -> list[str]:
     return mentions.notes_with_tag(source, partial(_is_within, name))
 
 
-def _in_query(name: str) -> re.Pattern[str]:
+def _query_pattern(name: str) -> re.Pattern[str]:
     """With its `#`, or further on in a line that speaks of tags, as in `tag:name` and `contains(tags, "name")`."""
-    return re.compile(rf"(?:#|\be?tags?\b.{{0,200}}?){mention_of(name).pattern}", re.IGNORECASE)
+    return re.compile(rf"(?:#|\be?tags?\b.{{0,200}}?){whole_word_pattern(name).pattern}", re.IGNORECASE)
 
 
 def _other_properties(note: Note) -> tuple[str, bool, list[str]]:

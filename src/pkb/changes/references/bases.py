@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Protocol
 
-from pkb.changes.referrers import sparing_canvas
-from pkb.changes.sweep import Sweep
+from pkb.changes.references.backlinks import skip_canvas_on_error
+from pkb.changes.references.rewriter import Rewriter
 from pkb.formats.base.base_file import is_base
 from pkb.formats.base.references import Reference
 from pkb.formats.base.rewriting import NewName, base_replacements, block_replacements
@@ -20,34 +20,34 @@ class NameChange(Protocol):
     def new_name(self, reference: Reference) -> str:
         """Its own name, where that stays."""
 
-    def remark(self, reference: Reference) -> str | None:
+    def warning(self, reference: Reference) -> str | None:
         """A sentence for `Sweep.remark`."""
 
 
-def files_with_bases(sweep: Sweep) -> list[str]:
-    notes = sweep.files(partial(Mentions.notes_with_queries, language="base"), is_markdown)
-    return notes + sweep.files(Mentions.bases_and_canvases, lambda path: is_base(path) or is_canvas(path))
+def files_with_bases(rewriter: Rewriter) -> list[str]:
+    notes = rewriter.files(partial(Mentions.notes_with_queries, language="base"), is_markdown)
+    return notes + rewriter.files(Mentions.bases_and_canvases, lambda path: is_base(path) or is_canvas(path))
 
 
-def rewrite_bases(sweep: Sweep, change: NameChange, paths: list[str]) -> None:
-    indexed = sweep.indexed_texts(paths)
+def rewrite_bases(rewriter: Rewriter, change: NameChange, paths: list[str]) -> None:
+    indexed = rewriter.indexed_texts(paths)
     for path in paths:
-        with sparing_canvas(sweep, path):
-            _rewrite(sweep, change, path, indexed.get(path))
+        with skip_canvas_on_error(rewriter, path):
+            _rewrite(rewriter, change, path, indexed.get(path))
 
 
-def _rewrite(sweep: Sweep, change: NameChange, path: str, indexed: str | None) -> None:
+def _rewrite(rewriter: Rewriter, change: NameChange, path: str, indexed: str | None) -> None:
     def new_name(reference: Reference) -> str:
-        if sentence := change.remark(reference):
-            sweep.remark(sentence, path)
+        if sentence := change.warning(reference):
+            rewriter.warn(sentence, path)
         return change.new_name(reference)
 
     in_text = base_replacements if is_base(path) else block_replacements
     in_file = _in_canvas if is_canvas(path) else in_text
-    with sweep.blaming(path):
+    with rewriter.explain_failure(path):
         may_change = indexed is None or in_text(indexed, new_name)
     if may_change:
-        sweep.rewrite(path, lambda text: replaced(text, in_file(text, new_name)))
+        rewriter.rewrite(path, lambda text: replaced(text, in_file(text, new_name)))
 
 
 def _in_canvas(source: str, new_name: NewName) -> list[Replacement]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from pkb.changes.recurrence import NoNextOccurrence, next_dates
-from pkb.changes.task_choice import choose_task
+from pkb.changes.editing.recurrence import NoNextOccurrence, next_dates
+from pkb.changes.editing.task_matching import choose_task
 from pkb.errors import InvalidInput
 from pkb.formats.note.markdown import Span
 from pkb.formats.note.note import Note
@@ -77,27 +77,27 @@ class _TaskWriter:
     uses_emoji: bool
 
     def ticked(self) -> str:
-        changes = [self._marked("x")]
+        changes = [self._set_mark("x")]
         if self.settings.set_done_date and self._is_for_the_plugin():
             if earlier := self.task.field("completion"):
                 changes.append(_Replacement(earlier.value_span, self.today.isoformat()))
             else:
-                changes.append(self._dated_today("completion", self.task.body[1]))
+                changes.append(self._add_today("completion", self.task.body[1]))
         return self._line_with(changes)
 
     def next_occurrence(self) -> str:
         if not (rule := self.task.field("repeat")):
             raise NoNextOccurrence("its rule is not a plain interval such as 'every 2 weeks'")
         dates = next_dates(rule.value, self._dates_to_move(), self.today)
-        changes = [self._marked(" ")]
+        changes = [self._set_mark(" ")]
         for field in self.task.fields:
             if field.key in dates:
                 changes.append(_Replacement(field.value_span, dates[field.key].isoformat()))
             elif field.key in _MOVING_DATES or field.key in NOT_COPIED:
-                changes.append(self._removed(field))
+                changes.append(self._remove_field(field))
         if self.settings.set_created_date:
             places = [self._space_before(field) for field in self.task.fields if field.key in dates]
-            changes.append(self._dated_today("created", min(places, default=self.task.body[1])))
+            changes.append(self._add_today("created", min(places, default=self.task.body[1])))
         after_body = self.task.body[1], self.task.end
         if self.text[slice(*after_body)].strip():  # A block id names one block only.
             changes.append(_Replacement(after_body, ""))
@@ -123,15 +123,15 @@ class _TaskWriter:
             dates.pop("scheduled", None)
         return dates
 
-    def _marked(self, mark: str) -> _Replacement:
+    def _set_mark(self, mark: str) -> _Replacement:
         return _Replacement((self.task.mark_offset, self.task.mark_offset + 1), mark)
 
-    def _dated_today(self, key: str, offset: int) -> _Replacement:
+    def _add_today(self, key: str, offset: int) -> _Replacement:
         # With one space between two fields in brackets, Obsidian takes them for a link.
         field = f" {EMOJI[key][0]} {self.today}" if self.uses_emoji else f"  [{key}:: {self.today}]"
         return _Replacement((offset, offset), field)
 
-    def _removed(self, field: TaskField) -> _Replacement:
+    def _remove_field(self, field: TaskField) -> _Replacement:
         start, end = field.span
         touches_next = end < self.task.body[1] and not self.text[end].isspace()
         return _Replacement((start if touches_next else self._space_before(field), end), "")

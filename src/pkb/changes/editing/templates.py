@@ -6,10 +6,10 @@ from functools import partial
 
 from pkb.changes import daily, names
 from pkb.changes.draft import Draft
-from pkb.changes.edits import edited
-from pkb.changes.lines import with_lines
-from pkb.changes.notices import joined, listed
-from pkb.changes.placeholders import Filling, unknown_placeholders
+from pkb.changes.editing.actions import apply_edit
+from pkb.changes.editing.lines import splice_lines
+from pkb.changes.editing.placeholders import TemplateFiller, unknown_placeholders
+from pkb.changes.notices import listed
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.names import fold_name
 from pkb.formats.note.frontmatter import Frontmatter, key_text, read_frontmatter
@@ -17,6 +17,7 @@ from pkb.formats.note.moment import format_moment
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import check_is_text
 from pkb.formats.text import Decoded, decode, with_line_ends
+from pkb.notices import join_notices
 from pkb.sources.obsidian import template_settings
 
 _USUAL_FOLDER = "Templates"
@@ -28,14 +29,14 @@ def from_template(draft: Draft, template: str, path: str, body: str) -> tuple[by
     """The new note at `path`, and a notice."""
     settings = template_settings(draft.store)
     source = _read(draft, _find(draft, template, settings.folders or [_USUAL_FOLDER]))
-    filling = Filling(
+    filler = TemplateFiller(
         title=posixpath.splitext(posixpath.basename(path))[0],
         day=daily.day_of_note(draft.store, path) or date.today(),
-        spell_date=partial(format_moment, pattern=settings.date_format),
+        format_date=partial(format_moment, pattern=settings.date_format),
         time_format=settings.time_format,
     )
-    text = _with_body(filling.fill(source.text), body, source.line_end)
-    return text.encode(errors="replace"), _left_as_it_is(source.text)
+    text = _with_body(filler.fill(source.text), body, source.line_end)
+    return text.encode(errors="replace"), _unfilled_notice(source.text)
 
 
 def _find(draft: Draft, name: str, folders: list[str]) -> str:
@@ -43,14 +44,14 @@ def _find(draft: Draft, name: str, folders: list[str]) -> str:
     names.check_name(name)
     name = name.strip().removeprefix(f"{draft.store.name}:").removeprefix("/")
     templates = _templates_in(draft, folders)
-    if paths := _called(templates, name) or _called(templates, f"{name} Template"):
+    if paths := _paths_named(templates, name) or _paths_named(templates, f"{name} Template"):
         if len(paths) > 1:
             raise InvalidInput(f"{len(paths)} templates are called {name!r}. Give the path of one: {listed(paths)}.")
         return paths[0]
     for path in map(draft.spelling, (name, f"{name}.md")):
         if is_markdown(path) and draft.exists(path):
             return path
-    raise NotFound(f"No template is called {name!r}. {_choices(templates, folders)}")
+    raise NotFound(f"No template is called {name!r}. {_list_choices(templates, folders)}")
 
 
 def _templates_in(draft: Draft, folders: list[str]) -> dict[str, str]:
@@ -64,14 +65,14 @@ def _templates_in(draft: Draft, folders: list[str]) -> dict[str, str]:
     return templates
 
 
-def _called(templates: dict[str, str], name: str) -> list[str]:
+def _paths_named(templates: dict[str, str], name: str) -> list[str]:
     """One that is directly in a folder comes before those in its subfolders."""
     wanted = fold_name(name).removesuffix(".md")
     direct = [path for path, own in templates.items() if fold_name(own) == wanted]
     return direct[:1] or [path for path, own in templates.items() if fold_name(own).endswith(f"/{wanted}")]
 
 
-def _choices(templates: dict[str, str], folders: list[str]) -> str:
+def _list_choices(templates: dict[str, str], folders: list[str]) -> str:
     if not templates:
         return f"There are none in {listed(folders)}. Give the path of any note to use that."
     others = len(templates) - _MOST_LISTED
@@ -91,14 +92,14 @@ def _with_body(text: str, body: str, line_end: str) -> str:
     body = with_line_ends(body.removeprefix("\ufeff"), line_end)
     own, given = read_frontmatter(text), read_frontmatter(body)
     if own.body_start and given.body_start:
-        text = text[: own.start] + _merged(own, given) + text[own.end :]
+        text = text[: own.start] + _merged_frontmatter(own, given) + text[own.end :]
     else:
-        text = with_lines(text, 0, 0, body[: given.body_start], line_end)
+        text = splice_lines(text, 0, 0, body[: given.body_start], line_end)
     lines = body[given.body_start :]
-    return edited(text.encode(errors="replace"), "append", lines, encoding="utf-8").decode() if lines else text
+    return apply_edit(text.encode(errors="replace"), "append", lines, encoding="utf-8").decode() if lines else text
 
 
-def _merged(own: Frontmatter, given: Frontmatter) -> str:
+def _merged_frontmatter(own: Frontmatter, given: Frontmatter) -> str:
     """Each property keeps its lines as they are written, and its place in the template."""
     for frontmatter, whose in ((own, "the template"), (given, "`body`")):
         if frontmatter.problem:
@@ -126,10 +127,10 @@ def _values_by_key(frontmatter: Frontmatter) -> dict[str, object]:
     return {key.lower(): value for key, value in frontmatter.properties.items()}
 
 
-def _left_as_it_is(template: str) -> str | None:
+def _unfilled_notice(template: str) -> str | None:
     of_templater = "The template holds Templater code (`<% %>`), which was copied and not run. Replace it with `edit`."
     unknown = unknown_placeholders(template)
-    return joined(
+    return join_notices(
         of_templater if "<%" in template else None,
         f"The template's {listed(unknown)} could not be filled in. Use `edit` for that." if unknown else None,
     )

@@ -8,8 +8,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from pkb.state.history import LogEntry, Step, Trace
-from pkb.state.outside import OutsideLog
+from pkb.state.history import LogEntry, Step, StepHeader
+from pkb.state.outside_log import OutsideLog
 
 SAVE_PAUSE_SECONDS = 30
 LONGEST_SAVING_SECONDS = 600
@@ -19,7 +19,7 @@ _WORD = re.compile(rb"[\xe0-\xef]..|[^\s\xe0-\xef]+")
 """The scripts that have no spaces take three bytes in UTF-8. Each of their characters counts as a word."""
 
 
-class Bursts:
+class Coalescer:
     """For one transaction."""
 
     def __init__(self, log: OutsideLog) -> None:
@@ -27,46 +27,46 @@ class Bursts:
         self._now = log.now()
         recent = log.recent_outside()
         self._open = {entry.number: entry for entry in recent if self._was_active(entry, SAVE_PAUSE_SECONDS)}
-        traces = log.traces_from(min(self._open)) if self._open else []
-        self._latest = {path: trace for trace in traces for path in (trace.path, trace.origin) if path}
-        self._sizes = Counter(trace.change for trace in traces)
+        headers = log.headers_from(min(self._open)) if self._open else []
+        self._latest = {path: header for header in headers for path in (header.path, header.origin) if path}
+        self._sizes = Counter(header.change for header in headers)
 
     def was_just_deleted(self, path: str) -> bool:
         """Some editors save by deleting the file and making a new one."""
-        trace = self._open_step(path)
-        return trace is not None and trace.deletes
+        header = self._extendable_step(path)
+        return header is not None and header.deletes
 
     def record(self, steps: Sequence[Step], *, is_part_of_more: bool) -> None:
-        steps = [step for step in steps if not self._took_in(step)]
+        steps = [step for step in steps if not self._merge_into_last_save(step)]
         steps = [step for step in steps if step.origin or step.before is not None]  # A new note is no change.
         if not steps:
             return
-        is_bulk = is_part_of_more or len(steps) > 1 or is_damage(steps[0])
+        is_bulk = is_part_of_more or len(steps) > 1 or _is_destructive(steps[0])
         if is_bulk and (entry := self._bulk_to_join(steps)):
             self._log.append(entry.number, steps)
         else:
             self._log.add_outside(steps, is_bulk=is_bulk)
 
-    def _took_in(self, step: Step) -> bool:
+    def _merge_into_last_save(self, step: Step) -> bool:
         """Whether it is a further save, and has become part of the step before it."""
-        trace = None if step.origin else self._open_step(step.path)
-        earlier = self._log.step(trace) if trace else None
-        if not (trace and earlier and self._continues(earlier, step, trace.change)):
+        header = None if step.origin else self._extendable_step(step.path)
+        earlier = self._log.step(header) if header else None
+        if not (header and earlier and self._continues(earlier, step, header.change)):
             return False
-        self._log.replace(trace, earlier._replace(after=step.after))
+        self._log.replace(header, earlier._replace(after=step.after))
         return True
 
     def _continues(self, earlier: Step, step: Step, change: int) -> bool:
         is_back = step.after == earlier.before
         if step.before is None:  # It may be another note, which an undo must not replace.
-            return is_back or (self._sizes[change] == 1 and not is_damage(earlier._replace(after=step.after)))
+            return is_back or (self._sizes[change] == 1 and not _is_destructive(earlier._replace(after=step.after)))
         takes_back_typing = is_back and len(step.after or b"") < len(step.before)
-        return not (takes_back_typing or is_damage(step))
+        return not (takes_back_typing or _is_destructive(step))
 
-    def _open_step(self, path: str) -> Trace | None:
-        trace = self._latest.get(path)
-        entry = self._open.get(trace.change) if trace and not trace.origin else None
-        return trace if entry and self._now - entry.time < LONGEST_SAVING_SECONDS else None
+    def _extendable_step(self, path: str) -> StepHeader | None:
+        header = self._latest.get(path)
+        entry = self._open.get(header.change) if header and not header.origin else None
+        return header if entry and self._now - entry.time < LONGEST_SAVING_SECONDS else None
 
     def _bulk_to_join(self, steps: Sequence[Step]) -> LogEntry | None:
         """A change holds a file once, and must not go behind a later change to it."""
@@ -74,14 +74,14 @@ class Bursts:
             entry for entry in self._open.values() if entry.is_bulk and self._was_active(entry, BULK_PAUSE_SECONDS)
         ]
         entry = self._log.get(max(bulks).number) if bulks else None  # `_took_in` may have emptied it.
-        traces = [self._latest.get(path) for step in steps for path in (step.path, step.origin) if path]
-        return entry if entry and all(trace.change < entry.number for trace in traces if trace) else None
+        headers = [self._latest.get(path) for step in steps for path in (step.path, step.origin) if path]
+        return entry if entry and all(header.change < entry.number for header in headers if header) else None
 
     def _was_active(self, entry: LogEntry, seconds: float) -> bool:
         return not entry.is_closed and 0 <= self._now - (entry.grown or entry.time) < seconds
 
 
-def is_damage(step: Step) -> bool:
+def _is_destructive(step: Step) -> bool:
     """Whether it loses more than typing would between two saves."""
     if step.before is None:
         return False

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 
 import yaml
 
-from pkb.changes.property_values import quoted
+from pkb.changes.editing.property_values import quoted
 from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter, typed
 from pkb.formats.note.moment import format_moment
 
@@ -20,10 +20,10 @@ _PLACEHOLDER = re.compile(
 
 
 @dataclass(frozen=True)
-class Filling:
+class TemplateFiller:
     title: str
     day: date
-    spell_date: Callable[[datetime], str]
+    format_date: Callable[[datetime], str]
     """For a date that states no format."""
     time_format: str = "HH:mm"
 
@@ -63,7 +63,7 @@ class Filling:
         moment = now_on(self.day + timedelta(days))
         if placeholder["format"]:
             return format_moment(moment, placeholder["format"])
-        return format_moment(moment, self.time_format) if name == "time" else self.spell_date(moment)
+        return format_moment(moment, self.time_format) if name == "time" else self.format_date(moment)
 
 
 def unknown_placeholders(template: str) -> list[str]:

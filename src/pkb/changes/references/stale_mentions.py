@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import unquote
 
-from pkb.changes.sweep import Sweep
+from pkb.changes.references.rewriter import Rewriter
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note.links import WrittenLink, html_links
 from pkb.formats.note.markdown import Structure
@@ -24,27 +24,29 @@ _IN_PROPERTIES = "A path that is no link is not rewritten, so a property of {} s
 _IN_SETTINGS = "Obsidian's settings are not changed, so the old name is still in {}."
 
 
-def remark_on_move(sweep: Sweep, before: LinkGraph, after: LinkGraph, moves: Mapping[str, str], old: str) -> None:
+def warn_about_move(
+    rewriter: Rewriter, before: LinkGraph, after: LinkGraph, moves: Mapping[str, str], old: str
+) -> None:
     """Before the `moves` are staged. They come from the file or folder `old`."""
     if moves:
         path, new_path = next(iter(moves.items()))
-        _remark_on_queries(sweep, old, new_path.removesuffix(path[len(old) :]))
-        _remark_on_web_pages(sweep, before, after, moves, old)
-        _remark_on_settings(sweep, old)
-        _remark_on_properties(sweep, moves)
+        _warn_about_queries(rewriter, old, new_path.removesuffix(path[len(old) :]))
+        _warn_about_web_pages(rewriter, before, after, moves, old)
+        _warn_about_settings(rewriter, old)
+        _warn_about_properties(rewriter, moves)
 
 
-def remark_on_heading(sweep: Sweep, path: str, title: str) -> None:
+def warn_about_heading(rewriter: Rewriter, path: str, title: str) -> None:
     note, heading = re.escape(Note(path, "").stem), re.escape(title)
     in_query = rf"""(?:{note}(?:\.md)?#(?:[^\]\r\n]*#)?|\bheading includes |\.subpath *=+ *["']){heading}(?![\w-])"""
-    sweep.remark_on_queries(re.compile(in_query, re.IGNORECASE))
-    for file, texts in settings_texts(sweep.draft.store).items():
+    rewriter.warn_about_queries(re.compile(in_query, re.IGNORECASE))
+    for file, texts in settings_texts(rewriter.draft.store).items():
         subpaths = [as_linked(part) for text in texts if text.startswith("#") for part in text.split("#")]
         if path in texts and as_linked(title) in subpaths:
-            sweep.remark(_IN_SETTINGS, file)
+            rewriter.warn(_IN_SETTINGS, file)
 
 
-def _remark_on_queries(sweep: Sweep, old: str, new: str) -> None:
+def _warn_about_queries(rewriter: Rewriter, old: str, new: str) -> None:
     """Those that have the path, or a name that is gone, where a query takes one."""
     path = old.removesuffix(".md")
     name = posixpath.basename(path)
@@ -53,27 +55,31 @@ def _remark_on_queries(sweep: Sweep, old: str, new: str) -> None:
     opener = r"""["'/]|\bincludes? """ if keeps_name and name == path else r"""["'/]|\bincludes? |\[\["""
     as_value = rf"""(?:{opener})(?:{names})(?=["'/\]|#)]|\.md\b|[ \t]*(?![^\r\n]))"""
     after_operator = rf"\b(?:path|file):(?:{names})(?![\w-])"
-    sweep.remark_on_queries(re.compile(f"{as_value}|{after_operator}", re.IGNORECASE))
+    rewriter.warn_about_queries(re.compile(f"{as_value}|{after_operator}", re.IGNORECASE))
 
 
-def _remark_on_properties(sweep: Sweep, moves: Mapping[str, str]) -> None:
+def _warn_about_properties(rewriter: Rewriter, moves: Mapping[str, str]) -> None:
     """Plugins take a picture by its plain path, as in `cover: img/Dune.png`."""
     attachments = [path for path in moves if not is_markdown(path)]
     values = [f"{start}{path}" for path in attachments for start in ("", "/", "./")]
-    for note in sweep.look_up(lambda mentions, source: mentions.notes_with_values(source, values)) if values else ():
-        sweep.remark(_IN_PROPERTIES, note)
+    for note in (
+        rewriter.query_catalog(lambda mentions, source: mentions.notes_with_values(source, values)) if values else ()
+    ):
+        rewriter.warn(_IN_PROPERTIES, note)
 
 
-def _remark_on_settings(sweep: Sweep, old: str) -> None:
+def _warn_about_settings(rewriter: Rewriter, old: str) -> None:
     """They name a note with or without `.md`."""
     moved = fold_name(old)
-    for file, texts in settings_texts(sweep.draft.store).items():
+    for file, texts in settings_texts(rewriter.draft.store).items():
         paths = [fold_name(text.strip().strip("/")) for text in texts]
         if any(moved in (path, f"{path}.md") or path.startswith(f"{moved}/") for path in paths):
-            sweep.remark(_IN_SETTINGS, file)
+            rewriter.warn(_IN_SETTINGS, file)
 
 
-def _remark_on_web_pages(sweep: Sweep, before: LinkGraph, after: LinkGraph, moves: Mapping[str, str], old: str) -> None:
+def _warn_about_web_pages(
+    rewriter: Rewriter, before: LinkGraph, after: LinkGraph, moves: Mapping[str, str], old: str
+) -> None:
     """The catalog has only their text, so they must be read. Of very many, the nearest are."""
 
     def is_broken(link: WrittenLink, page: str) -> bool:
@@ -83,19 +89,19 @@ def _remark_on_web_pages(sweep: Sweep, before: LinkGraph, after: LinkGraph, move
         now = after.resolve(link.target, link.style, moves.get(page, page))
         return now != was._replace(path=moves.get(was.path, was.path))
 
-    draft = sweep.draft
+    draft = rewriter.draft
     staged = draft.moves()
-    stored = [page for page in sweep.look_up(Mentions.web_pages) if page in staged or page not in draft]
+    stored = [page for page in rewriter.query_catalog(Mentions.web_pages) if page in staged or page not in draft]
     stored.sort(key=lambda page: -len(posixpath.commonprefix([page, old])))
     most = _MOST_REMOTE_PAGES if draft.store.remote else _MOST_PAGES
     for page in stored[:most]:
-        path, text = staged.get(page, page), sweep.stored_text(page)
+        path, text = staged.get(page, page), rewriter.stored_text(page)
         if path in moves or _mentions(text, old):
             links = html_links(text, Structure(html=[(0, len(text))]))
             if any(link.target and is_broken(link, path) for link in links):
-                sweep.remark(_IN_PAGES, path)
+                rewriter.warn(_IN_PAGES, path)
     for page in stored[most:]:
-        sweep.remark(_PAGES_NOT_SEARCHED, staged.get(page, page))
+        rewriter.warn(_PAGES_NOT_SEARCHED, staged.get(page, page))
 
 
 def _mentions(page: str, path: str) -> bool:

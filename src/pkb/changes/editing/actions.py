@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from pkb.changes.lines import with_lines
-from pkb.changes.properties import delete_property, set_property
+from pkb.changes.editing.lines import splice_lines
+from pkb.changes.editing.properties import delete_property, set_property
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.note import Note
@@ -29,7 +29,7 @@ _FINISHED_LANE = re.compile(r"\*\*[^*\r\n]+\*\*[ \t]*(?:\r\n|\r|\n)")
 """Kanban marks a lane whose cards count as done with `**Complete**`, in the user's language."""
 
 
-def edited(
+def apply_edit(
     data: bytes,
     action: str,
     text: str | None = None,
@@ -50,12 +50,12 @@ def edited(
     text = with_line_ends(text or "", line_end)
     if action == "replace":
         top, _, limit = _extent(note, section)
-        start, end = _only_match(note, find or "", top, limit)
+        start, end = _find_once(note, find or "", top, limit)
         return decoded.encode(note.text[:start] + text + note.text[end:])
     if action == "replace_section":
-        return decoded.encode(_with_section(note, section or "", text, line_end))
+        return decoded.encode(_replace_section(note, section or "", text, line_end))
     place = _end_of_content(note, section, text) if action == "append" else _start_of_content(note, section)
-    result = with_lines(note.text, place, place, text, line_end)
+    result = splice_lines(note.text, place, place, text, line_end)
     if not place and read_frontmatter(result).body_start > len(text) + len(line_end):
         result = line_end + result  # A rule at the very top would make properties of the text down to the next.
     return decoded.encode(result)
@@ -103,7 +103,7 @@ def _end_of_content(note: Note, section: str | None, added: str) -> int:
     return _without_padding(note.text, start, pieces[0].start if pieces else limit)[1]
 
 
-def _with_section(note: Note, section: str, text: str, line_end: str) -> str:
+def _replace_section(note: Note, section: str, text: str, line_end: str) -> str:
     """Its trailer stays, and any other definition that is still used, unless `text` brings the same."""
     top, start, limit = _extent(note, section)
     text = _without_heading(text, note.text[top:start])
@@ -121,7 +121,7 @@ def _with_section(note: Note, section: str, text: str, line_end: str) -> str:
             text = text.lstrip("\r\n")
 
     thinned = note.text[:end] + "".join(note.text[piece.start : piece.end] for piece in kept) + note.text[limit:]
-    return with_lines(thinned, *_without_padding(thinned, start, end), text, line_end)
+    return splice_lines(thinned, *_without_padding(thinned, start, end), text, line_end)
 
 
 def _trailer(note: Note, start: int, end: int) -> list[Piece]:
@@ -152,7 +152,7 @@ def _without_heading(text: str, heading: str) -> str:
     return text[first:].lstrip("\r\n") if text[:first].strip() == heading.strip() else text
 
 
-def _only_match(note: Note, find: str, start: int, end: int) -> tuple[int, int]:
+def _find_once(note: Note, find: str, start: int, end: int) -> tuple[int, int]:
     for form in dict.fromkeys([find, unicodedata.normalize("NFC", find), unicodedata.normalize("NFD", find)]):
         pattern = re.compile(_ANY_LINE_END.join(map(re.escape, LINE_END.split(form))))
         if first := pattern.search(note.text, start, end):

@@ -6,14 +6,13 @@ from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager
 from functools import cached_property
 
-from pkb.changes.breakage import cited_notice
 from pkb.changes.draft import Draft
-from pkb.changes.leftovers import remark_on_move
-from pkb.changes.moved_in_bases import follow_in_bases, follow_in_late_bases
-from pkb.changes.notices import joined
-from pkb.changes.referrers import referrers, sparing_canvas
+from pkb.changes.moving.bases import update_bases, update_late_bases
+from pkb.changes.references.backlinks import find_backlinks, skip_canvas_on_error
+from pkb.changes.references.broken_links import url_links_notice
+from pkb.changes.references.rewriter import Rewriter
+from pkb.changes.references.stale_mentions import warn_about_move
 from pkb.changes.rewritten import Rewritten
-from pkb.changes.sweep import Sweep
 from pkb.errors import InvalidInput, explained
 from pkb.formats.documents.canvas_source import is_canvas
 from pkb.formats.linking import holds_links, reads_back, with_links_quoted, written_links
@@ -27,6 +26,7 @@ from pkb.formats.text import decode, decode_exactly
 from pkb.index.catalog import StoredLink
 from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph
+from pkb.notices import join_notices
 
 # Such a target means nothing to Markdown or YAML, so to replace one with another cannot upset either.
 _PLAIN = re.compile(r"(?!-)[\w ./-]+")
@@ -35,34 +35,34 @@ _RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
 
 def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Rewritten:
     """`moved` is the file or folder that `moves` come from."""
-    in_bases = follow_in_bases(draft, index, moves, moved)
-    sweep = Sweep(draft, index, "moved")
+    in_bases = update_bases(draft, index, moves, moved)
+    rewriter = Rewriter(draft, index, "moved")
     before = index.link_graph(draft.store, draft)
     after = index.link_graph(draft.store, draft, moves)
-    relinked = dict(_Relinking(sweep, before, after, moves, moved, staged=draft).files())
-    remark_on_move(sweep, before, after, moves, moved)
+    relinked = dict(_Relinking(rewriter, before, after, moves, moved, staged=draft).files())
+    warn_about_move(rewriter, before, after, moves, moved)
     for old, new in moves.items():
         draft.move(old, new)
     _write_all(draft, relinked)
     draft.mark_relinked(moves.values())
-    notice = joined(in_bases.notice, *sweep.remarks(moves), cited_notice(draft, index, moves))
+    notice = join_notices(in_bases.notice, *rewriter.warnings(moves), url_links_notice(draft, index, moves))
     return Rewritten(sorted({*relinked, *in_bases.paths}), notice)
 
 
-def relink_latecomers(draft: Draft, index: Index) -> None:
+def relink_late_links(draft: Draft, index: Index) -> None:
     """Respell the links that others have written since the draft's moves were planned."""
     moves = {old: new for old, new in draft.moves().items() if old in draft.relinked}  # An undo respells nothing.
-    follow_in_late_bases(draft, index, moves)
-    sweep = Sweep(draft, index, "moved")
+    update_late_bases(draft, index, moves)
+    rewriter = Rewriter(draft, index, "moved")
     before = index.link_graph(draft.store)
     after = index.link_graph(draft.store, draft)
-    _write_all(draft, dict(_LateRelinking(sweep, before, after, moves).files()))
+    _write_all(draft, dict(_LateRelinking(rewriter, before, after, moves).files()))
 
 
 class _Relinking:
     def __init__(
         self,
-        sweep: Sweep,
+        rewriter: Rewriter,
         before: LinkGraph,
         after: LinkGraph,
         moves: dict[str, str],
@@ -70,43 +70,43 @@ class _Relinking:
         staged: Container[str] = (),
     ) -> None:
         """`staged` are the files that `before` has from the draft."""
-        self._sweep = sweep
-        self._draft = sweep.draft
-        self._encoding = sweep.draft.store.settings.encoding
+        self._rewriter = rewriter
+        self._draft = rewriter.draft
+        self._encoding = rewriter.draft.store.settings.encoding
         self._moves = moves
         self._moved = moved
         self._before = before
         self._after = after
         # A new name can capture the links to another file of that name.
         self._keys = before.keys_of(moves) | {name_key(path) for path in moves.values()}
-        self._linking = referrers(sweep, before, self._keys, staged)
+        self._backlinks = find_backlinks(rewriter, before, self._keys, staged)
 
     def files(self) -> Iterator[tuple[str, bytes]]:
-        for path in sorted({*self._linking, *filter(holds_links, self._moves)}):
-            if data := self._attempt(path, None if path in self._moves else self._linking[path]):
+        for path in sorted({*self._backlinks, *filter(holds_links, self._moves)}):
+            if data := self._try_relink(path, None if path in self._moves else self._backlinks[path]):
                 yield self._moves.get(path, path), data
 
-    def _attempt(self, path: str, known: list[StoredLink] | None) -> bytes | None:
-        with sparing_canvas(self._sweep, path), _blaming(path):
-            return self._relinked(path, known)
+    def _try_relink(self, path: str, known: list[StoredLink] | None) -> bytes | None:
+        with skip_canvas_on_error(self._rewriter, path), _explain_failure(path):
+            return self._relink(path, known)
         return None
 
-    def _relinked(self, path: str, known: list[StoredLink] | None) -> bytes | None:
+    def _relink(self, path: str, known: list[StoredLink] | None) -> bytes | None:
         data = self._draft.read(path) or b""
         text = decode(data, self._encoding).text
         # Parsing is most of the cost of a move, and the catalog has mostly done it already.
-        links = _plainly_written(text, known) if known and self._is_indexed(path, data) else None
+        links = _links_from_catalog(text, known) if known and self._is_indexed(path, data) else None
         result = self._with_new_targets(path, text, links)
         if result == text:
             return None
         if is_canvas(path):
             self._draft.store.check_writable(path)  # Here a protected one is spared. Later it would stop the move.
-        self._sweep.compare_headings(self._moves.get(path, path), text, result)
+        self._rewriter.compare_headings(self._moves.get(path, path), text, result)
         return decode_exactly(data, self._encoding).encode(result)
 
     def _with_new_targets(self, path: str, text: str, links: list[WrittenLink] | None) -> str:
         links = links or [link for link in written_links(path, text) if link.target]
-        changes = {link: target for link in links if (target := self._target(link, path)) != link.target}
+        changes = {link: target for link in links if (target := self._new_target(link, path)) != link.target}
         result = replaced(text, [Replacement(link.start, link.end, link.spell(new)) for link, new in changes.items()])
         is_plain = all(_PLAIN.fullmatch(link.target) and _PLAIN.fullmatch(new) for link, new in changes.items())
         if is_plain or _reads_as_meant(path, text, result, changes):
@@ -119,7 +119,7 @@ class _Relinking:
         """Of a canvas, the catalog has the places in the text that `fetch` shows, and not those in the file."""
         return is_markdown(path) and self._before.was_read_from(path, data)
 
-    def _target(self, link: WrittenLink, path: str) -> str:
+    def _new_target(self, link: WrittenLink, path: str) -> str:
         if path not in self._moves and name_key(link.target) not in self._keys:
             return link.target
         new_path = self._moves.get(path, path)
@@ -178,31 +178,31 @@ class _LateRelinking(_Relinking):
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         moved = self._draft.moves()
-        for stored, known in sorted(self._linking.items()):
+        for stored, known in sorted(self._backlinks.items()):
             path = moved.get(stored, stored)
-            if self._draft.exists(path) and (data := self._attempt(path, None if path in self._draft else known)):
+            if self._draft.exists(path) and (data := self._try_relink(path, None if path in self._draft else known)):
                 yield path, data
 
-    def _target(self, link: WrittenLink, path: str) -> str:
+    def _new_target(self, link: WrittenLink, path: str) -> str:
         stored = self._origins.get(path, path)
         was = self._before.resolve(link.target, link.style, stored)
         now = self._after.resolve(link.target, link.style, path)
         if was is None:
             return link.target
         if path in self._draft:
-            is_late = now is None and was.path in self._moves and self._has_missed(was.path, stored, link)
+            is_late = now is None and was.path in self._moves and self._was_missed_by_move(was.path, stored, link)
         else:
             is_captured = bool(now and now.path in self._origins and self._draft.exists(was.path))
             is_late = was.path in self._moves or is_captured
         return self._respelled(link, path, was) if is_late else link.target
 
-    def _has_missed(self, moved: str, stored: str, link: WrittenLink) -> bool:
+    def _was_missed_by_move(self, moved: str, stored: str, link: WrittenLink) -> bool:
         """A move sees the notes that are staged by then, and what the script writes itself is meant as it stands."""
-        is_staged_later = self._places[stored] >= self._draft.relinked[moved]
-        return is_staged_later and any(known.target == link.target for known in self._linking.get(stored, ()))
+        is_staged_later = self._staging_order[stored] >= self._draft.relinked[moved]
+        return is_staged_later and any(known.target == link.target for known in self._backlinks.get(stored, ()))
 
     @cached_property
-    def _places(self) -> dict[str, int]:
+    def _staging_order(self) -> dict[str, int]:
         return {path: place for place, path in enumerate(self._draft.paths)}
 
     @cached_property
@@ -212,7 +212,7 @@ class _LateRelinking(_Relinking):
 
 def _write_all(draft: Draft, relinked: dict[str, bytes]) -> None:
     for note, data in relinked.items():
-        with _blaming(note):
+        with _explain_failure(note):
             draft.write(note, data)
 
 
@@ -223,7 +223,7 @@ def _reads_as_meant(path: str, text: str, result: str, changes: dict[WrittenLink
     return reads_back(path, text, result, expected)
 
 
-def _plainly_written(text: str, known: list[StoredLink]) -> list[WrittenLink] | None:
+def _links_from_catalog(text: str, known: list[StoredLink]) -> list[WrittenLink] | None:
     """The catalog keeps where a link begins. Where it ends follows, unless it is escaped or may be quoted."""
     links = []
     for stored in known:
@@ -251,7 +251,7 @@ def _names_a_page(link: WrittenLink, was: Resolved, moved_to: str) -> bool:
     return stays_a_page and link.style == "wiki" and fold_name(link.target) == fold_name(logseq.page_name(was.path))
 
 
-def _blaming(note: str) -> AbstractContextManager[None]:
+def _explain_failure(note: str) -> AbstractContextManager[None]:
     return explained(before=f"Nothing was moved, because links in {note!r} would have to change: ")
 
 

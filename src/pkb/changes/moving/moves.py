@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Iterator
 
 from pkb.changes.draft import Draft
+from pkb.changes.moving.relinking import move_and_relink
 from pkb.changes.names import check_separators, is_folder, new_folder, new_path
-from pkb.changes.relinking import move_and_relink
 from pkb.changes.rewritten import Rewritten
 from pkb.errors import Conflict, InvalidInput
 from pkb.formats.note.note import is_markdown

@@ -17,7 +17,7 @@ from pkb.index.link_graph import anchors_in, as_stored, with_fragment
 from pkb.index.snapshot import Snapshot
 from pkb.sources.base import File
 
-_QUICKLY_LISTED = 2000
+_MOST_FILES_LISTED = 2000
 _listings: WeakKeyDictionary[Draft, dict[str, list[str]] | None] = WeakKeyDictionary()
 
 
@@ -36,19 +36,19 @@ class DanglingLinks:
         parsed = self._draft.staged.parsed(self._path)
         known = {as_stored(link)._replace(offset=0) for link in earlier.all_links}
         links = dict.fromkeys(as_stored(link)._replace(offset=0) for link in parsed.links)
-        dangling = [target for link in links if link not in known and (target := self._dangling(link))]
+        dangling = [target for link in links if link not in known and (target := self._dangling_target(link))]
         cited = {url for _, url in item_urls(earlier.text)} if parsed.urls else set()
-        dangling += [url for _, url in parsed.urls if url not in cited and self._cites_nothing(url)]
+        dangling += [url for _, url in parsed.urls if url not in cited and self._is_dangling_url(url)]
         return list(dict.fromkeys(dangling))
 
-    def _dangling(self, link: StoredLink) -> str | None:
+    def _dangling_target(self, link: StoredLink) -> str | None:
         if not link.target:
-            return with_fragment(link) if self._misses_part(link, self._path) else None
+            return with_fragment(link) if self._lacks_anchor(link, self._path) else None
         if found := self._graph.resolve(link.target, link.style, self._path):
-            return with_fragment(link) if self._misses_part(link, found.path) else None
+            return with_fragment(link) if self._lacks_anchor(link, found.path) else None
         return None if self._may_be_stored(link) else link.target
 
-    def _misses_part(self, link: StoredLink, path: str) -> bool:
+    def _lacks_anchor(self, link: StoredLink, path: str) -> bool:
         if not self._graph.misses_part(link, path):
             return False
         if path in self._draft:
@@ -76,16 +76,16 @@ class DanglingLinks:
         """By `name_key`, the paths in the store, once for a whole script. None if listing them would take long."""
         if self._draft not in _listings:
             is_quick = not self._store.remote and not self._snapshot.files.has_more_than(
-                self._store.name, _QUICKLY_LISTED
+                self._store.name, _MOST_FILES_LISTED
             )
-            files = list(islice(self._store.listing(), _QUICKLY_LISTED + 1)) if is_quick else []
+            files = list(islice(self._store.listing(), _MOST_FILES_LISTED + 1)) if is_quick else []
             by_key = defaultdict(list)
             for file in files:
                 by_key[name_key(file.path)].append(file.path)
-            _listings[self._draft] = by_key if is_quick and len(files) <= _QUICKLY_LISTED else None
+            _listings[self._draft] = by_key if is_quick and len(files) <= _MOST_FILES_LISTED else None
         return _listings[self._draft]
 
-    def _cites_nothing(self, url: str) -> bool:
+    def _is_dangling_url(self, url: str) -> bool:
         citations = self._snapshot.citations(self._draft)
         if not citations.is_broken(url):
             return False

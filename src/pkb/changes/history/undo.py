@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 
 from pkb.changes.diffs import merge
 from pkb.changes.draft import Draft
-from pkb.changes.moves import check_free
-from pkb.changes.notices import joined, listed
-from pkb.changes.whereabouts import whereabouts
+from pkb.changes.history.file_tracking import track_files
+from pkb.changes.moving.moves import check_free
+from pkb.changes.notices import listed
 from pkb.errors import Conflict, Forbidden, InvalidInput, PkbError
 from pkb.formats.names import fold_name, with_parents
 from pkb.formats.note.frontmatter import key_text, read_frontmatter
 from pkb.formats.text import decode
 from pkb.formats.vault_files import is_vault_text, is_well_formed
+from pkb.notices import join_notices
 from pkb.state.history import ChangeLog, LogEntry, Step
 
 _MOST_REASONS = 3
@@ -37,7 +38,7 @@ def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
     """The files of an outside change only happened to change together, so one in the way does not stop the others."""
     _check_undoable(draft, log, entry)
     steps = _steps_to_undo(draft, log, entry)
-    merged, obstacles = _take_back(draft, log, entry, steps)
+    merged, obstacles = _stage_reversal(draft, log, entry, steps)
     errors = [obstacle.error for obstacle in obstacles.values()]
     if errors and (not entry.is_outside or len(errors) == len(steps)):
         raise _refusal(log.name(entry.number), errors[-1 if entry.is_outside else 0])
@@ -46,24 +47,24 @@ def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
         draft.left_alone[str(entry.number)] = sorted(obstacles)
     else:
         draft.undoes.append(entry.number)
-    of_folders = _lost_folders(draft, merged) if entry.is_outside else None
-    return Restored(merged, joined(_left_alone(obstacles) if obstacles else None, of_folders))
+    folders_notice = _lost_folders_notice(draft, merged) if entry.is_outside else None
+    return Restored(merged, join_notices(_partial_undo_notice(obstacles) if obstacles else None, folders_notice))
 
 
 def obstacles_to(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Obstacle]:
     """All that an undo would meet now. The `draft` is not to be committed."""
     if entry.undone:
         return []
-    _, obstacles = _take_back(draft, log, entry, _steps_to_undo(draft, log, entry))
+    _, obstacles = _stage_reversal(draft, log, entry, _steps_to_undo(draft, log, entry))
     return sorted(obstacles.values(), key=attrgetter("path"))
 
 
-def _take_back(
+def _stage_reversal(
     draft: Draft, log: ChangeLog, entry: LogEntry, steps: list[Step]
 ) -> tuple[dict[str, bool], dict[str, Obstacle]]:
     """What `Restored` calls `merged`, and the obstacles by the paths in the change."""
     staged = draft.moves()
-    stored_at, replaced = whereabouts(log, entry.number, steps)
+    stored_at, replaced = track_files(log, entry.number, steps)
     now = {path: staged.get(stored, stored) for path, stored in stored_at.items()}
     merged: dict[str, bool] = {}
     obstacles: dict[str, Obstacle] = {}
@@ -105,7 +106,7 @@ def _check_folders(draft: Draft, path: str) -> None:
             raise Conflict(f"a file is called {folder!r} now.")
 
 
-def _lost_folders(draft: Draft, restored: Iterable[str]) -> str | None:
+def _lost_folders_notice(draft: Draft, restored: Iterable[str]) -> str | None:
     gone = draft.store.missing_folders(restored)
     outermost = sorted(f"{folder}/" for folder in gone if posixpath.dirname(folder) not in gone)
     if not outermost:
@@ -131,7 +132,7 @@ def _refusal(change: str, obstacle: PkbError) -> PkbError:
     )
 
 
-def _left_alone(obstacles: dict[str, Obstacle]) -> str:
+def _partial_undo_notice(obstacles: dict[str, Obstacle]) -> str:
     paths = sorted(obstacles)
     reasons = " ".join(str(obstacles[path].error) for path in paths[:_MOST_REASONS])
     return (
@@ -163,7 +164,7 @@ def _restore(draft: Draft, path: str, step: Step) -> bool:
     if current is None and step.after is not None:
         raise Conflict(f"{path!r} has been deleted or moved since.")
     if current != step.after:
-        draft.write(path, _merged(path, step, current, draft.store.settings.encoding))
+        draft.write(path, _merge_back(path, step, current, draft.store.settings.encoding))
     elif step.before is None:
         draft.delete(path)
     else:
@@ -171,7 +172,7 @@ def _restore(draft: Draft, path: str, step: Step) -> bool:
     return current != step.after
 
 
-def _merged(path: str, step: Step, current: bytes | None, encoding: str | None) -> bytes:
+def _merge_back(path: str, step: Step, current: bytes | None, encoding: str | None) -> bytes:
     if step.after is None:
         raise Conflict(f"another file is called {path!r} now.")
     if step.before is None or current is None or not is_vault_text(path):
@@ -182,13 +183,13 @@ def _merged(path: str, step: Step, current: bytes | None, encoding: str | None) 
         raise Conflict(f"{path!r} has been saved in another encoding since.") from None
     if merged is None or not is_well_formed(path, merged):
         raise Conflict(f"the same lines of {path!r} have been edited since.")
-    is_broken = not _is_sound(merged, like=current) and _is_sound(step.before, like=step.after)
-    if is_broken or _spills_over(step, current, merged):
+    is_broken = not _is_frontmatter_valid(merged, like=current) and _is_frontmatter_valid(step.before, like=step.after)
+    if is_broken or _changes_other_properties(step, current, merged):
         raise Conflict(f"the properties of {path!r} have been edited since, and would be damaged.")
     return merged
 
 
-def _spills_over(step: Step, current: bytes, merged: bytes) -> bool:
+def _changes_other_properties(step: Step, current: bytes, merged: bytes) -> bool:
     """Lines can merge and still give the value of a property that the undo removes to the one above it."""
     before, after = _properties(step.before), _properties(step.after)
     now, result = _properties(current), _properties(merged)
@@ -200,7 +201,7 @@ def _properties(data: bytes | None) -> dict[str, Any]:
     return read_frontmatter(decode(data or b"").text).properties
 
 
-def _is_sound(data: bytes, like: bytes) -> bool:
+def _is_frontmatter_valid(data: bytes, like: bytes) -> bool:
     """Lines can merge and still leave frontmatter broken, or with one key twice."""
     new, old = (read_frontmatter(decode(version).text) for version in (data, like))
     keys = [key_text(key) for key, _ in new.root.value] if new.root else []

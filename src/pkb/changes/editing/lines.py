@@ -26,7 +26,7 @@ _NEED_A_BLANK_LINE = [(re.compile(last, re.M), re.compile(first, re.M)) for last
 _HTML_BLOCK = re.compile(r"^ {0,3}</?[a-zA-Z][\w-]*(?:[\s/>]|$)", re.M)
 
 
-def with_lines(text: str, start: int, end: int, lines: str, line_end: str) -> str:
+def splice_lines(text: str, start: int, end: int, lines: str, line_end: str) -> str:
     """`lines` take the place of `text[start:end]`. A note that ends without a line end gains none."""
     before, after = text[:start], text[end:]
     if not lines:

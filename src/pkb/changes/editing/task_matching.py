@@ -19,20 +19,21 @@ def choose_task(note: Note, find: str, section: str | None, statuses: Mapping[st
     """An open one if any fits, since a recurring task's finished copies have the same words."""
     tasks = _tasks_under(note, section)
     closed_marks = {mark for mark, status in statuses.items() if status in ("done", "cancelled")}
-    fitting = _best_fits(note.text, tasks, find)
-    if not fitting:
+    matches = _best_matches(note.text, tasks, find)
+    if not matches:
         where = "that section" if section else "the note"
         others = [task for task in tasks if task.mark not in closed_marks]
-        advice = f"Its open tasks are:\n{_listed(note.text, others)}" if others else "It has no open task."
+        advice = f"Its open tasks are:\n{_format_tasks(note.text, others)}" if others else "It has no open task."
         raise NotFound(f"`find` fits no task in {where}. {advice}")
-    still_open = [task for task in fitting if task.mark not in closed_marks]
+    still_open = [task for task in matches if task.mark not in closed_marks]
     if len(still_open) > 1:
         raise InvalidInput(
             f"`find` fits {len(still_open):,} open tasks. Give the whole line of one, or name a `section`. "
-            f"If their lines are the same, use `replace` with the text around one.\n{_listed(note.text, still_open)}"
+            "If their lines are the same, use `replace` with the text around one.\n"
+            f"{_format_tasks(note.text, still_open)}"
         )
-    done = [task for task in fitting if statuses.get(task.mark) == "done"]
-    return (still_open or done or fitting)[0]
+    done = [task for task in matches if statuses.get(task.mark) == "done"]
+    return (still_open or done or matches)[0]
 
 
 def _tasks_under(note: Note, section: str | None) -> list[TaskLine]:
@@ -43,10 +44,10 @@ def _tasks_under(note: Note, section: str | None) -> list[TaskLine]:
     return [task for task in tasks if heading.start <= task.mark_offset < end]
 
 
-def _best_fits(text: str, tasks: list[TaskLine], find: str) -> list[TaskLine]:
+def _best_matches(text: str, tasks: list[TaskLine], find: str) -> list[TaskLine]:
     """Those whose line it is, else those whose words it is, else those that hold it."""
-    line = _plain(find)
-    if same_line := [task for task in tasks if line == _plain(text[task.start : task.end])]:
+    line = _normalized(find)
+    if same_line := [task for task in tasks if line == _normalized(text[task.start : task.end])]:
         indented = [task for task in same_line if find[0].isspace() and text.startswith(find.rstrip(), task.start)]
         return indented or same_line
     # Without its checkbox, a line that has been ticked since it was read is still found.
@@ -61,15 +62,15 @@ def _best_fits(text: str, tasks: list[TaskLine], find: str) -> list[TaskLine]:
 
 def _spellings(text: str, task: TaskLine) -> tuple[str, str]:
     """As the note has it after the checkbox, and as the `tasks` view has it."""
-    return _plain(text[task.body[0] : task.end]), _plain(description(text, task))
+    return _normalized(text[task.body[0] : task.end]), _normalized(description(text, task))
 
 
-def _plain(text: str) -> str:
+def _normalized(text: str) -> str:
     """Without the differences that cannot be seen: in spacing, composed letters and variation selectors."""
     return " ".join(unicodedata.normalize("NFC", text).replace("\ufe0f", "").split())
 
 
-def _listed(text: str, tasks: list[TaskLine]) -> str:
+def _format_tasks(text: str, tasks: list[TaskLine]) -> str:
     lines = [
         f"line {line_number(text, task.start)}: {text[task.start : task.end].strip()[:_LISTED_CHARS]}"
         for task in tasks[:_MOST_LISTED]

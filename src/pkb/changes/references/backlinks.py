@@ -6,7 +6,7 @@ from collections.abc import Collection, Container, Iterator
 from contextlib import contextmanager
 from urllib.parse import unquote
 
-from pkb.changes.sweep import Sweep, mention_of
+from pkb.changes.references.rewriter import Rewriter, whole_word_pattern
 from pkb.errors import Forbidden, InvalidInput, PkbError
 from pkb.formats.documents.canvas_source import is_canvas, parse_canvas
 from pkb.formats.linking import holds_links, written_links
@@ -18,39 +18,41 @@ from pkb.index.link_graph import LinkGraph, as_stored
 _UNICODE_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 _DAMAGED = "A canvas that is damaged is not changed, so {} may use the old name."
 _PROTECTED = "A canvas that is protected is not changed, so the old name is still in {}."
-_UNFIT = "A canvas that cannot be read, or cannot hold the new name, is not changed, so the old name may be in {}."
+_UNCHANGEABLE = (
+    "A canvas that cannot be read, or cannot hold the new name, is not changed, so the old name may be in {}."
+)
 
 
-def referrers(
-    sweep: Sweep, graph: LinkGraph, keys: Collection[str], staged: Container[str] = ()
+def find_backlinks(
+    rewriter: Rewriter, graph: LinkGraph, keys: Collection[str], staged: Container[str] = ()
 ) -> dict[str, list[StoredLink]]:
     """By file, its links to names with these keys. `staged` are the files that `graph` has from a draft."""
     found = graph.links(keys)
     # No write waits until the catalog has read all documents, so it may not know of a canvas's links.
-    for canvas in sweep.look_up(Mentions.unread_canvases):
+    for canvas in rewriter.query_catalog(Mentions.unread_canvases):
         if canvas not in staged:
-            found[canvas] = _links_in_store(sweep, canvas, keys)
+            found[canvas] = _links_in_store(rewriter, canvas, keys)
     return {path: links for path, links in found.items() if links and holds_links(path)}
 
 
 @contextmanager
-def sparing_canvas(sweep: Sweep, path: str) -> Iterator[None]:
+def skip_canvas_on_error(rewriter: Rewriter, path: str) -> Iterator[None]:
     """A note whose links cannot be rewritten stops the whole change. A canvas is only named in the notice."""
     try:
         yield
     except PkbError as error:
         if not is_canvas(path):
             raise
-        sweep.remark(_PROTECTED if isinstance(error, Forbidden) else _UNFIT, path)
+        rewriter.warn(_PROTECTED if isinstance(error, Forbidden) else _UNCHANGEABLE, path)
 
 
-def _links_in_store(sweep: Sweep, canvas: str, keys: Collection[str]) -> list[StoredLink]:
-    text = sweep.stored_text(canvas)
+def _links_in_store(rewriter: Rewriter, canvas: str, keys: Collection[str]) -> list[StoredLink]:
+    text = rewriter.stored_text(canvas)
     try:
         parse_canvas(text)
     except InvalidInput:
-        if keys and mention_of(*keys).search(_unescaped(text)):
-            sweep.remark(_DAMAGED, canvas)
+        if keys and whole_word_pattern(*keys).search(_unescaped(text)):
+            rewriter.warn(_DAMAGED, canvas)
     links = written_links(canvas, text)
     return [as_stored(link) for link in links if name_key(link.target) in keys]
 

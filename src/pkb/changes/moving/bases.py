@@ -5,10 +5,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 
-from pkb.changes.bases import MAY_DIFFER, files_with_bases, rewrite_bases
 from pkb.changes.draft import Draft
+from pkb.changes.references.bases import MAY_DIFFER, files_with_bases, rewrite_bases
+from pkb.changes.references.rewriter import Rewriter, whole_word_pattern
 from pkb.changes.rewritten import Rewritten
-from pkb.changes.sweep import Sweep, mention_of
 from pkb.errors import InvalidInput
 from pkb.formats.base.places import PLACE_FIELDS, from_the_top, short_name
 from pkb.formats.base.references import Reference, Role
@@ -18,7 +18,7 @@ from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph
 
 _NOT_IN_A_LINK = re.compile(r"[#|\[\]]")
-_TESTS: dict[str, Callable[[str, str], bool]] = {
+_COMPARISONS: dict[str, Callable[[str, str], bool]] = {
     "==": str.__eq__,
     "startsWith": str.startswith,
     "endsWith": str.endswith,
@@ -26,27 +26,27 @@ _TESTS: dict[str, Callable[[str, str], bool]] = {
 }
 
 
-def follow_in_bases(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Rewritten:
+def update_bases(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Rewritten:
     """Before the `moves` are staged. They come from the file or folder `moved`."""
-    sweep = Sweep(draft, index, "moved")
-    if paths := files_with_bases(sweep):
+    rewriter = Rewriter(draft, index, "moved")
+    if paths := files_with_bases(rewriter):
         before = index.link_graph(draft.store, draft)
         after = index.link_graph(draft.store, draft, moves)
-        move = _Move(before, after, moves, [moved], lambda: _files_now(sweep))
-        rewrite_bases(sweep, move, paths)
-    return sweep.result(moves=moves)
+        move = _MoveInBases(before, after, moves, [moved], lambda: _files_now(rewriter))
+        rewrite_bases(rewriter, move, paths)
+    return rewriter.result(moves=moves)
 
 
-def follow_in_late_bases(draft: Draft, index: Index, moves: dict[str, str]) -> None:
+def update_late_bases(draft: Draft, index: Index, moves: dict[str, str]) -> None:
     """In those that others have written since the draft's `moves` were planned."""
-    sweep = Sweep(draft, index, "moved")
+    rewriter = Rewriter(draft, index, "moved")
     before = index.link_graph(draft.store)
     after = index.link_graph(draft.store, draft)
-    move = _Move(before, after, moves, draft.vacated, lambda: sweep.look_up(Mentions.files))
-    rewrite_bases(sweep, move, [path for path in files_with_bases(sweep) if path not in draft])
+    move = _MoveInBases(before, after, moves, draft.vacated, lambda: rewriter.query_catalog(Mentions.files))
+    rewrite_bases(rewriter, move, [path for path in files_with_bases(rewriter) if path not in draft])
 
 
-class _Move:
+class _MoveInBases:
     def __init__(
         self,
         before: LinkGraph,
@@ -65,29 +65,29 @@ class _Move:
     def new_name(self, reference: Reference) -> str:
         match reference.role:
             case Role.LINK:
-                return self._target(reference.name)
+                return self._new_link_target(reference.name)
             case Role.FOLDER:
                 return self._in_moved_folder(reference.name)
             case Role.PLACE:
-                return self._place(reference)
+                return self._new_place(reference)
         return reference.name
 
-    def remark(self, reference: Reference) -> str | None:
+    def warning(self, reference: Reference) -> str | None:
         return MAY_DIFFER if self._may_differ(reference) else None
 
     def _may_differ(self, reference: Reference) -> bool:
         match reference.role:
             case Role.FOLDER | Role.PLACE if (new := self.new_name(reference)) != reference.name:
-                return self._picked_before(reference) != self._picked_after(reference._replace(name=new))
+                return self._selected_before(reference) != self._selected_after(reference._replace(name=new))
             case Role.PLACE:
-                return any(_picks(reference, old) != _picks(reference, new) for old, new in self._renames.items())
+                return any(_selects(reference, old) != _selects(reference, new) for old, new in self._renames.items())
             case Role.VALUE:
-                return self._meets_other_links(reference)
+                return self._matches_other_links(reference)
             case Role.UNKNOWN:
-                return bool(self._mention and self._mention.search(reference.name))
+                return bool(self._old_names_pattern and self._old_names_pattern.search(reference.name))
         return False
 
-    def _target(self, target: str) -> str:
+    def _new_link_target(self, target: str) -> str:
         was = self._before.resolve(from_the_top(target), "wiki", "")
         if was is None:
             return target
@@ -110,7 +110,7 @@ class _Move:
         folder = next((folder for folder in with_parents(path) if folder in self._folders), None)
         return self._folders[folder] + path[len(folder) :] if folder else path
 
-    def _place(self, reference: Reference) -> str:
+    def _new_place(self, reference: Reference) -> str:
         """It follows if it names exactly what has moved, and would lose no file that it picks now."""
         name = reference.name
         if reference.field in ("path", "folder") and reference.test in ("==", "startsWith"):
@@ -120,22 +120,24 @@ class _Move:
             name = next((field(new) for old, new in self._moves.items() if field(old) == name), name)
         if name == reference.name:
             return name
-        loses_files = self._picked_before(reference) - self._picked_after(reference._replace(name=name))
+        loses_files = self._selected_before(reference) - self._selected_after(reference._replace(name=name))
         return reference.name if loses_files else name
 
-    def _picked_before(self, reference: Reference) -> set[str]:
-        return {path for path in self._files if _picks(reference, path)}
+    def _selected_before(self, reference: Reference) -> set[str]:
+        return {path for path in self._files if _selects(reference, path)}
 
-    def _picked_after(self, reference: Reference) -> set[str]:
+    def _selected_after(self, reference: Reference) -> set[str]:
         """By their old paths."""
-        return {path for path in self._files if _picks(reference, self._moves.get(path, path))}
+        return {path for path in self._files if _selects(reference, self._moves.get(path, path))}
 
-    def _meets_other_links(self, reference: Reference) -> bool:
+    def _matches_other_links(self, reference: Reference) -> bool:
         """As `categories.contains("Books")` does, once `[[Books]]` is respelled. It may be meant for plain text."""
-        text, holds = reference.name, _TESTS[reference.test]
+        text, holds = reference.name, _COMPARISONS[reference.test]
         if not any(text.lower() in path.lower() for path in self._moves):
             return False
-        return any(holds(target, text) != holds(self._target(target), text) for target in self._written_targets)
+        return any(
+            holds(target, text) != holds(self._new_link_target(target), text) for target in self._written_targets
+        )
 
     @cached_property
     def _written_targets(self) -> set[str]:
@@ -155,19 +157,19 @@ class _Move:
         return {old: posixpath.join(posixpath.dirname(old), name) for old, name in names.items()}
 
     @cached_property
-    def _mention(self) -> re.Pattern[str] | None:
+    def _old_names_pattern(self) -> re.Pattern[str] | None:
         """Of a name or a path that is gone."""
         gone = [
             short_name(old) if short_name(old) != short_name(new) else old.removesuffix(".md")
             for old, new in (self._folders or self._moves).items()
         ]
-        return mention_of(*gone) if gone else None
+        return whole_word_pattern(*gone) if gone else None
 
 
-def _picks(reference: Reference, path: str) -> bool:
+def _selects(reference: Reference, path: str) -> bool:
     if reference.role is Role.FOLDER:
         return path.startswith(f"{reference.name}/")
-    return _TESTS[reference.test](PLACE_FIELDS[reference.field](path), reference.name)
+    return _COMPARISONS[reference.test](PLACE_FIELDS[reference.field](path), reference.name)
 
 
 def _moved_folders(moves: Mapping[str, str], origins: set[str]) -> Iterator[tuple[str, str]]:
@@ -177,5 +179,5 @@ def _moved_folders(moves: Mapping[str, str], origins: set[str]) -> Iterator[tupl
                 yield folder, new.removesuffix(below)
 
 
-def _files_now(sweep: Sweep) -> list[str]:
-    return sweep.files(Mentions.files, lambda path: True)
+def _files_now(rewriter: Rewriter) -> list[str]:
+    return rewriter.files(Mentions.files, lambda path: True)

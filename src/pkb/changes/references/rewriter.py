@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from typing import TypeVar
 
-from pkb.changes.breakage import breaks_links_into
 from pkb.changes.draft import Draft
-from pkb.changes.notices import joined, listed
+from pkb.changes.notices import listed
+from pkb.changes.references.broken_links import breaks_links_into
 from pkb.changes.rewritten import Rewritten
 from pkb.errors import PkbError, explained
 from pkb.formats.documents.canvas_source import cards_of, is_canvas
@@ -16,6 +16,7 @@ from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.text import decode, decode_exactly
 from pkb.index.catalog.mentions import Mentions
 from pkb.index.index import Index
+from pkb.notices import join_notices
 
 T = TypeVar("T")
 UNREAD = "{} could not be read, so nothing there was changed."
@@ -24,7 +25,7 @@ _IN_LINKED_HEADING = "A heading in {} has changed, and some links to it now lead
 _HEADING = re.compile(r"\n#+ .*")
 
 
-class Sweep:
+class Rewriter:
     def __init__(self, draft: Draft, index: Index, verb: str) -> None:
         """`verb` is what a refusal says was not done: `moved` or `renamed`."""
         self.draft = draft
@@ -35,37 +36,37 @@ class Sweep:
         self._moved = draft.moves()
         self._written = draft.written()
         self._changed: set[str] = set()
-        self._with_other_headings: dict[str, str] = {}
+        self._texts_before_heading_change: dict[str, str] = {}
         """By path, the text that each had before."""
-        self._remarks: dict[str, set[str]] = defaultdict(set)
+        self._warnings: dict[str, set[str]] = defaultdict(set)
 
     def id_of(self, path: str) -> str:
         return self.index.sources.id_of(self.draft.store.name, path)
 
-    def look_up(self, question: Callable[[Mentions, str], T]) -> T:
-        return look_up(self.index, self.draft.store.name, question)
+    def query_catalog(self, query: Callable[[Mentions, str], T]) -> T:
+        return query_catalog(self.index, self.draft.store.name, query)
 
-    def files(self, question: Callable[[Mentions, str], list[str]], is_of_kind: Callable[[str], bool]) -> list[str]:
+    def files(self, query: Callable[[Mentions, str], list[str]], is_of_kind: Callable[[str], bool]) -> list[str]:
         """Those that the catalog names, and those that the draft had written before, which it cannot know about."""
-        known = self.look_up(question)
+        known = self.query_catalog(query)
         stored = [self._moved.get(path, path) for path in known if path in self._moved or path not in self._staged]
         return sorted(filter(is_of_kind, {*stored, *self._written}))
 
     def indexed_texts(self, paths: list[str]) -> dict[str, str]:
         """Of those that the catalog has whole and as they are now. Each spares a remote source a request."""
         stored = [path for path in paths if path not in self.draft]
-        return self.look_up(lambda mentions, source: mentions.current_texts(source, stored)) if stored else {}
+        return self.query_catalog(lambda mentions, source: mentions.current_texts(source, stored)) if stored else {}
 
     def stored_text(self, path: str) -> str:
         """Of a document as the store has it. One that is out of reach is in the notice, and counts as empty."""
-        if self._is_at_hand(path):
+        if self._can_read(path):
             with suppress(PkbError):
                 return decode(self.draft.store.read_if_present(path) or b"", self._encoding).text
-        self.remark(UNREAD, path)
+        self.warn(UNREAD, path)
         return ""
 
     def rewrite(self, path: str, change: Callable[[str], str]) -> None:
-        with self.blaming(path):
+        with self.explain_failure(path):
             data = self._read(path)
             text = decode(data, self._encoding).text
             if (changed := change(text)) != text:
@@ -76,16 +77,16 @@ class Sweep:
     def compare_headings(self, path: str, before: str, after: str) -> None:
         """A heading that holds a link or a tag changes with it, and so may lose the links that lead to it."""
         if is_markdown(path) and _HEADING.findall(f"\n{before}") != _HEADING.findall(f"\n{after}"):
-            self._with_other_headings.setdefault(path, before)
+            self._texts_before_heading_change.setdefault(path, before)
 
-    def blaming(self, path: str) -> AbstractContextManager[None]:
+    def explain_failure(self, path: str) -> AbstractContextManager[None]:
         return explained(before=f"Nothing was {self._verb}, because {path!r} would have to change: ")
 
-    def remark(self, sentence: str, path: str) -> None:
+    def warn(self, sentence: str, path: str) -> None:
         """In the notice, the files of each sentence stand in the place of its `{}`."""
-        self._remarks[sentence].add(path)
+        self._warnings[sentence].add(path)
 
-    def remark_on_queries(self, mention: re.Pattern[str]) -> None:
+    def warn_about_queries(self, mention: re.Pattern[str]) -> None:
         paths = self.files(Mentions.notes_with_queries, is_markdown) + self.files(
             Mentions.bases_and_canvases, is_canvas
         )
@@ -94,19 +95,19 @@ class Sweep:
             text = indexed.get(path) or self._as_markdown(path)
             queries = Note("any.md", text).queries if mention.search(text) else []
             if any(query.language != "base" and mention.search(query.code) for query in queries):
-                self.remark(_IN_QUERIES, path)
+                self.warn(_IN_QUERIES, path)
 
     def result(self, *notices: str | None, moves: Mapping[str, str] = {}) -> Rewritten:
         """With `moves`, the files have the names that they are about to get."""
         changed = sorted(moves.get(path, path) for path in self._changed)
-        return Rewritten(changed, joined(*self.remarks(moves), *notices))
+        return Rewritten(changed, join_notices(*self.warnings(moves), *notices))
 
-    def remarks(self, moves: Mapping[str, str] = {}) -> Iterator[str]:
+    def warnings(self, moves: Mapping[str, str] = {}) -> Iterator[str]:
         """Once the whole change is staged."""
-        for path, before in self._with_other_headings.items():
+        for path, before in self._texts_before_heading_change.items():
             if breaks_links_into(self.draft, self.index, path, before):
-                self.remark(_IN_LINKED_HEADING, path)
-        for sentence, paths in self._remarks.items():
+                self.warn(_IN_LINKED_HEADING, path)
+        for sentence, paths in self._warnings.items():
             ids = sorted(self.id_of(moves.get(path, path)) for path in paths)
             yield sentence.replace("{}", listed(ids), 1)
 
@@ -118,25 +119,25 @@ class Sweep:
         """A document that is out of reach is in the notice, and counts as empty."""
         if is_markdown(path):
             return self.draft.read(path) or b""
-        if path in self.draft or self._is_at_hand(path):
+        if path in self.draft or self._can_read(path):
             with suppress(PkbError):
                 return self.draft.read(path) or b""
-        self.remark(UNREAD, path)
+        self.warn(UNREAD, path)
         return b""
 
-    def _is_at_hand(self, path: str) -> bool:
+    def _can_read(self, path: str) -> bool:
         most_bytes = self.index.config.limits.text_mb * 2**20
-        return self.look_up(lambda mentions, source: mentions.is_at_hand(source, path, most_bytes))
+        return self.query_catalog(lambda mentions, source: mentions.is_at_hand(source, path, most_bytes))
 
 
-def look_up(index: Index, source: str, question: Callable[[Mentions, str], T]) -> T:
+def query_catalog(index: Index, source: str, query: Callable[[Mentions, str], T]) -> T:
     def answer() -> T:
         with index.snapshot(fresh=False) as snapshot:
-            return question(snapshot.mentions, source)
+            return query(snapshot.mentions, source)
 
     return index.with_recovery(answer)
 
 
-def mention_of(*names: str) -> re.Pattern[str]:
+def whole_word_pattern(*names: str) -> re.Pattern[str]:
     """Finds any of them as whole words, in any letter case."""
     return re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])", re.IGNORECASE)

@@ -5,8 +5,8 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from pkb.changes.outside.keeper import Keeper
-from pkb.changes.past import Past
+from pkb.changes.history.view import HistoryView
+from pkb.changes.outside.recorder import OutsideRecorder
 from pkb.errors import NotFound
 from pkb.sources.base import NoteStore, content_version
 
@@ -27,24 +27,24 @@ class KeptVersion(NamedTuple):
         return content_version(self.data)
 
 
-def kept_version(keeper: Keeper, past: Past, path: str, version: str) -> KeptVersion:
-    for kept in _kept_versions(keeper, past, path):
+def find_version(recorder: OutsideRecorder, view: HistoryView, path: str, version: str) -> KeptVersion:
+    for kept in _kept_versions(recorder, view, path):
         if kept.version == version.strip():
             return kept
-    others = {kept.version: kept.origin for kept in islice(_kept_versions(keeper, past, path), 2 * _MOST_LISTED)}
+    others = {kept.version: kept.origin for kept in islice(_kept_versions(recorder, view, path), 2 * _MOST_LISTED)}
     listed = ", ".join(f"{other} ({origin})" for other, origin in islice(others.items(), _MOST_LISTED))
     advice = f"The latest that are kept: {listed}." if others else "None of its versions is."
     raise NotFound(f"The version {version[:40]!r} of {path!r} is not kept. {advice}")
 
 
-def _kept_versions(keeper: Keeper, past: Past, path: str) -> Iterator[KeptVersion]:
+def _kept_versions(recorder: OutsideRecorder, view: HistoryView, path: str) -> Iterator[KeptVersion]:
     """The newest first."""
-    store = keeper.store
-    if keeper.is_on:
-        for copy in keeper.copies.get([path]).values():
+    store = recorder.store
+    if recorder.is_enabled:
+        for copy in recorder.copies.get([path]).values():
             yield KeptVersion(store, path, copy.data, datetime.now().timestamp(), "as it was last seen")
-    for entry, step in past.steps_of(path):
-        name = past.log.name(entry.number)
+    for entry, step in view.steps_of(path):
+        name = view.log.name(entry.number)
         if step.after is not None:
             yield KeptVersion(store, path, step.after, entry.time, f"after change {name}")
         if step.before is not None:

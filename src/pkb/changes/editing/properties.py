@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from pkb.changes.property_values import as_yaml, is_block, quoted
+from pkb.changes.editing.property_values import as_yaml, is_block, quoted
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.frontmatter import Frontmatter, compose, key_text, read_frontmatter, value_of
 
@@ -16,7 +16,7 @@ _COMMENT = re.compile(r"[ \t]+#[^\r\n]*|")
 _REST_OF_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
 
 
-class _Place(NamedTuple):
+class _PropertySpan(NamedTuple):
     line_start: int
     indent: int
     after_colon: int
@@ -24,19 +24,19 @@ class _Place(NamedTuple):
 
 
 def set_property(text: str, key: str, value: str, line_end: str) -> str:
-    frontmatter = _sound_frontmatter(text)
-    key = _spelling(frontmatter, key)
+    frontmatter = _valid_frontmatter(text)
+    key = _existing_key(frontmatter, key)
     lines, meant = _value_lines(value)
     expected = {**frontmatter.properties, key: meant}
     if repr(expected) == repr(frontmatter.properties):
         return text
-    if places := _places(frontmatter, key):
-        _, indent, start, end = places[-1]
-        remark = _matched(_COMMENT, text, end)
-        comment = _matched(_COMMENT, text, start) or remark
+    if spans := _spans_of(frontmatter, key):
+        _, indent, start, end = spans[-1]
+        warn = _matched(_COMMENT, text, end)
+        comment = _matched(_COMMENT, text, start) or warn
         lines[0 if lines[0].lstrip()[:1] in "|>" else -1] += comment
         written = (line_end + " " * indent).join(lines)
-        return _checked(text[:start] + written + text[end + len(remark) :], expected, key)
+        return _checked(text[:start] + written + text[end + len(warn) :], expected, key)
     margin = " " * (frontmatter.root.start_mark.column if frontmatter.root else 0)
     lines[0] = f"{key if _PLAIN_KEY.fullmatch(key) else quoted(key)}:{lines[0]}"
     written = "".join(margin + line + line_end for line in lines)
@@ -46,16 +46,16 @@ def set_property(text: str, key: str, value: str, line_end: str) -> str:
 
 
 def delete_property(text: str, key: str) -> str:
-    frontmatter = _sound_frontmatter(text)
-    key = _spelling(frontmatter, key)
+    frontmatter = _valid_frontmatter(text)
+    key = _existing_key(frontmatter, key)
     if key not in frontmatter.properties:
         raise NotFound(f"The note has no property {key!r}. It has: {', '.join(frontmatter.properties) or 'none'}.")
-    for place in reversed(_places(frontmatter, key)):
-        text = text[: place.line_start] + text[place.end + len(_matched(_REST_OF_LINE, text, place.end)) :]
+    for span in reversed(_spans_of(frontmatter, key)):
+        text = text[: span.line_start] + text[span.end + len(_matched(_REST_OF_LINE, text, span.end)) :]
     return _checked(text, {name: value for name, value in frontmatter.properties.items() if name != key}, key)
 
 
-def _sound_frontmatter(text: str) -> Frontmatter:
+def _valid_frontmatter(text: str) -> Frontmatter:
     frontmatter = read_frontmatter(text)
     unclosed = not frontmatter.body_start and _UNCLOSED.match(text)
     if problem := frontmatter.problem or (unclosed and "The frontmatter has no closing `---`"):
@@ -63,7 +63,7 @@ def _sound_frontmatter(text: str) -> Frontmatter:
     return frontmatter
 
 
-def _spelling(frontmatter: Frontmatter, key: str) -> str:
+def _existing_key(frontmatter: Frontmatter, key: str) -> str:
     """Obsidian takes `Tags` and `tags` for one property."""
     if not (key := key.strip()):
         raise InvalidInput("`key` is empty. Name the property.")
@@ -87,7 +87,7 @@ def _value_lines(value: str) -> tuple[list[str], Any]:
         raise InvalidInput(f"`text` is not a YAML value: {getattr(error, 'problem', error)}.") from None
 
 
-def _places(frontmatter: Frontmatter, key: str) -> list[_Place]:
+def _spans_of(frontmatter: Frontmatter, key: str) -> list[_PropertySpan]:
     """Found from the tokens, since a node's end takes in the comments after it, and an alias has no node."""
     keys = [pair[0] for pair in frontmatter.root.value] if frontmatter.root else []
     if key not in map(key_text, keys):
@@ -98,14 +98,14 @@ def _places(frontmatter: Frontmatter, key: str) -> list[_Place]:
         for token in yaml.scan(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     ]
     starts = [*(frontmatter.offset(node.start_mark) for node in keys), frontmatter.end]
-    places = []
+    spans = []
     for node, start, following in zip(keys, starts, starts[1:], strict=False):
         after_key = frontmatter.offset(node.end_mark)
         ends = [end for begin, end in tokens if after_key <= begin < following and begin < end]
         if key_text(node) == key and ends:
             end = frontmatter.start + len(source[: ends[-1] - frontmatter.start].rstrip(" \t\r\n"))
-            places.append(_Place(start - node.start_mark.column, node.start_mark.column, ends[0], end))
-    return places
+            spans.append(_PropertySpan(start - node.start_mark.column, node.start_mark.column, ends[0], end))
+    return spans
 
 
 def _checked(text: str, expected: dict[str, Any], key: str) -> str:

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from itertools import islice, repeat
 
-from pkb.changes.diffs import show_steps
+from pkb.changes.diffs import unified_diff
 from pkb.changes.draft import version_of
 from pkb.changes.effects import effects_of
 from pkb.cursors import cursor_at, cursor_at_all, position_of, positions_of
@@ -14,15 +14,15 @@ from pkb.errors import Forbidden, NotFound
 from pkb.formats.vault_files import is_vault_text
 from pkb.model import Change, ChangeDetails, History
 from pkb.sources.base import NoteStore
-from pkb.state.history import ChangeLog, LogEntry, Step, Trace
+from pkb.state.history import ChangeLog, LogEntry, Step, StepHeader
 
-_CHANGES_A_PAGE = 20
-_ANY_NUMBER = 10**12 - 1
-_IDS_A_CHANGE = 20
-_IDS_OF_ONE_CHANGE = 1_000
+_CHANGES_PER_PAGE = 20
+_HIGHEST_NUMBER = 10**12 - 1
+_IDS_PER_LISTED_CHANGE = 20
+_IDS_OF_SINGLE_CHANGE = 1_000
 
 
-class Past:
+class HistoryView:
     """For one request."""
 
     def __init__(self, store: NoteStore, log: ChangeLog, id_of: Callable[[str], str]) -> None:
@@ -33,26 +33,26 @@ class Past:
     def changes(self, path: str | None, start: int, outside: bool) -> Iterator[tuple[LogEntry, Change]]:
         """From that number back."""
         entries: Iterable[LogEntry | None] = self.log.newest_first(start, with_outside=outside)
-        traces = self._visible_past(path, outside) if path else []
+        headers = self._visible_history(path, outside) if path else []
         if path:
-            numbers = {trace.change for trace in traces}
+            numbers = {header.change for header in headers}
             entries = (self.log.get(number) for number in sorted(numbers, reverse=True) if number <= start)
         for entry in filter(None, entries):
-            change = self._summary(entry, _IDS_A_CHANGE, traces)
+            change = self._summary(entry, _IDS_PER_LISTED_CHANGE, headers)
             if change.ids:
                 yield entry, change
 
     def steps_of(self, path: str) -> Iterator[tuple[LogEntry, Step]]:
         """Those that touched the file, the newest first."""
-        for trace in reversed(self._visible_past(path, outside=True)):
-            if (entry := self.log.get(trace.change)) and (step := self.log.step(trace)):
+        for header in reversed(self._visible_history(path, outside=True)):
+            if (entry := self.log.get(header.change)) and (step := self.log.step(header)):
                 yield entry, step
 
     def diff(self, number: int, path: str | None, cursor: str | None, page_chars: int) -> History:
         entry = self._entry(number)
-        traces = self.log.past_of(path) if path else self.log.traces(entry.number)
-        shown = (trace for trace in traces if trace.change == entry.number and self._is_visible(trace))
-        positions = tuple(trace.position for trace in shown)
+        headers = self.log.file_history(path) if path else self.log.headers(entry.number)
+        shown = (header for header in headers if header.change == entry.number and self._is_visible(header))
+        positions = tuple(header.position for header in shown)
         text = _diff_of(self.log, entry.number, entry.grown or entry.time, positions, self._store.settings.encoding)
         about = "diff", entry.number, positions, len(text)
         start = position_of(cursor, *about)
@@ -60,7 +60,11 @@ class Past:
         if end < len(text):
             end = text.rfind("\n", start, end) + 1 or end
         return History(
-            changes=[self._summary(entry, _IDS_A_CHANGE if cursor else _IDS_OF_ONE_CHANGE, traces if path else [])],
+            changes=[
+                self._summary(
+                    entry, _IDS_PER_LISTED_CHANGE if cursor else _IDS_OF_SINGLE_CHANGE, headers if path else []
+                )
+            ],
             diff=text[start:end],
             next_cursor=cursor_at(end, *about) if end < len(text) else None,
         )
@@ -68,7 +72,7 @@ class Past:
     def details(self, number: int, *, is_writable: bool) -> ChangeDetails:
         entry = self._entry(number)
         return ChangeDetails(
-            effects=effects_of(filter(self._is_visible, self.log.traces(number)), self._id_of),
+            effects=effects_of(filter(self._is_visible, self.log.headers(number)), self._id_of),
             operation=entry.operation,
             undoes=[self.log.name(undone) for undone in entry.undoes],
             undoes_in_part=[self.log.name(int(undone)) for undone in entry.left_alone],
@@ -77,7 +81,7 @@ class Past:
 
     def undoable(self, number: int) -> LogEntry:
         entry = self._entry(number)
-        if not all(map(self._is_visible, self.log.traces(entry.number))):
+        if not all(map(self._is_visible, self.log.headers(entry.number))):
             raise Forbidden(
                 f"Change {self.log.name(number)} cannot be undone: it touched a file that matches `exclude`."
             )
@@ -85,15 +89,15 @@ class Past:
 
     def _entry(self, number: int) -> LogEntry:
         entry = self.log.get(number)
-        if entry is None or not any(map(self._is_visible, self.log.traces(entry.number))):
+        if entry is None or not any(map(self._is_visible, self.log.headers(entry.number))):
             raise no_such_change(self.log.name(number))
         return entry
 
-    def _summary(self, entry: LogEntry, most: int, asked: Sequence[Trace]) -> Change:
+    def _summary(self, entry: LogEntry, most: int, asked: Sequence[StepHeader]) -> Change:
         """`asked` is the past of the file that the caller has named."""
-        traces = list(filter(self._is_visible, self.log.traces(entry.number)))
-        step = self._only_step([trace for trace in asked or traces if trace.change == entry.number])
-        ids = {path: self._id_of(path) for trace in traces for path in (trace.path, trace.origin) if path}
+        headers = list(filter(self._is_visible, self.log.headers(entry.number)))
+        step = self._single_write([header for header in asked or headers if header.change == entry.number])
+        ids = {path: self._id_of(path) for header in headers for path in (header.path, header.origin) if path}
         return Change(
             change=self.log.name(entry.number),
             time=datetime.fromtimestamp(entry.time).astimezone().isoformat(timespec="seconds"),
@@ -107,35 +111,35 @@ class Past:
             version_after=version_of(step.after) if step else None,
         )
 
-    def _only_step(self, traces: Sequence[Trace]) -> Step | None:
+    def _single_write(self, headers: Sequence[StepHeader]) -> Step | None:
         """If they change the text of one note and no more."""
-        writes = [trace for trace in traces if not trace.origin]
-        is_one_note = len({trace.path for trace in traces}) == 1 and writes and is_vault_text(writes[0].path)
+        writes = [header for header in headers if not header.origin]
+        is_one_note = len({header.path for header in headers}) == 1 and writes and is_vault_text(writes[0].path)
         return self.log.step(writes[0]) if is_one_note else None
 
-    def _visible_past(self, path: str, outside: bool) -> list[Trace]:
-        return list(filter(self._is_visible, self.log.past_of(path, with_outside=outside)))
+    def _visible_history(self, path: str, outside: bool) -> list[StepHeader]:
+        return list(filter(self._is_visible, self.log.file_history(path, with_outside=outside)))
 
-    def _is_visible(self, trace: Trace) -> bool:
+    def _is_visible(self, header: StepHeader) -> bool:
         excludes = self._store.guards.excludes
-        return not (excludes(trace.path) or excludes(trace.origin or trace.path) or trace in self._hidden_later)
+        return not (excludes(header.path) or excludes(header.origin or header.path) or header in self._hidden_later)
 
     @cached_property
-    def _hidden_later(self) -> set[Trace]:
+    def _hidden_later(self) -> set[StepHeader]:
         """A note that was moved to where it is now excluded takes its past with it."""
-        traces = self.log.path_changes() if self._store.guards.exclusions else []
-        hidden = {trace.path for trace in traces if trace.origin and self._store.guards.excludes(trace.path)}
-        return {trace for path in hidden for trace in self.log.past_of(path)}
+        headers = self.log.path_changes() if self._store.guards.exclusions else []
+        hidden = {header.path for header in headers if header.origin and self._store.guards.excludes(header.path)}
+        return {header for path in hidden for header in self.log.file_history(path)}
 
 
-def list_changes(pasts: Sequence[Past], path: str | None, cursor: str | None, outside: bool) -> History:
+def list_changes(views: Sequence[HistoryView], path: str | None, cursor: str | None, outside: bool) -> History:
     """A cursor holds the number of a change for each source, so newer changes do not shift it."""
-    about = "history", path, len(pasts), outside
-    starts = positions_of(cursor, *about) or [_ANY_NUMBER] * len(pasts)
-    of_each = [zip(past.changes(path, starts[place], outside), repeat(place)) for place, past in enumerate(pasts)]
+    about = "history", path, len(views), outside
+    starts = positions_of(cursor, *about) or [_HIGHEST_NUMBER] * len(views)
+    of_each = [zip(view.changes(path, starts[place], outside), repeat(place)) for place, view in enumerate(views)]
     newest_first = heapq.merge(*of_each, key=lambda row: row[0][0].time, reverse=True)
     page = []
-    for (entry, change), place in islice(newest_first, _CHANGES_A_PAGE):
+    for (entry, change), place in islice(newest_first, _CHANGES_PER_PAGE):
         page.append(change)
         starts[place] = entry.number - 1
     return History(changes=page, next_cursor=cursor_at_all(starts, *about) if any(newest_first) else None)
@@ -153,4 +157,4 @@ def _diff_of(log: ChangeLog, number: int, time: float, positions: tuple[int, ...
     """Kept for its next page. `time` tells it from what it was before it grew, or before a restore."""
     steps = log.steps(number)
     shown = (steps[position] for position in positions)
-    return show_steps(shown, encoding, id_of=lambda path: log.prefix + path)
+    return unified_diff(shown, encoding, id_of=lambda path: log.prefix + path)

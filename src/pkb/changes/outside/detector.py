@@ -10,7 +10,7 @@ from threading import Event, Lock
 
 from pkb.changes.draft import is_present
 from pkb.changes.notices import listed
-from pkb.changes.outside.keeper import Departed, Keeper
+from pkb.changes.outside.recorder import MissingByVersion, OutsideRecorder
 from pkb.errors import Forbidden, PkbError
 from pkb.index.index import Comparison, Suspects
 from pkb.sources.base import File, content_version
@@ -25,25 +25,25 @@ _PAUSE_AFTER_FAILURE_SECONDS = 30
 logger = logging.getLogger(__name__)
 
 
-class Lookout:
+class ChangeDetector:
     """It takes no write lock, so that it holds up no writer and waits for none."""
 
-    def __init__(self, keeper: Keeper) -> None:
-        self._keeper = keeper
-        self._store = keeper.store
-        self._copies = keeper.copies
+    def __init__(self, recorder: OutsideRecorder) -> None:
+        self._recorder = recorder
+        self._store = recorder.store
+        self._copies = recorder.copies
         self._background = ThreadPoolExecutor(1, "pkb-outside")
         self._waiting: dict[str, File | None] = {}
-        self._queueing = Lock()
-        self._latest: Future[None] | None = None
+        self._queue_lock = Lock()
+        self._latest_job: Future[None] | None = None
         self._closed = Event()
-        self._resumes = 0.0
+        self._resume_at = 0.0
         self.problem: str | None = None
         """Why the last scan could not be compared."""
 
     def stamps(self, under: str) -> dict[str, str] | None:
         """Its failure is not the scan's. A later scan or `look` makes up for it."""
-        if time.monotonic() >= self._resumes:
+        if time.monotonic() >= self._resume_at:
             with self._pausing_after_failure():
                 return self._stamps(under)
         return None
@@ -55,7 +55,7 @@ class Lookout:
             with self._pausing_after_failure():
                 self._compare(suspects)
 
-    def look(self) -> str | None:
+    def check_now(self) -> str | None:
         """At the whole store, now. Unlike the index, it believes a folder that has become empty.
 
         Gives a notice of what it could not look at.
@@ -63,69 +63,75 @@ class Lookout:
         self.wait()
         comparison = Comparison(self._stamps)
         comparison.begin("")
-        for entry in self._store.listing() if self._keeper.is_on else ():
+        for entry in self._store.listing() if self._recorder.is_enabled else ():
             comparison.add(entry)
         suspects = comparison.suspects()
         self._compare(suspects)
-        unseen = comparison.away + [path for path, file in suspects.items() if file and not self._keeper.can_read(file)]
+        unseen = comparison.away + [
+            path for path, file in suspects.items() if file and not self._recorder.can_read(file)
+        ]
         if not unseen:
             return None
         return f"In {self._store.name!r}, changes to {listed(unseen)} are not seen. `status` says why."
 
     def wait(self) -> None:
-        if latest := self._latest:
+        if latest := self._latest_job:
             latest.result()
 
     def close(self) -> None:
-        with self._queueing:
+        with self._queue_lock:
             self._closed.set()
         self._background.shutdown()
 
     def _stamps(self, under: str) -> dict[str, str] | None:
-        self._keeper.obey_settings()
-        return self._copies.stamps(under) if self._keeper.is_on else None
+        self._recorder.apply_settings()
+        return self._copies.stamps(under) if self._recorder.is_enabled else None
 
     def _queue(self, suspects: Suspects) -> None:
-        with self._queueing:
+        with self._queue_lock:
             if not (self._waiting or self._closed.is_set()):
-                self._latest = self._background.submit(self._compare_waiting)
+                self._latest_job = self._background.submit(self._compare_waiting)
             self._waiting |= suspects
 
     def _compare_waiting(self) -> None:
-        with self._queueing:
+        with self._queue_lock:
             suspects, self._waiting = self._waiting, {}
         with self._pausing_after_failure():
             self._compare(suspects)
 
     def _compare(self, suspects: Suspects) -> None:
         """Those that are there come first, since one of them may be a missing note under a new name."""
-        missing = sorted(path for path, file in suspects.items() if not file and self._has_gone(path))
+        missing = sorted(path for path, file in suspects.items() if not file and self._is_gone(path))
         there = sorted(path for path, file in suspects.items() if file and self._is_wanted(file))
         left = deque([*there, *missing])
-        departed = self._by_version(missing)
+        missing_notes = self._group_by_version(missing)
         most_files, differences = _BATCH_FILES, 0
         while left and not self._closed.is_set():
             batch = _take_batch(left, suspects, most_files)
-            found = self._compare_batch(batch, departed, is_part_of_more=differences > 0)
+            found = self._compare_batch(batch, missing_notes, is_part_of_more=differences > 0)
             if found is None:  # A writer came between. A smaller batch fits between two writes.
                 left.extendleft(reversed(list(batch)))
                 most_files = max(1, len(batch) // 2)
             else:
                 most_files, differences = _BATCH_FILES, differences + found
 
-    def _compare_batch(self, batch: Suspects, departed: Departed, *, is_part_of_more: bool) -> int | None:
+    def _compare_batch(self, batch: Suspects, missing_notes: MissingByVersion, *, is_part_of_more: bool) -> int | None:
         revision = self._copies.revision()
         if revision is None:  # Another process has turned the outside history off.
             return 0
-        busy, marks = self._keeper.busy_paths(), self._copies.marks(list(batch))
+        busy, versions = self._recorder.pending_paths(), self._copies.versions(list(batch))
         files = [file for path, file in batch.items() if file and path not in busy]
-        files = [file for file in files if file.path not in marks or marks[file.path].stamp != file.version]
-        sightings: dict[str, Copy | None] = {
-            copy.path: copy for copy in self._read_all(files) if marks.get(copy.path) != (copy.stamp, copy.version)
+        files = [file for file in files if file.path not in versions or versions[file.path].stamp != file.version]
+        observations: dict[str, Copy | None] = {
+            copy.path: copy for copy in self._read_all(files) if versions.get(copy.path) != (copy.stamp, copy.version)
         }
-        missing = [path for path, file in batch.items() if not file and path in marks and path not in busy]
-        sightings |= dict.fromkeys(filter(self._has_gone, missing))
-        return self._keeper.record(sightings, revision, departed, is_part_of_more=is_part_of_more) if sightings else 0
+        missing = [path for path, file in batch.items() if not file and path in versions and path not in busy]
+        observations |= dict.fromkeys(filter(self._is_gone, missing))
+        return (
+            self._recorder.record(observations, revision, missing_notes, is_part_of_more=is_part_of_more)
+            if observations
+            else 0
+        )
 
     def _read_all(self, files: list[File]) -> list[Copy]:
         if not self._store.remote:
@@ -144,20 +150,20 @@ class Lookout:
         return Copy(file.path, content_version(data), pack(data), file.version if file.settled else "", attributes)
 
     def _is_wanted(self, file: File) -> bool:
-        return self._keeper.keeps(file.path) and self._keeper.can_read(file)
+        return self._recorder.keeps(file.path) and self._recorder.can_read(file)
 
-    def _has_gone(self, path: str) -> bool:
+    def _is_gone(self, path: str) -> bool:
         try:
             return not self._store.guards.hides(path) and not is_present(self._store, path)
         except Forbidden:  # Its folder has become a symlink.
             return True
 
-    def _by_version(self, paths: list[str]) -> Departed:
-        marks = self._copies.marks(paths)
-        departed: dict[str, deque[str]] = defaultdict(deque)
-        for path in filter(marks.__contains__, paths):
-            departed[marks[path].version].append(path)
-        return departed
+    def _group_by_version(self, paths: list[str]) -> MissingByVersion:
+        versions = self._copies.versions(paths)
+        missing_notes: dict[str, deque[str]] = defaultdict(deque)
+        for path in filter(versions.__contains__, paths):
+            missing_notes[versions[path].version].append(path)
+        return missing_notes
 
     @contextmanager
     def _pausing_after_failure(self) -> Iterator[None]:
@@ -168,7 +174,7 @@ class Lookout:
             self.problem = f"What other programs change in {self._store.name!r} is not being kept. {error}"
             if not self._closed.is_set():
                 logger.warning("%s", self.problem)
-            self._resumes = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
+            self._resume_at = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
 
 
 def _take_batch(left: deque[str], suspects: Suspects, most_files: int) -> Suspects:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pkb.state.history import OUTSIDE, ChangeLog, LogEntry, Step, Trace
+from pkb.state.history import OUTSIDE, ChangeLog, LogEntry, Step, StepHeader
 
 _RECENT = 100
 _SIZE = "coalesce(length(before), 0) + coalesce(length(after), 0)"
@@ -15,31 +15,31 @@ class OutsideLog(ChangeLog):
     def recent_outside(self) -> list[LogEntry]:
         return self._entries(f"operation = '{OUTSIDE}' ORDER BY number DESC LIMIT {_RECENT}")
 
-    def traces_from(self, number: int) -> list[Trace]:
+    def headers_from(self, number: int) -> list[StepHeader]:
         """Of all changes, pkb's own too."""
-        return self._traces("change >= ?", number)
+        return self._headers("change >= ?", number)
 
-    def outside_traces(self) -> list[Trace]:
-        return self._traces(f"operation = '{OUTSIDE}'")
+    def outside_headers(self) -> list[StepHeader]:
+        return self._headers(f"operation = '{OUTSIDE}'")
 
     def append(self, number: int, steps: Sequence[Step]) -> None:
         [(last,)] = self._database.run("SELECT max(position) FROM steps WHERE change = ?", [number])
         self._insert_steps(number, steps, start=last + 1)
-        self._amend(number, grown=self.now())
+        self._update_details(number, grown=self.now())
 
-    def replace(self, trace: Trace, step: Step) -> None:
+    def replace(self, header: StepHeader, step: Step) -> None:
         """A step that changes nothing is dropped, and so is a change that is left without steps."""
         if step.before == step.after:
-            self.drop([trace])
+            self.drop([header])
             return
-        self._database.run("DELETE FROM steps WHERE change = ? AND position = ?", [trace.change, trace.position])
-        self._insert_steps(trace.change, [step], start=trace.position)
-        self._amend(trace.change, grown=self.now())
+        self._database.run("DELETE FROM steps WHERE change = ? AND position = ?", [header.change, header.position])
+        self._insert_steps(header.change, [step], start=header.position)
+        self._update_details(header.change, grown=self.now())
 
     def close(self, number: int) -> None:
         """It takes in no more."""
         with self._database.transaction():
-            self._amend(number, is_closed=True)
+            self._update_details(number, is_closed=True)
 
     def expire_outside(self) -> None:
         self._clock.tick()
@@ -48,7 +48,7 @@ class OutsideLog(ChangeLog):
     def discard_outside(self) -> None:
         self._discard_where(f"operation = '{OUTSIDE}'")
 
-    def shrink_outside(self, room: float) -> None:
+    def shrink_outside(self, most_bytes: float) -> None:
         """Drop the oldest changes grown the rest takes no more bytes. The newest stays, however large."""
         sizes = self._database.run(
             f"SELECT number, sum({_SIZE}) FROM changes JOIN steps ON change = number"
@@ -57,7 +57,7 @@ class OutsideLog(ChangeLog):
         )
         total = sum(size for _, size in sizes)
         for number, size in sizes[:-1]:
-            if total <= room:
+            if total <= most_bytes:
                 return
             self.discard(number)
             total -= size

@@ -7,9 +7,9 @@ from functools import partial
 from itertools import takewhile
 from operator import eq
 
-from pkb.changes.dangling import DanglingLinks
 from pkb.changes.draft import Draft
-from pkb.changes.notices import joined, listed
+from pkb.changes.notices import listed
+from pkb.changes.references.dangling_links import DanglingLinks
 from pkb.errors import PkbError
 from pkb.formats.note.anchors import Anchors
 from pkb.formats.note.note import Note
@@ -18,26 +18,29 @@ from pkb.index.catalog.records import Citation
 from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph, anchors_in, as_stored
 from pkb.index.snapshot import Snapshot
+from pkb.notices import join_notices
 
-Look = Callable[[Snapshot], str | None]
-_MAY_MATTER = re.compile(r"[\[\]<>^{`$]|%%|~~~|://|mid:|# |^[ \t]*+(?:=++|-++)[ \t]*+$", re.MULTILINE)
+Check = Callable[[Snapshot], str | None]
+_LINK_SYNTAX = re.compile(r"[\[\]<>^{`$]|%%|~~~|://|mid:|# |^[ \t]*+(?:=++|-++)[ \t]*+$", re.MULTILINE)
 """What a link, a heading or an anchor is written with, and what can hide one."""
 _CHECKBOX = re.compile(r"(?<=[-*+.)] )\[.\] ")
 _UNDERLINE = re.compile(r"\s*(?:=+|-+)\s*")
-_UNREAD = "Some notes are not indexed yet, so links in those could not be checked. Ask `links` later."
+_UNINDEXED = "Some notes are not indexed yet, so links in those could not be checked. Ask `links` later."
 
 
-def breakage_notice(draft: Draft, index: Index, path: str, before: bytes | None) -> str | None:
+def broken_links_notice(draft: Draft, index: Index, path: str, before: bytes | None) -> str | None:
     """Once `draft` holds the change to `path`, which held `before`."""
     if path not in draft:
         return None
     if not draft.exists(path):
-        return _from_backlinks(draft, index, partial(_of_deletion, draft, path))
+        return _check_backlinks(draft, index, partial(_deletion_notice, draft, path))
     texts = [decode(data or b"", draft.store.settings.encoding).text for data in (before, draft.read(path))]
-    if not _may_matter(*texts):
+    if not _may_affect_links(*texts):
         return None
     old, new = Note(path, texts[0]), Note(path, texts[1])
-    return joined(_of_lost_anchors(draft, index, old, new), _from_index(index, partial(_of_new_links, draft, old)))
+    return join_notices(
+        _lost_anchors_notice(draft, index, old, new), _check_on_snapshot(index, partial(_new_links_notice, draft, old))
+    )
 
 
 def breaks_links_into(draft: Draft, index: Index, path: str, before: str) -> bool:
@@ -51,32 +54,32 @@ def breaks_links_into(draft: Draft, index: Index, path: str, before: str) -> boo
     return not new.keeps(old) and index.with_recovery(is_broken)
 
 
-def cited_notice(draft: Draft, index: Index, paths: Collection[str]) -> str | None:
+def url_links_notice(draft: Draft, index: Index, paths: Collection[str]) -> str | None:
     """For a move of these files."""
 
-    def look(snapshot: Snapshot) -> str | None:
+    def check(snapshot: Snapshot) -> str | None:
         citations = snapshot.citations(draft)
         broken = [each for each in citations.of_files(draft.store, paths) if not citations.reached(each.url)]
         notes = _citing_notes(snapshot, broken)
         notice = f"Links by URL are not changed, so those in {listed(notes)} point at the old place."
         has_other_sources = len(snapshot.sources.names) > 1  # A move has read all the notes of its own.
-        return joined(notice if notes else None, _unread(snapshot) if has_other_sources else None)
+        return join_notices(notice if notes else None, _unindexed_notice(snapshot) if has_other_sources else None)
 
-    return _from_backlinks(draft, index, look)
+    return _check_backlinks(draft, index, check)
 
 
-def _from_backlinks(draft: Draft, index: Index, look: Look) -> str | None:
+def _check_backlinks(draft: Draft, index: Index, check: Check) -> str | None:
     with suppress(PkbError):  # The notes then count as unread.
         index.await_written(draft.store)
-    return _from_index(index, look)
+    return _check_on_snapshot(index, check)
 
 
-def _from_index(index: Index, look: Look) -> str | None:
+def _check_on_snapshot(index: Index, check: Check) -> str | None:
     """The change itself needs no index, and must not fail for want of one."""
 
     def on_snapshot() -> str | None:
         with index.snapshot(fresh=False) as snapshot:
-            return look(snapshot)
+            return check(snapshot)
 
     try:
         return index.with_recovery(on_snapshot)
@@ -84,7 +87,7 @@ def _from_index(index: Index, look: Look) -> str | None:
         return f"Links could not be checked. {error}"
 
 
-def _of_deletion(draft: Draft, path: str, snapshot: Snapshot) -> str | None:
+def _deletion_notice(draft: Draft, path: str, snapshot: Snapshot) -> str | None:
     broken, diverted = snapshot.link_graph(draft.store, draft).left_by(path)
     citations = snapshot.citations(draft)
     cited = citations.of_files(draft.store, [path])
@@ -93,40 +96,40 @@ def _of_deletion(draft: Draft, path: str, snapshot: Snapshot) -> str | None:
         cited += citations.of_item(item.id)
     broken = sorted({*_ids(draft, snapshot, broken), *_citing_notes(snapshot, cited)})
     diverted = _ids(draft, snapshot, diverted)
-    return joined(
+    return join_notices(
         f"Links in {listed(broken)} now lead nowhere." if broken else None,
         f"Links in {listed(diverted)} now lead to another file of that name." if diverted else None,
         "Edit them, or `undo` this." if broken or diverted else None,
-        _unread(snapshot),
+        _unindexed_notice(snapshot),
     )
 
 
-def _of_new_links(draft: Draft, old: Note, snapshot: Snapshot) -> str | None:
+def _new_links_notice(draft: Draft, old: Note, snapshot: Snapshot) -> str | None:
     dangling = DanglingLinks(draft, snapshot, old.path).new_since(old)
     return f"New links lead nowhere: {listed(dangling)}. Correct them, or write what is missing." if dangling else None
 
 
-def _of_lost_anchors(draft: Draft, index: Index, old: Note, new: Note) -> str | None:
+def _lost_anchors_notice(draft: Draft, index: Index, old: Note, new: Note) -> str | None:
     if not old.text:
         return None
     before, after = (Anchors(note.text, note.structure.headings) for note in (old, new))
     if after.keeps(before):
         return None
-    return _from_backlinks(draft, index, partial(_of_links_into, draft, new.path, before, after))
+    return _check_backlinks(draft, index, partial(_backlinks_notice, draft, new.path, before, after))
 
 
-def _of_links_into(draft: Draft, path: str, before: Anchors, after: Anchors, snapshot: Snapshot) -> str | None:
+def _backlinks_notice(draft: Draft, path: str, before: Anchors, after: Anchors, snapshot: Snapshot) -> str | None:
     lost = _lost_links(draft, snapshot.link_graph(draft.store, draft), path, before, after)
     if not lost:
-        return _unread(snapshot)
+        return _unindexed_notice(snapshot)
     notes = _ids(draft, snapshot, sorted({note for note, _ in lost}))
     parts = sorted({f"#{fragment}" for _, fragment in lost})
     is_heading = not all(part.startswith("#^") for part in parts)
     advice = "To change a heading together with its links, `undo` this and use `rename`."
-    return joined(
+    return join_notices(
         f"Links in {listed(notes)} now lead nowhere, because this note no longer has {listed(parts)}.",
         advice if is_heading else "Put the id back, or `undo` this.",
-        _unread(snapshot),
+        _unindexed_notice(snapshot),
     )
 
 
@@ -141,8 +144,8 @@ def _lost_links(draft: Draft, graph: LinkGraph, path: str, before: Anchors, afte
     ]
 
 
-def _unread(snapshot: Snapshot) -> str | None:
-    return None if snapshot.completeness.is_listed and not snapshot.files.has_unread_notes() else _UNREAD
+def _unindexed_notice(snapshot: Snapshot) -> str | None:
+    return None if snapshot.completeness.is_listed and not snapshot.files.has_unread_notes() else _UNINDEXED
 
 
 def _ids(draft: Draft, snapshot: Snapshot, paths: Iterable[str]) -> list[str]:
@@ -153,19 +156,19 @@ def _citing_notes(snapshot: Snapshot, citations: Iterable[Citation]) -> list[str
     return sorted({snapshot.sources.id_of(citation.source, citation.note) for citation in citations})
 
 
-def _may_matter(old: str, new: str) -> bool:
+def _may_affect_links(old: str, new: str) -> bool:
     """Judged by the changed lines alone, which spares most edits the parsing."""
     before, after = old.splitlines(), new.splitlines()
-    start = _count_equal(before, after)
+    start = _common_prefix_length(before, after)
     is_in_frontmatter = start > 0 and before[0] == "---" and "---" not in before[1:start]
     before, after = before[start:], after[start:]
-    unchanged = _count_equal(before[::-1], after[::-1])
+    unchanged = _common_prefix_length(before[::-1], after[::-1])
     if unchanged and not is_in_frontmatter and _UNDERLINE.fullmatch(before[-unchanged]):
         return True
     changed = [*before[: len(before) - unchanged], *after[: len(after) - unchanged]]
-    return bool(_MAY_MATTER.search(_CHECKBOX.sub("", "\n".join(changed))))
+    return bool(_LINK_SYNTAX.search(_CHECKBOX.sub("", "\n".join(changed))))
 
 
-def _count_equal(one: list[str], other: list[str]) -> int:
+def _common_prefix_length(one: list[str], other: list[str]) -> int:
     """Of the lines at their starts."""
     return sum(takewhile(bool, map(eq, one, other)))

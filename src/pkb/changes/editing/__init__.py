@@ -1,0 +1,1 @@
+"""Computes the new text of one note. `actions.py` has the actions of `edit`, and `templates.py` makes a new note."""
