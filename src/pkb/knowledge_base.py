@@ -1,4 +1,7 @@
-"""The one facade. The library, the server, scripts and the command line all come through here."""
+"""The facade. It declares each operation, and hands it to `reading/`, `changes/` or `summaries/`.
+
+The library, the server, scripts and the command line all come through here.
+"""
 
 import copy
 import logging
@@ -22,9 +25,7 @@ if TYPE_CHECKING:
     from pkb.changes.draft import Draft
     from pkb.changes.editors import DraftFor
     from pkb.index.index import Index
-    from pkb.index.snapshot import Snapshot
     from pkb.reading.archive import OnFolder
-    from pkb.reading.downloads import Located
     from pkb.summaries.subject import Subject
 
 P = ParamSpec("P")
@@ -35,14 +36,18 @@ ExactId = Annotated[str, Field(description="Exact; .md is optional.")]
 Within = Annotated[str | None, Field(description="Items with all of this `search` query.")]
 Version = Annotated[str | None, Field(description="Refuse if it has changed since.")]
 Action = Literal["replace", "append", "prepend", "replace_section", "set_property", "delete_property", "complete_task"]
-REPLACEABLE = ("sql", "grep", "read_base", "rename", "attach")
+_ADDED_AFTER_FIRST_RELEASE = ("sql", "grep", "read_base", "rename", "attach")
 """The operations that 0.1.0 lacked. A program may have registered a function of that name, which comes first."""
 
 logger = logging.getLogger(__name__)
 
 
 class KnowledgeBase:
-    """Notes, documents and mail. Its methods may be called from several threads."""
+    """Notes, documents and mail. Its methods may be called from several threads.
+
+    Its parts `index`, `histories`, `editors` and `state` are not public. pkb's own front ends use them for what is no
+    operation, such as the views of the browser's page.
+    """
 
     def __init__(self, config: Config, *, read_only: bool = False, config_file: ConfigFile | None = None) -> None:
         # Imported here, so that a server can list its tools before any of this is loaded.
@@ -55,10 +60,10 @@ class KnowledgeBase:
         self.config = config
         self.read_only = read_only
         self.functions: dict[str, Callable[..., Any]] = {}
-        self._index = Index(config, config_file)
-        self.state = open_state(config, self._index.sources.first)
-        self._histories = Histories(self._index, self.state)
-        self._editors = Editors(self._index, self._histories, read_only)
+        self.index = Index(config, config_file)
+        self.state = open_state(config, self.index.sources.first)
+        self.histories = Histories(self.index, self.state)
+        self.editors = Editors(self.index, self.histories, read_only)
         self._draft: Draft | None = None
         self._config_file = config_file
 
@@ -84,18 +89,18 @@ class KnowledgeBase:
         try:
             base._recover()
             if wait:
-                base._index.sync_local()
-                base._histories.await_copies(remote=False)
+                base.index.sync_local()
+                base.histories.await_copies(remote=False)
             if watch:
-                base._index.follow()
+                base.index.follow()
         except BaseException:
             base.close()
             raise
         return base
 
     def close(self) -> None:
-        self._histories.close()
-        self._index.close()
+        self.histories.close()
+        self.index.close()
         self.state.close()
 
     def __enter__(self) -> Self:
@@ -103,6 +108,8 @@ class KnowledgeBase:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    # The operations. Their docstrings are the descriptions that a model reads.
 
     @operation("Search")
     def search(
@@ -130,7 +137,7 @@ class KnowledgeBase:
         """Read a note, document, attachment or one message as Markdown. `daily:today` and `daily:YYYY-MM-DD`
         name daily notes. A long text comes in parts.
         """
-        whole = self._read(pkb.reading.versions.read_version, self._histories, self._draft, id, version)
+        whole = self._read(pkb.reading.versions.read_version, self.histories, self._draft, id, version)
         return pkb.reading.fetching.part_of(whole, section, page, cursor, self.config.limits.page_chars)
 
     @operation("Browse a folder")
@@ -206,7 +213,7 @@ class KnowledgeBase:
     ) -> model.Written:
         """Create a Markdown note. To change one, prefer `edit` to `overwrite`."""
         require("write")
-        return self._editors.of_new(title).write(title, body, overwrite, if_version, template)
+        return self.editors.of_new(title).write(title, body, overwrite, if_version, template)
 
     @operation("Edit a note", "changes")
     def edit(
@@ -226,7 +233,7 @@ class KnowledgeBase:
         date and next occurrence.
         """
         require("write")
-        return self._editors.of(id).edit(id, action, text, find, section, key, if_version)
+        return self.editors.of(id).edit(id, action, text, find, section, key, if_version)
 
     @operation("Move or rename", "changes")
     def move(
@@ -234,7 +241,7 @@ class KnowledgeBase:
     ) -> model.Moved:
         """Move or rename a file or folder, and rewrite every link to it."""
         require("write")
-        return self._editors.of(id).move(id, to)
+        return self.editors.of(id).move(id, to)
 
     @operation("Rename", "changes")
     def rename(
@@ -246,7 +253,7 @@ class KnowledgeBase:
     ) -> model.Renamed:
         """Rename a heading, tag or property, and the links, subtags and bases that use it."""
         require("write")
-        return self._editors.rename(what, old, new, id)
+        return self.editors.rename(what, old, new, id)
 
     @operation("Attach", "adds")
     def attach(
@@ -254,14 +261,14 @@ class KnowledgeBase:
     ) -> model.Attached:
         """Copy a document, mail attachment or picture into the vault. Gives a `link` to insert."""
         require("write")
-        editor = self._editors.of_new(to)
+        editor = self.editors.of_new(to)
         return editor.attach(self._read(pkb.reading.downloads.original, document, self._draft), to)
 
     @operation("Delete", "changes")
     def delete(self, id: ExactId) -> model.Deleted:
         """Delete a note or attachment. `undo` brings it back."""
         require("write")
-        return self._editors.of(id).delete(id)
+        return self.editors.of(id).delete(id)
 
     @operation("History")
     def history(
@@ -270,15 +277,15 @@ class KnowledgeBase:
         """The changes made through pkb, newest first: all, or those of one `id`. With `outside`: also what other
         programs changed or deleted. With `change`: its diff.
         """
-        if id and not self._histories.remembers(id):
+        if id and not self.histories.remembers(id):
             id = self._read(pkb.reading.naming.id_called, id)
-        return self._histories.history(id, change, cursor, outside)
+        return self.histories.history(id, change, cursor, outside)
 
     @operation("Undo a change", "changes")
     def undo(self, change: str) -> model.Undone:
         """Undo a `change`. Later edits to other lines stay."""
         require("write")
-        return self._editors.undo(change)
+        return self.editors.undo(change)
 
     @operation("Summarize")
     def summarize(self, id: Id, thread: bool = False) -> model.Summary:
@@ -301,7 +308,7 @@ class KnowledgeBase:
             with step("summarize"):
                 summary = ask_endpoint(subject, endpoint) if endpoint else extract(subject)
         with step("save"):
-            written = self.write(title, summary_note(self._index.sources, subject, summary), overwrite)
+            written = self.write(title, summary_note(self.index.sources, subject, summary), overwrite)
         return model.SavedSummary(**dict(summary), id=written.id, change=written.change)
 
     @operation("Find documents")
@@ -338,13 +345,15 @@ class KnowledgeBase:
         """What is indexed, and what is not and why. With `id`: of that file."""
         status = self._read(pkb.reading.statuses.status, id)
         if not id and not current_principal.get().remote:
-            status.notice = join_notices(status.notice, self._histories.notice())
+            status.notice = join_notices(status.notice, self.histories.notice())
         return status
 
     @operation("Check the connection")
     def echo(self, text: str) -> model.Echo:
         """Return `text`."""
         return model.Echo(text=text)
+
+    # Further methods of the library.
 
     def download_document(
         self, document: str, filename: str | None = None, *, on_bytes: Callable[[int], None] | None = None
@@ -356,42 +365,69 @@ class KnowledgeBase:
         """A picture, or a page of a PDF, upright and small enough for a model. Scripts do not have it."""
         return self._read(pkb.reading.viewing.view_image, id, page)
 
+    def whole(self, id: str, version: str | None = None) -> model.Fetched:
+        """Like `fetch`, but never cut."""
+        return self._read(pkb.reading.versions.read_version, self.histories, self._draft, id, version).fetched
+
+    def matches(self, query: str) -> list[model.Match]:
+        """Every item that `search` would find on any page, and the files that Obsidian excludes, without snippets."""
+        return self._read(pkb.reading.searching.matches, query)
+
+    def sync(self, *, vectors: bool = True) -> None:
+        """Return when the index is complete, remote sources included. If vectors cannot be had, `status` says why."""
+        self.index.sync()
+        self.histories.await_copies(remote=True)
+        if vectors:
+            self.index.sync_vectors()
+
+    def purge(self, id: str) -> int:
+        """Erase a note's past for good. Gives the number of changes that it was part of."""
+        require("write")
+        self.editors.check_allowed()
+        return self.histories.purge(id)
+
+    def adopt_history(self, folder: str | Path) -> int:
+        """Take over the history of the `folder` that these notes were in before. Gives the number of its changes."""
+        require("write")
+        self.editors.check_allowed()
+        return self.histories.adopt(folder)
+
+    def forget_history(self, folder: str | Path) -> int:
+        """Erase the history of a folder that is gone. Gives the number of its changes."""
+        require("write")
+        self.editors.check_allowed()
+        return self.histories.forget(folder)
+
+    def register(self, function: Function) -> Function:
+        """Offer a function, plain or async, to scripts under its own name. It works as a decorator."""
+        name = function.__name__
+        is_operation = hasattr(getattr(self, name, None), "operation")
+        is_reserved = is_operation and name not in _ADDED_AFTER_FIRST_RELEASE
+        if is_reserved or not name.isidentifier():
+            raise InvalidInput(f"A function for scripts cannot be called {name!r}. Rename it.")
+        self.functions[name] = function
+        return function
+
+    # What the server and the command line need besides.
+
     def describe_document(self, document: str) -> model.Document:
         """The name and size that `download_document` would save, without reading the file."""
         return self._read(pkb.reading.downloads.describe_document, document)
 
-    def whole(self, id: str, version: str | None = None) -> model.Fetched:
-        """Like `fetch`, but never cut."""
-        return self._read(pkb.reading.versions.read_version, self._histories, self._draft, id, version).fetched
-
     def link_resolver(self, id: str) -> Callable[[str, str], str | None]:
-        """From the target and style of a link in this item to the id that it leads to. A citation's style is `url`."""
+        """A function that gives the id to which a link in this item leads, from the link's target and style.
+
+        The style of a link by URL is `url`.
+        """
         return self._read(pkb.reading.links.link_resolver, id)
 
     def file_bytes(self, id: str, most: int) -> bytes:
         """A file as it is, such as a picture. One of more than `most` bytes is refused."""
         return self._read(pkb.reading.downloads.file_bytes, id, most)
 
-    def locate_original(self, id: str) -> "Located":
-        """For the browser's page. Nothing is read until its bytes are taken."""
-        return self._read(pkb.reading.downloads.locate_copies, id)
-
-    def matches(self, query: str) -> list[model.Match]:
-        """Every item that `search` would find on any page, and the files that Obsidian excludes, without snippets."""
-        return self._read(pkb.reading.searching.matches, query)
-
     def complete(self, typed: str, kind: model.Kind | Literal["folder"] | None = None) -> list[str]:
-        """Ids that go on from `typed`, by prefix and by name."""
+        """Completions for a partly typed id: those that begin with it, and those whose name matches it."""
         return self._read(pkb.reading.browsing.complete, typed, kind)
-
-    def with_snapshot(self, read: Callable[["Snapshot"], T], *, with_text: bool = False) -> T:
-        """For what only the browser's page asks of the index."""
-
-        def on_snapshot(index: "Index") -> T:
-            with index.snapshot(with_text=with_text) as snapshot:
-                return read(snapshot)
-
-        return self._read(on_snapshot)
 
     def summary_subject(self, id: str, thread: bool) -> "Subject":
         """What `summarize` reads."""
@@ -411,8 +447,8 @@ class KnowledgeBase:
             subject = self.summary_subject(id, thread)
         with step("check the target"):
             require("write")
-            title = summary_title(self._index.sources, subject)
-            self._editors.of_new(title).check_writable(title, overwrite)
+            title = summary_title(self.index.sources, subject)
+            self.editors.of_new(title).check_writable(title, overwrite)
         return subject, title
 
     def plan_summary(self, id: str, overwrite: bool) -> tuple[model.Fetched, str]:
@@ -420,119 +456,56 @@ class KnowledgeBase:
         _, title = self.prepare_summary(id, overwrite, thread=False)
         return self.whole(id), title
 
-    def sync(self, *, vectors: bool = True) -> None:
-        """Return when the index is complete, remote sources included. If vectors cannot be had, `status` says why."""
-        self._index.sync()
-        self._histories.await_copies(remote=True)
-        if vectors:
-            self._index.sync_vectors()
-
     def retry(self, source: str) -> None:
         """Have a running server look at an unavailable source now, as after a new login, and not after its pause."""
-        self._index.retry(source)
+        self.index.retry(source)
 
-    def all_changes(self, id: str | None = None, cursor: str | None = None, *, looks: bool = True) -> model.History:
-        """Like `history` with `outside`, by an exact id. Unless it `looks`, no source is listed for it."""
-        return self._histories.history(id, None, cursor, outside=True, looks=looks)
+    @property
+    def notes_folder(self) -> Path | None:
+        """The folder of the first source, unless that is remote."""
+        return self.index.sources.first.settings.folder
 
-    def change_details(self, change: str) -> model.ChangeDetails:
-        return self._histories.details(change)
+    @property
+    def progress(self) -> model.Progress | None:
+        """How far indexing has got. None when the index is complete."""
+        return self._read(pkb.reading.statuses.progress)
 
-    def undo_obstacles(self, change: str) -> list[model.Problem]:
-        """Every file that stands in the way of undoing a change now."""
-        return self._editors.undo_obstacles(change)
+    @property
+    def vector_progress(self) -> model.Progress | None:
+        """How far embedding has got. None when no item waits for its vectors."""
+        return self._read(pkb.reading.statuses.vector_progress)
 
-    def moved_to(self, id: str) -> str | None:
-        """The present id of the file that last had exactly this one, if it was moved."""
-        return self._histories.moved_to(id)
+    @property
+    def revision(self) -> object:
+        """A value that differs after every change to any item."""
+        return self.index.revision()
 
-    def purge(self, id: str) -> int:
-        """Erase a note's past for good. Gives the number of changes that it was part of."""
-        require("write")
-        self._editors.check_allowed()
-        return self._histories.purge(id)
-
-    def adopt_history(self, folder: str | Path) -> int:
-        """Take over the history of the `folder` that these notes were in before. Gives the number of its changes."""
-        require("write")
-        self._editors.check_allowed()
-        return self._histories.adopt(folder)
-
-    def forget_history(self, folder: str | Path) -> int:
-        """Erase the history of a folder that is gone. Gives the number of its changes."""
-        require("write")
-        self._editors.check_allowed()
-        return self._histories.forget(folder)
-
-    def register(self, function: Function) -> Function:
-        """Offer a function, plain or async, to scripts under its own name. It works as a decorator."""
-        is_operation = hasattr(getattr(self, function.__name__, None), "operation")
-        if not function.__name__.isidentifier() or (is_operation and function.__name__ not in REPLACEABLE):
-            raise InvalidInput(f"A function for scripts cannot be called {function.__name__!r}. Rename it.")
-        self.functions[function.__name__] = function
-        return function
-
-    def locate(self, id: str) -> tuple[str, str]:
-        """The name of a file's source, and its path there."""
-        source, path = self._index.sources.locate(id)
-        return source.name, path
-
-    def id_of(self, source: str, path: str) -> str:
-        return self._index.sources.id_of(source, path)
-
-    def id_to_write(self, title: str) -> str:
-        """The one that `write` would give that note."""
-        unstaged = replace(self._editors, draft_for=None)
-        return unstaged.of_new(title).check_writable(title, overwrite=True)
+    # Staging: several operations that land as one change.
 
     def new_draft(self, dumped: bytes | None = None, source: str | None = None) -> "Draft":
-        """Of the first source, unless another is named."""
-        return self._editors.new_draft(dumped, source)
+        """A draft of changes to `source`, by default the first. It is empty, or is loaded from a `Draft.dump`."""
+        return self.editors.new_draft(dumped, source)
 
     def staged(self, draft: "Draft | None", draft_for: "DraftFor | None" = None) -> Self:
         """The same base, whose reads see `draft`. Its writes go there too, unless `draft_for` chooses the draft."""
         from pkb.changes.editors import only
 
+        if draft_for is None and draft is not None:
+            draft_for = only(draft)
         staging = copy.copy(self)
         staging._draft = draft
-        staging._editors = replace(self._editors, draft_for=draft_for or (None if draft is None else only(draft)))
+        staging.editors = replace(self.editors, draft_for=draft_for)
         return staging
 
-    def breakage(self, draft: "Draft", path: str) -> str | None:
-        """What committing that staged file would break."""
-        return self._editors.breakage(draft, path)
-
     def commit(self, draft: "Draft", operation: str) -> str | None:
+        """Save a draft as one change, listed in the history as `operation`. Gives the change, if there was one."""
         if draft:
             require("write")
-        return self._editors.commit(draft, operation)
-
-    @property
-    def notes_folder(self) -> Path | None:
-        return self._index.sources.first.settings.folder
-
-    @property
-    def progress(self) -> model.Progress | None:
-        """None when the index is complete."""
-        return self._read(pkb.reading.statuses.progress)
-
-    @property
-    def vector_progress(self) -> model.Progress | None:
-        """None when no item waits for its vectors."""
-        return self._read(pkb.reading.statuses.vector_progress)
-
-    @property
-    def revision(self) -> object:
-        """Differs after every change to any item."""
-        return self._index.revision()
-
-    @property
-    def history_revision(self) -> object:
-        """Differs after the history has recorded a change of another program's, which may be after `revision`."""
-        return self._histories.revision()
+        return self.editors.commit(draft, operation)
 
     def _read(self, read: Callable[Concatenate["Index", P], T], *arguments: P.args, **named: P.kwargs) -> T:
-        return self._index.with_recovery(lambda: read(self._index, *arguments, **named))
+        """Call a function of `reading/`, and again if the index turns out to be damaged."""
+        return self.index.with_recovery(lambda: read(self.index, *arguments, **named))
 
     def _recover(self) -> None:
         """Finish a change that was interrupted, and drop what has expired. A failure is left for the next write."""
@@ -540,11 +513,12 @@ class KnowledgeBase:
 
         if self.read_only:
             return
-        self._histories.recover()
+        self.histories.recover()
         try:
             Audit(self.state, self.config.audit_days).expire()
-            # A setting of one process must not erase what others keep.
-            if not self.config.outside_history_days and self._config_file and not overridden("outside_history_days"):
-                self._histories.erase_outside()
+            # Only the settings file, which all processes share, may erase what other processes keep.
+            is_from_file = self._config_file and not overridden("outside_history_days")
+            if is_from_file and not self.config.outside_history_days:
+                self.histories.erase_outside()
         except PkbError as error:
             logger.warning("%s", error)

@@ -77,26 +77,26 @@ async def test_the_history_of_a_name_is_never_that_of_a_namesake(vault):
 
 def test_a_file_is_followed_through_its_moves_and_not_confused_with_one_that_took_its_name(vault):
     with KnowledgeBase.open(fill(vault, {"a.md": "first"}), watch=False) as kb:
-        assert kb.moved_to("a.md") is kb.moved_to("mail:x@example.org") is None
+        assert kb.histories.moved_to("a.md") is kb.histories.moved_to("mail:x@example.org") is None
         kb.move("a.md", "b")
         second = kb.move("b.md", "Box/c")
-        assert kb.moved_to("a.md") == "Box/c.md"
+        assert kb.histories.moved_to("a.md") == "Box/c.md"
         kb.undo(second.change)
-        assert kb.moved_to("a.md") == kb.moved_to("Box/c.md") == "b.md"
+        assert kb.histories.moved_to("a.md") == kb.histories.moved_to("Box/c.md") == "b.md"
         kb.move("b.md", "d")
         kb.write("b", "another")
-        assert kb.moved_to("a.md") == "d.md"
+        assert kb.histories.moved_to("a.md") == "d.md"
         deletion = kb.delete("d.md")
-        assert kb.moved_to("a.md") is None
+        assert kb.histories.moved_to("a.md") is None
         kb.undo(deletion.change)
-        assert kb.moved_to("a.md") == "d.md"
+        assert kb.histories.moved_to("a.md") == "d.md"
         kb.delete("d.md")
         kb.write("d", "a stranger")
-        assert kb.moved_to("a.md") is None
+        assert kb.histories.moved_to("a.md") is None
 
 
 def test_a_rename_by_another_program_is_followed_once_the_history_has_it(vault):
     with KnowledgeBase.open(fill(vault, {"a.md": "first"}), watch=False) as kb:
         (vault / "a.md").rename(vault / "b.md")
         kb.sync()
-        assert kb.moved_to("a.md") == "b.md"
+        assert kb.histories.moved_to("a.md") == "b.md"

@@ -16,6 +16,7 @@ from hosts import SHOWS_APPS
 from samples import make_docx, make_message, make_pdf, make_xlsx
 
 from pkb import KnowledgeBase
+from pkb.browser.reader.originals import locate_original
 
 pytestmark = pytest.mark.anyio
 
@@ -157,7 +158,7 @@ async def test_the_digits_and_signs_of_every_sample_mail_and_pdf_are_unchanged(v
         shutil.copytree(data / folder, vault / folder)
     with KnowledgeBase.open(vault, watch=False) as kb:
         messages, pdfs = kb.matches("kind:message"), kb.matches("format:pdf")
-        emls = {message.id: b"".join(kb.locate_original(message.id).copies[0]) for message in messages}
+        emls = {message.id: b"".join(locate_original(kb, message.id).copies[0]) for message in messages}
     compared = Counter()
     async with connect(vault, extensions=[SHOWS_APPS]) as client:
         for message in messages:

@@ -134,7 +134,7 @@ async def test_an_answer_survives_kill_9_and_counts_once_in_a_race_and_a_replay(
 
 
 async def test_a_crash_after_the_answer_is_an_unknown_outcome_and_never_a_second_run(vault, home, ledger, monkeypatch):
-    monkeypatch.setattr("pkb.code.approvals.SILENT_SECONDS", 0.3)
+    monkeypatch.setattr("pkb.code.suspended.SILENT_SECONDS", 0.3)
     code, hold = "await cli('tally', 'wait')", Path(f"{ledger.path}.hold")
     hold.touch()
 

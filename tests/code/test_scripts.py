@@ -241,6 +241,7 @@ async def test_capabilities_are_found_by_words_and_described(vault, era):
         everything = {each["name"]: each for each in (await call(client, "search_capabilities"))["functions"]}
         assert {"search", "fetch", "write", "matches", "commit", "cli"} <= everything.keys()
         assert everything["fetch"]["signature"].startswith("await fetch(id: str, section: str = None")
+        assert everything["fetch"]["description"].endswith("an item's whole text comes at once.")
         assert "results: list[{id, title" in everything["search"]["signature"]
         best = (await call(client, "search_capabilities", query="rename"))["functions"][:2]
         assert [function["name"] for function in best] == ["rename", "move"]

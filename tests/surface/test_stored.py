@@ -110,6 +110,20 @@ def test_a_suspended_script_still_knows_what_it_had_read(stored, vault):
     assert files_in(vault)["Log.md"] == "one\nmine\n"
 
 
+def test_a_release_finds_all_of_its_keys_in_what_is_stored_today(stored, vault, home):
+    def newest_keys(kind):
+        with closing(sqlite3.connect(home / "state/state.db")) as state:
+            newest = "SELECT value FROM records WHERE kind LIKE ? AND revision = 1 ORDER BY rowid DESC"
+            return json.loads(state.execute(newest, [f"{kind} %"]).fetchone()[0]).keys()
+
+    released = {kind: newest_keys(kind) for kind in ("script", "session")}
+    with KnowledgeBase.open(vault, watch=False) as kb, Scripts(kb) as scripts:
+        scripts.run("x = 1", session="new")
+        scripts.start('await cli("git", "status")', None, dry_run=False, can_ask=True)
+    assert newest_keys("script") == released["script"] | {"source", "previewed", "may_turn", "remarked"}
+    assert newest_keys("session") == released["session"] | {"fetched"}
+
+
 def check_notes(url):
     config = Config(semantic=False, history_days=0, sources={"notes": {"url": url}})
     with KnowledgeBase.open(config=config, watch=False) as kb:

@@ -3,14 +3,16 @@
 from hashlib import sha256
 
 from pkb.browser.results import Revision
+from pkb.browser.snapshots import with_snapshot
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
 
 
 def revision(kb: KnowledgeBase) -> Revision:
     """Not the progress of the vectors: for as long as they take, results would move under the reader's eyes."""
-    sources, health = kb.with_snapshot(lambda snapshot: (snapshot.sources.names, _health(snapshot)))
-    state = health, kb.revision, kb.history_revision
+    sources, health = with_snapshot(kb, lambda snapshot: (snapshot.sources.names, _health(snapshot)))
+    # The history may record another program's change later than the index does.
+    state = health, kb.revision, kb.histories.revision()
     return Revision(revision=sha256(ascii(state).encode()).hexdigest()[:16], sources=sources)
 
 

@@ -8,6 +8,7 @@ from pkb.browser.reader import documents, mail, notes, renames
 from pkb.browser.reader.originals import present_id
 from pkb.browser.reader.parts import Text, part_with
 from pkb.browser.results import Part, ShownItem
+from pkb.browser.snapshots import with_snapshot
 from pkb.changes.notices import joined
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound, PkbError
@@ -32,8 +33,8 @@ def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted, sighting: str | No
     present = present_id(kb, id) or _moved_id(kb, id, sighting)
     shown = present and _shown_if_present(kb, present, wanted)
     if not shown:
-        return kb.with_snapshot(lambda snapshot: documents.only_listed(snapshot, id)) or _gone(kb, id)
-    shown.sighting = kb.with_snapshot(lambda snapshot: renames.sighting_of(snapshot, shown.id))
+        return with_snapshot(kb, lambda snapshot: documents.only_listed(snapshot, id)) or _gone(kb, id)
+    shown.sighting = with_snapshot(kb, lambda snapshot: renames.sighting_of(snapshot, shown.id))
     return shown
 
 
@@ -51,9 +52,9 @@ def shown_part(kb: KnowledgeBase, id: str, page: int | None, part: int, query: s
 
 
 def _moved_id(kb: KnowledgeBase, id: str, sighting: str | None) -> str | None:
-    moved = kb.moved_to(id)
+    moved = kb.histories.moved_to(id)
     if not moved and sighting:
-        moved = kb.with_snapshot(lambda snapshot: renames.renamed_id(snapshot, id, sighting))
+        moved = with_snapshot(kb, lambda snapshot: renames.renamed_id(snapshot, id, sighting))
     return moved and present_id(kb, moved)
 
 
@@ -71,7 +72,7 @@ def _gone(kb: KnowledgeBase, id: str) -> ShownItem:
     notice = _NOT_ALL_INDEXED if kb.progress else None
     shown = ShownItem(id=id, title=id, kind="document", date="", url="", is_gone=True, notice=notice)
     with suppress(PkbError):  # Mail has none, nor has what is excluded.
-        shown.has_history = bool(kb.all_changes(id, looks=False).changes)
+        shown.has_history = bool(kb.histories.history(id, change=None, cursor=None, outside=True, looks=False).changes)
     return shown
 
 

@@ -2,6 +2,13 @@
 
 with pkb.KnowledgeBase.open("~/Notes") as kb, pkb.code.Scripts(kb) as scripts:
     print(scripts.run('len(await matches("task:todo"))').result)
+
+Read `run.py` first: `Run.advance` is the outline of a run. Each part of a run's state has one owner.
+
+- `Run` has the code, the session, and the sandbox's snapshot of a suspended script.
+- `host.ScriptHost` routes the script's calls. It has the printed output, and what is counted against the limits.
+- `staging.Staging` performs operations. It has the draft, the versions read, the changes made and their notices.
+- `gate.Gate` takes the calls that leave the knowledge base. It has the grants, and the calls that wait or have run.
 """
 
 from collections.abc import Callable
@@ -16,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def read_only(function: Function) -> Function:
-    """Mark a registered function as free of side effects, so that a dry run may call it."""
+    """Marks a registered function as free of side effects, so that a dry run may call it."""
     vars(function)["read_only"] = True
     return function
 

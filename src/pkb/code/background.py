@@ -13,13 +13,13 @@ from anyio.from_thread import BlockingPortal
 
 from pkb.code.sandbox import ScriptError
 
-AT_ONCE = 32
-POLL_SECONDS = 0.1
+_MOST_AT_ONCE = 32
+_STOP_POLL_SECONDS = 0.1
 AsyncCall = Callable[[], Awaitable[Any]]
 
 
 class BackgroundCalls:
-    """Only the script's thread uses it."""
+    """Only the script's thread may use this. Each call is known by the number that the sandbox gave it."""
 
     def __init__(self, loop: Callable[[], BlockingPortal], stop: threading.Event) -> None:
         self._loop = loop
@@ -31,30 +31,30 @@ class BackgroundCalls:
         self._outcomes: dict[int, Any] = {}
 
     def add(self, number: int, prepare: Callable[[], AsyncCall]) -> None:
-        """`prepare` runs in this thread when the call's turn has come, and may still refuse it."""
+        """Queues a call. `prepare` runs in this thread when the call's turn has come, and may still refuse it."""
         self._queued.append((number, prepare))
-        self._launch()
+        self._start_queued()
 
-    def sleep(self, number: int, seconds: float) -> None:
+    def async_sleep(self, number: int, seconds: float) -> None:
         self._sleeping[number] = self._start(number, lambda: anyio.sleep(seconds))
 
-    def block(self, seconds: float) -> None:
+    def sleep(self, seconds: float) -> None:
         self._stop.wait(seconds)
         self.check_stop()
 
     def fail(self, number: int, error: Exception) -> None:
         self._outcomes[number] = error
 
-    def settled(self) -> dict[int, Any]:
-        """Waits for at least one outcome, unless nothing is under way."""
-        while not self._done.empty() or (not self._outcomes and (self._running or self._sleeping)):
+    def wait_for_outcomes(self) -> dict[int, Any]:
+        """Returns the value or exception of each call that has ended. Waits for one, unless none is under way."""
+        while not self._done.empty() or self._must_wait():
             self.check_stop()
             with suppress(queue.Empty):
-                number = self._done.get(timeout=POLL_SECONDS)
+                number = self._done.get(timeout=_STOP_POLL_SECONDS)
                 future = self._running.pop(number, None) or self._sleeping.pop(number)
                 if not future.cancelled():
                     self._outcomes[number] = future.exception() or future.result()
-                self._launch()
+                self._start_queued()
         outcomes, self._outcomes = self._outcomes, {}
         return outcomes
 
@@ -62,11 +62,11 @@ class BackgroundCalls:
         """Waits for every call. One may be left when a `gather` has failed."""
         for future in self._sleeping.values():
             future.cancel()
-        while self.settled():
+        while self.wait_for_outcomes():
             pass
 
     def abandon(self) -> None:
-        """Starts nothing more. What has begun may end, since half a `git commit` is worse than all of it."""
+        """Drops the queued calls, and lets the running ones end: half a `git commit` is worse than all of it."""
         self._queued.clear()
         with suppress(ScriptError):
             self.finish()
@@ -77,8 +77,11 @@ class BackgroundCalls:
         if self._stop.is_set():
             raise ScriptError("The script was cancelled.")
 
-    def _launch(self) -> None:
-        while self._queued and len(self._running) < AT_ONCE:
+    def _must_wait(self) -> bool:
+        return not self._outcomes and bool(self._running or self._sleeping)
+
+    def _start_queued(self) -> None:
+        while self._queued and len(self._running) < _MOST_AT_ONCE:
             number, prepare = self._queued.popleft()
             try:
                 self._running[number] = self._start(number, prepare())

@@ -11,6 +11,7 @@ from pkb.code.rules import Rule
 from pkb.errors import Forbidden, InvalidInput
 from pkb.model import Result
 
+_SHOWN_CHARS = 200
 CHOICES = ("allow", "allow_session", "deny")
 Answer = Literal["allow", "allow_session", "deny", "cancel", "malformed", "cannot_ask"]
 
@@ -26,7 +27,7 @@ class ProgramCall(Result):
     words: list[str]
 
     @classmethod
-    def of(cls, args: Sequence[Any], kwargs: dict[str, Any]) -> Self:
+    def from_arguments(cls, args: Sequence[Any], kwargs: dict[str, Any]) -> Self:
         words = args[0] if len(args) == 1 and isinstance(args[0], list | tuple) else args
         usage = 'as in cli("git", "log", "-3"). There is no shell.'
         if kwargs or not words or not all(type(word) in (str, int, float) for word in words):
@@ -35,12 +36,14 @@ class ProgramCall(Result):
         program = call.words[0]
         if any("\0" in word for word in call.words):
             raise InvalidInput("An argument of a program cannot hold a NUL character.")
-        if program.split() != [program] and "/" not in program.split(" ")[0] and "\\" not in program:
+        is_one_word = program.split() == [program]
+        is_path = "/" in program.split(" ")[0] or "\\" in program
+        if not (is_one_word or is_path):
             raise InvalidInput(f"{program[:100]!r} is not the name of a program. Pass each argument by itself, {usage}")
         return call
 
     def __str__(self) -> str:
-        return _visible(shlex.join(self.words))
+        return _escape_unprintable(shlex.join(self.words))
 
     def is_granted(self, grants: Grants) -> bool:
         return any(rule.covers(self.words) for rule in grants.rules)
@@ -51,19 +54,20 @@ class ProgramCall(Result):
 
     def question(self) -> str:
         rule = Rule.granting(self.words)
-        lasting = (
-            f"also allows, for this script and its session, the rule `{_visible(str(rule))}`: "
-            "those words, followed by any arguments but options."
-            if rule
-            else "is the same as allow, because no rule covers a program that is given by its path."
-        )
+        if rule:
+            lasting = (
+                f"also allows, for this script and its session, the rule `{_escape_unprintable(str(rule))}`: "
+                "those words, followed by any arguments but options."
+            )
+        else:
+            lasting = "is the same as allow, because no rule covers a program that is given by its path."
         return f"A script asks to run this program, with your rights:\n\n{self}\n\nallow_session {lasting}"
 
     def remedy(self) -> str:
         if not (rule := Rule.granting(self.words)):
             return "No rule covers a path: put the program on the PATH and run `pkb allow NAME`."
         words = shlex.quote(str(rule)) if rule.words[-1] == "*" else str(rule)
-        return f"To allow it, the user can run: pkb allow {_visible(words)}"
+        return f"To allow it, the user can run: pkb allow {_escape_unprintable(words)}"
 
 
 class ToolCall(Result):
@@ -72,7 +76,7 @@ class ToolCall(Result):
     arguments: dict[str, Any]
 
     def __str__(self) -> str:
-        return _visible(f"{self.server}: {self.tool} {json.dumps(self.arguments, ensure_ascii=False)}")
+        return _escape_unprintable(f"{self.server}: {self.tool} {json.dumps(self.arguments, ensure_ascii=False)}")
 
     def is_granted(self, grants: Grants) -> bool:
         return (self.server, self.tool) in grants.tools
@@ -87,20 +91,24 @@ class ToolCall(Result):
         )
 
     def remedy(self) -> str:
-        return f"To allow it, the user can run: pkb allow --upstream {_visible(shlex.join([self.server, self.tool]))}"
+        words = shlex.join([self.server, self.tool])
+        return f"To allow it, the user can run: pkb allow --upstream {_escape_unprintable(words)}"
 
 
 Call = ProgramCall | ToolCall
 
 
 class Question(Result):
-    """A suspended script, and its held calls by number."""
+    """The token of a suspended script, and the calls that wait for the user's answer, by their number."""
 
     token: str
     calls: dict[int, Call]
 
     def one_by_one(self, answers: dict[int, Answer]) -> Iterator[tuple[int, Call]]:
-        """The caller puts each answer in `answers`. What an earlier answer settles is not asked again."""
+        """Yields the calls to ask about. The caller must put each answer in `answers` before it takes the next call.
+
+        A call that an earlier answer settles is not yielded: its answer is filled in here.
+        """
         granted = Grants()
         given_up: Answer | None = None
         for number, call in self.calls.items():
@@ -120,14 +128,14 @@ def refusal(call: Call, answer: Answer) -> Forbidden:
         "cancel": "The user dismissed the question.",
         "cannot_ask": f"It needs approval, and this client cannot ask the user. {call.remedy()}",
     }.get(answer, f"The answer was none of {', '.join(CHOICES)}.")
-    return Forbidden(f"Did not run `{brief(call)}`. {reason}")
+    return Forbidden(f"Did not run `{abbreviated(call)}`. {reason}")
 
 
-def brief(call: Call) -> str:
+def abbreviated(call: Call) -> str:
     text = str(call)
-    return text if len(text) <= 200 else text[:200] + "…"
+    return text if len(text) <= _SHOWN_CHARS else text[:_SHOWN_CHARS] + "…"
 
 
-def _visible(text: str) -> str:
-    """A line break or a direction mark could make the user read something other than what runs."""
+def _escape_unprintable(text: str) -> str:
+    """Unescaped, a line break or a direction mark could make the user read something other than what runs."""
     return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)

@@ -1,4 +1,4 @@
-"""How a function that scripts can call is described, and found by words."""
+"""Describes the functions that scripts can call, binds their arguments, and ranks them for a query."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -14,16 +14,16 @@ Schema = dict[str, Any]
 _TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
 
-def capability(name: str, description: str, arguments: Schema, result: Schema | None, listed: str = "") -> Capability:
-    """`listed` takes the place of a parameter list that the schema cannot express."""
-    required = arguments.get("required") or ()
-    parameters = listed or ", ".join(
-        f"{key}: {_type(schema, arguments, 1)}" + ("" if key in required else f" = {_default(schema)}")
-        for key, schema in (arguments.get("properties") or {}).items()
-    )
+def describe_function(
+    name: str, description: str, arguments: Schema, result: Schema | None, parameters: str = ""
+) -> Capability:
+    """The signature is made from the schemas. `parameters` gives a parameter list that a schema cannot express."""
+    signature = f"await {name}({parameters or _parameter_list(arguments)})"
+    if result:
+        signature += f" -> {_type(result, result, levels=2)}"
     return Capability(
         name=name,
-        signature=f"await {name}({parameters})" + (f" -> {_type(result, result, 2)}" if result else ""),
+        signature=signature,
         description=" ".join(description.split()),
         input_schema=arguments,
         output_schema=result,
@@ -42,27 +42,31 @@ class UpstreamTool:
 
     @property
     def name(self) -> str:
+        """The name of its function in scripts."""
         return identifier(f"{self.server}_{self.tool}")
 
     def is_allowed(self, settings: Upstream | None) -> bool:
-        """A tool that only reads can still carry notes away in its arguments, unless its world is closed."""
+        """Whether it runs without asking.
+
+        To be read-only is not enough: a tool that reaches the open world can carry notes away in its arguments.
+        """
         if settings is None or any(fnmatchcase(self.tool, pattern) for pattern in settings.ask):
             return False
-        return any(fnmatchcase(self.tool, pattern) for pattern in settings.allow) or (
-            self.read_only and self.closed_world
-        )
+        is_listed = any(fnmatchcase(self.tool, pattern) for pattern in settings.allow)
+        return is_listed or (self.read_only and self.closed_world)
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         names = list(self.arguments.get("properties") or ())
-        arguments = by_name(self.name, names, args, kwargs)
+        arguments = bind_arguments(self.name, names, args, kwargs)
         # Many servers ignore an argument that they do not know, so a misspelt `dry_run` would run for real.
-        closed = names and not (self.arguments.get("additionalProperties") or self.arguments.get("patternProperties"))
-        if closed and (unknown := [key for key in arguments if key not in names]):
+        takes_others = self.arguments.get("additionalProperties") or self.arguments.get("patternProperties")
+        unknown = [key for key in arguments if key not in names]
+        if names and unknown and not takes_others:
             raise InvalidInput(f"{self.name}({', '.join(names)}) has no argument {unknown[0]!r}.")
         return arguments
 
 
-def by_name(function: str, names: Sequence[str], args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+def bind_arguments(function: str, names: Sequence[str], args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
     positional = dict(zip(names, args, strict=False))
     if len(args) > len(names) or positional.keys() & kwargs.keys():
         raise InvalidInput(f"{function}({', '.join(names)}) was given too many arguments, or one of them twice.")
@@ -70,10 +74,12 @@ def by_name(function: str, names: Sequence[str], args: Sequence[Any], kwargs: di
 
 
 def identifier(name: str) -> str:
+    """The name as a Python identifier, with `_` for each character that cannot be in one."""
     return re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
 
 
 def ranked(capabilities: Iterable[Capability], query: str) -> list[Capability]:
+    """Those that hold a word of the query, the best first. An empty query gives all."""
     stems = {word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", query.casefold())}
 
     def score(capability: Capability) -> int:
@@ -86,6 +92,15 @@ def ranked(capabilities: Iterable[Capability], query: str) -> list[Capability]:
     return sorted((each for each in capabilities if score(each) or not stems), key=score, reverse=True)
 
 
+def _parameter_list(arguments: Schema) -> str:
+    required = arguments.get("required") or ()
+    parameters = []
+    for name, schema in (arguments.get("properties") or {}).items():
+        default = "" if name in required else f" = {_default(schema)}"
+        parameters.append(f"{name}: {_type(schema, arguments, levels=1)}{default}")
+    return ", ".join(parameters)
+
+
 def _default(schema: object) -> str:
     return repr(schema.get("default")) if isinstance(schema, dict) else "None"
 
@@ -95,7 +110,7 @@ def _type(schema: object, root: Schema, levels: int) -> str:
     match schema:
         case {"$ref": str(reference)}:
             target = root.get("$defs", {}).get(reference.rpartition("/")[2])
-            # Only an object counts as a level, so nothing else may refer on: it could lead in a circle.
+            # Only an object uses up a level, so references in anything else are not followed: they could be circular.
             return _type(target, root if target and "properties" in target else {}, levels)
         case {"enum": list(values)}:
             return " | ".join(map(repr, values))
@@ -114,7 +129,7 @@ def _type(schema: object, root: Schema, levels: int) -> str:
 
 
 def _key(name: str, schema: object, root: Schema, levels: int) -> str:
-    """A key that may be absent ends in `?`. Only a container is worth its type."""
+    """A key of an object, with `?` if it may be absent, and with its type only if that is a list or an object."""
     absent = isinstance(schema, dict) and schema.get("default", ...) is None
     kind = _type(schema, root, levels)
     key = f"{name}?" if absent else name

@@ -16,16 +16,19 @@ from pkb.errors import Forbidden, NotFound, Unavailable
 from pkb.executables import find_program, is_batch_file, search_path
 from pkb.model import Result
 
+# A `ProgramGuard` ends the programs that it watches if pkb is killed.
 if sys.platform == "win32":
-    from pkb.code.windows_jobs import CREATION_FLAGS
-    from pkb.code.windows_jobs import Reaper as Reaper
+    from pkb.code.windows_jobs import CREATION_FLAGS, JobObjects
+
+    ProgramGuard = JobObjects
 else:
-    from pkb.code.reaper import Reaper as Reaper
+    from pkb.code.reaper import Reaper
 
     CREATION_FLAGS = 0
+    ProgramGuard = Reaper
 
 OUTPUT_BYTES = 1_000_000
-_INHERITED = (
+_INHERITED_VARIABLES = (
     *("HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR"),
     *("APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE"),
     *("COMSPEC", "PROGRAMDATA", "PROGRAMFILES", "PROGRAMFILES(X86)", "SYSTEMDRIVE", "TMP", "WINDIR"),
@@ -40,9 +43,11 @@ class Exited(Result):
 
 
 class _Capture:
+    """The first `OUTPUT_BYTES` of a program's stream."""
+
     def __init__(self) -> None:
         self._kept = bytearray()
-        self.cut = False
+        self.is_cut = False
 
     async def drain(self, stream: ByteReceiveStream | None) -> None:
         """Reads on past the cap, since a program with a full pipe would never finish."""
@@ -50,18 +55,18 @@ class _Capture:
         async for chunk in stream:
             room = OUTPUT_BYTES - len(self._kept)
             self._kept += chunk[:room]
-            self.cut |= len(chunk) > room
+            self.is_cut |= len(chunk) > room
 
     def __str__(self) -> str:
         return self._kept.decode(errors="replace")
 
 
-async def run_program(call: Sequence[str], folder: Path, seconds: float, reaper: Reaper) -> Exited:
+async def run_program(call: Sequence[str], folder: Path, seconds: float, guard: ProgramGuard) -> Exited:
     path = os.pathsep.join(search_path())
-    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {"PATH": path}
+    environment = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ} | {"PATH": path}
     command = [_locate(call[0], folder), *call[1:]]
     try:
-        reaper.start()
+        guard.start()
         process = await anyio.open_process(
             command,
             stdin=subprocess.DEVNULL,
@@ -78,7 +83,7 @@ async def run_program(call: Sequence[str], folder: Path, seconds: float, reaper:
     stdout, stderr = _Capture(), _Capture()
     exit_code = None
     try:
-        reaper.watch(process.pid)
+        guard.watch(process.pid)
         with anyio.move_on_after(seconds):
             async with anyio.create_task_group() as readers:
                 readers.start_soon(stdout.drain, process.stdout)
@@ -87,16 +92,17 @@ async def run_program(call: Sequence[str], folder: Path, seconds: float, reaper:
     finally:
         with anyio.CancelScope(shield=True):
             if exit_code is None:
-                await _end_with_children(process, reaper)
+                await _end_with_children(process, guard)
             with anyio.move_on_after(GRACE_SECONDS):
                 await process.aclose()
-        reaper.release(process.pid)
+        guard.release(process.pid)
     if exit_code is None:
+        output = f"{stdout}{stderr}"
         raise TimeoutError(
             f"{call[0]} was ended after {seconds:g} s, the limit `code.program_seconds`. "
-            f"Its output ended with: {f'{stdout}{stderr}'[-500:]!r}"
+            f"Its output ended with: {output[-500:]!r}"
         )
-    notice = f"The output was cut after {OUTPUT_BYTES:,} bytes." if stdout.cut or stderr.cut else None
+    notice = f"The output was cut after {OUTPUT_BYTES:,} bytes." if stdout.is_cut or stderr.is_cut else None
     return Exited(stdout=str(stdout), stderr=str(stderr), exit_code=exit_code, notice=notice)
 
 
@@ -109,9 +115,9 @@ def _locate(program: str, folder: Path) -> str:
     return found
 
 
-async def _end_with_children(process: Process, reaper: Reaper) -> None:
+async def _end_with_children(process: Process, guard: ProgramGuard) -> None:
     if sys.platform == "win32":
-        reaper.end(process.pid)
+        guard.end(process.pid)
     else:
         # The first signal lets a program such as git remove its lock files.
         with suppress(ProcessLookupError, PermissionError):

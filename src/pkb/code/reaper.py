@@ -1,6 +1,7 @@
 """A small process that ends the programs of scripts if pkb is killed, and so cannot end them itself.
 
-It is this file, run by itself. It reads `+PID` and `-PID` lines, and acts when the system closes its input.
+The process is this file, run as a script. It reads a line `+PID` when a program starts and `-PID` when it has ended.
+When pkb dies, the system closes the reaper's input, and it ends the programs that are left.
 """
 
 import os
@@ -11,11 +12,11 @@ import time
 from contextlib import suppress
 
 GRACE_SECONDS = 0.5
-"""Between asking a program to end and killing it, so that one such as git can remove its lock files."""
+"""The time between asking a program to end and killing it, so that one such as git can remove its lock files."""
 
 
 class Reaper:
-    """For the thread of one event loop."""
+    """Starts that process and tells it which programs run. Only the thread of one event loop may use this."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -35,17 +36,17 @@ class Reaper:
         )
 
     def watch(self, pid: int) -> None:
-        self._tell(f"+{pid}\n")
+        self._send(f"+{pid}\n")
 
     def release(self, pid: int) -> None:
-        self._tell(f"-{pid}\n")
+        self._send(f"-{pid}\n")
 
     def close(self) -> None:
         if self._process:
             self._process.communicate()
             self._process = None
 
-    def _tell(self, line: str) -> None:
+    def _send(self, line: str) -> None:
         if self._process and self._process.stdin:
             with suppress(OSError):
                 self._process.stdin.write(line.encode())
@@ -59,10 +60,10 @@ def _reap() -> None:
         else:
             running.discard(int(line[1:]))
     if sys.platform != "win32" and running:
-        for sign in (signal.SIGTERM, signal.SIGKILL):
+        for signal_number in (signal.SIGTERM, signal.SIGKILL):
             for group in running:
                 with suppress(OSError):
-                    os.killpg(group, sign)
+                    os.killpg(group, signal_number)
             time.sleep(GRACE_SECONDS)
 
 

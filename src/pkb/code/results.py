@@ -4,6 +4,8 @@ from typing import Any
 
 from pkb.model import Result
 
+_SHORT_DESCRIPTION_CHARS = 400
+
 
 class Outcome(Result):
     result: Any
@@ -14,6 +16,7 @@ class Outcome(Result):
     notice: str | None = None
 
     def as_json(self) -> dict[str, Any]:
+        """`result` is there even if it is None."""
         return {"result": None} | super().as_json()
 
 
@@ -27,8 +30,10 @@ class Capability(Signature):
     input_schema: dict[str, Any]
     output_schema: dict[str, Any] | None = None
 
-    def brief(self) -> Signature:
-        description = self.description if len(self.description) <= 400 else self.description[:400] + "…"
+    def without_schemas(self) -> Signature:
+        description = self.description
+        if len(description) > _SHORT_DESCRIPTION_CHARS:
+            description = description[:_SHORT_DESCRIPTION_CHARS] + "…"
         return Signature(name=self.name, signature=self.signature, description=description)
 
 

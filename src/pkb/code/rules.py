@@ -26,15 +26,21 @@ class Rule:
         frees_options = words[-1:] == ["*"] and text.split()[-1] == "*"
         if frees_options:
             words.pop()
-        if not (words and is_bare(words[0])):
+        if not (words and _is_bare_name(words[0])):
             raise ConfigError(f"The rule {text!r} must begin with the bare name of a program, such as `git log`.")
         return cls(tuple(words), frees_options)
 
     @classmethod
     def granting(cls, call: Sequence[str]) -> Self | None:
-        """The call up to its last option, and at least through its first argument. No rule covers a path."""
-        last = max([1, *(index for index, word in enumerate(call) if word.startswith("-"))])
-        return cls(tuple(call[: last + 1])) if is_bare(call[0]) else None
+        """The rule that `allow_session` grants: the call through its last option, or at least its first argument.
+
+        None for a program that is given by its path, since no rule covers one.
+        """
+        if not _is_bare_name(call[0]):
+            return None
+        options = [position for position, word in enumerate(call) if word.startswith("-")]
+        last = max(options, default=1)
+        return cls(tuple(call[: last + 1]))
 
     def covers(self, call: Sequence[str]) -> bool:
         leading, further = tuple(call[: len(self.words)]), call[len(self.words) :]
@@ -44,5 +50,6 @@ class Rule:
         return shlex.join(self.words) + (" *" if self.frees_options else "")
 
 
-def is_bare(program: str) -> bool:
+def _is_bare_name(program: str) -> bool:
+    """Whether it is a name alone, and no path, pattern or option."""
     return re.fullmatch(r"[^\s/\\:*-][^\s/\\:*]*", program) is not None

@@ -1,11 +1,32 @@
-"""Variables and grants that last between scripts."""
+"""Sessions, which keep the variables, functions and grants of one script for the next."""
 
 import secrets
 
-from pkb.code.progress import Session
-from pkb.errors import NotFound
+from pydantic import Field
+
+from pkb.code.calls import Grants
+from pkb.code.staging import Versions
+from pkb.code.stored import StoredModel
+from pkb.errors import Conflict, NotFound
 from pkb.principal import current_principal
 from pkb.state.records import Records
+
+
+class Session(StoredModel):
+    handle: str
+    revision: int = 0
+    """The revision of the stored record that this was read from, or 0 for a new session."""
+    variables: bytes | None = None
+    """The sandbox's dump of them."""
+    names: set[str] = Field(default_factory=set)
+    """Those of pkb's functions that are defined among the variables already."""
+    grants: Grants = Grants()
+    fetched: Versions = Field(default_factory=dict)
+    """The notes that its scripts have read. The variables may hold their text."""
+
+    @property
+    def is_stored(self) -> bool:
+        return self.revision > 0
 
 
 class Sessions:
@@ -23,9 +44,13 @@ class Sessions:
         session.revision = record.revision
         return session
 
-    def save(self, session: Session) -> bool:
-        """False if another script has saved it since it was opened: the newer variables stay."""
-        value = session.to_bytes()
-        replaced = session.revision and self._records.replace(session.handle, session.revision, value, self._seconds)
-        # It may have expired while the script waited for an answer.
-        return replaced or self._records.add(session.handle, value, self._seconds)
+    def save(self, session: Session) -> None:
+        """Raises `Conflict` if another script has saved the session since it was opened."""
+        handle, value = session.handle, session.to_bytes()
+        if session.is_stored and self._records.replace(handle, session.revision, value, self._seconds):
+            session.revision += 1
+        # The session is new, or has expired while its script waited for an answer.
+        elif self._records.add(handle, value, self._seconds):
+            session.revision = 1
+        else:
+            raise Conflict("Another script changed the session meanwhile, and its variables stay.")

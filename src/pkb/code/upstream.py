@@ -28,14 +28,14 @@ from pkb.login.stored import StoredLogin
 from pkb.login.upstream import has_own_credentials, upstream_login
 
 CONNECT_SECONDS = 30
-REST_SECONDS = 10
+RETRY_AFTER_SECONDS = 10
 """A server that never answered is left alone this long, or each call of a loop would wait for it in turn."""
 MAX_PAGES = 100
 T = TypeVar("T")
 
 
 class UpstreamServer:
-    """All of its coroutines run on one event loop."""
+    """One configured server. All of its coroutines must run on the same event loop."""
 
     def __init__(self, name: str, settings: Upstream) -> None:
         self._name = name
@@ -45,6 +45,7 @@ class UpstreamServer:
 
     @property
     def known_tools(self) -> list[UpstreamTool] | None:
+        """The tools as they were last listed, or None if the list or the connection has changed since."""
         connection = self._connection
         return connection.tools if connection and not connection.lost.is_set() else None
 
@@ -68,7 +69,7 @@ class UpstreamServer:
             ) from error
         except Exception as error:
             raise InvalidInput(f"{tool} of {self._name} failed: {self._without_tokens(_cause(error))}") from None
-        value = self._without_tokens(_value(result))
+        value = self._without_tokens(_value_for_script(result))
         if result.is_error:
             raise InvalidInput(f"{tool} of {self._name} failed: {value}")
         return value
@@ -92,22 +93,26 @@ class UpstreamServer:
     def _describe(self, tool: Tool) -> UpstreamTool:
         hints = tool.annotations
         output = tool.output_schema
+        if output and _is_wrapped(output.get("properties")):
+            output = output["properties"]["result"]
         return UpstreamTool(
             server=self._name,
             tool=tool.name,
             description=tool.description or tool.title or "",
             arguments=tool.input_schema,
-            result=output["properties"]["result"] if output and _wraps(output.get("properties")) else output,
+            result=output,
             read_only=bool(hints and hints.read_only_hint),
             closed_world=bool(hints and hints.open_world_hint is False),
         )
 
     async def _request(self, send: Callable[["_UpstreamConnection"], Awaitable[T]]) -> T:
         try:
-            # A restarted HTTP server turns the request away unread, so the second is no repetition.
+            # A restarted HTTP server turns the request away unread, so sending it again repeats no effect.
             with suppress(SessionNotFoundError):
-                return await (await self._connected()).use(send)
-            return await (await self._connected()).use(send)
+                connection = await self._connected()
+                return await connection.use(send)
+            connection = await self._connected()
+            return await connection.use(send)
         except OAuthError as error:
             raise login_failure(StoredLogin("upstream", self._name), error) from None
 
@@ -118,11 +123,11 @@ class UpstreamServer:
                 if self._connection and not self._connection.may_be_replaced:
                     break
                 self._connection = _UpstreamConnection(self._name, self._settings, mode)
-                await self._connection.settled.wait()
+                await self._connection.attempt_ended.wait()
                 if not isinstance(self._connection.failure, ConnectionClosedError):
                     break
             assert self._connection
-            await self._connection.settled.wait()
+            await self._connection.attempt_ended.wait()
             if failure := self._connection.failure:
                 raise failure if isinstance(failure, PkbError | OAuthError) else self._unreachable(failure)
             return self._connection
@@ -134,17 +139,18 @@ class UpstreamServer:
         )
 
     def _without_tokens(self, value: Any) -> Any:
-        """A server may echo the header that it was sent."""
+        """Hides the login's tokens in a value from the server, which may echo the header that it was sent."""
         if not (self._connection and self._connection.tokens):
             return value
         text = json.dumps(value)
         for token in self._connection.tokens:
-            text = text.replace(json.dumps(token)[1:-1], "[...]")
+            escaped = json.dumps(token)[1:-1]
+            text = text.replace(escaped, "[...]")
         return json.loads(text)
 
 
 class _UpstreamConnection:
-    """It outlives the call that opens it, and so has a task of its own."""
+    """One connection. It outlives the call that opens it, and so has a task of its own."""
 
     client: Client
 
@@ -153,18 +159,21 @@ class _UpstreamConnection:
         self._settings = settings
         self.tools: list[UpstreamTool] | None = None
         self.tokens: set[str] = set()
-        """Those of the stored login that have been sent."""
+        """The bearer tokens of the stored login that have been sent."""
         self.failure: BaseException | None = None
-        self.settled = asyncio.Event()
+        """Why connecting failed, if it did."""
+        self.attempt_ended = asyncio.Event()
+        """Set when connecting has succeeded or failed."""
         self.lost = asyncio.Event()
         self._in_flight = 0
         self._scope = anyio.CancelScope(deadline=anyio.current_time() + CONNECT_SECONDS)
-        self._task = asyncio.create_task(self._hold(mode))
+        self._task = asyncio.create_task(self._keep_open(mode))
 
     @property
     def may_be_replaced(self) -> bool:
-        resting = isinstance(self.failure, TimeoutError) and anyio.current_time() < self._scope.deadline + REST_SECONDS
-        return self.lost.is_set() and not resting
+        retry_time = self._scope.deadline + RETRY_AFTER_SECONDS
+        must_wait = isinstance(self.failure, TimeoutError) and anyio.current_time() < retry_time
+        return self.lost.is_set() and not must_wait
 
     async def use(self, send: Callable[["_UpstreamConnection"], Awaitable[T]]) -> T:
         self._in_flight += 1
@@ -180,7 +189,7 @@ class _UpstreamConnection:
         self._scope.cancel()
         await self._task
 
-    async def _hold(self, mode: str) -> None:
+    async def _keep_open(self, mode: str) -> None:
         failure: BaseException = TimeoutError(f"no answer in {CONNECT_SECONDS} s")
         try:
             with self._scope:
@@ -189,23 +198,23 @@ class _UpstreamConnection:
                     mode=mode,
                     client_info=Implementation(name="pkb", version=pkb.__version__),
                     read_timeout_seconds=self._settings.seconds,
-                    message_handler=self._notice,
+                    message_handler=self._on_message,
                     validate_tool_results=False,
                     cache=None,
                 ) as self.client:
                     self._scope.deadline = math.inf
-                    self.settled.set()
+                    self.attempt_ended.set()
                     await self.lost.wait()
                     while self._in_flight:
                         await anyio.sleep(0.05)
         except Exception as error:
             failure = _innermost(error)
         finally:
-            self.failure = None if self.settled.is_set() else failure
+            self.failure = None if self.attempt_ended.is_set() else failure
             self.lost.set()
-            self.settled.set()
+            self.attempt_ended.set()
 
-    async def _notice(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, ToolListChangedNotification):
             self.tools = None
 
@@ -229,6 +238,7 @@ class _UpstreamConnection:
                 tasks.cancel_scope.cancel()
 
     async def _open(self, stack: AsyncExitStack) -> Any:
+        """Returns the SDK's transport for the configured address or command, not yet entered."""
         settings = self._settings
         if settings.url and not settings.command:
             timeout = httpx2.Timeout(CONNECT_SECONDS, read=None)
@@ -236,7 +246,7 @@ class _UpstreamConnection:
             url = self._reveal("url", settings.url)
             if not has_own_credentials(settings, url):
                 http.auth = upstream_login(self._name, url).auth
-                http.event_hooks["request"].append(self._note_token)
+                http.event_hooks["request"].append(self._remember_token)
             client = await stack.enter_async_context(http)
             return streamable_http_client(url, http_client=client, keep_open_on_network_error=True)
         if settings.command and not settings.url:
@@ -249,7 +259,7 @@ class _UpstreamConnection:
             return stdio_client(program, errlog=sys.__stderr__ or sys.stderr)
         raise ConfigError(f"[upstream.{self._name}] needs either `command` or `url`. Mend it.")
 
-    async def _note_token(self, request: httpx2.Request) -> None:
+    async def _remember_token(self, request: httpx2.Request) -> None:
         if token := request.headers.get("Authorization", "").removeprefix("Bearer "):
             self.tokens.add(token)
 
@@ -260,17 +270,19 @@ class _UpstreamConnection:
         return secrets.reveal_in(value, f"upstream.{self._name}.{key}")
 
 
-def _value(result: CallToolResult) -> Any:
+def _value_for_script(result: CallToolResult) -> Any:
     texts = [block.text for block in result.content if isinstance(block, TextContent)]
-    if (structured := result.structured_content) is not None and not (result.is_error and texts):
-        return structured["result"] if _wraps(structured) else structured
+    structured = result.structured_content
+    has_error_text = result.is_error and texts
+    if structured is not None and not has_error_text:
+        return structured["result"] if _is_wrapped(structured) else structured
     if len(texts) == len(result.content):
         return "\n".join(texts)
     return [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in result.content]
 
 
-def _wraps(content: object) -> bool:
-    """SDKs send what is no object as `{"result": ...}`."""
+def _is_wrapped(content: object) -> bool:
+    """Whether it is `{"result": ...}`, in which SDKs wrap a value that is no object."""
     return isinstance(content, dict) and list(content) == ["result"]
 
 
@@ -281,6 +293,7 @@ def _innermost(error: BaseException) -> BaseException:
 def _cause(error: BaseException) -> str:
     error = _innermost(error)
     # The text of an HTTP error can quote an address or a header, and with it a secret.
-    if isinstance(http := error.__cause__ or error, httpx2.HTTPError | httpx2.InvalidURL):
-        return type(http).__name__
+    underlying = error.__cause__ or error
+    if isinstance(underlying, httpx2.HTTPError | httpx2.InvalidURL):
+        return type(underlying).__name__
     return str(error).rstrip(".") or type(error).__name__

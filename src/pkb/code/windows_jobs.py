@@ -11,20 +11,20 @@ import win32job
 assert sys.platform == "win32"  # For the type checker.
 
 CREATION_FLAGS = win32con.CREATE_SUSPENDED | win32con.CREATE_NO_WINDOW
-"""A program must not start another before it is in its job."""
+"""A program starts suspended, since it must not start another before it is in its job."""
 
 
-class Reaper:
-    """In the place of the process of that name. For the thread of one event loop."""
+class JobObjects:
+    """Has the methods of `reaper.Reaper`, and takes its place. Only the thread of one event loop may use this."""
 
     def __init__(self) -> None:
         self._by_pid: dict[int, object] = {}
 
     def start(self) -> None:
-        pass
+        """There is no process to start."""
 
     def watch(self, pid: int) -> None:
-        """Lets the suspended process run."""
+        """Puts the suspended process in a job of its own, and lets it run."""
         try:
             job = win32job.CreateJobObject(None, "")
             _set_limits(job, win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
@@ -41,7 +41,7 @@ class Reaper:
             win32job.TerminateJobObject(job, 1)
 
     def release(self, pid: int) -> None:
-        """What a finished program has left running, such as an editor, lives on."""
+        """Lets whatever a finished program has left running, such as an editor, live on."""
         if job := self._by_pid.pop(pid, None):
             _set_limits(job, 0)
 

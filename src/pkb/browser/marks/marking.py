@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from pkb.browser.marks.matching import Matcher
 from pkb.browser.results import Pieces
+from pkb.browser.snapshots import with_snapshot
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.markdown import Span
 from pkb.index.search.search import Search
@@ -32,7 +33,7 @@ def marker(kb: KnowledgeBase, query: str | None) -> Marker:
         return marker_of(snapshot, snapshot.search(parsed_query(snapshot, query or "", may_be_prose=True)))
 
     try:
-        return kb.with_snapshot(of_query, with_text=True) if query else _no_matches
+        return with_snapshot(kb, of_query, with_text=True) if query else _no_matches
     except (InvalidInput, NotFound):
         return _no_matches
 

@@ -7,9 +7,11 @@ from typing import Any
 from pkb.browser.markdown.text import MarkdownText
 from pkb.browser.reader.embeds import origin_of
 from pkb.browser.reader.mixed import MixedText
+from pkb.browser.reader.originals import locate_original
 from pkb.browser.reader.parts import Text
 from pkb.browser.reader.plain import Style
 from pkb.browser.results import ShownItem
+from pkb.browser.snapshots import with_snapshot
 from pkb.changes.names import is_legible
 from pkb.changes.notices import joined
 from pkb.errors import InvalidInput, PkbError
@@ -31,7 +33,10 @@ def add_head(kb: KnowledgeBase, shown: ShownItem, about: Mapping[str, Any], page
     """`about` is its metadata."""
     shown.size_bytes, shown.pages, shown.message = about.get("size_bytes"), about.get("pages"), about.get("message")
     shown.page = _nearest_page(page, shown.pages) if shown.pages else None
-    if shown.format == "office" and kb.with_snapshot(lambda snapshot: _content(snapshot, shown.id)).has_unread_pictures:
+    if (
+        shown.format == "office"
+        and with_snapshot(kb, lambda snapshot: _content(snapshot, shown.id)).has_unread_pictures
+    ):
         shown.notice = joined(shown.notice, _PICTURES_NOT_SHOWN)
 
 
@@ -39,7 +44,7 @@ def text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> Text:
     format = item.metadata["format"]
     if format == "canvas" or (format == "text" and is_markdown(item.title)):
         return MarkdownText(item.text, origin_of(kb, item.id))
-    content = kb.with_snapshot(lambda snapshot: _content(snapshot, item.id))
+    content = with_snapshot(kb, lambda snapshot: _content(snapshot, item.id))
     if content.pages:
         pages = content.text.split("\f")
         return MixedText(Piece(pages[_nearest_page(page, len(pages)) - 1]), "prose")
@@ -51,13 +56,13 @@ def unread(kb: KnowledgeBase, id: str, reason: InvalidInput, page: int | None) -
     name = id.rpartition("/")[2]
     notice = str(reason).replace(repr(id), repr(name))  # That of an attachment is long, and says nothing to a person.
     shown = ShownItem(id=id, title=name, kind="document", date="", url="", notice=notice)
-    about = kb.with_snapshot(lambda snapshot: _metadata(snapshot, id))
+    about = with_snapshot(kb, lambda snapshot: _metadata(snapshot, id))
     with suppress(PkbError):
-        original = kb.locate_original(id)
+        original = locate_original(kb, id)
         shown.date, shown.url = original.document.date, original.url
         about["size_bytes"] = original.document.size_bytes
     shown.format, shown.undated = about.get("format"), about.get("undated")
-    shown.first_item = kb.with_snapshot(lambda snapshot: _first_item(snapshot, id))
+    shown.first_item = with_snapshot(kb, lambda snapshot: _first_item(snapshot, id))
     add_head(kb, shown, about, page)
     return shown
 

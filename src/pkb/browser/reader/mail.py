@@ -10,6 +10,7 @@ from pkb.browser.marks.marking import Marker, marked_html, marker
 from pkb.browser.reader.mixed import MixedText
 from pkb.browser.reader.parts import Text, part_with
 from pkb.browser.results import Messages, ShownItem, ShownMessage
+from pkb.browser.snapshots import with_snapshot
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import NotFound
 from pkb.formats.literals import Piece
@@ -55,13 +56,13 @@ class _Page:
 
 
 def text_of(kb: KnowledgeBase, item: Fetched) -> Text:
-    return kb.with_snapshot(lambda snapshot: _Page(snapshot, item.id)).text(item.id)
+    return with_snapshot(kb, lambda snapshot: _Page(snapshot, item.id)).text(item.id)
 
 
 def with_thread(kb: KnowledgeBase, shown: ShownItem, cursor: str | None, matches: Marker) -> ShownItem:
     """The `parts` of a message are the pages of its thread."""
     number = position_of(cursor, shown.id) if cursor else None
-    page = kb.with_snapshot(lambda snapshot: _Page(snapshot, shown.id, number))
+    page = with_snapshot(kb, lambda snapshot: _Page(snapshot, shown.id, number))
     shown.title, shown.count = page.thread[0].title, len(page.thread)
     shown.part, shown.parts = page.number, page.pages
     shown.messages = _messages(page, shown.id, shown.line, matches)
@@ -72,7 +73,7 @@ def with_thread(kb: KnowledgeBase, shown: ShownItem, cursor: str | None, matches
 
 
 def thread_page(kb: KnowledgeBase, id: str, number: int, query: str) -> Messages:
-    page = kb.with_snapshot(lambda snapshot: _Page(snapshot, id, number))
+    page = with_snapshot(kb, lambda snapshot: _Page(snapshot, id, number))
     return Messages(messages=_messages(page, id, None, marker(kb, query)))
 
 

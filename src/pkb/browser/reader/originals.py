@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from pkb.browser.reader.data_urls import data_url, part_of
 from pkb.browser.results import OriginalPart
+from pkb.browser.snapshots import with_snapshot
 from pkb.errors import Forbidden, InvalidInput, NotFound
 from pkb.formats.unread import suffix_of
 from pkb.index.catalog import StoredItem
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
 from pkb.principal import current_principal
-from pkb.reading.downloads import Located, read_first, safe_name
+from pkb.reading.downloads import Located, locate_copies, read_first, safe_name
 from pkb.reading.naming import exact_id
 
 MEDIA_TYPE = "application/octet-stream"
@@ -26,7 +27,12 @@ class Download(NamedTuple):
 
 
 def present_id(kb: KnowledgeBase, id: str) -> str | None:
-    return kb.with_snapshot(lambda snapshot: exact_id(snapshot, id))
+    return with_snapshot(kb, lambda snapshot: exact_id(snapshot, id))
+
+
+def locate_original(kb: KnowledgeBase, id: str) -> Located:
+    """Nothing is read until its bytes are taken."""
+    return kb.index.with_recovery(lambda: locate_copies(kb.index, id))
 
 
 def locate(kb: KnowledgeBase, id: str) -> Located:
@@ -34,7 +40,7 @@ def locate(kb: KnowledgeBase, id: str) -> Located:
     present = present_id(kb, id)
     if not present:
         raise NotFound(f"{id!r} is not there. It has been deleted or moved, or the settings exclude it.")
-    return kb.locate_original(present)
+    return locate_original(kb, present)
 
 
 def open_download(kb: KnowledgeBase, id: str) -> Download:
@@ -59,11 +65,11 @@ def original_part(kb: KnowledgeBase, id: str, cursor: str | None) -> OriginalPar
 def _allowed(kb: KnowledgeBase, id: str) -> Located:
     """No other tool shows a remote caller what is in an archive, a whole mailbox or a private key."""
     original = locate(kb, id)
-    if current_principal.get().remote and not kb.with_snapshot(
-        lambda snapshot: _is_read(snapshot, original.document.id)
+    if current_principal.get().remote and not with_snapshot(
+        kb, lambda snapshot: _is_read(snapshot, original.document.id)
     ):
         raise Forbidden("The original of a file that pkb does not read is only for the server's owner.")
-    return kb.with_snapshot(lambda snapshot: _own_file(snapshot, original)) or original
+    return with_snapshot(kb, lambda snapshot: _own_file(snapshot, original)) or original
 
 
 def _own_file(snapshot: Snapshot, message: Located) -> Located | None:

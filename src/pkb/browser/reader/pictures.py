@@ -3,6 +3,7 @@
 from pkb.browser.reader.data_urls import data_url, part_of
 from pkb.browser.reader.originals import locate
 from pkb.browser.results import Picture
+from pkb.browser.snapshots import with_snapshot
 from pkb.errors import InvalidInput
 from pkb.formats.pictures.signatures import codec_of
 from pkb.formats.table import is_picture
@@ -28,7 +29,7 @@ def picture(kb: KnowledgeBase, id: str, page: int | None, cursor: str | None, if
 
 def _can_be_seen(kb: KnowledgeBase, original: Located) -> bool:
     id, name = original.document.id, original.document.name
-    item = kb.with_snapshot(lambda snapshot: snapshot.items.get(id))
+    item = with_snapshot(kb, lambda snapshot: snapshot.items.get(id))
     return is_picture(name) or suffix_of(name) in (".svg", ".pdf") or bool(item and item.format in ("image", "pdf"))
 
 

@@ -10,6 +10,7 @@ from pkb.browser.marks.words import graphemes_of
 from pkb.browser.results import Pieces
 from pkb.browser.sidebar.mailboxes import sender_name
 from pkb.browser.sidebar.results import ShownHit, ShownHits, ShownPassage
+from pkb.browser.snapshots import with_snapshot
 from pkb.index.search.phrases import prefix_query
 from pkb.index.search.quoting import Quoting
 from pkb.index.search.search import Found, Search
@@ -33,7 +34,7 @@ _AFTER_WORD = re.compile(r"(?<=[\w.,;:]) ")
 
 
 def shown_hits(kb: KnowledgeBase, typed: str, filters: list[Condition], start: int, limit: int) -> ShownHits:
-    return kb.with_snapshot(lambda snapshot: _hits_in(snapshot, typed, filters, start, limit), with_text=True)
+    return with_snapshot(kb, lambda snapshot: _hits_in(snapshot, typed, filters, start, limit), with_text=True)
 
 
 def filters_of(kind: Kind | None, tag: str | None, days: int | None) -> list[Condition]:

@@ -2,6 +2,7 @@
 
 from pkb.browser.sidebar.results import Tags
 from pkb.browser.sidebar.sorting import natural_key
+from pkb.browser.snapshots import with_snapshot
 from pkb.cursors import cursor_at, position_of
 from pkb.formats.names import with_parents
 from pkb.index.text.analysis import fold
@@ -14,7 +15,7 @@ _PAGE_CHARS = 45_000
 def tags_in_use(kb: KnowledgeBase, cursor: str | None) -> Tags:
     """Each under its most frequent spelling. `a/b` brings `a`, which finds all that is nested in it."""
     usual: dict[str, str] = {}
-    for nested in kb.with_snapshot(lambda snapshot: snapshot.listings.tags()):
+    for nested in with_snapshot(kb, lambda snapshot: snapshot.listings.tags()):
         for tag in with_parents(nested):
             usual.setdefault(fold(tag), tag)
     names = sorted(usual.values(), key=lambda tag: list(map(natural_key, tag.split("/"))))

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 from pkb.browser.sidebar.mailboxes import folder_name, is_storage, sender_name
 from pkb.browser.sidebar.results import TreeRow, TreeRows
 from pkb.browser.sidebar.sorting import natural_key
+from pkb.browser.snapshots import with_snapshot
 from pkb.formats.names import with_parents
 from pkb.formats.table import is_note, is_picture
 from pkb.formats.unread import suffix_of
@@ -88,7 +89,7 @@ _latest: WeakKeyDictionary[Sources, _Sorted] = WeakKeyDictionary()
 
 
 def tree_rows(kb: KnowledgeBase, unfolded: Collection[str], wanted: Wanted) -> TreeRows:
-    return kb.with_snapshot(lambda snapshot: _rows_in(snapshot, unfolded, wanted))
+    return with_snapshot(kb, lambda snapshot: _rows_in(snapshot, unfolded, wanted))
 
 
 def _rows_in(snapshot: Snapshot, unfolded: Collection[str], wanted: Wanted) -> TreeRows:

@@ -55,7 +55,8 @@ def shown_base(
         shown.problem = str(error)
         shown.source = source if len(source) <= _LONGEST_SOURCE else f"{source[:_LONGEST_SOURCE]}\n…"
         return shown
-    html_of = partial(_cell_html, partial(kb.id_of, kb.locate(id)[0]))
+    source_name = kb.index.sources.locate(id)[0].name
+    html_of = partial(_cell_html, partial(kb.index.sources.id_of, source_name))
     shown.columns = _columns(base, shown.view, table, html_of)
     shown.rows = [BaseRow(cells=list(map(html_of, cells))) for cells in table.rows]
     for row, group in zip(shown.rows, table.groups or [], strict=False):

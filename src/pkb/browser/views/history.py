@@ -18,7 +18,7 @@ _KINDS = ("moved", "created", "deleted", "edited")
 
 def shown_history(kb: KnowledgeBase, id: str | None, cursor: str | None, latest: int | None) -> ShownHistory:
     """To give only the `latest` few, no source is listed."""
-    history = kb.all_changes(id, cursor, looks=not latest)
+    history = kb.histories.history(id, change=None, cursor=cursor, outside=True, looks=not latest)
     changes = []
     for change in history.changes[:latest]:
         with suppress(NotFound):  # A further save has just taken an outside change back.
@@ -27,7 +27,7 @@ def shown_history(kb: KnowledgeBase, id: str | None, cursor: str | None, latest:
 
 
 def obstacles(kb: KnowledgeBase, change: str, cursor: str | None) -> Obstacles:
-    files = kb.undo_obstacles(change)
+    files = kb.editors.undo_obstacles(change)
     start = position_of(cursor, change)
     end = start + _OBSTACLES_A_PAGE
     next_cursor = cursor_at(end, change) if end < len(files) else None
@@ -35,7 +35,7 @@ def obstacles(kb: KnowledgeBase, change: str, cursor: str | None) -> Obstacles:
 
 
 def _shown(kb: KnowledgeBase, change: Change) -> ShownChange:
-    details = kb.change_details(change.change)
+    details = kb.histories.details(change.change)
     may_write = details.is_writable and not kb.read_only and "write" in current_principal.get().scopes
     return ShownChange(
         **dict(change),
@@ -49,7 +49,7 @@ def _shown(kb: KnowledgeBase, change: Change) -> ShownChange:
 def _deeds(kb: KnowledgeBase, changes: list[str]) -> Iterator[Deed]:
     for change in changes:
         try:
-            details = kb.change_details(change)
+            details = kb.histories.details(change)
             yield Deed(change=change, operation=details.operation, tallies=_tallies(kb, details.effects))
         except NotFound:  # It has expired, or was purged.
             yield Deed(change=change, operation="", tallies=[])
@@ -71,6 +71,7 @@ def _tally(kb: KnowledgeBase, effects: list[Effect]) -> Tally:
 
 
 def _common_folder(kb: KnowledgeBase, ids: list[str]) -> str:
-    source, _ = kb.locate(ids[0])
-    folder = posixpath.commonpath([posixpath.dirname(kb.locate(id)[1]) for id in ids])
-    return kb.id_of(source, f"{folder}/")
+    sources = kb.index.sources
+    source, _ = sources.locate(ids[0])
+    folder = posixpath.commonpath([posixpath.dirname(path) for _, path in map(sources.locate, ids)])
+    return sources.id_of(source.name, f"{folder}/")

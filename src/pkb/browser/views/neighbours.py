@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from pkb.browser.snapshots import with_snapshot
 from pkb.browser.views.lines import visible_words
 from pkb.browser.views.results import Backlink, Mention, Neighbours
 from pkb.index.snapshot import Snapshot
@@ -21,7 +22,7 @@ def neighbours(kb: KnowledgeBase, id: str, cursor: str | None) -> Neighbours:
     listed = [link.id for link in links.backlinks]
     return Neighbours(
         outgoing=[link.id for link in links.outgoing],
-        backlinks=kb.with_snapshot(lambda snapshot: _backlinks(snapshot, id, listed)),
+        backlinks=with_snapshot(kb, lambda snapshot: _backlinks(snapshot, id, listed)),
         next_cursor=links.next_cursor,
         indexing=links.indexing,
     )

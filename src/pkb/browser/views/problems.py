@@ -1,5 +1,6 @@
 """All of the problems of files and items, of which `status` has the first."""
 
+from pkb.browser.snapshots import with_snapshot
 from pkb.browser.views.results import Problems, ShownProblem
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
@@ -14,7 +15,7 @@ _PROBLEMS_A_PAGE = 100
 
 def problems(kb: KnowledgeBase, cursor: str | None) -> Problems:
     """Those of whole sources are left to `status`."""
-    return kb.with_snapshot(lambda snapshot: _page(snapshot, cursor))
+    return with_snapshot(kb, lambda snapshot: _page(snapshot, cursor))
 
 
 def _page(snapshot: Snapshot, cursor: str | None) -> Problems:

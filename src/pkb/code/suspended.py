@@ -1,4 +1,4 @@
-"""Scripts that wait for an answer. Each is resumed at most once, by whichever process gets the answer first."""
+"""Stores scripts that wait for an answer. Each is resumed at most once, by whichever process gets the answer first."""
 
 import logging
 import secrets
@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from pkb.code.calls import Question
-from pkb.code.progress import ScriptProgress, Serializable
 from pkb.code.results import Outcome
 from pkb.code.sandbox import ScriptError
+from pkb.code.stored import StoredModel
 from pkb.errors import Forbidden, PkbError, Unavailable
 from pkb.principal import current_principal
 from pkb.state.records import Record, Records
@@ -20,11 +20,13 @@ LIFE_SECONDS = 3600
 HEARTBEAT_SECONDS = 1.0
 SILENT_SECONDS = 8.0
 """After so long without a heartbeat, the process that resumed a script is taken for dead."""
-_WAITING = 1
+_FIRST_REVISION = 1
 _RUNNING = b""
 
 
-class _Receipt(Serializable):
+class _Receipt(StoredModel):
+    """How a resumed script went on. A client that repeats its answer gets this again."""
+
     outcome: Outcome | None = None
     question: Question | None = None
     error: str = ""
@@ -35,24 +37,28 @@ class _Receipt(Serializable):
         raise ScriptError(self.error)
 
 
-class Approvals:
-    """A record holds the script at revision 1, nothing while it runs again, and then its receipt."""
+class SuspendedScripts:
+    """Each has one record, which holds first the script, then `_RUNNING` once it is resumed, and last its receipt."""
 
     def __init__(self, records: Records) -> None:
         self._records = records
 
-    def suspend(self, progress: ScriptProgress) -> Question:
+    def add(self, script: bytes) -> str:
+        """Returns the token that resumes it."""
         token = secrets.token_hex(16)
-        self._records.add(token, progress.to_bytes(), LIFE_SECONDS)
-        return Question(token=token, calls=progress.held)
+        self._records.add(token, script, LIFE_SECONDS)
+        return token
 
-    def resume(self, token: str, proceed: Callable[[ScriptProgress], Outcome | Question]) -> Outcome | Question:
-        record = self._own(token)
-        if record.revision != _WAITING or not self._records.replace(token, _WAITING, _RUNNING, LIFE_SECONDS):
-            return self._first_receipt(token).replay()
+    def resume_once(self, token: str, proceed: Callable[[bytes], Outcome | Question]) -> Outcome | Question:
+        """The first caller gets to `proceed` with the stored script. Any other waits for that one's result."""
+        record = self._callers_record(token)
+        is_waiting = record.revision == _FIRST_REVISION
+        is_claimed = is_waiting and self._records.replace(token, _FIRST_REVISION, _RUNNING, LIFE_SECONDS)
+        if not is_claimed:
+            return self._wait_for_receipt(token).replay()
         try:
             with self._heartbeat(token):
-                result = proceed(ScriptProgress.model_validate_json(record.value))
+                result = proceed(record.value)
             receipt = _Receipt(outcome=result) if isinstance(result, Outcome) else _Receipt(question=result)
         except PkbError as error:
             receipt = _Receipt(error=str(error))
@@ -62,7 +68,7 @@ class Approvals:
             log.warning("Cannot keep the outcome of a script for a repeated answer: %s", error)
         return receipt.replay()
 
-    def _own(self, token: str) -> Record:
+    def _callers_record(self, token: str) -> Record:
         record = self._records.get(token)
         if not record or record.principal != current_principal.get().name:
             raise Forbidden(
@@ -71,17 +77,19 @@ class Approvals:
             )
         return record
 
-    def _first_receipt(self, token: str) -> _Receipt:
-        revision, heard = 0, 0.0
-        while (record := self._own(token)).value == _RUNNING:
-            if record.revision != revision:
-                revision, heard = record.revision, time.monotonic()
-            elif time.monotonic() - heard > SILENT_SECONDS:
+    def _wait_for_receipt(self, token: str) -> _Receipt:
+        record = self._callers_record(token)
+        last_revision, last_beat = record.revision, time.monotonic()
+        while record.value == _RUNNING:
+            if record.revision != last_revision:
+                last_revision, last_beat = record.revision, time.monotonic()
+            elif time.monotonic() - last_beat > SILENT_SECONDS:
                 raise Unavailable(
                     "Outcome unknown: the process that took this answer ended before the script did, so the approved "
                     "calls may or may not have run. They are not run again. See `history` and `pkb audit`."
                 )
             time.sleep(0.05)
+            record = self._callers_record(token)
         return _Receipt.model_validate_json(record.value)
 
     def _write(self, token: str, value: bytes) -> None:
@@ -90,6 +98,8 @@ class Approvals:
 
     @contextmanager
     def _heartbeat(self, token: str) -> Iterator[None]:
+        """Keeps raising the record's revision, which tells other processes that the script still runs."""
+
         def beat() -> None:
             while not done.wait(HEARTBEAT_SECONDS):
                 with suppress(Unavailable):
