@@ -1,8 +1,8 @@
-"""A note, document or mail as blocks of plain text: markup, addresses of links and the frame of a mail are gone."""
+"""Turns Markdown into blocks of plain text, without markup, web addresses or the boilerplate of mail."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyromark
 from pyromark import Options
@@ -13,8 +13,9 @@ from pkb.formats.mail.quotes import FOLDED
 _PARSER = pyromark.Markdown(
     options=Options.ENABLE_TASKLISTS | Options.ENABLE_WIKILINKS | Options.ENABLE_FOOTNOTES | Options.ENABLE_TABLES
 )
-_INLINE = ("Emphasis", "Strong", "Link", "Image", "TableCell")
-_NOT_SAID = re.compile(
+_INLINE_TAGS = ("Emphasis", "Strong", "Link", "Image", "TableCell")
+_DEEPEST_NESTING = 20
+_BOILERPLATE = re.compile(
     rf"""^--[ ]\n(?:.+\n?){{0,10}}                                       # a signature
     | ^(?:~{{4,}}|[=-]|_{{10,}}\n.*mailing[ ]list(?:\n.+){{0,3}})$       # an underline; a list's footer
     | ^-----BEGIN[ ]PGP[ ]SIGNATURE(?:\n.*){{0,30}}?\n-----END.*
@@ -26,33 +27,39 @@ _NOT_SAID = re.compile(
     | ^(?:Signed-off|Reviewed|Acked)-by:.* | ^\**(?i:key[ ]?words|index[ ]terms)\**[:—].* | ^{re.escape(FOLDED)}""",
     re.M | re.X,
 )
-_INITIALS_OF_QUOTED = re.compile(r"^ {0,4}[A-Z]{1,4}(?=>)", re.M)
+_INITIALS_BEFORE_QUOTE = re.compile(r"^ {0,4}[A-Z]{1,4}(?=>)", re.M)
 _QUOTE_END = re.compile(r"^(>.*\n)(?=[^>\n])", re.M)
-_LEFT_OVER = re.compile(
+# Callout types, footnote marks, citation numbers, highlights, block ids and web addresses.
+_LEFTOVER_MARKUP = re.compile(
     r"\[(?:![\w-]+|\^[\w-]+|[\d, –-]{1,20})\]|==(?=\w)|(?<=\S)==|\s\^[\w-]+$"
     r"|\(<?https?://[^\s()]*\)|<?https?://[^\s<>]*[^\s<>.,)]>?"
 )
 
-Block = tuple[list[str], list[str]]
-"""The parser's names for what it is in, such as `BlockQuote` and `Heading`, and its lines."""
+
+class Block(NamedTuple):
+    tags: list[str]
+    """The parser's names for the elements that it is in, such as `BlockQuote` and `Heading`."""
+    lines: list[str]
 
 
 def blocks_of(text: str) -> Iterator[Block]:
-    text = _NOT_SAID.sub("", _INITIALS_OF_QUOTED.sub("", text.replace("\f", "\n\n")))
+    text = text.replace("\f", "\n\n")
+    text = _INITIALS_BEFORE_QUOTE.sub("", text)
+    text = _BOILERPLATE.sub("", text)
     # In mail, a line after a quote is the answer to it. In Markdown it would go on with the quote.
     events: Any = _PARSER.events(_QUOTE_END.sub(r"\1\n", text))
     tags: list[str] = []
     pieces: list[str] = []
     for event in events:
-        name, value = (event, "") if isinstance(event, str) else next(iter(event.items()))
+        name, value = _name_and_value(event)
         if name in ("Start", "End"):
-            tag = value if isinstance(value, str) else next(iter(value))
+            tag, _ = _name_and_value(value)
             if tag == "TableCell" and name == "Start" and pieces:
                 pieces.append("; ")
-            if tag not in _INLINE and pieces:
+            if tag not in _INLINE_TAGS and pieces:
                 yield from _cleaned("".join(pieces), tags)
                 pieces = []
-            tags = [*tags[:20], tag] if name == "Start" else tags[:-1]
+            tags = [*tags[:_DEEPEST_NESTING], tag] if name == "Start" else tags[:-1]
         elif name in ("Text", "Code", "Html") and "Image" not in tags:
             pieces.append(value)
         elif name in ("SoftBreak", "HardBreak") or (name == "InlineHtml" and value.startswith("<br")):
@@ -61,10 +68,17 @@ def blocks_of(text: str) -> Iterator[Block]:
             pieces.append("☑ " if value else "☐ ")
 
 
+def _name_and_value(variant: str | dict[str, Any]) -> tuple[str, Any]:
+    """The parser gives an event or a tag as its name alone, or as `{name: value}`."""
+    if isinstance(variant, str):
+        return variant, ""
+    return next(iter(variant.items()))
+
+
 def _cleaned(text: str, tags: list[str]) -> Iterator[Block]:
     if "HtmlBlock" in tags:
         yield from blocks_of(html_to_markdown(text).replace("<", r"\<"))
         return
-    lines = [" ".join(_LEFT_OVER.sub("", line).split()) for line in text.split("\n")]
+    lines = [" ".join(_LEFTOVER_MARKUP.sub("", line).split()) for line in text.split("\n")]
     if any(lines):
-        yield tags, [line for line in lines if line]
+        yield Block(tags, [line for line in lines if line])

@@ -1,4 +1,4 @@
-"""Asking a model behind an OpenAI-compatible API."""
+"""Asks a model behind an OpenAI-compatible API."""
 
 import json
 import re
@@ -9,11 +9,12 @@ from pkb.errors import Unavailable
 from pkb.openai_api import ApiClient, TimedOut
 
 _MOST_BYTES = 2**20
+# The reasoning that some models put before their answer, also where one of its two tags is missing.
 _THINKING = re.compile(r"\A(?:.*</think>|\s*<think>.*)", re.DOTALL)
 
 
 class Chat:
-    """All of its questions share one time limit, which runs from the moment `started` on the monotonic clock."""
+    """The requests for one summary. They share one time limit, which began at the `time.monotonic()` of `started`."""
 
     def __init__(self, endpoint: Endpoint, started: float) -> None:
         self._endpoint = endpoint
@@ -44,4 +45,4 @@ def _answer_in(body: bytes) -> str:
         raise Unavailable("The endpoint's answer is not a chat completion. Check `summarizer.url`.") from None
     if not answer:
         raise Unavailable("The endpoint's answer is empty. Check `summarizer.model`.")
-    return answer.encode(errors="replace").decode()
+    return answer.encode(errors="replace").decode()  # JSON can hold lone surrogates.

@@ -1,7 +1,11 @@
-"""Long text in parts, cut where a reader would pause. Sizes are UTF-8 bytes, which follow tokens in every script."""
+"""Cuts a long text into parts, at the places where a reader would pause.
+
+Sizes are in UTF-8 bytes, because those are roughly proportional to a model's tokens in every script.
+"""
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -9,7 +13,7 @@ T = TypeVar("T")
 PART_BYTES = 10_000
 """With the answer, this fits the 4,096 tokens that local servers give a model by default."""
 
-# The best place first. A part ends after the last match in the second half of what would fit.
+# The best kind of place first: headings, paragraphs, lines, sentences, words. Each matches up to the last such place.
 _PAUSES = [
     re.compile(rf".*(?:{pause})", re.DOTALL)
     for pause in (r"\n(?=#{1,2} )", r"\n(?=#{3,6} )|\f", r"\n\n", r"[.!?]\n", r"\n", r"[.!?।؟] |[。！？]", r"[\s、，]")
@@ -26,41 +30,67 @@ def cut(text: str, size: int) -> list[str]:
     """Parts of at most `size` bytes which, joined, are `text`."""
     parts, start = [], 0
     while start < len(text):
-        end = start + len(text[start : start + size].encode(errors="replace")[:size].decode(errors="ignore"))
-        if end < len(text):
-            pauses = (pause.match(text, (start + end) // 2, end) for pause in _PAUSES)
-            end = next((pause.end() for pause in pauses if pause), max(end, start + 1))
+        end = _end_of_part(text, start, size)
         parts.append(text[start:end])
         start = end
     return parts
 
 
+def _end_of_part(text: str, start: int, size: int) -> int:
+    """The best pause in the second half of what would fit."""
+    fitting_bytes = text[start : start + size].encode(errors="replace")[:size]
+    limit = start + len(fitting_bytes.decode(errors="ignore"))
+    if limit == len(text):
+        return limit
+    middle = (start + limit) // 2
+    for pause in _PAUSES:
+        if found := pause.match(text, middle, limit):
+            return found.end()
+    return max(limit, start + 1)
+
+
 def cut_markdown(text: str, size: int) -> list[str]:
-    """Each part can be read alone: code that is cut is closed and opened again, and a table repeats its head."""
-    parts, opened, head = [], "", ""
+    """Parts that can each be read alone: code that is cut is closed and opened again, and a table repeats its head."""
+    parts = []
+    open_fence = table_head = ""  # Of the code block or the table in which the previous part has ended.
     for piece in cut(text, size):
-        goes_on = head if piece.startswith("|") else ""
-        part = (f"{opened}\n" if opened else goes_on) + piece
-        last_block = part.rpartition("\n\n")[2]
-        found = _TABLE_HEAD.match(last_block)
-        head = found[0] if found and size_of(found[0]) < size / 10 else ""
-        for fence in _FENCE.findall("\n" + piece):
-            if not opened:
-                opened = fence
-            elif fence.startswith(opened):
-                opened = ""
-        parts.append(f"{part}\n{opened}\n" if opened else part)
+        if open_fence:
+            part = f"{open_fence}\n{piece}"
+        elif piece.startswith("|"):
+            part = table_head + piece
+        else:
+            part = piece
+        table_head = _head_of_last_table(part, size)
+        open_fence = _fence_open_after(piece, open_fence)
+        parts.append(f"{part}\n{open_fence}\n" if open_fence else part)
     return parts
 
 
+def _head_of_last_table(part: str, size: int) -> str:
+    """Empty unless the part ends in a table whose head is small enough to repeat in a part of `size` bytes."""
+    last_block = part.rpartition("\n\n")[2]
+    head = _TABLE_HEAD.match(last_block)
+    return head[0] if head and size_of(head[0]) < size / 10 else ""
+
+
+def _fence_open_after(piece: str, open_fence: str) -> str:
+    for fence in _FENCE.findall("\n" + piece):
+        if not open_fence:
+            open_fence = fence
+        elif fence.startswith(open_fence):
+            open_fence = ""
+    return open_fence
+
+
 def grouped(parts: Sequence[T], most: int) -> list[Sequence[T]]:
-    """Neighbours together, in at most `most` groups of about equal length."""
+    """Puts neighbours together, in at most `most` groups of about equal length."""
     count = min(len(parts), most)
-    return [parts[len(parts) * index // count : len(parts) * (index + 1) // count] for index in range(count)]
+    starts = [len(parts) * index // count for index in range(count)]
+    return [parts[start:end] for start, end in pairwise([*starts, len(parts)])]
 
 
 def sample(text: str, passages: int = 100, size: int = 3000) -> str:
-    """Of a longer text than these make up, passages at even steps, and its end."""
+    """Shortens a very long text to `passages` evenly spaced passages of `size` bytes, and its end."""
     if len(text) <= passages * size:
         return text
     groups = grouped(cut_markdown(text, size), passages)

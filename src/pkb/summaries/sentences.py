@@ -1,7 +1,8 @@
-"""The sentences of a text in any script, each with what its place and form say about its worth."""
+"""Splits a text in any script into sentences, and weights each by its form and its place."""
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from pkb.formats.charsets import printable
@@ -12,8 +13,15 @@ from pkb.summaries.blocks import blocks_of
 from pkb.summaries.parts import cut, sample, size_of
 
 _LEAD_CHARS = 600
-_LONGEST = 450
-_ROLES = re.compile(
+"""The first sentence of a text weighs double. That bonus falls to nothing over so many characters."""
+_STATEMENT_WEIGHT = 0.6
+"""A sentence of more than this weight is a whole statement."""
+_QUOTE_OR_ROW_FACTOR = 0.3
+_MOST_CHARS_WITHOUT_YEAR = 1000
+"""After so many, a list of references is taken to have ended. In a PDF, a chapter may follow without a heading."""
+_FULL_LINE_BYTES = 35
+_LONGEST_SENTENCE = 450
+_ROLE_HEADINGS = re.compile(
     r"""(?:[\dIVX]+[\d.]*[ ])?(?:
       (?P<abstract>abstract|résumé|resumen|аннотация|摘\s?要)
     | (?P<conclusion>(?:\w+[ ]and[ ])?conclusions?(?:[ ]and[ \w]+)?|concluding[ ]remarks|fazit|заключение|结论)
@@ -30,108 +38,149 @@ _PAGE = re.compile(r"Page \d+")
 _YEAR = re.compile(r"\b(?:19|20)\d\d")
 _SPEAKER = re.compile(r"[^\W\d]{2,15}(?: [^\W\d]{1,15})?: ")
 _UNSPACED_WRAP = re.compile(rf"(?<=[{UNSPACED}{CJK_PUNCTUATION}，]) (?=[{UNSPACED}])")
-_STOPS = ".!?…。！？।॥؟۔։።။។"
+_OTHER_SCRIPTS_STOPS = "。！？।॥؟۔։።။។"
+_STOPS = f".!?…{_OTHER_SCRIPTS_STOPS}"
 _CLOSERS = "\"'”’»)）」』"
-# Thai has no full stop, and its space also parts clauses.
-_END = re.compile(rf"[.!?…][{_CLOSERS}]*+ (?![a-zа-я])|[{_STOPS[4:]}]++(?![{_CLOSERS}])|(?<=[ก-๙]{{25}}) ")
+# Thai has no full stop, and its space also separates clauses. So only a space after 25 of its letters counts.
+_SENTENCE_END = re.compile(
+    rf"[.!?…][{_CLOSERS}]*+ (?![a-zа-я])|[{_OTHER_SCRIPTS_STOPS}]++(?![{_CLOSERS}])|(?<=[ก-๙]{{25}}) "
+)
 _ABBREVIATION = re.compile(r"(?:(?<![\w'’])[^\W\d]|^\d+|\b(?:Mrs?|Ms|Dr|Prof|St|Nr|No|Figs?|Eq|al|vs|cf|pp|Inc))\. $")
-_LEANS_BACK = re.compile(r"(It|They|He|She|These|Those|That|But|And|Or|So|Also|However|Then|For|See|Figure|Table)\b")
-_NOT_WORDS = re.compile(r"[\d!-&(-+/:-@\[-`{-~\u2190-\u2bff]|[.,-](?! )")
+_NEEDS_CONTEXT = re.compile(r"(It|They|He|She|These|Those|That|But|And|Or|So|Also|However|Then|For|See|Figure|Table)\b")
+_DIGITS_AND_SYMBOLS = re.compile(r"[\d!-&(-+/:-@\[-`{-~\u2190-\u2bff]|[.,-](?! )")
 
 
 class Sentence(NamedTuple):
     text: str
-    worth: float
+    weight: float
+    """How well it would do in a summary, whatever it is about: from 0 for a fragment to 2 for a text's opening."""
     heading: str = ""
     role: str = "body"
-    """What its section is for: a group of `_ROLES`."""
+    """What its section is for: the name of a group in `_ROLE_HEADINGS`."""
+
+
+class _Paragraph(NamedTuple):
+    tags: list[str]
+    """As in `Block`."""
+    text: str
 
 
 def sentences_of(text: str) -> list[Sentence]:
-    """At least one, and each once. Properties, headings and code count only where there is nothing else."""
+    """Gives at least one sentence, and none twice. Properties, headings and code count only if there is no other."""
     frontmatter = read_frontmatter(text[:100_000])
     properties = {key: ", ".join(texts_of(value)) for key, value in frontmatter.properties.items()}
     description = properties.pop("description", "") or properties.pop("summary", "")
     facts = "; ".join(f"{key}: {value}" for key, value in properties.items() if value and "://" not in value)
-    paragraphs = list(_paragraphs(f"{description}\n\n{sample(text[frontmatter.body_start :])}"))
-    found = list(_statements(paragraphs))
-    found = found or [Sentence(shortened(line), _form(line)) for _, line in list(_paragraphs(facts)) or paragraphs]
+    body = sample(text[frontmatter.body_start :])
+    paragraphs = list(_paragraphs(f"{description}\n\n{body}"))
+    found = list(_weighted_sentences(paragraphs))
+    if not found:
+        fallback = list(_paragraphs(facts)) or paragraphs
+        found = [Sentence(shortened(each.text), _weight_of_form(each.text)) for each in fallback]
+    if not found:
+        opening = " ".join(printable(text.strip()[:300]).split())
+        return [Sentence(opening or "(No text.)", weight=1)]
     distinct: dict[str, Sentence] = {}
     for sentence in found:
         distinct.setdefault(sentence.text, sentence)
-    return list(distinct.values()) or [Sentence(" ".join(printable(text.strip()[:300]).split()) or "(No text.)", 1)]
+    return list(distinct.values())
 
 
-def shortened(text: str, most: int = _LONGEST) -> str:
+def shortened(text: str, most: int = _LONGEST_SENTENCE) -> str:
+    """Cuts a longer text to about `most` characters, at a space if one is near."""
     if len(text) <= most:
         return text
-    return text[: max(text.rfind(" ", 0, most), most - 30)] + "…"
+    last_space = text.rfind(" ", 0, most)
+    return text[: max(last_space, most - 30)] + "…"
 
 
-def _statements(paragraphs: list[tuple[list[str], str]]) -> Iterator[Sentence]:
-    """Without references. Writers say first what matters most, in a text and in a section that sums it up."""
+def _weighted_sentences(paragraphs: list[_Paragraph]) -> Iterator[Sentence]:
+    """Leaves out references. Writers say first what matters most, in a text and in a section that sums it up."""
     heading, role = "", "body"
-    said = since_year = 0  # characters
+    chars_of_lead = chars_since_year = 0
     for tags, paragraph in paragraphs:
         if "Heading" in tags:
             heading = shortened(paragraph, 140)
             if not _PAGE.fullmatch(paragraph):
-                named = _ROLES.fullmatch(paragraph)
-                role, since_year = str(named.lastgroup) if named else "body", 0
-                said = said if role in ("body", "references") else 0
+                role = _role_of(paragraph)
+                chars_since_year = 0
+                if role not in ("body", "references"):
+                    chars_of_lead = 0
         elif role == "references":
-            # In a PDF, a chapter may follow without a heading. They end where the years do.
-            since_year = 0 if _YEAR.search(paragraph) else since_year + len(paragraph)
-            role = "body" if since_year > 1000 else role
+            chars_since_year = 0 if _YEAR.search(paragraph) else chars_since_year + len(paragraph)
+            if chars_since_year > _MOST_CHARS_WITHOUT_YEAR:
+                role = "body"
         elif "CodeBlock" not in tags:
-            for sentence in _split(paragraph):
-                worth = _form(sentence) * (0.3 if "Table" in tags or "BlockQuote" in tags else 1)
-                if worth > 0.6:
-                    worth *= max(2 - said / _LEAD_CHARS, 1)
-                    said += len(sentence)
-                shown = f"“{shortened(sentence)}”" if "BlockQuote" in tags else shortened(sentence)
-                yield Sentence(shown, worth, heading, role)
+            is_quote = "BlockQuote" in tags
+            for sentence in _split_sentences(paragraph):
+                weight = _weight_of_form(sentence)
+                if is_quote or "Table" in tags:
+                    weight *= _QUOTE_OR_ROW_FACTOR
+                if weight > _STATEMENT_WEIGHT:
+                    weight *= max(2 - chars_of_lead / _LEAD_CHARS, 1)
+                    chars_of_lead += len(sentence)
+                shown = f"“{shortened(sentence)}”" if is_quote else shortened(sentence)
+                yield Sentence(shown, weight, heading, role)
 
 
-def _paragraphs(text: str) -> Iterator[tuple[list[str], str]]:
-    """A PDF marks neither paragraphs nor headings. Wrapped lines are joined, and a heading is known by its words."""
-    for tags, lines in blocks_of(_RUN_IN_HEADING.sub(r"\n\1\n\n", printable(text))):
+def _role_of(heading: str) -> str:
+    known = _ROLE_HEADINGS.fullmatch(heading)
+    return str(known.lastgroup) if known else "body"
+
+
+def _paragraphs(text: str) -> Iterator[_Paragraph]:
+    """Joins wrapped lines, and recognises headings by their words: a PDF marks neither paragraphs nor headings."""
+    text = _RUN_IN_HEADING.sub(r"\n\1\n\n", printable(text))
+    for tags, lines in blocks_of(text):
         may_hold_headings = "CodeBlock" not in tags and (tags == ["Paragraph"] or len(lines) > 1)
         wrapped = []
-        for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        for line, following in pairwise([*lines, ""]):
             wrapped.append(line.lstrip("•▪◦●■ ") or line)
-            if not following or not _goes_on(line, following):
+            if not following or not _is_wrapped(line, following):
                 paragraph = _UNSPACED_WRAP.sub("", " ".join(wrapped))
-                yield ["Heading"] if may_hold_headings and _is_heading(paragraph) else tags, paragraph
+                is_heading = may_hold_headings and _is_heading(paragraph)
+                yield _Paragraph(["Heading"] if is_heading else tags, paragraph)
                 wrapped = []
 
 
-def _goes_on(line: str, following: str) -> bool:
-    is_full = size_of(line) > 35 and not _is_heading(line)
+def _is_wrapped(line: str, following: str) -> bool:
+    """Whether the following line continues the paragraph of this one."""
+    is_full = size_of(line) > _FULL_LINE_BYTES and not _is_heading(line)
     begins_anew = _is_heading(following) or _SPEAKER.match(following) or following.startswith("•")
     return following[0].islower() or (is_full and not begins_anew)
 
 
 def _is_heading(line: str) -> bool:
-    return bool(_ROLES.fullmatch(line) or _NUMBERED_HEADING.fullmatch(line))
+    return bool(_ROLE_HEADINGS.fullmatch(line) or _NUMBERED_HEADING.fullmatch(line))
 
 
-def _split(paragraph: str) -> Iterator[str]:
-    """In a transcript, each sentence names its speaker."""
+def _split_sentences(paragraph: str) -> Iterator[str]:
+    """In a transcript, the speaker's name is repeated before each sentence."""
     speaker = _SPEAKER.match(paragraph)
+    ends = [stop.end() for stop in _SENTENCE_END.finditer(paragraph)]
     start = 0
-    for end in [*(stop.end() for stop in _END.finditer(paragraph)), len(paragraph)]:
-        sentence = paragraph[start:end]
-        if sentence.strip() and not _ABBREVIATION.search(paragraph[max(start, end - 9) : end]):
-            named = speaker[0] if speaker and start else ""
-            yield from (named + piece.strip() for piece in cut(sentence.strip(), 3 * _LONGEST) if piece.strip())
-            start = end
+    for end in [*ends, len(paragraph)]:
+        sentence = paragraph[start:end].strip()
+        last_chars = paragraph[max(start, end - 9) : end]  # Enough for the longest abbreviation.
+        if not sentence or _ABBREVIATION.search(last_chars):
+            continue
+        prefix = speaker[0] if speaker and start else ""
+        for piece in cut(sentence, 3 * _LONGEST_SENTENCE):  # In bytes, of which a character may take three.
+            if piece.strip():
+                yield prefix + piece.strip()
+        start = end
 
 
-def _form(sentence: str) -> float:
-    """1 for a whole statement in words that can stand alone."""
-    unfinished = 0.6 if size_of(sentence) > 40 else 0.3  # a label, or an entry of a menu
-    ending = 1 if sentence.rstrip(_CLOSERS)[-1:] in _STOPS else unfinished
-    beginning = 0.6 if sentence[0].islower() or _LEANS_BACK.match(sentence) else 1
-    in_words = 1 - len(_NOT_WORDS.findall(sentence)) / len(sentence)
-    return ending * beginning * min(1, in_words + 0.08) ** 4 * min(1, 300 / len(sentence))
+def _weight_of_form(sentence: str) -> float:
+    """1 for a whole statement in words that can stand alone. Each shortcoming is a factor below 1."""
+    if sentence.rstrip(_CLOSERS)[-1:] in _STOPS:
+        for_ending = 1.0
+    elif size_of(sentence) > 40:
+        for_ending = 0.6
+    else:
+        for_ending = 0.3  # It is a label, or an entry of a menu.
+    for_beginning = 0.6 if sentence[0].islower() or _NEEDS_CONTEXT.match(sentence) else 1
+    share_of_words = 1 - len(_DIGITS_AND_SYMBOLS.findall(sentence)) / len(sentence)
+    for_symbols = min(1, share_of_words + 0.08) ** 4  # Up to 8% cost nothing, and more cost much.
+    for_length = min(1, 300 / len(sentence))
+    return for_ending * for_beginning * for_symbols * for_length

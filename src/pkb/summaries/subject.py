@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pkb.formats.note.hidden import without
 from pkb.formats.note.note import Note
 from pkb.model import Fetched, Message, Thread
+from pkb.notices import join_notices
 from pkb.sources.base import content_version
 from pkb.summaries.parts import PART_BYTES, cut_markdown
 
@@ -19,33 +20,33 @@ _LONGEST_SENDER = 100
 
 class Subject(NamedTuple):
     id: str
-    """For a thread, that of its first message."""
+    """For a thread, the id of its first message."""
     title: str
     text: str
     kind: str
     format: str
     notice: str | None = None
     messages: Sequence[Message] = ()
-    """Those of a thread. `text` holds them too."""
+    """The messages, if it is a thread. `text` holds them too."""
 
     @property
     def version(self) -> str:
         return content_version(self.text.encode(errors="replace"))
 
 
-def item_subject(item: Fetched, remark: str | None = None) -> Subject:
+def item_subject(item: Fetched, notice: str | None = None) -> Subject:
     """A note's comments and machine data are left out. In other items, `%%` is text."""
     text = item.text
     if item.metadata["kind"] == "note":
         note = Note(item.id, item.text)
         text = without(note.text, [*note.comments, *note.machine_data])
-    notice = " ".join(filter(None, [remark, item.notice])) or None
+    notice = join_notices(notice, item.notice)
     return Subject(item.id, item.title, text, item.metadata["kind"], item.metadata["format"], notice)
 
 
 def thread_subject(thread: Thread) -> Subject:
     text = "\n\n".join(section for message in thread.messages for section in _sections(message))
-    notice = " ".join(_coverage(thread))
+    notice = join_notices(*_thread_notices(thread))
     return Subject(thread.messages[0].id, thread.subject, text, "message", "mail", notice, thread.messages)
 
 
@@ -56,7 +57,7 @@ def byline(message: Message) -> str:
 
 
 def _sections(message: Message) -> Iterator[str]:
-    """A long message repeats its byline, so that a part of the thread never begins without one."""
+    """A message under its byline. A long one repeats that, so that no part of the thread begins without one."""
     text = _HEADING_MARK.sub(r"\\", message.text.strip()) or "(No text.)"
     if message.attachments:
         text += f"\n\n(Attached: {', '.join(attachment.name for attachment in message.attachments)})"
@@ -64,7 +65,7 @@ def _sections(message: Message) -> Iterator[str]:
         yield f"## {byline(message)}\n\n{piece}"
 
 
-def _coverage(thread: Thread) -> Iterator[str]:
+def _thread_notices(thread: Thread) -> Iterator[str]:
     messages = thread.messages
     if len(messages) == 1:
         yield "Only this one message of the thread was found."
