@@ -3,12 +3,14 @@
 with pkb.KnowledgeBase.open("~/Notes") as kb:
     for hit in kb.search("boiler service").results:
         print(hit.id, hit.snippet)
+
+Read `knowledge_base.py` first: it declares every operation.
 """
 
 from typing import TYPE_CHECKING, Any
 
 from pkb.errors import ConfigError, Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
-from pkb.interpreter import mend_possessive_groups
+from pkb.interpreter import patch_possessive_groups
 
 if TYPE_CHECKING:
     from pkb.knowledge_base import KnowledgeBase
@@ -25,7 +27,7 @@ __all__ = [
     "Unavailable",
 ]
 
-mend_possessive_groups()  # Before any module compiles a pattern, in workers too.
+patch_possessive_groups()  # Before any module compiles a pattern, in workers too.
 
 
 def __getattr__(name: str) -> Any:

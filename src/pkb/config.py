@@ -7,7 +7,7 @@ import time
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
@@ -29,6 +29,7 @@ LatinLanguage = Literal["da", "de", "en", "es", "fi", "fr", "hu", "it", "nl", "n
 
 
 class Table(BaseModel):
+    # The base of each table in `config.toml`. An unknown key is an error, and no error shows a value.
     model_config = ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True)
 
 
@@ -84,19 +85,19 @@ class SourceSettings(Table):
         return codecs.lookup(name).name
 
     def among(self, stored: Iterable["SourceSettings"]) -> Self:
-        """Take note of those `stored` sources that have guards for some of the same files."""
+        """Sets `overlapping` to those `stored` sources that have guards for some of the same files, and gives self."""
         guarded = [other for other in stored if other is not self and (other.exclude or other.protect)]
-        folder = self.folder if guarded else None
+        folder = self.folder if guarded else None  # Resolving a folder takes calls to the disk.
         self._overlapping = [
             SourceSettings(url=other.url, exclude=other.exclude, protect=other.protect)
             for other in guarded
-            if folder and other.folder and (folder.is_relative_to(other.folder) or other.folder.is_relative_to(folder))
+            if folder and other.folder and _are_nested(folder, other.folder)
         ]
         return self
 
     @property
     def overlapping(self) -> list["SourceSettings"]:
-        """The stored sources around or inside this folder. Their guards bind it too."""
+        """The stored sources around or inside this folder. Their `exclude` and `protect` apply to it too."""
         return self._overlapping
 
     @property
@@ -248,6 +249,7 @@ class Config(Table):
 
     @property
     def can_write_about(self) -> bool:
+        """Whether the note that `about` names is in a writable source."""
         if not (self.about and self.sources):
             return False
         source, _ = _split_id(self.about, self.sources)
@@ -259,27 +261,36 @@ class Config(Table):
         return ConfigFile(folders).load()
 
 
+class _Loaded(NamedTuple):
+    content: bytes
+    config: Config
+
+
 class ConfigFile:
-    """`config.toml`, for a process that may outlive what it says."""
+    """Reads `config.toml`, and again when it has changed, for a process that runs for long."""
 
     def __init__(self, folders: Sequence[str | Path] = ()) -> None:
         self.path = config_path()
         self.folders = [real_path(folder) for folder in folders]
-        self._loaded: tuple[bytes, Config] | None = None
+        self._loaded: _Loaded | None = None
 
     def load(self, *, once_saved: bool = False) -> Config:
-        """The very same object, until the file changes. `once_saved` waits out an editor even if it has not."""
+        """Gives the same object as the last time, unless the file has changed.
+
+        After a change it waits until an editor has finished saving. `once_saved` makes it wait in any case.
+        """
         try:
             content = self._read()
-            if once_saved or (self._loaded and self._loaded[0] != content):
+            if once_saved or (self._loaded and self._loaded.content != content):
                 content = self._read_once_saved()
-            if not self._loaded or self._loaded[0] != content:
-                self._loaded = content, self._validated(tomllib.loads(content.decode("utf-8-sig")))
+            if not self._loaded or self._loaded.content != content:
+                values = tomllib.loads(content.decode("utf-8-sig"))
+                self._loaded = _Loaded(content, self._validated(values))
         except OSError as error:
             raise ConfigError(f"Cannot read {self.path}: {cause_of(error, 'Mend that file.')}") from error
         except (UnicodeError, tomllib.TOMLDecodeError) as error:
             raise ConfigError(f"Cannot read {self.path}: {error}. Mend that file.") from error
-        return self._loaded[1]
+        return self._loaded.config
 
     def _read(self) -> bytes:
         try:
@@ -288,7 +299,10 @@ class ConfigFile:
             return b""
 
     def _read_once_saved(self) -> bytes:
-        """While an editor saves it, the file is missing or empty for a moment, and would seem to guard nothing."""
+        """Reads the file until several readings in a row agree.
+
+        While an editor saves it, the file is missing or empty for a moment, and would seem to guard nothing.
+        """
         readings = [self._read()]
         while len(readings) < _STEADY_READINGS or len(set(readings[-_STEADY_READINGS:])) > 1:
             time.sleep(_READING_PAUSE_SECONDS)
@@ -304,9 +318,11 @@ class ConfigFile:
         except ValidationError as error:
             raise ConfigError(f"Mend these settings in {self.path} or PKB_*: {describe(error)}") from error
         if self.folders:
-            stored, config.sources = config.sources, _sources_for(self.folders, config.sources)
+            stored = config.sources
+            config.sources = _sources_for(self.folders, stored)
             if config.about and stored and not overridden("about"):
-                config.about = _id_among(config.sources, *_split_id(config.about, stored))
+                # Its id has a prefix only if its source is not the first, which may be another one here.
+                config.about = _join_id(config.sources, *_split_id(config.about, stored))
         return config
 
 
@@ -315,19 +331,24 @@ def overridden(key: str) -> str | None:
     return os.environ.get(f"PKB_{key.upper()}")
 
 
+def _are_nested(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
 def _split_id(id: str, sources: dict[str, SourceSettings]) -> tuple[str, str]:
+    """The name of an id's source, and its path there."""
     name, colon, path = id.partition(":")
     return (name, path) if colon and name in sources else (next(iter(sources)), id)
 
 
-def _id_among(sources: dict[str, SourceSettings], name: str, path: str) -> str | None:
+def _join_id(sources: dict[str, SourceSettings], name: str, path: str) -> str | None:
     if name not in sources:
         return None
     return path if name == next(iter(sources)) else f"{name}:{path}"
 
 
 def _sources_for(folders: Sequence[Path], stored: dict[str, SourceSettings]) -> dict[str, SourceSettings]:
-    """Guards belong to a folder, so one that is also configured keeps its name and settings."""
+    """The sources for the given folders. One that is also stored keeps its name and settings, guards included."""
     sources: dict[str, SourceSettings] = {}
     stored_folders = [folder for source in stored.values() if (folder := source.folder)]
     for folder in dict.fromkeys(spelled_like(given, stored_folders) for given in folders):
@@ -349,6 +370,7 @@ def check_source_name(name: str) -> None:
 
 
 def free_source_name(wanted: str, taken: Sequence[str]) -> str:
+    """A valid name like `wanted`, with a number if that is taken or reserved."""
     stem = name = re.sub(r"[^\w.-]+", "-", wanted).strip("-") or "notes"
     number = 1
     while name.lower() in {*RESERVED_SOURCE_NAMES, *map(str.lower, taken)}:

@@ -1,4 +1,7 @@
-"""A cursor is a position, bound to what it is a position in."""
+"""Cursors for paging: a position, and a checksum of `about`, the values that decide what is paged.
+
+So a cursor that is passed with other arguments is refused, and gives no page of something else.
+"""
 
 import re
 import zlib
@@ -23,15 +26,16 @@ def position_of(cursor: str | None, *about: object) -> int:
 
 
 def cursor_at_all(positions: Sequence[int], *about: object) -> str:
-    """For a place that takes several numbers."""
-    return ".".join([*map(str, positions[:-1]), cursor_at(positions[-1], *map(str, positions[:-1]), *about)])
+    """A cursor for a position that takes several numbers. The checksum covers all but the last."""
+    earlier = [str(position) for position in positions[:-1]]
+    return ".".join([*earlier, cursor_at(positions[-1], *earlier, *about)])
 
 
 def positions_of(cursor: str | None, *about: object) -> list[int]:
     if not cursor:
         return []
     *earlier, last = cursor.split(".")
-    position = position_of(last or cursor, *earlier, *about)
+    position = position_of(last or cursor, *earlier, *about)  # An empty `last` must fail, and not count as no cursor.
     return [*map(int, earlier), position]
 
 

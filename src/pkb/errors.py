@@ -36,7 +36,7 @@ class ConfigError(PkbError, ValueError):
 
 @contextmanager
 def explained(before: str = "", after: str = "", only: type[PkbError] = PkbError) -> Iterator[None]:
-    """Adds words around the message of an expected failure, which keeps its kind."""
+    """Adds words around the message of an expected failure inside it, and keeps the failure's class."""
     try:
         yield
     except only as error:
@@ -45,7 +45,7 @@ def explained(before: str = "", after: str = "", only: type[PkbError] = PkbError
 
 @contextmanager
 def using_own_files() -> Iterator[None]:
-    """Names the cause of a failure in the folders that hold pkb's settings, state and index."""
+    """Turns an `OSError` in the folders of pkb's settings, state and index into an `Unavailable` with its cause."""
     try:
         yield
     except OSError as error:

@@ -21,7 +21,7 @@ def is_surely_held(error: BaseException) -> bool:
 
 
 def may_be_held(error: BaseException) -> bool:
-    """Replacing an open file is "denied", and `open` and `read` tell no more than that either."""
+    """Also true of "access denied", which is all that Windows says when a held file is replaced, opened or read."""
     if is_surely_held(error) or getattr(error, "winerror", None) == _ACCESS_DENIED:
         return True
     if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EACCES:
@@ -29,20 +29,23 @@ def may_be_held(error: BaseException) -> bool:
     return error.__cause__ is not None and may_be_held(error.__cause__)
 
 
-def patiently(attempt: Callable[[], T], is_passing: Callable[[OSError], bool] = may_be_held) -> T:
-    """Try for about 2 s. The holder may change the file, so `attempt` must include any check of its version."""
+def patiently(attempt: Callable[[], T], is_transient: Callable[[OSError], bool] = may_be_held) -> T:
+    """Repeats `attempt` for about 2 s while its file is held.
+
+    The holder may change the file, so `attempt` must include any check of its version.
+    """
     for pause in _PAUSES:
         try:
             return attempt()
         except OSError as error:
-            if not is_passing(error):
+            if not is_transient(error):
                 raise
         time.sleep(pause)
     return attempt()
 
 
 def remove(path: Path) -> None:
-    """It may be missing."""
+    """Deletes a file if it exists, and waits while it is held."""
     patiently(lambda: path.unlink(missing_ok=True))
 
 
@@ -52,11 +55,12 @@ def read_patiently(path: str) -> bytes:
 
 
 def open_shared(path: str, buffering: int = -1) -> BinaryIO:
-    """For reading, and so that others can still move and delete the file."""
+    """Opens a file for reading, in such a way that others can still move and delete it."""
     return open(path, "rb", buffering, opener=shared_descriptor)
 
 
 def shared_descriptor(path: str, flags: int) -> int:
+    """Like `os.open` for reading, but on Windows it keeps nobody from moving or deleting the file."""
     if sys.platform == "win32":
         import msvcrt
 

@@ -5,17 +5,16 @@ Two sets of parts take turns, so the old secret stays whole until one last write
 """
 
 import re
-from itertools import count, takewhile
 from zlib import crc32
 
 _SERVICE = "pkb"
 _PART_CHARS = 600  # Windows counts some characters twice.
 _IN_PARTS = re.compile(r"pkb-parts:(?P<set>[ab]):(?P<checksum>[0-9a-f]{8})")
-_READINGS = 5
+_READ_ATTEMPTS = 5
 
 
 def read(name: str) -> str | None:
-    for _ in range(_READINGS):  # Another process may replace the parts meanwhile.
+    for _ in range(_READ_ATTEMPTS):  # Another process may replace the parts meanwhile.
         entry = _get(name)
         if not (head := _IN_PARTS.fullmatch(entry or "")):
             return entry
@@ -31,16 +30,17 @@ def write(name: str, secret: str) -> None:
     head = _IN_PARTS.fullmatch(_get(name) or "")
     try:
         keyring.set_password(_SERVICE, name, secret)
-    except Exception:
+    except Exception:  # Each backend has its own error for a secret that is too long.
         if len(secret) <= _PART_CHARS:
             raise
-        _write_parts(name, "b" if head and head["set"] == "a" else "a", secret)
+        unused_set = "b" if head and head["set"] == "a" else "a"
+        _write_parts(name, unused_set, secret)
     if head:
         _delete_parts(name, head["set"])
 
 
 def delete(name: str) -> bool:
-    """Whether there was one. What an interrupted write has left goes too."""
+    """Returns whether there was such a secret. The parts that an interrupted write has left are deleted too."""
     import keyring
 
     for part_set in "ab":
@@ -61,7 +61,7 @@ def _write_parts(name: str, part_set: str, secret: str) -> None:
 
 
 def _delete_parts(name: str, part_set: str) -> None:
-    """From the end, so that the rest can be found if this is interrupted."""
+    """Deletes the last part first, so that the rest can still be found if this is interrupted."""
     import keyring
 
     for number in reversed(range(len(_parts(name, part_set)))):
@@ -69,7 +69,10 @@ def _delete_parts(name: str, part_set: str) -> None:
 
 
 def _parts(name: str, part_set: str) -> list[str]:
-    return list(takewhile(bool, (_get(_part_name(name, part_set, number)) or "" for number in count())))
+    parts: list[str] = []
+    while part := _get(_part_name(name, part_set, len(parts))):
+        parts.append(part)
+    return parts
 
 
 def _part_name(name: str, part_set: str, number: int) -> str:

@@ -14,7 +14,7 @@ class GuardedPlace(NamedTuple):
     folder: str
     title: str
     is_asked_for: bool = True
-    """Whether macOS asks the user when an app first goes there. For the others it takes Full Disk Access."""
+    """Whether macOS asks the user when an app first goes there. Otherwise the app needs Full Disk Access."""
 
 
 _PLACES = [
@@ -38,13 +38,14 @@ def guarded_place(path: str | Path) -> GuardedPlace | None:
     if not is_macos():
         return None
     folded = Path(fold_name(str(path)))
-    return next(
-        (place for place in _PLACES if folded.is_relative_to(fold_name(os.path.expanduser(place.folder)))), None
-    )
+    for place in _PLACES:
+        if folded.is_relative_to(fold_name(os.path.expanduser(place.folder))):
+            return place
+    return None
 
 
 def how_to_allow(place: GuardedPlace | None, app: str) -> str:
-    """Some apps do not hand their permissions on to the programs that they start."""
+    """Advice for the user. It names Python too, as some apps do not pass their permissions on to what they start."""
     setting = "Files and Folders" if place and place.is_asked_for else "Full Disk Access"
     return (
         f"Allow {app} in System Settings > Privacy & Security > {setting}, and restart it. "
@@ -53,7 +54,7 @@ def how_to_allow(place: GuardedPlace | None, app: str) -> str:
 
 
 def is_refusal(error: BaseException) -> bool:
-    """A file's own permissions give EACCES."""
+    """Whether macOS itself refused. It gives EPERM, where a file's own permissions give EACCES."""
     return is_macos() and isinstance(error, OSError) and error.errno == errno.EPERM
 
 
@@ -70,7 +71,7 @@ def refusal(error: OSError) -> str | None:
 
 
 def cause_of(error: OSError, remedy: str = "") -> str:
-    """In whole sentences. `remedy` is for every cause but a refusal by macOS."""
+    """The cause of an error and then `remedy`, in whole sentences. A refusal by macOS has a remedy of its own."""
     return refusal(error) or f"{error.strerror}. {remedy}".rstrip()
 
 

@@ -266,6 +266,7 @@ class Summary(Result):
     notice: str | None = None
 
     def with_notice(self, notice: str | None) -> Self:
+        """A copy with `notice` before its own."""
         return self.model_copy(update={"notice": join_notices(notice, self.notice)})
 
 

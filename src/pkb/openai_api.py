@@ -20,7 +20,7 @@ _MAY_MEAN_TOO_LARGE = (400, 413, 422)
 
 
 class RequestRejected(Unavailable):
-    """The status puts the fault in the request's body, so a smaller one may pass."""
+    """The HTTP status blames the request's body, so a smaller request may succeed."""
 
 
 class TimedOut(Unavailable):
@@ -28,7 +28,7 @@ class TimedOut(Unavailable):
 
 
 class ApiClient:
-    """No error repeats the server's words, which may quote the key or a note."""
+    """Posts JSON to one endpoint. No error repeats the server's words, which may quote the key or a note."""
 
     def __init__(self, section: str, url: str, api_key: str | None) -> None:
         """`section` is the table of the settings that `url` and `api_key` are from. Errors name it."""
@@ -47,7 +47,7 @@ class ApiClient:
 
     def post(self, path: str, body: dict[str, Any], *, seconds: float, most_bytes: int) -> bytes:
         try:
-            return _within(seconds, lambda: self._post(path, json.dumps(body), seconds, most_bytes))
+            return _call_with_deadline(seconds, lambda: self._post(path, json.dumps(body), seconds, most_bytes))
         except (httpx2.ReadTimeout, TimeoutError):
             raise TimedOut(f"The {self._section} endpoint did not finish in time. Look at its log.") from None
         except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, UnicodeError):
@@ -69,7 +69,7 @@ class ApiClient:
         timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS))
         with self._client.stream("POST", url, content=body, timeout=timeout) as response:
             if not response.is_success:
-                raise self._refusal(response.status_code)
+                raise self._error_for_status(response.status_code)
             answer = bytearray()
             for chunk in response.iter_bytes():
                 answer += chunk
@@ -89,7 +89,7 @@ class ApiClient:
             )
         return {"Authorization": f"Bearer {key}"}
 
-    def _refusal(self, status: int) -> Unavailable:
+    def _error_for_status(self, status: int) -> Unavailable:
         if status in _REDIRECTS:
             next_step = f"Redirects are not followed: set {self._setting('url')} to the final address"
         elif status in (401, 403):
@@ -108,8 +108,11 @@ class ApiClient:
         return f"`{self._section}.{key}`"
 
 
-def _within(seconds: float, request: Callable[[], bytes]) -> bytes:
-    """The library's timeout starts anew with each read. A request that is given up ends by that, in its thread."""
+def _call_with_deadline(seconds: float, request: Callable[[], bytes]) -> bytes:
+    """Runs a request in a thread, and waits `seconds` at most: the HTTP library's timeout starts anew with each read.
+
+    A request that is given up goes on in its thread until that timeout ends it.
+    """
     outcome: Future[bytes] = Future()
 
     def run() -> None:

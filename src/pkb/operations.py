@@ -19,6 +19,7 @@ from pkb.principal import Scope
 Method = TypeVar("Method", bound=Callable[..., Any])
 Effect = Literal["reads", "adds", "changes", "runs"]
 """What an operation does: nothing, makes new files, may alter existing ones, or whatever a script says."""
+_SCOPES: dict[Effect, Scope] = {"reads": "read", "adds": "write", "changes": "write", "runs": "code"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Operation:
     title: str
     effect: Effect
     meta: Mapping[str, Any] | None = None
+    """The `_meta` of its tool."""
 
     @property
     def name(self) -> str:
@@ -34,12 +36,13 @@ class Operation:
 
     @property
     def description(self) -> str:
+        """The docstring, with each paragraph on one line. Lists and indented text keep their lines."""
         paragraphs = inspect.cleandoc(self.method.__doc__ or "").split("\n\n")
         return "\n".join(text if text.startswith((" ", "- ")) else " ".join(text.split()) for text in paragraphs)
 
     @property
     def scope(self) -> Scope:
-        return "read" if self.effect == "reads" else "code" if self.effect == "runs" else "write"
+        return _SCOPES[self.effect]
 
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
@@ -49,20 +52,26 @@ class Operation:
 
     @property
     def result(self) -> type[Result] | None:
-        """None for a tool that gives no structured content. One that can ask the client a question has a union."""
+        """The model of its result, or None for a tool that gives no structured content.
+
+        A tool that can ask the client a question returns a union, of which this is the `Result`.
+        """
         returned = self.method.__annotations__["return"]
-        return next((kind for kind in get_args(returned) or [returned] if issubclass(kind, Result)), None)
+        kinds = get_args(returned) or [returned]
+        return next((kind for kind in kinds if issubclass(kind, Result)), None)
 
     @cached_property
     def arguments(self) -> type[BaseModel]:
-        fields: dict[str, Any] = {
-            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in self.parameters
-        }
+        """A pydantic model with a field for each parameter."""
+        fields: dict[str, Any] = {}
+        for parameter in self.parameters:
+            is_required = parameter.default is parameter.empty
+            fields[parameter.name] = (parameter.annotation, ... if is_required else parameter.default)
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
         return create_model(self.name, __config__=config, **fields)
 
     def validate(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Some clients send null for every argument that they leave out."""
+        """Checks and converts arguments. An optional one that is null gets its default, as some clients mean it to."""
         optional = {parameter.name for parameter in self.parameters if parameter.default is not parameter.empty}
         given = {name: value for name, value in arguments.items() if value is not None or name not in optional}
         try:
@@ -75,6 +84,8 @@ class Operation:
 def operation(
     title: str, effect: Effect = "reads", *, meta: Mapping[str, Any] | None = None
 ) -> Callable[[Method], Method]:
+    """Declares a method as an operation. The method stays as it is, but for its new attribute `operation`."""
+
     def declare(method: Method) -> Method:
         vars(method)["operation"] = Operation(method, title, effect, meta)
         return method

@@ -23,7 +23,7 @@ _IN_A_PACKAGE = "Packages/*/LocalCache/Local/pkb"
 
 
 def config_path() -> Path:
-    return (_home() or _usual(platformdirs.user_config_path, _SETTINGS)) / _SETTINGS
+    return (_pkb_home() or _default_folder(platformdirs.user_config_path, _SETTINGS)) / _SETTINGS
 
 
 def state_folder() -> Path:
@@ -31,23 +31,24 @@ def state_folder() -> Path:
 
 
 def state_path() -> Path:
-    """Of the folder, which is not made."""
-    return (_home() or _usual(platformdirs.user_data_path, _STATE)) / "state"
+    """Like `state_folder`, but the folder is not created."""
+    return (_pkb_home() or _default_folder(platformdirs.user_data_path, _STATE)) / "state"
 
 
 def cache_folder(name: str) -> Path:
-    return private_folder((_home() or _usual_cache()) / name)
+    return private_folder((_pkb_home() or _default_cache_folder()) / name)
 
 
 def profile_folder() -> Path:
-    """On Windows, the same for all processes of the user, whoever has started them."""
+    """pkb's folder on Windows. It is the same for all processes of the user, whichever app has started them."""
     return Path.home() / ".pkb"
 
 
 def private_folder(path: Path) -> Path:
     """Make a folder, and any missing parents, that only the user can enter."""
     try:
-        for folder in reversed([folder for folder in (path, *path.parents) if not folder.is_dir()]):
+        missing = [folder for folder in (path, *path.parents) if not folder.is_dir()]
+        for folder in reversed(missing):
             folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
         raise ConfigError(f"Cannot create {path}: {cause_of(error, 'Set PKB_HOME to a writable folder.')}") from error
@@ -55,8 +56,8 @@ def private_folder(path: Path) -> Path:
 
 
 def unused_copies() -> list[Path]:
-    """Settings and states on Windows that another one takes precedence over."""
-    if sys.platform != "win32" or _home():
+    """On Windows, the settings files and states that are ignored because another copy comes first."""
+    if sys.platform != "win32" or _pkb_home():
         return []
     unused = []
     for name in (_SETTINGS, _STATE):
@@ -71,28 +72,33 @@ def is_in_package(path: Path) -> bool:
     return any(folder.match(_IN_A_PACKAGE) for folder in path.parents)
 
 
-def _home() -> Path | None:
+def _pkb_home() -> Path | None:
     home = os.environ.get("PKB_HOME")
     return real_path(home) if home else None
 
 
-def _usual(of_platform: Callable[..., Path], held: str) -> Path:
-    return _windows_folder_with(held) if sys.platform == "win32" else of_platform("pkb", appauthor=False)
+def _default_folder(platform_folder: Callable[..., Path], file: str) -> Path:
+    """The folder for `file` where PKB_HOME is not set."""
+    return _windows_folder_with(file) if sys.platform == "win32" else platform_folder("pkb", appauthor=False)
 
 
-def _usual_cache() -> Path:
+def _default_cache_folder() -> Path:
     if sys.platform == "win32":
         return _windows_folder_with(_WINDOWS_CACHE) / _WINDOWS_CACHE
     return platformdirs.user_cache_path("pkb", appauthor=False)
 
 
 def _windows_folder_with(name: str) -> Path:
-    """What an earlier version has stored in AppData stays in use."""
+    """The first folder that has `name`, or else the profile's. So what 0.1.0 has stored in AppData stays in use."""
     return next((folder for folder in _windows_folders() if os.path.exists(folder / name)), profile_folder())
 
 
 def _windows_folders() -> list[Path]:
-    """A private copy hides the usual folder from its app. So it comes first, by a name that every process can use."""
+    """The folders that may hold pkb's files, in the order of preference.
+
+    A packaged app sees its private copy in place of the folder in AppData. So the copy comes before that folder, under
+    its real path, at which every other process finds it too.
+    """
     app_data = platformdirs.user_data_path()
     return [profile_folder(), *_private_copies(app_data), app_data / "pkb"]
 

@@ -1,4 +1,4 @@
-"""Who is asking. A front end sets it for the duration of a request."""
+"""Who is asking, and with which scopes. A front end sets `current_principal` for the duration of a request."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass

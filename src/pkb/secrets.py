@@ -1,4 +1,4 @@
-"""Settings hold references to secrets, never the secrets themselves."""
+"""Reads and stores secrets. Settings hold only references to them, such as `keyring://NAME`."""
 
 import os
 import re
@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pkb import keyring_entries
 from pkb.errors import ConfigError, NotFound
 
-_TELLING_CHARS = 8
+_PIECE_CHARS = 8
+"""So many characters in a row from a secret count as a piece of it."""
 _LONGEST_SCANNED = 8000
 _LONGEST_SHOWN = 400
 
@@ -38,12 +39,13 @@ def reveal(reference: str, setting: str) -> str:
 
 
 def reveal_in(value: str, setting: str) -> str:
-    """The last word may refer to a secret, as in `Bearer keyring://github`."""
+    """Replaces the last word by its secret if that word is a reference, as in `Bearer keyring://github`."""
     head, space, last = value.rpartition(" ")
     return head + space + reveal(last, setting) if is_reference(last) else value
 
 
 def stored(name: str, purpose: str = "the secret") -> str | None:
+    """The secret of that name in the keyring, if there is one. An error calls it `purpose`."""
     with _keyring_faults(f"read {purpose}"):
         return keyring_entries.read(name)
 
@@ -59,7 +61,7 @@ def remove(name: str) -> None:
 
 
 def discard(name: str) -> bool:
-    """Whether there was one."""
+    """Like `remove`, but a missing secret is no error. Returns whether there was one."""
     with _keyring_faults("remove the secret"):
         return keyring_entries.delete(name)
 
@@ -69,7 +71,7 @@ def redacted(text: str, *secrets: str) -> str:
     text = text[:_LONGEST_SCANNED]
     hidden = bytearray(len(text))
     for secret in filter(None, secrets):
-        size = min(len(secret), _TELLING_CHARS)
+        size = min(len(secret), _PIECE_CHARS)
         pieces = {secret[start : start + size] for start in range(len(secret) - size + 1)}
         for start in range(len(text)):
             if text[start : start + size] in pieces:
