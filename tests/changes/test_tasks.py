@@ -260,7 +260,7 @@ def test_any_task_keeps_its_words_and_its_neighbours(complete):
 def test_statuses_follow_the_settings_as_far_as_they_can_be_read(opened, disk, settings, further):
     kb = opened({SETTINGS: settings, "Tasks.md": "- [ ] Pay"})
     usual = {" ": "todo", "/": "doing", "x": "done", "X": "done", "-": "cancelled"}
-    assert task_statuses(kb._index.sources.first) == usual | further
+    assert task_statuses(kb.index.sources.first) == usual | further
     kb.edit("Tasks", "complete_task", find="Pay")
     assert disk["Tasks.md"] == f"- [x] Pay {DONE}"
 
