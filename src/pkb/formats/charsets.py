@@ -1,10 +1,10 @@
-"""Text that comes with a charset label, as mail and web pages do. The label is often wrong."""
+"""Decodes text that comes with a charset label, as mail and web pages do. The label is often wrong."""
 
 import re
 
 from pkb.formats.text import Decoded, decode, decode_as, has_few_accents, with_line_ends
 
-# Programs write the standard's name and mean their vendor's larger table.
+# The codec for a label. Programs write the name of a standard, and mean their vendor's superset of it.
 _CODECS = {
     **dict.fromkeys(("gb2312", "gbk", "gb18030", "euc-cn"), "gb18030"),
     **dict.fromkeys(("euc-kr", "ks-c-5601-1987", "windows-949"), "cp949"),
@@ -18,28 +18,31 @@ _CODECS = {
     "iso-2022-jp": "iso2022_jp_ext",
 }
 _EAST_ASIAN = ("gb18030", "cp932", "cp949", "cp950", "euc_jis_2004")
-_SWITCH_TO_JAPANESE = b"\x1b$B"
-_SEVEN_BIT = ("iso-2022-", "utf-7", "hz")
+_ISO_2022_JP_ESCAPE = b"\x1b$B"
+_SEVEN_BIT_LABELS = ("iso-2022-", "utf-7", "hz")
 _PRINTABLE_ASCII = b"\t\n" + bytes(range(32, 128))
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _UNPRINTABLE = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 def decode_labelled(data: bytes, label: str = "") -> Decoded:
-    """Never fails. UTF-8 goes before the label, since other text is hardly ever valid as that."""
+    """Decodes bytes whose charset is said to be `label`. Never fails.
+
+    UTF-8 is tried before the label, since text in another encoding is hardly ever valid UTF-8.
+    """
     label = label.strip().lower().replace("_", "-").removeprefix("x-")
     if label == "utf-8" and not data.decode(errors="ignore").isascii():
         return decode(data, label)  # Mail servers cut and wrap text in the middle of a character.
-    if _SWITCH_TO_JAPANESE in data:
+    if _ISO_2022_JP_ESCAPE in data:
         label = "iso-2022-jp"
     codec = _CODECS.get(label, label)
-    # A short East Asian name can be valid UTF-8 by chance.
-    goes_first = label.startswith(_SEVEN_BIT) or (codec in _EAST_ASIAN and has_few_accents(data))
-    return decode_as(data, [codec, "utf-8"] if goes_first else ["utf-8", codec])
+    # Text in a 7-bit encoding is always valid UTF-8, and a short East Asian name can be so by chance.
+    is_label_first = label.startswith(_SEVEN_BIT_LABELS) or (codec in _EAST_ASIAN and has_few_accents(data))
+    return decode_as(data, [codec, "utf-8"] if is_label_first else ["utf-8", codec])
 
 
 def decode_html(data: bytes, label: str = "", encoding: str | None = None) -> Decoded:
-    """Without a `label`, the one that the page gives itself, and else the source's `encoding`."""
+    """Decodes HTML by `label`, else by the charset that the page declares, else by the source's `encoding`."""
     from bs4.dammit import EncodingDetector
 
     declared = label or EncodingDetector.find_declared_encoding(data[:4096], is_html=True)
@@ -47,7 +50,7 @@ def decode_html(data: bytes, label: str = "", encoding: str | None = None) -> De
 
 
 def printable(text: str) -> str:
-    """With LF line ends, and nothing that a database or JSON would refuse."""
+    """Returns the text with LF line ends, and without the characters that a database or JSON would refuse."""
     text = with_line_ends(text)
     if text.isascii() and not text.encode().translate(None, _PRINTABLE_ASCII):  # many times faster than the pattern
         return text

@@ -1,37 +1,53 @@
-"""HTML as Markdown: web pages, and mail that is laid out in tables. An image leaves only its description."""
+"""Converts HTML to Markdown: web pages, and mail that is laid out in tables. An image leaves only its `alt` text.
+
+The converter keeps a stack of open elements. Text is added to the innermost one, and an element that closes is rendered
+into its parent.
+"""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from itertools import islice
 
 from pkb.formats.charsets import printable
 from pkb.formats.html_lists import declared_style, item_marker, style_of_type
-from pkb.formats.html_tables import Table
+from pkb.formats.html_tables import HtmlTable
 from pkb.formats.inline import FURIGANA, LOWERED, RAISED, STRUCK, marked, write_marked
 from pkb.formats.literals import literal, with_signs
-from pkb.formats.styles import Attributes, StyleSheet, may_part_digits, names_of
+from pkb.formats.styles import Attributes, StyleSheet, may_separate_digits, names_of
 
-# Stand-ins until the text is whole; `printable` has removed these characters from the input.
+# Control characters stand in for these until the text is whole. `printable` has removed them from the input.
+# `_NEW_LINE` ends a line unless it has just ended, and `_HARD_SPACE` is a space that is never collapsed.
 _EMPHASIS_START, _EMPHASIS_END, _NEW_LINE, _HARD_SPACE = "\1\2\3\4"
-# It is found several times faster with the look behind after its first character.
-_EMPHASIZED = re.compile(r"\x01(?<![\w\x02]\x01)(\*+)([^\x01\x02]+)\x02(?![\w\x01])")
-_LEFT_OVER = re.compile(r"\x01\*+|\x02")
+# Emphasis that touches no word on the outside. The search is several times faster with the lookbehind placed after the
+# first character.
+_EMPHASIZED = re.compile(r"\x01(?<![\w\x02]\x01)(?P<stars>\*+)(?P<text>[^\x01\x02]+)\x02(?![\w\x01])")
+_UNUSED_EMPHASIS = re.compile(r"\x01\*+|\x02")
 _GAP = re.compile(r"[ \n\x03]{2,}|\x03")
 _SPACES = re.compile(r"[\s\u200b\u034f]+")
-_PHRASE = re.compile(r"(?=[^\n\x03|])((?:[ \x04]|(?:#+|>|-|\d+\.) )*+)([^\n\x03|]*)")
-_BACKTICKS = re.compile(r"^\x04*(`{3,})\x04*$", re.M)
+_PHRASE = re.compile(
+    r"""
+    (?=[^\n\x03|])
+    (?P<markers>(?:[ \x04]|(?:\#+|>|-|\d+\.)[ ])*+)  # indentation, and the markers of headings, quotes and lists
+    (?P<text>[^\n\x03|]*)                            # the rest of the line or of the table cell
+    """,
+    re.VERBOSE,
+)
+_BACKTICKS = re.compile(r"^\x04*(`{3,})\x04*$", re.MULTILINE)
+"""A line of preformatted text that would close a code fence."""
 _INTEGER = re.compile(r"\s*([-+]?[0-9]{1,9})")
 
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*"}
 _MARKS = {"sup": RAISED, "sub": LOWERED, "s": STRUCK, "del": STRUCK, "strike": STRUCK, "rt": FURIGANA}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
-_UNSEEN = {"script", "style", "template", "title", "rp", "annotation"}
+_INVISIBLE = {"script", "style", "template", "title", "rp", "annotation"}
 _OPERATORS = {"mfrac": "{}/{}", "msup": "{}^{}", "msub": "{}_{}", "msubsup": "{}_{}^{}", "msqrt": "√{}"}
 _MATH = {"mi", "mn", "mo", "mrow", "mstyle", "mtext", *_OPERATORS}
+# The tags whose content is collected in an `_Element` and rendered as a whole.
 _CONTAINERS = {"a", "blockquote", "li", "ol", "pre", "ruby", "table", "td", "tr", "ul"}
-_CONTAINERS |= {*_EMPHASIS, *_MARKS, *_HEADINGS, *_UNSEEN, *_MATH}
+_CONTAINERS |= {*_EMPHASIS, *_MARKS, *_HEADINGS, *_INVISIBLE, *_MATH}
+# What the start and the end of each of these elements add to the text.
 _BREAKS = {
     **dict.fromkeys(("p", "hr", "dl", "figure", "section", "article", "header", "footer", "main"), "\n\n"),
     **dict.fromkeys(("div", "dt", "dd", "nav", "aside", "address", "center", "form", "option"), _NEW_LINE),
@@ -44,7 +60,7 @@ _LISTS = ("ol", "ul")
 _ROW_GROUPS = ("thead", "tbody", "tfoot")
 # Excel 2003's XML, which programs export as .xls, has rows and cells.
 _SYNONYMS = {"th": "td", "cell": "td", "row": "tr"}
-# An end tag may be left out: a new element closes the open one, looking no further out than these.
+# The end tags of these may be left out. A new element closes the open one, unless one of the listed tags is between.
 _SIBLINGS_WITHIN = {"li": ("ul", "ol", "table"), "td": ("table",), "tr": ("table",), "a": ("table",)}
 _MAX_DEPTH = 100
 _MAX_OPEN_MARKS = 6
@@ -55,14 +71,18 @@ def html_to_markdown(html: str) -> str:
 
 
 def markdown_with_stand_ins(html: str, *, titled: bool = False) -> str:
-    """With `titled`, it is a whole page: its title comes first, unless the text repeats it, and its forms are read."""
+    """Converts HTML to Markdown in which literal markers still have the stand-ins of `literals.py`.
+
+    With `titled`, the HTML is a whole page: its title comes first, unless the text repeats it, and its forms are read.
+    """
     converter = _Converter(reads_forms=titled)
     # The parser raises on a marked section that it does not know; a browser takes any for a comment.
     # A last tag flushes the text. `close()` would too, but in quadratic time on unfinished tags in older Pythons.
     converter.feed(printable(html).replace("<![", "<! [") + " <p>")
     converter.close_from(1)
-    text = _EMPHASIZED.sub(r"\1\2\1", _tidy("".join(converter.open[0].pieces)))
-    text = write_marked(_LEFT_OVER.sub("", text)).replace(_HARD_SPACE, " ")
+    text = _collapse_gaps("".join(converter.open[0].pieces))
+    text = _EMPHASIZED.sub(r"\g<stars>\g<text>\g<stars>", text)
+    text = write_marked(_UNUSED_EMPHASIS.sub("", text)).replace(_HARD_SPACE, " ")
     if titled and with_signs(converter.title) not in with_signs(text):
         text = f"# {converter.title}\n\n{text}"
     return printable(text)
@@ -70,19 +90,23 @@ def markdown_with_stand_ins(html: str, *, titled: bool = False) -> str:
 
 @dataclass(slots=True)
 class _Element:
+    """An open element, and the Markdown of its content so far."""
+
     tag: str
     attributes: dict[str, str | None] = field(default_factory=dict)
     mark: str = ""
+    """The mark from `inline.py` that its text gets, if any."""
     list_style: str = ""
-    """How a list or its item counts. Empty for bullets."""
+    """The `list-style-type` of a list or a list item. Empty for bullets."""
     pieces: list[str] = field(default_factory=list)
     children: list[tuple[int, "_Element"]] = field(default_factory=list)
-    """Those that it renders itself, each with its place in `pieces`."""
-    table: Table | None = None
+    """The items of a list or the operands of a formula, each after its index in `pieces`."""
+    table: HtmlTable | None = None
     plain: dict[str, list[Attributes]] = field(default_factory=dict)
-    """The tags that are open in it and need no element of their own."""
+    """The attributes of the tags, such as `span`, that are open in this element and need no `_Element`."""
 
     def number(self, name: str, default: int) -> int:
+        """Returns the integer that the attribute `name` begins with."""
         found = _INTEGER.match(self.attributes.get(name) or "")
         return int(found[1]) if found else default
 
@@ -92,11 +116,13 @@ class _Converter(HTMLParser):
         super().__init__()
         self.reads_forms = reads_forms
         self.open = [_Element("")]
+        """The stack of open elements. The first stands for the document."""
         self.title = ""
         self.preformatted = 0
+        """How many `pre` elements are open."""
         self.styles = StyleSheet()
         self.list_styles = StyleSheet(declared_style)
-        self.since_digit: list[tuple[str, Attributes]] | None = None
+        self.edges_since_digit: list[tuple[str, Attributes]] | None = None
         """The elements that began or ended since the last text, if that ends in a digit."""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -104,7 +130,8 @@ class _Converter(HTMLParser):
             self.close_from(len(self.open) - 1)
         if tag in _ROW_GROUPS:
             self._begin_row_group(tag, dict(attrs))
-        is_header, tag = tag == "th", _SYNONYMS.get(tag, tag)
+        is_header = tag == "th"
+        tag = _SYNONYMS.get(tag, tag)
         if tag in _SIBLINGS_WITHIN:
             self._close(tag, within=_SIBLINGS_WITHIN[tag])
         if tag in _BLOCKS:
@@ -118,7 +145,8 @@ class _Converter(HTMLParser):
         if tag not in _VOID:
             self._open(tag, dict(attrs))
         elif tag == "img" or (tag == "input" and self.reads_forms):
-            self.handle_data(f" {shown} " if (shown := _shown_by(tag, dict(attrs))) else "")
+            shown = _text_of_void(tag, dict(attrs))
+            self.handle_data(f" {shown} " if shown else "")
         elif tag == "br":
             self.open[-1].pieces.append("\n")
 
@@ -129,20 +157,22 @@ class _Converter(HTMLParser):
             self.open[-1].pieces.append(_BREAKS[tag])
 
     def handle_data(self, data: str) -> None:
-        if self.since_digit and data[:1].isdecimal() and may_part_digits(self.since_digit):
+        if self.edges_since_digit and data[:1].isdecimal() and may_separate_digits(self.edges_since_digit):
             self.open[-1].pieces.append(" ")
         if data:
-            self.since_digit = [] if data[-1].isdecimal() else None
+            self.edges_since_digit = [] if data[-1].isdecimal() else None
         data = data.replace("\xad", "")
         spaced = data.replace(" ", _HARD_SPACE) if self.preformatted else _single_spaced(data)
         is_prose = spaced != " " and not self.preformatted and self.open[-1].tag not in ("script", "style")
         self.open[-1].pieces.append(literal(spaced) if is_prose else spaced)
 
     def close_from(self, depth: int) -> None:
+        """Closes and renders the innermost elements, until `depth` are left open."""
         while len(self.open) > depth:
             element = self.open.pop()
-            self.preformatted -= element.tag == "pre"
-            self._pass_edge(element.tag, element.attributes, element.mark)
+            if element.tag == "pre":
+                self.preformatted -= 1
+            self._note_edge(element.tag, element.attributes, element.mark)
             self.open[-1].pieces.append(self._render(element, self.open[-1]))
 
     def _begin_row_group(self, tag: str, attributes: Attributes) -> None:
@@ -153,33 +183,38 @@ class _Converter(HTMLParser):
 
     def _open(self, tag: str, attributes: dict[str, str | None]) -> None:
         parent, mark = self.open[-1], self._mark_of(tag, attributes)
-        self._pass_edge(tag, attributes, mark)
+        self._note_edge(tag, attributes, mark)
         needs_element = tag in _CONTAINERS or (mark and not parent.table)
-        if not needs_element or (len(self.open) >= _MAX_DEPTH and tag not in _UNSEEN):
+        if not needs_element or (len(self.open) >= _MAX_DEPTH and tag not in _INVISIBLE):
             parent.plain.setdefault(tag, []).append(attributes)
             if needs_element:
                 parent.pieces.append(" ")
             return
         element = _Element(tag, attributes, mark)
         if tag == "table":
-            element.table = Table(is_layout=attributes.get("role") == "presentation")
+            element.table = HtmlTable(is_layout=attributes.get("role") == "presentation")
         elif tag == "tr":
-            element.table = parent.table if parent.tag == "table" else Table()
+            element.table = parent.table if parent.tag == "table" else HtmlTable()
         elif tag == "li" or tag in _LISTS:
             element.list_style = self._list_style_of(tag, attributes)
-        self.preformatted += tag == "pre"
+        elif tag == "pre":
+            self.preformatted += 1
         self.open.append(element)
 
     def _mark_of(self, tag: str, attributes: Attributes) -> str:
-        """A block cannot be raised or lowered. Cells take the mark of their row, its group and their table."""
+        """Returns the mark for a new element.
+
+        A block cannot be raised or lowered. A cell inherits the mark of its row, its row group or its table.
+        """
         mark = _MARKS.get(tag) or self.styles.mark_of(tag, attributes, self._open_names)
         if (tag in _BLOCKS or tag in _BREAKS or tag == "body") and mark != STRUCK:
             table = self.open[-1].table
             inherited = STRUCK if table and table.is_group_struck else self.open[-1].mark
             mark = inherited if table else ""
-        if not mark or tag in _UNSEEN:
+        if not mark or tag in _INVISIBLE:
             return ""
-        return mark if sum(bool(element.mark) for element in self.open) < _MAX_OPEN_MARKS else ""
+        open_marks = sum(1 for element in self.open if element.mark)
+        return mark if open_marks < _MAX_OPEN_MARKS else ""
 
     def _list_style_of(self, tag: str, attributes: Attributes) -> str:
         own = self.list_styles.mark_of(tag, attributes, self._open_names) or style_of_type(attributes.get("type"))
@@ -187,22 +222,30 @@ class _Converter(HTMLParser):
         return own or usual[tag]
 
     def _open_names(self) -> set[str]:
+        """Returns the tags, ids and classes of all open elements, for matching CSS selectors."""
         tags: list[tuple[str, Attributes]] = [(element.tag, element.attributes) for element in self.open]
-        plain = ((tag, each) for element in self.open for tag, opened in element.plain.items() for each in opened)
-        tags += islice(plain, _MAX_DEPTH)
+        tags += islice(self._open_plain_tags(), _MAX_DEPTH)
         return {name for tag, attributes in tags for name in names_of(tag, attributes)}
 
-    def _pass_edge(self, tag: str, attributes: Attributes, mark: str = "") -> None:
-        if mark:  # It parts the digits by itself.
-            self.since_digit = None
-        elif self.since_digit is not None:
-            self.since_digit.append((tag, attributes))
+    def _open_plain_tags(self) -> Iterator[tuple[str, Attributes]]:
+        for element in self.open:
+            for tag, opened in element.plain.items():
+                for attributes in opened:
+                    yield tag, attributes
+
+    def _note_edge(self, tag: str, attributes: Attributes, mark: str = "") -> None:
+        """Records that an element begins or ends here, in case that is between two digits."""
+        if mark:  # `write_marked` keeps these digits apart.
+            self.edges_since_digit = None
+        elif self.edges_since_digit is not None:
+            self.edges_since_digit.append((tag, attributes))
 
     def _close(self, tag: str, within: Container[str]) -> None:
+        """Closes the innermost open `tag`, unless one of the tags `within` comes first on the way out."""
         for depth in reversed(range(len(self.open))):
             element = self.open[depth]
             if opened := element.plain.get(tag):
-                self._pass_edge(tag, opened.pop())
+                self._note_edge(tag, opened.pop())
                 if not opened:
                     del element.plain[tag]
                 while len(self.open) > depth + 1 and self.open[-1].tag not in _CONTAINERS:
@@ -215,14 +258,15 @@ class _Converter(HTMLParser):
                 return
 
     def _render(self, element: _Element, parent: _Element) -> str:
+        """Returns the Markdown that a closed element adds to its parent."""
         tag = element.tag
         if tag in _LISTS:
             _number_items(element)
         raw = _formula(element) if tag in _OPERATORS else "".join(element.pieces)
         if element.mark:
             raw = _with_mark(element.mark, raw)
-        text = _tidy(raw)
-        if tag in _UNSEEN:
+        text = _collapse_gaps(raw)
+        if tag in _INVISIBLE:
             self.title = self.title or (text if tag == "title" else "")
             if tag == "style":
                 self.styles.add(text)
@@ -243,9 +287,10 @@ class _Converter(HTMLParser):
             return raw
         if tag == "a" or tag in _EMPHASIS:
             is_inline = "\n" not in text and not self.preformatted
-            return raw.replace(text, _inline(element, text), 1) if is_inline else raw
+            return raw.replace(text, _emphasis_or_link(element, text), 1) if is_inline else raw
         if tag in _HEADINGS:
-            return f"\n\n{'#' * int(tag[1])} {text.replace(chr(10), ' ')}\n\n"
+            level, title = int(tag[1]), text.replace("\n", " ")
+            return f"\n\n{'#' * level} {title}\n\n"
         if tag == "li":
             return _list_item("- ", text)
         if tag == "blockquote":
@@ -262,7 +307,8 @@ def _single_spaced(text: str) -> str:
     return text if is_so_already else _SPACES.sub(" ", text)
 
 
-def _shown_by(tag: str, attributes: dict[str, str | None]) -> str | None:
+def _text_of_void(tag: str, attributes: dict[str, str | None]) -> str | None:
+    """Returns the text that an `img` or an `input` shows."""
     if tag == "img":
         return attributes.get("alt")
     kind = (attributes.get("type") or "text").lower()
@@ -272,11 +318,11 @@ def _shown_by(tag: str, attributes: dict[str, str | None]) -> str | None:
 
 
 def _with_mark(mark: str, raw: str) -> str:
-    """Of several lines, each is marked by itself, after the signs of its heading or list."""
+    """Wraps text in a mark. Each line and table cell is marked by itself, after its heading or list markers."""
 
     def mark_phrase(phrase: re.Match[str]) -> str:
-        signs, text = phrase.groups()
-        return signs + marked(mark, text) if any(map(str.isalnum, text)) else phrase[0]
+        markers, text = phrase.groups()
+        return markers + marked(mark, text) if any(map(str.isalnum, text)) else phrase[0]
 
     text = raw.strip(" \n" + _NEW_LINE)
     if "\n" in raw or _NEW_LINE in raw:
@@ -284,7 +330,7 @@ def _with_mark(mark: str, raw: str) -> str:
     return raw.replace(text, marked(mark, text), 1) if text else raw
 
 
-def _inline(element: _Element, text: str) -> str:
+def _emphasis_or_link(element: _Element, text: str) -> str:
     if element.tag in _EMPHASIS:
         plain = with_signs(text).startswith("*") or _EMPHASIS_START in text
         return text if plain else _EMPHASIS_START + _EMPHASIS[element.tag] + text + _EMPHASIS_END
@@ -295,9 +341,10 @@ def _inline(element: _Element, text: str) -> str:
     return f"[{text}]({address.replace('(', '%28').replace(')', '%29')})"
 
 
-def _add_cell(table: Table, cell: _Element, text: str) -> None:
+def _add_cell(table: HtmlTable, cell: _Element, text: str) -> None:
+    """Adds a cell of HTML, or of Excel's XML, whose attributes begin with `ss:`."""
     columns = cell.number("colspan", 1 + cell.number("ss:mergeacross", 0))
-    table.add_cell(text, columns, cell.number("rowspan", 1), cell.number("ss:index", 0))
+    table.add_cell(text, colspan=columns, rowspan=cell.number("rowspan", 1), column=cell.number("ss:index", 0))
 
 
 def _number_items(whole: _Element) -> None:
@@ -316,18 +363,21 @@ def _list_item(marker: str, text: str) -> str:
 
 
 def _formula(operator: _Element) -> str:
+    """Writes a MathML operator with its operands, such as `(a+b)/2`."""
     operands = [operator.pieces[place] for place, _ in operator.children]
     template = _OPERATORS[operator.tag]
     if len(operands) != template.count("{}"):
         return f" {' '.join(operator.pieces)} "
-    return f" {template.format(*(text if text.isalnum() else f'({text})' for text in operands))} "
+    terms = [text if text.isalnum() else f"({text})" for text in operands]
+    return f" {template.format(*terms)} "
 
 
-def _tidy(text: str) -> str:
-    return _GAP.sub(_gap, text.strip(" \n" + _NEW_LINE))
+def _collapse_gaps(text: str) -> str:
+    """Trims the text, and reduces each run of white space to a space, a line break or a blank line."""
+    return _GAP.sub(_collapsed_gap, text.strip(" \n" + _NEW_LINE))
 
 
-def _gap(found: re.Match[str]) -> str:
+def _collapsed_gap(found: re.Match[str]) -> str:
     breaks = found[0].replace(" ", "")
     if breaks.count("\n") > 1 or _NEW_LINE + "\n" in breaks:
         return "\n\n"

@@ -1,4 +1,4 @@
-"""The labels of an HTML list's items, by which a text refers to them."""
+"""Numbers the items of an HTML list as a browser does, because a text may refer to them by those labels."""
 
 import re
 from string import ascii_lowercase
@@ -14,17 +14,21 @@ _LARGEST_ROMAN = 3999
 
 
 def declared_style(declarations: str) -> str:
-    """Empty if that CSS names no way of counting."""
+    """Returns the `list-style-type` in these CSS declarations, or an empty string if it is not a counting one."""
     found = _DECLARATION.search(declarations)
     return found[1].lower() if found else ""
 
 
 def style_of_type(type: str | None) -> str:
+    """Returns the `list-style-type` that a `type` attribute stands for."""
     return _STYLE_OF_TYPE.get((type or "").strip(), "")
 
 
 def item_marker(number: int, style: str) -> str:
-    """Markdown counts only in digits, so any other label follows a bullet, as it does in the text of a Word file."""
+    """Returns the Markdown list marker for an item: `- ` with no style, `3. ` or `- iii. `.
+
+    Markdown counts only in digits, so any other label follows a bullet, as it does in the text of a Word file.
+    """
     if not style:
         return "- "
     case, _, system = style.partition("-")
@@ -46,7 +50,7 @@ def _roman(number: int) -> str:
 
 
 def _letters(number: int, alphabet: str) -> str:
-    """After z comes aa."""
+    """Counts in letters: a, b, ..., z, aa, ab."""
     label = ""
     while number:
         number, place = divmod(number - 1, len(alphabet))

@@ -1,4 +1,4 @@
-"""The files whose links can be rewritten, notes and canvases, and where those links are in their own text."""
+"""Locates the links in notes and canvases, which are the files whose links a move can rewrite."""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
@@ -7,7 +7,7 @@ import yaml
 
 from pkb.errors import InvalidInput
 from pkb.formats.documents.canvas_source import JsonString, is_canvas, node_strings
-from pkb.formats.note.frontmatter import is_bare_wikilink, read_frontmatter
+from pkb.formats.note.frontmatter import child_values, is_bare_wikilink, read_frontmatter
 from pkb.formats.note.links import Fragment, WrittenLink
 from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.replacements import Replacement, replaced
@@ -18,24 +18,32 @@ def holds_links(path: str) -> bool:
 
 
 def written_links(path: str, text: str) -> list[WrittenLink]:
-    """With a note's links to itself. A damaged canvas has none."""
+    """Returns the file's links, including those from a note to itself. A damaged canvas has none."""
     if not is_canvas(path):
         return Note(path, text).all_links
     try:
         nodes = node_strings(text)
     except InvalidInput:
         return []
-    return [link for node in nodes for link in _links_of(node)]
+    return [link for node in nodes for link in _canvas_links(node)]
 
 
 def reads_back(path: str, before: str, after: str, expected: Sequence[WrittenLink]) -> bool:
-    """Whether respelling some links has given the `expected` ones, and has upset neither Markdown nor YAML."""
+    """Whether the rewritten text `after` has exactly the `expected` links, and frontmatter shaped like `before`'s.
+
+    A new name can hold characters that break the Markdown or the YAML around it.
+    """
     found = written_links(path, after)
-    return list(map(_meaning, found)) == list(map(_meaning, expected)) and _shape(after) == _shape(before)
+    return list(map(_destination, found)) == list(map(_destination, expected)) and _frontmatter_shape(
+        after
+    ) == _frontmatter_shape(before)
 
 
 def with_links_quoted(text: str, links: Collection[WrittenLink]) -> str:
-    """Of these, the ones such as `up: [[Plan]]`. To YAML that is a list, which a comma in the name would split."""
+    """Puts quotes around those of `links` that stand bare in the frontmatter, as in `up: [[Plan]]`.
+
+    To YAML a bare wikilink is a list, which a comma in the new name would split.
+    """
     frontmatter = read_frontmatter(text)
     nodes = _bare_wikilinks(frontmatter.root) if frontmatter.root else ()
     spans = {(frontmatter.offset(node.start_mark), frontmatter.offset(node.end_mark)) for node in nodes}
@@ -47,30 +55,31 @@ def with_links_quoted(text: str, links: Collection[WrittenLink]) -> str:
     return replaced(text, quoted)
 
 
-def _meaning(link: WrittenLink) -> tuple[str, str]:
+def _destination(link: WrittenLink) -> tuple[str, str]:
     return link.target, link.fragment.name if link.fragment else ""
 
 
-def _shape(text: str) -> object:
+def _frontmatter_shape(text: str) -> object:
     frontmatter = read_frontmatter(text)
-    return bool(frontmatter.problem), _nesting(frontmatter.properties)
+    return bool(frontmatter.problem), _without_scalars(frontmatter.properties)
 
 
-def _nesting(value: object) -> object:
+def _without_scalars(value: object) -> object:
+    """Returns the keys and the nesting of a value, with None in place of each scalar."""
     if isinstance(value, dict):
-        return [(key, _nesting(inner)) for key, inner in value.items()]
-    return list(map(_nesting, value)) if isinstance(value, list) else None
+        return [(key, _without_scalars(inner)) for key, inner in value.items()]
+    return list(map(_without_scalars, value)) if isinstance(value, list) else None
 
 
 def _bare_wikilinks(node: yaml.Node) -> Iterator[yaml.Node]:
     if is_bare_wikilink(node):
         yield node
     elif isinstance(node, yaml.CollectionNode):
-        for child in node.value:
-            yield from _bare_wikilinks(child[1] if isinstance(child, tuple) else child)
+        for child in child_values(node):
+            yield from _bare_wikilinks(child)
 
 
-def _links_of(node: dict[str, JsonString]) -> Iterator[WrittenLink]:
+def _canvas_links(node: dict[str, JsonString]) -> Iterator[WrittenLink]:
     if card := node.get("text"):
         for link in Note("card.md", card.value).links:
             yield link.placed(card.offset)._replace(quote=link.quote + '"')

@@ -1,11 +1,11 @@
-"""Local time, also before 1970, where Windows knows none."""
+"""Conversions of time that also work before 1970, where those of the standard library fail on Windows."""
 
 import time
 from datetime import UTC, datetime, timedelta, timezone
 
 
 def in_local_zone(moment: datetime) -> datetime:
-    """A moment without a zone is taken to be local."""
+    """Like `moment.astimezone()`: converts to local time, and takes a naive `moment` to be local already."""
     try:
         return moment.astimezone()
     except OSError:
@@ -14,5 +14,5 @@ def in_local_zone(moment: datetime) -> datetime:
 
 
 def at_unix_time(seconds: float) -> datetime:
-    """In UTC."""
+    """Like `datetime.fromtimestamp(seconds, UTC)`."""
     return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)

@@ -1,4 +1,4 @@
-"""Changing some parts of a text, and nothing between them."""
+"""Replaces some spans of a text, and leaves everything between them as it is."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -11,7 +11,7 @@ class Replacement(NamedTuple):
 
 
 def replaced(text: str, replacements: Iterable[Replacement]) -> str:
-    """They may come in any order, but no two may overlap."""
+    """Returns the text with the replacements applied. They may come in any order, but no two may overlap."""
     pieces, position = [], 0
     for start, end, new in sorted(replacements):
         pieces += [text[position:start], new]

@@ -1,4 +1,7 @@
-"""Writing systems whose words cannot be found by their spaces. Each goes inside `[...]` in a regular expression."""
+"""The characters of writing systems whose words cannot be found by splitting at spaces.
+
+Each constant is meant to go inside `[...]` in a regular expression.
+"""
 
 CHINESE_AND_JAPANESE = (
     "\u3005-\u3007"  # 々, 〆 and the ideographic zero
@@ -11,6 +14,6 @@ _MYANMAR = "\u1000-\u109f"
 _KHMER = "\u1780-\u17ff"
 
 UNSPACED = CHINESE_AND_JAPANESE + _THAI_AND_LAO + _MYANMAR + _KHMER
-"""No space stands between two words."""
+"""The writing systems that put no space between words."""
 KOREAN = "\uac00-\ud7af"
-"""It has spaces, but its words carry particles."""
+"""Korean has spaces, but particles are attached to its words."""

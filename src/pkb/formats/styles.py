@@ -1,4 +1,7 @@
-"""The little of CSS that changes what a number means."""
+"""Reads the part of CSS that changes what a number means: whether text is raised, lowered or struck through.
+
+Without it, a price of 19 with 99 cents in superscript would be read as 1999.
+"""
 
 import re
 from collections import Counter
@@ -11,12 +14,17 @@ from pkb.formats.inline import LOWERED, RAISED, STRUCK
 Attributes = Mapping[str, str | None]
 
 _MARKS = {"super": RAISED, "sub": LOWERED, "line-through": STRUCK}
-_DECLARATION = re.compile(r"vertical-align\s*:\s*(super|sub)\b|text-decoration[\w\s:#-]{1,60}?(line-through)")
-_SHIFT = re.compile(r"(?<!-)top\s*:\s*(-?)0?\.[2-9]\d*em")
+_DECLARATION = re.compile(
+    r"vertical-align\s*:\s*(?P<alignment>super|sub)\b|text-decoration[\w\s:#-]{1,60}?(?P<decoration>line-through)"
+)
+_SHIFT = re.compile(r"(?<!-)top\s*:\s*(?P<minus>-?)0?\.[2-9]\d*em")
+"""A relative position such as `top: -0.5em`."""
 _AT_THE_TOP = re.compile(r"vertical-align\s*:\s*(?:text-)?top")
 _SMALL = re.compile(r"font-size\s*:\s*(?:[3-7]\d%|0?\.[3-7]\d*em)")
+"""A font size from 30 to 79 percent."""
 _SIZE = re.compile(r"font-size\s*:[^;]*")
 _PLACEMENT = re.compile(r"(?:display|float|position|margin|padding|vertical-align)[a-z-]{0,20}\s*:(?!\s*(?:base|0))")
+"""A declaration that can move an element away from its neighbours."""
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--", re.S)
 _SELECTOR = re.compile(r"[\w\s.#>-]+")
 _NAME = re.compile(r"[.#]?[\w-]+")
@@ -25,24 +33,27 @@ _APART = "apart"
 
 
 class _Rule(NamedTuple):
+    """A CSS rule. The element must have all of `names`, and its ancestors between them all of `outer_names`."""
+
     names: frozenset[str]
     outer_names: frozenset[str]
     mark: str
 
     @property
     def specificity(self) -> tuple[int, int, int]:
+        """CSS's order of precedence: by the number of ids, then of classes, then of all names."""
         kinds = [name[0] for name in (*self.names, *self.outer_names)]
         return kinds.count("#"), kinds.count("."), len(kinds)
 
 
 class StyleSheet:
-    """The rules that give a mark, where the selector has only tags, classes and ids.
+    """The CSS rules that give an element a mark. Only selectors made of tags, classes and ids are understood.
 
-    `declared` finds the mark in a rule's declarations. By default it is that of raised, lowered or struck text.
+    `declared` finds the mark in a rule's declarations. By default it finds the marks of `inline.py`.
     """
 
     def __init__(self, declared: Callable[[str], str] | None = None) -> None:
-        self._declared = declared or _declared
+        self._declared = declared or _declared_mark
         self.rules: dict[str, list[_Rule]] = {}
 
     def add(self, css: str) -> None:
@@ -53,7 +64,7 @@ class StyleSheet:
                     self._add_rule(selector, mark)
 
     def mark_of(self, tag: str, attributes: Attributes, outer_names: Callable[[], set[str]] = set) -> str:
-        """Empty for ordinary text. `outer_names` gives the names of the elements around it."""
+        """Returns an element's mark, or an empty string. `outer_names` returns the `names_of` its ancestors."""
         mark = self._declared(attributes.get("style") or "")
         if mark or not self.rules:
             return mark
@@ -72,22 +83,25 @@ class StyleSheet:
 
 
 def names_of(tag: str, attributes: Attributes) -> set[str]:
-    """As a selector writes them."""
+    """Returns an element's tag, id and classes as a selector writes them: `td`, `#total`, `.price`."""
     classes = (attributes.get("class") or "").split()
     return {tag, f"#{attributes.get('id')}", *(f".{name}" for name in classes)}
 
 
-def may_part_digits(edges: list[tuple[str, Attributes]]) -> bool:
-    """Whether two digits may belong to two numbers, if these elements begin or end between them.
+def may_separate_digits(edges: list[tuple[str, Attributes]]) -> bool:
+    """Whether two digits may belong to two numbers, given the elements that begin or end between them.
 
-    Editors cut a number into spans of one size, so a size that ends and begins again parts nothing.
+    Editors cut one number into several spans of the same size, so a size that ends and begins again does not count.
     """
-    looks = Counter(_look(tag, attributes) for tag, attributes in edges)
-    return _APART in looks or any(look and count % 2 for look, count in looks.items())
+    appearances = Counter(_appearance(tag, attributes) for tag, attributes in edges)
+    return _APART in appearances or any(appearance and count % 2 for appearance, count in appearances.items())
 
 
-def _look(tag: str, attributes: Attributes) -> str:
-    """A class may mean anything: its rule may be in another file."""
+def _appearance(tag: str, attributes: Attributes) -> str:
+    """Returns the element's font size, or `_APART` if it may stand apart from its neighbours.
+
+    Any class counts as apart, because its rule may be in another file.
+    """
     style = (attributes.get("style") or "").lower()
     if tag in ("a", "small", "big") or attributes.get("class") or _PLACEMENT.search(style):
         return _APART
@@ -96,10 +110,10 @@ def _look(tag: str, attributes: Attributes) -> str:
 
 
 @lru_cache(maxsize=256)
-def _declared(declarations: str) -> str:
+def _declared_mark(declarations: str) -> str:
     declarations = declarations.lower()
     if found := _DECLARATION.search(declarations):
-        return _MARKS[found[1] or found[2]]
+        return _MARKS[found["alignment"] or found["decoration"]]
     if "relative" in declarations and (shift := _SHIFT.search(declarations)):
-        return RAISED if shift[1] else LOWERED
+        return RAISED if shift["minus"] else LOWERED
     return RAISED if _AT_THE_TOP.search(declarations) and _SMALL.search(declarations) else ""

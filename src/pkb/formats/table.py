@@ -1,4 +1,6 @@
-"""The table of formats. A file's type is decided here and nowhere else."""
+"""Lists the formats, and decides which one a file has. That is decided here and nowhere else."""
+
+from collections.abc import Iterable
 
 from pkb.errors import InvalidInput
 from pkb.formats.binary import looks_like_text
@@ -23,66 +25,96 @@ from pkb.formats.note import note
 from pkb.formats.pictures import picture
 from pkb.formats.unread import is_never_read, suffix_of
 
+# These have names because the functions below refer to them.
 PICTURE = Format("image", "document", picture.SUFFIXES, picture.read, picture.has_signature)
 _MAIL = Format("mail", "message", (".eml",), message.read, message.has_signature)
+_MBOX = Format(
+    "mbox", "message", (".mbox", ".mbx"), mbox.read, mbox.has_signature, split=mbox.message_spans, unwrap=mbox.unwrap
+)
 _PDF = Format("pdf", "document", (".pdf",), pdf.read, pdf.has_signature)
 _OFFICE = Format("office", "document", office.SUFFIXES, office.read, office.has_signature)
 _HTML = Format("html", "document", (".html", ".htm", ".xhtml", ".mht", ".mhtml"), web_page.read, web_page.has_signature)
-# Old programs save plain text and CSV under the suffixes of Word and Excel. A real one has its signature.
+# Old programs save plain text and CSV under the suffixes of Word and Excel. A real Office file has its signature.
 _PLAIN = Format("text", "document", (".doc", ".rtf"), plain.read)
 
 FORMATS = (
     Format("markdown", "note", note.MARKDOWN_SUFFIXES, note.read),
     Format("text", "note", (".txt",), note.read),
     Format("msg", "message", (".msg", ".oft"), msg.read, msg.has_signature, unwrap=msg.unwrap),
-    Format("emlx", "message", (".emlx",), emlx.read, emlx.has_signature, None, emlx.unwrap, emlx.detached_in),
+    Format(
+        "emlx", "message", (".emlx",), emlx.read, emlx.has_signature, unwrap=emlx.unwrap, detached_in=emlx.detached_in
+    ),
     Format("tnef", "message", (), winmail.read, winmail.has_signature, unwrap=winmail.unwrap),
-    Format("mbox", "message", (".mbox", ".mbx"), mbox.read, mbox.has_signature, mbox.message_spans, mbox.unwrap),
+    _MBOX,
     _MAIL,
     _OFFICE,
     _PDF,
     PICTURE,
     Format("canvas", "document", (".canvas",), canvas.read, canvas.has_signature),
     Format("calendar", "document", (".ics", ".ical", ".ifb", ".vcs"), calendar.read, calendar.has_signature),
-    Format("contacts", "document", (".vcard",), contacts.read, contacts.has_signature),  # Genomes are .vcf too.
-    Format("chatgpt", "document", (), chatgpt.read, chatgpt.has_signature, json_array.split, json_array.unwrap),
-    Format("claude", "document", (), claude.read, claude.has_signature, json_array.split, json_array.unwrap),
+    # A .vcf is known by its signature alone, because files of genome data have that suffix too.
+    Format("contacts", "document", (".vcard",), contacts.read, contacts.has_signature),
+    Format(
+        "chatgpt", "document", (), chatgpt.read, chatgpt.has_signature, split=json_array.split, unwrap=json_array.unwrap
+    ),
+    Format(
+        "claude", "document", (), claude.read, claude.has_signature, split=json_array.split, unwrap=json_array.unwrap
+    ),
     _HTML,
     Format("csv", "document", (".csv", ".tsv", ".xls", ".xlsx"), delimited.read),
     _PLAIN,
 )
-"""The first whose signature a file has is the one. A suffix belongs to the last that has it."""
+"""Every format. Add a new one here.
+
+The order matters only where two formats claim one file: the first matching signature wins, and if no signature
+matches, the last format with the file's suffix does.
+"""
 
 ANY_TEXT = Format("text", "document", (), plain.read, looks_like_text)
-"""For a file that no other format takes. It may be a log or data, so only its start is read."""
+"""The format of a text file that no other format takes. It may be a log or data, so only its start is read."""
 
 _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes}
-# Every zip file begins like a Word file, and all XML like a web page.
-_NEEDING_NO_NAME = (*(format for format in FORMATS if format not in (_OFFICE, _HTML)), ANY_TEXT)
+# Two signatures prove too little without a known suffix: every zip file begins like a Word file, and all XML like a web
+# page.
+_FOR_UNKNOWN_SUFFIX = (*(format for format in FORMATS if format not in (_OFFICE, _HTML)), ANY_TEXT)
 
 
 def format_named(path: str) -> Format | None:
-    """What a file seems to be before it is opened. In a Maildir, a name ends in that of a host, and in no suffix."""
-    named = _BY_SUFFIX.get(suffix_of(path))
-    is_note = named and named.kind == "note"
-    return _MAIL if not is_note and is_in_maildir(path) else named
+    """Guesses a file's format from its path alone, before the file is opened."""
+    by_suffix = _BY_SUFFIX.get(suffix_of(path))
+    if by_suffix and by_suffix.kind == "note":
+        return by_suffix
+    # The name of a message in a Maildir ends in a host name, which can look like any suffix.
+    return _MAIL if is_in_maildir(path) else by_suffix
 
 
 def recognise(path: str, head: bytes) -> Format | None:
-    """The name tells the kind, and the content the format, because names are often wrong."""
+    """Decides a file's format from its path and its first `HEAD_BYTES`. Returns None if no format reads it.
+
+    Suffixes are often wrong, so a suffix only fixes the kind: note, document or message. Among the formats of that
+    kind, a matching signature overrules the suffix.
+    """
     if is_in_maildir(path) and message.has_signature(path, head):
         return _MAIL
-    named = _BY_SUFFIX.get(suffix_of(path))
-    candidates = [format for format in FORMATS if format.kind == named.kind] if named else _NEEDING_NO_NAME
-    found = next((format for format in candidates if format.has_signature(path, head)), named)
-    is_mbox = found and found.kind == "message" and found.split
-    if is_mbox and named and not named.split and len(list(mbox.message_spans(head))) <= 1:
-        return named  # Some programs keep the `From ` line of an mbox when they save a single message.
-    return found
+    by_suffix = _BY_SUFFIX.get(suffix_of(path))
+    if by_suffix is None:
+        return _by_signature(_FOR_UNKNOWN_SUFFIX, path, head)
+    same_kind = [format for format in FORMATS if format.kind == by_suffix.kind]
+    by_signature = _by_signature(same_kind, path, head)
+    if by_signature is _MBOX and by_suffix is not _MBOX and len(list(mbox.message_spans(head))) <= 1:
+        return by_suffix  # Some programs keep the `From ` line of an mbox when they save a single message.
+    return by_signature or by_suffix
+
+
+def _by_signature(candidates: Iterable[Format], path: str, head: bytes) -> Format | None:
+    return next((format for format in candidates if format.has_signature(path, head)), None)
 
 
 def recognise_attachment(name: str, data: bytes) -> Format | None:
-    """It is one document, whatever it would be as a file. Senders name files carelessly."""
+    """Decides an attachment's format. It is always read as one document, never as a note, a message or a container.
+
+    Senders name files carelessly, so a PDF or a text is recognised under any name.
+    """
     head = data[:HEAD_BYTES]
     if is_never_read(name):
         return None
@@ -97,11 +129,12 @@ def recognise_attachment(name: str, data: bytes) -> Format | None:
 
 
 def container_called(name: str) -> Format:
+    """Returns the container format with this `Format.name`."""
     return next(format for format in FORMATS if format.split and format.name == name)
 
 
 def read(format: Format, file: RawFile) -> Extracted | None:
-    """Only a note may be empty."""
+    """Reads one item with `format`, after refusing a note that is binary and any other file that is empty."""
     if format.kind == "note":
         check_is_text(file.path, file.data)
     elif not file.data or (format.kind == "message" and file.data.isspace()):
@@ -110,7 +143,11 @@ def read(format: Format, file: RawFile) -> Extracted | None:
 
 
 def check_is_text(path: str, data: bytes) -> None:
-    """For a file with the name of a note. A real one may begin with a signature, or hold NULs after a crash."""
+    """Raises InvalidInput if a file with the suffix of a note is really a PDF, a picture or an Office file.
+
+    Neither a signature nor a NUL is proof by itself: a real note may begin like a signature, or hold NULs after a
+    crash.
+    """
     head = data[:HEAD_BYTES]
     if b"\0" not in head and not pdf.has_objects(head):
         return
@@ -120,7 +157,10 @@ def check_is_text(path: str, data: bytes) -> None:
 
 
 def part_of(file: RawFile, container: str | None, attachment: str | None) -> bytes | None:
-    """One item as a file of its own: that attachment of the message in `file`, or else what `file` holds."""
+    """Returns the bytes to download for an item: its named `attachment`, or else the item as a file of its own.
+
+    `container` is the name of the container format that `file` was cut from, if any.
+    """
     format = container_called(container) if container else recognise(file.path, file.data[:HEAD_BYTES])
     if not format:
         return None
@@ -131,7 +171,7 @@ def part_of(file: RawFile, container: str | None, attachment: str | None) -> byt
 
 
 def detached_in(path: str) -> str | None:
-    """The folder in which a file's program keeps parts of it."""
+    """Returns the folder that holds the detached parts of the file at `path`, if its format has one."""
     named = format_named(path)
     return named.detached_in(path) if named else None
 
@@ -147,7 +187,7 @@ def is_document(path: str) -> bool:
 
 
 def is_conversation(format_name: str | None) -> bool:
-    """Whether an item of this format is one object in the JSON array of an export, and no file of its own."""
+    """Whether an item of this format is one chat in an exported JSON array, and so no file of its own."""
     return shown_format("document", format_name) == "chat"
 
 

@@ -1,4 +1,4 @@
-"""Bytes to text and back again, whatever program saved them."""
+"""Decodes and encodes text files, and finds their lines, whatever program saved them."""
 
 import codecs
 import logging
@@ -12,18 +12,22 @@ _ASCII = bytes(range(128))
 _FEW_ACCENTS = 10
 _FEW_DIFFERENT_ACCENTS = 6
 _MISTAKEN_FOR_WESTERN = ["iso-8859-1", "iso8859-3", "iso8859-4", "iso8859-15", "iso8859-16", "maciceland", "macturkish"]
+"""Encodings that chardet must not answer, because it gives them for text that is Windows-1252."""
 LINE_END = re.compile(r"\r\n|\r|\n")
 logging.getLogger("bs4.dammit").disabled = True  # It warns of every empty file.
 
 
 @dataclass(frozen=True)
 class Decoded:
+    """A text, with what is needed to save it again the way it was."""
+
     text: str
     encoding: str = "utf-8"
     mark: bytes = b""
+    """The byte order mark that the file began with, if any."""
 
     def encode(self, text: str) -> bytes:
-        """`text`, saved the way that the original was."""
+        """Encodes a new text with the original's encoding and byte order mark."""
         try:
             return self.mark + text.encode(self.encoding)
         except UnicodeEncodeError as error:
@@ -34,19 +38,22 @@ class Decoded:
 
     @property
     def legacy_encoding(self) -> str | None:
-        """None for Unicode."""
+        """The encoding, or None if it is a Unicode one."""
         return None if self.encoding.startswith("utf") else self.encoding
 
     @property
     def line_end(self) -> str:
-        """The most frequent one."""
+        """The line ending that is most frequent in the text."""
         crlf = self.text.count("\r\n")
         counts = {"\n": self.text.count("\n") - crlf, "\r\n": crlf, "\r": self.text.count("\r") - crlf}
         return max(counts, key=counts.__getitem__)
 
 
 def decode(data: bytes, encoding: str | None = None) -> Decoded:
-    """Never fails. `encoding` is for bytes that are not Unicode. Declared UTF-8 holds in spite of an invalid byte."""
+    """Decodes a file, and never fails. `encoding` is the source's setting for files that are not Unicode.
+
+    A file that is declared to be UTF-8, by a byte order mark or by `encoding`, stays so in spite of an invalid byte.
+    """
     mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
     if mark or (encoding == "utf-8" and b"\0" not in data):
         return Decoded(data.decode("utf-8-sig", "replace"), "utf-8", mark)
@@ -54,13 +61,15 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
 
 
 def decode_as(data: bytes, encodings: list[str]) -> Decoded:
-    """By its byte order mark, else the first of `encodings` that fits, else as chardet says."""
+    """Decodes by the byte order mark, else by the first of `encodings` that fits, else by chardet's guess."""
     if encodings[0] == "utf-8" and data.isascii() and b"\0" not in data:
-        return Decoded(data.decode())  # Most notes and mail, for which the call below costs a twentieth of indexing.
+        # Most notes and mail are ASCII. UnicodeDammit would add a twentieth to the time that they take to index.
+        return Decoded(data.decode())
     from bs4 import UnicodeDammit
 
     western = ["cp1252"] if has_few_accents(data) else []
-    is_wide = b"\0" in data or data == codecs.BOM_UTF16_LE  # UTF-16 would fit any of them.
+    # The bytes of UTF-16 are valid in almost any encoding, so none of the expected ones may be tried on them.
+    is_wide = b"\0" in data or data == codecs.BOM_UTF16_LE
     expected = [] if is_wide else [*encodings, *western]
     found = UnicodeDammit(data, user_encodings=expected, exclude_encodings=_MISTAKEN_FOR_WESTERN)
     mark = data[: len(data) - len(found.markup)]
@@ -68,13 +77,16 @@ def decode_as(data: bytes, encodings: list[str]) -> Decoded:
 
 
 def has_few_accents(data: bytes) -> bool:
-    """Too few to tell a language by, or the same few again and again, as the `£` of a price list."""
+    """Whether there is too little outside ASCII to guess an encoding from.
+
+    Either such bytes are few, or the same few come again and again, like the `£` of a price list.
+    """
     accents = data.translate(None, _ASCII)
     return len(accents) < _FEW_ACCENTS or len(set(accents)) < _FEW_DIFFERENT_ACCENTS
 
 
 def decode_exactly(data: bytes, encoding: str | None = None) -> Decoded:
-    """For editing: the text must encode back to the very same bytes."""
+    """Decodes a note for editing. Raises InvalidInput unless the text encodes back to the very same bytes."""
     decoded = decode(data, encoding)
     marked = "\ufeff" + decoded.text if decoded.mark else decoded.text
     if marked.encode(decoded.encoding, "replace") != data:
@@ -92,7 +104,7 @@ def with_line_ends(text: str, line_end: str = "\n") -> str:
 
 
 def line_numbers(text: str, offsets: Iterable[int]) -> dict[int, int]:
-    """The `line_number` of each offset, in one pass over the text."""
+    """Returns the `line_number` of each offset, in one pass over the text."""
     line_end = "\n" if "\n" in text else "\r"
     lines, line, counted = {}, 1, 0
     for offset in sorted(offsets):
@@ -102,11 +114,15 @@ def line_numbers(text: str, offsets: Iterable[int]) -> dict[int, int]:
 
 
 def line_number(text: str, offset: int) -> int:
+    """Returns the number, from 1, of the line that holds `offset`."""
     return text.count("\n" if "\n" in text else "\r", 0, offset) + 1
 
 
 def break_before(text: str, earliest: int, limit: int) -> int:
-    """After a paragraph, a line or a word, if one ends in that stretch, and else at the limit."""
+    """Returns an offset from `earliest` to `limit` at which to cut the text.
+
+    That is the last end of a paragraph, else of a line, else of a word, else `limit`.
+    """
     for boundary in ("\n\n", "\n", " "):
         if (at := text.rfind(boundary, earliest, limit)) >= 0:
             return at + len(boundary)

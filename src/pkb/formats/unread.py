@@ -1,4 +1,4 @@
-"""Kinds of files that are known by their names alone, and the way round for those that hold a person's text."""
+"""The types of file that are indexed by name only, and what to tell the user about each."""
 
 _OUTLOOK = "Outlook's own mail store is not read. Add the account over IMAP, or convert it with `readpst -r`."
 _IWORK = "Files of Pages, Numbers and Keynote are not read. Export it as PDF, or for Word, Excel or PowerPoint."
@@ -14,7 +14,7 @@ WAYS_ROUND = {
     ".azw3": _EBOOK,
     ".djvu": "DjVu is not read. Convert it to PDF.",
 }
-"""`status` names each of these files."""
+"""The workaround for each unsupported type that holds a person's own text. `status` names each such file."""
 
 _ARCHIVES = (".zip", ".gz", ".tgz", ".xz", ".bz2", ".zst", ".7z", ".rar", ".tar", ".iso", ".dmg")
 _RECORDINGS = (
@@ -49,14 +49,14 @@ _OTHER_PICTURES = (
 )
 _PROGRAMS = (".exe", ".dll", ".so", ".o", ".pyc", ".class", ".jar", ".ttf", ".otf", ".woff", ".woff2")
 _THUNDERBIRDS_INDEX = ".msf"
-"""It is text, and keeps the subjects of mail that was deleted."""
+"""This is text, but it must not be read: it keeps the subjects of mail that was deleted."""
 _NEVER_READ = {*WAYS_ROUND, *_ARCHIVES, *_RECORDINGS, *_OTHER_PICTURES, *_PROGRAMS, _THUNDERBIRDS_INDEX}
 
 
 def suffix_of(path: str) -> str:
-    """In lower case, with its dot. "" if it has none."""
+    """Returns the suffix in lower case and with its dot, or an empty string if there is none."""
     _, dot, suffix = path.rpartition("/")[2].rpartition(".")
-    return dot and dot + suffix.lower()
+    return dot + suffix.lower() if dot else ""
 
 
 def is_never_read(path: str) -> bool:

@@ -1,4 +1,4 @@
-"""The files that people write in a vault: notes, canvases and bases."""
+"""Recognises and checks the text files that people write in a vault: notes, canvases and bases."""
 
 import json
 
@@ -15,7 +15,7 @@ def is_vault_text(path: str) -> bool:
 
 
 def is_well_formed(path: str, data: bytes) -> bool:
-    """Whether a canvas is JSON, and a base YAML."""
+    """Whether a canvas is valid JSON, or a base valid YAML. Any other file is well formed."""
     try:
         if path.lower().endswith(".canvas"):
             json.loads(decode(data).text, strict=False)

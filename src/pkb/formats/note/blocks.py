@@ -1,4 +1,4 @@
-"""Obsidian's blocks: the paragraphs, list items, tables and quotes that are marked with a `^id`."""
+"""Finds Obsidian's blocks: the paragraphs, list items, tables and quotes that are marked with a `^id`."""
 
 import re
 from bisect import bisect_right
@@ -9,31 +9,36 @@ from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.markdown import TABLE_PARSER, Span, one_byte_each, read_structure, within
 
 _MOST_LISTED = 40
-_ID = re.compile(r"\^(?<![^\s\]|]\^)([A-Za-z0-9-]++)[ \t]*+(?![^\r\n])")
+_BLOCK_ID = re.compile(r"\^(?<![^\s\]|]\^)(?P<id>[A-Za-z0-9-]++)[ \t]*+(?![^\r\n])")
+"""A `^id` at the end of a line, after white space, `]` or `|`."""
 _REST_OF_LINE = re.compile(r"[ \t]*+(?:\r\n|\r|\n)?")
 
 
 def find_block(text: str, id: str) -> Span:
-    """Whole lines. Of two blocks with one id, the first."""
+    """Returns the whole lines of the first block with this id. Raises NotFound, which lists the note's ids."""
     marks = block_marks(text)
-    if not (found := next((mark for mark in marks if mark[1].lower() == id.lower()), None)):
-        listed = ", ".join(f"^{mark[1]}" for mark in marks[:_MOST_LISTED]) or "none"
-        more = f", and {len(marks) - _MOST_LISTED:,} more" if marks[_MOST_LISTED:] else ""
-        raise NotFound(f"No block has the id {'^' + id!r}. The ids are: {listed}{more}")
-    return _whole_lines(text, *_marked_by(found, read_frontmatter(text).body_start))
+    for mark in marks:
+        if mark["id"].lower() == id.lower():
+            return _whole_lines(text, *_block_marked_by(mark, read_frontmatter(text).body_start))
+    listed = ", ".join(f"^{mark['id']}" for mark in marks[:_MOST_LISTED]) or "none"
+    more = f", and {len(marks) - _MOST_LISTED:,} more" if len(marks) > _MOST_LISTED else ""
+    raise NotFound(f"No block has the id {'^' + id!r}. The ids are: {listed}{more}")
 
 
 def block_marks(text: str) -> list[re.Match[str]]:
-    """The first group of each is its id."""
-    if not _ID.search(text):
+    """Returns a match for each `^id` outside code. Its group `id` lacks the caret."""
+    if not _BLOCK_ID.search(text):
         return []
     body_start = read_frontmatter(text).body_start
     code = read_structure(text, body_start).code
-    return [mark for mark in _ID.finditer(text, body_start) if not within(code, mark.start())]
+    return [mark for mark in _BLOCK_ID.finditer(text, body_start) if not within(code, mark.start())]
 
 
-def _marked_by(mark: re.Match[str], body_start: int) -> Span:
-    """The innermost list item that holds it, else the outermost block. By itself, it marks the block above."""
+def _block_marked_by(mark: re.Match[str], body_start: int) -> Span:
+    """Returns the innermost list item that holds the id, else the top-level block that does.
+
+    An id that is a paragraph by itself marks the block above.
+    """
     outermost, items = _blocks(mark.string, body_start)
     if around := [(start, end) for start, end in items if start <= mark.start() < end]:
         return around[-1]
@@ -47,7 +52,7 @@ def _marked_by(mark: re.Match[str], body_start: int) -> Span:
 
 
 def _blocks(text: str, body_start: int) -> tuple[list[Span], list[Span]]:
-    """Those that are inside no other, and all list items. Both are in the order of their starts."""
+    """Returns the top-level blocks, and the list items at any depth. Both are sorted by their starts."""
     outermost, items = list[Span](), list[Span]()
     events: Any = TABLE_PARSER.events_with_range(one_byte_each(text[body_start:]))
     for event, where in events:
@@ -61,7 +66,7 @@ def _blocks(text: str, body_start: int) -> tuple[list[Span], list[Span]]:
 
 
 def _whole_lines(text: str, start: int, end: int) -> Span:
-    """The parser may count the white space on either side of a block to it."""
+    """Fits a block's span to its lines. The parser may have included the white space on either side."""
     block = text[start:end]
     start += len(block) - len(block.lstrip())
     end -= len(block) - len(block.rstrip())

@@ -1,4 +1,7 @@
-"""Dates as people and their programs write them in properties and file names. One that is ambiguous is not guessed."""
+"""Parses dates as people and their programs write them in properties and file names.
+
+An ambiguous one is not guessed.
+"""
 
 import re
 from contextlib import suppress
@@ -24,23 +27,36 @@ _MONTH_NAMES = (
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?"
 _MONTH = r"(?P<month>[^\W\d_]{3,10})\.?"
-_HAS_YEAR = re.compile(_YEAR).search
-_YEAR_FIRST = re.compile(rf"(?<!\d){_YEAR}(?:([-_./ ])(\d\d?)\2(\d\d?)(?!\d)|(\d\d)(\d\d)(?:\d{{4}}|\d{{6}})?(?!\d))")
-_YEAR_LAST = re.compile(rf"(?<![^\W_])(?<!\d[-./])(\d\d?)(\. ?|[-_/])(\d\d?)\2{_YEAR}(?![-./]?\d)")
+_ANY_YEAR = re.compile(_YEAR)
+_YEAR_FIRST = re.compile(
+    rf"""
+    (?<!\d){_YEAR}
+    (?: (?P<separator>[-_./ ])(?P<month>\d\d?)(?P=separator)(?P<day>\d\d?)(?!\d)     # 2024-03-05
+      | (?P<basic_month>\d\d)(?P<basic_day>\d\d)(?:\d{{4}}|\d{{6}})?(?!\d)           # 20240305 or 202403050930
+    )""",
+    re.VERBOSE,
+)
+_YEAR_LAST = re.compile(
+    rf"""
+    (?<![^\W_])(?<!\d[-./])     # not within a word or a longer run of numbers
+    (?P<first>\d\d?)(?P<separator>\.[ ]?|[-_/])(?P<second>\d\d?)(?P=separator){_YEAR}   # 05.03.2024 or 3/25/2024
+    (?![-./]?\d)""",
+    re.VERBOSE,
+)
 _IN_WORDS = [
     re.compile(rf"(?<![^\W_]){form}(?!\d)", re.IGNORECASE)
     for form in (
-        rf"{_MONTH}[ _-]{_DAY}(?:, ?|[ _-]){_YEAR}",
-        rf"{_DAY}(?:\. ?| of | de |[ _-]){_MONTH}(?:, ?| de |[ _-]){_YEAR}",
-        rf"{_YEAR}[ _-]{_MONTH}[ _-]{_DAY}",
-        rf"{_YEAR}[年년] ?(?P<month>\d\d?)[月월] ?{_DAY}[日일]",
+        rf"{_MONTH}[ _-]{_DAY}(?:, ?|[ _-]){_YEAR}",  # March 5th, 2024
+        rf"{_DAY}(?:\. ?| of | de |[ _-]){_MONTH}(?:, ?| de |[ _-]){_YEAR}",  # 5. März 2024
+        rf"{_YEAR}[ _-]{_MONTH}[ _-]{_DAY}",  # 2024-Mar-05
+        rf"{_YEAR}[年년] ?(?P<month>\d\d?)[月월] ?{_DAY}[日일]",  # 2024年3月5日
     )
 ]
 _UNIX_TIME = re.compile(r"(?P<seconds>1\d{9})(?:\.\d+)?|(?P<with_milliseconds>[1-3]\d{9})\d{3}", re.ASCII)
 
 
 def date_of(value: str) -> date | None:
-    """Of a property. It has a time of day too if that is in ISO's form or in Unix time."""
+    """Returns the date in a property's value. Only ISO 8601 and Unix time keep their time of day."""
     with suppress(ValueError, OverflowError, OSError):
         if unix := _UNIX_TIME.fullmatch(value):
             return datetime.fromtimestamp(int(unix["seconds"] or unix["with_milliseconds"]), UTC)
@@ -50,10 +66,11 @@ def date_of(value: str) -> date | None:
 
 
 def day_in(text: str) -> date | None:
-    if not _HAS_YEAR(text):
+    """Returns a date that is written anywhere in the text. One with the year first is preferred."""
+    if not _ANY_YEAR.search(text):
         return None
     days = (
-        *(valid_day(int(m["year"]), int(m[3] or m[5]), int(m[4] or m[6])) for m in _YEAR_FIRST.finditer(text)),
+        *map(_with_year_first, _YEAR_FIRST.finditer(text)),
         *map(_with_year_last, _YEAR_LAST.finditer(text)),
         *(_in_words(match) for form in _IN_WORDS for match in form.finditer(text)),
     )
@@ -61,7 +78,7 @@ def day_in(text: str) -> date | None:
 
 
 def month_called(name: str) -> int | None:
-    """By its name, or by three or more letters that begin the names of no other month."""
+    """Returns the number of the month whose name begins with `name`, which must be unique and three letters or more."""
     name = name.lower()
     months = [number for number, names in enumerate(_MONTH_NAMES, 1) if f" {name}" in f" {names}"]
     return months[0] if len(name) >= 3 and len(months) == 1 else None
@@ -74,12 +91,17 @@ def valid_day(year: int, month: int, day: int) -> date | None:
         return None
 
 
+def _with_year_first(match: re.Match[str]) -> date | None:
+    month, day = match["month"] or match["basic_month"], match["day"] or match["basic_day"]
+    return valid_day(int(match["year"]), int(month), int(day))
+
+
 def _with_year_last(match: re.Match[str]) -> date | None:
-    """Those who write dots put the day first. With other marks, only one order may give a date."""
-    first, mark, second, year = match.groups()
+    """With dots, the day comes first. With other separators, a date that could be read both ways is refused."""
+    first, separator, second, year = match.groups()
     day_first = valid_day(int(year), int(second), int(first))
     month_first = valid_day(int(year), int(first), int(second))
-    is_ambiguous = day_first and month_first and day_first != month_first and "." not in mark
+    is_ambiguous = day_first and month_first and day_first != month_first and "." not in separator
     return None if is_ambiguous else day_first or month_first
 
 

@@ -1,4 +1,4 @@
-"""YAML frontmatter, read as Obsidian shows it, with the position of every property."""
+"""Reads YAML frontmatter as Obsidian shows it, and keeps the position of every property."""
 
 import re
 from collections.abc import Callable
@@ -9,28 +9,42 @@ from typing import Any
 
 import yaml
 
-# The base loader guesses no types, which `typed` does.
+# The base loader leaves every scalar as text, so that `typed` can decide its type.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _OPENING = re.compile(r"---[ \t]*(?:\r\n|\r|\n)")
 _CLOSING = re.compile(r"[\r\n](?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
 _YAML_LINE = re.compile(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|.|\Z)", re.DOTALL)
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d*[1-9]|\.0)?", re.ASCII)
+"""A line as YAML counts them: it knows more line breaks than Markdown does."""
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?P<fraction>\.\d*[1-9]|\.0)?", re.ASCII)
+"""A number that would be written back the same way, unlike `007`, `12.50` or one of 16 digits."""
 _WITH_TRAILING_ZERO = re.compile(r"-?(?:0|[1-9]\d{0,14})\.\d+0", re.ASCII)
 _CONSTANTS = {"true": True, "false": False, "null": None, "~": None, "": None}
 # A template's {{date}} is a malformed mapping to YAML. Stand-ins of equal length make it plain text.
 _PLACEHOLDER = re.compile(r"\{\{[^{}\r\n]*\}\}")
-_HIDE = str.maketrans("{}:,#[]", "\ue000\ue001\ue002\ue003\ue004\ue005\ue006")
-_REVEAL = {hidden: plain for plain, hidden in _HIDE.items()}
-# Printable text that begins with a letter or digit and holds no `: ` or `#`.
+_TO_STAND_INS = str.maketrans("{}:,#[]", "\ue000\ue001\ue002\ue003\ue004\ue005\ue006")
+_FROM_STAND_INS = {stand_in: plain for plain, stand_in in _TO_STAND_INS.items()}
+
+# The patterns below match the frontmatter that `_plain_properties` reads without the YAML parser.
+# Printable text that begins with a letter or digit and holds no `: ` or `#`, and the end of its line.
 _WORDS = r"\w(?:[ !-\"$-9;-~\xa0-\u2027\u202a-\ud7ff\U00010000-\U0010ffff]++|:(?=\S))*+\r?\n"
 # Printable text on one line, in quotes, with nothing to unescape.
 _QUOTED = r"""(?:"[ !#-\[\]-~\w]*+"|'[ -&(-~\w]*+')"""
-_LIST = rf"(?=(?P<indent> *)-)(?:(?P=indent)- {_WORDS})++"
-_FLOW_LIST = r"\[\w[\w ./-]*+(?:, *+\w[\w ./-]*+)*+\]"
-_PLAIN_VALUE = rf" +({_WORDS})| +({_QUOTED}|{_FLOW_LIST}) *\r?\n| *\r?\n({_LIST})?"
-_PLAIN_PROPERTY = re.compile(rf"(\w[\w.:-]{{0,99}}):(?:{_PLAIN_VALUE})(?:\r?\n)*+")
+_BLOCK_LIST = rf"(?=(?P<indent>[ ]*)-)(?:(?P=indent)-[ ]{_WORDS})++"
+_FLOW_LIST = r"\[\w[\w ./-]*+(?:,[ ]*+\w[\w ./-]*+)*+\]"
+_PLAIN_PROPERTY = re.compile(
+    rf"""
+    (?P<key>\w[\w.:-]{{0,99}}):
+    (?: [ ]+(?P<value>{_WORDS})                             # title: Roof repair
+      | [ ]+(?P<enclosed>{_QUOTED}|{_FLOW_LIST})[ ]*\r?\n   # up: "[[House]]", or tags: [house, roof]
+      | [ ]*\r?\n(?P<items>{_BLOCK_LIST})?                  # no value, or a list on the lines below
+    )
+    (?:\r?\n)*+""",
+    re.VERBOSE,
+)
 _MOST_DEPTH = 50
 _MOST_VALUES = 100_000
+_MAX_UNCHECKED_LENGTH = 2000
+"""YAML that is no longer than this cannot nest deeply enough to overflow the stack."""
 
 
 class Numeral(str):
@@ -38,7 +52,7 @@ class Numeral(str):
 
 
 class Positions:
-    """Where the marks of some YAML are, in a text that has it from `start` on."""
+    """Converts PyYAML's marks, which are a line and a column, to offsets in a text that has the YAML at `start`."""
 
     def __init__(self, source: str, start: int = 0) -> None:
         self._line_starts = list(accumulate(map(len, _YAML_LINE.findall(source)), initial=start))
@@ -50,7 +64,7 @@ class Positions:
 
 @dataclass
 class Frontmatter:
-    """`start:end` is the YAML in the note's text. All three offsets are 0 where there is none."""
+    """A note's frontmatter. `source` is its YAML, which is `text[start:end]`. The offsets are 0 if there is none."""
 
     source: str = ""
     start: int = 0
@@ -58,32 +72,37 @@ class Frontmatter:
     body_start: int = 0
     properties: dict[str, Any] = field(default_factory=dict)
     problem: str | None = None
+    """Why the YAML could not be read, if so."""
     is_plain: bool = False
-    """Whether it was read without the parser."""
+    """Whether it was simple enough to be read without the YAML parser."""
 
     @cached_property
     def root(self) -> yaml.MappingNode | None:
+        """PyYAML's tree of nodes, which has the position of each key and value."""
         node = None if self.problem else compose(self.source)
         return node if isinstance(node, yaml.MappingNode) else None
 
     def get(self, *keys: str) -> Any:
-        """The value of the first of `keys` that is set, in any letter case."""
+        """Returns the value of the first of `keys` that is set. They are given in lower case, and match any case."""
         for key in keys:
             if (value := self._by_lower_key.get(key)) is not None:
                 return value
         return None
 
     def around(self, is_wanted: Callable[[str], bool]) -> "Frontmatter":
-        """A part with all the wanted keys, whose `root` is quicker to make than that of the whole."""
+        """Returns a slice of the frontmatter that holds all wanted keys.
+
+        Its `root` is quicker to parse than the whole.
+        """
         lines = _PLAIN_PROPERTY.finditer(self.source) if self.is_plain else ()
-        wanted = [found for found in lines if is_wanted(found[1])]
+        wanted = [found for found in lines if is_wanted(found["key"])]
         if not wanted:
             return Frontmatter() if self.is_plain else self
         start, end = wanted[0].start(), wanted[-1].end()
         return Frontmatter(self.source[start:end], self.start + start, self.start + end)
 
     def offset(self, mark: Any) -> int:
-        """Where a YAML position is in the note's text."""
+        """Returns the offset in the note's text of one of PyYAML's marks."""
         return self.positions.offset(mark)
 
     @cached_property
@@ -110,22 +129,25 @@ def read_frontmatter(text: str) -> Frontmatter:
         if isinstance(root, yaml.MappingNode):
             found.properties, found.root = value_of(root), root
         elif root is not None:
-            return Frontmatter()  # prose between two rules
+            return Frontmatter()  # This is prose between two thematic breaks.
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 2}" if mark else ""
+        where = f" at line {mark.line + 2}" if mark else ""  # PyYAML counts from 0, and from below the `---`.
         reason = getattr(error, "problem", None) or getattr(error, "reason", error)
         found.problem = f"The frontmatter is not valid YAML{where}: {reason}"
     return found
 
 
 def _plain_properties(source: str) -> dict[str, Any] | None:
-    """Most frontmatter is only words, quoted text and lists of words, which need no parser. None for any other."""
+    """Reads frontmatter that is only words, quoted text and lists of words. Returns None for any other.
+
+    Most frontmatter is of that kind, and this is faster than the YAML parser.
+    """
     properties, position = dict[str, Any](), 0
     while found := _PLAIN_PROPERTY.match(source, position):
         key, value, enclosed, items, indent = found.groups()
         if items:
-            properties[key] = [typed(item[len(indent) + 2 :].rstrip(" ")) for item in items.splitlines()]
+            properties[key] = [typed(item[len(indent) + len("- ") :].rstrip(" ")) for item in items.splitlines()]
         elif enclosed:
             inside = enclosed[1:-1]
             properties[key] = [typed(item.strip()) for item in inside.split(",")] if enclosed[0] == "[" else inside
@@ -136,21 +158,22 @@ def _plain_properties(source: str) -> dict[str, Any] | None:
 
 
 def compose(source: str) -> yaml.Node | None:
+    """Parses YAML into PyYAML's nodes. Read scalars with `key_text` or `value_of`, which restore `{{placeholders}}`."""
     if "{{" in source:
-        source = _PLACEHOLDER.sub(lambda match: match[0].translate(_HIDE), source)
-    if len(source) > 2000:
+        source = _PLACEHOLDER.sub(lambda match: match[0].translate(_TO_STAND_INS), source)
+    if len(source) > _MAX_UNCHECKED_LENGTH:
         _check_depth(source)
     node: yaml.Node | None = yaml.compose(source, _LOADER)
     return node
 
 
 def value_of(root: yaml.Node) -> Any:
-    """A node as JSON data. `01234`, `12:30` and `no` stay text, as they do in YAML 1.2."""
+    """Converts a node to JSON data. `01234`, `12:30` and `no` stay text, as they do in YAML 1.2."""
     values = 0
 
     def convert(node: yaml.Node, depth: int) -> Any:
         nonlocal values
-        values += 1 + len(node.value) // 100  # An alias can repeat a long text, too.
+        values += 1 + len(node.value) // 100  # An alias can repeat a long text too, so that counts as several.
         if depth > _MOST_DEPTH or values > _MOST_VALUES:
             raise yaml.YAMLError("it is nested too deeply, or too large once its aliases are expanded")
         if isinstance(node, yaml.ScalarNode):
@@ -164,28 +187,37 @@ def value_of(root: yaml.Node) -> Any:
 
 
 def key_text(key: yaml.Node) -> str:
-    return _revealed(key.value) if isinstance(key, yaml.ScalarNode) else ""
+    """Returns the text of a scalar node, or an empty string for any other node."""
+    return _restore_placeholders(key.value) if isinstance(key, yaml.ScalarNode) else ""
 
 
 def _scalar(node: yaml.ScalarNode) -> Any:
-    text = _revealed(node.value)
+    text = _restore_placeholders(node.value)
     return text if node.style else typed(text)
 
 
 def typed(text: str) -> Any:
-    if len(text) < 6 and text.lower() in _CONSTANTS:
+    """Converts an unquoted scalar to a boolean, None or a number, if it spells one."""
+    if len(text) <= len("false") and text.lower() in _CONSTANTS:
         return _CONSTANTS[text.lower()]
     if number := _NUMBER.fullmatch(text):
-        return float(text) if number[1] else int(text)
+        return float(text) if number["fraction"] else int(text)
     return Numeral(text) if _WITH_TRAILING_ZERO.fullmatch(text) else text
 
 
-def _revealed(text: str) -> str:
-    return text.translate(_REVEAL) if "\ue000" in text else text
+def _restore_placeholders(text: str) -> str:
+    return text.translate(_FROM_STAND_INS) if "\ue000" in text else text
+
+
+def child_values(node: yaml.Node) -> list[yaml.Node]:
+    """Returns the items of a sequence, or the values of a mapping."""
+    if isinstance(node, yaml.MappingNode):
+        return [value for _, value in node.value]
+    return list(node.value)
 
 
 def is_bare_wikilink(node: yaml.Node) -> bool:
-    """An unquoted `[[Note]]`, which YAML takes for a list in a list."""
+    """Whether the node is an unquoted `[[Note]]`, which YAML takes for a list in a list."""
     for _ in range(2):
         if not (isinstance(node, yaml.SequenceNode) and node.flow_style and len(node.value) == 1):
             return False
@@ -194,9 +226,12 @@ def is_bare_wikilink(node: yaml.Node) -> bool:
 
 
 def _check_depth(source: str) -> None:
-    """The C composer recurses without a limit, and would take the process down."""
+    """Refuses deep nesting. PyYAML's composer in C recurses without a limit, and would crash the process."""
     depth = 0
     for event in yaml.parse(source, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
         if depth > _MOST_DEPTH:
             raise yaml.YAMLError("it is nested too deeply")

@@ -1,4 +1,4 @@
-"""A note's text without some parts of it, such as comments. The parts may overlap, and come in any order."""
+"""Removes or blanks spans of a note's text, such as its comments. The spans may overlap, and come in any order."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,19 +6,19 @@ from pkb.formats.note.markdown import Span
 
 
 def without(text: str, hidden: Iterable[Span]) -> str:
-    return "".join(text[start:end] for start, end in _between(hidden, len(text)))
+    return "".join(text[start:end] for start, end in _visible_spans(hidden, len(text)))
 
 
 def blanked(text: str, hidden: Iterable[Span]) -> str:
-    """With spaces in their place, so that offsets stay as they are."""
+    """Returns the text with spaces in place of the hidden spans, so that all offsets stay as they are."""
     pieces, position = [], 0
-    for start, end in _between(hidden, len(text)):
+    for start, end in _visible_spans(hidden, len(text)):
         pieces += [" " * (start - position), text[start:end]]
         position = end
     return "".join(pieces)
 
 
-def _between(hidden: Iterable[Span], length: int) -> Iterator[Span]:
+def _visible_spans(hidden: Iterable[Span], length: int) -> Iterator[Span]:
     position = 0
     for start, end in sorted(hidden):
         if position < start < length:

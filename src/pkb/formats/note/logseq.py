@@ -1,20 +1,28 @@
-"""Logseq's pages: what they are called, the properties at their top, and their backups."""
+"""Logseq's conventions: the names of pages, the properties at the top of a page, and the folders of backups."""
 
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, time
 
 from pkb.formats.names import unescaped_name
-from pkb.formats.note.inline_fields import Field
+from pkb.formats.note.inline_fields import InlineField
 from pkb.formats.note.moment import day_of_path, format_moment
 from pkb.formats.note.tags import WrittenTag
 
 _BACKUPS = ("/logseq/bak/", "/logseq/version-files/")
 _JOURNAL_FILE = "YYYY_MM_DD"
 _JOURNAL_TITLE = "MMM Do, YYYY"
-_PROPERTY = re.compile(r"\s*+(?:- )?([\w.-]{1,100}+)::(?=\s|\Z)([^\r\n]*+)")
-_NEXT_PROPERTY = re.compile(r"(?:\r\n|\r|\n)[ \t]*+([\w.-]{1,100}+)::(?=\s|\Z)([^\r\n]*+)")
-_LISTED = re.compile(r"#?\[\[([^\[\]]*+)\]\]|#([^\s,，#]++)|([^\s,，#\[](?:[^,，#\[]|(?<=\S)#)*+)")
+_KEY_AND_VALUE = r"(?P<key>[\w.-]{1,100}+)::(?=\s|\Z)(?P<value>[^\r\n]*+)"
+_FIRST_PROPERTY = re.compile(rf"\s*+(?:- )?{_KEY_AND_VALUE}")
+_NEXT_PROPERTY = re.compile(rf"(?:\r\n|\r|\n)[ \t]*+{_KEY_AND_VALUE}")
+_LISTED_PAGE = re.compile(
+    r"""
+    \#?\[\[([^\[\]]*+)\]\]                      # [[big job]] or #[[big job]]
+    | \#([^\s,，#]++)                           # #soon
+    | ([^\s,，#\[](?:[^,，#\[]|(?<=\S)\#)*+)    # plain words, up to a comma
+    """,
+    re.VERBOSE,
+)
 _BLOCK_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -31,7 +39,7 @@ def is_journal(path: str) -> bool:
 
 
 def page_name(path: str) -> str:
-    """`House/Roof` for `House___Roof.md`, and `Mar 5th, 2024` for `journals/2024_03_05.md`."""
+    """Returns the page's name: `House/Roof` for `House___Roof.md`, and `Mar 5th, 2024` for `journals/2024_03_05.md`."""
     stem = path.rpartition("/")[2].rpartition(".")[0]
     if is_journal(path) and (day := day_of_path(stem, _JOURNAL_FILE)):
         return format_moment(datetime.combine(day, time(), UTC), _JOURNAL_TITLE)
@@ -39,37 +47,37 @@ def page_name(path: str) -> str:
 
 
 def page_properties(text: str) -> dict[str, str]:
-    """The lines of `key:: value` that a page begins with, by their keys in lower case."""
-    return {line[1].lower(): line[2].strip() for line in _property_lines(text)}
+    """Returns the `key:: value` lines that a page begins with, by their keys in lower case."""
+    return {line["key"].lower(): line["value"].strip() for line in _property_lines(text)}
 
 
 def page_tags(text: str) -> list[WrittenTag]:
-    """Those that a page's `tags::` lists."""
-    values = [line.span(2) for line in _property_lines(text) if line[1].lower() == "tags"]
-    listed = _LISTED.finditer(text, *values[-1]) if values else ()
+    """Returns the tags that the page's `tags::` property lists."""
+    values = [line.span("value") for line in _property_lines(text) if line["key"].lower() == "tags"]
+    listed = _LISTED_PAGE.finditer(text, *values[-1]) if values else ()
     return [tag for found in listed if (tag := WrittenTag.of(found, " \t")).name]
 
 
 def _property_lines(text: str) -> Iterator[re.Match[str]]:
-    found = _PROPERTY.match(text)
+    found = _FIRST_PROPERTY.match(text)
     while found:
         yield found
         found = _NEXT_PROPERTY.match(text, found.end())
 
 
 def pages_in(value: str) -> list[str]:
-    """Those that `tags::` or `alias::` lists, as in `house, [[big job]] #soon`."""
-    return [name for parts in _LISTED.findall(value) if (name := "".join(parts).strip())] if value else []
+    """Returns the pages that a value of `tags::` or `alias::` lists, as in `house, [[big job]] #soon`."""
+    return [name for parts in _LISTED_PAGE.findall(value) if (name := "".join(parts).strip())] if value else []
 
 
 def given_names(text: str) -> list[str]:
-    """Those by which a link reaches the page, whatever its file is called."""
+    """Returns the page's `title::` and `alias::` names, by which a link reaches it whatever its file is called."""
     properties = page_properties(text)
     return [name for name in (properties.get("title"), *pages_in(properties.get("alias", ""))) if name]
 
 
-def is_bookkeeping(field: Field) -> bool:
-    """Logseq writes these under blocks, and does not show them."""
+def is_bookkeeping(field: InlineField) -> bool:
+    """Whether this is one of the fields that Logseq itself writes under blocks, and does not show."""
     key, value, _ = field
     is_id = key == "id" and _BLOCK_ID.fullmatch(value) is not None
     return is_id or key.startswith("logseq.") or (key, value) == ("collapsed", "true")

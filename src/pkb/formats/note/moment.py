@@ -1,4 +1,7 @@
-"""The date patterns of Moment.js, in which Obsidian names daily notes and fills in templates. They are in English."""
+"""Formats and parses dates by the patterns of Moment.js, which Obsidian uses for daily notes and templates.
+
+Dates are written in English.
+"""
 
 import re
 from datetime import UTC, date, datetime, timedelta
@@ -6,7 +9,7 @@ from functools import lru_cache
 
 from pkb.formats.note.dates import month_called, valid_day
 
-# Not `calendar`'s, which follow the locale of the process.
+# The names in `calendar` are not used, because they follow the locale of the process.
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 _SHORTHANDS = {
@@ -26,29 +29,30 @@ _TOKEN = (
     r"|YY?|ww?|WW?|HH?|hh?|kk?|mm?|ss?|zz?|ZZ?|[QEeAaXx]"
 )
 _PIECE = re.compile(rf"\[(?P<bracketed>[^\[]*)\]|(?P<token>{_TOKEN})|\\?(?P<plain>{_TOKEN}|.)", re.DOTALL)
-_WIDEST = datetime(2026, 10, 10, 10, 10, 10, tzinfo=UTC)
-"""Each number has as many digits at this moment as it can have."""
+"""One piece of a pattern: `[literal text]`, a token, or a character or backslash-escaped token that is literal."""
+_WIDEST_MOMENT = datetime(2026, 10, 10, 10, 10, 10, tzinfo=UTC)
+"""At this moment, each numeric token has as many digits as it can ever have."""
 
 
 def format_moment(moment: datetime, pattern: str) -> str:
-    values = _values(moment)
+    values = _token_values(moment)
     return "".join(values[token] if token else text for token, text in _pieces(pattern))
 
 
 def as_literal(text: str) -> str:
-    """The pattern that stands for `text` on any day."""
+    """Escapes text, so that as a pattern it gives that same text on any day."""
     return re.sub(r".", r"\\\g<0>", text) if "[" in text or "]" in text else f"[{text}]"
 
 
 def day_of_path(path: str, pattern: str) -> date | None:
-    """The day for which `pattern` gives this path, which may have been filed in a further folder since."""
-    regex, tokens = _reader(pattern)
+    """Returns the day for which `pattern` gives this path. The file may have been moved into a subfolder since."""
+    regex, tokens = _path_regex(pattern)
     match = regex.fullmatch(path)
     return _day(dict(zip(tokens, match.groups(), strict=True))) if match else None
 
 
 def _pieces(pattern: str) -> list[tuple[str, str]]:
-    """Each is a token, or else text."""
+    """Splits a pattern into pairs of a token and a literal text. One of the two is always empty."""
     pieces = []
     for match in _PIECE.finditer(pattern):
         if shorthand := _SHORTHANDS.get(match["token"]):
@@ -58,8 +62,8 @@ def _pieces(pattern: str) -> list[tuple[str, str]]:
     return pieces
 
 
-def _values(moment: datetime) -> dict[str, str]:
-    """Of every token."""
+def _token_values(moment: datetime) -> dict[str, str]:
+    """Returns what each token stands for at this moment."""
     # Moment's English weeks begin on Sunday, and the first is the one that holds 1 January.
     weekday = moment.isoweekday() % 7
     saturday = moment + timedelta(6 - weekday)
@@ -99,20 +103,26 @@ def _values(moment: datetime) -> dict[str, str]:
 
 
 def _ordinal(number: int) -> str:
-    return f"{number}{'th' if number % 100 in (11, 12, 13) else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+    if number % 100 in (11, 12, 13):
+        return f"{number}th"
+    ending = {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{ending}"
 
 
 @lru_cache(maxsize=16)
-def _reader(pattern: str) -> tuple[re.Pattern[str], list[str]]:
-    """With the token of each group."""
-    pieces, samples = _pieces(pattern), _values(_WIDEST)
-    regex = "".join(_field(token, samples[token]) if token else re.escape(text) for token, text in pieces)
+def _path_regex(pattern: str) -> tuple[re.Pattern[str], list[str]]:
+    """Returns a regular expression for the paths that `pattern` gives, and the token of each of its groups."""
+    pieces, samples = _pieces(pattern), _token_values(_WIDEST_MOMENT)
+    regex = "".join(_token_regex(token, samples[token]) if token else re.escape(text) for token, text in pieces)
     folder, slash, name = regex.rpartition("/")
     return re.compile(f"{folder}{slash}(?:.*/)?{name}", re.IGNORECASE), [token for token, _ in pieces if token]
 
 
-def _field(token: str, sample: str) -> str:
-    """Names and ordinals may be in any language. As in Moment, a field gives nothing back to the next."""
+def _token_regex(token: str, sample: str) -> str:
+    """Returns a group that matches a token, whose longest value is `sample`.
+
+    Names and ordinals may be in any language. As in Moment, a token never backtracks in favour of the next.
+    """
     if token.endswith("o"):
         return r"([0-9]{1,4}+)(?:st|nd|rd|th|er|[.eºª日])?+"
     if sample.isdigit():
@@ -121,12 +131,14 @@ def _field(token: str, sample: str) -> str:
 
 
 def _day(fields: dict[str, str]) -> date | None:
+    """Returns the date that the matched texts of the tokens name."""
+
     def number(*tokens: str) -> int | None:
         return next((int(fields[token]) for token in tokens if token in fields), None)
 
     year, short_year = number("YYYY", "Y", "yyyy", "y"), number("YY")
     if year is None and short_year is not None:
-        year = short_year + (1900 if short_year > 68 else 2000)
+        year = short_year + (1900 if short_year > 68 else 2000)  # Moment's rule
     if year is None or not 1000 <= year < 9999:
         return None
     if day_of_year := number("DDDD", "DDD", "DDDo"):

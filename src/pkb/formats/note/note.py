@@ -1,4 +1,4 @@
-"""A note: its title, date, tags, aliases, properties, headings and links."""
+"""Reads a note: its title, date, tags, aliases, properties, headings, links and tasks."""
 
 import datetime
 import re
@@ -10,11 +10,11 @@ from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.note import excalidraw, logseq
 from pkb.formats.note.dates import date_of, day_in
 from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter
-from pkb.formats.note.inline_fields import Field, inline_fields, with_fields
+from pkb.formats.note.inline_fields import InlineField, inline_fields, with_fields
 from pkb.formats.note.links import WrittenLink, find_links
 from pkb.formats.note.markdown import Span, Structure, read_structure
 from pkb.formats.note.moment import day_of_path
-from pkb.formats.note.queries import Query, queries_in
+from pkb.formats.note.queries import WrittenQuery, queries_in
 from pkb.formats.note.tags import LONGEST_TAG, TAG_KEYS, WrittenTag, inline_tags, listed_tags, may_have_tags
 from pkb.formats.note.tasks import NoteTask, tasks_in
 from pkb.formats.text import decode
@@ -53,13 +53,12 @@ def read(file: RawFile) -> Extracted:
         machine_data=note.machine_data,
         queries=sorted({f"```{query.language}" for query in note.queries}),
     )
-    headings = note.structure.headings
     return Extracted(
         note.text,
-        note.titles[0],
-        note.date,
-        headings,
-        note.all_links,
+        title=note.titles[0],
+        date=note.date,
+        headings=note.structure.headings,
+        links=note.all_links,
         problem=note.problem,
         details=details,
         tasks=tasks,
@@ -68,10 +67,12 @@ def read(file: RawFile) -> Extracted:
 
 @dataclass
 class Note:
+    """A note's text, and all that can be derived from it. Each part is parsed when it is first asked for."""
+
     path: str
     text: str
     daily_format: str | None = None
-    """As in `RawFile`."""
+    """See `RawFile.daily_format`."""
 
     @cached_property
     def frontmatter(self) -> Frontmatter:
@@ -83,17 +84,17 @@ class Note:
 
     @cached_property
     def links(self) -> list[WrittenLink]:
-        """Those that name a file."""
+        """The links that name a file."""
         return [link for link in self.all_links if link.target]
 
     @cached_property
     def all_links(self) -> list[WrittenLink]:
-        """Also those such as `[[#Heading]]`, whose target is empty."""
+        """All links, including those such as `[[#Heading]]`, whose target is empty."""
         return find_links(self.text, self.frontmatter, self.structure) if is_markdown(self.path) else []
 
     @property
     def properties(self) -> dict[str, Any]:
-        """Those of its frontmatter, and its inline fields."""
+        """The properties of the frontmatter, together with the inline fields."""
         properties = self.frontmatter.properties
         return with_fields(properties, self.fields[:_MOST_FIELDS]) if self.fields else properties
 
@@ -120,14 +121,18 @@ class Note:
 
     @cached_property
     def titles(self) -> list[str]:
-        """Its `title` property, a level-one heading at its top, its name in Logseq, and its file name."""
-        titles = texts_of(self._stated("title"))[:1]
+        """The note's titles, best first.
+
+        They are its `title` property, a level-one heading at its top, its page name in Logseq, and its file name.
+        """
+        titles = texts_of(self._page_value("title"))[:1]
         for top in self.structure.headings[:1]:
             if top.level == 1 and not self.text[self.frontmatter.body_start : top.start].strip():
                 titles.append(_COMMENT.sub("", top.text).strip())
         if logseq.is_page(self.path) and (name := logseq.page_name(self.path)) != self.stem:
             titles.append(name)
-        return [*(title for title in titles if title and "{{" not in title), self.stem]
+        usable = [title for title in titles if title and "{{" not in title]  # A template's placeholder is no title.
+        return [*usable, self.stem]
 
     @property
     def aliases(self) -> list[str]:
@@ -145,7 +150,7 @@ class Note:
         return list(inline_tags(self.text, start, self.structure)) if may_have_tags(self.text, start) else []
 
     @property
-    def queries(self) -> list[Query]:
+    def queries(self) -> list[WrittenQuery]:
         return list(queries_in(self.text, self.structure.code))
 
     @property
@@ -160,7 +165,7 @@ class Note:
 
     @cached_property
     def written_tags(self) -> list[str]:
-        """Also those beyond its limits."""
+        """All distinct tags, including those that `tags` drops for being too long or too many."""
         tags = listed_tags(" ".join(texts_of(self.frontmatter.get(*TAG_KEYS))))
         if is_markdown(self.path):
             tags += [*logseq.page_tags(self.text), *self.inline_tags]
@@ -171,16 +176,16 @@ class Note:
 
     @property
     def date(self) -> datetime.date | None:
-        """From its `date` or `created` property, else its path, else a property such as `date created`."""
-        stated = _date_in(self._stated("date")) or _date_in(self._stated("created"))
-        return stated or self._daily_date or day_in(self.stem) or _date_in(self.frontmatter.get(*_CREATION_KEYS))
+        """The date in the `date` or `created` property, else in the path, else in a property such as `date created`."""
+        written = _date_in(self._page_value("date")) or _date_in(self._page_value("created"))
+        return written or self._daily_date or day_in(self.stem) or _date_in(self.frontmatter.get(*_CREATION_KEYS))
 
     @property
     def _daily_date(self) -> datetime.date | None:
         return day_of_path(self.path.rpartition(".")[0], self.daily_format) if self.daily_format else None
 
     @cached_property
-    def fields(self) -> list[Field]:
+    def fields(self) -> list[InlineField]:
         if not is_markdown(self.path) or "::" not in self.text:
             return []
         fields = inline_fields(self.text, self.frontmatter.body_start, self.structure.code)
@@ -194,13 +199,16 @@ class Note:
     def _is_drawing(self) -> bool:
         return excalidraw.is_drawing(self.path, self.frontmatter)
 
-    def _stated(self, key: str) -> Any:
-        """At its top. A field further down may be about one task or paragraph."""
+    def _page_value(self, key: str) -> Any:
+        """Returns a property from the top of the note.
+
+        An inline field further down may be about one task or paragraph.
+        """
         return self.frontmatter.get(key) or self._page_properties.get(key)
 
 
 def texts_of(value: Any) -> list[str]:
-    """A property's value, or each of its values, as text."""
+    """Flattens a property's value into a list of texts, none of them empty."""
     if value is None:
         return []
     if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""The HTML in a note: where its comments are, and the addresses in its attributes."""
+"""Finds the comments, and the URLs in attributes, of the raw HTML in a note."""
 
 import re
 from collections.abc import Iterator
@@ -7,24 +7,29 @@ from typing import NamedTuple
 from pkb.formats.note.markdown import Span, Structure, within
 
 _TAG = re.compile(
-    r"<(?P<raw>(?:script|style|textarea)\b)?(?(raw)|[a-z][\w-]*+)"
-    r"""(?P<attributes>(?:[^"'<>]++|"[^"]*+"|'[^']*+')*+)>"""
-    r"(?(raw)(?:(?:[^<]++|<(?!/?(?P=raw)))*+</)?)",  # What seems to be a tag inside these is none.
-    re.IGNORECASE,
+    r"""
+    <(?P<raw>(?:script|style|textarea)\b)?(?(raw)|[a-z][\w-]*+)
+    (?P<attributes>(?:[^"'<>]++|"[^"]*+"|'[^']*+')*+)>
+    (?(raw)(?:(?:[^<]++|<(?!/?(?P=raw)))*+</)?)     # The content of a raw text element holds no tags, so it is skipped.
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 ATTRIBUTE = re.compile(
-    r"""(?P<name>[^\s"'<>/=]++)(?:\s*+=\s*+(?:"(?P<double>[^"]*+)"|'(?P<single>[^']*+)'|(?P<bare>[^\s"'<>]++)))?"""
+    r"""(?P<name>[^\s"'<>/=]++)"""
+    r"""(?:\s*+=\s*+(?:"(?P<double>[^"]*+)"|'(?P<single>[^']*+)'|(?P<bare>[^\s"'<>]++)))?"""
 )
-_WITH_ADDRESS = ("href", "src", "srcset", "poster", "data")
-_SIGNS_OF_ADDRESS = ("href", "src", "poster", "<object")
+_URL_ATTRIBUTES = ("href", "src", "srcset", "poster", "data")
+_SIGNS_OF_URL = ("href", "src", "poster", "<object")
 _MAY_BE_LOCAL = re.compile(r"""srcset|(?:href|src|poster|data)\s*+=\s*+["']?+(?!https?:)""", re.IGNORECASE)
-_CANDIDATE = re.compile(r"([^\s,]\S*?)(?:,+(?!\S)|\s[^,]*+|$)")
-"""One of a `srcset`: an address, and perhaps a width."""
+_SRCSET_CANDIDATE = re.compile(r"([^\s,]\S*?)(?:,+(?!\S)|\s[^,]*+|$)")
+"""One entry of a `srcset`: a URL, and perhaps a width."""
 _QUOTE_MARKS = re.compile(r"\n[ \t>]++")
 _TRIMMED = re.compile(r"(\S(?:.*\S)?)", re.DOTALL)
 
 
-class Address(NamedTuple):
+class AttributeUrl(NamedTuple):
+    """Where a URL stands in an attribute such as `href` or `src`."""
+
     start: int
     end: int
     is_embed: bool
@@ -43,22 +48,22 @@ def html_comments(text: str, structure: Structure) -> list[Span]:
     return comments
 
 
-def html_addresses(text: str, structure: Structure) -> Iterator[Address]:
-    """All that may be those of files, and some that are on the web."""
+def attribute_urls(text: str, structure: Structure) -> Iterator[AttributeUrl]:
+    """Yields every URL that may be a local file's. Some that are on the web come too."""
     lower = text.lower()
-    if not any(sign in lower for sign in _SIGNS_OF_ADDRESS):
+    if not any(sign in lower for sign in _SIGNS_OF_URL):
         return
     comments = html_comments(text, structure)
-    for tag in _TAG.finditer(_html_alone(text, structure.html)):
+    for tag in _TAG.finditer(_only_html(text, structure.html)):
         if not (tag["attributes"] and _MAY_BE_LOCAL.search(tag["attributes"])):
             continue
         if not (within(comments, tag.start()) or within(structure.comments, tag.start())):
             for attribute in ATTRIBUTE.finditer(tag.string, *tag.span("attributes")):
-                yield from _addresses(attribute)
+                yield from _urls_in(attribute)
 
 
-def _html_alone(text: str, spans: list[Span]) -> str:
-    """All else is blanked, so that a tag may run over the lines of a quote or a list."""
+def _only_html(text: str, spans: list[Span]) -> str:
+    """Blanks all but the HTML, so that a tag is found even if it runs over the lines of a quote or a list."""
     pieces, position = [], 0
     for start, end in spans:
         html = text[start:end]
@@ -69,9 +74,9 @@ def _html_alone(text: str, spans: list[Span]) -> str:
     return "".join(pieces)
 
 
-def _addresses(attribute: re.Match[str]) -> Iterator[Address]:
+def _urls_in(attribute: re.Match[str]) -> Iterator[AttributeUrl]:
     name, quoting = attribute["name"].lower(), attribute.lastgroup
-    if name in _WITH_ADDRESS and quoting and quoting != "name":
-        pattern = _CANDIDATE if name == "srcset" else _TRIMMED
-        for address in pattern.finditer(attribute.string, *attribute.span(quoting)):
-            yield Address(*address.span(1), is_embed=name != "href")
+    if name in _URL_ATTRIBUTES and quoting and quoting != "name":
+        pattern = _SRCSET_CANDIDATE if name == "srcset" else _TRIMMED
+        for url in pattern.finditer(attribute.string, *attribute.span(quoting)):
+            yield AttributeUrl(*url.span(1), is_embed=name != "href")

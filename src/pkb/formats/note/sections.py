@@ -1,4 +1,4 @@
-"""Sections: a heading with everything under it, named `Heading` or `Parent#Child`."""
+"""Finds a section, which is a heading with everything under it, by a name such as `Heading` or `Parent#Child`."""
 
 import re
 import unicodedata
@@ -12,9 +12,11 @@ from pkb.formats.note.markdown import Heading, Span
 
 _MOST_LISTED = 40
 _MARKUP = re.compile(r"<[^<>]*>|%%[^%]*%%|\]\([^()]*\)|[*_`~=\[\]\\]")
-# Obsidian overlooks these in a link to a heading. It overlooks `+` too, but an edit of `C++` must not go to `C`.
+"""HTML tags, comments, link destinations, and the markers of emphasis, code, highlights and links."""
+# Obsidian ignores these in a link to a heading. It ignores `+` too, but an edit of `C++` must not go to `C`.
 PUNCTUATION = re.compile(r"""[!"#$%&()*,.:;<=>?@^`{|}~/\[\]\\]""")
 _BLOCK_NAME = re.compile(r"(?:^|#)\^([^#^]*)$")
+"""`^id`, or a name that ends in `#^id`."""
 
 
 class Section(NamedTuple):
@@ -23,19 +25,20 @@ class Section(NamedTuple):
 
 
 def find_part(text: str, headings: Sequence[Heading], name: str) -> Span:
-    """A section, or the block that `^id` names."""
+    """Returns the span of the section that `name` names, or of the block if it is a `^id`."""
     block = _BLOCK_NAME.search(name.strip())
-    if block and not _matching(_trails(headings), name):
+    if block and not _matching(_heading_paths(headings), name):
         return find_block(text, block[1])
     heading, end = find_section(headings, name, len(text))
     return heading.start, end
 
 
 def find_section(headings: Sequence[Heading], name: str, text_length: int) -> Section:
-    trails = _trails(headings)
-    matches = _matching(trails, name)
+    """Returns the one section with this name. Raises NotFound if there is none, and InvalidInput if several."""
+    paths = _heading_paths(headings)
+    matches = _matching(paths, name)
     if len(matches) != 1:
-        listed = "; ".join(["#".join(trail) for trail in trails[:_MOST_LISTED]]) or "none"
+        listed = "; ".join(["#".join(path) for path in paths[:_MOST_LISTED]]) or "none"
         if matches:
             raise InvalidInput(
                 f"{len(matches)} headings are called {name!r}. Name one as Parent#Child, "
@@ -48,60 +51,71 @@ def find_section(headings: Sequence[Heading], name: str, text_length: int) -> Se
 
 
 def headings_called(headings: Sequence[Heading], name: str) -> list[int]:
-    """The index of each that `find_section` would take the name for."""
-    return _matching(_trails(headings), name)
+    """Returns the index of each heading that the name matches in `find_section`."""
+    return _matching(_heading_paths(headings), name)
 
 
 def section_name(headings: Sequence[Heading], index: int) -> str | None:
-    """The shortest name that `find_section` takes for this heading and no other, or else for one that holds it."""
+    """Returns the shortest name by which `find_section` finds this heading and no other.
+
+    If there is none, it returns that of the nearest ancestor that has one.
+    """
     text = headings[index].text
     if sum(heading.text == text for heading in headings) == 1:
         return text
-    trails = _trails(headings)
-    trail = trails[index]
-    for length in range(2, len(trail) + 1):
-        if sum(other[-length:] == trail[-length:] for other in trails) == 1:
-            return "#".join(trail[-length:])
-    return section_name(headings, trails.index(trail[:-1])) if len(trail) > 1 else None
+    paths = _heading_paths(headings)
+    path = paths[index]
+    for length in range(2, len(path) + 1):
+        if sum(other[-length:] == path[-length:] for other in paths) == 1:
+            return "#".join(path[-length:])
+    return section_name(headings, paths.index(path[:-1])) if len(path) > 1 else None
 
 
-def _trails(headings: Sequence[Heading]) -> list[list[str]]:
-    """Each heading's text, after that of its ancestors."""
-    trails, open_headings = [], list[Heading]()
+def _heading_paths(headings: Sequence[Heading]) -> list[list[str]]:
+    """Returns, for each heading, the texts of its ancestors followed by its own."""
+    paths, open_headings = [], list[Heading]()
     for heading in headings:
         open_headings = [*(above for above in open_headings if above.level < heading.level), heading]
-        trails.append([above.text for above in open_headings])
-    return trails
+        paths.append([above.text for above in open_headings])
+    return paths
 
 
-def _matching(trails: list[list[str]], name: str) -> list[int]:
+def _matching(paths: list[list[str]], name: str) -> list[int]:
+    """Returns the indexes of the headings with this name, by the strictest comparison that finds any."""
     name = re.sub(r"^#+ ?", "", name.strip())
-    # The whole name is tried before its parts, because `C#` is one heading.
-    for normal in (str.strip, _loosely):
-        normal_trails = [[normal(text) for text in trail] for trail in trails]
-        wanted, (*parents, child) = normal(name), map(normal, name.split("#"))
-        for matches in (
-            [i for i, trail in enumerate(normal_trails) if trail[-1] == wanted],
-            [i for i, trail in enumerate(normal_trails) if f"#{'#'.join(trail)}".endswith(f"#{wanted}")],
-            [i for i, trail in enumerate(normal_trails) if trail[-1] == child and set(parents) <= set(trail[:-1])],
-        ):
-            if matches:
-                return matches
-    return [] if _BLOCK_NAME.search(name) else _linked(trails, name)
+    for normalize in (str.strip, _plain_folded):
+        normalized = [[normalize(text) for text in path] for path in paths]
+        # The whole name is tried before its parts, because `C#` is one heading.
+        whole = normalize(name)
+        *parents, child = map(normalize, name.split("#"))
+        matches = (
+            [index for index, path in enumerate(normalized) if path[-1] == whole]
+            or [index for index, path in enumerate(normalized) if f"#{'#'.join(path)}".endswith(f"#{whole}")]
+            or _under_parents(normalized, parents, child)
+        )
+        if matches:
+            return matches
+    return [] if _BLOCK_NAME.search(name) else _matching_as_linked(paths, name)
 
 
-def _linked(trails: list[list[str]], name: str) -> list[int]:
-    """The headings that Obsidian would take a link with this name to mean."""
+def _matching_as_linked(paths: list[list[str]], name: str) -> list[int]:
+    """Returns the indexes of the headings that a link with this name would mean in Obsidian."""
     *parents, child = map(as_linked, name.split("#"))
-    linked = [[as_linked(text) for text in trail] for trail in trails]
-    return [i for i, trail in enumerate(linked) if child and trail[-1] == child and set(parents) <= set(trail[:-1])]
+    normalized = [[as_linked(text) for text in path] for path in paths]
+    return _under_parents(normalized, parents, child) if child else []
+
+
+def _under_parents(paths: list[list[str]], parents: list[str], child: str) -> list[int]:
+    """Returns the indexes of the headings called `child` that have all of `parents` among their ancestors."""
+    return [index for index, path in enumerate(paths) if path[-1] == child and set(parents) <= set(path[:-1])]
 
 
 @lru_cache(maxsize=4096)
 def as_linked(text: str) -> str:
-    """What counts of a heading, or of a link to it."""
-    return _loosely(PUNCTUATION.sub(" ", text))
+    """Normalizes a heading, or a link's fragment, for comparing the two as Obsidian does."""
+    return _plain_folded(PUNCTUATION.sub(" ", text))
 
 
-def _loosely(text: str) -> str:
+def _plain_folded(text: str) -> str:
+    """Returns the text without markup, case-folded, and with single spaces."""
     return " ".join(_MARKUP.sub("", unicodedata.normalize("NFC", text)).casefold().split())

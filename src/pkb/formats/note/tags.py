@@ -1,4 +1,4 @@
-"""Tags as they are written: in a note's text, and in a list such as the value of its `tags`."""
+"""Finds tags with their offsets: in a note's text, and in a list such as the value of its `tags` property."""
 
 import re
 from collections.abc import Iterator
@@ -10,14 +10,27 @@ TAG_KEYS = ("tags", "tag")
 LONGEST_TAG = 200
 """Each level of a nested tag is indexed, so its cost grows with the square of its length."""
 NO_PART_OF_A_TAG = r"\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»"
-# After a space, or after what opens emphasis, a highlight, a quote or a row.
-_MARK = r"#(?:(?<![^\s*]#)|(?<=(?<!\S)(?:==|~~)#)|(?<=(?<!\S)[>|]#))"
-_TAG = re.compile(rf"{_MARK}(?:([^{NO_PART_OF_A_TAG}]+)|\[\[([^\[\]|#\r\n]++)\]\])")  # The second is Logseq's.
-_TEMPLATER = r"%(?:[^<%]++|<(?!%)|%(?!>))*+%>"
-TEMPLATER_CODE = re.compile(f"<{_TEMPLATER}")
-_OTHER_CODE = re.compile(rf"<(?:{_TEMPLATER}|(code|kbd|samp|tt)\b(?:[^<]++|<(?!/?\1))*+</\1)")
-"""Templater's, and that in HTML."""
+"""The characters that end a tag, for use inside `[...]`: white space, and punctuation other than `-`, `/` and `_`."""
+_TAG = re.compile(
+    rf"""
+    \#(?: (?<![^\s*]\#)                     # after white space or an asterisk,
+        | (?<=(?<!\S)(?:==|~~)\#)           # at the start of a highlight or a strikethrough,
+        | (?<=(?<!\S)[>|]\#)                # or at the start of a quote or a table cell
+    )
+    (?: ([^{NO_PART_OF_A_TAG}]+)            # house/roof
+      | \[\[([^\[\]|#\r\n]++)\]\]           # Logseq's [[two words]]
+    )""",
+    re.VERBOSE,
+)
+_AFTER_TEMPLATER_BRACKET = r"%(?:[^<%]++|<(?!%)|%(?!>))*+%>"
+TEMPLATER_CODE = re.compile(f"<{_AFTER_TEMPLATER_BRACKET}")
+"""A command of the Templater plugin: `<% ... %>`."""
+_OTHER_CODE = re.compile(
+    rf"<(?:{_AFTER_TEMPLATER_BRACKET}|(?P<tag>code|kbd|samp|tt)\b(?:[^<]++|<(?!/?(?P=tag)))*+</(?P=tag))"
+)
+"""A command of Templater, or an HTML element such as `<code>`."""
 _TITLED_DEFINITION = re.compile(r"""^ {0,3}\[[^\]^\r\n]++\]: *+\S++ ++["'(].*["')][ \t\r]*+$""", re.MULTILINE)
+"""A link reference definition with a title, such as `[1]: issues.md "See #12a"`."""
 _LISTED_TAG = re.compile(r"#*+([^\s,#]++)")
 _REST_OF_WIKILINK = re.compile(r"[^\[\]\r\n]{0,200}+\]\]")
 
@@ -25,13 +38,13 @@ _REST_OF_WIKILINK = re.compile(r"[^\[\]\r\n]{0,200}+\]\]")
 class WrittenTag(NamedTuple):
     name: str
     start: int
-    """Of its name."""
+    """The offset of the name."""
     whole: tuple[int, int]
-    """With its `#` and its brackets."""
+    """The span of the tag with its `#` and any brackets."""
 
     @classmethod
     def of(cls, found: re.Match[str], margin: str = " ") -> "WrittenTag":
-        """The name is in the last group that has matched, amid characters of `margin`."""
+        """Makes a tag of a match whose last matched group is the name. Characters of `margin` are stripped from it."""
         assert found.lastindex
         written = found[found.lastindex]
         start = found.end(found.lastindex) - len(written.lstrip(margin))
@@ -39,7 +52,7 @@ class WrittenTag(NamedTuple):
 
 
 def may_have_tags(text: str, start: int) -> bool:
-    """Far quicker to tell than where its code is."""
+    """A quick test, which saves parsing a note's structure if it has nothing like a tag."""
     return _TAG.search(text, start) is not None
 
 
@@ -47,11 +60,10 @@ def inline_tags(text: str, start: int, structure: Structure) -> Iterator[Written
     other_code = _other_code(text, start, structure)
     for found in _TAG.finditer(text, start):
         offset = found.start()
-        if found[0][1:].isdigit() or any(
-            within(spans, offset) for spans in (structure.code, structure.html, other_code)
-        ):
+        is_number = found[0][1:].isdigit()
+        if is_number or any(within(spans, offset) for spans in (structure.code, structure.html, other_code)):
             continue
-        if _REST_OF_WIKILINK.match(text, found.end()) or _is_in_address(text, offset, structure):
+        if _REST_OF_WIKILINK.match(text, found.end()) or _is_in_destination(text, offset, structure):
             continue
         if (tag := WrittenTag.of(found, "/ ")).name:
             yield tag
@@ -62,11 +74,12 @@ def listed_tags(value: str) -> list[WrittenTag]:
 
 
 def _other_code(text: str, start: int, structure: Structure) -> list[Span]:
+    """Returns the spans that hold no tags although the Markdown parser does not report them as code."""
     found = [*_OTHER_CODE.finditer(text, start), *(_TITLED_DEFINITION.finditer(text, start) if "]:" in text else ())]
     return sorted(code.span() for code in found if not within(structure.code, code.start()))
 
 
-def _is_in_address(text: str, offset: int, structure: Structure) -> bool:
-    """As in `[label](<Note #Heading>)`."""
+def _is_in_destination(text: str, offset: int, structure: Structure) -> bool:
+    """Whether `offset` is in the destination of an inline link, as in `[label](<Note #Heading>)`."""
     link = span_at(structure.inline_links, offset)
     return link is not None and text.rfind("](", *link) < offset

@@ -1,4 +1,4 @@
-"""A task's dates, priority and recurrence, as the Tasks plugin's emoji or as Dataview's inline fields."""
+"""Parses a task's dates, priority and recurrence, written as the Tasks plugin's emoji or as Dataview's fields."""
 
 import datetime
 import re
@@ -19,16 +19,17 @@ EMOJI = {
     "dependson": "⛔",
     "oncompletion": "🏁",
 }
-"""By the key of the same inline field. The plugin writes the first of each."""
+"""The emoji of each field, by the key of the same inline field. The plugin writes the first of each."""
 NOT_COPIED = ("created", "completion", "cancelled", "id", "dependson")
-"""To the next occurrence of a task."""
+"""The fields that the next occurrence of a recurring task does not inherit."""
 
 _PRIORITIES = {"🔺": "highest", "⏫": "high", "🔼": "medium", "🔽": "low", "⏬": "lowest"}
 _KEYS = {emoji: key for key, spellings in EMOJI.items() for emoji in spellings}
 _DATE_KEYS = ("due", "scheduled", "start", "created", "completion", "cancelled")
 
-_SELECTOR = r"[\ufe0e\ufe0f]*+"
+_VARIATION_SELECTOR = r"[\ufe0e\ufe0f]*+"
 _DATE = r"(?P<link>\[\[)?(?P<value>[0-9]{4}-[0-9]{2}-[0-9]{2})(?(link)\]\]|(?:T[0-9:.+Z-]++)?(?![0-9]))"
+"""`2024-03-05`, perhaps with a time, or `[[2024-03-05]]`."""
 _IDS = r"(?P<value>[\w-]++(?: *+, *+[\w-]++)*+)"
 _VALUES = {
     **dict.fromkeys(_DATE_KEYS, _DATE),
@@ -45,14 +46,24 @@ _AFTER_EMOJI = {
     for key, value in _VALUES.items()
 }
 _AFTER_PRIORITY = re.compile(_NO_WORD_FOLLOWS)
-# The plugin allows a comma after an inline field.
+# The value and closing bracket of an inline field. The plugin allows a comma after it.
 _AFTER_KEY = {key: re.compile(rf"\s*+{value}\s*+[\])](?: *+,)?", re.I) for key, value in _VALUES.items()}
 _OPENER = re.compile(
     r"\[\[[^\[\]]*+\]\]"  # A wikilink is passed over: its name may hold anything.
-    rf"|(?P<emoji>[{''.join([*_KEYS, *_PRIORITIES])}]){_SELECTOR}"
+    rf"|(?P<emoji>[{''.join([*_KEYS, *_PRIORITIES])}]){_VARIATION_SELECTOR}"
     rf"|[\[(] *+(?P<key>(?ai:{'|'.join(_VALUES)})) *+::"
 )
-_BETWEEN_FIELDS = re.compile(r"(?:[\s.,;]|#[^\s#]++|%%.*?%%|<!--.*?-->|\[\[[^\[\]]*+\]\]|\[[^\[\]:]++::[^\[\]]*+\])*+")
+_BETWEEN_FIELDS = re.compile(
+    r"""
+    (?: [\s.,;]
+      | \#[^\s#]++                      # a tag
+      | %%.*?%% | <!--.*?-->            # a comment
+      | \[\[[^\[\]]*+\]\]               # a wikilink
+      | \[[^\[\]:]++::[^\[\]]*+\]       # another inline field
+    )*+""",
+    re.VERBOSE,
+)
+"""What may follow a field that still counts as standing at the end of its line."""
 
 
 class TaskField(NamedTuple):
@@ -64,7 +75,7 @@ class TaskField(NamedTuple):
 
     @property
     def date(self) -> datetime.date | None:
-        """None also for a day that does not exist."""
+        """The value as a date. None if this is no date field, or if the day does not exist."""
         try:
             return datetime.date.fromisoformat(self.value) if self.key in _DATE_KEYS else None
         except ValueError:
@@ -76,18 +87,19 @@ class TaskField(NamedTuple):
 
 
 def task_fields(text: str, start: int, end: int) -> Iterator[TaskField]:
-    """The plugin reads them only at the end of a line. Dataview reads them anywhere in it, and so does this."""
+    """Yields the fields anywhere in `start:end`, as Dataview does. The plugin reads only those at the end of a line."""
     while opener := _OPENER.search(text, start, end):
-        field = _field_at(opener, end)
-        start = field.span[1] if field else opener.end()
-        if field:
+        start = opener.end()
+        if field := _field_at(opener, end):
+            _, start = field.span
             yield field
 
 
 def without_prose(fields: Sequence[TaskField], text: str, end: int, *, is_ticked: bool) -> list[TaskField]:
-    """An emoji amid words may be part of the sentence, as in "signed 📅 2023-06-01 with Bob".
+    """Drops the emoji fields that seem to be part of a sentence, as in "signed 📅 2023-06-01 with Bob".
 
-    It counts only where the line has no other field of its key, and where ticking the task would not erase it.
+    An emoji amid words counts only if the line has no other field with its key, and if ticking the task would not erase
+    it.
     """
     certain = {field for field in fields if not field.is_emoji}
     for field in reversed(fields):
@@ -95,7 +107,9 @@ def without_prose(fields: Sequence[TaskField], text: str, end: int, *, is_ticked
             break
         certain.add(field)
         end = field.span[0]
-    taken = {field.key for field in certain} | (set() if is_ticked else set(NOT_COPIED))
+    taken = {field.key for field in certain}
+    if not is_ticked:
+        taken.update(NOT_COPIED)
     kept = []
     for field in fields:
         if field in certain or field.key not in taken:
@@ -105,16 +119,17 @@ def without_prose(fields: Sequence[TaskField], text: str, end: int, *, is_ticked
 
 
 def is_attempted(key: str, words: str) -> bool:
-    """Whether a task's words still hold something that was meant as that field, and could not be read."""
+    """Whether a task's description holds something that was meant as this field, but is malformed."""
     value = "" if key == "repeat" else r"\s*+[\d\[]"
-    return bool(re.search(rf"[{EMOJI[key]}]{_SELECTOR}{value}|\b{key} *+::", words, re.I))
+    return bool(re.search(rf"[{EMOJI[key]}]{_VARIATION_SELECTOR}{value}|\b{key} *+::", words, re.I))
 
 
 def _field_at(opener: re.Match[str], end: int) -> TaskField | None:
     text, emoji = opener.string, opener["emoji"]
     if emoji in _PRIORITIES:
-        is_field = _AFTER_PRIORITY.match(text, opener.end(), end)
-        return TaskField("priority", _PRIORITIES[emoji], opener.span(), opener.span(), True) if is_field else None
+        if not _AFTER_PRIORITY.match(text, opener.end(), end):
+            return None
+        return TaskField("priority", _PRIORITIES[emoji], opener.span(), opener.span(), is_emoji=True)
     if emoji:
         key = _KEYS[emoji]
         rest = _AFTER_EMOJI[key].match(text, opener.end(), end)
@@ -123,6 +138,6 @@ def _field_at(opener: re.Match[str], end: int) -> TaskField | None:
         rest = _AFTER_KEY[key].match(text, opener.end(), end)
     else:
         return None
-    return (
-        TaskField(key, rest["value"], (opener.start(), rest.end()), rest.span("value"), bool(emoji)) if rest else None
-    )
+    if not rest:
+        return None
+    return TaskField(key, rest["value"], (opener.start(), rest.end()), rest.span("value"), is_emoji=bool(emoji))

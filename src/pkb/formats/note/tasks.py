@@ -1,4 +1,4 @@
-"""A note's tasks: the list items that begin with a checkbox, whatever its mark."""
+"""Finds a note's tasks: the list items that begin with a checkbox, whatever character is in it."""
 
 import re
 from bisect import bisect_left
@@ -10,11 +10,15 @@ from pkb.formats.note.task_fields import TaskField, task_fields, without_prose
 from pkb.formats.text import line_numbers
 
 _CHECKBOX_AND_REST = re.compile(r"\[(?<=[ \t]\[)[^\[\]\r\n]\](?!\S)[^\r\n]*+")
+"""A checkbox such as `[x]` between spaces, and the rest of its line."""
 _LIST_MARKERS = re.compile(r"(?:[ \t>]*+(?:[-*+]|[0-9]{1,9}[.)])[ \t]++)++")
+"""What stands before a task's checkbox: quote markers, and one or more list markers."""
 _BLOCK_ID = re.compile(r"\^(?<=\s\^)[A-Za-z0-9-]++\s*+$")
 
 
 class NoteTask(NamedTuple):
+    """A task as it is indexed. `mark` is the character in its checkbox, and `section` the heading above it."""
+
     line: int
     section: str | None
     text: str
@@ -34,12 +38,12 @@ class TaskLine(NamedTuple):
     mark: str
     mark_offset: int
     body: Span
-    """From the checkbox to the block id or the end of the line, without the white space before that."""
+    """From the checkbox to the block id or the end of the line, without trailing white space."""
     end: int
     fields: list[TaskField]
 
     def field(self, key: str) -> TaskField | None:
-        """Of two, the first counts."""
+        """Returns the first field with this key."""
         return next((field for field in self.fields if field.key == key), None)
 
 
@@ -66,7 +70,11 @@ def tasks_in(text: str, body_start: int, structure: Structure) -> list[NoteTask]
 
 
 def task_lines(text: str, body_start: int, structure: Structure) -> Iterator[TaskLine]:
-    """By their looks, since the parser knows only `[ ]` and `[x]`, and is stricter than Obsidian about indentation."""
+    """Yields the tasks in a note.
+
+    They are found by pattern, since the parser knows only `[ ]` and `[x]`, and is stricter than Obsidian about
+    indentation.
+    """
     searched_to = body_start
     for found in _CHECKBOX_AND_REST.finditer(text, body_start):
         box, end = found.span()
@@ -75,14 +83,16 @@ def task_lines(text: str, body_start: int, structure: Structure) -> Iterator[Tas
         is_hidden = any(within(spans, box) for spans in (structure.code, structure.comments, structure.html))
         if is_hidden or not _LIST_MARKERS.fullmatch(text, start, box):
             continue
+        mark_offset = box + len("[")
+        mark = text[mark_offset]
         body = _body(text, box + len("[ ]"), end)
         shown = [field for field in task_fields(text, *body) if not _is_literal(structure, field)]
-        fields = without_prose(shown, text, body[1], is_ticked=text[box + 1] in "xX")
-        yield TaskLine(start, text[box + 1], box + 1, body, end, fields)
+        fields = without_prose(shown, text, end=body[1], is_ticked=mark in "xX")
+        yield TaskLine(start, mark, mark_offset, body, end, fields)
 
 
 def description(text: str, line: TaskLine) -> str:
-    """Without its fields. A date that does not exist stays, so that it can be seen."""
+    """Returns a task's text without its fields. A date that does not exist stays, so that the user can see it."""
     position, end = line.body
     pieces = []
     for field in line.fields:
@@ -100,6 +110,7 @@ def _body(text: str, start: int, line_end: int) -> Span:
 
 
 def _is_literal(structure: Structure, field: TaskField) -> bool:
+    """Whether the field is only text, because it stands in code, a link, a comment or HTML."""
     places = structure.code, structure.inline_links, structure.comments, structure.html
     return any(within(spans, field.span[0]) for spans in places)
 

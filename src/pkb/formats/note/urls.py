@@ -1,4 +1,4 @@
-"""A note's links by URL, which may cite a mail or a file of any source."""
+"""Finds a note's links by URL, which may cite a message or a file in any source."""
 
 import re
 from collections.abc import Iterator
@@ -13,10 +13,12 @@ from pkb.formats.note.markdown import OPTIONS
 
 _SCHEMES = ("file", "obsidian", "pkb", "s3", "imap")
 _URL = re.compile(rf"mid:|(?:{'|'.join(_SCHEMES)}|https?)://")
-# These two begin with plain text, which is found many times faster than a choice of words.
+# The next two patterns begin at `://` and look behind, because a literal start is found many times faster than a choice
+# of words.
 _AFTER_SCHEME = re.compile("://(?:{})".format("|".join(f"(?<={scheme}://)" for scheme in _SCHEMES)))
 _WEB_HOST = re.compile(r"://(?:(?<=http://)|(?<=https://))([^/\s]{1,300}+)/")
 _IN_PROPERTY = re.compile(rf"""(?:\]\(<?|[:-] +["']?)((?:{_URL.pattern})[^\s"'<>)]++)""")
+"""A URL in frontmatter: the destination of a Markdown link, or the whole of a value or a list item."""
 _PKB_URI = re.compile(r"pkb://(?:notes|documents|messages)/([^#]+)")
 _OBSIDIAN_PARAMETER = re.compile(r"[?&](path|vault|file)=([^&#]*)")
 _PART_OF_FILE = re.compile(r"(?:(?<=\.md)|(?<=\.pdf))#.*")
@@ -28,7 +30,7 @@ class WrittenUrl(NamedTuple):
 
 
 class ObsidianUrl(NamedTuple):
-    """Either a `path` on the disk, or the name of a `vault` and a `file` in it."""
+    """What an `obsidian://open` URL names: either a `path` on the disk, or a `vault` and a `file` in it."""
 
     path: str = ""
     vault: str = ""
@@ -36,7 +38,7 @@ class ObsidianUrl(NamedTuple):
 
 
 def find_urls(text: str) -> list[WrittenUrl]:
-    """Of inline links, autolinks, definitions and properties, in order."""
+    """Returns the URLs of inline links, autolinks, reference definitions and properties, in order."""
     frontmatter = read_frontmatter(text)
     in_properties = _IN_PROPERTY.finditer(text, frontmatter.start, frontmatter.end)
     urls = [WrittenUrl(found.start(1), found[1]) for found in in_properties]
@@ -51,19 +53,19 @@ def find_urls(text: str) -> list[WrittenUrl]:
 
 
 def item_urls(text: str) -> list[WrittenUrl]:
-    """Those that are not of the web. Most notes are not parsed for this."""
+    """Returns the URLs that are not `http` or `https`. A quick test saves parsing most notes."""
     if "mid:" not in text and not _AFTER_SCHEME.search(text):
         return []
     return [written for written in find_urls(text) if not written.url.startswith("http")]
 
 
 def web_hosts(text: str) -> set[str]:
-    """Those that its links may lead to, without a look at its Markdown."""
+    """Returns the hosts of all web addresses in the text, whether or not they are links."""
     return set(_WEB_HOST.findall(text))
 
 
 def id_in(url: str) -> str | None:
-    """That of the item which a `mid:` or `pkb://` URL names."""
+    """Returns the id of the item that a `mid:` or `pkb://` URL names."""
     if url.startswith("mid:"):
         return f"mail:{unquote(url.removeprefix('mid:').partition('#')[0]).strip('<>')}"
     uri = _PKB_URI.match(url)
@@ -71,7 +73,10 @@ def id_in(url: str) -> str | None:
 
 
 def obsidian_url(url: str) -> ObsidianUrl:
-    """Without the heading or page that it names. Empty for any other URL."""
+    """Parses an `obsidian://open` URL, and drops the heading or page that it names.
+
+    Any other URL gives empty fields.
+    """
     if not url.startswith("obsidian://open?"):
         return ObsidianUrl()
     given = ObsidianUrl(**{name: unquote(value) for name, value in _OBSIDIAN_PARAMETER.findall(url)})
@@ -79,7 +84,7 @@ def obsidian_url(url: str) -> ObsidianUrl:
 
 
 def url_key(url: str) -> str:
-    """What the spellings of one URL have in common."""
+    """Returns a lookup key that is the same for all spellings of one URL."""
     if id := id_in(url):
         return id_key(id)
     in_obsidian = obsidian_url(url)
@@ -87,17 +92,17 @@ def url_key(url: str) -> str:
 
 
 def id_key(id: str) -> str:
-    """The `url_key` of a URL that names this id."""
+    """Returns the `url_key` of any URL that names this id."""
     return fold_name(id.partition("/")[0]) if id.startswith("mail:") else name_key(id)
 
 
 def without_extras(url: str) -> str:
-    """Decoded, and with no query or fragment."""
+    """Returns the URL percent-decoded, and without its query and fragment."""
     return unquote(url.partition("#")[0].partition("?")[0])
 
 
 def _destinations(markdown: str) -> Iterator[tuple[int, str]]:
-    """Each with the byte at which its link begins."""
+    """Yields the destination of each link, after the byte offset at which the link begins."""
     events: Any = pyromark.events_with_range(markdown, options=OPTIONS)
     for event, where in events:
         opened = event.get("Start") if isinstance(event, dict) else None

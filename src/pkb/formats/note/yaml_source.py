@@ -1,4 +1,4 @@
-"""Changing parts of the scalars in YAML, and no other byte: quotes, escapes, folded lines and comments stay."""
+"""Edits the scalars in YAML without touching any other byte: quotes, escapes, folded lines and comments stay."""
 
 import json
 import re
@@ -8,23 +8,27 @@ from functools import lru_cache
 
 import yaml
 
-from pkb.formats.note.frontmatter import Positions, compose, is_bare_wikilink, key_text, typed
+from pkb.formats.note.frontmatter import Positions, child_values, compose, is_bare_wikilink, key_text, typed
 from pkb.formats.note.markdown import Span
 from pkb.formats.replacements import Replacement, replaced
 
 _ANCHOR_AND_TAG = re.compile(r"(?:[&!]\S*+(?:\s++|#[^\r\n]*+)*+)*+")
+"""The `&anchor` and `!tag` that may precede a scalar, with any comments after them."""
 _OPENER = re.compile(r"""["']|[|>][^\r\n]*+|""")
+"""A scalar's opening quote, the header line of a block scalar, or nothing for a plain one."""
 _CHARACTER = {
     '"': re.compile(r"\\(?:x\w{2}|u\w{4}|U\w{8}|.)|\S", re.DOTALL),
     "'": re.compile(r"''|\S"),
 }
+"""How one visible character is spelled within each kind of quotes."""
 _VISIBLE = re.compile(r"\S")
 _RESOLVER = yaml.resolver.Resolver()
 
 
 class YamlSource:
+    """The text that some YAML was parsed from, which may be a whole note."""
+
     def __init__(self, text: str, positions: Positions) -> None:
-        """The YAML may be a part of `text`."""
         self._text = text
         self._positions = positions
 
@@ -32,7 +36,10 @@ class YamlSource:
         return self._positions.offset(node.start_mark), self._positions.offset(node.end_mark)
 
     def in_source(self, node: yaml.ScalarNode, changes: Iterable[Replacement], *, in_flow: bool) -> list[Replacement]:
-        """From replacements in its value to those in the text. A plain scalar gains quotes only if it must."""
+        """Translates replacements in a scalar's value to replacements in the text.
+
+        A plain scalar is put in quotes only if it has to be. `in_flow` says whether it stands inside `[]` or `{}`.
+        """
         changes = list(changes)
         if not changes:
             return []
@@ -46,6 +53,7 @@ class YamlSource:
         return [Replacement(*_span_of(change, visible, spans), _escaped(change.text, node.style)) for change in changes]
 
     def _content(self, node: yaml.ScalarNode) -> Span:
+        """Returns the span of a scalar from after its anchor, tag and opening quote."""
         start, end = self.span(node)
         for opening in (_ANCHOR_AND_TAG, _OPENER):
             found = opening.match(self._text, start, end)
@@ -53,7 +61,10 @@ class YamlSource:
         return start, end
 
     def _visible_spans(self, style: str | None, start: int, end: int) -> Iterator[Span]:
-        """Folding and indenting change only white space, so these pair off with the visible characters of the value."""
+        """Yields where each character of the value that is not white space is spelled.
+
+        Folding and indenting change only white space, so these pair off with the visible characters of the value.
+        """
         for spelled in _CHARACTER.get(style or "", _VISIBLE).finditer(self._text, start, end):
             is_escape = style == '"' and spelled[0].startswith("\\")
             if not is_escape or _unescaped(spelled[0]).strip():
@@ -61,16 +72,16 @@ class YamlSource:
 
 
 def scalars_in(node: yaml.Node, in_flow: bool = False) -> Iterator[tuple[yaml.ScalarNode, bool]]:
-    """The node or the values in it, each with whether it stands inside `[]` or `{}`."""
+    """Yields the scalars in a node, but not its keys, each with whether it stands inside `[]` or `{}`."""
     if isinstance(node, yaml.ScalarNode):
         yield node, in_flow
     elif isinstance(node, yaml.CollectionNode) and not is_bare_wikilink(node):
-        for child in node.value:
-            yield from scalars_in(child[1] if isinstance(child, tuple) else child, bool(node.flow_style))
+        for child in child_values(node):
+            yield from scalars_in(child, bool(node.flow_style))
 
 
 def _span_of(change: Replacement, visible: list[int], spans: list[Span]) -> Span:
-    """`visible` has the offsets in the value of the characters that are spelled at `spans`."""
+    """Returns the span in the text of a change to the value. `visible[i]` in the value is spelled at `spans[i]`."""
     first, last = bisect_left(visible, change.start), bisect_left(visible, change.end) - 1
     (start, _), (_, end) = spans[first], spans[last]
     # White space at either end of the change reaches to the next visible character.
@@ -92,14 +103,14 @@ def _escaped(text: str, style: str | None) -> str:
 
 
 def _in_quotes(value: str) -> str:
-    """As Obsidian does: double ones, unless it holds such."""
+    """Quotes a value as Obsidian does: with double quotes, unless it holds one."""
     style = "'" if '"' in value and "\n" not in value else '"'
     return style + _escaped(value, style) + style
 
 
 @lru_cache(maxsize=256)
 def _can_be_plain(value: str, in_flow: bool) -> bool:
-    """Whether it is read as that text, also by the programs that take `no` for a boolean."""
+    """Whether the value is read back as that same text without quotes, even by programs that take `no` for false."""
     tag = _RESOLVER.resolve(yaml.ScalarNode, value, (True, False))  # type: ignore[no-untyped-call]
     if tag != _RESOLVER.DEFAULT_SCALAR_TAG or not isinstance(typed(value), str):
         return False
