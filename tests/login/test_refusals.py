@@ -56,7 +56,9 @@ def test_one_that_only_offers_oauth_too_names_both_remedies():
 
 
 def test_one_that_forbids_passwords_is_sent_none(monkeypatch):
-    monkeypatch.setattr("pkb.sources.imap.connection.ImapConnection._ensure_tls", lambda *arguments: None)  # As after TLS.
+    monkeypatch.setattr(
+        "pkb.sources.imap.connection.ImapConnection._ensure_tls", lambda *arguments: None
+    )  # As after TLS.
     error, received = refusal("LOGINDISABLED AUTH=XOAUTH2", "NO Unsupported")
     assert "It takes no passwords" in str(error) and received[-1].endswith("AUTHENTICATE PLAIN")
 

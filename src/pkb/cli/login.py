@@ -19,7 +19,7 @@ from pkb.login.failures import is_outage, message_of
 from pkb.login.login import Login
 from pkb.login.mail import mail_login
 from pkb.login.upstream import challenge_to, has_own_credentials, issuer_of, redirect_host, upstream_login
-from pkb.sources.imap.providers import OAuthDefaults, provider_at
+from pkb.sources.imap.providers import OAuthDefaults, provider_by_host
 from pkb.sources.imap.source import Imap
 from pkb.sources.remote import Account, is_secure
 
@@ -73,7 +73,7 @@ def login(
 def _log_in_to_mail(name: str, settings: SourceSettings, given: dict[str, str], *, device: bool, browser: bool) -> None:
     account = Account(name, settings)
     if not account.user:
-        raise account.mend("user", f"{account.server} needs a login name")
+        raise account.setting_error("user", f"{account.server} needs a login name")
     account.tls()  # It refuses a faulty `ca_file`.
     client, defaults = _mail_client(account, _updated(settings.login or MailOAuthClient(), given))
     login = mail_login(
@@ -110,7 +110,7 @@ def _try_at_mail_server(name: str, settings: SourceSettings, token: str) -> Unav
 
 def _mail_client(account: Account, own: MailOAuthClient) -> tuple[MailOAuthClient, OAuthDefaults]:
     """The settings, completed with the provider's. Endpoints of the user's own are never mixed with those."""
-    provider = provider_at(account.host, account.user)
+    provider = provider_by_host(account.host, account.user)
     defaults = provider.oauth if provider and provider.oauth and not own.token_url else OAuthDefaults({})
     values: dict[str, Any] = {**defaults.settings, **own.model_dump(exclude_none=True)}
     if not values.get("token_url") or not (values.get("authorization_url") or values.get("device_url")):
@@ -121,7 +121,7 @@ def _mail_client(account: Account, own: MailOAuthClient) -> tuple[MailOAuthClien
     for key in values.keys() & _ENDPOINTS:
         values[key] = values[key].replace("{tenant}", own.tenant or (provider.tenant if provider else "common"))
         if not is_secure(values[key]):
-            raise account.mend(f"login.{key}", "It must be an https:// address, or http:// on loopback")
+            raise account.setting_error(f"login.{key}", "It must be an https:// address, or http:// on loopback")
     if not own.client_id or (defaults.needs_client_secret and not own.client_secret):
         secret = " --client-secret keyring://NAME" if defaults.needs_client_secret else ""
         raise ConfigError(

@@ -8,7 +8,14 @@ from urllib.parse import urlsplit
 
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, InvalidInput, NotFound
-from pkb.sources.imap.providers import PROVIDERS, Provider, domain_like, provider_abroad, provider_at, provider_of
+from pkb.sources.imap.providers import (
+    PROVIDERS,
+    Provider,
+    provider_by_domain,
+    provider_by_host,
+    provider_by_national_domain,
+    similar_domain,
+)
 from pkb.sources.remote import Account
 
 _NAMES_A_SERVER = re.compile(r"(imap|mail|mx)[\w-]*\..+\..+|[^.]+|[\d.]+")
@@ -37,12 +44,12 @@ def at_provider(settings: SourceSettings, provider_name: str | None) -> tuple[So
             raise InvalidInput("--provider is for a mail address, such as imaps://me@example.org.")
         return settings, None
     account = Account("NAME", settings)
-    provider = _named(provider_name, account.host) if provider_name else provider_of(account.host)
+    provider = _named(provider_name, account.host) if provider_name else provider_by_domain(account.host)
     if not provider or (account.port and not provider_name):
         return settings, None
     if not account.user:
         raise InvalidInput(f"Give your whole address, as in imaps://me@{account.host}.")
-    if "@" not in account.user and provider_at(account.host):
+    if "@" not in account.user and provider_by_host(account.host):
         raise InvalidInput(f"{account.host} is a server. Give your own address, as in imaps://me@example.org.")
     user = account.user if "@" in account.user else f"{account.user}@{account.host}"
     _, slash, folder = settings.url.partition("://")[2].partition("/")
@@ -70,20 +77,20 @@ def advice_on(account: Account) -> str:
 
 
 def has_useless_password(account: Account) -> bool:
-    provider = provider_at(account.host, account.user)
+    provider = provider_by_host(account.host, account.user)
     return bool(provider and not provider.password and account.has_secret and account.secret_key == "password")
 
 
 def _doubt_about_server(account: Account) -> str | None:
     """`imaps://me@example.org` reads as a mail address, but names a server."""
     host, user = account.host, account.user
-    if not user or "@" in user or provider_at(host) or _NAMES_A_SERVER.fullmatch(host):
+    if not user or "@" in user or provider_by_host(host) or _NAMES_A_SERVER.fullmatch(host):
         return None
     folder = urlsplit(account.settings.url).path
-    if provider := provider_abroad(host):
+    if provider := provider_by_national_domain(host):
         case = f"your mail is at {provider.name}"
         arguments = [f"imaps://{user}@{host}{folder}", "--provider", provider.name]
-    elif domain := domain_like(host):
+    elif domain := similar_domain(host):
         case = f"you meant the address {user}@{domain}"
         arguments = [f"imaps://{user}@{domain}{folder}"]
     elif not account.port:

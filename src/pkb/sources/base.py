@@ -1,4 +1,4 @@
-"""The protocol that every source implements, and the part of it that only note stores do."""
+"""The interface of a source: `Source` for every kind, and `NoteStore` for those that notes can be written to."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,22 +16,28 @@ from pkb.state.database import Database
 
 
 class File(NamedTuple):
+    """One file in a source's listing."""
+
     path: str
-    """Relative to the source, with `/` between its parts."""
+    """The path relative to the source, with `/` between its parts."""
     version: str
-    """Opaque. It differs whenever the content may differ."""
+    """Any text that differs whenever the content may differ. A file is read again when its version changes."""
     size: int
     modified: float
+    """The time of the last change, in seconds since 1970."""
     settled: bool = True
     """False while another save within the same clock tick could leave `version` as it is."""
     is_placeholder: bool = False
-    """Its content is in a cloud drive: opening it would download it, or fail. Its `version` changes when it comes."""
+    """Whether the content is only in a cloud drive, so that opening the file would download it or fail.
+
+    The `version` changes when the content arrives.
+    """
     flags: tuple[str, ...] | None = None
-    """Those that a mail server keeps beside a message, as in `Details.flags`. They are no part of `version`."""
+    """The flags that a mail server keeps beside a message, as in `Details.flags`. They do not affect `version`."""
     identity: str | None = None
-    """What all copies of a message share, where its server says so."""
+    """An id that all copies of a message share, if its server has one."""
     label: str | None = None
-    """The Gmail label that its folder stands for."""
+    """The Gmail label that the message's folder stands for."""
 
 
 class Skipped(NamedTuple):
@@ -52,31 +58,41 @@ class Interrupted(Unavailable):
 
 
 class NotNow(Unavailable):
-    """Nothing is wrong with the file or the source, but it must not be asked for now."""
+    """Nothing is wrong with the file or the source, but the request has to wait, as when a budget is used up."""
 
 
 class Throttled(NotNow):
-    """The server asks to be left alone for `seconds`."""
+    """The server asks for no requests during the next `seconds`."""
 
     def __init__(self, message: str, seconds: float) -> None:
         super().__init__(message)
         self.seconds = seconds
 
 
-def stale(path: str) -> Conflict:
+def version_conflict(path: str) -> Conflict:
+    """Returns the error to raise when a file does not have the version that a write expects."""
     return Conflict(f"{path!r} was changed or deleted by someone else. Read it again.")
 
 
-class Source(ABC):
-    """Constructing a source touches no network. Methods may be called from several threads.
+def is_within(path: str, folder: str) -> bool:
+    """Whether `path` is `folder` or lies below it. The folder "" holds everything."""
+    return not folder or f"{path}/".startswith(f"{folder}/")
 
-    A source that cannot be reached raises `Unavailable`; a refused login, `ConfigError`.
+
+class Source(ABC):
+    """A place that holds files, which pkb lists and reads.
+
+    A subclass implements `location`, `listing`, `chunks` and `url`; the rest has defaults. It must obey the user's
+    `exclude` patterns itself, in `listing` and in `chunks`.
+
+    Constructing a source touches no network, and its methods may be called from several threads. A source that cannot
+    be reached raises `Unavailable`, and one whose login is refused raises `ConfigError`.
     """
 
     remote = True
     """Remote sources are refreshed in the background, and nothing waits for them."""
     watch_problem: str | None = None
-    """While `watch` polls because file events have failed: the cause and the remedy, for the user."""
+    """The cause and the remedy, for the user, while `watch` has to poll because file events have failed."""
 
     def __init__(self, name: str, settings: SourceSettings) -> None:
         self.name = name
@@ -86,35 +102,45 @@ class Source(ABC):
     @property
     @abstractmethod
     def location(self) -> str:
-        """Identifies the source on every machine and in every run. It holds no secret."""
+        """An address that identifies the source on every machine and in every run. It must hold no secret."""
 
     @abstractmethod
     def listing(self, under: str = "") -> Iterator[File | Skipped]:
-        """Every visible file at or below `under`, without reading any. It raises rather than stop short."""
+        """Yields every file at or below the path `under` that passes `should_list`, without reading any.
+
+        It must raise rather than stop short, because a file that is not listed counts as deleted.
+        """
 
     @abstractmethod
     def chunks(self, path: str) -> Iterator[bytes]:
-        """A file's content, streamed. Raises `NotFound`."""
+        """Yields a file's content in pieces.
+
+        It first calls `self.guards.check_readable(path)`, and raises `self.not_found(path)` if there is no such file.
+        """
 
     @abstractmethod
     def url(self, path: str) -> str:
-        """An address that opens the original."""
+        """Returns an address that opens the original file."""
 
     @property
     def url_root(self) -> str:
-        """What the `url` of a file begins with."""
+        """The prefix of every file's `url`."""
         return self.url("")
 
     def path_at(self, url: str) -> str | None:
-        """From a `url` back to the path, if it is one of this source's. The file need not exist."""
+        """Returns the path whose `url` is given, or None if it is not in this source. The file need not exist."""
         root, address = unquote(self.url_root), without_extras(url)
         return address.removeprefix(root) if address.startswith(root) else None
+
+    def should_list(self, path: str, under: str) -> bool:
+        """Whether the file `path` belongs in `listing(under)`: it lies at or below `under`, and no guard hides it."""
+        return is_within(path, under.strip("/")) and not self.guards.hides(path)
 
     def read(self, path: str) -> bytes:
         return b"".join(self.chunks(path))
 
     def read_many(self, paths: Sequence[str]) -> dict[str, bytes]:
-        """Several small files, in one request where the source can. Files that have gone are left out."""
+        """Reads several small files, in one request where the source can. Files that have gone are left out."""
         return {path: data for path in paths if (data := self.read_if_present(path)) is not None}
 
     def read_if_present(self, path: str) -> bytes | None:
@@ -124,51 +150,56 @@ class Source(ABC):
             return None
 
     def local_path(self, path: str) -> str | None:
-        """Where a worker process can read the file for itself."""
+        """Returns a path on this machine at which a worker process can read the file itself, if there is one."""
         return None
 
     def watch(self, stop: Event) -> Iterator[set[str]]:
-        """Paths at or below which something may have changed; "" is the whole source.
+        """Yields sets of paths at or below which something may have changed, until `stop` is set.
 
-        The first comes as soon as no change can be missed any more, and is "".
+        The path "" stands for the whole source. The first set holds just that, and comes as soon as no later change can
+        be missed.
         """
         yield {""}
         while not stop.wait(self.settings.refresh_seconds):
             yield {""}
 
     def changed_just_now(self) -> set[str]:
-        """Paths that another machine has written and `watch` may not have told yet. Asked before each read."""
+        """Returns the paths that another machine has written and that `watch` may not have reported yet.
+
+        The index calls this before each read.
+        """
         return set()
 
     def remember_place(self) -> None:  # noqa: B027 - only a folder can be mistaken for another
         """Called once the source is indexed, so that it can later tell an unmounted disk from an empty folder."""
 
     def close(self) -> None:  # noqa: B027 - most sources hold nothing
-        pass
+        """Releases the source's connections."""
 
     def not_found(self, path: str) -> NotFound:
+        """Returns the error to raise for a path that has no file."""
         return NotFound(f"{path!r} is not in the source {self.name}. It may have been moved or deleted.")
 
 
 class NoteStore(Source):
-    """A source that notes are written to.
+    """A source that notes can be written to.
 
-    `expected` is the `content_version` that the file must still have, or None if it must not exist.
-    Otherwise the call raises `Conflict` and changes nothing. A call that returns is durable.
+    In `write` and `delete`, `expected` is the `content_version` that the file must still have, or None if it must not
+    exist. Otherwise the call raises `Conflict` and changes nothing. A change is durable once its call returns.
     """
 
     database: Database | None = None
-    """Where the notes are rows of a database, their history is kept in the same one."""
+    """The database that holds the notes, if they are rows of one. Their history is then kept there too."""
 
     @abstractmethod
     def write(self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None) -> None:
-        """Replace or create one file atomically. A new file is given `attributes`."""
+        """Replaces or creates one file atomically. A new file is given `attributes`."""
 
     @abstractmethod
     def delete(self, path: str, expected: str) -> None: ...
 
     def rename(self, path: str, to: str) -> None:
-        """Raises `Conflict` if `to` exists."""
+        """Moves a file to the path `to`. Raises `Conflict` if that exists."""
         data = self.read(path)
         self.write(to, data, None)
         try:
@@ -181,36 +212,39 @@ class NoteStore(Source):
         return next((file for file in self.listing(path) if isinstance(file, File) and file.path == path), None)
 
     def spelling(self, path: str) -> str:
-        """`path` in the letter case and Unicode form of what exists there already, where the store can tell."""
+        """Returns `path` in the letter case and Unicode form of what exists already, where the store can tell."""
         return path
 
     def check_writable(self, path: str) -> None:
-        """Raise what writing to `path` is sure to raise, before anything is changed."""
+        """Raises the error that writing to `path` is sure to raise, so that it comes before any change."""
         self.guards.check_writable(path)
 
     def attributes(self, path: str) -> dict[str, Any]:
-        """What a deleted file needs, besides its bytes, to come back as it was. JSON data."""
+        """Returns, as JSON data, what is needed besides its bytes to restore the file after a deletion."""
         return {}
 
     def read_listed(self, file: File) -> tuple[bytes, dict[str, Any]]:
-        """The bytes and `attributes` of a file that `listing` has just given."""
+        """Returns the bytes and the `attributes` of a file that `listing` has just yielded."""
         return self.read(file.path), self.attributes(file.path)
 
     def write_lock(self) -> AbstractContextManager[object]:
-        """Keeps out the writers that reach the same files with another state or by another root."""
+        """Locks out the writers that reach the same files but use another state database or another root folder."""
         return nullcontext()
 
     def transaction(self, rewrites: Mapping[str, bytes] | None = None) -> AbstractContextManager[object]:
-        """Joins the writes inside it into one, where the store can. It may prepare the `rewrites` that will come."""
+        """Joins the writes inside the block into one, where the store can.
+
+        `rewrites` announces the new contents of existing files, so that the store can prepare them.
+        """
         return nullcontext()
 
     def missing_folders(self, paths: Iterable[str]) -> set[str]:
-        """The folders that writing to `paths` would create."""
+        """Returns the folders that writing to `paths` would create."""
         return set()
 
     def tidy(self, paths: Iterable[str], folders: Iterable[str]) -> None:
-        """Remove what an interrupted write left beside `paths`, and those of `folders` that are empty."""
+        """Removes what an interrupted write left beside `paths`, and those of `folders` that are empty."""
 
     def app_settings(self, path: str) -> bytes | None:
-        """A file of the note-taking app's own, such as `.obsidian/daily-notes.json`."""
+        """Reads a settings file of the note-taking app, such as `.obsidian/daily-notes.json`, if it is there."""
         return None

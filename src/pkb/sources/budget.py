@@ -1,6 +1,6 @@
-"""How much has been asked of a mail account, and whether its server wants a pause.
+"""Counts the bytes downloaded from a mail account, and remembers when its server has asked for a pause.
 
-Providers count by account, so every process and every index of this user shares one small file for each.
+Providers count by account, so all of this user's processes and indexes share one small file for each account.
 """
 
 import hashlib
@@ -22,18 +22,20 @@ MB = 2**20
 _HOUR = 3600
 _DAY = 24 * _HOUR
 _SHARE_OF_OLD_MAIL = 0.9
-"""The rest is kept for new mail, and for what the user asks to download."""
+"""The part of the budget that old mail may use. The rest is kept for new mail and for the user's downloads."""
 
 
 class _Ledger(BaseModel):
+    """The contents of an account's budget file."""
+
     downloaded: dict[int, int] = {}
-    """Bytes, by the time at which their hour began."""
+    """The bytes downloaded in each hour, by the time at which that hour began."""
     paused_until: float = 0
     pause_reason: str = ""
 
 
-class Budget:
-    """It covers the last 24 hours, since no provider says when its day begins."""
+class DownloadBudget:
+    """An account's daily download limit. It covers the last 24 hours, as no provider says when its day begins."""
 
     def __init__(self, source: str, account: str, daily_mb: Callable[[], float]) -> None:
         self._file_name = f"{hashlib.sha256(account.lower().encode()).hexdigest()[:16]}.json"
@@ -42,7 +44,9 @@ class Budget:
 
     @property
     def limit(self) -> float:
-        return self._daily_mb() * MB or math.inf
+        """The daily limit in bytes. A `daily_mb` of 0 means that there is none."""
+        daily_mb = self._daily_mb()
+        return daily_mb * MB if daily_mb else math.inf
 
     @property
     def limit_of_old_mail(self) -> float:
@@ -62,32 +66,32 @@ class Budget:
             ledger.downloaded[hour] = ledger.downloaded.get(hour, 0) + size
 
     def frees_up_at(self) -> float:
-        """When the oldest download stops counting."""
+        """Returns the time at which the oldest download stops counting."""
         return min(self._read().downloaded, default=time.time()) + _HOUR + _DAY
 
     def paused_until(self) -> float | None:
         return self._read().paused_until or None
 
     def pause(self, answer: Throttled) -> Throttled:
-        """Gives what to tell the user."""
+        """Records the pause that the server asked for, and returns the error to show to the user."""
         with self._changing() as ledger:
             ledger.paused_until = time.time() + answer.seconds
             ledger.pause_reason = str(answer)
-        return _paused(ledger)
+        return _pause_error(ledger)
 
     def check_not_paused(self) -> None:
         ledger = self._read()
         if ledger.paused_until:
-            raise _paused(ledger)
+            raise _pause_error(ledger)
 
     def _read(self) -> _Ledger:
         with self._locked() as path:
-            return _current(path)
+            return _load_ledger(path)
 
     @contextmanager
     def _changing(self) -> Iterator[_Ledger]:
         with self._locked() as path:
-            ledger = _current(path)
+            ledger = _load_ledger(path)
             yield ledger
             path.write_text(ledger.model_dump_json(), "utf-8")
 
@@ -102,13 +106,13 @@ def clock_time(moment: float) -> str:
     return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M")
 
 
-def _paused(ledger: _Ledger) -> Throttled:
+def _pause_error(ledger: _Ledger) -> Throttled:
     message = f"{ledger.pause_reason} pkb leaves it alone until {clock_time(ledger.paused_until)}."
     return Throttled(message, ledger.paused_until - time.time())
 
 
-def _current(path: Path) -> _Ledger:
-    """Without what is over, or lies so far ahead that a wrong clock must have written it."""
+def _load_ledger(path: Path) -> _Ledger:
+    """Reads the ledger, leaving out what has expired or lies so far ahead that a wrong clock must have written it."""
     ledger, now = _Ledger(), time.time()
     with suppress(FileNotFoundError, ValidationError):
         ledger = _Ledger.model_validate_json(path.read_bytes())

@@ -1,7 +1,7 @@
-r"""From a path in a source to the one that the system is given.
+r"""Turns a path in a source into the path that the operating system is given.
 
-On Windows that begins with `\\?\`. It may then be longer than 260 characters, and it is taken as it is written:
-`aux.md` is no device, and `Private./a.md` is no other name for `Private/a.md`.
+On Windows that begins with `\\?\`. It may then be longer than 260 characters, and it is taken literally: `aux.md` is
+not a device, and `Private./a.md` is not another name for `Private/a.md`.
 """
 
 import os
@@ -13,11 +13,11 @@ from pathlib import Path
 _EXTENDED = "\\\\?\\"
 _NOT_IN_WINDOWS_NAMES = re.compile(r'[<>:"\\|?*\x01-\x1f]')
 _NAME_SURROGATE = 0x20000000
-"""The bit in a reparse tag that a symlink and a junction have, and a file of a cloud drive has not."""
+"""The bit of a reparse tag that is set for symlinks and junctions, but not for the files of a cloud drive."""
 
 
 def disk_prefix(root: Path) -> str:
-    """`root` is resolved. The result ends in a separator."""
+    """Returns what goes before a `native` path in the resolved folder `root`. It ends in a separator."""
     folder = os.path.join(root, "")
     if sys.platform != "win32" or folder.startswith(_EXTENDED):
         return folder
@@ -26,7 +26,11 @@ def disk_prefix(root: Path) -> str:
 
 
 def native(path: str) -> str:
-    """A backslash would make a folder on Windows, and a colon a hidden stream. No name there can hold a `|`."""
+    """Returns a relative path with this system's separators.
+
+    On Windows a backslash would make a folder, and a colon a hidden stream. Such characters become `|`, which no name
+    there can hold, so the path finds nothing.
+    """
     if sys.platform == "win32":
         return _NOT_IN_WINDOWS_NAMES.sub("|", path).replace("/", "\\")
     return path
@@ -38,11 +42,12 @@ def is_impossible(path: str) -> bool:
 
 
 def is_link(status: os.stat_result) -> bool:
+    """Whether it is the status of a symlink or a Windows junction."""
     return stat.S_ISLNK(status.st_mode) or bool(getattr(status, "st_reparse_tag", 0) & _NAME_SURROGATE)
 
 
 def may_be_alias(disk_path: str) -> bool:
-    """Whether its last part may stand for another name: as a link, or on Windows as a short name like `PRIVAT~1`."""
+    """Whether the path's last part may stand for another name: a link, or a Windows short name like `PRIVAT~1`."""
     if sys.platform == "win32" and "~" in os.path.basename(disk_path):
         return True
     try:

@@ -1,4 +1,7 @@
-"""Replacing a file so that a crash leaves the old or the new one, with all that is attached to it."""
+"""Replaces a file so that a crash leaves either the old or the new one, with its owner, mode and other attributes.
+
+The new content goes to a scratch file beside the target, which is flushed to the disk and then renamed over it.
+"""
 
 import base64
 import errno
@@ -12,52 +15,63 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from functools import partial
 from pathlib import Path
 from secrets import token_hex
-from typing import Any
+from typing import Any, NamedTuple
 
 from pkb.held_files import patiently, remove
 
 _SCRATCH_NAME = ".pkb-write{}.tmp"
 _THREADS = 8
+_MAX_QUEUED_TASKS = 4 * _THREADS
 Check = Callable[[], AbstractContextManager[object]]
-"""It is entered just before the rename that replaces a file, and may veto that. So it is for each further try."""
+"""Makes a context that is entered around each attempt at the final rename. It can prevent the rename by raising."""
+
+
+class _Prepared(NamedTuple):
+    data: bytes
+    scratch: Path
 
 
 class Batch:
-    """Replacing many files for a fraction of the waiting: a disk serves several requests at once about as fast as one.
+    """Writes many files and flushes them together, since a disk serves several requests about as fast as one.
 
-    What has been replaced is durable after `close`.
+    The files are durable only after `close`.
     """
 
     def __init__(self) -> None:
         self.unflushed: set[Path] = set()
-        self._prepared: dict[Path, tuple[bytes, Path]] = {}
+        """The folders whose entries have changed, which `close` flushes."""
+        self._prepared: dict[Path, _Prepared] = {}
         self._threads = ThreadPoolExecutor(_THREADS, "pkb-disk")
-        self._under_way: deque[Future[None]] = deque()
+        self._tasks: deque[Future[None]] = deque()
 
     def prepare(self, contents: Iterable[tuple[Path, bytes]]) -> None:
-        """Make and flush the copies for `rewrite`. If that fails, as for want of room, each is made in its turn."""
+        """Writes and flushes scratch files for later calls of `rewrite`.
+
+        If that fails, as on a full disk, `rewrite` makes each one when it is needed.
+        """
         try:
-            # Threads would only fight over the interpreter here, and help where there is a disk to wait for.
+            # Only the flushing uses threads. It waits for the disk, whereas writing would contend for the interpreter.
             for path, data in contents:
-                self._prepared[path] = data, _copy_beside(path, data, read_attributes(path), flush=False)
-            copies = [copy for _, copy in self._prepared.values()]
+                scratch = _write_scratch(path, data, read_attributes(path), flush=False)
+                self._prepared[path] = _Prepared(data, scratch)
+            scratch_files = [prepared.scratch for prepared in self._prepared.values()]
             for first in range(_THREADS):
-                self._begin(partial(_flush_files, copies[first::_THREADS]))
+                self._submit(partial(_flush_files, scratch_files[first::_THREADS]))
             self._wait()
         except OSError:
             self._discard_prepared()
 
     def create(self, path: Path, data: bytes, attributes: dict[str, Any], check: Check) -> None:
-        _swap(path, data, attributes, check)
+        _write_and_rename(path, data, attributes, check)
         self.unflushed.add(path.parent)
 
     def rewrite(self, path: Path, data: bytes, check: Check) -> None:
-        """The file keeps its attributes."""
-        if path in self._prepared and self._prepared[path][0] == data:
+        """Replaces the content of an existing file, which keeps its attributes."""
+        if path in self._prepared and self._prepared[path].data == data:
             patiently(partial(self._replace_by_prepared, path, check))
             del self._prepared[path]
         else:
-            _swap(path, data, read_attributes(path), check)
+            _write_and_rename(path, data, read_attributes(path), check)
         self.unflushed.add(path.parent)
 
     def close(self) -> None:
@@ -66,24 +80,27 @@ class Batch:
             if len(self.unflushed) == 1:
                 flush_folder(self.unflushed.pop())
             for folder in self.unflushed:
-                self._begin(partial(flush_folder, folder))
+                self._submit(partial(flush_folder, folder))
             self._wait()
 
     def _replace_by_prepared(self, path: Path, check: Check) -> None:
         with check(), self._freeing_later(path):
-            os.replace(self._prepared[path][1], path)
+            os.replace(self._prepared[path].scratch, path)
 
     def _discard_prepared(self) -> None:
-        wait(self._under_way)
-        self._under_way.clear()
+        wait(self._tasks)
+        self._tasks.clear()
         while self._prepared:
-            _, (_, copy) = self._prepared.popitem()
+            _, prepared = self._prepared.popitem()
             with suppress(OSError):
-                remove(copy)
+                remove(prepared.scratch)
 
     @contextmanager
     def _freeing_later(self, path: Path) -> Iterator[None]:
-        """To free a replaced file's space takes longer than to rename, and is left to whoever closes it last."""
+        """Holds the old file open while it is replaced, and closes it in another thread.
+
+        Freeing a file's space takes longer than the rename, and the system leaves that to whoever closes it last.
+        """
         if sys.platform == "win32":  # It cannot replace a file that is open.
             yield
             return
@@ -91,34 +108,35 @@ class Batch:
         try:
             yield
         finally:
-            self._begin(partial(os.close, descriptor))
+            self._submit(partial(os.close, descriptor))
 
-    def _begin(self, work: Callable[[], None]) -> None:
+    def _submit(self, work: Callable[[], None]) -> None:
         try:
-            self._under_way.append(self._threads.submit(work))
+            self._tasks.append(self._threads.submit(work))
         except RuntimeError:  # Python starts no thread once the program's main one has ended.
             work()
-        self._wait(leaving=4 * _THREADS)
+        self._wait(leaving=_MAX_QUEUED_TASKS)
 
     def _wait(self, leaving: int = 0) -> None:
-        while len(self._under_way) > leaving:
-            self._under_way.popleft().result()
+        """Waits until at most `leaving` tasks are unfinished, and raises the error of one that has failed."""
+        while len(self._tasks) > leaving:
+            self._tasks.popleft().result()
 
 
 def replace_file(path: Path, data: bytes, attributes: dict[str, Any], check: Check = nullcontext) -> None:
-    _swap(path, data, attributes, check)
+    _write_and_rename(path, data, attributes, check)
     flush_folder(path.parent)
 
 
 def remove_scratch_files(folder: Path) -> None:
-    """Those of a writer that has died."""
+    """Removes the scratch files that a writer left in `folder` when it died."""
     with suppress(OSError):
         for scratch in folder.glob(_SCRATCH_NAME.format("*")):
             scratch.unlink()
 
 
 def rename_without_replacing(path: Path, to: Path) -> None:
-    """Raises FileExistsError. A hard link makes that atomic, on the file systems that have them."""
+    """Renames a file, or raises FileExistsError. A hard link makes that atomic, where the file system has them."""
     if sys.platform == "win32":  # There a rename never replaces.
         patiently(partial(os.rename, path, to))
         return
@@ -159,7 +177,7 @@ def flush_folder(folder: Path) -> None:
 
 
 def read_attributes(path: Path | int) -> dict[str, Any]:
-    """`path` may be a descriptor."""
+    """Returns the mode, owner and extended attributes of a path or a file descriptor, as JSON data."""
     status = os.stat(path)
     attributes: dict[str, Any] = {"mode": stat.S_IMODE(status.st_mode), "owner": [status.st_uid, status.st_gid]}
     if sys.platform == "linux":
@@ -170,33 +188,33 @@ def read_attributes(path: Path | int) -> dict[str, Any]:
     return attributes
 
 
-def _swap(path: Path, data: bytes, attributes: dict[str, Any], check: Check) -> None:
-    copy = _copy_beside(path, data, attributes, flush=True)
-    with _removed_on_failure(copy):
-        patiently(partial(_put_in_place, copy, path, check))
+def _write_and_rename(path: Path, data: bytes, attributes: dict[str, Any], check: Check) -> None:
+    scratch = _write_scratch(path, data, attributes, flush=True)
+    with _removed_on_failure(scratch):
+        patiently(partial(_put_in_place, scratch, path, check))
 
 
-def _put_in_place(copy: Path, path: Path, check: Check) -> None:
+def _put_in_place(scratch: Path, path: Path, check: Check) -> None:
     with check():
         if path.exists():
-            os.replace(copy, path)
+            os.replace(scratch, path)
         else:
-            rename_without_replacing(copy, path)
+            rename_without_replacing(scratch, path)
 
 
-def _copy_beside(path: Path, data: bytes, attributes: dict[str, Any], *, flush: bool) -> Path:
-    """Under a name that no other writer has."""
-    copy = path.with_name(_SCRATCH_NAME.format(f"-{token_hex(8)}"))
+def _write_scratch(path: Path, data: bytes, attributes: dict[str, Any], *, flush: bool) -> Path:
+    """Writes `data` to a scratch file beside `path`, under a name that no other writer has, and returns its path."""
+    scratch = path.with_name(_SCRATCH_NAME.format(f"-{token_hex(8)}"))
     opener = partial(os.open, mode=attributes.get("mode", 0o666))
-    with _removed_on_failure(copy), open(copy, "xb", opener=opener) as file:
+    with _removed_on_failure(scratch), open(scratch, "xb", opener=opener) as file:
         file.write(data)
         file.flush()
-        _apply(attributes, copy)
+        _apply_attributes(attributes, scratch)
         if sys.platform == "darwin" and path.exists():
-            _copy_mac_metadata(path, copy)
+            _copy_mac_metadata(path, scratch)
         if flush:
             _flush(file.fileno())
-    return copy
+    return scratch
 
 
 def _flush_files(paths: list[Path]) -> None:
@@ -206,16 +224,16 @@ def _flush_files(paths: list[Path]) -> None:
 
 
 @contextmanager
-def _removed_on_failure(copy: Path) -> Iterator[None]:
+def _removed_on_failure(scratch: Path) -> Iterator[None]:
     try:
         yield
     except BaseException:
         with suppress(OSError):
-            remove(copy)
+            remove(scratch)
         raise
 
 
-def _apply(attributes: dict[str, Any], path: Path) -> None:
+def _apply_attributes(attributes: dict[str, Any], path: Path) -> None:
     if sys.platform != "win32" and "owner" in attributes:
         user, group = attributes["owner"]
         # Only root can give a file away, but a member can keep its group.
@@ -231,17 +249,17 @@ def _apply(attributes: dict[str, Any], path: Path) -> None:
             os.chmod(path, attributes["mode"])
 
 
-def _copy_mac_metadata(original: Path, copy: Path) -> None:
-    """Finder tags, access lists and the creation time, for which Python has no calls."""
+def _copy_mac_metadata(original: Path, scratch: Path) -> None:
+    """Copies Finder tags, access lists and the creation time, for which Python has no functions."""
     import ctypes
 
     access_list_and_attributes = 0b101
     with suppress(OSError, AttributeError):
-        ctypes.CDLL(None).copyfile(bytes(original), bytes(copy), None, access_list_and_attributes)
+        ctypes.CDLL(None).copyfile(bytes(original), bytes(scratch), None, access_list_and_attributes)
         # A modification time before the creation time moves the creation time back with it.
         created = getattr(original.stat(), "st_birthtime")  # noqa: B009 - only macOS has it
-        os.utime(copy, (created, created))
-        os.utime(copy)
+        os.utime(scratch, (created, created))
+        os.utime(scratch)
 
 
 def _flush(descriptor: int) -> None:

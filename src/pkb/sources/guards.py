@@ -1,5 +1,6 @@
-"""Which paths of a source may be read, and which may be written."""
+"""Decides which paths of a source may be read and which may be written, by its `exclude` and `protect` patterns."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pkb.config import SourceSettings
@@ -12,6 +13,7 @@ from pkb.sources.patterns import Patterns
 # Assistants obey these files, so text that an assistant has read must not be able to change them.
 _INSTRUCTIONS = {"claude.md", "claude.local.md", "agents.md", "agents.override.md", "gemini.md", "qwen.md"}
 _ANY_NAME = "\N{OBJECT REPLACEMENT CHARACTER}"
+"""A name that no pattern spells out. A path made with it matches only the patterns that match any name."""
 
 
 class _Scope(NamedTuple):
@@ -25,30 +27,34 @@ class _Scope(NamedTuple):
 
 
 class Guards:
+    """The rules of one source, including the patterns of stored sources that lie around or inside its folder."""
+
     def __init__(self, settings: SourceSettings, *, protect_instructions: bool = True) -> None:
         self._root = _root_of(settings)
         self.wants_junk = settings.junk
         self._is_mail_account = settings.is_mail_account
         self._instructions = _INSTRUCTIONS if protect_instructions else set()
-        sources = [settings, *settings.overlapping]
-        self._excluded = self._binding([_Scope(_root_of(each), Patterns(_exclusions(each))) for each in sources])
-        self._protected = self._binding([_Scope(_root_of(each), Patterns(each.protect)) for each in sources])
+        self._excluded = _scopes_for(settings, _exclusions)
+        self._protected = _scopes_for(settings, lambda source: source.protect)
 
     @property
     def exclusions(self) -> list[tuple[str, list[str]]]:
-        """The patterns that decide what this source holds, each list with the folder that it starts from."""
+        """The `exclude` patterns that apply to this source, each list with the folder that it is relative to."""
         return [(scope.root, scope.patterns.lines) for scope in self._excluded]
 
     def excludes(self, path: str) -> bool:
-        """A folder's path ends in `/`."""
+        """Whether `path` matches an `exclude` pattern. A folder's path must end in `/`."""
         return bool(self._excluded) and any(scope.matches(self._root + path) for scope in self._excluded)
 
     def excludes_label(self, label: str) -> bool:
-        """Whether its mail is unwanted everywhere. Patterns such as `["*", "!Work/"]` pick folders, and name none."""
+        """Whether mail with this Gmail label is to be left out of every folder.
+
+        That takes a pattern that names the label. Patterns such as `["*", "!Work/"]` only choose among the folders.
+        """
         return self.excludes(f"{label}/{_ANY_NAME}.eml") and not self.excludes(f"{_ANY_NAME}/{_ANY_NAME}.eml")
 
     def hides(self, path: str) -> str | None:
-        """Why `path` is not part of the source, if it is not. A folder's path ends in `/`."""
+        """Returns why `path` is not part of the source, or None if it is. A folder's path must end in `/`."""
         is_mail = self._is_mail_account and path.endswith(("/", ".eml"))
         for part in path.removesuffix("/").split("/"):
             if part in ("", ".", "..") or "\0" in part:
@@ -58,11 +64,14 @@ class Guards:
         return "it matches `exclude`" if self.excludes(path) else None
 
     def hides_name(self, name: str) -> str | None:
-        """For what may be a file or a folder. `["*", "!*/", "!*.md"]` hides a file `Work`, but not that folder."""
+        """Like `hides`, for a name that may be a file or a folder: it is hidden only if both would be.
+
+        For example, `["*", "!*/", "!*.md"]` hides a file called `Work`, but not a folder of that name.
+        """
         return self.hides(name) and self.hides(f"{name}/")
 
     def skips_mail_in(self, path: str) -> bool:
-        """It says nothing about notes and documents, which are read wherever they lie."""
+        """Whether mail at `path` is skipped as undelivered, junk or deleted. Notes and documents there are not."""
         if is_being_delivered(path):
             return True
         return not self.wants_junk and (is_junk(path) or "deleted" in (maildir_flags(path) or ()))
@@ -78,16 +87,20 @@ class Guards:
         if any(scope.matches(self._root + path) for scope in self._protected):
             raise Forbidden(f"{path!r} is protected: it matches `protect`, so it can be read but not changed.")
 
-    def _binding(self, scopes: list[_Scope]) -> list[_Scope]:
-        """The first is this source's own. Whoever names a folder that another guards as a whole means to use it."""
-        own, *others = scopes
-        any_note = f"{self._root}{_ANY_NAME}.md"
-        binding = [own, *(scope for scope in others if not scope.matches(any_note))]
-        return [scope for scope in binding if scope.patterns.lines]
+
+def _scopes_for(settings: SourceSettings, patterns_of: Callable[[SourceSettings], list[str]]) -> list[_Scope]:
+    """Returns the patterns that bind a source: its own, and those of the sources that overlap it.
+
+    Another source's patterns are ignored if they cover this whole folder, since the user named it in order to use it.
+    """
+    own, *others = [_Scope(_root_of(each), Patterns(patterns_of(each))) for each in (settings, *settings.overlapping)]
+    any_note = f"{own.root}{_ANY_NAME}.md"
+    binding = [own, *(scope for scope in others if not scope.matches(any_note))]
+    return [scope for scope in binding if scope.patterns.lines]
 
 
 def _exclusions(settings: SourceSettings) -> list[str]:
-    """For a mail account, `[Gmail]/Drafts/` also means the folder of that very name."""
+    """Returns the `exclude` patterns. For a mail account, brackets also match themselves, as in `[Gmail]/Drafts/`."""
     lines = []
     for line in settings.exclude:
         lines.append(line)

@@ -1,4 +1,4 @@
-"""The sources of one base, and the ids of their files: `path` in the first, `name:path` in the others."""
+"""The open sources of one knowledge base, and the ids of their files: `path` in the first, `name:path` in others."""
 
 from collections.abc import Iterator, Mapping
 
@@ -12,6 +12,8 @@ from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source
 
 _LONGEST_ID = 4000
+_LIVE_SETTINGS = {"junk", "pictures", "encoding", "writable", "daily_mb"}
+"""The settings, besides the patterns, that take effect while a source is open."""
 
 
 class Sources:
@@ -33,12 +35,12 @@ class Sources:
         return source.settings.is_writable(is_first=source is self.first)
 
     def writable_store(self, source: Source) -> NoteStore:
-        """`source` itself, unless that is refused."""
+        """Returns `source` as a `NoteStore`, or raises `Forbidden` if it is read-only."""
         if isinstance(source, NoteStore) and self.is_writable(source):
             return source
         if isinstance(source, NoteStore):
-            is_told = source.settings.folder and not current_principal.get().remote
-            place = for_shell(source.location) if is_told else "PLACE"
+            may_show_path = source.settings.folder and not current_principal.get().remote
+            place = for_shell(source.location) if may_show_path else "PLACE"
             remedy = f"Its owner can allow changes with `pkb add {place} --writable`, which sets `writable = true`."
         else:
             remedy = "Only a folder, a database or S3 can be added with `pkb add PLACE --writable`."
@@ -47,30 +49,31 @@ class Sources:
         raise Forbidden(f"The source {source.name!r} is read-only. {remedy}{instead}")
 
     def renew_guards(self, settings: Mapping[str, SourceSettings]) -> None:
-        """A source that is no longer among `settings` keeps the guards that it has."""
+        """Applies changed settings to the open sources. One that is missing from `settings` keeps its guards."""
         for source in self:
-            alike = [each for each in settings.values() if each.is_same_place(source.settings)]
-            if alike:
-                namesake = settings.get(source.name)
-                renewed = namesake if namesake and namesake in alike else alike[0]
-                source.guards = Guards(renewed)
-                in_force = renewed.model_dump(include={"junk", "pictures", "encoding", "writable", "daily_mb"})
-                source.settings = source.settings.model_copy(update=in_force)
+            same_place = [each for each in settings.values() if each.is_same_place(source.settings)]
+            if not same_place:
+                continue
+            same_name = settings.get(source.name)
+            renewed = same_name if same_name and same_name in same_place else same_place[0]
+            source.guards = Guards(renewed)
+            source.settings = source.settings.model_copy(update=renewed.model_dump(include=_LIVE_SETTINGS))
 
     def id_of(self, source: str, path: str) -> str:
         return file_id(self.names, source, path)
 
     def locate(self, id: str) -> tuple[Source, str]:
+        """Splits an id into its source and its path."""
         if len(id) > _LONGEST_ID:
             raise InvalidInput(f"{id[:40]!r}... is over the limit of {_LONGEST_ID:,} characters for an id or a folder.")
         name, colon, path = id.partition(":")
         return (self._by_name[name], path) if colon and name in self._by_name else (self.first, id)
 
     def named_by(self, name: str) -> Source | None:
-        """The source that a path for a new file begins with, as in `work:Meetings/Plan`, in any letter case."""
+        """Returns the source that a new file's name begins with, as in `work:Meetings/Plan`, in any letter case."""
         prefix, colon, path = name.strip().partition(":")
         is_prose = path.startswith(" ") and "/" not in path  # "Work: what is next"
         if not colon or is_prose:
             return None
-        alike = (source for source in self if source.name.casefold() == prefix.casefold())
-        return self._by_name.get(prefix) or next(alike, None)
+        in_other_case = (source for source in self if source.name.casefold() == prefix.casefold())
+        return self._by_name.get(prefix) or next(in_other_case, None)

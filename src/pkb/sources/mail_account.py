@@ -1,25 +1,28 @@
-"""The part of the protocol of sources that only mail servers have."""
+"""The interface of a source that is an account on a mail server."""
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 
 from pkb.sources.base import File, Source
-from pkb.sources.budget import Budget
+from pkb.sources.budget import DownloadBudget
 
 
 class MailAccount(Source):
-    """Its files are messages, which never change. Each request may be held against the user."""
+    """A source whose files are messages, which never change.
 
-    budget: Budget
+    Providers limit how much an account may ask for, so its methods help callers to make few requests.
+    """
+
+    budget: DownloadBudget
 
     @abstractmethod
     def checkpoint(self) -> str:
-        """Where the listings so far have got to, for `resume`."""
+        """Returns how far the listings have got, as text to store for `resume`."""
 
     @abstractmethod
     def resume(self, files: Iterable[File], checkpoint: str | None) -> None:
-        """Take over from another process's listing, so that the next asks only for what is new."""
+        """Takes over the listing that another process stored, so that the next one asks only for what is new."""
 
     @abstractmethod
     def message_ids(self, paths: Sequence[str]) -> dict[str, str]:
-        """Without downloading the messages. One that has none is left out."""
+        """Returns each path's Message-ID without downloading the message. A message that has none is left out."""

@@ -1,4 +1,7 @@
-"""Telling a source's folder from the mount point that stands in its place while its disk is away."""
+"""Tells a source's folder from the bare mount point that takes its place while its disk is not mounted.
+
+Without this, an absent disk would look as if all of its files had been deleted.
+"""
 
 import hashlib
 import json
@@ -14,30 +17,33 @@ from pkb.macos import refusal
 from pkb.sources.durable import replace_file
 
 
-class _Sighting(NamedTuple):
-    """The folder that was at a path when that last held files."""
+class _FolderIdentity(NamedTuple):
+    """The identity of the folder that was at a path when that path last held files."""
 
     device: int
     inode: int
     is_mount: bool
     since: float
 
-    def is_of(self, status: os.stat_result) -> bool:
+    def matches(self, status: os.stat_result) -> bool:
         return (self.device, self.inode) == (status.st_dev, status.st_ino)
 
 
 class Mount:
+    """Checks that a folder is still the one that held the user's files."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._only_if_a_folder = os.path.join(folder, "")
-        self._latest: _Sighting | None = None
+        self._with_trailing_slash = os.path.join(folder, "")
+        self._latest: _FolderIdentity | None = None
 
     def check(self) -> None:
+        """Raises `Unavailable` if the folder is missing, or has been replaced by a bare mount point."""
         status = self._status()
-        if self._latest and self._latest.is_of(status):
+        if self._latest and self._latest.matches(status):
             return
         earlier = _load(self._folder) or self._latest
-        if earlier and not earlier.is_of(status) and self._is_bare(earlier):
+        if earlier and not earlier.matches(status) and self._is_bare(earlier):
             check_allowed(self._folder)
             raise Unavailable(
                 f"{self._folder} is not the folder that held your files: its disk seems not to be mounted. "
@@ -45,30 +51,36 @@ class Mount:
             )
 
     def remember(self) -> None:
-        """It is kept with the state, since a server may start while the disk is away, and with a new index."""
+        """Records the folder's identity, if it holds files.
+
+        The record is kept with the state, because a server may start with a new index while the disk is away.
+        """
         status = self._status()
-        if (self._latest and self._latest.is_of(status)) or not holds_files(self._folder):
+        if (self._latest and self._latest.matches(status)) or not holds_files(self._folder):
             return
         self.check()
-        self._latest = _Sighting(status.st_dev, status.st_ino, os.path.ismount(self._folder), since=time.time())
+        self._latest = _FolderIdentity(status.st_dev, status.st_ino, os.path.ismount(self._folder), since=time.time())
         with suppress(OSError, ConfigError):  # Reading needs no state, and a write will name this fault.
-            replace_file(_record(self._folder), json.dumps(self._latest).encode(), {"mode": 0o600})
+            replace_file(_record_path(self._folder), json.dumps(self._latest).encode(), {"mode": 0o600})
 
-    def _is_bare(self, earlier: _Sighting) -> bool:
-        """A mount point may hold stray files, but they are older than the mount that has hidden them."""
-        is_uncovered = earlier.is_mount and not os.path.ismount(self._folder)
-        return not holds_files(self._folder, since=earlier.since if is_uncovered else None)
+    def _is_bare(self, earlier: _FolderIdentity) -> bool:
+        """Whether the folder holds no files of the user's.
+
+        A mount point may hold stray files, but they are older than the mount that hid them.
+        """
+        was_unmounted = earlier.is_mount and not os.path.ismount(self._folder)
+        return not holds_files(self._folder, since=earlier.since if was_unmounted else None)
 
     def _status(self) -> os.stat_result:
         try:
-            return os.stat(self._only_if_a_folder)
+            return os.stat(self._with_trailing_slash)  # The slash makes it fail for anything but a folder.
         except OSError:
             check_allowed(self._folder)
             raise Unavailable(f"The folder {self._folder} is missing. Check its path, or mount it.") from None
 
 
 def refusal_of(folder: Path) -> str | None:
-    """Why macOS does not let this process list `folder`, which would otherwise pass for missing or empty."""
+    """Returns why macOS forbids this process to list `folder`, if it does. It would otherwise seem missing or empty."""
     try:
         os.scandir(folder).close()
     except OSError as error:
@@ -77,6 +89,7 @@ def refusal_of(folder: Path) -> str | None:
 
 
 def check_allowed(folder: Path) -> None:
+    """Raises `Unavailable` if macOS forbids this process to list `folder`."""
     if cause := refusal_of(folder):
         raise Unavailable(f"Cannot use {folder}: {cause}")
 
@@ -88,7 +101,10 @@ def check_is_folder(folder: Path) -> None:
 
 
 def check_inner_mount(folder: Path) -> None:
-    """Folders inside a source come and go, so only one that has been seen as a mount is missed."""
+    """Raises `Unavailable` if a folder inside a source is empty and was last seen as a mounted disk.
+
+    Other folders are not checked, since they come and go.
+    """
     with os.scandir(folder) as entries:
         if any(not entry.name.startswith(".") for entry in entries):
             return
@@ -98,7 +114,10 @@ def check_inner_mount(folder: Path) -> None:
 
 
 def holds_files(folder: Path, since: float | None = None) -> bool:
-    """Apps and file managers put dot-files in any folder that they open, so those do not count."""
+    """Whether there is a file at any depth of `folder`, or with `since`, one that has changed after that time.
+
+    Dot-files do not count, because apps and file managers put them in any folder that they open.
+    """
     for parent, folders, files in os.walk(folder):
         visible = (os.path.join(parent, name) for name in files if not name.startswith("."))
         if any(since is None or os.lstat(path).st_ctime > since for path in visible):
@@ -107,12 +126,12 @@ def holds_files(folder: Path, since: float | None = None) -> bool:
     return False
 
 
-def _load(folder: Path) -> _Sighting | None:
+def _load(folder: Path) -> _FolderIdentity | None:
     try:
-        return _Sighting(*json.loads(_record(folder).read_bytes()))
+        return _FolderIdentity(*json.loads(_record_path(folder).read_bytes()))
     except (OSError, ValueError):
         return None
 
 
-def _record(folder: Path) -> Path:
+def _record_path(folder: Path) -> Path:
     return state_folder() / f"folder-{hashlib.sha256(bytes(folder)).hexdigest()[:16]}.json"

@@ -1,4 +1,4 @@
-"""The settings that Obsidian keeps in a vault. They are read anew each time, so a change takes effect at once."""
+"""Reads the settings that Obsidian keeps in a vault. Nothing is cached, so a change takes effect at once."""
 
 import json
 from contextlib import suppress
@@ -16,7 +16,7 @@ _FILES_WITH_PATHS = [
     *(f".obsidian/plugins/{name}/data.json" for name in ("periodic-notes", "quickadd", "templater-obsidian")),
 ]
 _FIXED_STATUSES = {" ": "todo", "/": "doing", "x": "done", "X": "done", "-": "cancelled"}
-# The plugin's `not done` leaves out what is marked as no task at all, just as it does a cancelled one.
+# NON_TASK counts as cancelled, because the plugin's `not done` filter leaves out both.
 _STATUS_OF_TYPE = {"IN_PROGRESS": "doing", "DONE": "done", "CANCELLED": "cancelled", "NON_TASK": "cancelled"}
 
 
@@ -28,23 +28,23 @@ class DailySettings(NamedTuple):
 
 class TemplateSettings(NamedTuple):
     folders: list[str]
-    """That of the core plugin, and then Templater's."""
+    """The template folder of the core plugin, and then that of Templater."""
     date_format: str
     time_format: str
 
 
 class AttachmentSettings(NamedTuple):
     folder: str | None
-    """From the top, which is "". None if the vault sets none."""
+    """The folder for attachments, relative to the vault's top, which is "". None if the vault sets none."""
     markdown_links: bool
     shortest_links: bool
 
 
 class TaskSettings(NamedTuple):
-    """Those of the Tasks plugin."""
+    """The settings of the Tasks plugin."""
 
     statuses: dict[str, str]
-    """As `task_statuses` gives them."""
+    """The status that each checkbox mark stands for, as in `task_statuses`."""
     global_filter: str
     inline_fields: bool
     set_done_date: bool
@@ -54,30 +54,30 @@ class TaskSettings(NamedTuple):
 
 
 def daily_settings(source: Source) -> DailySettings:
-    """Those of the Periodic Notes plugin where it makes the daily notes, else of the core plugin."""
-    settings = _daily_file(source, ".obsidian/plugins/periodic-notes/data.json").get("daily")
-    in_use = b'"periodic-notes"' in _bytes_of(source, ".obsidian/community-plugins.json")
+    """Returns the settings of the Periodic Notes plugin if it makes the daily notes, and else the core plugin's."""
+    settings = _read_daily_file(source, ".obsidian/plugins/periodic-notes/data.json").get("daily")
+    in_use = b'"periodic-notes"' in _read_bytes(source, ".obsidian/community-plugins.json")
     if not (in_use and isinstance(settings, dict) and settings.get("enabled")):
-        settings = _daily_file(source, ".obsidian/daily-notes.json")
+        settings = _read_daily_file(source, ".obsidian/daily-notes.json")
     texts = {key: value.strip() for key, value in settings.items() if isinstance(value, str)}
     return DailySettings(**{key: texts[key] for key in DailySettings._fields if texts.get(key)})
 
 
 def daily_format(source: Source) -> str | None:
-    """The Moment.js pattern of the daily notes' paths, without `.md`. None if the vault sets none that can be read."""
+    """Returns the Moment.js pattern of daily notes' paths, without `.md`, or None if the vault has no readable one."""
     try:
-        folder, format, _ = daily_settings(source)
+        daily = daily_settings(source)
     except InvalidInput:
         return None
-    if not folder and format == DailySettings().format:
+    if not daily.folder and daily.format == DailySettings().format:
         return None
-    folders = [as_literal(name) for name in folder.split("/") if name]
-    return "/".join([*folders, format.strip("/")])
+    folders = [as_literal(name) for name in daily.folder.split("/") if name]
+    return "/".join([*folders, daily.format.strip("/")])
 
 
 def template_settings(source: Source) -> TemplateSettings:
-    core = _texts_in(source, ".obsidian/templates.json")
-    templater = _texts_in(source, ".obsidian/plugins/templater-obsidian/data.json")
+    core = _read_texts(source, ".obsidian/templates.json")
+    templater = _read_texts(source, ".obsidian/plugins/templater-obsidian/data.json")
     folders = [core.get("folder", "").strip("/"), templater.get("templates_folder", "").strip("/")]
     return TemplateSettings(
         folders=list(dict.fromkeys(filter(None, folders))),
@@ -87,8 +87,11 @@ def template_settings(source: Source) -> TemplateSettings:
 
 
 def attachment_settings(source: Source) -> AttachmentSettings:
-    """`./` and `./files` start from the current note. There is none, so they start from the top."""
-    settings = _object_in(source, ".obsidian/app.json") or {}
+    """Returns where attachments go, and how links are written.
+
+    In Obsidian, `./` and `./files` are relative to the open note. pkb has none, so it takes them from the top.
+    """
+    settings = _read_object(source, ".obsidian/app.json") or {}
     folder = settings.get("attachmentFolderPath")
     return AttachmentSettings(
         folder=f"{folder.strip()}/".removeprefix("./").strip("/") if isinstance(folder, str) else None,
@@ -98,18 +101,18 @@ def attachment_settings(source: Source) -> AttachmentSettings:
 
 
 def is_vault(source: Source) -> bool:
-    """Whether Obsidian has opened it."""
-    return bool(_bytes_of(source, ".obsidian/app.json"))
+    """Whether Obsidian has opened the source as a vault."""
+    return bool(_read_bytes(source, ".obsidian/app.json"))
 
 
 def settings_texts(source: Source) -> dict[str, list[str]]:
-    """By each file of settings that may name a note or a folder, all of its values."""
-    return {path: texts_of(_object_in(source, path)) for path in _FILES_WITH_PATHS}
+    """Returns all the text values of each settings file that may name a note or a folder."""
+    return {path: texts_of(_read_object(source, path)) for path in _FILES_WITH_PATHS}
 
 
 def excluded_files(source: Source) -> tuple[str, ...]:
-    """The filters under "Excluded files". Each is the start of a path, or a `/regular expression/`."""
-    filters = (_object_in(source, ".obsidian/app.json") or {}).get("userIgnoreFilters")
+    """Returns the filters under "Excluded files". Each is the start of a path, or a `/regular expression/`."""
+    filters = (_read_object(source, ".obsidian/app.json") or {}).get("userIgnoreFilters")
     if not isinstance(filters, list):
         return ()
     texts = (printable(one).strip() for one in filters if isinstance(one, str))
@@ -117,19 +120,19 @@ def excluded_files(source: Source) -> tuple[str, ...]:
 
 
 def property_types(source: Source) -> dict[str, str]:
-    """By a property's name, the type that the user has given it, such as `date` or `number`."""
-    types = (_object_in(source, ".obsidian/types.json") or {}).get("types")
+    """Returns the type that the user has given each property, such as `date` or `number`, by its name."""
+    types = (_read_object(source, ".obsidian/types.json") or {}).get("types")
     return {name: type for name, type in types.items() if isinstance(type, str)} if isinstance(types, dict) else {}
 
 
 def task_statuses(source: Source) -> dict[str, str]:
-    """By a checkbox's mark: `todo`, `doing`, `done` or `cancelled`. A mark that is missing is `todo`."""
+    """Maps each checkbox mark to `todo`, `doing`, `done` or `cancelled`. Any other mark means `todo`."""
     return task_settings(source).statuses
 
 
 def task_settings(source: Source) -> TaskSettings:
-    """The plugin's defaults stand in for what is missing or damaged."""
-    settings = _object_in(source, _TASKS_FILE) or {}
+    """Returns the Tasks plugin's settings, with its defaults for what is missing or damaged."""
+    settings = _read_object(source, _TASKS_FILE) or {}
     global_filter = settings.get("globalFilter")
     return TaskSettings(
         statuses=_statuses(settings),
@@ -155,30 +158,35 @@ def _listed_statuses(settings: dict[str, Any]) -> list[dict[str, Any]]:
     groups = settings.get("statusSettings")
     if not isinstance(groups, dict):
         return []
-    lists = [groups.get("coreStatuses"), groups.get("customStatuses")]
-    return [status for listed in lists if isinstance(listed, list) for status in listed if isinstance(status, dict)]
+    statuses = []
+    for group in (groups.get("coreStatuses"), groups.get("customStatuses")):
+        if isinstance(group, list):
+            statuses += [status for status in group if isinstance(status, dict)]
+    return statuses
 
 
-def _daily_file(source: Source, path: str) -> dict[str, Any]:
-    if (settings := _object_in(source, path)) is None:
+def _read_daily_file(source: Source, path: str) -> dict[str, Any]:
+    if (settings := _read_object(source, path)) is None:
         raise InvalidInput(f"{path} is not a JSON object, so the place of daily notes is unknown. Mend that file.")
     return settings
 
 
-def _texts_in(source: Source, path: str) -> dict[str, str]:
-    """The settings in that file whose value is text, and not empty."""
-    settings = _object_in(source, path) or {}
+def _read_texts(source: Source, path: str) -> dict[str, str]:
+    """Returns the settings in a file whose value is text and not empty."""
+    settings = _read_object(source, path) or {}
     texts = {key: printable(value).strip() for key, value in settings.items() if isinstance(value, str)}
     return {key: text for key, text in texts.items() if text}
 
 
-def _object_in(source: Source, path: str) -> dict[str, Any] | None:
-    """Empty if there is no such file, and None if it is damaged."""
+def _read_object(source: Source, path: str) -> dict[str, Any] | None:
+    """Returns the JSON object in a settings file: empty if there is no such file, and None if it is damaged."""
     with suppress(ValueError, RecursionError):
-        if isinstance(settings := json.loads(_bytes_of(source, path) or b"{}"), dict):
+        if isinstance(settings := json.loads(_read_bytes(source, path) or b"{}"), dict):
             return settings
     return None
 
 
-def _bytes_of(source: Source, path: str) -> bytes:
-    return (source.app_settings(path) if isinstance(source, NoteStore) else None) or b""
+def _read_bytes(source: Source, path: str) -> bytes:
+    if not isinstance(source, NoteStore):
+        return b""
+    return source.app_settings(path) or b""

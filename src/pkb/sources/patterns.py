@@ -1,4 +1,4 @@
-"""Lists of patterns, read as git reads a `.gitignore`."""
+"""Matches paths against a list of patterns, as git does with a `.gitignore`."""
 
 import re
 import sys
@@ -19,7 +19,7 @@ class _Pattern(NamedTuple):
 
 
 class Patterns:
-    """Letter case and Unicode form are ignored, because on most laptops `private/` opens `Private/`."""
+    """A list of patterns. Case and Unicode form are ignored, since on most laptops `private/` opens `Private/`."""
 
     def __init__(self, lines: Sequence[str]) -> None:
         self.lines = list(lines)
@@ -27,7 +27,10 @@ class Patterns:
         self._match_folder = lru_cache(maxsize=4096)(self._match_alone)
 
     def match(self, path: str) -> bool:
-        """A folder's path ends in `/`. What lies in a folder that matches cannot be taken out again by a `!`."""
+        """Whether `path` or a folder around it matches. A folder's path must end in `/`.
+
+        As in git, a `!` pattern cannot bring back what lies in a folder that matches.
+        """
         if not self._last_first:
             return False
         path = unicodedata.normalize("NFC", path)
@@ -36,6 +39,7 @@ class Patterns:
         return not path.endswith("/") and self._match_alone(path)
 
     def _match_alone(self, path: str) -> bool:
+        """Whether `path` itself matches, whatever its parents do. The last pattern that fits decides."""
         name, is_folder = path.removesuffix("/"), path.endswith("/")
         for pattern in self._last_first:
             if (is_folder or not pattern.only_folders) and pattern.expression.fullmatch(name):
@@ -44,12 +48,15 @@ class Patterns:
 
 
 def with_slashes(pattern: str) -> str:
-    """On Windows, `Work\\Private` names a folder. A backslash escapes only what a name there can hold, where needed."""
+    r"""On Windows, turns the backslashes of a pattern such as `Work\Private` into slashes.
+
+    A backslash stays where it is needed as an escape: before a bracket or a space, or before a leading `!` or `#`.
+    """
     return re.sub(r"\\(?![\[\]!# ])|(?<=.)\\(?=[!#])", "/", pattern) if sys.platform == "win32" else pattern
 
 
 def _parse(line: str) -> _Pattern | None:
-    """None for a blank line or a comment."""
+    """Compiles one pattern. Returns None for a blank line or a comment."""
     from wcmatch import glob
 
     trimmed = _WITHOUT_TRAILING_SPACES.fullmatch(unicodedata.normalize("NFC", with_slashes(line)))

@@ -1,4 +1,4 @@
-"""What sources on a server share: a checked address, credentials, TLS, and patience with the network."""
+"""What all sources on a server share: a checked address, credentials, TLS and retries."""
 
 import ipaddress
 import ssl
@@ -29,6 +29,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_secure(url: str) -> bool:
+    """Whether a secret may be sent to `url`: it is HTTPS, or HTTP to this machine."""
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.hostname:
@@ -36,12 +37,8 @@ def is_secure(url: str) -> bool:
     return False
 
 
-def is_within(path: str, folder: str) -> bool:
-    return not folder or f"{path}/".startswith(f"{folder}/")
-
-
 class Account:
-    """One login on one server. No message quotes the URL as it was given, since it may hold a password."""
+    """One login on one server. Its errors never quote the URL as it was given, since that may hold a password."""
 
     def __init__(self, name: str, settings: SourceSettings) -> None:
         self.name = name
@@ -51,49 +48,52 @@ class Account:
             url = urlsplit(settings.url)
             self.host, self.port = (url.hostname or "").encode("idna").decode(), url.port
         except ValueError:
-            raise self.mend("url", "The host or port is malformed, or a password stands before it") from None
+            raise self.setting_error("url", "The host or port is malformed, or a password stands before it") from None
         if url.password is not None:
             raise ConfigError(
                 f"{self.setting('url')} holds a password. Take it out, run `pkb secret set {name}`, "
                 f'and set {self.setting("password")} to "keyring://{name}".'
             )
         if not self.host or url.query or url.fragment:
-            raise self.mend("url", "The address needs a host, and `%3F` or `%23` for a `?` or `#` in a name")
+            raise self.setting_error("url", "The address needs a host, and `%3F` or `%23` for a `?` or `#` in a name")
         self.scheme = url.scheme
         self.server = url.netloc.rpartition("@")[2].lower()
         self.folder = unquote(url.path).strip("/")
         self.user = settings.user or unquote(url.username or "")
         self.secret_key = "token" if settings.token else "password"
+        """The name of the setting that refers to the secret."""
         self.has_secret = bool(settings.token or settings.password)
-        self.has_own_authority = bool(settings.ca_file)
+        self.has_ca_file = bool(settings.ca_file)
         self.token_to_try: str | None = None
-        """That of a login which is not stored yet."""
+        """The access token of a new login, which is used in place of the stored one while it is being checked."""
 
     @property
     def identity(self) -> str:
-        """Who logs in where, whatever the folder."""
+        """The scheme, user and server as one URL, without the folder."""
         return f"{self.scheme}://{quote(self.user, safe='')}@{self.server}"
 
     def setting(self, key: str) -> str:
+        """Returns the full name of one of this source's settings, as messages show it."""
         return f"`sources.{self.name}.{key}`"
 
-    def mend(self, key: str, cause: str) -> ConfigError:
+    def setting_error(self, key: str, cause: str) -> ConfigError:
+        """Returns an error that gives `cause`, and tells the user to correct the setting `key`."""
         return ConfigError(f"{cause}. Mend {self.setting(key)}.")
 
     def secret(self) -> str:
-        """Looked up on every call, because tokens rotate."""
+        """Returns the password or token. It is looked up on every call, because tokens rotate."""
         if reference := self.settings.token or self.settings.password:
             return secrets.reveal(reference, f"sources.{self.name}.{self.secret_key}")
-        raise self.login_refused()
+        raise self.login_error()
 
-    def login_refused(self) -> ConfigError:
+    def login_error(self) -> ConfigError:
         if not self.has_secret:
             return ConfigError(
                 f"{self.server} needs a login. Run `pkb secret set {self.name}`, "
                 f'and set {self.setting("password")} to "keyring://{self.name}".'
             )
         hint = "It may have expired" if self.settings.token else "Some providers need an app password"
-        return self.mend(self.secret_key, f"{self.server} refused the login of {self.user!r}. {hint}")
+        return self.setting_error(self.secret_key, f"{self.server} refused the login of {self.user!r}. {hint}")
 
     def tls(self) -> ssl.SSLContext:
         if not self.settings.ca_file:
@@ -104,9 +104,10 @@ class Account:
         try:
             return ssl.create_default_context(cafile=Path(self.settings.ca_file).expanduser())
         except OSError as error:
-            raise self.mend("ca_file", f"Cannot load the certificate authority: {error}") from error
+            raise self.setting_error("ca_file", f"Cannot load the certificate authority: {error}") from error
 
-    def network_fault(self, error: BaseException) -> ConfigError | Interrupted:
+    def network_error(self, error: BaseException) -> ConfigError | Interrupted:
+        """Translates a library's connection error. An untrusted certificate is a `ConfigError`, and is not retried."""
         cause: BaseException | None = error
         while cause:
             if isinstance(cause, ssl.SSLCertVerificationError):
@@ -125,9 +126,12 @@ class Account:
             raise Unavailable(f"The source {self.name} has been closed.")
 
     def retrying(self, attempt: Callable[[], T]) -> T:
-        """Try a few times, quickly. A longer outage is for the next refresh."""
+        """Calls `attempt`, and again after short pauses while it raises `Interrupted`.
+
+        A longer outage is left to the next refresh.
+        """
         self.check_open()
-        deadline = time.monotonic() + 1.5 * TIMEOUT_SECONDS
+        deadline = time.monotonic() + 1.5 * TIMEOUT_SECONDS  # This leaves time for one retry after a timeout.
         for pause in RETRY_PAUSES:
             try:
                 return attempt()

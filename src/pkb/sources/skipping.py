@@ -1,4 +1,4 @@
-"""Files that programs keep for themselves, and junk. They are counted, but no search finds them."""
+"""Recognises the files that are counted but not indexed: junk mail, and files that programs keep for themselves."""
 
 import os
 from typing import NamedTuple
@@ -9,12 +9,14 @@ from pkb.formats.table import format_named, is_document
 from pkb.sources.base import Source
 
 LARGEST_UNNAMED_BYTES = 16 << 20
-"""A larger file on a server is not downloaded only to learn its format."""
+"""The largest file that is downloaded from a server only because its name does not tell its format."""
 
 
 class Skip(NamedTuple):
+    """Why a file is not indexed."""
+
     type: str
-    """What `status` counts it as."""
+    """The heading under which `status` counts the file."""
     reason: str
 
 
@@ -28,7 +30,7 @@ _LOGSEQ_BACKUP = Skip("Logseq backup", "It is one of Logseq's backups of a page.
 
 
 def skip_of(source: Source, path: str) -> Skip | None:
-    """Without opening it."""
+    """Returns why the file is not indexed, if that can be told without opening it."""
     if source.settings.is_mail_account:
         return None
     if is_document(path) and path.rpartition("/")[2].startswith("~$"):
@@ -37,10 +39,12 @@ def skip_of(source: Source, path: str) -> Skip | None:
         return _LOGSEQ_BACKUP
     if (owner := emlx.owner_of(path)) and os.path.exists(source.local_path(owner) or ""):
         return _DETACHED
-    named = format_named(path)
-    return why_no_mail(path) if named and named.kind == "message" and source.guards.skips_mail_in(path) else None
+    format = format_named(path)
+    if format and format.kind == "message" and source.guards.skips_mail_in(path):
+        return why_no_mail(path)
+    return None
 
 
 def why_no_mail(path: str) -> Skip:
-    """Of a file with mail, none of which is indexed."""
+    """Returns the reason for a mail file of which `Guards.skips_mail_in` is true."""
     return _UNDELIVERED if maildir.is_being_delivered(path) else _JUNK

@@ -1,4 +1,7 @@
-"""Notes and their attachments in PostgreSQL, or in one SQLite file, beside their history."""
+"""A source whose notes and attachments are rows in PostgreSQL or in one SQLite file, beside their history.
+
+Every write also adds a row to the table `files_log`, from which other processes learn what has changed.
+"""
 
 import logging
 import random
@@ -6,26 +9,27 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from threading import Event
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from pkb import secrets
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Conflict, InvalidInput, Unavailable
 from pkb.formats.names import fold_name
-from pkb.sources.base import File, NoteStore, content_version, stale
+from pkb.sources.base import File, NoteStore, content_version, version_conflict
 from pkb.state.database import Database, Row
 from pkb.state.opening import Migrated, database_at
 from pkb.state.postgres import Postgres
 
 POLL_SECONDS = 0.5
 LOG_LENGTH = 10_000
-"""A follower that falls further behind compares everything."""
+"""How many rows `files_log` keeps. A process that falls further behind compares all files."""
 
 _FORMAT = 1
 _CHANNEL = "pkb_files"
 _MAX_PATH_BYTES = 1024
 _MAX_FILE_BYTES = 999_000_000
+_PATHS_PER_QUERY = 500
 _TABLES = """
     CREATE TABLE files (
         path {path} PRIMARY KEY, folded {path} NOT NULL, version TEXT NOT NULL, size BIGINT NOT NULL,
@@ -48,7 +52,7 @@ class SqlStore(NoteStore):
             secrets.reveal(settings.password, f"sources.{name}.password")  # It refuses, and says what to do.
         self._engine = database_at(settings.url, f"sources.{name}.url", settings.password, settings.user)
         self.database = Migrated(self._engine, _create_tables)
-        self._reader = _Follower(self.database)
+        self._log_reader = _LogReader(self.database)
         self._away_until, self._away_because = 0.0, ""
 
     @property
@@ -58,7 +62,7 @@ class SqlStore(NoteStore):
         return f"sqlite://{self._engine.path.as_posix()}"
 
     def url(self, path: str) -> str:
-        """No other program opens a row, so this is pkb's own address."""
+        """Returns a `pkb://` address, since no other program can open a row."""
         return f"pkb://{'notes' if path.lower().endswith('.md') else 'documents'}/{quote(path)}"
 
     def path_at(self, url: str) -> str | None:
@@ -67,13 +71,15 @@ class SqlStore(NoteStore):
     def listing(self, under: str = "") -> Iterator[File]:
         sql, parameters = "SELECT path, version, size, modified FROM files", []
         if under := under.strip("/"):
-            if not _storable(under):
+            if not _is_storable(under):
                 return
             sql, parameters = f"{sql} WHERE path = ? OR (path > ? AND path < ?)", [under, *_below(under)]
-        yield from (File(*row) for row in self.database.run(sql, parameters) if not self.guards.hides(row[0]))
+        for path, version, size, modified in self.database.run(sql, parameters):
+            if not self.guards.hides(path):
+                yield File(path, version, size, modified)
 
     def stat(self, path: str) -> File | None:
-        if self.guards.hides(path) or not _storable(path):
+        if self.guards.hides(path) or not _is_storable(path):
             return None
         rows = self.database.run("SELECT path, version, size, modified FROM files WHERE path = ?", [path])
         return File(*rows[0]) if rows else None
@@ -87,17 +93,16 @@ class SqlStore(NoteStore):
     def read_many(self, paths: Sequence[str]) -> dict[str, bytes]:
         for path in paths:
             self.guards.check_readable(path)
-        paths = [path for path in paths if _storable(path)]
+        paths = [path for path in paths if _is_storable(path)]
         found: list[Row] = []
-        for start in range(0, len(paths), 500):
-            batch = paths[start : start + 500]
-            found += self.database.run(
-                f"SELECT path, data FROM files WHERE path IN ({','.join('?' * len(batch))})", batch
-            )
+        for start in range(0, len(paths), _PATHS_PER_QUERY):
+            batch = paths[start : start + _PATHS_PER_QUERY]
+            marks = ",".join("?" * len(batch))
+            found += self.database.run(f"SELECT path, data FROM files WHERE path IN ({marks})", batch)
         return dict(found)
 
     def spelling(self, path: str) -> str:
-        parts = path.split("/") if _storable(path) else []
+        parts = path.split("/") if _is_storable(path) else []
         for depth in range(len(parts), 0, -1):
             start = "/".join(parts[:depth])
             if found := self._first_at("path", start) or self._first_at("folded", fold_name(start)):
@@ -109,7 +114,7 @@ class SqlStore(NoteStore):
 
     def check_writable(self, path: str) -> None:
         super().check_writable(path)
-        if not _storable(path):
+        if not _is_storable(path):
             raise InvalidInput(f"{path[:80]!r} is over {_MAX_PATH_BYTES} bytes, or not Unicode. Choose another name.")
 
     def write(self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None) -> None:
@@ -123,52 +128,59 @@ class SqlStore(NoteStore):
                     "INSERT INTO files (version, size, data, modified, path, folded) VALUES (?, ?, ?, ?, ?, ?)",
                     [*content, (attributes or {}).get("modified", time.time()), path, fold_name(path)],
                 )
-            elif not self.database.run(
-                "UPDATE files SET version = ?, size = ?, data = ?, modified = ?"
-                " WHERE path = ? AND version = ? RETURNING path",
-                [*content, time.time(), path, expected],
-            ):
-                raise stale(path)
+            else:
+                updated = self.database.run(
+                    "UPDATE files SET version = ?, size = ?, data = ?, modified = ?"
+                    " WHERE path = ? AND version = ? RETURNING path",
+                    [*content, time.time(), path, expected],
+                )
+                if not updated:
+                    raise version_conflict(path)
 
     def delete(self, path: str, expected: str) -> None:
         with self._changing(path):
-            if not self.database.run(
+            deleted = self.database.run(
                 "DELETE FROM files WHERE path = ? AND version = ? RETURNING path", [path, expected]
-            ):
-                raise stale(path)
+            )
+            if not deleted:
+                raise version_conflict(path)
 
     def rename(self, path: str, to: str) -> None:
         with self._changing(path, to):
             self._check_free(to)
-            if not self.database.run(
+            renamed = self.database.run(
                 "UPDATE files SET path = ?, folded = ? WHERE path = ? RETURNING path", [to, fold_name(to), path]
-            ):
+            )
+            if not renamed:
                 raise self.not_found(path)
 
     def transaction(self, rewrites: Mapping[str, bytes] | None = None) -> AbstractContextManager[object]:
         return self.database.transaction()
 
     def changed_just_now(self) -> set[str]:
-        """What anyone has written since the previous call. It is "" at first, and after a restore from backup."""
+        """Returns the paths written since the previous call, or "" at first and after a restore from backup."""
         started = time.monotonic()
         if started < self._away_until:
             raise Unavailable(self._away_because)
         try:
-            return self._reader.catch_up()
+            return self._log_reader.catch_up()
         except Unavailable as error:
             # Readers queue up here. After one has waited for a silent server, the others answer without it.
             now = time.monotonic()
-            self._away_until, self._away_because = now + (now - started), str(error)
+            waited = now - started
+            self._away_until, self._away_because = now + waited, str(error)
             raise
 
     def watch(self, stop: Event) -> Iterator[set[str]]:
-        """Outlasts an outage, and then begins again with ""."""
+        """Follows the log. It outlasts an outage of the database, after which it reports the whole source again."""
         away = False
         while not stop.is_set():
-            follower = _Follower(self.database)
+            log_reader = _LogReader(self.database)
             try:
-                for _ in self._engine.listen(_CHANNEL, stop) if isinstance(self._engine, Postgres) else _ticks(stop):
-                    paths, away = follower.catch_up(), False
+                wakeups = self._engine.listen(_CHANNEL, stop) if isinstance(self._engine, Postgres) else _ticks(stop)
+                for _ in wakeups:
+                    paths = log_reader.catch_up()
+                    away = False
                     if paths:
                         yield paths
             except (Unavailable, ConfigError) as error:
@@ -182,19 +194,23 @@ class SqlStore(NoteStore):
 
     @contextmanager
     def _changing(self, *paths: str) -> Iterator[None]:
+        """Makes the block a transaction that logs `paths` as changed."""
         for path in paths:
             self.check_writable(path)
         with self.transaction():
             if isinstance(self._engine, Postgres):
                 # Writers take turns until they commit, as in SQLite. With a sequence instead, a lower number could
-                # commit after a follower has passed it. The notification goes out with the commit.
+                # commit after a reader has passed it. The notification goes out with the commit.
                 self.database.run("SELECT pg_notify(?, '') FROM files_format FOR UPDATE", [_CHANNEL])
             yield
             for path in paths:
-                _log(self.database, path)
+                _append_to_log(self.database, path)
 
     def _check_free(self, path: str) -> None:
-        """No name is both a file and a folder, so that the store can always be copied to a disk."""
+        """Raises `Conflict` if `path` exists, or if a new file there would make one name both a file and a folder.
+
+        The store must always fit on a disk, where that is impossible.
+        """
         parts = path.split("/")
         names = ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
         files = self.database.run(f"SELECT path FROM files WHERE path IN ({','.join('?' * len(names))})", names)
@@ -202,7 +218,7 @@ class SqlStore(NoteStore):
             raise Conflict(f"{files[0][0] if files else path!r} exists already. Choose another name.")
 
     def _first_at(self, column: str, name: str) -> str | None:
-        """The path of one file whose `column` is `name`, or lies below it."""
+        """Returns the path of one file whose `column` is `name` or lies below it."""
         rows = self.database.run(
             f"SELECT coalesce((SELECT path FROM files WHERE {column} = ? LIMIT 1),"
             f" (SELECT path FROM files WHERE {column} > ? AND {column} < ? ORDER BY {column} LIMIT 1))",
@@ -212,50 +228,58 @@ class SqlStore(NoteStore):
         return found
 
 
-class _Follower:
-    """A place in the log. The entry's nonce tells it from another that got the same number after a restore.
+class _LogEntry(NamedTuple):
+    number: int
+    nonce: int
+    """A random value, which tells this entry from one that gets the same number after a restore from backup."""
+    path: str
 
-    Threads that race here may be told of one change twice, and miss none.
-    """
+
+class _LogReader:
+    """Reads `files_log` from where it last stopped. Threads that race here may see a change twice, but miss none."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._place: Row | None = None
+        self._last_seen: _LogEntry | None = None
 
     def catch_up(self) -> set[str]:
-        if place := self._place:
-            rows = self._database.run(
-                "SELECT number, nonce, path FROM files_log WHERE number >= ? ORDER BY number", [place[0]]
-            )
-            if rows and rows[0] == place:
-                self._place = rows[-1]
-                return {path for *_, path in rows[1:]}
-        rows = self._database.run("SELECT number, nonce, path FROM files_log ORDER BY number DESC LIMIT 1")
-        if not rows:
+        """Returns the paths that were logged since the last call, or "" if the log does not reach back that far."""
+        if last_seen := self._last_seen:
+            entries = self._select("WHERE number >= ? ORDER BY number", last_seen.number)
+            if entries and entries[0] == last_seen:
+                self._last_seen = entries[-1]
+                return {entry.path for entry in entries[1:]}
+        entries = self._select("ORDER BY number DESC LIMIT 1")
+        if not entries:
             raise Unavailable("The table files_log is empty. Wait for the database's restore to finish.")
-        self._place = rows[0]
+        self._last_seen = entries[0]
         return {""}
+
+    def _select(self, clauses: str, *parameters: int) -> list[_LogEntry]:
+        rows = self._database.run(f"SELECT number, nonce, path FROM files_log {clauses}", parameters)
+        return [_LogEntry(*row) for row in rows]
 
 
 def _create_tables(database: Database) -> None:
     with database.lock("migrate"), database.transaction():
         database.run("CREATE TABLE IF NOT EXISTS files_format (version INTEGER NOT NULL)")
         if rows := database.run("SELECT version FROM files_format"):
-            if rows[0][0] > _FORMAT:
-                raise ConfigError(f"The notes have format {rows[0][0]}, from a newer pkb. Upgrade pkb to open them.")
+            (format,) = rows[0]
+            if format > _FORMAT:
+                raise ConfigError(f"The notes have format {format}, from a newer pkb. Upgrade pkb to open them.")
             return
         for statement in _TABLES.format(**database.column_types).split(";"):
             database.run(statement)
         database.run("INSERT INTO files_format VALUES (?)", [_FORMAT])
-        _log(database, "")
+        _append_to_log(database, "")
 
 
-def _log(database: Database, path: str) -> None:
+def _append_to_log(database: Database, path: str) -> None:
     [(number,)] = database.run(
         "INSERT INTO files_log SELECT coalesce(max(number), 0) + 1, ?, ? FROM files_log RETURNING number",
         [random.SystemRandom().getrandbits(63), path],
     )
-    if number % (LOG_LENGTH // 10) == 0:
+    if number % (LOG_LENGTH // 10) == 0:  # Old rows are deleted in batches, and not at every write.
         database.run("DELETE FROM files_log WHERE number <= ?", [number - LOG_LENGTH])
 
 
@@ -266,11 +290,11 @@ def _ticks(stop: Event) -> Iterator[None]:
 
 
 def _below(folder: str) -> tuple[str, str]:
-    """The bounds of the paths in `folder`: "0" follows "/"."""
+    """Returns the bounds between which the paths in `folder` sort. "0" is the character after "/"."""
     return f"{folder}/", f"{folder}0"
 
 
-def _storable(path: str) -> bool:
+def _is_storable(path: str) -> bool:
     try:
         return len(path.encode()) <= _MAX_PATH_BYTES
     except UnicodeEncodeError:

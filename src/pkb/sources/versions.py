@@ -1,8 +1,8 @@
-"""A version that depends on the bytes alone. Apart from `base`, so that workers need not import the settings."""
+"""The version of a file's content. It is apart from `base` so that workers need not import the settings."""
 
 import hashlib
 
 
 def content_version(data: bytes) -> str:
-    """The `version` of results, and the one that conditional writes compare."""
+    """Returns the `version` that results show and that conditional writes compare. It depends on the bytes alone."""
     return hashlib.sha256(data).hexdigest()[:20]

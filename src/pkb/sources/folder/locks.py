@@ -1,6 +1,6 @@
-"""Locks on folders themselves, so that writers take turns whatever their state, root, link or spelling.
+"""Locks folders with `flock`, so that writers take turns even if they differ in state, root, link or spelling.
 
-Nothing is stored in the folder, and a lock ends with its holder.
+Nothing is stored in the folder, and a lock is released when its holder dies.
 """
 
 import os
@@ -19,7 +19,7 @@ _POLL_SECONDS = 0.002
 
 @contextmanager
 def lock_tree(root: Path) -> Iterator[None]:
-    """Wait for every writer whose root is `root`, lies inside it or holds it."""
+    """Locks out every writer whose root is `root`, lies inside it or holds it."""
     with ExitStack() as held:
         if sys.platform == "win32":
             # Windows cannot lock a folder, so all writers of one user take turns.
@@ -34,7 +34,7 @@ def lock_tree(root: Path) -> Iterator[None]:
 def lock_folder(folder: str | Path, *, shared: bool = False) -> Iterator[None]:
     try:
         descriptor = os.open(folder, os.O_RDONLY)
-    except OSError:  # Nobody with our rights can have it as a root, then.
+    except OSError:  # Then no writer with our rights can have it as its root.
         descriptor = None
     if descriptor is None:
         yield
@@ -65,7 +65,7 @@ def _try_to_lock(descriptor: int, shared: bool) -> bool:
 
 
 def _unlock(descriptor: int) -> None:
-    """To close it is not enough where the program has forked meanwhile."""
+    """Releases the lock. Closing the descriptor would not do that if the program has forked meanwhile."""
     if sys.platform != "win32":
         import fcntl
 

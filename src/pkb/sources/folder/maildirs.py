@@ -1,4 +1,4 @@
-"""Telling a Maildir from any other folder on this machine."""
+"""Tells a Maildir from any other folder on this machine."""
 
 import os
 from itertools import islice
@@ -9,7 +9,7 @@ _NAMES_TRIED = 8
 
 
 def is_maildir(folder: str) -> bool:
-    """A copy may have dropped its empty parts."""
+    """Whether `folder` has all the subfolders of a Maildir, or mail in one. A copy may have dropped the empty ones."""
     parts = [os.path.join(folder, name) for name in MAILDIR_PARTS]
     return all(map(os.path.isdir, parts)) or any(map(_holds_mail, parts))
 
@@ -17,8 +17,7 @@ def is_maildir(folder: str) -> bool:
 def _holds_mail(part: str) -> bool:
     try:
         with os.scandir(part) as entries:
-            return any(
-                is_in_maildir(f"{os.path.basename(part)}/{entry.name}") for entry in islice(entries, _NAMES_TRIED)
-            )
+            names = [entry.name for entry in islice(entries, _NAMES_TRIED)]
+        return any(is_in_maildir(f"{os.path.basename(part)}/{name}") for name in names)
     except (OSError, ValueError):
         return False

@@ -1,4 +1,4 @@
-"""Recognising the files of a cloud drive whose content is not on this machine."""
+"""Recognises the files of a cloud drive whose content is not on this machine."""
 
 import os
 
@@ -16,13 +16,13 @@ def is_placeholder(status: os.stat_result) -> bool:
 
 
 def stub_path(path: str) -> str:
-    """Older iCloud replaces an evicted `Name.pdf` by a stub, `.Name.pdf.icloud`."""
+    """Returns the path of a file's stub. Older iCloud replaces an evicted `Name.pdf` by `.Name.pdf.icloud`."""
     folder, slash, name = path.rpartition("/")
     return f"{folder}{slash}.{name}{_STUB_SUFFIX}"
 
 
 def without_stub(path: str) -> str:
-    """The path that a stub stands for. Any other is given back as it is."""
+    """Returns the path that a stub stands for, or `path` itself if it is not a stub's."""
     if not path.endswith(_STUB_SUFFIX):
         return path
     folder, slash, name = path.rpartition("/")

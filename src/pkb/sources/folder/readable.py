@@ -1,4 +1,4 @@
-"""Listing, reading and watching a folder on this machine."""
+"""Lists, reads and watches a folder on this machine. It follows no symlink out of the folder."""
 
 import errno
 import os
@@ -51,10 +51,10 @@ class ReadableFolder(Source):
     def listing(self, under: str = "") -> Iterator[File | Skipped]:
         self._mount.check()
         if not under:
-            with self._faults(self.location):
+            with self._translating_errors(self.location):
                 children = self._children("")
             yield from self._walk(children)
-        elif self._is_reached(under):
+        elif self._is_reached_by_walk(under):
             yield from self._walk([under])
 
     def stat(self, path: str) -> File | None:
@@ -62,15 +62,16 @@ class ReadableFolder(Source):
             status = os.lstat(self._on_disk(path))
         except (OSError, ValueError) as error:
             if is_refusal(error):
-                with self._faults(path):
+                with self._translating_errors(path):
                     raise
             self._mount.check()
-            return self._stubbed(path)
-        return file_of(path, status) if stat.S_ISREG(status.st_mode) else None
+            return self._stub_file(path)
+        return file_from_status(path, status) if stat.S_ISREG(status.st_mode) else None
 
     def chunks(self, path: str) -> Iterator[bytes]:
-        with self._faults(path):
-            real = self._real(path)
+        with self._translating_errors(path):
+            real = self._resolve(path)
+            # The guards alone would refuse a Maildir's dot-folders, which are listed.
             if not self._may_list(path) or self.guards.excludes(path):
                 self.guards.check_readable(path)
             if is_impossible(path):
@@ -78,7 +79,7 @@ class ReadableFolder(Source):
             try:
                 status = os.stat(real)
             except FileNotFoundError:
-                if self._stubbed(path):
+                if self._stub_file(path):
                     raise Unavailable(f"{path!r} is only in iCloud. Download it in Finder first.") from None
                 raise
             # Opening a pipe would block.
@@ -99,8 +100,8 @@ class ReadableFolder(Source):
 
     def path_at(self, url: str) -> str | None:
         if in_obsidian := obsidian_url(url).path:
-            return _below(os.path.join(self.root, "").replace("\\", "/"), in_obsidian)
-        return _below(unquote(self.url_root), without_extras(url.replace("file://localhost/", "file:///", 1)))
+            return _relative_to(os.path.join(self.root, "").replace("\\", "/"), in_obsidian)
+        return _relative_to(unquote(self.url_root), without_extras(url.replace("file://localhost/", "file:///", 1)))
 
     def watch(self, stop: Event) -> Iterator[set[str]]:
         for changes in watch_folder(self.root, stop, poll=self.settings.poll):
@@ -112,11 +113,11 @@ class ReadableFolder(Source):
     def remember_place(self) -> None:
         self._mount.remember()
         for mount in list(self._inner_mounts.values()):
-            with suppress(Unavailable):  # The next walk tells of it.
+            with suppress(Unavailable):  # The next walk reports it.
                 mount.remember()
 
     def app_settings(self, path: str) -> bytes | None:
-        with self._faults(path):
+        with self._translating_errors(path):
             try:
                 return read_patiently(self._on_disk(path))
             except OSError as error:
@@ -125,7 +126,10 @@ class ReadableFolder(Source):
                 return None
 
     def _walk(self, paths: list[str]) -> Iterator[File | Skipped]:
-        """Depth first. A move waits for this loop over the whole vault, so it has no recursion."""
+        """Yields the files at and below `paths`, depth first.
+
+        A move waits for this loop over the whole vault, so it is kept flat and has no recursion.
+        """
         pending = paths[::-1]
         while pending:
             path = pending.pop()
@@ -134,26 +138,26 @@ class ReadableFolder(Source):
                 is_folder = stat.S_ISDIR(status.st_mode)
                 if self.guards.excludes(path + "/" if is_folder else path):
                     continue
-                if not path.isascii() and _legible(path) != path:
-                    yield Skipped(_legible(path), "Its name is not valid UTF-8. Rename it.")
+                if not path.isascii() and _as_valid_utf8(path) != path:
+                    yield Skipped(_as_valid_utf8(path), "Its name is not valid UTF-8. Rename it.")
                 elif stat.S_ISREG(status.st_mode):
-                    yield file_of(path, status)
+                    yield file_from_status(path, status)
                 elif is_folder and not is_link(status):
-                    pending += reversed(self._enter(path, status))
+                    pending += reversed(self._enter_subfolder(path, status))
                 elif is_link(status):
                     yield Skipped(path, self._why_not_followed(path))
                 else:
                     yield Skipped(path, "It is a device, pipe or socket, not a file.")
             except (FileNotFoundError, NotADirectoryError):
                 self._mount.check()
-                if (file := self._stubbed(path)) and not self.guards.excludes(path) and _legible(path) == path:
+                if (file := self._stub_file(path)) and not self.guards.excludes(path) and _as_valid_utf8(path) == path:
                     yield file
             except OSError as error:
                 cause = cause_of(error) if error.strerror else str(error)
                 yield Skipped(path, f"It is unavailable: {cause}", temporary=True)
 
-    def _enter(self, folder: str, status: os.stat_result) -> list[str]:
-        """Raises `Unavailable` if it is the bare mount point of a disk inside the source."""
+    def _enter_subfolder(self, folder: str, status: os.stat_result) -> list[str]:
+        """Returns the children of a subfolder. Raises `Unavailable` if it is the mount point of an absent disk."""
         children = self._children(folder + "/")
         if not children:
             check_inner_mount(Path(self._on_disk(folder)))
@@ -162,6 +166,7 @@ class ReadableFolder(Source):
         return children
 
     def _children(self, folder: str) -> list[str]:
+        """Returns the sorted paths in `folder`, which is "" or ends in `/`. A stub counts as its original."""
         names = os.listdir(self._on_disk(folder))
         # During a download, a file and its stub are both there.
         originals = {without_stub(name) for name in names if name[0] == "."}
@@ -169,8 +174,8 @@ class ReadableFolder(Source):
             names = list(originals.union(names))
         return [folder + name for name in sorted(names) if self._is_listed(folder, name)]
 
-    def _stubbed(self, path: str) -> File | None:
-        """The file at `path`, if only its iCloud stub is there."""
+    def _stub_file(self, path: str) -> File | None:
+        """Returns the file at `path` if only its iCloud stub is there."""
         try:
             status = os.lstat(self._on_disk(stub_path(path)))
         except (OSError, ValueError):
@@ -192,17 +197,18 @@ class ReadableFolder(Source):
         return "This symlink is not followed: it leads out of the source. Add its target with `pkb add`."
 
     def _is_mail_folder(self, path: str) -> bool:
-        """Maildir++ keeps its subfolders under names such as `.Sent`."""
+        """Whether a dot-folder is a Maildir. Maildir++ keeps its subfolders under names such as `.Sent`."""
         if is_maildir(self._on_disk(path)):
             self._mail_folders.add(path)
             return True
         return False
 
     def _is_watched(self, path: str) -> bool:
-        """A mail folder that has gone no longer looks like one."""
+        """Whether an event at `path` matters. Mail folders are remembered, as a deleted one cannot be recognised."""
         return not path or self._may_list(path) or not self._mail_folders.isdisjoint(with_parents(path))
 
     def _may_list(self, path: str) -> bool:
+        """Whether every part of `path` has a name that the walk lists."""
         folder = ""
         for name in path.split("/"):
             if not name or not self._is_listed(folder, name):
@@ -215,18 +221,18 @@ class ReadableFolder(Source):
             return name not in (".", "..") and self._is_mail_folder(folder + name)
         return name.lower() != "node_modules"
 
-    def _is_reached(self, path: str) -> bool:
+    def _is_reached_by_walk(self, path: str) -> bool:
         """Whether a walk from the root would come to `path`."""
         if is_impossible(path):
             return False
         parent, folder = path.rpartition("/")[0], str(Path(self._on_disk(path)).parent)
         if not (self._may_list(path) and (self._is_direct(parent) or os.path.realpath(folder) == folder)):
             return False
-        name = os.path.basename(stub_path(path) if self._stubbed(path) else path)
+        name = os.path.basename(stub_path(path) if self._stub_file(path) else path)
         return spelled_name(folder, name, only_if_present=True) == name
 
-    def _real(self, path: str) -> str:
-        """The absolute path behind any symlinks, which must not lead where `path` itself could not."""
+    def _resolve(self, path: str) -> str:
+        """Returns the absolute path behind any symlinks. Raises `Forbidden` if that is outside the source or hidden."""
         if "\0" in path:
             raise Forbidden(f"{path!r} is not a path inside the source.")
         if self._is_direct(path) or is_impossible(path):
@@ -234,13 +240,13 @@ class ReadableFolder(Source):
         real = os.path.realpath(self._on_disk(path))
         if not real.startswith(self._prefix):
             raise Forbidden(f"{path!r} leads out of the source, so it is refused.")
-        inside = self._inside(real)
+        inside = self._from_disk(real)
         if inside != path and (reason := self.guards.hides(inside + "/" if os.path.isdir(real) else inside)):
             raise Forbidden(f"{path!r} is a symlink to something outside the knowledge base: {reason}.")
         return real
 
     def _is_direct(self, path: str) -> bool:
-        """Whether no part of it is a detour. The root is resolved already, which makes this far cheaper than that."""
+        """Whether no part of `path` is a link, an alias or `..`. This is far cheaper than resolving the path."""
         reached = self._prefix
         for part in path.split("/"):
             reached += native(part)
@@ -252,11 +258,13 @@ class ReadableFolder(Source):
     def _on_disk(self, path: str) -> str:
         return self._prefix + native(path)
 
-    def _inside(self, disk_path: str) -> str:
+    def _from_disk(self, disk_path: str) -> str:
+        """Returns the path in the source for a path on the disk. It is the inverse of `_on_disk`."""
         return disk_path.removeprefix(self._prefix).replace(os.sep, "/")
 
     @contextmanager
-    def _faults(self, path: str) -> Iterator[None]:
+    def _translating_errors(self, path: str) -> Iterator[None]:
+        """Turns the operating system's errors about `path` into pkb's."""
         try:
             yield
         except PkbError:
@@ -283,7 +291,7 @@ class ReadableFolder(Source):
         return self.root.as_uri().removesuffix("/")
 
 
-def file_of(path: str, status: os.stat_result) -> File:
+def file_from_status(path: str, status: os.stat_result) -> File:
     # The change time and the inode notice what keeps both size and modification time, as `cp -p` does.
     version = f"{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_size}-{status.st_ino}"
     changed = status.st_ctime_ns
@@ -295,11 +303,15 @@ def file_of(path: str, status: os.stat_result) -> File:
     return File(path, version, status.st_size, status.st_mtime, settled)
 
 
-def _below(root: str, address: str) -> str | None:
-    """Programs on Windows write a drive's letter, or a whole path, in either case."""
+def _relative_to(root: str, address: str) -> str | None:
+    """Returns what follows `root` in `address`, if that begins with it.
+
+    On Windows, letter case is ignored, since programs write a drive's letter or a whole path in either case.
+    """
     is_below = os.path.normcase(address[: len(root)]) == os.path.normcase(root)
     return address[len(root) :] if is_below else None
 
 
-def _legible(path: str) -> str:
+def _as_valid_utf8(path: str) -> str:
+    """Returns `path` with a `?` for each byte that was not valid UTF-8."""
     return path.encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""A folder on this machine, in which notes are written."""
+"""A folder on this machine that notes are written to."""
 
 import os
 import stat
@@ -14,13 +14,14 @@ from pkb.formats.names import fold_name
 from pkb.held_files import patiently, shared_descriptor
 from pkb.paths import spelled_name
 from pkb.sources import durable
-from pkb.sources.base import File, NoteStore, content_version, stale
+from pkb.sources.base import File, NoteStore, content_version, version_conflict
 from pkb.sources.disk_paths import is_impossible
 from pkb.sources.folder.locks import lock_folder, lock_tree
-from pkb.sources.folder.readable import ReadableFolder, file_of
+from pkb.sources.folder.readable import ReadableFolder, file_from_status
 from pkb.sources.mounts import check_inner_mount
 
 _FEW_FILES = 8
+"""Up to this many rewrites are not worth preparing together."""
 _batch: ContextVar[durable.Batch | None] = ContextVar("batch", default=None)
 
 
@@ -33,9 +34,9 @@ class LocalFolder(ReadableFolder, NoteStore):
 
     def write(self, path: str, data: bytes, expected: str | None, attributes: dict[str, Any] | None = None) -> None:
         self._mount.check()
-        with self.transaction() as batch, self._faults(path):
-            target = Path(self._real(path))
-            self._refuse_stubbed(path)
+        with self.transaction() as batch, self._translating_errors(path):
+            target = Path(self._resolve(path))
+            self._check_not_stub(path)
             check = partial(self._holding_version, path, expected)
             if expected is None:
                 self._check_version(path, None)
@@ -44,24 +45,23 @@ class LocalFolder(ReadableFolder, NoteStore):
             elif target.exists():
                 batch.rewrite(target, data, check)
             else:
-                raise stale(path)
+                raise version_conflict(path)
 
     @contextmanager
     def transaction(self, rewrites: Mapping[str, bytes] | None = None) -> Iterator[durable.Batch]:
-        """Not atomic, but with far less waiting for the disk."""
+        """Batches the writes inside the block. That is not atomic, but it waits far less for the disk."""
         if batch := _batch.get():
             yield batch
             return
-        with self._faults(self.location), closing(durable.Batch()) as batch:
-            outermost = _batch.set(batch)
+        with self._translating_errors(self.location), closing(durable.Batch()) as batch:
+            token = _batch.set(batch)
             try:
                 if rewrites and len(rewrites) > _FEW_FILES:
-                    batch.prepare(
-                        [(Path(self._real(path)), data) for path, data in rewrites.items() if self.stat(path)]
-                    )
+                    existing = [(Path(self._resolve(path)), data) for path, data in rewrites.items() if self.stat(path)]
+                    batch.prepare(existing)
                 yield batch
             finally:
-                _batch.reset(outermost)
+                _batch.reset(token)
 
     def delete(self, path: str, expected: str) -> None:
         target = Path(self._on_disk(path))
@@ -70,17 +70,17 @@ class LocalFolder(ReadableFolder, NoteStore):
             with self._holding_version(path, expected):
                 target.unlink()
 
-        with self.transaction() as batch, self._faults(path):
+        with self.transaction() as batch, self._translating_errors(path):
             patiently(unlink)
             batch.unflushed.add(target.parent)
 
     def rename(self, path: str, to: str) -> None:
-        with self._faults(path):
-            origin, target = Path(self._real(path)), Path(self._real(to))
-            self._refuse_stubbed(path)
-            self._refuse_stubbed(to)
+        with self._translating_errors(path):
+            origin, target = Path(self._resolve(path)), Path(self._resolve(to))
+            self._check_not_stub(path)
+            self._check_not_stub(to)
             origin.lstat()
-        with self._faults(to), self._lock_folder_of(path):
+        with self._translating_errors(to), self._lock_folder_of(path):
             durable.make_folders(target.parent)
             if fold_name(path) == fold_name(to) and target.exists() and self.spelling(to) != to:
                 # The disk ignores case, so the target is the file itself.
@@ -96,37 +96,38 @@ class LocalFolder(ReadableFolder, NoteStore):
         spelled = ""
         for part in path.split("/"):
             spelled += spelled_name(self._on_disk(spelled), part) + "/"
-        return self._inside(self._real(spelled[:-1]))
+        return self._from_disk(self._resolve(spelled[:-1]))
 
     def check_writable(self, path: str) -> None:
         super().check_writable(path)
         if is_impossible(path):
             raise InvalidInput(f'{path!r} cannot be a name on Windows. Leave out < > : " \\ | ? and *.')
         self._mount.check()
-        with self._faults(path):
-            real = self._real(path)
+        with self._translating_errors(path):
+            real = self._resolve(path)
             if real != self._on_disk(path):
-                super().check_writable(self._inside(real))
+                super().check_writable(self._from_disk(real))
             try:
                 mode = os.stat(real).st_mode
             except (FileNotFoundError, NotADirectoryError):
-                self._refuse_stubbed(path)
+                self._check_not_stub(path)
                 check_inner_mount(next(folder for folder in Path(real).parents if folder.is_dir()))
                 return
             if stat.S_ISDIR(mode):
                 raise Conflict(f"{path!r} is a folder. Choose another name.")
             # Replacing a file needs only the folder's permission, but the user meant the file's.
-            if not (mode & 0o222 and os.access(real, os.W_OK)):
+            has_write_bit = mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH)
+            if not (has_write_bit and os.access(real, os.W_OK)):
                 raise Forbidden(f"{path!r} or its disk is read-only, so nothing was changed. Make it writable.")
 
     def attributes(self, path: str) -> dict[str, Any]:
-        with self._faults(path):
+        with self._translating_errors(path):
             return durable.read_attributes(Path(self._on_disk(path)))
 
     def read_listed(self, file: File) -> tuple[bytes, dict[str, Any]]:
-        """If it is the very file that was listed, its path needs no checking, which is most of the cost of a read."""
-        with suppress(OSError), open(self._on_disk(file.path), "rb", buffering=0, opener=_open_at_once) as opened:
-            if file_of(file.path, os.fstat(opened.fileno())).version == file.version:
+        """Skips the checks of the path, which are most of a read's cost, if it opens the very file that was listed."""
+        with suppress(OSError), open(self._on_disk(file.path), "rb", buffering=0, opener=_open_nonblocking) as opened:
+            if file_from_status(file.path, os.fstat(opened.fileno())).version == file.version:
                 return opened.readall(), durable.read_attributes(opened.fileno())
         return super().read_listed(file)
 
@@ -141,28 +142,33 @@ class LocalFolder(ReadableFolder, NoteStore):
             with suppress(OSError):
                 os.rmdir(self._on_disk(folder))
 
-    def _refuse_stubbed(self, path: str) -> None:
-        if self._stubbed(path):
+    def _check_not_stub(self, path: str) -> None:
+        if self._stub_file(path):
             raise Conflict(f"{path!r} exists, but only in iCloud. Download it in Finder first.")
 
     def _check_version(self, path: str, expected: str | None) -> None:
         data = self.read_if_present(path)
-        if (None if data is None else content_version(data)) != expected:
+        actual = None if data is None else content_version(data)
+        if actual != expected:
             raise Conflict(f"{path!r} was {'changed' if expected else 'created'} by someone else. Read it again.")
 
     @contextmanager
     def _holding_version(self, path: str, expected: str | None) -> Iterator[None]:
+        """Locks the file's folder for the block, and checks that the file has the `expected` version."""
         with self._lock_folder_of(path):
             self._check_version(path, expected)
             yield
 
     def _lock_folder_of(self, path: str) -> AbstractContextManager[None]:
-        """A bind mount can make that folder the root of a writer who cannot see our root among its parents."""
+        """Locks the folder that holds `path`, unless that is the root.
+
+        Through a bind mount, that folder may be the root of another writer, who cannot see our root among its parents.
+        """
         folder = os.path.dirname(self._on_disk(path))
         is_below_root = os.path.isdir(folder) and not os.path.samefile(folder, self._prefix)
         return lock_folder(folder) if is_below_root else nullcontext()
 
 
-def _open_at_once(path: str, flags: int) -> int:
-    """Opening a pipe would block."""
+def _open_nonblocking(path: str, flags: int) -> int:
+    """Opens a file without blocking, which opening a pipe would do."""
     return shared_descriptor(path, flags | getattr(os, "O_NONBLOCK", 0))

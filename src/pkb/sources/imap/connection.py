@@ -13,8 +13,9 @@ from pkb import __version__
 from pkb.errors import ConfigError, PkbError, Unavailable
 from pkb.sources import remote
 from pkb.sources.base import Throttled
-from pkb.sources.budget import Budget
-from pkb.sources.imap.failures import is_refusal, is_shut_out, pause_asked_in, unless_refused, words_of
+from pkb.sources.budget import DownloadBudget
+from pkb.sources.imap.failures import ignoring_refusal, is_refusal, opens_no_mailbox, requested_pause, server_words
+from pkb.sources.imap.imaplib_access import turn_off_trace
 from pkb.sources.imap.login import log_in
 
 T = TypeVar("T")
@@ -25,8 +26,8 @@ class Refused(Unavailable):
 
 
 class ImapConnection:
-    def __init__(self, account: remote.Account, budget: Budget, *, is_spare: bool = False) -> None:
-        """A server that has no room for a spare connection is not left alone for that."""
+    def __init__(self, account: remote.Account, budget: DownloadBudget, *, is_spare: bool = False) -> None:
+        """`is_spare` marks a second connection. If the server has no room for it, the account is not paused."""
         self._account = account
         self._budget = budget
         self._is_spare = is_spare
@@ -36,12 +37,18 @@ class ImapConnection:
         """Whether it is logged in, to a server that offers IDLE."""
 
     def run(self, commands: Callable[[IMAPClient], T]) -> T:
-        """Give `commands` the connection to themselves. They start over if it drops. Throttling pauses the account."""
+        """Calls `commands` with sole use of the connection, and calls it again if the connection drops.
+
+        If the server throttles, the whole account is paused.
+        """
         return self._account.retrying(lambda: self._attempt(commands))
 
     @contextmanager
     def held(self) -> Iterator[IMAPClient]:
-        """For one attempt, by one who shares the connection with nobody."""
+        """Yields the logged-in client and translates its errors, with no lock and no retry.
+
+        It is for a caller that shares the connection with no other thread.
+        """
         self._budget.check_not_paused()
         client = self._client or self._connect()
         try:
@@ -50,10 +57,12 @@ class ImapConnection:
             raise
         except (OSError, IMAPClientError, UnicodeError) as error:
             if isinstance(error, UnicodeError) or is_refusal(error):
-                raise Refused(f"{self._account.server} answered: {words_of(error)}") from error
+                raise Refused(f"{self._account.server} answered: {server_words(error)}") from error
             self.disconnect()
-            fault = self._fault(error)
-            raise self._budget.pause(fault) if isinstance(fault, Throttled) else fault from error
+            translated = self._translate(error)
+            if isinstance(translated, Throttled):
+                raise self._budget.pause(translated) from error
+            raise translated from error
 
     def disconnect(self) -> None:
         client, self._client, self.can_idle = self._client, None, False
@@ -62,6 +71,7 @@ class ImapConnection:
                 client.shutdown()
 
     def close(self) -> None:
+        """Disconnects from any thread, and interrupts a command that is waiting for the server."""
         if client := self._client:
             with suppress(OSError):
                 # Wakes a thread that waits for the server. The TLS socket's own method is not thread-safe.
@@ -78,7 +88,9 @@ class ImapConnection:
         try:
             return self._log_in()
         except Throttled as answer:
-            raise answer if self._is_spare else self._budget.pause(answer) from None
+            if self._is_spare:
+                raise answer from None
+            raise self._budget.pause(answer) from None
 
     def _log_in(self) -> IMAPClient:
         account = self._account
@@ -94,26 +106,26 @@ class ImapConnection:
         except BaseException as error:
             self.disconnect()
             if isinstance(error, OSError | IMAPClientError) and not isinstance(error, PkbError):
-                raise self._fault(error) from None
+                raise self._translate(error) from None
             raise
 
-    def _fault(self, error: Exception) -> PkbError:
+    def _translate(self, error: Exception) -> PkbError:
         account = self._account
-        answered = f'{account.server} answered "{words_of(error).rstrip(".")}".'
-        if seconds := pause_asked_in(str(error)):
+        answered = f'{account.server} answered "{server_words(error).rstrip(".")}".'
+        if seconds := requested_pause(str(error)):
             return Throttled(answered, seconds)
-        if is_shut_out(error):
+        if opens_no_mailbox(error):
             remedy = (
                 f"Check that IMAP is turned on for {account.user}, and run `pkb login {account.name}` as that user."
             )
             return ConfigError(f"{answered} {remedy} It also says so for a while when it is overloaded.")
-        return account.network_fault(error)
+        return account.network_error(error)
 
     def _open(self) -> IMAPClient:
         account = self._account
         tls = account.tls() if account.scheme == "imaps" else None
         client = IMAPClient(account.host, account.port, ssl=bool(tls), ssl_context=tls, timeout=remote.TIMEOUT_SECONDS)
-        client._imap.debug = 0  # Its trace of the protocol goes to the log, and is only partly redacted.
+        turn_off_trace(client)
         # The library sends a search in two pieces, of which the second would wait until the first is acknowledged.
         client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client.folder_encode = False  # Not every name survives decoding and encoding again.
@@ -121,22 +133,23 @@ class ImapConnection:
         return client
 
     def _ensure_tls(self, client: IMAPClient) -> None:
+        """Starts TLS on a plain connection. Only one to this machine may stay unencrypted."""
         account = self._account
         if account.scheme == "imaps":
             return
-        may_be_plain = remote.is_loopback(account.host) and not account.has_own_authority
+        may_be_plain = remote.is_loopback(account.host) and not account.has_ca_file
         if may_be_plain and not client.has_capability("LOGINDISABLED"):
             return
         if not client.has_capability("STARTTLS"):
-            raise account.mend("url", f"{account.server} offers no STARTTLS, so only imaps:// is safe")
+            raise account.setting_error("url", f"{account.server} offers no STARTTLS, so only imaps:// is safe")
         client.starttls(account.tls())
 
 
 def _introduce(client: IMAPClient) -> None:
-    """NetEase's servers open no folder for a client that has not said its name."""
+    """Sends pkb's name, and turns on CONDSTORE. NetEase's servers open no folder for a client without a name."""
     if client.has_capability("ID"):
-        with unless_refused():
+        with ignoring_refusal():
             client.id_({"name": "pkb", "version": __version__})
     if client.has_capability("ENABLE") and client.has_capability("CONDSTORE"):
-        with unless_refused():
+        with ignoring_refusal():
             client.enable("CONDSTORE")

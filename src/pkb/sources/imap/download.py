@@ -1,33 +1,41 @@
-"""One request for the content of messages, which keeps and counts what has come when it fails midway."""
+"""Downloads the content of messages, keeping and counting what has arrived if the request fails midway."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from imapclient import IMAPClient
 
-from pkb.sources.budget import Budget
+from pkb.sources.budget import DownloadBudget
 from pkb.sources.imap.commands import fetch
-from pkb.sources.imap.folders import Folders, Place
+from pkb.sources.imap.folders import ImapFolders, UidSpace
 
 
-class Piece(NamedTuple):
+class ByteRange(NamedTuple):
     offset: int
     length: int
 
 
-class Download:
+class BodyDownload:
+    """One download from one folder. `bodies` fills as messages arrive, so a second attempt asks only for the rest."""
+
     def __init__(
-        self, folders: Folders, budget: Budget, place: Place, sizes: Mapping[int, int], piece: Piece | None = None
+        self,
+        folders: ImapFolders,
+        budget: DownloadBudget,
+        space: UidSpace,
+        sizes: Mapping[int, int],
+        byte_range: ByteRange | None = None,
     ) -> None:
-        """`sizes` has the UIDs, each with the bytes that are expected of it, or 0."""
+        """`sizes` maps each UID to the number of bytes that are expected of it, or 0 if that is not known."""
         self._folders = folders
         self._budget = budget
-        self._place = place
+        self._place = space
         self._sizes = sizes
-        self._item = f"BODY.PEEK[]<{piece.offset}.{piece.length}>" if piece else "BODY.PEEK[]"
+        self._item = f"BODY.PEEK[]<{byte_range.offset}.{byte_range.length}>" if byte_range else "BODY.PEEK[]"
         self.bodies: dict[int, bytes] = {}
 
-    def go_on(self, client: IMAPClient) -> None:
+    def fetch_missing(self, client: IMAPClient) -> None:
+        """Fetches the messages that are still missing, and charges the bytes to the budget."""
         missing = [uid for uid in self._sizes if uid not in self.bodies]
         self._budget.check_room(sum(self._sizes[uid] for uid in missing))
         if not self._folders.open(self._place, client):

@@ -1,4 +1,4 @@
-"""Single requests to an S3 service, with its failures as pkb's errors. Paths are relative to the source's prefix."""
+"""Makes single requests to an S3 service and translates its errors. Paths are relative to the source's prefix."""
 
 import os
 import re
@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from obstore import GetResult, ObjectMeta
 
 _TRANSFER_TIME = timedelta(minutes=30)
-# Without one of these sets, obstore would ask the cloud's metadata address unbidden.
+_CHUNK_BYTES = 1 << 20
+_LARGE_UPLOAD_BYTES = 1 << 20
+# Unless one of these groups is set, requests go unsigned, or obstore would ask the cloud's metadata address.
 _ENVIRONMENT_LOGINS = [
     ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"),
     ("AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_ROLE_ARN"),
@@ -36,54 +38,55 @@ class Bucket:
         self._account = account
         self._settings = settings
         self._prefix = f"{account.folder}/" if account.folder else ""
-        self._kept: S3Store | None = None
-        self.faltered = False
-        """Set when the service has not answered, and never cleared here."""
+        self._cached_store: S3Store | None = None
+        self.was_interrupted = False
+        """Becomes true when the service fails to answer. Whoever watches it resets it."""
         self.endpoint = (
             settings.endpoint or os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL") or ""
         ).rstrip("/")
         if self.endpoint and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", self.endpoint, re.ASCII):
-            raise account.mend("endpoint", "The endpoint must be https://HOST[:PORT], with no login in it")
+            raise account.setting_error("endpoint", "The endpoint must be https://HOST[:PORT], with no login in it")
 
     def files(self, folder: str) -> list[File]:
-        with self._faults(folder):
+        """Returns all objects below `folder`, at any depth."""
+        with self._translating_errors(folder):
             return [self._file(meta) for meta in self._store.list(self._prefix + folder).collect()]
 
     def children(self, folder: str) -> list[str]:
-        """The names of the files and folders directly in `folder`."""
-        with self._faults(folder):
+        """Returns the names of the files and folders directly in `folder`."""
+        with self._translating_errors(folder):
             found = self._store.list_with_delimiter(self._prefix + folder)
         keys = [*found["common_prefixes"], *(meta["path"] for meta in found["objects"])]
         return [key.rpartition("/")[2] for key in keys if key != (self._prefix + folder).rstrip("/")]
 
     def head(self, path: str) -> File | None:
-        with suppress(NotFound), self._faults(path):
+        with suppress(NotFound), self._translating_errors(path):
             return self._file(self._store.head(self._prefix + path))
         return None
 
     def get(self, path: str) -> "GetResult | None":
-        with suppress(NotFound), self._faults(path):
+        with suppress(NotFound), self._translating_errors(path):
             result = self._store.get(self._prefix + path)
             # SeaweedFS answers for a folder too, with an empty ETag.
             return None if result.meta["e_tag"] == '""' else result
         return None
 
     def body(self, path: str, result: "GetResult") -> Iterator[bytes]:
-        with self._faults(path):
-            yield from map(bytes, result.stream(1 << 20))
+        with self._translating_errors(path):
+            yield from map(bytes, result.stream(_CHUNK_BYTES))
 
     def put(self, path: str, data: bytes, etag: str | None, attributes: dict[str, str]) -> str:
-        """Replaces the object that has `etag`, or without one creates it. Gives the new ETag."""
+        """Replaces the object that has `etag`, or creates one if `etag` is None. Returns the new ETag."""
         # The read timeout would also count the time of an upload, in which nothing is read.
-        store = self._store if len(data) < 1 << 20 else self._connect(read_timeout=_TRANSFER_TIME)
-        with self._faults(path, writing=True):
+        store = self._store if len(data) < _LARGE_UPLOAD_BYTES else self._connect(read_timeout=_TRANSFER_TIME)
+        with self._translating_errors(path, writing=True):
             mode: Any = {"e_tag": etag} if etag else "create"
             return store.put(self._prefix + path, data, mode=mode, attributes=attributes)["e_tag"] or ""
 
     def delete(self, path: str, etag: str | None) -> None:
         # obstore's delete takes no condition, but a client of its own can carry the header.
         store = self._connect(default_headers={"If-Match": etag}) if etag else self._store
-        with self._faults(path, writing=True):
+        with self._translating_errors(path, writing=True):
             store.delete(self._prefix + path)
 
     def _file(self, meta: "ObjectMeta") -> File:
@@ -93,7 +96,8 @@ class Bucket:
 
     @property
     def _store(self) -> S3Store:
-        self._kept = store = self._kept or self._connect()
+        store = self._cached_store or self._connect()
+        self._cached_store = store
         return store
 
     def _connect(self, **client: Any) -> S3Store:
@@ -111,9 +115,11 @@ class Bucket:
             try:
                 options["client_options"]["root_certificate"] = Path(self._settings.ca_file).expanduser().read_bytes()
             except OSError as error:
-                raise self._account.mend("ca_file", f"Cannot load the certificate authority: {error}") from error
+                raise self._account.setting_error(
+                    "ca_file", f"Cannot load the certificate authority: {error}"
+                ) from error
         try:
-            # Repeated blindly, a write whose answer was lost would conflict with itself.
+            # obstore must not retry: a write whose answer was lost would conflict with itself.
             return S3Store(self._account.server, retry_config={"max_retries": 0}, **options)
         except (BaseError, ValueError) as error:
             raise ConfigError(f"Mend the S3 settings or the AWS_* variables: {_first_line(error)}.") from None
@@ -121,7 +127,7 @@ class Bucket:
     def _login(self) -> dict[str, Any]:
         if self._account.user or self._settings.password:
             if not re.fullmatch(r"[!-~]+", self._account.user):
-                raise self._account.mend("user", "A secret key needs its access key id")
+                raise self._account.setting_error("user", "A secret key needs its access key id")
             key = {"access_key_id": self._account.user, "secret_access_key": self._account.secret(), "expires_at": None}
             # Given as options, they would be mixed with a session token from the environment.
             return {"credential_provider": lambda: key}
@@ -130,7 +136,7 @@ class Bucket:
         return {"skip_signature": True}
 
     @contextmanager
-    def _faults(self, path: str, *, writing: bool = False) -> Iterator[None]:
+    def _translating_errors(self, path: str, *, writing: bool = False) -> Iterator[None]:
         try:
             yield
         except PkbError:
@@ -138,12 +144,13 @@ class Bucket:
         except (AlreadyExistsError, PreconditionError):
             raise Conflict(f"{path!r} was created or changed by someone else. Read it again.") from None
         except (BaseError, OSError, ValueError) as error:
-            failure = self._failure(error, path, writing)
-            self.faltered |= isinstance(failure, Interrupted)
+            failure = self._translate(error, path, writing)
+            if isinstance(failure, Interrupted):
+                self.was_interrupted = True
             raise failure from None
 
-    def _failure(self, error: Exception, path: str, writing: bool) -> PkbError:
-        """obstore gives the status and S3's code only as text."""
+    def _translate(self, error: Exception, path: str, writing: bool) -> PkbError:
+        """Chooses pkb's error for one of obstore's, which gives the HTTP status and S3's code only in its text."""
         account, text = self._account, str(error)
         status_match = re.search(r"non-2xx status code: (\d+)", text)
         code_match = re.search(r"<Code>(\w+)</Code>", text)
@@ -151,13 +158,13 @@ class Bucket:
         code = code_match[1] if code_match else ""
         answer = f"The bucket {account.server} answered {status} {code}".rstrip()
         if code == "NoSuchBucket":
-            return account.mend("url", f"There is no bucket {account.server}")
+            return account.setting_error("url", f"There is no bucket {account.server}")
         if code == "AuthorizationHeaderMalformed" or "redirect without LOCATION" in text:
-            return account.mend("region", f"The bucket {account.server} is in another region")
+            return account.setting_error("region", f"The bucket {account.server} is in another region")
         if code == "RequestTimeTooSkewed":
             return Unavailable(f"{answer}. Set this machine's clock right.")
         if status in (401, 403) or code in _REFUSED_LOGIN:
-            self._kept = None  # The secret may have been replaced.
+            self._cached_store = None  # The secret may have been replaced.
             if code in _REFUSED_LOGIN or not (path or writing):
                 return ConfigError(f"{answer}. Check {account.setting('user')} and {account.setting('password')}.")
             return Forbidden(f"{answer}. Check that pkb's access key may {'write' if writing else 'read'} {path!r}.")
@@ -171,7 +178,7 @@ class Bucket:
         if status:
             return Unavailable(f"{answer}. Check the service and {account.setting('endpoint')}.")
         if "InvalidCertificate" in text:
-            return account.mend("ca_file", f"The certificate of {self.endpoint or 'S3'} is not trusted")
+            return account.setting_error("ca_file", f"The certificate of {self.endpoint or 'S3'} is not trusted")
         if "empty path segment" in text or "illegal character" in text:
             return Unavailable(f"The bucket holds a key that is no path: {_first_line(error)}. Rename that object.")
         return Interrupted(

@@ -1,8 +1,9 @@
-"""The question and the answer of a WebDAV PROPFIND (RFC 4918)."""
+"""The body of a WebDAV PROPFIND request, and the parsing of its multistatus response (RFC 4918)."""
 
 import time
 from collections.abc import Iterable, Iterator
 from email.utils import mktime_tz, parsedate_tz
+from typing import NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
@@ -10,11 +11,19 @@ from pkb.errors import Unavailable
 from pkb.formats.names import fold_name
 from pkb.sources.base import File, Skipped
 
-QUESTION = (
+REQUEST_BODY = (
     b'<?xml version="1.0" encoding="utf-8"?><propfind xmlns="DAV:"><prop>'
     b"<resourcetype/><getetag/><getlastmodified/><getcontentlength/></prop></propfind>"
 )
 _MAX_BYTES = 256 * 2**20
+
+
+class Subfolder(NamedTuple):
+    path: str
+
+
+Member = File | Skipped | Subfolder
+"""One entry in the listing of a folder."""
 
 
 class _WithoutDoctype(TreeBuilder):
@@ -22,8 +31,8 @@ class _WithoutDoctype(TreeBuilder):
         raise ParseError("it has a DOCTYPE")  # Only a DOCTYPE can declare entities.
 
 
-def entries(body: Iterable[bytes], url: str, path: str) -> Iterator[File | Skipped | str]:
-    """What lies in the folder `path`, which is at `url`, or else the file `path`. A subfolder is its path."""
+def entries(body: Iterable[bytes], url: str, path: str) -> Iterator[Member]:
+    """Parses the response for `path`, which is at `url`. Yields what lies in that folder, or the file if it is one."""
     here = _segments(url)
     for response in _responses(body, url):
         there = _segments(urljoin(url, response.findtext("{DAV:}href", "").strip()))
@@ -34,15 +43,16 @@ def entries(body: Iterable[bytes], url: str, path: str) -> Iterator[File | Skipp
         if not names and isinstance(entry, Skipped):
             raise Unavailable(f"The listing of {url} is incomplete: {entry.reason}.")
         if names and ("/" in names[0] or "\ufffd" in names[0]):
-            yield Skipped(entry if isinstance(entry, str) else entry.path, "its name is not a UTF-8 file name")
+            yield Skipped(entry.path, "its name is not a UTF-8 file name")
         elif names or isinstance(entry, File):
             yield entry
 
 
 def timestamp(http_date: str) -> float:
-    """0 for what is not a date."""
+    """Returns an HTTP date in seconds since 1970, or 0 if it is not a date."""
     try:
-        return mktime_tz(parts) if (parts := parsedate_tz(http_date)) else 0
+        parts = parsedate_tz(http_date)
+        return mktime_tz(parts) if parts else 0
     except (ValueError, OverflowError):
         return 0
 
@@ -51,7 +61,8 @@ def _responses(body: Iterable[bytes], url: str) -> list[Element]:
     parser, size = XMLParser(target=_WithoutDoctype()), 0
     try:
         for chunk in body:
-            if (size := size + len(chunk)) > _MAX_BYTES:
+            size += len(chunk)
+            if size > _MAX_BYTES:
                 raise ParseError(f"it is over {_MAX_BYTES >> 20} MB")
             parser.feed(chunk)
         responses: list[Element] = parser.close().findall("{DAV:}response")
@@ -67,22 +78,20 @@ def _segments(url: str) -> list[str]:
     return [unquote(part) for part in urlsplit(url.replace("#", "%23")).path.split("/") if part]
 
 
-def _entry(path: str, response: Element) -> File | Skipped | str:
-    properties = {
-        element.tag.removeprefix("{DAV:}"): element
-        for group in response.findall("{DAV:}propstat")
-        if "200" in group.findtext("{DAV:}status", "200").split()
-        for element in group.findall("{DAV:}prop/*")
-    }
+def _entry(path: str, response: Element) -> Member:
+    properties: dict[str, str] = {}
+    for group in response.findall("{DAV:}propstat"):
+        if "200" in group.findtext("{DAV:}status", "200").split():
+            for element in group.findall("{DAV:}prop/*"):
+                properties[element.tag.removeprefix("{DAV:}")] = (element.text or "").strip()
     if not properties:
         status = response.findtext(".//{DAV:}status", "nothing").strip()
         return Skipped(path, f"the server answered {status}", temporary=True)
     if response.find(".//{DAV:}resourcetype/{DAV:}collection") is not None:
-        return path
-    etag, modified, size = (
-        (properties[name].text or "").strip() if name in properties else ""
-        for name in ("getetag", "getlastmodified", "getcontentlength")
-    )
-    # With neither an ETag nor a time, the content may differ at every look.
+        return Subfolder(path)
+    etag = properties.get("getetag", "")
+    modified = properties.get("getlastmodified", "")
+    size = properties.get("getcontentlength", "")
+    # With neither an ETag nor a time, the content may differ at every listing.
     version = f"{etag} {modified} {size}" if etag or modified else str(time.time_ns())
     return File(path, version, int(size) if size.isdecimal() else 0, timestamp(modified))

@@ -21,7 +21,7 @@ _MAX_REDIRECTS = 5
 _MAX_DEPTH = 64
 _MAX_PAGES = 1_000
 
-# They log signed download addresses and session cookies.
+# These libraries log signed download addresses and session cookies.
 for _library in ("httpx2", "httpcore2"):
     logging.getLogger(_library).setLevel(logging.WARNING)
 
@@ -32,7 +32,7 @@ class WebDav(Source):
         self._account = account = remote.Account(name, settings)
         self._logs_in = bool(settings.password or settings.token)
         if self._logs_in and account.scheme == "http" and not remote.is_loopback(account.host):
-            raise account.mend("url", "A login over http:// could be read on the way, so it needs https://")
+            raise account.setting_error("url", "A login over http:// could be read on the way, so it needs https://")
         self._root = f"{account.scheme}://{account.server}/{quote(account.folder)}".removesuffix("/")
         self._authorization = ""
         self._client: httpx2.Client | None = None
@@ -40,7 +40,7 @@ class WebDav(Source):
 
     @property
     def location(self) -> str:
-        """With the user, because some servers show each one other files at the same address."""
+        """The address with the user in it, because some servers show each user other files at the same address."""
         user = quote(self._account.user, safe="")
         return self._root.replace("://", f"://{user}@", 1) if user else self._root
 
@@ -54,27 +54,27 @@ class WebDav(Source):
         pending = [under]
         while pending:
             for entry in self._list(pending.pop()):
-                path = f"{entry}/" if isinstance(entry, str) else entry.path
+                path = f"{entry.path}/" if isinstance(entry, propfind.Subfolder) else entry.path
                 if self.guards.hides(path):
                     continue
-                if not isinstance(entry, str):
+                if not isinstance(entry, propfind.Subfolder):
                     yield entry
                 elif path.count("/") > _MAX_DEPTH:
-                    yield Skipped(entry, f"it lies over {_MAX_DEPTH} folders deep, perhaps in a loop")
+                    yield Skipped(entry.path, f"it lies over {_MAX_DEPTH} folders deep, perhaps in a loop")
                 else:
                     pending.append(path)
 
     def chunks(self, path: str) -> Iterator[bytes]:
         self.guards.check_readable(path)
-        with self._network(), closing(self._account.retrying(lambda: self._get(path))) as response:
+        with self._translating_errors(), closing(self._account.retrying(lambda: self._get(path))) as response:
             yield from response.iter_bytes()
 
     def read(self, path: str) -> bytes:
-        """Unlike `chunks`, this can start over when the body is cut off."""
+        """Reads a whole file. Unlike `chunks`, this can start over when the body is cut off."""
         self.guards.check_readable(path)
 
         def attempt() -> bytes:
-            with self._network(), closing(self._get(path)) as response:
+            with self._translating_errors(), closing(self._get(path)) as response:
                 return response.read()
 
         return self._account.retrying(attempt)
@@ -85,31 +85,35 @@ class WebDav(Source):
             if self._client:
                 self._client.close()
 
-    def _list(self, path: str) -> list[File | Skipped | str]:
+    def _list(self, path: str) -> list[propfind.Member]:
+        """Lists one folder. A subfolder that fails is returned as skipped, and does not fail the whole listing."""
         try:
             return self._account.retrying(lambda: self._propfind(path))
         except (NotFound, Forbidden, Unavailable) as error:
             if not path and isinstance(error, Unavailable):
                 raise
             if not path:
-                raise self._account.mend("url", f"{self._root} is missing or closed to this user") from None
+                raise self._account.setting_error("url", f"{self._root} is missing or closed to this user") from None
             # The fault is this folder's own only if the root still answers.
             self._list("")
-            return [] if isinstance(error, NotFound) else [Skipped(path.rstrip("/"), str(error), True)]
+            return [] if isinstance(error, NotFound) else [Skipped(path.rstrip("/"), str(error), temporary=True)]
 
-    def _propfind(self, path: str) -> list[File | Skipped | str]:
-        """WebDAV knows no pages, but some services cut a long listing and name the rest in a `Link` header."""
+    def _propfind(self, path: str) -> list[propfind.Member]:
+        """Sends PROPFIND for one folder, and follows any further pages.
+
+        WebDAV has no paging, but some services cut a long listing and name the rest in a `Link` header.
+        """
         headers = {"Depth": "1", "Content-Type": "application/xml; charset=utf-8"}
-        entries: list[File | Skipped | str] = []
+        entries: list[propfind.Member] = []
         pages = [""]
         while True:
-            with self._network(), closing(self._send("PROPFIND", path, headers, pages[-1])) as response:
+            with self._translating_errors(), closing(self._send("PROPFIND", path, headers, pages[-1])) as response:
                 if response.status_code in (200, 405, 501):
                     raise Unavailable(
                         f"{self.url(path)} is not a WebDAV folder. Mend {self._account.setting('url')}; "
                         "Nextcloud's ends in /remote.php/dav/files/USER."
                     )
-                self._check(response, path, expected=207)
+                self._check_status(response, path, expected=207)
                 entries += propfind.entries(response.iter_bytes(), str(response.url), path.rstrip("/"))
             if "next" not in response.links:
                 return list(dict.fromkeys(entries))
@@ -119,17 +123,18 @@ class WebDav(Source):
             pages.append(page)
 
     def _get(self, path: str) -> httpx2.Response:
-        with self._network():
+        with self._translating_errors():
             response = self._send("GET", path, {"Accept-Encoding": "identity"})
-        self._check(response, path, expected=200)
+        self._check_status(response, path, expected=200)
         return response
 
     def _send(self, method: str, path: str, headers: dict[str, str], query: str = "") -> httpx2.Response:
-        """Follows redirects itself: the library would turn a PROPFIND into a GET."""
+        """Sends a request and follows its redirects, which the library would do by turning a PROPFIND into a GET."""
         client = self._connected()
-        url = home = httpx2.URL(self.url(path) + (query and f"?{query}"))
+        address = f"{self.url(path)}?{query}" if query else self.url(path)
+        url = home = httpx2.URL(address)
         for _ in range(_MAX_REDIRECTS + 1):
-            body = propfind.QUESTION if method == "PROPFIND" else None
+            body = propfind.REQUEST_BODY if method == "PROPFIND" else None
             request = client.build_request(method, url, headers=headers, content=body)
             if url.origin == home.origin:
                 response = self._send_logged_in(client, request)
@@ -149,8 +154,12 @@ class WebDav(Source):
         raise Unavailable(f"{self.url(path)} redirects in a loop. Check the server.")
 
     def _send_logged_in(self, client: httpx2.Client, request: httpx2.Request) -> httpx2.Response:
-        """The keyring is slow, so a secret is kept until the server refuses it."""
-        authorization, refused = self._authorization or self._credentials(), None
+        """Sends a request with the credentials, and once more if they are refused and have changed since.
+
+        The keyring is slow, so a secret is kept in memory until the server refuses it.
+        """
+        authorization = self._authorization or self._credentials()
+        refused = None
         for _ in range(2):
             if authorization == refused:
                 break
@@ -161,23 +170,25 @@ class WebDav(Source):
                 return response
             response.close()
             self._authorization = ""
-            authorization, refused = self._credentials(), authorization
-        raise self._account.login_refused()
+            refused = authorization
+            authorization = self._credentials()
+        raise self._account.login_error()
 
     def _credentials(self) -> str:
+        """Returns the value of the Authorization header, or "" if the source has no login."""
         account = self._account
         if not self._logs_in:
             return ""
         if account.secret_key == "password":
             if not account.user:
-                raise account.mend("user", "A password needs a login name")
+                raise account.setting_error("user", "A password needs a login name")
             return "Basic " + b64encode(f"{account.user}:{account.secret()}".encode()).decode()
         token = account.secret().strip()
         if not re.fullmatch(r"[!-~]+", token):
-            raise account.mend("token", "The token holds spaces or characters beyond ASCII")
+            raise account.setting_error("token", "The token holds spaces or characters beyond ASCII")
         return f"Bearer {token}"
 
-    def _check(self, response: httpx2.Response, path: str, expected: int) -> None:
+    def _check_status(self, response: httpx2.Response, path: str, expected: int) -> None:
         status = response.status_code
         if status == expected:
             return
@@ -205,8 +216,8 @@ class WebDav(Source):
             return self._client
 
     @contextmanager
-    def _network(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (httpx2.RequestError, httpx2.InvalidURL) as error:
-            raise self._account.network_fault(error) from None
+            raise self._account.network_error(error) from None
