@@ -1,6 +1,7 @@
 """What pkb knows of the providers. None of them is contacted."""
 
 import tomllib
+from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
 import pytest
@@ -41,6 +42,13 @@ def test_the_next_step_for_a_password_works_as_it_is_printed(pkb, home):
     *_, command, _, _, _ = pkb("add", "imaps://me@fastmail.com").split("`")
     pkb(*command.split()[1:])
     assert stored(home)["fastmail"]["password"] == "keyring://fastmail"
+
+
+def test_the_suggested_commands_are_quoted_for_the_shells_of_windows(pkb, monkeypatch):
+    monkeypatch.setattr("pkb.paths.sys", SimpleNamespace(platform="win32"))
+    said = pkb("add", "imaps://me@gmial.com/Old Mail", "--name", "work")
+    assert '`pkb add "imaps://me@gmail.com/Old Mail"`' in said
+    assert '`pkb add "imaps://me@gmial.com/Old Mail" --password keyring://work`' in said
 
 
 def test_each_spelling_of_an_account_is_one_source(pkb, home):

@@ -38,8 +38,8 @@ def user(tmp_path, monkeypatch):
 @pytest.fixture
 def doctor(monkeypatch, capsys):
     """In this process, and without the exchanges that take seconds. Gives the lines that are not `ok`."""
-    monkeypatch.setattr("pkb.cli.doctor.parts.handshake", lambda *arguments: None)
-    monkeypatch.setattr("pkb.cli.doctor.parts.upstream", lambda *arguments: None)
+    monkeypatch.setattr("pkb.cli.doctor.shell_checks.check_handshake", lambda *arguments: None)
+    monkeypatch.setattr("pkb.cli.doctor.shell_checks.check_upstream", lambda *arguments: None)
 
     def doctor(*arguments):
         capsys.readouterr()

@@ -237,6 +237,14 @@ def test_a_dropped_connection_is_reopened(source, proxy, at):
     assert proxy.struck.is_set()
 
 
+def test_mail_that_came_before_the_connection_dropped_is_kept_and_counted(source, proxy):
+    """This needs the private attribute of imapclient that `imaplib_access` reads."""
+    listed = paths(source)
+    proxy.drop(b"cond\r\n")
+    assert source.read_many(listed) == {listed[0]: mail("first")}
+    assert source.budget.used() > len(mail("first"))
+
+
 @pytest.mark.parametrize("fault", ["drop", "stall"])
 def test_a_listing_raises_rather_than_stop_short(source, proxy, monkeypatch, fault):
     with monkeypatch.context() as patch:

@@ -81,3 +81,9 @@ def test_a_mistyped_origin_creates_nothing(tmp_path, origin):
     done = pkb_copy(origin.format(tmp_path), tmp_path / "target")
     assert done.returncode == 1 and "missing" in done.stderr and "Traceback" not in done.stderr
     assert not (tmp_path / "missing").exists() and not (tmp_path / "target").exists()
+
+
+def test_a_file_name_cannot_send_commands_to_the_terminal(vault, tmp_path):
+    name = "a\x1b[2J.md"
+    done = pkb_copy(fill(vault, {name: b"new"}), fill(tmp_path / "other", {name: b"old"}))
+    assert "Not copied: a\ufffd[2J.md" in done.stderr

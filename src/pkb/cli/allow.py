@@ -26,7 +26,7 @@ def allow(*words: Annotated[str, Parameter(allow_leading_hyphen=True, show=False
 
     ```
     pkb allow git log --oneline         then any arguments but options
-    pkb allow jq '*'                    a final * frees options too
+    pkb allow jq "*"                    a final * frees options too
     pkb allow --upstream SERVER TOOL    a tool of an upstream server
     pkb allow --remove git log          also before --upstream
     ```
@@ -34,46 +34,53 @@ def allow(*words: Annotated[str, Parameter(allow_leading_hyphen=True, show=False
     A program runs with your rights, and knows nothing of `exclude` or `protect`.
     """
     remove = words[:1] == ("--remove",)
-    match [word for index, word in enumerate(words) if index > remove or word not in ("--remove", "--")]:
+    if remove:
+        words = words[1:]
+    if words[:1] in (("--",), ("--remove",)):
+        words = words[1:]
+    match words:
         case ["--help" | "-h"]:
             app.help_print([])
         case [] if not remove:
             print("\n".join(Config.load().code.allow) or "No program is allowed. Try `pkb allow git log`.")
         case ["--upstream", server, tool]:
-            _change_tool(server, tool, remove)
+            _update_tools(server, tool, remove)
         case [program, *arguments] if not program.startswith("-"):
-            _change_rule(_rule_of(program, arguments), remove)
+            _update_rules(_rule_of(program, arguments), remove)
         case _:
             raise InvalidInput("Write `pkb allow [--remove] PROGRAM [ARG ...]`, or see `pkb allow --help`.")
 
 
 def _rule_of(program: str, arguments: list[str]) -> str:
-    """One word may hold a whole rule."""
+    """Returns the text of a rule. A single word is taken as a whole rule, and a final `*` is left unquoted."""
     if not arguments:
         return program
-    return shlex.join([program, *arguments[:-1]]) + (" *" if arguments[-1] == "*" else f" {shlex.quote(arguments[-1])}")
+    if arguments[-1] == "*":
+        return shlex.join([program, *arguments[:-1]]) + " *"
+    return shlex.join([program, *arguments])
 
 
-def _change_rule(text: str, remove: bool) -> None:
+def _update_rules(text: str, remove: bool) -> None:
     with editing_config() as config:
         rules = config.setdefault("code", {}).setdefault("allow", [])
         # A rule that was mistyped in the file can be removed as it is spelt there.
         rule = text if remove and text in rules else str(Rule.parse(text))
-        _change(rules, rule, remove)
+        _add_or_remove(rules, rule, remove)
     print(f"Scripts {'no longer' if remove else 'now'} run `{rule}` without asking.")
 
 
-def _change_tool(server: str, tool: str, remove: bool) -> None:
+def _update_tools(server: str, tool: str, remove: bool) -> None:
     with editing_config() as config:
         if (settings := config.get("upstream", {}).get(server)) is None:
             raise NotFound(f"There is no upstream server {server!r}. See `pkb upstream list`.")
-        _change(settings.setdefault("allow", []), tool, remove)
+        _add_or_remove(settings.setdefault("allow", []), tool, remove)
         if not remove and tool in settings.get("ask", []):
             settings["ask"].remove(tool)
-    print(f"{'Removed' if remove else 'Added'} {tool} {'from' if remove else 'to'} the allowed tools of {server}.")
+    change = f"Removed {tool} from" if remove else f"Added {tool} to"
+    print(f"{change} the allowed tools of {server}.")
 
 
-def _change(entries: Any, entry: str, remove: bool) -> None:
+def _add_or_remove(entries: Any, entry: str, remove: bool) -> None:
     if remove and entry not in entries:
         raise NotFound(f"`{entry}` is not among those allowed: {', '.join(entries) or 'none is'}.")
     if remove:

@@ -1,4 +1,4 @@
-"""The list of commands."""
+"""Lists the commands, and runs the one that the arguments name."""
 
 import gc
 from collections.abc import Sequence
@@ -21,8 +21,8 @@ _COMMANDS = {
     "Use": [
         ("serve", "serve:serve", "Serve over MCP, as an assistant starts it."),
         ("search", "search:search", "Search notes, documents and mail."),
-        ("sql", "asking:sql", "Count, group and list with one SELECT."),
-        ("grep", "asking:grep", "Print every line that holds a string or matches a pattern."),
+        ("sql", "questions:sql", "Count, group and list with one SELECT."),
+        ("grep", "questions:grep", "Print every line that holds a string or matches a pattern."),
         ("show", "search:show", "Print an item's text."),
         ("ui", "ui:ui", "Search, read and undo in your web browser."),
         ("history", "history:history", "List the changes made through pkb, with their diffs."),
@@ -44,7 +44,7 @@ _COMMANDS = {
 
 
 def _build(*, summaries: bool) -> App:
-    """A summary would also take the place of the command's own, longer help."""
+    """Builds the app. The summaries are only for the overview, since they would replace each command's own help."""
     built = App(
         name="pkb",
         help="Your notes, documents and mail for an AI assistant. Begin with `pkb add ~/Notes` and `pkb connect`.",
@@ -66,13 +66,14 @@ app = _build(summaries=False)
 
 
 def overview() -> App:
-    """For listing and completing the commands."""
+    """Returns an app for listing and completing the commands, which imports none of them."""
     return _build(summaries=True)
 
 
 def run(arguments: Sequence[str]) -> None:
     if list(arguments[:1]) != ["serve"]:
-        gc.set_threshold(100_000)  # A command has most of its modules still to load.
+        gc.set_threshold(100_000)  # Frequent collections would slow the imports that are still to come.
         gc.enable()
     names_command = any(name in arguments for commands in _COMMANDS.values() for name, _, _ in commands)
-    (app if names_command else overview())(arguments, result_action="return_none")
+    chosen = app if names_command else overview()
+    chosen(arguments, result_action="return_none")

@@ -21,23 +21,27 @@ _SYSTEM_PATH = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 
 @dataclass(frozen=True)
-class Client:
+class ClientApp:
+    """An MCP client, such as Claude Desktop, with the file and the table in which it keeps its servers."""
+
     title: str
     path: Callable[[], Path]
     table: str
     next_step: str
+    """What the user must do before the client starts a new server."""
     names_transport: bool = False
+    """Whether an entry must say `"type": "stdio"`."""
     passes_on: Literal["all", "few", "unknown"] = "all"
-    """How much of its own environment a server gets."""
+    """How much of its own environment the client passes on to a server."""
     runs_in_terminal: bool = False
 
     @property
     def app(self) -> str:
-        """Whose permissions count on macOS."""
+        """The app whose permissions apply to the server on macOS."""
         return f"the terminal or app that runs {self.title}" if self.runs_in_terminal else self.title
 
-    def handed_down(self) -> dict[str, str]:
-        """What a server gets of this shell's environment. Where that is not known, the least that is usual."""
+    def inherited_environment(self) -> dict[str, str]:
+        """Returns the part of this shell's environment that a server gets. If unknown, the usual minimum."""
         from mcp.client.stdio import get_default_environment
 
         if self.passes_on == "all":
@@ -52,13 +56,16 @@ class Client:
         return self.path().suffix == ".toml"
 
     def servers(self, text: str) -> dict[str, ServerEntry]:
-        servers: dict[str, ServerEntry] = self._settings(text)[self.table]
+        servers: dict[str, ServerEntry] = self._parse(text)[self.table]
         return servers
 
     def with_entry(self, text: str, name: str, entry: ServerEntry) -> str:
-        """What the user added to an earlier entry, such as a timeout or a variable, stays."""
+        """Returns the settings `text` with the entry added or updated, and everything else as it was.
+
+        What the user added to an earlier entry, such as a timeout or a variable, stays.
+        """
         entry = {"type": "stdio", **entry} if self.names_transport else entry
-        wanted = self._settings(text)
+        wanted = self._parse(text)
         merged = wanted[self.table].setdefault(name, {})
         if not isinstance(merged, dict) or not isinstance(merged.get("env", {}), dict):
             raise ValueError(f"its entry `{name}` is malformed")
@@ -71,12 +78,12 @@ class Client:
             else:
                 merged[key] = value
                 text = with_value(text, [self.table, name, key], value)
-        if self._settings(text) != wanted:
+        if self._parse(text) != wanted:
             raise ValueError("the entry does not fit its layout")
         return text
 
-    def _settings(self, text: str) -> dict[str, Any]:
-        """Raises ValueError unless `text` is settings that an entry can be added to."""
+    def _parse(self, text: str) -> dict[str, Any]:
+        """Parses `text`. Raises ValueError unless it holds settings that an entry can be added to."""
         settings = tomllib.loads(text.removeprefix("\ufeff")) if self.uses_toml else jsonc.loads(text)
         if not isinstance(settings, dict) or not isinstance(settings.setdefault(self.table, {}), dict):
             raise ValueError(f"it has no place for a table of `{self.table}`")
@@ -84,8 +91,9 @@ class Client:
 
 
 def _with_toml_value(text: str, keys: list[str], value: Any) -> str:
-    mark = "\ufeff" if text.startswith("\ufeff") else ""
-    document = tomlkit.loads(text.removeprefix(mark))
+    """Returns the TOML `text` with `value` set at the path `keys`: the servers' table, a server, and a key in it."""
+    byte_order_mark = "\ufeff" if text.startswith("\ufeff") else ""
+    document = tomlkit.loads(text.removeprefix(byte_order_mark))
     servers = document.get(keys[0], {})
     if keys[1] not in servers and not isinstance(servers, InlineTable):
         # Among dotted keys, tomlkit would put the new table above settings that then belong to it.
@@ -97,75 +105,78 @@ def _with_toml_value(text: str, keys: list[str], value: Any) -> str:
         table, keys = table[keys[0]], keys[1:]
     if table.get(keys[0]) != value:
         table[keys[0]] = _nested(keys[1:], value)
-    return mark + tomlkit.dumps(document)
+    return byte_order_mark + tomlkit.dumps(document)
 
 
 def _nested(keys: list[str], value: Any) -> Any:
     return {keys[0]: _nested(keys[1:], value)} if keys else value
 
 
-def _folder(variable: str, default: Path) -> Path:
+def _folder_from_variable(variable: str, default: Path) -> Path:
     return Path(os.environ.get(variable) or default).expanduser()
 
 
 def _application_data() -> Path:
-    """On macOS platformdirs obeys XDG_CONFIG_HOME, and these apps do not."""
+    """Returns the folder for apps' settings. On macOS, platformdirs obeys XDG_CONFIG_HOME but these apps do not."""
     if is_macos():
         return Path.home() / "Library" / "Application Support"
     return platformdirs.user_config_path(roaming=True)
 
 
-def _claude_desktop() -> Path:
-    """The packaged Windows app reads its private copy of a file in %APPDATA%, and the usual one only if it has none."""
+def _claude_desktop_path() -> Path:
+    """Returns the path of Claude Desktop's settings.
+
+    The packaged Windows app reads its private copy of the file in %APPDATA%, and the usual one only if it has none.
+    """
     name = Path("Claude", "claude_desktop_config.json")
     packages = sorted(platformdirs.user_data_path().glob("Packages/Claude_*"))
     paths = [*(package / "LocalCache" / "Roaming" / name for package in packages), _application_data() / name]
     return next(filter(os.path.exists, paths), paths[0])
 
 
-def _vs_code() -> Path:
+def _vs_code_path() -> Path:
     if portable := os.environ.get("VSCODE_PORTABLE"):
         return Path(portable, "user-data", "User", "mcp.json")
-    return _folder("VSCODE_APPDATA", _application_data()) / "Code" / "User" / "mcp.json"
+    return _folder_from_variable("VSCODE_APPDATA", _application_data()) / "Code" / "User" / "mcp.json"
 
 
-CLIENTS: dict[ClientName, Client] = {
-    "claude-code": Client(
-        "Claude Code",
-        lambda: _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json",
-        "mcpServers",
-        "Start a new session; /mcp lists the server.",
+CLIENTS: dict[ClientName, ClientApp] = {
+    "claude-code": ClientApp(
+        title="Claude Code",
+        path=lambda: _folder_from_variable("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json",
+        table="mcpServers",
+        next_step="Start a new session; /mcp lists the server.",
         names_transport=True,
         runs_in_terminal=True,
     ),
-    "claude-desktop": Client(
-        "Claude Desktop",
-        _claude_desktop,
-        "mcpServers",
-        "Quit the app and open it again.",
+    "claude-desktop": ClientApp(
+        title="Claude Desktop",
+        path=_claude_desktop_path,
+        table="mcpServers",
+        next_step="Quit the app and open it again.",
         passes_on="few",
     ),
-    "codex": Client(
-        "Codex",
-        lambda: _folder("CODEX_HOME", Path.home() / ".codex") / "config.toml",
-        "mcp_servers",
-        "Start a new session; /mcp lists the server.",
+    "codex": ClientApp(
+        title="Codex",
+        path=lambda: _folder_from_variable("CODEX_HOME", Path.home() / ".codex") / "config.toml",
+        table="mcp_servers",
+        next_step="Start a new session; /mcp lists the server.",
         passes_on="few",
         runs_in_terminal=True,
     ),
-    "cursor": Client(
-        "Cursor",
-        lambda: Path.home() / ".cursor" / "mcp.json",
-        "mcpServers",
-        "Restart Cursor.",
+    "cursor": ClientApp(
+        title="Cursor",
+        path=lambda: Path.home() / ".cursor" / "mcp.json",
+        table="mcpServers",
+        next_step="Restart Cursor.",
         names_transport=True,
         passes_on="unknown",
     ),
-    "vscode": Client(
-        "VS Code",
-        _vs_code,
-        "servers",
-        "Run `MCP: List Servers` from the command palette, and start it.",
+    "vscode": ClientApp(
+        title="VS Code",
+        path=_vs_code_path,
+        table="servers",
+        next_step="Run `MCP: List Servers` from the command palette, and start it.",
         names_transport=True,
     ),
 }

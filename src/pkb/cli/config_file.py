@@ -1,4 +1,4 @@
-"""Changing config.toml, with its comments and layout kept."""
+"""Edits config.toml, keeping its comments and layout."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from pkb.state.database import file_lock
 
 @contextmanager
 def editing_config() -> Iterator[tomlkit.TOMLDocument]:
-    """Nothing is saved unless the result is valid."""
+    """Yields the settings to change, under a lock, and saves them afterwards if they are valid."""
     path = config_path().resolve()
     with file_lock(private_folder(config_path().parent) / "config.lock"):
         try:

@@ -13,7 +13,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from pkb.cli.clients import CLIENTS, Client, ClientName, ServerEntry
+from pkb.cli.clients import CLIENTS, ClientApp, ClientName, ServerEntry
 from pkb.cli.options import Folders
 from pkb.config import Config
 from pkb.errors import ConfigError, Conflict, Unavailable
@@ -21,10 +21,9 @@ from pkb.paths import real_path
 from pkb.sources.durable import read_attributes, replace_file
 from pkb.sources.mounts import check_is_folder
 
-# Clients start a server with a bare environment, in which it would look for its settings elsewhere.
-_LOCATIONS = ("PKB_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
+_XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
 SESSION_BUS = "DBUS_SESSION_BUS_ADDRESS"
-"""The way to the keyring on Linux."""
+"""The variable through which a process finds the keyring on Linux."""
 
 
 def connect(
@@ -50,15 +49,19 @@ def connect(
     for folder in resolved:
         check_is_folder(folder)
     has_sources = bool(Config.load(resolved).sources)
-    options = [*(["--read-only"] if read_only else []), *(["--tools", tools] if tools != "all" else [])]
-    entry = server_entry([*map(str, resolved), *options])
+    arguments = [str(folder) for folder in resolved]
+    if read_only:
+        arguments.append("--read-only")
+    if tools != "all":
+        arguments += ["--tools", tools]
+    entry = server_entry(arguments)
     if target.passes_on != "all" and (bus := _lasting_session_bus()):
         entry.setdefault("env", {})[SESSION_BUS] = bus
     if only_print:
         print(f"For {target.path()}:", file=sys.stderr)
         print(target.with_entry("", name, entry).strip())
     else:
-        _add(target, name, entry)
+        _write_entry(target, name, entry)
     if target.passes_on != "all" and os.environ.get(SESSION_BUS) and not _lasting_session_bus():
         print(
             "The keyring's address ends with this session, so it is not in the entry. For logins and keyring:// "
@@ -70,46 +73,49 @@ def connect(
 
 
 def server_entry(arguments: list[str]) -> ServerEntry:
-    """How to start this installation's server from any folder, with any PATH."""
+    """Returns an entry that starts this installation's server from any folder and with any PATH."""
     script = shutil.which("pkb", path=sysconfig.get_path("scripts"))
     # Without -P, Python would import from whichever project the client has open.
     command, *leading = [script] if script else [sys.executable, "-P", "-m", "pkb"]
     entry: ServerEntry = {"command": os.path.abspath(command), "args": [*leading, "serve", *arguments]}
-    names = _LOCATIONS[:1] if os.environ.get("PKB_HOME") else _LOCATIONS[1:]
-    if env := {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names if os.environ.get(name)}:
+    # Clients start a server with a bare environment, in which it would look for its settings elsewhere.
+    names = ("PKB_HOME",) if os.environ.get("PKB_HOME") else _XDG_VARIABLES
+    env = {name: os.path.abspath(os.path.expanduser(os.environ[name])) for name in names if os.environ.get(name)}
+    if env:
         entry["env"] = env
     return entry
 
 
-def limits_of(entry: ServerEntry) -> list[str]:
-    """The options that hold its assistant back. Where one is misspelled, the stricter reading counts."""
+def restrictions_of(entry: ServerEntry) -> list[str]:
+    """Returns the options in an entry that restrict the assistant. A misspelled one is read in the stricter way."""
     arguments = entry.get("args")
     words = [entry.get("command"), *(arguments if isinstance(arguments, list) else [arguments])]
     line = " ".join(map(str, words)).lower()
     limits = []
     if re.search(r"\s--?read[-_]?only(?!=(false|no|0)\b)", line):
         limits.append("--read-only")
-    if (tools := re.search(r"\s--?tools?\b[\s=]*(\w*)", line)) and tools[1] != "all":
+    tools = re.search(r"\s--?tools?\b[\s=]*(\w*)", line)
+    if tools and tools[1] != "all":
         limits += ["--tools", "code" if tools[1] == "code" else "minimal"]
     return limits
 
 
-def other_locations(entry: ServerEntry) -> list[str]:
-    """Its variables that may lead to other settings or another state than this shell's."""
+def differing_locations(entry: ServerEntry) -> list[str]:
+    """Returns the variables of an entry that may lead to other settings or another state than this shell's."""
     env = entry.get("env")
     if not isinstance(env, dict):
         return []
     ours = {**os.environ, **server_entry([]).get("env", {})}
-    return [name for name in (*_LOCATIONS, "HOME") if env.get(name) and env[name] != ours.get(name)]
+    return [name for name in ("PKB_HOME", *_XDG_VARIABLES, "HOME") if env.get(name) and env[name] != ours.get(name)]
 
 
 def _lasting_session_bus() -> str | None:
-    """Any other address changes with the next login."""
+    """Returns the session bus's address if it is the fixed one. Any other changes with the user's next login."""
     address = os.environ.get(SESSION_BUS, "").partition(",guid=")[0]
     return address if address.startswith("unix:path=/run/user/") else None
 
 
-def _add(client: Client, name: str, entry: ServerEntry) -> None:
+def _write_entry(client: ClientApp, name: str, entry: ServerEntry) -> None:
     path = client.path().resolve()  # A link into a dotfiles repository stays a link.
     try:
         before = _read(path)
@@ -125,19 +131,20 @@ def _add(client: Client, name: str, entry: ServerEntry) -> None:
             print(f"The earlier file is kept as {backup.name}.")
         print(client.next_step)
     earlier = client.servers((before or b"").decode()).get(name, {})
-    for remark in _surprises(earlier, client.servers(after.decode())[name]):
+    for remark in _warnings(earlier, client.servers(after.decode())[name]):
         print(remark, file=sys.stderr)
 
 
-def _surprises(earlier: ServerEntry, written: ServerEntry) -> Iterator[str]:
-    had = limits_of(earlier)
-    if not set(had) <= set(limits_of(written)):
+def _warnings(earlier: ServerEntry, written: ServerEntry) -> Iterator[str]:
+    """Yields warnings about a restriction that the new entry has dropped, and about variables that it has kept."""
+    had = restrictions_of(earlier)
+    if not set(had) <= set(restrictions_of(written)):
         yield f"The earlier entry had {' '.join(had)}. To keep that, run this again with it."
-    if names := " and ".join(other_locations(written)):
+    if names := " and ".join(differing_locations(written)):
         yield f"The entry still sets {names}, unlike this shell. To share this shell's settings, delete it in `env`."
 
 
-def _with_entry(client: Client, settings: bytes, name: str, entry: ServerEntry) -> bytes:
+def _with_entry(client: ClientApp, settings: bytes, name: str, entry: ServerEntry) -> bytes:
     try:
         text = client.with_entry(settings.decode(), name, entry)
         written = client.servers(text)[name]
@@ -152,7 +159,7 @@ def _with_entry(client: Client, settings: bytes, name: str, entry: ServerEntry) 
 
 
 def _save(path: Path, before: bytes | None, after: bytes) -> Path | None:
-    """Returns the backup, if there was a file to keep."""
+    """Writes the client's settings, unless the client has changed them meanwhile. Returns the backup's path, if any."""
 
     @contextmanager
     def check_unchanged() -> Iterator[None]:

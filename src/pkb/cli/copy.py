@@ -1,4 +1,4 @@
-"""`pkb copy`: every file of one store into another, byte for byte."""
+"""`pkb copy`: copies every file of one store into another, byte for byte."""
 
 import os
 import sys
@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from typing import Literal
 
+from pkb.cli.output import strip_controls
 from pkb.config import Config, SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, Unavailable
 from pkb.macos import cause_of
@@ -15,6 +17,7 @@ from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
 from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source
 
+_THREADS = 8
 _BATCH_FILES = 200
 _BATCH_BYTES = 32_000_000
 
@@ -41,7 +44,7 @@ def copy(origin: str, to: str, /, *, overwrite: bool = False) -> None:
             raise InvalidInput(f"{source.location} cannot be copied onto itself. Name another store.")
         listing = _listing(source)
         if folder := target.settings.folder:
-            _make(folder)
+            _make_folder(folder)
         copier = _Copier(source, target, overwrite)
         copier.left_out += [entry for entry in listing if isinstance(entry, Skipped)]
         files = [entry for entry in listing if isinstance(entry, File)]
@@ -52,7 +55,7 @@ def copy(origin: str, to: str, /, *, overwrite: bool = False) -> None:
                 progress.advance(task, len(batch))
     print(f"Copied {copier.counts['copied']} files to {target.location}; {copier.counts['same']} were there already.")
     for entry in copier.left_out:
-        print(f"Not copied: {entry.path}: {entry.reason}", file=sys.stderr)
+        print(strip_controls(f"Not copied: {entry.path}: {entry.reason}"), file=sys.stderr)
     if copier.left_out:
         raise Conflict(f"The copy is incomplete: it lacks the {len(copier.left_out)} named above.")
 
@@ -67,19 +70,23 @@ class _Copier:
         self.left_out: list[Skipped] = []
 
     def copy(self, files: list[File]) -> None:
-        with ThreadPoolExecutor(8) as pool, self._target.transaction():
-            # A transaction belongs to one thread, but a bucket's round trips had better overlap.
-            outcomes = list((pool.map if self._target.remote else map)(self._outcome, files))
-        self.counts.update(outcome for outcome in outcomes if isinstance(outcome, str))
-        self.left_out += [outcome for outcome in outcomes if isinstance(outcome, Skipped)]
+        with ThreadPoolExecutor(_THREADS) as pool, self._target.transaction():
+            # A transaction belongs to one thread. A bucket has none, and is faster with requests in parallel.
+            map_files = pool.map if self._target.remote else map
+            outcomes = list(map_files(self._try_copy, files))
+        for outcome in outcomes:
+            if isinstance(outcome, Skipped):
+                self.left_out.append(outcome)
+            else:
+                self.counts[outcome] += 1
 
-    def _outcome(self, file: File) -> str | Skipped:
+    def _try_copy(self, file: File) -> Literal["copied", "same"] | Skipped:
         try:
             return self._copy(file)
         except (Conflict, Forbidden, InvalidInput, NotFound) as error:
             return Skipped(file.path, str(error))
 
-    def _copy(self, file: File) -> str:
+    def _copy(self, file: File) -> Literal["copied", "same"]:
         data = self._source.read(file.path)
         old = self._target.read_if_present(file.path) if file.path in self._present else None
         if old == data:
@@ -99,7 +106,7 @@ class _Copier:
 
 
 def _open(place: str, config: Config) -> Source:
-    """A configured source brings its login and its guards, whether it is named or spelled out."""
+    """Opens a store. A stored source brings its login and its guards, whether it is given by name or by address."""
     given = SourceSettings(url=place)
     same = [name for name, known in config.sources.items() if (known.folder or known.url) == (given.folder or place)]
     name = place if place in config.sources else next(iter(same), "NAME")
@@ -119,7 +126,7 @@ def _listing(source: Source) -> list[File | Skipped]:
     return listing
 
 
-def _make(folder: Path) -> None:
+def _make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -127,7 +134,7 @@ def _make(folder: Path) -> None:
 
 
 def _batches(files: list[File]) -> Iterator[list[File]]:
-    """Small enough that a team's writers, who wait for each, do not notice."""
+    """Splits the files into transactions so small that a team's writers, who wait for each, do not notice."""
     batch: list[File] = []
     for file in files:
         if len(batch) == _BATCH_FILES or sum(each.size for each in batch) > _BATCH_BYTES:

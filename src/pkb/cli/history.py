@@ -11,7 +11,8 @@ from cyclopts import Parameter
 from rich.console import Console
 from rich.text import Text
 
-from pkb.cli.options import Folders, open_base, strip_controls
+from pkb.cli.options import Folders, open_base
+from pkb.cli.output import strip_controls
 from pkb.cli.sources import follow_move
 from pkb.errors import InvalidInput
 from pkb.knowledge_base import KnowledgeBase
@@ -19,6 +20,7 @@ from pkb.model import Change, History
 from pkb.paths import real_path
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan", "r": "bold", "\\": "dim"}
+"""The style of a diff's line, by its first character. An "r" begins `rename from` and `rename to`."""
 _FILE_HEADER = re.compile(r"--- (?:a/|/dev/null)|\+\+\+ (?:b/|/dev/null)")
 
 
@@ -61,7 +63,9 @@ def history(
             return
         pages = _pages(kb, id, change, outside)
         changes = (entry for page in pages for entry in page.changes)
-        shown = list(islice(changes, 1 if change else limit if limit > 0 else None))
+        if change:
+            limit = 1
+        shown = list(islice(changes, limit) if limit > 0 else changes)
         for entry in shown:
             _print_change(entry)
             if id or change:
@@ -117,6 +121,8 @@ def _print_change(change: Change) -> None:
 
 def _print_diff(pages: Iterator[History]) -> None:
     text = Text()
-    for line in "".join(page.diff or "" for page in pages).split("\n")[:-1]:
-        text.append(f"{strip_controls(line)}\n", "bold" if _FILE_HEADER.match(line) else _COLOURS.get(line[:1]))
+    diff = "".join(page.diff or "" for page in pages)
+    for line in diff.split("\n")[:-1]:
+        style = "bold" if _FILE_HEADER.match(line) else _COLOURS.get(line[:1])
+        text.append(f"{strip_controls(line)}\n", style)
     Console(soft_wrap=True).print(text)

@@ -1,4 +1,4 @@
-"""`pkb login`."""
+"""`pkb login`: logs in with OAuth to a mail account or an upstream server."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,7 +10,8 @@ from pydantic import ValidationError
 
 from pkb import secrets
 from pkb.cli.config_file import editing_config
-from pkb.cli.options import open_base, strip_controls
+from pkb.cli.options import open_base
+from pkb.cli.output import strip_controls
 from pkb.config import Config, MailOAuthClient, OAuthClient, SourceSettings, Upstream, UpstreamOAuthClient, describe
 from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.login.browser import has_browser, in_browser
@@ -23,7 +24,7 @@ from pkb.sources.imap.providers import OAuthDefaults, provider_by_host
 from pkb.sources.imap.source import Imap
 from pkb.sources.remote import Account, is_secure
 
-Client = TypeVar("Client", bound=OAuthClient)
+ClientSettings = TypeVar("ClientSettings", bound=OAuthClient)
 _ENDPOINTS = ("authorization_url", "token_url", "device_url", "revocation_url")
 _NOTHING_CHANGED = "The new login and its options are not stored, and what was there before stays."
 
@@ -74,8 +75,8 @@ def _log_in_to_mail(name: str, settings: SourceSettings, given: dict[str, str], 
     account = Account(name, settings)
     if not account.user:
         raise account.setting_error("user", f"{account.server} needs a login name")
-    account.tls()  # It refuses a faulty `ca_file`.
-    client, defaults = _mail_client(account, _updated(settings.login or MailOAuthClient(), given))
+    account.tls()  # This raises for a faulty `ca_file`, before the user has to log in.
+    client, defaults = _mail_client(account, _with_options(settings.login or MailOAuthClient(), given))
     login = mail_login(
         name,
         account.identity,
@@ -84,20 +85,20 @@ def _log_in_to_mail(name: str, settings: SourceSettings, given: dict[str, str], 
         redirect_host=defaults.redirect_host,
         parameters={**defaults.parameters, "login_hint": account.user},
     )
-    prefers_device = bool(client.device_url) and not (browser or (client.authorization_url and has_browser()))
+    prefers_device = bool(client.device_url) and not browser and not (client.authorization_url and has_browser())
     with login.store.drafting():
         tokens = _authorize(login, device=device or prefers_device)
         outage = _try_at_mail_server(name, settings, tokens.access_token)
-    _remember("sources", name, given)
+    _save_options("sources", name, given)
     if outage:
         raise Unavailable(f"The login is stored, but could not be tried. {outage}")
-    with suppress(PkbError), open_base([], wait=False) as kb:  # Else a server finds out within minutes.
+    with suppress(PkbError), open_base([], wait=False) as kb:  # If this fails, a server retries within minutes.
         kb.retry(name)
     print(f"Logged in as {account.user}. `pkb sync` indexes the mail now, and so does a running server.")
 
 
 def _try_at_mail_server(name: str, settings: SourceSettings, token: str) -> Unavailable | None:
-    """It raises a refusal, and gives an outage."""
+    """Tries the new token at the mail server. Raises if it is refused, and returns the error of an outage."""
     try:
         with closing(Imap(name, settings)) as source:
             source.check_login(token)
@@ -109,7 +110,7 @@ def _try_at_mail_server(name: str, settings: SourceSettings, token: str) -> Unav
 
 
 def _mail_client(account: Account, own: MailOAuthClient) -> tuple[MailOAuthClient, OAuthDefaults]:
-    """The settings, completed with the provider's. Endpoints of the user's own are never mixed with those."""
+    """Completes the user's OAuth settings with the provider's defaults, unless the user has set `token_url`."""
     provider = provider_by_host(account.host, account.user)
     defaults = provider.oauth if provider and provider.oauth and not own.token_url else OAuthDefaults({})
     values: dict[str, Any] = {**defaults.settings, **own.model_dump(exclude_none=True)}
@@ -118,8 +119,9 @@ def _mail_client(account: Account, own: MailOAuthClient) -> tuple[MailOAuthClien
             f"pkb knows no OAuth provider for {account.server}. Use a password, or set `authorization_url`, "
             f"`token_url` and `scopes` in [sources.{account.name}.login]."
         )
+    default_tenant = provider.tenant if provider else "common"
     for key in values.keys() & _ENDPOINTS:
-        values[key] = values[key].replace("{tenant}", own.tenant or (provider.tenant if provider else "common"))
+        values[key] = values[key].replace("{tenant}", own.tenant or default_tenant)
         if not is_secure(values[key]):
             raise account.setting_error(f"login.{key}", "It must be an https:// address, or http:// on loopback")
     if not own.client_id or (defaults.needs_client_secret and not own.client_secret):
@@ -135,12 +137,12 @@ def _log_in_upstream(name: str, settings: Upstream, given: dict[str, str], *, de
     url = secrets.reveal_in(settings.url or "", f"upstream.{name}.url")
     if has_own_credentials(settings, url):
         raise ConfigError(f"[upstream.{name}] has an Authorization header or a user in its address. Take that out.")
-    client = _updated(settings.login or UpstreamOAuthClient(), given)
+    client = _with_options(settings.login or UpstreamOAuthClient(), given)
     headers = {
         key: secrets.reveal_in(value, f"upstream.{name}.headers.{key}") for key, value in settings.headers.items()
     }
     login = upstream_login(name, url, client)
-    with _explaining(login):
+    with _explaining_errors(login):
         issuer = anyio.run(issuer_of, login)
     login = upstream_login(name, url, client, issuer=issuer, device=device)
     with login.store.drafting():
@@ -150,11 +152,11 @@ def _log_in_upstream(name: str, settings: Upstream, given: dict[str, str], *, de
             raise Forbidden(f"{name} refused the login: {refusal}. {remedy} {_NOTHING_CHANGED}")
     # The server names its issuer, and must not be able to have this client's secret sent to another one later.
     pinned = {"issuer": tokens.authorization_server.issuer} if client.client_id else {}
-    _remember("upstream", name, given | pinned)
+    _save_options("upstream", name, given | pinned)
     print(f"Logged in to {name}. A running server uses the login from its next call.")
 
 
-def _updated(client: Client, given: dict[str, str]) -> Client:
+def _with_options(client: ClientSettings, given: dict[str, str]) -> ClientSettings:
     try:
         return client.model_validate(client.model_dump() | given)
     except ValidationError as error:
@@ -163,7 +165,7 @@ def _updated(client: Client, given: dict[str, str]) -> Client:
 
 def _authorize(login: Login, *, device: bool) -> Tokens:
     login.stored.check_keyring()
-    with _explaining(login):
+    with _explaining_errors(login):
         anyio.run(with_device_code if device else in_browser, login, _show)
         tokens = anyio.run(login.auth.get_tokens)
     if not tokens:
@@ -174,7 +176,8 @@ def _authorize(login: Login, *, device: bool) -> Tokens:
 
 
 @contextmanager
-def _explaining(login: Login) -> Iterator[None]:
+def _explaining_errors(login: Login) -> Iterator[None]:
+    """Turns the SDK's OAuth errors into errors that tell the user what to do."""
     client_secret = login.steps.client_secret() or ""
     try:
         yield
@@ -200,7 +203,8 @@ def _explaining(login: Login) -> Iterator[None]:
         raise Forbidden(f"{failure} {remedy}, and try again.") from None
 
 
-def _remember(table: str, name: str, values: dict[str, str]) -> None:
+def _save_options(table: str, name: str, values: dict[str, str]) -> None:
+    """Saves the options of a login in the settings, so that they need not be given again."""
     if values:
         with editing_config() as document:
             stored: Any = document[table]

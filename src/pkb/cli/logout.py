@@ -1,4 +1,4 @@
-"""`pkb logout`."""
+"""`pkb logout`: erases a stored login, and has its provider revoke it."""
 
 from contextlib import suppress
 
@@ -15,9 +15,9 @@ def logout(name: str, /, *, upstream: bool = False) -> None:
         name: A source or an upstream server, even one that has been removed.
         upstream: Mean the upstream server, where a source has that name too.
     """
-    logins = (
-        [StoredLogin("upstream", name)] if upstream else [StoredLogin("source", name), StoredLogin("upstream", name)]
-    )
+    logins = [StoredLogin("upstream", name)]
+    if not upstream:
+        logins.insert(0, StoredLogin("source", name))
     stored = next((login for login in logins if login.was_made), None)
     if not stored:
         known = ", ".join(sorted(login.name for login in stored_logins())) or "none"
@@ -29,7 +29,7 @@ def logout(name: str, /, *, upstream: bool = False) -> None:
 
 
 def end_login(stored: StoredLogin, sources: dict[str, SourceSettings] | None = None) -> None:
-    """`sources` are needed for the login of one, even if it is no longer among them."""
+    """Erases and revokes a login, if there is one. For a source's login, `sources` are those before its removal."""
     if not stored.was_made:
         return
     from pkb.login.login import revoke
@@ -39,7 +39,7 @@ def end_login(stored: StoredLogin, sources: dict[str, SourceSettings] | None = N
     sources = sources or {}
     ca_file = sources[stored.name].ca_file if stored.name in sources else None
     done = f"Logged out of {stored.name}"
-    if others := ", ".join(_logged_in_alike(value, sources)):
+    if others := ", ".join(_sources_sharing_account(value, sources)):
         print(f"{done}. The login is erased here, but not revoked, since that could end the login of {others} too.")
     elif value and revoke(value, ca_file):
         print(f"{done}, and the provider has revoked the login.")
@@ -47,19 +47,19 @@ def end_login(stored: StoredLogin, sources: dict[str, SourceSettings] | None = N
         print(f"{done}. The login is erased here, but only the account's own page can revoke it.")
 
 
-def _logged_in_alike(value: str | None, sources: dict[str, SourceSettings]) -> list[str]:
-    """The sources with a login to the same account. Google revokes them all together."""
+def _sources_sharing_account(value: str | None, sources: dict[str, SourceSettings]) -> list[str]:
+    """Returns the sources that have a login to the same account. Google revokes all of those together."""
     from pkb.login.token_store import parsed
 
     if not (tokens := parsed(value)):
         return []
-    accounts = {name: mailbox[0] for name, source in sources.items() if (mailbox := mailbox_of(source))}
+    accounts = {name: mailbox.account for name, source in sources.items() if (mailbox := mailbox_of(source))}
     alike = [name for name, account in accounts.items() if account == tokens.context.account]
     return [name for name in alike if StoredLogin("source", name).was_made]
 
 
 def remarks_on_unused_logins() -> list[str]:
-    """One is left behind when its name is edited in the settings."""
+    """Returns a remark for each stored login whose name is not in the settings, as after a rename by hand."""
     try:
         config = Config.load()
     except ConfigError:

@@ -2,10 +2,11 @@
 
 import os
 import re
-import shlex
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from pkb.cli.output import command_hint
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, InvalidInput, NotFound
 from pkb.sources.imap.providers import (
@@ -21,8 +22,13 @@ from pkb.sources.remote import Account
 _NAMES_A_SERVER = re.compile(r"(imap|mail|mx)[\w-]*\..+\..+|[^.]+|[\d.]+")
 
 
-def trimmed(settings: SourceSettings) -> SourceSettings:
-    """Without the white space of a pasted address. The name of a folder may end in some."""
+class Mailbox(NamedTuple):
+    account: str
+    folder: str
+
+
+def trim_address(settings: SourceSettings) -> SourceSettings:
+    """Strips the white space around a pasted mail address. A folder's name keeps any at its end."""
     if not SourceSettings(url=settings.url.strip()).is_mail_account:
         return settings
     scheme, _, rest = settings.url.lstrip().partition("://")
@@ -32,19 +38,23 @@ def trimmed(settings: SourceSettings) -> SourceSettings:
 
 
 def check_is_no_address(folder: str) -> None:
+    """Raises `NotFound`, with the right command, if a mail address was given in place of a folder."""
     if re.fullmatch(r"[^\s/\\@]+@[\w-]+(\.[\w-]+)+", folder.strip()) and not os.path.exists(folder):
-        command = shlex.join(["pkb", "add", f"imaps://{folder.strip()}"])
-        raise NotFound(f"There is no folder {folder}. For the mail of that address, run `{command}`.")
+        command = command_hint("pkb", "add", f"imaps://{folder.strip()}")
+        raise NotFound(f"There is no folder {folder}. For the mail of that address, run {command}.")
 
 
-def at_provider(settings: SourceSettings, provider_name: str | None) -> tuple[SourceSettings, Provider | None]:
-    """From `imaps://me@gmail.com` to its server and login name. Stored settings never depend on the providers."""
+def resolve_provider(settings: SourceSettings, provider_name: str | None) -> tuple[SourceSettings, Provider | None]:
+    """Turns an address such as `imaps://me@gmail.com` into its provider's server and a login name.
+
+    That result is what gets stored, so that stored settings never depend on the table of providers.
+    """
     if not settings.is_mail_account:
         if provider_name:
             raise InvalidInput("--provider is for a mail address, such as imaps://me@example.org.")
         return settings, None
     account = Account("NAME", settings)
-    provider = _named(provider_name, account.host) if provider_name else provider_by_domain(account.host)
+    provider = _provider_named(provider_name, account.host) if provider_name else provider_by_domain(account.host)
     if not provider or (account.port and not provider_name):
         return settings, None
     if not account.user:
@@ -56,7 +66,7 @@ def at_provider(settings: SourceSettings, provider_name: str | None) -> tuple[So
     return settings.model_copy(update={"url": f"imaps://{provider.host}{slash}{folder}", "user": user}), provider
 
 
-def _named(name: str, domain: str) -> Provider:
+def _provider_named(name: str, domain: str) -> Provider:
     named = [provider for provider in PROVIDERS if provider.name == name.lower()]
     if not named:
         known = ", ".join(dict.fromkeys(provider.name for provider in PROVIDERS))
@@ -65,7 +75,7 @@ def _named(name: str, domain: str) -> Provider:
 
 
 def advice_on(account: Account) -> str:
-    """For a new account, unless it is ready to be synced."""
+    """Returns what the user must do next for a new account, or "" if it is ready to be synced."""
     from pkb.sources.imap.login import next_step
 
     if has_useless_password(account):
@@ -77,12 +87,13 @@ def advice_on(account: Account) -> str:
 
 
 def has_useless_password(account: Account) -> bool:
+    """Whether the account has a password, although its provider accepts only OAuth."""
     provider = provider_by_host(account.host, account.user)
     return bool(provider and not provider.password and account.has_secret and account.secret_key == "password")
 
 
 def _doubt_about_server(account: Account) -> str | None:
-    """`imaps://me@example.org` reads as a mail address, but names a server."""
+    """Returns a warning if the host may be only a mail domain: `imaps://me@example.org` names a server."""
     host, user = account.host, account.user
     if not user or "@" in user or provider_by_host(host) or _NAMES_A_SERVER.fullmatch(host):
         return None
@@ -98,15 +109,15 @@ def _doubt_about_server(account: Account) -> str | None:
         arguments = [f"imaps://SERVER{folder}", "--user", f"{user}@{host}"]
     else:
         return None
-    remove, add = shlex.join(["pkb", "remove", account.name]), shlex.join(["pkb", "add", *arguments])
+    remove, add = command_hint("pkb", "remove", account.name), command_hint("pkb", "add", *arguments)
     warning = f"{host} is taken as the mail server itself, and would get your password."
-    return f"{warning}\nIf {case}, run `{remove}` and `{add}`."
+    return f"{warning}\nIf {case}, run {remove} and {add}."
 
 
-def mailbox_of(settings: SourceSettings) -> tuple[str, str] | None:
-    """The account and the folder, whether the user is named in the address or beside it."""
+def mailbox_of(settings: SourceSettings) -> Mailbox | None:
+    """Returns the mailbox of a mail source, whether its user is named in the address or in `user`."""
     if settings.is_mail_account:
         with suppress(ConfigError):
             account = Account("NAME", settings)
-            return account.identity, account.folder
+            return Mailbox(account.identity, account.folder)
     return None

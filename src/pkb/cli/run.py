@@ -7,13 +7,17 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from pkb.cli.options import AsJson, Folders, open_base, print_json, strip_controls
+from pkb.cli.options import AsJson, Folders, open_base
+from pkb.cli.output import print_json, strip_controls
 from pkb.code.calls import Answer, Call
 from pkb.errors import InvalidInput
 
 _ANSWERS: dict[str, Answer] = {
-    **dict.fromkeys(("y", "yes", "allow"), "allow"),
-    **dict.fromkeys(("s", "allow_session"), "allow_session"),
+    "y": "allow",
+    "yes": "allow",
+    "allow": "allow",
+    "s": "allow_session",
+    "allow_session": "allow_session",
 }
 
 
@@ -52,7 +56,7 @@ def run(
     for change in outcome.changes:
         print(f"Saved. To revert: pkb undo {change}", file=sys.stderr)
     if outcome.notice:
-        print(outcome.notice, file=sys.stderr)
+        print(strip_controls(outcome.notice), file=sys.stderr)
 
 
 def _ask(call: Call) -> Answer:

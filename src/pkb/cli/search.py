@@ -6,8 +6,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from pkb.cli.options import AsJson, Folders, open_base, print_caveats, print_json, strip_controls
-from pkb.cli.streams import obeys_escapes
+from pkb.cli.options import AsJson, Folders, open_base
+from pkb.cli.output import print_caveats, print_json, strip_controls
+from pkb.cli.streams import supports_ansi
 from pkb.model import Hit
 
 
@@ -17,7 +18,7 @@ def search(
     limit: int = 10,
     as_json: AsJson = False,
 ) -> None:
-    """Search: `pkb search 'boiler service tag:home after:2025-01-01'`.
+    """Search: `pkb search "boiler service tag:home after:2025-01-01"`.
 
     Args:
         query: Plain words, "phrases", -exclusions, prefixes* and filters.
@@ -26,17 +27,22 @@ def search(
     with open_base(folders) as kb:
         hits = kb.search(" ".join(query), limit)
     if as_json:
-        return print_json(hits)
+        print_json(hits)
+        return
     for hit in hits.results:
         _print_hit(hit)
     if not hits.results:
         print("Nothing matches.", file=sys.stderr)
-    return print_caveats(hits)
+    print_caveats(hits)
 
 
 def _print_hit(hit: Hit) -> None:
-    bold, plain = ("\033[1m", "\033[0m") if obeys_escapes() else ("", "")
-    where = f", page {hit.page}" if hit.page else f":{hit.line}" if hit.kind == "note" and hit.line else ""
+    bold, plain = ("\033[1m", "\033[0m") if supports_ansi() else ("", "")
+    where = ""
+    if hit.page:
+        where = f", page {hit.page}"
+    elif hit.kind == "note" and hit.line:
+        where = f":{hit.line}"
     print(f"{bold}{strip_controls(hit.title)}{plain}", strip_controls(f" {hit.id}{where}  {hit.date[:10]}"))
     passages = [hit.snippet]
     for more in hit.more or ():
@@ -60,11 +66,13 @@ def show(
         item = kb.fetch(id, section, page)
         while item.next_cursor:
             rest = kb.fetch(id, section, page, item.next_cursor)
-            item.text, item.next_cursor, item.outline = item.text + rest.text, rest.next_cursor, None
+            item.text += rest.text
+            item.next_cursor = rest.next_cursor
+            item.outline = None
     if as_json:
-        return print_json(item)
+        print_json(item)
+        return
     if item.notice:
         print(strip_controls(item.notice), file=sys.stderr)
-    return print(
-        strip_controls(item.text) if sys.stdout.isatty() else item.text, end="" if item.text.endswith("\n") else "\n"
-    )
+    text = strip_controls(item.text) if sys.stdout.isatty() else item.text
+    print(text, end="" if item.text.endswith("\n") else "\n")

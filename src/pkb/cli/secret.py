@@ -7,6 +7,7 @@ from cyclopts import App
 
 from pkb import secrets
 from pkb.errors import InvalidInput, NotFound
+from pkb.paths import for_shell
 
 app = App(name="secret", help="Keep passwords and tokens in the system keyring.")
 
@@ -22,7 +23,8 @@ def store(name: str, /) -> None:
         secret = getpass.getpass(f"Secret for {name}: ") if sys.stdin.isatty() else sys.stdin.read()
     except UnicodeError:
         raise InvalidInput("The secret is not UTF-8 text, so nothing was stored. Type it at the prompt.") from None
-    if not (secret := secret.rstrip("\r\n")):
+    secret = secret.rstrip("\r\n")
+    if not secret:
         raise InvalidInput("The secret is empty, so nothing was stored. Type it, or pipe it in.")
     secrets.store(name, secret)
     print(f'Stored. Refer to it in the settings as "keyring://{name}".')
@@ -39,5 +41,5 @@ def remove(name: str, /) -> None:
 def check(name: str, /) -> None:
     """Say whether a secret is stored, without showing it."""
     if not secrets.stored(name):
-        raise NotFound(f"No secret is stored as {name!r}. Run `pkb secret set {name}`.")
+        raise NotFound(f"No secret is stored as {name!r}. Run `pkb secret set {for_shell(name)}`.")
     print(f"{name} is stored.")

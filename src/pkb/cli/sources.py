@@ -1,4 +1,4 @@
-"""`pkb add` and `pkb remove`."""
+"""`pkb add` and `pkb remove`, which change the sources in the settings."""
 
 import os
 import re
@@ -14,7 +14,14 @@ from tomlkit.items import Table
 from pkb import secrets
 from pkb.cli.config_file import editing_config
 from pkb.cli.logout import end_login, remarks_on_unused_logins
-from pkb.cli.mail_accounts import advice_on, at_provider, check_is_no_address, has_useless_password, mailbox_of, trimmed
+from pkb.cli.mail_accounts import (
+    advice_on,
+    check_is_no_address,
+    has_useless_password,
+    mailbox_of,
+    resolve_provider,
+    trim_address,
+)
 from pkb.config import RESERVED_SOURCE_NAMES, Config, ConfigFile, SourceSettings, check_source_name, free_source_name
 from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, explained, using_own_files
 from pkb.login.stored import StoredLogin
@@ -26,7 +33,9 @@ from pkb.sources.opening import open_source, open_state
 from pkb.sources.patterns import with_slashes
 from pkb.sources.remote import Account
 
-_SAVED = "The settings are saved and hold, but the history may still have copies of notes that they leave out. "
+_HISTORY_NOT_ERASED = (
+    "The settings are saved and hold, but the history may still have copies of notes that they leave out. "
+)
 
 
 def add(
@@ -70,9 +79,9 @@ def add(
         password=password,
         token=token,
     )
-    settings = trimmed(settings)
+    settings = trim_address(settings)
     if writable and not settings.can_hold_notes:
-        raise InvalidInput("pkb only reads mail servers and WebDAV. Leave out --writable, or add a folder.")
+        raise InvalidInput("pkb only reads that kind of source. Leave out --writable, or add a folder.")
     if settings.folder:
         check_is_no_address(location)
         check_is_folder(settings.folder)
@@ -81,26 +90,26 @@ def add(
         settings.protect = [_as_pattern(pattern, settings.folder) for pattern in protect]
     with editing_config() as document:
         stored = document.setdefault("sources", tomlkit.table(is_super_table=True))
-        usual = _usual_name(settings)
+        default_name = _default_name(settings)
         known = None if provider else _stored_name(stored, settings)
-        if not known:  # Else it keeps its meaning, even if its host is a provider's domain.
-            settings, mail_provider = at_provider(settings, provider)
-            usual = mail_provider.name if mail_provider else usual
+        if not known:  # A stored address keeps its meaning, even if its host is a provider's domain.
+            settings, mail_provider = resolve_provider(settings, provider)
+            default_name = mail_provider.name if mail_provider else default_name
             known = _stored_name(stored, settings)
         if known and name not in (None, known):
             raise Conflict(f"{settings.url} is the source {known!r} already. Remove it first to give it another name.")
-        outcome = _update(known, stored[known], settings) if known else _store(name, usual, stored, settings)
+        outcome = _update(known, stored[known], settings) if known else _add_new(name, default_name, stored, settings)
     print(outcome)
     if settings.folder and (cause := refusal_of(settings.folder)):
         print(f"It cannot be read from here: {cause}")
     _erase_uncovered()
     if exclude and settings.folder:
-        with explained(_SAVED, " Once that is mended, run this command again."):
+        with explained(_HISTORY_NOT_ERASED, " Once that is mended, run this command again."):
             _erase_excluded_history()
 
 
 def _as_pattern(given: str, folder: Path) -> str:
-    """A shell completes `./Private/` or a whole path, which as a pattern would match nothing."""
+    """Turns a path that a shell completed, such as `./Private/`, into a pattern. As it is, it would match nothing."""
     is_path = given.startswith("./") or (os.sep == "\\" and os.sep in given)
     if is_path and "[" in given and os.path.exists(folder / given):
         given = str(folder / given)  # Its brackets are part of a name.
@@ -111,10 +120,13 @@ def _as_pattern(given: str, folder: Path) -> str:
     if not (path.is_absolute() and real_path(path.parent).is_relative_to(folder)):
         return given
     inside = (real_path(path.parent) / path.name).relative_to(folder).as_posix()
-    return "/" + (re.sub(r"[\\*?\[]", r"\\\g<0>", inside) if os.path.exists(path) else inside)
+    if os.path.exists(path):  # Then any wildcards are part of a name.
+        inside = re.sub(r"[\\*?\[]", r"\\\g<0>", inside)
+    return f"/{inside}"
 
 
 def _stored_name(stored: Table, settings: SourceSettings) -> str | None:
+    """Returns the name of the stored source that `settings` refer to, if there is exactly one."""
     places = {name: SourceSettings(url=table.get("url", ""), user=table.get("user")) for name, table in stored.items()}
     alike = [name for name, place in places.items() if place.is_same_place(settings)]
     if not alike and (mailbox := mailbox_of(settings)):
@@ -124,14 +136,15 @@ def _stored_name(stored: Table, settings: SourceSettings) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def _store(name: str | None, usual: str, stored: Table, settings: SourceSettings) -> str:
+def _add_new(name: str | None, default_name: str, stored: Table, settings: SourceSettings) -> str:
+    """Adds a new source, under `name` or else a free form of `default_name`. Returns what to tell the user."""
     if name and name in stored:
         raise Conflict(f"There is a source {name!r} for {stored[name].get('url')} already. Choose another --name.")
-    remark = "" if name else _why_not_called(usual, stored)
-    name = name or free_source_name(usual, list(stored))
+    remark = "" if name else _why_not_called(default_name, stored)
+    name = name or free_source_name(default_name, list(stored))
     check_source_name(name)
-    open_source(name, settings).close()
-    role = _role(name, settings, is_first=not stored)
+    open_source(name, settings).close()  # This raises for a faulty address or pattern.
+    role = _describe_role(name, settings, is_first=not stored)
     stored[name] = settings.model_dump(exclude_defaults=True)
     if settings.is_mail_account:
         account = Account(name, settings)
@@ -140,24 +153,30 @@ def _store(name: str | None, usual: str, stored: Table, settings: SourceSettings
     return f"Added {name}. {role} `pkb sync` indexes it now; a server does so when it next starts.{remark}"
 
 
-def _role(name: str, settings: SourceSettings, *, is_first: bool) -> str:
+def _describe_role(name: str, settings: SourceSettings, *, is_first: bool) -> str:
     if settings.is_writable(is_first=is_first):
         return "Notes are written there." if is_first else f"Notes are written there as {name}:PATH."
     return "It is only read." + (" With --writable, notes can be changed there too." if settings.can_hold_notes else "")
 
 
-def _why_not_called(usual: str, stored: Table) -> str:
-    if usual.lower() in RESERVED_SOURCE_NAMES:
-        reason = f"that name is reserved for the ids that begin with `{usual.lower()}:`"
-    elif usual.lower() in map(str.lower, stored):
+def _why_not_called(default_name: str, stored: Table) -> str:
+    """Explains why a source did not get the name `default_name`, or returns "" if it did."""
+    if default_name.lower() in RESERVED_SOURCE_NAMES:
+        reason = f"that name is reserved for the ids that begin with `{default_name.lower()}:`"
+    elif default_name.lower() in map(str.lower, stored):
         reason = "another source has that name"
     else:
         return ""
-    return f"\nIt is not called {usual} because {reason}. To choose a name, remove it and add it again with --name."
+    return (
+        f"\nIt is not called {default_name} because {reason}. To choose a name, remove it and add it again with --name."
+    )
 
 
 def _update(name: str, table: Table, settings: SourceSettings) -> str:
-    """Patterns are added to those that it has, so that nothing comes to light because it was not repeated."""
+    """Applies the given options to a stored source, and returns what to tell the user.
+
+    Patterns are added to those that it has, so that no file is exposed because its pattern was not repeated.
+    """
     changes = []
     for key, patterns in (("exclude", settings.exclude), ("protect", settings.protect)):
         # A later pattern can overrule an earlier one, so only those that already end the list need no repeating.
@@ -178,23 +197,24 @@ def _update(name: str, table: Table, settings: SourceSettings) -> str:
         changes.append("it is now writable" if settings.writable else "it is now only read")
     if not changes:
         return f"{name} is a source already, with those settings."
-    Guards(settings)  # It refuses a malformed pattern.
+    Guards(settings)  # This raises for a malformed pattern.
     return f"Updated {name}: {'; '.join(changes)}."
 
 
 def follow_move(old: Path, new: Path) -> str | None:
-    """Point the source whose folder was `old` at `new`, so that its guards go along. Gives its name."""
+    """Points the source whose folder was `old` at `new`, so that it keeps its guards. Returns its name."""
     sources = Config.load().sources
     folders = {source.folder: name for name, source in sources.items()}
     if old not in folders:
         return None
+    name = folders[old]
     with editing_config() as document:
         stored: Any = document["sources"]
-        stored[folders[old]]["url"] = str(new)
-        if new in folders:  # It was added again under its new name.
-            _update(folders[old], stored[folders[old]], sources[folders[new]])
-            del stored[folders[new]]
-    return folders[old]
+        stored[name]["url"] = str(new)
+        if duplicate := folders.get(new):  # The user has added the moved folder as a second source.
+            _update(name, stored[name], sources[duplicate])
+            del stored[duplicate]
+    return name
 
 
 def remove(name: str, /) -> None:
@@ -211,7 +231,7 @@ def remove(name: str, /) -> None:
     try:
         _erase_uncovered()
         if before:
-            with explained(_SAVED, f" To erase them now, mend that, and add and remove {name} again."):
+            with explained(_HISTORY_NOT_ERASED, f" To erase them now, mend that, and add and remove {name} again."):
                 _erase_outside_history(name, before)
     finally:
         end_login(StoredLogin("source", name), before.sources if before else {})
@@ -229,7 +249,7 @@ def _erase_outside_history(name: str, config: Config) -> None:
 
 
 def _erase_excluded_history() -> None:
-    """That of a bucket goes when it is next opened."""
+    """Erases the history's copies of notes that folders exclude. A bucket's go when it is next opened."""
     from pkb.changes.outside.erasing import erase_excluded_in_folders
 
     config = Config.load()
@@ -244,11 +264,14 @@ def _erase_uncovered() -> None:
         erase_uncovered(ConfigFile().load().state)
 
 
-def _usual_name(settings: SourceSettings) -> str:
+def _default_name(settings: SourceSettings) -> str:
     if settings.folder:
         return settings.folder.name
     try:
         address = urlsplit(settings.url)
     except ValueError:
         return "source"
-    return Path(address.path).stem if address.scheme in ("sqlite", "postgresql") else address.hostname or "source"
+    last_part = Path(address.path).stem
+    if address.scheme in ("sqlite", "postgresql"):
+        return last_part
+    return address.hostname or last_part or "source"

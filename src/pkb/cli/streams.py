@@ -1,4 +1,4 @@
-"""Text on the command line is UTF-8, whatever the locale or the code page."""
+"""Makes the standard streams use UTF-8, whatever the locale or the code page."""
 
 import errno
 import io
@@ -19,12 +19,12 @@ def use_utf8() -> None:
 
 
 def is_closed_pipe(error: OSError) -> bool:
-    """Windows calls writing to one an invalid argument."""
+    """Whether `error` comes from writing to a closed pipe, which Windows reports as an invalid argument."""
     is_invalid_write = error.errno == errno.EINVAL and not (error.filename or getattr(error, "winerror", None))
     return isinstance(error, BrokenPipeError) or (sys.platform == "win32" and is_invalid_write)
 
 
-def obeys_escapes() -> bool:
+def supports_ansi() -> bool:
     """Whether stdout is a terminal that can show bold text. Windows' old console would print the codes."""
     if not sys.stdout.isatty():
         return False
@@ -35,7 +35,7 @@ def obeys_escapes() -> bool:
 
 def _reconfigure_output(stream: io.TextIOWrapper) -> None:
     if stream.isatty():
-        stream.reconfigure(errors="replace")  # It shows only its own encoding.
+        stream.reconfigure(errors="replace")  # A terminal can show only its own encoding.
     else:
         # Windows would make `\r\r\n` of a note's `\r\n`.
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

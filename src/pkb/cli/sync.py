@@ -1,4 +1,4 @@
-"""`pkb sync`."""
+"""`pkb sync`: brings the index up to date, and shows its progress."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from pkb.cli.options import Folders, open_base, strip_controls
-from pkb.cli.status import counted
+from pkb.cli.options import Folders, open_base
+from pkb.cli.output import strip_controls
+from pkb.cli.status import describe_counts
 from pkb.errors import PkbError, Unavailable
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 _BAR_SECONDS = 0.5
 LINE_SECONDS = 5.0
-"""Between two lines of progress, where there is no terminal for a bar."""
+"""The time between two lines of progress, where there is no terminal to show a bar."""
 
 
 def sync(*, folders: Folders = (), vectors: Annotated[bool, Parameter(negative="--no-vectors")] = True) -> None:
@@ -27,11 +28,12 @@ def sync(*, folders: Folders = (), vectors: Annotated[bool, Parameter(negative="
         vectors: Also compute what search by meaning needs.
     """
     with open_base(folders, wait=False) as kb:
-        with _progress_bar(kb) if sys.stderr.isatty() else _following(kb, _print_line, LINE_SECONDS):
+        with _progress_bar(kb) if sys.stderr.isatty() else _reporting_progress(kb, _print_line, LINE_SECONDS):
             kb.sync(vectors=vectors)
         status = kb.status()
     problems = len(status.problems) + (status.more_problems or 0)
-    print(f"{counted(status)}." + f" {problems:,} with problems: see `pkb status`." * bool(problems))
+    remark = f" {problems:,} with problems: see `pkb status`." if problems else ""
+    print(f"{describe_counts(status)}.{remark}")
     sources = {f"{source.name}:" for source in status.sources}
     if reasons := [f"{problem.id} {problem.reason}" for problem in status.problems if problem.id in sources]:
         raise Unavailable(strip_controls("\n".join(reasons)))
@@ -55,7 +57,7 @@ def _progress_bar(kb: "KnowledgeBase") -> Iterator[None]:
     def show(step: str, done: int, total: int) -> None:
         bar.update(task, description=step, completed=done, total=total)
 
-    with bar, _following(kb, show, _BAR_SECONDS):
+    with bar, _reporting_progress(kb, show, _BAR_SECONDS):
         yield
 
 
@@ -64,7 +66,8 @@ def _print_line(step: str, done: int, total: int) -> None:
 
 
 @contextmanager
-def _following(kb: "KnowledgeBase", show: Callable[[str, int, int], None], seconds: float) -> Iterator[None]:
+def _reporting_progress(kb: "KnowledgeBase", show: Callable[[str, int, int], None], seconds: float) -> Iterator[None]:
+    """Calls `show` with the progress every `seconds`, from another thread, while the block runs."""
     done = Event()
 
     def follow() -> None:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,10 +13,12 @@ from pydantic import ValidationError
 from pkb import secrets
 from pkb.cli.config_file import editing_config
 from pkb.cli.logout import end_login
+from pkb.cli.output import strip_controls
 from pkb.code.capabilities import identifier
 from pkb.config import Config, Upstream, describe
 from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.login.stored import StoredLogin
+from pkb.paths import for_shell
 
 app = App(name="upstream", help="Offer the tools of other MCP servers to scripts.")
 Repeated = Annotated[list[str] | None, Parameter(negative="", consume_multiple=False, json_list=False)]
@@ -47,10 +48,11 @@ def add(
         ask: A tool that always asks.
     """
     if not target:
-        raise InvalidInput(f"Give the server's address or command: `pkb upstream add {name} -- COMMAND [ARG ...]`.")
+        usage = f"`pkb upstream add {for_shell(name)} -- COMMAND [ARG ...]`"
+        raise InvalidInput(f"Give the server's address or command: {usage}.")
     is_address = len(target) == 1 and "://" in target[0]
     entry = {"url": target[0]} if is_address else {"command": target[0], "args": target[1:]}
-    _add(name, {**entry, "env": _pairs(env), "headers": _pairs(header), "allow": allow, "ask": ask})
+    _add(name, {**entry, "env": _parse_pairs(env), "headers": _parse_pairs(header), "allow": allow, "ask": ask})
 
 
 @app.command(name="list")
@@ -62,10 +64,7 @@ def list_servers(*, tools: bool = False) -> None:
     """
     servers = Config.load().upstream
     for name, settings in servers.items():
-        # The rest of an address may hold a key.
-        address = urlsplit(settings.url or "")
-        host = f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
-        print(f"{name}  {host if settings.url else shlex.join([settings.command or '', *settings.args])}")
+        print(f"{name}  {_describe_target(settings)}")
         if tools:
             import anyio
 
@@ -96,25 +95,36 @@ def import_servers(file: Path, /) -> None:
         raise InvalidInput(f"{file} names no server under `mcpServers`. Give a client's configuration file.") from None
     for name, entry in entries.items():
         try:
-            _add(name, _imported(entry))
+            _add(name, _settings_of_entry(entry))
         except PkbError as error:
             print(f"Skipped {name}: {error}", file=sys.stderr)
 
 
-def _imported(entry: object) -> dict[str, Any]:
+def _describe_target(settings: Upstream) -> str:
+    """Returns a server's command, or its address without the user and the query, which may hold a key."""
+    if not settings.url:
+        return " ".join(map(for_shell, [settings.command or "", *settings.args]))
+    address = urlsplit(settings.url)
+    return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
+
+
+def _settings_of_entry(entry: object) -> dict[str, Any]:
+    """Returns the settings for one entry of a client's file. Raises `InvalidInput` if it is to be skipped."""
     match entry:
         case {"disabled": True}:
             raise InvalidInput("It is disabled.")
         case {"type": "sse"}:
             raise InvalidInput("It speaks the old SSE transport. Add its streamable HTTP address.")
-        case {"command": str(command), "args": [*args]} if "serve" in args and any(
-            re.search(r"(^|[/\\])pkb(-mcp)?(\.exe)?$", str(word)) for word in [command, *args]
-        ):
+        case {"command": str(command), "args": [*args]} if _starts_pkb([command, *args]):
             raise InvalidInput("It is pkb itself.")
         case dict():
             address = entry.get("url") or entry.get("serverUrl") or entry.get("httpUrl")
             return {key: entry.get(key) for key in ("command", "args", "env", "cwd", "headers")} | {"url": address}
     raise InvalidInput("It is not an object.")
+
+
+def _starts_pkb(words: list[object]) -> bool:
+    return "serve" in words and any(re.search(r"(^|[/\\])pkb(-mcp)?(\.exe)?$", str(word)) for word in words)
 
 
 def _add(name: str, entry: dict[str, Any]) -> None:
@@ -139,8 +149,9 @@ def _add(name: str, entry: dict[str, Any]) -> None:
 
 
 def _without_secret(server: str, key: str, value: str) -> str:
-    """What looks like a secret goes to the keyring, and never into the settings."""
-    value = _VARIABLE.sub(r"env://\1", value) if re.fullmatch(r"(\S+ )?\$\{.*", value) else value
+    """Returns the value to store for a variable or header. What looks like a secret goes to the keyring instead."""
+    if re.fullmatch(r"(\S+ )?\$\{.*", value):  # A client's variable, as in `${TOKEN}` or `Bearer ${env:TOKEN}`.
+        value = _VARIABLE.sub(r"env://\1", value)
     looks_secret = _SECRET_NAME.search(key) or _PASSWORD_IN_URL.search(value)
     if not (value and looks_secret) or secrets.is_reference(value.rpartition(" ")[2]):
         return value
@@ -153,7 +164,7 @@ def _without_secret(server: str, key: str, value: str) -> str:
     return f"keyring://{identifier(server)}-{key}"
 
 
-def _pairs(options: list[str] | None) -> dict[str, str]:
+def _parse_pairs(options: list[str] | None) -> dict[str, str]:
     pairs = [re.fullmatch(r"([^=:\s]+)(?:=|:\s*)(.*)", option, re.DOTALL) for option in options or []]
     if not all(pairs):
         raise InvalidInput("Write each --env and --header as NAME=VALUE.")
@@ -166,8 +177,8 @@ async def _print_tools(name: str, settings: Upstream) -> None:
     server = UpstreamServer(name, settings)
     try:
         for tool in await server.list_tools():
-            print(f"  {'runs' if tool.is_allowed(settings) else 'asks'}  {tool.name}")
+            print(strip_controls(f"  {'runs' if tool.is_allowed(settings) else 'asks'}  {tool.name}"))
     except (ConfigError, Unavailable) as error:
-        print(f"  {error}")
+        print(strip_controls(f"  {error}"))
     finally:
         await server.close()

@@ -1,4 +1,4 @@
-"""What a check says."""
+"""The result of one of `pkb doctor`'s checks."""
 
 from typing import Literal, NamedTuple
 

@@ -1,4 +1,4 @@
-"""The command line of an entry: which part of it is pkb's, and whether that starts a server."""
+"""Splits an entry's command line into what starts pkb and pkb's arguments, and checks both."""
 
 import re
 import shutil
@@ -12,20 +12,20 @@ from cyclopts import CoercionError, CycloptsError
 from pkb.cli.serve import serve
 
 _RUNNERS = ("uv", "uvx", "pipx", "poetry", "env")
-_GATEWAYS = ("ssh", "docker", "podman", "wsl")
+_REMOTE_RUNNERS = ("ssh", "docker", "podman", "wsl")
 _PKB = re.compile(r"(.*[/\\])?pkb(\.exe|@[\w.]+)?")
-_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Launch:
     launcher: list[str]
-    """Such as `uv run pkb`."""
+    """The words that start pkb, such as `uv run pkb`."""
     arguments: list[str]
 
     @classmethod
-    def of(cls, words: list[str]) -> "Launch | None":
-        """None where pkb cannot be made out, as in a line for a shell or a bridge to HTTP."""
+    def parse(cls, words: list[str]) -> "Launch | None":
+        """Splits `words`. Returns None if pkb cannot be recognised, as in a shell's line or a bridge to HTTP."""
         if words[1:2] != ["serve"] and "pkb" in _stem(words[0]) and _says_serve(words[0]):
             return cls(words[:1], ["serve", *words[1:]])
         end = _end_of_launcher(words)
@@ -33,9 +33,11 @@ class Launch:
 
     @property
     def runs_elsewhere(self) -> bool:
-        return _stem(self.launcher[0]) in _GATEWAYS
+        """Whether pkb runs on another machine or in a container."""
+        return _stem(self.launcher[0]) in _REMOTE_RUNNERS
 
-    def fault_of_arguments(self) -> str | None:
+    def why_arguments_fail(self) -> str | None:
+        """Returns why the arguments would not start a server on stdio, or None if they would."""
         from pkb.cli.app import app
 
         try:
@@ -49,14 +51,17 @@ class Launch:
             return "its --transport serves HTTP, while the client waits for an answer on stdio."
         return None
 
-    def fault_of_launcher(self, environment: dict[str, str], folder: str | None) -> str | None:
-        """Only pkb itself or a Python is tried. A runner such as uv might download and install."""
+    def why_launcher_fails(self, environment: dict[str, str], folder: str | None) -> str | None:
+        """Runs the launcher with `--version`, and returns why that failed, if it did.
+
+        Only pkb itself or a Python is tried, because a runner such as uv might download and install.
+        """
         if len(self.launcher) > 1 and not _stem(self.launcher[0]).startswith("py"):
             return None
         command = [*self.launcher, "--version"]
         try:
             done = subprocess.run(
-                command, env=environment, cwd=folder, input=b"", capture_output=True, timeout=_SECONDS
+                command, env=environment, cwd=folder, input=b"", capture_output=True, timeout=_TIMEOUT_SECONDS
             )
         except subprocess.TimeoutExpired:
             return None
@@ -64,12 +69,14 @@ class Launch:
             return "the Python or shell that it names is gone"
         except (OSError, ValueError) as error:
             return str(error)
-        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        return (last_words or f"exit status {done.returncode}") if done.returncode else None
+        if done.returncode == 0:
+            return None
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return last_line or f"exit status {done.returncode}"
 
 
 def _end_of_launcher(words: list[str]) -> int | None:
-    """A word `pkb` may also be a folder, a package or an image."""
+    """Returns how many of `words` start pkb, or None. A word `pkb` may also be a folder, a package or an image."""
     if _PKB.fullmatch(words[0]) or words[1:2] == ["serve"]:
         return 1
     for end, (before, word) in enumerate(pairwise(words), start=2):
@@ -82,7 +89,7 @@ def _end_of_launcher(words: list[str]) -> int | None:
 
 
 def _says_serve(command: str) -> bool:
-    """A script of the user's may add that word itself."""
+    """Whether `command` is a script of the user's that adds the word `serve` itself."""
     try:
         with open(shutil.which(command) or command, "rb") as script:
             return bool(re.search(rb"\sserve\s", script.read(4096) + b"\n"))

@@ -1,4 +1,4 @@
-"""What a pkb process finds around it. The same look is taken from this shell and in a client's environment."""
+"""Finds which settings, secrets and programs a pkb process can reach, in this shell or in a client's environment."""
 
 import os
 import subprocess
@@ -17,7 +17,7 @@ from pkb.index.ingest.tesseract import find_tesseract
 from pkb.login.stored import StoredLogin
 from pkb.own_folders import config_path, state_path
 
-_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 _USED_ON_STDIO = {"sources", "state", "summarizer", "embeddings", "upstream"}
 
 
@@ -25,15 +25,15 @@ class Surroundings(BaseModel):
     settings: Path
     state: Path
     fault: str | None = None
-    """Why the settings cannot be used."""
+    """Why the settings cannot be used, if they cannot."""
     has_sources: bool = False
     secrets: dict[str, str] = {}
-    """Those that can be read: each setting with its reference, and each stored login."""
+    """The secrets that can be read: each setting with its reference, and each stored login."""
     programs: dict[str, str] = {}
-    """Those that are found, each with its path."""
+    """The programs that are found, each with its path."""
 
 
-def look(folders: Sequence[str | Path]) -> Surroundings:
+def probe(folders: Sequence[str | Path]) -> Surroundings:
     found = Surroundings(settings=config_path(), state=state_path())
     try:
         config = Config.load(folders)
@@ -46,13 +46,16 @@ def look(folders: Sequence[str | Path]) -> Surroundings:
     return found
 
 
-def look_in(environment: dict[str, str], folders: Sequence[Path]) -> Surroundings:
+def probe_in(environment: dict[str, str], folders: Sequence[Path]) -> Surroundings:
+    """Runs `probe` in a child process that has `environment`."""
     program = f"import sys, {__name__} as probe; sys.stdout.buffer.write(probe.report(sys.argv[1:]))"
     command = [sys.executable, "-P", "-c", program, *map(str, folders)]
-    # It must be this pkb that looks.
+    # The child must import this very pkb.
     environment = environment | {name: value for name, value in os.environ.items() if name == "PYTHONPATH"}
     try:
-        done = subprocess.run(command, env=environment, input=b"", capture_output=True, check=True, timeout=_SECONDS)
+        done = subprocess.run(
+            command, env=environment, input=b"", capture_output=True, check=True, timeout=_TIMEOUT_SECONDS
+        )
     except subprocess.TimeoutExpired:
         raise Unavailable("pkb hangs in its environment, perhaps at a locked keyring. Unlock that.") from None
     except (subprocess.CalledProcessError, OSError, ValueError):
@@ -61,7 +64,8 @@ def look_in(environment: dict[str, str], folders: Sequence[Path]) -> Surrounding
 
 
 def report(folders: Sequence[str]) -> bytes:
-    return look(folders).model_dump_json().encode()
+    """The child process's side of `probe_in`."""
+    return probe(folders).model_dump_json().encode()
 
 
 def _readable_secrets(config: Config) -> dict[str, str]:
@@ -69,16 +73,16 @@ def _readable_secrets(config: Config) -> dict[str, str]:
     readable = {
         f"`{setting}`": reference
         for setting, reference in references.items()
-        if _gives_something(partial(secrets.reveal, reference, setting))
+        if _is_readable(partial(secrets.reveal, reference, setting))
     }
     logins = [StoredLogin("source", name) for name in config.sources]
     logins += [StoredLogin("upstream", name) for name in config.upstream]
-    kept = [login for login in logins if login.was_made and _gives_something(login.read)]
+    kept = [login for login in logins if login.was_made and _is_readable(login.read)]
     return readable | {f"the login of {login.name}": "keyring://" for login in kept}
 
 
 def _references(value: object, setting: str = "") -> Iterator[tuple[str, str]]:
-    """A header may have a word such as `Bearer` before one."""
+    """Yields each setting that refers to a secret, with the reference. In a header, `Bearer` may precede that."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _references(inner, f"{setting}.{key}".removeprefix("."))
@@ -86,7 +90,7 @@ def _references(value: object, setting: str = "") -> Iterator[tuple[str, str]]:
         yield setting, reference
 
 
-def _gives_something(read: Callable[[], str | None]) -> bool:
+def _is_readable(read: Callable[[], str | None]) -> bool:
     try:
         return bool(read())
     except PkbError:
@@ -94,7 +98,7 @@ def _gives_something(read: Callable[[], str | None]) -> bool:
 
 
 def _programs(config: Config) -> dict[str, str]:
-    """An upstream server with a PATH of its own is looked for there."""
+    """Finds the programs that pkb starts. An upstream server with a PATH of its own is left out."""
     commands = [upstream.command for upstream in config.upstream.values() if "PATH" not in upstream.env]
     paths = {command: find_program(command) for command in commands if command and command == Path(command).name}
     paths["tesseract"] = find_tesseract()

@@ -33,5 +33,5 @@ def turn_off_trace(client: IMAPClient) -> None:
 
 
 def _imaplib_of(client: IMAPClient) -> IMAP4:
-    connection: IMAP4 = client._imap  # noqa: SLF001
+    connection: IMAP4 = client._imap
     return connection

@@ -1,4 +1,4 @@
-"""`pkb sql` and `pkb grep`."""
+"""`pkb sql` and `pkb grep`, which print every page of their answer."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -8,7 +8,8 @@ from typing import Annotated, Any, TypeVar
 from cyclopts import Parameter
 from rich.cells import cell_len
 
-from pkb.cli.options import AsJson, Folders, open_base, print_caveats, print_json, strip_controls
+from pkb.cli.options import AsJson, Folders, open_base
+from pkb.cli.output import print_caveats, print_json, strip_controls
 from pkb.model import MatchingLines, Table
 
 Paged = TypeVar("Paged", Table, MatchingLines)
@@ -40,9 +41,10 @@ def sql(
         table.notice = page.notice
     table.next_cursor = None
     if as_json:
-        return print_json(table)
+        print_json(table)
+        return
     _print_table(table)
-    return print_caveats(table)
+    print_caveats(table)
 
 
 def grep(
@@ -67,13 +69,14 @@ def grep(
     found = pages[-1]
     found.matches = [match for page in pages for match in page.matches]
     if as_json:
-        return print_json(found)
+        print_json(found)
+        return
     for match in found.matches:
         where = f"page {match.page}" if match.page else match.line
         print(strip_controls(f"{match.id}:{where}:{match.text}"))
     if not found.matches:
         print("Nothing matches.", file=sys.stderr)
-    return print_caveats(found)
+    print_caveats(found)
 
 
 def _pages(ask: Callable[..., Paged]) -> Iterator[Paged]:
@@ -88,9 +91,8 @@ def _print_table(table: Table) -> None:
     header, *rows = [list(map(_cell, row)) for row in [table.columns, *table.rows]]
     widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in zip(header, *rows, strict=True)]
     for row in [header, ["-" * width for width in widths], *rows]:
-        print(
-            "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
-        )
+        padded = [cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        print("  ".join(padded).rstrip())
 
 
 def _cell(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""The parts of the set-up, each tried from this shell."""
+"""The checks of `pkb doctor` that try each part of the set-up from this shell."""
 
 import asyncio
 import os
@@ -13,7 +13,8 @@ from pkb.cli.connect import server_entry
 from pkb.cli.doctor.findings import Finding
 from pkb.cli.logout import remarks_on_unused_logins
 from pkb.cli.options import open_base
-from pkb.cli.status import counted
+from pkb.cli.output import command_hint
+from pkb.cli.status import describe_counts
 from pkb.config import Config, SourceSettings, Upstream
 from pkb.errors import ConfigError, Unavailable
 from pkb.macos import guarded_place
@@ -22,14 +23,14 @@ from pkb.own_folders import config_path, is_in_package, profile_folder, state_pa
 _HANDSHAKE_SECONDS = 60
 
 
-def settings(folders: Sequence[Path]) -> Finding:
+def check_settings(folders: Sequence[Path]) -> Finding:
     if not Config.load(folders).sources:
         raise ConfigError("No source is set. Run `pkb add FOLDER`, or check one with `pkb doctor --folder FOLDER`.")
     return Finding("ok", str(config_path()) if config_path().exists() else "the defaults")
 
 
-def own_folders() -> list[Finding]:
-    """Windows gives a packaged app, and what it starts, a private copy of AppData."""
+def check_own_folders() -> list[Finding]:
+    """Notes stray copies of pkb's folders. Windows gives a packaged app, and what it starts, a private AppData."""
     remarks = [f"{path} is not in use, since another one comes first. Move or delete it." for path in unused_copies()]
     remarks += [
         f"{path} is erased when that app is uninstalled. Move it into {profile_folder()} while no pkb runs."
@@ -39,12 +40,12 @@ def own_folders() -> list[Finding]:
     return [Finding("note", remark) for remark in remarks]
 
 
-def unused_logins() -> list[Finding]:
+def check_unused_logins() -> list[Finding]:
     return [Finding("note", remark) for remark in remarks_on_unused_logins()]
 
 
 def secrets_of(config: Config) -> dict[str, str]:
-    """Those that no other check uses."""
+    """Returns the references to secrets that no other check uses, by their setting."""
     references = {
         "token": config.token,
         "summarizer.api_key": config.summarizer and config.summarizer.api_key,
@@ -57,12 +58,12 @@ def secrets_of(config: Config) -> dict[str, str]:
     }
 
 
-def secret(reference: str, setting: str) -> Finding:
+def check_secret(reference: str, setting: str) -> Finding:
     secrets.reveal(reference, setting)
     return Finding("ok", reference)
 
 
-def source(name: str, stored: SourceSettings) -> Finding:
+def check_source(name: str, stored: SourceSettings) -> Finding:
     from pkb.sources.opening import open_source
 
     with closing(open_source(name, stored)) as opened:
@@ -73,7 +74,7 @@ def source(name: str, stored: SourceSettings) -> Finding:
     return Finding("ok", opened.location)
 
 
-def history(config: Config) -> Finding:
+def check_history(config: Config) -> Finding:
     from pkb.changes.lost_histories import lost_histories_notice
     from pkb.sources.opening import open_state
     from pkb.state.history import ChangeLog
@@ -85,24 +86,26 @@ def history(config: Config) -> Finding:
     return Finding("note", lost) if lost else Finding("ok", "its database answers")
 
 
-def index(folders: Sequence[Path]) -> Finding:
+def check_index(folders: Sequence[Path]) -> Finding:
     with open_base(folders, wait=False) as kb:
         kb.search("doctor")
         status = kb.status()
     away = {f"{source.name}:" for source in status.sources if not source.available}
     if outages := [f"{problem.id} {problem.reason}" for problem in status.problems if problem.id in away]:
         return Finding(
-            "note", f"{counted(status)}. The last to look at a source, perhaps a client, met this. {outages[0]}"
+            "note", f"{describe_counts(status)}. The last to look at a source, perhaps a client, met this. {outages[0]}"
         )
     if status.indexing:
-        return Finding("note", f"not complete, with {counted(status)}. A server completes it, and so does `pkb sync`.")
+        return Finding(
+            "note", f"not complete, with {describe_counts(status)}. A server completes it, and so does `pkb sync`."
+        )
     if problems := len(status.problems) + (status.more_problems or 0):
-        return Finding("note", f"{counted(status)}; {problems:,} not read in full. `pkb status` says why.")
-    return Finding("ok", counted(status))
+        return Finding("note", f"{describe_counts(status)}; {problems:,} not read in full. `pkb status` says why.")
+    return Finding("ok", describe_counts(status))
 
 
-def model(config: Config) -> Finding:
-    """It is downloaded if need be, as a server would do."""
+def check_model(config: Config) -> Finding:
+    """Embeds one word, after downloading the model if need be, as a server would."""
     if not config.semantic:
         return Finding("ok", "search by meaning is off")
     from pkb.index.vectors.embedding import ENVIRONMENT
@@ -118,7 +121,7 @@ def model(config: Config) -> Finding:
     return Finding("ok", f"{config.embeddings.model}, {len(vector)} dimensions")
 
 
-async def upstream(name: str, stored: Upstream) -> Finding:
+async def check_upstream(name: str, stored: Upstream) -> Finding:
     from pkb.code.upstream import UpstreamServer
 
     server = UpstreamServer(name, stored)
@@ -128,8 +131,8 @@ async def upstream(name: str, stored: Upstream) -> Finding:
         await server.close()
 
 
-async def handshake(folders: Sequence[Path], mode: str) -> Finding:
-    """With the very command that `pkb connect` writes."""
+async def check_handshake(folders: Sequence[Path], mode: str) -> Finding:
+    """Starts a server with the command that `pkb connect` writes, and lists its tools."""
     from mcp import Client, StdioServerParameters
     from mcp.client.stdio import stdio_client
 
@@ -144,4 +147,5 @@ async def handshake(folders: Sequence[Path], mode: str) -> Finding:
         except Exception as error:
             log.seek(0)
             cause = log.read().strip().rpartition("\n")[2] or type(error).__name__
-            raise Unavailable(f"No answer ({cause}). Run `{entry['command']} serve` to see why.") from error
+            command = command_hint(entry["command"], *entry["args"])
+            raise Unavailable(f"No answer ({cause}). Run {command} to see why.") from error
