@@ -22,7 +22,7 @@ from pkb.formats.pictures import picture
 from pkb.formats.pictures.viewing import view
 from pkb.index.catalog.failures import Failed
 from pkb.index.ingest.ocr import read_scanned_page
-from pkb.index.ingest.ocr_words import Reading
+from pkb.index.ingest.ocr_words import OcrResult
 
 SENTENCE = "The roof leaks"
 LINE = lettering(SENTENCE)
@@ -152,7 +152,7 @@ def test_a_doubtful_number_is_marked_and_noise_is_dropped():
         [("Cash", 96), ("5000", 96)],
     ]
     rows = [f"5\t1\t1\t1\t{n}\t1\t0\t0\t9\t30\t{sure}\t{word}" for n, line in enumerate(lines) for word, sure in line]
-    assert Reading("\n".join(["level", *rows])).text == "TOTAL 42.50(?)\nCash 5000(?)"
+    assert OcrResult("\n".join(["level", *rows])).text == "TOTAL 42.50(?)\nCash 5000(?)"
 
 
 def text_of_words(*lines):
@@ -162,7 +162,7 @@ def text_of_words(*lines):
         for number, line in enumerate(lines)
         for text, confidence, left, height in line
     ]
-    return Reading("\n".join(["level", *rows])).text
+    return OcrResult("\n".join(["level", *rows])).text
 
 
 def test_a_label_that_touches_a_rule_stays_with_its_amount():

@@ -60,7 +60,7 @@ def test_an_unmounted_source_keeps_its_entries(vault, mount_point_stays):
 
 
 def test_changes_made_while_no_server_ran_are_found_by_the_first_search(vault, monkeypatch):
-    monkeypatch.setattr(index, "FIRST_LOOK_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr(index, "FIRST_SCAN_SECONDS", PATIENCE_SECONDS)
     pkb("sync", "--folder", fill(vault, {"a.md": "apple", "b.md": "apple"}))
     (vault / "a.md").rename(vault / "c.md")
     with KnowledgeBase.open(vault, wait=False) as kb:

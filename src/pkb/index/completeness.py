@@ -1,5 +1,6 @@
-"""The one account of what the index lacks, from which every answer takes its `indexing` and its `notice`."""
+"""Works out what the index lacks. Every answer takes its `indexing` and its `notice` from here."""
 
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypedDict
 
 from pkb.index.catalog import FailureCode, Task
@@ -23,59 +24,80 @@ class Completeness(NamedTuple):
     indexing: Progress | None
     """The work that is under way."""
     local_work: int
-    """How much of that needs no other machine."""
+    """How many of the remaining steps need no other machine."""
     notices: list[str]
     """What is missing, and will stay so until something else changes."""
     unsearched: str | None
-    """What only a search lacks, since it needs a file's text."""
+    """A notice of files whose text is missing. Only answers that depend on the text pass it on."""
     is_listed: bool
     """Whether the files of every source have been listed, and none is known to have changed unseen."""
 
     def caveats(self, *further: str | None) -> Caveats:
+        """Returns the fields for a result, with the operation's `further` notices added."""
         return {"indexing": self.indexing, "notice": " ".join(filter(None, [*self.notices, *further])) or None}
 
 
 def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
-    """A file that has failed for good is still found by its name and has its reason in `status`, so it is no news."""
-    catalog = context.catalog
-    stored = {source.name: catalog.files.source(source.name) for source in context.sources}
-    left = local = view.behind
-    without_ocr = 0
-    for task, name, jobs in catalog.jobs.waiting():
-        if task is Task.OCR and not tesseract_installed():
-            without_ocr += jobs
-        elif task is not Task.RESCAN and not stored[name].outage and not _is_in_backlog(task, stored[name]):
-            left += jobs
-            local += 0 if context.sources[name].remote else jobs
-    left += sum(not source.is_scanned for source in stored.values())
-    if not left and lag.has_unseen:
+    stored = {source.name: context.catalog.files.source(source.name) for source in context.sources}
+    jobs = _count_jobs(context, stored)
+    unlisted_sources = sum(not source.is_scanned for source in stored.values())
+    left = view.behind + jobs.runnable + unlisted_sources
+    if not left and lag.has_unscanned:
         left = 1
+    unsearched = None
+    if jobs.lacking_ocr:
+        files = _files(jobs.lacking_ocr)
+        unsearched = f"The pictures and scans in {files} are not searched, since Tesseract is not installed."
+    return Completeness(
+        indexing=Progress(done=view.held, total=view.held + left) if left else None,
+        local_work=view.behind + jobs.local,
+        notices=list(_notices(context, stored, lag)),
+        unsearched=unsearched,
+        is_listed=not (unlisted_sources or lag.has_unscanned or lag.failure),
+    )
 
-    notices = []
+
+class _JobCounts(NamedTuple):
+    runnable: int
+    local: int
+    """The runnable jobs that need no other machine."""
+    lacking_ocr: int
+
+
+def _count_jobs(context: Context, stored: Mapping[str, StoredSource]) -> _JobCounts:
+    runnable = local = lacking_ocr = 0
+    for task, name, count in context.catalog.jobs.waiting():
+        if task is Task.OCR and not tesseract_installed():
+            lacking_ocr += count
+        elif not _is_blocked(task, stored[name]):
+            runnable += count
+            if not context.sources[name].remote:
+                local += count
+    return _JobCounts(runnable, local, lacking_ocr)
+
+
+def _is_blocked(task: Task, source: StoredSource) -> bool:
+    """Whether such jobs wait for a retry, an outage or a budget. They get a notice, and do not count as progress."""
+    waits_for_budget = task is Task.DEFERRED and bool(source.backlog)
+    return task is Task.RESCAN or bool(source.outage) or waits_for_budget
+
+
+def _notices(context: Context, stored: Mapping[str, StoredSource], lag: Lag) -> Iterator[str]:
+    """A file that has failed for good gets no notice: it is found by its name, and `status` gives its reason."""
     if lag.failure:
-        notices.append(f"The index cannot be updated, so recent changes may be missing. {lag.failure}")
+        yield f"The index cannot be updated, so recent changes may be missing. {lag.failure}"
     for name, source in stored.items():
         if source.outage:
-            notices.append(
-                f"The source {name!r} is unavailable, so its results may be stale or missing. {source.outage}"
-            )
+            yield f"The source {name!r} is unavailable, so its results may be stale or missing. {source.outage}"
         elif source.watch_problem and context.locks.is_held("lead"):
-            notices.append(source.watch_problem)
+            yield source.watch_problem
         if source.backlog:
-            notices.append(source.backlog)
-    failures = catalog.files.count_failures()
+            yield source.backlog
+    failures = context.catalog.files.count_failures()
     if unread := sum(failures.get(code, 0) for code in MAY_PASS):
-        notices.append(f"Something may be missing: {_files(unread)} could not be read for now. `status` says why.")
+        yield f"Something may be missing: {_files(unread)} could not be read for now. `status` says why."
     if in_cloud := failures.get(FailureCode.IN_CLOUD):
-        notices.append(f"Something may be missing: {_files(in_cloud)} in a cloud drive must be downloaded to be read.")
-    unsearched = f"The pictures and scans in {_files(without_ocr)} are not searched, since Tesseract is not installed."
-    indexing = Progress(done=view.held, total=view.held + left) if left else None
-    is_listed = all(source.is_scanned for source in stored.values()) and not (lag.has_unseen or lag.failure)
-    return Completeness(indexing, local, notices, unsearched if without_ocr else None, is_listed)
-
-
-def _is_in_backlog(task: Task, source: StoredSource) -> bool:
-    return task is Task.DEFERRED and bool(source.backlog)
+        yield f"Something may be missing: {_files(in_cloud)} in a cloud drive must be downloaded to be read."
 
 
 def _files(count: int) -> str:

@@ -4,23 +4,23 @@ from pkb.errors import InvalidInput, Unavailable
 
 
 class IndexFailure(Unavailable):
-    """Whoever records the failures of files and sources lets these pass."""
+    """The base class. Code that records the failures of files and sources must re-raise these instead."""
 
 
 class IndexUnavailable(IndexFailure):
-    """As when its disk is full. Nothing is thrown away, and it is tried again."""
+    """The index cannot be used for now, as when its disk is full. Nothing is discarded, and it is retried."""
 
 
 class TextUnavailable(IndexUnavailable):
-    """The catalog is not affected, and a search takes a few changes from there."""
+    """Only the text index cannot be written. A search then takes the latest few changes from the catalog."""
 
 
 class CatalogDamaged(IndexFailure):
-    """The whole index is built again."""
+    """The catalog is corrupt, so the whole index is built again."""
 
 
 class TextDamaged(IndexFailure):
-    """The text index alone is built again, from the catalog."""
+    """The text index is corrupt, so it alone is built again, from the catalog."""
 
 
 class TooSlow(InvalidInput):
@@ -28,5 +28,7 @@ class TooSlow(InvalidInput):
 
 
 class Stopped(IndexFailure):
+    """The index was closed or replaced during the work."""
+
     def __init__(self, message: str = "The knowledge base is closing.") -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""All of a user's index folders: which one a base uses, what a new one inherits, and which are erased."""
+"""Chooses the index folder that a base uses, creates it if need be, and erases the folders that no base uses."""
 
 import re
 import shutil
@@ -13,10 +13,11 @@ from pkb.config import ConfigFile, cache_folder, config_path, private_folder
 from pkb.errors import PkbError
 from pkb.index.catalog import Catalog
 from pkb.index.catalog.schema import FORMAT
+from pkb.index.erasing import forget_vectors, purge_in
 from pkb.index.errors import CatalogDamaged
-from pkb.index.folder import Base, Coverage, IndexFolder, coverage_in, coverage_of
-from pkb.index.inheritance import forget_vectors, inherit, purge_in
+from pkb.index.index_folder import BaseIdentity, IndexFolder, SourceCoverage, coverage_in, coverage_of
 from pkb.index.locks import is_held, take_if_free
+from pkb.index.seeding import seed_from
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
 
@@ -24,11 +25,11 @@ from pkb.sources.ids import Sources
 def open_folder(
     sources: Sources, config_file: ConfigFile | None, state: str | None
 ) -> tuple[IndexFolder, FileLock | None]:
-    """With a lock that keeps it from being erased while it is in use."""
+    """Returns the folder for these sources, and a lock that keeps it from being erased while it is in use."""
     if config_file:
-        base = Base(str(config_file.path), [str(folder) for folder in config_file.folders])
+        base = BaseIdentity(str(config_file.path), [str(folder) for folder in config_file.folders])
     else:
-        base = Base(None, [coverage_of(sources)[0].place])
+        base = BaseIdentity(None, [coverage_of(sources)[0].place])
     with _locked():
         folder = _claim_for(base, sources)
         for left_behind in folder.path.glob("user-*.lock"):
@@ -41,13 +42,20 @@ def open_folder(
 
 
 def erase_uncovered(state: str | None) -> None:
-    """What the settings no longer cover, and the folders of earlier formats. One that is in use waits for its end."""
+    """Erases what the settings no longer cover, and the folders of earlier formats.
+
+    A folder that is in use stays until its last user leaves. `state` is a team's database, which holds copies of the
+    vectors.
+    """
     with _locked():
         _erase_uncovered(state)
 
 
 def purge_elsewhere(own: IndexFolder, source: Source, paths: list[str], state: str | None) -> None:
-    """Other bases may hold the same files. An index that cannot be opened for that is erased, even while in use."""
+    """Erases these files from all other indexes, since other bases may hold them too.
+
+    An index that cannot be opened for that is erased as a whole, even while it is in use.
+    """
     with _locked():
         _erase_uncovered(state, is_spared=lambda folder: bool(folder.coverage) and _is_in_use(folder))
         place = coverage_of([source])[0].place
@@ -63,16 +71,21 @@ def _locked() -> Iterator[None]:
 
 
 def _folders() -> list[IndexFolder]:
-    """Those of a later version are not ours to touch."""
-    named = {path: re.fullmatch(r"([0-9]+)-\w+", path.name) for path in cache_folder("index").iterdir()}
-    return [IndexFolder(path) for path, name in sorted(named.items()) if name and int(name[1]) <= FORMAT]
+    """Lists the index folders, except those of a later version of pkb, which must be left alone."""
+    folders = []
+    for path in sorted(cache_folder("index").iterdir()):
+        name = re.fullmatch(r"(?P<format>[0-9]+)-\w+", path.name)
+        if name and int(name["format"]) <= FORMAT:
+            folders.append(IndexFolder(path))
+    return folders
 
 
-def _claim_for(base: Base, sources: Sources) -> IndexFolder:
+def _claim_for(base: BaseIdentity, sources: Sources) -> IndexFolder:
+    """Moves the base's claim to the folder that covers exactly `sources`."""
     folders, coverage = _folders(), coverage_of(sources)
     chosen = next((folder for folder in folders if folder.coverage == coverage), None)
     if not chosen:
-        chosen = _create(sources, _best_to_inherit(folders, base, coverage))
+        chosen = _create(sources, _best_donor(folders, base, coverage))
     chosen.claim(base)
     for folder in folders:
         if folder.path != chosen.path:
@@ -80,16 +93,21 @@ def _claim_for(base: Base, sources: Sources) -> IndexFolder:
     return chosen
 
 
-def _best_to_inherit(folders: list[IndexFolder], base: Base, coverage: list[Coverage]) -> IndexFolder | None:
-    """Another base's will do only if it has no further sources, since to drop one can cost more than to read anew."""
+def _best_donor(folders: list[IndexFolder], base: BaseIdentity, coverage: list[SourceCoverage]) -> IndexFolder | None:
+    """Chooses the folder that a new one starts as a copy of: the one that shares the most sources.
+
+    Another base's folder will do only if it has no further sources, since dropping a source can cost more than reading
+    everything anew.
+    """
     if any(base in folder.claims() and not folder.coverage for folder in folders):
-        return None  # Its own was damaged, perhaps by what it had inherited.
+        return None  # The base's own index was damaged, perhaps by what was copied into it.
     wanted = {source.place for source in coverage}
     best, best_rank = None, (0, 0)
     for folder in folders:
         places = {source.place for source in folder.coverage or ()}
-        rank = len(places & wanted), -len(places - wanted)
-        if rank > best_rank and (places <= wanted or base in folder.claims()):
+        shared, surplus = len(places & wanted), len(places - wanted)
+        rank = shared, -surplus
+        if rank > best_rank and (not surplus or base in folder.claims()):
             best, best_rank = folder, rank
     return best
 
@@ -98,7 +116,7 @@ def _create(sources: Sources, donor: IndexFolder | None) -> IndexFolder:
     folder = IndexFolder(private_folder(cache_folder("index") / f"{FORMAT}-{token_hex(8)}"))
     if donor:
         try:
-            inherit(donor, folder, sources)
+            seed_from(donor, folder, sources)
         except CatalogDamaged:
             return _create(sources, None)
     else:
@@ -112,22 +130,23 @@ def _is_in_use(folder: IndexFolder) -> bool:
 
 
 def _erase_uncovered(state: str | None, is_spared: Callable[[IndexFolder], bool] = _is_in_use) -> None:
-    """A team's `state` holds copies of the vectors."""
     for folder in _folders():
-        for base in folder.claims() if folder.coverage else ():
+        if not folder.coverage:
+            continue
+        for base in folder.claims():
             with suppress(PkbError, OSError):  # Its index stays until its settings can be read and followed.
                 _follow_settings(folder, base)
     for folder in _folders():
         is_wanted = folder.coverage and folder.claims()
         if not is_wanted and not is_spared(folder):
-            if folder.coverage:  # Those of a damaged index or an earlier format are wanted again by the next.
+            if folder.coverage:  # The vectors of a damaged or outdated index are kept for its successor.
                 forget_vectors(folder, _folders(), state)
                 folder.abandon()
             shutil.rmtree(folder.path, ignore_errors=True)
 
 
-def _follow_settings(folder: IndexFolder, base: Base) -> None:
-    """What the base still covers is handed on before the rest is erased."""
+def _follow_settings(folder: IndexFolder, base: BaseIdentity) -> None:
+    """Moves the claim of a base whose settings have changed, so that what it still covers is copied first."""
     if base.config != str(config_path()):
         return
     config_file = ConfigFile(list(map(Path, base.places)))

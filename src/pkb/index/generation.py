@@ -1,4 +1,4 @@
-"""One index folder, opened: its catalog, its followers and its scheduler. All of them end together."""
+"""One opened index folder, with its catalog, text index, vectors and scheduler. All of them close together."""
 
 from contextlib import suppress
 
@@ -7,7 +7,7 @@ from pkb.errors import PkbError
 from pkb.index.catalog import maintenance
 from pkb.index.folders import erase_uncovered, open_folder
 from pkb.index.ingest.context import Context, Signals
-from pkb.index.ingest.conventions import follow_conventions
+from pkb.index.ingest.read_settings import apply_read_settings
 from pkb.index.ingest.scheduler import Scheduler
 from pkb.index.search.filters import facets_of
 from pkb.index.text.text_index import TextIndex
@@ -18,6 +18,8 @@ _LIMITS_OF_READING = {"text_mb", "other_text_mb", "document_mb", "extract_second
 
 
 class Generation(Context):
+    """`Index` replaces its generation when the catalog is damaged or the settings cover other files."""
+
     def __init__(
         self, config: Config, latest: Config, config_file: ConfigFile | None, sources: Sources, signals: Signals
     ) -> None:
@@ -36,12 +38,15 @@ class Generation(Context):
             raise
 
     def use_settings(self, latest: Config) -> None:
-        """Those that the processes on one index may differ in. The last to start, or to see them change, decides."""
+        """Stores in the catalog the settings on which the processes that share an index may disagree.
+
+        The last process to start, or to see them change, decides for all.
+        """
         if latest is not self._settings_used:
             self.catalog.changes.use_languages(latest.languages)
             maintenance.use_limits(self.catalog, latest.limits.model_dump_json(include=_LIMITS_OF_READING))
             for source in self.sources:
-                follow_conventions(self.catalog, source)
+                apply_read_settings(self.catalog, source)
             self._settings_used = latest
 
     @property

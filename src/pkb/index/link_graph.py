@@ -18,7 +18,7 @@ from pkb.sources.base import Source, content_version
 
 
 class Overlay(Protocol):
-    """Changes that the catalog does not hold."""
+    """The changes that a draft has staged for one source, which the catalog does not hold yet."""
 
     @property
     def store(self) -> Source: ...
@@ -33,13 +33,17 @@ class Overlay(Protocol):
 
 
 class Survey(NamedTuple):
+    """The broken links and the orphans of a whole source."""
+
     broken: list[tuple[str, str]]
-    """Each note's path, and a target in it that leads nowhere. One whose file exists ends in the missing part."""
+    """Pairs of a note's path and a target that leads nowhere. If only a part is missing, the target ends in it."""
     orphans: list[str]
     """The Markdown notes that no other note links to."""
 
 
 class LinkGraph(LinkResolver):
+    """Resolves links, and finds the links from and to a note."""
+
     def __init__(
         self, catalog: Catalog, source: Source, overlay: Overlay | None = None, moves: Mapping[str, str] | None = None
     ) -> None:
@@ -52,7 +56,10 @@ class LinkGraph(LinkResolver):
         self._moves = moves or {}
         self._pages_called: dict[str, Resolved | None] = {}
         self._anchors: dict[str, Anchors | None] = {}
-        self._drafted = self._staged = overlay.staged.presence.copy() if overlay else {}
+        self._drafted = overlay.staged.presence.copy() if overlay else {}
+        """Whether each path that the overlay changes will hold a file."""
+        self._staged = self._drafted
+        """The same, with `moves` applied as well."""
         if self._moves:
             self._staged = self._drafted | dict.fromkeys(self._moves, False) | dict.fromkeys(self._moves.values(), True)
         self._moved_by_key: dict[str, list[str]] = defaultdict(list)
@@ -65,7 +72,7 @@ class LinkGraph(LinkResolver):
         return self._catalog.files.source(self._source).synced is not None
 
     def keys_of(self, paths: Iterable[str]) -> set[str]:
-        """The `name_key`s of the links that may lead to these files."""
+        """Returns the `name_key`s of the links that may lead to these files."""
         return {name_key(name) for path in paths for name in (path, *self._given_names(path))}
 
     def links_of(self, path: str) -> list[StoredLink]:
@@ -76,21 +83,21 @@ class LinkGraph(LinkResolver):
         return [as_stored(link) for link in self._overlay.staged.parsed(path).links if link.target]
 
     def links(self, keys: Collection[str], but: Container[str] = ()) -> dict[str, list[StoredLink]]:
-        """By note, the links to names with these keys. Staged notes in `but` are not parsed."""
+        """Returns, by note, the links to names with these keys. Staged notes in `but` are not parsed."""
         return self._with_staged(self._catalog.links.to_names(self._source, keys), keys, but)
 
     def backlinks(self, paths: Iterable[str]) -> dict[str, Sequence[StoredLink]]:
-        """By note, the links that lead to one of `paths`."""
+        """Returns, by note, the links that lead to one of `paths`."""
         paths = set(paths)
         return self._leading_to(paths, self.links(self.keys_of(paths)))
 
     def links_into(self, path: str) -> dict[str, Sequence[StoredLink]]:
-        """Like `backlinks`, but it may leave out those that name no heading or block."""
+        """Like `backlinks`, but it may leave out the links that name no heading or block."""
         keys = self.keys_of([path])
         return self._leading_to({path}, self._with_staged(self._catalog.links.with_fragments(self._source, keys), keys))
 
     def misses_part(self, link: StoredLink, path: str) -> bool:
-        """Whether the note at `path`, which it leads to, is known to lack the heading or block that it names."""
+        """Whether the note at `path`, which `link` leads to, is known to lack the heading or block that it names."""
         if not (link.fragment and is_markdown(path)):
             return False
         if path not in self._anchors:
@@ -99,56 +106,66 @@ class LinkGraph(LinkResolver):
         return anchors is not None and anchors.lacks(link.fragment, link.style)
 
     def missing_in_itself(self, path: str) -> list[str]:
-        """The targets of a note's links to its own headings and blocks that lead nowhere."""
+        """Returns the targets of a note's links to its own headings and blocks that lead nowhere."""
         if self._overlay and path in self._drafted:
             links = self._overlay.staged.parsed(path).links
-            fragments = (
-                anchors_in(self.text_of(path)).missed_by(links) if any(not link.target for link in links) else []
-            )
+            links_to_itself = any(not link.target for link in links)
+            fragments = anchors_in(self.text_of(path)).missed_by(links) if links_to_itself else []
         else:
             fragments = self._catalog.links.missing_anchors_of(self._source, path)
         return [f"#{fragment}" for fragment in fragments]
 
     def survey(self) -> Survey:
-        """The catalog knows where each link leads. Only the notes that staged changes bear on are resolved anew."""
-        affected = {*self._staged, *self._catalog.links.to_names(self._source, set(map(name_key, self._staged)))}
+        """The catalog knows where each link leads, so only the notes that staged changes affect are resolved anew."""
+        linking_to_staged = self._catalog.links.to_names(self._source, set(map(name_key, self._staged)))
+        affected = {*self._staged, *linking_to_staged}
         unlinked = set(self._catalog.links.unlinked(self._source, but_from=affected)) - self._staged.keys()
-        unlinked.update(filter(self._staged.get, self._staged))
-        # The catalog follows the names of files, and not those that pages give themselves.
-        links = [
-            (note, target, self._page_called(target) if style == "wiki" else None)
-            for note, target, style in self._catalog.links.broken(self._source)
-            if note not in affected
-        ]
-        for note in affected:
-            links += [(note, target, self.resolve(target, style, note)) for target, style, *_ in self.links_of(note)]
-        unlinked -= {found.path for note, _, found in links if found and found.path != note}
-        broken = [(note, target) for note, target, found in links if not found]
+        unlinked.update(path for path, exists in self._staged.items() if exists)
+        broken = []
+        for note, target, found in self._resolved_anew(affected):
+            if not found:
+                broken.append((note, target))
+            elif found.path != note:
+                unlinked.discard(found.path)
         broken += self._missing_parts(affected)
         by_note = sorted(dict.fromkeys(broken), key=lambda link: link[0])
         orphans = [path for path in unlinked if is_markdown(path) and not logseq.is_backup(path)]
         return Survey(by_note, sorted(orphans))
 
     def broken_since(self, earlier: "LinkGraph", but: Container[str]) -> list[str]:
-        """The notes with a link that led to a file which has been staged away since, and now leads nowhere."""
+        """Returns the notes with a link that led to a file in `earlier`, and that a staged removal has broken."""
         keys = earlier.keys_of(path for path, exists in self._staged.items() if not exists)
+        if not keys:
+            return []
         return sorted(
             note
-            for note, links in (self.links(keys, but) if keys else {}).items()
+            for note, links in self.links(keys, but).items()
             if any(earlier._leads_to(link, note) and not self._leads_to(link, note) for link in links)
         )
 
     def left_by(self, path: str) -> tuple[list[str], list[str]]:
-        """The notes that linked to a file which is staged away: those whose links are broken, and those diverted."""
+        """Returns the notes that linked to a file whose removal is staged.
+
+        The first list has those whose links are now broken, and the second those whose links lead to another file.
+        """
         names = list(map(fold_name, logseq.given_names(self._stored_text(path)))) if logseq.is_page(path) else []
-        earlier = LinkResolver(lambda key: [*self.paths_named(key), *([path] if key == name_key(path) else [])])
+
+        def named_before_removal(key: str) -> list[str]:
+            paths = self.paths_named(key)
+            return [*paths, path] if key == name_key(path) else paths
+
+        earlier = LinkResolver(named_before_removal)
         broken, diverted = set[str](), set[str]()
         for note, links in self.links({name_key(name) for name in (path, *names)}).items():
             for link in links:
                 was = earlier.resolve(link.target, link.style, note)
                 led_there = was.path == path if was else fold_name(link.target) in names
-                if led_there:
-                    (diverted if self._leads_to(link, note) else broken).add(note)
+                if not led_there:
+                    continue
+                if self._leads_to(link, note):
+                    diverted.add(note)
+                else:
+                    broken.add(note)
         return sorted(broken), sorted(diverted)
 
     def text_of(self, path: str) -> str:
@@ -164,7 +181,7 @@ class LinkGraph(LinkResolver):
         return item is not None and item.digest.startswith(content_version(data))
 
     def paths_named(self, key: str) -> list[str]:
-        """Those of the files with this `name_key`."""
+        """Returns the paths of the files with this `name_key`."""
         stored = self._catalog.files.named(self._source, key)
         drafted = self._overlay.staged.named(key) if self._overlay else set()
         named = sorted(drafted.union(stored, self._moved_by_key.get(key, ())))
@@ -173,11 +190,11 @@ class LinkGraph(LinkResolver):
     def _with_staged(
         self, stored: dict[str, list[StoredLink]], keys: Collection[str], but: Container[str] = ()
     ) -> dict[str, list[StoredLink]]:
+        """Replaces the `stored` links of staged notes with their new ones, and keeps only those with `keys`."""
         found = {path: links for path, links in stored.items() if path not in self._staged}
         if self._overlay:
-            found |= {
-                path: self.links_of(path) for path in self._overlay.staged.linking(keys, but) if path in self._staged
-            }
+            linking = self._overlay.staged.linking(keys, but)
+            found |= {path: self.links_of(path) for path in linking if path in self._staged}
         found = {path: [link for link in links if name_key(link.target) in keys] for path, links in found.items()}
         return {path: links for path, links in found.items() if links}
 
@@ -188,22 +205,34 @@ class LinkGraph(LinkResolver):
         }
         return {note: links for note, links in found.items() if links}
 
+    def _resolved_anew(self, affected: set[str]) -> Iterator[tuple[str, str, Resolved | None]]:
+        """Yields the note, target and destination of each link for which the catalog's answer may not hold."""
+        for note, target, style in self._catalog.links.broken(self._source):
+            if note not in affected:
+                # The catalog follows the names of files, and not those that Logseq's pages give themselves.
+                yield note, target, self._page_called(target) if style == "wiki" else None
+        for note in affected:
+            for link in self.links_of(note):
+                yield note, link.target, self.resolve(link.target, link.style, note)
+
     def _missing_parts(self, affected: Iterable[str]) -> Iterator[tuple[str, str]]:
-        """As in `Survey.broken`. Staged changes bear on the `affected` notes."""
+        """Yields the links to missing headings and blocks, as in `Survey.broken`."""
         by_note = self._catalog.links.all_with_fragments(self._source)
         by_note |= {note: self.links_of(note) for note in affected}
         for note, links in by_note.items():
             for link in links:
-                if link.fragment and (path := self._leads_to(link, note)) and self.misses_part(link, path):
+                path = self._leads_to(link, note) if link.fragment else None
+                if path and self.misses_part(link, path):
                     yield note, with_fragment(link)
         for note, fragment in self._catalog.links.missing_anchors(self._source):
             if note not in self._staged:
                 yield note, f"#{fragment}"
-        for note in filter(self._drafted.get, self._drafted):
-            yield from ((note, target) for target in self.missing_in_itself(note))
+        for note, exists in self._drafted.items():
+            if exists:
+                yield from ((note, target) for target in self.missing_in_itself(note))
 
     def _read_anchors(self, path: str) -> Anchors | None:
-        """None unless the whole of the note has been read."""
+        """Returns a note's headings and blocks, or None unless the whole note has been read."""
         if path in self._drafted:
             return anchors_in(self.text_of(path))
         file = self._catalog.files.get(self._source, path)
@@ -226,11 +255,11 @@ class LinkGraph(LinkResolver):
         return super()._page(target) or self._page_called(target)
 
     def _page_called(self, name: str) -> Resolved | None:
-        """By its `title::` or `alias::`."""
+        """Finds a Logseq page by its `title::` or `alias::`."""
         name = fold_name(name)
         if name not in self._pages_called:
             stored = self._catalog.links.notes_called(self._source, name)
-            drafted = self._overlay.staged.called(name) if self._overlay else set()
+            drafted = self._overlay.staged.pages_called(name) if self._overlay else set()
             present = [path for path in drafted.union(stored) if self._drafted.get(path, path in stored)]
             paths = [path for path in present if name in self._given_names(path)]
             moved = [self._moves.get(path, path) for path in paths]
@@ -238,7 +267,7 @@ class LinkGraph(LinkResolver):
         return self._pages_called[name]
 
     def _given_names(self, path: str) -> list[str]:
-        """Folded. Obsidian follows no link to a title or an alias, so only a page of Logseq has any."""
+        """Returns a Logseq page's folded title and aliases. Other notes have none: Obsidian links to neither."""
         if not logseq.is_page(path):
             return []
         return [fold_name(name) for name in logseq.given_names(self.text_of(path))]

@@ -1,4 +1,4 @@
-"""Locks that every thread of every process on one index shares. Each ends with its holder."""
+"""File locks that the threads and processes on one index share. A lock is released when its holder dies."""
 
 import logging
 import math
@@ -14,9 +14,12 @@ from pkb.index.errors import Stopped
 
 log = logging.getLogger(__name__)
 PATIENCE_SECONDS = 10.0
+"""After this long, the holder of a lock is suspected of being suspended."""
 
 
 class Locks:
+    """The named locks of one index folder."""
+
     def __init__(self, folder: Path, stop: Event) -> None:
         self._folder = folder
         self._stop = stop
@@ -29,6 +32,7 @@ class Locks:
 
     @contextmanager
     def holding(self, name: str) -> Iterator[None]:
+        """Waits for a lock and holds it. Raises `Stopped` if the index closes first."""
         warn_at = time.monotonic() + PATIENCE_SECONDS
         while not (lock := self.take_if_free(name)):
             if time.monotonic() >= warn_at:
@@ -42,26 +46,28 @@ class Locks:
             lock.release()
 
 
-class Lead:
-    """Who watches the sources and does the jobs. Two that lead do no harm, but one is enough.
+class LeaderElection:
+    """Elects the process that watches the sources and does the jobs. Two leaders do no harm, but one is enough.
 
-    A suspended process keeps its lock. So the others leave a file, which a lead that is awake removes.
+    A suspended process keeps its lock. So the others create a ping file, which a leader that is awake removes. If the
+    file stays too long, they lead as well.
     """
 
     def __init__(self, folder: Path) -> None:
-        self.is_ours = False
+        self.is_leader = False
         self._lock_file, self._ping = folder / "lead.lock", folder / "lead.ping"
         self._lock: FileLock | None = None
         self._last_ping, self._unanswered_since = 0, 0.0
 
-    def contend(self) -> None:
+    def run_for_leader(self) -> None:
+        """Becomes the leader if there is none or it is silent. A leader answers the others' ping."""
         self._lock = self._lock or take_if_free(self._lock_file)
-        self.is_ours = self.is_ours or bool(self._lock)
+        self.is_leader = self.is_leader or bool(self._lock)
         with suppress(OSError):
-            if self.is_ours:
+            if self.is_leader:
                 self._ping.unlink()
             else:
-                self.is_ours = self._seconds_unanswered() > PATIENCE_SECONDS
+                self.is_leader = self._seconds_unanswered() > PATIENCE_SECONDS
 
     def release(self) -> None:
         if self._lock:
@@ -77,7 +83,7 @@ class Lead:
 
 
 def take_if_free(path: Path) -> FileLock | None:
-    """Any thread may release it."""
+    """Returns the acquired lock, which any thread may release, or None if it is held already."""
     lock = FileLock(path, thread_local=False)
     with suppress(Timeout):
         lock.acquire(blocking=False)

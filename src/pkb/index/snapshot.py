@@ -29,10 +29,11 @@ from pkb.sources.obsidian import task_statuses
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_LONGEST_COMPARED_CHARS = 200
 
 
 class Snapshot:
-    """For the thread that took it, until it ends."""
+    """Everything that a read operation may ask. It is valid only in the thread and the `with` block that took it."""
 
     def __init__(self, generation: Generation, committed: Committed, lag: Lag) -> None:
         self.config = generation.config
@@ -58,7 +59,7 @@ class Snapshot:
         return tesseract_installed()
 
     def search(self, query: ParsedQuery, *, is_exact: bool = False) -> Search:
-        """If it `is_exact`, no phrase is loosened, no word corrected, and no file left out that Obsidian excludes."""
+        """If `is_exact`, no phrase is loosened, no word corrected, and no file left out that Obsidian excludes."""
         if not is_exact:
             query = loosened(self._searched, query)
         scope = Scope(self._searched, query, ExcludedFiles(self._catalog, () if is_exact else self.sources))
@@ -66,7 +67,7 @@ class Snapshot:
         return Search(self._searched, ranking, query)
 
     def numbers_within(self, query: ParsedQuery) -> list[int]:
-        """Of the items that meet its conditions."""
+        """Returns the numbers of the items that meet the query's conditions."""
         return Scope(self._searched, query, ExcludedFiles(self._catalog, ())).among(None)
 
     def my_addresses(self) -> list[str]:
@@ -77,7 +78,7 @@ class Snapshot:
         return task_statuses(self.sources[source])
 
     def ask(self, function: Callable[Concatenate[Catalog, P], T], *arguments: P.args, **named: P.kwargs) -> T:
-        """In a worker, under the limits of a question. It sees the catalog at this moment or a little later."""
+        """Calls `function` in a worker, under the limits of a question. It sees this moment or a slightly later one."""
         return self._generation.questions.ask(partial(call_on_catalog, self._catalog.path, function, arguments, named))
 
     def link_graph(self, source: Source, overlay: Overlay | None = None) -> LinkGraph:
@@ -88,13 +89,13 @@ class Snapshot:
         return Citations(self._catalog, self.sources, overlay)
 
     def near_names(self, name: str) -> list[str]:
-        """The ids of the files that may have been meant."""
+        """Returns the ids of the files that a misspelt `name` may have meant."""
         key = name_key(name)
-        near = get_close_matches(key[:200], self.files.names_like(key), 3)
-        return [self.sources.id_of(file.source, file.path) for file in self.files.with_names(near, 5)]
+        near = get_close_matches(key[:_LONGEST_COMPARED_CHARS], self.files.names_like(key), n=3)
+        return [self.sources.id_of(file.source, file.path) for file in self.files.with_names(near, limit=5)]
 
     def original(self, item: StoredItem) -> Iterator[bytes]:
-        """Nothing is read until they are taken, which may be after the snapshot has ended."""
+        """Returns the item's bytes in chunks. They are read lazily, which may be after the snapshot has ended."""
         return original_chunks(self._generation, item)
 
     @cached_property

@@ -1,4 +1,11 @@
-"""The catalog's schema and all of its SQL, behind typed records."""
+"""The catalog: an SQLite database of every file, item and text. All of its SQL is here, behind typed records.
+
+Read `schema.py` first, then `catalog.py` for the reads and `recorder.py` for the writes. The modules named `statement*`
+and `views.py` run a caller's own SQL.
+
+Many queries fix their plan, since the planner has no statistics: `CROSS JOIN` keeps the order of the tables, `INDEXED
+BY` names the index to use, and a `+` before a column keeps SQLite from using an index on it.
+"""
 
 from pkb.index.catalog.catalog import Catalog
 from pkb.index.catalog.failures import Failed, Failure, FailureCode

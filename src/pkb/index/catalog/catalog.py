@@ -1,4 +1,4 @@
-"""The catalog: every file of every source, the items in those files, and their text."""
+"""Opens the catalog's database, and groups its reads by subject."""
 
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +12,7 @@ from pkb.index.catalog.items import Items
 from pkb.index.catalog.jobs import Jobs
 from pkb.index.catalog.links import NoteLinks
 from pkb.index.catalog.listings import Listings
-from pkb.index.catalog.mail import Mail
+from pkb.index.catalog.mail import StoredMail
 from pkb.index.catalog.mentions import Mentions
 from pkb.index.catalog.schema import SCHEMA
 from pkb.index.catalog.texts import Texts
@@ -24,7 +24,7 @@ _LONG_LOG_BYTES = 8_000_000
 
 
 class Catalog:
-    """Its reads, by subject. `Recorder` makes the changes."""
+    """Each attribute has the reads on one subject. `Recorder` and `maintenance` make the changes."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -33,7 +33,7 @@ class Catalog:
         self.jobs = Jobs(self.database)
         self.items = Items(self.database)
         self.listings = Listings(self.database)
-        self.mail = Mail(self.database)
+        self.mail = StoredMail(self.database)
         self.links = NoteLinks(self.database)
         self.mentions = Mentions(self.database)
         self.texts = Texts(self.database)
@@ -46,11 +46,11 @@ class Catalog:
         with catalog.database.transaction():
             for statement in SCHEMA.split(";\n"):
                 catalog.database.run(statement)
-            catalog.changes.start_text_again()
+            catalog.changes.reset_text_index()
         return catalog
 
     def copy_to(self, path: Path) -> None:
-        """As of one moment, while others may write."""
+        """Writes a consistent copy, even while others write."""
         try:
             with closing(sqlite3.connect(self.path)) as origin, closing(sqlite3.connect(path)) as copy:
                 origin.backup(copy)
@@ -58,11 +58,11 @@ class Catalog:
             raise self.database.failure(error) from error
 
     def snapshot(self) -> AbstractContextManager[None]:
-        """What this thread reads inside is of one moment."""
+        """Opens a read transaction, in which this thread sees no later write."""
         return self.database.snapshot()
 
-    def shorten_log(self) -> None:
-        """After much writing. It takes half a second, which would otherwise fall to the next write of a note."""
+    def checkpoint_log(self) -> None:
+        """Checkpoints a long write-ahead log. That takes half a second, which the next write would otherwise pay."""
         _, log, _ = self.database.files
         if log.exists() and log.stat().st_size > _LONG_LOG_BYTES:
             self.database.run("PRAGMA wal_checkpoint(PASSIVE)")
@@ -75,7 +75,7 @@ class Catalog:
 
 
 def call_on_catalog(path: Path, function: Callable[..., T], arguments: Sequence[Any], named: Mapping[str, Any]) -> T:
-    """For a worker, which opens the catalog for that one call."""
+    """Runs in a worker: opens the catalog, and calls `function` on a snapshot of it."""
     with closing(Catalog(path)) as catalog, catalog.snapshot():
         return function(catalog, *arguments, **named)
 

@@ -1,4 +1,8 @@
-"""The numbered changes to items, from which the text index and the vectors catch up."""
+"""The change log, from which the text index and the vectors catch up.
+
+Each id has a `number` for life. Each change to an item gives its id the next sequence number, `seq`, so only the latest
+change to an id is kept.
+"""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -12,8 +16,10 @@ _AFTER = "SELECT number, seq, chars, is_urgent FROM ids WHERE seq > ?"
 
 
 class Position(NamedTuple):
+    """How far the catalog has got. It differs after every change to any item."""
+
     text_index: str
-    """The name of the one that follows this catalog."""
+    """The name of the text index that follows this catalog."""
     seq: int
     """The number of the latest change."""
 
@@ -24,7 +30,7 @@ class ItemChange(NamedTuple):
     number: int
     seq: int
     chars: int
-    """The length of its text."""
+    """The length of the item's text."""
     is_urgent: bool
     """Whether searches must find it before the text index holds it."""
 
@@ -42,7 +48,7 @@ class Changes:
         return int(self._run("SELECT count(*) FROM ids WHERE seq > ?", [seq])[0][0])
 
     def after(self, seq: int, limit: int = -1) -> list[ItemChange]:
-        """The oldest first."""
+        """Returns the changes after `seq`, the oldest first. A negative `limit` is none."""
         return list(map(ItemChange._make, self._run(f"{_AFTER} ORDER BY seq LIMIT ?", [seq, limit])))
 
     def latest(self, after: int, limit: int, *, only_urgent: bool) -> list[ItemChange]:
@@ -50,7 +56,7 @@ class Changes:
         return list(map(ItemChange._make, self._run(sql, [after, limit])))
 
     def by_date(self, after: int) -> list[tuple[int, int]]:
-        """Each item's number and that of its change: the oldest item first, and those that are gone last."""
+        """Returns the `number` and `seq` of each later change: the oldest item first, and deleted items last."""
         moment = "SELECT max(moment) FROM items WHERE items.number = ids.number"
         return self._run(f"SELECT number, seq FROM ids WHERE seq > ? ORDER BY ({moment}) NULLS LAST", [after])
 
@@ -58,7 +64,7 @@ class Changes:
         return dict(self._run(f"SELECT number, seq FROM ids WHERE number {IN_LIST}", [json.dumps(list(numbers))]))
 
     def languages(self) -> list[str]:
-        """Those that the text index is analysed in."""
+        """Returns the languages in which the text index is analysed."""
         rows = self._run("SELECT value FROM settings WHERE key = 'languages'")
         return rows[0][0].split() if rows else []
 
@@ -66,9 +72,10 @@ class Changes:
         if self.languages() != list(languages):
             with self._database.transaction():
                 self._run("REPLACE INTO settings VALUES ('languages', ?)", [" ".join(languages)])
-                self.start_text_again()
+                self.reset_text_index()
 
-    def start_text_again(self) -> None:
+    def reset_text_index(self) -> None:
+        """Names a new, empty text index. Every process then drops the old one, and the new one is built."""
         with self._database.transaction():
             self._run("REPLACE INTO settings VALUES ('text', ?)", [f"text-{token_hex(4)}"])
             self._run("UPDATE ids SET is_urgent = 0 WHERE is_urgent")

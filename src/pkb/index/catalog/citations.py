@@ -1,4 +1,4 @@
-"""Links by URL. Where one leads depends on the sources, so that is not stored. Of web links, only the hosts are."""
+"""Stores links by URL. Where one leads depends on the sources, so that is not stored. Web links leave only hosts."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -19,16 +19,14 @@ class StoredCitations:
         return self._select("files CROSS JOIN citations ON note = file WHERE source = ? AND path = ?", [source, path])
 
     def with_keys(self, keys: Iterable[str] | None) -> list[Citation]:
-        """Those with one of these `url_key`s, and a few whose checksum is the same. With None, all."""
+        """Returns the citations with one of these `url_key`s, and a few with the same checksum. None gives all."""
         tables = "citations CROSS JOIN files ON file = note"
-        return (
-            self._select(tables, [])
-            if keys is None
-            else self._select(f"{tables} WHERE key {IN_LIST}", [checksums(keys)])
-        )
+        if keys is None:
+            return self._select(tables, [])
+        return self._select(f"{tables} WHERE key {IN_LIST}", [checksums(keys)])
 
     def notes_with_hosts(self, hosts: Collection[str]) -> set[tuple[str, str]]:
-        """The source and path of each."""
+        """Returns the source and path of each note with a web link to one of `hosts`."""
         sql = f"SELECT source, path FROM web_hosts CROSS JOIN files ON file = note WHERE host {IN_LIST}"
         return set(self._run(sql, [checksums(hosts)])) if hosts else set()
 

@@ -6,34 +6,34 @@ from typing import NamedTuple
 
 class FailureCode(StrEnum):
     UNREACHABLE = auto()
-    """Its disk or server would not give it."""
+    """The disk or server did not deliver the file."""
     CHANGED = auto()
-    """While it was read."""
+    """The file changed while it was read."""
     INTERRUPTED = auto()
-    """Its worker was ended from outside, or got too little of the processor."""
+    """The worker was ended from outside, or got too little processor time."""
     TOO_LARGE = auto()
     TOO_SLOW = auto()
     CRASHED = auto()
-    """Perhaps at the limit of memory."""
+    """The worker crashed, perhaps at the limit of memory."""
     DAMAGED = auto()
     NOT_A_FILE = auto()
     IN_CLOUD = auto()
-    """It is a placeholder, which opening it would download."""
+    """The file is a cloud drive's placeholder, and opening it would download it."""
 
 
 MAY_PASS = (FailureCode.UNREACHABLE, FailureCode.CHANGED, FailureCode.INTERRUPTED)
-"""Tried again soon, and then ever less often. What is known of the file stays meanwhile."""
+"""These are tried again soon, and then ever less often. What is known of the file stays meanwhile."""
 OVER_A_LIMIT = (FailureCode.TOO_LARGE, FailureCode.TOO_SLOW, FailureCode.CRASHED)
-"""Tried again when a limit changes. With any other code, the file must change."""
+"""These are tried again when a limit changes. With any other code, the file itself must change."""
 
 
 class Failure(NamedTuple):
     code: FailureCode
     reason: str
-    """For the user. Nothing depends on its words."""
+    """A sentence for the user. No behaviour depends on its words."""
 
     @property
-    def may_pass(self) -> bool:
+    def is_temporary(self) -> bool:
         return self.code in MAY_PASS
 
 

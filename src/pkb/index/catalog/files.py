@@ -1,4 +1,4 @@
-"""The sources, and what has become of each of their files."""
+"""Reads the state of the sources, and of each of their files."""
 
 import json
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from pkb.index.catalog.failures import MAY_PASS, FailureCode, stored_failure
-from pkb.index.catalog.records import Conventions, FileState, Span, StoredFile, StoredSource
+from pkb.index.catalog.records import FileState, ReadSettings, Span, StoredFile, StoredSource
 from pkb.index.catalog.schema import IN_LIST, LAST_CHARACTER, OTHER_FILES, at_or_below, below, folder_range
 from pkb.state.database import Sqlite
 
@@ -15,11 +15,13 @@ _WITH_FAILURE = "files INDEXED BY files_with_failures WHERE failure NOT NULL"
 
 
 class Versions(NamedTuple):
+    """What a scan compares a listing with."""
+
     by_path: dict[str, str]
     unsettled: set[str]
     """The paths whose version was as recent as the clock's tick when they were listed."""
     flags: dict[str, str]
-    """By path, those that a mail server keeps."""
+    """The flags that a mail server keeps, by path."""
 
 
 class IgnoredFile(NamedTuple):
@@ -36,9 +38,9 @@ class Files:
         rows = self._run("SELECT synced, outage, watch_problem, backlog FROM sources WHERE source = ?", [name])
         return StoredSource(*rows[0]) if rows else StoredSource()
 
-    def conventions(self, source: str) -> Conventions:
-        rows = self._run("SELECT encoding, pictures, daily_format FROM conventions WHERE source = ?", [source])
-        return Conventions(*rows[0]) if rows else Conventions()
+    def conventions(self, source: str) -> ReadSettings:
+        rows = self._run("SELECT encoding, pictures, daily_format FROM read_settings WHERE source = ?", [source])
+        return ReadSettings(*rows[0]) if rows else ReadSettings()
 
     def outage(self, source: str) -> str | None:
         return self.source(source).outage
@@ -55,7 +57,7 @@ class Files:
         return Versions(by_path, unsettled, {path: flags for path, _, flags in special if flags is not None})
 
     def named(self, source: str, key: str) -> dict[str, int]:
-        """The path and the number of each file with that `name_key`."""
+        """Maps the path of each file with this `name_key` to the file's number."""
         sql = "SELECT path, file FROM files INDEXED BY files_by_name WHERE name = ? AND source = ?"
         return dict(self._run(sql, [key, source]))
 
@@ -67,23 +69,25 @@ class Files:
         return bool(self._run(sql, [source, *below(path)]))
 
     def names_like(self, key: str) -> list[str]:
-        """Names of about its length that begin or end like it."""
+        """Returns candidates for a misspelt name: those of about its length that share its start or hold its end."""
+        shortest, longest = len(key) // 2, 2 * len(key) + 8
+        start, end = key[:2], key[-4:]
         alike = "length(name) BETWEEN ? AND ? AND (name >= ? AND name < ? OR instr(name, ?))"
-        bounds = [len(key) // 2, 2 * len(key) + 8, key[:2], key[:2] + LAST_CHARACTER, key[-4:]]
-        return [name for (name,) in self._run(f"SELECT DISTINCT name FROM files WHERE {alike} LIMIT 5000", bounds)]
+        parameters = [shortest, longest, start, start + LAST_CHARACTER, end]
+        rows = self._run(f"SELECT DISTINCT name FROM files WHERE {alike} LIMIT 5000", parameters)
+        return [name for (name,) in rows]
 
     def without_items(self, source: str, folder: str) -> list[StoredFile]:
-        """In and below `folder`, by path."""
+        """Returns the files in and below `folder` that have no item, sorted by path."""
         where = "source = ? AND path >= ? AND path < ? AND NOT EXISTS (SELECT 1 FROM items WHERE file = files.file)"
         states = "state IN ('waiting', 'failed', 'ignored')"
         return self._select(f"{_NOT_READ} AND {states} AND {where} ORDER BY path", [source, *below(folder)])
 
     def others(self, source: str, folder: str) -> list[str]:
-        """In and below `folder`, the paths of the pictures and of the files that are known by their names alone."""
+        """Returns the paths, in and below `folder`, of pictures and of files that are known by their names alone."""
         sql = f"SELECT path FROM files WHERE file IN (SELECT file FROM {OTHER_FILES})"
-        return [
-            path for (path,) in self._run(f"{sql} AND +source = ? AND path >= ? AND path < ?", [source, *below(folder)])
-        ]
+        rows = self._run(f"{sql} AND +source = ? AND path >= ? AND path < ?", [source, *below(folder)])
+        return [path for (path,) in rows]
 
     def ignored(self) -> list[IgnoredFile]:
         has_item = "EXISTS (SELECT 1 FROM items WHERE file = files.file)"
@@ -126,13 +130,16 @@ class Files:
         return {span.checksum: span for span in map(Span._make, rows)}
 
     def span(self, source: str, path: str, checksum: str) -> tuple[str, Span] | None:
-        """With the name of its container's format."""
-        sql = "SELECT container, span, start, length FROM files JOIN spans USING (file)"
+        """Returns the name of a container's format, and where the item with this checksum lies in it."""
+        sql = "SELECT container, start, length FROM files JOIN spans USING (file)"
         rows = self._run(f"{sql} WHERE source = ? AND path = ? AND span = ?", [source, path, checksum])
-        return next(((container, Span(*span)) for container, *span in rows), None)
+        if not rows:
+            return None
+        container, start, length = rows[0]
+        return container, Span(checksum, start, length)
 
     def with_names(self, keys: Sequence[str], limit: int) -> list[StoredFile]:
-        """In the order of `keys`."""
+        """Returns the files with these `name_key`s, in the order of `keys`."""
         return self._select("json_each(?) JOIN files ON name = value ORDER BY key LIMIT ?", [json.dumps(keys), limit])
 
     def _select(self, rest: str, parameters: Sequence[Any]) -> list[StoredFile]:

@@ -1,8 +1,9 @@
-"""The items in the files, and their contents."""
+"""Reads the items in the files, and their contents."""
 
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from pkb.formats.names import fold_name
@@ -19,7 +20,7 @@ _ITEMS = (
 
 
 class Group(NamedTuple):
-    """The items of one folder that have the same tags and properties. A container is the folder of its items."""
+    """A count of the items in one folder with the same tags and properties. A container is the folder of its items."""
 
     folder: str
     tags: list[str]
@@ -45,31 +46,34 @@ class Items:
         return self._select("id = ? ORDER BY item", [id])
 
     def numbered(self, numbers: Iterable[int]) -> dict[int, list[StoredItem]]:
-        """The copies of each id that has one of these numbers and still exists."""
+        """Returns the copies of each id that has one of these numbers and still exists."""
         found: dict[int, list[StoredItem]] = {}
         for item in self._select(f"items.number {IN_LIST}", [json.dumps(list(numbers))]):
             found.setdefault(item.number, []).append(item)
         return found
 
     def first_in(self, source: str, path: str) -> StoredItem | None:
-        """The item that a file is, or one of those that it contains."""
-        return next(
-            iter(self._select("files.source = ? AND path = ? ORDER BY span, item LIMIT 1", [source, path])), None
-        )
+        """Returns the item that a file is, or one of those that it contains."""
+        items = self._select("files.source = ? AND path = ? ORDER BY span, item LIMIT 1", [source, path])
+        return items[0] if items else None
 
     def in_folder(self, source: str, folder: str, limit: int, offset: int) -> list[StoredItem]:
-        """Files by name, and then messages by date. Attachments, pictures and unread files are in no folder."""
+        """Lists files by name, and then messages by date. Attachments, pictures and unread files are in no folder."""
         order = f"ORDER BY kind = 'message', {IS_UNDATED}, iif(kind = 'message', -moment, lower(path)), path, span"
         page = f"SELECT item FROM items JOIN files USING (file) WHERE items.source = ? AND folder = ? {order}"
         return self._select(f"item IN ({page} LIMIT ? OFFSET ?) {order}", [source, folder, limit, offset])
 
     def groups(self, source: str, folder: str) -> list[Group]:
-        """In and below `folder`."""
+        """Counts the items in and below `folder`."""
         where = f"source = ?1 AND {at_or_below('folder')}"
         sql = f"SELECT folder, labels, count(*) FROM items WHERE {where} GROUP BY folder, labels"
         rows = self._run(sql, [source, *folder_range(folder)])
-        labels = {written: json.loads(written) for written in {written for _, written, _ in rows}}
-        return [Group(folder, labels[written][0], labels[written][1], count) for folder, written, count in rows]
+        parse = cache(json.loads)  # Many folders have the same labels.
+        groups = []
+        for name, labels, count in rows:
+            tags, properties = parse(labels)
+            groups.append(Group(name, tags, properties, count))
+        return groups
 
     def has_folder(self, source: str, folder: str) -> bool:
         sql = f"SELECT 1 FROM items WHERE source = ?1 AND {at_or_below('folder')} LIMIT 1"
@@ -80,7 +84,7 @@ class Items:
         return self._select(where, [source, *folder_range(under)])
 
     def thread(self, thread: int) -> list[StoredItem]:
-        """Each message once, by date."""
+        """Returns each message of a thread once, by date."""
         members = "items.message IN (SELECT message FROM messages WHERE thread = ?)"
         return self._select(f"{members} AND +kind = 'message' GROUP BY number ORDER BY moment, id", [thread])
 
@@ -88,12 +92,15 @@ class Items:
         return self._select("items.file = ? AND scanned NOT NULL GROUP BY digest ORDER BY moment DESC", [file])
 
     def ids_named(self, name: str) -> list[str]:
-        """The items that have `name` as a title or an alias."""
+        """Returns the ids of the items that have `name` as a title or an alias."""
         sql = "SELECT DISTINCT id FROM names JOIN items USING (item) JOIN ids USING (number) WHERE key = ?"
         return [id for (id,) in self._run(f"{sql} ORDER BY id LIMIT 50", [fold_name(name)])]
 
     def ids_going_on_from(self, typed: str, kind: str | None, limit: int) -> list[str]:
-        """Those that begin with it, then those whose title, alias or file name does, then those that hold it."""
+        """Completes `typed` to ids.
+
+        First come the ids that begin with it, then those whose title, alias or file name does, then those that hold it.
+        """
         by_id = "SELECT id FROM ids CROSS JOIN items USING (number)"
         by_name = "SELECT id FROM names CROSS JOIN items USING (item) JOIN ids USING (number)"
         folded = fold_name(typed)
@@ -117,7 +124,7 @@ class Items:
         return Counter(counts) - Counter(document=unread)
 
     def unread_attachments(self) -> list[str]:
-        """Their names. Those of a message's copies count once."""
+        """Returns the names of the attachments of a kind that is not read. A message's copies count once."""
         sql = "SELECT title FROM items WHERE format IS NULL AND message NOT NULL GROUP BY number"
         return [name for (name,) in self._run(sql)]
 
@@ -131,19 +138,30 @@ class Items:
         return self.content_if_known(digest) or Content()
 
     def content_if_known(self, digest: str) -> Content | None:
-        columns = "text, chars, outline, pages, scanned, failure, reason, encoding, date, recognised, has_pictures"
+        columns = "text, chars, outline, pages, scanned, recognised, failure, reason, encoding, date, has_pictures"
         rows = self._run(f"SELECT {columns}, markup FROM contents WHERE digest = ?", [digest])
-        for packed, chars, outline, pages, scanned, code, reason, encoding, date, recognised, pictures, markup in rows:
-            failure = stored_failure(code, reason)
-            about = failure, encoding, date, _pages(recognised), bool(pictures), markup
-            return Content(packed, chars, outline, pages, _pages(scanned), *about)
-        return None
+        if not rows:
+            return None
+        text, chars, outline, pages, scanned, recognised, code, reason, encoding, date, has_pictures, markup = rows[0]
+        return Content(
+            packed=text,
+            chars=chars,
+            outline=outline,
+            pages=pages,
+            scanned=_pages(scanned),
+            recognised=_pages(recognised),
+            failure=stored_failure(code, reason),
+            encoding=encoding,
+            date=date,
+            has_unread_pictures=bool(has_pictures),
+            packed_markup=markup,
+        )
 
     def has_content(self, digest: str) -> bool:
         return bool(self._run("SELECT 1 FROM contents WHERE digest = ?", [digest]))
 
     def incomplete(self) -> list[IncompleteItem]:
-        """Those of whose text something is missing, by id."""
+        """Returns the items that lack some or all of their text, sorted by id."""
         sql = "SELECT id, format, scanned, failure, reason FROM contents INDEXED BY contents_incomplete"
         tables = "CROSS JOIN items USING (content) JOIN ids USING (number)"
         rows = self._run(f"{sql} {tables} WHERE {INCOMPLETE} ORDER BY id")

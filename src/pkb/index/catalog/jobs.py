@@ -1,4 +1,7 @@
-"""The job table: all that is still to be done for the catalog to be complete. A file has at most one job."""
+"""Reads the job table, which holds all work that the catalog still needs. A file has at most one job.
+
+A job without a file is the next attempt to scan a whole source.
+"""
 
 import time
 from typing import NamedTuple
@@ -8,9 +11,9 @@ from pkb.state.database import Sqlite
 
 LONGEST_PAUSE_SECONDS = 3600
 _EAGER_ATTEMPTS = 3
-"""Until a file has failed this often, any scan that passes it tries it again."""
+"""Until a file has failed this often, any scan that lists it tries it again, whether or not that is due."""
 IS_DUE = f"due NOT BETWEEN ? AND ?1 + {LONGEST_PAUSE_SECONDS}"
-"""One that is further ahead than the longest pause was set by a wrong clock."""
+"""Takes the time as its first parameter. A job further ahead than the longest pause was set by a wrong clock."""
 _JOBS = (
     "SELECT job, attempts, file, jobs.source, path, size, modified, identity, label FROM jobs JOIN files USING (file)"
 )
@@ -27,28 +30,31 @@ class Jobs:
         self._run = database.run
 
     def has_due(self, task: Task, source: str) -> bool:
-        """Of a source that is away, only the next look at it counts."""
+        """While a source has an outage, only the next attempt to scan it counts."""
         is_away = self._run("SELECT 1 FROM sources WHERE source = ? AND outage NOT NULL", [source])
         sql = f"SELECT 1 FROM jobs WHERE {IS_DUE} AND task = ?2 AND source = ?3"
         return bool(self._run(f"{sql} {'AND file IS NULL' if is_away else ''} LIMIT 1", [time.time(), task, source]))
 
     def has_reading(self) -> bool:
-        """Whether more changes are about to come."""
+        """Whether notes or documents of any source wait to be read, so that more changes are about to come."""
         sources = [source for (source,) in self._run("SELECT source FROM sources")]
         return any(self.has_due(task, source) for task in (Task.NOTE, Task.DOCUMENT) for source in sources)
 
-    def take(self, task: Task, source: str, after: int, limit: int) -> list[Job]:
-        """In the order in which they came. They stay in the table until what came of them is recorded."""
+    def oldest(self, task: Task, source: str, after: int, limit: int) -> list[Job]:
+        """Returns the jobs numbered above `after`, oldest first.
+
+        Each stays in the table until its outcome is recorded.
+        """
         sql = f"{_JOBS} WHERE task = ? AND jobs.source = ? AND job > ? ORDER BY job LIMIT ?"
         return list(map(Job._make, self._run(sql, [task, source, after, limit])))
 
     def newest(self, task: Task, source: str, limit: int) -> list[Job]:
-        """By the time of their files."""
+        """Returns the jobs of the most recently modified files."""
         sql = f"{_JOBS} WHERE task = ? AND jobs.source = ? ORDER BY modified DESC, job DESC LIMIT ?"
         return list(map(Job._make, self._run(sql, [task, source, limit])))
 
-    def reading(self, source: str, path: str) -> Job | None:
-        """The job that reads this file, if it waits for one."""
+    def waiting_job(self, source: str, path: str) -> Job | None:
+        """Returns the job that reads this file, if the file waits to be read."""
         sql = f"{_JOBS} WHERE files.source = ? AND path = ? AND state = 'waiting' AND +task != 'remove'"
         return next(map(Job._make, self._run(sql, [source, path])), None)
 
@@ -57,7 +63,7 @@ class Jobs:
         return {path for (path,) in self._run(sql, [task, source])}
 
     def paths_to_retry(self, source: str, *, eagerly: bool) -> set[str]:
-        """The whole source is ""."""
+        """Returns the paths that have failed and are to be scanned again. "" stands for the whole source."""
         sql = "SELECT coalesce(path, '') FROM jobs LEFT JOIN files USING (file)"
         where = f"({IS_DUE} OR attempts < ?2) AND task = 'rescan' AND jobs.source = ?3"
         attempts = _EAGER_ATTEMPTS if eagerly else 0

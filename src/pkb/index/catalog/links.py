@@ -1,4 +1,4 @@
-"""The links of notes. Each is stored with the file that it leads to, and is resolved again when that may differ."""
+"""Stores the links of notes, each with the file that it leads to, and resolves them again when files come or go."""
 
 import json
 from collections import defaultdict
@@ -30,21 +30,21 @@ class NoteLinks:
         return notes.get(path, [])
 
     def to_names(self, source: str, keys: Collection[str]) -> dict[str, list[StoredLink]]:
-        """By note, the links whose target has one of these `name_key`s, and a few whose checksum is the same."""
+        """Returns, by note, the links whose target has one of these `name_key`s, and a few of equal checksum."""
         return self._select(_WITH_KEYS, [checksums(keys), source])
 
     def with_fragments(self, source: str, keys: Collection[str]) -> dict[str, list[StoredLink]]:
-        """Like `to_names`, for those of which one names a heading or block."""
+        """Like `to_names`, but only for targets that the note links to with a heading or block."""
         return self._select(f"{_WITH_KEYS} AND fragments NOT NULL", [checksums(keys), source])
 
     def all_with_fragments(self, source: str) -> dict[str, list[StoredLink]]:
-        """But for those that are sure to lead to no file. A wikilink may reach a page by its alias."""
+        """Leaves out links that are sure to lead to no file. A wikilink may reach a page by its alias."""
         may_arrive = "(leads_to NOT NULL OR style = 'wiki')"
         where = f"fragments NOT NULL AND {may_arrive} AND source = ?"
         return self._select(f"links CROSS JOIN files ON file = note WHERE {where}", [source])
 
     def missing_anchors(self, source: str) -> list[tuple[str, str]]:
-        """Each note's path, and the fragment of a link to itself that names no place in it."""
+        """Returns the note's path and the fragment of each link to a missing place in the same note."""
         sql = "SELECT path, fragment FROM missing_anchors CROSS JOIN files ON file = note WHERE source = ?"
         return self._run(sql, [source])
 
@@ -53,18 +53,18 @@ class NoteLinks:
         return [fragment for (fragment,) in self._run(sql, [source, path])]
 
     def broken(self, source: str) -> list[tuple[str, str, Style]]:
-        """Each note's path, and the target and style of a link in it that leads to no file of that name."""
+        """Returns the note's path, the target and the style of each link that leads to no file of that name."""
         sql = "SELECT path, target, style FROM files CROSS JOIN links ON note = file"
         return self._run(f"{sql} WHERE source = ? AND leads_to IS NULL ORDER BY path, first", [source])
 
     def notes_called(self, source: str, name: str) -> list[str]:
-        """The paths of those that have it as a title or an alias."""
+        """Returns the paths of the notes that have `name` as a title or an alias."""
         sql = "SELECT path FROM names CROSS JOIN items USING (item) CROSS JOIN files USING (file)"
         where = "key = ? AND items.source = ? AND kind = 'note'"
         return [path for (path,) in self._run(f"{sql} WHERE {where}", [fold_name(name), source])]
 
     def unlinked(self, source: str, but_from: Collection[str]) -> list[str]:
-        """The files that no other note links to, where the links of the notes in `but_from` do not count."""
+        """Returns the files that no other note links to. The links of the notes in `but_from` do not count."""
         ignored = f"SELECT file FROM files WHERE path {IN_LIST} AND source = ?2"
         linked = f"SELECT leads_to FROM links WHERE leads_to != note AND note NOT IN ({ignored})"
         sql = f"SELECT path FROM files WHERE file NOT IN ({linked}) AND source = ?2 AND name NOT NULL"
@@ -74,15 +74,14 @@ class NoteLinks:
         found: dict[str, list[StoredLink]] = defaultdict(list)
         rows = self._run(f"SELECT path, target, style, first, later, fragments FROM {rest}", parameters)
         for path, target, style, first, later, fragments in rows:
-            places = zip(
-                (first, *map(int, later.split())), json.loads(fragments) if fragments else repeat(""), strict=False
-            )
+            names = json.loads(fragments) if fragments else repeat("")
+            places = zip(link_offsets(first, later), names, strict=False)
             found[path] += [StoredLink(target, style, offset, fragment) for offset, fragment in places]
         return {path: sorted(links, key=attrgetter("offset")) for path, links in found.items()}
 
 
 class LinkRecorder:
-    """For one source, while none of its files comes or goes."""
+    """Writes the links of one source. It caches names, so a new one is needed after a file has come or gone."""
 
     def __init__(self, database: Sqlite, source: str) -> None:
         self._database = database
@@ -104,7 +103,7 @@ class LinkRecorder:
         self._citations.add(note, item.citations)
 
     def resolve_again(self, paths: Iterable[str]) -> None:
-        """The links that these files, which have come or gone, may have won or lost."""
+        """Resolves the links that these files, which have come or gone, may have won or lost."""
         sql = f"SELECT note, first, target, style, path FROM {_WITH_KEYS}"
         links = self._database.run(sql, [checksums(map(name_key, paths)), self._source])
         rows = [(self._leads_to(target, style, path), note, first) for note, first, target, style, path in links]
@@ -120,8 +119,13 @@ class LinkRecorder:
         return named
 
 
+def link_offsets(first: int, later: str) -> tuple[int, ...]:
+    """Unpacks the offsets of a `NewLink`."""
+    return first, *map(int, later.split())
+
+
 def new_links(written: Sequence[WrittenLink], text: str) -> list[NewLink]:
-    """Without a note's links to itself."""
+    """Groups a note's links by target and style, and leaves out its links to itself."""
     written = [link for link in written if link.target]
     lines = line_numbers(text, [link.start for link in written])
     alike: dict[tuple[str, Style], list[WrittenLink]] = defaultdict(list)

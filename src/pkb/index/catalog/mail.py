@@ -1,4 +1,4 @@
-"""What the catalog knows of a mail account, so that its server need not be asked again."""
+"""Reads what the catalog knows of a mail account, so that its server need not be asked again."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -10,7 +10,8 @@ from pkb.state.database import Sqlite
 
 _JOB = "jobs.job, jobs.attempts, new.file, new.source, new.path, new.size, new.modified, new.identity, new.label"
 _UNREAD = "jobs.task IN ('document', 'deferred')"
-_IS_SOUND = "old.state = 'read' AND old.version != '' AND old.container IS NULL"
+_IS_REUSABLE = "old.state = 'read' AND old.version != '' AND old.container IS NULL"
+"""The earlier file was read in full as one message, and is not marked to be read again."""
 
 
 class ListedMessage(NamedTuple):
@@ -21,20 +22,20 @@ class ListedMessage(NamedTuple):
     flags: str
 
 
-class Original(NamedTuple):
-    """A message that has been read."""
+class KnownMessage(NamedTuple):
+    """The file of a message that has been read, whose items can be copied instead of downloading it again."""
 
     file: int
     label: str | None
 
 
 class Arrival(NamedTuple):
-    """A new message with the size and time of one that has gone."""
+    """A new message with the size and time of one that has gone, so it may only have been moved."""
 
     job: Job
-    original: Original
+    original: KnownMessage
     message_id: str
-    """The original's."""
+    """The Message-ID of the one that has gone."""
 
 
 class Backlog(NamedTuple):
@@ -42,7 +43,7 @@ class Backlog(NamedTuple):
     newest: float
 
 
-class Mail:
+class StoredMail:
     def __init__(self, database: Sqlite) -> None:
         self._run = database.run
 
@@ -55,7 +56,10 @@ class Mail:
         return map(ListedMessage._make, self._run(sql, [source]))
 
     def paths_with_label(self, source: str, is_meant: Callable[[str], bool]) -> set[str]:
-        """Of all copies of the messages under one of the user's own labels, whose folder has its name."""
+        """Returns the paths of all copies of the messages that have a label for which `is_meant` holds.
+
+        Only the user's own labels count, which are those that have a folder of the same name.
+        """
         own = "source = ?1 AND substr(path, 1, length(label) + 1) = label || '/'"
         labels = [label for (label,) in self._run(f"SELECT DISTINCT label FROM files WHERE {own}", [source])]
         identities = f"SELECT identity FROM files WHERE {own} AND label {IN_LIST}"
@@ -63,17 +67,19 @@ class Mail:
         return {path for (path,) in self._run(sql, [source, json.dumps(list(filter(is_meant, labels)))])}
 
     def backlog(self, source: str) -> Backlog | None:
-        """What waits for the budget. Copies count once."""
+        """Counts the messages that wait for the daily budget. Copies count once."""
         sql = "SELECT count(DISTINCT coalesce(identity, file)), max(modified) FROM jobs JOIN files USING (file)"
         [(messages, newest)] = self._run(f"{sql} WHERE task = 'deferred' AND jobs.source = ?", [source])
         return Backlog(messages, newest) if messages else None
 
-    def copies(self, source: str) -> dict[Job, Original]:
-        """The unread files to which the server gives the identity of one that has been read."""
+    def copies(self, source: str) -> dict[Job, KnownMessage]:
+        """Pairs each unread file with a read one to which the server gives the same identity."""
         old = "files old INDEXED BY files_by_identity ON (old.identity, old.source) = (new.identity, new.source)"
         sql = f"SELECT old.file, old.label, {_JOB} FROM jobs CROSS JOIN files new USING (file) CROSS JOIN {old}"
-        rows = self._run(f"{sql} WHERE {_UNREAD} AND jobs.source = ? AND {_IS_SOUND} AND old.size = new.size", [source])
-        return {Job(*job): Original(file, label) for file, label, *job in rows}
+        rows = self._run(
+            f"{sql} WHERE {_UNREAD} AND jobs.source = ? AND {_IS_REUSABLE} AND old.size = new.size", [source]
+        )
+        return {Job(*job): KnownMessage(file, label) for file, label, *job in rows}
 
     def arrivals(self, source: str) -> list[Arrival]:
         sql = f"""
@@ -84,12 +90,12 @@ class Mail:
             CROSS JOIN jobs ON jobs.file = new.file
             CROSS JOIN items INDEXED BY items_by_file ON items.file = old.file AND kind = 'message'
             CROSS JOIN messages USING (message)
-            WHERE gone.task = 'remove' AND gone.source = ? AND {_IS_SOUND} AND {_UNREAD} AND new.identity IS NULL"""
+            WHERE gone.task = 'remove' AND gone.source = ? AND {_IS_REUSABLE} AND {_UNREAD} AND new.identity IS NULL"""
         rows = self._run(sql, [source])
-        return [Arrival(Job(*job), Original(file, label), message_id) for file, label, message_id, *job in rows]
+        return [Arrival(Job(*job), KnownMessage(file, label), message_id) for file, label, message_id, *job in rows]
 
-    def items_of(self, original: Original) -> list[NewItem]:
-        """A message and its attachments, to be `refiled`. Its thread is joined already."""
+    def items_of(self, original: KnownMessage) -> list[NewItem]:
+        """Returns a message and its attachments, to be `refiled`. They need no references: the thread is known."""
         columns = (
             "item, kind, format, title, items.date, moment, size, digest, details, labels, message_id, fingerprint"
         )

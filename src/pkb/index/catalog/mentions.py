@@ -1,4 +1,4 @@
-"""The files of a source that a move or a rename has to look at, by their paths."""
+"""Finds the files of a source that a move or a rename has to look at. Results are sorted paths."""
 
 import json
 from collections.abc import Callable
@@ -23,7 +23,7 @@ class Mentions:
         return self._paths(f"SELECT path FROM files WHERE {where}", source)
 
     def unread_canvases(self, source: str) -> list[str]:
-        """Those that wait for their turn, or have failed."""
+        """Returns the canvases that wait to be read, or have failed."""
         where = "source = ? AND name GLOB '*.canvas' AND state != 'read'"
         return self._paths(f"SELECT path FROM files INDEXED BY files_of_obsidian WHERE {where}", source)
 
@@ -32,17 +32,17 @@ class Mentions:
         return self._paths(f"SELECT path FROM files INDEXED BY files_of_the_web WHERE {where}", source)
 
     def is_at_hand(self, source: str, path: str, most_bytes: float) -> bool:
-        """Whether it is no larger than that, and need not be downloaded from the cloud."""
+        """Whether a file has at most `most_bytes`, and need not be downloaded from a cloud drive."""
         sql = "SELECT 1 FROM files WHERE source = ? AND path = ? AND size <= ? AND failure IS NOT ?"
         return bool(self._run(sql, [source, path, most_bytes, FailureCode.IN_CLOUD]))
 
     def notes_with_queries(self, source: str, language: str = "") -> list[str]:
-        """And the rare one with a property that looks like the opening of such a block."""
+        """Returns the notes with a query block, and the rare one with a property that looks like one."""
         sql = _NOTES.format("items") + " AND instr(details, '\"```') AND instr(details, ?)"
         return self._paths(sql, source, f'"```{language}')
 
     def notes_with_problems(self, source: str) -> list[str]:
-        """The catalog may lack some of their tags and properties."""
+        """Returns the notes that were not read in full, whose tags and properties may be incomplete."""
         items = "contents INDEXED BY contents_incomplete CROSS JOIN items USING (content)"
         return self._paths(_NOTES.format(items) + " AND contents.failure NOT NULL", source)
 
@@ -57,13 +57,13 @@ class Mentions:
         return self._paths(f"{sql} AND properties.key {IN_LIST}", source, json.dumps(keys))
 
     def notes_with_values(self, source: str, values: list[str]) -> list[str]:
-        """As plain text in a property, and not as a link."""
+        """Returns the notes that have one of `values` in a property, as plain text and not as a link."""
         sql = _NOTES.format("properties CROSS JOIN items USING (number)")
         is_no_link = "NOT EXISTS (SELECT 1 FROM links WHERE note = items.file AND instr(target, properties.value))"
         return self._paths(f"{sql} AND properties.value {IN_LIST} AND {is_no_link}", source, json.dumps(values))
 
     def current_texts(self, source: str, paths: list[str]) -> dict[str, str]:
-        """Of those that have been read whole since they last changed."""
+        """Returns the texts of those `paths` that have been read in full since they last changed."""
         sql = "SELECT path, text FROM files CROSS JOIN items USING (file) CROSS JOIN contents USING (content)"
         is_whole = "state = 'read' AND contents.failure IS NULL"
         is_current = "NOT EXISTS (SELECT 1 FROM jobs WHERE file = files.file)"

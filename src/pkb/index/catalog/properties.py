@@ -1,4 +1,4 @@
-"""The properties of notes, with a row for each value."""
+"""Turns a note's properties into the rows of the `properties` table, one for each value."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,12 +15,13 @@ from pkb.index.catalog.records import NewProperties, to_json
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]* ?(?:Z|[+-]\d\d:?\d\d)?", re.ASCII)
 _WIKILINK = re.compile(r"\[\[[^\[\]]++\]\]")
 _LISTED_LINKS = re.compile(rf"(?:{_WIKILINK.pattern}[, ]*+){{2,}}")
-"""As an inline field has a list."""
+"""Several links in one string, which is how an inline field writes a list."""
 _AS_THE_VALUE = ""
+"""Stands in the `frontmatter` column where that would only repeat the `value` column."""
 
 
 def new_properties(details: Details) -> NewProperties:
-    """One that is empty has a row too."""
+    """An empty property gets one row, whose value is null."""
     frontmatter = details.properties if details.frontmatter is None else details.frontmatter
     keys: list[str] = []
     values: list[str | float | None] = []
@@ -54,7 +55,7 @@ def _values_of(value: Any) -> Iterator[str | float]:
 
 
 def _plain(text: str) -> str:
-    """A link as its target's name, and a time as SQLite writes local time."""
+    """Turns a link into its target's name, and a time into local time as SQLite writes it."""
     if target := whole_link_target(text):
         return target.rpartition("/")[2].removesuffix(".md")
     if _TIME.fullmatch(text):

@@ -1,4 +1,4 @@
-"""What goes into the catalog and comes out of it."""
+"""The typed records that go into the catalog and come out of it."""
 
 import json
 import sys
@@ -24,6 +24,8 @@ else:
     from backports import zstd
 
 _WORTH_COMPRESSING_CHARS = 500
+_VALID_IN_EVERY_ZONE = 86_400
+"""The last resort for a date: one day after the epoch, which no time zone turns into a negative time."""
 _COMPRESSOR = zstd.ZstdCompressor(level=1)
 to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
@@ -33,11 +35,11 @@ class FileState(StrEnum):
     READ = auto()
     FAILED = auto()
     IGNORED = auto()
-    """It is of a kind that is not read."""
+    """The file is of a kind that is not read."""
 
 
 class Task(StrEnum):
-    """What a job does. Those of one source are taken in this order."""
+    """What a job does. The jobs of one source are taken in this order."""
 
     RESCAN = auto()
     """Look again at a file or a source that has failed."""
@@ -49,22 +51,22 @@ class Task(StrEnum):
     DEFERRED = auto()
     """Wait until the daily budget has room for a message. Its job is then a DOCUMENT again."""
     REMOVE = auto()
-    """Mail that was moved or renumbered stays searchable until it has been downloaded again."""
+    """Remove a file that has gone. It waits, so that moved or renumbered mail stays searchable until it is back."""
     OCR = auto()
     PICTURE = auto()
     """Tell whether a picture may hold text. If so, its next job is OCR."""
 
 
-class Conventions(NamedTuple):
-    """What reading a file depends on, besides its bytes and the limits."""
+class ReadSettings(NamedTuple):
+    """The settings of a source that decide how its files are read, besides the limits."""
 
     encoding: str | None = None
     pictures: bool = True
     daily_format: str | None = None
 
 
-class HowRead(NamedTuple):
-    """What tells whether an item depends on a convention."""
+class ItemFacts(NamedTuple):
+    """The facts about an item that tell whether a change of `ReadSettings` affects it."""
 
     path: str
     kind: str
@@ -75,14 +77,16 @@ class HowRead(NamedTuple):
 
 class StoredSource(NamedTuple):
     synced: float | None = None
+    """When the last complete scan ended."""
     outage: str | None = None
-    """Why it could not be listed or read, the last time that was tried."""
+    """Why the source could not be listed or read, the last time that was tried."""
     watch_problem: str | None = None
     backlog: str | None = None
     """What waits for a mail account's budget, in words for the user."""
 
     @property
     def is_scanned(self) -> bool:
+        """Whether a scan has ended, in success or in an outage."""
         return bool(self.synced or self.outage)
 
 
@@ -101,8 +105,10 @@ class StoredFile(NamedTuple):
 
 
 class Job(NamedTuple):
+    """The work that is queued for one file, with what its source has listed about it."""
+
     number: int
-    """A file that changes gets a new job, so what comes of the old one is dropped."""
+    """A file that changes gets a job with a new number, so that the outcome of the old job is dropped."""
     attempts: int
     file: int
     source: str
@@ -110,6 +116,7 @@ class Job(NamedTuple):
     size: int
     modified: float
     identity: str | None = None
+    """What Gmail gives all copies of one message."""
     label: str | None = None
 
 
@@ -117,7 +124,7 @@ class Span(NamedTuple):
     """Where one item lies in a container."""
 
     checksum: str
-    """It stays the same when the file is compacted."""
+    """Identifies the item, even after the container has been compacted."""
     start: int
     length: int
 
@@ -127,7 +134,7 @@ class StoredLink(NamedTuple):
     style: Style
     offset: int
     fragment: str = ""
-    """The heading or block that it names."""
+    """The heading or block that the link names."""
 
 
 class Citation(NamedTuple):
@@ -141,7 +148,7 @@ class Citation(NamedTuple):
 
 
 class CitationRow(NamedTuple):
-    """One as the view `links` shows it."""
+    """A citation as the view `links` shows it."""
 
     id: str
     line: int
@@ -154,8 +161,10 @@ class Content:
     """The text of some bytes. Equal bytes are extracted and stored once."""
 
     packed: str | bytes = ""
+    """The text, which is compressed unless it is short."""
     chars: int = 0
     outline: str = "[]"
+    """The headings, as JSON."""
     pages: int = 0
     scanned: Sequence[int] = ()
     """The pages that still need OCR."""
@@ -163,13 +172,13 @@ class Content:
     encoding: str | None = None
     """How the bytes were read, if they are not Unicode."""
     date: str | None = None
-    """The one that a document gives itself, as ISO text."""
+    """The date that a document gives itself, as ISO text."""
     recognised: Sequence[int] = ()
     """The pages in which OCR found text."""
     has_unread_pictures: bool = False
     packed_markup: str | bytes | None = None
     signature: bytes = MAY_HOLD_ANYTHING
-    """Of one that is about to be stored."""
+    """Set only on a content that is about to be stored."""
 
     @classmethod
     def of(
@@ -197,26 +206,28 @@ class Content:
 
 class Dated(NamedTuple):
     date: str
-    """As results show it, in local time."""
+    """ISO text in local time, as results show it."""
     moment: float
-    """In seconds, to sort by."""
+    """Unix time, to sort by."""
 
 
 class NewLink(NamedTuple):
-    """All of a note's links that are written alike."""
+    """All links of one note that have the same target and style, packed into one row."""
 
     target: str
     style: Style
     key: int
+    """The checksum of the target's `name_key`."""
     first: int
+    """The offset of the first link."""
     later: str
     """The offsets after the first, with spaces between them."""
     lines: int | str
-    """That of the only one, or a JSON array."""
+    """The line of the only link, or a JSON array with the line of each."""
     embeds: int
     """How many of them are embeds."""
     fragments: str | None
-    """A JSON array with that of each, if any has one."""
+    """A JSON array with the fragment of each link. None if no link has one."""
 
 
 class NewCitations(NamedTuple):
@@ -226,19 +237,19 @@ class NewCitations(NamedTuple):
 
 
 class NewProperties(NamedTuple):
-    """Columns with a row for each value, which pass between processes far faster than a record for each would."""
+    """A note's rows in `properties`, held as columns, which pass between processes far faster than records."""
 
     keys: Sequence[str] = ()
     values: Sequence[str | float | None] = ()
     frontmatter: Sequence[str | None] = ()
-    """Beside a key's first value, all that the frontmatter gives it: as JSON, or empty if that is just the value."""
+    """Beside a key's first value, all that the frontmatter gives the key: JSON, or "" if just that value."""
 
 
 class Person(NamedTuple):
     name: str | None
     address: str | None
     is_me: bool = False
-    """The sender of mail in a Sent folder."""
+    """Whether this is the sender of mail in a Sent folder."""
 
 
 class NewItem(NamedTuple):
@@ -252,11 +263,12 @@ class NewItem(NamedTuple):
     size: int
     digest: str
     content: Content | None
-    """None where the catalog has that digest already."""
+    """None if the catalog has that digest already."""
     details_json: str
     labels_json: str
     """Its tags, and the keys of its properties."""
     names: Sequence[str]
+    """Its folded title and aliases."""
     tags: Sequence[str] = ()
     links: Sequence[NewLink] = ()
     missing_anchors: Sequence[str] = ()
@@ -265,14 +277,14 @@ class NewItem(NamedTuple):
     properties: NewProperties = NewProperties()
     tasks: Sequence[NoteTask] = ()
     people: Sequence[Person] = ()
-    """Of a message: its sender, and then its recipients."""
+    """A message's sender, followed by its recipients."""
     key: str | None = None
-    """Of a document in a container. Its id is the container's, a slash and this."""
+    """Set for a document in a container, whose id is the container's id, a slash and this key."""
     message_id: str | None = None
-    """Of a message, and of its attachments, which follow it."""
+    """Set for a message, and for the attachments that follow it."""
     references: Sequence[str] = ()
     fingerprint: str | None = None
-    """Of a message. It tells a copy from another message that reuses the Message-ID."""
+    """Tells a copy of a message from a different message that reuses its Message-ID."""
 
 
 @dataclass
@@ -280,7 +292,7 @@ class StoredItem:
     """One occurrence: a message in two folders is two items of one id."""
 
     number: int
-    """That of its id, by which the text index and the vectors know it."""
+    """The number of its id, by which the text index and the vectors know it."""
     id: str
     source: str
     path: str
@@ -293,7 +305,7 @@ class StoredItem:
     date: str
     moment: float
     modified: float
-    """That of its file. A container changes whenever an item is added, so its items have their dates."""
+    """When its file was modified. A container changes with each new item, so its items use their dates."""
     size: int
     digest: str
     message_id: str | None
@@ -324,6 +336,10 @@ def joined_flags(flags: Sequence[str] | None) -> str | None:
 
 
 def dated(when: date | float | None, fallback: float | None = 0) -> Dated:
+    """Converts a date, a time or Unix time.
+
+    If `when` is missing or out of range it uses `fallback`, where None is now.
+    """
     try:
         if isinstance(when, float | int):
             when = at_unix_time(when)
@@ -335,4 +351,4 @@ def dated(when: date | float | None, fallback: float | None = 0) -> Dated:
             return Dated(when.isoformat(), in_local_zone(datetime.combine(when, time(12))).timestamp())
     except (ValueError, OverflowError, OSError):
         pass
-    return dated(datetime.now() if fallback is None else fallback, 86_400)
+    return dated(datetime.now() if fallback is None else fallback, _VALID_IN_EVERY_ZONE)

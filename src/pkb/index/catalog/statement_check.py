@@ -1,7 +1,7 @@
-"""Whether a caller's statement is one SELECT that reads nothing but the views.
+"""Checks that a caller's statement is one SELECT that reads nothing but the views.
 
-SQLite's authorizer cannot keep it from the catalog's tables, since a `WITH` can take the name of a view. So the
-statement is first compiled in a database that has only empty stand-ins for the views.
+SQLite's authorizer cannot keep a statement from the catalog's tables, since a `WITH` can take the name of a view. So
+the statement is first compiled in a database that has only empty stand-ins for the views.
 """
 
 import re
@@ -16,7 +16,9 @@ from pkb.index.catalog.views import VIEWS
 
 _LONGEST_STATEMENT = 100_000
 _VERB = re.compile(r"(?:[\s;]|--[^\n]*|/\*.*?\*/)*+([a-zA-Z]+)", re.DOTALL)
+"""The first word, after any comments."""
 _QUOTED = re.compile(r"""'[^']*+'|--[^\n]*+|/\*.*?\*/|"([^"`]++)"(?!")|"(?:[^"]|"")*+["]""", re.DOTALL)
+"""Strings, comments and names in double quotes. The group captures a name that can be put in backticks."""
 _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_RECURSIVE, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_READ)
 _WRITES = {sqlite3.SQLITE_INSERT: "INSERT", sqlite3.SQLITE_UPDATE: "UPDATE", sqlite3.SQLITE_DELETE: "DELETE"}
 _TABLES_OF_SQLITE = ("sqlite_", "pragma_", "dbstat", "bytecode", "tables_used")
@@ -24,7 +26,7 @@ _UNSAFE_FUNCTIONS = ("load_extension", "fts3_tokenizer")
 _ONLY_SELECT = "`sql` is read-only, and runs one SELECT. To change a note, use `edit`."
 
 Reads = set[tuple[str, str]]
-"""Each view that a statement reads, with each of its columns that it uses."""
+"""The pairs of a view and a column that a statement reads."""
 
 
 class Checked(NamedTuple):
@@ -37,9 +39,8 @@ def check(statement: str) -> Checked:
         raise InvalidInput(f"The statement is too long: the limit is {_LONGEST_STATEMENT:,} characters.")
     verb = _VERB.match(statement)
     if not verb or verb[1].upper() not in ("SELECT", "WITH", "VALUES"):
-        raise InvalidInput(
-            f"{verb[1][:30].upper() if verb else 'This statement'} is refused. {_ONLY_SELECT} {_listed(VIEWS)}"
-        )
+        what = verb[1][:30].upper() if verb else "This statement"
+        raise InvalidInput(f"{what} is refused. {_ONLY_SELECT} {_listed(VIEWS)}")
     authorizer = _Authorizer()
     with closing(_stand_ins()) as connection:
         connection.set_authorizer(authorizer)
@@ -51,7 +52,10 @@ def check(statement: str) -> Checked:
 
 
 def _notice_of_quotes(connection: sqlite3.Connection, statement: str) -> str | None:
-    """SQLite takes a name in double quotes for text if no column has it. In backticks, it would refuse."""
+    """Warns where SQLite took a double-quoted name for text, as it does if no column has that name.
+
+    It finds them by compiling the statement with backticks instead, which SQLite never takes for text.
+    """
     strict = _QUOTED.sub(lambda quoted: f"`{quoted[1]}`" if quoted[1] else quoted[0], statement)
     try:
         connection.execute(f"EXPLAIN {strict}")
@@ -61,6 +65,8 @@ def _notice_of_quotes(connection: sqlite3.Connection, statement: str) -> str | N
 
 
 class _Authorizer:
+    """Collects what a statement reads while SQLite compiles it, and refuses everything but reading."""
+
     def __init__(self) -> None:
         self.reads: Reads = set()
         self.refusal: str | None = None
@@ -79,24 +85,23 @@ class _Authorizer:
 
 
 def _stand_ins() -> sqlite3.Connection:
-    """They are temporary, as the views are, so that `main.items` names nothing here."""
+    """Opens a database with an empty table for each view. Like the views they are temporary, so not in `main`."""
     connection = sqlite3.connect(":memory:")
     add_functions(connection)
     for name, view in VIEWS.items():
         connection.execute(f"CREATE TEMP TABLE {name} ({', '.join(view.columns)})")
-    # The first use of one declares its table, which the authorizer would take for a write.
+    # The first use of such a function declares its table, which the authorizer would take for a write.
     connection.execute("SELECT 1 FROM json_each('[]'), json_tree('[]')")
     return connection
 
 
 def _explained(error: Exception, statement: str) -> str:
-    """With the columns of the views that the statement names, or of all."""
+    """Words the error, with the columns of the views that the statement names, or else of all views."""
     words = set(re.findall(r"\w+", statement.lower()))
     named = [name for name in VIEWS if name in words]
     is_about_columns = named and "column" in str(error)
-    return (
-        f"The statement cannot be run: {str(error)[:300].rstrip('.')}. {_listed(named if is_about_columns else VIEWS)}"
-    )
+    cause = str(error)[:300].rstrip(".")
+    return f"The statement cannot be run: {cause}. {_listed(named if is_about_columns else VIEWS)}"
 
 
 def _listed(views: Iterable[str]) -> str:

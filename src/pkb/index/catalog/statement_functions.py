@@ -5,6 +5,8 @@ import sqlite3
 from contextlib import suppress
 from functools import cache
 
+from pkb.index.catalog.schema import placeholders
+
 LONGEST_VALUE_BYTES = 1_000_000
 
 
@@ -19,12 +21,13 @@ def _regexp(pattern: object, value: object) -> bool | None:
 
 
 def _printf(*arguments: object) -> str | None:
-    """Older versions of SQLite's own give null in silence for a result that is too long."""
-    sql = f"SELECT printf({', '.join('?' * len(arguments))})"
+    """Calls SQLite's own `printf`, whose older versions silently give null for a result that is too long."""
+    sql = f"SELECT printf({placeholders(len(arguments))})"
     text: str | None = None
     with suppress(sqlite3.DataError):
         text = _scratch().execute(sql, arguments).fetchone()[0]
-    if text is None and any(arguments[:1]):
+    has_format = bool(arguments and arguments[0])
+    if text is None and has_format:
         raise OverflowError  # It becomes SQLITE_TOOBIG.
     return text
 

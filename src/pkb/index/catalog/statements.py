@@ -1,4 +1,7 @@
-"""Running a caller's statement on the views. It is for a worker, whose limit of time ends one that runs for ever."""
+"""Runs a caller's statement on the views.
+
+This is done in a worker, whose time limit ends a statement that never would.
+"""
 
 import math
 import sqlite3
@@ -24,19 +27,19 @@ _SETTINGS = f"PRAGMA temp_store = MEMORY; PRAGMA cache_size = -32000; PRAGMA har
 
 
 class ViewSettings(NamedTuple):
-    """What the views show depends on these, besides the catalog."""
+    """What the views depend on besides the catalog."""
 
     sources: Sequence[str]
     my_addresses: Sequence[str]
     task_statuses: Mapping[str, Mapping[str, str]]
-    """By source and mark."""
+    """The status of a task, by source and then by the mark in its checkbox."""
     within: Sequence[int] | None
     """The numbers of the only items to show."""
     citations: Sequence[CitationRow] = ()
 
 
 class Statement:
-    """One that has been checked, and has begun to run."""
+    """A statement that has been checked, and has begun to run."""
 
     def __init__(self, connection: sqlite3.Connection, text: str, checked: Checked) -> None:
         self.checked = checked
@@ -47,8 +50,11 @@ class Statement:
         return ([_as_json(value) for value in row] for row in islice(self._cursor, start, None))
 
     def count_rest(self) -> int:
-        """Of the rows that have not been taken."""
-        return sum(map(len, iter(partial(self._cursor.fetchmany, 100), [])))
+        """Counts the rows that have not been taken."""
+        count = 0
+        while rows := self._cursor.fetchmany(100):
+            count += len(rows)
+        return count
 
 
 @contextmanager
@@ -73,7 +79,7 @@ def running(catalog: Catalog, text: str, settings: ViewSettings) -> Iterator[Sta
 
 
 def _add_functions_of_views(connection: sqlite3.Connection, catalog: Catalog, sources: Sequence[str]) -> None:
-    """The caller's statement was checked without them, so it cannot call them."""
+    """Adds the functions that the views call. The caller's statement was checked without them, so it cannot."""
 
     @cache
     def page_called(source: str, name: str) -> int | None:
@@ -96,7 +102,10 @@ def _add_functions_of_views(connection: sqlite3.Connection, catalog: Catalog, so
 
 
 def _add_settings(connection: sqlite3.Connection, settings: ViewSettings) -> None:
-    statuses = [(source, *status) for source, marks in settings.task_statuses.items() for status in marks.items()]
+    """Puts the settings into temporary tables, which the views join."""
+    statuses = []
+    for source, by_mark in settings.task_statuses.items():
+        statuses += [(source, mark, status) for mark, status in by_mark.items()]
     connection.execute("CREATE TEMP TABLE statuses (source TEXT, mark TEXT, status, PRIMARY KEY (source, mark))")
     connection.executemany("INSERT INTO statuses VALUES (?, ?, ?)", statuses)
     connection.execute("CREATE TEMP TABLE me (address TEXT COLLATE NOCASE PRIMARY KEY)")
@@ -108,7 +117,7 @@ def _add_settings(connection: sqlite3.Connection, settings: ViewSettings) -> Non
 
 
 def _add_views(connection: sqlite3.Connection, text: str, *, is_narrowed: bool) -> None:
-    """Those that the statement may name. Each hides the catalog's table of the same name."""
+    """Creates the views that the statement may name. Each hides the catalog's table of the same name."""
     for name, view in VIEWS.items():
         if name in text.lower():
             for step in view.preparation:
@@ -123,7 +132,8 @@ def _explained(error: sqlite3.DatabaseError, catalog: Catalog) -> Exception:
         return InvalidInput(
             f"The statement makes a value that is too large: the limit is {LONGEST_VALUE_BYTES:,} bytes."
         )
-    if name in ("SQLITE_ERROR", "SQLITE_MISMATCH", "") and not (name and catalog.database.is_damage(error)):
+    is_from_python = not name
+    if is_from_python or (name in ("SQLITE_ERROR", "SQLITE_MISMATCH") and not catalog.database.is_damage(error)):
         cause = str(error).replace("user-defined function raised exception", "the pattern of a REGEXP is not valid")
         return InvalidInput(f"The statement failed: {cause[:300].rstrip('.')}.")
     return catalog.database.failure(error)

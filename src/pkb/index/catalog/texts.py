@@ -1,4 +1,4 @@
-"""The texts of all items, for a look at each line."""
+"""Reads the texts of all items for `grep`, and tells which of them are incomplete."""
 
 import json
 from collections import defaultdict
@@ -37,7 +37,7 @@ class Texts:
         self._run = database.run
 
     def signatures(self) -> list[Signatures]:
-        """Of all texts, in groups of one length."""
+        """Returns the signatures of all texts, in groups of one length."""
         groups = []
         last = 0
         while rows := self._run("SELECT * FROM signatures WHERE content > ? ORDER BY content LIMIT 20000", [last]):
@@ -49,7 +49,7 @@ class Texts:
         return groups
 
     def by_id(self, first: str, numbers: Sequence[int] | None, contents: Sequence[int] | None) -> Iterator[ListedItem]:
-        """From the id `first` on, the items with one of these `numbers` and `contents`, or with any."""
+        """Yields one item for each id from `first` on. `numbers` and `contents` narrow them, unless they are None."""
         where, parameters = "+id >= ?", [first]
         for column, wanted in (("number", numbers), ("content", contents)):
             if wanted is not None:
@@ -66,7 +66,7 @@ class Texts:
         return next((id for (id,) in self._run("SELECT id FROM ids WHERE number = ?", [number])), None)
 
     def incomplete(self) -> set[int]:
-        """The numbers of the items whose text is missing, or part of it. Bad frontmatter costs a note none."""
+        """Returns the numbers of the items that lack some text. A note with bad frontmatter still has all of it."""
         sql = f"{_WITH_FAILURE} AND NOT (kind = 'note' AND chars AND failure = ?) UNION {_BY_NAME_ALONE}"
         return {number for (number,) in self._run(sql, [FailureCode.DAMAGED])}
 

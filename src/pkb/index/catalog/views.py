@@ -5,16 +5,16 @@ from typing import NamedTuple
 from pkb.index.catalog.schema import detail
 
 
-class View(NamedTuple):
+class SqlView(NamedTuple):
     columns: tuple[str, ...]
     select: str
-    """`{within}` stands for a condition on the `number` before it."""
+    """In it, `{within}` stands for a condition on the item number that precedes it."""
     preparation: tuple[str, ...] = ()
-    """Statements that make the temporary tables which it needs."""
+    """Statements that make the temporary tables which `select` needs."""
 
 
 def _flag(name: str) -> str:
-    """Whether any copy of the message has it. Null where no copy's flags are known."""
+    """Returns SQL for whether any copy of a message has this flag. It gives null if no copy's flags are known."""
     flags = f"coalesce(flags, json_extract(copy.{detail('flags')}))"
     copies = "main.items copy JOIN files USING (file) WHERE copy.number = item.number"
     return f"(SELECT max(instr({flags}, '{name}') > 0) FROM {copies})"
@@ -37,7 +37,7 @@ _FILES_WITHOUT_ITEMS = f"""
         NOT EXISTS (SELECT 1 FROM main.items WHERE file = files.file)
         OR (state = 'failed' AND NOT EXISTS (SELECT 1 FROM main.items WHERE (file, span) = (files.file, '')))
     )"""
-"""Also a container of which something was left out, since no item stands for that."""
+"""Includes a container of which something was left out, since no item stands for the missing part."""
 # Statements join on `target_id`, which the catalog neither stores nor indexes.
 _LINK_ENDS = (
     "CREATE TEMP TABLE file_ids (file INTEGER PRIMARY KEY, id TEXT UNIQUE)",
@@ -57,9 +57,15 @@ _LINK_ENDS = (
     FROM cited JOIN file_ids origin USING (id) LEFT JOIN file_ids reached ON reached.id = target_id""",
     "CREATE INDEX temp.ends_by_file ON ends (reached)",
 )
+_TASK_COLUMNS = (
+    "id", "line", "section", "text", "status", "mark", "due", "scheduled", "done", "priority", "recurrence", "start",
+)  # fmt: skip
+_MESSAGE_COLUMNS = (
+    "id", "thread", "date", "subject", "sender", "sender_name", "mine", "unread", "flagged", "attachments", "draft",
+)  # fmt: skip
 
 VIEWS = {
-    "items": View(
+    "items": SqlView(
         ("id", "kind", "format", "source", "folder", "name", "title", "date", "modified", "size", "problem"),
         f"""
         SELECT id, iif(format IS NULL, NULL, kind), shown_format(kind, format), item.source,
@@ -79,18 +85,18 @@ VIEWS = {
         FROM files_without_items WHERE 0 {{within}}""",
         (_FILES_WITHOUT_ITEMS, "CREATE INDEX temp.files_without_items_by_id ON files_without_items (id)"),
     ),
-    "properties": View(
+    "properties": SqlView(
         ("id", "key", "value"),
         "SELECT id, key, value FROM main.properties JOIN ids USING (number) WHERE +number {within}",
     ),
-    "tags": View(
+    "tags": SqlView(
         ("id", "tag"),
         """
         SELECT id, tag FROM main.tags own JOIN ids USING (number)
         WHERE NOT EXISTS (SELECT 1 FROM main.tags WHERE (number, tag) = (own.number, own.tag) AND item < own.item)
             AND +own.number {within}""",
     ),
-    "links": View(
+    "links": SqlView(
         ("id", "line", "target", "target_id"),
         """
         SELECT origin.id, line.value, coalesce(target, url), reached.id
@@ -99,21 +105,15 @@ VIEWS = {
         WHERE +note IN (SELECT file FROM main.items WHERE +number {within})""",
         _LINK_ENDS,
     ),
-    "tasks": View(
-        (
-            *("id", "line", "section", "text", "status", "mark"),
-            *("due", "scheduled", "done", "priority", "recurrence", "start"),
-        ),
+    "tasks": SqlView(
+        _TASK_COLUMNS,
         """
         SELECT id, line, section, text, coalesce(status, 'todo'), mark,
             due, scheduled, done, priority, recurrence, start
         FROM main.tasks JOIN ids USING (number) LEFT JOIN statuses USING (source, mark) WHERE +number {within}""",
     ),
-    "messages": View(
-        (
-            *("id", "thread", "date", "subject", "sender", "sender_name"),
-            *("mine", "unread", "flagged", "attachments", "draft"),
-        ),
+    "messages": SqlView(
+        _MESSAGE_COLUMNS,
         f"""
         SELECT id, thread, {_DATE}, title, address, name, coalesce(address IN me, 0),
             NOT {_flag("seen")}, {_flag("flagged")}, json_array_length({detail("attachments")}),
@@ -121,7 +121,7 @@ VIEWS = {
         FROM main.items item JOIN ids USING (number) JOIN main.messages USING (message) JOIN people USING (item)
         WHERE position = 0 AND {_IS_FIRST_COPY} AND +item.number {{within}}""",
     ),
-    "recipients": View(
+    "recipients": SqlView(
         ("id", "address", "name"),
         f"""
         SELECT id, address, name FROM people JOIN main.items item USING (item) JOIN ids USING (number)

@@ -1,4 +1,4 @@
-"""What all work on one index shares."""
+"""The objects that all work on one index shares."""
 
 import logging
 from collections.abc import Iterator
@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from threading import Event, Lock
 
 from pkb.config import Config, Limits
-from pkb.index.catalog import Catalog, maintenance
+from pkb.index.catalog import Catalog, Job, maintenance
 from pkb.index.errors import CatalogDamaged, TextDamaged
-from pkb.index.folder import IndexFolder
+from pkb.index.index_folder import IndexFolder
 from pkb.index.ingest.health import Health
-from pkb.index.ingest.kept_scans import KeptScans
-from pkb.index.ingest.questions import Questions
-from pkb.index.ingest.witness import Witness
+from pkb.index.ingest.ocr_cache import OcrCache
+from pkb.index.ingest.questions import QuestionWorkers
+from pkb.index.ingest.scan_observer import ScanObserver
 from pkb.index.ingest.workers import Workers
 from pkb.index.locks import Locks
 from pkb.sources.ids import Sources
@@ -21,17 +21,20 @@ log = logging.getLogger(__name__)
 
 
 class Signals:
-    """They outlive an index that is replaced."""
+    """What an `Index` shares with its background work. These outlive a generation that is replaced."""
 
     def __init__(self) -> None:
         self.tick_wanted = Event()
+        """Set to have the scheduler look for work at once."""
         self.writing = Lock()
         """Held while pkb writes notes. The watcher waits for it, rather than read each note as it is written."""
-        self.witnesses: dict[str, Witness] = {}
-        """By the name of their source."""
+        self.observers: dict[str, ScanObserver] = {}
+        """By the name of the source whose scans they observe."""
 
 
 class Context:
+    """The part of a `Generation` that the layers below it may use."""
+
     def __init__(self, folder: IndexFolder, config: Config, sources: Sources, signals: Signals) -> None:
         self.folder = folder
         self.config = config
@@ -39,25 +42,28 @@ class Context:
         self.signals = signals
         self.stop = Event()
         self.catalog = Catalog(folder.catalog)
-        self.kept_scans = KeptScans(folder.catalog)
+        self.ocr_cache = OcrCache(folder.catalog)
         self.locks = Locks(folder.path, self.stop)
         self.health = Health(folder.path)
         self.workers = Workers(self.limits)
-        self.questions = Questions(config.limits.question_seconds)
+        self.questions = QuestionWorkers(config.limits.question_seconds)
 
     def limits(self) -> Limits:
-        """Those of reading files. They are the catalog's, so that a process that started earlier obeys them too."""
+        """Returns the limits of reading files. They come from the catalog, so that all processes obey the same."""
         return Limits.model_validate_json(maintenance.stored_limits(self.catalog))
+
+    def id_of(self, job: Job) -> str:
+        return self.sources.id_of(job.source, job.path)
 
     @contextmanager
     def repairing(self) -> Iterator[None]:
-        """Damage that the work inside meets ends that work, and what is damaged is built again."""
+        """If the block finds damage, this swallows the error and has the damaged part built again."""
         try:
             try:
                 yield
             except TextDamaged as damage:
                 log.warning("%s", damage)
-                self.catalog.changes.start_text_again()
+                self.catalog.changes.reset_text_index()
         except CatalogDamaged as damage:
             log.warning("%s", damage)
             self.folder.abandon()

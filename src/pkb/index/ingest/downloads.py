@@ -1,4 +1,4 @@
-"""Getting at the bytes of listed files, and telling a file that fails from a source that does."""
+"""Gets the bytes of listed files, and tells the failure of one file from an outage of its source."""
 
 import shutil
 import tempfile
@@ -11,7 +11,7 @@ from pkb.config import private_folder
 from pkb.errors import Forbidden, NotFound, Unavailable
 from pkb.formats.table import detached_in
 from pkb.index.catalog import Failure
-from pkb.index.ingest.extraction import outcome_of
+from pkb.index.ingest.extraction import failure_of
 from pkb.sources.base import File, Interrupted, NotNow, Source
 
 _ABANDONED_SECONDS = 86_400
@@ -20,7 +20,10 @@ _MOST_INTERRUPTIONS = 5
 
 
 def detached_files(source: Source, path: str) -> dict[str, str]:
-    """The parts of a file that its program keeps in a folder: from each one's path in there to that in the source."""
+    """Finds the parts of a file that its program keeps in a separate folder, as Apple Mail does.
+
+    Maps each part's path inside that folder to its path in the source.
+    """
     if not (folder := detached_in(path)):
         return {}
     files = [file for file in source.listing(folder) if isinstance(file, File) and not file.is_placeholder]
@@ -34,7 +37,7 @@ class Downloads:
         self._interruptions = 0
 
     def in_memory(self, paths: Sequence[str]) -> dict[str, bytes]:
-        """Small files, all at once. What is missing here is then asked for by itself."""
+        """Reads small files all at once. The caller asks separately for any that the result lacks."""
         if not paths:
             return {}
         try:
@@ -42,13 +45,13 @@ class Downloads:
         except NotNow:
             return {}
         except (Unavailable, Forbidden):
-            self._check_answers(paths[0])
+            self._check_source_responds(paths[0])
             return {}
         self._interruptions = 0
         return fetched
 
     def on_disk(self, path: str, spooled: ExitStack) -> str:
-        """Where a worker can read the file, until `spooled` ends."""
+        """Returns a local path at which a worker can read the file. A download is deleted when `spooled` closes."""
         if local := self._source.local_path(path):
             return local
         self._remove_abandoned()
@@ -59,21 +62,22 @@ class Downloads:
         return str(copy)
 
     def failure(self, path: str, error: OSError | NotFound) -> Failure | None:
-        """None if the file has gone. Raises where the fault is the whole source's."""
+        """Turns `error` into the file's failure, or None if the file has gone. Raises if the source is at fault."""
         if isinstance(error, Interrupted):
             self._interruptions += 1
             if self._interruptions >= _MOST_INTERRUPTIONS:
                 self._interruptions = 0
                 raise error
         if isinstance(error, Unavailable):
-            self._check_answers(path)
-        return outcome_of(error)
+            self._check_source_responds(path)
+        return failure_of(error)
 
-    def _check_answers(self, path: str) -> None:
+    def _check_source_responds(self, path: str) -> None:
+        """Raises if the source cannot even list `path`, which means that all of it is unavailable."""
         next(self._source.listing(path), None)
 
     def _remove_abandoned(self) -> None:
-        """What a process that was killed had been downloading."""
+        """Deletes the downloads that a killed process has left behind."""
         for folder in private_folder(self._spool).iterdir():
             with suppress(OSError):
                 if folder.stat().st_mtime < time.time() - _ABANDONED_SECONDS:

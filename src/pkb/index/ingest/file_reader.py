@@ -1,4 +1,4 @@
-"""The jobs that read files: get at their bytes, have them extracted, and record what came of it."""
+"""Does the jobs that read files: gets their bytes, has them extracted, and records the outcome."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -14,8 +14,8 @@ from pkb.index.ingest.batches import batches, extract
 from pkb.index.ingest.containers import read_container
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import Downloads, detached_files
-from pkb.index.ingest.extraction import Container, Outcome, Request
-from pkb.index.ingest.new_items import by_name_alone, refiled
+from pkb.index.ingest.extraction import ExtractionRequest, FoundContainer, Outcome
+from pkb.index.ingest.new_items import name_only_item, refiled
 from pkb.index.ingest.workers import in_parallel
 from pkb.sources.base import NotNow, Source
 from pkb.sources.skipping import LARGEST_UNNAMED_BYTES
@@ -36,23 +36,27 @@ class FileReader:
             self._record(batch, outcomes, is_urgent)
 
     def read_few_notes(self, jobs: Sequence[Job]) -> None:
-        """At once, since a few small ones are not worth starting a worker for."""
+        """Reads notes in this process if they are small, since that is quicker than starting a worker."""
         for batch in batches(jobs):
             self._record(batch, self._outcomes(batch, are_few=True), is_urgent=True)
 
     def _outcomes(self, jobs: Sequence[Job], *, are_few: bool = False) -> list[Outcome | NotNow]:
+        """Returns one outcome for each job. Only the files whose names and sizes settle nothing are fetched."""
         limits = self._context.limits()
-        settled = {job: self._without_reading(job, limits) for job in jobs}
-        small = [job.path for job in jobs if job.size <= _IN_MEMORY_BYTES and not settled[job]]
+        decided = {job: self._without_reading(job, limits) for job in jobs}
+        small = [job.path for job in jobs if job.size <= _IN_MEMORY_BYTES and not decided[job]]
+        # A worker opens a local file itself.
         fetched = self._downloads.in_memory([path for path in small if are_few or not self._source.local_path(path)])
         with ExitStack() as spooled:
-            planned = [settled[job] or self._plan(job, fetched.get(job.path), spooled) for job in jobs]
-            requests = [request for request in planned if isinstance(request, Request)]
-            is_small = are_few and len(fetched) == len(requests) and sum(map(len, fetched.values())) <= SMALL_BYTES
-            outcomes = iter(extract(self._context, self._source, requests, here=is_small))
-        return [next(outcomes) if isinstance(step, Request) else step for step in planned]
+            planned = [decided[job] or self._plan(job, fetched.get(job.path), spooled) for job in jobs]
+            requests = [request for request in planned if isinstance(request, ExtractionRequest)]
+            is_all_in_memory = len(fetched) == len(requests)
+            in_process = are_few and is_all_in_memory and sum(map(len, fetched.values())) <= SMALL_BYTES
+            outcomes = iter(extract(self._context, self._source, requests, in_process=in_process))
+        return [next(outcomes) if isinstance(step, ExtractionRequest) else step for step in planned]
 
-    def _plan(self, job: Job, fetched: bytes | None, spooled: ExitStack) -> Request | Outcome | NotNow:
+    def _plan(self, job: Job, fetched: bytes | None, spooled: ExitStack) -> ExtractionRequest | Outcome | NotNow:
+        """Returns the request for a worker, or else the reason why the file's bytes cannot be had."""
         try:
             data = self._downloads.on_disk(job.path, spooled) if fetched is None else fetched
             parts = detached_files(self._source, job.path)
@@ -62,24 +66,25 @@ class FileReader:
         except (OSError, NotFound) as error:
             return self._downloads.failure(job.path, error)
         is_in_junk = self._source.guards.skips_mail_in(job.path)
-        return Request(job.path, job.size, job.modified, data, detached=detached, is_in_junk=is_in_junk)
+        return ExtractionRequest(job.path, job.size, job.modified, data, detached=detached, is_in_junk=is_in_junk)
 
     def _without_reading(self, job: Job, limits: Limits) -> Outcome:
-        """What its name and size settle. None if they settle nothing."""
+        """Returns the outcome that follows from the file's name and size, or None if it must be opened."""
         named = format_named(job.path)
         is_local = bool(self._source.local_path(job.path))
         if not self._is_worth_opening(job, named):
-            return [by_name_alone(job.path, job.size, job.modified)]
+            return [name_only_item(job.path, job.size, job.modified)]
         if not named:
             return None
         if named.split:
-            return None if is_local else Container(named.name)
+            return None if is_local else FoundContainer(named.name)
         setting = "text_mb" if named.kind == "note" else "document_mb"
         most_mb = getattr(limits, setting)
         if job.size <= most_mb * 2**20:
             return None
         if named.kind != "message":
-            return [by_name_alone(job.path, job.size, job.modified, named, too_large(setting, most_mb))]
+            return [name_only_item(job.path, job.size, job.modified, named, too_large(setting, most_mb))]
+        # A local file that is named like one message may turn out to be an mbox, to which the limit does not apply.
         return None if is_local else too_large(setting, most_mb)
 
     def _is_worth_opening(self, job: Job, named: Format | None) -> bool:
@@ -89,18 +94,18 @@ class FileReader:
         return is_within_reach and not is_never_read(job.path)
 
     def _record(self, jobs: Sequence[Job], outcomes: Sequence[Outcome | NotNow], is_urgent: bool) -> None:
-        """A job whose file must not be asked for now stays as it is."""
-        with recording(self._context.catalog, self._source.name, is_urgent=is_urgent) as record:
+        """Stores a batch in one transaction, and then reads its containers. A `NotNow` leaves its job queued."""
+        with recording(self._context.catalog, self._source.name, is_urgent=is_urgent) as recorder:
             for job, outcome in zip(jobs, outcomes, strict=True):
-                if isinstance(outcome, Container | NotNow) or not record.is_current(job):
+                if isinstance(outcome, FoundContainer | NotNow) or not recorder.is_current(job):
                     continue
-                id = self._context.sources.id_of(job.source, job.path)
+                id = self._context.id_of(job)
                 if outcome is None:
-                    record.remove([job.file])
+                    recorder.remove([job.file])
                 elif isinstance(outcome, Failure):
-                    record.failed(job, outcome, id, by_name_alone(job.path, job.size, job.modified))
+                    recorder.fail_job(job, outcome, id, name_only_item(job.path, job.size, job.modified))
                 else:
-                    record.read(job, id, refiled(outcome, job) if job.label else outcome)
+                    recorder.store_items(job, id, refiled(outcome, job) if job.label else outcome)
         for job, outcome in zip(jobs, outcomes, strict=True):
-            if isinstance(outcome, Container):
+            if isinstance(outcome, FoundContainer):
                 read_container(self._context, self._downloads, job, outcome.format)

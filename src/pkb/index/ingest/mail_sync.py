@@ -1,4 +1,4 @@
-"""The steps for a mail account, whose server is asked for nothing that the catalog knows."""
+"""Adapts `SourceSync` to a mail account, whose server is asked for nothing that the catalog already knows."""
 
 from collections.abc import Collection, Iterator
 
@@ -17,19 +17,19 @@ class MailSync(SourceSync):
         super().__init__(context, account)
         self._reader = MailReader(context, account, self._files)
         self._checkpoint: str | None = ""
-        """The catalog's, when this process last agreed with it."""
+        """The catalog's checkpoint when this process last agreed with it. "" matches none that is stored."""
 
     def is_due(self, task: Task) -> bool:
         return self._reader.has_new_budget if task is Task.DEFERRED else super().is_due(task)
 
     def _scan(self, paths: Collection[str], *, is_own_write: bool) -> None:
-        """One at a time, or each would ask for the same messages and queue them again."""
+        """Scans take turns, or each would ask for the same messages and queue them again."""
         with self._holding("scan"):
             self._resume()
             super()._scan(paths, is_own_write=is_own_write)
             self._checkpoint = self.source.checkpoint()
-            with recording(self._catalog, self.source.name) as record:
-                record.checkpoint(self._checkpoint)
+            with recording(self._catalog, self.source.name) as recorder:
+                recorder.set_checkpoint(self._checkpoint)
         if "" in paths:
             self._reader.review_backlog()
 
@@ -46,10 +46,11 @@ class MailSync(SourceSync):
         self._reader.review_backlog()
 
     def _paths_to_rescan(self) -> Collection[str]:
-        """One message costs as many commands as its folder."""
+        """Always the whole account, since listing one message costs as many commands as its folder."""
         return ("",)
 
     def _resume(self) -> None:
+        """Hands the account the catalog's last listing, unless this process made that listing itself."""
         stored = self._catalog.mail.checkpoint(self.source.name)
         if stored != self._checkpoint:
             self.source.resume(self._listed_before(), stored)
@@ -57,4 +58,4 @@ class MailSync(SourceSync):
 
     def _listed_before(self) -> Iterator[File]:
         for path, size, modified, identity, flags in self._catalog.mail.listed(self.source.name):
-            yield File(path, "", size, modified, flags=tuple(flags.split()), identity=identity)
+            yield File(path, version="", size=size, modified=modified, flags=tuple(flags.split()), identity=identity)

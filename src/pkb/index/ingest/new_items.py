@@ -1,4 +1,4 @@
-"""What a format has extracted, as items for the catalog."""
+"""Turns what a format has extracted into the catalog's `NewItem` records."""
 
 import json
 from collections.abc import Sequence
@@ -19,25 +19,27 @@ from pkb.index.catalog import Catalog, Content, Failure, FailureCode, Job, NewIt
 from pkb.index.catalog.citations import new_citations
 from pkb.index.catalog.links import new_links
 from pkb.index.catalog.properties import new_properties
-from pkb.index.catalog.records import Conventions, Dated, Person, packed, to_json
+from pkb.index.catalog.records import Dated, Person, ReadSettings, packed, to_json
 from pkb.index.catalog.signatures import signature_of
 from pkb.sources.versions import content_version
 
 _LONGEST_TITLE = 1000
+_LONGEST_SUFFIX = 5
 _LARGEST_ICON_BYTES = 1000
 
 
 class GivenUp(NamedTuple):
-    """No document is to be extracted. It is still listed under its name."""
+    """Tells a second attempt not to open the documents in a file, but to list them by name with `failure`."""
 
     failure: Failure
     spared: str | None = None
-    """The one attachment that is extracted all the same."""
+    """The name of the one attachment that is extracted all the same."""
 
 
-def by_name_alone(
+def name_only_item(
     path: str, size: int, modified: date | float, format: Format | None = None, failure: Failure | None = None
 ) -> NewItem:
+    """Returns the item for a file that has no text, by which a search still finds its name."""
     kind = format.kind if format else "document"
     name = path.rpartition("/")[2]
     title = name.rpartition(".")[0] if kind == "note" else name
@@ -46,13 +48,15 @@ def by_name_alone(
 
 
 def refiled(items: Sequence[NewItem], job: Job, old_label: str | None = None) -> list[NewItem]:
-    """A message and its attachments, with what they owe to the folder of `job` in place of what they owed another."""
+    """Moves a message and its attachments to the folder of `job`, by replacing the label and whether it was sent."""
     return [_refiled(item, job, old_label) for item in items]
 
 
 def _refiled(item: NewItem, job: Job, old_label: str | None) -> NewItem:
     details = Details(*json.loads(item.details_json))
-    tags = [tag for tag in details.tags if tag not in (old_label, job.label)] + ([job.label] if job.label else [])
+    tags = [tag for tag in details.tags if tag not in (old_label, job.label)]
+    if job.label:
+        tags.append(job.label)
     details = details._replace(tags=tags)
     if item.kind == "message":
         details = details._replace(is_sent=is_sent(job.path, tags))
@@ -61,18 +65,18 @@ def _refiled(item: NewItem, job: Job, old_label: str | None) -> NewItem:
 
 
 class ItemMaker:
-    """For one batch of files."""
+    """Makes the items of one batch of files."""
 
-    def __init__(self, catalog: Catalog, text_mb: float, conventions: Conventions, *, signs: bool) -> None:
-        self._signs = signs
+    def __init__(self, catalog: Catalog, text_mb: float, read_settings: ReadSettings, *, with_signatures: bool) -> None:
+        self._with_signatures = with_signatures
         self._catalog = catalog
         self._text_mb = text_mb
-        self._conventions = conventions
+        self._read_settings = read_settings
         self._extracted: dict[str, Content] = {}
-        """What the catalog does not have yet."""
+        """The contents from this batch, by digest, which the catalog does not have yet."""
 
     def item(self, format: Format, found: Extracted, file: RawFile, modified: float) -> NewItem:
-        """A note, or a document in a container."""
+        """Makes a note, or a document in a container."""
         digest = content_version(file.data) + format.name + (found.details.encoding or "")
         when = dated(found.date, modified)
         item = _new_item(format, found.title or "", when, len(file.data), digest, self._content(found), found.details)
@@ -85,13 +89,13 @@ class ItemMaker:
     def message(
         self, format: Format, found: Extracted, size: int, modified: float, given_up: GivenUp | None
     ) -> list[NewItem]:
-        """With its attachments."""
+        """Makes a message, followed by its attachments."""
         when = found.date or found.delivered or modified
         details = found.details._replace(is_undated=not (found.date or found.delivered))
-        people = Details(
+        inherited = Details(
             sender=details.sender, to=details.to, cc=details.cc, tags=details.tags, is_undated=details.is_undated
         )
-        attached = [self._attachment(file, when, given_up, people) for file in found.attachments]
+        attached = [self._attachment(file, when, given_up, inherited) for file in found.attachments]
         message_id, fingerprint = _identity(found)
         digest = content_version(f"{found.problem} {details.encoding} {found.markup.dumps()} {found.text}".encode())
         title, content = found.title or "(no subject)", self._content(found)
@@ -100,16 +104,24 @@ class ItemMaker:
         return [item._replace(message_id=message_id) for item in [message, *attached]]
 
     def document(self, format: Format, file: RawFile, modified: float, failure: Failure | None = None) -> NewItem:
-        """Equal bytes are extracted once. So is a failure stored, so that a copy does not hang a worker again."""
-        # The suffix sways how text is read. Its dot keeps an attached copy of a note apart from the note.
+        """Makes a document. Equal bytes are extracted once.
+
+        A `failure` is stored under the digest too, so that a copy of the file does not hang a worker again.
+        """
         name = file.path.rpartition("/")[2]
-        digest = f"{content_version(file.data)}.{name.rpartition('.')[2][-5:].lower()}{file.encoding or ''}"
-        found, stored = Extracted(""), self._catalog.items.content_if_known(digest)
+        # The suffix affects how text is read. Its dot keeps an attached copy of a note apart from the note.
+        suffix = name.rpartition(".")[2][-_LONGEST_SUFFIX:].lower()
+        digest = f"{content_version(file.data)}.{suffix}{file.encoding or ''}"
+        found = Extracted("")
+        stored = self._catalog.items.content_if_known(digest)
         content = stored or self._extracted.get(digest)
         if not content:
-            found, content = (found, Content(failure=failure)) if failure else self._extract(format, file)
+            if failure:
+                content = Content(failure=failure)
+            else:
+                found, content = self._extract(format, file)
             if found.links or found.details.tags:
-                digest += "+"  # A content does not hold these, so no copy may go by it.
+                digest += "+"  # A content holds no links or tags, so a copy must not find it, and is extracted too.
             self._extracted[digest] = content
         when = dated(_parsed(content.date), modified)
         item = _new_item(format, name, when, len(file.data), digest, None if stored else content, found.details)
@@ -117,20 +129,25 @@ class ItemMaker:
 
     def start_of_document(self, format: Format, start: RawFile, modified: float, why_cut: Failure) -> NewItem:
         found = table.read(format, start) or Extracted("")
-        name, digest = start.path.rpartition("/")[2], content_version(start.data) + f"start{start.encoding or ''}"
+        name = start.path.rpartition("/")[2]
+        digest = f"{content_version(start.data)}start{start.encoding or ''}"
         content = replace(self._content(found), failure=why_cut)
         return _new_item(format, name, dated(modified), len(start.data), digest, content, Details())
 
-    def _attachment(self, file: AttachedFile, when: date | float, given_up: GivenUp | None, people: Details) -> NewItem:
+    def _attachment(
+        self, file: AttachedFile, when: date | float, given_up: GivenUp | None, inherited: Details
+    ) -> NewItem:
+        """Makes an attachment, which has the date, the people and the tags of its message."""
         format = table.recognise_attachment(file.name, file.data)
-        wants_picture = self._conventions.pictures and len(file.data) > _LARGEST_ICON_BYTES
+        wants_picture = self._read_settings.pictures and len(file.data) > _LARGEST_ICON_BYTES
         if not format or (format is table.PICTURE and not wants_picture):
-            item = by_name_alone(file.name, len(file.data), when)
+            item = name_only_item(file.name, len(file.data), when)
         else:
             failure = given_up.failure if given_up and file.name != given_up.spared else None
-            item = self.document(format, RawFile(file.name, file.data, self._conventions.encoding), 0, failure)
-        details, labels = to_json(people), _labels(people)
-        return item._replace(dated=dated(when), details_json=details, labels_json=labels, tags=people.tags, links=())
+            raw = RawFile(file.name, file.data, self._read_settings.encoding)
+            item = self.document(format, raw, modified=0, failure=failure)
+        details, labels = to_json(inherited), _labels(inherited)
+        return item._replace(dated=dated(when), details_json=details, labels_json=labels, tags=inherited.tags, links=())
 
     def _extract(self, format: Format, file: RawFile) -> tuple[Extracted, Content]:
         try:
@@ -152,7 +169,7 @@ class ItemMaker:
         content.encoding = found.details.encoding
         content.has_unread_pictures = found.has_unread_pictures
         content.packed_markup = packed(found.markup.dumps()) if found.markup.converted else None
-        if self._signs:
+        if self._with_signatures:
             content.signature = signature_of(text)
         return content
 
@@ -164,11 +181,15 @@ def _parsed(written: str | None) -> date | None:
 
 
 def _identity(message: Extracted) -> tuple[str, str]:
-    """Its Message-ID, and what all of its copies share. White space does not count, since transport changes it."""
+    """Returns the Message-ID, and a fingerprint that all copies share.
+
+    White space does not count, since transport changes it.
+    """
     words = content_version(" ".join([*message.text.split(), *message.details.attachments]).encode())
     message_id = message.message_id or _made_up_id(message, words)
     files = [content_version(file.data.translate(None, b" \t\r\n")) for file in message.attachments]
-    return message_id, content_version(" ".join([words, *files]).encode()) if files else words
+    fingerprint = content_version(" ".join([words, *files]).encode()) if files else words
+    return message_id, fingerprint
 
 
 def _made_up_id(message: Extracted, words: str) -> str:
@@ -182,12 +203,14 @@ def _new_item(
     title = title[:_LONGEST_TITLE]
     names = list({fold_name(name[:_LONGEST_TITLE]) for name in details.names or [title]})
     kind, format_name = (format.kind, format.name) if format else ("document", None)
-    described = to_json(details), _labels(details), names, details.tags
-    return NewItem(kind, format_name, title, when, size, digest, content, *described)
+    details_json, labels_json = to_json(details), _labels(details)
+    return NewItem(
+        kind, format_name, title, when, size, digest, content, details_json, labels_json, names, details.tags
+    )
 
 
 def _people(message: Details) -> list[Person]:
-    """Whoever is in both To and Cc is one recipient."""
+    """Returns the sender and then the recipients. Whoever is in both To and Cc is one recipient."""
     recipients: dict[str | None, Person] = {}
     for name, address in map(name_and_address, [*message.to, *message.cc]):
         recipients.setdefault(address or name, Person(name, address))

@@ -1,4 +1,4 @@
-"""Reading a scanned page or a picture with Tesseract, where it is installed."""
+"""Reads a scanned page or a picture with Tesseract, trying several ways and keeping the best result."""
 
 import math
 import subprocess
@@ -10,7 +10,7 @@ from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.pictures.signatures import codec_of
 from pkb.index.catalog import Failed, FailureCode
-from pkb.index.ingest.ocr_words import Reading
+from pkb.index.ingest.ocr_words import OcrResult
 from pkb.index.ingest.tesseract import can_turn_pages, languages, recognise
 
 if TYPE_CHECKING:
@@ -19,8 +19,16 @@ if TYPE_CHECKING:
 _DPI = 300
 _LEAST_DPI = 70
 _MAX_PIXELS = 16_000_000
-# Tesseract's layouts. A search for columns parts a receipt's amounts from their names, so rows come first.
-_ROWS, _ROWS_OF_ANY_SIZE, _COLUMNS = "6", "4", "3"
+_POINTS_PER_INCH = 72
+# Tesseract's page segmentation modes. Looking for columns parts a receipt's amounts from their names, so rows are
+# tried first.
+_ROWS = "6"
+_ROWS_OF_ANY_SIZE = "4"
+_COLUMNS = "3"
+_COLUMNS_ANY_WAY_UP = "1"
+_CLEARLY_WORSE = 0.9
+_CLEARLY_BETTER = 1.1
+"""Two scores whose ratio lies between these count as a tie."""
 
 
 class Recognised(NamedTuple):
@@ -29,12 +37,14 @@ class Recognised(NamedTuple):
 
 
 class _Strip(NamedTuple):
-    reading: Reading
+    """The result for one strip of a picture. A long picture is cut into several."""
+
+    reading: OcrResult
     was_upside_down: bool
     is_illegible: bool
 
 
-class _Clock:
+class _Deadline:
     def __init__(self, seconds: float) -> None:
         self._seconds, self._deadline = seconds, time.monotonic() + seconds
 
@@ -42,11 +52,12 @@ class _Clock:
         return self._deadline - time.monotonic()
 
     def has_time_for_more(self) -> bool:
+        """Whether another attempt may begin: at most half of the time has been used."""
         return self.seconds_left() > self._seconds / 2
 
 
 def read_scanned_page(data: bytes, page: int, seconds: float) -> Recognised:
-    """The text on `page`, counted from 1, of the PDF or picture in `data`."""
+    """Returns the text on `page`, counted from 1, of the PDF or picture in `data`."""
     read = _read_picture if codec_of(data) else _read_pdf_page
     try:
         text, problem = read(data, page, seconds)
@@ -64,19 +75,18 @@ def _read_pdf_page(data: bytes, page: int, seconds: float) -> Recognised:
     from pkb.formats.documents.pdf.drawing import draw_for_ocr
 
     def scale_for(width: float, height: float) -> float:
-        return min(_DPI / 72, math.sqrt(_MAX_PIXELS / (width * height)))
+        return min(_DPI / _POINTS_PER_INCH, math.sqrt(_MAX_PIXELS / (width * height)))
 
-    clock = _Clock(seconds)
+    clock = _Deadline(seconds)
     parts = [_read_drawing(grey, dpi, clock) for grey, dpi in draw_for_ocr(data, page, scale_for)]
     text = "\n\n".join(text for text, _ in parts if text)
     problem = _illegible(f"At least page {page}", "move the file out of the source and back")
     return Recognised(text, problem if any(is_illegible for _, is_illegible in parts) else None)
 
 
-def _read_drawing(grey: "Image", dpi: int, clock: _Clock) -> tuple[str, bool]:
-    """Its text, and whether it is illegible."""
-    # Mode 1 also turns a page that was scanned sideways or upside down.
-    mode = ["--psm", "1"] if can_turn_pages() else []
+def _read_drawing(grey: "Image", dpi: int, clock: _Deadline) -> tuple[str, bool]:
+    """Reads a rendered page as a scan, and if in doubt as a photo too. Returns its text and whether it is illegible."""
+    mode = ["--psm", _COLUMNS_ANY_WAY_UP] if can_turn_pages() else []
     as_scan = recognise(grey, ["--dpi", str(max(dpi, _LEAST_DPI)), *mode], clock.seconds_left())
     is_clear_prose = as_scan.may_have_columns and as_scan.is_sure
     if not is_clear_prose and clock.has_time_for_more():
@@ -87,11 +97,14 @@ def _read_drawing(grey: "Image", dpi: int, clock: _Clock) -> tuple[str, bool]:
     return "\n\n".join(as_scan.paragraphs), as_scan.is_mostly_guessed
 
 
-def _is_photo_better(as_photo: Reading, as_scan: Reading) -> bool:
-    """A page may be a photo or a receipt. The reading of a scan keeps faint words and paragraphs, so it wins a tie."""
-    if as_scan.text and as_photo.score < 0.9 * as_scan.score:
+def _is_photo_better(as_photo: OcrResult, as_scan: OcrResult) -> bool:
+    """A page may show a photo or a receipt.
+
+    Reading it as a scan keeps faint words and paragraphs, so that wins a tie.
+    """
+    if as_scan.text and as_photo.score < _CLEARLY_WORSE * as_scan.score:
         return False
-    if not as_scan.is_sure or as_photo.score > 1.1 * as_scan.score:
+    if not as_scan.is_sure or as_photo.score > _CLEARLY_BETTER * as_scan.score:
         return True
     has_amounts = as_photo.named_amounts > 0
     return has_amounts and (as_photo.named_amounts, as_photo.score) > (as_scan.named_amounts, as_scan.score)
@@ -101,9 +114,9 @@ def _read_picture(data: bytes, page: int, seconds: float) -> Recognised:
     from pkb.formats.pictures.cleaning import ENOUGH_PIXELS
     from pkb.formats.pictures.decoding import Picture
 
-    clock = _Clock(seconds)
+    clock = _Deadline(seconds)
     strips = [_read_strip(grey, clock) for grey in Picture(data).strips(page, ENOUGH_PIXELS)]
-    if max(strips, key=lambda strip: strip.reading.merit).was_upside_down:
+    if max(strips, key=lambda strip: strip.reading.upright_score).was_upside_down:
         strips.reverse()
     text = "\n".join(filter(None, (strip.reading.text for strip in strips)))
     problem = _illegible("It", "turn the source's `pictures` off and on")
@@ -118,33 +131,34 @@ def _illegible(what: str, way_to_read_again: str) -> str:
     )
 
 
-def _read_strip(grey: "Image", clock: _Clock) -> _Strip:
-    """Tesseract's own way to find what is up needs more text than a receipt has, so each likely way is read."""
+def _read_strip(grey: "Image", clock: _Deadline) -> _Strip:
+    """Reads a picture in each likely orientation, since Tesseract needs more text than a receipt has to detect it."""
     from pkb.formats.pictures.cleaning import look_like_text, sightings_in, ways_up
 
     seen = sightings_in(grey)
-    tried = []
+    tried = {}
     for way in ways_up(grey, seen):
         reading = _read_words(way.image, _ROWS, clock)
-        tried.append((reading, way))
+        tried[reading] = way
         if reading.is_sure or not clock.has_time_for_more():
             break
-    best, way = max(tried, key=lambda attempt: (attempt[0].merit, attempt[0].score))
+    best = max(tried, key=lambda reading: (reading.upright_score, reading.score))
+    way = tried[best]
     if best.text and clock.has_time_for_more():
         best = _in_best_layout(way.image, best, clock)
     # Where hardly a letter was read, any of the ways may be the right one.
-    readings = [best] if best.merit > best.letters / 3 else [reading for reading, _ in tried]
+    readings = [best] if best.upright_score > best.letters / 3 else list(tried)
     is_illegible = any(reading.is_mostly_guessed and look_like_text(seen, reading.letters) for reading in readings)
     return _Strip(best, way.was_upside_down, is_illegible)
 
 
-def _in_best_layout(image: "Image", in_rows: Reading, clock: _Clock) -> Reading:
+def _in_best_layout(image: "Image", in_rows: OcrResult, clock: _Deadline) -> OcrResult:
     if in_rows.may_have_columns:
         in_columns = _read_words(image, _COLUMNS, clock)
-        return in_columns if in_columns.score > 0.9 * in_rows.score else in_rows
+        return in_columns if in_columns.score > _CLEARLY_WORSE * in_rows.score else in_rows
     # Plain rows skip letters much larger than the rest, as those of a total may be.
     return max(in_rows, _read_words(image, _ROWS_OF_ANY_SIZE, clock), key=lambda reading: reading.score)
 
 
-def _read_words(image: "Image", layout: str, clock: _Clock) -> Reading:
+def _read_words(image: "Image", layout: str, clock: _Deadline) -> OcrResult:
     return recognise(image, ["--dpi", str(_DPI), "--psm", layout], clock.seconds_left())

@@ -1,4 +1,4 @@
-"""Telling what Tesseract read from what it imagined, by its confidence in each word."""
+"""Separates the words that Tesseract really read from noise, by its confidence in each word."""
 
 import re
 from collections import defaultdict
@@ -6,16 +6,23 @@ from statistics import median
 from typing import NamedTuple
 
 DOUBT = "(?)"
+"""Follows a number that may have been misread."""
 
+# Levels of Tesseract's confidence, which goes from 0 to 100.
 _SURE = 80
 _DOUBTFUL = 60
 _NOISE = 30
+
 _LEAST_SCORE = 4
+"""With fewer sure letters than this, a picture has no text."""
 _PAGE_OF_WORDS = 80
+"""With fewer sure words than this, a picture is not a page of prose."""
 _LEAST_VARIETY = 8
+"""Words with fewer different letters than this in all are a pattern, not writing."""
 _LEAST_VARIETY_OF_NAME = 5
 _DIGIT = re.compile(r"\d")
-_MAIMED_AMOUNT = re.compile(r"[-$£€]?(?:\d{3,6}|\d+[.,]\d)")
+_GARBLED_AMOUNT = re.compile(r"[-$£€]?(?:\d{3,6}|\d+[.,]\d)")
+"""An amount that has lost its decimal point or its last digit."""
 _AMOUNT = re.compile(r"\d[.,]\d\d")
 _NAME = re.compile(r"[^\W\d]{2}")
 _SPLIT_AMOUNT = re.compile(r"[-$£€]?\d+(?: [.,]|[.,] )\d\d")
@@ -27,7 +34,7 @@ class _Word(NamedTuple):
     left: int
     right: int
     height: int
-    may_be_maimed: bool = False
+    may_be_garbled: bool = False
 
     @property
     def letters(self) -> int:
@@ -35,14 +42,18 @@ class _Word(NamedTuple):
 
     @property
     def score(self) -> int:
-        """Any speck may pass for a letter or two, unless a word of its script is that short."""
+        """The number of letters, if the word can be trusted.
+
+        Any speck may pass for a letter or two, so short words count only in scripts that have words that short.
+        """
         is_long_enough = self.letters >= 3 or not self.text.isascii()
         return self.letters if is_long_enough and self.confidence >= _SURE else 0
 
     @property
     def is_monotonous(self) -> bool:
-        """A fence reads as `IIII`, and a column of like letters, seen from the side, as `oooo`."""
-        return len(set(filter(str.isalnum, self.text.lower()))) <= max(self.letters / 3, 1) < self.letters
+        """Whether it repeats a few letters. A fence reads as `IIII`, and a column of text seen sideways as `oooo`."""
+        different = len(set(filter(str.isalnum, self.text.lower())))
+        return self.letters > 1 and different <= max(self.letters / 3, 1)
 
     def may_be_name(self, usual_height: float) -> bool:
         """Tesseract has little confidence in a word that its dictionary lacks, however clear the letters are."""
@@ -52,13 +63,13 @@ class _Word(NamedTuple):
 
     @property
     def shown(self) -> str:
-        """A misread word looks wrong, but a misread number does not."""
+        """The text, marked if it is a doubtful number. A misread word looks wrong, but a misread number does not."""
         is_doubtful_number = self.confidence < _DOUBTFUL and _DIGIT.search(self.text)
-        return self.text + DOUBT if is_doubtful_number or self.may_be_maimed else self.text
+        return self.text + DOUBT if is_doubtful_number or self.may_be_garbled else self.text
 
 
-class Reading:
-    """Tesseract's table of the words of one picture."""
+class OcrResult:
+    """The words that one run of Tesseract found, parsed from its TSV output."""
 
     def __init__(self, tsv: str) -> None:
         lines: dict[tuple[str, str, str], list[_Word]] = defaultdict(list)
@@ -69,18 +80,18 @@ class Reading:
                     lines[block, paragraph, line].append(word)
         self._lines = [_with_whole_amounts(line) for line in lines.values()]
         self._paragraph_of_line = [(block, paragraph) for block, paragraph, _ in lines]
-        _doubt_maimed_amounts(self._lines)
+        _mark_garbled_amounts(self._lines)
         self._words = [word for line in self._lines for word in line]
         self.letters = sum(word.letters for word in self._words)
         self.score = sum(word.score for word in self._words)
-        """How many letters it is sure of."""
-        self.merit = sum(word.score for word in self._words if not word.is_monotonous)
-        """Those of them that tell which way is up."""
+        """How many letters Tesseract is sure of."""
+        self.upright_score = sum(word.score for word in self._words if not word.is_monotonous)
+        """The same without monotonous words, which do not tell which way is up."""
 
     @property
     def is_sure(self) -> bool:
-        """Text that is upside down gives as many letters, but few that it is sure of."""
-        return self.merit >= max(_LEAST_SCORE, self.letters / 2)
+        """Whether at least half of the letters are sure. Upside-down text gives as many letters, but few sure ones."""
+        return self.upright_score >= max(_LEAST_SCORE, self.letters / 2)
 
     @property
     def is_mostly_guessed(self) -> bool:
@@ -105,6 +116,7 @@ class Reading:
 
     @property
     def text(self) -> str:
+        """The lines without their noise, which suits a photo."""
         if self.score < _LEAST_SCORE:
             return ""
         usual_height = median(word.height for word in self._words if word.score) if self.is_sure else None
@@ -112,7 +124,7 @@ class Reading:
 
     @property
     def paragraphs(self) -> list[str]:
-        """With every word, for a scan: it shows nothing but paper, so what is faint there is no noise."""
+        """Every word, which suits a scan: that shows nothing but paper, so what is faint there is not noise."""
         paragraphs: dict[tuple[str, str], list[str]] = defaultdict(list)
         for paragraph, line in zip(self._paragraph_of_line, self._lines, strict=True):
             paragraphs[paragraph].append(" ".join(word.shown for word in line))
@@ -120,7 +132,7 @@ class Reading:
 
 
 def _with_whole_amounts(line: list[_Word]) -> list[_Word]:
-    """In letters of fixed width a point has room around it, which Tesseract may take for a space: `84 .80`."""
+    """Joins amounts such as `84 .80`. In a fixed-width font, Tesseract may take the room at a point for a space."""
     words = line[:1]
     for word in line[1:]:
         before = words[-1]
@@ -133,27 +145,28 @@ def _with_whole_amounts(line: list[_Word]) -> list[_Word]:
     return words
 
 
-def _doubt_maimed_amounts(lines: list[list[_Word]]) -> None:
-    """Tesseract is as sure of 7414 or 74.1 as of 74.14. In a column of amounts, they stand out."""
+def _mark_garbled_amounts(lines: list[list[_Word]]) -> None:
+    """Marks numbers that stand out in a column of amounts. Tesseract is as sure of 7414 or 74.1 as of 74.14."""
     has_amount = [any(_AMOUNT.search(word.text) for word in line) for line in lines]
     for place, line in enumerate(lines):
-        is_among_amounts = any(has_amount[max(place - 2, 0) : place + 3])
-        if is_among_amounts and not has_amount[place] and _MAIMED_AMOUNT.fullmatch(line[-1].text):
-            line[-1] = line[-1]._replace(may_be_maimed=True)
+        is_among_amounts = any(has_amount[max(place - 2, 0) : place + 3])  # Two lines up or down.
+        if is_among_amounts and not has_amount[place] and _GARBLED_AMOUNT.fullmatch(line[-1].text):
+            line[-1] = line[-1]._replace(may_be_garbled=True)
             has_amount[place] = True
 
 
 def _text_of(line: list[_Word], usual_height: float | None) -> str:
-    """Nothing for a line of noise, and none of the noise at its ends, where the table shows beside the paper.
+    """Returns a line without the noise at its ends, where the table shows beside the paper, or "" if all is noise.
 
-    `usual_height` is that of the words of a picture that is legible as a whole.
+    `usual_height` is the height of a typical word, and is given only if the picture is legible as a whole.
     """
     best = max(line, key=lambda word: (word.score, word.letters > 0, word.confidence))
     letters = sum(word.letters for word in line)
     legible = sum(word.letters for word in line if word.confidence >= _DOUBTFUL)
     has_amount = any(_AMOUNT.search(word.text) for word in line)
     has_name = usual_height and any(word.may_be_name(usual_height) for word in line)
-    if not (best.score or has_amount or has_name or legible > max(0.7 * letters, 1)):
+    is_mostly_legible = legible > max(0.7 * letters, 1)
+    if not (best.score or has_amount or has_name or is_mostly_legible):
         return ""
 
     def is_word(word: _Word) -> bool:

@@ -1,4 +1,4 @@
-"""The bytes of an item, wherever it lies: a file of its own, a span of a container, or an attachment."""
+"""Gets the original bytes of an item, whether it is a file of its own, a span of a container, or an attachment."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -42,10 +42,12 @@ def original_chunks(context: Context, item: StoredItem) -> Iterator[bytes]:
 
 
 def _read_span(source: Source, path: str, span: Span) -> bytes | None:
+    """Returns None if something else lies there now. A remote file is downloaded only up to the end of the span."""
     if local := source.local_path(path):
-        with suppress(OSError), open_shared(local) as file:  # On a failure, the source names the cause.
+        with suppress(OSError), open_shared(local) as file:  # On a failure, the source names the cause below.
             return read_span(file, span)
-    wanted, start = bytearray(), span.start
+    wanted = bytearray()
+    start = span.start  # Relative to the current chunk, so it turns negative once the span has begun.
     for chunk in source.chunks(path):
         wanted += chunk[max(start, 0) : max(start + span.length, 0)]
         start -= len(chunk)

@@ -1,4 +1,4 @@
-"""The workers that answer a caller's own statement, pattern or base, any of which may never end."""
+"""The workers that answer a "question": a caller's own SQL statement, pattern or base, any of which may never end."""
 
 import time
 from collections.abc import Callable
@@ -15,10 +15,10 @@ T = TypeVar("T")
 _AT_ONCE = 4
 _MEMORY_MB = 1024
 _LINGER_SECONDS = 300
-"""One question is usually followed by another, and a worker takes longer to start than most do to answer."""
+"""Idle workers stay this long. A question is often followed by another, and starting takes longer than most."""
 
 
-class Questions:
+class QuestionWorkers:
     def __init__(self, seconds: float) -> None:
         limits = Limits(extract_seconds=seconds, extract_memory_mb=_MEMORY_MB)
         self._seconds = seconds

@@ -1,4 +1,4 @@
-"""Comparing what a source lists with what the catalog knows, and queueing a job for each difference."""
+"""Compares what a source lists with what the catalog knows, and queues a job for each difference."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -13,8 +13,8 @@ from pkb.formats.vault_files import is_vault_text
 from pkb.index.catalog import Failure, FailureCode, FileState, Recorder, Task, recording
 from pkb.index.catalog.records import joined_flags
 from pkb.index.ingest.context import Context
-from pkb.index.ingest.new_items import by_name_alone
-from pkb.index.ingest.witness import Comparison
+from pkb.index.ingest.new_items import name_only_item
+from pkb.index.ingest.scan_observer import Comparison
 from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
 from pkb.sources.mail_account import MailAccount
 from pkb.sources.skipping import skip_of
@@ -35,7 +35,7 @@ class _Differences:
 
 
 class Scan:
-    """One look at a source. `is_own_write` if pkb has just written the paths that it looks at."""
+    """One pass over a source's listing. `is_own_write` says that pkb has just written the paths that it covers."""
 
     def __init__(self, context: Context, source: Source, *, is_own_write: bool) -> None:
         self._catalog = catalog = context.catalog
@@ -47,60 +47,67 @@ class Scan:
         self._wanted_again |= catalog.jobs.paths(Task.REMOVE, source.name)
         self._found = _Differences()
         self._notes: list[File] = []
-        self._witness = None if is_own_write else context.signals.witnesses.get(source.name)
-        self._witnessed = Comparison(self._witness.stamps if self._witness else lambda _: None)
+        self._observer = None if is_own_write else context.signals.observers.get(source.name)
+        self._comparison = Comparison(self._observer.stamps if self._observer else lambda _: None)
 
     def run(self, paths: Collection[str]) -> list[File]:
-        """At and below `paths`. Gives the notes that it has queued, or the first few thousand."""
+        """Scans at and below `paths`. Returns the notes that it has queued, or the first few thousand of them."""
         for under in _outermost(set(paths)):
-            self._witnessed.begin(under)
+            self._comparison.begin(under)
             try:
                 self._compare(under)
             except Unavailable:
-                self._record()  # A server need not be asked for that much again.
+                self._record()  # What was listed so far need not be asked for again.
                 raise
-        if self._witness:
-            self._witness.saw(self._witnessed.suspects())
+        if self._observer:
+            self._observer.saw(self._comparison.suspects())
         self._record()
         return self._notes
 
     def _compare(self, under: str) -> None:
-        known, unsettled, flags = self._catalog.files.versions(self._source.name, under)
-        count, is_empty = len(known), True
-        away: tuple[str, ...] = ()
+        unlisted, unsettled, flags = self._catalog.files.versions(self._source.name, under)
+        known_count = len(unlisted)
+        is_empty = True
+        unreachable = []
         for file in self._source.listing(under):
             is_empty = False
-            self._witnessed.add(file)
-            version = known.pop(file.path, None)
+            self._comparison.add(file)
+            version = unlisted.pop(file.path, None)
             if isinstance(file, Skipped):
                 self._found.skipped.append(file)
-                away += (f"{file.path}/",) if file.temporary else ()
+                if file.temporary:
+                    unreachable.append(f"{file.path}/")
             elif version != file.version or self._is_wanted_again(file.path):
                 self._found.changed.append(file)
             elif file.path in unsettled:
-                self._look_closer(file)
+                self._check_unsettled(file)
             if isinstance(file, File) and joined_flags(file.flags) != flags.get(file.path):
                 self._found.flagged.append(file)
             if len(self._found.changed) == _QUEUED_AT_ONCE:
                 self._record()
         # An unmounted disk leaves an empty folder, so an empty source is not believed.
-        if is_empty and count > 1 and not under and self._source.settings.folder and not self._is_own_write:
+        is_whole_folder = not under and self._source.settings.folder
+        if is_empty and known_count > 1 and is_whole_folder and not self._is_own_write:
             raise Unavailable(
-                f"{self._source.location} is suddenly empty, so its {count} files stay in the index. "
+                f"{self._source.location} is suddenly empty, so its {known_count} files stay in the index. "
                 "Mount it, or add a file to it if it is meant to be empty."
             )
         if under and isinstance(self._source, MailAccount):
             return  # Only the whole account tells a moved message from a deleted one.
-        self._found.gone |= {path: version for path, version in known.items() if not path.startswith(away)}
+        prefixes = tuple(unreachable)
+        self._found.gone |= {path: version for path, version in unlisted.items() if not path.startswith(prefixes)}
 
     def _is_wanted_again(self, path: str) -> bool:
-        """Reads must wait for a write, even if a watcher was the first to queue it."""
+        """Whether to queue a file although its version is the same.
+
+        A note that pkb has written is queued again even if a watcher got there first, since reads must wait for it.
+        """
         if path in self._wanted_again:
             return True
-        return self._is_own_write and bool(self._catalog.jobs.reading(self._source.name, path))
+        return self._is_own_write and bool(self._catalog.jobs.waiting_job(self._source.name, path))
 
-    def _look_closer(self, file: File) -> None:
-        """It may have been saved again within the clock's tick, which leaves its version as it was."""
+    def _check_unsettled(self, file: File) -> None:
+        """Checks the bytes of a file that may have been saved twice in one tick of the clock, with one version."""
         if file.path in self._written and not self._is_own_write:
             return  # The event of pkb's own write, which is about to be read.
         if not self._is_as_indexed(file):
@@ -109,7 +116,7 @@ class Scan:
             self._found.settled.append(file)
 
     def _is_as_indexed(self, file: File) -> bool:
-        """pkb's own writes come back as events, and a checksum is cheaper than parsing them again."""
+        """Compares checksums, which is cheaper than parsing again each write of pkb's that comes back as an event."""
         item = self._catalog.items.first_in(self._source.name, file.path)
         if item and file.size <= _WORTH_A_CHECKSUM_BYTES:
             with suppress(PkbError):
@@ -117,42 +124,44 @@ class Scan:
         return False
 
     def _record(self) -> None:
-        found, self._found = self._found, _Differences()
-        if found == self._found:
+        found = self._found
+        if found == _Differences():
             return
-        with recording(self._catalog, self._source.name, is_urgent=True) as record:
+        self._found = _Differences()
+        with recording(self._catalog, self._source.name, is_urgent=True) as recorder:
             # Another scan may have queued a write since, and reads must go on waiting for that.
             self._written = self._catalog.jobs.paths(Task.WRITTEN, self._source.name)
             tasks = {file: self._task_for(file) for file in found.changed}
             present = {file: task for file, task in tasks.items() if not file.is_placeholder}
             if len(self._notes) < _QUEUED_AT_ONCE:
                 self._notes += [file for file, task in present.items() if task in (Task.WRITTEN, Task.NOTE)]
-            record.listed(present)
+            recorder.queue_changed(present)
             for file in tasks.keys() - present.keys():
-                self._record_placeholder(record, file, tasks[file])
-            record.flagged(found.flagged)
-            record.settled(found.settled)
+                self._record_placeholder(recorder, file, tasks[file])
+            recorder.update_flags(found.flagged)
+            recorder.mark_settled(found.settled)
             for skipped in found.skipped:
                 code = FailureCode.UNREACHABLE if skipped.temporary else FailureCode.NOT_A_FILE
-                record.skipped(skipped.path, Failure(code, skipped.reason))
-            self._queue_owners(record, [*(file.path for file in found.changed), *found.gone])
-            record.gone(found.gone, at_once=isinstance(self._source, NoteStore))
+                recorder.add_skipped(skipped.path, Failure(code, skipped.reason))
+            changed_paths = [file.path for file in found.changed]
+            self._queue_owners(recorder, [*changed_paths, *found.gone])
+            recorder.remove_missing(found.gone, at_once=isinstance(self._source, NoteStore))
 
-    def _queue_owners(self, record: Recorder, paths: list[str]) -> None:
-        """Apple Mail downloads an attachment into a file of its own, and may leave its message as it is."""
+    def _queue_owners(self, recorder: Recorder, paths: list[str]) -> None:
+        """Queues the messages that `paths` belong to. Apple Mail may save an attachment and not touch its message."""
         for path in set(filter(None, map(emlx.owner_of, paths))):
             owner = self._catalog.files.get(self._source.name, path)
             if owner and owner.state is not FileState.IGNORED and not owner.is_in_cloud:
-                record.read_again(owner.number)
+                recorder.read_again(owner.number)
 
-    def _record_placeholder(self, record: Recorder, file: File, task: Task | None) -> None:
-        name = by_name_alone(file.path, file.size, file.modified) if task else None
+    def _record_placeholder(self, recorder: Recorder, file: File, task: Task | None) -> None:
+        name = name_only_item(file.path, file.size, file.modified) if task else None
         is_unwanted = is_picture(file.path) and not self._source.settings.pictures
         has_text = bool(task) and not (is_never_read(file.path) or is_unwanted)
-        record.placeholder(file, self._sources.id_of(self._source.name, file.path), name, has_text=has_text)
+        recorder.add_placeholder(file, self._sources.id_of(self._source.name, file.path), name, has_text=has_text)
 
     def _task_for(self, file: File) -> Task | None:
-        """None if it is only counted."""
+        """Returns the task that reads the file, or None if it is only counted."""
         if skip_of(self._source, file.path):
             return None
         is_own = self._is_own_write or file.path in self._written
@@ -164,7 +173,8 @@ class Scan:
 
 
 def _outermost(paths: set[str]) -> list[str]:
+    """Drops the paths that lie below another one, and those that are not valid Unicode."""
     if "" in paths:
         return [""]
-    legible = [path for path in paths if path.encode(errors="replace").decode() == path]
-    return sorted(path for path in legible if paths.isdisjoint(with_parents(path.rpartition("/")[0])))
+    valid = [path for path in paths if path.encode(errors="replace").decode() == path]
+    return sorted(path for path in valid if paths.isdisjoint(with_parents(path.rpartition("/")[0])))

@@ -1,4 +1,4 @@
-"""What is done when. `sync` does it all in order, and `tick` starts what is due in threads of their own."""
+"""Decides what is done when. `sync` does everything in order, and `tick` starts what is due in background threads."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ from pkb.index.errors import TextUnavailable
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.mail_sync import MailSync
 from pkb.index.ingest.sync import SourceSync
-from pkb.index.locks import Lead
+from pkb.index.locks import LeaderElection
 from pkb.sources.base import Source
 from pkb.sources.mail_account import MailAccount
 
@@ -22,24 +22,27 @@ _READING = (Task.WRITTEN, Task.NOTE, Task.DOCUMENT)
 _LAST = (Task.OCR, Task.PICTURE)
 _FEW_SCANNED_PAGES = 10
 _FEW_PICTURES = 100
-"""A command that only reads does not wait for more of either."""
+"""A command that only reads does not wait for more scanned pages or pictures than these."""
 _GATHER_SECONDS = 0.2
-"""A burst of writes becomes one commit. Searches find them meanwhile."""
+"""A pause that turns a burst of writes into one commit. Searches find the writes meanwhile."""
 _LONGEST_WRITE_SECONDS = 10
 _PAUSE_AFTER_FAILURE_SECONDS = 2
+_PAUSE_PER_SECOND_WASTED = 5
+_LONGEST_PAUSE_SECONDS = 30
+_JOIN_SECONDS = 5
 
 
 class Follower(Protocol):
-    """An index that remembers the number of the last change that it holds, so a crash at any point mends itself."""
+    """An index that remembers the `seq` of the last change that it holds, so that it recovers from any crash."""
 
     def is_due(self) -> bool:
         """Whether there are changes that it should take in now."""
 
     def catch_up(self) -> None:
-        """Take in the changes after its number. One thread of all processes does so at a time."""
+        """Takes in the changes after its `seq`. Only one thread of all processes does so at a time."""
 
     def stop_idle(self) -> None:
-        """Give back the memory of a worker that has nothing more to do."""
+        """Ends a worker that has nothing more to do, to give back its memory."""
 
 
 class Scheduler:
@@ -51,11 +54,14 @@ class Scheduler:
         self._stop = context.stop
         self._text = text
         self._vectors = vectors
-        self._lead = Lead(context.catalog.path.parent)
+        self._election = LeaderElection(context.catalog.path.parent)
         self._threads: dict[str, Thread] = {}
 
     def sync(self, *, remote: bool) -> None:
-        """List and compare, read what differs, remove what is gone, and let the text index follow."""
+        """Lists and compares, reads what differs, removes what is gone, and lets the text index follow.
+
+        Without `remote`, it leaves out remote sources and long runs of OCR.
+        """
         syncs = [sync for sync in self.syncs.values() if remote or not sync.source.remote]
         if remote:
             maintenance.retry_now(self._catalog)
@@ -74,35 +80,41 @@ class Scheduler:
         self._text.catch_up()
         self._clean_up()
         self._health.forget_all_but(())
-        self._health.tell_if_well()
+        self._health.clear_marker_if_healthy()
 
     def tick(self) -> None:
-        """Of all processes on one index, the one that holds the lead does the work."""
-        self._lead.contend()
+        """Starts a thread for each piece of work that is due.
+
+        Of the processes on one index, the leader does the jobs.
+        """
+        self._election.run_for_leader()
         due = dict(self._due())
         self._health.forget_all_but(due)
-        if self._lead.is_ours:
-            self._health.tell_if_well()  # What another process has missed, the watchers find.
+        if self._election.is_leader:
+            self._health.clear_marker_if_healthy()  # The leader's watchers find what another process has missed.
         for name, work in due.items():
             if not self._is_running(name):
                 self._threads[name] = Thread(target=self._attempt, args=[name, work], name="pkb-index", daemon=True)
                 self._threads[name].start()
 
     def join(self) -> None:
-        deadline = time.monotonic() + 5
+        deadline = time.monotonic() + _JOIN_SECONDS
         for thread in list(self._threads.values()):
             thread.join(max(0, deadline - time.monotonic()))
-        self._lead.release()
+        self._election.release()
 
     def _due(self) -> Iterator[tuple[str, Work]]:
+        """Yields the work that should be running, each piece under the name by which `Health` knows it."""
         for sync in self.syncs.values():
             name = sync.source.name
-            if self._lead.is_ours:
+            if self._election.is_leader:
                 yield f"watch {name}", partial(self._watch, sync)
-            if self._health.has_missed_changes(name) or (not self._lead.is_ours and name in self._health.unseen):
+            if self._health.has_missed_changes(name) or (
+                not self._election.is_leader and name in self._health.unscanned
+            ):
                 yield f"scan {name}", partial(self._scan, sync, {""})
         is_reading = self._catalog.jobs.has_reading()
-        if not self._lead.is_ours:
+        if not self._election.is_leader:
             if not is_reading:
                 yield "stop idle", self._stop_idle
             return
@@ -113,14 +125,14 @@ class Scheduler:
             yield "text", self._write_text
         elif not is_reading:
             yield "clean up", self._clean_up
-            if not self._health.unseen and self._vectors.is_due():
+            if not self._health.unscanned and self._vectors.is_due():
                 yield "vectors", self._vectors.catch_up  # They come last, since keywords find an item without them.
 
     def _is_running(self, name: str) -> bool:
         return name in self._threads and self._threads[name].is_alive()
 
     def _attempt(self, name: str, work: Work) -> None:
-        """After a failure the thread stays for a pause, so that no tick starts the work again too soon."""
+        """Runs `work`. After a failure the thread stays for a pause, so that no tick restarts the work too soon."""
         started = time.monotonic()
         try:
             with self._context.repairing():
@@ -129,7 +141,9 @@ class Scheduler:
         except Exception as error:
             if not self._stop.is_set():
                 self._health.failed(name, error)
-                self._stop.wait(min(_PAUSE_AFTER_FAILURE_SECONDS + 5 * (time.monotonic() - started), 30))
+                wasted = time.monotonic() - started
+                pause = _PAUSE_AFTER_FAILURE_SECONDS + _PAUSE_PER_SECOND_WASTED * wasted
+                self._stop.wait(min(pause, _LONGEST_PAUSE_SECONDS))
 
     def _watch(self, sync: SourceSync) -> None:
         name = sync.source.name
@@ -137,13 +151,13 @@ class Scheduler:
             self._scan(sync, paths)
             self._health.recovered(f"watch {name}")
             if self._catalog.files.source(name).watch_problem != sync.source.watch_problem:
-                with recording(self._catalog, name) as record:
-                    record.watch_problem(sync.source.watch_problem)
+                with recording(self._catalog, name) as recorder:
+                    recorder.set_watch_problem(sync.source.watch_problem)
 
     def _scan(self, sync: SourceSync, paths: set[str]) -> None:
         self._await_own_write()
         sync.scan(paths)
-        self._health.unseen.discard(sync.source.name)
+        self._health.unscanned.discard(sync.source.name)
         self._context.signals.tick_wanted.set()
 
     def _run(self, sync: SourceSync, task: Task) -> None:
@@ -160,7 +174,7 @@ class Scheduler:
             self._context.signals.tick_wanted.set()
 
     def _await_own_write(self) -> None:
-        """It looks seldom, since one write is often followed by the next."""
+        """Waits while pkb writes notes. It polls slowly, since one write is often followed by the next."""
         deadline = time.monotonic() + _LONGEST_WRITE_SECONDS
         while self._context.signals.writing.locked() and time.monotonic() < deadline:
             if self._stop.wait(_GATHER_SECONDS):
@@ -168,10 +182,11 @@ class Scheduler:
 
     @contextmanager
     def _text_following(self) -> Iterator[None]:
+        """Keeps the text index catching up in another thread for as long as the block runs."""
         done = Event()
 
         def follow() -> None:
-            with suppress(TextUnavailable):  # It may have passed by the end of the sync, which tries again.
+            with suppress(TextUnavailable):  # The sync tries again at its end, when the cause may have passed.
                 while not done.wait(0.05):
                     if self._text.is_due():
                         self._text.catch_up()
@@ -192,10 +207,10 @@ class Scheduler:
         self._stop_idle()
         jobs = self._catalog.jobs
         if maintenance.needs_cleaning(self._catalog) and not (jobs.has_reading() or jobs.count(Task.PICTURE)):
-            self._catalog.shorten_log()
+            self._catalog.checkpoint_log()
             maintenance.clean(self._catalog)
         if not (jobs.has_reading() or jobs.count(Task.OCR)):
-            self._context.kept_scans.clear()
+            self._context.ocr_cache.clear()
 
 
 def _sync_of(context: Context, source: Source) -> SourceSync:
@@ -203,7 +218,11 @@ def _sync_of(context: Context, source: Source) -> SourceSync:
 
 
 def _next_tasks(sync: SourceSync, is_any_reading: bool) -> Iterator[Task]:
-    """Notes come before documents: there are fewer, and they are what is asked about most. Pictures come last."""
+    """Yields the tasks of one source that should run now.
+
+    Notes come before documents: there are fewer, and they are asked about most. Pictures and OCR wait until no source
+    has anything else to read.
+    """
     yield from filter(sync.is_due, (Task.RESCAN, Task.DEFERRED, Task.WRITTEN))
     for task in (Task.NOTE, Task.DOCUMENT, Task.REMOVE, *_LAST):
         if sync.is_due(task) and not (task in _LAST and is_any_reading):

@@ -1,4 +1,4 @@
-"""Running the program Tesseract."""
+"""Finds the Tesseract program, chooses its languages, and runs it."""
 
 import locale
 import os
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from pkb.executables import find_program
 from pkb.index.catalog import Failed, FailureCode
-from pkb.index.ingest.ocr_words import Reading
+from pkb.index.ingest.ocr_words import OcrResult
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE
 from pkb.macos import is_macos
 
@@ -23,6 +23,7 @@ _LANGUAGE_OF_LOCALE = {
     "he": "heb", "hi": "hin", "it": "ita", "ja": "jpn", "ko": "kor", "nb": "nor", "nl": "nld", "pl": "pol",
     "pt": "por", "ru": "rus", "sv": "swe", "tr": "tur", "uk": "ukr", "vi": "vie", "zh": "chi_sim",
 }  # fmt: skip
+_NOT_LANGUAGES = ("osd", "equ", "snum")
 _MAC_PROGRAM_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/opt/local/bin")
 _WINDOWS_PROGRAM_FOLDERS = ("%PROGRAMFILES%", r"%LOCALAPPDATA%\Programs")
 
@@ -32,29 +33,32 @@ def tesseract_installed() -> bool:
 
 
 def find_tesseract() -> str | None:
-    """Its Windows installer leaves PATH alone, and an app that the Dock starts has no package manager on PATH."""
+    """Looks on PATH and then in the usual places.
+
+    The Windows installer leaves PATH alone, and an app that the Dock starts has no package manager on its PATH.
+    """
     usual = []
     if sys.platform == "win32":
         usual = [os.path.expandvars(rf"{root}\Tesseract-OCR\tesseract.exe") for root in _WINDOWS_PROGRAM_FOLDERS]
     elif is_macos():
         usual = [f"{folder}/tesseract" for folder in _MAC_PROGRAM_FOLDERS]
-    return find_program("tesseract") or next(
-        (path for path in usual if os.path.isabs(path) and os.path.isfile(path)), None
-    )
+    present = (path for path in usual if os.path.isabs(path) and os.path.isfile(path))
+    return find_program("tesseract") or next(present, None)
 
 
 def can_turn_pages() -> bool:
+    """Whether the data for detecting a page's orientation is installed."""
     return "osd" in _installed()
 
 
-def recognise(grey: "Image", options: list[str], seconds: float) -> Reading:
+def recognise(grey: "Image", options: list[str], seconds: float) -> OcrResult:
     pgm = b"P5 %d %d 255\n" % grey.size + grey.tobytes()
     arguments = ["stdin", "stdout", "-l", "+".join(languages()), *options, "-c", "tessedit_create_tsv=1"]
-    return Reading(_tesseract(arguments, pgm, seconds))
+    return OcrResult(_tesseract(arguments, pgm, seconds))
 
 
 def languages() -> list[str]:
-    installed = [name for name in _installed() if name not in ("osd", "equ", "snum")]
+    installed = [name for name in _installed() if name not in _NOT_LANGUAGES]
     if not installed:
         raise Failed(
             FailureCode.UNREACHABLE, "Tesseract has no language data. Install some, such as tesseract-ocr-eng."
@@ -75,7 +79,8 @@ def _own_locale() -> str:
 
 @cache
 def _installed() -> list[str]:
-    return _tesseract(["--list-langs"], b"", 30).splitlines()[1:]
+    lines = _tesseract(["--list-langs"], image=b"", seconds=30).splitlines()
+    return lines[1:]  # The first is a heading.
 
 
 def _tesseract(arguments: list[str], image: bytes, seconds: float) -> str:

@@ -1,4 +1,7 @@
-"""The one kind of worker process: it runs the calls that arrive on standard input, under limits of time and memory."""
+"""The program of a worker process: it runs the calls on its standard input, under limits of time and memory.
+
+Calls and replies are pickled. `workers.py` is the parent's side.
+"""
 
 import gc
 import logging
@@ -29,7 +32,7 @@ else:
 
 class Reply(Enum):
     BEGUN = auto()
-    """From here on, a crash may be the fault of the call."""
+    """The call was received, so from here on a crash may be its fault."""
     LOGGED = auto()
     RETURNED = auto()
     RAISED = auto()
@@ -39,10 +42,10 @@ def main(parent: int, niceness: int) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not mix with the replies.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000)  # Rare collections make extraction faster.
     logging.getLogger("pkb").addHandler(_LogToParent(replies))
-    Thread(target=_end_with, args=[parent], daemon=True).start()
-    _stand_back(niceness)
+    Thread(target=_exit_with_parent, args=[parent], daemon=True).start()
+    _lower_priority(niceness)
     with suppress(EOFError, BrokenPipeError):
         while True:
             function, arguments, cpu_seconds, memory_mb = pickle.load(sys.stdin.buffer)
@@ -70,7 +73,7 @@ def _send(replies: BinaryIO, reply: tuple[Reply, object]) -> None:
 
 
 def _for_parent(error: BaseException) -> BaseException:
-    """A library's own exception would make the parent import that library."""
+    """Turns any unexpected error into `Failed`, since unpickling a library's own would import that library."""
     if isinstance(error, PkbError | Failed | MemoryError):
         return error
     if isinstance(error, OSError) and error.strerror:
@@ -81,7 +84,7 @@ def _for_parent(error: BaseException) -> BaseException:
     return Failed(FailureCode.DAMAGED, f"Reading it failed ({cause}). Open it and save it again.")
 
 
-def _stand_back(niceness: int) -> None:
+def _lower_priority(niceness: int) -> None:
     if sys.platform != "win32":
         os.nice(niceness)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -89,7 +92,7 @@ def _stand_back(niceness: int) -> None:
 
 @contextmanager
 def _limited(cpu_seconds: float, memory_mb: int | None) -> Iterator[None]:
-    """Its own time tells a slow file from a busy machine, and the signal stops native code too."""
+    """Limits processor time, which tells a slow file from a busy machine. The timer's signal stops native code too."""
     if sys.platform == "win32":  # There the parent enforces both.
         yield
     else:
@@ -105,7 +108,8 @@ def _limited(cpu_seconds: float, memory_mb: int | None) -> Iterator[None]:
             resource.setrlimit(resource.RLIMIT_DATA, (usual, ceiling))
 
 
-def _end_with(parent: int) -> None:
+def _exit_with_parent(parent: int) -> None:
+    """Waits for the parent to end, and then ends this process."""
     if sys.platform == "win32":
         import _winapi
 

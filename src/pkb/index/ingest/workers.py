@@ -1,4 +1,4 @@
-"""Processes for work that a bad file can hang or crash, and that would hold the interpreter lock."""
+"""A pool of processes for work that a bad file can hang or crash, or that would hold the interpreter lock."""
 
 import logging
 import os
@@ -27,7 +27,7 @@ Process = subprocess.Popen[bytes]
 _AT_ONCE = min(os.cpu_count() or 1, 4)
 _LONGEST_SECONDS = 1_000_000
 _ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
-"""numpy would start one for each core. None of them is used, but each reserves memory and spins for a while."""
+"""numpy would start a thread for each core. None is used, but each reserves memory and spins for a while."""
 _RESTART = "If pkb was upgraded or moved while it ran, start it again."
 
 
@@ -37,7 +37,7 @@ class Workers:
     def __init__(
         self, limits: Callable[[], Limits] | None, *, niceness: int = 9, environment: Mapping[str, str] = {}
     ) -> None:
-        """pkb's own long jobs have no `limits`, which are for one document."""
+        """`limits` are meant for one document, so the pools for pkb's own long jobs pass None."""
         self._limits = limits
         self._niceness = niceness
         self._environment = environment
@@ -50,11 +50,16 @@ class Workers:
         return min(self._limits().extract_seconds, _LONGEST_SECONDS) if self._limits else _LONGEST_SECONDS
 
     def call(self, function: Callable[..., R], *arguments: Any, seconds: float | None = None) -> R:
-        """Raises `Failed`, or the function's own expected failure. `seconds` replaces the limit of time."""
+        """Calls `function` in a worker. `seconds` replaces the limit of time.
+
+        Raises `Failed` if the worker hangs, crashes or meets an unexpected error, and passes on any `PkbError`.
+        """
         seconds = min(seconds or self.seconds, _LONGEST_SECONDS)
         memory_mb = self._limits().extract_memory_mb if self._limits else None
-        process, has_begun, overrun = self._take(), False, Overrun()
-        # The worker counts its own processor time. This is for one that waits, or gets no turn.
+        process = self._take()
+        has_begun = False
+        overrun = Overrun()
+        # The worker counts its own processor time. This timer is for one that is blocked, or gets no turn.
         timer = threading.Timer(2 * seconds + 1, process.kill)
         timer.daemon = True
         timer.start()
@@ -64,13 +69,14 @@ class Workers:
             with enforcing(process, ids, seconds, memory_mb, overrun):
                 reply, value = _next_reply(process)
         except (OSError, EOFError, pickle.UnpicklingError):
-            timer.join(0.05)
-            reply, value = Reply.RAISED, self._why_ended(process, has_begun, overrun, is_overdue=not timer.is_alive())
+            timer.join(0.05)  # If the timer killed the worker, its thread is about to end.
+            reply = Reply.RAISED
+            value = self._why_ended(process, has_begun, overrun, is_overdue=not timer.is_alive())
         finally:
             timer.cancel()
             self._busy.discard(process)
-        is_sound = reply is Reply.RETURNED or isinstance(value, InvalidInput)
-        if is_sound and not self._closed:
+        is_reusable = reply is Reply.RETURNED or isinstance(value, InvalidInput)
+        if is_reusable and not self._closed:
             self._idle.append(process)
         else:
             _end(process)
@@ -148,12 +154,15 @@ class Workers:
 
 
 def in_parallel(function: Callable[[T], R], inputs: Iterable[T], ahead: int = 3) -> Iterator[tuple[T, R]]:
-    """In order, and only a few inputs `ahead` for each core. `function` runs in threads, and calls workers."""
+    """Yields each input with its result, in order. `function` runs in threads, and is expected to call workers.
+
+    Only `ahead` inputs for each core are started before their results are taken.
+    """
     started: deque[tuple[T, Future[R]]] = deque()
     failures: list[Exception] = []
 
     def unless_failed(value: T) -> R:
-        """Each further input would wait for the same silent server."""
+        """Skips the inputs after a failure, since each would wait for the same silent server."""
         if failures:
             raise failures[0]
         try:
@@ -166,16 +175,19 @@ def in_parallel(function: Callable[[T], R], inputs: Iterable[T], ahead: int = 3)
     try:
         for value in inputs:
             started.append((value, threads.submit(unless_failed, value)))
-            while len(started) > ahead * _AT_ONCE or (started and started[0][1].done()):
-                value, future = started.popleft()
-                yield value, future.result()
+            while started:
+                oldest, future = started[0]
+                if not future.done() and len(started) <= ahead * _AT_ONCE:
+                    break
+                started.popleft()
+                yield oldest, future.result()
         yield from ((value, future.result()) for value, future in started)
     finally:
         threads.shutdown(cancel_futures=True)
 
 
 def _begin(process: Process, call: object) -> tuple[int, int]:
-    """Gives the ids of the worker's process and thread."""
+    """Sends a call, and returns the ids of the worker's process and thread once it has begun."""
     assert process.stdin
     pickle.dump(call, process.stdin, pickle.HIGHEST_PROTOCOL)
     process.stdin.flush()
@@ -194,5 +206,5 @@ def _next_reply(process: Process) -> tuple[Reply, Any]:
 
 def _end(process: Process) -> None:
     process.kill()
-    with suppress(OSError), process:
+    with suppress(OSError), process:  # Leaving the block closes its pipes and waits for it.
         pass

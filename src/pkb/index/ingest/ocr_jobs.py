@@ -1,4 +1,4 @@
-"""The jobs that fill in scanned pages, one page at a time, so that an interruption costs little."""
+"""Does the OCR jobs. Each page is stored as soon as it is read, so that an interruption costs little."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,37 +20,37 @@ from pkb.sources.base import content_version
 _NO_TEXT = Failure(FailureCode.DAMAGED, "Its pages are pictures, in which OCR found no text.")
 
 
-class _Page(NamedTuple):
+class _ScannedPage(NamedTuple):
     job: Job
     item: StoredItem
     document: bytes
     number: int
 
 
-def read_scans(context: Context, jobs: Sequence[Job]) -> None:
-    """The newest files first, and pictures last. It stops when others wait to be read, since all else comes first."""
+def run_ocr_jobs(context: Context, jobs: Sequence[Job]) -> None:
+    """Reads the newest files first, and pictures last. It stops when notes or documents wait, which come first."""
     catalog = context.catalog
     pages = _pages(context, sorted(jobs, key=lambda job: (is_picture(job.path), -job.modified)))
     for page, outcome in in_parallel(partial(_recognise, context.workers), pages, ahead=1):
-        if isinstance(outcome, Failure) and outcome.may_pass:
+        if isinstance(outcome, Failure) and outcome.is_temporary:
             _finish(catalog, page.job, outcome)
             continue
         filled = _filled_in(catalog.items.content(page.item.digest), page, outcome)
-        with recording(catalog, page.job.source) as record:
-            record.items.replace_content(page.item.digest, filled)
+        with recording(catalog, page.job.source) as recorder:
+            recorder.items.replace_content(page.item.digest, filled)
         if not filled.scanned:
-            context.kept_scans.discard(page.item.digest)
+            context.ocr_cache.discard(page.item.digest)
         _finish(catalog, page.job)
 
 
-def _pages(context: Context, jobs: Sequence[Job]) -> Iterator[_Page]:
+def _pages(context: Context, jobs: Sequence[Job]) -> Iterator[_ScannedPage]:
     catalog = context.catalog
     for job in jobs:
         _finish(catalog, job)  # A copy of its documents may have been read since.
         for item in catalog.items.with_scanned_pages(job.file):
             if catalog.jobs.has_reading():
                 return
-            document = context.kept_scans.get(item.digest) or _original(context, item)
+            document = context.ocr_cache.get(item.digest) or _original(context, item)
             if isinstance(document, Failure):
                 _finish(catalog, job, document)
                 if context.sources[job.source].remote:  # Each further file might wait for the same silent server.
@@ -58,7 +58,7 @@ def _pages(context: Context, jobs: Sequence[Job]) -> Iterator[_Page]:
                 break
             for number in catalog.items.content(item.digest).scanned:
                 if not catalog.jobs.has_reading():
-                    yield _Page(job, item, document, number)
+                    yield _ScannedPage(job, item, document, number)
 
 
 def _original(context: Context, item: StoredItem) -> bytes | Failure:
@@ -71,7 +71,7 @@ def _original(context: Context, item: StoredItem) -> bytes | Failure:
     return document if item.digest.startswith(content_version(document)) else CHANGED
 
 
-def _recognise(workers: Workers, page: _Page) -> Recognised | Failure:
+def _recognise(workers: Workers, page: _ScannedPage) -> Recognised | Failure:
     try:
         # Tesseract must end before its worker is killed, or it would run on.
         return workers.call(read_scanned_page, page.document, page.number, workers.seconds)
@@ -80,14 +80,17 @@ def _recognise(workers: Workers, page: _Page) -> Recognised | Failure:
 
 
 def _finish(catalog: Catalog, job: Job, failure: Failure | None = None) -> None:
+    """Ends the job if it has failed, or if none of its file's pages still needs OCR."""
     if failure or not catalog.items.with_scanned_pages(job.file):
-        with recording(catalog, job.source) as record:
-            if record.is_current(job):
+        with recording(catalog, job.source) as recorder:
+            if recorder.is_current(job):
                 file = catalog.files.get(job.source, job.path)
-                record.finished(job, failure or (file and file.failure))
+                earlier_failure = file.failure if file else None
+                recorder.finish_job(job, failure or earlier_failure)
 
 
-def _filled_in(content: Content, page: _Page, outcome: Recognised | Failure) -> Content:
+def _filled_in(content: Content, page: _ScannedPage, outcome: Recognised | Failure) -> Content:
+    """Returns `content` with the outcome for one page put in."""
     number = page.number
     if number not in content.scanned:
         return content
@@ -109,7 +112,7 @@ def _filled_in(content: Content, page: _Page, outcome: Recognised | Failure) -> 
 
 
 def _with_recognised(text: str, recognised: str) -> str:
-    """Beside gibberish, OCR also reads the lines that a page has as text. An amount must not appear twice."""
+    """Adds the recognised lines that a page does not have as text already, so that no amount appears twice."""
     known = {"".join(line.split()) for line in text.splitlines()} - {""}
     new = [line for line in recognised.splitlines() if "".join(line.replace(DOUBT, "").split()) not in known]
     return "\n".join([text, "", *new]).strip()

@@ -1,4 +1,4 @@
-"""Attachments from a mail server that wait for OCR, which would otherwise download their messages again."""
+"""Keeps attachments from a mail server on disk until OCR has read them, so that they are not downloaded twice."""
 
 import shutil
 from contextlib import suppress
@@ -9,8 +9,8 @@ from pkb.sources.versions import content_version
 _LEAST_FREE_BYTES = 2 << 30
 
 
-class KeptScans:
-    """By the digests of their contents. Any of them may be lost, at the price of a download."""
+class OcrCache:
+    """Files named by the digests of their bytes. Any of them may be lost, at the price of a download."""
 
     def __init__(self, catalog: Path) -> None:
         self._folder = catalog.with_name("scans")

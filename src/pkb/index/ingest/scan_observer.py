@@ -1,4 +1,4 @@
-"""Others can share the index's scans of a source, instead of listing and watching it a second time."""
+"""Lets the outside history share the index's scans of a source, instead of listing and watching it a second time."""
 
 from collections.abc import Callable, Mapping
 from typing import Protocol
@@ -7,38 +7,42 @@ from pkb.formats.vault_files import is_vault_text
 from pkb.sources.base import File, Skipped
 
 Suspects = Mapping[str, File | None]
-"""By path, the notes, canvases and bases that are not listed as a witness knows them. None is not listed at all."""
+"""The notes, canvases and bases whose listing differs from what an observer knows, by path. None is missing."""
 
 
-class Witness(Protocol):
+class ScanObserver(Protocol):
     def stamps(self, under: str) -> dict[str, str] | None:
-        """By path, the versions that it knows at and below `under`. None if it does not care."""
+        """Returns the versions that it knows at and below `under`, by path, or None if it is not interested."""
 
     def saw(self, suspects: Suspects) -> None:
-        """After each scan that is not for a write of pkb's own. The index may not have read the files yet."""
+        """Is called after each scan, except of pkb's own writes. The index may not have read the files yet."""
 
 
 class Comparison:
-    """Of the listings of one scan with a witness's stamps."""
+    """Compares the listings of one scan with the versions that an observer knows."""
 
     def __init__(self, stamps: Callable[[str], dict[str, str] | None]) -> None:
         self.away: list[str] = []
         """The files and folders that are there, but could not be listed."""
         self._stamps = stamps
-        self._cares = False
+        self._is_interested = False
         self._unlisted: dict[str, str] = {}
         self._differing: dict[str, File | None] = {}
 
     def begin(self, under: str) -> None:
+        """Call this before adding the entries that are listed at and below `under`."""
         stamps = self._stamps(under)
-        self._cares = stamps is not None
+        self._is_interested = stamps is not None
         self._unlisted |= stamps or {}
 
     def add(self, entry: File | Skipped) -> None:
         if isinstance(entry, Skipped):
-            self.away += [entry.path] if entry.temporary else []
-        elif self._cares and self._unlisted.pop(entry.path, None) != entry.version and is_vault_text(entry.path):
-            self._differing[entry.path] = entry
+            if entry.temporary:
+                self.away.append(entry.path)
+        elif self._is_interested:
+            known_version = self._unlisted.pop(entry.path, None)
+            if known_version != entry.version and is_vault_text(entry.path):
+                self._differing[entry.path] = entry
 
     def suspects(self) -> Suspects:
         away = tuple(f"{path}/" for path in self.away)
