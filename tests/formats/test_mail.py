@@ -12,8 +12,8 @@ from pkb.formats.mail.message import read_mail
 from pkb.formats.table import recognise
 
 
-def split(mbox, start=0):
-    return [unwrap(RawFile("a.mbox", mbox[begin:end])) for begin, end in message_spans(mbox, start)]
+def split(mbox):
+    return [unwrap(RawFile("a.mbox", mbox[begin:end])) for begin, end in message_spans(mbox)]
 
 
 def test_a_message_gives_its_headers_text_and_attachments():
@@ -124,7 +124,9 @@ def test_a_body_line_that_begins_with_from_splits_nothing(separator, escaped):
 
 def test_a_grown_mbox_is_read_from_where_it_ended():
     old, new = make_mbox(make_message("One.")), make_message("Two.")
-    assert split(old + make_mbox(new), len(old)) == [new]
+    grown = old + make_mbox(new)
+    assert list(message_spans(grown)) == [(0, len(old)), (len(old), len(grown))]
+    assert split(grown[len(old) :]) == [new]
 
 
 def test_any_bodies_come_out_of_an_mbox_as_they_went_in():

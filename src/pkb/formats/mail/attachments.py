@@ -1,4 +1,4 @@
-"""The names of attachments: safe, with a suffix, and unique in their message."""
+"""Gives each attachment a file name that is safe, has a suffix, and is unique within its message."""
 
 import mimetypes
 import re
@@ -22,15 +22,18 @@ _SUFFIXES = {
     "application/vnd.openxmlformats-officedocument.presentationml.presentation": ".pptx",
 }
 _UNSAFE_IN_NAME = re.compile(r"[/\\\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+"""Path separators, control characters, and the characters that change the direction of text."""
 
 
 def attached_file(part: Part, name: str) -> AttachedFile:
     data = part.content()
     name = _UNSAFE_IN_NAME.sub("_", name).strip(". ")
-    if "." not in name:
-        suffix = ".pdf" if data.startswith(b"%PDF-") else _suffix(part.type)
-        name = (name or "attachment") + (suffix or ("" if name else ".bin"))
-    return AttachedFile(name, data)
+    if "." in name:
+        return AttachedFile(name, data)
+    suffix = ".pdf" if data.startswith(b"%PDF-") else _suffix(part.type)
+    if name:
+        return AttachedFile(name + (suffix or ""), data)
+    return AttachedFile("attachment" + (suffix or ".bin"), data)
 
 
 def _suffix(media_type: str) -> str | None:
@@ -41,11 +44,12 @@ def _suffix(media_type: str) -> str | None:
 
 @cache
 def _builtin_types() -> mimetypes.MimeTypes:
-    """Without the system's own table, so that a name is the same on every machine."""
+    """Returns Python's own table of types. The system's is left out, so that a name is the same on every machine."""
     return mimetypes.MimeTypes()
 
 
 def with_unique_names(attachments: list[AttachedFile]) -> list[AttachedFile]:
+    """Numbers the names that repeat, in any letter case: `scan.pdf`, `scan (2).pdf`."""
     copies: dict[str, int] = {}
     renamed = []
     for name, data in attachments:

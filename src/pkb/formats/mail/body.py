@@ -1,4 +1,4 @@
-"""What the parts of a message come to: one text, its attachments, and what had to be left out."""
+"""Reduces the MIME parts of a message to one text, a list of attachments, and a list of what could not be read."""
 
 import re
 from collections import defaultdict
@@ -15,26 +15,30 @@ from pkb.formats.mail.headers import header_text
 from pkb.formats.mail.mime import Part, parse_message
 from pkb.formats.mail.outlook import storage, tnef
 from pkb.formats.mail.outlook.conversion import to_eml
-from pkb.formats.mail.outlook.mapi import Item
+from pkb.formats.mail.outlook.mapi import MapiMessage
 from pkb.formats.mail.outlook.rtf import CONVERTED_PARAMETER
 from pkb.formats.text import Decoded
 
 MAX_DEPTH = 30
 
 _NO_TEXT = Piece("")
-_SIGNATURES = ("pgp-signature", "pkcs7-signature", "pgp-encrypted")
-_FORWARDED = ("message/rfc822", "message/global")
-_FILES_OF_TEXT = ("text/calendar", "text/vcard", "text/x-vcard", "text/csv", "text/rtf")
-# Some mbox writers escape in a way that cannot be undone, so no copy of a message keeps these marks.
+_PGP_AND_SMIME_CONTROL_TYPES = ("pgp-signature", "pkcs7-signature", "pgp-encrypted")
+_MESSAGE_TYPES = ("message/rfc822", "message/global")
+_FORWARDED_HEADERS = ("From", "Date", "Subject", "To", "Cc")
+_ATTACHED_TEXT_TYPES = ("text/calendar", "text/vcard", "text/x-vcard", "text/csv", "text/rtf")
+# An mbox escapes `From ` as `>From `, and some writers do so irreversibly. So the `>` is dropped from every copy of a
+# message, to keep their texts equal.
 _ESCAPED_FROM = re.compile(rb"^>+From ", re.M)
 _URL = re.compile(r"https?://\S+")
 _POINTS_TO_HTML = re.compile(r"html|browser", re.I)
 _WORD = re.compile(r"\w+")
 _AMOUNT = re.compile(r"\d[.,]\d\d(?!\d|[.,]\d)")
-# In text, and not in a tag or a style sheet.
+"""The end of an amount of money, such as the `4.99` of `34.99`, but no part of a date such as `1.02.2024`."""
+# The same in the text of HTML, but not in a tag or a style sheet.
 _AMOUNT_IN_HTML = re.compile(rb"\d[.,]\d\d(?!\d|[.,]\d)(?=[^<>{}]{0,200}<)")
 _PGP_ARMOR = re.compile(r"^-----BEGIN PGP MESSAGE-----$", re.M)
-_LONGEST_STUB = 600
+_MAX_STUB_LENGTH = 600
+"""A longer plain text is never taken for a mere pointer to the HTML part."""
 
 _ENCRYPTED = "It is encrypted with {}, and pkb does not decrypt mail. Read it in your mail program."
 _PROBLEMS_OF_TYPES = {
@@ -46,19 +50,22 @@ _TOO_DEEP = f"Parts that are nested more than {MAX_DEPTH} deep are not decoded."
 _UNREADABLE_SIGNED = "It is signed with S/MIME, and its content cannot be unpacked. Read it in your mail program."
 
 
-class Body:
-    """`read` gives the text of a part, and collects the rest. `encoding` is for text that names no charset."""
+class BodyReader:
+    """Walks the parts of one message. `read` returns their text, and collects attachments and problems on the way.
+
+    `encoding` is for text that names no charset.
+    """
 
     def __init__(self, encoding: str) -> None:
         self.attachments: list[AttachedFile] = []
         self.legacy_encoding: str | None = None
-        """That of its first text which is not Unicode."""
+        """The encoding of the first text that is not Unicode."""
         self._problems: list[str] = []
         self._missing: dict[str, list[str]] = defaultdict(list)
-        """The parts that have only their headers, by the cause."""
+        """The names of the parts that have headers but no content, by the cause."""
         self._encoding = encoding
         self._plain_text = ""
-        """The latest."""
+        """The plain text part that was read last."""
 
     @property
     def problems(self) -> list[str]:
@@ -75,23 +82,24 @@ class Body:
             if part.type == "multipart/alternative":
                 return self._best_alternative(children, depth + 1)
             return joined(self.read(child, depth + 1) for child in children)
-        if part.type.endswith(_SIGNATURES):
+        if part.type.endswith(_PGP_AND_SMIME_CONTROL_TYPES):
             return _NO_TEXT
         name = part.filename
-        if cause := _why_absent(part):
+        if cause := _why_missing(part):
             self._missing[cause].append(repr(name) if name else f"a part of the type {part.type}")
             return _NO_TEXT
-        if part.type in _FORWARDED:
+        if part.type in _MESSAGE_TYPES:
             if name:
                 self.attachments.append(attached_file(part, name))
             return self._forwarded(parse_message(part.content()), depth + 1)
-        is_text = part.type.startswith(("text/", "message/", "multipart/")) and part.type not in _FILES_OF_TEXT
-        if is_text and not (name and depth) and not part.header("content-disposition").lower().startswith(b"attach"):
+        is_text = part.type.startswith(("text/", "message/", "multipart/")) and part.type not in _ATTACHED_TEXT_TYPES
+        is_named_subpart = bool(name) and depth > 0
+        if is_text and not is_named_subpart and not part.header("content-disposition").lower().startswith(b"attach"):
             return self._text(part)
         return self._file(attached_file(part, name), is_smime=_is_smime(part, name), depth=depth + 1)
 
     def _file(self, file: AttachedFile, *, is_smime: bool, depth: int) -> Piece:
-        """A file has text if it wraps the content of the message, or is a message itself."""
+        """Records an attachment. Returns text only if the file wraps the message's content, or is a message itself."""
         if file.data.startswith(tnef.SIGNATURE):
             return self._winmail(file, depth)
         if is_smime and not smime.is_signed(file.data):
@@ -101,53 +109,61 @@ class Body:
         elif is_smime:
             self._problems.append(_UNREADABLE_SIGNED)
         self.attachments.append(file)
-        return self._saved_message(file, depth)
+        return self._attached_message(file, depth)
 
-    def _saved_message(self, file: AttachedFile, depth: int) -> Piece:
+    def _attached_message(self, file: AttachedFile, depth: int) -> Piece:
+        """Reads an attached `.eml` or `.msg`.
+
+        The text of an `.eml` is left out, since it is indexed as an attachment.
+        """
         name = file.name.lower()
         if name.endswith(".eml"):
-            self.read(parse_message(file.data), depth)  # For its files. Its text is that of the attachment.
+            self.read(parse_message(file.data), depth)  # This only collects its attachments.
         elif name.endswith(".msg") and file.data.startswith(storage.SIGNATURE):
             try:
-                return self._forwarded(self._converted(storage.parse_msg(file.data)), depth)
+                return self._forwarded(self._outlook_as_part(storage.parse_msg(file.data)), depth)
             except InvalidInput:
                 self._problems.append(f"The attached message {file.name!r} is damaged, and is not read.")
         return _NO_TEXT
 
     def _winmail(self, file: AttachedFile, depth: int) -> Piece:
-        """Outlook mostly sends its text twice: in there, and as a plain part before it."""
+        """Reads a `winmail.dat`.
+
+        Its text is dropped if the plain part before it has all the same words, as is usual.
+        """
         item = tnef.parse_tnef(file.data)
         if item.is_damaged:
             self.attachments.append(file)
-        said = set(_WORD.findall(self._plain_text))
-        piece = self.read(self._converted(item), depth)
-        return _NO_TEXT if said and said.issuperset(_WORD.findall(piece.text)) else piece
+        plain_words = set(_WORD.findall(self._plain_text))
+        piece = self.read(self._outlook_as_part(item), depth)
+        return _NO_TEXT if plain_words and plain_words.issuperset(_WORD.findall(piece.text)) else piece
 
-    def _converted(self, item: Item) -> Part:
+    def _outlook_as_part(self, item: MapiMessage) -> Part:
         eml, problems = to_eml(item)
         self._problems += problems
         return parse_message(eml)
 
     def _best_alternative(self, parts: list[Part], depth: int) -> Piece:
-        """The first, which is the plain one, unless it only stands in for another or lacks its amounts."""
-        best, words = _NO_TEXT, ""
+        """Picks the text of a `multipart/alternative`: the plain one, unless it is a stub or lacks amounts."""
+        best, best_prose = _NO_TEXT, ""
         for part in sorted(parts, key=lambda part: part.type != "text/plain"):
-            is_long = len(words) > _LONGEST_STUB
+            is_long = len(best_prose) > _MAX_STUB_LENGTH
             is_html = part.type == "text/html" and not part.filename
-            if is_long and is_html and not _may_have_other_amounts(part, words):
+            if is_long and is_html and not _may_have_other_amounts(part, best_prose):
                 continue
-            piece = self.read(part, depth)  # a branch that is not shown may still hold files
-            rich = _URL.sub("", piece.text)
-            is_better = not best.text or _lacks_amounts(words, rich) or (not is_long and _stands_in(words, rich))
-            if piece.text and is_better:
-                best, words = piece, rich
+            piece = self.read(part, depth)  # An alternative that is not picked may still hold attachments.
+            if not piece.text:
+                continue
+            prose = _URL.sub("", piece.text)
+            if not best.text or _lacks_amounts(best_prose, prose) or (not is_long and _is_stub(best_prose, prose)):
+                best, best_prose = piece, prose
         return best
 
     def _forwarded(self, message: Part, depth: int) -> Piece:
         before = len(self.attachments)
         body = self.read(message, depth)
         charset = message.parameter("charset")
-        fields = {n: header_text(message.header(n.lower()), charset) for n in ("From", "Date", "Subject", "To", "Cc")}
+        fields = {name: header_text(message.header(name.lower()), charset) for name in _FORWARDED_HEADERS}
         fields["Attachments"] = ", ".join(attachment.name for attachment in self.attachments[before:])
         head = "".join(f"\n{name}: {value}" for name, value in fields.items() if value)
         return joined([Piece(f"---------- Forwarded message ----------{head}"), body])
@@ -179,7 +195,7 @@ def _decoded(part: Part, encoding: str) -> Decoded:
     return decode_labelled(data, charset or encoding)
 
 
-def _why_absent(part: Part) -> str | None:
+def _why_missing(part: Part) -> str | None:
     if part.is_detached:
         return "Apple Mail has not downloaded it, or its `Attachments` folder is not in the source"
     if part.type == "text/x-moz-deleted" or "x-mozilla-altered" in part.headers:
@@ -190,21 +206,22 @@ def _why_absent(part: Part) -> str | None:
 
 
 def _is_smime(part: Part, name: str) -> bool:
-    """Under another name it is a signed or encrypted file, in a message that is neither."""
+    """Whether the part wraps the message's content. A `.p7m` of another name is just a signed or encrypted file."""
     return name.lower() == "smime.p7m" if name else part.type.endswith("pkcs7-mime")
 
 
 def _may_have_other_amounts(html: Part, plain: str) -> bool:
-    """This is many times faster than reading the HTML."""
+    """A quick `_lacks_amounts` on the raw HTML, which is many times faster than converting it."""
     return any(amount.decode() not in plain for amount in _AMOUNT_IN_HTML.findall(html.content()))
 
 
 def _lacks_amounts(plain: str, rich: str) -> bool:
-    """A shop may put the table of an order in the HTML alone."""
+    """Whether `rich` has an amount that `plain` lacks. A shop may put the table of an order in the HTML alone."""
     return any(amount not in plain for amount in _AMOUNT.findall(rich))
 
 
-def _stands_in(plain: str, rich: str) -> bool:
+def _is_stub(plain: str, rich: str) -> bool:
+    """Whether `plain` only stands in for `rich`: it is far shorter, or mentions HTML and has words of its own."""
     if len(rich) > 2 * len(plain):
         return True
     words = _WORD.findall(plain) if _POINTS_TO_HTML.search(plain) else []
@@ -212,16 +229,19 @@ def _stands_in(plain: str, rich: str) -> bool:
 
 
 def _unflow(text: str, *, delete_space: bool) -> str:
-    """RFC 3676: a line that ends in a space goes on in the next one of the same quote depth."""
+    """Joins the lines of `format=flowed` text (RFC 3676).
+
+    A line that ends in a space continues in the next, if that has the same quote depth.
+    """
     pieces = []
     open_depth = None
     for line in text.split("\n"):
         depth = len(line) - len(line.lstrip(">"))
         content = line[depth:].removeprefix(" ")
         if depth != open_depth or content == "-- ":
-            # Without its space, a `>` of the writer's own would be a quote's mark.
-            needs_space = bool(depth and content) or content.startswith(">")
-            pieces.append("\n" + ">" * depth + " " * needs_space)
+            # A `>` that the writer typed keeps the space before it (space-stuffing), or it would mark a quote.
+            space = " " if (depth and content) or content.startswith(">") else ""
+            pieces.append("\n" + ">" * depth + space)
         flows = content.endswith(" ") and content != "-- "
         pieces.append(content[:-1] if flows and delete_space else content)
         open_depth = depth if flows else None

@@ -1,4 +1,4 @@
-"""Writing MIME, for the formats that keep a message in another shape. The same input gives the same bytes."""
+"""Writes MIME, for the formats that store a message in another shape. The same input always gives the same bytes."""
 
 import base64
 import hashlib
@@ -6,15 +6,17 @@ import re
 from urllib.parse import quote
 
 _HEADER = re.compile(rb"^[!-9;-~]++[ \t]*+:.*(?:\n[ \t].*)*", re.M)
+"""One header field, with its folded lines."""
 
 
 def without_headers(head: bytes, *prefixes: str) -> bytes:
-    """The lines of the other headers, without the blank one after them. `prefixes` are in lower case."""
+    """Returns the header fields whose names begin with none of the lower-case `prefixes`, and no blank line."""
     unwanted = tuple(prefix.encode() for prefix in prefixes)
     return b"".join(header + b"\n" for header in _HEADER.findall(head) if not header.lower().startswith(unwanted))
 
 
 def in_base64(headers: bytes, data: bytes) -> bytes:
+    """Returns a part with these headers, and `data` in base64."""
     return headers + b"Content-Transfer-Encoding: base64\n\n" + base64.encodebytes(data)
 
 
@@ -31,13 +33,17 @@ def file_part(media_type: str, name: str, data: bytes, content_id: str) -> bytes
 
 
 def multipart(subtype: str, parts: list[bytes]) -> bytes:
-    """A single part needs none around it."""
+    """Returns a multipart of the parts, or the part itself if there is only one."""
     if len(parts) == 1:
         return parts[0]
-    # No part can hold the digest of them all.
+    # The boundary must occur in no part, and no part can hold the digest of them all.
     boundary = hashlib.sha256(b"".join(parts)).hexdigest()[:32].encode()
-    return b"Content-Type: multipart/%b; boundary=%b\n\n%b" % (subtype.encode(), boundary, joined(parts, boundary))
+    return b"Content-Type: multipart/%b; boundary=%b\n\n%b" % (
+        subtype.encode(),
+        boundary,
+        multipart_body(parts, boundary),
+    )
 
 
-def joined(parts: list[bytes], boundary: bytes) -> bytes:
+def multipart_body(parts: list[bytes], boundary: bytes) -> bytes:
     return b"".join(b"--%b\n%b\n" % (boundary, part) for part in parts) + b"--%b--\n" % boundary

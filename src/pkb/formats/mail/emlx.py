@@ -1,8 +1,8 @@
-"""Apple Mail's `.emlx`: a line with the length of the message, the message, and a property list with its flags.
+"""Reads Apple Mail's `.emlx`: a line with the message's length, the message, and a property list with its flags.
 
 In `Messages/7.partial.emlx`, the larger parts are empty. Their content is in `Attachments/7/PART/NAME`, if Mail has
-downloaded it, where PART is the number that IMAP gives the part. A bundle, such as a `.pages` document, is sent as
-a zip file, and Mail unpacks it there into a folder.
+downloaded it, where PART is the number that IMAP gives the part. A bundle, such as a `.pages` document, is sent as a
+zip file, and Mail unpacks it there into a folder.
 """
 
 import io
@@ -22,9 +22,9 @@ from pkb.formats.mail.mime import Part, parse_message
 from pkb.formats.names import fold_name
 
 _LENGTH = re.compile(rb"(\d{1,12}) *\r?\n")
-_PARTIAL = re.compile(r"((?:.*/)?)Messages/(\d+)\.partial\.emlx")
-_DETACHED = re.compile(r"((?:.*/)?)Attachments/(\d+)/\d[\d.]*/.+")
-_NUMBER = re.compile(rb"<key>([\w-]+)</key>\s*<(?:integer|real)>(\d{1,20})")
+_PARTIAL = re.compile(r"(?P<folder>(?:.*/)?)Messages/(?P<number>\d+)\.partial\.emlx")
+_DETACHED = re.compile(r"(?P<folder>(?:.*/)?)Attachments/(?P<number>\d+)/\d[\d.]*/.+")
+_PLIST_NUMBER = re.compile(rb"<key>(?P<key>[\w-]+)</key>\s*<(?:integer|real)>(?P<value>\d{1,20})")
 _FLAG_BITS = {0x1: "seen", 0x10: "flagged", 0x4: "answered", 0x40: "draft", 0x2: "deleted"}
 _CUT_OFF = "The file is cut off, so the end of the message is missing. Rebuild its mailbox in Mail."
 
@@ -32,7 +32,7 @@ _CUT_OFF = "The file is cut off, so the end of the message is missing. Rebuild i
 class _Emlx(NamedTuple):
     eml: bytes
     numbers: dict[bytes, int]
-    """Those of the property list."""
+    """The numbers in the property list, by their keys."""
     is_cut_off: bool
 
 
@@ -57,31 +57,33 @@ def unwrap(file: RawFile) -> bytes:
 
 
 def detached_in(path: str) -> str | None:
-    """The folder of the message's attachments."""
+    """Returns the folder of a partial message's attachments."""
     found = _PARTIAL.fullmatch(path)
-    return f"{found[1]}Attachments/{found[2]}" if found else None
+    return f"{found['folder']}Attachments/{found['number']}" if found else None
 
 
 def owner_of(path: str) -> str | None:
-    """The message whose attachment this file would be."""
+    """Returns the path of the message to which a file below `Attachments` would belong."""
     found = _DETACHED.fullmatch(path)
-    return f"{found[1]}Messages/{found[2]}.partial.emlx" if found else None
+    return f"{found['folder']}Messages/{found['number']}.partial.emlx" if found else None
 
 
 def _parse(file: RawFile) -> _Emlx:
     if not (length := _LENGTH.match(file.data)):
         raise misnamed()
     rest, size = file.data[length.end() :], int(length[1])
-    # The length is wrong once another program has edited the file or changed its line ends.
-    end = rest.rfind(b"<?xml") if rest.rstrip().endswith(b"</plist>") and len(rest) != size else -1
-    eml = rest[: size if end < 0 else end]
-    numbers = {key: int(value) for key, value in _NUMBER.findall(rest, len(eml))}
+    # The property list is trusted before the length, which is wrong once another program has changed the line ends.
+    has_plist = rest.rstrip().endswith(b"</plist>") and len(rest) != size
+    plist_start = rest.rfind(b"<?xml") if has_plist else -1
+    eml = rest[:plist_start] if plist_start >= 0 else rest[:size]
+    numbers = {key: int(value) for key, value in _PLIST_NUMBER.findall(rest, len(eml))}
     if file.detached:
-        eml = _filled(parse_message(eml), (), _by_part(file.detached), is_message=True)
-    return _Emlx(eml, numbers, is_cut_off=end < 0 and len(rest) < size)
+        eml = _with_detached_parts(parse_message(eml), (), _by_part(file.detached), is_message=True)
+    return _Emlx(eml, numbers, is_cut_off=plist_start < 0 and len(rest) < size)
 
 
 def _by_part(detached: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
+    """Groups the detached files by part number, and then by name."""
     files: dict[str, dict[str, bytes]] = defaultdict(dict)
     for path, data in detached.items():
         number, _, name = path.partition("/")
@@ -90,18 +92,23 @@ def _by_part(detached: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
     return files
 
 
-def _filled(part: Part, place: tuple[int, ...], files: dict[str, dict[str, bytes]], *, is_message: bool) -> bytes:
-    """`part` with the content that was taken out of it. `place` is its number."""
-    if len(place) >= MAX_DEPTH or not (part.is_detached or b"x-apple-content-length" in part.body.lower()):
+def _with_detached_parts(
+    part: Part, part_number: tuple[int, ...], files: dict[str, dict[str, bytes]], *, is_message: bool
+) -> bytes:
+    """Returns the bytes of a part with the detached content put back. `part_number` is IMAP's: (2, 1) is `2.1`."""
+    if len(part_number) >= MAX_DEPTH or not (part.is_detached or b"x-apple-content-length" in part.body.lower()):
         return part.head + part.body
     if children := part.children():
-        parts = [_filled(child, (*place, n), files, is_message=False) for n, child in enumerate(children, 1)]
-        return part.head + composing.joined(parts, part.parameters["boundary"][0])
-    if is_message:  # To IMAP, a message without parts is its own first one.
-        place = (*place, 1)
+        parts = [
+            _with_detached_parts(child, (*part_number, number), files, is_message=False)
+            for number, child in enumerate(children, 1)
+        ]
+        return part.head + composing.multipart_body(parts, part.boundary)
+    if is_message:  # In IMAP, the body of a message that is no multipart is its part 1.
+        part_number = (*part_number, 1)
     if part.type == "message/rfc822" and not part.is_detached:
-        return part.head + _filled(parse_message(part.body), place, files, is_message=True)
-    data = _file_of(part, files.get(".".join(map(str, place)), {}))
+        return part.head + _with_detached_parts(parse_message(part.body), part_number, files, is_message=True)
+    data = _file_of(part, files.get(".".join(map(str, part_number)), {}))
     if data is None or not part.is_detached:
         return part.head + part.body
     headers = composing.without_headers(part.head, "content-transfer-encoding", "x-apple-content-length")
@@ -109,7 +116,10 @@ def _filled(part: Part, place: tuple[int, ...], files: dict[str, dict[str, bytes
 
 
 def _file_of(part: Part, files: dict[str, bytes]) -> bytes | None:
-    """Mail makes up a name where the part has none, or one that the disk cannot hold."""
+    """Picks a part's content from the files in its folder.
+
+    A single file is taken whatever its name: Mail makes one up if the part has none, or one that the disk cannot hold.
+    """
     if any("/" in name for name in files):
         return _zipped(files)
     if len(files) == 1:
@@ -118,7 +128,7 @@ def _file_of(part: Part, files: dict[str, bytes]) -> bytes | None:
 
 
 def _zipped(files: dict[str, bytes]) -> bytes:
-    """The same files give the same bytes."""
+    """Returns a zip file without timestamps, so that the same files always give the same bytes."""
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as writer:
         for name, data in sorted(files.items()):

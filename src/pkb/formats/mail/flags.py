@@ -1,6 +1,6 @@
-"""A message's flags and labels, from the headers in which mail programs keep them.
+"""Reads a message's flags and labels from the headers in which mail programs keep them.
 
-Flags have the names of `Details.flags`, and one more: `deleted`, for a message that waits to be purged.
+Flags have the names of `Details.flags`, and one more: `deleted`, for a message that waits to be expunged.
 """
 
 import re
@@ -17,9 +17,10 @@ MOZILLA_PARTIAL = 0x400
 _MBOX_STATUS = re.compile(rb"[RONUAFTD ]*")
 _MBOX_LETTERS = {b"R": "seen", b"F": "flagged", b"A": "answered", b"T": "draft", b"D": "deleted"}
 
-_LABEL = re.compile(r' *+"((?:[^"\\]|\\.|"")*+)" *+(?:,|$)|([^,]+)')
+_LABEL = re.compile(r' *+"(?P<quoted>(?:[^"\\]|\\.|"")*+)" *+(?:,|$)|(?P<bare>[^,]+)')
+"""One entry of `X-Gmail-Labels: Inbox,"Tax, old"`."""
 _LABEL_ESCAPE = re.compile(r'\\(["\\])|"(")')
-_MOST_LABEL_CHARS = 4096
+_MAX_LABEL_CHARS = 4096
 # Takeout writes Gmail's own labels in the language of the account.
 _UNREAD = {
     *("unread", "ungelesen", "non lus", "non lu", "no leídos", "no leído", "da leggere", "non letti", "não lida"),
@@ -36,11 +37,11 @@ _SEEN_UNLESS_UNREAD = {
     *_STARRED,
     *_DRAFTS,
 }
-"""Labels that show that the account's word for Unread is known, so that its absence means something."""
+"""Labels in the languages that `_UNREAD` covers. Only beside one of these does a missing Unread mean seen."""
 
 
 def header_flags(message: Part, labels: Sequence[str]) -> list[str] | None:
-    """None if no program has left any."""
+    """Returns the flags that Thunderbird, Google Takeout or another mbox writer has recorded, or None."""
     if (status := mozilla_status(message)) is not None:
         return flags_of_bits(status, _MOZILLA_BITS)
     return _gmail_flags(labels) if labels else _mbox_flags(message)
@@ -54,12 +55,13 @@ def mozilla_status(message: Part) -> int | None:
 def gmail_labels(message: Part) -> list[str]:
     if not (header := message.header("x-gmail-labels")):
         return []
-    found = _LABEL.findall(header_text(header)[:_MOST_LABEL_CHARS])
+    found = _LABEL.findall(header_text(header)[:_MAX_LABEL_CHARS])
     labels = (_LABEL_ESCAPE.sub(r"\1\2", quoted) or bare.strip() for quoted, bare in found)
     return list(dict.fromkeys(filter(None, labels)))
 
 
 def flags_of_bits(bits: int, meanings: Mapping[int, str]) -> list[str]:
+    """Returns the flags whose bits are set, given the flag that each bit stands for."""
     return [flag for bit, flag in meanings.items() if bits & bit]
 
 
@@ -72,7 +74,7 @@ def _gmail_flags(labels: Sequence[str]) -> list[str] | None:
 
 
 def _mbox_flags(message: Part) -> list[str] | None:
-    """Senders use these two names for other things too, such as `Status: Done`."""
+    """Reads `Status` and `X-Status`. Senders use those names for other things too, as in `Status: Done`."""
     values = [message.header(name) for name in ("status", "x-status") if name in message.headers]
     letters = [value for value in values if _MBOX_STATUS.fullmatch(value)]
     if not letters:

@@ -1,20 +1,23 @@
-"""What the path of a file in a Maildir says about it."""
+"""Tells from a file's path whether it is a message in a Maildir, and which flags it has."""
 
 import re
 
 MAILDIR_PARTS = ("cur", "new", "tmp")
 
-# A colon belongs before the `2,`. Where a disk has none, programs and copying put `;`, `!`, `-` or a look-alike.
+# The end of a name such as `1709630000.M1P2.host:2,FS`. On a disk that allows no colon, programs and copying put `;`,
+# `!`, `-` or a look-alike in its place.
 _FLAG_LETTERS = re.compile(r"[^A-Za-z0-9=]2,([A-Za-z]*)$")
-# The time, something unique, and the name of the host, which can end like the name of any kind of file.
+# Maildir's unique name: the time, something unique, and a host name, which can end like any kind of file.
 _UNIQUE_NAME = re.compile(r"\d{9,}[._][A-Z]?\d[^.\s]*\.\S+|\d+\.M\d+P\d+\w*\.\S+")
 _LOOSE_NAME = re.compile(r"\d+\.\w*[A-Za-z]\w*\.[\w-]+\.\S+")
+"""A less certain form of the unique name, which counts only in `cur` and `new`."""
 _WITHOUT_INFO = re.compile(r"\d+[._]\S+(?<!\.eml)(?<!\.emlx)(?<!\.msg)(?<!\.mbox)")
+"""Anything that begins with a time and lacks the suffix of a mail file."""
 _FLAGS = {"S": "seen", "F": "flagged", "R": "answered", "D": "draft", "T": "deleted"}
 
 
 def is_in_maildir(path: str) -> bool:
-    """Whether it is placed and named like a message there, in which case its suffix means nothing."""
+    """Whether the file is placed and named like a message in a Maildir, in which case its suffix means nothing."""
     folder, name = _folder_and_name(path)
     if folder in ("cur", "new") and (_FLAG_LETTERS.search(name) or _LOOSE_NAME.fullmatch(name)):
         return True
@@ -22,13 +25,13 @@ def is_in_maildir(path: str) -> bool:
 
 
 def is_being_delivered(path: str) -> bool:
-    """A message lies in `tmp/` while it is written, and stays there if that breaks off."""
+    """Whether the file is a message in `tmp/`, where it lies while it is written, and stays if that breaks off."""
     folder, name = _folder_and_name(path)
     return folder == "tmp" and _WITHOUT_INFO.fullmatch(name) is not None
 
 
 def maildir_flags(path: str) -> list[str] | None:
-    """None outside a Maildir."""
+    """Returns the flags in the file's name, or None outside a Maildir."""
     folder, name = _folder_and_name(path)
     if folder not in ("cur", "new"):
         return None

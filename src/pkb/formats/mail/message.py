@@ -1,4 +1,4 @@
-"""A mail message as its headers, one text and its attachments."""
+"""Reads one mail message (RFC 5322) into its headers, one text and its attachments."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from pkb.formats.charsets import decode_labelled
 from pkb.formats.format import AttachedFile, Details, Extracted, RawFile, misnamed
 from pkb.formats.literals import Markup
 from pkb.formats.mail.attachments import with_unique_names
-from pkb.formats.mail.body import Body
+from pkb.formats.mail.body import BodyReader
 from pkb.formats.mail.dates import parse_date, sent_date
 from pkb.formats.mail.flags import MOZILLA_EXPUNGED, MOZILLA_PARTIAL, gmail_labels, header_flags, mozilla_status
 from pkb.formats.mail.folders import GMAIL_JUNK, is_sent
@@ -20,17 +20,17 @@ from pkb.formats.names import fold_name
 
 _TRANSPORT_HEADERS = {"received", "return-path", "delivered-to", "x-mozilla-status", "x-gm-thrid"}
 _MESSAGE_HEADERS = {"to", "subject", "date", "message-id", "mime-version"}
-_LONGEST_PROBLEM = 2000
+_MAX_PROBLEM_LENGTH = 2000
 _CUT_OFF = "It ends in the middle of a part, so it seems to be cut off."
 _OLD_MAC_MBOX = "Its lines end as in Mac OS 9, so its messages are read as one. Save it with Unix line ends."
 _PARTIAL = "Thunderbird has downloaded only its start. Open it there to get the rest."
 
 
 @dataclass
-class Mail:
+class ParsedMail:
     message_id: str | None
     references: list[str]
-    """The oldest ancestor first."""
+    """The ids of the messages that this one replies to, the oldest first."""
     subject: str
     sender: str
     to: list[str]
@@ -44,27 +44,30 @@ class Mail:
     labels: list[str]
     problems: list[str]
     junk: bool
-    """Labelled Spam or Trash in a Google Takeout."""
+    """Whether it is labelled Spam or Trash in a Google Takeout."""
     deleted: bool
-    """Deleted in Thunderbird, which keeps it in the file until the folder is compacted."""
+    """Whether it was deleted in Thunderbird, which keeps it in the file until the folder is compacted."""
 
 
 def has_signature(path: str, head: bytes) -> bool:
-    """Also true of an mbox, which begins with a message."""
+    """Whether the file begins with the headers of a message. That is true of an mbox too."""
     return _is_message(parse_message(head), head)
 
 
 def read(
     file: RawFile, *, flags: list[str] | None = None, delivered: bytes = b"", problems: Sequence[str] = ()
 ) -> Extracted | None:
-    """The keywords are for a format that wraps a message, and knows more of it than its headers say."""
+    """Reads a message. The keyword arguments are for a wrapping format, which knows more than the headers say."""
     mail = read_mail(file.data, file.encoding, delivered)
     has_headers = mail.sender or mail.subject or mail.date or mail.to or mail.message_id
     if not (has_headers or mail.attachments or looks_like_text(file.path, file.data)):
         raise misnamed()
     if mail.deleted:
         return None
-    flags = next((known for known in (flags, maildir_flags(file.path), mail.flags) if known is not None), None)
+    if flags is None:
+        flags = maildir_flags(file.path)
+    if flags is None:
+        flags = mail.flags
     details = Details(
         tags=mail.labels,
         sender=mail.sender,
@@ -78,10 +81,10 @@ def read(
     )
     return Extracted(
         mail.text,
-        mail.subject,
-        mail.date,
+        title=mail.subject,
+        date=mail.date,
         headings=(),
-        problem=_in_short([*problems, *mail.problems]),
+        problem=_join_problems([*problems, *mail.problems]),
         details=details,
         delivered=None if mail.date else parse_date(delivered),
         message_id=mail.message_id,
@@ -91,19 +94,18 @@ def read(
     )
 
 
-def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") -> Mail:
-    """Never fails: what cannot be understood is read as plain text."""
+def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") -> ParsedMail:
+    """Parses a message, and never fails: what cannot be understood is read as plain text."""
     message = parse_message(data)
     charset = _header_charset(message) or encoding or ""
-    body = Body(encoding or "")
+    body = BodyReader(encoding or "")
     text, markup = body.read(message)
-    own_id = message.header("message-id")
-    message_id = next(iter(message_ids(own_id) or message_ids(b"<%b>" % own_id.strip(b"<>"))), None)
+    message_id = _own_id(message)
     references = message_ids(message.header("references")) + message_ids(message.header("in-reply-to"))[:1]
     labels = gmail_labels(message)
     date = _date(message, delivered)
     problems = body.problems + _problems(message, data, is_dated=bool(date or parse_date(delivered)))
-    return Mail(
+    return ParsedMail(
         message_id=message_id,
         references=[found for found in dict.fromkeys(references) if found != message_id],
         subject=header_text(message.header("subject"), charset),
@@ -123,6 +125,13 @@ def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") 
     )
 
 
+def _own_id(message: Part) -> str | None:
+    """Returns the Message-ID, even if it lacks its angle brackets and its `@`."""
+    written = message.header("message-id")
+    ids = message_ids(written) or message_ids(b"<%b>" % written.strip(b"<>"))
+    return ids[0] if ids else None
+
+
 def _is_message(message: Part, head: bytes) -> bool:
     names = message.headers.keys()
     if names & _TRANSPORT_HEADERS and len(names) > 2 and b"@" in head:
@@ -130,7 +139,7 @@ def _is_message(message: Part, head: bytes) -> bool:
     known = names & _MESSAGE_HEADERS
     if b"@" not in message.header("from"):
         return "from" in names and {"message-id", "date"} <= known
-    # Settings in YAML have the same shape, but not the capital letter.
+    # A YAML file can have `from:`, `to:` and `subject:` too, but not usually with a capital letter.
     return len(known) > 1 and (b"From" in head or "message-id" in known or bool(_date(message)))
 
 
@@ -139,7 +148,7 @@ def _date(message: Part, delivered: bytes = b"") -> datetime | None:
 
 
 def _header_charset(message: Part) -> str:
-    """Raw 8-bit headers are written in the charset of the text."""
+    """Returns the charset of the message's text, in which any raw 8-bit headers are written too."""
     if not message.head.isascii():
         for part in (message, *message.children()):
             if charset := part.parameter("charset"):
@@ -148,6 +157,7 @@ def _header_charset(message: Part) -> str:
 
 
 def _encoding_of_headers(message: Part, charset: str) -> str | None:
+    """Returns the encoding of the first shown header that is not Unicode, if any."""
     if message.head.isascii():
         return None
     shown = (decode_labelled(message.header(name), charset) for name in ("subject", "from", "to", "cc"))
@@ -167,8 +177,8 @@ def _problems(message: Part, data: bytes, *, is_dated: bool) -> list[str]:
     return problems
 
 
-def _in_short(problems: list[str]) -> str | None:
-    told = " ".join(dict.fromkeys(problems))
-    if len(told) > _LONGEST_PROBLEM:
-        return f"{told[:_LONGEST_PROBLEM]}... (and more)"
-    return told or None
+def _join_problems(problems: list[str]) -> str | None:
+    joined = " ".join(dict.fromkeys(problems))
+    if len(joined) > _MAX_PROBLEM_LENGTH:
+        return f"{joined[:_MAX_PROBLEM_LENGTH]}... (and more)"
+    return joined or None

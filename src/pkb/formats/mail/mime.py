@@ -1,7 +1,7 @@
-"""A message as a tree of parts.
+"""Parses a message into its tree of MIME parts.
 
-The standard library's parser reads line by line and compiles a pattern for each boundary. Cutting the bytes
-at the boundaries is several times faster, and keeps a forwarded message exactly as it came.
+The standard library's parser reads line by line and compiles a pattern for each boundary. Cutting the bytes at the
+boundaries is several times faster, and keeps a forwarded message exactly as it came.
 """
 
 import binascii
@@ -10,41 +10,54 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from pkb.formats.mail.headers import from_base64, header_text, parameters
+from pkb.formats.mail.headers import Parameter, from_base64, header_text, parameters
 
-_FIELD = re.compile(rb"([!-9;-~]+)[ \t]*:(.*(?:\n[ \t].*)*)(?:\n|\Z)")
-# A line that lost its indentation is passed over, if known headers go on after it.
+_FIELD = re.compile(rb"(?P<name>[!-9;-~]+)[ \t]*:(?P<value>.*(?:\n[ \t].*)*)(?:\n|\Z)")
+"""One header field, with its folded lines."""
+# Up to five folded lines that have lost their indentation. They are skipped if a known header follows them.
 _STRAY_LINES = re.compile(
     rb"(?:[^\r\n].*\n){1,5}?(?=(?:From|To|Cc|Subject|Date|Message-ID|Received|MIME-Version|Content-[\w-]+):)",
     re.I,
 )
-_PREAMBLE = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*(?:>?From (?! *:).*\n)*")
+_BEFORE_HEADERS = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*(?:>?From (?! *:).*\n)*")
+"""What may stand before the headers: a byte order mark, blank lines, and the From_ lines of an mbox."""
 _TYPE = re.compile(rb"[\w.+-]+/[\w.+-]+")
+_NO_PARAMETER = Parameter()
 
 
 @dataclass(slots=True)
 class Part:
+    """A message, or one of its MIME parts. Nothing in it is decoded until it is asked for."""
+
     headers: dict[str, list[bytes]]
+    """The unfolded values of each header field, by its name in lower case."""
     head: bytes
     """The headers as they were written, with the blank line after them."""
     body: bytes
     type: str
-    parameters: dict[str, tuple[bytes, str]]
+    """The media type in lower case, such as `text/plain`."""
+    parameters: dict[str, Parameter]
+    """The parameters of `Content-Type`."""
 
     def header(self, name: str) -> bytes:
         return self.headers[name][0] if name in self.headers else b""
 
     def parameter(self, name: str) -> str:
-        return self.parameters.get(name, (b"", ""))[0].decode("latin-1").lower()
+        return self.parameters.get(name, _NO_PARAMETER).value.decode("latin-1").lower()
+
+    @property
+    def boundary(self) -> bytes:
+        return self.parameters["boundary"].value
 
     @property
     def filename(self) -> str:
         disposition = parameters(self.header("content-disposition"))
-        return header_text(*disposition.get("filename") or self.parameters.get("name") or (b"", ""))
+        name = disposition.get("filename") or self.parameters.get("name") or _NO_PARAMETER
+        return header_text(name.value, name.charset)
 
     @property
     def is_detached(self) -> bool:
-        """Apple Mail leaves only the headers of a part whose content it keeps elsewhere."""
+        """Whether Apple Mail has left only the headers, and keeps the content in another file."""
         return self.header("x-apple-content-length") not in (b"", b"0") and not self.body.strip()
 
     @property
@@ -52,13 +65,14 @@ class Part:
         """Whether this is a multipart whose last part is never closed."""
         if not self.type.startswith("multipart/") or "boundary" not in self.parameters:
             return False
-        delimiter = b"--" + self.parameters["boundary"][0]
+        delimiter = b"--" + self.boundary
         if self.body.rfind(delimiter + b"-") >= 0:
             return False
         _, found, last = self.body.rpartition(delimiter)
         return bool(found and last.strip())
 
     def content(self) -> bytes:
+        """Returns the body with its `Content-Transfer-Encoding` undone."""
         encoding = self.header("content-transfer-encoding").lower()
         if b"base64" in encoding:
             return from_base64(self.body)
@@ -71,10 +85,10 @@ class Part:
         return self.body
 
     def children(self) -> list["Part"]:
-        """Empty unless this is a multipart whose boundary occurs."""
+        """Returns the parts of a multipart. Any other part has none, and nor has one whose boundary never occurs."""
         if not self.type.startswith("multipart/") or "boundary" not in self.parameters:
             return []
-        delimiter = b"\n--" + self.parameters["boundary"][0]
+        delimiter = b"\n--" + self.boundary
         sections: list[list[bytes]] = []
         for piece in (b"\n" + self.body).split(delimiter)[1:]:
             rest_of_line, _, content = piece.partition(b"\n")
@@ -92,7 +106,7 @@ class Part:
 def parse_message(data: bytes) -> Part:
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    preamble = _PREAMBLE.match(data)
+    preamble = _BEFORE_HEADERS.match(data)
     return _parse(data, preamble.end() if preamble else 0, "text/plain")
 
 
@@ -101,7 +115,8 @@ def _parse(data: bytes, start: int, default_type: str) -> Part:
     position = start
     while True:
         if found := _FIELD.match(data, position):
-            headers.setdefault(found[1].decode().lower(), []).append(found[2].translate(None, b"\r\n").strip())
+            name, value = found.groups()
+            headers.setdefault(name.decode().lower(), []).append(value.translate(None, b"\r\n").strip())
         elif not headers or not (found := _STRAY_LINES.match(data, position)):
             break
         position = found.end()
@@ -109,5 +124,5 @@ def _parse(data: bytes, start: int, default_type: str) -> Part:
         position = data.index(b"\n", position) + 1
     content_type = headers.get("content-type", [b""])[0]
     named = _TYPE.match(content_type)
-    kind = named[0].decode().lower() if named else default_type
-    return Part(headers, data[start:position], data[position:], kind, parameters(content_type))
+    media_type = named[0].decode().lower() if named else default_type
+    return Part(headers, data[start:position], data[position:], media_type, parameters(content_type))

@@ -1,4 +1,4 @@
-"""Outlook's `.msg`: one message, as it is saved or dragged out of that program."""
+"""Reads Outlook's `.msg`: one message, as it is saved or dragged out of that program."""
 
 from pkb.formats.format import Extracted, RawFile
 from pkb.formats.mail import message
@@ -10,10 +10,11 @@ from pkb.formats.mail.outlook.mapi import Properties, Tag
 _FLAG_BITS = {0x1: "seen", 0x8: "draft"}
 _FLAGGED = 2
 _REPLY_VERBS = (102, 103)
+"""The values of PidTagLastVerbExecuted for Reply and Reply All."""
 
 
 def has_signature(path: str, head: bytes) -> bool:
-    """Old Office files are compound files too, and what tells them apart can lie anywhere in them."""
+    """Needs the suffix too: old Office files are compound files as well, and their start does not tell them apart."""
     return head.startswith(storage.SIGNATURE) and path.lower().endswith((".msg", ".oft"))
 
 

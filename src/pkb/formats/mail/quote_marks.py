@@ -1,13 +1,15 @@
-"""Which `>` at the start of a line of plain text marks a quote, and which may be the writer's own sign."""
+"""Tells a `>` that marks a quoted line of plain text from one that the writer meant as "greater than"."""
 
 import re
 
 _AMOUNT = r"[ \t]*+(?:=|[-+−±]?[$€£¥]? ?[.,]?\d)"
+"""What follows a `>` that compares: `=`, or a number with any sign or currency."""
 _QUOTED_WORDS = re.compile(rf"^>(?!{_AMOUNT})[ \t]*+\S", re.MULTILINE)
 _MARKS = re.compile(rf"\n>++(?:[ ]>++(?=\s|$)(?!{_AMOUNT}))*+(?=\s|$)")
+"""The quote marks at the start of a line, such as `>>` or `> >`."""
 
 MARKED_LINES = re.compile(r"^>++(?:[^\S\n].*+)?$(?:\n>++(?:[^\S\n].*+)?$)*+", re.MULTILINE)
-"""A run of lines that each begin with a mark. A space follows one, so `>100` and `>=` have none."""
+"""A run of lines that each begin with a quote mark. A space must follow it, so `>100` and `>=` are not marked."""
 
 
 def is_marked(line: str) -> bool:
@@ -15,11 +17,11 @@ def is_marked(line: str) -> bool:
 
 
 def is_quote(marked_lines: str) -> bool:
-    """Not if each has an amount after its mark, as in `> 100 kg`."""
+    """Whether a match of `MARKED_LINES` is a quote. It is not if every line is an amount, as in `> 100 kg`."""
     return bool(_QUOTED_WORDS.search(marked_lines))
 
 
 def without_marks(text: str, start: int, end: int) -> str:
-    """That span of a quote, which may begin in the middle of a line."""
+    """Returns `text[start:end]` without its quote marks. The span may begin in the middle of a line."""
     begins_line = not start or text[start - 1] == "\n"
     return _MARKS.sub("\n", f"\n{text[start:end]}" if begins_line else text[start:end])

@@ -1,4 +1,4 @@
-"""Folding the quotes of a thread that only repeat what was said before."""
+"""Folds the quotes in a thread that only repeat what an earlier message said."""
 
 import re
 from collections.abc import Iterator
@@ -16,36 +16,45 @@ _OTHER_FIELDS = (
     "Asunto|Assunto|Verzonden|Aan|Onderwerp|Inviato|A|Oggetto|Sendt|Til|Emne|Skickat|Till|Ämne|Wysłano|Do|Temat|"
     "Отправлено|Кому|Копия|Тема|发送时间|收件人|抄送|主题|送信日時|宛先|件名"
 )
-# Outlook marks no line as quoted: it writes these headers, and the whole earlier message below them.
+# Outlook marks no line as quoted. It writes these headers, and below them the whole earlier message: the tail.
 _TAIL_HEADERS = re.compile(
-    rf"""^((?:[> ]*(?:-{{2,}}[^\n-]{{5,40}}-{{2,}}|_{{10,}})[ ]*\n(?:[> ]*\n)?)?
-    [> ]*\**(?:{_FROM})\s?[:：].*
-    (?:(?:\n(?![> ]*\**\w+\s?:).*@.*)?\n[> ]*\**(?:{_OTHER_FIELDS.replace(" ", "[ ]")})\s?[:：].*)+)\n?""",
-    re.M | re.X,
+    rf"""
+    ^(
+      (?: [> ]*(?:-{{2,}}[^\n-]{{5,40}}-{{2,}}|_{{10,}})[ ]*\n      # -----Original Message-----, or underscores
+          (?:[> ]*\n)?
+      )?
+      [> ]*\**(?:{_FROM})\s?[:：].*
+      (?: (?:\n(?![> ]*\**\w+\s?:).*@.*)?                           # a list of addresses that was wrapped
+          \n[> ]*\**(?:{_OTHER_FIELDS.replace(" ", "[ ]")})\s?[:：].*
+      )+
+    )\n?""",
+    re.MULTILINE | re.VERBOSE,
 )
 # Mail programs add and drop the targets of links as they quote.
 _LINK_TARGET = re.compile(r"<(?:mailto:|https?://)[^<>\s]*>|\]\([^()\s]*\)")
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
-_PHRASE = 4
+_PHRASE_WORDS = 4
 
 
 @dataclass(slots=True)
 class _Block:
+    """A paragraph at one quote depth, a run of blank lines, or the headers above a tail."""
+
     text: str
     quoted: bool
     repeats: bool | None
-    """None for blank lines and the headers above a quote, which go with what follows them."""
+    """Whether it quotes an earlier message. None for blank lines and headers, which go with what follows them."""
 
 
-class _Stretch(NamedTuple):
-    """Whole lines."""
+class _Segment(NamedTuple):
+    """Some whole lines, which are either all folded or all kept."""
 
     text: str
     is_folded: bool
 
 
-class _Said:
-    """Every short run of words so far, so that a quote is known however it was wrapped or trimmed."""
+class _EarlierText:
+    """The thread so far as short phrases, so that a quote is recognised however it was wrapped or trimmed."""
 
     def __init__(self) -> None:
         self.paragraphs: set[str] = set()
@@ -53,87 +62,93 @@ class _Said:
 
     def add(self, text: str) -> None:
         words = _words(text)
-        for length in range(1, _PHRASE + 1):
+        for length in range(1, _PHRASE_WORDS + 1):
             self.phrases.update(_phrases(words, length))
 
-    def holds(self, paragraph: str) -> bool:
+    def contains(self, paragraph: str) -> bool:
+        """Whether every phrase of the paragraph has occurred before."""
         if paragraph not in self.paragraphs:
             words = _words(paragraph)
-            if not words or not self.phrases.issuperset(_phrases(words, min(len(words), _PHRASE))):
+            if not words or not self.phrases.issuperset(_phrases(words, min(len(words), _PHRASE_WORDS))):
                 return False
             self.paragraphs.add(paragraph)
         return True
 
 
 def fold_quotes(texts: list[str]) -> list[str]:
-    """`texts` are the messages of a thread, the oldest first."""
-    return list(map(_folded_text, _stretches(texts)))
+    """Returns the texts of a thread, which come oldest first, with `FOLDED` in place of each repeated quote."""
+    return list(map(_folded_text, _segments(texts)))
 
 
 def repeated_lines(texts: list[str]) -> list[list[range]]:
-    """For each of the texts, the lines that `fold_quotes` folds. They count from 0."""
-    return [list(_lines_of_folds(stretches)) for stretches in _stretches(texts)]
+    """Returns, for each of the texts, the ranges of lines that `fold_quotes` folds. Lines count from 0."""
+    return [list(_lines_of_folds(segments)) for segments in _segments(texts)]
 
 
-def _stretches(texts: list[str]) -> Iterator[list[_Stretch]]:
-    said = _Said()
+def _segments(texts: list[str]) -> Iterator[list[_Segment]]:
+    earlier = _EarlierText()
     for text in texts:
-        runs = groupby(_blocks(text, said), key=lambda block: block.quoted)
-        stretches = [stretch for _, run in runs for stretch in _fold(list(run))]
-        yield stretches
-        said.add(_folded_text(stretches))
+        runs = groupby(_blocks(text, earlier), key=lambda block: block.quoted)
+        segments = [segment for _, run in runs for segment in _fold(list(run))]
+        yield segments
+        earlier.add(_folded_text(segments))
 
 
-def _folded_text(stretches: list[_Stretch]) -> str:
+def _folded_text(segments: list[_Segment]) -> str:
     def mark_for(text: str) -> str:
         return FOLDED if text.partition("\n")[0].strip() else f"\n{FOLDED}"
 
-    return "\n".join(mark_for(text) if is_folded else text for text, is_folded in stretches)
+    return "\n".join(mark_for(text) if is_folded else text for text, is_folded in segments)
 
 
-def _lines_of_folds(stretches: list[_Stretch]) -> Iterator[range]:
+def _lines_of_folds(segments: list[_Segment]) -> Iterator[range]:
     start = 0
-    for text, is_folded in stretches:
+    for text, is_folded in segments:
         end = start + text.count("\n") + 1
         if is_folded:
             yield range(start, end)
         start = end
 
 
-def _blocks(text: str, said: _Said) -> Iterator[_Block]:
+def _blocks(text: str, earlier: _EarlierText) -> Iterator[_Block]:
     in_tail = False
     for index, section in enumerate(_TAIL_HEADERS.split(text)):
-        if index % 2:
+        is_headers = index % 2 == 1  # `split` puts the pattern's group between the other sections.
+        if is_headers:
             in_tail = in_tail or not section.startswith(">")
-            yield _Block(section, True, None)
+            yield _Block(section, quoted=True, repeats=None)
         elif section:
             for (depth, blank), group in groupby(section.removesuffix("\n").split("\n"), key=_depth_and_blank):
                 lines, quoted = list(group), in_tail or depth > 0
                 paragraph = " ".join(line.lstrip("> ") for line in lines)
-                yield _Block("\n".join(lines), quoted, None if blank else quoted and said.holds(paragraph))
+                repeats = None if blank else quoted and earlier.contains(paragraph)
+                yield _Block("\n".join(lines), quoted, repeats)
 
 
-def _fold(run: list[_Block]) -> Iterator[_Stretch]:
+def _fold(run: list[_Block]) -> Iterator[_Segment]:
+    """Decides which blocks of one quote are folded, and merges the neighbours that agree."""
     repeated = [block.text for block in run if block.repeats]
-    # In a quote from elsewhere, a "Thanks" that was also said here is chance.
-    by_chance = any(block.repeats is False for block in run) and all(len(_words(t)) < _PHRASE for t in repeated)
-    decided: list[_Stretch] = []
+    # In a quote from outside the thread, a "Thanks" that also occurs in the thread is a coincidence.
+    has_new_text = any(block.repeats is False for block in run)
+    is_coincidence = has_new_text and all(len(_words(text)) < _PHRASE_WORDS for text in repeated)
+    decided: list[_Segment] = []
     waiting: list[str] = []
     folding = False
     for block in run:
         waiting.append(block.text)
         if block.repeats is not None:
-            folding = block.repeats and not by_chance
-            decided += [_Stretch(text, folding) for text in waiting]
+            folding = block.repeats and not is_coincidence
+            decided += [_Segment(text, folding) for text in waiting]
             waiting = []
     for text in waiting:
         folding = folding and not text.strip("> \n")
-        decided.append(_Stretch(text, folding))
-    for is_folded, group in groupby(decided, key=lambda stretch: stretch.is_folded):
-        yield _Stretch("\n".join(stretch.text for stretch in group), is_folded)
+        decided.append(_Segment(text, folding))
+    for is_folded, group in groupby(decided, key=lambda segment: segment.is_folded):
+        yield _Segment("\n".join(segment.text for segment in group), is_folded)
 
 
 def _depth_and_blank(line: str) -> tuple[int, bool]:
+    """Returns a line's quote depth, and whether it holds nothing but marks and rules."""
     content = line.lstrip("> \t\xa0")
     return line.count(">", 0, len(line) - len(content)), not content.strip("-_`[]. ")
 
@@ -143,4 +158,5 @@ def _words(text: str) -> list[str]:
 
 
 def _phrases(words: list[str], length: int) -> Iterator[tuple[str, ...]]:
+    """Yields every run of `length` consecutive words."""
     return zip(*(words[start:] for start in range(length)), strict=False)

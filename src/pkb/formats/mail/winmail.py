@@ -1,4 +1,4 @@
-"""A `winmail.dat` that was saved as a file of its own. One that is attached is read as part of its message."""
+"""Reads a `winmail.dat` that was saved as a file of its own. An attached one is read as part of its message."""
 
 from pkb.formats.format import Extracted, RawFile
 from pkb.formats.mail import message

@@ -1,4 +1,7 @@
-"""A message as Outlook keeps it: numbered properties (MS-OXPROPS), for itself, each recipient and each attachment."""
+"""Models a message as Outlook keeps it: numbered MAPI properties (MS-OXPROPS).
+
+The message, each recipient and each attachment have a set of their own.
+"""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -7,10 +10,12 @@ from enum import IntEnum
 from pkb.formats.charsets import decode_labelled, printable
 
 MAX_NESTING = 10
-"""Of messages that are attached to each other."""
+"""How deeply messages that are attached to each other are read."""
 
 
 class Tag(IntEnum):
+    """The ids of the properties that are read. `AUTHOR` is what MS-OXPROPS calls SentRepresenting."""
+
     MESSAGE_CLASS = 0x001A
     SUBJECT = 0x0037
     SUBMIT_TIME = 0x0039
@@ -78,8 +83,8 @@ _CHARSETS = {
     **dict.fromkeys((50220, 50221, 50222), "iso-2022-jp"),
     **{28590 + part: f"iso-8859-{part}" for part in range(1, 16)},
 }
-# Each code page of Windows, with the others in which its users' mail travels.
-_TRAVELS_AS = {
+# Each code page of Windows, with the others in which its users' mail is sent.
+_INTERNET_CODE_PAGES = {
     874: (),
     932: (50220, 50221, 50222, 51932),
     936: (52936, 54936),
@@ -93,7 +98,8 @@ _TRAVELS_AS = {
     1256: (28596,),
     1257: (28594, 28603),
 }
-_WINDOWS_CODE_PAGES = {other: page for page, others in _TRAVELS_AS.items() for other in (page, *others)}
+_WINDOWS_CODE_PAGES = {other: page for page, others in _INTERNET_CODE_PAGES.items() for other in (page, *others)}
+# Each code page of Windows, with the locale ids (LCIDs) that use it.
 _LOCALES = {
     874: (0x041E,),
     932: (0x0411,),
@@ -110,12 +116,13 @@ _LOCALES = {
 }
 _LOCALE_CODE_PAGES = {locale: page for page, locales in _LOCALES.items() for locale in locales}
 _EPOCH = datetime(1601, 1, 1, tzinfo=UTC)
+_TICKS_PER_SECOND = 10**7
 _PLAUSIBLE_TICKS = range(116_444_736 * 10**9, 400_000_000 * 10**9)
-"""From 1970 on. Outlook writes the year 4501 for "none"."""
+"""The times from 1970 until the 29th century. Outlook writes the year 4501 to mean "none"."""
 
 
 class Properties(dict[int, int | str | bytes]):
-    """Text is `bytes` where it was saved in a code page."""
+    """Values by their `Tag`. A text is `bytes` if it was saved in a code page."""
 
     def number(self, tag: Tag) -> int:
         value = self.get(tag)
@@ -133,25 +140,26 @@ class Properties(dict[int, int | str | bytes]):
 
     def time(self, tag: Tag) -> datetime | None:
         ticks = self.number(tag)
-        return _EPOCH + timedelta(seconds=ticks // 10**7) if ticks in _PLAUSIBLE_TICKS else None
+        return _EPOCH + timedelta(seconds=ticks // _TICKS_PER_SECOND) if ticks in _PLAUSIBLE_TICKS else None
 
 
 @dataclass
-class Attachment:
+class MapiAttachment:
     properties: Properties = field(default_factory=Properties)
-    message: "Item | None" = None
+    message: "MapiMessage | None" = None
+    """Set if the attachment is itself a message."""
 
 
 @dataclass
-class Item:
+class MapiMessage:
     properties: Properties = field(default_factory=Properties)
     recipients: list[Properties] = field(default_factory=list)
-    attachments: list[Attachment] = field(default_factory=list)
+    attachments: list[MapiAttachment] = field(default_factory=list)
     is_damaged: bool = False
 
     @property
     def charset(self) -> str:
-        """Of the text that is not Unicode. Older programs do not name it, but leave clues."""
+        """The charset of the text that is not Unicode. Older programs do not name it, but leave clues."""
         return charset_of(
             self.properties.number(Tag.CODE_PAGE)
             or _WINDOWS_CODE_PAGES.get(self.properties.number(Tag.INTERNET_CODE_PAGE))
@@ -160,11 +168,12 @@ class Item:
 
 
 def charset_of(code_page: int) -> str:
-    """Empty for 0, which stands for none."""
+    """Returns the charset label of a Windows code page, or an empty string for 0, which means none."""
     return _CHARSETS.get(code_page, f"cp{code_page}") if code_page else ""
 
 
 def value_of(kind: int, data: bytes) -> int | str | bytes:
+    """Decodes the bytes of a property whose `Type` is `kind`."""
     if kind in (Type.INTEGER, Type.TIME):
         return int.from_bytes(data[: 4 if kind == Type.INTEGER else 8], "little")
     return data.decode("utf-16-le", "replace") if kind == Type.UNICODE else data

@@ -1,4 +1,4 @@
-"""A file that was dragged into the text of a message. Windows wraps it in an OLE object of the class Package."""
+"""Extracts a file that was dragged into a message's text. Windows wraps it in an OLE object of the class Package."""
 
 import re
 from contextlib import suppress
@@ -10,15 +10,20 @@ from pkb.formats.mail.outlook.mapi import Properties, Tag
 
 STREAM = "\x01ole10native"
 _HEAD = re.compile(
-    rb"""....\x02\0 (?P<label>[^\0]*+)\0 [^\0]*+\0 ..
-    \x03\0  # The file is in here, and not only linked.
-    ....(?P<path>[^\0]*+)\0 (?P<size>....)""",
-    re.X | re.S,
+    rb"""
+    ....\x02\0              # the size of the stream, and a signature
+    (?P<label>[^\0]*+)\0
+    [^\0]*+\0 ..            # the original path, and two bytes that are not needed
+    \x03\0                  # The file is embedded, and not only linked.
+    ....(?P<path>[^\0]*+)\0 # a temporary path, after its length
+    (?P<size>....)
+    """,
+    re.VERBOSE | re.DOTALL,
 )
 
 
 def packaged_file(stream: bytes) -> Properties:
-    """Its name and content. Empty for another kind of object."""
+    """Returns the name and content of the file in the object's `STREAM`, or nothing for another kind of object."""
     if not (head := _HEAD.match(stream)):
         return Properties()
     size = int.from_bytes(head["size"], "little")
@@ -31,6 +36,7 @@ def packaged_file(stream: bytes) -> Properties:
 
 
 def packaged_file_in(compound_file: bytes) -> Properties:
+    """Like `packaged_file`, for an object that is a whole compound file."""
     with suppress(InvalidInput), ole.damage_refused(misnamed()):
         return packaged_file(ole.OleFile(compound_file).read(STREAM))
     return Properties()

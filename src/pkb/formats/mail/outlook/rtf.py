@@ -1,6 +1,7 @@
-"""Outlook's RTF body, which is either written as such, or wraps the HTML or the plain text that came (MS-OXRTFEX).
+"""Reads Outlook's RTF body, which is either real RTF, or encapsulates the original HTML or plain text (MS-OXRTFEX).
 
-A reader of RTF sees only a rendering of what is wrapped, without its tables, and misreads it if it is in UTF-8.
+An ordinary RTF reader sees only a rendering of what is encapsulated, without its tables, and misreads it if it is in
+UTF-8. So the original is extracted here.
 """
 
 import re
@@ -16,17 +17,23 @@ from pkb.formats.format import RawFile
 from pkb.formats.mail.outlook.mapi import charset_of
 
 CONVERTED_PARAMETER = "x-pkb-converted"
-"""Of a part that mail programs are to show as plain text, though it is Markdown."""
+"""A `Content-Type` parameter that marks a `text/plain` part as Markdown, which was converted from RTF."""
 
-_WRAPS = re.compile(rb"\\from(html|text)")
+_ENCAPSULATES = re.compile(rb"\\from(html|text)")
 _CODE_PAGE = re.compile(rb"\\ansicpg(\d{1,5})")
 _FONT = re.compile(rb"\{\\f(\d{1,9})\b[^{};]{0,80}?\\fcharset(\d{1,3})")
 _TOKEN = re.compile(
-    rb"""(?P<optional>\\\*)?\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,9})?[ ]?
-    | \\'(?P<byte>[0-9a-fA-F]{2}) | \\(?P<symbol>.) | (?P<brace>[{}]) | (?P<text>[^\\{}\r\n]+)""",
-    re.X | re.S,
+    rb"""
+    (?P<optional>\\\*)?\\(?P<word>[a-zA-Z]{1,32})(?P<number>-?\d{1,9})?[ ]?  # a control word: \par, \f2 or \*\htmltag64
+    | \\'(?P<byte>[0-9a-fA-F]{2})
+    | \\(?P<symbol>.)
+    | (?P<brace>[{}])
+    | (?P<text>[^\\{}\r\n]+)
+    """,
+    re.VERBOSE | re.DOTALL,
 )
 _HEADER_BYTES = 200
+# The code page for each value of `\fcharset`.
 _FONT_CODE_PAGES = {
     0: 1252,
     128: 932,
@@ -62,12 +69,14 @@ _UTF_16 = 1200
 
 @dataclass
 class _Group:
+    """The state within a pair of braces."""
+
     code_page: int
     is_skipped: bool = False
     is_rendering: bool = False
-    """It is there only for readers of RTF."""
+    r"""Whether the text is only there for RTF readers (`\htmlrtf`), and was not in the original."""
     fallback_length: int = 1
-    """How many characters follow a Unicode one, for readers that know none."""
+    r"""How many characters follow each `\u`, for readers that know no Unicode."""
 
 
 class RtfBody(NamedTuple):
@@ -77,19 +86,19 @@ class RtfBody(NamedTuple):
 
 
 def read_body(compressed: bytes) -> RtfBody:
-    """Raises InvalidInput."""
+    """Reads the value of PidTagRtfCompressed. Raises InvalidInput if it is damaged."""
     import compressed_rtf
 
     try:
         rtf: bytes = compressed_rtf.decompress(compressed)
-    except Exception:  # It raises nothing narrower.
+    except Exception:  # compressed_rtf raises plain Exception.
         raise InvalidInput("Its text is damaged.") from None
-    if not (wrapped := _WRAPS.search(rtf, 0, _HEADER_BYTES)):
+    if not (encapsulated := _ENCAPSULATES.search(rtf, 0, _HEADER_BYTES)):
         document = office.read(RawFile("body.rtf", rtf.rstrip(b"\0")))
         return RtfBody(f"text/plain; {CONVERTED_PARAMETER}=rtf", document.text, document.problem)
-    runs = groupby(_original(rtf), key=lambda piece: piece[0])
+    runs = groupby(_deencapsulate(rtf), key=lambda piece: piece[0])
     text = "".join(_decoded(b"".join(data for _, data in run), code_page) for code_page, run in runs)
-    return RtfBody("text/html" if wrapped[1] == b"html" else "text/plain", text)
+    return RtfBody("text/html" if encapsulated[1] == b"html" else "text/plain", text)
 
 
 def _decoded(data: bytes, code_page: int) -> str:
@@ -98,8 +107,8 @@ def _decoded(data: bytes, code_page: int) -> str:
     return decode_labelled(data, charset_of(code_page)).text
 
 
-def _original(rtf: bytes) -> Iterator[tuple[int, bytes]]:
-    """The pieces of what is wrapped, each after its code page."""
+def _deencapsulate(rtf: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yields the pieces of the original text, each as its code page and its bytes."""
     declared = _CODE_PAGE.search(rtf, 0, _HEADER_BYTES)
     default = int(declared[1]) if declared else 1252
     fonts = {int(font): _FONT_CODE_PAGES.get(int(charset), default) for font, charset in _FONT.findall(rtf)}
