@@ -1,4 +1,7 @@
-"""From an expression's tree to a function of a file. A mistake that no value could put right is refused here."""
+"""Compiles an expression's syntax tree to a function of a file.
+
+A mistake that would fail on every file, such as an unknown function, raises InvalidInput here.
+"""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -8,14 +11,14 @@ from pkb.bases import expressions
 from pkb.bases.expressions import ANYTHING, Expression, Input, applied, constant
 from pkb.bases.functions import GLOBALS, METHODS
 from pkb.bases.functions.signatures import Function
+from pkb.bases.link_shortcuts import link_shortcut
 from pkb.bases.members import FILE_FIELDS, member_of
 from pkb.bases.operators import OPERATORS, negative
 from pkb.bases.regexes import Regex
-from pkb.bases.shortcuts import shortcut
 from pkb.bases.values import EvaluationError, Value, type_name
 from pkb.bases.vault import VaultFile, key_among
 from pkb.errors import InvalidInput, explained
-from pkb.formats.base.early_syntax import modernised
+from pkb.formats.base.legacy_syntax import modern_equivalent
 from pkb.formats.base.syntax import (
     Binary,
     Call,
@@ -31,28 +34,35 @@ from pkb.formats.base.syntax import (
 )
 
 _LOOP_ARGUMENTS = {"filter": 1, "map": 1, "reduce": 2}
-_NARROW_FIELDS = {"folder": Input("folder"), "ext": Input("ext"), "tags": Input("tags")}
-_NARROW_METHODS = {"infolder": Input("folder"), "hastag": Input("tags")}
+# The fields and methods of `file` that read less than the whole file.
+_INPUT_OF_FIELD = {"folder": Input("folder"), "ext": Input("ext"), "tags": Input("tags")}
+_INPUT_OF_METHOD = {"infolder": Input("folder"), "hastag": Input("tags")}
 
 
 class Compiler:
+    """Compiles the expressions of one base. `this` is the file that shows the base."""
+
     def __init__(self, formulas: Mapping[str, str], this: VaultFile) -> None:
-        self.has_met_this = False
+        self.uses_this = False
         self._sources = formulas
         self._this = this
         self._formulas: dict[str, Expression] = {}
-        self._unfinished: list[str] = []
+        self._formulas_in_progress: list[str] = []
 
     def compile(self, node: Node, variables: frozenset[str] = frozenset()) -> Expression:
+        """Compiles a node, in which `variables` are in scope.
+
+        An expression that reads no row is evaluated only once.
+        """
         expression = self._compile(node, variables)
         return expression if expression.inputs else expressions.once_for(self._this, expression)
 
     def _compile(self, node: Node, variables: frozenset[str]) -> Expression:
         if (of_this := _without_this(node)) is not None:
-            self.has_met_this = True
+            self.uses_this = True
             return expressions.once_for(self._this, self.compile(of_this))
-        if quicker := shortcut(node, lambda part: self.compile(part, variables)):
-            return quicker
+        if shortcut := link_shortcut(node, lambda part: self.compile(part, variables)):
+            return shortcut
         match node:
             case Literal(value):
                 return constant(value)
@@ -81,10 +91,10 @@ class Compiler:
             case Binary("||", left, right):
                 return expressions.any_of(self._each([left, right], variables))
             case Binary(sign, left, right):
-                self._remark_on_hyphen(node)
+                self._warn_of_hyphenated_property(node)
                 return applied(OPERATORS[sign], *self._each([left, right], variables))
 
-    def _remark_on_hyphen(self, node: Binary) -> None:
+    def _warn_of_hyphenated_property(self, node: Binary) -> None:
         match node:
             case Binary("-", Name(first), Name(second)) if self._this.vault.column(f"{first}-{second}".lower()):
                 name = f"{first}-{second}"
@@ -95,7 +105,7 @@ class Compiler:
 
     def _name(self, name: str) -> Expression:
         if name == "this":
-            self.has_met_this = True
+            self.uses_this = True
             return constant(self._this)
         if name == "file":
             return Expression(lambda file, variables: file, ANYTHING)
@@ -114,36 +124,39 @@ class Compiler:
             case Member(Name("file"), Literal(str(name))):
                 return _file_field(name)
             case Member(Name("this"), key):
-                return self._member(Member(Member(Name("this"), Literal("note")), key), variables)
+                note_of_this = Member(Name("this"), Literal("note"))
+                return self._member(Member(note_of_this, key), variables)
         return applied(member_of, *self._each([node.subject, node.key], variables))
 
     def _formula(self, name: str) -> Expression:
         name = key_among(self._sources, name)
-        if name in self._unfinished:
-            circle = " → ".join([*self._unfinished[self._unfinished.index(name) :], name])
-            raise InvalidInput(f"There is a circular reference among the formulas: {circle}.")
+        if name in self._formulas_in_progress:
+            cycle = " → ".join([*self._formulas_in_progress[self._formulas_in_progress.index(name) :], name])
+            raise InvalidInput(f"There is a circular reference among the formulas: {cycle}.")
         if name not in self._sources:
             raise InvalidInput(f"There is no formula {name!r}.")
         if name not in self._formulas:
-            self._unfinished.append(name)
+            self._formulas_in_progress.append(name)
             try:
                 with explained(f"In the formula {name!r}: "):
                     tree = parse(self._sources[name].strip() or "null")
                     self._formulas[name] = expressions.once_for_each_file(self.compile(tree))
             finally:
-                self._unfinished.pop()
+                self._formulas_in_progress.pop()
         return self._formulas[name]
 
     def _function(self, call: Call, variables: frozenset[str]) -> Expression:
         name = call.name.lower()
         if name == "if":
             _check_count(call, len(call.arguments) in (2, 3))
-            return expressions.choice(*self._each([*call.arguments, Literal(None)][:3], variables))
-        if name not in GLOBALS and (modern := modernised(call)):
+            condition, if_true, if_false, *_ = [*call.arguments, Literal(None)]
+            return expressions.conditional(*self._each([condition, if_true, if_false], variables))
+        if name not in GLOBALS and (modern := modern_equivalent(call)):
             return self.compile(modern, variables)
-        [function] = _candidates(call, GLOBALS, len(call.arguments))
+        [function] = _overloads(call, GLOBALS, len(call.arguments))
         vault = self._this.vault
         compiled = applied(lambda *values: function.call(vault, values), *self._each(call.arguments, variables))
+        # `random()` must be evaluated anew for each file.
         return compiled._replace(inputs=ANYTHING) if name == "random" else compiled
 
     def _method(self, call: Call, variables: frozenset[str]) -> Expression:
@@ -153,13 +166,13 @@ class Compiler:
             _check_count(call, len(call.arguments) == _LOOP_ARGUMENTS[name])
             body, start, *_ = [*call.arguments, Literal(None)]
             each = self.compile(body, variables | expressions.loop_variables(name))
-            return expressions.loop(name, subject, each, self.compile(start, variables))
-        candidates = _candidates(call, METHODS, 1 + len(call.arguments))
+            return expressions.list_loop(name, subject, each, self.compile(start, variables))
+        overloads = _overloads(call, METHODS, 1 + len(call.arguments))
         vault = self._this.vault
 
         @cache
         def method_of(kind: type) -> Function | None:
-            return next((method for method in candidates if method.is_method_of(kind)), None)
+            return next((method for method in overloads if method.is_method_of(kind)), None)
 
         def call_on(*values: Value) -> Value:
             kind: type = type(values[0])
@@ -172,12 +185,12 @@ class Compiler:
         if call.subject == Name("file"):
             if not method_of(VaultFile):
                 raise InvalidInput(f'Cannot find function "{call.name}" on type File.')
-            subject = subject._replace(inputs=_read_by(call))
+            subject = subject._replace(inputs=_inputs_of_file_method(call))
         return applied(call_on, subject, *self._each(call.arguments, variables))
 
 
 def _without_this(node: Node) -> Node | None:
-    """`this.file.name` is what `file.name` is for the file `this`."""
+    """Returns `file.name` for `this.file.name`, to be evaluated on the file `this`. Returns None for other nodes."""
     match node:
         case Member(Name("this"), Literal(str(name))):
             return Name(name)
@@ -194,26 +207,27 @@ def _file_field(name: str) -> Expression:
     field = FILE_FIELDS.get(name.lower())
     if field is None:
         raise InvalidInput(f'Cannot find "{name}" on type File. It has {", ".join(FILE_FIELDS)}.')
-    return Expression(lambda file, variables: field(file), frozenset({_NARROW_FIELDS.get(name, Input("file"))}))
+    return Expression(lambda file, variables: field(file), frozenset({_INPUT_OF_FIELD.get(name, Input("file"))}))
 
 
-def _read_by(call: Call) -> frozenset[Input]:
-    """What a method of the row's file reads of it."""
+def _inputs_of_file_method(call: Call) -> frozenset[Input]:
+    """Returns what a call such as `file.hasTag(...)` reads of the row's file."""
     match call.name.lower(), call.arguments:
         case "hasproperty", [Literal(str(name))]:
             return frozenset({Input("property", name.lower())})
-    return frozenset({_NARROW_METHODS.get(call.name.lower(), Input("file"))})
+    return frozenset({_INPUT_OF_METHOD.get(call.name.lower(), Input("file"))})
 
 
-def _candidates(call: Call, functions: Mapping[str, list[Function]], count: int) -> list[Function]:
+def _overloads(call: Call, functions: Mapping[str, list[Function]], count: int) -> list[Function]:
+    """Returns the functions of the call's name that take `count` values. Raises InvalidInput if there is none."""
     name = call.name.lower()
     if name not in functions:
-        near = get_close_matches(name, functions, 1, 0.75)
+        near = get_close_matches(name, functions, n=1, cutoff=0.75)
         advice = f" Did you mean {functions[near[0]][0].name}()?" if near else ""
         raise InvalidInput(f'Cannot find function "{call.name}".{advice}')
-    candidates = [function for function in functions[name] if function.takes(count)]
-    _check_count(call, bool(candidates))
-    return candidates
+    overloads = [function for function in functions[name] if function.takes(count)]
+    _check_count(call, bool(overloads))
+    return overloads
 
 
 def _check_count(call: Call, is_right: bool) -> None:

@@ -1,4 +1,4 @@
-"""Dates and durations, in local time."""
+"""The Date and Duration types of Bases, in local time. They follow JavaScript and Moment.js."""
 
 import math
 import re
@@ -11,18 +11,28 @@ from dateutil.relativedelta import relativedelta
 
 from pkb.formats.local_time import at_unix_time, in_local_zone
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?", re.ASCII)
+_DATE = re.compile(
+    r"""
+    \d{4}-\d\d-\d\d
+    (?P<time>
+        [ T]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?
+        (?:Z|[+-]\d\d(?::?\d\d)?)?
+    )?""",
+    re.ASCII | re.VERBOSE,
+)
 _AMOUNT = r"\d+(?:\.\d+)?"
-_PART = re.compile(rf"\s*([+-]?{_AMOUNT}) ?([A-Za-z]+)\s*", re.ASCII)
-_ISO_DURATION = re.compile(rf"P((?:{_AMOUNT}[YMWD])*)(?:T((?:{_AMOUNT}[HMS])+))?", re.ASCII)
+_DURATION_PART = re.compile(rf"\s*(?P<amount>[+-]?{_AMOUNT}) ?(?P<unit>[A-Za-z]+)\s*", re.ASCII)
+_ISO_DURATION = re.compile(rf"P(?P<date>(?:{_AMOUNT}[YMWD])*)(?:T(?P<time>(?:{_AMOUNT}[HMS])+))?", re.ASCII)
 _DAY_MILLISECONDS = 86_400_000
 _MONTH_DAYS = 146_097 / 4800
-_MOST_CALENDAR_DAYS = 700_000
+"""The average length of a month: 400 years have 146,097 days."""
+_MAX_CALENDAR_DAYS = 700_000
 
 
 @dataclass(frozen=True)
 class Date:
     moment: datetime
+    """A naive local time."""
     has_time: bool = True
 
     @classmethod
@@ -31,11 +41,12 @@ class Date:
             with suppress(ValueError, OverflowError, OSError):
                 moment = datetime.fromisoformat(text)
                 local = in_local_zone(moment).replace(tzinfo=None) if moment.tzinfo else moment
-                return cls(local, has_time=bool(written[1]))
+                return cls(local, has_time=bool(written["time"]))
         return None
 
     @classmethod
     def at(cls, seconds: float) -> Self:
+        """Returns the date at a Unix time."""
         try:
             return cls(datetime.fromtimestamp(round(seconds, 3)))
         except OSError:
@@ -47,14 +58,17 @@ class Date:
 
     @property
     def milliseconds(self) -> float:
-        """Since 1970."""
+        """The milliseconds since 1970."""
         return float(round(self.with_zone.timestamp() * 1000))
 
     def without_time(self) -> "Date":
         return Date(self.moment.replace(hour=0, minute=0, second=0, microsecond=0), has_time=False)
 
     def plus(self, duration: "Duration") -> "Date":
-        """As in JavaScript, a month after 31 January is in March. Days keep the time of day when the clocks change."""
+        """Adds a duration. As in JavaScript, a month after 31 January is in March.
+
+        Adding days keeps the time of day, even if the clocks change in between.
+        """
         months = int(duration.months)
         days = duration.days + (duration.months - months) * _MONTH_DAYS
         first_of_month = self.moment.replace(day=1) + relativedelta(months=months)
@@ -70,27 +84,34 @@ class Date:
 
 @dataclass(frozen=True)
 class Duration:
+    """A length of time. Months, days and milliseconds are kept apart, since the first two vary in length."""
+
     months: float = 0
     days: float = 0
     milliseconds: float = 0
     start: Date | None = field(default=None, compare=False)
-    """Of the time between two dates. Any other is measured from now."""
+    """The earlier date, if this is the difference of two dates. Any other duration is measured from today."""
 
     def __post_init__(self) -> None:
-        """Months are measured on the calendar, which has an end."""
+        """Refuses a duration that is not finite, or that has months and would run off the calendar."""
         days = abs(self.months) * _MONTH_DAYS + abs(self.days) + abs(self.milliseconds) / _DAY_MILLISECONDS
-        if not days < (_MOST_CALENDAR_DAYS if self.months else math.inf):
+        if not days < (_MAX_CALENDAR_DAYS if self.months else math.inf):
             raise OverflowError
 
     @staticmethod
     def parse(text: str) -> "Duration | None":
-        """`1d`, `2 weeks`, `1h 30m` or `PT1H30M`."""
+        """Parses `1d`, `2 weeks`, `1h 30m` or `PT1H30M`."""
         if iso := _ISO_DURATION.fullmatch(text):
-            text = iso[1].lower().replace("m", "M") + (iso[2] or "").lower()
+            # Outside ISO 8601, `M` is a month and `m` a minute.
+            text = iso["date"].lower().replace("m", "M") + (iso["time"] or "").lower()
         total, position = Duration(), 0
-        while (part := _PART.match(text, position)) and (unit := _UNITS.get(part[2])):
-            total, position = total.plus(unit.times(float(part[1]))), part.end()
-        return total if text and position == len(text) else None
+        while position < len(text):
+            part = _DURATION_PART.match(text, position)
+            if not part or part["unit"] not in _UNITS:
+                return None
+            total = total.plus(_UNITS[part["unit"]].times(float(part["amount"])))
+            position = part.end()
+        return total if text else None
 
     def plus(self, other: "Duration") -> "Duration":
         return Duration(self.months + other.months, self.days + other.days, self.milliseconds + other.milliseconds)
@@ -98,16 +119,16 @@ class Duration:
     def times(self, factor: float) -> "Duration":
         return Duration(self.months * factor, self.days * factor, self.milliseconds * factor)
 
-    def over(self, divisor: float) -> "Duration":
+    def divided_by(self, divisor: float) -> "Duration":
         return Duration(self.months / divisor, self.days / divisor, self.milliseconds / divisor)
 
     @property
     def length(self) -> float:
-        """In milliseconds."""
+        """The length in milliseconds."""
         return self._days() * _DAY_MILLISECONDS if self.months else self.days * _DAY_MILLISECONDS + self.milliseconds
 
     def measured_in(self, units: str) -> float | None:
-        """With its fraction. None unless `units` is a plural such as `days`."""
+        """Returns the length, with its fraction, in a plural unit such as `days`. Returns None for any other word."""
         unit = _UNITS.get(units)
         if unit is None or units in ("s", "ms") or not units.endswith("s"):
             return None
@@ -135,19 +156,19 @@ class Duration:
         return start.moment, after_months.plus(replace(self, months=self.months - int(self.months))).moment
 
     def __str__(self) -> str:
-        """Roughly, by the thresholds of Moment.js."""
+        """Returns a rough length such as `3 days`, by the thresholds of Moment.js's `humanize`."""
         days = abs(self.months * _MONTH_DAYS + self.days + self.milliseconds / _DAY_MILLISECONDS)
-        if _rounded(days * 86_400) < 45:
+        if _round_half_up(days * 86_400) < 45:
             return "a few seconds"
-        for amount, below, one in (
+        for amount, threshold, singular in (
             (days * 1440, 45, "a minute"),
             (days * 24, 22, "an hour"),
             (days, 26, "a day"),
             (days / _MONTH_DAYS, 11, "a month"),
         ):
-            if _rounded(amount) < below:
-                return _counted(amount, one)
-        return _counted(days / _MONTH_DAYS / 12, "a year")
+            if _round_half_up(amount) < threshold:
+                return _with_count(amount, singular)
+        return _with_count(days / _MONTH_DAYS / 12, "a year")
 
 
 _UNITS = {
@@ -166,10 +187,10 @@ _UNITS = {
 }
 
 
-def _counted(amount: float, one: str) -> str:
-    count = _rounded(amount)
-    return one if count <= 1 else f"{count} {one.split()[1]}s"
+def _with_count(amount: float, singular: str) -> str:
+    count = _round_half_up(amount)
+    return singular if count <= 1 else f"{count} {singular.split()[1]}s"
 
 
-def _rounded(amount: float) -> int:
+def _round_half_up(amount: float) -> int:
     return math.floor(amount + 0.5)

@@ -1,4 +1,4 @@
-"""A compiled expression, and the ways of making one from others."""
+"""Defines a compiled `Expression`, and the combinators that build one from others."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
@@ -12,19 +12,21 @@ Run = Callable[[VaultFile, Variables], Value]
 
 
 class Input(NamedTuple):
-    """Something that an expression reads. `file` stands for anything about the row's file."""
+    """Something that an expression reads. The kind `file` stands for anything at all about the row's file."""
 
     kind: Literal["property", "folder", "ext", "tags", "file", "variable"]
     name: str = ""
 
 
 ANYTHING = frozenset({Input("file")})
+"""The inputs of an expression that must be evaluated for each file."""
 
 
 class Expression(NamedTuple):
     run: Run
+    """Computes the value for one file."""
     inputs: frozenset[Input] = frozenset()
-    """Files for which these are the same get the same value."""
+    """What `run` reads. Files that agree in these get the same value."""
 
 
 def constant(value: Value) -> Expression:
@@ -36,15 +38,16 @@ def inputs_of(parts: Iterable[Expression]) -> frozenset[Input]:
 
 
 def applied(function: Callable[..., Value], *operands: Expression) -> Expression:
+    """Returns the expression that calls `function` with the values of the operands."""
     runs, inputs = [operand.run for operand in operands], inputs_of(operands)
-    if len(runs) == 2:  # Most have two, and a list costs more than the rest of the call.
+    if len(runs) == 2:  # This is the common case, and building a list would cost more than the rest of the call.
         first, second = runs
         return Expression(lambda file, variables: function(first(file, variables), second(file, variables)), inputs)
     return Expression(lambda file, variables: function(*[run(file, variables) for run in runs]), inputs)
 
 
 def once_for(file: VaultFile, expression: Expression) -> Expression:
-    """Its value for that file, whatever the row."""
+    """Returns an expression whose value, in every row, is the one that `expression` has for this file."""
     value = cache(lambda: expression.run(file, {}))
     return Expression(lambda file, variables: value())
 
@@ -67,7 +70,7 @@ def negation(operand: Expression) -> Expression:
     return Expression(lambda file, variables: not is_truthy(run(file, variables)), operand.inputs)
 
 
-def choice(condition: Expression, if_true: Expression, if_false: Expression) -> Expression:
+def conditional(condition: Expression, if_true: Expression, if_false: Expression) -> Expression:
     def run(file: VaultFile, variables: Variables) -> Value:
         chosen = if_true if is_truthy(condition.run(file, variables)) else if_false
         return chosen.run(file, variables)
@@ -79,8 +82,8 @@ def loop_variables(method: str) -> frozenset[str]:
     return frozenset({"value", "index", "acc"} if method == "reduce" else {"value", "index"})
 
 
-def loop(method: str, subject: Expression, body: Expression, start: Expression) -> Expression:
-    """`filter`, `map`, or `reduce` from `start`."""
+def list_loop(method: str, subject: Expression, body: Expression, start: Expression) -> Expression:
+    """Compiles `subject.filter(body)`, `subject.map(body)` or `subject.reduce(body, start)`."""
 
     def run(file: VaultFile, variables: Variables) -> Value:
         items = subject.run(file, variables)

@@ -1,4 +1,4 @@
-"""The two kinds of link: one that a property or an expression names, and one at a place in a note."""
+"""Implements the two kinds of link value: one from a property or an expression, and one from a note's text."""
 
 import re
 from collections.abc import Callable
@@ -11,45 +11,50 @@ from pkb.index.catalog.vault import OutgoingLink
 
 _WIKILINK = re.compile(r"\[\[((?:(?!\]\]).)+\]?)\]\]")
 _DESTINATION = {"markdown": re.compile(r"(?:[^\s()]|\([^\s()]*\))*"), "angle": re.compile(r"[^>\r\n]*")}
-_LABEL = re.compile(r"(!?)\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\(\s*<?\Z")
-_LONGEST_LABEL = 500
+_LABEL = re.compile(r"(?P<bang>!?)\[(?P<text>(?:[^\[\]]|\[[^\[\]]*\])*)\]\(\s*<?\Z")
+"""A Markdown link up to its destination: `![text](`."""
+_MAX_LABEL_LENGTH = 500
 # Obsidian decodes a destination as JavaScript's `decodeURI` does, which leaves the escapes of these signs.
 _RESERVED = re.compile(r"[#$&+,:;=?@]")
 _RESERVED_ESCAPE = re.compile(r"%(?=2[346BC]|3[ABDF]|40)", re.IGNORECASE)
 
 
-class Spelling(NamedTuple):
+class LinkParts(NamedTuple):
+    """What a link says: `[[target|display]]`."""
+
     target: str
     display: str | None
     is_embed: bool = False
 
 
-def wikilink_in(text: str) -> Spelling | None:
-    """If the text is one wikilink and nothing else."""
+def wikilink_in(text: str) -> LinkParts | None:
+    """Parses a text that is one wikilink and nothing else. Returns None for any other text."""
     found = _WIKILINK.fullmatch(text)
-    return _wiki_spelling(found[1]) if found else None
+    return _wikilink_parts(found[1]) if found else None
 
 
-class NamedLink(Link):
-    def __init__(self, spelling: Spelling, resolve: Callable[[str], File | None]) -> None:
-        self._spelling = spelling
+class LazyLink(Link):
+    """A link from a property or an expression, which is resolved when its file is first asked for."""
+
+    def __init__(self, parts: LinkParts, resolve: Callable[[str], File | None]) -> None:
+        self._parts = parts
         self._resolve = resolve
 
     @property
     def target(self) -> str:
-        return self._spelling.target
+        return self._parts.target
 
     @property
     def display(self) -> str | None:
-        return self._spelling.display
+        return self._parts.display
 
     @cached_property
     def file(self) -> File | None:
         return self._resolve(self.target)
 
 
-class PlacedLink(Link):
-    """The catalog knows where it leads. The note's text is read only for how it is spelled."""
+class IndexedLink(Link):
+    """A link in a note, which the catalog has resolved. The note's text is read only for how the link is written."""
 
     def __init__(self, stored: OutgoingLink, file: File | None, note_text: Callable[[], str]) -> None:
         self._stored = stored
@@ -58,11 +63,11 @@ class PlacedLink(Link):
 
     @cached_property
     def target(self) -> str:
-        return self._spelling.target
+        return self._parts.target
 
     @cached_property
     def display(self) -> str | None:
-        return self._spelling.display or default_display(self.target)
+        return self._parts.display or default_display(self.target)
 
     @cached_property
     def file(self) -> File | None:
@@ -75,22 +80,22 @@ class PlacedLink(Link):
 
     @property
     def is_embed(self) -> bool:
-        return self._stored.may_be_embed and self._spelling.is_embed
+        return self._stored.may_be_embed and self._parts.is_embed
 
     @cached_property
-    def _spelling(self) -> Spelling:
+    def _parts(self) -> LinkParts:
         text, start = self._note_text(), self.offset
         if self._stored.style == "wiki":
             opener = text.rfind("[[", 0, start)
             inside = text[start : text.find("]]", start)]
-            return _wiki_spelling(inside)._replace(is_embed=text.endswith("!", 0, opener))
+            return _wikilink_parts(inside)._replace(is_embed=text.endswith("!", 0, opener))
         destination = _DESTINATION[self._stored.style].match(text, start)
         assert destination
         target = unquote(_RESERVED_ESCAPE.sub("%25", destination[0]))
-        label = _LABEL.search(text, max(0, start - _LONGEST_LABEL), start)
-        return Spelling(target, label[2], bool(label[1])) if label else Spelling(target, None)
+        label = _LABEL.search(text, max(0, start - _MAX_LABEL_LENGTH), start)
+        return LinkParts(target, label["text"], is_embed=bool(label["bang"])) if label else LinkParts(target, None)
 
 
-def _wiki_spelling(inside: str) -> Spelling:
+def _wikilink_parts(inside: str) -> LinkParts:
     target, _, display = inside.partition("|")
-    return Spelling(target.removesuffix("\\").strip(), display.strip() or None)
+    return LinkParts(target.removesuffix("\\").strip(), display.strip() or None)

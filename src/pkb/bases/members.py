@@ -1,9 +1,9 @@
-"""What `value.name` and `value[key]` give."""
+"""Evaluates `value.name` and `value[key]` for each type."""
 
 from collections.abc import Callable
 
 from pkb.bases.dates import Date, Duration
-from pkb.bases.links import NamedLink, Spelling
+from pkb.bases.links import LazyLink, LinkParts
 from pkb.bases.values import EvaluationError, Link, Value, text_of, type_name
 from pkb.bases.vault import VaultFile, key_among
 from pkb.formats.base.places import PLACE_FIELDS, short_name
@@ -15,7 +15,7 @@ def extension_of(path: str) -> str:
 
 
 def link_to(file: VaultFile, display: str | None) -> Link:
-    return NamedLink(Spelling(file.path, display), lambda _: file)
+    return LazyLink(LinkParts(file.path, display), lambda _: file)
 
 
 def _of_path(field: Callable[[str], str]) -> Callable[[VaultFile], Value]:

@@ -1,4 +1,4 @@
-"""Arithmetic and comparison. With a null, either gives null."""
+"""Evaluates arithmetic and comparisons. Arithmetic and `<` give null if either side is null."""
 
 import math
 import operator
@@ -15,7 +15,7 @@ def negative(value: Value) -> Value:
 
 
 def _add(left: Value, right: Value) -> Value:
-    match left, _like_duration(left, right):
+    match left, _duration_operand(left, right):
         case float(), float() as number:
             return left + number
         case Date() | Duration(), Duration() as duration:
@@ -24,7 +24,7 @@ def _add(left: Value, right: Value) -> Value:
             check_length(len(left) + len(items))
             return left + items
         case None, str() as text if Duration.parse(text):
-            return None  # The date is missing.
+            return None  # As in `due + "1d"` for a note that has no `due`.
     if isinstance(left, str | Link) or isinstance(right, str | Link):
         text = "".join(text_of(part) for part in (left, right) if part is not None)
         check_length(len(text))
@@ -33,7 +33,7 @@ def _add(left: Value, right: Value) -> Value:
 
 
 def _subtract(left: Value, right: Value) -> Value:
-    match left, _like_duration(left, right):
+    match left, _duration_operand(left, right):
         case float(), float() as number:
             return left - number
         case Date() | Duration(), Duration() as duration:
@@ -57,7 +57,7 @@ def _divide(left: Value, right: Value) -> Value:
         case float(), float():
             return left / right if right else left * math.copysign(math.inf, right)
         case Duration(), float():
-            return left.over(right)
+            return left.divided_by(right)
     return _mismatch("/", left, right)
 
 
@@ -70,24 +70,26 @@ def _remainder(left: Value, right: Value) -> Value:
 def _compare(holds: Callable[[Any, Any], bool], left: Value, right: Value) -> bool | None:
     if left is None or right is None:
         return None
-    left, right = _like(right, left), _like(left, right)
+    left, right = _coerced(right, left), _coerced(left, right)
     if isinstance(left, float | Date | Duration) or isinstance(right, float | Date | Duration):
         return holds(as_number(left), as_number(right))
     return holds(text_of(left), text_of(right))
 
 
-def _like(model: Value, value: Value) -> Value:
-    """A text stands for a date beside a date, and for a duration beside a duration."""
-    if isinstance(value, str) and isinstance(model, Date | Duration):
-        return model.parse(value) or value
+def _coerced(other: Value, value: Value) -> Value:
+    """Parses a string as a date or a duration if the `other` operand is one."""
+    if isinstance(value, str) and isinstance(other, Date | Duration):
+        return other.parse(value) or value
     return value
 
 
-def _like_duration(left: Value, right: Value) -> Value:
-    return _like(Duration(), right) if isinstance(left, Date | Duration) else right
+def _duration_operand(left: Value, right: Value) -> Value:
+    """Returns the right operand, parsed as a duration if it is a string after a date or a duration."""
+    return _coerced(Duration(), right) if isinstance(left, Date | Duration) else right
 
 
 def _mismatch(sign: str, left: Value, right: Value) -> Value:
+    """Handles operands that no rule fits: returns null if either is null, and raises otherwise."""
     if left is None or right is None:
         return None
     raise EvaluationError(f"`{sign}` does not work between {type_name(type(left))} and {type_name(type(right))}.")

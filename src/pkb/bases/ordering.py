@@ -1,4 +1,4 @@
-"""The order of values: numbers by size, dates by time, and text without regard to case or accents."""
+"""Sorts values: numbers by size, dates by time, and text without regard to case or accents."""
 
 import math
 import re
@@ -14,13 +14,21 @@ _DIGITS = re.compile(r"[0-9]+")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
 _OTHER_SIGN = re.compile(r"[^\w\x00-\x7f]")
 _SIGNS = b"\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
-"""In the order of Unicode's collation."""
-_EARLY = bytes.maketrans(_SIGNS, bytes(range(1, len(_SIGNS) + 1)))
+"""White space and ASCII punctuation, in the order of Unicode's collation."""
+_SIGNS_FIRST = bytes.maketrans(_SIGNS, bytes(range(1, len(_SIGNS) + 1)))
 _NUMBER_WIDTH = 20
 
 
+# Values of different types sort in this order.
+_NUMBERS, _DURATIONS, _DATES, _TEXTS = range(4)
+
+
 def in_order(things: Sequence[T], values: Sequence[Value], *, is_descending: bool = False) -> list[T]:
-    """By the value of each. Those with none come last in either direction, but count as an unticked checkbox."""
+    """Sorts `things` by the parallel list `values`.
+
+    Nulls come last in either direction, except among booleans, where they count as an unticked checkbox.
+    """
+    # Lists are not hashable, and files with equal inputs share one object. So each object is ranked once, by its id.
     distinct = {id(value): value for value in values}
     if any(isinstance(value, bool) for value in distinct.values()):
         distinct[id(None)] = False
@@ -30,17 +38,20 @@ def in_order(things: Sequence[T], values: Sequence[Value], *, is_descending: boo
 
 
 def collation_keys(texts: Sequence[str]) -> list[str]:
-    """Signs come before digits and digits before letters, and `Part 2` comes before `Part 10`.
+    """Returns a sort key for each text. Punctuation sorts before digits and letters, and `Part 2` before `Part 10`.
 
-    The texts are joined meanwhile, which is several times quicker than taking each through every step.
+    The texts are processed as one joined string, which is several times quicker than one at a time.
     """
-    joined = "\0".join([_plain(text) if not text.isascii() or "\0" in text else text for text in texts])
+    joined = "\0".join([_without_accents(text) if not text.isascii() or "\0" in text else text for text in texts])
     keys = _DIGITS.sub(lambda digits: digits[0].zfill(_NUMBER_WIDTH), joined.casefold())
-    return keys.encode(errors="replace").translate(_EARLY).decode().split("\0") if texts else []
+    return keys.encode(errors="replace").translate(_SIGNS_FIRST).decode().split("\0") if texts else []
 
 
 def _ranks(values: dict[int, Value], is_descending: bool) -> dict[int, int]:
-    """Values that sort alike have the same. Among other values, such as `[[2024-05]]`, a date sorts as its text."""
+    """Returns each value's rank, which is equal for values that sort alike.
+
+    Among values that are not all dates, such as `[[2024-05]]`, a date sorts as its text.
+    """
     are_all_dates = all(isinstance(value, Date) for value in values.values())
     keys: dict[int, tuple[int, float | str]] = {}
     texts: dict[int, str] = {}
@@ -49,14 +60,15 @@ def _ranks(values: dict[int, Value], is_descending: bool) -> dict[int, int]:
             case str():
                 texts[identity] = value
             case float() | bool():
-                keys[identity] = 0, -math.inf if math.isnan(value) else value
+                keys[identity] = _NUMBERS, -math.inf if math.isnan(value) else value
             case Duration():
-                keys[identity] = 1, value.length
+                keys[identity] = _DURATIONS, value.length
             case Date() if are_all_dates:
-                keys[identity] = 2, value.moment.isoformat()
+                keys[identity] = _DATES, value.moment.isoformat()
             case _:
                 texts[identity] = _shown(value)
-    keys |= {identity: (3, key) for identity, key in zip(texts, collation_keys(list(texts.values())), strict=True)}
+    for identity, key in zip(texts, collation_keys(list(texts.values())), strict=True):
+        keys[identity] = _TEXTS, key
     rank_of = {key: rank for rank, key in enumerate(sorted(set(keys.values()), reverse=is_descending))}
     return {identity: rank_of[key] for identity, key in keys.items()}
 
@@ -65,7 +77,7 @@ def _shown(value: Value) -> str:
     return ", ".join(map(_shown, value)) if isinstance(value, list) else str(cell_of(value))
 
 
-def _plain(text: str) -> str:
-    """Without accents, and with the last of the ASCII signs before each other sign, such as an emoji."""
+def _without_accents(text: str) -> str:
+    """Also puts `$` before each symbol such as an emoji, so that it sorts after ASCII punctuation and before digits."""
     letters = _ACCENT.sub("", unicodedata.normalize("NFKD", text.replace("\0", "")))
     return _OTHER_SIGN.sub(r"$\g<0>", letters)

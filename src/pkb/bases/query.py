@@ -1,4 +1,4 @@
-"""One view of a base: which files it shows, in what order, and their cells."""
+"""Runs one view of a base: which files it shows, in what order, and the values of their cells."""
 
 from collections.abc import Iterator, Sequence
 from itertools import compress
@@ -6,7 +6,7 @@ from typing import Any
 
 from pkb.bases import expressions
 from pkb.bases.compiler import Compiler
-from pkb.bases.evaluation import Evaluation, Guarded
+from pkb.bases.evaluation import Evaluation, GuardedExpression
 from pkb.bases.expressions import ANYTHING, Expression
 from pkb.bases.members import FILE_FIELDS
 from pkb.bases.ordering import in_order
@@ -18,8 +18,8 @@ from pkb.formats.base.base_file import Base, Conjunction, Filter, Order, View, i
 from pkb.formats.base.syntax import Literal, Member, Name, parse
 
 
-class Query:
-    """All of the view's expressions are checked before any is evaluated."""
+class ViewQuery:
+    """A compiled view. All of its expressions are checked before any is evaluated. Files are given by number."""
 
     def __init__(self, base: Base, view: View, this: VaultFile) -> None:
         self._base = base
@@ -30,31 +30,39 @@ class Query:
         self._evaluation = Evaluation(this.vault)
         self._notices = [f"Bases have no key `{key}` in that place, so it is ignored." for key in view.ignored_keys]
         self._conditions = [
-            Guarded(_described(part), self._condition(part), fallback=True) for part in _conjuncts(view.filters)
+            GuardedExpression(_described(part), self._condition(part), fallback=True)
+            for part in _conjuncts(view.filters)
         ]
         orders = [*view.sort, view.group_by] if view.group_by else view.sort
         used = [*view.columns, *(order.property for order in orders), *view.summaries]
         self._properties = {name: self._property(name) for name in dict.fromkeys(used)}
 
     def matching(self) -> list[int]:
-        """The filters that are evaluated file by file come last, when fewer are left."""
+        """Returns the files that pass the view's filters.
+
+        A file on which a filter fails is kept at first, so that the failure is reported only if no other filter rejects
+        it.
+        """
         files = list(self._vault.paths)
+        # The filters that must be evaluated file by file come last, when fewer files are left.
         for condition in sorted(self._conditions, key=lambda condition: condition.expression.inputs >= ANYTHING):
             files = self._passing(condition, files)
-        # A failure is only news for a file that no other filter keeps out.
         for condition in [condition for condition in self._conditions if condition.failure]:
-            strict = Guarded(condition.what, condition.unguarded)
+            strict = GuardedExpression(condition.what, condition.unguarded)
             files = self._passing(strict, files)
             if strict.failure and not condition.has_worked:
                 raise InvalidInput(f"No file gets past {strict.what}, which fails on {strict.failure}")
             if strict.failure:
                 self._notices.append(f"Files are left out where {strict.what} fails, as on {strict.failure}")
-        if not files and self._compiler.has_met_this and is_base(self._this.path):
+        if not files and self._compiler.uses_this and is_base(self._this.path):
             self._notices.append("The view uses `this`, which is the base itself here. Read a note that embeds it.")
         return files
 
     def arranged(self, files: list[int], chosen: Order | None = None) -> list[int]:
-        """As in Obsidian, the limit applies before the rows are grouped. So it does before a `chosen` order."""
+        """Sorts, limits and groups the files.
+
+        As in Obsidian, the limit applies before grouping. It also applies before the order that a person has `chosen`.
+        """
         for order in reversed(self._view.sort):
             files = in_order(files, self._values(order.property, files), is_descending=order.is_descending)
         files = files[: self._view.limit]
@@ -86,16 +94,19 @@ class Query:
         with explained(f"In {_described(filter)}: "):
             return self._compiler.compile(parse(filter))
 
-    def _property(self, property: str) -> Guarded:
-        """A view keeps the names of deleted formulas and of plugins' properties, and Obsidian shows them empty."""
+    def _property(self, property: str) -> GuardedExpression:
+        """Compiles a column.
+
+        An unknown one is null, as in Obsidian: views keep deleted formulas and plugins' fields.
+        """
         kind, name = qualified(property)
         known = self._base.formulas if kind == "formula" else FILE_FIELDS
         if kind != "note" and key_among(known, name) not in known:
             self._notices.append(f"There is no `{property}`, so it is null.")
-            return Guarded(f"`{property}`", expressions.constant(None))
-        return Guarded(f"`{property}`", self._compiler.compile(Member(Name(kind), Literal(name))))
+            return GuardedExpression(f"`{property}`", expressions.constant(None))
+        return GuardedExpression(f"`{property}`", self._compiler.compile(Member(Name(kind), Literal(name))))
 
-    def _passing(self, condition: Guarded, files: list[int]) -> list[int]:
+    def _passing(self, condition: GuardedExpression, files: list[int]) -> list[int]:
         values = self._evaluation.values(condition.expression, files)
         holds = [value if isinstance(value, bool) else is_truthy(value) for value in values]
         return list(compress(files, holds))
@@ -104,7 +115,7 @@ class Query:
         return self._evaluation.values(self._properties[property].expression, files)
 
     def _sorted_by_column(self, files: list[int], order: Order) -> list[int]:
-        """Empty cells come last in either direction."""
+        """Sorts by a column that the view shows. Empty cells come last in either direction."""
         if order.property not in self._view.columns:
             return files
         values = dict(zip(files, self._values(order.property, files), strict=True))
@@ -135,7 +146,7 @@ class Query:
             self._notices.append(f"Values of `{property}` that are text, and so not in its summary: {skipped:,}.")
         what = f"the summary {name!r}"
         with explained(f"In {what}: "):
-            summary = Guarded(what, self._compiler.compile(parse(formula), frozenset({"values"})))
+            summary = GuardedExpression(what, self._compiler.compile(parse(formula), frozenset({"values"})))
         value = summary.expression.run(self._this, {"values": values})
         if summary.failure:
             self._notices.append(f"The summary of `{property}` is null, since it fails in {summary.failure}")
@@ -143,6 +154,7 @@ class Query:
 
 
 def _conjuncts(filter: Filter) -> Iterator[Filter]:
+    """Flattens nested `and` groups into the filters that must all hold."""
     if isinstance(filter, Conjunction) and filter.kind == "and":
         for part in filter.parts:
             yield from _conjuncts(part)

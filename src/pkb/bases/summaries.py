@@ -1,4 +1,4 @@
-"""The summaries that every base has, as formulas over `values`."""
+"""Defines the summaries that every base has, as formulas over `values`."""
 
 from pkb.bases.dates import Date
 from pkb.bases.values import Value
@@ -23,8 +23,10 @@ _OF_NUMBERS = ("average", "sum", "min", "max", "range", "median", "stddev")
 
 
 def count_skipped(name: str, values: list[Value]) -> int:
-    """The texts that a summary of numbers passes over."""
-    return sum(isinstance(value, str) and value != "" for value in values) if name.lower() in _OF_NUMBERS else 0
+    """Returns how many of the values the summary `name` ignores because they are text and not numbers."""
+    if name.lower() not in _OF_NUMBERS:
+        return 0
+    return sum(1 for value in values if isinstance(value, str) and value)
 
 
 def default_summary(name: str, values: list[Value]) -> str | None:

@@ -1,13 +1,13 @@
-"""One page of a base's table. This is what the worker is asked for."""
+"""The worker's entry point: evaluates one view of a base, and returns one page of its table."""
 
 import random
 from typing import Any, NamedTuple
 
-from pkb.bases.choosing import choose_view
-from pkb.bases.query import Query
+from pkb.bases.query import ViewQuery
 from pkb.bases.screen_cells import names_file, screen_cell
 from pkb.bases.values import cell_of
 from pkb.bases.vault import Vault, VaultFile, VaultSettings
+from pkb.bases.view_choice import choose_view
 from pkb.errors import InvalidInput, NotFound, explained
 from pkb.formats.base.base_file import Order, View
 from pkb.index.catalog import Catalog
@@ -21,26 +21,29 @@ class Row(NamedTuple):
     cells: list[Any]
     group: Any
     is_cut: bool
+    """Whether its longest cells were shortened to fit a page."""
 
 
 class Screen(NamedTuple):
-    """Asks for a table that a person looks at. Its cells keep their links, and one column names each row's file."""
+    """Asks for a table for the browser. Its cells keep their links, and one column names each row's file."""
 
     order: Order | None = None
-    """Of the view's rows, within their groups."""
+    """The order that the person has picked. It applies within each group."""
 
 
 class Request(NamedTuple):
     path: str
+    """The base, or the note that shows it."""
     view: str | None
     start: int
+    """The index of the page's first row."""
     page_chars: int
     seed: int
-    """Of `random()`. All pages of one table have the same, so that they agree on its order."""
+    """The seed of `random()`. All pages of one table have the same, so that they agree on its order."""
     screen: Screen | None = None
 
 
-class Table(NamedTuple):
+class TablePage(NamedTuple):
     views: list[str]
     view: str
     columns: list[str]
@@ -48,12 +51,14 @@ class Table(NamedTuple):
     group_by: str | None
     rows: list[Row]
     total: int
+    """The number of rows on all pages."""
     matching: int
+    """The number of files that pass the filters, before the view's limit."""
     summaries: dict[str, Any]
     notices: list[str]
 
 
-def evaluate(catalog: Catalog, settings: VaultSettings, request: Request) -> Table:
+def evaluate(catalog: Catalog, settings: VaultSettings, request: Request) -> TablePage:
     file = catalog.files.get(settings.source, request.path)
     if file is None:
         raise NotFound(f"{request.path!r} is not in the index.")
@@ -64,20 +69,20 @@ def evaluate(catalog: Catalog, settings: VaultSettings, request: Request) -> Tab
         raise InvalidInput("An expression or a value of the base is nested too deeply.") from None
 
 
-def _table(this: VaultFile, request: Request) -> Table:
+def _table(this: VaultFile, request: Request) -> TablePage:
     chosen = choose_view(this, request.view)
     with explained(f"The view {chosen.view!r} of {chosen.label} cannot be evaluated. "):
         view = chosen.base.view(chosen.view)
         if request.screen and not any(map(names_file, view.columns)):
             view = view._replace(columns=["file.name", *view.columns])
-        query = Query(chosen.base, view, this)
+        query = ViewQuery(chosen.base, view, this)
         matching = query.matching()
         files = query.arranged(matching, request.screen.order if request.screen else None)
         remaining = map(this.vault.file, files[request.start :])
         rows, _ = first_page((_row(query, view, file, request) for file in remaining), request.page_chars)
         summaries = query.summaries(files)
     cuts = [_CUT] if any(row.is_cut for row in rows) else []
-    return Table(
+    return TablePage(
         views=chosen.views,
         view=chosen.listed_as,
         columns=[chosen.base.display_name(column) for column in view.columns],
@@ -91,7 +96,7 @@ def _table(this: VaultFile, request: Request) -> Table:
     )
 
 
-def _row(query: Query, view: View, file: VaultFile, request: Request) -> Row:
+def _row(query: ViewQuery, view: View, file: VaultFile, request: Request) -> Row:
     def cell_in(property: str) -> Any:
         value = query.value(property, file)
         return screen_cell(property, value, file) if request.screen else cell_of(value)
@@ -100,7 +105,8 @@ def _row(query: Query, view: View, file: VaultFile, request: Request) -> Row:
     is_cut = len(str(cells)) > request.page_chars
     if is_cut:
         cells = [shortened_cell(cell, request.page_chars // len(cells)) for cell in cells]
-    return Row(file.path, cells[1:], cells[0], is_cut)
+    group, *columns = cells
+    return Row(file.path, columns, group, is_cut)
 
 
 def shortened_cell(cell: Any, most_chars: int) -> Any:

@@ -1,4 +1,4 @@
-"""The values of expressions: their types, their text, and when two are equal. Every number is a float."""
+"""Defines the types that expressions compute with, their conversion to text, and equality. Every number is a float."""
 
 import math
 import re
@@ -13,15 +13,15 @@ from pkb.index.catalog.records import to_json
 
 NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")
 _URL = re.compile(r"[a-z][a-z0-9+.-]*://|(?:mailto|tel|data):", re.IGNORECASE)
-_MOST_LENGTH = 1_000_000
+_MAX_LENGTH = 1_000_000
 
 
 class EvaluationError(Exception):
-    """An expression does not fit the values of one file. It may well fit those of the next."""
+    """An expression does not fit the values of one file. It may still fit those of the next."""
 
 
 class Tag(str):
-    """With its `#`."""
+    """A tag, including its `#`."""
 
     def is_within(self, other: str) -> bool:
         """Whether it is that tag, or is nested in it."""
@@ -33,12 +33,12 @@ class Html(str):
 
 
 class Image(str):
-    """Its address."""
+    """The path or URL of an image."""
 
 
-# These two are no ABCs, since `isinstance` is several times slower with those.
+# `File` and `Link` are abstract, but not ABCs, since `isinstance` is several times slower with those.
 class File:
-    """There is one object for each file."""
+    """A file of the vault. There is only one object for each file, so they compare by identity."""
 
     path: str
 
@@ -46,7 +46,7 @@ class File:
 class Link:
     @property
     def target(self) -> str:
-        """As it is written, with its heading or block."""
+        """The target as it is written, with any heading or block."""
         raise NotImplementedError
 
     @property
@@ -55,6 +55,7 @@ class Link:
 
     @property
     def file(self) -> File | None:
+        """The file that the link leads to, or None if it is broken."""
         raise NotImplementedError
 
 
@@ -97,12 +98,12 @@ def is_empty(value: Value) -> bool:
 
 
 def check_length(length: float) -> None:
-    if length > _MOST_LENGTH:
-        raise InvalidInput(f"A value is too large: a text or a list can have a length of {_MOST_LENGTH:,}.")
+    if length > _MAX_LENGTH:
+        raise InvalidInput(f"A value is too large: a text or a list can have a length of {_MAX_LENGTH:,}.")
 
 
 def text_of(value: Value) -> str:
-    """What `toString()` gives."""
+    """Returns what `toString()` gives."""
     match value:
         case Image():
             return f"![]({value})" if is_url(value) else f"![[{value}]]"
@@ -135,7 +136,7 @@ def joined(items: list[Value], separator: str) -> str:
 
 
 def cell_of(value: Value) -> Any:
-    """A JSON number, boolean, null or list, else the text that Obsidian shows."""
+    """Returns the value for a result: a JSON number, boolean, null or list, or else the text that Obsidian shows."""
     match value:
         case None | bool():
             return value
@@ -156,11 +157,12 @@ def cell_of(value: Value) -> Any:
 
 
 def default_display(target: str) -> str:
+    """Returns the text of a link that has no label: `Note > Heading` for `Note#Heading`."""
     return target if is_url(target) else " > ".join(filter(None, target.split("#")))
 
 
 def equals(left: Value, right: Value) -> bool:
-    """What `==` gives, which is as loose as in JavaScript."""
+    """Evaluates `==`, which is as loose as in JavaScript."""
     if type(left) is type(right) and type(left) in (str, float, bool):
         return left == right
     return left is right or _equals_loosely(left, right) or _equals_loosely(right, left)
@@ -200,7 +202,7 @@ def _equals_loosely(left: Value, right: Value) -> bool:
 
 
 def as_number(value: Value) -> float:
-    """For a comparison. NaN if it is none."""
+    """Converts a value to a number for a comparison, or to NaN if it is none."""
     match value:
         case float() | bool():
             return float(value)
@@ -213,9 +215,10 @@ def as_number(value: Value) -> float:
 
 
 def _number_text(number: float) -> str:
+    """Writes a number as JavaScript does, with an exponent only below 1e-6 and from 1e21."""
     if math.isnan(number):
         return "NaN"
     if math.isinf(number):
         return "Infinity" if number > 0 else "-Infinity"
-    digits = Decimal(repr(number + 0.0)).normalize()  # The sum has no negative zero.
+    digits = Decimal(repr(number + 0.0)).normalize()  # Adding zero turns -0 into 0.
     return format(digits, "f" if -7 < digits.adjusted() < 21 else "e")

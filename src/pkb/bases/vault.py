@@ -1,4 +1,4 @@
-"""A source's files as values. What is known of each is read from the catalog when it is first asked for."""
+"""Presents a source's files as values for expressions. Facts are read from the catalog when they are first needed."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pkb.bases.dates import Date
-from pkb.bases.links import NamedLink, PlacedLink, Spelling, wikilink_in
+from pkb.bases.links import IndexedLink, LazyLink, LinkParts, wikilink_in
 from pkb.bases.ordering import collation_keys
 from pkb.bases.values import NUMBER, File, Link, Tag, Value, is_url
 from pkb.formats.base.places import from_the_top, short_name
@@ -23,7 +23,7 @@ from pkb.index.catalog.vault import FileStat, VaultFiles
 from pkb.sources.disk_paths import disk_prefix, native
 
 T = TypeVar("T")
-_decode = json.JSONDecoder().raw_decode
+_decode_json = json.JSONDecoder().raw_decode
 _DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]+")
 _NO_BIRTH_TIME = "`file.ctime` is the time of the last change here, since the time of creation is not known."
 
@@ -31,19 +31,23 @@ _NO_BIRTH_TIME = "`file.ctime` is the time of the last change here, since the ti
 class VaultSettings(NamedTuple):
     source: str
     property_types: Mapping[str, str]
+    """The type that Obsidian's settings give each property."""
     folder: str | None
-    """Where the source is on this machine."""
+    """The source's folder, if it is on this machine."""
 
 
 class Vault:
+    """The files of one source, for the length of one request. A file is known by its number in the catalog."""
+
     def __init__(self, catalog: Catalog, settings: VaultSettings) -> None:
         self.settings = settings
         self.stored = VaultFiles(catalog.database, settings.source)
         self.paths = _paths_by_name(self.stored.listing())
         self.now = Date.at(time.time())
         self.notices: dict[str, None] = {}
-        self.stats = _ByFile(self.stored.stats, singly=1000)
-        self.backlinks = _ByFile(self.stored.backlinks, singly=2)
+        """What to tell the caller. The dict is used as an ordered set."""
+        self.stats = _PerFileCache(self.stored.stats, max_single_reads=1000)
+        self.backlinks = _PerFileCache(self.stored.backlinks, max_single_reads=2)
         self.columns: dict[str, dict[int, str] | None] = {}
         """The properties that have been read for all notes at once, by their names in lower case."""
         self._catalog = catalog
@@ -59,7 +63,7 @@ class Vault:
         return self._files[number]
 
     def resolve(self, target: str, note: str = "") -> "VaultFile | None":
-        """A target that is written in no note has no folder to start from."""
+        """Returns the file that a link target leads to, from the `note` that it is written in, if any."""
         if (target, note) not in self._targets:
             self._targets[target, note] = None if is_url(target) else self._resolve(target, note)
         return self._targets[target, note]
@@ -70,11 +74,14 @@ class Vault:
         found = self._resolver.resolve(path or note, "wiki", note)
         return self.file(self._numbers[found.path]) if found else None
 
-    def link(self, spelling: Spelling, note: str = "") -> Link:
-        return NamedLink(spelling, partial(self.resolve, note=note))
+    def link(self, spelling: LinkParts, note: str = "") -> Link:
+        return LazyLink(spelling, partial(self.resolve, note=note))
 
     def column(self, key: str) -> dict[int, str] | None:
-        """Each note's value as JSON. None where the catalog cannot tell, since the key has several spellings."""
+        """Reads one property of all notes at once, as JSON by file number. `key` is in lower case.
+
+        Returns None if the catalog cannot match all spellings of the key, as with letters outside ASCII.
+        """
         if key not in self.columns:
             has_foreign_case = any(letter.islower() and not letter.isascii() for letter in key)
             self.columns[key] = None if has_foreign_case else self.stored.frontmatter_column(key)
@@ -82,10 +89,11 @@ class Vault:
 
     @cached_property
     def broken_links(self) -> dict[str, set[int]]:
+        """The files that link to each target that leads nowhere."""
         return self.stored.broken_links()
 
     def property_value(self, key: str, written: Any, note: str) -> Value:
-        """`key` is in lower case."""
+        """Converts a property's stored JSON to a value. `key` is in lower case, and `note` has the property."""
         if key == "tags" and isinstance(written, str | list):
             tags = written if isinstance(written, list) else [written]
             return [Tag(f"#{str(tag).removeprefix('#')}") for tag in tags if tag not in (None, "")]
@@ -93,7 +101,7 @@ class Vault:
 
     def _value(self, written: Any, kind: str | None, note: str) -> Value:
         match written:
-            case str() if written[:1].isalpha():
+            case str() if written[:1].isalpha():  # Most values are words, which need none of the tests below.
                 return written
             case None | bool():
                 return written
@@ -120,10 +128,10 @@ class VaultFile(File):
         self.path = vault.paths[number]
 
     def value_of(self, key: str) -> Value:
-        """Of a property, in any letter case."""
+        """Returns the value of a frontmatter property, whose key may be in any letter case."""
         lower = key.lower()
         if (column := self.vault.columns.get(lower)) is not None:
-            written, _ = _decode(column.get(self.number, "null"))
+            written, _ = _decode_json(column.get(self.number, "null"))
         else:
             written = self._frontmatter.get(key_among(self._frontmatter, key))
         return self.vault.property_value(lower, written, self.path)
@@ -142,17 +150,17 @@ class VaultFile(File):
         return [Tag(f"#{tag}") for tag in self._details.tags]
 
     @cached_property
-    def links(self) -> list[PlacedLink]:
-        """Embeds come last."""
+    def links(self) -> list[IndexedLink]:
+        """The file's links, with the embeds last."""
         links = [
-            PlacedLink(link, None if link.leads_to is None else self.vault.file(link.leads_to), self.text)
+            IndexedLink(link, None if link.leads_to is None else self.vault.file(link.leads_to), self.text)
             for link in self.vault.stored.links(self.number)
         ]
         return sorted(links, key=lambda link: link.is_embed)
 
     @cached_property
     def backlinks(self) -> list["VaultFile"]:
-        """Obsidian has them in the order in which it came upon them."""
+        """The notes that link here, oldest first. Obsidian has them in the order in which it indexed them."""
         notes = map(self.vault.file, self.linked_from)
         return sorted(notes, key=lambda note: (note.stat.modified, note.path))
 
@@ -161,7 +169,7 @@ class VaultFile(File):
         return self.vault.backlinks.get(self.number) or set()
 
     def has_link(self, other: "VaultFile | str") -> bool:
-        """A text is the target of a link that leads nowhere."""
+        """Whether this file links to `other`, which is a file, or the target of a broken link."""
         return self.number in (self.vault.broken_links.get(other, ()) if isinstance(other, str) else other.linked_from)
 
     @property
@@ -195,18 +203,18 @@ class VaultFile(File):
         return self._details.properties if self._details.frontmatter is None else self._details.frontmatter
 
 
-class _ByFile(Generic[T]):
-    """Asks the catalog about one file at a time, until asking about all has become cheaper."""
+class _PerFileCache(Generic[T]):
+    """Reads from the catalog for one file at a time, until reading for all files at once has become cheaper."""
 
-    def __init__(self, read: Callable[[int | None], dict[int, T]], singly: int) -> None:
+    def __init__(self, read: Callable[[int | None], dict[int, T]], max_single_reads: int) -> None:
         self._read = read
-        self._singly = singly
+        self._max_single_reads = max_single_reads
         self._known: dict[int, T | None] = {}
         self._all: dict[int, T] | None = None
 
     def get(self, file: int) -> T | None:
         if self._all is None and file not in self._known:
-            if len(self._known) < self._singly:
+            if len(self._known) < self._max_single_reads:
                 self._known[file] = self._read(file).get(file)
             else:
                 self._all = self._read(None)
@@ -215,7 +223,10 @@ class _ByFile(Generic[T]):
 
 @lru_cache(maxsize=2)
 def _paths_by_name(listing: str) -> Mapping[int, str]:
-    """In the order that rows have unless a view sorts them. It is kept, since most questions find the same files."""
+    """Parses the catalog's listing, and sorts it by name, which is the default order of rows.
+
+    The result is cached, since most requests find the same listing.
+    """
     paths: dict[str, str] = json.loads(listing)
     files = sorted(paths, key=paths.__getitem__)
     keys = dict(zip(files, collation_keys([short_name(paths[file]) for file in files]), strict=True))
@@ -223,17 +234,21 @@ def _paths_by_name(listing: str) -> Mapping[int, str]:
 
 
 def key_among(keys: Mapping[str, object], key: str) -> str:
-    """As they spell it."""
+    """Returns `key` as `keys` spells it, in whatever letter case, or unchanged if it is not among them."""
     return key if key in keys else next((other for other in keys if other.lower() == key.lower()), key)
 
 
 def _is_number(text: str, kind: str | None) -> bool:
-    """The catalog keeps `12.50` as text, for its spelling. `12.5` is only text there if it was in quotes."""
+    """Whether a stored string stands for a number, given the property's type.
+
+    The catalog keeps an unquoted `12.50` as a string, to keep its spelling. `12.5` is a string there only if it was
+    quoted.
+    """
     pattern = NUMBER if kind == "number" else _DECIMAL
     return kind in (None, "number") and bool(pattern.fullmatch(text)) and isinstance(typed(text), str)
 
 
 def _birth_time(path: str) -> float | None:
-    """Python does not tell it on Linux."""
+    """Returns when the file was created, or None on Linux, where Python does not report it."""
     stat = os.stat(path)
     return stat.st_ctime if os.name == "nt" else getattr(stat, "st_birthtime", None)

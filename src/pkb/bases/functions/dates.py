@@ -4,11 +4,11 @@ import re
 import time
 
 from pkb.bases.dates import Date, Duration
-from pkb.bases.functions.signatures import Table
+from pkb.bases.functions.signatures import FunctionTable
 from pkb.bases.vault import Vault
 from pkb.formats.note.moment import format_moment
 
-_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d))?")
+_COMPACT = re.compile(r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?:(?P<hour>\d\d)(?P<minute>\d\d))?")
 
 
 def _now(vault: Vault) -> Date:
@@ -23,7 +23,9 @@ def _date(value: str | Date) -> Date | None:
     if isinstance(value, Date):
         return value
     if compact := _COMPACT.fullmatch(value):
-        value = compact.expand(r"\1-\2-\3 \4:\5" if compact[4] else r"\1-\2-\3")
+        value = f"{compact['year']}-{compact['month']}-{compact['day']}"
+        if compact["hour"]:
+            value += f" {compact['hour']}:{compact['minute']}"
     return Date.parse(value)
 
 
@@ -48,5 +50,5 @@ def _relative(date: Date) -> str:
     return f"in {ahead}" if ahead.length > 0 else f"{ahead} ago"
 
 
-GLOBALS: Table = {"now": _now, "today": _today, "date": _date, "duration": _duration}
-METHODS: Table = {"date": _day, "time": _time, "format": _format, "relative": _relative}
+GLOBALS: FunctionTable = {"now": _now, "today": _today, "date": _date, "duration": _duration}
+METHODS: FunctionTable = {"date": _day, "time": _time, "format": _format, "relative": _relative}

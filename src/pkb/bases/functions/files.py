@@ -2,8 +2,8 @@
 
 import unicodedata
 
-from pkb.bases.functions.signatures import Table
-from pkb.bases.links import Spelling, wikilink_in
+from pkb.bases.functions.signatures import FunctionTable
+from pkb.bases.links import LinkParts, wikilink_in
 from pkb.bases.members import link_to
 from pkb.bases.values import File, Image, Link, Value, cell_of, text_of
 from pkb.bases.vault import Vault, VaultFile
@@ -11,7 +11,7 @@ from pkb.bases.vault import Vault, VaultFile
 
 def _file(vault: Vault, target: str | Link | File) -> File | None:
     if isinstance(target, str):
-        return vault.resolve(_spelling(target).target)
+        return vault.resolve(_link_parts(target).target)
     return target.file if isinstance(target, Link) else target
 
 
@@ -20,13 +20,13 @@ def _link(vault: Vault, target: str | Link | VaultFile, display: Value = None) -
         return _as_link(target, display)
     if isinstance(target, Link) and display is None:
         return target
-    written = _spelling(target.target if isinstance(target, Link) else target)
-    return vault.link(Spelling(written.target, _label(display) or written.display))
+    written = _link_parts(target.target if isinstance(target, Link) else target)
+    return vault.link(LinkParts(written.target, _label(display) or written.display))
 
 
 def _image(source: str | Link | File) -> Image | None:
     if isinstance(source, str):
-        return Image(_spelling(source).target) if source else None
+        return Image(_link_parts(source).target) if source else None
     if isinstance(source, Link):
         return Image(source.file.path if source.file else source.target)
     return Image(source.path)
@@ -44,7 +44,7 @@ def _has_link(file: VaultFile, other: str | Link | File) -> bool:
     found = _file(file.vault, other)
     if isinstance(found, VaultFile):
         return file.has_link(found)
-    return file.has_link(_spelling(text_of(other)).target.partition("#")[0])
+    return file.has_link(_link_parts(text_of(other)).target.partition("#")[0])
 
 
 def _links_to(link: Link, other: str | Link | File) -> bool:
@@ -64,8 +64,8 @@ def _in_folder(file: File, folder: str) -> bool:
     return not folder or unicodedata.normalize("NFC", file.path).startswith(unicodedata.normalize("NFC", f"{folder}/"))
 
 
-def _spelling(text: str) -> Spelling:
-    return wikilink_in(text) or Spelling(text, None)
+def _link_parts(text: str) -> LinkParts:
+    return wikilink_in(text) or LinkParts(text, None)
 
 
 def _label(display: Value) -> str | None:
@@ -74,8 +74,8 @@ def _label(display: Value) -> str | None:
     return str(cell_of(display)) if isinstance(display, Link | File) else text_of(display)
 
 
-GLOBALS: Table = {"file": _file, "link": _link, "image": _image}
-METHODS: Table = {
+GLOBALS: FunctionTable = {"file": _file, "link": _link, "image": _image}
+METHODS: FunctionTable = {
     "asLink": _as_link,
     "asFile": _as_file,
     "hasLink": _has_link,

@@ -1,6 +1,6 @@
 """The functions for values of any type, and for objects."""
 
-from pkb.bases.functions.signatures import Table
+from pkb.bases.functions.signatures import FunctionTable
 from pkb.bases.values import Link, Tag, Value, is_empty, is_truthy, text_of, type_name
 
 
@@ -25,8 +25,8 @@ def _values(entries: dict[str, Value]) -> list[Value]:
     return list(entries.values())
 
 
-GLOBALS: Table = {"list": _list}
-METHODS: Table = {
+GLOBALS: FunctionTable = {"list": _list}
+METHODS: FunctionTable = {
     "isEmpty": is_empty,
     "isTruthy": is_truthy,
     "isType": _is_type,

@@ -1,17 +1,17 @@
-"""The functions for lists. `filter`, `map` and `reduce` take expressions, so the compiler has those."""
+"""The functions for lists. `filter`, `map` and `reduce` take expressions, so they are in `compiler.py`."""
 
 import statistics
 from collections.abc import Callable
 from operator import attrgetter
 
 from pkb.bases.dates import Date
-from pkb.bases.functions.signatures import Table
+from pkb.bases.functions.signatures import FunctionTable
 from pkb.bases.ordering import in_order
 from pkb.bases.values import Tag, Value, check_length, equals, joined, text_of, type_name
 
 
 def contains(items: list[Value], wanted: Value) -> bool:
-    """A list of tags also contains the tags that those are nested in."""
+    """Whether an item equals `wanted`. A list with the tag `#house/roof` also contains `house`."""
     return any(
         item.is_within(wanted) if isinstance(item, Tag) and isinstance(wanted, str) else equals(item, wanted)
         for item in items
@@ -47,11 +47,13 @@ def _sort(items: list[Value]) -> list[Value]:
 
 
 def _unique(items: list[Value]) -> list[Value]:
-    """Links that are spelled differently stay apart, wherever they lead."""
+    """Drops repeats. Links that are written differently stay apart, even if they lead to the same file."""
     return list({(type_name(type(item)), text_of(item)): item for item in items}.values())
 
 
 def _of_numbers(statistic: Callable[[list[float]], float]) -> Callable[[list[Value]], float | None]:
+    """Makes a list method that applies `statistic` to the list's numbers, and ignores its other items."""
+
     def method(items: list[Value]) -> float | None:
         numbers = [item for item in items if isinstance(item, float)]
         return statistic(numbers) if numbers else None
@@ -72,7 +74,7 @@ def _latest(items: list[Value]) -> Date | None:
     return max((item for item in items if isinstance(item, Date)), key=attrgetter("moment"), default=None)
 
 
-METHODS: Table = {
+METHODS: FunctionTable = {
     "contains": contains,
     "containsAll": _contains_all,
     "containsAny": _contains_any,

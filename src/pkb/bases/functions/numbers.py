@@ -5,15 +5,17 @@ import random
 from decimal import ROUND_HALF_UP, Context, Decimal
 
 from pkb.bases.dates import Date, Duration
-from pkb.bases.functions.signatures import Table
+from pkb.bases.functions.signatures import FunctionTable
 from pkb.bases.values import NUMBER, EvaluationError, as_number, text_of
 
-_MOST_DIGITS = 100
-_EXACT = Context(prec=_MOST_DIGITS + 22, rounding=ROUND_HALF_UP)
+_MAX_DIGITS = 100
+_MAX_WHOLE_DIGITS = 22
+"""From 1e21 on, `toFixed` writes an exponent. Rounding can add one digit to a number below that."""
+_EXACT = Context(prec=_MAX_DIGITS + _MAX_WHOLE_DIGITS, rounding=ROUND_HALF_UP)
 
 
 def _number(value: str | float | bool | Date | Duration) -> float:
-    """A text counts as far as it is a number."""
+    """Converts a value to a number. Of a string, the number at its start is taken."""
     if not isinstance(value, str):
         return as_number(value)
     if start := NUMBER.match(value):
@@ -57,8 +59,8 @@ def _to_fixed(number: float, digits: float | None = None) -> str:
 
 
 def _digits(wanted: float | None) -> int:
-    return int(min(max(wanted or 0, 0), _MOST_DIGITS))
+    return int(min(max(wanted or 0, 0), _MAX_DIGITS))
 
 
-GLOBALS: Table = {"number": _number, "min": _min, "max": _max, "random": _random}
-METHODS: Table = {"abs": _abs, "ceil": _ceil, "floor": _floor, "round": _round, "toFixed": _to_fixed}
+GLOBALS: FunctionTable = {"number": _number, "min": _min, "max": _max, "random": _random}
+METHODS: FunctionTable = {"abs": _abs, "ceil": _ceil, "floor": _floor, "round": _round, "toFixed": _to_fixed}

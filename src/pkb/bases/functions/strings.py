@@ -2,7 +2,7 @@
 
 import html
 
-from pkb.bases.functions.signatures import Table
+from pkb.bases.functions.signatures import FunctionTable
 from pkb.bases.regexes import Regex
 from pkb.bases.values import Html, check_length
 
@@ -75,8 +75,8 @@ def _matches(regex: Regex, text: str) -> bool:
     return regex.matches(text)
 
 
-GLOBALS: Table = {"escapeHTML": _escape_html, "html": _html, "icon": _icon}
-METHODS: Table = {
+GLOBALS: FunctionTable = {"escapeHTML": _escape_html, "html": _html, "icon": _icon}
+METHODS: FunctionTable = {
     "contains": _contains,
     "containsAll": _contains_all,
     "containsAny": _contains_any,

@@ -1,4 +1,4 @@
-"""The YAML of a base: its filters, formulas and views."""
+"""Reads the YAML of a base: its filters, formulas and views."""
 
 import re
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -11,17 +11,22 @@ from pkb.formats.note.frontmatter import compose, value_of
 T = TypeVar("T")
 _BASE_KEYS = {"filters", "formulas", "properties", "display", "summaries", "views", "newItemFolder", "newItemTemplate"}
 _MISSPELLED_VIEW_KEYS = ("filter", "where", "columns", "sortBy", "orderBy", "formulas")
-_TAG = re.compile(r"[-:,\[]\s*!")
+"""A view may have any key, for the sake of plugins. So only these likely mistakes are reported."""
+_POSSIBLE_YAML_TAG = re.compile(r"[-:,\[]\s*!")
+"""A `!` at the start of a value."""
 _KINDS: dict[type, str] = {dict: "a mapping", list: "a list"}
 
 
 class Conjunction(NamedTuple):
+    """A group of filters under `and`, `or` or `not`."""
+
     kind: Literal["and", "or", "not"]
     """`not` holds if none of its parts does."""
     parts: list["Filter"]
 
 
 Filter = str | Conjunction
+"""An expression, or a group of filters."""
 
 
 class Order(NamedTuple):
@@ -30,31 +35,36 @@ class Order(NamedTuple):
 
 
 class View(NamedTuple):
+    """The settings of one view."""
+
     filters: Filter
-    """With those of the whole base."""
+    """The view's own filters together with those of the whole base."""
     columns: list[str]
     sort: list[Order]
     group_by: Order | None
     group_order: list[str | None] | None
-    """The groups that are shown, where the user has arranged them."""
+    """The groups to show, in order, if the user has arranged them. None in the list is the empty group."""
     limit: int | None
     summaries: dict[str, str]
-    """By property, the name of its summary."""
+    """The name of each summarized property's summary."""
     ignored_keys: list[str]
+    """The keys that seem to be mistakes, for a notice."""
 
 
 class Base:
-    """A view is read when it is asked for, so a mistake in one leaves the others usable."""
+    """A parsed base. A view is checked only when it is asked for, so a mistake in one leaves the others usable."""
 
     def __init__(self, text: str) -> None:
         _, self._settings = read_yaml(text)
-        self.formulas = _texts(self._settings, "formulas")
-        self.summaries = _texts(self._settings, "summaries")
+        self.formulas = _text_mapping(self._settings, "formulas")
+        self.summaries = _text_mapping(self._settings, "summaries")
         self._views: dict[str, dict[str, Any]] = {}
-        for written in _part(self._settings, "views", list) or [{}]:
+        for written in _setting(self._settings, "views", list) or [{}]:
             view = _checked(written, dict, "Each of `views`")
             name = _text(view.get("name")) or _text(view.get("type")).capitalize() or "Table"
-            self._views[f"{name} ({len(self._views) + 1})" if name in self._views else name] = view
+            if name in self._views:
+                name = f"{name} ({len(self._views) + 1})"
+            self._views[name] = view
 
     @property
     def view_names(self) -> list[str]:
@@ -67,18 +77,18 @@ class Base:
         ignored = [key for key in self._settings if key not in _BASE_KEYS]
         return View(
             filters=Conjunction("and", [_filter(self._settings.get("filters")), _filter(view.get("filters"))]),
-            columns=[_property_name(column, "order") for column in _part(view, "order", list)] or ["file.name"],
+            columns=[_property_name(column, "order") for column in _setting(view, "order", list)] or ["file.name"],
             sort=[_order(order, "sort") for order in (sort if isinstance(sort, list) else [sort])],
             group_by=_order(group_by, "groupBy") if group_by else None,
-            group_order=[_text(group) or None for group in _part(view, "groupOrder", list)] or None,
+            group_order=[_text(group) or None for group in _setting(view, "groupOrder", list)] or None,
             limit=_limit(view.get("limit")),
-            summaries=_texts(view, "summaries"),
+            summaries=_text_mapping(view, "summaries"),
             ignored_keys=ignored + [key for key in _MISSPELLED_VIEW_KEYS if key in view],
         )
 
     def display_name(self, property: str) -> str:
-        names = _texts(self._settings, "display")
-        for key, settings in _part(self._settings, "properties", dict).items():
+        names = _text_mapping(self._settings, "display")
+        for key, settings in _setting(self._settings, "properties", dict).items():
             if isinstance(settings, dict) and settings.get("displayName"):
                 names[key] = _text(settings["displayName"])
         return next((name for key, name in names.items() if qualified(key) == qualified(property)), property)
@@ -89,7 +99,7 @@ def is_base(path: str) -> bool:
 
 
 def qualified(property: str) -> tuple[str, str]:
-    """`note`, `file` or `formula`, and the name within that."""
+    """Splits a property into its scope (`note`, `file` or `formula`) and its name. A bare name is a note's."""
     kind, dot, name = property.partition(".")
     if dot and kind in ("note", "file", "formula"):
         return kind, name
@@ -97,7 +107,7 @@ def qualified(property: str) -> tuple[str, str]:
 
 
 def read_yaml(text: str) -> tuple[yaml.Node | None, dict[str, Any]]:
-    """Its tree, and its settings."""
+    """Returns a base's YAML both as a tree of nodes and as data. Raises InvalidInput if it is not a valid mapping."""
     try:
         _check_has_no_tags(text)
         root = compose(text)
@@ -106,14 +116,18 @@ def read_yaml(text: str) -> tuple[yaml.Node | None, dict[str, Any]]:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
         cause = getattr(error, "problem", None) or error
-        advice = " An expression that begins with `!` needs quotes around it." if _TAG.search(text) else ""
+        advice = (
+            " An expression that begins with `!` needs quotes around it." if _POSSIBLE_YAML_TAG.search(text) else ""
+        )
         raise InvalidInput(f"It is not valid YAML{where}: {cause}.{advice}") from None
     return root, _checked({} if settings is None else settings, dict, "A base")
 
 
 def _check_has_no_tags(text: str) -> None:
-    """To YAML, an unquoted `!done` is an empty text with a tag, so the filter would vanish."""
-    for token in yaml.scan(text, yaml.BaseLoader) if _TAG.search(text) else ():
+    """Refuses YAML tags. To YAML, an unquoted `!done` is an empty text with a tag, so that filter would vanish."""
+    if not _POSSIBLE_YAML_TAG.search(text):
+        return
+    for token in yaml.scan(text, yaml.BaseLoader):
         if isinstance(token, yaml.TagToken):
             raise yaml.MarkedYAMLError(problem="found a tag", problem_mark=token.start_mark)
 
@@ -154,8 +168,8 @@ def _property_name(written: Any, key: str) -> str:
     return _text(written)
 
 
-def _texts(settings: dict[str, Any], key: str) -> dict[str, str]:
-    entries = _part(settings, key, dict)
+def _text_mapping(settings: dict[str, Any], key: str) -> dict[str, str]:
+    entries = _setting(settings, key, dict)
     for name, value in entries.items():
         if isinstance(value, dict | list):
             raise InvalidInput(f"{name!r} in `{key}` must be text in YAML. Put quotes around it.")
@@ -170,7 +184,8 @@ def _text(written: Any) -> str:
     return str(written).lower() if isinstance(written, bool) else str(written)
 
 
-def _part(settings: dict[str, Any], key: str, kind: type[T]) -> T:
+def _setting(settings: dict[str, Any], key: str, kind: type[T]) -> T:
+    """Returns the list or mapping under `key`, which is empty if the key is missing."""
     return _checked(settings.get(key) or kind(), kind, f"`{key}`")
 
 

@@ -1,4 +1,4 @@
-"""What a base knows of a file from its path alone."""
+"""The fields of `file` that come from its path alone: its name, path and folder."""
 
 import posixpath
 import re
@@ -8,7 +8,7 @@ _LEADING_DOTS = re.compile(r"^(?:\.\.?/)+")
 
 
 def short_name(path: str) -> str:
-    """Only a note's name goes without its extension."""
+    """Returns `file.name`, which lacks the extension for a note and has it for any other file."""
     return path[path.rfind("/") + 1 :].removesuffix(".md")
 
 
@@ -17,7 +17,7 @@ def folder_of(path: str) -> str:
 
 
 def from_the_top(target: str) -> str:
-    """A link in an expression has no folder to start from."""
+    """Drops a leading `./` or `../` from a target, since a link in an expression has no folder to start from."""
     return _LEADING_DOTS.sub("", target)
 
 

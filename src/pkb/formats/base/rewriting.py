@@ -1,4 +1,4 @@
-"""Changing the names that a base refers to, and no other byte of it."""
+"""Rewrites the names of files, folders, tags and properties in a base, and leaves all other bytes alone."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -17,28 +17,34 @@ from pkb.formats.note.yaml_source import YamlSource, scalars_in
 from pkb.formats.replacements import Replacement, replaced
 
 NewName = Callable[[Reference], str]
-"""Gives the reference's own name where that stays."""
-_Reader = Callable[[str], list[Reference]]
-_END_OF_FENCE = re.compile(r"base(?<=[`~ ]base)\s")  # A pattern that begins with a word is found many times faster.
-_BY_PROPERTY = ("properties", "display", "summaries", "columnSize")
-_NAMING_PROPERTIES = ("order", "sort", "groupBy", "group_by", "image", "coordinates", "markerIcon", "markerColor")
+"""Returns the name that a reference should have, which is its present name if it is to stay."""
+_ReferenceFinder = Callable[[str], list[Reference]]
+# The end of an opening fence. It looks behind, because a pattern that begins with a word is found many times faster.
+_BASE_FENCE = re.compile(r"base(?<=[`~ ]base)\s")
+
+# The settings of a base or a view, by where they hold names.
+_KEYED_BY_PROPERTY = ("properties", "display", "summaries", "columnSize")
+_HOLDING_PROPERTY_NAMES = ("order", "sort", "groupBy", "group_by", "image", "coordinates", "markerIcon", "markerColor")
 _ROLES = {"groupOrder": Role.UNKNOWN, "newItemFolder": Role.FOLDER, "newItemTemplate": Role.LINK}
-_NAMING_NOTHING = ("type", "name", "direction", "imageFit", "rowHeight", "markers", "separator", "mapTiles")
+_HOLDING_NO_NAMES = ("type", "name", "direction", "imageFit", "rowHeight", "markers", "separator", "mapTiles")
 
 
 class _Scalar(NamedTuple):
+    """A YAML scalar of the base, with the references in its value."""
+
     node: yaml.ScalarNode
     in_flow: bool
     references: list[Reference]
     mapping: yaml.MappingNode | None = None
-    """Where it is a key."""
+    """The mapping that the scalar is a key of, if it is a key."""
 
 
 def base_replacements(source: str, new_name: NewName) -> list[Replacement]:
+    """Returns the replacements in a base's YAML that give each reference its new name."""
     try:
         scalars = _scalars(source)
     except InvalidInput:
-        new_name(unknown(source))
+        new_name(unknown(source))  # This lets the caller warn that the base may name anything.
         return []
     yaml_source = YamlSource(source, Positions(source))
     values: dict[yaml.Node, str] = {node: key_text(node) for node, *_ in scalars}
@@ -56,14 +62,15 @@ def base_replacements(source: str, new_name: NewName) -> list[Replacement]:
 
 
 def block_replacements(markdown: str, new_name: NewName) -> list[Replacement]:
-    """For the `base` blocks in it."""
-    if not _END_OF_FENCE.search(markdown):
+    """Like `base_replacements`, for all `base` code blocks in a note."""
+    if not _BASE_FENCE.search(markdown):
         return []
     blocks = [block for block in query_blocks(markdown) if block.language == "base"]
     return [block.in_source(change) for block in blocks for change in base_replacements(block.code, new_name)]
 
 
 def _check_values(source: str, expected: list[str]) -> None:
+    """Raises InvalidInput unless the rewritten YAML reads back with the `expected` values."""
     with suppress(InvalidInput):
         if [key_text(scalar.node) for scalar in _scalars(source)] == expected:
             return
@@ -72,7 +79,7 @@ def _check_values(source: str, expected: list[str]) -> None:
 
 @lru_cache(maxsize=256)
 def _scalars(source: str) -> list[_Scalar]:
-    """They are kept, since each move of a script asks about every base."""
+    """Returns the scalars that may hold names. They are cached, since each move in a script asks about every base."""
     root, _ = read_yaml(source)
     found: dict[int, _Scalar] = {}
     for scalar in _in_base(root):
@@ -95,48 +102,49 @@ def _in_base(root: yaml.Node | None) -> Iterator[_Scalar]:
 def _in_setting(key: str, value: yaml.Node, in_flow: bool) -> Iterator[_Scalar]:
     if key in ("filters", "formulas", "center"):
         yield from _values(value, in_flow, references_in)
-    elif key in _BY_PROPERTY:
-        yield from _keys(value, _property)
-    elif key in _NAMING_PROPERTIES:
+    elif key in _KEYED_BY_PROPERTY:
+        yield from _keys(value, _property_references)
+    elif key in _HOLDING_PROPERTY_NAMES:
         yield from _property_names(value, in_flow)
     elif key in _ROLES:
         yield from _values(value, in_flow, partial(references_in_text, role=_ROLES[key]))
-    elif key not in _NAMING_NOTHING:
-        yield from _keys(value, _option)
-        yield from _values(value, in_flow, _option)
+    elif key not in _HOLDING_NO_NAMES:
+        yield from _keys(value, _option_references)
+        yield from _values(value, in_flow, _option_references)
 
 
 def _property_names(node: yaml.Node, in_flow: bool) -> Iterator[_Scalar]:
-    """One, a list of them, or such as `sort` has."""
+    """Yields the property names in a setting: a single one, a list, or mappings with `property`, as in `sort`."""
     if isinstance(node, yaml.SequenceNode):
         for item in node.value:
             yield from _property_names(item, bool(node.flow_style))
     elif isinstance(node, yaml.ScalarNode):
-        yield from _values(node, in_flow, _property)
+        yield from _values(node, in_flow, _property_references)
     for key, value, is_flow in _entries(node):
         if key in ("property", "column"):
-            yield from _values(value, is_flow, _property)
+            yield from _values(value, is_flow, _property_references)
 
 
 def _entries(node: yaml.Node | None) -> list[tuple[str, yaml.Node, bool]]:
+    """Returns each key of a mapping with its value, and whether the mapping is written in `{}`."""
     if not isinstance(node, yaml.MappingNode):
         return []
     return [(key_text(key), value, bool(node.flow_style)) for key, value in node.value]
 
 
-def _values(node: yaml.Node, in_flow: bool, read: _Reader) -> Iterator[_Scalar]:
+def _values(node: yaml.Node, in_flow: bool, find: _ReferenceFinder) -> Iterator[_Scalar]:
     for scalar, is_flow in scalars_in(node, in_flow):
-        yield _Scalar(scalar, is_flow, read(key_text(scalar)))
+        yield _Scalar(scalar, is_flow, find(key_text(scalar)))
 
 
-def _keys(node: yaml.Node, read: _Reader) -> Iterator[_Scalar]:
+def _keys(node: yaml.Node, find: _ReferenceFinder) -> Iterator[_Scalar]:
     if isinstance(node, yaml.MappingNode):
         keys = [key for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
-        yield from (_Scalar(key, bool(node.flow_style), read(key_text(key)), node) for key in keys)
+        yield from (_Scalar(key, bool(node.flow_style), find(key_text(key)), node) for key in keys)
 
 
-def _property(text: str) -> list[Reference]:
-    """As `order` names one: `rating` or `note.rating`."""
+def _property_references(text: str) -> list[Reference]:
+    """Finds the reference in a property's name as `order` has it: `rating` or `note.rating`."""
     kind, name = qualified(text)
 
     def respell(new: str) -> Replacement:
@@ -146,8 +154,8 @@ def _property(text: str) -> list[Reference]:
     return [Reference(Role.PROPERTY, name, respell)] if kind == "note" and name else []
 
 
-def _option(text: str) -> list[Reference]:
-    """Of a kind of view that pkb does not know. Obsidian saves the choice of a property with `note.` before it."""
-    return (
-        _property(text) if text.startswith(("note.", "file.", "formula.")) else references_in_text(text, Role.UNKNOWN)
-    )
+def _option_references(text: str) -> list[Reference]:
+    """Finds the references in an option of an unknown kind of view. Obsidian saves a chosen property with its scope."""
+    if text.startswith(("note.", "file.", "formula.")):
+        return _property_references(text)
+    return references_in_text(text, Role.UNKNOWN)

@@ -1,4 +1,4 @@
-"""The expressions of filters and formulas, from text to a tree."""
+"""Parses the expressions of filters and formulas into a syntax tree. Their syntax is close to JavaScript's."""
 
 import re
 from collections.abc import Iterator
@@ -7,22 +7,28 @@ from typing import NamedTuple
 
 from pkb.errors import InvalidInput
 
-_MOST_DEPTH = 100
+_MAX_DEPTH = 100
 _LETTER = r"[^\x00-#%-@\[-^`{-\x7f\s“”‘’]"
+"""A character that may begin a name: an ASCII letter, `_`, `$`, or any other but a space or a curly quote."""
 _TOKEN = re.compile(
-    rf"""(?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
-    |(?P<name>{_LETTER}(?:{_LETTER}|[0-9])*+)
-    |(?P<string>"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')
-    |(?P<sign>&&|\|\||[=!<>]=|[-+*/%!<>()\[\]{{}}.,:])""",
+    rf"""
+    (?P<number>(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
+    | (?P<name>{_LETTER}(?:{_LETTER}|[0-9])*+)
+    | (?P<string>"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+')
+    | (?P<sign>&&|\|\||[=!<>]=|[-+*/%!<>()\[\]{{}}.,:])
+    """,
     re.VERBOSE | re.DOTALL,
 )
 _REGEX = re.compile(r"(?P<regex>/(?:\\.|\[(?:\\.|[^\]\\])*+\]|[^/\\\[])++/[a-z]*)")
+"""`/pattern/flags`. A slash that is escaped or inside `[]` does not end it."""
 _SPACE = re.compile(r"\s*")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _CHARACTER = re.compile(r"""\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|\\u[0-9a-fA-F]{4}|\\[nrt"'\\/]|.""", re.DOTALL)
+"""How one character of a string is written: as an escaped surrogate pair, as one escape, or as itself."""
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "'": "'", "\\": "\\", "/": "/"}
 _CONSTANTS = {"true": True, "false": False, "null": None}
 _LEVELS = (("||",), ("&&",), ("==", "!="), ("<", "<=", ">", ">="), ("+", "-"), ("*", "/", "%"))
+"""The binary operators, from the loosest binding to the tightest."""
 _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators}
 
 
@@ -30,7 +36,7 @@ _PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for op
 class Literal:
     value: str | float | bool | None
     span: tuple[int, int] = field(default=(0, 0), compare=False)
-    """Where a text is written: with its quotes, or as a member's name with the dot before it."""
+    """Where a string is written: with its quotes, or with the dot before it if it is a member's name."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +71,8 @@ class Member:
 
 @dataclass(frozen=True)
 class Call:
+    """`subject.name(arguments)` or `name(arguments)`."""
+
     subject: "Node | None"
     """None for a global function."""
     name: str
@@ -98,17 +106,18 @@ class _Token(NamedTuple):
 
 
 def parse(source: str) -> Node:
-    return _Parser(source).whole()
+    """Parses an expression. Raises InvalidInput, which gives the position of the mistake."""
+    return _Parser(source).parse_all()
 
 
 def is_name(text: str) -> bool:
-    """Whether an expression can have it without quotes."""
+    """Whether an expression can hold the text as a name, without quotes."""
     found = _TOKEN.fullmatch(text)
     return found is not None and found.lastgroup == "name" and text not in _CONSTANTS
 
 
 def string_offsets(source: str, string: Literal) -> list[int]:
-    """Where each of its characters is written, and its closing quote."""
+    """Returns where each character of a string is written in the source, and last where its closing quote is."""
     start, end = string.span
     return [character.start() for character in _CHARACTER.finditer(source, start + 1, end)]
 
@@ -118,42 +127,48 @@ def escaped(text: str, quote: str) -> str:
 
 
 class _Parser:
+    """A recursive descent parser, with precedence climbing for the binary operators."""
+
     def __init__(self, source: str) -> None:
         self._tokens = _tokens(source)
         self._next = next(self._tokens)
         self._depth = 0
 
-    def whole(self) -> Node:
+    def parse_all(self) -> Node:
         node = self._expression()
         if self._next.kind != "end":
             raise _unexpected(self._next, "an operator")
         return node
 
-    def _expression(self, lowest: int = 0) -> Node:
+    def _expression(self, min_precedence: int = 0) -> Node:
         node = self._operand()
-        while _PRECEDENCE.get(self._next.text, -1) >= lowest:
+        while _PRECEDENCE.get(self._next.text, -1) >= min_precedence:
             operator = self._take().text
             node = Binary(operator, node, self._expression(_PRECEDENCE[operator] + 1))
         return node
 
     def _operand(self) -> Node:
         self._depth += 1
-        if self._depth > _MOST_DEPTH:
-            raise InvalidInput(f"It is nested more than {_MOST_DEPTH} levels deep.")
-        has_sign = self._next.text in ("!", "-")
-        node = Unary(self._take().text, self._operand()) if has_sign else self._with_members(self._primary())
+        if self._depth > _MAX_DEPTH:
+            raise InvalidInput(f"It is nested more than {_MAX_DEPTH} levels deep.")
+        node: Node
+        if self._next.text in ("!", "-"):
+            node = Unary(self._take().text, self._operand())
+        else:
+            node = self._with_postfixes(self._primary())
         self._depth -= 1
         return node
 
-    def _with_members(self, node: Node) -> Node:
+    def _with_postfixes(self, node: Node) -> Node:
+        """Parses any `.name`, `.name(arguments)` and `[key]` that follow the node."""
         while True:
             start = self._next.start
-            if self._skip("."):
+            if self._accept("."):
                 _, end = self._next.span
                 name = self._take_name()
                 key = Literal(name, (start, end))
-                node = Call(node, name, self._items(")")) if self._skip("(") else Member(node, key)
-            elif self._skip("["):
+                node = Call(node, name, self._items(")")) if self._accept("(") else Member(node, key)
+            elif self._accept("["):
                 node = Member(node, self._expression())
                 self._expect("]")
             else:
@@ -172,7 +187,7 @@ class _Parser:
             case "name", name if name in _CONSTANTS:
                 return Literal(_CONSTANTS[name])
             case "name", name:
-                return Call(None, name, self._items(")")) if self._skip("(") else Name(name, token.span)
+                return Call(None, name, self._items(")")) if self._accept("(") else Name(name, token.span)
             case "sign", "[":
                 return ListLiteral(self._items("]"))
             case "sign", "{":
@@ -192,10 +207,10 @@ class _Parser:
         return key, self._expression()
 
     def _until(self, closer: str) -> Iterator[None]:
-        """Yields before each of the items, which have commas between them."""
-        while not self._skip(closer):
+        """Drives a loop over a comma-separated list: yields before each item, and consumes the commas and `closer`."""
+        while not self._accept(closer):
             yield
-            if not self._skip(",") and self._next.text != closer:
+            if not self._accept(",") and self._next.text != closer:
                 raise _unexpected(self._next, f"`,` or `{closer}`")
 
     def _take(self) -> _Token:
@@ -208,20 +223,22 @@ class _Parser:
             raise _unexpected(self._next, "a name")
         return self._take().text
 
-    def _skip(self, sign: str) -> bool:
+    def _accept(self, sign: str) -> bool:
+        """Consumes the next token if it is this sign, and returns whether it was."""
         if self._next.text != sign:
             return False
         self._take()
         return True
 
     def _expect(self, sign: str) -> None:
-        if not self._skip(sign):
+        if not self._accept(sign):
             raise _unexpected(self._next, f"`{sign}`")
 
 
 def _tokens(source: str) -> Iterator[_Token]:
-    position, follows_value = 0, False
-    while (position := _after_space(source, position)) < len(source):
+    position = _after_space(source, 0)
+    follows_value = False
+    while position < len(source):
         regex = None if follows_value else _REGEX.match(source, position)  # After a value, a slash divides.
         found = regex or _TOKEN.match(source, position)
         if found is None:
@@ -229,7 +246,8 @@ def _tokens(source: str) -> Iterator[_Token]:
             problem = "a quote is never closed" if character in "\"'" else f"`{character}` has no meaning"
             raise InvalidInput(f"Syntax error at character {position + 1}: {problem}.")
         yield _Token(str(found.lastgroup), found[0], position)
-        position, follows_value = found.end(), found.lastgroup != "sign" or found[0] in ")]}"
+        position = _after_space(source, found.end())
+        follows_value = found.lastgroup != "sign" or found[0] in ")]}"
     yield _Token("end", "", position)
 
 
@@ -240,7 +258,7 @@ def _after_space(source: str, position: int) -> int:
 
 def _unquoted(quoted: str) -> str:
     text = _ESCAPE.sub(_unescaped, quoted[1:-1])
-    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # Joins the halves of an emoji.
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # This joins surrogate pairs.
 
 
 def _unescaped(escape: re.Match[str]) -> str:

@@ -8,7 +8,7 @@ from pkb.errors import NotFound
 from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.markdown import TABLE_PARSER, Span, one_byte_each, read_structure, within
 
-_MOST_LISTED = 40
+_MAX_LISTED = 40
 _BLOCK_ID = re.compile(r"\^(?<![^\s\]|]\^)(?P<id>[A-Za-z0-9-]++)[ \t]*+(?![^\r\n])")
 """A `^id` at the end of a line, after white space, `]` or `|`."""
 _REST_OF_LINE = re.compile(r"[ \t]*+(?:\r\n|\r|\n)?")
@@ -20,8 +20,8 @@ def find_block(text: str, id: str) -> Span:
     for mark in marks:
         if mark["id"].lower() == id.lower():
             return _whole_lines(text, *_block_marked_by(mark, read_frontmatter(text).body_start))
-    listed = ", ".join(f"^{mark['id']}" for mark in marks[:_MOST_LISTED]) or "none"
-    more = f", and {len(marks) - _MOST_LISTED:,} more" if len(marks) > _MOST_LISTED else ""
+    listed = ", ".join(f"^{mark['id']}" for mark in marks[:_MAX_LISTED]) or "none"
+    more = f", and {len(marks) - _MAX_LISTED:,} more" if len(marks) > _MAX_LISTED else ""
     raise NotFound(f"No block has the id {'^' + id!r}. The ids are: {listed}{more}")
 
 

@@ -41,8 +41,8 @@ _PLAIN_PROPERTY = re.compile(
     (?:\r?\n)*+""",
     re.VERBOSE,
 )
-_MOST_DEPTH = 50
-_MOST_VALUES = 100_000
+_MAX_DEPTH = 50
+_MAX_VALUES = 100_000
 _MAX_UNCHECKED_LENGTH = 2000
 """YAML that is no longer than this cannot nest deeply enough to overflow the stack."""
 
@@ -174,7 +174,7 @@ def value_of(root: yaml.Node) -> Any:
     def convert(node: yaml.Node, depth: int) -> Any:
         nonlocal values
         values += 1 + len(node.value) // 100  # An alias can repeat a long text too, so that counts as several.
-        if depth > _MOST_DEPTH or values > _MOST_VALUES:
+        if depth > _MAX_DEPTH or values > _MAX_VALUES:
             raise yaml.YAMLError("it is nested too deeply, or too large once its aliases are expanded")
         if isinstance(node, yaml.ScalarNode):
             return _scalar(node)
@@ -233,5 +233,5 @@ def _check_depth(source: str) -> None:
             depth += 1
         elif isinstance(event, yaml.CollectionEndEvent):
             depth -= 1
-        if depth > _MOST_DEPTH:
+        if depth > _MAX_DEPTH:
             raise yaml.YAMLError("it is nested too deeply")

@@ -20,8 +20,8 @@ from pkb.formats.note.tasks import NoteTask, tasks_in
 from pkb.formats.text import decode
 
 MARKDOWN_SUFFIXES = (".md", ".markdown")
-_MOST_TAGS = 5000
-_MOST_FIELDS = 20_000
+_MAX_TAGS = 5000
+_MAX_FIELDS = 20_000
 _COMMENT = re.compile(r"%%.*?%%")
 _CREATION_KEYS = (
     *("date created", "date_created", "date-created", "datecreated", "created_at", "created-at", "createdat"),
@@ -96,7 +96,7 @@ class Note:
     def properties(self) -> dict[str, Any]:
         """The properties of the frontmatter, together with the inline fields."""
         properties = self.frontmatter.properties
-        return with_fields(properties, self.fields[:_MOST_FIELDS]) if self.fields else properties
+        return with_fields(properties, self.fields[:_MAX_FIELDS]) if self.fields else properties
 
     @property
     def tasks(self) -> list[NoteTask]:
@@ -142,7 +142,7 @@ class Note:
 
     @cached_property
     def tags(self) -> list[str]:
-        return [tag for tag in self.written_tags if len(tag) <= LONGEST_TAG][:_MOST_TAGS]
+        return [tag for tag in self.written_tags if len(tag) <= LONGEST_TAG][:_MAX_TAGS]
 
     @cached_property
     def inline_tags(self) -> list[WrittenTag]:
@@ -157,10 +157,10 @@ class Note:
     def problem(self) -> str | None:
         problems = [self.frontmatter.problem] if self.frontmatter.problem else []
         if len(self.tags) < len(self.written_tags):
-            limits = f"A note can have {_MOST_TAGS:,} tags of up to {LONGEST_TAG} characters"
+            limits = f"A note can have {_MAX_TAGS:,} tags of up to {LONGEST_TAG} characters"
             problems.append(f"{limits}, so its others are only text.")
-        if len(self.fields) > _MOST_FIELDS:
-            problems.append(f"A note can have {_MOST_FIELDS:,} inline fields, so its others are only text.")
+        if len(self.fields) > _MAX_FIELDS:
+            problems.append(f"A note can have {_MAX_FIELDS:,} inline fields, so its others are only text.")
         return " ".join(problems) or None
 
     @cached_property

@@ -10,7 +10,7 @@ from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.blocks import find_block
 from pkb.formats.note.markdown import Heading, Span
 
-_MOST_LISTED = 40
+_MAX_LISTED = 40
 _MARKUP = re.compile(r"<[^<>]*>|%%[^%]*%%|\]\([^()]*\)|[*_`~=\[\]\\]")
 """HTML tags, comments, link destinations, and the markers of emphasis, code, highlights and links."""
 # Obsidian ignores these in a link to a heading. It ignores `+` too, but an edit of `C++` must not go to `C`.
@@ -38,7 +38,7 @@ def find_section(headings: Sequence[Heading], name: str, text_length: int) -> Se
     paths = _heading_paths(headings)
     matches = _matching(paths, name)
     if len(matches) != 1:
-        listed = "; ".join(["#".join(path) for path in paths[:_MOST_LISTED]]) or "none"
+        listed = "; ".join(["#".join(path) for path in paths[:_MAX_LISTED]]) or "none"
         if matches:
             raise InvalidInput(
                 f"{len(matches)} headings are called {name!r}. Name one as Parent#Child, "

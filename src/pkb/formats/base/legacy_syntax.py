@@ -1,4 +1,4 @@
-"""The first release of Bases had functions where there are methods and operators now. Vaults still hold them."""
+"""Translates the functions of the first release of Bases, which vaults still hold, to methods and operators."""
 
 from functools import reduce
 
@@ -16,8 +16,8 @@ _METHODS = {
 _NEGATED_METHODS = {"containsNone": "containsAny", "notEmpty": "isEmpty"}
 
 
-def modernised(call: Call) -> Node | None:
-    """None unless it is a call of such a function."""
+def modern_equivalent(call: Call) -> Node | None:
+    """Returns `tags.contains("x")` for `contains(tags, "x")`, and so on. Returns None for any other function."""
     match call.name, call.arguments:
         case name, [subject, *arguments] if name in _METHODS:
             return Call(subject, _METHODS[name], arguments)

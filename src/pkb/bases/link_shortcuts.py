@@ -1,4 +1,4 @@
-"""Common questions about links, answered without making the list of links of every file."""
+"""Answers common questions about links from the catalog's link graph, without listing the links of every file."""
 
 from collections.abc import Callable
 
@@ -13,20 +13,22 @@ _LINKS = Member(Name("file"), Literal("links"))
 _BACKLINKS = Member(Name("file"), Literal("backlinks"))
 
 
-def shortcut(node: Node, compile: Callable[[Node], Expression]) -> Expression | None:
+def link_shortcut(node: Node, compile: Callable[[Node], Expression]) -> Expression | None:
+    """Returns a faster expression for `file.backlinks.length`, `file.links.contains(...)` and the like, or None."""
     match node:
-        case Member(subject, Literal("length")) if _is_list(subject, _BACKLINKS):
+        case Member(subject, Literal("length")) if _is_field(subject, _BACKLINKS):
             return Expression(lambda file, variables: float(len(file.linked_from)), ANYTHING)
-        case Call(subject, "isEmpty", []) if _is_list(subject, _BACKLINKS):
+        case Call(subject, "isEmpty", []) if _is_field(subject, _BACKLINKS):
             return Expression(lambda file, variables: not file.linked_from, ANYTHING)
-        case Call(subject, "contains", [wanted]) if _is_list(subject, _LINKS):
+        case Call(subject, "contains", [wanted]) if _is_field(subject, _LINKS):
             return applied(_links_contain, _FILE, compile(wanted))
-        case Call(subject, "containsAny", [wanted]) if _is_list(subject, _LINKS):
+        case Call(subject, "containsAny", [wanted]) if _is_field(subject, _LINKS):
             return applied(_links_contain_any, _FILE, compile(wanted))
     return None
 
 
-def _is_list(node: Node | None, field: Member) -> bool:
+def _is_field(node: Node | None, field: Member) -> bool:
+    """Whether the node is this field, bare or wrapped in `list()`."""
     return node in (field, Call(None, "list", [field]))
 
 
