@@ -17,7 +17,7 @@ from systems import needs_posix
 
 from pkb.config import Config
 from pkb.errors import ConfigError
-from pkb.server.access import Access
+from pkb.server.http.access import protect
 
 OWNER = "owner-51b0"
 HELLO = {"text": "hello"}
@@ -42,6 +42,19 @@ def start(tmp_path, vault):
 
 
 class TestWhoGetsIn:
+    def test_a_challenge_names_its_cause(self, server):
+        missing, wrong, blind = (server.post(token, "echo", HELLO) for token in (None, "wrong", "blind-1"))
+        assert missing.headers["www-authenticate"] == 'Bearer realm="pkb"'
+        assert wrong.headers["www-authenticate"].startswith('Bearer realm="pkb", error="invalid_token"')
+        for response, cause in ((missing, "Send a token"), (wrong, "not one of"), (blind, "the scope `read`")):
+            assert cause in response.json()["error"]["message"]
+        assert server.logged(message="refused", status=403, client="127.0.0.1")
+
+    def test_a_final_slash_needs_a_token_too_and_is_not_redirected(self, server):
+        request, headers = tool_call("echo", HELLO)
+        assert server.http.post("/mcp/", json=request, headers=headers).status_code == 401
+        assert server.http.post("/mcp/", json=request, headers=headers | bearer("ada")).status_code == 200
+
     @pytest.mark.parametrize("token", [None, "wrong", OWNER[:-1], OWNER + "0"])
     def test_a_missing_or_wrong_token_is_challenged(self, server, token):
         response = server.post(token, "echo", HELLO)
@@ -95,11 +108,12 @@ class TestWhoGetsIn:
             ({"token": "same", "tokens": {"ada": {"token": "same"}}}, "also the token of owner"),
             ({"tokens": {"owner": {"token": "a"}}}, "cannot be called"),
             ({"oauth": {"issuer": "http://login.invalid", "audience": "https://kb.invalid"}}, "oauth.issuer"),
+            ({"oauth": {"issuer": "https://login .invalid", "audience": "https://kb.invalid"}}, "oauth.issuer"),
         ],
     )
     def test_unsafe_settings_are_refused(self, settings, message):
         with pytest.raises(ConfigError, match=message):
-            Access(Config.model_validate(settings), "127.0.0.1")
+            protect(None, Config.model_validate(settings), "127.0.0.1")
 
     def test_bad_settings_never_leave_the_notes_open(self, start):
         with start({"token": OWNER, "sematic": False}) as replica:

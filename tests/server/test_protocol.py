@@ -11,6 +11,9 @@ from mcp import Client
 from mcp.shared.exceptions import MCPError
 from mcp_types import PromptReference, ResourceTemplateReference, ResourceUpdatedNotification
 
+from pkb.server.app import build_server
+from pkb.server.service import Service
+
 pytestmark = pytest.mark.anyio
 
 WRITING = {"write", "edit", "move", "rename", "attach", "delete", "undo", "summarize_and_save", "download_document"}
@@ -198,6 +201,42 @@ async def test_a_handshake_era_subscriber_hears_until_it_unsubscribes(vault):
             await call(client, "edit", id=id, action="append", text="two")
         with send, heard, anyio.fail_after(30):
             assert await heard.receive() == "pkb://notes/b.md"
+
+
+@pytest.mark.filterwarnings("ignore::mcp.shared.exceptions.MCPDeprecationWarning")
+async def test_a_handshake_era_subscription_ends_with_its_connection(vault, monkeypatch):
+    monkeypatch.setattr("pkb.server.subscriptions.MOST_URIS", 1)
+    server = build_server(Service([vault]))
+    async with Client(server, mode="legacy") as staying:
+        assert staying.server_capabilities.resources.subscribe
+        async with Client(server, mode="legacy") as leaving:
+            await leaving.subscribe_resource("pkb://notes/a")
+            await staying.unsubscribe_resource("pkb://notes/a")  # That is not its own.
+            with pytest.raises(MCPError, match="at most 1 resources"):
+                await staying.subscribe_resource("pkb://notes/b")
+        await staying.subscribe_resource("pkb://notes/b")
+
+
+async def test_a_program_can_add_a_tool_in_the_sdks_own_way(vault, era):
+    server = build_server(Service([vault]), "minimal")
+
+    @server.tool()
+    def shout(text: str) -> str:
+        return text.upper()
+
+    async with Client(server, mode=era) as client:
+        assert await call(client, "shout", text="a") == {"result": "A"}
+        assert await found(client, "a") == []
+        assert [tool.name for tool in (await client.list_tools()).tools] == ["search", "fetch", "shout"]
+
+
+async def test_a_bug_is_named_without_its_message(vault, era, monkeypatch):
+    server = build_server(Service([vault]))
+    monkeypatch.setattr("pkb.KnowledgeBase.echo", lambda kb, text: int(text))
+    async with Client(server, mode=era) as client:
+        result = await client.call_tool("echo", {"text": "quokka"})
+    assert result.is_error and result.content[0].text.startswith("echo failed with ValueError")
+    assert "quokka" not in result.content[0].text
 
 
 def test_listing_tools_loads_nothing_heavy():

@@ -15,8 +15,8 @@ from pkb.code.results import Outcome
 from pkb.config import Config
 from pkb.operations import operations_of
 from pkb.server.app import build_server
-from pkb.server.schemas import output_schema
 from pkb.server.service import Service
+from pkb.server.workarounds.schemas import output_schema
 
 RELEASED = Path(__file__).with_name("released.json")
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference"

@@ -3,17 +3,21 @@
 import json
 import time
 
+import httpx2
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, rsa
-from replicas import Replica
+from replicas import Replica, bearer
 from servers import scripted_http
 from starlette.requests import Request
+from starlette.responses import JSONResponse
 
 from pkb.config import Config, OAuth
 from pkb.errors import ConfigError, Forbidden, Unavailable
-from pkb.server import oauth
-from pkb.server.access import Access, Refusal
+from pkb.server.http import oauth
+from pkb.server.http.access import protect
+from pkb.server.http.callers import caller_of
+from pkb.server.workarounds.refusals import ExplainRefusals
 
 AUDIENCE = "https://kb.example.com/mcp"
 KEYS = {
@@ -79,6 +83,7 @@ def test_a_challenge_leads_a_client_to_the_issuer(team):
     assert f'resource_metadata="https://kb.example.com{path}"' in challenge
     metadata = server.http.get(path).json()
     assert (metadata["resource"], metadata["authorization_servers"]) == (AUDIENCE, [login.url])
+    assert server.http.get(path.removesuffix("/mcp")).json() == metadata
 
 
 @pytest.mark.parametrize("key", ["rsa", "ec"])
@@ -111,6 +116,7 @@ def test_a_token_with_one_fault_is_refused(team, fault):
     response = server.post(login.token(**fault), "echo", {"text": "a"})
     assert response.status_code == 401
     assert 'error="invalid_token"' in response.headers["www-authenticate"]
+    assert response.json()["error"]["message"].startswith("The token ")
 
 
 def test_a_token_without_the_issuers_signature_is_refused(team):
@@ -176,21 +182,32 @@ async def test_an_issuer_without_openid_is_found_and_another_claim_can_name_the_
 
 @pytest.mark.parametrize("granted", ["read write", f"{AUDIENCE}/read {AUDIENCE}/write other/code"])
 async def test_entra_id_names_the_server_by_a_guid_and_its_scopes_with_a_prefix(login, granted):
-    def request(**claims):
-        headers = [(b"host", b"kb.example.com"), (b"authorization", f"Bearer {login.token(**claims)}".encode())]
-        return Request({"type": "http", "headers": headers, "server": ("127.0.0.1", 8000)})
+    async def tell_scopes(scope, receive, send):
+        await JSONResponse(sorted(caller_of(Request(scope)).scopes))(scope, receive, send)
+
+    async def post(**claims):
+        return await http.post("/mcp", headers=bearer(login.token(**claims)))
 
     guid = "6e74172b-be56-4843-9ff4-e66a39bb12e3"
     with pytest.raises(ConfigError, match="token_audience"):
-        Access(Config(oauth=OAuth(issuer=login.url, audience=guid)), "127.0.0.1")
+        protect(tell_scopes, Config(oauth=OAuth(issuer=login.url, audience=guid)), "127.0.0.1")
     settings = OAuth(issuer=login.url, audience=AUDIENCE, token_audience=guid, scope_prefix=f"{AUDIENCE}/")
-    access = Access(Config(oauth=settings), "127.0.0.1")
-    assert (await access.admit(request(aud=guid, scope=None, scp=granted))).scopes == {"read", "write"}
-
+    app = ExplainRefusals(protect(tell_scopes, Config(oauth=settings), "127.0.0.1"))
     asked = [f"{AUDIENCE}/{scope}" for scope in ("code", "read", "write")]
-    assert (access.issuer.metadata["resource"], access.issuer.metadata["scopes_supported"]) == (AUDIENCE, asked)
-    for status, claims in ((401, {"aud": AUDIENCE}), (403, {"aud": guid, "scope": None})):  # The second is an ID token.
-        with pytest.raises(Refusal) as refused:
-            await access.admit(request(**claims))
-        assert refused.value.status == status
-        assert f'scope="{" ".join(asked)}"' in refused.value.headers["WWW-Authenticate"]
+    async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="https://kb.example.com") as http:
+        assert (await post(aud=guid, scope=None, scp=granted)).json() == ["read", "write"]
+        metadata = (await http.get("/.well-known/oauth-protected-resource/mcp")).json()
+        assert (metadata["resource"], metadata["scopes_supported"]) == (AUDIENCE, asked)
+        id_token = {"aud": guid, "scope": None}
+        for status, claims in ((401, {"aud": AUDIENCE}), (403, id_token)):
+            refused = await post(**claims)
+            assert refused.status_code == status
+            assert f'scope="{" ".join(asked)}"' in refused.headers["WWW-Authenticate"]
+
+
+async def test_an_issuer_that_is_away_is_no_reason_to_sign_in_again(login):
+    login.away = True
+    app = ExplainRefusals(protect(None, Config(oauth=OAuth(issuer=login.url, audience=AUDIENCE)), "127.0.0.1"))
+    async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url="https://kb.example.com") as http:
+        response = await http.post("/mcp", headers=bearer(login.token()))
+    assert (response.status_code, response.headers["retry-after"]) == (503, "5")

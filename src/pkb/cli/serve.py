@@ -1,9 +1,8 @@
-"""`pkb serve`."""
+"""`pkb serve`: starts the MCP server, on stdio or over HTTP."""
 
 import gc
 import sys
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -28,17 +27,21 @@ def serve(
         read_only: Offer no tool that writes.
         tools: `minimal` is search and fetch; `code` adds the three tools for scripts.
     """
-    _import_sdk()
+    from pkb.server.workarounds.imports import import_sdk
+
+    import_sdk()
     from pkb.server.app import build_server
     from pkb.server.logs import configure_logging
     from pkb.server.service import Service
 
-    service, config = Service(folders, read_only=read_only), None
-    with suppress(ConfigError):  # Every tool will say what to mend.
+    service = Service(folders, read_only=read_only)
+    config = None
+    with suppress(ConfigError):  # Every tool will say what to correct.
         config = service.config
     configure_logging(config)
     server = build_server(service, tools)
     _return_large_blocks()
+    # The garbage collector was off during the imports, for speed. It need never look at what they have made.
     gc.freeze()
     gc.enable()
     if transport == "stdio":
@@ -49,22 +52,14 @@ def serve(
         serve_http(server, service, host, port)
 
 
-def _import_sdk() -> None:
-    """It declares hundreds of models, of which one connection uses few. This has each built on first use."""
-    from pydantic import BaseModel
-
-    BaseModel.model_config["defer_build"] = True
-    try:
-        import_module("mcp.server.mcpserver")
-    finally:
-        del BaseModel.model_config["defer_build"]
-
-
 def _return_large_blocks() -> None:
-    """glibc would keep the buffers of each finished index writer, one set for each thread: 100 MB after 20 edits."""
+    """Has glibc give freed blocks of 1 MB or more back to the system.
+
+    It would keep the buffers of each finished index writer, one set for each thread: 100 MB after 20 edits.
+    """
     if sys.platform == "linux":
         import ctypes
 
-        mmap_threshold = -3
+        m_mmap_threshold = -3  # as in malloc.h
         with suppress(AttributeError):  # Another C library.
-            ctypes.CDLL(None).mallopt(mmap_threshold, 1 << 20)
+            ctypes.CDLL(None).mallopt(m_mmap_threshold, 1 << 20)

@@ -31,7 +31,7 @@ def ui(
         read_only: Offer no Undo.
         opens: Open the page, as well as printing its address.
     """
-    from pkb.server.browser_tab import serve_tab
+    from pkb.server.http.browser_tab import serve_tab
     from pkb.server.service import Service
 
     try:
@@ -39,8 +39,9 @@ def ui(
     except (OSError, OverflowError) as error:
         raise Unavailable(f"Cannot listen on port {port}: {error}. Choose another --port.") from None
     token = secrets.token_urlsafe(32)
-    opening = urlencode({"token": token, **({"query": query} if query else {})})
-    address = f"http://127.0.0.1:{listener.getsockname()[1]}/#{opening}"
+    # A browser sends the fragment to no server, so the token stays out of requests and referrers.
+    fragment = {"token": token, "query": query} if query else {"token": token}
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}/#{urlencode(fragment)}"
 
     def announce() -> None:
         print(f"Open {address}\nCtrl-C stops it.", flush=True)

@@ -1,6 +1,6 @@
-"""What a client's model is told at the start: which tool is for what, and which sources there are."""
+"""Writes the server's instructions, which tell a client's model which tool is for what, and which sources there are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Sequence
 
 from pkb.config import Config
 
@@ -34,33 +34,39 @@ _ALWAYS = (
 )
 
 
-def instructions(has_tool: Callable[[str], bool], config: Config | None, *, can_write: bool) -> str:
+def write_instructions(tool_names: Container[str], config: Config | None, *, can_write: bool) -> str:
     """`config` is None while the settings are faulty."""
-    advice = [f"- {line}" for tool, line in _ADVICE.items() if has_tool(tool)]
+    advice = [f"- {line}" for tool, line in _ADVICE.items() if tool in tool_names]
     if config is None:
         return "\n".join([_OPENING, *advice, _ALWAYS])
-    about = [_about(config.about, can_write and config.can_write_about)] if config.about else []
-    room = _MOST_CHARS - len("\n".join([_OPENING, *advice, *about, _ALWAYS])) - 1
-    return "\n".join([f"{_OPENING} {_sources(config, can_write, room)}".strip(), *advice, *about, _ALWAYS])
+    if config.about:
+        advice.append(_about_user_advice(config.about, can_write and config.can_write_about))
+    rest = "\n".join([*advice, _ALWAYS])
+    room = _MOST_CHARS - len(f"{_OPENING} \n{rest}")
+    first_line = f"{_OPENING} {_describe_sources(config, can_write, room)}".strip()
+    return f"{first_line}\n{rest}"
 
 
-def _about(id: str, can_write: bool) -> str:
-    """Never its text, which anything that can write a note could have put there."""
+def _about_user_advice(id: str, can_write: bool) -> str:
+    """Names the note about the user, but never quotes it: anything that can write a note could have put text there."""
     keeping = " Keep there what the user asks you to remember." if can_write else ""
     return f"`fetch` the note `{id[:_LONGEST_ID]}` to learn about the user.{keeping}"
 
 
-def _sources(config: Config, can_write: bool, room: int) -> str:
-    """As many as there is room for, the writable ones first."""
+def _describe_sources(config: Config, can_write: bool, room: int) -> str:
+    """Names as many sources as fit in `room` characters, beginning with the first source and the writable ones."""
     first = next(iter(config.sources), None)
     writable = config.writable_sources
     names = sorted(config.sources, key=lambda name: name != first and name not in writable)
     described = [f"`{name}` ({'writable' if can_write and name in writable else 'read-only'})" for name in names]
-    sentences = (_listing(described, count) for count in range(len(names), 0, -1))
-    return next((sentence for sentence in sentences if len(sentence) <= room), "")
+    for count in range(len(names), 0, -1):
+        sentence = _list_sources(described, count)
+        if len(sentence) <= room:
+            return sentence
+    return ""
 
 
-def _listing(sources: Sequence[str], count: int) -> str:
-    more = f", and {len(sources) - count} more that `browse` lists" if sources[count:] else ""
-    ids = " Ids and titles outside the first begin with `source:`." if sources[1:] else ""
+def _list_sources(sources: Sequence[str], count: int) -> str:
+    more = f", and {len(sources) - count} more that `browse` lists" if len(sources) > count else ""
+    ids = " Ids and titles outside the first begin with `source:`." if len(sources) > 1 else ""
     return f"Sources: {', '.join(sources[:count])}{more}.{ids}"

@@ -6,22 +6,23 @@ import os
 import sys
 import time
 import traceback
+from collections.abc import Container
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from opentelemetry.trace import get_current_span
 
 from pkb.config import Config
 from pkb.principal import current_principal
 
-if TYPE_CHECKING:
-    from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
-
 logger = logging.getLogger(__name__)
-_POLLED_TOOL = "browser_revision"
-"""An open page calls it twice a second."""
+_MOST_NAME_CHARS = 80
+_MOST_CAUSES = 8
 
 
 def configure_logging(config: Config | None) -> None:
-    """Without `config`, as when it cannot be read, the log is text."""
+    """Logs as text or as JSON, as `config` says. `config` is None while the settings are faulty."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Formatter(as_json=bool(config and config.log_format == "json")))
     # Below warnings, libraries quote arguments, addresses and error messages.
@@ -30,29 +31,41 @@ def configure_logging(config: Config | None) -> None:
     logging.captureWarnings(True)
 
 
-async def log_request(ctx: "ServerRequestContext[Any, Any]", call_next: "CallNext") -> "HandlerResult":
-    """Middleware of the MCP server: one line for each request."""
-    from opentelemetry.trace import get_current_span
+class RequestLog:
+    """MCP middleware that logs one line for each request. A call of one of `quiet_tools` is logged only if it fails."""
 
-    if ctx.request_id is None:
-        return await call_next(ctx)
-    fields: dict[str, Any] = {"principal": current_principal.get().name, "method": ctx.method[:80]}
+    def __init__(self, quiet_tools: Container[str]) -> None:
+        self._quiet_tools = quiet_tools
+
+    async def __call__(self, ctx: ServerRequestContext[Any, Any], call_next: CallNext) -> HandlerResult:
+        is_notification = ctx.request_id is None
+        if is_notification:
+            return await call_next(ctx)
+        fields = _describe_request(ctx)
+        started = time.perf_counter()
+        outcome = "cancelled"
+        try:
+            result = await call_next(ctx)
+            outcome = "tool_error" if isinstance(result, dict) and result.get("isError") else "ok"
+            return result
+        except Exception:
+            outcome = "error"
+            raise
+        finally:
+            fields |= {"outcome": outcome, "ms": round((time.perf_counter() - started) * 1000, 1)}
+            is_routine = outcome == "ok" and fields.get("tool", "") in self._quiet_tools
+            logger.log(logging.DEBUG if is_routine else logging.INFO, "request", extra={"fields": fields})
+
+
+def _describe_request(ctx: ServerRequestContext[Any, Any]) -> dict[str, Any]:
+    fields = {"principal": current_principal.get().name, "method": ctx.method[:_MOST_NAME_CHARS]}
     if ctx.method == "tools/call":
-        fields["tool"] = str((ctx.params or {}).get("name"))[:80]
-    if (span := get_current_span().get_span_context()).is_valid:
+        params = ctx.params or {}
+        fields["tool"] = str(params.get("name"))[:_MOST_NAME_CHARS]
+    span = get_current_span().get_span_context()
+    if span.is_valid:
         fields["trace_id"] = f"{span.trace_id:032x}"
-    started, outcome = time.perf_counter(), "cancelled"
-    try:
-        result = await call_next(ctx)
-        outcome = "tool_error" if isinstance(result, dict) and result.get("isError") else "ok"
-        return result
-    except Exception:
-        outcome = "error"
-        raise
-    finally:
-        fields |= {"outcome": outcome, "ms": round((time.perf_counter() - started) * 1000, 1)}
-        is_routine = outcome == "ok" and fields.get("tool") == _POLLED_TOOL
-        logger.log(logging.DEBUG if is_routine else logging.INFO, "request", extra={"fields": fields})
+    return fields
 
 
 class _Formatter(logging.Formatter):
@@ -63,18 +76,22 @@ class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         moment = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         fields: dict[str, Any] = getattr(record, "fields", {})
-        trace = _trace(record.exc_info[1]) if record.exc_info and record.exc_info[1] else ""
+        _type, error, _traceback = record.exc_info or (None, None, None)
+        trace = _format_trace(error) if error else ""
         if self._as_json:
             line = {"time": moment, "level": record.levelname.lower(), "logger": record.name}
-            return json.dumps(line | {"message": record.getMessage()} | fields | ({"trace": trace} if trace else {}))
+            line |= {"message": record.getMessage(), **fields}
+            if trace:
+                line["trace"] = trace
+            return json.dumps(line)
         pairs = "".join(f" {key}={value!r}" for key, value in fields.items())
         return f"{moment} {record.levelname} {record.getMessage()}{pairs}\n{trace}".rstrip()
 
 
-def _trace(error: BaseException, depth: int = 0) -> str:
-    """The frames and types of a traceback. Its messages may quote a note, so they need PKB_DEBUG."""
+def _format_trace(error: BaseException, depth: int = 0) -> str:
+    """Gives the frames and types of a traceback. Its messages may quote a note, and are shown only with PKB_DEBUG."""
     if os.environ.get("PKB_DEBUG"):
         return "".join(traceback.format_exception(error))
     causes = error.exceptions if isinstance(error, BaseExceptionGroup) else [error.__cause__ or error.__context__]
-    before = "".join(_trace(cause, depth + 1) for cause in causes if cause and depth < 8)
+    before = "".join(_format_trace(cause, depth + 1) for cause in causes if cause and depth < _MOST_CAUSES)
     return f"{before}{''.join(traceback.format_tb(error.__traceback__))}{type(error).__qualname__}\n"

@@ -1,55 +1,58 @@
-"""Resources: an overview, and a template for each kind of item. No list holds every note."""
+"""The resources: an overview, and a template for each kind of item.
 
-from typing import Any
+Notes are not listed one by one, since there may be a hundred thousand. A client finds them by completing a template.
+"""
 
-from mcp.server.mcpserver import ResourceSecurity
+from collections.abc import Callable
+
+from mcp.server.mcpserver import MCPServer, ResourceSecurity
 from mcp.server.mcpserver.exceptions import ResourceError, ResourceNotFoundError
 
 from pkb.errors import ConfigError, PkbError, Unavailable
+from pkb.knowledge_base import KnowledgeBase
 from pkb.principal import require
+from pkb.server.resource_text import folder_text, index_text, item_text
 from pkb.server.service import Service
-from pkb.server.sizes import bounded_message, bounded_page
-from pkb.server.toolbox import Server
+from pkb.server.sizes import cut_message, cut_resource
 
-# Ids are checked by the sources' guards, which also know that `a:b.md` is no Windows drive.
-_AS_MARKDOWN: dict[str, Any] = {"mime_type": "text/markdown"}
-_TEMPLATE: dict[str, Any] = {**_AS_MARKDOWN, "security": ResourceSecurity(False, False, False)}
+_MARKDOWN = "text/markdown"
+# The sources check each id themselves. The SDK's checks would take `a:b.md` for a path on a Windows drive.
+_UNCHECKED = ResourceSecurity(reject_path_traversal=False, reject_absolute_paths=False, reject_null_bytes=False)
 
 
-def add_resources(server: Server, service: Service) -> None:
-    async def read(page: str, *arguments: str) -> str:
-        from pkb.server import pages
-
+def add_resources(server: MCPServer[Service], service: Service) -> None:
+    async def read(write_text: Callable[[KnowledgeBase], str]) -> str:
+        """The SDK shows a client the message of its own two errors, and of no other."""
         try:
             require("read")
-            text: str = await service.run(lambda: getattr(pages, page)(service.kb, *arguments))
+            text = await service.run(lambda: write_text(service.kb))
         except (Unavailable, ConfigError) as error:
-            raise ResourceError(bounded_message(error)) from None
+            raise ResourceError(cut_message(error)) from None
         except PkbError as error:
-            raise ResourceNotFoundError(bounded_message(error)) from None
-        return bounded_page(text)
+            raise ResourceNotFoundError(cut_message(error)) from None
+        return cut_resource(text)
 
-    @server.resource("pkb://index", title="Overview", **_AS_MARKDOWN)
+    @server.resource("pkb://index", title="Overview", mime_type=_MARKDOWN)
     async def index() -> str:
         """What the knowledge base holds: counts, folders, the newest items, tags and properties."""
-        return await read("index_page")
+        return await read(index_text)
 
-    @server.resource("pkb://notes/{+title}", title="Note", **_TEMPLATE)
+    @server.resource("pkb://notes/{+title}", title="Note", mime_type=_MARKDOWN, security=_UNCHECKED)
     async def note(title: str) -> str:
         """A note as it is on disk, by id, file name, title or alias."""
-        return await read("item_page", title, "note")
+        return await read(lambda kb: item_text(kb, title, "note"))
 
-    @server.resource("pkb://documents/{+id}", title="Document", **_TEMPLATE)
+    @server.resource("pkb://documents/{+id}", title="Document", mime_type=_MARKDOWN, security=_UNCHECKED)
     async def document(id: str) -> str:
         """The text of a document or attachment."""
-        return await read("item_page", id, "document")
+        return await read(lambda kb: item_text(kb, id, "document"))
 
-    @server.resource("pkb://messages/{+id}", title="Message", **_TEMPLATE)
+    @server.resource("pkb://messages/{+id}", title="Message", mime_type=_MARKDOWN, security=_UNCHECKED)
     async def message(id: str) -> str:
         """One mail message, with its headers and links to its attachments."""
-        return await read("item_page", id, "message")
+        return await read(lambda kb: item_text(kb, id, "message"))
 
-    @server.resource("pkb://folders/{+path}", title="Folder", **_TEMPLATE)
+    @server.resource("pkb://folders/{+path}", title="Folder", mime_type=_MARKDOWN, security=_UNCHECKED)
     async def folder(path: str) -> str:
         """The subfolders and items of a folder."""
-        return await read("folder_page", path)
+        return await read(lambda kb: folder_text(kb, path))

@@ -1,4 +1,8 @@
-"""The knowledge base behind a server. It opens on first use, so a bad setting is a tool error that can be read."""
+"""Holds the knowledge base behind a server.
+
+It is opened on first use and not at the start. So the server answers its first requests quickly, and a bad setting is a
+tool error that the user can read, where a server that failed to start would show nothing.
+"""
 
 import inspect
 import logging
@@ -7,7 +11,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 import anyio.to_thread
 
@@ -15,39 +19,41 @@ from pkb.config import Config
 from pkb.errors import PkbError
 from pkb.knowledge_base import KnowledgeBase
 
-log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 P = ParamSpec("P")
 T = TypeVar("T")
 _HANDSHAKE_SECONDS = 0.8
-"""Indexing starts after this, so that it does not slow the client's first requests."""
+"""Unless a call needs it sooner, the knowledge base opens after this time, so as not to slow the first requests."""
 
 
 class Service:
     def __init__(
         self, folders: Sequence[str | Path] = (), *, read_only: bool = False, kb: KnowledgeBase | None = None
     ) -> None:
-        """A `kb` that is given stays the caller's to close."""
+        """Serves `folders`, or with none the stored sources, or `kb`, which stays the caller's to close."""
         self.read_only = read_only or bool(kb and kb.read_only)
         self.lacks: set[str] = set()
         """What a client was found to lack, for `status`."""
         self._folders = folders
-        self._given = self._kb = kb
+        self._given_kb = kb
+        self._kb = kb
         self._config = kb.config if kb else None
         self._opening = threading.Lock()
         self._on_close: list[Callable[[], Any]] = []
-        self._users = 0
+        self._open_lifespans = 0
 
     @property
     def config(self) -> Config:
-        """Bad settings are read again on each call, so mending them needs no restart."""
+        """The settings. They are read on each use until the knowledge base opens, so a correction needs no restart."""
         return self._config or Config.load(self._folders)
 
     def stored_config(self) -> Config:
         """The settings as they are now, so that `pkb allow` needs no restart."""
-        return self._given.config if self._given else Config.load()
+        return self._given_kb.config if self._given_kb else Config.load()
 
     @property
     def kb(self) -> KnowledgeBase:
+        """Opens the knowledge base if need be. That blocks, so use this in a thread, as with `run`."""
         with self._opening:
             if self._kb is None:
                 self._kb = KnowledgeBase.open(*self._folders, read_only=self.read_only, wait=False)
@@ -55,23 +61,28 @@ class Service:
             return self._kb
 
     async def run(self, function: Callable[P, T], *arguments: P.args, **named: P.kwargs) -> T:
-        """In a thread, as the current principal."""
+        """Calls `function` in a thread, as the current principal."""
         return await anyio.to_thread.run_sync(partial(function, *arguments, **named))
 
     def on_close(self, callback: Callable[[], Any]) -> None:
+        """Has `callback`, which may be async, called before the knowledge base closes."""
         self._on_close.append(callback)
 
     @asynccontextmanager
-    async def lifespan(self, server: object) -> AsyncIterator[None]:
-        self._users += 1
+    async def lifespan(self, server: object) -> AsyncIterator[Self]:
+        """The SDK enters this when it starts to serve, and gives each request the value that it yields.
+
+        Each client in the same process enters it anew, so only the last to leave closes the knowledge base.
+        """
+        self._open_lifespans += 1
         opener = threading.Timer(_HANDSHAKE_SECONDS, self._open_early)
         opener.start()
         try:
-            yield
+            yield self
         finally:
             opener.cancel()
-            self._users -= 1
-            if not self._users:
+            self._open_lifespans -= 1
+            if not self._open_lifespans:
                 with anyio.CancelScope(shield=True):
                     await self.run(opener.join)
                     await self._close()
@@ -80,13 +91,14 @@ class Service:
         try:
             self.kb  # noqa: B018
         except PkbError as error:
-            log.error("%s", error)
+            logger.error("%s", error)
 
     async def _close(self) -> None:
         for callback in reversed(self._on_close):
             with suppress(PkbError):
-                if inspect.isawaitable(outcome := callback()):
+                outcome = callback()
+                if inspect.isawaitable(outcome):
                     await outcome
-        if self._kb and not self._given:
+        if self._kb and not self._given_kb:
             kb, self._kb = self._kb, None
             await self.run(kb.close)

@@ -1,123 +1,104 @@
-"""Resource-updated notifications, in both eras.
+"""Notifies subscribers when a resource has changed.
 
-While anyone subscribes, the resources that they named are read again after each change to the base. So a change is
-told whoever made it, and under whichever of its names the resource was asked for.
+The SDK serves `subscriptions/listen`, and sends its listeners whatever is published on a bus. This module finds out
+what to publish. While anyone subscribes, it reads the resources that they named again after each change to the
+knowledge base. So a change is found whoever made it, and under whichever of its names the resource was asked for.
 """
 
 import asyncio
 import contextvars
 from collections import Counter
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
+from mcp.server import MethodHandler, MethodMiddleware, ServerRequestContext
+from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError
-from mcp.server.session import ServerSession
-from mcp.server.subscriptions import InMemorySubscriptionBus, ResourceUpdated
+from mcp.server.subscriptions import ResourceUpdated, SubscriptionBus
 from mcp.shared.exceptions import MCPError
-from mcp_types import INVALID_REQUEST, EmptyResult, SubscribeRequestParams, UnsubscribeRequestParams
+from mcp_types import INVALID_REQUEST, SubscriptionsListenRequestParams, SubscriptionsListenResult
 
 from pkb.errors import PkbError
 from pkb.principal import require
 from pkb.server.service import Service
-from pkb.server.toolbox import Server
+from pkb.server.workarounds.handshake_subscriptions import HandshakeSubscriptions
 
-_PAUSE_SECONDS = 0.15
-_MOST_URIS = 2000
-Request = ServerRequestContext[Any, Any]
+MOST_URIS = 2000
+_POLL_SECONDS = 0.15
 
 
-class Subscriptions:
-    def __init__(self, service: Service) -> None:
-        self.bus = InMemorySubscriptionBus()
-        self._service = service
-        self._listeners = Counter[str]()
-        self._seen: dict[str, int | None] = {}
-        self._sessions: dict[tuple[object, str], ServerSession] = {}
-        self._watching: asyncio.Task[None] | None = None
-        service.on_close(lambda: self._watching and self._watching.cancel())
+def add_subscriptions(server: MCPServer[Service], service: Service, bus: SubscriptionBus) -> None:
+    watcher = _ResourceWatcher(server, service, bus)
+    server.middleware.extend([watcher, watcher.handshake_subscriptions])
 
-    def serve(self, server: Server) -> None:
+
+class _ResourceWatcher(MethodMiddleware):
+    def __init__(self, server: MCPServer[Service], service: Service, bus: SubscriptionBus) -> None:
+        self.handshake_subscriptions = HandshakeSubscriptions(self._watch, self._unwatch)
         self._server = server
-        server.middleware.append(self._around_listen)
-        # MCPServer has no call for the handshake era's requests.
-        handlers = server._lowlevel_server
-        handlers.add_request_handler("resources/subscribe", SubscribeRequestParams, self._subscribe)
-        handlers.add_request_handler("resources/unsubscribe", UnsubscribeRequestParams, self._unsubscribe)
+        self._service = service
+        self._bus = bus
+        self._subscriber_counts = Counter[str]()
+        self._fingerprints: dict[str, int | None] = {}
+        self._polling: asyncio.Task[None] | None = None
+        service.on_close(self._stop_polling)
 
-    async def _around_listen(self, ctx: Request, call_next: CallNext) -> HandlerResult:
-        if ctx.method != "subscriptions/listen":
-            return await call_next(ctx)
-        uris: list[str] = []
-        with suppress(TypeError, KeyError):  # The SDK's handler names what is malformed.
-            uris = [uri for uri in (ctx.params or {})["notifications"]["resourceSubscriptions"] if isinstance(uri, str)]
-        await self._add(uris)
+    async def on_subscriptions_listen(
+        self,
+        ctx: ServerRequestContext[Any],
+        params: SubscriptionsListenRequestParams,
+        call_next: MethodHandler[SubscriptionsListenRequestParams, SubscriptionsListenResult],
+    ) -> SubscriptionsListenResult:
+        uris = params.notifications.resource_subscriptions or []
+        await self._watch(uris)
         try:
-            return await call_next(ctx)
+            return await call_next(ctx, params)  # It returns when the stream ends.
         finally:
-            self._remove(uris)
+            self._unwatch(uris)
 
-    async def _subscribe(self, ctx: Request, params: SubscribeRequestParams) -> EmptyResult:
-        connection = ctx.session._connection
-        if (key := (connection, params.uri)) not in self._sessions:
-            await self._add([params.uri])
-            self._sessions[key] = ctx.session
-            connection.exit_stack.callback(self._end, key)
-        return EmptyResult()
-
-    async def _unsubscribe(self, ctx: Request, params: UnsubscribeRequestParams) -> EmptyResult:
-        self._end((ctx.session._connection, params.uri))
-        return EmptyResult()
-
-    def _end(self, key: tuple[object, str]) -> None:
-        if self._sessions.pop(key, None):
-            self._remove([key[1]])
-
-    async def _add(self, uris: list[str]) -> None:
+    async def _watch(self, uris: list[str]) -> None:
         try:
             require("read")
         except PkbError as error:
             raise MCPError(INVALID_REQUEST, str(error)) from None
-        if len(self._listeners) + len(uris) > _MOST_URIS:
-            raise MCPError(
-                INVALID_REQUEST, f"The server follows at most {_MOST_URIS} resources. Subscribe to a folder."
-            )
+        if len(self._subscriber_counts) + len(uris) > MOST_URIS:
+            raise MCPError(INVALID_REQUEST, f"The server follows at most {MOST_URIS} resources. Subscribe to a folder.")
         for uri in uris:
-            if uri not in self._listeners:
-                self._seen[uri] = await self._fingerprint(uri)
-        self._listeners.update(uris)
-        if uris and (self._watching is None or self._watching.done()):
-            self._watching = asyncio.create_task(self._watch(), context=contextvars.Context())
+            if uri not in self._subscriber_counts:
+                self._fingerprints[uri] = await self._fingerprint(uri)
+        self._subscriber_counts.update(uris)
+        if uris and (self._polling is None or self._polling.done()):
+            # The task serves all subscribers, so it gets an empty context and not this caller's.
+            self._polling = asyncio.create_task(self._poll(), context=contextvars.Context())
 
-    def _remove(self, uris: Iterable[str]) -> None:
-        self._listeners -= Counter(uris)
+    def _unwatch(self, uris: list[str]) -> None:
+        self._subscriber_counts -= Counter(uris)
 
-    async def _watch(self) -> None:
+    def _stop_polling(self) -> None:
+        if self._polling:
+            self._polling.cancel()
+
+    async def _poll(self) -> None:
         seen_revision: object = None
-        while self._listeners:
+        while self._subscriber_counts:
             with suppress(PkbError):
                 revision = await self._service.run(lambda: self._service.kb.revision)
                 if revision != seen_revision:
                     seen_revision = revision
-                    await self._tell_of_changes()
-            await asyncio.sleep(_PAUSE_SECONDS)
-        self._seen.clear()
+                    await self._publish_changes()
+            await asyncio.sleep(_POLL_SECONDS)
+        self._fingerprints.clear()
 
-    async def _tell_of_changes(self) -> None:
-        for uri in list(self._listeners):
+    async def _publish_changes(self) -> None:
+        for uri in list(self._subscriber_counts):
             fingerprint = await self._fingerprint(uri)
-            if fingerprint != self._seen.get(uri):
-                self._seen[uri] = fingerprint
-                await self._tell(uri)
-
-    async def _tell(self, uri: str) -> None:
-        await self.bus.publish(ResourceUpdated(uri))
-        for (_, subscribed), session in list(self._sessions.items()):
-            if subscribed == uri:
-                await session.send_resource_updated(uri)
+            if fingerprint != self._fingerprints.get(uri):
+                self._fingerprints[uri] = fingerprint
+                await self._bus.publish(ResourceUpdated(uri))
+                await self.handshake_subscriptions.notify(uri)
 
     async def _fingerprint(self, uri: str) -> int | None:
+        """A hash of the resource's content, or None if it cannot be read."""
         try:
             return hash(repr(await self._server.read_resource(uri)))
         except (ResourceError, MCPError):

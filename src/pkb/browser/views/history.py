@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
+from pkb.browser.views.overview import caller_may_write
 from pkb.browser.views.results import Deed, Obstacles, ShownChange, ShownHistory, Tally
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import NotFound
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Change, Effect
-from pkb.principal import current_principal
 
 _OBSTACLES_A_PAGE = 100
 _KINDS = ("moved", "created", "deleted", "edited")
@@ -36,7 +36,7 @@ def obstacles(kb: KnowledgeBase, change: str, cursor: str | None) -> Obstacles:
 
 def _shown(kb: KnowledgeBase, change: Change) -> ShownChange:
     details = kb.histories.details(change.change)
-    may_write = details.is_writable and not kb.read_only and "write" in current_principal.get().scopes
+    may_write = details.is_writable and caller_may_write(kb)
     return ShownChange(
         **dict(change),
         tallies=_tallies(kb, details.effects),

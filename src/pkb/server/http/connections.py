@@ -1,6 +1,7 @@
-"""An HTTP server that idle sockets cannot wear out.
+"""A uvicorn server that closes idle connections, and limits their number.
 
-uvicorn waits for ever for a request that does not come, and accepts sockets until no file can be opened any more.
+By itself, uvicorn waits for ever for a request that does not come, and accepts sockets until the process
+can open no more files.
 """
 
 import asyncio
@@ -13,8 +14,8 @@ import uvicorn
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-HEAD_SECONDS = 10
-"""For a request's head to arrive, and between two parts of its body."""
+_REQUEST_SECONDS = 10
+"""How long a client may take to send a request's head, and how long it may pause within the body."""
 _MOST_CONNECTIONS = 10_000
 _ACCEPTED_AT_ONCE = 8
 _WAITING_TO_BE_ACCEPTED = 2048
@@ -26,29 +27,32 @@ class GuardedServer(uvicorn.Server):
         super().__init__(uvicorn.Config(app, http=_HttpConnection, backlog=_ACCEPTED_AT_ONCE, **quiet, **settings))
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        # asyncio takes `backlog` for both numbers.
         for listener in sockets or ():
+            # Connections inherit this. Without it, each answer waits 40 ms between its head and its body.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        await super().startup(sockets)
+        for listener in sockets or ():
+            # asyncio uses `backlog` both for the sockets that it accepts at once and for those that may wait.
             listener.listen(_WAITING_TO_BE_ACCEPTED)
 
 
 class _HttpConnection(H11Protocol):
-    _heard = 0.0
+    idle_since = 0.0
     _timer: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._start_timer()
         if len(self.connections) > _most_connections():
-            # The newest is among them, so it goes itself if all others are being answered.
-            waiting = [each for each in self.connections if isinstance(each, _HttpConnection) and each._awaits_client]
-            min(waiting, key=lambda each: each._heard).transport.abort()
+            # Close the one that has been idle longest. That is this new one if all others are being answered.
+            waiting = [each for each in self.connections if isinstance(each, _HttpConnection) and each.awaits_client]
+            min(waiting, key=lambda each: each.idle_since).transport.abort()
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
         if self._is_in_request and not self.cycle.more_body:
             self._stop_timer()
-        # More of a head gains no time, or a byte now and then would hold the socket.
+        # Only more of a body restarts the timer. If more of a head did, a byte now and then would hold the socket.
         elif self._is_in_request or not self._timer:
             self._start_timer()
 
@@ -61,14 +65,14 @@ class _HttpConnection(H11Protocol):
         return self.cycle is not None and not self.cycle.response_complete
 
     @property
-    def _awaits_client(self) -> bool:
+    def awaits_client(self) -> bool:
         is_busy = self._is_in_request and (not self.cycle.more_body or self.flow.read_paused)
         return not (is_busy or self.transport.is_closing() or self.transport.get_write_buffer_size())
 
     def _start_timer(self) -> None:
         self._stop_timer()
-        self._heard = time.monotonic()
-        self._timer = self.loop.call_later(HEAD_SECONDS, self._time_out)
+        self.idle_since = time.monotonic()
+        self._timer = self.loop.call_later(_REQUEST_SECONDS, self._time_out)
 
     def _stop_timer(self) -> None:
         if self._timer:
@@ -76,14 +80,14 @@ class _HttpConnection(H11Protocol):
             self._timer = None
 
     def _time_out(self) -> None:
-        if self._awaits_client:
+        if self.awaits_client:
             self.transport.close()
         else:
             self._start_timer()
 
 
 def _most_connections() -> int:
-    """The other descriptors are for the index, the notes and the databases."""
+    """Half of the process's file descriptors. The others are for the index, the notes and the databases."""
     if sys.platform == "win32":
         return _MOST_CONNECTIONS
     import resource

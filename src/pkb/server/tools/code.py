@@ -1,4 +1,8 @@
-"""Code mode's tools. The sandbox and the upstream clients load with the first call."""
+"""Code mode's tools, which run scripts. The sandbox and the upstream clients load with the first call.
+
+A script may need the user's approval at any point, so no resolver can ask beforehand. `execute_code` therefore asks by
+hand: with an `InputRequiredResult` in the stateless era, and with a request of its own in the handshake era.
+"""
 
 import logging
 import threading
@@ -8,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import anyio
 from mcp import MCPError
-from mcp.server.mcpserver import Context
+from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError
 from mcp_types import ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
 from pydantic import Field, ValidationError
@@ -18,16 +22,15 @@ from pkb.code.results import FoundFunctions, Outcome, Schemas
 from pkb.errors import PkbError
 from pkb.operations import operation
 from pkb.principal import require
-from pkb.server.asking import can_elicit, is_modern
 from pkb.server.service import Service
-from pkb.server.toolbox import Server
+from pkb.server.tools.context import ToolContext, can_elicit, is_stateless
 
 if TYPE_CHECKING:
     from pkb.code.scripts import Scripts
 
-log = logging.getLogger(__name__)
-SCRIPT_THREADS = 64
-APPROVAL_FORM: dict[str, Any] = {
+logger = logging.getLogger(__name__)
+_SCRIPT_THREADS = 64
+_APPROVAL_FORM: dict[str, Any] = {
     "type": "object",
     "properties": {"value": {"type": "string", "title": "Decision", "enum": list(CHOICES)}},
     "required": ["value"],
@@ -40,21 +43,21 @@ class CodeTools:
         self._scripts: Scripts | None = None
         self._opening = threading.Lock()
         # Long scripts must not take the threads that other tools run in.
-        self._threads = anyio.CapacityLimiter(SCRIPT_THREADS)
+        self._threads = anyio.CapacityLimiter(_SCRIPT_THREADS)
 
     @operation("Find functions for scripts")
-    async def search_capabilities(
-        self, query: Annotated[str, Field(description="Words. Empty lists all.")] = "", *, ctx: Context
+    def search_capabilities(
+        self, query: Annotated[str, Field(description="Words. Empty lists all.")] = ""
     ) -> FoundFunctions:
         """Find the functions that execute_code scripts can call, other MCP servers' tools among them."""
-        return await self._service.run(lambda: self._opened().namespace.search(query))
+        return self._open_scripts().namespace.search(query)
 
     @operation("Describe functions for scripts")
-    async def get_capability_schemas(
-        self, names: Annotated[list[str], Field(description="From search_capabilities.")], *, ctx: Context
+    def get_capability_schemas(
+        self, names: Annotated[list[str], Field(description="From search_capabilities.")]
     ) -> Schemas:
         """The full argument and result schemas of functions for scripts."""
-        return await self._service.run(lambda: self._opened().namespace.schemas(names))
+        return self._open_scripts().namespace.schemas(names)
 
     @operation("Run a script", "runs")
     async def execute_code(
@@ -63,7 +66,7 @@ class CodeTools:
         session: Annotated[str, Field(description='"new", or a handle it gave, keeps variables between calls.')] = "",
         dry_run: Annotated[bool, Field(description="Return the diff; change nothing, run no program.")] = False,
         *,
-        ctx: Context,
+        ctx: ToolContext,
     ) -> Outcome | InputRequiredResult:
         """Run a sandboxed Python script for bulk work. The result is its `return` value or last expression.
 
@@ -86,38 +89,38 @@ class CodeTools:
         """
         can_ask = can_elicit(ctx)
         if token := ctx.request_state:
-            # Not cancelled with its request: a client that lost the connection will send the answer again.
-            answers = {
-                int(key): _answer(reply) for key, reply in (ctx.input_responses or {}).items() if _is_number(key)
-            }
-            step = await self._step(lambda scripts, _: scripts.resume(token, answers, can_ask))
+            replies = ctx.input_responses or {}
+            answers = {int(key): _answer_in(reply) for key, reply in replies.items() if _is_call_number(key)}
+            # The script gets no `stop`: a client that has lost the connection will send its answer again.
+            step = await self._run_step(lambda scripts, stop: scripts.resume(token, answers, can_ask))
         else:
-            step = await self._step(lambda scripts, stop: scripts.start(code, session, dry_run, can_ask, stop))
+            step = await self._run_step(lambda scripts, stop: scripts.start(code, session, dry_run, can_ask, stop))
         while isinstance(step, Question):
-            if is_modern(ctx):
+            if is_stateless(ctx):
                 return _input_required(step)
             answers = {}
             for number, call in step.one_by_one(answers):
                 answers[number] = await _elicit(ctx, call)
-            step = await self._step(partial(_resume, step.token, answers))
+            step = await self._run_step(partial(_resume, step.token, answers))
         return step
 
-    async def namespace(self) -> str:
+    async def read_namespace(self) -> str:
         try:
-            return await self._service.run(lambda: self._opened().overview())
+            return await self._service.run(lambda: self._open_scripts().overview())
         except PkbError as error:
             raise ResourceError(str(error)) from None
 
-    async def _step(self, step: Callable[["Scripts", threading.Event], Outcome | Question]) -> Outcome | Question:
+    async def _run_step(self, step: Callable[["Scripts", threading.Event], Outcome | Question]) -> Outcome | Question:
+        """Runs a script until it ends or has a question. The event that `step` gets is set if the call is cancelled."""
         stop = threading.Event()
         try:
             return await anyio.to_thread.run_sync(
-                lambda: step(self._opened(), stop), abandon_on_cancel=True, limiter=self._threads
+                lambda: step(self._open_scripts(), stop), abandon_on_cancel=True, limiter=self._threads
             )
         finally:
             stop.set()
 
-    def _opened(self) -> "Scripts":
+    def _open_scripts(self) -> "Scripts":
         from pkb.code.scripts import Scripts
 
         require("code")
@@ -133,18 +136,14 @@ class CodeTools:
             await self._service.run(scripts.close)
 
 
-def add_code_mode(server: Server, service: Service) -> None:
-    tools = CodeTools(service)
-    server.add_tools(tools)
-    if not server.has_tool("execute_code"):
-        return
+def add_namespace_resource(server: MCPServer[Service], tools: CodeTools) -> None:
     server.resource(
         "pkb://namespace",
         name="namespace",
         title="Functions for scripts",
         description="What execute_code scripts can call now, and which programs run without asking.",
         mime_type="text/markdown",
-    )(tools.namespace)
+    )(tools.read_namespace)
 
 
 def _resume(token: str, answers: dict[int, Answer], scripts: "Scripts", stop: threading.Event) -> Outcome | Question:
@@ -154,24 +153,24 @@ def _resume(token: str, answers: dict[int, Answer], scripts: "Scripts", stop: th
 def _input_required(question: Question) -> InputRequiredResult:
     forms = {
         str(number): ElicitRequest(
-            params=ElicitRequestFormParams(message=call.question(), requested_schema=APPROVAL_FORM)
+            params=ElicitRequestFormParams(message=call.question(), requested_schema=_APPROVAL_FORM)
         )
         for number, call in question.calls.items()
     }
     return InputRequiredResult(input_requests=dict(forms), request_state=question.token)
 
 
-async def _elicit(ctx: Context, call: Call) -> Answer:
+async def _elicit(ctx: ToolContext, call: Call) -> Answer:
     try:
-        return _answer(await ctx.session.elicit_form(call.question(), APPROVAL_FORM, ctx.request_id))
+        return _answer_in(await ctx.session.elicit_form(call.question(), _APPROVAL_FORM, ctx.request_id))
     except ValidationError:
         return "malformed"
     except MCPError as error:
-        log.warning("The client could not ask the user: %s", error)
+        logger.warning("The client could not ask the user: %s", error)
         return "cannot_ask"
 
 
-def _answer(reply: object) -> Answer:
+def _answer_in(reply: object) -> Answer:
     match reply:
         case ElicitResult(action="accept", content={"value": "allow"}):
             return "allow"
@@ -184,5 +183,6 @@ def _answer(reply: object) -> Answer:
     return "malformed"
 
 
-def _is_number(key: str) -> bool:
+def _is_call_number(key: str) -> bool:
+    """A client may send any key, and `int` refuses a very long one."""
     return key.isdecimal() and len(key) < 12

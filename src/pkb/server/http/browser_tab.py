@@ -1,4 +1,8 @@
-"""What `pkb ui` serves: the page, and for whoever holds the token, the tools that the page calls."""
+"""Serves the browser's page in an ordinary tab, for `pkb ui`.
+
+This module plays the part of a chat with Apps: it passes the page's tool calls to an MCP client in the same process.
+Only a caller with the token may call them.
+"""
 
 import asyncio
 import base64
@@ -25,45 +29,48 @@ from pkb.browser.assembly import page_html, page_script
 from pkb.browser.reader.originals import MEDIA_TYPE, Download, open_download
 from pkb.errors import PkbError
 from pkb.server.app import build_server
-from pkb.server.connections import GuardedServer
-from pkb.server.page_tools import PAGE_TOOLS
+from pkb.server.http.connections import GuardedServer
 from pkb.server.service import Service
-from pkb.server.sizes import bounded_message
+from pkb.server.sizes import cut_message
+from pkb.server.tools.page import PAGE_TOOLS
 
-_TOOLS = PAGE_TOOLS | {"open_browser", "search", "browse", "links", "history", "undo", "status"}
+_ALLOWED_TOOLS = {*PAGE_TOOLS, "open_browser", "search", "browse", "links", "history", "undo", "status"}
 _TICKET_SECONDS = 60
 _Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 async def serve_tab(service: Service, listener: socket.socket, token: str, announce: Callable[[], None]) -> None:
-    # Connections inherit this. Without it, each answer waits 40 ms between its head and its body.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     await service.run(lambda: service.kb)  # Bad settings are told in the terminal, before a tab opens.
     shows_apps = advertise(EXTENSION_ID, {"mimeTypes": [APP_MIME_TYPE]})
     async with Client(build_server(service), extensions=[shows_apps], validate_tool_results=False) as client:
-        server = GuardedServer(_app(service, client, token), lifespan="off")
+        server = GuardedServer(_build_app(service, client, token), lifespan="off")
         threading.Thread(target=announce, daemon=True).start()  # Opening some browsers blocks until they close.
         await server.serve([listener])
 
 
 class _Downloads:
-    """A browser sends no token with a download, and keeps its address. So each has a ticket, good for one request."""
+    """Gives each download an address with a ticket, which is good for one request.
+
+    A browser sends no token with a download, and keeps its address in its history.
+    """
 
     def __init__(self, service: Service) -> None:
         self._service = service
         self._by_ticket: dict[str, Download] = {}
 
     async def prepare(self, request: Request) -> Response:
-        id, ticket = request.query_params.get("id", ""), secrets.token_urlsafe()
+        id = request.query_params.get("id", "")
+        ticket = secrets.token_urlsafe()
         try:
             self._by_ticket[ticket] = await self._service.run(lambda: open_download(self._service.kb, id))
         except PkbError as error:
-            return PlainTextResponse(bounded_message(error), 400)
+            return PlainTextResponse(cut_message(error), 400)
         asyncio.get_running_loop().call_later(_TICKET_SECONDS, self._by_ticket.pop, ticket, None)
         return JSONResponse({"address": f"originals/{ticket}"})
 
     async def send(self, request: Request) -> Response:
-        if not (download := self._by_ticket.pop(request.path_params["ticket"], None)):
+        download = self._by_ticket.pop(request.path_params["ticket"], None)
+        if not download:
             return PlainTextResponse("This address has expired. Save the file from the page again.", 404)
         headers = {
             "Content-Disposition": f"attachment; filename*=UTF-8''{quote(download.name, safe='')}",
@@ -83,20 +90,21 @@ def _with_token(token: str, endpoint: _Endpoint) -> _Endpoint:
     return guarded
 
 
-def _app(service: Service, client: Client, token: str) -> Starlette:
+def _build_app(service: Service, client: Client, token: str) -> Starlette:
     async def page(request: Request) -> Response:
         digest = base64.b64encode(hashlib.sha256(page_script().encode()).digest()).decode()
         policy = f"script-src 'sha256-{digest}'; frame-ancestors 'none'"  # in addition to the page's own
         return HTMLResponse(page_html(), headers={"Content-Security-Policy": policy})
 
     async def call(request: Request) -> Response:
-        if (name := request.path_params["name"]) not in _TOOLS:
+        name = request.path_params["name"]
+        if name not in _ALLOWED_TOOLS:
             return PlainTextResponse("The page has no such tool.", 404)
         try:
             result = await client.call_tool(name, await request.json())
         except (ValueError, MCPError) as error:
             return PlainTextResponse(f"Cannot call {name}: {error}", 400)
-        repeated = None if result.is_error else {"content"}
+        repeated = None if result.is_error else {"content"}  # The text only repeats the structured content.
         answer = result.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=repeated)
         return JSONResponse(answer, headers={"Cache-Control": "no-store"})
 
