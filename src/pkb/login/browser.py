@@ -1,4 +1,7 @@
-"""Logging in with a browser, which may be on another machine. The SDK listens, and checks PKCE and `state`."""
+"""Logs in with a browser, which may be on another machine.
+
+The SDK listens on loopback for the provider's redirect, and checks PKCE and `state`.
+"""
 
 import os
 import sys
@@ -14,11 +17,11 @@ from mcp.client.oauth import authorize_in_browser
 
 from pkb.login.login import Login
 
-_PATIENCE_SECONDS = 900
+_TIMEOUT_SECONDS = 900
 
 
 def has_browser() -> bool:
-    """A text browser does not count: the providers' pages do not work in one."""
+    """Whether a graphical browser can be opened here. The providers' pages do not work in a text browser."""
     if os.environ.get("BROWSER"):
         return True
     if sys.platform in ("win32", "darwin"):
@@ -27,35 +30,37 @@ def has_browser() -> bool:
 
 
 async def in_browser(login: Login, show: Callable[[str], None]) -> None:
-    async def begin(start_url: str) -> None:
+    async def open_url(start_url: str) -> None:
         """`start_url` is on the SDK's listener, and redirects to the provider."""
         answer = await to_thread.run_sync(_ask_listener, start_url, start_url)
         show(f"Log in at this address:\n\n{answer.getheader('Location')}\n")
         show("In a browser on another machine, the last page will not load. Paste its address here, and press Enter.")
-        # Neither is waited for: some browsers block until they are closed.
-        Thread(target=_pass_on_pasted, args=[start_url, show], daemon=True).start()
+        # Neither thread is waited for: the user may paste nothing, and some browsers block until they are closed.
+        Thread(target=_forward_pasted_address, args=[start_url, show], daemon=True).start()
         if has_browser():
             Thread(target=webbrowser.open, args=[start_url], daemon=True).start()
 
-    await authorize_in_browser(login.auth, open_url=begin, timeout=_PATIENCE_SECONDS)
+    await authorize_in_browser(login.auth, open_url=open_url, timeout=_TIMEOUT_SECONDS)
 
 
-def _pass_on_pasted(listener: str, show: Callable[[str], None]) -> None:
+def _forward_pasted_address(listener: str, show: Callable[[str], None]) -> None:
+    """Sends each address that the user pastes to the SDK's listener, until that accepts one."""
     for line in _typed_lines():
+        url = line if "://" in line else f"http://{line}"
         with suppress(OSError, ValueError, HTTPException):
-            if _ask_listener(listener, line if "://" in line else f"http://{line}").status == 200:
+            if _ask_listener(listener, url).status == 200:
                 return
         show("That address is not the answer to this login. Paste the whole of it, from the address bar.")
 
 
 def _typed_lines() -> Iterator[str]:
-    """Unbuffered, because Python cannot exit while a thread holds the buffer of `sys.stdin`."""
+    """Reads stdin without a buffer, because Python cannot exit while a thread holds that of `sys.stdin`."""
     with suppress(OSError, ValueError), open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as typed:
         yield from filter(None, (line.decode(errors="replace").strip() for line in typed))
 
 
 def _ask_listener(listener: str, url: str) -> HTTPResponse:
-    """For the path and query of `url`, whatever its host."""
+    """Requests the path and query of `url` from the SDK's listener, whatever host `url` names."""
     with closing(HTTPConnection(urlsplit(listener).netloc, timeout=10)) as connection:
         connection.request("GET", urlsplit(url)._replace(scheme="", netloc="", fragment="").geturl())
         with connection.getresponse() as answer:

@@ -1,4 +1,4 @@
-"""Telling a provider's refusal from an outage, and saying either in pkb's terms."""
+"""Tells a provider's refusal from an outage, and turns the SDK's OAuth errors into pkb's errors."""
 
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError, OAuthUnavailableError
 
@@ -8,13 +8,16 @@ from pkb.login.stored import StoredLogin
 
 
 def is_outage(error: OAuthError) -> bool:
-    """A provider refuses with an error code, or a bare 400 or 401. Other answers are a proxy's or captive portal's."""
+    """Whether the provider could not be reached, as opposed to having refused.
+
+    A provider refuses with an error code, or with a bare 400 or 401. Other answers are a proxy's or a captive portal's.
+    """
     if isinstance(error, OAuthUnavailableError) or isinstance(error.__cause__, OAuthUnavailableError):
         return True
     if error.error_code or error.response is None:
         return False
-    is_page = error.response.content.lstrip().startswith(b"<")
-    return is_page or error.response.status_code not in (200, 400, 401)
+    is_html = error.response.content.lstrip().startswith(b"<")
+    return is_html or error.response.status_code not in (200, 400, 401)
 
 
 def message_of(error: OAuthError) -> str:
@@ -23,10 +26,15 @@ def message_of(error: OAuthError) -> str:
 
 
 def login_failure(stored: StoredLogin, error: OAuthError) -> PkbError:
-    """Of using a login. The messages hold no token, but a server's `error.description` may."""
+    """The error for a stored login that cannot be used.
+
+    It leaves out `error.description`, which may hold a token.
+    """
     if isinstance(error.__cause__, PkbError):
         return error.__cause__
-    name, command, cause = stored.name, stored.command(), message_of(error)
+    name = stored.name
+    command = stored.command()
+    cause = message_of(error)
     if isinstance(error, OAuthUnavailableError):
         return Unavailable(f"The login of {name} is kept, but cannot be renewed now: {cause}. Try later.")
     if not isinstance(error, AuthorizationRequiredError):

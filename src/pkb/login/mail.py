@@ -1,4 +1,4 @@
-"""The login of a mail account. Its endpoints are given, where those of an MCP server are discovered."""
+"""Sets up the login of a mail account. Its endpoints come from the settings, where an MCP server's are discovered."""
 
 from collections.abc import Mapping
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -16,7 +16,7 @@ from pkb.config import MailOAuthClient
 from pkb.login.login import Login, Steps
 from pkb.login.stored import StoredLogin
 
-# The SDK files tokens under an HTTP address and an account. For mail, the account names the server too.
+# The SDK stores tokens under an HTTP address and an account. Mail has no such address, so the account names the server.
 _NO_SERVER = "https://mail.invalid/"
 _NO_RESOURCE = {"resource": None}  # Microsoft refuses the parameter (RFC 8707).
 
@@ -30,7 +30,7 @@ def mail_login(
     redirect_host: str = "127.0.0.1",
     parameters: Mapping[str, str | None] | None = None,
 ) -> Login:
-    """`mailbox` is the user and the server, as a URL. What follows `ca_file` is needed only for logging in."""
+    """`mailbox` is the user and the server, as a URL. The arguments after `ca_file` are needed only to log in."""
     stored = StoredLogin("source", name)
     client = client or MailOAuthClient()
     settings = ServerSettings(
@@ -46,13 +46,16 @@ def mail_login(
 
 
 class _GivenEndpoints(Steps):
-    """Each token request names the scopes, since Microsoft's grant covers several services and a token only one."""
+    """Takes the endpoints from the settings.
+
+    Each token request names the scopes, since Microsoft's grant covers several services and a token only one.
+    """
 
     client: MailOAuthClient
 
     async def discover(self, ctx: StepContext, /) -> Discovery:
         client = self.client
-        if not client.token_url and ctx.tokens:  # The SDK looks again during a long outage.
+        if not client.token_url and ctx.tokens:  # During a long outage, the SDK discovers again to renew.
             return Discovery(authorization_server=ctx.tokens.authorization_server, resource=_NO_SERVER)
         page = urlsplit(client.authorization_url or client.token_url or "")
         metadata = {
@@ -80,7 +83,11 @@ class _GivenEndpoints(Steps):
 
 
 def _without_issuer_at(origin: str, callback_url: str) -> str:
-    """Only the issuer's host is known. The SDK refuses any `iss` (RFC 9207) that is left."""
+    """Removes an `iss` (RFC 9207) under `origin` from the URL.
+
+    Without the setting `issuer`, only the issuer's origin is known. The SDK compares `iss` exactly, and would refuse
+    the true one. It still refuses one of another origin.
+    """
     url = urlsplit(callback_url)
     kept = [(key, value) for key, value in parse_qsl(url.query) if key != "iss" or not value.startswith(f"{origin}/")]
     return url._replace(query=urlencode(kept)).geturl()

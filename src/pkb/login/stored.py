@@ -1,4 +1,4 @@
-"""Where a login is kept: one entry of the system keyring."""
+"""Keeps each login in an entry of the system keyring."""
 
 import hashlib
 import os
@@ -16,21 +16,23 @@ _DIGEST_CHARS = 16
 
 
 class StoredLogin:
-    """It belongs to a name in one `config.toml`, so that it can be found whatever else in the settings has changed.
+    """The keyring entry of one source's or upstream server's login, whether or not it exists.
 
-    A file with its name marks it, because asking the keyring fails on some machines and opens a dialog on others.
+    The entry depends only on that name and on the path of `config.toml`, so it is found whatever else has changed.
+    A marker file shows that it exists, because asking the keyring fails on some machines and opens a dialog on others.
     """
 
     def __init__(self, kind: Literal["source", "upstream"], name: str) -> None:
         self.kind = kind
         self.name = name
         self.table = f"{'sources' if kind == 'source' else kind}.{name}.login"
-        """Where its settings are."""
+        """The table of `config.toml` that holds its settings."""
         digest = hashlib.sha256(os.fsencode(f"{config_path()}\0{kind}\0{name}")).hexdigest()[:_DIGEST_CHARS]
         self._entry = f"login/{name}/{digest}"
-        self._marker = _markers() / digest
+        self._marker = _marker_folder() / digest
 
     def command(self, verb: str = "login") -> str:
+        """The command that logs in or out, for use in a message."""
         name = f'"{self.name}"' if " " in self.name else self.name
         return f"`pkb {verb} {name}{' --upstream' if self.kind == 'upstream' else ''}`"
 
@@ -39,11 +41,11 @@ class StoredLogin:
         return os.path.exists(self._marker)
 
     def read(self) -> str | None:
-        with self._keyring():
+        with self._explain_keyring_errors():
             return secrets.stored(self._entry) if self.was_made else None
 
     def replace(self, expected: str | None, value: str | None) -> bool:
-        """Among processes, only the first who expects a value replaces it."""
+        """Stores `value`, or erases for None, if the entry still holds `expected`. This is atomic among processes."""
         with self._lock():
             if self.read() != expected:
                 return False
@@ -58,40 +60,40 @@ class StoredLogin:
             self._write(value)
 
     def erase(self) -> str | None:
-        """Gives what was stored."""
+        """Returns what was stored."""
         with self._lock():
             value = self.read()
             self._erase()
             return value
 
     def check_keyring(self) -> None:
-        """Before the user takes the trouble to log in. Some keyrings take a secret and keep nothing."""
+        """Tries the keyring before the user takes the trouble to log in. Some accept a secret and keep nothing."""
         probe = f"{self._entry}/probe"
-        with self._lock(), self._keyring():
+        with self._lock(), self._explain_keyring_errors():
             secrets.store(probe, "probe")
             if not secrets.stored(probe):
-                raise ConfigError
+                raise ConfigError  # `_explain_keyring_errors` gives it a message.
             secrets.discard(probe)
 
     def _write(self, value: str) -> None:
         if not self.was_made:
             self._marker.write_text(f"{self.kind} {self.name}", encoding="utf-8")
-        with self._keyring():
+        with self._explain_keyring_errors():
             secrets.store(self._entry, value)
 
     def _erase(self) -> None:
-        with self._keyring():
+        with self._explain_keyring_errors():
             secrets.discard(self._entry)
         self._marker.unlink(missing_ok=True)
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        """One for all logins, since a write to Windows' keyring moves the entry that was written before it."""
+        """All logins share one lock, since a write to Windows' keyring moves the entry written before it."""
         with using_own_files(), file_lock(private_folder(self._marker.parent) / "lock"):
             yield
 
     @contextmanager
-    def _keyring(self) -> Iterator[None]:
+    def _explain_keyring_errors(self) -> Iterator[None]:
         try:
             yield
         except ConfigError:
@@ -102,14 +104,14 @@ class StoredLogin:
 
 
 def stored_logins() -> list[StoredLogin]:
-    """Also those whose name has gone from the settings."""
+    """Every login that exists, including those whose name is no longer in the settings."""
     logins = []
-    for marker in sorted(_markers().glob("?" * _DIGEST_CHARS)):
+    for marker in sorted(_marker_folder().glob("?" * _DIGEST_CHARS)):
         with suppress(OSError, ValueError):
             kind, name = marker.read_text(encoding="utf-8").split(" ", 1)
             logins.append(StoredLogin("upstream" if kind == "upstream" else "source", name))
     return [login for login in logins if login.was_made]
 
 
-def _markers() -> Path:
+def _marker_folder() -> Path:
     return config_path().parent / "logins"

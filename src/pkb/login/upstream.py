@@ -1,4 +1,4 @@
-"""The login of an upstream MCP server."""
+"""Sets up the login of an upstream MCP server."""
 
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -24,19 +24,20 @@ _TIMEOUT_SECONDS = 30
 
 
 def has_own_credentials(settings: Upstream, url: str) -> bool:
-    """A login would take their place."""
+    """Whether the headers or the URL already carry credentials, which a login would replace."""
     return "authorization" in map(str.lower, settings.headers) or "@" in urlsplit(url).netloc
 
 
 def upstream_login(
     name: str, url: str, client: UpstreamOAuthClient | None = None, *, issuer: str = "", device: bool = False
 ) -> Login:
-    """What follows `url` is needed only for logging in."""
+    """The arguments after `url` are needed only to log in."""
     stored = StoredLogin("upstream", name)
     client = client or UpstreamOAuthClient()
-    # The user registers one address by hand. Else each authorization server gets its own (RFC 9700).
+    # A client that the user registers has one fixed redirect address. Otherwise each issuer gets its own (RFC 9700).
     path = "callback" if client.client_id else "{issuer_hash}/callback"
-    port = "" if device else f":{client.port}"  # Nothing listens then, but a registration needs an address.
+    # Nothing listens for a device code, but a registration needs an address all the same.
+    port = "" if device else f":{client.port}"
     settings = ServerSettings(
         scopes=client.scopes,
         issuer=client.issuer,
@@ -66,7 +67,7 @@ async def issuer_of(login: Login) -> str:
 
 
 async def challenge_to(login: Login, url: str, token: str, headers: dict[str, str]) -> str | None:
-    """The server's challenge, if it refuses the token. One that cannot be reached has refused nothing."""
+    """Tries `token` on the server, and gives its challenge if it refuses. Gives None if it cannot be reached."""
     ping = {"jsonrpc": "2.0", "id": 0, "method": "ping"}
     sent = {**headers, "Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}
     with suppress(httpx2.HTTPError):
