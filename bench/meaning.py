@@ -45,7 +45,7 @@ def embedding(vault, home):
         assert not kb.status().vectors, kb.status().meaning
     with closing(Store()) as store, closing(catalog_in(home)) as catalog:
         profile = store.profile(Embeddings())
-        count = open_encoder(Embeddings(), profile).count
+        count = open_encoder(Embeddings(), profile).count_tokens
         texts = {
             passage.text
             for item, *_ in catalog.items.numbered(change.number for change in catalog.changes.after(0)).values()

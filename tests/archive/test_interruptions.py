@@ -137,16 +137,16 @@ def test_a_search_that_began_before_the_first_listing_ended_says_so(dovecot, con
     configure(sources={"work": {"url": mailbox.url(dovecot.port), "password": PASSWORD_REFERENCE}})
     pkb("sync")
     mailbox.add("INBOX", make_message("boiler again", message_id="<2@x>"))
-    answering, listing, described = Event(), Imap.listing, Search.described
+    answering, listing, results_for = Event(), Imap.listing, Search.results_for
     monkeypatch.setattr(Imap, "listing", lambda *arguments: answering.wait(60) and listing(*arguments))
 
     def overtaken(*arguments):
         answering.set()
         with ThreadPoolExecutor() as other:
             other.submit(wait_until, lambda: len(kb.matches("boiler")) == 2).result()
-        return described(*arguments)
+        return results_for(*arguments)
 
-    monkeypatch.setattr(Search, "described", overtaken)
+    monkeypatch.setattr(Search, "results_for", overtaken)
     with KnowledgeBase.open() as kb:
         hits = kb.search("boiler")
     assert len(hits.results) == 1 and hits.indexing

@@ -15,7 +15,7 @@ from pkb.index.snapshot import Snapshot
 from pkb.index.text.analysis import fold
 from pkb.model import Document, Documents, FoundDocuments
 from pkb.reading.browsing import locate_folder
-from pkb.reading.searching import bounded
+from pkb.reading.searching import checked_limit
 
 OnFolder = Callable[[int, int, str], None]
 """Is told how many folders have been searched, of how many, and which was the last. It may raise to cancel."""
@@ -44,7 +44,7 @@ class _Listed(NamedTuple):
 def find_documents(
     index: Index, wanted: Wanted, limit: int, cursor: str | None, on_folder: OnFolder | None
 ) -> FoundDocuments:
-    limit, start, is_wanted = bounded(limit), position_of(cursor, *wanted), _condition(wanted)
+    limit, start, is_wanted = checked_limit(limit), position_of(cursor, *wanted), _condition(wanted)
     with index.snapshot() as snapshot:
         is_narrowed = wanted.folder and wanted.folder.strip("/")
         places = (

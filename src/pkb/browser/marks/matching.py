@@ -45,12 +45,12 @@ class Matcher:
 
     def __init__(self, query: ParsedQuery, keywords: Keywords, languages: Sequence[str]) -> None:
         self._languages = languages
-        self._read_as = keywords.read_as
-        quoted = [one.value for one in query.asked if one.name == "phrase"]
+        self._expansions = keywords.expansions
+        quoted = query.values_of("phrase")
         only_quoted = set(query.words) - set(Counter(query.words) - Counter(" ".join(quoted).split()))
         typed = [word for word in keywords.typed if word not in only_quoted]
-        self._codes = [word for word in typed if word in keywords.codes]
-        self._words = [word for word in typed if word not in keywords.codes]
+        self._codes = [word for word in typed if word in keywords.identifiers]
+        self._words = [word for word in typed if word not in keywords.identifiers]
         self._phrases = {
             *(phrase for text in quoted for phrase in _phrase_of(text)),
             *(phrase for text in query.prefixes for phrase in _phrase_of(text, is_prefix=True)),
@@ -73,9 +73,9 @@ class Matcher:
 
     def _forms_in(self, words: Words, typed: list[str], languages: list[str]) -> Iterator[Span]:
         spellings = [one for one in words_of(" ".join(typed)) if not is_unspaced(one)]
-        meant = [word for spelled in spellings for word in self._read_as.get(spelled, ())]
+        meant = [word for spelled in spellings for word in self._expansions.get(spelled, ())]
         spelled = {word.spelled for word in meant}
-        stems = {term for word in meant for term in (*word.stems, *word.relatives)}
+        stems = {term for word in meant for term in (*word.stems, *word.variants)}
         for spelling, positions in words.positions.items() if meant else ():
             if spelling in spelled or any(_stem(spelling, language) in stems for language in languages):
                 yield from (words.spans[position] for position in positions)

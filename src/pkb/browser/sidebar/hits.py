@@ -11,10 +11,11 @@ from pkb.browser.results import Pieces
 from pkb.browser.sidebar.mailboxes import sender_name
 from pkb.browser.sidebar.results import ShownHit, ShownHits, ShownPassage
 from pkb.browser.snapshots import with_snapshot
+from pkb.index.catalog import StoredItem
 from pkb.index.search.phrases import prefix_query
-from pkb.index.search.quoting import Quoting
-from pkb.index.search.search import Found, Search
-from pkb.index.search.snippets import Size, Snippet
+from pkb.index.search.search import Search, SearchResult
+from pkb.index.search.snippets.cutting import Snippet, SnippetLimit
+from pkb.index.search.snippets.picking import SnippetPicker
 from pkb.index.search.values import Condition
 from pkb.index.snapshot import Snapshot
 from pkb.index.text.analysis import fold
@@ -23,7 +24,7 @@ from pkb.model import Kind
 from pkb.reading.hits import LONGEST_TITLE, SHARE_WORTH_MORE
 from pkb.reading.searching import parsed_query
 
-_PASSAGE = Size(chars=200, bytes=600)
+_PASSAGE = SnippetLimit(chars=200, bytes=600)
 _MORE_OF_LONG_ITEM, _MORE_OF_ONLY_ITEM = 2, 7
 _MOST_LEAD_CHARS = 40
 _WORD = re.compile(r"[^\W_]+")
@@ -55,8 +56,10 @@ def _hits_in(snapshot: Snapshot, typed: str, filters: list[Condition], start: in
     sizes = snapshot.listings.thread_sizes([item.thread for item in items if item.thread])
     return ShownHits(
         results=[
-            _shown_hit(found, marker, typing.missing_of(found), sizes, is_only_item)
-            for found in search.described(items[:limit])
+            _shown_hit(
+                found.item, search.snippets_of(found.item), marker, typing.missing_of(found), sizes, is_only_item
+            )
+            for found in search.results_for(items[:limit])
         ],
         has_more=len(items) > limit,
         matches=typing.matches,
@@ -78,12 +81,12 @@ class _Typing:
         if not (keywords and self._word in keywords.typed):  # It is a filter's value, or as empty as "the".
             return
         prefix = prefix_query(snapshot.text, self._word)
-        if snapshot.text.best(lambda shard: prefix, 1):
+        if snapshot.text.matching(prefix, 1):
             # Half a word is no typo, and with `sort:` an item must have every word.
             is_only_prefix = fold(self._word) in keywords.corrections or self.search.query.sort
             self._use(f"{typed}*" if is_only_prefix else f"{typed} {self._word}*")
 
-    def missing_of(self, found: Found) -> list[str]:
+    def missing_of(self, found: SearchResult) -> list[str]:
         """The last word is there if an item has it in either way."""
         forms = {self._word, f"{self._word}*"}.intersection(self.matches.split())
         lacks_it = bool(forms) and forms.issubset(found.missing)
@@ -103,11 +106,15 @@ class _Typing:
 
 
 def _shown_hit(
-    found: Found, marker: Marker, missing: list[str], thread_sizes: dict[int, int], is_only_item: bool
+    item: StoredItem,
+    picker: SnippetPicker,
+    marker: Marker,
+    missing: list[str],
+    thread_sizes: dict[int, int],
+    is_only_item: bool,
 ) -> ShownHit:
-    item, quoting = found.item, found.quoting()
-    most = _MORE_OF_ONLY_ITEM if is_only_item else _MORE_OF_LONG_ITEM if quoting.is_long else 0
-    snippets = [quoting.first(_PASSAGE, with_lead=False), *_further(quoting, most)]
+    most = _MORE_OF_ONLY_ITEM if is_only_item else _MORE_OF_LONG_ITEM if picker.is_long else 0
+    snippets = [picker.first(_PASSAGE, with_lead=False), *_further(picker, most)]
     if item.format == "markdown":
         snippets = list(map(_with_boxes, snippets))
     return ShownHit(
@@ -123,8 +130,8 @@ def _shown_hit(
     )
 
 
-def _further(quoting: Quoting, most: int) -> list[Snippet]:
-    return list(islice(iter(lambda: quoting.further(_PASSAGE, SHARE_WORTH_MORE), None), most))
+def _further(picker: SnippetPicker, most: int) -> list[Snippet]:
+    return list(islice(iter(lambda: picker.further(_PASSAGE, SHARE_WORTH_MORE), None), most))
 
 
 def _with_boxes(snippet: Snippet) -> Snippet:

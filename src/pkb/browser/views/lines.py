@@ -2,10 +2,10 @@
 
 import re
 
-from pkb.index.search.plain import plain
+from pkb.index.search.snippets.plain import strip_markdown
 
 _COMMENT = re.compile(r"%%.*?%%")
 
 
 def visible_words(markdown: str) -> str:
-    return plain(_COMMENT.sub("", markdown))
+    return strip_markdown(_COMMENT.sub("", markdown))

@@ -1,4 +1,4 @@
-"""The files that a vault excludes from Obsidian's searches. They are indexed, and left out of each query."""
+"""Finds the files that a vault excludes from Obsidian's searches. They are indexed, and left out of each query."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -12,22 +12,22 @@ from tantivy import Query
 from pkb.formats.names import with_parents
 from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.search.filters import paths_named
-from pkb.index.search.values import Condition, Searched
+from pkb.index.search.values import Searched
 from pkb.index.text.analysis import fold
 from pkb.index.text.reader import all_of, any_of, without
 from pkb.sources.base import Source
 from pkb.sources.obsidian import excluded_files
 
 
-class _Matched(NamedTuple):
-    """What some filters matched, for as long as the catalog stays at `position`."""
+class _CachedRoots(NamedTuple):
+    """The paths that some filters exclude. They hold for as long as the catalog stays at `position`."""
 
     filters: Sequence[str]
     position: object
     roots: set[str]
 
 
-_matched = WeakKeyDictionary[Source, _Matched]()
+_cached_roots = WeakKeyDictionary[Source, _CachedRoots]()
 
 
 class ExcludedFiles:
@@ -38,16 +38,19 @@ class ExcludedFiles:
         self.problems: list[str] = []
         for source in sources:
             filters = excluded_files(source)
-            self.problems += [_unusable(one) for one in filters if not _matcher(one)]
+            self.problems += [_unusable_notice(one) for one in filters if not _matcher(one)]
             if roots := self._roots_in(source, filters):
                 self._roots[source.name] = roots
 
-    def query(self, searched: Searched, asked: Iterable[Condition]) -> Query | None:
-        """Those that no `path:` among those `asked` names. To name a folder further up is not to name them."""
+    def query(self, searched: Searched, asked_paths: Iterable[str]) -> Query | None:
+        """Matches the excluded files, except those that the query names with `path:`.
+
+        To name a folder further up than an excluded one is not to name the files in that.
+        """
         if not self._roots:
             return None
         paths, in_source = searched.values_of("path"), searched.values_of("source")
-        named = [path for one in asked if one.name == "path" for path in paths_named(paths, one.value) or ()]
+        named = [path for written in asked_paths for path in paths_named(paths, written) or ()]
         queries = []
         for source, roots in self._roots.items():
             wanted = [path for path in named if not roots.isdisjoint(with_parents(path))]
@@ -61,28 +64,36 @@ class ExcludedFiles:
         return f'Files that Obsidian excludes were left out. To search them, name them, as in path:"{root}".'
 
     def _roots_in(self, source: Source, filters: Sequence[str]) -> set[str]:
-        """Most filters are folders, which need no look at the files."""
+        """Returns the excluded folders and files. Most filters are folders, which need no look at the files."""
         folders = [one for one in filters if one.endswith("/") and not _is_regex(one)]
         others = [one for one in filters if one not in folders]
         roots = {fold(folder.removesuffix("/")) for folder in folders}
-        return roots | self._matched_in(source, others) if others else roots
+        if others:
+            roots |= self._roots_matching(source, others)
+        return roots
 
-    def _matched_in(self, source: Source, filters: Sequence[str]) -> set[str]:
-        position, known = self._catalog.changes.position(), _matched.get(source)
+    def _roots_matching(self, source: Source, filters: Sequence[str]) -> set[str]:
+        position = self._catalog.changes.position()
+        known = _cached_roots.get(source)
         if not known or (known.filters, known.position) != (filters, position):
             paths = set(self._catalog.files.versions(source.name, "").by_path)
-            excluded = {path for matches in filter(None, map(_matcher, filters)) for path in filter(matches, paths)}
-            known = _matched[source] = _Matched(filters, position, _roots_of(excluded, paths - excluded))
+            excluded: set[str] = set()
+            for written in filters:
+                if matches := _matcher(written):
+                    excluded.update(filter(matches, paths))
+            known = _cached_roots[source] = _CachedRoots(filters, position, _roots_of(excluded, paths - excluded))
         return known.roots
 
 
 def _roots_of(excluded: set[str], kept: set[str]) -> set[str]:
-    """A folder stands for its files if none of them is kept, which keeps the query small."""
-    mixed = {parent for folder in {path.rpartition("/")[0] for path in kept} for parent in with_parents(folder)}
-    roots = {
-        min((part for part in with_parents(path) if part not in mixed), key=len, default=path) for path in excluded
-    }
-    return set(map(fold, roots))
+    """Lets a folder stand for its files if none of them is kept, which keeps the query small."""
+    kept_folders = {path.rpartition("/")[0] for path in kept}
+    with_kept_files = {parent for folder in kept_folders for parent in with_parents(folder)}
+    roots = set()
+    for path in excluded:
+        wholly_excluded = [part for part in with_parents(path) if part not in with_kept_files]
+        roots.add(fold(min(wholly_excluded, key=len, default=path)))
+    return roots
 
 
 def _is_regex(written: str) -> bool:
@@ -91,7 +102,10 @@ def _is_regex(written: str) -> bool:
 
 @lru_cache(maxsize=1000)
 def _matcher(written: str) -> Callable[[str], object] | None:
-    """Letter case does not matter. Rust's engine takes linear time on any pattern, where Python's could hang."""
+    """Returns a test for paths that ignores letter case, or None if the filter is a pattern that cannot be used.
+
+    A pattern goes to Rust's engine, which takes linear time where Python's could hang.
+    """
     if not _is_regex(written):
         return re.compile(re.escape(written), re.IGNORECASE).match
     try:
@@ -101,7 +115,7 @@ def _matcher(written: str) -> Callable[[str], object] | None:
         return None
 
 
-def _unusable(written: str) -> str:
+def _unusable_notice(written: str) -> str:
     return (
         f"Obsidian's filter of excluded files {written[:100]!r} was not applied: it is not valid or is too large, "
         "or it has a lookaround or a backreference."

@@ -1,4 +1,4 @@
-"""The table of filters. Each says what it indexes, and how a condition finds that."""
+"""The table of filters, `FILTERS`. Each row says what a filter indexes, and how a condition searches that."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -21,17 +21,25 @@ from pkb.index.text.reader import all_of, any_of
 class Filter(NamedTuple):
     name: str
     indexes: Callable[[StoredItem], Iterable[str]]
-    """Its values for one copy of an item."""
+    """Returns the values under which one copy of an item is found."""
     query: Callable[[Values, Condition], Query | None]
-    """None if the condition narrows nothing."""
+    """Returns the query for one condition, or None if that narrows nothing."""
     choices: tuple[str, ...] = ()
-    """Where it takes no other values."""
+    """The only values that the filter takes. Empty if it takes any."""
     is_ordinary_word: bool = False
-    """With any other value it is then text, and no error."""
+    """Whether its name with any other value is searched as text, and is no error."""
+
+    @property
+    def written_choices(self) -> str:
+        return " or ".join(f"{self.name}:{choice}" for choice in self.choices)
 
 
-def facets_of(copies: Sequence[StoredItem]) -> Iterable[str]:
-    return [f"{one.name}:{value}" for item in copies for one in _INDEXING for value in one.indexes(item)]
+def facets_of(copies: Sequence[StoredItem]) -> Iterator[str]:
+    """Yields the terms of the `facet` field by which the filters find an item, given all of its copies."""
+    for item in copies:
+        for one in _INDEXING:
+            for value in one.indexes(item):
+                yield f"{one.name}:{value}"
 
 
 def filter_query(searched: Searched, condition: Condition) -> Query | None:
@@ -39,10 +47,12 @@ def filter_query(searched: Searched, condition: Condition) -> Query | None:
 
 
 def paths_named(paths: Values, written: str) -> list[str] | None:
-    """A folder or file from the root. Failing that one anywhere, and failing that any part of a path. None for all."""
-    source, colon, rest = written.partition(":")
-    if colon and source in paths.searched.sources:
-        written = rest
+    """Returns the indexed paths that `path:` means, or None for all.
+
+    That is a folder or file from the root. Failing that, it is one of that name anywhere, and failing that, any path
+    that holds the text.
+    """
+    _, written = _split_source(paths, written)
     path = fold(written).removeprefix("./").strip("/*")
     if not path:
         return None
@@ -53,7 +63,7 @@ def paths_named(paths: Values, written: str) -> list[str] | None:
 
 
 def task_choice(status: str | None) -> str:
-    """The value of `task:` that finds a task of this status."""
+    """Returns the value of `task:` that finds a task of this status."""
     return "done" if status in ("done", "cancelled") else "todo"
 
 
@@ -66,7 +76,7 @@ def _equal(values: Values, condition: Condition) -> Query:
 
 
 def _formats(item: StoredItem) -> Iterator[str]:
-    """People also say `docx` for an Office file."""
+    """Yields the format and the file's suffix, since people also say `docx` for an Office file."""
     yield shown_format(item.kind, item.format) or "other"
     is_attached = item.message_id and item.kind != "message"
     if suffix := suffix_of(item.title if is_attached else item.path):
@@ -82,13 +92,13 @@ def _tags(item: StoredItem) -> Iterable[str]:
 
 
 def _tag(values: Values, condition: Condition) -> Query:
-    """A label of mail may itself begin with `#`."""
+    """A leading `#` is dropped, unless it is part of a mail label that the index has."""
     written = fold(condition.value)
     return values.any_of([written if values.has(written) else written.strip("#/,")])
 
 
 def _task(marks: Values, condition: Condition) -> Query:
-    """What a mark means is each vault's own setting, which may change while the notes do not."""
+    """The index holds only the marks of tasks. What a mark means is a vault's setting, which may change any time."""
     queries = []
     for source in marks.searched.sources:
         statuses = marks.searched.task_statuses(source)
@@ -108,16 +118,23 @@ def _paths(item: StoredItem) -> Iterator[str]:
     """Mail is also found by its folder's name in the mail program."""
     yield from with_parents(fold(item.path))
     if item.message_id:
-        yield from with_parents(fold(shown_folder(item.path if item.span else item.path.rpartition("/")[0])))
+        mailbox = item.path if item.span else item.path.rpartition("/")[0]
+        yield from with_parents(fold(shown_folder(mailbox)))
 
 
 def _path(values: Values, condition: Condition) -> Query | None:
     named = paths_named(values, condition.value.replace(os.sep, "/"))
     in_paths = None if named is None else values.any_of(named)
-    source, colon, _ = condition.value.partition(":")
-    if colon and source in values.searched.sources:
+    source, _ = _split_source(values, condition.value)
+    if source:
         return all_of([filter_query(values.searched, Condition("source", source)), in_paths])
     return in_paths
+
+
+def _split_source(values: Values, written: str) -> tuple[str | None, str]:
+    """Splits `work:Plans` into the source's name and the path. What names no source is all path."""
+    source, colon, path = written.partition(":")
+    return (source, path) if colon and source in values.searched.sources else (None, written)
 
 
 def _applied_by_ranking(values: Values, condition: Condition) -> None:
@@ -137,14 +154,18 @@ FILTERS = {
         Filter("to", mail_filters.recipients_of, mail_filters.person_query),
         Filter("with", _nothing, mail_filters.correspondent_query),
         Filter("subject", _nothing, mail_filters.subject_query),
-        Filter("is", mail_filters.flags_of, mail_filters.flag_query, ("unread", "read", "flagged"), True),
-        Filter("has", mail_filters.parts_of, _equal, ("attachment",), True),
+        Filter(
+            "is", mail_filters.flags_of, mail_filters.flag_query, ("unread", "read", "flagged"), is_ordinary_word=True
+        ),
+        Filter("has", mail_filters.parts_of, _equal, ("attachment",), is_ordinary_word=True),
         Filter("after", _nothing, date_filters.after_query),
         Filter("before", _nothing, date_filters.before_query),
         Filter("modified", _nothing, date_filters.modified_query),
         Filter("property", properties_of, property_query),
         Filter("related", _nothing, _applied_by_ranking),
-        Filter("sort", _nothing, _applied_by_ranking, ("date", "modified"), True),
+        Filter("sort", _nothing, _applied_by_ranking, ("date", "modified"), is_ordinary_word=True),
     )
 }
+NAMED_FILTERS = {name: one for name, one in FILTERS.items() if name != "property"}
+"""Those that are written as `name:value`. A property is written in brackets."""
 _INDEXING = [one for one in FILTERS.values() if one.indexes is not _nothing]

@@ -1,4 +1,4 @@
-"""`from:`, `to:`, `with:`, `subject:`, `is:` and `has:`."""
+"""The filters for mail: `from:`, `to:`, `with:`, `subject:`, `is:` and `has:`."""
 
 from collections.abc import Iterable
 
@@ -16,6 +16,7 @@ WHO_IS_ME = (
     'Set `me = ["you@example.org"]` in config.toml, and start pkb again.'
 )
 _FLAGS_ARE_KNOWN = "known"
+"""Indexed beside a message's flags, so that `is:unread` does not find mail whose source keeps no flags."""
 
 
 def senders_of(item: StoredItem) -> Iterable[str]:
@@ -40,7 +41,7 @@ def correspondent_query(values: Values, condition: Condition) -> Query:
 
 
 def subject_query(values: Values, condition: Condition) -> Query:
-    """The field of titles has no positions, so the order of several words is taken from the whole message."""
+    """The `title` field has no positions, so the order of several words is checked in the whole message."""
     view = values.searched.view
     if condition.value.endswith("*"):
         raise InvalidInput("subject: takes whole words. Leave out the *, or use `sql` with `subject LIKE`.")

@@ -1,4 +1,4 @@
-"""`[key]`, `[key:value]` and `[key:>value]`."""
+"""The filter for properties: `[key]`, `[key:value]` and `[key:>value]`."""
 
 import operator
 import re
@@ -18,8 +18,10 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?", re.ASCII)
 
 
 def properties_of(item: StoredItem) -> Iterator[str]:
+    """Yields each key by itself, and each value behind its key and a tab."""
     for name, value in item.details.properties.items():
-        yield (key := as_term(name))
+        key = as_term(name)
+        yield key
         for text in texts_of(value):
             yield f"{key}\t{as_term(text)}"
 
@@ -30,9 +32,10 @@ def property_query(keys: Values, condition: Condition) -> Query:
         return keys.any_of([key])
     values = keys._replace(prefix=f"{keys.prefix}{key}\t")
     if comparison := _COMPARISON.fullmatch(value):
-        if not comparison[2]:
+        symbol, bound = comparison.groups()
+        if not bound:
             raise InvalidInput(f"[{key}:{value}] has nothing to compare with. Write it as [{key}:{value}5].")
-        holds = partial(_compares, _OPERATORS[comparison[1]], comparison[2].strip('"'))
+        holds = partial(_compares, _OPERATORS[symbol], bound.strip('"'))
         return values.any_of(filter(holds, values.known()))
     value = value.strip('"')
     same = [value, f"[[{value}]]"]
@@ -44,7 +47,7 @@ def property_query(keys: Values, condition: Condition) -> Query:
 
 
 def _compares(compare: Callable[..., bool], bound: str, value: str) -> bool:
-    """Numbers as numbers, and dates by the day or month that `bound` names."""
+    """Compares `value` with `bound`: numbers as numbers, dates by the day or month of `bound`, and all else as text."""
     value = value.strip("[]")
     if DATE.fullmatch(bound):
         return bool(DATE.match(value)) and compare(value[: len(bound)], bound)

@@ -1,27 +1,29 @@
-"""The order of one query's matches: in stages by words and meaning, by similarity to an item, or by date."""
+"""Orders the matches of one query: in stages by words and meaning, by similarity to an item, or by date."""
 
 from functools import cached_property
 
 from pkb.errors import PkbError
 from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.errors import IndexFailure
-from pkb.index.search.candidates import Candidate, ordered
-from pkb.index.search.fusion import add_feedback, add_meaning, similar_enough
-from pkb.index.search.keywords import POOL, Keywords
-from pkb.index.search.people import of_person
+from pkb.index.search.fusion import Candidate, add_feedback, add_semantic_scores, fused_order, similar_enough
+from pkb.index.search.keywords import POOL_SIZE, Keywords
+from pkb.index.search.people import person_matches
 from pkb.index.search.query import ParsedQuery
-from pkb.index.search.readings import Readings
 from pkb.index.search.related import narrow_to_related
 from pkb.index.search.scope import Scope
+from pkb.index.search.snippets.match_cache import MatchCache
 from pkb.index.text.reader import TextView
 from pkb.index.vectors.similarity import Similarity
 from pkb.index.vectors.vector_index import VectorIndex
+from pkb.notices import join_notices
 
-_READ = 12
-"""How many of the best are read for their best passage. A first page needs most of them anyway."""
+_ITEMS_READ = 12
+"""How many of the best candidates are read for their best passage. A first page needs most of them anyway."""
 
 
 class Ranking:
+    """The order of one query's results. Items are named by their numbers. `_pool` lists the stages."""
+
     def __init__(
         self,
         catalog: Catalog,
@@ -38,118 +40,125 @@ class Ranking:
         self._query = query
         self._vectors = vectors
         related = [condition for condition in query.conditions if condition.name == "related"]
-        self._by_vector = vectors.search() if query.words or related else None
-        self._relatives: list[int] | None = None
+        self._vector_search = vectors.search() if query.words or related else None
+        self._related: list[int] | None = None
+        """The order that `related:` gives, which holds if the query has no words."""
         self.similar: dict[int, Similarity] = {}
         """The items that are near enough in meaning to be found by that alone."""
-        for condition in sorted(related, key=lambda condition: not condition.negated):
-            self._relatives, self.similar = narrow_to_related(catalog, view, self._by_vector, scope, condition)
+        negated_first = sorted(related, key=lambda condition: not condition.negated)
+        for condition in negated_first:
+            self._related, self.similar = narrow_to_related(catalog, view, self._vector_search, scope, condition)
         self.keywords = None
         if query.words or query.prefixes:
             self.similar = {}
-            is_word = self._by_vector.knows if self._by_vector else lambda word: None
-            self.keywords = Keywords(view, query, scope.required, is_word, corrects=corrects)
-        self.readings = Readings(catalog, view, query, self.keywords)
+            is_known_word = self._vector_search.is_known_word if self._vector_search else lambda word: None
+            self.keywords = Keywords(view, query, scope.required, is_known_word, corrects=corrects)
+        self.match_cache = MatchCache(catalog, query, self.keywords.words if self.keywords else [], view.languages)
 
     def best(self, limit: int) -> list[int]:
-        """At least `limit`, if there are so many. A longer list begins with the shorter one."""
-        if self._query.sort:
-            field = "moment" if self._query.sort == "date" else "modified"
-            return [hit.number for hit in self._view.newest(self._scope.items, limit + 1, field)]
-        if self.keywords:
-            rest = self.keywords.ranked(limit) if limit > POOL else []
-            ranked = [*self.asked_for, *(one.number for one in self._pool), *(hit.number for hit in rest)]
+        """Returns at least `limit` items, if there are so many. A longer list begins with the shorter one."""
+        if self.keywords and not self._query.sort:
+            rest = self.keywords.ranked(limit) if limit > POOL_SIZE else []
+            ranked = [*self._pinned, *(one.number for one in self._pool), *(hit.number for hit in rest)]
             return list(dict.fromkeys(ranked))
-        if self._relatives is not None:
-            return self._relatives
-        return [hit.number for hit in self._view.newest(self._scope.items, limit + 1)]
-
-    @cached_property
-    def asked_for(self) -> list[int]:
-        """The items that the query names: by their title, by a person, or by an identifier that few have."""
-        assert self.keywords
-        names = dict.fromkeys([self._query.text, " ".join(self.keywords.typed)])  # As in "Who is Ada Byron?"
-        people = [hit for name in names for hit in of_person(self._view, name, self._scope.items)]
-        named = [*self.keywords.named(), *people]
-        holders = self.keywords.holders()
-        return [*(hit.number for hit in named), *(one.number for one in self._pool if one.number in holders)]
+        if self._related is not None and not self._query.sort:
+            return self._related
+        field = "modified" if self._query.sort == "modified" else "moment"
+        return [hit.number for hit in self._view.newest(self._scope.items, limit + 1, field)]
 
     def shares_of_best(self, number: int) -> tuple[float, float]:
-        """How an item compares with the best by words, and with the nearest in meaning."""
-        words = {one.number: one.words for one in self._pool}
-        by_words = words.get(number, 0) / (max(words.values(), default=0) or 1)
+        """Returns an item's share of the best keyword score, and its share of the best similarity in meaning."""
+        scores = {one.number: one.keyword_score for one in self._pool}
+        keyword_share = scores.get(number, 0) / (max(scores.values(), default=0) or 1)
         if number not in self.similar:
-            return by_words, 0
-        return by_words, self.similar[number].best / max(one.best for one in self.similar.values())
+            return keyword_share, 0
+        return keyword_share, self.similar[number].best / max(one.best for one in self.similar.values())
 
     @property
     def notice(self) -> str | None:
+        """Says where the query was not searched as it was written, and what was left out."""
         corrections = self.keywords.corrections if self.keywords else {}
-        said = [self._query.notice] if self._query.notice else []
-        said += [f"Nothing has {typed!r}, so it was read as {meant!r}." for typed, meant in corrections.items()]
+        notices = [f"Nothing has {typed!r}, so it was read as {meant!r}." for typed, meant in corrections.items()]
         if left_out := self._best_left_out():
-            said.append(self._scope.excluded.notice_about(left_out))
-        elif self.keywords and self.similar and not any(one.words for one in self._pool):
-            said.append("Nothing has these words: the results are only near them in meaning.")
+            notices.append(self._scope.excluded.notice_about(left_out))
+        elif self.keywords and self.similar and not any(one.keyword_score for one in self._pool):
+            notices.append("Nothing has these words: the results are only near them in meaning.")
         if self.keywords and self._query.sort and not self.best(1):
-            said.append("With sort:, an item must have every word. Without it, some of them will do.")
+            notices.append("With sort:, an item must have every word. Without it, some of them will do.")
         if self._query.words and (problem := self._vectors.query_problem):
-            said.append(f"Only keywords were searched. {problem}")
-        return " ".join([*said, *self._scope.excluded.problems]) or None
+            notices.append(f"Only keywords were searched. {problem}")
+        return join_notices(self._query.notice, *notices, *self._scope.excluded.problems)
+
+    @cached_property
+    def _pinned(self) -> list[int]:
+        """The items that come first because the query names them: by title, by a person, or by a rare identifier."""
+        assert self.keywords
+        names = dict.fromkeys([self._query.text, " ".join(self.keywords.typed)])  # As in "Who is Ada Byron?"
+        by_person = [hit.number for name in names for hit in person_matches(self._view, name, self._scope.items)]
+        by_title = [hit.number for hit in self.keywords.title_matches()]
+        with_identifier = self.keywords.identifier_matches()
+        by_identifier = [one.number for one in self._pool if one.number in with_identifier]
+        return [*by_title, *by_person, *by_identifier]
 
     @cached_property
     def _pool(self) -> list[Candidate]:
+        """The best items by BM25, ranked again by each stage. A stage changes scores, and may add candidates."""
         assert self.keywords
-        candidates = [Candidate(number, score) for score, number in self.keywords.ranked(POOL)]
-        for stage in (self._add_long_items, self._add_meaning, self._read_best_passages, self._add_feedback):
+        candidates = [Candidate(number, score) for score, number in self.keywords.ranked(POOL_SIZE)]
+        for stage in (self._add_long_items, self._add_meaning, self._boost_best_passages, self._add_feedback):
             stage(self.keywords, candidates)
-            candidates = ordered(candidates)
+            candidates = fused_order(candidates)
         return candidates
 
     def _add_long_items(self, keywords: Keywords, candidates: list[Candidate]) -> None:
-        """A long item scores at least as its best window would by itself."""
-        least = candidates[-1].words if len(candidates) == POOL else 0
+        """Lets a long item score at least as well as its best window would by itself."""
+        least = candidates[-1].keyword_score if len(candidates) == POOL_SIZE else 0
         windows = {number: score for number, score in keywords.best_windows().items() if score > least}
-        if further := windows.keys() - {one.number for one in candidates}:
-            candidates += [Candidate(number, score) for score, number in keywords.scores(further)]
+        if new := windows.keys() - {one.number for one in candidates}:
+            candidates += [Candidate(number, score) for score, number in keywords.scores(new)]
         for candidate in candidates:
-            candidate.words = max(candidate.words, windows.get(candidate.number, 0))
+            candidate.keyword_score = max(candidate.keyword_score, windows.get(candidate.number, 0))
 
     def _add_meaning(self, keywords: Keywords, candidates: list[Candidate]) -> None:
-        if not (self._by_vector and self._query.words) or keywords.literalness == 1:
+        """Adds the items that are nearest in meaning, and gives every candidate with vectors a semantic score."""
+        if not (self._vector_search and self._query.words and keywords.semantic_weight):
             return
-        by_words = {one.number for one in candidates}
+        by_keywords = {one.number for one in candidates}
         allowed = self._scope.among if self._scope.required else None
         try:
-            similarities = self._by_vector.to_text(keywords.corrected_text, by_words, allowed)
+            similarities = self._vector_search.to_text(keywords.corrected_text, by_keywords, allowed)
         except IndexFailure:
             raise
         except PkbError as error:
             self._vectors.query_failed(error)
             return
-        self.similar = {one: similarities[one] for one in similar_enough(similarities, self._by_vector.chance)}
-        further = [number for number in self.similar if number not in by_words][:POOL]
-        scores = keywords.scores(further) if further and len(by_words) >= POOL else []
-        words = {number: score for score, number in scores}
-        candidates += [Candidate(number, words.get(number, 0)) for number in further]
-        add_meaning(candidates, similarities, keywords.trust_in_meaning)
+        self.similar = similar_enough(similarities, self._vector_search.chance)
+        new = [number for number in self.similar if number not in by_keywords][:POOL_SIZE]
+        scores = {}
+        if new and len(by_keywords) >= POOL_SIZE:  # A smaller pool holds every item that has any of the words.
+            scores = {number: score for score, number in keywords.scores(new)}
+        candidates += [Candidate(number, scores.get(number, 0)) for number in new]
+        add_semantic_scores(candidates, similarities, keywords.semantic_weight)
 
-    def _read_best_passages(self, keywords: Keywords, candidates: list[Candidate]) -> None:
-        """Words that stand together count again. Those that are not read gain as the others did on average."""
-        read = self.readings.places([one.number for one in candidates[:_READ]], self.similar)
-        gains = {one.number: read[one.number].gain for one in candidates if one.number in read and one.words}
-        usual = sum(gains.values()) / (sum(one.words for one in candidates if one.number in gains) or 1)
+    def _boost_best_passages(self, keywords: Keywords, candidates: list[Candidate]) -> None:
+        """Reads the first candidates, and boosts those in which the words stand together.
+
+        The others gain in the same proportion as those did on average.
+        """
+        matches = self.match_cache.load([one.number for one in candidates[:_ITEMS_READ]], self.similar)
+        read = [one for one in candidates if one.number in matches and one.keyword_score]
+        boosts = {one.number: matches[one.number].boost for one in read}
+        usual_share = sum(boosts.values()) / (sum(one.keyword_score for one in read) or 1)
         for candidate in candidates:
-            candidate.words += gains.get(candidate.number, usual * candidate.words)
+            candidate.keyword_score += boosts.get(candidate.number, usual_share * candidate.keyword_score)
 
     def _add_feedback(self, keywords: Keywords, candidates: list[Candidate]) -> None:
-        if self._by_vector:
-            add_feedback(candidates, self._by_vector.similarity_to_group, keywords.trust_in_meaning)
+        if self._vector_search:
+            add_feedback(candidates, self._vector_search.similarity_to_group, keywords.semantic_weight)
 
     def _best_left_out(self) -> StoredItem | None:
-        """Of the excluded files that meet the conditions, and have one of the words if there are any."""
+        """Returns the best item that the query would have found, if the vault did not exclude it."""
         if not (left_out := self._scope.left_out):
             return None
         hits = self.keywords.best_among(left_out) if self.keywords else self._view.newest(left_out, 1)
-        found = self._catalog.items.numbered([hit.number for hit in hits])
-        return next((copies[0] for copies in found.values()), None)
+        return next(iter(self.match_cache.items([hit.number for hit in hits])), None)

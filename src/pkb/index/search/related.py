@@ -1,4 +1,4 @@
-"""`related:ID`: the items that share its rare words, and with vectors, those that are near it in meaning."""
+"""`related:ID`: finds the items that share an item's rare words, and with vectors, those near it in meaning."""
 
 import math
 from collections import Counter
@@ -8,15 +8,14 @@ from tantivy import Query
 
 from pkb.errors import NotFound
 from pkb.formats.note.hidden import without
-from pkb.index.catalog import Catalog
-from pkb.index.search.candidates import Candidate, ordered
-from pkb.index.search.fusion import add_feedback, add_meaning, similar_enough
-from pkb.index.search.keywords import POOL
+from pkb.index.catalog import Catalog, StoredItem
+from pkb.index.search.fusion import Candidate, add_feedback, add_semantic_scores, fused_order, similar_enough
+from pkb.index.search.keywords import POOL_SIZE
 from pkb.index.search.scope import Scope
 from pkb.index.search.values import Condition
 from pkb.index.text.analysis import Analyser
-from pkb.index.text.languages import meaningful
-from pkb.index.text.reader import Scored, TextView, all_of, any_of, numbers_query
+from pkb.index.text.languages import content_words
+from pkb.index.text.reader import Shard, TextView, all_of, any_of, numbers_query
 from pkb.index.vectors.similarity import Similarity
 
 if TYPE_CHECKING:
@@ -28,51 +27,51 @@ _SHARE_OF_BEST = 0.2
 
 
 def narrow_to_related(
-    catalog: Catalog, view: TextView, by_vector: "VectorSearch | None", scope: Scope, condition: Condition
+    catalog: Catalog, view: TextView, vector_search: "VectorSearch | None", scope: Scope, condition: Condition
 ) -> tuple[list[int] | None, dict[int, Similarity]]:
-    """Gives the relatives in their order, unless they are what is left out, and those that are near in meaning."""
+    """Narrows `scope` to the related items, and returns them in order, with those of them that are near in meaning.
+
+    A negated condition removes them from `scope` instead, and gives no order.
+    """
     if not (item := catalog.items.get(condition.value)):
         raise NotFound(f"related:{condition.value} is not in the index. `status` with that id says why.")
     scope.remove(numbers_query([item.number]))
-    candidates = [Candidate(hit.number, hit.score) for hit in _sharing_words(catalog, view, item.number, scope.items)]
+    candidates = _items_with_terms(view, _key_terms(catalog, view, item), scope.items)
     similar = {}
-    if by_vector:
-        by_words = {one.number for one in candidates}
-        similarities = by_vector.to_item(item.number, by_words, scope.among)
-        similar = {number: similarities[number] for number in similar_enough(similarities, by_vector.chance)}
-        candidates += [Candidate(number, 0) for number in similar if number not in by_words][:POOL]
-        add_meaning(candidates, similarities)
-        add_feedback(candidates, by_vector.similarity_to_group)
-    relatives = [one.number for one in ordered(candidates)]
+    if vector_search:
+        by_keywords = {one.number for one in candidates}
+        similarities = vector_search.to_item(item.number, by_keywords, scope.among)
+        similar = similar_enough(similarities, vector_search.chance)
+        candidates += [Candidate(number, 0) for number in similar if number not in by_keywords][:POOL_SIZE]
+        add_semantic_scores(candidates, similarities)
+        add_feedback(candidates, vector_search.similarity_to_group)
+    related = [one.number for one in fused_order(candidates)]
     if condition.negated:
-        scope.remove(numbers_query(relatives))
+        scope.remove(numbers_query(related))
         return None, {}
-    scope.keep(numbers_query(relatives))
-    return relatives, similar
+    scope.keep(numbers_query(related))
+    return related, similar
 
 
-def _sharing_words(catalog: Catalog, view: TextView, number: int, required: Query) -> list[Scored]:
-    weights = _telling_terms(catalog, view, number)
-    found = view.best(
-        lambda shard: all_of([any_of(shard.term("body", *term) for term in weights.items()), required]), POOL
-    )
-    return [hit for hit in found if hit.score >= _SHARE_OF_BEST * found[0].score]
+def _items_with_terms(view: TextView, weights: dict[str, float], required: Query) -> list[Candidate]:
+    def query_for(shard: Shard) -> Query:
+        return all_of([any_of(shard.term("body", term, weight) for term, weight in weights.items()), required])
+
+    hits = view.best(query_for, POOL_SIZE)
+    return [Candidate(hit.number, hit.score) for hit in hits if hit.score >= _SHARE_OF_BEST * hits[0].score]
 
 
-def _telling_terms(catalog: Catalog, view: TextView, number: int) -> dict[str, float]:
-    """Those that are frequent in the item and rare in the base, but not its alone."""
-    if not (copies := catalog.items.numbered([number]).get(number)):
-        return {}
-    item, analyser = copies[0], Analyser(view.languages)
-    start = item.details.body_start
+def _key_terms(catalog: Catalog, view: TextView, item: StoredItem) -> dict[str, float]:
+    """Returns the item's best terms by TF-IDF, with their weights. A term that no other item has is of no use."""
     text = without(catalog.items.content(item.digest).text, item.details.machine_data)
-    text = " ".join(
-        [item.title, item.title, *item.details.tags, text[start : start + _SAMPLE_CHARS].strip() or text[:start]]
-    )
-    words = " ".join(meaningful(text.split(), view.languages))
-    counts = Counter(analyser.analyse(words, analyser.language_of(text)).stems.split())
+    start = item.details.body_start
+    opening = text[start : start + _SAMPLE_CHARS].strip() or text[:start]
+    sample = " ".join([item.title, item.title, *item.details.tags, opening])  # The title counts twice.
+    words = " ".join(content_words(sample.split(), view.languages))
+    analyser = Analyser(view.languages)
+    counts = Counter(analyser.analyse(words, analyser.language_of(sample)).stems.split())
     weights = {
-        term: (1 + math.log(count)) * view.rarity("body", [term])
+        term: (1 + math.log(count)) * view.idf("body", [term])
         for term, count in counts.items()
         if not term.isdigit() and view.frequency("body", term) > 1
     }

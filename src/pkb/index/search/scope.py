@@ -1,16 +1,17 @@
-"""The items that a query may find: those that meet its filters and phrases, and that the vault does not exclude."""
+"""Decides which items a query may find: those that meet its conditions, and that the vault does not exclude."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from tantivy import Query
+from tantivy import Occur, Query
 
-from pkb.index.search.conditions import required_by
 from pkb.index.search.excluded import ExcludedFiles
+from pkb.index.search.filters import filter_query
+from pkb.index.search.phrases import phrase_query, prefix_query, word_or_phrase_query
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.values import Condition, Searched
-from pkb.index.text.languages import meaningful
-from pkb.index.text.reader import all_of, numbers_query, unscored, without
+from pkb.index.text.languages import content_words
+from pkb.index.text.reader import all_of, any_of, numbers_query, unscored, without
 
 _LONGEST_QUOTE = 100
 _MOST_FORMATS = 15
@@ -20,10 +21,11 @@ class Scope:
     def __init__(self, searched: Searched, query: ParsedQuery, excluded: ExcludedFiles) -> None:
         self._view = searched.view
         self.excluded = excluded
-        self.required = required_by(searched, query.conditions)
+        self.required = _conditions_query(searched, query.conditions)
+        """Matches the items in the scope, and adds nothing to a score. None if every item is in it."""
         self.left_out: Query | None = None
-        """The excluded files that would be in it."""
-        if unwanted := excluded.query(searched, query.asked):
+        """Matches the items that meet the conditions, but that the vault excludes."""
+        if unwanted := excluded.query(searched, query.values_of("path")):
             self.left_out = unscored(all_of([self.required, unwanted]))
             self.remove(unwanted)
 
@@ -38,46 +40,78 @@ class Scope:
         self.required = unscored(without(self.items, unwanted))
 
     def among(self, numbers: list[int] | None) -> list[int]:
-        """Those of these items that are in it, or with None, all that are."""
+        """Returns those of these items that are in the scope, or with None, all that are."""
         query = self.items if numbers is None else all_of([self.items, numbers_query(numbers)])
-        return [hit.number for hit in self._view.best(lambda shard: query, len(numbers or ()) or self._view.size)]
+        limit = len(numbers) if numbers else self._view.size
+        return [hit.number for hit in self._view.matching(query, limit)]
+
+
+def _conditions_query(searched: Searched, conditions: Iterable[Condition]) -> Query | None:
+    """Returns one query for all the conditions, which adds nothing to a score. None if they narrow nothing."""
+    clauses = []
+    for condition in conditions:
+        if query := _condition_query(searched, condition):
+            clauses.append((Occur.MustNot if condition.negated else Occur.Must, query))
+    return unscored(Query.boolean_query([(Occur.Must, Query.all_query()), *clauses])) if clauses else None
+
+
+def _condition_query(searched: Searched, condition: Condition) -> Query | None:
+    if condition.name == "any":
+        return any_of(filter(None, (_conditions_query(searched, [one]) for one in condition.alternatives)))
+    if condition.name == "word" or (condition.name == "phrase" and condition.negated):
+        return word_or_phrase_query(searched.view, condition.value)
+    if condition.name == "phrase":
+        return phrase_query(searched.view, condition.value)
+    if condition.name == "prefix":
+        return prefix_query(searched.view, condition.value)
+    return filter_query(searched, condition)
 
 
 def loosened(searched: Searched, query: ParsedQuery) -> ParsedQuery:
-    """If its quotes or brackets are why it finds nothing, it says so. Beside other words, phrases become words too."""
-
-    def finds(conditions: list[Condition]) -> bool:
-        return bool(searched.view.best(lambda shard: required_by(searched, conditions) or Query.all_query(), 1))
-
+    """Adds a notice where a format, brackets or quotes are why the query finds nothing, and drops such phrases."""
     if query.sort:
         query = _without_function_words(query, searched.view.languages)
-    if absent_format := next((one for one in query.asked if one.name == "format" and not finds([one])), None):
-        known = ", ".join(name for name, _ in Counter(searched.view.facets("format:")).most_common(_MOST_FORMATS))
-        query = query.with_notice(
-            f"Nothing has format:{absent_format.value[:_LONGEST_QUOTE]}. The usual ones are: {known}."
-        )
-    bracketed = [one for one in query.conditions if one.name == "property" and not (one.value or one.negated)]
-    if query.words and (unknown := next((one for one in bracketed if not finds([one])), None)):
-        return query.with_notice(
-            f"[{unknown.key}] asks for a property, and no item has it. Leave it out to search the words."
-        )
+    for condition in query.positive:
+        if condition.name == "format" and not _finds_any(searched, [condition]):
+            usual = Counter(searched.view.facets("format:")).most_common(_MOST_FORMATS)
+            names = ", ".join(name for name, _ in usual)
+            absent = condition.value[:_LONGEST_QUOTE]
+            query = query.with_notice(f"Nothing has format:{absent}. The usual ones are: {names}.")
+            break
+    for condition in query.conditions:
+        is_bracketed_word = condition.name == "property" and not (condition.value or condition.negated)
+        if query.words and is_bracketed_word and not _finds_any(searched, [condition]):
+            return query.with_notice(
+                f"[{condition.key}] asks for a property, and no item has it. Leave it out to search the words."
+            )
+    return _without_absent_phrases(searched, query)
+
+
+def _without_absent_phrases(searched: Searched, query: ParsedQuery) -> ParsedQuery:
+    """Lets a phrase that no item has only rank, provided that the query has other words too."""
     others = [one for one in query.conditions if one not in query.phrases]
-    if not query.phrases or finds(query.conditions) or (others and not finds(others)):
+    if not query.phrases or _finds_any(searched, query.conditions) or (others and not _finds_any(searched, others)):
         return query
-    absent = [phrase for phrase in query.phrases if not finds([*others, phrase])]
+    absent = [phrase for phrase in query.phrases if not _finds_any(searched, [*others, phrase])]
     kept = [one for one in query.conditions if one not in absent]
-    joint = " or " if absent and finds(kept) else " together with "
-    if joint != " or ":
-        absent, kept = query.phrases, others
-    lack = f"Nothing{' that meets the filters' if others else ''} has "
-    lack += joint.join(f'"{phrase.value[:_LONGEST_QUOTE]}"' for phrase in absent)
-    if len(query.words) + len(query.prefixes) == sum(len(phrase.value.split()) for phrase in query.phrases):
-        return query.with_notice(f"{lack}. Without the quotes, the words may stand anywhere.")
-    return query._replace(conditions=kept).with_notice(f"{lack}, so the results are ranked by the words alone.")
+    conjunction = " or "
+    if not (absent and _finds_any(searched, kept)):  # Some phrases occur, but never in the same item.
+        absent, kept, conjunction = query.phrases, others, " together with "
+    subject = "Nothing that meets the filters" if others else "Nothing"
+    phrases = conjunction.join(f'"{phrase.value[:_LONGEST_QUOTE]}"' for phrase in absent)
+    quoted_words = sum(len(phrase.value.split()) for phrase in query.phrases)
+    if quoted_words == len(query.words) + len(query.prefixes):
+        return query.with_notice(f"{subject} has {phrases}. Without the quotes, the words may stand anywhere.")
+    notice = f"{subject} has {phrases}, so the results are ranked by the words alone."
+    return query._replace(conditions=kept).with_notice(notice)
+
+
+def _finds_any(searched: Searched, conditions: list[Condition]) -> bool:
+    return bool(searched.view.matching(_conditions_query(searched, conditions) or Query.all_query(), 1))
 
 
 def _without_function_words(query: ParsedQuery, languages: Sequence[str]) -> ParsedQuery:
-    """They are no longer required."""
-    needed = meaningful(query.words, languages) or query.words
+    """Stops requiring the likes of "the", which `sort:` has made conditions along with all other words."""
+    needed = content_words(query.words, languages) or query.words
     unneeded = {Condition("word", word) for word in query.words if word not in needed}
     return query._replace(conditions=[one for one in query.conditions if one not in unneeded])

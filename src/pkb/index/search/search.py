@@ -1,88 +1,94 @@
-"""From a query to its items, each with its passages and the words that it lacks."""
+"""Hands out the results of one query: the items in their order, each with its snippets and the words that it lacks."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pkb.index.catalog import StoredItem
-from pkb.index.search.coverage import Coverage, coverage_of
-from pkb.index.search.keywords import POOL
+from pkb.index.search.coverage import TermCoverage, term_coverage
+from pkb.index.search.keywords import POOL_SIZE
 from pkb.index.search.query import ParsedQuery
-from pkb.index.search.quoting import Quoting
 from pkb.index.search.ranking import Ranking
+from pkb.index.search.snippets.picking import SnippetPicker
 from pkb.index.search.values import Searched
 
-_FROM_ONE_THREAD = 2
+_MOST_FROM_ONE_THREAD = 2
 """Further messages of a thread come after everything else that was found with them."""
+_GROWTH = 20
+"""Each round of ranking asks for this many times as many items as the one before."""
 _ROWS_AT_ONCE = 12
+
+# A result is weak unless it passes one of these.
 _WORDS_BY_CHANCE = 2
-_LITTLE = 0.3
-_AS_NEAR = 0.75
+_GOOD_COVERAGE = 0.5
+_FAIR_COVERAGE_AND_SCORE = 0.3
+_GOOD_SIMILARITY = 0.75
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     item: StoredItem
     missing: Sequence[str]
-    is_stranger: bool
-    """It has a word or two of the query by chance, and its meaning does not speak for it either."""
-    quoting: Callable[[], Quoting]
-    """It holds the item's text, so it is made when it is needed."""
+    """The words of the query that the item lacks."""
+    is_weak: bool
+    """It has a word or two of the query by chance, and is not near it in meaning either."""
 
 
 class Search:
-    """One query, at one moment."""
+    """One query, on one snapshot of the index."""
 
     def __init__(self, searched: Searched, ranking: Ranking, query: ParsedQuery) -> None:
         self.ranking = ranking
-        self._searched = searched
-        self._view = searched.view
         self.query = query
-        self._keywords = ranking.keywords
+        self._searched = searched
 
     def items(self) -> Iterator[StoredItem]:
-        """Every match, the best first."""
+        """Yields every item that matches, the best first. More are ranked only when the caller asks for them."""
+        spreads_threads = self.ranking.keywords and not self.query.sort
         seen: set[int] = set()
         held_back: list[StoredItem] = []
         from_thread = Counter[int]()
-        most = POOL
+        limit = POOL_SIZE
         while True:
-            ranked = self.ranking.best(most)
-            fresh = [number for number in ranked if number not in seen]
-            seen.update(fresh)
-            for item in self._stored(fresh):
-                if self._keywords and not self.query.sort and item.kind == "message" and item.thread:
+            ranked = self.ranking.best(limit)
+            new = [number for number in ranked if number not in seen]
+            seen.update(new)
+            for item in self._load(new):
+                if spreads_threads and item.kind == "message" and item.thread:
                     from_thread[item.thread] += 1
-                    if from_thread[item.thread] > _FROM_ONE_THREAD:
+                    if from_thread[item.thread] > _MOST_FROM_ONE_THREAD:
                         held_back.append(item)
                         continue
                 yield item
-            if len(ranked) < most or most > 10 * POOL:
+            is_last_round = len(ranked) < limit
+            if is_last_round or limit > POOL_SIZE:  # Those of the first round wait for the end of the second.
                 yield from held_back
                 held_back.clear()
-            if len(ranked) < most:
+            if is_last_round:
                 return
-            most *= 20
+            limit *= _GROWTH
 
-    def described(self, items: Sequence[StoredItem]) -> list[Found]:
-        """Of some of the `items`."""
-        numbers = [item.number for item in items]
-        coverages = coverage_of(self._view, self._keywords, numbers) if self._keywords else [Coverage()] * len(items)
+    def results_for(self, items: Sequence[StoredItem]) -> list[SearchResult]:
+        """Says of some of the `items` how well each covers the query."""
+        if not self.ranking.keywords:
+            return [SearchResult(item, missing=(), is_weak=False) for item in items]
+        coverages = term_coverage(self._searched.view, self.ranking.keywords, [item.number for item in items])
         return [
-            Found(item, coverage.missing, self._is_stranger(item, coverage), partial(self._quoting, item))
+            SearchResult(item, coverage.missing, self._is_weak(item, coverage))
             for item, coverage in zip(items, coverages, strict=True)
         ]
 
-    def _quoting(self, item: StoredItem) -> Quoting:
-        return Quoting(self.ranking.readings.places_in(item, self.ranking.similar), self.query, self._searched)
+    def snippets_of(self, item: StoredItem) -> SnippetPicker:
+        """The picker holds the item's whole text, so ask for one only when it is needed."""
+        matches = self.ranking.match_cache.matches_in(item, self.ranking.similar)
+        return SnippetPicker(matches, self.query, self._searched)
 
-    def _is_stranger(self, item: StoredItem, coverage: Coverage) -> bool:
-        is_asked_for = self.query.phrases or self.query.prefixes or self.query.sort
-        if is_asked_for or coverage.held > _WORDS_BY_CHANCE or coverage.share >= 0.5:
+    def _is_weak(self, item: StoredItem, coverage: TermCoverage) -> bool:
+        is_exact_query = self.query.phrases or self.query.prefixes or self.query.sort
+        if is_exact_query or coverage.matched > _WORDS_BY_CHANCE or coverage.share >= _GOOD_COVERAGE:
             return False
-        by_words, by_meaning = self.ranking.shares_of_best(item.number)
-        return min(coverage.share, by_words) < _LITTLE and by_meaning < _AS_NEAR
+        keyword_share, semantic_share = self.ranking.shares_of_best(item.number)
+        return min(coverage.share, keyword_share) < _FAIR_COVERAGE_AND_SCORE and semantic_share < _GOOD_SIMILARITY
 
-    def _stored(self, numbers: list[int]) -> Iterator[StoredItem]:
+    def _load(self, numbers: list[int]) -> Iterator[StoredItem]:
         for start in range(0, len(numbers), _ROWS_AT_ONCE):
-            yield from self.ranking.readings.items(numbers[start : start + _ROWS_AT_ONCE])
+            yield from self.ranking.match_cache.items(numbers[start : start + _ROWS_AT_ONCE])

@@ -1,4 +1,4 @@
-"""What every filter works with: a condition, the base that it is asked of, and the values that were indexed."""
+"""The types that every filter works with: a condition, the base that is searched, and the values that were indexed."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,32 +14,33 @@ _LONGEST_VALUE = 10_000
 
 
 class Condition(NamedTuple):
-    """What an item must meet, or must not: a filter by its `name`, a `word`, a `phrase`, a `prefix`, or `any`."""
+    """Something that an item must meet, or must not meet if it is `negated`."""
 
     name: str
+    """The name of a filter, or `word`, `phrase`, `prefix`, or `any` for a run of ORs."""
     value: str
     negated: bool = False
     key: str = ""
-    """Of a `property`."""
+    """The name of the property, if `name` is `property`."""
     alternatives: tuple["Condition", ...] = ()
-    """Of `any`."""
+    """The conditions that `OR` joins, if `name` is `any`."""
 
 
 class Searched(NamedTuple):
-    """The base that a query is asked of. Its functions are called only for a filter that needs them."""
+    """What filters need to know of the base. The two functions are called only by a filter that needs them."""
 
     view: TextView
     sources: Sequence[str]
     my_addresses: Callable[[], Sequence[str]]
     task_statuses: Callable[[str], Mapping[str, str]]
-    """From a source's name to the status of each mark there."""
+    """Takes a source's name, and returns the status of each task mark there."""
 
     def values_of(self, filter: str) -> "Values":
         return Values(self, f"{filter}:")
 
 
 class Values(NamedTuple):
-    """Those that one filter has indexed."""
+    """The values that one filter has indexed. They are the terms of the `facet` field that begin with `prefix`."""
 
     searched: Searched
     prefix: str
@@ -54,22 +55,29 @@ class Values(NamedTuple):
         return terms_query("facet", (self.prefix + value for value in values))
 
     def with_words(self, value: str, *, partly: bool = False) -> Query:
-        """Those that have all words of `value`. With `partly`, part of a word will do where none has."""
+        """Matches the values with all words of `value`. If none has them, `partly` lets parts of words do."""
         parts = [part for part in re.split(r"[\s,<>]+", value) if part]
         candidates = [other for other in self.known() if all(part in other for part in parts)]
-        patterns = [re.compile(_whole(part)) for part in parts]
+        patterns = [re.compile(_as_whole_word(part)) for part in parts]
         whole = [other for other in candidates if all(pattern.search(other) for pattern in patterns)]
         is_address = "@" in value.strip("@") and "." in value.rpartition("@")[2]
-        return self.any_of(whole or (candidates if partly and not is_address else []))
+        if not whole and partly and not is_address:
+            return self.any_of(candidates)
+        return self.any_of(whole)
 
 
 def as_term(value: str) -> str:
+    """Returns a value in the form in which filters index it and look it up."""
     return " ".join(fold(value[:_LONGEST_VALUE]).split())
 
 
-def _whole(part: str) -> str:
+def _as_whole_word(part: str) -> str:
+    """Returns a pattern for `part` that does not match inside a longer word, address or date."""
     if is_unspaced(part):
         return re.escape(part)
-    before = "" if part[0] == "@" else r"(?<![\w.-])" if "@" in part else r"(?<![^\W_])"
-    after = "" if part[-1] == "@" else r"(?![^\W_])" if not DATE.fullmatch(part) else r"(?!\d)"
+    before = after = ""
+    if not part.startswith("@"):
+        before = r"(?<![\w.-])" if "@" in part else r"(?<![^\W_])"
+    if not part.endswith("@"):
+        after = r"(?!\d)" if DATE.fullmatch(part) else r"(?![^\W_])"
     return before + re.escape(part) + after

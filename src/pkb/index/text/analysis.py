@@ -1,4 +1,4 @@
-"""From text to terms: one road for items and for queries.
+"""Turns text into terms, in the same way for items and for queries.
 
 Text is cut into chunks at white space and at punctuation that joins nothing. A chunk such as `INV-204` gives
 *stems* (`inv 204`), which keep their order for phrases, and *exact* terms (`inv-204`), which keep what stemming
@@ -15,13 +15,14 @@ from pkb.formats.scripts import KOREAN, UNSPACED
 from pkb.index.text.languages import latin_language, stem
 
 _SEPARATORS = bytes(range(32)) + b'!"$%()*,/:;<=>?[\\]^`{|}~\x7f'
-_LOWER_AND_SEPARATE = bytes(32 if byte in _SEPARATORS else byte for byte in bytes(range(256)).lower())
+_LOWER_AND_SEPARATE = bytes(ord(" ") if byte in _SEPARATORS else byte for byte in bytes(range(256)).lower())
 _JOINERS = b".-_"
 _SPACE_FOR_JOINER = bytes.maketrans(_JOINERS, b" " * len(_JOINERS))
 # Accents of Latin, Greek and Cyrillic letters, Hebrew points, Arabic vowel signs, and what is invisible.
 OPTIONAL_MARKS = (
     "\u00ad\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0640\u064b-\u065f\u0670\u200c\u200d\u2060\ufe00-\ufe0f\ufeff"
 )
+# The breve of the Russian й is no accent, and stays.
 _OPTIONAL_MARK = re.compile(f"(?<!и)\u0306|(?!\u0306)[{OPTIONAL_MARKS}]")
 _PLAIN_FORMS = str.maketrans(
     {"æ": "ae", "œ": "oe", "þ": "th"} | dict(zip("øłđðıħ’‘ʼ‐‑ىیکة", "olddih'''--ييكه", strict=True))
@@ -29,21 +30,25 @@ _PLAIN_FORMS = str.maketrans(
 # Scripts without spaces between words, and Korean, whose words carry particles.
 _UNSPACED = UNSPACED + KOREAN
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
+_FIRST_KANA = "\u3040"
+"""Thai and its neighbours, whose characters are only letters, come before it."""
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
 _POSSESSIVE = re.compile(r"(?<=\w)'s\b")
 _IDENTIFIER = re.compile(r"[a-z0-9]++(?:(?:[-_.@'&+]++[a-z0-9]++)++(?:\+\+|#(?!\w))?|\+\+|#(?!\w))")
 LONGEST_TERM = 64
-_MOST_REMEMBERED_BYTES = 4_000_000
+_MOST_CACHED_BYTES = 4_000_000
 _SAMPLE_CHARS = 1200
 
 
 class Analysed(NamedTuple):
+    """The terms of a text for the fields `body` and `exact`, each joined by spaces."""
+
     stems: str
     exact: str
 
 
 def fold(text: str) -> str:
-    """Without case, accents and typographic variants."""
+    """Removes case, accents and typographic variants."""
     if text.isascii():
         return text.lower()
     bare = _OPTIONAL_MARK.sub("", unicodedata.normalize("NFKD", text).casefold())
@@ -51,7 +56,7 @@ def fold(text: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    """Folded but not stemmed. A run of a script without spaces gives each pair of neighbours."""
+    """Returns the words, folded but not stemmed. A run of a script without spaces gives each pair of neighbours."""
     text = fold(text)
     if "'s" in text:
         text = _POSSESSIVE.sub("", text)
@@ -67,43 +72,49 @@ def words_of(text: str) -> list[str]:
 
 
 def identifiers_of(text: str) -> list[str]:
-    """Words that punctuation holds together: `max_size`, `v1.2.3`, `c++`, `cook's`."""
+    """Returns the words that punctuation holds together: `max_size`, `v1.2.3`, `c++`, `cook's`."""
     found = _IDENTIFIER.findall(fold(text))
-    found += [owner for name in found if name.endswith("'s") and not (owner := name[:-2]).isalnum()]
+    owners = [name.removesuffix("'s") for name in found if name.endswith("'s")]
+    found += [owner for owner in owners if not owner.isalnum()]  # `v1.2's` has `v1.2` too.
     return [name[:LONGEST_TERM] for name in found]
 
 
 def characters_of(text: str) -> list[str]:
-    """Chinese and Korean characters, each of which can be a word."""
-    return [] if text.isascii() else [char for char in fold(text) if char >= "\u3040" and _IS_UNSPACED(char)]
+    """Returns the Chinese, Japanese and Korean characters, each of which can be a word."""
+    if text.isascii():
+        return []
+    return [char for char in fold(text) if char >= _FIRST_KANA and _IS_UNSPACED(char)]
 
 
 def is_unspaced(word: str) -> bool:
+    """Tells whether `word` begins in a script that is indexed as pairs of characters."""
     return bool(_IS_UNSPACED(word))
 
 
 class Analyser:
-    """For one run of indexing, whose memory ends with it."""
+    """Analyses the items of one run of indexing. Its cache of stems ends with it."""
 
     def __init__(self, languages: Sequence[str]) -> None:
         self._languages = languages
-        self._known: dict[str, _Chunks] = {}
+        self._caches: dict[str, _ChunkCache] = {}
 
     def language_of(self, text: str) -> str:
+        """Returns the language by which words in Latin script are stemmed, judged by the middle of the text."""
         middle = max(0, (len(text) - _SAMPLE_CHARS) // 2)
         return latin_language(text[middle : middle + _SAMPLE_CHARS].lower().split(), self._languages)
 
     def analyse(self, text: str, language: str) -> Analysed:
-        known = self._known.get(language)
-        if known is None or known.size > _MOST_REMEMBERED_BYTES:
-            known = self._known[language] = _Chunks(language)
+        known = self._caches.get(language)
+        if known is None or known.size > _MOST_CACHED_BYTES:
+            known = self._caches[language] = _ChunkCache(language)
+        # This is the innermost loop of indexing, so it stays inside `bytes`, `map` and `dict`.
         chunks = text.encode(errors="replace").translate(_LOWER_AND_SEPARATE).split()
         stems = " ".join(map(known.__getitem__, chunks))
         return Analysed(stems, " ".join(map(known.exact.__getitem__, set(chunks))))
 
 
-class _Chunks(dict[bytes, str]):
-    """The stems of each chunk in one language. Looking one up also puts its exact terms in `exact`."""
+class _ChunkCache(dict[bytes, str]):
+    """Maps each chunk to its stems in one language. Looking one up also puts its exact terms in `exact`."""
 
     def __init__(self, language: str) -> None:
         self.exact: dict[bytes, str] = {}
@@ -125,7 +136,8 @@ class _Chunks(dict[bytes, str]):
             stems = " ".join(map(self.__getitem__, parts))
             exact = " ".join([*map(self.exact.__getitem__, parts), bare[:LONGEST_TERM].decode()])
         else:
-            words = words_of(text := chunk.decode())
+            text = chunk.decode()
+            words = words_of(text)
             stems = " ".join(map(self._stem, words))
             inflected = [word for word in words if self._stem(word) != word]
             exact = " ".join([*inflected, *identifiers_of(text), *characters_of(text)])
@@ -136,7 +148,7 @@ class _Chunks(dict[bytes, str]):
 
 @cache
 def word_pattern() -> re.Pattern[str]:
-    """Python's `\\w` leaves out the vowel signs of Indic scripts. An emoji is a word by itself."""
+    """Matches a word, with the vowel signs of Indic scripts that `\\w` leaves out. An emoji is a word by itself."""
     marks = "".join(char for char in map(chr, range(0x0900, 0x2000)) if unicodedata.category(char)[0] == "M")
     letters = f"(?:[^\\W_{_UNSPACED}]|(?![{_UNSPACED}])[{marks}])+"
     return re.compile(f"[{_UNSPACED}]+|{letters}|[\u2600-\u27bf\U0001f300-\U0001faff]")

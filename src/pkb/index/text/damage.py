@@ -1,4 +1,4 @@
-"""Telling a damaged text index from one that cannot be used for a moment.
+"""Tells a damaged text index from one that cannot be used for a moment.
 
 tantivy reports both as a ValueError or a panic, whether a file is corrupt, the disk is full or a virus scanner holds
 a file. Its files carry checksums, and those decide.
@@ -22,16 +22,17 @@ T = TypeVar("T")
 _PAUSES = (0.05, 0.2, 0.5, 1.0)
 _PARTS_OF_SEGMENT = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 _TRAILER = struct.Struct("<II")
-"""The length of the JSON footer before it, and a magic number."""
+"""Ends each file: the length of the JSON footer before it, and a magic number."""
 
 
 def with_retries(folder: Path, attempt: Callable[[], T]) -> T:
+    """Calls `attempt` until tantivy stops failing, for about two seconds. Raises `TextDamaged` at once if it is so."""
     pauses = list(_PAUSES)
     while True:
         try:
             return attempt()
         except BaseException as error:
-            if not may_be_tantivys(error):
+            if not may_come_from_tantivy(error):
                 raise
             check_intact(folder)
             if not pauses:
@@ -40,7 +41,10 @@ def with_retries(folder: Path, attempt: Callable[[], T]) -> T:
 
 
 def _unavailable(folder: Path, error: BaseException) -> TextUnavailable:
-    """Each commit replaces `.managed.json` many times, so no patience outlasts a program that opens every new one."""
+    """On Windows it names the likely cause, which no retry outlasts: a program that opens every new file.
+
+    Each commit replaces `.managed.json` many times.
+    """
     if sys.platform == "win32":
         return TextUnavailable(
             "Cannot use the text index. Unless the disk is full, a virus scanner or a similar program probably holds "
@@ -49,18 +53,19 @@ def _unavailable(folder: Path, error: BaseException) -> TextUnavailable:
     return TextUnavailable(f"Cannot use the text index in {folder}: {error}")
 
 
-def may_be_tantivys(error: BaseException) -> bool:
-    """The class of a panic cannot be imported."""
+def may_come_from_tantivy(error: BaseException) -> bool:
+    """A panic is told by its module, since its class cannot be imported."""
     is_panic = type(error).__module__ == "pyo3_runtime"
     return is_panic or (isinstance(error, ValueError) and not isinstance(error, PkbError))
 
 
 def check_intact(folder: Path) -> None:
-    _check_one(folder)
-    _check_one(windows_folder(folder))
+    """Raises `TextDamaged` if a file of the index, or of its windows, is missing or has a wrong checksum."""
+    _check_index(folder)
+    _check_index(windows_folder(folder))
 
 
-def _check_one(folder: Path) -> None:
+def _check_index(folder: Path) -> None:
     try:
         before = (folder / "meta.json").read_bytes()
         # A writer that commits meanwhile removes the segments that it has merged.

@@ -1,4 +1,11 @@
-"""An item as a document of the text index."""
+"""The fields of the text index, and the document that an item becomes.
+
+- `body`: the stems of the text, path and property values, with their positions.
+- `title`: the stems of the title and aliases.
+- `exact`: what stemming and splitting lose, such as `running` and `inv-204`.
+- `facet`: whole values behind a prefix, such as `tag:house`.
+- `number`, `moment`, `modified`: the item's number, its date, and when its file changed, both in Unix seconds.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -21,7 +28,7 @@ _AFTER_ESCAPE = re.compile(r"\\[nt](\w{2,})")
 _PARTLY_BOLD = re.compile(r"\b\w{1,40}+(?:\*\*\w{1,40}+)++")
 
 FacetsOf = Callable[[Sequence[StoredItem]], Iterable[str]]
-"""From the copies of one id to the terms that filters find it by."""
+"""Takes the copies of one item, and returns the terms by which filters find it."""
 
 
 @cache
@@ -41,12 +48,12 @@ def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: A
     details = item.details
     names = details.names or [item.title]
     text = blanked(text, details.machine_data)[details.body_start :]
-    about = [*_names_in_body(item), *texts_of(details.properties), *_hidden_words(item, text)]
+    extras = [*_names_in_body(item), *texts_of(details.properties), *_hidden_words(item, text)]
     if item.kind == "message":
-        about += [details.sender, *details.to, *details.cc, *details.attachments]
+        extras += [details.sender, *details.to, *details.cc, *details.attachments]
 
     language = analyser.language_of(text)
-    body = analyser.analyse("\n".join([*about, text]), language)
+    body = analyser.analyse("\n".join([*extras, text]), language)
     document = Document()
     document.add_text("body", body.stems)
     document.add_text("exact", body.exact)
@@ -55,20 +62,21 @@ def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: A
     if not details.is_undated:
         document.add_integer("moment", int(item.moment))
     document.add_integer("modified", int(item.modified))
-    for facet in {LANGUAGE + language, *(NAME + name_term(name) for name in names), *_sender_words(item), *facets}:
+    name_terms = [NAME + name_term(name) for name in names]
+    for facet in {LANGUAGE + language, *name_terms, *_sender_terms(item), *facets}:
         document.add_text("facet", facet)
     return document
 
 
 def _names_in_body(item: StoredItem) -> list[str]:
-    """A note's other names are among its properties, or in its text."""
+    """Returns the path or title to index in `body`. A note's title and aliases are in its text or properties."""
     if item.kind == "note":
         return [item.path.rpartition(".")[0]]
     return [item.title] if item.message_id or item.span else [item.path]
 
 
-def _sender_words(item: StoredItem) -> list[str]:
-    """Of the sender's name, or else of what the address has before its `@`."""
+def _sender_terms(item: StoredItem) -> list[str]:
+    """Returns a facet for each word of the sender's name, or else of what the address has before its `@`."""
     if item.kind != "message":
         return []
     name, _, address = item.details.sender[:_LONGEST_NAME].rpartition("<")
@@ -76,7 +84,7 @@ def _sender_words(item: StoredItem) -> list[str]:
 
 
 def _hidden_words(item: StoredItem, text: str) -> list[str]:
-    """Those that markup splits, and those that an escape such as `\\n` in code or JSON runs into."""
+    """Returns the words that bold markup splits, or that an escape such as `\\n` in code or JSON runs into."""
     if item.kind == "document" and item.format == "text":
         return _AFTER_ESCAPE.findall(text)
     partly_bold = _PARTLY_BOLD.findall(text) if _BOLD_INSIDE_WORD.search(text) else []
@@ -84,4 +92,5 @@ def _hidden_words(item: StoredItem, text: str) -> list[str]:
 
 
 def name_term(name: str) -> str:
+    """Returns a title, file name or alias in the form in which a whole query is compared with it."""
     return " ".join(fold(name[:_LONGEST_NAME]).split())

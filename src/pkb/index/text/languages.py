@@ -7,13 +7,16 @@ from functools import cache, lru_cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-_NAMES = (
+_LATIN_NAMES = (
     {"da": "danish", "de": "german", "en": "english", "es": "spanish", "fi": "finnish", "fr": "french"}
     | {"hu": "hungarian", "it": "italian", "nl": "dutch", "no": "norwegian", "pt": "portuguese"}
     | {"ro": "romanian", "sv": "swedish", "tr": "turkish"}
-    | {"ar": "arabic", "el": "greek", "ru": "russian", "ta": "tamil"}
 )
-LATIN = tuple(_NAMES)[:-4]
+_NAMES = _LATIN_NAMES | {"ar": "arabic", "el": "greek", "ru": "russian", "ta": "tamil"}
+LATIN = tuple(_LATIN_NAMES)
+END_OF_LATIN = "\u0250"
+"""Every Latin letter that folding leaves comes before this character."""
+_LONGEST_FUNCTION_WORD = 9
 _BY_SCRIPT = (
     ("\u0370", "\u03ff", "el"),
     ("\u0400", "\u052f", "ru"),
@@ -30,8 +33,8 @@ _FUNCTION_WORDS = {
     "tr": "ama bir bu çok da daha de gibi hangi için ile kadar kaç kim mi mı nasıl ne nedir nerede olan olarak ve veya",
     "ar": "في من على إلى الى عن مع ما ماذا متى أين اين كيف كم هل هو هي التي الذي كان كانت أن ان أي اي هذا هذه ذلك أو و",
 }
-# Texts seldom ask, so a word that asks is rare in them, and would count the most in a query.
-_ASKING = """
+# Question words are rare in texts, and so would count the most in a query.
+_QUESTION_WORD_LIST = """
     wann warum wer wen wem wessen wieso weshalb welche welcher welches welchen welchem wieviel wofür womit
     woher wohin quand quel quelle quels quelles quoi où pourquoi combien qué quién quiénes cuál cuáles cuándo
     cómo dónde cuánto cuánta cuántos cuántas quais onde quanto quanta quantos quantas quando quale quali
@@ -44,66 +47,73 @@ _ASKING = """
     πόσες γιατί لماذا لمن بماذا ماهو ماهي מה מי מתי איפה למה כמה איזה क्या कौन कब कहाँ कहां क्यों कैसे कितने
     कितनी कितना किस किसने किसके किसका किसकी किसे
 """
-_QUESTION_WORDS = frozenset(_ASKING.split())
+_QUESTION_WORDS = frozenset(_QUESTION_WORD_LIST.split())
 _UNSPACED_QUESTION_WORDS = re.compile(
     "[为為]?什[么麼]|哪[一个個些里裡种種位]*|多少|[谁誰]|如何|怎[么麼样樣]+"
     "|ですか|でしょうか|どこ|どの(?:よう|くらい)|どんな|なぜ|(?<=[はがをの、])何"
     "|อะไร|เมื่อไร|เมื่อใด|ที่ไหน|เท่าไร|เท่าใด|เท่าไหร่|อย่างไร|ทำไม|ใคร"
     r"|\b(?:무엇|언제|어디|누구|어떤|어떻게)\w*"
 )
+# No other language has these, so they settle most English texts at a glance.
+_PLAINLY_ENGLISH = frozenset({"the", "and", "that", "this", "with", "from", "are", "you", "which", "not", "when", "if"})
+# Each distinct function word is a vote for its languages. A language wins with a lead, and a vote in so many words.
+_CLEAR_LEAD = 3
+_WORDS_PER_VOTE, _WORDS_PER_ENGLISH_VOTE = 25, 40
 
 
-def meaningful(typed: list[str], languages: Sequence[str]) -> list[str]:
-    """A query's words without the function words of its language. In capitals, as in `IT` or `WHO`, they stay."""
+def content_words(typed: list[str], languages: Sequence[str]) -> list[str]:
+    """Returns a query's words without the function words of its language. Acronyms such as `IT` and `WHO` stay."""
     bare = [word.strip("¿?؟!.,;:()").lower().removesuffix("'s") for word in typed]
     votes = count_function_words(bare)
-    latin = max(languages, key=lambda language: votes[language] - (language != languages[0]))
+    # Another language must be two votes ahead of the base's main one.
+    latin = max(languages, key=lambda language: votes[language] if language == languages[0] else votes[language] - 1)
+    is_english = latin == "en" and votes["en"] > 0
 
-    def is_empty(word: str) -> bool:
+    def is_function_word(word: str) -> bool:
         if word in _QUESTION_WORDS:
-            return not (latin == "en" and votes["en"] and word.isascii())
+            return not (is_english and word.isascii())  # There `cosa` or `cine` is a name.
         return any(language == latin or language not in LATIN for language in function_word_in(word))
 
-    kept = (
-        word
-        for word, plain in zip(typed, bare, strict=True)
-        if (len(word) > 1 and word.isupper()) or not is_empty(plain)
-    )
+    kept = []
+    for word, lowered in zip(typed, bare, strict=True):
+        is_acronym = len(word) > 1 and word.isupper()
+        if is_acronym or not is_function_word(lowered):
+            kept.append(word)
     return _UNSPACED_QUESTION_WORDS.sub(" ", " ".join(kept)).split()
 
 
-# No other language has these, so they settle most English texts at a glance.
-_PLAINLY_ENGLISH = frozenset({"the", "and", "that", "this", "with", "from", "are", "you", "which", "not", "when", "if"})
-
-
 def stem(word: str, latin: str) -> str:
-    """By the stemmer of the word's script, and for Latin script by that of `latin`."""
+    """Stems a word by the language of its script, and one in Latin script by the language `latin`."""
     if not word.isalpha() and word.isascii():
         return word
-    language = latin if word[0] < "\u0250" else _language_of_script(word)
-    return (_stemmer(language)(word)[0] or word) if language else word
+    language = latin if word[0] < END_OF_LATIN else _language_of_script(word)
+    if not language:
+        return word
+    return _stemmer(language)(word)[0] or word
 
 
 @lru_cache(1 << 16)
 def function_word_in(word: str) -> tuple[str, ...]:
-    """The languages in which `word`, in lower case and with its accents, carries no meaning of its own."""
-    if len(word) > 9 or not word.isalpha():
+    """Returns the languages in which `word`, in lower case and with its accents, is a function word."""
+    if len(word) > _LONGEST_FUNCTION_WORD or not word.isalpha():
         return ()
-    candidates = LATIN if word[0] < "\u0250" else [_language_of_script(word)]
-    return tuple(language for language in candidates if language and _is_function_word(language)(word))
+    candidates = LATIN if word[0] < END_OF_LATIN else [_language_of_script(word)]
+    return tuple(language for language in candidates if language and _function_word_test(language)(word))
 
 
 def latin_language(words: Sequence[str], configured: Sequence[str]) -> str:
-    """The first of `configured`, unless the function words among `words` clearly say otherwise."""
-    if "en" in configured and len(_PLAINLY_ENGLISH.intersection(words)) > len(words) / 40:
+    """Returns the likeliest of the `configured` languages, unless the function words clearly point to another."""
+    if "en" in configured and len(_PLAINLY_ENGLISH.intersection(words)) > len(words) / _WORDS_PER_ENGLISH_VOTE:
         return "en"
     votes = count_function_words([word for word in words if word.isalpha() and len(word) > 1])
     expected = max(configured, key=votes.__getitem__)
     best = max(LATIN, key=votes.__getitem__)
-    return best if votes[best] >= max(votes[expected] + 3, len(words) / 25) else expected
+    is_clear = votes[best] >= votes[expected] + _CLEAR_LEAD and votes[best] >= len(words) / _WORDS_PER_VOTE
+    return best if is_clear else expected
 
 
 def count_function_words(words: Iterable[str]) -> Counter[str]:
+    """Counts for each language how many of the distinct `words` are its function words."""
     return Counter([language for word in set(words) for language in function_word_in(word)])
 
 
@@ -117,7 +127,7 @@ def _stemmer(language: str) -> Callable[[str], list[str]]:
 
 
 @cache
-def _is_function_word(language: str) -> Callable[[str], bool]:
+def _function_word_test(language: str) -> Callable[[str], bool]:
     if language in _FUNCTION_WORDS or language in ("el", "ta"):
         return frozenset(_FUNCTION_WORDS.get(language, "").split()).__contains__
     analyze = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.stopword(_NAMES[language])).build().analyze

@@ -1,4 +1,4 @@
-"""The text index at one moment: what is on disk and the latest writes, searched and counted as one."""
+"""Searches the text index at one moment. What is on disk and the overlay of the latest writes count as one."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -19,16 +19,17 @@ class Scored(NamedTuple):
 
 
 class Shard(NamedTuple):
-    """One tantivy index. A query is built for each, since each has statistics of its own."""
+    """One tantivy index: that on disk, or the overlay. A query is built for each, since each has its own statistics."""
 
     searcher: Searcher
     schema: Schema
     hidden: Query | None = None
+    """Matches the documents that the overlay has replaced."""
 
     def term(self, field: str, term: str, weight: float) -> Query:
-        """Scores `weight` where plain BM25 would use the term's rarity in this shard alone."""
-        own = rarity(self.searcher.doc_freq(field, term), self.searcher.num_docs)
-        return Query.boost_query(Query.term_query(self.schema, field, term, "freq"), weight / own)
+        """Scores a term by BM25, with `weight` in place of the IDF that it has in this shard alone."""
+        local_idf = idf(self.searcher.doc_freq(field, term), self.searcher.num_docs)
+        return Query.boost_query(Query.term_query(self.schema, field, term, "freq"), weight / local_idf)
 
 
 class TextView:
@@ -39,46 +40,51 @@ class TextView:
         overlay: Callable[[], Searcher],
         overlaid: list[int],
         behind: int,
-        configured: Sequence[str],
+        configured_languages: Sequence[str],
     ) -> None:
+        """`overlay` builds a small index in memory of the items `overlaid`, whose changes `disk` lacks."""
         self.behind = behind
-        """How many changes neither shard holds."""
+        """How many changes are neither on disk nor in the overlay."""
         self.held = (disk.num_docs - 1 if disk else 0) + len(overlaid)
-        """About how many items it holds."""
+        """About how many items can be searched."""
         self._disk = disk
         self._windows = [Shard(windows, window_schema())] if windows else []
         self._overlay = overlay
         self._overlaid = overlaid
-        self._configured = configured
+        self._configured_languages = configured_languages
 
     @cached_property
     def _shards(self) -> list[Shard]:
         """The overlay is built by the first search that needs it."""
         hidden = numbers_query(self._overlaid) if self._overlaid else None
         shards = [Shard(self._disk, schema(), hidden)] if self._disk else []
-        return [*shards, Shard(self._overlay(), schema())] if self._overlaid else shards
+        if self._overlaid:
+            shards.append(Shard(self._overlay(), schema()))
+        return shards
 
     @cached_property
     def size(self) -> int:
+        """The number of documents, as the IDF counts them."""
         return sum(shard.searcher.num_docs for shard in self._shards)
 
     @cached_property
     def languages(self) -> list[str]:
-        """Those of Latin script that a query may be in: the most frequent, then the configured, then the rest."""
+        """The languages of Latin script that a query may be in: the most frequent, the configured, the rest."""
         counts = self.facets(LANGUAGE)
         present = sorted(counts, key=counts.__getitem__, reverse=True)
-        return list(dict.fromkeys([*present[:1], *self._configured, *present]))
+        return list(dict.fromkeys([*present[:1], *self._configured_languages, *present]))
 
     def frequency(self, field: str, term: str) -> int:
+        """Returns how many items have the term."""
         return sum(shard.searcher.doc_freq(field, term) for shard in self._shards)
 
-    def rarity(self, field: str, terms: Iterable[str]) -> float:
-        """Of a word that has any of these spellings. 0 if no item has it."""
+    def idf(self, field: str, terms: Iterable[str]) -> float:
+        """Returns the IDF of a word that is indexed under any of these terms, or 0 if no item has it."""
         frequency = sum(self.frequency(field, term) for term in terms)
-        return rarity(frequency, self.size) if frequency else 0
+        return idf(frequency, self.size) if frequency else 0
 
     def terms(self, field: str, prefix: str) -> dict[str, int]:
-        """With the number of items that have each."""
+        """Returns the terms that begin with `prefix`, with the number of items that have each."""
         counts: dict[str, int] = {}
         for shard in self._shards:
             for term, count in shard.searcher.terms_with_prefix(field, prefix):
@@ -86,17 +92,23 @@ class TextView:
         return counts
 
     def facets(self, prefix: str) -> dict[str, int]:
+        """Like `terms` for the field `facet`, but without the prefix."""
         return {term[len(prefix) :]: count for term, count in self.terms("facet", prefix).items()}
 
     def best(self, build: Callable[[Shard], Query], limit: int) -> list[Scored]:
+        """Returns the best items, the best first. `build` makes the query for each shard."""
         return _top(self._shards, build, limit)
 
+    def matching(self, query: Query, limit: int) -> list[Scored]:
+        """Like `best`, for a query whose scores do not depend on a shard's statistics."""
+        return _top(self._shards, lambda shard: query, limit)
+
     def best_windows(self, build: Callable[[Shard], Query], limit: int) -> list[Scored]:
-        """With the numbers of their items, which may have changed or gone since."""
+        """Returns the best windows, under the numbers of their items. Those may have changed or gone since."""
         return _top(self._windows, build, limit)
 
     def newest(self, query: Query, limit: int, field: str = "moment") -> list[Scored]:
-        """Undated mail has no moment, and so no score. It comes last."""
+        """Returns the items with the highest `field`, as their score. Undated mail has None, and comes last."""
         return _top(self._shards, lambda shard: query, limit, field)
 
 
@@ -111,7 +123,8 @@ def _top(
         most = max(1, min(limit, shard.searcher.num_docs))
         hits = shard.searcher.search(query, most, count=False, order_by_field=order).hits
         numbers = cast(list[int], shard.searcher.fast_field_values("number", [address for _, address in hits]))
-        found += [Scored(hit[0], number) for hit, number in zip(hits, numbers, strict=True) if number > 0]
+        # The writer's sentinel has a negative number.
+        found += [Scored(score, number) for (score, _), number in zip(hits, numbers, strict=True) if number > 0]
     # Stable, so that ties keep tantivy's order, and a longer list begins with the shorter one.
     return sorted(found, key=lambda hit: math.inf if hit.score is None else -hit.score)[:limit]
 
@@ -137,14 +150,15 @@ def numbers_query(numbers: Iterable[int]) -> Query:
 
 
 def terms_query(field: str, terms: Iterable[str | int]) -> Query:
-    """Any of them, with one score. A term set builds an automaton first, which only pays for many."""
-    if len(terms := list(terms)) > _FEW_TERMS:
+    """Matches any of the terms, with a score of 1. A term set builds an automaton first, which only pays for many."""
+    terms = list(terms)
+    if len(terms) > _FEW_TERMS:
         return Query.term_set_query(schema(), field, terms)
     clauses = [(Occur.Should, Query.term_query(schema(), field, term, "basic")) for term in terms]
     return Query.const_score_query(Query.boolean_query(clauses), 1)
 
 
-def rarity(frequency: int, size: int) -> float:
-    """BM25's inverse document frequency. Deleted documents count until a merge, hence the bound."""
+def idf(frequency: int, size: int) -> float:
+    """Returns BM25's inverse document frequency. Deleted documents count until a merge, hence the bound."""
     frequency = min(frequency, size)
     return math.log(1 + (size - frequency + 0.5) / (frequency + 0.5))

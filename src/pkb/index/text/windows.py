@@ -1,7 +1,7 @@
-"""Long items once more, in windows of equal length, so that one good passage finds a book.
+"""Indexes long items once more, in windows of equal length, so that one good passage finds a book.
 
-They are an index of their own, since among the items they would change what BM25 takes for the usual length. It only
-proposes items, which the index of items then confirms. So it may be a moment ahead or behind.
+The windows have an index of their own, since among the items they would change what BM25 takes for the usual length.
+That index only proposes candidates, which the index of items confirms, so it may be a moment ahead or behind.
 """
 
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def windows_folder(text_folder: Path) -> Path:
 
 
 def open_windows(text_folder: Path) -> tantivy.Index | None:
-    """None until there has been a long item."""
+    """Opens the index of windows. Returns None until there has been a long item."""
     if not (windows_folder(text_folder) / "meta.json").exists():
         return None
     index = tantivy.Index.open(str(windows_folder(text_folder)))
@@ -39,7 +39,7 @@ def open_windows(text_folder: Path) -> tantivy.Index | None:
 
 
 class WindowWriter:
-    """Most commits touch no long item, and then it writes nothing."""
+    """Writes the windows of one commit. Most commits touch no long item, so it opens a writer only when needed."""
 
     def __init__(self, text_folder: Path, memory: int) -> None:
         self._folder = windows_folder(text_folder)

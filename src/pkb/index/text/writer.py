@@ -1,4 +1,4 @@
-"""Writing the catalog's changes to the text index. All but a few small ones are written by a worker."""
+"""Writes the catalog's changes to the text index. A worker does that for all but a few small ones."""
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,10 +19,12 @@ from pkb.index.text.windows import WindowWriter
 CHANGES_AT_ONCE = 200
 _SENTINEL = -1
 """The `number` of a document whose `moment` is the last change that the index holds."""
-_LONG_RUN_BYTES = 200_000_000
-_SHORT_RUN_BYTES = 15_000_000
+_WORKER_MEMORY = 200_000_000
+_LEAST_MEMORY = 15_000_000
 """The least memory that tantivy lets a writer have."""
 _PATIENCE_SECONDS = 1.0
+"""How long a commit waits for a further change while files are still being read."""
+_POLL_SECONDS = 0.05
 
 
 class TextWriter:
@@ -32,9 +34,10 @@ class TextWriter:
         self._analyser = analyser or Analyser(catalog.changes.languages())
 
     def in_memory(self, numbers: Sequence[int]) -> Searcher:
+        """Builds the overlay: an index in memory of only these items."""
         index = tantivy.Index(schema())
         index.config_reader("manual")
-        writer = index.writer(_SHORT_RUN_BYTES, 1)
+        writer = index.writer(_LEAST_MEMORY, 1)
         with self._catalog.snapshot():
             for document in self._documents(numbers):
                 writer.add_document(document)
@@ -42,12 +45,12 @@ class TextWriter:
         index.reload()
         return index.searcher()
 
-    def commit(self, folder: Path, batches: Iterable[Sequence[ItemChange]], memory: int = _SHORT_RUN_BYTES) -> None:
-        """The caller holds the lock that makes this the only writer."""
+    def commit(self, folder: Path, batches: Iterable[Sequence[ItemChange]], memory: int = _LEAST_MEMORY) -> None:
+        """Writes all batches in one commit. The caller holds the lock that makes this the only writer."""
         index = tantivy.Index(schema(), str(folder))
         index.config_reader("manual")
-        held = last_change_in(index.searcher())
-        windows = WindowWriter(folder, max(memory // 2, _SHORT_RUN_BYTES))
+        last_seq = last_change_in(index.searcher())
+        windows = WindowWriter(folder, max(memory // 2, _LEAST_MEMORY))
         writer = index.writer(memory, 1)
         try:
             writer.garbage_collect_files()  # A commit that has failed leaves files under the names that this one needs.
@@ -59,12 +62,12 @@ class TextWriter:
                     for document in self._documents([change.number for change in changes]):
                         writer.add_document(document)
                         windows.add(document)
-                held = changes[-1].seq
+                last_seq = changes[-1].seq
             windows.commit()  # First, so that a crash in between only has these changes written again.
             writer.delete_documents_by_term("number", _SENTINEL)
             sentinel = tantivy.Document()
             sentinel.add_integer("number", _SENTINEL)
-            sentinel.add_integer("moment", held)
+            sentinel.add_integer("moment", last_seq)
             writer.add_document(sentinel)
             writer.commit()
         finally:
@@ -78,30 +81,37 @@ class TextWriter:
             yield document_for(copies[0], text, self._facets_of(copies), self._analyser)
 
 
-def write_for_a_while(catalog_path: Path, folder: Path, facets_of: FacetsOf, held: int, seconds: float) -> None:
-    """One commit of the changes after `held`: at least one batch, and then all that arrive within `seconds`."""
+def write_for_a_while(catalog_path: Path, folder: Path, facets_of: FacetsOf, last_seq: int, seconds: float) -> None:
+    """Makes one commit, in a worker, of the changes after `last_seq` that it gets to within `seconds`."""
     with closing(Catalog(catalog_path)) as catalog:
-        writer = TextWriter(catalog, facets_of, _lasting_analyser(tuple(catalog.changes.languages())))
-        with_retries(folder, lambda: writer.commit(folder, _arrivals(catalog, held, seconds), _LONG_RUN_BYTES))
+        writer = TextWriter(catalog, facets_of, _cached_analyser(tuple(catalog.changes.languages())))
+        with_retries(
+            folder, lambda: writer.commit(folder, _batches_as_they_come(catalog, last_seq, seconds), _WORKER_MEMORY)
+        )
 
 
 def last_change_in(searcher: Searcher) -> int:
     hits = searcher.search(Query.term_query(schema(), "number", _SENTINEL, "basic"), 1, count=False).hits
-    return int(searcher.fast_field_values("moment", [hits[0][1]])[0] or 0) if hits else 0
+    if not hits:
+        return 0
+    [(_, sentinel)] = hits
+    [seq] = searcher.fast_field_values("moment", [sentinel])
+    return int(seq or 0)
 
 
-def _arrivals(catalog: Catalog, held: int, seconds: float) -> Iterator[list[ItemChange]]:
+def _batches_as_they_come(catalog: Catalog, last_seq: int, seconds: float) -> Iterator[list[ItemChange]]:
     started = latest = time.monotonic()
     while time.monotonic() < started + seconds:
-        if changes := catalog.changes.after(held, CHANGES_AT_ONCE):
+        if changes := catalog.changes.after(last_seq, CHANGES_AT_ONCE):
             yield changes
-            held, latest = changes[-1].seq, time.monotonic()
+            last_seq, latest = changes[-1].seq, time.monotonic()
         elif time.monotonic() > latest + _PATIENCE_SECONDS or not catalog.jobs.has_reading():
             return
         else:
-            time.sleep(0.05)
+            time.sleep(_POLL_SECONDS)
 
 
 @cache
-def _lasting_analyser(languages: tuple[str, ...]) -> Analyser:
+def _cached_analyser(languages: tuple[str, ...]) -> Analyser:
+    """Keeps a worker's cache of stems from one commit to the next."""
     return Analyser(languages)

@@ -1,4 +1,4 @@
-"""Trying a model on a few fixed texts, so that one ranking and one threshold suit all models."""
+"""Tries a model on a few fixed texts to learn its scale, so that one ranking and one threshold suit all models."""
 
 import numpy as np
 
@@ -28,20 +28,23 @@ _TRANSLATIONS = (
     "فاز فريقنا بمباراة كرة القدم أمس.",
     "डॉक्टर ने बुखार के लिए गोलियाँ लिखीं।",
 )
-"""Of the first passages."""
+"""The first four of `_PASSAGES` in other languages."""
 _HIGHEST_BASELINE = 0.85
 
 
 def calibrated(profile: Profile, settings: Embeddings, encoder: Encoder) -> Profile:
+    """Completes a profile with what only running the model can tell."""
     passages = encoder.encode([profile.passage_prefix + text for text in _PASSAGES])
     questions = encoder.encode([profile.query_prefix + text for text in _QUESTIONS])
     if settings.multilingual is not None:
         multilingual = settings.multilingual
     elif isinstance(encoder, OnnxEncoder):
-        multilingual = _is_beyond_english(encoder.vocabulary())
+        multilingual = _is_multilingual(encoder.vocabulary())
     else:
-        nearest = (encoder.encode([profile.query_prefix + text for text in _TRANSLATIONS]) @ passages.T).argmax(axis=1)
-        multilingual = bool((nearest == np.arange(len(nearest))).sum() >= len(nearest) - 1)
+        translations = encoder.encode([profile.query_prefix + text for text in _TRANSLATIONS])
+        nearest_passages = (translations @ passages.T).argmax(axis=1)
+        mistakes = np.count_nonzero(nearest_passages != np.arange(len(_TRANSLATIONS)))
+        multilingual = bool(mistakes <= 1)
     return profile._replace(
         fingerprint=f"{profile.fingerprint}-{passages.shape[1]}",
         multilingual=multilingual,
@@ -50,7 +53,9 @@ def calibrated(profile: Profile, settings: Embeddings, encoder: Encoder) -> Prof
     )
 
 
-def _is_beyond_english(vocabulary: list[str]) -> bool:
+def _is_multilingual(vocabulary: list[str]) -> bool:
     """An English vocabulary has the letters of other scripts, but hardly a word in them."""
-    foreign = [bare for token in vocabulary if not (bare := token.lstrip("#▁ĠĊ")).isascii()]
-    return len(foreign) > len(vocabulary) / 4 or sum(len(token) > 2 for token in foreign) > len(vocabulary) / 50
+    tokens = [token.lstrip("#▁ĠĊ") for token in vocabulary]  # Tokenizers mark white space and word pieces so.
+    foreign = [token for token in tokens if not token.isascii()]
+    foreign_words = [token for token in foreign if len(token) > 2]
+    return len(foreign) > len(vocabulary) / 4 or len(foreign_words) > len(vocabulary) / 50

@@ -1,4 +1,4 @@
-"""What a worker runs to download the model and compute vectors. Only that worker loads the numerical libraries."""
+"""The entry point of the worker that downloads the model and computes vectors. It imports numpy only when called."""
 
 import os
 from contextlib import closing
@@ -16,7 +16,7 @@ _MOST_THREADS = 8
 
 
 def embed_backlog(catalog_path: Path, settings: Embeddings, state: str | None, is_awaited: bool) -> None:
-    """Whoever awaits the vectors lends all cores."""
+    """Embeds every item that lacks vectors: on all cores if someone waits for that, and else on a quarter of them."""
     from pkb.index.vectors.embedder import Embedder
 
     cores = os.cpu_count() or 1

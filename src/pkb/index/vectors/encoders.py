@@ -1,4 +1,4 @@
-"""From texts to vectors, by a model on this machine or behind an endpoint."""
+"""Turns texts into vectors, by a model on this machine or behind an endpoint."""
 
 import os
 from collections.abc import Sequence
@@ -18,13 +18,13 @@ from pkb.index.vectors.runtime import unloadable_runtime
 
 class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> Array:
-        """A vector of length 1 for each."""
+        """Returns a vector of length 1 for each text."""
 
-    def count(self, text: str) -> int:
-        """Its tokens, without those that frame every input."""
+    def count_tokens(self, text: str) -> int:
+        """Counts the tokens of a text, without those that frame every input."""
 
-    def knows(self, word: str) -> bool | None:
-        """Whether the vocabulary has it whole. None if the vocabulary is not known."""
+    def is_known_word(self, word: str) -> bool | None:
+        """Tells whether the vocabulary has the word as one token. Returns None if the vocabulary is not known."""
 
 
 def open_encoder(settings: Embeddings, profile: Profile, *, threads: int = 1, seconds: float = 120) -> Encoder:
@@ -36,7 +36,7 @@ def open_encoder(settings: Embeddings, profile: Profile, *, threads: int = 1, se
 
 
 class OnnxEncoder:
-    """Each text is a run of its own, on one thread.
+    """Runs a model with ONNX Runtime. Each text is a run of its own, on one thread.
 
     That spends nothing on padding and little memory, and a quantized model then gives a text the same vector
     whatever was computed with it.
@@ -65,10 +65,10 @@ class OnnxEncoder:
         except Exception as error:  # Those of onnxruntime have no common base.
             raise _unusable(self._profile.weights, error) from error
 
-    def count(self, text: str) -> int:
+    def count_tokens(self, text: str) -> int:
         return len(self._tokenizer.encode(text, add_special_tokens=False))
 
-    def knows(self, word: str) -> bool:
+    def is_known_word(self, word: str) -> bool:
         tokens = self._tokenizer.tokenize(f" {word}", add_special_tokens=False)
         return len(tokens) == 1 and word.lower() in tokens[0].lower()
 
@@ -79,18 +79,25 @@ class OnnxEncoder:
         session, inputs, output = self._session
         tokens = self._tokenizer.encode(text).ids or [0]
         if len(tokens) > self._profile.window:
-            tokens = [*tokens[: self._profile.window - 1], tokens[-1]]
+            tokens = [*tokens[: self._profile.window - 1], tokens[-1]]  # The last one closes the input.
         ids = np.array([tokens])
+        zeros = np.zeros_like(ids)  # For any other input, such as `token_type_ids`.
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "position_ids": np.arange(len(tokens))[None]}
-        feed: dict[str, Array] = {name: known.get(name, 0 * ids).astype(kind) for name, kind in inputs.items()}
+        feed: dict[str, Array] = {name: known.get(name, zeros).astype(kind) for name, kind in inputs.items()}
         states: Array = session.run([output], feed)[0][0]
-        if states.ndim == 2:
-            pooling = self._profile.pooling
-            states = states.mean(axis=0) if pooling == "mean" else states[0 if pooling == "cls" else -1]
-        return np.nan_to_num(states)
+        return np.nan_to_num(self._pool(states))
+
+    def _pool(self, states: Array) -> Array:
+        """Makes one vector of those of all tokens, unless the model has done that itself."""
+        if states.ndim != 2:
+            return states
+        if self._profile.pooling == "mean":
+            return np.asarray(states.mean(axis=0))
+        return np.asarray(states[0] if self._profile.pooling == "cls" else states[-1])
 
     @cached_property
     def _session(self) -> tuple[Any, dict[str, type], str]:
+        """The loaded model, the type of each of its inputs, and the name of the output to use."""
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read on import.
         import onnxruntime
 
@@ -98,7 +105,7 @@ class OnnxEncoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # A plan for each length of text would never be used again.
-        options.log_severity_level = 4
+        options.log_severity_level = 4  # Fatal errors only.
         session = onnxruntime.InferenceSession(self._profile.weights, options, providers=["CPUExecutionProvider"])
         inputs: dict[str, type] = {one.name: np.int32 if "32" in one.type else np.int64 for one in session.get_inputs()}
         outputs = [one.name for one in session.get_outputs()]

@@ -1,4 +1,4 @@
-"""Vectors from an OpenAI-compatible API."""
+"""Gets vectors from an OpenAI-compatible API."""
 
 import math
 from collections.abc import Sequence
@@ -17,13 +17,13 @@ _MOST_BYTES_PER_TEXT = 2**20
 _MALFORMED = "The endpoint's answer is not one embedding for each text. Check `embeddings.url`."
 
 
-class _Entry(BaseModel):
+class _Embedding(BaseModel):
     index: int = 0
     embedding: list[Annotated[float, Field(gt=-1e18, lt=1e18)]] = Field(min_length=1)
 
 
-class _Answer(BaseModel):
-    data: list[_Entry]
+class _Response(BaseModel):
+    data: list[_Embedding]
 
 
 class EndpointEncoder:
@@ -34,6 +34,7 @@ class EndpointEncoder:
         self._batch_size = 2048  # OpenAI's limit. Other servers have lower ones, and no way to ask for them.
 
     def encode(self, texts: Sequence[str]) -> Array:
+        """Sends the texts in batches. One that is rejected is halved, and later batches keep that size."""
         embeddings: list[list[float]] = []
         batch_size = self._batch_size
         while len(embeddings) < len(texts):
@@ -45,16 +46,16 @@ class EndpointEncoder:
                 if len(batch) == 1:
                     raise
                 batch_size = math.ceil(len(batch) / 2)
-        # Only now, since a rejection that halving does not cure says nothing about the size.
+        # The size is kept only on success, since a rejection that halving does not cure says nothing about the size.
         self._batch_size = batch_size
         if len(set(map(len, embeddings))) != 1:
             raise Unavailable(_MALFORMED)
         return unit(np.array(embeddings))
 
-    def count(self, text: str) -> int:
+    def count_tokens(self, text: str) -> int:
         return math.ceil(len(text.encode()) / _BYTES_IN_TOKEN)
 
-    def knows(self, word: str) -> None:
+    def is_known_word(self, word: str) -> None:
         return None
 
     def _request(self, texts: Sequence[str]) -> list[list[float]]:
@@ -62,7 +63,7 @@ class EndpointEncoder:
         most_bytes = len(texts) * _MOST_BYTES_PER_TEXT
         body = self._api.post("/embeddings", request, seconds=self._seconds, most_bytes=most_bytes)
         try:
-            data = _Answer.model_validate_json(body).data
+            data = _Response.model_validate_json(body).data
         except ValidationError:
             raise Unavailable(_MALFORMED) from None
         if len(data) != len(texts):

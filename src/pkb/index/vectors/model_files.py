@@ -1,4 +1,4 @@
-"""Finding a model in a folder or on the Hugging Face hub, and reading how it wants to be used."""
+"""Finds a model in a folder or on the Hugging Face hub, and reads how it is meant to be used."""
 
 import hashlib
 import json
@@ -21,14 +21,15 @@ _DEFAULT_SHA256 = {
     "tokenizer.json": "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
 }
 _TOKENIZER = "tokenizer.json"
-_DECLARATIONS = (
+_CONFIG_FILES = (
     "config.json",
     "1_Pooling/config.json",
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
 )
+_POOLING_KEYS = {"pooling_mode_cls_token": "cls", "pooling_mode_lasttoken": "last", "pooling_mode_mean_tokens": "mean"}
 _INSTRUCTION = "Represent this sentence for searching relevant passages: "
-# Pooling and prefixes of well-known families, whose ONNX copies seldom declare them.
+# The pooling, query prefix and passage prefix of well-known families, whose ONNX copies seldom declare them.
 _FAMILIES = {
     r"\be5-(small|base|large)": ("mean", "query: ", "passage: "),
     r"nomic-embed-text": ("mean", "search_query: ", "search_document: "),
@@ -41,31 +42,35 @@ _WITHOUT_NETWORK = "Without a network, set `embeddings.model` to a folder that h
 
 
 def describe_model(settings: Embeddings) -> Profile:
-    """All that can be known without running it. It is downloaded if need be."""
+    """Returns all that can be known of a model without running it. It is downloaded if need be."""
     folder, weights = (None, None) if settings.url else _locate(settings.model)
-    config, pooled, sentence_bert, transformers = (_declared(folder, name) for name in _DECLARATIONS)
+    config, pooling_config, sentence_bert, transformers = (_read_json(folder, name) for name in _CONFIG_FILES)
     name = f"{config.get('_name_or_path', '')} {settings.model}".lower()
     pooling, query, passage = next(usage for family, usage in _FAMILIES.items() if re.search(family, name))
-    modes = {"cls_token": "cls", "lasttoken": "last", "mean_tokens": "mean"}
-    pooling = settings.pooling or next((modes[mode] for mode in modes if pooled.get(f"pooling_mode_{mode}")), pooling)
+    declared_pooling = next((mode for key, mode in _POOLING_KEYS.items() if pooling_config.get(key)), None)
+    # A setting goes before what the model declares, and that before the habit of its family.
+    pooling = settings.pooling or declared_pooling or pooling
     prompts = transformers.get("prompts") or {}
-    query = _first(settings.query_prefix, prompts.get("query") or None, query)
-    passage = _first(settings.passage_prefix, prompts.get("passage") or prompts.get("document") or None, passage)
+    query = _first_given(settings.query_prefix, prompts.get("query") or None, query)
+    passage = _first_given(settings.passage_prefix, prompts.get("passage") or prompts.get("document") or None, passage)
     if not (folder and weights):
         return Profile(_digest(settings.url, settings.model, passage), query, passage)
     limits = (LONGEST_PASSAGE, sentence_bert.get("max_seq_length"), config.get("max_position_embeddings"))
     window = min(limit for limit in limits if isinstance(limit, int) and limit > 0)
-    files = str(weights), str(folder / _TOKENIZER)
-    fingerprint = _digest(*map(_sha256, map(Path, files)), pooling, passage, window)
+    tokenizer = folder / _TOKENIZER
+    fingerprint = _digest(_sha256(weights), _sha256(tokenizer), pooling, passage, window)
+    files = str(weights), str(tokenizer)
     return Profile(fingerprint, query, passage, window, pooling, *files, version_of(*files))
 
 
 def _locate(model: str) -> tuple[Path, Path]:
-    """Its folder, and its ONNX file."""
+    """Returns the model's folder and its ONNX file."""
     path = Path(model).expanduser().absolute()
     if path.is_file():
-        return next((folder for folder in path.parents[:2] if (folder / _TOKENIZER).exists()), path.parent), path
-    if model == _DEFAULT or (re.fullmatch(r"\w[\w.-]*/[\w.-]+", model) and not path.is_dir()):
+        folder = next((parent for parent in path.parents[:2] if (parent / _TOKENIZER).exists()), path.parent)
+        return folder, path
+    is_hub_name = re.fullmatch(r"\w[\w.-]*/[\w.-]+", model) and not path.is_dir()
+    if model == _DEFAULT or is_hub_name:
         path = _from_hub(model)
     elif not path.is_dir():
         raise ConfigError(f"The folder {model} is missing. Set `embeddings.model` to a folder, or to OWNER/NAME.")
@@ -73,6 +78,7 @@ def _locate(model: str) -> tuple[Path, Path]:
 
 
 def _from_hub(model: str) -> Path:
+    """Returns the model's folder in the hub's cache, after downloading what is missing or has a wrong checksum."""
     from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
 
     revision, checksums = (_DEFAULT_REVISION, _DEFAULT_SHA256) if model == _DEFAULT else (None, {})
@@ -85,20 +91,22 @@ def _from_hub(model: str) -> Path:
         ]
 
     names = list(checksums)
-    if isinstance(cached := try_to_load_from_cache(model, _TOKENIZER, revision=revision), str):
-        names = faulty(folder := Path(cached).parent)
+    cached = try_to_load_from_cache(model, _TOKENIZER, revision=revision)
+    if isinstance(cached, str):
+        folder = Path(cached).parent
+        names = faulty(folder)
         if not names and any(name.endswith(".onnx") for name in _files_in(folder)):
             return folder
-    log.warning("Downloading %s%s, once, for search by meaning.", model, " (23 MB)" * (model == _DEFAULT))
+    log.warning("Downloading %s%s, once, for search by meaning.", model, " (23 MB)" if model == _DEFAULT else "")
     try:
         if not names:
             offered = [file.rfilename for file in HfApi(token=False).model_info(model, timeout=20).siblings or ()]
             weights = _weights_among(offered, model)
             # The tokenizer comes last, so a folder that has it is complete.
-            names = [*(name for name in offered if name in _DECLARATIONS or name.startswith(weights)), _TOKENIZER]
+            names = [*(name for name in offered if name in _CONFIG_FILES or name.startswith(weights)), _TOKENIZER]
+        replaces_faulty = bool(cached and checksums)
         for name in names:
-            again = bool(cached and checksums)
-            path = hf_hub_download(model, name, revision=revision, token=False, force_download=again)
+            path = hf_hub_download(model, name, revision=revision, token=False, force_download=replaces_faulty)
     except ConfigError:
         raise
     except Exception as error:  # Those of the hub, of its HTTP client and of the disk have no common base.
@@ -117,9 +125,9 @@ def _cause(error: Exception) -> str:
         return f"the hub has no such public model ({status}), so check `embeddings.model`"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}, so check HF_HOME"
-    return (
-        "HF_HUB_OFFLINE is set" if constants.HF_HUB_OFFLINE else f"the hub cannot be reached ({type(error).__name__})"
-    )
+    if constants.HF_HUB_OFFLINE:
+        return "HF_HUB_OFFLINE is set"
+    return f"the hub cannot be reached ({type(error).__name__})"
 
 
 def _files_in(folder: Path) -> list[str]:
@@ -127,7 +135,7 @@ def _files_in(folder: Path) -> list[str]:
 
 
 def _weights_among(files: Iterable[str], model: str) -> str:
-    """The quantized file if there is one, since it is several times smaller and faster."""
+    """Chooses the ONNX file: the quantized one if there is one, since it is several times smaller and faster."""
     files = sorted(files)
     for ending in ("model_quantized.onnx", "model.onnx", ".onnx"):
         if _TOKENIZER in files and (found := [name for name in files if name.endswith(ending)]):
@@ -135,13 +143,13 @@ def _weights_among(files: Iterable[str], model: str) -> str:
     raise ConfigError(f"{model} lacks {_TOKENIZER} or an .onnx file. Set `embeddings.model` to an ONNX copy of it.")
 
 
-def _declared(folder: Path | None, name: str) -> dict[str, Any]:
+def _read_json(folder: Path | None, name: str) -> dict[str, Any]:
     with suppress(OSError, ValueError, TypeError):
         return dict(json.loads((folder / name).read_bytes())) if folder else {}
     return {}
 
 
-def _first(*choices: str | None) -> str:
+def _first_given(*choices: str | None) -> str:
     return next(choice for choice in choices if choice is not None)
 
 

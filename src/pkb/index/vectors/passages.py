@@ -1,4 +1,4 @@
-"""Cutting an item into passages that follow its headings, carry its title and fit a model's window."""
+"""Cuts an item into passages that follow its headings, carry its title and fit a model's window."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -11,14 +11,16 @@ from pkb.formats.note.markdown import Heading
 from pkb.formats.note.note import texts_of
 from pkb.index.catalog import Content, StoredItem
 
-# Each group is a place to cut, and a later one is a better place.
+# Where to cut, from the worst to the best: in a wrapped line, after a sentence, after a line, after a paragraph.
 _CUT = re.compile(r"(\n(?=[^\S\n]*+[a-z]))|([.!?؟।] ++|[。！？])|(\n(?!\s*?\n))|(\n\s*+)")
 _MARKUP = re.compile(
     r"\]\([^()\s]*+\)|</?[a-zA-Z][^<>]{0,200}+>|https?://\S++|[-=:| ]{4,}+|[\[\]*`|\\\ud800-\udfff]|[\w+/=]{100,}+"
 )
+_PAGE = re.compile(r"\S[^\f]*")
 _HAS_WORD = re.compile(r"[^\W\d_]{2}").search
 _NO_PROSE = re.compile(r"\S*\d\S*|true|false|\S+://.*").fullmatch
 _MOST_CHARS_IN_TOKEN = 12
+_LONGEST_WORD = 40
 _SKETCH_TOKENS = 64
 
 CountTokens = Callable[[str], int]
@@ -31,60 +33,73 @@ class Passage(NamedTuple):
     """What the model reads."""
 
 
-class _Piece(NamedTuple):
+class _Segment(NamedTuple):
     start: int
     end: int
     tokens: int
     cut: tuple[int, int]
-    """How good a cut before it is. A checksum breaks ties, since it does not change when text moves."""
+    """How good a cut before it is, and a checksum. That breaks ties, since it does not change when text moves."""
 
 
 def passages_of(item: StoredItem, content: Content, window: int, count: CountTokens) -> Iterator[Passage]:
+    """Yields passages of at most `window` tokens. The last may hold the values of the item's properties."""
     details = item.details
     text = blanked(content.text, details.machine_data)
     body_start = details.body_start
     for start, end, headings in _sections(text, content.headings, body_start):
-        names = dict.fromkeys(_plain(name).rstrip(" .") for name in (item.title, *headings))
-        context = _shortened(". ".join(filter(None, names)), window // 3, count)
+        names = dict.fromkeys(_without_markup(name).rstrip(" .") for name in (item.title, *headings))
+        context = _truncate(". ".join(filter(None, names)), window // 3, count)
         room = window - count(context) - 1
-        spans = _joined(list(_pieces(text, start, end, room, count)), room) or [(start, start)]
-        yield from (Passage(*span, f"{context}. {_plain(text[slice(*span)])}".strip()) for span in spans)
+        segments = list(_segments(text, start, end, room, count))
+        for first, last in _merge_segments(segments, room) or [(start, start)]:
+            yield Passage(first, last, f"{context}. {_without_markup(text[first:last])}".strip())
     values = [value for values in details.properties.values() for value in texts_of(values)]
-    if about := [value for value in values if value != item.title and _HAS_WORD(value) and not _NO_PROSE(value)]:
-        yield Passage(body_start, body_start, _shortened(_plain(f"{item.title}. {', '.join(about)}"), window, count))
+    if prose := [value for value in values if value != item.title and _HAS_WORD(value) and not _NO_PROSE(value)]:
+        of_properties = _without_markup(f"{item.title}. {', '.join(prose)}")
+        yield Passage(body_start, body_start, _truncate(of_properties, window, count))
 
 
 def sketch_of(passages: Sequence[Passage], count: CountTokens) -> Passage:
-    """The title and the opening, in place of them all. Each passage begins with the title, and once is enough."""
+    """Returns one passage with the title and the opening, which stands in for all of them.
+
+    Each passage begins with the title, so repeated sentences are dropped.
+    """
     sentences = [sentence.strip(" .") for passage in passages[:3] for sentence in passage.text.split(". ")]
     opening = ". ".join(dict.fromkeys(sentences))
-    return Passage(0, max(passage.end for passage in passages), _shortened(opening, _SKETCH_TOKENS, count))
+    return Passage(0, max(passage.end for passage in passages), _truncate(opening, _SKETCH_TOKENS, count))
 
 
 def _sections(text: str, headings: list[Heading], start: int) -> Iterator[tuple[int, int, list[str]]]:
-    """The text below each heading, page by page, with the headings above it. An empty item has one section."""
+    """Yields the span below each heading, page by page, with the headings above it. An empty item has one."""
     above: dict[int, str] = {}
     for heading in [*headings, None]:
         end = heading.start if heading else len(text)
-        pages = [page.span() for page in re.compile(r"\S[^\f]*").finditer(text, start, end)]
+        pages = [page.span() for page in _PAGE.finditer(text, start, end)]
         is_leaf = not heading or heading.level <= max(above, default=0)
-        for page in pages or ([(min(start, end), end)] if is_leaf else []):
-            yield *page, list(above.values())
+        if is_leaf and not pages:
+            pages = [(min(start, end), end)]
+        for first, last in pages:
+            yield first, last, list(above.values())
         if heading:
             above = {level: name for level, name in above.items() if level < heading.level}
-            above[heading.level], start = heading.text, heading.end
+            above[heading.level] = heading.text
+            start = heading.end
 
 
-def _pieces(text: str, start: int, end: int, room: int, count: CountTokens) -> Iterator[_Piece]:
-    """Sentences and lines, halved until each fits."""
+def _segments(text: str, start: int, end: int, room: int, count: CountTokens) -> Iterator[_Segment]:
+    """Splits a span into sentences and lines, and halves those until each fits in `room` tokens."""
 
-    def fitting(start: int, end: int, strength: int) -> Iterator[_Piece]:
-        plain = _plain(text[start:end])
-        if len(plain) <= room * _MOST_CHARS_IN_TOKEN and ((tokens := count(plain)) <= room or end - start < 2):
-            yield from [_Piece(start, end, tokens, (strength, crc32(plain.encode())))] if plain else []
-            return
+    def fitting(start: int, end: int, strength: int) -> Iterator[_Segment]:
+        plain = _without_markup(text[start:end])
+        if len(plain) <= room * _MOST_CHARS_IN_TOKEN:  # A longer one cannot fit, and is not worth counting.
+            tokens = count(plain)
+            if tokens <= room or end - start < 2:
+                if plain:
+                    yield _Segment(start, end, tokens, (strength, crc32(plain.encode())))
+                return
         half = (start + end) // 2
-        middle = text.rfind(" ", max(start, half - 40), half) + 1 or half
+        space = text.rfind(" ", max(start, half - _LONGEST_WORD), half)
+        middle = space + 1 if space >= 0 else half
         yield from fitting(start, middle, strength)
         yield from fitting(middle, end, 0)
 
@@ -93,25 +108,29 @@ def _pieces(text: str, start: int, end: int, room: int, count: CountTokens) -> I
         yield from fitting(first, last, strength)
 
 
-def _joined(pieces: list[_Piece], room: int) -> list[tuple[int, int]]:
-    """Neighbours join across the worst cuts first. Filling from the top would let one edit shift all below it."""
-    other_end = list(range(len(pieces)))
-    tokens = [piece.tokens for piece in pieces]
+def _merge_segments(segments: list[_Segment], room: int) -> list[tuple[int, int]]:
+    """Merges neighbours while they fit, across the worst cuts first, and returns the spans.
+
+    Filling passages from the top would let one edit shift all those below it.
+    """
+    # A run of merged segments is known by its two ends, each of which names the other.
+    other_end = list(range(len(segments)))
+    tokens = [segment.tokens for segment in segments]
     firsts = set(other_end)
-    for right in sorted(range(1, len(pieces)), key=lambda index: pieces[index].cut):
+    for right in sorted(range(1, len(segments)), key=lambda index: segments[index].cut):
         first, last = other_end[right - 1], other_end[right]
         if tokens[first] + tokens[right] <= room:
             tokens[first] += tokens[right]
             other_end[first], other_end[last] = last, first
             firsts.remove(right)
-    return [(pieces[first].start, pieces[other_end[first]].end) for first in sorted(firsts)]
+    return [(segments[first].start, segments[other_end[first]].end) for first in sorted(firsts)]
 
 
-def _plain(text: str) -> str:
+def _without_markup(text: str) -> str:
     return " ".join(_MARKUP.sub(" ", text).split())
 
 
-def _shortened(text: str, most: int, count: CountTokens) -> str:
+def _truncate(text: str, most: int, count: CountTokens) -> str:
     text = text[: most * _MOST_CHARS_IN_TOKEN]
     while (tokens := count(text)) > most:
         text = text[: len(text) * most // tokens]

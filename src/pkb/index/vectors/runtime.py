@@ -1,4 +1,4 @@
-"""ONNX Runtime, which an install leaves out where it has no wheel. The markers in pyproject.toml say where."""
+"""Explains why ONNX Runtime is missing. An install leaves it out where it has no wheel, as pyproject.toml says."""
 
 import platform
 import sys
@@ -11,7 +11,7 @@ _ENDPOINT = "or set `embeddings.url` to a server such as Ollama"
 
 
 def missing_runtime(settings: Embeddings) -> str | None:
-    """Why this installation cannot run the model, and what to do. None if it can."""
+    """Says why this installation cannot run the model, and what to do. Returns None if it can."""
     if settings.url or _is_installed():
         return None
     python = sys.version_info[:2]

@@ -1,4 +1,4 @@
-"""Vectors in a team's PostgreSQL, so that of all replicas only one computes each."""
+"""Shares vectors through a team's PostgreSQL, so that only one of the replicas computes each."""
 
 import logging
 from collections.abc import Callable, Collection, Iterator
@@ -15,7 +15,7 @@ Compute = Callable[[list[bytes]], Vectors]
 
 
 class Sharing:
-    """It does nothing where the state is not on PostgreSQL, and from the moment that it fails."""
+    """Does nothing where the state is not on PostgreSQL, nor after the database has failed once."""
 
     def __init__(self, state: str | None) -> None:
         self._database: Database | None = None
@@ -24,19 +24,22 @@ class Sharing:
             self._database = open_database(url) if url and url.startswith("postgres") else None
 
     def has(self, key: bytes) -> bool:
-        with self._while_it_works():
+        with self._closing_on_failure():
             return bool(self._database and _fetch(self._database, [key]))
         return False
 
-    def fetch_or(self, compute: Compute, keys: list[bytes]) -> Vectors:
+    def fetch_or_compute(self, keys: list[bytes], compute: Compute) -> Vectors:
+        """Returns the vector of each key. Those that no replica has shared are computed, and then shared."""
         found: Vectors = {}
         with ExitStack() as held:
-            with self._while_it_works():
-                if self._database and len(found := _fetch(self._database, keys)) < len(keys):
-                    held.enter_context(self._database.lock("vectors"))
+            with self._closing_on_failure():
+                if self._database:
                     found = _fetch(self._database, keys)
+                    if len(found) < len(keys):  # The replica that holds the lock may be computing them.
+                        held.enter_context(self._database.lock("vectors"))
+                        found = _fetch(self._database, keys)
             computed = compute([key for key in keys if key not in found])
-            with self._while_it_works():
+            with self._closing_on_failure():
                 if self._database and computed:
                     sql = "INSERT INTO vectors VALUES (?, ?) ON CONFLICT DO NOTHING"
                     self._database.run_many(sql, computed.items())
@@ -52,7 +55,7 @@ class Sharing:
         self._database = None
 
     @contextmanager
-    def _while_it_works(self) -> Iterator[None]:
+    def _closing_on_failure(self) -> Iterator[None]:
         try:
             yield
         except PkbError as error:

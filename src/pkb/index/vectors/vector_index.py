@@ -1,4 +1,4 @@
-"""The vectors as the index sees them: have them computed, lend them to a search, and say how far they are."""
+"""Has a worker compute the vectors, opens them for searches, and reports how far they are."""
 
 import logging
 import time
@@ -26,7 +26,7 @@ _FIRST_RETRY_SECONDS = 10
 _LAST_RETRY_SECONDS = 1800
 _QUERY_RETRY_SECONDS = 15
 _LINGER_SECONDS = 20
-"""One edit is seldom the last, and to start a worker costs as much as ten passages."""
+"""How long an idle worker stays. One edit is seldom the last, and a new worker costs as much as ten passages."""
 
 
 class VectorIndex:
@@ -35,14 +35,14 @@ class VectorIndex:
         self._locks = context.locks
         self._config = context.config
         self._settings = context.config.embeddings
-        self._missing = missing_runtime(self._settings) if self._config.semantic else None
-        self._is_on = self._config.semantic and not self._missing
+        self._missing_runtime = missing_runtime(self._settings) if self._config.semantic else None
+        self._is_on = self._config.semantic and not self._missing_runtime
         self._stop = context.stop
         self._workers = Workers(None, niceness=10, environment=ENVIRONMENT)
         self._opening, self._loading = Lock(), Lock()
         self._opened: Store | None = None
         self._loaded: tuple[object, VectorSearch] | None = None
-        self._computed = 0.0
+        self._computed_at = 0.0
         self._next_try, self._pause = 0.0, _FIRST_RETRY_SECONDS
         self._query_failure = 0.0, ""
 
@@ -50,7 +50,7 @@ class VectorIndex:
         return self._is_on and time.monotonic() > self._next_try and bool(self._waiting())
 
     def catch_up(self) -> None:
-        """After a failure it is due again, ever more rarely."""
+        """Computes the missing vectors in the background. After each failure it waits longer before it is due."""
         if self._compute(is_awaited=False):
             self._pause = _FIRST_RETRY_SECONDS
         else:
@@ -65,7 +65,7 @@ class VectorIndex:
         self._workers.stop_idle()
 
     def stop_idle(self) -> None:
-        if time.monotonic() > self._computed + _LINGER_SECONDS:
+        if time.monotonic() > self._computed_at + _LINGER_SECONDS:
             self._workers.stop_idle()
 
     def close(self) -> None:
@@ -74,7 +74,7 @@ class VectorIndex:
             self._opened.close()
 
     def search(self) -> "VectorSearch | None":
-        """None while there is nothing to search. It loads the model from disk, but never waits for a download."""
+        """Returns None while there is nothing to search. It loads the model from disk, but never awaits a download."""
         if not self._is_on or self.query_problem:
             return None
         try:
@@ -97,7 +97,7 @@ class VectorIndex:
         return search
 
     def query_failed(self, error: PkbError) -> None:
-        """The next searches do not wait for the same failure."""
+        """Turns search by meaning off for a moment, so that the next searches do not wait for the same failure."""
         self._query_failure = time.monotonic() + _QUERY_RETRY_SECONDS, str(error)
 
     @property
@@ -106,24 +106,26 @@ class VectorIndex:
         return problem if time.monotonic() < until else None
 
     def progress(self) -> Progress | None:
-        """In items. None when nothing is missing."""
-        if not (self._is_on and (waiting := self._waiting())):
+        """Counts the items that have vectors. Returns None when none are missing."""
+        waiting = self._waiting() if self._is_on else 0
+        if not waiting:
             return None
         total = sum(self._catalog.items.count_by_kind().values())
         return Progress(done=max(total - waiting, 0), total=max(total, 1))
 
     def describe(self, progress: Progress | None) -> str:
+        """Says for `status` whether search by meaning works, and why not."""
         if not self._config.semantic:
             return "Off, since `semantic` is false."
-        if self._missing:
-            return f"Not available, so search uses keywords alone. {self._missing}"
+        if self._missing_runtime:
+            return f"Not available, so search uses keywords alone. {self._missing_runtime}"
         try:
             return self._describe(progress)
         except PkbError as error:
             return f"Not available, so search uses keywords alone. {error}"
 
     def erase_deleted(self) -> None:
-        """A vector is no text, but something of a text can be guessed from it."""
+        """Erases the vectors of deleted texts, since something of a text can be guessed from its vector."""
         if store_path().exists():
             self._store.forget_changed(self._catalog)
             with closing(Sharing(self._config.state)) as sharing:
@@ -144,10 +146,13 @@ class VectorIndex:
         return profile, profile and self._store.owner(self._catalog, profile)
 
     def _waiting(self) -> int:
+        """Counts the changes that have no vectors yet."""
         owner = None
         with suppress(PkbError):  # `describe` tells of it.
-            owner = self._model()[1]
-        return self._catalog.changes.count_after(owner.seen if owner else 0) + (owner.waiting if owner else 0)
+            _, owner = self._model()
+        if not owner:
+            return self._catalog.changes.count_after(0)
+        return self._catalog.changes.count_after(owner.seen) + owner.waiting
 
     def _describe(self, progress: Progress | None) -> str:
         profile, owner = self._model()
@@ -166,13 +171,14 @@ class VectorIndex:
             words += f" {progress.done:,} of {progress.total:,} items have vectors"
             if sketched := counts[Extent.SKETCH]:
                 words += f", and {sketched:,} more have one for their opening"
-            words += f". The rest is found by keywords until it is computed.{f' {problem}' if problem else next_step}"
+            words += ". The rest is found by keywords until it is computed."
+            words += f" {problem}" if problem else next_step
         if foreign := counts[Extent.FOREIGN]:
             words += f" It reads only English, so {foreign:,} in other languages are found by keywords alone."
         return words
 
     def _compute(self, *, is_awaited: bool) -> bool:
-        """False if it failed. Where another process is at it, this one leaves it alone."""
+        """Runs the worker, unless another process is doing so. Returns False if it failed."""
         if not (lock := self._locks.take_if_free("vectors")):
             return True
         self._set_problem(None)
@@ -183,10 +189,10 @@ class VectorIndex:
             raise
         except PkbError as error:
             problem = str(error)
-        except Failed as error:  # Its words may quote a note.
+        except Failed as error:  # Its message may quote a note.
             problem = f"The process that computes vectors failed ({error.failure.code}), perhaps for lack of memory."
         finally:
-            self._computed = time.monotonic()
+            self._computed_at = time.monotonic()
             lock.release()
         log.warning("%s", problem)
         self._set_problem(problem)

@@ -1,4 +1,4 @@
-"""What a search asks of the vectors: how like a query, or like another item, the items are."""
+"""Tells a search how similar items are to a query, or to another item."""
 
 import math
 from collections.abc import Collection
@@ -8,7 +8,7 @@ from pkb.config import Embeddings
 from pkb.index.catalog import Catalog
 from pkb.index.vectors.arrays import Array
 from pkb.index.vectors.encoders import open_encoder
-from pkb.index.vectors.legibility import is_english_query
+from pkb.index.vectors.english import is_english_query
 from pkb.index.vectors.matrix import Allowed, Matrix
 from pkb.index.vectors.profile import Profile
 from pkb.index.vectors.similarity import Similarity
@@ -28,9 +28,9 @@ class VectorSearch:
         self._vector_of = lru_cache(64)(self._encode)  # For the further pages of a search.
         self.refresh = self._matrix.refresh
         self.similarity_to_group = self._matrix.similarity_to_group
-        self.knows = self._encoder.knows
+        self.is_known_word = self._encoder.is_known_word
         if not settings.url:
-            self._encode("Loading is done by the first use.")
+            self._encode("Loading is done by the first use.")  # So the first search need not wait for that.
 
     @property
     def chance(self) -> float:
@@ -38,20 +38,22 @@ class VectorSearch:
         return 0.17 + 0.035 * math.log10(max(self._matrix.passages, 10))
 
     def to_text(self, text: str, also: Collection[int], allowed: Allowed | None) -> dict[int, Similarity]:
+        """Returns the similarity to `text` of the nearest `allowed` items, and of those in `also`."""
         if not self._matrix.passages or not (self._profile.multilingual or is_english_query(text)):
             return {}
-        return self._current(self._matrix.similarities(self._vector_of(text), also, allowed))
+        return self._without_stale(self._matrix.similarities(self._vector_of(text), also, allowed))
 
     def to_item(self, number: int, also: Collection[int], allowed: Allowed | None) -> dict[int, Similarity]:
-        vector = self._matrix.whole(number)
-        return {} if vector is None else self._current(self._matrix.similarities(vector, also, allowed))
+        """Like `to_text`, for the item with that number."""
+        vector = self._matrix.mean_of(number)
+        return {} if vector is None else self._without_stale(self._matrix.similarities(vector, also, allowed))
 
     def _encode(self, text: str) -> Array:
         vector: Array = self._encoder.encode([self._profile.query_prefix + text])[0]
         self._store.check_dimensions(self._settings, self._profile, len(vector))
         return vector
 
-    def _current(self, found: dict[int, Similarity]) -> dict[int, Similarity]:
+    def _without_stale(self, found: dict[int, Similarity]) -> dict[int, Similarity]:
         """An item that has changed since its vectors were computed counts as having none."""
         seqs = self._catalog.changes.seqs_of(found)
         return {number: found[number] for number, seq in seqs.items() if found[number].seq == seq}

@@ -1,4 +1,4 @@
-"""Where a text has quotes, tables, code and pages. Parsing it as Markdown would take longer than the whole search."""
+"""Finds quotes, tables, code and pages in a text. Parsing it as Markdown would take longer than the whole search."""
 
 import re
 from collections.abc import Iterator
@@ -6,10 +6,10 @@ from itertools import chain
 
 from pkb.formats.note.markdown import Span
 
-# Each begins with plain characters, which lets the search skip ahead.
+# Each pattern begins with literal characters, which lets `re` skip ahead quickly.
 _QUOTE = re.compile(r"\n>.*+(?:\n>.*+)*+")
 _TABLE_RULE = re.compile(r"\n[ |:]*+-[-: ]*+\|[-|: ]*+\r?\n")
-_FENCES = [re.compile(f"({mark * 4}*)(.*)") for mark in "`~"]
+_FENCES = [re.compile(r"(?P<marks>````*)(?P<info>.*)"), re.compile(r"(?P<marks>~~~~*)(?P<info>.*)")]
 _BEFORE_FENCE = re.compile(r"[ \t>]*+(?:[-*+] |\d+[.)] )?")
 
 
@@ -18,20 +18,20 @@ def quotes(text: str) -> list[Span]:
 
 
 def table_headers(text: str) -> list[Span]:
-    """Each with the rule below it."""
+    """Returns the span of each table's header row together with the rule below it."""
     return [(line_start(text, rule.start()), rule.end()) for rule in _TABLE_RULE.finditer(text)]
 
 
 def code_blocks(text: str) -> Iterator[Span]:
-    """What is between their fences."""
+    """Yields the spans between fences. A block that is never closed runs to the end."""
     opening = None
     for fence in sorted(chain(*(fences.finditer(text) for fences in _FENCES)), key=re.Match.start):
         start = line_start(text, fence.start())
-        if "`" in fence[2] or not _BEFORE_FENCE.fullmatch(text, start, fence.start()):
+        if "`" in fence["info"] or not _BEFORE_FENCE.fullmatch(text, start, fence.start()):
             continue
         if not opening:
             opening = fence
-        elif fence[1].startswith(opening[1]) and not fence[2].strip():
+        elif fence["marks"].startswith(opening["marks"]) and not fence["info"].strip():
             yield opening.end(), start
             opening = None
     if opening:

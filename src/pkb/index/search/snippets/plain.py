@@ -1,4 +1,4 @@
-"""A piece of Markdown as the words that a reader sees. The piece may begin or end in the middle of some markup."""
+"""Removes the markup from a piece of Markdown, which may begin or end in the middle of some markup."""
 
 import html
 import re
@@ -17,9 +17,10 @@ _TAGS = (
     "a|abbr|b|big|blockquote|br|center|cite|code|col|colgroup|dd|del|details|div|dl|dt|em|figcaption|figure|font|h[1-6]"
     "|hr|i|iframe|img|ins|kbd|li|mark|ol|p|pre|s|small|span|strong|sub|summary|sup|table|tbody|td|th|thead|tr|u|ul"
 )
-_INSIDE_WORDS = ("b", "code", "em", "font", "i", "mark", "span", "strong", "sub", "sup", "u")
+_INLINE_TAGS = ("b", "code", "em", "font", "i", "mark", "span", "strong", "sub", "sup", "u")
 _STRIKING = dict.fromkeys(("<del>", "</del>", "<s>", "</s>"), "~~")
-_TAGS_THAT_TELL = {"<sup>": "^", "</td>": " | ", "</th>": " | ", **_STRIKING}
+_TAG_REPLACEMENTS = {"<sup>": "^", "</td>": " | ", "</th>": " | ", **_STRIKING}
+# A named group holds what stays of its construct. The constructs without one are dropped whole.
 _MARKUP = re.compile(
     rf"""(?=[`\\!\[\]<&*_=~^])(?:          # It lets the search skip all other characters quickly.
         `++(?P<code>[^`]*+)`++
@@ -41,24 +42,25 @@ _MARKUP = re.compile(
 )
 
 
-def plain(markdown: str) -> str:
-    """Struck text keeps its `~~`, without which it would say the opposite."""
+def strip_markdown(markdown: str) -> str:
+    """Returns the words that a reader sees. Struck text keeps its `~~`, without which it would say the opposite."""
     lines = _LINE_MARKUP.sub("\n", f"\n{markdown}")
-    words = " ".join(_MARKUP.sub(_shown, lines).split())
+    words = " ".join(_MARKUP.sub(_replacement, lines).split())
     return words.strip("| ") if markdown.lstrip().startswith("|") else words
 
 
-def _shown(markup: re.Match[str]) -> str:
+def _replacement(markup: re.Match[str]) -> str:
     match markup.lastgroup:
         case None:
             return ""
         case "tag":
-            return _TAGS_THAT_TELL.get(markup[0].lower(), "" if markup["tag"].lower() in _INSIDE_WORDS else " ")
+            may_be_inside_word = markup["tag"].lower() in _INLINE_TAGS
+            return _TAG_REPLACEMENTS.get(markup[0].lower(), "" if may_be_inside_word else " ")
         case "entity":
             return html.unescape(markup[0])
         case "starred" | "underlined" as emphasis:
-            return _MARKUP.sub(_shown, markup[emphasis])
+            return _MARKUP.sub(_replacement, markup[emphasis])
         case "bracketed":
-            return f"[{_MARKUP.sub(_shown, markup['bracketed'])}]"
+            return f"[{_MARKUP.sub(_replacement, markup['bracketed'])}]"
         case literal:
             return markup[literal]
