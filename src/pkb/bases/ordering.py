@@ -78,6 +78,6 @@ def _shown(value: Value) -> str:
 
 
 def _without_accents(text: str) -> str:
-    """Also puts `$` before each symbol such as an emoji, so that it sorts after ASCII punctuation and before digits."""
+    """Drops accents. It also puts `$` before each emoji or symbol, which then sorts just before the digits."""
     letters = _ACCENT.sub("", unicodedata.normalize("NFKD", text.replace("\0", "")))
     return _OTHER_SIGN.sub(r"$\g<0>", letters)

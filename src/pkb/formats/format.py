@@ -125,7 +125,7 @@ class Format(NamedTuple):
     read: Callable[[RawFile], Extracted | None]
     """Reads one item. Returns None if the item is marked as deleted, and raises InvalidInput if it is unreadable."""
     has_signature: Callable[[str, bytes], bool] = lambda path, head: False
-    """Tells from a file's path and first bytes whether it is of this format, even under another suffix."""
+    """Tells from a file's path and first bytes whether it is of this format. See `table.recognise`."""
     split: Callable[[bytes], Iterator[tuple[int, int]]] | None = None
     """Makes the format a container. Yields the start and end of each item in the bytes, which may be only a part of
     the file. `read` is then given one item at a time."""

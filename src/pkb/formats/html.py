@@ -71,7 +71,7 @@ def html_to_markdown(html: str) -> str:
 
 
 def markdown_with_stand_ins(html: str, *, titled: bool = False) -> str:
-    """Converts HTML to Markdown in which literal markers still have the stand-ins of `literals.py`.
+    """Converts HTML to Markdown in which literal signs still have the stand-ins of `literals.py`.
 
     With `titled`, the HTML is a whole page: its title comes first, unless the text repeats it, and its forms are read.
     """

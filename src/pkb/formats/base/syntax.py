@@ -74,7 +74,7 @@ class Call:
     """`subject.name(arguments)` or `name(arguments)`."""
 
     subject: "Node | None"
-    """None for a global function."""
+    """The value that a method is called on, or None for a global function."""
     name: str
     arguments: list["Node"]
 

@@ -73,7 +73,8 @@ def _parse(file: RawFile) -> _Emlx:
         raise misnamed()
     rest, size = file.data[length.end() :], int(length[1])
     # The property list is trusted before the length, which is wrong once another program has changed the line ends.
-    has_plist = rest.rstrip().endswith(b"</plist>") and len(rest) != size
+    is_only_message = len(rest) == size
+    has_plist = not is_only_message and rest.rstrip().endswith(b"</plist>")
     plist_start = rest.rfind(b"<?xml") if has_plist else -1
     eml = rest[:plist_start] if plist_start >= 0 else rest[:size]
     numbers = {key: int(value) for key, value in _PLIST_NUMBER.findall(rest, len(eml))}

@@ -8,7 +8,7 @@ from pkb.formats.note.markdown import Span, Structure, span_at, within
 
 TAG_KEYS = ("tags", "tag")
 LONGEST_TAG = 200
-"""Each level of a nested tag is indexed, so its cost grows with the square of its length."""
+"""The limit on a tag's length. Each level of a nested tag is indexed, so its cost is quadratic in its length."""
 NO_PART_OF_A_TAG = r"\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»"
 """The characters that end a tag, for use inside `[...]`: white space, and punctuation other than `-`, `/` and `_`."""
 _TAG = re.compile(
