@@ -31,7 +31,7 @@ FLAWED = {
 
 
 @dataclass(slots=True)
-class LibraryPart(mime.Part):
+class LibraryPart(mime.MimePart):
     """Its `body` is decoded already. An attached message whose bytes are not kept is its one `inner` part."""
 
     inner: list = field(default_factory=list)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pkb.bases.expressions import ANYTHING, Expression, applied
 from pkb.bases.functions.lists import contains
-from pkb.bases.values import Link, Value
+from pkb.bases.values import LinkValue, Value
 from pkb.bases.vault import VaultFile
 from pkb.formats.base.syntax import Call, Literal, Member, Name, Node
 
@@ -33,10 +33,10 @@ def _is_field(node: Node | None, field: Member) -> bool:
 
 
 def _links_contain(file: VaultFile, wanted: Value) -> bool:
-    target = wanted.file if isinstance(wanted, Link) else wanted
+    target = wanted.file if isinstance(wanted, LinkValue) else wanted
     if isinstance(target, VaultFile):
         return file.has_link(target)
-    if isinstance(wanted, Link) and not file.has_link(wanted.target.partition("#")[0]):
+    if isinstance(wanted, LinkValue) and not file.has_link(wanted.target.partition("#")[0]):
         return False
     return contains(list(file.links), wanted)
 

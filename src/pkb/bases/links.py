@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from pkb.bases.values import File, Link, default_display
+from pkb.bases.values import FileValue, LinkValue, default_display
 from pkb.index.catalog.vault import OutgoingLink
 
 _WIKILINK = re.compile(r"\[\[((?:(?!\]\]).)+\]?)\]\]")
@@ -33,10 +33,10 @@ def wikilink_in(text: str) -> LinkParts | None:
     return _wikilink_parts(found[1]) if found else None
 
 
-class LazyLink(Link):
+class LazyLink(LinkValue):
     """A link from a property or an expression, which is resolved when its file is first asked for."""
 
-    def __init__(self, parts: LinkParts, resolve: Callable[[str], File | None]) -> None:
+    def __init__(self, parts: LinkParts, resolve: Callable[[str], FileValue | None]) -> None:
         self._parts = parts
         self._resolve = resolve
 
@@ -49,14 +49,14 @@ class LazyLink(Link):
         return self._parts.display
 
     @cached_property
-    def file(self) -> File | None:
+    def file(self) -> FileValue | None:
         return self._resolve(self.target)
 
 
-class IndexedLink(Link):
+class IndexedLink(LinkValue):
     """A link in a note, which the catalog has resolved. The note's text is read only for how the link is written."""
 
-    def __init__(self, stored: OutgoingLink, file: File | None, note_text: Callable[[], str]) -> None:
+    def __init__(self, stored: OutgoingLink, file: FileValue | None, note_text: Callable[[], str]) -> None:
         self._stored = stored
         self._file = file
         self._note_text = note_text
@@ -70,7 +70,7 @@ class IndexedLink(Link):
         return self._parts.display or default_display(self.target)
 
     @cached_property
-    def file(self) -> File | None:
+    def file(self) -> FileValue | None:
         may_be_escaped = self._stored.style != "wiki" and _RESERVED.search(self._stored.target)
         return None if may_be_escaped and _RESERVED_ESCAPE.search(self.target) else self._file
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pkb.bases.dates import Date, Duration
 from pkb.bases.links import LazyLink, LinkParts
-from pkb.bases.values import EvaluationError, Link, Value, text_of, type_name
+from pkb.bases.values import EvaluationError, LinkValue, Value, text_of, type_name
 from pkb.bases.vault import VaultFile, key_among
 from pkb.formats.base.places import PLACE_FIELDS, short_name
 
@@ -14,7 +14,7 @@ def extension_of(path: str) -> str:
     return extension.lower() if dot and "/" not in extension else ""
 
 
-def link_to(file: VaultFile, display: str | None) -> Link:
+def link_to(file: VaultFile, display: str | None) -> LinkValue:
     return LazyLink(LinkParts(file.path, display), lambda _: file)
 
 
@@ -50,7 +50,7 @@ def member_of(subject: Value, key: Value) -> Value:
             return FILE_FIELDS[name](subject)
         case str() | list(), "length":
             return float(len(subject))
-        case Link(), "length":
+        case LinkValue(), "length":
             return float(len(subject.target))
         case Date(), "year" | "month" | "day" | "hour" | "minute" | "second":
             return float(getattr(subject.moment, name))

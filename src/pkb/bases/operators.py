@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from pkb.bases.dates import Date, Duration
-from pkb.bases.values import EvaluationError, Link, Value, as_number, check_length, equals, text_of, type_name
+from pkb.bases.values import EvaluationError, LinkValue, Value, as_number, check_length, equals, text_of, type_name
 
 
 def negative(value: Value) -> Value:
@@ -25,7 +25,7 @@ def _add(left: Value, right: Value) -> Value:
             return left + items
         case None, str() as text if Duration.parse(text):
             return None  # As in `due + "1d"` for a note that has no `due`.
-    if isinstance(left, str | Link) or isinstance(right, str | Link):
+    if isinstance(left, str | LinkValue) or isinstance(right, str | LinkValue):
         text = "".join(text_of(part) for part in (left, right) if part is not None)
         check_length(len(text))
         return text

@@ -14,14 +14,14 @@ from pkb.bases.summaries import count_skipped, default_summary
 from pkb.bases.values import Value, cell_of, is_empty, is_truthy, text_of
 from pkb.bases.vault import VaultFile, key_among
 from pkb.errors import InvalidInput, explained
-from pkb.formats.base.base_file import Base, Conjunction, Filter, Order, View, is_base, qualified
+from pkb.formats.base.base_file import Base, BaseView, Conjunction, Filter, Order, is_base, qualified
 from pkb.formats.base.syntax import Literal, Member, Name, parse
 
 
 class ViewQuery:
     """A compiled view. All of its expressions are checked before any is evaluated. Files are given by number."""
 
-    def __init__(self, base: Base, view: View, this: VaultFile) -> None:
+    def __init__(self, base: Base, view: BaseView, this: VaultFile) -> None:
         self._base = base
         self._view = view
         self._this = this

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pkb.bases.values import File, Html, Image, Link, Tag, Value, cell_of, is_url
+from pkb.bases.values import FileValue, HtmlValue, ImageValue, LinkValue, TagValue, Value, cell_of, is_url
 from pkb.bases.vault import VaultFile
 from pkb.formats.base.base_file import qualified
 from pkb.formats.base.places import short_name
@@ -30,20 +30,20 @@ def _cell(value: Value, row: VaultFile) -> Any:
     match value:
         case list():
             return [_cell(item, row) for item in value]
-        case Link() if _is_web_link(value.target):
+        case LinkValue() if _is_web_link(value.target):
             return {"text": cell_of(value)[:_MAX_LABEL_LENGTH], "url": value.target}
-        case Link():
+        case LinkValue():
             section = value.target.partition("#")[2]
             return _file_cell(value.file, cell_of(value)) | {"section": section[:_MAX_LABEL_LENGTH]}
-        case File():
+        case FileValue():
             return _file_cell(value, cell_of(value))
-        case Tag():
+        case TagValue():
             return {"tag": cell_of(value)[:_MAX_LABEL_LENGTH]}
-        case Html():
+        case HtmlValue():
             return {"html": value[:_MAX_HTML_LENGTH]}
         case str() if _is_web_link(value):
             return {"text": value[:_MAX_LABEL_LENGTH], "url": str(value)}
-        case Image():
+        case ImageValue():
             return _file_cell(row.vault.resolve(value, row.path), short_name(value))
     return cell_of(value)
 
@@ -52,5 +52,5 @@ def _is_web_link(text: str) -> bool:
     return is_url(text) and len(text) <= _MAX_ADDRESS_LENGTH and len(text.split()) == 1
 
 
-def _file_cell(file: File | None, text: str) -> dict[str, Any]:
+def _file_cell(file: FileValue | None, text: str) -> dict[str, Any]:
     return {"text": text[:_MAX_LABEL_LENGTH], "path": file and file.path}

@@ -9,7 +9,7 @@ from pkb.bases.values import cell_of
 from pkb.bases.vault import Vault, VaultFile, VaultSettings
 from pkb.bases.view_choice import choose_view
 from pkb.errors import InvalidInput, NotFound, explained
-from pkb.formats.base.base_file import Order, View
+from pkb.formats.base.base_file import BaseView, Order
 from pkb.index.catalog import Catalog
 from pkb.questions.paging import first_page
 
@@ -96,7 +96,7 @@ def _table(this: VaultFile, request: Request) -> TablePage:
     )
 
 
-def _row(query: ViewQuery, view: View, file: VaultFile, request: Request) -> Row:
+def _row(query: ViewQuery, view: BaseView, file: VaultFile, request: Request) -> Row:
     def cell_in(property: str) -> Any:
         value = query.value(property, file)
         return screen_cell(property, value, file) if request.screen else cell_of(value)

@@ -20,7 +20,7 @@ class EvaluationError(Exception):
     """An expression does not fit the values of one file. It may still fit those of the next."""
 
 
-class Tag(str):
+class TagValue(str):
     """A tag, including its `#`."""
 
     def is_within(self, other: str) -> bool:
@@ -28,22 +28,22 @@ class Tag(str):
         return f"{self}/".lower().startswith(f"#{other.removeprefix('#')}/".lower())
 
 
-class Html(str):
+class HtmlValue(str):
     pass
 
 
-class Image(str):
+class ImageValue(str):
     """The path or URL of an image."""
 
 
-# `File` and `Link` are abstract, but not ABCs, since `isinstance` is several times slower with those.
-class File:
+# `FileValue` and `LinkValue` are abstract, but not ABCs, since `isinstance` is several times slower with those.
+class FileValue:
     """A file of the vault. There is only one object for each file, so they compare by identity."""
 
     path: str
 
 
-class Link:
+class LinkValue:
     @property
     def target(self) -> str:
         """The target as it is written, with any heading or block."""
@@ -54,26 +54,26 @@ class Link:
         raise NotImplementedError
 
     @property
-    def file(self) -> File | None:
+    def file(self) -> FileValue | None:
         """The file that the link leads to, or None if it is broken."""
         raise NotImplementedError
 
 
-Scalar: TypeAlias = bool | float | str | Date | Duration | Regex | Link | File
+Scalar: TypeAlias = bool | float | str | Date | Duration | Regex | LinkValue | FileValue
 Value: TypeAlias = Scalar | list["Value"] | dict[str, "Value"] | None
 
 _TYPE_NAMES: dict[type, str] = {
     type(None): "Null",
     bool: "Boolean",
     float: "Number",
-    Html: "HTML",
-    Image: "Image",
+    HtmlValue: "HTML",
+    ImageValue: "Image",
     str: "String",
     Date: "Date",
     Duration: "Duration",
     Regex: "RegExp",
-    Link: "Link",
-    File: "File",
+    LinkValue: "Link",
+    FileValue: "File",
     list: "List",
     dict: "Object",
 }
@@ -105,7 +105,7 @@ def check_length(length: float) -> None:
 def text_of(value: Value) -> str:
     """Returns what `toString()` gives."""
     match value:
-        case Image():
+        case ImageValue():
             return f"![]({value})" if is_url(value) else f"![[{value}]]"
         case str():
             return str(value)
@@ -113,11 +113,11 @@ def text_of(value: Value) -> str:
             return to_json(value)
         case float():
             return _number_text(value)
-        case Link() if is_url(value.target):
+        case LinkValue() if is_url(value.target):
             return value.target
-        case Link():
+        case LinkValue():
             return f"[[{value.target}|{value.display}]]" if value.display else f"[[{value.target}]]"
-        case File():
+        case FileValue():
             return value.path
         case list():
             return joined(value, ", ")
@@ -144,14 +144,14 @@ def cell_of(value: Value) -> Any:
             return int(value) if value.is_integer() and abs(value) < 2**53 else value
         case list():
             return [cell_of(item) for item in value]
-        case Tag():
+        case TagValue():
             return value.removeprefix("#")
-        case Link() if value.display:
+        case LinkValue() if value.display:
             return value.display
-        case Link():
+        case LinkValue():
             is_path = value.file and value.file.path == value.target
             return short_name(value.target) if is_path else default_display(value.target)
-        case File():
+        case FileValue():
             return short_name(value.path)
     return text_of(value)
 
@@ -170,15 +170,15 @@ def equals(left: Value, right: Value) -> bool:
 
 def _equals_loosely(left: Value, right: Value) -> bool:
     match left, right:
-        case Link(), File():
+        case LinkValue(), FileValue():
             return left.file is right
-        case Link(), Link():
+        case LinkValue(), LinkValue():
             return left.file is right.file and (left.file is not None or left.target == right.target)
-        case Link(), str():
+        case LinkValue(), str():
             return right in (left.target, f"[[{left.target}]]", text_of(left))
-        case File(), str():
+        case FileValue(), str():
             return left.path == right
-        case Tag(), str():
+        case TagValue(), str():
             return left.removeprefix("#") == right.removeprefix("#")
         case str(), str():
             return left == right

@@ -13,7 +13,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from pkb.bases.dates import Date
 from pkb.bases.links import IndexedLink, LazyLink, LinkParts, wikilink_in
 from pkb.bases.ordering import collation_keys
-from pkb.bases.values import NUMBER, File, Link, Tag, Value, is_url
+from pkb.bases.values import NUMBER, FileValue, LinkValue, TagValue, Value, is_url
 from pkb.formats.base.places import from_the_top, short_name
 from pkb.formats.format import Details
 from pkb.formats.note.frontmatter import typed
@@ -74,7 +74,7 @@ class Vault:
         found = self._resolver.resolve(path or note, "wiki", note)
         return self.file(self._numbers[found.path]) if found else None
 
-    def link(self, spelling: LinkParts, note: str = "") -> Link:
+    def link(self, spelling: LinkParts, note: str = "") -> LinkValue:
         return LazyLink(spelling, partial(self.resolve, note=note))
 
     def column(self, key: str) -> dict[int, str] | None:
@@ -96,7 +96,7 @@ class Vault:
         """Converts a property's stored JSON to a value. `key` is in lower case, and `note` has the property."""
         if key == "tags" and isinstance(written, str | list):
             tags = written if isinstance(written, list) else [written]
-            return [Tag(f"#{str(tag).removeprefix('#')}") for tag in tags if tag not in (None, "")]
+            return [TagValue(f"#{str(tag).removeprefix('#')}") for tag in tags if tag not in (None, "")]
         return self._value(written, self._types.get(key), note)
 
     def _value(self, written: Any, kind: str | None, note: str) -> Value:
@@ -121,7 +121,7 @@ class Vault:
         return named
 
 
-class VaultFile(File):
+class VaultFile(FileValue):
     def __init__(self, vault: Vault, number: int) -> None:
         self.vault = vault
         self.number = number
@@ -146,8 +146,8 @@ class VaultFile(File):
         return {key: self.value_of(key) for key in self._frontmatter}
 
     @cached_property
-    def tags(self) -> list[Tag]:
-        return [Tag(f"#{tag}") for tag in self._details.tags]
+    def tags(self) -> list[TagValue]:
+        return [TagValue(f"#{tag}") for tag in self._details.tags]
 
     @cached_property
     def links(self) -> list[IndexedLink]:

@@ -5,49 +5,49 @@ import unicodedata
 from pkb.bases.functions.signatures import FunctionTable
 from pkb.bases.links import LinkParts, wikilink_in
 from pkb.bases.members import link_to
-from pkb.bases.values import File, Image, Link, Value, cell_of, text_of
+from pkb.bases.values import FileValue, ImageValue, LinkValue, Value, cell_of, text_of
 from pkb.bases.vault import Vault, VaultFile
 
 
-def _file(vault: Vault, target: str | Link | File) -> File | None:
+def _file(vault: Vault, target: str | LinkValue | FileValue) -> FileValue | None:
     if isinstance(target, str):
         return vault.resolve(_link_parts(target).target)
-    return target.file if isinstance(target, Link) else target
+    return target.file if isinstance(target, LinkValue) else target
 
 
-def _link(vault: Vault, target: str | Link | VaultFile, display: Value = None) -> Link:
+def _link(vault: Vault, target: str | LinkValue | VaultFile, display: Value = None) -> LinkValue:
     if isinstance(target, VaultFile):
         return _as_link(target, display)
-    if isinstance(target, Link) and display is None:
+    if isinstance(target, LinkValue) and display is None:
         return target
-    written = _link_parts(target.target if isinstance(target, Link) else target)
+    written = _link_parts(target.target if isinstance(target, LinkValue) else target)
     return vault.link(LinkParts(written.target, _label(display) or written.display))
 
 
-def _image(source: str | Link | File) -> Image | None:
+def _image(source: str | LinkValue | FileValue) -> ImageValue | None:
     if isinstance(source, str):
-        return Image(_link_parts(source).target) if source else None
-    if isinstance(source, Link):
-        return Image(source.file.path if source.file else source.target)
-    return Image(source.path)
+        return ImageValue(_link_parts(source).target) if source else None
+    if isinstance(source, LinkValue):
+        return ImageValue(source.file.path if source.file else source.target)
+    return ImageValue(source.path)
 
 
-def _as_link(file: VaultFile, display: Value = None) -> Link:
+def _as_link(file: VaultFile, display: Value = None) -> LinkValue:
     return link_to(file, _label(display))
 
 
-def _as_file(link: Link | File) -> File | None:
-    return link.file if isinstance(link, Link) else link
+def _as_file(link: LinkValue | FileValue) -> FileValue | None:
+    return link.file if isinstance(link, LinkValue) else link
 
 
-def _has_link(file: VaultFile, other: str | Link | File) -> bool:
+def _has_link(file: VaultFile, other: str | LinkValue | FileValue) -> bool:
     found = _file(file.vault, other)
     if isinstance(found, VaultFile):
         return file.has_link(found)
     return file.has_link(_link_parts(text_of(other)).target.partition("#")[0])
 
 
-def _links_to(link: Link, other: str | Link | File) -> bool:
+def _links_to(link: LinkValue, other: str | LinkValue | FileValue) -> bool:
     return isinstance(link.file, VaultFile) and _has_link(link.file, other)
 
 
@@ -59,7 +59,7 @@ def _has_tag(file: VaultFile, *names: str) -> bool:
     return any(tag.is_within(name) for tag in file.tags for name in names)
 
 
-def _in_folder(file: File, folder: str) -> bool:
+def _in_folder(file: FileValue, folder: str) -> bool:
     folder = folder.strip("/")
     return not folder or unicodedata.normalize("NFC", file.path).startswith(unicodedata.normalize("NFC", f"{folder}/"))
 
@@ -71,7 +71,7 @@ def _link_parts(text: str) -> LinkParts:
 def _label(display: Value) -> str | None:
     if display is None:
         return None
-    return str(cell_of(display)) if isinstance(display, Link | File) else text_of(display)
+    return str(cell_of(display)) if isinstance(display, LinkValue | FileValue) else text_of(display)
 
 
 GLOBALS: FunctionTable = {"file": _file, "link": _link, "image": _image}

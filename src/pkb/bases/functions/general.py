@@ -1,7 +1,7 @@
 """The functions for values of any type, and for objects."""
 
 from pkb.bases.functions.signatures import FunctionTable
-from pkb.bases.values import Link, Tag, Value, is_empty, is_truthy, text_of, type_name
+from pkb.bases.values import LinkValue, TagValue, Value, is_empty, is_truthy, text_of, type_name
 
 
 def _list(element: Value) -> Value:
@@ -10,9 +10,9 @@ def _list(element: Value) -> Value:
 
 def _is_type(value: Value, name: str) -> bool:
     names = {"any", type_name(type(value)).lower()}
-    if isinstance(value, str | Link):
+    if isinstance(value, str | LinkValue):
         names.add("string")
-    if isinstance(value, Tag):
+    if isinstance(value, TagValue):
         names.add("tag")
     return name.lower() in names
 

@@ -7,13 +7,13 @@ from operator import attrgetter
 from pkb.bases.dates import Date
 from pkb.bases.functions.signatures import FunctionTable
 from pkb.bases.ordering import in_order
-from pkb.bases.values import Tag, Value, check_length, equals, joined, text_of, type_name
+from pkb.bases.values import TagValue, Value, check_length, equals, joined, text_of, type_name
 
 
 def contains(items: list[Value], wanted: Value) -> bool:
     """Whether an item equals `wanted`. A list with the tag `#house/roof` also contains `house`."""
     return any(
-        item.is_within(wanted) if isinstance(item, Tag) and isinstance(wanted, str) else equals(item, wanted)
+        item.is_within(wanted) if isinstance(item, TagValue) and isinstance(wanted, str) else equals(item, wanted)
         for item in items
     )
 

@@ -6,7 +6,7 @@ from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
 from pkb.bases.dates import Duration
-from pkb.bases.values import EvaluationError, Link, Value, check_length, type_name
+from pkb.bases.values import EvaluationError, LinkValue, Value, check_length, type_name
 from pkb.bases.vault import Vault
 
 FunctionTable = Mapping[str, Callable[..., object]]
@@ -64,7 +64,7 @@ class Function:
 
 
 _IMPLICIT_CONVERSIONS: dict[tuple[type, type], Callable[[Any], Value]] = {
-    (Link, str): lambda link: link.target,
+    (LinkValue, str): lambda link: link.target,
     (Duration, float): lambda duration: duration.length,
 }
 

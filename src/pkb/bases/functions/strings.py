@@ -4,15 +4,15 @@ import html
 
 from pkb.bases.functions.signatures import FunctionTable
 from pkb.bases.regexes import Regex
-from pkb.bases.values import Html, check_length
+from pkb.bases.values import HtmlValue, check_length
 
 
 def _escape_html(text: str) -> str:
     return html.escape(text).replace("&#x27;", "&#39;")
 
 
-def _html(text: str) -> Html:
-    return Html(text)
+def _html(text: str) -> HtmlValue:
+    return HtmlValue(text)
 
 
 def _icon(name: str) -> str:

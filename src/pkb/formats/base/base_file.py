@@ -34,7 +34,7 @@ class Order(NamedTuple):
     is_descending: bool
 
 
-class View(NamedTuple):
+class BaseView(NamedTuple):
     """The settings of one view."""
 
     filters: Filter
@@ -70,12 +70,12 @@ class Base:
     def view_names(self) -> list[str]:
         return list(self._views)
 
-    def view(self, name: str) -> View:
+    def view(self, name: str) -> BaseView:
         view = self._views[name]
         group_by = view.get("groupBy") or view.get("group_by")
         sort = view.get("sort") or []
         ignored = [key for key in self._settings if key not in _BASE_KEYS]
-        return View(
+        return BaseView(
             filters=Conjunction("and", [_filter(self._settings.get("filters")), _filter(view.get("filters"))]),
             columns=[_property_name(column, "order") for column in _setting(view, "order", list)] or ["file.name"],
             sort=[_order(order, "sort") for order in (sort if isinstance(sort, list) else [sort])],

@@ -5,7 +5,7 @@ import re
 from functools import cache
 
 from pkb.formats.format import AttachedFile
-from pkb.formats.mail.mime import Part
+from pkb.formats.mail.mime import MimePart
 
 _SUFFIXES = {
     "message/rfc822": ".eml",
@@ -25,7 +25,7 @@ _UNSAFE_IN_NAME = re.compile(r"[/\\\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """Path separators, control characters, and the characters that change the direction of text."""
 
 
-def attached_file(part: Part, name: str) -> AttachedFile:
+def attached_file(part: MimePart, name: str) -> AttachedFile:
     data = part.content()
     name = _UNSAFE_IN_NAME.sub("_", name).strip(". ")
     if "." in name:

@@ -12,7 +12,7 @@ from pkb.formats.literals import Piece, converted, joined
 from pkb.formats.mail import smime
 from pkb.formats.mail.attachments import attached_file
 from pkb.formats.mail.headers import header_text
-from pkb.formats.mail.mime import Part, parse_message
+from pkb.formats.mail.mime import MimePart, parse_message
 from pkb.formats.mail.outlook import storage, tnef
 from pkb.formats.mail.outlook.conversion import to_eml
 from pkb.formats.mail.outlook.mapi import MapiMessage
@@ -72,7 +72,7 @@ class BodyReader:
         missing = [f"Missing, because {cause}: {', '.join(names)}." for cause, names in self._missing.items()]
         return self._problems + missing
 
-    def read(self, part: Part, depth: int = 0) -> Piece:
+    def read(self, part: MimePart, depth: int = 0) -> Piece:
         if part.type in _PROBLEMS_OF_TYPES:
             self._problems.append(_PROBLEMS_OF_TYPES[part.type])
         if depth >= MAX_DEPTH:
@@ -138,12 +138,12 @@ class BodyReader:
         piece = self.read(self._outlook_as_part(item), depth)
         return _NO_TEXT if plain_words and plain_words.issuperset(_WORD.findall(piece.text)) else piece
 
-    def _outlook_as_part(self, item: MapiMessage) -> Part:
+    def _outlook_as_part(self, item: MapiMessage) -> MimePart:
         eml, problems = to_eml(item)
         self._problems += problems
         return parse_message(eml)
 
-    def _best_alternative(self, parts: list[Part], depth: int) -> Piece:
+    def _best_alternative(self, parts: list[MimePart], depth: int) -> Piece:
         """Picks the text of a `multipart/alternative`: the plain one, unless it is a stub or lacks amounts."""
         best, best_prose = _NO_TEXT, ""
         for part in sorted(parts, key=lambda part: part.type != "text/plain"):
@@ -159,7 +159,7 @@ class BodyReader:
                 best, best_prose = piece, prose
         return best
 
-    def _forwarded(self, message: Part, depth: int) -> Piece:
+    def _forwarded(self, message: MimePart, depth: int) -> Piece:
         before = len(self.attachments)
         body = self.read(message, depth)
         charset = message.parameter("charset")
@@ -168,7 +168,7 @@ class BodyReader:
         head = "".join(f"\n{name}: {value}" for name, value in fields.items() if value)
         return joined([Piece(f"---------- Forwarded message ----------{head}"), body])
 
-    def _text(self, part: Part) -> Piece:
+    def _text(self, part: MimePart) -> Piece:
         decoded = _decoded(part, self._encoding)
         self.legacy_encoding = self.legacy_encoding or decoded.legacy_encoding
         if part.type == "text/html":
@@ -183,7 +183,7 @@ class BodyReader:
         return converted(text) if part.parameter(CONVERTED_PARAMETER) else Piece(text)
 
 
-def _decoded(part: Part, encoding: str) -> Decoded:
+def _decoded(part: MimePart, encoding: str) -> Decoded:
     if b">From " in part.body:
         part = replace(part, body=_ESCAPED_FROM.sub(b"From ", part.body))
     # Line ends and trailing blank lines differ between copies, and could sway the guess of a charset.
@@ -195,7 +195,7 @@ def _decoded(part: Part, encoding: str) -> Decoded:
     return decode_labelled(data, charset or encoding)
 
 
-def _why_missing(part: Part) -> str | None:
+def _why_missing(part: MimePart) -> str | None:
     if part.is_detached:
         return "Apple Mail has not downloaded it, or its `Attachments` folder is not in the source"
     if part.type == "text/x-moz-deleted" or "x-mozilla-altered" in part.headers:
@@ -205,12 +205,12 @@ def _why_missing(part: Part) -> str | None:
     return None
 
 
-def _is_smime(part: Part, name: str) -> bool:
+def _is_smime(part: MimePart, name: str) -> bool:
     """Whether the part wraps the message's content. A `.p7m` of another name is just a signed or encrypted file."""
     return name.lower() == "smime.p7m" if name else part.type.endswith("pkcs7-mime")
 
 
-def _may_have_other_amounts(html: Part, plain: str) -> bool:
+def _may_have_other_amounts(html: MimePart, plain: str) -> bool:
     """A quick `_lacks_amounts` on the raw HTML, which is many times faster than converting it."""
     return any(amount.decode() not in plain for amount in _AMOUNT_IN_HTML.findall(html.content()))
 

@@ -18,7 +18,7 @@ from pkb.formats.format import Extracted, RawFile, misnamed
 from pkb.formats.mail import composing, message
 from pkb.formats.mail.body import MAX_DEPTH
 from pkb.formats.mail.flags import flags_of_bits
-from pkb.formats.mail.mime import Part, parse_message
+from pkb.formats.mail.mime import MimePart, parse_message
 from pkb.formats.names import fold_name
 
 _LENGTH = re.compile(rb"(\d{1,12}) *\r?\n")
@@ -94,7 +94,7 @@ def _by_part(detached: Mapping[str, bytes]) -> dict[str, dict[str, bytes]]:
 
 
 def _with_detached_parts(
-    part: Part, part_number: tuple[int, ...], files: dict[str, dict[str, bytes]], *, is_message: bool
+    part: MimePart, part_number: tuple[int, ...], files: dict[str, dict[str, bytes]], *, is_message: bool
 ) -> bytes:
     """Returns the bytes of a part with the detached content put back. `part_number` is IMAP's: (2, 1) is `2.1`."""
     if len(part_number) >= MAX_DEPTH or not (part.is_detached or b"x-apple-content-length" in part.body.lower()):
@@ -116,7 +116,7 @@ def _with_detached_parts(
     return headers + b"\n" + data if part.type == "message/rfc822" else composing.in_base64(headers, data)
 
 
-def _file_of(part: Part, files: dict[str, bytes]) -> bytes | None:
+def _file_of(part: MimePart, files: dict[str, bytes]) -> bytes | None:
     """Picks a part's content from the files in its folder.
 
     A single file is taken whatever its name: Mail makes one up if the part has none, or one that the disk cannot hold.

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from pkb.formats.mail.headers import header_text
-from pkb.formats.mail.mime import Part
+from pkb.formats.mail.mime import MimePart
 from pkb.formats.names import fold_name
 
 _MOZILLA_STATUS = re.compile(rb"[0-9a-fA-F]{4}")
@@ -40,19 +40,19 @@ _SEEN_UNLESS_UNREAD = {
 """Labels in the languages that `_UNREAD` covers. Only beside one of these does a missing Unread mean seen."""
 
 
-def header_flags(message: Part, labels: Sequence[str]) -> list[str] | None:
+def header_flags(message: MimePart, labels: Sequence[str]) -> list[str] | None:
     """Returns the flags that Thunderbird, Google Takeout or another mbox writer has recorded, or None."""
     if (status := mozilla_status(message)) is not None:
         return flags_of_bits(status, _MOZILLA_BITS)
     return _gmail_flags(labels) if labels else _mbox_flags(message)
 
 
-def mozilla_status(message: Part) -> int | None:
+def mozilla_status(message: MimePart) -> int | None:
     status = message.header("x-mozilla-status")
     return int(status, 16) if status and _MOZILLA_STATUS.fullmatch(status) else None
 
 
-def gmail_labels(message: Part) -> list[str]:
+def gmail_labels(message: MimePart) -> list[str]:
     if not (header := message.header("x-gmail-labels")):
         return []
     found = _LABEL.findall(header_text(header)[:_MAX_LABEL_CHARS])
@@ -73,7 +73,7 @@ def _gmail_flags(labels: Sequence[str]) -> list[str] | None:
     return [flag for flag, is_set in holds.items() if is_set]
 
 
-def _mbox_flags(message: Part) -> list[str] | None:
+def _mbox_flags(message: MimePart) -> list[str] | None:
     """Reads `Status` and `X-Status`. Senders use those names for other things too, as in `Status: Done`."""
     values = [message.header(name) for name in ("status", "x-status") if name in message.headers]
     letters = [value for value in values if _MBOX_STATUS.fullmatch(value)]

@@ -15,7 +15,7 @@ from pkb.formats.mail.flags import MOZILLA_EXPUNGED, MOZILLA_PARTIAL, gmail_labe
 from pkb.formats.mail.folders import GMAIL_JUNK, is_sent
 from pkb.formats.mail.headers import addresses, header_text, message_ids
 from pkb.formats.mail.maildir import maildir_flags
-from pkb.formats.mail.mime import Part, parse_message
+from pkb.formats.mail.mime import MimePart, parse_message
 from pkb.formats.names import fold_name
 
 _TRANSPORT_HEADERS = {"received", "return-path", "delivered-to", "x-mozilla-status", "x-gm-thrid"}
@@ -125,14 +125,14 @@ def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") 
     )
 
 
-def _own_id(message: Part) -> str | None:
+def _own_id(message: MimePart) -> str | None:
     """Returns the Message-ID, even if it lacks its angle brackets and its `@`."""
     written = message.header("message-id")
     ids = message_ids(written) or message_ids(b"<%b>" % written.strip(b"<>"))
     return ids[0] if ids else None
 
 
-def _is_message(message: Part, head: bytes) -> bool:
+def _is_message(message: MimePart, head: bytes) -> bool:
     names = message.headers.keys()
     if names & _TRANSPORT_HEADERS and len(names) > 2 and b"@" in head:
         return True
@@ -143,11 +143,11 @@ def _is_message(message: Part, head: bytes) -> bool:
     return len(known) > 1 and (b"From" in head or "message-id" in known or bool(_date(message)))
 
 
-def _date(message: Part, delivered: bytes = b"") -> datetime | None:
+def _date(message: MimePart, delivered: bytes = b"") -> datetime | None:
     return sent_date(message.header("date"), message.headers.get("received", ()), delivered)
 
 
-def _header_charset(message: Part) -> str:
+def _header_charset(message: MimePart) -> str:
     """Returns the charset of the message's text, in which any raw 8-bit headers are written too."""
     if not message.head.isascii():
         for part in (message, *message.children()):
@@ -156,7 +156,7 @@ def _header_charset(message: Part) -> str:
     return ""
 
 
-def _encoding_of_headers(message: Part, charset: str) -> str | None:
+def _encoding_of_headers(message: MimePart, charset: str) -> str | None:
     """Returns the encoding of the first shown header that is not Unicode, if any."""
     if message.head.isascii():
         return None
@@ -164,7 +164,7 @@ def _encoding_of_headers(message: Part, charset: str) -> str | None:
     return next((header.legacy_encoding for header in shown if header.legacy_encoding), None)
 
 
-def _problems(message: Part, data: bytes, *, is_dated: bool) -> list[str]:
+def _problems(message: MimePart, data: bytes, *, is_dated: bool) -> list[str]:
     problems = []
     if (mozilla_status(message) or 0) & MOZILLA_PARTIAL:
         problems.append(_PARTIAL)

@@ -26,7 +26,7 @@ _NO_PARAMETER = Parameter()
 
 
 @dataclass(slots=True)
-class Part:
+class MimePart:
     """A message, or one of its MIME parts. Nothing in it is decoded until it is asked for."""
 
     headers: dict[str, list[bytes]]
@@ -84,7 +84,7 @@ class Part:
                 return b"".join(map(binascii.a2b_uu, filter(None, lines)))
         return self.body
 
-    def children(self) -> list["Part"]:
+    def children(self) -> list["MimePart"]:
         """Returns the parts of a multipart. Any other part has none, and nor has one whose boundary never occurs."""
         if not self.type.startswith("multipart/") or "boundary" not in self.parameters:
             return []
@@ -103,14 +103,14 @@ class Part:
 
 
 @lru_cache(maxsize=1)  # A file is parsed to be recognised, and at once again to be read.
-def parse_message(data: bytes) -> Part:
+def parse_message(data: bytes) -> MimePart:
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     preamble = _BEFORE_HEADERS.match(data)
     return _parse(data, preamble.end() if preamble else 0, "text/plain")
 
 
-def _parse(data: bytes, start: int, default_type: str) -> Part:
+def _parse(data: bytes, start: int, default_type: str) -> MimePart:
     headers: dict[str, list[bytes]] = {}
     position = start
     while True:
@@ -125,4 +125,4 @@ def _parse(data: bytes, start: int, default_type: str) -> Part:
     content_type = headers.get("content-type", [b""])[0]
     named = _TYPE.match(content_type)
     media_type = named[0].decode().lower() if named else default_type
-    return Part(headers, data[start:position], data[position:], media_type, parameters(content_type))
+    return MimePart(headers, data[start:position], data[position:], media_type, parameters(content_type))
