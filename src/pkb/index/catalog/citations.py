@@ -1,4 +1,4 @@
-"""Stores links by URL. Where one leads depends on the sources, so that is not stored. Web links leave only hosts."""
+"""Stores links by URL, but not where they lead, which depends on the sources. Of a web link it keeps only the host."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any

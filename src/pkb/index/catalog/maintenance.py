@@ -75,7 +75,7 @@ def needs_cleaning(catalog: Catalog) -> bool:
 def clean(catalog: Catalog) -> None:
     """Drops unused contents, and resets the count of each source's failures.
 
-    Call it only when nothing waits to be read. Until then a content may be wanted again, and a source may fail again.
+    The scheduler waits until nothing is left to read, since until then a content may be wanted or a source fail again.
     """
     run = catalog.database.run
     with catalog.database.transaction():

@@ -147,7 +147,7 @@ class Recorder:
         self._fail(file, int(attempts), failure)
 
     def remove_missing(self, versions: Mapping[str, str], *, at_once: bool) -> None:
-        """Removes the files that a scan has missed, or queues their removal.
+        """Removes the files that their source has stopped listing, or queues their removal.
 
         `versions` has the version that each path had then, so that a file which has since come back stays.
         """

@@ -79,7 +79,7 @@ def running(catalog: Catalog, text: str, settings: ViewSettings) -> Iterator[Sta
 
 
 def _add_functions_of_views(connection: sqlite3.Connection, catalog: Catalog, sources: Sequence[str]) -> None:
-    """Adds the functions that the views call. The caller's statement was checked without them, so it cannot."""
+    """Adds the functions that the views use. A caller cannot: its statement was checked without them."""
 
     @cache
     def page_called(source: str, name: str) -> int | None:

@@ -15,7 +15,7 @@ T = TypeVar("T")
 _AT_ONCE = 4
 _MEMORY_MB = 1024
 _LINGER_SECONDS = 300
-"""Idle workers stay this long. A question is often followed by another, and starting takes longer than most."""
+"""Idle workers stay this long, since questions come in series and most are answered faster than one starts."""
 
 
 class QuestionWorkers:

@@ -7,7 +7,7 @@ from pkb.formats.vault_files import is_vault_text
 from pkb.sources.base import File, Skipped
 
 Suspects = Mapping[str, File | None]
-"""The notes, canvases and bases whose listing differs from what an observer knows, by path. None is missing."""
+"""By path, the notes, canvases and bases that are not listed as an observer knows them. None means not listed."""
 
 
 class ScanObserver(Protocol):
