@@ -1,4 +1,4 @@
-"""A calendar (iCalendar): a section for each event, to-do and journal entry, in the order of their days."""
+"""Reads an iCalendar file as a section for each event, to-do and journal entry, in the order of their days."""
 
 import re
 from collections import defaultdict
@@ -7,8 +7,8 @@ from datetime import date
 from typing import NamedTuple
 
 from pkb.formats.charsets import printable
-from pkb.formats.documents.calendar_times import BAD_VALUE, Clock, Moment, period, recurrence
-from pkb.formats.documents.content_lines import Component, Property, begins_with, read_content_lines
+from pkb.formats.documents.calendar_times import BAD_VALUE, Moment, TimeParser, period, recurrence
+from pkb.formats.documents.content_lines import Component, ContentLine, begins_with, read_content_lines
 from pkb.formats.documents.outline import LONGEST_HEADING, Field, Outline, listed
 from pkb.formats.format import Details, Extracted, RawFile, misnamed
 from pkb.formats.html import markdown_with_stand_ins
@@ -37,7 +37,7 @@ _BOOKKEEPING = {"UID", "DTSTAMP", "CREATED", "LAST-MODIFIED", "SEQUENCE", "TRANS
 _ANSWERS = {"NEEDS-ACTION": "no answer yet"}
 _ROLES = {"OPT-PARTICIPANT": "optional", "NON-PARTICIPANT": "for information", "CHAIR": "chair"}
 _MOST_WITHOUT_MONTHS = 80
-"""An outline lists that many sections. A longer calendar is opened by year, and then by month."""
+"""An outline lists this many sections. A longer calendar gets sections for its years and months too."""
 _TAG_NAMES = r"(?:a|b|i|u|p|br|hr|ul|ol|li|em|strong|span|div|font|pre|h[1-6]|table|tbody|t[rdh]|wbr|html-blob|html)"
 _HTML = re.compile(rf"<br ?/?>|</{_TAG_NAMES}>", re.I)
 _NO_TAG = re.compile(rf"<(?!/?(?:{_TAG_NAMES}|body|img|blockquote|code|su[bp]|s)[\s/>])", re.I)
@@ -77,7 +77,7 @@ def read(file: RawFile) -> Extracted:
         outline.add_heading(1, name or "Calendar")
     for description in dict.fromkeys(each.text("X-WR-CALDESC") or each.text("DESCRIPTION") for each in calendars):
         outline.add_text(description)
-    _write(outline, sorted(sections, key=lambda section: section.order))
+    _add_sections(outline, sorted(sections, key=lambda section: section.order))
     problem = _problem(root, calendars, sections)
     return outline.extracted()._replace(problem=problem, details=Details(encoding=encoding))
 
@@ -86,17 +86,18 @@ def _name(calendar: Component) -> str:
     return calendar.text("X-WR-CALNAME") or calendar.text("NAME")
 
 
-def _write(outline: Outline, sections: list[_Section]) -> None:
+def _add_sections(outline: Outline, sections: list[_Section]) -> None:
     has_months = len(sections) > _MOST_WITHOUT_MONTHS
     year = month = ""
     for section in sections:
         if has_months and section.start:
             day = section.start.day.isoformat()
-            if year != day[:4]:
-                year = day[:4]
+            this_year, this_month = day[: len("2000")], day[: len("2000-01")]
+            if year != this_year:
+                year = this_year
                 outline.add_heading(2, year)
-            if month != day[:7]:
-                month = day[:7]
+            if month != this_month:
+                month = this_month
                 outline.add_heading(3, month)
         outline.add_heading(4 if has_months and section.start else 2, section.heading)
         outline.add_fields(section.fields)
@@ -118,9 +119,9 @@ def _problem(root: Component, calendars: list[Component], sections: list[_Sectio
 
 
 def _sections(calendar: Component, is_one_of_several: bool) -> Iterator[_Section]:
-    clock = Clock(calendar)
+    parser = TimeParser(calendar)
     entries = [child for child in calendar.children if child.name in _KINDS]
-    replaced: dict[str, list[Property]] = defaultdict(list)
+    replaced: dict[str, list[ContentLine]] = defaultdict(list)
     for entry in entries:
         replaced[entry.text("UID")] += entry.all("RECURRENCE-ID")
     replaced.pop("", None)
@@ -130,77 +131,80 @@ def _sections(calendar: Component, is_one_of_several: bool) -> Iterator[_Section
     ]
     for entry in entries:
         exceptions = [] if entry.first("RECURRENCE-ID") else replaced.pop(entry.text("UID"), [])
-        yield _Entry(entry, clock).section(shared, exceptions)
+        yield _EntryReader(entry, parser).section(shared, exceptions)
 
 
-class _Entry:
+class _EntryReader:
+    """Turns one event, to-do or journal entry into a section."""
+
     _start: Moment | None = None
-    """Its other times are given in this one's zone."""
+    """The entry's other times are given in the zone of its start."""
 
-    def __init__(self, component: Component, clock: Clock) -> None:
+    def __init__(self, component: Component, parser: TimeParser) -> None:
         self._component = component
-        self._clock = clock
+        self._parser = parser
         self._is_damaged = component.is_damaged
         self._is_series = component.first("RRULE") is not None
         self._start = self._moment("DTSTART")
 
-    def section(self, shared: list[Field], replaced: list[Property]) -> _Section:
+    def section(self, shared: list[Field], replaced: list[ContentLine]) -> _Section:
+        """`shared` has the fields of the whole calendar, and `replaced` the occurrences that other entries replace."""
         entry = self._component
         fields = [*shared, ("Kind", _KINDS[entry.name]), *self._when()]
         for each in entry.properties:
             if each.name not in _SHOWN_ELSEWHERE and each.name not in _BOOKKEEPING:
-                fields.append(self._field(each))
+                fields.append(self._labelled(each))
         fields.append(("Replaced by entries of their own", "; ".join(map(self._times, replaced))))
         fields.append(("Attendees", "; ".join(map(_person, entry.all("ATTENDEE")))))
-        day = (self._moment("DUE") if entry.name == "VTODO" else None) or self._start
+        due = self._moment("DUE") if entry.name == "VTODO" else None
         title = entry.text("SUMMARY") or "(no title)"
         has_files = any(each.is_binary for each in entry.all("ATTACH"))
-        return _Section(day, title, fields, _description(entry), self._is_damaged, has_files)
+        return _Section(due or self._start, title, fields, _description(entry), self._is_damaged, has_files)
 
     def _moment(self, name: str) -> Moment | None:
-        field = self._component.first(name)
+        line = self._component.first(name)
         try:
-            return self._parse(field.text, field.parameter("TZID")) if field else None
+            return self._parse(line.text, line.parameter("TZID")) if line else None
         except BAD_VALUE:
             self._is_damaged = True
             return None
 
     def _parse(self, text: str, zone: str) -> Moment:
-        moment = self._clock.parse(text, zone).beside(self._start)
+        time_of = self._parser.parse(text, zone).in_zone_of(self._start)
         # A rule counts its days in the zone in which the start is written.
-        return moment if self._is_series else self._clock.as_shown(moment)
+        return time_of if self._is_series else self._parser.as_shown(time_of)
 
     def _when(self) -> list[Field]:
+        """One field for the whole period. If that cannot be made out, a field for each of its parts."""
         entry, start = self._component, self._start
         end, duration = self._moment("DTEND"), entry.text("DURATION")
         if start and (end or not entry.first("DTEND")):
             try:
-                end = end or (start.after(duration) if duration else None)
+                if not end and duration:
+                    end = start.after(duration)
                 return [("When", period(start, end) if end or entry.name == "VEVENT" else str(start))]
             except BAD_VALUE:
                 self._is_damaged = True
-        ends = [("Start", "DTSTART"), ("End", "DTEND")]
-        return [
-            *((label, self._times(each)) for label, name in ends for each in entry.all(name)),
-            ("Duration", duration),
-        ]
+        starts = [("Start", self._times(line)) for line in entry.all("DTSTART")]
+        ends = [("End", self._times(line)) for line in entry.all("DTEND")]
+        return [*starts, *ends, ("Duration", duration)]
 
-    def _field(self, field: Property) -> Field:
-        name = field.name
+    def _labelled(self, line: ContentLine) -> Field:
+        name = line.name
         if name in _TIME_LABELS:
-            return _TIME_LABELS[name], self._times(field)
+            return _TIME_LABELS[name], self._times(line)
         if name == "RECURRENCE-ID":
-            later = " and all later ones" if field.parameter("RANGE").upper() == "THISANDFUTURE" else ""
-            return "Stands for the occurrence of", self._times(field) + later
+            later = " and all later ones" if line.parameter("RANGE").upper() == "THISANDFUTURE" else ""
+            return "Stands for the occurrence of", self._times(line) + later
         if name in ("RRULE", "EXRULE"):
-            return "Repeats" if name == "RRULE" else "Except", recurrence(field.text, self._start, self._clock)
-        return _untimed_field(field)
+            return "Repeats" if name == "RRULE" else "Except", recurrence(line.text, self._start, self._parser)
+        return _labelled_untimed(line)
 
-    def _times(self, field: Property) -> str:
-        """Those of a list. One that is not valid is given as it is written."""
-        if field.parameter("VALUE").upper() == "TIME":
-            return f"{field.text} {field.parameter('TZID')}"
-        return "; ".join(self._time(text, field.parameter("TZID")) for text in field.parts(",") if text)
+    def _times(self, line: ContentLine) -> str:
+        """The times that a line lists, in words. A time that is not valid is given as it is written."""
+        if line.parameter("VALUE").upper() == "TIME":
+            return f"{line.text} {line.parameter('TZID')}"
+        return "; ".join(self._time(text, line.parameter("TZID")) for text in line.parts(",") if text)
 
     def _time(self, text: str, zone: str) -> str:
         first, _, last = text.partition("/")
@@ -214,13 +218,14 @@ class _Entry:
             return f"{text} (not a valid date)"
 
 
-def _untimed_field(field: Property) -> Field:
-    """With an empty value if it says nothing to a person."""
-    name, text = field.name, field.text
+def _labelled_untimed(line: ContentLine) -> Field:
+    """The field for a line that holds no time. Its value is empty if the line says nothing to a person."""
+    name, text = line.name, line.text
     if name == "SUMMARY":
-        return "Title", text if len(f"2000-01-01 {text}") > LONGEST_HEADING else ""
+        is_cut_in_heading = len(f"2000-01-01 {text}") > LONGEST_HEADING
+        return "Title", text if is_cut_in_heading else ""
     if name == "ORGANIZER":
-        return "Organiser", _person(field)
+        return "Organiser", _person(line)
     if name == "STATUS":
         return "Status", text.lower().replace("-", " ")
     if name == "PRIORITY":
@@ -228,25 +233,26 @@ def _untimed_field(field: Property) -> Field:
     label = _LABELS.get(name) or name.capitalize()
     if name.startswith("X-") and name not in _LABELS:
         return label, ""
-    if name == "ATTACH" or field.is_binary:
-        file_name = field.parameter("FILENAME") or field.parameter("X-FILENAME") or field.parameter("X-APPLE-FILENAME")
-        return "Attached", f"{file_name} {'(left out)' if field.is_binary else text}"
+    if name == "ATTACH" or line.is_binary:
+        file_name = line.parameter("FILENAME") or line.parameter("X-FILENAME") or line.parameter("X-APPLE-FILENAME")
+        return "Attached", f"{file_name} {'(left out)' if line.is_binary else text}"
     return label, text.replace("\n", ", ")
 
 
-def _person(field: Property) -> str:
-    address = field.parameter("EMAIL") or re.sub(r"(?i)^mailto:", "", field.text)
-    name = field.parameter("CN")
+def _person(line: ContentLine) -> str:
+    address = line.parameter("EMAIL") or re.sub(r"(?i)^mailto:", "", line.text)
+    name = line.parameter("CN")
     person = f"{name} <{address}>" if name and address and name != address else name or address
-    answer = field.parameter("PARTSTAT").upper()
-    notes = [_ROLES.get(field.parameter("ROLE").upper()), _ANSWERS.get(answer, answer.lower())]
+    answer = line.parameter("PARTSTAT").upper()
+    notes = [_ROLES.get(line.parameter("ROLE").upper()), _ANSWERS.get(answer, answer.lower())]
     return f"{person} ({', '.join(filter(None, notes))})" if any(notes) else person
 
 
 def _description(entry: Component) -> str:
     text = "\n\n".join(each.text for each in entry.all("DESCRIPTION"))
     if not text.strip():
-        return markdown_with_stand_ins(html) if (html := entry.text("X-ALT-DESC")) else ""
+        html = entry.text("X-ALT-DESC")
+        return markdown_with_stand_ins(html) if html else ""
     # Google mixes HTML into plain text, in which line ends and addresses in angle brackets still count.
     if _HTML.search(text):
         return markdown_with_stand_ins(_NO_TAG.sub("&lt;", text).replace("\n", "<br>"))

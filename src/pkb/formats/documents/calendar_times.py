@@ -1,4 +1,7 @@
-"""A calendar's dates, times and rules of recurrence, in words. What is not valid raises one of `BAD_VALUE`."""
+"""Reads a calendar's dates, times and recurrence rules, and puts them in words.
+
+A value that is not valid raises one of `BAD_VALUE`.
+"""
 
 import io
 import re
@@ -13,7 +16,7 @@ BAD_VALUE = (ValueError, OverflowError)
 
 _DAYS = {name[:2].upper(): name for name in WEEKDAYS}
 _MONTH_OF_NUMBER = {str(number): name for number, name in enumerate(MONTHS, 1)}
-_PLACES = {"": "", "1": "the first ", "2": "the second ", "3": "the third ", "4": "the fourth ", "-1": "the last "}
+_ORDINALS = {"": "", "1": "the first ", "2": "the second ", "3": "the third ", "4": "the fourth ", "-1": "the last "}
 _UNITS = {"HOURLY": "hour", "DAILY": "day", "WEEKLY": "week", "MONTHLY": "month", "YEARLY": "year"}
 _WORDED_PARTS = {"FREQ", "INTERVAL", "COUNT", "UNTIL", "WKST", "BYDAY", "BYMONTH", "BYMONTHDAY"}
 _ZONE_PROPERTIES = ("DTSTART", "RRULE", "RDATE", "TZOFFSETFROM", "TZOFFSETTO")
@@ -22,8 +25,10 @@ _YEARLY = re.compile(r"(?:(?:FREQ=YEARLY|INTERVAL=1|(?:BYDAY|BYMONTH|BYMONTHDAY|
 
 
 class Moment(NamedTuple):
+    """A day or a time in a calendar, with the name of its time zone."""
+
     value: date
-    """A day, or a datetime. That is naive if it has no zone, or one that is not known."""
+    """A date or a datetime. The datetime is naive if it has no zone, or a zone that is not known."""
     zone: str = ""
 
     @property
@@ -53,7 +58,7 @@ class Moment(NamedTuple):
         return f"{self.weekday_and_day} {self.time} {self.zone_and_offset}".rstrip()
 
     def after(self, duration: str) -> "Moment":
-        """Days keep the time on the clock, and hours are real ones, also when the clocks change."""
+        """Adds a duration. When the clocks change, days keep the time of day, and hours are hours that really pass."""
         from icalendar import vDuration
 
         whole: timedelta = vDuration.from_ical(duration)  # type: ignore[no-untyped-call]
@@ -63,20 +68,20 @@ class Moment(NamedTuple):
         end = (self.value + days).astimezone(UTC) + (whole - days)
         return Moment(end.astimezone(self.value.tzinfo), self.zone)
 
-    def beside(self, start: "Moment | None") -> "Moment":
-        """In the zone of the start, if it is written in UTC."""
+    def in_zone_of(self, start: "Moment | None") -> "Moment":
+        """Converts a time that is written in UTC to the zone of `start`."""
         if start and isinstance(start.value, datetime):
-            return self.out_of_utc(start.value.tzinfo, start.zone)
+            return self.from_utc(start.value.tzinfo, start.zone)
         return self
 
-    def out_of_utc(self, zone: tzinfo | None, name: str) -> "Moment":
+    def from_utc(self, zone: tzinfo | None, name: str) -> "Moment":
         if zone and self.zone == "UTC" and isinstance(self.value, datetime):
             return Moment(self.value.astimezone(zone), name)
         return self
 
 
-class Clock:
-    """Reads the times of one calendar."""
+class TimeParser:
+    """Parses the times of one calendar, with the zones that it defines."""
 
     def __init__(self, calendar: Component) -> None:
         self._definitions = {each.text("TZID"): each for each in calendar.children if each.name == "VTIMEZONE"}
@@ -91,9 +96,12 @@ class Clock:
             return Moment(value.astimezone(UTC), "UTC")
         return Moment(value.replace(tzinfo=self._zone(zone_name)), zone_name)
 
-    def as_shown(self, moment: Moment) -> Moment:
-        """Google writes single events in UTC, and names the zone in which it shows them."""
-        return moment.out_of_utc(self._zone(self._own_zone), self._own_zone)
+    def as_shown(self, time_of: Moment) -> Moment:
+        """Converts a time in UTC to the calendar's own zone.
+
+        Google writes single events in UTC, and names the zone in which it shows them.
+        """
+        return time_of.from_utc(self._zone(self._own_zone), self._own_zone)
 
     def _zone(self, name: str) -> tzinfo | None:
         if name not in self._zones:
@@ -118,22 +126,21 @@ def _whole_days(first: date, after_last: date) -> str:
     return f"{Moment(first)} to {Moment(after_last - timedelta(days=1))}, all day ({days} days)"
 
 
-def recurrence(rule: str, start: Moment | None, clock: Clock) -> str:
-    """In words where they are simple, and always with the rule itself."""
-    parts = {name: value for name, _, value in (part.partition("=") for part in rule.upper().split(";") if part)}
+def recurrence(rule: str, start: Moment | None, parser: TimeParser) -> str:
+    """Describes a recurrence rule: in words if it is simple, and always with the rule itself."""
+    assignments = (part.partition("=") for part in rule.upper().split(";") if part)
+    parts = {name: value for name, _, value in assignments}
     if parts.keys() <= _WORDED_PARTS:
         with suppress(KeyError, *BAD_VALUE):
-            return f"{_in_words(parts, start, clock)} ({rule})"
+            return f"{_in_words(parts, start, parser)} ({rule})"
     return f"by the rule {rule}"
 
 
-def _in_words(parts: dict[str, str], start: Moment | None, clock: Clock) -> str:
+def _in_words(parts: dict[str, str], start: Moment | None, parser: TimeParser) -> str:
     unit, interval = _UNITS[parts["FREQ"]], int(parts.get("INTERVAL", "1"))
     words = f"every {unit}" if interval == 1 else f"every {interval} {unit}s"
     if "BYDAY" in parts:
-        words += " on " + ", ".join(
-            _PLACES[day[:-2].lstrip("+")] + _DAYS[day[-2:]] for day in parts["BYDAY"].split(",")
-        )
+        words += " on " + ", ".join(map(_day_of_week, parts["BYDAY"].split(",")))
     if "BYMONTHDAY" in parts:
         words += " if it is " if "BYDAY" in parts else " on "
         words += ", ".join(map(_day_of_month, parts["BYMONTHDAY"].split(",")))
@@ -142,17 +149,25 @@ def _in_words(parts: dict[str, str], start: Moment | None, clock: Clock) -> str:
     if "COUNT" in parts:
         words += ", once" if parts["COUNT"] == "1" else f", {int(parts['COUNT'])} times"
     if "UNTIL" in parts:
-        words += f", until {clock.parse(parts['UNTIL']).beside(start)}"
+        words += f", until {parser.parse(parts['UNTIL']).in_zone_of(start)}"
     return words
+
+
+def _day_of_week(written: str) -> str:
+    """Puts `MO` or `-1SU` in words."""
+    ordinal, day = written[:-2], written[-2:]
+    return _ORDINALS[ordinal.lstrip("+")] + _DAYS[day]
 
 
 def _day_of_month(written: str) -> str:
     day = int(written)
-    return f"day {day}" if day > 0 else "the last day" if day == -1 else f"day {-day} from the end"
+    if day > 0:
+        return f"day {day}"
+    return "the last day" if day == -1 else f"day {-day} from the end"
 
 
 def _known_zone(name: str) -> tzinfo | None:
-    """By its IANA or Windows name. With a leading slash, the library would guess."""
+    """The zone with that IANA or Windows name. A leading slash is dropped, because it makes the library guess."""
     from icalendar.timezone import tzp
 
     try:
@@ -162,7 +177,11 @@ def _known_zone(name: str) -> tzinfo | None:
 
 
 def _defined_zone(definition: Component) -> tzinfo | None:
-    """`icalendar` would keep it by its name for all later files, and Outlook gives different zones one name."""
+    """The zone that a VTIMEZONE defines, or None if it is not valid.
+
+    `icalendar` is not used: it would cache the zone by name for all later files, and Outlook gives different zones the
+    same name.
+    """
     from dateutil.tz import tzical
 
     rules = [rule.text for part in definition.children for rule in part.all("RRULE")]

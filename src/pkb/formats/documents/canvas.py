@@ -1,4 +1,4 @@
-"""An Obsidian canvas (JSON Canvas): its cards in reading order, its groups as sections, and its connections."""
+"""Reads an Obsidian canvas (JSON Canvas): its cards in reading order, its groups as sections, and its connections."""
 
 import re
 from collections import defaultdict
@@ -20,6 +20,7 @@ _LONGEST_NAME = 80
 _FIRST_WORDS = re.compile(r"^[#> \t]*+(?!```|~~~|---)(.+)", re.M)
 _COMMENT = re.compile(r"%%.*?%%", re.S)
 _ARROWS = {(False, True): "→", (True, False): "←", (True, True): "↔", (False, False): "—"}
+"""By whether an edge has an arrowhead at its start, and whether it has one at its end."""
 
 
 class Node(NamedTuple):
@@ -65,28 +66,32 @@ def has_signature(path: str, head: bytes) -> bool:
 def read(file: RawFile) -> Extracted:
     decoded = decode(file.data, file.encoding)
     canvas = parse_canvas(decoded.text)
-    cards = _Cards(canvas)
-    outline = cards.outline
-    problem = f"Cards of a kind that pkb does not know were left out: {cards.unknown}." if cards.unknown else None
-    details = Details(tags=list(cards.tags.values()), encoding=decoded.legacy_encoding, comments=cards.comments)
-    return Extracted(outline.text, headings=outline.headings, links=cards.links, problem=problem, details=details)
+    writer = _CanvasWriter(canvas)
+    outline = writer.outline
+    problem = f"Cards of a kind that pkb does not know were left out: {writer.unknown}." if writer.unknown else None
+    details = Details(tags=list(writer.tags.values()), encoding=decoded.legacy_encoding, comments=writer.comments)
+    return Extracted(outline.text, headings=outline.headings, links=writer.links, problem=problem, details=details)
 
 
 def layout(source: str) -> Layout:
     canvas = parse_canvas(source)
-    cards = _Cards(canvas)
-    lines = line_numbers(cards.outline.text, [cards.connections_start, *(start for start, _ in cards.starts)])
-    nodes = [(lines[start], node) for start, node in cards.starts]
-    return Layout(nodes, list(enumerate(canvas.objects("edges"), lines[cards.connections_start])))
+    writer = _CanvasWriter(canvas)
+    offsets = [writer.connections_start, *(start for start, _ in writer.starts)]
+    lines = line_numbers(writer.outline.text, offsets)
+    nodes = [(lines[start], node) for start, node in writer.starts]
+    edges = list(enumerate(canvas.objects("edges"), lines[writer.connections_start]))
+    return Layout(nodes, edges)
 
 
-class _Cards:
+class _CanvasWriter:
+    """Writes a canvas as Markdown, and collects its links, comments and tags with their offsets in that text."""
+
     def __init__(self, canvas: JsonObject) -> None:
         self.outline = Outline()
         self.links: list[WrittenLink] = []
         self.comments: list[Span] = []
         self.tags: dict[str, str] = {}
-        """The first spelling of each."""
+        """The first spelling of each tag, by its case-folded form."""
         self.unknown = 0
         self.starts: list[tuple[int, Node]] = []
         self.connections_start = 0
@@ -106,7 +111,8 @@ class _Cards:
             if node.background.strip():
                 self._add_file("Background", node.background)
         elif not node.content.strip():
-            self.unknown += node.type not in ("text", "file", "link")
+            if node.type not in ("text", "file", "link"):
+                self.unknown += 1
         elif node.type == "file":
             self._add_file("File", node.content, node.subpath)
         elif node.type == "link":
@@ -150,9 +156,9 @@ def _in_groups(nodes: list[Node]) -> Iterator[tuple[int, Node]]:
     members: dict[int | None, list[Node]] = defaultdict(list)
     for node in nodes:
         if node.type != "group":
-            members[_first_to_hold(node, groups)].append(node)
+            members[_smallest_group_around(node, groups)].append(node)
     for number, group in enumerate(groups, 1):
-        members[_first_to_hold(group, groups[number:])].append(group)
+        members[_smallest_group_around(group, groups[number:])].append(group)
     waiting = [(0, node) for node in reversed(_cards_then_groups(members[None]))]
     while waiting:
         depth, node = waiting.pop()
@@ -160,20 +166,23 @@ def _in_groups(nodes: list[Node]) -> Iterator[tuple[int, Node]]:
         waiting += [(depth + 1, member) for member in reversed(_cards_then_groups(members[id(node)]))]
 
 
-def _first_to_hold(node: Node, groups: list[Node]) -> int | None:
-    """The group's identity, because the ids in a file may be missing or repeated."""
+def _smallest_group_around(node: Node, groups: list[Node]) -> int | None:
+    """The `id()` of the first of `groups` that holds the node. The file's own ids may be missing or repeated."""
     return next((id(group) for group in groups if group.holds(node)), None)
 
 
 def _cards_then_groups(nodes: list[Node]) -> list[Node]:
-    """A card that followed a group would seem to be in its section."""
+    """Puts the cards first, because a card that followed a group would seem to be in its section."""
     cards = [node for node in nodes if node.type != "group"]
     groups = [node for node in nodes if node.type == "group"]
     return _in_rows(cards) + _in_rows(groups)
 
 
 def _in_rows(nodes: list[Node]) -> list[Node]:
-    """From top to bottom and left to right. A row holds what begins above the middle of all that is in it."""
+    """Sorts from top to bottom and left to right.
+
+    A node joins a row if it begins above the middle of every node in that row.
+    """
     rows: list[list[Node]] = []
     row_end = float("-inf")
     for node in sorted(nodes, key=attrgetter("top")):

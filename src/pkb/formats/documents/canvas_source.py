@@ -1,4 +1,4 @@
-"""Where the strings of a canvas's nodes are in its JSON, so that a part of one can change and no other byte does."""
+"""Locates the strings of a canvas's nodes in its JSON, so that an edit of one leaves every other byte alone."""
 
 import json
 import re
@@ -17,8 +17,10 @@ _CHARACTER = re.compile(rf"{_SURROGATE_PAIR}|\\u\w{{4}}|\\?.", re.DOTALL)
 
 @dataclass(frozen=True)
 class JsonString:
+    """A string in JSON source. `start` is the offset after its opening quote."""
+
     spelled: str
-    """As the source has it, between the quotes."""
+    """The string as the source has it between the quotes, with its escapes."""
     start: int
 
     @property
@@ -30,11 +32,11 @@ class JsonString:
         return str(json.loads(f'"{self.spelled}"', strict=False))
 
     def offset(self, in_value: int) -> int:
-        """Where a character of `value`, or its end, is in the source."""
+        """The offset in the source of a character of `value`, or of its end."""
         return self._offsets[in_value]
 
     def in_source(self, change: Replacement) -> Replacement:
-        """From a replacement in `value` to the one in the JSON that brings it about."""
+        """Translates a replacement in `value` into the replacement in the JSON that brings it about."""
         escapes_unicode = self.spelled.isascii() and not self.value.isascii()
         text = json.dumps(change.text, ensure_ascii=escapes_unicode)[1:-1]
         return Replacement(self.offset(change.start), self.offset(change.end), text)
@@ -60,7 +62,7 @@ def parse_canvas(source: str) -> JsonObject:
 
 
 def cards_of(canvas: str) -> list[JsonString]:
-    """Their texts. One that is damaged has none."""
+    """The text of each text card. A damaged canvas has none."""
     try:
         return [node["text"] for node in node_strings(canvas) if "text" in node]
     except InvalidInput:
@@ -69,7 +71,7 @@ def cards_of(canvas: str) -> list[JsonString]:
 
 def node_strings(source: str) -> list[dict[str, JsonString]]:
     """For each node, its strings by their keys, such as `text`, `file`, `subpath` and `background`."""
-    parse_canvas(source)
+    parse_canvas(source)  # Raises the error for a damaged canvas, with positions that are true of its source.
     strings: dict[str, JsonString] = {}
 
     def numbered(string: re.Match[str]) -> str:
@@ -79,6 +81,6 @@ def node_strings(source: str) -> list[dict[str, JsonString]]:
         strings[number] = JsonString(string["spelled"], string.start("spelled"))
         return f'"{number}"'
 
-    # The parser tells no positions, so it is given a number in the place of each value.
+    # `json` reports no positions, so it parses a copy in which each string value is replaced by its key in `strings`.
     nodes = parse_canvas(_STRING.sub(numbered, source)).objects("nodes")
     return [{key: strings[number] for key in node.fields if (number := node.text(key))} for node in nodes]

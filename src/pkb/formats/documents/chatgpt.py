@@ -1,4 +1,7 @@
-"""ChatGPT's export: a JSON array with an item for each conversation. The format is not published, and it changes."""
+"""Reads ChatGPT's export: a JSON array with an object for each conversation.
+
+The format is not published, and it changes.
+"""
 
 import json
 import re
@@ -14,9 +17,9 @@ from pkb.formats.documents.conversations import (
     TOOLS,
     Conversation,
     as_document,
-    moment,
     shown_branch,
-    sources,
+    sources_line,
+    time_of,
 )
 from pkb.formats.documents.json_array import begins_array_of_objects, read_element
 from pkb.formats.documents.json_objects import JsonObject
@@ -45,7 +48,7 @@ def has_signature(path: str, head: bytes) -> bool:
 
 
 def read(file: RawFile) -> Extracted:
-    """One conversation."""
+    """Reads one conversation of the export."""
     element = read_element(file)
     if not isinstance(element.value.fields.get("mapping"), dict):
         raise InvalidInput("It is not a conversation as ChatGPT exports one.")
@@ -53,7 +56,7 @@ def read(file: RawFile) -> Extracted:
 
 
 def _conversation(export: JsonObject) -> Conversation:
-    started = moment(export, "create_time")
+    started = time_of(export, "create_time")
     conversation = Conversation("ChatGPT", export.text("conversation_id", "id"), export.text("title"), started)
     nodes = {id: JsonObject(node) for id, node in export.object("mapping").fields.items()}
     messages = {id: node.object("message") for id, node in nodes.items()}
@@ -61,23 +64,26 @@ def _conversation(export: JsonObject) -> Conversation:
     shown = shown_branch(conversation, messages, parents, export.text("current_node"), "create_time")
     for message in _with_reports(shown):
         is_user = message.object("author").text("role") == "user"
-        conversation.add(is_user, moment(message, "create_time"), _texts(conversation, message))
+        conversation.add(is_user, time_of(message, "create_time"), _texts(conversation, message))
     return conversation
 
 
 def _with_reports(messages: list[JsonObject]) -> Iterator[JsonObject]:
-    """A report of deep research is a message in the state of a widget, which several messages may carry."""
-    seen = {_written(message.object("content")) for message in messages if _is_answer(message)}
+    """The messages, each followed by any report of deep research that it is the first to carry.
+
+    Such a report is a message in the state of a widget, and several messages may carry that state.
+    """
+    detections = {_content_text(message.object("content")) for message in messages if _is_answer(message)}
     for message in messages:
         yield message
         widget = message.object("metadata").object("chatgpt_sdk")
         state = widget.object("widget_state")
         if not state.fields:
-            state = _parsed(widget.text("widget_state"))
+            state = _parse_or_empty(widget.text("widget_state"))
         report = state.object("report_message")
-        text = _written(report.object("content"))
-        if text and text not in seen:
-            seen.add(text)
+        text = _content_text(report.object("content"))
+        if text and text not in detections:
+            detections.add(text)
             yield report
 
 
@@ -91,46 +97,50 @@ def _is_hidden(message: JsonObject) -> bool:
 
 
 def _texts(conversation: Conversation, message: JsonObject) -> Iterator[str]:
+    """The texts of a message. What is not read is counted in `conversation`."""
     content, metadata = message.object("content"), message.object("metadata")
     role, recipient = message.object("author").text("role"), message.text("recipient")
     if role == "system" or _is_hidden(message):
-        conversation.left_out[HIDDEN] += content.array("parts") != [""]
-    elif recipient.startswith("canmore.") and (document := _document(content)):
+        is_empty = content.array("parts") == [""]
+        conversation.left_out[HIDDEN] += 0 if is_empty else 1
+    elif recipient.startswith("canmore.") and (document := _document_texts(content)):
         yield from document
     elif role == "tool" or (role != "user" and recipient not in ("", "all")):
         has_picture = any(part.text("asset_pointer") for part in content.objects("parts"))
         conversation.left_out[PICTURES if has_picture else TOOLS] += 1
     else:
-        for part in content.array("parts") if "parts" in content.fields else [content.fields]:
-            text = part if isinstance(part, str) else _part(conversation, JsonObject(part))
+        parts = content.array("parts") if "parts" in content.fields else [content.fields]
+        for part in parts:
+            text = part if isinstance(part, str) else _part_text(conversation, JsonObject(part))
             yield text if role == "user" else _without_markers(text, metadata)
-        yield sources(citation.object("metadata").text("url") for citation in metadata.objects("citations"))
+        yield sources_line(citation.object("metadata").text("url") for citation in metadata.objects("citations"))
         for file in metadata.objects("attachments"):
-            conversation.left_out[FILES] += not file.text("mime_type", "mimeType").startswith("image/")
+            is_picture = file.text("mime_type", "mimeType").startswith("image/")
+            conversation.left_out[FILES] += 0 if is_picture else 1  # A picture is counted among the parts.
             yield f"Attached: {file.text('name') or 'a file'}"
 
 
-def _part(conversation: Conversation, part: JsonObject) -> str:
+def _part_text(conversation: Conversation, part: JsonObject) -> str:
     kind = part.text("content_type") or ("image_asset_pointer" if part.text("asset_pointer") else "")
     if part.fields and "text" not in part.fields:
         conversation.leave_out(kind, _LEFT_OUT)
     return part.text("text")
 
 
-def _document(content: JsonObject) -> list[str]:
-    """What ChatGPT writes beside the chat is JSON inside the text of a tool call."""
-    call = _parsed(_written(content))
+def _document_texts(content: JsonObject) -> list[str]:
+    """The text of a document that ChatGPT writes beside the chat. It is JSON inside the text of a tool call."""
+    call = _parse_or_empty(_content_text(content))
     if call.text("content"):
         return [f"Document: {call.text('name')}", call.text("content")]
     changes = [update.text("replacement") for update in call.objects("updates")]
     return ["New text in the document:", *changes] if changes else []
 
 
-def _written(content: JsonObject) -> str:
+def _content_text(content: JsonObject) -> str:
     return content.text("text") or "".join(part for part in content.array("parts") if isinstance(part, str))
 
 
-def _parsed(text: str) -> JsonObject:
+def _parse_or_empty(text: str) -> JsonObject:
     try:
         return JsonObject(json.loads(text, strict=False))
     except (ValueError, RecursionError):

@@ -1,4 +1,7 @@
-"""Claude's export: a JSON array with an item for each conversation. The format is not published, and it changes."""
+"""Reads Claude's export: a JSON array with an object for each conversation.
+
+The format is not published, and it changes.
+"""
 
 import re
 from collections.abc import Iterator
@@ -12,9 +15,9 @@ from pkb.formats.documents.conversations import (
     TOOLS,
     Conversation,
     as_document,
-    moment,
     shown_branch,
-    sources,
+    sources_line,
+    time_of,
 )
 from pkb.formats.documents.json_array import begins_array_of_objects, read_element
 from pkb.formats.documents.json_objects import JsonObject
@@ -45,7 +48,7 @@ def has_signature(path: str, head: bytes) -> bool:
 
 
 def read(file: RawFile) -> Extracted:
-    """One conversation."""
+    """Reads one conversation of the export."""
     element = read_element(file)
     if not isinstance(element.value.fields.get("chat_messages"), list):
         raise InvalidInput("It is not a conversation as Claude exports one.")
@@ -53,7 +56,7 @@ def read(file: RawFile) -> Extracted:
 
 
 def _conversation(export: JsonObject) -> Conversation:
-    started = moment(export, "created_at")
+    started = time_of(export, "created_at")
     conversation = Conversation("Claude", export.text("uuid"), export.text("name"), started, export.text("summary"))
     messages: dict[str, JsonObject] = {}
     for number, message in enumerate(_in_order(export.objects("chat_messages"))):
@@ -64,7 +67,7 @@ def _conversation(export: JsonObject) -> Conversation:
     parents = _parents(conversation, messages)
     last = export.text("current_leaf_message_uuid")
     for message in shown_branch(conversation, messages, parents, last, "created_at"):
-        conversation.add(_is_user(message), moment(message, "created_at"), _texts(conversation, message))
+        conversation.add(_is_user(message), time_of(message, "created_at"), _texts(conversation, message))
     return conversation
 
 
@@ -73,15 +76,21 @@ def _is_user(message: JsonObject) -> bool:
 
 
 def _in_order(messages: list[JsonObject]) -> list[JsonObject]:
-    """An export may list a message out of its turn. An answer may have the very time of its question."""
-    times = [time for message in messages if (time := moment(message, "created_at"))]
+    """Sorts the messages by time, since an export may list one out of turn.
+
+    An answer may have the same time as its question.
+    """
+    times = [time for message in messages if (time := time_of(message, "created_at"))]
     if len(times) < len(messages) or times == sorted(times):
         return messages
-    return sorted(messages, key=lambda message: (moment(message, "created_at"), not _is_user(message)))
+    return sorted(messages, key=lambda message: (time_of(message, "created_at"), not _is_user(message)))
 
 
 def _parents(conversation: Conversation, messages: dict[str, JsonObject]) -> dict[str, str]:
-    """Older exports name none, and newer ones may lack the one they name. The message before stands in for it."""
+    """The id of each message's parent.
+
+    Older exports name no parents, and newer ones may lack the one that they name. The previous message then stands in.
+    """
     parents = {}
     previous = ""
     for id, message in messages.items():
@@ -95,12 +104,13 @@ def _parents(conversation: Conversation, messages: dict[str, JsonObject]) -> dic
 
 
 def _texts(conversation: Conversation, message: JsonObject) -> Iterator[str]:
+    """The texts of a message. What is not read is counted in `conversation`."""
     blocks = message.objects("content")
     files = list(_files(conversation, message))
     # Where blocks have content, `text` mixes the reasoning into the answer, and has a notice for each tool.
     if all(block.text("type") == "text" and not block.text("text") for block in blocks):
         text = message.text("text", "content")
-        conversation.left_out[_EMPTY] += not (text or files)
+        conversation.left_out[_EMPTY] += 0 if text or files else 1
         blocks = [JsonObject({"text": text})]
     for block in blocks:
         if written := _written_with_tool(block):
@@ -111,7 +121,7 @@ def _texts(conversation: Conversation, message: JsonObject) -> Iterator[str]:
             yield block.text("text")
         else:
             yield _without_tags(conversation, block.text("text"))
-    yield sources(url for block in blocks for url in _cited(block))
+    yield sources_line(url for block in blocks for url in _cited(block))
     yield from files
 
 
@@ -126,7 +136,7 @@ def _written_with_tool(block: JsonObject) -> list[str]:
 
 
 def _without_tags(conversation: Conversation, text: str) -> str:
-    """In 2024, reasoning and artifacts were tags inside the answer."""
+    """Drops the reasoning and unwraps the artifacts, which exports of 2024 have as tags inside the answer."""
     text, count = _THINKING.subn("", text)
     conversation.left_out[REASONING] += count
     text = _ARTIFACT_START.sub(_name_of_artifact, text)
@@ -151,6 +161,6 @@ def _files(conversation: Conversation, message: JsonObject) -> Iterator[str]:
     others = [file for file in message.objects("files") if file.text("file_name") not in names]
     for file in [*attachments, *others]:
         text = file.text("extracted_content")
-        conversation.left_out[FILES] += not text
+        conversation.left_out[FILES] += 0 if text else 1
         yield f"Attached: {file.text('file_name') or 'pasted text'}"
         yield text

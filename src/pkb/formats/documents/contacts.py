@@ -1,9 +1,9 @@
-"""An address book (vCard 2.1, 3.0 and 4.0): a section for each person."""
+"""Reads an address book (vCard 2.1, 3.0 and 4.0) as a section for each person."""
 
 import re
 from collections.abc import Iterator
 
-from pkb.formats.documents.content_lines import Component, Property, begins_with, read_content_lines
+from pkb.formats.documents.content_lines import Component, ContentLine, begins_with, read_content_lines
 from pkb.formats.documents.outline import LONGEST_HEADING, Field, Outline, listed
 from pkb.formats.format import Details, Extracted, RawFile, misnamed
 
@@ -79,12 +79,19 @@ def _name(card: Component) -> str:
     return next(filter(None, others), "No name")
 
 
-def _full_name(name: Property | None) -> str:
-    family, given, middle, prefix, suffix, *_ = (name.parts(";") if name else []) + [""] * 5
-    return " ".join(filter(None, [prefix, given, middle, family, suffix]))
+def _full_name(name: ContentLine | None) -> str:
+    if not name:
+        return ""
+    parts = dict(zip(("family", "given", "middle", "prefix", "suffix"), name.parts(";"), strict=False))
+    in_order = (parts.get(part) for part in ("prefix", "given", "middle", "family", "suffix"))
+    return " ".join(filter(None, in_order))
 
 
 def _fields(card: Component, names: dict[str, str]) -> Iterator[Field]:
+    """The fields of a card, without a name that its heading already shows.
+
+    `names` maps the UIDs of the file's cards to their names, for the members of a group.
+    """
     shown_words = set(_WORD.findall(_name(card)[: LONGEST_HEADING - 1]))
     apple_labels = {each.group: each.text for each in card.all("X-ABLABEL") if each.group}
     for each in card.properties:
@@ -94,7 +101,7 @@ def _fields(card: Component, names: dict[str, str]) -> Iterator[Field]:
                 yield "Name", name
         elif each.name != "NOTE" and each.name not in _BOOKKEEPING:
             label = _LABELS.get(each.name) or _VENDOR.sub("", each.name).replace("-", " ").capitalize()
-            if _is_data(each):
+            if _is_embedded_file(each):
                 yield label, "(left out)"
                 continue
             if kinds := _kinds(each, apple_labels.get(each.group, "")):
@@ -102,36 +109,36 @@ def _fields(card: Component, names: dict[str, str]) -> Iterator[Field]:
             yield label, names.get(_bare_uid(each.value)) or _value(each)
 
 
-def _is_data(field: Property) -> bool:
-    if field.name in ("PHOTO", "LOGO", "SOUND", "KEY") and field.text:
-        return not field.text.startswith(("http:", "https:"))
-    return field.is_binary or _BASE64.fullmatch(field.value) is not None
+def _is_embedded_file(line: ContentLine) -> bool:
+    if line.name in ("PHOTO", "LOGO", "SOUND", "KEY") and line.text:
+        return not line.text.startswith(("http:", "https:"))
+    return line.is_binary or _BASE64.fullmatch(line.value) is not None
 
 
-def _kinds(field: Property, apple_label: str) -> str:
-    """Such as `work, fax`."""
-    types = [kind.strip().removeprefix("x-") for kind in field.parameter("TYPE").lower().split(",")]
-    if field.parameter("PREF") == "1":
+def _kinds(line: ContentLine, apple_label: str) -> str:
+    """The types of a line and Apple's label for it, such as `work, fax`."""
+    types = [kind.strip().removeprefix("x-") for kind in line.parameter("TYPE").lower().split(",")]
+    if line.parameter("PREF") == "1":
         types.append("pref")
     built_in = _APPLE_LABEL.fullmatch(apple_label)
-    kinds = [built_in[1] if built_in else apple_label, field.parameter("X-SERVICE-TYPE"), *types]
+    kinds = [built_in[1] if built_in else apple_label, line.parameter("X-SERVICE-TYPE"), *types]
     wanted = ("preferred" if kind == "pref" else kind for kind in kinds if kind not in _NEEDLESS_TYPES)
     return ", ".join(dict.fromkeys(wanted))
 
 
-def _value(field: Property) -> str:
-    if field.name in ("ADR", "ORG", "LABEL", "GENDER", "X-ANDROID-CUSTOM"):
-        lines = [line.strip(" ,") for part in field.parts(";") for line in part.splitlines()]
-        wanted = [line for line in lines if line and not line.startswith("vnd.android.")]
-        return ", ".join(wanted) or field.parameter("LABEL")
-    if field.name == "TEL":
-        return field.text.removeprefix("tel:").replace(";ext=", " ext. ")
-    if field.name.endswith(("BDAY", "ANNIVERSARY", "DATE")) and (date := _DATE.fullmatch(field.text)):
+def _value(line: ContentLine) -> str:
+    if line.name in ("ADR", "ORG", "LABEL", "GENDER", "X-ANDROID-CUSTOM"):
+        rows = [row.strip(" ,") for part in line.parts(";") for row in part.splitlines()]
+        wanted = [row for row in rows if row and not row.startswith("vnd.android.")]
+        return ", ".join(wanted) or line.parameter("LABEL")
+    if line.name == "TEL":
+        return line.text.removeprefix("tel:").replace(";ext=", " ext. ")
+    if line.name.endswith(("BDAY", "ANNIVERSARY", "DATE")) and (date := _DATE.fullmatch(line.text)):
         year, month, day = date.groups()
-        if year in ("--", _APPLE_UNKNOWN_YEAR, field.parameter("X-APPLE-OMIT-YEAR")):
+        if year in ("--", _APPLE_UNKNOWN_YEAR, line.parameter("X-APPLE-OMIT-YEAR")):
             return f"--{month}-{day} (month and day)"
         return f"{year}-{month}-{day}"
-    return field.text
+    return line.text
 
 
 def _bare_uid(uid: str) -> str:

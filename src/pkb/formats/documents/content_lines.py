@@ -1,4 +1,4 @@
-"""The `NAME;PARAMETER=x:value` lines that calendars and address books are made of, in all their versions.
+"""Parses the `NAME;PARAMETER=x:value` lines of iCalendar (RFC 5545) and vCard (RFC 6350), and of their old versions.
 
 `icalendar` knows neither quoted-printable nor parameters without a name, and needs half of a worker's time for a
 large calendar. `vobject` gives up a whole file at one bad value.
@@ -24,16 +24,20 @@ _ENCODINGS = ("QUOTED-PRINTABLE", "BASE64", "8BIT", "7BIT")
 _FREE_TEXT = ("SUMMARY", "DESCRIPTION", "LOCATION", "COMMENT", "NOTE", "LABEL", "ADR")
 _NEVER_INSIDE_EACH_OTHER = ("VEVENT", "VTODO", "VJOURNAL", "VFREEBUSY", "VTIMEZONE", "VCARD")
 _DEEPEST = 10
-_MARKS_AND_SPACE = b"\xef\xbb\xbf\xfe\xff \t\r\n"
+_HEAD_BYTES = 256
+_DATA_URL_HEAD = 200
+_BOM_AND_SPACE = b"\xef\xbb\xbf\xfe\xff \t\r\n"
 _PADDING = b" \t\r\n\0\x1a"
 
 
-class Property(NamedTuple):
+class ContentLine(NamedTuple):
+    """One property of a component."""
+
     name: str
     parameters: Mapping[str, str]
-    """The values of a repeated one are joined by commas."""
+    """The values of a repeated parameter are joined by commas."""
     value: str
-    """Still with its backslashes."""
+    """It still has its backslash escapes. `text` and `parts` resolve them."""
     group: str = ""
 
     @property
@@ -43,10 +47,10 @@ class Property(NamedTuple):
     @property
     def is_binary(self) -> bool:
         is_encoded = self.parameters.get("ENCODING", "").upper() in ("B", "BASE64")
-        return is_encoded or (self.value.startswith("data:") and ";base64," in self.value[:200])
+        return is_encoded or (self.value.startswith("data:") and ";base64," in self.value[:_DATA_URL_HEAD])
 
     def parameter(self, name: str) -> str:
-        """As text for people. RFC 6868 escapes with carets, and many programs with backslashes."""
+        """A parameter's value without its escapes: the carets of RFC 6868, and many programs' backslashes."""
         value = unescaped(self.parameters.get(name, ""))
         return value.replace("^n", "\n").replace("^'", '"').replace("^^", "^").strip()
 
@@ -57,16 +61,18 @@ class Property(NamedTuple):
 
 @dataclass
 class Component:
+    """Everything between a `BEGIN` line and its `END`, such as an event or a card."""
+
     name: str
-    properties: list[Property] = field(default_factory=list)
+    properties: list[ContentLine] = field(default_factory=list)
     children: list["Component"] = field(default_factory=list)
     is_damaged: bool = False
-    """It has no end, or a line that is no property."""
+    """Whether it lacks its `END`, or has a line that is not a property."""
 
-    def all(self, name: str) -> list[Property]:
+    def all(self, name: str) -> list[ContentLine]:
         return [each for each in self.properties if each.name == name]
 
-    def first(self, name: str) -> Property | None:
+    def first(self, name: str) -> ContentLine | None:
         return next((each for each in self.properties if each.name == name), None)
 
     def text(self, name: str) -> str:
@@ -74,21 +80,22 @@ class Component:
         return found.text if found else ""
 
     def walk(self) -> Iterator["Component"]:
-        """Itself and all that is in it."""
+        """This component and all that are inside it."""
         yield self
         for child in self.children:
             yield from child.walk()
 
 
-class ContentLines(NamedTuple):
+class ParsedFile(NamedTuple):
     root: Component
-    """Stands for the file. It has whatever is in no component."""
+    """A component without a name that stands for the file. Its properties are the lines outside any component."""
     encoding: str | None
+    """How the file was read, if it is not Unicode."""
 
 
 def begins_with(component: str, head: bytes) -> bool:
-    """In any encoding, without the cost of decoding every file that is asked about."""
-    start = head[:256].replace(b"\0", b"").lstrip(_MARKS_AND_SPACE)
+    """Whether a file begins with that component, in any encoding. It avoids the cost of decoding every file."""
+    start = head[:_HEAD_BYTES].replace(b"\0", b"").lstrip(_BOM_AND_SPACE)
     return start.upper().startswith(f"BEGIN:{component}".encode())
 
 
@@ -96,21 +103,24 @@ def unescaped(value: str) -> str:
     return _ESCAPE.sub(lambda found: "\n" if found[1] in "nN" else found[1], value)
 
 
-def read_content_lines(data: bytes, encoding: str | None) -> ContentLines:
-    """Lines are joined as bytes, because a fold may fall inside a character, and each may name its own charset."""
-    if b"\0" in data[:256]:
+def read_content_lines(data: bytes, encoding: str | None) -> ParsedFile:
+    """Parses a file.
+
+    Lines are unfolded as bytes, because a fold may fall inside a character, and each line may name its own charset.
+    """
+    if b"\0" in data[:_HEAD_BYTES]:  # UTF-16 or UTF-32.
         data = decode(data).text.encode(errors="replace")
     lines = list(_unfolded(data))
     unlabelled = [line for line in lines if not line.isascii() and not _CHARSET.search(line)]
     legacy_encoding = decode(b"\n".join(unlabelled), encoding).legacy_encoding
-    tree = _Tree()
+    tree = _TreeBuilder()
     for line in lines:
-        if found := _property(line, legacy_encoding or encoding):
+        if found := _parse_line(line, legacy_encoding or encoding):
             tree.add(found)
         else:
-            tree.add_stray(line, legacy_encoding)
+            tree.add_stray_line(line, legacy_encoding)
     tree.close_from(1)
-    return ContentLines(tree.open[0], legacy_encoding or _legacy_label(data))
+    return ParsedFile(tree.open[0], legacy_encoding or _legacy_label(data))
 
 
 def _legacy_label(data: bytes) -> str | None:
@@ -118,13 +128,15 @@ def _legacy_label(data: bytes) -> str | None:
     return next((label for label in labels if not label.startswith("utf")), None)
 
 
-class _Tree:
+class _TreeBuilder:
+    """Nests lines into components. `open` lists the unfinished ones, beginning with the root."""
+
     def __init__(self) -> None:
         self.open = [Component("")]
-        self._strays: list[str] = []
+        self._stray_lines: list[str] = []
 
-    def add(self, found: Property) -> None:
-        self._keep_strays()
+    def add(self, found: ContentLine) -> None:
+        self._append_stray_lines()
         if found.name == "BEGIN":
             self._begin(found.text.upper())
         elif found.name == "END":
@@ -132,26 +144,27 @@ class _Tree:
         else:
             self.open[-1].properties.append(found)
 
-    def add_stray(self, line: bytes, encoding: str | None) -> None:
-        """Careless programs break a text or a picture into lines without folding it."""
+    def add_stray_line(self, line: bytes, encoding: str | None) -> None:
+        """Takes a line that is not a property. Some programs break a text or a picture into lines without folding."""
         component = self.open[-1]
         last = component.properties[-1] if component.properties else None
         if last and last.name in _FREE_TEXT:
-            self._strays.append(_text(line, encoding))
+            self._stray_lines.append(_decode(line, encoding))
         elif not (last and last.is_binary and _BASE64.fullmatch(line)):
             component.is_damaged = True
 
     def close_from(self, depth: int) -> None:
-        self._keep_strays()
+        """Closes the components at `depth` and deeper, and marks them as damaged, since they lack their `END`."""
+        self._append_stray_lines()
         for unfinished in self.open[depth:]:
             unfinished.is_damaged = True
         del self.open[depth:]
 
-    def _keep_strays(self) -> None:
-        if self._strays:
+    def _append_stray_lines(self) -> None:
+        if self._stray_lines:
             properties = self.open[-1].properties
-            properties[-1] = properties[-1]._replace(value="\n".join([properties[-1].value, *self._strays]))
-            self._strays.clear()
+            properties[-1] = properties[-1]._replace(value="\n".join([properties[-1].value, *self._stray_lines]))
+            self._stray_lines.clear()
 
     def _begin(self, name: str) -> None:
         parent = self.open[-1]
@@ -159,7 +172,8 @@ class _Tree:
         if name == "VCALENDAR":
             self.close_from(1)
         elif name in _NEVER_INSIDE_EACH_OTHER and not is_agent:
-            self.close_from(2 if len(self.open) > 1 and self.open[1].name == "VCALENDAR" else 1)
+            is_in_calendar = len(self.open) > 1 and self.open[1].name == "VCALENDAR"
+            self.close_from(2 if is_in_calendar else 1)
         self.close_from(_DEEPEST)
         component = Component(name)
         self.open[-1].children.append(component)
@@ -168,7 +182,8 @@ class _Tree:
     def _end(self, name: str) -> None:
         for depth in range(len(self.open) - 1, 0, -1):
             if self.open[depth].name == name:
-                self.open[depth].is_damaged |= depth < len(self.open) - 1
+                if depth < len(self.open) - 1:  # A component inside it is still open.
+                    self.open[depth].is_damaged = True
                 self.close_from(depth + 1)
                 self.open.pop()
                 return
@@ -194,11 +209,12 @@ def _unfolded(data: bytes) -> Iterator[bytes]:
         yield b"".join(pieces)
 
 
-def _property(line: bytes, encoding: str | None) -> Property | None:
-    if not (found := _LINE.match(line)):
+def _parse_line(line: bytes, encoding: str | None) -> ContentLine | None:
+    found = _LINE.match(line)
+    if not found:
         return None
     group, name, written_parameters = found.groups(b"")
-    parameters = _parameters(_text(written_parameters, encoding)) if written_parameters else {}
+    parameters = _parse_parameters(_decode(written_parameters, encoding)) if written_parameters else {}
     upper_name, value = name.decode().upper(), line[found.end() :]
     transfer = parameters.get("ENCODING", "").upper()
     if transfer == "QUOTED-PRINTABLE":
@@ -209,13 +225,13 @@ def _property(line: bytes, encoding: str | None) -> Property | None:
         except binascii.Error:
             return None
         del parameters["ENCODING"]
-    text = decode_labelled(value, parameters["CHARSET"]).text if "CHARSET" in parameters else _text(value, encoding)
+    text = decode_labelled(value, parameters["CHARSET"]).text if "CHARSET" in parameters else _decode(value, encoding)
     if transfer == "QUOTED-PRINTABLE":
         text = _LITERAL_BACKSLASH.sub(r"\\\\", text)
-    return Property(upper_name, parameters, text, group.decode().lower())
+    return ContentLine(upper_name, parameters, text, group.decode().lower())
 
 
-def _parameters(written: str) -> dict[str, str]:
+def _parse_parameters(written: str) -> dict[str, str]:
     values: dict[str, list[str]] = {}
     for name, value in _PARAMETER.findall(written):
         # vCard 2.1 leaves out the names of these two.
@@ -224,5 +240,5 @@ def _parameters(written: str) -> dict[str, str]:
     return {name: ",".join(each) for name, each in values.items()}
 
 
-def _text(data: bytes, encoding: str | None) -> str:
+def _decode(data: bytes, encoding: str | None) -> str:
     return data.decode() if data.isascii() else decode_labelled(data, encoding or "").text

@@ -1,4 +1,4 @@
-"""An exported conversation with an assistant, as a document with a section for each turn."""
+"""Writes an exported conversation with an assistant as a document with a section for each turn."""
 
 import hashlib
 import re
@@ -16,6 +16,7 @@ from pkb.formats.documents.json_objects import JsonObject
 from pkb.formats.documents.outline import Outline, listed, one_line
 from pkb.formats.format import Details, Extracted
 
+# What a conversation may leave out, in the words of the line that counts it.
 TOOLS = "tool calls and results"
 REASONING = "reasoning"
 PICTURES = "pictures"
@@ -24,9 +25,10 @@ HIDDEN = "hidden messages"
 FILES = "contents of attached files"
 _BRANCHES = "messages on other branches"
 _SAFE_KEY = re.compile(r"[A-Za-z0-9_-]{1,100}")
+_DIGEST_CHARACTERS = 20
 
 
-class Message(NamedTuple):
+class ChatMessage(NamedTuple):
     speaker: str
     sent: datetime | None
     text: str
@@ -39,17 +41,18 @@ class Conversation:
     title: str
     started: datetime | None
     summary: str = ""
-    messages: list[Message] = field(default_factory=list)
+    messages: list[ChatMessage] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     unknown: set[str] = field(default_factory=set)
-    """The kinds of content that may have been text."""
+    """The kinds of content that pkb does not know, and that may have been text."""
 
     def add(self, is_user: bool, sent: datetime | None, texts: Iterator[str]) -> None:
         speaker = "User" if is_user else self.assistant
-        self.messages += [Message(speaker, sent, text) for text in texts if text.strip()]
+        self.messages += [ChatMessage(speaker, sent, text) for text in texts if text.strip()]
         self.started = self.started or sent
 
     def leave_out(self, kind: str, known: Mapping[str, str]) -> None:
+        """Counts a piece of content that is not read. `known` maps the export's kinds to phrases such as `TOOLS`."""
         if kind in known:
             self.left_out[known[kind]] += 1
         else:
@@ -59,39 +62,45 @@ class Conversation:
 def shown_branch(
     conversation: Conversation, messages: dict[str, JsonObject], parents: dict[str, str], last: str, time_key: str
 ) -> list[JsonObject]:
-    """The branch that ends in `last`, or else in the newest message that has no answer."""
+    """The messages of the branch that ends in `last`, or else in the newest message that has no answer.
+
+    The other messages are counted as left out.
+    """
     if last not in messages:
         answered = set(parents.values())
         leaves = [id for id in reversed(messages) if id not in answered]
         never = datetime.min.replace(tzinfo=UTC)
-        last = max(leaves, key=lambda id: moment(messages[id], time_key) or never, default="")
+        last = max(leaves, key=lambda id: time_of(messages[id], time_key) or never, default="")
     others = dict(messages)
     branch = []
     while last in others:
         branch.append(others.pop(last))
         last = parents[last]
-    conversation.left_out[_BRANCHES] = sum(bool(message.fields) for message in others.values())
+    conversation.left_out[_BRANCHES] = sum(1 for message in others.values() if message.fields)
     return [message for message in reversed(branch) if message.fields]
 
 
-def moment(fields: JsonObject, key: str) -> datetime | None:
-    """From seconds since 1970, or from ISO text."""
+def time_of(fields: JsonObject, key: str) -> datetime | None:
+    """A field's time in UTC, from seconds since 1970 or from ISO text."""
     with suppress(ValueError, OverflowError, OSError):
         if seconds := fields.number(key):
             return datetime.fromtimestamp(seconds, UTC)
-        moment = datetime.fromisoformat(fields.text(key))
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        written = datetime.fromisoformat(fields.text(key))
+        return written.replace(tzinfo=written.tzinfo or UTC).astimezone(UTC)
     return None
 
 
-def sources(urls: Iterable[str]) -> str:
-    """The pages that an answer cites, each once."""
+def sources_line(urls: Iterable[str]) -> str:
+    """A line with the pages that an answer cites, each once, or "" if there are none."""
     cited = dict.fromkeys(filter(None, urls))
     return f"Sources: {' '.join(cited)}" if cited else ""
 
 
 def as_document(conversation: Conversation, element: Element, messages_key: str) -> Extracted:
-    """Every conversation of the export has `messages_key`, so it shows one that stands after the array's end."""
+    """The document of one conversation.
+
+    `messages_key` is a key that every conversation has. If it appears after the array's end, the export is damaged.
+    """
     is_last = element.rest.startswith("]") and f'"{messages_key}"' not in element.rest
     return (
         _outline(conversation)
@@ -121,8 +130,8 @@ def _outline(conversation: Conversation) -> Outline:
     return outline
 
 
-def _time(moment: datetime | None) -> str:
-    return f", {moment:%Y-%m-%d %H:%M} UTC" if moment else ""
+def _time(sent: datetime | None) -> str:
+    return f", {sent:%Y-%m-%d %H:%M} UTC" if sent else ""
 
 
 def _problem(conversation: Conversation, is_cut_off: bool) -> str | None:
@@ -137,8 +146,9 @@ def _problem(conversation: Conversation, is_cut_off: bool) -> str | None:
 
 
 def _key(conversation: Conversation) -> str:
+    """The conversation's part of its id: the export's own id if that is safe in a path, and otherwise a digest."""
     if _SAFE_KEY.fullmatch(conversation.id):
         return conversation.id
     opening = [message.text for message in conversation.messages[:1]]
     identity = conversation.id or f"{conversation.started} {opening}"
-    return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:20]
+    return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:_DIGEST_CHARACTERS]

@@ -1,4 +1,4 @@
-"""CSV and its kin, as a Markdown table."""
+"""Reads CSV and other delimited text as a Markdown table."""
 
 import csv
 import re
@@ -20,26 +20,34 @@ if TYPE_CHECKING:
 _DELIMITERS = "\t;,|"
 _EXCEL_HINT = re.compile(r'"?sep=([^"\n])"?\n')
 _COMMA_OUTSIDE_NUMBER = re.compile(r"(?<!\d),|,(?!\d|-(?!\d))")
+_LARGEST_FIELD = 2**31 - 1  # The most that `csv` accepts on every platform.
+# The delimiter is guessed from the start of the file.
+_SAMPLE_CHARACTERS = 65_536
+_SAMPLE_ROWS = 200
 _MAX_OPEN_QUOTES = 20
-"""After as many, no cell may span lines: each costs a search to the end of the file."""
+"""After this many unclosed quotes no cell may span lines, since each costs a search to the end of the file."""
 
 
 def read(file: RawFile) -> Extracted:
     decoded = decode(file.data, file.encoding)
     refuse_binary(decoded.text)
     text = printable(decoded.text)
-    csv.field_size_limit(2**31 - 1)
+    csv.field_size_limit(_LARGEST_FIELD)
     if hint := _EXCEL_HINT.match(text):
-        text, delimiter = "\n" + text[hint.end() :], hint[1]
+        delimiter = hint[1]
+        text = "\n" + text[hint.end() :]  # The empty line keeps the numbers of the others right.
     else:
-        delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text[:65536], candidate))
+        delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text[:_SAMPLE_CHARACTERS], candidate))
     rows = _Rows(literal_phrase(text), literal_phrase(delimiter))
     table, markup = converted(markdown_table(rows))
     return Extracted(table, problem=rows.problem(), details=Details(encoding=decoded.legacy_encoding), markup=markup)
 
 
 class _Rows:
-    """A quote that is never closed is an ordinary character. Else its cell would take in the rows that follow."""
+    """The rows of a delimited text.
+
+    A quote that is never closed is read as an ordinary character. Its cell would otherwise take in all later rows.
+    """
 
     def __init__(self, text: str, delimiter: str) -> None:
         self._lines = [line + "\n" for line in text.split("\n")]
@@ -72,7 +80,10 @@ class _Rows:
         return " ".join(problems) or None
 
     def _look_like_rows(self, start: int, end: int, width: int) -> bool:
-        """Two stray quotes, such as marks for inches, make one valid cell of all between them."""
+        """Whether each line of one row looks like a whole row itself.
+
+        Two stray quotes, such as marks for inches, make one valid cell of everything between them.
+        """
         is_telling = width > 2 or (width == 2 and end - start > 2)
         return is_telling and all(line.count(self._delimiter) == width - 1 for line in self._lines[start:end])
 
@@ -82,6 +93,7 @@ class _Rows:
         return f"A quote is not closed in {lines}, and was read as an ordinary character. Check the columns there."
 
     def _line_alone(self, index: int) -> list[str]:
+        """Reads one line as a row, and notes it if a quote stays open there."""
         row = next(self._reader(index, index + 1, strict=False))
         if not row[-1].endswith("\n"):
             return row
@@ -89,7 +101,7 @@ class _Rows:
         return row[:-1] + f'"{row[-1]}'.split(self._delimiter)
 
     def _reader(self, start: int, end: int, *, strict: bool) -> "Reader":
-        lines = map(self._lines.__getitem__, range(start, end))
+        lines = (self._lines[index] for index in range(start, end))
         return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=self._delimiter != " ", strict=strict)
 
 
@@ -97,11 +109,11 @@ def _regularity(head: str, delimiter: str) -> int:
     """How many rows agree on a width. `csv.Sniffer` is misled by a title row and by decimal commas."""
     if delimiter == "," and _is_one_column_of_numbers(head):
         return 0
-    widths = Counter(len(row) for row in islice(_Rows(head, delimiter), 200) if len(row) > 1)
+    widths = Counter(len(row) for row in islice(_Rows(head, delimiter), _SAMPLE_ROWS) if len(row) > 1)
     return max(widths.values(), default=0)
 
 
 def _is_one_column_of_numbers(head: str) -> bool:
-    """The header has no comma, and all that follow are inside numbers."""
+    """Whether the header has no comma, and all later commas are inside numbers."""
     header = head.lstrip().partition("\n")[0]
     return "," not in header and not _COMMA_OUTSIDE_NUMBER.search(head.rstrip(","))

@@ -1,4 +1,4 @@
-"""A JSON array of objects that may be too large for memory, or cut off, taken one object at a time."""
+"""Reads a JSON array one object at a time, since it may be too large for memory or cut off."""
 
 import json
 import re
@@ -20,9 +20,9 @@ EXPORT_AGAIN = "Unpack or download the export again."
 class Element(NamedTuple):
     value: JsonObject
     source: str
-    """Its JSON, as it is written."""
+    """The object's JSON, as it is written."""
     rest: str
-    """A comma, or the end of the array and what follows that. Anything else is damage."""
+    """What follows the object: a comma, or the end of the array and all after that. Anything else is damage."""
     legacy_encoding: str | None
 
 
@@ -32,9 +32,10 @@ def begins_array_of_objects(head: bytes) -> bool:
 
 
 def split(data: bytes) -> Iterator[tuple[int, int]]:
-    """Each object with its comma. The first also has the start of the array, and the last all that is left.
+    """The start and end of each object, with its comma.
 
-    Braces are counted and nothing is parsed, so a bad value costs only its own object.
+    The first also has the start of the array, and the last everything that is left. Braces are counted and nothing is
+    parsed, so a bad value costs only its own object.
     """
     start = depth = 0
     position = _start_of_object(data)
@@ -50,7 +51,7 @@ def split(data: bytes) -> Iterator[tuple[int, int]]:
 
 
 def read_element(file: RawFile) -> Element:
-    """One object, as `split` gives it."""
+    """Parses one of the objects that `split` finds."""
     decoded = decode(file.data[_start_of_object(file.data) :], file.encoding)
     try:
         value, end = json.JSONDecoder(strict=False).raw_decode(decoded.text)
@@ -60,7 +61,7 @@ def read_element(file: RawFile) -> Element:
 
 
 def unwrap(file: RawFile) -> bytes:
-    """An array with this object alone."""
+    """An array that holds only this object, and so is a valid export itself."""
     return f"[{read_element(file).source}]".encode()
 
 

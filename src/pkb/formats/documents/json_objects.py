@@ -1,4 +1,4 @@
-"""JSON whose shape no one guarantees: a field that is missing, or of another type, reads as empty."""
+"""Reads JSON whose shape nobody guarantees: a field that is missing, or of another type, reads as empty."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ class JsonObject:
         self.fields: dict[str, Any] = value if isinstance(value, dict) else {}
 
     def text(self, *keys: str) -> str:
-        """Of the first key that has some."""
+        """The value of the first of the keys that has a non-empty string."""
         for key in keys:
             value = self.fields.get(key)
             if value and isinstance(value, str):

@@ -1,4 +1,7 @@
-"""Office, OpenDocument, EPUB and RTF files as Markdown."""
+"""Reads Office, OpenDocument, EPUB and RTF files as Markdown.
+
+A module of `office_formats` patches a copy of the file, anydoc converts that copy, and the side text is appended.
+"""
 
 import re
 import struct
@@ -7,11 +10,11 @@ from collections.abc import Callable, Iterable
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.documents import web_page
-from pkb.formats.documents.converting import to_markdown, with_whole_words
-from pkb.formats.documents.preparing import compound, doc, docx, epub, odf, ppt, pptx, rtf, stencil, xls, xlsx
-from pkb.formats.documents.preparing.prepared import DAMAGED_PARTS, SYMBOL_CHARACTERS, Prepared
-from pkb.formats.documents.preparing.symbols import has_unread_signs
-from pkb.formats.documents.refusals import damaged, too_old
+from pkb.formats.documents.office_formats import compound, doc, docx, epub, odf, ppt, pptx, probe, rtf, xls, xlsx
+from pkb.formats.documents.office_formats.anydoc_markdown import to_markdown, with_whole_words
+from pkb.formats.documents.office_formats.errors import damaged, too_old
+from pkb.formats.documents.office_formats.prepared import DAMAGED_PARTS, SYMBOL_CHARACTERS, Prepared
+from pkb.formats.documents.office_formats.symbol_font import has_unread_signs
 from pkb.formats.format import Extracted, RawFile, misnamed
 from pkb.formats.inline import write_marked
 from pkb.formats.literals import converted, literal, literal_lines
@@ -44,14 +47,17 @@ _PREPARE: dict[str, Callable[[bytes], Prepared]] = {
     "ppt": ppt.prepare,
     "pptx": pptx.prepare,
     "rtf": rtf.prepare,
+    # anydoc has one name for all of Excel's formats.
     "xlsx": lambda data: xls.prepare(data) if data.startswith(compound.SIGNATURE) else xlsx.prepare(data),
 }
 _SHEET_HEADING = re.compile(r"^## (.*)", re.M)
 _DEFAULT_SHEET_NAME = re.compile(r"Sheet|[^\W\d]+ ?1|")
-"""`Sheet1`, in any language."""
+"""Matches `Sheet1` in any language, and the empty name."""
 _PAGE_WORDS = {"page", "of", "sur", "seite", "von", "página", "de", "pagina", "di", "van"}
+_MAX_PAGE_NUMBERS = 2  # As in "Page 3 of 7".
+_MAX_PAGE_DIGITS = 3
 _CHARACTERS_PER_PICTURE = 200
-"""With less text than this, a document is mostly pictures."""
+"""A document with less text than this for each picture counts as mostly pictures."""
 
 
 def has_signature(path: str, head: bytes) -> bool:
@@ -71,7 +77,8 @@ def read(file: RawFile) -> Extracted:
             prepared.left_out.append("a document that was inserted into it")
     text += _section("Text boxes", prepared.text_boxes)
     text += _section("Charts", prepared.charts)
-    text += _section("Headers and footers", dict.fromkeys(filter(_is_no_page_number, prepared.margins)))
+    headers_and_footers = filter(_is_more_than_page_number, prepared.headers_and_footers)
+    text += _section("Headers and footers", dict.fromkeys(headers_and_footers))
     text += _section("Comments", prepared.comments)
     text, markup = converted(printable(write_marked(text)).strip())
     if has_unread_signs(text):
@@ -81,6 +88,7 @@ def read(file: RawFile) -> Extracted:
 
 
 def _convert(data: bytes) -> tuple[Prepared, str]:
+    """Prepares and converts a file. Returns what was collected beside its text, and its Markdown."""
     import anydoc
 
     format = anydoc.format_from_bytes(data)
@@ -93,40 +101,43 @@ def _convert(data: bytes) -> tuple[Prepared, str]:
     except (struct.error, IndexError):
         prepared = Prepared(data, left_out=[DAMAGED_PARTS])
     text = to_markdown(prepared.data, format) if prepared.data else ""
-    if prepared.stencil:
-        text = stencil.with_marks(text, to_markdown(prepared.stencil, format), prepared)
+    if prepared.probe:
+        text = probe.mark_differences(text, to_markdown(prepared.probe, format), prepared)
     if len(prepared.sheets) == 1 and text.startswith("|"):
         text = _with_sheet_name(text, prepared.sheets[0])
     if prepared.hidden_sheets:
-        text = _SHEET_HEADING.sub(lambda heading: _noting_hidden(heading, prepared.hidden_sheets), text)
+        text = _SHEET_HEADING.sub(lambda heading: _note_if_hidden(heading, prepared.hidden_sheets), text)
     return prepared, with_whole_words(write_marked(text)).rstrip()
 
 
 def _inserted_text(file: RawFile, outer: Prepared) -> str:
+    """The Markdown of a document that is inserted into a `.docx`. Its side text is added to `outer`."""
     if not file.data:
         raise damaged()
     if not file.data.startswith(_SIGNATURES):
         is_text = file.path.lower().endswith(".txt")
         return literal_lines(printable(decode(file.data).text)) if is_text else web_page.read_markdown(file)
     inner, text = _convert(file.data)
-    outer.absorb(inner)
+    outer.add_inserted(inner)
     return text
 
 
 def _with_sheet_name(table: str, name: str) -> str:
-    """anydoc names sheets only where there are several."""
+    """Puts the name of a workbook's only sheet above its table. anydoc names sheets only where there are several."""
     name = " ".join(name.split())
     return table if _DEFAULT_SHEET_NAME.fullmatch(name) else f"## {literal(name)}\n\n{table}"
 
 
-def _noting_hidden(heading: re.Match[str], hidden: list[str]) -> str:
+def _note_if_hidden(heading: re.Match[str], hidden: list[str]) -> str:
     name = heading[1].replace("\\", "")
     return f"{heading[0]} (hidden)" if name in map(str.strip, hidden) else heading[0]
 
 
-def _is_no_page_number(line: str) -> bool:
+def _is_more_than_page_number(line: str) -> bool:
     words = [word for word in re.findall(r"\w+", line.lower()) if word not in _PAGE_WORDS]
-    return len(words) > 2 or not all(word.isdecimal() and len(word) < 4 for word in words)
+    return len(words) > _MAX_PAGE_NUMBERS or not all(
+        word.isdecimal() and len(word) <= _MAX_PAGE_DIGITS for word in words
+    )
 
 
 def _section(title: str, lines: Iterable[str]) -> str:

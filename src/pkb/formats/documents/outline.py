@@ -1,4 +1,4 @@
-"""Markdown that is written section by section, in which people's own text neither makes a section nor hides one."""
+"""Builds Markdown section by section, so that people's own text neither makes a section nor hides one."""
 
 import re
 from collections import Counter
@@ -11,6 +11,7 @@ from pkb.formats.note.markdown import Heading, read_structure
 
 _DEEPEST_LEVEL = 6
 _MOST_LISTED = 5
+_LONGEST_LISTED_NAME = 80
 LONGEST_HEADING = 150
 # These would be read as the marks of the heading itself, or as the name of a block.
 _MISREAD_IN_HEADING = re.compile(r"^[#^]|(?<= )#(?=#*$)")
@@ -21,6 +22,8 @@ Field = tuple[str, str]
 
 
 class Outline:
+    """A Markdown document that grows by blocks, and knows its own headings."""
+
     def __init__(self) -> None:
         self.headings: list[Heading] = []
         self._blocks: list[str] = []
@@ -41,7 +44,7 @@ class Outline:
         return self._length
 
     def add_heading(self, level: int, text: str) -> None:
-        """A repeated one is numbered, so that its text names one section."""
+        """Adds a heading. A repeated heading is numbered, so that its text names exactly one section."""
         name = unique = _MISREAD_IN_HEADING.sub(r"\\\g<0>", literal_phrase(shortened(text, LONGEST_HEADING)))
         while self._uses[unique]:
             self._uses[name] += 1
@@ -53,11 +56,12 @@ class Outline:
         self.headings.append(Heading(start, start + len(line), level, with_signs(unique)))
 
     def add_fields(self, fields: Iterable[Field]) -> None:
-        """A list, without those that are empty."""
+        """Adds the fields that have a value, as a list."""
         if lines := [literal_phrase(one_line(f"- {label}: {value}")) for label, value in fields if value.strip()]:
             self.add_block("\n".join(lines))
 
     def add_text(self, text: str) -> None:
+        """Adds plain text, in which the signs of Markdown mean nothing."""
         self.add_markdown(literal_lines(printable(text)))
 
     def add_markdown(self, markdown: str) -> None:
@@ -65,7 +69,7 @@ class Outline:
             self.add_block(block)
 
     def add_block(self, markdown: str) -> int:
-        """Taken as it is. Gives the offset at which it begins."""
+        """Adds Markdown unchanged, and returns the offset at which it begins."""
         start = self._length
         self._blocks.append(markdown)
         self._length += len(markdown) + len("\n\n")
@@ -73,10 +77,12 @@ class Outline:
 
 
 def as_block(text: str) -> str:
-    """Quoted if it has a heading, or leaves a code fence or the like open. Else as it is."""
+    """Turns the text into a quotation if it has a heading, or leaves a code fence or the like open."""
     text = printable(text).rstrip().lstrip("\n")
-    if not _MAY_SHAPE_SECTIONS.search(stored := with_signs(text)):
+    stored = with_signs(text)
+    if not _MAY_SHAPE_SECTIONS.search(stored):
         return text
+    # The text is harmless if a heading that follows it is found, and is the only one.
     headings = read_structure(f"{stored}\n\n# Next").headings
     if len(headings) == 1 and headings[0].start > len(text):
         return text
@@ -93,7 +99,7 @@ def shortened(text: str, most: int) -> str:
 
 
 def listed(names: Sequence[str], most: int = _MOST_LISTED, separator: str = "; ") -> str:
-    """The first few, for a message."""
-    first = [shortened(name, 80) for name in names[:most]]
+    """The first few names and the number of the others, for a message to the user."""
+    first = [shortened(name, _LONGEST_LISTED_NAME) for name in names[:most]]
     rest = [f"and {len(names) - most:,} more"] if len(names) > most else []
     return separator.join(first + rest)

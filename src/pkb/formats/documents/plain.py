@@ -1,4 +1,4 @@
-"""Any text file: code, logs, data, and what is attached to mail."""
+"""Reads any text file as it is: code, logs, data, and text that is attached to mail."""
 
 import json
 import re
@@ -15,10 +15,10 @@ from pkb.formats.unread import suffix_of
 
 _JSON = (".json", ".jsonl", ".ndjson", ".geojson", ".ipynb", ".excalidraw")
 _ESCAPED_LETTERS = re.compile(r"\\\\|((?:\\u(?!00[0-9])[0-9a-fA-F]{4})++)")
-_KEY_WITHIN = 4096
+_KEY_WITHIN_CHARACTERS = 4096
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,6}-----(?:\s|\\n){1,4}(?:[\w+/]{40}|[\w-]+: )")
 _MINIFIED_LINE_BYTES = 2000
-_SHARE_OF_MINIFIED = 10
+_MINIFIED_DIVISOR = 10
 
 
 def read(file: RawFile) -> Extracted:
@@ -29,27 +29,30 @@ def read(file: RawFile) -> Extracted:
         return Extracted(text, markup=markup)
     decoded = decode(file.data, file.encoding)
     refuse_binary(decoded.text)
-    if _PRIVATE_KEY.search(decoded.text, 0, _KEY_WITHIN):
+    if _PRIVATE_KEY.search(decoded.text, 0, _KEY_WITHIN_CHARACTERS):
         raise InvalidInput("It holds a private key, which is kept from assistants. `exclude` hides its name too.")
-    text = _with_letters(decoded.text) if suffix_of(file.path) in _JSON else decoded.text
+    text = _unescape_letters(decoded.text) if suffix_of(file.path) in _JSON else decoded.text
     headings = None if is_markdown(file.path) else ()
     return Extracted(printable(text).rstrip(), headings=headings, details=Details(encoding=decoded.legacy_encoding))
 
 
 def start_worth_reading(data: bytes, most_bytes: int) -> bytes:
-    """Whole lines where it has any. Of minified code and data, which nobody reads, a tenth as much."""
+    """The first `most_bytes` of a file, cut after a whole line if possible.
+
+    Minified code and data, which nobody reads, get a tenth as much.
+    """
     if data.count(b"\n") < len(data) / _MINIFIED_LINE_BYTES:
-        most_bytes //= _SHARE_OF_MINIFIED
+        most_bytes //= _MINIFIED_DIVISOR
     if len(data) <= most_bytes:
         return data
     start = data[:most_bytes]
-    if b"\0" in start:
+    if b"\0" in start:  # UTF-16 or UTF-32, which must be cut between units.
         return start[: len(start) // 4 * 4]
-    # An ASCII sign is never a part of another character.
+    # A cut at one of these ASCII signs never falls inside a character.
     ends = (start.rfind(sign, most_bytes // 2) for sign in (b"\n", b" ", b",", b'"'))
     return start[: next((end for end in ends if end > 0), most_bytes)]
 
 
-def _with_letters(text: str) -> str:
+def _unescape_letters(text: str) -> str:
     """The same JSON, with letters in place of their escapes."""
     return _ESCAPED_LETTERS.sub(lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text)

@@ -1,4 +1,4 @@
-"""A saved web page. Programs also export HTML under the suffixes of Word and Excel."""
+"""Reads a saved web page as Markdown. Programs also export HTML under the suffixes of Word and Excel."""
 
 import email
 import re
@@ -14,10 +14,12 @@ _MARKUP = re.compile(r"\s*<(!doctype html|!--|\?xml|html|head|body|meta|table|di
 _WEB_ARCHIVE = re.compile(rb"(?:[\w-]+:.*\n(?:[ \t].*\n)*){0,20}?content-type:\s*multipart/related", re.I)
 _PICTURE = re.compile(r"<img\s", re.I)
 _LITTLE_TEXT = 100
+_SIGNATURE_BYTES = 4096
 
 
 def has_signature(path: str, head: bytes) -> bool:
-    return bool(_MARKUP.match(printable(decode_html(head[:4096]).text)) or _WEB_ARCHIVE.match(head[:4096]))
+    start = head[:_SIGNATURE_BYTES]
+    return bool(_MARKUP.match(printable(decode_html(start).text)) or _WEB_ARCHIVE.match(start))
 
 
 def read(file: RawFile) -> Extracted:
@@ -29,7 +31,7 @@ def read(file: RawFile) -> Extracted:
 
 
 def read_markdown(file: RawFile) -> str:
-    """With stand-ins, for a page that is part of another document."""
+    """The Markdown of a page that is part of another document, still with the stand-ins of `formats.literals`."""
     return _markdown(_html(file))
 
 
@@ -38,14 +40,14 @@ def _markdown(html: Decoded) -> str:
 
 
 def _html(file: RawFile) -> Decoded:
-    is_archive = _WEB_ARCHIVE.match(file.data[:4096])
+    is_archive = _WEB_ARCHIVE.match(file.data[:_SIGNATURE_BYTES])
     html = Decoded(_from_web_archive(file.data)) if is_archive else decode_html(file.data, encoding=file.encoding)
     refuse_binary(html.text)
     return html
 
 
 def _from_web_archive(data: bytes) -> str:
-    """MHTML: a page and its pictures as the parts of a message."""
+    """The HTML in an MHTML file, which stores a page and its pictures as the parts of a mail message."""
     pages = []
     for part in email.message_from_bytes(data).walk():
         if part.get_content_type() == "text/html" and isinstance(page := part.get_payload(decode=True), bytes):

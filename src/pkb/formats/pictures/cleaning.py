@@ -1,4 +1,4 @@
-"""Making a photo look like a scan, which is what Tesseract can read: level, black on white, in letters of one size."""
+"""Makes a photo look like the scan that Tesseract expects: level, black on white, with letters of one size."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,152 +7,206 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
-from pkb.formats.pictures import ink
+from pkb.formats.pictures import segmentation
 from pkb.formats.pictures.decoding import scaled
-from pkb.formats.pictures.ink import LINE_HEIGHT
-from pkb.formats.pictures.text_detection import Sighting, is_graphic, sightings
+from pkb.formats.pictures.segmentation import LINE_HEIGHT
+from pkb.formats.pictures.text_detection import Detection, detect_text, is_graphic
 
 ENOUGH_PIXELS = 6_000_000
+"""A picture may be shrunk to this size before it is cleaned."""
 
 _SEARCHED_PIXELS = 4_000_000
-_THOROUGH_LOOK = 5000
+_THOROUGH_SEARCH_CANDIDATES = 5000
 _MAX_PIXELS = 24_000_000
 _MAX_SIDE = 32_000
-_ASKEW = 20
-# In lines. The more text there is, the further the paper is traced: an amount may stand far from its name.
-_LEAST_REACH, _MOST_REACH = 6, 40
-# About three words.
-_PLAIN_SIGHTINGS, _PLAIN_CONTRAST = 18, 0.4
-_LETTERS_TO_A_SIGHTING = 8
+_PARALLEL_WITHIN_DEGREES = 20
+_MOST_ENLARGEMENT = 3
+_BLUR_RADIUS = 0.8
+
+# How far from the text the paper is traced, in lines. More text reaches further: an amount may stand far from its name.
+_LEAST_REACH = 6
+_MOST_REACH = 40
+
+_CLEAR_TEXT_DETECTIONS = 18  # About three words.
+_CLEAR_TEXT_CONTRAST = 0.4
+_LETTERS_PER_DETECTION = 8
+
+# Fractions of the usual contrast of a picture's text.
+_CLEAR = 0.4
+_FAINTEST = 0.1
+_FAINTEST_IN_SHADOW = 0.7  # Of the usual relative contrast.
+
+_NEIGHBOURHOOD_LINES = 4
+_LEAST_NEIGHBOURS = 3  # A detection counts as its own neighbour.
+
+# Differences in grey levels.
+_SAME_COLOUR = 20
+_LEAST_MARK = 30
+
+_SUPPORT_DEGREES = 12
+_MOST_CORRECTION_DEGREES = 7
+_STEPS_PER_DEGREE = 4
 
 
-class WayUp(NamedTuple):
+class Orientation(NamedTuple):
     image: Image.Image
     was_upside_down: bool
 
 
-def ways_up(grey: Image.Image, sighted: list[Sighting]) -> Iterator[WayUp]:
-    """The text of a picture, turned each way that may be upright, the likeliest first."""
+def ways_up(grey: Image.Image, detected: list[Detection]) -> Iterator[Orientation]:
+    """The cleaned text of a picture in each orientation that may be upright, the likeliest first."""
     is_all_paper = is_graphic(grey)
-    seen = sighted or [_guess(grey)]
-    reach = min(_LEAST_REACH + len(seen), _MOST_REACH)
+    detections = detected or [_guess_single_line(grey)]
+    reach = min(_LEAST_REACH + len(detections), _MOST_REACH)
     if not is_all_paper:
-        grey, seen = _cropped(grey, seen, reach * _height(seen))
-    if _is_light_on_dark(grey, seen):
-        grey, seen = ImageOps.invert(grey), [sighting.inverted() for sighting in seen]
-    scale = _scale(grey, seen)
-    seen = [sighting.scaled(scale) for sighting in seen]
-    pixels = np.asarray(scaled(grey, scale).filter(ImageFilter.GaussianBlur(0.8)))
-    pixels = ink.with_light_panels(pixels, seen)
-    strokes = ink.strokes(pixels, seen)
-    directions = _directions(seen)
-    # A screenshot is mostly level, however well the letters of its lists line up downwards.
-    for angle in sorted(directions, key=abs) if is_all_paper else directions:
-        along = [sighting for sighting in seen if _between(sighting.angle, angle) < _ASKEW]
+        grey, detections = _cropped(grey, detections, reach * _line_height(detections))
+    if _is_light_on_dark(grey, detections):
+        grey, detections = ImageOps.invert(grey), [detection.inverted() for detection in detections]
+    scale = _scale(grey, detections)
+    detections = [detection.scaled(scale) for detection in detections]
+    pixels = np.asarray(scaled(grey, scale).filter(ImageFilter.GaussianBlur(_BLUR_RADIUS)))
+    pixels = segmentation.invert_dark_panels(pixels, detections)
+    strokes = segmentation.extract_strokes(pixels, detections)
+    directions = _directions(detections)
+    if is_all_paper:  # A screenshot is mostly level, however well the letters of its lists line up downwards.
+        directions.sort(key=abs)
+    for angle in directions:
+        parallel = _parallel_to(angle, detections)
         text = strokes
         if not is_all_paper:
-            text = ImageChops.darker(strokes, ink.paper(pixels, along, angle, reach * LINE_HEIGHT))
-        level = text.rotate(_exact_angle(text, along, angle), Image.Resampling.BICUBIC, expand=True)
-        page = ImageOps.invert(ink.without_rules(ImageOps.expand(level.crop(level.getbbox()), LINE_HEIGHT)))
-        yield WayUp(page, was_upside_down=False)
-        yield WayUp(page.rotate(180), was_upside_down=True)
+            text = ImageChops.darker(strokes, segmentation.paper_mask(pixels, parallel, angle, reach * LINE_HEIGHT))
+        level = text.rotate(_exact_angle(text, parallel, angle), Image.Resampling.BICUBIC, expand=True)
+        with_margin = ImageOps.expand(level.crop(level.getbbox()), LINE_HEIGHT)
+        page = ImageOps.invert(segmentation.without_rules(with_margin))
+        yield Orientation(page, was_upside_down=False)
+        yield Orientation(page.rotate(180), was_upside_down=True)
 
 
-def look_like_text(seen: Sequence[Sighting], letters: int) -> bool:
-    """Whether enough are dark and parallel for so many letters. In foliage, OCR sees far more letters than that."""
-    enough = max(_PLAIN_SIGHTINGS, letters / _LETTERS_TO_A_SIGHTING)
-    strong = [sighting for sighting in seen if sighting.relative_contrast >= _PLAIN_CONTRAST]
+def look_like_text(detections: Sequence[Detection], letters: int) -> bool:
+    """Whether enough detections are dark and parallel to account for the letters that OCR found.
+
+    In foliage, OCR finds far more letters than that.
+    """
+    enough = max(_CLEAR_TEXT_DETECTIONS, letters / _LETTERS_PER_DETECTION)
+    strong = [detection for detection in detections if detection.relative_contrast >= _CLEAR_TEXT_CONTRAST]
     if len(strong) < enough:
         return False
     angle = _directions(strong)[0]
-    return sum(_between(sighting.angle, angle) < _ASKEW for sighting in strong) >= enough
+    return len(_parallel_to(angle, strong)) >= enough
 
 
-def sightings_in(grey: Image.Image) -> list[Sighting]:
-    """Without the faint and the lonely ones, which beside real text are the grain of the table."""
+def sightings_in(grey: Image.Image) -> list[Detection]:
+    """Searches a picture thoroughly for text.
+
+    Faint and isolated detections are dropped: beside real text, they are the grain of the table.
+    """
     factor = 2 if grey.width * grey.height > _SEARCHED_PIXELS else 1
-    seen = [sighting.scaled(factor) for sighting in sightings(grey.reduce(factor), _THOROUGH_LOOK)]
-    return _without_lonely(_without_faint(seen)) if seen else []
+    detections = [
+        detection.scaled(factor) for detection in detect_text(grey.reduce(factor), _THOROUGH_SEARCH_CANDIDATES)
+    ]
+    return _without_isolated(_without_faint(detections)) if detections else []
 
 
-def _without_faint(seen: Sequence[Sighting]) -> list[Sighting]:
-    """Text in a shadow is faint too, but not for the light that it has."""
-    usual = np.quantile([sighting.contrast for sighting in seen], 0.75)
-    clear = [sighting for sighting in seen if sighting.contrast >= 0.4 * usual]
-    for_its_light = 0.7 * np.median([sighting.relative_contrast for sighting in clear])
-    faint = [sighting for sighting in seen if 0.1 * usual <= sighting.contrast < 0.4 * usual]
-    return clear + [sighting for sighting in faint if sighting.relative_contrast >= for_its_light]
+def _without_faint(detections: Sequence[Detection]) -> list[Detection]:
+    """Drops faint detections, except text in a shadow, whose contrast is normal for the light that it has."""
+    usual = np.quantile([detection.contrast for detection in detections], 0.75)
+    clear = [detection for detection in detections if detection.contrast >= _CLEAR * usual]
+    faint = [detection for detection in detections if _FAINTEST * usual <= detection.contrast < _CLEAR * usual]
+    least_relative = _FAINTEST_IN_SHADOW * np.median([detection.relative_contrast for detection in clear])
+    return clear + [detection for detection in faint if detection.relative_contrast >= least_relative]
 
 
-def _without_lonely(seen: Sequence[Sighting]) -> list[Sighting]:
-    points = np.array([complex(sighting.x, sighting.y) for sighting in seen])
-    company = [int((abs(points - point) < 4 * one.height).sum()) for point, one in zip(points, seen, strict=True)]
-    enough = min(max(company), 3)
-    return [sighting for sighting, count in zip(seen, company, strict=True) if count >= enough]
+def _without_isolated(detections: Sequence[Detection]) -> list[Detection]:
+    points = np.array([complex(detection.x, detection.y) for detection in detections])
+    neighbours = []
+    for point, detection in zip(points, detections, strict=True):
+        is_near = abs(points - point) < _NEIGHBOURHOOD_LINES * detection.height
+        neighbours.append(int(is_near.sum()))
+    enough = min(max(neighbours), _LEAST_NEIGHBOURS)
+    return [detection for detection, count in zip(detections, neighbours, strict=True) if count >= enough]
 
 
-def _guess(grey: Image.Image) -> Sighting:
-    """For a word too short to be sighted: one level line, as high as all that is on the ground."""
-    ground = int(np.argmax(grey.histogram()))
-    marks = grey.point(lambda value: abs(value - ground) > 30)
+def _guess_single_line(grey: Image.Image) -> Detection:
+    """Stands in for a word too short to be detected: one level line, as high as all the marks together."""
+    background = int(np.argmax(grey.histogram()))
+    marks = grey.point(lambda value: abs(value - background) > _LEAST_MARK)
     left, top, right, bottom = marks.getbbox() or (0, 0, *grey.size)
-    is_dark = np.asarray(grey).mean() < ground
-    return Sighting((left + right) / 2, (top + bottom) / 2, bottom - top, 0, ground, 0 if is_dark else 255)
+    is_dark = np.asarray(grey).mean() < background
+    return Detection((left + right) / 2, (top + bottom) / 2, bottom - top, 0, background, 0 if is_dark else 255)
 
 
-def _is_light_on_dark(grey: Image.Image, seen: Sequence[Sighting]) -> bool:
-    """In a screenshot, the text on the main colour decides, however much a side bar holds."""
+def _is_light_on_dark(grey: Image.Image, detections: Sequence[Detection]) -> bool:
+    """Whether most text is light. In a screenshot only text on the main colour counts, not that in a side bar."""
     main = np.argmax(grey.histogram())
-    on_main = [sighting for sighting in seen if abs(sighting.ground - main) < 20] if is_graphic(grey) else []
-    return sum((sighting.ink - sighting.ground) * sighting.height for sighting in on_main or seen) > 0
+    on_main = (
+        [detection for detection in detections if abs(detection.background - main) < _SAME_COLOUR]
+        if is_graphic(grey)
+        else []
+    )
+    return (
+        sum((detection.foreground - detection.background) * detection.height for detection in on_main or detections) > 0
+    )
 
 
-def _height(seen: Sequence[Sighting]) -> float:
-    """The smaller letters decide, since enlarging harms less than shrinking."""
-    return float(np.quantile([sighting.height for sighting in seen], 0.3))
+def _line_height(detections: Sequence[Detection]) -> float:
+    """The height of the smaller lines, which decide the scale because enlarging harms less than shrinking."""
+    return float(np.quantile([detection.height for detection in detections], 0.3))
 
 
-def _cropped(grey: Image.Image, seen: Sequence[Sighting], margin: float) -> tuple[Image.Image, list[Sighting]]:
-    across, down = [sighting.x for sighting in seen], [sighting.y for sighting in seen]
+def _cropped(grey: Image.Image, detections: Sequence[Detection], margin: float) -> tuple[Image.Image, list[Detection]]:
+    across, down = [detection.x for detection in detections], [detection.y for detection in detections]
     left, top = max(int(min(across) - margin), 0), max(int(min(down) - margin), 0)
     right, bottom = min(max(across) + margin, grey.width), min(max(down) + margin, grey.height)
-    moved = [sighting._replace(x=sighting.x - left, y=sighting.y - top) for sighting in seen]
+    moved = [detection._replace(x=detection.x - left, y=detection.y - top) for detection in detections]
     return grey.crop((left, top, right, bottom)), moved
 
 
-def _scale(grey: Image.Image, seen: Sequence[Sighting]) -> float:
-    largest = min(math.sqrt(_MAX_PIXELS / (grey.width * grey.height)), _MAX_SIDE / math.hypot(*grey.size), 3)
-    return min(LINE_HEIGHT / _height(seen), largest)
+def _scale(grey: Image.Image, detections: Sequence[Detection]) -> float:
+    largest = min(
+        math.sqrt(_MAX_PIXELS / (grey.width * grey.height)), _MAX_SIDE / math.hypot(*grey.size), _MOST_ENLARGEMENT
+    )
+    return min(LINE_HEIGHT / _line_height(detections), largest)
 
 
-def _between(one: int, other: int) -> int:
-    """The angle between two lines."""
+def _angle_between(one: int, other: int) -> int:
+    """The angle between two lines, from 0 to 90 degrees."""
     return abs((one - other + 90) % 180 - 90)
 
 
-def _directions(seen: Sequence[Sighting]) -> list[int]:
-    """The commonest angle of the lines. Letters in a grid also line up across it, and a pattern may outnumber them."""
+def _parallel_to(angle: int, detections: Sequence[Detection]) -> list[Detection]:
+    return [each for each in detections if _angle_between(each.angle, angle) < _PARALLEL_WITHIN_DEGREES]
+
+
+def _directions(detections: Sequence[Detection]) -> list[int]:
+    """The commonest angle of the lines, and then the commonest that is not parallel to it, if there is one.
+
+    The first may be wrong: letters in a grid also line up across the text, and a pattern may outnumber the letters.
+    """
 
     def support(angle: int) -> int:
-        return sum(max(12 - _between(sighting.angle, angle), 0) for sighting in seen)
+        return sum(max(_SUPPORT_DEGREES - _angle_between(detection.angle, angle), 0) for detection in detections)
 
-    first = max(sorted({sighting.angle for sighting in seen}, key=abs), key=support)
-    others = [sighting for sighting in seen if _between(sighting.angle, first) >= _ASKEW]
+    first = max(sorted({detection.angle for detection in detections}, key=abs), key=support)
+    others = [
+        detection for detection in detections if _angle_between(detection.angle, first) >= _PARALLEL_WITHIN_DEGREES
+    ]
     return [first, *_directions(others)[:1]] if others else [first]
 
 
-def _exact_angle(strokes: Image.Image, along: Sequence[Sighting], angle: int) -> float:
-    """The one near `angle` at which the ink falls into the sharpest rows."""
-    sighted = Image.new("1", strokes.size)
-    for sighting in along:
-        ImageDraw.Draw(sighted).circle((sighting.x, sighting.y), 3 * LINE_HEIGHT, 1)
-    y, x = np.nonzero((np.asarray(strokes)[::2, ::2] > 127) & np.asarray(sighted)[::2, ::2])
-    # Without it, the rows of pixels themselves would make a right angle the sharpest.
+def _exact_angle(strokes: Image.Image, parallel: Sequence[Detection], angle: int) -> float:
+    """The angle near `angle` at which the strokes fall into the sharpest rows (a projection profile)."""
+    detected = Image.new("1", strokes.size)
+    for detection in parallel:
+        ImageDraw.Draw(detected).circle((detection.x, detection.y), 3 * LINE_HEIGHT, 1)
+    y, x = np.nonzero((np.asarray(strokes)[::2, ::2] > 127) & np.asarray(detected)[::2, ::2])
+    # Without jitter, the rows of pixels themselves would make a right angle the sharpest.
     jitter = np.random.default_rng(0).random(len(x))
 
     def sharpness(degrees: float) -> int:
-        turn = math.radians(degrees)
-        rows = y * math.cos(turn) - x * math.sin(turn) + jitter + max(strokes.size)
+        radians = math.radians(degrees)
+        rows = y * math.cos(radians) - x * math.sin(radians) + jitter + max(strokes.size)
         return int(np.square(np.bincount(rows.astype(np.intp))).sum())
 
-    return max((angle + quarters / 4 for quarters in sorted(range(-28, 29), key=abs)), key=sharpness)
+    most_steps = _MOST_CORRECTION_DEGREES * _STEPS_PER_DEGREE
+    steps = sorted(range(-most_steps, most_steps + 1), key=abs)  # The smallest correction wins a tie.
+    return max((angle + step / _STEPS_PER_DEGREE for step in steps), key=sharpness)

@@ -1,4 +1,4 @@
-"""The pixels of a picture as a person sees them: upright, opaque and with 8 bits to a channel."""
+"""Decodes a picture into the pixels that a person sees: upright, opaque and with 8 bits to a channel."""
 
 import datetime
 import io
@@ -17,13 +17,14 @@ from pkb.formats.format import misnamed
 from pkb.formats.pictures.signatures import codec_of
 from pkb.formats.pictures.strips import cut_between_lines, is_tall
 
-# Each keeps a worker near 1 GB. A JPEG is decoded at a fraction of its size, unless it is progressive.
+# These limits keep a worker's memory near 1 GB. A JPEG is decoded at a fraction of its size, unless it is progressive.
 _MAX_MEGAPIXELS = 70
 _MAX_MEGAPIXELS_OF = {"JPEG": 250, "WEBP": 50, "AVIF": 50}
-# Each row has a cost of its own, so a picture one pixel wide is not small.
+# A side counts as at least this long: each row has a cost of its own, so a picture one pixel wide is not cheap.
 _LEAST_SIDE = 100
-_ENOUGH_OF_TALL = 20_000_000
-_TO_UPRIGHT = {
+_MOST_PIXELS_OF_TALL = 20_000_000
+_LIGHT_GREY = 170
+_TRANSPOSE_OF_EXIF_ORIENTATION = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
     4: Image.Transpose.FLIP_TOP_BOTTOM,
@@ -35,7 +36,7 @@ _TO_UPRIGHT = {
 
 
 class Picture:
-    """Opening it decodes no pixels. Only a TIFF has more than one page."""
+    """An opened picture file. Opening it decodes no pixels. Only a TIFF has more than one page."""
 
     def __init__(self, data: bytes) -> None:
         with _failing_as_damaged():
@@ -47,10 +48,14 @@ class Picture:
             self.date = _date_taken(self._file)
 
     def page(self, number: int, mode: Literal["L", "RGB"], enough_pixels: int) -> Image.Image:
-        """It is shrunk by a whole factor, which is cheap, as far as leaves `enough_pixels`. It has no metadata."""
+        """Decodes a page, without its metadata.
+
+        Pages count from 1. The page is shrunk by the largest whole factor that leaves `enough_pixels`, because a whole
+        factor is cheap.
+        """
         file = self._file
         with _failing_as_damaged():
-            self._turn_to(number)
+            self._seek_page(number)
             factor = _shrinking_factor(file, enough_pixels)
             file.draft(mode, (file.width // factor, file.height // factor))
             file.load()
@@ -61,15 +66,15 @@ class Picture:
         return image
 
     def strips(self, number: int, enough_pixels: int) -> list[Image.Image]:
-        """A page in grey, to look for text in. A tall one is cut up, since shrinking it would lose its letters."""
+        """A page in grey, for finding text. A tall page is cut up, since shrinking it would lose its letters."""
         with _failing_as_damaged():
-            self._turn_to(number)
+            self._seek_page(number)
         width, height = self._file.size
         if is_tall(width, height):
-            enough_pixels = min(enough_pixels * height // width, _ENOUGH_OF_TALL)
+            enough_pixels = min(enough_pixels * height // width, _MOST_PIXELS_OF_TALL)
         return cut_between_lines(self.page(number, "L", enough_pixels))
 
-    def _turn_to(self, number: int) -> None:
+    def _seek_page(self, number: int) -> None:
         if self.pages > 1:
             self._file.seek(number - 1)
             self._check_size()
@@ -92,7 +97,10 @@ def scaled(image: Image.Image, scale: float) -> Image.Image:
 
 
 def _open(data: bytes) -> Image.Image:
-    """Not by `Image.open`, whose limit on pixels would refuse a phone's JPEG, and is the whole process's."""
+    """Opens the file without `Image.open`.
+
+    That function's limit on pixels would refuse a phone's JPEG, and can only be changed for the whole process.
+    """
     codec = codec_of(data)
     if codec is None:
         raise misnamed()
@@ -108,6 +116,7 @@ def _open(data: bytes) -> Image.Image:
 
 @contextmanager
 def _failing_as_damaged() -> Iterator[None]:
+    """Turns Pillow's errors into `InvalidInput`, and silences its warnings."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -120,13 +129,13 @@ def _failing_as_damaged() -> Iterator[None]:
 
 
 def _date_taken(file: Image.Image) -> datetime.date | None:
-    """EXIF's plain `DateTime` comes last, because an editor sets it anew."""
+    """The date in the EXIF data. The plain `DateTime` comes last, because an editor overwrites it."""
     with suppress(Exception):  # Damaged metadata is no reason to refuse the pixels.
         exif = file.getexif()
         tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
         for tag in (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized, ExifTags.Base.DateTime):
             with suppress(ValueError):
-                return datetime.date.fromisoformat(str(tags.get(tag))[:10].replace(":", "-"))
+                return datetime.date.fromisoformat(str(tags.get(tag))[: len("2000:01:01")].replace(":", "-"))
     return None
 
 
@@ -136,7 +145,7 @@ def _shrinking_factor(image: Image.Image, enough_pixels: int) -> int:
 
 
 def _with_8_bits(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion makes all values above 255 white."""
+    """Scales 16-bit and floating-point values to 8 bits. Pillow would make all values above 255 white."""
     if not image.mode.startswith(("I", "F")):
         return image
     values = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
@@ -145,7 +154,7 @@ def _with_8_bits(image: Image.Image) -> Image.Image:
 
 
 def _opaque(image: Image.Image, mode: str) -> Image.Image:
-    """On white, or on black if all that shows is light, as white letters are."""
+    """Puts a transparent picture on white, or on black if what it shows is light, as white letters are."""
     if image.mode == "LAB":
         image = image.getchannel("L")
     if not image.has_transparency_data:
@@ -155,14 +164,14 @@ def _opaque(image: Image.Image, mode: str) -> Image.Image:
     if alpha.getextrema() == (255, 255):
         return colours
     shown = ImageStat.Stat(colours.convert("L"), alpha)
-    is_light = shown.count[0] > 0 and shown.mean[0] > 170
+    is_light = shown.count[0] > 0 and shown.mean[0] > _LIGHT_GREY
     backdrop = Image.new(mode, image.size, "black" if is_light else "white")
     backdrop.paste(colours, mask=alpha)
     return backdrop
 
 
 def _with_square_pixels(image: Image.Image, file: Image.Image) -> Image.Image:
-    """A fax has half as many dots to the inch down the page as across it."""
+    """Stretches a fax, which has about half as many dots to the inch down the page as across it."""
     across, down = file.info.get("dpi", (1, 1))
     if file.format == "TIFF" and 1.5 * down < across < 2.5 * down:
         return image.resize((image.width, round(image.height * across / down)))
@@ -170,7 +179,7 @@ def _with_square_pixels(image: Image.Image, file: Image.Image) -> Image.Image:
 
 
 def _upright(image: Image.Image, file: Image.Image) -> Image.Image:
-    """Not by `ImageOps.exif_transpose`, which fails on EXIF that it cannot write back."""
+    """Applies the EXIF orientation. `ImageOps.exif_transpose` fails on EXIF data that it cannot write back."""
     with suppress(SyntaxError, ValueError, KeyError, OSError):
-        return image.transpose(_TO_UPRIGHT[file.getexif()[ExifTags.Base.Orientation]])
+        return image.transpose(_TRANSPOSE_OF_EXIF_ORIENTATION[file.getexif()[ExifTags.Base.Orientation]])
     return image

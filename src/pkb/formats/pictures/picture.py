@@ -1,4 +1,4 @@
-"""A picture as pages that wait for OCR."""
+"""Reads a picture as pages without text, and lists the pages that are worth sending to OCR."""
 
 from pkb.errors import InvalidInput
 from pkb.formats.format import Extracted, RawFile

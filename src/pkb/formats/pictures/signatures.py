@@ -1,4 +1,7 @@
-"""The kinds of picture that are opened. Pillow knows others, such as EPS, which it would hand to Ghostscript."""
+"""Recognises the formats of picture that pkb opens.
+
+Pillow knows others, such as EPS, which it would hand to Ghostscript.
+"""
 
 import re
 from typing import NamedTuple
@@ -6,10 +9,11 @@ from typing import NamedTuple
 
 class Codec(NamedTuple):
     name: str
-    """As in its media type."""
+    """The subtype of its media type, such as `png`."""
     signature: bytes
+    """A regular expression for the start of the file."""
     opener: str
-    """The class that opens it, as `module:name`."""
+    """The class that opens such a file, as `module:name`."""
 
 
 _CODECS = (

@@ -1,4 +1,4 @@
-"""A till roll or a scrolled screenshot, in parts that are no larger than a page."""
+"""Cuts a very tall picture, such as a receipt or a scrolled screenshot, into strips no larger than a page."""
 
 import math
 from itertools import pairwise
@@ -7,27 +7,32 @@ import numpy as np
 from PIL import Image
 
 # A cut may go through a line that is askew, so what can be read whole stays whole.
-_WHOLE_PIXELS, _WHOLE_ROWS = 12_000_000, 8000
-_MOST_PIXELS, _MOST_ROWS = 3_000_000, 4000
+_WHOLE_PIXELS = 12_000_000
+_WHOLE_ROWS = 8000
+_TALL_ASPECT_RATIO = 2.5
+# The size of one strip.
+_MOST_PIXELS = 3_000_000
+_MOST_ROWS = 4000
 _GAP_ROWS = 5
 
 
 def is_tall(width: int, height: int) -> bool:
-    return height > 2.5 * width and (height > _WHOLE_ROWS or width * height > _WHOLE_PIXELS)
+    return height > _TALL_ASPECT_RATIO * width and (height > _WHOLE_ROWS or width * height > _WHOLE_PIXELS)
 
 
 def cut_between_lines(grey: Image.Image) -> list[Image.Image]:
-    """From the top down. A picture that is not tall stays whole."""
+    """The strips from the top down, cut between lines of text. A picture that is not tall stays whole."""
     if not is_tall(*grey.size):
         return [grey]
     most_rows = min(max(_MOST_PIXELS // grey.width, grey.width), _MOST_ROWS)
     count = math.ceil(grey.height / most_rows)
     rows = grey.height // count
-    cuts = [_barest_row(grey, part * rows, rows // 8) for part in range(1, count)]
+    cuts = [_emptiest_row(grey, part * rows, rows // 8) for part in range(1, count)]
     return [grey.crop((0, top, grey.width, bottom)) for top, bottom in pairwise([0, *cuts, grey.height])]
 
 
-def _barest_row(grey: Image.Image, near: int, reach: int) -> int:
+def _emptiest_row(grey: Image.Image, near: int, reach: int) -> int:
+    """The row within `reach` of row `near` around which there are the fewest edges."""
     pixels = np.asarray(grey.crop((0, near - reach, grey.width, near + reach)), np.float32)
     edges = np.square(np.diff(pixels)).sum(axis=1)
     in_gap = np.convolve(edges, np.ones(_GAP_ROWS), "valid")

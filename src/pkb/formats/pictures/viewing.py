@@ -1,4 +1,4 @@
-"""A picture, or a page of a PDF, in a size that a model can be shown."""
+"""Encodes a picture, or a page of a PDF, at a size that a model can be shown."""
 
 import io
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,23 +11,25 @@ if TYPE_CHECKING:
     from PIL import Image
 
 _LONG_SIDE = 1568
-# A till roll or a scrolled screenshot may be longer, because it would be too narrow to read.
+# A receipt or a scrolled screenshot may be longer, because it would be too narrow to read.
 _LEGIBLE_WIDTH = 600
 _LONGEST_SIDE = 7800
-# In base64 that is under 750,000, with room for the words that go with it.
+# In base64, this is under 750,000 bytes, with room for the text that goes with the picture.
 _MAX_BYTES = 555_000
+_SHRINKING_STEP = 0.8
 
 
-class View(NamedTuple):
+class EncodedPage(NamedTuple):
     data: bytes
     media_type: str
     width: int
     height: int
     pages: int
+    """How many pages the whole file has."""
 
 
-def view(data: bytes, page: int) -> View:
-    """`page` counts from 1. The result is drawn anew, so none of the file's metadata is in it."""
+def view(data: bytes, page: int) -> EncodedPage:
+    """Encodes one page, counting from 1. The result is drawn anew, so none of the file's metadata is in it."""
     if codec_of(data):
         return _encoded(*_page_of_picture(data, page))
     if pdf.has_signature(".pdf", data):
@@ -64,13 +66,13 @@ def _fitting_scale(width: float, height: float) -> float:
     return max(_LONG_SIDE / long, legible)
 
 
-def _encoded(image: "Image.Image", pages: int) -> View:
-    """Without loss where that fits, as it does for most pages and screenshots."""
+def _encoded(image: "Image.Image", pages: int) -> EncodedPage:
+    """Encodes as PNG if that is small enough, as for most pages and screenshots, and otherwise as JPEG."""
     from pkb.formats.pictures.decoding import scaled
 
     for format, options in (("png", {}), ("jpeg", {"quality": 85}), ("jpeg", {"quality": 65})):
         buffer = io.BytesIO()
         image.save(buffer, format, **options)
         if buffer.tell() <= _MAX_BYTES:
-            return View(buffer.getvalue(), f"image/{format}", image.width, image.height, pages)
-    return _encoded(scaled(image, 0.8), pages)
+            return EncodedPage(buffer.getvalue(), f"image/{format}", image.width, image.height, pages)
+    return _encoded(scaled(image, _SHRINKING_STEP), pages)

@@ -1,1 +1,5 @@
-"""PDFs, through PDFium: `pdf.py` is the format, and the rest mends what PDFium alone would get wrong."""
+"""Reads PDFs through PDFium, and corrects what PDFium alone would get wrong.
+
+Start with `pdf.py`, which is the format. `pages.py` then shows the steps that each page goes through. Measures are in
+points, with y growing upwards, unless they are said to be pixels.
+"""

@@ -1,4 +1,4 @@
-"""What people have added to a PDF, which is no part of its pages' text."""
+"""Reads the annotations of a page, which are no part of its text: comments, form fields, files and strikeouts."""
 
 import ctypes
 from collections.abc import Callable, Iterator
@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-from pkb.formats.documents.pdf.forms import Field
-from pkb.formats.documents.pdf.strikes import Stroke, strokes_of
+from pkb.formats.documents.pdf.forms import FormField
+from pkb.formats.documents.pdf.strikethrough import HorizontalLine, strikeout_lines
 
 _TYPED_OR_CHOSEN = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
 
@@ -16,9 +16,9 @@ _TYPED_OR_CHOSEN = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, r
 @dataclass
 class Annotations:
     comments: list[str] = field(default_factory=list)
-    fields: list[Field] = field(default_factory=list)
+    fields: list[FormField] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    strokes: list[Stroke] = field(default_factory=list)
+    strikeout_lines: list[HorizontalLine] = field(default_factory=list)
 
 
 def read_annotations(page: pdfium.PdfPage) -> Annotations:
@@ -30,21 +30,26 @@ def read_annotations(page: pdfium.PdfPage) -> Annotations:
         if kind == raw.FPDF_ANNOT_FILEATTACHMENT:
             found.files.append(_string(raw.FPDFAttachment_GetName, raw.FPDFAnnot_GetFileAttachment(annotation)))
         elif kind == raw.FPDF_ANNOT_STRIKEOUT:
-            found.strokes += strokes_of(annotation)
+            found.strikeout_lines += strikeout_lines(annotation)
         if kind == raw.FPDF_ANNOT_WIDGET:
-            found.fields.append(_field(page, annotation))
+            found.fields.append(_form_field(page, annotation))
         elif comment := _entry(annotation, b"Contents"):
             found.comments.append(comment)
     return found
 
 
 def attached_names(document: pdfium.PdfDocument) -> list[str]:
+    """The names of the files that are attached to the document as a whole."""
     attached = (raw.FPDFDoc_GetAttachment(document, index) for index in range(document.count_attachments()))
     return [_string(raw.FPDFAttachment_GetName, attachment) for attachment in attached]
 
 
-def _field(page: pdfium.PdfPage, widget: raw.FPDF_ANNOTATION) -> Field:
-    """The form knows what a widget inherits from its field. A page that was copied out of a form has none."""
+def _form_field(page: pdfium.PdfPage, widget: raw.FPDF_ANNOTATION) -> FormField:
+    """Reads the field that a widget annotation shows.
+
+    The form is asked first, since it knows what the widget inherits from its field. A page that was copied out of a
+    form has no form, so the widget's own entries come next.
+    """
     form = page.formenv.raw if page.formenv else None
     description = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, widget)
     name = description or _string(raw.FPDFAnnot_GetFormFieldName, form, widget) or _entry(widget, b"T")
@@ -53,11 +58,16 @@ def _field(page: pdfium.PdfPage, widget: raw.FPDF_ANNOTATION) -> Field:
     value = state_of_box or _string(raw.FPDFAnnot_GetFormFieldValue, form, widget) or _entry(widget, b"V")
     edges = raw.FS_RECTF()
     raw.FPDFAnnot_GetRect(widget, edges)
-    (left, right), (bottom, top) = sorted([edges.left, edges.right]), sorted([edges.bottom, edges.top])
-    return Field(name, "" if value == "Off" else value, bool(state_of_box), left, bottom, right, top)
+    left, right = sorted([edges.left, edges.right])
+    bottom, top = sorted([edges.bottom, edges.top])
+    return FormField(name, "" if value == "Off" else value, bool(state_of_box), left, bottom, right, top)
 
 
 def _entry(annotation: raw.FPDF_ANNOTATION, key: bytes) -> str:
+    """An entry of the annotation's dictionary (ISO 32000).
+
+    `T` is a field's name, `FT` its type (`Tx` for text, `Ch` for a choice), `V` its value and `AS` a box's state.
+    """
     return _string(raw.FPDFAnnot_GetStringValue, annotation, key)
 
 
@@ -69,7 +79,7 @@ def _annotations(page: pdfium.PdfPage) -> Iterator[raw.FPDF_ANNOTATION]:
 
 
 def _string(getter: Callable[..., int], *arguments: object) -> str:
-    """PDFium is asked twice: for the size, and then for the text."""
+    """Calls a PDFium function that gives UTF-16 text: once for the size, and once for the text and its final NUL."""
     size = getter(*arguments, None, 0)
     buffer = (ctypes.c_ushort * (size // 2))()
     getter(*arguments, buffer, size)

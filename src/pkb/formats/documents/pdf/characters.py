@@ -1,4 +1,7 @@
-"""The characters of a PDF's page. PDFium knows each by an index, which is not always its offset in the page's text."""
+"""The characters of a page, with their positions and fonts.
+
+An "index" is PDFium's number for a character. An "offset" is its place in `Characters.text`. They may differ.
+"""
 
 import ctypes
 import re
@@ -8,41 +11,48 @@ from typing import NamedTuple
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
+_SURROGATE_PAIR_IN_UTF16 = re.compile("[\U00010000-\U0010ffff]")
+_FONT_NAME_BYTES = 128
+SAME_DIRECTION = 0.01
+"""Two glyphs count as parallel if their directions differ by less than this."""
 
 
 class Glyph(NamedTuple):
-    """Places and directions are complex numbers, in points."""
+    """How a character is drawn. Points and directions are complex numbers, x + yj, so dividing rotates them."""
 
     origin: complex
     direction: complex
+    """The direction of writing, with a length of 1. Level text has 1 + 0j."""
     size: float
 
 
 class Characters:
     def __init__(self, page: pdfium.PdfPage) -> None:
-        self.page = page.get_textpage()
-        self.handle: raw.FPDF_TEXTPAGE = self.page.raw
-        self.count: int = self.page.count_chars()
-        self.text: str = self.page.get_text_range()
+        self.text_page = page.get_textpage()
+        self.handle: raw.FPDF_TEXTPAGE = self.text_page.raw
+        self.count: int = self.text_page.count_chars()
+        self.text: str = self.text_page.get_text_range()
         self._has_same_indexes = self.count == len(self.text)
-        wide = () if self._has_same_indexes else _TWO_UNITS.finditer(self.text)
-        self._wide = [found.start() for found in wide]
-        """The offsets of those that count twice, since PDFium's own text is UTF-16."""
+        pairs = () if self._has_same_indexes else _SURROGATE_PAIR_IN_UTF16.finditer(self.text)
+        self._pair_offsets = [found.start() for found in pairs]
+        """The offsets of the characters that count twice in PDFium's own text, which is UTF-16."""
 
     def index_at(self, offset: int) -> int:
-        """Negative where there is none."""
+        """The index of the character at an offset, or a negative number if there is none."""
         if self._has_same_indexes:
             return offset
-        return int(raw.FPDFText_GetCharIndexFromTextIndex(self.handle, offset + bisect_left(self._wide, offset)))
+        return int(
+            raw.FPDFText_GetCharIndexFromTextIndex(self.handle, offset + bisect_left(self._pair_offsets, offset))
+        )
 
     def offset_of(self, index: int) -> int:
-        """Negative for one that is not in the text."""
+        """The offset of the character with an index, or a negative number if it is not in the text."""
         units = int(raw.FPDFText_GetTextIndexFromCharIndex(self.handle, index))
-        return units - sum(offset + earlier < units for earlier, offset in enumerate(self._wide))
+        earlier_pairs = [offset for count, offset in enumerate(self._pair_offsets) if offset + count < units]
+        return units - len(earlier_pairs)
 
-    def box(self, index: int) -> raw.FS_RECTF:
-        """As high as its line, and as wide as its step."""
+    def loose_box(self, index: int) -> raw.FS_RECTF:
+        """The box that is as high as the character's line and as wide as its advance, whatever its shape."""
         box = raw.FS_RECTF()
         raw.FPDFText_GetLooseCharBox(self.handle, index, box)
         return box
@@ -62,6 +72,6 @@ class Characters:
         return Glyph(origin, along / abs(along), raw.FPDFText_GetFontSize(self.handle, index) * stretch)
 
     def font(self, index: int) -> bytes:
-        name = ctypes.create_string_buffer(128)
+        name = ctypes.create_string_buffer(_FONT_NAME_BYTES)
         raw.FPDFText_GetFontInfo(self.handle, index, name, len(name), None)
         return name.value

@@ -1,4 +1,9 @@
-"""Columns of prose that a PDF draws row by row, put in the order in which they are read. A table keeps its rows."""
+"""Puts columns of prose in reading order, where a PDF draws them row by row.
+
+A table keeps its rows. Each line is split into cells at its wide gaps. Where several cells begin at the same x, a
+column may have its left edge. Rows that leave such an edge free form a block, which is read by columns if every column
+looks like prose.
+"""
 
 import math
 import re
@@ -21,13 +26,24 @@ _UNFINISHED = re.compile(f"([-,{BREAK}]| [a-z]{{1,3}})$")
 _LEAST_ROWS = 3
 _LEAST_LETTERS = 12
 _MOST_EDGES = 12
-_SAMPLES = 7
-# In heights of a line.
-_LEAST_GUTTER, _LEAST_WIDTH, _MOST_LEADING = 0.7, 6, 2.2
+_SAMPLED_LINES = 7
+# In points.
+_ALIGNED_WITHIN = 2
+_LEAST_EDGE_DISTANCE = 5
+# In line heights.
+_LEAST_GUTTER = 0.7
+_LEAST_WIDTH = 6
+_MOST_LEADING = 2.2
+
+_FULL_LINE = 0.6
+"""A line counts as full above this fraction of its column's width."""
+_LEAST_RUNNING_ON = 0.3
+"""In prose, at least this fraction of the lines are full and run on into the next."""
+_LINE_ENDING_CHARACTERS = 5
 
 
 class _Cell(NamedTuple):
-    """Words with no gap between them. Its measures are in points."""
+    """Consecutive words with no wide gap between them."""
 
     text: str
     has_word: bool
@@ -40,15 +56,16 @@ class _Cell(NamedTuple):
 _Row = list[_Cell]
 
 
-def in_reading_order(characters: Characters, text: str, marks: Marks) -> str | None:
-    """Nothing, unless `text` has such columns."""
+def read_by_columns(characters: Characters, text: str, marks: Marks) -> str | None:
+    """The text with its columns one after the other, or None if it has no columns that were drawn row by row."""
     lines = list(_LINE.finditer(text))
-    page = _Page(characters, text, marks)
-    step = max(len(lines) // _SAMPLES, _LEAST_ROWS)
-    if not any(page.may_be_row(lines, place) for place in range(1, len(lines), step)):
+    page = _PageGeometry(characters, text, marks)
+    step = max(len(lines) // _SAMPLED_LINES, _LEAST_ROWS)
+    if not any(page.may_be_row(lines, index) for index in range(1, len(lines), step)):
         return None
-    drawn = rows = [row for line in lines if (row := page.cells(line))]
-    edges = _edges(rows)
+    drawn = [row for row in map(page.cells, lines) if row]
+    rows = drawn
+    edges = _column_edges(rows)
     for edge in edges:
         rows = [row for block in _blocks(rows, edge) for row in _by_columns(block, edges)]
     if rows == drawn:
@@ -56,17 +73,21 @@ def in_reading_order(characters: Characters, text: str, marks: Marks) -> str | N
     return "\r\n".join(" ".join(cell.text for cell in row) for row in rows).replace(f"{BREAK}\r\n", BREAK)
 
 
-class _Page:
-    """Where the characters are. Asking that of each one would take longer than all the rest of reading."""
+class _PageGeometry:
+    """Measures the lines of a page.
+
+    It asks for few positions: asking for every character's would take longer than all the rest of reading.
+    """
 
     def __init__(self, characters: Characters, text: str, marks: Marks) -> None:
         self._characters, self._text, self._marks = characters, text, marks
 
-    def may_be_row(self, lines: Sequence[re.Match[str]], place: int) -> bool:
+    def may_be_row(self, lines: Sequence[re.Match[str]], index: int) -> bool:
         """Whether a line shares a gutter with a neighbour, or stands beside both of them."""
-        before, line, after = lines[place - 1], lines[place], lines[min(place + 1, len(lines) - 1)]
-        if (gutter := self._gutter(line)) is not None:
-            return any(abs((self._gutter(other) or math.inf) - gutter) < 2 for other in (before, after))
+        before, line, after = lines[index - 1], lines[index], lines[min(index + 1, len(lines) - 1)]
+        gutter = self._gutter(line)
+        if gutter is not None:
+            return any(abs((self._gutter(other) or math.inf) - gutter) < _ALIGNED_WITHIN for other in (before, after))
         if min(len(before[0]), len(line[0]), len(after[0])) < _LEAST_LETTERS:
             return False
         return all(self._is_beside(line, other) or self._is_beside(other, line) for other in (after, before))
@@ -75,7 +96,7 @@ class _Page:
         return bool(self._box(left.end() - 1).right < self._box(right.start()).left)
 
     def _gutter(self, line: re.Match[str]) -> float | None:
-        """Where a word begins after a gap near the middle of a line."""
+        """The x at which a word begins after a wide gap near the middle of a line, or None."""
         if len(line[0]) < 2 * _LEAST_LETTERS:
             return None
         margin = len(line[0]) // 4
@@ -99,21 +120,25 @@ class _Page:
         return _Cell(text, bool(_LETTERS.search(text)), first.left, last.right, first.top, first.top - first.bottom)
 
     def _is_gap(self, before: int, after: int) -> bool:
-        """Also a leap back: where the lines of two columns are not level, PDFium may join one to the next."""
+        """Whether there is a wide gap between the characters at two offsets.
+
+        A jump to the left counts too: where the lines of two columns are not level, PDFium may join one to the next.
+        """
         first, second = self._box(before), self._box(after)
         return bool(abs(second.left - first.right) > _LEAST_GUTTER * (second.top - second.bottom))
 
     def _box(self, offset: int) -> raw.FS_RECTF:
-        return self._characters.box(self._characters.index_at(offset))
+        return self._characters.loose_box(self._characters.index_at(offset))
 
 
-def _edges(rows: Sequence[_Row]) -> list[float]:
-    """Just left of where several cells begin, but for the page's margin."""
+def _column_edges(rows: Sequence[_Row]) -> list[float]:
+    """Each x that is just left of where several cells begin, except at the page's left margin."""
     lefts = sorted(cell.left for row in rows for cell in row if cell.has_word)
     edges: list[float] = []
     for left, later in zip(lefts, lefts[_LEAST_ROWS - 1 :], strict=False):
-        if later - left < 2 and left - (edges[-1] if edges else lefts[0]) > 5:
-            edges.append(left - 2)
+        previous = edges[-1] if edges else lefts[0]
+        if later - left < _ALIGNED_WITHIN and left - previous > _LEAST_EDGE_DISTANCE:
+            edges.append(left - _ALIGNED_WITHIN)
     return edges[:_MOST_EDGES]
 
 
@@ -122,7 +147,10 @@ def _crosses(row: _Row, edge: float) -> bool:
 
 
 def _blocks(rows: Sequence[_Row], edge: float) -> Iterator[list[_Row]]:
-    """Runs of rows that leave the edge free. A blank across the page ends one, and so does a row with a figure."""
+    """Splits the rows into runs that leave the edge free.
+
+    A blank across the page ends a run. A row that crosses the edge, or has a cell with no word, is a block of its own.
+    """
     for is_free, run in groupby(rows, lambda row: not _crosses(row, edge) and all(cell.has_word for cell in row)):
         block: list[_Row] = []
         for row in run:
@@ -138,6 +166,7 @@ def _is_next(above: _Row, row: _Row) -> bool:
 
 
 def _by_columns(block: list[_Row], edges: Sequence[float]) -> list[_Row]:
+    """The rows of a block column by column, if its columns are prose of similar widths. Otherwise the block itself."""
     if len(block) < _LEAST_ROWS:
         return block
     free = [edge for edge in edges if not any(_crosses(row, edge) for row in block)]
@@ -157,18 +186,22 @@ def _width(row: _Row) -> float:
 
 
 def _is_prose(column: Sequence[_Row]) -> bool:
-    """Its lines are full, and its sentences run on from one to the next. The cells of a table each begin anew."""
+    """Whether a column has full lines whose sentences run on. In a table, each cell begins anew."""
     lines = [" ".join(cell.text for cell in row) for row in column]
     if len(lines) < _LEAST_ROWS - 1 or not any(map(_FULL_STOP.search, lines)):
         return False
     widest = max(map(_width, column))
-    full = [pair for row, pair in zip(column, pairwise(lines), strict=False) if _width(row) > 0.6 * widest]
+    full = [pair for row, pair in zip(column, pairwise(lines), strict=False) if _width(row) > _FULL_LINE * widest]
     running_on = sum(_runs_on(*pair) for pair in full)
-    return widest > _LEAST_WIDTH * column[0][0].height and running_on >= 0.3 * (len(lines) - 1)
+    first_cell = column[0][0]
+    return widest > _LEAST_WIDTH * first_cell.height and running_on >= _LEAST_RUNNING_ON * (len(lines) - 1)
 
 
 def _runs_on(line: str, following: str) -> bool:
-    """A capital may also begin a name or a German noun, but no sentence ends with a comma, and few with `the`."""
-    if _UNFINISHED.search(line[-5:]):
+    """Whether a sentence continues on the following line.
+
+    A capital there may just begin a name or a German noun, but no sentence ends with a comma, and few with `the`.
+    """
+    if _UNFINISHED.search(line[-_LINE_ENDING_CHARACTERS:]):
         return True
     return line[-1] not in ".!?。" and following[0].isalpha() and not following[0].isupper()

@@ -1,4 +1,4 @@
-"""A page of a PDF as a picture."""
+"""Renders a page of a PDF as a picture, for viewing and for OCR."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -16,14 +16,16 @@ from pkb.formats.documents.pdf.scans import without_gibberish
 
 # PDFium rounds a size up, so a rounding error would add a pixel.
 _JUST_UNDER_ONE = 1 - 1e-9
+_POINTS_PER_INCH = 72
+_WHITE = 255
 _MOST_PASTED = 8
-_EDGE_PIXELS = 2
+_PADDING_PIXELS = 2
 
 Scale = Callable[[float, float], float]
-"""From a page's width and height in points, to the pixels for each point."""
+"""Takes a page's width and height in points, and returns the number of pixels for each point."""
 
 
-class Drawing(NamedTuple):
+class RenderedPage(NamedTuple):
     image: Image.Image
     dpi: int
 
@@ -34,12 +36,12 @@ class _Box(NamedTuple):
     right: int
     bottom: int
 
-    def with_edge(self) -> "_Box":
-        edge = _EDGE_PIXELS
-        return _Box(self.left - edge, self.top - edge, self.right + edge, self.bottom + edge)
+    def padded(self) -> "_Box":
+        pad = _PADDING_PIXELS
+        return _Box(self.left - pad, self.top - pad, self.right + pad, self.bottom + pad)
 
     def touches(self, other: "_Box") -> bool:
-        left, top, right, bottom = self.with_edge()
+        left, top, right, bottom = self.padded()
         return left < other.right and other.left < right and top < other.bottom and other.top < bottom
 
 
@@ -48,18 +50,21 @@ def count_pages(data: bytes) -> int:
         return len(document)
 
 
-def draw_page(data: bytes, number: int, mode: Literal["L", "RGB"], scale_for: Scale) -> Drawing:
+def draw_page(data: bytes, number: int, mode: Literal["L", "RGB"], scale_for: Scale) -> RenderedPage:
     with _page(data, number) as page:
         return _draw(page, mode, scale_for)
 
 
-def draw_for_ocr(data: bytes, number: int, scale_for: Scale) -> list[Drawing]:
-    """Without the text that is known already, so that no amount is read twice. Pasted pictures come one by one."""
+def draw_for_ocr(data: bytes, number: int, scale_for: Scale) -> list[RenderedPage]:
+    """Renders a page in grey, without the text that is known already, so that no amount is read twice.
+
+    If it only shows a few pasted pictures, each of them is returned on its own.
+    """
     with _page(data, number) as page:
         characters = Characters(page)
         if without_gibberish(characters) == characters.text:
-            for part in page.get_objects([raw.FPDF_PAGEOBJ_TEXT]):
-                raw.FPDFTextObj_SetTextRenderMode(part, raw.FPDF_TEXTRENDERMODE_INVISIBLE)
+            for text_object in page.get_objects([raw.FPDF_PAGEOBJ_TEXT]):
+                raw.FPDFTextObj_SetTextRenderMode(text_object, raw.FPDF_TEXTRENDERMODE_INVISIBLE)
         whole = _draw(page, "L", scale_for)
         boxes = list(_boxes_of_pictures(page, whole.image))
     if not _are_pasted(boxes, whole.image):
@@ -68,7 +73,7 @@ def draw_for_ocr(data: bytes, number: int, scale_for: Scale) -> list[Drawing]:
 
 
 def _boxes_of_pictures(page: pdfium.PdfPage, drawn: Image.Image) -> Iterator[_Box]:
-    """In pixels, for those that are on the page."""
+    """The box of each picture that is on the page, in the pixels of `drawn`."""
     converter = pdfium.PdfPosConv(page, (0, 0, *drawn.size, 0))
     for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], max_depth=1):
         left, bottom, right, top = picture.get_bounds()
@@ -79,13 +84,16 @@ def _boxes_of_pictures(page: pdfium.PdfPage, drawn: Image.Image) -> Iterator[_Bo
 
 
 def _are_pasted(boxes: Sequence[_Box], drawn: Image.Image) -> bool:
-    """Whether they lie apart on a page that shows nothing else. A scanner may store one page as strips or layers."""
+    """Whether the pictures lie apart on a page that shows nothing else.
+
+    Pictures that touch may be one scan, because a scanner may store a page as strips or layers.
+    """
     if not 0 < len(boxes) <= _MOST_PASTED or any(one.touches(other) for one, other in combinations(boxes, 2)):
         return False
     rest = drawn.copy()
     for box in boxes:
-        rest.paste(255, box.with_edge())
-    return rest.getextrema() == (255, 255)
+        rest.paste(_WHITE, box.padded())
+    return rest.getextrema() == (_WHITE, _WHITE)
 
 
 @contextmanager
@@ -98,7 +106,7 @@ def _page(data: bytes, number: int) -> Iterator[pdfium.PdfPage]:
         raise InvalidInput(f"Page {number} of the PDF is damaged. Save or download it again.") from None
 
 
-def _draw(page: pdfium.PdfPage, mode: Literal["L", "RGB"], scale_for: Scale) -> Drawing:
+def _draw(page: pdfium.PdfPage, mode: Literal["L", "RGB"], scale_for: Scale) -> RenderedPage:
     scale = scale_for(*page.get_size()) * _JUST_UNDER_ONE
     bitmap = page.render(scale=scale, grayscale=mode == "L")
-    return Drawing(bitmap.to_pil().convert(mode), round(scale * 72))
+    return RenderedPage(bitmap.to_pil().convert(mode), round(scale * _POINTS_PER_INCH))

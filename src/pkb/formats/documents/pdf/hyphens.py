@@ -1,4 +1,4 @@
-"""Making whole the words that a hyphen breaks at the end of a line or a page."""
+"""Joins the words that a hyphen breaks at the end of a line or a page."""
 
 import re
 from collections import Counter
@@ -15,8 +15,13 @@ _LINE = re.compile(f"[^\n{BREAK}]+[\n{BREAK}]?|[\n{BREAK}]")
 _REST_OF_WORD = re.compile(r"(\S+)\s*")
 _BROKEN_WORD = re.compile(rf"{BREAK}(\w*)(?=(-\w)?)")
 _LAST_WORD = re.compile(r"(\w-)?(\w*)$")
-# So many lines at each end of a page may be its head or its foot.
+# So many lines at each end of a page may be its header or its footer.
 _MARGIN_LINES = 3
+# For speed, only so many characters of a word, of a line's end and of a line's start are looked at.
+_WORD_WINDOW = 30
+_LINE_END_WINDOW = 20
+_LINE_START_WINDOW = 60
+_SHORTEST_COMPOUND_PART = 4
 # English keeps the hyphen after these, unless a mere ending follows.
 _COMPOUNDING = ("well", "self", "half", "cross", "quasi")
 _ENDINGS = ("ness", "ish", "ishly", "less", "ing", "ings", "ed", "es", "way", "word", "roads")
@@ -25,47 +30,55 @@ _CONJUNCTIONS = ("and", "und", "oder", "bzw", "sowie")
 
 
 def join_broken_words(pages: Sequence[str]) -> list[str]:
-    """A word that two pages share goes to the first."""
-    marked = _mark_page_ends([_UNMARKED_BREAK.sub(BREAK, page) for page in pages])
+    """The pages with their broken words joined. A word that two pages share goes to the first."""
+    marked = _join_across_pages([_UNMARKED_BREAK.sub(BREAK, page) for page in pages])
     texts = [text.replace("\xad\n", "").replace("\xad", "") for text in marked]
     if not any(BREAK in text for text in texts):
         return texts
     words = {word.strip(".,;:!?()“”\"'").replace("\u2010", "-") for word in set(" ".join(texts).lower().split())}
-    return [_BROKEN_WORD.sub(lambda found: _joint(found, words) + found[1], text) for text in texts]
+    return [_BROKEN_WORD.sub(lambda found: _separator(found, words) + found[1], text) for text in texts]
 
 
-def _joint(found: re.Match[str], words: set[str]) -> str:
-    """What stands for the break. The rest of the document shows whether the hyphen belongs to the word."""
-    earlier_part, before = _LAST_WORD.findall(found.string[max(found.start() - 30, 0) : found.start()])[0]
+def _separator(found: re.Match[str], words: set[str]) -> str:
+    """What replaces a break: nothing, or a hyphen if it belongs to the word.
+
+    `words` are those of the whole document, which show how the word is written elsewhere.
+    """
+    # `earlier_part` and `later_part` are set if the word has further hyphens, as in "state-of-the-art".
+    earlier_part, before = _LAST_WORD.findall(found.string[max(found.start() - _WORD_WINDOW, 0) : found.start()])[0]
     after, later_part = found.groups()
     left, right = before.lower(), after.lower()
     if left + right in words:
         return ""
     if after in _CONJUNCTIONS and not later_part:
         return "- "
+    are_both_words = left in words and right in words
     is_compound = (
         f"{left}-{right}" in words
-        or (len(left) > 3 and len(right) > 3 and left in words and right in words)
-        or ((earlier_part or later_part) and left in words and right in words)
+        or (are_both_words and min(len(left), len(right)) >= _SHORTEST_COMPOUND_PART)
+        or (are_both_words and (earlier_part or later_part))
         or (left in _COMPOUNDING and right not in _ENDINGS)
         or not (after[:1].islower() or (before + after).isupper())
     )
     return "-" if is_compound else ""
 
 
-def _mark_page_ends(pages: Sequence[str]) -> list[str]:
-    """Page numbers, and the heads and feet that several pages have, may stand between the two parts of a word."""
+def _join_across_pages(pages: Sequence[str]) -> list[str]:
+    """Moves the rest of a word that is broken at the end of a page to that page, after a `BREAK`.
+
+    Page numbers, and the headers and footers that several pages share, may stand between the two parts.
+    """
     parts = [_split_margins(page) for page in pages]
     if not any(map(_has_broken_line, parts[:-1])):
         return list(pages)
     counts = Counter(key for lines in parts for key in set(map(_letters, lines)))
 
-    def is_furniture(line: str) -> bool:
+    def is_header_or_footer(line: str) -> bool:
         return not _letters(line) or counts[_letters(line)] > 1
 
     for lines, following in pairwise(parts):
-        end = next((place for place in reversed(range(len(lines))) if not is_furniture(lines[place])), None)
-        start = next((place for place in range(len(following)) if not is_furniture(following[place])), None)
+        end = next((index for index in reversed(range(len(lines))) if not is_header_or_footer(lines[index])), None)
+        start = next((index for index in range(len(following)) if not is_header_or_footer(following[index])), None)
         if end is None or start is None or not following[start][0].islower():
             continue
         hyphen, rest = _BROKEN_LINE.search(lines[end]), _REST_OF_WORD.match(following[start])
@@ -76,7 +89,7 @@ def _mark_page_ends(pages: Sequence[str]) -> list[str]:
 
 
 def _split_margins(page: str) -> list[str]:
-    """Its first and its last lines, with all between them as one."""
+    """The first and last lines of a page, with everything between them as a single item."""
     lines = _LINE.findall(page) if BREAK in page else page.splitlines(keepends=True)
     if len(lines) <= 2 * _MARGIN_LINES:
         return lines
@@ -84,8 +97,9 @@ def _split_margins(page: str) -> list[str]:
 
 
 def _has_broken_line(lines: Sequence[str]) -> bool:
-    return any(_BROKEN_LINE.search(line[-20:]) for line in lines)
+    return any(_BROKEN_LINE.search(line[-_LINE_END_WINDOW:]) for line in lines)
 
 
 def _letters(line: str) -> str:
-    return "".join(filter(str.isalpha, line[:60]))
+    """The letters at the start of a line, by which a header is recognised whatever its page number."""
+    return "".join(filter(str.isalpha, line[:_LINE_START_WINDOW]))

@@ -1,4 +1,4 @@
-"""The pages of a PDF: their text, and which of them are scanned or damaged."""
+"""Reads the text of each page of a PDF, and finds which pages are scanned or damaged."""
 
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -10,9 +10,9 @@ from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.documents.pdf.annotations import attached_names, read_annotations
 from pkb.formats.documents.pdf.characters import Characters
-from pkb.formats.documents.pdf.forms import filled_in
+from pkb.formats.documents.pdf.forms import filled_in_lines
 from pkb.formats.documents.pdf.hyphens import join_broken_words
-from pkb.formats.documents.pdf.marks import marks_of
+from pkb.formats.documents.pdf.marks import find_marks
 from pkb.formats.documents.pdf.scans import is_scan, without_gibberish
 from pkb.formats.documents.pdf.text import page_text
 
@@ -21,14 +21,15 @@ from pkb.formats.documents.pdf.text import page_text
 class Pages:
     texts: list[str] = field(default_factory=list)
     scanned: list[int] = field(default_factory=list)
+    """The numbers of the pages that need OCR. Pages count from 1."""
     damaged: list[int] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
-    """The names of the files inside it."""
+    """The names of the files that are attached to the PDF."""
     is_dynamic_form: bool = False
 
 
 @dataclass
-class _Page:
+class _PageContent:
     text: str = ""
     needs_ocr: bool = False
     comments: list[str] = field(default_factory=list)
@@ -56,7 +57,7 @@ def read_pages(data: bytes) -> Pages:
                     content = _read_page(page)
             except pdfium.PdfiumError:
                 pages.damaged.append(number)
-                content = _Page()
+                content = _PageContent()
             if content.needs_ocr:
                 pages.scanned.append(number)
             pages.texts.append(content.text)
@@ -67,11 +68,11 @@ def read_pages(data: bytes) -> Pages:
     return pages
 
 
-def _read_page(page: pdfium.PdfPage) -> _Page:
+def _read_page(page: pdfium.PdfPage) -> _PageContent:
     characters, annotations = Characters(page), read_annotations(page)
     legible = without_gibberish(characters)
-    marks = marks_of(page, characters, legible, annotations.strokes)
+    marks = find_marks(page, characters, legible, annotations.strikeout_lines)
     text = page_text(characters, legible, marks)
     needs_ocr = legible != characters.text or is_scan(page, characters, text.strip())
-    comments = [*filled_in(annotations.fields, characters.page), *annotations.comments]
-    return _Page(text, needs_ocr, comments, annotations.files)
+    comments = [*filled_in_lines(annotations.fields, characters.text_page), *annotations.comments]
+    return _PageContent(text, needs_ocr, comments, annotations.files)

@@ -1,4 +1,4 @@
-"""A PDF as its pages of text."""
+"""Reads a PDF as pages of text, and says what was left out of it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,25 +6,28 @@ from typing import TYPE_CHECKING
 
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
+from pkb.formats.documents.office_formats.symbol_font import has_unread_signs
 from pkb.formats.documents.outline import listed
-from pkb.formats.documents.preparing.symbols import has_unread_signs
 from pkb.formats.format import Extracted, RawFile, misnamed
 
 if TYPE_CHECKING:
     from pkb.formats.documents.pdf.pages import Pages
 
 _SIGNATURE = re.compile(rb"%PDF-\d\.\d")
-# A picture is a stream, whose entries are never compressed. Looking through the pages would add a fifth to the time.
+# A picture's dictionary is never compressed, so it can be found in the bytes. Asking each page would take 20% longer.
 _PICTURE = re.compile(rb"/Image\b")
 _MOST_NAMED = 20
+_SIGNATURE_WITHIN_BYTES = 1024
+_END_MARKER_WITHIN_BYTES = 4096
 
 
 def has_signature(path: str, head: bytes) -> bool:
     is_named = path.lower().endswith(".pdf")
-    return bool(_SIGNATURE.search(head, 0, 1024) if is_named else _SIGNATURE.match(head))
+    return bool(_SIGNATURE.search(head, 0, _SIGNATURE_WITHIN_BYTES) if is_named else _SIGNATURE.match(head))
 
 
 def has_objects(head: bytes) -> bool:
+    """Whether the bytes are a real PDF, and not a text that only begins like one."""
     return head.startswith(b"%PDF") and b"endobj" in head
 
 
@@ -50,7 +53,7 @@ def read(file: RawFile) -> Extracted:
 def _problems(data: bytes, pages: "Pages") -> Iterator[str]:
     if pages.damaged:
         yield f"These pages are damaged and were left out: {_listed(list(map(str, pages.damaged)))}."
-    elif b"%%EOF" not in data[-4096:] and b"%%EOF" not in data.rstrip(b"\0")[-4096:]:
+    elif not (_has_end_marker(data) or _has_end_marker(data.rstrip(b"\0"))):
         yield "The PDF is cut off, so text may be missing. Save or download it again."
     elif not pages.scanned and not any(pages.texts):
         yield "The PDF holds no text: its pages are blank or drawings."
@@ -61,6 +64,10 @@ def _problems(data: bytes, pages: "Pages") -> Iterator[str]:
         yield f"The files inside the PDF were left out: {_listed(names)}. Save them as files of their own."
     if unclear := [str(number) for number, text in enumerate(pages.texts, 1) if has_unread_signs(text)]:
         yield f"A sign beside a number cannot be read on these pages: {_listed(unclear)}. `view_image` shows them."
+
+
+def _has_end_marker(data: bytes) -> bool:
+    return b"%%EOF" in data[-_END_MARKER_WITHIN_BYTES:]
 
 
 def _listed(names: Sequence[str]) -> str:

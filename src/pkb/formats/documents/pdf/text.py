@@ -1,12 +1,13 @@
-"""The text of a PDF's page, in the order in which it is read, and spelled the way that people would type it."""
+"""Puts the text of a page in reading order, and spells it the way that people would type it."""
 
 import re
 import unicodedata
+from typing import NamedTuple
 
+from pkb.formats.documents.office_formats.symbol_font import SYMBOLS
 from pkb.formats.documents.pdf.characters import Characters
-from pkb.formats.documents.pdf.columns import in_reading_order
+from pkb.formats.documents.pdf.columns import read_by_columns
 from pkb.formats.documents.pdf.marks import Marks
-from pkb.formats.documents.preparing.symbols import SYMBOLS
 from pkb.formats.inline import write_marked
 from pkb.formats.scripts import CHINESE_AND_JAPANESE, CJK_PUNCTUATION, KOREAN
 
@@ -23,21 +24,32 @@ _RIGHT_TO_LEFT = re.compile("[\u05d0-\u064a]")
 _CHANGE_OF_SCRIPT = re.compile(r"(?<=[A-Za-z])(?=[\u0370-\u064a])|(?<=[\u0370-\u064a])(?=[A-Za-z])")
 _UNSPACED = CHINESE_AND_JAPANESE + CJK_PUNCTUATION
 _UNSPACED_LETTER = re.compile(f"[{_UNSPACED}]")
+# A line of at least 15 characters is taken to have wrapped, and a shorter one to have been ended on purpose.
 _UNSPACED_WRAP = re.compile(f"\n(?<=.{{14}}[{_UNSPACED}]\n)(?=[{_UNSPACED}])")
 _KOREAN_WRAP = re.compile(f"\n(?<=.{{14}}[{KOREAN}]\n)(?=[{KOREAN}])")
 _KOREAN_SPACE_AT_LINE_END = re.compile(f" \n(?<=[{KOREAN}] \n)")
 
 
+class _TightBox(NamedTuple):
+    """The smallest box around the shape of a character."""
+
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
 def page_text(characters: Characters, drawn: str, marks: Marks) -> str:
-    # Each pattern for another script is first tried on these few, which is many times faster than on the page.
+    """The finished text of a page. `drawn` is PDFium's text, with every character still at its offset."""
+    # Patterns for other scripts are first tried on these few characters, which is many times faster than on the page.
     non_ascii = drawn.encode().translate(None, _ASCII).decode()
     if _SYMBOL_CODE.search(non_ascii):
         drawn = _with_symbols(characters, drawn)
-    return _as_typed(_in_order(characters, drawn, marks, non_ascii), non_ascii)
+    return _as_typed(_in_reading_order(characters, drawn, marks, non_ascii), non_ascii)
 
 
 def _with_symbols(characters: Characters, text: str) -> str:
-    """Word gives the signs of the font Symbol private codes. In other fonts, the same codes are icons."""
+    """Translates the private codes that Word gives to signs in the font Symbol. In other fonts they are icons."""
 
     def shown(code: re.Match[str]) -> str:
         font = characters.font(characters.index_at(code.start()))
@@ -46,20 +58,24 @@ def _with_symbols(characters: Characters, text: str) -> str:
     return _SYMBOL_CODE.sub(shown, text)
 
 
-def _in_order(characters: Characters, drawn: str, marks: Marks, non_ascii: str) -> str:
-    """Each of these steps asks where characters are, and so needs them at the offsets that PDFium gave."""
+def _in_reading_order(characters: Characters, drawn: str, marks: Marks, non_ascii: str) -> str:
+    """Reorders the text and writes its marks.
+
+    Each way of reordering looks characters up by the offsets that PDFium gave, so only one can be applied.
+    """
     if _RIGHT_TO_LEFT.search(non_ascii):
-        text = marks.marked(_ALEF_LAM.sub(lambda pair: _lam_alef(characters, pair), drawn))
-    elif by_columns := in_reading_order(characters, drawn, marks):
+        text = marks.marked(_ALEF_LAM.sub(lambda pair: _restore_lam_alef(characters, pair), drawn))
+    elif by_columns := read_by_columns(characters, drawn, marks):
         text = by_columns
     elif _UNSPACED_LETTER.search(non_ascii):
-        text = "\n".join(_columns_from_the_right(characters, drawn, marks))
+        text = "\n".join(_order_vertical_lines(characters, drawn, marks))
     else:
         text = marks.marked(drawn)
     return write_marked(text) if marks else text
 
 
 def _as_typed(text: str, non_ascii: str) -> str:
+    """Restores spaces, joins wrapped lines of East Asian scripts, combines accents and splits ligatures."""
     text = text.replace("\r\n", "\n")
     if _RIGHT_TO_LEFT.search(non_ascii):
         text = _CHANGE_OF_SCRIPT.sub(" ", text)
@@ -75,29 +91,32 @@ def _as_typed(text: str, non_ascii: str) -> str:
     return text
 
 
-def _box(characters: Characters, offset: int) -> tuple[float, ...]:
-    """Left, bottom, right and top of the ink of the character at `offset`."""
+def _tight_box(characters: Characters, offset: int) -> _TightBox:
     index = characters.index_at(offset)
-    return tuple(characters.page.get_charbox(index)) if 0 <= index < characters.count else (0, 0, 0, 0)
+    if not 0 <= index < characters.count:
+        return _TightBox(0, 0, 0, 0)
+    return _TightBox(*characters.text_page.get_charbox(index))
 
 
-def _lam_alef(characters: Characters, pair: re.Match[str]) -> str:
-    """PDFium reverses a right-to-left line letter by letter, also the two letters of one glyph."""
-    alef, lam = _box(characters, pair.start()), _box(characters, pair.start() + 1)
-    return pair[0][::-1] if alef == lam != _box(characters, pair.end()) else pair[0]
+def _restore_lam_alef(characters: Characters, pair: re.Match[str]) -> str:
+    """Swaps an alef and a lam back if they are one glyph. PDFium reverses a right-to-left line letter by letter."""
+    alef, lam = _tight_box(characters, pair.start()), _tight_box(characters, pair.start() + 1)
+    is_ligature = alef == lam and lam != _tight_box(characters, pair.end())
+    return pair[0][::-1] if is_ligature else pair[0]
 
 
-def _columns_from_the_right(characters: Characters, text: str, marks: Marks) -> list[str]:
-    """The lines of `text`. PDFium gives vertical ones from the left, and they are read from the right."""
+def _order_vertical_lines(characters: Characters, text: str, marks: Marks) -> list[str]:
+    """The lines of `text`, with vertical ones from right to left, as they are read. PDFium gives them from the left."""
     lines: list[str] = []
     offset = run_start = 0
     previous_left = None
     for line in text.split("\r\n"):
-        first, last = _box(characters, offset), _box(characters, offset + max(len(line) - 1, 0))
-        vertical = first[1] - last[1] > abs(first[0] - last[0])
-        if not vertical or previous_left is None or first[0] <= previous_left:
+        first = _tight_box(characters, offset)
+        last = _tight_box(characters, offset + max(len(line) - 1, 0))
+        is_vertical = first.bottom - last.bottom > abs(first.left - last.left)
+        if not is_vertical or previous_left is None or first.left <= previous_left:
             run_start = len(lines)
         lines.insert(run_start, marks.marked(line, offset))
-        previous_left = first[0] if vertical else None
-        offset += len(line) + 2
+        previous_left = first.left if is_vertical else None
+        offset += len(line) + len("\r\n")
     return lines
