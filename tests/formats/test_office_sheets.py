@@ -49,13 +49,14 @@ def open_chart(source="Costs.A1:Costs.A1"):
     return with_parts(odf("spreadsheet", ""), {"Object 1/content.xml": chart})
 
 
-def binary_chart(formula=b"\x3b\0\0", stored_series=0):
+def binary_chart(formula=b"\x3b\0\0", stored_series=0, cells=b""):
     """Sheet 0 of the list is in this workbook, and sheet 1 in another. The second series is a trend line."""
     workbooks = biff(0x1AE, "HH", 1, 0x401) + biff(0x1AE, "HH", 1, 5) + biff(0x17, "7H", 2, 0, 0, 0, 1, 0, 0)
     sources = biff(0x1051, "B7x", 1, tail=formula) + biff(0x1051, "B7x", 1)
     titles = b"".join(biff(0x100D, "2xBx", len(text), tail=text) for text in (b"Repairs", b"Euro"))
     stored = biff(0x1065, "H", 1) + biff(0x203, "3Hd", 0, stored_series, 0, 80)
-    return xls(workbooks + biff(0x809, "HH12x", 0x600, 0x20) + biff(0x1002) + sources + titles + stored + biff(0x0A))
+    chart = biff(0x809, "HH12x", 0x600, 0x20) + biff(0x1002) + sources + titles + stored + biff(0x0A)
+    return xls(workbooks + cells + chart)
 
 
 CHARTS = {
@@ -137,6 +138,13 @@ RULES += [ods_rule, ods_rule_of_libreoffice]
 def test_the_words_of_a_chart_are_read(name):
     extracted = read(CHARTS[name])
     assert (extracted.text, extracted.problem) == ("## Charts\n\n- Repairs; Euro", None)
+
+
+def test_an_xls_file_with_a_chart_and_a_stray_cell_far_below_is_read():
+    cells = biff(0x203, "3Hd", 4, 0, 0, 12) + biff(0x203, "3Hd", 60_000, 0, 0, 34)
+    text = read(binary_chart(cells=cells)).text
+    assert "| 12 |" in text and "| 34 |" in text and "80" not in text
+    assert text.endswith("## Charts\n\n- Repairs; Euro")
 
 
 def test_categories_that_were_typed_into_a_chart_are_read():

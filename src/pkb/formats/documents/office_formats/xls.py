@@ -1,6 +1,7 @@
 """Prepares an `.xls` file of Excel 5 to 2003. The names of its records are those of [MS-XLS]."""
 
 import struct
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from pkb.formats.documents.office_formats.compound import CompoundFile, count_pictures
@@ -188,10 +189,9 @@ class _Workbook:
 
         One stray cell far below the others would otherwise make a table of millions of cells.
         """
-        numbers = {row: number for number, row in enumerate(used_rows)}
         for kind, record in self._records():
-            if kind in _CELLS:
-                struct.pack_into("<H", record, 0, numbers[uint_at(record, 0, 2)])
+            if kind in _CELLS:  # The row need not be a used one: a chart stores what it plots in such records too.
+                struct.pack_into("<H", record, 0, bisect_left(used_rows, uint_at(record, 0, 2)))
             elif kind == _MERGE_CELLS:
                 struct.pack_into("<H", record, 0, 0)
 
