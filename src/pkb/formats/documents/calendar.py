@@ -13,6 +13,7 @@ from pkb.formats.documents.outline import LONGEST_HEADING, Field, Outline, liste
 from pkb.formats.format import Details, Extracted, RawFile, misnamed
 from pkb.formats.html import markdown_with_stand_ins
 from pkb.formats.literals import literal_lines
+from pkb.notices import join_notices
 
 _KINDS = {"VEVENT": "", "VTODO": "to-do", "VJOURNAL": "journal entry"}
 _METHODS = {
@@ -115,7 +116,7 @@ def _problem(root: Component, calendars: list[Component], sections: list[_Sectio
     parts = {child.name for calendar in [root, *calendars] for child in calendar.children}
     if others := sorted(name for name in parts - {"VCALENDAR", "VTIMEZONE", *_KINDS} if not name.startswith("X-")):
         problems.append(f"Parts that are no event, to-do or journal entry were left out: {listed(others)}.")
-    return " ".join(problems) or None
+    return join_notices(*problems)
 
 
 def _sections(calendar: Component, is_one_of_several: bool) -> Iterator[_Section]:

@@ -15,6 +15,7 @@ from pkb.formats.documents.json_array import EXPORT_AGAIN, Element
 from pkb.formats.documents.json_objects import JsonObject
 from pkb.formats.documents.outline import Outline, listed, one_line
 from pkb.formats.format import Details, Extracted
+from pkb.notices import join_notices
 
 # What a conversation may leave out, in the words of the line that counts it.
 TOOLS = "tool calls and results"
@@ -142,7 +143,7 @@ def _problem(conversation: Conversation, is_cut_off: bool) -> str | None:
         )
     if is_cut_off:
         problems.append(f"The export is cut off or damaged after this conversation. {EXPORT_AGAIN}")
-    return " ".join(problems) or None
+    return join_notices(*problems)
 
 
 def _key(conversation: Conversation) -> str:

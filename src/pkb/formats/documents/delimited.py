@@ -13,6 +13,7 @@ from pkb.formats.documents.tables import markdown_table
 from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.literals import converted, literal_phrase
 from pkb.formats.text import decode
+from pkb.notices import join_notices
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -77,7 +78,7 @@ class _Rows:
             problems.append(
                 f"Quotes join lines {lines[0]:,} to {lines[-1]:,} into one row, though each looks like a row."
             )
-        return " ".join(problems) or None
+        return join_notices(*problems)
 
     def _look_like_rows(self, start: int, end: int, width: int) -> bool:
         """Whether each line of one row looks like a whole row itself.

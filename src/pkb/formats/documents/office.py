@@ -19,6 +19,7 @@ from pkb.formats.format import Extracted, RawFile, misnamed
 from pkb.formats.inline import write_marked
 from pkb.formats.literals import converted, literal, literal_lines
 from pkb.formats.text import decode
+from pkb.notices import join_notices
 
 SUFFIXES = (
     *(".docx", ".docm", ".dotx", ".dotm", ".odt", ".ott", ".epub"),
@@ -155,4 +156,4 @@ def _problem(prepared: Prepared, text: str) -> str | None:
         problems.append("It is mostly pictures, which are not read. Save it as a PDF to have them read by OCR.")
     if prepared.left_out:
         problems.append(f"Left out: {'; '.join(dict.fromkeys(prepared.left_out))}.")
-    return " ".join(problems) or None
+    return join_notices(*problems)

@@ -9,6 +9,7 @@ from pkb.formats.charsets import printable
 from pkb.formats.documents.office_formats.symbol_font import has_unread_signs
 from pkb.formats.documents.outline import listed
 from pkb.formats.format import Extracted, RawFile, misnamed
+from pkb.notices import join_notices
 
 if TYPE_CHECKING:
     from pkb.formats.documents.pdf.pages import Pages
@@ -46,7 +47,7 @@ def read(file: RawFile) -> Extracted:
         pages=len(pages.texts),
         scanned=pages.scanned,
         has_unread_pictures=len(pages.scanned) < len(pages.texts) and bool(_PICTURE.search(data)),
-        problem=" ".join(_problems(data, pages)) or None,
+        problem=join_notices(*_problems(data, pages)),
     )
 
 
