@@ -26,14 +26,15 @@ from pkb.server.tools.context import ToolContext, open_knowledge_base
 from pkb.server.workarounds.operation_server import APP_ONLY, ToolFunction
 
 
-def _load_browser(ctx: ToolContext) -> KnowledgeBase:
+def _open_and_load_browser(ctx: ToolContext) -> KnowledgeBase:
     """A resolver that also imports `browser.content`, which is too slow to import before the tools are listed."""
+    kb = open_knowledge_base(ctx)  # First, so that two threads do not import the same packages at once.
     import pkb.browser.content  # noqa: F401
 
-    return open_knowledge_base(ctx)
+    return kb
 
 
-_KnowledgeBase = Annotated[KnowledgeBase, Resolve(_load_browser)]
+_KnowledgeBase = Annotated[KnowledgeBase, Resolve(_open_and_load_browser)]
 
 
 @operation("Show an item", meta=APP_ONLY)
