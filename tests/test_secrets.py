@@ -1,6 +1,5 @@
 import io
 
-import keyring
 import keyring.backends.fail
 import pytest
 
