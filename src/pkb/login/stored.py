@@ -10,6 +10,7 @@ from typing import Literal
 from pkb import secrets
 from pkb.errors import ConfigError, using_own_files
 from pkb.own_folders import config_path, private_folder
+from pkb.paths import for_shell
 from pkb.state.database import file_lock
 
 _DIGEST_CHARS = 16
@@ -33,8 +34,8 @@ class StoredLogin:
 
     def command(self, verb: str = "login") -> str:
         """The command that logs in or out, for use in a message."""
-        name = f'"{self.name}"' if " " in self.name else self.name
-        return f"`pkb {verb} {name}{' --upstream' if self.kind == 'upstream' else ''}`"
+        option = " --upstream" if self.kind == "upstream" else ""
+        return f"`pkb {verb} {for_shell(self.name)}{option}`"
 
     @property
     def was_made(self) -> bool:
