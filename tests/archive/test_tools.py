@@ -110,7 +110,7 @@ async def test_a_cancelled_listing_stops_and_the_server_goes_on(vault, era, monk
             return True
         return False
 
-    def is_called(name, pattern):
+    def name_matches(name, pattern):
         if looked_at:
             wait_until(is_cancelled)
         looked_at.append(name)
@@ -121,7 +121,7 @@ async def test_a_cancelled_listing_stops_and_the_server_goes_on(vault, era, monk
         finally:
             ended.set()
 
-    monkeypatch.setattr(reading.archive, "_is_called", is_called)
+    monkeypatch.setattr(reading.archive, "_name_matches", name_matches)
     monkeypatch.setattr(reading.archive, "find_documents", find_documents)
     async with connect(fill(vault, {f"{number}/a.csv": "a,b" for number in range(200)}), era) as client:
         await found(client, "")

@@ -1,1 +1,5 @@
-"""What a worker does to answer `sql` and `grep`. Little is imported here, so that it starts quickly."""
+"""Answers `sql` and `grep` inside a worker process, since a caller's own statement or pattern may never end.
+
+`sql.py` and `grep.py` are the entry points, and `reading/asking.py` calls them. Little is imported here, so that a
+worker starts quickly.
+"""

@@ -1,4 +1,4 @@
-"""One page of the lines that match a pattern, by id and then from the top."""
+"""Finds one page of the lines that match a pattern, ordered by id and then from the top."""
 
 import re
 import time
@@ -9,27 +9,28 @@ from typing import NamedTuple
 from pkb.errors import InvalidInput
 from pkb.index.catalog import Catalog
 from pkb.index.catalog.texts import ListedItem, Text
-from pkb.questions.corpus import corpus_at
 from pkb.questions.patterns import LinePattern
+from pkb.questions.text_cache import text_cache_at
 
 _LONGEST_LINE = 1000
 _CHARS_BEFORE_MATCH = 300
 _CHARS_OF_FIELDS = 30
+"""About what the names of a line's fields take in a result."""
 _ESCAPED_FORMATS = ("office", "csv", "html")
 """Their conversion to Markdown puts a backslash before some signs, which a caller's string does not have."""
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _LINES_AT_ONCE = 20
 
 
-class Wanted(NamedTuple):
+class GrepRequest(NamedTuple):
     pattern: str
     is_regex: bool
     ignore_case: bool
     within: Sequence[int] | None
-    """The numbers of the only items to look at."""
+    """The numbers of the only items to look at, or None for all."""
 
 
-class Place(NamedTuple):
+class PageStart(NamedTuple):
     """Where a page begins: in the item with that number, after so many of its matching lines."""
 
     number: int = 0
@@ -43,33 +44,37 @@ class Line(NamedTuple):
     page: int | None = None
 
 
-class Answer(NamedTuple):
+class GrepPage(NamedTuple):
     lines: list[Line]
-    next: Place | None = None
+    next: PageStart | None = None
     is_out_of_time: bool = False
 
 
-def answer(catalog: Catalog, wanted: Wanted, start: Place, most_chars: int, seconds: float) -> Answer:
-    """A page also ends after `seconds`, so that a base of any size can be gone through."""
+def grep_page(catalog: Catalog, request: GrepRequest, start: PageStart, most_chars: int, seconds: float) -> GrepPage:
+    """Returns the lines from `start` on that fit in `most_chars`.
+
+    A page also ends after `seconds`, so that a base of any size can be gone through.
+    """
     deadline = time.monotonic() + seconds
-    pattern = LinePattern(wanted.pattern, is_regex=wanted.is_regex, ignore_case=wanted.ignore_case)
+    pattern = LinePattern(request.pattern, is_regex=request.is_regex, ignore_case=request.ignore_case)
     first = catalog.texts.id_numbered(start.number) if start.number else ""
     if first is None:
         raise InvalidInput("The index has been built again since the previous page. Start again without the cursor.")
-    corpus = corpus_at(catalog.changes.position())
-    contents = corpus.contents_with(catalog, pattern.required) if pattern.required.rules_out_any else None
+    texts = text_cache_at(catalog.changes.position())
+    contents = texts.contents_with(catalog, pattern.required) if pattern.required.rules_out_any else None
     lines: list[Line] = []
-    for item in catalog.texts.by_id(first, wanted.within, contents):
+    room = most_chars
+    for item in catalog.texts.by_id(first, request.within, contents):
         shown = start.matches if item.number == start.number else 0
         if item.number != start.number and time.monotonic() > deadline:
-            return Answer(lines, Place(item.number), is_out_of_time=True)
-        matching = _matching_lines(item, corpus.text(catalog, item.content), pattern)
+            return GrepPage(lines, PageStart(item.number), is_out_of_time=True)
+        matching = _matching_lines(item, texts.text(catalog, item.content), pattern)
         for count, line in enumerate(islice(matching, shown, None), shown):
-            most_chars -= len(line.id) + len(line.text) + _CHARS_OF_FIELDS
-            if lines and most_chars < 0:
-                return Answer(lines, Place(item.number, count))
+            room -= len(line.id) + len(line.text) + _CHARS_OF_FIELDS
+            if lines and room < 0:
+                return GrepPage(lines, PageStart(item.number, count))
             lines.append(line)
-    return Answer(lines)
+    return GrepPage(lines)
 
 
 def _matching_lines(item: ListedItem, whole: Text, pattern: LinePattern) -> Iterator[Line]:
@@ -86,22 +91,24 @@ def _matching_lines(item: ListedItem, whole: Text, pattern: LinePattern) -> Iter
 
 
 def _matches_in(text: str, pattern: LinePattern) -> Iterator[tuple[int, str]]:
-    """Lines are counted as `line_number` counts them."""
+    """Yields the number and the text of each line that matches. Lines are counted as `line_number` counts them."""
     if "\r" in text:
-        text = text.replace("\r\n" if "\n" in text else "\r", "\n")
-    if not (text and pattern.screen(text)):
+        line_break = "\r\n" if "\n" in text else "\r"
+        text = text.replace(line_break, "\n")
+    if not (text and pattern.may_match(text)):
         return
     lines = text.removesuffix("\n").split("\n")
+    # The test is run on the whole text, then on groups of lines, and only then on single ones, which saves most calls.
     for start in range(0, len(lines), _LINES_AT_ONCE):
         some = lines[start : start + _LINES_AT_ONCE]
-        if not pattern.screen("\n".join(some)):
+        if not pattern.may_match("\n".join(some)):
             continue
         for number, line in enumerate(some, start + 1):
-            if pattern.screen(line) and (match := pattern.search(line)):
-                yield number, line if len(line) <= _LONGEST_LINE else _around(match)
+            if pattern.may_match(line) and (match := pattern.search(line)):
+                yield number, line if len(line) <= _LONGEST_LINE else _clip_around(match)
 
 
-def _around(match: re.Match[str]) -> str:
+def _clip_around(match: re.Match[str]) -> str:
     line = match.string
     start = max(0, min(match.start() - _CHARS_BEFORE_MATCH, len(line) - _LONGEST_LINE))
     end = start + _LONGEST_LINE

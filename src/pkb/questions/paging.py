@@ -1,4 +1,4 @@
-"""As many rows as fit one result."""
+"""Takes as many rows as fit one result."""
 
 from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
@@ -6,17 +6,18 @@ from typing import Generic, NamedTuple, TypeVar
 T = TypeVar("T")
 
 
-class Page(NamedTuple, Generic[T]):
+class RowPage(NamedTuple, Generic[T]):
     rows: list[T]
     has_more: bool
 
 
-def first_page(rows: Iterable[T], most_chars: int) -> Page[T]:
-    """It has at least one row, if there is any. One more is taken from `rows` than it holds."""
+def first_page(rows: Iterable[T], most_chars: int) -> RowPage[T]:
+    """Takes at least one row, if there is any. It consumes one more from `rows` than it returns, if there is one."""
     taken: list[T] = []
+    room = most_chars
     for row in rows:
-        most_chars -= len(str(row))
-        if taken and most_chars < 0:
-            return Page(taken, has_more=True)
+        room -= len(str(row))
+        if taken and room < 0:
+            return RowPage(taken, has_more=True)
         taken.append(row)
-    return Page(taken, has_more=False)
+    return RowPage(taken, has_more=False)

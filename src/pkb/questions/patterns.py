@@ -1,18 +1,18 @@
-"""A pattern of Python's `re`, which alone decides what matches. Two faster tests spare it most of the texts."""
+"""Checks and compiles the pattern of a `grep`."""
 
 import re
 import unicodedata
 import warnings
-from re import _parser  # type: ignore[attr-defined]
 
 from pkb.errors import InvalidInput
-from pkb.questions.required_strings import required_by
-from pkb.questions.screening import screen_for
+from pkb.questions.prefilters import prefilters_for
 
 _LONGEST_PATTERN = 4000
 
 
 class LinePattern:
+    """`search` alone decides what matches. `required` and `may_match` are faster, and spare it most of the texts."""
+
     def __init__(self, written: str, *, is_regex: bool, ignore_case: bool) -> None:
         if not written or len(written) > _LONGEST_PATTERN:
             raise InvalidInput(f"`pattern` has {len(written):,} characters, and must have 1 to {_LONGEST_PATTERN:,}.")
@@ -21,18 +21,17 @@ class LinePattern:
         flags = re.IGNORECASE if ignore_case else re.NOFLAG
         try:
             with warnings.catch_warnings(action="error", category=FutureWarning):  # As for `[[:digit:]]`.
-                tree = _parser.parse(source, flags)
+                self.required, self.may_match = prefilters_for(source, flags)
                 self.search = re.compile(source, flags).search
-            self.required = required_by(tree)
-            self.screen = screen_for(tree, tree.state.flags)
         except (re.error, FutureWarning, OverflowError, RecursionError, ValueError) as error:
             advice = "Mend it, or leave `regex` out to find it as it is written."
             raise InvalidInput(f"The pattern is no valid regular expression in Python: {error}. {advice}") from None
-        if any("\n" in string for string in (self.required.strings if is_regex else [written])):
+        literals = self.required.strings if is_regex else [written]
+        if any("\n" in literal for literal in literals):
             raise InvalidInput("The pattern has a line break, and each line is matched by itself. Give one line of it.")
 
 
 def _in_any_form(string: str) -> str:
-    """Text from a Mac may have `é` as `e` and an accent."""
+    """Returns a pattern for a string in each Unicode form, since text from a Mac may have `é` as `e` and an accent."""
     forms = {string, unicodedata.normalize("NFC", string), unicodedata.normalize("NFD", string)}
     return "|".join(map(re.escape, sorted(forms)))

@@ -1,23 +1,25 @@
-"""One page of the rows of a statement."""
+"""Runs a caller's statement, and takes one page of its rows."""
 
 from typing import Any, NamedTuple
 
 from pkb.index.catalog import Catalog
 from pkb.index.catalog.statement_check import Checked
 from pkb.index.catalog.statements import ViewSettings, running
-from pkb.questions.paging import Page, first_page
+from pkb.questions.paging import RowPage, first_page
 
 
-class Answer(NamedTuple):
+class SqlPage(NamedTuple):
     columns: list[str]
-    page: Page[list[Any]]
+    page: RowPage[list[Any]]
     total: int | None
+    """The number of all rows. Only the first page has it."""
     checked: Checked
 
 
-def answer(catalog: Catalog, text: str, settings: ViewSettings, start: int, most_chars: int) -> Answer:
-    """The first page counts all rows, so a statement that never ends gets no page."""
+def sql_page(catalog: Catalog, text: str, settings: ViewSettings, start: int, most_chars: int) -> SqlPage:
+    """Returns the rows from `start` on. The first page counts all rows, so a statement that never ends gets no page."""
     with running(catalog, text, settings) as statement:
         page = first_page(statement.rows(start), most_chars)
-        total = None if start else len(page.rows) + page.has_more + statement.count_rest()
-        return Answer(statement.columns, page, total, statement.checked)
+        consumed = len(page.rows) + 1 if page.has_more else len(page.rows)
+        total = None if start else consumed + statement.count_rest()
+        return SqlPage(statement.columns, page, total, statement.checked)

@@ -1,4 +1,8 @@
-"""From the index to results: one function for each operation. Each takes the index, and reads a snapshot of it."""
+"""The operations that read, as one function each. Each takes the index, and builds its result from a snapshot of it.
+
+`KnowledgeBase` calls them. Read `searching.py` or `fetching.py` first. Most begin with `naming.resolve`, which finds
+the item that a caller means, and end with the snapshot's caveats, which say what the answer may lack.
+"""
 
 from pkb.reading import (
     archive,

@@ -1,4 +1,4 @@
-"""Documents and attachments by folder, name and date, rather than by their words."""
+"""Lists documents and attachments by folder, name and date, rather than by their words."""
 
 import time
 from collections import defaultdict
@@ -18,9 +18,10 @@ from pkb.reading.browsing import locate_folder
 from pkb.reading.searching import checked_limit
 
 OnFolder = Callable[[int, int, str], None]
-"""Is told how many folders have been searched, of how many, and which was the last. It may raise to cancel."""
+"""Is called with how many folders have been searched, their total, and the last one. It may raise to cancel."""
 _MOST_FOLDERS = 100
 _LEAST_PHOTO_BYTES = 30_000
+"""A smaller picture in a message is taken for a logo."""
 _OTHER_KINDS = "Files of other kinds are left out: {:,}. `name` = `*` lists all but notes and mail."
 _STILL_SYNCING = "The archive is still being synced, so documents may be missing."
 
@@ -33,44 +34,43 @@ class Wanted(NamedTuple):
     before: str | None = None
 
 
-class _Listed(NamedTuple):
+class _ListedFile(NamedTuple):
     document: Document
     moment: float
     is_document: bool
-    """Logos, code and the like are listed only when asked for by name."""
+    """False for logos, code and the like, which are listed only when asked for by name."""
     is_attached: bool = False
 
 
 def find_documents(
     index: Index, wanted: Wanted, limit: int, cursor: str | None, on_folder: OnFolder | None
 ) -> FoundDocuments:
-    limit, start, is_wanted = checked_limit(limit), position_of(cursor, *wanted), _condition(wanted)
+    limit = checked_limit(limit)
+    start = position_of(cursor, *wanted)
+    is_wanted = _test_for(wanted)
+    is_by_name = bool((wanted.name or "").strip())
+    top = wanted.folder if wanted.folder and wanted.folder.strip("/") else None
     with index.snapshot() as snapshot:
-        is_narrowed = wanted.folder and wanted.folder.strip("/")
-        places = (
-            [locate_folder(snapshot, wanted.folder or "")] if is_narrowed else [(one, "") for one in snapshot.sources]
-        )
-        by_folder: dict[str, list[_Listed]] = defaultdict(list)
-        for source, under in places:
-            for folder, listed in _documents(snapshot, source.name, under):
-                by_folder[snapshot.sources.id_of(source.name, folder)].append(listed)
+        by_folder = _files_by_folder(snapshot, top)
         completeness = snapshot.completeness
-    found: dict[str, _Listed] = {}
+    found: dict[str, _ListedFile] = {}
     folders = []
-    left_out, is_by_name = 0, bool((wanted.name or "").strip())
+    left_out = 0
     for done, folder in enumerate(sorted(by_folder), 1):
-        fitting = list(filter(is_wanted, by_folder[folder]))
-        left_out += sum(not (is_by_name or listed.is_document or listed.is_attached) for listed in fitting)
-        if here := {listed.document.id: listed for listed in fitting if is_by_name or listed.is_document}:
-            found |= here
+        files = list(filter(is_wanted, by_folder[folder]))
+        if not is_by_name:
+            left_out += len([file for file in files if not (file.is_document or file.is_attached)])
+            files = [file for file in files if file.is_document]
+        if files:
+            found |= {file.document.id: file for file in files}
             folders.append(folder)
         if on_folder:
             on_folder(done, len(by_folder), folder)
-    newest = sorted(found.values(), key=lambda listed: (-listed.moment, listed.document.id))
+    newest = sorted(found.values(), key=lambda file: (-file.moment, file.document.id))
     still_syncing = _STILL_SYNCING if completeness.indexing else None
-    other_kinds = _OTHER_KINDS.format(left_out) if left_out and is_narrowed else None
+    other_kinds = _OTHER_KINDS.format(left_out) if left_out and top else None
     return FoundDocuments(
-        documents=[listed.document for listed in newest[start : start + limit]],
+        documents=[file.document for file in newest[start : start + limit]],
         folders=folders[:_MOST_FOLDERS],
         next_cursor=cursor_at(start + limit, *wanted) if len(newest) > start + limit else None,
         **completeness.caveats(still_syncing, other_kinds),
@@ -82,19 +82,29 @@ def recent_documents(index: Index, limit: int) -> Documents:
     return Documents(documents=found.documents, indexing=found.indexing, notice=found.notice)
 
 
-def _documents(snapshot: Snapshot, source: str, under: str) -> Iterator[tuple[str, _Listed]]:
-    """With its folder. An mbox counts as that of its attachments. A file is listed even if it has not been read."""
+def _files_by_folder(snapshot: Snapshot, top: str | None) -> dict[str, list[_ListedFile]]:
+    """Returns the files in and below the folder `top`, or with None those of all sources, by their folder's id."""
+    roots = [locate_folder(snapshot, top)] if top else [(source, "") for source in snapshot.sources]
+    by_folder = defaultdict(list)
+    for source, under in roots:
+        for folder, file in _files_under(snapshot, source.name, under):
+            by_folder[snapshot.sources.id_of(source.name, folder)].append(file)
+    return by_folder
+
+
+def _files_under(snapshot: Snapshot, source: str, under: str) -> Iterator[tuple[str, _ListedFile]]:
+    """Yields each file with its folder, even if it has not been read. An mbox is the folder of its attachments."""
     for item in snapshot.items.documents(source, under):
         document = Document(id=item.id, name=item.title, size_bytes=item.size, date=item.date)
         folder = item.path if item.span else item.path.rpartition("/")[0]
-        yield folder, _Listed(document, item.moment, _is_document(item), bool(item.message_id))
+        yield folder, _ListedFile(document, item.moment, _is_document(item), bool(item.message_id))
     for file in snapshot.files.without_items(source, under):
         folder, _, name = file.path.rpartition("/")
         if file.state is not FileState.IGNORED and file.modified and not is_note(name):
             date, moment = dated(file.modified)
             id = snapshot.sources.id_of(source, file.path)
             document = Document(id=id, name=name, size_bytes=file.size, date=date)
-            yield folder, _Listed(document, moment, is_document(name))
+            yield folder, _ListedFile(document, moment, is_document(name))
 
 
 def _is_document(item: StoredItem) -> bool:
@@ -106,16 +116,17 @@ def _is_document(item: StoredItem) -> bool:
     return item.format != "calendar" and (is_document(item.title) or is_note(item.title))
 
 
-def _condition(wanted: Wanted) -> Callable[[_Listed], bool]:
+def _test_for(wanted: Wanted) -> Callable[[_ListedFile], bool]:
     earliest = start_of_day(wanted.after, "after") if wanted.after else float("-inf")
     latest = start_of_day(wanted.before, "before") if wanted.before else float("inf")
     if wanted.added_within_days is not None:
         earliest = max(earliest, time.time() - wanted.added_within_days * 86_400)
     pattern = fold(wanted.name or "").strip()
-    return lambda listed: earliest <= listed.moment < latest and _is_called(listed.document.name, pattern)
+    return lambda listed: earliest <= listed.moment < latest and _name_matches(listed.document.name, pattern)
 
 
-def _is_called(name: str, pattern: str) -> bool:
+def _name_matches(name: str, pattern: str) -> bool:
+    """Matches a pattern with `*` or `?` against the whole name. Any other is words that the name must hold."""
     if "*" in pattern or "?" in pattern:
         return fnmatchcase(fold(name), pattern.replace("[", "[[]"))
     return all(word in fold(name) for word in pattern.split())

@@ -1,9 +1,8 @@
-"""Exact answers: the rows of a statement, and the lines that match a pattern."""
+"""The operations `sql` and `grep`, which give exact answers. A worker computes them, in `pkb.questions`."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pkb.changes.notices import joined
 from pkb.errors import InvalidInput, explained
 from pkb.index.catalog.statement_check import Reads
 from pkb.index.catalog.statements import ViewSettings
@@ -14,12 +13,14 @@ from pkb.index.search.query import parse_query
 from pkb.index.snapshot import Snapshot
 from pkb.index.text.analysis import words_of
 from pkb.model import MatchingLine, MatchingLines, Table
-from pkb.questions import grep as grepping
-from pkb.questions import sql as statements
+from pkb.notices import join_notices
+from pkb.questions.grep import GrepRequest, PageStart, grep_page
+from pkb.questions.sql import sql_page
 from pkb.reading.links import citation_rows
 from pkb.reading.paging import Paging
 
 _SHARE_OF_TIME_LIMIT = 0.6
+"""A page of `grep` ends after this share of the time that would have its worker stopped."""
 _VIEWS_OF_NOTES = ("properties", "tags", "links", "tasks")
 _FOR_SLOW_STATEMENT = " See that each recursion ends and each join has a condition, or add a LIMIT or `within`."
 _FOR_SLOW_PATTERN = " The pattern backtracks too much. Avoid a repetition inside another, as in (a+)+."
@@ -27,6 +28,8 @@ _OUT_OF_TIME = "The time for one page ran out before all items had been searched
 
 
 class _Within(NamedTuple):
+    """The numbers of the items that `within` narrows to, or None for all, and what to say about that."""
+
     numbers: list[int] | None = None
     notice: str | None = None
 
@@ -37,18 +40,19 @@ def sql(index: Index, statement: str, within: str | None, cursor: str | None, pa
         [start] = paging.place or [0]
         narrowed = _within(snapshot, within)
         statuses = {name: snapshot.task_statuses(name) for name in snapshot.sources.names}
+        # Links by URL are resolved only for a statement that may read them.
         cited = citation_rows(snapshot) if "links" in statement.lower() else []
         settings = ViewSettings(snapshot.sources.names, snapshot.my_addresses(), statuses, narrowed.numbers, cited)
         most_chars = page_chars or snapshot.config.limits.page_chars
         with explained(after=_FOR_SLOW_STATEMENT, only=TooSlow):
-            columns, page, total, checked = snapshot.ask(statements.answer, statement, settings, start, most_chars)
-        gaps = _gaps_in_views(snapshot, settings, checked.reads)
+            columns, page, total, checked = snapshot.ask(sql_page, statement, settings, start, most_chars)
+        notices = _view_notices(snapshot, settings, checked.reads)
         return Table(
             columns=columns,
             rows=page.rows,
             total=total,
             next_cursor=paging.cursor_at(start + len(page.rows)) if page.has_more else None,
-            **snapshot.completeness.caveats(narrowed.notice, paging.notice, checked.notice, *gaps),
+            **snapshot.completeness.caveats(narrowed.notice, paging.notice, checked.notice, *notices),
         )
 
 
@@ -63,14 +67,14 @@ def grep(
 ) -> MatchingLines:
     with index.snapshot(with_text=bool(within)) as snapshot:
         paging = Paging(snapshot, cursor, pattern, is_regex, ignore_case, within or None)
-        start = grepping.Place(*paging.place)
+        start = PageStart(*paging.place)
         narrowed = _within(snapshot, within)
         limits = snapshot.config.limits
-        wanted = grepping.Wanted(pattern, is_regex, ignore_case, narrowed.numbers)
+        request = GrepRequest(pattern, is_regex, ignore_case, narrowed.numbers)
         seconds = _SHARE_OF_TIME_LIMIT * limits.question_seconds
         with explained(after=_FOR_SLOW_PATTERN, only=TooSlow):
-            found = snapshot.ask(grepping.answer, wanted, start, page_chars or limits.page_chars, seconds)
-        notices = [narrowed.notice, paging.notice, *_gaps_in_texts(snapshot, narrowed.numbers)]
+            found = snapshot.ask(grep_page, request, start, page_chars or limits.page_chars, seconds)
+        notices = [narrowed.notice, paging.notice, *_text_notices(snapshot, narrowed.numbers)]
         return MatchingLines(
             matches=[MatchingLine(**line._asdict()) for line in found.lines],
             next_cursor=paging.cursor_at(*found.next) if found.next else None,
@@ -92,27 +96,29 @@ def _within(snapshot: Snapshot, written: str | None) -> _Within:
         notices.append("sort: does nothing in `within`.")
     if not numbers:
         notices.append("No item meets `within`, which needs all of its filters and words.")
-    return _Within(numbers, joined(*notices))
+    return _Within(numbers, join_notices(*notices))
 
 
-def _gaps_in_views(snapshot: Snapshot, settings: ViewSettings, reads: Reads) -> Iterator[str]:
+def _view_notices(snapshot: Snapshot, settings: ViewSettings, reads: Reads) -> Iterator[str]:
+    """Says what the views and columns that a statement `reads` may lack."""
     if ("messages", "mine") in reads and not settings.my_addresses and snapshot.items.has_mail():
         yield WHO_IS_ME
     if any(view in ("messages", "recipients") for view, _ in reads):
-        yield from _gaps_in_containers(snapshot)
+        yield from _container_notices(snapshot)
     is_about_notes = any(view in _VIEWS_OF_NOTES for view, _ in reads)
     if is_about_notes and (count := _count_within(snapshot.texts.notes_with_problems(), settings.within)):
         yield f"Notes that could not be read in full, and may lack rows: {count:,}. `problem` in `items` says why."
 
 
-def _gaps_in_texts(snapshot: Snapshot, within: Sequence[int] | None) -> Iterator[str | None]:
+def _text_notices(snapshot: Snapshot, within: Sequence[int] | None) -> Iterator[str | None]:
+    """Says which texts `grep` could not search, or only in part."""
     yield snapshot.completeness.unsearched
-    yield from _gaps_in_containers(snapshot)
+    yield from _container_notices(snapshot)
     if count := _count_within(snapshot.texts.incomplete(), within):
         yield f"Items that could not be read in full, and may hold further lines: {count:,}. `status` lists them."
 
 
-def _gaps_in_containers(snapshot: Snapshot) -> Iterator[str]:
+def _container_notices(snapshot: Snapshot) -> Iterator[str]:
     if count := snapshot.files.count_failed_containers():
         yield f"Mailboxes or exports of which something was left out: {count:,}. `status` lists them."
 

@@ -1,4 +1,4 @@
-"""A view of one of Obsidian's Bases, as a table."""
+"""The operation `read_base`, which gives a view of one of Obsidian's Bases as a table."""
 
 from secrets import randbelow
 
@@ -19,14 +19,15 @@ from pkb.sources.obsidian import property_types
 def read_base(
     index: Index, id: str, view: str | None, cursor: str | None, page_chars: int | None, screen: Screen | None
 ) -> BaseTable:
-    target = _read_now(index, id)
+    target = _index_now(index, id)
     source, view = target.source, view or target.section
     page_chars = page_chars or index.config.limits.page_chars
     folder = source.settings.folder
     settings = VaultSettings(source.name, property_types(source), str(folder) if folder else None)
     with index.snapshot(fresh=False) as snapshot:
-        _check_is_read(snapshot, target)
+        _check_readable(snapshot, target)
         paging = Paging(snapshot, cursor, target.id, view, *(screen or ()))
+        # The cursor carries the seed of `random()`, so that the pages agree.
         start, seed = paging.place or (0, randbelow(1000))
         request = Request(target.path, view, start, page_chars, seed, screen)
         table = snapshot.ask(evaluate, settings, request)
@@ -44,12 +45,12 @@ def read_base(
             total=table.total,
             matching=table.matching if table.matching > table.total else None,
             next_cursor=paging.cursor_at(start + len(table.rows), seed) if has_more else None,
-            **snapshot.completeness.caveats(paging.notice, *table.notices, _gap(snapshot, source.name)),
+            **snapshot.completeness.caveats(paging.notice, *table.notices, _unread_notes_notice(snapshot, source.name)),
         )
 
 
-def _read_now(index: Index, id: str) -> Target:
-    """The file and the bases that it links to count as they are now, even if the index has not come to them yet."""
+def _index_now(index: Index, id: str) -> Target:
+    """Finds the file, and has it and the bases that it links to indexed at once, so that they count as they are."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, None, id)
     if target.is_contained or not (is_base(target.path) or is_markdown(target.path)):
@@ -64,14 +65,14 @@ def _read_now(index: Index, id: str) -> Target:
     return target
 
 
-def _gap(snapshot: Snapshot, source: str) -> str | None:
+def _unread_notes_notice(snapshot: Snapshot, source: str) -> str | None:
     if count := len(snapshot.texts.notes_with_problems(source)):
         return f"Notes that could not be read in full, and may lack properties: {count:,}. `status` lists them."
     return None
 
 
-def _check_is_read(snapshot: Snapshot, target: Target) -> None:
-    """Obsidian makes a new base as an empty file."""
+def _check_readable(snapshot: Snapshot, target: Target) -> None:
+    """Raises if the file has no text in the index. An empty file passes, since Obsidian makes a new base as one."""
     file = snapshot.files.get(target.source.name, target.path)
     if file is None or file.size:
         stored_item(snapshot, target)

@@ -1,4 +1,4 @@
-"""What is in a folder. A mailbox file counts as one, and so does every source but the first, as `name:`."""
+"""Lists what is in a folder. A mailbox file counts as a folder, and so does every source but the first, as `name:`."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ from pkb.model import Count, Folder, Listing
 from pkb.reading.searching import as_item
 from pkb.sources.base import NoteStore, Source
 
-_PAGE = 100
-_MOST_NEAR = 5
+_PAGE_SIZE = 100
+_MOST_SUGGESTIONS = 5
 _MOST_COUNTED = 100
 _MOST_COMPLETIONS = 101
 """One more than a client takes, so that it can be told that there are more."""
@@ -25,37 +25,41 @@ _MOST_COMPLETIONS = 101
 
 def browse(index: Index, folder: str, cursor: str | None) -> Listing:
     with index.snapshot() as snapshot:
-        sources, start = snapshot.sources, position_of(cursor, folder)
+        sources = snapshot.sources
+        start = position_of(cursor, folder)
         source, path = locate_folder(snapshot, folder)
         groups = snapshot.items.groups(source.name, path)
         other_files = _other_files(snapshot, source, path)
-        folders = _folders(snapshot, source, path, groups, other_files)
+        folders = _subfolders(snapshot, source, path, groups, other_files)
         if source is sources.first and not path:
             for other in list(sources)[1:]:
-                held = snapshot.items.groups(other.name, "")
-                count, further = sum(group.items for group in held), len(_other_files(snapshot, other, ""))
-                folders.append(Folder(path=f"{other.name}:", count=count, other_files=further or None))
-                groups += held
-        shown = folders[start : start + _PAGE]
-        room, skipped = _PAGE - len(shown), max(0, start - len(folders))
+                its_groups = snapshot.items.groups(other.name, "")
+                item_count = sum(group.items for group in its_groups)
+                other_count = len(_other_files(snapshot, other, ""))
+                folders.append(Folder(path=f"{other.name}:", count=item_count, other_files=other_count or None))
+                groups += its_groups
+        # Folders and then items share the pages. Other files are paged beside them.
+        shown = folders[start : start + _PAGE_SIZE]
+        room = _PAGE_SIZE - len(shown)
+        skipped = max(0, start - len(folders))
         items = snapshot.items.in_folder(source.name, path, room + 1, skipped)
         others = sorted(file for file in other_files if file.rpartition("/")[0] == path)
-        has_more = len(items) > room or max(len(folders), len(others)) > start + _PAGE
-        tags, properties = ([], []) if cursor else _in_use(groups)
+        has_more = len(items) > room or max(len(folders), len(others)) > start + _PAGE_SIZE
+        tags, properties = ([], []) if cursor else _tags_and_properties(groups)
         return Listing(
             folder=sources.id_of(source.name, path),
             folders=shown,
             items=[as_item(item) for item in items[:room]],
-            other_files=[sources.id_of(source.name, file) for file in others[start : start + _PAGE]] or None,
+            other_files=[sources.id_of(source.name, file) for file in others[start : start + _PAGE_SIZE]] or None,
             tags=tags,
             properties=properties,
-            next_cursor=cursor_at(start + _PAGE, folder) if has_more else None,
+            next_cursor=cursor_at(start + _PAGE_SIZE, folder) if has_more else None,
             **snapshot.completeness.caveats(),
         )
 
 
 def complete(index: Index, typed: str, kind: str | None) -> list[str]:
-    """Ids, or folders, that go on from what has been typed."""
+    """Returns the ids, or the folders, that could complete what has been typed."""
     with index.snapshot() as snapshot:
         if kind != "folder":
             return snapshot.items.ids_going_on_from(typed.encode(errors="replace").decode(), kind, _MOST_COMPLETIONS)
@@ -69,7 +73,7 @@ def complete(index: Index, typed: str, kind: str | None) -> list[str]:
 
 
 def locate_folder(snapshot: Snapshot, folder: str) -> tuple[Source, str]:
-    """In any letter case. A source's name will do for its root."""
+    """Returns the source and path of a folder that is named in any letter case. A source's name means its root."""
     folder = folder.encode(errors="replace").decode()
     source, path = snapshot.sources.locate(folder)
     path = "" if path in (".", "./") else path.strip("/")
@@ -88,13 +92,13 @@ def locate_folder(snapshot: Snapshot, folder: str) -> tuple[Source, str]:
         raise InvalidInput(f"{folder!r} is a file, not a folder. Read it with `fetch`.")
     if snapshot.completeness.indexing and not isinstance(source, NoteStore):  # A store has just been asked itself.
         return source, path
-    near = ", ".join(map(repr, _near_folders(snapshot, path)))
+    near = ", ".join(map(repr, _similar_folders(snapshot, path)))
     advice = f"Did you mean {near}?" if near else "`browse` with no folder lists the top ones."
     raise NotFound(f"There is no folder {folder[:200]!r}, or it is empty. {advice}")
 
 
-def _near_folders(snapshot: Snapshot, path: str) -> list[str]:
-    """Those of that name in other places or sources, and else those of a similar name."""
+def _similar_folders(snapshot: Snapshot, path: str) -> list[str]:
+    """Returns the folders of that name in other places or sources, or else those of a similar name."""
     by_name = defaultdict(list)
     for source in snapshot.sources:
         folders = {file.rpartition("/")[0] for file in snapshot.files.versions(source.name, "").by_path}
@@ -102,11 +106,14 @@ def _near_folders(snapshot: Snapshot, path: str) -> list[str]:
             by_name[fold_name(folder.rpartition("/")[2])].append(snapshot.sources.id_of(source.name, folder))
     name = fold_name(path.rpartition("/")[2][:200])
     names = [name] if name in by_name else get_close_matches(name, by_name, cutoff=0.8)
-    return [id for near in names for id in by_name[near]][:_MOST_NEAR]
+    return [id for near in names for id in by_name[near]][:_MOST_SUGGESTIONS]
 
 
 def _other_files(snapshot: Snapshot, source: Source, folder: str) -> list[str]:
-    """In and below `folder`. Junk is listed only where it can be moved, and a note only once it has been read."""
+    """Returns the files in and below `folder` that `browse` does not list as items.
+
+    Junk is among them only in the first source, where it can be moved. A note that waits to be read is left out.
+    """
     paths = snapshot.files.others(source.name, folder)
     for file in snapshot.files.without_items(source.name, folder):
         is_skipped = file.state is FileState.IGNORED and source is not snapshot.sources.first
@@ -115,13 +122,16 @@ def _other_files(snapshot: Snapshot, source: Source, folder: str) -> list[str]:
     return paths
 
 
-def _folders(
+def _subfolders(
     snapshot: Snapshot, source: Source, parent: str, groups: Sequence[Group], other_files: Sequence[str]
 ) -> list[Folder]:
+    """Returns the folders directly in `parent`, each with the counts of all that is below it."""
     prefix = f"{parent}/" if parent else ""
 
     def child_above(folder: str) -> str:
-        return prefix + folder.removeprefix(prefix).partition("/")[0] if folder != parent else parent
+        if folder == parent:
+            return parent
+        return prefix + folder.removeprefix(prefix).partition("/")[0]
 
     items = Counter[str]()
     for group in groups:
@@ -133,8 +143,8 @@ def _folders(
     ]
 
 
-def _in_use(groups: Sequence[Group]) -> tuple[list[Count], list[Count]]:
-    """Tags and properties, each under its most frequent spelling."""
+def _tags_and_properties(groups: Sequence[Group]) -> tuple[list[Count], list[Count]]:
+    """Counts the tags and the properties in use, each under its most frequent spelling."""
     tags, properties = Counter[str](), Counter[str]()
     for group in groups:
         for tag in group.tags:
@@ -148,5 +158,6 @@ def _most_used(spellings: Counter[str]) -> list[Count]:
     usual: dict[str, str] = {}
     counts = Counter[str]()
     for name, count in spellings.most_common():
-        counts[usual.setdefault(name.casefold(), name)] += count
+        usual_spelling = usual.setdefault(name.casefold(), name)
+        counts[usual_spelling] += count
     return [Count(name=name, count=count) for name, count in counts.most_common(_MOST_COUNTED)]

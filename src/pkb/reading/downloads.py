@@ -1,4 +1,4 @@
-"""Saving a copy of a document or attachment: streamed, under a safe name, and never over another file."""
+"""Gets the original bytes of a document or attachment: to save a copy, to attach it, or to show it."""
 
 import os
 import tempfile
@@ -26,34 +26,35 @@ from pkb.sources.durable import rename_without_replacing
 
 T = TypeVar("T")
 OnBytes = Callable[[int], None]
-"""Is told how many bytes have come so far. It may raise to cancel."""
+"""Is called with the number of bytes that have come so far. It may raise to cancel."""
 _LONGEST_STEM_BYTES = 200
+_LONGEST_SUFFIX = 12
 
 
 class Located(NamedTuple):
     document: Document
     copies: list[Iterator[bytes]]
-    """Mail can lie in several places, not all of which need be within reach. The nearest come first."""
+    """The chunks of each copy, local ones first. Mail can lie in several places, and some may be out of reach."""
     version: str
     url: str
 
 
 def describe_document(index: Index, name: str) -> Document:
-    """As the file is now, without reading it."""
-    _check_owner()
+    """Describes the file as it is now, without reading it."""
+    _refuse_remote_caller()
     return locate_copies(index, name).document
 
 
 def download_document(index: Index, name: str, save_as: str | None, on_bytes: OnBytes | None) -> Downloaded:
-    _check_owner()
-    document, copies, *_ = locate_copies(index, name)
+    _refuse_remote_caller()
+    located = locate_copies(index, name)
     folder = Path(index.config.download_dir).expanduser().absolute()
-    file_name = safe_name((save_as or "").strip() or document.name)
-    return read_first(copies, lambda chunks: _download(_counted(chunks, on_bytes), folder, file_name))
+    file_name = safe_name((save_as or "").strip() or located.document.name)
+    return read_first(located.copies, lambda chunks: _download(_with_progress(chunks, on_bytes), folder, file_name))
 
 
 def read_first(copies: Sequence[Iterator[bytes]], use: Callable[[Iterator[bytes]], T]) -> T:
-    """The first copy that is within reach."""
+    """Passes the chunks of one copy after another to `use`, until one can be read."""
     for chunks in copies[:-1]:
         with suppress(PkbError):
             return use(chunks)
@@ -61,32 +62,33 @@ def read_first(copies: Sequence[Iterator[bytes]], use: Callable[[Iterator[bytes]
 
 
 def file_bytes(index: Index, id: str, most: int) -> bytes:
+    """Returns the bytes of a file of a source, or raises if it has more than `most`."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, None, id)
     if target.is_contained:
         raise InvalidInput(f"{target.id!r} is no file of its own. Read it with `fetch`.")
     too_large = InvalidInput(f"{target.id!r} is over {most / 1e6:g} MB. Open the original to see it.")
-    return _at_most(target.source.chunks(target.path), most, too_large)
+    return _read_at_most(target.source.chunks(target.path), most, too_large)
 
 
 def original(index: Index, name: str, draft: Draft | None = None) -> Original:
-    """What `attach` copies."""
+    """Returns the name and the bytes that `attach` copies."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, draft, name)
     if is_markdown(target.path) and not target.is_contained:
         raise InvalidInput(f"{target.id!r} is a note. Link to it, or copy its text with `fetch` and `write`.")
     if draft and draft.store is target.source and target.path in draft:
         return Original(target.id, safe_name(target.path.rpartition("/")[2]), draft.read(target.path) or b"")
-    document, copies, *_ = locate_copies(index, target.id)
+    located = locate_copies(index, target.id)
     most_mb = index.config.limits.document_mb
     too_large = InvalidInput(f"{target.id!r} is over {most_mb:g} MB. Link to its `url`, or raise limits.document_mb.")
-    if document.size_bytes > most_mb * 2**20:
+    if located.document.size_bytes > most_mb * 2**20:
         raise too_large
-    data = read_first(copies, lambda chunks: _at_most(chunks, most_mb * 2**20, too_large))
-    return Original(target.id, safe_name(document.name), data)
+    data = read_first(located.copies, lambda chunks: _read_at_most(chunks, most_mb * 2**20, too_large))
+    return Original(target.id, safe_name(located.document.name), data)
 
 
-def _at_most(chunks: Iterable[bytes], most: float, too_large: InvalidInput) -> bytes:
+def _read_at_most(chunks: Iterable[bytes], most: float, too_large: InvalidInput) -> bytes:
     data = bytearray()
     for chunk in chunks:
         data += chunk
@@ -95,12 +97,13 @@ def _at_most(chunks: Iterable[bytes], most: float, too_large: InvalidInput) -> b
     return bytes(data)
 
 
-def _check_owner() -> None:
+def _refuse_remote_caller() -> None:
     if current_principal.get().remote:
         raise Forbidden("A download is saved on the server's disk, which is for its owner. Read it with `fetch`.")
 
 
 def locate_copies(index: Index, name: str) -> Located:
+    """Finds where an item's bytes are. Nothing is read until the chunks of a copy are taken."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, None, name)
         if target.is_contained:
@@ -126,11 +129,12 @@ def _file_name(item: StoredItem) -> str:
     return f"{item.title}.json" if is_conversation(item.format) else item.title
 
 
-def _counted(chunks: Iterable[bytes], on_bytes: OnBytes | None) -> Iterator[bytes]:
+def _with_progress(chunks: Iterable[bytes], on_bytes: OnBytes | None) -> Iterator[bytes]:
     done = 0
     for chunk in chunks:
+        done += len(chunk)
         if on_bytes:
-            on_bytes(done := done + len(chunk))
+            on_bytes(done)
         yield chunk
 
 
@@ -145,15 +149,17 @@ def _download(chunks: Iterable[bytes], folder: Path, name: str) -> Downloaded:
 
 
 def safe_name(name: str) -> str:
-    """One visible file, directly in the folder."""
+    """Returns a name for one visible file directly in a folder, as near to `name` as is safe."""
     visible = "".join(char for char in name.replace("/", "-") if char.isprintable())
     stem, suffix = os.path.splitext(safe_path(visible).strip(". -") or "download")
-    if not (stem := stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")):
+    stem = stem.encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore")
+    if not stem:
         raise InvalidInput(f"{name!r} cannot be a file's name. Choose another.")
-    return stem + suffix[:12]
+    return stem + suffix[:_LONGEST_SUFFIX]
 
 
 def _save(chunks: Iterable[bytes], folder: Path, name: str) -> Path:
+    """Streams to a temporary file, and then gives that a free name, so that no other file is ever replaced."""
     folder.mkdir(parents=True, exist_ok=True)
     descriptor, partial = tempfile.mkstemp(".part", ".pkb-", folder)
     try:

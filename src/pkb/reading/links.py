@@ -1,4 +1,4 @@
-"""The links of one item, and the broken links and orphans of the whole base."""
+"""The operation `links`: the links of one item, or the broken links and orphans of the whole base."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from pkb.index.snapshot import Snapshot
 from pkb.model import BrokenLink, Link, Links
 from pkb.reading.naming import Target, resolve
 
-_PAGE = 100
+_PAGE_SIZE = 100
 _CONTEXT_CHARS = 200
 
 
@@ -21,13 +21,18 @@ def links_of(index: Index, draft: Draft | None, id: str | None, cursor: str | No
         target = resolve(snapshot, draft, id) if id else None
         about = "links", target and target.id
         start = position_of(cursor, *about)
-        page = slice(start, start + _PAGE)
-        links, longest = _of_item(snapshot, draft, target, page) if target else _of_base(snapshot, draft, page)
+        page = slice(start, start + _PAGE_SIZE)
+        links, longest = (
+            _links_of_item(snapshot, draft, target, page)
+            if target
+            else _broken_links_and_orphans(snapshot, draft, page)
+        )
         links.next_cursor = cursor_at(page.stop, *about) if longest > page.stop else None
         return links
 
 
 def link_resolver(index: Index, id: str) -> Callable[[str, str], str | None]:
+    """Returns a function from the target and style of a link in that item to the id that it leads to, or None."""
     with index.snapshot() as snapshot:
         origin = resolve(snapshot, None, id)
         graph = snapshot.link_graph(origin.source)
@@ -43,7 +48,7 @@ def link_resolver(index: Index, id: str) -> Callable[[str, str], str | None]:
 
 
 def citation_rows(snapshot: Snapshot, draft: Draft | None = None) -> list[CitationRow]:
-    """The links by URL that lead to an item, or that should."""
+    """Returns the links by URL that lead to an item, or that should and are broken."""
     citations = snapshot.citations(draft)
     rows = []
     for source, note, _, line, url in citations.everywhere():
@@ -53,16 +58,18 @@ def citation_rows(snapshot: Snapshot, draft: Draft | None = None) -> list[Citati
     return rows
 
 
-def _of_item(snapshot: Snapshot, draft: Draft | None, item: Target, page: slice) -> tuple[Links, int]:
-    """With the length of its longest list. A note that is linked several times is listed once, with its first link."""
+def _links_of_item(snapshot: Snapshot, draft: Draft | None, item: Target, page: slice) -> tuple[Links, int]:
+    """Returns one page, and the length of the longest list. A note is listed once, with its first link."""
     graph = snapshot.link_graph(item.source, draft)
     outgoing, unresolved = ({}, []) if item.is_contained else _outgoing(snapshot, draft, item)
     text = graph.text_of(item.path) if outgoing else ""
-    backlinks = [(*note, offsets[0]) for note, offsets in backlink_offsets(snapshot, draft, item).items()]
+    backlinks = list(backlink_offsets(snapshot, draft, item).items())
     links = Links(
         id=item.id,
         outgoing=[Link(id=id, line=line_number(text, offset)) for id, offset in list(outgoing.items())[page]],
-        backlinks=[backlink_at(snapshot, draft, *place) for place in backlinks[page]],
+        backlinks=[
+            backlink_at(snapshot, draft, source, note, offsets[0]) for (source, note), offsets in backlinks[page]
+        ],
         unresolved=unresolved[page],
         **snapshot.completeness.caveats(),
     )
@@ -70,7 +77,7 @@ def _of_item(snapshot: Snapshot, draft: Draft | None, item: Target, page: slice)
 
 
 def _outgoing(snapshot: Snapshot, draft: Draft | None, file: Target) -> tuple[dict[str, int], list[str]]:
-    """By id, the offset of the first link to it; and the targets that lead nowhere."""
+    """Returns the offset of the first link to each id, and the targets that lead nowhere."""
     graph = snapshot.link_graph(file.source, draft)
     citations = snapshot.citations(draft)
     reached: list[tuple[int, str]] = []
@@ -94,7 +101,7 @@ def _outgoing(snapshot: Snapshot, draft: Draft | None, file: Target) -> tuple[di
 
 
 def backlink_offsets(snapshot: Snapshot, draft: Draft | None, item: Target) -> dict[tuple[str, str], list[int]]:
-    """By the source and path of each note that links to it, where it does."""
+    """Returns the offsets of the links to `item`, by the source and path of the note that has them."""
     places = [(each.source, each.note, each.offset) for each in snapshot.citations(draft).of_item(item.id)]
     if not item.is_contained:
         linking = snapshot.link_graph(item.source, draft).backlinks([item.path])
@@ -106,7 +113,8 @@ def backlink_offsets(snapshot: Snapshot, draft: Draft | None, item: Target) -> d
     return offsets
 
 
-def _of_base(snapshot: Snapshot, draft: Draft | None, page: slice) -> tuple[Links, int]:
+def _broken_links_and_orphans(snapshot: Snapshot, draft: Draft | None, page: slice) -> tuple[Links, int]:
+    """Returns one page, and the length of the longer list."""
     id_of = snapshot.sources.id_of
     broken: list[tuple[str, str]] = []
     orphans: list[str] = []
@@ -127,6 +135,7 @@ def _of_base(snapshot: Snapshot, draft: Draft | None, page: slice) -> tuple[Link
 
 
 def backlink_at(snapshot: Snapshot, draft: Draft | None, source: str, note: str, offset: int) -> Link:
+    """Describes the link at `offset` in a note, with the part of its line around it."""
     id = snapshot.sources.id_of(source, note)
     text = snapshot.link_graph(snapshot.sources[source], draft).text_of(note)
     before = text[max(0, offset - _CONTEXT_CHARS) : offset].replace("\r", "\n").rpartition("\n")[2]

@@ -1,4 +1,4 @@
-"""What `fetch` says about an item besides its text."""
+"""Builds the `metadata` of `fetch`: what it says about an item besides its text."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -30,7 +30,7 @@ def note_metadata(tags: Sequence[str], aliases: Sequence[str], properties: Mappi
 
 
 def _message_metadata(copies: Sequence[StoredItem]) -> dict[str, Any]:
-    """It is unread until one of its copies has been read."""
+    """Merges the tags and flags of all copies. A message is unread until one of its copies has been read."""
     id, details = copies[0].id, copies[0].details
     attachments = [{"id": f"{id}/{name}", "name": name} for name in details.attachments]
     metadata: dict[str, Any] = {

@@ -1,4 +1,4 @@
-"""From whatever a caller calls an item to the item: an id, a file name, a title, an alias, a wikilink or a URI."""
+"""Finds the item that a caller means by an id, a file name, a title, an alias, a wikilink or a URI."""
 
 import re
 from contextlib import suppress
@@ -15,8 +15,8 @@ from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.sources.base import NoteStore, Source
 
-_URI = re.compile(r"pkb://(?:notes|documents|messages)/(.+)", re.DOTALL)
-_WIKILINK = re.compile(r"!?\[\[([^\[\]|#]+?)(?:#([^\[\]|]*?))?(?:\\?\|.*)?\]\]", re.DOTALL)
+_URI = re.compile(r"pkb://(?:notes|documents|messages)/(?P<id>.+)", re.DOTALL)
+_WIKILINK = re.compile(r"!?\[\[(?P<name>[^\[\]|#]+?)(?:#(?P<section>[^\[\]|]*?))?(?:\\?\|.*)?\]\]", re.DOTALL)
 _LONGEST_NAME = 4000
 _MOST_CANDIDATES = 10
 
@@ -25,33 +25,34 @@ class Target(NamedTuple):
     id: str
     source: Source
     path: str
-    """Of the file that is the item, or that holds it."""
+    """The path of the file that is the item, or that holds it."""
     section: str | None = None
     """The heading or block that a wikilink named."""
     is_contained: bool = False
-    """It is mail, or another item that its file's id does not name."""
+    """Whether it is mail, or another item that the id of its file does not name."""
 
 
 def resolve(snapshot: Snapshot, draft: Draft | None, name: str) -> Target:
+    """Returns the one item with that name, as `draft` has it if there is one. Raises if there is none, or several."""
     if not is_legible(name) or len(name) > _LONGEST_NAME:
         raise InvalidInput("That is not an id: it is empty, too long or not text. Take one from `search` or `browse`.")
     if uri := _URI.fullmatch(name):
-        name = unquote(uri[1])
+        name = unquote(uri["id"])
     if found := _by_id(snapshot, draft, name):
         return found
     link = _WIKILINK.fullmatch(name.strip())
-    name = (link[1] if link else name).strip()
-    ids = _ids_called(snapshot, draft, name)
+    name = (link["name"] if link else name).strip()
+    ids = _ids_named(snapshot, draft, name)
     if len(ids) > 1 and not link:
         listed = ", ".join(map(repr, ids[:_MOST_CANDIDATES]))
         raise InvalidInput(f"{len(ids)} items are called {name!r}. Give the id of one: {listed}.")
     if ids and (found := _by_id(snapshot, draft, ids[0])):
-        return found._replace(section=(link[2] or None) if link else None)
+        return found._replace(section=link["section"]) if link and link["section"] else found
     raise _not_found(snapshot, name)
 
 
 def id_called(index: Index, name: str) -> str:
-    """A name that nothing has now is given back: it may be that of a deleted note."""
+    """Returns the id of the item with that name. A name that nothing has is returned: it may be a deleted note's."""
     with index.snapshot() as snapshot:
         try:
             return resolve(snapshot, None, name).id
@@ -63,7 +64,7 @@ def id_called(index: Index, name: str) -> str:
 
 
 def exact_id(snapshot: Snapshot, id: str) -> str | None:
-    """As its source spells it. None if nothing has that id, whatever may have it as a name."""
+    """Returns an id as its source spells it. Returns None if nothing has that id, even if something has that name."""
     target = _by_id(snapshot, None, id) if is_legible(id) and len(id) <= _LONGEST_NAME else None
     return target.id if target else None
 
@@ -79,7 +80,8 @@ def url_of(source: Source, item: StoredItem) -> str:
 def _by_id(snapshot: Snapshot, draft: Draft | None, id: str) -> Target | None:
     item = snapshot.items.get(id)
     if not item and id.startswith("mail:"):
-        item = snapshot.items.get(f"mail:{id[5:].strip('<> ')}")
+        message_id = id.removeprefix("mail:").strip("<> ")
+        item = snapshot.items.get(f"mail:{message_id}")
     if item and (item.message_id or item.span):
         return Target(item.id, snapshot.sources[item.source], item.path, is_contained=True)
     source, path = snapshot.sources.locate(id)
@@ -88,15 +90,20 @@ def _by_id(snapshot: Snapshot, draft: Draft | None, id: str) -> Target | None:
             path = daily.daily_path(source, path)
     if source.guards.hides(path):
         return None
+    its_draft = draft if draft and source is draft.store else None
     for spelled in (path, f"{path}.md"):
-        if real := _existing(snapshot, draft if draft and source is draft.store else None, source, spelled):
+        if real := _existing_path(snapshot, its_draft, source, spelled):
             return Target(snapshot.sources.id_of(source.name, real), source, real)
     return None
 
 
-def _existing(snapshot: Snapshot, draft: Draft | None, source: Source, path: str) -> str | None:
-    if draft and (path in draft or (path := draft.spelling(path)) in draft):
-        return path if draft.exists(path) else None
+def _existing_path(snapshot: Snapshot, draft: Draft | None, source: Source, path: str) -> str | None:
+    """Returns the path as it is really spelled, or None. It asks the draft, then the store, then the catalog."""
+    if draft:
+        if path not in draft:
+            path = draft.spelling(path)
+        if path in draft:
+            return path if draft.exists(path) else None
     if isinstance(source, NoteStore):
         with suppress(Unavailable):  # The catalog still knows it.
             real = source.spelling(path)
@@ -108,8 +115,8 @@ def _existing(snapshot: Snapshot, draft: Draft | None, source: Source, path: str
     return path if path in known else next((other for other in known if fold_name(other) == fold_name(path)), None)
 
 
-def _ids_called(snapshot: Snapshot, draft: Draft | None, name: str) -> list[str]:
-    """By the first way of naming that fits anything. The shortest path comes first, as for a wikilink."""
+def _ids_named(snapshot: Snapshot, draft: Draft | None, name: str) -> list[str]:
+    """Returns the ids that fit in the first way of naming that fits any. The shortest is first, as for a wikilink."""
     if _by_id(snapshot, draft, name):
         return [name]
     named, title = snapshot.sources.locate(name)
@@ -125,7 +132,8 @@ def _ids_called(snapshot: Snapshot, draft: Draft | None, name: str) -> list[str]
         snapshot.sources.id_of(source, path) for source, path in files if fold_name(f"/{path}").endswith(endings)
     }
     by_title = snapshot.items.ids_named(name)
-    for ids in (by_file, [id for id in by_title if not id.startswith("mail:")], by_title, [f"mail:{name}"]):
+    by_title_without_mail = [id for id in by_title if not id.startswith("mail:")]
+    for ids in (by_file, by_title_without_mail, by_title, [f"mail:{name}"]):
         if present := [id for id in ids if _by_id(snapshot, draft, id)]:
             return sorted(present, key=lambda id: (len(id), id))
     return []

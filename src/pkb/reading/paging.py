@@ -1,4 +1,4 @@
-"""The cursor of an answer that is computed anew for each page."""
+"""Cursors for an answer that is computed anew for each page. They tell when items have changed in between."""
 
 from pkb.cursors import cursor_at_all, positions_of
 from pkb.index.snapshot import Snapshot
@@ -8,13 +8,13 @@ _CHANGED = "Items have changed since the previous page, so something may be repe
 
 class Paging:
     def __init__(self, snapshot: Snapshot, cursor: str | None, *about: object) -> None:
-        """`about` are the arguments that decide the answer."""
-        parts = positions_of(cursor, *about)
+        """`about` are the arguments that decide the answer. A cursor that was made for others is refused."""
         self._about = about
         self._seq = snapshot.changes.position().seq
-        self.place = parts[1:]
-        """What `cursor_at` was given. Empty for the first page."""
-        self.notice = _CHANGED if parts and parts[0] != self._seq else None
+        earlier_seq, *place = positions_of(cursor, *about) or [self._seq]
+        self.place = place
+        """What `cursor_at` was given for this page. It is empty for the first."""
+        self.notice = _CHANGED if earlier_seq != self._seq else None
 
     def cursor_at(self, *place: int) -> str:
         return cursor_at_all([self._seq, *place], *self._about)

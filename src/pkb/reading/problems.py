@@ -1,4 +1,4 @@
-"""Why something is not in the index, or is there only in part."""
+"""Explains why something is not in the index, or is there only in part."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,11 +13,12 @@ from pkb.sources.base import Source
 from pkb.sources.skipping import LARGEST_UNNAMED_BYTES, skip_of, why_no_mail
 
 _LIMITS_OF_OCR = "It may misread a digit and miss handwriting. `(?)` marks a doubtful number."
-_KEEP_OLD_TEXT = (*MAY_PASS, FailureCode.IN_CLOUD)
+_MOST_PAGES = 20
+_FAILURES_THAT_KEEP_TEXT = (*MAY_PASS, FailureCode.IN_CLOUD)
 
 
 def all_problems(snapshot: Snapshot) -> list[Problem]:
-    """Whole sources first, and pictures last. Placeholders are only counted, since there can be very many."""
+    """Lists whole sources first, and pictures last. Cloud placeholders are left out, since there can be very many."""
     stored = {name: snapshot.files.source(name) for name in snapshot.sources.names}
     found = {f"{name}:": source.outage or source.backlog for name, source in stored.items()}
     for file in snapshot.files.failed(with_placeholders=False):
@@ -33,18 +34,19 @@ def all_problems(snapshot: Snapshot) -> list[Problem]:
 def content_problem(
     snapshot: Snapshot, format: str | None, failure: Failure | None, scanned: Sequence[int]
 ) -> str | None:
+    """Says what of an item's text is missing: what failed, and the `scanned` pages that wait for OCR."""
     reasons = [failure.reason] if failure else []
     if scanned and format == PICTURE.name:
         remedy = "OCR will read it after everything else." if snapshot.has_ocr else "Install Tesseract for OCR."
         reasons.append(f"This picture may hold text that is not read yet. {remedy} `view_image` shows it.")
     elif scanned:
         remedy = "OCR will read them after everything else." if snapshot.has_ocr else "Install Tesseract for OCR."
-        reasons.append(f"These pages are scans or have pictures that are not read yet: {_listed(scanned)}. {remedy}")
+        reasons.append(f"These pages are scans or have pictures that are not read yet: {_page_list(scanned)}. {remedy}")
     return " ".join(reasons) or None
 
 
 def document_notice(snapshot: Snapshot, item: StoredItem, content: Content) -> str | None:
-    """What there is to say besides its problem."""
+    """Says what a reader should know about a document's text, besides its `content_problem`."""
     if not item.format:
         return f"{why_by_name_alone(snapshot, item)} `download_document` saves the file."
     is_image = item.format == PICTURE.name
@@ -52,7 +54,7 @@ def document_notice(snapshot: Snapshot, item: StoredItem, content: Content) -> s
     if has_text and is_image:
         return f"This text is from OCR. {_LIMITS_OF_OCR} `view_image` shows the picture."
     if has_text:
-        return " ".join(_about_pictures(content)) or None
+        return " ".join(_picture_notices(content)) or None
     if content.failure or content.scanned:
         return None
     if is_image:
@@ -60,9 +62,9 @@ def document_notice(snapshot: Snapshot, item: StoredItem, content: Content) -> s
     return "It holds no text. `download_document` saves the file."
 
 
-def _about_pictures(content: Content) -> Iterator[str]:
+def _picture_notices(content: Content) -> Iterator[str]:
     if content.recognised:
-        yield f"Text on these pages is from OCR: {_listed(content.recognised)}. {_LIMITS_OF_OCR}"
+        yield f"Text on these pages is from OCR: {_page_list(content.recognised)}. {_LIMITS_OF_OCR}"
     if content.has_unread_pictures:
         yield f"Pictures on {'other' if content.recognised or content.scanned else 'its'} pages are not read."
     if content.pages and (content.recognised or content.has_unread_pictures):
@@ -74,17 +76,18 @@ def is_attached_message(name: str) -> bool:
 
 
 def why_by_name_alone(snapshot: Snapshot, item: StoredItem) -> str:
+    """Says why an item has no text, and is found only by its name."""
     if item.message_id and is_attached_message(item.title):
         return "What could be read of it is part of its message's text."
     return _why_unread(snapshot.sources[item.source], item.title, 0 if item.message_id else item.size)
 
 
 def why_stale(snapshot: Snapshot, source: Source, path: str) -> str | None:
-    """Where a file has changed, and what the index has of it is from before."""
+    """Says why the index has only an earlier text of a file that has changed. Returns None if it is current."""
     file = snapshot.files.get(source.name, path)
     if file and file.state is FileState.WAITING:
         return snapshot.files.outage(source.name) or "The file has just changed again."
-    if file and file.state is FileState.FAILED and file.failure and file.failure.code in _KEEP_OLD_TEXT:
+    if file and file.state is FileState.FAILED and file.failure and file.failure.code in _FAILURES_THAT_KEEP_TEXT:
         return file.failure.reason
     return None
 
@@ -92,8 +95,8 @@ def why_stale(snapshot: Snapshot, source: Source, path: str) -> str | None:
 def why_not_indexed(snapshot: Snapshot, source: Source, path: str) -> str:
     if hidden := source.guards.hides(path):
         return f"It is outside the knowledge base: {hidden}."
-    around = (snapshot.files.get(source.name, place) for place in with_parents(path))
-    if file := next(filter(None, around), None):
+    itself_or_container = (snapshot.files.get(source.name, one) for one in with_parents(path))
+    if file := next(filter(None, itself_or_container), None):
         if file.state is FileState.FAILED and file.failure:
             return file.failure.reason if file.path == path else f"It is inside {file.path!r}. {file.failure.reason}"
         if file.state is FileState.WAITING:
@@ -119,5 +122,5 @@ def _why_unread(source: Source, path: str, size: int) -> str:
     return "It is too small to hold text." if is_picture(path) else why_unread(path)
 
 
-def _listed(pages: Sequence[int]) -> str:
-    return ", ".join(map(str, pages[:20])) + (", ..." if len(pages) > 20 else "")
+def _page_list(pages: Sequence[int]) -> str:
+    return ", ".join(map(str, pages[:_MOST_PAGES])) + (", ..." if len(pages) > _MOST_PAGES else "")

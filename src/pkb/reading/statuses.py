@@ -1,4 +1,4 @@
-"""What the index holds and what it lacks."""
+"""The operation `status`, which says what the index holds and what it lacks."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -28,14 +28,14 @@ _LONGEST_SUFFIX = 20
 def status(index: Index, id: str | None) -> Status:
     with index.snapshot() as snapshot:
         counts = snapshot.items.count_by_kind()
-        indexed, problems = _about(snapshot, id) if id else (None, all_problems(snapshot))
+        indexed, problems = _item_status(snapshot, id) if id else (None, all_problems(snapshot))
         vectors = snapshot.vectors.progress()
         return Status(
             counts={kind: counts.get(kind, 0) for kind in get_args(Kind)},
             files=_file_counts(snapshot),
             sources=[_source_status(source, snapshot.files.source(source.name)) for source in snapshot.sources],
             problems=problems[:_MOST_PROBLEMS],
-            more_problems=max(len(problems) - _MOST_PROBLEMS, 0) or None,
+            more_problems=len(problems[_MOST_PROBLEMS:]) or None,
             meaning=snapshot.vectors.describe(vectors),
             vectors=vectors,
             indexed=indexed,
@@ -70,6 +70,7 @@ def _file_counts(snapshot: Snapshot) -> FileCounts:
 
 
 def _type_of(snapshot: Snapshot, file: IgnoredFile) -> str:
+    """Returns the name under which `status` counts a file that is not read."""
     if not file.is_found_by_name:
         return (skip_of(snapshot.sources[file.source], file.path) or why_no_mail(file.path)).type
     return "other file in a Maildir" if is_in_maildir(file.path) else _suffix(file.path)
@@ -98,7 +99,8 @@ def _source_status(source: Source, stored: StoredSource) -> SourceStatus:
     return status
 
 
-def _about(snapshot: Snapshot, id: str) -> tuple[bool, list[Problem]]:
+def _item_status(snapshot: Snapshot, id: str) -> tuple[bool, list[Problem]]:
+    """Returns whether the item is indexed, and the problems of it and of its source."""
     try:
         target = resolve(snapshot, None, id)
         id, source, path = target.id, target.source, target.path

@@ -1,4 +1,4 @@
-"""A mail thread, in order, without the quotes that only repeat it."""
+"""Reads a mail thread, in order and without the quotes that only repeat it."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,7 @@ from pkb.reading.fetching import stored_item
 from pkb.reading.naming import Target, resolve
 
 _HEADER_CHARS = 200
+"""About what a message takes on a page besides its text."""
 
 
 def get_message(index: Index, name: str, cursor: str | None) -> Thread:
@@ -26,7 +27,7 @@ def get_message(index: Index, name: str, cursor: str | None) -> Thread:
 
 
 def whole_thread(index: Index, draft: Draft | None, name: str) -> Thread | None:
-    """Of a message or an attachment, and never cut. None for what is not mail."""
+    """Returns the uncut thread of a message or an attachment, or None for what is not mail."""
     target = _fresh_target(index, draft, name)
     with index.snapshot(fresh=False) as snapshot:
         try:
@@ -41,6 +42,7 @@ def whole_thread(index: Index, draft: Draft | None, name: str) -> Thread | None:
 
 
 def _fresh_target(index: Index, draft: Draft | None, name: str) -> Target:
+    """Finds the item. A file of its own is indexed at once, so that it counts as it is now."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, draft, name)
     if not target.is_contained:
@@ -63,7 +65,8 @@ def _page(snapshot: Snapshot, items: list[StoredItem], name: str, cursor: str | 
         room -= len(text) + _HEADER_CHARS
         messages.append(_message(item, text))
     page = _thread(snapshot, items, messages, start)
-    if (end := start + len(messages)) < len(items):
+    end = start + len(messages)
+    if end < len(items):
         page.next_cursor = cursor_at(end, name)
     return page
 
@@ -87,7 +90,7 @@ def _message(item: StoredItem, text: str) -> Message:
 
 
 def _thread(snapshot: Snapshot, items: list[StoredItem], messages: list[Message], start: int) -> Thread:
-    """`messages` are those of `items` from `start` on."""
+    """Builds the result. `messages` are those of `items` from `start` on."""
     left_out = []
     for item in items[start : start + len(messages)]:
         if failure := snapshot.items.content(item.digest).failure:

@@ -1,19 +1,19 @@
-"""An item in one `version`: as it is now, or as the history has kept it."""
+"""Reads an item in one `version`: as it is now, or as the history has kept it."""
 
 from contextlib import suppress
 
 from pkb.changes.draft import Draft
 from pkb.changes.histories import Histories
-from pkb.changes.notices import joined
 from pkb.errors import InvalidInput, NotFound, Unavailable
 from pkb.formats.vault_files import is_vault_text
 from pkb.index.index import Index
+from pkb.notices import join_notices
 from pkb.reading.fetching import Whole, parsed_note, read_whole
 from pkb.reading.naming import Target, id_called
 
 
 def read_version(index: Index, histories: Histories, draft: Draft | None, id: str, version: str | None) -> Whole:
-    """With no `version`, as it is now."""
+    """Without a `version`, reads the item as it is now."""
     if not version:
         return read_whole(index, draft, id)
     with suppress(NotFound, InvalidInput, Unavailable):
@@ -28,7 +28,7 @@ def read_version(index: Index, histories: Histories, draft: Draft | None, id: st
         raise InvalidInput(f"That version of {target.id!r} is kept, but only a note's can be read. `undo` restores it.")
     with index.snapshot(fresh=False) as snapshot:
         whole = parsed_note(snapshot, target, kept.data, kept.time)
-    whole.fetched.notice = joined(
+    whole.fetched.notice = join_notices(
         f"This is a kept version, {kept.origin}, not the file as it is.", whole.fetched.notice
     )
     return whole

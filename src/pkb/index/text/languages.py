@@ -15,7 +15,7 @@ _LATIN_NAMES = (
 _NAMES = _LATIN_NAMES | {"ar": "arabic", "el": "greek", "ru": "russian", "ta": "tamil"}
 LATIN = tuple(_LATIN_NAMES)
 END_OF_LATIN = "\u0250"
-"""Every Latin letter that folding leaves comes before this character."""
+"""A word that begins before this character counts as one in Latin script."""
 _LONGEST_FUNCTION_WORD = 9
 _BY_SCRIPT = (
     ("\u0370", "\u03ff", "el"),
@@ -71,7 +71,7 @@ def content_words(typed: list[str], languages: Sequence[str]) -> list[str]:
 
     def is_function_word(word: str) -> bool:
         if word in _QUESTION_WORDS:
-            return not (is_english and word.isascii())  # There `cosa` or `cine` is a name.
+            return not (is_english and word.isascii())  # In English, `cine` asks nothing.
         return any(language == latin or language not in LATIN for language in function_word_in(word))
 
     kept = []

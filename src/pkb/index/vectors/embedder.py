@@ -63,6 +63,8 @@ def _chars_in(passages: list[Passage]) -> int:
 
 
 class Embedder:
+    """Embeds the items of one index, in a worker. It finds, and if need be calibrates, the model when it is made."""
+
     def __init__(self, catalog: Catalog, store: Store, settings: Embeddings, sharing: Sharing, threads: int) -> None:
         self._catalog = catalog
         self._store = store
@@ -77,7 +79,7 @@ class Embedder:
         self._is_known_word = lru_cache(20_000)(self._encoder.is_known_word)
         self._window = profile.window - _FRAMING_TOKENS - self._encoder.count_tokens(profile.passage_prefix)
         self._owner = store.claim(catalog, profile)
-        # An earlier run has left a backlog, and only its size was stored. So all changes are gone through again.
+        # Of a backlog that an earlier run has left, only the size is stored. Then all changes are gone through again.
         self._seen = 0 if self._owner.waiting else self._owner.seen
         self._backlog: dict[int, int] = {}
         """The seq of each item that lacks its vectors, by its number. The last entry is embedded next."""

@@ -1,4 +1,4 @@
-"""What a worker keeps from one `grep` to the next while nothing changes: reading it takes longer than matching."""
+"""Keeps texts in a worker from one `grep` to the next, since reading them takes longer than matching."""
 
 from functools import lru_cache
 
@@ -6,20 +6,20 @@ from pkb.index.catalog import Catalog
 from pkb.index.catalog.changes import Position
 from pkb.index.catalog.signatures import Signatures
 from pkb.index.catalog.texts import Text
-from pkb.questions.required_strings import Required
+from pkb.questions.prefilters import RequiredStrings
 
 _MOST_KEPT_BYTES = 256 << 20
 
 
-class Corpus:
+class TextCache:
     def __init__(self) -> None:
         self._signatures: list[Signatures] | None = None
         self._texts: dict[int, tuple[bytes, bool]] = {}
-        """As UTF-8, since one curly quote doubles the size of a `str`."""
+        """Each text with whether it has pages. It is in UTF-8, since one curly quote doubles the size of a `str`."""
         self._room = _MOST_KEPT_BYTES
 
-    def contents_with(self, catalog: Catalog, required: Required) -> list[int]:
-        """The numbers of those that may have it."""
+    def contents_with(self, catalog: Catalog, required: RequiredStrings) -> list[int]:
+        """Returns the numbers of the contents whose signatures allow the required strings."""
         if self._signatures is None:
             self._signatures = catalog.texts.signatures()
         return [number for group in self._signatures for number in group.contents[required.may_be_in(group)].tolist()]
@@ -37,5 +37,6 @@ class Corpus:
 
 
 @lru_cache(maxsize=1)
-def corpus_at(moment: Position) -> Corpus:
-    return Corpus()
+def text_cache_at(position: Position) -> TextCache:
+    """Returns the same cache for as long as the catalog does not change."""
+    return TextCache()
