@@ -1,4 +1,4 @@
-"""Which lines two versions of a text have in common."""
+"""Finds the lines in which two versions of a text differ, with a patience diff."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -9,11 +9,11 @@ if TYPE_CHECKING:
     from rapidfuzz.distance import MatchingBlock
 
 _MOST_WORK = 10**10
-"""Lines times differing lines. To compare so many takes about two seconds."""
+"""The limit on the number of lines times the number of differing lines. A comparison that large takes about 2 s."""
 
 
 class Gap(NamedTuple):
-    """The lines `start:end` of the old version stand where the new one has `new_start:new_end`."""
+    """A difference: the old version has the lines `start:end` where the new one has `new_start:new_end`."""
 
     start: int
     end: int
@@ -22,7 +22,7 @@ class Gap(NamedTuple):
 
 
 def gaps(old: Sequence[str], new: Sequence[str]) -> Iterator[Gap]:
-    """Where the two differ, in order."""
+    """Yields the differences between two lists of lines, in order."""
     numbers: dict[str, int] = {}
     ours, theirs = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new))
     start = new_start = 0
@@ -33,7 +33,7 @@ def gaps(old: Sequence[str], new: Sequence[str]) -> Iterator[Gap]:
 
 
 def _patience_anchors(old: list[int], new: list[int]) -> list[tuple[int, int]]:
-    """The places of the most lines that each text has once, in the same order. This is a patience diff."""
+    """Returns the old and new positions of the longest common sequence of lines that each text has only once."""
     in_old, in_new = Counter(old), Counter(new)
     new_places = {line: place for place, line in enumerate(new) if in_new[line] == in_old[line] == 1}
     tops: list[int] = []  # of the piles, from each of which the longest increasing run takes one place
@@ -52,7 +52,10 @@ def _patience_anchors(old: list[int], new: list[int]) -> list[tuple[int, int]]:
 
 
 def _fewest_edits(old: list[int], new: list[int], offset: int, new_offset: int) -> Iterator[Gap]:
-    """Counting a changed line as one edit keeps it opposite its old self, even among blank or repeated lines."""
+    """Yields the gaps of a shortest edit script, or one gap for everything if finding that would take too long.
+
+    A changed line counts as one edit, which keeps it opposite its old version even among blank or repeated lines.
+    """
     from rapidfuzz.distance import Levenshtein
 
     most = _MOST_WORK // max(len(old), len(new))
@@ -63,7 +66,7 @@ def _fewest_edits(old: list[int], new: list[int], offset: int, new_offset: int) 
 
 
 def _gaps_between(blocks: "Sequence[MatchingBlock]", offset: int, new_offset: int) -> Iterator[Gap]:
-    """The last block is empty, and marks the end of both texts."""
+    """Yields the gaps between matching blocks. RapidFuzz ends the list with an empty block at the end of both texts."""
     start = new_start = 0
     for block in blocks:
         if start < block.a or new_start < block.b:

@@ -1,4 +1,4 @@
-"""Copying a document, an attachment or a picture into a vault."""
+"""Copies a document, a mail attachment or a picture into a vault."""
 
 import posixpath
 import re
@@ -24,9 +24,11 @@ _LONGEST_STEM = 100
 
 
 class Original(NamedTuple):
+    """The file that is to be copied."""
+
     id: str
     name: str
-    """One that a file can have."""
+    """A file name without folders, already made safe for every file system."""
     data: bytes
 
 
@@ -37,6 +39,7 @@ class AttachedFile(NamedTuple):
 
 
 def attach(draft: Draft, index: Index, original: Original, place: str | None) -> AttachedFile:
+    """Stages a copy at `place`, which is a folder or a path. Without one, it goes to the attachment folder."""
     path = _destination(draft, index, original, (place or "").strip())
     if draft.exists(path):
         return AttachedFile(path, link_to(draft, index, path), "It is in the vault already, so nothing was copied.")
@@ -48,7 +51,7 @@ def attach(draft: Draft, index: Index, original: Original, place: str | None) ->
 
 
 def _destination(draft: Draft, index: Index, original: Original, place: str) -> str:
-    """A path that is free, or that holds these very bytes."""
+    """Returns a path that is free, or that already holds the same bytes."""
     if not place:
         source, path = index.sources.locate(original.id)
         if source is draft.store and not original.id.startswith("mail:") and _has_content(draft, path, original.data):
@@ -65,7 +68,10 @@ def _destination(draft: Draft, index: Index, original: Original, place: str) -> 
 
 
 def _default_folder(draft: Draft) -> str:
-    """Obsidian's own default is the top, but whoever keeps a folder for attachments wants them there."""
+    """Returns the attachment folder of the vault's settings, or else an existing folder with a usual name.
+
+    Obsidian's own default is the top folder, but a person who keeps a folder for attachments wants them there.
+    """
     folder = attachment_settings(draft.store).folder
     if folder is not None:
         return folder
@@ -74,6 +80,7 @@ def _default_folder(draft: Draft) -> str:
 
 
 def _named_path(draft: Draft, original: Original, name: str) -> str:
+    """Returns the path for a name that the caller chose, with the original's extension."""
     suffix = posixpath.splitext(original.name)[1]
     stem, given = posixpath.splitext(name)
     if given and not suffix:
@@ -86,6 +93,7 @@ def _named_path(draft: Draft, original: Original, name: str) -> str:
 
 
 def _free_path(draft: Draft, index: Index, original: Original, folder: str) -> str:
+    """Returns the first path in `folder` that holds the same bytes, or is free and would capture no link."""
     paths = (draft.spelling(names.new_path(draft, posixpath.join(folder, name))) for name in _candidate_names(original))
     return next(
         path
@@ -96,7 +104,7 @@ def _free_path(draft: Draft, index: Index, original: Original, folder: str) -> s
 
 
 def _candidate_names(original: Original) -> Iterator[str]:
-    """Those that a wikilink can hold, numbered as Obsidian does."""
+    """Yields `name`, `name 1`, `name 2` and so on, as Obsidian does, without the signs that a wikilink cannot hold."""
     stem, suffix = posixpath.splitext(original.name)
     stem = _NOT_IN_WIKILINKS.sub(" ", stem)[:_LONGEST_STEM].strip(". ") or "attachment"
     yield stem + suffix
@@ -105,7 +113,7 @@ def _candidate_names(original: Original) -> Iterator[str]:
 
 
 def _is_taken(draft: Draft, path: str) -> bool:
-    """A link to `a.pdf` would lead to the note `a.pdf.md` beside it."""
+    """Whether a file or folder has this path. `a.pdf.md` takes `a.pdf` too, as links to it would lead to the note."""
     has_twin = not is_markdown(path) and not draft.store.guards.hides(f"{path}.md") and draft.exists(f"{path}.md")
     return draft.exists(path) or has_twin or names.is_folder(draft, path)
 
@@ -119,7 +127,7 @@ def _has_content(draft: Draft, path: str, data: bytes) -> bool:
 
 
 def _notes_captured_by(draft: Draft, index: Index, path: str) -> list[str]:
-    """The notes with a link to another file, which a new file at `path` would take over."""
+    """Returns the notes with a link that leads to another file, but would lead to a new file at `path`."""
     before = index.link_graph(draft.store, draft)
     key = name_key(path)
     if not (namesakes := before.paths_named(key)):

@@ -1,4 +1,4 @@
-"""Planning and committing a change to one source, under its write lock."""
+"""Plans and commits a change to one source under its write lock."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,6 +24,7 @@ class Committer:
         self._journal = journal
 
     def run(self, operation: str, plan: Callable[[Draft], _Result]) -> _Result:
+        """Calls `plan` with an empty draft, and commits what it staged. After a conflict, it starts over."""
         with self._write_lock():
             attempts_left = _ATTEMPTS
             while True:
@@ -39,7 +40,7 @@ class Committer:
                         raise
 
     def commit(self, draft: Draft, operation: str) -> str | None:
-        """A draft that was planned without the lock."""
+        """Commits a draft that was planned without the lock, as a script's is. Returns the id of the change, if any."""
         with self._write_lock():
             for path in draft.paths:  # The draft may be older than the guards.
                 self.store.check_writable(path)
@@ -50,6 +51,7 @@ class Committer:
 
     @contextmanager
     def _write_lock(self) -> Iterator[None]:
+        """Takes the write lock, checks that the source is still writable, and pauses the watcher."""
         with self._journal.write_lock():
             self._index.renew_guards()
             self._index.sources.writable_store(self.store)

@@ -1,4 +1,4 @@
-"""Daily notes, where and how the vault's Obsidian settings would make them."""
+"""Finds and creates daily notes, following the vault's Obsidian settings."""
 
 import re
 from contextlib import suppress
@@ -16,12 +16,12 @@ PREFIX = "daily:"
 
 
 def daily_path(store: NoteStore, id: str) -> str:
-    """The path of `daily:today` or `daily:2026-03-02`, whether or not that note exists."""
+    """Returns the path of `daily:today` or `daily:2026-03-02`, whether or not that note exists."""
     return _path_for(_parse_day(id), daily_settings(store))
 
 
 def day_of_note(store: NoteStore, path: str) -> date | None:
-    """The day whose daily note has this path."""
+    """Returns the day whose daily note has this path, or None for any other path."""
     day = day_of_path(path.removesuffix(".md"), daily_format(store) or DailySettings().format)
     with suppress(InvalidInput):
         if day and fold_name(_path_for(day, daily_settings(store))) == fold_name(path):
@@ -36,7 +36,7 @@ def names_a_day(id: str) -> bool:
 
 
 def new_daily_note(store: NoteStore, id: str) -> bytes:
-    """The vault's template, filled in for that day."""
+    """Returns the content of a new daily note: the vault's template, filled in for that day."""
     settings, day = daily_settings(store), _parse_day(id)
     path = settings.template.strip("/").removesuffix(".md") + ".md"
     if store.guards.hides(path):

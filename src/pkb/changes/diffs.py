@@ -1,4 +1,4 @@
-"""Comparing versions of a note line by line: to show a change, and to take one back among later ones."""
+"""Compares two versions of a note line by line, and shows the steps of a change as a unified diff."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,7 @@ _CONTEXT_LINES = 3
 
 
 class _Hunk(NamedTuple):
-    """The old lines `start:end` give way to `lines`."""
+    """A difference: the old lines `start:end` are replaced by `lines`."""
 
     start: int
     end: int
@@ -22,15 +22,15 @@ class _Hunk(NamedTuple):
 
 
 def unified_diff(steps: Iterable[Step], encoding: str | None = None, id_of: Callable[[str], str] = str) -> str:
-    """A unified diff."""
+    """Shows the steps in git's format. `id_of` gives the name to show for a path."""
     steps = (step._replace(path=id_of(step.path), origin=step.origin and id_of(step.origin)) for step in steps)
     return "".join(f"{line}\n" for step in steps for line in _show_step(step, encoding))
 
 
 def merge(base: bytes, current: bytes, wanted: bytes, encoding: str | None = None) -> bytes | None:
-    """`current` with what turns `base` into `wanted`, or None if both have changed the same lines.
+    """Applies the changes from `base` to `wanted` to `current`. Returns None if both sides changed the same lines.
 
-    Unlike in git, changes to neighbouring lines do not conflict: one append among several can be taken back.
+    Unlike in git, changes to neighbouring lines do not conflict, so one append among several can be undone.
     """
     if current in (base, wanted):
         return wanted
@@ -95,6 +95,7 @@ def _unified(old: list[str], new: list[str]) -> Iterator[str]:
 
 
 def _group_nearby(hunks: Iterable[_Hunk]) -> list[list[_Hunk]]:
+    """Groups the hunks whose lines of context would touch or overlap."""
     groups: list[list[_Hunk]] = []
     for hunk in hunks:
         if groups and hunk.start - groups[-1][-1].end <= 2 * _CONTEXT_LINES:
@@ -105,6 +106,7 @@ def _group_nearby(hunks: Iterable[_Hunk]) -> list[list[_Hunk]]:
 
 
 def _line_range(start: int, end: int) -> str:
+    """Formats a range for a hunk's header. An empty range names the line before it."""
     if end - start == 1:
         return str(end)
     return f"{start + 1 if end > start else start},{end - start}"

@@ -1,4 +1,4 @@
-"""A change set in the making: what a note store would hold, laid over what it does."""
+"""Stages a change in memory, as an overlay on a note store, until it is committed."""
 
 import base64
 import json
@@ -18,28 +18,39 @@ from pkb.state.history import Step
 
 class StagedFile(NamedTuple):
     origin: str | None
-    """Where the store has this file. None for a new one."""
+    """The path of this file in the store. None for a new file."""
     data: bytes | None = None
-    """None while it has only been moved."""
+    """The new content. None if the file has only been moved."""
     attributes: dict[str, Any] | None = None
 
 
 class Draft:
+    """The writes, moves and deletions of one change. Reads see them, and fall through to the store otherwise.
+
+    A draft takes no lock on the store. It remembers the version of each file that it has read, and `steps` raises
+    `Conflict` if one that it depends on has changed.
+    """
+
     def __init__(self, store: NoteStore, dumped: bytes | None = None) -> None:
+        """`dumped` is the result of an earlier `dump`, from which a suspended script resumes."""
         self.store = store
         self.vacated: list[str] = []
         """Folders to remove if they end up empty."""
         self.undoes: list[int] = []
+        """The numbers of the changes that this draft undoes in full."""
         self.left_alone: dict[str, list[str]] = {}
-        """As in `LogEntry`."""
+        """For each outside change that this draft undoes in part, the paths that it does not restore."""
         self.relinked: dict[str, int] = {}
-        """For each stored file that `move` has taken, how many of `paths` there were when its links were respelled."""
+        """For each moved file, by its path in the store: the length of `paths` when links to it were rewritten."""
         self.is_catalog_synced = False
         """Whether the catalog has been brought up to date for this draft's moves."""
         self.staged = StagedLinks(self._text)
         self._files: dict[str, StagedFile | None] = {}
+        """The staged files by path. None marks a path whose file is deleted or moved away."""
         self._read_versions: dict[str, str | None] = {}
+        """The version that each path had in the store when it was first read. None means that there was no file."""
         self._spellings: dict[str, str] = {}
+        """The staged files and their folders, by their folded names."""
         self._undo_log: list[tuple[str, bool, StagedFile | None]] = []
         self._lock = threading.RLock()
         if dumped:
@@ -61,14 +72,15 @@ class Draft:
 
     @property
     def last_staged(self) -> str:
-        """The path that the latest operation has changed last. Empty if it has changed none."""
+        """The last path that the latest operation changed, or "" if it changed none."""
         return self._undo_log[-1][0] if self._undo_log else ""
 
     def written(self) -> list[str]:
-        """The paths that have new bytes, and have not only been moved."""
+        """Returns the paths that have new content. A file that has only been moved is not among them."""
         return [path for path, file in self._files.items() if file and file.data is not None]
 
     def dump(self) -> bytes:
+        """Serializes the draft. The result is stored with a suspended script, so later releases must still read it."""
         with self._lock:
             files = {path: file and (file[0], _to_base64(file[1]), file[2]) for path, file in self._files.items()}
             return json.dumps(
@@ -89,11 +101,11 @@ class Draft:
         return data
 
     def expect(self, versions: Mapping[str, str | None]) -> None:
-        """Take the files that are not staged yet to have been read at these versions. None is no file."""
+        """Records that the caller read these versions, except of files that are staged already. None means no file."""
         self._read_versions |= {path: version for path, version in versions.items() if path not in self._files}
 
     def versions_after_commit(self, versions: Mapping[str, str | None]) -> dict[str, str | None]:
-        """`versions` as this draft leaves them, with each moved file under its new name."""
+        """Returns `versions` as they will be once this draft is committed, with moved files under their new paths."""
         after = dict(versions)
         for path, file in self._files.items():
             if path in versions or (file and file.origin in versions):
@@ -107,7 +119,7 @@ class Draft:
         return self._files[path] is not None if path in self._files else self.store.stat(path) is not None
 
     def under(self, folder: str) -> Iterator[str]:
-        """The files below a folder."""
+        """Yields the paths of all files below a folder, at any depth."""
         prefix = f"{folder}/"
         yield from (path for path in self.paths if path.startswith(prefix) and self._files[path])
         for file in self.store.listing(folder):
@@ -115,7 +127,7 @@ class Draft:
                 yield file.path
 
     def spelling(self, path: str) -> str:
-        """`path` in the letter case and Unicode form of the file or the folders that exist already."""
+        """Returns `path` in the letter case and Unicode form of the file or the folders that exist already."""
         if self.store.guards.hides_name(path):
             self.store.guards.check_readable(path)
         stored = self.store.spelling(path)
@@ -128,13 +140,13 @@ class Draft:
         return stored
 
     def mark_relinked(self, paths: Iterable[str]) -> None:
-        """The links that lead to these moved files are now right, in every note that is staged so far."""
+        """Records that the links to these moved files are correct in every note that is staged so far."""
         for path in paths:
             if (file := self._files[path]) and file.origin:
                 self.relinked.setdefault(file.origin, len(self._files))
 
     def moves(self) -> dict[str, str]:
-        """From the path in the store to the one here."""
+        """Maps the path of each moved file in the store to its path in this draft."""
         return {file.origin: path for path, file in self._files.items() if file and file.origin and file.origin != path}
 
     def write(self, path: str, data: bytes, attributes: dict[str, Any] | None = None) -> None:
@@ -155,7 +167,7 @@ class Draft:
         self._stage(path, None)
 
     def move(self, path: str, to: str) -> None:
-        """The caller has made sure that `path` exists, and that `to` does not."""
+        """Stages a move. The caller must have made sure that `path` exists, and that `to` does not."""
         self.store.check_writable(path)
         self.store.check_writable(to)
         if to not in self._files:
@@ -165,7 +177,7 @@ class Draft:
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
-        """One operation. Those of other threads wait for it."""
+        """Runs one operation, and unstages what it staged if it raises. Operations of other threads wait for it."""
         with self._lock:
             self._undo_log.clear()
             vacated, undoes = len(self.vacated), len(self.undoes)
@@ -182,7 +194,7 @@ class Draft:
                 raise
 
     def steps(self) -> list[Step]:
-        """What takes the store from where it is to this draft. Raises `Conflict` if that has shifted meanwhile."""
+        """Returns the steps that make the store match this draft. Raises `Conflict` if its files have changed."""
         with self._lock:
             # A rename needs no bytes in the journal, as long as recovery can tell whether it has happened.
             renames = {
@@ -207,6 +219,10 @@ class Draft:
         return Step(path, origin)
 
     def _write_steps(self, path: str, stored_at: str, file: StagedFile | None) -> list[Step]:
+        """Returns the step that gives `path` its staged content, or none if it has that content already.
+
+        `stored_at` is where the store has the file before the renames of this draft.
+        """
         before = self._read_unchanged(stored_at)
         if file is None:
             return [] if before is None else [Step(path, None, before, None, self.store.attributes(path))]
@@ -218,6 +234,7 @@ class Draft:
         return [] if before == after else [Step(path, None, before, after, attributes)]
 
     def _read_unchanged(self, path: str) -> bytes | None:
+        """Reads a file from the store. Raises `Conflict` if it differs from the version that was read earlier."""
         data = self.store.read_if_present(path)
         if path in self._read_versions and self._read_versions[path] != version_of(data):
             raise _changed_meanwhile(path)
@@ -239,7 +256,7 @@ def version_of(data: bytes | None) -> str | None:
 
 
 def is_present(store: NoteStore, path: str) -> bool:
-    """Under this very spelling, even on a disk that ignores letter case."""
+    """Whether a file exists under exactly this spelling, even on a disk that ignores letter case."""
     return store.stat(path) is not None and store.spelling(path) == path
 
 

@@ -1,4 +1,4 @@
-"""The operations that change the notes of one source. Each is planned in a draft."""
+"""The operations that change the notes of one source. Each is a `plan` function that stages its work in a draft."""
 
 from collections.abc import Callable
 from typing import Literal, TypeVar
@@ -35,7 +35,7 @@ _Result = TypeVar("_Result", bound=Changed)
 
 
 class Editor:
-    """With a `draft`, its operations are staged there. Else each is committed at once."""
+    """Stages its operations in `draft` if it is given one. Otherwise it commits each operation at once."""
 
     def __init__(self, index: Index, committer: Committer, draft: Draft | None = None) -> None:
         self._index = index
@@ -177,13 +177,14 @@ class Editor:
         return undone
 
     def undo_obstacles(self, number: int) -> list[Problem]:
+        """Returns the files that would stand in the way of undoing that change. Nothing is changed."""
         log = self._committer.log
         entry = HistoryView(self._store, log, self._locator.id_of).undoable(number)
         obstacles = obstacles_to(Draft(self._store), log, entry)
         return [Problem(id=self._locator.id_of(path), reason=str(error)) for path, error in obstacles]
 
     def check_writable(self, title: str, overwrite: bool) -> str:
-        """Raise what `write` would, or give the id that it would write."""
+        """Raises what `write` would raise for this title, or returns the id that it would write."""
         return self._locator.id_of(self._writable_path(Draft(self._store), title, overwrite))
 
     def _run(self, operation: str, plan: Callable[[Draft], _Result]) -> _Result:
@@ -193,7 +194,10 @@ class Editor:
             return plan(self._draft)
 
     def _run_on_whole_source(self, operation: str, plan: Callable[[Draft], _Result]) -> _Result:
-        """For a plan that asks the catalog which notes to change. One that the catalog lacks would be left behind."""
+        """Runs a plan that asks the catalog which notes to change.
+
+        The catalog is brought up to date first, since the plan would miss a note that the catalog lacks.
+        """
 
         def with_catalog(draft: Draft) -> _Result:
             if not draft.is_catalog_synced:
@@ -205,7 +209,7 @@ class Editor:
         return self._run(operation, with_catalog)
 
     def _file_or_folder(self, draft: Draft, id: str) -> tuple[str, bool]:
-        """Its path, and whether it is a folder."""
+        """Returns the path that `id` names, and whether that is a folder."""
         name = self._locator.path(id)
         path = draft.spelling(name.rstrip("/"))
         if not (names.is_same_name(path, name.rstrip("/")) and names.is_folder(draft, path)):
@@ -225,7 +229,7 @@ class Editor:
         return path
 
     def _unread_notes_notice(self) -> str | None:
-        """A notice, if the catalog cannot know what some notes refer to."""
+        """Names the notes that could not be indexed, since the catalog cannot know what those refer to."""
 
         def failed_paths() -> list[str]:
             with self._index.snapshot(fresh=False) as snapshot:
@@ -249,6 +253,7 @@ class Editor:
             raise InvalidInput(f"{path!r} is over {megabytes:g} MB, too much to keep for undo. Raise limits.{setting}.")
 
     def _encode_checked(self, name: str, text: str) -> bytes:
+        """Returns the argument `name` as UTF-8. Refuses one that is too long, or is not valid Unicode."""
         if len(text) > (most := self._limits.body_chars):
             raise InvalidInput(
                 f"`{name}` is over the limit of {most:,} characters. Split it, or raise limits.body_chars."

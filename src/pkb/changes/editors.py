@@ -1,4 +1,4 @@
-"""Which source a change belongs to, and whether that may be written."""
+"""Routes a change to the `Editor` of the source that it belongs to, after checking that this source may be written."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,18 +20,20 @@ from pkb.notices import join_notices
 from pkb.sources.base import NoteStore, Source
 
 DraftFor = Callable[[NoteStore], Draft]
-"""Gives the draft that a change to that store is staged in, or refuses."""
+"""Returns the draft in which changes to that store are staged. It raises if the store must not be changed."""
 
 
 @dataclass(frozen=True)
 class Editors:
+    """With `draft_for`, operations are staged in a draft. Without it, each is committed at once."""
+
     index: Index
     histories: Histories
     read_only: bool
     draft_for: DraftFor | None = None
 
     def of(self, id: str) -> Editor:
-        """For a file that exists."""
+        """Returns the editor for the source of an existing file."""
         self.check_allowed()
         names.check_name(id)
         if id.startswith("mail:"):
@@ -39,12 +41,12 @@ class Editors:
         return self._editor(self.index.sources.locate(id)[0])
 
     def of_new(self, name: str | None) -> Editor:
-        """For a file that is to have this name."""
+        """Returns the editor for a new file: that of the source which `name` starts with, or else of the first."""
         sources = self.index.sources
         return self._editor(sources.named_by(name or "") or sources.first)
 
     def rename(self, what: Renamable, old: str, new: str, id: str | None) -> Renamed:
-        """With no `id`, a tag or property is renamed in the first source that has it and may be written."""
+        """Without an `id`, a tag or property is renamed in the first writable source that has it."""
         if id or what == "heading":
             return (self.of(id) if id else self.of_new(None)).rename(what, old, new, id)
         self.check_allowed()
@@ -74,6 +76,7 @@ class Editors:
         return Draft(sources.writable_store(sources[source] if source else sources.first), dumped)
 
     def breakage(self, draft: Draft, path: str) -> str | None:
+        """Returns a notice about the links that the draft's change to `path` breaks, compared with the stored file."""
         before = draft.store.read_if_present(path) if path in draft and is_markdown(path) else None
         notice = broken_links_notice(draft, self.index, path, before)
         return notice and f"{self.index.sources.id_of(draft.store.name, path)}: {notice}"
@@ -86,6 +89,7 @@ class Editors:
             raise Forbidden("The knowledge base is open read-only. Start pkb without --read-only to change notes.")
 
     def _stores_having(self, what: Renamable, name: str) -> list[NoteStore]:
+        """Returns the stores that have this tag or property. With only one store there is no choice, and no lookup."""
         stores = self.index.sources.note_stores
         if len(stores) < 2:
             return []
@@ -105,6 +109,8 @@ class Editors:
 
 
 def only(draft: Draft) -> DraftFor:
+    """Returns a `DraftFor` that stages everything in `draft`, and refuses changes to any other source."""
+
     def draft_for(store: NoteStore) -> Draft:
         if store is not draft.store:
             raise Forbidden(f"This draft is of the source {draft.store.name!r}, and cannot change {store.name!r}.")

@@ -7,7 +7,7 @@ from pkb.state.history import ChangeLog, StepHeader
 
 
 def effects_of(headers: Iterable[StepHeader], id_of: Callable[[str], str]) -> list[Effect]:
-    """One for each file. One that was moved and also rewritten counts as moved."""
+    """Returns one effect for each file. A file that was both moved and rewritten counts as moved."""
     effects: dict[str, Effect] = {}
     for header in headers:
         id = id_of(header.path)
@@ -19,7 +19,7 @@ def effects_of(headers: Iterable[StepHeader], id_of: Callable[[str], str]) -> li
 
 
 def latest_path(log: ChangeLog, path: str) -> str | None:
-    """That of the file which last had this path. None if it was not moved away, or has been deleted since."""
+    """Returns where the last file at `path` has been moved to. None if it was not moved, or has been deleted since."""
     departure = next(reversed(log.departures(path)), None)
     while departure and departure.origin:
         path, since = departure.path, departure.change

@@ -1,4 +1,4 @@
-"""The histories of all sources that hold notes: listing, finding and erasing their changes."""
+"""Lists, finds and erases the changes of all sources that hold notes."""
 
 import logging
 from pathlib import Path
@@ -25,6 +25,8 @@ logger = logging.getLogger(__name__)
 
 
 class Histories:
+    """Owns the journal of each note store, and the detector of its outside changes."""
+
     def __init__(self, index: Index, state: Database) -> None:
         self._index = index
         self._sources = sources = index.sources
@@ -42,7 +44,11 @@ class Histories:
     def history(
         self, id: str | None, change: str | None, cursor: str | None, outside: bool, *, looks: bool = True
     ) -> History:
-        """Unless it `looks`, the outside changes are those that the scans so far have found."""
+        """Lists changes, or shows the diff of `change`.
+
+        A list with `outside` first compares every note with its copy. With `looks=False` it does not, and holds only
+        the outside changes that scans have found so far.
+        """
         if not self._journals:
             return History(changes=[])
         self._index.renew_guards()
@@ -65,6 +71,7 @@ class Histories:
         return self._view(store).details(number, is_writable=self._sources.is_writable(store))
 
     def moved_to(self, id: str) -> str | None:
+        """Returns the current id of a file that has been moved away from `id`, or None."""
         self._index.renew_guards()
         source, path = self._sources.locate(id)
         if not isinstance(source, NoteStore) or source.guards.hides(path):
@@ -79,10 +86,11 @@ class Histories:
         return find_version(self.journal(store).recorder, self._view(store), path, version)
 
     def revision(self) -> object:
+        """Returns a value that changes whenever the copies of some store's notes do."""
         return [journal.recorder.copies.revision() for journal in self._journals.values()]
 
     def await_copies(self, *, remote: bool) -> None:
-        """Of all that the scans so far have listed."""
+        """Waits until the notes that scans have listed so far are copied. Remote stores count only with `remote`."""
         for store, detector in self._detectors.items():
             if remote or not store.remote:
                 detector.wait()
@@ -92,7 +100,10 @@ class Histories:
             detector.close()
 
     def locate(self, change: str) -> tuple[NoteStore, int]:
-        """Sources that share the first one's database number their changes together, so their names may be left out."""
+        """Returns the store and the number of a change that is named like `12` or `work:12`.
+
+        Sources that share the first source's database number their changes together, so their names may be left out.
+        """
         name, _, digits = change.strip().rpartition(":")
         if not (digits.isascii() and digits.isdigit() and len(digits) < 18):
             raise no_such_change(change)
@@ -107,7 +118,7 @@ class Histories:
         raise no_such_change(change)
 
     def remembers(self, id: str) -> bool:
-        """Whether it is a whole source, as `work:`, or a file of exactly this id has a past."""
+        """Whether `id` is a whole source, such as `work:`, or exactly the id of a file that has a history."""
         try:
             store, path = self._store_and_path(id)
             return not path or self._has_history(store, path)
@@ -115,7 +126,7 @@ class Histories:
             return False
 
     def purge(self, id: str) -> int:
-        """Erase a file's past, even an excluded one's. Gives the number of changes that it was part of."""
+        """Erases the history of a file, even of an excluded one. Returns the number of changes that it was part of."""
         journal = self.journal(self._store_of(id))
         self._check_outside([journal.store])
         with journal.write_lock():
@@ -129,7 +140,7 @@ class Histories:
         return len({header.change for header in headers})
 
     def notice(self) -> str | None:
-        """If some history has lost its folder, or is not being kept."""
+        """Returns a notice if some history has lost its folder, or outside changes are not being recorded."""
         folder = self._sources.first.settings.folder
         try:
             lost = lost_histories_notice(self._first_journal.log, folder) if folder else None
@@ -138,7 +149,7 @@ class Histories:
         return join_notices(lost, *(detector.problem for detector in self._detectors.values()))
 
     def adopt(self, folder: str | Path) -> int:
-        """Gives the number of its changes."""
+        """Gives the history of a folder that has moved to the first source. Returns the number of its changes."""
         journal = self._first_journal
         if not journal.store.settings.folder:
             raise InvalidInput(f"Only a folder can take over a history, and {journal.store.name!r} is none.")
@@ -151,6 +162,7 @@ class Histories:
         return changes
 
     def forget(self, folder: str | Path) -> int:
+        """Erases the history and the copies of a folder that is gone. Returns the number of its changes."""
         journal = self._first_journal
         store, changes = find_lost_history(journal.log, folder, copied_stores(journal.database))
         erase_store(journal.database, store)
@@ -158,11 +170,11 @@ class Histories:
         return changes
 
     def erase_outside(self) -> None:
-        """Of every source that this state has seen."""
+        """Erases the copies and outside changes of every source that this state has seen."""
         erase_all(self._state)
 
     def recover(self) -> None:
-        """Finish changes that were interrupted, and drop what has expired. A failure is left for the next write."""
+        """Finishes interrupted changes, and drops expired ones. A failure is logged, and the next write tries again."""
         for store, journal in self._journals.items():
             try:
                 journal.recorder.apply_settings()
@@ -177,7 +189,7 @@ class Histories:
         return self.journal(_as_note_store(self._sources.first))
 
     def _check_outside(self, stores: list[NoteStore]) -> str | None:
-        """Record what other programs have changed by now. Gives a notice of where that is not known."""
+        """Records what other programs have changed up to now. Returns a notice about what could not be checked."""
         notices = []
         for store in filter(self._detectors.__contains__, stores):
             try:
@@ -208,7 +220,7 @@ class Histories:
         return _as_note_store(self._sources.locate(id)[0])
 
     def _store_and_path(self, id: str) -> tuple[NoteStore, str | None]:
-        """The path of a file that may be gone by now. None for a whole source."""
+        """Resolves the id of a file that may have been moved or deleted. The path is None for a whole source."""
         store = self._store_of(id)
         name = Locator(self._index, store).path(id)
         if not name:
@@ -223,6 +235,7 @@ class Histories:
 
 
 def _merge_other_spellings(journal: Journal) -> None:
+    """Takes over the histories that were stored under another spelling of this folder's path."""
     if folder := journal.store.settings.folder:
         for store in other_spellings({*journal.log.stores(), *copied_stores(journal.database)}, folder):
             with journal.write_lock():

@@ -1,4 +1,11 @@
-"""Applying a change set all or nothing: it is recorded first, so that whoever comes next can finish it."""
+"""A write-ahead journal, which applies a change to a note store completely or not at all.
+
+A change is recorded as pending, with the bytes before and after, before any file is touched. Then the files are
+written, and the change is marked as applied. If a write fails, the earlier ones are rolled back. If the process dies,
+the next holder of the write lock finishes the change, or the rollback that was under way.
+
+Notes in a database need none of that: one transaction holds both the record and the writes.
+"""
 
 import hashlib
 import logging
@@ -36,21 +43,21 @@ class Journal:
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
-        """Wait for every other writer, and finish what a dead one has left."""
+        """Waits for every other writer, and then recovers any change that a dead one left pending."""
         with self._threads, self.database.lock(self._lock_name), self.store.write_lock():
             for entry in self.log.pending():
                 self._recover(entry)
             yield
 
     def recover(self) -> None:
-        """Finish a change that was interrupted, and drop expired ones."""
+        """Finishes a change that was interrupted, and drops expired ones."""
         if self.log.pending():
             with self.write_lock():
                 pass
         self.log.expire()
 
     def commit(self, draft: Draft, operation: str) -> str | None:
-        """Under the write lock. Gives the change's id, or None if no byte had to change."""
+        """Applies a draft. Returns the id of the change, or None if no byte had to change. Needs the write lock."""
         if not (steps := draft.steps()):
             return None
         paths = _paths(steps)
@@ -101,7 +108,10 @@ class Journal:
             logger.warning("Change %s is applied, and is listed as pending until the next: %s", entry.number, error)
 
     def _roll_back(self, entry: LogEntry, begun: Sequence[Step], cause: BaseException) -> None:
-        """The way back is recorded first, so that if the write lock is lost, its next holder goes the same way."""
+        """Reverts the steps that were begun.
+
+        The decision to revert is recorded first, so that if the write lock is lost, its next holder reverts too.
+        """
         try:
             self.log.set_reverting(entry.number, len(begun))
         except PkbError as error:
@@ -112,6 +122,7 @@ class Journal:
             self._refresh_index(_paths(begun))
 
     def _revert_or_hand_over(self, entry: LogEntry, begun: Sequence[Step], cause: BaseException) -> None:
+        """Reverts the steps. If that fails, the change stays pending for the next writer, and the error says so."""
         try:
             self._revert(entry, begun)
         except PkbError as error:
@@ -140,7 +151,7 @@ class Journal:
         self._refresh_index(_paths(steps))
 
     def _finish_reverting(self, entry: LogEntry, steps: Sequence[Step]) -> bool:
-        """False if the change is to be completed instead."""
+        """Resumes a rollback that was under way. Returns False if the change must be rolled forward instead."""
         if entry.reverting is None:
             return False
         try:
@@ -152,6 +163,7 @@ class Journal:
         return True
 
     def _roll_forward(self, entry: LogEntry, steps: Sequence[Step]) -> None:
+        """Applies the steps that are still missing. A file that is in the way stays, and is recorded as a conflict."""
         conflicts: list[str] = []
         for step in steps:
             try:
@@ -174,7 +186,7 @@ class Journal:
             self.store.write(step.path, step.after, version_of(step.before), step.attributes)
 
     def _apply_idempotently(self, step: Step) -> None:
-        """Apply a step that may have been applied already, in whole or in part."""
+        """Applies a step that may have been applied already, in whole or in part."""
         try:
             self._apply_what_is_missing(step)
         except (Conflict, NotFound):

@@ -1,4 +1,4 @@
-"""From the ids and titles that a caller gives to paths in one note store, and back."""
+"""Translates the ids and titles that a caller gives into paths in one note store, and paths back into ids."""
 
 from contextlib import suppress
 
@@ -19,28 +19,28 @@ class Locator:
         return self._sources.id_of(self._store.name, path)
 
     def name(self, id: str) -> str:
-        """An id without its source."""
+        """Returns an id without the prefix that names its source."""
         names.check_name(id)
         return self._sources.locate(id)[1]
 
     def is_daily(self, id: str) -> bool:
-        """`notes:daily:x.md` is the id of a file that is called `daily:x.md`."""
+        """Whether `id` is like `daily:today`. `notes:daily:x.md` is not: it names a file called `daily:x.md`."""
         name = self.name(id)
         return name.startswith(daily.PREFIX) and (name == id or daily.names_a_day(name))
 
     def path(self, id: str) -> str:
-        """It need not exist."""
+        """Returns the path that `id` names, whether or not it exists."""
         name = self.name(id)
         return daily.daily_path(self._store, name) if self.is_daily(id) else name
 
     def file(self, draft: Draft, id: str) -> str:
-        """The path of one that exists."""
+        """Returns the path of the existing file that `id` names, or raises `not_found`."""
         if path := names.existing_file(draft, self.path(id).rstrip("/")):
             return path
         raise self.not_found(draft, id)
 
     def new_name(self, name: str) -> str:
-        """That of a new file, without its source. With none, it is in this one."""
+        """Returns the name of a new file without its source's prefix. Refuses the prefix of another source."""
         source = self._sources.named_by(name)
         if source is None:
             return name
@@ -52,13 +52,13 @@ class Locator:
         return name.partition(":")[2]
 
     def place(self, to: str) -> str:
-        """Where a file is moved to. `work:` alone is the top of that source."""
+        """Returns the destination that the `to` of a move names. `work:` alone is the top of that source."""
         names.check_name(to)
         name = self.new_name(to) or "/"
         return daily.daily_path(self._store, name) if name.startswith(daily.PREFIX) else name
 
     def note(self, draft: Draft, title: str) -> str:
-        """The path that `write` means."""
+        """Returns the path that `write` uses for this title."""
         name = self.new_name(title)
         if name.startswith(daily.PREFIX):
             with suppress(InvalidInput):  # "daily: stand-up" is a title like any other.
@@ -66,6 +66,7 @@ class Locator:
         return names.note_path(draft, name)
 
     def not_found(self, draft: Draft, id: str) -> PkbError:
+        """Returns the error for an id that names no file, with the likely cause or with similar ids."""
         name = self.path(id).rstrip("/")
         if names.is_folder(draft, name):
             return InvalidInput(f"{id!r} is a folder. Name one file in it.")

@@ -1,4 +1,7 @@
-"""A history belongs to the path of its folder, so a vault that is renamed or moved leaves it behind."""
+"""Finds the histories that have lost their folder.
+
+A history is stored under the path of its folder, so a vault that is renamed or moved leaves it behind.
+"""
 
 import os
 from collections.abc import Iterable
@@ -13,7 +16,7 @@ _MOST_NAMED = 5
 
 
 def lost_histories_notice(log: ChangeLog, own: Path) -> str | None:
-    """`own` is the folder that is in use."""
+    """Names the lost histories, with the commands that adopt or erase them. `own` is the folder in use."""
     lost = [(store, changes) for store, changes in log.stores().items() if _is_lost(store, own)]
     new_place = for_shell(str(own)) if os.path.isdir(own) else "NEW_FOLDER"
     sentences = [
@@ -29,7 +32,10 @@ def lost_histories_notice(log: ChangeLog, own: Path) -> str | None:
 
 
 def find_lost_history(log: ChangeLog, folder: str | Path, unchanged: Iterable[str] = ()) -> tuple[str, int]:
-    """The store that `folder` was, and its number of changes. The `unchanged` stores count too."""
+    """Returns the key under which the history of `folder` is stored, and its number of changes.
+
+    `unchanged` are further stores that may be meant, although the log holds no change of theirs.
+    """
     stores = dict.fromkeys(unchanged, 0) | log.stores()
     given = Path(folder).expanduser()
     # What is at that path now may be a link to the new place.
@@ -43,16 +49,20 @@ def find_lost_history(log: ChangeLog, folder: str | Path, unchanged: Iterable[st
 
 
 def other_spellings(stores: Iterable[str], own: Path) -> list[str]:
-    """Version 0.1.0 kept a history under the path as it was typed, and a folder can be renamed to another case."""
+    """Returns the stores whose paths lead to `own`, but differ in letter case or Unicode form.
+
+    Version 0.1.0 kept a history under the path as it was typed, and a folder can be renamed to another case.
+    """
     alike = [store for store in stores if store != str(own) and fold_name(store) == fold_name(str(own))]
     return [store for store in alike if real_path(store) == own]
 
 
 def _is_lost(store: str, own: Path) -> bool:
-    """The folder in use may be empty, since its last note can have been deleted."""
+    """Whether a store's folder is gone or empty. The folder in use may be empty, as its last note can be deleted."""
     is_folder = os.path.isabs(store)
     return is_folder and not _is_in_use(store) and not (store == str(own) and os.path.isdir(own))
 
 
 def _is_in_use(store: str) -> bool:
+    """Whether the path is no symlink, and is a folder that holds files or that macOS does not let pkb list."""
     return os.path.realpath(store) == store and (holds_files(Path(store)) or bool(refusal_of(Path(store))))

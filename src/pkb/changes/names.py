@@ -1,4 +1,4 @@
-"""From what a caller names to the path that is written."""
+"""Checks the names that a caller gives, and turns them into paths that are safe to write."""
 
 import mimetypes
 import posixpath
@@ -26,18 +26,18 @@ _FOREIGN_PATH = re.compile(r"\\|^~/|^[\w.-]+:\S*/")
 
 
 def path_for_title(title: str) -> str:
-    """Where `write` puts a new note."""
+    """Returns the path at which `write` puts a new note with this title."""
     return f"{safe_path(_SUFFIXES.sub('', title.strip()))}.md"
 
 
 def safe_path(path: str) -> str:
-    """What a guard would refuse, such as `..`, is left for it to refuse."""
+    """Replaces what some file system would refuse. What a guard refuses, such as `..`, is left for the guard."""
     *folders, name = (_DEVICE.sub(r"\g<0>-", part, 1) if _DEVICE.match(part) else part for part in _parts(path))
     return "/".join([*(folder.rstrip(". ") or folder for folder in folders), name])
 
 
 def new_path(draft: Draft, name: str, suffix: str = "") -> str:
-    """Where a file or folder of that name goes. Folders that exist are taken as they are spelled."""
+    """Returns the safe path for a new file or folder. Folders that exist keep their names, even unsafe ones."""
     folder, _, last = name.rpartition("/")
     if not last.strip():
         raise InvalidInput("The name is empty. Give one such as 'Projects/Plan'.")
@@ -72,14 +72,17 @@ def check_name(name: str) -> None:
 
 
 def check_separators(draft: Draft, place: str) -> None:
-    """A backslash in a move is most likely Windows' way to name a folder, unless it is in one that exists."""
+    """Refuses a backslash, which is most likely a Windows separator, unless an existing folder's name has it."""
     folder, _, name = place.rpartition("/")
     if "\\" in name or ("\\" in folder and not is_folder(draft, folder)):
         raise InvalidInput(f"{place!r} holds a backslash. {ONLY_SLASHES}")
 
 
 def name_notice_for(asked: str, path: str, was: str = "") -> str | None:
-    """What the caller may not expect of a file that has just been written to `path`, or moved there."""
+    """Returns a notice about what the caller may not expect of the path that a file was written or moved to.
+
+    `asked` is the name that the caller gave, and `was` is the earlier path of a moved file.
+    """
     name = posixpath.basename(path)
     stem = posixpath.splitext(name)[0]
     suffix = posixpath.splitext(stem)[1].lower()
@@ -95,7 +98,7 @@ def name_notice_for(asked: str, path: str, was: str = "") -> str | None:
 
 
 def note_path(draft: Draft, title: str) -> str:
-    """The note that `write` means: an existing one, even if its name could not be given today, or a new one."""
+    """Returns the path that `write` means: an existing note, even one with an unsafe name, or else a new one."""
     check_length(title)
     if is_legible(title) and (path := existing_file(draft, title)) and is_markdown(path):
         return path
@@ -103,7 +106,7 @@ def note_path(draft: Draft, title: str) -> str:
 
 
 def existing_file(draft: Draft, name: str) -> str | None:
-    """The file of exactly this name, but for `.md` and the Unicode form, which nobody can see."""
+    """Returns the file of exactly this name, apart from a missing `.md` and the Unicode form, which nobody can see."""
     for suffix in ("", ".md"):
         path = draft.spelling(name + suffix)
         if is_same_name(path[: len(path) - len(suffix)], name) and draft.exists(path):
@@ -124,4 +127,5 @@ def is_same_name(one: str, other: str) -> bool:
 
 
 def is_legible(name: str) -> bool:
+    """Whether a name can be looked up at all: it is not blank, and holds no NUL and no lone surrogate."""
     return bool(name.strip()) and not re.search(r"[\0\ud800-\udfff]", name)

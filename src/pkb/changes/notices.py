@@ -1,4 +1,4 @@
-"""The wording that the notices of changes share."""
+"""Formats the lists of names in the notices of changes."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ _MOST_LISTED = 10
 
 
 def listed(names: Sequence[str]) -> str:
+    """Quotes the first few names, and counts the rest."""
     others = len(names) - _MOST_LISTED
     return ", ".join(map(repr, names[:_MOST_LISTED])) + (f" and {others:,} more" if others > 0 else "")
 

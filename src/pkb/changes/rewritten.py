@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 
 class Rewritten(NamedTuple):
+    """What a move or a rename has done to the files that refer to its subject."""
+
     paths: list[str]
-    """Those whose bytes have changed, under their new names."""
+    """The files whose content has changed, by their new paths."""
     notice: str | None = None
-    """What could not be rewritten."""
+    """Says what could not be rewritten."""

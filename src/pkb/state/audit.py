@@ -1,4 +1,4 @@
-"""The record of every program run and every decision."""
+"""The audit log, which records every program that a script ran and every decision about one."""
 
 from datetime import datetime
 
@@ -16,6 +16,8 @@ class AuditEntry(Result):
 
 
 class Audit:
+    """Keeps entries for `days`, or for ever if that is 0."""
+
     def __init__(self, state: Database, days: float) -> None:
         self._state = state
         self._clock = RetentionClock(state)
@@ -33,7 +35,7 @@ class Audit:
             self._state.run("DELETE FROM audit WHERE time < ?", [self._clock.ago(self._days)])
 
     def latest(self, limit: int) -> list[AuditEntry]:
-        """Oldest first."""
+        """Returns the latest entries, the oldest of them first."""
         oldest = self._clock.ago(self._days) if self._days else 0.0
         rows = self._state.run(
             "SELECT time, principal, event, details FROM audit WHERE time >= ? ORDER BY number DESC LIMIT ?",

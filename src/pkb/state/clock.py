@@ -1,6 +1,6 @@
-"""The time by which stored things age. A machine's clock can be years off, and what is erased stays erased.
+"""The clock by which stored things expire. It guards against a system clock that is years off, as erasing is final.
 
-So a jump of over a week, in either direction, is believed only when the clock has run on from there for another week.
+A jump of over a week, in either direction, is trusted only once the clock has run on from there for another week.
 """
 
 import json
@@ -17,11 +17,14 @@ _LATEST_STAMP = "SELECT max(time) FROM (SELECT time FROM changes UNION ALL SELEC
 
 
 class _TrustedTime(NamedTuple):
+    """The last reading of the system clock that is trusted. It is stored as a JSON array."""
+
     time: float
     doubted: float | None = None
-    """What the clock said when it was first seen to have jumped."""
+    """What the system clock said when it was first seen to have jumped. None if no jump is in doubt."""
 
     def after_reading(self, now: float) -> "_TrustedTime":
+        """Returns what is trusted once the system clock has said `now`."""
         if abs(now - self.time) <= _JUMP_SECONDS:
             return _TrustedTime(now)
         if self.doubted is None or not 0 <= now - self.doubted <= _LONGEST_DOUBT_SECONDS:
@@ -36,17 +39,17 @@ class RetentionClock:
         self._database = database
 
     def stamp(self) -> float:
-        """The time to record for what happens now. A clock that is behind would make it look old."""
+        """Returns the time to record for an event. A system clock that is behind would make the event look old."""
         now = time.time()
         return max(now, self._trusted_time(self._saved(), now).time)
 
     def ago(self, days: float) -> float:
-        """What was recorded before this is surely older than `days`."""
+        """Returns a cutoff: whatever was recorded before it is certainly older than `days`."""
         now = time.time()
         return min(now, self._trusted_time(self._saved(), now).time) - days * DAY_SECONDS
 
     def tick(self) -> None:
-        """Remember what the clock says. Call it before anything is erased for its age."""
+        """Saves the reading of the system clock. Call it before anything is erased for its age."""
         saved = self._saved()
         trusted = self._trusted_time(saved, time.time())
         if saved and saved.doubted == trusted.doubted and abs(trusted.time - saved.time) < _SAVE_INTERVAL_SECONDS:

@@ -1,4 +1,4 @@
-"""The bytes that pkb last saw of each note in one store."""
+"""Stores a copy of each note of a store as pkb last saw it, from which outside changes are detected."""
 
 import json
 import sys
@@ -21,10 +21,11 @@ _PATHS_PER_STATEMENT = 500
 class Copy(NamedTuple):
     path: str
     version: str
-    """Of its content."""
+    """The digest of the content."""
     packed: bytes
+    """The content, compressed by `pack`."""
     stamp: str = ""
-    """The version that the store listed for it, if that can be trusted to change with the content."""
+    """The version in the store's listing. It is "" if that cannot be trusted to change whenever the content does."""
     attributes: dict[str, Any] | None = None
 
     @property
@@ -33,14 +34,18 @@ class Copy(NamedTuple):
 
 
 class CopyVersions(NamedTuple):
+    """The `stamp` and `version` of a `Copy`, without its content."""
+
     stamp: str
     version: str
 
 
 class Upkeep(NamedTuple):
+    """When expired and excluded copies were last erased."""
+
     time: float
     exclusions: str
-    """Those that the copies obeyed then."""
+    """The `exclude` patterns that were applied then, as JSON."""
 
 
 def pack(data: bytes) -> bytes:
@@ -53,12 +58,12 @@ class Copies:
         self._store = store
 
     def last_upkeep(self) -> Upkeep | None:
-        """None if the store has no copies."""
+        """Returns None if the store has no copies."""
         rows = self._database.run("SELECT upkeep, exclusions FROM copied_stores WHERE location = ?", [self._store])
         return Upkeep(*rows[0]) if rows else None
 
     def record_upkeep(self, exclusions: str) -> None:
-        """The first makes room for copies."""
+        """Records an upkeep. The first call registers the store, which `put` and `begin_revision` need."""
         self._database.run(
             "INSERT INTO copied_stores (location, revision, upkeep, exclusions) VALUES (?, 0, ?, ?)"
             " ON CONFLICT (location) DO UPDATE SET upkeep = excluded.upkeep, exclusions = excluded.exclusions",
@@ -70,14 +75,17 @@ class Copies:
         return rows[0][0] if rows else None
 
     def begin_revision(self, after: int | None = None) -> bool:
-        """First in each transaction that changes copies, so that they take turns. False if one has come `after`."""
+        """Raises the store's revision. Call it first in each transaction that changes copies, so that those take turns.
+
+        Returns False if the store is not registered, or if `after` is given and is not the current revision.
+        """
         sql = "UPDATE copied_stores SET revision = revision + 1 WHERE location = ?"
         if after is None:
             return bool(self._database.run(f"{sql} RETURNING revision", [self._store]))
         return bool(self._database.run(f"{sql} AND revision = ? RETURNING revision", [self._store, after]))
 
     def stamps(self, under: str) -> dict[str, str]:
-        """By path, at and below `under`."""
+        """Maps each path at or below `under` to its stamp."""
         sql = f"SELECT path, stamp FROM copies WHERE {_OF_STORE}"
         if not under:
             return dict(self._database.run(sql, [self._store]))
@@ -96,7 +104,7 @@ class Copies:
         }
 
     def put(self, copies: Iterable[Copy]) -> None:
-        """One without attributes keeps those that it had."""
+        """Inserts or replaces copies. A copy without attributes keeps those that were stored for its path."""
         [(store,)] = self._database.run("SELECT number FROM copied_stores WHERE location = ?", [self._store])
         self._database.run_many(
             "INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (store, path) DO UPDATE SET"
@@ -127,5 +135,5 @@ class Copies:
 
 
 def copied_stores(database: Database) -> dict[str, float]:
-    """The time of each one's last upkeep."""
+    """Maps the location of each store that has copies to the time of its last upkeep."""
     return dict(database.run("SELECT location, upkeep FROM copied_stores"))

@@ -1,4 +1,4 @@
-"""The little that pkb needs from a SQL database, and its SQLite implementation."""
+"""The small interface that pkb needs from a SQL database, and its SQLite implementation."""
 
 import os
 import sqlite3
@@ -24,9 +24,10 @@ Row = tuple[Any, ...]
 
 
 class Database(ABC):
-    """Statements take `?` placeholders, and keep to the SQL that SQLite and PostgreSQL share.
+    """A SQL database that may be used from several threads.
 
-    It may be used from several threads. A failure of the database itself is `Unavailable`.
+    Statements take `?` placeholders, and keep to the SQL that SQLite and PostgreSQL share. A failure of the database
+    itself raises `Unavailable`.
     """
 
     column_types: dict[str, str]
@@ -43,24 +44,27 @@ class Database(ABC):
 
     @abstractmethod
     def transaction(self) -> AbstractContextManager[None]:
-        """Everything this thread runs inside is committed durably, or not at all. An inner one joins it."""
+        """Commits all that this thread runs inside durably, or none of it. A nested transaction joins the outer one."""
 
     @abstractmethod
     def lock(self, name: str) -> AbstractContextManager[None]:
-        """Wait for every other thread and process. The lock ends with its holder."""
+        """Takes a named lock among all threads and processes. It is released if its holder dies."""
 
     @abstractmethod
     def erase_deleted(self) -> None:
-        """Leave no copy of deleted rows in the database's files."""
+        """Removes every trace of deleted rows from the database's files."""
 
     @abstractmethod
     def close(self) -> None: ...
 
 
 class Sqlite(Database):
+    """A SQLite file in WAL mode, with a pool of connections. A thread holds one for a statement or a transaction."""
+
     column_types = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB", "path": "TEXT"}  # noqa: RUF012
 
     def __init__(self, path: Path, *, durable: bool = True, create: bool = True) -> None:
+        """`durable=False` is for data that can be rebuilt: writes are faster, and a power cut may lose the last."""
         self.path = path
         self._mode = "rwc" if create else "rw"
         self._pragmas = f"PRAGMA secure_delete = ON; {_DURABLE if durable else _DISPOSABLE}"
@@ -83,7 +87,10 @@ class Sqlite(Database):
             return connection.execute(sql, parameters).fetchall()
 
     def insert(self, sql: str, parameters: Sequence[Any]) -> int | None:
-        """Inside a transaction. Gives the new row's number, if there is one, far faster than `RETURNING` would."""
+        """Runs an INSERT inside a transaction. Returns the new row's number, or None if no row was added.
+
+        This is far faster than `RETURNING`.
+        """
         cursor: sqlite3.Cursor = self._held.connection.execute(sql, parameters)
         return cursor.lastrowid if cursor.rowcount else None
 
@@ -106,7 +113,7 @@ class Sqlite(Database):
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        """Reads inside see the database as of one moment."""
+        """Lets all reads inside see the database as of one moment."""
         with self._connection() as connection:
             if connection.in_transaction:
                 yield
@@ -127,10 +134,14 @@ class Sqlite(Database):
             self._idle.pop().close()
 
     def failure(self, error: sqlite3.DatabaseError) -> Exception:
+        """Returns the exception to raise for an error of SQLite's. A subclass can tell further kinds apart."""
         return Unavailable(f"Cannot use {self.path}: {error}.")
 
     def is_damage(self, error: sqlite3.DatabaseError) -> bool:
-        """Whether the file is corrupt, emptied or gone. Text that is no UTF-8 gives an error with no name."""
+        """Whether the error means that the file is corrupt, emptied or gone.
+
+        An error without a name comes from text that is not UTF-8, and counts as corruption.
+        """
         name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT")
         if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or not self.path.exists():
             return True
@@ -142,6 +153,7 @@ class Sqlite(Database):
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
+        """Yields the connection that this thread holds, or lends it one from the pool and translates its errors."""
         if held := getattr(self._held, "connection", None):
             yield held
             return
@@ -165,7 +177,7 @@ class Sqlite(Database):
                 self._idle.append(connection)
 
     def connect(self) -> sqlite3.Connection:
-        """A connection that no other statement shares."""
+        """Opens a new connection, outside the pool."""
         address = f"file:{quote(os.fsencode(self.path))}?mode={self._mode}"
         connection = sqlite3.connect(
             address, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True
@@ -184,6 +196,7 @@ class Sqlite(Database):
 
 @contextmanager
 def file_lock(path: Path) -> Iterator[None]:
+    """Holds a lock among processes. Raises `Unavailable` after waiting `LOCK_SECONDS` for it."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(path)

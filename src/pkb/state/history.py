@@ -1,4 +1,7 @@
-"""The change sets of one note store, with the bytes before and after each."""
+"""The change log of one note store, with the bytes before and after each change.
+
+A pending entry is the write-ahead record of a change in flight. The finished entries are the history.
+"""
 
 import json
 import zlib
@@ -25,7 +28,11 @@ _PAGE_SIZE = 100
 
 
 class Step(NamedTuple):
-    """Either the rename of `origin` to `path`, or the bytes of `path` before and after; None is no file."""
+    """One file's part in a change.
+
+    With an `origin`, it is the rename of that file to `path`. Otherwise it has the bytes of `path` before and after,
+    where None means that there is no file.
+    """
 
     path: str
     origin: str | None = None
@@ -40,7 +47,7 @@ class Step(NamedTuple):
 
 
 class StepHeader(NamedTuple):
-    """A step without its bytes."""
+    """A step without its bytes, and with its place in the log. For a rename, `creates` and `deletes` are both true."""
 
     change: int
     position: int
@@ -52,6 +59,8 @@ class StepHeader(NamedTuple):
 
 
 class LogEntry(NamedTuple):
+    """One change. The fields from `created` on are stored as JSON under these very names, so do not rename them."""
+
     number: int
     time: float
     operation: str
@@ -59,22 +68,25 @@ class LogEntry(NamedTuple):
     status: Status
     undone: bool
     created: Sequence[str] = ()
-    """Folders that were not there before."""
+    """The folders that the change had to create."""
     vacated: Sequence[str] = ()
     """Folders to remove if the change leaves them empty."""
     undoes: Sequence[int] = ()
+    """The numbers of the changes that this one undoes in full."""
     left_alone: Mapping[str, Sequence[str]] = {}
-    """By the number of each outside change that it undoes only in part, the paths that it has not restored."""
+    """For each outside change that this one undoes only in part, by number: the paths that it did not restore."""
     conflicts: Sequence[str] = ()
+    """The paths that recovery left as they were, because something was in the way."""
     purged: bool = False
-    """Whether a rename has been erased from it."""
+    """Whether a purge has erased one of the change's renames."""
     reverting: int | None = None
-    """Of a pending change that has failed: how many of its steps were begun, and are being taken back."""
+    """For a pending change that has failed: how many of its steps were begun, and are being rolled back."""
     grown: float | None = None
-    """When an outside change last took in more."""
+    """When an outside change was last extended."""
     is_bulk: bool = False
-    """Whether it can take in further files, and not only further saves of its own."""
+    """Whether an outside change can be extended by further files, and not only by further saves of its own files."""
     is_closed: bool = False
+    """Whether an outside change must not be extended any more."""
 
     @property
     def is_outside(self) -> bool:
@@ -85,6 +97,11 @@ class ChangeLog:
     def __init__(
         self, database: Database, store: str, days: float = 0, outside_days: float = 0, prefix: str = ""
     ) -> None:
+        """`store` is the key of the store's rows, and `prefix` starts the names of its changes.
+
+        pkb's own changes are kept for `days`, where 0 means for ever. Outside changes are kept for `outside_days`,
+        where 0 means not at all.
+        """
         self._database = database
         self._store = store
         self._days = days
@@ -93,19 +110,20 @@ class ChangeLog:
         self._clock = RetentionClock(database)
 
     def name(self, number: int) -> str:
-        """What callers know a change by."""
+        """Returns the name by which callers know a change, such as `12` or `work:12`."""
         return f"{self.prefix}{number}"
 
     def now(self) -> float:
         return self._clock.stamp()
 
     def add(self, operation: str, steps: Sequence[Step], **details: Any) -> LogEntry:
-        """Record a pending change durably. `details` are further fields of its entry."""
+        """Records a pending change durably. `details` are further fields of its `LogEntry`."""
         with self._database.transaction():
             self.expire()
             return self._insert(operation, current_principal.get().name, "pending", steps, details)
 
     def finish(self, entry: LogEntry, conflicts: Sequence[str] = ()) -> None:
+        """Marks a pending change as applied, and what it undoes as undone. With `conflicts`, marks it as conflicted."""
         with self._database.transaction():
             self._database.run(
                 "UPDATE changes SET status = ? WHERE number = ?",
@@ -117,15 +135,16 @@ class ChangeLog:
                 self._toggle_undone(entry.undoes)
 
     def set_reverting(self, number: int, steps: int | None) -> None:
-        """Which way a pending change is to be finished: back through its first `steps`, or with None forward."""
+        """Records how recovery must finish a pending change: by reverting its first `steps`, or with None, forward."""
         with self._database.transaction():
             self._update_details(number, reverting=steps)
 
     def check_lock(self) -> None:
-        """Raises `Unavailable` where the write lock has gone with its connection to the database."""
+        """Raises `Unavailable` if the connection to the database, and with it the write lock, has been lost."""
         self._database.run("SELECT 1")
 
     def discard(self, number: int) -> None:
+        """Deletes a whole change."""
         with self._database.transaction():
             self._database.run("DELETE FROM steps WHERE change = ?", [number])
             self._database.run("DELETE FROM changes WHERE number = ?", [number])
@@ -135,11 +154,12 @@ class ChangeLog:
         self._discard_where(f"time < ? AND status <> 'pending' AND operation <> '{OUTSIDE}'", self._oldest())
 
     def stores(self) -> dict[str, int]:
-        """The number of changes that the same database holds for each store, latest first."""
+        """Maps every store in this database to its number of changes. The store that changed last comes first."""
         sql = f"SELECT store, count(*) FROM changes WHERE {_IS_KEPT} GROUP BY store ORDER BY max(number) DESC"
         return dict(self._database.run(sql, self._oldest_of_both()))
 
     def take_over(self, store: str) -> None:
+        """Moves the changes of another store into this log."""
         self._database.run("UPDATE changes SET store = ? WHERE store = ?", [self._store, store])
 
     def erase_store(self, store: str) -> None:
@@ -149,10 +169,12 @@ class ChangeLog:
         self._database.erase_deleted()
 
     def erase(self, headers: Sequence[StepHeader]) -> None:
+        """Deletes steps as `drop` does, and also removes their traces from the database's files."""
         self.drop(headers)
         self._database.erase_deleted()
 
     def drop(self, headers: Sequence[StepHeader]) -> None:
+        """Deletes steps, and any change that is left without steps."""
         with self._database.transaction():
             self._database.run_many("DELETE FROM steps WHERE change = ? AND position = ?", [t[:2] for t in headers])
             for header in headers:
@@ -177,7 +199,7 @@ class ChangeLog:
             start = page[-1].number - 1
 
     def steps(self, number: int) -> dict[int, Step]:
-        """By position. A purge leaves gaps."""
+        """Returns the steps of a change by position. A purge leaves gaps in the positions."""
         rows = self._database.run(f"{_SELECT_STEPS} ORDER BY position", [number])
         return {position: _step(*step) for position, *step in rows}
 
@@ -189,7 +211,7 @@ class ChangeLog:
         return self._headers("change = ?", number)
 
     def path_changes(self, after: int = 0) -> list[StepHeader]:
-        """The renames, creations and deletions since a change.
+        """Returns the renames, creations and deletions after the change `after`.
 
         pkb only infers those of other programs, and does not see their new files. So they count only once they have
         been undone, as what that undo takes back.
@@ -198,12 +220,12 @@ class ChangeLog:
         return self._headers(f"change > ? AND (before IS NULL OR after IS NULL) AND {is_certain}", after)
 
     def departures(self, path: str) -> list[StepHeader]:
-        """The steps that moved a file away from this path, or deleted it and have not been undone."""
+        """Returns the steps that moved a file away from this path, or deleted it and have not been undone."""
         is_deletion = "path = ? AND origin IS NULL AND after IS NULL AND undone = 0"
         return self._headers(f"(origin = ? OR ({is_deletion}))", path, path)
 
     def file_history(self, path: str, *, with_outside: bool = True) -> list[StepHeader]:
-        """Every step that touched the file, also under its earlier names."""
+        """Returns every step that touched the file, also under its earlier names, the oldest first."""
         found: set[StepHeader] = set()
         names = [(path, _NEWEST)]
         while names:
@@ -225,7 +247,7 @@ class ChangeLog:
         return self._clock.ago(self._outside_days) if self._outside_days else _NEVER
 
     def _oldest_of_both(self) -> list[float]:
-        """For `_IS_KEPT`."""
+        """Returns the two parameters of `_IS_KEPT`."""
         return [self._oldest_outside(), self._oldest()]
 
     def _insert(
@@ -262,7 +284,7 @@ class ChangeLog:
         return sorted(StepHeader(*row) for row in rows)
 
     def _toggle_undone(self, numbers: Sequence[int]) -> None:
-        """To undo an undo is to restore what that had undone, and so on."""
+        """Marks changes as undone. If one is itself an undo, what it undid is in effect again, and so on down."""
         undone = 1
         while entries := [entry for number in numbers if (entry := self.get(number))]:
             self._database.run_many(

@@ -1,4 +1,4 @@
-"""From an address to a database that is given its tables on first use."""
+"""Opens the database at an address, and creates or migrates its tables on first use."""
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -14,12 +14,12 @@ from pkb.state.schema import migrate
 
 
 def open_database(url: str | None) -> Database:
-    """The state. Nothing is connected yet, so a server starts while its database is away."""
+    """Returns the state database. It does not connect yet, so a server can start while its database is away."""
     return Migrated(Sqlite(state_folder() / "state.db") if url is None else database_at(url, "state"))
 
 
 def database_at(url: str, setting: str, password: str | None = None, user: str | None = None) -> Sqlite | Postgres:
-    """`url` may be a reference to a secret. Errors name `setting`."""
+    """Returns the database at `url`, which may be a reference to a secret. Errors name the `setting`."""
     if secrets.is_reference(url):
         url = secrets.reveal(url, setting)
     scheme, _, rest = url.partition("://")
@@ -31,7 +31,7 @@ def database_at(url: str, setting: str, password: str | None = None, user: str |
 
 
 class Migrated(Database):
-    """Migrates before the first call, and before each later one until that has succeeded."""
+    """Wraps a database, and migrates it before the first call. If that fails, the next call tries again."""
 
     def __init__(self, database: Database, further_tables: Callable[[Database], None] | None = None) -> None:
         self.column_types = database.column_types
@@ -61,7 +61,7 @@ class Migrated(Database):
         self._database.close()
 
     def _ready(self) -> Database:
-        """Threads may race here as replicas do: migrations take a lock."""
+        """Returns the migrated database. Threads may race here, as replicas do, since a migration takes a lock."""
         if not self._migrated:
             if isinstance(self._database, Sqlite):
                 _create_private(self._database)
@@ -75,7 +75,7 @@ class Migrated(Database):
         return self._database
 
     def _check_files(self) -> None:
-        """SQLite goes on writing to a file that has been deleted, and all of that is lost when pkb ends."""
+        """Raises if a file has been deleted or replaced. SQLite would go on writing to it, and lose all of that."""
         for path, inode in self._files.items():
             if _inode(path) != inode:
                 raise Unavailable(
@@ -85,7 +85,10 @@ class Migrated(Database):
 
 
 def _create_private(database: Sqlite) -> None:
-    """SQLite would let everyone read a new file. A missing folder is not made: it may be an unmounted disk."""
+    """Creates the file for its owner alone, since SQLite would let everyone read it.
+
+    A missing folder is not created, because it may be on an unmounted disk.
+    """
     path, *companions = database.files
     try:
         path.parent.stat()

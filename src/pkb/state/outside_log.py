@@ -1,4 +1,4 @@
-"""The part of a change log that holds what other programs did. Unlike pkb's own changes, these can grow."""
+"""The part of a change log that holds other programs' changes. Unlike pkb's own, these can be extended."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ class OutsideLog(ChangeLog):
         return self._entries(f"operation = '{OUTSIDE}' ORDER BY number DESC LIMIT {_RECENT}")
 
     def headers_from(self, number: int) -> list[StepHeader]:
-        """Of all changes, pkb's own too."""
+        """Returns the steps of all changes from `number` on, pkb's own included."""
         return self._headers("change >= ?", number)
 
     def outside_headers(self) -> list[StepHeader]:
@@ -28,7 +28,7 @@ class OutsideLog(ChangeLog):
         self._update_details(number, grown=self.now())
 
     def replace(self, header: StepHeader, step: Step) -> None:
-        """A step that changes nothing is dropped, and so is a change that is left without steps."""
+        """Replaces a step. One that changes nothing is dropped, and so is a change that is left without steps."""
         if step.before == step.after:
             self.drop([header])
             return
@@ -37,7 +37,7 @@ class OutsideLog(ChangeLog):
         self._update_details(header.change, grown=self.now())
 
     def close(self, number: int) -> None:
-        """It takes in no more."""
+        """Marks a change as one that must not be extended any more."""
         with self._database.transaction():
             self._update_details(number, is_closed=True)
 
@@ -49,7 +49,7 @@ class OutsideLog(ChangeLog):
         self._discard_where(f"operation = '{OUTSIDE}'")
 
     def shrink_outside(self, most_bytes: float) -> None:
-        """Drop the oldest changes grown the rest takes no more bytes. The newest stays, however large."""
+        """Drops the oldest outside changes until the rest fit in `most_bytes`. The newest stays, however large."""
         sizes = self._database.run(
             f"SELECT number, sum({_SIZE}) FROM changes JOIN steps ON change = number"
             f" WHERE store = ? AND operation = '{OUTSIDE}' GROUP BY number ORDER BY number",

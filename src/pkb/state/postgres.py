@@ -1,4 +1,4 @@
-"""The database of a team: PostgreSQL 13 or newer."""
+"""The `Database` for PostgreSQL 13 or newer, which a team's servers share."""
 
 import hashlib
 import threading
@@ -17,6 +17,7 @@ MAX_CONNECTIONS = 10
 STALE_SECONDS = 3.0
 """How long a connection that has lain idle may take to answer, before a new one is tried."""
 RESOLVE_SECONDS = 15.0
+"""How long to keep asking whether a transaction was committed, after its connection was lost during the COMMIT."""
 HEARTBEAT_SECONDS = 5.0
 
 # A crash or a failover can hand out a transaction's id again. Both also reset the statistics, which dates them.
@@ -24,7 +25,7 @@ _STATS_RESET = "(SELECT stats_reset::text FROM pg_stat_bgwriter)"
 
 
 class CommitUnknown(Unavailable):
-    """The transaction is either whole or absent, and the database could not say which."""
+    """The transaction was either committed whole or not at all, and the database could not say which."""
 
 
 class _ThreadState(threading.local):
@@ -33,10 +34,10 @@ class _ThreadState(threading.local):
 
 
 class Postgres(Database):
-    """Constructing it touches no network. `password` may be a reference to a secret.
+    """Connects on first use. `password` may be a reference to a secret.
 
-    It keeps its idle connections itself. psycopg's pool reconnects in the background with growing pauses, so its
-    callers learn of an outage only by a timeout, without the cause, and of the recovery late.
+    It pools its idle connections itself. psycopg's pool reconnects in the background with growing pauses, so its
+    callers learn of an outage only by a timeout, without the cause, and learn of the recovery late.
     """
 
     column_types = {  # noqa: RUF012
@@ -86,7 +87,7 @@ class Postgres(Database):
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        """What this thread runs inside goes over the lock's connection, so it fails once the lock is lost."""
+        """Takes an advisory lock. This thread's statements share its connection, so they fail if the lock is lost."""
         key = int.from_bytes(hashlib.sha256(f"pkb:{name}".encode()).digest()[:8], signed=True)
         if self._held.in_transaction:
             # The next holder must see what this one wrote, so the lock lasts until the commit.
@@ -103,7 +104,7 @@ class Postgres(Database):
                 _run_or_close(connection, f"SELECT pg_advisory_unlock({key})")
 
     def listen(self, channel: str, stop: threading.Event) -> Iterator[None]:
-        """Yields once it listens, after notifications, and every few seconds. Raises when the connection ends."""
+        """Yields once it is listening, after notifications, and every few seconds. Raises when the connection ends."""
         with closing(self._connect()) as connection:
             while not (stop.is_set() or self._closed):
                 # Listening again does nothing, but shows that the connection is alive.
@@ -114,7 +115,7 @@ class Postgres(Database):
                     pass
 
     def erase_deleted(self) -> None:
-        """Rewrites the tables that hold notes. The write-ahead log and backups are the operator's to expire."""
+        """Rewrites the tables that hold notes. The operator must expire the write-ahead log and backups."""
         names = "unnest(ARRAY['changes', 'steps', 'copies', 'files'])"
         tables = f"SELECT name FROM {names} name WHERE to_regclass(name) IS NOT NULL"
         with self._session(tables) as (connection, rows):
@@ -134,6 +135,7 @@ class Postgres(Database):
                 raise Unavailable(f"Nothing was saved. {error}") from None
 
     def _was_committed(self, xid: str, stats_reset: str) -> bool:
+        """Asks over a new connection whether a transaction was committed. Raises `CommitUnknown` if that stays open."""
         deadline = time.monotonic() + RESOLVE_SECONDS
         while time.monotonic() < deadline and not self._closed:
             with suppress(Unavailable, ConfigError), closing(self._connect()) as connection:
@@ -161,7 +163,7 @@ class Postgres(Database):
 
     @contextmanager
     def _session(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[tuple["PostgresConnection", list[Row]]]:
-        """This thread's connection, and the rows of `sql`."""
+        """Runs `sql`, and yields this thread's connection with the rows. A thread without one borrows one meanwhile."""
         if held := self._held.connection:
             yield held, held.run(sql, parameters)
             return
@@ -178,7 +180,10 @@ class Postgres(Database):
                     connection.close()
 
     def _open_with(self, sql: str, parameters: Sequence[Any]) -> list[Row]:
-        """A session's first statement never writes, so it can be repeated when an idle connection proves dead."""
+        """Takes a connection and runs a session's first statement on it.
+
+        That statement never writes, so it can be repeated if an idle connection proves dead.
+        """
         with suppress(IndexError):
             self._held.connection = self._idle.pop()
         if self._held.connection:
@@ -208,7 +213,7 @@ class Postgres(Database):
 
 
 def _run_or_close(connection: "PostgresConnection", sql: str) -> None:
-    """Closing a connection also rolls back and unlocks."""
+    """Runs a ROLLBACK or an unlock. If that fails, it closes the connection, which has the same effect."""
     try:
         connection.run(sql, timeout=STALE_SECONDS)
     except Unavailable:

@@ -1,4 +1,4 @@
-"""One connection to PostgreSQL: its address, its patience, and its failures as pkb's errors."""
+"""One connection to PostgreSQL, with a timeout on silence, and with psycopg's errors translated into pkb's."""
 
 import functools
 import itertools
@@ -39,7 +39,7 @@ class ConnectionLost(Unavailable):
 
 
 class PostgresAddress:
-    """No message quotes the URL as it was given, since it may hold a password."""
+    """A parsed URL. No message quotes the URL as it was given, since it may hold a password."""
 
     def __init__(self, url: str, password: str | None, user: str | None) -> None:
         malformed = ConfigError(
@@ -59,7 +59,7 @@ class PostgresAddress:
         self.location = f"postgresql://{quote(host, safe=',')}:{port}/{quote(name)}"
 
     def parameters(self) -> dict[str, Any]:
-        """The password is looked up for every connection, because passwords rotate."""
+        """Returns the arguments for connecting. The password is looked up each time, because passwords rotate."""
         password = self._password or self._given.get("password")
         if self._password and secrets.is_reference(self._password):
             password = secrets.reveal(self._password, "password")
@@ -67,7 +67,10 @@ class PostgresAddress:
 
 
 class _ConnectionWithTimeout(psycopg.Connection[Row]):
-    """Keepalives notice a machine that is gone, but not a frozen server, or a proxy that has stopped forwarding."""
+    """A connection that gives up when the server has been silent for `timeout` seconds.
+
+    Keepalives notice a machine that is gone, but not a frozen server, or a proxy that has stopped forwarding.
+    """
 
     timeout: float = SILENCE_TIMEOUT_SECONDS
 
@@ -75,6 +78,7 @@ class _ConnectionWithTimeout(psycopg.Connection[Row]):
         return super().wait(self._until_silent(gen), *arguments, **options)
 
     def _until_silent(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """Relays psycopg's generator, which is sent the socket's ready events, or a false value if there were none."""
         heard = time.monotonic()
         try:
             wanted = next(steps)
@@ -109,7 +113,7 @@ class PostgresConnection:
 
     @property
     def idle(self) -> bool:
-        """Open, and in no transaction."""
+        """Whether the connection is open and in no transaction."""
         return self._raw.info.transaction_status == psycopg.pq.TransactionStatus.IDLE
 
     def run(self, sql: str, parameters: Sequence[Any] = (), timeout: float | None = None) -> list[Row]:
@@ -123,7 +127,7 @@ class PostgresConnection:
             self._raw.cursor().executemany(_number_placeholders(sql), escaped)
 
     def notified(self, seconds: float) -> bool:
-        """Wait that long for a notification, and take all that have come."""
+        """Waits up to `seconds` for a notification, takes all that have come, and returns whether there were any."""
         with self._translating_errors():
             return bool(list(self._raw.notifies(timeout=seconds, stop_after=1)))
 
@@ -157,12 +161,13 @@ class PostgresConnection:
 
 
 def _cause(error: Exception) -> str:
-    """Further lines quote the statement and its values."""
+    """Returns the first line of an error. Further lines would quote the statement and its values."""
     return str(error).partition("\n")[0].removeprefix("connection failed: ").rstrip(".")
 
 
 @functools.lru_cache(maxsize=256)
 def _number_placeholders(sql: str) -> str:
+    """Turns each `?` outside quotes into PostgreSQL's `$1`, `$2` and so on."""
     numbers = itertools.count(1)
     return re.sub(r"""'[^']*'|"[^"]*"|\?""", lambda found: f"${next(numbers)}" if found[0] == "?" else found[0], sql)
 

@@ -1,4 +1,4 @@
-"""Small durable values that expire: suspended scripts, sessions, receipts, the sealing key."""
+"""A durable key-value store for small values that expire: suspended scripts, sessions, receipts, the sealing key."""
 
 import time
 from typing import NamedTuple
@@ -15,6 +15,8 @@ class Record(NamedTuple):
 
 
 class Records:
+    """The records of one `kind`. Each expires after `seconds`, or never if that is None."""
+
     def __init__(self, database: Database, kind: str) -> None:
         self._database = database
         self._kind = kind
@@ -28,7 +30,7 @@ class Records:
         return next((Record(bytes(value), *rest) for value, *rest in rows), None)
 
     def add(self, key: str, value: bytes, seconds: float | None) -> bool:
-        """Store revision 1 for the current principal. False if the key is taken."""
+        """Stores revision 1 for the current principal. Returns False if the key is taken."""
         clock = RetentionClock(self._database)
         with self._database.transaction():
             clock.tick()
@@ -43,7 +45,7 @@ class Records:
         return bool(added)
 
     def replace(self, key: str, revision: int, value: bytes, seconds: float | None) -> bool:
-        """Store the next revision. Of all who race from one `revision`, exactly one gets True."""
+        """Stores the next revision, as a compare-and-swap. Of all who race from one `revision`, only one gets True."""
         replaced = self._database.run(
             "UPDATE records SET value = ?, revision = revision + 1, expires = ?"
             " WHERE kind = ? AND key = ? AND revision = ? RETURNING key",

@@ -1,4 +1,7 @@
-"""The actions of `edit`, from bytes to bytes. Whatever lies outside the edited span stays as it is."""
+"""The actions of `edit`, as functions from bytes to bytes. Every byte outside the edited span stays as it is.
+
+A *trailer* is what closes a section without being its content: link definitions, footnotes, Kanban settings.
+"""
 
 import re
 import unicodedata
@@ -38,7 +41,7 @@ def apply_edit(
     key: str | None = None,
     encoding: str | None = None,
 ) -> bytes:
-    """For any action but `complete_task`, which also needs the vault's settings."""
+    """Returns the edited note. It does every action except `complete_task`, which also needs the vault's settings."""
     check_arguments(action, text, find, section, key)
     decoded = decode_exactly(data, encoding)
     note, line_end = Note("note.md", decoded.text), decoded.line_end
@@ -74,7 +77,7 @@ def check_arguments(action: str, text: str | None, find: str | None, section: st
 
 
 def _extent(note: Note, section: str | None) -> tuple[int, int, int]:
-    """Where the section's heading begins, and where what is under it begins and ends. Without one, the body."""
+    """Returns the offsets of a section. Without a section, they are those of the whole body."""
     if not section:
         return note.frontmatter.body_start, note.frontmatter.body_start, len(note.text)
     heading, end = find_section(note.structure.headings, section, len(note.text))
@@ -84,6 +87,7 @@ def _extent(note: Note, section: str | None) -> tuple[int, int, int]:
 
 
 def _start_of_content(note: Note, section: str | None) -> int:
+    """Returns the offset at which `prepend` inserts."""
     _, start, limit = _extent(note, section)
     if not section:
         return start
@@ -93,7 +97,7 @@ def _start_of_content(note: Note, section: str | None) -> int:
 
 
 def _end_of_content(note: Note, section: str | None, added: str) -> int:
-    """Above the trailer. Only further definitions go below those that are there."""
+    """Returns the offset at which `append` inserts: above the trailer, but for definitions below those in it."""
     _, start, limit = _extent(note, section)
     pieces = _trailer(note, start, limit)
     if _is_definitions(added, note):
@@ -104,7 +108,10 @@ def _end_of_content(note: Note, section: str | None, added: str) -> int:
 
 
 def _replace_section(note: Note, section: str, text: str, line_end: str) -> str:
-    """Its trailer stays, and any other definition that is still used, unless `text` brings the same."""
+    """Replaces what is under a heading with `text`.
+
+    The section's trailer is kept, and so is any other definition that is still used, unless `text` has its own.
+    """
     top, start, limit = _extent(note, section)
     text = _without_heading(text, note.text[top:start])
     brought = {(piece.kind, piece.name) for piece in [*definitions(text), *trailer(text)]}
@@ -125,20 +132,24 @@ def _replace_section(note: Note, section: str, text: str, line_end: str) -> str:
 
 
 def _trailer(note: Note, start: int, end: int) -> list[Piece]:
-    """A rule by itself is text like any other, but on a Kanban board, where it sets the archive apart."""
+    """Returns the pieces of a section's trailer.
+
+    A horizontal rule by itself counts as content, except on a Kanban board, where it sets the archive apart.
+    """
     pieces = trailer(note.text, start, end)
     is_only_rules = all(piece.kind == "rule" for piece in pieces)
     return [] if is_only_rules and KANBAN_SETTINGS not in note.text[end:] else pieces
 
 
 def _is_definitions(added: str, note: Note) -> bool:
+    """Whether `added` consists only of a trailer that starts with a link definition or a footnote."""
     together = f"{added}\n\n{note.text}"  # The note tells which labels are used.
     pieces = trailer(together, 0, len(added))
     return bool(pieces) and pieces[0].kind == "definition" and not added[: pieces[0].start].strip()
 
 
 def _without_padding(text: str, start: int, end: int) -> tuple[int, int]:
-    """The blank lines after a heading and before the next belong to the layout."""
+    """Narrows a span to leave out the blank lines at both ends, which belong to the note's layout."""
     if not (content := text[start:end].rstrip(" \t\r\n")):
         return start, start
     padding = _BLANK_LINES.match(content)
@@ -147,12 +158,13 @@ def _without_padding(text: str, start: int, end: int) -> tuple[int, int]:
 
 
 def _without_heading(text: str, heading: str) -> str:
-    """Models often repeat the heading of the section that they replace."""
+    """Removes the first line if it is `heading`. Models often repeat the heading of a section that they replace."""
     first = _end_of_line(text, 0)
     return text[first:].lstrip("\r\n") if text[:first].strip() == heading.strip() else text
 
 
 def _find_once(note: Note, find: str, start: int, end: int) -> tuple[int, int]:
+    """Returns the span of the only match of `find`, whatever its line ends and Unicode form, or raises."""
     for form in dict.fromkeys([find, unicodedata.normalize("NFC", find), unicodedata.normalize("NFD", find)]):
         pattern = re.compile(_ANY_LINE_END.join(map(re.escape, LINE_END.split(form))))
         if first := pattern.search(note.text, start, end):

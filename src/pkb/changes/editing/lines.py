@@ -1,4 +1,4 @@
-"""Putting lines among others, so that each stays what it is to Markdown."""
+"""Inserts lines into a note, adding blank lines where Markdown would otherwise join them to their neighbours."""
 
 import re
 
@@ -10,7 +10,7 @@ _PARAGRAPH = r" {0,3}(?![#>|`~]|[-*+]\s|\d+[.)]\s)\S"
 _DEFINITION = r" {0,3}\[[^\]^\n]+\]: *\S+(?: +[\"'(].*)? *$"
 _TABLE_HEAD = r".*\|.*\n[ |:]*-[-| :]*$"
 _TEXT = rf"(?!#{{1,6}} |```|~~~|{_UNDERLINE}|{_DEFINITION}).*\S"
-"""A line that the next one can go on from."""
+"""Matches a line that the next line could continue."""
 
 # A blank line must part the first of each pair from the second.
 _PAIRS = [
@@ -27,7 +27,7 @@ _HTML_BLOCK = re.compile(r"^ {0,3}</?[a-zA-Z][\w-]*(?:[\s/>]|$)", re.M)
 
 
 def splice_lines(text: str, start: int, end: int, lines: str, line_end: str) -> str:
-    """`lines` take the place of `text[start:end]`. A note that ends without a line end gains none."""
+    """Replaces `text[start:end]` with `lines`. A note that ends without a line end does not gain one."""
     before, after = text[:start], text[end:]
     if not lines:
         return before + after
@@ -43,7 +43,7 @@ def splice_lines(text: str, start: int, end: int, lines: str, line_end: str) -> 
 
 
 def _would_join(above: str, below: str) -> bool:
-    """`above` ends a line."""
+    """Whether Markdown would read the start of `below` as part of the last block of `above`, which ends a line."""
     above, below = with_line_ends(above[-_NEAR_CHARS:]), with_line_ends(below[:_NEAR_CHARS])
     last_line = above.removesuffix("\n").rpartition("\n")[2]
     if not (last_line.strip() and below.partition("\n")[0].strip()):

@@ -1,4 +1,4 @@
-"""Filling in the `{{title}}` and `{{date}}` of a template, as Obsidian's Templates and Daily notes plugins do."""
+"""Fills in the `{{title}}` and `{{date}}` of a template, as Obsidian's Templates and Daily notes plugins do."""
 
 import re
 from collections.abc import Callable
@@ -24,11 +24,11 @@ class TemplateFiller:
     title: str
     day: date
     format_date: Callable[[datetime], str]
-    """For a date that states no format."""
+    """Formats a date whose placeholder states no format."""
     time_format: str = "HH:mm"
 
     def fill(self, template: str) -> str:
-        """In the frontmatter, a value is quoted or escaped where YAML would otherwise misread it."""
+        """Returns the filled template. A frontmatter value is quoted or escaped where YAML would misread it."""
         pieces, position = [], 0
         for start, end, style in _scalars(read_frontmatter(template)):
             if template.endswith("[[", 0, start) and template.startswith("]]", end) and not style:
@@ -39,6 +39,7 @@ class TemplateFiller:
         return "".join(pieces) + self._in_text(template[position:])
 
     def _in_scalar(self, written: str, style: str) -> str:
+        """Fills one YAML scalar. `style` is its quote or block sign, or "" if it has none."""
         if style == '"':
             return self._in_text(written, lambda value: quoted(value)[1:-1])
         if style == "'":
@@ -72,7 +73,7 @@ def unknown_placeholders(template: str) -> list[str]:
 
 
 def now_on(day: date) -> datetime:
-    """With that day's offset from UTC, where the platform knows it."""
+    """Returns the current time of day on `day`, with that day's offset from UTC where the platform knows it."""
     now = datetime.now().astimezone()
     try:
         return datetime.combine(day, now.time()).astimezone()
@@ -81,12 +82,12 @@ def now_on(day: date) -> datetime:
 
 
 def _is_title(placeholder: re.Match[str]) -> bool:
-    """With a format or a distance, it stands for the day that a daily note is named after."""
+    """Whether a placeholder means the title. With a format or an offset, `title` means the day of a daily note."""
     return placeholder["name"].lower() == "title" and not (placeholder["format"] or placeholder["count"])
 
 
 def _scalars(frontmatter: Frontmatter) -> list[tuple[int, int, str]]:
-    """Where each key and value begins and ends, and its YAML style. None, if it is not YAML."""
+    """Returns the start, end and YAML style of each key and value. The list is empty if the YAML is invalid."""
     source = _PLACEHOLDER.sub(lambda placeholder: "x" * len(placeholder[0]), frontmatter.source)
     try:
         tokens = [token for token in yaml.scan(source, yaml.BaseLoader) if isinstance(token, yaml.ScalarToken)]

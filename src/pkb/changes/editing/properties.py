@@ -1,4 +1,4 @@
-"""Setting and deleting one property, by changing only the lines that it is written on."""
+"""Sets or deletes one frontmatter property, and changes only the lines on which that property is written."""
 
 import re
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ _REST_OF_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
 
 
 class _PropertySpan(NamedTuple):
+    """Where a property is written. `indent` is a column, and the other fields are offsets in the note."""
+
     line_start: int
     indent: int
     after_colon: int
@@ -64,7 +66,7 @@ def _valid_frontmatter(text: str) -> Frontmatter:
 
 
 def _existing_key(frontmatter: Frontmatter, key: str) -> str:
-    """Obsidian takes `Tags` and `tags` for one property."""
+    """Returns `key` as the note spells it, if the note has it. Obsidian takes `Tags` and `tags` for one property."""
     if not (key := key.strip()):
         raise InvalidInput("`key` is empty. Name the property.")
     if key in frontmatter.properties:
@@ -73,7 +75,7 @@ def _existing_key(frontmatter: Frontmatter, key: str) -> str:
 
 
 def _value_lines(value: str) -> tuple[list[str], Any]:
-    """What follows the colon, line by line, and what that must be read as."""
+    """Returns the lines to write after the key's colon, and the value that they must be read back as."""
     value = as_yaml(value)
     first, *rest = value.split("\n")
     if is_block(value):
@@ -88,7 +90,10 @@ def _value_lines(value: str) -> tuple[list[str], Any]:
 
 
 def _spans_of(frontmatter: Frontmatter, key: str) -> list[_PropertySpan]:
-    """Found from the tokens, since a node's end takes in the comments after it, and an alias has no node."""
+    """Returns a span for each time that the key is written.
+
+    It works on YAML's tokens, since the end of a node includes the comments after it, and an alias has no node.
+    """
     keys = [pair[0] for pair in frontmatter.root.value] if frontmatter.root else []
     if key not in map(key_text, keys):
         return []
@@ -109,6 +114,7 @@ def _spans_of(frontmatter: Frontmatter, key: str) -> list[_PropertySpan]:
 
 
 def _checked(text: str, expected: dict[str, Any], key: str) -> str:
+    """Returns `text` if its frontmatter reads back as `expected`, and refuses the edit otherwise."""
     found = read_frontmatter(text)
     if found.problem or repr(found.properties) != repr(expected):
         raise InvalidInput(

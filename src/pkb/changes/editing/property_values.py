@@ -1,7 +1,7 @@
-"""From the text that someone gives for a property to YAML that means what they meant.
+"""Turns the text that a caller gives for a property into YAML that means what the caller meant.
 
 YAML's lists, mappings, quotes and block texts are taken as such. Its other signs are far more often part of the words:
-`#` of a tag or a number, `: ` of a title, `[[` of a link, `*` of emphasis.
+the `#` of a tag or a number, the `: ` of a title, the `[[` of a link, the `*` of emphasis.
 """
 
 import json
@@ -30,6 +30,7 @@ _RECORDS = re.compile(
     r"^( *)- +\w[\w ./-]*:(?: .*)?\n\1  +(?:- |\w[\w ./-]*:)|\A- ([a-z_]+): .*(?:\n- \2: .*)+\Z", re.M
 )
 _BARE = re.compile(r"(?:[^-?:,\[\]{}#&*!|>'\"%@`]|-(?=[\w.]))(?:[^:#]|:(?=\S)|(?<=\S)#)*+(?<!:)")
+"""Matches a scalar that YAML allows without quotes."""
 # These are text to pkb, but some YAML readers would make numbers or booleans of them, and lose how they are written.
 _MISTYPED = re.compile(
     r"[-+]?(?:0\d+|0[xob][0-9a-f]+|\d{16,}|\d+(?:[_:]\d+)+(?:\.\d*)?|\.inf|\.nan)|\+\d+|yes|no|on|off|=|<<", re.I
@@ -51,19 +52,19 @@ def as_yaml(text: str) -> str:
 
 
 def is_block(value: str) -> bool:
-    """Whether YAML from `as_yaml` begins on the line below its key."""
+    """Whether a result of `as_yaml` begins on the line below its key."""
     dashes, key, _ = _parts(value)
     return bool(dashes or key)
 
 
 def quoted(value: object) -> str:
-    """As JSON, which is YAML too."""
+    """Returns the value as JSON, which is valid YAML too."""
     escaped = json.dumps(value, ensure_ascii=False)
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", escaped)
 
 
 def _from_json(text: str) -> str | None:
-    """JSON is left as it is written, but for two things that YAML reads otherwise: surrogate pairs and controls."""
+    """Rewrites JSON that has surrogate pairs or control characters, which YAML reads differently. Else gives None."""
     if not ("\\u" in text or _UNPRINTABLE.search(text)):
         return None
     try:
@@ -74,7 +75,7 @@ def _from_json(text: str) -> str | None:
 
 
 def _as_block(text: str) -> str | None:
-    """A list with a `- ` for each item, or several lines of `key: value`. None for anything else."""
+    """Returns YAML for a list with a `- ` on each item, or for several lines of `key: value`. Else gives None."""
     lines = text.split("\n")
     if len(lines) == 1 and not text.startswith("- "):
         return None
@@ -100,7 +101,7 @@ def _as_block(text: str) -> str | None:
 
 
 def _parts(line: str) -> tuple[str, str, str]:
-    """The indent with any dashes, the key with its colon, and the value."""
+    """Splits a line into the indent with any dashes, the key with its colon, and the value."""
     match = _STRUCTURE.match(line.rstrip())
     assert match
     dashes, key, value = match.groups(default="")
@@ -108,6 +109,7 @@ def _parts(line: str) -> tuple[str, str, str]:
 
 
 def _as_inline(text: str) -> str:
+    """Returns YAML for a value on one line: a scalar, or a list or mapping in brackets."""
     if _LINKS.fullmatch(text):
         return f"[{', '.join(map(quoted, re.findall(_WIKILINK, text)))}]"
     if re.fullmatch(_WIKILINK, text) or not text.startswith(("[", "{")) or text.startswith("{{"):
@@ -125,7 +127,7 @@ def _as_inline(text: str) -> str:
 
 
 def _flat_items(text: str) -> list[str] | None:
-    """Of a list in brackets. None if it holds another list or a mapping."""
+    """Splits the inside of a list in brackets into items. Returns None if it holds another list or a mapping."""
     items, position, text = [], 0, text.rstrip()
     while position < len(text):
         if not (item := _FLOW_ITEM.match(text, position)):
@@ -136,7 +138,7 @@ def _flat_items(text: str) -> list[str] | None:
 
 
 def _as_scalar(text: str, *, in_list: bool = False) -> str:
-    """Bare where every YAML reader takes it as pkb does, and else in quotes."""
+    """Leaves `text` bare if every YAML reader would take it as pkb does, and quotes it otherwise."""
     if not text:
         return text
     if re.fullmatch(_QUOTED, text):
@@ -146,7 +148,7 @@ def _as_scalar(text: str, *, in_list: bool = False) -> str:
 
 
 def _is_data(source: str) -> bool:
-    """Whether it is valid YAML that loses nothing to a comment, an anchor, a tag or a repeated key."""
+    """Whether `source` is valid YAML that loses nothing to a comment, an anchor, a tag or a repeated key."""
     try:
         node = compose(source)
         value: Any = node and value_of(node)

@@ -1,4 +1,4 @@
-"""The dates of a recurring task's next occurrence, by the rules of the Tasks plugin."""
+"""Computes the dates of a recurring task's next occurrence, by the rules of the Tasks plugin."""
 
 import re
 from collections.abc import Mapping
@@ -12,11 +12,11 @@ _INTERVAL = re.compile(
 
 
 class NoNextOccurrence(Exception):
-    """Says why, as part of a sentence."""
+    """The next occurrence cannot be computed. The message is a clause that gives the reason, for a notice."""
 
 
 def next_dates(rule: str, dates: Mapping[str, date], today: date) -> dict[str, date]:
-    """The first of `dates` moves on by the rule, and the others keep their distance from it in days."""
+    """Moves the first of `dates` on by the rule. The others keep their distance from it in days."""
     interval = _INTERVAL.fullmatch(" ".join(rule.lower().split()))
     if not interval:
         raise NoNextOccurrence(f"{rule[:100]!r} is not a plain interval such as 'every 2 weeks'")

@@ -1,4 +1,4 @@
-"""The action `complete_task`: ticking a task as the Tasks plugin would, but with its line spelled as it is."""
+"""The action `complete_task`: ticks a task as the Tasks plugin would, but keeps the spelling of its line."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -58,7 +58,10 @@ def complete_task(
 
 
 def _uses_emoji(task: TaskLine, settings: TaskSettings, decoded: Decoded) -> bool:
-    """As the task's own fields do, else as the vault does if the note's encoding has emoji."""
+    """Whether to write new fields with emoji, and not as `[key:: value]`.
+
+    The task's own fields decide if they agree. Otherwise the vault's setting does, if the encoding can hold emoji.
+    """
     own = {field.is_emoji for field in task.fields}
     if len(own) == 1:
         return own.pop()
@@ -68,7 +71,7 @@ def _uses_emoji(task: TaskLine, settings: TaskSettings, decoded: Decoded) -> boo
 
 @dataclass
 class _TaskWriter:
-    """Makes the lines that take the place of a task's."""
+    """Makes the lines that replace a task's line: the ticked task, and its next occurrence."""
 
     text: str
     task: TaskLine
@@ -104,11 +107,11 @@ class _TaskWriter:
         return self._line_with(changes)
 
     def _is_for_the_plugin(self) -> bool:
-        """A global filter keeps the plugin away from plain checklists."""
+        """Whether the Tasks plugin handles this task. Its global filter keeps it away from plain checklists."""
         return bool(self.task.fields) or self.settings.global_filter in self.text[slice(*self.task.body)]
 
     def _dates_to_move(self) -> dict[str, date]:
-        """In the order in which they serve as the reference date."""
+        """Returns the dates that recur. The first is the reference date, from which the plugin counts."""
         words = description(self.text, self.task)
         if unread := next(
             (key for key in _MOVING_DATES if not self.task.field(key) and is_attempted(key, words)), None
@@ -137,6 +140,7 @@ class _TaskWriter:
         return _Replacement((start if touches_next else self._space_before(field), end), "")
 
     def _space_before(self, field: TaskField) -> int:
+        """Returns the offset at which the white space before a field begins."""
         offset = field.span[0]
         while self.text[offset - 1].isspace():
             offset -= 1

@@ -1,4 +1,4 @@
-"""Which task a `find` means."""
+"""Finds the task that the `find` of `complete_task` means."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ _UP_TO_CHECKBOX = re.compile(r"^[-*+>.)0-9 ]*+\[.\](?: |$)")
 
 
 def choose_task(note: Note, find: str, section: str | None, statuses: Mapping[str, str]) -> TaskLine:
-    """An open one if any fits, since a recurring task's finished copies have the same words."""
+    """Returns the matching task. An open one wins, since a recurring task's finished copies have the same words."""
     tasks = _tasks_under(note, section)
     closed_marks = {mark for mark, status in statuses.items() if status in ("done", "cancelled")}
     matches = _best_matches(note.text, tasks, find)
@@ -45,7 +45,7 @@ def _tasks_under(note: Note, section: str | None) -> list[TaskLine]:
 
 
 def _best_matches(text: str, tasks: list[TaskLine], find: str) -> list[TaskLine]:
-    """Those whose line it is, else those whose words it is, else those that hold it."""
+    """Returns the tasks whose whole line is `find`, or else whose words are, or else whose words contain it."""
     line = _normalized(find)
     if same_line := [task for task in tasks if line == _normalized(text[task.start : task.end])]:
         indented = [task for task in same_line if find[0].isspace() and text.startswith(find.rstrip(), task.start)]
@@ -61,12 +61,12 @@ def _best_matches(text: str, tasks: list[TaskLine], find: str) -> list[TaskLine]
 
 
 def _spellings(text: str, task: TaskLine) -> tuple[str, str]:
-    """As the note has it after the checkbox, and as the `tasks` view has it."""
+    """Returns a task's words as the note has them after the checkbox, and as the `tasks` view shows them."""
     return _normalized(text[task.body[0] : task.end]), _normalized(description(text, task))
 
 
 def _normalized(text: str) -> str:
-    """Without the differences that cannot be seen: in spacing, composed letters and variation selectors."""
+    """Removes the differences that cannot be seen: spacing, composed letters and variation selectors."""
     return " ".join(unicodedata.normalize("NFC", text).replace("\ufe0f", "").split())
 
 

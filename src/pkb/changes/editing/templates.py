@@ -1,4 +1,4 @@
-"""A new note from one of the vault's own templates."""
+"""Makes a new note from one of the vault's own templates."""
 
 import posixpath
 from datetime import date
@@ -26,7 +26,7 @@ _MOST_LISTED = 100
 
 
 def from_template(draft: Draft, template: str, path: str, body: str) -> tuple[bytes, str | None]:
-    """The new note at `path`, and a notice."""
+    """Returns the content of the new note at `path`, and a notice about what could not be filled in."""
     settings = template_settings(draft.store)
     source = _read(draft, _find(draft, template, settings.folders or [_USUAL_FOLDER]))
     filler = TemplateFiller(
@@ -40,7 +40,7 @@ def from_template(draft: Draft, template: str, path: str, body: str) -> tuple[by
 
 
 def _find(draft: Draft, name: str, folders: list[str]) -> str:
-    """In the templates' folders, and else by its path from the top."""
+    """Returns the path of a template. It looks in the template folders first, and then takes `name` as a path."""
     names.check_name(name)
     name = name.strip().removeprefix(f"{draft.store.name}:").removeprefix("/")
     templates = _templates_in(draft, folders)
@@ -55,7 +55,7 @@ def _find(draft: Draft, name: str, folders: list[str]) -> str:
 
 
 def _templates_in(draft: Draft, folders: list[str]) -> dict[str, str]:
-    """By path, the name of each in its folder."""
+    """Maps the path of each template to its name within its template folder."""
     templates: dict[str, str] = {}
     for folder in folders:
         if not draft.store.guards.hides(f"{folder}/"):
@@ -66,7 +66,7 @@ def _templates_in(draft: Draft, folders: list[str]) -> dict[str, str]:
 
 
 def _paths_named(templates: dict[str, str], name: str) -> list[str]:
-    """One that is directly in a folder comes before those in its subfolders."""
+    """Returns the templates of this name. One directly in a template folder wins over those in subfolders."""
     wanted = fold_name(name).removesuffix(".md")
     direct = [path for path, own in templates.items() if fold_name(own) == wanted]
     return direct[:1] or [path for path, own in templates.items() if fold_name(own).endswith(f"/{wanted}")]
@@ -89,6 +89,7 @@ def _read(draft: Draft, path: str) -> Decoded:
 
 
 def _with_body(text: str, body: str, line_end: str) -> str:
+    """Appends `body` to the filled template, and merges the frontmatter of the two."""
     body = with_line_ends(body.removeprefix("\ufeff"), line_end)
     own, given = read_frontmatter(text), read_frontmatter(body)
     if own.body_start and given.body_start:
@@ -100,7 +101,7 @@ def _with_body(text: str, body: str, line_end: str) -> str:
 
 
 def _merged_frontmatter(own: Frontmatter, given: Frontmatter) -> str:
-    """Each property keeps its lines as they are written, and its place in the template."""
+    """Lays the `given` properties over the template's. Each keeps its lines, and its place in the template."""
     for frontmatter, whose in ((own, "the template"), (given, "`body`")):
         if frontmatter.problem:
             raise InvalidInput(f"The properties cannot be merged. In {whose}: {frontmatter.problem}.")
@@ -115,7 +116,7 @@ def _merged_frontmatter(own: Frontmatter, given: Frontmatter) -> str:
 
 
 def _lines_by_key(frontmatter: Frontmatter) -> dict[str | None, str]:
-    """By the key in lower case. What stands above the first has none, and is left out if that is nothing."""
+    """Maps each key, in lower case, to its lines. Any text above the first key is under None."""
     keys = [key for key, _ in frontmatter.root.value] if frontmatter.root else []
     starts = [frontmatter.offset(key.start_mark) - frontmatter.start - key.start_mark.column for key in keys]
     lower_keys = [None, *(key_text(key).lower() for key in keys)]

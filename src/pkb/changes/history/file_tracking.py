@@ -1,4 +1,4 @@
-"""Following the files of one change through the moves, deletions and undos that came after it."""
+"""Follows files through the moves, deletions and undos in the change log."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from pkb.state.history import ChangeLog, Step, StepHeader
 
 
 def track_files(log: ChangeLog, number: int, steps: Sequence[Step]) -> tuple[dict[str, str], set[str]]:
-    """For each path of the change, where its file is now or was last; and the paths whose file another has replaced."""
+    """Follows the files of the change `number` through all later changes."""
     tracker = _FileTracker(log, steps)
     for header in log.path_changes(after=number):
         tracker.follow(header)
@@ -14,16 +14,18 @@ def track_files(log: ChangeLog, number: int, steps: Sequence[Step]) -> tuple[dic
 
 
 class _FileTracker:
-    """A file goes by the path that it had in the change."""
+    """Replays later steps. It identifies each file by the path that the file had in the tracked change."""
 
     def __init__(self, log: ChangeLog, steps: Sequence[Step]) -> None:
         self._log = log
         self.current_paths = {step.path: step.path for step in steps}
+        """For each tracked file, where it is now or was last."""
         self._file_at = {step.path: step.path for step in steps if step.origin or step.after is not None}
+        """For each path, the tracked file that is there now."""
         self._taken_paths: set[str] = set()
-        """The paths that other files have taken."""
+        """The paths that hold a file which is not tracked."""
         self._departures: dict[str, dict[int, str]] = {}
-        """By a path and a change, the file that left that path in that change."""
+        """For each path and change number, the tracked file that left that path in that change."""
         self._undo_chains: dict[int, list[int]] = {}
 
     def replaced(self) -> set[str]:
@@ -58,13 +60,13 @@ class _FileTracker:
             self._taken_paths.add(path)
 
     def _restored_file(self, path: str, change: int) -> str | None:
-        """Only an undo brings the same file back. Anything else is another that has taken its name."""
+        """Returns the tracked file that this change brings back to `path`, which only an undo can do."""
         if not (departures := self._departures.get(path)):
             return None
         return next((departures[related] for related in self._undo_chain(change) if related in departures), None)
 
     def _undo_chain(self, change: int) -> list[int]:
-        """A change, what it undoes, what that undoes, and so on. They all take the same files back and forth."""
+        """Returns the change, what it undoes, what that undoes, and so on. All of them act on the same files."""
         if change not in self._undo_chains:
             chain = self._undo_chains[change] = [change]
             for member in chain:

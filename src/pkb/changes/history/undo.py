@@ -1,4 +1,4 @@
-"""Taking a change back, wherever its files have moved and whatever else has been edited since."""
+"""Plans the undo of a change, wherever its files have moved and whatever else has been edited since."""
 
 import posixpath
 from collections.abc import Iterable
@@ -24,18 +24,24 @@ _MOST_REASONS = 3
 
 class Restored(NamedTuple):
     merged: dict[str, bool]
-    """For each path that is restored, whether later edits were merged in."""
+    """For each restored path, whether later edits were merged in."""
     notice: str | None
 
 
 class Obstacle(NamedTuple):
+    """A file that cannot be restored, and the reason."""
+
     path: str
     """Where the file is now, or was last."""
     error: PkbError
 
 
 def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
-    """The files of an outside change only happened to change together, so one in the way does not stop the others."""
+    """Stages the reverse of a change.
+
+    A change of pkb's is undone completely or not at all. The files of an outside change only happened to change
+    together, so there one obstacle does not stop the others from being restored.
+    """
     _check_undoable(draft, log, entry)
     steps = _steps_to_undo(draft, log, entry)
     merged, obstacles = _stage_reversal(draft, log, entry, steps)
@@ -52,7 +58,7 @@ def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
 
 
 def obstacles_to(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Obstacle]:
-    """All that an undo would meet now. The `draft` is not to be committed."""
+    """Returns every obstacle that an undo would meet now. It uses `draft` as scratch, so do not commit that."""
     if entry.undone:
         return []
     _, obstacles = _stage_reversal(draft, log, entry, _steps_to_undo(draft, log, entry))
@@ -62,7 +68,7 @@ def obstacles_to(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Obstacle
 def _stage_reversal(
     draft: Draft, log: ChangeLog, entry: LogEntry, steps: list[Step]
 ) -> tuple[dict[str, bool], dict[str, Obstacle]]:
-    """What `Restored` calls `merged`, and the obstacles by the paths in the change."""
+    """Stages the reverse of each step. Returns `Restored.merged`, and the obstacles by their paths in the change."""
     staged = draft.moves()
     stored_at, replaced = track_files(log, entry.number, steps)
     now = {path: staged.get(stored, stored) for path, stored in stored_at.items()}
@@ -86,7 +92,7 @@ def _stage_reversal(
 
 
 def _steps_to_undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Step]:
-    """After an undo in part, those that it has left."""
+    """Returns the steps that were applied. If the change was undone in part, returns those that are left."""
     steps = [step for step in log.steps(entry.number).values() if step.path not in entry.conflicts]
     if not entry.is_outside:
         return steps
@@ -98,6 +104,7 @@ def _steps_to_undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Step]:
 
 
 def _check_folders(draft: Draft, path: str) -> None:
+    """Raises `Conflict` if one of the folders above `path` has become a symlink or a file."""
     parent = posixpath.dirname(path)
     if parent and fold_name(draft.spelling(parent)) != fold_name(parent):
         raise Conflict(f"a folder of {path!r} is a symlink now.")
@@ -142,7 +149,7 @@ def _partial_undo_notice(obstacles: dict[str, Obstacle]) -> str:
 
 
 def _check_same_file(draft: Draft, path: str, step: Step) -> None:
-    """A namesake is taken for the file only if it has the very bytes that the change left, or found."""
+    """Refuses another file that has taken the name, unless it has exactly the bytes from before or after the step."""
     is_deletion = not step.origin and step.after is None
     if not is_deletion and (step.origin or draft.read(path) not in (step.after, step.before)):
         raise Conflict(f"{path!r} has been deleted since, and another file has that name now.")
@@ -158,6 +165,7 @@ def _move_back(draft: Draft, path: str, origin: str) -> None:
 
 
 def _restore(draft: Draft, path: str, step: Step) -> bool:
+    """Stages the content from before the step. Returns whether later edits had to be merged in."""
     current = draft.read(path)
     if current == step.before:
         return False
@@ -173,6 +181,7 @@ def _restore(draft: Draft, path: str, step: Step) -> bool:
 
 
 def _merge_back(path: str, step: Step, current: bytes | None, encoding: str | None) -> bytes:
+    """Takes the step out of a file that has been edited since, with a three-way merge, or raises `Conflict`."""
     if step.after is None:
         raise Conflict(f"another file is called {path!r} now.")
     if step.before is None or current is None or not is_vault_text(path):
@@ -190,7 +199,10 @@ def _merge_back(path: str, step: Step, current: bytes | None, encoding: str | No
 
 
 def _changes_other_properties(step: Step, current: bytes, merged: bytes) -> bool:
-    """Lines can merge and still give the value of a property that the undo removes to the one above it."""
+    """Whether the merge changes a property that the step did not touch.
+
+    Lines can merge cleanly and still give the value of a removed property to the property above it.
+    """
     before, after = _properties(step.before), _properties(step.after)
     now, result = _properties(current), _properties(merged)
     untouched = [key for key in before if key in after and before[key] == after[key]]
@@ -202,7 +214,10 @@ def _properties(data: bytes | None) -> dict[str, Any]:
 
 
 def _is_frontmatter_valid(data: bytes, like: bytes) -> bool:
-    """Lines can merge and still leave frontmatter broken, or with one key twice."""
+    """Whether the frontmatter of `data` is valid and has no key twice. A clean merge of lines can break both.
+
+    It also counts as valid if the frontmatter of `like` was invalid already.
+    """
     new, old = (read_frontmatter(decode(version).text) for version in (data, like))
     keys = [key_text(key) for key, _ in new.root.value] if new.root else []
     return bool(old.problem) or (not new.problem and len(keys) == len(set(keys)))

@@ -1,4 +1,4 @@
-"""The earlier versions of a note: in the changes that touched it, and in the copy that pkb last took."""
+"""Finds the earlier versions of a note, in the changes that touched it and in pkb's latest copy of it."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -18,9 +18,9 @@ class KeptVersion(NamedTuple):
     path: str
     data: bytes
     time: float
-    """When pkb last knew the note to be so."""
+    """The last time at which pkb knew the note to have this content."""
     origin: str
-    """For a reader, such as `before change 12`."""
+    """Where the version comes from, in words such as `before change 12`."""
 
     @property
     def version(self) -> str:
@@ -38,7 +38,7 @@ def find_version(recorder: OutsideRecorder, view: HistoryView, path: str, versio
 
 
 def _kept_versions(recorder: OutsideRecorder, view: HistoryView, path: str) -> Iterator[KeptVersion]:
-    """The newest first."""
+    """Yields every kept version, the newest first."""
     store = recorder.store
     if recorder.is_enabled:
         for copy in recorder.copies.get([path]).values():

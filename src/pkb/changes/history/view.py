@@ -1,4 +1,4 @@
-"""What `history` shows of the change log: nothing about a file that the guards hide."""
+"""Presents the change log for `history`, leaving out everything about files that the guards hide."""
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ _IDS_OF_SINGLE_CHANGE = 1_000
 
 
 class HistoryView:
-    """For one request."""
+    """The visible part of one store's change log. It caches what is hidden, so make a new one for each request."""
 
     def __init__(self, store: NoteStore, log: ChangeLog, id_of: Callable[[str], str]) -> None:
         self._store = store
@@ -31,7 +31,7 @@ class HistoryView:
         self._id_of = id_of
 
     def changes(self, path: str | None, start: int, outside: bool) -> Iterator[tuple[LogEntry, Change]]:
-        """From that number back."""
+        """Yields the changes of the store, or of one file, from the number `start` back to the oldest."""
         entries: Iterable[LogEntry | None] = self.log.newest_first(start, with_outside=outside)
         headers = self._visible_history(path, outside) if path else []
         if path:
@@ -43,12 +43,13 @@ class HistoryView:
                 yield entry, change
 
     def steps_of(self, path: str) -> Iterator[tuple[LogEntry, Step]]:
-        """Those that touched the file, the newest first."""
+        """Yields the steps that touched the file, the newest first."""
         for header in reversed(self._visible_history(path, outside=True)):
             if (entry := self.log.get(header.change)) and (step := self.log.step(header)):
                 yield entry, step
 
     def diff(self, number: int, path: str | None, cursor: str | None, page_chars: int) -> History:
+        """Returns one page of the diff of a change, or of its part that concerns `path`."""
         entry = self._entry(number)
         headers = self.log.file_history(path) if path else self.log.headers(entry.number)
         shown = (header for header in headers if header.change == entry.number and self._is_visible(header))
@@ -80,6 +81,7 @@ class HistoryView:
         )
 
     def undoable(self, number: int) -> LogEntry:
+        """Returns the entry of a change for an undo. Refuses one that touched a hidden file."""
         entry = self._entry(number)
         if not all(map(self._is_visible, self.log.headers(entry.number))):
             raise Forbidden(
@@ -94,7 +96,7 @@ class HistoryView:
         return entry
 
     def _summary(self, entry: LogEntry, most: int, asked: Sequence[StepHeader]) -> Change:
-        """`asked` is the past of the file that the caller has named."""
+        """Describes a change with up to `most` ids. `asked` is the history of the file that the caller named."""
         headers = list(filter(self._is_visible, self.log.headers(entry.number)))
         step = self._single_write([header for header in asked or headers if header.change == entry.number])
         ids = {path: self._id_of(path) for header in headers for path in (header.path, header.origin) if path}
@@ -112,7 +114,7 @@ class HistoryView:
         )
 
     def _single_write(self, headers: Sequence[StepHeader]) -> Step | None:
-        """If they change the text of one note and no more."""
+        """Returns the step that wrote a note, if these steps concern that one note and no other file."""
         writes = [header for header in headers if not header.origin]
         is_one_note = len({header.path for header in headers}) == 1 and writes and is_vault_text(writes[0].path)
         return self.log.step(writes[0]) if is_one_note else None
@@ -126,14 +128,17 @@ class HistoryView:
 
     @cached_property
     def _hidden_later(self) -> set[StepHeader]:
-        """A note that was moved to where it is now excluded takes its past with it."""
+        """The steps of notes that were later moved to an excluded path, which hides their whole history."""
         headers = self.log.path_changes() if self._store.guards.exclusions else []
         hidden = {header.path for header in headers if header.origin and self._store.guards.excludes(header.path)}
         return {header for path in hidden for header in self.log.file_history(path)}
 
 
 def list_changes(views: Sequence[HistoryView], path: str | None, cursor: str | None, outside: bool) -> History:
-    """A cursor holds the number of a change for each source, so newer changes do not shift it."""
+    """Returns one page of the changes of several sources, the newest first.
+
+    The cursor holds a change number for each source, so newer changes do not shift the pages.
+    """
     about = "history", path, len(views), outside
     starts = positions_of(cursor, *about) or [_HIGHEST_NUMBER] * len(views)
     of_each = [zip(view.changes(path, starts[place], outside), repeat(place)) for place, view in enumerate(views)]
@@ -154,7 +159,10 @@ def no_such_change(change: str) -> NotFound:
 
 @lru_cache(maxsize=1)
 def _diff_of(log: ChangeLog, number: int, time: float, positions: tuple[int, ...], encoding: str | None) -> str:
-    """Kept for its next page. `time` tells it from what it was before it grew, or before a restore."""
+    """Returns the diff of some steps, and caches it for the next page.
+
+    `time` is only part of the cache's key. It differs once the change has grown, or the state has been restored.
+    """
     steps = log.steps(number)
     shown = (steps[position] for position in positions)
     return unified_diff(shown, encoding, id_of=lambda path: log.prefix + path)

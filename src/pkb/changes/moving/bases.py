@@ -1,4 +1,4 @@
-"""What a move means for the files and folders that bases name."""
+"""Updates the files and folders that bases name, so that each base shows the same rows after a move."""
 
 import posixpath
 import re
@@ -27,7 +27,7 @@ _COMPARISONS: dict[str, Callable[[str, str], bool]] = {
 
 
 def update_bases(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Rewritten:
-    """Before the `moves` are staged. They come from the file or folder `moved`."""
+    """Rewrites the bases. Call it before the `moves` are staged. `moved` is the file or folder that they come from."""
     rewriter = Rewriter(draft, index, "moved")
     if paths := files_with_bases(rewriter):
         before = index.link_graph(draft.store, draft)
@@ -38,7 +38,7 @@ def update_bases(draft: Draft, index: Index, moves: dict[str, str], moved: str) 
 
 
 def update_late_bases(draft: Draft, index: Index, moves: dict[str, str]) -> None:
-    """In those that others have written since the draft's `moves` were planned."""
+    """Rewrites the bases that others have saved since the draft's `moves` were planned."""
     rewriter = Rewriter(draft, index, "moved")
     before = index.link_graph(draft.store)
     after = index.link_graph(draft.store, draft)
@@ -47,6 +47,8 @@ def update_late_bases(draft: Draft, index: Index, moves: dict[str, str]) -> None
 
 
 class _MoveInBases:
+    """The `NameChange` of a move."""
+
     def __init__(
         self,
         before: LinkGraph,
@@ -55,7 +57,7 @@ class _MoveInBases:
         origins: list[str],
         files: Callable[[], list[str]],
     ) -> None:
-        """`origins` are the files and folders that were asked to move. `files` lists the source before that."""
+        """`origins` are the files and folders that were asked to move. `files` lists the source before the move."""
         self._before = before
         self._after = after
         self._moves = moves
@@ -99,7 +101,7 @@ class _MoveInBases:
         raise InvalidInput(f"no link in a base could lead to {wanted!r}. Choose a name without # | [ or ].")
 
     def _spellings(self, target: str, path: str) -> Iterator[str]:
-        """Those that are closest to the target's own come first."""
+        """Yields ways to link to `path`, starting with those that are most like `target`."""
         yield target
         written = path if target.lower().endswith(".md") else path.removesuffix(".md")
         if "/" not in target and self._after.is_unique(path):
@@ -111,7 +113,10 @@ class _MoveInBases:
         return self._folders[folder] + path[len(folder) :] if folder else path
 
     def _new_place(self, reference: Reference) -> str:
-        """It follows if it names exactly what has moved, and would lose no file that it picks now."""
+        """Returns the text to compare a file's path, folder or name with after the move.
+
+        The text changes only if it names exactly what has moved, and the filter would lose no file that it selects now.
+        """
         name = reference.name
         if reference.field in ("path", "folder") and reference.test in ("==", "startsWith"):
             name = self._moves.get(name) or self._in_moved_folder(name)
@@ -127,11 +132,14 @@ class _MoveInBases:
         return {path for path in self._files if _selects(reference, path)}
 
     def _selected_after(self, reference: Reference) -> set[str]:
-        """By their old paths."""
+        """Returns the files that the filter selects after the move, by their old paths."""
         return {path for path in self._files if _selects(reference, self._moves.get(path, path))}
 
     def _matches_other_links(self, reference: Reference) -> bool:
-        """As `categories.contains("Books")` does, once `[[Books]]` is respelled. It may be meant for plain text."""
+        """Whether a comparison with text gives another result once links are rewritten.
+
+        `categories.contains("Books")` does when `[[Books]]` changes. It is not rewritten, as it may mean plain text.
+        """
         text, holds = reference.name, _COMPARISONS[reference.test]
         if not any(text.lower() in path.lower() for path in self._moves):
             return False
@@ -150,7 +158,7 @@ class _MoveInBases:
 
     @cached_property
     def _renames(self) -> Mapping[str, str]:
-        """That a file leaves the rows of the folder which it leaves is no news, so only its new name counts."""
+        """The moves to warn about. For a single file only its new name counts: it is expected to leave its folder."""
         if self._folders:
             return self._moves
         names = {old: posixpath.basename(new) for old, new in self._moves.items()}
@@ -158,7 +166,7 @@ class _MoveInBases:
 
     @cached_property
     def _old_names_pattern(self) -> re.Pattern[str] | None:
-        """Of a name or a path that is gone."""
+        """Matches any name or path that the move takes away."""
         gone = [
             short_name(old) if short_name(old) != short_name(new) else old.removesuffix(".md")
             for old, new in (self._folders or self._moves).items()
@@ -167,12 +175,14 @@ class _MoveInBases:
 
 
 def _selects(reference: Reference, path: str) -> bool:
+    """Whether a filter on a folder, path or name selects the file at `path`."""
     if reference.role is Role.FOLDER:
         return path.startswith(f"{reference.name}/")
     return _COMPARISONS[reference.test](PLACE_FIELDS[reference.field](path), reference.name)
 
 
 def _moved_folders(moves: Mapping[str, str], origins: set[str]) -> Iterator[tuple[str, str]]:
+    """Yields the old and new path of each folder in `origins`, as the moves of its files show them."""
     for old, new in moves.items():
         for folder in origins.intersection(with_parents(posixpath.dirname(old))):
             if new.endswith(below := old[len(folder) :]):

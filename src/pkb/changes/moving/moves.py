@@ -1,4 +1,4 @@
-"""Moving a file or a folder: where it goes, and what is in the way."""
+"""Works out where a file or a folder moves to, and checks that nothing is in the way."""
 
 import posixpath
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from pkb.index.index import Index
 
 
 def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
-    """`to` is the new path, or a folder to move into if it ends in `/`. A file keeps its extension."""
+    """Returns the new path. `to` is that, or a folder to move into if it ends in `/`. A file keeps its extension."""
     check_separators(draft, to)
     name, place = posixpath.basename(path), to.strip().removeprefix("./").rstrip("/")
     into, exists = to.rstrip().endswith("/"), is_folder(draft, place)
@@ -43,6 +43,7 @@ def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
 
 
 def move(draft: Draft, index: Index, path: str, to: str, *, folder: bool) -> Rewritten:
+    """Stages the move of a file, or of all files in a folder, with the links that must change."""
     moves = {old: to + old[len(path) :] for old in draft.under(path)} if folder else {path: to}
     if folder and not is_folder(draft, to):
         check_free(draft, path, to)  # Nothing is below it, so nothing can be in the way.
@@ -56,6 +57,7 @@ def move(draft: Draft, index: Index, path: str, to: str, *, folder: bool) -> Rew
 
 
 def check_free(draft: Draft, path: str, to: str) -> None:
+    """Raises `Conflict` if a file other than `path` is at `to`."""
     there = draft.spelling(to)
     if there != path and draft.exists(there):
         raise Conflict(f"{there!r} exists already, so {path!r} cannot take that name. Move or delete it first.")

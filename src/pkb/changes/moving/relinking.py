@@ -1,4 +1,4 @@
-"""Respelling every link that would no longer reach the file it does now, once some files have moved."""
+"""Rewrites every link that a move would break, or would divert to another file."""
 
 import posixpath
 import re
@@ -31,10 +31,11 @@ from pkb.notices import join_notices
 # Such a target means nothing to Markdown or YAML, so to replace one with another cannot upset either.
 _PLAIN = re.compile(r"(?!-)[\w ./-]+")
 _RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
+"""Matches the `---` line that closes frontmatter."""
 
 
 def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Rewritten:
-    """`moved` is the file or folder that `moves` come from."""
+    """Stages the `moves` and the links that they change. `moved` is the file or folder that they come from."""
     in_bases = update_bases(draft, index, moves, moved)
     rewriter = Rewriter(draft, index, "moved")
     before = index.link_graph(draft.store, draft)
@@ -50,7 +51,7 @@ def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: st
 
 
 def relink_late_links(draft: Draft, index: Index) -> None:
-    """Respell the links that others have written since the draft's moves were planned."""
+    """Rewrites the links that others have saved since the draft's moves were planned."""
     moves = {old: new for old, new in draft.moves().items() if old in draft.relinked}  # An undo respells nothing.
     update_late_bases(draft, index, moves)
     rewriter = Rewriter(draft, index, "moved")
@@ -60,6 +61,8 @@ def relink_late_links(draft: Draft, index: Index) -> None:
 
 
 class _Relinking:
+    """Resolves each link before and after the moves, and rewrites those that would lead elsewhere."""
+
     def __init__(
         self,
         rewriter: Rewriter,
@@ -69,7 +72,7 @@ class _Relinking:
         moved: str = "",
         staged: Container[str] = (),
     ) -> None:
-        """`staged` are the files that `before` has from the draft."""
+        """`staged` are the files whose links `before` takes from the draft, and not from the catalog."""
         self._rewriter = rewriter
         self._draft = rewriter.draft
         self._encoding = rewriter.draft.store.settings.encoding
@@ -82,6 +85,7 @@ class _Relinking:
         self._backlinks = find_backlinks(rewriter, before, self._keys, staged)
 
     def files(self) -> Iterator[tuple[str, bytes]]:
+        """Yields the new path and content of each file whose links must change."""
         for path in sorted({*self._backlinks, *filter(holds_links, self._moves)}):
             if data := self._try_relink(path, None if path in self._moves else self._backlinks[path]):
                 yield self._moves.get(path, path), data
@@ -92,6 +96,7 @@ class _Relinking:
         return None
 
     def _relink(self, path: str, known: list[StoredLink] | None) -> bytes | None:
+        """Returns the new content, or None if no link changes. `known` are the file's links in the catalog."""
         data = self._draft.read(path) or b""
         text = decode(data, self._encoding).text
         # Parsing is most of the cost of a move, and the catalog has mostly done it already.
@@ -116,7 +121,7 @@ class _Relinking:
         raise InvalidInput("they cannot hold the new name. Choose one without # | [ ] ` or $.")
 
     def _is_indexed(self, path: str, data: bytes) -> bool:
-        """Of a canvas, the catalog has the places in the text that `fetch` shows, and not those in the file."""
+        """Whether the catalog's offsets of links hold for `data`. A canvas's refer to the text that `fetch` shows."""
         return is_markdown(path) and self._before.was_read_from(path, data)
 
     def _new_target(self, link: WrittenLink, path: str) -> str:
@@ -129,7 +134,7 @@ class _Relinking:
         return self._respelled(link, new_path, was)
 
     def _respelled(self, link: WrittenLink, new_path: str, was: Resolved) -> str:
-        """The target that leads from the note's new place to the file that it led to."""
+        """Returns a target that leads from the note's new path to the file that the link led to before."""
         wanted = Resolved(self._moves.get(was.path, was.path), was.way)
         now = self._after.resolve(link.target, link.style, new_path)
         if link.is_path:
@@ -152,7 +157,7 @@ class _Relinking:
         raise InvalidInput(f"no link could tell {wanted.path!r} from another file. Choose another name.")
 
     def _spellings(self, link: WrittenLink, note: str, wanted: Resolved, by_name: bool) -> Iterator[str]:
-        """Those that are closest to the link's own style come first."""
+        """Yields ways to link to `wanted`, starting with those that are most like the link's own style."""
         if wanted.way == "relative":
             yield _relative(link, note, wanted.path)
         if by_name and self._after.is_unique(wanted.path):
@@ -162,7 +167,7 @@ class _Relinking:
         yield f"/{wanted.path}"
 
     def _unresolved_target(self, link: WrittenLink, path: str, new_path: str) -> str:
-        """A relative link to what pkb does not list, such as a hidden or outside file, keeps pointing there."""
+        """Keeps a relative link pointing at a file that pkb does not list, such as a hidden or an outside one."""
         folder = posixpath.dirname(path)
         if folder == posixpath.dirname(new_path) or link.target.startswith("/"):
             return link.target
@@ -174,7 +179,7 @@ class _Relinking:
 
 
 class _LateRelinking(_Relinking):
-    """From the store as it is to the whole draft, which may also create, edit and delete files."""
+    """Relinks at commit time. It compares the store with the whole draft, which may also write and delete files."""
 
     def files(self) -> Iterator[tuple[str, bytes]]:
         moved = self._draft.moves()
@@ -197,7 +202,10 @@ class _LateRelinking(_Relinking):
         return self._respelled(link, path, was) if is_late else link.target
 
     def _was_missed_by_move(self, moved: str, stored: str, link: WrittenLink) -> bool:
-        """A move sees the notes that are staged by then, and what the script writes itself is meant as it stands."""
+        """Whether the link comes from a stored note that was staged only after the move had done its relinking.
+
+        The move saw the notes that were staged by then, and a link that the script itself wrote is meant as it stands.
+        """
         is_staged_later = self._staging_order[stored] >= self._draft.relinked[moved]
         return is_staged_later and any(known.target == link.target for known in self._backlinks.get(stored, ()))
 
@@ -217,6 +225,7 @@ def _write_all(draft: Draft, relinked: dict[str, bytes]) -> None:
 
 
 def _reads_as_meant(path: str, text: str, result: str, changes: dict[WrittenLink, str]) -> bool:
+    """Whether `result` parses to the links of `text`, with only the intended targets changed."""
     # A link that is taken from the catalog lacks its fragment, so only its place tells which one it is.
     targets = {link.start: target for link, target in changes.items()}
     expected = [link._replace(target=targets.get(link.start, link.target)) for link in written_links(path, text)]
@@ -224,7 +233,10 @@ def _reads_as_meant(path: str, text: str, result: str, changes: dict[WrittenLink
 
 
 def _links_from_catalog(text: str, known: list[StoredLink]) -> list[WrittenLink] | None:
-    """The catalog keeps where a link begins. Where it ends follows, unless it is escaped or may be quoted."""
+    """Locates the links without parsing the note. Returns None if one is escaped, or may be quoted in frontmatter.
+
+    The catalog stores where a link's target begins. For a plain target, its length gives the end.
+    """
     links = []
     for stored in known:
         link = WrittenLink(stored.target, stored.offset, stored.offset, stored.style)
@@ -238,13 +250,13 @@ def _links_from_catalog(text: str, known: list[StoredLink]) -> list[WrittenLink]
 
 
 def _top_of_vault(link: WrittenLink, canvas: str, was: Resolved) -> str:
-    """Where a canvas's paths start. That is inside the source if this is a folder of several vaults."""
+    """Returns the folder that a canvas's paths start from. It is "" unless the source holds several vaults."""
     top = was.path.removesuffix(link.target)
     return top if was.way == "name" and canvas.startswith(top) else ""
 
 
 def _names_a_page(link: WrittenLink, was: Resolved, moved_to: str) -> bool:
-    """Whether it must go on as Logseq spells links, which is never by a path or an escaped name."""
+    """Whether the link must stay a Logseq page name, which is never a path or an escaped file name."""
     if was.way in ("page", "alias"):
         return True
     stays_a_page = logseq.is_page(was.path) and logseq.is_page(moved_to) and not logseq.is_journal(moved_to)
@@ -256,6 +268,7 @@ def _explain_failure(note: str) -> AbstractContextManager[None]:
 
 
 def _relative(link: WrittenLink, note: str, path: str) -> str:
+    """Returns the relative path from `note` to `path`, with `./` if the link's style needs or had it."""
     above, below = note.split("/")[:-1], path.split("/")
     while above and len(below) > 1 and above[0] == below[0]:
         del above[0], below[0]

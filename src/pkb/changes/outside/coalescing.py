@@ -1,7 +1,7 @@
-"""Which of the differences that pkb has found make one change.
+"""Groups the differences that pkb has found into changes.
 
-The saves of one note are one change, unless one of them loses much text: the last good version must stay.
-What happens to many notes at once, or damages one note after another, is one change too.
+Successive saves of one note are one change, unless a save loses much text: the last good version must be kept. What
+happens to many notes at once, or damages one note after another, is one change too, called a *bulk* change.
 """
 
 import re
@@ -16,11 +16,11 @@ LONGEST_SAVING_SECONDS = 600
 BULK_PAUSE_SECONDS = 10
 _MANY_WORDS = 20
 _WORD = re.compile(rb"[\xe0-\xef]..|[^\s\xe0-\xef]+")
-"""The scripts that have no spaces take three bytes in UTF-8. Each of their characters counts as a word."""
+"""Matches a word in UTF-8. Scripts without spaces take three bytes a character, and each of those counts as a word."""
 
 
 class Coalescer:
-    """For one transaction."""
+    """Adds steps to recent outside changes, or starts new ones. It reads the log once, so it serves one transaction."""
 
     def __init__(self, log: OutsideLog) -> None:
         self._log = log
@@ -32,11 +32,12 @@ class Coalescer:
         self._sizes = Counter(header.change for header in headers)
 
     def was_just_deleted(self, path: str) -> bool:
-        """Some editors save by deleting the file and making a new one."""
+        """Whether a recent change deleted this path. Some editors save by deleting a file and making a new one."""
         header = self._extendable_step(path)
         return header is not None and header.deletes
 
     def record(self, steps: Sequence[Step], *, is_part_of_more: bool) -> None:
+        """Logs the steps. `is_part_of_more` says that an earlier batch of the same comparison had differences too."""
         steps = [step for step in steps if not self._merge_into_last_save(step)]
         steps = [step for step in steps if step.origin or step.before is not None]  # A new note is no change.
         if not steps:
@@ -48,7 +49,7 @@ class Coalescer:
             self._log.add_outside(steps, is_bulk=is_bulk)
 
     def _merge_into_last_save(self, step: Step) -> bool:
-        """Whether it is a further save, and has become part of the step before it."""
+        """Merges a further save into the file's previous step if it continues that step. Returns whether it did."""
         header = None if step.origin else self._extendable_step(step.path)
         earlier = self._log.step(header) if header else None
         if not (header and earlier and self._continues(earlier, step, header.change)):
@@ -57,6 +58,7 @@ class Coalescer:
         return True
 
     def _continues(self, earlier: Step, step: Step, change: int) -> bool:
+        """Whether `step` can be merged into `earlier` without losing a version that is worth keeping."""
         is_back = step.after == earlier.before
         if step.before is None:  # It may be another note, which an undo must not replace.
             return is_back or (self._sizes[change] == 1 and not _is_destructive(earlier._replace(after=step.after)))
@@ -64,12 +66,16 @@ class Coalescer:
         return not (takes_back_typing or _is_destructive(step))
 
     def _extendable_step(self, path: str) -> StepHeader | None:
+        """Returns the latest step on this path, if it is a write in a change that can still grow."""
         header = self._latest.get(path)
         entry = self._open.get(header.change) if header and not header.origin else None
         return header if entry and self._now - entry.time < LONGEST_SAVING_SECONDS else None
 
     def _bulk_to_join(self, steps: Sequence[Step]) -> LogEntry | None:
-        """A change holds a file once, and must not go behind a later change to it."""
+        """Returns the recent bulk change that can take these steps, if there is one.
+
+        A change holds each file once, and a step must not be placed before a later change to the same file.
+        """
         bulks = [
             entry for entry in self._open.values() if entry.is_bulk and self._was_active(entry, BULK_PAUSE_SECONDS)
         ]
@@ -82,7 +88,7 @@ class Coalescer:
 
 
 def _is_destructive(step: Step) -> bool:
-    """Whether it loses more than typing would between two saves."""
+    """Whether a step loses more text than typing would between two saves."""
     if step.before is None:
         return False
     if step.after is None or 2 * len(step.after) < len(step.before):

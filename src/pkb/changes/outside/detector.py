@@ -1,4 +1,4 @@
-"""Finding the notes that differ from their copies, in what the scans of a store have listed."""
+"""Finds the notes that differ from their copies, among the files that a scan has listed."""
 
 import logging
 import time
@@ -17,7 +17,7 @@ from pkb.sources.base import File, content_version
 from pkb.state.copies import Copy, pack
 
 _FEW_FILES = 100
-"""So many are compared before the index reads them. What a search has shown is then sure to be kept."""
+"""Up to this many files are compared before the index reads them, so that a text which a search showed has a copy."""
 _BATCH_FILES = 1000
 _BATCH_BYTES = 8 << 20
 _PAUSE_AFTER_FAILURE_SECONDS = 30
@@ -26,7 +26,10 @@ logger = logging.getLogger(__name__)
 
 
 class ChangeDetector:
-    """It takes no write lock, so that it holds up no writer and waits for none."""
+    """Compares one store with its copies. The index calls `stamps` and `saw` in each scan.
+
+    It takes no write lock, so it neither holds up a writer nor waits for one.
+    """
 
     def __init__(self, recorder: OutsideRecorder) -> None:
         self._recorder = recorder
@@ -42,13 +45,17 @@ class ChangeDetector:
         """Why the last scan could not be compared."""
 
     def stamps(self, under: str) -> dict[str, str] | None:
-        """Its failure is not the scan's. A later scan or `look` makes up for it."""
+        """Returns the stamps of the copies at and below `under`, or None if the scan need not compare them.
+
+        A failure here must not fail the scan. A later scan or `check_now` makes up for it.
+        """
         if time.monotonic() >= self._resume_at:
             with self._pausing_after_failure():
                 return self._stamps(under)
         return None
 
     def saw(self, suspects: Suspects) -> None:
+        """Compares the files that a scan listed with other stamps: at once if they are few, else in the background."""
         if len(suspects) > _FEW_FILES or (suspects and self._store.remote):
             self._queue(suspects)
         elif suspects:
@@ -56,9 +63,9 @@ class ChangeDetector:
                 self._compare(suspects)
 
     def check_now(self) -> str | None:
-        """At the whole store, now. Unlike the index, it believes a folder that has become empty.
+        """Compares the whole store now. Returns a notice about the files that it could not check.
 
-        Gives a notice of what it could not look at.
+        Unlike the index, it takes a folder that has become empty to mean that its notes were deleted.
         """
         self.wait()
         comparison = Comparison(self._stamps)
@@ -100,7 +107,7 @@ class ChangeDetector:
             self._compare(suspects)
 
     def _compare(self, suspects: Suspects) -> None:
-        """Those that are there come first, since one of them may be a missing note under a new name."""
+        """Compares in batches. Existing files go first, since one may be a missing note under a new name."""
         missing = sorted(path for path, file in suspects.items() if not file and self._is_gone(path))
         there = sorted(path for path, file in suspects.items() if file and self._is_wanted(file))
         left = deque([*there, *missing])
@@ -116,6 +123,7 @@ class ChangeDetector:
                 most_files, differences = _BATCH_FILES, differences + found
 
     def _compare_batch(self, batch: Suspects, missing_notes: MissingByVersion, *, is_part_of_more: bool) -> int | None:
+        """Returns the number of differences, or None if a writer interfered and the batch must be read again."""
         revision = self._copies.revision()
         if revision is None:  # Another process has turned the outside history off.
             return 0
@@ -140,7 +148,7 @@ class ChangeDetector:
             return list(filter(None, pool.map(self._read, files)))
 
     def _read(self, file: File) -> Copy | None:
-        """One that cannot be read keeps the copy that it has."""
+        """Returns a new copy of a file. None if it cannot be read, in which case it keeps its old copy."""
         if self._closed.is_set() or self._store.guards.excludes(file.path):
             return None
         try:

@@ -1,4 +1,4 @@
-"""Erasing copies and outside changes, in any store of one state. None of those needs to be open."""
+"""Erases copies and outside changes. It works on the state alone, so the stores need not be open."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ def erase_all(state: Database) -> None:
 
 
 def erase_abandoned(state: Database, outside_history_days: float) -> None:
-    """The stores that nobody has opened for a long time."""
+    """Erases those of the stores that nobody has opened for a long time."""
     oldest = RetentionClock(state).ago(max(ABANDONED_DAYS, outside_history_days))
     for location, upkeep in copied_stores(state).items():
         if upkeep < oldest:
@@ -34,7 +34,7 @@ def erase_abandoned(state: Database, outside_history_days: float) -> None:
 
 
 def erase_excluded(state: Database, location: str, guards: Guards) -> None:
-    """A note takes its past along, also that under its earlier names."""
+    """Erases the copies and outside changes of excluded notes, also those under the notes' earlier names."""
     copies, log, excludes = Copies(state, location), OutsideLog(state, location), guards.excludes
     with state.transaction():
         copies.begin_revision()
@@ -50,7 +50,10 @@ def erase_excluded(state: Database, location: str, guards: Guards) -> None:
 
 
 def erase_excluded_in_folders(state: Database, config: Config) -> None:
-    """Also in those that were only given on a command line, since the patterns of the stored sources bind them too."""
+    """Applies `exclude` to every folder that has copies.
+
+    That includes folders which were only given on a command line, since the stored sources' patterns bind them too.
+    """
     stored = {str(source.folder): source for source in config.sources.values()}
     for folder in _folders(state):
         settings = stored.get(str(folder)) or SourceSettings(url=str(folder)).among(config.sources.values())
@@ -58,7 +61,7 @@ def erase_excluded_in_folders(state: Database, config: Config) -> None:
 
 
 def drop_under_other_roots(state: Database, root: Path, path: str) -> None:
-    """For a purge. A root around or inside this one has a copy of the same file, and sees all its changes."""
+    """Purges a file from the roots around or inside `root`, which have their own copy and history of it."""
     for folder in _folders(state):
         if folder != root and (root / path).is_relative_to(real := real_path(folder)):
             there = (root / path).relative_to(real).as_posix()

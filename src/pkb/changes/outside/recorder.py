@@ -1,4 +1,4 @@
-"""Keeping a copy of each note, and recording a change whenever a note turns out to differ from it."""
+"""Keeps a copy of each note, and records an outside change whenever a note turns out to differ from its copy."""
 
 import json
 from collections import deque
@@ -18,14 +18,14 @@ from pkb.state.history import Step
 from pkb.state.outside_log import OutsideLog
 
 Observations = Mapping[str, Copy | None]
-"""By path, what is there now."""
+"""What each path holds now. None means that its file is gone."""
 MissingByVersion = Mapping[str, deque[str]]
-"""By their last version, the notes that are no longer at their paths. They may have been renamed."""
+"""The paths of the notes that have disappeared, by their last version. They may have been renamed."""
 
 
 class OutsideRecorder:
     def __init__(self, store: NoteStore, state: Database, config: Config, latest_config: Callable[[], Config]) -> None:
-        """`config` is what the process started with, and `latest` gives what its settings say now."""
+        """`config` is what the process started with, and `latest_config` returns what the settings say now."""
         self.store = store
         self.copies = Copies(state, store.location)
         self._state = state
@@ -35,6 +35,7 @@ class OutsideRecorder:
 
     @property
     def is_enabled(self) -> bool:
+        """Whether copies are kept: the store holds files, is still a source, and the setting is not 0."""
         if self.store.database:  # No other program writes pkb's tables.
             return False
         latest_config = self._latest_config()
@@ -45,17 +46,19 @@ class OutsideRecorder:
 
     @property
     def is_turned_off(self) -> bool:
+        """Whether `outside_history_days` is 0, or was 0 when the process started."""
         return not (self._config.outside_history_days and self._latest_config().outside_history_days)
 
     def keeps(self, path: str) -> bool:
+        """Whether this is the kind of file that gets a copy."""
         return is_vault_text(path) and not logseq.is_backup(path)
 
     def can_read(self, file: File) -> bool:
-        """To open a cloud drive's placeholder would download it."""
+        """Whether a file is small enough, and is no cloud drive's placeholder, which opening would download."""
         return not file.is_placeholder and file.size <= self._config.limits.text_mb * 2**20
 
     def apply_settings(self) -> None:
-        """Erase what is turned off, excluded or too old. It costs one query unless some of that may be due."""
+        """Erases what is turned off, excluded or too old. It costs one query unless some of that may be due."""
         if self.store.database:
             return
         last = self.copies.last_upkeep()
@@ -72,21 +75,24 @@ class OutsideRecorder:
             erase_abandoned(self._state, self._config.outside_history_days)
 
     def pending_paths(self) -> set[str]:
-        """Those that pkb itself is changing."""
+        """Returns the paths that pkb itself is in the middle of changing."""
         headers = [header for entry in self._log.pending() for header in self._log.headers(entry.number)]
         return {path for header in headers for path in (header.path, header.origin) if path}
 
     def record(
         self, observations: Observations, revision: int, missing_notes: MissingByVersion, *, is_part_of_more: bool
     ) -> int | None:
-        """Gives the number of differences, or None if the sightings may be outdated, since `revision` is."""
+        """Updates the copies, logs the differences, and returns their number.
+
+        If the copies have changed since `revision`, the observations may be outdated: it stores nothing and gives None.
+        """
         with self._state.transaction():
             if not self.copies.begin_revision(after=revision):
                 return None
             return self._record(observations, missing_notes, is_part_of_more)
 
     def before_change(self, steps: Sequence[Step]) -> None:
-        """In the transaction that records a change of pkb's. What it has found in the files may be news."""
+        """Logs the outside edits that a change of pkb's has come upon. Call it in the transaction that records that."""
         if not (self.is_enabled and self.copies.begin_revision()):
             return
         found = {step.path: step.before for step in steps if not step.origin and self.keeps(step.path)}
@@ -105,7 +111,7 @@ class OutsideRecorder:
             self._record({path: _make_copy(path, data) for path, data in differing.items()}, {}, is_part_of_more=False)
 
     def after_change(self, steps: Sequence[Step]) -> None:
-        """In the transaction that marks it as done."""
+        """Updates the copies after a change of pkb's. Call it in the transaction that marks that as applied."""
         if not (self.is_enabled and self.copies.begin_revision()):
             return
         for step in steps:
@@ -119,13 +125,13 @@ class OutsideRecorder:
         self.copies.put(filter(None, copies))
 
     def close_change(self, number: int) -> None:
-        """Before it is undone: what comes after the undo was planned must not become part of it."""
+        """Stops an outside change from growing, so that its undo covers no edit which came after the planning."""
         with self._state.transaction():
             self.copies.begin_revision()
             self._log.close(number)
 
     def take_over(self, location: str) -> None:
-        """The copies of the store that these notes were in before, but for those that have a history here by now."""
+        """Takes over the copies from the store's earlier location, except of notes that already have a history here."""
         self.apply_settings()
         earlier = Copies(self._state, location)
         with self._state.transaction():
@@ -140,7 +146,7 @@ class OutsideRecorder:
         return self.is_enabled and bool(self.copies.versions([path]))
 
     def renew_copy(self, path: str) -> None:
-        """For a purge: the copy holds no more than the note does."""
+        """Replaces a note's copy with its current content, so that a purge leaves no older text there."""
         if not self.has_copy(path):
             return
         file = None if self.store.guards.hides(path) else self.store.stat(path)
@@ -171,6 +177,7 @@ class OutsideRecorder:
         return len(steps)
 
     def _take_origin(self, missing_notes: MissingByVersion, version: str) -> str | None:
+        """Returns the path of a missing note with this content, as the origin of a rename, and removes its copy."""
         origins = missing_notes.get(version)
         while origins:
             origin = origins.popleft()

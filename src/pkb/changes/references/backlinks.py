@@ -1,4 +1,4 @@
-"""The notes and canvases that link to some names, and what becomes of a canvas that cannot follow them."""
+"""Finds the notes and canvases that link to given names, and reports the canvases that cannot be rewritten."""
 
 import json
 import re
@@ -26,7 +26,7 @@ _UNCHANGEABLE = (
 def find_backlinks(
     rewriter: Rewriter, graph: LinkGraph, keys: Collection[str], staged: Container[str] = ()
 ) -> dict[str, list[StoredLink]]:
-    """By file, its links to names with these keys. `staged` are the files that `graph` has from a draft."""
+    """Maps each file to its links to names with these keys. `staged` are the files that `graph` has from a draft."""
     found = graph.links(keys)
     # No write waits until the catalog has read all documents, so it may not know of a canvas's links.
     for canvas in rewriter.query_catalog(Mentions.unread_canvases):
@@ -37,7 +37,7 @@ def find_backlinks(
 
 @contextmanager
 def skip_canvas_on_error(rewriter: Rewriter, path: str) -> Iterator[None]:
-    """A note whose links cannot be rewritten stops the whole change. A canvas is only named in the notice."""
+    """Turns a failure to rewrite a canvas into a warning. For any other file, the failure stops the whole change."""
     try:
         yield
     except PkbError as error:
@@ -58,5 +58,6 @@ def _links_in_store(rewriter: Rewriter, canvas: str, keys: Collection[str]) -> l
 
 
 def _unescaped(broken_json: str) -> str:
+    """Decodes the escapes in JSON that does not parse, and folds it, so that it can be searched for a name."""
     text = _UNICODE_ESCAPES.sub(lambda escapes: str(json.loads(f'"{escapes[0]}"')), broken_json)
     return fold_name(unquote(text))

@@ -1,4 +1,4 @@
-"""Taking every base of a source through a move or a rename: `.base` files, and blocks in notes and canvases."""
+"""Applies a move or a rename to every base of a source: `.base` files, and base blocks in notes and canvases."""
 
 from functools import partial
 from typing import Protocol
@@ -17,11 +17,13 @@ MAY_DIFFER = "The bases in {} may show other rows now: they use the name in a wa
 
 
 class NameChange(Protocol):
+    """What a move or a rename means for each name that a base uses."""
+
     def new_name(self, reference: Reference) -> str:
-        """Its own name, where that stays."""
+        """Returns the name to write in place of the reference, which is its own name if that stays."""
 
     def warning(self, reference: Reference) -> str | None:
-        """A sentence for `Sweep.remark`."""
+        """Returns a sentence for `Rewriter.warn`, if the base may behave differently afterwards."""
 
 
 def files_with_bases(rewriter: Rewriter) -> list[str]:
@@ -37,6 +39,8 @@ def rewrite_bases(rewriter: Rewriter, change: NameChange, paths: list[str]) -> N
 
 
 def _rewrite(rewriter: Rewriter, change: NameChange, path: str, indexed: str | None) -> None:
+    """Rewrites one file. If the catalog's text, `indexed`, needs no change, the file is not even read."""
+
     def new_name(reference: Reference) -> str:
         if sentence := change.warning(reference):
             rewriter.warn(sentence, path)

@@ -1,4 +1,4 @@
-"""What a change has done to links: those that it broke, and new ones that lead nowhere."""
+"""Writes the notices about links that a change breaks, and about new links that lead nowhere."""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -21,15 +21,16 @@ from pkb.index.snapshot import Snapshot
 from pkb.notices import join_notices
 
 Check = Callable[[Snapshot], str | None]
+"""Examines a snapshot of the index, and returns a notice or None."""
 _LINK_SYNTAX = re.compile(r"[\[\]<>^{`$]|%%|~~~|://|mid:|# |^[ \t]*+(?:=++|-++)[ \t]*+$", re.MULTILINE)
-"""What a link, a heading or an anchor is written with, and what can hide one."""
+"""Matches the signs that links, headings and anchors are written with, and the signs that can hide one."""
 _CHECKBOX = re.compile(r"(?<=[-*+.)] )\[.\] ")
 _UNDERLINE = re.compile(r"\s*(?:=+|-+)\s*")
 _UNINDEXED = "Some notes are not indexed yet, so links in those could not be checked. Ask `links` later."
 
 
 def broken_links_notice(draft: Draft, index: Index, path: str, before: bytes | None) -> str | None:
-    """Once `draft` holds the change to `path`, which held `before`."""
+    """Checks the change to `path`, which must be staged in `draft` already. `before` is its earlier content."""
     if path not in draft:
         return None
     if not draft.exists(path):
@@ -44,7 +45,7 @@ def broken_links_notice(draft: Draft, index: Index, path: str, before: bytes | N
 
 
 def breaks_links_into(draft: Draft, index: Index, path: str, before: str) -> bool:
-    """Whether the staged note lacks a heading of its text `before`, and some link still names that."""
+    """Whether the staged note has lost a heading that its text `before` had, and that some link still names."""
     old = anchors_in(before)
     new = anchors_in(decode(draft.read(path) or b"", draft.store.settings.encoding).text)
 
@@ -55,7 +56,7 @@ def breaks_links_into(draft: Draft, index: Index, path: str, before: str) -> boo
 
 
 def url_links_notice(draft: Draft, index: Index, paths: Collection[str]) -> str | None:
-    """For a move of these files."""
+    """Names the notes that link to these moved files by URL, since a move does not rewrite such links."""
 
     def check(snapshot: Snapshot) -> str | None:
         citations = snapshot.citations(draft)
@@ -69,13 +70,14 @@ def url_links_notice(draft: Draft, index: Index, paths: Collection[str]) -> str 
 
 
 def _check_backlinks(draft: Draft, index: Index, check: Check) -> str | None:
+    """Runs a check that needs the links of other notes, once the index has read pkb's latest writes."""
     with suppress(PkbError):  # The notes then count as unread.
         index.await_written(draft.store)
     return _check_on_snapshot(index, check)
 
 
 def _check_on_snapshot(index: Index, check: Check) -> str | None:
-    """The change itself needs no index, and must not fail for want of one."""
+    """Runs a check, and turns its failure into a notice. The change needs no index, and must not fail without one."""
 
     def on_snapshot() -> str | None:
         with index.snapshot(fresh=False) as snapshot:
@@ -134,7 +136,7 @@ def _backlinks_notice(draft: Draft, path: str, before: Anchors, after: Anchors, 
 
 
 def _lost_links(draft: Draft, graph: LinkGraph, path: str, before: Anchors, after: Anchors) -> list[tuple[str, str]]:
-    """The note and the fragment of each."""
+    """Returns the linking note and the fragment of each link whose anchor is in `before`, but not in `after`."""
     own = [as_stored(link) for link in draft.staged.parsed(path).links if not link.target]
     return [
         (note, link.fragment)
@@ -157,7 +159,7 @@ def _citing_notes(snapshot: Snapshot, citations: Iterable[Citation]) -> list[str
 
 
 def _may_affect_links(old: str, new: str) -> bool:
-    """Judged by the changed lines alone, which spares most edits the parsing."""
+    """Whether an edit can have changed a link or an anchor. It looks at the changed lines only, to avoid parsing."""
     before, after = old.splitlines(), new.splitlines()
     start = _common_prefix_length(before, after)
     is_in_frontmatter = start > 0 and before[0] == "---" and "---" not in before[1:start]

@@ -1,4 +1,7 @@
-"""The links that a write adds, and that lead nowhere. The index may be behind, so the store has the last word."""
+"""Finds the links that a write adds and that lead nowhere.
+
+The index may be behind, so a link that it cannot resolve is checked against the store before it is reported.
+"""
 
 import posixpath
 from collections import defaultdict
@@ -19,10 +22,11 @@ from pkb.sources.base import File
 
 _MOST_FILES_LISTED = 2000
 _listings: WeakKeyDictionary[Draft, dict[str, list[str]] | None] = WeakKeyDictionary()
+"""The result of `_listing` for each draft, so that a script with many writes lists the store once."""
 
 
 class DanglingLinks:
-    """Of one staged note."""
+    """Checks the links of the staged note at `path`."""
 
     def __init__(self, draft: Draft, snapshot: Snapshot, path: str) -> None:
         self._draft = draft
@@ -32,7 +36,7 @@ class DanglingLinks:
         self._path = path
 
     def new_since(self, earlier: Note) -> list[str]:
-        """Their targets, as `links` would show them."""
+        """Returns the targets, as `links` would show them, of the dangling links that `earlier` did not have."""
         parsed = self._draft.staged.parsed(self._path)
         known = {as_stored(link)._replace(offset=0) for link in earlier.all_links}
         links = dict.fromkeys(as_stored(link)._replace(offset=0) for link in parsed.links)
@@ -57,7 +61,10 @@ class DanglingLinks:
         return anchors_in(text).lacks(link.fragment, link.style)
 
     def _may_be_stored(self, link: StoredLink) -> bool:
-        """A link by name alone can lead into any folder. In a large source, the index answers for those."""
+        """Whether the store may hold a file for a link that the index cannot resolve.
+
+        A link by name alone can lead into any folder. In a source too large to list, the index answers for those.
+        """
         listing = self._listing()
         if listing is None and not self._snapshot.completeness.is_listed:
             return True
@@ -73,7 +80,7 @@ class DanglingLinks:
                     yield path
 
     def _listing(self) -> dict[str, list[str]] | None:
-        """By `name_key`, the paths in the store, once for a whole script. None if listing them would take long."""
+        """Returns the store's paths by `name_key`, or None if listing them would take long."""
         if self._draft not in _listings:
             is_quick = not self._store.remote and not self._snapshot.files.has_more_than(
                 self._store.name, _MOST_FILES_LISTED

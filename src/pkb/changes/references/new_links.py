@@ -1,4 +1,4 @@
-"""A new link to a file, in the vault's own style, that leads there from any note."""
+"""Writes a new link to a file, in the vault's own style, that leads there from any note."""
 
 import posixpath
 import re
@@ -24,7 +24,10 @@ _NOT_IN_DESTINATIONS = re.compile(r"[^\w/.,+@-]")
 
 
 def link_to(draft: Draft, index: Index, path: str) -> str:
-    """No note is known that a relative link could start from, so a vault that wants those gets the whole path."""
+    """Returns a link to `path`, or an embed if Obsidian can show that kind of file.
+
+    The note that will hold the link is not known, so a vault that prefers relative links gets the whole path.
+    """
     settings = attachment_settings(draft.store)
     graph = index.link_graph(draft.store, draft)
     name = posixpath.basename(path)
@@ -50,7 +53,7 @@ def _always_leads_to(graph: LinkGraph, link: str, path: str) -> bool:
 
 
 def _notes_near(graph: LinkGraph, path: str) -> Iterator[str]:
-    """One in each folder from which a namesake could be nearer."""
+    """Yields a made-up note at the top, and one in each folder from which a file of the same name may be nearer."""
     yield "any.md"
     for namesake in graph.paths_named(name_key(path)):
         for folder in with_parents(posixpath.dirname(namesake)):

@@ -1,4 +1,4 @@
-"""One pass of a move or a rename over the files that may refer to its subject."""
+"""Rewrites the files that refer to something which is moved or renamed, and collects warnings about the rest."""
 
 import re
 from collections import defaultdict
@@ -26,8 +26,10 @@ _HEADING = re.compile(r"\n#+ .*")
 
 
 class Rewriter:
+    """One pass of a move or a rename over a source. It stages its changes in `draft`."""
+
     def __init__(self, draft: Draft, index: Index, verb: str) -> None:
-        """`verb` is what a refusal says was not done: `moved` or `renamed`."""
+        """`verb` is "moved" or "renamed", for the errors that begin with "Nothing was moved"."""
         self.draft = draft
         self.index = index
         self._verb = verb
@@ -37,7 +39,7 @@ class Rewriter:
         self._written = draft.written()
         self._changed: set[str] = set()
         self._texts_before_heading_change: dict[str, str] = {}
-        """By path, the text that each had before."""
+        """The earlier text of each note in which a heading has been rewritten."""
         self._warnings: dict[str, set[str]] = defaultdict(set)
 
     def id_of(self, path: str) -> str:
@@ -47,18 +49,18 @@ class Rewriter:
         return query_catalog(self.index, self.draft.store.name, query)
 
     def files(self, query: Callable[[Mentions, str], list[str]], is_of_kind: Callable[[str], bool]) -> list[str]:
-        """Those that the catalog names, and those that the draft had written before, which it cannot know about."""
+        """Returns the files of one kind that `query` finds, and those in the draft, which the catalog cannot know."""
         known = self.query_catalog(query)
         stored = [self._moved.get(path, path) for path in known if path in self._moved or path not in self._staged]
         return sorted(filter(is_of_kind, {*stored, *self._written}))
 
     def indexed_texts(self, paths: list[str]) -> dict[str, str]:
-        """Of those that the catalog has whole and as they are now. Each spares a remote source a request."""
+        """Returns the texts that the catalog holds whole and up to date. Each saves a request to a remote source."""
         stored = [path for path in paths if path not in self.draft]
         return self.query_catalog(lambda mentions, source: mentions.current_texts(source, stored)) if stored else {}
 
     def stored_text(self, path: str) -> str:
-        """Of a document as the store has it. One that is out of reach is in the notice, and counts as empty."""
+        """Returns a document's text in the store, ignoring the draft. If it cannot be read, warns and returns ""."""
         if self._can_read(path):
             with suppress(PkbError):
                 return decode(self.draft.store.read_if_present(path) or b"", self._encoding).text
@@ -66,6 +68,7 @@ class Rewriter:
         return ""
 
     def rewrite(self, path: str, change: Callable[[str], str]) -> None:
+        """Stages `change(text)` as the file's new text, in its own encoding, if that differs."""
         with self.explain_failure(path):
             data = self._read(path)
             text = decode(data, self._encoding).text
@@ -75,18 +78,20 @@ class Rewriter:
                 self.compare_headings(path, text, changed)
 
     def compare_headings(self, path: str, before: str, after: str) -> None:
-        """A heading that holds a link or a tag changes with it, and so may lose the links that lead to it."""
+        """Remembers a note whose headings differ. Rewriting a link or a tag in a heading can break its backlinks."""
         if is_markdown(path) and _HEADING.findall(f"\n{before}") != _HEADING.findall(f"\n{after}"):
             self._texts_before_heading_change.setdefault(path, before)
 
     def explain_failure(self, path: str) -> AbstractContextManager[None]:
+        """Starts the message of any error inside with the file that would have had to change."""
         return explained(before=f"Nothing was {self._verb}, because {path!r} would have to change: ")
 
     def warn(self, sentence: str, path: str) -> None:
-        """In the notice, the files of each sentence stand in the place of its `{}`."""
+        """Adds a warning about a file to the notice. All files with the same `sentence` are listed at its `{}`."""
         self._warnings[sentence].add(path)
 
     def warn_about_queries(self, mention: re.Pattern[str]) -> None:
+        """Warns about each file with a query that matches `mention`. Bases are left out, since they are rewritten."""
         paths = self.files(Mentions.notes_with_queries, is_markdown) + self.files(
             Mentions.bases_and_canvases, is_canvas
         )
@@ -98,12 +103,12 @@ class Rewriter:
                 self.warn(_IN_QUERIES, path)
 
     def result(self, *notices: str | None, moves: Mapping[str, str] = {}) -> Rewritten:
-        """With `moves`, the files have the names that they are about to get."""
+        """Returns the changed files and the notice. With `moves`, files are named by the paths that they will get."""
         changed = sorted(moves.get(path, path) for path in self._changed)
         return Rewritten(changed, join_notices(*self.warnings(moves), *notices))
 
     def warnings(self, moves: Mapping[str, str] = {}) -> Iterator[str]:
-        """Once the whole change is staged."""
+        """Yields the sentences of the notice. Call it once the whole change is staged."""
         for path, before in self._texts_before_heading_change.items():
             if breaks_links_into(self.draft, self.index, path, before):
                 self.warn(_IN_LINKED_HEADING, path)
@@ -116,7 +121,7 @@ class Rewriter:
         return "\n\n".join(card.value for card in cards_of(text)) if is_canvas(path) else text
 
     def _read(self, path: str) -> bytes:
-        """A document that is out of reach is in the notice, and counts as empty."""
+        """Reads a file from the draft. If a file other than a note cannot be read, warns and returns no bytes."""
         if is_markdown(path):
             return self.draft.read(path) or b""
         if path in self.draft or self._can_read(path):
@@ -131,6 +136,8 @@ class Rewriter:
 
 
 def query_catalog(index: Index, source: str, query: Callable[[Mentions, str], T]) -> T:
+    """Runs `query` for one source on a snapshot of the catalog."""
+
     def answer() -> T:
         with index.snapshot(fresh=False) as snapshot:
             return query(snapshot.mentions, source)
@@ -139,5 +146,5 @@ def query_catalog(index: Index, source: str, query: Callable[[Mentions, str], T]
 
 
 def whole_word_pattern(*names: str) -> re.Pattern[str]:
-    """Finds any of them as whole words, in any letter case."""
+    """Returns a pattern that matches any of the names as whole words, in any letter case."""
     return re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-])", re.IGNORECASE)

@@ -1,4 +1,4 @@
-"""What may still use an old name and is never rewritten: queries, web pages and Obsidian's settings."""
+"""Warns about an old name in the places that pkb never rewrites: queries, web pages, plain paths and settings."""
 
 import html
 import posixpath
@@ -27,7 +27,7 @@ _IN_SETTINGS = "Obsidian's settings are not changed, so the old name is still in
 def warn_about_move(
     rewriter: Rewriter, before: LinkGraph, after: LinkGraph, moves: Mapping[str, str], old: str
 ) -> None:
-    """Before the `moves` are staged. They come from the file or folder `old`."""
+    """Call it before the `moves` are staged. `old` is the file or folder that they come from."""
     if moves:
         path, new_path = next(iter(moves.items()))
         _warn_about_queries(rewriter, old, new_path.removesuffix(path[len(old) :]))
@@ -47,7 +47,7 @@ def warn_about_heading(rewriter: Rewriter, path: str, title: str) -> None:
 
 
 def _warn_about_queries(rewriter: Rewriter, old: str, new: str) -> None:
-    """Those that have the path, or a name that is gone, where a query takes one."""
+    """Warns about queries that use the old path, or a name that is gone, where a query expects a path or a link."""
     path = old.removesuffix(".md")
     name = posixpath.basename(path)
     keeps_name = name_key(old) == name_key(new)
@@ -59,7 +59,7 @@ def _warn_about_queries(rewriter: Rewriter, old: str, new: str) -> None:
 
 
 def _warn_about_properties(rewriter: Rewriter, moves: Mapping[str, str]) -> None:
-    """Plugins take a picture by its plain path, as in `cover: img/Dune.png`."""
+    """Warns about properties that hold the old path as plain text, as plugins do in `cover: img/Dune.png`."""
     attachments = [path for path in moves if not is_markdown(path)]
     values = [f"{start}{path}" for path in attachments for start in ("", "/", "./")]
     for note in (
@@ -69,7 +69,7 @@ def _warn_about_properties(rewriter: Rewriter, moves: Mapping[str, str]) -> None
 
 
 def _warn_about_settings(rewriter: Rewriter, old: str) -> None:
-    """They name a note with or without `.md`."""
+    """Warns about Obsidian settings that hold the old path. They name a note with or without `.md`."""
     moved = fold_name(old)
     for file, texts in settings_texts(rewriter.draft.store).items():
         paths = [fold_name(text.strip().strip("/")) for text in texts]
@@ -80,7 +80,10 @@ def _warn_about_settings(rewriter: Rewriter, old: str) -> None:
 def _warn_about_web_pages(
     rewriter: Rewriter, before: LinkGraph, after: LinkGraph, moves: Mapping[str, str], old: str
 ) -> None:
-    """The catalog has only their text, so they must be read. Of very many, the nearest are."""
+    """Warns about HTML files whose links the move breaks.
+
+    The catalog has only their text, so they must be read. If there are very many, only the nearest are.
+    """
 
     def is_broken(link: WrittenLink, page: str) -> bool:
         was = before.resolve(link.target, link.style, page)

@@ -1,4 +1,4 @@
-"""What renaming a tag and renaming a property have in common."""
+"""The steps that renaming a tag and renaming a property have in common."""
 
 import re
 from collections.abc import Callable
@@ -15,14 +15,14 @@ _IN_SETTINGS = "A search or a setting in {} may use the old name. pkb changes no
 
 
 def notes_to_search(rewriter: Rewriter, having: Callable[[Mentions, str], list[str]]) -> list[str]:
-    """Those that the catalog knows to have the name, and those of which it cannot tell."""
+    """Returns the notes that have the name according to `having`, and those that the catalog could not parse."""
     return rewriter.files(lambda *asked: having(*asked) + Mentions.notes_with_problems(*asked), is_markdown)
 
 
 def rewrite_note(
     rewriter: Rewriter, path: str, renamed: Callable[[Note], Note], in_frontmatter: re.Pattern[str]
 ) -> None:
-    """`in_frontmatter` finds the old name in YAML that cannot be read."""
+    """Stages `renamed(note)`. Warns if the frontmatter is invalid and `in_frontmatter` finds the old name in it."""
 
     def change(text: str) -> str:
         note = Note(path, text)
@@ -36,7 +36,7 @@ def rewrite_note(
 def update_queries(
     rewriter: Rewriter, change: NameChange, in_query: re.Pattern[str], in_search: re.Pattern[str]
 ) -> None:
-    """Bases are rewritten. Other queries are named, and so are the searches in Obsidian's settings."""
+    """Rewrites bases. Warns about the old name in other queries, and in the searches in Obsidian's settings."""
     rewrite_bases(rewriter, change, files_with_bases(rewriter))
     rewriter.warn_about_queries(in_query)
     for file, texts in settings_texts(rewriter.draft.store).items():

@@ -1,4 +1,4 @@
-"""How links must name the parts of a note once one of its headings has another text."""
+"""Rewrites the `#fragment` of links to a note after one of its headings has been renamed."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _LEFT_OUT_BY_OBSIDIAN = re.compile(r"[:#|^\\\[\]]|%%")
 
 
 class _HeadingNames(NamedTuple):
-    """The note's headings by their whole texts, or by their titles alone. A link may use either."""
+    """One way to name the note's headings: by their whole texts, or by their titles alone. A link may use either."""
 
     before: Anchors
     after: Anchors
@@ -26,7 +26,7 @@ class _HeadingNames(NamedTuple):
 
 class FragmentChange:
     def __init__(self, before: Note, after: Note, renamed: int, prefers_slugs: bool) -> None:
-        """`renamed` is the heading's index. `prefers_slugs` decides where a heading's text is also its slug."""
+        """`renamed` is the heading's index. With `prefers_slugs`, a fragment that is both text and slug is a slug."""
         old, new = before.structure.headings, after.structure.headings
         self._renamed = renamed
         self._prefers_slugs = prefers_slugs
@@ -42,7 +42,10 @@ class FragmentChange:
             return True  # `rewritten` refuses it, where the file can be named.
 
     def rewritten(self, path: str, text: str, links: Sequence[WrittenLink], to_note: Sequence[WrittenLink]) -> str:
-        """`links` are all in `text`. Obsidian overlooks punctuation, so where that upsets a link it is left out."""
+        """Returns `text` with new fragments in the links `to_note`. `links` are all the links in `text`.
+
+        If the new heading's punctuation would break a link, it is left out, since Obsidian ignores it when matching.
+        """
         for left_out in (_LEFT_OUT_BY_OBSIDIAN, PUNCTUATION):
             changes = {link: new for link in to_note if (new := self._changed(link, left_out)) != link}
             result = replaced(text, [_replacement(text, link, new) for link, new in changes.items()])
@@ -57,7 +60,7 @@ class FragmentChange:
         return link._replace(fragment=link.fragment._replace(name=name))
 
     def _respelled(self, fragment: str, style: str, left_out: re.Pattern[str]) -> str:
-        """The fragment that will lead where this one does. One that leads nowhere stays."""
+        """Returns the fragment that will lead where this one does now. A fragment that leads nowhere stays."""
         for names in self._heading_names:
             if was := names.before.find(fragment, style):
                 break
@@ -83,6 +86,7 @@ class FragmentChange:
         return (self._prefers_slugs or style == "html") and fragment == names.before.slugs[anchor.headings[0]]
 
     def _with_new_text(self, fragment: str, anchor: Anchor, text: str) -> str:
+        """Replaces the renamed heading's part of a fragment such as `Parent#Child` with `text`."""
         parts = fragment.split("#")
         places = [place for place, part in enumerate(parts) if part.strip()]
         if len(places) != len(anchor.headings):  # The `#` is in the heading's own text.
@@ -93,7 +97,7 @@ class FragmentChange:
 
 
 def _replacement(text: str, link: WrittenLink, changed: WrittenLink) -> Replacement:
-    """Of `Parent#Child`, the part that stays keeps its escapes."""
+    """Returns the replacement of a link's fragment. In `Parent#Child`, the unchanged part keeps its escapes."""
     assert link.fragment and changed.fragment
     name, start, end = link.fragment
     old_parts, spelled = name.split("#"), text[start:end].split("#")

@@ -1,4 +1,4 @@
-"""Renaming a heading, and the links and embeds that lead to it."""
+"""Renames a heading, and the links and embeds that lead to it."""
 
 import re
 from collections.abc import Sequence
@@ -64,7 +64,7 @@ def _heading_index(note: Note, name: str) -> int:
 
 
 def _new_title(heading: Heading, old: str, new: str) -> str:
-    """`new` may repeat what stays: the parents that `old` names, the marks of the level, and an id."""
+    """Returns the title in `new`, which may repeat what stays: the parents in `old`, the level's `#`s, and an id."""
     if new.strip() and new.splitlines() != [new]:
         raise InvalidInput("A heading is one line, and `new` holds a line break.")
     title = new.strip().removeprefix(f"{'#' * heading.level} ")
@@ -83,7 +83,7 @@ def _new_title(heading: Heading, old: str, new: str) -> str:
 
 
 def _check_unique(note: Note, number: int, title: str) -> None:
-    """One that has namesakes already may still change its letter case."""
+    """Refuses a title that another heading has. A heading that shares its title already may change letter case."""
     linked = [as_linked(heading.text) for heading in with_titles(note.structure.headings)]
     namesakes = [other for other, name in enumerate(linked) if name == as_linked(title)]
     if namesakes and number not in namesakes:
@@ -94,6 +94,7 @@ def _check_unique(note: Note, number: int, title: str) -> None:
 
 
 def _retitled(note: Note, number: int, title: str) -> Note:
+    """Returns the note with the new title, after checking that Markdown reads its headings as intended."""
     headings = note.structure.headings
     result = Note(note.path, replaced(note.text, [Replacement(*title_span(note.text, headings[number]), title)]))
     expected = _outline(note)
@@ -104,7 +105,7 @@ def _retitled(note: Note, number: int, title: str) -> Note:
 
 
 def _relinked(change: FragmentChange, graph: LinkGraph, note: str, path: str, text: str) -> str:
-    """The text of the file at `path`, with its links to `note` respelled."""
+    """Returns the text of the file at `path`, with its links to `note` rewritten."""
     links = written_links(path, text)
     to_note = []
     for link in links:

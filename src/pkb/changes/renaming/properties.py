@@ -1,4 +1,4 @@
-"""Renaming a property: its key in frontmatter and in inline fields, and never a byte of its value."""
+"""Renames a property: its key in frontmatter and in inline fields, and never a byte of its value."""
 
 import re
 from functools import partial
@@ -33,7 +33,7 @@ _IN_TYPES = "Its type is still under the old name in .obsidian/types.json. Choos
 
 
 def rename_property(draft: Draft, index: Index, only: str | None, old: str, new: str) -> Rewritten:
-    """In the whole source, or in `only` that note. Raises `NotFound` where nothing has it."""
+    """Renames it in the whole source, or in the note `only`. Raises `NotFound` if no note has it."""
     old, new = old.strip(), new.strip()
     _check_names(old, new)
     rewriter = Rewriter(draft, index, "renamed")
@@ -56,11 +56,13 @@ def rename_property(draft: Draft, index: Index, only: str | None, old: str, new:
 
 
 def has_property(index: Index, source: str, name: str) -> bool:
-    """Whether the catalog knows of a note in that source which has it."""
+    """Whether the catalog knows of a note in that source with this property."""
     return bool(query_catalog(index, source, partial(_notes_with, {name.strip()})))
 
 
 class _PropertyRename:
+    """Renames the property in each note that it is given. It is also the `NameChange` for bases."""
+
     def __init__(self, rewriter: Rewriter, old: str, new: str) -> None:
         self.is_found = False
         self.clashes: list[str] = []
@@ -94,7 +96,7 @@ class _PropertyRename:
         return MAY_DIFFER if reference.role is Role.UNKNOWN and self._mention.search(reference.name) else None
 
     def _clash_offset(self, note: Note) -> int | None:
-        """Where it has the new name already, or the old one in a second spelling."""
+        """Returns the offset at which the note has the new name already, or the old one in a second spelling."""
         keys = _keys(note)
         spellings = {key_text(key): key for key in keys if self._is_old(key_text(key))}
         clashing = [key for key in keys if self._is_new(key_text(key))] + list(spellings.values())[1:]
@@ -153,6 +155,6 @@ def _keys(note: Note) -> list[yaml.ScalarNode]:
 
 
 def _derived_values(note: Note) -> object:
-    """All that a property can decide besides its own value."""
+    """Returns everything that pkb derives from a note's properties, to tell whether a rename changes any of it."""
     tasks = [task._replace(text="", section=None) for task in note.tasks]
     return note.tags, note.aliases, note.titles[0], note.date, tasks

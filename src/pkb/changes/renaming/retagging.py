@@ -1,4 +1,4 @@
-"""Giving a note's tags other names, where they are written. A list does not keep a tag twice."""
+"""Computes the replacements that rename tags in one note. A tag that a list would then have twice is removed."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from pkb.formats.note.yaml_source import YamlSource, scalars_in
 from pkb.formats.replacements import Replacement
 
 NewTagName = Callable[[str], str | None]
-"""Gives a tag's new name, or None if it is not one of those that are renamed."""
+"""Returns a tag's new name, or None if that tag is not renamed."""
 _LINE_END_AND_DASH = re.compile(r"(?:\r\n|\r|\n)[ \t]*+(?P<dash>-\s++)\Z")
 _COMMENT_FOLLOWS = re.compile(r"[ \t]++(?=#)")
 _COMMA_FOLLOWS = re.compile(r"[ \t]*+,?")
@@ -32,15 +32,15 @@ def tag_replacements(note: Note, renamed: NewTagName) -> list[Replacement]:
 
 
 class _TagList:
-    """Of one property, which may have its tags in several texts."""
+    """Renames the tags of one property, which may be spread over several YAML scalars, and drops duplicates."""
 
     def __init__(self, renamed: NewTagName) -> None:
         self._renamed = renamed
         self._was_renamed: dict[str, bool] = {}
-        """By the names that it has so far."""
+        """For each name that the list has so far, whether the rename produced it."""
 
     def replacements(self, tags: list[WrittenTag]) -> list[Replacement]:
-        """For its next text."""
+        """Returns the replacements for the tags of the property's next scalar."""
         kept = [tag for tag in tags if self._keeps(tag.name)]
         changes = [_respelled(tag, name) for tag in kept if (name := self._renamed(tag.name))]
         dropped = set(tags).difference(kept)
@@ -51,7 +51,7 @@ class _TagList:
         return changes
 
     def _keeps(self, name: str) -> bool:
-        """Not if the rename makes it the same as an earlier one."""
+        """Records a tag, and returns False if the rename makes it a duplicate of an earlier one."""
         new = self._renamed(name)
         folded = (new or name).casefold()
         if folded in self._was_renamed:
@@ -65,6 +65,7 @@ def _respelled(tag: WrittenTag, name: str) -> Replacement:
 
 
 def _removal(tags: list[WrittenTag], place: int, with_separator_after: bool) -> Replacement:
+    """Removes the tag at index `place`, together with the separator after it or before it."""
     start, end = tags[place].whole
     if with_separator_after:
         end, _ = tags[place + 1].whole
@@ -100,7 +101,7 @@ def _in_property(
 
 
 def _item_removal(text: str, previous_end: int, start: int, end: int) -> Replacement:
-    """Of an item in a YAML list, with its comma or its line. Comments stay."""
+    """Removes an item from a YAML list, with its comma or its line. Comments stay."""
     if line := _LINE_END_AND_DASH.search(text, previous_end, start):
         if space := _COMMENT_FOLLOWS.match(text, end):
             return Replacement(line.start("dash"), space.end(), "")

@@ -1,4 +1,4 @@
-"""Renaming a tag, with the tags that are nested in it."""
+"""Renames a tag, together with the tags that are nested in it."""
 
 import re
 from functools import partial
@@ -27,7 +27,7 @@ _FORBIDDEN = re.compile(rf"[{NO_PART_OF_A_TAG}\x00-\x1f\x7f-\x9f]")
 
 
 def rename_tag(draft: Draft, index: Index, only: str | None, old: str, new: str) -> Rewritten:
-    """In the whole source, or in `only` that note. Raises `NotFound` where nothing has it."""
+    """Renames it in the whole source, or in the note `only`. Raises `NotFound` if no note has it."""
     old, new = _without_hash(old), _without_hash(new)
     _check_names(old, new)
     rewriter = Rewriter(draft, index, "renamed")
@@ -47,11 +47,13 @@ def rename_tag(draft: Draft, index: Index, only: str | None, old: str, new: str)
 
 
 def has_tag(index: Index, source: str, name: str) -> bool:
-    """Whether the catalog knows of a note in that source which has it."""
+    """Whether the catalog knows of a note in that source with this tag."""
     return bool(query_catalog(index, source, partial(_notes_with, _without_hash(name))))
 
 
 class _TagRename:
+    """Renames the tag in each note that it is given. It is also the `NameChange` for bases."""
+
     def __init__(self, old: str, new: str) -> None:
         self.mention = whole_word_pattern(old)
         self.is_found = False
@@ -68,7 +70,7 @@ class _TagRename:
         return tag_replacements(note, self._renamed)
 
     def checked(self, note: Note, replacements: list[Replacement]) -> Note:
-        """The note with those, if it is then read as it should be."""
+        """Applies the replacements. Raises unless the result has the intended tags and the same other properties."""
         result = Note(note.path, replaced(note.text, replacements)) if replacements else note
         before, after = (
             (_frontmatter_only(note), _frontmatter_only(result)) if self._is_safe_in_text(note) else (note, result)
@@ -88,7 +90,10 @@ class _TagRename:
         return MAY_DIFFER if reference.role is Role.UNKNOWN and self.mention.search(reference.name) else None
 
     def _is_safe_in_text(self, note: Note) -> bool:
-        """To parse its text again is a third of the work, and needless if Markdown gives neither name a meaning."""
+        """Whether the body needs no check, because neither name means anything to Markdown.
+
+        Parsing the body a second time is a third of the work of a rename.
+        """
         are_plain = _PLAIN.fullmatch(self._old) and _PLAIN.fullmatch(self._new)
         all_fit = all(len(self._renamed(tag) or tag) <= LONGEST_TAG for tag in note.written_tags)
         return bool(are_plain) and all_fit and "::" not in note.text and "#[[" not in note.text
@@ -114,7 +119,6 @@ def _in_canvas(rewriter: Rewriter, rename: _TagRename, path: str, source: str) -
 
 
 def _frontmatter_only(note: Note) -> Note:
-    """Its frontmatter alone."""
     top = Note(note.path, note.text[: note.frontmatter.body_start])
     top.frontmatter = note.frontmatter
     return top
@@ -138,6 +142,7 @@ def _check_names(old: str, new: str) -> None:
 
 
 def _is_within(outer: str, tag: str) -> bool:
+    """Whether `tag` is `outer`, or is nested in it."""
     return f"{fold_name(tag)}/".startswith(f"{fold_name(outer)}/")
 
 
@@ -146,11 +151,11 @@ def _notes_with(name: str, mentions: Mentions, source: str) -> list[str]:
 
 
 def _query_pattern(name: str) -> re.Pattern[str]:
-    """With its `#`, or further on in a line that speaks of tags, as in `tag:name` and `contains(tags, "name")`."""
+    """Matches the tag after `#`, or after the word `tag` in a line, as in `tag:name` or `contains(tags, "name")`."""
     return re.compile(rf"(?:#|\be?tags?\b.{{0,200}}?){whole_word_pattern(name).pattern}", re.IGNORECASE)
 
 
 def _other_properties(note: Note) -> tuple[str, bool, list[str]]:
-    """Of inline fields only the keys, since a tag may be a part of their values."""
+    """Returns what a rename must not change. Of inline fields that is only the keys, as values may hold the tag."""
     others = {key: value for key, value in note.frontmatter.properties.items() if key.lower() not in TAG_KEYS}
     return repr(others), bool(note.frontmatter.problem), [field.key for field in note.fields]
