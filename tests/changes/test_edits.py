@@ -8,8 +8,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from pkb.changes import alignment
-from pkb.changes.diffs import merge, unified_diff
+from pkb.changes.diffs import unified_diff
 from pkb.changes.editing.actions import apply_edit
+from pkb.changes.history.merging import merge
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.note import Note

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -23,8 +23,10 @@ class Gap(NamedTuple):
 
 def gaps(old: Sequence[str], new: Sequence[str]) -> Iterator[Gap]:
     """Yields the differences between two lists of lines, in order."""
+    # Each distinct line gets a number, since numbers are faster to compare.
     numbers: dict[str, int] = {}
-    ours, theirs = ([numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new))
+    ours = [numbers.setdefault(line, len(numbers)) for line in old]
+    theirs = [numbers.setdefault(line, len(numbers)) for line in new]
     start = new_start = 0
     for end, new_end in [*_patience_anchors(ours, theirs), (len(ours), len(theirs))]:
         if start < end or new_start < new_end:
@@ -36,19 +38,27 @@ def _patience_anchors(old: list[int], new: list[int]) -> list[tuple[int, int]]:
     """Returns the old and new positions of the longest common sequence of lines that each text has only once."""
     in_old, in_new = Counter(old), Counter(new)
     new_places = {line: place for place, line in enumerate(new) if in_new[line] == in_old[line] == 1}
-    tops: list[int] = []  # of the piles, from each of which the longest increasing run takes one place
-    below: dict[int, int | None] = {}
     old_places = {new_places[line]: place for place, line in enumerate(old) if line in new_places}
-    for new_place in old_places:
-        pile = bisect_left(tops, new_place)
-        tops[pile : pile + 1] = [new_place]
-        below[new_place] = tops[pile - 1] if pile else None
-    run = []
-    last = tops[-1] if tops else None
+    return [(old_places[new_place], new_place) for new_place in _longest_increasing(old_places)]
+
+
+def _longest_increasing(numbers: Iterable[int]) -> list[int]:
+    """Returns a longest increasing subsequence of distinct numbers, by patience sorting."""
+    pile_tops: list[int] = []
+    predecessors: dict[int, int | None] = {}
+    for number in numbers:
+        pile = bisect_left(pile_tops, number)
+        if pile == len(pile_tops):
+            pile_tops.append(number)
+        else:
+            pile_tops[pile] = number
+        predecessors[number] = pile_tops[pile - 1] if pile else None
+    backwards = []
+    last = pile_tops[-1] if pile_tops else None
     while last is not None:
-        run.append((old_places[last], last))
-        last = below[last]
-    return run[::-1]
+        backwards.append(last)
+        last = predecessors[last]
+    return backwards[::-1]
 
 
 def _fewest_edits(old: list[int], new: list[int], offset: int, new_offset: int) -> Iterator[Gap]:

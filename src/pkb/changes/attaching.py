@@ -75,8 +75,12 @@ def _default_folder(draft: Draft) -> str:
     folder = attachment_settings(draft.store).folder
     if folder is not None:
         return folder
-    visible = (name for name in _USUAL_FOLDERS if not draft.store.guards.hides(f"{name}/"))
-    return next((name for name in map(draft.spelling, visible) if names.is_folder(draft, name)), "")
+    for name in _USUAL_FOLDERS:
+        if not draft.store.guards.hides(f"{name}/"):
+            spelled = draft.spelling(name)
+            if names.is_folder(draft, spelled):
+                return spelled
+    return ""
 
 
 def _named_path(draft: Draft, original: Original, name: str) -> str:
@@ -95,12 +99,13 @@ def _named_path(draft: Draft, original: Original, name: str) -> str:
 def _free_path(draft: Draft, index: Index, original: Original, folder: str) -> str:
     """Returns the first path in `folder` that holds the same bytes, or is free and would capture no link."""
     paths = (draft.spelling(names.new_path(draft, posixpath.join(folder, name))) for name in _candidate_names(original))
-    return next(
-        path
-        for path in paths
-        if _has_content(draft, path, original.data)
-        or not (_is_taken(draft, path) or _notes_captured_by(draft, index, path))
-    )
+
+    def is_usable(path: str) -> bool:
+        if _has_content(draft, path, original.data):
+            return True
+        return not _is_taken(draft, path) and not _notes_captured_by(draft, index, path)
+
+    return next(filter(is_usable, paths))
 
 
 def _candidate_names(original: Original) -> Iterator[str]:
@@ -135,7 +140,8 @@ def _notes_captured_by(draft: Draft, index: Index, path: str) -> list[str]:
     after = LinkResolver(lambda _: [*namesakes, path])
 
     def is_captured(link: StoredLink, note: str) -> bool:
-        was, now = (resolver.resolve(link.target, link.style, note) for resolver in (before, after))
+        was = before.resolve(link.target, link.style, note)
+        now = after.resolve(link.target, link.style, note)
         return bool(was and now and now.path == path)
 
     return sorted(note for note, links in before.links({key}).items() if any(is_captured(link, note) for link in links))

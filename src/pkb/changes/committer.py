@@ -34,7 +34,7 @@ class Committer:
                     result.change = self._journal.commit(draft, operation)
                     return result
                 except Conflict:
-                    # An outside editor saved in between. Plan again from its version, which `if_version` refuses.
+                    # Another program saved in between. Plan again from its version; a plan with `if_version` raises.
                     attempts_left -= 1
                     if not attempts_left:
                         raise

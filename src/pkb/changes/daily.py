@@ -30,9 +30,13 @@ def day_of_note(store: NoteStore, path: str) -> date | None:
 
 
 def names_a_day(id: str) -> bool:
-    with suppress(InvalidInput):
-        return id.startswith(PREFIX) and bool(_parse_day(id))
-    return False
+    if not id.startswith(PREFIX):
+        return False
+    try:
+        _parse_day(id)
+    except InvalidInput:
+        return False
+    return True
 
 
 def new_daily_note(store: NoteStore, id: str) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from pkb.changes.alignment import gaps
-from pkb.formats.text import decode, decode_exactly
+from pkb.formats.text import decode
 from pkb.formats.vault_files import is_vault_text
 from pkb.state.history import Step
 
@@ -13,7 +13,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _CONTEXT_LINES = 3
 
 
-class _Hunk(NamedTuple):
+class Hunk(NamedTuple):
     """A difference: the old lines `start:end` are replaced by `lines`."""
 
     start: int
@@ -21,44 +21,27 @@ class _Hunk(NamedTuple):
     lines: tuple[str, ...]
 
 
-def unified_diff(steps: Iterable[Step], encoding: str | None = None, id_of: Callable[[str], str] = str) -> str:
+def unified_diff(steps: Iterable[Step], encoding: str | None = None, id_of: Callable[[str], str] | None = None) -> str:
     """Shows the steps in git's format. `id_of` gives the name to show for a path."""
-    steps = (step._replace(path=id_of(step.path), origin=step.origin and id_of(step.origin)) for step in steps)
-    return "".join(f"{line}\n" for step in steps for line in _show_step(step, encoding))
-
-
-def merge(base: bytes, current: bytes, wanted: bytes, encoding: str | None = None) -> bytes | None:
-    """Applies the changes from `base` to `wanted` to `current`. Returns None if both sides changed the same lines.
-
-    Unlike in git, changes to neighbouring lines do not conflict, so one append among several can be undone.
-    """
-    if current in (base, wanted):
-        return wanted
-    note = decode_exactly(current, encoding)
-    encoding = note.legacy_encoding or encoding  # Each version by itself might be taken for another one.
-    texts = [decode_exactly(base, encoding).text, note.text, decode_exactly(wanted, encoding).text]
-    # A last line does not become another line by gaining a line end.
-    old, ours, theirs = (_LINE.findall(text + note.line_end * _lacks_final_line_end(text)) for text in texts)
     lines: list[str] = []
-    previous = _Hunk(-1, 0, ())
-    for hunk in sorted({*_hunks(old, ours), *_hunks(old, theirs)}):
-        if hunk.start < previous.end or hunk[:2] == previous[:2]:
-            return None
-        lines += [*old[previous.end : hunk.start], *hunk.lines]
-        previous = hunk
-    lines += old[previous.end :]
-    ends_as_wanted = _lacks_final_line_end(texts[0]) == _lacks_final_line_end(note.text) and lines[-1:] == theirs[-1:]
-    if lines and _lacks_final_line_end(texts[2] if ends_as_wanted else note.text):
-        lines[-1] = lines[-1].rstrip("\r\n")
-    return note.encode("".join(lines))
+    for step in steps:
+        if id_of:
+            step = step._replace(path=id_of(step.path), origin=id_of(step.origin) if step.origin else None)
+        lines += _show_step(step, encoding)
+    return "".join(f"{line}\n" for line in lines)
 
 
-def _lacks_final_line_end(text: str) -> bool:
-    return text[-1:] not in "\r\n"
+def split_lines(text: str) -> list[str]:
+    """Splits a text, keeping its line ends. Unlike `str.splitlines`, it knows only CR, LF and CRLF."""
+    return _LINE.findall(text)
 
 
-def _hunks(old: list[str], new: list[str]) -> Iterator[_Hunk]:
-    return (_Hunk(gap.start, gap.end, tuple(new[gap.new_start : gap.new_end])) for gap in gaps(old, new))
+def lacks_final_line_end(text: str) -> bool:
+    return bool(text) and not text.endswith(("\r", "\n"))
+
+
+def hunks_between(old: list[str], new: list[str]) -> Iterator[Hunk]:
+    return (Hunk(gap.start, gap.end, tuple(new[gap.new_start : gap.new_end])) for gap in gaps(old, new))
 
 
 def _show_step(step: Step, encoding: str | None) -> Iterator[str]:
@@ -70,16 +53,17 @@ def _show_step(step: Step, encoding: str | None) -> Iterator[str]:
     if not is_vault_text(step.path):
         yield f"Not a note: {len(step.before or b''):,} bytes before, {len(step.after or b''):,} after"
         return
-    old, new = (_LINE.findall(decode(data or b"", encoding).text) for data in (step.before, step.after))
+    old = split_lines(decode(step.before or b"", encoding).text)
+    new = split_lines(decode(step.after or b"", encoding).text)
     for line in _unified(old, new):
         yield line.rstrip("\r\n")
-        if _lacks_final_line_end(line):
+        if lacks_final_line_end(line):
             yield r"\ No newline at end of file"
 
 
 def _unified(old: list[str], new: list[str]) -> Iterator[str]:
     gained = 0
-    for group in _group_nearby(_hunks(old, new)):
+    for group in _group_nearby(hunks_between(old, new)):
         first = max(0, group[0].start - _CONTEXT_LINES)
         last = min(len(old), group[-1].end + _CONTEXT_LINES)
         growth = sum(len(hunk.lines) - (hunk.end - hunk.start) for hunk in group)
@@ -94,9 +78,9 @@ def _unified(old: list[str], new: list[str]) -> Iterator[str]:
         yield from (f" {line}" for line in old[position:last])
 
 
-def _group_nearby(hunks: Iterable[_Hunk]) -> list[list[_Hunk]]:
+def _group_nearby(hunks: Iterable[Hunk]) -> list[list[Hunk]]:
     """Groups the hunks whose lines of context would touch or overlap."""
-    groups: list[list[_Hunk]] = []
+    groups: list[list[Hunk]] = []
     for hunk in hunks:
         if groups and hunk.start - groups[-1][-1].end <= 2 * _CONTEXT_LINES:
             groups[-1].append(hunk)
@@ -107,6 +91,8 @@ def _group_nearby(hunks: Iterable[_Hunk]) -> list[list[_Hunk]]:
 
 def _line_range(start: int, end: int) -> str:
     """Formats a range for a hunk's header. An empty range names the line before it."""
-    if end - start == 1:
+    if end == start:
+        return f"{start},0"
+    if end == start + 1:
         return str(end)
-    return f"{start + 1 if end > start else start},{end - start}"
+    return f"{start + 1},{end - start}"

@@ -24,6 +24,14 @@ class StagedFile(NamedTuple):
     attributes: dict[str, Any] | None = None
 
 
+class _Unstaging(NamedTuple):
+    """What `atomic` needs to take back the staging of one path."""
+
+    path: str
+    was_staged: bool
+    earlier: StagedFile | None
+
+
 class Draft:
     """The writes, moves and deletions of one change. Reads see them, and fall through to the store otherwise.
 
@@ -51,13 +59,11 @@ class Draft:
         """The version that each path had in the store when it was first read. None means that there was no file."""
         self._spellings: dict[str, str] = {}
         """The staged files and their folders, by their folded names."""
-        self._undo_log: list[tuple[str, bool, StagedFile | None]] = []
+        self._undo_log: list[_Unstaging] = []
+        """One entry for each path that the latest operation has staged."""
         self._lock = threading.RLock()
         if dumped:
-            files, self._read_versions, self.vacated, self.undoes, *further = json.loads(dumped)
-            self.relinked, self.left_alone = [*further, {}, {}][:2]  # Earlier releases stored fewer.
-            for path, file in files.items():
-                self._stage(path, file and StagedFile(file[0], _from_base64(file[1]), file[2]))
+            self._load(dumped)
 
     def __bool__(self) -> bool:
         return bool(self._files)
@@ -73,7 +79,7 @@ class Draft:
     @property
     def last_staged(self) -> str:
         """The last path that the latest operation changed, or "" if it changed none."""
-        return self._undo_log[-1][0] if self._undo_log else ""
+        return self._undo_log[-1].path if self._undo_log else ""
 
     def written(self) -> list[str]:
         """Returns the paths that have new content. A file that has only been moved is not among them."""
@@ -82,18 +88,20 @@ class Draft:
     def dump(self) -> bytes:
         """Serializes the draft. The result is stored with a suspended script, so later releases must still read it."""
         with self._lock:
-            files = {path: file and (file[0], _to_base64(file[1]), file[2]) for path, file in self._files.items()}
+            files = {path: _dump_file(file) for path, file in self._files.items()}
             return json.dumps(
                 [files, self._read_versions, self.vacated, self.undoes, self.relinked, self.left_alone]
             ).encode()
 
-    def diff(self, id_of: Callable[[str], str] = str) -> str:
+    def diff(self, id_of: Callable[[str], str] | None = None) -> str:
         return unified_diff(self.steps(), self.store.settings.encoding, id_of)
 
     def read(self, path: str) -> bytes | None:
         file = self._files.get(path, StagedFile(path))
-        if file is None or file.data is not None:
-            return file and file.data
+        if file is None:
+            return None
+        if file.data is not None:
+            return file.data
         assert file.origin
         self.store.guards.check_readable(file.origin)
         data = self.store.read_if_present(file.origin)
@@ -109,8 +117,10 @@ class Draft:
         after = dict(versions)
         for path, file in self._files.items():
             if path in versions or (file and file.origin in versions):
-                if file is None or file.data is not None:
-                    after[path] = version_of(file and file.data)
+                if file is None:
+                    after[path] = None
+                elif file.data is not None:
+                    after[path] = content_version(file.data)
                 elif file.origin in self._read_versions:
                     after[path] = self._read_versions[file.origin]
         return after
@@ -151,19 +161,19 @@ class Draft:
 
     def write(self, path: str, data: bytes, attributes: dict[str, Any] | None = None) -> None:
         self.store.check_writable(path)
-        before = (
-            self._read_versions[path]
-            if path in self._read_versions and path not in self
-            else version_of(self.read(path))
-        )
+        if path in self._read_versions and path not in self:
+            known_version = self._read_versions[path]
+        else:
+            known_version = version_of(self.read(path))
         # To write back what was read earlier is a change too, if someone has saved since. `steps` refuses it.
-        if content_version(data) != before or data != self.read(path):
-            file = self._files.get(path) or StagedFile(before and path, None, attributes)
+        if content_version(data) != known_version or data != self.read(path):
+            origin = path if known_version else None
+            file = self._files.get(path) or StagedFile(origin, None, attributes)
             self._stage(path, file._replace(data=data))
 
     def delete(self, path: str) -> None:
         self.store.check_writable(path)
-        self.read(path)
+        self.read(path)  # Records its version, so that a later save by someone else is a conflict.
         self._stage(path, None)
 
     def move(self, path: str, to: str) -> None:
@@ -196,18 +206,23 @@ class Draft:
     def steps(self) -> list[Step]:
         """Returns the steps that make the store match this draft. Raises `Conflict` if its files have changed."""
         with self._lock:
-            # A rename needs no bytes in the journal, as long as recovery can tell whether it has happened.
-            renames = {
-                path: origin
-                for origin, path in self.moves().items()
-                if self._files[origin] is None and self._read_versions.get(path, "") is None
-            }
-            steps = [self._rename_step(origin, path) for path, origin in renames.items()]
-            renamed = set(renames.values())
+            origins = {path: origin for origin, path in self.moves().items() if self._is_plain_rename(origin, path)}
+            steps = [self._rename_step(origin, path) for path, origin in origins.items()]
+            renamed_away = set(origins.values())
             for path, file in self._files.items():
-                if path not in renamed and not (path in renames and file and file.data is None):
-                    steps += self._write_steps(path, renames.get(path, path), file)
+                is_only_renamed = path in origins and file is not None and file.data is None
+                if path not in renamed_away and not is_only_renamed:
+                    steps += self._write_steps(path, origins.get(path, path), file)
             return steps
+
+    def _is_plain_rename(self, origin: str, path: str) -> bool:
+        """Whether a move leaves its origin empty and goes to a path that was free.
+
+        Recovery can tell whether such a move has happened, so the journal needs none of its bytes. Any other move,
+        such as one half of a swap, is recorded as writes.
+        """
+        was_free = path in self._read_versions and self._read_versions[path] is None
+        return self._files[origin] is None and was_free
 
     def _rename_step(self, origin: str, path: str) -> Step:
         if origin in self._read_versions:
@@ -229,8 +244,10 @@ class Draft:
         after, attributes = file.data, file.attributes
         if file.origin and file.origin != stored_at:
             attributes = self.store.attributes(file.origin)
-        if after is None and (after := self._read_unchanged(file.origin or path)) is None:
-            raise _changed_meanwhile(file.origin or path)
+        if after is None:
+            after = self._read_unchanged(file.origin or path)
+            if after is None:
+                raise _changed_meanwhile(file.origin or path)
         return [] if before == after else [Step(path, None, before, after, attributes)]
 
     def _read_unchanged(self, path: str) -> bytes | None:
@@ -243,8 +260,18 @@ class Draft:
     def _text(self, path: str) -> str:
         return decode(self.read(path) or b"", self.store.settings.encoding).text
 
+    def _load(self, dumped: bytes) -> None:
+        files, self._read_versions, self.vacated, self.undoes, *optional = json.loads(dumped)
+        # The dump of an earlier release lacks the last fields.
+        if optional:
+            self.relinked = optional.pop(0)
+        if optional:
+            self.left_alone = optional.pop(0)
+        for path, fields in files.items():
+            self._stage(path, _load_file(fields))
+
     def _stage(self, path: str, file: StagedFile | None) -> None:
-        self._undo_log.append((path, path in self._files, self._files.get(path)))
+        self._undo_log.append(_Unstaging(path, path in self._files, self._files.get(path)))
         self._files[path] = file
         self.staged.stage(path, exists=file is not None)
         if file:
@@ -264,9 +291,16 @@ def _changed_meanwhile(path: str) -> Conflict:
     return Conflict(f"Someone else has changed {path!r} since it was read. Read it again. Nothing was changed.")
 
 
-def _to_base64(data: bytes | None) -> str | None:
-    return None if data is None else base64.b64encode(data).decode()
+def _dump_file(file: StagedFile | None) -> list[Any] | None:
+    if file is None:
+        return None
+    encoded = None if file.data is None else base64.b64encode(file.data).decode()
+    return [file.origin, encoded, file.attributes]
 
 
-def _from_base64(text: str | None) -> bytes | None:
-    return None if text is None else base64.b64decode(text)
+def _load_file(fields: list[Any] | None) -> StagedFile | None:
+    if fields is None:
+        return None
+    origin, encoded, attributes = fields
+    data = None if encoded is None else base64.b64decode(encoded)
+    return StagedFile(origin, data, attributes)

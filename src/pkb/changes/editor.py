@@ -16,11 +16,10 @@ from pkb.changes.locator import Locator
 from pkb.changes.moving import moves
 from pkb.changes.notices import listed
 from pkb.changes.references.broken_links import broken_links_notice
-from pkb.changes.references.rewriter import UNREAD
+from pkb.changes.references.rewriter import UNREAD, Rewritten
 from pkb.changes.renaming.headings import rename_heading
 from pkb.changes.renaming.properties import rename_property
 from pkb.changes.renaming.tags import rename_tag
-from pkb.changes.rewritten import Rewritten
 from pkb.errors import Conflict, Forbidden, InvalidInput
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import check_is_text
@@ -105,8 +104,10 @@ class Editor:
 
         def plan(draft: Draft) -> Moved:
             path, folder = self._file_or_folder(draft, id)
-            is_rename = folder and id.endswith("/") and not names.is_folder(draft, place.rstrip("/"))
-            wanted = (place.rstrip("/") or place) if is_rename else place  # From "Old/" to "New/".
+            wanted = place
+            if folder and id.endswith("/") and not names.is_folder(draft, place.rstrip("/")):
+                # From "Old/" to a "New/" that does not exist is a rename, and no move into "New/".
+                wanted = place.rstrip("/") or place
             new = moves.destination(draft, path, wanted, folder=folder)
             rewritten = Rewritten([]) if new == path else moves.move(draft, self._index, path, new, folder=folder)
             name_notice = None if folder else names.name_notice_for(wanted, new, was=path)
@@ -164,12 +165,12 @@ class Editor:
             if entry.is_outside:
                 self._committer.recorder.close_change(number)
             earlier = self._index.link_graph(self._store, draft)
-            restored, left_alone = undo(draft, log, entry)
+            restored, undo_notice = undo(draft, log, entry)
             self._index.await_written(self._store, but=draft.paths)
             as_before = {path for path, merged in restored.items() if not merged}
             broken = self._index.link_graph(self._store, draft).broken_since(earlier, but=as_before)
             links_notice = f"Links in {listed(self._ids(broken))} now lead nowhere." if broken else None
-            return Undone(ids=self._ids(sorted(restored)), notice=join_notices(left_alone, links_notice))
+            return Undone(ids=self._ids(sorted(restored)), notice=join_notices(undo_notice, links_notice))
 
         undone = self._run("undo", plan)
         if self._draft is None and undone.change is None:
@@ -254,7 +255,8 @@ class Editor:
 
     def _encode_checked(self, name: str, text: str) -> bytes:
         """Returns the argument `name` as UTF-8. Refuses one that is too long, or is not valid Unicode."""
-        if len(text) > (most := self._limits.body_chars):
+        most = self._limits.body_chars
+        if len(text) > most:
             raise InvalidInput(
                 f"`{name}` is over the limit of {most:,} characters. Split it, or raise limits.body_chars."
             )

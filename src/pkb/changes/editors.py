@@ -38,7 +38,8 @@ class Editors:
         names.check_name(id)
         if id.startswith("mail:"):
             raise Forbidden(f"{id[:200]!r} can only be read: pkb never changes mail.")
-        return self._editor(self.index.sources.locate(id)[0])
+        source, _ = self.index.sources.locate(id)
+        return self._editor(source)
 
     def of_new(self, name: str | None) -> Editor:
         """Returns the editor for a new file: that of the source which `name` starts with, or else of the first."""
@@ -48,7 +49,8 @@ class Editors:
     def rename(self, what: Renamable, old: str, new: str, id: str | None) -> Renamed:
         """Without an `id`, a tag or property is renamed in the first writable source that has it."""
         if id or what == "heading":
-            return (self.of(id) if id else self.of_new(None)).rename(what, old, new, id)
+            editor = self.of(id) if id else self.of_new(None)
+            return editor.rename(what, old, new, id)
         self.check_allowed()
         self.index.renew_guards()
         sources = self.index.sources

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pkb.changes import names
 from pkb.changes.draft import Draft
-from pkb.changes.effects import latest_path
+from pkb.changes.history.file_tracking import latest_path
 from pkb.changes.history.versions import KeptVersion, find_version
 from pkb.changes.history.view import HistoryView, list_changes, no_such_change
 from pkb.changes.journal import Journal
@@ -20,6 +20,9 @@ from pkb.notices import join_notices
 from pkb.sources.base import NoteStore, Source
 from pkb.state.copies import copied_stores
 from pkb.state.database import Database
+
+_MOST_DIGITS = 17
+"""A change number of this length always fits the database's 64-bit integers."""
 
 logger = logging.getLogger(__name__)
 
@@ -77,8 +80,9 @@ class Histories:
         if not isinstance(source, NoteStore) or source.guards.hides(path):
             return None
         now = latest_path(self.journal(source).log, path)
-        is_there = now and now != path and not source.guards.hides(now) and source.stat(now)
-        return self._sources.id_of(source.name, now) if now and is_there else None
+        if not now or now == path or source.guards.hides(now) or not source.stat(now):
+            return None
+        return self._sources.id_of(source.name, now)
 
     def version(self, id: str, version: str) -> KeptVersion:
         store, path = self._store_and_file(id)
@@ -105,7 +109,7 @@ class Histories:
         Sources that share the first source's database number their changes together, so their names may be left out.
         """
         name, _, digits = change.strip().rpartition(":")
-        if not (digits.isascii() and digits.isdigit() and len(digits) < 18):
+        if not (digits.isascii() and digits.isdigit() and len(digits) <= _MOST_DIGITS):
             raise no_such_change(change)
         journals = list(self._journals.values())
         if name:
@@ -191,7 +195,9 @@ class Histories:
     def _check_outside(self, stores: list[NoteStore]) -> str | None:
         """Records what other programs have changed up to now. Returns a notice about what could not be checked."""
         notices = []
-        for store in filter(self._detectors.__contains__, stores):
+        for store in stores:
+            if store not in self._detectors:
+                continue
             try:
                 notices.append(self._detectors[store].check_now())
             except (Unavailable, ConfigError) as error:

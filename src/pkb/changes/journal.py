@@ -12,7 +12,6 @@ import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
 
 from pkb.changes.draft import Draft, is_present, version_of
 from pkb.changes.outside.recorder import OutsideRecorder
@@ -62,25 +61,31 @@ class Journal:
             return None
         paths = _paths(steps)
         created = sorted(self.store.missing_folders(paths))
-        details = {"created": created, "vacated": draft.vacated, "undoes": draft.undoes, "left_alone": draft.left_alone}
-        record = partial(self._record, operation, steps, **details)
+
         if self.store.database:
             with self.store.transaction(), _saying_nothing_changed():
-                entry = record()
+                entry = self._record(operation, steps, draft, created)
                 for step in steps:
                     self._apply(step)
                 self.log.finish(entry)
         else:
             with _saying_nothing_changed():
-                entry = record()
+                entry = self._record(operation, steps, draft, created)
             self._apply_or_roll_back(entry, steps)
         self._refresh_index(paths)
         return self.log.name(entry.number)
 
-    def _record(self, operation: str, steps: Sequence[Step], **details: object) -> LogEntry:
+    def _record(self, operation: str, steps: Sequence[Step], draft: Draft, created: list[str]) -> LogEntry:
         with self.database.transaction():
             self.recorder.before_change(steps)
-            return self.log.add(operation, steps, **details)
+            return self.log.add(
+                operation,
+                steps,
+                created=created,
+                vacated=draft.vacated,
+                undoes=draft.undoes,
+                left_alone=draft.left_alone,
+            )
 
     def _finish(self, entry: LogEntry, steps: Sequence[Step], conflicts: Sequence[str] = ()) -> None:
         with self.database.transaction():
@@ -127,7 +132,7 @@ class Journal:
             self._revert(entry, begun)
         except PkbError as error:
             try:
-                # If the lock is still held, it is the store that bars the way back.
+                # If this succeeds, the lock is still held, so it was the store that refused the rollback.
                 self.log.set_reverting(entry.number, None)
             except Unavailable:
                 raise _unfinished_error(entry, cause, error, _TAKEN_BACK_LATER) from cause
@@ -142,7 +147,7 @@ class Journal:
 
     def _recover(self, entry: LogEntry) -> None:
         steps = list(self.log.steps(entry.number).values())
-        self.store.tidy(_paths(steps), [])  # First, since what the writer has left may have filled the disk.
+        self.store.tidy(_paths(steps), [])  # First, since the dead writer's temporary files may have filled the disk.
         try:
             if not self._finish_reverting(entry, steps):
                 self._roll_forward(entry, steps)
@@ -157,7 +162,7 @@ class Journal:
         try:
             self._revert(entry, steps[: entry.reverting])
         except (Conflict, Forbidden, NotFound):
-            # Someone has built on a part of it, so the history must keep what was there before.
+            # Someone has since changed one of its files, so the history must keep what was there before.
             self.log.set_reverting(entry.number, None)
             return False
         return True
@@ -208,7 +213,7 @@ class Journal:
         try:
             self._index.refresh(self.store, paths)
         except Exception:
-            # The write is durable, and to report a failure would have it repeated.
+            # The write is durable. If this failure were reported, the caller would repeat the write.
             logger.exception("The index will learn of this change at its next sync")
 
 
@@ -221,4 +226,10 @@ def _saying_nothing_changed() -> AbstractContextManager[None]:
 
 
 def _paths(steps: Sequence[Step]) -> list[str]:
-    return list(dict.fromkeys(path for step in steps for path in (step.origin, step.path) if path))
+    """Returns each path that the steps touch, once, in order."""
+    paths = []
+    for step in steps:
+        if step.origin:
+            paths.append(step.origin)
+        paths.append(step.path)
+    return list(dict.fromkeys(paths))

@@ -21,7 +21,8 @@ class Locator:
     def name(self, id: str) -> str:
         """Returns an id without the prefix that names its source."""
         names.check_name(id)
-        return self._sources.locate(id)[1]
+        _, name = self._sources.locate(id)
+        return name
 
     def is_daily(self, id: str) -> bool:
         """Whether `id` is like `daily:today`. `notes:daily:x.md` is not: it names a file called `daily:x.md`."""

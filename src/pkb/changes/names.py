@@ -32,8 +32,9 @@ def path_for_title(title: str) -> str:
 
 def safe_path(path: str) -> str:
     """Replaces what some file system would refuse. What a guard refuses, such as `..`, is left for the guard."""
-    *folders, name = (_DEVICE.sub(r"\g<0>-", part, 1) if _DEVICE.match(part) else part for part in _parts(path))
-    return "/".join([*(folder.rstrip(". ") or folder for folder in folders), name])
+    *folders, name = (_safe_part(part) for part in _UNSAFE.sub("-", path).split("/"))
+    folders = [folder.rstrip(". ") or folder for folder in folders]  # Windows drops dots and spaces at the end.
+    return "/".join([*folders, name])
 
 
 def new_path(draft: Draft, name: str, suffix: str = "") -> str:
@@ -118,8 +119,12 @@ def is_folder(draft: Draft, path: str) -> bool:
     return is_legible(path) and not draft.store.guards.hides(f"{path}/") and any(draft.under(path))
 
 
-def _parts(path: str) -> list[str]:
-    return [part.strip() for part in _UNSAFE.sub("-", path).split("/")]
+def _safe_part(part: str) -> str:
+    """Trims one part of a path, and adds a `-` to a name that Windows takes for a device, such as `con`."""
+    part = part.strip()
+    if device := _DEVICE.match(part):
+        return f"{device[0]}-{part[device.end() :]}"
+    return part
 
 
 def is_same_name(one: str, other: str) -> bool:

@@ -7,8 +7,9 @@ _MOST_LISTED = 10
 
 def listed(names: Sequence[str]) -> str:
     """Quotes the first few names, and counts the rest."""
+    shown = ", ".join(map(repr, names[:_MOST_LISTED]))
     others = len(names) - _MOST_LISTED
-    return ", ".join(map(repr, names[:_MOST_LISTED])) + (f" and {others:,} more" if others > 0 else "")
+    return f"{shown} and {others:,} more" if others > 0 else shown
 
 
 def joined(*notices: str | None) -> str | None:

@@ -28,7 +28,7 @@ class _TrustedTime(NamedTuple):
         if abs(now - self.time) <= _JUMP_SECONDS:
             return _TrustedTime(now)
         if self.doubted is None or not 0 <= now - self.doubted <= _LONGEST_DOUBT_SECONDS:
-            return _TrustedTime(self.time, doubted=now)
+            return _TrustedTime(self.time, doubted=now)  # A first jump, or another one after the doubted one.
         if now - self.doubted < _JUMP_SECONDS:
             return self
         return _TrustedTime(self.doubted).after_reading(now)
@@ -62,7 +62,10 @@ class RetentionClock:
 
     def _saved(self) -> _TrustedTime | None:
         rows = self._database.run("SELECT value FROM records WHERE kind = 'clock' AND key = ''")
-        return _TrustedTime(*json.loads(bytes(rows[0][0]))) if rows else None
+        if not rows:
+            return None
+        [(value,)] = rows
+        return _TrustedTime(*json.loads(bytes(value)))
 
     def _trusted_time(self, saved: _TrustedTime | None, now: float) -> _TrustedTime:
         if not saved:

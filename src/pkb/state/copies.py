@@ -89,12 +89,13 @@ class Copies:
         sql = f"SELECT path, stamp FROM copies WHERE {_OF_STORE}"
         if not under:
             return dict(self._database.run(sql, [self._store]))
-        # "0" follows "/", and the outer range lets an index narrow it.
+        # "0" is the character after "/", so all paths below `under` are in this range, which an index can serve.
         within = "path >= ? AND path < ? AND (path = ? OR path >= ?)"
         return dict(self._database.run(f"{sql} AND {within}", [self._store, under, f"{under}0", under, f"{under}/"]))
 
     def versions(self, paths: Sequence[str]) -> dict[str, CopyVersions]:
-        return {path: CopyVersions(*mark) for path, *mark in self._select("path, stamp, version", paths)}
+        rows = self._select("path, stamp, version", paths)
+        return {path: CopyVersions(stamp, version) for path, stamp, version in rows}
 
     def get(self, paths: Sequence[str]) -> dict[str, Copy]:
         rows = self._select("path, version, data, stamp, attributes", paths)

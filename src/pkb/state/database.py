@@ -15,11 +15,13 @@ from pkb.errors import Unavailable, using_own_files
 
 LOCK_SECONDS = 50
 _DURABLE = "PRAGMA synchronous = FULL"
-# Bulk writes touch the same index pages again and again, so those are kept longer before they are copied.
+# Bulk writes touch the same index pages again and again, so the WAL may grow large before a checkpoint copies them.
 _DISPOSABLE = (
     "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -4000; PRAGMA wal_autocheckpoint = 16000;"
     " PRAGMA journal_size_limit = 4000000"
 )
+_WAL_ATTEMPTS = 200
+_WAL_RETRY_SECONDS = 0.01
 Row = tuple[Any, ...]
 
 
@@ -71,7 +73,7 @@ class Sqlite(Database):
         self._idle: list[sqlite3.Connection] = []
         self._held = threading.local()
         self._closed = False
-        # SQLite's own waiting is a sleep that grows, so threads queue here instead.
+        # SQLite waits for its write lock with ever longer sleeps, so this process's threads queue here instead.
         self._writing = threading.Lock()
 
     @property
@@ -80,7 +82,7 @@ class Sqlite(Database):
         return [Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-shm")]
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        if held := getattr(self._held, "connection", None):  # Whoever holds it translates a failure.
+        if held := getattr(self._held, "connection", None):  # The enclosing `_connection` translates errors.
             rows: list[Row] = held.execute(sql, parameters).fetchall()
             return rows
         with self._connection() as connection:
@@ -183,14 +185,14 @@ class Sqlite(Database):
             address, timeout=LOCK_SECONDS, isolation_level=None, check_same_thread=False, uri=True
         )
         # Turning WAL on does not wait for a process that is doing the same.
-        for attempts_left in reversed(range(200)):
+        for attempts_left in reversed(range(_WAL_ATTEMPTS)):
             try:
                 connection.executescript(f"PRAGMA journal_mode = WAL; {self._pragmas}")
                 break
             except sqlite3.OperationalError as error:
                 if not (attempts_left and error.sqlite_errorname.startswith("SQLITE_BUSY")):
                     raise
-                time.sleep(0.01)
+                time.sleep(_WAL_RETRY_SECONDS)
         return connection
 
 

@@ -23,7 +23,9 @@ _SELECT_HEADERS = (
     " FROM steps JOIN changes ON number = change WHERE store = ?"
 )
 _NEWEST = 2**62
+"""A number above that of every change."""
 _NEVER = 1e18
+"""A time after that of every change."""
 _PAGE_SIZE = 100
 
 
@@ -39,6 +41,10 @@ class Step(NamedTuple):
     before: bytes | None = None
     after: bytes | None = None
     attributes: dict[str, Any] | None = None
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path, self.origin) if self.origin else (self.path,)
 
     def reversed(self) -> "Step":
         if self.origin:
@@ -56,6 +62,10 @@ class StepHeader(NamedTuple):
     creates: bool
     deletes: bool
     is_outside: bool
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path, self.origin) if self.origin else (self.path,)
 
 
 class LogEntry(NamedTuple):
@@ -176,7 +186,8 @@ class ChangeLog:
     def drop(self, headers: Sequence[StepHeader]) -> None:
         """Deletes steps, and any change that is left without steps."""
         with self._database.transaction():
-            self._database.run_many("DELETE FROM steps WHERE change = ? AND position = ?", [t[:2] for t in headers])
+            keys = [(header.change, header.position) for header in headers]
+            self._database.run_many("DELETE FROM steps WHERE change = ? AND position = ?", keys)
             for header in headers:
                 if not self._database.run("SELECT 1 FROM steps WHERE change = ? LIMIT 1", [header.change]):
                     self.discard(header.change)
@@ -184,7 +195,8 @@ class ChangeLog:
                     self._update_details(header.change, purged=True)
 
     def get(self, number: int) -> LogEntry | None:
-        return next(iter(self._entries(f"number = ? AND {_IS_KEPT}", number, *self._oldest_of_both())), None)
+        entries = self._entries(f"number = ? AND {_IS_KEPT}", number, *self._oldest_of_both())
+        return entries[0] if entries else None
 
     def pending(self) -> list[LogEntry]:
         return sorted(self._entries("status = 'pending'"))
@@ -234,7 +246,7 @@ class ChangeLog:
                 if header in found or (header.is_outside and not with_outside):
                     continue
                 if header.origin == name and found and not header.is_outside:
-                    break  # Until then, the name was another file's.
+                    break  # Up to this move, the name belonged to another file.
                 found.add(header)
                 if header.origin and header.origin != name:
                     names.append((header.origin, header.change))
@@ -285,12 +297,12 @@ class ChangeLog:
 
     def _toggle_undone(self, numbers: Sequence[int]) -> None:
         """Marks changes as undone. If one is itself an undo, what it undid is in effect again, and so on down."""
-        undone = 1
-        while entries := [entry for number in numbers if (entry := self.get(number))]:
-            self._database.run_many(
-                "UPDATE changes SET undone = ? WHERE number = ?", [(undone, entry.number) for entry in entries]
-            )
-            numbers, undone = [number for entry in entries for number in entry.undoes], 1 - undone
+        is_undone = True
+        while entries := list(filter(None, map(self.get, numbers))):
+            rows = [(int(is_undone), entry.number) for entry in entries]
+            self._database.run_many("UPDATE changes SET undone = ? WHERE number = ?", rows)
+            numbers = [number for entry in entries for number in entry.undoes]
+            is_undone = not is_undone
 
     def _update_details(self, number: int, **details: Any) -> None:
         [(stored,)] = self._database.run("SELECT details FROM changes WHERE number = ?", [number])

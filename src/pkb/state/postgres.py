@@ -19,8 +19,11 @@ STALE_SECONDS = 3.0
 RESOLVE_SECONDS = 15.0
 """How long to keep asking whether a transaction was committed, after its connection was lost during the COMMIT."""
 HEARTBEAT_SECONDS = 5.0
+_NOTIFICATION_WAIT_SECONDS = 0.25
+_VACUUM_SECONDS = 3600
 
-# A crash or a failover can hand out a transaction's id again. Both also reset the statistics, which dates them.
+# After a crash or a failover, a transaction's id can be handed out again. Both also reset the statistics, so a
+# different time of the last reset shows that an id may mean another transaction.
 _STATS_RESET = "(SELECT stats_reset::text FROM pg_stat_bgwriter)"
 
 
@@ -61,8 +64,9 @@ class Postgres(Database):
         self._closed = False
 
     def run(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
-        reads = sql.lstrip()[:6].upper() == "SELECT"
-        with nullcontext() if reads else self.transaction(), self._session(sql, parameters) as (_, rows):
+        is_read = sql.lstrip()[: len("SELECT")].upper() == "SELECT"
+        transaction = nullcontext() if is_read else self.transaction()
+        with transaction, self._session(sql, parameters) as (_, rows):
             return rows
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
@@ -96,7 +100,8 @@ class Postgres(Database):
             return
         # Threads queue here, because waiting in the database would take the connections that readers need.
         queue = self._queues.setdefault(name, threading.Semaphore())
-        with nullcontext() if self._held.connection else self._acquire(queue), self._session("") as (connection, _):
+        turn = nullcontext() if self._held.connection else self._acquire(queue)
+        with turn, self._session("") as (connection, _):
             try:
                 connection.run("SELECT pg_advisory_lock(?)", [key])
                 yield
@@ -111,8 +116,9 @@ class Postgres(Database):
                 connection.run(f"LISTEN {channel}", timeout=STALE_SECONDS)
                 yield
                 due = time.monotonic() + HEARTBEAT_SECONDS
-                while not (stop.is_set() or connection.notified(0.25) or time.monotonic() > due):
-                    pass
+                while not stop.is_set():
+                    if connection.notified(_NOTIFICATION_WAIT_SECONDS) or time.monotonic() > due:
+                        break
 
     def erase_deleted(self) -> None:
         """Rewrites the tables that hold notes. The operator must expire the write-ahead log and backups."""
@@ -120,7 +126,7 @@ class Postgres(Database):
         tables = f"SELECT name FROM {names} name WHERE to_regclass(name) IS NOT NULL"
         with self._session(tables) as (connection, rows):
             for (table,) in rows:
-                connection.run(f"VACUUM FULL {table}", timeout=3600)
+                connection.run(f"VACUUM FULL {table}", timeout=_VACUUM_SECONDS)
 
     def close(self) -> None:
         self._closed = True

@@ -30,7 +30,7 @@ _SESSION_SETTINGS = f"""
 """
 # libpq gives no SQLSTATE for a failed login, only text.
 _REFUSAL = re.compile(r"authentication failed|no password supplied|does not exist|pg_hba\.conf|permission denied for")
-# PostgreSQL's text cannot hold NUL, so it is stored behind a noncharacter.
+# PostgreSQL's text cannot hold NUL. It is stored as this noncharacter and "0", and the noncharacter itself with "1".
 _ESCAPE = "\uffff"
 
 

@@ -27,7 +27,10 @@ class Records:
             " WHERE kind = ? AND key = ? AND (expires IS NULL OR expires > ?)",
             [self._kind, key, time.time()],
         )
-        return next((Record(bytes(value), *rest) for value, *rest in rows), None)
+        if not rows:
+            return None
+        [(value, revision, principal)] = rows
+        return Record(bytes(value), revision, principal)
 
     def add(self, key: str, value: bytes, seconds: float | None) -> bool:
         """Stores revision 1 for the current principal. Returns False if the key is taken."""

@@ -45,7 +45,7 @@ MIGRATIONS = [
 def migrate(database: Database) -> None:
     with database.lock("migrate"), database.transaction():
         database.run("CREATE TABLE IF NOT EXISTS format (version INTEGER NOT NULL)")
-        version = database.run("SELECT coalesce(max(version), 0) FROM format")[0][0]
+        [(version,)] = database.run("SELECT coalesce(max(version), 0) FROM format")
         if version > len(MIGRATIONS):
             raise ConfigError(f"The state has format {version}, from a newer pkb. Upgrade pkb to open it.")
         for number, migration in enumerate(MIGRATIONS[version:], start=version + 1):

@@ -5,6 +5,7 @@ A *trailer* is what closes a section without being its content: link definitions
 
 import re
 import unicodedata
+from typing import NamedTuple
 
 from pkb.changes.editing.lines import splice_lines
 from pkb.changes.editing.properties import delete_property, set_property
@@ -15,7 +16,7 @@ from pkb.formats.note.sections import find_section
 from pkb.formats.note.trailers import KANBAN_SETTINGS, Piece, definitions, trailer, used_labels
 from pkb.formats.text import LINE_END, decode_exactly, line_number, with_line_ends
 
-# What each action needs, and what else it takes.
+# For each action, its required arguments and its optional ones.
 _ARGUMENTS = {
     "replace": ({"find", "text"}, {"section"}),
     "append": ({"text"}, {"section"}),
@@ -30,6 +31,13 @@ _BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n|\r|\n))*+")
 _REST_OF_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)?")
 _FINISHED_LANE = re.compile(r"\*\*[^*\r\n]+\*\*[ \t]*(?:\r\n|\r|\n)")
 """Kanban marks a lane whose cards count as done with `**Complete**`, in the user's language."""
+_MOST_LINES_NAMED = 10
+
+
+class _Extent(NamedTuple):
+    heading_start: int
+    content_start: int
+    end: int
 
 
 def apply_edit(
@@ -52,15 +60,15 @@ def apply_edit(
 
     text = with_line_ends(text or "", line_end)
     if action == "replace":
-        top, _, limit = _extent(note, section)
-        start, end = _find_once(note, find or "", top, limit)
+        extent = _extent(note, section)
+        start, end = _find_once(note, find or "", extent.heading_start, extent.end)
         return decoded.encode(note.text[:start] + text + note.text[end:])
     if action == "replace_section":
         return decoded.encode(_replace_section(note, section or "", text, line_end))
     place = _end_of_content(note, section, text) if action == "append" else _start_of_content(note, section)
     result = splice_lines(note.text, place, place, text, line_end)
     if not place and read_frontmatter(result).body_start > len(text) + len(line_end):
-        result = line_end + result  # A rule at the very top would make properties of the text down to the next.
+        result = line_end + result  # A `---` on the first line would turn the text below it into frontmatter.
     return decoded.encode(result)
 
 
@@ -70,20 +78,23 @@ def check_arguments(action: str, text: str | None, find: str | None, section: st
     # Some clients send "" for every argument that they do not use.
     given = {name for name, value in {"find": find, "section": section, "key": key, "text": text}.items() if value}
     needed, optional = _ARGUMENTS[action]
-    if missing := needed - given - ({"text"} if text is not None else set()):
+    missing = needed - given
+    if text is not None:  # An empty `text` is a value too: it deletes what is replaced.
+        missing.discard("text")
+    if missing:
         raise InvalidInput(f"`{action}` needs {' and '.join(f'`{name}`' for name in sorted(missing))}.")
     if extra := given - needed - optional:
         raise InvalidInput(f"`{action}` does not take `{min(extra)}`. Leave it out, or choose another action.")
 
 
-def _extent(note: Note, section: str | None) -> tuple[int, int, int]:
+def _extent(note: Note, section: str | None) -> _Extent:
     """Returns the offsets of a section. Without a section, they are those of the whole body."""
     if not section:
-        return note.frontmatter.body_start, note.frontmatter.body_start, len(note.text)
+        return _Extent(note.frontmatter.body_start, note.frontmatter.body_start, len(note.text))
     heading, end = find_section(note.structure.headings, section, len(note.text))
     if end < len(note.text):
         end = len(note.text[:end].rstrip(" "))  # The next heading may be indented.
-    return heading.start, _end_of_line(note.text, heading.end - 1), end
+    return _Extent(heading.start, _end_of_line(note.text, heading.end - 1), end)
 
 
 def _start_of_content(note: Note, section: str | None) -> int:
@@ -104,7 +115,8 @@ def _end_of_content(note: Note, section: str | None, added: str) -> int:
         pieces = [piece for piece in pieces if piece.kind == "block"]
     if not (section or pieces):
         return limit
-    return _without_padding(note.text, start, pieces[0].start if pieces else limit)[1]
+    _, end = _without_padding(note.text, start, pieces[0].start if pieces else limit)
+    return end
 
 
 def _replace_section(note: Note, section: str, text: str, line_end: str) -> str:
@@ -127,8 +139,10 @@ def _replace_section(note: Note, section: str, text: str, line_end: str) -> str:
             text = text.rstrip("\r\n") + 2 * line_end + definition
             text = text.lstrip("\r\n")
 
-    thinned = note.text[:end] + "".join(note.text[piece.start : piece.end] for piece in kept) + note.text[limit:]
-    return splice_lines(thinned, *_without_padding(thinned, start, end), text, line_end)
+    kept_trailer = "".join(note.text[piece.start : piece.end] for piece in kept)
+    with_kept_trailer = note.text[:end] + kept_trailer + note.text[limit:]
+    start, end = _without_padding(with_kept_trailer, start, end)
+    return splice_lines(with_kept_trailer, start, end, text, line_end)
 
 
 def _trailer(note: Note, start: int, end: int) -> list[Piece]:
@@ -180,7 +194,7 @@ def _find_once(note: Note, find: str, start: int, end: int) -> tuple[int, int]:
     if not pattern.search(note.text, first.start() + 1, end):
         return first.span()
     starts = [match.start() for match in re.compile(f"(?={pattern.pattern})").finditer(note.text, start, end)]
-    lines = ", ".join(dict.fromkeys(str(line_number(note.text, offset)) for offset in starts[:10]))
+    lines = ", ".join(dict.fromkeys(str(line_number(note.text, offset)) for offset in starts[:_MOST_LINES_NAMED]))
     raise InvalidInput(
         f"`find` matches {len(starts)} times (line {lines}). Add some of the text around it, or name a `section`."
     )

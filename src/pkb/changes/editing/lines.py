@@ -2,6 +2,7 @@
 
 import re
 
+from pkb.changes.diffs import lacks_final_line_end
 from pkb.formats.text import with_line_ends
 
 _NEAR_CHARS = 10_000
@@ -12,7 +13,7 @@ _TABLE_HEAD = r".*\|.*\n[ |:]*-[-| :]*$"
 _TEXT = rf"(?!#{{1,6}} |```|~~~|{_UNDERLINE}|{_DEFINITION}).*\S"
 """Matches a line that the next line could continue."""
 
-# A blank line must part the first of each pair from the second.
+# Pairs of a last line and the lines that follow it, which need a blank line between them.
 _PAIRS = [
     (rf"(?![ \t]*-(?:\s|$)){_TEXT}", rf"(?:{_PARAGRAPH}.*\n)*?{_UNDERLINE}"),  # It would become, or join, a heading.
     (r"[ \t]*-(?:\s|$)", rf"(?!-\s*$)(?:{_PARAGRAPH}.*\n)*?{_UNDERLINE}"),  # But a lone `-` is a list's next item.
@@ -31,9 +32,9 @@ def splice_lines(text: str, start: int, end: int, lines: str, line_end: str) -> 
     before, after = text[:start], text[end:]
     if not lines:
         return before + after
-    if before[-1:] not in "\r\n" and lines[0] not in "\r\n":
+    if lacks_final_line_end(before) and not lines.startswith(("\r", "\n")):
         before += line_end
-    if lines[-1:] not in "\r\n" and (after or text[-1:] in "\r\n"):
+    if lacks_final_line_end(lines) and (after or not lacks_final_line_end(text)):
         lines += line_end
     if _would_join(before, lines):
         before += line_end

@@ -49,10 +49,12 @@ class TemplateFiller:
         text = self._in_text(re.sub(r"\s*[\r\n]\s*", " ", written))
         has_title = any(map(_is_title, _PLACEHOLDER.finditer(written)))
         meant = text if has_title else typed(text)
+        # The scalar may stand inside brackets, where YAML gives more signs a meaning, so it is tried there.
         as_read = read_frontmatter(f"---\nin a list: [{text}]\n---").properties
-        return text if as_read == {"in a list": [meant]} and not text.startswith("[") else quoted(text)
+        is_safe_bare = as_read == {"in a list": [meant]} and not text.startswith("[")
+        return text if is_safe_bare else quoted(text)
 
-    def _in_text(self, text: str, escape: Callable[[str], str] = str) -> str:
+    def _in_text(self, text: str, escape: Callable[[str], str] = lambda value: value) -> str:
         return _PLACEHOLDER.sub(lambda placeholder: escape(self._value(placeholder)), text)
 
     def _value(self, placeholder: re.Match[str]) -> str:

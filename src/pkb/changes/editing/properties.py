@@ -12,7 +12,7 @@ from pkb.formats.note.frontmatter import Frontmatter, compose, key_text, read_fr
 _PLAIN_KEY = re.compile(r"\w(?:[\w ./()-]*[\w)])?")
 _UNCLOSED = re.compile(r"---[ \t]*[\r\n]+[\w-]+:\s")
 _PLACEHOLDER = re.compile(r"\{\{[^{}\r\n]*\}\}")
-_COMMENT = re.compile(r"[ \t]+#[^\r\n]*|")
+_COMMENT = re.compile(r"[ \t]+#[^\r\n]*")
 _REST_OF_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)")
 
 
@@ -33,12 +33,7 @@ def set_property(text: str, key: str, value: str, line_end: str) -> str:
     if repr(expected) == repr(frontmatter.properties):
         return text
     if spans := _spans_of(frontmatter, key):
-        _, indent, start, end = spans[-1]
-        warn = _matched(_COMMENT, text, end)
-        comment = _matched(_COMMENT, text, start) or warn
-        lines[0 if lines[0].lstrip()[:1] in "|>" else -1] += comment
-        written = (line_end + " " * indent).join(lines)
-        return _checked(text[:start] + written + text[end + len(warn) :], expected, key)
+        return _checked(_replace_value(text, spans[-1], lines, line_end), expected, key)
     margin = " " * (frontmatter.root.start_mark.column if frontmatter.root else 0)
     lines[0] = f"{key if _PLAIN_KEY.fullmatch(key) else quoted(key)}:{lines[0]}"
     written = "".join(margin + line + line_end for line in lines)
@@ -57,10 +52,27 @@ def delete_property(text: str, key: str) -> str:
     return _checked(text, {name: value for name, value in frontmatter.properties.items() if name != key}, key)
 
 
+def _replace_value(text: str, span: _PropertySpan, lines: list[str], line_end: str) -> str:
+    """Writes `lines` in place of a property's value, and keeps its comment."""
+    comment_at_end = _matched(_COMMENT, text, span.end)
+    comment = _matched(_COMMENT, text, span.after_colon) or comment_at_end
+    first_line = lines[0].lstrip()
+    starts_below_key = not first_line or first_line.startswith(("|", ">"))
+    lines = lines.copy()
+    if starts_below_key:
+        lines[0] += comment
+    else:
+        lines[-1] += comment
+    written = (line_end + " " * span.indent).join(lines)
+    return text[: span.after_colon] + written + text[span.end + len(comment_at_end) :]
+
+
 def _valid_frontmatter(text: str) -> Frontmatter:
     frontmatter = read_frontmatter(text)
-    unclosed = not frontmatter.body_start and _UNCLOSED.match(text)
-    if problem := frontmatter.problem or (unclosed and "The frontmatter has no closing `---`"):
+    problem = frontmatter.problem
+    if not problem and not frontmatter.body_start and _UNCLOSED.match(text):
+        problem = "The frontmatter has no closing `---`"
+    if problem:
         raise InvalidInput(f"{problem}. Mend it first, in an editor or with `write`.")
     return frontmatter
 
@@ -80,8 +92,10 @@ def _value_lines(value: str) -> tuple[list[str], Any]:
     first, *rest = value.split("\n")
     if is_block(value):
         first, rest = "", [first, *rest]
-    margin = "" if first.startswith(("|", ">")) and all(line[:1] in " " for line in rest) else "  "
-    lines = [first and f" {first}", *(line and margin + line for line in rest)]
+    is_indented_text = first.startswith(("|", ">")) and all(line.startswith(" ") for line in rest if line)
+    margin = "" if is_indented_text else "  "
+    lines = [f" {first}" if first else ""]
+    lines += [margin + line if line else "" for line in rest]
     try:
         root = compose("key:" + "\n".join(lines) + "\n")
         return lines, root and value_of(root)["key"]
@@ -94,9 +108,10 @@ def _spans_of(frontmatter: Frontmatter, key: str) -> list[_PropertySpan]:
 
     It works on YAML's tokens, since the end of a node includes the comments after it, and an alias has no node.
     """
-    keys = [pair[0] for pair in frontmatter.root.value] if frontmatter.root else []
+    keys = [node for node, _ in frontmatter.root.value] if frontmatter.root else []
     if key not in map(key_text, keys):
         return []
+    # YAML would read a template's `{{date}}` as a mapping, so it is masked with text of the same length.
     source = _PLACEHOLDER.sub(lambda match: "x" * len(match[0]), frontmatter.source)
     tokens = [
         (frontmatter.offset(token.start_mark), frontmatter.offset(token.end_mark))

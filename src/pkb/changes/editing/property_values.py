@@ -81,7 +81,7 @@ def _as_block(text: str) -> str | None:
         return None
     items_have_keys = bool(_RECORDS.search(text))
     written = []
-    text_below: int | None = None
+    text_below: int | None = None  # The indent of the line that opened a block text, while inside that text.
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         if not line.strip() or (text_below is not None and _indent(line) > text_below):
             written.append(line)
@@ -132,7 +132,8 @@ def _flat_items(text: str) -> list[str] | None:
     while position < len(text):
         if not (item := _FLOW_ITEM.match(text, position)):
             return None
-        items += [item[1]] if item[1] else []
+        if item[1]:
+            items.append(item[1])
         position = item.end()
     return items
 

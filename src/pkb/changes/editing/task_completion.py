@@ -8,10 +8,10 @@ from typing import NamedTuple
 from pkb.changes.editing.recurrence import NoNextOccurrence, next_dates
 from pkb.changes.editing.task_matching import choose_task
 from pkb.errors import InvalidInput
-from pkb.formats.note.markdown import Span
 from pkb.formats.note.note import Note
 from pkb.formats.note.task_fields import EMOJI, NOT_COPIED, TaskField, is_attempted
 from pkb.formats.note.tasks import TaskLine, description
+from pkb.formats.replacements import Replacement, replaced
 from pkb.formats.text import Decoded, decode_exactly, line_number
 from pkb.sources.obsidian import TaskSettings
 
@@ -21,11 +21,6 @@ _MOVING_DATES = ("due", "scheduled", "start")
 class Completed(NamedTuple):
     data: bytes
     notice: str | None
-
-
-class _Replacement(NamedTuple):
-    span: Span
-    text: str
 
 
 def complete_task(
@@ -83,9 +78,9 @@ class _TaskWriter:
         changes = [self._set_mark("x")]
         if self.settings.set_done_date and self._is_for_the_plugin():
             if earlier := self.task.field("completion"):
-                changes.append(_Replacement(earlier.value_span, self.today.isoformat()))
+                changes.append(Replacement(*earlier.value_span, self.today.isoformat()))
             else:
-                changes.append(self._add_today("completion", self.task.body[1]))
+                changes.append(self._add_today("completion", self._body_end))
         return self._line_with(changes)
 
     def next_occurrence(self) -> str:
@@ -95,28 +90,33 @@ class _TaskWriter:
         changes = [self._set_mark(" ")]
         for field in self.task.fields:
             if field.key in dates:
-                changes.append(_Replacement(field.value_span, dates[field.key].isoformat()))
+                changes.append(Replacement(*field.value_span, dates[field.key].isoformat()))
             elif field.key in _MOVING_DATES or field.key in NOT_COPIED:
                 changes.append(self._remove_field(field))
         if self.settings.set_created_date:
             places = [self._space_before(field) for field in self.task.fields if field.key in dates]
-            changes.append(self._add_today("created", min(places, default=self.task.body[1])))
-        after_body = self.task.body[1], self.task.end
-        if self.text[slice(*after_body)].strip():  # A block id names one block only.
-            changes.append(_Replacement(after_body, ""))
+            changes.append(self._add_today("created", min(places, default=self._body_end)))
+        has_block_id = self.text[self._body_end : self.task.end].strip()
+        if has_block_id:  # An id must name one block only.
+            changes.append(Replacement(self._body_end, self.task.end, ""))
         return self._line_with(changes)
+
+    @property
+    def _body_end(self) -> int:
+        _, end = self.task.body
+        return end
 
     def _is_for_the_plugin(self) -> bool:
         """Whether the Tasks plugin handles this task. Its global filter keeps it away from plain checklists."""
-        return bool(self.task.fields) or self.settings.global_filter in self.text[slice(*self.task.body)]
+        start, end = self.task.body
+        return bool(self.task.fields) or self.settings.global_filter in self.text[start:end]
 
     def _dates_to_move(self) -> dict[str, date]:
         """Returns the dates that recur. The first is the reference date, from which the plugin counts."""
         words = description(self.text, self.task)
-        if unread := next(
-            (key for key in _MOVING_DATES if not self.task.field(key) and is_attempted(key, words)), None
-        ):
-            raise NoNextOccurrence(f"its {unread} date is not written as YYYY-MM-DD")
+        for key in _MOVING_DATES:
+            if not self.task.field(key) and is_attempted(key, words):
+                raise NoNextOccurrence(f"its {key} date is not written as YYYY-MM-DD")
         dates = {}
         for field in filter(None, map(self.task.field, _MOVING_DATES)):
             if field.date is None:
@@ -126,29 +126,25 @@ class _TaskWriter:
             dates.pop("scheduled", None)
         return dates
 
-    def _set_mark(self, mark: str) -> _Replacement:
-        return _Replacement((self.task.mark_offset, self.task.mark_offset + 1), mark)
+    def _set_mark(self, mark: str) -> Replacement:
+        return Replacement(self.task.mark_offset, self.task.mark_offset + 1, mark)
 
-    def _add_today(self, key: str, offset: int) -> _Replacement:
+    def _add_today(self, key: str, offset: int) -> Replacement:
         # With one space between two fields in brackets, Obsidian takes them for a link.
         field = f" {EMOJI[key][0]} {self.today}" if self.uses_emoji else f"  [{key}:: {self.today}]"
-        return _Replacement((offset, offset), field)
+        return Replacement(offset, offset, field)
 
-    def _remove_field(self, field: TaskField) -> _Replacement:
+    def _remove_field(self, field: TaskField) -> Replacement:
         start, end = field.span
-        touches_next = end < self.task.body[1] and not self.text[end].isspace()
-        return _Replacement((start if touches_next else self._space_before(field), end), "")
+        touches_next = end < self._body_end and not self.text[end].isspace()
+        return Replacement(start if touches_next else self._space_before(field), end, "")
 
     def _space_before(self, field: TaskField) -> int:
         """Returns the offset at which the white space before a field begins."""
-        offset = field.span[0]
+        offset, _ = field.span
         while self.text[offset - 1].isspace():
             offset -= 1
         return offset
 
-    def _line_with(self, changes: Iterable[_Replacement]) -> str:
-        pieces, position = [], self.task.start
-        for (start, end), replacement in sorted(changes):
-            pieces += [self.text[position:start], replacement]
-            position = end
-        return "".join(pieces) + self.text[position : self.task.end]
+    def _line_with(self, changes: Iterable[Replacement]) -> str:
+        return replaced(self.text[: self.task.end], changes)[self.task.start :]

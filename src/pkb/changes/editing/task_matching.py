@@ -62,7 +62,8 @@ def _best_matches(text: str, tasks: list[TaskLine], find: str) -> list[TaskLine]
 
 def _spellings(text: str, task: TaskLine) -> tuple[str, str]:
     """Returns a task's words as the note has them after the checkbox, and as the `tasks` view shows them."""
-    return _normalized(text[task.body[0] : task.end]), _normalized(description(text, task))
+    start, _ = task.body
+    return _normalized(text[start : task.end]), _normalized(description(text, task))
 
 
 def _normalized(text: str) -> str:

@@ -1,16 +1,35 @@
 """Follows files through the moves, deletions and undos in the change log."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from pkb.state.history import ChangeLog, Step, StepHeader
 
 
-def track_files(log: ChangeLog, number: int, steps: Sequence[Step]) -> tuple[dict[str, str], set[str]]:
+class TrackedFiles(NamedTuple):
+    current_paths: dict[str, str]
+    """For each path in the change, where its file is now or was last."""
+    replaced: set[str]
+    """The paths in the change whose file is gone, with another file in its last place."""
+
+
+def track_files(log: ChangeLog, number: int, steps: Sequence[Step]) -> TrackedFiles:
     """Follows the files of the change `number` through all later changes."""
     tracker = _FileTracker(log, steps)
     for header in log.path_changes(after=number):
         tracker.follow(header)
-    return tracker.current_paths, tracker.replaced()
+    return TrackedFiles(tracker.current_paths, tracker.replaced())
+
+
+def latest_path(log: ChangeLog, path: str) -> str | None:
+    """Returns where the last file at `path` has been moved to. None if it was not moved, or has been deleted since."""
+    departure = next(reversed(log.departures(path)), None)
+    while departure and departure.origin:
+        path, since = departure.path, departure.change
+        departure = next((later for later in log.departures(path) if later.change > since), None)
+        if departure is None:
+            return path
+    return None
 
 
 class _FileTracker:
@@ -37,7 +56,8 @@ class _FileTracker:
 
     def follow(self, header: StepHeader) -> None:
         if header.origin:
-            self._arrive(header.path, self._leave(header.origin, header.change), header.change)
+            file = self._leave(header.origin, header.change)
+            self._arrive(header.path, file, header.change)
         elif header.creates:
             self._arrive(header.path, None, header.change)
         else:
@@ -52,7 +72,8 @@ class _FileTracker:
 
     def _arrive(self, path: str, file: str | None, change: int) -> None:
         self._file_at.pop(path, None)
-        if file := file or self._restored_file(path, change):
+        file = file or self._restored_file(path, change)
+        if file:
             self._file_at[path] = file
             self.current_paths[file] = path
             self._taken_paths.discard(path)
@@ -69,7 +90,7 @@ class _FileTracker:
         """Returns the change, what it undoes, what that undoes, and so on. All of them act on the same files."""
         if change not in self._undo_chains:
             chain = self._undo_chains[change] = [change]
-            for member in chain:
-                entry = self._log.get(member)
-                chain += [undone for undone in entry.undoes if undone not in chain] if entry else []
+            for member in chain:  # The list grows during the loop.
+                if entry := self._log.get(member):
+                    chain += [undone for undone in entry.undoes if undone not in chain]
         return self._undo_chains[change]

@@ -6,9 +6,9 @@ from itertools import takewhile
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from pkb.changes.diffs import merge
 from pkb.changes.draft import Draft
 from pkb.changes.history.file_tracking import track_files
+from pkb.changes.history.merging import merge
 from pkb.changes.moving.moves import check_free
 from pkb.changes.notices import listed
 from pkb.errors import Conflict, Forbidden, InvalidInput, PkbError
@@ -47,7 +47,8 @@ def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
     merged, obstacles = _stage_reversal(draft, log, entry, steps)
     errors = [obstacle.error for obstacle in obstacles.values()]
     if errors and (not entry.is_outside or len(errors) == len(steps)):
-        raise _refusal(log.name(entry.number), errors[-1 if entry.is_outside else 0])
+        cause = errors[-1] if entry.is_outside else errors[0]
+        raise _refusal(log.name(entry.number), cause)
     draft.vacated += entry.created
     if obstacles:
         draft.left_alone[str(entry.number)] = sorted(obstacles)
@@ -218,6 +219,7 @@ def _is_frontmatter_valid(data: bytes, like: bytes) -> bool:
 
     It also counts as valid if the frontmatter of `like` was invalid already.
     """
-    new, old = (read_frontmatter(decode(version).text) for version in (data, like))
+    new = read_frontmatter(decode(data).text)
+    old = read_frontmatter(decode(like).text)
     keys = [key_text(key) for key, _ in new.root.value] if new.root else []
     return bool(old.problem) or (not new.problem and len(keys) == len(set(keys)))

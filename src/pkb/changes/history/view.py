@@ -4,15 +4,15 @@ import heapq
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cached_property, lru_cache
-from itertools import islice, repeat
+from itertools import islice
+from typing import Literal, NamedTuple
 
 from pkb.changes.diffs import unified_diff
 from pkb.changes.draft import version_of
-from pkb.changes.effects import effects_of
 from pkb.cursors import cursor_at, cursor_at_all, position_of, positions_of
 from pkb.errors import Forbidden, NotFound
 from pkb.formats.vault_files import is_vault_text
-from pkb.model import Change, ChangeDetails, History
+from pkb.model import Change, ChangeDetails, Effect, History
 from pkb.sources.base import NoteStore
 from pkb.state.history import ChangeLog, LogEntry, Step, StepHeader
 
@@ -20,6 +20,12 @@ _CHANGES_PER_PAGE = 20
 _HIGHEST_NUMBER = 10**12 - 1
 _IDS_PER_LISTED_CHANGE = 20
 _IDS_OF_SINGLE_CHANGE = 1_000
+
+
+class _ListedChange(NamedTuple):
+    view_index: int
+    entry: LogEntry
+    change: Change
 
 
 class HistoryView:
@@ -32,11 +38,14 @@ class HistoryView:
 
     def changes(self, path: str | None, start: int, outside: bool) -> Iterator[tuple[LogEntry, Change]]:
         """Yields the changes of the store, or of one file, from the number `start` back to the oldest."""
-        entries: Iterable[LogEntry | None] = self.log.newest_first(start, with_outside=outside)
-        headers = self._visible_history(path, outside) if path else []
+        entries: Iterable[LogEntry | None]
         if path:
+            headers = self._visible_history(path, outside)
             numbers = {header.change for header in headers}
             entries = (self.log.get(number) for number in sorted(numbers, reverse=True) if number <= start)
+        else:
+            headers = []
+            entries = self.log.newest_first(start, with_outside=outside)
         for entry in filter(None, entries):
             change = self._summary(entry, _IDS_PER_LISTED_CHANGE, headers)
             if change.ids:
@@ -59,13 +68,12 @@ class HistoryView:
         start = position_of(cursor, *about)
         end = start + page_chars
         if end < len(text):
-            end = text.rfind("\n", start, end) + 1 or end
+            last_line_end = text.rfind("\n", start, end)
+            if last_line_end >= 0:
+                end = last_line_end + 1
+        most_ids = _IDS_PER_LISTED_CHANGE if cursor else _IDS_OF_SINGLE_CHANGE
         return History(
-            changes=[
-                self._summary(
-                    entry, _IDS_PER_LISTED_CHANGE if cursor else _IDS_OF_SINGLE_CHANGE, headers if path else []
-                )
-            ],
+            changes=[self._summary(entry, most_ids, headers if path else [])],
             diff=text[start:end],
             next_cursor=cursor_at(end, *about) if end < len(text) else None,
         )
@@ -73,7 +81,7 @@ class HistoryView:
     def details(self, number: int, *, is_writable: bool) -> ChangeDetails:
         entry = self._entry(number)
         return ChangeDetails(
-            effects=effects_of(filter(self._is_visible, self.log.headers(number)), self._id_of),
+            effects=_effects_of(filter(self._is_visible, self.log.headers(number)), self._id_of),
             operation=entry.operation,
             undoes=[self.log.name(undone) for undone in entry.undoes],
             undoes_in_part=[self.log.name(int(undone)) for undone in entry.left_alone],
@@ -99,7 +107,7 @@ class HistoryView:
         """Describes a change with up to `most` ids. `asked` is the history of the file that the caller named."""
         headers = list(filter(self._is_visible, self.log.headers(entry.number)))
         step = self._single_write([header for header in asked or headers if header.change == entry.number])
-        ids = {path: self._id_of(path) for header in headers for path in (header.path, header.origin) if path}
+        ids = {path: self._id_of(path) for header in headers for path in header.paths}
         return Change(
             change=self.log.name(entry.number),
             time=datetime.fromtimestamp(entry.time).astimezone().isoformat(timespec="seconds"),
@@ -107,7 +115,7 @@ class HistoryView:
             ids=list(ids.values())[:most],
             more_ids=max(0, len(ids) - most) or None,
             by=entry.principal or None,
-            status="undone" if entry.undone else None if entry.status == "applied" else entry.status,
+            status=_shown_status(entry),
             conflicts=[ids[path] for path in entry.conflicts if path in ids] or None,
             version_before=version_of(step.before) if step else None,
             version_after=version_of(step.after) if step else None,
@@ -123,8 +131,7 @@ class HistoryView:
         return list(filter(self._is_visible, self.log.file_history(path, with_outside=outside)))
 
     def _is_visible(self, header: StepHeader) -> bool:
-        excludes = self._store.guards.excludes
-        return not (excludes(header.path) or excludes(header.origin or header.path) or header in self._hidden_later)
+        return not (any(map(self._store.guards.excludes, header.paths)) or header in self._hidden_later)
 
     @cached_property
     def _hidden_later(self) -> set[StepHeader]:
@@ -141,13 +148,19 @@ def list_changes(views: Sequence[HistoryView], path: str | None, cursor: str | N
     """
     about = "history", path, len(views), outside
     starts = positions_of(cursor, *about) or [_HIGHEST_NUMBER] * len(views)
-    of_each = [zip(view.changes(path, starts[place], outside), repeat(place)) for place, view in enumerate(views)]
-    newest_first = heapq.merge(*of_each, key=lambda row: row[0][0].time, reverse=True)
+
+    def changes_in(view_index: int, start: int) -> Iterator[_ListedChange]:
+        for entry, change in views[view_index].changes(path, start, outside):
+            yield _ListedChange(view_index, entry, change)
+
+    of_each_view = [changes_in(view_index, starts[view_index]) for view_index in range(len(views))]
+    newest_first = heapq.merge(*of_each_view, key=lambda listed: listed.entry.time, reverse=True)
     page = []
-    for (entry, change), place in islice(newest_first, _CHANGES_PER_PAGE):
-        page.append(change)
-        starts[place] = entry.number - 1
-    return History(changes=page, next_cursor=cursor_at_all(starts, *about) if any(newest_first) else None)
+    for listed in islice(newest_first, _CHANGES_PER_PAGE):
+        page.append(listed.change)
+        starts[listed.view_index] = listed.entry.number - 1
+    has_more = next(newest_first, None) is not None
+    return History(changes=page, next_cursor=cursor_at_all(starts, *about) if has_more else None)
 
 
 def no_such_change(change: str) -> NotFound:
@@ -155,6 +168,30 @@ def no_such_change(change: str) -> NotFound:
         f"There is no change {change[:80]!r}; it may have been purged, or be older than `history_days` or "
         "`outside_history_days`. `history` lists the changes."
     )
+
+
+def _shown_status(entry: LogEntry) -> Literal["undone", "pending", "conflicted"] | None:
+    if entry.undone:
+        return "undone"
+    return None if entry.status == "applied" else entry.status
+
+
+def _effects_of(headers: Iterable[StepHeader], id_of: Callable[[str], str]) -> list[Effect]:
+    """Returns one effect for each file. A file that was both moved and rewritten counts as moved."""
+    effects: dict[str, Effect] = {}
+    for header in headers:
+        id = id_of(header.path)
+        if header.origin:
+            effects[id] = Effect(kind="moved", id=id, origin=id_of(header.origin))
+        elif id in effects:
+            continue
+        elif header.creates:
+            effects[id] = Effect(kind="created", id=id)
+        elif header.deletes:
+            effects[id] = Effect(kind="deleted", id=id)
+        else:
+            effects[id] = Effect(kind="edited", id=id)
+    return list(effects.values())
 
 
 @lru_cache(maxsize=1)

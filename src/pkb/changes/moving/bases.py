@@ -7,8 +7,7 @@ from functools import cached_property
 
 from pkb.changes.draft import Draft
 from pkb.changes.references.bases import MAY_DIFFER, files_with_bases, rewrite_bases
-from pkb.changes.references.rewriter import Rewriter, whole_word_pattern
-from pkb.changes.rewritten import Rewritten
+from pkb.changes.references.rewriter import Rewriter, Rewritten, whole_word_pattern
 from pkb.errors import InvalidInput
 from pkb.formats.base.places import PLACE_FIELDS, from_the_top, short_name
 from pkb.formats.base.references import Reference, Role
@@ -79,15 +78,21 @@ class _MoveInBases:
 
     def _may_differ(self, reference: Reference) -> bool:
         match reference.role:
-            case Role.FOLDER | Role.PLACE if (new := self.new_name(reference)) != reference.name:
-                return self._selected_before(reference) != self._selected_after(reference._replace(name=new))
-            case Role.PLACE:
-                return any(_selects(reference, old) != _selects(reference, new) for old, new in self._renames.items())
+            case Role.FOLDER | Role.PLACE:
+                return self._selects_other_files(reference)
             case Role.VALUE:
                 return self._matches_other_links(reference)
             case Role.UNKNOWN:
                 return bool(self._old_names_pattern and self._old_names_pattern.search(reference.name))
         return False
+
+    def _selects_other_files(self, reference: Reference) -> bool:
+        new_name = self.new_name(reference)
+        if new_name != reference.name:
+            return self._selected_before(reference) != self._selected_after(reference._replace(name=new_name))
+        if reference.role is Role.FOLDER:
+            return False
+        return any(_selects(reference, old) != _selects(reference, new) for old, new in self._renames.items())
 
     def _new_link_target(self, target: str) -> str:
         was = self._before.resolve(from_the_top(target), "wiki", "")
@@ -185,7 +190,8 @@ def _moved_folders(moves: Mapping[str, str], origins: set[str]) -> Iterator[tupl
     """Yields the old and new path of each folder in `origins`, as the moves of its files show them."""
     for old, new in moves.items():
         for folder in origins.intersection(with_parents(posixpath.dirname(old))):
-            if new.endswith(below := old[len(folder) :]):
+            below = old.removeprefix(folder)
+            if new.endswith(below):
                 yield folder, new.removesuffix(below)
 
 

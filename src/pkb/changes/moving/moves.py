@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pkb.changes.draft import Draft
 from pkb.changes.moving.relinking import move_and_relink
 from pkb.changes.names import check_separators, is_folder, new_folder, new_path
-from pkb.changes.rewritten import Rewritten
+from pkb.changes.references.rewriter import Rewritten
 from pkb.errors import Conflict, InvalidInput
+from pkb.formats.names import with_parents
 from pkb.formats.note.note import is_markdown
 from pkb.index.index import Index
 
@@ -15,27 +16,17 @@ from pkb.index.index import Index
 def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
     """Returns the new path. `to` is that, or a folder to move into if it ends in `/`. A file keeps its extension."""
     check_separators(draft, to)
-    name, place = posixpath.basename(path), to.strip().removeprefix("./").rstrip("/")
-    into, exists = to.rstrip().endswith("/"), is_folder(draft, place)
-    if to.strip() in ("/", ".", "./"):
-        wanted = name
-    elif into or (exists and not folder):
-        wanted = f"{place if exists else new_folder(draft, place)}/{name}"
-    elif folder:
-        wanted = place if exists else new_folder(draft, place)
-    else:
-        (stem, given), suffix = posixpath.splitext(place), posixpath.splitext(path)[1]
-        keeps_kind = given.lower() == suffix.lower() or (is_markdown(place) and is_markdown(path))
-        wanted = new_path(draft, stem, given) if keeps_kind else new_path(draft, place, suffix)
+    moves_into = to.rstrip().endswith("/")
+    wanted = _wanted_path(draft, path, to, folder=folder, moves_into=moves_into)
     spelled = draft.spelling(wanted)
     if spelled == path:  # Only the letter case changes.
         spelled = posixpath.join(posixpath.dirname(path), posixpath.basename(wanted))
-        if folder and spelled != path and any(draft.store.stat(spelled + f[len(path) :]) for f in draft.under(path)):
+        if folder and spelled != path and _is_same_on_disk(draft, path, spelled):
             raise InvalidInput(f"This disk takes {spelled!r} for {path!r}. Move the folder to another name first.")
-    elif folder and not into and is_folder(draft, spelled):
+    elif folder and not moves_into and is_folder(draft, spelled):
         raise Conflict(f"The folder {spelled!r} exists already. To move into it, say '{spelled}/'.")
     if not folder and is_markdown(spelled) and not is_markdown(path):
-        # Or any file could be edited as a note, and given its name back by an undo.
+        # Otherwise any file could be edited as a note, and then be given its name back by an undo.
         raise InvalidInput(f"{path!r} is not a Markdown note, and a move cannot make it one. Leave out the extension.")
     if folder and spelled.startswith(f"{path}/"):
         raise InvalidInput(f"The folder {path!r} cannot be moved into itself. Choose a place outside it.")
@@ -52,7 +43,7 @@ def move(draft: Draft, index: Index, path: str, to: str, *, folder: bool) -> Rew
             check_free(draft, old, new)
     relinked = move_and_relink(draft, index, moves, path)
     if folder:
-        draft.vacated += {parent for old in moves for parent in _parents(old) if len(parent) >= len(path)}
+        draft.vacated += {parent for old in moves for parent in _folders_up_to(path, old)}
     return relinked
 
 
@@ -63,6 +54,29 @@ def check_free(draft: Draft, path: str, to: str) -> None:
         raise Conflict(f"{there!r} exists already, so {path!r} cannot take that name. Move or delete it first.")
 
 
-def _parents(path: str) -> Iterator[str]:
-    while path := posixpath.dirname(path):
-        yield path
+def _wanted_path(draft: Draft, path: str, to: str, *, folder: bool, moves_into: bool) -> str:
+    """Returns the safe path that `to` asks for, before it is matched with the spelling of what exists."""
+    name = posixpath.basename(path)
+    place = to.strip().removeprefix("./").rstrip("/")
+    exists = is_folder(draft, place)
+    if to.strip() in ("/", ".", "./"):
+        return name
+    if moves_into or (exists and not folder):
+        parent = place if exists else new_folder(draft, place)
+        return f"{parent}/{name}"
+    if folder:
+        return place if exists else new_folder(draft, place)
+    stem, given_suffix = posixpath.splitext(place)
+    _, suffix = posixpath.splitext(path)
+    keeps_kind = given_suffix.lower() == suffix.lower() or (is_markdown(place) and is_markdown(path))
+    return new_path(draft, stem, given_suffix) if keeps_kind else new_path(draft, place, suffix)
+
+
+def _is_same_on_disk(draft: Draft, folder: str, other: str) -> bool:
+    """Whether the store finds a file of `folder` under `other` too, as a disk that ignores letter case does."""
+    return any(draft.store.stat(other + file.removeprefix(folder)) for file in draft.under(folder))
+
+
+def _folders_up_to(top: str, file: str) -> Iterator[str]:
+    """Yields the folders above a file, from its own up to and including `top`."""
+    return (parent for parent in with_parents(posixpath.dirname(file)) if len(parent) >= len(top))

@@ -10,9 +10,8 @@ from pkb.changes.draft import Draft
 from pkb.changes.moving.bases import update_bases, update_late_bases
 from pkb.changes.references.backlinks import find_backlinks, skip_canvas_on_error
 from pkb.changes.references.broken_links import url_links_notice
-from pkb.changes.references.rewriter import Rewriter
+from pkb.changes.references.rewriter import Rewriter, Rewritten
 from pkb.changes.references.stale_mentions import warn_about_move
-from pkb.changes.rewritten import Rewritten
 from pkb.errors import InvalidInput, explained
 from pkb.formats.documents.canvas_source import is_canvas
 from pkb.formats.linking import holds_links, reads_back, with_links_quoted, written_links
@@ -28,7 +27,7 @@ from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph
 from pkb.notices import join_notices
 
-# Such a target means nothing to Markdown or YAML, so to replace one with another cannot upset either.
+# No character of such a target is syntax in Markdown or YAML, so one can replace another without a check.
 _PLAIN = re.compile(r"(?!-)[\w ./-]+")
 _RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
 """Matches the `---` line that closes frontmatter."""
@@ -87,7 +86,8 @@ class _Relinking:
     def files(self) -> Iterator[tuple[str, bytes]]:
         """Yields the new path and content of each file whose links must change."""
         for path in sorted({*self._backlinks, *filter(holds_links, self._moves)}):
-            if data := self._try_relink(path, None if path in self._moves else self._backlinks[path]):
+            known = None if path in self._moves else self._backlinks[path]  # Any link in a moved file may change.
+            if data := self._try_relink(path, known):
                 yield self._moves.get(path, path), data
 
     def _try_relink(self, path: str, known: list[StoredLink] | None) -> bytes | None:
@@ -105,18 +105,24 @@ class _Relinking:
         if result == text:
             return None
         if is_canvas(path):
-            self._draft.store.check_writable(path)  # Here a protected one is spared. Later it would stop the move.
+            # Raised here, the error only skips a protected canvas. Raised by the write, it would stop the move.
+            self._draft.store.check_writable(path)
         self._rewriter.compare_headings(self._moves.get(path, path), text, result)
         return decode_exactly(data, self._encoding).encode(result)
 
     def _with_new_targets(self, path: str, text: str, links: list[WrittenLink] | None) -> str:
         links = links or [link for link in written_links(path, text) if link.target]
-        changes = {link: target for link in links if (target := self._new_target(link, path)) != link.target}
+        changes = {}
+        for link in links:
+            target = self._new_target(link, path)
+            if target != link.target:
+                changes[link] = target
         result = replaced(text, [Replacement(link.start, link.end, link.spell(new)) for link, new in changes.items()])
         is_plain = all(_PLAIN.fullmatch(link.target) and _PLAIN.fullmatch(new) for link, new in changes.items())
         if is_plain or _reads_as_meant(path, text, result, changes):
             return result
-        if (quoted := with_links_quoted(text, changes)) != text:
+        quoted = with_links_quoted(text, changes)
+        if quoted != text:
             return self._with_new_targets(path, quoted, None)
         raise InvalidInput("they cannot hold the new name. Choose one without # | [ ] ` or $.")
 
@@ -145,14 +151,20 @@ class _Relinking:
             return link.target
         if was.way == "alias" and not now:  # Logseq finds the page in any folder.
             return link.target
+
+        def leads_there(target: str) -> bool:
+            found = self._after.resolve(target, link.style, new_path)
+            return found is not None and found.path == wanted.path
+
         if _names_a_page(link, was, wanted.path):
             name = logseq.page_name(wanted.path)
-            if (found := self._after.resolve(name, link.style, new_path)) and found.path == wanted.path:
+            if leads_there(name):
                 return name
-        short = wanted.path.lower().endswith(".md") and not link.target.lower().endswith(".md")
+        omits_suffix = wanted.path.lower().endswith(".md") and not link.target.lower().endswith(".md")
         for target in self._spellings(link, new_path, wanted, by_name):
-            for spelling in (target[:-3], target) if short else (target,):
-                if (found := self._after.resolve(spelling, link.style, new_path)) and found.path == wanted.path:
+            spellings = [target[: -len(".md")], target] if omits_suffix else [target]
+            for spelling in spellings:
+                if leads_there(spelling):
                     return spelling
         raise InvalidInput(f"no link could tell {wanted.path!r} from another file. Choose another name.")
 
@@ -172,9 +184,11 @@ class _Relinking:
         if folder == posixpath.dirname(new_path) or link.target.startswith("/"):
             return link.target
         place = posixpath.normpath(posixpath.join(folder, link.target))
-        hidden = link.style != "wiki" and not place.startswith("..") and self._draft.store.stat(place)
-        if hidden or (is_relative(link.target) and not f"{place}/".startswith(f"{self._moved}/")):
-            return _relative(link, new_path, place) + "/" * link.target.endswith("/")
+        is_hidden_file = link.style != "wiki" and not place.startswith("..") and self._draft.store.stat(place)
+        moves_along = f"{place}/".startswith(f"{self._moved}/")
+        if is_hidden_file or (is_relative(link.target) and not moves_along):
+            relative = _relative(link, new_path, place)
+            return f"{relative}/" if link.target.endswith("/") else relative
         return link.target
 
 
@@ -185,7 +199,9 @@ class _LateRelinking(_Relinking):
         moved = self._draft.moves()
         for stored, known in sorted(self._backlinks.items()):
             path = moved.get(stored, stored)
-            if self._draft.exists(path) and (data := self._try_relink(path, None if path in self._draft else known)):
+            if not self._draft.exists(path):
+                continue
+            if data := self._try_relink(path, None if path in self._draft else known):
                 yield path, data
 
     def _new_target(self, link: WrittenLink, path: str) -> str:
@@ -243,7 +259,8 @@ def _links_from_catalog(text: str, known: list[StoredLink]) -> list[WrittenLink]
         spelled = link.spell(link.target)
         if not (_PLAIN.fullmatch(link.target) and text.startswith(spelled, link.start)):
             return None
-        if text.startswith("---") and not _RULE.search(text, 3, link.start):
+        is_in_frontmatter = text.startswith("---") and not _RULE.search(text, len("---"), link.start)
+        if is_in_frontmatter:
             return None
         links.append(link._replace(end=link.start + len(spelled)))
     return links

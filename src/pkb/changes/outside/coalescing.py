@@ -28,7 +28,7 @@ class Coalescer:
         recent = log.recent_outside()
         self._open = {entry.number: entry for entry in recent if self._was_active(entry, SAVE_PAUSE_SECONDS)}
         headers = log.headers_from(min(self._open)) if self._open else []
-        self._latest = {path: header for header in headers for path in (header.path, header.origin) if path}
+        self._latest = {path: header for header in headers for path in header.paths}
         self._sizes = Counter(header.change for header in headers)
 
     def was_just_deleted(self, path: str) -> bool:
@@ -60,7 +60,9 @@ class Coalescer:
     def _continues(self, earlier: Step, step: Step, change: int) -> bool:
         """Whether `step` can be merged into `earlier` without losing a version that is worth keeping."""
         is_back = step.after == earlier.before
-        if step.before is None:  # It may be another note, which an undo must not replace.
+        if (
+            step.before is None
+        ):  # The file was deleted. The new one may be another note, which an undo must not replace.
             return is_back or (self._sizes[change] == 1 and not _is_destructive(earlier._replace(after=step.after)))
         takes_back_typing = is_back and len(step.after or b"") < len(step.before)
         return not (takes_back_typing or _is_destructive(step))
@@ -79,8 +81,11 @@ class Coalescer:
         bulks = [
             entry for entry in self._open.values() if entry.is_bulk and self._was_active(entry, BULK_PAUSE_SECONDS)
         ]
-        entry = self._log.get(max(bulks).number) if bulks else None  # `_took_in` may have emptied it.
-        headers = [self._latest.get(path) for step in steps for path in (step.path, step.origin) if path]
+        if not bulks:
+            return None
+        # It is read again, since merging a save may have dropped its last step, and the change with it.
+        entry = self._log.get(max(bulk.number for bulk in bulks))
+        headers = [self._latest.get(path) for step in steps for path in step.paths]
         return entry if entry and all(header.change < entry.number for header in headers if header) else None
 
     def _was_active(self, entry: LogEntry, seconds: float) -> bool:

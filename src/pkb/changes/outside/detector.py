@@ -14,12 +14,13 @@ from pkb.changes.outside.recorder import MissingByVersion, OutsideRecorder
 from pkb.errors import Forbidden, PkbError
 from pkb.index.index import Comparison, Suspects
 from pkb.sources.base import File, content_version
-from pkb.state.copies import Copy, pack
+from pkb.state.copies import Copy, CopyVersions, pack
 
 _FEW_FILES = 100
 """Up to this many files are compared before the index reads them, so that a text which a search showed has a copy."""
 _BATCH_FILES = 1000
-_BATCH_BYTES = 8 << 20
+_BATCH_BYTES = 8 * 2**20
+_PARALLEL_DOWNLOADS = 8
 _PAUSE_AFTER_FAILURE_SECONDS = 30
 
 logger = logging.getLogger(__name__)
@@ -70,8 +71,9 @@ class ChangeDetector:
         self.wait()
         comparison = Comparison(self._stamps)
         comparison.begin("")
-        for entry in self._store.listing() if self._recorder.is_enabled else ():
-            comparison.add(entry)
+        if self._recorder.is_enabled:
+            for entry in self._store.listing():
+                comparison.add(entry)
         suspects = comparison.suspects()
         self._compare(suspects)
         unseen = comparison.away + [
@@ -131,7 +133,9 @@ class ChangeDetector:
         files = [file for path, file in batch.items() if file and path not in busy]
         files = [file for file in files if file.path not in versions or versions[file.path].stamp != file.version]
         observations: dict[str, Copy | None] = {
-            copy.path: copy for copy in self._read_all(files) if versions.get(copy.path) != (copy.stamp, copy.version)
+            copy.path: copy
+            for copy in self._read_all(files)
+            if versions.get(copy.path) != CopyVersions(copy.stamp, copy.version)
         }
         missing = [path for path, file in batch.items() if not file and path in versions and path not in busy]
         observations |= dict.fromkeys(filter(self._is_gone, missing))
@@ -144,7 +148,7 @@ class ChangeDetector:
     def _read_all(self, files: list[File]) -> list[Copy]:
         if not self._store.remote:
             return list(filter(None, map(self._read, files)))
-        with ThreadPoolExecutor(8) as pool:
+        with ThreadPoolExecutor(_PARALLEL_DOWNLOADS) as pool:
             return list(filter(None, pool.map(self._read, files)))
 
     def _read(self, file: File) -> Copy | None:
@@ -169,8 +173,9 @@ class ChangeDetector:
     def _group_by_version(self, paths: list[str]) -> MissingByVersion:
         versions = self._copies.versions(paths)
         missing_notes: dict[str, deque[str]] = defaultdict(deque)
-        for path in filter(versions.__contains__, paths):
-            missing_notes[versions[path].version].append(path)
+        for path in paths:
+            if path in versions:
+                missing_notes[versions[path].version].append(path)
         return missing_notes
 
     @contextmanager

@@ -35,14 +35,17 @@ def erase_abandoned(state: Database, outside_history_days: float) -> None:
 
 def erase_excluded(state: Database, location: str, guards: Guards) -> None:
     """Erases the copies and outside changes of excluded notes, also those under the notes' earlier names."""
-    copies, log, excludes = Copies(state, location), OutsideLog(state, location), guards.excludes
+    copies = Copies(state, location)
+    log = OutsideLog(state, location)
+    excludes = guards.excludes
     with state.transaction():
         copies.begin_revision()
         paths = list(filter(excludes, copies.stamps("")))
         copies.remove(paths)
         headers = log.outside_headers()
-        excluded = {header for header in headers if excludes(header.path) or excludes(header.origin or header.path)}
-        for path in {move.path for move in (*headers, *log.path_changes()) if move.origin and excludes(move.path)}:
+        excluded = {header for header in headers if any(map(excludes, header.paths))}
+        moves = [header for header in (*headers, *log.path_changes()) if header.origin]
+        for path in {move.path for move in moves if excludes(move.path)}:
             excluded.update(header for header in log.file_history(path) if header.is_outside)
         log.drop(sorted(excluded))
     if paths or excluded:
@@ -63,7 +66,10 @@ def erase_excluded_in_folders(state: Database, config: Config) -> None:
 def drop_under_other_roots(state: Database, root: Path, path: str) -> None:
     """Purges a file from the roots around or inside `root`, which have their own copy and history of it."""
     for folder in _folders(state):
-        if folder != root and (root / path).is_relative_to(real := real_path(folder)):
+        if folder == root:
+            continue
+        real = real_path(folder)
+        if (root / path).is_relative_to(real):
             there = (root / path).relative_to(real).as_posix()
             copies, log = Copies(state, str(folder)), OutsideLog(state, str(folder))
             with state.transaction():

@@ -11,11 +11,12 @@ from pkb.config import Config
 from pkb.formats.note import logseq
 from pkb.formats.vault_files import is_vault_text
 from pkb.sources.base import File, NoteStore, content_version
-from pkb.state.clock import DAY_SECONDS
 from pkb.state.copies import Copies, Copy, pack
 from pkb.state.database import Database
 from pkb.state.history import Step
 from pkb.state.outside_log import OutsideLog
+
+_UPKEEP_INTERVAL_SECONDS = 3600
 
 Observations = Mapping[str, Copy | None]
 """What each path holds now. None means that its file is gone."""
@@ -69,7 +70,7 @@ class OutsideRecorder:
         exclusions = json.dumps(self.store.guards.exclusions)
         if last and last.exclusions != exclusions:
             erase_excluded(self._state, self.store.location, self.store.guards)
-        if not last or last.exclusions != exclusions or abs(self._log.now() - last.time) > DAY_SECONDS / 24:
+        if not last or last.exclusions != exclusions or abs(self._log.now() - last.time) > _UPKEEP_INTERVAL_SECONDS:
             self.copies.record_upkeep(exclusions)
             self._log.expire_outside()
             erase_abandoned(self._state, self._config.outside_history_days)
@@ -77,7 +78,7 @@ class OutsideRecorder:
     def pending_paths(self) -> set[str]:
         """Returns the paths that pkb itself is in the middle of changing."""
         headers = [header for entry in self._log.pending() for header in self._log.headers(entry.number)]
-        return {path for header in headers for path in (header.path, header.origin) if path}
+        return {path for header in headers for path in header.paths}
 
     def record(
         self, observations: Observations, revision: int, missing_notes: MissingByVersion, *, is_part_of_more: bool
@@ -97,7 +98,7 @@ class OutsideRecorder:
             return
         found = {step.path: step.before for step in steps if not step.origin and self.keeps(step.path)}
         for step in steps:
-            if step.origin:
+            if step.origin:  # The copies still have the paths from before the rename.
                 if step.path in found:
                     found[step.origin] = found[step.path]
                 found[step.path] = None
@@ -136,7 +137,7 @@ class OutsideRecorder:
         earlier = Copies(self._state, location)
         with self._state.transaction():
             if self.is_enabled and self.copies.begin_revision():
-                changed = {path for header in self._log.headers_from(0) for path in (header.path, header.origin)}
+                changed = {path for header in self._log.headers_from(0) for path in header.paths}
                 for path in earlier.stamps("").keys() - changed:
                     if not self.store.guards.hides(path):
                         self.copies.put(copy._replace(stamp="") for copy in earlier.get([path]).values())
@@ -163,7 +164,7 @@ class OutsideRecorder:
         for path, now in observations.items():
             was = known.get(path)
             if was and not (now and now.version == was.version):
-                steps.append(Step(path, None, was.data, now and now.data, was.attributes))
+                steps.append(Step(path, None, was.data, now.data if now else None, was.attributes))
             elif now and not was and coalescer.was_just_deleted(path):
                 steps.append(Step(path, None, None, now.data))
             elif now and not was and (origin := self._take_origin(missing_notes, now.version)):
@@ -181,7 +182,8 @@ class OutsideRecorder:
         origins = missing_notes.get(version)
         while origins:
             origin = origins.popleft()
-            if (mark := self.copies.versions([origin]).get(origin)) and mark.version == version:
+            copied = self.copies.versions([origin]).get(origin)
+            if copied and copied.version == version:
                 self.copies.remove([origin])
                 return origin
         return None

@@ -55,4 +55,7 @@ def _rewrite(rewriter: Rewriter, change: NameChange, path: str, indexed: str | N
 
 
 def _in_canvas(source: str, new_name: NewName) -> list[Replacement]:
-    return [card.in_source(change) for card in cards_of(source) for change in block_replacements(card.value, new_name)]
+    replacements: list[Replacement] = []
+    for card in cards_of(source):
+        replacements += map(card.in_source, block_replacements(card.value, new_name))
+    return replacements

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import partial
-from itertools import takewhile
-from operator import eq
 
 from pkb.changes.draft import Draft
 from pkb.changes.notices import listed
@@ -35,10 +33,12 @@ def broken_links_notice(draft: Draft, index: Index, path: str, before: bytes | N
         return None
     if not draft.exists(path):
         return _check_backlinks(draft, index, partial(_deletion_notice, draft, path))
-    texts = [decode(data or b"", draft.store.settings.encoding).text for data in (before, draft.read(path))]
-    if not _may_affect_links(*texts):
+    encoding = draft.store.settings.encoding
+    old_text = decode(before or b"", encoding).text
+    new_text = decode(draft.read(path) or b"", encoding).text
+    if not _may_affect_links(old_text, new_text):
         return None
-    old, new = Note(path, texts[0]), Note(path, texts[1])
+    old, new = Note(path, old_text), Note(path, new_text)
     return join_notices(
         _lost_anchors_notice(draft, index, old, new), _check_on_snapshot(index, partial(_new_links_notice, draft, old))
     )
@@ -63,7 +63,7 @@ def url_links_notice(draft: Draft, index: Index, paths: Collection[str]) -> str 
         broken = [each for each in citations.of_files(draft.store, paths) if not citations.reached(each.url)]
         notes = _citing_notes(snapshot, broken)
         notice = f"Links by URL are not changed, so those in {listed(notes)} point at the old place."
-        has_other_sources = len(snapshot.sources.names) > 1  # A move has read all the notes of its own.
+        has_other_sources = len(snapshot.sources.names) > 1  # A move has indexed all of its own source.
         return join_notices(notice if notes else None, _unindexed_notice(snapshot) if has_other_sources else None)
 
     return _check_backlinks(draft, index, check)
@@ -138,12 +138,12 @@ def _backlinks_notice(draft: Draft, path: str, before: Anchors, after: Anchors, 
 def _lost_links(draft: Draft, graph: LinkGraph, path: str, before: Anchors, after: Anchors) -> list[tuple[str, str]]:
     """Returns the linking note and the fragment of each link whose anchor is in `before`, but not in `after`."""
     own = [as_stored(link) for link in draft.staged.parsed(path).links if not link.target]
-    return [
-        (note, link.fragment)
-        for note, links in (*graph.links_into(path).items(), (path, own))
-        for link in links
-        if after.lacks(link.fragment, link.style) and not before.lacks(link.fragment, link.style)
-    ]
+    lost = []
+    for note, links in [*graph.links_into(path).items(), (path, own)]:
+        for link in links:
+            if after.lacks(link.fragment, link.style) and not before.lacks(link.fragment, link.style):
+                lost.append((note, link.fragment))
+    return lost
 
 
 def _unindexed_notice(snapshot: Snapshot) -> str | None:
@@ -166,11 +166,14 @@ def _may_affect_links(old: str, new: str) -> bool:
     before, after = before[start:], after[start:]
     unchanged = _common_prefix_length(before[::-1], after[::-1])
     if unchanged and not is_in_frontmatter and _UNDERLINE.fullmatch(before[-unchanged]):
-        return True
+        return True  # The last changed line has an underline, so it is a heading.
     changed = [*before[: len(before) - unchanged], *after[: len(after) - unchanged]]
     return bool(_LINK_SYNTAX.search(_CHECKBOX.sub("", "\n".join(changed))))
 
 
 def _common_prefix_length(one: list[str], other: list[str]) -> int:
-    """Of the lines at their starts."""
-    return sum(takewhile(bool, map(eq, one, other)))
+    """Counts the equal lines at the start of both lists."""
+    for index, (line, other_line) in enumerate(zip(one, other, strict=False)):
+        if line != other_line:
+            return index
+    return min(len(one), len(other))

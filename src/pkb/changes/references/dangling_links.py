@@ -82,15 +82,19 @@ class DanglingLinks:
     def _listing(self) -> dict[str, list[str]] | None:
         """Returns the store's paths by `name_key`, or None if listing them would take long."""
         if self._draft not in _listings:
-            is_quick = not self._store.remote and not self._snapshot.files.has_more_than(
-                self._store.name, _MOST_FILES_LISTED
-            )
-            files = list(islice(self._store.listing(), _MOST_FILES_LISTED + 1)) if is_quick else []
-            by_key = defaultdict(list)
-            for file in files:
-                by_key[name_key(file.path)].append(file.path)
-            _listings[self._draft] = by_key if is_quick and len(files) <= _MOST_FILES_LISTED else None
+            _listings[self._draft] = self._list_store()
         return _listings[self._draft]
+
+    def _list_store(self) -> dict[str, list[str]] | None:
+        if self._store.remote or self._snapshot.files.has_more_than(self._store.name, _MOST_FILES_LISTED):
+            return None
+        files = list(islice(self._store.listing(), _MOST_FILES_LISTED + 1))
+        if len(files) > _MOST_FILES_LISTED:
+            return None
+        by_key = defaultdict(list)
+        for file in files:
+            by_key[name_key(file.path)].append(file.path)
+        return by_key
 
     def _is_dangling_url(self, url: str) -> bool:
         citations = self._snapshot.citations(self._draft)
@@ -99,5 +103,8 @@ class DanglingLinks:
         files = citations.files_meant(url)
         if not files or any(source.remote for source, _ in files):
             return not self._snapshot.completeness.indexing
-        unstaged = [(source, path) for source, path in files if not (source is self._store and path in self._draft)]
-        return not any(isinstance(file, File) for source, path in unstaged for file in islice(source.listing(path), 1))
+        for source, path in files:
+            is_staged = source is self._store and path in self._draft
+            if not is_staged and isinstance(next(iter(source.listing(path)), None), File):
+                return False
+        return True

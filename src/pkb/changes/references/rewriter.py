@@ -4,12 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pkb.changes.draft import Draft
 from pkb.changes.notices import listed
 from pkb.changes.references.broken_links import breaks_links_into
-from pkb.changes.rewritten import Rewritten
 from pkb.errors import PkbError, explained
 from pkb.formats.documents.canvas_source import cards_of, is_canvas
 from pkb.formats.note.note import Note, is_markdown
@@ -23,6 +22,15 @@ UNREAD = "{} could not be read, so nothing there was changed."
 _IN_QUERIES = "Queries are not rewritten, and those in {} may use the old name."
 _IN_LINKED_HEADING = "A heading in {} has changed, and some links to it now lead nowhere. `links` lists them."
 _HEADING = re.compile(r"\n#+ .*")
+
+
+class Rewritten(NamedTuple):
+    """What a move or a rename has done to the files that refer to its subject."""
+
+    paths: list[str]
+    """The files whose content has changed, by their new paths."""
+    notice: str | None = None
+    """Says what could not be rewritten."""
 
 
 class Rewriter:
@@ -72,7 +80,8 @@ class Rewriter:
         with self.explain_failure(path):
             data = self._read(path)
             text = decode(data, self._encoding).text
-            if (changed := change(text)) != text:
+            changed = change(text)
+            if changed != text:
                 self.draft.write(path, decode_exactly(data, self._encoding).encode(changed))
                 self._changed.add(path)
                 self.compare_headings(path, text, changed)
@@ -92,9 +101,8 @@ class Rewriter:
 
     def warn_about_queries(self, mention: re.Pattern[str]) -> None:
         """Warns about each file with a query that matches `mention`. Bases are left out, since they are rewritten."""
-        paths = self.files(Mentions.notes_with_queries, is_markdown) + self.files(
-            Mentions.bases_and_canvases, is_canvas
-        )
+        paths = self.files(Mentions.notes_with_queries, is_markdown)
+        paths += self.files(Mentions.bases_and_canvases, is_canvas)
         indexed = self.indexed_texts(paths)
         for path in paths:
             text = indexed.get(path) or self._as_markdown(path)

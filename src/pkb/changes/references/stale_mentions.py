@@ -30,7 +30,8 @@ def warn_about_move(
     """Call it before the `moves` are staged. `old` is the file or folder that they come from."""
     if moves:
         path, new_path = next(iter(moves.items()))
-        _warn_about_queries(rewriter, old, new_path.removesuffix(path[len(old) :]))
+        below_old = path[len(old) :]
+        _warn_about_queries(rewriter, old, new_path.removesuffix(below_old))
         _warn_about_web_pages(rewriter, before, after, moves, old)
         _warn_about_settings(rewriter, old)
         _warn_about_properties(rewriter, moves)
@@ -41,7 +42,8 @@ def warn_about_heading(rewriter: Rewriter, path: str, title: str) -> None:
     in_query = rf"""(?:{note}(?:\.md)?#(?:[^\]\r\n]*#)?|\bheading includes |\.subpath *=+ *["']){heading}(?![\w-])"""
     rewriter.warn_about_queries(re.compile(in_query, re.IGNORECASE))
     for file, texts in settings_texts(rewriter.draft.store).items():
-        subpaths = [as_linked(part) for text in texts if text.startswith("#") for part in text.split("#")]
+        fragments = [text for text in texts if text.startswith("#")]
+        subpaths = [as_linked(part) for fragment in fragments for part in fragment.split("#")]
         if path in texts and as_linked(title) in subpaths:
             rewriter.warn(_IN_SETTINGS, file)
 
@@ -61,10 +63,10 @@ def _warn_about_queries(rewriter: Rewriter, old: str, new: str) -> None:
 def _warn_about_properties(rewriter: Rewriter, moves: Mapping[str, str]) -> None:
     """Warns about properties that hold the old path as plain text, as plugins do in `cover: img/Dune.png`."""
     attachments = [path for path in moves if not is_markdown(path)]
+    if not attachments:
+        return
     values = [f"{start}{path}" for path in attachments for start in ("", "/", "./")]
-    for note in (
-        rewriter.query_catalog(lambda mentions, source: mentions.notes_with_values(source, values)) if values else ()
-    ):
+    for note in rewriter.query_catalog(lambda mentions, source: mentions.notes_with_values(source, values)):
         rewriter.warn(_IN_PROPERTIES, note)
 
 
@@ -87,7 +89,7 @@ def _warn_about_web_pages(
 
     def is_broken(link: WrittenLink, page: str) -> bool:
         was = before.resolve(link.target, link.style, page)
-        if not was or was.way == "name":  # A browser does not look for a file.
+        if not was or was.way == "name":  # A browser follows only paths, so this link never worked.
             return False
         now = after.resolve(link.target, link.style, moves.get(page, page))
         return now != was._replace(path=moves.get(was.path, was.path))

@@ -16,7 +16,11 @@ _IN_SETTINGS = "A search or a setting in {} may use the old name. pkb changes no
 
 def notes_to_search(rewriter: Rewriter, having: Callable[[Mentions, str], list[str]]) -> list[str]:
     """Returns the notes that have the name according to `having`, and those that the catalog could not parse."""
-    return rewriter.files(lambda *asked: having(*asked) + Mentions.notes_with_problems(*asked), is_markdown)
+
+    def query(mentions: Mentions, source: str) -> list[str]:
+        return having(mentions, source) + mentions.notes_with_problems(source)
+
+    return rewriter.files(query, is_markdown)
 
 
 def rewrite_note(

@@ -39,7 +39,7 @@ class FragmentChange:
         try:
             return self._respelled(fragment, style, _LEFT_OUT_BY_OBSIDIAN) != fragment
         except InvalidInput:
-            return True  # `rewritten` refuses it, where the file can be named.
+            return True  # `rewritten` raises it again, when the error can name the file.
 
     def rewritten(self, path: str, text: str, links: Sequence[WrittenLink], to_note: Sequence[WrittenLink]) -> str:
         """Returns `text` with new fragments in the links `to_note`. `links` are all the links in `text`.
@@ -47,7 +47,8 @@ class FragmentChange:
         If the new heading's punctuation would break a link, it is left out, since Obsidian ignores it when matching.
         """
         for left_out in (_LEFT_OUT_BY_OBSIDIAN, PUNCTUATION):
-            changes = {link: new for link in to_note if (new := self._changed(link, left_out)) != link}
+            respelled = {link: self._changed(link, left_out) for link in to_note}
+            changes = {link: new for link, new in respelled.items() if new != link}
             result = replaced(text, [_replacement(text, link, new) for link, new in changes.items()])
             if not changes or reads_back(path, text, result, [changes.get(link, link) for link in links]):
                 return result
@@ -72,7 +73,8 @@ class FragmentChange:
                 return fragment
             new = names.after.slugs[was.headings[0]]
         elif self._renamed in was.headings:
-            new = self._with_new_text(fragment, was, " ".join(left_out.sub(" ", names.new_text).split()))
+            words = left_out.sub(" ", names.new_text).split()
+            new = self._with_new_text(fragment, was, " ".join(words))
         else:
             new = fragment
         found = names.after.find(new, style)

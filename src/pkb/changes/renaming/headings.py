@@ -6,10 +6,9 @@ from functools import partial
 
 from pkb.changes.draft import Draft
 from pkb.changes.references.backlinks import find_backlinks, skip_canvas_on_error
-from pkb.changes.references.rewriter import Rewriter
+from pkb.changes.references.rewriter import Rewriter, Rewritten
 from pkb.changes.references.stale_mentions import warn_about_heading
 from pkb.changes.renaming.fragments import FragmentChange
-from pkb.changes.rewritten import Rewritten
 from pkb.errors import Conflict, InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.linking import written_links

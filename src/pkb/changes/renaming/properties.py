@@ -8,9 +8,8 @@ import yaml
 from pkb.changes.draft import Draft
 from pkb.changes.notices import listed
 from pkb.changes.references.bases import MAY_DIFFER
-from pkb.changes.references.rewriter import Rewriter, query_catalog, whole_word_pattern
+from pkb.changes.references.rewriter import Rewriter, Rewritten, query_catalog, whole_word_pattern
 from pkb.changes.renaming.common import not_found, notes_to_search, rewrite_note, update_queries
-from pkb.changes.rewritten import Rewritten
 from pkb.errors import Conflict, InvalidInput
 from pkb.formats.base.references import Reference, Role
 from pkb.formats.names import fold_name
@@ -38,7 +37,8 @@ def rename_property(draft: Draft, index: Index, only: str | None, old: str, new:
     _check_names(old, new)
     rewriter = Rewriter(draft, index, "renamed")
     rename = _PropertyRename(rewriter, old, new)
-    for path in [only] if only else notes_to_search(rewriter, partial(_notes_with, {old, new})):
+    notes = [only] if only else notes_to_search(rewriter, partial(_notes_with, {old, new}))
+    for path in notes:
         rewrite_note(rewriter, path, rename.in_note, _key_pattern(old))
     if rename.clashes:
         raise Conflict(
@@ -78,7 +78,8 @@ class _PropertyRename:
                 self._rewriter.warn(_MERGED, note.path)
             return note
         self.is_found = True
-        if (offset := self._clash_offset(note)) is not None:
+        offset = self._clash_offset(note)
+        if offset is not None:
             self.clashes.append(f"{self._rewriter.id_of(note.path)}, line {line_number(note.text, offset)}")
             return note
         result = Note(note.path, replaced(note.text, self._replacements(note)))
@@ -110,7 +111,8 @@ class _PropertyRename:
         source = YamlSource(note.text, note.frontmatter.positions)
         in_flow = bool(note.frontmatter.root and note.frontmatter.root.flow_style)
         for key in _keys(note):
-            if self._is_old(name := key_text(key)) and name != self._new:
+            name = key_text(key)
+            if self._is_old(name) and name != self._new:
                 changes += source.in_source(key, [Replacement(0, len(name), self._new)], in_flow=in_flow)
         return changes
 

@@ -93,7 +93,8 @@ def _in_property(
         written = listed_tags(key_text(scalar)) if value_of(scalar) is not None else []
         changes = tags.replacements(written)
         start, end = source.span(scalar)
-        if changes and [change.text for change in changes] == [""] * len(written):
+        loses_every_tag = len(changes) == len(written) and not any(change.text for change in changes)
+        if changes and loses_every_tag:
             yield _item_removal(text, previous_end, start, end)
         else:
             yield from source.in_source(scalar, changes, in_flow=is_flow)

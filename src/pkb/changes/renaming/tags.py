@@ -6,10 +6,9 @@ from functools import partial
 from pkb.changes.draft import Draft
 from pkb.changes.references.backlinks import skip_canvas_on_error
 from pkb.changes.references.bases import MAY_DIFFER
-from pkb.changes.references.rewriter import UNREAD, Rewriter, query_catalog, whole_word_pattern
+from pkb.changes.references.rewriter import UNREAD, Rewriter, Rewritten, query_catalog, whole_word_pattern
 from pkb.changes.renaming.common import not_found, notes_to_search, rewrite_note, update_queries
 from pkb.changes.renaming.retagging import tag_replacements
-from pkb.changes.rewritten import Rewritten
 from pkb.errors import InvalidInput
 from pkb.formats.base.references import Reference, Role
 from pkb.formats.documents.canvas_source import cards_of, is_canvas
@@ -32,9 +31,11 @@ def rename_tag(draft: Draft, index: Index, only: str | None, old: str, new: str)
     _check_names(old, new)
     rewriter = Rewriter(draft, index, "renamed")
     rename = _TagRename(old, new)
-    for path in [only] if only else notes_to_search(rewriter, partial(_notes_with, old)):
+    notes = [only] if only else notes_to_search(rewriter, partial(_notes_with, old))
+    for path in notes:
         rewrite_note(rewriter, path, rename.in_note, rename.mention)
-    for path in [] if only else rewriter.files(Mentions.bases_and_canvases, is_canvas):
+    canvases = [] if only else rewriter.files(Mentions.bases_and_canvases, is_canvas)
+    for path in canvases:
         with skip_canvas_on_error(rewriter, path):
             rewriter.rewrite(path, partial(_in_canvas, rewriter, rename, path))
     if not rename.is_found:
@@ -84,7 +85,9 @@ class _TagRename:
         return result
 
     def new_name(self, reference: Reference) -> str:
-        return (self._renamed(reference.name) if reference.role is Role.TAG else None) or reference.name
+        if reference.role is not Role.TAG:
+            return reference.name
+        return self._renamed(reference.name) or reference.name
 
     def warning(self, reference: Reference) -> str | None:
         return MAY_DIFFER if reference.role is Role.UNKNOWN and self.mention.search(reference.name) else None
