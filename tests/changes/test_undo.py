@@ -171,6 +171,16 @@ def test_a_failed_operation_leaves_a_draft_as_it_was(opened):
     assert not draft
 
 
+def test_a_refused_move_does_not_decide_the_spelling_of_later_notes(opened):
+    kb = opened({"a.md": "", "locked.md": "[[a]]"}, protect=["locked.md"])
+    staged = kb.staged(kb.new_draft())
+    staged.write("Kept/one", "")
+    with pytest.raises(Forbidden):
+        staged.move("a", "ARCHIVE/Plan")
+    assert staged.write("archive/plan", "").id == "archive/plan.md"
+    assert staged.write("kept/two", "").id == "Kept/two.md"
+
+
 def test_a_draft_fails_whole_if_a_note_has_changed_since_it_was_read(opened, disk):
     kb = opened({"a.md": "a", "b.md": "b"})
     staged = kb.staged(draft := kb.new_draft())

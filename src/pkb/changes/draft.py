@@ -190,17 +190,17 @@ class Draft:
         """Runs one operation, and unstages what it staged if it raises. Operations of other threads wait for it."""
         with self._lock:
             self._undo_log.clear()
-            vacated, undoes = len(self.vacated), len(self.undoes)
+            # These three only grow, so their lengths are enough to restore them.
+            vacated, undoes, relinked = len(self.vacated), len(self.undoes), len(self.relinked)
+            left_alone = self.left_alone.copy()
             try:
                 yield
             except BaseException:
-                for path, was_staged, file in reversed(self._undo_log):
-                    self._files[path] = file
-                    self.staged.stage(path, exists=file is not None)
-                    if not was_staged:
-                        del self._files[path]
-                        self.staged.unstage(path)
+                self._unstage_operation()
                 del self.vacated[vacated:], self.undoes[undoes:]
+                while len(self.relinked) > relinked:
+                    self.relinked.popitem()
+                self.left_alone = left_alone
                 raise
 
     def steps(self) -> list[Step]:
@@ -275,7 +275,21 @@ class Draft:
         self._files[path] = file
         self.staged.stage(path, exists=file is not None)
         if file:
-            self._spellings |= {fold_name(place): place for place in with_parents(path)}
+            self._spellings |= _spellings_of(path)
+
+    def _unstage_operation(self) -> None:
+        if not self._undo_log:
+            return
+        for path, was_staged, earlier in reversed(self._undo_log):
+            self._files[path] = earlier
+            self.staged.stage(path, exists=earlier is not None)
+            if not was_staged:
+                del self._files[path]
+                self.staged.unstage(path)
+        self._spellings = {}
+        for path, file in self._files.items():
+            if file:
+                self._spellings |= _spellings_of(path)
 
 
 def version_of(data: bytes | None) -> str | None:
@@ -285,6 +299,10 @@ def version_of(data: bytes | None) -> str | None:
 def is_present(store: NoteStore, path: str) -> bool:
     """Whether a file exists under exactly this spelling, even on a disk that ignores letter case."""
     return store.stat(path) is not None and store.spelling(path) == path
+
+
+def _spellings_of(path: str) -> dict[str, str]:
+    return {fold_name(place): place for place in with_parents(path)}
 
 
 def _changed_meanwhile(path: str) -> Conflict:
