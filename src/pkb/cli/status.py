@@ -25,11 +25,8 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
             _print_types("Not read", result.files.not_read_by_type)
             _print_types("Attachments not read", result.files.attachments_not_read_by_type)
         for source in result.sources:
-            print(
-                strip_controls(
-                    f"  {source.name}: {source.location} ({_describe_state(source)}{_describe_budget(source.budget)})"
-                )
-            )
+            details = _describe_state(source) + _describe_budget(source.budget)
+            print(strip_controls(f"  {source.name}: {source.location} ({details})"))
         print(f"Search by meaning: {result.meaning}")
     if result.indexing:
         print(f"Indexed {result.indexing.done:,} of {result.indexing.total:,}. `pkb sync` does the rest.")
