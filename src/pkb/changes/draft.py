@@ -89,9 +89,8 @@ class Draft:
         """Serializes the draft. The result is stored with a suspended script, so later releases must still read it."""
         with self._lock:
             files = {path: _dump_file(file) for path, file in self._files.items()}
-            return json.dumps(
-                [files, self._read_versions, self.vacated, self.undoes, self.relinked, self.left_alone]
-            ).encode()
+            fields = [files, self._read_versions, self.vacated, self.undoes, self.relinked, self.left_alone]
+            return json.dumps(fields).encode()
 
     def diff(self, id_of: Callable[[str], str] | None = None) -> str:
         return unified_diff(self.steps(), self.store.settings.encoding, id_of)

@@ -20,10 +20,13 @@ _WIKILINK = r"!?\[\[[^\[\]\n]+\]\]"
 _QUOTED = r""""(?:\\.|[^"\\])*"|'(?:''|[^'])*'"""
 _LINKS = re.compile(rf"{_WIKILINK}(?:\s*,\s*{_WIKILINK})+")
 _BLOCK_TEXT = re.compile(r"[|>][+-]?\d?[+-]?")
+# A line in three groups: its indent and dashes, any key with its colon, and the rest.
 _STRUCTURE = re.compile(r"( *(?:-(?: +|$))*)((?:\w[\w ./-]*|" + _QUOTED + r"):(?: +|$))?(.*)")
+# One item of a list in brackets, up to its comma. It may hold wikilinks, Markdown links and `{{placeholders}}`.
 _FLOW_ITEM = re.compile(
     rf"\s*({_QUOTED}|(?:{_WIKILINK}|\[[^\[\]]*\]\([^()]*\)|\{{\{{[^{{}}]*\}}\}}|[^,\[\]{{}}])*?)\s*(?:,|\Z)"
 )
+# A wikilink that is a value inside brackets. Quoted text is matched too, so that links in it are passed over.
 _FLOW_LINK = re.compile(rf"{_QUOTED}|(?P<link>(?<=[\[,:\s]){_WIKILINK})")
 # `- Roof: the plan` is text, unless items go on with further keys, or all have the same key, like a field's name.
 _RECORDS = re.compile(

@@ -60,9 +60,8 @@ class Coalescer:
     def _continues(self, earlier: Step, step: Step, change: int) -> bool:
         """Whether `step` can be merged into `earlier` without losing a version that is worth keeping."""
         is_back = step.after == earlier.before
-        if (
-            step.before is None
-        ):  # The file was deleted. The new one may be another note, which an undo must not replace.
+        if step.before is None:
+            # The file had been deleted. The new one may be another note, which an undo must not replace.
             return is_back or (self._sizes[change] == 1 and not _is_destructive(earlier._replace(after=step.after)))
         takes_back_typing = is_back and len(step.after or b"") < len(step.before)
         return not (takes_back_typing or _is_destructive(step))

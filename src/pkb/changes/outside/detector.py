@@ -76,9 +76,8 @@ class ChangeDetector:
                 comparison.add(entry)
         suspects = comparison.suspects()
         self._compare(suspects)
-        unseen = comparison.away + [
-            path for path, file in suspects.items() if file and not self._recorder.can_read(file)
-        ]
+        unreadable = [path for path, file in suspects.items() if file and not self._recorder.can_read(file)]
+        unseen = comparison.away + unreadable
         if not unseen:
             return None
         return f"In {self._store.name!r}, changes to {listed(unseen)} are not seen. `status` says why."
@@ -129,7 +128,8 @@ class ChangeDetector:
         revision = self._copies.revision()
         if revision is None:  # Another process has turned the outside history off.
             return 0
-        busy, versions = self._recorder.pending_paths(), self._copies.versions(list(batch))
+        busy = self._recorder.pending_paths()
+        versions = self._copies.versions(list(batch))
         files = [file for path, file in batch.items() if file and path not in busy]
         files = [file for file in files if file.path not in versions or versions[file.path].stamp != file.version]
         observations: dict[str, Copy | None] = {
@@ -139,11 +139,9 @@ class ChangeDetector:
         }
         missing = [path for path, file in batch.items() if not file and path in versions and path not in busy]
         observations |= dict.fromkeys(filter(self._is_gone, missing))
-        return (
-            self._recorder.record(observations, revision, missing_notes, is_part_of_more=is_part_of_more)
-            if observations
-            else 0
-        )
+        if not observations:
+            return 0
+        return self._recorder.record(observations, revision, missing_notes, is_part_of_more=is_part_of_more)
 
     def _read_all(self, files: list[File]) -> list[Copy]:
         if not self._store.remote:
@@ -195,6 +193,7 @@ def _take_batch(left: deque[str], suspects: Suspects, most_files: int) -> Suspec
     size = 0
     while left and len(batch) < most_files and size < _BATCH_BYTES:
         path = left.popleft()
-        file = batch[path] = suspects[path]
+        file = suspects[path]
+        batch[path] = file
         size += file.size if file else 0
     return batch

@@ -39,10 +39,8 @@ class OutsideRecorder:
         """Whether copies are kept: the store holds files, is still a source, and the setting is not 0."""
         if self.store.database:  # No other program writes pkb's tables.
             return False
-        latest_config = self._latest_config()
-        is_a_source = latest_config is self._config or any(
-            map(self.store.settings.is_same_place, latest_config.sources.values())
-        )
+        latest = self._latest_config()
+        is_a_source = latest is self._config or any(map(self.store.settings.is_same_place, latest.sources.values()))
         return is_a_source and not self.is_turned_off
 
     @property

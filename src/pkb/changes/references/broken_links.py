@@ -39,9 +39,9 @@ def broken_links_notice(draft: Draft, index: Index, path: str, before: bytes | N
     if not _may_affect_links(old_text, new_text):
         return None
     old, new = Note(path, old_text), Note(path, new_text)
-    return join_notices(
-        _lost_anchors_notice(draft, index, old, new), _check_on_snapshot(index, partial(_new_links_notice, draft, old))
-    )
+    anchors_notice = _lost_anchors_notice(draft, index, old, new)
+    links_notice = _check_on_snapshot(index, partial(_new_links_notice, draft, old))
+    return join_notices(anchors_notice, links_notice)
 
 
 def breaks_links_into(draft: Draft, index: Index, path: str, before: str) -> bool:

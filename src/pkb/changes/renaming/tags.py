@@ -73,9 +73,9 @@ class _TagRename:
     def checked(self, note: Note, replacements: list[Replacement]) -> Note:
         """Applies the replacements. Raises unless the result has the intended tags and the same other properties."""
         result = Note(note.path, replaced(note.text, replacements)) if replacements else note
-        before, after = (
-            (_frontmatter_only(note), _frontmatter_only(result)) if self._is_safe_in_text(note) else (note, result)
-        )
+        before, after = note, result
+        if self._is_safe_in_text(note):
+            before, after = _frontmatter_only(note), _frontmatter_only(result)
         expected = {(self._renamed(tag) or tag).casefold() for tag in before.tags}
         if {tag.casefold() for tag in after.tags} != expected or _other_properties(after) != _other_properties(before):
             raise InvalidInput(
@@ -123,7 +123,7 @@ def _in_canvas(rewriter: Rewriter, rename: _TagRename, path: str, source: str) -
 
 def _frontmatter_only(note: Note) -> Note:
     top = Note(note.path, note.text[: note.frontmatter.body_start])
-    top.frontmatter = note.frontmatter
+    top.frontmatter = note.frontmatter  # It is parsed already.
     return top
 
 
