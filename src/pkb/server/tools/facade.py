@@ -11,14 +11,14 @@ from pkb.server.service import Service
 from pkb.server.tools.context import OpenKnowledgeBase, ToolContext, can_elicit, can_sample, service_of
 from pkb.server.tools.documents import find_documents
 from pkb.server.tools.summaries import summarize, summarize_and_save
-from pkb.server.workarounds.operation_server import ToolFunction, serving
+from pkb.server.workarounds.operation_server import ToolFunction, bind_operation
 
 
 def facade_tools(service: Service) -> list[ToolFunction]:
     # These four also talk to the client. The others only call the method of their name.
     written_out = {tool.__name__: tool for tool in (summarize, summarize_and_save, find_documents, status)}
     return [
-        serving(operation, written_out.get(name) or _method_caller(service, name))
+        bind_operation(operation, written_out.get(name) or _method_caller(service, name))
         for name, operation in operations_of(KnowledgeBase).items()
     ]
 

@@ -102,7 +102,7 @@ def operation_of(function: ToolFunction) -> Operation:
     return operation
 
 
-def serving(operation: Operation, function: ToolFunction) -> ToolFunction:
+def bind_operation(operation: Operation, function: ToolFunction) -> ToolFunction:
     """Makes `function` the tool of an operation that is declared elsewhere.
 
     The SDK learns a tool's arguments from its signature, so there the operation's parameters replace any `**arguments`.
