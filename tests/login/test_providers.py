@@ -10,6 +10,7 @@ from servers import free_port
 
 from pkb.config import Config
 from pkb.errors import ConfigError, InvalidInput, NotFound, Unavailable
+from pkb.login.stored import StoredLogin
 from pkb.sources.opening import open_source
 
 MICROSOFT = "https://login.microsoftonline.com"
@@ -212,3 +213,7 @@ def test_with_the_state_away_add_and_remove_say_what_is_done_and_what_is_not(pkb
     with pytest.raises(Unavailable, match=r"settings are saved.*copies.*Cannot reach.*add and remove vault again"):
         pkb("remove", "vault")
     assert not Config.load().sources
+
+
+def test_a_name_in_a_suggested_command_is_quoted_for_the_shell():
+    assert StoredLogin("upstream", "a$b").command() == "`pkb login 'a$b' --upstream`"

@@ -156,6 +156,13 @@ async def test_prompts_are_described_and_filled_in(example, era):
     assert "14 April" in summary.messages[0].content.text
 
 
+async def test_too_many_days_are_refused_however_they_are_written(vault):
+    async with connect(vault) as client:
+        for days in ("36501", "000000001999999999", "9" * 5000):
+            with pytest.raises(MCPError, match="whole number"):
+                await client.get_prompt("catch_up", {"days": days})
+
+
 async def test_ids_are_completed_by_prefix_and_by_name(vault, era):
     fill(vault, {f"Log/{n}.md": "" for n in range(120)} | {"Home/Boiler.md": "---\nalias: Furnace\n---\n"})
     notes = ResourceTemplateReference(type="ref/resource", uri="pkb://notes/{+title}")
