@@ -225,6 +225,22 @@ def test_the_rows_of_a_table_stay_rows(columns):
     assert extract(pdf(rows(*columns))).text.split("\n") == expected
 
 
+@pytest.mark.anyio
+async def test_a_number_after_an_empty_cell_stays_in_its_column(vault):
+    table = rows("Item\nRent\nSalary", "Debit\n950.00", "Credit\n\n2100.00", "Balance\n50.00\n2150.00", width=100)
+    page = text("Statement 3", y=750) + table + text("Thank you.", y=670)
+    async with connect(fill(vault, {"bank.pdf": pdf(page)})) as client:
+        await found(client, "salary")
+        fetched = await call(client, "fetch", id="bank.pdf")
+    assert fetched["text"].splitlines()[-5:] == [
+        "Statement 3",
+        "| Item | Debit | Credit | Balance |",
+        "| Rent | 950.00 |  | 50.00 |",
+        "| Salary |  | 2100.00 | 2150.00 |",
+        "Thank you.",
+    ]
+
+
 @pytest.mark.parametrize(
     ("name", "phrases"),
     [

@@ -17,7 +17,7 @@ from pkb.formats.documents.pdf.characters import Characters
 from pkb.formats.documents.pdf.hyphens import BREAK
 from pkb.formats.documents.pdf.marks import Marks
 
-_LINE = re.compile(f"[^\r\n{BREAK}]+{BREAK}?")
+LINE = re.compile(f"[^\r\n{BREAK}]+{BREAK}?")
 _WORD = re.compile(r"\S+")
 _SPACES = re.compile(r"(?<=[^ \d]) +(?=[^\W\d])")
 _LETTERS = re.compile(r"[^\W\d_]{2}")
@@ -42,7 +42,7 @@ _LEAST_RUNNING_ON = 0.3
 _LINE_ENDING_CHARACTERS = 5
 
 
-class _Cell(NamedTuple):
+class Cell(NamedTuple):
     """Consecutive words with no wide gap between them."""
 
     text: str
@@ -53,13 +53,13 @@ class _Cell(NamedTuple):
     height: float
 
 
-_Row = list[_Cell]
+_Row = list[Cell]
 
 
 def read_by_columns(characters: Characters, text: str, marks: Marks) -> str | None:
     """The text with its columns one after the other, or None if it has no columns that were drawn row by row."""
-    lines = list(_LINE.finditer(text))
-    page = _PageGeometry(characters, text, marks)
+    lines = list(LINE.finditer(text))
+    page = PageGeometry(characters, text, marks)
     step = max(len(lines) // _SAMPLED_LINES, _LEAST_ROWS)
     if not any(page.may_be_row(lines, index) for index in range(1, len(lines), step)):
         return None
@@ -73,7 +73,7 @@ def read_by_columns(characters: Characters, text: str, marks: Marks) -> str | No
     return "\r\n".join(" ".join(cell.text for cell in row) for row in rows).replace(f"{BREAK}\r\n", BREAK)
 
 
-class _PageGeometry:
+class PageGeometry:
     """Measures the lines of a page.
 
     It asks for few positions: asking for every character's would take longer than all the rest of reading.
@@ -101,25 +101,25 @@ class _PageGeometry:
             return None
         margin = len(line[0]) // 4
         for space in _SPACES.finditer(self._text, line.start() + margin, line.end() - margin):
-            if self._is_gap(space.start() - 1, space.end()):
+            if self.is_gap(space.start() - 1, space.end()):
                 return float(self._box(space.end()).left)
         return None
 
     def cells(self, line: re.Match[str]) -> _Row:
         spans: list[tuple[int, int]] = []
         for word in _WORD.finditer(self._text, *line.span()):
-            if spans and not self._is_gap(spans[-1][1] - 1, word.start()):
+            if spans and not self.is_gap(spans[-1][1] - 1, word.start()):
                 spans[-1] = spans[-1][0], word.end()
             else:
                 spans.append(word.span())
         return [self._cell(start, end) for start, end in spans]
 
-    def _cell(self, start: int, end: int) -> _Cell:
+    def _cell(self, start: int, end: int) -> Cell:
         first, last = self._box(start), self._box(end - 1)
         text = self._marks.marked(self._text[start:end], start)
-        return _Cell(text, bool(_LETTERS.search(text)), first.left, last.right, first.top, first.top - first.bottom)
+        return Cell(text, bool(_LETTERS.search(text)), first.left, last.right, first.top, first.top - first.bottom)
 
-    def _is_gap(self, before: int, after: int) -> bool:
+    def is_gap(self, before: int, after: int) -> bool:
         """Whether there is a wide gap between the characters at two offsets.
 
         A jump to the left counts too: where the lines of two columns are not level, PDFium may join one to the next.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from pkb.formats.documents.office_formats.symbol_font import SYMBOLS
 from pkb.formats.documents.pdf.characters import Characters
 from pkb.formats.documents.pdf.columns import read_by_columns
+from pkb.formats.documents.pdf.empty_cells import with_empty_cells
 from pkb.formats.documents.pdf.marks import Marks
 from pkb.formats.inline import write_marked
 from pkb.formats.scripts import CHINESE_AND_JAPANESE, CJK_PUNCTUATION, KOREAN
@@ -70,7 +71,7 @@ def _in_reading_order(characters: Characters, drawn: str, marks: Marks, non_asci
     elif _UNSPACED_LETTER.search(non_ascii):
         text = "\n".join(_order_vertical_lines(characters, drawn, marks))
     else:
-        text = marks.marked(drawn)
+        text = with_empty_cells(characters, drawn, marks) or marks.marked(drawn)
     return write_marked(text) if marks else text
 
 
