@@ -91,6 +91,30 @@ async def test_a_hit_names_the_words_that_it_lacks(vault, query, missing):
     assert {hit["id"]: hit.get("missing") for hit in hits["results"]} == missing
 
 
+async def test_another_word_with_the_same_stem_is_not_the_word_but_an_inflection_is(vault, era):
+    others = {
+        "wedding": "On Wed, 18 Nov we met.\nWed 25 Nov too.",
+        "billing": "Ask Bill about it.",
+        "animation": "The animal sleeps.",
+        "import": "That is important.",
+    }
+    inflections = {
+        "guarantee": "It is guaranteed.",
+        "run": "We were running.",
+        "stopping": "- [ ] Stop the pump.",
+        "tried": "She tries.",
+        "boilers": "See the Boiler Room.",
+        "marking": "Ask Mark to mark it.",
+    }
+    fill(vault, {f"{number}.md": text for number, text in enumerate([*others.values(), *inflections.values()])})
+    fill(vault, {"Position.md": "It is positive."})
+    async with connect(vault, era) as client:
+        for word in [*others, *inflections, "positions"]:
+            await found(client, word)
+            [hit] = (await call(client, "search", query=word))["results"]
+            assert hit.get("missing") == ([word] if word in others else None), word
+
+
 async def test_one_answer_is_not_padded_and_the_strangers_are_on_the_next_page(vault, era):
     strangers = {f"Day {n}.md": f"The code of conduct, part {n}." for n in range(12)}
     fill(vault, {**strangers, "Shed.md": "The padlock of the shed has the code 4711."})

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from pydantic_core import to_json
 
+from pkb.index.catalog import StoredItem
+from pkb.index.search.coverage import also_missing
 from pkb.index.search.search import Search, SearchResult
 from pkb.index.search.snippets.cutting import Snippet, SnippetLimit
 from pkb.index.search.snippets.picking import SnippetPicker
@@ -42,7 +44,7 @@ class HitPage:
 
     def hits(self, *, is_first_page: bool, is_only_item: bool) -> list[Hit]:
         full_count = _HITS_WITH_FULL_SNIPPET if is_first_page else 0
-        full = [(hit, self._search.snippets_of(item)) for hit, item in self._hits[:full_count]]
+        full = [(hit, self._read(hit, item)) for hit, item in self._hits[:full_count]]
         for hit, picker in full:
             limit = SnippetLimit(_FULL_SNIPPET_CHARS, _LEAST_SNIPPET_BYTES + max(self._room, 0))
             self._set_snippet(hit, picker.first(limit, with_lead=True))
@@ -53,8 +55,18 @@ class HitPage:
         for done, (hit, item) in enumerate(short):
             share_of_room = max(self._room, 0) // (len(short) - done)
             most = min(_LEAST_SNIPPET_BYTES + share_of_room, _SHORT_SNIPPET_BYTES)
-            self._set_snippet(hit, self._search.snippets_of(item).first(SnippetLimit(most, most), with_lead=False))
+            self._set_snippet(hit, self._read(hit, item).first(SnippetLimit(most, most), with_lead=False))
         return [hit for hit, _ in self._hits]
+
+    def _read(self, hit: Hit, item: StoredItem) -> SnippetPicker:
+        """Reads the item for its snippets. Only its text shows where the index has taken one word for another."""
+        picker = self._search.snippets_of(item)
+        keywords = self._search.ranking.keywords
+        if keywords and (words := picker.words_by_stem_alone()):
+            reserved = _size_of(hit)
+            hit.missing = also_missing(hit.missing or (), keywords, words) or None
+            self._room -= _size_of(hit) - reserved
+        return picker
 
     def _set_snippet(self, hit: Hit, snippet: Snippet) -> None:
         excerpt = self._spend_on(snippet)

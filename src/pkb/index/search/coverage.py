@@ -45,14 +45,23 @@ def term_coverage(view: TextView, keywords: Keywords, numbers: Sequence[int]) ->
         parts = [part[:_LONGEST_WORD] for typed in lacking for part in _missing_parts(typed, matched)]
         missing = list(dict.fromkeys(parts))
         missing += [prefix[:_LONGEST_WORD] for prefix in keywords.prefixes if prefix not in matched]
-        if len(missing) > _MOST_MISSING:
-            missing[_MOST_MISSING:] = ["…"]
         words = matched.intersection(weights)
         share = sum(weights[word] for word in words) / sum(weights.values()) if weights else 1
-        return TermCoverage(missing, len(words), share)
+        return TermCoverage(_first_few(missing), len(words), share)
 
     matched_by_number = _matched_queries(view, queries, numbers) if numbers else {}
     return [coverage(matched_by_number[number]) for number in numbers]
+
+
+def also_missing(missing: Sequence[str], keywords: Keywords, words: set[str]) -> list[str]:
+    """Adds those of the query's folded `words` to what is `missing`, as they were typed."""
+    lacking = [typed for typed in keywords.typed if words.intersection(words_of(typed))]
+    parts = [_OUTER_PUNCTUATION.sub("", typed)[:_LONGEST_WORD] for typed in lacking]
+    return _first_few(list(dict.fromkeys([*missing, *parts])))
+
+
+def _first_few(missing: list[str]) -> list[str]:
+    return [*missing[:_MOST_MISSING], "…"] if len(missing) > _MOST_MISSING else missing
 
 
 def _matched_queries(view: TextView, queries: Mapping[str, Query], numbers: Sequence[int]) -> dict[int, set[str]]:

@@ -108,6 +108,16 @@ class ItemMatches:
         """The share of the query's weight that stands close to the best match, from 0 to 1."""
         return self._proximity / (sum(self._finder.weights) or 1)
 
+    def words_by_stem_alone(self) -> set[str]:
+        """Returns the folded words of the query that the item seems to have only because others share their stems."""
+        in_text = self._finder.words_held(self.text, self._offsets_by_term)
+        if all(in_text.values()):
+            return set()
+        item, details = self.item, self.item.details
+        names = "\n".join([item.path, item.title, details.sender, *details.to, *details.cc, *details.attachments])
+        in_names = self._finder.words_held(names, self._finder.offsets_in(names))
+        return {word for word, is_held in in_text.items() if not (is_held or in_names.get(word))}
+
     def best_in(self, span: Span) -> ScoredMatch | None:
         inside = self._slice_of(span)
         score = max(self._scores[inside], default=0)

@@ -32,6 +32,9 @@ class SnippetPicker:
     def is_long(self) -> bool:
         return len(self._matches.text) > _LONG_CHARS
 
+    def words_by_stem_alone(self) -> set[str]:
+        return self._matches.words_by_stem_alone()
+
     def first(self, limit: SnippetLimit, *, with_lead: bool) -> Snippet:
         """Returns the best snippet. With `with_lead`, it may begin some sentences before its match."""
         matches = self._matches

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from pkb.index.search.keywords import QueryWord
 from pkb.index.search.query import ParsedQuery
+from pkb.index.search.snippets.word_forms import is_inflection_at
 from pkb.index.search.spelling import common_prefix
 from pkb.index.text.analysis import fold, identifiers_of, is_unspaced
 from pkb.index.text.languages import stem
@@ -39,6 +40,8 @@ class _Term(NamedTuple):
     """Tells the word's forms from other words with the same prefix. None where a stemmer cannot tell them apart."""
     is_quoted: bool = False
     """Any markup or punctuation may stand between the words of a quoted phrase, as it may in the index."""
+    spelled: str = ""
+    """The word of the query, if `is_form` goes by its stem."""
 
 
 class TermFinder:
@@ -47,6 +50,7 @@ class TermFinder:
     def __init__(self, query: ParsedQuery, words: Iterable[QueryWord], languages: Sequence[str]) -> None:
         by_needle = {_needle(term.prefix): term for term in _terms_of(query, words, languages)}
         self._terms = [(needle, term) for needle, term in by_needle.items() if needle.strip()]
+        self._languages = languages
         self.weights = [term.weight for _, term in self._terms]
         self._single_words = [needle for needle, _ in self._terms if " " not in needle.strip()]
         self._is_ascii = all(needle.isascii() for needle, _ in self._terms)
@@ -63,6 +67,14 @@ class TermFinder:
         if folded.is_unspaced:  # There a word may begin anywhere.
             terms = [(needle.lstrip(), term._replace(is_form=None)) for needle, term in terms]
         return [list(map(folded.original_offset, offsets)) for offsets in _offsets(folded.text, terms)]
+
+    def words_held(self, text: str, offsets_by_term: Sequence[Sequence[int]]) -> dict[str, bool]:
+        """Says of each word whose stem is in `text` whether that has the word, and not just another with its stem."""
+        return {
+            term.spelled: any(is_inflection_at(text, offset, term.spelled, self._languages) for offset in offsets)
+            for (_, term), offsets in zip(self._terms, offsets_by_term, strict=True)
+            if term.spelled and 0 < len(offsets) < MOST_MATCHES
+        }
 
 
 def _terms_of(query: ParsedQuery, words: Iterable[QueryWord], languages: Sequence[str]) -> list[_Term]:
@@ -88,7 +100,7 @@ def _word_term(word: QueryWord, languages: Sequence[str]) -> _Term:
     def is_form(found: str) -> bool:
         return any(stem(found, language) in word.stems for language in languages)
 
-    return _Term(prefix, word.weight, is_form)
+    return _Term(prefix, word.weight, is_form, spelled=word.spelled)
 
 
 def _needle(prefix: str) -> str:
