@@ -15,6 +15,7 @@ from pkb.index.snapshot import Snapshot
 from pkb.index.text.analysis import fold
 from pkb.model import Document, Documents, FoundDocuments
 from pkb.reading.browsing import locate_folder
+from pkb.reading.dated_entries import ONLY_OTHER_DATES, calendar_notice
 from pkb.reading.searching import checked_limit
 
 OnFolder = Callable[[int, int, str], None]
@@ -40,6 +41,7 @@ class _ListedFile(NamedTuple):
     is_document: bool
     """False for logos, code and the like, which are listed only when asked for by name."""
     is_attached: bool = False
+    is_calendar: bool = False
 
 
 def find_documents(
@@ -69,17 +71,30 @@ def find_documents(
     newest = sorted(found.values(), key=lambda file: (-file.moment, file.document.id))
     still_syncing = _STILL_SYNCING if completeness.indexing else None
     other_kinds = _OTHER_KINDS.format(left_out) if left_out and top else None
+    of_dates = None if start else _date_notice(wanted, by_folder, is_empty=not found)
     return FoundDocuments(
         documents=[file.document for file in newest[start : start + limit]],
         folders=folders[:_MOST_FOLDERS],
         next_cursor=cursor_at(start + limit, *wanted) if len(newest) > start + limit else None,
-        **completeness.caveats(still_syncing, other_kinds),
+        **completeness.caveats(still_syncing, other_kinds, of_dates),
     )
 
 
 def recent_documents(index: Index, limit: int) -> Documents:
     found = find_documents(index, Wanted(), limit, None, None)
     return Documents(documents=found.documents, indexing=found.indexing, notice=found.notice)
+
+
+def _date_notice(wanted: Wanted, by_folder: dict[str, list[_ListedFile]], *, is_empty: bool) -> str | None:
+    """Says that `after` and `before` do not look into files: where nothing is listed, or most files are calendars."""
+    if not (wanted.after or wanted.before):
+        return None
+    is_wanted = _test_for(wanted._replace(after=None, before=None))
+    of_any_date = [file for files in by_folder.values() for file in files if file.is_document and is_wanted(file)]
+    calendars = sum(file.is_calendar for file in of_any_date)
+    if calendars and (is_empty or calendars > len(of_any_date) / 2):
+        return calendar_notice([wanted.after] if wanted.after else [], [wanted.before] if wanted.before else [])
+    return ONLY_OTHER_DATES if is_empty and of_any_date else None
 
 
 def _files_by_folder(snapshot: Snapshot, top: str | None) -> dict[str, list[_ListedFile]]:
@@ -97,7 +112,8 @@ def _files_under(snapshot: Snapshot, source: str, under: str) -> Iterator[tuple[
     for item in snapshot.items.documents(source, under):
         document = Document(id=item.id, name=item.title, size_bytes=item.size, date=item.date)
         folder = item.path if item.span else item.path.rpartition("/")[0]
-        yield folder, _ListedFile(document, item.moment, _is_document(item), bool(item.message_id))
+        is_attached, is_calendar = bool(item.message_id), item.format == "calendar"
+        yield folder, _ListedFile(document, item.moment, _is_document(item), is_attached, is_calendar)
     for file in snapshot.files.without_items(source, under):
         folder, _, name = file.path.rpartition("/")
         if file.state is not FileState.IGNORED and file.modified and not is_note(name):

@@ -10,6 +10,7 @@ from pkb.index.search.query import ParsedQuery, parse_query
 from pkb.index.search.search import SearchResult
 from pkb.index.snapshot import Snapshot
 from pkb.model import Hits, Item, Match
+from pkb.reading.dated_entries import date_filter_notice
 from pkb.reading.hits import LONGEST_TITLE, USUAL_HITS, HitPage
 from pkb.reading.naming import resolve
 
@@ -25,10 +26,11 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
         if not start and limit <= USUAL_HITS:
             found = _without_weak_tail(found)
         page = HitPage(snapshot.sources, search, found)
+        of_dates = None if start else date_filter_notice(snapshot, search.query, found)
         return Hits(
             results=page.hits(is_first_page=not start, is_only_item=len(items) == 1),
             next_cursor=cursor_at(start + len(found), query) if len(items) > len(found) else None,
-            **snapshot.completeness.caveats(snapshot.completeness.unsearched, search.ranking.notice),
+            **snapshot.completeness.caveats(snapshot.completeness.unsearched, search.ranking.notice, of_dates),
         )
 
 

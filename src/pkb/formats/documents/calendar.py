@@ -151,14 +151,16 @@ class _EntryReader:
     def section(self, shared: list[Field], replaced: list[ContentLine]) -> _Section:
         """`shared` has the fields of the whole calendar, and `replaced` the occurrences that other entries replace."""
         entry = self._component
+        title = entry.text("SUMMARY") or "(no title)"
         fields = [*shared, ("Kind", _KINDS[entry.name]), *self._when()]
+        if self._is_series:  # `grep` gives single lines, and that of the rule does not say whose it is.
+            fields.append(("Series", f"{title}, from {self._start}" if self._start else title))
         for each in entry.properties:
             if each.name not in _SHOWN_ELSEWHERE and each.name not in _BOOKKEEPING:
                 fields.append(self._labelled(each))
         fields.append(("Replaced by entries of their own", "; ".join(map(self._times, replaced))))
         fields.append(("Attendees", "; ".join(map(_person, entry.all("ATTENDEE")))))
         due = self._moment("DUE") if entry.name == "VTODO" else None
-        title = entry.text("SUMMARY") or "(no title)"
         has_files = any(each.is_binary for each in entry.all("ATTACH"))
         return _Section(due or self._start, title, fields, _description(entry), self._is_damaged, has_files)
 

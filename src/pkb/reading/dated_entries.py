@@ -1,0 +1,87 @@
+"""Notices for a date filter, which goes by the date of an item and cannot see the dated entries inside one."""
+
+import json
+from collections.abc import Sequence
+
+from pkb.formats.local_time import at_unix_time, in_local_zone
+from pkb.index.search.date_filters import start_of_day
+from pkb.index.search.query import ParsedQuery
+from pkb.index.search.search import SearchResult
+from pkb.index.search.values import Condition
+from pkb.index.snapshot import Snapshot
+
+ONLY_OTHER_DATES = (
+    "Only items of other dates match. The filter goes by an item's own date, not by the dates in its text, "
+    "such as those of a table's rows or a diary's entries. `grep` finds those."
+)
+_DATE_FILTERS = ("after", "before")
+_MAIL_FILTERS = ("from", "to", "with", "subject", "is", "has")
+_YEARS = range(1900, 2100)
+"""A range that is open at one end reaches this far."""
+_YEAR_CHARS = len("2024")
+
+
+def date_filter_notice(snapshot: Snapshot, query: ParsedQuery, found: Sequence[SearchResult]) -> str | None:
+    """Returns a notice for a first page of hits, if the query's dates may have hidden what it asks for."""
+    if not query.values_of(*_DATE_FILTERS):
+        return None
+    undated = query._replace(conditions=[one for one in query.conditions if not _is_date_filter(one)])
+    is_answered = any(not one.missing for one in found)
+    if _may_ask_for_events(snapshot, undated, is_answered):
+        return calendar_notice(query.values_of("after"), query.values_of("before"))
+    if not found and query.words and _finds_any(snapshot, undated):
+        return ONLY_OTHER_DATES
+    return None
+
+
+def calendar_notice(after: Sequence[str], before: Sequence[str]) -> str:
+    """Names the call that gives the events between these days, which are written as the filters take them."""
+    pattern = f"^(#|- ).* ({'|'.join(_date_patterns(after, before))})|^- (Series|Repeats):"
+    arguments = json.dumps({"pattern": pattern, "regex": True, "within": "format:calendar"})
+    return (
+        "The events in calendars were not searched by date: the filter goes by the date of their file. "
+        f"For the events of those months, and every recurring one, call `grep` with {arguments}."
+    )
+
+
+def _is_date_filter(condition: Condition) -> bool:
+    return any(one.name in _DATE_FILTERS for one in condition.alternatives or [condition])
+
+
+def _may_ask_for_events(snapshot: Snapshot, undated: ParsedQuery, is_answered: bool) -> bool:
+    """Whether a calendar meets the other filters. If a hit has all of the words, the calendar must have one too."""
+    if undated.values_of(*_MAIL_FILTERS):  # An invitation is rightly found by the date of its message.
+        return False
+    calendars = undated._replace(conditions=[*undated.conditions, Condition("format", "calendar")])
+    return _finds_any(snapshot, calendars if is_answered else calendars._replace(words=[], prefixes=[]))
+
+
+def _finds_any(snapshot: Snapshot, query: ParsedQuery) -> bool:
+    """Whether an item meets the query's conditions, and has one of its words if it has any. Nothing is read."""
+    ranking = snapshot.search(query, is_exact=True).ranking
+    return bool(ranking.keywords.ranked(1) if ranking.keywords else ranking.best(1))
+
+
+def _date_patterns(after: Sequence[str], before: Sequence[str]) -> list[str]:
+    """Returns patterns for the months between the days. A whole year, decade or century takes only one."""
+    months = [f"{year}-{month:02}" for year in _YEARS for month in range(1, 13)]
+    first = min((_month_at(start_of_day(day, "after")) for day in after), default=months[0])
+    last = max((_month_at(start_of_day(day, "before") - 1) for day in before), default=months[-1])
+    first, last = sorted([first, last])
+    outside = [month for month in months if not first <= month <= last]
+    lengths = range(len("20"), _YEAR_CHARS + 1)
+    incomplete = {month[:length] for month in outside for length in lengths}
+    patterns = []
+    for month in months:
+        if first <= month <= last:
+            whole = [month[:length] for length in lengths if month[:length] not in incomplete]
+            patterns.append(f"{whole[0].ljust(_YEAR_CHARS, '.')}-" if whole else month)
+    return list(dict.fromkeys(patterns)) or [first]
+
+
+def _month_at(moment: int) -> str:
+    """Returns the month in local time, which platforms do not know for a day that stands for "ever"."""
+    try:
+        return in_local_zone(at_unix_time(moment)).isoformat()[: len("2024-10")]
+    except (ValueError, OverflowError, OSError):
+        return "0000-00" if moment < 0 else "9999-12"
