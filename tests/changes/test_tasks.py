@@ -47,7 +47,7 @@ def custom(**types):
 
 
 async def test_an_assistant_completes_tasks_and_undoes_it(vault, disk, era):
-    before = "# Home\r\n- [ ] Pay 🔁 every month 📅 2024-01-31 ^rent\r\n- [ ] Bins 🔁 every Monday"
+    before = "# Home\r\n- [ ] Pay 🔁 every month 📅 2024-01-31 ^rent\r\n- [ ] Bins 🔁 every full moon"
     disk.put({"Tasks.md": before})
     edit = {"id": "Tasks", "action": "complete_task"}
     async with connect(vault, era) as client:
@@ -57,7 +57,7 @@ async def test_an_assistant_completes_tasks_and_undoes_it(vault, disk, era):
             "# Home",
             "- [ ] Pay 🔁 every month 📅 2024-02-29",
             f"- [x] Pay 🔁 every month 📅 2024-01-31 {DONE} ^rent",
-            f"- [x] Bins 🔁 every Monday {DONE}",
+            f"- [x] Bins 🔁 every full moon {DONE}",
         ]
         assert "notice" not in paid and "no next occurrence" in bins["notice"]
 
@@ -145,11 +145,40 @@ def test_inline_fields_recur_on_the_next_line(complete):
     ]
 
 
+def test_the_rules_that_the_plugin_documents_give_the_next_day(complete):
+    for rule, due, following in [
+        ("every weekday", "2024-03-08", "2024-03-11"),
+        ("every Sunday", "2021-04-25", "2021-05-02"),
+        ("every week on Monday", "2024-03-04", "2024-03-11"),
+        ("every week on Monday when done", "2020-01-06", "2024-03-11"),
+        ("every week on Tuesday, Friday", "2024-03-05", "2024-03-08"),
+        ("every 3 weeks on Friday", "2024-03-08", "2024-03-29"),
+        ("every 2 weeks on Monday and Sunday", "2024-03-04", "2024-03-10"),
+        ("every month on the 25th", "2024-03-10", "2024-03-25"),
+        ("every month on the 31st", "2022-01-31", "2022-03-31"),
+        ("every month on the last", "2024-01-31", "2024-02-29"),
+        ("every month on the last Friday", "2024-02-23", "2024-03-29"),
+        ("every month on the 2nd last Friday", "2024-02-16", "2024-03-22"),
+        ("every month on the first Monday", "2024-03-04", "2024-04-01"),
+        ("every 6 months on the 2nd Wednesday", "2024-01-10", "2024-07-10"),
+        ("every January on the 15th", "2024-01-15", "2025-01-15"),
+        ("every February on the last", "2023-02-28", "2024-02-29"),
+        ("every April and December on the 1st and 24th", "2024-04-24", "2024-12-01"),
+    ]:
+        after = f"- [ ] Pay 🔁 {rule} 📅 {following}\n- [x] Pay 🔁 {rule} 📅 {due} {DONE}\n"
+        assert complete(f"- [ ] Pay 🔁 {rule} 📅 {due}\n") == (after, None)
+
+
 def test_a_notice_says_what_was_not_done(complete):
     for fields, reason in [
-        ("🔁 every month on the last 📅 2024-01-31", "'every month on the last' is not a plain interval"),
-        ("🔁 every weekday", "not a plain interval"),
-        ("🔁 every 0 days", "not a plain interval"),
+        ("🔁 every month on the 1st and 3rd Monday 📅 2024-01-31", "not one that pkb knows"),
+        ("🔁 every month on the 32nd", "not one that pkb knows"),
+        ("🔁 every month on the 9th Monday", "not one that pkb knows"),
+        ("🔁 every week on Monday for 3 times", "not one that pkb knows"),
+        ("🔁 every day until 2025-01-01", "not one that pkb knows"),
+        ("🔁 every year on Monday", "not one that pkb knows"),
+        ("🔁 every 0 days", "not one that pkb knows"),
+        ("🔁 every February on the 30th 📅 9990-01-01", "no later day"),
         ("🔁 every day 📅 2024-02-30", "2024-02-30 does not exist"),
         ("🔁 every day 📅 9999-12-31", "outside the calendar"),
         ("🔁 every 9000 years 📅 2024-01-01", "outside the calendar"),
@@ -193,8 +222,8 @@ Sand the door.
 
 def test_find_picks_one_task(complete):
     for find, section, line in [
-        ("Water", None, 2),
-        ("2024-03-11", None, 2),
+        ("Water", None, 3),  # Its next occurrence goes above it.
+        ("2024-03-11", None, 3),
         ("- [ ] Buy milk\n", None, 4),
         ("Buy milk #shop", None, 5),
         ("[ ] Buy  milk ⏫\ufe0f", None, 5),

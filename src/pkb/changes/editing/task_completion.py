@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import NamedTuple
 
-from pkb.changes.editing.recurrence import NoNextOccurrence, next_dates
+from pkb.changes.editing.recurrence import NoNextOccurrence, UnknownRule, next_dates
 from pkb.changes.editing.task_matching import choose_task
 from pkb.errors import InvalidInput
 from pkb.formats.note.note import Note
@@ -85,7 +85,7 @@ class _TaskWriter:
 
     def next_occurrence(self) -> str:
         if not (rule := self.task.field("repeat")):
-            raise NoNextOccurrence("its rule is not a plain interval such as 'every 2 weeks'")
+            raise UnknownRule
         dates = next_dates(rule.value, self._dates_to_move(), self.today)
         changes = [self._set_mark(" ")]
         for field in self.task.fields:
