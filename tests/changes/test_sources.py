@@ -108,6 +108,18 @@ def test_a_move_between_sources_is_refused_by_name(kb, id, to):
     assert kb.history().changes == []
 
 
+def test_the_way_that_a_refused_move_names_works(kb, run, disk, work):
+    disk.put({"table.csv": "a,b\n"})
+    with pytest.raises(Forbidden, match=r"`fetch` and `write`.*`attach`.*commit\(\)"):
+        kb.move("Menu", "work:")
+    run(
+        'await write("work:Menu", (await fetch("Menu"))["text"])\nawait attach("table.csv", "work:Data/")\n'
+        'await commit()\nawait delete("Menu")\nawait delete("table.csv")'
+    )
+    assert list(disk.files()) == ["Plan.md"]
+    assert [(work / path).read_bytes() for path in ("Menu.md", "Data/table.csv")] == [b"[[Plan]]", b"a,b\n"]
+
+
 @pytest.mark.skipif(os.name == "nt", reason="there, all writers of one user take turns")
 def test_a_writer_in_one_source_does_not_wait_for_the_lock_of_another(kb, vault):
     with lock_tree(vault):

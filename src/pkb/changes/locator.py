@@ -48,7 +48,9 @@ class Locator:
         if source is not self._store:
             raise Forbidden(
                 f"{name[:200]!r} is in the source {source.name!r}, and nothing moves there from {self._store.name!r}, "
-                "since a change belongs to one source. Write a copy there, and then delete the original."
+                "since a change belongs to one source. Copy it there, and then `delete` the original: a note with "
+                "`fetch` and `write`, and any other file with `attach`. A script must `await commit()` before it "
+                "deletes. Links to the original are not rewritten."
             )
         return name.partition(":")[2]
 
