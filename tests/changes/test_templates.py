@@ -92,3 +92,14 @@ def test_what_is_not_filled_in_is_copied_with_a_notice(opened, disk):
     notice = opened({"Templates/T.md": template}).write("New", template="T").notice
     assert disk["New.md"] == template
     assert "Templater" in notice and "{{author}}" in notice
+
+
+def test_a_daily_note_that_an_edit_creates_gives_the_same_notice(opened):
+    kb = opened({".obsidian/daily-notes.json": '{"template": "T"}', "T.md": "# <% tp.file.title %> by {{author}}\n"})
+    notice = kb.write("New", template="T").notice
+    assert "Templater" in notice
+    assert kb.edit("daily:today", "append", "- one").notice == notice
+    assert kb.edit("daily:tomorrow", "prepend", "- one").notice == notice
+    assert kb.edit("daily:today", "append", "- two").notice is None
+    kb.delete("T")
+    assert "made without it" in kb.edit("daily:yesterday", "append", "- one").notice

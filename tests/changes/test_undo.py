@@ -1,10 +1,12 @@
 """`history`, `undo`, and drafts of many operations."""
 
+import json
 import os
+import re
 import time
 
 import pytest
-from clients import pkb
+from clients import call, connect, pkb, refusal
 from systems import IS_WINDOWS
 
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound
@@ -251,3 +253,76 @@ def test_an_undo_that_finds_nothing_to_do_says_so(opened, disk):
     disk.put({"a.md": "one\n"})
     undone = kb.undo(change)
     assert undone.change is None and "Nothing had to change" in undone.notice
+
+
+def suggested_call(refused):
+    tool, arguments = re.search(r"call `(\w+)` with (\{.*\})", refused).groups()
+    return tool, json.loads(arguments)
+
+
+@pytest.mark.anyio
+async def test_a_refusal_names_every_file_and_change_in_the_way_and_a_call_that_works(vault, disk, era):
+    disk.put({f"{name}.md": "---\nrating: 1\n---\n" for name in "abc"})
+    async with connect(vault, era) as client:
+        renamed = await call(client, "rename", what="property", old="rating", new="score")
+        await call(client, "undo", change=(await call(client, "delete", id="b"))["change"])
+        deleted = await call(client, "delete", id="a")
+        edited = await call(client, "edit", id="b", action="set_property", key="score", text="2")
+        refused = await refusal(client, "undo", change=renamed["change"])
+        assert f"'a.md' has been deleted or moved since. Later changes to it: {deleted['change']} (delete)." in refused
+        assert f"'b.md' have been edited since. Later changes to it: {edited['change']} (edit)." in refused
+        tool, arguments = suggested_call(refused)
+        await call(client, tool, **arguments)
+    assert disk.files() == {"b.md": b"---\nrating: 2\n---\n", "c.md": b"---\nrating: 1\n---\n"}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda kb: kb.move("d/e/a", "x/b"),
+        lambda kb: kb.move("d", "x/y"),
+        lambda kb: kb.rename("heading", "Old", "New", "d/e/a"),
+        lambda kb: kb.rename("tag", "task", "to/do"),
+        lambda kb: kb.rename("tag", "task", "todo", "n"),
+    ],
+)
+def test_the_call_that_a_refusal_suggests_reverses_a_move_or_rename(opened, disk, change):
+    kb = opened({"d/e/a.md": "# Old\n#task/home\n", "n.md": "# See [[d/e/a#Old]] #task"})
+    before = disk.files()
+    made = change(kb).change
+    disk.put({"n.md": disk["n.md"] + " later"})
+    with pytest.raises(Conflict) as refused:
+        kb.undo(made)
+    tool, arguments = suggested_call(str(refused.value))
+    getattr(kb, tool)(**arguments)
+    assert disk.files() == before | {"n.md": before["n.md"] + b" later"}
+
+
+def test_a_refusal_counts_the_files_that_it_does_not_name(opened, disk):
+    notes = [f"{number}.md" for number in range(12)]
+    kb = opened(dict.fromkeys(notes, "#a"))
+    renamed = kb.rename("tag", "a", "b").change
+    disk.put(dict.fromkeys(notes, "#b later"))
+    with pytest.raises(Conflict, match="12 in all") as refused:
+        kb.undo(renamed)
+    assert str(refused.value).count("edited since") == 10
+
+
+@pytest.mark.parametrize(
+    ("rename", "use"),
+    [
+        (("property", "rating", "score"), "---\nscore: 2\n---\n"),
+        (("property", "rating", "score"), "```base\nfilters: score > 1\n```\n"),
+        (("property", "rating", "score"), "```dataview\nTABLE score\n```\n"),
+        (("tag", "task", "todo"), "#todo/home"),
+        (("heading", "Old", "New", "a"), "[[a#New]]"),
+    ],
+)
+def test_an_undone_rename_names_what_still_uses_the_new_name(opened, disk, rename, use):
+    kb = opened({"a.md": "---\nrating: 1\n---\n# Old\n#task\n", "b.md": "[[a#Old]] [[a#Missing]]"})
+    assert kb.undo(kb.rename(*rename).change).notice is None
+    renamed = kb.rename(*rename).change
+    kb.write("later", use)
+    notice = kb.undo(renamed).notice
+    assert re.findall(r"'(\w+)\.md'", notice) == ["later"] and repr(rename[2]) in notice
+    assert disk["later.md"] == use

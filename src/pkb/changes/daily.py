@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
-from pkb.changes.editing.placeholders import NEARBY_DAYS, TemplateFiller, now_on
+from pkb.changes.editing.placeholders import NEARBY_DAYS, TemplateFiller, now_on, unfilled_notice
 from pkb.errors import InvalidInput
 from pkb.formats.names import fold_name
 from pkb.formats.note.moment import day_of_path, format_moment
@@ -39,18 +39,22 @@ def names_a_day(id: str) -> bool:
     return True
 
 
-def new_daily_note(store: NoteStore, id: str) -> bytes:
-    """Returns the content of a new daily note: the vault's template, filled in for that day."""
+def new_daily_note(store: NoteStore, id: str) -> tuple[bytes, str | None]:
+    """Returns the vault's daily template, filled in for that day, and a notice about what could not be."""
     settings, day = daily_settings(store), _parse_day(id)
+    if not settings.template:
+        return b"", None
     path = settings.template.strip("/").removesuffix(".md") + ".md"
-    if store.guards.hides(path):
-        return b""
-    template = decode(store.read_if_present(store.spelling(path)) or b"", store.settings.encoding)
+    data = None if store.guards.hides(path) else store.read_if_present(store.spelling(path))
+    if data is None:
+        return b"", "The template for daily notes is missing or excluded, so the note was made without it."
+    template = decode(data, store.settings.encoding).text
 
     def name_on(moment: datetime) -> str:
         return format_moment(moment, settings.format).rpartition("/")[2]
 
-    return TemplateFiller(name_on(now_on(day)), day, name_on).fill(template.text).encode()
+    filler = TemplateFiller(name_on(now_on(day)), day, name_on)
+    return filler.fill(template).encode(), unfilled_notice(template)
 
 
 def _path_for(day: date, settings: DailySettings) -> str:

@@ -10,6 +10,7 @@ from pkb.changes.draft import Draft, version_of
 from pkb.changes.editing.actions import apply_edit, check_arguments
 from pkb.changes.editing.task_completion import complete_task
 from pkb.changes.editing.templates import from_template
+from pkb.changes.history.reversing import leftovers_notice
 from pkb.changes.history.undo import obstacles_to, undo
 from pkb.changes.history.view import HistoryView
 from pkb.changes.locator import Locator
@@ -84,7 +85,10 @@ class Editor:
             _check_version(path, before, if_version)
             if before is None and not creates:
                 raise self._locator.not_found(draft, id)
-            start = daily.new_daily_note(self._store, self._locator.name(id)) if before is None else before
+            if before is None:
+                start, template_notice = daily.new_daily_note(self._store, self._locator.name(id))
+            else:
+                start, template_notice = before, None
             check_is_text(path, start)
             encoding = self._store.settings.encoding
             if action == "complete_task":
@@ -94,7 +98,7 @@ class Editor:
             else:
                 data = apply_edit(start, action, text, find, section, key, encoding)
                 draft.write(path, data)
-                notice = broken_links_notice(draft, self._index, path, before)
+                notice = join_notices(template_notice, broken_links_notice(draft, self._index, path, before))
             return Written(id=self._locator.id_of(path), version=content_version(data), notice=notice)
 
         return self._run("edit", plan)
@@ -165,12 +169,13 @@ class Editor:
             if entry.is_outside:
                 self._committer.recorder.close_change(number)
             earlier = self._index.link_graph(self._store, draft)
-            restored, undo_notice = undo(draft, log, entry)
+            restored, undo_notice = undo(draft, log, entry, self._locator.id_of)
             self._index.await_written(self._store, but=draft.paths)
             as_before = {path for path, merged in restored.items() if not merged}
             broken = self._index.link_graph(self._store, draft).broken_since(earlier, but=as_before)
             links_notice = f"Links in {listed(self._ids(broken))} now lead nowhere." if broken else None
-            return Undone(ids=self._ids(sorted(restored)), notice=join_notices(undo_notice, links_notice))
+            notice = join_notices(undo_notice, links_notice, leftovers_notice(draft, self._index, log, entry))
+            return Undone(ids=self._ids(sorted(restored)), notice=notice)
 
         undone = self._run("undo", plan)
         if self._draft is None and undone.change is None:

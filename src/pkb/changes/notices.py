@@ -1,7 +1,11 @@
-"""Formats the lists of names in the notices of changes."""
+"""The wording that the notices of several kinds of changes share."""
 
 from collections.abc import Sequence
 
+ONLY_NOTES_ARE_KEPT = (
+    "pkb keeps copies only of notes, canvases and bases. If another program changed or deleted other files, "
+    "such as pictures or PDFs, pkb can neither list that nor bring them back."
+)
 _MOST_LISTED = 10
 
 

@@ -8,8 +8,10 @@ from datetime import date, datetime, timedelta
 import yaml
 
 from pkb.changes.editing.property_values import quoted
+from pkb.changes.notices import listed
 from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter, typed
 from pkb.formats.note.moment import format_moment
+from pkb.notices import join_notices
 
 NEARBY_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _PLACEHOLDER = re.compile(
@@ -67,6 +69,16 @@ class TemplateFiller:
         if placeholder["format"]:
             return format_moment(moment, placeholder["format"])
         return format_moment(moment, self.time_format) if name == "time" else self.format_date(moment)
+
+
+def unfilled_notice(template: str) -> str | None:
+    """Says what `TemplateFiller` leaves in this template as it is written."""
+    of_templater = "The template holds Templater code (`<% %>`), which was copied and not run. Replace it with `edit`."
+    unknown = unknown_placeholders(template)
+    return join_notices(
+        of_templater if "<%" in template else None,
+        f"The template's {listed(unknown)} could not be filled in. Use `edit` for that." if unknown else None,
+    )
 
 
 def unknown_placeholders(template: str) -> list[str]:

@@ -8,7 +8,7 @@ from pkb.changes import daily, names
 from pkb.changes.draft import Draft
 from pkb.changes.editing.actions import apply_edit
 from pkb.changes.editing.lines import splice_lines
-from pkb.changes.editing.placeholders import TemplateFiller, unknown_placeholders
+from pkb.changes.editing.placeholders import TemplateFiller, unfilled_notice
 from pkb.changes.notices import listed
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.names import fold_name
@@ -17,7 +17,6 @@ from pkb.formats.note.moment import format_moment
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import check_is_text
 from pkb.formats.text import Decoded, decode, with_line_ends
-from pkb.notices import join_notices
 from pkb.sources.obsidian import template_settings
 
 _USUAL_FOLDER = "Templates"
@@ -36,7 +35,7 @@ def from_template(draft: Draft, template: str, path: str, body: str) -> tuple[by
         time_format=settings.time_format,
     )
     text = _with_body(filler.fill(source.text), body, source.line_end)
-    return text.encode(errors="replace"), _unfilled_notice(source.text)
+    return text.encode(errors="replace"), unfilled_notice(source.text)
 
 
 def _find(draft: Draft, name: str, folders: list[str]) -> str:
@@ -126,12 +125,3 @@ def _lines_by_key(frontmatter: Frontmatter) -> dict[str | None, str]:
 
 def _values_by_key(frontmatter: Frontmatter) -> dict[str, object]:
     return {key.lower(): value for key, value in frontmatter.properties.items()}
-
-
-def _unfilled_notice(template: str) -> str | None:
-    of_templater = "The template holds Templater code (`<% %>`), which was copied and not run. Replace it with `edit`."
-    unknown = unknown_placeholders(template)
-    return join_notices(
-        of_templater if "<%" in template else None,
-        f"The template's {listed(unknown)} could not be filled in. Use `edit` for that." if unknown else None,
-    )

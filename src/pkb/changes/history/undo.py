@@ -1,7 +1,7 @@
 """Plans the undo of a change, wherever its files have moved and whatever else has been edited since."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import takewhile
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from pkb.changes.draft import Draft
 from pkb.changes.history.file_tracking import track_files
 from pkb.changes.history.merging import merge
+from pkb.changes.history.reversing import reverse_call
 from pkb.changes.moving.moves import check_free
-from pkb.changes.notices import listed
+from pkb.changes.notices import ONLY_NOTES_ARE_KEPT, listed
 from pkb.errors import Conflict, Forbidden, InvalidInput, PkbError
 from pkb.formats.names import fold_name, with_parents
 from pkb.formats.note.frontmatter import key_text, read_frontmatter
@@ -20,6 +21,8 @@ from pkb.notices import join_notices
 from pkb.state.history import ChangeLog, LogEntry, Step
 
 _MOST_REASONS = 3
+_MOST_OBSTACLES = 10
+_MOST_LATER_CHANGES = 5
 
 
 class Restored(NamedTuple):
@@ -36,7 +39,7 @@ class Obstacle(NamedTuple):
     error: PkbError
 
 
-def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
+def undo(draft: Draft, log: ChangeLog, entry: LogEntry, id_of: Callable[[str], str]) -> Restored:
     """Stages the reverse of a change.
 
     A change of pkb's is undone completely or not at all. The files of an outside change only happened to change
@@ -45,17 +48,15 @@ def undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> Restored:
     _check_undoable(draft, log, entry)
     steps = _steps_to_undo(draft, log, entry)
     merged, obstacles = _stage_reversal(draft, log, entry, steps)
-    errors = [obstacle.error for obstacle in obstacles.values()]
-    if errors and (not entry.is_outside or len(errors) == len(steps)):
-        cause = errors[-1] if entry.is_outside else errors[0]
-        raise _refusal(log.name(entry.number), cause)
+    if obstacles and (not entry.is_outside or len(obstacles) == len(steps)):
+        raise _refusal(log, entry, steps, obstacles, reverse_call(draft.store, log, entry, id_of))
     draft.vacated += entry.created
     if obstacles:
         draft.left_alone[str(entry.number)] = sorted(obstacles)
     else:
         draft.undoes.append(entry.number)
-    folders_notice = _lost_folders_notice(draft, merged) if entry.is_outside else None
-    return Restored(merged, join_notices(_partial_undo_notice(obstacles) if obstacles else None, folders_notice))
+    unkept_notice = _unkept_files_notice(draft, merged) if entry.is_outside else None
+    return Restored(merged, join_notices(_partial_undo_notice(obstacles) if obstacles else None, unkept_notice))
 
 
 def obstacles_to(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Obstacle]:
@@ -114,11 +115,11 @@ def _check_folders(draft: Draft, path: str) -> None:
             raise Conflict(f"a file is called {folder!r} now.")
 
 
-def _lost_folders_notice(draft: Draft, restored: Iterable[str]) -> str | None:
+def _unkept_files_notice(draft: Draft, restored: Iterable[str]) -> str:
     gone = draft.store.missing_folders(restored)
     outermost = sorted(f"{folder}/" for folder in gone if posixpath.dirname(folder) not in gone)
     if not outermost:
-        return None
+        return f"{ONLY_NOTES_ARE_KEPT} `links` without an id shows the links to any that are gone."
     return f"Only notes, canvases and bases come back to {listed(outermost)}. Any other files there were not kept."
 
 
@@ -131,13 +132,43 @@ def _check_undoable(draft: Draft, log: ChangeLog, entry: LogEntry) -> None:
         raise Conflict(f"Change {name} cannot be undone: the history of a file that it moved was purged.")
 
 
-def _refusal(change: str, obstacle: PkbError) -> PkbError:
-    if not isinstance(obstacle, Conflict):
-        return obstacle
-    return Conflict(
-        f"Change {change} cannot be undone, so nothing was changed: {obstacle} "
-        "Undo the later change first (`history` with `outside` lists all), or restore the text from this one's diff."
+def _refusal(
+    log: ChangeLog, entry: LogEntry, steps: list[Step], obstacles: dict[str, Obstacle], reverse: str | None
+) -> PkbError:
+    """Returns an error that names the files in the way, the later changes to them, and the ways forward."""
+    origins = {step.path: step.origin for step in steps if step.origin}
+    sentences = [f"Change {log.name(entry.number)} cannot be undone, so nothing was changed:"]
+    for path in sorted(obstacles)[:_MOST_OBSTACLES]:
+        obstacle = obstacles[path]
+        sentences.append(str(obstacle.error))
+        if isinstance(obstacle.error, Conflict):
+            sentences.append(_later_changes(log, entry, {obstacle.path, origins.get(path, obstacle.path)}))
+    if len(obstacles) > _MOST_OBSTACLES:
+        sentences.append(f"More files are in the way: {len(obstacles):,} in all.")
+    if any(isinstance(obstacle.error, Forbidden) for obstacle in obstacles.values()):
+        return Forbidden(join_notices(*sentences))
+    if reverse:
+        sentences.append(f"To go back and keep the later changes, call {reverse}.")
+        if entry.operation == "rename":
+            sentences.append("That also renames any use that the new name had before.")
+    sentences.append(
+        "An undo needs the later changes undone first (`history` with `outside` lists all). "
+        "Or restore the text from this one's diff."
     )
+    return Conflict(join_notices(*sentences))
+
+
+def _later_changes(log: ChangeLog, entry: LogEntry, paths: set[str]) -> str:
+    """Names the changes to these files that came after `entry` and are still in effect, the newest first."""
+    numbers = {header.change for path in paths for header in log.file_history(path) if header.change > entry.number}
+    names = []
+    for later in filter(None, map(log.get, sorted(numbers, reverse=True))):
+        only_cancels_another = later.operation == "undo" and min(later.undoes, default=0) > entry.number
+        if not (later.undone or only_cancels_another):
+            names.append(f"{log.name(later.number)} ({later.operation})")
+    if len(names) > _MOST_LATER_CHANGES:
+        names[_MOST_LATER_CHANGES:] = [f"and {len(names) - _MOST_LATER_CHANGES:,} more"]
+    return f"Later changes to it: {', '.join(names)}." if names else ""
 
 
 def _partial_undo_notice(obstacles: dict[str, Obstacle]) -> str:

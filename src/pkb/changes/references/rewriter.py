@@ -99,16 +99,16 @@ class Rewriter:
         """Adds a warning about a file to the notice. All files with the same `sentence` are listed at its `{}`."""
         self._warnings[sentence].add(path)
 
-    def warn_about_queries(self, mention: re.Pattern[str]) -> None:
+    def warn_about_queries(self, mention: re.Pattern[str], sentence: str = _IN_QUERIES) -> None:
         """Warns about each file with a query that matches `mention`. Bases are left out, since they are rewritten."""
         paths = self.files(Mentions.notes_with_queries, is_markdown)
         paths += self.files(Mentions.bases_and_canvases, is_canvas)
         indexed = self.indexed_texts(paths)
         for path in paths:
-            text = indexed.get(path) or self._as_markdown(path)
+            text = indexed.get(path) or self.markdown_of(path)
             queries = Note("any.md", text).queries if mention.search(text) else []
             if any(query.language != "base" and mention.search(query.code) for query in queries):
-                self.warn(_IN_QUERIES, path)
+                self.warn(sentence, path)
 
     def result(self, *notices: str | None, moves: Mapping[str, str] = {}) -> Rewritten:
         """Returns the changed files and the notice. With `moves`, files are named by the paths that they will get."""
@@ -124,7 +124,8 @@ class Rewriter:
             ids = sorted(self.id_of(moves.get(path, path)) for path in paths)
             yield sentence.replace("{}", listed(ids), 1)
 
-    def _as_markdown(self, path: str) -> str:
+    def markdown_of(self, path: str) -> str:
+        """Returns the text of a note, or of a canvas's cards."""
         text = decode(self._read(path), self._encoding).text
         return "\n\n".join(card.value for card in cards_of(text)) if is_canvas(path) else text
 

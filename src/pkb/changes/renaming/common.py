@@ -1,11 +1,15 @@
 """The steps that renaming a tag and renaming a property have in common."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from pkb.changes.references.bases import NameChange, files_with_bases, rewrite_bases
-from pkb.changes.references.rewriter import Rewriter
-from pkb.errors import NotFound
+from pkb.changes.references.rewriter import UNREAD, Rewriter
+from pkb.errors import NotFound, PkbError
+from pkb.formats.base.references import Reference
+from pkb.formats.documents.canvas_source import is_canvas
 from pkb.formats.note.note import Note, is_markdown
 from pkb.index.catalog.mentions import Mentions
 from pkb.sources.obsidian import settings_texts
@@ -46,6 +50,47 @@ def update_queries(
     for file, texts in settings_texts(rewriter.draft.store).items():
         if any(map(in_search.search, texts)):
             rewriter.warn(_IN_SETTINGS, file)
+
+
+@dataclass(frozen=True)
+class NameUses:
+    """Warns about each file that still uses a name, and rewrites none. It is also the `NameChange` for bases."""
+
+    name: str
+    """The words for the name, such as `the tag 'todo'`."""
+    is_in_note: Callable[[Note], bool]
+    is_in_base: Callable[[Reference], bool]
+
+    def warn(self, rewriter: Rewriter, having: Callable[[Mentions, str], list[str]], in_query: re.Pattern[str]) -> None:
+        canvases = rewriter.files(Mentions.bases_and_canvases, is_canvas)
+        # The undo is staged already, and a file that cannot be read must not stop it.
+        for path in rewriter.files(having, is_markdown) + canvases:
+            with _warn_on_error(rewriter, path):
+                if self.is_in_note(Note("any.md", rewriter.markdown_of(path))):
+                    rewriter.warn(self._sentence, path)
+        for path in files_with_bases(rewriter):
+            with _warn_on_error(rewriter, path):
+                rewrite_bases(rewriter, self, [path])
+        with suppress(PkbError):
+            rewriter.warn_about_queries(in_query, f"Queries in {{}} may still use {self.name}.")
+
+    def new_name(self, reference: Reference) -> str:
+        return reference.name
+
+    def warning(self, reference: Reference) -> str | None:
+        return self._sentence if self.is_in_base(reference) else None
+
+    @property
+    def _sentence(self) -> str:
+        return f"The undo leaves {{}} with {self.name}. Use `rename` if that should change too."
+
+
+@contextmanager
+def _warn_on_error(rewriter: Rewriter, path: str) -> Iterator[None]:
+    try:
+        yield
+    except PkbError:
+        rewriter.warn(UNREAD, path)
 
 
 def not_found(rewriter: Rewriter, only: str | None, what: str) -> NotFound:

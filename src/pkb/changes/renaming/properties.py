@@ -9,7 +9,7 @@ from pkb.changes.draft import Draft
 from pkb.changes.notices import listed
 from pkb.changes.references.bases import MAY_DIFFER
 from pkb.changes.references.rewriter import Rewriter, Rewritten, query_catalog, whole_word_pattern
-from pkb.changes.renaming.common import not_found, notes_to_search, rewrite_note, update_queries
+from pkb.changes.renaming.common import NameUses, not_found, notes_to_search, rewrite_note, update_queries
 from pkb.errors import Conflict, InvalidInput
 from pkb.formats.base.references import Reference, Role
 from pkb.formats.names import fold_name
@@ -60,6 +60,21 @@ def has_property(index: Index, source: str, name: str) -> bool:
     return bool(query_catalog(index, source, partial(_notes_with, {name.strip()})))
 
 
+def warn_about_property(rewriter: Rewriter, name: str) -> None:
+    """Warns about each file that uses the property."""
+    folded = fold_name(name)
+    uses = NameUses(
+        f"the property {name!r}",
+        is_in_note=lambda note: folded in map(fold_name, property_names(note)),
+        is_in_base=lambda reference: reference.role is Role.PROPERTY and fold_name(reference.name) == folded,
+    )
+    uses.warn(rewriter, partial(_notes_with, {name}), whole_word_pattern(name))
+
+
+def property_names(note: Note) -> set[str]:
+    return {*note.frontmatter.properties, *(field.key for field in note.fields)}
+
+
 class _PropertyRename:
     """Renames the property in each note that it is given. It is also the `NameChange` for bases."""
 
@@ -72,7 +87,7 @@ class _PropertyRename:
         self._mention = whole_word_pattern(old)
 
     def in_note(self, note: Note) -> Note:
-        keys = [*note.frontmatter.properties, *(field.key for field in note.fields)]
+        keys = property_names(note)
         if not any(map(self._is_old, keys)):
             if any(map(self._is_new, keys)):
                 self._rewriter.warn(_MERGED, note.path)

@@ -7,7 +7,7 @@ from pkb.changes.draft import Draft
 from pkb.changes.references.backlinks import skip_canvas_on_error
 from pkb.changes.references.bases import MAY_DIFFER
 from pkb.changes.references.rewriter import UNREAD, Rewriter, Rewritten, query_catalog, whole_word_pattern
-from pkb.changes.renaming.common import not_found, notes_to_search, rewrite_note, update_queries
+from pkb.changes.renaming.common import NameUses, not_found, notes_to_search, rewrite_note, update_queries
 from pkb.changes.renaming.retagging import tag_replacements
 from pkb.errors import InvalidInput
 from pkb.formats.base.references import Reference, Role
@@ -50,6 +50,16 @@ def rename_tag(draft: Draft, index: Index, only: str | None, old: str, new: str)
 def has_tag(index: Index, source: str, name: str) -> bool:
     """Whether the catalog knows of a note in that source with this tag."""
     return bool(query_catalog(index, source, partial(_notes_with, _without_hash(name))))
+
+
+def warn_about_tag(rewriter: Rewriter, name: str) -> None:
+    """Warns about each file that uses the tag."""
+    uses = NameUses(
+        f"the tag {name!r}",
+        is_in_note=lambda note: any(_is_within(name, tag) for tag in note.written_tags),
+        is_in_base=lambda reference: reference.role is Role.TAG and _is_within(name, reference.name),
+    )
+    uses.warn(rewriter, partial(_notes_with, name), _query_pattern(name))
 
 
 class _TagRename:
