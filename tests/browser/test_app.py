@@ -10,7 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mcp.server.apps import APP_MIME_TYPE, EXTENSION_ID
 
-from pkb.browser.rendering import render_markdown
+from pkb.browser.markdown.links import Origin
+from pkb.browser.markdown.text import MarkdownText
 
 pytestmark = pytest.mark.anyio
 
@@ -96,13 +97,14 @@ PIECES = [
     *("<a href=", "<img src=", " alt=", "<svg>", "<script>", "<input ", "<td style=", " onclick=", "<table>", "</a>"),
     *("javascript:x", "data:x", "//127.0.0.1", "http://127.0.0.1/", "#", "x"),
 ]
+FOR_THE_PAGE = ("title", "data-line", "data-file", "data-tag")
 
 
 class Inert(HTMLParser):
     def handle_starttag(self, tag, attributes):
         assert tag not in ("img", "svg", "script", "style", "iframe", "form")
         for name, value in attributes:
-            assert name in ("href", "rel", "class", "type", "disabled", "checked", "start", "style")
+            assert name in ("href", "rel", "class", "type", "disabled", "checked", "start", "style", *FOR_THE_PAGE)
             assert name != "href" or value.startswith(("#", "http://"))
             assert name != "style" or "127.0.0.1" not in value
 
@@ -110,4 +112,4 @@ class Inert(HTMLParser):
 @settings(derandomize=True, max_examples=500, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_no_mix_of_markup_survives_as_anything_active(text):
-    Inert().feed(render_markdown(text, lambda target, style: target))
+    Inert().feed(MarkdownText(text, Origin(resolve=lambda target, style: target), keeps_breaks=False).whole_html())

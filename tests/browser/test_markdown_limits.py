@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 
 from pkb.browser.markdown.links import Origin
 from pkb.browser.markdown.text import MarkdownText
-from pkb.browser.rendering import render_plain
+from pkb.browser.reader.plain import PlainText
 
 MOST_BYTES = 400_000
 
@@ -127,7 +127,7 @@ class Inert(HTMLParser):
 
 def test_no_mix_of_markup_survives_as_anything_active():
     for text in mixes(ACTIVE, 1500):
-        Inert().feed(note(text).html(0) + render_plain(text))
+        Inert().feed(note(text).html(0) + PlainText(text).html(0))
 
 
 HARMLESS = [

@@ -5,8 +5,11 @@ from importlib.resources import files
 
 from pkb import __version__
 
-# One with `as` stays, so the page fails at once and not only where the new name is used.
+# An import with `as` does not match, so the page fails when it loads and not only where the new name is used.
 _IMPORT = re.compile(r'^import \{(?:\s*\w+,)*\s*\w*\s*\} from "\./(\w+\.js)";\n', re.MULTILINE)
+# Only comments on lines of their own match. No template literal may have a line that begins like one.
+_COMMENT = re.compile(r"^ *(?://[^\n]*|/\*\*(?:(?!\*/).)*\*/)\n", re.MULTILINE | re.DOTALL)
+_EXPORT = re.compile(r"^export ", re.MULTILINE)
 _BASIC_STYLES = "theme.css"
 
 
@@ -16,15 +19,18 @@ def page_html() -> str:
 
 
 def page_script() -> str:
-    """The modules, each after those that it imports. They share one scope, so top-level names must differ."""
+    """Joins the modules, each after those that it imports.
+
+    They share one scope, so top-level names must differ. Comments are removed, to keep the page small.
+    """
     modules: dict[str, str] = {}
 
     def add(name: str) -> None:
         if name not in modules:
-            source = _read(name)
+            source = _COMMENT.sub("", _read(name))
             for imported in _IMPORT.findall(source):
                 add(imported)
-            modules[name] = re.sub(r"^export ", "", _IMPORT.sub("", source), flags=re.MULTILINE)
+            modules[name] = _EXPORT.sub("", _IMPORT.sub("", source))
 
     add("main.js")
     return "\n".join(modules.values())

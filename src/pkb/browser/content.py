@@ -1,15 +1,13 @@
-"""All that the page can ask for, under one name, so that a server can load it at the page's first call."""
+"""Exports every function that the page's tools call, so that the server can import them at the first such call."""
 
 from pkb.browser.reader.mail import thread_page
 from pkb.browser.reader.originals import original_part
 from pkb.browser.reader.pictures import picture
 from pkb.browser.revision import revision
-from pkb.browser.showing import Wanted as WantedText
-from pkb.browser.showing import shown_exactly, shown_item, shown_part
+from pkb.browser.showing import WantedText, shown_exactly, shown_item, shown_part
 from pkb.browser.sidebar.hits import filters_of, shown_hits
 from pkb.browser.sidebar.tags import tags_in_use
-from pkb.browser.sidebar.tree import Wanted as WantedRows
-from pkb.browser.sidebar.tree import tree_rows
+from pkb.browser.sidebar.tree import WantedRows, tree_rows
 from pkb.browser.views.bases import shown_base
 from pkb.browser.views.canvas import shown_canvas
 from pkb.browser.views.history import obstacles, shown_history

@@ -1,11 +1,11 @@
-"""What the browser's tools return."""
+"""The results of the tools for the overview and the reading pane."""
 
 from collections.abc import Sequence
 
 from pkb.model import Attachment, Change, Count, Derived, Folder, Item, Result
 
 Pieces = list[str]
-"""A text, cut so that every second piece is a match. Python and JavaScript would count offsets differently."""
+"""A text, split so that every second piece is a match. Offsets would differ between Python and JavaScript."""
 
 
 class Overview(Derived):
@@ -17,13 +17,17 @@ class Overview(Derived):
     read_only: bool
 
 
-class Property(Result):
+class ShownProperty(Result):
     name: str
     html: str
 
 
 class ShownMessage(Result):
-    """`html` is that `part` of its text, unless it `lacks_html` for want of room. `subject` is a changed one."""
+    """One message of a thread.
+
+    `html` is the given `part` of its text, or empty with `lacks_html` if the result had no room for it. `subject` is
+    set only if it differs from the thread's.
+    """
 
     id: str
     subject: str | None = None
@@ -46,9 +50,11 @@ class Messages(Result):
 
 
 class ShownItem(Item):
-    """A note or document has `html`, and a message the `messages` of its thread. All HTML is sanitised.
+    """An item for the reading pane.
 
-    `html` is that `part`, from 0, of its `parts` which holds the `line` that was asked for.
+    A note or document has `html`, and a message has the `messages` of its thread. All HTML is sanitised.
+
+    The text has `parts` parts. `html` is the one that holds the requested `line`, and `part` is its number, from 0.
     """
 
     url: str
@@ -63,7 +69,7 @@ class ShownItem(Item):
     line: int | None = None
     keeps_breaks: bool = True
     tags: Sequence[str] = ()
-    properties: Sequence[Property] = ()
+    properties: Sequence[ShownProperty] = ()
     messages: list[ShownMessage] | None = None
     count: int | None = None
     page: int | None = None
@@ -80,21 +86,21 @@ class Part(Result):
 
 
 class Revision(Result):
-    """With the names of the `sources`, which it takes to read an id."""
+    """A value that changes whenever the base does, and the names of the `sources`, which are needed to parse ids."""
 
     revision: str
     sources: list[str]
 
 
 class DataUrl(Result):
-    """A long one comes in parts, which give the address when they are joined."""
+    """A `data:` URL. A long one comes in parts, which the caller joins."""
 
     data_url: str
     next_cursor: str | None = None
 
 
 class Picture(DataUrl):
-    """It has no data if the caller has that `version`."""
+    """A picture. `data_url` is empty if the caller already has this `version`."""
 
     version: str
 

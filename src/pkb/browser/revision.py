@@ -1,4 +1,4 @@
-"""What an open page asks for again and again, to learn that it must look at the base anew."""
+"""Computes the revision that an open page polls, to learn when the base has changed."""
 
 from hashlib import sha256
 
@@ -9,7 +9,10 @@ from pkb.knowledge_base import KnowledgeBase
 
 
 def revision(kb: KnowledgeBase) -> Revision:
-    """Not the progress of the vectors: for as long as they take, results would move under the reader's eyes."""
+    """Returns a hash of the base's state.
+
+    It leaves out the progress of embedding, or results would keep moving on the screen for as long as that runs.
+    """
     sources, health = with_snapshot(kb, lambda snapshot: (snapshot.sources.names, _health(snapshot)))
     # The history may record another program's change later than the index does.
     state = health, kb.revision, kb.histories.revision()
@@ -17,5 +20,5 @@ def revision(kb: KnowledgeBase) -> Revision:
 
 
 def _health(snapshot: Snapshot) -> object:
-    """What `status` would change with, at a small part of its cost."""
+    """Returns values that change whenever `status` does, at a small part of its cost."""
     return snapshot.completeness, snapshot.files.count_by_state(), snapshot.files.count_failures()

@@ -1,4 +1,4 @@
-"""An item, made ready for the reading pane: its head, and the part of its text that is wanted."""
+"""Prepares an item for the reading pane: its header, and the requested part of its text."""
 
 from contextlib import suppress
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pkb.browser.marks.marking import Marker, marked_html, marker
 from pkb.browser.reader import documents, mail, notes, renames
 from pkb.browser.reader.originals import present_id
-from pkb.browser.reader.parts import Text, part_with
+from pkb.browser.reader.parts import TextInParts, part_with_line
 from pkb.browser.results import Part, ShownItem
 from pkb.browser.snapshots import with_snapshot
 from pkb.changes.notices import joined
@@ -18,8 +18,8 @@ from pkb.model import Fetched
 _NOT_ALL_INDEXED = "The index is not complete yet, so it may still turn up."
 
 
-class Wanted(NamedTuple):
-    """A place in an item, and the search whose matches are marked."""
+class WantedText(NamedTuple):
+    """The place in an item to show, and the query whose matches are marked."""
 
     page: int | None = None
     cursor: str | None = None
@@ -28,17 +28,18 @@ class Wanted(NamedTuple):
     query: str = ""
 
 
-def shown_exactly(kb: KnowledgeBase, id: str, wanted: Wanted, sighting: str | None) -> ShownItem:
-    """Never another file of the same name."""
+def shown_exactly(kb: KnowledgeBase, id: str, wanted: WantedText, sighting: str | None) -> ShownItem:
+    """Shows exactly the item `id`, even after a move, and never another file of the same name."""
     present = present_id(kb, id) or _moved_id(kb, id, sighting)
     shown = present and _shown_if_present(kb, present, wanted)
     if not shown:
-        return with_snapshot(kb, lambda snapshot: documents.only_listed(snapshot, id)) or _gone(kb, id)
+        return with_snapshot(kb, lambda snapshot: documents.describe_unopenable(snapshot, id)) or _gone(kb, id)
     shown.sighting = with_snapshot(kb, lambda snapshot: renames.sighting_of(snapshot, shown.id))
     return shown
 
 
-def shown_item(kb: KnowledgeBase, name: str, wanted: Wanted) -> ShownItem:
+def shown_item(kb: KnowledgeBase, name: str, wanted: WantedText) -> ShownItem:
+    """Shows the item that `name` resolves to, as `fetch` would resolve it."""
     return _shown(kb, kb.whole(name), wanted)
 
 
@@ -58,33 +59,34 @@ def _moved_id(kb: KnowledgeBase, id: str, sighting: str | None) -> str | None:
     return moved and present_id(kb, moved)
 
 
-def _shown_if_present(kb: KnowledgeBase, id: str, wanted: Wanted) -> ShownItem | None:
-    """One that cannot be read is shown with the reason."""
+def _shown_if_present(kb: KnowledgeBase, id: str, wanted: WantedText) -> ShownItem | None:
+    """Shows an item, or returns None if it has just gone. An unreadable item is shown with the reason."""
     try:
         item = kb.whole(id)
     except InvalidInput as error:
-        return documents.unread(kb, id, error, wanted.page)
-    # It may have gone just now, and `whole` then takes its id for a name. A file of mail has its message's id.
+        return documents.describe_unreadable(kb, id, error, wanted.page)
+    # If the item has just gone, `whole` takes its id for a name and may find another file. The ids also differ, and
+    # rightly so, for a mail file, which has the id of its message.
     return _shown(kb, item, wanted) if item.id == id or present_id(kb, id) else None
 
 
 def _gone(kb: KnowledgeBase, id: str) -> ShownItem:
     notice = _NOT_ALL_INDEXED if kb.progress else None
     shown = ShownItem(id=id, title=id, kind="document", date="", url="", is_gone=True, notice=notice)
-    with suppress(PkbError):  # Mail has none, nor has what is excluded.
+    with suppress(PkbError):  # Mail and excluded files have no history.
         shown.has_history = bool(kb.histories.history(id, change=None, cursor=None, outside=True, looks=False).changes)
     return shown
 
 
-def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:
-    about = item.metadata
+def _shown(kb: KnowledgeBase, item: Fetched, wanted: WantedText) -> ShownItem:
+    metadata = item.metadata
     shown = ShownItem(
         id=item.id,
         title=item.title,
-        kind=about["kind"],
-        format=about["format"],
-        date=about["date"],
-        undated=about.get("undated"),
+        kind=metadata["kind"],
+        format=metadata["format"],
+        date=metadata["date"],
+        undated=metadata.get("undated"),
         url=item.url,
         version=item.version,
         line=wanted.line,
@@ -95,7 +97,7 @@ def _shown(kb: KnowledgeBase, item: Fetched, wanted: Wanted) -> ShownItem:
     if shown.kind == "note":
         notes.add_head(kb, shown, item)
     else:
-        documents.add_head(kb, shown, about, wanted.page)
+        documents.add_head(kb, shown, metadata, wanted.page)
     if wanted.section and not wanted.line:
         _find_section(shown, item, wanted.section)
     text, matches = _text_of(kb, item, shown.page), marker(kb, wanted.query)
@@ -114,16 +116,16 @@ def _find_section(shown: ShownItem, item: Fetched, section: str) -> None:
         shown.notice = joined(f"It has no heading or block called “{section[:200]}”.", shown.notice)
 
 
-def _add_part(shown: ShownItem, text: Text, version: str, wanted: Wanted, matches: Marker) -> None:
-    about = version, shown.page
+def _add_part(shown: ShownItem, text: TextInParts, version: str, wanted: WantedText, matches: Marker) -> None:
+    cursor_key = version, shown.page
     shown.parts = len(text.first_lines)
     if wanted.cursor:
-        shown.part = min(position_of(wanted.cursor, *about), shown.parts - 1)
+        shown.part = min(position_of(wanted.cursor, *cursor_key), shown.parts - 1)
     else:
-        shown.part = part_with(text, shown.line or 1, matches)
+        shown.part = part_with_line(text, shown.line or 1, matches)
     shown.html = text.html(shown.part)
     if shown.part + 1 < shown.parts:
-        shown.next_cursor = cursor_at(shown.part + 1, *about)
+        shown.next_cursor = cursor_at(shown.part + 1, *cursor_key)
 
 
 def _mark_matches(shown: ShownItem, matches: Marker) -> None:
@@ -132,7 +134,7 @@ def _mark_matches(shown: ShownItem, matches: Marker) -> None:
         property.html = marked_html(property.html, matches)
 
 
-def _text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> Text:
+def _text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> TextInParts:
     if item.metadata["kind"] == "note":
         return notes.text_of(kb, item)
     if item.metadata["kind"] == "message":

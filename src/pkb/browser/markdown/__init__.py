@@ -1,1 +1,1 @@
-"""Untrusted Markdown as HTML that is safe to show. `text.py` is the entrance, and shows the steps."""
+"""Renders untrusted Markdown as HTML that is safe to show. Read `text.py` first: it shows the steps."""

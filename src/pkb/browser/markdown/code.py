@@ -1,4 +1,4 @@
-"""Code, line by line and with colours."""
+"""Highlights the syntax of code blocks, line by line."""
 
 from functools import cache
 from html import escape
@@ -17,9 +17,9 @@ _NOT_RUN = {
     "query": "Search query",
     "tasks": "Tasks query",
 }
-_WRITTEN_IN = {"base": "yaml", "dataviewjs": "javascript", "jsonc": "json", "yml": "yaml", "svg": "xml"}
+_LEXER_NAMES = {"base": "yaml", "dataviewjs": "javascript", "jsonc": "json", "yml": "yaml", "svg": "xml"}
 _MOST_COLOURED_RUNS = 9000
-# The first that fits counts.
+# The CSS class for each type of Pygments token. The first prefix that matches counts.
 _CLASSES = {
     "Token.Comment": "c",
     "Token.Generic.Prompt": "c",
@@ -33,20 +33,20 @@ _CLASSES = {
 }
 
 
-def label_of(language: str) -> str:
-    """It says so where Obsidian would show the code's result."""
+def code_caption(language: str) -> str:
+    """Returns a code block's caption. Where Obsidian would run the code, it says that pkb does not."""
     return f"{_NOT_RUN[language]} · not run here" if language in _NOT_RUN else language
 
 
 def code_lines(code: str, language: str, worker: WorkerTime) -> list[str]:
-    """The HTML of each. They are plain where the language is unknown, or colouring fails."""
-    language = _WRITTEN_IN.get(language, language)
-    html = worker.run(_coloured, code, language) if language and language in _languages() else None
+    """Returns the HTML of each line. The lines are plain if the language is unknown or highlighting fails."""
+    language = _LEXER_NAMES.get(language, language)
+    html = worker.run(_highlight, code, language) if language and language in _languages() else None
     return (html or escape(code, quote=False)).split("\n")
 
 
-def _coloured(code: str, language: str) -> str | None:
-    """No element runs over the end of a line."""
+def _highlight(code: str, language: str) -> str | None:
+    """Highlights code, in the worker. No element spans two lines, so the result can be split at line ends."""
     from pygments.lexers import get_lexer_by_name
 
     lexer = get_lexer_by_name(language, stripnl=False, startinline=True)

@@ -1,11 +1,11 @@
-"""Footnotes: their numbers, and the list of them that follows a note, on lines after its last."""
+"""Numbers a note's footnotes, and moves their texts into a list after its last line."""
 
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pkb.browser.markdown.meanings import MARGIN, Footnote, Hidden, Piece
+from pkb.browser.markdown.tokens import MARGIN, Footnote, Hidden, Token
 from pkb.formats.note.markdown import Span, read_structure, within
 from pkb.formats.note.note import Note
 from pkb.formats.text import LINE_END, line_number, line_numbers
@@ -16,30 +16,31 @@ _DEFINITION = re.compile(rf"{MARGIN}(\[\^([^\[\]\r\n]++)\]):")
 
 
 def footnote_definitions(note: Note) -> dict[str, int]:
-    """By its label, folded, where each begins."""
+    """Returns the offset of each footnote's definition, by casefolded label. Of duplicates, the first counts."""
     found = _DEFINITION.finditer(note.text) if "[^" in note.text else ()
     shown = [definition for definition in found if _is_shown(note, definition.start(1))]
     return {definition[2].casefold(): definition.start(1) for definition in reversed(shown)}
 
 
-def footnote_references(note: Note) -> list[Piece]:
-    """Footnotes are numbered in the order of their first references."""
+def footnote_references(note: Note) -> list[Token]:
+    """Returns a token for each reference. Footnotes are numbered in the order of their first references."""
     definitions = footnote_definitions(note)
     defining = set(definitions.values())
     references = [found for found in _REFERENCE.finditer(note.text) if _is_shown(note, found.start())]
     lines = line_numbers(note.text, [*defining, *(found.start() for found in references)])
     footnotes: dict[str, Footnote] = {}
-    pieces = []
+    tokens = []
     for found in references:
         number, cited_at = len(footnotes) + 1, lines[found.start()]
+        label = (found["label"] or "").casefold()
         if found["text"]:
             footnote = Footnote(number, f"^{number}", cited_at, cited_at, found.start("text"), found["text"])
-        elif (label := found["label"].casefold()) in definitions and found.start() not in defining:
+        elif label in definitions and found.start() not in defining:
             footnote = Footnote(number, label, cited_at, lines[definitions[label]], definitions[label])
         else:
             continue
-        pieces.append(Piece(*found.span(), footnotes.setdefault(footnote.label, footnote)))
-    return pieces
+        tokens.append(Token(*found.span(), footnotes.setdefault(footnote.label, footnote)))
+    return tokens
 
 
 def _is_shown(note: Note, offset: int) -> bool:
@@ -47,8 +48,8 @@ def _is_shown(note: Note, offset: int) -> bool:
     return offset >= note.frontmatter.body_start and not any(within(spans, offset) for spans in hiding)
 
 
-class Entry(NamedTuple):
-    """Of the list."""
+class FootnoteEntry(NamedTuple):
+    """A footnote in the list, with the lines on which its text is written and those on which it is shown."""
 
     footnote: Footnote
     written_on: range
@@ -56,21 +57,21 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Listed:
-    """A text that the list has been added to."""
+class TextWithFootnotes:
+    """A text with its list of footnotes appended, and the tokens of both."""
 
     text: str
-    pieces: list[Piece]
-    entries: list[Entry] = field(default_factory=list)
+    tokens: list[Token]
+    entries: list[FootnoteEntry] = field(default_factory=list)
 
 
-def list_footnotes(note: Note, pieces: list[Piece]) -> Listed:
-    """Moves each footnote's text to the end, with the pieces in it. An inline one becomes a definition there."""
-    footnotes = {piece.meaning.number: piece.meaning for piece in pieces if isinstance(piece.meaning, Footnote)}
+def list_footnotes(note: Note, tokens: list[Token]) -> TextWithFootnotes:
+    """Moves each footnote's text, with its tokens, to the end. An inline footnote becomes a definition there."""
+    footnotes = {token.meaning.number: token.meaning for token in tokens if isinstance(token.meaning, Footnote)}
     ends = _definition_ends(note) if footnotes else {}
     if ends is None:
-        return Listed(note.text, [piece for piece in pieces if not is_inline_footnote(piece)])
-    pieces = sorted(pieces, key=lambda piece: piece.start)
+        return TextWithFootnotes(note.text, [token for token in tokens if not is_inline_footnote(token)])
+    tokens = sorted(tokens, key=lambda token: token.start)
     line_end = "\r" if "\r" in note.text and "\n" not in note.text else "\n"
     texts, added, entries = [note.text], [], []
     offset, last_line = len(note.text), line_number(note.text, len(note.text))
@@ -79,41 +80,45 @@ def list_footnotes(note: Note, pieces: list[Piece]) -> Listed:
         if footnote.inline_text:
             start, end = footnote.start, footnote.start + len(footnote.inline_text)
             opening += f"[^{footnote.label}]: "
-            # With a stand-in before it, a text such as `- 5` is no list.
-            added.append(Piece(offset + len(opening) - 1, offset + len(opening), Hidden()))
+            # A placeholder before the text keeps one such as `- 5` from being parsed as a list.
+            added.append(Token(offset + len(opening) - 1, offset + len(opening), Hidden()))
         elif footnote.start in ends:
-            start, end = _before_overhang(pieces, footnote.start, ends[footnote.start])
-            added.append(Piece(start, end, ""))
+            start, end = _without_trailing_comment(tokens, footnote.start, ends[footnote.start])
+            added.append(Token(start, end, ""))
         else:
             continue
         shift = offset + len(opening) - start
-        inside = [piece for piece in _starting_in(pieces, start, end) if piece.end <= end]
-        added += [Piece(piece.start + shift, piece.end + shift, piece.meaning) for piece in inside]
+        inside = [token for token in _starting_in(tokens, start, end) if token.end <= end]
+        added += [Token(token.start + shift, token.end + shift, token.meaning) for token in inside]
         texts.append(opening + note.text[start:end])
         line_count = note.text.count(line_end, start, end) + 1
         written_on = range(footnote.line, footnote.line + line_count)
         shown_on = range(last_line + 2, last_line + 2 + line_count)
-        entries.append(Entry(footnote, written_on, shown_on))
+        entries.append(FootnoteEntry(footnote, written_on, shown_on))
         footnote.line = shown_on[0]
         offset, last_line = end + shift, shown_on[-1]
-    return Listed("".join(texts), pieces + added, entries)
+    return TextWithFootnotes("".join(texts), tokens + added, entries)
 
 
-def moved_line(entries: list[Entry], line: int) -> int:
-    """Where a line of a definition has gone. Any other stays."""
+def moved_line(entries: list[FootnoteEntry], line: int) -> int:
+    """Returns the line on which a written line is shown. Only the lines of footnote definitions move."""
     for footnote, written_on, shown_on in entries:
         if line in written_on and not footnote.inline_text:
             return shown_on[written_on.index(line)]
     return line
 
 
-def is_inline_footnote(piece: Piece) -> bool:
-    return isinstance(piece.meaning, Footnote) and bool(piece.meaning.inline_text)
+def is_inline_footnote(token: Token) -> bool:
+    return isinstance(token.meaning, Footnote) and bool(token.meaning.inline_text)
 
 
 def _definition_ends(note: Note) -> dict[int, int] | None:
-    """By their starts. None if a fence that is never closed would swallow the list."""
+    """Maps the start of each definition that can be moved to its end.
+
+    Returns None if a code fence that is never closed would swallow the list.
+    """
     text = note.text
+    # A trial definition shows whether the parser would see one that is appended.
     definitions = read_structure(f"{text}\n\n[^added]:", note.frontmatter.body_start).footnotes
     if not within(definitions, len(text) + 2):
         return None
@@ -122,15 +127,15 @@ def _definition_ends(note: Note) -> dict[int, int] | None:
 
 
 def _can_move(text: str, start: int, end: int) -> bool:
-    """In a quote or a list, its further lines would bring their margins along."""
+    """A definition of several lines cannot leave a quote or a list, since its lines would keep their margins."""
     return start == 0 or text[start - 1] in "\r\n" or not LINE_END.search(text, start, end)
 
 
-def _before_overhang(pieces: list[Piece], start: int, end: int) -> Span:
-    """A comment that begins in a definition and ends after it stays behind."""
-    return start, min((piece.start for piece in _starting_in(pieces, start, end) if piece.end > end), default=end)
+def _without_trailing_comment(tokens: list[Token], start: int, end: int) -> Span:
+    """Shortens a definition's span so that a comment which begins in it and ends after it stays behind."""
+    return start, min((token.start for token in _starting_in(tokens, start, end) if token.end > end), default=end)
 
 
-def _starting_in(pieces: list[Piece], start: int, end: int) -> list[Piece]:
-    first, last = (bisect_left(pieces, offset, key=lambda piece: piece.start) for offset in (start, end))
-    return pieces[first:last]
+def _starting_in(tokens: list[Token], start: int, end: int) -> list[Token]:
+    first, last = (bisect_left(tokens, offset, key=lambda token: token.start) for offset in (start, end))
+    return tokens[first:last]

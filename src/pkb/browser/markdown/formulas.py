@@ -1,4 +1,4 @@
-"""TeX as MathML, which browsers typeset by themselves."""
+"""Converts TeX formulas to MathML, which browsers typeset by themselves."""
 
 import re
 from functools import cached_property
@@ -6,8 +6,8 @@ from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
 from pkb.browser.markdown.markup import element
-from pkb.browser.markdown.meanings import Formula
-from pkb.browser.markdown.source import Source, StandIn
+from pkb.browser.markdown.source import MarkdownSource, Placeholder
+from pkb.browser.markdown.tokens import Formula
 from pkb.browser.markdown.worker import WorkerTime
 
 if TYPE_CHECKING:
@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 
 _PERCENT_SIGN = re.compile(r"(?<!\\)%")
 _DEFINES = re.compile(r"\\(?:def|let|(?:re)?newcommand|providecommand|DeclareMathOperator)(?![a-zA-Z])")
-# MathJax takes these, and the converter does not.
+# Rewrites for TeX that MathJax accepts and the converter does not.
 _REWRITTEN = [
-    # It would number each formula's lines from 1.
+    # Without the star, the converter would number each formula's lines from 1.
     (re.compile(r"(\\(?:begin|end)\{(?:align|alignat|equation|gather|multline))\}"), r"\1*}"),
     (re.compile(r"(\\(?:begin|end))\{split\}"), r"\1{aligned}"),
     (re.compile(r"(\\(?:begin|end))\{smallmatrix\}"), r"\1{matrix}"),
@@ -52,38 +52,41 @@ class _Typeset(NamedTuple):
 _TOO_SLOW = _Typeset(failure="It took too long, or failed.")
 
 
-class Formulas:
-    """Of one part. A call to the worker costs more than a formula, so it takes the next ones along."""
+class FormulaRenderer:
+    """Renders the formulas of one part.
 
-    def __init__(self, source: Source, worker: WorkerTime) -> None:
+    It converts them in batches, since a call to the worker costs more than a formula does.
+    """
+
+    def __init__(self, source: MarkdownSource, worker: WorkerTime) -> None:
         self._source = source
         self._worker = worker
         self._done: dict[int, _Typeset] = {}
-        """By the number of the stand-in."""
+        """The formulas that have been converted, by the number of their placeholder."""
 
-    def html(self, formula: Formula, stand_in: StandIn) -> str:
-        """One that cannot be typeset is shown as it was written, with the reason."""
-        if stand_in.number not in self._done:
-            self._typeset_from(stand_in.number)
-        mathml, failure = self._done[stand_in.number]
+    def html(self, formula: Formula, placeholder: Placeholder) -> str:
+        """Renders a formula. One that cannot be typeset is shown as it was written, with the reason."""
+        if placeholder.number not in self._done:
+            self._typeset_from(placeholder.number)
+        mathml, failure = self._done[placeholder.number]
         if failure:
-            return element("code.unrun", escape(stand_in.written), title=f"Not typeset. {failure}")
+            return element("code.unrun", escape(placeholder.written), title=f"Not typeset. {failure}")
         return element("span.formula.display" if formula.is_display else "span.formula", mathml) if mathml else ""
 
     def _typeset_from(self, first: int) -> None:
-        """After the earlier formulas that define commands."""
-        following = _formulas_among(self._source.stand_ins[first : first + _BATCH])
+        """Converts a batch from the placeholder `first` on, preceded by the earlier formulas that define commands."""
+        following = _formulas_among(self._source.placeholders[first : first + _BATCH])
         earlier = {number: formula for number, formula in self._defining.items() if number < first}
         self._done |= self._worker.run(_typeset_all, earlier | following) or dict.fromkeys(following, _TOO_SLOW)
 
     @cached_property
     def _defining(self) -> dict[int, Formula]:
-        formulas = _formulas_among(self._source.stand_ins)
+        formulas = _formulas_among(self._source.placeholders)
         return {number: formula for number, formula in formulas.items() if _DEFINES.search(formula.tex)}
 
 
-def _formulas_among(stand_ins: list[StandIn]) -> dict[int, Formula]:
-    return {number: meaning for number, _, meaning in stand_ins if isinstance(meaning, Formula)}
+def _formulas_among(placeholders: list[Placeholder]) -> dict[int, Formula]:
+    return {number: meaning for number, _, meaning in placeholders if isinstance(meaning, Formula)}
 
 
 def _typeset_all(formulas: dict[int, Formula]) -> dict[int, _Typeset]:
@@ -97,7 +100,7 @@ def _typeset(formula: Formula, converter: "LatexToMathML") -> _Typeset:
     from math_core import LatexError
 
     try:
-        mathml = converter.convert_with_global_state(_convertible(formula), displaystyle=formula.is_display)
+        mathml = converter.convert_with_global_state(_compatible_tex(formula), displaystyle=formula.is_display)
     except LatexError as error:
         return _Typeset(failure=str(error).partition(": ")[2] or str(error))
     if len(mathml) > _MOST_MATHML_CHARS:
@@ -107,7 +110,8 @@ def _typeset(formula: Formula, converter: "LatexToMathML") -> _Typeset:
     return _Typeset() if _DEFINES.search(formula.tex) else _Typeset(failure="It would show nothing.")
 
 
-def _convertible(formula: Formula) -> str:
+def _compatible_tex(formula: Formula) -> str:
+    """Rewrites a formula that MathJax would accept into TeX that the converter accepts."""
     tex = formula.tex
     for pattern, replacement in _REWRITTEN:
         tex = pattern.sub(replacement, tex)

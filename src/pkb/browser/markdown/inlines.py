@@ -1,15 +1,15 @@
-"""What stands inside a line, as HTML."""
+"""Renders inline nodes as HTML: text, emphasis, code, links, and the placeholders of Obsidian's syntax."""
 
 import re
 from collections.abc import Iterable
 from html import escape
 
-from pkb.browser.markdown import meanings
-from pkb.browser.markdown.formulas import Formulas
-from pkb.browser.markdown.links import Links, Target, fragment
+from pkb.browser.markdown import tokens
+from pkb.browser.markdown.formulas import FormulaRenderer
+from pkb.browser.markdown.links import LinkRenderer, LinkTarget, fragment
 from pkb.browser.markdown.markup import caption, checkbox, element
-from pkb.browser.markdown.raw_html import RawHtml
-from pkb.browser.markdown.source import Source, StandIn
+from pkb.browser.markdown.raw_html import RawHtmlRenderer
+from pkb.browser.markdown.source import MarkdownSource, Placeholder
 from pkb.browser.markdown.tree import Node
 
 _TAGS = {"Emphasis": "em", "Strong": "strong", "Strikethrough": "del", "Highlight": "mark.written"}
@@ -17,19 +17,19 @@ _LINE_BREAK = re.compile(r"<br */?>", re.IGNORECASE)
 _INLINE_QUERY = re.compile(r"\$?= *+[\w(\[]")
 
 
-class Inlines:
-    """Of one part."""
+class InlineRenderer:
+    """Renders the inline nodes of one part."""
 
     def __init__(
-        self, source: Source, links: Links, converted: bool, keeps_breaks: bool, numbers_footnotes: bool
+        self, source: MarkdownSource, links: LinkRenderer, converted: bool, keeps_breaks: bool, numbers_footnotes: bool
     ) -> None:
         self.keeps_breaks = keeps_breaks
         self._source = source
         self._links = links
         self._converted = converted
         self._numbers_footnotes = numbers_footnotes
-        self._raw = RawHtml(links, source.written, self.text_html)
-        self._formulas = Formulas(source, links.budget.worker)
+        self._raw = RawHtmlRenderer(links, source.written, self.text_html)
+        self._formulas = FormulaRenderer(source, links.budget.worker)
         self._in_link = False
 
     def html(self, nodes: Iterable[Node]) -> str:
@@ -44,8 +44,8 @@ class Inlines:
         match node.kind:
             case "Text":
                 return escape(node.value, quote=False)
-            case "StandIn":
-                return self._stand_in_html(node.value)
+            case "Placeholder":
+                return self._placeholder_html(node.value)
             case "SoftBreak":
                 return "<br>\n" if self.keeps_breaks else "\n"
             case "HardBreak":
@@ -64,41 +64,41 @@ class Inlines:
                 return f"~{self.html(node.children)}~"
         return element(_TAGS.get(node.kind, "span"), self.html(node.children))
 
-    def _stand_in_html(self, stand_in: StandIn) -> str:
-        written = escape(stand_in.written, quote=False)
-        match stand_in.meaning:
-            case meanings.Formula() as formula:
-                return self._formulas.html(formula, stand_in)
-            case meanings.WikiLink(is_embed=True) as link:
+    def _placeholder_html(self, placeholder: Placeholder) -> str:
+        written = escape(placeholder.written, quote=False)
+        match placeholder.meaning:
+            case tokens.Formula() as formula:
+                return self._formulas.html(formula, placeholder)
+            case tokens.WikiLink(is_embed=True) as link:
                 return self._links.embed_html(self._links.target_of(link), link.label, in_link=self._is_in_link)
-            case meanings.WikiLink() as link:
+            case tokens.WikiLink() as link:
                 return self._linked(escape(link.label or link.name), self._links.target_of(link))
-            case meanings.WebAddress(url):
-                return self._linked(escape(url), Target(url=url))
-            case meanings.Tag(name) if not self._is_in_link:
+            case tokens.WebAddress(url):
+                return self._linked(escape(url), LinkTarget(url=url))
+            case tokens.Hashtag(name) if not self._is_in_link:
                 return element("span.tag", escape(f"#{name}"), data_tag=name)
-            case meanings.Checkbox(" " | "x" | "X" as mark):
+            case tokens.Checkbox(" " | "x" | "X" as mark):
                 return checkbox(mark != " ")
-            case meanings.Checkbox(mark):
+            case tokens.Checkbox(mark):
                 return element("span.checkbox", escape(mark), title=f"A task marked [{mark}]")
-            case meanings.Footnote() as footnote if self._numbers_footnotes:
+            case tokens.Footnote() as footnote if self._numbers_footnotes:
                 return self._reference_html(footnote)
-            case meanings.TemplateCode():
+            case tokens.TemplateCode():
                 return element("code.unrun", written, title="Templater code, not run here")
-            case meanings.Drawing():
+            case tokens.ExcalidrawData():
                 return caption("Excalidraw drawing · only its text is shown here")
         return written
 
     def text_html(self, text: str) -> str:
         parts = self._source.split(text)
-        return "".join(escape(part) if isinstance(part, str) else self._stand_in_html(part) for part in parts)
+        return "".join(escape(part) if isinstance(part, str) else self._placeholder_html(part) for part in parts)
 
     def _code_html(self, code: str) -> str:
         if not self._converted and _INLINE_QUERY.match(code):
             return element("code.unrun", escape(code), title="Dataview query, not run here")
         return element("code", escape(code, quote=False))
 
-    def _reference_html(self, footnote: meanings.Footnote) -> str:
+    def _reference_html(self, footnote: tokens.Footnote) -> str:
         href = fragment(id=self._links.own_id, line=footnote.line)
         return element("sup", element("a.footnote", str(footnote.number), href=href, data_to_footnote=footnote.number))
 
@@ -110,28 +110,32 @@ class Inlines:
         title = self._source.written(link.value["title"])
         return self._linked(label or escape(target.url or target.name or target.section), target, title)
 
-    def _linked(self, html: str, target: Target, title: str = "") -> str:
+    def _linked(self, html: str, target: LinkTarget, title: str = "") -> str:
         if self._is_in_link:
             return html
         if self._converted and target.name and not target.id:
-            target = Target(url=target.name)  # It led to somewhere on the document's own site.
-        return element("a", html, **target.attributes | ({"title": title} if title else {}))
+            target = LinkTarget(url=target.name)  # A relative link into the site that the document came from.
+        attributes = target.attributes
+        if title:
+            attributes["title"] = title
+        return element("a", html, **attributes)
 
-    def _target(self, node: Node) -> Target:
+    def _target(self, node: Node) -> LinkTarget:
         address = node.value["dest_url"]
         match list(self._source.split(address)):
-            case [StandIn(meaning=meanings.WikiLink() as link)]:  # Logseq's `[label]([[Page]])`
+            case [Placeholder(meaning=tokens.WikiLink() as link)]:  # Logseq's `[label]([[Page]])`
                 return self._links.target_of(link)
         scheme = "mailto:" if node.value["link_type"] == "Email" else ""
         return self._links.target_of(scheme + self._source.written(address))
 
     def _label(self, node: Node) -> str:
-        """Without its markup."""
-        if node.kind == "StandIn":
+        """Returns a node's text without its markup."""
+        if node.kind == "Placeholder":
             return str(node.value.written)
         if isinstance(node.value, str):
             return self._source.written(node.value)
-        return "".join(map(self._label, node.children)) if node.children or node.value else " "
+        is_line_break = not node.children and not node.value
+        return " " if is_line_break else "".join(map(self._label, node.children))
 
     @property
     def _is_in_link(self) -> bool:

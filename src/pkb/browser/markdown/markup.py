@@ -1,10 +1,10 @@
-"""Writing elements."""
+"""Builds HTML elements, with their attributes escaped."""
 
 from html import escape
 
 
 def opening(selector: str, **attributes: object) -> str:
-    """`opening("a.embed", data_id=id)`. Attributes that are None are left out."""
+    """Returns an opening tag, as in `opening("a.embed", data_id=id)`. Attributes that are None are left out."""
     tag, *classes = selector.split(".")
     attributes = {"class": " ".join(classes) or None, **attributes}
     given = {name.replace("_", "-"): str(value) for name, value in attributes.items() if value is not None}
@@ -20,5 +20,5 @@ def checkbox(is_checked: bool, title: str | None = None) -> str:
 
 
 def caption(html: str) -> str:
-    """pkb's own words among the user's."""
+    """Marks words as pkb's own, to set them apart from the user's text."""
     return element("span.caption", html)

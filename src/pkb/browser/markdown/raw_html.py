@@ -1,11 +1,11 @@
-"""The HTML that a note holds. Its tags are written anew, so that none can bring an attribute that the page acts on."""
+"""Renders the HTML in a note. Each tag is rebuilt, so that none can carry an attribute that the page acts on."""
 
 from collections.abc import Callable
 from html import unescape
 from itertools import takewhile
 
-from pkb.browser.markdown.html_tags import EMPTY, OPTIONAL_END, TAG_OR_COMMENT, HtmlTag, is_self_closed
-from pkb.browser.markdown.links import Links
+from pkb.browser.markdown.html_tags import OPTIONAL_END, TAG_OR_COMMENT, VOID_ELEMENTS, HtmlTag, is_self_closed
+from pkb.browser.markdown.links import LinkRenderer
 from pkb.browser.markdown.markup import checkbox, opening
 from pkb.browser.markdown.sanitising import TAGS
 from pkb.formats.note.raw_html import ATTRIBUTE
@@ -15,13 +15,13 @@ _SHOWN_AS = {
     **dict.fromkeys(("article", "aside", "footer", "header", "main", "nav", "section"), "div"),
     **dict.fromkeys(("big", "font", "label", "picture"), "span"),
 }
-_DEEPEST = 100
+_MAX_DEPTH = 100
 
 
-class RawHtml:
-    """Of one part. A tag may be closed in a later block than it was opened in."""
+class RawHtmlRenderer:
+    """Renders the raw HTML of one part. It tracks the open tags, since a later block may close them."""
 
-    def __init__(self, links: Links, written: Callable[[str], str], text_html: Callable[[str], str]) -> None:
+    def __init__(self, links: LinkRenderer, written: Callable[[str], str], text_html: Callable[[str], str]) -> None:
         self._links = links
         self._written = written
         self._text_html = text_html
@@ -43,6 +43,7 @@ class RawHtml:
         return "".join(parts) + self._text_html(unescape(markup[position:]))
 
     def _tag(self, found: HtmlTag) -> str | None:
+        """Rebuilds a tag, or returns None if it is to be shown as text."""
         name = _SHOWN_AS.get(found["name"].lower(), found["name"].lower())
         given = self._attributes(found["attributes"] or "")
         if name == "img" and "src" in given:
@@ -52,23 +53,26 @@ class RawHtml:
         if name not in TAGS:
             return None
         if found["slash"]:
-            return self._closed(name)
-        if len(self._open) >= _DEEPEST:
+            return self._close_element(name)
+        if len(self._open) >= _MAX_DEPTH:
             return None
-        return self._opened(name, given) + (self._closed(name) if is_self_closed(found) and name not in EMPTY else "")
+        html = self._open_element(name, given)
+        if is_self_closed(found) and name not in VOID_ELEMENTS:
+            html += self._close_element(name)
+        return html
 
-    def _opened(self, name: str, given: dict[str, str]) -> str:
-        """A cell, a row or an item ends the one before it."""
+    def _open_element(self, name: str, given: dict[str, str]) -> str:
+        """Opens an element. A cell, a row or a list item first closes the one before it."""
         may_end = takewhile(lambda open_name: open_name in OPTIONAL_END, reversed(self._open))
-        ended = self._closed(name) if name in may_end else ""
-        if name not in EMPTY:
+        ended = self._close_element(name) if name in may_end else ""
+        if name not in VOID_ELEMENTS:
             self._open.append(name)
         link = self._links.target_of(given.get("href", ""), "html").attributes if name == "a" else {}
         kept = {key: value for key, value in given.items() if key in _KEPT_ATTRIBUTES}
         return ended + opening(name, **link | kept)
 
-    def _closed(self, name: str) -> str:
-        """It never closes an element of ours."""
+    def _close_element(self, name: str) -> str:
+        """Closes an element only if the note opened it, so that a stray end tag cannot close one of pkb's."""
         if name not in self._open:
             return ""
         while self._open.pop() != name:

@@ -1,7 +1,9 @@
-"""The last step. What it leaves has no script, form or image, and links only to fragments, the web and mail."""
+"""Sanitises HTML, as the last step of rendering.
+
+The result has no script, form or image, and links only to fragments, the web and mail.
+"""
 
 import re
-from functools import partial
 
 import nh3
 
@@ -33,9 +35,9 @@ _ATTRIBUTES = {
     "th": _CELL_ATTRIBUTES,
     **dict.fromkeys(_MATH_TAGS, _MATH_ATTRIBUTES),
 }
-_cleaner = partial(
-    nh3.Cleaner,
+_CLEANER = nh3.Cleaner(
     tags=TAGS | _MATH_TAGS,
+    attributes=_ATTRIBUTES,
     attribute_filter=lambda tag, name, value: None if name == "href" and not _is_allowed(value) else value,
     set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
     filter_style_properties={
@@ -44,19 +46,10 @@ _cleaner = partial(
     },
     link_rel=None,
 )
-_CLEANER = _cleaner(attributes=_ATTRIBUTES)
 
 
 def sanitised(html: str) -> str:
     return _CLEANER.clean(html)
-
-
-def without_page_attributes(html: str) -> str:
-    """For HTML that is shown elsewhere: without the page's data and tooltips."""
-    kept = {
-        tag: {name for name in names if not name.startswith(("data-", "title"))} for tag, names in _ATTRIBUTES.items()
-    }
-    return _cleaner(attributes=kept).clean(html)
 
 
 def _is_allowed(address: str) -> bool:

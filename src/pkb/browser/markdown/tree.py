@@ -1,4 +1,4 @@
-"""The parser's events as a tree, which holds one stretch of the text and the blocks around it."""
+"""Builds a syntax tree from the parser's events, for one span of a text and the blocks that enclose it."""
 
 import re
 import unicodedata
@@ -9,8 +9,8 @@ from typing import Any
 
 import pyromark
 
-from pkb.browser.markdown.meanings import HighlightMark, Tag, WikiLink
-from pkb.browser.markdown.source import Source, StandIn
+from pkb.browser.markdown.source import MarkdownSource, Placeholder
+from pkb.browser.markdown.tokens import Hashtag, HighlightMark, WikiLink
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_STRIKETHROUGH | pyromark.Options.ENABLE_FOOTNOTES
@@ -26,20 +26,20 @@ _NESTING = ("BlockQuote", "List", "FootnoteDefinition", "Emphasis", "Strong", "S
 @dataclass
 class Node:
     kind: str
-    """The parser's name for it, or `Document`, `Highlight` or `StandIn`."""
+    """The parser's name for the node, or one of pkb's own: `Document`, `Highlight` or `Placeholder`."""
     start: int
     end: int
     value: Any = None
-    """What the parser says about it, such as its text or a link's address."""
+    """What the parser says about the node, such as its text or a link's address."""
     children: list["Node"] = field(default_factory=list)
     skipped: int = 0
-    """How many of its children come before the stretch."""
-    is_kept: bool = False
-    """Whether it is there whole, in whichever stretch of its table."""
+    """How many children were left out because they come before the span."""
+    is_header: bool = False
+    """Whether the node belongs to a table's header, which is kept whole in every part of the table."""
 
     @cached_property
     def direction(self) -> str | None:
-        """That of its first letter outside code."""
+        """The text direction of the node's first letter outside code."""
         if self.kind == "CodeBlock":
             return None
         if letter := _LETTER.search(self._own_words):
@@ -48,14 +48,14 @@ class Node:
 
     @property
     def meaning(self) -> object:
-        return self.value.meaning if self.kind == "StandIn" else None
+        return self.value.meaning if self.kind == "Placeholder" else None
 
     @property
     def _own_words(self) -> str:
         match self.meaning:
             case WikiLink(is_embed=False) as link:
                 return link.label or link.name
-            case Tag(name):
+            case Hashtag(name):
                 return name
         return self.value if self.kind == "Text" else ""
 
@@ -64,8 +64,8 @@ def direction_of(nodes: list[Node]) -> str | None:
     return next((node.direction for node in nodes if node.direction), None)
 
 
-def parse(source: Source, start: int, end: int, deepest: int) -> Node:
-    """Levels beyond `deepest` are left out, and their content stays."""
+def parse(source: MarkdownSource, start: int, end: int, max_depth: int) -> Node:
+    """Returns the tree of a span. Below the depth `max_depth`, nesting is flattened and the content is kept."""
     root = Node("Document", 0, len(source.data))
     open_nodes = [root]
     skip_to = head_end = -1
@@ -80,19 +80,19 @@ def parse(source: Source, start: int, end: int, deepest: int) -> Node:
         node, parent = _node(event, where), open_nodes[-1]
         if _may_be_head(node, parent):
             head_end = node.end
-        is_kept = node.is_kept = node.end <= head_end
-        if not is_kept and node.start < start and node.end <= start:
+        is_header = node.is_header = node.end <= head_end
+        if not is_header and node.start < start and node.end <= start:
             parent.skipped += 1
             skip_to = node.end
-        elif not is_kept and node.start >= end and node.end > end:
+        elif not is_header and node.start >= end and node.end > end:
             break
         elif "Start" not in event:
-            parent.children.append(node if is_kept else _clipped(node, source, start, end))
-        elif node.kind == "Item" and parent.kind != "List":
+            parent.children.append(node if is_header else _clipped(node, source, start, end))
+        elif node.kind == "Item" and parent.kind != "List":  # Its list was flattened.
             parent.children.append(Node("HardBreak", node.start, node.start))
             open_nodes.append(parent)
-        elif node.kind in _NESTING and len(open_nodes) > deepest:
-            open_nodes.append(parent)
+        elif node.kind in _NESTING and len(open_nodes) > max_depth:
+            open_nodes.append(parent)  # The parent takes the node's children, until the node's `End`.
         else:
             parent.children.append(node)
             open_nodes.append(node)
@@ -101,33 +101,33 @@ def parse(source: Source, start: int, end: int, deepest: int) -> Node:
 
 
 def _may_be_head(node: Node, parent: Node) -> bool:
-    """A table's first row may take the place of an empty head."""
+    """Whether a node is a table's header, or its first row, which may take the place of an empty header."""
     is_first_row = node.kind == "TableRow" and len(parent.children) == 1 and not parent.skipped
     return node.kind == "TableHead" or (is_first_row and node.end - node.start <= _MOST_HEAD_BYTES)
 
 
 def _without_rows(data: bytes) -> bytes:
-    """The middle of each long table becomes one cell of the same length, which saves millions of events."""
+    """Replaces the middle of each long table with one cell of the same length, which saves millions of events."""
     return _MANY_ROWS.sub(lambda rows: rows[1] + b"x" * (len(rows[2]) - 2) + b"\n|", data)
 
 
 def _node(event: Any, where: dict[str, int]) -> Node:
-    """An event is a name, or a name with a value, and either may be inside `Start`."""
+    """Converts an event, which is a name or `{name: value}`, and may be wrapped in `{"Start": ...}`."""
     if "Start" in event:
         event = event["Start"]
     kind, value = (event, None) if isinstance(event, str) else next(iter(event.items()))
     return Node(kind, where["start"], where["end"], value)
 
 
-def _clipped(leaf: Node, source: Source, start: int, end: int) -> Node:
+def _clipped(leaf: Node, source: MarkdownSource, start: int, end: int) -> Node:
     if leaf.start >= start and leaf.end <= end:
         return leaf
     start, end = max(start, leaf.start), min(end, leaf.end)
     return Node("Code" if leaf.kind == "Code" else "Text", start, end, source.data[start:end].decode())
 
 
-def _refine(node: Node, source: Source) -> None:
-    """Joins adjacent texts, takes the stand-ins out of them, and pairs the marks of highlights."""
+def _refine(node: Node, source: MarkdownSource) -> None:
+    """Joins adjacent texts, splits the placeholders out of them, and pairs the marks of highlights."""
     if node.kind in _LITERAL_BLOCKS:
         return
     children = []
@@ -143,8 +143,8 @@ def _refine(node: Node, source: Source) -> None:
     node.children = _with_highlights(children)
 
 
-def _kind_of(part: str | StandIn) -> str:
-    return "Text" if isinstance(part, str) else "StandIn"
+def _kind_of(part: str | Placeholder) -> str:
+    return "Text" if isinstance(part, str) else "Placeholder"
 
 
 def _with_highlights(siblings: list[Node]) -> list[Node]:

@@ -1,4 +1,7 @@
-"""Typesetting and colouring run in a worker: 150 characters can keep either busy for hours, or overflow its stack."""
+"""Runs the typesetting of formulas and the highlighting of code in a worker process.
+
+As few as 150 characters can keep either busy for hours, or overflow its stack.
+"""
 
 import threading
 import time
@@ -19,13 +22,13 @@ _idle_timer: threading.Timer | None = None
 
 
 class WorkerTime:
-    """The processor time that one part may take."""
+    """Calls the worker for one part of a text, and limits the processor time that the part may take."""
 
     def __init__(self) -> None:
         self._spent = 0.0
 
     def run(self, function: Callable[..., R], *arguments: Any) -> R | None:
-        """None where it fails or takes too long, and once the time is spent."""
+        """Returns the function's result, or None if it fails, takes too long, or the part's time is used up."""
         if self._spent >= _SECONDS_FOR_A_PART:
             return None
         if not self._spent:

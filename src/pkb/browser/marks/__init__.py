@@ -1,1 +1,1 @@
-"""The marks on what a search matched."""
+"""Highlights what a search matched. Read `marking.py` first."""

@@ -1,4 +1,4 @@
-"""Marks on what a search matched: in sanitised HTML, and in text that the page shows as text."""
+"""Marks the matches of a search, in sanitised HTML and in plain text."""
 
 import re
 from bisect import bisect_right
@@ -17,17 +17,17 @@ from pkb.knowledge_base import KnowledgeBase
 from pkb.reading.searching import parsed_query
 
 Marker = Callable[[str], Sequence[Span]]
-"""From a text to its matches, in order and apart from each other."""
+"""Takes a text and returns the spans of its matches, sorted and without overlaps."""
 
 _TAG = r"""<(?:[^>"']|"[^"]*+"|'[^']*+')*+>"""
 # A mark cannot stand inside a formula or a drawing, and a caption is not the user's text.
 _MARKUP = re.compile(rf'(<math\b.*?</math>|<svg\b.*?</svg>|<\w+ class="caption"[^>]*+>[^<]*+|{_TAG})', re.DOTALL)
 _MOST_MARKS = 4000
-"""In one piece of HTML, to which they add about 100 KB."""
+"""The limit for one piece of HTML. That many marks add about 100 KB."""
 
 
 def marker(kb: KnowledgeBase, query: str | None) -> Marker:
-    """A query that cannot be searched marks nothing, and the item still opens."""
+    """Returns the marker for a query. An invalid query marks nothing, so that the item still opens."""
 
     def of_query(snapshot: Snapshot) -> Marker:
         return marker_of(snapshot, snapshot.search(parsed_query(snapshot, query or "", may_be_prose=True)))
@@ -52,7 +52,10 @@ def marked_text(text: str, marker: Marker) -> Pieces:
 
 
 def marked_html(html: str, marker: Marker) -> str:
-    """`html` is sanitised. A tag ends a word, as markup does in the index, but a phrase goes on across it."""
+    """Wraps the matches in sanitised HTML in `<mark>`.
+
+    A tag ends a word, as markup does in the index, but a phrase continues across it.
+    """
     if marker is _no_matches:
         return html
     parts = _MARKUP.split(html)
@@ -70,14 +73,15 @@ def _no_matches(text: str) -> list[Span]:
 
 
 def _spans_in_each(texts: Sequence[str], spans: Sequence[Span]) -> Iterator[list[Span]]:
-    """`spans` are in the texts as they are joined by one character."""
+    """Yields the spans inside each text, given `spans` whose offsets are in the texts joined by newlines."""
+    starts = [start for start, _ in spans]
     ends = [end for _, end in spans]
     offset = 0
     for text in texts:
         inside = []
         at = bisect_right(ends, offset)
-        while at < len(spans) and spans[at][0] < offset + len(text):
-            inside.append((max(spans[at][0] - offset, 0), min(ends[at] - offset, len(text))))
+        while at < len(spans) and starts[at] < offset + len(text):
+            inside.append((max(starts[at] - offset, 0), min(ends[at] - offset, len(text))))
             at += 1
         yield inside
         offset += len(text) + 1

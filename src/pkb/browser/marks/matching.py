@@ -1,4 +1,4 @@
-"""Where a text has what a search looked for. The search itself says which stems, corrections and phrases those are."""
+"""Finds the matches of a search in a text, using the stems, corrections and phrases that the search used."""
 
 import re
 from collections import Counter
@@ -15,17 +15,18 @@ from pkb.index.text.languages import count_function_words, stem
 
 _SYMBOLS = re.compile(r"\w(\+\+|#)\W*$")
 _FIRST_SYLLABIC = "\u3000"
+"""The scripts without spaces from this code point on are Chinese, Japanese and Korean."""
 _PAIRS_OF_LETTERS = 3
-"""Thai and its neighbours are searched by pairs of letters, and one pair alone is in a text by chance."""
+"""How many pairs in a row must match in Thai and similar scripts, where one pair often matches by chance."""
 _stem = lru_cache(1 << 15)(stem)
 
 
 class _Phrase(NamedTuple):
-    """Words in a row, each as it is spelled."""
+    """Consecutive words that must match in exactly this spelling."""
 
     spellings: tuple[str, ...]
     symbols: str = ""
-    """What follows the last, as in `C++`."""
+    """The symbols that follow the last word, as in `C++`."""
     is_prefix: bool = False
 
     def spans_in(self, words: Words) -> Iterator[Span]:
@@ -41,65 +42,73 @@ class _Phrase(NamedTuple):
 
 
 class Matcher:
-    """It keeps nothing of the snapshot."""
+    """The `Marker` of one search. It holds no reference to the snapshot, so it can be used after that is closed."""
 
     def __init__(self, query: ParsedQuery, keywords: Keywords, languages: Sequence[str]) -> None:
         self._languages = languages
         self._expansions = keywords.expansions
         quoted = query.values_of("phrase")
-        only_quoted = set(query.words) - set(Counter(query.words) - Counter(" ".join(quoted).split()))
+        unquoted = Counter(query.words) - Counter(" ".join(quoted).split())
+        only_quoted = set(query.words) - set(unquoted)
         typed = [word for word in keywords.typed if word not in only_quoted]
-        self._codes = [word for word in typed if word in keywords.identifiers]
+        self._identifiers = [word for word in typed if word in keywords.identifiers]
         self._words = [word for word in typed if word not in keywords.identifiers]
         self._phrases = {
             *(phrase for text in quoted for phrase in _phrase_of(text)),
             *(phrase for text in query.prefixes for phrase in _phrase_of(text, is_prefix=True)),
-            *(phrase for word in self._words for phrase in _joined(word)),
-            *(phrase for word in typed for phrase in _unspaced(word)),
+            *(phrase for word in self._words for phrase in _punctuated_phrase(word)),
+            *(phrase for word in typed for phrase in _unspaced_phrases(word)),
         }
 
     def __call__(self, text: str) -> list[Span]:
-        """In order, and apart from each other."""
+        """Returns the spans of the matches, sorted and without overlaps."""
         words = Words(text)
         spans = [span for phrase in self._phrases for span in phrase.spans_in(words)]
         loose = list(self._words)
-        for code in self._codes:
-            # Its parts count only where the whole is missing: `v1.2.3` is not in every 2.
-            wholes = [span for phrase in _joined(code) for span in phrase.spans_in(words)]
+        for identifier in self._identifiers:
+            # An identifier's parts are marked only if the whole is missing, or `v1.2.3` would mark every 2.
+            wholes = [span for phrase in _punctuated_phrase(identifier) for span in phrase.spans_in(words)]
             spans += wholes
-            loose += [] if wholes else [code]
+            if not wholes:
+                loose.append(identifier)
         spans += self._forms_in(words, loose, self._languages_of(text))
         return _merged(map(words.as_written, spans))
 
     def _forms_in(self, words: Words, typed: list[str], languages: list[str]) -> Iterator[Span]:
+        """Yields the span of each word that is a form of a typed word: the same, corrected or with the same stem."""
         spellings = [one for one in words_of(" ".join(typed)) if not is_unspaced(one)]
         meant = [word for spelled in spellings for word in self._expansions.get(spelled, ())]
+        if not meant:
+            return
         spelled = {word.spelled for word in meant}
         stems = {term for word in meant for term in (*word.stems, *word.variants)}
-        for spelling, positions in words.positions.items() if meant else ():
+        for spelling, positions in words.positions.items():
             if spelling in spelled or any(_stem(spelling, language) in stems for language in languages):
                 yield from (words.spans[position] for position in positions)
 
     def _languages_of(self, text: str) -> list[str]:
-        """German rules would find `corn` in `corner`. A text that is too short to tell may be in any."""
+        """Returns the languages whose stemmers apply to a text, or all if it is too short to tell.
+
+        The wrong stemmer gives wrong marks: German rules would find `corn` in `corner`.
+        """
         votes = count_function_words(text.lower().split() if len(self._languages) > 1 else ())
         most = max(votes[language] for language in self._languages)
         return [language for language in self._languages if votes[language] >= most - 1]
 
 
 def _phrase_of(text: str, *, is_prefix: bool = False) -> list[_Phrase]:
-    """Empty if it has no word."""
+    """Returns a list with the text's phrase, or an empty list if the text has no word."""
     spellings, symbols = tuple(words_of(text)), _SYMBOLS.search(text)
     return [_Phrase(spellings, symbols[1] if symbols else "", is_prefix)] if spellings else []
 
 
-def _joined(word: str) -> list[_Phrase]:
-    """If punctuation is part of it."""
+def _punctuated_phrase(word: str) -> list[_Phrase]:
+    """Returns a phrase for a word that contains punctuation, such as `v1.2` or `C++`, and none for other words."""
     return [phrase for phrase in _phrase_of(word) if len(phrase.spellings) > 1 or phrase.symbols]
 
 
-def _unspaced(word: str) -> Iterator[_Phrase]:
-    """The stretches of it that are worth a mark, where its script has no spaces."""
+def _unspaced_phrases(word: str) -> Iterator[_Phrase]:
+    """Yields the pieces of a word that are worth marking, in a script that has no spaces."""
     pairs = [pair for pair in words_of(word) if is_unspaced(pair)]
     for start, pair in enumerate(pairs):
         length = 1 if pair >= _FIRST_SYLLABIC else min(_PAIRS_OF_LETTERS, len(pairs))

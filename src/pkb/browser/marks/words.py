@@ -1,4 +1,4 @@
-"""A text's words as the index cuts them, each with its place in the text as it was written."""
+"""Splits a text into words as the index does, and keeps the position of each in the original text."""
 
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -25,7 +25,11 @@ _CONTINUING_RANGES = (
 
 
 class Words:
-    """`spellings` are what `words_of` gives, and `spans` say where each is in `folded`."""
+    """The words of a text.
+
+    `spellings` equals `words_of(text)`, `spans` has their offsets in `folded`, and `positions` maps a spelling to its
+    indexes in both lists.
+    """
 
     def __init__(self, text: str) -> None:
         self.folded, self._borders, self._folded_borders = _folded_with_borders(text)
@@ -36,14 +40,14 @@ class Words:
             self.positions[spelling].append(position)
 
     def as_written(self, span: Span) -> Span:
-        """From `folded` to the text, widened to whole graphemes."""
+        """Converts a span of `folded` to a span of the original text, widened to whole graphemes."""
         first = bisect_right(self._folded_borders, span[0]) - 1
         last = bisect_left(self._folded_borders, span[1])
         return self._borders[first], self._borders[last]
 
 
 def _folded_with_borders(text: str) -> tuple[str, Sequence[int], Sequence[int]]:
-    """With the borders of its graphemes, before and after."""
+    """Returns the folded text, the offsets of the graphemes in `text`, and their offsets in the folded text."""
     if text.isascii():
         return text.lower(), range(len(text) + 1), range(len(text) + 1)
     graphemes = graphemes_of(text)
@@ -62,7 +66,7 @@ def _word_spans(folded: str) -> Iterator[Span]:
 
 
 def graphemes_of(text: str) -> list[str]:
-    """What a reader takes for one character, as far as a word can begin or end there."""
+    """Splits a text into what a reader sees as characters, exactly enough to tell where a word can begin or end."""
     starts = [at for at, (before, char) in enumerate(pairwise(text), 1) if not (_continues(char) or _joins(before))]
     return [text[start:end] for start, end in pairwise([0, *starts, len(text)])]
 

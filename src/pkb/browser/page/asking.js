@@ -1,10 +1,10 @@
-// What the page tells the chat: which item is open, and the user's question about it.
+// Tells the chat which item is open, and sends it the user's question about that item.
 
-import { attempt, byId, h, icon, put, toast } from "./dom.js";
+import { byId, h, icon, setChildren, toast, toastOnError } from "./dom.js";
 import { host } from "./host.js";
 import { events } from "./router.js";
 
-const USUAL_QUESTION = "What should I know from this?";
+const DEFAULT_QUESTION = "What should I know from this?";
 let toldId;
 
 export function tellModel({ id }) {
@@ -22,9 +22,9 @@ export function askButton(item) {
 
 // The message is sent in the user's name, so it holds their words and an id, and none of the item's text.
 function askAbout({ id, page }) {
-  const send = attempt(async () => {
+  const send = toastOnError(async () => {
     const subject = `pkb item ${JSON.stringify(id)}${page ? `, page ${page}` : ""}`;
-    await host.say(`${field.value.trim() || USUAL_QUESTION}\n\n(About ${subject}.)`);
+    await host.say(`${field.value.trim() || DEFAULT_QUESTION}\n\n(About ${subject}.)`);
     closeQuestion();
     toast("Sent to the chat.");
   });
@@ -32,13 +32,13 @@ function askAbout({ id, page }) {
     if (key === "Enter" && !isComposing) send();
     if (key === "Escape" && !isComposing) closeQuestion();
   };
-  const field = h("input", { "aria-label": "Your question", placeholder: USUAL_QUESTION, onkeydown });
+  const field = h("input", { "aria-label": "Your question", placeholder: DEFAULT_QUESTION, onkeydown });
   const sendButton = h("button.button.primary", { onclick: send }, "Send");
-  put(byId("question"), h("div.ask", { "data-id": id }, icon("ask"), field, sendButton));
+  setChildren(byId("question"), h("div.ask", { "data-id": id }, icon("ask"), field, sendButton));
   field.focus({ preventScroll: true });
 }
 
-const closeQuestion = () => put(byId("question"));
+const closeQuestion = () => setChildren(byId("question"));
 
 events.addEventListener("route", ({ detail: { id } }) => {
   if (byId("question").firstChild?.dataset.id !== id) closeQuestion();

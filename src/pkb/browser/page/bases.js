@@ -1,13 +1,13 @@
-// A base as a table that can be sorted: a file of its own, or in a note.
+// Shows an Obsidian base as a sortable table, whether it is a file of its own or embedded in a note.
 
-import { failure, h, icon, notice, put } from "./dom.js";
+import { errorState, h, icon, notice, setChildren } from "./dom.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
-import { placeIn, returnTo } from "./place.js";
+import { capturePosition, restorePosition } from "./position.js";
 import { prose } from "./prose.js";
 import { events, memory, refresh } from "./router.js";
 import { indexingBar } from "./status.js";
-import { counted, isMail } from "./wording.js";
+import { counted, isMail } from "./formatting.js";
 
 export const isBase = ({ id }) => /\.base$/i.test(id) && !isMail(id);
 
@@ -15,7 +15,7 @@ export async function baseBody({ id }, route, state) {
   return h("div.base", {}, await baseTable({ id }, state, refresh));
 }
 
-/** It asks only while it is on the page, and follows changes that leave its note as it was. */
+/** A base inside a note. It reloads itself, since its rows can change while the note stays the same. */
 class EmbeddedBase extends HTMLElement {
   #asked = 0;
 
@@ -33,12 +33,12 @@ class EmbeddedBase extends HTMLElement {
 
   draw = async () => {
     const asked = ++this.#asked;
-    const table = await baseTable(this.subject, this.state, this.draw).catch((error) => failure(error, this.draw));
+    const table = await baseTable(this.subject, this.state, this.draw).catch((error) => errorState(error, this.draw));
     const content = h("div", {}, table);
     if (asked !== this.#asked || content.isEqualNode(this.firstChild)) return;
-    const place = placeIn(this);
-    put(this, content).style.minHeight = "";
-    returnTo(this, place);
+    const place = capturePosition(this);
+    setChildren(this, content).style.minHeight = "";
+    restorePosition(this, place);
     this.state.height = this.offsetHeight;
   };
 }
@@ -57,7 +57,10 @@ async function baseTable({ id, base, view }, state, redraw) {
     first ??= page;
     for (const row of page.rows) {
       const heading = page.group_by && groupRow(page, row.group);
-      if (heading && !heading.isEqualNode(group)) body.append((group = heading));
+      if (heading && !heading.isEqualNode(group)) {
+        body.append(heading);
+        group = heading;
+      }
       const cells = row.cells.map((cell) => h("td", { dir: "auto" }, prose(cell)));
       body.append(h("tr", {}, cells));
     }
@@ -85,7 +88,7 @@ function baseBar({ views, view, total, matching, problem }, choose) {
   return h("header", {}, menu, !problem && h("small", {}, count));
 }
 
-/** Ascending, descending, and then as the view has it. */
+/** Each click sorts by the column: first ascending, then descending, and then in the view's own order. */
 function columnHead({ property, label }, { view, sort, descending }, choose) {
   const isSorted = sort === property;
   const next = isSorted && descending ? { view } : { view, sort: property, descending: isSorted };

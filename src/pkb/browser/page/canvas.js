@@ -1,4 +1,4 @@
-// A canvas: its cards and arrows at their places, or its text in reading order.
+// Shows a canvas, either as cards and arrows or as its text in reading order.
 
 import { documentBody } from "./documents.js";
 import { h, notice, svg } from "./dom.js";

@@ -1,4 +1,4 @@
-// The diff of a change, in colour.
+// Shows the diff of a change, in colour.
 
 import { h, notice } from "./dom.js";
 import { call } from "./host.js";
@@ -16,13 +16,17 @@ export async function diffOf(change, memory) {
 
 function diffLines(diff) {
   const lines = diff.replace(/\n$/, "").split("\n");
-  // A removed line of dashes looks like a file's heading, so a heading is a pair that no ordinary line follows.
+  // A removed line that starts with dashes looks like a file's heading. So a heading is a `---` line and a `+++` line
+  // that no added or unchanged line follows.
   const isHeading = (at) =>
     lines[at]?.startsWith("--- ") && lines[at + 1]?.startsWith("+++ ") && !/^[ +]/.test(lines[at + 2] ?? "");
   return lines.map((line, at) => {
     if (isHeading(at)) return diffHeading(line, lines[at + 1]);
     if (line.startsWith("rename from "))
-      return diffHeading(`--- a/${line.slice(12)}`, `+++ b/${lines[at + 1]?.slice(10) ?? ""}`);
+      return diffHeading(
+        `--- a/${line.slice("rename from ".length)}`,
+        `+++ b/${lines[at + 1]?.slice("rename to ".length) ?? ""}`,
+      );
     if (line.startsWith("rename to ")) return null;
     if (isHeading(at - 1) || line.startsWith("\\") || (line.startsWith("@@") && isHeading(at - 2))) return null;
     if (line.startsWith("@@")) return h("div.gap", {}, "⋯");
@@ -35,7 +39,7 @@ function diffLines(diff) {
 function diffHeading(...sides) {
   const [before, after] = sides.map((side) =>
     side
-      .slice(4)
+      .slice("--- ".length)
       .replace(/^[ab]\//, "")
       .replace(/^\/dev\/null$/, ""),
   );
@@ -50,7 +54,7 @@ function diffHeading(...sides) {
   );
 }
 
-/** Where one line replaces another, the words that differ stand out. */
+/** Returns a line's text. If it is one of a single pair of removed and added lines, the words that differ are bold. */
 function changedPart(line, counterpart, neighbour, sign) {
   if (counterpart?.[0] !== sign || neighbour?.[0] === line[0]) return line.slice(1);
   const [words, others] = [line, counterpart].map((text) => text.slice(1).split(/(?<=\s)/));

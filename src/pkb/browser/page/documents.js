@@ -1,11 +1,11 @@
-// A document: its text, by page where it has pages, and what it looks like.
+// Shows a document as text or as a picture, one page at a time if it has pages.
 
-import { byId, empty, h, section, tool } from "./dom.js";
+import { byId, emptyState, h, iconButton, section } from "./dom.js";
 import { saveButton } from "./originals.js";
 import { textInParts } from "./parts.js";
 import { isPicture, picture } from "./pictures.js";
 import { prose } from "./prose.js";
-import { amend, link, refresh } from "./router.js";
+import { amendRoute, link, refresh } from "./router.js";
 
 export async function documentBody(item, route, memory) {
   const hasText = item.parts > 1 || item.html.trim() !== "";
@@ -14,7 +14,7 @@ export async function documentBody(item, route, memory) {
     const shape = memory.shape ?? (hasText ? "Text" : "Picture");
     const bar = h("div.page-bar", {}, pager(item, memory), shapeSwitch(shape, memory));
     if (shape === "Picture") return [bar, sheet(item, memory)];
-    return [bar, hasText ? await text() : empty("document", "This page has no text")];
+    return [bar, hasText ? await text() : emptyState("document", "This page has no text")];
   }
   if (item.format === "image" || isPicture(item.title)) {
     const bar = item.pages > 1 && h("div.page-bar", {}, pager(item, memory));
@@ -23,14 +23,17 @@ export async function documentBody(item, route, memory) {
   if (hasText) return text();
   if (item.first_item) {
     const first = link({ view: "item", id: item.first_item }, "a.button", {}, "Open the first item");
-    return empty("folder", "It holds items of its own", first);
+    return emptyState("folder", "It holds items of its own", first);
   }
-  return empty("document", "There is no text to show", item.size_bytes !== undefined && saveButton(item));
+  return emptyState("document", "There is no text to show", item.size_bytes !== undefined && saveButton(item));
 }
 
 function sheet({ id, title, page }, memory) {
   const shown = picture(id, { page, alt: page ? `Page ${page} of ${title}` : title });
-  const onclick = () => (zoom.ariaPressed = memory.isFullSize = !memory.isFullSize);
+  const onclick = () => {
+    memory.isFullSize = !memory.isFullSize;
+    zoom.ariaPressed = memory.isFullSize;
+  };
   const zoom = h("button", { title: "Full size", "aria-pressed": String(!!memory.isFullSize), onclick }, shown);
   return h("figure.sheet", { "data-key": "sheet" }, zoom);
 }
@@ -40,15 +43,14 @@ function pager({ page, pages }, memory) {
   const turnTo = (number) => {
     if (Number.isNaN(number)) return;
     delete memory.text;
-    amend({ page: Math.min(Math.max(number, 1), pages), line: undefined, section: undefined });
+    amendRoute({ page: Math.min(Math.max(number, 1), pages), line: undefined, section: undefined });
     byId("view").scrollTop = 0;
     refresh();
   };
-  const [previous, next] = [
-    tool("left", "Previous page", () => turnTo(page - 1)),
-    tool("right", "Next page", () => turnTo(page + 1)),
-  ];
-  [previous.disabled, next.disabled] = [page === 1, page === pages];
+  const previous = iconButton("left", "Previous page", () => turnTo(page - 1));
+  const next = iconButton("right", "Next page", () => turnTo(page + 1));
+  previous.disabled = page === 1;
+  next.disabled = page === pages;
   const onchange = ({ target }) => turnTo(Math.round(target.valueAsNumber));
   const field = h("input", { type: "number", min: 1, max: pages, value: page, "aria-label": "Page", onchange });
   return h("div.pager", {}, previous, "Page", field, `of ${pages}`, next);

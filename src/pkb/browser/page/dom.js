@@ -1,4 +1,4 @@
-// Building elements. Strings always become text nodes, so a name or a snippet is never read as markup.
+// Builds elements. Strings always become text nodes, so a name or a snippet is never read as markup.
 
 import { termFor } from "./terms.js";
 
@@ -33,28 +33,28 @@ const ICONS = {
 
 export const byId = (id) => document.getElementById(id);
 
-/** `h("a.link", {onclick, title}, child, ...)`. Attributes and children that are false or missing are left out. */
+/** Builds an element: `h("a.link", {onclick, title}, child, ...)`. False or missing values are left out. */
 export function h(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split(".");
-  return filled(document.createElement(tag), { class: classes.join(" ") || null, ...attributes }, children);
+  return populate(document.createElement(tag), { class: classes.join(" ") || null, ...attributes }, children);
 }
 
 export function svg(tag, attributes, ...children) {
-  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  return populate(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
 /** Replaces an element's children. */
-export function put(element, ...children) {
+export function setChildren(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return element;
 }
 
-function filled(element, attributes, children) {
+function populate(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
-  return put(element, children);
+  return setChildren(element, children);
 }
 
 export function icon(name) {
@@ -62,7 +62,7 @@ export function icon(name) {
   return svg("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": "true" }, path);
 }
 
-export function tool(name, label, onclick) {
+export function iconButton(name, label, onclick) {
   return h("button.tool", { "aria-label": label, title: label, onclick }, icon(name));
 }
 
@@ -70,13 +70,13 @@ export function section(title, ...content) {
   return h("section", {}, h("h2.label", {}, title), content);
 }
 
-export function empty(name, title, ...advice) {
+export function emptyState(name, title, ...advice) {
   return h("div.empty", {}, icon(name), h("strong", {}, title), advice);
 }
 
-export function failure(error, retry) {
+export function errorState(error, retry) {
   const again = h("button.button", { onclick: retry }, "Try again");
-  return h("div", { role: "alert" }, empty("alert", "That did not work", sentence("p", error.message), again));
+  return h("div", { role: "alert" }, emptyState("alert", "That did not work", messageText("p", error.message), again));
 }
 
 export function loading() {
@@ -87,8 +87,8 @@ export function loading() {
   );
 }
 
-/** pkb's messages put tools, commands and settings between backticks. */
-export function sentence(selector, text) {
+/** Shows one of pkb's messages. A name between backticks becomes the page's term for it, or else code. */
+export function messageText(selector, text) {
   const parts = text.split(/`([^`]+)`/);
   const named = (name, index) => termFor(name, parts[index - 1]) || h("code", {}, name);
   return h(
@@ -98,35 +98,39 @@ export function sentence(selector, text) {
   );
 }
 
-/** A row with an icon. A detail is a message of pkb's, or an element. */
-export function fact(name, title, ...details) {
-  const lines = details.map((detail) => (typeof detail === "string" ? sentence("p", detail) : detail));
+/** Builds a row with an icon. Each detail is one of pkb's messages, or an element. */
+export function factRow(name, title, ...details) {
+  const lines = details.map((detail) => (typeof detail === "string" ? messageText("p", detail) : detail));
   return h(`div.fact.${name}`, {}, icon(name), h("div", {}, h("b", {}, title), lines));
 }
 
 export function notice(text) {
-  return text && sentence("p.notice", text);
+  return text && messageText("p.notice", text);
 }
 
-/** A button that gives way to what `load` returns, and stays if that fails. */
+/** Builds a button that is replaced by what `load` returns. If `load` fails, the button stays. */
 export function moreButton(label, load) {
   const button = h("button.button.more", {}, label);
-  button.onclick = attempt(async () => {
+  button.onclick = toastOnError(async () => {
     button.disabled = true;
-    button.replaceWith(put(new DocumentFragment(), await load().finally(() => (button.disabled = false))));
+    const loaded = await load().finally(() => (button.disabled = false));
+    button.replaceWith(setChildren(new DocumentFragment(), loaded));
   });
   return button;
 }
 
+const TOAST_MILLISECONDS = 2500;
+const TOAST_MILLISECONDS_PER_CHAR = 50;
 let toastTimer;
 
 export function toast(content) {
-  put(byId("toast"), h("p", {}, content));
+  setChildren(byId("toast"), h("p", {}, content));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => put(byId("toast")), 2500 + 50 * byId("toast").textContent.length);
+  const duration = TOAST_MILLISECONDS + TOAST_MILLISECONDS_PER_CHAR * byId("toast").textContent.length;
+  toastTimer = setTimeout(() => setChildren(byId("toast")), duration);
 }
 
-/** Wraps a handler so that its failure is shown. */
-export function attempt(action) {
-  return (...given) => action(...given).catch((error) => toast(sentence("span", error.message)));
+/** Wraps an async handler so that its error is shown in a toast. */
+export function toastOnError(action) {
+  return (...given) => action(...given).catch((error) => toast(messageText("span", error.message)));
 }

@@ -1,14 +1,15 @@
-// A note's neighbours: a small graph, and the lines that link here.
+// Shows a note's links: a small graph of its neighbours, and the lines that link to it.
 
 import { h, section, svg } from "./dom.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
-import { leadTo, link } from "./router.js";
+import { link, linkToRoute } from "./router.js";
 import { sourceOf, sourceTag } from "./sources.js";
-import { nameOf } from "./wording.js";
+import { nameOf } from "./formatting.js";
 
 const MOST_NEIGHBOURS = 10;
 const LONGEST_LABEL = 19;
+const NODE_SPACING = 42;
 
 export async function neighbourhood(id, memory) {
   const links = await call("browser_links", { id });
@@ -38,7 +39,7 @@ function graphOf(id, { backlinks, outgoing }) {
   const half = MOST_NEIGHBOURS / 2;
   const shown = all.length > MOST_NEIGHBOURS ? [...all.slice(0, half), ...all.slice(-half)] : all;
   const perSide = Math.ceil(shown.length / 2);
-  const height = 36 + 42 * Math.max(perSide, 2);
+  const height = 36 + NODE_SPACING * Math.max(perSide, 2);
   const nodes = shown.map((other, index) => ({ id: other, ...placeOf(index, shown.length, perSide) }));
   const edges = nodes.map(({ id: other, x, y }) =>
     svg("path", { d: `M0 0C${x / 2} 0 ${x / 3} ${y} ${x} ${y}`, class: to.includes(other) ? "edge" : "edge incoming" }),
@@ -55,11 +56,14 @@ function graphOf(id, { backlinks, outgoing }) {
   return section("Graph", drawing, rest > 0 && h("p.quiet", {}, `and ${rest.toLocaleString()} more`));
 }
 
-// Two arcs with even steps down each, so that labels never meet.
+// Places the nodes on a left and a right arc, at even vertical steps so that their labels never overlap.
 function placeOf(index, count, perSide) {
-  const [side, rank, ranks] = index < perSide ? [-1, index, perSide] : [1, index - perSide, count - perSide];
+  const isLeft = index < perSide;
+  const side = isLeft ? -1 : 1;
+  const rank = isLeft ? index : index - perSide;
+  const ranks = isLeft ? perSide : count - perSide;
   const offset = rank - (ranks - 1) / 2;
-  return { x: side * (76 - 3 * offset ** 2), y: 42 * offset };
+  return { x: side * (76 - 3 * offset ** 2), y: NODE_SPACING * offset };
 }
 
 function graphNode({ id, x, y }) {
@@ -73,5 +77,5 @@ function graphNode({ id, x, y }) {
     svg("text", { y: 17 }, label),
     sourceOf(id) && svg("text", { y: 29, opacity: 0.7 }, `in ${sourceOf(id)}`),
   );
-  return leadTo(node, { view: "item", id });
+  return linkToRoute(node, { view: "item", id });
 }

@@ -1,4 +1,4 @@
-// Text in a list, with the matches that the server has marked.
+// Shows plain text with the matches that the server has marked.
 
 import { h } from "./dom.js";
 

@@ -1,17 +1,17 @@
-// The history: what each change did, its diff, and Undo.
+// The history view: what each change did, with its diff and its Undo button.
 
 import { diffOf } from "./diff.js";
-import { empty, failure, h, icon, loading, notice, put } from "./dom.js";
+import { emptyState, errorState, h, icon, loading, notice, setChildren } from "./dom.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { link, views } from "./router.js";
 import { pathOf, shownId, sourceOf, sourceTag } from "./sources.js";
 import { guardAgainstShift, outcomeOf, revealOutcome, undoButton } from "./undo.js";
-import { counted, moment, nameOf } from "./wording.js";
+import { counted, dateAndTime, nameOf } from "./formatting.js";
 
 const OPEN_AT_FIRST = 3;
-const DOERS = { script: "a script ", outside: "another program " };
-/** By operation and effect. Any other effect is its own verb. */
+const ACTORS = { script: "a script ", outside: "another program " };
+/** The verb for each operation and kind of effect. Any other effect's name is used as its verb. */
 const VERBS = {
   write: { created: "wrote", edited: "rewrote" },
   attach: { created: "attached" },
@@ -36,7 +36,7 @@ views.history = async ({ id }, memory) => {
     h("h1", {}, id ? `History of ${nameOf(id)}` : "History"),
     await outcomeOf(memory, made && h("div.deed", {}, describeChange(made))),
     notice(newest.notice),
-    newest.changes.length ? cards : empty("history", "No changes yet", advice),
+    newest.changes.length ? cards : emptyState("history", "No changes yet", advice),
   );
   const onShown = () => {
     revealOutcome(memory);
@@ -51,7 +51,7 @@ export function describeChange({ operation, tallies }) {
     `${VERBS[operation]?.[tally.kind] ?? tally.kind} `,
     describeFiles(tally),
   ]);
-  const [opening = "", ...rest] = [DOERS[operation], clauses].flat(Infinity).filter(Boolean);
+  const [opening = "", ...rest] = [ACTORS[operation], clauses].flat(Infinity).filter(Boolean);
   return [opening.charAt(0).toUpperCase(), opening.slice(1), rest];
 }
 
@@ -67,17 +67,18 @@ async function changeCard(change, memory, isRecent) {
   const key = `change ${change.change}`;
   const state = (memory[key] ??= { open: isRecent || Boolean(change.conflicts) });
   const body = h("div", {});
-  const load = async () => put(body, await diffOf(change.change, state).catch((error) => failure(error, load)));
+  const load = async () =>
+    setChildren(body, await diffOf(change.change, state).catch((error) => errorState(error, load)));
   const ontoggle = ({ target }) => {
     state.open = target.open;
     if (body.firstChild) return;
-    put(body, loading());
+    setChildren(body, loading());
     load();
   };
   if (state.open) await load();
   const undone = (how) => (deed) =>
     h("small", {}, `Undid change ${deed.change}${how}`, deed.tallies.length > 0 && [": ", describeChange(deed)]);
-  const facts = [`Change ${change.change}`, moment(change.time), change.by].filter(Boolean).join(" · ");
+  const facts = [`Change ${change.change}`, dateAndTime(change.time), change.by].filter(Boolean).join(" · ");
   const summary = h(
     "summary",
     {},

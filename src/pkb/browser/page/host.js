@@ -1,9 +1,10 @@
-// Whatever shows the page: a chat, through the MCP Apps protocol, or a browser tab of `pkb ui`.
-// Both give `start`, `callTool`, `openLink`, and `can`, which says what else works.
+// Talks to the host that shows the page: a chat, through the MCP Apps protocol, or a browser tab of `pkb ui`. Both
+// classes have `start`, `callTool`, `openLink`, and `can`, which lists the host's other capabilities.
 
-const USUAL_PATIENCE_SECONDS = 120;
+const DEFAULT_TIMEOUT_SECONDS = 120;
+const METHOD_NOT_FOUND = { code: -32601, message: "Method not found" };
 
-/** The call did not come to pkb, or its answer did not come back. */
+/** The call did not reach pkb, or its answer did not come back. */
 export class Unreachable extends Error {}
 
 class ChatHost {
@@ -50,7 +51,7 @@ class ChatHost {
     if ((await this.request("ui/open-link", { url })).isError) throw new Error(`The chat did not open ${url}`);
   }
 
-  /** Says whether the chat took it. The user may decline. */
+  /** Offers a file to the chat, and returns whether it was saved. The user may decline. */
   async saveFile({ name, data_url: address }) {
     const [, mimeType, blob] = address.match(/^data:([^;]*);base64,(.*)/);
     const resource = { uri: `file:///${encodeURIComponent(name)}`, mimeType, blob };
@@ -81,9 +82,7 @@ class ChatHost {
     if (method) {
       handlers[method]?.(params);
       if (id === undefined) return;
-      this.#post(
-        method in handlers ? { id, result: {} } : { id, error: { code: -32601, message: "Method not found" } },
-      );
+      this.#post(method in handlers ? { id, result: {} } : { id, error: METHOD_NOT_FOUND });
     } else {
       const waiting = this.#waiting.get(id);
       this.#waiting.delete(id);
@@ -97,8 +96,8 @@ class TabHost {
   can = {};
 
   start({ onOpen }) {
-    // The token comes in the fragment, which no request carries, and leaves the address bar at once.
-    // It is kept for the other tabs of this origin, which includes the port.
+    // The token comes in the URL's fragment, which no request carries, and is removed from the address bar at once. It
+    // is stored for the other tabs of this origin, which includes the port.
     const { token, ...opening } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
     addEventListener("popstate", (event) => {
       if (!new URLSearchParams(location.hash.slice(1)).has("token")) return;
@@ -138,15 +137,16 @@ export const inChat = parent !== window;
 export const host = inChat ? new ChatHost() : new TabHost();
 
 /** Calls one of pkb's tools. A tool error is thrown with its message. */
-export async function call(name, args = {}, patienceSeconds = USUAL_PATIENCE_SECONDS) {
-  const result = await inTime(host.callTool(name, JSON.parse(JSON.stringify(args))), patienceSeconds);
+export async function call(name, args = {}, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS) {
+  // The round trip through JSON drops the arguments that are undefined.
+  const result = await withTimeout(host.callTool(name, JSON.parse(JSON.stringify(args))), timeoutSeconds);
   const text = result.content?.find((block) => block.type === "text")?.text;
   if (result.isError) throw new Error(text?.replace(/^Error executing tool \w+: /, "") ?? `${name} failed.`);
   return result.structuredContent ?? JSON.parse(text);
 }
 
-/** A chat that has lost its server may never answer. */
-function inTime(answer, seconds) {
+/** Adds a timeout to a call, since a chat that has lost its server may never answer. */
+function withTimeout(answer, seconds) {
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => reject(new Unreachable("pkb does not answer.")), 1000 * seconds);
     answer.then(resolve, reject).finally(() => clearTimeout(timer));

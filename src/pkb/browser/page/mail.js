@@ -1,4 +1,4 @@
-// A thread of mail, which opens at one message and loads the others as they near the screen.
+// Shows a mail thread. It opens at one message, and loads the others as they near the screen.
 
 import { h, icon, notice } from "./dom.js";
 import { call } from "./host.js";
@@ -7,7 +7,7 @@ import { inParts, textInParts } from "./parts.js";
 import { isPicture, picture } from "./pictures.js";
 import { prose } from "./prose.js";
 import { link } from "./router.js";
-import { moment } from "./wording.js";
+import { dateAndTime } from "./formatting.js";
 
 const NAMES_IN_SIGHT = 4;
 
@@ -25,7 +25,10 @@ export function threadBody(item, route, memory) {
   return inParts({ ...item, version: item.count }, memory, load, ["Earlier messages", "Later messages"]);
 }
 
-/** Only the opened message, which has a `memory`, goes on by itself. Else a long one would bar the way to the next. */
+/**
+ * Renders a message's text. Only the opened message has a `memory`, and loads its further parts on scrolling. If the
+ * others did too, a long one would keep the reader from reaching the next.
+ */
 async function textOfMessage(message, route, memory) {
   const { id, part, parts } = message;
   const { html } = message.lacks_html ? await call("browser_part", { id, part, query: route.matches }) : message;
@@ -44,7 +47,7 @@ function mailCard(message, text, isOpened) {
     " ",
     address && h("small", {}, address),
   );
-  const date = h("time", {}, message.undated ? "No date" : moment(message.date));
+  const date = h("time", {}, message.undated ? "No date" : dateAndTime(message.date));
   const files = message.attachments.map((file) =>
     h(
       "span.attachment",
@@ -81,7 +84,7 @@ function avatarOf(sender) {
   return avatar;
 }
 
-/** The first names, which unfold to all addresses. A name may hold a comma. */
+/** Shows the first few names, which unfold to all addresses. Semicolons separate them, as a name may hold a comma. */
 function recipientsOf({ id, to, cc, more_recipients: more }) {
   const fields = Object.entries({ to, cc }).filter(([, people]) => people.length);
   const inShort = ([label, people]) =>

@@ -1,7 +1,8 @@
-// Starts the page, and wires its parts to each other and to the host.
+// Starts the page, and connects its parts to each other and to the host. Read router.js next. An `import {}` loads a
+// module that registers its own views or listeners.
 
-import { attempt, byId, icon } from "./dom.js";
-import { followChanges } from "./following.js";
+import { byId, icon, toastOnError } from "./dom.js";
+import { pollForChanges } from "./polling.js";
 import { host, inChat } from "./host.js";
 import {} from "./overview.js";
 import {} from "./reader.js";
@@ -9,14 +10,14 @@ import { openSelected } from "./results.js";
 import { events, go, route, showPane, startRouter } from "./router.js";
 import { focusSearch, setSearch } from "./search.js";
 import {} from "./tasks.js";
-import { trail } from "./trail.js";
+import { stepHistory } from "./steps.js";
 import {} from "./tree.js";
 
 const INLINE_HEIGHT = 600;
 const KIND_OF_VIEW = { notes: "note", documents: "document", messages: "message" };
 const style = document.documentElement.style;
 
-function followHost({ theme, styles, displayMode, availableDisplayModes, containerDimensions, safeAreaInsets }) {
+function applyHostContext({ theme, styles, displayMode, availableDisplayModes, containerDimensions, safeAreaInsets }) {
   style.colorScheme = theme ?? "";
   for (const [name, value] of Object.entries(styles?.variables ?? {})) style.setProperty(name, value ?? "");
   const { top = 0, right = 0, bottom = 0, left = 0 } = safeAreaInsets ?? {};
@@ -40,20 +41,20 @@ const viewButtons = document.querySelectorAll("[data-view]");
 for (const button of viewButtons) button.onclick = () => go({ view: button.dataset.view });
 byId("to-sidebar").onclick = () => showPane("sidebar");
 byId("to-main").onclick = () => showPane("main");
-byId("back").onclick = () => trail.move(-1);
-byId("forward").onclick = () => trail.move(1);
+byId("back").onclick = () => stepHistory.move(-1);
+byId("forward").onclick = () => stepHistory.move(1);
 byId("back").hidden = byId("forward").hidden = !inChat;
-byId("expand").onclick = attempt(async () => {
+byId("expand").onclick = toastOnError(async () => {
   const wanted = host.context.displayMode === "fullscreen" ? "inline" : "fullscreen";
   const { mode } = await host.request("ui/request-display-mode", { mode: wanted });
-  followHost(Object.assign(host.context, { displayMode: mode }));
+  applyHostContext(Object.assign(host.context, { displayMode: mode }));
 });
 
 events.addEventListener("route", ({ detail }) => {
   for (const button of viewButtons) button.setAttribute("aria-current", button.dataset.view === detail.view);
   if (!inChat) return;
-  byId("back").disabled = !trail.canMove(-1);
-  byId("forward").disabled = !trail.canMove(1);
+  byId("back").disabled = !stepHistory.canMove(-1);
+  byId("forward").disabled = !stepHistory.canMove(1);
 });
 
 addEventListener("keydown", (event) => {
@@ -61,14 +62,14 @@ addEventListener("keydown", (event) => {
   if ((event.key === "/" && !typing) || (event.key === "k" && (event.ctrlKey || event.metaKey))) focusSearch();
   else if (event.key === "Escape" && !typing) focusSearch();
   else if (inChat && event.altKey && !typing && /^Arrow(Left|Right)$/.test(event.key))
-    trail.move(event.key === "ArrowLeft" ? -1 : 1);
+    stepHistory.move(event.key === "ArrowLeft" ? -1 : 1);
   else return;
   event.preventDefault();
 });
 
 const { promise: asked, resolve: onOpen } = Promise.withResolvers();
-host.start({ onOpen, onContext: followHost });
+host.start({ onOpen, onContext: applyHostContext });
 startRouter();
 asked.then(openAsAsked);
-followChanges();
+pollForChanges();
 if (!inChat) byId(route.id ? "view" : "query").focus({ preventScroll: true });

@@ -1,26 +1,26 @@
-// Opening and saving the file that an item came in.
+// Opens and saves an item's original file.
 
-import { attempt, h, icon, sentence, toast, tool } from "./dom.js";
+import { h, icon, iconButton, messageText, toast, toastOnError } from "./dom.js";
 import { Unreachable, call, host, inChat } from "./host.js";
 import { callForData } from "./pictures.js";
 
-const SAVING_PATIENCE_SECONDS = 1800;
+const SAVE_TIMEOUT_SECONDS = 1800;
 const SAVE = "Save the original";
 
 export function originalActions(item) {
-  const openOriginal = attempt(() => host.openLink(item.url));
+  const openOriginal = toastOnError(() => host.openLink(item.url));
   return [
-    /^(https?|obsidian):/.test(item.url) && tool("external", "Open the original", openOriginal),
+    /^(https?|obsidian):/.test(item.url) && iconButton("external", "Open the original", openOriginal),
     item.format !== "markdown" && saveTool(item),
   ];
 }
 
-export const saveTool = (item, label = SAVE) => tool("download", label, saving(item));
+export const saveTool = (item, label = SAVE) => iconButton("download", label, saving(item));
 export const saveButton = (item) => h("button.button", { onclick: saving(item) }, icon("download"), "Save a copy");
 
 function saving(item) {
   let isBusy = false;
-  return attempt(async ({ detail: clicks }) => {
+  return toastOnError(async ({ detail: clicks }) => {
     if (isBusy || clicks > 1) return;
     isBusy = true;
     toast("Saving…");
@@ -28,19 +28,21 @@ function saving(item) {
   });
 }
 
-/** Through the chat, else into pkb's own download folder, else by saying where the file is. */
+/** Saves through the chat if it can, or else into pkb's download folder. If both fail, says where the file is. */
 async function saveFromChat({ id, url }) {
   let obstacle = "This chat cannot save files.";
   if (host.can.downloadFile) {
-    const file = await callForData("browser_original", { id }).catch((error) => void (obstacle = error.message));
+    const file = await callForData("browser_original", { id }).catch((error) => {
+      obstacle = error.message;
+    });
     if (file) return toast((await host.saveFile(file)) ? "The chat has the file." : "The chat did not save the file.");
   }
   try {
-    const { path } = await call("download_document", { document: id }, SAVING_PATIENCE_SECONDS);
+    const { path } = await call("download_document", { document: id }, SAVE_TIMEOUT_SECONDS);
     toast(`Saved as ${path}`);
   } catch (error) {
     if (error instanceof Unreachable) throw error;
     const place = url && !url.startsWith("mid:") ? `at ${url}` : "in your mail program";
-    toast([sentence("span", `${obstacle} Nor could pkb: ${error.message}`), ` The original is ${place}.`]);
+    toast([messageText("span", `${obstacle} Nor could pkb: ${error.message}`), ` The original is ${place}.`]);
   }
 }

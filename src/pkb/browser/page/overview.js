@@ -1,13 +1,13 @@
-// The overview: what there is, and what is new.
+// The overview: counts of items, the newest items, the latest changes and the tags.
 
-import { empty, h, icon, notice, section, sentence } from "./dom.js";
+import { emptyState, h, icon, messageText, notice, section } from "./dom.js";
 import { describeChange } from "./history.js";
 import { call } from "./host.js";
 import { link, views } from "./router.js";
 import { setSearch, tagChip } from "./search.js";
 import { sourceTag } from "./sources.js";
 import { indexingBar } from "./status.js";
-import { KINDS, dayOf, folderOf, shortDay } from "./wording.js";
+import { KINDS, dayOf, folderOf, shortDay } from "./formatting.js";
 
 const CHANGES_IN_OVERVIEW = 3;
 const TAGS_IN_OVERVIEW = 16;
@@ -37,10 +37,10 @@ views.overview = async () => {
     entry({ view: "history" }, "history", describeChange(change), shortDay(change.time)),
   );
   const tags = overview.tags.slice(0, TAGS_IN_OVERVIEW).map(({ name, count }) => tagChip(name, count));
-  const nothing = empty(
+  const nothing = emptyState(
     "note",
     "Nothing here yet",
-    sentence("p", "Ask your assistant to write a note, or run `pkb add FOLDER`."),
+    messageText("p", "Ask your assistant to write a note, or run `pkb add FOLDER`."),
   );
   const content = h(
     "div.page",

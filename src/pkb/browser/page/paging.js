@@ -1,11 +1,12 @@
-// Lists that come in pages.
+// Loads lists that come in pages.
 
 import { moreButton } from "./dom.js";
 import { remember } from "./router.js";
 
 /**
- * As many pages as were shown before, and a button for the next. `load(cursor)` gives {rows, cursor}.
- * `memory` counts them under `label`, so two lists of one view need two labels or two memories.
+ * Loads as many pages as were shown before, and adds a button for the next. `load(cursor)` returns {rows, cursor}.
+ *
+ * `memory` counts the pages under `label`, so two lists in one view need different labels or different memories.
  */
 export async function paged(memory, label, load) {
   const pages = [await load()];

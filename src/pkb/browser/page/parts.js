@@ -1,18 +1,18 @@
-// An item's text, which comes in parts as they near the screen, and the way to a line in it.
+// Shows an item's text in parts, which load as they near the screen, and scrolls to a line in it.
 
-import { attempt, byId, h, put } from "./dom.js";
+import { byId, h, setChildren, toastOnError } from "./dom.js";
 import { call } from "./host.js";
-import { depthIn } from "./place.js";
+import { offsetInPane } from "./position.js";
 import { remember } from "./router.js";
 
 const MOST_PARTS_SHOWN = 12;
 const LOADED_AHEAD = "1500px";
-/** Of the pane's height. What is lower than this is not in plain sight. */
+/** A fraction of the pane's height. A target below it is scrolled up. */
 const PLAIN_SIGHT = 0.7;
 
 /**
- * `text` is {id, page, version, html, part, parts}: one of its parts, from 0, and their number. `render` makes an
- * element of a part's HTML. `memory` keeps which parts are shown.
+ * Shows a text in parts. `text` is {id, page, version, html, part, parts}, where `html` is the part numbered `part`,
+ * from 0, out of `parts`. `render` makes an element of a part's HTML, and `memory` records which parts are shown.
  */
 export function textInParts(text, { matches }, memory, render) {
   const { id, page } = text;
@@ -23,7 +23,10 @@ export function textInParts(text, { matches }, memory, render) {
   return inParts(text, memory, load, ["Earlier text", "Continue reading"]);
 }
 
-/** Begins with `part`. `loadPart` gives an element for each, and the labels are those of the buttons at both ends. */
+/**
+ * Shows a sliding window of parts that starts at `part`. `loadPart` returns a part's element, and the labels are for
+ * the buttons at both ends.
+ */
 export async function inParts({ part, parts, version }, memory, loadPart, [earlierLabel, laterLabel]) {
   if (memory.version !== undefined && memory.version !== version) widenForEdit(memory, part, parts - memory.parts);
   Object.assign(memory, { version, parts });
@@ -33,7 +36,7 @@ export async function inParts({ part, parts, version }, memory, loadPart, [earli
   const numbers = Array.from({ length: last - first + 1 }, (_, index) => first + index);
   const shown = h("div.parts", {}, await Promise.all(numbers.map(load)));
 
-  /** A neighbour of those that are shown joins them, and any other takes their place. */
+  /** Shows a part. One next to the window extends the window, and any other replaces it. */
   const add = async (number) => {
     if (first <= number && number <= last) return;
     const element = await load(number);
@@ -41,14 +44,14 @@ export async function inParts({ part, parts, version }, memory, loadPart, [earli
     if (number === first - 1) prepend(element);
     else if (number === last + 1) append(element);
     else {
-      put(shown, element);
+      setChildren(shown, element);
       first = last = number;
     }
     remember(memory, { first, last });
     showEdges();
   };
   const prepend = (element) => {
-    holdStill(shown.firstChild, () => shown.prepend(element));
+    keepInPlace(shown.firstChild, () => shown.prepend(element));
     first--;
     if (shown.childElementCount <= MOST_PARTS_SHOWN) return;
     shown.lastChild.remove();
@@ -58,25 +61,25 @@ export async function inParts({ part, parts, version }, memory, loadPart, [earli
     shown.append(element);
     last++;
     if (shown.childElementCount <= MOST_PARTS_SHOWN) return;
-    holdStill(element, () => shown.firstChild.remove());
+    keepInPlace(element, () => shown.firstChild.remove());
     first++;
   };
   const showEdges = () => {
-    holdStill(shown, () => (earlier.hidden = first === 0));
+    keepInPlace(shown, () => (earlier.hidden = first === 0));
     later.hidden = last === parts - 1;
   };
 
-  // One at a time, so that a neighbour is still one when it has come.
+  // Parts load one at a time, so that the window has not moved when a part arrives.
   let turn = Promise.resolve();
-  const inTurn = (wanted) => (turn = turn.catch(() => {}).then(() => add(wanted())));
-  const earlier = edge(earlierLabel, () => inTurn(() => Math.max(first - 1, 0)));
-  const later = edge(laterLabel, () => inTurn(() => Math.min(last + 1, parts - 1)));
-  shown.reach = (isEnd) => inTurn(() => (isEnd ? parts - 1 : 0));
+  const enqueue = (wanted) => (turn = turn.catch(() => {}).then(() => add(wanted())));
+  const earlier = edge(earlierLabel, () => enqueue(() => Math.max(first - 1, 0)));
+  const later = edge(laterLabel, () => enqueue(() => Math.min(last + 1, parts - 1)));
+  shown.reach = (isEnd) => enqueue(() => (isEnd ? parts - 1 : 0));
   showEdges();
   return parts > 1 ? [earlier, shown, later] : shown;
 }
 
-/** The text that was being read has stayed where it was, or has moved by about as many parts as were `added`. */
+/** Widens the window after an edit, which may have moved the text being read by about as many parts as were `added`. */
 function widenForEdit(memory, part, added) {
   const { atTop = part, first = part, last = part } = memory;
   const reach = Math.max(-MOST_PARTS_SHOWN, Math.min(added, MOST_PARTS_SHOWN));
@@ -92,15 +95,15 @@ function whenAtTop(element, action) {
   return element;
 }
 
-/** A thread's parts hold those of its messages. */
+/** Scrolls to the start or the end. It loads two levels, since a thread's parts hold the parts of its messages. */
 async function scrollToEnd(pane, isEnd) {
   await pane.querySelector(".parts").reach(isEnd);
   await [...pane.querySelectorAll(".parts .parts")].at(isEnd ? -1 : 0)?.reach(isEnd);
   pane.scrollTop = isEnd ? pane.scrollHeight : 0;
 }
 
-// The browser's own Home and End stop where the parts that are loaded do.
-byId("view").onkeydown = attempt(async (event) => {
+// The browser's own Home and End keys would stop at the ends of the loaded parts.
+byId("view").onkeydown = toastOnError(async (event) => {
   const { key, target, currentTarget: pane } = event;
   const hasMore = pane.querySelector(".edge:not([hidden])");
   if (!hasMore || !["Home", "End"].includes(key) || target.matches("input, select")) return;
@@ -108,9 +111,9 @@ byId("view").onkeydown = attempt(async (event) => {
   await scrollToEnd(pane, key === "End");
 });
 
-/** A button that presses itself when it nears the screen. After a failure it waits for the reader. */
+/** Builds a button that presses itself when it nears the screen. After a failure it waits for a click. */
 function edge(label, extend) {
-  const press = attempt(async () => {
+  const press = toastOnError(async () => {
     if (button.disabled) return;
     button.disabled = true;
     await extend().finally(() => (button.disabled = false));
@@ -125,14 +128,14 @@ function edge(label, extend) {
 }
 
 /** Keeps `element` where it is on the screen while `change` adds or removes something above it. */
-function holdStill(element, change) {
+function keepInPlace(element, change) {
   const pane = byId("view");
-  const depth = depthIn(pane, element);
+  const depth = offsetInPane(pane, element);
   change();
-  if (element.isConnected) pane.scrollTop += depthIn(pane, element) - depth;
+  if (element.isConnected) pane.scrollTop += offsetInPane(pane, element) - depth;
 }
 
-/** Goes to the block that holds `line`, or with no line to the first match. */
+/** Scrolls to the block that holds `line`, or with no line to the first match. */
 export function scrollToLine(root, line) {
   const blocks = line ? [...root.querySelectorAll("[data-line]")] : [];
   const block = blocks.findLast((candidate) => Number(candidate.dataset.line) <= line);
@@ -144,7 +147,7 @@ export function scrollToLine(root, line) {
   if (match) scrollSideways(root, match);
 }
 
-/** In a wide table, or a long line of code. */
+/** Brings an element into view inside a wide table or a long line of code. */
 function scrollSideways(root, element) {
   for (let box = element.parentElement; box !== root; box = box.parentElement) {
     const [wanted, frame] = [element.getBoundingClientRect(), box.getBoundingClientRect()];
@@ -153,14 +156,18 @@ function scrollSideways(root, element) {
   }
 }
 
-/** Unfolds `wanted`, and brings `start` near the top, unless that would hide `wanted` or it is in plain sight. */
+/**
+ * Unfolds `wanted`, and scrolls `start` near the top of the pane unless both are already in plain view. If `wanted` is
+ * too far below `start` for both to show, it scrolls to `wanted`.
+ */
 export function scrollWithin(start, wanted = start) {
   for (let fold = wanted.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
   // scrollIntoView would also scroll the chat around the page.
   const pane = byId("view");
-  const [startDepth, wantedDepth] = [depthIn(pane, start), depthIn(pane, wanted)];
+  const [startDepth, wantedDepth] = [offsetInPane(pane, start), offsetInPane(pane, wanted)];
   const sight = PLAIN_SIGHT * pane.clientHeight;
   if (startDepth >= 0 && wantedDepth < sight) return;
   const lead = sight / 4;
-  pane.scrollTop += wantedDepth - startDepth < sight - lead ? startDepth - lead : wantedDepth - 2 * lead;
+  const bothFit = wantedDepth - startDepth < sight - lead;
+  pane.scrollTop += bothFit ? startDepth - lead : wantedDepth - 2 * lead;
 }

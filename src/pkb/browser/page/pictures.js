@@ -1,17 +1,20 @@
-// Pictures, which the server gives as data. Each loads as it nears the screen, and again only when its file changes.
+// Shows pictures, which the server sends as data. Each loads as it nears the screen, and again if its file changes.
 
-import { byId, h, icon, put, sentence } from "./dom.js";
+import { byId, h, icon, messageText, setChildren } from "./dom.js";
 import { Unreachable, call } from "./host.js";
 import { events } from "./router.js";
 
 const PICTURE = /\.(a?png|jpe?g|jfif|gif|webp|avif|bmp|svg|tiff?|hei[cf])$/i;
 const MOST_KEPT_CHARS = 60e6;
-/** By id and page, the least recently used first: {version, src, width, height}. */
-const keptPictures = new Map();
+/** The cache of {version, src, width, height} by page and id, with the least recently used first. */
+const pictureCache = new Map();
 
 export const isPicture = (id) => PICTURE.test(id);
 
-/** It is empty until it is on the page, so a view is the same with and without the pictures that it has loaded. */
+/**
+ * Builds a picture's element. It stays empty until it is attached, so loading does not affect the router's comparison
+ * of views.
+ */
 export function picture(id, { page, alt = id, width, height } = {}) {
   const data = { "data-id": id, "data-page": page, "data-alt": alt, "data-width": width, "data-height": height };
   return h("own-picture", data);
@@ -28,7 +31,7 @@ export async function callForData(name, args) {
   return whole;
 }
 
-class OwnPicture extends HTMLElement {
+class LazyPicture extends HTMLElement {
   #shown;
   #isLoading = false;
   #isStale = false;
@@ -43,7 +46,7 @@ class OwnPicture extends HTMLElement {
   }
 
   connectedCallback() {
-    if (keptPictures.has(this.#key)) this.#show(keptPictures.get(this.#key));
+    if (pictureCache.has(this.#key)) this.#show(pictureCache.get(this.#key));
     events.addEventListener("changed", this.#watch);
     this.#watch();
   }
@@ -72,27 +75,30 @@ class OwnPicture extends HTMLElement {
     const { alt, width = loaded.width, height } = this.dataset;
     const image = h("img", { src: loaded.src, alt, width });
     image.style.aspectRatio = height ? `${width} / ${height}` : `${loaded.width} / ${loaded.height}`;
-    put(this, image);
+    setChildren(this, image);
     this.#shown = loaded;
   }
 
   #showFailure(error) {
-    put(this, h("span.notice", { title: error.message }, icon("alert"), sentence("span", error.message)));
+    setChildren(this, h("span.notice", { title: error.message }, icon("alert"), messageText("span", error.message)));
     this.#shown = undefined;
-    keptPictures.delete(this.#key);
+    pictureCache.delete(this.#key);
   }
 }
-customElements.define("own-picture", OwnPicture);
+customElements.define("own-picture", LazyPicture);
 
 async function currentPicture(key, { id, page }) {
-  const kept = keptPictures.get(key);
+  const kept = pictureCache.get(key);
   const args = { id, page: page && Number(page), if_not_version: kept?.version };
   const { version, data_url: src } = await callForData("browser_picture", args);
   const current = src ? { version, src, ...(await sizeOfPicture(src)) } : kept;
-  keptPictures.delete(key);
-  keptPictures.set(key, current);
+  pictureCache.delete(key);
+  pictureCache.set(key, current);
   let room = MOST_KEPT_CHARS;
-  for (const [name, { src }] of [...keptPictures].reverse()) if ((room -= src.length) < 0) keptPictures.delete(name);
+  for (const [name, { src }] of [...pictureCache].reverse()) {
+    room -= src.length;
+    if (room < 0) pictureCache.delete(name);
+  }
   return current;
 }
 

@@ -1,10 +1,10 @@
-// Shows HTML that the server has sanitised, and brings its links, tags and pictures to life.
+// Shows HTML that the server has sanitised, and makes its links, tags and pictures work.
 
-import { attempt, h, icon, put, toast } from "./dom.js";
+import { h, icon, setChildren, toast, toastOnError } from "./dom.js";
 import { host } from "./host.js";
 import { scrollWithin } from "./parts.js";
 import { isPicture, picture } from "./pictures.js";
-import { leadTo, route } from "./router.js";
+import { linkToRoute, route } from "./router.js";
 import { tagChip } from "./search.js";
 
 export function prose(html) {
@@ -13,9 +13,9 @@ export function prose(html) {
   root.querySelectorAll("a[href]").forEach(wireLink);
   root.querySelectorAll("a.footnote").forEach(wireFootnote);
   root.querySelectorAll("[data-file]").forEach(showFile);
-  for (const base of root.querySelectorAll("[data-base]")) put(base, h("embedded-base", {})); // See bases.js.
+  for (const base of root.querySelectorAll("[data-base]")) setChildren(base, h("embedded-base", {})); // See bases.js.
   for (const tag of root.querySelectorAll("[data-tag]"))
-    tag.replaceWith(put(tagChip(tag.dataset.tag), ...tag.childNodes));
+    tag.replaceWith(setChildren(tagChip(tag.dataset.tag), ...tag.childNodes));
   return root;
 }
 
@@ -26,10 +26,17 @@ function wireLink(link) {
   const fields = new URLSearchParams(isExternal ? "" : address.slice(1));
   const { id, section, missing, line, page } = Object.fromEntries(fields);
   link.title = [link.title, isExternal ? address : id].filter(Boolean).join("\n");
-  link.classList.add(isExternal ? "external" : missing ? "missing" : "internal");
+  if (isExternal) link.classList.add("external");
+  else link.classList.add(missing ? "missing" : "internal");
   if (!isExternal && !missing)
-    return leadTo(link, { view: "item", id: id ?? route.id, section, line: line && +line, page: page && +page });
-  link.onclick = link.onauxclick = attempt(async (event) => {
+    return linkToRoute(link, {
+      view: "item",
+      id: id ?? route.id,
+      section,
+      line: line && Number(line),
+      page: page && Number(page),
+    });
+  link.onclick = link.onauxclick = toastOnError(async (event) => {
     if (event.button > 1) return;
     event.preventDefault();
     if (isExternal) await host.openLink(address);
@@ -37,7 +44,7 @@ function wireLink(link) {
   });
 }
 
-/** Its other end is a scroll away, unless that is in a part which is not shown. */
+/** Makes a footnote and its reference scroll to each other. If the other's part is not loaded, the link is followed. */
 function wireFootnote(link) {
   const { toFootnote, toReference } = link.dataset;
   const otherEnd = toFootnote ? `[data-to-reference="${toFootnote}"]` : `[data-to-footnote="${toReference}"]`;

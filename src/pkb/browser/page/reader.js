@@ -1,10 +1,10 @@
-// The reading pane: an item's heading and links, around a body that its format decides.
+// The item view: an item's heading and links, around a body that depends on its format.
 
 import { askButton, tellModel } from "./asking.js";
 import { baseBody, isBase } from "./bases.js";
 import { canvasBody } from "./canvas.js";
 import { documentBody } from "./documents.js";
-import { empty, h, icon, notice, tool } from "./dom.js";
+import { emptyState, h, icon, iconButton, notice } from "./dom.js";
 import { neighbourhood } from "./graph.js";
 import { call } from "./host.js";
 import { threadBody } from "./mail.js";
@@ -13,9 +13,9 @@ import { scrollToLine, scrollWithin, textInParts } from "./parts.js";
 import { prose } from "./prose.js";
 import { go, link, views } from "./router.js";
 import { tagChip } from "./search.js";
-import { KINDS, counted, fileSize, folderOf, isMail, moment, nameOf } from "./wording.js";
+import { KINDS, counted, dateAndTime, fileSize, folderOf, isMail, nameOf } from "./formatting.js";
 
-/** By format, and else by kind: `async (item, route, memory) => content`. */
+/** The function that builds the body, by format or else by kind: `async (item, route, memory) => content`. */
 const BODIES = { note: noteBody, message: threadBody, document: documentBody, canvas: canvasBody };
 
 views.item = async (route, memory) => {
@@ -25,7 +25,7 @@ views.item = async (route, memory) => {
   if (item.is_gone) return goneView(item, memory.title);
   Object.assign(memory, { sighting: item.sighting, title: item.title });
   const body = isBase(item) ? baseBody : (BODIES[item.format] ?? BODIES[item.kind]);
-  const [text, rail] = await Promise.all([body(item, route, memory), railOf(item, memory)]);
+  const [text, rail] = await Promise.all([body(item, route, memory), linksPanel(item, memory)]);
   const article = h(item.keeps_breaks ? "article.keeps-breaks" : "article", {}, heading(item), text);
   const onShown = ({ isFirst }) => {
     tellModel(item);
@@ -42,10 +42,10 @@ views.item = async (route, memory) => {
   return { id: item.id, title, place: folderOf(item.id), actions: actionsOn(item), content, onShown, isInterim };
 };
 
-/** It may be back in a moment, since some editors save by removing the file. */
+/** Shows that an item is missing. The view is interim, since some editors remove a file for a moment as they save. */
 function goneView({ id, notice: caveat, has_history }, lastTitle = "Mail") {
   const name = isMail(id) ? lastTitle : nameOf(id);
-  const gone = empty(
+  const gone = emptyState(
     "alert",
     `“${name}” is not here`,
     h("p", {}, "It has been deleted or moved, or the settings exclude it."),
@@ -55,7 +55,7 @@ function goneView({ id, notice: caveat, has_history }, lastTitle = "Mail") {
   return { title: name, place: folderOf(id), content: h("div.page", { role: "alert" }, gone), isInterim: true };
 }
 
-async function railOf({ id }, memory) {
+async function linksPanel({ id }, memory) {
   if (isMail(id)) return null;
   const parts = await neighbourhood(id, memory).catch((error) => notice(error.message));
   return h("aside.rail", { "aria-label": "Links" }, parts);
@@ -64,7 +64,7 @@ async function railOf({ id }, memory) {
 function heading(item) {
   const size = item.size_bytes !== undefined && fileSize(item.size_bytes);
   const kind = item.messages ? counted(item.count, "message") : KINDS[item.kind];
-  const date = item.undated ? "No date" : moment(item.kind === "note" ? item.date.slice(0, 10) : item.date);
+  const date = item.undated ? "No date" : dateAndTime(item.kind === "note" ? item.date.slice(0, 10) : item.date);
   const facts = [kind, date, size].filter(Boolean);
   const tags = item.tags.map((tag) => tagChip(tag));
   const parent = item.message && link({ view: "item", id: item.message }, "a.chip", {}, icon("message"), "Its message");
@@ -82,13 +82,13 @@ const isBlank = ({ parts, html }) => parts === 1 && !html.trim();
 async function noteBody(item, route, memory) {
   const rows = item.properties.map(({ name, html }) => [h("dt", {}, name), h("dd", {}, prose(html))]);
   const properties = rows.length > 0 && h("dl.properties", { "aria-label": "Properties" }, rows);
-  if (isBlank(item)) return properties || empty("note", "There is no text to show");
+  if (isBlank(item)) return properties || emptyState("note", "There is no text to show");
   return [properties, await textInParts(item, route, memory, prose)];
 }
 
 function actionsOn(item) {
   return [
-    item.kind === "note" && tool("history", "Changes to this note", () => go({ view: "history", id: item.id })),
+    item.kind === "note" && iconButton("history", "Changes to this note", () => go({ view: "history", id: item.id })),
     originalActions(item),
     askButton(item),
   ];

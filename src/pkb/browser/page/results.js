@@ -1,14 +1,15 @@
-// The results of the route's search. `memory.sidebar` has their `count`, which is `selected`, and the `place` in them.
+// Lists the results of the route's search. `memory.sidebar` holds how many are shown (`count`), which one is
+// `selected`, and the scroll position (`place`).
 
-import { byId, empty, failure, h, icon, notice, put } from "./dom.js";
+import { byId, emptyState, errorState, h, icon, notice, setChildren } from "./dom.js";
 import { marked, struckOut } from "./highlight.js";
 import { Unreachable, call } from "./host.js";
-import { paced } from "./pacing.js";
-import { depthIn, placeIn, returnTo } from "./place.js";
+import { throttled } from "./throttling.js";
+import { capturePosition, offsetInPane, restorePosition } from "./position.js";
 import { events, go, link, memory, route } from "./router.js";
 import { firstRevision } from "./revision.js";
 import { sourceTag } from "./sources.js";
-import { counted, dayOf, folderOf } from "./wording.js";
+import { counted, dayOf, folderOf } from "./formatting.js";
 
 const PAGE_OF_RESULTS = 15;
 const MOST_RESULTS_IN_A_CALL = 60;
@@ -27,7 +28,7 @@ function followSearch() {
   if (memory.sidebar.search !== search) memory.sidebar = { search, count: PAGE_OF_RESULTS };
   if (!areResultsCurrent() || listed.count < memory.sidebar.count) return refreshResults();
   memory.sidebar.count = listed.count;
-  returnToResults();
+  restoreResultsPosition();
 }
 
 /** One search runs at a time, and the next takes whatever has been typed meanwhile. */
@@ -52,7 +53,10 @@ async function runSearch(fields, { search, count, selected }) {
     if (selected && found?.has_more && !holds(found, selected)) {
       // Where scores are close, a change to the base can push the chosen result far down.
       const more = await firstHits(fields, count + MOST_RESULTS_IN_A_CALL);
-      if (holds(more, selected)) [found, count] = [more, count + MOST_RESULTS_IN_A_CALL];
+      if (holds(more, selected)) {
+        found = more;
+        count += MOST_RESULTS_IN_A_CALL;
+      }
     }
     if (memory.sidebar.search === search) memory.sidebar.count = Math.max(memory.sidebar.count, count);
     const answer = JSON.stringify(found);
@@ -65,9 +69,9 @@ async function runSearch(fields, { search, count, selected }) {
     if (error instanceof Unreachable && search === listed.search) return;
     listed = {};
     listHits(null);
-    put(byId("after-results"), failure(error, refreshResults));
+    setChildren(byId("after-results"), errorState(error, refreshResults));
   }
-  returnToResults();
+  restoreResultsPosition();
 }
 
 const resultKey = (rank, id) => `${rank} ${id}`;
@@ -87,18 +91,18 @@ async function firstHits({ query, kind, tag, days }, count) {
 }
 
 function listHits(found) {
-  put(byId("before-results"), notice(found?.remark));
-  put(
+  setChildren(byId("before-results"), notice(found?.remark));
+  setChildren(
     results,
     found?.results.map((hit) => hitRows(hit, found.matches)),
   );
-  put(byId("after-results"), found && afterHits(found));
+  setChildren(byId("after-results"), found && afterHits(found));
   [...results.children].forEach((row, index) => (row.id = `result-${index}`));
 }
 
 function afterHits(found) {
   return [
-    !found.results.length && empty("search", "Nothing found", h("p", {}, "Try other words, or fewer filters.")),
+    !found.results.length && emptyState("search", "Nothing found", h("p", {}, "Try other words, or fewer filters.")),
     found.has_more && h("button.button.more", { onclick: listMore }, "More results"),
     found.indexing && notice("Still indexing, so some results may be missing."),
     notice(found.notice),
@@ -106,7 +110,7 @@ function afterHits(found) {
 }
 
 function listMore() {
-  notePlaceInResults();
+  saveResultsPosition();
   memory.sidebar.count = listed.count + PAGE_OF_RESULTS;
   return refreshResults();
 }
@@ -119,7 +123,7 @@ function hitRows(hit, matches) {
     resultRow({ view: "item", id: hit.id, line, page, matches }, rank, content);
   const title = h("b", { dir: "auto" }, marked(hit.title));
   const origin = hit.sender ? h("bdi", {}, marked(hit.sender)) : folderOf(hit.id);
-  const whereabouts = h("small", {}, sourceTag(hit.id), origin, origin && placeOf(best) && " › ", placeOf(best));
+  const breadcrumb = h("small", {}, sourceTag(hit.id), origin, origin && placeOf(best) && " › ", placeOf(best));
   const lacking = hit.missing.map((word) => [" ", h("s", {}, word)]);
   return [
     row(
@@ -127,7 +131,7 @@ function hitRows(hit, matches) {
       0,
       h("div.line", {}, icon(hit.kind), title, hit.count > 1 && threadCount(hit)),
       textOf(best),
-      h("div.origin", {}, whereabouts, h("time", {}, dayOf(hit))),
+      h("div.origin", {}, breadcrumb, h("time", {}, dayOf(hit))),
       lacking.length > 0 && h("small.lacks", {}, "Without", lacking),
     ),
     more.map((passage, index) =>
@@ -142,7 +146,8 @@ function threadCount({ count }) {
 }
 
 function resultRow(target, rank, content) {
-  // Back to a search shows which result was taken, and Back to an item shows that item's.
+  // This handler runs before the link takes its step, and the listener below runs after it. So both the search's step
+  // and the item's step remember the selected result.
   const onclick = () => memory.isSearching && selectResult(row);
   const attributes = { role: "option", tabindex: -1, "data-key": resultKey(rank, target.id), onclick };
   const row = link(target, rank ? "a.result.further" : "a.result", attributes, content);
@@ -163,16 +168,18 @@ function selectResult(row) {
   showSelected(row);
 }
 
-function notePlaceInResults() {
-  if (areResultsCurrent() && !resultsPane.hidden) memory.sidebar.place = placeIn(resultsPane);
+function saveResultsPosition() {
+  if (areResultsCurrent() && !resultsPane.hidden) memory.sidebar.place = capturePosition(resultsPane);
 }
 
-function returnToResults() {
+function restoreResultsPosition() {
   const { selected, place } = areResultsCurrent() ? memory.sidebar : {};
-  if (place) returnTo(resultsPane, { ...place, focus: document.activeElement === document.body && place.focus });
+  if (place) restorePosition(resultsPane, { ...place, focus: document.activeElement === document.body && place.focus });
   else resultsPane.scrollTop = 0;
   const rows = [...results.children];
-  showSelected(rows.find((row) => row.dataset.key === selected) ?? rows.find((row) => depthIn(resultsPane, row) >= 0));
+  showSelected(
+    rows.find((row) => row.dataset.key === selected) ?? rows.find((row) => offsetInPane(resultsPane, row) >= 0),
+  );
 }
 
 export async function moveSelection(by) {
@@ -183,7 +190,7 @@ export async function moveSelection(by) {
   if (!row) return;
   selectResult(row);
   row.scrollIntoView({ block: "nearest", container: "nearest" });
-  notePlaceInResults();
+  saveResultsPosition();
 }
 
 export async function openSelected(how) {
@@ -194,8 +201,8 @@ export async function openSelected(how) {
   go(row.leadsTo, how);
 }
 
-resultsPane.onscroll = notePlaceInResults;
-// A click is followed by a step, which takes a copy of the place, maybe before the scroll event has come.
-resultsPane.onpointerdown = notePlaceInResults;
+resultsPane.onscroll = saveResultsPosition;
+// A click takes a step, which copies the scroll position, possibly before the last scroll event has arrived.
+resultsPane.onpointerdown = saveResultsPosition;
 events.addEventListener("route", followSearch);
-events.addEventListener("changed", paced(refreshResults));
+events.addEventListener("changed", throttled(refreshResults));

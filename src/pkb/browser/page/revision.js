@@ -1,18 +1,18 @@
-// The revision of the base. Nothing is shown before there is one, so that each later change makes it differ.
+// Asks for the base's revision. Nothing is shown before the first answer, so no later change can be missed.
 
 import { call } from "./host.js";
-import { noteSources } from "./sources.js";
+import { setSourceNames } from "./sources.js";
 
-const PATIENCE_SECONDS = 8;
+const REVISION_TIMEOUT_SECONDS = 8;
 let firstAsked;
 
 export async function askRevision() {
-  const { revision, sources } = await call("browser_revision", {}, PATIENCE_SECONDS);
-  noteSources(sources);
+  const { revision, sources } = await call("browser_revision", {}, REVISION_TIMEOUT_SECONDS);
+  setSourceNames(sources);
   return revision;
 }
 
-/** After a failure it is asked for again. */
+/** Returns the first revision, which is asked for once, or again after a failure. */
 export function firstRevision() {
   return (firstAsked ??= askRevision().catch((error) => {
     firstAsked = null;

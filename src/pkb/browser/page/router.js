@@ -1,24 +1,28 @@
-// What the page shows. A route is flat data, such as {view: "item", id, line}, with the fields of the search.
-// Back, a reload and a change to the base all come to the same: the view runs again, with the memory of its step.
+// Decides what the page shows. A route is flat data, such as {view: "item", id, line}, plus the search's fields. A step
+// is one entry of the history: a route, and a memory of how the reader left it. Back, a reload and a change to the base
+// all do the same: they run the view again, with the memory of its step.
 
-import { byId, empty, failure, h, loading, put } from "./dom.js";
+import { byId, emptyState, errorState, h, loading, setChildren } from "./dom.js";
 import { Unreachable, inChat } from "./host.js";
-import { placeIn, returnTo } from "./place.js";
+import { capturePosition, restorePosition } from "./position.js";
 import { firstRevision } from "./revision.js";
 import { sourceTag } from "./sources.js";
-import { addressOf, trail } from "./trail.js";
+import { addressOf, stepHistory } from "./steps.js";
 
 const FLICKER_MILLISECONDS = 150;
 
 /**
- * By name, async functions from a route and its memory to {title, place, actions, content, onShown}.
- * One that also gives an `id` corrects the route, as for a note that has moved. One that `isInterim` stands in for
- * something else, whose place is kept.
+ * The views by name. Each is `async (route, memory) => ({title, place, actions, content, onShown})`.
+ *
+ * A view that also returns an `id` corrects the route, as for a note that has moved. One that returns `isInterim` is
+ * temporary, and does not overwrite the saved scroll position.
  */
 export const views = {};
 export const events = new EventTarget();
 export let route = {};
-/** Of the current step: its `pane`, the `place` in it, and what the `view` and the `sidebar` have noted. */
+/**
+ * The current step's memory: the `pane` shown, the scroll position (`place`), and the state of `view` and `sidebar`.
+ */
 export let memory = {};
 
 let runsBegun = 0;
@@ -28,21 +32,21 @@ let painted = {};
 
 export function startRouter() {
   const onMove = (step) => {
-    notePlace();
+    savePosition();
     return arriveAt(step);
   };
-  return arriveAt(trail.start({ onMove, onLeave: notePlace }));
+  return arriveAt(stepHistory.start({ onMove, onLeave: savePosition }));
 }
 
 function arriveAt(step) {
   route = step.route;
   memory = step.memory ?? { pane: route.view === "overview" ? "sidebar" : "main", view: {}, sidebar: {} };
-  trail.replace({ route, memory });
+  stepHistory.replace({ route, memory });
   announceRoute();
   return refresh();
 }
 
-/** Takes a step to another view. The search stays. */
+/** Takes a step to another view, and keeps the search. */
 export function go(next, { reveal = true, focus = reveal } = {}) {
   const { query, kind, tag, days } = route;
   takeStep({ query, kind, tag, days, ...next }, { pane: reveal ? "main" : memory.pane, view: {} });
@@ -50,24 +54,26 @@ export function go(next, { reveal = true, focus = reveal } = {}) {
   return refresh();
 }
 
-/** Sets the fields of the search. Beginning one is a step, and typing on is not. */
+/** Sets the fields of the search. Starting a search is a new step, and further typing is not. */
 export function goSearching(fields) {
-  if (memory.isSearching) return amend(fields);
+  if (memory.isSearching) return amendRoute(fields);
   takeStep({ ...route, ...fields }, { pane: "sidebar", view: memory.view, isSearching: true });
 }
 
 function takeStep(next, fresh) {
-  notePlace();
+  savePosition();
   const isNew = addressOf(next) !== addressOf(route);
-  [route, memory] = [next, { ...fresh, sidebar: structuredClone(memory.sidebar) }];
-  trail[isNew ? "push" : "replace"]({ route, memory });
+  route = next;
+  memory = { ...fresh, sidebar: structuredClone(memory.sidebar) };
+  if (isNew) stepHistory.push({ route, memory });
+  else stepHistory.replace({ route, memory });
   announceRoute();
 }
 
-/** Changes the route of this step, and takes no new one. */
-export function amend(fields) {
+/** Changes the route of the current step, without taking a new one. */
+export function amendRoute(fields) {
   route = { ...route, ...fields };
-  trail.replace({ route, memory });
+  stepHistory.replace({ route, memory });
   announceRoute();
 }
 
@@ -85,12 +91,12 @@ export function announce(name, detail) {
   events.dispatchEvent(new CustomEvent(name, { detail }));
 }
 
-/** A real link, which in `pkb ui` also opens in a new tab. */
+/** Builds a link to a route. It has a real address, so in `pkb ui` it can be opened in a new tab. */
 export function link(next, selector, attributes, ...children) {
-  return leadTo(h(selector, attributes, children), next);
+  return linkToRoute(h(selector, attributes, children), next);
 }
 
-export function leadTo(anchor, next, how) {
+export function linkToRoute(anchor, next, how) {
   anchor.setAttribute("href", addressOf(next));
   anchor.onclick = anchor.onauxclick = (event) => {
     const wantsNewTab = event.button === 1 || event.ctrlKey || event.metaKey || event.shiftKey;
@@ -101,7 +107,10 @@ export function leadTo(anchor, next, how) {
   return anchor;
 }
 
-/** Notes what a view has added to the screen by itself. A run of it that is under way would take that away again. */
+/**
+ * Records what a view has loaded since it ran, such as a further page. A run in progress is discarded, since it would
+ * remove that again.
+ */
 export function remember(viewMemory, fields) {
   Object.assign(viewMemory, fields);
   lastOutdatedRun = runsBegun;
@@ -109,13 +118,14 @@ export function remember(viewMemory, fields) {
 
 const isOnScreen = () => painted.view === memory.view;
 
-function notePlace() {
-  if (isOnScreen() && !painted.isInterim) memory.place = placeIn(byId("view"));
+function savePosition() {
+  if (isOnScreen() && !painted.isInterim) memory.place = capturePosition(byId("view"));
 }
 
 /** Runs the view of the current step, and shows what it gives. */
 export async function refresh() {
-  const [run, viewMemory] = [++runsBegun, memory.view];
+  const run = ++runsBegun;
+  const viewMemory = memory.view;
   const isWanted = () => viewMemory === memory.view && run > latestRunShown;
   const showWaiting = () => isWanted() && !isOnScreen() && paint(interim(h("div.page", {}, loading())));
   const slow = setTimeout(showWaiting, FLICKER_MILLISECONDS);
@@ -125,9 +135,9 @@ export async function refresh() {
   if (!isWanted()) return;
   if (run <= lastOutdatedRun) return refresh();
   latestRunShown = run;
-  // What is on the screen is of more use than an error, and the page says that it has lost pkb.
+  // Stale content is more useful than an error, and polling.js warns of the lost connection.
   if (shown.error instanceof Unreachable && isOnScreen() && !painted.isInterim) return;
-  paint(shown.error ? interim(failure(shown.error, refresh)) : shown);
+  paint(shown.error ? interim(errorState(shown.error, refresh)) : shown);
 }
 
 async function runView(view, ...given) {
@@ -136,22 +146,27 @@ async function runView(view, ...given) {
 }
 
 const interim = (content) => ({ content, isInterim: true });
-const unknownView = async () => ({ content: empty("alert", "This address leads nowhere") });
+const unknownView = async () => ({ content: emptyState("alert", "This address leads nowhere") });
 
 function paint(shown) {
-  if (shown.id && shown.id !== route.id) amend({ id: shown.id });
+  if (shown.id && shown.id !== route.id) amendRoute({ id: shown.id });
   const fingerprint = [route.id, shown.title, shown.content.outerHTML].join("\n");
   if (isOnScreen() && fingerprint === painted.fingerprint) return;
-  notePlace();
+  savePosition();
   painted = { view: memory.view, fingerprint, isInterim: shown.isInterim };
   fill(shown);
-  if (memory.place && !shown.isInterim) returnTo(byId("view"), memory.place);
+  if (memory.place && !shown.isInterim) restorePosition(byId("view"), memory.place);
   shown.onShown?.({ isFirst: !memory.place });
 }
 
 function fill({ title = "", place, actions, content }) {
   document.title = title ? `${title} · pkb` : "pkb";
-  put(byId("place"), title && sourceTag(route.id ?? ""), place && h("span", {}, `${place} / `), h("bdi", {}, title));
-  put(byId("actions"), actions);
-  put(byId("view"), content).scrollTop = 0;
+  setChildren(
+    byId("place"),
+    title && sourceTag(route.id ?? ""),
+    place && h("span", {}, `${place} / `),
+    h("bdi", {}, title),
+  );
+  setChildren(byId("actions"), actions);
+  setChildren(byId("view"), content).scrollTop = 0;
 }

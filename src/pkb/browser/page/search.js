@@ -1,8 +1,8 @@
-// The search box and its filters. They write the route, and the route decides what is searched.
+// Handles the search box and its filters. They only write the route, and results.js searches for what it says.
 
-import { byId, h, put } from "./dom.js";
+import { byId, h, setChildren } from "./dom.js";
 import { call } from "./host.js";
-import { paced } from "./pacing.js";
+import { throttled } from "./throttling.js";
 import { isSearch, moveSelection, openSelected } from "./results.js";
 import { events, goSearching, memory, route, showPane } from "./router.js";
 
@@ -57,11 +57,14 @@ async function offerTags() {
   // With no # before a name, typing its first letters finds it in the menu.
   const options = new DocumentFragment();
   for (const name of names) options.append(new Option(name, name));
-  put(filters.tag, filters.tag.firstChild, options);
+  setChildren(filters.tag, filters.tag.firstChild, options);
   showSearch();
 }
 
-/** A narrow page has just hidden the pane that had the focus. On a touch screen, a keyboard would pop up. */
+/**
+ * Moves the focus to the sidebar after a narrow page has hidden the focused pane. It does nothing on a touch screen,
+ * where a keyboard would pop up.
+ */
 function takeLostFocus() {
   const isLost = getComputedStyle(document.activeElement).visibility === "hidden" && memory.pane === "sidebar";
   if (isLost && matchMedia("(hover: hover)").matches) (isSearch(route) ? input : byId("tree")).focus();
@@ -69,7 +72,7 @@ function takeLostFocus() {
 
 events.addEventListener("route", showSearch);
 events.addEventListener("route", takeLostFocus);
-events.addEventListener("changed", paced(offerTags));
+events.addEventListener("changed", throttled(offerTags));
 input.oninput = reportSearch;
 for (const filter of Object.values(filters)) filter.onchange = reportSearch;
 byId("clear").onclick = () => setSearch({});

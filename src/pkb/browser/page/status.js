@@ -1,11 +1,11 @@
-// The state of the index: its sources, its problems, and the sign of health in the sidebar.
+// The Index view, with its sources and problems, and the health indicator in the sidebar.
 
-import { byId, fact, h, notice, put, section, sentence } from "./dom.js";
+import { byId, factRow, h, messageText, notice, section, setChildren } from "./dom.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { events, link, views } from "./router.js";
 import { shownId } from "./sources.js";
-import { counted, dayOf, moment } from "./wording.js";
+import { counted, dateAndTime, dayOf } from "./formatting.js";
 
 const FILE_STATES = {
   read: "read",
@@ -34,7 +34,7 @@ views.status = async (route, memory) => {
       status.sources.map((source) => sourceRow(source, status.problems)),
     ),
     section("Files", fileCounts(status.files)),
-    section("Search by meaning", sentence("p.quiet", status.meaning)),
+    section("Search by meaning", messageText("p.quiet", status.meaning)),
     count
       ? section(`${counted(count, "problem")} with files`, problems)
       : section("Problems with files", h("p.quiet", {}, "None so far.")),
@@ -44,14 +44,14 @@ views.status = async (route, memory) => {
 
 function sourceRow({ name, location, available, synced, budget, paused_until }, problems) {
   const limit = budget?.limit_mb ? `, of a budget of ${budget.limit_mb.toLocaleString()} MB` : "";
-  return fact(
+  return factRow(
     available ? "folder" : "alert",
     available ? name : `${name} is unavailable`,
     h("p", {}, location),
     problems.find(({ id }) => id === `${name}:`)?.reason,
     budget && `${budget.used_mb.toLocaleString()} MB downloaded in 24 hours${limit}`,
-    paused_until && `Paused until ${moment(paused_until)}`,
-    synced && h("small", {}, `Read ${moment(synced)}`),
+    paused_until && `Paused until ${dateAndTime(paused_until)}`,
+    synced && h("small", {}, `Read ${dateAndTime(synced)}`),
   );
 }
 
@@ -59,7 +59,7 @@ function fileCounts(files) {
   const listed = (counts) => counts.map(([name, count]) => `${count.toLocaleString()} ${name}`).join(", ");
   const states = Object.entries(FILE_STATES).map(([state, name]) => [name, files[state]]);
   const types = (label, counts) => counts && h("p", {}, `${label}: ${listed(Object.entries(counts))}`);
-  return fact(
+  return factRow(
     "document",
     listed(states.filter(([, count]) => count)) || "None",
     types("Not read", files.not_read_by_type),
@@ -71,7 +71,7 @@ function problemRow({ id, name, reason, message }) {
   const opening = (id, label) => link({ view: "item", id }, "a", {}, label || "(no subject)");
   const subject = message?.id !== id && message && ["Attached to ", opening(message.id, message.title), " · "];
   const about = message && h("p", {}, subject, `From ${message.sender} · ${dayOf(message)}`);
-  const row = fact("alert", opening(id, name === id ? shownId(id) : name), about, reason);
+  const row = factRow("alert", opening(id, name === id ? shownId(id) : name), about, reason);
   row.dataset.key = id;
   return row;
 }
@@ -89,7 +89,8 @@ function showHealth(status) {
   const faults = problems.length + more_problems;
   const percent = indexing && `${Math.floor((100 * indexing.done) / (indexing.total || 1))}%`;
   const label = percent ?? (faults ? counted(faults, "problem") : "Index");
-  put(byId("health"), h("i.dot", { "data-state": indexing ? "busy" : faults || !status ? "faults" : "well" }), label);
+  const health = faults || !status ? "faults" : "well";
+  setChildren(byId("health"), h("i.dot", { "data-state": indexing ? "busy" : health }), label);
   byId("health").setAttribute("aria-label", indexing ? `Indexing, ${percent}` : label);
 }
 

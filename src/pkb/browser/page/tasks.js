@@ -1,22 +1,22 @@
-// The open tasks, by the day on which they are due.
+// The Tasks view: the open tasks, grouped by due date.
 
-import { empty, h, icon, notice } from "./dom.js";
+import { emptyState, h, icon, notice } from "./dom.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { link, views } from "./router.js";
 import { sourceTag } from "./sources.js";
 import { indexingBar } from "./status.js";
-import { counted, daysAgo, nameOf, shortDay } from "./wording.js";
+import { counted, daysAgo, nameOf, shortDay } from "./formatting.js";
 
 const WHEN_DUE = { overdue: "Overdue", today: "Today", later: "Later", undated: "No due date" };
 
 views.tasks = async (route, memory) => {
   const groups = [];
-  // One after the other, since each question at once would start a worker.
+  // The groups load one after the other, since each concurrent query would start a worker of its own.
   for (const when in WHEN_DUE) groups.push(await taskGroup(when, (memory[when] ??= {})));
   const count = groups.reduce((sum, { total }) => sum + total, 0);
   const caveats = groups.at(-1);
-  const none = empty("task", "No open tasks", h("p", {}, "A line such as “- [ ] Call Ann” in a note is a task."));
+  const none = emptyState("task", "No open tasks", h("p", {}, "A line such as “- [ ] Call Ann” in a note is a task."));
   const content = h(
     "div.page",
     {},

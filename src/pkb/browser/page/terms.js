@@ -1,4 +1,4 @@
-// pkb's messages are for the model too, and name its tools between backticks. This is what they are to a person.
+// Translates the names of tools, which pkb's messages put between backticks for the model, into the page's terms.
 
 const TERMS = {
   browse: "the folder tree",
@@ -12,11 +12,14 @@ const TERMS = {
   version: "version",
   view_image: "the picture view",
 };
-/** The tools that the page has no counterpart of. */
-const ASSISTANTS_OWN = ["edit", "fetch", "grep", "move", "rename", "sql", "write"];
+/** The tools that have no counterpart on the page. */
+const ASSISTANT_ONLY_TOOLS = ["edit", "fetch", "grep", "move", "rename", "sql", "write"];
 
-/** Nothing for a command or a setting, which a person types as it is. `before` is the message up to it. */
+/**
+ * Returns the term for a name, or false for a command or a setting, which a person types as it is. `before` is the
+ * message up to the name, and decides the capital letter.
+ */
 export function termFor(name, before) {
-  const term = ASSISTANTS_OWN.includes(name) ? "your assistant" : Object.hasOwn(TERMS, name) && TERMS[name];
+  const term = ASSISTANT_ONLY_TOOLS.includes(name) ? "your assistant" : Object.hasOwn(TERMS, name) && TERMS[name];
   return term && /(^|[.?!] )$/.test(before) ? term[0].toUpperCase() + term.slice(1) : term;
 }

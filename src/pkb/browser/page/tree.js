@@ -1,10 +1,11 @@
-// The folder tree. The server counts its rows; the page holds those nearby, and draws only those in sight.
+// The folder tree, as a virtual list. The server numbers all rows; the page holds those near the visible ones, and
+// draws only what is visible.
 
-import { byId, empty, failure, h, icon, put, toast } from "./dom.js";
+import { byId, emptyState, errorState, h, icon, setChildren, toast } from "./dom.js";
 import { Unreachable, call } from "./host.js";
-import { paced } from "./pacing.js";
-import { events, leadTo, route } from "./router.js";
-import { dayOf } from "./wording.js";
+import { throttled } from "./throttling.js";
+import { events, linkToRoute, route } from "./router.js";
+import { dayOf } from "./formatting.js";
 
 const ROW_HEIGHT = 28;
 const ROWS_BEYOND_SIGHT = 12;
@@ -18,7 +19,7 @@ let drawnRows = new Map();
 let focusedRow = 0;
 let revealed = {};
 let isTreeOutdated = true;
-let treeTurn = Promise.resolve();
+let treeQueue = Promise.resolve();
 let typedName = { text: "", at: 0 };
 
 const rowAt = (index) => heldRows.rows[index - heldRows.start];
@@ -32,17 +33,17 @@ function indexOfRow(test) {
   return at < 0 ? undefined : heldRows.start + at;
 }
 
-/** One thing at a time, so that a key acts on the rows that the keys before it have led to. */
-function inTreeTurn(action) {
-  return (treeTurn = treeTurn.then(action).then(updateTree).catch(showTreeFailure));
+/** Queues an action, so that each key press acts on the rows that the earlier ones have led to. */
+function queueTreeAction(action) {
+  return (treeQueue = treeQueue.then(action).then(updateTree).catch(showTreeFailure));
 }
 
 function showTreeFailure(error) {
   isTreeOutdated = true;
   if (!heldRows.total)
-    put(
+    setChildren(
       treeRows,
-      failure(error, () => inTreeTurn()),
+      errorState(error, () => queueTreeAction()),
     );
   else if (!(error instanceof Unreachable)) toast(error.message);
 }
@@ -60,14 +61,14 @@ function lacksRows() {
   return heldRows.total > 0 && !ends.map(withinRows).every(rowAt);
 }
 
-/** Gives the index of the row that is `wanted`, if there is one. */
+/** Loads the rows around the `wanted` one, and returns its index if it exists. */
 async function loadRows(wanted) {
   heldRows = await call("browser_tree", { unfolded: [...unfolded], position: firstRowInSight(), ...wanted });
   for (const key of heldRows.above) unfolded.add(key);
   return heldRows.found;
 }
 
-/** The rows in sight stay where they are, whatever comes or goes above them. */
+/** Reloads the rows. The visible ones stay where they are, even if rows are added or removed above them. */
 async function reloadTree() {
   isTreeOutdated = false;
   const [top, focusedKey] = [firstRowInSight(), rowAt(focusedRow)?.key];
@@ -78,7 +79,7 @@ async function reloadTree() {
   if (!revealed.key) revealed = {}; // The open item may have got its row only now.
 }
 
-/** A row that was just chosen does not move, even if only its edge is in sight. */
+/** Scrolls to the open item's row. A row that was just clicked does not move, even if only its edge is visible. */
 async function revealItem(id) {
   const wasChosen = rowAt(focusedRow)?.id === id && isRowInSight(focusedRow);
   const index = id && (wasChosen ? focusedRow : await loadRows({ id }));
@@ -101,30 +102,36 @@ function drawRows() {
   const first = withinRows(firstRowInSight() - ROWS_BEYOND_SIGHT);
   const count = Math.min(rowsInSight() + 2 * ROWS_BEYOND_SIGHT, heldRows.total - first);
   Object.assign(treeRows.style, { height: `${heldRows.total * ROW_HEIGHT}px`, paddingTop: `${first * ROW_HEIGHT}px` });
-  // Rows that stay the same stay in place, so nothing flickers, and scrolling lays out only the new ones.
+  // Unchanged rows keep their elements, so nothing flickers, and scrolling lays out only the new ones.
   drawnRows = new Map(Array.from({ length: count }, (_, at) => drawnRow(first + at)));
   const elements = [...drawnRows.values()];
   for (const child of [...treeRows.children]) if (!elements.includes(child)) child.remove();
-  elements.forEach((row, at) => treeRows.children[at] === row || treeRows.insertBefore(row, treeRows.children[at]));
+  for (const [at, row] of elements.entries()) {
+    if (treeRows.children[at] !== row) treeRows.insertBefore(row, treeRows.children[at]);
+  }
   const advice = h("p", {}, "What you add to your folders appears here.");
-  if (!count) put(treeRows, empty("folder", heldRows.indexing ? "Looking for files" : "No files yet", advice));
+  if (!count)
+    setChildren(treeRows, emptyState("folder", heldRows.indexing ? "Looking for files" : "No files yet", advice));
   tree.setAttribute("aria-activedescendant", `row-${focusedRow}`);
 }
 
 function drawnRow(index) {
   const row = rowAt(index);
-  const looks = JSON.stringify(row ?? index);
-  const element = drawnRows.get(looks) ?? (row ? treeRow(row) : h("div.row.rest", {}));
-  const set = (name, value) => element[name] === value || (element[name] = value);
+  const signature = JSON.stringify(row ?? index);
+  const element = drawnRows.get(signature) ?? (row ? treeRow(row) : h("div.row.rest", {}));
+  const set = (name, value) => {
+    if (element[name] !== value) element[name] = value;
+  };
   set("id", `row-${index}`);
   if (row) set("ariaSelected", `${row.key === revealed.key}`);
   if (row && !row.id) set("ariaExpanded", `${unfolded.has(row.key)}`);
   element.classList.toggle("focused", index === focusedRow);
-  return [looks, element];
+  return [signature, element];
 }
 
 function treeRow(row) {
   const title = row.has_failed ? `${row.name} could not be read` : [row.name, row.sender].filter(Boolean).join("\n");
+  const usualIcon = row.id ? row.kind : "right";
   const aside = row.id ? row.date && dayOf(row) : row.count.toLocaleString();
   const element = h(
     row.id ? "a.row" : "div.row",
@@ -136,13 +143,13 @@ function treeRow(row) {
       tabindex: -1,
       onclick: () => chooseRow(row),
     },
-    icon(row.has_failed ? "alert" : row.id ? row.kind : "right"),
+    icon(row.has_failed ? "alert" : usualIcon),
     row.kind === "source" && icon("source"),
     h("span", {}, h("bdi", {}, row.name), row.sender && h("small", { "aria-hidden": "true" }, row.sender)),
     aside && h("small", { "aria-hidden": "true" }, aside),
   );
   element.style.setProperty("--depth", row.level - 1);
-  return row.id ? leadTo(element, { view: "item", id: row.id }, { focus: false }) : element;
+  return row.id ? linkToRoute(element, { view: "item", id: row.id }, { focus: false }) : element;
 }
 
 function chooseRow(row) {
@@ -151,7 +158,7 @@ function chooseRow(row) {
   if (!unfolded.delete(row.key)) unfolded.add(row.key);
   isTreeOutdated = true;
   drawRows();
-  inTreeTurn();
+  queueTreeAction();
 }
 
 function focusRow(index) {
@@ -160,7 +167,7 @@ function focusRow(index) {
   tree.scrollTop = Math.min(top, Math.max(tree.scrollTop, top + 2 * ROW_HEIGHT - tree.clientHeight));
 }
 
-/** The same letter again goes on to the next name with it, unless a name begins with both. */
+/** Jumps to the next name that starts as typed. A repeated letter cycles, unless a name starts with the repetition. */
 async function focusName(typed) {
   const [letter, ...rest] = typed;
   let index = await loadRows({ typed, position: focusedRow + (rest.length ? 0 : 1) });
@@ -181,9 +188,15 @@ const TREE_KEYS = {
   PageUp: () => focusRow(focusedRow - rowsInSight()),
   Home: () => focusRow(0),
   End: () => focusRow(heldRows.total),
-  ArrowRight: ({ id, key }) => id || (unfolded.has(key) ? focusRow(focusedRow + 1) : activateRow()),
-  ArrowLeft: async ({ key, level, folder }) =>
-    unfolded.has(key) ? activateRow() : level > 1 && focusRow((await loadRows({ key: folder })) ?? focusedRow),
+  ArrowRight: ({ id, key }) => {
+    if (id) return;
+    if (unfolded.has(key)) focusRow(focusedRow + 1);
+    else activateRow();
+  },
+  ArrowLeft: async ({ key, level, folder }) => {
+    if (unfolded.has(key)) activateRow();
+    else if (level > 1) focusRow((await loadRows({ key: folder })) ?? focusedRow);
+  },
   Enter: activateRow,
   " ": activateRow,
 };
@@ -203,20 +216,20 @@ tree.onkeydown = (event) => {
   if (!text && !TREE_KEYS[key]) return;
   event.preventDefault();
   typedName = { text, at: timeStamp };
-  inTreeTurn(() => (text ? focusName(text) : pressInTree(key)));
+  queueTreeAction(() => (text ? focusName(text) : pressInTree(key)));
 };
 
-const fillSight = paced(() => inTreeTurn());
+const fillSight = throttled(() => queueTreeAction());
 tree.onscroll = () => {
   if (!heldRows.total) return;
   drawRows();
   if (lacksRows()) fillSight();
 };
-// A row that had the focus would take it along when it scrolls out of sight.
+// The tree keeps the focus itself, since a focused row would lose it when it is scrolled away and removed.
 tree.addEventListener("focusin", ({ target }) => target.matches(".row") && tree.focus({ preventScroll: true }));
 new ResizeObserver(tree.onscroll).observe(tree);
-events.addEventListener("route", () => inTreeTurn());
+events.addEventListener("route", () => queueTreeAction());
 events.addEventListener(
   "changed",
-  paced(() => inTreeTurn(() => (isTreeOutdated = true))),
+  throttled(() => queueTreeAction(() => (isTreeOutdated = true))),
 );

@@ -1,6 +1,6 @@
-// A window onto a large drawing. The browser scrolls it, so keys, touch and the wheel work as they do elsewhere.
+// Pans and zooms a large drawing. The browser scrolls it, so keys, touch and the wheel work as they do elsewhere.
 
-import { h, tool } from "./dom.js";
+import { h, iconButton } from "./dom.js";
 
 const ZOOM_STEP = 1.3;
 const MOST_ZOOM = 2;
@@ -8,14 +8,14 @@ const ZOOM_ON_WANTED = 0.8;
 const LEAST_LEGIBLE_ZOOM = 0.65;
 const ZOOM_OF_KEY = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP, 0: 0 };
 
-/** It opens at the element that is `wanted`. With none, all of `plane` fits if it can then be read. */
+/** Builds the viewport, centred on the `wanted` element. With none, it fits all of `plane` if that is still legible. */
 export function viewport(plane, { width, height, wanted }, memory) {
   const sheet = h("div", { style: `--width:${width}px;--height:${height}px;--zoom:${memory.zoom ?? 0}` }, plane);
   const board = h("div.board", { tabindex: 0, role: "group", "aria-label": "Canvas", "data-key": "board" }, sheet);
   const fitting = () => Math.min(1, (board.offsetWidth - 4) / width, (board.offsetHeight - 4) / height);
   const setZoom = (zoom) => sheet.style.setProperty("--zoom", (memory.zoom = zoom));
 
-  /** The point under `x` and `y` stays where it is. */
+  /** Zooms, and keeps the point at `x` and `y` where it is. A factor of 0 fits the whole drawing. */
   const zoomBy = (factor, { x, y } = centreOf(board)) => {
     const before = sheet.getBoundingClientRect();
     setZoom(Math.max(fitting(), Math.min(memory.zoom * factor, MOST_ZOOM)));
@@ -41,13 +41,16 @@ export function viewport(plane, { width, height, wanted }, memory) {
     if (memory.zoom || !board.isConnected) return;
     setZoom(Math.max(fitting(), wanted ? ZOOM_ON_WANTED : LEAST_LEGIBLE_ZOOM));
     const first = wanted ?? plane.querySelector(".card");
-    for (const pane of first ? [first.closest(".words"), board] : []) if (pane) centreOn(first, pane);
+    if (!first) return;
+    const cardText = first.closest(".words");
+    if (cardText) centreOn(first, cardText);
+    centreOn(first, board);
   }).observe(board);
 
   const tools = [
-    tool("minus", "Zoom out", () => zoomBy(1 / ZOOM_STEP)),
-    tool("plus", "Zoom in", () => zoomBy(ZOOM_STEP)),
-    tool("expand", "Fit", () => zoomBy(0)),
+    iconButton("minus", "Zoom out", () => zoomBy(1 / ZOOM_STEP)),
+    iconButton("plus", "Zoom in", () => zoomBy(ZOOM_STEP)),
+    iconButton("expand", "Fit", () => zoomBy(0)),
   ];
   return { board, tools };
 }

@@ -1,1 +1,4 @@
-"""What the reading pane shows of each kind of item, and the pictures and originals that go with it."""
+"""Builds what the reading pane shows of notes, documents and mail, with their pictures and originals.
+
+Read `parts.py` first: every text is shown through its protocol.
+"""

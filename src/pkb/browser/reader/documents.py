@@ -1,4 +1,4 @@
-"""A document's facts and text, and what is known of a file that has no text."""
+"""Builds the header and text of a document, and what is shown for a file that has no text."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,7 +8,7 @@ from pkb.browser.markdown.text import MarkdownText
 from pkb.browser.reader.embeds import origin_of
 from pkb.browser.reader.mixed import MixedText
 from pkb.browser.reader.originals import locate_original
-from pkb.browser.reader.parts import Text
+from pkb.browser.reader.parts import TextInParts
 from pkb.browser.reader.plain import Style
 from pkb.browser.results import ShownItem
 from pkb.browser.snapshots import with_snapshot
@@ -29,18 +29,21 @@ _PROSE_SUFFIXES = (".txt", ".text", ".eml", ".doc", ".rtf", "")
 _PICTURES_NOT_SHOWN = "The pictures are not shown here. Save the original to see them."
 
 
-def add_head(kb: KnowledgeBase, shown: ShownItem, about: Mapping[str, Any], page: int | None) -> None:
-    """`about` is its metadata."""
-    shown.size_bytes, shown.pages, shown.message = about.get("size_bytes"), about.get("pages"), about.get("message")
+def add_head(kb: KnowledgeBase, shown: ShownItem, metadata: Mapping[str, Any], page: int | None) -> None:
+    """Adds a document's size, pages and parent message to `shown`."""
+    shown.size_bytes, shown.pages, shown.message = (
+        metadata.get("size_bytes"),
+        metadata.get("pages"),
+        metadata.get("message"),
+    )
     shown.page = _nearest_page(page, shown.pages) if shown.pages else None
-    if (
-        shown.format == "office"
-        and with_snapshot(kb, lambda snapshot: _content(snapshot, shown.id)).has_unread_pictures
-    ):
-        shown.notice = joined(shown.notice, _PICTURES_NOT_SHOWN)
+    if shown.format == "office":
+        content = with_snapshot(kb, lambda snapshot: _content(snapshot, shown.id))
+        if content.has_unread_pictures:
+            shown.notice = joined(shown.notice, _PICTURES_NOT_SHOWN)
 
 
-def text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> Text:
+def text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> TextInParts:
     format = item.metadata["format"]
     if format == "canvas" or (format == "text" and is_markdown(item.title)):
         return MarkdownText(item.text, origin_of(kb, item.id))
@@ -51,24 +54,30 @@ def text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> Text:
     return MixedText(Piece(content.text, content.markup), _style_of(item), formulas=format in ("office", "chat"))
 
 
-def unread(kb: KnowledgeBase, id: str, reason: InvalidInput, page: int | None) -> ShownItem:
-    """It still has its original, a scan has its pages, and a mailbox its items."""
+def describe_unreadable(kb: KnowledgeBase, id: str, reason: InvalidInput, page: int | None) -> ShownItem:
+    """Describes a file whose text cannot be read.
+
+    Its original, a scan's pages and a mailbox's items can still be opened.
+    """
     name = id.rpartition("/")[2]
-    notice = str(reason).replace(repr(id), repr(name))  # That of an attachment is long, and says nothing to a person.
+    notice = str(reason).replace(repr(id), repr(name))  # An attachment's id means nothing to a person.
     shown = ShownItem(id=id, title=name, kind="document", date="", url="", notice=notice)
-    about = with_snapshot(kb, lambda snapshot: _metadata(snapshot, id))
+    metadata = with_snapshot(kb, lambda snapshot: _metadata(snapshot, id))
     with suppress(PkbError):
         original = locate_original(kb, id)
         shown.date, shown.url = original.document.date, original.url
-        about["size_bytes"] = original.document.size_bytes
-    shown.format, shown.undated = about.get("format"), about.get("undated")
+        metadata["size_bytes"] = original.document.size_bytes
+    shown.format, shown.undated = metadata.get("format"), metadata.get("undated")
     shown.first_item = with_snapshot(kb, lambda snapshot: _first_item(snapshot, id))
-    add_head(kb, shown, about, page)
+    add_head(kb, shown, metadata, page)
     return shown
 
 
-def only_listed(snapshot: Snapshot, id: str) -> ShownItem | None:
-    """What has a row in the tree or among the problems and cannot be opened, such as a mail folder that has failed."""
+def describe_unopenable(snapshot: Snapshot, id: str) -> ShownItem | None:
+    """Describes an entry that is listed in the tree or among the problems but cannot be opened.
+
+    An example is a mail folder that failed to sync. Returns None for any other id.
+    """
     source, path = snapshot.sources.locate(id)
     file = snapshot.files.get(source.name, path) if is_legible(id) else None
     if not file or file.state not in (FileState.FAILED, FileState.IGNORED):
@@ -94,7 +103,7 @@ def _first_item(snapshot: Snapshot, id: str) -> str | None:
 
 
 def _nearest_page(page: int | None, pages: int) -> int:
-    """The file may have become shorter since the page was opened."""
+    """Clamps a page number, since the file may have become shorter after the page was opened."""
     return min(max(page or 1, 1), pages)
 
 

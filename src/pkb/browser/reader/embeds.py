@@ -1,11 +1,11 @@
-"""Notes that are shown inside others."""
+"""Renders notes that are embedded in other notes."""
 
 from html import escape
 
-from pkb.browser.markdown.budget import Budget
+from pkb.browser.markdown.budget import RenderBudget
 from pkb.browser.markdown.links import Origin, fragment
 from pkb.browser.markdown.markup import caption, element
-from pkb.browser.markdown.places import find_place
+from pkb.browser.markdown.sections import find_section
 from pkb.browser.markdown.text import MarkdownText
 from pkb.errors import PkbError
 from pkb.formats.note.note import Note, is_markdown
@@ -15,50 +15,50 @@ from pkb.model import Fetched
 
 
 def origin_of(kb: KnowledgeBase, id: str) -> Origin:
-    return Origin(id, kb.link_resolver(id), _Embeds(kb, id).html)
+    return Origin(id, kb.link_resolver(id), _EmbedRenderer(kb, id).html)
 
 
 def keeps_breaks(item: Fetched) -> bool:
-    """Obsidian does. Markdown from elsewhere is often wrapped by hand."""
+    """Whether a single line break is shown as one. Obsidian shows it, but other Markdown is often hard-wrapped."""
     return item.url.startswith("obsidian:")
 
 
-class _Embeds:
-    """Of the item `id`, at all levels. What is not shown is a link, with the reason."""
+class _EmbedRenderer:
+    """Renders the embeds of the item `id`, at every depth. One that is not shown becomes a link with the reason."""
 
     def __init__(self, kb: KnowledgeBase, id: str) -> None:
         self._kb = kb
         self._id = id
         self._opened: dict[str, tuple[Note, MarkdownText]] = {}
 
-    def html(self, id: str, section: str, budget: Budget) -> str | None:
+    def html(self, id: str, section: str, budget: RenderBudget) -> str | None:
         if not is_markdown(id):
             return None
         headings = [part for part in section.split("#") if part and not part.startswith("^")]
         name = " > ".join([Note(id, "").stem, *headings])
         link = element("a.embed-title", escape(name), href=fragment(id=id, section=section))
-        if (id, section) in [(self._id, ""), *budget.around]:
+        if (id, section) in [(self._id, ""), *budget.open_embeds]:
             return element("div.embedded", link + caption("Not shown again inside itself"))
         if not budget.allows_embed:
             return element("div.embedded", link + caption("Not shown here: too much is embedded"))
         return element("div.embedded", link + self._content(id, section, budget))
 
-    def _content(self, id: str, section: str, budget: Budget) -> str:
+    def _content(self, id: str, section: str, budget: RenderBudget) -> str:
         budget.embeds += 1
         try:
             note, text = self._open(id)
         except PkbError as error:
             return caption(escape(f"Not shown here: {error}"))
         budget.chars_read += len(note.text)
-        place = find_place(note, section) if section else (0, len(note.text))
+        place = find_section(note, section) if section else (0, len(note.text))
         if not place:
             return caption(escape(f"It has no heading or block called “{section}”"))
         start, end = place
         first, last = line_number(note.text, start), line_number(note.text, max(start, end - 1))
         bytes_before = budget.html_bytes
-        budget.around.append((id, section))
+        budget.open_embeds.append((id, section))
         html, cut_at = text.excerpt(first, last, budget)
-        budget.around.pop()
+        budget.open_embeds.pop()
         budget.html_bytes = bytes_before + len(html.encode())
         if cut_at:
             return html + caption(element("a", "Cut short here · read on", href=fragment(id=id, line=cut_at)))

@@ -1,4 +1,4 @@
-"""A thread of mail, in pages of a few messages. Quotes that only repeat the messages before are folded."""
+"""Shows a mail thread in pages of a few messages. Quotes that only repeat earlier messages are folded."""
 
 import re
 from bisect import bisect_left
@@ -8,7 +8,7 @@ from math import ceil
 
 from pkb.browser.marks.marking import Marker, marked_html, marker
 from pkb.browser.reader.mixed import MixedText
-from pkb.browser.reader.parts import Text, part_with
+from pkb.browser.reader.parts import TextInParts, part_with_line
 from pkb.browser.results import Messages, ShownItem, ShownMessage
 from pkb.browser.snapshots import with_snapshot
 from pkb.cursors import cursor_at, position_of
@@ -24,14 +24,14 @@ from pkb.model import Attachment, Fetched
 
 _PAGE_MESSAGES = 10
 _PAGE_BYTES = 150_000
-"""For the texts. Those that do not fit are asked for one by one."""
+"""The limit for the HTML of a page's messages. Those that do not fit are asked for one by one."""
 _MOST_RECIPIENTS = 50
 _COMPARED_CHARS = 200_000
 _FENCE = re.compile(r"^[> ]*```", re.MULTILINE)
 
 
-class _Page:
-    """Of the thread of the message `id`: the one with that `number`, from 0, or else the one that holds it."""
+class _ThreadPage:
+    """One page of the thread of the message `id`: page `number`, from 0, or by default the page with that message."""
 
     def __init__(self, snapshot: Snapshot, id: str, number: int | None = None) -> None:
         message = snapshot.items.get(id)
@@ -49,41 +49,42 @@ class _Page:
         repeated = repeated_lines([_compared_start(content.text) for content in self.contents.values()])
         self._repeated = dict(zip(self.contents, repeated, strict=True))
 
-    def text(self, id: str) -> Text:
+    def text(self, id: str) -> TextInParts:
         content = self.contents[id]
         folds = list(_folds(content, self._repeated[id]))
         return MixedText(Piece(content.text, content.markup), "mail", folds=folds, key=id)
 
 
-def text_of(kb: KnowledgeBase, item: Fetched) -> Text:
-    return with_snapshot(kb, lambda snapshot: _Page(snapshot, item.id)).text(item.id)
+def text_of(kb: KnowledgeBase, item: Fetched) -> TextInParts:
+    return with_snapshot(kb, lambda snapshot: _ThreadPage(snapshot, item.id)).text(item.id)
 
 
 def with_thread(kb: KnowledgeBase, shown: ShownItem, cursor: str | None, matches: Marker) -> ShownItem:
-    """The `parts` of a message are the pages of its thread."""
+    """Adds a page of its thread to a message. The `parts` of a message are the pages of its thread."""
     number = position_of(cursor, shown.id) if cursor else None
-    page = with_snapshot(kb, lambda snapshot: _Page(snapshot, shown.id, number))
+    page = with_snapshot(kb, lambda snapshot: _ThreadPage(snapshot, shown.id, number))
     shown.title, shown.count = page.thread[0].title, len(page.thread)
     shown.part, shown.parts = page.number, page.pages
     shown.messages = _messages(page, shown.id, shown.line, matches)
-    shown.notice = page.caveat  # What is wrong with one message is said there.
+    shown.notice = page.caveat  # Each message has a notice of its own for its problems.
     if page.number + 1 < page.pages:
         shown.next_cursor = cursor_at(page.number + 1, shown.id)
     return shown
 
 
 def thread_page(kb: KnowledgeBase, id: str, number: int, query: str) -> Messages:
-    page = with_snapshot(kb, lambda snapshot: _Page(snapshot, id, number))
+    page = with_snapshot(kb, lambda snapshot: _ThreadPage(snapshot, id, number))
     return Messages(messages=_messages(page, id, None, marker(kb, query)))
 
 
-def _messages(page: _Page, opened: str, line: int | None, matches: Marker) -> list[ShownMessage]:
+def _messages(page: _ThreadPage, opened: str, line: int | None, matches: Marker) -> list[ShownMessage]:
+    """Renders a page's messages. The `opened` one goes first, so that it is the last to run out of room."""
     messages = [_head(item, page.contents[item.id], page.thread[0].title) for item in page.items]
     room = _PAGE_BYTES
     for message in sorted(messages, key=lambda message: message.id != opened):
         text = page.text(message.id)
         message.parts = len(text.first_lines)
-        message.part = part_with(text, line, matches) if line and message.id == opened else 0
+        message.part = part_with_line(text, line, matches) if line and message.id == opened else 0
         html = marked_html(text.html(message.part), matches) if room > 0 else ""
         room -= len(html.encode())
         message.lacks_html = room <= 0
@@ -118,11 +119,15 @@ def _compared_start(text: str) -> str:
 
 
 def _folds(content: Content, repeated: Sequence[range]) -> Iterator[Span]:
-    """None begins or ends inside a block of code, whose halves would no longer be one."""
+    """Yields the spans of the repeated lines, to be folded.
+
+    A span that begins or ends inside a code block is skipped, since it would split the block.
+    """
     text, converted = _compared_start(content.text), list(content.markup.converted)
     starts = list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
     fences = [fence.start() for fence in _FENCE.finditer(text) if within(converted, fence.start())]
     for lines in repeated:
         span = starts[lines.start], starts[lines.stop] - 1
-        if not any(bisect_left(fences, border) % 2 for border in span):
+        splits_code = any(bisect_left(fences, border) % 2 == 1 for border in span)
+        if not splits_code:
             yield span

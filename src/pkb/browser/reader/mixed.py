@@ -1,4 +1,4 @@
-"""A text of which some stretches are plain and others converted, and some may be folded away."""
+"""Renders a text that mixes plain stretches with stretches of converted Markdown, some of which may be folded."""
 
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -6,21 +6,21 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from pkb.browser.markdown.text import MarkdownText
-from pkb.browser.reader.parts import Text
+from pkb.browser.reader.parts import TextInParts
 from pkb.browser.reader.plain import PlainText, Style
 from pkb.formats.literals import Piece
 from pkb.formats.note.markdown import Span, within
 from pkb.formats.text import line_numbers
 
 _PART_WEIGHT = 60_000
-"""In characters, to which each line and each stretch add as many as their markup has."""
+"""The size of a part in characters, including an estimate for the markup of each line and each stretch."""
 _LINE_WEIGHT, _STRETCH_WEIGHT = 30, 200
 
 
 class _Chunk(NamedTuple):
     """One part of a stretch."""
 
-    text: Text
+    text: TextInParts
     part: int
     is_folded: bool
     weight: int
@@ -31,7 +31,11 @@ class _Chunk(NamedTuple):
 
 
 class MixedText:
-    """`folds` are spans of whole lines, and `key` tells them from those of other texts on the page."""
+    """A document's or a message's text, in parts.
+
+    `folds` are the spans of whole lines to fold, and `key` distinguishes them from the folds of other texts on the
+    page.
+    """
 
     def __init__(
         self, piece: Piece, style: Style, *, formulas: bool = False, folds: Sequence[Span] = (), key: str = ""
@@ -61,7 +65,7 @@ class MixedText:
                 for part in range(len(stretch.first_lines)):
                     yield _Chunk(stretch, part, within(folds, start), weight)
 
-    def _stretch(self, start: int, end: int, first_line: int) -> Text:
+    def _stretch(self, start: int, end: int, first_line: int) -> TextInParts:
         text, markup = self._piece
         if not within(list(markup.converted), start):
             return PlainText(text[start:end], self._style, first_line)
@@ -82,7 +86,10 @@ def _without_blank_ends(text: str, start: int, end: int) -> Span:
 
 
 def _packed(chunks: Iterator[_Chunk]) -> Iterator[list[_Chunk]]:
-    """Short stretches share a part. The chunks of a long one weigh as much as all of it, and so stand alone."""
+    """Groups chunks into parts, so that short stretches share one.
+
+    Each chunk of a long stretch has the weight of the whole stretch, and so gets a part of its own.
+    """
     part: list[_Chunk] = []
     room = _PART_WEIGHT
     for chunk in chunks:

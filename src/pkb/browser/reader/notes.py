@@ -1,10 +1,10 @@
-"""A note's head and text, and Markdown that stands in other files of a vault."""
+"""Builds the header and text of a note, and renders the Markdown in a vault's other files."""
 
-from pkb.browser.markdown.places import find_place
+from pkb.browser.markdown.sections import find_section
 from pkb.browser.markdown.text import MarkdownText
 from pkb.browser.marks.marking import Marker, matched_words
 from pkb.browser.reader.embeds import keeps_breaks, origin_of
-from pkb.browser.reader.parts import Text
+from pkb.browser.reader.parts import TextInParts
 from pkb.browser.reader.plain import PlainText
 from pkb.browser.reader.properties import shown_properties
 from pkb.browser.results import ShownItem
@@ -25,19 +25,19 @@ def add_head(kb: KnowledgeBase, shown: ShownItem, item: Fetched) -> None:
     shown.properties = shown_properties(Note(item.id, item.text).frontmatter, shown, kb.link_resolver(item.id))
 
 
-def text_of(kb: KnowledgeBase, item: Fetched) -> Text:
+def text_of(kb: KnowledgeBase, item: Fetched) -> TextInParts:
     if not is_markdown(item.id):
         return PlainText(item.text)
     return MarkdownText(item.text, origin_of(kb, item.id), keeps_breaks=keeps_breaks(item), title=item.title)
 
 
-def shown_line(text: Text, line: int, matches: Marker) -> int:
-    """Markdown has its footnotes at the end, wherever they are written."""
+def shown_line(text: TextInParts, line: int, matches: Marker) -> int:
+    """Returns the line on which a written line is shown. They differ for footnotes, which move to the end."""
     return text.shown_line(line, matches) if isinstance(text, MarkdownText) else line
 
 
 def explain_comments(shown: ShownItem, item: Fetched, matches: Marker) -> None:
-    """They are searched and not shown, so a note may seem to lack what was found, or to be empty."""
+    """Adds a notice if a note seems empty, or seems to lack a match, because comments are searched but not shown."""
     note = Note(item.id, item.text)
     comments = [*note.comments, *html_comments(note.text, note.structure)] if _may_have_comments(note) else []
     words = {word for start, end in comments for word in matched_words(note.text[start:end], matches)}
@@ -51,15 +51,15 @@ def explain_comments(shown: ShownItem, item: Fetched, matches: Marker) -> None:
 
 
 def _may_have_comments(note: Note) -> bool:
-    """This saves parsing it."""
+    """A quick check that saves parsing most notes."""
     return "%%" in note.text or "<!--" in note.text
 
 
 def markdown_html(kb: KnowledgeBase, id: str, text: str) -> str:
-    """Of a short text inside the item `id`, such as a card of a canvas."""
+    """Renders a short text inside the item `id`, such as a card of a canvas."""
     return MarkdownText(text, origin_of(kb, id), first_line=None).whole_html()
 
 
 def line_of(text: str, section: str) -> int | None:
-    place = find_place(Note("any.md", text), section)
+    place = find_section(Note("any.md", text), section)
     return line_number(text, place[0]) if place else None

@@ -1,4 +1,4 @@
-"""A long text is shown in parts. Each is complete in itself, and only the one that is asked for is rendered."""
+"""The protocol for a text that is shown in parts. Each part is complete HTML, and is rendered only on request."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -7,20 +7,20 @@ from typing import Protocol
 from pkb.browser.marks.marking import Marker, matched_words
 
 
-class Text(Protocol):
+class TextInParts(Protocol):
     @property
     def first_lines(self) -> Sequence[int]:
-        """Where each part begins. There is at least one."""
+        """The line on which each part begins. There is at least one part."""
 
     def html(self, part: int) -> str:
-        """Sanitised. Each block has its first line in the whole text as `data-line`."""
+        """Returns a part's sanitised HTML. Each block has `data-line`, its first line in the whole text."""
 
     def line_in(self, part: int, line: int) -> str:
-        """As much of that line as the part holds, as it is written."""
+        """Returns as much of a line as the part holds, as it is written."""
 
 
-def part_with(text: Text, line: int, matches: Marker) -> int:
-    """A long line is in several. Of those, it is the first with the most of the words that were searched for."""
+def part_with_line(text: TextInParts, line: int, matches: Marker) -> int:
+    """Returns the part that holds a line. If the line spans several, it is the first with the most matched words."""
     first_lines = text.first_lines
     last = max(bisect_right(first_lines, line) - 1, 0)
     first = bisect_left(first_lines, first_lines[last])

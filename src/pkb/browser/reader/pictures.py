@@ -1,6 +1,6 @@
-"""Pictures and the pages of PDFs, as data that the page can show."""
+"""Provides pictures and the pages of PDFs as `data:` URLs."""
 
-from pkb.browser.reader.data_urls import data_url, part_of
+from pkb.browser.reader.data_urls import data_url, data_url_part
 from pkb.browser.reader.originals import locate
 from pkb.browser.results import Picture
 from pkb.browser.snapshots import with_snapshot
@@ -23,7 +23,7 @@ def picture(kb: KnowledgeBase, id: str, page: int | None, cursor: str | None, if
     version = content_version(ascii((original.url, original.version)).encode())
     if version == if_not_version:
         return Picture(data_url="", version=version)
-    part = part_of(lambda: _address(kb, original, page), cursor, "picture", id, page, version)
+    part = data_url_part(lambda: _picture_url(kb, original, page), cursor, "picture", id, page, version)
     return Picture(**dict(part), version=version)
 
 
@@ -33,8 +33,12 @@ def _can_be_seen(kb: KnowledgeBase, original: Located) -> bool:
     return is_picture(name) or suffix_of(name) in (".svg", ".pdf") or bool(item and item.format in ("image", "pdf"))
 
 
-def _address(kb: KnowledgeBase, original: Located, page: int | None) -> str:
-    """A file that a browser can show keeps its sharpness, transparency and motion. The others are drawn."""
+def _picture_url(kb: KnowledgeBase, original: Located, page: int | None) -> str:
+    """Returns a picture's `data:` URL.
+
+    A file that browsers can show is sent unchanged, which keeps its sharpness, transparency and animation. Any other is
+    converted.
+    """
     document = original.document
     is_small = document.size_bytes <= _MOST_BYTES_AS_IT_IS
     if suffix_of(document.name) == ".svg":

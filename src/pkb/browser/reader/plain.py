@@ -1,4 +1,4 @@
-"""Text that is no Markdown, shown as it was written. It is escaped here, and so needs no sanitising."""
+"""Renders plain text as it was written. The text is escaped here, and so needs no sanitising."""
 
 import re
 from collections.abc import Iterator
@@ -15,9 +15,9 @@ Style = Literal["prose", "mail", "code"]
 _PART_CHARS = 40_000
 _PART_LINES = 1000
 _DEEPEST_QUOTE = 8
-"""The signs of deeper ones stay in the text."""
+"""Quotes that are nested deeper keep their `>` signs as text."""
 _ADDRESS = re.compile(r"""\bhttps?://(?:[^\s<>"()\[\]，。、；！？（）「」]|\([^\s<>"()]*+\))+(?<![.,;:!?'*])""", re.I)
-# Typists put two spaces after a sentence.
+# A gap between columns. Two spaces after punctuation do not count, since typists put them after a sentence.
 _GAP = re.compile(r"\S(?:\t| {3}|(?<![.!?:,;]) {2})\s*+\S|[│┃║]|\|.*\||[-=]\+[-=]")
 _WIDEST_COLUMNS = 200
 _WORD = re.compile(r"[^\W\d_]+")
@@ -29,7 +29,11 @@ class _Line(NamedTuple):
 
 
 class PlainText:
-    """In `mail`, quotes get a bar for their marks. `code` has a fixed width, and runs from left to right."""
+    """Plain text, in parts.
+
+    The style `mail` shows quotes with a bar instead of their `>` signs, and `code` is monospaced and runs from left to
+    right.
+    """
 
     def __init__(self, text: str, style: Style = "prose", first_line: int = 1) -> None:
         self._text = text if "\n" in text else text.replace("\r", "\n")
@@ -83,7 +87,7 @@ def _with_quotes(lines: list[_Line], depth: int = 0) -> str:
 
 
 def _paragraphs_html(lines: list[_Line]) -> str:
-    """Blank lines stay, between them."""
+    """Renders lines as paragraphs, and keeps the blank lines between them."""
     runs = groupby(lines, key=lambda line: not line.text.strip())
     return "".join(_lines_html(list(run)) if is_blank else _paragraph_html(list(run)) for is_blank, run in runs)
 
@@ -94,7 +98,10 @@ def _paragraph_html(lines: list[_Line]) -> str:
 
 
 def _by_direction(lines: list[_Line]) -> list[tuple[str, list[_Line]]]:
-    """In a PDF no blank line ends a paragraph. A line without letters goes with its neighbours."""
+    """Groups lines by their text direction, since a PDF has no blank lines between its paragraphs.
+
+    A line without letters joins its neighbours.
+    """
     directions = [_direction_of(line.text) for line in lines]
     runs: list[tuple[str, list[_Line]]] = [(next(filter(None, directions), "auto"), [])]
     for line, direction in zip(lines, directions, strict=True):
@@ -105,7 +112,7 @@ def _by_direction(lines: list[_Line]) -> list[tuple[str, list[_Line]]]:
 
 
 def _direction_of(text: str) -> str | None:
-    """That of most of its words."""
+    """Returns the direction of most of the words, or None if there are none."""
     words = _WORD.findall(_ADDRESS.sub("", text))
     if not words:
         return None
@@ -114,6 +121,7 @@ def _direction_of(text: str) -> str | None:
 
 
 def _has_columns(texts: list[str]) -> bool:
+    """Whether most lines seem to be aligned with spaces or box characters, and so need a fixed-width font."""
     if max(map(len, texts)) > _WIDEST_COLUMNS:
         return False
     with_gaps = sum(bool(_GAP.search(text)) for text in texts)

@@ -1,4 +1,4 @@
-"""A note's properties, spelled as its frontmatter has them. As in Obsidian, their only markup is links."""
+"""Renders a note's properties as its frontmatter spells them. As in Obsidian, their only markup is links."""
 
 import re
 from html import escape
@@ -9,7 +9,7 @@ from pkb.browser.markdown.links import Origin, Resolve
 from pkb.browser.markdown.markup import caption, checkbox, element
 from pkb.browser.markdown.sanitising import sanitised
 from pkb.browser.markdown.text import MarkdownText
-from pkb.browser.results import Property, ShownItem
+from pkb.browser.results import ShownItem, ShownProperty
 from pkb.formats.note.frontmatter import Frontmatter, is_bare_wikilink, key_text, typed
 from pkb.formats.note.links import WIKILINK
 from pkb.formats.note.tags import TAG_KEYS
@@ -19,16 +19,16 @@ _MOST_BYTES = 60_000
 _LEFT_OUT = caption("The rest is too long to show here")
 
 
-def shown_properties(frontmatter: Frontmatter, head: ShownItem, resolve: Resolve) -> list[Property]:
-    """Without those that the `head` shows already."""
-    values = _Values(resolve)
-    properties: list[Property] = []
+def shown_properties(frontmatter: Frontmatter, head: ShownItem, resolve: Resolve) -> list[ShownProperty]:
+    """Renders the properties, except those that the item's header, `head`, already shows."""
+    values = _ValueRenderer(resolve)
+    properties: list[ShownProperty] = []
     for key, value in frontmatter.root.value if frontmatter.root else ():
         name = key_text(key)
         if values.room <= 0:
-            return [*properties, Property(name="…", html=_LEFT_OUT)]
+            return [*properties, ShownProperty(name="…", html=_LEFT_OUT)]
         if not _is_in_head(name.lower(), key_text(value), head):
-            properties.append(Property(name=values.fitting(name), html=sanitised(values.html(value))))
+            properties.append(ShownProperty(name=values.take(name), html=sanitised(values.html(value))))
     return properties
 
 
@@ -36,12 +36,15 @@ def _is_in_head(name: str, value: str, head: ShownItem) -> bool:
     return name in TAG_KEYS or (name, value) in (("title", head.title), ("date", head.date[:10]))
 
 
-class _Values:
+class _ValueRenderer:
+    """Renders the values of one note's properties, until the bytes in `room` are used up."""
+
     def __init__(self, resolve: Resolve) -> None:
         self.room = _MOST_BYTES
         self._resolve = resolve
 
-    def fitting(self, text: str) -> str:
+    def take(self, text: str) -> str:
+        """Cuts a text to the room that is left, and deducts its size."""
         kept = text.encode()[: max(self.room, 0)].decode(errors="ignore")
         self.room -= len(escape(kept).encode()) + len('<span class="value"></span>')
         return kept
@@ -56,20 +59,22 @@ class _Values:
             if self.room <= 0:
                 return "".join(entries) + _LEFT_OUT
             if isinstance(entry, tuple):
-                name = element("span.quiet", escape(f"{self.fitting(key_text(entry[0]))}:"))
-                entries.append(element("div", f"{name} {self.html(entry[1])}"))
+                key, value = entry
+                name = element("span.quiet", escape(f"{self.take(key_text(key))}:"))
+                entries.append(element("div", f"{name} {self.html(value)}"))
             else:
                 entries.append(element("div.value", self.html(entry)))
         return "".join(entries)
 
     def _scalar_html(self, node: yaml.ScalarNode) -> str:
         text = key_text(node)
-        if not node.style and isinstance(value := typed(text), bool):
-            return checkbox(value, title=self.fitting(text))
+        value = None if node.style else typed(text)
+        if isinstance(value, bool):
+            return checkbox(value, title=self.take(text))
         return self._text_html(text)
 
     def _text_html(self, whole: str) -> str:
-        text = self.fitting(whole)
+        text = self.take(whole)
         parts, position = [], 0
         for link in _LINK.finditer(text):
             if self.room <= 0:

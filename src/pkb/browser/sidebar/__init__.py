@@ -1,1 +1,1 @@
-"""Hits, tags and the folder tree."""
+"""Builds what the sidebar shows: search results (`hits.py`), the list of tags, and the folder tree (`tree.py`)."""

@@ -1,4 +1,4 @@
-"""Search results for the sidebar: short passages that begin near what matched, with that marked."""
+"""Builds the sidebar's search results: short passages that begin near the first match, with the matches marked."""
 
 import re
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ _WORD = re.compile(r"[^\W_]+")
 _CHECKBOX = re.compile(r"(?<!\S)[-*+] \[([ xX])\](?= )")
 _LAST_WORD = re.compile(r"(?<!\S)[^\W_]{2,}\Z")
 _AFTER_WORD = re.compile(r"(?<=[\w.,;:]) ")
-"""Not after a sign, which belongs to the number that follows."""
+"""A space at which a passage may be cut. One after a sign is not, since the sign belongs to the next number."""
 
 
 def shown_hits(kb: KnowledgeBase, typed: str, filters: list[Condition], start: int, limit: int) -> ShownHits:
@@ -39,7 +39,10 @@ def shown_hits(kb: KnowledgeBase, typed: str, filters: list[Condition], start: i
 
 
 def filters_of(kind: Kind | None, tag: str | None, days: int | None) -> list[Condition]:
-    """They are never written into the query, where a tag with spaces and quotes has no spelling."""
+    """Converts the filter menus to conditions.
+
+    They are not added to the query's text, whose syntax cannot express a tag with both spaces and quotes.
+    """
     filters = [Condition(name, value) for name, value in (("kind", kind), ("tag", tag)) if value]
     if days is not None:
         first, tomorrow = date.today() - timedelta(days), date.today() + timedelta(1)
@@ -48,19 +51,18 @@ def filters_of(kind: Kind | None, tag: str | None, days: int | None) -> list[Con
 
 
 def _hits_in(snapshot: Snapshot, typed: str, filters: list[Condition], start: int, limit: int) -> ShownHits:
-    typing = _Typing(snapshot, typed, filters)
+    typing = _SearchAsTyped(snapshot, typed, filters)
     search = typing.search
     items = list(islice(search.items(), start, start + limit + 1))
     is_only_item = not start and len(items) == 1
     marker = marker_of(snapshot, search)
     sizes = snapshot.listings.thread_sizes([item.thread for item in items if item.thread])
+    hits = []
+    for found in search.results_for(items[:limit]):
+        picker = search.snippets_of(found.item)
+        hits.append(_shown_hit(found.item, picker, marker, typing.missing_of(found), sizes, is_only_item))
     return ShownHits(
-        results=[
-            _shown_hit(
-                found.item, search.snippets_of(found.item), marker, typing.missing_of(found), sizes, is_only_item
-            )
-            for found in search.results_for(items[:limit])
-        ],
+        results=hits,
         has_more=len(items) > limit,
         matches=typing.matches,
         remark=search.ranking.notice,
@@ -68,8 +70,11 @@ def _hits_in(snapshot: Snapshot, typed: str, filters: list[Condition], start: in
     )
 
 
-class _Typing:
-    """A query whose last word may be unfinished, and so also counts as a prefix."""
+class _SearchAsTyped:
+    """A search whose last word may be unfinished, and so also counts as a prefix.
+
+    `matches` is the query that was run in the end, with which the page marks the same words in an item.
+    """
 
     def __init__(self, snapshot: Snapshot, typed: str, filters: list[Condition]) -> None:
         self._snapshot = snapshot
@@ -78,19 +83,21 @@ class _Typing:
         self._word = last[0] if last else ""
         self._use(typed.strip())
         keywords = self.search.ranking.keywords
-        if not (keywords and self._word in keywords.typed):  # It is a filter's value, or as empty as "the".
+        if not (keywords and self._word in keywords.typed):  # It is a filter's value, or a stop word.
             return
         prefix = prefix_query(snapshot.text, self._word)
         if snapshot.text.matching(prefix, 1):
-            # Half a word is no typo, and with `sort:` an item must have every word.
+            # Use only the prefix if the half word would be corrected as a typo, or if `sort:` requires every word.
             is_only_prefix = fold(self._word) in keywords.corrections or self.search.query.sort
             self._use(f"{typed}*" if is_only_prefix else f"{typed} {self._word}*")
 
     def missing_of(self, found: SearchResult) -> list[str]:
-        """The last word is there if an item has it in either way."""
+        """Returns the typed words that a result lacks. The last word may be present whole or as a prefix."""
         forms = {self._word, f"{self._word}*"}.intersection(self.matches.split())
         lacks_it = bool(forms) and forms.issubset(found.missing)
-        typed = [*(word for word in found.missing if word not in forms), *([self._word] if lacks_it else [])]
+        typed = [word for word in found.missing if word not in forms]
+        if lacks_it:
+            typed.append(self._word)
         return list(dict.fromkeys(map(self._as_searched, typed)))
 
     def _as_searched(self, typed: str) -> str:
@@ -113,10 +120,15 @@ def _shown_hit(
     thread_sizes: dict[int, int],
     is_only_item: bool,
 ) -> ShownHit:
-    most = _MORE_OF_ONLY_ITEM if is_only_item else _MORE_OF_LONG_ITEM if picker.is_long else 0
+    if is_only_item:
+        most = _MORE_OF_ONLY_ITEM
+    elif picker.is_long:
+        most = _MORE_OF_LONG_ITEM
+    else:
+        most = 0
     snippets = [picker.first(_PASSAGE, with_lead=False), *_further(picker, most)]
     if item.format == "markdown":
-        snippets = list(map(_with_boxes, snippets))
+        snippets = list(map(_with_checkboxes, snippets))
     return ShownHit(
         id=item.id,
         title=marked_text(item.title[:LONGEST_TITLE], marker),
@@ -134,7 +146,7 @@ def _further(picker: SnippetPicker, most: int) -> list[Snippet]:
     return list(islice(iter(lambda: picker.further(_PASSAGE, SHARE_WORTH_MORE), None), most))
 
 
-def _with_boxes(snippet: Snippet) -> Snippet:
+def _with_checkboxes(snippet: Snippet) -> Snippet:
     text = _CHECKBOX.sub(lambda box: "☐" if box[1] == " " else "☑", snippet.text)
     return snippet._replace(text=text)
 
@@ -154,7 +166,7 @@ def _runs(text: str, struck: Sequence[str], marker: Marker) -> list[Pieces]:
 
 
 def _shortened(lead: str) -> str:
-    """So that the first match is in sight in a narrow list. A quote keeps its mark."""
+    """Shortens the text before the first match, so that the match shows in a narrow list. A quote keeps its `>`."""
     if len(lead) <= _MOST_LEAD_CHARS:
         return lead
     line = lead.rpartition("\n")[2]

@@ -1,4 +1,4 @@
-"""Mail as a mail program lists it: by readable names, and without the folders that are only a matter of storage."""
+"""Lists mail as a mail program does: with readable names, and without folders such as a Maildir's `cur`."""
 
 from pkb.formats.mail.folders import is_apple_store, shown_folder
 from pkb.formats.mail.headers import name_and_address
@@ -15,14 +15,17 @@ def sender_name(item: StoredItem) -> str:
     return (name or address or item.details.sender)[:LONGEST_TITLE]
 
 
-def is_storage(listings: Listings, source: str, folder: str) -> bool:
-    """Whether what it holds is shown in the folder above. A folder of notes may be called `new` too."""
+def is_storage_folder(listings: Listings, source: str, folder: str) -> bool:
+    """Whether a folder is only part of a mail store's layout, so that its contents are shown in its parent.
+
+    The name alone does not decide this, since a folder of notes may be called `new` too.
+    """
     parent, _, name = folder.rpartition("/")
     return _is_maildir(listings, source, parent) if name in MAILDIR_PARTS else is_apple_store(folder)
 
 
 def folder_name(listings: Listings, source: str, folder: str) -> str:
-    """The Maildir `.Archive.Entw&APw-rfe` is `Archive / Entwürfe`."""
+    """Returns the name to show. The Maildir `.Archive.Entw&APw-rfe` is shown as `Archive / Entwürfe`."""
     name = folder.rpartition("/")[2]
     shown = shown_folder(f"{name}/cur" if name.startswith(".") else name)
     return shown.replace("/", " / ") if shown != name and _is_maildir(listings, source, folder) else name

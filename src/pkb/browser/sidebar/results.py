@@ -1,11 +1,11 @@
-"""What the sidebar's tools return."""
+"""The results of the sidebar's tools."""
 
 from pkb.browser.results import Pieces
 from pkb.model import Derived, Result
 
 
 class ShownPassage(Result):
-    """If some of its `text` is struck out, it also comes in `runs`, of which every second one is."""
+    """A passage of a hit. If some of `text` is struck out, `runs` repeats it, and every second run is struck out."""
 
     text: Pieces
     runs: list[Pieces] | None = None
@@ -15,7 +15,7 @@ class ShownPassage(Result):
 
 
 class ShownHit(Result):
-    """The first of the `passages` is the best, and may have no text. A message has the `count` of its thread."""
+    """A search result. The first passage is the best, and may have no text. `count` is the size of a mail thread."""
 
     id: str
     title: Pieces
@@ -29,7 +29,10 @@ class ShownHit(Result):
 
 
 class ShownHits(Derived):
-    """`matches` is the query that marks the same words in an item. A `remark` says how it was understood."""
+    """Search results.
+
+    `matches` is the query that marks the same words in an item, and `remark` says how the typed query was understood.
+    """
 
     results: list[ShownHit]
     has_more: bool
@@ -43,9 +46,11 @@ class Tags(Result):
 
 
 class TreeRow(Result):
-    """A folder or a further source has a `count`, and anything else an `id`. A mailbox is a folder.
+    """A row of the folder tree.
 
-    A `key` is `source:path`, and tells the copies of a message apart. `folder` is the key of the row above it.
+    A folder, a mailbox or a further source has a `count`, and any other row has an `id`.
+
+    `key` is `source:path`, and tells the copies of a message apart. `folder` is the key of the parent row.
     """
 
     key: str
@@ -62,9 +67,11 @@ class TreeRow(Result):
 
 
 class TreeRows(Derived):
-    """The rows from `start` on, of `total`. `found` is where the row is that was asked for, if there is one.
+    """The rows from index `start` on, out of `total`.
 
-    `above` are the folders that have to be unfolded for an `id`. The rows count them as such.
+    `found` is the index of the requested row, if it exists.
+
+    `above` has the keys of the folders that must be unfolded to show a requested `id`. The rows treat them as unfolded.
     """
 
     rows: list[TreeRow]

@@ -1,4 +1,4 @@
-"""The order in which people expect names."""
+"""Sorts names in the order that people expect."""
 
 import re
 
@@ -9,5 +9,5 @@ _DIGITS = 24
 
 
 def natural_key(name: str) -> str:
-    """Case and accents do not count, and `Week 9` comes before `Week 10`."""
+    """Returns a sort key that ignores case and accents, and puts `Week 9` before `Week 10`."""
     return _NUMBER.sub(lambda number: number[0].zfill(_DIGITS), fold(name))

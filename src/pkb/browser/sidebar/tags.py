@@ -1,4 +1,4 @@
-"""Every tag that a search can be narrowed to."""
+"""Lists every tag that a search can be narrowed to."""
 
 from pkb.browser.sidebar.results import Tags
 from pkb.browser.sidebar.sorting import natural_key
@@ -13,7 +13,7 @@ _PAGE_CHARS = 45_000
 
 
 def tags_in_use(kb: KnowledgeBase, cursor: str | None) -> Tags:
-    """Each under its most frequent spelling. `a/b` brings `a`, which finds all that is nested in it."""
+    """Lists each tag in its most frequent spelling. The parents of nested tags are included, as `a` is for `a/b`."""
     usual: dict[str, str] = {}
     for nested in with_snapshot(kb, lambda snapshot: snapshot.listings.tags()):
         for tag in with_parents(nested):

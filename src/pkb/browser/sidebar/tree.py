@@ -1,4 +1,4 @@
-"""The folder tree as one long list of rows, of which the page holds only those around what it shows."""
+"""Serves the folder tree as one long list of rows, of which the page holds only those near the visible ones."""
 
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic_core import to_json
 
-from pkb.browser.sidebar.mailboxes import folder_name, is_storage, sender_name
+from pkb.browser.sidebar.mailboxes import folder_name, is_storage_folder, sender_name
 from pkb.browser.sidebar.results import TreeRow, TreeRows
 from pkb.browser.sidebar.sorting import natural_key
 from pkb.browser.snapshots import with_snapshot
@@ -27,8 +27,8 @@ _LONGEST_NAME = 200
 _OWN_ICONS = {".base": "base", ".canvas": "canvas", ".svg": "picture"}
 
 
-class Wanted(NamedTuple):
-    """The row of an item's `id`, that with a `key`, or the next from `position` whose name begins as `typed`."""
+class WantedRows(NamedTuple):
+    """The row to look for: by an item's `id`, by `key`, or the next from `position` whose name starts with `typed`."""
 
     position: int
     id: str | None
@@ -40,62 +40,70 @@ class _Folder(NamedTuple):
     source: str
     path: str
     level: int
-    """That of its rows."""
-    held: int = 0
+    """The depth of the rows inside the folder, from 1."""
+    item_count: int = 0
 
     @property
     def key(self) -> str:
         return _key_of(self.source, self.path)
 
 
-class _Entry(NamedTuple):
+class _TreeEntry(NamedTuple):
+    """A row before its details are loaded."""
+
     key: str
     name: str
     parent: _Folder
-    what: _Folder | ListedFile | int
-    """A message is only its number, since a folder may have 100,000."""
+    subject: _Folder | ListedFile | int
+    """A message is stored as only its number, since a folder may hold 100,000."""
+
+
+class _RowLocation(NamedTuple):
+    key: str | None
+    above: set[str]
+    """The keys of the folders that enclose the row."""
 
 
 class _Contents(NamedTuple):
-    folders: list[_Entry]
-    leaves: list[_Entry]
-    sources: list[_Entry]
+    folders: list[_TreeEntry]
+    leaves: list[_TreeEntry]
+    sources: list[_TreeEntry]
 
 
-class _Sorted:
-    """The folders of one state of a base. Each is sorted once, so scrolling through a large one is cheap."""
+class _FolderCache:
+    """Caches the sorted contents of folders for one state of a base, so that scrolling through a large one is cheap."""
 
     def __init__(self, state: object) -> None:
         self.state = state
-        self._held: dict[_Folder, _Contents] = {}
+        self._contents: dict[_Folder, _Contents] = {}
 
-    def entries(self, snapshot: Snapshot, folder: _Folder, opened: set[str]) -> list[_Entry]:
-        if folder not in self._held:
-            self._held[folder] = _contents_of(snapshot, folder)
-        folders, leaves, sources = self._held[folder]
+    def entries(self, snapshot: Snapshot, folder: _Folder, opened: set[str]) -> list[_TreeEntry]:
+        if folder not in self._contents:
+            self._contents[folder] = _contents_of(snapshot, folder)
+        folders, leaves, sources = self._contents[folder]
         return [*self._unfolded(snapshot, folders, opened), *leaves, *self._unfolded(snapshot, sources, opened)]
 
-    def _unfolded(self, snapshot: Snapshot, folders: list[_Entry], opened: set[str]) -> list[_Entry]:
+    def _unfolded(self, snapshot: Snapshot, folders: list[_TreeEntry], opened: set[str]) -> list[_TreeEntry]:
         entries = []
         for entry in folders:
             entries.append(entry)
-            if entry.key in opened and isinstance(entry.what, _Folder):
-                entries += self.entries(snapshot, entry.what, opened)
+            if entry.key in opened and isinstance(entry.subject, _Folder):
+                entries += self.entries(snapshot, entry.subject, opened)
         return entries
 
 
-_latest: WeakKeyDictionary[Sources, _Sorted] = WeakKeyDictionary()
-"""For each base that is open."""
+_caches: WeakKeyDictionary[Sources, _FolderCache] = WeakKeyDictionary()
+"""The cache of each open base."""
 
 
-def tree_rows(kb: KnowledgeBase, unfolded: Collection[str], wanted: Wanted) -> TreeRows:
+def tree_rows(kb: KnowledgeBase, unfolded: Collection[str], wanted: WantedRows) -> TreeRows:
     return with_snapshot(kb, lambda snapshot: _rows_in(snapshot, unfolded, wanted))
 
 
-def _rows_in(snapshot: Snapshot, unfolded: Collection[str], wanted: Wanted) -> TreeRows:
-    key, above = _place_of(snapshot, wanted.id, set(unfolded)) if wanted.id else (wanted.key, set())
+def _rows_in(snapshot: Snapshot, unfolded: Collection[str], wanted: WantedRows) -> TreeRows:
+    key, above = _locate_row(snapshot, wanted.id, set(unfolded)) if wanted.id else (wanted.key, set())
     root = _Folder(snapshot.sources.first.name, "", 1)
-    entries = _sorted_for(snapshot).entries(snapshot, root, above.union(unfolded))
+    entries = _cache_for(snapshot).entries(snapshot, root, above.union(unfolded))
     found = _find(entries, key, wanted)
     middle = min(wanted.position, len(entries)) if found is None else found
     start, rows = _rows_around(snapshot, entries, middle)
@@ -103,67 +111,67 @@ def _rows_in(snapshot: Snapshot, unfolded: Collection[str], wanted: Wanted) -> T
     return TreeRows(rows=rows, start=start, total=len(entries), found=found, above=sorted(above), **caveats)
 
 
-def _sorted_for(snapshot: Snapshot) -> _Sorted:
+def _cache_for(snapshot: Snapshot) -> _FolderCache:
     # A file that waits to be read has no item yet, so no numbered change tells of it.
     state = snapshot.changes.position(), snapshot.files.count_by_state()
-    known = _latest.get(snapshot.sources)
+    known = _caches.get(snapshot.sources)
     if not known or known.state != state:
-        known = _latest[snapshot.sources] = _Sorted(state)
+        known = _caches[snapshot.sources] = _FolderCache(state)
     return known
 
 
 def _contents_of(snapshot: Snapshot, parent: _Folder) -> _Contents:
-    """Folders and then files by name. Messages and conversations follow, the newest first."""
+    """Lists a folder: its folders and then its files by name, and then messages and conversations, newest first."""
     paths, folders = [parent.path], []
-    for path in paths:  # It grows by the folders that have no row of their own.
+    for path in paths:  # The loop appends the storage folders, whose contents are listed here too.
         for folder in _folders_in(snapshot, parent, path):
-            if is_storage(snapshot.listings, folder.source, folder.path):
+            if is_storage_folder(snapshot.listings, folder.source, folder.path):
                 paths.append(folder.path)
             else:
                 name = folder_name(snapshot.listings, folder.source, folder.path)
-                folders.append(_Entry(folder.key, name, parent, folder))
+                folders.append(_TreeEntry(folder.key, name, parent, folder))
     files = [entry for path in paths for entry in _files_in(snapshot, parent, path)]
     sources = _further_sources(snapshot, parent) if parent.level == 1 else []
     return _Contents(_by_name(folders), _by_name(files) + _messages_in(snapshot, parent, paths), sources)
 
 
-def _by_name(entries: list[_Entry]) -> list[_Entry]:
+def _by_name(entries: list[_TreeEntry]) -> list[_TreeEntry]:
     return sorted(entries, key=lambda entry: (natural_key(entry.name), entry.key))
 
 
 def _folders_in(snapshot: Snapshot, parent: _Folder, path: str) -> list[_Folder]:
     counts = snapshot.listings.children(parent.source, path, with_junk=_shows_junk(snapshot, parent))
     prefix = f"{path}/" if path else ""
-    return [_Folder(parent.source, prefix + name, parent.level + 1, held) for name, held in counts.items() if name]
+    return [_Folder(parent.source, prefix + name, parent.level + 1, count) for name, count in counts.items() if name]
 
 
-def _files_in(snapshot: Snapshot, parent: _Folder, path: str) -> list[_Entry]:
+def _files_in(snapshot: Snapshot, parent: _Folder, path: str) -> list[_TreeEntry]:
     files = snapshot.listings.files(parent.source, path, with_junk=_shows_junk(snapshot, parent))
-    return [_Entry(_key_of(parent.source, file.path), _name_of(file.path), parent, file) for file in files]
+    return [_TreeEntry(_key_of(parent.source, file.path), _name_of(file.path), parent, file) for file in files]
 
 
-def _messages_in(snapshot: Snapshot, parent: _Folder, paths: list[str]) -> list[_Entry]:
-    entries: dict[str, _Entry] = {}
+def _messages_in(snapshot: Snapshot, parent: _Folder, paths: list[str]) -> list[_TreeEntry]:
+    entries: dict[str, _TreeEntry] = {}
     folder = parent.key
     for row, number, title in snapshot.listings.messages(parent.source, paths):
-        key = _key_in(folder, number)
+        key = _message_key(folder, number)
         if key in entries:  # A second copy in the same folder.
             key += f"/{row}"
-        entries[key] = _Entry(key, title, parent, number)
+        entries[key] = _TreeEntry(key, title, parent, number)
     return list(entries.values())
 
 
-def _further_sources(snapshot: Snapshot, root: _Folder) -> list[_Entry]:
+def _further_sources(snapshot: Snapshot, root: _Folder) -> list[_TreeEntry]:
     entries = []
     for source in snapshot.sources.names[1:]:
-        held = sum(snapshot.listings.children(source, "", with_junk=False).values())
-        folder = _Folder(source, "", root.level + 1, held)
-        entries.append(_Entry(folder.key, source, root, folder))
+        count = sum(snapshot.listings.children(source, "", with_junk=False).values())
+        folder = _Folder(source, "", root.level + 1, count)
+        entries.append(_TreeEntry(folder.key, source, root, folder))
     return entries
 
 
 def _shows_junk(snapshot: Snapshot, folder: _Folder) -> bool:
-    """As `browse` does: only where it can be moved."""
+    """Whether to list mail that is skipped as junk. As in `browse`, it is listed only where it can be moved."""
     return folder.source == snapshot.sources.first.name
 
 
@@ -176,45 +184,48 @@ def _key_of(source: str, path: str) -> str:
     return f"{source}:{path}"
 
 
-def _key_in(folder: str, number: int) -> str:
-    """Of a message. No path has two slashes in a row."""
+def _message_key(folder: str, number: int) -> str:
+    """Returns a message's key. It cannot equal a file's, since no path has two slashes in a row."""
     return f"{folder}//{number}"
 
 
-def _place_of(snapshot: Snapshot, id: str, opened: set[str]) -> tuple[str | None, set[str]]:
-    """The key of its row, and those of the folders above. An attachment is where its message is."""
+def _locate_row(snapshot: Snapshot, id: str, opened: set[str]) -> _RowLocation:
+    """Locates an item's row, choosing the copy that needs the fewest folders unfolded.
+
+    An attachment has the row of its message.
+    """
     copies = snapshot.items.copies(id)
     if copies and copies[0].message_id and copies[0].kind != "message":
         copies = snapshot.items.copies(id.removesuffix(f"/{copies[0].title}"))
-    places = [_place_of_item(snapshot, copy) for copy in copies]
+    places = [_locate_item_row(snapshot, copy) for copy in copies]
     source, path = snapshot.sources.locate(id)
     if not places and snapshot.files.is_file(source.name, path):
-        places = [_place_of_file(snapshot, source.name, path)]
-    return min(places, key=lambda place: len(place[1] - opened), default=(None, set()))
+        places = [_locate_file_row(snapshot, source.name, path)]
+    return min(places, key=lambda place: len(place.above - opened), default=_RowLocation(None, set()))
 
 
-def _place_of_item(snapshot: Snapshot, item: StoredItem) -> tuple[str, set[str]]:
+def _locate_item_row(snapshot: Snapshot, item: StoredItem) -> _RowLocation:
     if not (item.span or item.kind == "message"):
-        return _place_of_file(snapshot, item.source, item.path)
+        return _locate_file_row(snapshot, item.source, item.path)
     folder = item.path if item.span else _folder_of(snapshot, item.source, item.path)
-    return _key_in(_key_of(item.source, folder), item.number), _keys_down_to(item.source, folder)
+    return _RowLocation(_message_key(_key_of(item.source, folder), item.number), _keys_down_to(item.source, folder))
 
 
-def _place_of_file(snapshot: Snapshot, source: str, path: str) -> tuple[str, set[str]]:
-    return _key_of(source, path), _keys_down_to(source, _folder_of(snapshot, source, path))
+def _locate_file_row(snapshot: Snapshot, source: str, path: str) -> _RowLocation:
+    return _RowLocation(_key_of(source, path), _keys_down_to(source, _folder_of(snapshot, source, path)))
 
 
 def _folder_of(snapshot: Snapshot, source: str, path: str) -> str:
-    """The one in which its row is."""
+    """Returns the folder under which a file's row is shown."""
     folders = with_parents(path.rpartition("/")[0])
-    return next((folder for folder in folders if not is_storage(snapshot.listings, source, folder)), "")
+    return next((folder for folder in folders if not is_storage_folder(snapshot.listings, source, folder)), "")
 
 
 def _keys_down_to(source: str, folder: str) -> set[str]:
     return {_key_of(source, path) for path in ("", *with_parents(folder))}
 
 
-def _find(entries: Sequence[_Entry], key: str | None, wanted: Wanted) -> int | None:
+def _find(entries: Sequence[_TreeEntry], key: str | None, wanted: WantedRows) -> int | None:
     found: Iterable[int] = ()
     if key:
         found = (at for at, entry in enumerate(entries) if entry.key == key)
@@ -225,25 +236,25 @@ def _find(entries: Sequence[_Entry], key: str | None, wanted: Wanted) -> int | N
     return next(iter(found), None)
 
 
-def _rows_around(snapshot: Snapshot, entries: Sequence[_Entry], middle: int) -> tuple[int, list[TreeRow]]:
-    """Fewer, where paths are so long that they would not fit in a result."""
+def _rows_around(snapshot: Snapshot, entries: Sequence[_TreeEntry], middle: int) -> tuple[int, list[TreeRow]]:
+    """Returns the rows around `middle`, and the index of the first. Very long paths reduce their number."""
     reach = _ROWS_TO_EACH_SIDE
     while True:
         start = max(middle - reach, 0)
         near = entries[start : middle + reach + 1]
-        messages = snapshot.items.numbered(entry.what for entry in near if isinstance(entry.what, int))
+        messages = snapshot.items.numbered(entry.subject for entry in near if isinstance(entry.subject, int))
         rows = [_row(snapshot, entry, messages) for entry in near]
         if len(to_json(rows, exclude_none=True)) <= _MOST_BYTES:
             return start, rows
         reach //= 2
 
 
-def _row(snapshot: Snapshot, entry: _Entry, messages: dict[int, list[StoredItem]]) -> TreeRow:
+def _row(snapshot: Snapshot, entry: _TreeEntry, messages: dict[int, list[StoredItem]]) -> TreeRow:
     parent = entry.parent
     row = TreeRow(key=entry.key, folder=parent.key, level=parent.level, name=entry.name[:_LONGEST_NAME], kind="folder")
-    match entry.what:
-        case _Folder(path=path, held=held):
-            row.count, row.kind = held, "folder" if path else "source"
+    match entry.subject:
+        case _Folder(path=path, item_count=count):
+            row.count, row.kind = count, "folder" if path else "source"
         case ListedFile(path, state):
             row.id, row.kind = snapshot.sources.id_of(parent.source, path), _kind_of(path)
             row.has_failed = state == FileState.FAILED or None
@@ -255,5 +266,9 @@ def _row(snapshot: Snapshot, entry: _Entry, messages: dict[int, list[StoredItem]
 
 
 def _kind_of(path: str) -> str:
-    """Which icon a file gets."""
-    return "picture" if is_picture(path) else "note" if is_note(path) else _OWN_ICONS.get(suffix_of(path), "document")
+    """Returns the name of a file's icon."""
+    if is_picture(path):
+        return "picture"
+    if is_note(path):
+        return "note"
+    return _OWN_ICONS.get(suffix_of(path), "document")

@@ -1,1 +1,1 @@
-"""What the page shows besides the text of items: neighbours, the history, problems, tasks, bases and canvases."""
+"""Builds the page's other views, one in each module: overview, links, history, problems, tasks, bases and canvases."""

@@ -1,4 +1,4 @@
-"""The shape of a canvas's edge, as SVG paths. A point is a complex number, with y as its imaginary part."""
+"""Computes the SVG paths of a canvas's edges. A point is a complex number, with y as its imaginary part."""
 
 from typing import NamedTuple
 
@@ -32,17 +32,18 @@ class Arrow(NamedTuple):
 
 
 def end_at(box: Box, side: str, other: Box, *, has_head: bool) -> End:
-    """With no `side`, it is on the one that faces the other box."""
+    """Places an edge's end on a side of `box`. With no `side`, it takes the one that faces the `other` box."""
     outwards = _OUTWARDS.get(side) or _facing(box, other)
     point = box.centre + complex(outwards.real * box.width, outwards.imag * box.height) / 2
     return End(point, outwards, has_head)
 
 
 def arrow_between(start: End, end: End) -> Arrow:
+    """Joins two ends with a cubic Bézier curve."""
     bend = min(max(abs(end.point - start.point) / 2, _LEAST_BEND), _MOST_BEND)
     first, last = _foot(start), _foot(end)
     second, third = first + bend * start.outwards, last + bend * end.outwards
-    curve = f"M{_listed(first)}C{_listed(second, third, last)}"
+    curve = f"M{_coordinates(first)}C{_coordinates(second, third, last)}"
     heads = "".join(_head(one) for one in (start, end) if one.has_head)
     return Arrow(curve, heads, middle=(first + 3 * second + 3 * third + last) / 8)
 
@@ -57,14 +58,14 @@ def _facing(box: Box, other: Box) -> complex:
 
 
 def _foot(end: End) -> complex:
-    """Where the curve stops, so that it does not blunt the head."""
+    """Returns the base of the arrowhead. The curve stops there, so that it does not blunt the tip."""
     return end.point + _HEAD_LENGTH * end.outwards if end.has_head else end.point
 
 
 def _head(end: End) -> str:
     across = _HEAD_HALF_WIDTH * end.outwards * 1j
-    return f"M{_listed(end.point, _foot(end) + across, _foot(end) - across)}z"
+    return f"M{_coordinates(end.point, _foot(end) + across, _foot(end) - across)}z"
 
 
-def _listed(*points: complex) -> str:
+def _coordinates(*points: complex) -> str:
     return " ".join(f"{point.real:.0f},{point.imag:.0f}" for point in points)

@@ -1,4 +1,4 @@
-"""A view of a base as a table, whose cells are HTML."""
+"""Shows one view of an Obsidian base as a table whose cells are HTML."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from typing import Any
 import nh3
 
 from pkb.bases.table import Screen, shortened_cell
-from pkb.browser.markdown.links import Target
+from pkb.browser.markdown.links import LinkTarget
 from pkb.browser.markdown.markup import element
 from pkb.browser.reader.originals import locate
 from pkb.browser.views.results import BaseRow, Column, ShownBase
@@ -37,7 +37,11 @@ def shown_base(
     is_descending: bool,
     cursor: str | None,
 ) -> ShownBase:
-    """With a `label`, `id` is a note, and that is the base's name in an embed or `block 2`."""
+    """Evaluates the base `id`.
+
+    With a `label`, `id` is the note that holds the base, and the label is the base's name in an embed, or names a code
+    block, as `block 2` does.
+    """
     order = Order(sort, is_descending) if sort else None
     shown, source = ShownBase(), ""
     try:
@@ -74,7 +78,7 @@ def _source(kb: KnowledgeBase, id: str, label: str | None) -> str:
             raise NotFound(f"The note has no such base as {label}.")
         return codes[int(block[1]) - 1]
     file = _file_called(kb, id, label) if label else id
-    # The source is shown, and another file may hold what no tool gives out, such as a private key.
+    # The page shows the source of a broken base, so this must not read other files, such as a private key.
     if not is_base(file):
         raise InvalidInput(f"{file!r} is not a base.")
     return decode(kb.file_bytes(locate(kb, file).document.id, _MOST_BASE_BYTES)).text
@@ -94,7 +98,7 @@ def _view_called(base: Base, name: str | None) -> str:
 
 
 def _columns(base: Base, view: str, table: BaseTable, html_of: Callable[[Any], str]) -> list[Column]:
-    """A summary of a property that is no column has no place."""
+    """Builds the columns with their summaries. The summary of a property that has no column is left out."""
     columns = {qualified(name): Column(property=name, label=_label(base, name)) for name in table.properties}
     for property, summary in base.view(view).summaries.items():
         if column := columns.get(qualified(property)):
@@ -123,8 +127,8 @@ def _cell_html(id_of: Callable[[str], str], cell: Any) -> str:
         case {"tag": tag}:
             return element("span", f"#{escape(tag)}", data_tag=tag)
         case {"text": text, "url": url}:
-            return element("a", escape(text), **Target(url=url).attributes)
+            return element("a", escape(text), **LinkTarget(url=url).attributes)
         case {"text": text, "path": path}:
-            target = Target(text, path and id_of(path), cell.get("section", ""))
+            target = LinkTarget(text, path and id_of(path), cell.get("section", ""))
             return element("a", escape(text), **target.attributes)
     return escape(str(cell))

@@ -1,11 +1,11 @@
-"""A canvas as cards and edges at their places. No number or colour of the file reaches the page unchecked."""
+"""Lays out a canvas as cards and edges. No number or colour from the file reaches the page unchecked."""
 
 import html
 import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
-from pkb.browser.markdown.links import Target
+from pkb.browser.markdown.links import LinkTarget
 from pkb.browser.markdown.markup import element
 from pkb.browser.marks.marking import marked_html, marker
 from pkb.browser.reader.notes import markdown_html
@@ -42,10 +42,10 @@ def shown_canvas(kb: KnowledgeBase, id: str, query: str, cursor: str | None) -> 
     data = kb.file_bytes(locate(kb, id).document.id, _MOST_BYTES)
     source, version = decode(data).text, content_version(data)
     _check_size(parse_canvas(source))
-    drawing = _Drawing(kb, id, source, query)
-    shown = ShownCanvas(width=drawing.width, height=drawing.height, cards=[], edges=[])
+    renderer = _CanvasRenderer(kb, id, source, query)
+    shown = ShownCanvas(width=renderer.width, height=renderer.height, cards=[], edges=[])
     start, room = position_of(cursor, version), _PAGE_BYTES
-    for position, shape in enumerate(drawing.shapes(start), start):
+    for position, shape in enumerate(renderer.shapes(start), start):
         if room < 0:
             shown.next_cursor = cursor_at(position, version)
             break
@@ -57,7 +57,7 @@ def shown_canvas(kb: KnowledgeBase, id: str, query: str, cursor: str | None) -> 
     return shown
 
 
-class _Drawing:
+class _CanvasRenderer:
     def __init__(self, kb: KnowledgeBase, id: str, source: str, query: str) -> None:
         self._render: Callable[[str], str] = lambda markdown: markdown_html(kb, id, markdown)
         self._resolve = kb.link_resolver(id)
@@ -83,10 +83,10 @@ class _Drawing:
         if node.type == "file":
             name = node.content.rpartition("/")[2].removesuffix(".md")
             id = self._resolve(node.content, "wiki")
-            card.label = self._link(name + node.subpath, Target(name, id, node.subpath.removeprefix("#")))
+            card.label = self._link(name + node.subpath, LinkTarget(name, id, node.subpath.removeprefix("#")))
             card.html = self._html(f"![[{one_line(node.content + node.subpath)}]]") if id else None
         elif node.type == "link":
-            card.label = self._link(node.content, Target(url=node.content))
+            card.label = self._link(node.content, LinkTarget(url=node.content))
         elif node.type == "group":
             card.label = self._label(node.content)
         else:
@@ -101,14 +101,14 @@ class _Drawing:
         color, label = _color(edge.text("color")), self._label(edge.text("label"))
         return Edge(x=middle.real, y=middle.imag, line=line, color=color, label=label, curve=curve, heads=heads)
 
-    def _link(self, text: str, target: Target) -> str:
+    def _link(self, text: str, target: LinkTarget) -> str:
         return element("a", self._label(text), href=target.href if len(text) < _LONGEST_ADDRESS else None)
 
     def _label(self, text: str) -> str:
         return marked_html(html.escape(shortened(text, _LONGEST_LABEL)), self._marker)
 
     def _html(self, markdown: str) -> str | None:
-        """None if it is too long."""
+        """Renders a card's Markdown, or returns None if it is too long."""
         if len(markdown) > _MOST_CARD_BYTES:
             return None
         markup = marked_html(self._render(markdown), self._marker) or "<p></p>"
@@ -121,7 +121,7 @@ def _check_size(canvas: JsonObject) -> None:
 
 
 def _boxes(nodes: Sequence[Node]) -> list[Box]:
-    """From the margin on, and of a size that a browser can lay out."""
+    """Moves the nodes so that they start at the margin, and clamps them to sizes that a browser can lay out."""
     left = min((node.left for node in nodes), default=0)
     top = min((node.top for node in nodes), default=0)
     return [

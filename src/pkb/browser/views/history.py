@@ -1,4 +1,4 @@
-"""The history, with what each change did, and what keeps one from being undone."""
+"""Shows the history, with what each change did and which files keep it from being undone."""
 
 import posixpath
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pkb.browser.views.overview import caller_may_write
-from pkb.browser.views.results import Deed, Obstacles, ShownChange, ShownHistory, Tally
+from pkb.browser.views.results import Obstacles, ShownChange, ShownHistory, Tally, UndoneChange
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import NotFound
 from pkb.knowledge_base import KnowledgeBase
@@ -17,11 +17,14 @@ _KINDS = ("moved", "created", "deleted", "edited")
 
 
 def shown_history(kb: KnowledgeBase, id: str | None, cursor: str | None, latest: int | None) -> ShownHistory:
-    """To give only the `latest` few, no source is listed."""
+    """Returns a page of the history.
+
+    With `latest`, it returns only that many changes, and does not scan the sources for new ones.
+    """
     history = kb.histories.history(id, change=None, cursor=cursor, outside=True, looks=not latest)
     changes = []
     for change in history.changes[:latest]:
-        with suppress(NotFound):  # A further save has just taken an outside change back.
+        with suppress(NotFound):  # An outside change vanishes when a later save restores the file.
             changes.append(_shown(kb, change))
     return ShownHistory(changes=changes, next_cursor=None if latest else history.next_cursor, notice=history.notice)
 
@@ -40,19 +43,19 @@ def _shown(kb: KnowledgeBase, change: Change) -> ShownChange:
     return ShownChange(
         **dict(change),
         tallies=_tallies(kb, details.effects),
-        undoes=list(_deeds(kb, details.undoes)),
-        undoes_in_part=list(_deeds(kb, details.undoes_in_part)),
+        undoes=list(_undone_changes(kb, details.undoes)),
+        undoes_in_part=list(_undone_changes(kb, details.undoes_in_part)),
         can_undo=may_write and change.status != "undone",
     )
 
 
-def _deeds(kb: KnowledgeBase, changes: list[str]) -> Iterator[Deed]:
+def _undone_changes(kb: KnowledgeBase, changes: list[str]) -> Iterator[UndoneChange]:
     for change in changes:
         try:
             details = kb.histories.details(change)
-            yield Deed(change=change, operation=details.operation, tallies=_tallies(kb, details.effects))
+            yield UndoneChange(change=change, operation=details.operation, tallies=_tallies(kb, details.effects))
         except NotFound:  # It has expired, or was purged.
-            yield Deed(change=change, operation="", tallies=[])
+            yield UndoneChange(change=change, operation="", tallies=[])
 
 
 def _tallies(kb: KnowledgeBase, effects: list[Effect]) -> list[Tally]:

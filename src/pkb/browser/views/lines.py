@@ -1,4 +1,4 @@
-"""One line of a note, outside its note."""
+"""Converts one line of a note to plain text, for lists that show it outside its note."""
 
 import re
 

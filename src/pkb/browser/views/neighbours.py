@@ -1,4 +1,4 @@
-"""What links to an item and where, and what it links to."""
+"""Lists the lines that link to an item, and the items that it links to."""
 
 import re
 from pathlib import PurePosixPath
@@ -12,7 +12,7 @@ from pkb.reading.links import backlink_at, backlink_offsets
 from pkb.reading.naming import resolve
 
 _MOST_MENTIONS = 5
-"""Of one note, so that those of a hundred notes fit one result."""
+"""The limit for each linking note, so that a hundred notes fit one result."""
 _MOST_LEAD_CHARS = 44
 _LIST_MARK = re.compile(r"^[-*+] (?:\[.\] )?")
 
@@ -41,7 +41,7 @@ def _backlinks(snapshot: Snapshot, id: str, listed: list[str]) -> list[Backlink]
 
 
 def _readable(markdown: str, path: str) -> str:
-    """Begun late enough for the name of that file to show in two short lines."""
+    """Converts a line to plain text, and cuts its start so that the name of `path` shows within two short lines."""
     text = _LIST_MARK.sub("", visible_words(markdown))
     at = text.lower().find(PurePosixPath(path).stem.lower())
     start = text.find(" ", at - _MOST_LEAD_CHARS // 2, at) + 1 if at > _MOST_LEAD_CHARS else 0

@@ -1,4 +1,4 @@
-"""The overview that the page opens with. A client that shows no page gets it as data."""
+"""Builds the overview that the page opens with. A client that shows no page gets it as data."""
 
 from typing import Literal
 

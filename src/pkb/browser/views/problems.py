@@ -1,4 +1,4 @@
-"""All of the problems of files and items, of which `status` has the first."""
+"""Lists all problems with files and items. `status` gives only the first few."""
 
 from pkb.browser.snapshots import with_snapshot
 from pkb.browser.views.results import Problems, ShownProblem
@@ -14,7 +14,7 @@ _PROBLEMS_A_PAGE = 100
 
 
 def problems(kb: KnowledgeBase, cursor: str | None) -> Problems:
-    """Those of whole sources are left to `status`."""
+    """Returns a page of problems. Those of whole sources are left out, since the page takes them from `status`."""
     return with_snapshot(kb, lambda snapshot: _page(snapshot, cursor))
 
 
@@ -37,6 +37,7 @@ def _shown(snapshot: Snapshot, problem: Problem) -> ShownProblem:
     if not (item and item.message_id):
         return ShownProblem(**dict(problem), name=problem.id)
     shown = ShownProblem(**dict(problem), name=item.title[:LONGEST_TITLE])
-    if mail := item if item.kind == "message" else snapshot.items.get(item.id.removesuffix(f"/{item.title}")):
+    mail = item if item.kind == "message" else snapshot.items.get(item.id.removesuffix(f"/{item.title}"))
+    if mail:
         shown.message = Match(**dict(as_item(mail)), sender=mail.details.sender[:LONGEST_TITLE])
     return shown

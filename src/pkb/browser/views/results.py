@@ -1,4 +1,4 @@
-"""What the tools of these views return."""
+"""The results of the tools for the views in this package."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -9,12 +9,17 @@ When = Literal["overdue", "today", "later", "undated"]
 
 
 class Tally(Effect):
-    """The first of the `count` files to which a change did the same. Of moved files, the folders that hold them."""
+    """The `count` files on which a change had the same kind of effect.
+
+    `id` is the first of them. For several moved files, `id` and `origin` are their common folders.
+    """
 
     count: int
 
 
-class Deed(Result):
+class UndoneChange(Result):
+    """A change that another change undid. `operation` is empty if it has left the history."""
+
     change: str
     operation: str
     tallies: list[Tally]
@@ -22,8 +27,8 @@ class Deed(Result):
 
 class ShownChange(Change):
     tallies: list[Tally]
-    undoes: list[Deed]
-    undoes_in_part: list[Deed]
+    undoes: list[UndoneChange]
+    undoes_in_part: list[UndoneChange]
     can_undo: bool
 
 
@@ -40,7 +45,7 @@ class Obstacles(Result):
 
 
 class ShownProblem(Problem):
-    """That of a message, or of an attachment, names the `message`."""
+    """A problem with a file or an item. For a message or an attachment, `message` identifies the mail."""
 
     name: str
     message: Match | None = None
@@ -65,7 +70,7 @@ class OpenTask(Result):
 
 
 class OpenTasks(Derived):
-    """`total` comes with the first page."""
+    """A page of open tasks. Only the first page has `total`."""
 
     tasks: list[OpenTask]
     total: int | None = None
@@ -76,19 +81,19 @@ class Column(Result):
     property: str
     label: str
     summary: str | None = None
-    """The name of the one that it has, such as Sum. Its value is sanitised HTML."""
+    """The name of the column's summary, such as Sum. `summary_value` is sanitised HTML."""
     summary_value: str | None = None
 
 
 class BaseRow(Result):
-    """In sanitised HTML."""
+    """A row of a base. Its cells and its group are sanitised HTML."""
 
     cells: list[str]
     group: str | None = None
 
 
 class ShownBase(Derived):
-    """One that cannot be evaluated has a `problem` and its `source`, and no rows."""
+    """A view of a base. If it cannot be evaluated, it has a `problem`, the base's `source` text and no rows."""
 
     views: Sequence[str] = ()
     view: str | None = None
@@ -103,7 +108,10 @@ class ShownBase(Derived):
 
 
 class Shape(Result):
-    """`line` is its place in the canvas's text, `color` is in hexadecimal, and `label` is sanitised HTML."""
+    """A card or an edge.
+
+    `line` is its line in the canvas's text, `color` is hexadecimal, and `label` is sanitised HTML.
+    """
 
     x: float
     y: float
@@ -120,7 +128,7 @@ class Card(Shape):
 
 
 class Edge(Shape):
-    """Its place is that of its label. `curve` and `heads` are SVG paths."""
+    """An arrow between cards. `x` and `y` place its label, and `curve` and `heads` are SVG paths."""
 
     curve: str
     heads: str
@@ -142,7 +150,7 @@ class Mention(Result):
 
 
 class Backlink(Result):
-    """A note, and its first lines that link to the item. It has `more` links after those."""
+    """A note, with its first lines that link to the item. `more` counts its further links."""
 
     id: str
     mentions: list[Mention]

@@ -1,4 +1,4 @@
-"""The open tasks, by the day on which they are due."""
+"""Lists the open tasks by due date."""
 
 from datetime import date
 

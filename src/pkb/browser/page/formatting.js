@@ -1,9 +1,9 @@
-// Dates, numbers and names as people write them.
+// Formats dates, numbers and names for people to read.
 
 import { pathOf } from "./sources.js";
 
 export const KINDS = { note: "Note", document: "Document", message: "Message" };
-// To make a format takes far longer than to use it.
+// Creating a format takes far longer than using it.
 const DAY = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" });
 const DAY_AND_YEAR = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short", year: "numeric" });
 
@@ -17,10 +17,10 @@ export function shortDay(iso) {
   return isNaN(date) ? "" : format.format(date);
 }
 
-/** The date of an undated mail is only that of its file. */
+/** An undated message has only the date of its file, which is not shown. */
 export const dayOf = (item) => (item.undated ? "No date" : shortDay(item.date));
 
-export function moment(iso) {
+export function dateAndTime(iso) {
   const date = dateOf(iso);
   const timeStyle = iso.includes(":") ? "short" : undefined;
   return isNaN(date) ? "" : date.toLocaleString(undefined, { dateStyle: "medium", timeStyle });

@@ -1,4 +1,4 @@
-"""The place in a note that a link's section names."""
+"""Finds the span of a note that the section of a link names."""
 
 from contextlib import suppress
 
@@ -10,8 +10,8 @@ from pkb.formats.note.markdown import Span
 from pkb.formats.note.note import Note
 
 
-def find_place(note: Note, section: str) -> Span | None:
-    """Takes `Heading`, `Parent#Child`, `^block`, `[^footnote]`, a slug or an id. Of several, the first."""
+def find_section(note: Note, section: str) -> Span | None:
+    """Accepts `Heading`, `Parent#Child`, `^block`, `[^footnote]`, a slug or an id. The first match counts."""
     headings = note.structure.headings
     anchors = Anchors(note.text, headings)
     anchor = anchors.find(section, "wiki") or anchors.find(section, "markdown")
@@ -25,6 +25,8 @@ def find_place(note: Note, section: str) -> Span | None:
     if name.startswith("^"):
         with suppress(NotFound):
             return find_block(note.text, name[1:])
-    if name.startswith("[^") and (start := footnote_definitions(note).get(name[2:-1].casefold())) is not None:
-        return start, start
+    if name.startswith("[^"):
+        start = footnote_definitions(note).get(name[2:-1].casefold())
+        if start is not None:
+            return start, start
     return None

@@ -1,7 +1,7 @@
-// Keeps the page current. It asks, because a chat passes no notification of the server on to its page.
+// Keeps the page current. It polls, because a chat does not pass the server's notifications on to the page.
 
-import { byId, put, sentence } from "./dom.js";
-import { REST_PER_WORK } from "./pacing.js";
+import { byId, messageText, setChildren } from "./dom.js";
+import { REST_PER_WORK } from "./throttling.js";
 import { askRevision, firstRevision } from "./revision.js";
 import { announce, refresh } from "./router.js";
 
@@ -10,9 +10,9 @@ const PAUSE_WHEN_LOST_MILLISECONDS = 1500;
 let seenRevision;
 let isInSight = true;
 
-export async function followChanges() {
+export async function pollForChanges() {
   new IntersectionObserver((entries) => (isInSight = entries.at(-1).isIntersecting)).observe(document.body);
-  seenRevision = await orWarning(firstRevision());
+  seenRevision = await revisionOrWarning(firstRevision());
   announce("changed");
   let work = 0;
   while (true) {
@@ -22,10 +22,10 @@ export async function followChanges() {
   }
 }
 
-/** Gives the milliseconds that it took. */
+/** Refreshes the page if the base has changed, and returns how many milliseconds that took. */
 async function catchUpWithBase() {
   const before = seenRevision;
-  seenRevision = await orWarning(askRevision());
+  seenRevision = await revisionOrWarning(askRevision());
   if (!seenRevision || seenRevision === before) return 0;
   const started = performance.now();
   announce("changed");
@@ -33,16 +33,16 @@ async function catchUpWithBase() {
   return performance.now() - started;
 }
 
-/** Null while pkb cannot be reached, which the page then says. */
-async function orWarning(asked) {
+/** Returns the revision. If pkb cannot be reached, it shows a warning and returns null. */
+async function revisionOrWarning(asked) {
   try {
     const revision = await asked;
-    put(byId("connection"));
+    setChildren(byId("connection"));
     return revision;
   } catch (error) {
-    const warning = sentence("p", `What you see may be out of date. ${error.message}`);
-    // A screen reader would read it out each time.
-    if (warning.textContent !== byId("connection").textContent) put(byId("connection"), warning);
+    const warning = messageText("p", `What you see may be out of date. ${error.message}`);
+    // Setting the same warning again would make a screen reader repeat it.
+    if (warning.textContent !== byId("connection").textContent) setChildren(byId("connection"), warning);
     return null;
   }
 }

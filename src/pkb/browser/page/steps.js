@@ -1,4 +1,4 @@
-// The steps that Back and Forward walk. A step is a route, and the memory of how it was left.
+// Keeps the history for Back and Forward. A step is a route, and the memory of how the reader left it.
 
 import { inChat } from "./host.js";
 
@@ -7,24 +7,26 @@ const STEPS_KEPT_FOR_RELOAD = 50;
 const ADDRESS_PAUSE_MILLISECONDS = 300;
 
 export function addressOf({ view, ...fields }) {
-  const named = view === usualView(fields) ? fields : { view, ...fields };
+  const named = view === defaultView(fields) ? fields : { view, ...fields };
   return `#${new URLSearchParams(Object.entries(named).filter(([, value]) => value))}`;
 }
 
 function routeOf(address) {
   const fields = Object.fromEntries(new URLSearchParams(address.slice(1)));
   for (const name of NUMBERS) fields[name] &&= Number.parseInt(fields[name]) || undefined;
-  return { view: usualView(fields), ...fields };
+  return { view: defaultView(fields), ...fields };
 }
 
-const usualView = ({ id }) => (id ? "item" : "overview");
+const defaultView = ({ id }) => (id ? "item" : "overview");
 
-/** The browser's own history. An entry's state names its step, and its address shows the route. */
-class TabTrail {
+/** Uses the browser's own history. An entry's state is the key of its step, and its address shows the route. */
+class TabHistory {
   #steps = new Map();
   #pause;
 
-  /** Gives the step that the tab is at. `onMove` gets each later one, and `onLeave` completes the last memory. */
+  /**
+   * Returns the tab's current step. `onMove` gets each later one, and `onLeave` is called before the steps are saved.
+   */
   start({ onMove, onLeave }) {
     this.#steps = new Map(JSON.parse(sessionStorage.steps ?? "[]"));
     addEventListener("popstate", () => onMove(this.#current()));
@@ -40,7 +42,7 @@ class TabTrail {
     this.#steps.set(history.state, step);
   }
 
-  /** To write the address takes a browser as long as a search takes pkb, so that waits for a pause in typing. */
+  /** Writing the address takes a browser as long as a search takes pkb, so it waits for a pause in typing. */
   replace(step) {
     if (!history.state) history.replaceState(crypto.randomUUID(), "", addressOf(step.route));
     this.#steps.set(history.state, step);
@@ -54,8 +56,8 @@ class TabTrail {
   }
 }
 
-/** A frame must not add to its chat's history, so it keeps its own. */
-class FrameTrail {
+/** Keeps a history of its own, since a frame must not add to its chat's. */
+class FrameHistory {
   #steps = [];
   #position = 0;
 
@@ -83,4 +85,4 @@ class FrameTrail {
   }
 }
 
-export const trail = inChat ? new FrameTrail() : new TabTrail();
+export const stepHistory = inChat ? new FrameHistory() : new TabHistory();

@@ -1,4 +1,4 @@
-"""What a piece of a text can mean that is not CommonMark."""
+"""The tokens for syntax that CommonMark lacks, such as wikilinks, callouts and formulas."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,7 +9,7 @@ MARGIN = r"(?<![^\r\n])(?:[ \t>]|[-*+][ \t]|\d{1,9}[.)][ \t])*+"
 
 @dataclass
 class Hidden:
-    pass
+    """Text that is not shown, such as a comment or a block id."""
 
 
 @dataclass
@@ -41,7 +41,7 @@ class WebAddress:
 
 
 @dataclass
-class Tag:
+class Hashtag:
     name: str
 
 
@@ -59,6 +59,8 @@ class Callout:
 
 @dataclass
 class HighlightMark:
+    """One `==`, which may open or close a highlight."""
+
     can_open: bool
     can_close: bool
 
@@ -70,7 +72,7 @@ class Footnote:
     cited_at: int
     """The line of its first reference."""
     line: int
-    """Where its text is shown."""
+    """The line on which its text is shown."""
     start: int
     """The offset of its definition, or of its `inline_text`."""
     inline_text: str = ""
@@ -78,17 +80,19 @@ class Footnote:
 
 @dataclass
 class TemplateCode:
-    pass
+    """A command of the Templater plugin, `<% ... %>`."""
 
 
 @dataclass
 class BaseBlock:
+    """The word `base` in a code fence. `number` counts the note's bases from 1."""
+
     number: int
 
 
 @dataclass
-class Drawing:
-    pass
+class ExcalidrawData:
+    """The data of an Excalidraw drawing."""
 
 
 Meaning = (
@@ -97,20 +101,22 @@ Meaning = (
     | Formula
     | WikiLink
     | WebAddress
-    | Tag
+    | Hashtag
     | Checkbox
     | Callout
     | HighlightMark
     | Footnote
     | TemplateCode
     | BaseBlock
-    | Drawing
+    | ExcalidrawData
     | str
 )
-"""A string is Markdown to read in its place."""
+"""What a token stands for. A string is Markdown that the parser reads in the token's place."""
 
 
-class Piece(NamedTuple):
+class Token(NamedTuple):
+    """A span of the text, and its meaning."""
+
     start: int
     end: int
     meaning: Meaning

@@ -1,4 +1,5 @@
-// Where one is in a pane, as plain data that still holds when the pane has been drawn anew, or its text has changed.
+// Saves and restores the reader's position in a pane: scrolling, open folds and focus. The position is plain data, and
+// stays valid when the pane is redrawn or its text changes.
 
 const LANDMARKS = "[data-line], [data-key]";
 const KEYED = "[data-key], details[data-line]";
@@ -6,7 +7,7 @@ const FOCUSABLE = "a[href], button, input, select, summary, [tabindex]";
 const LANDMARKS_NOTED = 8;
 const NAME_CHARS = 80;
 
-export function placeIn(pane) {
+export function capturePosition(pane) {
   const focused = pane !== document.activeElement && pane.contains(document.activeElement);
   const states = [...pane.querySelectorAll(KEYED)].map((element) => {
     const { open, scrollTop, scrollLeft } = element;
@@ -20,7 +21,7 @@ export function placeIn(pane) {
   };
 }
 
-export function returnTo(pane, { top, landmarks, states, focus }) {
+export function restorePosition(pane, { top, landmarks, states, focus }) {
   const stateByKey = new Map(states);
   const keyed = [...pane.querySelectorAll(KEYED)].filter((element) => stateByKey.has(keyOf(element)));
   for (const element of keyed) if (element.matches("details")) element.open = stateByKey.get(keyOf(element)).open;
@@ -35,14 +36,17 @@ export function returnTo(pane, { top, landmarks, states, focus }) {
   (control ?? pane).focus({ preventScroll: true });
 }
 
-/** How far below the top of the pane's window it is. */
-export function depthIn(pane, element) {
+/** Returns how many pixels an element is below the pane's visible top. */
+export function offsetInPane(pane, element) {
   return element.getBoundingClientRect().top - pane.getBoundingClientRect().top;
 }
 
 const keyOf = (element) => element.dataset.key ?? element.dataset.line;
 
-/** Not its line, which an edit above it changes. In a thread, the same words may be in each message. */
+/**
+ * Names an element by its key or its text, since an edit above it changes its line. The owner's id is included because
+ * each message of a thread may have the same words.
+ */
 function landmarkName(element) {
   const owner = element.closest("[data-id]")?.dataset.id ?? "";
   return element.dataset.key ?? owner + element.textContent.slice(0, NAME_CHARS);
@@ -56,19 +60,19 @@ function controlName(control) {
 function landmarksInSight(pane) {
   const found = [];
   for (const element of pane.querySelectorAll(LANDMARKS)) {
-    const depth = depthIn(pane, element);
+    const depth = offsetInPane(pane, element);
     if (depth >= 0 && element.checkVisibility()) found.push({ name: landmarkName(element), depth });
     if (found.length === LANDMARKS_NOTED) break;
   }
   return found;
 }
 
-/** How far the landmark with the rarest name has moved. Of several with that name, the nearest counts. */
+/** Returns how far the landmark with the rarest name has moved. Of several with that name, the nearest counts. */
 function driftOf(pane, landmarks) {
   const present = Map.groupBy(landmarks.length ? pane.querySelectorAll(LANDMARKS) : [], landmarkName);
   const namesakes = ({ name }) => present.get(name)?.length ?? 0;
   const [landmark] = landmarks.filter(namesakes).sort((one, other) => namesakes(one) - namesakes(other));
   if (!landmark) return 0;
-  const drifts = present.get(landmark.name).map((element) => depthIn(pane, element) - landmark.depth);
+  const drifts = present.get(landmark.name).map((element) => offsetInPane(pane, element) - landmark.depth);
   return drifts.reduce((nearest, drift) => (Math.abs(drift) < Math.abs(nearest) ? drift : nearest));
 }
