@@ -122,3 +122,8 @@ def test_a_long_secret_that_is_replaced_while_it_is_read_is_never_a_mixture(monk
     whole, replacements = MemoryKeyring.get_password, ["new" * 600]
     monkeypatch.setattr(MemoryKeyring, "get_password", get_password)
     assert secrets.stored("work") == "new" * 600
+
+
+def test_the_command_that_stores_a_missing_secret_quotes_its_name():
+    with pytest.raises(ConfigError, match=r"pkb secret set .my token.`"):
+        reveal("env://my token", SETTING)

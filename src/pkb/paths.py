@@ -27,10 +27,10 @@ def real_path(given: str | Path) -> Path:
 
 
 def for_shell(path: str) -> str:
-    """Quotes a path for a command that the user is to type. Only double quotes suit both of Windows' shells."""
+    """Quotes a path or another word of a command for the user to type. Only double quotes suit both Windows shells."""
     if sys.platform != "win32":
         return shlex.quote(path)
-    if re.search(r"[$`%]", path):  # Double quotes do not protect these, so quote for PowerShell, the usual shell.
+    if re.search(r'[$`%"]', path):  # Double quotes do not protect these, so quote for PowerShell, the usual shell.
         return "'" + path.replace("'", "''") + "'"
     return path if re.fullmatch(r"[\w.:\\/-]+", path) else f'"{path}"'
 

@@ -9,6 +9,7 @@ import pytest
 from clients import fill, pkb
 
 from pkb import KnowledgeBase
+from pkb.code.calls import ProgramCall, ToolCall
 from pkb.errors import PkbError
 from pkb.paths import for_shell
 from pkb.sources.disk_paths import disk_prefix
@@ -121,3 +122,9 @@ def test_a_date_before_1970_is_kept(vault):
     fill(vault, {"a.md": "---\ndate: 1965-03-02\n---\napple", "b.md": "---\ndate: 1965-03-02T10:00\n---\napple"})
     with KnowledgeBase.open(vault, watch=False) as kb:
         assert ids(kb, "apple after:1965-01-01T10:00 before:1966") == ["a.md", "b.md"]
+
+
+def test_a_suggested_rule_suits_the_shells_of_windows():
+    call = ProgramCall(words=["git", "two words", "--oneline"])
+    assert call.remedy().endswith('pkb allow git "two words" --oneline')
+    assert ToolCall(server="up", tool="a b", arguments={}).remedy().endswith('--upstream up "a b"')

@@ -10,6 +10,7 @@ from pydantic import Field
 from pkb.code.rules import Rule
 from pkb.errors import Forbidden, InvalidInput
 from pkb.model import Result
+from pkb.paths import for_shell
 
 _SHOWN_CHARS = 200
 CHOICES = ("allow", "allow_session", "deny")
@@ -66,8 +67,10 @@ class ProgramCall(Result):
     def remedy(self) -> str:
         if not (rule := Rule.granting(self.words)):
             return "No rule covers a path: put the program on the PATH and run `pkb allow NAME`."
-        words = shlex.quote(str(rule)) if rule.words[-1] == "*" else str(rule)
-        return f"To allow it, the user can run: pkb allow {_escape_unprintable(words)}"
+        # `pkb allow` reads a single word as a whole rule, and a final `*` as freeing options.
+        if len(rule.words) == 1 or rule.words[-1] == "*":
+            return _how_to_allow(str(rule))
+        return _how_to_allow(*rule.words)
 
 
 class ToolCall(Result):
@@ -91,8 +94,7 @@ class ToolCall(Result):
         )
 
     def remedy(self) -> str:
-        words = shlex.join([self.server, self.tool])
-        return f"To allow it, the user can run: pkb allow --upstream {_escape_unprintable(words)}"
+        return _how_to_allow("--upstream", self.server, self.tool)
 
 
 Call = ProgramCall | ToolCall
@@ -134,6 +136,11 @@ def refusal(call: Call, answer: Answer) -> Forbidden:
 def abbreviated(call: Call) -> str:
     text = str(call)
     return text if len(text) <= _SHOWN_CHARS else text[:_SHOWN_CHARS] + "…"
+
+
+def _how_to_allow(*arguments: str) -> str:
+    typed = " ".join(map(for_shell, arguments))
+    return f"To allow it, the user can run: pkb allow {_escape_unprintable(typed)}"
 
 
 def _escape_unprintable(text: str) -> str:
