@@ -104,3 +104,16 @@ def test_an_id_with_backslashes_is_told_to_use_slashes_and_is_never_said_to_have
         for ask in (kb.fetch, kb.history, kb.purge):
             with pytest.raises(NotFound, match="Put `/` between folders"):
                 ask(r".\Trips\Kyoto.md")
+
+
+async def test_a_file_is_found_without_its_suffix_if_nothing_else_has_that_name(vault, tmp_path):
+    work = fill(tmp_path / "work", {"Old/Rates.csv": "a,b", "Costs.csv": "c,d"})
+    files = {"Plan.md": "note", "Plan.csv": "e,f", "Costs.tsv": "costs", "Rates.2024.csv": "rates"}
+    ids = {"rates": "work:Old/Rates.csv", "Old/Rates": "work:Old/Rates.csv", "work:Costs": "work:Costs.csv"}
+    async with connect([fill(vault, files), work]) as client:
+        await found(client, "note")
+        assert {name: (await call(client, "fetch", id=name))["id"] for name in ids} == ids
+        assert (await call(client, "fetch", id="Plan"))["text"] == "note"
+        assert "2 items are called" in await refusal(client, "fetch", id="Costs")
+        for name in ("[[Rates]]", "Rates.md", "New/Rates"):
+            assert "Nothing is called" in await refusal(client, "fetch", id=name)

@@ -32,8 +32,11 @@ class Target(NamedTuple):
     """Whether it is mail, or another item that the id of its file does not name."""
 
 
-def resolve(snapshot: Snapshot, draft: Draft | None, name: str) -> Target:
-    """Returns the one item with that name, as `draft` has it if there is one. Raises if there is none, or several."""
+def resolve(snapshot: Snapshot, draft: Draft | None, name: str, *, adds_suffix: bool = True) -> Target:
+    """Returns the one item with that name, as `draft` has it if there is one. Raises if there is none, or several.
+
+    With `adds_suffix`, `paper` finds `paper.pdf` if nothing else is called so. The wikilink `[[paper]]` never does.
+    """
     if not is_legible(name) or len(name) > _LONGEST_NAME:
         raise InvalidInput("That is not an id: it is empty, too long or not text. Take one from `search` or `browse`.")
     if uri := _URI.fullmatch(name):
@@ -43,6 +46,8 @@ def resolve(snapshot: Snapshot, draft: Draft | None, name: str) -> Target:
     link = _WIKILINK.fullmatch(name.strip())
     name = (link["name"] if link else name).strip()
     ids = _ids_named(snapshot, draft, name)
+    if not ids and adds_suffix and not link:
+        ids = _ids_with_suffix(snapshot, draft, name)
     if len(ids) > 1 and not link:
         listed = ", ".join(map(repr, ids[:_MOST_CANDIDATES]))
         raise InvalidInput(f"{len(ids)} items are called {name!r}. Give the id of one: {listed}.")
@@ -55,7 +60,7 @@ def id_called(index: Index, name: str) -> str:
     """Returns the id of the item with that name. A name that nothing has is returned: it may be a deleted note's."""
     with index.snapshot() as snapshot:
         try:
-            return resolve(snapshot, None, name).id
+            return resolve(snapshot, None, name, adds_suffix=False).id
         except NotFound:
             source, path = snapshot.sources.locate(name)
             if snapshot.files.is_folder(source.name, path):
@@ -137,6 +142,19 @@ def _ids_named(snapshot: Snapshot, draft: Draft | None, name: str) -> list[str]:
         if present := [id for id in ids if _by_id(snapshot, draft, id)]:
             return sorted(present, key=lambda id: (len(id), id))
     return []
+
+
+def _ids_with_suffix(snapshot: Snapshot, draft: Draft | None, name: str) -> list[str]:
+    """Returns the ids of the files that have this name, or this end of a path, once their suffix is taken off."""
+    named, stem = snapshot.sources.locate(name)
+    sources = [named] if name.startswith(f"{named.name}:") else list(snapshot.sources)
+    ids = []
+    for source in sources:
+        for path in snapshot.files.named_with_suffix(source.name, name_key(stem)):
+            without_suffix = path.rpartition(".")[0]
+            if fold_name(f"/{without_suffix}").endswith(fold_name(f"/{stem}")):
+                ids.append(snapshot.sources.id_of(source.name, path))
+    return sorted(id for id in ids if _by_id(snapshot, draft, id))
 
 
 def _not_found(snapshot: Snapshot, name: str) -> NotFound:

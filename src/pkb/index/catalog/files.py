@@ -61,6 +61,11 @@ class Files:
         sql = "SELECT path, file FROM files INDEXED BY files_by_name WHERE name = ? AND source = ?"
         return dict(self._run(sql, [key, source]))
 
+    def named_with_suffix(self, source: str, key: str) -> list[str]:
+        """Returns the paths of the files whose `name_key` is `key`, a dot, and anything more."""
+        sql = "SELECT path FROM files INDEXED BY files_by_name WHERE name > ? AND name < ? AND source = ?"
+        return [path for (path,) in self._run(sql, [f"{key}.", f"{key}.{LAST_CHARACTER}", source])]
+
     def is_file(self, source: str, path: str) -> bool:
         return bool(self._run("SELECT 1 FROM files WHERE source = ? AND path = ? AND name NOT NULL", [source, path]))
 
