@@ -36,3 +36,13 @@ def test_an_outlook_tail_is_folded_but_for_what_was_typed_into_it():
 
 def test_a_script_without_spaces_is_folded_too():
     assert fold_quotes(["明天我们去图书馆看书", "> 明天我们去\n> 图书馆看书\n好"])[1] == f"{FOLDED}\n好"
+
+
+def test_marks_that_name_who_is_quoted_may_be_nested():
+    reply = "Yes.\n\n BO> AL> Shall we mend the roof\n BO> AL> before the winter comes?\n BO>\n>  Ann> And who is going"
+    assert folded(reply) == f"Yes.\n\n{FOLDED}"
+
+
+def test_the_prompt_of_a_program_is_no_quote_mark():
+    session = "SQL> select name from roofs\n\nmysql> select name from tiles\n\nPS> Get the name of it"
+    assert fold_quotes([session, session]) == [session, session]

@@ -8,6 +8,7 @@ import pyromark
 from pyromark import Options
 
 from pkb.formats.html import html_to_markdown
+from pkb.formats.mail.quote_marks import with_plain_marks
 from pkb.formats.mail.quotes import FOLDED
 
 _PARSER = pyromark.Markdown(
@@ -21,13 +22,13 @@ _BOILERPLATE = re.compile(
     | ^-----BEGIN[ ]PGP[ ]SIGNATURE(?:\n.*){{0,30}}?\n-----END.*
     | ^-{{2,}}[ ]?[A-Z][\w ]{{5,40}}-{{2,}}$                             # Original Message
     | ^(?:[> *-]{{0,9}}(?:From|To|Cc|Date|Sent|Subject|Message-I[Dd]):.*\n?){{2,}}
-    | ^(?:.{{0,100}}@.{{0,100}}\n)?.{{0,200}}(?:wrote|writes|schrieb|écrit|escribió|@.{{1,80}})[ ]?:[ ]*\n
+    | ^(?:.{{0,100}}@.{{0,100}}\n)?.{{0,200}}
+      (?:wrote|writes|schrieb|écrit|escribió|@.{{1,80}}|\d:\d\d:\d\d.{{1,100}})[ ]?:[ ]*\n
       (?=\s{{0,4}}(?:>|{re.escape(FOLDED)}))                             # who is quoted
     | ^diff[ ]--git[ ].*(?:\n[-+ @\\].*|\n(?:index|new|deleted)[ ].*|\n(?=\n))*+
     | ^(?:Signed-off|Reviewed|Acked)-by:.* | ^\**(?i:key[ ]?words|index[ ]terms)\**[:—].* | ^{re.escape(FOLDED)}""",
     re.M | re.X,
 )
-_INITIALS_BEFORE_QUOTE = re.compile(r"^ {0,4}[A-Z]{1,4}(?=>)", re.M)
 _QUOTE_END = re.compile(r"^(>.*\n)(?=[^>\n])", re.M)
 # Callout types, footnote marks, citation numbers, highlights, block ids and web addresses.
 _LEFTOVER_MARKUP = re.compile(
@@ -44,7 +45,7 @@ class Block(NamedTuple):
 
 def blocks_of(text: str) -> Iterator[Block]:
     text = text.replace("\f", "\n\n")
-    text = _INITIALS_BEFORE_QUOTE.sub("", text)
+    text = with_plain_marks(text)
     text = _BOILERPLATE.sub("", text)
     # In mail, a line after a quote is the answer to it. In Markdown it would go on with the quote.
     events: Any = _PARSER.events(_QUOTE_END.sub(r"\1\n", text))

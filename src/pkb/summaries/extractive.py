@@ -50,7 +50,7 @@ def extract_of_thread(messages: Sequence[Message]) -> str:
     """Quotes the first message and the last, and in a short thread every one."""
     by_message = []
     for message in messages:
-        sentences = _without_fragments(sentences_of(message.text), fewest=1)
+        sentences = _without_fragments(_own_sentences(message), fewest=1)
         by_message.append([sentence._replace(heading=byline(message)) for sentence in sentences])
     between = [list(chain(*neighbours)) for neighbours in grouped(by_message[1:-1], MOST_MESSAGES - 2)]
     groups = [by_message[0], *between, by_message[-1]] if len(by_message) > 1 else by_message
@@ -69,6 +69,12 @@ def condense(title: str, text: str, size: int) -> str:
         if size_of(condensed) <= size or count == 1:
             return cut(condensed, size)[0]
         count = count * 3 // 4
+
+
+def _own_sentences(message: Message) -> list[Sentence]:
+    """Leaves out what the sender quotes, however little is left, unless the message is nothing but a quote."""
+    sentences = sentences_of(message.text)
+    return [sentence for sentence in sentences if not sentence.is_quote] or sentences
 
 
 def _most_central(sentences: list[Sentence]) -> list[Sentence]:

@@ -57,6 +57,7 @@ class Sentence(NamedTuple):
     heading: str = ""
     role: str = "body"
     """What its section is for: the name of a group in `_ROLE_HEADINGS`."""
+    is_quote: bool = False
 
 
 class _Paragraph(NamedTuple):
@@ -120,7 +121,7 @@ def _weighted_sentences(paragraphs: list[_Paragraph]) -> Iterator[Sentence]:
                     weight *= max(2 - chars_of_lead / _LEAD_CHARS, 1)
                     chars_of_lead += len(sentence)
                 shown = f"“{shortened(sentence)}”" if is_quote else shortened(sentence)
-                yield Sentence(shown, weight, heading, role)
+                yield Sentence(shown, weight, heading, role, is_quote)
 
 
 def _role_of(heading: str) -> str:

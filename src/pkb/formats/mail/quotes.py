@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
+from pkb.formats.mail.quote_marks import with_plain_marks
 from pkb.formats.scripts import UNSPACED
 
 FOLDED = "[quoted text folded]"
@@ -61,7 +62,7 @@ class _EarlierText:
         self.phrases: set[tuple[str, ...]] = set()
 
     def add(self, text: str) -> None:
-        words = _words(text)
+        words = _words(with_plain_marks(text))
         for length in range(1, _PHRASE_WORDS + 1):
             self.phrases.update(_phrases(words, length))
 
@@ -120,7 +121,7 @@ def _blocks(text: str, earlier: _EarlierText) -> Iterator[_Block]:
         elif section:
             for (depth, blank), group in groupby(section.removesuffix("\n").split("\n"), key=_depth_and_blank):
                 lines, quoted = list(group), in_tail or depth > 0
-                paragraph = " ".join(line.lstrip("> ") for line in lines)
+                paragraph = " ".join(with_plain_marks(line).lstrip("> ") for line in lines)
                 repeats = None if blank else quoted and earlier.contains(paragraph)
                 yield _Block("\n".join(lines), quoted, repeats)
 
@@ -141,7 +142,7 @@ def _fold(run: list[_Block]) -> Iterator[_Segment]:
             decided += [_Segment(text, folding) for text in waiting]
             waiting = []
     for text in waiting:
-        folding = folding and not text.strip("> \n")
+        folding = folding and not with_plain_marks(text).strip("> \n")
         decided.append(_Segment(text, folding))
     for is_folded, group in groupby(decided, key=lambda segment: segment.is_folded):
         yield _Segment("\n".join(segment.text for segment in group), is_folded)
@@ -149,6 +150,7 @@ def _fold(run: list[_Block]) -> Iterator[_Segment]:
 
 def _depth_and_blank(line: str) -> tuple[int, bool]:
     """Returns a line's quote depth, and whether it holds nothing but marks and rules."""
+    line = with_plain_marks(line)
     content = line.lstrip("> \t\xa0")
     return line.count(">", 0, len(line) - len(content)), not content.strip("-_`[]. ")
 
