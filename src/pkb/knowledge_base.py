@@ -164,8 +164,8 @@ class KnowledgeBase:
         - tasks(id, line, section, text, status, mark, due, scheduled, done, priority, recurrence, start): status is
           todo, doing, done or cancelled; priority is highest, high, medium, low, lowest or null
         - messages(id, thread, date, subject, sender, sender_name, mine, unread, flagged, attachments, draft): sender
-          is an address, mine = 1 if that is the user's, unread is null if unknown, attachments is a count
-        - recipients(id, address, name): To and Cc
+          is an address, mine = 1 if that is the user's, date and unread are null if unknown, attachments is a count
+        - recipients(id, address, name): To, Cc, Bcc
 
         Dates are local ISO text, YYYY-MM-DD[ HH:MM:SS]. Today is date('now', 'localtime').
         """

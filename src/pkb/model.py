@@ -142,7 +142,7 @@ class Fetched(Result):
     """`metadata` holds `kind`, `format`, `date`, `modified`, `encoding` if that is not Unicode, and by kind:
 
     note: `tags`, `aliases`, `properties`; document: `size_bytes`, `pages`, `message`;
-    message: `sender`, `to`, `cc`, `attachments`, and where they are known `tags`, `unread`, `flagged`.
+    message: `sender`, `to`, `cc`, `attachments`, and where they are known `bcc`, `tags`, `unread`, `flagged`.
     Mail and attachments are `undated` if their `date` is only that of their file.
     """
 
@@ -299,6 +299,8 @@ class Message(Result):
     id: str
     sender: str
     to: list[str]
+    cc: list[str] | None = None
+    bcc: list[str] | None = None
     date: str
     undated: bool | None = None
     text: str

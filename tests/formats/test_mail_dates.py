@@ -141,3 +141,9 @@ def test_any_date_is_possible_or_none():
         date, received = (chance.choice([b" ", b""]).join(chance.choices(words.split(), k=5)) for _ in range(2))
         found = sent_date(date, [received])
         assert found is None or 1970 <= found.astimezone(UTC).year < 2100
+
+
+def test_a_valid_date_that_is_not_believed_is_not_called_unclear():
+    assert "clock was probably not set" in read("Thu, 13 Feb 1969 23:32:54 -0330").problem
+    assert "in the future" in read("1 Jan 2088 00:00 +0000").problem
+    assert "unclear" in read("03/04/2024").problem

@@ -72,6 +72,8 @@ class Details(NamedTuple):
     """The languages of the bases and queries in a note, each as the fence that opens such a code block."""
     is_undated: bool = False
     """Whether a message, or its attachment, has no date of its own and was given that of its file."""
+    bcc: Sequence[str] = ()
+    """Usually only the sender's own copy of a message has these."""
 
 
 class AttachedFile(NamedTuple):

@@ -104,4 +104,6 @@ class Snapshot:
 
     @cached_property
     def _searched(self) -> Searched:
-        return Searched(self.text, self.sources.names, cache(self.my_addresses), cache(self.task_statuses))
+        return Searched(
+            self.text, self.sources.names, cache(self.my_addresses), cache(self.task_statuses), self.items.in_same_mail
+        )

@@ -29,6 +29,11 @@ def note_metadata(tags: Sequence[str], aliases: Sequence[str], properties: Mappi
     return {"tags": list(tags), "aliases": list(aliases), "properties": properties}
 
 
+def bcc_of(copies: Sequence[StoredItem]) -> list[str]:
+    """Looks in every copy of a message, since the one that was sent has the Bcc and one that was received has not."""
+    return list(dict.fromkeys(person for copy in copies for person in copy.details.bcc))
+
+
 def _message_metadata(copies: Sequence[StoredItem]) -> dict[str, Any]:
     """Merges the tags and flags of all copies. A message is unread until one of its copies has been read."""
     id, details = copies[0].id, copies[0].details
@@ -39,6 +44,8 @@ def _message_metadata(copies: Sequence[StoredItem]) -> dict[str, Any]:
         "cc": details.cc,
         "attachments": attachments,
     }
+    if bcc := bcc_of(copies):
+        metadata["bcc"] = bcc
     if tags := list(dict.fromkeys(tag for copy in copies for tag in copy.details.tags)):
         metadata["tags"] = tags
     if any(copy.flags is not None for copy in copies):

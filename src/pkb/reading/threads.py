@@ -11,6 +11,7 @@ from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import Attachment, Message, Thread
 from pkb.reading.fetching import stored_item
+from pkb.reading.metadata import bcc_of
 from pkb.reading.naming import Target, resolve
 
 _HEADER_CHARS = 200
@@ -37,7 +38,8 @@ def whole_thread(index: Index, draft: Draft | None, name: str) -> Thread | None:
         if thread is None:
             return None
         items = snapshot.items.thread(thread)
-        messages = list(map(_message, items, _folded_texts(snapshot, items)))
+        texts = _folded_texts(snapshot, items)
+        messages = [_message(snapshot, item, text) for item, text in zip(items, texts, strict=True)]
         return _thread(snapshot, items, messages, start=0)
 
 
@@ -63,7 +65,7 @@ def _page(snapshot: Snapshot, items: list[StoredItem], name: str, cursor: str | 
         if len(text) > most:
             text = f"{text[:most]}\n\n[Cut here. `fetch` this message's id for all of it.]"
         room -= len(text) + _HEADER_CHARS
-        messages.append(_message(item, text))
+        messages.append(_message(snapshot, item, text))
     page = _thread(snapshot, items, messages, start)
     end = start + len(messages)
     if end < len(items):
@@ -75,13 +77,15 @@ def _folded_texts(snapshot: Snapshot, items: Sequence[StoredItem]) -> list[str]:
     return fold_quotes([snapshot.items.content(item.digest).text for item in items])
 
 
-def _message(item: StoredItem, text: str) -> Message:
+def _message(snapshot: Snapshot, item: StoredItem, text: str) -> Message:
     details = item.details
     attachments = [Attachment(id=f"{item.id}/{file}", name=file) for file in details.attachments]
     return Message(
         id=item.id,
         sender=details.sender,
         to=list(details.to),
+        cc=list(details.cc) or None,
+        bcc=bcc_of(snapshot.items.copies(item.id)) or None,
         date=item.date,
         undated=details.is_undated or None,
         text=text,

@@ -62,6 +62,16 @@ def parse_date(value: bytes) -> datetime | None:
     return days[0][0] if len(days) == 1 and _is_plausible(days[0][0], None) else None
 
 
+def why_rejected(value: bytes) -> str:
+    """Says what is wrong with a value for which `parse_date` returns None."""
+    days = _candidates(value)
+    if len(days) != 1:
+        return "unclear or impossible"
+    if days[0][0] > datetime.now(UTC):
+        return "years in the future"
+    return "so early that the sender's clock was probably not set"
+
+
 def _is_plausible(date: datetime, arrival: datetime | None) -> bool:
     """Whether a message that arrived at `arrival` can have been written at `date`.
 

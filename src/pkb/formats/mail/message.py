@@ -10,7 +10,7 @@ from pkb.formats.format import AttachedFile, Details, Extracted, RawFile, misnam
 from pkb.formats.literals import Markup
 from pkb.formats.mail.attachments import with_unique_names
 from pkb.formats.mail.body import BodyReader
-from pkb.formats.mail.dates import parse_date, sent_date
+from pkb.formats.mail.dates import parse_date, sent_date, why_rejected
 from pkb.formats.mail.flags import MOZILLA_EXPUNGED, MOZILLA_PARTIAL, gmail_labels, header_flags, mozilla_status
 from pkb.formats.mail.folders import GMAIL_JUNK, is_sent
 from pkb.formats.mail.headers import addresses, header_text, message_ids
@@ -35,6 +35,7 @@ class ParsedMail:
     sender: str
     to: list[str]
     cc: list[str]
+    bcc: list[str]
     date: datetime | None
     text: str
     markup: Markup
@@ -73,6 +74,7 @@ def read(
         sender=mail.sender,
         to=mail.to,
         cc=mail.cc,
+        bcc=mail.bcc,
         attachments=[attachment.name for attachment in mail.attachments],
         is_junk=mail.junk or "deleted" in (flags or ()),
         is_sent=is_sent(file.path, mail.labels),
@@ -112,6 +114,7 @@ def read_mail(data: bytes, encoding: str | None = None, delivered: bytes = b"") 
         sender=", ".join(addresses(message.header("from") or message.header("sender"), charset)),
         to=addresses(b",".join(message.headers.get("to", ())), charset),
         cc=addresses(b",".join(message.headers.get("cc", ())), charset),
+        bcc=addresses(b",".join(message.headers.get("bcc", ())), charset),
         date=date,
         text=text,
         markup=markup,
@@ -160,7 +163,7 @@ def _encoding_of_headers(message: MimePart, charset: str) -> str | None:
     """Returns the encoding of the first shown header that is not Unicode, if any."""
     if message.head.isascii():
         return None
-    shown = (decode_labelled(message.header(name), charset) for name in ("subject", "from", "to", "cc"))
+    shown = (decode_labelled(message.header(name), charset) for name in ("subject", "from", "to", "cc", "bcc"))
     return next((header.legacy_encoding for header in shown if header.legacy_encoding), None)
 
 
@@ -173,7 +176,8 @@ def _problems(message: MimePart, data: bytes, *, is_dated: bool) -> list[str]:
     if data.startswith(b"From ") and b"\n" not in data and b"\r\rFrom " in data:
         problems.append(_OLD_MAC_MBOX)
     if not is_dated and (date := message.header("date")):
-        problems.append(f"Its date, {header_text(date[:60])!r}, is unclear or impossible, so it has that of its file.")
+        written = header_text(date[:60])
+        problems.append(f"Its date, {written!r}, is {why_rejected(date)}, so the message counts as undated.")
     return problems
 
 

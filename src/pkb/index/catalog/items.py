@@ -128,6 +128,14 @@ class Items:
         sql = "SELECT title FROM items WHERE format IS NULL AND message NOT NULL GROUP BY number"
         return [name for (name,) in self._run(sql)]
 
+    def in_same_mail(self, numbers: Sequence[int]) -> list[int]:
+        """Returns the numbers of the messages that these items are or are attached to, and of all their attachments."""
+        sql = f"""
+            SELECT DISTINCT other.number FROM items own CROSS JOIN items other INDEXED BY items_by_file
+                ON (other.file, other.span) = (own.file, own.span)
+            WHERE own.number {IN_LIST} AND own.message NOT NULL"""
+        return [number for (number,) in self._run(sql, [json.dumps(numbers)])]
+
     def has_mail(self) -> bool:
         return bool(self._run("SELECT 1 FROM items WHERE kind = 'message' LIMIT 1"))
 

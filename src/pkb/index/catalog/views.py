@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pkb.index.catalog.schema import detail
+from pkb.index.catalog.schema import IS_UNDATED, detail
 
 
 class SqlView(NamedTuple):
@@ -24,8 +24,19 @@ def _local_time(seconds: str) -> str:
     return f"datetime({seconds}, 'unixepoch', 'localtime')"
 
 
-_DATE = f"iif(length(item.date) = 10, item.date, {_local_time('moment')})"
+_DATE = f"""CASE
+    WHEN item.message NOT NULL AND {IS_UNDATED} THEN NULL
+    WHEN length(item.date) = 10 THEN item.date
+    ELSE {_local_time("moment")}
+END"""
+"""Null for undated mail. The time of its file, which it has in the catalog, would often make it the newest."""
 _IS_FIRST_COPY = "NOT EXISTS (SELECT 1 FROM main.items WHERE number = item.number AND items.item < item.item)"
+_IS_IN_EARLIER_COPY = """EXISTS (
+    SELECT 1 FROM main.items earlier CROSS JOIN people other USING (item)
+    WHERE earlier.number = item.number AND earlier.item < item.item AND other.position > 0
+        AND coalesce(other.address, other.name) IS coalesce(people.address, people.name)
+)"""
+"""Whether an earlier copy of a message has this recipient too. Copies differ, since only the sent one has the Bcc."""
 
 _FILES_WITHOUT_ITEMS = f"""
     CREATE TEMP TABLE files_without_items AS
@@ -125,6 +136,6 @@ VIEWS = {
         ("id", "address", "name"),
         f"""
         SELECT id, address, name FROM people JOIN main.items item USING (item) JOIN ids USING (number)
-        WHERE position > 0 AND {_IS_FIRST_COPY} AND +item.number {{within}}""",
+        WHERE position > 0 AND NOT {_IS_IN_EARLIER_COPY} AND +item.number {{within}}""",
     ),
 }

@@ -93,7 +93,12 @@ class ItemMaker:
         when = found.date or found.delivered or modified
         details = found.details._replace(is_undated=not (found.date or found.delivered))
         inherited = Details(
-            sender=details.sender, to=details.to, cc=details.cc, tags=details.tags, is_undated=details.is_undated
+            sender=details.sender,
+            to=details.to,
+            cc=details.cc,
+            bcc=details.bcc,
+            tags=details.tags,
+            is_undated=details.is_undated,
         )
         attached = [self._attachment(file, when, given_up, inherited) for file in found.attachments]
         message_id, fingerprint = _identity(found)
@@ -210,9 +215,9 @@ def _new_item(
 
 
 def _people(message: Details) -> list[Person]:
-    """Returns the sender and then the recipients. Whoever is in both To and Cc is one recipient."""
+    """Returns the sender and then the recipients. Whoever is in several of To, Cc and Bcc is one recipient."""
     recipients: dict[str | None, Person] = {}
-    for name, address in map(name_and_address, [*message.to, *message.cc]):
+    for name, address in map(name_and_address, [*message.to, *message.cc, *message.bcc]):
         recipients.setdefault(address or name, Person(name, address))
     return [Person(*name_and_address(message.sender), message.is_sent), *recipients.values()]
 

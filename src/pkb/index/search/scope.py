@@ -10,11 +10,13 @@ from pkb.index.search.filters import filter_query
 from pkb.index.search.phrases import phrase_query, prefix_query, word_or_phrase_query
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.values import Condition, Searched
+from pkb.index.search.whole_mail import DOCUMENTS, filters_to_widen, widened
 from pkb.index.text.languages import content_words
 from pkb.index.text.reader import all_of, any_of, numbers_query, unscored, without
 
 _LONGEST_QUOTE = 100
 _MOST_FORMATS = 15
+_ONLY_MESSAGES_SEARCHED = "The words were searched in the messages. To search their attachments, use kind:document."
 
 
 class Scope:
@@ -46,25 +48,30 @@ class Scope:
         return [hit.number for hit in self._view.matching(query, limit)]
 
 
-def _conditions_query(searched: Searched, conditions: Iterable[Condition]) -> Query | None:
+def _conditions_query(searched: Searched, conditions: Sequence[Condition]) -> Query | None:
     """Returns one query for all the conditions, which adds nothing to a score. None if they narrow nothing."""
+    return _query_for_all(searched, conditions, filters_to_widen(conditions))
+
+
+def _query_for_all(searched: Searched, conditions: Iterable[Condition], to_widen: Sequence[str]) -> Query | None:
     clauses = []
     for condition in conditions:
-        if query := _condition_query(searched, condition):
+        if query := _condition_query(searched, condition, to_widen):
             clauses.append((Occur.MustNot if condition.negated else Occur.Must, query))
     return unscored(Query.boolean_query([(Occur.Must, Query.all_query()), *clauses])) if clauses else None
 
 
-def _condition_query(searched: Searched, condition: Condition) -> Query | None:
+def _condition_query(searched: Searched, condition: Condition, to_widen: Sequence[str]) -> Query | None:
     if condition.name == "any":
-        return any_of(filter(None, (_conditions_query(searched, [one]) for one in condition.alternatives)))
+        return any_of(filter(None, (_query_for_all(searched, [one], to_widen) for one in condition.alternatives)))
     if condition.name == "word" or (condition.name == "phrase" and condition.negated):
         return word_or_phrase_query(searched.view, condition.value)
     if condition.name == "phrase":
         return phrase_query(searched.view, condition.value)
     if condition.name == "prefix":
         return prefix_query(searched.view, condition.value)
-    return filter_query(searched, condition)
+    query = filter_query(searched, condition)
+    return widened(searched, query) if query and condition.name in to_widen else query
 
 
 def loosened(searched: Searched, query: ParsedQuery) -> ParsedQuery:
@@ -78,6 +85,8 @@ def loosened(searched: Searched, query: ParsedQuery) -> ParsedQuery:
             absent = condition.value[:_LONGEST_QUOTE]
             query = query.with_notice(f"Nothing has format:{absent}. The usual ones are: {names}.")
             break
+    if (query.words or query.prefixes) and _asks_for_messages_by_attachment(searched, query):
+        query = query.with_notice(_ONLY_MESSAGES_SEARCHED)
     for condition in query.conditions:
         is_bracketed_word = condition.name == "property" and not (condition.value or condition.negated)
         if query.words and is_bracketed_word and not _finds_any(searched, [condition]):
@@ -85,6 +94,12 @@ def loosened(searched: Searched, query: ParsedQuery) -> ParsedQuery:
                 f"[{condition.key}] asks for a property, and no item has it. Leave it out to search the words."
             )
     return _without_absent_phrases(searched, query)
+
+
+def _asks_for_messages_by_attachment(searched: Searched, query: ParsedQuery) -> bool:
+    if "format" not in filters_to_widen(query.conditions):
+        return False
+    return any(_finds_any(searched, [one, DOCUMENTS]) for one in query.positive if one.name == "format")
 
 
 def _without_absent_phrases(searched: Searched, query: ParsedQuery) -> ParsedQuery:

@@ -27,13 +27,15 @@ class Condition(NamedTuple):
 
 
 class Searched(NamedTuple):
-    """What filters need to know of the base. The two functions are called only by a filter that needs them."""
+    """What filters need to know of the base. The functions are called only by a filter that needs them."""
 
     view: TextView
     sources: Sequence[str]
     my_addresses: Callable[[], Sequence[str]]
     task_statuses: Callable[[str], Mapping[str, str]]
     """Takes a source's name, and returns the status of each task mark there."""
+    in_same_mail: Callable[[Sequence[int]], list[int]]
+    """Takes the numbers of messages or attachments, and returns those of the whole mails: message and attachments."""
 
     def values_of(self, filter: str) -> "Values":
         return Values(self, f"{filter}:")
