@@ -279,7 +279,10 @@ class KnowledgeBase:
         """
         if id and not self.histories.remembers(id):
             id = self._read(pkb.reading.naming.id_called, id)
-        return self.histories.history(id, change, cursor, outside)
+        history = self.histories.history(id, change, cursor, outside)
+        if outside and not (change or cursor):
+            history.notice = join_notices(history.notice, self.histories.unkept_notice(id, history))
+        return history
 
     @operation("Undo a change", "changes")
     def undo(self, change: str) -> model.Undone:

@@ -440,3 +440,16 @@ def test_it_works_in_a_bucket(s3):  # noqa: F811
             store.delete("Plan.md", kb.fetch("Plan").version)
             kb.undo(outside(kb)[0].change)
         assert store.read("Plan.md") == GOOD.encode()
+
+
+@pytest.mark.anyio
+async def test_no_answer_hides_that_a_deleted_picture_is_not_kept(vault, disk, era):
+    disk.put({"Plan.md": GOOD, "Pictures/roof.jpg": b"\xff\xd8"})
+    async with connect(vault, era) as client:
+        assert "notice" not in await call(client, "history", outside=True, id="Plan")
+        (vault / "Pictures/roof.jpg").unlink()
+        for scope in ({}, {"id": "Pictures/roof.jpg"}):
+            assert "copies only of notes" in (await call(client, "history", outside=True, **scope))["notice"]
+        disk.put({"Plan.md": "oops"})
+        [change] = (await call(client, "history", outside=True))["changes"]
+        assert "copies only of notes" in (await call(client, "undo", change=change["change"]))["notice"]

@@ -11,15 +11,18 @@ from pkb.changes.history.view import HistoryView, list_changes, no_such_change
 from pkb.changes.journal import Journal
 from pkb.changes.locator import Locator
 from pkb.changes.lost_histories import find_lost_history, lost_histories_notice, other_spellings
+from pkb.changes.notices import ONLY_NOTES_ARE_KEPT
 from pkb.changes.outside.detector import ChangeDetector
 from pkb.changes.outside.erasing import drop_under_other_roots, erase_all, erase_store
 from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.formats.vault_files import is_vault_text
 from pkb.index.index import Index
 from pkb.model import ChangeDetails, History
 from pkb.notices import join_notices
 from pkb.sources.base import NoteStore, Source
 from pkb.state.copies import copied_stores
 from pkb.state.database import Database
+from pkb.state.history import OUTSIDE
 
 _MOST_DIGITS = 17
 """A change number of this length always fits the database's 64-bit integers."""
@@ -68,6 +71,16 @@ class Histories:
         history = list_changes(list(map(self._view, stores)), path, cursor, outside)
         history.notice = notice
         return history
+
+    def unkept_notice(self, id: str | None, history: History) -> str | None:
+        """Returns a notice if a list with `outside` shows no outside change, and covers files that have no copy."""
+        if not self._detectors or any(change.operation == OUTSIDE for change in history.changes):
+            return None
+        store, path = self._store_and_path(id) if id else (None, None)
+        recorders = [self.journal(each).recorder for each in self._detectors if store in (None, each)]
+        is_unseen = any(recorder.is_enabled and not (path and recorder.has_copy(path)) for recorder in recorders)
+        is_known_note = path and history.changes and is_vault_text(path)
+        return ONLY_NOTES_ARE_KEPT if is_unseen and not is_known_note else None
 
     def details(self, change: str) -> ChangeDetails:
         store, number = self.locate(change)
