@@ -89,7 +89,7 @@ class Journal:
 
     def _finish(self, entry: LogEntry, steps: Sequence[Step], conflicts: Sequence[str] = ()) -> None:
         with self.database.transaction():
-            self.recorder.after_change([step for step in steps if step.path not in conflicts])
+            self.recorder.after_change(entry.number, [step for step in steps if step.path not in conflicts])
             self.log.finish(entry, conflicts)
 
     def _apply_or_roll_back(self, entry: LogEntry, steps: Sequence[Step]) -> None:

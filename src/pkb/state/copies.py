@@ -15,6 +15,7 @@ else:
 
 _COMPRESSOR = zstd.ZstdCompressor(level=1)
 _OF_STORE = "store = (SELECT number FROM copied_stores WHERE location = ?)"
+_NEWEST_CHANGE = "(SELECT coalesce(max(number), 0) FROM changes)"
 _PATHS_PER_STATEMENT = 500
 
 
@@ -65,7 +66,8 @@ class Copies:
     def record_upkeep(self, exclusions: str) -> None:
         """Records an upkeep. The first call registers the store, which `put` and `begin_revision` need."""
         self._database.run(
-            "INSERT INTO copied_stores (location, revision, upkeep, exclusions) VALUES (?, 0, ?, ?)"
+            "INSERT INTO copied_stores (location, revision, upkeep, exclusions, last_change)"
+            f" VALUES (?, 0, ?, ?, {_NEWEST_CHANGE})"
             " ON CONFLICT (location) DO UPDATE SET upkeep = excluded.upkeep, exclusions = excluded.exclusions",
             [self._store, RetentionClock(self._database).stamp(), exclusions],
         )
@@ -83,6 +85,18 @@ class Copies:
         if after is None:
             return bool(self._database.run(f"{sql} RETURNING revision", [self._store]))
         return bool(self._database.run(f"{sql} AND revision = ? RETURNING revision", [self._store, after]))
+
+    def last_change(self) -> int:
+        """Returns the number up to which the copies reflect pkb's own changes. The store must be registered."""
+        [(number,)] = self._database.run("SELECT last_change FROM copied_stores WHERE location = ?", [self._store])
+        return int(number)
+
+    def advance_to(self, change: int) -> None:
+        sql = "UPDATE copied_stores SET last_change = ? WHERE location = ? AND last_change < ?"
+        self._database.run(sql, [change, self._store, change])
+
+    def advance_to_newest(self) -> None:
+        self._database.run(f"UPDATE copied_stores SET last_change = {_NEWEST_CHANGE} WHERE location = ?", [self._store])
 
     def stamps(self, under: str) -> dict[str, str]:
         """Maps each path at or below `under` to its stamp."""

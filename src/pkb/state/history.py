@@ -17,7 +17,7 @@ OUTSIDE = "outside"
 """The operation of a change that another program has made."""
 _IS_KEPT = f"time >= CASE operation WHEN '{OUTSIDE}' THEN CAST(? AS FLOAT) ELSE CAST(? AS FLOAT) END"
 _SELECT_STEPS = "SELECT position, path, origin, before, after, attributes FROM steps WHERE change = ?"
-_SELECT_ENTRIES = "SELECT number, time, operation, principal, status, undone, details FROM changes"
+_SELECT_ENTRIES = "SELECT number, time, operation, principal, status, undone, details, outside_details FROM changes"
 _SELECT_HEADERS = (
     f"SELECT change, position, path, origin, before IS NULL, after IS NULL, operation = '{OUTSIDE}'"
     " FROM steps JOIN changes ON number = change WHERE store = ?"
@@ -27,6 +27,8 @@ _NEWEST = 2**62
 _NEVER = 1e18
 """A time after that of every change."""
 _PAGE_SIZE = 100
+_OUTSIDE_DETAILS = {"left_alone", "grown", "is_bulk", "is_closed"}
+"""These have a column of their own. A server of 0.1.0 may still be running, and fails on a new key in `details`."""
 
 
 class Step(NamedTuple):
@@ -265,10 +267,10 @@ class ChangeLog:
     def _insert(
         self, operation: str, principal: str, status: Status, steps: Sequence[Step], details: dict[str, Any]
     ) -> LogEntry:
-        row = (self.now(), operation, principal, status, 0, json.dumps(details))
+        row = (self.now(), operation, principal, status, 0, *_dump_details(details))
         [(number,)] = self._database.run(
-            "INSERT INTO changes (store, time, operation, principal, status, undone, details)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING number",
+            "INSERT INTO changes (store, time, operation, principal, status, undone, details, outside_details)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING number",
             [self._store, *row],
         )
         self._insert_steps(number, steps, start=0)
@@ -305,14 +307,27 @@ class ChangeLog:
             is_undone = not is_undone
 
     def _update_details(self, number: int, **details: Any) -> None:
-        [(stored,)] = self._database.run("SELECT details FROM changes WHERE number = ?", [number])
-        amended = {key: value for key, value in (json.loads(stored) | details).items() if value is not None}
-        self._database.run("UPDATE changes SET details = ? WHERE number = ?", [json.dumps(amended), number])
+        [stored] = self._database.run("SELECT details, outside_details FROM changes WHERE number = ?", [number])
+        amended = {key: value for key, value in (_load_details(*stored) | details).items() if value is not None}
+        self._database.run(
+            "UPDATE changes SET details = ?, outside_details = ? WHERE number = ?", [*_dump_details(amended), number]
+        )
 
 
 def _entry(row: Row) -> LogEntry:
-    number, time, operation, principal, status, undone, details = row
-    return LogEntry(number, time, operation, principal, status, undone, **json.loads(details))
+    number, time, operation, principal, status, undone, *details = row
+    return LogEntry(number, time, operation, principal, status, undone, **_load_details(*details))
+
+
+def _dump_details(details: dict[str, Any]) -> tuple[str, str]:
+    """Returns the values of the columns `details` and `outside_details`."""
+    general = {key: value for key, value in details.items() if key not in _OUTSIDE_DETAILS}
+    outside = {key: value for key, value in details.items() if key in _OUTSIDE_DETAILS}
+    return json.dumps(general), json.dumps(outside)
+
+
+def _load_details(general: str, outside: str) -> dict[str, Any]:
+    return {**json.loads(general), **json.loads(outside)}
 
 
 def _step(path: str, origin: str | None, before: bytes | None, after: bytes | None, attributes: str) -> Step:

@@ -15,6 +15,10 @@ class OutsideLog(ChangeLog):
     def recent_outside(self) -> list[LogEntry]:
         return self._entries(f"operation = '{OUTSIDE}' ORDER BY number DESC LIMIT {_RECENT}")
 
+    def finished_after(self, number: int) -> list[LogEntry]:
+        """Returns pkb's own finished changes after the change `number`, the oldest first."""
+        return self._entries(f"number > ? AND operation <> '{OUTSIDE}' AND status <> 'pending' ORDER BY number", number)
+
     def headers_from(self, number: int) -> list[StepHeader]:
         """Returns the steps of all changes from `number` on, pkb's own included."""
         return self._headers("change >= ?", number)

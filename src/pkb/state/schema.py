@@ -27,11 +27,12 @@ MIGRATIONS = [
         details TEXT NOT NULL
     )
     """,
-    # To restore a backup of format 1 leaves these tables in place.
+    # To restore a backup of format 1 leaves the new tables in place.
     """
+    ALTER TABLE changes ADD COLUMN outside_details TEXT NOT NULL DEFAULT '{{}}';
     CREATE TABLE IF NOT EXISTS copied_stores (
         number {serial}, location TEXT NOT NULL UNIQUE, revision BIGINT NOT NULL, upkeep DOUBLE PRECISION NOT NULL,
-        exclusions TEXT NOT NULL
+        exclusions TEXT NOT NULL, last_change BIGINT NOT NULL
     );
     CREATE TABLE IF NOT EXISTS copies (
         store BIGINT NOT NULL, path {path} NOT NULL, stamp TEXT NOT NULL, version TEXT NOT NULL,

@@ -88,7 +88,7 @@ class Coalescer:
         return entry if entry and all(header.change < entry.number for header in headers if header) else None
 
     def _was_active(self, entry: LogEntry, seconds: float) -> bool:
-        return not entry.is_closed and 0 <= self._now - (entry.grown or entry.time) < seconds
+        return not (entry.is_closed or entry.undone) and 0 <= self._now - (entry.grown or entry.time) < seconds
 
 
 def _is_destructive(step: Step) -> bool:

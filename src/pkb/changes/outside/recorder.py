@@ -83,17 +83,80 @@ class OutsideRecorder:
     ) -> int | None:
         """Updates the copies, logs the differences, and returns their number.
 
-        If the copies have changed since `revision`, the observations may be outdated: it stores nothing and gives None.
+        If the copies have changed since `revision`, or pkb has written meanwhile, the observations may be outdated:
+        it stores none of them and gives None.
         """
         with self._state.transaction():
             if not self.copies.begin_revision(after=revision):
+                return None
+            # In this order, a change that finishes between the two checks is still seen by one of them.
+            if not self.pending_paths().isdisjoint(observations) or self._catch_up():
                 return None
             return self._record(observations, missing_notes, is_part_of_more)
 
     def before_change(self, steps: Sequence[Step]) -> None:
         """Logs the outside edits that a change of pkb's has come upon. Call it in the transaction that records that."""
-        if not (self.is_enabled and self.copies.begin_revision()):
+        if self.is_enabled and self.copies.begin_revision():
+            self._catch_up()
+            self._record_found(steps)
+
+    def after_change(self, number: int, steps: Sequence[Step]) -> None:
+        """Updates the copies after a change of pkb's. Call it in the transaction that then marks that as applied."""
+        if self.is_enabled and self.copies.begin_revision():
+            self._catch_up()
+            self._update_copies(number, steps)
+
+    def close_change(self, number: int) -> None:
+        """Stops an outside change from growing, so that its undo covers no edit which came after the planning."""
+        with self._state.transaction():
+            self.copies.begin_revision()
+            self._log.close(number)
+
+    def take_over(self, location: str) -> None:
+        """Takes over the copies from the store's earlier location, except of notes that already have a history here."""
+        self.apply_settings()
+        earlier = Copies(self._state, location)
+        with self._state.transaction():
+            if self.is_enabled and self.copies.begin_revision():
+                self._catch_up()
+                self.copies.advance_to_newest()  # The changes that come with the copies must not be applied to them.
+                changed = {path for header in self._log.headers_from(0) for path in header.paths}
+                for path in earlier.stamps("").keys() - changed:
+                    if not self.store.guards.hides(path):
+                        self.copies.put(copy._replace(stamp="") for copy in earlier.get([path]).values())
+            earlier.remove_all()
+
+    def has_copy(self, path: str) -> bool:
+        return self.is_enabled and bool(self.copies.versions([path]))
+
+    def renew_copy(self, path: str) -> None:
+        """Replaces a note's copy with its current content, so that a purge leaves no older text there."""
+        with self._state.transaction():
+            if self.is_enabled and self.copies.begin_revision():
+                self._catch_up()
+        if not self.has_copy(path):
             return
+        file = None if self.store.guards.hides(path) else self.store.stat(path)
+        data = self.store.read_if_present(path) if file and self.can_read(file) else None
+        with self._state.transaction():
+            self.copies.begin_revision()
+            self.copies.remove([path])
+            self.copies.put(filter(None, [_make_copy(path, data)]))
+
+    def _catch_up(self) -> bool:
+        """Applies to the copies those of pkb's changes that they lack, and returns whether there were any.
+
+        A server of 0.1.0 that is still running logs its changes, but knows nothing of the copies.
+        """
+        missed = self._log.finished_after(self.copies.last_change())
+        for entry in missed:
+            steps = [step for step in self._log.steps(entry.number).values() if step.path not in entry.conflicts]
+            self._record_found(steps)
+            self._update_copies(entry.number, steps)
+        return bool(missed)
+
+    def _record_found(self, steps: Sequence[Step]) -> None:
+        """Logs an outside change for the files that these steps found to be different from their copies."""
         found = {step.path: step.before for step in steps if not step.origin and self.keeps(step.path)}
         for step in steps:
             if step.origin:  # The copies still have the paths from before the rename.
@@ -109,51 +172,20 @@ class OutsideRecorder:
         if differing:
             self._record({path: _make_copy(path, data) for path, data in differing.items()}, {}, is_part_of_more=False)
 
-    def after_change(self, steps: Sequence[Step]) -> None:
-        """Updates the copies after a change of pkb's. Call it in the transaction that marks that as applied."""
-        if not (self.is_enabled and self.copies.begin_revision()):
-            return
+    def _update_copies(self, number: int, steps: Sequence[Step]) -> None:
         for step in steps:
-            if step.origin and self.keeps(step.path):
+            if step.origin and self._is_copied(step.path):
                 self.copies.rename(step.origin, step.path)
             elif step.origin and self.keeps(step.origin):
                 self.copies.remove([step.origin])
-        written = [step for step in steps if not step.origin and self.keeps(step.path)]
+        written = [step for step in steps if not step.origin and self._is_copied(step.path)]
         self.copies.remove(step.path for step in written if step.after is None)
         copies = [_make_copy(step.path, step.after, step.attributes) for step in written]
         self.copies.put(filter(None, copies))
+        self.copies.advance_to(number)
 
-    def close_change(self, number: int) -> None:
-        """Stops an outside change from growing, so that its undo covers no edit which came after the planning."""
-        with self._state.transaction():
-            self.copies.begin_revision()
-            self._log.close(number)
-
-    def take_over(self, location: str) -> None:
-        """Takes over the copies from the store's earlier location, except of notes that already have a history here."""
-        self.apply_settings()
-        earlier = Copies(self._state, location)
-        with self._state.transaction():
-            if self.is_enabled and self.copies.begin_revision():
-                changed = {path for header in self._log.headers_from(0) for path in header.paths}
-                for path in earlier.stamps("").keys() - changed:
-                    if not self.store.guards.hides(path):
-                        self.copies.put(copy._replace(stamp="") for copy in earlier.get([path]).values())
-            earlier.remove_all()
-
-    def has_copy(self, path: str) -> bool:
-        return self.is_enabled and bool(self.copies.versions([path]))
-
-    def renew_copy(self, path: str) -> None:
-        """Replaces a note's copy with its current content, so that a purge leaves no older text there."""
-        if not self.has_copy(path):
-            return
-        file = None if self.store.guards.hides(path) else self.store.stat(path)
-        data = self.store.read_if_present(path) if file and self.can_read(file) else None
-        with self._state.transaction():
-            self.copies.begin_revision()
-            self.copies.remove([path])
-            self.copies.put(filter(None, [_make_copy(path, data)]))
+    def _is_copied(self, path: str) -> bool:
+        return self.keeps(path) and not self.store.guards.excludes(path)
 
     def _record(self, observations: Observations, missing_notes: MissingByVersion, is_part_of_more: bool) -> int:
         coalescer = Coalescer(self._log)
