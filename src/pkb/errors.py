@@ -34,6 +34,14 @@ class ConfigError(PkbError, ValueError):
     """A setting is missing or wrong."""
 
 
+def how_to_add_extra(extra: str) -> str:
+    """Returns the next step for an error about an optional dependency that is not installed."""
+    return (
+        f'In your clone of pkb, run `uv tool install --reinstall ".[{extra}]"`, or the same with pipx or pip if you '
+        "installed with those. Name every extra that you use, with commas between them."
+    )
+
+
 @contextmanager
 def explained(before: str = "", after: str = "", only: type[PkbError] = PkbError) -> Iterator[None]:
     """Adds words around the message of an expected failure inside it, and keeps the failure's class."""

@@ -263,7 +263,7 @@ def test_a_picture_that_is_cut_off_says_so():
 
 def test_heic_without_its_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pi_heif", None)
-    with pytest.raises(InvalidInput, match=r"pkb-mcp\[heic\]"):
+    with pytest.raises(InvalidInput, match=r'uv tool install --reinstall "\.\[heic\]"'):
         read(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
-from pkb.errors import ConfigError, InvalidInput, Unavailable
+from pkb.errors import ConfigError, InvalidInput, Unavailable, how_to_add_extra
 from pkb.state.database import LOCK_SECONDS, Database, Row
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Postgres(Database):
         try:
             from pkb.state import postgres_connection
         except ImportError as error:
-            raise ConfigError("PostgreSQL needs an extra. Run `pip install 'pkb-mcp[postgres]'`.") from error
+            raise ConfigError(f"PostgreSQL needs an extra. {how_to_add_extra('postgres')}") from error
         self._driver = postgres_connection
         self._address = postgres_connection.PostgresAddress(url, password, user)
         self.location = self._address.location

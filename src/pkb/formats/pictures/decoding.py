@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from PIL import ExifTags, Image, ImageStat
 
-from pkb.errors import InvalidInput
+from pkb.errors import InvalidInput, how_to_add_extra
 from pkb.formats.format import misnamed
 from pkb.formats.pictures.signatures import codec_of
 from pkb.formats.pictures.strips import cut_between_lines, is_tall
@@ -108,7 +108,7 @@ def _open(data: bytes) -> Image.Image:
         opener = pkgutil.resolve_name(codec.opener)
     except ModuleNotFoundError:
         raise InvalidInput(
-            "Reading HEIC pictures needs an extra. Install `pkb-mcp[heic]`, on Python 3.14 or older."
+            f"Reading HEIC pictures needs an extra, and Python 3.14 or older. {how_to_add_extra('heic')}"
         ) from None
     file: Image.Image = opener(io.BytesIO(data))
     return file

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from pkb.config import SourceSettings
-from pkb.errors import ConfigError, Conflict, Forbidden, InvalidInput, NotFound, Unavailable
+from pkb.errors import ConfigError, Conflict, Forbidden, InvalidInput, NotFound, Unavailable, how_to_add_extra
 from pkb.formats.names import fold_name
 from pkb.sources import remote
 from pkb.sources.base import File, NoteStore, Skipped, content_version, version_conflict
@@ -37,7 +37,7 @@ class S3(NoteStore):
         try:
             from pkb.sources.s3.bucket import Bucket
         except ImportError as error:
-            raise ConfigError("S3 needs an extra. Run `pip install 'pkb-mcp[s3]'`.") from error
+            raise ConfigError(f"S3 needs an extra. {how_to_add_extra('s3')}") from error
         self._account = account = remote.Account(name, settings)
         has_odd_part = any(part in ("", ".", "..") for part in account.folder.split("/"))
         if account.folder and (has_odd_part or not self._is_valid_key("")):
