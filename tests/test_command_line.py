@@ -109,3 +109,19 @@ def test_add_explains_a_name_and_updates_a_source_that_is_stored(tmp_path, home)
     for mistake in (["--password", "hunter2"] if IS_WINDOWS else ["--exclude", "Private\\"], ["--name", "other"]):
         assert pkb("add", first, *mistake, check=False).returncode == 1
     assert stored() == before
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_misplaced"),
+    [
+        ("[sources.letters]\nurl = 'Mail'\noutside_history_days = 0", True),
+        ("[upstream.web]\ncommand = 'web'\n[upstream.web.env]\noutside_history_days = 0", True),
+        ("[limits]\noutside_history_years = 0", False),
+        ("outside_history_days = -1", False),
+    ],
+)
+def test_a_top_level_setting_that_stands_in_a_table_is_sent_to_the_top(home, settings, is_misplaced):
+    (home / "config.toml").write_text(settings)
+    error = pkb("status", check=False).stderr
+    assert "outside_history_" in error
+    assert ("belongs at the top of the file" in error) == is_misplaced

@@ -316,7 +316,7 @@ class ConfigFile:
         try:
             config = Config.model_validate(values)
         except ValidationError as error:
-            raise ConfigError(f"Mend these settings in {self.path} or PKB_*: {describe(error)}") from error
+            raise ConfigError(f"Mend these settings in {self.path} or PKB_*: {describe_settings(error)}") from error
         if self.folders:
             stored = config.sources
             config.sources = _sources_for(self.folders, stored)
@@ -377,6 +377,19 @@ def free_source_name(wanted: str, taken: Sequence[str]) -> str:
         number += 1
         name = f"{stem}-{number}"
     return name
+
+
+def describe_settings(error: ValidationError) -> str:
+    """As `describe`, with the remedy for a top-level setting that stands below the heading of a table."""
+    description = describe(error)
+    for fault in error.errors():
+        if len(fault["loc"]) < 2:
+            continue
+        *_, table, key = fault["loc"]
+        is_stray = fault["type"] == "extra_forbidden" or table in ("env", "headers")  # These two take any key.
+        if is_stray and key in Config.model_fields:
+            description += f". `{key}` belongs at the top of the file, above the first [table]"
+    return description
 
 
 def describe(error: ValidationError) -> str:

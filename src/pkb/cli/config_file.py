@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import tomlkit
 from pydantic import ValidationError
 
-from pkb.config import Config, config_path, describe, private_folder
+from pkb.config import Config, config_path, describe_settings, private_folder
 from pkb.errors import ConfigError
 from pkb.sources.durable import read_attributes, replace_file
 from pkb.state.database import file_lock
@@ -27,6 +27,8 @@ def editing_config() -> Iterator[tomlkit.TOMLDocument]:
             attributes = read_attributes(path) if path.exists() else {"mode": 0o600}
             replace_file(path, tomlkit.dumps(document).encode(), attributes)
         except ValidationError as error:
-            raise ConfigError(f"Nothing was saved. Mend these settings in {path}: {describe(error)}") from error
+            raise ConfigError(
+                f"Nothing was saved. Mend these settings in {path}: {describe_settings(error)}"
+            ) from error
         except OSError as error:
             raise ConfigError(f"Cannot save {path}: {error.strerror}.") from error
