@@ -60,6 +60,16 @@ def configure(home, **sources):
     (home / "config.toml").write_text(tomlkit.dumps({"sources": sources}))
 
 
+@pytest.mark.parametrize(
+    ("pattern", "folder"),
+    [("strasse", "Straße"), ("Straße/", "STRASSE"), ("stra?e", "Straße"), ("iş", "İş"), ("Café", "Cafe\u0301")],
+)
+def test_a_pattern_hides_its_name_in_any_case_and_form(vault, home, pattern, folder):
+    configure(home, notes={"url": str(vault), "exclude": [pattern]})
+    with KnowledgeBase.open(fill(vault, {f"{folder}/a.md": "x", "b.md": "x"}), watch=False) as kb:
+        assert [item.id for item in kb.matches("")] == ["b.md"]
+
+
 def test_a_list_of_what_is_wanted_leaves_its_folders_movable(vault, home):
     configure(home, notes={"url": str(vault), "exclude": ["*", "!*/", "!*.md"]})
     with KnowledgeBase.open(fill(vault, {"Work/a.md": "x", "Work/key.txt": "x"}), watch=False) as kb:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from pkb.errors import ConfigError
+from pkb.paths import fold_name
 
 _WITHOUT_TRAILING_SPACES = re.compile(r"((?:\\.|[^\\])*?)[ \r\n]*", re.DOTALL)
 
@@ -41,9 +42,12 @@ class Patterns:
     def _match_alone(self, path: str) -> bool:
         """Whether `path` itself matches, whatever its parents do. The last pattern that fits decides."""
         name, is_folder = path.removesuffix("/"), path.endswith("/")
+        spellings = _spellings(name)
         for pattern in self._last_first:
-            if (is_folder or not pattern.only_folders) and pattern.expression.fullmatch(name):
-                return not pattern.negated
+            if is_folder or not pattern.only_folders:
+                for spelling in spellings:
+                    if pattern.expression.fullmatch(spelling):
+                        return not pattern.negated
         return False
 
 
@@ -53,6 +57,11 @@ def with_slashes(pattern: str) -> str:
     A backslash stays where it is needed as an escape: before a bracket or a space, or before a leading `!` or `#`.
     """
     return re.sub(r"\\(?![\[\]!# ])|(?<=.)\\(?=[!#])", "/", pattern) if sys.platform == "win32" else pattern
+
+
+def _spellings(text: str) -> list[str]:
+    """Returns the text, and its folded form too if it is not ASCII: to `re.IGNORECASE`, `ß` and `ss` differ."""
+    return [text] if text.isascii() else [text, fold_name(text)]
 
 
 def _parse(line: str) -> _Pattern | None:
@@ -67,5 +76,6 @@ def _parse(line: str) -> _Pattern | None:
         return None
     from_the_top = name.removeprefix("/") if "/" in name else f"**/{name}"
     flags = glob.GLOBSTAR | glob.GLOBSTARLONG | glob.DOTGLOB | glob.IGNORECASE | glob.FORCEUNIX
-    [expression], _ = glob.translate(from_the_top, flags=flags)
+    expressions, _ = glob.translate(_spellings(from_the_top), flags=flags)
+    expression = "|".join(expressions)
     return _Pattern(re.compile(expression), negated=line.startswith("!"), only_folders=trimmed[1].endswith("/"))
