@@ -80,6 +80,7 @@ class TestWhoGetsIn:
 
     def test_health_checks_need_no_token_and_tell_nothing(self, server):
         assert server.http.get("/healthz", headers={"Host": "probe"}).json() == {"status": "alive"}
+        assert {server.http.request(method, "/healthz").status_code for method in ("HEAD", "POST", "PUT")} == {200}
         assert server.http.get("/readyz").json() == {"status": "ready"}
         assert "/mcp" in server.http.get("/").text
 

@@ -3,6 +3,7 @@
 import logging
 import socket
 from collections.abc import Callable
+from http import HTTPMethod
 from types import FrameType
 from typing import Any
 
@@ -99,7 +100,7 @@ def _health_routes(service: Service) -> list[Route]:
         status = await readiness.status()
         return JSONResponse({"status": status}, 200 if status == "ready" else 503)
 
-    methods = ["GET", "OPTIONS", "POST"]  # Load balancers differ.
+    methods = [method.value for method in HTTPMethod]  # Load balancers differ.
     return [Route("/healthz", alive, methods=methods), Route("/readyz", ready, methods=methods)]
 
 
