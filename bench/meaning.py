@@ -26,7 +26,7 @@ from pkb.index.catalog import Catalog
 from pkb.index.vectors.arrays import packed, signs, unit
 from pkb.index.vectors.encoders import open_encoder
 from pkb.index.vectors.passages import passages_of
-from pkb.index.vectors.store import Embedded, Extent, Store
+from pkb.index.vectors.store import Embedded, Extent, VectorStore
 
 PASSAGES_OF_NOTE = 250_000 / 48_212
 
@@ -43,12 +43,12 @@ def embedding(vault, home):
         kb.sync()
         seconds = sum(os.times()[:4]) - before
         assert not kb.status().vectors, kb.status().meaning
-    with closing(Store()) as store, closing(catalog_in(home)) as catalog:
+    with closing(VectorStore()) as store, closing(catalog_in(home)) as catalog:
         profile = store.profile(Embeddings())
         count = open_encoder(Embeddings(), profile).count_tokens
         texts = {
             passage.text
-            for item, *_ in catalog.items.numbered(change.number for change in catalog.changes.after(0)).values()
+            for item, *_ in catalog.items.by_numbers(change.number for change in catalog.changes.after(0)).values()
             for passage in passages_of(item, catalog.items.content(item.digest), profile.window - 2, count)
         }
     return len(texts) / seconds, max(bare_model(profile, texts, batch) for batch in (1, 8)), profile
@@ -75,7 +75,7 @@ def bare_model(profile, texts, batch):
 def fill_with_random_vectors(home, profile):
     os.environ["PKB_HOME"] = str(home)
     chance, passages = np.random.default_rng(0), 0
-    with closing(Store()) as store, closing(catalog_in(home)) as catalog, store.transaction():
+    with closing(VectorStore()) as store, closing(catalog_in(home)) as catalog, store.transaction():
         store.set_profile(Embeddings(), profile)
         owner = store.claim(catalog, profile).id
         for done, (number, seq, *_) in enumerate(catalog.changes.after(0), 1):

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageOps
 
-from pkb.formats.documents.pdf.drawing import draw_page
+from pkb.formats.documents.pdf.rendering import render_page
 from pkb.formats.format import RawFile
 from pkb.formats.pictures import picture
 from pkb.index.ingest.ocr import Recognised, read_scanned_page
@@ -66,7 +66,7 @@ class Studio:
 
     def page(self):
         data = self.chance.choice(self.documents).read_bytes()
-        return self.take(draw_page(data, 1, "L", lambda width, height: 3000 / height).image, light=(0.5, 0.9))
+        return self.take(render_page(data, 1, "L", lambda width, height: 3000 / height).image, light=(0.5, 0.9))
 
     def whiteboard(self):
         ink = self.chance.choice(("#c33", "#36b", "#4a6", "#444"))

@@ -8,8 +8,8 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 
-from pkb.index.ingest import workers
-from pkb.index.ingest.workers import Workers
+from pkb.index.ingest import worker_pool
+from pkb.index.ingest.worker_pool import WorkerPool
 
 _NOT_FOR_WORKERS = {"PKB_HOME", "PYTEST_CURRENT_TEST", "WIN_PD_OVERRIDE_APPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"}
 
@@ -22,7 +22,7 @@ class SpareWorkers:
 
     def share(self, monkeypatch):
         """Pools then leave their idle workers here. One that has failed or is busy is ended as ever."""
-        start, stop_idle = Workers._start, Workers.stop_idle
+        start, stop_idle = WorkerPool._start, WorkerPool.stop_idle
 
         def take_or_start(pool):
             if _embeds(pool):
@@ -38,19 +38,19 @@ class SpareWorkers:
             else:
                 self._spare[pool._niceness].extend(_popped(pool._idle))
 
-        monkeypatch.setattr(Workers, "_start", take_or_start)
-        monkeypatch.setattr(Workers, "stop_idle", leave_idle)
+        monkeypatch.setattr(WorkerPool, "_start", take_or_start)
+        monkeypatch.setattr(WorkerPool, "stop_idle", leave_idle)
 
     def end(self):
         for spare in list(self._spare.values()):
             for process in _popped(spare):
-                workers._end(process)
+                worker_pool._end(process)
 
     def _take(self, kind, surroundings):
         for process in _popped(self._spare[kind]):
             if process.poll() is None and self._started_in.get(process) == surroundings:
                 return process
-            workers._end(process)
+            worker_pool._end(process)
         return None
 
 

@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
 from pkb.errors import ConfigError
-from pkb.held_files import read_patiently
-from pkb.macos import cause_of
+from pkb.held_files import read_when_free
+from pkb.macos import describe_os_error
 from pkb.own_folders import cache_folder as cache_folder
 from pkb.own_folders import config_path as config_path
 from pkb.own_folders import private_folder as private_folder
@@ -23,7 +23,7 @@ from pkb.principal import Scope
 
 RESERVED_SOURCE_NAMES = ("mail", "daily", "pkb")
 _WRITABLE_SCHEMES = ("s3", "sqlite", "postgres", "postgresql")
-_STEADY_READINGS = 8
+_EQUAL_READS_NEEDED = 8
 _READING_PAUSE_SECONDS = 0.03
 LatinLanguage = Literal["da", "de", "en", "es", "fi", "fr", "hu", "it", "nl", "no", "pt", "ro", "sv", "tr"]
 
@@ -84,7 +84,7 @@ class SourceSettings(Table):
             raise ValueError("it is no known encoding. Write it like cp1251, koi8-r or shift_jis") from None
         return codecs.lookup(name).name
 
-    def among(self, stored: Iterable["SourceSettings"]) -> Self:
+    def with_overlapping(self, stored: Iterable["SourceSettings"]) -> Self:
         """Sets `overlapping` to those `stored` sources that have guards for some of the same files, and gives self."""
         guarded = [other for other in stored if other is not self and (other.exclude or other.protect)]
         folder = self.folder if guarded else None  # Resolving a folder takes calls to the disk.
@@ -240,7 +240,7 @@ class Config(Table):
     @field_validator("sources")
     @classmethod
     def _with_shared_guards(cls, sources: dict[str, SourceSettings]) -> dict[str, SourceSettings]:
-        return {name: source.among(sources.values()) for name, source in sources.items()}
+        return {name: source.with_overlapping(sources.values()) for name, source in sources.items()}
 
     @property
     def writable_sources(self) -> list[str]:
@@ -287,14 +287,14 @@ class ConfigFile:
                 values = tomllib.loads(content.decode("utf-8-sig"))
                 self._loaded = _Loaded(content, self._validated(values))
         except OSError as error:
-            raise ConfigError(f"Cannot read {self.path}: {cause_of(error, 'Mend that file.')}") from error
+            raise ConfigError(f"Cannot read {self.path}: {describe_os_error(error, 'Mend that file.')}") from error
         except (UnicodeError, tomllib.TOMLDecodeError) as error:
             raise ConfigError(f"Cannot read {self.path}: {error}. Mend that file.") from error
         return self._loaded.config
 
     def _read(self) -> bytes:
         try:
-            return read_patiently(str(self.path))
+            return read_when_free(str(self.path))
         except (FileNotFoundError, NotADirectoryError):
             return b""
 
@@ -304,7 +304,7 @@ class ConfigFile:
         While an editor saves it, the file is missing or empty for a moment, and would seem to guard nothing.
         """
         readings = [self._read()]
-        while len(readings) < _STEADY_READINGS or len(set(readings[-_STEADY_READINGS:])) > 1:
+        while len(readings) < _EQUAL_READS_NEEDED or len(set(readings[-_EQUAL_READS_NEEDED:])) > 1:
             time.sleep(_READING_PAUSE_SECONDS)
             readings.append(self._read())
         return readings[-1]
@@ -357,7 +357,7 @@ def _sources_for(folders: Sequence[Path], stored: dict[str, SourceSettings]) -> 
             sources[known] = stored[known]
         else:
             name = free_source_name(folder.name, [*stored, *sources])
-            sources[name] = SourceSettings(url=str(folder)).among(stored.values())
+            sources[name] = SourceSettings(url=str(folder)).with_overlapping(stored.values())
     return sources
 
 

@@ -25,7 +25,7 @@ def position_of(cursor: str | None, *about: object) -> int:
     return int(match[1])
 
 
-def cursor_at_all(positions: Sequence[int], *about: object) -> str:
+def cursor_at_positions(positions: Sequence[int], *about: object) -> str:
     """A cursor for a position that takes several numbers. The checksum covers all but the last."""
     earlier = [str(position) for position in positions[:-1]]
     return ".".join([*earlier, cursor_at(positions[-1], *earlier, *about)])

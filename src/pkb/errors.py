@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pkb.macos import cause_of
+from pkb.macos import describe_os_error
 
 
 class PkbError(Exception):
@@ -61,4 +61,4 @@ def using_own_files() -> Iterator[None]:
             raise
         what = error.filename or "pkb's own files"
         remedy = "Mend that, or set PKB_HOME to a writable folder."
-        raise Unavailable(f"Cannot use {what}: {cause_of(error, remedy)}") from error
+        raise Unavailable(f"Cannot use {what}: {describe_os_error(error, remedy)}") from error

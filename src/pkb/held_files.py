@@ -29,7 +29,7 @@ def may_be_held(error: BaseException) -> bool:
     return error.__cause__ is not None and may_be_held(error.__cause__)
 
 
-def patiently(attempt: Callable[[], T], is_transient: Callable[[OSError], bool] = may_be_held) -> T:
+def retry_while_held(attempt: Callable[[], T], is_transient: Callable[[OSError], bool] = may_be_held) -> T:
     """Repeats `attempt` for about 2 s while its file is held.
 
     The holder may change the file, so `attempt` must include any check of its version.
@@ -46,11 +46,11 @@ def patiently(attempt: Callable[[], T], is_transient: Callable[[OSError], bool] 
 
 def remove(path: Path) -> None:
     """Deletes a file if it exists, and waits while it is held."""
-    patiently(lambda: path.unlink(missing_ok=True))
+    retry_while_held(lambda: path.unlink(missing_ok=True))
 
 
-def read_patiently(path: str) -> bytes:
-    with patiently(lambda: open_shared(path, buffering=0), is_surely_held) as file:
+def read_when_free(path: str) -> bytes:
+    with retry_while_held(lambda: open_shared(path, buffering=0), is_surely_held) as file:
         return file.read()
 
 

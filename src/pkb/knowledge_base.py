@@ -21,12 +21,12 @@ from pkb.operations import operation
 from pkb.principal import current_principal, require
 
 if TYPE_CHECKING:
-    from pkb.bases.table import Screen
+    from pkb.bases.table import BrowserOptions
     from pkb.changes.draft import Draft
-    from pkb.changes.editors import DraftFor
+    from pkb.changes.router import DraftFor
     from pkb.index.index import Index
     from pkb.reading.archive import OnFolder
-    from pkb.summaries.subject import Subject
+    from pkb.summaries.subject import SummaryInput
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -45,15 +45,15 @@ logger = logging.getLogger(__name__)
 class KnowledgeBase:
     """Notes, documents and mail. Its methods may be called from several threads.
 
-    Its parts `index`, `histories`, `editors` and `state` are not public. pkb's own front ends use them for what is no
-    operation, such as the views of the browser's page.
+    Its parts `index`, `histories`, `router` and `state` are not public. pkb's own front ends use them for features
+    that are not operations, such as the views of the browser's page.
     """
 
     def __init__(self, config: Config, *, read_only: bool = False, config_file: ConfigFile | None = None) -> None:
         # Imported here, so that a server can list its tools before any of this is loaded.
         import pkb.reading  # noqa: F401
-        from pkb.changes.editors import Editors
-        from pkb.changes.histories import Histories
+        from pkb.changes.history.histories import Histories
+        from pkb.changes.router import EditRouter
         from pkb.index.index import Index
         from pkb.sources.opening import open_state
 
@@ -63,7 +63,7 @@ class KnowledgeBase:
         self.index = Index(config, config_file)
         self.state = open_state(config, self.index.sources.first)
         self.histories = Histories(self.index, self.state)
-        self.editors = Editors(self.index, self.histories, read_only)
+        self.router = EditRouter(self.index, self.histories, read_only)
         self._draft: Draft | None = None
         self._config_file = config_file
 
@@ -92,7 +92,7 @@ class KnowledgeBase:
                 base.index.sync_local()
                 base.histories.await_copies(remote=False)
             if watch:
-                base.index.follow()
+                base.index.start_watching()
         except BaseException:
             base.close()
             raise
@@ -138,7 +138,7 @@ class KnowledgeBase:
         name daily notes. A long text comes in parts.
         """
         whole = self._read(pkb.reading.versions.read_version, self.histories, self._draft, id, version)
-        return pkb.reading.fetching.part_of(whole, section, page, cursor, self.config.limits.page_chars)
+        return pkb.reading.fetching.cut_part(whole, section, page, cursor, self.config.limits.page_chars)
 
     @operation("Browse a folder")
     def browse(self, folder: str = "", cursor: str | None = None) -> model.Listing:
@@ -169,7 +169,7 @@ class KnowledgeBase:
 
         Dates are local ISO text, YYYY-MM-DD[ HH:MM:SS]. Today is date('now', 'localtime').
         """
-        return self._read(pkb.reading.asking.sql, statement, within, cursor, page_chars)
+        return self._read(pkb.reading.sql_and_grep.sql, statement, within, cursor, page_chars)
 
     @operation("Find lines")
     def grep(
@@ -185,7 +185,7 @@ class KnowledgeBase:
         """Every line that holds an exact string or matches a pattern, in the text of notes, documents and mail, with
         its line or page. For file names, subjects and senders, use `sql`.
         """
-        return self._read(pkb.reading.asking.grep, pattern, regex, ignore_case, within, cursor, page_chars)
+        return self._read(pkb.reading.sql_and_grep.grep, pattern, regex, ignore_case, within, cursor, page_chars)
 
     @operation("Read a base")
     def read_base(
@@ -195,7 +195,7 @@ class KnowledgeBase:
         cursor: str | None = None,
         *,
         page_chars: int | None = None,
-        screen: "Screen | None" = None,
+        screen: "BrowserOptions | None" = None,
     ) -> model.BaseTable:
         """The rows of an Obsidian base: a .base file, or a note that embeds or holds one and is then its `this`.
         `view` is one of its `views`; by default the embedded one, or the first.
@@ -213,7 +213,7 @@ class KnowledgeBase:
     ) -> model.Written:
         """Create a Markdown note. To change one, prefer `edit` to `overwrite`."""
         require("write")
-        return self.editors.of_new(title).write(title, body, overwrite, if_version, template)
+        return self.router.editor_for_new(title).write(title, body, overwrite, if_version, template)
 
     @operation("Edit a note", "changes")
     def edit(
@@ -233,7 +233,7 @@ class KnowledgeBase:
         date and next occurrence.
         """
         require("write")
-        return self.editors.of(id).edit(id, action, text, find, section, key, if_version)
+        return self.router.editor_for(id).edit(id, action, text, find, section, key, if_version)
 
     @operation("Move or rename", "changes")
     def move(
@@ -241,7 +241,7 @@ class KnowledgeBase:
     ) -> model.Moved:
         """Move or rename a file or folder, and rewrite every link to it."""
         require("write")
-        return self.editors.of(id).move(id, to)
+        return self.router.editor_for(id).move(id, to)
 
     @operation("Rename", "changes")
     def rename(
@@ -253,7 +253,7 @@ class KnowledgeBase:
     ) -> model.Renamed:
         """Rename a heading, tag or property, and the links, subtags and bases that use it."""
         require("write")
-        return self.editors.rename(what, old, new, id)
+        return self.router.rename(what, old, new, id)
 
     @operation("Attach", "adds")
     def attach(
@@ -261,14 +261,14 @@ class KnowledgeBase:
     ) -> model.Attached:
         """Copy a document, mail attachment or picture into the vault. Gives a `link` to insert."""
         require("write")
-        editor = self.editors.of_new(to)
-        return editor.attach(self._read(pkb.reading.downloads.original, document, self._draft), to)
+        editor = self.router.editor_for_new(to)
+        return editor.attach(self._read(pkb.reading.downloads.read_original, document, self._draft), to)
 
     @operation("Delete", "changes")
     def delete(self, id: ExactId) -> model.Deleted:
         """Delete a note or attachment. `undo` brings it back."""
         require("write")
-        return self.editors.of(id).delete(id)
+        return self.router.editor_for(id).delete(id)
 
     @operation("History")
     def history(
@@ -277,8 +277,8 @@ class KnowledgeBase:
         """The changes made through pkb, newest first: all, or those of one `id`. With `outside`: also what other
         programs changed or deleted. With `change`: its diff.
         """
-        if id and not self.histories.remembers(id):
-            id = self._read(pkb.reading.naming.id_called, id)
+        if id and not self.histories.has_history(id):
+            id = self._read(pkb.reading.naming.id_for_name, id)
         history = self.histories.history(id, change, cursor, outside)
         if outside and not (change or cursor):
             history.notice = join_notices(history.notice, self.histories.unkept_notice(id, history))
@@ -288,7 +288,7 @@ class KnowledgeBase:
     def undo(self, change: str) -> model.Undone:
         """Undo a `change`. Later edits to other lines stay."""
         require("write")
-        return self.editors.undo(change)
+        return self.router.undo(change)
 
     @operation("Summarize")
     def summarize(self, id: Id, thread: bool = False) -> model.Summary:
@@ -302,15 +302,15 @@ class KnowledgeBase:
         self, id: Id, overwrite: bool = False, thread: bool = False, *, summary: model.Summary | None = None
     ) -> model.SavedSummary:
         """Save an item's summary as <name>-summary.md, beside a note or else under Summaries/."""
-        from pkb.summaries.saving import step, summary_note
+        from pkb.summaries.saving import naming_failed_step, summary_note
         from pkb.summaries.summarize import ask_endpoint, extract
 
         subject, title = self.prepare_summary(id, overwrite, thread)
         if summary is None:
             endpoint = self.config.summarizer
-            with step("summarize"):
+            with naming_failed_step("summarize"):
                 summary = ask_endpoint(subject, endpoint) if endpoint else extract(subject)
-        with step("save"):
+        with naming_failed_step("save"):
             written = self.write(title, summary_note(self.index.sources, subject, summary), overwrite)
         return model.SavedSummary(**dict(summary), id=written.id, change=written.change)
 
@@ -328,7 +328,7 @@ class KnowledgeBase:
         on_folder: "OnFolder | None" = None,
     ) -> model.FoundDocuments:
         """List documents and attachments by folder, name and date, newest first. For their words, use `search`."""
-        wanted = pkb.reading.archive.Wanted(folder, name, added_within_days, after, before)
+        wanted = pkb.reading.archive.DocumentFilter(folder, name, added_within_days, after, before)
         return self._read(pkb.reading.archive.find_documents, wanted, limit, cursor, on_folder)
 
     @operation("Recent documents")
@@ -346,7 +346,7 @@ class KnowledgeBase:
     @operation("Status")
     def status(self, id: str | None = None) -> model.Status:
         """What is indexed, and what is not and why. With `id`: of that file."""
-        status = self._read(pkb.reading.statuses.status, id)
+        status = self._read(pkb.reading.status.status, id)
         if not id and not current_principal.get().remote:
             status.notice = join_notices(status.notice, self.histories.notice())
         return status
@@ -386,19 +386,19 @@ class KnowledgeBase:
     def purge(self, id: str) -> int:
         """Erase a note's past for good. Gives the number of changes that it was part of."""
         require("write")
-        self.editors.check_allowed()
+        self.router.check_not_read_only()
         return self.histories.purge(id)
 
     def adopt_history(self, folder: str | Path) -> int:
         """Take over the history of the `folder` that these notes were in before. Gives the number of its changes."""
         require("write")
-        self.editors.check_allowed()
+        self.router.check_not_read_only()
         return self.histories.adopt(folder)
 
     def forget_history(self, folder: str | Path) -> int:
         """Erase the history of a folder that is gone. Gives the number of its changes."""
         require("write")
-        self.editors.check_allowed()
+        self.router.check_not_read_only()
         return self.histories.forget(folder)
 
     def register(self, function: Function) -> Function:
@@ -430,9 +430,9 @@ class KnowledgeBase:
 
     def complete(self, typed: str, kind: model.Kind | Literal["folder"] | None = None) -> list[str]:
         """Completions for a partly typed id: those that begin with it, and those whose name matches it."""
-        return self._read(pkb.reading.browsing.complete, typed, kind)
+        return self._read(pkb.reading.browsing.completions, typed, kind)
 
-    def summary_subject(self, id: str, thread: bool) -> "Subject":
+    def summary_subject(self, id: str, thread: bool) -> "SummaryInput":
         """What `summarize` reads."""
         from pkb.summaries.subject import NO_THREAD, item_subject, thread_subject
 
@@ -442,16 +442,16 @@ class KnowledgeBase:
             return thread_subject(found)
         return item_subject(self.whole(id), NO_THREAD)
 
-    def prepare_summary(self, id: str, overwrite: bool, thread: bool) -> tuple["Subject", str]:
+    def prepare_summary(self, id: str, overwrite: bool, thread: bool) -> tuple["SummaryInput", str]:
         """The steps of `summarize_and_save` that come before a model is asked: its subject, and the note's title."""
-        from pkb.summaries.saving import step, summary_title
+        from pkb.summaries.saving import naming_failed_step, summary_title
 
-        with step("read"):
+        with naming_failed_step("read"):
             subject = self.summary_subject(id, thread)
-        with step("check the target"):
+        with naming_failed_step("check the target"):
             require("write")
             title = summary_title(self.index.sources, subject)
-            self.editors.of_new(title).check_writable(title, overwrite)
+            self.router.editor_for_new(title).check_writable(title, overwrite)
         return subject, title
 
     def plan_summary(self, id: str, overwrite: bool) -> tuple[model.Fetched, str]:
@@ -461,7 +461,7 @@ class KnowledgeBase:
 
     def retry(self, source: str) -> None:
         """Have a running server look at an unavailable source now, as after a new login, and not after its pause."""
-        self.index.retry(source)
+        self.index.end_outage(source)
 
     @property
     def notes_folder(self) -> Path | None:
@@ -471,12 +471,12 @@ class KnowledgeBase:
     @property
     def progress(self) -> model.Progress | None:
         """How far indexing has got. None when the index is complete."""
-        return self._read(pkb.reading.statuses.progress)
+        return self._read(pkb.reading.status.progress)
 
     @property
     def vector_progress(self) -> model.Progress | None:
         """How far embedding has got. None when no item waits for its vectors."""
-        return self._read(pkb.reading.statuses.vector_progress)
+        return self._read(pkb.reading.status.vector_progress)
 
     @property
     def revision(self) -> object:
@@ -487,24 +487,24 @@ class KnowledgeBase:
 
     def new_draft(self, dumped: bytes | None = None, source: str | None = None) -> "Draft":
         """A draft of changes to `source`, by default the first. It is empty, or is loaded from a `Draft.dump`."""
-        return self.editors.new_draft(dumped, source)
+        return self.router.new_draft(dumped, source)
 
     def staged(self, draft: "Draft | None", draft_for: "DraftFor | None" = None) -> Self:
         """The same base, whose reads see `draft`. Its writes go there too, unless `draft_for` chooses the draft."""
-        from pkb.changes.editors import only
+        from pkb.changes.router import stage_only_in
 
         if draft_for is None and draft is not None:
-            draft_for = only(draft)
+            draft_for = stage_only_in(draft)
         staging = copy.copy(self)
         staging._draft = draft
-        staging.editors = replace(self.editors, draft_for=draft_for)
+        staging.router = replace(self.router, draft_for=draft_for)
         return staging
 
     def commit(self, draft: "Draft", operation: str) -> str | None:
         """Save a draft as one change, listed in the history as `operation`. Gives the change, if there was one."""
         if draft:
             require("write")
-        return self.editors.commit(draft, operation)
+        return self.router.commit(draft, operation)
 
     def _read(self, read: Callable[Concatenate["Index", P], T], *arguments: P.args, **named: P.kwargs) -> T:
         """Call a function of `reading/`, and again if the index turns out to be damaged."""

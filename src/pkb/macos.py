@@ -10,7 +10,7 @@ from typing import NamedTuple
 from pkb.paths import fold_name
 
 
-class GuardedPlace(NamedTuple):
+class ProtectedFolder(NamedTuple):
     folder: str
     title: str
     is_asked_for: bool = True
@@ -18,15 +18,15 @@ class GuardedPlace(NamedTuple):
 
 
 _PLACES = [
-    GuardedPlace("~/Documents", "Documents"),
-    GuardedPlace("~/Desktop", "Desktop"),
-    GuardedPlace("~/Downloads", "Downloads"),
-    GuardedPlace("~/Library/Mobile Documents", "iCloud Drive"),
-    GuardedPlace("~/Library/CloudStorage", "cloud drives"),
-    GuardedPlace("/Volumes", "removable and network volumes"),
-    GuardedPlace("~/Library/Mail", "Apple Mail's folder", is_asked_for=False),
-    GuardedPlace("~/Library/Containers", "other apps' data", is_asked_for=False),
-    GuardedPlace("~/Library/Group Containers", "other apps' data", is_asked_for=False),
+    ProtectedFolder("~/Documents", "Documents"),
+    ProtectedFolder("~/Desktop", "Desktop"),
+    ProtectedFolder("~/Downloads", "Downloads"),
+    ProtectedFolder("~/Library/Mobile Documents", "iCloud Drive"),
+    ProtectedFolder("~/Library/CloudStorage", "cloud drives"),
+    ProtectedFolder("/Volumes", "removable and network volumes"),
+    ProtectedFolder("~/Library/Mail", "Apple Mail's folder", is_asked_for=False),
+    ProtectedFolder("~/Library/Containers", "other apps' data", is_asked_for=False),
+    ProtectedFolder("~/Library/Group Containers", "other apps' data", is_asked_for=False),
 ]
 
 
@@ -34,7 +34,7 @@ def is_macos() -> bool:
     return sys.platform == "darwin"
 
 
-def guarded_place(path: str | Path) -> GuardedPlace | None:
+def protected_folder(path: str | Path) -> ProtectedFolder | None:
     if not is_macos():
         return None
     folded = Path(fold_name(str(path)))
@@ -44,7 +44,7 @@ def guarded_place(path: str | Path) -> GuardedPlace | None:
     return None
 
 
-def how_to_allow(place: GuardedPlace | None, app: str) -> str:
+def how_to_allow(place: ProtectedFolder | None, app: str) -> str:
     """Advice for the user. It names Python too, as some apps do not pass their permissions on to what they start."""
     setting = "Files and Folders" if place and place.is_asked_for else "Full Disk Access"
     return (
@@ -65,12 +65,12 @@ def refusal(error: OSError) -> str | None:
     paths = [str(path) for path in (error.filename, error.filename2) if isinstance(path, str | Path)]
     if any(map(_is_locked, paths)):
         return "macOS has it locked. Select it in Finder, choose Get Info, and clear Locked."
-    place = next(filter(None, map(guarded_place, paths)), None)
+    place = next(filter(None, map(protected_folder, paths)), None)
     remedy = how_to_allow(place, "the app that starts pkb (your assistant, or the terminal)")
     return f"macOS keeps pkb out of {place.title if place else 'that place'}. {remedy}"
 
 
-def cause_of(error: OSError, remedy: str = "") -> str:
+def describe_os_error(error: OSError, remedy: str = "") -> str:
     """The cause of an error and then `remedy`, in whole sentences. A refusal by macOS has a remedy of its own."""
     return refusal(error) or f"{error.strerror}. {remedy}".rstrip()
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import platformdirs
 
 from pkb.errors import ConfigError
-from pkb.macos import cause_of
+from pkb.macos import describe_os_error
 from pkb.paths import real_path
 
 _SETTINGS = "config.toml"
@@ -51,7 +51,9 @@ def private_folder(path: Path) -> Path:
         for folder in reversed(missing):
             folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
-        raise ConfigError(f"Cannot create {path}: {cause_of(error, 'Set PKB_HOME to a writable folder.')}") from error
+        raise ConfigError(
+            f"Cannot create {path}: {describe_os_error(error, 'Set PKB_HOME to a writable folder.')}"
+        ) from error
     return path
 
 

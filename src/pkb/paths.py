@@ -26,7 +26,7 @@ def real_path(given: str | Path) -> Path:
     return Path(spelled)
 
 
-def for_shell(path: str) -> str:
+def quote_for_shell(path: str) -> str:
     """Quotes a path or another word of a command for the user to type. Only double quotes suit both Windows shells."""
     if sys.platform != "win32":
         return shlex.quote(path)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from pkb import keyring_entries
 from pkb.errors import ConfigError, NotFound
-from pkb.paths import for_shell
+from pkb.paths import quote_for_shell
 
 _PIECE_CHARS = 8
 """So many characters in a row from a secret count as a piece of it."""
@@ -32,11 +32,13 @@ def reveal(reference: str, setting: str) -> str:
             return secret
         raise ConfigError(
             f"`{setting}` refers to the environment variable {name}, which is empty or not set. "
-            f'Set it where pkb starts, or run `pkb secret set {for_shell(name)}` and use "keyring://{name}".'
+            f'Set it where pkb starts, or run `pkb secret set {quote_for_shell(name)}` and use "keyring://{name}".'
         )
     if secret := stored(name, f"`{setting}`"):
         return secret
-    raise ConfigError(f"`{setting}` refers to a secret that is not stored. Run `pkb secret set {for_shell(name)}`.")
+    raise ConfigError(
+        f"`{setting}` refers to a secret that is not stored. Run `pkb secret set {quote_for_shell(name)}`."
+    )
 
 
 def reveal_in(value: str, setting: str) -> str:

@@ -14,10 +14,10 @@ from servers import require_program
 
 from pkb import KnowledgeBase
 from pkb.errors import InvalidInput
-from pkb.formats.documents.pdf.drawing import draw_for_ocr
+from pkb.formats.documents.pdf.rendering import render_for_ocr
 from pkb.formats.pictures import strips
-from pkb.formats.pictures.cleaning import look_like_text, sightings_in
-from pkb.formats.pictures.decoding import Picture
+from pkb.formats.pictures.cleaning import detect_text_thoroughly, look_like_text
+from pkb.formats.pictures.decoding import PictureFile
 from pkb.index.ingest.ocr import read_scanned_page
 
 
@@ -44,7 +44,7 @@ def unknown_script():
 def test_a_tall_picture_keeps_its_size_and_is_cut_between_its_lines():
     page = Image.new("L", (1900, 15_000), "white")
     page.paste(bill(330))
-    parts = Picture(encoded(page)).strips(1, 6_000_000)
+    parts = PictureFile(encoded(page)).strips(1, 6_000_000)
     assert len(parts) > 1 and np.array_equal(np.vstack(parts), page)
     assert all(np.asarray(part)[[0, -1]].min() == 255 for part in parts)
 
@@ -122,7 +122,7 @@ def test_a_receipt_in_a_pdf_keeps_its_amounts_beside_their_names(taken):
     ids=["pasted", "strips of a scan", "beside letters that are drawn as shapes"],
 )
 def test_pasted_pictures_are_read_one_by_one(page, drawings):
-    assert len(draw_for_ocr(pdf(page), 1, lambda width, height: 1)) == drawings
+    assert len(render_for_ocr(pdf(page), 1, lambda width, height: 1)) == drawings
 
 
 def test_a_picture_under_a_caption_is_read_and_one_amid_much_text_is_mentioned(vault):
@@ -143,5 +143,5 @@ def test_a_picture_under_a_caption_is_read_and_one_amid_much_text_is_mentioned(v
 
 
 def test_a_few_sightings_do_not_make_text_of_the_many_letters_that_ocr_imagines():
-    seen = sightings_in(bill(3).convert("L"))
+    seen = detect_text_thoroughly(bill(3).convert("L"))
     assert look_like_text(seen, letters=60) and not look_like_text(seen, letters=6000)

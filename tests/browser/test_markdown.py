@@ -9,7 +9,7 @@ from bs4 import BeautifulSoup
 from clients import call, connect, fill, found
 from hosts import SHOWS_APPS, settings_in
 
-from pkb.formats.note.hidden import blanked
+from pkb.formats.note.hidden import blank_spans
 from pkb.formats.note.note import Note
 
 # Each is a note, a selector, and the text of all that this finds.
@@ -308,5 +308,5 @@ async def test_real_vaults_show_every_word_and_no_raw_markup(data):
 
 def words_of(note):
     """Without those of a link that has a label, which shows that instead."""
-    body = blanked(note.text, [(0, note.frontmatter.body_start), *note.comments, *note.machine_data])
+    body = blank_spans(note.text, [(0, note.frontmatter.body_start), *note.comments, *note.machine_data])
     return set(re.findall(r"[^\W\d_]{3,}", NO_WORDS.sub(" ", re.sub(r"\[\[[^\[\]|]*\|", " ", body)).lower()))

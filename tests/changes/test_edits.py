@@ -14,7 +14,7 @@ from pkb.changes.history.merging import merge
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.note import Note
-from pkb.state.history import Step
+from pkb.state.change_log import Step
 
 seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 SECTIONS = b"# Plan\n\n## Food\n\nsoup\n\n### Fruit\n\npear\n\n## Drink\n\ntea\n"

@@ -14,7 +14,7 @@ from systems import IS_WINDOWS, needs_posix
 
 import pkb
 from pkb.errors import Conflict, Forbidden, Unavailable
-from pkb.sources import durable
+from pkb.sources.folder import durable
 from pkb.sources.folder.source import LocalFolder
 
 pytestmark = pytest.mark.on_disk

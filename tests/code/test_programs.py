@@ -41,7 +41,7 @@ async def test_only_what_a_rule_covers_runs_unasked(vault, ledger, configure):
 @settings(derandomize=True, max_examples=200, database=None)
 @given(st.lists(st.text("-*a '\"\\\n#", max_size=3), max_size=4))
 def test_a_granted_rule_covers_its_call_and_frees_no_option(arguments):
-    rule = Rule.granting(["git", *arguments])
+    rule = Rule.granted_for(["git", *arguments])
     assert Rule.parse(str(rule)) == rule
     assert rule.covers(["git", *arguments]) and not rule.covers(["git", *arguments, "--output=f"])
 

@@ -86,14 +86,14 @@ def test_a_file_that_is_cut_off_says_so():
 @pytest.mark.parametrize("above", ["", "V10/Account/INBOX.mbox/Store/Data/7/", "Attachments/1/2/Data/"])
 def test_a_message_and_its_detached_files_lead_to_each_other(above):
     message = f"{above}Messages/7.partial.emlx"
-    assert emlx.owner_of(f"{emlx.detached_in(message)}/2.2/a.pdf") == message
-    assert emlx.detached_in(f"{above}Messages/7.emlx") is emlx.owner_of("Attachments/2024/a.pdf") is None
+    assert emlx.owner_of(f"{emlx.detached_folder(message)}/2.2/a.pdf") == message
+    assert emlx.detached_folder(f"{above}Messages/7.emlx") is emlx.owner_of("Attachments/2024/a.pdf") is None
 
 
 def test_real_messages_are_read_with_their_attachments(data):
     root, found = data / "formats/emlx", {}
     for path in (root / "Messages").iterdir():
-        folder = root / (emlx.detached_in(f"Messages/{path.name}") or "none")
+        folder = root / (emlx.detached_folder(f"Messages/{path.name}") or "none")
         files = {file.relative_to(folder).as_posix(): file.read_bytes() for file in folder.glob("*/*")}
         one = found[path.name.partition(".")[0]] = read(path.read_bytes(), files)
         assert one.text and one.date and one.details.sender and "plist" not in one.text

@@ -5,7 +5,7 @@ import pytest
 
 from pkb.errors import InvalidInput
 from pkb.formats.documents.canvas_source import node_strings
-from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.replacements import Replacement, apply_replacements
 
 
 def test_only_the_part_that_is_replaced_changes():
@@ -13,7 +13,7 @@ def test_only_the_part_that_is_replaced_changes():
     [node] = node_strings(source)
     assert node["text"].value == "🌵/\n#old é"
     change = node["text"].in_source(Replacement(4, 7, 'n"ü'))
-    assert replaced(source, [change]) == source.replace("#old ", '#n\\"\\u00fc ')
+    assert apply_replacements(source, [change]) == source.replace("#old ", '#n\\"\\u00fc ')
 
 
 def test_any_part_of_any_string_can_be_replaced():
@@ -25,7 +25,7 @@ def test_any_part_of_any_string_can_be_replaced():
         source = json.dumps(canvas, ensure_ascii=rng.random() < 0.5, indent=rng.choice([None, "\t"]))
         change = node_strings(source)[1]["text"].in_source(Replacement(start, end, new))
         canvas["nodes"][1]["text"] = value[:start] + new + value[end:]
-        assert json.loads(replaced(source, [change])) == canvas
+        assert json.loads(apply_replacements(source, [change])) == canvas
 
 
 @pytest.mark.parametrize("source", ['{"nodes": [', '{"nodes": [{"text": "\\q"}]}', "[]", ""])

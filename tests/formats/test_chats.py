@@ -16,12 +16,12 @@ from structured_samples import (
 from pkb.errors import InvalidInput
 from pkb.formats.documents import json_array
 from pkb.formats.format import RawFile
-from pkb.formats.table import container_called, recognise
+from pkb.formats.table import container_format, recognise
 
 AWKWARD = ['}, {"mapping": {', "ends in \\", '\\"}]', "é 🏠 {{{"]
 THREE = [chatgpt(id, *(said("user", text) for text in AWKWARD)) for id in "abc"]
 NO_PARENT = "00000000-0000-4000-8000-000000000000"
-CHATGPT, CLAUDE = container_called("chatgpt"), container_called("claude")
+CHATGPT, CLAUDE = container_format("chatgpt"), container_format("claude")
 LAYOUTS = {
     "one line": make_export(*THREE),
     "compact": make_export(*THREE, separators=(",", ":"), ensure_ascii=False),

@@ -7,7 +7,7 @@ from servers import require_program
 from pkb.errors import InvalidInput
 from pkb.formats.format import RawFile
 from pkb.formats.table import is_document, read, recognise_attachment
-from pkb.index.catalog.failures import Failed
+from pkb.index.catalog.failures import WorkerFailed
 from pkb.index.ingest.ocr import read_scanned_page
 
 
@@ -47,7 +47,7 @@ def test_a_scanned_page_is_read_by_its_number():
     require_program("tesseract")
     data = make_pdf("one", Scan("The roof leaks"))
     assert read_scanned_page(data, 2, 120).text == "The roof leaks"
-    with pytest.raises(Failed, match="Page 3"):
+    with pytest.raises(WorkerFailed, match="Page 3"):
         read_scanned_page(data, 3, 120)
 
 

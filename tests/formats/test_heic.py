@@ -8,7 +8,7 @@ from PIL import Image
 from pkb.errors import InvalidInput
 from pkb.formats.format import RawFile
 from pkb.formats.pictures import picture
-from pkb.formats.pictures.viewing import view
+from pkb.formats.pictures.viewing import encode_page
 
 pytest.importorskip("pi_heif")
 
@@ -25,7 +25,7 @@ HEIC = base64.b64decode(
 
 
 def test_a_heic_photo_is_decoded_upright():
-    shown = Image.open(io.BytesIO(view(HEIC, 1).data)).convert("L")
+    shown = Image.open(io.BytesIO(encode_page(HEIC, 1).data)).convert("L")
     assert shown.size == (64, 128)
     assert shown.getpixel((32, 16)) < 20 and shown.getpixel((32, 100)) > 235
 

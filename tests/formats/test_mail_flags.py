@@ -5,7 +5,7 @@ from samples import make_message
 
 from pkb.formats.format import RawFile
 from pkb.formats.mail import message
-from pkb.formats.mail.folders import is_junk, shown_folder
+from pkb.formats.mail.folders import displayed_folder, is_junk
 from pkb.formats.mail.maildir import is_being_delivered, is_in_maildir
 
 NAME = "1772445600.M1P2.host"
@@ -127,7 +127,7 @@ def test_an_ordinary_word_does_not_hide_what_it_labels(label):
     ],
 )
 def test_a_folder_is_shown_as_its_program_shows_it(folder, shown):
-    assert shown_folder(folder) == shown
+    assert displayed_folder(folder) == shown
 
 
 def test_the_name_of_a_host_does_not_make_a_message_a_document():

@@ -7,7 +7,7 @@ import pytest
 
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.format import RawFile
-from pkb.formats.note.hidden import blanked, without
+from pkb.formats.note.hidden import blank_spans, remove_spans
 from pkb.formats.note.note import Note, read
 from pkb.formats.note.sections import find_part
 
@@ -24,7 +24,7 @@ from pkb.formats.note.sections import find_part
     ],
 )
 def test_a_comment_runs_from_one_mark_to_the_next(text, shown):
-    assert without(text, Note("n.md", text).comments) == shown
+    assert remove_spans(text, Note("n.md", text).comments) == shown
 
 
 @pytest.mark.parametrize(
@@ -132,8 +132,8 @@ def test_any_mixture_of_marks_can_be_read():
         text = "".join(chance.choices(pieces, k=chance.randrange(40)))
         found = read(RawFile(chance.choice(["pages/a.md", "a.excalidraw.md"]), text.encode()))
         hidden = [*found.details.comments, *found.details.machine_data]
-        assert len(blanked(text, hidden)) == len(text)
-        assert "".join(blanked(text, hidden).split()) == "".join(without(text, hidden).split())
+        assert len(blank_spans(text, hidden)) == len(text)
+        assert "".join(blank_spans(text, hidden).split()) == "".join(remove_spans(text, hidden).split())
         try:
             start, end = find_part(text, found.headings, "^a")
         except (NotFound, InvalidInput):

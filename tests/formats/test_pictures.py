@@ -19,8 +19,8 @@ from servers import require_program
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.format import RawFile
 from pkb.formats.pictures import picture
-from pkb.formats.pictures.viewing import view
-from pkb.index.catalog.failures import Failed
+from pkb.formats.pictures.viewing import encode_page
+from pkb.index.catalog.failures import WorkerFailed
 from pkb.index.ingest.ocr import read_scanned_page
 from pkb.index.ingest.ocr_words import OcrResult
 
@@ -40,7 +40,7 @@ def recognised(data, page=1):
 
 
 def shown(data, page=1):
-    return Image.open(io.BytesIO(view(data, page).data))
+    return Image.open(io.BytesIO(encode_page(data, page).data))
 
 
 def exif(**tags):
@@ -193,8 +193,8 @@ def test_a_tiff_has_pages():
     found = read(data)
     assert (found.text, found.pages, found.scanned) == ("\f\f", 3, [1, 3])
     assert recognised(data, 3) == SENTENCE
-    assert view(data, 2)[2:] == (90, 90, 3)
-    with pytest.raises(Failed, match="Page 4"):
+    assert encode_page(data, 2)[2:] == (90, 90, 3)
+    with pytest.raises(WorkerFailed, match="Page 4"):
         recognised(data, 4)
 
 
@@ -249,11 +249,11 @@ def test_a_huge_picture_is_refused_before_it_is_decoded(data):
     with pytest.raises(InvalidInput, match="too large"):
         read(data)
     with pytest.raises(InvalidInput, match="too large"):
-        view(data, 1)
+        encode_page(data, 1)
 
 
 def test_a_phones_largest_jpeg_is_decoded_small():
-    assert view(jpeg_that_claims(16_320, 12_240), 1)[2:] == (1568, 1176, 1)
+    assert encode_page(jpeg_that_claims(16_320, 12_240), 1)[2:] == (1568, 1176, 1)
 
 
 def test_a_picture_that_is_cut_off_says_so():
@@ -275,11 +275,11 @@ def test_a_view_is_upright_and_has_no_metadata(format):
     data = encoded(upright.rotate(90, expand=True), format, exif=tags.tobytes(), comment="Secret")
     image = shown(data).convert("L")
     assert image.size == (60, 100) and image.getpixel((30, 10)) < 30 < 220 < image.getpixel((30, 90))
-    assert b"Secret" not in view(data, 1).data
+    assert b"Secret" not in encode_page(data, 1).data
 
 
 def test_a_view_of_the_noisiest_picture_still_fits():
-    seen = view(encoded(Image.frombytes("RGB", (1600, 1600), random.Random(1).randbytes(7_680_000)), "bmp"), 1)
+    seen = encode_page(encoded(Image.frombytes("RGB", (1600, 1600), random.Random(1).randbytes(7_680_000)), "bmp"), 1)
     assert len(base64.b64encode(seen.data)) < 750_000
     assert (seen.media_type, Image.open(io.BytesIO(seen.data)).size) == ("image/jpeg", (seen.width, seen.height))
 
@@ -289,7 +289,7 @@ def test_a_long_screenshot_stays_wide_enough_to_read():
 
 
 def test_a_page_of_a_pdf_is_shown_legibly():
-    seen = view(pdf(text("one"), text(SENTENCE, size=8)), 2)
+    seen = encode_page(pdf(text("one"), text(SENTENCE, size=8)), 2)
     assert seen[1:] == ("image/png", 1212, 1568, 2)
     assert recognised(seen.data) == SENTENCE
 
@@ -307,11 +307,11 @@ def test_a_page_of_a_pdf_is_shown_legibly():
 )
 def test_what_cannot_be_shown_says_why(data, page, error, reason):
     with pytest.raises(error, match=reason):
-        view(data, page)
+        encode_page(data, page)
 
 
 def test_a_real_page_in_two_columns_is_read_from_its_view_column_by_column(data):
-    page = Image.open(io.BytesIO(view((data / "documents/pdf-multicolumn.pdf").read_bytes(), 1).data))
+    page = Image.open(io.BytesIO(encode_page((data / "documents/pdf-multicolumn.pdf").read_bytes(), 1).data))
     top = encoded(page.crop((0, 0, page.width, page.height // 2)))
     assert "with two columns filled with Lorem Ipsum text" in " ".join(recognised(top).split())
 
@@ -326,7 +326,7 @@ def test_a_mutated_picture_is_read_or_refused(format):
             data[chance.randrange(min(len(data), 400))] = chance.randrange(256)
         with suppress(InvalidInput):
             assert read(bytes(data)).text.strip("\f") == ""
-            assert view(bytes(data), 1).width > 0
+            assert encode_page(bytes(data), 1).width > 0
 
 
 def test_naming_the_formats_loads_no_imaging_library():

@@ -7,7 +7,7 @@ import pytest
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import decode_labelled
 from pkb.formats.note.note import Note
-from pkb.formats.text import decode, decode_exactly, line_number, with_line_ends
+from pkb.formats.text import decode, decode_for_editing, line_number, with_line_ends
 
 CLEAN = "---\ntitle: Café Zürich\ntags: [a]\n---\n# Top\n\nmañana [[Soup]] #b\n\n```\n# no\n```\n## Next\n"
 SAVED = {
@@ -33,7 +33,7 @@ def test_a_note_reads_the_same_however_it_was_saved(way):
 
 @pytest.mark.parametrize("way", SAVED)
 def test_a_note_is_saved_the_way_it_was(way):
-    decoded = decode_exactly(SAVED[way])
+    decoded = decode_for_editing(SAVED[way])
     assert decoded.encode(with_line_ends(CLEAN, decoded.line_end)) == SAVED[way]
 
 
@@ -70,7 +70,7 @@ def test_a_given_encoding_counts_only_for_what_is_not_unicode():
 
 @pytest.mark.parametrize("data", [b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF32_BE])
 def test_an_empty_note_keeps_its_mark_and_logs_nothing(data, caplog):
-    assert (decode_exactly(data).text, decode_exactly(data).encode(""), caplog.text) == ("", data, "")
+    assert (decode_for_editing(data).text, decode_for_editing(data).encode(""), caplog.text) == ("", data, "")
 
 
 def test_whatever_may_be_edited_keeps_its_bytes():
@@ -78,7 +78,7 @@ def test_whatever_may_be_edited_keeps_its_bytes():
     for _ in range(300):
         data = random.choice([b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE]) + random.randbytes(random.randrange(40))
         with suppress(InvalidInput):
-            decoded = decode_exactly(data)
+            decoded = decode_for_editing(data)
             assert decoded.encode(decoded.text) == data
 
 
@@ -107,4 +107,4 @@ def test_a_source_in_utf8_loses_only_an_invalid_byte_and_does_not_edit_that_note
     data = "Чай и кофе".encode() + b"\xff"
     assert decode(data, "utf-8").text == "Чай и кофе\ufffd"
     with pytest.raises(InvalidInput, match="would damage"):
-        decode_exactly(data, "utf-8")
+        decode_for_editing(data, "utf-8")

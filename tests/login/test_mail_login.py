@@ -304,7 +304,7 @@ async def test_a_revoked_login_leaves_the_mail_and_a_server_takes_the_next(logge
 
 
 def test_the_doctor_names_the_login(logged_in, provider, pkb, monkeypatch):
-    monkeypatch.setattr("pkb.cli.doctor.shell_checks.check_handshake", lambda *arguments: None)  # It takes seconds.
+    monkeypatch.setattr("pkb.cli.doctor.shell_checks.check_protocol", lambda *arguments: None)  # It takes seconds.
     provider.grant.is_revoked = True
     with pytest.raises(SystemExit):
         pkb("doctor")
@@ -351,7 +351,7 @@ def test_of_two_logins_to_an_account_only_the_last_is_revoked(mailbox, provider,
 
 
 def test_a_login_whose_source_was_renamed_is_named_until_it_is_erased(logged_in, pkb, keyring, configure, monkeypatch):
-    monkeypatch.setattr("pkb.cli.doctor.shell_checks.check_handshake", lambda *arguments: None)
+    monkeypatch.setattr("pkb.cli.doctor.shell_checks.check_protocol", lambda *arguments: None)
     configure(sources={"job": {"url": logged_in.url()}})
     with pytest.raises(SystemExit):
         pkb("doctor")

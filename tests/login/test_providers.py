@@ -155,7 +155,7 @@ def page_for(pkb, monkeypatch):
         url, _, query = str(page.value).partition("?")
         return url, dict(parse_qsl(query))
 
-    monkeypatch.setattr("pkb.cli.login.in_browser", note_page)
+    monkeypatch.setattr("pkb.cli.login.log_in_with_browser", note_page)
     return page_for
 
 

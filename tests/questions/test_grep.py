@@ -98,7 +98,7 @@ async def test_no_pattern_hangs_the_server(vault, home):
 
 
 def test_a_search_that_is_slow_goes_on_from_page_to_page(vault, monkeypatch):
-    monkeypatch.setattr("pkb.reading.asking._SHARE_OF_TIME_LIMIT", 0)
+    monkeypatch.setattr("pkb.reading.sql_and_grep._SHARE_OF_TIME_LIMIT", 0)
     with KnowledgeBase.open(fill(vault, {"a.md": "x", "b.md": "y", "c.md": "x\nx"}), watch=False) as kb:
         assert "ran out" in kb.grep("x").notice
         assert all_matches(kb, "x") == [("a.md", 1, "x"), ("c.md", 1, "x"), ("c.md", 2, "x")]

@@ -141,7 +141,7 @@ def test_a_write_that_the_index_cannot_take_in_is_kept_and_answers_say_so(vault,
     with KnowledgeBase.open(fill(vault, {"a.md": "boiler"}), watch=False) as kb:
         with monkeypatch.context() as disk:
             disk.setattr(Sqlite, "insert", full)
-            disk.setattr(Sqlite, "is_damage", lambda database, error: False)
+            disk.setattr(Sqlite, "is_corruption", lambda database, error: False)
             kb.write("b", "boiler")
             hits = kb.search("boiler")
             assert [hit.id for hit in hits.results] == ["a.md"] and "disk is full" in hits.notice

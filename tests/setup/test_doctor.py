@@ -14,7 +14,7 @@ from pkb import KnowledgeBase, macos
 from pkb.cli.app import app
 from pkb.cli.clients import CLIENTS
 from pkb.login.stored import StoredLogin
-from pkb.paths import for_shell
+from pkb.paths import quote_for_shell
 
 SHELL = shutil.which("sh") or shutil.which("cmd")
 needs_scripts = pytest.mark.skipif(sys.platform == "win32", reason="The programs are scripts with a #! line.")
@@ -38,7 +38,7 @@ def user(tmp_path, monkeypatch):
 @pytest.fixture
 def doctor(monkeypatch, capsys):
     """In this process, and without the exchanges that take seconds. Gives the lines that are not `ok`."""
-    monkeypatch.setattr("pkb.cli.doctor.shell_checks.check_handshake", lambda *arguments: None)
+    monkeypatch.setattr("pkb.cli.doctor.shell_checks.check_protocol", lambda *arguments: None)
     monkeypatch.setattr("pkb.cli.doctor.shell_checks.check_upstream", lambda *arguments: None)
 
     def doctor(*arguments):
@@ -208,7 +208,7 @@ def test_an_entry_that_differs_from_this_set_up_is_named(notes, home, doctor, mo
 def test_an_entry_whose_arguments_start_no_server_fails_with_a_remedy_that_keeps_its_limits(notes, home, doctor):
     store(home, notes)
     run("connect", "claude-code")
-    folder = f" --folder {for_shell(str(notes))}"
+    folder = f" --folder {quote_for_shell(str(notes))}"
     for arguments, kept in [
         ([], ""),
         (["status"], ""),

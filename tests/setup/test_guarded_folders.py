@@ -111,11 +111,14 @@ def test_a_folder_that_cannot_even_be_seen_is_not_called_missing(user, monkeypat
 
 def test_only_a_refusal_by_macos_gets_its_remedy(monkeypatch):
     refused = PermissionError(errno.EPERM, "Operation not permitted", "/Volumes/Stick/a.md")
-    assert "removable and network volumes" in macos.cause_of(refused)
-    assert macos.cause_of(PermissionError(errno.EACCES, "Permission denied", refused.filename)) == "Permission denied."
+    assert "removable and network volumes" in macos.describe_os_error(refused)
+    assert (
+        macos.describe_os_error(PermissionError(errno.EACCES, "Permission denied", refused.filename))
+        == "Permission denied."
+    )
     with monkeypatch.context() as locked:
         locked.setattr(os, "lstat", lambda path: SimpleNamespace(st_flags=stat.UF_IMMUTABLE))
-        cause = macos.cause_of(refused)
+        cause = macos.describe_os_error(refused)
     assert "clear Locked" in cause
     monkeypatch.setattr(macos, "is_macos", lambda: False)
-    assert macos.cause_of(refused) == "Operation not permitted."
+    assert macos.describe_os_error(refused) == "Operation not permitted."

@@ -77,36 +77,36 @@ def test_the_tables_of_a_newer_pkb_are_left_alone(replica, table):
 
 def test_another_replica_learns_of_each_change_once(replica):
     writer, reader = replica(), replica()
-    assert reader.changed_just_now() == {""}
+    assert reader.unreported_changes() == {""}
     writer.write("a.md", b"a", None)
     writer.rename("a.md", "b.md")
-    assert reader.changed_just_now() == {"a.md", "b.md"}
-    assert reader.changed_just_now() == set()
+    assert reader.unreported_changes() == {"a.md", "b.md"}
+    assert reader.unreported_changes() == set()
     writer.delete("b.md", content_version(b"a"))
-    assert reader.changed_just_now() == {"b.md"}
+    assert reader.unreported_changes() == {"b.md"}
 
 
 def test_a_slow_transaction_is_not_overtaken_and_missed(replica):
     slow, quick, reader = replica(), replica(), replica()
     paths(quick)
-    reader.changed_just_now()
+    reader.unreported_changes()
     overtaking = threading.Thread(target=quick.write, args=("quick.md", b"b", None))
     with slow.transaction():
         slow.write("slow.md", b"a", None)
         overtaking.start()
         overtaking.join(0.3)
-        seen = reader.changed_just_now()
+        seen = reader.unreported_changes()
     overtaking.join()
-    assert seen | reader.changed_just_now() == {"slow.md", "quick.md"}
+    assert seen | reader.unreported_changes() == {"slow.md", "quick.md"}
 
 
 def test_a_replica_that_has_fallen_behind_the_log_compares_everything(replica, monkeypatch):
     monkeypatch.setattr(sql, "LOG_LENGTH", 10)
     writer, reader = replica(), replica()
-    reader.changed_just_now()
+    reader.unreported_changes()
     for number in range(12):
         writer.write(f"{number}.md", b"a", None)
-    assert reader.changed_just_now() == {""}
+    assert reader.unreported_changes() == {""}
     assert len(writer.database.run("SELECT * FROM files_log")) == 10
 
 
@@ -129,10 +129,10 @@ class TestSqlite:
         with closing(sqlite3.connect(tmp_path / "notes.db")) as live, closing(sqlite3.connect(":memory:")) as backup:
             live.backup(backup)
             writer.write("lost.md", b"a", None)
-            reader.changed_just_now()
+            reader.unreported_changes()
             backup.backup(live)
         writer.write("same number.md", b"a", None)
-        assert reader.changed_just_now() == {""}
+        assert reader.unreported_changes() == {""}
 
     def test_a_file_that_is_no_database_is_named_and_left_alone(self, connect, tmp_path):
         (tmp_path / "letter.txt").write_text("Dear Ada, " * 100)
@@ -197,7 +197,7 @@ class TestPostgres:
         sent = []
         for _ in range(2):
             with pytest.raises(Unavailable, match="Cannot reach"):
-                behind_proxy.changed_just_now()
+                behind_proxy.unreported_changes()
             sent.append(len(proxy.sent))
         assert sent[0] == sent[1]
 

@@ -6,7 +6,7 @@ import pytest
 from servers import scripted_http
 
 from pkb.config import Endpoint
-from pkb.summaries.subject import Subject
+from pkb.summaries.subject import SummaryInput
 from pkb.summaries.summarize import prompts_for, summarize
 
 TEXT = "The roof leaks."
@@ -23,7 +23,7 @@ def completion(text):
 
 
 def note(text):
-    return Subject("Roof.md", "Roof", text, "note", "markdown")
+    return SummaryInput("Roof.md", "Roof", text, "note", "markdown")
 
 
 def ask(url, text=TEXT, **settings):

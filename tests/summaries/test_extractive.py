@@ -4,12 +4,12 @@ import re
 import pytest
 
 from pkb.errors import InvalidInput
-from pkb.summaries.subject import Subject
+from pkb.summaries.subject import SummaryInput
 from pkb.summaries.summarize import prompts_for, summarize
 
 
 def note(text, title="Note"):
-    return Subject("Note.md", title, text, "note", "markdown")
+    return SummaryInput("Note.md", title, text, "note", "markdown")
 
 
 def lines(text):

@@ -6,16 +6,16 @@ import pytest
 
 from pkb.summaries import summarize
 from pkb.summaries.parts import PART_BYTES, cut
-from pkb.summaries.subject import Subject
+from pkb.summaries.subject import SummaryInput
 from pkb.summaries.summarize import MOST_PARTS
 
 
 def prompts_for(title, text):
-    return summarize.prompts_for(Subject("a.md", title, text, "note", "markdown"))
+    return summarize.prompts_for(SummaryInput("a.md", title, text, "note", "markdown"))
 
 
 def merge_prompt(title, answers):
-    return summarize.merge_prompt(Subject("a.md", title, "", "note", "markdown"), answers)
+    return summarize.merge_prompt(SummaryInput("a.md", title, "", "note", "markdown"), answers)
 
 
 def content(prompt):

@@ -11,8 +11,8 @@ from clients import fill, pkb
 from pkb import KnowledgeBase
 from pkb.code.calls import ProgramCall, ToolCall
 from pkb.errors import PkbError
-from pkb.paths import for_shell
-from pkb.sources.disk_paths import disk_prefix
+from pkb.paths import quote_for_shell
+from pkb.sources.folder.disk_paths import disk_prefix
 
 pytestmark = pytest.mark.wine
 
@@ -62,7 +62,7 @@ def test_the_root_of_a_drive_and_a_share_get_their_own_forms():
 
 def test_a_suggested_command_suits_the_shells_of_windows():
     paths = [r"C:\Notes", r"C:\R&D Notes", r"C:\Ada's $5"]
-    assert list(map(for_shell, paths)) == [r"C:\Notes", r'"C:\R&D Notes"', r"'C:\Ada''s $5'"]
+    assert list(map(quote_for_shell, paths)) == [r"C:\Notes", r'"C:\R&D Notes"', r"'C:\Ada''s $5'"]
 
 
 def test_a_name_that_another_system_has_made_is_a_file_like_any_other(vault):

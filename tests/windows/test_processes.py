@@ -10,9 +10,9 @@ from clients import call, connect, fill, found, stdio_server, wait_until
 from mcp import Client
 
 from pkb import KnowledgeBase
-from pkb.held_files import patiently
-from pkb.index.catalog import Failed, FailureCode
-from pkb.index.ingest.workers import Workers
+from pkb.held_files import retry_while_held
+from pkb.index.catalog import FailureCode, WorkerFailed
+from pkb.index.ingest.worker_pool import WorkerPool
 
 pytestmark = pytest.mark.wine
 
@@ -43,11 +43,11 @@ def test_the_watcher_follows_a_save_a_burst_and_a_renamed_folder(vault):
     with KnowledgeBase.open(fill(vault, {"Zoë.md": "apple", "a/Pear.md": "pear"})) as kb:
         fill(vault, {".save.tmp": "grape"})
         # pkb may be reading just then, as any other program may.
-        patiently(lambda: (vault / ".save.tmp").replace(vault / "Zoë.md"))
+        retry_while_held(lambda: (vault / ".save.tmp").replace(vault / "Zoë.md"))
         wait_until(lambda: ids("grape") == ["Zoë.md"])
         fill(vault, {f"{number}.md": "melon" for number in range(60)})
         wait_until(lambda: len(ids("melon")) == 60)
-        patiently(lambda: (vault / "a").rename(vault / "b"))
+        retry_while_held(lambda: (vault / "a").rename(vault / "b"))
         wait_until(lambda: ids("pear") == ["b/Pear.md"])
         assert not kb.status().notice
 
@@ -55,6 +55,6 @@ def test_the_watcher_follows_a_save_a_burst_and_a_renamed_folder(vault):
 def test_a_worker_in_native_code_is_ended_by_its_own_processor_time(monkeypatch):
     # On a busy machine, the limit by the clock would come first.
     monkeypatch.setattr(threading, "Timer", lambda seconds, function, real=threading.Timer: real(200, function))
-    with closing(Workers(None)) as workers, pytest.raises(Failed) as failed:
+    with closing(WorkerPool(None)) as workers, pytest.raises(WorkerFailed) as failed:
         workers.call(re.findall, "(a+)+$", "a" * 60 + "!", seconds=0.3)
     assert failed.value.failure.code is FailureCode.TOO_SLOW

@@ -8,7 +8,7 @@ from pkb.bases.members import extension_of
 from pkb.bases.values import EvaluationError, Value
 from pkb.bases.vault import Vault, VaultFile
 from pkb.errors import InvalidInput
-from pkb.formats.base.places import folder_of
+from pkb.formats.base.path_fields import folder_of
 
 _MANY_FILES = 200
 """Below this, evaluating each file is quicker than reading a property of all files from the catalog."""

@@ -6,7 +6,7 @@ from pkb.bases.dates import Date, Duration
 from pkb.bases.links import LazyLink, LinkParts
 from pkb.bases.values import EvaluationError, LinkValue, Value, text_of, type_name
 from pkb.bases.vault import VaultFile, key_among
-from pkb.formats.base.places import PLACE_FIELDS, short_name
+from pkb.formats.base.path_fields import PATH_FIELDS, short_name
 
 
 def extension_of(path: str) -> str:
@@ -24,7 +24,7 @@ def _of_path(field: Callable[[str], str]) -> Callable[[VaultFile], Value]:
 
 FILE_FIELDS: dict[str, Callable[[VaultFile], Value]] = {
     "file": lambda file: file,
-    **{name: _of_path(field) for name, field in PLACE_FIELDS.items()},
+    **{name: _of_path(field) for name, field in PATH_FIELDS.items()},
     "ext": lambda file: extension_of(file.path),
     "size": lambda file: float(file.stat.size),
     "ctime": lambda file: Date.at(file.created),

@@ -14,14 +14,14 @@ from pkb.bases.summaries import count_skipped, default_summary
 from pkb.bases.values import Value, cell_of, is_empty, is_truthy, text_of
 from pkb.bases.vault import VaultFile, key_among
 from pkb.errors import InvalidInput, explained
-from pkb.formats.base.base_file import Base, BaseView, Conjunction, Filter, Order, is_base, qualified
+from pkb.formats.base.base_file import BaseFile, BaseView, Conjunction, Filter, Order, is_base, scope_and_name
 from pkb.formats.base.syntax import Literal, Member, Name, parse
 
 
 class ViewQuery:
     """A compiled view. All of its expressions are checked before any is evaluated. Files are given by number."""
 
-    def __init__(self, base: Base, view: BaseView, this: VaultFile) -> None:
+    def __init__(self, base: BaseFile, view: BaseView, this: VaultFile) -> None:
         self._base = base
         self._view = view
         self._this = this
@@ -99,7 +99,7 @@ class ViewQuery:
 
         An unknown one is null, as in Obsidian: views keep deleted formulas and plugins' fields.
         """
-        kind, name = qualified(property)
+        kind, name = scope_and_name(property)
         known = self._base.formulas if kind == "formula" else FILE_FIELDS
         if kind != "note" and key_among(known, name) not in known:
             self._notices.append(f"There is no `{property}`, so it is null.")

@@ -4,8 +4,8 @@ from typing import Any
 
 from pkb.bases.values import FileValue, HtmlValue, ImageValue, LinkValue, TagValue, Value, cell_of, is_url
 from pkb.bases.vault import VaultFile
-from pkb.formats.base.base_file import qualified
-from pkb.formats.base.places import short_name
+from pkb.formats.base.base_file import scope_and_name
+from pkb.formats.base.path_fields import short_name
 
 _NAMES_OF_A_FILE = ("name", "basename", "fullname", "path", "file")
 _MAX_LABEL_LENGTH = 500
@@ -14,7 +14,7 @@ _MAX_ADDRESS_LENGTH = _MAX_HTML_LENGTH = 2_000
 
 def names_file(property: str) -> bool:
     """Whether this column holds the name or path of the row's own file."""
-    kind, name = qualified(property)
+    kind, name = scope_and_name(property)
     return kind == "file" and name in _NAMES_OF_A_FILE
 
 

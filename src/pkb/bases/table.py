@@ -24,14 +24,14 @@ class Row(NamedTuple):
     """Whether its longest cells were shortened to fit a page."""
 
 
-class Screen(NamedTuple):
+class BrowserOptions(NamedTuple):
     """Asks for a table for the browser. Its cells keep their links, and one column names each row's file."""
 
     order: Order | None = None
     """The order that the person has picked. It applies within each group."""
 
 
-class Request(NamedTuple):
+class TableRequest(NamedTuple):
     path: str
     """The base, or the note that shows it."""
     view: str | None
@@ -40,7 +40,7 @@ class Request(NamedTuple):
     page_chars: int
     seed: int
     """The seed of `random()`. All pages of one table have the same, so that they agree on its order."""
-    screen: Screen | None = None
+    screen: BrowserOptions | None = None
 
 
 class TablePage(NamedTuple):
@@ -58,7 +58,7 @@ class TablePage(NamedTuple):
     notices: list[str]
 
 
-def evaluate(catalog: Catalog, settings: VaultSettings, request: Request) -> TablePage:
+def evaluate(catalog: Catalog, settings: VaultSettings, request: TableRequest) -> TablePage:
     file = catalog.files.get(settings.source, request.path)
     if file is None:
         raise NotFound(f"{request.path!r} is not in the index.")
@@ -69,7 +69,7 @@ def evaluate(catalog: Catalog, settings: VaultSettings, request: Request) -> Tab
         raise InvalidInput("An expression or a value of the base is nested too deeply.") from None
 
 
-def _table(this: VaultFile, request: Request) -> TablePage:
+def _table(this: VaultFile, request: TableRequest) -> TablePage:
     chosen = choose_view(this, request.view)
     with explained(f"The view {chosen.view!r} of {chosen.label} cannot be evaluated. "):
         view = chosen.base.view(chosen.view)
@@ -96,7 +96,7 @@ def _table(this: VaultFile, request: Request) -> TablePage:
     )
 
 
-def _row(query: ViewQuery, view: BaseView, file: VaultFile, request: Request) -> Row:
+def _row(query: ViewQuery, view: BaseView, file: VaultFile, request: TableRequest) -> Row:
     def cell_in(property: str) -> Any:
         value = query.value(property, file)
         return screen_cell(property, value, file) if request.screen else cell_of(value)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from pkb.bases.dates import Date, Duration
 from pkb.bases.regexes import Regex
 from pkb.errors import InvalidInput
-from pkb.formats.base.places import short_name
+from pkb.formats.base.path_fields import short_name
 from pkb.index.catalog.records import to_json
 
 NUMBER = re.compile(r"\s*[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\s*")

@@ -14,13 +14,13 @@ from pkb.bases.dates import Date
 from pkb.bases.links import IndexedLink, LazyLink, LinkParts, wikilink_in
 from pkb.bases.ordering import collation_keys
 from pkb.bases.values import NUMBER, FileValue, LinkValue, TagValue, Value, is_url
-from pkb.formats.base.places import from_the_top, short_name
+from pkb.formats.base.path_fields import short_name, without_leading_dots
 from pkb.formats.format import Details
-from pkb.formats.note.frontmatter import typed
+from pkb.formats.note.frontmatter import scalar_value
 from pkb.formats.note.resolving import LinkResolver
 from pkb.index.catalog import Catalog
 from pkb.index.catalog.vault import FileStat, VaultFiles
-from pkb.sources.disk_paths import disk_prefix, native
+from pkb.sources.folder.disk_paths import disk_prefix, native_path
 
 T = TypeVar("T")
 _decode_json = json.JSONDecoder().raw_decode
@@ -70,7 +70,7 @@ class Vault:
 
     def _resolve(self, target: str, note: str) -> "VaultFile | None":
         path = target.partition("#")[0].strip()
-        path = path if note else from_the_top(path)
+        path = path if note else without_leading_dots(path)
         found = self._resolver.resolve(path or note, "wiki", note)
         return self.file(self._numbers[found.path]) if found else None
 
@@ -182,7 +182,7 @@ class VaultFile(FileValue):
     def created(self) -> float:
         if folder := self.vault.settings.folder:
             with suppress(OSError):
-                if born := _birth_time(disk_prefix(Path(folder)) + native(self.path)):
+                if born := _birth_time(disk_prefix(Path(folder)) + native_path(self.path)):
                     return born
         self.vault.notices[_NO_BIRTH_TIME] = None
         return self.stat.modified
@@ -245,7 +245,7 @@ def _is_number(text: str, kind: str | None) -> bool:
     quoted.
     """
     pattern = NUMBER if kind == "number" else _DECIMAL
-    return kind in (None, "number") and bool(pattern.fullmatch(text)) and isinstance(typed(text), str)
+    return kind in (None, "number") and bool(pattern.fullmatch(text)) and isinstance(scalar_value(text), str)
 
 
 def _birth_time(path: str) -> float | None:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from pkb.bases.vault import VaultFile
 from pkb.errors import InvalidInput, NotFound, PkbError, explained
-from pkb.formats.base.base_file import Base, is_base
+from pkb.formats.base.base_file import BaseFile, is_base
 from pkb.formats.note.queries import QueryBlock, query_blocks
 
 
 class ChosenView(NamedTuple):
-    base: Base
+    base: BaseFile
     label: str
     """The base's path, or `block 2` for a note's second `base` code block."""
     view: str
@@ -46,11 +46,11 @@ class _Candidate:
     """The view that each occurrence names. An empty name means the base's first view."""
 
     @cached_property
-    def base(self) -> Base:
+    def base(self) -> BaseFile:
         if self.text is None:
             raise NotFound(f"The base {self.label!r} does not exist, or has not been read.")
         with explained(f"In {self.label}: "):
-            return Base(self.text)
+            return BaseFile(self.text)
 
     @property
     def view_names(self) -> list[str]:

@@ -4,8 +4,8 @@ from pkb.browser.reader.mail import thread_page
 from pkb.browser.reader.originals import original_part
 from pkb.browser.reader.pictures import picture
 from pkb.browser.revision import revision
-from pkb.browser.showing import WantedText, shown_exactly, shown_item, shown_part
-from pkb.browser.sidebar.hits import filters_of, shown_hits
+from pkb.browser.showing import WantedText, shown_item, shown_item_by_id, shown_part
+from pkb.browser.sidebar.hits import menu_conditions, shown_hits
 from pkb.browser.sidebar.tags import tags_in_use
 from pkb.browser.sidebar.tree import WantedRows, tree_rows
 from pkb.browser.views.bases import shown_base
@@ -18,7 +18,7 @@ from pkb.browser.views.tasks import open_tasks
 __all__ = [
     "WantedRows",
     "WantedText",
-    "filters_of",
+    "menu_conditions",
     "neighbours",
     "obstacles",
     "open_tasks",
@@ -28,10 +28,10 @@ __all__ = [
     "revision",
     "shown_base",
     "shown_canvas",
-    "shown_exactly",
     "shown_history",
     "shown_hits",
     "shown_item",
+    "shown_item_by_id",
     "shown_part",
     "tags_in_use",
     "thread_page",

@@ -81,7 +81,7 @@ class ShownItem(Item):
     notice: str | None = None
 
 
-class Part(Result):
+class ItemPart(Result):
     html: str
 
 

@@ -7,13 +7,13 @@ from pkb.browser.marks.marking import Marker, marked_html, marker
 from pkb.browser.reader import documents, mail, notes, renames
 from pkb.browser.reader.originals import present_id
 from pkb.browser.reader.parts import TextInParts, part_with_line
-from pkb.browser.results import Part, ShownItem
+from pkb.browser.results import ItemPart, ShownItem
 from pkb.browser.snapshots import with_snapshot
-from pkb.changes.notices import joined
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound, PkbError
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
+from pkb.notices import join_notices
 
 _NOT_ALL_INDEXED = "The index is not complete yet, so it may still turn up."
 
@@ -28,7 +28,7 @@ class WantedText(NamedTuple):
     query: str = ""
 
 
-def shown_exactly(kb: KnowledgeBase, id: str, wanted: WantedText, sighting: str | None) -> ShownItem:
+def shown_item_by_id(kb: KnowledgeBase, id: str, wanted: WantedText, sighting: str | None) -> ShownItem:
     """Shows exactly the item `id`, even after a move, and never another file of the same name."""
     present = present_id(kb, id) or _moved_id(kb, id, sighting)
     shown = present and _shown_if_present(kb, present, wanted)
@@ -43,13 +43,13 @@ def shown_item(kb: KnowledgeBase, name: str, wanted: WantedText) -> ShownItem:
     return _shown(kb, kb.whole(name), wanted)
 
 
-def shown_part(kb: KnowledgeBase, id: str, page: int | None, part: int, query: str) -> Part:
+def shown_part(kb: KnowledgeBase, id: str, page: int | None, part: int, query: str) -> ItemPart:
     if not present_id(kb, id):
         raise NotFound(f"{id!r} is no longer there.")
     text = _text_of(kb, kb.whole(id), page)
     if not 0 <= part < len(text.first_lines):
         raise NotFound(f"{id!r} has no part {part}. It may just have changed.")
-    return Part(html=marked_html(text.html(part), marker(kb, query)))
+    return ItemPart(html=marked_html(text.html(part), marker(kb, query)))
 
 
 def _moved_id(kb: KnowledgeBase, id: str, sighting: str | None) -> str | None:
@@ -113,7 +113,7 @@ def _shown(kb: KnowledgeBase, item: Fetched, wanted: WantedText) -> ShownItem:
 def _find_section(shown: ShownItem, item: Fetched, section: str) -> None:
     shown.line = notes.line_of(item.text, section)
     if not shown.line:
-        shown.notice = joined(f"It has no heading or block called “{section[:200]}”.", shown.notice)
+        shown.notice = join_notices(f"It has no heading or block called “{section[:200]}”.", shown.notice)
 
 
 def _add_part(shown: ShownItem, text: TextInParts, version: str, wanted: WantedText, matches: Marker) -> None:

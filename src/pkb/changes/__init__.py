@@ -1,6 +1,6 @@
 """The only code that writes to a person's notes. Read `editor.py` first, then `draft.py` and `journal.py`.
 
-`editors.py` chooses the source that a change belongs to. `editor.py` plans the change in a `Draft`, which holds it in
+`router.py` chooses the source that a change belongs to. `editor.py` plans the change in a `Draft`, which holds it in
 memory. `committer.py` takes the write lock, and `journal.py` records the change in a write-ahead journal and then
 writes the files. The journal's entries stay as the history.
 

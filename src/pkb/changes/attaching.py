@@ -23,7 +23,7 @@ _NOT_IN_WIKILINKS = re.compile(r" *[#^\[\]][ #^\[\]]*")
 _LONGEST_STEM = 100
 
 
-class Original(NamedTuple):
+class FileToAttach(NamedTuple):
     """The file that is to be copied."""
 
     id: str
@@ -38,7 +38,7 @@ class AttachedFile(NamedTuple):
     notice: str | None = None
 
 
-def attach(draft: Draft, index: Index, original: Original, place: str | None) -> AttachedFile:
+def attach(draft: Draft, index: Index, original: FileToAttach, place: str | None) -> AttachedFile:
     """Stages a copy at `place`, which is a folder or a path. Without one, it goes to the attachment folder."""
     path = _destination(draft, index, original, (place or "").strip())
     if draft.exists(path):
@@ -50,7 +50,7 @@ def attach(draft: Draft, index: Index, original: Original, place: str | None) ->
     return AttachedFile(path, link_to(draft, index, path), notice if captured else None)
 
 
-def _destination(draft: Draft, index: Index, original: Original, place: str) -> str:
+def _destination(draft: Draft, index: Index, original: FileToAttach, place: str) -> str:
     """Returns a path that is free, or that already holds the same bytes."""
     if not place:
         source, path = index.sources.locate(original.id)
@@ -76,14 +76,14 @@ def _default_folder(draft: Draft) -> str:
     if folder is not None:
         return folder
     for name in _USUAL_FOLDERS:
-        if not draft.store.guards.hides(f"{name}/"):
+        if not draft.store.guards.why_hidden(f"{name}/"):
             spelled = draft.spelling(name)
             if names.is_folder(draft, spelled):
                 return spelled
     return ""
 
 
-def _named_path(draft: Draft, original: Original, name: str) -> str:
+def _named_path(draft: Draft, original: FileToAttach, name: str) -> str:
     """Returns the path for a name that the caller chose, with the original's extension."""
     suffix = posixpath.splitext(original.name)[1]
     stem, given = posixpath.splitext(name)
@@ -96,7 +96,7 @@ def _named_path(draft: Draft, original: Original, name: str) -> str:
     return path
 
 
-def _free_path(draft: Draft, index: Index, original: Original, folder: str) -> str:
+def _free_path(draft: Draft, index: Index, original: FileToAttach, folder: str) -> str:
     """Returns the first path in `folder` that holds the same bytes, or is free and would capture no link."""
     paths = (draft.spelling(names.new_path(draft, posixpath.join(folder, name))) for name in _candidate_names(original))
 
@@ -108,7 +108,7 @@ def _free_path(draft: Draft, index: Index, original: Original, folder: str) -> s
     return next(filter(is_usable, paths))
 
 
-def _candidate_names(original: Original) -> Iterator[str]:
+def _candidate_names(original: FileToAttach) -> Iterator[str]:
     """Yields `name`, `name 1`, `name 2` and so on, as Obsidian does, without the signs that a wikilink cannot hold."""
     stem, suffix = posixpath.splitext(original.name)
     stem = _NOT_IN_WIKILINKS.sub(" ", stem)[:_LONGEST_STEM].strip(". ") or "attachment"
@@ -119,7 +119,7 @@ def _candidate_names(original: Original) -> Iterator[str]:
 
 def _is_taken(draft: Draft, path: str) -> bool:
     """Whether a file or folder has this path. `a.pdf.md` takes `a.pdf` too, as links to it would lead to the note."""
-    has_twin = not is_markdown(path) and not draft.store.guards.hides(f"{path}.md") and draft.exists(f"{path}.md")
+    has_twin = not is_markdown(path) and not draft.store.guards.why_hidden(f"{path}.md") and draft.exists(f"{path}.md")
     return draft.exists(path) or has_twin or names.is_folder(draft, path)
 
 

@@ -53,7 +53,7 @@ class Committer:
     def _write_lock(self) -> Iterator[None]:
         """Takes the write lock, checks that the source is still writable, and pauses the watcher."""
         with self._journal.write_lock():
-            self._index.renew_guards()
+            self._index.reload_settings()
             self._index.sources.writable_store(self.store)
             with self._index.pause_watcher():
                 yield

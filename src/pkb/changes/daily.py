@@ -29,7 +29,7 @@ def day_of_note(store: NoteStore, path: str) -> date | None:
     return None
 
 
-def names_a_day(id: str) -> bool:
+def is_daily_id(id: str) -> bool:
     if not id.startswith(PREFIX):
         return False
     try:
@@ -45,7 +45,7 @@ def new_daily_note(store: NoteStore, id: str) -> tuple[bytes, str | None]:
     if not settings.template:
         return b"", None
     path = settings.template.strip("/").removesuffix(".md") + ".md"
-    data = None if store.guards.hides(path) else store.read_if_present(store.spelling(path))
+    data = None if store.guards.why_hidden(path) else store.read_if_present(store.spelling(path))
     if data is None:
         return b"", "The template for daily notes is missing or excluded, so the note was made without it."
     template = decode(data, store.settings.encoding).text

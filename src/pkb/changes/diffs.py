@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pkb.changes.alignment import gaps
 from pkb.formats.text import decode
 from pkb.formats.vault_files import is_vault_text
-from pkb.state.history import Step
+from pkb.state.change_log import Step
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _CONTEXT_LINES = 3

@@ -13,7 +13,7 @@ from pkb.formats.names import fold_name, with_parents
 from pkb.formats.text import decode
 from pkb.index.staged_links import StagedLinks
 from pkb.sources.base import File, NoteStore, content_version
-from pkb.state.history import Step
+from pkb.state.change_log import Step
 
 
 class StagedFile(NamedTuple):
@@ -52,7 +52,7 @@ class Draft:
         """For each moved file, by its path in the store: the length of `paths` when links to it were rewritten."""
         self.is_catalog_synced = False
         """Whether the catalog has been brought up to date for this draft's moves."""
-        self.staged = StagedLinks(self._text)
+        self.staged_links = StagedLinks(self._text)
         self._files: dict[str, StagedFile | None] = {}
         """The staged files by path. None marks a path whose file is deleted or moved away."""
         self._read_versions: dict[str, str | None] = {}
@@ -137,7 +137,7 @@ class Draft:
 
     def spelling(self, path: str) -> str:
         """Returns `path` in the letter case and Unicode form of the file or the folders that exist already."""
-        if self.store.guards.hides_name(path):
+        if self.store.guards.why_name_hidden(path):
             self.store.guards.check_readable(path)
         stored = self.store.spelling(path)
         if self.exists(stored):
@@ -272,7 +272,7 @@ class Draft:
     def _stage(self, path: str, file: StagedFile | None) -> None:
         self._undo_log.append(_Unstaging(path, path in self._files, self._files.get(path)))
         self._files[path] = file
-        self.staged.stage(path, exists=file is not None)
+        self.staged_links.stage(path, exists=file is not None)
         if file:
             self._spellings |= _spellings_of(path)
 
@@ -281,10 +281,10 @@ class Draft:
             return
         for path, was_staged, earlier in reversed(self._undo_log):
             self._files[path] = earlier
-            self.staged.stage(path, exists=earlier is not None)
+            self.staged_links.stage(path, exists=earlier is not None)
             if not was_staged:
                 del self._files[path]
-                self.staged.unstage(path)
+                self.staged_links.unstage(path)
         self._spellings = {}
         for path, file in self._files.items():
             if file:

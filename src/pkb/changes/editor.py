@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal, TypeVar
 
 from pkb.changes import daily, names
-from pkb.changes.attaching import Original, attach
+from pkb.changes.attaching import FileToAttach, attach
 from pkb.changes.committer import Committer
 from pkb.changes.draft import Draft, version_of
 from pkb.changes.editing.actions import apply_edit, check_arguments
@@ -79,14 +79,14 @@ class Editor:
 
         def plan(draft: Draft) -> Written:
             creates = self._locator.is_daily(id) and action in ("append", "prepend")
-            path = draft.spelling(self._locator.path(id)) if creates else self._locator.file(draft, id)
+            path = draft.spelling(self._locator.path_of(id)) if creates else self._locator.existing_path(draft, id)
             self._check_editable(path)
             before = draft.read(path)
             _check_version(path, before, if_version)
             if before is None and not creates:
                 raise self._locator.not_found(draft, id)
             if before is None:
-                start, template_notice = daily.new_daily_note(self._store, self._locator.name(id))
+                start, template_notice = daily.new_daily_note(self._store, self._locator.without_source(id))
             else:
                 start, template_notice = before, None
             check_is_text(path, start)
@@ -104,7 +104,7 @@ class Editor:
         return self._run("edit", plan)
 
     def move(self, id: str, to: str) -> Moved:
-        place = self._locator.place(to)
+        place = self._locator.move_destination(to)
 
         def plan(draft: Draft) -> Moved:
             path, folder = self._file_or_folder(draft, id)
@@ -123,12 +123,12 @@ class Editor:
     def rename(self, what: Renamable, old: str, new: str, id: str | None) -> Renamed:
         for name, value in (("old", old), ("new", new)):
             self._encode_checked(name, value)
-        is_of_one_note = bool(id and self._locator.name(id))
+        is_of_one_note = bool(id and self._locator.without_source(id))
         if what == "heading" and not is_of_one_note:
             raise InvalidInput("To rename a heading, give the `id` of its note.")
 
         def plan(draft: Draft) -> Renamed:
-            path = self._locator.file(draft, id) if id and is_of_one_note else None
+            path = self._locator.existing_path(draft, id) if id and is_of_one_note else None
             if path:
                 self._check_editable(path)
             if what == "heading":
@@ -142,7 +142,7 @@ class Editor:
 
         return self._run_on_whole_source("rename", plan)
 
-    def attach(self, original: Original, to: str | None) -> Attached:
+    def attach(self, original: FileToAttach, to: str | None) -> Attached:
         place = self._locator.new_name(to) if to else None
 
         def plan(draft: Draft) -> Attached:
@@ -153,7 +153,7 @@ class Editor:
 
     def delete(self, id: str) -> Deleted:
         def plan(draft: Draft) -> Deleted:
-            path = self._locator.file(draft, id)
+            path = self._locator.existing_path(draft, id)
             self._check_size(path, self._limits.document_mb, "document_mb")
             self._store.check_writable(path)
             before = draft.read(path)
@@ -170,7 +170,7 @@ class Editor:
                 self._committer.recorder.close_change(number)
             earlier = self._index.link_graph(self._store, draft)
             restored, undo_notice = undo(draft, log, entry, self._locator.id_of)
-            self._index.await_written(self._store, but=draft.paths)
+            self._index.read_written_notes(self._store, but=draft.paths)
             as_before = {path for path, merged in restored.items() if not merged}
             broken = self._index.link_graph(self._store, draft).broken_since(earlier, but=as_before)
             links_notice = f"Links in {listed(self._ids(broken))} now lead nowhere." if broken else None
@@ -211,22 +211,22 @@ class Editor:
                 draft.is_catalog_synced = True
             return plan(draft)
 
-        self._index.await_notes(self._store)  # A first index takes too long for other writers to wait for it.
+        self._index.sync_notes_if_missing(self._store)  # A first index takes too long for other writers to wait for it.
         return self._run(operation, with_catalog)
 
     def _file_or_folder(self, draft: Draft, id: str) -> tuple[str, bool]:
         """Returns the path that `id` names, and whether that is a folder."""
-        name = self._locator.path(id)
+        name = self._locator.path_of(id)
         path = draft.spelling(name.rstrip("/"))
         if not (names.is_same_name(path, name.rstrip("/")) and names.is_folder(draft, path)):
-            return self._locator.file(draft, id), False
+            return self._locator.existing_path(draft, id), False
         if not name.endswith("/") and draft.exists(f"{path}.md"):
             spelled = self._locator.id_of(path)
             raise InvalidInput(f"{id!r} is both a note and a folder. Say '{spelled}.md' or '{spelled}/'.")
         return path, True
 
     def _writable_path(self, draft: Draft, title: str, overwrite: bool) -> str:
-        path = self._locator.note(draft, title)
+        path = self._locator.path_for_write(draft, title)
         self._store.check_writable(path)
         self._check_size(path, self._limits.text_mb, "text_mb")
         if not overwrite and draft.read(path) is not None:

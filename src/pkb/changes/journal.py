@@ -18,8 +18,8 @@ from pkb.changes.outside.recorder import OutsideRecorder
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable, explained
 from pkb.index.index import Index
 from pkb.sources.base import NoteStore, content_version
+from pkb.state.change_log import ChangeLog, LogEntry, Step
 from pkb.state.database import Database
-from pkb.state.history import ChangeLog, LogEntry, Step
 
 _COMPLETED_LATER = "is recorded in full, and will be completed at the next write or start. Do not repeat it."
 _TAKEN_BACK_LATER = "will be taken back whole by the next write or start."
@@ -106,7 +106,7 @@ class Journal:
             self._roll_back(entry, steps[: done + 1] if is_doubtful else steps[:done], error)
             with _saying_nothing_changed():
                 raise
-        self.store.tidy([], entry.vacated)
+        self.store.remove_leftovers([], entry.vacated)
         try:
             self._finish(entry, steps)
         except Unavailable as error:
@@ -142,12 +142,14 @@ class Journal:
         for step in reversed(steps):
             self.log.check_lock()
             self._apply_idempotently(step.reversed())
-        self.store.tidy([], entry.created)
+        self.store.remove_leftovers([], entry.created)
         self.log.discard(entry.number)
 
     def _recover(self, entry: LogEntry) -> None:
         steps = list(self.log.steps(entry.number).values())
-        self.store.tidy(_paths(steps), [])  # First, since the dead writer's temporary files may have filled the disk.
+        self.store.remove_leftovers(
+            _paths(steps), []
+        )  # First, since the dead writer's temporary files may have filled the disk.
         try:
             if not self._finish_reverting(entry, steps):
                 self._roll_forward(entry, steps)
@@ -179,7 +181,7 @@ class Journal:
             except PkbError as error:
                 logger.warning("The interrupted change %s leaves %r alone: %s", entry.number, step.path, error)
                 conflicts.append(step.path)
-        self.store.tidy([], [*entry.vacated, *entry.created])
+        self.store.remove_leftovers([], [*entry.vacated, *entry.created])
         self._finish(entry, steps, conflicts)
 
     def _apply(self, step: Step) -> None:

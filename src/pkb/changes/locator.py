@@ -18,7 +18,7 @@ class Locator:
     def id_of(self, path: str) -> str:
         return self._sources.id_of(self._store.name, path)
 
-    def name(self, id: str) -> str:
+    def without_source(self, id: str) -> str:
         """Returns an id without the prefix that names its source."""
         names.check_name(id)
         _, name = self._sources.locate(id)
@@ -26,17 +26,17 @@ class Locator:
 
     def is_daily(self, id: str) -> bool:
         """Whether `id` is like `daily:today`. `notes:daily:x.md` is not: it names a file called `daily:x.md`."""
-        name = self.name(id)
-        return name.startswith(daily.PREFIX) and (name == id or daily.names_a_day(name))
+        name = self.without_source(id)
+        return name.startswith(daily.PREFIX) and (name == id or daily.is_daily_id(name))
 
-    def path(self, id: str) -> str:
+    def path_of(self, id: str) -> str:
         """Returns the path that `id` names, whether or not it exists."""
-        name = self.name(id)
+        name = self.without_source(id)
         return daily.daily_path(self._store, name) if self.is_daily(id) else name
 
-    def file(self, draft: Draft, id: str) -> str:
+    def existing_path(self, draft: Draft, id: str) -> str:
         """Returns the path of the existing file that `id` names, or raises `not_found`."""
-        if path := names.existing_file(draft, self.path(id).rstrip("/")):
+        if path := names.existing_file(draft, self.path_of(id).rstrip("/")):
             return path
         raise self.not_found(draft, id)
 
@@ -54,13 +54,13 @@ class Locator:
             )
         return name.partition(":")[2]
 
-    def place(self, to: str) -> str:
+    def move_destination(self, to: str) -> str:
         """Returns the destination that the `to` of a move names. `work:` alone is the top of that source."""
         names.check_name(to)
         name = self.new_name(to) or "/"
         return daily.daily_path(self._store, name) if name.startswith(daily.PREFIX) else name
 
-    def note(self, draft: Draft, title: str) -> str:
+    def path_for_write(self, draft: Draft, title: str) -> str:
         """Returns the path that `write` uses for this title."""
         name = self.new_name(title)
         if name.startswith(daily.PREFIX):
@@ -70,7 +70,7 @@ class Locator:
 
     def not_found(self, draft: Draft, id: str) -> PkbError:
         """Returns the error for an id that names no file, with the likely cause or with similar ids."""
-        name = self.path(id).rstrip("/")
+        name = self.path_of(id).rstrip("/")
         if names.is_folder(draft, name):
             return InvalidInput(f"{id!r} is a folder. Name one file in it.")
         if self.is_daily(id):
@@ -79,6 +79,6 @@ class Locator:
         with self._index.snapshot(fresh=False) as snapshot:
             if (item := snapshot.items.get(id)) and item.span:
                 return InvalidInput(f"{id!r} is one item of the file {item.path!r}, and cannot be changed by itself.")
-            near = ", ".join(map(repr, dict.fromkeys([*spelled, *snapshot.near_names(name)])))
+            near = ", ".join(map(repr, dict.fromkeys([*spelled, *snapshot.similar_ids(name)])))
         advice = f"Did you mean {near}?" if near else "Find it with `search`, or create it with `write`."
         return NotFound(f"Nothing has the id {id!r}, and a change needs the exact one. {advice}")

@@ -14,7 +14,7 @@ SEGMENT_CHARS = 120
 SEGMENT_BYTES = 250
 PATH_CHARS = 1_000
 PATH_DEPTH = 40
-ONLY_SLASHES = "Put `/` between folders, as in 'Archive/Plan.md'."
+USE_SLASHES_ADVICE = "Put `/` between folders, as in 'Archive/Plan.md'."
 
 # Notes get synced, so a name must suit Windows too.
 _UNSAFE = re.compile(r'[<>:"\\|?*\x00-\x1f\x7f\ud800-\udfff]')
@@ -68,7 +68,7 @@ def check_length(name: str) -> None:
 
 def check_name(name: str) -> None:
     check_length(name)
-    if not is_legible(name):
+    if not is_valid_name(name):
         raise InvalidInput(f"{name!r} is empty, or is not text. Give a path such as 'Projects/Plan.md'.")
 
 
@@ -76,7 +76,7 @@ def check_separators(draft: Draft, place: str) -> None:
     """Refuses a backslash, which is most likely a Windows separator, unless an existing folder's name has it."""
     folder, _, name = place.rpartition("/")
     if "\\" in name or ("\\" in folder and not is_folder(draft, folder)):
-        raise InvalidInput(f"{place!r} holds a backslash. {ONLY_SLASHES}")
+        raise InvalidInput(f"{place!r} holds a backslash. {USE_SLASHES_ADVICE}")
 
 
 def name_notice_for(asked: str, path: str, was: str = "") -> str | None:
@@ -101,7 +101,7 @@ def name_notice_for(asked: str, path: str, was: str = "") -> str | None:
 def note_path(draft: Draft, title: str) -> str:
     """Returns the path that `write` means: an existing note, even one with an unsafe name, or else a new one."""
     check_length(title)
-    if is_legible(title) and (path := existing_file(draft, title)) and is_markdown(path):
+    if is_valid_name(title) and (path := existing_file(draft, title)) and is_markdown(path):
         return path
     return draft.spelling(new_path(draft, _SUFFIXES.sub("", title.strip()), ".md"))
 
@@ -116,7 +116,7 @@ def existing_file(draft: Draft, name: str) -> str | None:
 
 
 def is_folder(draft: Draft, path: str) -> bool:
-    return is_legible(path) and not draft.store.guards.hides(f"{path}/") and any(draft.under(path))
+    return is_valid_name(path) and not draft.store.guards.why_hidden(f"{path}/") and any(draft.under(path))
 
 
 def _safe_part(part: str) -> str:
@@ -131,6 +131,6 @@ def is_same_name(one: str, other: str) -> bool:
     return unicodedata.normalize("NFC", one) == unicodedata.normalize("NFC", other)
 
 
-def is_legible(name: str) -> bool:
+def is_valid_name(name: str) -> bool:
     """Whether a name can be looked up at all: it is not blank, and holds no NUL and no lone surrogate."""
     return bool(name.strip()) and not re.search(r"[\0\ud800-\udfff]", name)

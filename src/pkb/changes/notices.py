@@ -14,7 +14,3 @@ def listed(names: Sequence[str]) -> str:
     shown = ", ".join(map(repr, names[:_MOST_LISTED]))
     others = len(names) - _MOST_LISTED
     return f"{shown} and {others:,} more" if others > 0 else shown
-
-
-def joined(*notices: str | None) -> str | None:
-    return " ".join(filter(None, notices)) or None

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from pkb.config import Config, config_path, describe_settings, private_folder
 from pkb.errors import ConfigError
-from pkb.sources.durable import read_attributes, replace_file
+from pkb.sources.folder.durable import read_attributes, replace_file
 from pkb.state.database import file_lock
 
 

@@ -18,8 +18,8 @@ from pkb.cli.options import Folders
 from pkb.config import Config
 from pkb.errors import ConfigError, Conflict, Unavailable
 from pkb.paths import real_path
-from pkb.sources.durable import read_attributes, replace_file
-from pkb.sources.mounts import check_is_folder
+from pkb.sources.folder.durable import read_attributes, replace_file
+from pkb.sources.folder.mounts import check_is_folder
 
 _XDG_VARIABLES = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
 SESSION_BUS = "DBUS_SESSION_BUS_ADDRESS"

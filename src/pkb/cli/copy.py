@@ -12,7 +12,7 @@ from typing import Literal
 from pkb.cli.output import strip_controls
 from pkb.config import Config, SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, Unavailable
-from pkb.macos import cause_of
+from pkb.macos import describe_os_error
 from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
 from pkb.sources.guards import Guards
 from pkb.sources.opening import open_source
@@ -110,7 +110,7 @@ def _open(place: str, config: Config) -> Source:
     given = SourceSettings(url=place)
     same = [name for name, known in config.sources.items() if (known.folder or known.url) == (given.folder or place)]
     name = place if place in config.sources else next(iter(same), "NAME")
-    source = open_source(name, config.sources.get(name) or given.among(config.sources.values()))
+    source = open_source(name, config.sources.get(name) or given.with_overlapping(config.sources.values()))
     # Files such as CLAUDE.md are protected from assistants, not from their owner's move to another store.
     source.guards = Guards(source.settings, protect_instructions=False)
     return source
@@ -130,7 +130,7 @@ def _make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise Unavailable(f"Cannot create {folder}: {cause_of(error, 'Name another folder.')}") from None
+        raise Unavailable(f"Cannot create {folder}: {describe_os_error(error, 'Name another folder.')}") from None
 
 
 def _batches(files: list[File]) -> Iterator[list[File]]:

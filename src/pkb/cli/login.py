@@ -14,12 +14,12 @@ from pkb.cli.options import open_base
 from pkb.cli.output import strip_controls
 from pkb.config import Config, MailOAuthClient, OAuthClient, SourceSettings, Upstream, UpstreamOAuthClient, describe
 from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
-from pkb.login.browser import has_browser, in_browser
-from pkb.login.device import with_device_code
-from pkb.login.failures import is_outage, message_of
+from pkb.login.browser import has_browser, log_in_with_browser
+from pkb.login.device import log_in_with_device_code
+from pkb.login.failures import is_outage, user_message
 from pkb.login.login import Login
 from pkb.login.mail import mail_login
-from pkb.login.upstream import challenge_to, has_own_credentials, issuer_of, redirect_host, upstream_login
+from pkb.login.upstream import check_token, discover_issuer, has_own_credentials, redirect_host, upstream_login
 from pkb.sources.imap.providers import OAuthDefaults, provider_by_host
 from pkb.sources.imap.source import Imap
 from pkb.sources.remote import Account, is_secure
@@ -86,7 +86,7 @@ def _log_in_to_mail(name: str, settings: SourceSettings, given: dict[str, str], 
         parameters={**defaults.parameters, "login_hint": account.user},
     )
     prefers_device = bool(client.device_url) and not browser and not (client.authorization_url and has_browser())
-    with login.store.drafting():
+    with login.store.storing_on_success():
         tokens = _authorize(login, device=device or prefers_device)
         outage = _try_at_mail_server(name, settings, tokens.access_token)
     _save_options("sources", name, given)
@@ -143,12 +143,12 @@ def _log_in_upstream(name: str, settings: Upstream, given: dict[str, str], *, de
     }
     login = upstream_login(name, url, client)
     with _explaining_errors(login):
-        issuer = anyio.run(issuer_of, login)
+        issuer = anyio.run(discover_issuer, login)
     login = upstream_login(name, url, client, issuer=issuer, device=device)
-    with login.store.drafting():
+    with login.store.storing_on_success():
         tokens = _authorize(login, device=device)
-        if refusal := anyio.run(challenge_to, login, url, tokens.access_token, headers):
-            remedy = f"Check which account you chose, and [{login.stored.table}]."
+        if refusal := anyio.run(check_token, login, url, tokens.access_token, headers):
+            remedy = f"Check which account you chose, and [{login.stored.settings_table}]."
             raise Forbidden(f"{name} refused the login: {refusal}. {remedy} {_NOTHING_CHANGED}")
     # The server names its issuer, and must not be able to have this client's secret sent to another one later.
     pinned = {"issuer": tokens.authorization_server.issuer} if client.client_id else {}
@@ -166,12 +166,12 @@ def _with_options(client: ClientSettings, given: dict[str, str]) -> ClientSettin
 def _authorize(login: Login, *, device: bool) -> Tokens:
     login.stored.check_keyring()
     with _explaining_errors(login):
-        anyio.run(with_device_code if device else in_browser, login, _show)
+        anyio.run(log_in_with_device_code if device else log_in_with_browser, login, _show)
         tokens = anyio.run(login.auth.get_tokens)
     if not tokens:
         raise Unavailable(f"The provider gave no login. Run {login.stored.command()} again.")
     if tokens.expires_at and not tokens.refresh_token:
-        _show(f"No refresh token was given, so this login will expire. Check `{login.stored.table}.scopes`.")
+        _show(f"No refresh token was given, so this login will expire. Check `{login.stored.settings_table}.scopes`.")
     return tokens
 
 
@@ -191,10 +191,10 @@ def _explaining_errors(login: Login) -> Iterator[None]:
         if isinstance(error.__cause__, PkbError):
             raise error.__cause__ from None
         words = f' "{secrets.redacted(error.description, client_secret)}"' if error.description else ""
-        failure = f"Not logged in. {message_of(error)}.{words}"
+        failure = f"Not logged in. {user_message(error)}.{words}"
         if is_outage(error):
             raise Unavailable(f"{failure} Check the network, and try again.") from None
-        table = login.stored.table
+        table = login.stored.settings_table
         remedies = {
             "pkce_not_advertised": f"If it lists no method but has that one, set `assume_pkce = true` in [{table}]",
             "resource_mismatch": "Give the server the address that it names as its `resource`",

@@ -18,7 +18,7 @@ def logout(name: str, /, *, upstream: bool = False) -> None:
     logins = [StoredLogin("upstream", name)]
     if not upstream:
         logins.insert(0, StoredLogin("source", name))
-    stored = next((login for login in logins if login.was_made), None)
+    stored = next((login for login in logins if login.exists), None)
     if not stored:
         known = ", ".join(sorted(login.name for login in stored_logins())) or "none"
         raise NotFound(f"No login is stored for {name!r}. Logins: {known}. For a password, see `pkb secret remove`.")
@@ -30,7 +30,7 @@ def logout(name: str, /, *, upstream: bool = False) -> None:
 
 def end_login(stored: StoredLogin, sources: dict[str, SourceSettings] | None = None) -> None:
     """Erases and revokes a login, if there is one. For a source's login, `sources` are those before its removal."""
-    if not stored.was_made:
+    if not stored.exists:
         return
     from pkb.login.login import revoke
 
@@ -49,13 +49,13 @@ def end_login(stored: StoredLogin, sources: dict[str, SourceSettings] | None = N
 
 def _sources_sharing_account(value: str | None, sources: dict[str, SourceSettings]) -> list[str]:
     """Returns the sources that have a login to the same account. Google revokes all of those together."""
-    from pkb.login.token_store import parsed
+    from pkb.login.token_store import parse_tokens
 
-    if not (tokens := parsed(value)):
+    if not (tokens := parse_tokens(value)):
         return []
     accounts = {name: mailbox.account for name, source in sources.items() if (mailbox := mailbox_of(source))}
     alike = [name for name, account in accounts.items() if account == tokens.context.account]
-    return [name for name in alike if StoredLogin("source", name).was_made]
+    return [name for name in alike if StoredLogin("source", name).exists]
 
 
 def remarks_on_unused_logins() -> list[str]:

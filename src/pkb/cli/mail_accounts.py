@@ -37,7 +37,7 @@ def trim_address(settings: SourceSettings) -> SourceSettings:
     return settings.model_copy(update={"url": url, "user": settings.user and settings.user.strip()})
 
 
-def check_is_no_address(folder: str) -> None:
+def refuse_mail_address(folder: str) -> None:
     """Raises `NotFound`, with the right command, if a mail address was given in place of a folder."""
     if re.fullmatch(r"[^\s/\\@]+@[\w-]+(\.[\w-]+)+", folder.strip()) and not os.path.exists(folder):
         command = command_hint("pkb", "add", f"imaps://{folder.strip()}")
@@ -74,7 +74,7 @@ def _provider_named(name: str, domain: str) -> Provider:
     return next((provider for provider in named if provider.serves(domain)), named[0])
 
 
-def advice_on(account: Account) -> str:
+def next_step_for(account: Account) -> str:
     """Returns what the user must do next for a new account, or "" if it is ready to be synced."""
     from pkb.sources.imap.login import next_step
 
@@ -89,7 +89,7 @@ def advice_on(account: Account) -> str:
 def has_useless_password(account: Account) -> bool:
     """Whether the account has a password, although its provider accepts only OAuth."""
     provider = provider_by_host(account.host, account.user)
-    return bool(provider and not provider.password and account.has_secret and account.secret_key == "password")
+    return bool(provider and not provider.password and account.has_secret and account.secret_setting == "password")
 
 
 def _doubt_about_server(account: Account) -> str | None:

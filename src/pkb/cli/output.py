@@ -5,14 +5,14 @@ import re
 import sys
 
 from pkb.model import Derived, Result
-from pkb.paths import for_shell
+from pkb.paths import quote_for_shell
 
 _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def command_hint(*words: str) -> str:
     """Returns a command for the user to copy, in backticks, and quoted as this system's shells need it."""
-    return f"`{' '.join(map(for_shell, words))}`"
+    return f"`{' '.join(map(quote_for_shell, words))}`"
 
 
 def strip_controls(text: str) -> str:

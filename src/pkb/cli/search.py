@@ -55,7 +55,7 @@ def _print_hit(hit: Hit) -> None:
 def show(
     id: str, /, *, folders: Folders = (), section: str | None = None, page: int | None = None, as_json: AsJson = False
 ) -> None:
-    """Print an item's text: `pkb show Projects/Plan --section DownloadBudget`.
+    """Print an item's text: `pkb show Projects/Plan --section Budget`.
 
     Args:
         id: An id, a file name, a title or an alias.

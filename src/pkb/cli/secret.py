@@ -7,7 +7,7 @@ from cyclopts import App
 
 from pkb import secrets
 from pkb.errors import InvalidInput, NotFound
-from pkb.paths import for_shell
+from pkb.paths import quote_for_shell
 
 app = App(name="secret", help="Keep passwords and tokens in the system keyring.")
 
@@ -41,5 +41,5 @@ def remove(name: str, /) -> None:
 def check(name: str, /) -> None:
     """Say whether a secret is stored, without showing it."""
     if not secrets.stored(name):
-        raise NotFound(f"No secret is stored as {name!r}. Run `pkb secret set {for_shell(name)}`.")
+        raise NotFound(f"No secret is stored as {name!r}. Run `pkb secret set {quote_for_shell(name)}`.")
     print(f"{name} is stored.")

@@ -15,10 +15,10 @@ from pkb import secrets
 from pkb.cli.config_file import editing_config
 from pkb.cli.logout import end_login, remarks_on_unused_logins
 from pkb.cli.mail_accounts import (
-    advice_on,
-    check_is_no_address,
     has_useless_password,
     mailbox_of,
+    next_step_for,
+    refuse_mail_address,
     resolve_provider,
     trim_address,
 )
@@ -27,8 +27,8 @@ from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, explained,
 from pkb.login.stored import StoredLogin
 from pkb.paths import real_path
 from pkb.sources.base import NoteStore
+from pkb.sources.folder.mounts import check_is_folder, why_macos_refuses
 from pkb.sources.guards import Guards
-from pkb.sources.mounts import check_is_folder, refusal_of
 from pkb.sources.opening import open_source, open_state
 from pkb.sources.patterns import with_slashes
 from pkb.sources.remote import Account
@@ -83,7 +83,7 @@ def add(
     if writable and not settings.can_hold_notes:
         raise InvalidInput("pkb only reads that kind of source. Leave out --writable, or add a folder.")
     if settings.folder:
-        check_is_no_address(location)
+        refuse_mail_address(location)
         check_is_folder(settings.folder)
         settings.url = str(settings.folder)
         settings.exclude = [_as_pattern(pattern, settings.folder) for pattern in exclude]
@@ -100,7 +100,7 @@ def add(
             raise Conflict(f"{settings.url} is the source {known!r} already. Remove it first to give it another name.")
         outcome = _update(known, stored[known], settings) if known else _add_new(name, default_name, stored, settings)
     print(outcome)
-    if settings.folder and (cause := refusal_of(settings.folder)):
+    if settings.folder and (cause := why_macos_refuses(settings.folder)):
         print(f"It cannot be read from here: {cause}")
     _erase_uncovered()
     if exclude and settings.folder:
@@ -148,7 +148,7 @@ def _add_new(name: str | None, default_name: str, stored: Table, settings: Sourc
     stored[name] = settings.model_dump(exclude_defaults=True)
     if settings.is_mail_account:
         account = Account(name, settings)
-        if advice := advice_on(account):
+        if advice := next_step_for(account):
             return f"Added {name}: {account.user} at {account.server}. {role}\n{advice}{remark}"
     return f"Added {name}. {role} `pkb sync` indexes it now; a server does so when it next starts.{remark}"
 
@@ -188,7 +188,7 @@ def _update(name: str, table: Table, settings: SourceSettings) -> str:
             table[key] = secret
             changes.append(f"{key} is now {secret}, which a running server takes when it next starts")
     login = StoredLogin("source", name)
-    if (settings.password or settings.token) and login.was_made:
+    if (settings.password or settings.token) and login.exists:
         changes.append(f"its login is used instead, until you run {login.command('logout')}")
     elif settings.is_mail_account and has_useless_password(Account(name, settings)):
         changes.append(f"its server takes no passwords, so run {login.command()}")

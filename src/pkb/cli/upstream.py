@@ -18,7 +18,7 @@ from pkb.code.capabilities import identifier
 from pkb.config import Config, Upstream, describe
 from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.login.stored import StoredLogin
-from pkb.paths import for_shell
+from pkb.paths import quote_for_shell
 
 app = App(name="upstream", help="Offer the tools of other MCP servers to scripts.")
 Repeated = Annotated[list[str] | None, Parameter(negative="", consume_multiple=False, json_list=False)]
@@ -48,7 +48,7 @@ def add(
         ask: A tool that always asks.
     """
     if not target:
-        usage = f"`pkb upstream add {for_shell(name)} -- COMMAND [ARG ...]`"
+        usage = f"`pkb upstream add {quote_for_shell(name)} -- COMMAND [ARG ...]`"
         raise InvalidInput(f"Give the server's address or command: {usage}.")
     is_address = len(target) == 1 and "://" in target[0]
     entry = {"url": target[0]} if is_address else {"command": target[0], "args": target[1:]}
@@ -103,7 +103,7 @@ def import_servers(file: Path, /) -> None:
 def _describe_target(settings: Upstream) -> str:
     """Returns a server's command, or its address without the user and the query, which may hold a key."""
     if not settings.url:
-        return " ".join(map(for_shell, [settings.command or "", *settings.args]))
+        return " ".join(map(quote_for_shell, [settings.command or "", *settings.args]))
     address = urlsplit(settings.url)
     return f"{address.scheme}://{address.netloc.rpartition('@')[2]}{address.path}"
 

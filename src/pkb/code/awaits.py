@@ -1,4 +1,4 @@
-"""Makes a never_awaited_message `await` an error.
+"""Makes a forgotten `await` an error.
 
 Monty silently drops a coroutine that is never awaited. So each of pkb's functions is a small wrapper inside the
 sandbox, which counts the calls that were made and not awaited. The script's own async functions have no wrapper, so

@@ -10,7 +10,7 @@ from pydantic import Field
 from pkb.code.rules import Rule
 from pkb.errors import Forbidden, InvalidInput
 from pkb.model import Result
-from pkb.paths import for_shell
+from pkb.paths import quote_for_shell
 
 _SHOWN_CHARS = 200
 CHOICES = ("allow", "allow_session", "deny")
@@ -50,11 +50,11 @@ class ProgramCall(Result):
         return any(rule.covers(self.words) for rule in grants.rules)
 
     def grant(self, grants: Grants) -> None:
-        if rule := Rule.granting(self.words):
+        if rule := Rule.granted_for(self.words):
             grants.rules.add(rule)
 
     def question(self) -> str:
-        rule = Rule.granting(self.words)
+        rule = Rule.granted_for(self.words)
         if rule:
             lasting = (
                 f"also allows, for this script and its session, the rule `{_escape_unprintable(str(rule))}`: "
@@ -65,7 +65,7 @@ class ProgramCall(Result):
         return f"A script asks to run this program, with your rights:\n\n{self}\n\nallow_session {lasting}"
 
     def remedy(self) -> str:
-        if not (rule := Rule.granting(self.words)):
+        if not (rule := Rule.granted_for(self.words)):
             return "No rule covers a path: put the program on the PATH and run `pkb allow NAME`."
         # `pkb allow` reads a single word as a whole rule, and a final `*` as freeing options.
         if len(rule.words) == 1 or rule.words[-1] == "*":
@@ -100,7 +100,7 @@ class ToolCall(Result):
 Call = ProgramCall | ToolCall
 
 
-class Question(Result):
+class ApprovalRequest(Result):
     """The token of a suspended script, and the calls that wait for the user's answer, by their number."""
 
     token: str
@@ -139,7 +139,7 @@ def abbreviated(call: Call) -> str:
 
 
 def _how_to_allow(*arguments: str) -> str:
-    typed = " ".join(map(for_shell, arguments))
+    typed = " ".join(map(quote_for_shell, arguments))
     return f"To allow it, the user can run: pkb allow {_escape_unprintable(typed)}"
 
 

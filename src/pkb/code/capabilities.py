@@ -78,7 +78,7 @@ def identifier(name: str) -> str:
     return re.sub(r"\W|^(?=\d)", "_", name, flags=re.ASCII)
 
 
-def ranked(capabilities: Iterable[Capability], query: str) -> list[Capability]:
+def rank_for_query(capabilities: Iterable[Capability], query: str) -> list[Capability]:
     """Those that hold a word of the query, the best first. An empty query gives all."""
     stems = {word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", query.casefold())}
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from anyio.from_thread import BlockingPortal
 from pydantic import PydanticUserError, TypeAdapter
 
-from pkb.code.capabilities import UpstreamTool, describe_function, identifier, ranked
+from pkb.code.capabilities import UpstreamTool, describe_function, identifier, rank_for_query
 from pkb.code.programs import Exited
 from pkb.code.results import Capability, FoundFunctions, Schemas
 from pkb.config import Config
@@ -82,7 +82,7 @@ class Namespace:
         local = [self._describe(name) for name in dict.fromkeys([*usable, *BUILTINS, *self._kb.functions])]
         settings = self._read_settings()
         upstream = [_describe_tool(tool, settings) for tool in tools if not self._is_local(tool.name)]
-        found = ranked([*local, *upstream], query)
+        found = rank_for_query([*local, *upstream], query)
         notices = [str(failure) for failure in failures]
         if limit and len(found) > limit:
             rest = ", ".join(each.name for each in found[limit : limit + _MOST_NAMED])

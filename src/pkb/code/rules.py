@@ -31,7 +31,7 @@ class Rule:
         return cls(tuple(words), frees_options)
 
     @classmethod
-    def granting(cls, call: Sequence[str]) -> Self | None:
+    def granted_for(cls, call: Sequence[str]) -> Self | None:
         """The rule that `allow_session` grants: the call through its last option, or at least its first argument.
 
         None for a program that is given by its path, since no rule covers one.

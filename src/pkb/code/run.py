@@ -9,7 +9,7 @@ from pydantic_core import to_json
 
 from pkb.code import awaits
 from pkb.code.background import BackgroundCalls
-from pkb.code.calls import Answer, Grants, Question, abbreviated
+from pkb.code.calls import Answer, ApprovalRequest, Grants, abbreviated
 from pkb.code.gate import Gate, GateState
 from pkb.code.host import HostState, ScriptHost
 from pkb.code.results import Outcome
@@ -82,7 +82,7 @@ class Run:
         self._gate = Gate(runtime, state.gate, self._staging, self._background, dry_run=dry_run, can_ask=can_ask)
         self._host = ScriptHost(runtime.kb, state.host, self._staging, self._gate, self._background)
 
-    def advance(self, answers: dict[int, Answer]) -> Outcome | Question:
+    def advance(self, answers: dict[int, Answer]) -> Outcome | ApprovalRequest:
         """Runs the script as far as it can go without the user. `answers` are for the calls that it was waiting for.
 
         The sandbox steps through the script, and hands each of its calls to the host.
@@ -123,7 +123,7 @@ class Run:
             on_loaded=partial(self._gate.apply_answers, answers),
         )
 
-    def _suspend(self, paused: Paused) -> Question:
+    def _suspend(self, paused: Paused) -> ApprovalRequest:
         if not self._gate.held:
             raise ScriptError("The script waits for a call that an earlier script of this session made. Call it anew.")
         self._script.snapshot = paused.snapshot
@@ -131,7 +131,7 @@ class Run:
         with self._runtime.kb.state.transaction():
             self._gate.audit_questions()
             token = self._runtime.suspended.add(state.to_bytes())
-        return Question(token=token, calls=dict(self._gate.held))
+        return ApprovalRequest(token=token, calls=dict(self._gate.held))
 
     def _finish(self, ended: Ended) -> Outcome:
         result = BoundedCopy(ended.value, self._output_chars)

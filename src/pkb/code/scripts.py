@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
-from pkb.code.calls import Answer, Call, Question
+from pkb.code.calls import Answer, ApprovalRequest, Call
 from pkb.code.results import Outcome
 from pkb.code.run import Run, RunState
 from pkb.code.runtime import Runtime
@@ -37,7 +37,7 @@ class Scripts:
     ) -> Outcome:
         """Runs a script to its end. Without `ask`, a call that needs approval is refused."""
         step = self.start(code, session, dry_run, can_ask=ask is not None)
-        while isinstance(step, Question):
+        while isinstance(step, ApprovalRequest):
             assert ask
             answers: dict[int, Answer] = {}
             for number, call in step.one_by_one(answers):
@@ -47,7 +47,7 @@ class Scripts:
 
     def start(
         self, code: str, session: str | None, dry_run: bool, can_ask: bool, stop: threading.Event | None = None
-    ) -> Outcome | Question:
+    ) -> Outcome | ApprovalRequest:
         """Runs a script until it ends, or until it only waits for the user. Setting `stop` cancels it."""
         require("code")
         limit = self._runtime.kb.config.limits.body_chars
@@ -58,11 +58,11 @@ class Scripts:
 
     def resume(
         self, token: str, answers: dict[int, Answer], can_ask: bool = True, stop: threading.Event | None = None
-    ) -> Outcome | Question:
+    ) -> Outcome | ApprovalRequest:
         """Continues a suspended script. Any later call with this token gets the outcome of the first."""
         require("code")
 
-        def proceed(stored: bytes) -> Outcome | Question:
+        def proceed(stored: bytes) -> Outcome | ApprovalRequest:
             return self._advance(RunState.from_bytes(stored), answers, can_ask, stop)
 
         return self._runtime.suspended.resume_once(token, proceed)
@@ -92,7 +92,7 @@ class Scripts:
 
     def _advance(
         self, state: RunState, answers: dict[int, Answer], can_ask: bool, stop: threading.Event | None
-    ) -> Outcome | Question:
+    ) -> Outcome | ApprovalRequest:
         stop = stop or threading.Event()
         self._running.add(stop)
         try:

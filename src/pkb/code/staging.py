@@ -212,7 +212,7 @@ class Staging:
     def _record_absence(self, name: str) -> None:
         """Records that the note which `write(name)` would create was not there."""
         with suppress(PkbError):
-            id = self._kb.editors.of_new(name).check_writable(name, overwrite=True)
+            id = self._kb.router.editor_for_new(name).check_writable(name, overwrite=True)
             self._record_version(id, None, is_whole=True)
 
     def _record_version(self, id: str, version: str | None, is_whole: bool) -> None:
@@ -256,7 +256,7 @@ class Staging:
         paths, self._state.paths_to_check = self._state.paths_to_check, []
         for path in dict.fromkeys(paths):
             if self._draft and len(self._state.notices) <= _MOST_NOTICES:
-                self._add_notice(self._kb.editors.breakage(self._draft, path))
+                self._add_notice(self._kb.router.broken_links_notice(self._draft, path))
 
     def _add_notice(self, notice: str | None) -> None:
         notices = self._state.notices

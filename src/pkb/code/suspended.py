@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from pkb.code.calls import Question
+from pkb.code.calls import ApprovalRequest
 from pkb.code.results import Outcome
 from pkb.code.sandbox import ScriptError
 from pkb.code.stored import StoredModel
@@ -28,10 +28,10 @@ class _Receipt(StoredModel):
     """How a resumed script went on. A client that repeats its answer gets this again."""
 
     outcome: Outcome | None = None
-    question: Question | None = None
+    question: ApprovalRequest | None = None
     error: str = ""
 
-    def replay(self) -> Outcome | Question:
+    def replay(self) -> Outcome | ApprovalRequest:
         if result := self.outcome or self.question:
             return result
         raise ScriptError(self.error)
@@ -49,7 +49,9 @@ class SuspendedScripts:
         self._records.add(token, script, LIFE_SECONDS)
         return token
 
-    def resume_once(self, token: str, proceed: Callable[[bytes], Outcome | Question]) -> Outcome | Question:
+    def resume_once(
+        self, token: str, proceed: Callable[[bytes], Outcome | ApprovalRequest]
+    ) -> Outcome | ApprovalRequest:
         """The first caller gets to `proceed` with the stored script. Any other waits for that one's result."""
         record = self._callers_record(token)
         is_waiting = record.revision == _FIRST_REVISION

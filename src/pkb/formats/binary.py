@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from pkb.formats.format import misnamed
+from pkb.formats.format import wrong_format_error
 
 _CONTROLS = re.compile("[\0-\x06\x0e-\x1a]")
 """The control characters that no text holds. Bell, backspace and escape are left out: a terminal's log has them."""
@@ -19,11 +19,11 @@ def looks_like_text(path: str, head: bytes) -> bool:
     return bool(head) and not _count_controls(sample)
 
 
-def refuse_binary(text: str) -> None:
+def check_not_binary(text: str) -> None:
     """Raises InvalidInput if more than about a twentieth of the text's start is control characters."""
     sample = text[:_SAMPLE_LENGTH]
     if _count_controls(sample) > 2 + len(sample) / 20:
-        raise misnamed()
+        raise wrong_format_error()
 
 
 def _count_controls(sample: str) -> int:

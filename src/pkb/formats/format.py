@@ -17,7 +17,7 @@ from pkb.formats.note.tasks import NoteTask
 
 HEAD_BYTES = 65_536
 """How much of a file `Format.has_signature` is given. A mail provider's own headers can fill many kilobytes."""
-EMPTY = "The file is empty. If it is still being copied or synced, wait for that."
+EMPTY_FILE_MESSAGE = "The file is empty. If it is still being copied or synced, wait for that."
 
 
 class RawFile(NamedTuple):
@@ -31,7 +31,7 @@ class RawFile(NamedTuple):
     daily_format: str | None = None
     """The Moment.js pattern of the paths of the vault's daily notes, without `.md`."""
     detached: Mapping[str, bytes] = {}
-    """The content of the files in the folder that `Format.detached_in` names, by their paths within that folder."""
+    """The content of the files in the folder that `Format.detached_folder` names, by their paths within that folder."""
 
 
 class Details(NamedTuple):
@@ -133,10 +133,10 @@ class Format(NamedTuple):
     the file. `read` is then given one item at a time."""
     unwrap: Callable[[RawFile], bytes] = lambda file: file.data
     """Returns one item as a file of its own, for a download. For mail that is an `.eml`."""
-    detached_in: Callable[[str], str | None] = lambda path: None
+    detached_folder: Callable[[str], str | None] = lambda path: None
     """Given a file's path, returns the folder that holds its detached parts, as Apple Mail has for attachments."""
 
 
-def misnamed() -> InvalidInput:
+def wrong_format_error() -> InvalidInput:
     """Returns the error that a reader raises when the bytes are not of its format."""
     return InvalidInput("The file is damaged, or is not what its name says. Open it and save it again.")

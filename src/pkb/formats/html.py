@@ -13,8 +13,8 @@ from itertools import islice
 from pkb.formats.charsets import printable
 from pkb.formats.html_lists import declared_style, item_marker, style_of_type
 from pkb.formats.html_tables import HtmlTable
-from pkb.formats.inline import FURIGANA, LOWERED, RAISED, STRUCK, marked, write_marked
-from pkb.formats.literals import literal, with_signs
+from pkb.formats.inline_marks import FURIGANA, LOWERED, RAISED, STRUCK, marked, write_marked
+from pkb.formats.literals import literal, restore_signs
 from pkb.formats.styles import Attributes, StyleSheet, may_separate_digits, names_of
 
 # Control characters stand in for these until the text is whole. `printable` has removed them from the input.
@@ -67,7 +67,7 @@ _MAX_OPEN_MARKS = 6
 
 
 def html_to_markdown(html: str) -> str:
-    return with_signs(markdown_with_stand_ins(html))
+    return restore_signs(markdown_with_stand_ins(html))
 
 
 def markdown_with_stand_ins(html: str, *, titled: bool = False) -> str:
@@ -83,7 +83,7 @@ def markdown_with_stand_ins(html: str, *, titled: bool = False) -> str:
     text = _collapse_gaps("".join(converter.open[0].pieces))
     text = _EMPHASIZED.sub(r"\g<stars>\g<text>\g<stars>", text)
     text = write_marked(_UNUSED_EMPHASIS.sub("", text)).replace(_HARD_SPACE, " ")
-    if titled and with_signs(converter.title) not in with_signs(text):
+    if titled and restore_signs(converter.title) not in restore_signs(text):
         text = f"# {converter.title}\n\n{text}"
     return printable(text)
 
@@ -95,7 +95,7 @@ class _Element:
     tag: str
     attributes: dict[str, str | None] = field(default_factory=dict)
     mark: str = ""
-    """The mark from `inline.py` that its text gets, if any."""
+    """The mark from `inline_marks.py` that its text gets, if any."""
     list_style: str = ""
     """The `list-style-type` of a list or a list item. Empty for bullets."""
     pieces: list[str] = field(default_factory=list)
@@ -332,10 +332,10 @@ def _with_mark(mark: str, raw: str) -> str:
 
 def _emphasis_or_link(element: _Element, text: str) -> str:
     if element.tag in _EMPHASIS:
-        plain = with_signs(text).startswith("*") or _EMPHASIS_START in text
+        plain = restore_signs(text).startswith("*") or _EMPHASIS_START in text
         return text if plain else _EMPHASIS_START + _EMPHASIS[element.tag] + text + _EMPHASIS_END
     address = "".join((element.attributes.get("href") or "").split())
-    is_spelled_out = address.removeprefix("mailto:") == with_signs(text)
+    is_spelled_out = address.removeprefix("mailto:") == restore_signs(text)
     if is_spelled_out or not address.startswith(("http://", "https://", "mailto:")):
         return text
     return f"[{text}]({address.replace('(', '%28').replace(')', '%29')})"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from pkb.formats.documents.tables import markdown_table
+from pkb.formats.documents.markdown_table import markdown_table
 
 _MAX_COLUMNS = 256
 

@@ -10,7 +10,7 @@ from pkb.formats.documents.canvas_source import JsonString, is_canvas, node_stri
 from pkb.formats.note.frontmatter import child_values, is_bare_wikilink, read_frontmatter
 from pkb.formats.note.links import Fragment, WrittenLink
 from pkb.formats.note.note import Note, is_markdown
-from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.replacements import Replacement, apply_replacements
 
 
 def holds_links(path: str) -> bool:
@@ -28,7 +28,7 @@ def written_links(path: str, text: str) -> list[WrittenLink]:
     return [link for node in nodes for link in _canvas_links(node)]
 
 
-def reads_back(path: str, before: str, after: str, expected: Sequence[WrittenLink]) -> bool:
+def survives_rewrite(path: str, before: str, after: str, expected: Sequence[WrittenLink]) -> bool:
     """Whether the rewritten text `after` has exactly the `expected` links, and frontmatter shaped like `before`'s.
 
     A new name can hold characters that break the Markdown or the YAML around it.
@@ -52,7 +52,7 @@ def with_links_quoted(text: str, links: Collection[WrittenLink]) -> str:
         for start, end in spans
         if any(start < link.start < end for link in links)
     ]
-    return replaced(text, quoted)
+    return apply_replacements(text, quoted)
 
 
 def _destination(link: WrittenLink) -> tuple[str, str]:
@@ -82,7 +82,7 @@ def _bare_wikilinks(node: yaml.Node) -> Iterator[yaml.Node]:
 def _canvas_links(node: dict[str, JsonString]) -> Iterator[WrittenLink]:
     if card := node.get("text"):
         for link in Note("card.md", card.value).links:
-            yield link.placed(card.offset)._replace(quote=link.quote + '"')
+            yield link.with_offsets(card.offset)._replace(quote=link.quote + '"')
     for key in ("file", "background"):
         if (path := node.get(key)) and path.value.strip():
             fragment = _fragment(node["subpath"]) if "subpath" in node else None

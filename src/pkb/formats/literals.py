@@ -16,7 +16,7 @@ from typing import NamedTuple, Self
 from pkb.formats.note.markdown import Span
 
 _SIGNS = "\\`*_[]<>&~$!#+-=.) \t"
-# The stand-ins are noncharacters, which Unicode reserves for internal use. `inline.py` has U+FDD0 to U+FDD5.
+# The stand-ins are noncharacters, which Unicode reserves for internal use. `inline_marks.py` has U+FDD0 to U+FDD5.
 _STAND_INS = {sign: chr(0xFDD6 + number) for number, sign in enumerate(_SIGNS)}
 _SIGN_OF = {stand_in: sign for sign, stand_in in _STAND_INS.items()}
 _STAND_IN = re.compile(f"[{''.join(_SIGN_OF)}]")
@@ -73,7 +73,7 @@ class Markup(NamedTuple):
         return "".join([*pieces, text[start:end]])
 
 
-class Piece(NamedTuple):
+class MarkedUpText(NamedTuple):
     """A text with its markup."""
 
     text: str
@@ -95,18 +95,18 @@ def literal_lines(text: str) -> str:
     return _IN_LINES.sub(_with_stand_in, text)
 
 
-def with_signs(text: str) -> str:
+def restore_signs(text: str) -> str:
     """Puts the signs back in place of their stand-ins."""
     return text if text.isascii() else _STAND_IN.sub(lambda found: _SIGN_OF[found[0]], text)
 
 
-def converted(markdown: str) -> Piece:
+def converted(markdown: str) -> MarkedUpText:
     """Finishes a converter's Markdown: puts the signs back, and records their offsets."""
     literals = [] if markdown.isascii() else [found.start() for found in _STAND_IN.finditer(markdown)]
-    return Piece(with_signs(markdown), Markup([(0, len(markdown))] if markdown else [], literals))
+    return MarkedUpText(restore_signs(markdown), Markup([(0, len(markdown))] if markdown else [], literals))
 
 
-def joined(pieces: Iterable[Piece]) -> Piece:
+def join_paragraphs(pieces: Iterable[MarkedUpText]) -> MarkedUpText:
     """Joins the pieces that are not empty, with a blank line between them."""
     texts: list[str] = []
     spans: list[Span] = []
@@ -118,7 +118,7 @@ def joined(pieces: Iterable[Piece]) -> Piece:
             spans += [(at + start, at + end) for start, end in markup.converted]
             literals += [at + offset for offset in markup.literals]
             at += len(text) + len("\n\n")
-    return Piece("\n\n".join(texts), Markup(spans, literals))
+    return MarkedUpText("\n\n".join(texts), Markup(spans, literals))
 
 
 def _with_stand_in(found: re.Match[str]) -> str:

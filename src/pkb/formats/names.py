@@ -31,7 +31,7 @@ def unescaped_name(name: str) -> str:
     return unquote(name.replace("___", "/"))
 
 
-def shown_format(kind: str, format: str | None) -> str | None:
+def displayed_format(kind: str, format: str | None) -> str | None:
     """Returns a format's name as callers see it: `mail` for any message, and `chat` for any exported chat."""
     if kind == "message" and format:
         return "mail"

@@ -22,7 +22,7 @@ _SECTORS_PER_FAT_SECTOR = 32
 
 
 class OleFile:
-    """An open compound file. Use it within `damage_refused`, since damage raises ValueError or any other error."""
+    """An open compound file. Use it within `raising_on_damage`, since damage raises ValueError or any other error."""
 
     def __init__(self, data: bytes) -> None:
         import olefile
@@ -65,7 +65,7 @@ class OleFile:
 
 
 @contextmanager
-def damage_refused(refusal: InvalidInput) -> Iterator[None]:
+def raising_on_damage(refusal: InvalidInput) -> Iterator[None]:
     """Raises `refusal` in place of any exception in the block."""
     try:
         yield

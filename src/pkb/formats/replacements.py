@@ -10,7 +10,7 @@ class Replacement(NamedTuple):
     text: str
 
 
-def replaced(text: str, replacements: Iterable[Replacement]) -> str:
+def apply_replacements(text: str, replacements: Iterable[Replacement]) -> str:
     """Returns the text with the replacements applied. They may come in any order, but no two may overlap."""
     pieces, position = [], 0
     for start, end, new in sorted(replacements):

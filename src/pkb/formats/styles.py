@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from pkb.formats.inline import LOWERED, RAISED, STRUCK
+from pkb.formats.inline_marks import LOWERED, RAISED, STRUCK
 
 Attributes = Mapping[str, str | None]
 
@@ -49,7 +49,7 @@ class _Rule(NamedTuple):
 class StyleSheet:
     """The CSS rules that give an element a mark. Only selectors made of tags, classes and ids are understood.
 
-    `declared` finds the mark in a rule's declarations. By default it finds the marks of `inline.py`.
+    `declared` finds the mark in a rule's declarations. By default it finds the marks of `inline_marks.py`.
     """
 
     def __init__(self, declared: Callable[[str], str] | None = None) -> None:

@@ -17,13 +17,13 @@ from pkb.formats.documents import (
     web_page,
 )
 from pkb.formats.documents.pdf import pdf
-from pkb.formats.format import EMPTY, HEAD_BYTES, Extracted, Format, RawFile
+from pkb.formats.format import EMPTY_FILE_MESSAGE, HEAD_BYTES, Extracted, Format, RawFile
 from pkb.formats.mail import emlx, mbox, message, msg, winmail
 from pkb.formats.mail.maildir import is_in_maildir
-from pkb.formats.names import shown_format
+from pkb.formats.names import displayed_format
 from pkb.formats.note import note
 from pkb.formats.pictures import picture
-from pkb.formats.unread import is_never_read, suffix_of
+from pkb.formats.unsupported import is_never_read, suffix_of
 
 # These have names because the functions below refer to them.
 PICTURE = Format("image", "document", picture.SUFFIXES, picture.read, picture.has_signature)
@@ -42,7 +42,13 @@ FORMATS = (
     Format("text", "note", (".txt",), note.read),
     Format("msg", "message", (".msg", ".oft"), msg.read, msg.has_signature, unwrap=msg.unwrap),
     Format(
-        "emlx", "message", (".emlx",), emlx.read, emlx.has_signature, unwrap=emlx.unwrap, detached_in=emlx.detached_in
+        "emlx",
+        "message",
+        (".emlx",),
+        emlx.read,
+        emlx.has_signature,
+        unwrap=emlx.unwrap,
+        detached_folder=emlx.detached_folder,
     ),
     Format("tnef", "message", (), winmail.read, winmail.has_signature, unwrap=winmail.unwrap),
     _MBOX,
@@ -79,7 +85,7 @@ _BY_SUFFIX = {suffix: format for format in FORMATS for suffix in format.suffixes
 _FOR_UNKNOWN_SUFFIX = (*(format for format in FORMATS if format not in (_OFFICE, _HTML)), ANY_TEXT)
 
 
-def format_named(path: str) -> Format | None:
+def format_by_path(path: str) -> Format | None:
     """Guesses a file's format from its path alone, before the file is opened."""
     by_suffix = _BY_SUFFIX.get(suffix_of(path))
     if by_suffix and by_suffix.kind == "note":
@@ -128,7 +134,7 @@ def recognise_attachment(name: str, data: bytes) -> Format | None:
     return _OFFICE if _OFFICE.has_signature(name, head) else _PLAIN
 
 
-def container_called(name: str) -> Format:
+def container_format(name: str) -> Format:
     """Returns the container format with this `Format.name`."""
     return next(format for format in FORMATS if format.split and format.name == name)
 
@@ -138,7 +144,7 @@ def read(format: Format, file: RawFile) -> Extracted | None:
     if format.kind == "note":
         check_is_text(file.path, file.data)
     elif not file.data or (format.kind == "message" and file.data.isspace()):
-        raise InvalidInput(EMPTY)
+        raise InvalidInput(EMPTY_FILE_MESSAGE)
     return format.read(file)
 
 
@@ -156,12 +162,12 @@ def check_is_text(path: str, data: bytes) -> None:
             raise InvalidInput(f"It is {what} under the name of a note. Give it its own suffix to have it read.")
 
 
-def part_of(file: RawFile, container: str | None, attachment: str | None) -> bytes | None:
+def item_bytes(file: RawFile, container: str | None, attachment: str | None) -> bytes | None:
     """Returns the bytes to download for an item: its named `attachment`, or else the item as a file of its own.
 
     `container` is the name of the container format that `file` was cut from, if any.
     """
-    format = container_called(container) if container else recognise(file.path, file.data[:HEAD_BYTES])
+    format = container_format(container) if container else recognise(file.path, file.data[:HEAD_BYTES])
     if not format:
         return None
     if attachment is None:
@@ -170,26 +176,26 @@ def part_of(file: RawFile, container: str | None, attachment: str | None) -> byt
     return next((attached.data for attached in found.attachments if attached.name == attachment), None)
 
 
-def detached_in(path: str) -> str | None:
+def detached_folder(path: str) -> str | None:
     """Returns the folder that holds the detached parts of the file at `path`, if its format has one."""
-    named = format_named(path)
-    return named.detached_in(path) if named else None
+    named = format_by_path(path)
+    return named.detached_folder(path) if named else None
 
 
 def is_note(path: str) -> bool:
-    named = format_named(path)
+    named = format_by_path(path)
     return named is not None and named.kind == "note"
 
 
 def is_document(path: str) -> bool:
-    named = format_named(path)
+    named = format_by_path(path)
     return named is not None and named.kind == "document"
 
 
 def is_conversation(format_name: str | None) -> bool:
     """Whether an item of this format is one chat in an exported JSON array, and so no file of its own."""
-    return shown_format("document", format_name) == "chat"
+    return displayed_format("document", format_name) == "chat"
 
 
 def is_picture(path: str) -> bool:
-    return format_named(path) is PICTURE
+    return format_by_path(path) is PICTURE

@@ -85,7 +85,7 @@ def has_few_accents(data: bytes) -> bool:
     return len(accents) < _FEW_ACCENTS or len(set(accents)) < _FEW_DIFFERENT_ACCENTS
 
 
-def decode_exactly(data: bytes, encoding: str | None = None) -> Decoded:
+def decode_for_editing(data: bytes, encoding: str | None = None) -> Decoded:
     """Decodes a note for editing. Raises InvalidInput unless the text encodes back to the very same bytes."""
     decoded = decode(data, encoding)
     marked = "\ufeff" + decoded.text if decoded.mark else decoded.text

@@ -12,7 +12,7 @@ from pkb.formats.note.urls import find_urls, id_in, id_key, obsidian_url, url_ke
 from pkb.formats.text import line_numbers
 from pkb.index.catalog import Catalog, StoredItem
 from pkb.index.catalog.records import Citation
-from pkb.index.link_graph import LinkGraph, Overlay
+from pkb.index.link_graph import LinkGraph, StagedChanges
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
 
@@ -25,19 +25,19 @@ class CitedFile(NamedTuple):
 
 
 class Citations:
-    """Finds and resolves citations as of one moment, with the staged changes of `overlay` applied."""
+    """Finds and resolves citations as of one moment, with the staged changes of `draft` applied."""
 
-    def __init__(self, catalog: Catalog, sources: Sources, overlay: Overlay | None) -> None:
+    def __init__(self, catalog: Catalog, sources: Sources, draft: StagedChanges | None) -> None:
         self._catalog = catalog
         self._sources = sources
-        self._overlay = overlay
+        self._draft = draft
         self._resolvers = {source: LinkResolver(partial(self._paths_ever_named, source)) for source in sources}
         self._web_hosts = {host for source in sources for host in web_hosts(source.url_root)}
         """The hosts of WebDAV sources. A link to any other place on the web cites nothing."""
 
-    def everywhere(self) -> list[Citation]:
+    def all_citations(self) -> list[Citation]:
         stored = self._catalog.links.citations.with_keys(None)
-        return self._with_unstored(stored, self._overlay.paths if self._overlay else (), self._web_hosts)
+        return self._with_unstored(stored, self._draft.paths if self._draft else (), self._web_hosts)
 
     def in_note(self, source: Source, path: str) -> list[Citation]:
         if self._web_hosts or self._is_staged(source.name, path):
@@ -58,24 +58,24 @@ class Citations:
         files = {CitedFile(self._sources[copy.source], copy.path) for copy in copies if not copy.span}
         return self._citing(files, {id, f"mail:{item.message_id}"} if item.message_id else {id})
 
-    def reached(self, url: str) -> list[str]:
+    def resolve(self, url: str) -> list[str]:
         """Returns the ids that `url` leads to. Sources can overlap, so a file may have several."""
         if id := self._contained_item(url):
             return [id]
-        return [self._id_of_file(*file) for file in self.files_meant(url) if self._exists(file)]
+        return [self._id_of_file(*file) for file in self.candidate_files(url) if self._exists(file)]
 
     def is_broken(self, url: str) -> bool:
         """Whether `url` names something in the base that is missing. Nothing is known of what lies outside."""
-        if self.reached(url):
+        if self.resolve(url):
             return False
         if (id_in(url) or "").startswith("mail:"):
             return self._catalog.items.has_mail()
         return any(
-            not source.guards.hides(path) and not self._catalog.files.is_folder(source.name, path)
-            for source, path in self.files_meant(url)
+            not source.guards.why_hidden(path) and not self._catalog.files.is_folder(source.name, path)
+            for source, path in self.candidate_files(url)
         )
 
-    def files_meant(self, url: str) -> list[CitedFile]:
+    def candidate_files(self, url: str) -> list[CitedFile]:
         """Returns the files that `url` may name: by an id, by a source's own URLs, or in Obsidian's way."""
         by_id = []
         id = id_in(url)
@@ -96,12 +96,12 @@ class Citations:
                 keys.add(url_key(source.url(path)))
         sources = {file.source for file in files}
         hosts = {host for source in sources for host in web_hosts(source.url_root)}
-        staged = self._overlay.staged.linking(keys | hosts) if self._overlay else ()
+        staged = self._draft.staged_links.linking(keys | hosts) if self._draft else ()
         return [
             citation
             for citation in self._with_unstored(self._catalog.links.citations.with_keys(keys), staged, hosts)
             if self._contained_item(citation.url) in ids
-            or any(file in files for file in self.files_meant(citation.url))
+            or any(file in files for file in self.candidate_files(citation.url))
         ]
 
     def _with_unstored(self, stored: list[Citation], staged: Iterable[str], hosts: Collection[str]) -> list[Citation]:
@@ -110,20 +110,22 @@ class Citations:
         The catalog lacks the former, and of a web link it knows only the host.
         """
         notes = self._catalog.links.citations.notes_with_hosts(hosts)
-        if self._overlay:
-            notes |= {(self._overlay.store.name, path) for path in staged}
+        if self._draft:
+            notes |= {(self._draft.store.name, path) for path in staged}
         parsed = [citation for name, path in notes for citation in self._parse_note(self._sources[name], path)]
         current = [citation for citation in stored if not self._is_staged(citation.source, citation.note)]
         return sorted({*current, *parsed})
 
     def _parse_note(self, source: Source, path: str) -> list[Citation]:
-        overlay = self._overlay if self._is_staged(source.name, path) else None
-        if overlay:
-            parsed = overlay.staged.parsed(path)
+        draft = self._draft if self._is_staged(source.name, path) else None
+        if draft:
+            parsed = draft.staged_links.parsed(path)
             if not (parsed.urls or parsed.web_hosts & self._web_hosts):
                 return []
-        text = LinkGraph(self._catalog, source, overlay).text_of(path)
-        urls = [(offset, url) for offset, url in find_urls(text) if not url.startswith("http") or self.files_meant(url)]
+        text = LinkGraph(self._catalog, source, draft).text_of(path)
+        urls = [
+            (offset, url) for offset, url in find_urls(text) if not url.startswith("http") or self.candidate_files(url)
+        ]
         lines = line_numbers(text, [offset for offset, _ in urls])
         return [Citation(source.name, path, offset, lines[offset], url) for offset, url in urls]
 
@@ -161,17 +163,17 @@ class Citations:
         return item.id if item and not item.span else self._sources.id_of(source.name, path)
 
     def _exists(self, file: CitedFile) -> bool:
-        if self._overlay and self._is_staged(file.source.name, file.path):
-            return self._overlay.staged.presence[file.path]
+        if self._draft and self._is_staged(file.source.name, file.path):
+            return self._draft.staged_links.presence[file.path]
         return self._catalog.files.is_file(file.source.name, file.path)
 
     def _paths_ever_named(self, source: Source, key: str) -> set[str]:
         """Returns the paths with this `name_key`, including files that a staged change removes."""
-        staged = self._overlay.staged.named(key) if self._overlay and self._overlay.store is source else set()
+        staged = self._draft.staged_links.named(key) if self._draft and self._draft.store is source else set()
         return staged.union(self._catalog.files.named(source.name, key))
 
     def _is_staged(self, source: str, path: str) -> bool:
-        return bool(self._overlay and self._overlay.store.name == source and path in self._overlay.staged.presence)
+        return bool(self._draft and self._draft.store.name == source and path in self._draft.staged_links.presence)
 
 
 def _has_own_url(item: StoredItem) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypedDict
 
 from pkb.index.catalog import FailureCode, Task
-from pkb.index.catalog.failures import MAY_PASS
+from pkb.index.catalog.failures import TEMPORARY_FAILURES
 from pkb.index.catalog.records import StoredSource
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.health import Lag
@@ -27,7 +27,7 @@ class Completeness(NamedTuple):
     """How many of the remaining steps need no other machine."""
     notices: list[str]
     """What is missing, and will stay so until something else changes."""
-    unsearched: str | None
+    ocr_notice: str | None
     """A notice of files whose text is missing. Only answers that depend on the text pass it on."""
     is_listed: bool
     """Whether the files of every source have been listed, and none is known to have changed unseen."""
@@ -41,7 +41,7 @@ def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
     stored = {source.name: context.catalog.files.source(source.name) for source in context.sources}
     jobs = _count_jobs(context, stored)
     unlisted_sources = sum(not source.is_scanned for source in stored.values())
-    left = view.behind + jobs.runnable + unlisted_sources
+    left = view.changes_behind + jobs.runnable + unlisted_sources
     if not left and lag.has_unscanned:
         left = 1
     unsearched = None
@@ -49,10 +49,10 @@ def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
         files = _files(jobs.lacking_ocr)
         unsearched = f"The pictures and scans in {files} are not searched, since Tesseract is not installed."
     return Completeness(
-        indexing=Progress(done=view.held, total=view.held + left) if left else None,
-        local_work=view.behind + jobs.local,
+        indexing=Progress(done=view.item_count, total=view.item_count + left) if left else None,
+        local_work=view.changes_behind + jobs.local,
         notices=list(_notices(context, stored, lag)),
-        unsearched=unsearched,
+        ocr_notice=unsearched,
         is_listed=not (unlisted_sources or lag.has_unscanned or lag.failure),
     )
 
@@ -94,7 +94,7 @@ def _notices(context: Context, stored: Mapping[str, StoredSource], lag: Lag) -> 
         if source.backlog:
             yield source.backlog
     failures = context.catalog.files.count_failures()
-    if unread := sum(failures.get(code, 0) for code in MAY_PASS):
+    if unread := sum(failures.get(code, 0) for code in TEMPORARY_FAILURES):
         yield f"Something may be missing: {_files(unread)} could not be read for now. `status` says why."
     if in_cloud := failures.get(FailureCode.IN_CLOUD):
         yield f"Something may be missing: {_files(in_cloud)} in a cloud drive must be downloaded to be read."

@@ -9,8 +9,8 @@ from pkb.index.catalog import Catalog, maintenance, recording
 from pkb.index.errors import CatalogDamaged
 from pkb.index.index_folder import IndexFolder
 from pkb.index.text.text_index import remove_stale_text
-from pkb.index.vectors.sharing import Sharing
-from pkb.index.vectors.store import GRACE_SECONDS, Store, store_path
+from pkb.index.vectors.sharing import SharedVectors
+from pkb.index.vectors.store import GRACE_SECONDS, VectorStore, store_path
 
 
 def purge_in(folder: IndexFolder, place: str, paths: Sequence[str]) -> None:
@@ -33,7 +33,7 @@ def forget_vectors(folder: IndexFolder, others: Sequence[IndexFolder], state: st
     now = [source for other in claimed for source in other.coverage or ()]
     has_moved = any(old.name == new.name and old.place != new.place for old in folder.coverage or () for new in now)
     if not has_moved:
-        with closing(Sharing(state)) as sharing:
+        with closing(SharedVectors(state)) as sharing:
             with_vector_store(lambda store: sharing.forget(store.sweep(GRACE_SECONDS)))
 
 
@@ -41,10 +41,10 @@ def forget_changed_vectors(catalog: Catalog) -> None:
     with_vector_store(lambda store: store.forget_changed(catalog))
 
 
-def with_vector_store(use: Callable[[Store], object]) -> None:
+def with_vector_store(use: Callable[[VectorStore], object]) -> None:
     """Calls `use` if there is a store. Its failures are ignored, since damaged vectors are computed again anyway."""
     if store_path().exists():
-        with suppress(PkbError), closing(Store()) as store:
+        with suppress(PkbError), closing(VectorStore()) as store:
             use(store)
 
 

@@ -9,17 +9,17 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from pkb.config import Config, ConfigFile
 from pkb.errors import InvalidInput, Unavailable, using_own_files
-from pkb.index.catalog import Failed, Task, maintenance, recording
+from pkb.index.catalog import Task, WorkerFailed, maintenance, recording
 from pkb.index.errors import IndexUnavailable, Stopped, TextUnavailable
 from pkb.index.folders import purge_elsewhere
 from pkb.index.generation import Generation
 from pkb.index.index_folder import coverage_of
 from pkb.index.ingest.context import Signals
-from pkb.index.ingest.scan_observer import Comparison as Comparison
+from pkb.index.ingest.scan_observer import ListingComparison as ListingComparison
+from pkb.index.ingest.scan_observer import ListingDifferences as ListingDifferences
 from pkb.index.ingest.scan_observer import ScanObserver
-from pkb.index.ingest.scan_observer import Suspects as Suspects
 from pkb.index.ingest.sync import SourceSync
-from pkb.index.link_graph import LinkGraph, Overlay
+from pkb.index.link_graph import LinkGraph, StagedChanges
 from pkb.index.snapshot import Snapshot
 from pkb.sources.base import Source
 from pkb.sources.ids import Sources
@@ -48,7 +48,7 @@ def _recovering(method: Method[P, T]) -> Method[P, T]:
 
 
 class Index:
-    """Opens its folder on first use. It is updated by `sync`, or in the background after `follow`."""
+    """Opens its folder on first use. It is updated by `sync`, or in the background after `start_watching`."""
 
     def __init__(self, config: Config, config_file: ConfigFile | None = None) -> None:
         """With a `config_file`, later changes to that file's `exclude`, `protect` and `junk` take effect."""
@@ -57,18 +57,18 @@ class Index:
         self._config_file = config_file
         self._latest = config
         self._signals = Signals()
-        self._renewing, self._opening = Lock(), Lock()
+        self._reloading, self._opening = Lock(), Lock()
         self._generation: Generation | None = None
         self._needs_sync = False
         """Whether the generation was replaced while no background thread is there to fill the new one."""
         self._closed = Event()
         self._threads: list[Thread] = []
-        """Empty unless `follow` was called. Then one thread ticks, and one loads the embedding model."""
+        """Empty unless `start_watching` was called. Then one thread ticks, and one loads the embedding model."""
         self._first_scan_deadline = 0.0
 
     @property
     def latest_config(self) -> Config:
-        """The settings as of the last `renew_guards`. `config` is what the process started with."""
+        """The settings as of the last `reload_settings`. `config` is what the process started with."""
         return self._latest
 
     @contextmanager
@@ -82,7 +82,7 @@ class Index:
             self._freshen(with_text)
         generation = self._current()
         lag = generation.health.lag()
-        committed = generation.text.committed()
+        committed = generation.text.latest_commit()
         with generation.catalog.snapshot():
             yield Snapshot(generation, committed, lag)
 
@@ -91,15 +91,15 @@ class Index:
         with using_own_files():
             for _ in range(_RECOVERIES):
                 generation = self._current()
-                with suppress(Stopped), generation.repairing(), generation.text.finding_damage():
+                with suppress(Stopped), generation.repairing(), generation.text.checking_for_damage():
                     return use()
                 self._signals.tick_wanted.set()
             return use()
 
-    def follow(self) -> None:
+    def start_watching(self) -> None:
         """Starts the threads that keep the index fresh until `close`."""
         generation = self._current()
-        load_model = generation.vectors.search
+        load_model = generation.vectors.open_search
         self._threads = [Thread(target=work, daemon=True) for work in (self._keep_ticking, load_model)]
         self._expect_first_scan(generation)
         for thread in self._threads:
@@ -108,7 +108,7 @@ class Index:
     @_recovering
     def sync(self, *, remote: bool = True) -> None:
         """Updates the catalog and the text index, and returns when they hold everything that is available."""
-        self.renew_guards()
+        self.reload_settings()
         generation = self._current()
         self._needs_sync = False
         generation.scheduler.sync(remote=remote)
@@ -133,20 +133,20 @@ class Index:
             raise Unavailable(f"Nothing was moved or renamed, because the notes could not be searched. {outage}")
 
     @_recovering
-    def await_notes(self, source: Source) -> None:
+    def sync_notes_if_missing(self, source: Source) -> None:
         """Like `sync_notes`, but only if notes are known to be missing, as most are during a first index."""
         is_scanned = self._current().catalog.files.source(source.name).is_scanned
         if not is_scanned or self._sync_of(source).is_due(Task.NOTE):
             self.sync_notes(source)
 
     @_recovering
-    def await_written(self, source: Source, but: Collection[str] = ()) -> None:
+    def read_written_notes(self, source: Source, but: Collection[str] = ()) -> None:
         """Reads the notes that a large change has left in the queue, unless all of them are in `but`."""
         if not self._current().catalog.jobs.paths(Task.WRITTEN, source.name).issubset(but):
             self._sync_of(source).run(Task.WRITTEN)
 
     @_recovering
-    def retry(self, source: str) -> None:
+    def end_outage(self, source: str) -> None:
         """Ends a source's outage, so that it is scanned again at once."""
         catalog = self._current().catalog
         if catalog.files.outage(source):
@@ -167,36 +167,36 @@ class Index:
         """Runs work on a file that may hang or crash in a worker process, under the limits of reading one."""
         try:
             return self._current().workers.call(function, *arguments)
-        except Failed as error:
+        except WorkerFailed as error:
             if error.failure.is_temporary:
                 raise Unavailable(error.failure.reason) from None
             raise InvalidInput(error.failure.reason) from None
 
     def link_graph(
-        self, source: Source, overlay: Overlay | None = None, moves: Mapping[str, str] | None = None
+        self, source: Source, draft: StagedChanges | None = None, moves: Mapping[str, str] | None = None
     ) -> LinkGraph:
         """Returns a graph for a writer. Unlike a snapshot's, it sees the catalog as it changes."""
-        return LinkGraph(self._current().catalog, source, overlay, moves)
+        return LinkGraph(self._current().catalog, source, draft, moves)
 
     @_recovering
     def revision(self) -> object:
         """Returns a value that differs after every change to any item."""
-        self.renew_guards()
+        self.reload_settings()
         return self._current().catalog.changes.position()
 
     @_recovering
     def purge(self, source: Source, paths: list[str]) -> None:
         """Erases every trace of deleted text from this index, and these files from every other index."""
-        self.renew_guards()
+        self.reload_settings()
         self.refresh(source, paths)  # Another program may just have taken the text out.
-        self.await_written(source)
+        self.read_written_notes(source)
         generation = self._current()
         maintenance.erase_deleted(generation.catalog)
-        generation.text.start_again()
+        generation.text.rebuild()
         purge_elsewhere(generation.folder, source, paths, self.config.state)
         generation.vectors.erase_deleted()
 
-    def share_scans(self, source: Source, observer: ScanObserver) -> None:
+    def observe_scans(self, source: Source, observer: ScanObserver) -> None:
         """Shows every scan of `source` to the observer from now on."""
         self._signals.observers[source.name] = observer
 
@@ -204,16 +204,16 @@ class Index:
         """Pauses the watcher during a write. The guards do not change meanwhile, either."""
         return self._signals.writing
 
-    def renew_guards(self) -> None:
+    def reload_settings(self) -> None:
         """Reloads `exclude`, `protect` and `junk`. If that changes the coverage, the generation is replaced."""
-        with self._renewing:
+        with self._reloading:
             if not self._config_file:
                 return
             config = self._config_file.load()
             if config is self._latest:
                 return
             with self.pause_watcher(), self._opening:
-                self.sources.renew_guards(config.sources)
+                self.sources.apply_settings(config.sources)
                 self._latest = config
                 if self._generation and self._generation.folder.coverage != coverage_of(self.sources):
                     self._generation.stop.set()
@@ -256,7 +256,7 @@ class Index:
 
     def _freshen(self, with_text: bool) -> None:
         """Takes in what a read must not miss: changed settings, and notes that pkb has written anywhere."""
-        self.renew_guards()
+        self.reload_settings()
         generation = self._current()
         if self._needs_sync:
             self.sync_local()
@@ -275,7 +275,7 @@ class Index:
     def _catch_up_text(self, generation: Generation) -> None:
         """Updates the text index, unless it is up to date or another process is writing it."""
         with self.snapshot(fresh=False) as snapshot:
-            is_behind = snapshot.text.behind
+            is_behind = snapshot.text.changes_behind
         if is_behind and not generation.locks.is_held("text"):
             with self._tolerating_unwritable_text():
                 generation.text.catch_up()
@@ -325,7 +325,7 @@ class Index:
 
     @_recovering
     def _tick(self) -> None:
-        self.renew_guards()
+        self.reload_settings()
         generation = self._current()
         generation.use_settings(self._latest)
         generation.scheduler.tick()

@@ -17,7 +17,7 @@ from pkb.index.staged_links import StagedLinks
 from pkb.sources.base import Source, content_version
 
 
-class Overlay(Protocol):
+class StagedChanges(Protocol):
     """The changes that a draft has staged for one source, which the catalog does not hold yet."""
 
     @property
@@ -27,12 +27,12 @@ class Overlay(Protocol):
     def paths(self) -> list[str]: ...
 
     @property
-    def staged(self) -> StagedLinks: ...
+    def staged_links(self) -> StagedLinks: ...
 
     def read(self, path: str) -> bytes | None: ...
 
 
-class Survey(NamedTuple):
+class LinkReport(NamedTuple):
     """The broken links and the orphans of a whole source."""
 
     broken: list[tuple[str, str]]
@@ -45,23 +45,29 @@ class LinkGraph(LinkResolver):
     """Resolves links, and finds the links from and to a note."""
 
     def __init__(
-        self, catalog: Catalog, source: Source, overlay: Overlay | None = None, moves: Mapping[str, str] | None = None
+        self,
+        catalog: Catalog,
+        source: Source,
+        draft: StagedChanges | None = None,
+        moves: Mapping[str, str] | None = None,
     ) -> None:
         """With `moves`, names resolve as they will once those files have moved."""
         super().__init__(self.paths_named)
         self._catalog = catalog
         self._source = source.name
         self._encoding = source.settings.encoding
-        self._overlay = overlay
+        self._draft = draft
         self._moves = moves or {}
         self._pages_called: dict[str, Resolved | None] = {}
         self._anchors: dict[str, Anchors | None] = {}
-        self._drafted = overlay.staged.presence.copy() if overlay else {}
-        """Whether each path that the overlay changes will hold a file."""
-        self._staged = self._drafted
+        self._exists_after_draft = draft.staged_links.presence.copy() if draft else {}
+        """Whether each path that the draft changes will hold a file."""
+        self._exists_after_moves = self._exists_after_draft
         """The same, with `moves` applied as well."""
         if self._moves:
-            self._staged = self._drafted | dict.fromkeys(self._moves, False) | dict.fromkeys(self._moves.values(), True)
+            self._exists_after_moves = (
+                self._exists_after_draft | dict.fromkeys(self._moves, False) | dict.fromkeys(self._moves.values(), True)
+            )
         self._moved_by_key: dict[str, list[str]] = defaultdict(list)
         for path in self._moves.values():
             self._moved_by_key[name_key(path)].append(path)
@@ -76,11 +82,11 @@ class LinkGraph(LinkResolver):
         return {name_key(name) for path in paths for name in (path, *self._given_names(path))}
 
     def links_of(self, path: str) -> list[StoredLink]:
-        if path not in self._staged:
+        if path not in self._exists_after_moves:
             return self._catalog.links.of_note(self._source, path)
-        if not (self._overlay and self._staged[path]):
+        if not (self._draft and self._exists_after_moves[path]):
             return []
-        return [as_stored(link) for link in self._overlay.staged.parsed(path).links if link.target]
+        return [as_stored(link) for link in self._draft.staged_links.parsed(path).links if link.target]
 
     def links(self, keys: Collection[str], but: Container[str] = ()) -> dict[str, list[StoredLink]]:
         """Returns, by note, the links to names with these keys. Staged notes in `but` are not parsed."""
@@ -91,36 +97,36 @@ class LinkGraph(LinkResolver):
         paths = set(paths)
         return self._leading_to(paths, self.links(self.keys_of(paths)))
 
-    def links_into(self, path: str) -> dict[str, Sequence[StoredLink]]:
+    def fragment_backlinks(self, path: str) -> dict[str, Sequence[StoredLink]]:
         """Like `backlinks`, but it may leave out the links that name no heading or block."""
         keys = self.keys_of([path])
         return self._leading_to({path}, self._with_staged(self._catalog.links.with_fragments(self._source, keys), keys))
 
-    def misses_part(self, link: StoredLink, path: str) -> bool:
+    def has_broken_fragment(self, link: StoredLink, path: str) -> bool:
         """Whether the note at `path`, which `link` leads to, is known to lack the heading or block that it names."""
         if not (link.fragment and is_markdown(path)):
             return False
         if path not in self._anchors:
             self._anchors[path] = self._read_anchors(path)
         anchors = self._anchors[path]
-        return anchors is not None and anchors.lacks(link.fragment, link.style)
+        return anchors is not None and anchors.is_broken(link.fragment, link.style)
 
-    def missing_in_itself(self, path: str) -> list[str]:
+    def broken_self_links(self, path: str) -> list[str]:
         """Returns the targets of a note's links to its own headings and blocks that lead nowhere."""
-        if self._overlay and path in self._drafted:
-            links = self._overlay.staged.parsed(path).links
+        if self._draft and path in self._exists_after_draft:
+            links = self._draft.staged_links.parsed(path).links
             links_to_itself = any(not link.target for link in links)
-            fragments = anchors_in(self.text_of(path)).missed_by(links) if links_to_itself else []
+            fragments = anchors_in(self.text_of(path)).broken_self_links(links) if links_to_itself else []
         else:
             fragments = self._catalog.links.missing_anchors_of(self._source, path)
         return [f"#{fragment}" for fragment in fragments]
 
-    def survey(self) -> Survey:
+    def report(self) -> LinkReport:
         """The catalog knows where each link leads, so only the notes that staged changes affect are resolved anew."""
-        linking_to_staged = self._catalog.links.to_names(self._source, set(map(name_key, self._staged)))
-        affected = {*self._staged, *linking_to_staged}
-        unlinked = set(self._catalog.links.unlinked(self._source, but_from=affected)) - self._staged.keys()
-        unlinked.update(path for path, exists in self._staged.items() if exists)
+        linking_to_staged = self._catalog.links.to_names(self._source, set(map(name_key, self._exists_after_moves)))
+        affected = {*self._exists_after_moves, *linking_to_staged}
+        unlinked = set(self._catalog.links.unlinked(self._source, but_from=affected)) - self._exists_after_moves.keys()
+        unlinked.update(path for path, exists in self._exists_after_moves.items() if exists)
         broken = []
         for note, target, found in self._resolved_anew(affected):
             if not found:
@@ -130,11 +136,11 @@ class LinkGraph(LinkResolver):
         broken += self._missing_parts(affected)
         by_note = sorted(dict.fromkeys(broken), key=lambda link: link[0])
         orphans = [path for path in unlinked if is_markdown(path) and not logseq.is_backup(path)]
-        return Survey(by_note, sorted(orphans))
+        return LinkReport(by_note, sorted(orphans))
 
     def broken_since(self, earlier: "LinkGraph", but: Container[str]) -> list[str]:
         """Returns the notes with a link that led to a file in `earlier`, and that a staged removal has broken."""
-        keys = earlier.keys_of(path for path, exists in self._staged.items() if not exists)
+        keys = earlier.keys_of(path for path, exists in self._exists_after_moves.items() if not exists)
         if not keys:
             return []
         return sorted(
@@ -143,7 +149,7 @@ class LinkGraph(LinkResolver):
             if any(earlier._leads_to(link, note) and not self._leads_to(link, note) for link in links)
         )
 
-    def left_by(self, path: str) -> tuple[list[str], list[str]]:
+    def notes_affected_by_removal(self, path: str) -> tuple[list[str], list[str]]:
         """Returns the notes that linked to a file whose removal is staged.
 
         The first list has those whose links are now broken, and the second those whose links lead to another file.
@@ -169,13 +175,13 @@ class LinkGraph(LinkResolver):
         return sorted(broken), sorted(diverted)
 
     def text_of(self, path: str) -> str:
-        if self._overlay and path in self._drafted:
-            return decode(self._overlay.read(path) or b"", self._encoding).text
+        if self._draft and path in self._exists_after_draft:
+            return decode(self._draft.read(path) or b"", self._encoding).text
         return self._stored_text(path)
 
     def was_read_from(self, path: str, data: bytes) -> bool:
         """Whether the links that `links` gives for this note are those of `data`."""
-        if path in self._staged:
+        if path in self._exists_after_moves:
             return True
         item = self._catalog.items.first_in(self._source, path)
         return item is not None and item.digest.startswith(content_version(data))
@@ -183,18 +189,18 @@ class LinkGraph(LinkResolver):
     def paths_named(self, key: str) -> list[str]:
         """Returns the paths of the files with this `name_key`."""
         stored = self._catalog.files.named(self._source, key)
-        drafted = self._overlay.staged.named(key) if self._overlay else set()
+        drafted = self._draft.staged_links.named(key) if self._draft else set()
         named = sorted(drafted.union(stored, self._moved_by_key.get(key, ())))
-        return [path for path in named if self._staged.get(path, path in stored)]
+        return [path for path in named if self._exists_after_moves.get(path, path in stored)]
 
     def _with_staged(
         self, stored: dict[str, list[StoredLink]], keys: Collection[str], but: Container[str] = ()
     ) -> dict[str, list[StoredLink]]:
         """Replaces the `stored` links of staged notes with their new ones, and keeps only those with `keys`."""
-        found = {path: links for path, links in stored.items() if path not in self._staged}
-        if self._overlay:
-            linking = self._overlay.staged.linking(keys, but)
-            found |= {path: self.links_of(path) for path in linking if path in self._staged}
+        found = {path: links for path, links in stored.items() if path not in self._exists_after_moves}
+        if self._draft:
+            linking = self._draft.staged_links.linking(keys, but)
+            found |= {path: self.links_of(path) for path in linking if path in self._exists_after_moves}
         found = {path: [link for link in links if name_key(link.target) in keys] for path, links in found.items()}
         return {path: links for path, links in found.items() if links}
 
@@ -216,24 +222,24 @@ class LinkGraph(LinkResolver):
                 yield note, link.target, self.resolve(link.target, link.style, note)
 
     def _missing_parts(self, affected: Iterable[str]) -> Iterator[tuple[str, str]]:
-        """Yields the links to missing headings and blocks, as in `Survey.broken`."""
+        """Yields the links to missing headings and blocks, as in `LinkReport.broken`."""
         by_note = self._catalog.links.all_with_fragments(self._source)
         by_note |= {note: self.links_of(note) for note in affected}
         for note, links in by_note.items():
             for link in links:
                 path = self._leads_to(link, note) if link.fragment else None
-                if path and self.misses_part(link, path):
+                if path and self.has_broken_fragment(link, path):
                     yield note, with_fragment(link)
         for note, fragment in self._catalog.links.missing_anchors(self._source):
-            if note not in self._staged:
+            if note not in self._exists_after_moves:
                 yield note, f"#{fragment}"
-        for note, exists in self._drafted.items():
+        for note, exists in self._exists_after_draft.items():
             if exists:
-                yield from ((note, target) for target in self.missing_in_itself(note))
+                yield from ((note, target) for target in self.broken_self_links(note))
 
     def _read_anchors(self, path: str) -> Anchors | None:
         """Returns a note's headings and blocks, or None unless the whole note has been read."""
-        if path in self._drafted:
+        if path in self._exists_after_draft:
             return anchors_in(self.text_of(path))
         file = self._catalog.files.get(self._source, path)
         item = self._catalog.items.first_in(self._source, path)
@@ -259,8 +265,8 @@ class LinkGraph(LinkResolver):
         name = fold_name(name)
         if name not in self._pages_called:
             stored = self._catalog.links.notes_called(self._source, name)
-            drafted = self._overlay.staged.pages_called(name) if self._overlay else set()
-            present = [path for path in drafted.union(stored) if self._drafted.get(path, path in stored)]
+            drafted = self._draft.staged_links.pages_called(name) if self._draft else set()
+            present = [path for path in drafted.union(stored) if self._exists_after_draft.get(path, path in stored)]
             paths = [path for path in present if name in self._given_names(path)]
             moved = [self._moves.get(path, path) for path in paths]
             self._pages_called[name] = Resolved(min(moved), "alias") if moved else None

@@ -15,15 +15,15 @@ from pkb.index.generation import Generation
 from pkb.index.ingest.health import Lag
 from pkb.index.ingest.originals import original_chunks
 from pkb.index.ingest.tesseract import tesseract_installed
-from pkb.index.link_graph import LinkGraph, Overlay
+from pkb.index.link_graph import LinkGraph, StagedChanges
+from pkb.index.search.conditions import SearchContext
 from pkb.index.search.excluded import ExcludedFiles
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.ranking import Ranking
-from pkb.index.search.scope import Scope, loosened
+from pkb.index.search.scope import Scope, relax_query
 from pkb.index.search.search import Search
-from pkb.index.search.values import Searched
 from pkb.index.text.reader import TextView
-from pkb.index.text.text_index import Committed
+from pkb.index.text.text_index import TextCommit
 from pkb.sources.base import Source
 from pkb.sources.obsidian import task_statuses
 
@@ -35,14 +35,14 @@ _LONGEST_COMPARED_CHARS = 200
 class Snapshot:
     """Everything that a read operation may ask. It is valid only in the thread and the `with` block that took it."""
 
-    def __init__(self, generation: Generation, committed: Committed, lag: Lag) -> None:
+    def __init__(self, generation: Generation, committed: TextCommit, lag: Lag) -> None:
         self.config = generation.config
         self.sources = generation.sources
         self.files = generation.catalog.files
         self.items = generation.catalog.items
         self.listings = generation.catalog.listings
         self.texts = generation.catalog.texts
-        self.mentions = generation.catalog.mentions
+        self.rename_candidates = generation.catalog.rename_candidates
         self.changes = generation.catalog.changes
         self.vectors = generation.vectors
         self._generation = generation
@@ -61,14 +61,14 @@ class Snapshot:
     def search(self, query: ParsedQuery, *, is_exact: bool = False) -> Search:
         """If `is_exact`, no phrase is loosened, no word corrected, and no file left out that Obsidian excludes."""
         if not is_exact:
-            query = loosened(self._searched, query)
-        scope = Scope(self._searched, query, ExcludedFiles(self._catalog, () if is_exact else self.sources))
+            query = relax_query(self._search_context, query)
+        scope = Scope(self._search_context, query, ExcludedFiles(self._catalog, () if is_exact else self.sources))
         ranking = Ranking(self._catalog, self.text, scope, query, self.vectors, corrects=not is_exact)
-        return Search(self._searched, ranking, query)
+        return Search(self._search_context, ranking, query)
 
     def numbers_within(self, query: ParsedQuery) -> list[int]:
         """Returns the numbers of the items that meet the query's conditions."""
-        return Scope(self._searched, query, ExcludedFiles(self._catalog, ())).among(None)
+        return Scope(self._search_context, query, ExcludedFiles(self._catalog, ())).filter_numbers(None)
 
     def my_addresses(self) -> list[str]:
         configured = [name_and_address(mailbox)[1] for mailbox in self.config.me]
@@ -77,18 +77,18 @@ class Snapshot:
     def task_statuses(self, source: str) -> dict[str, str]:
         return task_statuses(self.sources[source])
 
-    def ask(self, function: Callable[Concatenate[Catalog, P], T], *arguments: P.args, **named: P.kwargs) -> T:
+    def run_in_worker(self, function: Callable[Concatenate[Catalog, P], T], *arguments: P.args, **named: P.kwargs) -> T:
         """Calls `function` in a worker, under the limits of a question. It sees this moment or a slightly later one."""
         return self._generation.questions.ask(partial(call_on_catalog, self._catalog.path, function, arguments, named))
 
-    def link_graph(self, source: Source, overlay: Overlay | None = None) -> LinkGraph:
-        """An `overlay` of another source is ignored."""
-        return LinkGraph(self._catalog, source, overlay if overlay and overlay.store is source else None)
+    def link_graph(self, source: Source, draft: StagedChanges | None = None) -> LinkGraph:
+        """A `draft` of another source is ignored."""
+        return LinkGraph(self._catalog, source, draft if draft and draft.store is source else None)
 
-    def citations(self, overlay: Overlay | None = None) -> Citations:
-        return Citations(self._catalog, self.sources, overlay)
+    def citations(self, draft: StagedChanges | None = None) -> Citations:
+        return Citations(self._catalog, self.sources, draft)
 
-    def near_names(self, name: str) -> list[str]:
+    def similar_ids(self, name: str) -> list[str]:
         """Returns the ids of the files that a misspelt `name` may have meant."""
         key = name_key(name)
         near = get_close_matches(key[:_LONGEST_COMPARED_CHARS], self.files.names_like(key), n=3)
@@ -103,7 +103,7 @@ class Snapshot:
         return self._generation.text.view(self._committed)
 
     @cached_property
-    def _searched(self) -> Searched:
-        return Searched(
+    def _search_context(self) -> SearchContext:
+        return SearchContext(
             self.text, self.sources.names, cache(self.my_addresses), cache(self.task_statuses), self.items.in_same_mail
         )

@@ -29,7 +29,7 @@ def has_browser() -> bool:
     return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
-async def in_browser(login: Login, show: Callable[[str], None]) -> None:
+async def log_in_with_browser(login: Login, show: Callable[[str], None]) -> None:
     async def open_url(start_url: str) -> None:
         """`start_url` is on the SDK's listener, and redirects to the provider."""
         answer = await to_thread.run_sync(_ask_listener, start_url, start_url)

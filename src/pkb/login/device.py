@@ -36,7 +36,7 @@ class _DeviceCode(BaseModel):
     interval: float = 5
 
 
-async def with_device_code(login: Login, show: Callable[[str], None]) -> None:
+async def log_in_with_device_code(login: Login, show: Callable[[str], None]) -> None:
     context = await login.step_context()
     discovery = await login.steps.discover(context)
     endpoint = _device_endpoint(discovery.authorization_server)

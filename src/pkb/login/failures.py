@@ -20,7 +20,7 @@ def is_outage(error: OAuthError) -> bool:
     return is_html or error.response.status_code not in (200, 400, 401)
 
 
-def message_of(error: OAuthError) -> str:
+def user_message(error: OAuthError) -> str:
     """The SDK's message, without its advice to programmers."""
     return ". ".join(sentence for sentence in str(error).split(". ") if "ServerSettings" not in sentence)
 
@@ -34,7 +34,7 @@ def login_failure(stored: StoredLogin, error: OAuthError) -> PkbError:
         return error.__cause__
     name = stored.name
     command = stored.command()
-    cause = message_of(error)
+    cause = user_message(error)
     if isinstance(error, OAuthUnavailableError):
         return Unavailable(f"The login of {name} is kept, but cannot be renewed now: {cause}. Try later.")
     if not isinstance(error, AuthorizationRequiredError):
@@ -43,5 +43,7 @@ def login_failure(stored: StoredLogin, error: OAuthError) -> PkbError:
         return ConfigError(f"{name} needs a login. Run {command}, or check its `headers`.")
     if error.reason == "insufficient_scope" and error.challenge:
         scopes = secrets.redacted(" ".join(error.challenge.scopes))
-        return ConfigError(f"{name} wants the scopes {scopes}. Add them to `{stored.table}.scopes`, and run {command}.")
+        return ConfigError(
+            f"{name} wants the scopes {scopes}. Add them to `{stored.settings_table}.scopes`, and run {command}."
+        )
     return ConfigError(f"The login of {name} has expired, or was revoked or blocked: {cause}. Run {command}.")

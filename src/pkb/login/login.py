@@ -28,7 +28,7 @@ from pkb import secrets
 from pkb.config import OAuthClient
 from pkb.login.failures import is_outage, login_failure
 from pkb.login.stored import StoredLogin
-from pkb.login.token_store import TokenStore, parsed
+from pkb.login.token_store import TokenStore, parse_tokens
 
 _CLIENT_NAME = "pkb"
 _LEAST_PAUSE_SECONDS = 1
@@ -40,7 +40,7 @@ class Steps(OAuthSteps):
 
     def __init__(self, stored: StoredLogin, client: OAuthClient) -> None:
         self.client = client
-        self._table = stored.table
+        self._table = stored.settings_table
 
     def client_secret(self) -> str | None:
         reference = self.client.client_secret
@@ -132,7 +132,7 @@ def _secrets_in(tokens: Tokens) -> list[str]:
 
 def revoke(value: str, ca_file: str | None = None) -> bool:
     """Asks the provider to withdraw the login that was stored as `value`, and returns whether it did."""
-    stored = parsed(value)
+    stored = parse_tokens(value)
     if not (stored and stored.tokens):
         return False
     context = StepContext(server_url=stored.context.server_url, http_client_factory=partial(_http_client, ca_file))

@@ -10,7 +10,7 @@ from typing import Literal
 from pkb import secrets
 from pkb.errors import ConfigError, using_own_files
 from pkb.own_folders import config_path, private_folder
-from pkb.paths import for_shell
+from pkb.paths import quote_for_shell
 from pkb.state.database import file_lock
 
 _DIGEST_CHARS = 16
@@ -26,7 +26,7 @@ class StoredLogin:
     def __init__(self, kind: Literal["source", "upstream"], name: str) -> None:
         self.kind = kind
         self.name = name
-        self.table = f"{'sources' if kind == 'source' else kind}.{name}.login"
+        self.settings_table = f"{'sources' if kind == 'source' else kind}.{name}.login"
         """The table of `config.toml` that holds its settings."""
         digest = hashlib.sha256(os.fsencode(f"{config_path()}\0{kind}\0{name}")).hexdigest()[:_DIGEST_CHARS]
         self._entry = f"login/{name}/{digest}"
@@ -35,15 +35,15 @@ class StoredLogin:
     def command(self, verb: str = "login") -> str:
         """The command that logs in or out, for use in a message."""
         option = " --upstream" if self.kind == "upstream" else ""
-        return f"`pkb {verb} {for_shell(self.name)}{option}`"
+        return f"`pkb {verb} {quote_for_shell(self.name)}{option}`"
 
     @property
-    def was_made(self) -> bool:
+    def exists(self) -> bool:
         return os.path.exists(self._marker)
 
     def read(self) -> str | None:
         with self._explain_keyring_errors():
-            return secrets.stored(self._entry) if self.was_made else None
+            return secrets.stored(self._entry) if self.exists else None
 
     def replace(self, expected: str | None, value: str | None) -> bool:
         """Stores `value`, or erases for None, if the entry still holds `expected`. This is atomic among processes."""
@@ -77,7 +77,7 @@ class StoredLogin:
             secrets.discard(probe)
 
     def _write(self, value: str) -> None:
-        if not self.was_made:
+        if not self.exists:
             self._marker.write_text(f"{self.kind} {self.name}", encoding="utf-8")
         with self._explain_keyring_errors():
             secrets.store(self._entry, value)
@@ -111,7 +111,7 @@ def stored_logins() -> list[StoredLogin]:
         with suppress(OSError, ValueError):
             kind, name = marker.read_text(encoding="utf-8").split(" ", 1)
             logins.append(StoredLogin("upstream" if kind == "upstream" else "source", name))
-    return [login for login in logins if login.was_made]
+    return [login for login in logins if login.exists]
 
 
 def _marker_folder() -> Path:

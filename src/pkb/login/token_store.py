@@ -26,7 +26,7 @@ class TokenStore:
         self._draft: str | None = None
 
     @contextmanager
-    def drafting(self) -> Iterator[None]:
+    def storing_on_success(self) -> Iterator[None]:
         """Holds new tokens back, and stores them only if the block succeeds.
 
         Until then, other processes go on using and renewing the earlier login.
@@ -57,7 +57,7 @@ class TokenStore:
         return await to_thread.run_sync(self._stored.replace, current, value)
 
 
-def parsed(value: str | None) -> StoredTokens | None:
+def parse_tokens(value: str | None) -> StoredTokens | None:
     try:
         return StoredTokens.model_validate_json(value or "")
     except ValidationError:
@@ -66,5 +66,5 @@ def parsed(value: str | None) -> StoredTokens | None:
 
 def _matching(key: StoreKey, value: str | None) -> str | None:
     """Gives `value` if it holds tokens for the server and account that `key` names."""
-    tokens = parsed(value)
+    tokens = parse_tokens(value)
     return value if tokens and tokens.context == key.context else None

@@ -61,12 +61,12 @@ def _is_microsoft(issuer: str) -> bool:
     return any(fnmatchcase(host, pattern) for pattern in _MICROSOFT_HOSTS)
 
 
-async def issuer_of(login: Login) -> str:
+async def discover_issuer(login: Login) -> str:
     discovery = await login.steps.discover(await login.step_context())
     return discovery.authorization_server.issuer
 
 
-async def challenge_to(login: Login, url: str, token: str, headers: dict[str, str]) -> str | None:
+async def check_token(login: Login, url: str, token: str, headers: dict[str, str]) -> str | None:
     """Tries `token` on the server, and gives its challenge if it refuses. Gives None if it cannot be reached."""
     ping = {"jsonrpc": "2.0", "id": 0, "method": "ping"}
     sent = {**headers, "Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}

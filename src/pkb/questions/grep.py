@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pkb.errors import InvalidInput
 from pkb.index.catalog import Catalog
-from pkb.index.catalog.texts import ListedItem, Text
+from pkb.index.catalog.texts import ListedItem, StoredText
 from pkb.questions.patterns import LinePattern
 from pkb.questions.text_cache import text_cache_at
 
@@ -57,7 +57,7 @@ def grep_page(catalog: Catalog, request: GrepRequest, start: PageStart, most_cha
     """
     deadline = time.monotonic() + seconds
     pattern = LinePattern(request.pattern, is_regex=request.is_regex, ignore_case=request.ignore_case)
-    first = catalog.texts.id_numbered(start.number) if start.number else ""
+    first = catalog.texts.id_of_number(start.number) if start.number else ""
     if first is None:
         raise InvalidInput("The index has been built again since the previous page. Start again without the cursor.")
     texts = text_cache_at(catalog.changes.position())
@@ -77,7 +77,7 @@ def grep_page(catalog: Catalog, request: GrepRequest, start: PageStart, most_cha
     return GrepPage(lines)
 
 
-def _matching_lines(item: ListedItem, whole: Text, pattern: LinePattern) -> Iterator[Line]:
+def _matching_lines(item: ListedItem, whole: StoredText, pattern: LinePattern) -> Iterator[Line]:
     if whole.has_pages:
         for number, page in enumerate(whole.text.split("\f"), 1):
             yield from (Line(item.id, text, page=number) for _, text in _matches_in(page, pattern))

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic_core import SchemaError, SchemaValidator, core_schema
 
-from pkb.index.catalog.signatures import GRAM, Signatures
+from pkb.index.catalog.signatures import TRIGRAM_CHARS, Signatures
 
 if TYPE_CHECKING:
     import numpy as np
@@ -50,7 +50,7 @@ class RequiredStrings:
     @property
     def rules_out_any(self) -> bool:
         """Whether signatures can rule out a text. They say nothing about very short strings."""
-        return bool(self.choices) or any(len(string) >= GRAM for string in self.strings)
+        return bool(self.choices) or any(len(string) >= TRIGRAM_CHARS for string in self.strings)
 
     def may_be_in(self, signatures: Signatures) -> "np.ndarray":
         """Returns for each text whether its signature allows a match."""

@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 from pkb.index.catalog import Catalog
-from pkb.index.catalog.changes import Position
+from pkb.index.catalog.changes import LogPosition
 from pkb.index.catalog.signatures import Signatures
-from pkb.index.catalog.texts import Text
+from pkb.index.catalog.texts import StoredText
 from pkb.questions.prefilters import RequiredStrings
 
 _MOST_KEPT_BYTES = 256 << 20
@@ -24,10 +24,10 @@ class TextCache:
             self._signatures = catalog.texts.signatures()
         return [number for group in self._signatures for number in group.contents[required.may_be_in(group)].tolist()]
 
-    def text(self, catalog: Catalog, content: int) -> Text:
+    def text(self, catalog: Catalog, content: int) -> StoredText:
         if content in self._texts:
             data, has_pages = self._texts[content]
-            return Text(data.decode(), has_pages)
+            return StoredText(data.decode(), has_pages)
         found = catalog.texts.text(content)
         if self._room > 0:
             data = found.text.encode()
@@ -37,6 +37,6 @@ class TextCache:
 
 
 @lru_cache(maxsize=1)
-def text_cache_at(position: Position) -> TextCache:
+def text_cache_at(position: LogPosition) -> TextCache:
     """Returns the same cache for as long as the catalog does not change."""
     return TextCache()

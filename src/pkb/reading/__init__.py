@@ -6,7 +6,6 @@ the item that a caller means, and end with the snapshot's caveats, which say wha
 
 from pkb.reading import (
     archive,
-    asking,
     bases,
     browsing,
     downloads,
@@ -14,7 +13,8 @@ from pkb.reading import (
     links,
     naming,
     searching,
-    statuses,
+    sql_and_grep,
+    status,
     threads,
     versions,
     viewing,
@@ -22,7 +22,6 @@ from pkb.reading import (
 
 __all__ = [
     "archive",
-    "asking",
     "bases",
     "browsing",
     "downloads",
@@ -30,7 +29,8 @@ __all__ = [
     "links",
     "naming",
     "searching",
-    "statuses",
+    "sql_and_grep",
+    "status",
     "threads",
     "versions",
     "viewing",

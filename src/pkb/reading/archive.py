@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from pkb.cursors import cursor_at, position_of
 from pkb.formats.table import is_conversation, is_document, is_note, is_picture
-from pkb.index.catalog import FileState, StoredItem, dated
+from pkb.index.catalog import FileState, StoredItem, to_dated
 from pkb.index.index import Index
 from pkb.index.search.date_filters import start_of_day
 from pkb.index.snapshot import Snapshot
@@ -27,7 +27,7 @@ _OTHER_KINDS = "Files of other kinds are left out: {:,}. `name` = `*` lists all 
 _STILL_SYNCING = "The archive is still being synced, so documents may be missing."
 
 
-class Wanted(NamedTuple):
+class DocumentFilter(NamedTuple):
     folder: str | None = None
     name: str | None = None
     added_within_days: float | None = None
@@ -45,7 +45,7 @@ class _ListedFile(NamedTuple):
 
 
 def find_documents(
-    index: Index, wanted: Wanted, limit: int, cursor: str | None, on_folder: OnFolder | None
+    index: Index, wanted: DocumentFilter, limit: int, cursor: str | None, on_folder: OnFolder | None
 ) -> FoundDocuments:
     limit = checked_limit(limit)
     start = position_of(cursor, *wanted)
@@ -81,11 +81,11 @@ def find_documents(
 
 
 def recent_documents(index: Index, limit: int) -> Documents:
-    found = find_documents(index, Wanted(), limit, None, None)
+    found = find_documents(index, DocumentFilter(), limit, None, None)
     return Documents(documents=found.documents, indexing=found.indexing, notice=found.notice)
 
 
-def _date_notice(wanted: Wanted, by_folder: dict[str, list[_ListedFile]], *, is_empty: bool) -> str | None:
+def _date_notice(wanted: DocumentFilter, by_folder: dict[str, list[_ListedFile]], *, is_empty: bool) -> str | None:
     """Says that `after` and `before` do not look into files: where nothing is listed, or most files are calendars."""
     if not (wanted.after or wanted.before):
         return None
@@ -117,7 +117,7 @@ def _files_under(snapshot: Snapshot, source: str, under: str) -> Iterator[tuple[
     for file in snapshot.files.without_items(source, under):
         folder, _, name = file.path.rpartition("/")
         if file.state is not FileState.IGNORED and file.modified and not is_note(name):
-            date, moment = dated(file.modified)
+            date, moment = to_dated(file.modified)
             id = snapshot.sources.id_of(source, file.path)
             document = Document(id=id, name=name, size_bytes=file.size, date=date)
             yield folder, _ListedFile(document, moment, is_document(name))
@@ -132,7 +132,7 @@ def _is_document(item: StoredItem) -> bool:
     return item.format != "calendar" and (is_document(item.title) or is_note(item.title))
 
 
-def _test_for(wanted: Wanted) -> Callable[[_ListedFile], bool]:
+def _test_for(wanted: DocumentFilter) -> Callable[[_ListedFile], bool]:
     earliest = start_of_day(wanted.after, "after") if wanted.after else float("-inf")
     latest = start_of_day(wanted.before, "before") if wanted.before else float("inf")
     if wanted.added_within_days is not None:

@@ -2,7 +2,7 @@
 
 from secrets import randbelow
 
-from pkb.bases.table import Request, Screen, evaluate
+from pkb.bases.table import BrowserOptions, TableRequest, evaluate
 from pkb.bases.vault import VaultSettings
 from pkb.errors import InvalidInput
 from pkb.formats.base.base_file import is_base
@@ -11,13 +11,13 @@ from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import BaseTable
 from pkb.reading.fetching import stored_item
-from pkb.reading.naming import Target, resolve
+from pkb.reading.naming import ResolvedItem, resolve
 from pkb.reading.paging import Paging
 from pkb.sources.obsidian import property_types
 
 
 def read_base(
-    index: Index, id: str, view: str | None, cursor: str | None, page_chars: int | None, screen: Screen | None
+    index: Index, id: str, view: str | None, cursor: str | None, page_chars: int | None, screen: BrowserOptions | None
 ) -> BaseTable:
     target = _index_now(index, id)
     source, view = target.source, view or target.section
@@ -29,8 +29,8 @@ def read_base(
         paging = Paging(snapshot, cursor, target.id, view, *(screen or ()))
         # The cursor carries the seed of `random()`, so that the pages agree.
         start, seed = paging.place or (0, randbelow(1000))
-        request = Request(target.path, view, start, page_chars, seed, screen)
-        table = snapshot.ask(evaluate, settings, request)
+        request = TableRequest(target.path, view, start, page_chars, seed, screen)
+        table = snapshot.run_in_worker(evaluate, settings, request)
         has_more = start + len(table.rows) < table.total
         return BaseTable(
             views=table.views,
@@ -49,7 +49,7 @@ def read_base(
         )
 
 
-def _index_now(index: Index, id: str) -> Target:
+def _index_now(index: Index, id: str) -> ResolvedItem:
     """Finds the file, and has it and the bases that it links to indexed at once, so that they count as they are."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, None, id)
@@ -71,7 +71,7 @@ def _unread_notes_notice(snapshot: Snapshot, source: str) -> str | None:
     return None
 
 
-def _check_readable(snapshot: Snapshot, target: Target) -> None:
+def _check_readable(snapshot: Snapshot, target: ResolvedItem) -> None:
     """Raises if the file has no text in the index. An empty file passes, since Obsidian makes a new base as one."""
     file = snapshot.files.get(target.source.name, target.path)
     if file is None or file.size:

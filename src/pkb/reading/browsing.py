@@ -9,7 +9,7 @@ from pkb.errors import InvalidInput, NotFound
 from pkb.formats.names import fold_name, with_parents
 from pkb.formats.table import is_note
 from pkb.index.catalog import FileState
-from pkb.index.catalog.items import Group
+from pkb.index.catalog.items import ItemGroup
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import Count, Folder, Listing
@@ -58,11 +58,11 @@ def browse(index: Index, folder: str, cursor: str | None) -> Listing:
         )
 
 
-def complete(index: Index, typed: str, kind: str | None) -> list[str]:
+def completions(index: Index, typed: str, kind: str | None) -> list[str]:
     """Returns the ids, or the folders, that could complete what has been typed."""
     with index.snapshot() as snapshot:
         if kind != "folder":
-            return snapshot.items.ids_going_on_from(typed.encode(errors="replace").decode(), kind, _MOST_COMPLETIONS)
+            return snapshot.items.complete_id(typed.encode(errors="replace").decode(), kind, _MOST_COMPLETIONS)
         folders = {f"{source.name}:" for source in list(snapshot.sources)[1:]}
         for source in snapshot.sources:
             for folder in {group.folder for group in snapshot.items.groups(source.name, "")}:
@@ -114,7 +114,7 @@ def _other_files(snapshot: Snapshot, source: Source, folder: str) -> list[str]:
 
     Junk is among them only in the first source, where it can be moved. A note that waits to be read is left out.
     """
-    paths = snapshot.files.others(source.name, folder)
+    paths = snapshot.files.pictures_and_unread(source.name, folder)
     for file in snapshot.files.without_items(source.name, folder):
         is_skipped = file.state is FileState.IGNORED and source is not snapshot.sources.first
         if not (is_skipped or (file.state is FileState.WAITING and is_note(file.path))):
@@ -123,7 +123,7 @@ def _other_files(snapshot: Snapshot, source: Source, folder: str) -> list[str]:
 
 
 def _subfolders(
-    snapshot: Snapshot, source: Source, parent: str, groups: Sequence[Group], other_files: Sequence[str]
+    snapshot: Snapshot, source: Source, parent: str, groups: Sequence[ItemGroup], other_files: Sequence[str]
 ) -> list[Folder]:
     """Returns the folders directly in `parent`, each with the counts of all that is below it."""
     prefix = f"{parent}/" if parent else ""
@@ -143,7 +143,7 @@ def _subfolders(
     ]
 
 
-def _tags_and_properties(groups: Sequence[Group]) -> tuple[list[Count], list[Count]]:
+def _tags_and_properties(groups: Sequence[ItemGroup]) -> tuple[list[Count], list[Count]]:
     """Counts the tags and the properties in use, each under its most frequent spelling."""
     tags, properties = Counter[str](), Counter[str]()
     for group in groups:

@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 
 from pkb.formats.local_time import at_unix_time, in_local_zone
+from pkb.index.search.conditions import Condition
 from pkb.index.search.date_filters import start_of_day
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.search import SearchResult
-from pkb.index.search.values import Condition
 from pkb.index.snapshot import Snapshot
 
 ONLY_OTHER_DATES = (

@@ -8,21 +8,21 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from pkb.changes.attaching import Original
+from pkb.changes.attaching import FileToAttach
 from pkb.changes.draft import Draft
 from pkb.changes.names import safe_path
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import is_conversation
 from pkb.held_files import remove
-from pkb.index.catalog import StoredItem, dated
+from pkb.index.catalog import StoredItem, to_dated
 from pkb.index.index import Index
-from pkb.macos import cause_of
+from pkb.macos import describe_os_error
 from pkb.model import Document, Downloaded
 from pkb.principal import current_principal
 from pkb.reading.naming import resolve, url_of
 from pkb.sources.base import Skipped
-from pkb.sources.durable import rename_without_replacing
+from pkb.sources.folder.durable import rename_without_replacing
 
 T = TypeVar("T")
 OnBytes = Callable[[int], None]
@@ -31,7 +31,7 @@ _LONGEST_STEM_BYTES = 200
 _LONGEST_SUFFIX = 12
 
 
-class Located(NamedTuple):
+class LocatedCopies(NamedTuple):
     document: Document
     copies: list[Iterator[bytes]]
     """The chunks of each copy, local ones first. Mail can lie in several places, and some may be out of reach."""
@@ -50,10 +50,12 @@ def download_document(index: Index, name: str, save_as: str | None, on_bytes: On
     located = locate_copies(index, name)
     folder = Path(index.config.download_dir).expanduser().absolute()
     file_name = safe_name((save_as or "").strip() or located.document.name)
-    return read_first(located.copies, lambda chunks: _download(_with_progress(chunks, on_bytes), folder, file_name))
+    return read_first_reachable(
+        located.copies, lambda chunks: _download(_with_progress(chunks, on_bytes), folder, file_name)
+    )
 
 
-def read_first(copies: Sequence[Iterator[bytes]], use: Callable[[Iterator[bytes]], T]) -> T:
+def read_first_reachable(copies: Sequence[Iterator[bytes]], use: Callable[[Iterator[bytes]], T]) -> T:
     """Passes the chunks of one copy after another to `use`, until one can be read."""
     for chunks in copies[:-1]:
         with suppress(PkbError):
@@ -71,21 +73,21 @@ def file_bytes(index: Index, id: str, most: int) -> bytes:
     return _read_at_most(target.source.chunks(target.path), most, too_large)
 
 
-def original(index: Index, name: str, draft: Draft | None = None) -> Original:
+def read_original(index: Index, name: str, draft: Draft | None = None) -> FileToAttach:
     """Returns the name and the bytes that `attach` copies."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, draft, name)
     if is_markdown(target.path) and not target.is_contained:
         raise InvalidInput(f"{target.id!r} is a note. Link to it, or copy its text with `fetch` and `write`.")
     if draft and draft.store is target.source and target.path in draft:
-        return Original(target.id, safe_name(target.path.rpartition("/")[2]), draft.read(target.path) or b"")
+        return FileToAttach(target.id, safe_name(target.path.rpartition("/")[2]), draft.read(target.path) or b"")
     located = locate_copies(index, target.id)
     most_mb = index.config.limits.document_mb
     too_large = InvalidInput(f"{target.id!r} is over {most_mb:g} MB. Link to its `url`, or raise limits.document_mb.")
     if located.document.size_bytes > most_mb * 2**20:
         raise too_large
-    data = read_first(located.copies, lambda chunks: _read_at_most(chunks, most_mb * 2**20, too_large))
-    return Original(target.id, safe_name(located.document.name), data)
+    data = read_first_reachable(located.copies, lambda chunks: _read_at_most(chunks, most_mb * 2**20, too_large))
+    return FileToAttach(target.id, safe_name(located.document.name), data)
 
 
 def _read_at_most(chunks: Iterable[bytes], most: float, too_large: InvalidInput) -> bytes:
@@ -102,7 +104,7 @@ def _refuse_remote_caller() -> None:
         raise Forbidden("A download is saved on the server's disk, which is for its owner. Read it with `fetch`.")
 
 
-def locate_copies(index: Index, name: str) -> Located:
+def locate_copies(index: Index, name: str) -> LocatedCopies:
     """Finds where an item's bytes are. Nothing is read until the chunks of a copy are taken."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, None, name)
@@ -112,14 +114,18 @@ def locate_copies(index: Index, name: str) -> Located:
             file_name = _file_name(item)
             copies.sort(key=lambda copy: snapshot.sources[copy.source].remote)
             document = Document(id=item.id, name=file_name, size_bytes=item.size, date=item.date)
-            return Located(document, list(map(snapshot.original, copies)), item.digest, url_of(target.source, item))
+            return LocatedCopies(
+                document, list(map(snapshot.original, copies)), item.digest, url_of(target.source, item)
+            )
     for file in target.source.listing(target.path):
         if isinstance(file, Skipped):
             raise Unavailable(f"{target.id!r} cannot be downloaded. {file.reason}")
         if file.path == target.path:
             file_name = file.path.rpartition("/")[2]
-            document = Document(id=target.id, name=file_name, size_bytes=file.size, date=dated(file.modified).date)
-            return Located(document, [target.source.chunks(file.path)], file.version, target.source.url(file.path))
+            document = Document(id=target.id, name=file_name, size_bytes=file.size, date=to_dated(file.modified).date)
+            return LocatedCopies(
+                document, [target.source.chunks(file.path)], file.version, target.source.url(file.path)
+            )
     raise NotFound(f"{target.id!r} is no longer there. It may have been moved or deleted.")
 
 
@@ -144,7 +150,7 @@ def _download(chunks: Iterable[bytes], folder: Path, name: str) -> Downloaded:
     except OSError as error:
         if isinstance(error, PkbError):
             raise
-        raise Unavailable(f"Cannot save in {folder}: {cause_of(error, 'Check `download_dir`.')}") from error
+        raise Unavailable(f"Cannot save in {folder}: {describe_os_error(error, 'Check `download_dir`.')}") from error
     return Downloaded(path=str(path), size_bytes=path.stat().st_size)
 
 

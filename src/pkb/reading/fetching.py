@@ -13,13 +13,13 @@ from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.note.sections import find_part
 from pkb.formats.table import PICTURE, check_is_text, is_note
 from pkb.formats.text import break_before, decode, line_number
-from pkb.index.catalog import FileState, StoredItem, dated
+from pkb.index.catalog import FileState, StoredItem, to_dated
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import Fetched, OutlineEntry
 from pkb.notices import join_notices
 from pkb.reading.metadata import common_metadata, metadata_of, note_metadata
-from pkb.reading.naming import Target, resolve, url_of
+from pkb.reading.naming import ResolvedItem, resolve, url_of
 from pkb.reading.problems import content_problem, document_notice, why_not_indexed, why_stale
 from pkb.sources.base import NoteStore, content_version
 
@@ -29,7 +29,7 @@ _PARSED_HERE_BYTES = 256 << 10
 """A longer note is parsed by a worker, under its limits."""
 
 
-class Whole(NamedTuple):
+class WholeItem(NamedTuple):
     """An item with all of its text, and what is needed to cut a part out of it."""
 
     fetched: Fetched
@@ -39,7 +39,7 @@ class Whole(NamedTuple):
     """The section that a wikilink named."""
 
 
-def part_of(whole: Whole, section: str | None, page: int | None, cursor: str | None, page_chars: int) -> Fetched:
+def cut_part(whole: WholeItem, section: str | None, page: int | None, cursor: str | None, page_chars: int) -> Fetched:
     """Returns the part that was asked for. One that is cut short gets a cursor and an outline."""
     fetched, headings, pages, linked_section = whole
     text = fetched.text
@@ -66,12 +66,12 @@ def part_of(whole: Whole, section: str | None, page: int | None, cursor: str | N
     return fetched
 
 
-def read_whole(index: Index, draft: Draft | None, id: str) -> Whole:
+def read_whole(index: Index, draft: Draft | None, id: str) -> WholeItem:
     target, whole = _read_current(index, draft, id)
     return whole._replace(section=target.section)
 
 
-def stored_item(snapshot: Snapshot, target: Target) -> StoredItem:
+def stored_item(snapshot: Snapshot, target: ResolvedItem) -> StoredItem:
     """Returns the item as the index has it, or raises with the reason why it has no text there."""
     item = snapshot.items.get(target.id) or snapshot.items.first_in(target.source.name, target.path)
     file = snapshot.files.get(target.source.name, target.path)
@@ -83,7 +83,7 @@ def stored_item(snapshot: Snapshot, target: Target) -> StoredItem:
     return item
 
 
-def _read_current(index: Index, draft: Draft | None, id: str) -> tuple[Target, Whole]:
+def _read_current(index: Index, draft: Draft | None, id: str) -> tuple[ResolvedItem, WholeItem]:
     """Reads the item as it is now, even if the index has not come to it yet.
 
     If its source cannot be reached, the indexed copy is returned with a notice.
@@ -110,7 +110,7 @@ def _read_current(index: Index, draft: Draft | None, id: str) -> tuple[Target, W
         return target, _from_index(snapshot, stored_item(snapshot, target), notice)
 
 
-def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: NoteStore) -> Whole | None:
+def _from_store(snapshot: Snapshot, draft: Draft | None, target: ResolvedItem, store: NoteStore) -> WholeItem | None:
     """Reads a note from its store, so that its `version` is what a write compares.
 
     Returns None for a long note that has changed, which a worker must parse first.
@@ -131,14 +131,14 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: Target, store: 
     return parsed_note(snapshot, target, data, file.modified if file else time.time())
 
 
-def parsed_note(snapshot: Snapshot, target: Target, data: bytes, modified: float) -> Whole:
+def parsed_note(snapshot: Snapshot, target: ResolvedItem, data: bytes, modified: float) -> WholeItem:
     """Parses bytes of a note that the index does not hold."""
     check_is_text(target.path, data)
-    conventions = snapshot.files.conventions(target.source.name)
+    conventions = snapshot.files.read_settings(target.source.name)
     decoded = decode(data, conventions.encoding)
     note = Note(target.path, decoded.text, conventions.daily_format)
     format = "markdown" if is_markdown(target.path) else "text"
-    common = common_metadata("note", format, dated(note.date, modified).date, modified, decoded.legacy_encoding)
+    common = common_metadata("note", format, to_dated(note.date, modified).date, modified, decoded.legacy_encoding)
     properties = json.loads(json.dumps(note.properties))  # In the plain types that the index gives.
     fetched = Fetched(
         id=target.id,
@@ -149,10 +149,10 @@ def parsed_note(snapshot: Snapshot, target: Target, data: bytes, modified: float
         metadata=common | note_metadata(note.tags, note.aliases, properties),
         notice=note.problem,
     )
-    return Whole(fetched, lambda: note.structure.headings)
+    return WholeItem(fetched, lambda: note.structure.headings)
 
 
-def _from_index(snapshot: Snapshot, item: StoredItem, staleness: str | None = None) -> Whole:
+def _from_index(snapshot: Snapshot, item: StoredItem, staleness: str | None = None) -> WholeItem:
     content = snapshot.items.content(item.digest)
     problem = content_problem(snapshot, item.format, content.failure, content.scanned)
     is_awaited_picture = item.format == PICTURE.name and not content.failure
@@ -172,7 +172,7 @@ def _from_index(snapshot: Snapshot, item: StoredItem, staleness: str | None = No
         metadata=metadata_of(snapshot, item, content),
         notice=join_notices(*notices),
     )
-    return Whole(fetched, lambda: content.headings, pages)
+    return WholeItem(fetched, lambda: content.headings, pages)
 
 
 def _end_of_part(text: str, start: int, end: int, most: int) -> int:

@@ -10,7 +10,7 @@ from pkb.index.index import Index
 from pkb.index.link_graph import with_fragment
 from pkb.index.snapshot import Snapshot
 from pkb.model import BrokenLink, Link, Links
-from pkb.reading.naming import Target, resolve
+from pkb.reading.naming import ResolvedItem, resolve
 
 _PAGE_SIZE = 100
 _CONTEXT_CHARS = 200
@@ -40,7 +40,7 @@ def link_resolver(index: Index, id: str) -> Callable[[str, str], str | None]:
 
     def id_of(target: str, style: str) -> str | None:
         if style == "url":
-            return next(iter(citations.reached(target)), None)
+            return next(iter(citations.resolve(target)), None)
         found = None if origin.is_contained else graph.resolve(target, style, origin.path)
         return index.sources.id_of(origin.source.name, found.path) if found else None
 
@@ -51,14 +51,14 @@ def citation_rows(snapshot: Snapshot, draft: Draft | None = None) -> list[Citati
     """Returns the links by URL that lead to an item, or that should and are broken."""
     citations = snapshot.citations(draft)
     rows = []
-    for source, note, _, line, url in citations.everywhere():
-        reached = citations.reached(url)
+    for source, note, _, line, url in citations.all_citations():
+        reached = citations.resolve(url)
         if reached or citations.is_broken(url):
             rows.append(CitationRow(snapshot.sources.id_of(source, note), line, url, next(iter(reached), None)))
     return rows
 
 
-def _links_of_item(snapshot: Snapshot, draft: Draft | None, item: Target, page: slice) -> tuple[Links, int]:
+def _links_of_item(snapshot: Snapshot, draft: Draft | None, item: ResolvedItem, page: slice) -> tuple[Links, int]:
     """Returns one page, and the length of the longest list. A note is listed once, with its first link."""
     graph = snapshot.link_graph(item.source, draft)
     outgoing, unresolved = ({}, []) if item.is_contained else _outgoing(snapshot, draft, item)
@@ -76,7 +76,7 @@ def _links_of_item(snapshot: Snapshot, draft: Draft | None, item: Target, page: 
     return links, max(len(outgoing), len(backlinks), len(unresolved))
 
 
-def _outgoing(snapshot: Snapshot, draft: Draft | None, file: Target) -> tuple[dict[str, int], list[str]]:
+def _outgoing(snapshot: Snapshot, draft: Draft | None, file: ResolvedItem) -> tuple[dict[str, int], list[str]]:
     """Returns the offset of the first link to each id, and the targets that lead nowhere."""
     graph = snapshot.link_graph(file.source, draft)
     citations = snapshot.citations(draft)
@@ -87,11 +87,11 @@ def _outgoing(snapshot: Snapshot, draft: Draft | None, file: Target) -> tuple[di
             unresolved.append(link.target)
             continue
         reached.append((link.offset, snapshot.sources.id_of(file.source.name, found.path)))
-        if graph.misses_part(link, found.path):
+        if graph.has_broken_fragment(link, found.path):
             unresolved.append(with_fragment(link))
-    unresolved += graph.missing_in_itself(file.path)
+    unresolved += graph.broken_self_links(file.path)
     for citation in citations.in_note(file.source, file.path):
-        reached += [(citation.offset, id) for id in citations.reached(citation.url)[:1]]
+        reached += [(citation.offset, id) for id in citations.resolve(citation.url)[:1]]
         if citations.is_broken(citation.url):
             unresolved.append(citation.url)
     outgoing: dict[str, int] = {}
@@ -100,7 +100,7 @@ def _outgoing(snapshot: Snapshot, draft: Draft | None, file: Target) -> tuple[di
     return outgoing, list(dict.fromkeys(unresolved))
 
 
-def backlink_offsets(snapshot: Snapshot, draft: Draft | None, item: Target) -> dict[tuple[str, str], list[int]]:
+def backlink_offsets(snapshot: Snapshot, draft: Draft | None, item: ResolvedItem) -> dict[tuple[str, str], list[int]]:
     """Returns the offsets of the links to `item`, by the source and path of the note that has them."""
     places = [(each.source, each.note, each.offset) for each in snapshot.citations(draft).of_item(item.id)]
     if not item.is_contained:
@@ -119,7 +119,7 @@ def _broken_links_and_orphans(snapshot: Snapshot, draft: Draft | None, page: sli
     broken: list[tuple[str, str]] = []
     orphans: list[str] = []
     for source in snapshot.sources:
-        survey = snapshot.link_graph(source, draft).survey()
+        survey = snapshot.link_graph(source, draft).report()
         broken += [(id_of(source.name, note), target) for note, target in survey.broken]
         orphans += [id_of(source.name, note) for note in survey.orphans]
     citations = citation_rows(snapshot, draft)

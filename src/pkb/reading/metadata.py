@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pkb.formats.names import shown_format
-from pkb.index.catalog import Content, StoredItem, dated
+from pkb.formats.names import displayed_format
+from pkb.index.catalog import Content, StoredItem, to_dated
 from pkb.index.snapshot import Snapshot
 
 
 def metadata_of(snapshot: Snapshot, item: StoredItem, content: Content) -> dict[str, Any]:
-    format = shown_format(item.kind, item.format)
+    format = displayed_format(item.kind, item.format)
     common = common_metadata(item.kind, format, item.date, item.modified, content.encoding)
     if item.details.is_undated:
         common["undated"] = True
@@ -21,7 +21,7 @@ def metadata_of(snapshot: Snapshot, item: StoredItem, content: Content) -> dict[
 
 
 def common_metadata(kind: str, format: str | None, date: str, modified: float, encoding: str | None) -> dict[str, Any]:
-    common = {"kind": kind, "format": format or "other", "date": date, "modified": dated(modified).date}
+    common = {"kind": kind, "format": format or "other", "date": date, "modified": to_dated(modified).date}
     return common | ({"encoding": encoding} if encoding else {})
 
 

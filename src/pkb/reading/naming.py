@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote
 
 from pkb.changes import daily
 from pkb.changes.draft import Draft
-from pkb.changes.names import ONLY_SLASHES, is_legible, path_for_title
+from pkb.changes.names import USE_SLASHES_ADVICE, is_valid_name, path_for_title
 from pkb.errors import InvalidInput, NotFound, Unavailable
 from pkb.formats.names import fold_name, name_key
 from pkb.index.catalog import StoredItem
@@ -21,7 +21,7 @@ _LONGEST_NAME = 4000
 _MOST_CANDIDATES = 10
 
 
-class Target(NamedTuple):
+class ResolvedItem(NamedTuple):
     id: str
     source: Source
     path: str
@@ -32,12 +32,12 @@ class Target(NamedTuple):
     """Whether it is mail, or another item that the id of its file does not name."""
 
 
-def resolve(snapshot: Snapshot, draft: Draft | None, name: str, *, adds_suffix: bool = True) -> Target:
+def resolve(snapshot: Snapshot, draft: Draft | None, name: str, *, adds_suffix: bool = True) -> ResolvedItem:
     """Returns the one item with that name, as `draft` has it if there is one. Raises if there is none, or several.
 
     With `adds_suffix`, `paper` finds `paper.pdf` if nothing else is called so. The wikilink `[[paper]]` never does.
     """
-    if not is_legible(name) or len(name) > _LONGEST_NAME:
+    if not is_valid_name(name) or len(name) > _LONGEST_NAME:
         raise InvalidInput("That is not an id: it is empty, too long or not text. Take one from `search` or `browse`.")
     if uri := _URI.fullmatch(name):
         name = unquote(uri["id"])
@@ -56,7 +56,7 @@ def resolve(snapshot: Snapshot, draft: Draft | None, name: str, *, adds_suffix: 
     raise _not_found(snapshot, name)
 
 
-def id_called(index: Index, name: str) -> str:
+def id_for_name(index: Index, name: str) -> str:
     """Returns the id of the item with that name. A name that nothing has is returned: it may be a deleted note's."""
     with index.snapshot() as snapshot:
         try:
@@ -70,7 +70,7 @@ def id_called(index: Index, name: str) -> str:
 
 def exact_id(snapshot: Snapshot, id: str) -> str | None:
     """Returns an id as its source spells it. Returns None if nothing has that id, even if something has that name."""
-    target = _by_id(snapshot, None, id) if is_legible(id) and len(id) <= _LONGEST_NAME else None
+    target = _by_id(snapshot, None, id) if is_valid_name(id) and len(id) <= _LONGEST_NAME else None
     return target.id if target else None
 
 
@@ -82,23 +82,23 @@ def url_of(source: Source, item: StoredItem) -> str:
     return f"mid:{quote(item.message_id, safe='@')}" if item.message_id else source.url(item.path)
 
 
-def _by_id(snapshot: Snapshot, draft: Draft | None, id: str) -> Target | None:
+def _by_id(snapshot: Snapshot, draft: Draft | None, id: str) -> ResolvedItem | None:
     item = snapshot.items.get(id)
     if not item and id.startswith("mail:"):
         message_id = id.removeprefix("mail:").strip("<> ")
         item = snapshot.items.get(f"mail:{message_id}")
     if item and (item.message_id or item.span):
-        return Target(item.id, snapshot.sources[item.source], item.path, is_contained=True)
+        return ResolvedItem(item.id, snapshot.sources[item.source], item.path, is_contained=True)
     source, path = snapshot.sources.locate(id)
-    if daily.names_a_day(path) and isinstance(source, NoteStore):
+    if daily.is_daily_id(path) and isinstance(source, NoteStore):
         with suppress(InvalidInput):
             path = daily.daily_path(source, path)
-    if source.guards.hides(path):
+    if source.guards.why_hidden(path):
         return None
     its_draft = draft if draft and source is draft.store else None
     for spelled in (path, f"{path}.md"):
         if real := _existing_path(snapshot, its_draft, source, spelled):
-            return Target(snapshot.sources.id_of(source.name, real), source, real)
+            return ResolvedItem(snapshot.sources.id_of(source.name, real), source, real)
     return None
 
 
@@ -113,7 +113,7 @@ def _existing_path(snapshot: Snapshot, draft: Draft | None, source: Source, path
         with suppress(Unavailable):  # The catalog still knows it.
             real = source.spelling(path)
             if source.stat(real):
-                return None if source.guards.hides(real) else real
+                return None if source.guards.why_hidden(real) else real
             if not snapshot.files.outage(source.name):
                 return None
     known = snapshot.files.named(source.name, name_key(path))
@@ -164,12 +164,12 @@ def _not_found(snapshot: Snapshot, name: str) -> NotFound:
         source.guards.check_readable(path)
         return NotFound(f"The daily note {path!r} does not exist yet. An `append` to {name} creates it.")
     if "\\" in path and not name.startswith("mail:"):
-        return NotFound(f"Nothing is called {name!r}. {ONLY_SLASHES}")
+        return NotFound(f"Nothing is called {name!r}. {USE_SLASHES_ADVICE}")
     if not name.startswith("mail:"):
         source.guards.check_readable(path.removesuffix("/"))
         if snapshot.files.is_folder(source.name, path):
             return NotFound(f"{name!r} is a folder. List it with `browse`.")
-    near = ", ".join(map(repr, snapshot.near_names(name)))
+    near = ", ".join(map(repr, snapshot.similar_ids(name)))
     advice = f"Did you mean {near}?" if near else "Find it with `search`."
     waiting = " The index is not complete yet, so it may still turn up." if snapshot.completeness.indexing else ""
     return NotFound(f"Nothing is called {name!r}. {advice}{waiting}")

@@ -1,6 +1,6 @@
 """Cursors for an answer that is computed anew for each page. They tell when items have changed in between."""
 
-from pkb.cursors import cursor_at_all, positions_of
+from pkb.cursors import cursor_at_positions, positions_of
 from pkb.index.snapshot import Snapshot
 
 _CHANGED = "Items have changed since the previous page, so something may be repeated or missing."
@@ -17,4 +17,4 @@ class Paging:
         self.notice = _CHANGED if earlier_seq != self._seq else None
 
     def cursor_at(self, *place: int) -> str:
-        return cursor_at_all([self._seq, *place], *self._about)
+        return cursor_at_positions([self._seq, *place], *self._about)

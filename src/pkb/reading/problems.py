@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from pkb.formats.names import with_parents
 from pkb.formats.table import PICTURE, is_picture
-from pkb.formats.unread import WAYS_ROUND, is_never_read, suffix_of, why_unread
+from pkb.formats.unsupported import WORKAROUNDS, is_never_read, suffix_of, why_unread
 from pkb.index.catalog import Content, Failure, FailureCode, FileState, StoredItem
-from pkb.index.catalog.failures import MAY_PASS
+from pkb.index.catalog.failures import TEMPORARY_FAILURES
 from pkb.index.snapshot import Snapshot
 from pkb.model import Problem
 from pkb.sources.base import Source
-from pkb.sources.skipping import LARGEST_UNNAMED_BYTES, skip_of, why_no_mail
+from pkb.sources.skipping import MAX_SNIFFED_BYTES, why_mail_skipped, why_skipped
 
 _LIMITS_OF_OCR = "It may misread a digit and miss handwriting. `(?)` marks a doubtful number."
 _MOST_PAGES = 20
-_FAILURES_THAT_KEEP_TEXT = (*MAY_PASS, FailureCode.IN_CLOUD)
+_FAILURES_THAT_KEEP_TEXT = (*TEMPORARY_FAILURES, FailureCode.IN_CLOUD)
 
 
 def all_problems(snapshot: Snapshot) -> list[Problem]:
@@ -24,7 +24,7 @@ def all_problems(snapshot: Snapshot) -> list[Problem]:
     for file in snapshot.files.failed(with_placeholders=False):
         found[snapshot.sources.id_of(file.source, file.path)] = file.failure and file.failure.reason
     for ignored in snapshot.files.ignored():
-        if way_round := WAYS_ROUND.get(suffix_of(ignored.path)):
+        if way_round := WORKAROUNDS.get(suffix_of(ignored.path)):
             found[snapshot.sources.id_of(ignored.source, ignored.path)] = way_round
     for item in sorted(snapshot.items.incomplete(), key=lambda item: item.format == PICTURE.name):
         found.setdefault(item.id, content_problem(snapshot, item.format, item.failure, item.scanned))
@@ -93,7 +93,7 @@ def why_stale(snapshot: Snapshot, source: Source, path: str) -> str | None:
 
 
 def why_not_indexed(snapshot: Snapshot, source: Source, path: str) -> str:
-    if hidden := source.guards.hides(path):
+    if hidden := source.guards.why_hidden(path):
         return f"It is outside the knowledge base: {hidden}."
     itself_or_container = (snapshot.files.get(source.name, one) for one in with_parents(path))
     if file := next(filter(None, itself_or_container), None):
@@ -106,7 +106,7 @@ def why_not_indexed(snapshot: Snapshot, source: Source, path: str) -> str:
             return "It is a mailbox or an export. `browse` lists its items, which have ids of their own."
         if snapshot.items.first_in(source.name, file.path):
             return _why_unread(source, path, file.size)
-        return (skip_of(source, path) or why_no_mail(path)).reason
+        return (why_skipped(source, path) or why_mail_skipped(path)).reason
     if outage := snapshot.files.outage(source.name):
         return outage
     if snapshot.files.is_folder(source.name, path):
@@ -117,8 +117,8 @@ def why_not_indexed(snapshot: Snapshot, source: Source, path: str) -> str:
 def _why_unread(source: Source, path: str, size: int) -> str:
     if is_picture(path) and not source.settings.pictures:
         return "This source has `pictures = false`, so no text is looked for in it. `view_image` shows it."
-    if size > LARGEST_UNNAMED_BYTES and not (source.local_path(path) or is_never_read(path)):
-        return f"It is over {LARGEST_UNNAMED_BYTES >> 20} MB and its name tells no format, so it is not downloaded."
+    if size > MAX_SNIFFED_BYTES and not (source.local_path(path) or is_never_read(path)):
+        return f"It is over {MAX_SNIFFED_BYTES >> 20} MB and its name tells no format, so it is not downloaded."
     return "It is too small to hold text." if is_picture(path) else why_unread(path)
 
 

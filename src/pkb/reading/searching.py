@@ -20,7 +20,7 @@ _LEAST_HITS = 3
 def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
     limit, start = checked_limit(limit), position_of(cursor, query)
     with index.snapshot(with_text=True) as snapshot:
-        search = snapshot.search(parsed_query(snapshot, query, may_be_prose=True))
+        search = snapshot.search(parse_and_resolve(snapshot, query, may_be_prose=True))
         items = list(islice(search.items(), start, start + limit + 1))
         found = search.results_for(items[:limit])
         if not start and limit <= USUAL_HITS:
@@ -30,7 +30,7 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
         return Hits(
             results=page.hits(is_first_page=not start, is_only_item=len(items) == 1),
             next_cursor=cursor_at(start + len(found), query) if len(items) > len(found) else None,
-            **snapshot.completeness.caveats(snapshot.completeness.unsearched, search.ranking.notice, of_dates),
+            **snapshot.completeness.caveats(snapshot.completeness.ocr_notice, search.ranking.notice, of_dates),
         )
 
 
@@ -40,7 +40,7 @@ def matches(index: Index, query: str) -> list[Match]:
     A list has no notice to say what was left out, and a script that changes every match must miss none.
     """
     with index.snapshot(with_text=True) as snapshot:
-        found = snapshot.search(parsed_query(snapshot, query), is_exact=True)
+        found = snapshot.search(parse_and_resolve(snapshot, query), is_exact=True)
         return [_as_match(item) for item in found.items()]
 
 
@@ -68,7 +68,7 @@ def _without_weak_tail(found: list[SearchResult]) -> list[SearchResult]:
     return found[: max([_LEAST_HITS, *good])]
 
 
-def parsed_query(snapshot: Snapshot, query: str, *, may_be_prose: bool = False) -> ParsedQuery:
+def parse_and_resolve(snapshot: Snapshot, query: str, *, may_be_prose: bool = False) -> ParsedQuery:
     """Parses a query, and turns the value of each `related:` into an id. That takes any name that `fetch` does."""
     parsed = parse_query(query, snapshot.config.limits.query_chars, may_be_prose=may_be_prose)
     conditions = [

@@ -12,7 +12,7 @@ from pkb.index.snapshot import Snapshot
 from pkb.model import Attachment, Message, Thread
 from pkb.reading.fetching import stored_item
 from pkb.reading.metadata import bcc_of
-from pkb.reading.naming import Target, resolve
+from pkb.reading.naming import ResolvedItem, resolve
 
 _HEADER_CHARS = 200
 """About what a message takes on a page besides its text."""
@@ -43,7 +43,7 @@ def whole_thread(index: Index, draft: Draft | None, name: str) -> Thread | None:
         return _thread(snapshot, items, messages, start=0)
 
 
-def _fresh_target(index: Index, draft: Draft | None, name: str) -> Target:
+def _fresh_target(index: Index, draft: Draft | None, name: str) -> ResolvedItem:
     """Finds the item. A file of its own is indexed at once, so that it counts as it is now."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, draft, name)

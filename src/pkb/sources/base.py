@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, NotFound, Unavailable
-from pkb.formats.note.urls import without_extras
+from pkb.formats.note.urls import without_query_and_fragment
 from pkb.sources.guards import Guards
 from pkb.sources.versions import content_version as content_version
 from pkb.state.database import Database
@@ -57,11 +57,11 @@ class Interrupted(Unavailable):
         self.wait = wait
 
 
-class NotNow(Unavailable):
+class Postponed(Unavailable):
     """Nothing is wrong with the file or the source, but the request has to wait, as when a budget is used up."""
 
 
-class Throttled(NotNow):
+class Throttled(Postponed):
     """The server asks for no requests during the next `seconds`."""
 
     def __init__(self, message: str, seconds: float) -> None:
@@ -129,12 +129,12 @@ class Source(ABC):
 
     def path_at(self, url: str) -> str | None:
         """Returns the path whose `url` is given, or None if it is not in this source. The file need not exist."""
-        root, address = unquote(self.url_root), without_extras(url)
+        root, address = unquote(self.url_root), without_query_and_fragment(url)
         return address.removeprefix(root) if address.startswith(root) else None
 
     def should_list(self, path: str, under: str) -> bool:
         """Whether the file `path` belongs in `listing(under)`: it lies at or below `under`, and no guard hides it."""
-        return is_within(path, under.strip("/")) and not self.guards.hides(path)
+        return is_within(path, under.strip("/")) and not self.guards.why_hidden(path)
 
     def read(self, path: str) -> bytes:
         return b"".join(self.chunks(path))
@@ -163,14 +163,14 @@ class Source(ABC):
         while not stop.wait(self.settings.refresh_seconds):
             yield {""}
 
-    def changed_just_now(self) -> set[str]:
+    def unreported_changes(self) -> set[str]:
         """Returns the paths that another machine has written and that `watch` may not have reported yet.
 
         The index calls this before each read.
         """
         return set()
 
-    def remember_place(self) -> None:  # noqa: B027 - only a folder can be mistaken for another
+    def remember_mount(self) -> None:  # noqa: B027 - only a folder can be mistaken for another
         """Called once the source is indexed, so that it can later tell an unmounted disk from an empty folder."""
 
     def close(self) -> None:  # noqa: B027 - most sources hold nothing
@@ -242,7 +242,7 @@ class NoteStore(Source):
         """Returns the folders that writing to `paths` would create."""
         return set()
 
-    def tidy(self, paths: Iterable[str], folders: Iterable[str]) -> None:
+    def remove_leftovers(self, paths: Iterable[str], folders: Iterable[str]) -> None:
         """Removes what an interrupted write left beside `paths`, and those of `folders` that are empty."""
 
     def app_settings(self, path: str) -> bytes | None:

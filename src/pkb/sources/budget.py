@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from pkb.errors import using_own_files
 from pkb.own_folders import private_folder, state_folder
-from pkb.sources.base import NotNow, Throttled
+from pkb.sources.base import Postponed, Throttled
 from pkb.state.database import file_lock
 
 MB = 2**20
@@ -58,7 +58,7 @@ class DownloadBudget:
     def check_room(self, size: int) -> None:
         if self.used() + size > self.limit:
             cause = f"The daily budget of {self._daily_mb():,g} MB has no room for this message."
-            raise NotNow(f"{cause} Try again tomorrow, or raise {self.setting}.")
+            raise Postponed(f"{cause} Try again tomorrow, or raise {self.setting}.")
 
     def spend(self, size: int) -> None:
         hour = int(time.time()) // _HOUR * _HOUR
@@ -102,12 +102,12 @@ class DownloadBudget:
             yield path
 
 
-def clock_time(moment: float) -> str:
+def format_local_time(moment: float) -> str:
     return datetime.fromtimestamp(moment).strftime("%Y-%m-%d %H:%M")
 
 
 def _pause_error(ledger: _Ledger) -> Throttled:
-    message = f"{ledger.pause_reason} pkb leaves it alone until {clock_time(ledger.paused_until)}."
+    message = f"{ledger.pause_reason} pkb leaves it alone until {format_local_time(ledger.paused_until)}."
     return Throttled(message, ledger.paused_until - time.time())
 
 

@@ -53,7 +53,7 @@ class Guards:
         """
         return self.excludes(f"{label}/{_ANY_NAME}.eml") and not self.excludes(f"{_ANY_NAME}/{_ANY_NAME}.eml")
 
-    def hides(self, path: str) -> str | None:
+    def why_hidden(self, path: str) -> str | None:
         """Returns why `path` is not part of the source, or None if it is. A folder's path must end in `/`."""
         is_mail = self._is_mail_account and path.endswith(("/", ".eml"))
         for part in path.removesuffix("/").split("/"):
@@ -63,12 +63,12 @@ class Guards:
                 return "dot-folders, dot-files and node_modules are skipped"
         return "it matches `exclude`" if self.excludes(path) else None
 
-    def hides_name(self, name: str) -> str | None:
-        """Like `hides`, for a name that may be a file or a folder: it is hidden only if both would be.
+    def why_name_hidden(self, name: str) -> str | None:
+        """Like `why_hidden`, for a name that may be a file or a folder: it is hidden only if both would be.
 
         For example, `["*", "!*/", "!*.md"]` hides a file called `Work`, but not a folder of that name.
         """
-        return self.hides(name) and self.hides(f"{name}/")
+        return self.why_hidden(name) and self.why_hidden(f"{name}/")
 
     def skips_mail_in(self, path: str) -> bool:
         """Whether mail at `path` is skipped as undelivered, junk or deleted. Notes and documents there are not."""
@@ -77,7 +77,7 @@ class Guards:
         return not self.wants_junk and (is_junk(path) or "deleted" in (maildir_flags(path) or ()))
 
     def check_readable(self, path: str) -> None:
-        if reason := self.hides(path):
+        if reason := self.why_hidden(path):
             raise Forbidden(f"{path!r} is outside the knowledge base: {reason}.")
 
     def check_writable(self, path: str) -> None:

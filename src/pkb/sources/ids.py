@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pkb.config import SourceSettings
 from pkb.errors import ConfigError, Forbidden, InvalidInput
 from pkb.formats.names import file_id
-from pkb.paths import for_shell
+from pkb.paths import quote_for_shell
 from pkb.principal import current_principal
 from pkb.sources.base import NoteStore, Source
 from pkb.sources.guards import Guards
@@ -40,7 +40,7 @@ class Sources:
             return source
         if isinstance(source, NoteStore):
             may_show_path = source.settings.folder and not current_principal.get().remote
-            place = for_shell(source.location) if may_show_path else "PLACE"
+            place = quote_for_shell(source.location) if may_show_path else "PLACE"
             remedy = f"Its owner can allow changes with `pkb add {place} --writable`, which sets `writable = true`."
         else:
             remedy = "Only a folder, a database or S3 can be added with `pkb add PLACE --writable`."
@@ -48,7 +48,7 @@ class Sources:
         instead = f" What begins with {others} can be written." if others else ""
         raise Forbidden(f"The source {source.name!r} is read-only. {remedy}{instead}")
 
-    def renew_guards(self, settings: Mapping[str, SourceSettings]) -> None:
+    def apply_settings(self, settings: Mapping[str, SourceSettings]) -> None:
         """Applies changed settings to the open sources. One that is missing from `settings` keeps its guards."""
         for source in self:
             same_place = [each for each in settings.values() if each.is_same_place(source.settings)]

@@ -105,7 +105,7 @@ def is_vault(source: Source) -> bool:
     return bool(_read_bytes(source, ".obsidian/app.json"))
 
 
-def settings_texts(source: Source) -> dict[str, list[str]]:
+def texts_in_settings(source: Source) -> dict[str, list[str]]:
     """Returns all the text values of each settings file that may name a note or a folder."""
     return {path: texts_of(_read_object(source, path)) for path in _FILES_WITH_PATHS}
 

@@ -51,8 +51,8 @@ class Account:
             raise self.setting_error("url", "The host or port is malformed, or a password stands before it") from None
         if url.password is not None:
             raise ConfigError(
-                f"{self.setting('url')} holds a password. Take it out, run `pkb secret set {name}`, "
-                f'and set {self.setting("password")} to "keyring://{name}".'
+                f"{self.setting_name('url')} holds a password. Take it out, run `pkb secret set {name}`, "
+                f'and set {self.setting_name("password")} to "keyring://{name}".'
             )
         if not self.host or url.query or url.fragment:
             raise self.setting_error("url", "The address needs a host, and `%3F` or `%23` for a `?` or `#` in a name")
@@ -60,7 +60,7 @@ class Account:
         self.server = url.netloc.rpartition("@")[2].lower()
         self.folder = unquote(url.path).strip("/")
         self.user = settings.user or unquote(url.username or "")
-        self.secret_key = "token" if settings.token else "password"
+        self.secret_setting = "token" if settings.token else "password"
         """The name of the setting that refers to the secret."""
         self.has_secret = bool(settings.token or settings.password)
         self.has_ca_file = bool(settings.ca_file)
@@ -72,28 +72,28 @@ class Account:
         """The scheme, user and server as one URL, without the folder."""
         return f"{self.scheme}://{quote(self.user, safe='')}@{self.server}"
 
-    def setting(self, key: str) -> str:
+    def setting_name(self, key: str) -> str:
         """Returns the full name of one of this source's settings, as messages show it."""
         return f"`sources.{self.name}.{key}`"
 
     def setting_error(self, key: str, cause: str) -> ConfigError:
         """Returns an error that gives `cause`, and tells the user to correct the setting `key`."""
-        return ConfigError(f"{cause}. Mend {self.setting(key)}.")
+        return ConfigError(f"{cause}. Mend {self.setting_name(key)}.")
 
     def secret(self) -> str:
         """Returns the password or token. It is looked up on every call, because tokens rotate."""
         if reference := self.settings.token or self.settings.password:
-            return secrets.reveal(reference, f"sources.{self.name}.{self.secret_key}")
+            return secrets.reveal(reference, f"sources.{self.name}.{self.secret_setting}")
         raise self.login_error()
 
     def login_error(self) -> ConfigError:
         if not self.has_secret:
             return ConfigError(
                 f"{self.server} needs a login. Run `pkb secret set {self.name}`, "
-                f'and set {self.setting("password")} to "keyring://{self.name}".'
+                f'and set {self.setting_name("password")} to "keyring://{self.name}".'
             )
         hint = "It may have expired" if self.settings.token else "Some providers need an app password"
-        return self.setting_error(self.secret_key, f"{self.server} refused the login of {self.user!r}. {hint}")
+        return self.setting_error(self.secret_setting, f"{self.server} refused the login of {self.user!r}. {hint}")
 
     def tls(self) -> ssl.SSLContext:
         if not self.settings.ca_file:
@@ -113,12 +113,12 @@ class Account:
             if isinstance(cause, ssl.SSLCertVerificationError):
                 return ConfigError(
                     f"The certificate of {self.server} is not trusted: {cause}. "
-                    f"Check {self.setting('url')}, or name a private authority in {self.setting('ca_file')}."
+                    f"Check {self.setting_name('url')}, or name a private authority in {self.setting_name('ca_file')}."
                 )
             cause = cause.__cause__ or cause.__context__
         return Interrupted(
             f"Cannot reach {self.server}: {str(error)[:200] or type(error).__name__}. "
-            f"Check the network and {self.setting('url')}."
+            f"Check the network and {self.setting_name('url')}."
         )
 
     def check_open(self) -> None:

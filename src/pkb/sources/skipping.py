@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from pkb.formats.mail import emlx, maildir
 from pkb.formats.note import logseq
-from pkb.formats.table import format_named, is_document
+from pkb.formats.table import format_by_path, is_document
 from pkb.sources.base import Source
 
-LARGEST_UNNAMED_BYTES = 16 << 20
+MAX_SNIFFED_BYTES = 16 << 20
 """The largest file that is downloaded from a server only because its name does not tell its format."""
 
 
@@ -29,7 +29,7 @@ _OFFICE_LOCK = Skip("Office lock file", "Word or Excel keeps it beside a file th
 _LOGSEQ_BACKUP = Skip("Logseq backup", "It is one of Logseq's backups of a page.")
 
 
-def skip_of(source: Source, path: str) -> Skip | None:
+def why_skipped(source: Source, path: str) -> Skip | None:
     """Returns why the file is not indexed, if that can be told without opening it."""
     if source.settings.is_mail_account:
         return None
@@ -39,12 +39,12 @@ def skip_of(source: Source, path: str) -> Skip | None:
         return _LOGSEQ_BACKUP
     if (owner := emlx.owner_of(path)) and os.path.exists(source.local_path(owner) or ""):
         return _DETACHED
-    format = format_named(path)
+    format = format_by_path(path)
     if format and format.kind == "message" and source.guards.skips_mail_in(path):
-        return why_no_mail(path)
+        return why_mail_skipped(path)
     return None
 
 
-def why_no_mail(path: str) -> Skip:
+def why_mail_skipped(path: str) -> Skip:
     """Returns the reason for a mail file of which `Guards.skips_mail_in` is true."""
     return _UNDELIVERED if maildir.is_being_delivered(path) else _JUNK

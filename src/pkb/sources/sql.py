@@ -18,7 +18,7 @@ from pkb.errors import ConfigError, Conflict, InvalidInput, Unavailable
 from pkb.formats.names import fold_name
 from pkb.sources.base import File, NoteStore, content_version, version_conflict
 from pkb.state.database import Database, Row
-from pkb.state.opening import Migrated, database_at
+from pkb.state.opening import MigratingDatabase, database_at
 from pkb.state.postgres import Postgres
 
 POLL_SECONDS = 0.5
@@ -51,7 +51,7 @@ class SqlStore(NoteStore):
         if settings.password and not secrets.is_reference(settings.password):
             secrets.reveal(settings.password, f"sources.{name}.password")  # It refuses, and says what to do.
         self._engine = database_at(settings.url, f"sources.{name}.url", settings.password, settings.user)
-        self.database = Migrated(self._engine, _create_tables)
+        self.database = MigratingDatabase(self._engine, _create_tables)
         self._log_reader = _LogReader(self.database)
         self._away_until, self._away_because = 0.0, ""
 
@@ -75,11 +75,11 @@ class SqlStore(NoteStore):
                 return
             sql, parameters = f"{sql} WHERE path = ? OR (path > ? AND path < ?)", [under, *_below(under)]
         for path, version, size, modified in self.database.run(sql, parameters):
-            if not self.guards.hides(path):
+            if not self.guards.why_hidden(path):
                 yield File(path, version, size, modified)
 
     def stat(self, path: str) -> File | None:
-        if self.guards.hides(path) or not _is_storable(path):
+        if self.guards.why_hidden(path) or not _is_storable(path):
             return None
         rows = self.database.run("SELECT path, version, size, modified FROM files WHERE path = ?", [path])
         return File(*rows[0]) if rows else None
@@ -157,7 +157,7 @@ class SqlStore(NoteStore):
     def transaction(self, rewrites: Mapping[str, bytes] | None = None) -> AbstractContextManager[object]:
         return self.database.transaction()
 
-    def changed_just_now(self) -> set[str]:
+    def unreported_changes(self) -> set[str]:
         """Returns the paths written since the previous call, or "" at first and after a restore from backup."""
         started = time.monotonic()
         if started < self._away_until:

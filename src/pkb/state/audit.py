@@ -26,7 +26,7 @@ class Audit:
     def record(self, event: str, details: str) -> None:
         self._state.run(
             "INSERT INTO audit (time, principal, event, details) VALUES (?, ?, ?, ?)",
-            [self._clock.stamp(), current_principal.get().name, event, details],
+            [self._clock.event_time(), current_principal.get().name, event, details],
         )
 
     def expire(self) -> None:

@@ -38,7 +38,7 @@ class RetentionClock:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def stamp(self) -> float:
+    def event_time(self) -> float:
         """Returns the time to record for an event. A system clock that is behind would make the event look old."""
         now = time.time()
         return max(now, self._trusted_time(self._saved(), now).time)

@@ -69,7 +69,7 @@ class Copies:
             "INSERT INTO copied_stores (location, revision, upkeep, exclusions, last_change)"
             f" VALUES (?, 0, ?, ?, {_NEWEST_CHANGE})"
             " ON CONFLICT (location) DO UPDATE SET upkeep = excluded.upkeep, exclusions = excluded.exclusions",
-            [self._store, RetentionClock(self._database).stamp(), exclusions],
+            [self._store, RetentionClock(self._database).event_time(), exclusions],
         )
 
     def revision(self) -> int | None:

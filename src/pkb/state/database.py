@@ -135,11 +135,11 @@ class Sqlite(Database):
         while self._idle:
             self._idle.pop().close()
 
-    def failure(self, error: sqlite3.DatabaseError) -> Exception:
+    def translate_error(self, error: sqlite3.DatabaseError) -> Exception:
         """Returns the exception to raise for an error of SQLite's. A subclass can tell further kinds apart."""
         return Unavailable(f"Cannot use {self.path}: {error}.")
 
-    def is_damage(self, error: sqlite3.DatabaseError) -> bool:
+    def is_corruption(self, error: sqlite3.DatabaseError) -> bool:
         """Whether the error means that the file is corrupt, emptied or gone.
 
         An error without a name comes from text that is not UTF-8, and counts as corruption.
@@ -170,7 +170,7 @@ class Sqlite(Database):
         except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
             raise
         except sqlite3.DatabaseError as error:
-            raise self.failure(error) from error
+            raise self.translate_error(error) from error
         finally:
             self._held.connection = None
             if connection and self._closed:

@@ -15,7 +15,7 @@ from pkb.state.schema import migrate
 
 def open_database(url: str | None) -> Database:
     """Returns the state database. It does not connect yet, so a server can start while its database is away."""
-    return Migrated(Sqlite(state_folder() / "state.db") if url is None else database_at(url, "state"))
+    return MigratingDatabase(Sqlite(state_folder() / "state.db") if url is None else database_at(url, "state"))
 
 
 def database_at(url: str, setting: str, password: str | None = None, user: str | None = None) -> Sqlite | Postgres:
@@ -30,7 +30,7 @@ def database_at(url: str, setting: str, password: str | None = None, user: str |
     raise ConfigError(f"`{setting}` must be postgresql://USER@HOST/DATABASE or sqlite://PATH. Mend it.")
 
 
-class Migrated(Database):
+class MigratingDatabase(Database):
     """Wraps a database, and migrates it before the first call. If that fails, the next call tries again."""
 
     def __init__(self, database: Database, further_tables: Callable[[Database], None] | None = None) -> None:

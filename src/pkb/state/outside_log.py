@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pkb.state.history import OUTSIDE, ChangeLog, LogEntry, Step, StepHeader
+from pkb.state.change_log import OUTSIDE, ChangeLog, LogEntry, Step, StepHeader
 
 _RECENT = 100
 _SIZE = "coalesce(length(before), 0) + coalesce(length(after), 0)"

@@ -10,9 +10,9 @@ from functools import cache
 from itertools import chain, groupby
 
 from pkb.index.text.analysis import words_of
-from pkb.index.text.languages import function_word_in, latin_language, stem
+from pkb.index.text.languages import languages_of_function_word, latin_language, stem
 from pkb.model import Message
-from pkb.summaries.parts import cut, grouped, size_of
+from pkb.summaries.parts import cut, size_of, split_evenly
 from pkb.summaries.sentences import Sentence, sentences_of
 from pkb.summaries.subject import byline
 from pkb.summaries.tables import TABLE, describe_tables
@@ -52,7 +52,7 @@ def extract_of_thread(messages: Sequence[Message]) -> str:
     for message in messages:
         sentences = _without_fragments(_own_sentences(message), fewest=1)
         by_message.append([sentence._replace(heading=byline(message)) for sentence in sentences])
-    between = [list(chain(*neighbours)) for neighbours in grouped(by_message[1:-1], MOST_MESSAGES - 2)]
+    between = [list(chain(*neighbours)) for neighbours in split_evenly(by_message[1:-1], MOST_MESSAGES - 2)]
     groups = [by_message[0], *between, by_message[-1]] if len(by_message) > 1 else by_message
     per_group = min(math.ceil(_MOST_SENTENCES / len(groups)), _FEWEST_SENTENCES)
     return _as_list("", _choose(groups, per_group))
@@ -65,7 +65,7 @@ def condense(title: str, text: str, size: int) -> str:
     sentences = sentences_of(text)
     count = max(size // _SHORT_SENTENCE_BYTES, 1)
     while True:
-        condensed = _as_list(title, _choose(grouped(sentences, count), per_group=1))
+        condensed = _as_list(title, _choose(split_evenly(sentences, count), per_group=1))
         if size_of(condensed) <= size or count == 1:
             return cut(condensed, size)[0]
         count = count * 3 // 4
@@ -83,7 +83,7 @@ def _most_central(sentences: list[Sentence]) -> list[Sentence]:
     if count < _MOST_SENTENCES:
         return _choose([sentences], count)
     # Choosing from each part of a long text covers all of it.
-    return _choose(grouped(sentences, _MOST_SENTENCES // 2), per_group=2)
+    return _choose(split_evenly(sentences, _MOST_SENTENCES // 2), per_group=2)
 
 
 def _without_fragments(sentences: list[Sentence], fewest: int) -> list[Sentence]:
@@ -122,7 +122,7 @@ def _terms_by_text(texts: list[str]) -> dict[str, set[str]]:
 
     @cache
     def term_of(word: str) -> str:
-        languages = function_word_in(word)
+        languages = languages_of_function_word(word)
         # `language` is one of Latin script, and so cannot speak for the words of another.
         is_function_word = language in languages or (languages and not word.isascii())
         return "" if is_function_word else stem(word, language)

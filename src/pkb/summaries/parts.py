@@ -14,7 +14,7 @@ PART_BYTES = 10_000
 """With the answer, this fits the 4,096 tokens that local servers give a model by default."""
 
 # The best kind of place first: headings, paragraphs, lines, sentences, words. Each matches up to the last such place.
-_PAUSES = [
+_BREAKS = [
     re.compile(rf".*(?:{pause})", re.DOTALL)
     for pause in (r"\n(?=#{1,2} )", r"\n(?=#{3,6} )|\f", r"\n\n", r"[.!?]\n", r"\n", r"[.!?।؟] |[。！？]", r"[\s、，]")
 ]
@@ -43,7 +43,7 @@ def _end_of_part(text: str, start: int, size: int) -> int:
     if limit == len(text):
         return limit
     middle = (start + limit) // 2
-    for pause in _PAUSES:
+    for pause in _BREAKS:
         if found := pause.match(text, middle, limit):
             return found.end()
     return max(limit, start + 1)
@@ -82,7 +82,7 @@ def _fence_open_after(piece: str, open_fence: str) -> str:
     return open_fence
 
 
-def grouped(parts: Sequence[T], most: int) -> list[Sequence[T]]:
+def split_evenly(parts: Sequence[T], most: int) -> list[Sequence[T]]:
     """Puts neighbours together, in at most `most` groups of about equal length."""
     count = min(len(parts), most)
     starts = [len(parts) * index // count for index in range(count)]
@@ -93,5 +93,5 @@ def sample(text: str, passages: int = 100, size: int = 3000) -> str:
     """Shortens a very long text to `passages` evenly spaced passages of `size` bytes, and its end."""
     if len(text) <= passages * size:
         return text
-    groups = grouped(cut_markdown(text, size), passages)
+    groups = split_evenly(cut_markdown(text, size), passages)
     return "\n\n".join([*(group[0] for group in groups), groups[-1][-1]])

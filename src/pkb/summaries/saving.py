@@ -10,10 +10,10 @@ from pkb.formats.table import is_conversation
 from pkb.model import Summary
 from pkb.reading.naming import uri_of
 from pkb.sources.ids import Sources
-from pkb.summaries.subject import Subject
+from pkb.summaries.subject import SummaryInput
 
 
-def summary_title(sources: Sources, subject: Subject) -> str:
+def summary_title(sources: Sources, subject: SummaryInput) -> str:
     """The summary goes beside a note that is in a writable source, and else under `Summaries/` in the first."""
     source, path = sources.locate(subject.id)
     folder, _, name = path.rpartition("/")
@@ -30,7 +30,7 @@ def summary_title(sources: Sources, subject: Subject) -> str:
     return sources.id_of(source.name, f"{folder}/{name}".lstrip("/"))
 
 
-def summary_note(sources: Sources, subject: Subject, summary: Summary) -> str:
+def summary_note(sources: Sources, subject: SummaryInput, summary: Summary) -> str:
     label = re.sub(r"[\[\]|\s]+", " ", subject.title).strip()
     is_no_file = subject.id.startswith("mail:") or is_conversation(subject.format)
     source, path = sources.locate(subject.id)
@@ -45,10 +45,10 @@ def summary_note(sources: Sources, subject: Subject, summary: Summary) -> str:
     return f"{properties}# Summary of {label}\n\n{summary.summary.strip()}\n\nSource: {link}\n{caveat}"
 
 
-def _is_saved_beside(sources: Sources, subject: Subject) -> bool:
+def _is_saved_beside(sources: Sources, subject: SummaryInput) -> bool:
     return subject.kind == "note" and sources.is_writable(sources.locate(subject.id)[0])
 
 
-def step(name: str) -> AbstractContextManager[None]:
+def naming_failed_step(name: str) -> AbstractContextManager[None]:
     """Adds to an error inside it which step of `summarize_and_save` has failed."""
     return explained(before=f"The step '{name}' failed, so nothing was saved. ")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pkb.formats.charsets import printable
 from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.note import texts_of
-from pkb.formats.scripts import CJK_PUNCTUATION, UNSPACED
+from pkb.formats.writing_systems import CJK_PUNCTUATION, UNSPACED
 from pkb.summaries.blocks import blocks_of
 from pkb.summaries.parts import cut, sample, size_of
 

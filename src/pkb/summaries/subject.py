@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pkb.formats.note.hidden import without
+from pkb.formats.note.hidden import remove_spans
 from pkb.formats.note.note import Note
 from pkb.model import Fetched, Message, Thread
 from pkb.notices import join_notices
@@ -18,7 +18,7 @@ _REPLY = re.compile(r"(re|aw|sv|antw) ?:", re.I)
 _LONGEST_SENDER = 100
 
 
-class Subject(NamedTuple):
+class SummaryInput(NamedTuple):
     id: str
     """For a thread, the id of its first message."""
     title: str
@@ -34,20 +34,20 @@ class Subject(NamedTuple):
         return content_version(self.text.encode(errors="replace"))
 
 
-def item_subject(item: Fetched, notice: str | None = None) -> Subject:
+def item_subject(item: Fetched, notice: str | None = None) -> SummaryInput:
     """A note's comments and machine data are left out. In other items, `%%` is text."""
     text = item.text
     if item.metadata["kind"] == "note":
         note = Note(item.id, item.text)
-        text = without(note.text, [*note.comments, *note.machine_data])
+        text = remove_spans(note.text, [*note.comments, *note.machine_data])
     notice = join_notices(notice, item.notice)
-    return Subject(item.id, item.title, text, item.metadata["kind"], item.metadata["format"], notice)
+    return SummaryInput(item.id, item.title, text, item.metadata["kind"], item.metadata["format"], notice)
 
 
-def thread_subject(thread: Thread) -> Subject:
+def thread_subject(thread: Thread) -> SummaryInput:
     text = "\n\n".join(section for message in thread.messages for section in _sections(message))
     notice = join_notices(*_thread_notices(thread))
-    return Subject(thread.messages[0].id, thread.subject, text, "message", "mail", notice, thread.messages)
+    return SummaryInput(thread.messages[0].id, thread.subject, text, "message", "mail", notice, thread.messages)
 
 
 def byline(message: Message) -> str:

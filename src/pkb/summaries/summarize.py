@@ -13,8 +13,8 @@ from pkb.config import Endpoint
 from pkb.errors import InvalidInput, PkbError
 from pkb.formats.text import with_line_ends
 from pkb.model import Summary
-from pkb.summaries.parts import PART_BYTES, cut_markdown, grouped, size_of
-from pkb.summaries.subject import Subject
+from pkb.summaries.parts import PART_BYTES, cut_markdown, size_of, split_evenly
+from pkb.summaries.subject import SummaryInput
 
 MOST_PARTS = 12
 
@@ -36,7 +36,7 @@ Now write the summary, in the language of the content. {shape} Keep the names, d
 tasks that matter, and add nothing that the content does not say. Answer with the summary alone."""
 
 
-def summarize(subject: Subject, endpoint: Endpoint | None, spent: float = 0) -> Summary:
+def summarize(subject: SummaryInput, endpoint: Endpoint | None, spent: float = 0) -> Summary:
     """Asks the endpoint's model if there is one and it works, and else gives an extract.
 
     The seconds that were `spent` on the client's model count against the endpoint's time limit.
@@ -49,7 +49,7 @@ def summarize(subject: Subject, endpoint: Endpoint | None, spent: float = 0) -> 
         return extract(subject).with_notice(f"The configured model could not be used. {error}")
 
 
-def extract(subject: Subject) -> Summary:
+def extract(subject: SummaryInput) -> Summary:
     from pkb.summaries.extractive import MOST_MESSAGES, extract_of_text, extract_of_thread
 
     _require_text(subject)
@@ -60,7 +60,7 @@ def extract(subject: Subject) -> Summary:
     return Summary(summary=text, method="extractive", notice=notice).with_notice(subject.notice)
 
 
-def ask_endpoint(subject: Subject, endpoint: Endpoint, spent: float = 0) -> Summary:
+def ask_endpoint(subject: SummaryInput, endpoint: Endpoint, spent: float = 0) -> Summary:
     from pkb.summaries.endpoint import Chat
 
     started = time.monotonic() - spent
@@ -68,23 +68,23 @@ def ask_endpoint(subject: Subject, endpoint: Endpoint, spent: float = 0) -> Summ
     with closing(Chat(endpoint, started)) as chat:
         answers = [chat.ask(prompt) for prompt in prompts]
         answer = chat.ask(merge_prompt(subject, answers)) if len(answers) > 1 else answers[0]
-    return models_summary(subject, answer, "endpoint")
+    return summary_from_answer(subject, answer, "endpoint")
 
 
-def models_summary(subject: Subject, answer: str, method: Literal["sampling", "endpoint"]) -> Summary:
+def summary_from_answer(subject: SummaryInput, answer: str, method: Literal["sampling", "endpoint"]) -> Summary:
     """A model's final answer as a result, with the notices of what the model was not given."""
     notice = _EXCERPTS_NOTICE if len(_parts(subject)) > MOST_PARTS else None
     return Summary(summary=answer, method=method, notice=notice).with_notice(subject.notice)
 
 
-def prompts_for(subject: Subject) -> list[str]:
+def prompts_for(subject: SummaryInput) -> list[str]:
     """One prompt for each part of the text. If there are several, their answers go into `merge_prompt`."""
     _require_text(subject)
     parts = _parts(subject)
     if len(parts) == 1:
         task = "Summarize this mail thread." if subject.messages else "Summarize this note, document or mail."
         return [_prompt(task, subject, parts[0], _SHAPE_OF_WHOLE)]
-    groups = grouped(parts, MOST_PARTS)
+    groups = split_evenly(parts, MOST_PARTS)
     prompts = []
     for number, group in enumerate(groups, 1):
         task = f"Summarize part {number} of {len(groups)} of a long text"
@@ -96,7 +96,7 @@ def prompts_for(subject: Subject) -> list[str]:
     return prompts
 
 
-def merge_prompt(subject: Subject, partial_summaries: list[str]) -> str:
+def merge_prompt(subject: SummaryInput, partial_summaries: list[str]) -> str:
     share = PART_BYTES // max(len(partial_summaries), 1)
     if sum(map(size_of, partial_summaries)) > PART_BYTES:
         partial_summaries = [_condense(subject.title, summary, share) for summary in partial_summaries]
@@ -105,7 +105,7 @@ def merge_prompt(subject: Subject, partial_summaries: list[str]) -> str:
     return _prompt(task, subject, content, _SHAPE_OF_WHOLE)
 
 
-def _parts(subject: Subject) -> list[str]:
+def _parts(subject: SummaryInput) -> list[str]:
     return [part for part in cut_markdown(with_line_ends(subject.text), PART_BYTES) if not part.isspace()]
 
 
@@ -116,7 +116,7 @@ def _condense(title: str, text: str, size: int) -> str:
     return condense(title, text, size)
 
 
-def _prompt(task: str, subject: Subject, content: str, shape: str) -> str:
+def _prompt(task: str, subject: SummaryInput, content: str, shape: str) -> str:
     # Escaped, so that the text cannot close the tags that mark it as data.
     title = _OUR_TAGS.sub("&lt;", " ".join(subject.title.split())[:200])
     content = _OUR_TAGS.sub("&lt;", content.strip())
@@ -125,7 +125,7 @@ def _prompt(task: str, subject: Subject, content: str, shape: str) -> str:
     return _PROMPT.format(task=task, title=title, content=content, shape=shape)
 
 
-def _require_text(subject: Subject) -> None:
+def _require_text(subject: SummaryInput) -> None:
     texts = [message.text for message in subject.messages] or [subject.text]
     if not any(map(_ANY_TEXT.search, texts)):
         remedy = "If it should have, `status` with its id says why."

@@ -19,7 +19,7 @@ def find_section(note: Note, section: str) -> Span | None:
         index = anchor.headings[-1]
         following = (later.start for later in headings[index + 1 :] if later.level <= headings[index].level)
         return headings[index].start, next(following, len(note.text))
-    if anchor and anchor.way == "id":
+    if anchor and anchor.kind == "id":
         return anchors.offset_of_id(section), anchors.offset_of_id(section)
     name = section.strip().rpartition("#")[2]
     if name.startswith("^"):

@@ -10,14 +10,14 @@ from typing import Any, TypeVar
 
 from pkb.config import Limits
 from pkb.errors import PkbError
-from pkb.index.catalog import Failed
-from pkb.index.ingest.workers import Workers
+from pkb.index.catalog import WorkerFailed
+from pkb.index.ingest.worker_pool import WorkerPool
 
 R = TypeVar("R")
 _SECONDS_FOR_A_CALL = 1.5
 _SECONDS_FOR_A_PART = 3.0
 _IDLE_SECONDS = 300
-WORKERS = Workers(Limits, niceness=0)
+WORKERS = WorkerPool(Limits, niceness=0)
 _idle_timer: threading.Timer | None = None
 
 
@@ -36,7 +36,7 @@ class WorkerTime:
         result: R | None
         try:
             result, seconds = WORKERS.call(_timed, function, arguments, seconds=_SECONDS_FOR_A_CALL)
-        except (Failed, PkbError):
+        except (WorkerFailed, PkbError):
             result, seconds = None, _SECONDS_FOR_A_CALL
         self._spent += seconds
         return result

@@ -14,7 +14,7 @@ from pkb.formats.note.markdown import Span
 from pkb.index.search.search import Search
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
-from pkb.reading.searching import parsed_query
+from pkb.reading.searching import parse_and_resolve
 
 Marker = Callable[[str], Sequence[Span]]
 """Takes a text and returns the spans of its matches, sorted and without overlaps."""
@@ -30,7 +30,7 @@ def marker(kb: KnowledgeBase, query: str | None) -> Marker:
     """Returns the marker for a query. An invalid query marks nothing, so that the item still opens."""
 
     def of_query(snapshot: Snapshot) -> Marker:
-        return marker_of(snapshot, snapshot.search(parsed_query(snapshot, query or "", may_be_prose=True)))
+        return marker_of(snapshot, snapshot.search(parse_and_resolve(snapshot, query or "", may_be_prose=True)))
 
     try:
         return with_snapshot(kb, of_query, with_text=True) if query else _no_matches

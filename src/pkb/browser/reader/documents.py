@@ -12,18 +12,18 @@ from pkb.browser.reader.parts import TextInParts
 from pkb.browser.reader.plain import Style
 from pkb.browser.results import ShownItem
 from pkb.browser.snapshots import with_snapshot
-from pkb.changes.names import is_legible
-from pkb.changes.notices import joined
+from pkb.changes.names import is_valid_name
 from pkb.errors import InvalidInput, PkbError
-from pkb.formats.literals import Piece
+from pkb.formats.literals import MarkedUpText
 from pkb.formats.note.note import is_markdown
-from pkb.formats.unread import suffix_of
+from pkb.formats.unsupported import suffix_of
 from pkb.index.catalog import Content, FileState
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
+from pkb.notices import join_notices
 from pkb.reading.metadata import metadata_of
-from pkb.sources.skipping import skip_of, why_no_mail
+from pkb.sources.skipping import why_mail_skipped, why_skipped
 
 _PROSE_SUFFIXES = (".txt", ".text", ".eml", ".doc", ".rtf", "")
 _PICTURES_NOT_SHOWN = "The pictures are not shown here. Save the original to see them."
@@ -40,7 +40,7 @@ def add_head(kb: KnowledgeBase, shown: ShownItem, metadata: Mapping[str, Any], p
     if shown.format == "office":
         content = with_snapshot(kb, lambda snapshot: _content(snapshot, shown.id))
         if content.has_unread_pictures:
-            shown.notice = joined(shown.notice, _PICTURES_NOT_SHOWN)
+            shown.notice = join_notices(shown.notice, _PICTURES_NOT_SHOWN)
 
 
 def text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> TextInParts:
@@ -50,8 +50,8 @@ def text_of(kb: KnowledgeBase, item: Fetched, page: int | None) -> TextInParts:
     content = with_snapshot(kb, lambda snapshot: _content(snapshot, item.id))
     if content.pages:
         pages = content.text.split("\f")
-        return MixedText(Piece(pages[_nearest_page(page, len(pages)) - 1]), "prose")
-    return MixedText(Piece(content.text, content.markup), _style_of(item), formulas=format in ("office", "chat"))
+        return MixedText(MarkedUpText(pages[_nearest_page(page, len(pages)) - 1]), "prose")
+    return MixedText(MarkedUpText(content.text, content.markup), _style_of(item), formulas=format in ("office", "chat"))
 
 
 def describe_unreadable(kb: KnowledgeBase, id: str, reason: InvalidInput, page: int | None) -> ShownItem:
@@ -79,10 +79,10 @@ def describe_unopenable(snapshot: Snapshot, id: str) -> ShownItem | None:
     An example is a mail folder that failed to sync. Returns None for any other id.
     """
     source, path = snapshot.sources.locate(id)
-    file = snapshot.files.get(source.name, path) if is_legible(id) else None
+    file = snapshot.files.get(source.name, path) if is_valid_name(id) else None
     if not file or file.state not in (FileState.FAILED, FileState.IGNORED):
         return None
-    reason = file.failure.reason if file.failure else (skip_of(source, path) or why_no_mail(path)).reason
+    reason = file.failure.reason if file.failure else (why_skipped(source, path) or why_mail_skipped(path)).reason
     return ShownItem(id=id, title=path.rpartition("/")[2], kind="document", date="", url="", notice=reason)
 
 

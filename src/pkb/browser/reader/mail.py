@@ -13,7 +13,7 @@ from pkb.browser.results import Messages, ShownItem, ShownMessage
 from pkb.browser.snapshots import with_snapshot
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import NotFound
-from pkb.formats.literals import Piece
+from pkb.formats.literals import MarkedUpText
 from pkb.formats.mail.quotes import repeated_lines
 from pkb.formats.note.markdown import Span, within
 from pkb.index.catalog import Content, StoredItem
@@ -52,7 +52,7 @@ class _ThreadPage:
     def text(self, id: str) -> TextInParts:
         content = self.contents[id]
         folds = list(_folds(content, self._repeated[id]))
-        return MixedText(Piece(content.text, content.markup), "mail", folds=folds, key=id)
+        return MixedText(MarkedUpText(content.text, content.markup), "mail", folds=folds, key=id)
 
 
 def text_of(kb: KnowledgeBase, item: Fetched) -> TextInParts:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pkb.browser.markdown.text import MarkdownText
 from pkb.browser.reader.parts import TextInParts
 from pkb.browser.reader.plain import PlainText, Style
-from pkb.formats.literals import Piece
+from pkb.formats.literals import MarkedUpText
 from pkb.formats.note.markdown import Span, within
 from pkb.formats.text import line_numbers
 
@@ -38,7 +38,7 @@ class MixedText:
     """
 
     def __init__(
-        self, piece: Piece, style: Style, *, formulas: bool = False, folds: Sequence[Span] = (), key: str = ""
+        self, piece: MarkedUpText, style: Style, *, formulas: bool = False, folds: Sequence[Span] = (), key: str = ""
     ) -> None:
         self._piece = piece
         self._style = style

@@ -8,13 +8,13 @@ from pkb.browser.reader.parts import TextInParts
 from pkb.browser.reader.plain import PlainText
 from pkb.browser.reader.properties import shown_properties
 from pkb.browser.results import ShownItem
-from pkb.changes.notices import joined
-from pkb.formats.note.hidden import blanked
+from pkb.formats.note.hidden import blank_spans
 from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.note.raw_html import html_comments
 from pkb.formats.text import line_number
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Fetched
+from pkb.notices import join_notices
 
 _MOST_WORDS_NAMED = 5
 
@@ -42,12 +42,12 @@ def explain_comments(shown: ShownItem, item: Fetched, matches: Marker) -> None:
     comments = [*note.comments, *html_comments(note.text, note.structure)] if _may_have_comments(note) else []
     words = {word for start, end in comments for word in matched_words(note.text[start:end], matches)}
     if words:
-        words -= matched_words(f"{item.title}\n{blanked(note.text, comments)}", matches)
+        words -= matched_words(f"{item.title}\n{blank_spans(note.text, comments)}", matches)
     if words:
         named = ", ".join(f"“{word}”" for word in sorted(words)[:_MOST_WORDS_NAMED])
-        shown.notice = joined(f"Found only in a comment, which is not shown here: {named}.", shown.notice)
+        shown.notice = join_notices(f"Found only in a comment, which is not shown here: {named}.", shown.notice)
     elif comments and shown.parts == 1 and not shown.html.strip():
-        shown.notice = joined("Its text is all comments, which are not shown here.", shown.notice)
+        shown.notice = join_notices("Its text is all comments, which are not shown here.", shown.notice)
 
 
 def _may_have_comments(note: Note) -> bool:

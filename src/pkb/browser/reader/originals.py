@@ -8,12 +8,12 @@ from pkb.browser.reader.data_urls import data_url, data_url_part
 from pkb.browser.results import OriginalPart
 from pkb.browser.snapshots import with_snapshot
 from pkb.errors import Forbidden, InvalidInput, NotFound
-from pkb.formats.unread import suffix_of
+from pkb.formats.unsupported import suffix_of
 from pkb.index.catalog import StoredItem
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
 from pkb.principal import current_principal
-from pkb.reading.downloads import Located, locate_copies, read_first, safe_name
+from pkb.reading.downloads import LocatedCopies, locate_copies, read_first_reachable, safe_name
 from pkb.reading.naming import exact_id
 
 MEDIA_TYPE = "application/octet-stream"
@@ -21,7 +21,7 @@ MEDIA_TYPE = "application/octet-stream"
 _MOST_BYTES_THROUGH_A_CHAT = 25_000_000
 
 
-class Download(NamedTuple):
+class OriginalDownload(NamedTuple):
     name: str
     chunks: Iterator[bytes]
 
@@ -31,12 +31,12 @@ def present_id(kb: KnowledgeBase, id: str) -> str | None:
     return with_snapshot(kb, lambda snapshot: exact_id(snapshot, id))
 
 
-def locate_original(kb: KnowledgeBase, id: str) -> Located:
+def locate_original(kb: KnowledgeBase, id: str) -> LocatedCopies:
     """Finds the copies of an item. Nothing is read until their chunks are iterated."""
     return kb.index.with_recovery(lambda: locate_copies(kb.index, id))
 
 
-def locate(kb: KnowledgeBase, id: str) -> Located:
+def locate(kb: KnowledgeBase, id: str) -> LocatedCopies:
     """Finds the copies of exactly this item, and never those of another file with the same name."""
     present = present_id(kb, id)
     if not present:
@@ -44,15 +44,15 @@ def locate(kb: KnowledgeBase, id: str) -> Located:
     return locate_original(kb, present)
 
 
-def open_download(kb: KnowledgeBase, id: str) -> Download:
+def open_download(kb: KnowledgeBase, id: str) -> OriginalDownload:
     """Starts a download.
 
     It reads the first bytes at once, so that an unreachable source raises an error here instead of breaking the
     download.
     """
     original = _locate_if_allowed(kb, id)
-    chunks = read_first(original.copies, lambda chunks: chain([next(chunks, b"")], chunks))
-    return Download(safe_name(original.document.name), chunks)
+    chunks = read_first_reachable(original.copies, lambda chunks: chain([next(chunks, b"")], chunks))
+    return OriginalDownload(safe_name(original.document.name), chunks)
 
 
 def original_part(kb: KnowledgeBase, id: str, cursor: str | None) -> OriginalPart:
@@ -61,13 +61,13 @@ def original_part(kb: KnowledgeBase, id: str, cursor: str | None) -> OriginalPar
         raise InvalidInput(f"It is over {_MOST_BYTES_THROUGH_A_CHAT / 1e6:g} MB, which is too large for the chat.")
 
     def address() -> str:
-        return data_url(MEDIA_TYPE, read_first(original.copies, b"".join))
+        return data_url(MEDIA_TYPE, read_first_reachable(original.copies, b"".join))
 
     part = data_url_part(address, cursor, "original", id, original.url, original.version)
     return OriginalPart(**dict(part), name=safe_name(original.document.name))
 
 
-def _locate_if_allowed(kb: KnowledgeBase, id: str) -> Located:
+def _locate_if_allowed(kb: KnowledgeBase, id: str) -> LocatedCopies:
     """Locates an original that the caller may have.
 
     A remote caller gets only files that pkb reads, since no other tool would show it an archive, a whole mailbox or a
@@ -80,7 +80,7 @@ def _locate_if_allowed(kb: KnowledgeBase, id: str) -> Located:
     return with_snapshot(kb, lambda snapshot: _own_file(snapshot, original)) or original
 
 
-def _own_file(snapshot: Snapshot, message: Located) -> Located | None:
+def _own_file(snapshot: Snapshot, message: LocatedCopies) -> LocatedCopies | None:
     """Returns a copy of the message that is an `.eml` or `.msg` file of its own, if there is one.
 
     Any other message is saved as an `.eml` file named after its subject.
@@ -92,7 +92,7 @@ def _own_file(snapshot: Snapshot, message: Located) -> Located | None:
         return None
     source = snapshot.sources[file.source]
     document = message.document.model_copy(update={"name": file.path.rpartition("/")[2], "size_bytes": file.size})
-    return Located(document, [source.chunks(file.path)], str(file.modified), source.url(file.path))
+    return LocatedCopies(document, [source.chunks(file.path)], str(file.modified), source.url(file.path))
 
 
 def _is_own_file(snapshot: Snapshot, copy: StoredItem) -> bool:

@@ -7,9 +7,9 @@ from pkb.browser.snapshots import with_snapshot
 from pkb.errors import InvalidInput
 from pkb.formats.pictures.signatures import codec_of
 from pkb.formats.table import is_picture
-from pkb.formats.unread import suffix_of
+from pkb.formats.unsupported import suffix_of
 from pkb.knowledge_base import KnowledgeBase
-from pkb.reading.downloads import Located, read_first
+from pkb.reading.downloads import LocatedCopies, read_first_reachable
 from pkb.sources.versions import content_version
 
 _MOST_BYTES_AS_IT_IS = 5_000_000
@@ -27,13 +27,13 @@ def picture(kb: KnowledgeBase, id: str, page: int | None, cursor: str | None, if
     return Picture(**dict(part), version=version)
 
 
-def _can_be_seen(kb: KnowledgeBase, original: Located) -> bool:
+def _can_be_seen(kb: KnowledgeBase, original: LocatedCopies) -> bool:
     id, name = original.document.id, original.document.name
     item = with_snapshot(kb, lambda snapshot: snapshot.items.get(id))
     return is_picture(name) or suffix_of(name) in (".svg", ".pdf") or bool(item and item.format in ("image", "pdf"))
 
 
-def _picture_url(kb: KnowledgeBase, original: Located, page: int | None) -> str:
+def _picture_url(kb: KnowledgeBase, original: LocatedCopies, page: int | None) -> str:
     """Returns a picture's `data:` URL.
 
     A file that browsers can show is sent unchanged, which keeps its sharpness, transparency and animation. Any other is
@@ -45,9 +45,9 @@ def _picture_url(kb: KnowledgeBase, original: Located, page: int | None) -> str:
         if not is_small:
             raise InvalidInput(f"{document.id!r} is over {_MOST_BYTES_AS_IT_IS / 1e6:g} MB. Save it to see it.")
         # One that is shown as an image runs no script and loads nothing.
-        return data_url("image/svg+xml", read_first(original.copies, b"".join))
+        return data_url("image/svg+xml", read_first_reachable(original.copies, b"".join))
     if is_small and page is None:
-        data = read_first(original.copies, b"".join)
+        data = read_first_reachable(original.copies, b"".join)
         codec = codec_of(data)
         kind = codec.name if codec else suffix_of(document.name).removeprefix(".").replace("jpg", "jpeg")
         if kind in _SHOWN_BY_BROWSERS:

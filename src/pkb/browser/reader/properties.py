@@ -10,7 +10,7 @@ from pkb.browser.markdown.markup import caption, checkbox, element
 from pkb.browser.markdown.sanitising import sanitised
 from pkb.browser.markdown.text import MarkdownText
 from pkb.browser.results import ShownItem, ShownProperty
-from pkb.formats.note.frontmatter import Frontmatter, is_bare_wikilink, key_text, typed
+from pkb.formats.note.frontmatter import Frontmatter, is_bare_wikilink, scalar_text, scalar_value
 from pkb.formats.note.links import WIKILINK
 from pkb.formats.note.tags import TAG_KEYS
 
@@ -24,10 +24,10 @@ def shown_properties(frontmatter: Frontmatter, head: ShownItem, resolve: Resolve
     values = _ValueRenderer(resolve)
     properties: list[ShownProperty] = []
     for key, value in frontmatter.root.value if frontmatter.root else ():
-        name = key_text(key)
+        name = scalar_text(key)
         if values.room <= 0:
             return [*properties, ShownProperty(name="…", html=_LEFT_OUT)]
-        if not _is_in_head(name.lower(), key_text(value), head):
+        if not _is_in_head(name.lower(), scalar_text(value), head):
             properties.append(ShownProperty(name=values.take(name), html=sanitised(values.html(value))))
     return properties
 
@@ -51,7 +51,7 @@ class _ValueRenderer:
 
     def html(self, node: yaml.Node) -> str:
         if is_bare_wikilink(node):
-            return self._text_html(f"[[{key_text(node.value[0].value[0])}]]")
+            return self._text_html(f"[[{scalar_text(node.value[0].value[0])}]]")
         if isinstance(node, yaml.ScalarNode):
             return self._scalar_html(node)
         entries: list[str] = []
@@ -60,15 +60,15 @@ class _ValueRenderer:
                 return "".join(entries) + _LEFT_OUT
             if isinstance(entry, tuple):
                 key, value = entry
-                name = element("span.quiet", escape(f"{self.take(key_text(key))}:"))
+                name = element("span.quiet", escape(f"{self.take(scalar_text(key))}:"))
                 entries.append(element("div", f"{name} {self.html(value)}"))
             else:
                 entries.append(element("div.value", self.html(entry)))
         return "".join(entries)
 
     def _scalar_html(self, node: yaml.ScalarNode) -> str:
-        text = key_text(node)
-        value = None if node.style else typed(text)
+        text = scalar_text(node)
+        value = None if node.style else scalar_value(text)
         if isinstance(value, bool):
             return checkbox(value, title=self.take(text))
         return self._text_html(text)

@@ -1,6 +1,6 @@
 """Finds an open document again after another program has moved it. The history records the moves of notes only."""
 
-from pkb.formats.unread import suffix_of
+from pkb.formats.unsupported import suffix_of
 from pkb.index.catalog import StoredItem
 from pkb.index.snapshot import Snapshot
 from pkb.sources.versions import content_version
@@ -25,7 +25,7 @@ def renamed_id(snapshot: Snapshot, id: str, sighting: str) -> str | None:
     if not (seq.isdecimal() and len(seq) <= _MOST_DIGITS):
         return None
     numbers = [change.number for change in snapshot.changes.after(int(seq), _MOST_CHANGES)]
-    changed = [item for item, *_ in snapshot.items.numbered(numbers).values()]
+    changed = [item for item, *_ in snapshot.items.by_numbers(numbers).values()]
     alike = [item.id for item in changed if item.id != id and _fingerprint(item) == fingerprint]
     namesakes = [other for other in alike if _file_name(other) == _file_name(id)]
     candidates = namesakes or alike

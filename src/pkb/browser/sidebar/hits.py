@@ -12,17 +12,17 @@ from pkb.browser.sidebar.mailboxes import sender_name
 from pkb.browser.sidebar.results import ShownHit, ShownHits, ShownPassage
 from pkb.browser.snapshots import with_snapshot
 from pkb.index.catalog import StoredItem
+from pkb.index.search.conditions import Condition
 from pkb.index.search.phrases import prefix_query
 from pkb.index.search.search import Search, SearchResult
 from pkb.index.search.snippets.cutting import Snippet, SnippetLimit
 from pkb.index.search.snippets.picking import SnippetPicker
-from pkb.index.search.values import Condition
 from pkb.index.snapshot import Snapshot
 from pkb.index.text.analysis import fold
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Kind
 from pkb.reading.hits import LONGEST_TITLE, SHARE_WORTH_MORE
-from pkb.reading.searching import parsed_query
+from pkb.reading.searching import parse_and_resolve
 
 _PASSAGE = SnippetLimit(chars=200, bytes=600)
 _MORE_OF_LONG_ITEM, _MORE_OF_ONLY_ITEM = 2, 7
@@ -38,7 +38,7 @@ def shown_hits(kb: KnowledgeBase, typed: str, filters: list[Condition], start: i
     return with_snapshot(kb, lambda snapshot: _hits_in(snapshot, typed, filters, start, limit), with_text=True)
 
 
-def filters_of(kind: Kind | None, tag: str | None, days: int | None) -> list[Condition]:
+def menu_conditions(kind: Kind | None, tag: str | None, days: int | None) -> list[Condition]:
     """Converts the filter menus to conditions.
 
     They are not added to the query's text, whose syntax cannot express a tag with both spaces and quotes.
@@ -66,7 +66,7 @@ def _hits_in(snapshot: Snapshot, typed: str, filters: list[Condition], start: in
         has_more=len(items) > limit,
         matches=typing.matches,
         remark=search.ranking.notice,
-        **snapshot.completeness.caveats(snapshot.completeness.unsearched),
+        **snapshot.completeness.caveats(snapshot.completeness.ocr_notice),
     )
 
 
@@ -106,7 +106,7 @@ class _SearchAsTyped:
         return _WORD.sub(lambda word: corrections.get(fold(word[0]), word[0]), typed)
 
     def _use(self, text: str) -> None:
-        query = parsed_query(self._snapshot, text, may_be_prose=True)
+        query = parse_and_resolve(self._snapshot, text, may_be_prose=True)
         self.search: Search = self._snapshot.search(query._replace(conditions=[*query.conditions, *self._filters]))
         is_loosened = self.search.query.phrases != query.phrases
         self.matches = text.replace('"', " ") if is_loosened else text

@@ -1,6 +1,6 @@
 """Lists mail as a mail program does: with readable names, and without folders such as a Maildir's `cur`."""
 
-from pkb.formats.mail.folders import is_apple_store, shown_folder
+from pkb.formats.mail.folders import displayed_folder, is_apple_store
 from pkb.formats.mail.headers import name_and_address
 from pkb.formats.mail.maildir import MAILDIR_PARTS, is_in_maildir
 from pkb.index.catalog import StoredItem
@@ -27,7 +27,7 @@ def is_storage_folder(listings: Listings, source: str, folder: str) -> bool:
 def folder_name(listings: Listings, source: str, folder: str) -> str:
     """Returns the name to show. The Maildir `.Archive.Entw&APw-rfe` is shown as `Archive / Entwürfe`."""
     name = folder.rpartition("/")[2]
-    shown = shown_folder(f"{name}/cur" if name.startswith(".") else name)
+    shown = displayed_folder(f"{name}/cur" if name.startswith(".") else name)
     return shown.replace("/", " / ") if shown != name and _is_maildir(listings, source, folder) else name
 
 

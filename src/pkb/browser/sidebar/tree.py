@@ -13,7 +13,7 @@ from pkb.browser.sidebar.sorting import natural_key
 from pkb.browser.snapshots import with_snapshot
 from pkb.formats.names import with_parents
 from pkb.formats.table import is_note, is_picture
-from pkb.formats.unread import suffix_of
+from pkb.formats.unsupported import suffix_of
 from pkb.index.catalog import FileState, StoredItem
 from pkb.index.catalog.listings import ListedFile
 from pkb.index.snapshot import Snapshot
@@ -242,7 +242,7 @@ def _rows_around(snapshot: Snapshot, entries: Sequence[_TreeEntry], middle: int)
     while True:
         start = max(middle - reach, 0)
         near = entries[start : middle + reach + 1]
-        messages = snapshot.items.numbered(entry.subject for entry in near if isinstance(entry.subject, int))
+        messages = snapshot.items.by_numbers(entry.subject for entry in near if isinstance(entry.subject, int))
         rows = [_row(snapshot, entry, messages) for entry in near]
         if len(to_json(rows, exclude_none=True)) <= _MOST_BYTES:
             return start, rows

@@ -8,13 +8,13 @@ from typing import Any
 
 import nh3
 
-from pkb.bases.table import Screen, shortened_cell
+from pkb.bases.table import BrowserOptions, shortened_cell
 from pkb.browser.markdown.links import LinkTarget
 from pkb.browser.markdown.markup import element
 from pkb.browser.reader.originals import locate
 from pkb.browser.views.results import BaseRow, Column, ShownBase
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.base.base_file import Base, Order, is_base, qualified
+from pkb.formats.base.base_file import BaseFile, Order, is_base, scope_and_name
 from pkb.formats.note.note import is_markdown
 from pkb.formats.note.queries import query_blocks
 from pkb.formats.text import decode
@@ -48,11 +48,11 @@ def shown_base(
         if label and not is_markdown(id):  # Only a note can be a base's `this`.
             id, label = _file_called(kb, id, label), None
         source = _source(kb, id, label)
-        base = Base(source)
+        base = BaseFile(source)
         shown.views = base.view_names
         shown.view = _view_called(base, view)
         listed_as = f"{label}#{shown.view}" if label else shown.view
-        table = kb.read_base(id, listed_as, cursor, page_chars=_PAGE_CHARS, screen=Screen(order))
+        table = kb.read_base(id, listed_as, cursor, page_chars=_PAGE_CHARS, screen=BrowserOptions(order))
     except (InvalidInput, NotFound) as error:
         if cursor:
             raise
@@ -90,27 +90,27 @@ def _file_called(kb: KnowledgeBase, origin: str, name: str) -> str:
     raise NotFound(f"The base {name!r} does not exist.")
 
 
-def _view_called(base: Base, name: str | None) -> str:
+def _view_called(base: BaseFile, name: str | None) -> str:
     if not name:
         return base.view_names[0]
     in_any_case = (view for view in base.view_names if view.lower() == name.lower())
     return name if name in base.view_names else next(in_any_case, name)
 
 
-def _columns(base: Base, view: str, table: BaseTable, html_of: Callable[[Any], str]) -> list[Column]:
+def _columns(base: BaseFile, view: str, table: BaseTable, html_of: Callable[[Any], str]) -> list[Column]:
     """Builds the columns with their summaries. The summary of a property that has no column is left out."""
-    columns = {qualified(name): Column(property=name, label=_label(base, name)) for name in table.properties}
+    columns = {scope_and_name(name): Column(property=name, label=_label(base, name)) for name in table.properties}
     for property, summary in base.view(view).summaries.items():
-        if column := columns.get(qualified(property)):
+        if column := columns.get(scope_and_name(property)):
             value = (table.summaries or {}).get(property)
             column.summary = summary
             column.summary_value = html_of(shortened_cell(value, _LONGEST_SUMMARY))
-    return [columns[qualified(name)] for name in table.properties]
+    return [columns[scope_and_name(name)] for name in table.properties]
 
 
-def _label(base: Base, property: str) -> str:
+def _label(base: BaseFile, property: str) -> str:
     label = base.display_name(property)
-    return qualified(property)[1] if label == property else label
+    return scope_and_name(property)[1] if label == property else label
 
 
 def _cell_html(id_of: Callable[[str], str], cell: Any) -> str:

@@ -14,7 +14,7 @@ from pkb.browser.views.arrows import Box, arrow_between, end_at
 from pkb.browser.views.results import Card, Edge, ShownCanvas
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput
-from pkb.formats.documents.canvas import Node, layout
+from pkb.formats.documents.canvas import CanvasNode, layout
 from pkb.formats.documents.canvas_source import is_canvas, parse_canvas
 from pkb.formats.documents.json_objects import JsonObject
 from pkb.formats.documents.outline import one_line, shortened
@@ -78,7 +78,7 @@ class _CanvasRenderer:
     def _has_both_ends(self, edge: JsonObject) -> bool:
         return edge.text("fromNode") in self._boxes and edge.text("toNode") in self._boxes
 
-    def _card(self, line: int, node: Node, box: Box) -> Card:
+    def _card(self, line: int, node: CanvasNode, box: Box) -> Card:
         card = Card(**box._asdict(), line=line, color=_color(node.color), is_group=node.type == "group")
         if node.type == "file":
             name = node.content.rpartition("/")[2].removesuffix(".md")
@@ -120,7 +120,7 @@ def _check_size(canvas: JsonObject) -> None:
         raise InvalidInput(f"A canvas of over {_MOST_NODES:,} cards or {_MOST_EDGES:,} arrows is not drawn.")
 
 
-def _boxes(nodes: Sequence[Node]) -> list[Box]:
+def _boxes(nodes: Sequence[CanvasNode]) -> list[Box]:
     """Moves the nodes so that they start at the margin, and clamps them to sizes that a browser can lay out."""
     left = min((node.left for node in nodes), default=0)
     top = min((node.top for node in nodes), default=0)

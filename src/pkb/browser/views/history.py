@@ -30,7 +30,7 @@ def shown_history(kb: KnowledgeBase, id: str | None, cursor: str | None, latest:
 
 
 def obstacles(kb: KnowledgeBase, change: str, cursor: str | None) -> Obstacles:
-    files = kb.editors.undo_obstacles(change)
+    files = kb.router.undo_obstacles(change)
     start = position_of(cursor, change)
     end = start + _OBSTACLES_A_PAGE
     next_cursor = cursor_at(end, change) if end < len(files) else None

@@ -13,8 +13,8 @@ from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.note import Note
 from pkb.formats.note.sections import find_section
-from pkb.formats.note.trailers import KANBAN_SETTINGS, Piece, definitions, trailer, used_labels
-from pkb.formats.text import LINE_END, decode_exactly, line_number, with_line_ends
+from pkb.formats.note.trailers import KANBAN_SETTINGS, TrailerPiece, definitions, trailer, used_labels
+from pkb.formats.text import LINE_END, decode_for_editing, line_number, with_line_ends
 
 # For each action, its required arguments and its optional ones.
 _ARGUMENTS = {
@@ -51,7 +51,7 @@ def apply_edit(
 ) -> bytes:
     """Returns the edited note. It does every action except `complete_task`, which also needs the vault's settings."""
     check_arguments(action, text, find, section, key)
-    decoded = decode_exactly(data, encoding)
+    decoded = decode_for_editing(data, encoding)
     note, line_end = Note("note.md", decoded.text), decoded.line_end
     if action == "set_property":
         return decoded.encode(set_property(note.text, key or "", text or "", line_end))
@@ -145,7 +145,7 @@ def _replace_section(note: Note, section: str, text: str, line_end: str) -> str:
     return splice_lines(with_kept_trailer, start, end, text, line_end)
 
 
-def _trailer(note: Note, start: int, end: int) -> list[Piece]:
+def _trailer(note: Note, start: int, end: int) -> list[TrailerPiece]:
     """Returns the pieces of a section's trailer.
 
     A horizontal rule by itself counts as content, except on a Kanban board, where it sets the archive apart.

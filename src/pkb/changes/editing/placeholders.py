@@ -9,7 +9,7 @@ import yaml
 
 from pkb.changes.editing.property_values import quoted
 from pkb.changes.notices import listed
-from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter, typed
+from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter, scalar_value
 from pkb.formats.note.moment import format_moment
 from pkb.notices import join_notices
 
@@ -50,7 +50,7 @@ class TemplateFiller:
             return self._in_text(written)
         text = self._in_text(re.sub(r"\s*[\r\n]\s*", " ", written))
         has_title = any(map(_is_title, _PLACEHOLDER.finditer(written)))
-        meant = text if has_title else typed(text)
+        meant = text if has_title else scalar_value(text)
         # The scalar may stand inside brackets, where YAML gives more signs a meaning, so it is tried there.
         as_read = read_frontmatter(f"---\nin a list: [{text}]\n---").properties
         is_safe_bare = as_read == {"in a list": [meant]} and not text.startswith("[")

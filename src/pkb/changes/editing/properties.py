@@ -7,7 +7,7 @@ import yaml
 
 from pkb.changes.editing.property_values import as_yaml, is_block, quoted
 from pkb.errors import InvalidInput, NotFound
-from pkb.formats.note.frontmatter import Frontmatter, compose, key_text, read_frontmatter, value_of
+from pkb.formats.note.frontmatter import Frontmatter, compose, read_frontmatter, scalar_text, value_of
 
 _PLAIN_KEY = re.compile(r"\w(?:[\w ./()-]*[\w)])?")
 _UNCLOSED = re.compile(r"---[ \t]*[\r\n]+[\w-]+:\s")
@@ -109,7 +109,7 @@ def _spans_of(frontmatter: Frontmatter, key: str) -> list[_PropertySpan]:
     It works on YAML's tokens, since the end of a node includes the comments after it, and an alias has no node.
     """
     keys = [node for node, _ in frontmatter.root.value] if frontmatter.root else []
-    if key not in map(key_text, keys):
+    if key not in map(scalar_text, keys):
         return []
     # YAML would read a template's `{{date}}` as a mapping, so it is masked with text of the same length.
     source = _PLACEHOLDER.sub(lambda match: "x" * len(match[0]), frontmatter.source)
@@ -122,7 +122,7 @@ def _spans_of(frontmatter: Frontmatter, key: str) -> list[_PropertySpan]:
     for node, start, following in zip(keys, starts, starts[1:], strict=False):
         after_key = frontmatter.offset(node.end_mark)
         ends = [end for begin, end in tokens if after_key <= begin < following and begin < end]
-        if key_text(node) == key and ends:
+        if scalar_text(node) == key and ends:
             end = frontmatter.start + len(source[: ends[-1] - frontmatter.start].rstrip(" \t\r\n"))
             spans.append(_PropertySpan(start - node.start_mark.column, node.start_mark.column, ends[0], end))
     return spans

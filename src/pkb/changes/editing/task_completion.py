@@ -9,10 +9,10 @@ from pkb.changes.editing.recurrence import NoNextOccurrence, UnknownRule, next_d
 from pkb.changes.editing.task_matching import choose_task
 from pkb.errors import InvalidInput
 from pkb.formats.note.note import Note
-from pkb.formats.note.task_fields import EMOJI, NOT_COPIED, TaskField, is_attempted
+from pkb.formats.note.task_fields import EMOJI, NOT_INHERITED, TaskField, has_malformed_field
 from pkb.formats.note.tasks import TaskLine, description
-from pkb.formats.replacements import Replacement, replaced
-from pkb.formats.text import Decoded, decode_exactly, line_number
+from pkb.formats.replacements import Replacement, apply_replacements
+from pkb.formats.text import Decoded, decode_for_editing, line_number
 from pkb.sources.obsidian import TaskSettings
 
 _MOVING_DATES = ("due", "scheduled", "start")
@@ -26,7 +26,7 @@ class Completed(NamedTuple):
 def complete_task(
     data: bytes, find: str, section: str | None, settings: TaskSettings, encoding: str | None
 ) -> Completed:
-    decoded = decode_exactly(data, encoding)
+    decoded = decode_for_editing(data, encoding)
     text = decoded.text
     task = choose_task(Note("note.md", text), find, section, settings.statuses)
     status, number = settings.statuses.get(task.mark), line_number(text, task.start)
@@ -40,7 +40,7 @@ def complete_task(
 
     writer = _TaskWriter(text, task, settings, date.today(), _uses_emoji(task, settings, decoded))
     lines, notices = [writer.ticked()], []
-    if task.field("repeat") or is_attempted("repeat", description(text, task)):
+    if task.field("repeat") or has_malformed_field("repeat", description(text, task)):
         try:
             upcoming = writer.next_occurrence()
             lines = [*lines, upcoming] if settings.recurrence_on_next_line else [upcoming, *lines]
@@ -91,7 +91,7 @@ class _TaskWriter:
         for field in self.task.fields:
             if field.key in dates:
                 changes.append(Replacement(*field.value_span, dates[field.key].isoformat()))
-            elif field.key in _MOVING_DATES or field.key in NOT_COPIED:
+            elif field.key in _MOVING_DATES or field.key in NOT_INHERITED:
                 changes.append(self._remove_field(field))
         if self.settings.set_created_date:
             places = [self._space_before(field) for field in self.task.fields if field.key in dates]
@@ -115,7 +115,7 @@ class _TaskWriter:
         """Returns the dates that recur. The first is the reference date, from which the plugin counts."""
         words = description(self.text, self.task)
         for key in _MOVING_DATES:
-            if not self.task.field(key) and is_attempted(key, words):
+            if not self.task.field(key) and has_malformed_field(key, words):
                 raise NoNextOccurrence(f"its {key} date is not written as YYYY-MM-DD")
         dates = {}
         for field in filter(None, map(self.task.field, _MOVING_DATES)):
@@ -147,4 +147,4 @@ class _TaskWriter:
         return offset
 
     def _line_with(self, changes: Iterable[Replacement]) -> str:
-        return replaced(self.text[: self.task.end], changes)[self.task.start :]
+        return apply_replacements(self.text[: self.task.end], changes)[self.task.start :]

@@ -12,7 +12,7 @@ from pkb.changes.editing.placeholders import TemplateFiller, unfilled_notice
 from pkb.changes.notices import listed
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.names import fold_name
-from pkb.formats.note.frontmatter import Frontmatter, key_text, read_frontmatter
+from pkb.formats.note.frontmatter import Frontmatter, read_frontmatter, scalar_text
 from pkb.formats.note.moment import format_moment
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import check_is_text
@@ -57,7 +57,7 @@ def _templates_in(draft: Draft, folders: list[str]) -> dict[str, str]:
     """Maps the path of each template to its name within its template folder."""
     templates: dict[str, str] = {}
     for folder in folders:
-        if not draft.store.guards.hides(f"{folder}/"):
+        if not draft.store.guards.why_hidden(f"{folder}/"):
             spelled = draft.spelling(folder)
             paths = filter(is_markdown, sorted(draft.under(spelled)))
             templates |= {path: posixpath.splitext(path.removeprefix(f"{spelled}/"))[0] for path in paths}
@@ -118,7 +118,7 @@ def _lines_by_key(frontmatter: Frontmatter) -> dict[str | None, str]:
     """Maps each key, in lower case, to its lines. Any text above the first key is under None."""
     keys = [key for key, _ in frontmatter.root.value] if frontmatter.root else []
     starts = [frontmatter.offset(key.start_mark) - frontmatter.start - key.start_mark.column for key in keys]
-    lower_keys = [None, *(key_text(key).lower() for key in keys)]
+    lower_keys = [None, *(scalar_text(key).lower() for key in keys)]
     parts = zip(lower_keys, [0, *starts], [*starts, len(frontmatter.source)], strict=True)
     return {name: frontmatter.source[start:end] for name, start, end in parts if start < end}
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pkb.state.history import ChangeLog, Step, StepHeader
+from pkb.state.change_log import ChangeLog, Step, StepHeader
 
 
 class TrackedFiles(NamedTuple):

@@ -1,7 +1,7 @@
 """A three-way merge of lines, with which an undo keeps the edits that came after the change."""
 
 from pkb.changes.diffs import Hunk, hunks_between, lacks_final_line_end, split_lines
-from pkb.formats.text import decode_exactly
+from pkb.formats.text import decode_for_editing
 
 
 def merge(base: bytes, current: bytes, wanted: bytes, encoding: str | None = None) -> bytes | None:
@@ -11,10 +11,10 @@ def merge(base: bytes, current: bytes, wanted: bytes, encoding: str | None = Non
     """
     if current in (base, wanted):
         return wanted
-    note = decode_exactly(current, encoding)
+    note = decode_for_editing(current, encoding)
     encoding = note.legacy_encoding or encoding  # Detected separately, the versions might get different encodings.
-    base_text = decode_exactly(base, encoding).text
-    wanted_text = decode_exactly(wanted, encoding).text
+    base_text = decode_for_editing(base, encoding).text
+    wanted_text = decode_for_editing(wanted, encoding).text
     base_lines = _ended_lines(base_text, note.line_end)
     current_lines = _ended_lines(note.text, note.line_end)
     wanted_lines = _ended_lines(wanted_text, note.line_end)

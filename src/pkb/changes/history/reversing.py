@@ -20,7 +20,7 @@ from pkb.formats.text import decode
 from pkb.index.index import Index
 from pkb.index.link_graph import anchors_in, as_stored
 from pkb.sources.base import NoteStore
-from pkb.state.history import ChangeLog, LogEntry, Step
+from pkb.state.change_log import ChangeLog, LogEntry, Step
 
 _MAY_RENAME = ("rename", "script", "undo")
 """The operations whose changes can hold a rename."""
@@ -139,11 +139,14 @@ def _linking_to_lost_heading(draft: Draft, index: Index, path: str, step: Step) 
     """Returns the notes with a link to a heading that the note had after `step`, and lacks in the draft."""
     graph = index.link_graph(draft.store, draft)
     anchors = anchors_in(decode(step.after or b"", draft.store.settings.encoding).text)
-    links = {**graph.links_into(path)}
+    links = {**graph.fragment_backlinks(path)}
     own = [as_stored(link) for link in Note(path, graph.text_of(path)).all_links if not link.target]
     links[path] = [*links.get(path, ()), *own]
     return sorted(
         note
         for note, of_note in links.items()
-        if any(graph.misses_part(link, path) and not anchors.lacks(link.fragment, link.style) for link in of_note)
+        if any(
+            graph.has_broken_fragment(link, path) and not anchors.is_broken(link.fragment, link.style)
+            for link in of_note
+        )
     )

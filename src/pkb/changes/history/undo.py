@@ -14,11 +14,11 @@ from pkb.changes.moving.moves import check_free
 from pkb.changes.notices import ONLY_NOTES_ARE_KEPT, listed
 from pkb.errors import Conflict, Forbidden, InvalidInput, PkbError
 from pkb.formats.names import fold_name, with_parents
-from pkb.formats.note.frontmatter import key_text, read_frontmatter
+from pkb.formats.note.frontmatter import read_frontmatter, scalar_text
 from pkb.formats.text import decode
 from pkb.formats.vault_files import is_vault_text, is_well_formed
 from pkb.notices import join_notices
-from pkb.state.history import ChangeLog, LogEntry, Step
+from pkb.state.change_log import ChangeLog, LogEntry, Step
 
 _MOST_REASONS = 3
 _MOST_OBSTACLES = 10
@@ -252,5 +252,5 @@ def _is_frontmatter_valid(data: bytes, like: bytes) -> bool:
     """
     new = read_frontmatter(decode(data).text)
     old = read_frontmatter(decode(like).text)
-    keys = [key_text(key) for key, _ in new.root.value] if new.root else []
+    keys = [scalar_text(key) for key, _ in new.root.value] if new.root else []
     return bool(old.problem) or (not new.problem and len(keys) == len(set(keys)))

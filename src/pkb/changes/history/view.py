@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 
 from pkb.changes.diffs import unified_diff
 from pkb.changes.draft import version_of
-from pkb.cursors import cursor_at, cursor_at_all, position_of, positions_of
+from pkb.cursors import cursor_at, cursor_at_positions, position_of, positions_of
 from pkb.errors import Forbidden, NotFound
 from pkb.formats.vault_files import is_vault_text
 from pkb.model import Change, ChangeDetails, Effect, History
 from pkb.sources.base import NoteStore
-from pkb.state.history import ChangeLog, LogEntry, Step, StepHeader
+from pkb.state.change_log import ChangeLog, LogEntry, Step, StepHeader
 
 _CHANGES_PER_PAGE = 20
 _HIGHEST_NUMBER = 10**12 - 1
@@ -160,7 +160,7 @@ def list_changes(views: Sequence[HistoryView], path: str | None, cursor: str | N
         page.append(listed.change)
         starts[listed.view_index] = listed.entry.number - 1
     has_more = next(newest_first, None) is not None
-    return History(changes=page, next_cursor=cursor_at_all(starts, *about) if has_more else None)
+    return History(changes=page, next_cursor=cursor_at_positions(starts, *about) if has_more else None)
 
 
 def no_such_change(change: str) -> NotFound:

@@ -9,10 +9,10 @@ from pkb.changes.draft import Draft
 from pkb.changes.references.bases import MAY_DIFFER, files_with_bases, rewrite_bases
 from pkb.changes.references.rewriter import Rewriter, Rewritten, whole_word_pattern
 from pkb.errors import InvalidInput
-from pkb.formats.base.places import PLACE_FIELDS, from_the_top, short_name
+from pkb.formats.base.path_fields import PATH_FIELDS, short_name, without_leading_dots
 from pkb.formats.base.references import Reference, Role
 from pkb.formats.names import with_parents
-from pkb.index.catalog.mentions import Mentions
+from pkb.index.catalog.rename_candidates import RenameCandidates
 from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph
 
@@ -41,7 +41,7 @@ def update_late_bases(draft: Draft, index: Index, moves: dict[str, str]) -> None
     rewriter = Rewriter(draft, index, "moved")
     before = index.link_graph(draft.store)
     after = index.link_graph(draft.store, draft)
-    move = _MoveInBases(before, after, moves, draft.vacated, lambda: rewriter.query_catalog(Mentions.files))
+    move = _MoveInBases(before, after, moves, draft.vacated, lambda: rewriter.query_catalog(RenameCandidates.files))
     rewrite_bases(rewriter, move, [path for path in files_with_bases(rewriter) if path not in draft])
 
 
@@ -69,7 +69,7 @@ class _MoveInBases:
                 return self._new_link_target(reference.name)
             case Role.FOLDER:
                 return self._in_moved_folder(reference.name)
-            case Role.PLACE:
+            case Role.PATH_FIELD:
                 return self._new_place(reference)
         return reference.name
 
@@ -78,7 +78,7 @@ class _MoveInBases:
 
     def _may_differ(self, reference: Reference) -> bool:
         match reference.role:
-            case Role.FOLDER | Role.PLACE:
+            case Role.FOLDER | Role.PATH_FIELD:
                 return self._selects_other_files(reference)
             case Role.VALUE:
                 return self._matches_other_links(reference)
@@ -95,12 +95,12 @@ class _MoveInBases:
         return any(_selects(reference, old) != _selects(reference, new) for old, new in self._renames.items())
 
     def _new_link_target(self, target: str) -> str:
-        was = self._before.resolve(from_the_top(target), "wiki", "")
+        was = self._before.resolve(without_leading_dots(target), "wiki", "")
         if was is None:
             return target
         wanted = self._moves.get(was.path, was.path)
         for spelling in self._spellings(target, wanted):
-            found = self._after.resolve(from_the_top(spelling), "wiki", "")
+            found = self._after.resolve(without_leading_dots(spelling), "wiki", "")
             if found and found.path == wanted and (spelling == target or not _NOT_IN_A_LINK.search(spelling)):
                 return spelling
         raise InvalidInput(f"no link in a base could lead to {wanted!r}. Choose a name without # | [ or ].")
@@ -126,7 +126,7 @@ class _MoveInBases:
         if reference.field in ("path", "folder") and reference.test in ("==", "startsWith"):
             name = self._moves.get(name) or self._in_moved_folder(name)
         elif reference.test == "==":
-            field = PLACE_FIELDS[reference.field]
+            field = PATH_FIELDS[reference.field]
             name = next((field(new) for old, new in self._moves.items() if field(old) == name), name)
         if name == reference.name:
             return name
@@ -183,7 +183,7 @@ def _selects(reference: Reference, path: str) -> bool:
     """Whether a filter on a folder, path or name selects the file at `path`."""
     if reference.role is Role.FOLDER:
         return path.startswith(f"{reference.name}/")
-    return _COMPARISONS[reference.test](PLACE_FIELDS[reference.field](path), reference.name)
+    return _COMPARISONS[reference.test](PATH_FIELDS[reference.field](path), reference.name)
 
 
 def _moved_folders(moves: Mapping[str, str], origins: set[str]) -> Iterator[tuple[str, str]]:
@@ -196,4 +196,4 @@ def _moved_folders(moves: Mapping[str, str], origins: set[str]) -> Iterator[tupl
 
 
 def _files_now(rewriter: Rewriter) -> list[str]:
-    return rewriter.files(Mentions.files, lambda path: True)
+    return rewriter.files(RenameCandidates.files, lambda path: True)

@@ -14,14 +14,14 @@ from pkb.changes.references.rewriter import Rewriter, Rewritten
 from pkb.changes.references.stale_mentions import warn_about_move
 from pkb.errors import InvalidInput, explained
 from pkb.formats.documents.canvas_source import is_canvas
-from pkb.formats.linking import holds_links, reads_back, with_links_quoted, written_links
+from pkb.formats.linking import holds_links, survives_rewrite, with_links_quoted, written_links
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note import logseq
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.note import is_markdown
 from pkb.formats.note.resolving import Resolved, is_relative
-from pkb.formats.replacements import Replacement, replaced
-from pkb.formats.text import decode, decode_exactly
+from pkb.formats.replacements import Replacement, apply_replacements
+from pkb.formats.text import decode, decode_for_editing
 from pkb.index.catalog import StoredLink
 from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph
@@ -108,7 +108,7 @@ class _Relinking:
             # Raised here, the error only skips a protected canvas. Raised by the write, it would stop the move.
             self._draft.store.check_writable(path)
         self._rewriter.compare_headings(self._moves.get(path, path), text, result)
-        return decode_exactly(data, self._encoding).encode(result)
+        return decode_for_editing(data, self._encoding).encode(result)
 
     def _with_new_targets(self, path: str, text: str, links: list[WrittenLink] | None) -> str:
         links = links or [link for link in written_links(path, text) if link.target]
@@ -117,7 +117,9 @@ class _Relinking:
             target = self._new_target(link, path)
             if target != link.target:
                 changes[link] = target
-        result = replaced(text, [Replacement(link.start, link.end, link.spell(new)) for link, new in changes.items()])
+        result = apply_replacements(
+            text, [Replacement(link.start, link.end, link.spell(new)) for link, new in changes.items()]
+        )
         is_plain = all(_PLAIN.fullmatch(link.target) and _PLAIN.fullmatch(new) for link, new in changes.items())
         if is_plain or _reads_as_meant(path, text, result, changes):
             return result
@@ -141,15 +143,15 @@ class _Relinking:
 
     def _respelled(self, link: WrittenLink, new_path: str, was: Resolved) -> str:
         """Returns a target that leads from the note's new path to the file that the link led to before."""
-        wanted = Resolved(self._moves.get(was.path, was.path), was.way)
+        wanted = Resolved(self._moves.get(was.path, was.path), was.rule)
         now = self._after.resolve(link.target, link.style, new_path)
         if link.is_path:
             return link.target if now == wanted else wanted.path.removeprefix(_top_of_vault(link, new_path, was))
         # Other programs know only relative and full paths, so a link that was one stays one.
-        by_name = was.way in ("name", "page", "alias") or (was.way == "root" and "/" not in link.target)
+        by_name = was.rule in ("name", "page", "alias") or (was.rule == "root" and "/" not in link.target)
         if now == wanted or (by_name and now and now.path == wanted.path):
             return link.target
-        if was.way == "alias" and not now:  # Logseq finds the page in any folder.
+        if was.rule == "alias" and not now:  # Logseq finds the page in any folder.
             return link.target
 
         def leads_there(target: str) -> bool:
@@ -170,7 +172,7 @@ class _Relinking:
 
     def _spellings(self, link: WrittenLink, note: str, wanted: Resolved, by_name: bool) -> Iterator[str]:
         """Yields ways to link to `wanted`, starting with those that are most like the link's own style."""
-        if wanted.way == "relative":
+        if wanted.rule == "relative":
             yield _relative(link, note, wanted.path)
         if by_name and self._after.is_unique(wanted.path):
             yield posixpath.basename(wanted.path)
@@ -245,7 +247,7 @@ def _reads_as_meant(path: str, text: str, result: str, changes: dict[WrittenLink
     # A link that is taken from the catalog lacks its fragment, so only its place tells which one it is.
     targets = {link.start: target for link, target in changes.items()}
     expected = [link._replace(target=targets.get(link.start, link.target)) for link in written_links(path, text)]
-    return reads_back(path, text, result, expected)
+    return survives_rewrite(path, text, result, expected)
 
 
 def _links_from_catalog(text: str, known: list[StoredLink]) -> list[WrittenLink] | None:
@@ -269,12 +271,12 @@ def _links_from_catalog(text: str, known: list[StoredLink]) -> list[WrittenLink]
 def _top_of_vault(link: WrittenLink, canvas: str, was: Resolved) -> str:
     """Returns the folder that a canvas's paths start from. It is "" unless the source holds several vaults."""
     top = was.path.removesuffix(link.target)
-    return top if was.way == "name" and canvas.startswith(top) else ""
+    return top if was.rule == "name" and canvas.startswith(top) else ""
 
 
 def _names_a_page(link: WrittenLink, was: Resolved, moved_to: str) -> bool:
     """Whether the link must stay a Logseq page name, which is never a path or an escaped file name."""
-    if was.way in ("page", "alias"):
+    if was.rule in ("page", "alias"):
         return True
     stays_a_page = logseq.is_page(was.path) and logseq.is_page(moved_to) and not logseq.is_journal(moved_to)
     return stays_a_page and link.style == "wiki" and fold_name(link.target) == fold_name(logseq.page_name(was.path))

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from pkb.state.history import LogEntry, Step, StepHeader
+from pkb.state.change_log import LogEntry, Step, StepHeader
 from pkb.state.outside_log import OutsideLog
 
 SAVE_PAUSE_SECONDS = 30

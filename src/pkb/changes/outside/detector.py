@@ -12,7 +12,7 @@ from pkb.changes.draft import is_present
 from pkb.changes.notices import listed
 from pkb.changes.outside.recorder import MissingByVersion, OutsideRecorder
 from pkb.errors import Forbidden, PkbError
-from pkb.index.index import Comparison, Suspects
+from pkb.index.index import ListingComparison, ListingDifferences
 from pkb.sources.base import File, content_version
 from pkb.state.copies import Copy, CopyVersions, pack
 
@@ -55,7 +55,7 @@ class ChangeDetector:
                 return self._stamps(under)
         return None
 
-    def saw(self, suspects: Suspects) -> None:
+    def on_scan(self, suspects: ListingDifferences) -> None:
         """Compares the files that a scan listed with other stamps: at once if they are few, else in the background."""
         if len(suspects) > _FEW_FILES or (suspects and self._store.remote):
             self._queue(suspects)
@@ -69,15 +69,15 @@ class ChangeDetector:
         Unlike the index, it takes a folder that has become empty to mean that its notes were deleted.
         """
         self.wait()
-        comparison = Comparison(self._stamps)
+        comparison = ListingComparison(self._stamps)
         comparison.begin("")
         if self._recorder.is_enabled:
             for entry in self._store.listing():
                 comparison.add(entry)
-        suspects = comparison.suspects()
+        suspects = comparison.differences()
         self._compare(suspects)
         unreadable = [path for path, file in suspects.items() if file and not self._recorder.can_read(file)]
-        unseen = comparison.away + unreadable
+        unseen = comparison.unreachable + unreadable
         if not unseen:
             return None
         return f"In {self._store.name!r}, changes to {listed(unseen)} are not seen. `status` says why."
@@ -95,7 +95,7 @@ class ChangeDetector:
         self._recorder.apply_settings()
         return self._copies.stamps(under) if self._recorder.is_enabled else None
 
-    def _queue(self, suspects: Suspects) -> None:
+    def _queue(self, suspects: ListingDifferences) -> None:
         with self._queue_lock:
             if not (self._waiting or self._closed.is_set()):
                 self._latest_job = self._background.submit(self._compare_waiting)
@@ -107,7 +107,7 @@ class ChangeDetector:
         with self._pausing_after_failure():
             self._compare(suspects)
 
-    def _compare(self, suspects: Suspects) -> None:
+    def _compare(self, suspects: ListingDifferences) -> None:
         """Compares in batches. Existing files go first, since one may be a missing note under a new name."""
         missing = sorted(path for path, file in suspects.items() if not file and self._is_gone(path))
         there = sorted(path for path, file in suspects.items() if file and self._is_wanted(file))
@@ -123,7 +123,9 @@ class ChangeDetector:
             else:
                 most_files, differences = _BATCH_FILES, differences + found
 
-    def _compare_batch(self, batch: Suspects, missing_notes: MissingByVersion, *, is_part_of_more: bool) -> int | None:
+    def _compare_batch(
+        self, batch: ListingDifferences, missing_notes: MissingByVersion, *, is_part_of_more: bool
+    ) -> int | None:
         """Returns the number of differences, or None if a writer interfered and the batch must be read again."""
         revision = self._copies.revision()
         if revision is None:  # Another process has turned the outside history off.
@@ -164,7 +166,7 @@ class ChangeDetector:
 
     def _is_gone(self, path: str) -> bool:
         try:
-            return not self._store.guards.hides(path) and not is_present(self._store, path)
+            return not self._store.guards.why_hidden(path) and not is_present(self._store, path)
         except Forbidden:  # Its folder has become a symlink.
             return True
 
@@ -188,7 +190,7 @@ class ChangeDetector:
             self._resume_at = time.monotonic() + _PAUSE_AFTER_FAILURE_SECONDS
 
 
-def _take_batch(left: deque[str], suspects: Suspects, most_files: int) -> Suspects:
+def _take_batch(left: deque[str], suspects: ListingDifferences, most_files: int) -> ListingDifferences:
     batch: dict[str, File | None] = {}
     size = 0
     while left and len(batch) < most_files and size < _BATCH_BYTES:

@@ -59,7 +59,7 @@ def erase_excluded_in_folders(state: Database, config: Config) -> None:
     """
     stored = {str(source.folder): source for source in config.sources.values()}
     for folder in _folders(state):
-        settings = stored.get(str(folder)) or SourceSettings(url=str(folder)).among(config.sources.values())
+        settings = stored.get(str(folder)) or SourceSettings(url=str(folder)).with_overlapping(config.sources.values())
         erase_excluded(state, str(folder), Guards(settings))
 
 

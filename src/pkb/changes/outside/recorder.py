@@ -11,9 +11,9 @@ from pkb.config import Config
 from pkb.formats.note import logseq
 from pkb.formats.vault_files import is_vault_text
 from pkb.sources.base import File, NoteStore, content_version
+from pkb.state.change_log import Step
 from pkb.state.copies import Copies, Copy, pack
 from pkb.state.database import Database
-from pkb.state.history import Step
 from pkb.state.outside_log import OutsideLog
 
 _UPKEEP_INTERVAL_SECONDS = 3600
@@ -122,7 +122,7 @@ class OutsideRecorder:
                 self.copies.advance_to_newest()  # The changes that come with the copies must not be applied to them.
                 changed = {path for header in self._log.headers_from(0) for path in header.paths}
                 for path in earlier.stamps("").keys() - changed:
-                    if not self.store.guards.hides(path):
+                    if not self.store.guards.why_hidden(path):
                         self.copies.put(copy._replace(stamp="") for copy in earlier.get([path]).values())
             earlier.remove_all()
 
@@ -136,7 +136,7 @@ class OutsideRecorder:
                 self._catch_up()
         if not self.has_copy(path):
             return
-        file = None if self.store.guards.hides(path) else self.store.stat(path)
+        file = None if self.store.guards.why_hidden(path) else self.store.stat(path)
         data = self.store.read_if_present(path) if file and self.can_read(file) else None
         with self._state.transaction():
             self.copies.begin_revision()

@@ -12,7 +12,7 @@ from pkb.formats.documents.canvas_source import is_canvas, parse_canvas
 from pkb.formats.linking import holds_links, written_links
 from pkb.formats.names import fold_name, name_key
 from pkb.index.catalog import StoredLink
-from pkb.index.catalog.mentions import Mentions
+from pkb.index.catalog.rename_candidates import RenameCandidates
 from pkb.index.link_graph import LinkGraph, as_stored
 
 _UNICODE_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
@@ -29,7 +29,7 @@ def find_backlinks(
     """Maps each file to its links to names with these keys. `staged` are the files that `graph` has from a draft."""
     found = graph.links(keys)
     # No write waits until the catalog has read all documents, so it may not know of a canvas's links.
-    for canvas in rewriter.query_catalog(Mentions.unread_canvases):
+    for canvas in rewriter.query_catalog(RenameCandidates.unread_canvases):
         if canvas not in staged:
             found[canvas] = _links_in_store(rewriter, canvas, keys)
     return {path: links for path, links in found.items() if links and holds_links(path)}

@@ -8,10 +8,10 @@ from pkb.changes.references.rewriter import Rewriter
 from pkb.formats.base.base_file import is_base
 from pkb.formats.base.references import Reference
 from pkb.formats.base.rewriting import NewName, base_replacements, block_replacements
-from pkb.formats.documents.canvas_source import cards_of, is_canvas
+from pkb.formats.documents.canvas_source import is_canvas, text_card_strings
 from pkb.formats.note.note import is_markdown
-from pkb.formats.replacements import Replacement, replaced
-from pkb.index.catalog.mentions import Mentions
+from pkb.formats.replacements import Replacement, apply_replacements
+from pkb.index.catalog.rename_candidates import RenameCandidates
 
 MAY_DIFFER = "The bases in {} may show other rows now: they use the name in a way that pkb cannot follow."
 
@@ -27,8 +27,8 @@ class NameChange(Protocol):
 
 
 def files_with_bases(rewriter: Rewriter) -> list[str]:
-    notes = rewriter.files(partial(Mentions.notes_with_queries, language="base"), is_markdown)
-    return notes + rewriter.files(Mentions.bases_and_canvases, lambda path: is_base(path) or is_canvas(path))
+    notes = rewriter.files(partial(RenameCandidates.notes_with_queries, language="base"), is_markdown)
+    return notes + rewriter.files(RenameCandidates.bases_and_canvases, lambda path: is_base(path) or is_canvas(path))
 
 
 def rewrite_bases(rewriter: Rewriter, change: NameChange, paths: list[str]) -> None:
@@ -51,11 +51,11 @@ def _rewrite(rewriter: Rewriter, change: NameChange, path: str, indexed: str | N
     with rewriter.explain_failure(path):
         may_change = indexed is None or in_text(indexed, new_name)
     if may_change:
-        rewriter.rewrite(path, lambda text: replaced(text, in_file(text, new_name)))
+        rewriter.rewrite(path, lambda text: apply_replacements(text, in_file(text, new_name)))
 
 
 def _in_canvas(source: str, new_name: NewName) -> list[Replacement]:
     replacements: list[Replacement] = []
-    for card in cards_of(source):
+    for card in text_card_strings(source):
         replacements += map(card.in_source, block_replacements(card.value, new_name))
     return replacements

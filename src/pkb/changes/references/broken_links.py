@@ -60,7 +60,7 @@ def url_links_notice(draft: Draft, index: Index, paths: Collection[str]) -> str 
 
     def check(snapshot: Snapshot) -> str | None:
         citations = snapshot.citations(draft)
-        broken = [each for each in citations.of_files(draft.store, paths) if not citations.reached(each.url)]
+        broken = [each for each in citations.of_files(draft.store, paths) if not citations.resolve(each.url)]
         notes = _citing_notes(snapshot, broken)
         notice = f"Links by URL are not changed, so those in {listed(notes)} point at the old place."
         has_other_sources = len(snapshot.sources.names) > 1  # A move has indexed all of its own source.
@@ -72,7 +72,7 @@ def url_links_notice(draft: Draft, index: Index, paths: Collection[str]) -> str 
 def _check_backlinks(draft: Draft, index: Index, check: Check) -> str | None:
     """Runs a check that needs the links of other notes, once the index has read pkb's latest writes."""
     with suppress(PkbError):  # The notes then count as unread.
-        index.await_written(draft.store)
+        index.read_written_notes(draft.store)
     return _check_on_snapshot(index, check)
 
 
@@ -90,7 +90,7 @@ def _check_on_snapshot(index: Index, check: Check) -> str | None:
 
 
 def _deletion_notice(draft: Draft, path: str, snapshot: Snapshot) -> str | None:
-    broken, diverted = snapshot.link_graph(draft.store, draft).left_by(path)
+    broken, diverted = snapshot.link_graph(draft.store, draft).notes_affected_by_removal(path)
     citations = snapshot.citations(draft)
     cited = citations.of_files(draft.store, [path])
     item = snapshot.items.first_in(draft.store.name, path)
@@ -137,11 +137,11 @@ def _backlinks_notice(draft: Draft, path: str, before: Anchors, after: Anchors, 
 
 def _lost_links(draft: Draft, graph: LinkGraph, path: str, before: Anchors, after: Anchors) -> list[tuple[str, str]]:
     """Returns the linking note and the fragment of each link whose anchor is in `before`, but not in `after`."""
-    own = [as_stored(link) for link in draft.staged.parsed(path).links if not link.target]
+    own = [as_stored(link) for link in draft.staged_links.parsed(path).links if not link.target]
     lost = []
-    for note, links in [*graph.links_into(path).items(), (path, own)]:
+    for note, links in [*graph.fragment_backlinks(path).items(), (path, own)]:
         for link in links:
-            if after.lacks(link.fragment, link.style) and not before.lacks(link.fragment, link.style):
+            if after.is_broken(link.fragment, link.style) and not before.is_broken(link.fragment, link.style):
                 lost.append((note, link.fragment))
     return lost
 

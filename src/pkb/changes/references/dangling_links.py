@@ -37,7 +37,7 @@ class DanglingLinks:
 
     def new_since(self, earlier: Note) -> list[str]:
         """Returns the targets, as `links` would show them, of the dangling links that `earlier` did not have."""
-        parsed = self._draft.staged.parsed(self._path)
+        parsed = self._draft.staged_links.parsed(self._path)
         known = {as_stored(link)._replace(offset=0) for link in earlier.all_links}
         links = dict.fromkeys(as_stored(link)._replace(offset=0) for link in parsed.links)
         dangling = [target for link in links if link not in known and (target := self._dangling_target(link))]
@@ -53,12 +53,12 @@ class DanglingLinks:
         return None if self._may_be_stored(link) else link.target
 
     def _lacks_anchor(self, link: StoredLink, path: str) -> bool:
-        if not self._graph.misses_part(link, path):
+        if not self._graph.has_broken_fragment(link, path):
             return False
         if path in self._draft:
             return True
         text = decode(self._store.read_if_present(path) or b"", self._store.settings.encoding).text
-        return anchors_in(text).lacks(link.fragment, link.style)
+        return anchors_in(text).is_broken(link.fragment, link.style)
 
     def _may_be_stored(self, link: StoredLink) -> bool:
         """Whether the store may hold a file for a link that the index cannot resolve.
@@ -76,7 +76,7 @@ class DanglingLinks:
         for folder in {posixpath.dirname(self._path), ""}:
             place = posixpath.normpath(posixpath.join(folder, link.target)).lstrip("/")
             for path in (f"{place}.md", place):
-                if not self._store.guards.hides(path) and self._store.stat(path):
+                if not self._store.guards.why_hidden(path) and self._store.stat(path):
                     yield path
 
     def _listing(self) -> dict[str, list[str]] | None:
@@ -100,7 +100,7 @@ class DanglingLinks:
         citations = self._snapshot.citations(self._draft)
         if not citations.is_broken(url):
             return False
-        files = citations.files_meant(url)
+        files = citations.candidate_files(url)
         if not files or any(source.remote for source, _ in files):
             return not self._snapshot.completeness.indexing
         for source, path in files:

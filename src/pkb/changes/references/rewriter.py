@@ -10,10 +10,10 @@ from pkb.changes.draft import Draft
 from pkb.changes.notices import listed
 from pkb.changes.references.broken_links import breaks_links_into
 from pkb.errors import PkbError, explained
-from pkb.formats.documents.canvas_source import cards_of, is_canvas
+from pkb.formats.documents.canvas_source import is_canvas, text_card_strings
 from pkb.formats.note.note import Note, is_markdown
-from pkb.formats.text import decode, decode_exactly
-from pkb.index.catalog.mentions import Mentions
+from pkb.formats.text import decode, decode_for_editing
+from pkb.index.catalog.rename_candidates import RenameCandidates
 from pkb.index.index import Index
 from pkb.notices import join_notices
 
@@ -53,10 +53,12 @@ class Rewriter:
     def id_of(self, path: str) -> str:
         return self.index.sources.id_of(self.draft.store.name, path)
 
-    def query_catalog(self, query: Callable[[Mentions, str], T]) -> T:
+    def query_catalog(self, query: Callable[[RenameCandidates, str], T]) -> T:
         return query_catalog(self.index, self.draft.store.name, query)
 
-    def files(self, query: Callable[[Mentions, str], list[str]], is_of_kind: Callable[[str], bool]) -> list[str]:
+    def files(
+        self, query: Callable[[RenameCandidates, str], list[str]], is_of_kind: Callable[[str], bool]
+    ) -> list[str]:
         """Returns the files of one kind that `query` finds, and those in the draft, which the catalog cannot know."""
         known = self.query_catalog(query)
         stored = [self._moved.get(path, path) for path in known if path in self._moved or path not in self._staged]
@@ -82,7 +84,7 @@ class Rewriter:
             text = decode(data, self._encoding).text
             changed = change(text)
             if changed != text:
-                self.draft.write(path, decode_exactly(data, self._encoding).encode(changed))
+                self.draft.write(path, decode_for_editing(data, self._encoding).encode(changed))
                 self._changed.add(path)
                 self.compare_headings(path, text, changed)
 
@@ -101,8 +103,8 @@ class Rewriter:
 
     def warn_about_queries(self, mention: re.Pattern[str], sentence: str = _IN_QUERIES) -> None:
         """Warns about each file with a query that matches `mention`. Bases are left out, since they are rewritten."""
-        paths = self.files(Mentions.notes_with_queries, is_markdown)
-        paths += self.files(Mentions.bases_and_canvases, is_canvas)
+        paths = self.files(RenameCandidates.notes_with_queries, is_markdown)
+        paths += self.files(RenameCandidates.bases_and_canvases, is_canvas)
         indexed = self.indexed_texts(paths)
         for path in paths:
             text = indexed.get(path) or self.markdown_of(path)
@@ -127,7 +129,7 @@ class Rewriter:
     def markdown_of(self, path: str) -> str:
         """Returns the text of a note, or of a canvas's cards."""
         text = decode(self._read(path), self._encoding).text
-        return "\n\n".join(card.value for card in cards_of(text)) if is_canvas(path) else text
+        return "\n\n".join(card.value for card in text_card_strings(text)) if is_canvas(path) else text
 
     def _read(self, path: str) -> bytes:
         """Reads a file from the draft. If a file other than a note cannot be read, warns and returns no bytes."""
@@ -141,15 +143,15 @@ class Rewriter:
 
     def _can_read(self, path: str) -> bool:
         most_bytes = self.index.config.limits.text_mb * 2**20
-        return self.query_catalog(lambda mentions, source: mentions.is_at_hand(source, path, most_bytes))
+        return self.query_catalog(lambda mentions, source: mentions.is_small_and_local(source, path, most_bytes))
 
 
-def query_catalog(index: Index, source: str, query: Callable[[Mentions, str], T]) -> T:
+def query_catalog(index: Index, source: str, query: Callable[[RenameCandidates, str], T]) -> T:
     """Runs `query` for one source on a snapshot of the catalog."""
 
     def answer() -> T:
         with index.snapshot(fresh=False) as snapshot:
-            return query(snapshot.mentions, source)
+            return query(snapshot.rename_candidates, source)
 
     return index.with_recovery(answer)
 

@@ -11,10 +11,10 @@ from pkb.formats.names import fold_name, name_key
 from pkb.formats.note.links import WrittenLink, html_links
 from pkb.formats.note.markdown import Structure
 from pkb.formats.note.note import Note, is_markdown
-from pkb.formats.note.sections import as_linked
-from pkb.index.catalog.mentions import Mentions
+from pkb.formats.note.sections import heading_link_key
+from pkb.index.catalog.rename_candidates import RenameCandidates
 from pkb.index.link_graph import LinkGraph
-from pkb.sources.obsidian import settings_texts
+from pkb.sources.obsidian import texts_in_settings
 
 _MOST_PAGES = 200
 _MOST_REMOTE_PAGES = 20
@@ -41,10 +41,10 @@ def warn_about_heading(rewriter: Rewriter, path: str, title: str) -> None:
     note, heading = re.escape(Note(path, "").stem), re.escape(title)
     in_query = rf"""(?:{note}(?:\.md)?#(?:[^\]\r\n]*#)?|\bheading includes |\.subpath *=+ *["']){heading}(?![\w-])"""
     rewriter.warn_about_queries(re.compile(in_query, re.IGNORECASE))
-    for file, texts in settings_texts(rewriter.draft.store).items():
+    for file, texts in texts_in_settings(rewriter.draft.store).items():
         fragments = [text for text in texts if text.startswith("#")]
-        subpaths = [as_linked(part) for fragment in fragments for part in fragment.split("#")]
-        if path in texts and as_linked(title) in subpaths:
+        subpaths = [heading_link_key(part) for fragment in fragments for part in fragment.split("#")]
+        if path in texts and heading_link_key(title) in subpaths:
             rewriter.warn(_IN_SETTINGS, file)
 
 
@@ -73,7 +73,7 @@ def _warn_about_properties(rewriter: Rewriter, moves: Mapping[str, str]) -> None
 def _warn_about_settings(rewriter: Rewriter, old: str) -> None:
     """Warns about Obsidian settings that hold the old path. They name a note with or without `.md`."""
     moved = fold_name(old)
-    for file, texts in settings_texts(rewriter.draft.store).items():
+    for file, texts in texts_in_settings(rewriter.draft.store).items():
         paths = [fold_name(text.strip().strip("/")) for text in texts]
         if any(moved in (path, f"{path}.md") or path.startswith(f"{moved}/") for path in paths):
             rewriter.warn(_IN_SETTINGS, file)
@@ -89,14 +89,16 @@ def _warn_about_web_pages(
 
     def is_broken(link: WrittenLink, page: str) -> bool:
         was = before.resolve(link.target, link.style, page)
-        if not was or was.way == "name":  # A browser follows only paths, so this link never worked.
+        if not was or was.rule == "name":  # A browser follows only paths, so this link never worked.
             return False
         now = after.resolve(link.target, link.style, moves.get(page, page))
         return now != was._replace(path=moves.get(was.path, was.path))
 
     draft = rewriter.draft
     staged = draft.moves()
-    stored = [page for page in rewriter.query_catalog(Mentions.web_pages) if page in staged or page not in draft]
+    stored = [
+        page for page in rewriter.query_catalog(RenameCandidates.web_pages) if page in staged or page not in draft
+    ]
     stored.sort(key=lambda page: -len(posixpath.commonprefix([page, old])))
     most = _MOST_REMOTE_PAGES if draft.store.remote else _MOST_PAGES
     for page in stored[:most]:

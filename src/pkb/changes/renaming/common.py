@@ -11,17 +11,17 @@ from pkb.errors import NotFound, PkbError
 from pkb.formats.base.references import Reference
 from pkb.formats.documents.canvas_source import is_canvas
 from pkb.formats.note.note import Note, is_markdown
-from pkb.index.catalog.mentions import Mentions
-from pkb.sources.obsidian import settings_texts
+from pkb.index.catalog.rename_candidates import RenameCandidates
+from pkb.sources.obsidian import texts_in_settings
 
 _IN_BROKEN_FRONTMATTER = "The frontmatter of {} seems to have the old name, but is not valid YAML. Mend it first."
 _IN_SETTINGS = "A search or a setting in {} may use the old name. pkb changes nothing there."
 
 
-def notes_to_search(rewriter: Rewriter, having: Callable[[Mentions, str], list[str]]) -> list[str]:
+def notes_to_search(rewriter: Rewriter, having: Callable[[RenameCandidates, str], list[str]]) -> list[str]:
     """Returns the notes that have the name according to `having`, and those that the catalog could not parse."""
 
-    def query(mentions: Mentions, source: str) -> list[str]:
+    def query(mentions: RenameCandidates, source: str) -> list[str]:
         return having(mentions, source) + mentions.notes_with_problems(source)
 
     return rewriter.files(query, is_markdown)
@@ -47,7 +47,7 @@ def update_queries(
     """Rewrites bases. Warns about the old name in other queries, and in the searches in Obsidian's settings."""
     rewrite_bases(rewriter, change, files_with_bases(rewriter))
     rewriter.warn_about_queries(in_query)
-    for file, texts in settings_texts(rewriter.draft.store).items():
+    for file, texts in texts_in_settings(rewriter.draft.store).items():
         if any(map(in_search.search, texts)):
             rewriter.warn(_IN_SETTINGS, file)
 
@@ -61,8 +61,10 @@ class NameUses:
     is_in_note: Callable[[Note], bool]
     is_in_base: Callable[[Reference], bool]
 
-    def warn(self, rewriter: Rewriter, having: Callable[[Mentions, str], list[str]], in_query: re.Pattern[str]) -> None:
-        canvases = rewriter.files(Mentions.bases_and_canvases, is_canvas)
+    def warn(
+        self, rewriter: Rewriter, having: Callable[[RenameCandidates, str], list[str]], in_query: re.Pattern[str]
+    ) -> None:
+        canvases = rewriter.files(RenameCandidates.bases_and_canvases, is_canvas)
         # The undo is staged already, and a file that cannot be read must not stop it.
         for path in rewriter.files(having, is_markdown) + canvases:
             with _warn_on_error(rewriter, path):

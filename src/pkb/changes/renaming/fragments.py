@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pkb.errors import InvalidInput
-from pkb.formats.linking import reads_back
+from pkb.formats.linking import survives_rewrite
 from pkb.formats.note.anchors import Anchor, Anchors
 from pkb.formats.note.heading_titles import with_titles
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.note import Note
 from pkb.formats.note.sections import PUNCTUATION
-from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.replacements import Replacement, apply_replacements
 
 _LEFT_OUT_BY_OBSIDIAN = re.compile(r"[:#|^\\\[\]]|%%")
 
@@ -49,8 +49,8 @@ class FragmentChange:
         for left_out in (_LEFT_OUT_BY_OBSIDIAN, PUNCTUATION):
             respelled = {link: self._changed(link, left_out) for link in to_note}
             changes = {link: new for link, new in respelled.items() if new != link}
-            result = replaced(text, [_replacement(text, link, new) for link, new in changes.items()])
-            if not changes or reads_back(path, text, result, [changes.get(link, link) for link in links]):
+            result = apply_replacements(text, [_replacement(text, link, new) for link, new in changes.items()])
+            if not changes or survives_rewrite(path, text, result, [changes.get(link, link) for link in links]):
                 return result
         raise InvalidInput("its links cannot hold the new heading. Choose another.")
 
@@ -69,7 +69,7 @@ class FragmentChange:
             return fragment
         now = names.after.find(fragment, style)
         if self._is_slug(fragment, style, was, names):
-            if now and (now.way == "id" or now.headings == was.headings):
+            if now and (now.kind == "id" or now.headings == was.headings):
                 return fragment
             new = names.after.slugs[was.headings[0]]
         elif self._renamed in was.headings:
@@ -83,8 +83,8 @@ class FragmentChange:
         return new
 
     def _is_slug(self, fragment: str, style: str, anchor: Anchor, names: _HeadingNames) -> bool:
-        if anchor.way != "heading" or style == "wiki":
-            return anchor.way == "slug"
+        if anchor.kind != "heading" or style == "wiki":
+            return anchor.kind == "slug"
         return (self._prefers_slugs or style == "html") and fragment == names.before.slugs[anchor.headings[0]]
 
     def _with_new_text(self, fragment: str, anchor: Anchor, text: str) -> str:

@@ -15,8 +15,8 @@ from pkb.formats.linking import written_links
 from pkb.formats.note.heading_titles import title_of, title_span, with_titles
 from pkb.formats.note.markdown import Heading
 from pkb.formats.note.note import Note
-from pkb.formats.note.sections import as_linked, find_section, headings_called
-from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.note.sections import find_section, heading_link_key, headings_named
+from pkb.formats.replacements import Replacement, apply_replacements
 from pkb.formats.text import decode, line_number
 from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph
@@ -53,7 +53,7 @@ def rename_heading(draft: Draft, index: Index, path: str, old: str, new: str) ->
 
 def _heading_index(note: Note, name: str) -> int:
     headings = note.structure.headings
-    found = headings_called(with_titles(headings), name) or headings_called(headings, name)
+    found = headings_named(with_titles(headings), name) or headings_named(headings, name)
     if len(found) > 1:
         raise InvalidInput(
             f"{len(found)} headings of {note.path!r} are called {name!r}, at {_line_numbers(note, found)}. "
@@ -83,8 +83,8 @@ def _new_title(heading: Heading, old: str, new: str) -> str:
 
 def _check_unique(note: Note, number: int, title: str) -> None:
     """Refuses a title that another heading has. A heading that shares its title already may change letter case."""
-    linked = [as_linked(heading.text) for heading in with_titles(note.structure.headings)]
-    namesakes = [other for other, name in enumerate(linked) if name == as_linked(title)]
+    linked = [heading_link_key(heading.text) for heading in with_titles(note.structure.headings)]
+    namesakes = [other for other, name in enumerate(linked) if name == heading_link_key(title)]
     if namesakes and number not in namesakes:
         raise Conflict(
             f"A link could not tell {title!r} from the heading at {_line_numbers(note, namesakes)} of {note.path!r}. "
@@ -95,7 +95,9 @@ def _check_unique(note: Note, number: int, title: str) -> None:
 def _retitled(note: Note, number: int, title: str) -> Note:
     """Returns the note with the new title, after checking that Markdown reads its headings as intended."""
     headings = note.structure.headings
-    result = Note(note.path, replaced(note.text, [Replacement(*title_span(note.text, headings[number]), title)]))
+    result = Note(
+        note.path, apply_replacements(note.text, [Replacement(*title_span(note.text, headings[number]), title)])
+    )
     expected = _outline(note)
     expected[number] = headings[number].level, title
     if _outline(result) != expected:

@@ -13,12 +13,12 @@ from pkb.changes.renaming.common import NameUses, not_found, notes_to_search, re
 from pkb.errors import Conflict, InvalidInput
 from pkb.formats.base.references import Reference, Role
 from pkb.formats.names import fold_name
-from pkb.formats.note.frontmatter import key_text
+from pkb.formats.note.frontmatter import scalar_text
 from pkb.formats.note.note import Note
 from pkb.formats.note.yaml_source import YamlSource
-from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.replacements import Replacement, apply_replacements
 from pkb.formats.text import line_number
-from pkb.index.catalog.mentions import Mentions
+from pkb.index.catalog.rename_candidates import RenameCandidates
 from pkb.index.index import Index
 from pkb.sources.obsidian import property_types
 
@@ -97,7 +97,7 @@ class _PropertyRename:
         if offset is not None:
             self.clashes.append(f"{self._rewriter.id_of(note.path)}, line {line_number(note.text, offset)}")
             return note
-        result = Note(note.path, replaced(note.text, self._replacements(note)))
+        result = Note(note.path, apply_replacements(note.text, self._replacements(note)))
         self._check(note, result)
         if _derived_values(result) != _derived_values(note):
             self._rewriter.warn(_OTHER_MEANING, note.path)
@@ -114,8 +114,8 @@ class _PropertyRename:
     def _clash_offset(self, note: Note) -> int | None:
         """Returns the offset at which the note has the new name already, or the old one in a second spelling."""
         keys = _keys(note)
-        spellings = {key_text(key): key for key in keys if self._is_old(key_text(key))}
-        clashing = [key for key in keys if self._is_new(key_text(key))] + list(spellings.values())[1:]
+        spellings = {scalar_text(key): key for key in keys if self._is_old(scalar_text(key))}
+        clashing = [key for key in keys if self._is_new(scalar_text(key))] + list(spellings.values())[1:]
         offsets = [note.frontmatter.offset(key.start_mark) for key in clashing]
         offsets += [field.start for field in note.fields if self._is_new(field.key)]
         return min(offsets, default=None)
@@ -126,7 +126,7 @@ class _PropertyRename:
         source = YamlSource(note.text, note.frontmatter.positions)
         in_flow = bool(note.frontmatter.root and note.frontmatter.root.flow_style)
         for key in _keys(note):
-            name = key_text(key)
+            name = scalar_text(key)
             if self._is_old(name) and name != self._new:
                 changes += source.in_source(key, [Replacement(0, len(name), self._new)], in_flow=in_flow)
         return changes
@@ -157,7 +157,7 @@ def _check_names(old: str, new: str) -> None:
         raise InvalidInput(f"The name of a property cannot hold {sign[0]!r}. Leave that out.")
 
 
-def _notes_with(names: set[str], mentions: Mentions, source: str) -> list[str]:
+def _notes_with(names: set[str], mentions: RenameCandidates, source: str) -> list[str]:
     folded = set(map(fold_name, names))
     return mentions.notes_with_property(source, lambda key: fold_name(key) in folded)
 

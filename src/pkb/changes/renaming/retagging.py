@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import yaml
 
 from pkb.formats.note import logseq
-from pkb.formats.note.frontmatter import key_text, value_of
+from pkb.formats.note.frontmatter import scalar_text, value_of
 from pkb.formats.note.markdown import within
 from pkb.formats.note.note import Note
 from pkb.formats.note.tags import TAG_KEYS, WrittenTag, listed_tags
@@ -77,10 +77,10 @@ def _removal(tags: list[WrittenTag], place: int, with_separator_after: bool) -> 
 def _in_frontmatter(note: Note, renamed: NewTagName) -> Iterator[Replacement]:
     if note.frontmatter.get(*TAG_KEYS) is None:
         return
-    frontmatter = note.frontmatter.around(lambda key: key.lower() in TAG_KEYS)
+    frontmatter = note.frontmatter.slice_with(lambda key: key.lower() in TAG_KEYS)
     assert frontmatter.root
     source = YamlSource(note.text, frontmatter.positions)
-    values = [value for key, value in frontmatter.root.value if key_text(key).lower() in TAG_KEYS]
+    values = [value for key, value in frontmatter.root.value if scalar_text(key).lower() in TAG_KEYS]
     for value in dict.fromkeys(values):
         yield from _in_property(note.text, source, value, bool(frontmatter.root.flow_style), _TagList(renamed))
 
@@ -90,7 +90,7 @@ def _in_property(
 ) -> Iterator[Replacement]:
     previous_end = 0
     for scalar, is_flow in dict.fromkeys(scalars_in(value, in_flow)):
-        written = listed_tags(key_text(scalar)) if value_of(scalar) is not None else []
+        written = listed_tags(scalar_text(scalar)) if value_of(scalar) is not None else []
         changes = tags.replacements(written)
         start, end = source.span(scalar)
         loses_every_tag = len(changes) == len(written) and not any(change.text for change in changes)

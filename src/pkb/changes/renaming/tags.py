@@ -11,18 +11,18 @@ from pkb.changes.renaming.common import NameUses, not_found, notes_to_search, re
 from pkb.changes.renaming.retagging import tag_replacements
 from pkb.errors import InvalidInput
 from pkb.formats.base.references import Reference, Role
-from pkb.formats.documents.canvas_source import cards_of, is_canvas
+from pkb.formats.documents.canvas_source import is_canvas, text_card_strings
 from pkb.formats.names import fold_name
 from pkb.formats.note.note import Note
-from pkb.formats.note.tags import LONGEST_TAG, NO_PART_OF_A_TAG, TAG_KEYS
-from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.note.tags import MAX_TAG_LENGTH, NON_TAG_CHARACTERS, TAG_KEYS
+from pkb.formats.replacements import Replacement, apply_replacements
 from pkb.formats.vault_files import is_well_formed
-from pkb.index.catalog.mentions import Mentions
+from pkb.index.catalog.rename_candidates import RenameCandidates
 from pkb.index.index import Index
 from pkb.sources.obsidian import task_settings
 
 _PLAIN = re.compile(r"(?:[^\W_]|[/-])+")
-_FORBIDDEN = re.compile(rf"[{NO_PART_OF_A_TAG}\x00-\x1f\x7f-\x9f]")
+_FORBIDDEN = re.compile(rf"[{NON_TAG_CHARACTERS}\x00-\x1f\x7f-\x9f]")
 
 
 def rename_tag(draft: Draft, index: Index, only: str | None, old: str, new: str) -> Rewritten:
@@ -34,7 +34,7 @@ def rename_tag(draft: Draft, index: Index, only: str | None, old: str, new: str)
     notes = [only] if only else notes_to_search(rewriter, partial(_notes_with, old))
     for path in notes:
         rewrite_note(rewriter, path, rename.in_note, rename.mention)
-    canvases = [] if only else rewriter.files(Mentions.bases_and_canvases, is_canvas)
+    canvases = [] if only else rewriter.files(RenameCandidates.bases_and_canvases, is_canvas)
     for path in canvases:
         with skip_canvas_on_error(rewriter, path):
             rewriter.rewrite(path, partial(_in_canvas, rewriter, rename, path))
@@ -82,7 +82,7 @@ class _TagRename:
 
     def checked(self, note: Note, replacements: list[Replacement]) -> Note:
         """Applies the replacements. Raises unless the result has the intended tags and the same other properties."""
-        result = Note(note.path, replaced(note.text, replacements)) if replacements else note
+        result = Note(note.path, apply_replacements(note.text, replacements)) if replacements else note
         before, after = note, result
         if self._is_safe_in_text(note):
             before, after = _frontmatter_only(note), _frontmatter_only(result)
@@ -108,7 +108,7 @@ class _TagRename:
         Parsing the body a second time is a third of the work of a rename.
         """
         are_plain = _PLAIN.fullmatch(self._old) and _PLAIN.fullmatch(self._new)
-        all_fit = all(len(self._renamed(tag) or tag) <= LONGEST_TAG for tag in note.written_tags)
+        all_fit = all(len(self._renamed(tag) or tag) <= MAX_TAG_LENGTH for tag in note.written_tags)
         return bool(are_plain) and all_fit and "::" not in note.text and "#[[" not in note.text
 
     def _renamed(self, tag: str) -> str | None:
@@ -119,7 +119,7 @@ class _TagRename:
 
 
 def _in_canvas(rewriter: Rewriter, rename: _TagRename, path: str, source: str) -> str:
-    cards = cards_of(source)
+    cards = text_card_strings(source)
     if not cards and rename.mention.search(source) and not is_well_formed(path, source.encode()):
         rewriter.warn(UNREAD, path)
     in_source: list[Replacement] = []
@@ -128,7 +128,7 @@ def _in_canvas(rewriter: Rewriter, rename: _TagRename, path: str, source: str) -
         replacements = rename.replacements(note)
         rename.checked(note, replacements)
         in_source += map(card.in_source, replacements)
-    return replaced(source, in_source)
+    return apply_replacements(source, in_source)
 
 
 def _frontmatter_only(note: Note) -> Note:
@@ -150,8 +150,8 @@ def _check_names(old: str, new: str) -> None:
         raise InvalidInput("A tag cannot be only digits. Add a letter, as in `y2024`.")
     if "" in new.split("/"):
         raise InvalidInput("A tag needs a name before and after each `/`.")
-    if len(new) > LONGEST_TAG:
-        raise InvalidInput(f"A tag can have at most {LONGEST_TAG} characters.")
+    if len(new) > MAX_TAG_LENGTH:
+        raise InvalidInput(f"A tag can have at most {MAX_TAG_LENGTH} characters.")
 
 
 def _is_within(outer: str, tag: str) -> bool:
@@ -159,7 +159,7 @@ def _is_within(outer: str, tag: str) -> bool:
     return f"{fold_name(tag)}/".startswith(f"{fold_name(outer)}/")
 
 
-def _notes_with(name: str, mentions: Mentions, source: str) -> list[str]:
+def _notes_with(name: str, mentions: RenameCandidates, source: str) -> list[str]:
     return mentions.notes_with_tag(source, partial(_is_within, name))
 
 

@@ -67,8 +67,8 @@ def _checks(given: Sequence[Path]) -> Iterator[Check]:
     yield "Model", partial(shell_checks.check_model, config)
     for name, upstream in config.upstream.items():
         yield f"Upstream {name}", partial(shell_checks.check_upstream, name, upstream)
-    yield "Stateless protocol", partial(shell_checks.check_handshake, folders, "auto")
-    yield "Handshake protocol", partial(shell_checks.check_handshake, folders, "legacy")
+    yield "Stateless protocol", partial(shell_checks.check_protocol, folders, "auto")
+    yield "Handshake protocol", partial(shell_checks.check_protocol, folders, "legacy")
     for entry in entries:
         yield entry.title, partial(client_checks.check_entry, entry, given)
     for title, remark in remarks.items():

@@ -12,9 +12,9 @@ from pkb.cli.doctor.entries import ClientEntry
 from pkb.cli.doctor.findings import Finding
 from pkb.config import Config
 from pkb.errors import PkbError
-from pkb.macos import guarded_place, how_to_allow
-from pkb.paths import for_shell, real_path
-from pkb.sources.mounts import check_is_folder
+from pkb.macos import how_to_allow, protected_folder
+from pkb.paths import quote_for_shell, real_path
+from pkb.sources.folder.mounts import check_is_folder
 
 _ONLY_FOR_HTTP = {"token", "tokens", "hosts", "oauth", "requests_per_minute"}
 _KEYRING_VARIABLES = (SESSION_BUS, "PYTHON_KEYRING_BACKEND")
@@ -108,7 +108,7 @@ def _check_guarded_folders(entry: ClientEntry, config: Config) -> Iterator[Findi
     """Notes the folders that macOS guards. Each app has its own permissions, and pkb cannot ask about another's."""
     folders = [folder for source in config.sources.values() if (folder := source.folder)]
     paths = [real_path(entry.command), *folders] if os.path.isabs(entry.command) else folders
-    by_place = {place: path for path in paths if (place := guarded_place(path))}
+    by_place = {place: path for path in paths if (place := protected_folder(path))}
     for place, path in by_place.items():
         remedy = how_to_allow(place, entry.client.app)
         yield Finding("note", f"macOS guards {path}, in {place.title}. If the assistant is kept out: {remedy}")
@@ -154,7 +154,7 @@ def _lost_secret(entry: ClientEntry, name: str, reference: str) -> Finding:
     scheme, _, variable = reference.partition("://")
     if scheme == "env":
         cause = f"{name} refers to {variable}, which only this shell has"
-        remedy = f'Run `pkb secret set {for_shell(variable)}`, and use "keyring://{variable}".'
+        remedy = f'Run `pkb secret set {quote_for_shell(variable)}`, and use "keyring://{variable}".'
     else:
         cause = f"{name} is in a keyring that only this shell reaches"
         needed = [name for name in _KEYRING_VARIABLES if name in os.environ and name not in entry.environment]

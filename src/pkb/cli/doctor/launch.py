@@ -26,7 +26,7 @@ class Launch:
     @classmethod
     def parse(cls, words: list[str]) -> "Launch | None":
         """Splits `words`. Returns None if pkb cannot be recognised, as in a shell's line or a bridge to HTTP."""
-        if words[1:2] != ["serve"] and "pkb" in _stem(words[0]) and _says_serve(words[0]):
+        if words[1:2] != ["serve"] and "pkb" in _stem(words[0]) and _script_adds_serve(words[0]):
             return cls(words[:1], ["serve", *words[1:]])
         end = _end_of_launcher(words)
         return cls(words[:end], words[end:]) if end else None
@@ -88,7 +88,7 @@ def _end_of_launcher(words: list[str]) -> int | None:
     return None
 
 
-def _says_serve(command: str) -> bool:
+def _script_adds_serve(command: str) -> bool:
     """Whether `command` is a script of the user's that adds the word `serve` itself."""
     try:
         with open(shutil.which(command) or command, "rb") as script:

@@ -77,7 +77,7 @@ def _readable_secrets(config: Config) -> dict[str, str]:
     }
     logins = [StoredLogin("source", name) for name in config.sources]
     logins += [StoredLogin("upstream", name) for name in config.upstream]
-    kept = [login for login in logins if login.was_made and _is_readable(login.read)]
+    kept = [login for login in logins if login.exists and _is_readable(login.read)]
     return readable | {f"the login of {login.name}": "keyring://" for login in kept}
 
 

@@ -17,7 +17,7 @@ from pkb.cli.output import command_hint
 from pkb.cli.status import describe_counts
 from pkb.config import Config, SourceSettings, Upstream
 from pkb.errors import ConfigError, Unavailable
-from pkb.macos import guarded_place
+from pkb.macos import protected_folder
 from pkb.own_folders import config_path, is_in_package, profile_folder, state_path, unused_copies
 
 _HANDSHAKE_SECONDS = 60
@@ -69,15 +69,15 @@ def check_source(name: str, stored: SourceSettings) -> Finding:
     with closing(open_source(name, stored)) as opened:
         if next(opened.listing(), None) is None:
             return Finding("note", f"{opened.location} holds no files. If it should, check its `url` and `exclude`.")
-    if stored.folder and (place := guarded_place(stored.folder)):
+    if stored.folder and (place := protected_folder(stored.folder)):
         return Finding("ok", f"{opened.location}, in {place.title}, which macOS allows to each app on its own")
     return Finding("ok", opened.location)
 
 
 def check_history(config: Config) -> Finding:
-    from pkb.changes.lost_histories import lost_histories_notice
+    from pkb.changes.history.lost_histories import lost_histories_notice
     from pkb.sources.opening import open_state
-    from pkb.state.history import ChangeLog
+    from pkb.state.change_log import ChangeLog
 
     folder = next((source.folder for source in config.sources.values()), None)
     with closing(open_state(config)) as state:
@@ -108,12 +108,12 @@ def check_model(config: Config) -> Finding:
     """Embeds one word, after downloading the model if need be, as a server would."""
     if not config.semantic:
         return Finding("ok", "search by meaning is off")
-    from pkb.index.vectors.embedding import ENVIRONMENT
     from pkb.index.vectors.runtime import missing_runtime
+    from pkb.index.vectors.worker import HUB_ENVIRONMENT
 
     if missing := missing_runtime(config.embeddings):
         return Finding("note", f"search uses keywords alone. {missing}")
-    os.environ.update(ENVIRONMENT)  # Before the hub's library loads: no telemetry, and no stored token.
+    os.environ.update(HUB_ENVIRONMENT)  # Before the hub's library loads: no telemetry, and no stored token.
     from pkb.index.vectors.encoders import open_encoder
     from pkb.index.vectors.model_files import describe_model
 
@@ -131,7 +131,7 @@ async def check_upstream(name: str, stored: Upstream) -> Finding:
         await server.close()
 
 
-async def check_handshake(folders: Sequence[Path], mode: str) -> Finding:
+async def check_protocol(folders: Sequence[Path], mode: str) -> Finding:
     """Starts a server with the command that `pkb connect` writes, and lists its tools."""
     from mcp import Client, StdioServerParameters
     from mcp.client.stdio import stdio_client

@@ -51,7 +51,7 @@ class BaseView(NamedTuple):
     """The keys that seem to be mistakes, for a notice."""
 
 
-class Base:
+class BaseFile:
     """A parsed base. A view is checked only when it is asked for, so a mistake in one leaves the others usable."""
 
     def __init__(self, text: str) -> None:
@@ -91,14 +91,14 @@ class Base:
         for key, settings in _setting(self._settings, "properties", dict).items():
             if isinstance(settings, dict) and settings.get("displayName"):
                 names[key] = _text(settings["displayName"])
-        return next((name for key, name in names.items() if qualified(key) == qualified(property)), property)
+        return next((name for key, name in names.items() if scope_and_name(key) == scope_and_name(property)), property)
 
 
 def is_base(path: str) -> bool:
     return path.lower().endswith(".base")
 
 
-def qualified(property: str) -> tuple[str, str]:
+def scope_and_name(property: str) -> tuple[str, str]:
     """Splits a property into its scope (`note`, `file` or `formula`) and its name. A bare name is a note's."""
     kind, dot, name = property.partition(".")
     if dot and kind in ("note", "file", "formula"):

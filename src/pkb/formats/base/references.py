@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from pkb.errors import InvalidInput
 from pkb.formats.base.legacy_syntax import modern_equivalent
-from pkb.formats.base.places import PLACE_FIELDS
+from pkb.formats.base.path_fields import PATH_FIELDS
 from pkb.formats.base.syntax import (
     Binary,
     Call,
@@ -47,7 +47,7 @@ class Role(Enum):
     LINK = auto()
     """The target of a link."""
     FOLDER = auto()
-    PLACE = auto()
+    PATH_FIELD = auto()
     """A text that a file's name, path or folder is tested against."""
     TAG = auto()
     PROPERTY = auto()
@@ -73,9 +73,9 @@ class Reference(NamedTuple):
     respell: Callable[[str], Replacement]
     """Returns the replacement that writes another name in this one's place."""
     field: str = ""
-    """For a `PLACE`, the field that is tested, such as `path` for `file.path`."""
+    """For a `PATH_FIELD`, the field that is tested, such as `path` for `file.path`."""
     test: str = "=="
-    """For a `PLACE` or a `VALUE`, the comparison: `==`, `contains`, `startsWith` or `endsWith`."""
+    """For a `PATH_FIELD` or a `VALUE`, the comparison: `==`, `contains`, `startsWith` or `endsWith`."""
 
 
 class _Context(NamedTuple):
@@ -201,10 +201,10 @@ class _ReferenceSearch:
         if field == "tags" or (key and _text_of(key).lower() in TAG_KEYS):
             is_whole_tag = test == "==" or (test == "contains" and not self._is_item(tested))
             return _Context(Role.TAG if is_whole_tag else Role.UNKNOWN)
-        if field in PLACE_FIELDS and origin is tested:
-            return _Context(Role.PLACE, field, test)
+        if field in PATH_FIELDS and origin is tested:
+            return _Context(Role.PATH_FIELD, field, test)
         if field == "file":
-            return _Context(Role.PLACE, "path", test)
+            return _Context(Role.PATH_FIELD, "path", test)
         if key or field in ("links", "embeds", "backlinks"):
             return _Context(Role.VALUE, test=test)
         return _Context(Role.UNKNOWN)

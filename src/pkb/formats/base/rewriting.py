@@ -9,12 +9,12 @@ from typing import NamedTuple
 import yaml
 
 from pkb.errors import InvalidInput
-from pkb.formats.base.base_file import qualified, read_yaml
+from pkb.formats.base.base_file import read_yaml, scope_and_name
 from pkb.formats.base.references import Reference, Role, references_in, references_in_text, unknown
-from pkb.formats.note.frontmatter import Positions, key_text
+from pkb.formats.note.frontmatter import Positions, scalar_text
 from pkb.formats.note.queries import query_blocks
 from pkb.formats.note.yaml_source import YamlSource, scalars_in
-from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.replacements import Replacement, apply_replacements
 
 NewName = Callable[[Reference], str]
 """Returns the name that a reference should have, which is its present name if it is to stay."""
@@ -47,17 +47,17 @@ def base_replacements(source: str, new_name: NewName) -> list[Replacement]:
         new_name(unknown(source))  # This lets the caller warn that the base may name anything.
         return []
     yaml_source = YamlSource(source, Positions(source))
-    values: dict[yaml.Node, str] = {node: key_text(node) for node, *_ in scalars}
+    values: dict[yaml.Node, str] = {node: scalar_text(node) for node, *_ in scalars}
     replacements: list[Replacement] = []
     for node, in_flow, references, mapping in scalars:
         changes = [old.respell(name) for old in references if (name := new_name(old)) != old.name]
-        value = replaced(values[node], changes)
+        value = apply_replacements(values[node], changes)
         keys = (values.get(key) for key, _ in mapping.value) if mapping else ()
         if changes and value not in keys:  # Obsidian refuses YAML that has a key twice.
             replacements += yaml_source.in_source(node, changes, in_flow=in_flow)
             values[node] = value
     if replacements:
-        _check_values(replaced(source, replacements), list(values.values()))
+        _check_values(apply_replacements(source, replacements), list(values.values()))
     return replacements
 
 
@@ -72,7 +72,7 @@ def block_replacements(markdown: str, new_name: NewName) -> list[Replacement]:
 def _check_values(source: str, expected: list[str]) -> None:
     """Raises InvalidInput unless the rewritten YAML reads back with the `expected` values."""
     with suppress(InvalidInput):
-        if [key_text(scalar.node) for scalar in _scalars(source)] == expected:
+        if [scalar_text(scalar.node) for scalar in _scalars(source)] == expected:
             return
     raise InvalidInput("its YAML cannot hold the new name. Choose another.")
 
@@ -129,26 +129,26 @@ def _entries(node: yaml.Node | None) -> list[tuple[str, yaml.Node, bool]]:
     """Returns each key of a mapping with its value, and whether the mapping is written in `{}`."""
     if not isinstance(node, yaml.MappingNode):
         return []
-    return [(key_text(key), value, bool(node.flow_style)) for key, value in node.value]
+    return [(scalar_text(key), value, bool(node.flow_style)) for key, value in node.value]
 
 
 def _values(node: yaml.Node, in_flow: bool, find: _ReferenceFinder) -> Iterator[_Scalar]:
     for scalar, is_flow in scalars_in(node, in_flow):
-        yield _Scalar(scalar, is_flow, find(key_text(scalar)))
+        yield _Scalar(scalar, is_flow, find(scalar_text(scalar)))
 
 
 def _keys(node: yaml.Node, find: _ReferenceFinder) -> Iterator[_Scalar]:
     if isinstance(node, yaml.MappingNode):
         keys = [key for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
-        yield from (_Scalar(key, bool(node.flow_style), find(key_text(key)), node) for key in keys)
+        yield from (_Scalar(key, bool(node.flow_style), find(scalar_text(key)), node) for key in keys)
 
 
 def _property_references(text: str) -> list[Reference]:
     """Finds the reference in a property's name as `order` has it: `rating` or `note.rating`."""
-    kind, name = qualified(text)
+    kind, name = scope_and_name(text)
 
     def respell(new: str) -> Replacement:
-        needs_scope = name == text and qualified(new) != ("note", new)
+        needs_scope = name == text and scope_and_name(new) != ("note", new)
         return Replacement(len(text) - len(name), len(text), f"note.{new}" if needs_scope else new)
 
     return [Reference(Role.PROPERTY, name, respell)] if kind == "note" and name else []

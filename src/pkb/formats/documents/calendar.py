@@ -10,7 +10,7 @@ from pkb.formats.charsets import printable
 from pkb.formats.documents.calendar_times import BAD_VALUE, Moment, TimeParser, period, recurrence
 from pkb.formats.documents.content_lines import Component, ContentLine, begins_with, read_content_lines
 from pkb.formats.documents.outline import LONGEST_HEADING, Field, Outline, listed
-from pkb.formats.format import Details, Extracted, RawFile, misnamed
+from pkb.formats.format import Details, Extracted, RawFile, wrong_format_error
 from pkb.formats.html import markdown_with_stand_ins
 from pkb.formats.literals import literal_lines
 from pkb.notices import join_notices
@@ -70,7 +70,7 @@ def read(file: RawFile) -> Extracted:
     calendars = [child for child in root.children if child.name == "VCALENDAR"]
     sections = [section for calendar in [root, *calendars] for section in _sections(calendar, len(calendars) > 1)]
     if not calendars and not sections:
-        raise misnamed()
+        raise wrong_format_error()
     outline = Outline()
     name = _name(calendars[0]) if len(calendars) == 1 else ""
     # The outline of a long text keeps two levels, and every year must be in it.

@@ -23,7 +23,7 @@ _ARROWS = {(False, True): "→", (True, False): "←", (True, True): "↔", (Fal
 """By whether an edge has an arrowhead at its start, and whether it has one at its end."""
 
 
-class Node(NamedTuple):
+class CanvasNode(NamedTuple):
     id: str
     type: str
     content: str
@@ -47,7 +47,7 @@ class Node(NamedTuple):
         words = _FIRST_WORDS.search(_COMMENT.sub("", self.content).strip() + self.subpath)
         return shortened(words[1], _LONGEST_NAME) if words else "Empty card"
 
-    def holds(self, other: "Node") -> bool:
+    def holds(self, other: "CanvasNode") -> bool:
         holds_width = self.left <= other.left and other.right <= self.right
         return holds_width and self.top <= other.top and other.bottom <= self.bottom
 
@@ -55,7 +55,7 @@ class Node(NamedTuple):
 class Layout(NamedTuple):
     """The nodes in reading order, and the edges, each with its line in the text that `read` gives."""
 
-    nodes: list[tuple[int, Node]]
+    nodes: list[tuple[int, CanvasNode]]
     edges: list[tuple[int, JsonObject]]
 
 
@@ -93,7 +93,7 @@ class _CanvasWriter:
         self.tags: dict[str, str] = {}
         """The first spelling of each tag, by its case-folded form."""
         self.unknown = 0
-        self.starts: list[tuple[int, Node]] = []
+        self.starts: list[tuple[int, CanvasNode]] = []
         self.connections_start = 0
         self._follows_card = False
         nodes = [_node(fields) for fields in canvas.objects("nodes")]
@@ -103,7 +103,7 @@ class _CanvasWriter:
             self.outline.add_heading(2, "Connections")
             self.connections_start = self.outline.add_block("\n".join(connections))
 
-    def _add(self, node: Node, depth: int) -> None:
+    def _add(self, node: CanvasNode, depth: int) -> None:
         self.starts.append((self.outline.end, node))
         if node.type == "group":
             self.outline.add_heading(2 + depth, node.name)
@@ -129,7 +129,7 @@ class _CanvasWriter:
 
     def _add_text_card(self, card: Note) -> None:
         start = self._add_card(card.text)
-        self.links += [link.placed(lambda offset: start + offset) for link in card.links]
+        self.links += [link.with_offsets(lambda offset: start + offset) for link in card.links]
         self.comments += [(start + begin, start + end) for begin, end in card.comments]
         for tag in card.tags:
             self.tags.setdefault(tag.casefold(), tag)
@@ -141,19 +141,19 @@ class _CanvasWriter:
         return self.outline.add_block(markdown)
 
 
-def _node(fields: JsonObject) -> Node:
+def _node(fields: JsonObject) -> CanvasNode:
     content = printable(fields.text("text", "file", "url", "label"))
     left, top = fields.number("x"), fields.number("y")
     right, bottom = left + fields.number("width"), top + fields.number("height")
     subpath, background = fields.text("subpath"), printable(fields.text("background"))
     id, type, color = fields.text("id"), fields.text("type"), fields.text("color")
-    return Node(id, type, content, subpath, background, color, left, top, right, bottom)
+    return CanvasNode(id, type, content, subpath, background, color, left, top, right, bottom)
 
 
-def _in_groups(nodes: list[Node]) -> Iterator[tuple[int, Node]]:
+def _in_groups(nodes: list[CanvasNode]) -> Iterator[tuple[int, CanvasNode]]:
     """Each node, with the number of groups around it. A node belongs to the smallest group that holds all of it."""
     groups = sorted((node for node in nodes if node.type == "group"), key=attrgetter("area"))
-    members: dict[int | None, list[Node]] = defaultdict(list)
+    members: dict[int | None, list[CanvasNode]] = defaultdict(list)
     for node in nodes:
         if node.type != "group":
             members[_smallest_group_around(node, groups)].append(node)
@@ -166,24 +166,24 @@ def _in_groups(nodes: list[Node]) -> Iterator[tuple[int, Node]]:
         waiting += [(depth + 1, member) for member in reversed(_cards_then_groups(members[id(node)]))]
 
 
-def _smallest_group_around(node: Node, groups: list[Node]) -> int | None:
+def _smallest_group_around(node: CanvasNode, groups: list[CanvasNode]) -> int | None:
     """The `id()` of the first of `groups` that holds the node. The file's own ids may be missing or repeated."""
     return next((id(group) for group in groups if group.holds(node)), None)
 
 
-def _cards_then_groups(nodes: list[Node]) -> list[Node]:
+def _cards_then_groups(nodes: list[CanvasNode]) -> list[CanvasNode]:
     """Puts the cards first, because a card that followed a group would seem to be in its section."""
     cards = [node for node in nodes if node.type != "group"]
     groups = [node for node in nodes if node.type == "group"]
     return _in_rows(cards) + _in_rows(groups)
 
 
-def _in_rows(nodes: list[Node]) -> list[Node]:
+def _in_rows(nodes: list[CanvasNode]) -> list[CanvasNode]:
     """Sorts from top to bottom and left to right.
 
     A node joins a row if it begins above the middle of every node in that row.
     """
-    rows: list[list[Node]] = []
+    rows: list[list[CanvasNode]] = []
     row_end = float("-inf")
     for node in sorted(nodes, key=attrgetter("top")):
         middle = (node.top + node.bottom) / 2
@@ -196,7 +196,7 @@ def _in_rows(nodes: list[Node]) -> list[Node]:
     return [node for row in rows for node in sorted(row, key=attrgetter("left"))]
 
 
-def _connections(edges: list[JsonObject], nodes: list[Node]) -> Iterator[str]:
+def _connections(edges: list[JsonObject], nodes: list[CanvasNode]) -> Iterator[str]:
     names = {node.id: node.name for node in nodes}
     for edge in edges:
         start, end = (names.get(edge.text(key), "Missing card") for key in ("fromNode", "toNode"))

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pkb.errors import InvalidInput
 from pkb.formats.documents.json_objects import JsonObject
-from pkb.formats.format import misnamed
+from pkb.formats.format import wrong_format_error
 from pkb.formats.replacements import Replacement
 
 _STRING = re.compile(r'"(?P<spelled>(?:[^"\\]++|\\.)*+)"(?P<colon>\s*+:)?')
@@ -57,11 +57,11 @@ def parse_canvas(source: str) -> JsonObject:
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"The canvas is not valid JSON ({error}). Restore it from a backup.") from None
     if not isinstance(canvas, dict) or not isinstance(canvas.get("nodes", []), list):
-        raise misnamed()
+        raise wrong_format_error()
     return JsonObject(canvas)
 
 
-def cards_of(canvas: str) -> list[JsonString]:
+def text_card_strings(canvas: str) -> list[JsonString]:
     """The text of each text card. A damaged canvas has none."""
     try:
         return [node["text"] for node in node_strings(canvas) if "text" in node]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pkb.formats.documents.content_lines import Component, ContentLine, begins_with, read_content_lines
 from pkb.formats.documents.outline import LONGEST_HEADING, Field, Outline, listed
-from pkb.formats.format import Details, Extracted, RawFile, misnamed
+from pkb.formats.format import Details, Extracted, RawFile, wrong_format_error
 
 _LABELS = {
     "ADR": "Address",
@@ -51,7 +51,7 @@ def read(file: RawFile) -> Extracted:
     root, encoding = read_content_lines(file.data, file.encoding)
     cards = [component for component in root.walk() if component.name == "VCARD"]
     if not cards:
-        raise misnamed()
+        raise wrong_format_error()
     names = {_bare_uid(card.text("UID")): _name(card) for card in cards if card.text("UID")}
     outline = Outline()
     for card in cards:

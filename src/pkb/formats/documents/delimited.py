@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from pkb.formats.binary import refuse_binary
+from pkb.formats.binary import check_not_binary
 from pkb.formats.charsets import printable
-from pkb.formats.documents.tables import markdown_table
+from pkb.formats.documents.markdown_table import markdown_table
 from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.literals import converted, literal_phrase
 from pkb.formats.text import decode
@@ -31,7 +31,7 @@ _MAX_OPEN_QUOTES = 20
 
 def read(file: RawFile) -> Extracted:
     decoded = decode(file.data, file.encoding)
-    refuse_binary(decoded.text)
+    check_not_binary(decoded.text)
     text = printable(decoded.text)
     csv.field_size_limit(_LARGEST_FIELD)
     if hint := _EXCEL_HINT.match(text):

@@ -15,8 +15,8 @@ from pkb.formats.documents.office_formats.anydoc_markdown import to_markdown, wi
 from pkb.formats.documents.office_formats.errors import damaged, too_old
 from pkb.formats.documents.office_formats.prepared import DAMAGED_PARTS, SYMBOL_CHARACTERS, Prepared
 from pkb.formats.documents.office_formats.symbol_font import has_unread_signs
-from pkb.formats.format import Extracted, RawFile, misnamed
-from pkb.formats.inline import write_marked
+from pkb.formats.format import Extracted, RawFile, wrong_format_error
+from pkb.formats.inline_marks import write_marked
 from pkb.formats.literals import converted, literal, literal_lines
 from pkb.formats.text import decode
 from pkb.notices import join_notices
@@ -67,7 +67,7 @@ def has_signature(path: str, head: bytes) -> bool:
 
 def read(file: RawFile) -> Extracted:
     if not has_signature(file.path, file.data):
-        raise misnamed()
+        raise wrong_format_error()
     if program := _OLD_SIGNATURES.get(file.data[:4]):
         raise too_old(program)
     prepared, text = _convert(file.data)

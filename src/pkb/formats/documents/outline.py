@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from pkb.formats.charsets import printable
 from pkb.formats.format import Extracted
-from pkb.formats.literals import converted, literal_lines, literal_phrase, with_signs
+from pkb.formats.literals import converted, literal_lines, literal_phrase, restore_signs
 from pkb.formats.note.markdown import Heading, read_structure
 
 _DEEPEST_LEVEL = 6
@@ -32,7 +32,7 @@ class Outline:
 
     @property
     def text(self) -> str:
-        return with_signs("\n\n".join(self._blocks))
+        return restore_signs("\n\n".join(self._blocks))
 
     def extracted(self) -> Extracted:
         text, markup = converted("\n\n".join(self._blocks))
@@ -53,7 +53,7 @@ class Outline:
         level = min(level, _DEEPEST_LEVEL)
         line = f"{'#' * level} {unique}"
         start = self.add_block(line)
-        self.headings.append(Heading(start, start + len(line), level, with_signs(unique)))
+        self.headings.append(Heading(start, start + len(line), level, restore_signs(unique)))
 
     def add_fields(self, fields: Iterable[Field]) -> None:
         """Adds the fields that have a value, as a list."""
@@ -79,7 +79,7 @@ class Outline:
 def as_block(text: str) -> str:
     """Turns the text into a quotation if it has a heading, or leaves a code fence or the like open."""
     text = printable(text).rstrip().lstrip("\n")
-    stored = with_signs(text)
+    stored = restore_signs(text)
     if not _MAY_SHAPE_SECTIONS.search(stored):
         return text
     # The text is harmless if a heading that follows it is found, and is the only one.

@@ -4,14 +4,14 @@ import json
 import re
 
 from pkb.errors import InvalidInput
-from pkb.formats.binary import refuse_binary
+from pkb.formats.binary import check_not_binary
 from pkb.formats.charsets import printable
 from pkb.formats.format import Details, Extracted, RawFile
-from pkb.formats.literals import Piece, converted, joined, literal
+from pkb.formats.literals import MarkedUpText, converted, join_paragraphs, literal
 from pkb.formats.mail.message import read_mail
 from pkb.formats.note.note import is_markdown
 from pkb.formats.text import decode
-from pkb.formats.unread import suffix_of
+from pkb.formats.unsupported import suffix_of
 
 _JSON = (".json", ".jsonl", ".ndjson", ".geojson", ".ipynb", ".excalidraw")
 _ESCAPED_LETTERS = re.compile(r"\\\\|((?:\\u(?!00[0-9])[0-9a-fA-F]{4})++)")
@@ -24,11 +24,11 @@ _MINIFIED_DIVISOR = 10
 def read(file: RawFile) -> Extracted:
     if file.path.lower().endswith(".eml"):
         mail = read_mail(file.data)
-        head = converted(f"# {literal(mail.subject)}"), Piece(f"From: {mail.sender}")
-        text, markup = joined([*head, Piece(mail.text, mail.markup)])
+        head = converted(f"# {literal(mail.subject)}"), MarkedUpText(f"From: {mail.sender}")
+        text, markup = join_paragraphs([*head, MarkedUpText(mail.text, mail.markup)])
         return Extracted(text, markup=markup)
     decoded = decode(file.data, file.encoding)
-    refuse_binary(decoded.text)
+    check_not_binary(decoded.text)
     if _PRIVATE_KEY.search(decoded.text, 0, _KEY_WITHIN_CHARACTERS):
         raise InvalidInput("It holds a private key, which is kept from assistants. `exclude` hides its name too.")
     text = _unescape_letters(decoded.text) if suffix_of(file.path) in _JSON else decoded.text

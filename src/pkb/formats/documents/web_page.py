@@ -3,7 +3,7 @@
 import email
 import re
 
-from pkb.formats.binary import refuse_binary
+from pkb.formats.binary import check_not_binary
 from pkb.formats.charsets import decode_html, printable
 from pkb.formats.format import Details, Extracted, RawFile
 from pkb.formats.html import markdown_with_stand_ins
@@ -42,7 +42,7 @@ def _markdown(html: Decoded) -> str:
 def _html(file: RawFile) -> Decoded:
     is_archive = _WEB_ARCHIVE.match(file.data[:_SIGNATURE_BYTES])
     html = Decoded(_from_web_archive(file.data)) if is_archive else decode_html(file.data, encoding=file.encoding)
-    refuse_binary(html.text)
+    check_not_binary(html.text)
     return html
 
 

@@ -8,7 +8,7 @@ from pkb.errors import InvalidInput
 from pkb.formats.charsets import decode_html, decode_labelled, printable
 from pkb.formats.format import AttachedFile
 from pkb.formats.html import markdown_with_stand_ins
-from pkb.formats.literals import Piece, converted, joined
+from pkb.formats.literals import MarkedUpText, converted, join_paragraphs
 from pkb.formats.mail import smime
 from pkb.formats.mail.attachments import attached_file
 from pkb.formats.mail.headers import header_text
@@ -21,7 +21,7 @@ from pkb.formats.text import Decoded
 
 MAX_DEPTH = 30
 
-_NO_TEXT = Piece("")
+_NO_TEXT = MarkedUpText("")
 _PGP_AND_SMIME_CONTROL_TYPES = ("pgp-signature", "pkcs7-signature", "pgp-encrypted")
 _MESSAGE_TYPES = ("message/rfc822", "message/global")
 _FORWARDED_HEADERS = ("From", "Date", "Subject", "To", "Cc")
@@ -72,7 +72,7 @@ class BodyReader:
         missing = [f"Missing, because {cause}: {', '.join(names)}." for cause, names in self._missing.items()]
         return self._problems + missing
 
-    def read(self, part: MimePart, depth: int = 0) -> Piece:
+    def read(self, part: MimePart, depth: int = 0) -> MarkedUpText:
         if part.type in _PROBLEMS_OF_TYPES:
             self._problems.append(_PROBLEMS_OF_TYPES[part.type])
         if depth >= MAX_DEPTH:
@@ -81,7 +81,7 @@ class BodyReader:
         if children := part.children():
             if part.type == "multipart/alternative":
                 return self._best_alternative(children, depth + 1)
-            return joined(self.read(child, depth + 1) for child in children)
+            return join_paragraphs(self.read(child, depth + 1) for child in children)
         if part.type.endswith(_PGP_AND_SMIME_CONTROL_TYPES):
             return _NO_TEXT
         name = part.filename
@@ -98,7 +98,7 @@ class BodyReader:
             return self._text(part)
         return self._file(attached_file(part, name), is_smime=_is_smime(part, name), depth=depth + 1)
 
-    def _file(self, file: AttachedFile, *, is_smime: bool, depth: int) -> Piece:
+    def _file(self, file: AttachedFile, *, is_smime: bool, depth: int) -> MarkedUpText:
         """Records an attachment. Returns text only if the file wraps the message's content, or is a message itself."""
         if file.data.startswith(tnef.SIGNATURE):
             return self._winmail(file, depth)
@@ -111,7 +111,7 @@ class BodyReader:
         self.attachments.append(file)
         return self._attached_message(file, depth)
 
-    def _attached_message(self, file: AttachedFile, depth: int) -> Piece:
+    def _attached_message(self, file: AttachedFile, depth: int) -> MarkedUpText:
         """Reads an attached `.eml` or `.msg`.
 
         The text of an `.eml` is left out, since it is indexed as an attachment.
@@ -126,7 +126,7 @@ class BodyReader:
                 self._problems.append(f"The attached message {file.name!r} is damaged, and is not read.")
         return _NO_TEXT
 
-    def _winmail(self, file: AttachedFile, depth: int) -> Piece:
+    def _winmail(self, file: AttachedFile, depth: int) -> MarkedUpText:
         """Reads a `winmail.dat`.
 
         Its text is dropped if the plain part before it has all the same words, as is usual.
@@ -143,7 +143,7 @@ class BodyReader:
         self._problems += problems
         return parse_message(eml)
 
-    def _best_alternative(self, parts: list[MimePart], depth: int) -> Piece:
+    def _best_alternative(self, parts: list[MimePart], depth: int) -> MarkedUpText:
         """Picks the text of a `multipart/alternative`: the plain one, unless it is a stub or lacks amounts."""
         best, best_prose = _NO_TEXT, ""
         for part in sorted(parts, key=lambda part: part.type != "text/plain"):
@@ -159,16 +159,16 @@ class BodyReader:
                 best, best_prose = piece, prose
         return best
 
-    def _forwarded(self, message: MimePart, depth: int) -> Piece:
+    def _forwarded(self, message: MimePart, depth: int) -> MarkedUpText:
         before = len(self.attachments)
         body = self.read(message, depth)
         charset = message.parameter("charset")
         fields = {name: header_text(message.header(name.lower()), charset) for name in _FORWARDED_HEADERS}
         fields["Attachments"] = ", ".join(attachment.name for attachment in self.attachments[before:])
         head = "".join(f"\n{name}: {value}" for name, value in fields.items() if value)
-        return joined([Piece(f"---------- Forwarded message ----------{head}"), body])
+        return join_paragraphs([MarkedUpText(f"---------- Forwarded message ----------{head}"), body])
 
-    def _text(self, part: MimePart) -> Piece:
+    def _text(self, part: MimePart) -> MarkedUpText:
         decoded = _decoded(part, self._encoding)
         self.legacy_encoding = self.legacy_encoding or decoded.legacy_encoding
         if part.type == "text/html":
@@ -180,7 +180,7 @@ class BodyReader:
             self._problems.append(_ENCRYPTED.format("PGP"))
         self._plain_text = text
         text = text.lstrip("\n").rstrip()
-        return converted(text) if part.parameter(CONVERTED_PARAMETER) else Piece(text)
+        return converted(text) if part.parameter(CONVERTED_PARAMETER) else MarkedUpText(text)
 
 
 def _decoded(part: MimePart, encoding: str) -> Decoded:

@@ -14,7 +14,7 @@ from email.utils import formatdate
 from typing import NamedTuple
 
 from pkb.formats.charsets import printable
-from pkb.formats.format import Extracted, RawFile, misnamed
+from pkb.formats.format import Extracted, RawFile, wrong_format_error
 from pkb.formats.mail import composing, message
 from pkb.formats.mail.body import MAX_DEPTH
 from pkb.formats.mail.flags import flags_of_bits
@@ -56,7 +56,7 @@ def unwrap(file: RawFile) -> bytes:
     return _parse(file).eml
 
 
-def detached_in(path: str) -> str | None:
+def detached_folder(path: str) -> str | None:
     """Returns the folder of a partial message's attachments."""
     found = _PARTIAL.fullmatch(path)
     return f"{found['folder']}Attachments/{found['number']}" if found else None
@@ -70,7 +70,7 @@ def owner_of(path: str) -> str | None:
 
 def _parse(file: RawFile) -> _Emlx:
     if not (length := _LENGTH.match(file.data)):
-        raise misnamed()
+        raise wrong_format_error()
     rest, size = file.data[length.end() :], int(length[1])
     # The property list is trusted before the length, which is wrong once another program has changed the line ends.
     is_only_message = len(rest) == size

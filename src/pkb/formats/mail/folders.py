@@ -90,10 +90,10 @@ def is_sent(path: str, labels: Iterable[str]) -> bool:
 
 @lru_cache(maxsize=256)
 def _is_sent_folder(folder: str) -> bool:
-    return any(fold_name(level.rpartition(".")[2]) in _SENT for level in shown_folder(folder).split("/"))
+    return any(fold_name(level.rpartition(".")[2]) in _SENT for level in displayed_folder(folder).split("/"))
 
 
-def shown_folder(folder: str) -> str:
+def displayed_folder(folder: str) -> str:
     """Returns a folder as a mail program shows it: `Mail/.Archive.Entw&APw-rfe/cur` is `Mail/Archive/Entwürfe`."""
     return "/".join(level for name, is_maildir in _mailbox_names(folder) for level in _levels(name, is_maildir))
 

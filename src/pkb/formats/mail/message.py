@@ -6,7 +6,7 @@ from datetime import datetime
 
 from pkb.formats.binary import looks_like_text
 from pkb.formats.charsets import decode_labelled
-from pkb.formats.format import AttachedFile, Details, Extracted, RawFile, misnamed
+from pkb.formats.format import AttachedFile, Details, Extracted, RawFile, wrong_format_error
 from pkb.formats.literals import Markup
 from pkb.formats.mail.attachments import with_unique_names
 from pkb.formats.mail.body import BodyReader
@@ -62,7 +62,7 @@ def read(
     mail = read_mail(file.data, file.encoding, delivered)
     has_headers = mail.sender or mail.subject or mail.date or mail.to or mail.message_id
     if not (has_headers or mail.attachments or looks_like_text(file.path, file.data)):
-        raise misnamed()
+        raise wrong_format_error()
     if mail.deleted:
         return None
     if flags is None:

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from pkb.formats.mail.quote_marks import with_plain_marks
-from pkb.formats.scripts import UNSPACED
+from pkb.formats.writing_systems import UNSPACED
 
 FOLDED = "[quoted text folded]"
 

@@ -12,7 +12,7 @@ from pkb.formats.names import fold_name
 from pkb.formats.note.blocks import block_marks
 from pkb.formats.note.links import WrittenLink
 from pkb.formats.note.markdown import Heading
-from pkb.formats.note.sections import as_linked
+from pkb.formats.note.sections import heading_link_key
 
 AnchorKind = Literal["heading", "slug", "block", "id"]
 """What a fragment has matched: a heading's text, GitHub's slug of a heading, a `^block`, or an explicit id."""
@@ -58,7 +58,7 @@ _UNCHECKED = re.compile(
 
 
 class Anchor(NamedTuple):
-    way: AnchorKind
+    kind: AnchorKind
     headings: tuple[int, ...] = ()
     """For each part of `Parent#Child`, or for a slug, the index of the heading that it names."""
 
@@ -92,16 +92,16 @@ class Anchors:
             return Anchor("slug", (index,))
         return Anchor("id") if folded in self._ids else None
 
-    def lacks(self, fragment: str, style: str) -> bool:
+    def is_broken(self, fragment: str, style: str) -> bool:
         """Whether a link with this fragment is broken. A link to the top of the note never is."""
         name = fragment.strip("# ")
         is_top = not name or (style != "wiki" and name.lower() == "top")
         return not (is_top or _UNCHECKED.match(name) or self.find(fragment, style))
 
-    def missed_by(self, links: Iterable[WrittenLink]) -> list[str]:
+    def broken_self_links(self, links: Iterable[WrittenLink]) -> list[str]:
         """Given this note's own `links`, returns the broken fragments of those that point at the note itself."""
         own = dict.fromkeys((link.fragment.name, link.style) for link in links if link.fragment and not link.target)
-        return [fragment for fragment, style in own if self.lacks(fragment, style)]
+        return [fragment for fragment, style in own if self.is_broken(fragment, style)]
 
     def keeps(self, earlier: "Anchors") -> bool:
         """Whether the note still has all ids of `earlier`, and all its headings at their levels and in their order."""
@@ -129,7 +129,7 @@ class Anchors:
         parts = [part for part in fragment.split("#") if part.strip()]
         if not parts or (len(parts) == 1 and fragment.startswith("^")):
             return None
-        for normalize in (as_linked, _as_linked_without_plus):
+        for normalize in (heading_link_key, _as_linked_without_plus):
             # The whole is tried too, because `Issue #12` is one heading.
             if found := self._descend(parts, normalize) or self._descend([fragment], normalize):
                 return Anchor("heading", found)
@@ -184,4 +184,4 @@ def _keep_if_combining(character: re.Match[str]) -> str:
 
 
 def _as_linked_without_plus(text: str) -> str:
-    return as_linked(text.replace("+", " "))
+    return heading_link_key(text.replace("+", " "))

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-# The base loader leaves every scalar as text, so that `typed` can decide its type.
+# The base loader leaves every scalar as text, so that `scalar_value` can decide its type.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _OPENING = re.compile(r"---[ \t]*(?:\r\n|\r|\n)")
 _CLOSING = re.compile(r"[\r\n](?:---|\.\.\.)[ \t]*(?:\r\n|\r|\n|\Z)")
@@ -89,7 +89,7 @@ class Frontmatter:
                 return value
         return None
 
-    def around(self, is_wanted: Callable[[str], bool]) -> "Frontmatter":
+    def slice_with(self, is_wanted: Callable[[str], bool]) -> "Frontmatter":
         """Returns a slice of the frontmatter that holds all wanted keys.
 
         Its `root` is quicker to parse than the whole.
@@ -147,18 +147,20 @@ def _plain_properties(source: str) -> dict[str, Any] | None:
     while found := _PLAIN_PROPERTY.match(source, position):
         key, value, enclosed, items, indent = found.groups()
         if items:
-            properties[key] = [typed(item[len(indent) + len("- ") :].rstrip(" ")) for item in items.splitlines()]
+            properties[key] = [scalar_value(item[len(indent) + len("- ") :].rstrip(" ")) for item in items.splitlines()]
         elif enclosed:
             inside = enclosed[1:-1]
-            properties[key] = [typed(item.strip()) for item in inside.split(",")] if enclosed[0] == "[" else inside
+            properties[key] = (
+                [scalar_value(item.strip()) for item in inside.split(",")] if enclosed[0] == "[" else inside
+            )
         else:
-            properties[key] = typed(value.rstrip(" \r\n")) if value else None
+            properties[key] = scalar_value(value.rstrip(" \r\n")) if value else None
         position = found.end()
     return properties if position == len(source) else None
 
 
 def compose(source: str) -> yaml.Node | None:
-    """Parses YAML into PyYAML's nodes. Read scalars with `key_text` or `value_of`, which restore `{{placeholders}}`."""
+    """Parses YAML into nodes. Read scalars with `scalar_text` or `value_of`, which restore `{{placeholders}}`."""
     if "{{" in source:
         source = _PLACEHOLDER.sub(lambda match: match[0].translate(_TO_STAND_INS), source)
     if len(source) > _MAX_UNCHECKED_LENGTH:
@@ -179,24 +181,24 @@ def value_of(root: yaml.Node) -> Any:
         if isinstance(node, yaml.ScalarNode):
             return _scalar(node)
         if isinstance(node, yaml.MappingNode):
-            return {key_text(key): convert(value, depth + 1) for key, value in node.value}
+            return {scalar_text(key): convert(value, depth + 1) for key, value in node.value}
         items = [convert(item, depth + 1) for item in node.value]
         return f"[[{items[0][0]}]]" if is_bare_wikilink(node) else items
 
     return convert(root, 0)
 
 
-def key_text(key: yaml.Node) -> str:
+def scalar_text(key: yaml.Node) -> str:
     """Returns the text of a scalar node, or an empty string for any other node."""
     return _restore_placeholders(key.value) if isinstance(key, yaml.ScalarNode) else ""
 
 
 def _scalar(node: yaml.ScalarNode) -> Any:
     text = _restore_placeholders(node.value)
-    return text if node.style else typed(text)
+    return text if node.style else scalar_value(text)
 
 
-def typed(text: str) -> Any:
+def scalar_value(text: str) -> Any:
     """Converts an unquoted scalar to a boolean, None or a number, if it spells one."""
     if len(text) <= len("false") and text.lower() in _CONSTANTS:
         return _CONSTANTS[text.lower()]

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from pkb.formats.note.markdown import Span
 
 
-def without(text: str, hidden: Iterable[Span]) -> str:
+def remove_spans(text: str, hidden: Iterable[Span]) -> str:
     return "".join(text[start:end] for start, end in _visible_spans(hidden, len(text)))
 
 
-def blanked(text: str, hidden: Iterable[Span]) -> str:
+def blank_spans(text: str, hidden: Iterable[Span]) -> str:
     """Returns the text with spaces in place of the hidden spans, so that all offsets stay as they are."""
     pieces, position = [], 0
     for start, end in _visible_spans(hidden, len(text)):

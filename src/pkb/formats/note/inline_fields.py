@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from pkb.formats.note.frontmatter import typed
+from pkb.formats.note.frontmatter import scalar_value
 from pkb.formats.note.markdown import Span, within
 
 # Dataview takes any `::`. Here no name may follow it at once, or `std::vector` would be a field.
@@ -58,7 +58,7 @@ def with_fields(properties: Mapping[str, Any], fields: Iterable[InlineField]) ->
     for key, texts in written.items():
         values = _as_list(properties.get(key))
         present = set(map(repr, [None, *values]))  # Values may be unhashable, and 1 must differ from true.
-        added = [value for value in map(typed, texts) if repr(value) not in present]
+        added = [value for value in map(scalar_value, texts) if repr(value) not in present]
         if added or key not in properties:
             merged[key] = _one_or_all([*values, *added])
     return merged

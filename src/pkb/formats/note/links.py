@@ -81,7 +81,7 @@ class WrittenLink(NamedTuple):
     is_path: bool = False
     """Whether this is a bare path in a canvas: that of a card's file or of a group's background."""
 
-    def placed(self, place: Callable[[int], int]) -> "WrittenLink":
+    def with_offsets(self, place: Callable[[int], int]) -> "WrittenLink":
         """Returns the link with its offsets mapped by `place`, such as from a card's text to the whole canvas."""
         fragment = self.fragment and Fragment(self.fragment.name, place(self.fragment.start), place(self.fragment.end))
         return self._replace(start=place(self.start), end=place(self.end), fragment=fragment)

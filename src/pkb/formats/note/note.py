@@ -15,7 +15,7 @@ from pkb.formats.note.links import WrittenLink, find_links
 from pkb.formats.note.markdown import Span, Structure, read_structure
 from pkb.formats.note.moment import day_of_path
 from pkb.formats.note.queries import WrittenQuery, queries_in
-from pkb.formats.note.tags import LONGEST_TAG, TAG_KEYS, WrittenTag, inline_tags, listed_tags, may_have_tags
+from pkb.formats.note.tags import MAX_TAG_LENGTH, TAG_KEYS, WrittenTag, inline_tags, listed_tags, may_have_tags
 from pkb.formats.note.tasks import NoteTask, tasks_in
 from pkb.formats.text import decode
 
@@ -142,7 +142,7 @@ class Note:
 
     @cached_property
     def tags(self) -> list[str]:
-        return [tag for tag in self.written_tags if len(tag) <= LONGEST_TAG][:_MAX_TAGS]
+        return [tag for tag in self.written_tags if len(tag) <= MAX_TAG_LENGTH][:_MAX_TAGS]
 
     @cached_property
     def inline_tags(self) -> list[WrittenTag]:
@@ -157,7 +157,7 @@ class Note:
     def problem(self) -> str | None:
         problems = [self.frontmatter.problem] if self.frontmatter.problem else []
         if len(self.tags) < len(self.written_tags):
-            limits = f"A note can have {_MAX_TAGS:,} tags of up to {LONGEST_TAG} characters"
+            limits = f"A note can have {_MAX_TAGS:,} tags of up to {MAX_TAG_LENGTH} characters"
             problems.append(f"{limits}, so its others are only text.")
         if len(self.fields) > _MAX_FIELDS:
             problems.append(f"A note can have {_MAX_FIELDS:,} inline fields, so its others are only text.")

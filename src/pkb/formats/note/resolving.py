@@ -16,7 +16,7 @@ The last two are Logseq's: by the page name that a file name stands for, and by 
 
 class Resolved(NamedTuple):
     path: str
-    way: Rule
+    rule: Rule
 
 
 class LinkResolver:

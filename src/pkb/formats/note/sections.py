@@ -50,7 +50,7 @@ def find_section(headings: Sequence[Heading], name: str, text_length: int) -> Se
     return Section(heading, next(following, text_length))
 
 
-def headings_called(headings: Sequence[Heading], name: str) -> list[int]:
+def headings_named(headings: Sequence[Heading], name: str) -> list[int]:
     """Returns the index of each heading that the name matches in `find_section`."""
     return _matching(_heading_paths(headings), name)
 
@@ -100,8 +100,8 @@ def _matching(paths: list[list[str]], name: str) -> list[int]:
 
 def _matching_as_linked(paths: list[list[str]], name: str) -> list[int]:
     """Returns the indexes of the headings that a link with this name would mean in Obsidian."""
-    *parents, child = map(as_linked, name.split("#"))
-    normalized = [[as_linked(text) for text in path] for path in paths]
+    *parents, child = map(heading_link_key, name.split("#"))
+    normalized = [[heading_link_key(text) for text in path] for path in paths]
     return _under_parents(normalized, parents, child) if child else []
 
 
@@ -111,7 +111,7 @@ def _under_parents(paths: list[list[str]], parents: list[str], child: str) -> li
 
 
 @lru_cache(maxsize=4096)
-def as_linked(text: str) -> str:
+def heading_link_key(text: str) -> str:
     """Normalizes a heading, or a link's fragment, for comparing the two as Obsidian does."""
     return _plain_folded(PUNCTUATION.sub(" ", text))
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from pkb.formats.note.markdown import Span, Structure, span_at, within
 
 TAG_KEYS = ("tags", "tag")
-LONGEST_TAG = 200
+MAX_TAG_LENGTH = 200
 """The limit on a tag's length. Each level of a nested tag is indexed, so its cost is quadratic in its length."""
-NO_PART_OF_A_TAG = r"\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»"
+NON_TAG_CHARACTERS = r"\s!-,.:-@\[-^`{-~\u2000-\u200b\u2010-\u206f\u3000-\u3003！，：；？«»"
 """The characters that end a tag, for use inside `[...]`: white space, and punctuation other than `-`, `/` and `_`."""
 _TAG = re.compile(
     rf"""
@@ -17,7 +17,7 @@ _TAG = re.compile(
         | (?<=(?<!\S)(?:==|~~)\#)           # at the start of a highlight or a strikethrough,
         | (?<=(?<!\S)[>|]\#)                # or at the start of a quote or a table cell
     )
-    (?: ([^{NO_PART_OF_A_TAG}]+)            # house/roof
+    (?: ([^{NON_TAG_CHARACTERS}]+)            # house/roof
       | \[\[([^\[\]|#\r\n]++)\]\]           # Logseq's [[two words]]
     )""",
     re.VERBOSE,

@@ -20,7 +20,7 @@ EMOJI = {
     "oncompletion": "🏁",
 }
 """The emoji of each field, by the key of the same inline field. The plugin writes the first of each."""
-NOT_COPIED = ("created", "completion", "cancelled", "id", "dependson")
+NOT_INHERITED = ("created", "completion", "cancelled", "id", "dependson")
 """The fields that the next occurrence of a recurring task does not inherit."""
 
 _PRIORITIES = {"🔺": "highest", "⏫": "high", "🔼": "medium", "🔽": "low", "⏬": "lowest"}
@@ -109,7 +109,7 @@ def without_prose(fields: Sequence[TaskField], text: str, end: int, *, is_ticked
         end = field.span[0]
     taken = {field.key for field in certain}
     if not is_ticked:
-        taken.update(NOT_COPIED)
+        taken.update(NOT_INHERITED)
     kept = []
     for field in fields:
         if field in certain or field.key not in taken:
@@ -118,7 +118,7 @@ def without_prose(fields: Sequence[TaskField], text: str, end: int, *, is_ticked
     return kept
 
 
-def is_attempted(key: str, words: str) -> bool:
+def has_malformed_field(key: str, words: str) -> bool:
     """Whether a task's description holds something that was meant as this field, but is malformed."""
     value = "" if key == "repeat" else r"\s*+[\d\[]"
     return bool(re.search(rf"[{EMOJI[key]}]{_VARIATION_SELECTOR}{value}|\b{key} *+::", words, re.I))

@@ -28,7 +28,7 @@ _REFERENCE = re.compile(r"\[([^\[\]\r\n]+)\](?!:)|(?<=[^\s])\[([^\[\]\r\n]+)\]")
 """The `[label]` of a reference link or a footnote, but not that of a definition."""
 
 
-class Piece(NamedTuple):
+class TrailerPiece(NamedTuple):
     """One part of a trailer."""
 
     start: int
@@ -38,7 +38,7 @@ class Piece(NamedTuple):
     """A definition's label or a plugin's name. Of two pieces with the same kind and name, a note needs only one."""
 
 
-def trailer(text: str, start: int = 0, end: int | None = None) -> list[Piece]:
+def trailer(text: str, start: int = 0, end: int | None = None) -> list[TrailerPiece]:
     """Returns the pieces that `text[start:end]` ends with. Each ends where the next begins."""
     part = text[start:end]
     if not _PIECES.search(part):
@@ -48,17 +48,17 @@ def trailer(text: str, start: int = 0, end: int | None = None) -> list[Piece]:
     prose = [number for number, match in enumerate(found) if _is_prose(match, used)]
     found = found[prose[-1] + 1 :] if prose else found
     bounds = pairwise([*(start + match.start() for match in found), start + len(part)])
-    return [Piece(*span, *_kind_and_name(match)) for match, span in zip(found, bounds, strict=True)]
+    return [TrailerPiece(*span, *_kind_and_name(match)) for match, span in zip(found, bounds, strict=True)]
 
 
-def definitions(text: str) -> list[Piece]:
+def definitions(text: str) -> list[TrailerPiece]:
     """Returns the definitions of footnotes and links anywhere in the text, except inside a list or a quote."""
     stand_in = one_byte_each(text)
     events: Any = _PARSER.events_with_range(stand_in)
     spans = [where for event, where in events if "FootnoteDefinition" in _opened(event)]
     spans += [found["span"] for found in pyromark.reference_definitions(stand_in, options=OPTIONS).values()]
     matches = ((_PIECES.match(text, span["start"]), span["end"]) for span in spans)
-    return sorted(Piece(match.start(), end, *_kind_and_name(match)) for match, end in matches if match)
+    return sorted(TrailerPiece(match.start(), end, *_kind_and_name(match)) for match, end in matches if match)
 
 
 def used_labels(text: str) -> set[str]:

@@ -88,7 +88,7 @@ def url_key(url: str) -> str:
     if id := id_in(url):
         return id_key(id)
     in_obsidian = obsidian_url(url)
-    return name_key(in_obsidian.path or in_obsidian.file or without_extras(url))
+    return name_key(in_obsidian.path or in_obsidian.file or without_query_and_fragment(url))
 
 
 def id_key(id: str) -> str:
@@ -96,7 +96,7 @@ def id_key(id: str) -> str:
     return fold_name(id.partition("/")[0]) if id.startswith("mail:") else name_key(id)
 
 
-def without_extras(url: str) -> str:
+def without_query_and_fragment(url: str) -> str:
     """Returns the URL percent-decoded, and without its query and fragment."""
     return unquote(url.partition("#")[0].partition("?")[0])
 

@@ -8,9 +8,9 @@ from functools import lru_cache
 
 import yaml
 
-from pkb.formats.note.frontmatter import Positions, child_values, compose, is_bare_wikilink, key_text, typed
+from pkb.formats.note.frontmatter import Positions, child_values, compose, is_bare_wikilink, scalar_text, scalar_value
 from pkb.formats.note.markdown import Span
-from pkb.formats.replacements import Replacement, replaced
+from pkb.formats.replacements import Replacement, apply_replacements
 
 _ANCHOR_AND_TAG = re.compile(r"(?:[&!]\S*+(?:\s++|#[^\r\n]*+)*+)*+")
 """The `&anchor` and `!tag` that may precede a scalar, with any comments after them."""
@@ -43,9 +43,9 @@ class YamlSource:
         changes = list(changes)
         if not changes:
             return []
-        value = key_text(node)
+        value = scalar_text(node)
         start, end = self._content(node)
-        result = replaced(value, changes)
+        result = apply_replacements(value, changes)
         if not node.style and not _can_be_plain(result, in_flow):
             return [Replacement(start, end, _in_quotes(result))]
         visible = [character.start() for character in _VISIBLE.finditer(value)]
@@ -112,10 +112,10 @@ def _in_quotes(value: str) -> str:
 def _can_be_plain(value: str, in_flow: bool) -> bool:
     """Whether the value is read back as that same text without quotes, even by programs that take `no` for false."""
     tag = _RESOLVER.resolve(yaml.ScalarNode, value, (True, False))  # type: ignore[no-untyped-call]
-    if tag != _RESOLVER.DEFAULT_SCALAR_TAG or not isinstance(typed(value), str):
+    if tag != _RESOLVER.DEFAULT_SCALAR_TAG or not isinstance(scalar_value(value), str):
         return False
     try:
         root = compose(f"[{value}]" if in_flow else f"- {value}")
     except yaml.YAMLError:
         return False
-    return root is not None and [key_text(item) for item in root.value] == [value]
+    return root is not None and [scalar_text(item) for item in root.value] == [value]

@@ -53,7 +53,7 @@ class Orientation(NamedTuple):
     was_upside_down: bool
 
 
-def ways_up(grey: Image.Image, detected: list[Detection]) -> Iterator[Orientation]:
+def likely_orientations(grey: Image.Image, detected: list[Detection]) -> Iterator[Orientation]:
     """The cleaned text of a picture in each orientation that may be upright, the likeliest first."""
     is_all_paper = is_graphic(grey)
     detections = detected or [_guess_single_line(grey)]
@@ -95,7 +95,7 @@ def look_like_text(detections: Sequence[Detection], letters: int) -> bool:
     return len(_parallel_to(angle, strong)) >= enough
 
 
-def sightings_in(grey: Image.Image) -> list[Detection]:
+def detect_text_thoroughly(grey: Image.Image) -> list[Detection]:
     """Searches a picture thoroughly for text.
 
     Faint and isolated detections are dropped: beside real text, they are the grain of the table.

@@ -13,7 +13,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageStat
 
 from pkb.errors import InvalidInput, how_to_add_extra
-from pkb.formats.format import misnamed
+from pkb.formats.format import wrong_format_error
 from pkb.formats.pictures.signatures import codec_of
 from pkb.formats.pictures.strips import cut_between_lines, is_tall
 
@@ -35,7 +35,7 @@ _TRANSPOSE_OF_EXIF_ORIENTATION = {
 }
 
 
-class Picture:
+class PictureFile:
     """An opened picture file. Opening it decodes no pixels. Only a TIFF has more than one page."""
 
     def __init__(self, data: bytes) -> None:
@@ -103,7 +103,7 @@ def _open(data: bytes) -> Image.Image:
     """
     codec = codec_of(data)
     if codec is None:
-        raise misnamed()
+        raise wrong_format_error()
     try:
         opener = pkgutil.resolve_name(codec.opener)
     except ModuleNotFoundError:

@@ -12,10 +12,10 @@ def has_signature(path: str, head: bytes) -> bool:
 
 
 def read(file: RawFile) -> Extracted:
-    from pkb.formats.pictures.decoding import Picture
+    from pkb.formats.pictures.decoding import PictureFile
     from pkb.formats.pictures.text_detection import ENOUGH_PIXELS, may_hold_text
 
-    picture = Picture(file.data)
+    picture = PictureFile(file.data)
     scanned, unread = [], {}
     for number in range(1, picture.pages + 1):
         try:

@@ -28,7 +28,7 @@ class EncodedPage(NamedTuple):
     """How many pages the whole file has."""
 
 
-def view(data: bytes, page: int) -> EncodedPage:
+def encode_page(data: bytes, page: int) -> EncodedPage:
     """Encodes one page, counting from 1. The result is drawn anew, so none of the file's metadata is in it."""
     if codec_of(data):
         return _encoded(*_page_of_picture(data, page))
@@ -38,20 +38,20 @@ def view(data: bytes, page: int) -> EncodedPage:
 
 
 def _page_of_picture(data: bytes, number: int) -> tuple["Image.Image", int]:
-    from pkb.formats.pictures.decoding import Picture, scaled
+    from pkb.formats.pictures.decoding import PictureFile, scaled
 
-    picture = Picture(data)
+    picture = PictureFile(data)
     _check_page(number, picture.pages)
     image = picture.page(number, "RGB", _LEGIBLE_WIDTH * _LONGEST_SIDE)
     return scaled(image, min(_fitting_scale(*image.size), 1)), picture.pages
 
 
 def _page_of_pdf(data: bytes, number: int) -> tuple["Image.Image", int]:
-    from pkb.formats.documents.pdf.drawing import count_pages, draw_page
+    from pkb.formats.documents.pdf.rendering import count_pages, render_page
 
     pages = count_pages(data)
     _check_page(number, pages)
-    return draw_page(data, number, "RGB", _fitting_scale).image, pages
+    return render_page(data, number, "RGB", _fitting_scale).image, pages
 
 
 def _check_page(number: int, pages: int) -> None:

@@ -8,14 +8,23 @@ BY` names the index to use, and a `+` before a column keeps SQLite from using an
 """
 
 from pkb.index.catalog.catalog import Catalog
-from pkb.index.catalog.failures import Failed, Failure, FailureCode
+from pkb.index.catalog.failures import Failure, FailureCode, WorkerFailed
 from pkb.index.catalog.recorder import Recorder, recording
-from pkb.index.catalog.records import Content, FileState, Job, NewItem, StoredFile, StoredItem, StoredLink, Task, dated
+from pkb.index.catalog.records import (
+    Content,
+    FileState,
+    Job,
+    NewItem,
+    StoredFile,
+    StoredItem,
+    StoredLink,
+    Task,
+    to_dated,
+)
 
 __all__ = [
     "Catalog",
     "Content",
-    "Failed",
     "Failure",
     "FailureCode",
     "FileState",
@@ -26,6 +35,7 @@ __all__ = [
     "StoredItem",
     "StoredLink",
     "Task",
-    "dated",
+    "WorkerFailed",
     "recording",
+    "to_dated",
 ]

@@ -13,7 +13,7 @@ from pkb.index.catalog.jobs import Jobs
 from pkb.index.catalog.links import NoteLinks
 from pkb.index.catalog.listings import Listings
 from pkb.index.catalog.mail import StoredMail
-from pkb.index.catalog.mentions import Mentions
+from pkb.index.catalog.rename_candidates import RenameCandidates
 from pkb.index.catalog.schema import SCHEMA
 from pkb.index.catalog.texts import Texts
 from pkb.index.errors import CatalogDamaged, IndexUnavailable
@@ -35,7 +35,7 @@ class Catalog:
         self.listings = Listings(self.database)
         self.mail = StoredMail(self.database)
         self.links = NoteLinks(self.database)
-        self.mentions = Mentions(self.database)
+        self.rename_candidates = RenameCandidates(self.database)
         self.texts = Texts(self.database)
         self.changes = Changes(self.database)
 
@@ -55,7 +55,7 @@ class Catalog:
             with closing(sqlite3.connect(self.path)) as origin, closing(sqlite3.connect(path)) as copy:
                 origin.backup(copy)
         except sqlite3.DatabaseError as error:
-            raise self.database.failure(error) from error
+            raise self.database.translate_error(error) from error
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Opens a read transaction, in which this thread sees no later write."""
@@ -81,7 +81,7 @@ def call_on_catalog(path: Path, function: Callable[..., T], arguments: Sequence[
 
 
 class _CatalogFile(Sqlite):
-    def failure(self, error: sqlite3.DatabaseError) -> Exception:
-        if self.is_damage(error):
+    def translate_error(self, error: sqlite3.DatabaseError) -> Exception:
+        if self.is_corruption(error):
             return CatalogDamaged(f"The index is damaged ({error}), and is being built again. Try again.")
         return IndexUnavailable(f"Cannot use {self.path}: {error}.")

@@ -15,7 +15,7 @@ from pkb.state.database import Sqlite
 _AFTER = "SELECT number, seq, chars, is_urgent FROM ids WHERE seq > ?"
 
 
-class Position(NamedTuple):
+class LogPosition(NamedTuple):
     """How far the catalog has got. It differs after every change to any item."""
 
     text_index: str
@@ -40,9 +40,9 @@ class Changes:
         self._database = database
         self._run = database.run
 
-    def position(self) -> Position:
+    def position(self) -> LogPosition:
         sql = "SELECT value, (SELECT coalesce(max(seq), 0) FROM ids) FROM settings WHERE key = 'text'"
-        return Position._make(self._run(sql)[0])
+        return LogPosition._make(self._run(sql)[0])
 
     def count_after(self, seq: int) -> int:
         return int(self._run("SELECT count(*) FROM ids WHERE seq > ?", [seq])[0][0])

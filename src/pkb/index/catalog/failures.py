@@ -21,7 +21,7 @@ class FailureCode(StrEnum):
     """The file is a cloud drive's placeholder, and opening it would download it."""
 
 
-MAY_PASS = (FailureCode.UNREACHABLE, FailureCode.CHANGED, FailureCode.INTERRUPTED)
+TEMPORARY_FAILURES = (FailureCode.UNREACHABLE, FailureCode.CHANGED, FailureCode.INTERRUPTED)
 """These are tried again soon, and then ever less often. What is known of the file stays meanwhile."""
 OVER_A_LIMIT = (FailureCode.TOO_LARGE, FailureCode.TOO_SLOW, FailureCode.CRASHED)
 """These are tried again when a limit changes. With any other code, the file itself must change."""
@@ -34,10 +34,10 @@ class Failure(NamedTuple):
 
     @property
     def is_temporary(self) -> bool:
-        return self.code in MAY_PASS
+        return self.code in TEMPORARY_FAILURES
 
 
-class Failed(Exception):
+class WorkerFailed(Exception):
     """Carries a failure out of a worker."""
 
     def __init__(self, code: FailureCode, reason: str) -> None:

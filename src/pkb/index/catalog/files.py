@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from pkb.index.catalog.failures import MAY_PASS, FailureCode, stored_failure
+from pkb.index.catalog.failures import TEMPORARY_FAILURES, FailureCode, stored_failure
 from pkb.index.catalog.records import FileState, ReadSettings, Span, StoredFile, StoredSource
 from pkb.index.catalog.schema import IN_LIST, LAST_CHARACTER, OTHER_FILES, at_or_below, below, folder_range
 from pkb.state.database import Sqlite
@@ -38,7 +38,7 @@ class Files:
         rows = self._run("SELECT synced, outage, watch_problem, backlog FROM sources WHERE source = ?", [name])
         return StoredSource(*rows[0]) if rows else StoredSource()
 
-    def conventions(self, source: str) -> ReadSettings:
+    def read_settings(self, source: str) -> ReadSettings:
         rows = self._run("SELECT encoding, pictures, daily_format FROM read_settings WHERE source = ?", [source])
         return ReadSettings(*rows[0]) if rows else ReadSettings()
 
@@ -88,7 +88,7 @@ class Files:
         states = "state IN ('waiting', 'failed', 'ignored')"
         return self._select(f"{_NOT_READ} AND {states} AND {where} ORDER BY path", [source, *below(folder)])
 
-    def others(self, source: str, folder: str) -> list[str]:
+    def pictures_and_unread(self, source: str, folder: str) -> list[str]:
         """Returns the paths, in and below `folder`, of pictures and of files that are known by their names alone."""
         sql = f"SELECT path FROM files WHERE file IN (SELECT file FROM {OTHER_FILES})"
         rows = self._run(f"{sql} AND +source = ? AND path >= ? AND path < ?", [source, *below(folder)])
@@ -108,7 +108,7 @@ class Files:
 
     def has_unread_notes(self) -> bool:
         """Whether a Markdown note of any source waits to be read, or could not be read for now."""
-        for_now = json.dumps([*MAY_PASS, FailureCode.IN_CLOUD])
+        for_now = json.dumps([*TEMPORARY_FAILURES, FailureCode.IN_CLOUD])
         is_unread = f"state IN ('waiting', 'failed') AND (state = 'waiting' OR failure {IN_LIST})"
         is_note = "(path LIKE '%.md' OR path LIKE '%.markdown')"
         return bool(self._run(f"SELECT 1 FROM {_NOT_READ} AND {is_unread} AND {is_note} LIMIT 1", [for_now]))

@@ -19,7 +19,7 @@ _ITEMS = (
 )
 
 
-class Group(NamedTuple):
+class ItemGroup(NamedTuple):
     """A count of the items in one folder with the same tags and properties. A container is the folder of its items."""
 
     folder: str
@@ -45,7 +45,7 @@ class Items:
     def copies(self, id: str) -> list[StoredItem]:
         return self._select("id = ? ORDER BY item", [id])
 
-    def numbered(self, numbers: Iterable[int]) -> dict[int, list[StoredItem]]:
+    def by_numbers(self, numbers: Iterable[int]) -> dict[int, list[StoredItem]]:
         """Returns the copies of each id that has one of these numbers and still exists."""
         found: dict[int, list[StoredItem]] = {}
         for item in self._select(f"items.number {IN_LIST}", [json.dumps(list(numbers))]):
@@ -63,7 +63,7 @@ class Items:
         page = f"SELECT item FROM items JOIN files USING (file) WHERE items.source = ? AND folder = ? {order}"
         return self._select(f"item IN ({page} LIMIT ? OFFSET ?) {order}", [source, folder, limit, offset])
 
-    def groups(self, source: str, folder: str) -> list[Group]:
+    def groups(self, source: str, folder: str) -> list[ItemGroup]:
         """Counts the items in and below `folder`."""
         where = f"source = ?1 AND {at_or_below('folder')}"
         sql = f"SELECT folder, labels, count(*) FROM items WHERE {where} GROUP BY folder, labels"
@@ -72,7 +72,7 @@ class Items:
         groups = []
         for name, labels, count in rows:
             tags, properties = parse(labels)
-            groups.append(Group(name, tags, properties, count))
+            groups.append(ItemGroup(name, tags, properties, count))
         return groups
 
     def has_folder(self, source: str, folder: str) -> bool:
@@ -96,7 +96,7 @@ class Items:
         sql = "SELECT DISTINCT id FROM names JOIN items USING (item) JOIN ids USING (number) WHERE key = ?"
         return [id for (id,) in self._run(f"{sql} ORDER BY id LIMIT 50", [fold_name(name)])]
 
-    def ids_going_on_from(self, typed: str, kind: str | None, limit: int) -> list[str]:
+    def complete_id(self, typed: str, kind: str | None, limit: int) -> list[str]:
         """Completes `typed` to ids.
 
         First come the ids that begin with it, then those whose title, alias or file name does, then those that hold it.

@@ -35,7 +35,7 @@ class Jobs:
         sql = f"SELECT 1 FROM jobs WHERE {IS_DUE} AND task = ?2 AND source = ?3"
         return bool(self._run(f"{sql} {'AND file IS NULL' if is_away else ''} LIMIT 1", [time.time(), task, source]))
 
-    def has_reading(self) -> bool:
+    def has_files_to_read(self) -> bool:
         """Whether notes or documents of any source wait to be read, so that more changes are about to come."""
         sources = [source for (source,) in self._run("SELECT source FROM sources")]
         return any(self.has_due(task, source) for task in (Task.NOTE, Task.DOCUMENT) for source in sources)

@@ -335,7 +335,7 @@ def joined_flags(flags: Sequence[str] | None) -> str | None:
     return None if flags is None else " ".join(sorted(flags))
 
 
-def dated(when: date | float | None, fallback: float | None = 0) -> Dated:
+def to_dated(when: date | float | None, fallback: float | None = 0) -> Dated:
     """Converts a date, a time or Unix time.
 
     If `when` is missing or out of range it uses `fallback`, where None is now.
@@ -351,4 +351,4 @@ def dated(when: date | float | None, fallback: float | None = 0) -> Dated:
             return Dated(when.isoformat(), in_local_zone(datetime.combine(when, time(12))).timestamp())
     except (ValueError, OverflowError, OSError):
         pass
-    return dated(datetime.now() if fallback is None else fallback, _VALID_IN_EVERY_ZONE)
+    return to_dated(datetime.now() if fallback is None else fallback, _VALID_IN_EVERY_ZONE)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import numpy as np
 
-GRAM = 3
+TRIGRAM_CHARS = 3
 _FEWEST_BITS = 2**8
 _MOST_BITS = 2**20
 _CHARS_AT_ONCE = 2**20
@@ -30,7 +30,7 @@ def signature_of(text: str) -> bytes:
     bits = np.zeros(min(max(next_power_of_two, _FEWEST_BITS), _MOST_BITS), bool)
     text = _folded(text)
     for start in range(0, len(text), _CHARS_AT_ONCE):
-        bits[_trigram_bits(text[start : start + _CHARS_AT_ONCE + GRAM], len(bits))] = True
+        bits[_trigram_bits(text[start : start + _CHARS_AT_ONCE + TRIGRAM_CHARS], len(bits))] = True
     while len(bits) > _FEWEST_BITS and np.count_nonzero(bits) < _WORTH_HALVING * len(bits):
         bits = bits.view(np.uint16).astype(bool)  # Each two neighbours become one.
     return np.packbits(bits, bitorder="little").tobytes()

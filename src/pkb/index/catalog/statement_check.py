@@ -25,16 +25,16 @@ _TABLES_OF_SQLITE = ("sqlite_", "pragma_", "dbstat", "bytecode", "tables_used")
 _UNSAFE_FUNCTIONS = ("load_extension", "fts3_tokenizer")
 _ONLY_SELECT = "`sql` is read-only, and runs one SELECT. To change a note, use `edit`."
 
-Reads = set[tuple[str, str]]
+ColumnsRead = set[tuple[str, str]]
 """The pairs of a view and a column that a statement reads."""
 
 
-class Checked(NamedTuple):
-    reads: Reads
+class CheckedStatement(NamedTuple):
+    reads: ColumnsRead
     notice: str | None
 
 
-def check(statement: str) -> Checked:
+def check(statement: str) -> CheckedStatement:
     if len(statement) > _LONGEST_STATEMENT:
         raise InvalidInput(f"The statement is too long: the limit is {_LONGEST_STATEMENT:,} characters.")
     verb = _VERB.match(statement)
@@ -48,7 +48,7 @@ def check(statement: str) -> Checked:
             connection.execute(f"EXPLAIN {statement}")
         except (sqlite3.Error, ValueError) as error:
             raise InvalidInput(authorizer.refusal or _explained(error, statement)) from None
-        return Checked(authorizer.reads, _notice_of_quotes(connection, statement))
+        return CheckedStatement(authorizer.reads, _notice_of_quotes(connection, statement))
 
 
 def _notice_of_quotes(connection: sqlite3.Connection, statement: str) -> str | None:
@@ -68,7 +68,7 @@ class _Authorizer:
     """Collects what a statement reads while SQLite compiles it, and refuses everything but reading."""
 
     def __init__(self) -> None:
-        self.reads: Reads = set()
+        self.reads: ColumnsRead = set()
         self.refusal: str | None = None
 
     def __call__(self, action: int, first: str | None, second: str | None, *where: str | None) -> int:

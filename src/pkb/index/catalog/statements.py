@@ -12,13 +12,13 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from pkb.errors import InvalidInput
-from pkb.formats.mail.folders import shown_folder
-from pkb.formats.names import file_id, shown_format
+from pkb.formats.mail.folders import displayed_folder
+from pkb.formats.names import displayed_format, file_id
 from pkb.formats.note import logseq
-from pkb.formats.unread import why_unread
+from pkb.formats.unsupported import why_unread
 from pkb.index.catalog.catalog import Catalog
 from pkb.index.catalog.records import CitationRow
-from pkb.index.catalog.statement_check import Checked, check
+from pkb.index.catalog.statement_check import CheckedStatement, check
 from pkb.index.catalog.statement_functions import LONGEST_VALUE_BYTES, add_functions
 from pkb.index.catalog.views import VIEWS
 
@@ -41,7 +41,7 @@ class ViewSettings(NamedTuple):
 class Statement:
     """A statement that has been checked, and has begun to run."""
 
-    def __init__(self, connection: sqlite3.Connection, text: str, checked: Checked) -> None:
+    def __init__(self, connection: sqlite3.Connection, text: str, checked: CheckedStatement) -> None:
         self.checked = checked
         self._cursor = connection.execute(text)
         self.columns = [column[0] for column in self._cursor.description]
@@ -58,7 +58,7 @@ class Statement:
 
 
 @contextmanager
-def running(catalog: Catalog, text: str, settings: ViewSettings) -> Iterator[Statement]:
+def run_statement(catalog: Catalog, text: str, settings: ViewSettings) -> Iterator[Statement]:
     checked = check(text)
     with closing(catalog.database.connect()) as connection:
         connection.text_factory = partial(bytes.decode, errors="replace")
@@ -92,8 +92,8 @@ def _add_functions_of_views(connection: sqlite3.Connection, catalog: Catalog, so
         "file_id": partial(file_id, sources),
         "folder_of": lambda path: path.rpartition("/")[0],
         "name_of": lambda path: path.rpartition("/")[2],
-        "mail_folder_of": lambda path, span: shown_folder(path if span else path.rpartition("/")[0]),
-        "shown_format": shown_format,
+        "mail_folder_of": lambda path, span: displayed_folder(path if span else path.rpartition("/")[0]),
+        "displayed_format": displayed_format,
         "page_called": page_called,
         "why_unread": why_unread,
     }
@@ -133,10 +133,10 @@ def _explained(error: sqlite3.DatabaseError, catalog: Catalog) -> Exception:
             f"The statement makes a value that is too large: the limit is {LONGEST_VALUE_BYTES:,} bytes."
         )
     is_from_python = not name
-    if is_from_python or (name in ("SQLITE_ERROR", "SQLITE_MISMATCH") and not catalog.database.is_damage(error)):
+    if is_from_python or (name in ("SQLITE_ERROR", "SQLITE_MISMATCH") and not catalog.database.is_corruption(error)):
         cause = str(error).replace("user-defined function raised exception", "the pattern of a REGEXP is not valid")
         return InvalidInput(f"The statement failed: {cause[:300].rstrip('.')}.")
-    return catalog.database.failure(error)
+    return catalog.database.translate_error(error)
 
 
 def _as_json(value: Any) -> Any:

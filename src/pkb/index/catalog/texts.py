@@ -27,7 +27,7 @@ class ListedItem(NamedTuple):
     format: str | None
 
 
-class Text(NamedTuple):
+class StoredText(NamedTuple):
     text: str
     has_pages: bool
 
@@ -58,11 +58,11 @@ class Texts:
         sql = f"SELECT number, id, content, format, min(item) FROM items JOIN ids USING (number) WHERE {where}"
         return (ListedItem(*row) for *row, _ in self._run(f"{sql} GROUP BY +id ORDER BY +id", parameters))
 
-    def text(self, content: int) -> Text:
+    def text(self, content: int) -> StoredText:
         [(packed, pages)] = self._run("SELECT text, pages FROM contents WHERE content = ?", [content])
-        return Text(unpacked(packed), bool(pages))
+        return StoredText(unpacked(packed), bool(pages))
 
-    def id_numbered(self, number: int) -> str | None:
+    def id_of_number(self, number: int) -> str | None:
         return next((id for (id,) in self._run("SELECT id FROM ids WHERE number = ?", [number])), None)
 
     def incomplete(self) -> set[int]:

@@ -79,7 +79,7 @@ VIEWS = {
     "items": SqlView(
         ("id", "kind", "format", "source", "folder", "name", "title", "date", "modified", "size", "problem"),
         f"""
-        SELECT id, iif(format IS NULL, NULL, kind), shown_format(kind, format), item.source,
+        SELECT id, iif(format IS NULL, NULL, kind), displayed_format(kind, format), item.source,
             iif(message IS NULL, coalesce(folder, folder_of(path)), mail_folder_of(path, span)),
             iif(span = '' AND (message IS NULL OR kind = 'message'), name_of(path), title),
             title, {_DATE}, {_local_time("item.modified")}, item.size,

@@ -5,12 +5,12 @@ from contextlib import suppress
 from typing import TypeVar
 
 from pkb.formats.table import is_document
-from pkb.index.catalog import Failed, Failure, Job, NewItem
+from pkb.index.catalog import Failure, Job, NewItem, WorkerFailed
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.extraction import ExtractionRequest, ExtractionSettings, Outcome, extract_files
 from pkb.index.ingest.new_items import GivenUp
 from pkb.index.ingest.tesseract import tesseract_installed
-from pkb.index.ingest.workers import Workers
+from pkb.index.ingest.worker_pool import WorkerPool
 from pkb.sources.base import Source
 from pkb.sources.mail_account import MailAccount
 
@@ -35,14 +35,14 @@ def extract(
         other_text_mb=limits.other_text_mb,
         document_mb=limits.document_mb,
         wants_junk=source.settings.junk,
-        read_settings=context.catalog.files.conventions(source.name),
+        read_settings=context.catalog.files.read_settings(source.name),
         caches_for_ocr=isinstance(source, MailAccount) and tesseract_installed(),
     )
     if in_process:
         with suppress(Exception):  # A worker tries again, and names the file at fault.
             return extract_files(settings, requests, is_in_worker=False)
     if len(requests) > 1:
-        with suppress(Failed):
+        with suppress(WorkerFailed):
             return workers.call(extract_files, settings, requests, seconds=min(_BATCH_SECONDS, workers.seconds))
     return [_extract_alone(workers, settings, request) for request in requests]
 
@@ -61,12 +61,12 @@ def batches(files: Iterable[Sized]) -> Iterator[list[Sized]]:
         yield batch
 
 
-def _extract_alone(workers: Workers, settings: ExtractionSettings, request: ExtractionRequest) -> Outcome:
+def _extract_alone(workers: WorkerPool, settings: ExtractionSettings, request: ExtractionRequest) -> Outcome:
     """Extracts one file. If that hangs or crashes, a second call lists it by name without opening its documents."""
     try:
         [outcome] = workers.call(extract_files, settings, [request])
         return outcome
-    except Failed as error:
+    except WorkerFailed as error:
         if request.given_up or error.failure.is_temporary:
             return error.failure
         failure = error.failure
@@ -77,7 +77,11 @@ def _extract_alone(workers: Workers, settings: ExtractionSettings, request: Extr
 
 
 def _rescue_attachments(
-    workers: Workers, settings: ExtractionSettings, request: ExtractionRequest, items: list[NewItem], failure: Failure
+    workers: WorkerPool,
+    settings: ExtractionSettings,
+    request: ExtractionRequest,
+    items: list[NewItem],
+    failure: Failure,
 ) -> Outcome:
     """Tries each attachment of a failed message alone, so that only the one at fault is lost."""
     suspects = [position for position, item in enumerate(items) if _is_given_up(item, failure)]

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from functools import partial
 
 from pkb.errors import NotFound
-from pkb.formats.format import EMPTY
-from pkb.formats.table import container_called
-from pkb.index.catalog import Failed, Failure, FailureCode, Job, recording
+from pkb.formats.format import EMPTY_FILE_MESSAGE
+from pkb.formats.table import container_format
+from pkb.index.catalog import Failure, FailureCode, Job, WorkerFailed, recording
 from pkb.index.errors import IndexFailure
 from pkb.index.ingest.batches import batches, extract
 from pkb.index.ingest.context import Context
@@ -15,7 +15,7 @@ from pkb.index.ingest.downloads import Downloads
 from pkb.index.ingest.extraction import CHANGED, ExtractionRequest
 from pkb.index.ingest.new_items import name_only_item
 from pkb.index.ingest.spans import spans_from, without_gaps
-from pkb.index.ingest.workers import in_parallel
+from pkb.index.ingest.worker_pool import in_parallel
 
 _SLOWEST_BYTES_PER_SECOND = 5 << 20
 """Splitting a container gets extra time for its size, at this rate."""
@@ -28,7 +28,7 @@ def read_container(context: Context, downloads: Downloads, job: Job, format: str
     with ExitStack() as spooled:
         try:
             failure = _update(context, job, format, downloads.on_disk(job.path, spooled))
-        except Failed as error:
+        except WorkerFailed as error:
             failure = error.failure
         except IndexFailure:
             raise
@@ -61,7 +61,7 @@ def _update(context: Context, job: Job, format: str, on_disk: str) -> Failure | 
             if known[checksum] != spans[checksum]:
                 recorder.store_span(job, format, spans[checksum])
     if not spans:
-        return _NO_MESSAGES if job.size else Failure(FailureCode.DAMAGED, EMPTY)
+        return _NO_MESSAGES if job.size else Failure(FailureCode.DAMAGED, EMPTY_FILE_MESSAGE)
     new = (span for span in spans.values() if span.checksum not in known)
     requests = (
         ExtractionRequest(job.path, span.length, job.modified, on_disk, container=format, span=span) for span in new
@@ -87,6 +87,6 @@ def _add(context: Context, job: Job, requests: Iterable[ExtractionRequest]) -> F
                     recorder.store_span(job, request.container, request.span, id, outcome)
                 else:
                     code, reason = outcome if isinstance(outcome, Failure) else CHANGED
-                    what = "message" if container_called(request.container).kind == "message" else "item"
+                    what = "message" if container_format(request.container).kind == "message" else "item"
                     failures.append(Failure(code, f"The {what} at byte {request.span.start:,} was left out. {reason}"))
     return max(failures, key=lambda failure: failure.is_temporary, default=None)

@@ -13,7 +13,7 @@ from pkb.index.ingest.health import Health
 from pkb.index.ingest.ocr_cache import OcrCache
 from pkb.index.ingest.questions import QuestionWorkers
 from pkb.index.ingest.scan_observer import ScanObserver
-from pkb.index.ingest.workers import Workers
+from pkb.index.ingest.worker_pool import WorkerPool
 from pkb.index.locks import Locks
 from pkb.sources.ids import Sources
 
@@ -45,7 +45,7 @@ class Context:
         self.ocr_cache = OcrCache(folder.catalog)
         self.locks = Locks(folder.path, self.stop)
         self.health = Health(folder.path)
-        self.workers = Workers(self.limits)
+        self.workers = WorkerPool(self.limits)
         self.questions = QuestionWorkers(config.limits.question_seconds)
 
     def limits(self) -> Limits:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pkb.config import private_folder
 from pkb.errors import Forbidden, NotFound, Unavailable
-from pkb.formats.table import detached_in
+from pkb.formats.table import detached_folder
 from pkb.index.catalog import Failure
 from pkb.index.ingest.extraction import failure_of
-from pkb.sources.base import File, Interrupted, NotNow, Source
+from pkb.sources.base import File, Interrupted, Postponed, Source
 
 _ABANDONED_SECONDS = 86_400
 _MOST_INTERRUPTIONS = 5
@@ -24,7 +24,7 @@ def detached_files(source: Source, path: str) -> dict[str, str]:
 
     Maps each part's path inside that folder to its path in the source.
     """
-    if not (folder := detached_in(path)):
+    if not (folder := detached_folder(path)):
         return {}
     files = [file for file in source.listing(folder) if isinstance(file, File) and not file.is_placeholder]
     return {file.path.removeprefix(f"{folder}/"): file.path for file in files}
@@ -42,7 +42,7 @@ class Downloads:
             return {}
         try:
             fetched = self._source.read_many(paths)
-        except NotNow:
+        except Postponed:
             return {}
         except (Unavailable, Forbidden):
             self._check_source_responds(paths[0])

@@ -20,7 +20,7 @@ from pkb.index.errors import IndexFailure
 from pkb.index.ingest.new_items import GivenUp, ItemMaker, name_only_item
 from pkb.index.ingest.ocr_cache import OcrCache
 from pkb.index.ingest.spans import read_span
-from pkb.macos import cause_of
+from pkb.macos import describe_os_error
 
 CHANGED = Failure(FailureCode.CHANGED, "It changed while it was read, and will be read again.")
 
@@ -80,7 +80,7 @@ def failure_of(error: OSError | NotFound) -> Failure | None:
     """Turns an error in reading a file into its failure, or into None if the file has gone."""
     if isinstance(error, FileNotFoundError | NotFound):
         return None
-    cause = cause_of(error) if isinstance(error, OSError) and error.strerror else None
+    cause = describe_os_error(error) if isinstance(error, OSError) and error.strerror else None
     return Failure(FailureCode.UNREACHABLE, f"It is unavailable: {cause}" if cause else str(error))
 
 
@@ -105,7 +105,7 @@ class _Extractor:
         """Recognises the format from the start of the file, and reads no more than that format needs."""
         span = request.span
         head = b"" if span else file.read(HEAD_BYTES)
-        format = table.container_called(request.container) if span else table.recognise(request.path, head)
+        format = table.container_format(request.container) if span else table.recognise(request.path, head)
         if not format or (format is table.PICTURE and not self._read_settings.pictures):
             return [name_only_item(request.path, request.size, request.modified)]
         if format.kind == "message" and request.is_in_junk:

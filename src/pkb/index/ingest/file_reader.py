@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from pkb.config import Limits
 from pkb.errors import NotFound
 from pkb.formats.format import Format
-from pkb.formats.table import PICTURE, format_named
-from pkb.formats.unread import is_never_read
+from pkb.formats.table import PICTURE, format_by_path
+from pkb.formats.unsupported import is_never_read
 from pkb.index.catalog import Failure, Job, recording
 from pkb.index.catalog.failures import too_large
 from pkb.index.ingest.batches import batches, extract
@@ -16,9 +16,9 @@ from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import Downloads, detached_files
 from pkb.index.ingest.extraction import ExtractionRequest, FoundContainer, Outcome
 from pkb.index.ingest.new_items import name_only_item, refiled
-from pkb.index.ingest.workers import in_parallel
-from pkb.sources.base import NotNow, Source
-from pkb.sources.skipping import LARGEST_UNNAMED_BYTES
+from pkb.index.ingest.worker_pool import in_parallel
+from pkb.sources.base import Postponed, Source
+from pkb.sources.skipping import MAX_SNIFFED_BYTES
 
 SMALL_BYTES = 256 << 10
 """The most that the serving process parses at a time."""
@@ -40,7 +40,7 @@ class FileReader:
         for batch in batches(jobs):
             self._record(batch, self._outcomes(batch, are_few=True), is_urgent=True)
 
-    def _outcomes(self, jobs: Sequence[Job], *, are_few: bool = False) -> list[Outcome | NotNow]:
+    def _outcomes(self, jobs: Sequence[Job], *, are_few: bool = False) -> list[Outcome | Postponed]:
         """Returns one outcome for each job. Only the files whose names and sizes settle nothing are fetched."""
         limits = self._context.limits()
         decided = {job: self._without_reading(job, limits) for job in jobs}
@@ -55,13 +55,13 @@ class FileReader:
             outcomes = iter(extract(self._context, self._source, requests, in_process=in_process))
         return [next(outcomes) if isinstance(step, ExtractionRequest) else step for step in planned]
 
-    def _plan(self, job: Job, fetched: bytes | None, spooled: ExitStack) -> ExtractionRequest | Outcome | NotNow:
+    def _plan(self, job: Job, fetched: bytes | None, spooled: ExitStack) -> ExtractionRequest | Outcome | Postponed:
         """Returns the request for a worker, or else the reason why the file's bytes cannot be had."""
         try:
             data = self._downloads.on_disk(job.path, spooled) if fetched is None else fetched
             parts = detached_files(self._source, job.path)
             detached = {name: self._downloads.on_disk(path, spooled) for name, path in parts.items()}
-        except NotNow as wait:
+        except Postponed as wait:
             return wait
         except (OSError, NotFound) as error:
             return self._downloads.failure(job.path, error)
@@ -70,7 +70,7 @@ class FileReader:
 
     def _without_reading(self, job: Job, limits: Limits) -> Outcome:
         """Returns the outcome that follows from the file's name and size, or None if it must be opened."""
-        named = format_named(job.path)
+        named = format_by_path(job.path)
         is_local = bool(self._source.local_path(job.path))
         if not self._is_worth_opening(job, named):
             return [name_only_item(job.path, job.size, job.modified)]
@@ -90,14 +90,14 @@ class FileReader:
     def _is_worth_opening(self, job: Job, named: Format | None) -> bool:
         if named:
             return named is not PICTURE or self._source.settings.pictures
-        is_within_reach = bool(self._source.local_path(job.path)) or job.size <= LARGEST_UNNAMED_BYTES
+        is_within_reach = bool(self._source.local_path(job.path)) or job.size <= MAX_SNIFFED_BYTES
         return is_within_reach and not is_never_read(job.path)
 
-    def _record(self, jobs: Sequence[Job], outcomes: Sequence[Outcome | NotNow], is_urgent: bool) -> None:
-        """Stores a batch in one transaction, and then reads its containers. A `NotNow` leaves its job queued."""
+    def _record(self, jobs: Sequence[Job], outcomes: Sequence[Outcome | Postponed], is_urgent: bool) -> None:
+        """Stores a batch in one transaction, and then reads its containers. A `Postponed` leaves its job queued."""
         with recording(self._context.catalog, self._source.name, is_urgent=is_urgent) as recorder:
             for job, outcome in zip(jobs, outcomes, strict=True):
-                if isinstance(outcome, FoundContainer | NotNow) or not recorder.is_current(job):
+                if isinstance(outcome, FoundContainer | Postponed) or not recorder.is_current(job):
                     continue
                 id = self._context.id_of(job)
                 if outcome is None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pkb.errors import PkbError
 
 log = logging.getLogger(__name__)
-_UNNAMED = "Its disk may be full."
+_CAUSE_IF_MARKER_IS_EMPTY = "Its disk may be full."
 
 
 class Lag(NamedTuple):
@@ -72,5 +72,5 @@ class Health:
         if causes := list(self._failures.values()):
             return causes[0]
         with suppress(OSError):
-            return self._marker.read_text("utf-8", "replace") or _UNNAMED
+            return self._marker.read_text("utf-8", "replace") or _CAUSE_IF_MARKER_IS_EMPTY
         return None

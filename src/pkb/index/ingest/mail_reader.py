@@ -10,7 +10,7 @@ from pkb.index.ingest.batches import batches
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.file_reader import FileReader
 from pkb.index.ingest.new_items import name_only_item, refiled
-from pkb.sources.budget import MB, clock_time
+from pkb.sources.budget import MB, format_local_time
 from pkb.sources.mail_account import MailAccount
 
 _ROUND_JOBS = 4000
@@ -114,9 +114,9 @@ class MailReader:
             return None
         missing = "1 message" if backlog.messages == 1 else f"{backlog.messages:,} messages"
         return (
-            f"The source {self._name!r} still lacks {missing}, from {clock_time(backlog.newest)} back, since it "
+            f"The source {self._name!r} still lacks {missing}, from {format_local_time(backlog.newest)} back, since it "
             f"downloads at most {self._budget.limit / MB:,g} MB a day ({self._budget.setting}). "
-            f"It goes on by itself, at the earliest {clock_time(frees_up_at)}."
+            f"It goes on by itself, at the earliest {format_local_time(frees_up_at)}."
         )
 
 

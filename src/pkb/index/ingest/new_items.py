@@ -15,7 +15,7 @@ from pkb.formats.names import fold_name
 from pkb.formats.note.anchors import Anchors
 from pkb.formats.note.markdown import read_structure
 from pkb.formats.note.note import is_markdown
-from pkb.index.catalog import Catalog, Content, Failure, FailureCode, Job, NewItem, dated
+from pkb.index.catalog import Catalog, Content, Failure, FailureCode, Job, NewItem, to_dated
 from pkb.index.catalog.citations import new_citations
 from pkb.index.catalog.links import new_links
 from pkb.index.catalog.properties import new_properties
@@ -44,7 +44,7 @@ def name_only_item(
     name = path.rpartition("/")[2]
     title = name.rpartition(".")[0] if kind == "note" else name
     digest = content_version(f"{failure}".encode()) + "unread"
-    return _new_item(format, title, dated(modified), size, digest, Content(failure=failure), Details())
+    return _new_item(format, title, to_dated(modified), size, digest, Content(failure=failure), Details())
 
 
 def refiled(items: Sequence[NewItem], job: Job, old_label: str | None = None) -> list[NewItem]:
@@ -78,11 +78,11 @@ class ItemMaker:
     def item(self, format: Format, found: Extracted, file: RawFile, modified: float) -> NewItem:
         """Makes a note, or a document in a container."""
         digest = content_version(file.data) + format.name + (found.details.encoding or "")
-        when = dated(found.date, modified)
+        when = to_dated(found.date, modified)
         item = _new_item(format, found.title or "", when, len(file.data), digest, self._content(found), found.details)
         links = new_links(found.links, found.text)
         if is_markdown(file.path):
-            missing = Anchors(found.text, found.headings or ()).missed_by(found.links)
+            missing = Anchors(found.text, found.headings or ()).broken_self_links(found.links)
             item = item._replace(missing_anchors=missing, citations=new_citations(found.text))
         return item._replace(links=links, properties=new_properties(found.details), tasks=found.tasks, key=found.key)
 
@@ -104,7 +104,7 @@ class ItemMaker:
         message_id, fingerprint = _identity(found)
         digest = content_version(f"{found.problem} {details.encoding} {found.markup.dumps()} {found.text}".encode())
         title, content = found.title or "(no subject)", self._content(found)
-        message = _new_item(format, title, dated(when, modified), size, digest, content, details)
+        message = _new_item(format, title, to_dated(when, modified), size, digest, content, details)
         message = message._replace(references=found.references, fingerprint=fingerprint, people=_people(found.details))
         return [item._replace(message_id=message_id) for item in [message, *attached]]
 
@@ -128,7 +128,7 @@ class ItemMaker:
             if found.links or found.details.tags:
                 digest += "+"  # A content holds no links or tags, so a copy must not find it, and is extracted too.
             self._extracted[digest] = content
-        when = dated(_parsed(content.date), modified)
+        when = to_dated(_parsed(content.date), modified)
         item = _new_item(format, name, when, len(file.data), digest, None if stored else content, found.details)
         return item._replace(links=new_links(found.links, found.text))
 
@@ -137,7 +137,7 @@ class ItemMaker:
         name = start.path.rpartition("/")[2]
         digest = f"{content_version(start.data)}start{start.encoding or ''}"
         content = replace(self._content(found), failure=why_cut)
-        return _new_item(format, name, dated(modified), len(start.data), digest, content, Details())
+        return _new_item(format, name, to_dated(modified), len(start.data), digest, content, Details())
 
     def _attachment(
         self, file: AttachedFile, when: date | float, given_up: GivenUp | None, inherited: Details
@@ -152,7 +152,9 @@ class ItemMaker:
             raw = RawFile(file.name, file.data, self._read_settings.encoding)
             item = self.document(format, raw, modified=0, failure=failure)
         details, labels = to_json(inherited), _labels(inherited)
-        return item._replace(dated=dated(when), details_json=details, labels_json=labels, tags=inherited.tags, links=())
+        return item._replace(
+            dated=to_dated(when), details_json=details, labels_json=labels, tags=inherited.tags, links=()
+        )
 
     def _extract(self, format: Format, file: RawFile) -> tuple[Extracted, Content]:
         try:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.pictures.signatures import codec_of
-from pkb.index.catalog import Failed, FailureCode
+from pkb.index.catalog import FailureCode, WorkerFailed
 from pkb.index.ingest.ocr_words import OcrResult
 from pkb.index.ingest.tesseract import can_turn_pages, languages, recognise
 
@@ -62,23 +62,23 @@ def read_scanned_page(data: bytes, page: int, seconds: float) -> Recognised:
     try:
         text, problem = read(data, page, seconds)
     except InvalidInput as error:
-        raise Failed(FailureCode.DAMAGED, f"Page {page} cannot be drawn for Tesseract: {error}") from None
+        raise WorkerFailed(FailureCode.DAMAGED, f"Page {page} cannot be drawn for Tesseract: {error}") from None
     except subprocess.TimeoutExpired:
         reason = (
             f"Tesseract did not finish it in {seconds:.3g} s. If that keeps happening, raise `limits.extract_seconds`."
         )
-        raise Failed(FailureCode.INTERRUPTED, reason) from None
+        raise WorkerFailed(FailureCode.INTERRUPTED, reason) from None
     return Recognised(printable(text).strip(), problem)
 
 
 def _read_pdf_page(data: bytes, page: int, seconds: float) -> Recognised:
-    from pkb.formats.documents.pdf.drawing import draw_for_ocr
+    from pkb.formats.documents.pdf.rendering import render_for_ocr
 
     def scale_for(width: float, height: float) -> float:
         return min(_DPI / _POINTS_PER_INCH, math.sqrt(_MAX_PIXELS / (width * height)))
 
     clock = _Deadline(seconds)
-    parts = [_read_drawing(grey, dpi, clock) for grey, dpi in draw_for_ocr(data, page, scale_for)]
+    parts = [_read_drawing(grey, dpi, clock) for grey, dpi in render_for_ocr(data, page, scale_for)]
     text = "\n\n".join(text for text, _ in parts if text)
     problem = _illegible(f"At least page {page}", "move the file out of the source and back")
     return Recognised(text, problem if any(is_illegible for _, is_illegible in parts) else None)
@@ -112,10 +112,10 @@ def _is_photo_better(as_photo: OcrResult, as_scan: OcrResult) -> bool:
 
 def _read_picture(data: bytes, page: int, seconds: float) -> Recognised:
     from pkb.formats.pictures.cleaning import ENOUGH_PIXELS
-    from pkb.formats.pictures.decoding import Picture
+    from pkb.formats.pictures.decoding import PictureFile
 
     clock = _Deadline(seconds)
-    strips = [_read_strip(grey, clock) for grey in Picture(data).strips(page, ENOUGH_PIXELS)]
+    strips = [_read_strip(grey, clock) for grey in PictureFile(data).strips(page, ENOUGH_PIXELS)]
     if max(strips, key=lambda strip: strip.reading.upright_score).was_upside_down:
         strips.reverse()
     text = "\n".join(filter(None, (strip.reading.text for strip in strips)))
@@ -133,11 +133,11 @@ def _illegible(what: str, way_to_read_again: str) -> str:
 
 def _read_strip(grey: "Image", clock: _Deadline) -> _Strip:
     """Reads a picture in each likely orientation, since Tesseract needs more text than a receipt has to detect it."""
-    from pkb.formats.pictures.cleaning import look_like_text, sightings_in, ways_up
+    from pkb.formats.pictures.cleaning import detect_text_thoroughly, likely_orientations, look_like_text
 
-    seen = sightings_in(grey)
+    seen = detect_text_thoroughly(grey)
     tried = {}
-    for way in ways_up(grey, seen):
+    for way in likely_orientations(grey, seen):
         reading = _read_words(way.image, _ROWS, clock)
         tried[reading] = way
         if reading.is_sure or not clock.has_time_for_more():

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from pkb.errors import PkbError
 from pkb.formats.table import PICTURE, is_picture
-from pkb.index.catalog import Catalog, Content, Failed, Failure, FailureCode, Job, StoredItem, recording
+from pkb.index.catalog import Catalog, Content, Failure, FailureCode, Job, StoredItem, WorkerFailed, recording
 from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.extraction import CHANGED
 from pkb.index.ingest.ocr import Recognised, read_scanned_page
 from pkb.index.ingest.ocr_words import DOUBT
 from pkb.index.ingest.originals import original_chunks
-from pkb.index.ingest.workers import Workers, in_parallel
+from pkb.index.ingest.worker_pool import WorkerPool, in_parallel
 from pkb.sources.base import content_version
 
 _NO_TEXT = Failure(FailureCode.DAMAGED, "Its pages are pictures, in which OCR found no text.")
@@ -48,7 +48,7 @@ def _pages(context: Context, jobs: Sequence[Job]) -> Iterator[_ScannedPage]:
     for job in jobs:
         _finish(catalog, job)  # A copy of its documents may have been read since.
         for item in catalog.items.with_scanned_pages(job.file):
-            if catalog.jobs.has_reading():
+            if catalog.jobs.has_files_to_read():
                 return
             document = context.ocr_cache.get(item.digest) or _original(context, item)
             if isinstance(document, Failure):
@@ -57,7 +57,7 @@ def _pages(context: Context, jobs: Sequence[Job]) -> Iterator[_ScannedPage]:
                     return
                 break
             for number in catalog.items.content(item.digest).scanned:
-                if not catalog.jobs.has_reading():
+                if not catalog.jobs.has_files_to_read():
                     yield _ScannedPage(job, item, document, number)
 
 
@@ -71,11 +71,11 @@ def _original(context: Context, item: StoredItem) -> bytes | Failure:
     return document if item.digest.startswith(content_version(document)) else CHANGED
 
 
-def _recognise(workers: Workers, page: _ScannedPage) -> Recognised | Failure:
+def _recognise(workers: WorkerPool, page: _ScannedPage) -> Recognised | Failure:
     try:
         # Tesseract must end before its worker is killed, or it would run on.
         return workers.call(read_scanned_page, page.document, page.number, workers.seconds)
-    except Failed as error:
+    except WorkerFailed as error:
         return error.failure._replace(reason=f"OCR failed on page {page.number}. {error.failure.reason}")
 
 

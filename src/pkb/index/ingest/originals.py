@@ -7,7 +7,7 @@ from pkb.errors import NotFound, Unavailable
 from pkb.formats import table
 from pkb.formats.format import RawFile
 from pkb.held_files import open_shared
-from pkb.index.catalog import Failed, StoredItem
+from pkb.index.catalog import StoredItem, WorkerFailed
 from pkb.index.catalog.records import Span
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.downloads import detached_files
@@ -33,8 +33,8 @@ def original_chunks(context: Context, item: StoredItem) -> Iterator[bytes]:
         detached = {name: source.read(path) for name, path in detached_files(source, item.path).items()}
         file = RawFile(item.path, data, source.settings.encoding, detached=detached)
         try:
-            data = context.workers.call(table.part_of, file, container, attachment)
-        except Failed as error:
+            data = context.workers.call(table.item_bytes, file, container, attachment)
+        except WorkerFailed as error:
             raise Unavailable(f"{item.id!r} cannot be taken from its file. {error.failure.reason}") from None
     if data is None:
         raise NotFound(f"{item.id!r} is no longer where it was in {item.path!r}. Try again after the next sync.")

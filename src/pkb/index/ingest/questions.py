@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from pkb.config import Limits
 from pkb.errors import InvalidInput, Unavailable
-from pkb.index.catalog import Failed, FailureCode
+from pkb.index.catalog import FailureCode, WorkerFailed
 from pkb.index.errors import TooSlow
-from pkb.index.ingest.workers import Workers
+from pkb.index.ingest.worker_pool import WorkerPool
 
 T = TypeVar("T")
 _AT_ONCE = 4
@@ -22,7 +22,7 @@ class QuestionWorkers:
     def __init__(self, seconds: float) -> None:
         limits = Limits(extract_seconds=seconds, extract_memory_mb=_MEMORY_MB)
         self._seconds = seconds
-        self._workers = Workers(lambda: limits, niceness=0)
+        self._workers = WorkerPool(lambda: limits, niceness=0)
         self._turn = BoundedSemaphore(_AT_ONCE)
         self._asked = 0.0
 
@@ -31,7 +31,7 @@ class QuestionWorkers:
             self._asked = time.monotonic()
             try:
                 return self._workers.call(question)
-            except Failed as failed:
+            except WorkerFailed as failed:
                 raise self._explained(failed) from None
 
     def stop_idle(self) -> None:
@@ -41,7 +41,7 @@ class QuestionWorkers:
     def close(self) -> None:
         self._workers.close()
 
-    def _explained(self, failed: Failed) -> Exception:
+    def _explained(self, failed: WorkerFailed) -> Exception:
         code, reason = failed.failure
         limit = f"{self._seconds:g} s (`limits.question_seconds`)"
         if code is FailureCode.TOO_SLOW:

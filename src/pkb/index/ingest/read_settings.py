@@ -11,7 +11,7 @@ from pkb.sources.obsidian import daily_format
 
 def apply_read_settings(catalog: Catalog, source: Source) -> None:
     """Compares the stored settings with what the source's configuration and its vault say now."""
-    before = catalog.files.conventions(source.name)
+    before = catalog.files.read_settings(source.name)
     now = ReadSettings(source.settings.encoding, source.settings.pictures, daily_format(source))
     if now != before:
         maintenance.use_read_settings(catalog, source.name, now, partial(_may_differ, before, now))

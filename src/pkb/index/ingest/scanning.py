@@ -8,16 +8,16 @@ from pkb.errors import PkbError, Unavailable
 from pkb.formats.mail import emlx
 from pkb.formats.names import with_parents
 from pkb.formats.table import is_note, is_picture
-from pkb.formats.unread import is_never_read
+from pkb.formats.unsupported import is_never_read
 from pkb.formats.vault_files import is_vault_text
 from pkb.index.catalog import Failure, FailureCode, FileState, Recorder, Task, recording
 from pkb.index.catalog.records import joined_flags
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.new_items import name_only_item
-from pkb.index.ingest.scan_observer import Comparison
+from pkb.index.ingest.scan_observer import ListingComparison
 from pkb.sources.base import File, NoteStore, Skipped, Source, content_version
 from pkb.sources.mail_account import MailAccount
-from pkb.sources.skipping import skip_of
+from pkb.sources.skipping import why_skipped
 
 AWAITED_BYTES = 4 << 20
 """Reads wait for a note that pkb has written, unless it is larger than this."""
@@ -48,7 +48,7 @@ class Scan:
         self._found = _Differences()
         self._notes: list[File] = []
         self._observer = None if is_own_write else context.signals.observers.get(source.name)
-        self._comparison = Comparison(self._observer.stamps if self._observer else lambda _: None)
+        self._comparison = ListingComparison(self._observer.stamps if self._observer else lambda _: None)
 
     def run(self, paths: Collection[str]) -> list[File]:
         """Scans at and below `paths`. Returns the notes that it has queued, or the first few thousand of them."""
@@ -60,7 +60,7 @@ class Scan:
                 self._record()  # What was listed so far need not be asked for again.
                 raise
         if self._observer:
-            self._observer.saw(self._comparison.suspects())
+            self._observer.on_scan(self._comparison.differences())
         self._record()
         return self._notes
 
@@ -162,7 +162,7 @@ class Scan:
 
     def _task_for(self, file: File) -> Task | None:
         """Returns the task that reads the file, or None if it is only counted."""
-        if skip_of(self._source, file.path):
+        if why_skipped(self._source, file.path):
             return None
         is_own = self._is_own_write or file.path in self._written
         if is_own and is_vault_text(file.path) and file.size <= AWAITED_BYTES:

@@ -19,7 +19,7 @@ from pkb.sources.mail_account import MailAccount
 
 Work = Callable[[], None]
 _READING = (Task.WRITTEN, Task.NOTE, Task.DOCUMENT)
-_LAST = (Task.OCR, Task.PICTURE)
+_OCR_TASKS = (Task.OCR, Task.PICTURE)
 _FEW_SCANNED_PAGES = 10
 _FEW_PICTURES = 100
 """A command that only reads does not wait for more scanned pages or pictures than these."""
@@ -113,7 +113,7 @@ class Scheduler:
                 not self._election.is_leader and name in self._health.unscanned
             ):
                 yield f"scan {name}", partial(self._scan, sync, {""})
-        is_reading = self._catalog.jobs.has_reading()
+        is_reading = self._catalog.jobs.has_files_to_read()
         if not self._election.is_leader:
             if not is_reading:
                 yield "stop idle", self._stop_idle
@@ -206,10 +206,10 @@ class Scheduler:
     def _clean_up(self) -> None:
         self._stop_idle()
         jobs = self._catalog.jobs
-        if maintenance.needs_cleaning(self._catalog) and not (jobs.has_reading() or jobs.count(Task.PICTURE)):
+        if maintenance.needs_cleaning(self._catalog) and not (jobs.has_files_to_read() or jobs.count(Task.PICTURE)):
             self._catalog.checkpoint_log()
             maintenance.clean(self._catalog)
-        if not (jobs.has_reading() or jobs.count(Task.OCR)):
+        if not (jobs.has_files_to_read() or jobs.count(Task.OCR)):
             self._context.ocr_cache.clear()
 
 
@@ -224,7 +224,7 @@ def _next_tasks(sync: SourceSync, is_any_reading: bool) -> Iterator[Task]:
     has anything else to read.
     """
     yield from filter(sync.is_due, (Task.RESCAN, Task.DEFERRED, Task.WRITTEN))
-    for task in (Task.NOTE, Task.DOCUMENT, Task.REMOVE, *_LAST):
-        if sync.is_due(task) and not (task in _LAST and is_any_reading):
+    for task in (Task.NOTE, Task.DOCUMENT, Task.REMOVE, *_OCR_TASKS):
+        if sync.is_due(task) and not (task in _OCR_TASKS and is_any_reading):
             yield task
             return

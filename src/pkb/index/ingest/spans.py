@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
-from pkb.formats.table import container_called
+from pkb.formats.table import container_format
 from pkb.held_files import open_shared
 from pkb.index.catalog.records import Span
 from pkb.sources.versions import content_version
@@ -49,7 +49,7 @@ def without_gaps(spans: Iterable[Span]) -> list[Span]:
 
 
 def _spans(file: BinaryIO, container: str, offset: int) -> Iterator[Span]:
-    split = container_called(container).split
+    split = container_format(container).split
     assert split
     file.seek(offset)
     data = b""

@@ -19,7 +19,7 @@ from pkb.sources.base import NoteStore, Source, Throttled
 _FEW_FILES = 100
 """Up to this many changed notes are read during their scan, and are found by the very next search."""
 _JOBS_AT_ONCE = 10_000
-_READ_IN_A_MOMENT_BYTES = 8 << 20
+_SMALL_FILE_BYTES = 8 << 20
 _PAUSE_AFTER_REFUSAL_SECONDS = 60
 """Servers lock an account after a few wrong logins in a short time."""
 
@@ -41,11 +41,11 @@ class SourceSync:
 
     def scan_just_changed(self) -> None:
         """Takes in what other machines have just written. A second reader waits until the first has stored it."""
-        can_tell = type(self.source).changed_just_now is not Source.changed_just_now
+        can_tell = type(self.source).unreported_changes is not Source.unreported_changes
         if not can_tell:  # Then no read waits for a lock, or for a scan of a source that has an outage.
             return
         with self._asking, self._recording_outage():
-            paths = self.source.changed_just_now()
+            paths = self.source.unreported_changes()
             if self._catalog.files.outage(self.source.name):
                 paths = {""}
             if paths:
@@ -66,7 +66,7 @@ class SourceSync:
         if isinstance(self.source, NoteStore):
             self.scan([path])
         file = self._catalog.files.get(self.source.name, path)
-        if only_if_small and file and file.size > _READ_IN_A_MOMENT_BYTES:
+        if only_if_small and file and file.size > _SMALL_FILE_BYTES:
             return
         # A stub has no size, and cannot be opened under its file's name.
         if file and file.is_in_cloud and file.state is FileState.FAILED and file.size:
@@ -80,7 +80,7 @@ class SourceSync:
         if "" in paths:
             apply_read_settings(self._catalog, self.source)
         notes = Scan(self._context, self.source, is_own_write=is_own_write).run(paths)
-        self.source.remember_place()
+        self.source.remember_mount()
         if len(notes) <= _FEW_FILES and (is_own_write or not self.source.remote):
             most = AWAITED_BYTES if is_own_write else SMALL_BYTES
             self._files.read_few_notes(self._reading_jobs([note.path for note in notes if note.size <= most]))

@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from pkb.executables import find_program
-from pkb.index.catalog import Failed, FailureCode
+from pkb.index.catalog import FailureCode, WorkerFailed
 from pkb.index.ingest.ocr_words import OcrResult
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE
 from pkb.macos import is_macos
@@ -60,7 +60,7 @@ def recognise(grey: "Image", options: list[str], seconds: float) -> OcrResult:
 def languages() -> list[str]:
     installed = [name for name in _installed() if name not in _NOT_LANGUAGES]
     if not installed:
-        raise Failed(
+        raise WorkerFailed(
             FailureCode.UNREACHABLE, "Tesseract has no language data. Install some, such as tesseract-ocr-eng."
         )
     if len(installed) <= _MAX_LANGUAGES:
@@ -85,7 +85,7 @@ def _installed() -> list[str]:
 
 def _tesseract(arguments: list[str], image: bytes, seconds: float) -> str:
     if not (program := find_tesseract()):
-        raise Failed(FailureCode.UNREACHABLE, "Tesseract is not installed. Install it to read scans.")
+        raise WorkerFailed(FailureCode.UNREACHABLE, "Tesseract is not installed. Install it to read scans.")
     try:
         return subprocess.run(
             [program, *arguments],
@@ -97,7 +97,7 @@ def _tesseract(arguments: list[str], image: bytes, seconds: float) -> str:
         ).stdout.decode(errors="replace")
     except subprocess.CalledProcessError as error:
         code = FailureCode.INTERRUPTED if error.returncode in ENDED_FROM_OUTSIDE else FailureCode.DAMAGED
-        raise Failed(code, f"Tesseract failed: {error.stderr.decode(errors='replace').strip()[-200:]}") from None
+        raise WorkerFailed(code, f"Tesseract failed: {error.stderr.decode(errors='replace').strip()[-200:]}") from None
     except OSError as error:
         reason = f"Tesseract cannot be started ({error.strerror}). Install it to read scans."
-        raise Failed(FailureCode.UNREACHABLE, reason) from None
+        raise WorkerFailed(FailureCode.UNREACHABLE, reason) from None

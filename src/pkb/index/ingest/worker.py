@@ -1,6 +1,6 @@
 """The program of a worker process: it runs the calls on its standard input, under limits of time and memory.
 
-Calls and replies are pickled. `workers.py` is the parent's side.
+Calls and replies are pickled. `worker_pool.py` is the parent's side.
 """
 
 import gc
@@ -17,8 +17,8 @@ from threading import Thread, get_native_id
 from typing import BinaryIO
 
 from pkb.errors import PkbError
-from pkb.index.catalog import Failed, FailureCode
-from pkb.macos import cause_of
+from pkb.index.catalog import FailureCode, WorkerFailed
+from pkb.macos import describe_os_error
 
 # The exit codes of a process that its file is not to blame for.
 if sys.platform == "win32":
@@ -73,15 +73,17 @@ def _send(replies: BinaryIO, reply: tuple[Reply, object]) -> None:
 
 
 def _for_parent(error: BaseException) -> BaseException:
-    """Turns any unexpected error into `Failed`, since unpickling a library's own would import that library."""
-    if isinstance(error, PkbError | Failed | MemoryError):
+    """Turns any unexpected error into `WorkerFailed`, since unpickling a library's own would import that library."""
+    if isinstance(error, PkbError | WorkerFailed | MemoryError):
         return error
     if isinstance(error, OSError) and error.strerror:
-        return Failed(FailureCode.UNREACHABLE, f"It is unavailable: {cause_of(error)}")
+        return WorkerFailed(FailureCode.UNREACHABLE, f"It is unavailable: {describe_os_error(error)}")
     cause = f"{type(error).__name__}: {error}"[:300]
     if isinstance(error, ImportError):
-        return Failed(FailureCode.INTERRUPTED, f"A library could not be loaded ({cause}). It is tried again later.")
-    return Failed(FailureCode.DAMAGED, f"Reading it failed ({cause}). Open it and save it again.")
+        return WorkerFailed(
+            FailureCode.INTERRUPTED, f"A library could not be loaded ({cause}). It is tried again later."
+        )
+    return WorkerFailed(FailureCode.DAMAGED, f"Reading it failed ({cause}). Open it and save it again.")
 
 
 def _lower_priority(niceness: int) -> None:

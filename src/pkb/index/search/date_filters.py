@@ -9,7 +9,7 @@ from tantivy import FieldType, Query
 
 from pkb.errors import InvalidInput
 from pkb.formats.local_time import in_local_zone
-from pkb.index.search.values import Condition, Values
+from pkb.index.search.conditions import Condition, FacetValues
 from pkb.index.text.fields import schema
 
 _PERIOD = re.compile(r"(\d{4})(?:[-/](\d\d?)(?:[-/](\d\d?))?)?", re.ASCII)
@@ -24,15 +24,15 @@ class _Period(NamedTuple):
     end: int
 
 
-def after_query(values: Values, condition: Condition) -> Query:
+def after_query(values: FacetValues, condition: Condition) -> Query:
     return _between("moment", start_of_day(condition.value, "after"), None)
 
 
-def before_query(values: Values, condition: Condition) -> Query:
+def before_query(values: FacetValues, condition: Condition) -> Query:
     return _between("moment", None, start_of_day(condition.value, "before"))
 
 
-def modified_query(values: Values, condition: Condition) -> Query:
+def modified_query(values: FacetValues, condition: Condition) -> Query:
     comparison = _COMPARISON.fullmatch(condition.value)
     assert comparison
     start, end = _period(comparison["period"].strip('" '), "modified")

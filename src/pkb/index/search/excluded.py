@@ -11,8 +11,8 @@ from tantivy import Query
 
 from pkb.formats.names import with_parents
 from pkb.index.catalog import Catalog, StoredItem
+from pkb.index.search.conditions import SearchContext
 from pkb.index.search.filters import paths_named
-from pkb.index.search.values import Searched
 from pkb.index.text.analysis import fold
 from pkb.index.text.reader import all_of, any_of, without
 from pkb.sources.base import Source
@@ -42,14 +42,14 @@ class ExcludedFiles:
             if roots := self._roots_in(source, filters):
                 self._roots[source.name] = roots
 
-    def query(self, searched: Searched, asked_paths: Iterable[str]) -> Query | None:
+    def query(self, context: SearchContext, asked_paths: Iterable[str]) -> Query | None:
         """Matches the excluded files, except those that the query names with `path:`.
 
         To name a folder further up than an excluded one is not to name the files in that.
         """
         if not self._roots:
             return None
-        paths, in_source = searched.values_of("path"), searched.values_of("source")
+        paths, in_source = context.values_of("path"), context.values_of("source")
         named = [path for written in asked_paths for path in paths_named(paths, written) or ()]
         queries = []
         for source, roots in self._roots.items():

@@ -10,7 +10,7 @@ from tantivy import Query
 from pkb.errors import InvalidInput
 from pkb.formats.note.note import texts_of
 from pkb.index.catalog import StoredItem
-from pkb.index.search.values import DATE, Condition, Values, as_term
+from pkb.index.search.conditions import DATE, Condition, FacetValues, as_term
 
 _COMPARISON = re.compile(r"([<>]=?)\s*(.*)", re.DOTALL)
 _OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -26,7 +26,7 @@ def properties_of(item: StoredItem) -> Iterator[str]:
             yield f"{key}\t{as_term(text)}"
 
 
-def property_query(keys: Values, condition: Condition) -> Query:
+def property_query(keys: FacetValues, condition: Condition) -> Query:
     key, value = as_term(condition.key), as_term(condition.value)
     if not value:
         return keys.any_of([key])

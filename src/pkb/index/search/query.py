@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pkb.errors import InvalidInput
+from pkb.index.search.conditions import Condition
 from pkb.index.search.filters import FILTERS, NAMED_FILTERS, Filter
 from pkb.index.search.syntax_hints import syntax_hints
-from pkb.index.search.values import Condition
 from pkb.notices import join_notices
 
 Token = re.Match[str]
@@ -15,7 +15,7 @@ Token = re.Match[str]
 
 def _name_pattern(known: Filter) -> str:
     """Matches a filter's name. An ordinary word such as `is` is a filter only in front of one of its choices."""
-    if not known.is_ordinary_word:
+    if not known.other_values_are_text:
         return known.name
     return rf"{known.name}(?=:(?:{'|'.join(known.choices)})s?(?!\S))"
 

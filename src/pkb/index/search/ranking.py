@@ -40,7 +40,7 @@ class Ranking:
         self._query = query
         self._vectors = vectors
         related = [condition for condition in query.conditions if condition.name == "related"]
-        self._vector_search = vectors.search() if query.words or related else None
+        self._vector_search = vectors.open_search() if query.words or related else None
         self._related: list[int] | None = None
         """The order that `related:` gives, which holds if the query has no words."""
         self.similar: dict[int, Similarity] = {}
@@ -105,12 +105,12 @@ class Ranking:
         """The best items by BM25, ranked again by each stage. A stage changes scores, and may add candidates."""
         assert self.keywords
         candidates = [Candidate(number, score) for score, number in self.keywords.ranked(POOL_SIZE)]
-        for stage in (self._add_long_items, self._add_meaning, self._boost_best_passages, self._add_feedback):
+        for stage in (self._score_best_windows, self._add_meaning, self._boost_best_passages, self._add_feedback):
             stage(self.keywords, candidates)
             candidates = fused_order(candidates)
         return candidates
 
-    def _add_long_items(self, keywords: Keywords, candidates: list[Candidate]) -> None:
+    def _score_best_windows(self, keywords: Keywords, candidates: list[Candidate]) -> None:
         """Lets a long item score at least as well as its best window would by itself."""
         least = candidates[-1].keyword_score if len(candidates) == POOL_SIZE else 0
         windows = {number: score for number, score in keywords.best_windows().items() if score > least}
@@ -124,7 +124,7 @@ class Ranking:
         if not (self._vector_search and self._query.words and keywords.semantic_weight):
             return
         by_keywords = {one.number for one in candidates}
-        allowed = self._scope.among if self._scope.required else None
+        allowed = self._scope.filter_numbers if self._scope.required else None
         try:
             similarities = self._vector_search.to_text(keywords.corrected_text, by_keywords, allowed)
         except IndexFailure:

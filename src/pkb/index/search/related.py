@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from tantivy import Query
 
 from pkb.errors import NotFound
-from pkb.formats.note.hidden import without
+from pkb.formats.note.hidden import remove_spans
 from pkb.index.catalog import Catalog, StoredItem
+from pkb.index.search.conditions import Condition
 from pkb.index.search.fusion import Candidate, add_feedback, add_semantic_scores, fused_order, similar_enough
 from pkb.index.search.keywords import POOL_SIZE
 from pkb.index.search.scope import Scope
-from pkb.index.search.values import Condition
 from pkb.index.text.analysis import Analyser
 from pkb.index.text.languages import content_words
 from pkb.index.text.reader import Shard, TextView, all_of, any_of, numbers_query
@@ -40,7 +40,7 @@ def narrow_to_related(
     similar = {}
     if vector_search:
         by_keywords = {one.number for one in candidates}
-        similarities = vector_search.to_item(item.number, by_keywords, scope.among)
+        similarities = vector_search.to_item(item.number, by_keywords, scope.filter_numbers)
         similar = similar_enough(similarities, vector_search.chance)
         candidates += [Candidate(number, 0) for number in similar if number not in by_keywords][:POOL_SIZE]
         add_semantic_scores(candidates, similarities)
@@ -63,7 +63,7 @@ def _items_with_terms(view: TextView, weights: dict[str, float], required: Query
 
 def _key_terms(catalog: Catalog, view: TextView, item: StoredItem) -> dict[str, float]:
     """Returns the item's best terms by TF-IDF, with their weights. A term that no other item has is of no use."""
-    text = without(catalog.items.content(item.digest).text, item.details.machine_data)
+    text = remove_spans(catalog.items.content(item.digest).text, item.details.machine_data)
     start = item.details.body_start
     opening = text[start : start + _SAMPLE_CHARS].strip() or text[:start]
     sample = " ".join([item.title, item.title, *item.details.tags, opening])  # The title counts twice.

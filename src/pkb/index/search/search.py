@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pkb.index.catalog import StoredItem
+from pkb.index.search.conditions import SearchContext
 from pkb.index.search.coverage import TermCoverage, term_coverage
 from pkb.index.search.keywords import POOL_SIZE
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.ranking import Ranking
 from pkb.index.search.snippets.picking import SnippetPicker
-from pkb.index.search.values import Searched
 
 _MOST_FROM_ONE_THREAD = 2
 """Further messages of a thread come after everything else that was found with them."""
@@ -19,7 +19,7 @@ _GROWTH = 20
 _ROWS_AT_ONCE = 12
 
 # A result is weak unless it passes one of these.
-_WORDS_BY_CHANCE = 2
+_MOST_WORDS_OF_WEAK_RESULT = 2
 _GOOD_COVERAGE = 0.5
 _FAIR_COVERAGE_AND_SCORE = 0.3
 _GOOD_SIMILARITY = 0.75
@@ -36,10 +36,10 @@ class SearchResult(NamedTuple):
 class Search:
     """One query, on one snapshot of the index."""
 
-    def __init__(self, searched: Searched, ranking: Ranking, query: ParsedQuery) -> None:
+    def __init__(self, context: SearchContext, ranking: Ranking, query: ParsedQuery) -> None:
         self.ranking = ranking
         self.query = query
-        self._searched = searched
+        self._search_context = context
 
     def items(self) -> Iterator[StoredItem]:
         """Yields every item that matches, the best first. More are ranked only when the caller asks for them."""
@@ -71,7 +71,7 @@ class Search:
         """Says of some of the `items` how well each covers the query."""
         if not self.ranking.keywords:
             return [SearchResult(item, missing=(), is_weak=False) for item in items]
-        coverages = term_coverage(self._searched.view, self.ranking.keywords, [item.number for item in items])
+        coverages = term_coverage(self._search_context.view, self.ranking.keywords, [item.number for item in items])
         return [
             SearchResult(item, coverage.missing, self._is_weak(item, coverage))
             for item, coverage in zip(items, coverages, strict=True)
@@ -80,11 +80,11 @@ class Search:
     def snippets_of(self, item: StoredItem) -> SnippetPicker:
         """The picker holds the item's whole text, so ask for one only when it is needed."""
         matches = self.ranking.match_cache.matches_in(item, self.ranking.similar)
-        return SnippetPicker(matches, self.query, self._searched)
+        return SnippetPicker(matches, self.query, self._search_context)
 
     def _is_weak(self, item: StoredItem, coverage: TermCoverage) -> bool:
         is_exact_query = self.query.phrases or self.query.prefixes or self.query.sort
-        if is_exact_query or coverage.matched > _WORDS_BY_CHANCE or coverage.share >= _GOOD_COVERAGE:
+        if is_exact_query or coverage.matched > _MOST_WORDS_OF_WEAK_RESULT or coverage.share >= _GOOD_COVERAGE:
             return False
         keyword_share, semantic_share = self.ranking.shares_of_best(item.number)
         return min(coverage.share, keyword_share) < _FAIR_COVERAGE_AND_SCORE and semantic_share < _GOOD_SIMILARITY

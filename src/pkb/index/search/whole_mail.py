@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tantivy import Query
 
-from pkb.index.search.values import Condition, Searched
+from pkb.index.search.conditions import Condition, SearchContext
 from pkb.index.text.reader import all_of, any_of, numbers_query
 
 DOCUMENTS = Condition("kind", "document")
@@ -25,13 +25,13 @@ def filters_to_widen(conditions: Sequence[Condition]) -> Sequence[str]:
     return ()
 
 
-def widened(searched: Searched, query: Query) -> Query:
+def widened(context: SearchContext, query: Query) -> Query:
     """Matches what `query` does, and also the message and all attachments of any mail in which it matches a part."""
     can_have_other_parts = any_of(
-        [searched.values_of("has").any_of(["attachment"]), searched.values_of("kind").any_of(["document"])]
+        [context.values_of("has").any_of(["attachment"]), context.values_of("kind").any_of(["document"])]
     )
-    hits = searched.view.matching(all_of([query, can_have_other_parts]), searched.view.size)
-    numbers = searched.in_same_mail([hit.number for hit in hits])
+    hits = context.view.matching(all_of([query, can_have_other_parts]), context.view.size)
+    numbers = context.in_same_mail([hit.number for hit in hits])
     return any_of([query, numbers_query(numbers)])
 
 

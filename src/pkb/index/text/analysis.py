@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from pkb.formats.scripts import KOREAN, UNSPACED
+from pkb.formats.writing_systems import KOREAN, UNSPACED
 from pkb.index.text.languages import latin_language, stem
 
 _SEPARATORS = bytes(range(32)) + b'!"$%()*,/:;<=>?[\\]^`{|}~\x7f'

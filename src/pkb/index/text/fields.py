@@ -13,7 +13,7 @@ from functools import cache
 
 from tantivy import Document, Schema, SchemaBuilder
 
-from pkb.formats.note.hidden import blanked
+from pkb.formats.note.hidden import blank_spans
 from pkb.formats.note.note import texts_of
 from pkb.index.catalog import StoredItem
 from pkb.index.text.analysis import Analyser, fold, words_of
@@ -47,7 +47,7 @@ def schema() -> Schema:
 def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: Analyser) -> Document:
     details = item.details
     names = details.names or [item.title]
-    text = blanked(text, details.machine_data)[details.body_start :]
+    text = blank_spans(text, details.machine_data)[details.body_start :]
     extras = [*_names_in_body(item), *texts_of(details.properties), *_hidden_words(item, text)]
     if item.kind == "message":
         extras += [details.sender, *details.to, *details.cc, *details.bcc, *details.attachments]

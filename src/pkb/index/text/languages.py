@@ -72,7 +72,7 @@ def content_words(typed: list[str], languages: Sequence[str]) -> list[str]:
     def is_function_word(word: str) -> bool:
         if word in _QUESTION_WORDS:
             return not (is_english and word.isascii())  # In English, `cine` asks nothing.
-        return any(language == latin or language not in LATIN for language in function_word_in(word))
+        return any(language == latin or language not in LATIN for language in languages_of_function_word(word))
 
     kept = []
     for word, lowered in zip(typed, bare, strict=True):
@@ -93,7 +93,7 @@ def stem(word: str, latin: str) -> str:
 
 
 @lru_cache(1 << 16)
-def function_word_in(word: str) -> tuple[str, ...]:
+def languages_of_function_word(word: str) -> tuple[str, ...]:
     """Returns the languages in which `word`, in lower case and with its accents, is a function word."""
     if len(word) > _LONGEST_FUNCTION_WORD or not word.isalpha():
         return ()
@@ -114,7 +114,7 @@ def latin_language(words: Sequence[str], configured: Sequence[str]) -> str:
 
 def count_function_words(words: Iterable[str]) -> Counter[str]:
     """Counts for each language how many of the distinct `words` are its function words."""
-    return Counter([language for word in set(words) for language in function_word_in(word)])
+    return Counter([language for word in set(words) for language in languages_of_function_word(word)])
 
 
 def _language_of_script(word: str) -> str | None:

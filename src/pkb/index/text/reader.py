@@ -43,9 +43,9 @@ class TextView:
         configured_languages: Sequence[str],
     ) -> None:
         """`overlay` builds a small index in memory of the items `overlaid`, whose changes `disk` lacks."""
-        self.behind = behind
+        self.changes_behind = behind
         """How many changes are neither on disk nor in the overlay."""
-        self.held = (disk.num_docs - 1 if disk else 0) + len(overlaid)
+        self.item_count = (disk.num_docs - 1 if disk else 0) + len(overlaid)
         """About how many items can be searched."""
         self._disk = disk
         self._windows = [Shard(windows, window_schema())] if windows else []

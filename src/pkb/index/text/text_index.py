@@ -15,13 +15,13 @@ import tantivy
 from tantivy import Searcher
 
 from pkb.errors import using_own_files
-from pkb.index.catalog import Catalog, Failed
+from pkb.index.catalog import Catalog, WorkerFailed
 from pkb.index.catalog.changes import ItemChange
 from pkb.index.errors import TextDamaged, TextUnavailable
 from pkb.index.ingest.context import Context
 from pkb.index.ingest.file_reader import SMALL_BYTES
 from pkb.index.ingest.scanning import AWAITED_BYTES
-from pkb.index.ingest.workers import Workers
+from pkb.index.ingest.worker_pool import WorkerPool
 from pkb.index.text.damage import check_intact, may_come_from_tantivy, with_retries
 from pkb.index.text.fields import FacetsOf
 from pkb.index.text.reader import TextView
@@ -36,7 +36,7 @@ _LONGEST_COMMIT_SECONDS = 30
 _WORKER_ATTEMPTS = 3
 
 
-class Committed(NamedTuple):
+class TextCommit(NamedTuple):
     """The text index on disk, as of one commit."""
 
     name: str
@@ -54,13 +54,13 @@ class TextIndex:
         self._locks = context.locks
         self._facets_of = facets_of
         # Only one process can write the text index, so it gets a higher priority than those that extract text.
-        self._workers = Workers(None, niceness=2)
+        self._workers = WorkerPool(None, niceness=2)
         self._opening = RLock()
-        self._committed = Committed("")
+        self._committed = TextCommit("")
         self._cached_view: tuple[object, TextView] | None = None
         self._written_at = time.monotonic()
 
-    def committed(self) -> Committed:
+    def latest_commit(self) -> TextCommit:
         """Opens the latest commit. Call it before the catalog's snapshot begins, so that it is never the newer one."""
         with self._opening:
             name, seq = self._catalog.changes.position()
@@ -73,12 +73,12 @@ class TextIndex:
                 raise TextDamaged("The text index is ahead of the catalog, and is being built again. Try again.")
             return self._committed
 
-    def view(self, committed: Committed) -> TextView:
+    def view(self, committed: TextCommit) -> TextView:
         """Returns a view as of the catalog's snapshot. Changes that the disk lacks go into an overlay in memory."""
         changes = self._catalog.changes
         name, seq = changes.position()
         if committed.name != name:
-            committed = Committed(name)
+            committed = TextCommit(name)
         key = (name, seq, committed.seq)
         cached_key, cached_view = self._cached_view or (None, None)
         if cached_view and cached_key == key:
@@ -93,7 +93,7 @@ class TextIndex:
         return view
 
     @contextmanager
-    def finding_damage(self) -> Iterator[None]:
+    def checking_for_damage(self) -> Iterator[None]:
         """Checks the files when a search fails, since damage raises the same exceptions as a bug."""
         try:
             yield
@@ -104,24 +104,24 @@ class TextIndex:
 
     def is_due(self) -> bool:
         """Tells whether to commit. While files are still being read, a few changes wait for more to join them."""
-        behind = self._catalog.changes.count_after(self.committed().seq)
-        if 0 < behind <= CHANGES_AT_ONCE and self._catalog.jobs.has_reading():
+        behind = self._catalog.changes.count_after(self.latest_commit().seq)
+        if 0 < behind <= CHANGES_AT_ONCE and self._catalog.jobs.has_files_to_read():
             return time.monotonic() > self._written_at + _BATCHING_SECONDS
         return behind > 0
 
     def catch_up(self) -> None:
         target = self._catalog.changes.position().seq
-        if self.committed().seq >= target:
+        if self.latest_commit().seq >= target:
             return
         with self._locks.holding("text"):
-            committed = self.committed()
+            committed = self.latest_commit()
             while committed.seq < target:
                 remove_stale_text(self._catalog)
                 self._commit(self._folder(committed.name), committed.seq)
                 self._written_at = time.monotonic()
-                committed = self.committed()
+                committed = self.latest_commit()
 
-    def start_again(self) -> None:
+    def rebuild(self) -> None:
         """Builds the index anew, under the new name that the catalog has given it, and removes the old one."""
         self.unmap()
         with self._locks.holding("text"):
@@ -137,7 +137,7 @@ class TextIndex:
     def unmap(self) -> None:
         """Lets go of the files until the next use. Windows cannot delete a file while any process has it mapped."""
         with self._opening:
-            self._committed, self._cached_view = Committed(""), None
+            self._committed, self._cached_view = TextCommit(""), None
         if sys.platform == "win32":
             gc.collect()  # A finished search may still refer to it, in a cycle.
 
@@ -163,14 +163,14 @@ class TextIndex:
             try:
                 self._workers.call(write_for_a_while, self._catalog.path, folder, self._facets_of, last_seq, seconds)
                 return
-            except Failed as error:
+            except WorkerFailed as error:
                 check_intact(folder)
                 if not attempts_left:
                     raise TextUnavailable(f"Cannot write the text index. {error.failure.reason}") from None
 
-    def _open(self, name: str) -> Committed:
+    def _open(self, name: str) -> TextCommit:
         if not (self._folder(name) / "meta.json").exists():
-            return Committed(name)
+            return TextCommit(name)
         index = self._committed.opened if self._committed.name == name else None
         if index is None:
             index = tantivy.Index.open(str(self._folder(name)))
@@ -178,9 +178,9 @@ class TextIndex:
         index.reload()
         searcher = index.searcher()
         if not searcher.num_docs:  # Its first commit is under way.
-            return Committed(name, opened=index)
+            return TextCommit(name, opened=index)
         windows = open_windows(self._folder(name))
-        return Committed(name, last_change_in(searcher), searcher, index, windows.searcher() if windows else None)
+        return TextCommit(name, last_change_in(searcher), searcher, index, windows.searcher() if windows else None)
 
     def _folder(self, name: str) -> Path:
         return self._catalog.path.parent / name

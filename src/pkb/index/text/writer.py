@@ -76,7 +76,7 @@ class TextWriter:
 
     def _documents(self, numbers: Sequence[int]) -> Iterator[tantivy.Document]:
         """The caller holds a snapshot of the catalog."""
-        for copies in self._catalog.items.numbered(numbers).values():
+        for copies in self._catalog.items.by_numbers(numbers).values():
             text = self._catalog.items.content(copies[0].digest).text
             yield document_for(copies[0], text, self._facets_of(copies), self._analyser)
 
@@ -105,7 +105,7 @@ def _batches_as_they_come(catalog: Catalog, last_seq: int, seconds: float) -> It
         if changes := catalog.changes.after(last_seq, CHANGES_AT_ONCE):
             yield changes
             last_seq, latest = changes[-1].seq, time.monotonic()
-        elif time.monotonic() > latest + _PATIENCE_SECONDS or not catalog.jobs.has_reading():
+        elif time.monotonic() > latest + _PATIENCE_SECONDS or not catalog.jobs.has_files_to_read():
             return
         else:
             time.sleep(_POLL_SECONDS)

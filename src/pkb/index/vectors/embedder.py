@@ -21,8 +21,8 @@ from pkb.index.vectors.english import is_english_passage
 from pkb.index.vectors.model_files import describe_model
 from pkb.index.vectors.passages import Passage, passages_of, sketch_of
 from pkb.index.vectors.profile import Profile
-from pkb.index.vectors.sharing import Sharing
-from pkb.index.vectors.store import GRACE_SECONDS, Embedded, Extent, Store
+from pkb.index.vectors.sharing import SharedVectors
+from pkb.index.vectors.store import GRACE_SECONDS, Embedded, Extent, VectorStore
 
 _PASSAGES_AT_ONCE = 32
 _COST_OF_EMPTY_ITEM = 0.1
@@ -65,7 +65,9 @@ def _chars_in(passages: list[Passage]) -> int:
 class Embedder:
     """Embeds the items of one index, in a worker. It finds, and if need be calibrates, the model when it is made."""
 
-    def __init__(self, catalog: Catalog, store: Store, settings: Embeddings, sharing: Sharing, threads: int) -> None:
+    def __init__(
+        self, catalog: Catalog, store: VectorStore, settings: Embeddings, sharing: SharedVectors, threads: int
+    ) -> None:
         self._catalog = catalog
         self._store = store
         self._settings = settings
@@ -147,7 +149,7 @@ class Embedder:
 
     def _passages_of(self, number: int, seq: int) -> _ItemPassages:
         with self._catalog.snapshot():
-            if not (copies := self._catalog.items.numbered([number]).get(number)):
+            if not (copies := self._catalog.items.by_numbers([number]).get(number)):
                 return _ItemPassages(number, seq, [])
             content = self._catalog.items.content(copies[0].digest)
         most = _most_passages(copies[0], content)

@@ -13,7 +13,7 @@ import numpy as np
 from pkb.index.vectors.arrays import Array, cosines, sign_words, signs, unit, unpacked
 from pkb.index.vectors.profile import Profile
 from pkb.index.vectors.similarity import Similarity
-from pkb.index.vectors.store import Embedded, Extent, Store
+from pkb.index.vectors.store import Embedded, Extent, VectorStore
 
 _CANDIDATES = 100
 _CANDIDATES_BEFORE_FILTER = 300
@@ -61,7 +61,7 @@ class _ItemColumns(NamedTuple):
 
 
 class Matrix:
-    def __init__(self, store: Store, owner: int, profile: Profile) -> None:
+    def __init__(self, store: VectorStore, owner: int, profile: Profile) -> None:
         self._store = store
         self._owner = owner
         self._baseline = profile.baseline

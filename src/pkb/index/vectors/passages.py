@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 from zlib import crc32
 
-from pkb.formats.note.hidden import blanked
+from pkb.formats.note.hidden import blank_spans
 from pkb.formats.note.markdown import Heading
 from pkb.formats.note.note import texts_of
 from pkb.index.catalog import Content, StoredItem
@@ -44,7 +44,7 @@ class _Segment(NamedTuple):
 def passages_of(item: StoredItem, content: Content, window: int, count: CountTokens) -> Iterator[Passage]:
     """Yields passages of at most `window` tokens. The last may hold the values of the item's properties."""
     details = item.details
-    text = blanked(content.text, details.machine_data)
+    text = blank_spans(content.text, details.machine_data)
     body_start = details.body_start
     for start, end, headings in _sections(text, content.headings, body_start):
         names = dict.fromkeys(_without_markup(name).rstrip(" .") for name in (item.title, *headings))

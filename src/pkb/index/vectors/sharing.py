@@ -14,7 +14,7 @@ Vectors = dict[bytes, bytes]
 Compute = Callable[[list[bytes]], Vectors]
 
 
-class Sharing:
+class SharedVectors:
     """Does nothing where the state is not on PostgreSQL, nor after the database has failed once."""
 
     def __init__(self, state: str | None) -> None:

@@ -86,7 +86,7 @@ def store_path() -> Path:
     return cache_folder("vectors") / f"{_FORMAT}.db"
 
 
-class Store(Sqlite):
+class VectorStore(Sqlite):
     def __init__(self) -> None:
         super().__init__(store_path(), durable=False)
         self._inode: int | None = None
@@ -107,10 +107,10 @@ class Store(Sqlite):
             return self._inode in (None, self.path.stat().st_ino)
         return False
 
-    def failure(self, error: sqlite3.DatabaseError) -> Exception:
+    def translate_error(self, error: sqlite3.DatabaseError) -> Exception:
         """Turns an error of SQLite into ours, and deletes the file if it is damaged."""
-        if not self.is_damage(error):
-            return super().failure(error)
+        if not self.is_corruption(error):
+            return super().translate_error(error)
         if self.is_current:
             for ending in ("-wal", "-shm", ""):
                 with suppress(OSError):

@@ -7,15 +7,15 @@ from threading import Lock
 from typing import TYPE_CHECKING
 
 from pkb.errors import PkbError
-from pkb.index.catalog import Failed
+from pkb.index.catalog import WorkerFailed
 from pkb.index.errors import IndexFailure
 from pkb.index.ingest.context import Context
-from pkb.index.ingest.workers import Workers
-from pkb.index.vectors.embedding import ENVIRONMENT, embed_backlog
+from pkb.index.ingest.worker_pool import WorkerPool
 from pkb.index.vectors.profile import Profile
 from pkb.index.vectors.runtime import missing_runtime
-from pkb.index.vectors.sharing import Sharing
-from pkb.index.vectors.store import Extent, Owner, Store, store_path
+from pkb.index.vectors.sharing import SharedVectors
+from pkb.index.vectors.store import Extent, Owner, VectorStore, store_path
+from pkb.index.vectors.worker import HUB_ENVIRONMENT, embed_backlog
 from pkb.model import Progress
 
 if TYPE_CHECKING:
@@ -38,9 +38,9 @@ class VectorIndex:
         self._missing_runtime = missing_runtime(self._settings) if self._config.semantic else None
         self._is_on = self._config.semantic and not self._missing_runtime
         self._stop = context.stop
-        self._workers = Workers(None, niceness=10, environment=ENVIRONMENT)
+        self._workers = WorkerPool(None, niceness=10, environment=HUB_ENVIRONMENT)
         self._opening, self._loading = Lock(), Lock()
-        self._opened: Store | None = None
+        self._opened: VectorStore | None = None
         self._loaded: tuple[object, VectorSearch] | None = None
         self._computed_at = 0.0
         self._next_try, self._pause = 0.0, _FIRST_RETRY_SECONDS
@@ -73,7 +73,7 @@ class VectorIndex:
         if self._opened:
             self._opened.close()
 
-    def search(self) -> "VectorSearch | None":
+    def open_search(self) -> "VectorSearch | None":
         """Returns None while there is nothing to search. It loads the model from disk, but never awaits a download."""
         if not self._is_on or self.query_problem:
             return None
@@ -128,17 +128,17 @@ class VectorIndex:
         """Erases the vectors of deleted texts, since something of a text can be guessed from its vector."""
         if store_path().exists():
             self._store.forget_changed(self._catalog)
-            with closing(Sharing(self._config.state)) as sharing:
+            with closing(SharedVectors(self._config.state)) as sharing:
                 sharing.forget(self._store.sweep(grace_seconds=0))
             self._store.erase_deleted()
 
     @property
-    def _store(self) -> Store:
+    def _store(self) -> VectorStore:
         with self._opening:
             if not (self._opened and self._opened.is_current):
                 if self._opened:
                     self._opened.close()
-                self._opened = Store()
+                self._opened = VectorStore()
             return self._opened
 
     def _model(self) -> tuple[Profile | None, Owner | None]:
@@ -189,7 +189,7 @@ class VectorIndex:
             raise
         except PkbError as error:
             problem = str(error)
-        except Failed as error:  # Its message may quote a note.
+        except WorkerFailed as error:  # Its message may quote a note.
             problem = f"The process that computes vectors failed ({error.failure.code}), perhaps for lack of memory."
         finally:
             self._computed_at = time.monotonic()

@@ -12,13 +12,15 @@ from pkb.index.vectors.english import is_english_query
 from pkb.index.vectors.matrix import Allowed, Matrix
 from pkb.index.vectors.profile import Profile
 from pkb.index.vectors.similarity import Similarity
-from pkb.index.vectors.store import Store
+from pkb.index.vectors.store import VectorStore
 
 _ENDPOINT_SECONDS = 3
 
 
 class VectorSearch:
-    def __init__(self, catalog: Catalog, store: Store, owner: int, settings: Embeddings, profile: Profile) -> None:
+    def __init__(
+        self, catalog: Catalog, store: VectorStore, owner: int, settings: Embeddings, profile: Profile
+    ) -> None:
         self._catalog = catalog
         self._store = store
         self._settings = settings

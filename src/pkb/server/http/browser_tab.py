@@ -26,10 +26,10 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from pkb.browser.assembly import page_html, page_script
-from pkb.browser.reader.originals import MEDIA_TYPE, Download, open_download
+from pkb.browser.reader.originals import MEDIA_TYPE, OriginalDownload, open_download
 from pkb.errors import PkbError
 from pkb.server.app import build_server
-from pkb.server.http.connections import GuardedServer
+from pkb.server.http.connections import IdleClosingServer
 from pkb.server.service import Service
 from pkb.server.sizes import cut_message
 from pkb.server.tools.page import PAGE_TOOLS
@@ -43,7 +43,7 @@ async def serve_tab(service: Service, listener: socket.socket, token: str, annou
     await service.run(lambda: service.kb)  # Bad settings are told in the terminal, before a tab opens.
     shows_apps = advertise(EXTENSION_ID, {"mimeTypes": [APP_MIME_TYPE]})
     async with Client(build_server(service), extensions=[shows_apps], validate_tool_results=False) as client:
-        server = GuardedServer(_build_app(service, client, token), lifespan="off")
+        server = IdleClosingServer(_build_app(service, client, token), lifespan="off")
         threading.Thread(target=announce, daemon=True).start()  # Opening some browsers blocks until they close.
         await server.serve([listener])
 
@@ -56,7 +56,7 @@ class _Downloads:
 
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._by_ticket: dict[str, Download] = {}
+        self._by_ticket: dict[str, OriginalDownload] = {}
 
     async def prepare(self, request: Request) -> Response:
         id = request.query_params.get("id", "")

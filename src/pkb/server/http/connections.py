@@ -21,7 +21,7 @@ _ACCEPTED_AT_ONCE = 8
 _WAITING_TO_BE_ACCEPTED = 2048
 
 
-class GuardedServer(uvicorn.Server):
+class IdleClosingServer(uvicorn.Server):
     def __init__(self, app: ASGIApp, **settings: Any) -> None:
         quiet: dict[str, Any] = {"ws": "none", "log_config": None, "access_log": False}
         super().__init__(uvicorn.Config(app, http=_HttpConnection, backlog=_ACCEPTED_AT_ONCE, **quiet, **settings))

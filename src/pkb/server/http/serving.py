@@ -20,7 +20,7 @@ from pkb.config import Config
 from pkb.errors import ConfigError, Unavailable
 from pkb.server.http.access import protect
 from pkb.server.http.callers import identify_caller
-from pkb.server.http.connections import GuardedServer
+from pkb.server.http.connections import IdleClosingServer
 from pkb.server.http.readiness import Readiness
 from pkb.server.logs import RequestLog
 from pkb.server.service import Service
@@ -104,7 +104,7 @@ def _health_routes(service: Service) -> list[Route]:
     return [Route("/healthz", alive, methods=methods), Route("/readyz", ready, methods=methods)]
 
 
-class _GracefulServer(GuardedServer):
+class _GracefulServer(IdleClosingServer):
     def __init__(self, app: ASGIApp, on_stop: Callable[[], None]) -> None:
         self._on_stop = on_stop
         super().__init__(

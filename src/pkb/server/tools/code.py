@@ -17,7 +17,7 @@ from mcp.server.mcpserver.exceptions import ResourceError
 from mcp_types import ElicitRequest, ElicitRequestFormParams, ElicitResult, InputRequiredResult
 from pydantic import Field, ValidationError
 
-from pkb.code.calls import CHOICES, Answer, Call, Question
+from pkb.code.calls import CHOICES, Answer, ApprovalRequest, Call
 from pkb.code.results import FoundFunctions, Outcome, Schemas
 from pkb.errors import PkbError
 from pkb.operations import operation
@@ -95,7 +95,7 @@ class CodeTools:
             step = await self._run_step(lambda scripts, stop: scripts.resume(token, answers, can_ask))
         else:
             step = await self._run_step(lambda scripts, stop: scripts.start(code, session, dry_run, can_ask, stop))
-        while isinstance(step, Question):
+        while isinstance(step, ApprovalRequest):
             if is_stateless(ctx):
                 return _input_required(step)
             answers = {}
@@ -110,7 +110,9 @@ class CodeTools:
         except PkbError as error:
             raise ResourceError(str(error)) from None
 
-    async def _run_step(self, step: Callable[["Scripts", threading.Event], Outcome | Question]) -> Outcome | Question:
+    async def _run_step(
+        self, step: Callable[["Scripts", threading.Event], Outcome | ApprovalRequest]
+    ) -> Outcome | ApprovalRequest:
         """Runs a script until it ends or has a question. The event that `step` gets is set if the call is cancelled."""
         stop = threading.Event()
         try:
@@ -146,11 +148,13 @@ def add_namespace_resource(server: MCPServer[Service], tools: CodeTools) -> None
     )(tools.read_namespace)
 
 
-def _resume(token: str, answers: dict[int, Answer], scripts: "Scripts", stop: threading.Event) -> Outcome | Question:
+def _resume(
+    token: str, answers: dict[int, Answer], scripts: "Scripts", stop: threading.Event
+) -> Outcome | ApprovalRequest:
     return scripts.resume(token, answers, stop=stop)
 
 
-def _input_required(question: Question) -> InputRequiredResult:
+def _input_required(question: ApprovalRequest) -> InputRequiredResult:
     forms = {
         str(number): ElicitRequest(
             params=ElicitRequestFormParams(message=call.question(), requested_schema=_APPROVAL_FORM)

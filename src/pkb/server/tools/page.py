@@ -7,7 +7,7 @@ from mcp.server.mcpserver import Resolve
 from pydantic import Field
 
 from pkb import browser
-from pkb.browser.results import Messages, OriginalPart, Part, Picture, Revision, ShownItem
+from pkb.browser.results import ItemPart, Messages, OriginalPart, Picture, Revision, ShownItem
 from pkb.browser.sidebar.results import ShownHits, Tags, TreeRows
 from pkb.browser.views.results import (
     Neighbours,
@@ -55,12 +55,12 @@ def browser_item(
     """
     wanted = browser.content.WantedText(page, cursor, line, section, query)
     if exact:
-        return browser.content.shown_exactly(kb, id, wanted, sighting)
+        return browser.content.shown_item_by_id(kb, id, wanted, sighting)
     return browser.content.shown_item(kb, id, wanted)
 
 
 @operation("Show a part of an item", meta=APP_ONLY)
-def browser_part(kb: _KnowledgeBase, id: str, part: int, page: int | None = None, query: str = "") -> Part:
+def browser_part(kb: _KnowledgeBase, id: str, part: int, page: int | None = None, query: str = "") -> ItemPart:
     """One of the `parts` of a long text."""
     return browser.content.shown_part(kb, id, page, part, query)
 
@@ -154,7 +154,7 @@ def browser_search(
     limit: Annotated[int, Field(ge=1, le=60)] = 15,
 ) -> ShownHits:
     """Hits with their matches marked. `days` narrows to today and so many days before it."""
-    return browser.content.shown_hits(kb, query, browser.content.filters_of(kind, tag, days), start, limit)
+    return browser.content.shown_hits(kb, query, browser.content.menu_conditions(kind, tag, days), start, limit)
 
 
 @operation("List the tags", meta=APP_ONLY)

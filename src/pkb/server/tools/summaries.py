@@ -25,7 +25,7 @@ from pkb.model import SavedSummary, Summary
 from pkb.server.tools.context import ToolContext, can_sample, is_stateless, service_of
 
 if TYPE_CHECKING:
-    from pkb.summaries.subject import Subject
+    from pkb.summaries.subject import SummaryInput
 
 _MOST_TOKENS = 1000
 _UNMERGED = "These are the summaries of the text's parts, in their order. No time was left to merge them."
@@ -50,33 +50,35 @@ async def summarize(ctx: ToolContext, id: str, thread: bool) -> Summary | InputR
 async def summarize_and_save(
     ctx: ToolContext, id: str, overwrite: bool, thread: bool
 ) -> SavedSummary | InputRequiredResult:
-    from pkb.summaries.saving import step
+    from pkb.summaries.saving import naming_failed_step
 
     service = service_of(ctx)
     if not can_sample(ctx):
         return await service.run(lambda: service.kb.summarize_and_save(id, overwrite, thread))
     subject, _title = await service.run(lambda: service.kb.prepare_summary(id, overwrite, thread))
-    with step("summarize"):
+    with naming_failed_step("summarize"):
         summary = await _sample_summary(ctx, subject)
     if isinstance(summary, InputRequiredResult):
         return summary
     return await service.run(lambda: service.kb.summarize_and_save(id, overwrite, thread, summary=summary))
 
 
-async def _sample_summary(ctx: ToolContext, subject: "Subject") -> Summary | InputRequiredResult:
+async def _sample_summary(ctx: ToolContext, subject: "SummaryInput") -> Summary | InputRequiredResult:
     """Has the client's model summarize each part of the text, and then merge its answers if there are several."""
-    from pkb.summaries.summarize import models_summary
+    from pkb.summaries.summarize import summary_from_answer
 
     service = service_of(ctx)
     ask = _ask_in_rounds if is_stateless(ctx) else _ask_during_call
     answers = await ask(ctx, subject, service.config.limits.sampling_seconds)
     if isinstance(answers, InputRequiredResult):
         return answers
-    summary = await service.run(models_summary, subject, "\n\n".join(answers), "sampling")
+    summary = await service.run(summary_from_answer, subject, "\n\n".join(answers), "sampling")
     return summary.with_notice(_UNMERGED if len(answers) > 1 else None)
 
 
-async def _ask_during_call(ctx: ToolContext, subject: "Subject", seconds: float) -> list[str] | InputRequiredResult:
+async def _ask_during_call(
+    ctx: ToolContext, subject: "SummaryInput", seconds: float
+) -> list[str] | InputRequiredResult:
     """The handshake era: the server sends a request for each prompt, and waits for its answer."""
     from pkb.summaries.summarize import merge_prompt, prompts_for
 
@@ -118,7 +120,7 @@ class _Round(NamedTuple):
         return cls(version, int(count), started)
 
 
-async def _ask_in_rounds(ctx: ToolContext, subject: "Subject", seconds: float) -> list[str] | InputRequiredResult:
+async def _ask_in_rounds(ctx: ToolContext, subject: "SummaryInput", seconds: float) -> list[str] | InputRequiredResult:
     """The stateless era: the tool returns its prompts, and the client calls it again with the answers."""
     from pkb.summaries.summarize import merge_prompt, prompts_for
 
@@ -138,7 +140,7 @@ async def _ask_in_rounds(ctx: ToolContext, subject: "Subject", seconds: float) -
     return answers
 
 
-def _input_required(subject: "Subject", prompts: list[str], started: float) -> InputRequiredResult:
+def _input_required(subject: "SummaryInput", prompts: list[str], started: float) -> InputRequiredResult:
     return InputRequiredResult(
         input_requests={f"summary-{number}": _sampling_request(prompt) for number, prompt in enumerate(prompts)},
         request_state=_Round(subject.version, len(prompts), started).encode(),

@@ -15,16 +15,16 @@ from urllib.parse import quote, unquote
 from pkb.config import SourceSettings
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
 from pkb.formats.names import with_parents
-from pkb.formats.note.urls import obsidian_url, without_extras
-from pkb.held_files import is_surely_held, may_be_held, open_shared, patiently, read_patiently
-from pkb.macos import cause_of, is_refusal
+from pkb.formats.note.urls import obsidian_url, without_query_and_fragment
+from pkb.held_files import is_surely_held, may_be_held, open_shared, read_when_free, retry_while_held
+from pkb.macos import describe_os_error, is_refusal
 from pkb.paths import spelled_name
 from pkb.sources.base import File, Skipped, Source
-from pkb.sources.disk_paths import disk_prefix, is_impossible, is_link, may_be_alias, native
+from pkb.sources.folder.disk_paths import disk_prefix, is_impossible, is_link, may_be_alias, native_path
 from pkb.sources.folder.file_events import watch_folder
 from pkb.sources.folder.maildirs import is_maildir
+from pkb.sources.folder.mounts import Mount, check_inner_mount
 from pkb.sources.folder.placeholders import is_placeholder, stub_path, without_stub
-from pkb.sources.mounts import Mount, check_inner_mount
 
 _CLOCK_TICK_NS = 2_000_000_000  # FAT's, the coarsest in use
 _CHUNK_BYTES = 1 << 20
@@ -85,7 +85,7 @@ class ReadableFolder(Source):
             # Opening a pipe would block.
             if not stat.S_ISREG(status.st_mode):
                 raise NotFound(f"{path!r} is not a file.")
-            with patiently(partial(open_shared, real, buffering=0), is_surely_held) as file:
+            with retry_while_held(partial(open_shared, real, buffering=0), is_surely_held) as file:
                 while chunk := file.read(_CHUNK_BYTES):
                     yield chunk
 
@@ -94,14 +94,16 @@ class ReadableFolder(Source):
 
     def url(self, path: str) -> str:
         if self._in_obsidian_vault and path.lower().endswith((".md", ".pdf")):
-            whole = os.path.join(self.root, "") + native(path)
+            whole = os.path.join(self.root, "") + native_path(path)
             return f"obsidian://open?path={quote(whole, safe='', errors='surrogateescape')}"
         return f"{self._root_uri}/{quote(path)}"
 
     def path_at(self, url: str) -> str | None:
         if in_obsidian := obsidian_url(url).path:
             return _relative_to(os.path.join(self.root, "").replace("\\", "/"), in_obsidian)
-        return _relative_to(unquote(self.url_root), without_extras(url.replace("file://localhost/", "file:///", 1)))
+        return _relative_to(
+            unquote(self.url_root), without_query_and_fragment(url.replace("file://localhost/", "file:///", 1))
+        )
 
     def watch(self, stop: Event) -> Iterator[set[str]]:
         for changes in watch_folder(self.root, stop, poll=self.settings.poll):
@@ -110,7 +112,7 @@ class ReadableFolder(Source):
             if seen := {path for path in paths if self._is_watched(path)}:
                 yield seen
 
-    def remember_place(self) -> None:
+    def remember_mount(self) -> None:
         self._mount.remember()
         for mount in list(self._inner_mounts.values()):
             with suppress(Unavailable):  # The next walk reports it.
@@ -119,7 +121,7 @@ class ReadableFolder(Source):
     def app_settings(self, path: str) -> bytes | None:
         with self._translating_errors(path):
             try:
-                return read_patiently(self._on_disk(path))
+                return read_when_free(self._on_disk(path))
             except OSError as error:
                 if is_surely_held(error):  # Without the settings, a note would be put in the wrong place.
                     raise
@@ -153,7 +155,7 @@ class ReadableFolder(Source):
                 if (file := self._stub_file(path)) and not self.guards.excludes(path) and _as_valid_utf8(path) == path:
                     yield file
             except OSError as error:
-                cause = cause_of(error) if error.strerror else str(error)
+                cause = describe_os_error(error) if error.strerror else str(error)
                 yield Skipped(path, f"It is unavailable: {cause}", temporary=True)
 
     def _enter_subfolder(self, folder: str, status: os.stat_result) -> list[str]:
@@ -241,7 +243,7 @@ class ReadableFolder(Source):
         if not real.startswith(self._prefix):
             raise Forbidden(f"{path!r} leads out of the source, so it is refused.")
         inside = self._from_disk(real)
-        if inside != path and (reason := self.guards.hides(inside + "/" if os.path.isdir(real) else inside)):
+        if inside != path and (reason := self.guards.why_hidden(inside + "/" if os.path.isdir(real) else inside)):
             raise Forbidden(f"{path!r} is a symlink to something outside the knowledge base: {reason}.")
         return real
 
@@ -249,14 +251,14 @@ class ReadableFolder(Source):
         """Whether no part of `path` is a link, an alias or `..`. This is far cheaper than resolving the path."""
         reached = self._prefix
         for part in path.split("/"):
-            reached += native(part)
+            reached += native_path(part)
             if part in ("", ".", "..") or may_be_alias(reached):
                 return False
             reached += os.sep
         return True
 
     def _on_disk(self, path: str) -> str:
-        return self._prefix + native(path)
+        return self._prefix + native_path(path)
 
     def _from_disk(self, disk_path: str) -> str:
         """Returns the path in the source for a path on the disk. It is the inverse of `_on_disk`."""
@@ -280,7 +282,7 @@ class ReadableFolder(Source):
             if may_be_held(error):
                 remedy = "If another program has it open, close it there and try again."
                 raise Unavailable(f"Cannot use {path!r}: {error.strerror}. {remedy}") from error
-            raise Unavailable(f"Cannot use {path!r}: {cause_of(error)}") from error
+            raise Unavailable(f"Cannot use {path!r}: {describe_os_error(error)}") from error
 
     @cached_property
     def _in_obsidian_vault(self) -> bool:

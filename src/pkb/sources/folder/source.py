@@ -11,14 +11,14 @@ from typing import Any
 
 from pkb.errors import Conflict, Forbidden, InvalidInput
 from pkb.formats.names import fold_name
-from pkb.held_files import patiently, shared_descriptor
+from pkb.held_files import retry_while_held, shared_descriptor
 from pkb.paths import spelled_name
-from pkb.sources import durable
 from pkb.sources.base import File, NoteStore, content_version, version_conflict
-from pkb.sources.disk_paths import is_impossible
+from pkb.sources.folder import durable
+from pkb.sources.folder.disk_paths import is_impossible
 from pkb.sources.folder.locks import lock_folder, lock_tree
+from pkb.sources.folder.mounts import check_inner_mount
 from pkb.sources.folder.readable import ReadableFolder, file_from_status
-from pkb.sources.mounts import check_inner_mount
 
 _FEW_FILES = 8
 """Up to this many rewrites are not worth preparing together."""
@@ -71,7 +71,7 @@ class LocalFolder(ReadableFolder, NoteStore):
                 target.unlink()
 
         with self.transaction() as batch, self._translating_errors(path):
-            patiently(unlink)
+            retry_while_held(unlink)
             batch.unflushed.add(target.parent)
 
     def rename(self, path: str, to: str) -> None:
@@ -84,7 +84,7 @@ class LocalFolder(ReadableFolder, NoteStore):
             durable.make_folders(target.parent)
             if fold_name(path) == fold_name(to) and target.exists() and self.spelling(to) != to:
                 # The disk ignores case, so the target is the file itself.
-                patiently(partial(origin.rename, self._on_disk(to)))
+                retry_while_held(partial(origin.rename, self._on_disk(to)))
             else:
                 durable.rename_without_replacing(origin, target)
             durable.flush_folder(target.parent)
@@ -135,7 +135,7 @@ class LocalFolder(ReadableFolder, NoteStore):
         folders = {str(folder) for path in paths for folder in PurePosixPath(path).parents[:-1]}
         return {folder for folder in folders if not os.path.exists(self._on_disk(folder))}
 
-    def tidy(self, paths: Iterable[str], folders: Iterable[str]) -> None:
+    def remove_leftovers(self, paths: Iterable[str], folders: Iterable[str]) -> None:
         for beside in {Path(self._on_disk(path)).parent for path in paths}:
             durable.remove_scratch_files(beside)
         for folder in sorted(folders, reverse=True):

@@ -129,7 +129,7 @@ def _visible(folders: list[ImapFolder], guards: Guards) -> list[ImapFolder]:
         folder
         for folder in folders
         if not any(is_within(folder.path, parent) for parent in junk)
-        and not (guards.skips_mail_in(folder.path) or guards.hides(f"{folder.path}/"))
+        and not (guards.skips_mail_in(folder.path) or guards.why_hidden(f"{folder.path}/"))
     ]
 
 

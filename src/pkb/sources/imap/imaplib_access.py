@@ -1,4 +1,4 @@
-"""The one space that uses a private attribute of imapclient: `_imap`, its connection of the standard `imaplib`.
+"""The one place that uses a private attribute of imapclient: `_imap`, its connection of the standard `imaplib`.
 
 When a FETCH fails midway, imapclient raises and has no public way to the messages that arrived before. They count
 against the provider's limits all the same, so pkb must keep them. `pyproject.toml` therefore allows only the tested

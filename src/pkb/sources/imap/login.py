@@ -10,7 +10,7 @@ from imapclient.exceptions import IMAPClientAbortError, LoginError
 from pkb import secrets
 from pkb.errors import ConfigError
 from pkb.login.stored import StoredLogin
-from pkb.paths import for_shell
+from pkb.paths import quote_for_shell
 from pkb.sources.base import Interrupted, Throttled
 from pkb.sources.imap.failures import requested_pause
 from pkb.sources.imap.providers import provider_by_host
@@ -34,7 +34,7 @@ def log_in(client: IMAPClient, account: Account) -> None:
         _log_in_with_oauth(client, account, token, login)
     elif not account.has_secret:
         raise ConfigError(f"{account.user} is not logged in at {account.server}. {next_step(account)}")
-    elif refusal := _try_login(client, account, account.secret(), is_token=account.secret_key == "token"):
+    elif refusal := _try_login(client, account, account.secret(), is_token=account.secret_setting == "token"):
         raise _refusal_error(account, refusal, _remedy(client, account, refusal))
 
 
@@ -44,7 +44,7 @@ def next_step(account: Account) -> str:
     run_login = f"Run `pkb login {account.name}`"
     user = ["--user", account.user] if account.settings.user else []
     words = ["pkb", "add", account.settings.url, *user, "--password", f"keyring://{account.name}"]
-    update = " ".join(map(for_shell, words))
+    update = " ".join(map(quote_for_shell, words))
     store = f"run `pkb secret set {account.name}` and `{update}`"
     if account.settings.login or (provider and not provider.password):
         return f"{run_login}."
@@ -56,7 +56,7 @@ def next_step(account: Account) -> str:
 
 
 def _stored_login(account: Account) -> "Login | None":
-    if not StoredLogin("source", account.name).was_made:
+    if not StoredLogin("source", account.name).exists:
         return None
     from pkb.login.mail import mail_login
 
@@ -121,8 +121,8 @@ def _as_sent(user: str, secret: str) -> list[str]:
 
 
 def _remedy(client: IMAPClient, account: Account, refusal: str) -> str:
-    setting, command = account.setting(account.secret_key), f"`pkb login {account.name}`"
-    if account.secret_key == "token":
+    setting, command = account.setting_name(account.secret_setting), f"`pkb login {account.name}`"
+    if account.secret_setting == "token":
         return f"It may have expired. Renew {setting}, or run {command} for a login that renews itself."
     provider = provider_by_host(account.host, account.user)
     is_closed = client.has_capability("LOGINDISABLED") and not client.has_capability("AUTH=PLAIN")

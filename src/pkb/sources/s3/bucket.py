@@ -166,7 +166,9 @@ class Bucket:
         if status in (401, 403) or code in _REFUSED_LOGIN:
             self._cached_store = None  # The secret may have been replaced.
             if code in _REFUSED_LOGIN or not (path or writing):
-                return ConfigError(f"{answer}. Check {account.setting('user')} and {account.setting('password')}.")
+                return ConfigError(
+                    f"{answer}. Check {account.setting_name('user')} and {account.setting_name('password')}."
+                )
             return Forbidden(f"{answer}. Check that pkb's access key may {'write' if writing else 'read'} {path!r}.")
         if isinstance(error, FileNotFoundError):
             return NotFound(f"{path!r} is not in the bucket {account.server}.")
@@ -176,14 +178,14 @@ class Bucket:
         if status in (408, 409, 429) or status >= 500 or code == "RequestTimeout":
             return Interrupted(f"{answer}. Try later.")
         if status:
-            return Unavailable(f"{answer}. Check the service and {account.setting('endpoint')}.")
+            return Unavailable(f"{answer}. Check the service and {account.setting_name('endpoint')}.")
         if "InvalidCertificate" in text:
             return account.setting_error("ca_file", f"The certificate of {self.endpoint or 'S3'} is not trusted")
         if "empty path segment" in text or "illegal character" in text:
             return Unavailable(f"The bucket holds a key that is no path: {_first_line(error)}. Rename that object.")
         return Interrupted(
             f"Cannot reach the bucket {account.server}: {_first_line(error).rpartition(' - ')[2]}. "
-            f"Check the network and {account.setting('endpoint')}."
+            f"Check the network and {account.setting_name('endpoint')}."
         )
 
 

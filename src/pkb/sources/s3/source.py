@@ -55,12 +55,12 @@ class S3(NoteStore):
 
     def listing(self, under: str = "") -> Iterator[File | Skipped]:
         if under := under.strip("/"):
-            if self.guards.hides_name(under) or not self._is_valid_key(under):
+            if self.guards.why_name_hidden(under) or not self._is_valid_key(under):
                 return
             if file := self.stat(under):
                 yield file
         for file in self._account.retrying(lambda: self._bucket.files(under)):
-            if file.path == under or self.guards.hides(file.path):
+            if file.path == under or self.guards.why_hidden(file.path):
                 continue
             if not self._is_valid_key(file.path):
                 yield Skipped(file.path, f"{_KEY_RULE}. Rename it.")
@@ -69,7 +69,7 @@ class S3(NoteStore):
                 yield file
 
     def stat(self, path: str) -> File | None:
-        if self.guards.hides(path) or not self._is_valid_key(path):
+        if self.guards.why_hidden(path) or not self._is_valid_key(path):
             return None
         return self._account.retrying(lambda: self._bucket.head(path))
 
@@ -97,7 +97,7 @@ class S3(NoteStore):
                 pass
 
     def spelling(self, path: str) -> str:
-        if not path or self.guards.hides_name(path) or not self._is_valid_key(path) or self.stat(path):
+        if not path or self.guards.why_name_hidden(path) or not self._is_valid_key(path) or self.stat(path):
             return path
         folder, _, name = path.rpartition("/")
         folder = self.spelling(folder)

@@ -49,13 +49,13 @@ class WebDav(Source):
 
     def listing(self, under: str = "") -> Iterator[File | Skipped]:
         under = under.strip("/")
-        if under and self.guards.hides_name(under):
+        if under and self.guards.why_name_hidden(under):
             return
         pending = [under]
         while pending:
             for entry in self._list(pending.pop()):
                 path = f"{entry.path}/" if isinstance(entry, propfind.Subfolder) else entry.path
-                if self.guards.hides(path):
+                if self.guards.why_hidden(path):
                     continue
                 if not isinstance(entry, propfind.Subfolder):
                     yield entry
@@ -110,7 +110,7 @@ class WebDav(Source):
             with self._translating_errors(), closing(self._send("PROPFIND", path, headers, pages[-1])) as response:
                 if response.status_code in (200, 405, 501):
                     raise Unavailable(
-                        f"{self.url(path)} is not a WebDAV folder. Mend {self._account.setting('url')}; "
+                        f"{self.url(path)} is not a WebDAV folder. Mend {self._account.setting_name('url')}; "
                         "Nextcloud's ends in /remote.php/dav/files/USER."
                     )
                 self._check_status(response, path, expected=207)
@@ -149,7 +149,7 @@ class WebDav(Source):
             if url.origin != home.origin and (method != "GET" or url.scheme not in ("https", home.scheme)):
                 raise Unavailable(
                     f"{self._account.server} redirects to {url.scheme}://{url.netloc.decode()}. "
-                    f"If that is the right server, put it in {self._account.setting('url')}."
+                    f"If that is the right server, put it in {self._account.setting_name('url')}."
                 )
         raise Unavailable(f"{self.url(path)} redirects in a loop. Check the server.")
 
@@ -179,7 +179,7 @@ class WebDav(Source):
         account = self._account
         if not self._logs_in:
             return ""
-        if account.secret_key == "password":
+        if account.secret_setting == "password":
             if not account.user:
                 raise account.setting_error("user", "A password needs a login name")
             return "Basic " + b64encode(f"{account.user}:{account.secret()}".encode()).decode()

@@ -4,6 +4,6 @@ anydoc drops or misreads some content. So each format has a module with a `prepa
 the file in memory and collects the side text: comments, text boxes, charts, headers and footers. `../office.py` calls
 those functions. Read it first, then `prepared.py`, then a short format such as `pptx.py`.
 
-A "mark" is one of the characters of `pkb.formats.inline` that flag text as raised, lowered, struck or hidden. Marks
-pass through anydoc as ordinary text, and are turned into Markdown afterwards.
+A "mark" is one of the characters of `pkb.formats.inline_marks` that flag text as raised, lowered, struck or hidden.
+Marks pass through anydoc as ordinary text, and are turned into Markdown afterwards.
 """

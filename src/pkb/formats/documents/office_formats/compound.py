@@ -3,7 +3,7 @@
 import re
 
 from pkb.formats.documents.office_formats.errors import damaged, locked, too_old
-from pkb.formats.ole import OleFile, damage_refused
+from pkb.formats.ole import OleFile, raising_on_damage
 
 SIGNATURE = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED_STREAMS = {"encryptedpackage", "encryptedsummary", "\tdrmcontent"}
@@ -16,20 +16,20 @@ class CompoundFile:
 
     def __init__(self, data: bytes) -> None:
         self._data = data
-        with damage_refused(damaged()):
+        with raising_on_damage(damaged()):
             self._file = OleFile(data)
             self.paths = self._file.paths
 
     def read(self, name: str) -> bytes:
         """The bytes of a stream, which are empty if the stream is missing."""
-        with damage_refused(damaged()):
+        with raising_on_damage(damaged()):
             return self._file.read(*name.split("/")) if name.lower() in self.paths else b""
 
     def with_stream(self, name: str, stream: bytes | bytearray) -> bytes:
         """A copy of the file with one stream replaced. The stream must keep its length."""
         if stream == self.read(name):
             return self._data
-        with damage_refused(damaged()):
+        with raising_on_damage(damaged()):
             return self._file.with_stream(name, bytes(stream))
 
 

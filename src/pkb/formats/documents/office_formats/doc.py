@@ -20,7 +20,7 @@ from pkb.formats.documents.office_formats.prepared import EMBEDDED_OBJECTS, EQUA
 from pkb.formats.documents.office_formats.probe import MarkedRun, make_probe
 from pkb.formats.documents.office_formats.symbol_font import SYMBOLS, symbol_table_for
 from pkb.formats.documents.office_formats.word_art import word_art_texts
-from pkb.formats.inline import HIDDEN, STRUCK, marked
+from pkb.formats.inline_marks import HIDDEN, STRUCK, marked
 
 _STREAM = "WordDocument"
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from pkb.formats.documents.office_formats.integers import uint_at
-from pkb.formats.inline import HIDDEN, LOWERED, RAISED, mark_for_shift
+from pkb.formats.inline_marks import HIDDEN, LOWERED, RAISED, mark_for_shift
 
 # Offsets in the File Information Block (FIB).
 _FIB_FC_STSHF = 0xA2  # The style sheet.

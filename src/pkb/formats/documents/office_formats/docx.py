@@ -11,7 +11,7 @@ from pkb.formats.documents.office_formats.prepared import EMBEDDED_OBJECTS, EQUA
 from pkb.formats.documents.office_formats.symbol_font import SYMBOLS, in_symbol_font
 from pkb.formats.documents.office_formats.xml_patterns import attribute, contents, element, start_tag
 from pkb.formats.format import RawFile
-from pkb.formats.inline import FURIGANA, STRUCK
+from pkb.formats.inline_marks import FURIGANA, STRUCK
 
 _BODY = r"(?:document\d*|footnotes|endnotes)\.xml"
 _HEADERS_AND_FOOTERS = r"(?:header|footer)\d*\.xml"

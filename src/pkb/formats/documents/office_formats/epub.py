@@ -6,7 +6,7 @@ from pkb.formats.documents.office_formats.errors import locked
 from pkb.formats.documents.office_formats.package import Package
 from pkb.formats.documents.office_formats.prepared import Prepared
 from pkb.formats.documents.office_formats.xml_patterns import attribute, element, start_tag, with_marks
-from pkb.formats.inline import FURIGANA, LOWERED, RAISED, STRUCK
+from pkb.formats.inline_marks import FURIGANA, LOWERED, RAISED, STRUCK
 from pkb.formats.styles import StyleSheet
 
 _CHAPTERS = r"[^/]*\.x?html?"

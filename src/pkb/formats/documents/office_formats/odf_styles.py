@@ -4,7 +4,7 @@ import re
 
 from pkb.formats.documents.office_formats.symbol_font import in_symbol_font
 from pkb.formats.documents.office_formats.xml_patterns import attribute, element, start_tag, with_marks
-from pkb.formats.inline import FURIGANA, HIDDEN, LOWERED, RAISED, STRUCK
+from pkb.formats.inline_marks import FURIGANA, HIDDEN, LOWERED, RAISED, STRUCK
 
 _MARKS = {
     RAISED: re.compile(r'text-position="(?:super|[1-9])'),

@@ -6,7 +6,7 @@ from html import unescape
 
 from pkb.formats.documents.office_formats.package import Package
 from pkb.formats.documents.office_formats.xml_patterns import PREFIX, attribute, element, start_tag, with_marks
-from pkb.formats.inline import HIDDEN, LOWERED, RAISED, STRUCK, mark_for_shift
+from pkb.formats.inline_marks import HIDDEN, LOWERED, RAISED, STRUCK, mark_for_shift
 
 _BASELINE = re.compile(r"""baseline=["']-?[1-9]""")
 _POSITION = re.compile(r':position \w+:val="(-?[1-9]\d{0,3})"')

@@ -10,7 +10,7 @@ from pkb.formats.documents.office_formats.integers import uint_at
 from pkb.formats.documents.office_formats.prepared import EMBEDDED_OBJECTS, Prepared
 from pkb.formats.documents.office_formats.probe import MarkedRun, make_probe
 from pkb.formats.documents.office_formats.word_art import word_art_texts
-from pkb.formats.inline import LOWERED, RAISED
+from pkb.formats.inline_marks import LOWERED, RAISED
 
 _STREAM = "PowerPoint Document"
 _HEADER_TOKEN = slice(12, 16)  # Of the CurrentUserAtom.

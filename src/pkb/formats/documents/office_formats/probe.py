@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pkb.formats.documents.office_formats.prepared import RAISED_DIGITS, Prepared
-from pkb.formats.inline import HIDDEN, LOWERED, RAISED, marked
+from pkb.formats.inline_marks import HIDDEN, LOWERED, RAISED, marked
 
 _LETTER_OF_MARK = {RAISED: "R", LOWERED: "L", HIDDEN: "H"}
 _MARK_OF_LETTER = {either: mark for mark, letter in _LETTER_OF_MARK.items() for either in (letter, letter.lower())}

@@ -6,7 +6,7 @@ import struct
 from pkb.formats.documents.office_formats.anydoc_markdown import to_markdown, with_whole_words
 from pkb.formats.documents.office_formats.prepared import EMBEDDED_OBJECTS, EQUATION_FIELDS, SYMBOL_CHARACTERS, Prepared
 from pkb.formats.documents.office_formats.symbol_font import SYMBOLS, symbol_table_for
-from pkb.formats.inline import END, HIDDEN, LOWERED, RAISED, mark_for_shift, write_marked
+from pkb.formats.inline_marks import END, HIDDEN, LOWERED, RAISED, mark_for_shift, write_marked
 
 _MARK_OF_SCRIPT = {b"super": RAISED, b"sub": LOWERED, b"nosupersub": ""}
 _DEFAULT_SHIFT_HALF_POINTS = 6

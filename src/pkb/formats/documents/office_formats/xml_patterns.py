@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from html import unescape
 
-from pkb.formats.inline import END
+from pkb.formats.inline_marks import END
 
 PREFIX = r"(?:\w+:)?"
 _TAG = re.compile(r"<[^<>]*>")

@@ -10,14 +10,14 @@ from pypdfium2 import raw
 from pkb.formats.documents.pdf.characters import Characters
 from pkb.formats.documents.pdf.strikethrough import HorizontalLine, drawn_lines, find_struck
 from pkb.formats.documents.pdf.superscripts import find_raised_and_lowered, numbers_in_pieces
-from pkb.formats.inline import marked
+from pkb.formats.inline_marks import marked
 
 _CROWDED_PAGE_OBJECTS = 250
 _TWO_DIGITS = re.compile("[0-9]{2}")
 
 
 class Marks:
-    """The marks of `pkb.formats.inline`, by the offsets of their characters in the page's text."""
+    """The marks of `pkb.formats.inline_marks`, by the offsets of their characters in the page's text."""
 
     def __init__(self, marks: Mapping[int, str]) -> None:
         self._marks = marks

@@ -8,7 +8,7 @@ from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.documents.office_formats.symbol_font import has_unread_signs
 from pkb.formats.documents.outline import listed
-from pkb.formats.format import Extracted, RawFile, misnamed
+from pkb.formats.format import Extracted, RawFile, wrong_format_error
 from pkb.notices import join_notices
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def read(file: RawFile) -> Extracted:
 
     data = file.data
     if not has_signature(file.path, data):
-        raise misnamed()
+        raise wrong_format_error()
     pages = read_pages(data)
     if len(pages.damaged) == len(pages.texts):
         raise InvalidInput("Every page of the PDF is damaged. Save or download it again.")

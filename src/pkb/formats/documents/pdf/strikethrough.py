@@ -8,7 +8,7 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from pkb.formats.documents.pdf.characters import SAME_DIRECTION, Characters
-from pkb.formats.inline import STRUCK
+from pkb.formats.inline_marks import STRUCK
 
 _THICKEST_LINE = 4
 _SHORTEST_LINE = 2.5

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pypdfium2 import raw
 
 from pkb.formats.documents.pdf.characters import SAME_DIRECTION, Characters, Glyph
-from pkb.formats.inline import LOWERED, RAISED
+from pkb.formats.inline_marks import LOWERED, RAISED
 
 _SIGNS = "-+\u2010-\u2013\u2212"
 # A number and what clings to it, as in `12.5`, `10-3` or `2n`. A digit that only follows a letter changes no value.

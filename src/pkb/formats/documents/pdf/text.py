@@ -9,8 +9,8 @@ from pkb.formats.documents.pdf.characters import Characters
 from pkb.formats.documents.pdf.columns import read_by_columns
 from pkb.formats.documents.pdf.empty_cells import with_empty_cells
 from pkb.formats.documents.pdf.marks import Marks
-from pkb.formats.inline import write_marked
-from pkb.formats.scripts import CHINESE_AND_JAPANESE, CJK_PUNCTUATION, KOREAN
+from pkb.formats.inline_marks import write_marked
+from pkb.formats.writing_systems import CHINESE_AND_JAPANESE, CJK_PUNCTUATION, KOREAN
 
 _ASCII = bytes(range(128))
 _SYMBOL_CODE = re.compile("[\uf020-\uf0ff]")

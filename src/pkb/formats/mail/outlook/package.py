@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pkb.errors import InvalidInput
 from pkb.formats import ole
-from pkb.formats.format import misnamed
+from pkb.formats.format import wrong_format_error
 from pkb.formats.mail.outlook.mapi import Properties, Tag
 
 STREAM = "\x01ole10native"
@@ -37,6 +37,6 @@ def packaged_file(stream: bytes) -> Properties:
 
 def packaged_file_in(compound_file: bytes) -> Properties:
     """Like `packaged_file`, for an object that is a whole compound file."""
-    with suppress(InvalidInput), ole.damage_refused(misnamed()):
+    with suppress(InvalidInput), ole.raising_on_damage(wrong_format_error()):
         return packaged_file(ole.OleFile(compound_file).read(STREAM))
     return Properties()

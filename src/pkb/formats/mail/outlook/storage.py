@@ -9,7 +9,7 @@ import struct
 from typing import Any
 
 from pkb.formats import ole
-from pkb.formats.format import misnamed
+from pkb.formats.format import wrong_format_error
 from pkb.formats.mail.outlook import package
 from pkb.formats.mail.outlook.mapi import MAX_NESTING, MapiAttachment, MapiMessage, Properties, Tag, Type, value_of
 
@@ -25,7 +25,7 @@ _TOP_HEADER_BYTES, _ATTACHED_HEADER_BYTES, _ROW_HEADER_BYTES = 32, 24, 8
 
 
 def parse_msg(data: bytes) -> MapiMessage:
-    with ole.damage_refused(misnamed()):
+    with ole.raising_on_damage(wrong_format_error()):
         return _Reader(data).message()
 
 
@@ -37,7 +37,7 @@ class _Reader:
 
     def message(self) -> MapiMessage:
         if _PROPERTY_STREAM not in self._file.root.kids_dict:
-            raise misnamed()
+            raise wrong_format_error()
         item = self._item(self._file.root, [], _TOP_HEADER_BYTES)
         item.is_damaged = self._is_damaged or self._file.has_lost_entries
         return item

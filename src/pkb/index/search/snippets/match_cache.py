@@ -25,7 +25,7 @@ class MatchCache:
         """Returns the items with these numbers that still exist, in the same order."""
         found = {number: matches.item for number, matches in self._kept.items()}
         if unread := [number for number in numbers if number not in found]:
-            found |= {number: copies[0] for number, copies in self._catalog.items.numbered(unread).items()}
+            found |= {number: copies[0] for number, copies in self._catalog.items.by_numbers(unread).items()}
         return [found[number] for number in numbers if number in found]
 
     def load(self, numbers: Sequence[int], similar: Mapping[int, Similarity]) -> dict[int, ItemMatches]:

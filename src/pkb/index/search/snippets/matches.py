@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from pkb.formats.literals import Markup
-from pkb.formats.note.hidden import blanked
+from pkb.formats.note.hidden import blank_spans
 from pkb.formats.note.markdown import Span
 from pkb.formats.note.note import is_markdown
 from pkb.index.catalog import Content, StoredItem
@@ -67,7 +67,7 @@ class ItemMatches:
         """The passages that are nearest to the query in meaning, the nearest first."""
         details = item.details
         text = content.text if "\n" in content.text else content.text.replace("\r", "\n")
-        self.text = blanked(text, [*details.comments, *details.machine_data])
+        self.text = blank_spans(text, [*details.comments, *details.machine_data])
         """The text that a hit may show. What is hidden is blanked, so the offsets are those of the content."""
         self.quotes = blocks.quotes(self.text)
         self.table_headers = blocks.table_headers(self.text)

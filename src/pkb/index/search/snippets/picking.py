@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from pkb.formats.note.markdown import Span
+from pkb.index.search.conditions import SearchContext
 from pkb.index.search.filters import task_choice
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.snippets.cutting import Snippet, SnippetLimit, snippet_at
 from pkb.index.search.snippets.matches import ItemMatches
-from pkb.index.search.values import Searched
 
 _LONG_CHARS = 3000
 _MOST_MATCHES_TRIED = 100
@@ -21,8 +21,8 @@ _TASK = re.compile(r"^[ \t>]*+(?:[-*+]|\d+[.)])[ \t]+\[(?P<mark>.)\](?!\S)", re.
 class SnippetPicker:
     """Gives the snippets of one item. Call `first` once, and then `further` for as many as are wanted."""
 
-    def __init__(self, matches: ItemMatches, query: ParsedQuery, searched: Searched) -> None:
-        self._task_statuses = searched.task_statuses
+    def __init__(self, matches: ItemMatches, query: ParsedQuery, context: SearchContext) -> None:
+        self._task_statuses = context.task_statuses
         self._matches = matches
         self._query = query
         self._shown: list[Span] = []

@@ -50,12 +50,12 @@ def count_pages(data: bytes) -> int:
         return len(document)
 
 
-def draw_page(data: bytes, number: int, mode: Literal["L", "RGB"], scale_for: Scale) -> RenderedPage:
+def render_page(data: bytes, number: int, mode: Literal["L", "RGB"], scale_for: Scale) -> RenderedPage:
     with _page(data, number) as page:
         return _draw(page, mode, scale_for)
 
 
-def draw_for_ocr(data: bytes, number: int, scale_for: Scale) -> list[RenderedPage]:
+def render_for_ocr(data: bytes, number: int, scale_for: Scale) -> list[RenderedPage]:
     """Renders a page in grey, without the text that is known already, so that no amount is read twice.
 
     If it only shows a few pasted pictures, each of them is returned on its own.

@@ -17,7 +17,7 @@ _NAME_SURROGATE = 0x20000000
 
 
 def disk_prefix(root: Path) -> str:
-    """Returns what goes before a `native` path in the resolved folder `root`. It ends in a separator."""
+    """Returns what goes before a `native_path` path in the resolved folder `root`. It ends in a separator."""
     folder = os.path.join(root, "")
     if sys.platform != "win32" or folder.startswith(_EXTENDED):
         return folder
@@ -25,7 +25,7 @@ def disk_prefix(root: Path) -> str:
     return _EXTENDED + (f"UNC{folder[1:]}" if is_share else folder)
 
 
-def native(path: str) -> str:
+def native_path(path: str) -> str:
     """Returns a relative path with this system's separators.
 
     On Windows a backslash would make a folder, and a colon a hidden stream. Such characters become `|`, which no name

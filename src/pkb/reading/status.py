@@ -6,8 +6,8 @@ from typing import get_args
 
 from pkb.errors import Forbidden, NotFound
 from pkb.formats.mail.maildir import is_in_maildir
-from pkb.formats.unread import suffix_of
-from pkb.index.catalog import FileState, dated
+from pkb.formats.unsupported import suffix_of
+from pkb.index.catalog import FileState, to_dated
 from pkb.index.catalog.files import IgnoredFile
 from pkb.index.catalog.records import StoredSource
 from pkb.index.index import Index
@@ -18,7 +18,7 @@ from pkb.reading.problems import all_problems, is_attached_message, why_by_name_
 from pkb.sources.base import Source
 from pkb.sources.budget import MB
 from pkb.sources.mail_account import MailAccount
-from pkb.sources.skipping import skip_of, why_no_mail
+from pkb.sources.skipping import why_mail_skipped, why_skipped
 
 _MOST_PROBLEMS = 100
 _MOST_TYPES = 30
@@ -45,7 +45,7 @@ def status(index: Index, id: str | None) -> Status:
 
 def progress(index: Index) -> Progress | None:
     for store in index.sources.note_stores:
-        index.await_written(store)
+        index.read_written_notes(store)
     with index.snapshot(fresh=False) as snapshot:
         return snapshot.completeness.indexing
 
@@ -72,7 +72,7 @@ def _file_counts(snapshot: Snapshot) -> FileCounts:
 def _type_of(snapshot: Snapshot, file: IgnoredFile) -> str:
     """Returns the name under which `status` counts a file that is not read."""
     if not file.is_found_by_name:
-        return (skip_of(snapshot.sources[file.source], file.path) or why_no_mail(file.path)).type
+        return (why_skipped(snapshot.sources[file.source], file.path) or why_mail_skipped(file.path)).type
     return "other file in a Maildir" if is_in_maildir(file.path) else _suffix(file.path)
 
 
@@ -89,13 +89,13 @@ def _most_frequent(types: Iterable[str]) -> dict[str, int] | None:
 
 
 def _source_status(source: Source, stored: StoredSource) -> SourceStatus:
-    synced = dated(stored.synced).date if stored.synced else None
+    synced = to_dated(stored.synced).date if stored.synced else None
     status = SourceStatus(name=source.name, location=source.location, available=not stored.outage, synced=synced)
     if isinstance(source, MailAccount):
         used_mb = round(source.budget.used() / MB, 2)
         status.budget = DailyBudget(used_mb=used_mb, limit_mb=source.settings.daily_mb or None)
         paused_until = source.budget.paused_until()
-        status.paused_until = dated(paused_until).date if paused_until else None
+        status.paused_until = to_dated(paused_until).date if paused_until else None
     return status
 
 

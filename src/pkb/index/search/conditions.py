@@ -26,7 +26,7 @@ class Condition(NamedTuple):
     """The conditions that `OR` joins, if `name` is `any`."""
 
 
-class Searched(NamedTuple):
+class SearchContext(NamedTuple):
     """What filters need to know of the base. The functions are called only by a filter that needs them."""
 
     view: TextView
@@ -37,21 +37,21 @@ class Searched(NamedTuple):
     in_same_mail: Callable[[Sequence[int]], list[int]]
     """Takes the numbers of messages or attachments, and returns those of the whole mails: message and attachments."""
 
-    def values_of(self, filter: str) -> "Values":
-        return Values(self, f"{filter}:")
+    def values_of(self, filter: str) -> "FacetValues":
+        return FacetValues(self, f"{filter}:")
 
 
-class Values(NamedTuple):
+class FacetValues(NamedTuple):
     """The values that one filter has indexed. They are the terms of the `facet` field that begin with `prefix`."""
 
-    searched: Searched
+    context: SearchContext
     prefix: str
 
     def known(self) -> Iterable[str]:
-        return self.searched.view.facets(self.prefix)
+        return self.context.view.facets(self.prefix)
 
     def has(self, value: str) -> bool:
-        return bool(self.searched.view.frequency("facet", self.prefix + value))
+        return bool(self.context.view.frequency("facet", self.prefix + value))
 
     def any_of(self, values: Iterable[str]) -> Query:
         return terms_query("facet", (self.prefix + value for value in values))

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from pkb.config import Limits
 from pkb.errors import InvalidInput
-from pkb.index.catalog import Failed, FailureCode
+from pkb.index.catalog import FailureCode, WorkerFailed
 from pkb.index.errors import IndexUnavailable, Stopped
 from pkb.index.ingest.windows_limits import Overrun, enforcing
 from pkb.index.ingest.worker import ENDED_FROM_OUTSIDE, Reply
@@ -31,7 +31,7 @@ _ONE_BLAS_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
 _RESTART = "If pkb was upgraded or moved while it ran, start it again."
 
 
-class Workers:
+class WorkerPool:
     """A pool that starts a process whenever none is idle."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Workers:
     def call(self, function: Callable[..., R], *arguments: Any, seconds: float | None = None) -> R:
         """Calls `function` in a worker. `seconds` replaces the limit of time.
 
-        Raises `Failed` if the worker hangs, crashes or meets an unexpected error, and passes on any `PkbError`.
+        Raises `WorkerFailed` if the worker hangs, crashes or meets an unexpected error, and passes on any `PkbError`.
         """
         seconds = min(seconds or self.seconds, _LONGEST_SECONDS)
         memory_mb = self._limits().extract_memory_mb if self._limits else None
@@ -127,30 +127,32 @@ class Workers:
 
     def _why_ended(
         self, process: Process, has_begun: bool, overrun: Overrun, *, is_overdue: bool
-    ) -> Failed | IndexUnavailable:
+    ) -> WorkerFailed | IndexUnavailable:
         with suppress(subprocess.TimeoutExpired):
             process.wait(5)
         if overrun.of_time or (sys.platform != "win32" and process.returncode == -signal.SIGPROF):
             reason = f"Reading it took more than {self.seconds:g} s. Raise `limits.extract_seconds`."
-            return Failed(FailureCode.TOO_SLOW, reason)
+            return WorkerFailed(FailureCode.TOO_SLOW, reason)
         if overrun.of_memory:
             return self._crashed()
         if is_overdue:
             reason = "Reading it stalled, or the machine was too busy. It is tried again later"
-            return Failed(FailureCode.INTERRUPTED, f"{reason}. If that keeps failing, raise `limits.extract_seconds`.")
+            return WorkerFailed(
+                FailureCode.INTERRUPTED, f"{reason}. If that keeps failing, raise `limits.extract_seconds`."
+            )
         # The Task Manager ends a process with the code by which Python tells that it could not start.
         is_ended_task = sys.platform == "win32" and has_begun and process.returncode == 1
         if process.returncode in ENDED_FROM_OUTSIDE or is_ended_task:
-            return Failed(FailureCode.INTERRUPTED, "Its worker was ended from outside. It is tried again later.")
+            return WorkerFailed(FailureCode.INTERRUPTED, "Its worker was ended from outside. It is tried again later.")
         if not has_begun:
             return IndexUnavailable(f"No worker could be started (exit code {process.returncode}). {_RESTART}")
         return self._crashed()
 
-    def _crashed(self) -> Failed:
+    def _crashed(self) -> WorkerFailed:
         if not self._limits:
-            return Failed(FailureCode.CRASHED, "Its worker crashed, perhaps for lack of memory.")
+            return WorkerFailed(FailureCode.CRASHED, "Its worker crashed, perhaps for lack of memory.")
         reason = f"Reading it crashed, or needed more than {self._limits().extract_memory_mb} MB."
-        return Failed(FailureCode.CRASHED, f"{reason} Save it again, or raise `limits.extract_memory_mb`.")
+        return WorkerFailed(FailureCode.CRASHED, f"{reason} Save it again, or raise `limits.extract_memory_mb`.")
 
 
 def in_parallel(function: Callable[[T], R], inputs: Iterable[T], ahead: int = 3) -> Iterator[tuple[T, R]]:

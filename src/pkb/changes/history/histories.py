@@ -6,11 +6,11 @@ from pathlib import Path
 from pkb.changes import names
 from pkb.changes.draft import Draft
 from pkb.changes.history.file_tracking import latest_path
+from pkb.changes.history.lost_histories import find_lost_history, lost_histories_notice, other_spellings
 from pkb.changes.history.versions import KeptVersion, find_version
 from pkb.changes.history.view import HistoryView, list_changes, no_such_change
 from pkb.changes.journal import Journal
 from pkb.changes.locator import Locator
-from pkb.changes.lost_histories import find_lost_history, lost_histories_notice, other_spellings
 from pkb.changes.notices import ONLY_NOTES_ARE_KEPT
 from pkb.changes.outside.detector import ChangeDetector
 from pkb.changes.outside.erasing import drop_under_other_roots, erase_all, erase_store
@@ -20,9 +20,9 @@ from pkb.index.index import Index
 from pkb.model import ChangeDetails, History
 from pkb.notices import join_notices
 from pkb.sources.base import NoteStore, Source
+from pkb.state.change_log import OUTSIDE
 from pkb.state.copies import copied_stores
 from pkb.state.database import Database
-from pkb.state.history import OUTSIDE
 
 _MOST_DIGITS = 17
 """A change number of this length always fits the database's 64-bit integers."""
@@ -42,7 +42,7 @@ class Histories:
             store: ChangeDetector(self.journal(store).recorder) for store in sources.note_stores if not store.database
         }
         for store, detector in self._detectors.items():
-            index.share_scans(store, detector)
+            index.observe_scans(store, detector)
 
     def journal(self, store: NoteStore) -> Journal:
         return self._journals[store]
@@ -57,7 +57,7 @@ class Histories:
         """
         if not self._journals:
             return History(changes=[])
-        self._index.renew_guards()
+        self._index.reload_settings()
         store, path = self._store_and_path(id) if id else (None, None)
         if store and path:
             store.guards.check_readable(path)
@@ -88,12 +88,12 @@ class Histories:
 
     def moved_to(self, id: str) -> str | None:
         """Returns the current id of a file that has been moved away from `id`, or None."""
-        self._index.renew_guards()
+        self._index.reload_settings()
         source, path = self._sources.locate(id)
-        if not isinstance(source, NoteStore) or source.guards.hides(path):
+        if not isinstance(source, NoteStore) or source.guards.why_hidden(path):
             return None
         now = latest_path(self.journal(source).log, path)
-        if not now or now == path or source.guards.hides(now) or not source.stat(now):
+        if not now or now == path or source.guards.why_hidden(now) or not source.stat(now):
             return None
         return self._sources.id_of(source.name, now)
 
@@ -134,7 +134,7 @@ class Histories:
                 return journal.store, int(digits)
         raise no_such_change(change)
 
-    def remembers(self, id: str) -> bool:
+    def has_history(self, id: str) -> bool:
         """Whether `id` is a whole source, such as `work:`, or exactly the id of a file that has a history."""
         try:
             store, path = self._store_and_path(id)
@@ -241,15 +241,15 @@ class Histories:
     def _store_and_path(self, id: str) -> tuple[NoteStore, str | None]:
         """Resolves the id of a file that may have been moved or deleted. The path is None for a whole source."""
         store = self._store_of(id)
-        name = Locator(self._index, store).path(id)
+        name = Locator(self._index, store).path_of(id)
         if not name:
             return store, None
         for path in (name, f"{name}.md"):
             if self._has_history(store, path):
                 return store, path
-        is_hidden = store.guards.hides(name)
+        is_hidden = store.guards.why_hidden(name)
         if "\\" in name and (is_hidden or not names.existing_file(Draft(store), name)):
-            raise NotFound(f"Nothing is called {id!r}. {names.ONLY_SLASHES}")
+            raise NotFound(f"Nothing is called {id!r}. {names.USE_SLASHES_ADVICE}")
         return store, name if is_hidden else names.note_path(Draft(store), name)
 
 

@@ -16,12 +16,12 @@ def folder_of(path: str) -> str:
     return path.rpartition("/")[0] or "/"
 
 
-def from_the_top(target: str) -> str:
+def without_leading_dots(target: str) -> str:
     """Drops a leading `./` or `../` from a target, since a link in an expression has no folder to start from."""
     return _LEADING_DOTS.sub("", target)
 
 
-PLACE_FIELDS: dict[str, Callable[[str], str]] = {
+PATH_FIELDS: dict[str, Callable[[str], str]] = {
     "name": short_name,
     "basename": lambda path: posixpath.splitext(posixpath.basename(path))[0],
     "fullname": posixpath.basename,

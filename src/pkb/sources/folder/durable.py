@@ -17,7 +17,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, NamedTuple
 
-from pkb.held_files import patiently, remove
+from pkb.held_files import remove, retry_while_held
 
 _SCRATCH_NAME = ".pkb-write{}.tmp"
 _THREADS = 8
@@ -68,7 +68,7 @@ class Batch:
     def rewrite(self, path: Path, data: bytes, check: Check) -> None:
         """Replaces the content of an existing file, which keeps its attributes."""
         if path in self._prepared and self._prepared[path].data == data:
-            patiently(partial(self._replace_by_prepared, path, check))
+            retry_while_held(partial(self._replace_by_prepared, path, check))
             del self._prepared[path]
         else:
             _write_and_rename(path, data, read_attributes(path), check)
@@ -138,7 +138,7 @@ def remove_scratch_files(folder: Path) -> None:
 def rename_without_replacing(path: Path, to: Path) -> None:
     """Renames a file, or raises FileExistsError. A hard link makes that atomic, where the file system has them."""
     if sys.platform == "win32":  # There a rename never replaces.
-        patiently(partial(os.rename, path, to))
+        retry_while_held(partial(os.rename, path, to))
         return
     try:
         os.link(path, to)
@@ -191,7 +191,7 @@ def read_attributes(path: Path | int) -> dict[str, Any]:
 def _write_and_rename(path: Path, data: bytes, attributes: dict[str, Any], check: Check) -> None:
     scratch = _write_scratch(path, data, attributes, flush=True)
     with _removed_on_failure(scratch):
-        patiently(partial(_put_in_place, scratch, path, check))
+        retry_while_held(partial(_put_in_place, scratch, path, check))
 
 
 def _put_in_place(scratch: Path, path: Path, check: Check) -> None:

@@ -7,7 +7,7 @@ from pkb.changes import names
 from pkb.changes.committer import Committer
 from pkb.changes.draft import Draft
 from pkb.changes.editor import Editor, Renamable
-from pkb.changes.histories import Histories
+from pkb.changes.history.histories import Histories
 from pkb.changes.notices import listed
 from pkb.changes.references.broken_links import broken_links_notice
 from pkb.changes.renaming.properties import has_property
@@ -24,7 +24,7 @@ DraftFor = Callable[[NoteStore], Draft]
 
 
 @dataclass(frozen=True)
-class Editors:
+class EditRouter:
     """With `draft_for`, operations are staged in a draft. Without it, each is committed at once."""
 
     index: Index
@@ -32,16 +32,16 @@ class Editors:
     read_only: bool
     draft_for: DraftFor | None = None
 
-    def of(self, id: str) -> Editor:
+    def editor_for(self, id: str) -> Editor:
         """Returns the editor for the source of an existing file."""
-        self.check_allowed()
+        self.check_not_read_only()
         names.check_name(id)
         if id.startswith("mail:"):
             raise Forbidden(f"{id[:200]!r} can only be read: pkb never changes mail.")
         source, _ = self.index.sources.locate(id)
         return self._editor(source)
 
-    def of_new(self, name: str | None) -> Editor:
+    def editor_for_new(self, name: str | None) -> Editor:
         """Returns the editor for a new file: that of the source which `name` starts with, or else of the first."""
         sources = self.index.sources
         return self._editor(sources.named_by(name or "") or sources.first)
@@ -49,10 +49,10 @@ class Editors:
     def rename(self, what: Renamable, old: str, new: str, id: str | None) -> Renamed:
         """Without an `id`, a tag or property is renamed in the first writable source that has it."""
         if id or what == "heading":
-            editor = self.of(id) if id else self.of_new(None)
+            editor = self.editor_for(id) if id else self.editor_for_new(None)
             return editor.rename(what, old, new, id)
-        self.check_allowed()
-        self.index.renew_guards()
+        self.check_not_read_only()
+        self.index.reload_settings()
         sources = self.index.sources
         having = self._stores_having(what, old)
         chosen = next(filter(sources.is_writable, having), sources.first)
@@ -63,7 +63,7 @@ class Editors:
         return renamed
 
     def undo(self, change: str) -> Undone:
-        self.check_allowed()
+        self.check_not_read_only()
         store, number = self.histories.locate(change)
         return self._editor(store).undo(number)
 
@@ -77,7 +77,7 @@ class Editors:
             raise NotFound(f"There is no source {source!r}. The sources are: {', '.join(sources.names)}.")
         return Draft(sources.writable_store(sources[source] if source else sources.first), dumped)
 
-    def breakage(self, draft: Draft, path: str) -> str | None:
+    def broken_links_notice(self, draft: Draft, path: str) -> str | None:
         """Returns a notice about the links that the draft's change to `path` breaks, compared with the stored file."""
         before = draft.store.read_if_present(path) if path in draft and is_markdown(path) else None
         notice = broken_links_notice(draft, self.index, path, before)
@@ -86,7 +86,7 @@ class Editors:
     def commit(self, draft: Draft, operation: str) -> str | None:
         return self._committer(draft.store).commit(draft, operation) if draft else None
 
-    def check_allowed(self) -> None:
+    def check_not_read_only(self) -> None:
         if self.read_only:
             raise Forbidden("The knowledge base is open read-only. Start pkb without --read-only to change notes.")
 
@@ -96,7 +96,7 @@ class Editors:
         if len(stores) < 2:
             return []
         for store in filter(self.index.sources.is_writable, stores):
-            self.index.await_notes(store)
+            self.index.sync_notes_if_missing(store)
         has = has_tag if what == "tag" else has_property
         return [store for store in stores if has(self.index, store.name, name)]
 
@@ -105,12 +105,12 @@ class Editors:
         return Editor(self.index, committer, self.draft_for(committer.store) if self.draft_for else None)
 
     def _committer(self, source: Source) -> Committer:
-        self.check_allowed()
-        self.index.renew_guards()
+        self.check_not_read_only()
+        self.index.reload_settings()
         return Committer(self.index, self.histories.journal(self.index.sources.writable_store(source)))
 
 
-def only(draft: Draft) -> DraftFor:
+def stage_only_in(draft: Draft) -> DraftFor:
     """Returns a `DraftFor` that stages everything in `draft`, and refuses changes to any other source."""
 
     def draft_for(store: NoteStore) -> Draft:

@@ -3,7 +3,7 @@
 _OUTLOOK = "Outlook's own mail store is not read. Add the account over IMAP, or convert it with `readpst -r`."
 _IWORK = "Files of Pages, Numbers and Keynote are not read. Export it as PDF, or for Word, Excel or PowerPoint."
 _EBOOK = "Kindle books are not read. Convert it to EPUB."
-WAYS_ROUND = {
+WORKAROUNDS = {
     ".pst": _OUTLOOK,
     ".ost": _OUTLOOK,
     ".olm": "An archive of Outlook for Mac is not read. Add the account over IMAP, or export its folders as mbox.",
@@ -50,7 +50,7 @@ _OTHER_PICTURES = (
 _PROGRAMS = (".exe", ".dll", ".so", ".o", ".pyc", ".class", ".jar", ".ttf", ".otf", ".woff", ".woff2")
 _THUNDERBIRDS_INDEX = ".msf"
 """This is text, but it must not be read: it keeps the subjects of mail that was deleted."""
-_NEVER_READ = {*WAYS_ROUND, *_ARCHIVES, *_RECORDINGS, *_OTHER_PICTURES, *_PROGRAMS, _THUNDERBIRDS_INDEX}
+_NEVER_READ = {*WORKAROUNDS, *_ARCHIVES, *_RECORDINGS, *_OTHER_PICTURES, *_PROGRAMS, _THUNDERBIRDS_INDEX}
 
 
 def suffix_of(path: str) -> str:
@@ -69,4 +69,4 @@ def why_unread(path: str) -> str:
         return "Archives are not opened. Unpack it to have its files read."
     if suffix in _RECORDINGS:
         return "Sound and video are not transcribed, so only its name is known."
-    return WAYS_ROUND.get(suffix, "It is of a kind that is not read, so only its name is known.")
+    return WORKAROUNDS.get(suffix, "It is of a kind that is not read, so only its name is known.")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from pkb.config import state_folder
 from pkb.errors import ConfigError, NotFound, Unavailable
 from pkb.macos import refusal
-from pkb.sources.durable import replace_file
+from pkb.sources.folder.durable import replace_file
 
 
 class _FolderIdentity(NamedTuple):
@@ -44,7 +44,7 @@ class Mount:
             return
         earlier = _load(self._folder) or self._latest
         if earlier and not earlier.matches(status) and self._is_bare(earlier):
-            check_allowed(self._folder)
+            check_not_read_only(self._folder)
             raise Unavailable(
                 f"{self._folder} is not the folder that held your files: its disk seems not to be mounted. "
                 "Mount it, or add a file to it if it is meant to be new."
@@ -75,11 +75,11 @@ class Mount:
         try:
             return os.stat(self._with_trailing_slash)  # The slash makes it fail for anything but a folder.
         except OSError:
-            check_allowed(self._folder)
+            check_not_read_only(self._folder)
             raise Unavailable(f"The folder {self._folder} is missing. Check its path, or mount it.") from None
 
 
-def refusal_of(folder: Path) -> str | None:
+def why_macos_refuses(folder: Path) -> str | None:
     """Returns why macOS forbids this process to list `folder`, if it does. It would otherwise seem missing or empty."""
     try:
         os.scandir(folder).close()
@@ -88,15 +88,15 @@ def refusal_of(folder: Path) -> str | None:
     return None
 
 
-def check_allowed(folder: Path) -> None:
+def check_not_read_only(folder: Path) -> None:
     """Raises `Unavailable` if macOS forbids this process to list `folder`."""
-    if cause := refusal_of(folder):
+    if cause := why_macos_refuses(folder):
         raise Unavailable(f"Cannot use {folder}: {cause}")
 
 
 def check_is_folder(folder: Path) -> None:
     if not os.path.isdir(folder):
-        check_allowed(folder)
+        check_not_read_only(folder)
         raise NotFound(f"The folder {folder} is missing, or is not a folder. Check its path.")
 
 

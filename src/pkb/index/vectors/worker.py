@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pkb.config import Embeddings
 from pkb.index.catalog import Catalog
-from pkb.index.vectors.sharing import Sharing
-from pkb.index.vectors.store import Store
+from pkb.index.vectors.sharing import SharedVectors
+from pkb.index.vectors.store import VectorStore
 
-ENVIRONMENT = dict.fromkeys(
+HUB_ENVIRONMENT = dict.fromkeys(
     ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_IMPLICIT_TOKEN", "HF_HUB_DISABLE_PROGRESS_BARS"), "1"
 )
 _MOST_THREADS = 8
@@ -21,7 +21,11 @@ def embed_backlog(catalog_path: Path, settings: Embeddings, state: str | None, i
 
     cores = os.cpu_count() or 1
     threads = min(cores if is_awaited else cores // 4, _MOST_THREADS) or 1
-    with closing(Catalog(catalog_path)) as catalog, closing(Store()) as store, closing(Sharing(state)) as sharing:
+    with (
+        closing(Catalog(catalog_path)) as catalog,
+        closing(VectorStore()) as store,
+        closing(SharedVectors(state)) as sharing,
+    ):
         embedder = Embedder(catalog, store, settings, sharing, threads)
         while store.is_current and embedder.step():
             pass

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from pkb.errors import Conflict, NotFound
-from pkb.paths import fold_name, for_shell, real_path
-from pkb.sources.mounts import holds_files, refusal_of
-from pkb.state.history import ChangeLog
+from pkb.paths import fold_name, quote_for_shell, real_path
+from pkb.sources.folder.mounts import holds_files, why_macos_refuses
+from pkb.state.change_log import ChangeLog
 
 _MOST_NAMED = 5
 
@@ -18,10 +18,10 @@ _MOST_NAMED = 5
 def lost_histories_notice(log: ChangeLog, own: Path) -> str | None:
     """Names the lost histories, with the commands that adopt or erase them. `own` is the folder in use."""
     lost = [(store, changes) for store, changes in log.stores().items() if _is_lost(store, own)]
-    new_place = for_shell(str(own)) if os.path.isdir(own) else "NEW_FOLDER"
+    new_place = quote_for_shell(str(own)) if os.path.isdir(own) else "NEW_FOLDER"
     sentences = [
         f"The history of {store} ({changes:,} change{'s' if changes > 1 else ''}) has lost its folder. "
-        f"If those notes have moved here, run `pkb history --adopt {for_shell(store)} --folder {new_place}`."
+        f"If those notes have moved here, run `pkb history --adopt {quote_for_shell(store)} --folder {new_place}`."
         for store, changes in lost[:_MOST_NAMED]
     ]
     if len(lost) > _MOST_NAMED:
@@ -65,4 +65,4 @@ def _is_lost(store: str, own: Path) -> bool:
 
 def _is_in_use(store: str) -> bool:
     """Whether the path is no symlink, and is a folder that holds files or that macOS does not let pkb list."""
-    return os.path.realpath(store) == store and (holds_files(Path(store)) or bool(refusal_of(Path(store))))
+    return os.path.realpath(store) == store and (holds_files(Path(store)) or bool(why_macos_refuses(Path(store))))

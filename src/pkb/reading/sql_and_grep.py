@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pkb.errors import InvalidInput, explained
-from pkb.index.catalog.statement_check import Reads
+from pkb.index.catalog.statement_check import ColumnsRead
 from pkb.index.catalog.statements import ViewSettings
 from pkb.index.errors import TooSlow
 from pkb.index.index import Index
-from pkb.index.search.mail_filters import WHO_IS_ME
+from pkb.index.search.mail_filters import ME_IS_UNKNOWN_MESSAGE
 from pkb.index.search.query import parse_query
 from pkb.index.snapshot import Snapshot
 from pkb.index.text.analysis import words_of
@@ -45,7 +45,7 @@ def sql(index: Index, statement: str, within: str | None, cursor: str | None, pa
         settings = ViewSettings(snapshot.sources.names, snapshot.my_addresses(), statuses, narrowed.numbers, cited)
         most_chars = page_chars or snapshot.config.limits.page_chars
         with explained(after=_FOR_SLOW_STATEMENT, only=TooSlow):
-            columns, page, total, checked = snapshot.ask(sql_page, statement, settings, start, most_chars)
+            columns, page, total, checked = snapshot.run_in_worker(sql_page, statement, settings, start, most_chars)
         notices = _view_notices(snapshot, settings, checked.reads)
         return Table(
             columns=columns,
@@ -73,7 +73,7 @@ def grep(
         request = GrepRequest(pattern, is_regex, ignore_case, narrowed.numbers)
         seconds = _SHARE_OF_TIME_LIMIT * limits.question_seconds
         with explained(after=_FOR_SLOW_PATTERN, only=TooSlow):
-            found = snapshot.ask(grep_page, request, start, page_chars or limits.page_chars, seconds)
+            found = snapshot.run_in_worker(grep_page, request, start, page_chars or limits.page_chars, seconds)
         notices = [narrowed.notice, paging.notice, *_text_notices(snapshot, narrowed.numbers)]
         return MatchingLines(
             matches=[MatchingLine(**line._asdict()) for line in found.lines],
@@ -99,10 +99,10 @@ def _within(snapshot: Snapshot, written: str | None) -> _Within:
     return _Within(numbers, join_notices(*notices))
 
 
-def _view_notices(snapshot: Snapshot, settings: ViewSettings, reads: Reads) -> Iterator[str]:
+def _view_notices(snapshot: Snapshot, settings: ViewSettings, reads: ColumnsRead) -> Iterator[str]:
     """Says what the views and columns that a statement `reads` may lack."""
     if ("messages", "mine") in reads and not settings.my_addresses and snapshot.items.has_mail():
-        yield WHO_IS_ME
+        yield ME_IS_UNKNOWN_MESSAGE
     if any(view in ("messages", "recipients") for view, _ in reads):
         yield from _container_notices(snapshot)
     is_about_notes = any(view in _VIEWS_OF_NOTES for view, _ in reads)
@@ -112,7 +112,7 @@ def _view_notices(snapshot: Snapshot, settings: ViewSettings, reads: Reads) -> I
 
 def _text_notices(snapshot: Snapshot, within: Sequence[int] | None) -> Iterator[str | None]:
     """Says which texts `grep` could not search, or only in part."""
-    yield snapshot.completeness.unsearched
+    yield snapshot.completeness.ocr_notice
     yield from _container_notices(snapshot)
     if count := _count_within(snapshot.texts.incomplete(), within):
         yield f"Items that could not be read in full, and may hold further lines: {count:,}. `status` lists them."

@@ -11,7 +11,7 @@ from pkb.state.database import Sqlite
 _NOTES = "SELECT path FROM {} CROSS JOIN files ON files.file = items.file WHERE +kind = 'note' AND items.source = ?"
 
 
-class Mentions:
+class RenameCandidates:
     def __init__(self, database: Sqlite) -> None:
         self._run = database.run
 
@@ -31,7 +31,7 @@ class Mentions:
         where = "source = ? AND (name GLOB '*.html' OR name GLOB '*.htm')"
         return self._paths(f"SELECT path FROM files INDEXED BY files_of_the_web WHERE {where}", source)
 
-    def is_at_hand(self, source: str, path: str, most_bytes: float) -> bool:
+    def is_small_and_local(self, source: str, path: str, most_bytes: float) -> bool:
         """Whether a file has at most `most_bytes`, and need not be downloaded from a cloud drive."""
         sql = "SELECT 1 FROM files WHERE source = ? AND path = ? AND size <= ? AND failure IS NOT ?"
         return bool(self._run(sql, [source, path, most_bytes, FailureCode.IN_CLOUD]))

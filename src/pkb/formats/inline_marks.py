@@ -6,7 +6,7 @@ How such text is written depends on what stands around it. So a reader only wrap
 
 import re
 
-from pkb.formats.literals import with_signs
+from pkb.formats.literals import restore_signs
 
 # The marks are noncharacters, which Unicode reserves for internal use. `END` closes any of the others.
 RAISED, LOWERED, STRUCK, FURIGANA, END, HIDDEN = "\ufdd0\ufdd1\ufdd2\ufdd3\ufdd4\ufdd5"
@@ -92,7 +92,7 @@ def _space_if(is_needed: bool) -> str:
 
 
 def _superscript(text: str, before: str) -> str:
-    is_reference = with_signs(text).startswith(("[", r"\["))
+    is_reference = restore_signs(text).startswith(("[", r"\["))
     is_decimals = text[0] in ".," and before[-1:].isdecimal()
     if is_reference or is_decimals or text.lower() in _ABBREVIATION_ENDINGS:
         return text
@@ -102,7 +102,7 @@ def _superscript(text: str, before: str) -> str:
 
 
 def _parenthesized(text: str) -> str:
-    return text if _ONE_TERM.fullmatch(with_signs(text)) or text.startswith("(") else f"({text})"
+    return text if _ONE_TERM.fullmatch(restore_signs(text)) or text.startswith("(") else f"({text})"
 
 
 def _text_before(found: re.Match[str]) -> str:

@@ -126,7 +126,7 @@ class ChangeLog:
         return f"{self.prefix}{number}"
 
     def now(self) -> float:
-        return self._clock.stamp()
+        return self._clock.event_time()
 
     def add(self, operation: str, steps: Sequence[Step], **details: Any) -> LogEntry:
         """Records a pending change durably. `details` are further fields of its `LogEntry`."""
