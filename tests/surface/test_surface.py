@@ -8,6 +8,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 from clients import fill
 from surface.surface import REFERENCE, RELEASED, facts, reference
 
@@ -36,10 +37,15 @@ def test_the_reference_pages_are_current():
         assert (REFERENCE / name).read_text(encoding="utf-8") == text, "run: make docs"
 
 
-def test_a_program_written_against_the_first_release_runs(vault):
-    program = Path(__file__).with_name("program_9a9f080.py")
+@pytest.mark.parametrize(
+    ("release", "output"),
+    [("9a9f080", "---\ntags: [house]\n---\nThe boiler needs a service.\n"), ("0_2_0", "[['Boiler.md']]\n")],
+    ids=["0.1.0", "0.2.0"],
+)
+def test_a_program_written_against_a_release_runs(vault, release, output):
+    program = Path(__file__).with_name(f"program_{release}.py")
     done = subprocess.run([sys.executable, program, vault], capture_output=True, text=True, check=False)
-    assert (done.stderr, done.stdout) == ("", "---\ntags: [house]\n---\nThe boiler needs a service.\n")
+    assert (done.stderr, done.stdout) == ("", output)
 
 
 def test_plan_summary_gives_the_fetched_item_as_in_the_first_release(vault):
