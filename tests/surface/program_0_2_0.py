@@ -12,7 +12,7 @@ from pkb.server.service import Service
 
 FILES = {
     "Templates/Chore.md": "---\ntags: [home]\n---\n# {{title}}\n",
-    "Chores.base": "views:\n  - type: table\n    name: All\n    filters: file.hasTag('house')\n    order: [file.name]\n",
+    "Chores.base": "views:\n  - type: table\n    name: All\n    filters: file.hasTag('house')\n",
     "Receipt.csv": "Item,Price\nValve,12\n",
 }
 
