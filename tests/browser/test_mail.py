@@ -63,6 +63,7 @@ def notes(tmp_path_factory):
             "deal",
             html=f"{DEAL}<img src='https://a.example/b.png'>",
             cc='"Doe, Carl" <carl@x.org>, dora@x.org',
+            bcc="Bea <bea@x.org>",
             attachments={"p.png": encoded(Image.new("RGB", (900, 600), "teal")), "a.txt": b"x"},
         ),
         "scripts.eml": mail("scripts", "Dear all,\n- 250.00\nمرحبا بكم في Berlin\n400\nBest wishes"),
@@ -124,7 +125,7 @@ def test_html_mail_shows_its_labels_its_struck_price_and_its_own_pictures(host, 
     expect(results(app).locator("p s")).to_have_text(["$500 net"])
     expect(app.locator(".mail li")).to_have_text(["a. One", "b. Two"])
     expect(app.locator(".mail li").first).to_have_css("list-style-type", "none")
-    expect(app.locator(".recipients summary")).to_contain_text("cc Doe, Carl; dora@x.org")
+    expect(app.locator(".recipients summary")).to_contain_text("cc Doe, Carl; dora@x.org · bcc Bea")
     expect(app.locator(".mail img")).to_have_js_property("naturalWidth", 900)
     assert app.locator(".mail img").bounding_box()["width"] < 200
     app.get_by_label("Enlarge p.png").click()

@@ -34,6 +34,7 @@ class ShownMessage(Result):
     sender: str
     to: list[str]
     cc: list[str]
+    bcc: list[str]
     more_recipients: int
     date: str
     undated: bool

@@ -85,8 +85,8 @@ function avatarOf(sender) {
 }
 
 /** Shows the first few names, which unfold to all addresses. Semicolons separate them, as a name may hold a comma. */
-function recipientsOf({ id, to, cc, more_recipients: more }) {
-  const fields = Object.entries({ to, cc }).filter(([, people]) => people.length);
+function recipientsOf({ id, to, cc, bcc, more_recipients: more }) {
+  const fields = Object.entries({ to, cc, bcc }).filter(([, people]) => people.length);
   const inShort = ([label, people]) =>
     `${label} ${people.slice(0, NAMES_IN_SIGHT).map(nameIn).join("; ")}${people.length > NAMES_IN_SIGHT ? "; …" : ""}`;
   return (

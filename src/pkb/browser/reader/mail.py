@@ -21,6 +21,7 @@ from pkb.index.completeness import Completeness
 from pkb.index.snapshot import Snapshot
 from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Attachment, Fetched
+from pkb.reading.metadata import bcc_of
 
 _PAGE_MESSAGES = 10
 _PAGE_BYTES = 150_000
@@ -44,6 +45,7 @@ class _ThreadPage:
         self.number = own if number is None else min(max(number, 0), self.pages - 1)
         start = self.number * _PAGE_MESSAGES
         self.items = self.thread[start : start + _PAGE_MESSAGES]
+        self.bcc = {item.id: bcc_of(snapshot.items.copies(item.id)) for item in self.items}
         compared = [*self.thread[max(start - _PAGE_MESSAGES, 0) : start], *self.items]
         self.contents = {item.id: snapshot.items.content(item.digest) for item in compared}
         repeated = repeated_lines([_compared_start(content.text) for content in self.contents.values()])
@@ -79,7 +81,7 @@ def thread_page(kb: KnowledgeBase, id: str, number: int, query: str) -> Messages
 
 def _messages(page: _ThreadPage, opened: str, line: int | None, matches: Marker) -> list[ShownMessage]:
     """Renders a page's messages. The `opened` one goes first, so that it is the last to run out of room."""
-    messages = [_head(item, page.contents[item.id], page.thread[0].title) for item in page.items]
+    messages = [_head(page, item) for item in page.items]
     room = _PAGE_BYTES
     for message in sorted(messages, key=lambda message: message.id != opened):
         text = page.text(message.id)
@@ -92,16 +94,18 @@ def _messages(page: _ThreadPage, opened: str, line: int | None, matches: Marker)
     return messages
 
 
-def _head(item: StoredItem, content: Content, first_subject: str) -> ShownMessage:
-    details = item.details
-    to, cc = details.to[:_MOST_RECIPIENTS], details.cc[:_MOST_RECIPIENTS]
+def _head(page: _ThreadPage, item: StoredItem) -> ShownMessage:
+    details, content = item.details, page.contents[item.id]
+    recipients = [details.to, details.cc, page.bcc[item.id]]
+    to, cc, bcc = (list(people[:_MOST_RECIPIENTS]) for people in recipients)
     return ShownMessage(
         id=item.id,
-        subject=None if item.title.endswith(first_subject) else item.title,
+        subject=None if item.title.endswith(page.thread[0].title) else item.title,
         sender=details.sender,
-        to=list(to),
-        cc=list(cc),
-        more_recipients=len(details.to) + len(details.cc) - len(to) - len(cc),
+        to=to,
+        cc=cc,
+        bcc=bcc,
+        more_recipients=sum(len(people[_MOST_RECIPIENTS:]) for people in recipients),
         date=item.date,
         undated=details.is_undated,
         attachments=[Attachment(id=f"{item.id}/{name}", name=name) for name in details.attachments],
