@@ -453,3 +453,28 @@ async def test_no_answer_hides_that_a_deleted_picture_is_not_kept(vault, disk, e
         disk.put({"Plan.md": "oops"})
         [change] = (await call(client, "history", outside=True))["changes"]
         assert "copies only of notes" in (await call(client, "undo", change=change["change"]))["notice"]
+
+
+@pytest.mark.parametrize(
+    ("edited", "deleted", "has_notice"), [("a", "", False), ("ab", "", True), ("", "a", True)], ids=str
+)
+def test_an_undo_mentions_pictures_only_if_a_file_was_deleted_or_several_changed(
+    opened, disk, vault, edited, deleted, has_notice
+):
+    kb = opened({"a.md": "one", "b.md": "two"})
+    disk.put({f"{name}.md": "oops" for name in edited})
+    for name in deleted:
+        (vault / f"{name}.md").unlink()
+    notice = kb.undo(outside(kb)[0].change).notice
+    assert "pictures or PDFs" in notice if has_notice else notice is None
+
+
+def test_a_purge_erases_the_name_of_a_note_that_an_undo_left_alone(opened, disk, vault):
+    kb = opened({"a.md": "one", "Secret.md": "two"}, protect=["Secret.md"])
+    disk.put({"a.md": "oops", "Secret.md": "oops"})
+    change = outside(kb)[0].change
+    assert "only in part" in kb.undo(change).notice
+    kb.purge("Secret.md")
+    assert "Secret" not in repr(kb.state.run("SELECT * FROM changes"))
+    disk.put({"a.md": "oops"})
+    assert kb.undo(change).ids == []

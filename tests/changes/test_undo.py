@@ -326,3 +326,80 @@ def test_an_undone_rename_names_what_still_uses_the_new_name(opened, disk, renam
     notice = kb.undo(renamed).notice
     assert re.findall(r"'(\w+)\.md'", notice) == ["later"] and repr(rename[2]) in notice
     assert disk["later.md"] == use
+
+
+def as_script(kb, *operations):
+    """Commits the operations as one change. The draft is dumped and loaded after each, as when a script suspends."""
+    draft = kb.new_draft()
+    for name, *arguments in operations:
+        getattr(kb.staged(draft), name)(*arguments)
+        draft = kb.new_draft(draft.dump())
+    return kb.commit(draft, "script")
+
+
+def test_an_undone_script_names_what_still_uses_each_name_that_it_gave(opened):
+    kb = opened({"a.md": "---\nrating: 1\n---\n# Old\n#task #to-read\n"})
+    change = as_script(
+        kb,
+        ("rename", "tag", "task", "todo"),
+        ("rename", "property", "rating", "score"),
+        ("rename", "heading", "Old", "New", "a"),
+        ("edit", "a", "replace", "#read", "#to-read"),
+        ("move", "a", "d/a"),
+    )
+    for name, text in {"tag": "#todo", "property": "score:: 2", "heading": "[[a#New]]", "edit": "#read"}.items():
+        kb.write(name, text)
+    notice = kb.undo(change).notice
+    assert "'tag.md' with the tag 'todo'" in notice and "'property.md' with the property 'score'" in notice
+    assert "'heading.md' still name the heading 'New'" in notice and "edit.md" not in notice
+
+
+def test_the_undo_of_an_undone_rename_names_what_uses_the_old_name(opened):
+    kb = opened({"a.md": "# Old\n"})
+    undone = kb.undo(kb.rename("heading", "Old", "New", "a").change).change
+    kb.write("later", "[[a#Old]]")
+    assert "'later.md' still name the heading 'Old'" in kb.undo(undone).notice
+
+
+@pytest.mark.parametrize(
+    "renames",
+    [[("task/home", "task")], [("task", "Task")], [("task", "t"), ("idea", "task"), ("t", "idea")]],
+    ids=["to its parent", "in letter case", "in a swap"],
+)
+def test_a_tag_that_an_undo_brings_back_is_no_leftover(opened, renames):
+    kb = opened({"a.md": "#task/home", "b.md": "#idea"})
+    assert kb.undo(as_script(kb, *(("rename", "tag", *names) for names in renames))).notice is None
+
+
+def test_a_refusal_suggests_the_tag_that_was_renamed_and_not_one_nested_in_it(opened, disk):
+    kb = opened({"a.md": "#task/home"})
+    renamed = kb.rename("tag", "task", "todo").change
+    disk.put({"a.md": "#todo/home #todo/work"})
+    with pytest.raises(Conflict) as refused:
+        kb.undo(renamed)
+    kb.rename(**suggested_call(str(refused.value))[1])
+    assert disk["a.md"] == "#task/home #task/work"
+
+
+def test_a_purge_erases_what_was_renamed_in_the_note(opened):
+    kb = opened({"Secret.md": "# Secret 1\n#secret\n", "n.md": "[[Secret#Secret 1]]\n", "other.md": ""})
+    kb.undo(kb.rename("heading", "Secret 1", "Secret 2", "Secret").change)
+    as_script(kb, ("rename", "tag", "secret", "secrets"), ("edit", "other", "append", "x"))
+    as_script(
+        kb,
+        ("write", "Secret draft", "# Secret 3"),
+        ("rename", "heading", "Secret 3", "Secret 4", "Secret draft"),
+        ("delete", "Secret draft"),
+        ("edit", "other", "append", "y"),
+    )
+    kb.purge("Secret.md")
+    changes = kb.state.run("SELECT * FROM changes")
+    assert len(changes) == 4 and "secret" not in repr(changes).lower()
+
+
+def test_a_draft_that_the_first_release_dumped_can_be_continued(opened, disk):
+    kb = opened()
+    draft = kb.new_draft(b'[{"a.md": [null, "I3Rhc2s=", null]}, {"a.md": null}, [], []]')
+    kb.staged(draft).rename("tag", "task", "todo")
+    kb.commit(draft, "script")
+    assert disk.files() == {"a.md": b"#todo"}

@@ -13,7 +13,7 @@ from pkb.formats.names import fold_name, with_parents
 from pkb.formats.text import decode
 from pkb.index.staged_links import StagedLinks
 from pkb.sources.base import File, NoteStore, content_version
-from pkb.state.change_log import Step
+from pkb.state.change_log import Rename, Step
 
 
 class StagedFile(NamedTuple):
@@ -48,6 +48,8 @@ class Draft:
         """The numbers of the changes that this draft undoes in full."""
         self.left_alone: dict[str, list[str]] = {}
         """For each outside change that this draft undoes in part, the paths that it does not restore."""
+        self.renames: list[Rename] = []
+        """The headings, tags and properties that this draft renames, in order."""
         self.relinked: dict[str, int] = {}
         """For each moved file, by its path in the store: the length of `paths` when links to it were rewritten."""
         self.is_catalog_synced = False
@@ -90,7 +92,7 @@ class Draft:
         with self._lock:
             files = {path: _dump_file(file) for path, file in self._files.items()}
             fields = [files, self._read_versions, self.vacated, self.undoes, self.relinked, self.left_alone]
-            return json.dumps(fields).encode()
+            return json.dumps([*fields, self.renames]).encode()
 
     def diff(self, id_of: Callable[[str], str] | None = None) -> str:
         return unified_diff(self.steps(), self.store.settings.encoding, id_of)
@@ -183,6 +185,7 @@ class Draft:
             self._read_versions.setdefault(to, None)
         self._stage(to, self._files.get(path) or StagedFile(path))
         self._stage(path, None)
+        self.renames = [rename._replace(path=to) if rename.path == path else rename for rename in self.renames]
 
     @contextmanager
     def atomic(self) -> Iterator[None]:
@@ -191,7 +194,7 @@ class Draft:
             self._undo_log.clear()
             # These three only grow, so their lengths are enough to restore them.
             vacated, undoes, relinked = len(self.vacated), len(self.undoes), len(self.relinked)
-            left_alone = self.left_alone.copy()
+            left_alone, renames = self.left_alone.copy(), self.renames.copy()
             try:
                 yield
             except BaseException:
@@ -199,7 +202,7 @@ class Draft:
                 del self.vacated[vacated:], self.undoes[undoes:]
                 while len(self.relinked) > relinked:
                     self.relinked.popitem()
-                self.left_alone = left_alone
+                self.left_alone, self.renames = left_alone, renames
                 raise
 
     def steps(self) -> list[Step]:
@@ -266,6 +269,8 @@ class Draft:
             self.relinked = optional.pop(0)
         if optional:
             self.left_alone = optional.pop(0)
+        if optional:
+            self.renames = [Rename(*fields) for fields in optional.pop(0)]
         for path, fields in files.items():
             self._stage(path, _load_file(fields))
 

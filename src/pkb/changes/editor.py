@@ -1,7 +1,7 @@
 """The operations that change the notes of one source. Each is a `plan` function that stages its work in a draft."""
 
 from collections.abc import Callable
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from pkb.changes import daily, names
 from pkb.changes.attaching import FileToAttach, attach
@@ -10,7 +10,7 @@ from pkb.changes.draft import Draft, version_of
 from pkb.changes.editing.actions import apply_edit, check_arguments
 from pkb.changes.editing.task_completion import complete_task
 from pkb.changes.editing.templates import from_template
-from pkb.changes.history.reversing import leftovers_notice
+from pkb.changes.history.reversing import leftovers_notice, record_reverse_renames
 from pkb.changes.history.undo import obstacles_to, undo
 from pkb.changes.history.view import HistoryView
 from pkb.changes.locator import Locator
@@ -29,8 +29,8 @@ from pkb.model import Attached, Changed, Deleted, Moved, Problem, Renamed, Undon
 from pkb.notices import join_notices
 from pkb.sources.base import content_version
 from pkb.sources.obsidian import task_settings
+from pkb.state.change_log import Renamable
 
-Renamable = Literal["heading", "tag", "property"]
 _Result = TypeVar("_Result", bound=Changed)
 
 
@@ -175,6 +175,7 @@ class Editor:
             broken = self._index.link_graph(self._store, draft).broken_since(earlier, but=as_before)
             links_notice = f"Links in {listed(self._ids(broken))} now lead nowhere." if broken else None
             notice = join_notices(undo_notice, links_notice, leftovers_notice(draft, self._index, log, entry))
+            record_reverse_renames(draft, log, entry)
             return Undone(ids=self._ids(sorted(restored)), notice=notice)
 
         undone = self._run("undo", plan)

@@ -76,6 +76,9 @@ class Journal:
         return self.log.name(entry.number)
 
     def _record(self, operation: str, steps: Sequence[Step], draft: Draft, created: list[str]) -> LogEntry:
+        # A purge finds a note by its steps, so it would miss a rename in a note that has none.
+        written = {step.path for step in steps if step.after is not None}
+        renames = [rename for rename in draft.renames if rename.path is None or rename.path in written]
         with self.database.transaction():
             self.recorder.before_change(steps)
             return self.log.add(
@@ -85,6 +88,7 @@ class Journal:
                 vacated=draft.vacated,
                 undoes=draft.undoes,
                 left_alone=draft.left_alone,
+                renames=renames,
             )
 
     def _finish(self, entry: LogEntry, steps: Sequence[Step], conflicts: Sequence[str] = ()) -> None:
@@ -147,9 +151,8 @@ class Journal:
 
     def _recover(self, entry: LogEntry) -> None:
         steps = list(self.log.steps(entry.number).values())
-        self.store.remove_leftovers(
-            _paths(steps), []
-        )  # First, since the dead writer's temporary files may have filled the disk.
+        # This comes first, since the dead writer's temporary files may have filled the disk.
+        self.store.remove_leftovers(_paths(steps), [])
         try:
             if not self._finish_reverting(entry, steps):
                 self._roll_forward(entry, steps)

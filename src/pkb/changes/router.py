@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pkb.changes import names
 from pkb.changes.committer import Committer
 from pkb.changes.draft import Draft
-from pkb.changes.editor import Editor, Renamable
+from pkb.changes.editor import Editor
 from pkb.changes.history.histories import Histories
 from pkb.changes.notices import listed
 from pkb.changes.references.broken_links import broken_links_notice
@@ -18,6 +18,7 @@ from pkb.index.index import Index
 from pkb.model import Problem, Renamed, Undone
 from pkb.notices import join_notices
 from pkb.sources.base import NoteStore, Source
+from pkb.state.change_log import Renamable
 
 DraftFor = Callable[[NoteStore], Draft]
 """Returns the draft in which changes to that store are staged. It raises if the store must not be changed."""

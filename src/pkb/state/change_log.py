@@ -13,11 +13,12 @@ from pkb.state.clock import RetentionClock
 from pkb.state.database import Database, Row
 
 Status = Literal["pending", "applied", "conflicted"]
+Renamable = Literal["heading", "tag", "property"]
 OUTSIDE = "outside"
 """The operation of a change that another program has made."""
 _IS_KEPT = f"time >= CASE operation WHEN '{OUTSIDE}' THEN CAST(? AS FLOAT) ELSE CAST(? AS FLOAT) END"
 _SELECT_STEPS = "SELECT position, path, origin, before, after, attributes FROM steps WHERE change = ?"
-_SELECT_ENTRIES = "SELECT number, time, operation, principal, status, undone, details, outside_details FROM changes"
+_SELECT_ENTRIES = "SELECT number, time, operation, principal, status, undone, details, extra_details FROM changes"
 _SELECT_HEADERS = (
     f"SELECT change, position, path, origin, before IS NULL, after IS NULL, operation = '{OUTSIDE}'"
     " FROM steps JOIN changes ON number = change WHERE store = ?"
@@ -27,7 +28,7 @@ _NEWEST = 2**62
 _NEVER = 1e18
 """A time after that of every change."""
 _PAGE_SIZE = 100
-_OUTSIDE_DETAILS = {"left_alone", "grown", "is_bulk", "is_closed"}
+_EXTRA_DETAILS = {"left_alone", "renames", "grown", "is_bulk", "is_closed"}
 """These have a column of their own. A server of 0.1.0 may still be running, and fails on a new key in `details`."""
 
 
@@ -70,6 +71,16 @@ class StepHeader(NamedTuple):
         return (self.path, self.origin) if self.origin else (self.path,)
 
 
+class Rename(NamedTuple):
+    """The rename of a heading, tag or property. It is stored as a JSON list, so do not reorder the fields."""
+
+    what: Renamable
+    old: str
+    new: str
+    path: str | None
+    """Its note, by the path which that has at the end of the change. None for a rename in the whole source."""
+
+
 class LogEntry(NamedTuple):
     """One change. The fields from `created` on are stored as JSON under these very names, so do not rename them."""
 
@@ -87,10 +98,12 @@ class LogEntry(NamedTuple):
     """The numbers of the changes that this one undoes in full."""
     left_alone: Mapping[str, Sequence[str]] = {}
     """For each outside change that this one undoes only in part, by number: the paths that it did not restore."""
+    renames: Sequence[Rename] = ()
+    """The headings, tags and properties that the change renamed, in order."""
     conflicts: Sequence[str] = ()
     """The paths that recovery left as they were, because something was in the way."""
     purged: bool = False
-    """Whether a purge has erased one of the change's renames."""
+    """Whether a purge has erased one of the change's moves."""
     reverting: int | None = None
     """For a pending change that has failed: how many of its steps were begun, and are being rolled back."""
     grown: float | None = None
@@ -193,8 +206,20 @@ class ChangeLog:
             for header in headers:
                 if not self._database.run("SELECT 1 FROM steps WHERE change = ? LIMIT 1", [header.change]):
                     self.discard(header.change)
-                elif header.origin:
-                    self._update_details(header.change, purged=True)
+                else:
+                    self._drop_from_details(header)
+
+    def drop_left_alone(self, path: str, headers: Sequence[StepHeader]) -> None:
+        """Removes a file from what partial undos have left alone. `headers` are its steps, under any of its names."""
+        steps = {(str(header.change), header.path) for header in headers}
+        with self._database.transaction():
+            for entry in self._entries("operation IN ('undo', 'script')"):
+                kept = {
+                    change: [other for other in paths if other != path and (change, other) not in steps]
+                    for change, paths in entry.left_alone.items()
+                }
+                if kept != entry.left_alone:
+                    self._update_details(entry.number, left_alone=kept)
 
     def get(self, number: int) -> LogEntry | None:
         entries = self._entries(f"number = ? AND {_IS_KEPT}", number, *self._oldest_of_both())
@@ -269,7 +294,7 @@ class ChangeLog:
     ) -> LogEntry:
         row = (self.now(), operation, principal, status, 0, *_dump_details(details))
         [(number,)] = self._database.run(
-            "INSERT INTO changes (store, time, operation, principal, status, undone, details, outside_details)"
+            "INSERT INTO changes (store, time, operation, principal, status, undone, details, extra_details)"
             " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING number",
             [self._store, *row],
         )
@@ -306,28 +331,43 @@ class ChangeLog:
             numbers = [number for entry in entries for number in entry.undoes]
             is_undone = not is_undone
 
+    def _drop_from_details(self, header: StepHeader) -> None:
+        """Removes what the details of a change say about the file of a dropped step."""
+        if header.origin:
+            self._update_details(header.change, purged=True)
+        for entry in self._entries("number = ?", header.change):
+            # Every file of a `rename` holds the names itself. In other changes, the dropped file may be the only one.
+            renames = entry.renames if entry.operation == "rename" else ()
+            self._update_details(
+                entry.number,
+                renames=[rename for rename in renames if rename.path != header.path],
+                conflicts=[path for path in entry.conflicts if path != header.path],
+            )
+
     def _update_details(self, number: int, **details: Any) -> None:
-        [stored] = self._database.run("SELECT details, outside_details FROM changes WHERE number = ?", [number])
+        [stored] = self._database.run("SELECT details, extra_details FROM changes WHERE number = ?", [number])
         amended = {key: value for key, value in (_load_details(*stored) | details).items() if value is not None}
         self._database.run(
-            "UPDATE changes SET details = ?, outside_details = ? WHERE number = ?", [*_dump_details(amended), number]
+            "UPDATE changes SET details = ?, extra_details = ? WHERE number = ?", [*_dump_details(amended), number]
         )
 
 
 def _entry(row: Row) -> LogEntry:
-    number, time, operation, principal, status, undone, *details = row
-    return LogEntry(number, time, operation, principal, status, undone, **_load_details(*details))
+    number, time, operation, principal, status, undone, *columns = row
+    details = _load_details(*columns)
+    details["renames"] = [Rename(*fields) for fields in details.get("renames", ())]
+    return LogEntry(number, time, operation, principal, status, undone, **details)
 
 
 def _dump_details(details: dict[str, Any]) -> tuple[str, str]:
-    """Returns the values of the columns `details` and `outside_details`."""
-    general = {key: value for key, value in details.items() if key not in _OUTSIDE_DETAILS}
-    outside = {key: value for key, value in details.items() if key in _OUTSIDE_DETAILS}
-    return json.dumps(general), json.dumps(outside)
+    """Returns the values of the columns `details` and `extra_details`."""
+    general = {key: value for key, value in details.items() if key not in _EXTRA_DETAILS}
+    extra = {key: value for key, value in details.items() if key in _EXTRA_DETAILS}
+    return json.dumps(general), json.dumps(extra)
 
 
-def _load_details(general: str, outside: str) -> dict[str, Any]:
-    return {**json.loads(general), **json.loads(outside)}
+def _load_details(general: str, extra: str) -> dict[str, Any]:
+    return {**json.loads(general), **json.loads(extra)}
 
 
 def _step(path: str, origin: str | None, before: bytes | None, after: bytes | None, attributes: str) -> Step:

@@ -29,7 +29,7 @@ MIGRATIONS = [
     """,
     # To restore a backup of format 1 leaves the new tables in place.
     """
-    ALTER TABLE changes ADD COLUMN outside_details TEXT NOT NULL DEFAULT '{{}}';
+    ALTER TABLE changes ADD COLUMN extra_details TEXT NOT NULL DEFAULT '{{}}';
     CREATE TABLE IF NOT EXISTS copied_stores (
         number {serial}, location TEXT NOT NULL UNIQUE, revision BIGINT NOT NULL, upkeep DOUBLE PRECISION NOT NULL,
         exclusions TEXT NOT NULL, last_change BIGINT NOT NULL

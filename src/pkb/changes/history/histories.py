@@ -152,6 +152,7 @@ class Histories:
             if store.settings.folder:
                 drop_under_other_roots(self._state, store.settings.folder, path)
             headers = journal.log.file_history(path)
+            journal.log.drop_left_alone(path, headers)
             journal.log.erase(headers)
         self._index.purge(store, [path, f"{path}.md"])
         return len({header.change for header in headers})

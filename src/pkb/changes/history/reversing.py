@@ -1,37 +1,20 @@
-"""Recognizes a move or a rename in the log, to name the call that reverses it, and what its undo leaves behind.
-
-The log holds the bytes of a change and not its arguments, so the names are read from the notes before and after.
-"""
+"""Names the call that reverses a move or a rename, and the uses of a new name that an undo leaves behind."""
 
 import json
-import posixpath
-from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
 
 from pkb.changes.draft import Draft
 from pkb.changes.history.file_tracking import track_files
 from pkb.changes.notices import listed
 from pkb.changes.references.rewriter import Rewriter
-from pkb.changes.renaming.properties import property_names, warn_about_property
+from pkb.changes.renaming.properties import warn_about_property
 from pkb.changes.renaming.tags import warn_about_tag
-from pkb.formats.note.heading_titles import with_titles
-from pkb.formats.note.note import Note, is_markdown
+from pkb.formats.note.note import Note
 from pkb.formats.text import decode
 from pkb.index.index import Index
 from pkb.index.link_graph import anchors_in, as_stored
 from pkb.sources.base import NoteStore
-from pkb.state.change_log import ChangeLog, LogEntry, Step
-
-_MAY_RENAME = ("rename", "script", "undo")
-"""The operations whose changes can hold a rename."""
-
-
-class _Rename(NamedTuple):
-    what: Literal["heading", "tag", "property"]
-    old: str
-    new: str
-    step: Step
-    """The step of a note in which the name changed."""
+from pkb.state.change_log import ChangeLog, LogEntry, Rename, Step
 
 
 def reverse_call(store: NoteStore, log: ChangeLog, entry: LogEntry, id_of: Callable[[str], str]) -> str | None:
@@ -40,32 +23,69 @@ def reverse_call(store: NoteStore, log: ChangeLog, entry: LogEntry, id_of: Calla
     arguments = None
     if entry.operation == "move":
         arguments = _reverse_move(store, log, entry, steps, id_of)
-    elif entry.operation == "rename" and (rename := _find_rename(steps, store.settings.encoding)):
-        is_of_one_note = rename.what == "heading" or len(steps) == 1
-        path = _current_path(log, entry, rename.step)
-        if is_of_one_note and not store.stat(path):
-            return None
-        id = id_of(path) if is_of_one_note else f"{store.name}:"
-        arguments = {"what": rename.what, "old": rename.new, "new": rename.old, "id": id}
+    elif entry.operation == "rename" and len(entry.renames) == 1:
+        arguments = _reverse_rename(store, log, entry, steps, id_of)
     return f"`{entry.operation}` with {json.dumps(arguments, ensure_ascii=False)}" if arguments else None
 
 
 def leftovers_notice(draft: Draft, index: Index, log: ChangeLog, entry: LogEntry) -> str | None:
-    """Names the files that still use the new name, once `draft` holds the undo of a rename."""
-    if entry.operation not in _MAY_RENAME:
-        return None
-    rename = _find_rename(log.steps(entry.number).values(), draft.store.settings.encoding)
-    # In a script, one tag that takes the place of another is most often an edit, as from `to-read` to `read`.
-    if rename is None or (rename.what == "tag" and entry.operation != "rename"):
+    """Names the files that still use the new names, once `draft` holds the undo of a change with renames."""
+    if not entry.renames:
         return None
     rewriter = Rewriter(draft, index, "undone")
-    if rename.what == "heading":
-        path = _current_path(log, entry, rename.step)
-        notes = [rewriter.id_of(note) for note in _linking_to_lost_heading(draft, index, path, rename.step)]
-        return f"Links in {listed(notes)} still name the heading {rename.new!r}, and lead nowhere." if notes else None
-    warn_about = warn_about_tag if rename.what == "tag" else warn_about_property
-    warn_about(rewriter, rename.new)
-    return rewriter.result().notice
+    for rename in _to_new_names(entry.renames):
+        warn_about = warn_about_tag if rename.what == "tag" else warn_about_property
+        warn_about(rewriter, rename.new, restored=rename.old)
+    steps = list(log.steps(entry.number).values())
+    paths = _paths_after_undo(draft, log, entry, steps)
+    notices = []
+    for step in steps:
+        titles = [repr(new) for what, _, new, path in entry.renames if what == "heading" and path == step.path]
+        if titles and step.after and draft.exists(paths[step.path]):
+            linking = _linking_to_lost_heading(draft, index, paths[step.path], step)
+            if notes := listed(list(map(rewriter.id_of, linking))):
+                notices.append(f"Links in {notes} still name the heading {' or '.join(titles)}, and lead nowhere.")
+    return rewriter.result(*notices).notice
+
+
+def record_reverse_renames(draft: Draft, log: ChangeLog, entry: LogEntry) -> None:
+    """Records that the undo in `draft` renames everything back, so that its own undo can name what is left behind."""
+    if not entry.renames:
+        return
+    paths = _paths_after_undo(draft, log, entry, list(log.steps(entry.number).values()))
+    for what, old, new, path in reversed(entry.renames):
+        draft.renames.append(Rename(what, new, old, paths.get(path, path) if path else None))
+
+
+def _to_new_names(renames: Sequence[Rename]) -> Iterator[Rename]:
+    """Yields the first rename to each tag or property, except to those that the undo brings back, as after a swap."""
+    seen = set()
+    for rename in renames:
+        if rename.what != "heading" and (rename.what, rename.new) not in seen:
+            yield rename
+        seen |= {(rename.what, rename.old), (rename.what, rename.new)}
+
+
+def _paths_after_undo(draft: Draft, log: ChangeLog, entry: LogEntry, steps: Sequence[Step]) -> dict[str, str]:
+    """Maps each path in a change to where its file is in `draft`, which holds the undo."""
+    staged = draft.moves()
+    stored_at = track_files(log, entry.number, steps).current_paths
+    return {path: staged.get(stored, stored) for path, stored in stored_at.items()}
+
+
+def _reverse_rename(
+    store: NoteStore, log: ChangeLog, entry: LogEntry, steps: Sequence[Step], id_of: Callable[[str], str]
+) -> dict[str, str] | None:
+    """Returns the arguments of the rename back, unless its note is gone."""
+    [rename] = entry.renames
+    id = f"{store.name}:"
+    if rename.path:
+        current_paths, replaced = track_files(log, entry.number, steps)
+        path = current_paths.get(rename.path)
+        if not path or rename.path in replaced or not store.stat(path):
+            return None
+        id = id_of(path)
+    return {"what": rename.what, "old": rename.new, "new": rename.old, "id": id}
 
 
 def _reverse_move(
@@ -84,55 +104,6 @@ def _reverse_move(
     new_folder = path.removesuffix(origin.removeprefix(old_folder))
     is_as_moved = new_folder in entry.created and store.stat(path) and store.missing_folders([f"{old_folder}/file"])
     return {"id": f"{id_of(new_folder)}/", "to": id_of(old_folder)} if is_as_moved else None
-
-
-def _current_path(log: ChangeLog, entry: LogEntry, step: Step) -> str:
-    return track_files(log, entry.number, [step]).current_paths[step.path]
-
-
-def _find_rename(steps: Iterable[Step], encoding: str | None) -> _Rename | None:
-    """Returns the one property, tag or heading that the steps have replaced with another, or None."""
-    found: list[_Rename] = []
-    for step in steps:
-        if step.before and step.after and is_markdown(step.path):
-            before = Note(step.path, decode(step.before, encoding).text)
-            after = Note(step.path, decode(step.after, encoding).text)
-            found += _renames_in(step, before, after)
-            if found and found[-1].what == "property":  # Parsing the other notes would only confirm it.
-                return found[-1]
-    if tags := [rename for rename in found if rename.what == "tag"]:
-        old, new = _outer_tag(tag.old for tag in tags), _outer_tag(tag.new for tag in tags)
-        return tags[0]._replace(old=old, new=new) if old and new and old != new else None
-    # A heading that holds a link to the renamed one changes with it.
-    headings = [rename for rename in found if not any(f"#{other.old}" in rename.old for other in found)]
-    return headings[0] if len(headings) == 1 else None
-
-
-def _renames_in(step: Step, before: Note, after: Note) -> list[_Rename]:
-    old_keys, new_keys = property_names(before), property_names(after)
-    lost, gained = old_keys - new_keys, new_keys - old_keys
-    if lost and len(gained) == 1:
-        return [_Rename("property", min(lost), min(gained), step)]
-    old_tags, new_tags = set(before.written_tags), set(after.written_tags)
-    lost, gained = old_tags - new_tags, new_tags - old_tags
-    if lost and gained:
-        return [_Rename("tag", _outer_tag(lost), _outer_tag(gained), step)]
-    old_titles, new_titles = _titles(before), _titles(after)
-    if len(old_titles) != len(new_titles):
-        return []
-    return [_Rename("heading", old, new, step) for old, new in zip(old_titles, new_titles, strict=True) if old != new]
-
-
-def _titles(note: Note) -> list[str]:
-    return [heading.text for heading in with_titles(note.structure.headings)]
-
-
-def _outer_tag(tags: Iterable[str]) -> str:
-    """Returns the tag in which all of `tags` are nested, in any letter case, or "" if there is none."""
-    first, *others = sorted(tags)
-    while first and not all(f"{other}/".casefold().startswith(f"{first}/".casefold()) for other in others):
-        first = posixpath.dirname(first).rstrip("/")
-    return first
 
 
 def _linking_to_lost_heading(draft: Draft, index: Index, path: str, step: Step) -> list[str]:

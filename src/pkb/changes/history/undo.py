@@ -18,7 +18,7 @@ from pkb.formats.note.frontmatter import read_frontmatter, scalar_text
 from pkb.formats.text import decode
 from pkb.formats.vault_files import is_vault_text, is_well_formed
 from pkb.notices import join_notices
-from pkb.state.change_log import ChangeLog, LogEntry, Step
+from pkb.state.change_log import ChangeLog, LogEntry, Step, StepHeader
 
 _MOST_REASONS = 3
 _MOST_OBSTACLES = 10
@@ -55,7 +55,7 @@ def undo(draft: Draft, log: ChangeLog, entry: LogEntry, id_of: Callable[[str], s
         draft.left_alone[str(entry.number)] = sorted(obstacles)
     else:
         draft.undoes.append(entry.number)
-    unkept_notice = _unkept_files_notice(draft, merged) if entry.is_outside else None
+    unkept_notice = _unkept_files_notice(draft, log.headers(entry.number), merged) if entry.is_outside else None
     return Restored(merged, join_notices(_partial_undo_notice(obstacles) if obstacles else None, unkept_notice))
 
 
@@ -100,7 +100,8 @@ def _steps_to_undo(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Step]:
         return steps
     later = takewhile(lambda other: other.number > entry.number, log.newest_first())
     for left_alone in (draft.left_alone, *(other.left_alone for other in later if not other.undone)):
-        if paths := set(left_alone.get(str(entry.number), ())):
+        if str(entry.number) in left_alone:
+            paths = set(left_alone[str(entry.number)])
             return [step for step in steps if step.path in paths]
     return steps
 
@@ -115,12 +116,16 @@ def _check_folders(draft: Draft, path: str) -> None:
             raise Conflict(f"a file is called {folder!r} now.")
 
 
-def _unkept_files_notice(draft: Draft, restored: Iterable[str]) -> str:
+def _unkept_files_notice(draft: Draft, headers: list[StepHeader], restored: Iterable[str]) -> str | None:
+    """Returns a notice if the outside change may have also taken files of which pkb has no copy."""
     gone = draft.store.missing_folders(restored)
     outermost = sorted(f"{folder}/" for folder in gone if posixpath.dirname(folder) not in gone)
-    if not outermost:
+    if outermost:
+        return f"Only notes, canvases and bases come back to {listed(outermost)}. Any other files there were not kept."
+    has_deletion = any(header.deletes and not header.origin for header in headers)
+    if has_deletion or len({header.path for header in headers}) > 1:
         return f"{ONLY_NOTES_ARE_KEPT} `links` without an id shows the links to any that are gone."
-    return f"Only notes, canvases and bases come back to {listed(outermost)}. Any other files there were not kept."
+    return None
 
 
 def _check_undoable(draft: Draft, log: ChangeLog, entry: LogEntry) -> None:

@@ -21,8 +21,8 @@ _IN_SETTINGS = "A search or a setting in {} may use the old name. pkb changes no
 def notes_to_search(rewriter: Rewriter, having: Callable[[RenameCandidates, str], list[str]]) -> list[str]:
     """Returns the notes that have the name according to `having`, and those that the catalog could not parse."""
 
-    def query(mentions: RenameCandidates, source: str) -> list[str]:
-        return having(mentions, source) + mentions.notes_with_problems(source)
+    def query(candidates: RenameCandidates, source: str) -> list[str]:
+        return having(candidates, source) + candidates.notes_with_problems(source)
 
     return rewriter.files(query, is_markdown)
 
@@ -95,6 +95,6 @@ def _warn_on_error(rewriter: Rewriter, path: str) -> Iterator[None]:
         rewriter.warn(UNREAD, path)
 
 
-def not_found(rewriter: Rewriter, only: str | None, what: str) -> NotFound:
-    lacking = f"{rewriter.id_of(only)!r} does not have" if only else "No note has"
+def not_found(rewriter: Rewriter, only_note: str | None, what: str) -> NotFound:
+    lacking = f"{rewriter.id_of(only_note)!r} does not have" if only_note else "No note has"
     return NotFound(" ".join([f"{lacking} {what}.", *rewriter.warnings()]))

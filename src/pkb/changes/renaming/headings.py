@@ -21,6 +21,7 @@ from pkb.formats.text import decode, line_number
 from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph
 from pkb.sources.obsidian import is_vault
+from pkb.state.change_log import Rename
 
 _LEVEL_MARKS = re.compile(r"#{1,6}\s")
 
@@ -48,6 +49,7 @@ def rename_heading(draft: Draft, index: Index, path: str, old: str, new: str) ->
             with skip_canvas_on_error(rewriter, other):
                 rewriter.rewrite(other, partial(relink, other))
     warn_about_heading(rewriter, path, title_of(heading.text))
+    draft.renames.append(Rename("heading", title_of(heading.text), title, path))
     return rewriter.result()
 
 

@@ -21,6 +21,7 @@ from pkb.formats.text import line_number
 from pkb.index.catalog.rename_candidates import RenameCandidates
 from pkb.index.index import Index
 from pkb.sources.obsidian import property_types
+from pkb.state.change_log import Rename
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _HAS_NEW_NAME = "The bases in {} already used the new name, which there now means this property too."
@@ -31,13 +32,13 @@ _MERGED = "The new name was already that of a property in {}. The two are now on
 _IN_TYPES = "Its type is still under the old name in .obsidian/types.json. Choose it again in Obsidian."
 
 
-def rename_property(draft: Draft, index: Index, only: str | None, old: str, new: str) -> Rewritten:
-    """Renames it in the whole source, or in the note `only`. Raises `NotFound` if no note has it."""
+def rename_property(draft: Draft, index: Index, only_note: str | None, old: str, new: str) -> Rewritten:
+    """Renames it in the whole source, or in the note `only_note`. Raises `NotFound` if no note has it."""
     old, new = old.strip(), new.strip()
     _check_names(old, new)
     rewriter = Rewriter(draft, index, "renamed")
     rename = _PropertyRename(rewriter, old, new)
-    notes = [only] if only else notes_to_search(rewriter, partial(_notes_with, {old, new}))
+    notes = [only_note] if only_note else notes_to_search(rewriter, partial(_notes_with, {old, new}))
     for path in notes:
         rewrite_note(rewriter, path, rename.in_note, _key_pattern(old))
     if rename.clashes:
@@ -46,8 +47,9 @@ def rename_property(draft: Draft, index: Index, only: str | None, old: str, new:
             "Delete or rename one of the two there first."
         )
     if not rename.is_found:
-        raise not_found(rewriter, only, f"the property {old!r}")
-    if only:
+        raise not_found(rewriter, only_note, f"the property {old!r}")
+    draft.renames.append(Rename("property", old, new, only_note))
+    if only_note:
         return rewriter.result()
     in_query = whole_word_pattern(old, "-".join(old.split()))  # Dataview has `Due date` as `due-date`.
     update_queries(rewriter, rename, in_query, in_search=re.compile(rf'\["?{re.escape(old)}"?[:\]]', re.IGNORECASE))
@@ -60,18 +62,20 @@ def has_property(index: Index, source: str, name: str) -> bool:
     return bool(query_catalog(index, source, partial(_notes_with, {name.strip()})))
 
 
-def warn_about_property(rewriter: Rewriter, name: str) -> None:
-    """Warns about each file that uses the property."""
+def warn_about_property(rewriter: Rewriter, name: str, restored: str) -> None:
+    """Warns about each file that still uses the property `name`, after an undo has put `restored` in its place."""
     folded = fold_name(name)
+    if folded == fold_name(restored):
+        return
     uses = NameUses(
         f"the property {name!r}",
-        is_in_note=lambda note: folded in map(fold_name, property_names(note)),
+        is_in_note=lambda note: folded in map(fold_name, _property_names(note)),
         is_in_base=lambda reference: reference.role is Role.PROPERTY and fold_name(reference.name) == folded,
     )
     uses.warn(rewriter, partial(_notes_with, {name}), whole_word_pattern(name))
 
 
-def property_names(note: Note) -> set[str]:
+def _property_names(note: Note) -> set[str]:
     return {*note.frontmatter.properties, *(field.key for field in note.fields)}
 
 
@@ -87,7 +91,7 @@ class _PropertyRename:
         self._mention = whole_word_pattern(old)
 
     def in_note(self, note: Note) -> Note:
-        keys = property_names(note)
+        keys = _property_names(note)
         if not any(map(self._is_old, keys)):
             if any(map(self._is_new, keys)):
                 self._rewriter.warn(_MERGED, note.path)
@@ -157,9 +161,9 @@ def _check_names(old: str, new: str) -> None:
         raise InvalidInput(f"The name of a property cannot hold {sign[0]!r}. Leave that out.")
 
 
-def _notes_with(names: set[str], mentions: RenameCandidates, source: str) -> list[str]:
+def _notes_with(names: set[str], candidates: RenameCandidates, source: str) -> list[str]:
     folded = set(map(fold_name, names))
-    return mentions.notes_with_property(source, lambda key: fold_name(key) in folded)
+    return candidates.notes_with_property(source, lambda key: fold_name(key) in folded)
 
 
 def _key_pattern(name: str) -> re.Pattern[str]:

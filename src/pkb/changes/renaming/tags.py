@@ -20,27 +20,29 @@ from pkb.formats.vault_files import is_well_formed
 from pkb.index.catalog.rename_candidates import RenameCandidates
 from pkb.index.index import Index
 from pkb.sources.obsidian import task_settings
+from pkb.state.change_log import Rename
 
 _PLAIN = re.compile(r"(?:[^\W_]|[/-])+")
 _FORBIDDEN = re.compile(rf"[{NON_TAG_CHARACTERS}\x00-\x1f\x7f-\x9f]")
 
 
-def rename_tag(draft: Draft, index: Index, only: str | None, old: str, new: str) -> Rewritten:
-    """Renames it in the whole source, or in the note `only`. Raises `NotFound` if no note has it."""
+def rename_tag(draft: Draft, index: Index, only_note: str | None, old: str, new: str) -> Rewritten:
+    """Renames it in the whole source, or in the note `only_note`. Raises `NotFound` if no note has it."""
     old, new = _without_hash(old), _without_hash(new)
     _check_names(old, new)
     rewriter = Rewriter(draft, index, "renamed")
     rename = _TagRename(old, new)
-    notes = [only] if only else notes_to_search(rewriter, partial(_notes_with, old))
+    notes = [only_note] if only_note else notes_to_search(rewriter, partial(_notes_with, old))
     for path in notes:
         rewrite_note(rewriter, path, rename.in_note, rename.mention)
-    canvases = [] if only else rewriter.files(RenameCandidates.bases_and_canvases, is_canvas)
+    canvases = [] if only_note else rewriter.files(RenameCandidates.bases_and_canvases, is_canvas)
     for path in canvases:
         with skip_canvas_on_error(rewriter, path):
             rewriter.rewrite(path, partial(_in_canvas, rewriter, rename, path))
     if not rename.is_found:
-        raise not_found(rewriter, only, f"the tag {old!r}")
-    if only:
+        raise not_found(rewriter, only_note, f"the tag {old!r}")
+    draft.renames.append(Rename("tag", old, new, only_note))
+    if only_note:
         return rewriter.result()
     update_queries(rewriter, rename, _query_pattern(old), in_search=_query_pattern(old))
     is_task_filter = rename.mention.search(task_settings(draft.store).global_filter)
@@ -52,12 +54,17 @@ def has_tag(index: Index, source: str, name: str) -> bool:
     return bool(query_catalog(index, source, partial(_notes_with, _without_hash(name))))
 
 
-def warn_about_tag(rewriter: Rewriter, name: str) -> None:
-    """Warns about each file that uses the tag."""
+def warn_about_tag(rewriter: Rewriter, name: str, restored: str) -> None:
+    """Warns about each file that still uses the tag `name`, after an undo has put `restored` in its place."""
+
+    def is_left_over(tag: str) -> bool:
+        is_restored = _is_within(name, restored) and _is_within(restored, tag)  # As `task/home` is, within `task`.
+        return _is_within(name, tag) and not is_restored
+
     uses = NameUses(
         f"the tag {name!r}",
-        is_in_note=lambda note: any(_is_within(name, tag) for tag in note.written_tags),
-        is_in_base=lambda reference: reference.role is Role.TAG and _is_within(name, reference.name),
+        is_in_note=lambda note: any(map(is_left_over, note.written_tags)),
+        is_in_base=lambda reference: reference.role is Role.TAG and is_left_over(reference.name),
     )
     uses.warn(rewriter, partial(_notes_with, name), _query_pattern(name))
 
@@ -159,8 +166,8 @@ def _is_within(outer: str, tag: str) -> bool:
     return f"{fold_name(tag)}/".startswith(f"{fold_name(outer)}/")
 
 
-def _notes_with(name: str, mentions: RenameCandidates, source: str) -> list[str]:
-    return mentions.notes_with_tag(source, partial(_is_within, name))
+def _notes_with(name: str, candidates: RenameCandidates, source: str) -> list[str]:
+    return candidates.notes_with_tag(source, partial(_is_within, name))
 
 
 def _query_pattern(name: str) -> re.Pattern[str]:
