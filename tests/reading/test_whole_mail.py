@@ -23,6 +23,8 @@ async def test_cc_and_bcc_are_shown_and_found_though_only_one_copy_has_the_bcc(v
         [message] = (await call(client, "get_message", message_id=id))["messages"]
         for shown in (message, (await call(client, "fetch", id=id))["metadata"]):
             assert (shown["cc"], shown["bcc"]) == (["cy@example.org"], ["Bea <bea@example.org>"])
+        [resource] = (await client.read_resource(f"pkb://messages/{id}")).contents
+        assert "- Cc: cy@example.org\n- Bcc: Bea <bea@example.org>\n" in resource.text
         addresses = await rows(client, "SELECT address FROM recipients ORDER BY address")
     assert addresses == [["bea@example.org"], ["cy@example.org"], ["reader@example.org"]]
 

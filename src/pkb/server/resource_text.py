@@ -52,6 +52,7 @@ def item_text(kb: KnowledgeBase, id: str, kind: Kind) -> str:
         "From": metadata["sender"],
         "To": ", ".join(metadata["to"]),
         "Cc": ", ".join(metadata["cc"]),
+        "Bcc": ", ".join(metadata.get("bcc", ())),
         "Date": metadata["date"],
     }
     attachments = [_link_line(file["name"], _uri("document", file["id"])) for file in metadata["attachments"]]
@@ -83,7 +84,7 @@ def _link_line(label: str, uri: str) -> str:
 
 
 def _count_lines(counts: list[Count]) -> list[str]:
-    """One line that has them all, or none if there are none."""
+    """Returns one line with the first `_MOST_COUNTED` counts, or no line if there are none."""
     line = ", ".join(f"{count.name} ({count.count:,})" for count in counts[:_MOST_COUNTED])
     return [line] if line else []
 
