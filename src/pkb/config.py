@@ -34,41 +34,63 @@ class Table(BaseModel):
 
 
 class OAuthClient(Table):
-    client_id: str | None = Field(default=None, description="Of an app that you have registered with the provider.")
-    client_secret: str | None = Field(default=None, description="That app's secret, if it has one, as a secret.")
-    scopes: list[str] | None = Field(default=None, description="Default: those that the provider or server needs.")
-    issuer: str | None = Field(default=None, description="The authorization server, as it names itself.")
-    port: int = Field(default=0, ge=0, le=65_535, description="Where the browser comes back to; 0 is any free port.")
+    client_id: str | None = Field(
+        default=None, description="The id of an app that you have registered with the provider."
+    )
+    client_secret: str | None = Field(default=None, description="That app's client secret, if it has one, as a secret.")
+    scopes: list[str] | None = Field(
+        default=None, description="The scopes to ask for. Default: those that the provider or server needs."
+    )
+    issuer: str | None = Field(default=None, description="The authorization server's exact issuer URL.")
+    port: int = Field(
+        default=0, ge=0, le=65_535, description="The local port that the browser is sent back to; 0 is any free port."
+    )
 
 
 class UpstreamOAuthClient(OAuthClient):
-    assume_pkce: bool = Field(default=False, description="The provider has PKCE with S256, but does not say so.")
+    assume_pkce: bool = Field(
+        default=False, description="Log in even if the provider does not advertise PKCE with S256."
+    )
 
 
 class MailOAuthClient(OAuthClient):
     tenant: str | None = Field(default=None, pattern=r"^\w[\w.-]*$", description="Microsoft's directory id or domain.")
-    authorization_url: str | None = Field(default=None, description="Another provider's page for logging in.")
-    token_url: str | None = Field(default=None, description="Its token endpoint.")
-    device_url: str | None = Field(default=None, description="Its device authorization endpoint.")
-    revocation_url: str | None = Field(default=None, description="Its revocation endpoint.")
+    authorization_url: str | None = Field(
+        default=None, description="The login page of a provider that pkb does not know."
+    )
+    token_url: str | None = Field(default=None, description="That provider's token endpoint.")
+    device_url: str | None = Field(default=None, description="That provider's device authorization endpoint.")
+    revocation_url: str | None = Field(default=None, description="That provider's revocation endpoint.")
 
 
 class SourceSettings(Table):
     url: str = Field(description="A folder, or an imap(s), http(s) (WebDAV), s3, postgresql or sqlite address.")
-    writable: bool | None = Field(default=None, description="Whether it may be changed. Default: only the first.")
-    exclude: list[str] = Field(default=[], description="Gitignore patterns that are never read or written.")
-    protect: list[str] = Field(default=[], description="Gitignore patterns that are readable, but never written.")
+    writable: bool | None = Field(
+        default=None, description="Whether its files may be changed. Default: only those of the first source."
+    )
+    exclude: list[str] = Field(default=[], description="Gitignore patterns of files that are never read or written.")
+    protect: list[str] = Field(default=[], description="Gitignore patterns of files that are read, but never written.")
     junk: bool = Field(default=False, description="Index mail in Junk and Trash folders too.")
     pictures: bool = Field(default=True, description="Look for text in pictures, with OCR.")
-    encoding: str | None = Field(default=None, description="Of text that is not Unicode, such as `cp1251`.")
-    poll: bool = Field(default=False, description="Look for changes on a timer, where file events do not arrive.")
-    refresh_seconds: float = Field(default=300, gt=0, description="Pause between looks at a remote source; 30 for S3.")
-    daily_mb: float = Field(default=2000, ge=0, description="Most mail to download over IMAP in a day; 0 is no limit.")
+    encoding: str | None = Field(
+        default=None, description="The encoding of text that is not Unicode, such as `cp1251`. Default: guessed."
+    )
+    poll: bool = Field(
+        default=False, description="Check a folder for changes on a timer, if file events do not work there."
+    )
+    refresh_seconds: float = Field(
+        default=300, gt=0, description="Seconds between checks of a remote source. For S3 the default is 30."
+    )
+    daily_mb: float = Field(
+        default=2000, ge=0, description="The most mail to download over IMAP in 24 hours; 0 is no limit."
+    )
     user: str | None = Field(default=None, description="Login name or S3 access key id.")
     password: str | None = Field(default=None, description="Password or S3 secret key, as a secret.")
     token: str | None = Field(default=None, description="XOAUTH2 or bearer token, as a secret.")
     login: MailOAuthClient | None = Field(default=None, description="What `pkb login` needs for a mail account.")
-    ca_file: str | None = Field(default=None, description="Certificate authority of a private server.")
+    ca_file: str | None = Field(
+        default=None, description="A PEM file with the certificate authority of a private server."
+    )
     endpoint: str | None = Field(default=None, description="Address of an S3 service other than AWS.")
     region: str | None = Field(default=None, description="S3 region.")
     _overlapping: list["SourceSettings"] = PrivateAttr(default=[])
@@ -124,13 +146,21 @@ class SourceSettings(Table):
 
 class Limits(Table):
     query_chars: int = Field(default=4_000, gt=0, description="Longest query.")
-    body_chars: int = Field(default=1_000_000, gt=0, description="Longest text in one write or edit.")
-    page_chars: int = Field(default=24_000, ge=500, description="Size of one page of `fetch`.")
+    body_chars: int = Field(
+        default=1_000_000, gt=0, description="Longest text in one write or edit, and longest script."
+    )
+    page_chars: int = Field(
+        default=24_000,
+        ge=500,
+        description="Size of one page of `fetch`, `sql`, `grep`, `read_base`, a thread or a diff.",
+    )
     text_mb: float = Field(default=32, gt=0, description="Largest note, and most text taken from one document.")
-    other_text_mb: float = Field(default=2, gt=0, description="Most that is read of code, a log or data.")
+    other_text_mb: float = Field(
+        default=2, gt=0, description="How much is read of any other text file, such as code or a log."
+    )
     document_mb: float = Field(default=512, gt=0, description="Largest document or message.")
-    extract_seconds: float = Field(default=60, gt=0, description="Time to extract one document.")
-    extract_memory_mb: int = Field(default=2048, gt=0, description="Memory to extract one document.")
+    extract_seconds: float = Field(default=60, gt=0, description="Time to extract the text of one document.")
+    extract_memory_mb: int = Field(default=2048, gt=0, description="Memory to extract the text of one document.")
     question_seconds: float = Field(default=5, gt=0, description="Time for one `sql`, `grep` or `read_base`.")
     sampling_seconds: float = Field(default=45, gt=0, description="Time for one summary by the client's model.")
 
@@ -139,48 +169,77 @@ class Endpoint(Table):
     url: str = Field(description="Base of an OpenAI-compatible API, such as http://localhost:11434/v1.")
     model: str = Field(description="The model's name at that endpoint.")
     api_key: str | None = Field(default=None, description="Bearer token, as a secret.")
-    seconds: float = Field(default=45, gt=0, description="Time for one summary, before an extract is given instead.")
+    seconds: float = Field(
+        default=45, gt=0, description="Time for one summary. After it, `summarize` gives an extract."
+    )
 
 
 class Embeddings(Table):
-    model: str = Field(default="Xenova/all-MiniLM-L6-v2", description="Hugging Face name, folder, or endpoint model.")
-    url: str | None = Field(default=None, description="Base of an OpenAI-compatible API to use instead of ONNX.")
+    model: str = Field(
+        default="Xenova/all-MiniLM-L6-v2",
+        description="A model's name on Hugging Face, its folder, or its name at `url`.",
+    )
+    url: str | None = Field(
+        default=None, description="Base of an OpenAI-compatible API to use instead of a local model."
+    )
     api_key: str | None = Field(default=None, description="Bearer token for `url`, as a secret.")
-    pooling: Literal["mean", "cls"] | None = Field(default=None, description="Default: what the model declares.")
-    query_prefix: str | None = Field(default=None, description="Put before each query, such as `query: `.")
-    passage_prefix: str | None = Field(default=None, description="Put before each passage.")
-    multilingual: bool | None = Field(default=None, description="Whether it reads more than English. Default: judged.")
+    pooling: Literal["mean", "cls"] | None = Field(
+        default=None,
+        description="How token vectors are combined: `mean` or `cls`. Default: what the model uses.",
+    )
+    query_prefix: str | None = Field(
+        default=None,
+        description="Text put before each query, such as `query: `. Default: what the model or its family uses.",
+    )
+    passage_prefix: str | None = Field(
+        default=None, description="Text put before each passage. Default: what the model or its family uses."
+    )
+    multilingual: bool | None = Field(
+        default=None, description="Whether the model reads more than English. Default: pkb tests the model."
+    )
 
 
 class Code(Table):
-    allow: list[str] = Field(default=[], description="Rules for programs that scripts may run without asking.")
-    seconds: float = Field(default=30, gt=0, description="A script's own running time.")
-    memory_mb: int = Field(default=256, gt=0, description="A script's memory.")
+    allow: list[str] = Field(
+        default=[], description="Programs that scripts may run without asking, as rules such as `git log`."
+    )
+    seconds: float = Field(
+        default=30, gt=0, description="Time that a script may compute, and separately time that it may sleep."
+    )
+    memory_mb: int = Field(default=256, gt=0, description="Memory that a script may use.")
     calls: int = Field(default=100_000, gt=0, description="Calls that one script may make.")
-    output_chars: int = Field(default=50_000, gt=0, description="Longest result, and longest printed output.")
-    program_seconds: float = Field(default=60, gt=0, description="Running time of one program.")
+    output_chars: int = Field(default=50_000, gt=0, description="Longest result, printed output or diff of a script.")
+    program_seconds: float = Field(default=60, gt=0, description="Time that one program may run.")
     session_minutes: float = Field(default=60, gt=0, description="How long an unused session lasts.")
     remote_approvals: bool = Field(default=False, description="Let remote users approve programs on this server.")
 
 
 class Upstream(Table):
     command: str | None = Field(default=None, description="Program that serves MCP on stdio.")
-    args: list[str] = Field(default=[], description="Its arguments.")
-    env: dict[str, str] = Field(default={}, description="Its environment; a value may be a secret.")
-    cwd: str | None = Field(default=None, description="The folder that it starts in.")
-    url: str | None = Field(default=None, description="Address of a streamable HTTP server.")
-    headers: dict[str, str] = Field(default={}, description="Its headers; a value may be a secret.")
-    login: UpstreamOAuthClient | None = Field(
-        default=None, description="For `pkb login`, if it registers no clients itself."
+    args: list[str] = Field(default=[], description="That program's arguments.")
+    env: dict[str, str] = Field(
+        default={}, description="That program's environment variables; a value may be a secret."
     )
-    allow: list[str] = Field(default=[], description="Tools that run without asking.")
-    ask: list[str] = Field(default=[], description="Tools that always ask.")
+    cwd: str | None = Field(default=None, description="The folder that the program starts in.")
+    url: str | None = Field(default=None, description="Address of a Streamable HTTP server, in place of `command`.")
+    headers: dict[str, str] = Field(default={}, description="Headers to send to that server; a value may be a secret.")
+    login: UpstreamOAuthClient | None = Field(
+        default=None, description="What `pkb login` needs if the provider does not register clients by itself."
+    )
+    allow: list[str] = Field(
+        default=[], description="Tools that run without asking, as names or patterns such as `get_*`."
+    )
+    ask: list[str] = Field(
+        default=[], description="Tools that ask even if they match `allow` or are marked as harmless."
+    )
     seconds: float = Field(default=60, gt=0, description="Time to wait for one call.")
 
 
 class NamedToken(Table):
     token: str = Field(description="The bearer token, as a secret.")
-    scopes: list[Scope] = Field(default=["read"], description="Any of read, write and code.")
+    scopes: list[Scope] = Field(
+        default=["read"], description="What its holder may do: any of `read`, `write` and `code`."
+    )
 
 
 class OAuth(Table):
@@ -188,28 +247,57 @@ class OAuth(Table):
     audience: str = Field(description="This server's public address, as tokens name it.")
     token_audience: str | None = Field(default=None, description="The tokens' `aud`, where that is not `audience`.")
     scope_prefix: str = Field(default="", description="What the issuer puts before `read`, `write` and `code`.")
-    jwks_url: str | None = Field(default=None, description="Default: found in the issuer's metadata.")
+    jwks_url: str | None = Field(
+        default=None, description="Address of the issuer's public keys. Default: found in its metadata."
+    )
     name_claim: str = Field(default="sub", description="The claim that names a user. It must be unique to them.")
 
 
 class Config(Table):
-    semantic: bool = Field(default=True, description="Search by meaning too.")
-    languages: list[LatinLanguage] = Field(default=["en"], min_length=1, description="Stemming for Latin script.")
+    semantic: bool = Field(default=True, description="Search by meaning as well as by words.")
+    languages: list[LatinLanguage] = Field(
+        default=["en"],
+        min_length=1,
+        description="Your languages in Latin script, such as `de`. A text too short to tell is stemmed as the first.",
+    )
     me: list[str] = Field(default=[], description="Your mail addresses. Default: the senders in Sent folders.")
-    about: str | None = Field(default=None, description="The id of the note where assistants keep what to remember.")
-    download_dir: str = Field(default="~/Downloads/pkb", description="Where `download_document` saves.")
-    confirm_download_mb: float = Field(default=10, ge=0, description="Ask before saving anything larger.")
-    history_days: float = Field(default=365, ge=0, description="How long a change can be undone; 0 is for ever.")
-    outside_history_days: float = Field(default=30, ge=0, description="The same for other programs; 0 keeps none.")
-    outside_history_mb: float = Field(default=256, gt=0, description="Room for their changes, in each source.")
+    about: str | None = Field(
+        default=None, description="The id of the note in which assistants keep what you ask them to remember."
+    )
+    download_dir: str = Field(
+        default="~/Downloads/pkb", description="The folder in which `download_document` saves files."
+    )
+    confirm_download_mb: float = Field(
+        default=10, ge=0, description="`download_document` asks before it saves a larger file, if the client can ask."
+    )
+    history_days: float = Field(
+        default=365, ge=0, description="How long a change made through pkb can be undone; 0 is for ever."
+    )
+    outside_history_days: float = Field(
+        default=30,
+        ge=0,
+        description="How long other programs' changes can be undone; 0 keeps none, and erases those kept.",
+    )
+    outside_history_mb: float = Field(
+        default=256, gt=0, description="Room for other programs' changes, in each source."
+    )
     audit_days: float = Field(default=365, ge=0, description="How long `pkb audit` keeps an entry; 0 is for ever.")
-    state: str | None = Field(default=None, description="postgresql:// address of the state. Default: a SQLite file.")
+    state: str | None = Field(
+        default=None,
+        description="The history's database, as postgresql:// or sqlite://. Default: the first source's, or a file.",
+    )
     token: str | None = Field(default=None, description="The owner's bearer token for HTTP, as a secret.")
     hosts: list[str] = Field(default=[], description="Further names under which the HTTP server is reached.")
-    requests_per_minute: int = Field(default=6_000, ge=0, description="For each remote principal; 0 is no limit.")
-    log_format: Literal["text", "json"] = Field(default="text", description="Form of the log on stderr.")
+    requests_per_minute: int = Field(
+        default=6_000, ge=0, description="The most HTTP requests from each remote caller; 0 is no limit."
+    )
+    log_format: Literal["text", "json"] = Field(
+        default="text", description="The format of the log on stderr: `text` or `json`."
+    )
     website: str | None = Field(default=None, description="Address that clients show for this server.")
-    sources: dict[str, SourceSettings] = Field(default={}, description="The ids of the first need no prefix.")
+    sources: dict[str, SourceSettings] = Field(
+        default={}, description="The sources, by name. Ids in the first need no prefix."
+    )
     limits: Limits = Field(default_factory=Limits, description="Sizes and times beyond which pkb refuses.")
     summarizer: Endpoint | None = Field(default=None, description="A model for summaries, if the client offers none.")
     embeddings: Embeddings = Field(default_factory=Embeddings, description="The model for search by meaning.")
@@ -311,7 +399,7 @@ class ConfigFile:
 
     def _validated(self, values: dict[str, Any]) -> Config:
         for key in Config.model_fields:
-            if value := overridden(key):
+            if value := value_from_environment(key):
                 values[key] = value
         try:
             config = Config.model_validate(values)
@@ -320,14 +408,13 @@ class ConfigFile:
         if self.folders:
             stored = config.sources
             config.sources = _sources_for(self.folders, stored)
-            if config.about and stored and not overridden("about"):
+            if config.about and stored and not value_from_environment("about"):
                 # Its id has a prefix only if its source is not the first, which may be another one here.
                 config.about = _join_id(config.sources, *_split_id(config.about, stored))
         return config
 
 
-def overridden(key: str) -> str | None:
-    """The value that the environment gives a setting."""
+def value_from_environment(key: str) -> str | None:
     return os.environ.get(f"PKB_{key.upper()}")
 
 

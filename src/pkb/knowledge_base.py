@@ -5,7 +5,7 @@ The library, the server, scripts and the command line all come through here.
 
 import copy
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
@@ -14,10 +14,11 @@ from pydantic import Field
 
 import pkb
 from pkb import model
-from pkb.config import Config, ConfigFile, overridden
+from pkb.config import Config, ConfigFile, value_from_environment
 from pkb.errors import InvalidInput, PkbError
 from pkb.notices import join_notices
 from pkb.operations import operation
+from pkb.paths import real_path
 from pkb.principal import current_principal, require
 
 if TYPE_CHECKING:
@@ -80,8 +81,10 @@ class KnowledgeBase:
 
         `wait` returns only when the local sources are indexed. `watch` keeps the index fresh until `close`.
         Without a `config`, the stored settings apply, and a change of `exclude` or `protect` holds from the next call.
+        A `config` names its own sources, and takes the place of `folders`.
         """
         if config:
+            _warn_of_ignored(folders, config)
             base = cls(config, read_only=read_only)
         else:
             config_file = ConfigFile(folders)
@@ -229,8 +232,8 @@ class KnowledgeBase:
         """Change part of a note, and no other byte. replace: `find`, which must occur once in the body, becomes
         `text`. append, prepend: add `text`, within `section` if given; appending to `daily:today` creates it.
         replace_section: `text` goes under the heading `section`. set_property: `key` gets `text`: words, a
-        number, or a YAML list. delete_property: `key`. complete_task: ticks the task that holds `find`, with its done
-        date and next occurrence.
+        number, or a YAML list. delete_property: removes `key`. complete_task: ticks the task that holds `find`, with
+        its done date and next occurrence.
         """
         require("write")
         return self.router.editor_for(id).edit(id, action, text, find, section, key, if_version)
@@ -249,7 +252,7 @@ class KnowledgeBase:
         what: Literal["heading", "tag", "property"],
         old: str,
         new: str,
-        id: Annotated[str | None, Field(description="A heading's note; else one note, or source:")] = None,
+        id: Annotated[str | None, Field(description="Heading's note; else limit to a note or source:")] = None,
     ) -> model.Renamed:
         """Rename a heading, tag or property, and the links, subtags and bases that use it."""
         require("write")
@@ -301,7 +304,7 @@ class KnowledgeBase:
     def summarize_and_save(
         self, id: Id, overwrite: bool = False, thread: bool = False, *, summary: model.Summary | None = None
     ) -> model.SavedSummary:
-        """Save an item's summary as <name>-summary.md, beside a note or else under Summaries/."""
+        """Save an item's summary as <name>-summary.md, beside a writable note, else in Summaries/."""
         from pkb.summaries.saving import naming_failed_step, summary_note
         from pkb.summaries.summarize import ask_endpoint, extract
 
@@ -520,8 +523,19 @@ class KnowledgeBase:
         try:
             Audit(self.state, self.config.audit_days).expire()
             # Only the settings file, which all processes share, may erase what other processes keep.
-            is_from_file = self._config_file and not overridden("outside_history_days")
+            is_from_file = self._config_file and not value_from_environment("outside_history_days")
             if is_from_file and not self.config.outside_history_days:
                 self.histories.erase_outside()
         except PkbError as error:
             logger.warning("%s", error)
+
+
+def _warn_of_ignored(folders: Sequence[str | Path], config: Config) -> None:
+    """Logs each folder that is not a source of `config`. It is no error, because 0.1.0 accepted such a call."""
+    for folder in folders:
+        if not any(source.folder == real_path(folder) for source in config.sources.values()):
+            logger.warning(
+                "The folder %s is not opened, because `config` is given and takes the place of the folders. "
+                "Put it in `config.sources`, as `Config.load([folder])` does.",
+                folder,
+            )

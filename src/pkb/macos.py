@@ -17,7 +17,7 @@ class ProtectedFolder(NamedTuple):
     """Whether macOS asks the user when an app first goes there. Otherwise the app needs Full Disk Access."""
 
 
-_PLACES = [
+_PROTECTED_FOLDERS = [
     ProtectedFolder("~/Documents", "Documents"),
     ProtectedFolder("~/Desktop", "Desktop"),
     ProtectedFolder("~/Downloads", "Downloads"),
@@ -38,7 +38,7 @@ def protected_folder(path: str | Path) -> ProtectedFolder | None:
     if not is_macos():
         return None
     folded = Path(fold_name(str(path)))
-    for place in _PLACES:
+    for place in _PROTECTED_FOLDERS:
         if folded.is_relative_to(fold_name(os.path.expanduser(place.folder))):
             return place
     return None

@@ -51,9 +51,8 @@ def private_folder(path: Path) -> Path:
         for folder in reversed(missing):
             folder.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
-        raise ConfigError(
-            f"Cannot create {path}: {describe_os_error(error, 'Set PKB_HOME to a writable folder.')}"
-        ) from error
+        cause = describe_os_error(error, "Set PKB_HOME to a writable folder.")
+        raise ConfigError(f"Cannot create {path}: {cause}") from error
     return path
 
 

@@ -230,6 +230,15 @@ def test_a_running_server_obeys_a_raised_limit(vault, configure, follows_the_fil
         assert not server.status().problems
 
 
+def test_a_folder_that_a_given_config_leaves_out_is_named_in_a_warning(vault, tmp_path, caplog):
+    fill(vault, {"a.md": "boiler"})
+    other = tmp_path / "elsewhere"
+    with KnowledgeBase.open(vault, other, config=Config.load([vault]), watch=False) as kb:
+        assert ids(kb, "boiler") == ["a.md"]
+    [warning] = [record for record in caplog.records if record.name == "pkb.knowledge_base"]
+    assert warning.levelname == "WARNING" and f"{other} is not opened, because `config`" in warning.getMessage()
+
+
 def test_a_file_that_is_being_read_while_its_limit_is_raised_gets_the_new_one(vault, configure, extractions):
     configure(limits={"text_mb": 0.001})
     (stalling := extractions.folder / "stalling").touch()

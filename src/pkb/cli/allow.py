@@ -25,13 +25,13 @@ def allow(*words: Annotated[str, Parameter(allow_leading_hyphen=True, show=False
     """Let scripts run a program without asking, or list the rules.
 
     ```
-    pkb allow git log --oneline         then any arguments but options
-    pkb allow jq "*"                    a final * frees options too
+    pkb allow git log --oneline         with any further arguments but options
+    pkb allow jq "*"                    a final * allows options too
     pkb allow --upstream SERVER TOOL    a tool of an upstream server
-    pkb allow --remove git log          also before --upstream
+    pkb allow --remove git log          removes a rule, or a tool with --upstream
     ```
 
-    A program runs with your rights, and knows nothing of `exclude` or `protect`.
+    A program runs with your rights, and is not bound by `exclude` or `protect`.
     """
     remove = words[:1] == ("--remove",)
     if remove:

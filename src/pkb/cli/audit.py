@@ -20,7 +20,7 @@ def audit(
     """Show each program that a script ran, and each question and answer, oldest first.
 
     Args:
-        limit: How many of the latest entries.
+        limit: How many of the latest entries to show.
     """
     config = Config.load()
     with closing(open_state(config)) as state:

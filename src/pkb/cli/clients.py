@@ -32,11 +32,14 @@ class ClientApp:
     names_transport: bool = False
     """Whether an entry must say `"type": "stdio"`."""
     passes_on: Literal["all", "few", "unknown"] = "all"
-    """How much of its own environment the client passes on to a server."""
+    """How much of its own environment the client passes on to a server.
+
+    The clients that pass on "few" variables also do not expand `${NAME}` in an entry.
+    """
     runs_in_terminal: bool = False
 
     @property
-    def app(self) -> str:
+    def app_with_permissions(self) -> str:
         """The app whose permissions apply to the server on macOS."""
         return f"the terminal or app that runs {self.title}" if self.runs_in_terminal else self.title
 

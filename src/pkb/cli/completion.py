@@ -7,7 +7,8 @@ def completion(shell: Literal["bash", "zsh", "fish", "powershell"], /, *, instal
     """Print a script that completes pkb's commands: `source <(pkb completion bash)`.
 
     Args:
-        install: Save it where the shell finds it, and load it from the shell's start-up file.
+        shell: The shell that the script is for.
+        install: Save the script where the shell finds it, and load it from the shell's start-up file.
     """
     from pkb.cli.app import overview
 

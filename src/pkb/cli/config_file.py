@@ -27,8 +27,7 @@ def editing_config() -> Iterator[tomlkit.TOMLDocument]:
             attributes = read_attributes(path) if path.exists() else {"mode": 0o600}
             replace_file(path, tomlkit.dumps(document).encode(), attributes)
         except ValidationError as error:
-            raise ConfigError(
-                f"Nothing was saved. Mend these settings in {path}: {describe_settings(error)}"
-            ) from error
+            faults = describe_settings(error)
+            raise ConfigError(f"Nothing was saved. Mend these settings in {path}: {faults}") from error
         except OSError as error:
             raise ConfigError(f"Cannot save {path}: {error.strerror}.") from error

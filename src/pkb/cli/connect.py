@@ -39,9 +39,10 @@ def connect(
     """Add pkb to an assistant's settings: `pkb connect claude-code --folder ~/Notes`.
 
     Args:
-        name: What the client calls this server. Another name adds a second one.
-        read_only: Let the assistant read, but not write.
-        tools: Which tools to offer.
+        client: The assistant whose settings are changed.
+        name: What the client calls this server. Another name adds a second server.
+        read_only: Let the assistant read, but not write. Scripts can still run allowed programs.
+        tools: Which tools to offer, as in `pkb serve`.
         only_print: Show the entry, and change nothing.
     """
     target = CLIENTS[client]

@@ -29,8 +29,8 @@ def copy(origin: str, to: str, /, *, overwrite: bool = False) -> None:
     History, dot-folders and what `exclude` matches stay behind.
 
     Args:
-        origin: The name of a source, a folder, or a sqlite://, postgresql:// or s3:// address.
-        to: The same, for the store that receives the files.
+        origin: The store to copy from: a source's name, a folder, or a sqlite://, postgresql:// or s3:// address.
+        to: The store to copy to, given in the same way.
         overwrite: Replace files that differ. This cannot be undone.
     """
     from rich.console import Console

@@ -42,7 +42,7 @@ def history(
         id: A note, under its present name or the one that it was deleted under.
         change: Show the diff of this change.
         limit: How many changes to show; 0 is all.
-        outside: Also what other programs have changed or deleted.
+        outside: Also show what other programs have changed or deleted.
         purge: Erase this note's past for good. The note itself stays.
         adopt: Take over the history of this folder, which the notes were in before they were moved or renamed.
         forget: Erase for good the history of this folder, which is gone.
@@ -80,7 +80,7 @@ def undo(change: str, /, *, folders: Folders = ()) -> None:
     """Take a change back, and keep later edits to other lines: `pkb undo 12`.
 
     Args:
-        change: Its number, from `pkb history`.
+        change: The change's number, from `pkb history`.
     """
     with open_base(folders, wait=False) as kb:
         undone = kb.undo(change)

@@ -42,16 +42,16 @@ def login(
 ) -> None:
     """Log in with OAuth: `pkb login outlook --client-id ID`. The login is kept in the keyring, and renews itself.
 
-    Mail needs the id of an app that you register with the provider; docs/accounts.md has the steps. It is remembered.
+    Mail needs the id of an app that you register with the provider, as docs/accounts.md says. pkb saves the id.
 
     Args:
         name: A mail source, or an upstream server.
-        client_id: Your app's id.
-        client_secret: Its secret, which Google needs, as keyring://NAME or env://NAME.
+        client_id: The id of the app that you have registered.
+        client_secret: That app's secret, which Google needs, as keyring://NAME or env://NAME.
         tenant: Microsoft's directory id or domain, for an app of one organization.
-        device: Type a code on any device. That is the default for Microsoft where this machine has no browser.
-        browser: Use a browser, even one on another machine.
-        upstream: Mean the upstream server, where a source has that name too.
+        device: Log in by typing a code on any device. The default for Microsoft if this machine has no browser.
+        browser: Log in with a browser, even one on another machine.
+        upstream: Take NAME as an upstream server, if a source has the same name.
     """
     if device and browser:
         raise InvalidInput("Give either --device or --browser.")

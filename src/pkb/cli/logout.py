@@ -13,7 +13,7 @@ def logout(name: str, /, *, upstream: bool = False) -> None:
 
     Args:
         name: A source or an upstream server, even one that has been removed.
-        upstream: Mean the upstream server, where a source has that name too.
+        upstream: Take NAME as an upstream server, if a source has the same name.
     """
     logins = [StoredLogin("upstream", name)]
     if not upstream:

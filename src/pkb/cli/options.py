@@ -22,10 +22,10 @@ AsJson = Annotated[bool, Parameter(name="--json", help="Print the result as JSON
 
 def open_base(folders: Sequence[Path], *, read_only: bool = False, wait: bool = True) -> "KnowledgeBase":
     from pkb.knowledge_base import KnowledgeBase
-    from pkb.sources.folder.mounts import check_not_read_only
+    from pkb.sources.folder.mounts import check_macos_allows
 
     for folder in folders:
         if not os.path.isdir(folder.expanduser()):
-            check_not_read_only(real_path(folder))
+            check_macos_allows(real_path(folder))
             raise Unavailable(f"The folder {folder} is missing. Check its path, or mount it.")
     return KnowledgeBase.open(*folders, read_only=read_only, wait=wait, watch=False)

@@ -15,7 +15,9 @@ from pkb.model import MatchingLines, Table
 Paged = TypeVar("Paged", Table, MatchingLines)
 Within = Annotated[
     str | None,
-    Parameter(help="Only the items that meet this query's filters and hold all its words.", allow_leading_hyphen=True),
+    Parameter(
+        help="Use only the items that meet this query's filters and hold all its words.", allow_leading_hyphen=True
+    ),
 ]
 _PAGE_CHARS = 20_000_000
 _WIDEST_PADDING = 60
@@ -60,9 +62,9 @@ def grep(
     """Print every line that holds a string: `pkb grep INV-204 --within kind:message`.
 
     Args:
-        pattern: A string, as it is written.
-        regex: The pattern is a regular expression, in Python's syntax.
-        ignore_case: Letter case does not matter.
+        pattern: The exact string to find, or with --regex a regular expression.
+        regex: Take the pattern as a regular expression, in Python's syntax.
+        ignore_case: Ignore letter case.
     """
     with open_base(folders) as kb:
         pages = list(_pages(partial(kb.grep, pattern, regex, ignore_case, within)))

@@ -33,7 +33,7 @@ def run(
     """Run a Python script in the sandbox, as `execute_code` does: `pkb run retag.py --dry-run`.
 
     Args:
-        script: Its file, or - for standard input.
+        script: The script's file, or - for standard input.
         dry_run: Print the diff. Change nothing and run no program.
         read_only: Refuse every edit.
     """

@@ -22,7 +22,7 @@ def search(
 
     Args:
         query: Plain words, "phrases", -exclusions, prefixes* and filters.
-        limit: How many hits.
+        limit: The most hits to show.
     """
     with open_base(folders) as kb:
         hits = kb.search(" ".join(query), limit)
@@ -59,8 +59,8 @@ def show(
 
     Args:
         id: An id, a file name, a title or an alias.
-        section: A heading, or Parent#Child.
-        page: Of a PDF.
+        section: Print only this section: a heading, or Parent#Child.
+        page: Print only this page of a PDF, counted from 1.
     """
     with open_base(folders) as kb:
         item = kb.fetch(id, section, page)

@@ -17,7 +17,7 @@ def store(name: str, /) -> None:
     """Store a secret, typed at a hidden prompt or piped in: `pass show mail | pkb secret set mail`.
 
     Args:
-        name: What settings call it, as in `password = "keyring://NAME"`.
+        name: The name by which settings refer to it, as in `password = "keyring://NAME"`.
     """
     try:
         secret = getpass.getpass(f"Secret for {name}: ") if sys.stdin.isatty() else sys.stdin.read()
@@ -32,14 +32,22 @@ def store(name: str, /) -> None:
 
 @app.command
 def remove(name: str, /) -> None:
-    """Remove a secret from the keyring."""
+    """Remove a secret from the keyring.
+
+    Args:
+        name: The name that it was stored under.
+    """
     secrets.remove(name)
     print(f"Removed {name}.")
 
 
 @app.command
 def check(name: str, /) -> None:
-    """Say whether a secret is stored, without showing it."""
+    """Say whether a secret is stored, without showing it.
+
+    Args:
+        name: The name that it was stored under.
+    """
     if not secrets.stored(name):
         raise NotFound(f"No secret is stored as {name!r}. Run `pkb secret set {quote_for_shell(name)}`.")
     print(f"{name} is stored.")

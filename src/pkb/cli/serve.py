@@ -20,12 +20,12 @@ def serve(
     """Serve over MCP: `pkb serve ~/Notes`.
 
     Args:
-        folders: Notes are written in the first. With none, the sources that `pkb add` stored.
-        transport: HTTP serves /mcp.
-        host: For HTTP. Any address but loopback needs a token.
-        port: For HTTP.
-        read_only: Offer no tool that writes.
-        tools: `minimal` is search and fetch; `code` adds the three tools for scripts.
+        folders: The folders to serve. Notes are written in the first. By default, the sources that `pkb add` stored.
+        transport: With streamable-http, the endpoint is /mcp.
+        host: The address to listen on, for HTTP. Any but loopback needs a token or OAuth.
+        port: The port to listen on, for HTTP.
+        read_only: Offer no tool that writes. Scripts can still run allowed programs.
+        tools: Which tools to offer. `minimal` is search and fetch; `code` adds the three tools for scripts.
     """
     from pkb.server.workarounds.imports import import_sdk
 

@@ -55,18 +55,18 @@ def add(
 
     For a provider that pkb does not know: `pkb add imaps://me@mail.example.com --password keyring://mail`.
 
-    A source that is stored already gains the patterns, and takes the other options.
+    If the source is stored already, the patterns are added to its own, and the other options are updated.
 
     Args:
         location: A folder, or an imaps://, https:// (WebDAV), s3://, postgresql:// or sqlite:// address.
-        name: By default, that of its folder, mail provider or host.
+        name: The source's name. By default, that of its folder, mail provider or host.
         writable: Whether notes may be changed there. By default, only in the first source.
-        exclude: A gitignore pattern that is never read.
-        protect: A gitignore pattern that is never written.
+        exclude: A gitignore pattern of files that are never read or written. It can be repeated.
+        protect: A gitignore pattern of files that are read, but never written. It can be repeated.
         user: The login name, unless the address holds it.
-        password: keyring://NAME or env://NAME. `pkb secret set NAME` stores the secret itself.
-        token: The same, for an XOAUTH2 or bearer token.
-        provider: Who keeps the mail of your own domain, such as gmail, microsoft365 or fastmail.
+        password: The password, as keyring://NAME or env://NAME. `pkb secret set NAME` stores the secret itself.
+        token: An XOAUTH2 or bearer token, as keyring://NAME or env://NAME.
+        provider: The mail provider of your own domain, such as gmail, microsoft365 or fastmail.
     """
     if not all(secrets.is_reference(secret) for secret in (password, token) if secret):
         raise InvalidInput("Secrets stay out of files. Run `pkb secret set NAME`, and give keyring://NAME here.")
@@ -218,7 +218,11 @@ def follow_move(old: Path, new: Path) -> str | None:
 
 
 def remove(name: str, /) -> None:
-    """Forget a source, and erase its index, outside history and login. Its files, and pkb's own changes, stay."""
+    """Forget a source, and erase its index, outside history and login. Its files, and pkb's own changes, stay.
+
+    Args:
+        name: The source's name, from `pkb status`.
+    """
     before = None
     with suppress(ConfigError):  # It may be the source itself that is faulty.
         before = Config.load()

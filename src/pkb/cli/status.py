@@ -9,7 +9,7 @@ def status(id: str | None = None, /, *, folders: Folders = (), as_json: AsJson =
     """Show what is indexed, and why a file is not: `pkb status Scans/lease.pdf`.
 
     Args:
-        id: Ask about this file alone.
+        id: The id of one file to ask about.
     """
     with open_base(folders) as kb:
         result = kb.status(id)

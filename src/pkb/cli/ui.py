@@ -27,8 +27,8 @@ def ui(
 
     Args:
         query: A search to start with.
-        port: Where to listen, on this computer only. By default, any free port.
-        read_only: Offer no Undo.
+        port: The port to listen on, for this computer only. By default, any free port.
+        read_only: Hide the Undo buttons, and refuse every change.
         opens: Open the page, as well as printing its address.
     """
     from pkb.server.http.browser_tab import serve_tab

@@ -40,12 +40,12 @@ def add(
     """Add a server: `pkb upstream add wiki https://wiki.example/mcp`, or `pkb upstream add git -- uvx mcp-server-git`.
 
     Args:
-        name: Scripts call its tools as NAME_TOOL.
+        name: A name for the server. Scripts call its tools as NAME_TOOL.
         target: Its address, or its command. Put `--` before a command that has options.
-        env: NAME=VALUE for its environment. A value may be keyring://NAME or env://NAME.
-        header: NAME=VALUE for its requests, such as "Authorization=Bearer keyring://wiki".
-        allow: A tool that runs without asking.
-        ask: A tool that always asks.
+        env: An environment variable, as NAME=VALUE. A value may be keyring://NAME or env://NAME.
+        header: An HTTP header, as NAME=VALUE, such as "Authorization=Bearer keyring://wiki".
+        allow: A tool that runs without asking. It can be repeated.
+        ask: A tool that asks even if it is allowed or marked as harmless. It can be repeated.
     """
     if not target:
         usage = f"`pkb upstream add {quote_for_shell(name)} -- COMMAND [ARG ...]`"
@@ -75,7 +75,11 @@ def list_servers(*, tools: bool = False) -> None:
 
 @app.command
 def remove(name: str, /) -> None:
-    """Remove a server from the settings, and its login from the keyring."""
+    """Remove a server from the settings, and its login from the keyring.
+
+    Args:
+        name: The server's name, from `pkb upstream list`.
+    """
     with editing_config() as config:
         if config.get("upstream", {}).pop(name, None) is None:
             raise NotFound(f"There is no upstream server {name!r}. See `pkb upstream list`.")
@@ -85,7 +89,11 @@ def remove(name: str, /) -> None:
 
 @app.command(name="import")
 def import_servers(file: Path, /) -> None:
-    """Add the servers of a JSON file with `mcpServers`, such as claude_desktop_config.json or .mcp.json."""
+    """Add the servers of a JSON file with `mcpServers`, such as claude_desktop_config.json or .mcp.json.
+
+    Args:
+        file: The path of that file.
+    """
     try:
         document = json.loads(file.expanduser().read_text("utf-8-sig"))
         entries = dict(document.get("mcpServers") or document["servers"])

@@ -56,13 +56,13 @@ class ProgramCall(Result):
     def question(self) -> str:
         rule = Rule.granted_for(self.words)
         if rule:
-            lasting = (
+            session_effect = (
                 f"also allows, for this script and its session, the rule `{_escape_unprintable(str(rule))}`: "
                 "those words, followed by any arguments but options."
             )
         else:
-            lasting = "is the same as allow, because no rule covers a program that is given by its path."
-        return f"A script asks to run this program, with your rights:\n\n{self}\n\nallow_session {lasting}"
+            session_effect = "is the same as allow, because no rule covers a program that is given by its path."
+        return f"A script asks to run this program, with your rights:\n\n{self}\n\nallow_session {session_effect}"
 
     def remedy(self) -> str:
         if not (rule := Rule.granted_for(self.words)):

@@ -79,7 +79,7 @@ def identifier(name: str) -> str:
 
 
 def rank_for_query(capabilities: Iterable[Capability], query: str) -> list[Capability]:
-    """Those that hold a word of the query, the best first. An empty query gives all."""
+    """Returns the functions that hold a word of the query, the best first. An empty query gives all."""
     stems = {word.removesuffix("s") or word for word in re.findall(r"[^\W_]+", query.casefold())}
 
     def score(capability: Capability) -> int:

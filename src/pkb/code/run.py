@@ -69,7 +69,7 @@ class RunState(NamedTuple):
 
 
 class Run:
-    """Is used once, by one thread. Setting `stop` cancels it."""
+    """One run of a script. It is used once, by one thread. Setting `stop` cancels it."""
 
     def __init__(self, runtime: Runtime, state: RunState, can_ask: bool, stop: threading.Event) -> None:
         self._runtime = runtime

@@ -17,7 +17,7 @@ from pkb.state.records import Records
 
 
 class Runtime:
-    """Is used from several threads, and holds no state of any single run."""
+    """The parts that runs share. Several threads use it, and it holds no state of any single run."""
 
     def __init__(self, kb: KnowledgeBase, read_settings: Callable[[], Config], client_lacks: set[str]) -> None:
         self.kb = kb

@@ -58,7 +58,7 @@ class Paused(NamedTuple):
 class Ended(NamedTuple):
     value: Any
     variables: bytes | None
-    """Their dump, if `keep_variables` asked for it."""
+    """The dump of the script's variables, if `keep_variables` asked for it."""
 
 
 class Sandbox:

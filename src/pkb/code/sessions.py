@@ -17,7 +17,7 @@ class Session(StoredModel):
     revision: int = 0
     """The revision of the stored record that this was read from, or 0 for a new session."""
     variables: bytes | None = None
-    """The sandbox's dump of them."""
+    """The sandbox's dump of the variables."""
     names: set[str] = Field(default_factory=set)
     """Those of pkb's functions that are defined among the variables already."""
     grants: Grants = Grants()

@@ -38,7 +38,7 @@ class StagingState(StoredModel):
     notices: list[str] = Field(default_factory=list)
     """Notices of its calls. They go into the outcome, since a script seldom returns one."""
     fetched: Versions = Field(default_factory=dict)
-    """By id."""
+    """The version at which the script read each note, by id."""
     outdated: set[str] = Field(default_factory=set)
     """Notes that had changed since they were fetched. Only 0.1.0 stores any."""
     draft: bytes | None = None

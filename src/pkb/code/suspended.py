@@ -38,7 +38,7 @@ class _Receipt(StoredModel):
 
 
 class SuspendedScripts:
-    """Each has one record, which holds first the script, then `_RUNNING` once it is resumed, and last its receipt."""
+    """Keeps one record for each script: first the script, then `_RUNNING` once it is resumed, and last its receipt."""
 
     def __init__(self, records: Records) -> None:
         self._records = records

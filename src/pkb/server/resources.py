@@ -22,7 +22,7 @@ _UNCHECKED = ResourceSecurity(reject_path_traversal=False, reject_absolute_paths
 
 def add_resources(server: MCPServer[Service], service: Service) -> None:
     async def read(write_text: Callable[[KnowledgeBase], str]) -> str:
-        """The SDK shows a client the message of its own two errors, and of no other."""
+        """Raises pkb's errors as the SDK's two, since the SDK hides the message of any other from the client."""
         try:
             require("read")
             text = await service.run(lambda: write_text(service.kb))

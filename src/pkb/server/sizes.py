@@ -1,7 +1,8 @@
 """Cuts results, resources and error messages to sizes that clients accept.
 
 Operations give in pages what is usually long. This module catches what is long by accident, such as a title of a
-megabyte. A result holds its JSON twice. Some clients refuse one of over 1 MB, and some hang up at 10 MB.
+megabyte. A result is sent twice, as text and as structured content. Some clients refuse one of over 1 MB, and some
+hang up at 10 MB.
 """
 
 import json

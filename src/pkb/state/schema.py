@@ -27,7 +27,7 @@ MIGRATIONS = [
         details TEXT NOT NULL
     )
     """,
-    # To restore a backup of format 1 leaves the new tables in place.
+    # IF NOT EXISTS, because restoring a backup of format 1 leaves these tables behind.
     """
     ALTER TABLE changes ADD COLUMN extra_details TEXT NOT NULL DEFAULT '{{}}';
     CREATE TABLE IF NOT EXISTS copied_stores (

@@ -38,7 +38,7 @@ def check_entry(entry: ClientEntry, asked_about: Sequence[Path]) -> list[Finding
         *_check_command(entry),
         *_check_folders(entry),
         *_check_served_sources(entry, config, asked_about),
-        *_check_guarded_folders(entry, config),
+        *_check_protected_folders(entry, config),
         *_check_environment(entry, config),
     ]
     return findings or [connected]
@@ -104,13 +104,13 @@ def _check_served_sources(entry: ClientEntry, config: Config, asked_about: Seque
         yield Finding("note", f"it does not serve {', '.join(names)}. {remedy}")
 
 
-def _check_guarded_folders(entry: ClientEntry, config: Config) -> Iterator[Finding]:
+def _check_protected_folders(entry: ClientEntry, config: Config) -> Iterator[Finding]:
     """Notes the folders that macOS guards. Each app has its own permissions, and pkb cannot ask about another's."""
     folders = [folder for source in config.sources.values() if (folder := source.folder)]
     paths = [real_path(entry.command), *folders] if os.path.isabs(entry.command) else folders
     by_place = {place: path for path in paths if (place := protected_folder(path))}
     for place, path in by_place.items():
-        remedy = how_to_allow(place, entry.client.app)
+        remedy = how_to_allow(place, entry.client.app_with_permissions)
         yield Finding("note", f"macOS guards {path}, in {place.title}. If the assistant is kept out: {remedy}")
 
 

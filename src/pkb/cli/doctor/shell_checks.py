@@ -92,13 +92,11 @@ def check_index(folders: Sequence[Path]) -> Finding:
         status = kb.status()
     away = {f"{source.name}:" for source in status.sources if not source.available}
     if outages := [f"{problem.id} {problem.reason}" for problem in status.problems if problem.id in away]:
-        return Finding(
-            "note", f"{describe_counts(status)}. The last to look at a source, perhaps a client, met this. {outages[0]}"
-        )
+        cause = f"The pkb process that last tried a source, perhaps a client's, got this error. {outages[0]}"
+        return Finding("note", f"{describe_counts(status)}. {cause}")
     if status.indexing:
-        return Finding(
-            "note", f"not complete, with {describe_counts(status)}. A server completes it, and so does `pkb sync`."
-        )
+        remedy = "A server completes it, and so does `pkb sync`."
+        return Finding("note", f"not complete, with {describe_counts(status)}. {remedy}")
     if problems := len(status.problems) + (status.more_problems or 0):
         return Finding("note", f"{describe_counts(status)}; {problems:,} not read in full. `pkb status` says why.")
     return Finding("ok", describe_counts(status))

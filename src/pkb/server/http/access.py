@@ -25,7 +25,7 @@ _METADATA_PATH = "/.well-known/oauth-protected-resource"
 
 
 def protect(transport: ASGIApp, config: Config, host: str) -> ASGIApp:
-    """Gives the routes to `transport`. Raises `ConfigError` for settings that would leave the notes open."""
+    """Returns `transport` behind the checks. Raises `ConfigError` for settings that would leave the notes open."""
     auth = auth_settings(config.oauth) if config.oauth else None
     verifier = Verifier(config)
     names = names_of_server(config, host)

@@ -12,7 +12,7 @@ from pkb.server.http.tokens import OWNER_NAME
 
 
 def caller_of(request: Request | None) -> Principal:
-    """Everyone is remote, but for an owner who connects from this machine."""
+    """Returns the caller, who counts as remote unless it is the owner and connects from this machine."""
     is_local = request is not None and is_from_this_machine(request)
     token = get_access_token()
     if token is None:  # The server has no logins, and so listens on loopback alone.

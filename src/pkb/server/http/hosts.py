@@ -55,7 +55,7 @@ def require_only_loopback(names: list[str]) -> None:
 
 
 def is_from_this_machine(request: Request) -> bool:
-    """A proxy on this machine connects over loopback too, and is known by the headers that it sends."""
+    """A proxy on this machine also connects over loopback, so a request with a proxy's headers does not count."""
     return (
         bool(request.client and is_loopback(request.client.host))
         and is_loopback(_host_name(request.headers["host"]))

@@ -1,7 +1,7 @@
 """The tools. Each is an ordinary function: `@operation` declares its title and effect, and its docstring describes it.
 
-The model passes the ordinary parameters. The SDK fills the first one and the keyword-only ones, with the request's
-`Context` or with the value of a resolver. A function that is not `async` runs in a thread.
+The model passes the ordinary parameters. The SDK fills the first one (unless it is `self`) and the keyword-only ones,
+with the request's `Context` or with the value of a resolver. A function that is not `async` runs in a thread.
 
 Read `context.py` first, then:
 

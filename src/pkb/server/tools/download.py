@@ -27,7 +27,7 @@ _RECEIPT_SECONDS = 2 * 3600
 
 
 def look_up_file(kb: OpenKnowledgeBase, document: str) -> Document:
-    """A resolver. It gets the tool's argument `document` by its name."""
+    """A resolver. It gets the tool's argument `document`, because its own parameter has that name."""
     return kb.describe_document(document)
 
 
@@ -79,8 +79,8 @@ def _save_once(kb: KnowledgeBase, question: str, save: Callable[[], Downloaded])
     except BaseException:
         receipts.remove(key)
         raise
-    first_version = 1
-    receipts.replace(key, first_version, saved.model_dump_json().encode(), _RECEIPT_SECONDS)
+    first_revision = 1
+    receipts.replace(key, first_revision, saved.model_dump_json().encode(), _RECEIPT_SECONDS)
     return saved
 
 

@@ -50,8 +50,8 @@ def browser_item(
     sighting: str | None = None,
 ) -> ShownItem:
     """An item as sanitised HTML, at `line` or `section` and with the matches of `query`.
-    An `exact` id is no name: it stands for its own file, wherever that has been moved to, or for none. The
-    `sighting` of an earlier answer helps to find it.
+    With `exact`, the id is never looked up as a title. It stands for its own file, wherever that has been moved to.
+    The `sighting` of an earlier answer helps to find that file.
     """
     wanted = browser.content.WantedText(page, cursor, line, section, query)
     if exact:

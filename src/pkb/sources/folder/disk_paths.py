@@ -17,7 +17,7 @@ _NAME_SURROGATE = 0x20000000
 
 
 def disk_prefix(root: Path) -> str:
-    """Returns what goes before a `native_path` path in the resolved folder `root`. It ends in a separator."""
+    """Returns what goes before a `native_path` in the resolved folder `root`. It ends in a separator."""
     folder = os.path.join(root, "")
     if sys.platform != "win32" or folder.startswith(_EXTENDED):
         return folder

@@ -50,7 +50,7 @@ def watch_folder(root: Path, stop: Event, *, poll: bool) -> Iterator[FolderChang
                 for paths in _events(root, identity, stop):
                     problem = None
                     yield FolderChanges(paths)
-                continue
+                continue  # The events ended without an error, so subscribe again at once.
             except FileNotFoundError:
                 pass  # A folder went while its watch was being added, so the next try will do.
             except (OSError, RuntimeError) as error:

@@ -44,7 +44,7 @@ class Mount:
             return
         earlier = _load(self._folder) or self._latest
         if earlier and not earlier.matches(status) and self._is_bare(earlier):
-            check_not_read_only(self._folder)
+            check_macos_allows(self._folder)
             raise Unavailable(
                 f"{self._folder} is not the folder that held your files: its disk seems not to be mounted. "
                 "Mount it, or add a file to it if it is meant to be new."
@@ -75,7 +75,7 @@ class Mount:
         try:
             return os.stat(self._with_trailing_slash)  # The slash makes it fail for anything but a folder.
         except OSError:
-            check_not_read_only(self._folder)
+            check_macos_allows(self._folder)
             raise Unavailable(f"The folder {self._folder} is missing. Check its path, or mount it.") from None
 
 
@@ -88,7 +88,7 @@ def why_macos_refuses(folder: Path) -> str | None:
     return None
 
 
-def check_not_read_only(folder: Path) -> None:
+def check_macos_allows(folder: Path) -> None:
     """Raises `Unavailable` if macOS forbids this process to list `folder`."""
     if cause := why_macos_refuses(folder):
         raise Unavailable(f"Cannot use {folder}: {cause}")
@@ -96,7 +96,7 @@ def check_not_read_only(folder: Path) -> None:
 
 def check_is_folder(folder: Path) -> None:
     if not os.path.isdir(folder):
-        check_not_read_only(folder)
+        check_macos_allows(folder)
         raise NotFound(f"The folder {folder} is missing, or is not a folder. Check its path.")
 
 

@@ -101,9 +101,8 @@ class ReadableFolder(Source):
     def path_at(self, url: str) -> str | None:
         if in_obsidian := obsidian_url(url).path:
             return _relative_to(os.path.join(self.root, "").replace("\\", "/"), in_obsidian)
-        return _relative_to(
-            unquote(self.url_root), without_query_and_fragment(url.replace("file://localhost/", "file:///", 1))
-        )
+        address = without_query_and_fragment(url.replace("file://localhost/", "file:///", 1))
+        return _relative_to(unquote(self.url_root), address)
 
     def watch(self, stop: Event) -> Iterator[set[str]]:
         for changes in watch_folder(self.root, stop, poll=self.settings.poll):

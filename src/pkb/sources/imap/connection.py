@@ -44,7 +44,7 @@ class ImapConnection:
         return self._account.retrying(lambda: self._attempt(commands))
 
     @contextmanager
-    def held(self) -> Iterator[IMAPClient]:
+    def logged_in_client(self) -> Iterator[IMAPClient]:
         """Yields the logged-in client and translates its errors, with no lock and no retry.
 
         It is for a caller that shares the connection with no other thread.
@@ -81,7 +81,7 @@ class ImapConnection:
             self._lock.release()
 
     def _attempt(self, commands: Callable[[IMAPClient], T]) -> T:
-        with self._lock, self.held() as client:
+        with self._lock, self.logged_in_client() as client:
             return commands(client)
 
     def _connect(self) -> IMAPClient:

@@ -29,7 +29,7 @@ class BodyDownload:
         """`sizes` maps each UID to the number of bytes that are expected of it, or 0 if that is not known."""
         self._folders = folders
         self._budget = budget
-        self._place = space
+        self._space = space
         self._sizes = sizes
         self._item = f"BODY.PEEK[]<{byte_range.offset}.{byte_range.length}>" if byte_range else "BODY.PEEK[]"
         self.bodies: dict[int, bytes] = {}
@@ -38,7 +38,7 @@ class BodyDownload:
         """Fetches the messages that are still missing, and charges the bytes to the budget."""
         missing = [uid for uid in self._sizes if uid not in self.bodies]
         self._budget.check_room(sum(self._sizes[uid] for uid in missing))
-        if not self._folders.open(self._place, client):
+        if not self._folders.open(self._space, client):
             return
         try:
             for uid, answer in fetch(client, missing, [self._item], on_cut_off=self._budget.spend):

@@ -40,7 +40,7 @@ class MessageFacts(NamedTuple):
 class FolderState:
     """The messages of one folder under one UIDVALIDITY.
 
-    It changes only while its connection is held. `refresh` replaces `flags` as a whole, so a reader may keep the old
+    It changes only while its connection is locked. `refresh` replaces `flags` as a whole, so a reader may keep the old
     one.
     """
 

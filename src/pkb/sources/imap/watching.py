@@ -73,7 +73,7 @@ class InboxWatcher:
                 continue
             began = time.monotonic()
             try:
-                with self._connection.held() as client:
+                with self._connection.logged_in_client() as client:
                     yield from self._idle(client)
             except PkbError as error:
                 self._connection.disconnect()

@@ -115,9 +115,8 @@ class Bucket:
             try:
                 options["client_options"]["root_certificate"] = Path(self._settings.ca_file).expanduser().read_bytes()
             except OSError as error:
-                raise self._account.setting_error(
-                    "ca_file", f"Cannot load the certificate authority: {error}"
-                ) from error
+                cause = f"Cannot load the certificate authority: {error}"
+                raise self._account.setting_error("ca_file", cause) from error
         try:
             # obstore must not retry: a write whose answer was lost would conflict with itself.
             return S3Store(self._account.server, retry_config={"max_retries": 0}, **options)
@@ -166,9 +165,8 @@ class Bucket:
         if status in (401, 403) or code in _REFUSED_LOGIN:
             self._cached_store = None  # The secret may have been replaced.
             if code in _REFUSED_LOGIN or not (path or writing):
-                return ConfigError(
-                    f"{answer}. Check {account.setting_name('user')} and {account.setting_name('password')}."
-                )
+                remedy = f"Check {account.setting_name('user')} and {account.setting_name('password')}."
+                return ConfigError(f"{answer}. {remedy}")
             return Forbidden(f"{answer}. Check that pkb's access key may {'write' if writing else 'read'} {path!r}.")
         if isinstance(error, FileNotFoundError):
             return NotFound(f"{path!r} is not in the bucket {account.server}.")
