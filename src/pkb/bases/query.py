@@ -99,12 +99,12 @@ class ViewQuery:
 
         An unknown one is null, as in Obsidian: views keep deleted formulas and plugins' fields.
         """
-        kind, name = scope_and_name(property)
-        known = self._base.formulas if kind == "formula" else FILE_FIELDS
-        if kind != "note" and key_among(known, name) not in known:
+        scope, name = scope_and_name(property)
+        known = self._base.formulas if scope == "formula" else FILE_FIELDS
+        if scope != "note" and key_among(known, name) not in known:
             self._notices.append(f"There is no `{property}`, so it is null.")
             return GuardedExpression(f"`{property}`", expressions.constant(None))
-        return GuardedExpression(f"`{property}`", self._compiler.compile(Member(Name(kind), Literal(name))))
+        return GuardedExpression(f"`{property}`", self._compiler.compile(Member(Name(scope), Literal(name))))
 
     def _passing(self, condition: GuardedExpression, files: list[int]) -> list[int]:
         values = self._evaluation.values(condition.expression, files)

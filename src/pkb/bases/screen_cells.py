@@ -14,8 +14,8 @@ _MAX_ADDRESS_LENGTH = _MAX_HTML_LENGTH = 2_000
 
 def names_file(property: str) -> bool:
     """Whether this column holds the name or path of the row's own file."""
-    kind, name = scope_and_name(property)
-    return kind == "file" and name in _NAMES_OF_A_FILE
+    scope, name = scope_and_name(property)
+    return scope == "file" and name in _NAMES_OF_A_FILE
 
 
 def screen_cell(property: str, value: Value, file: VaultFile) -> Any:

@@ -41,6 +41,7 @@ class TableRequest(NamedTuple):
     seed: int
     """The seed of `random()`. All pages of one table have the same, so that they agree on its order."""
     screen: BrowserOptions | None = None
+    """Set if the table is for the browser's screen, and None if it is for a tool's result."""
 
 
 class TablePage(NamedTuple):

@@ -74,8 +74,8 @@ class Vault:
         found = self._resolver.resolve(path or note, "wiki", note)
         return self.file(self._numbers[found.path]) if found else None
 
-    def link(self, spelling: LinkParts, note: str = "") -> LinkValue:
-        return LazyLink(spelling, partial(self.resolve, note=note))
+    def link(self, parts: LinkParts, note: str = "") -> LinkValue:
+        return LazyLink(parts, partial(self.resolve, note=note))
 
     def column(self, key: str) -> dict[int, str] | None:
         """Reads one property of all notes at once, as JSON by file number. `key` is in lower case.

@@ -122,9 +122,8 @@ def _candidates(file: VaultFile, fences: list[QueryBlock]) -> list[_Candidate]:
     occurrences = [_Occurrence(block.offset, f"block {number}", block.code) for number, block in enumerate(blocks, 1)]
     candidates: dict[str, _Candidate] = {}
     for occurrence in sorted([*occurrences, *_embeds(file)], key=lambda occurrence: occurrence.offset):
-        candidates.setdefault(occurrence.label, _Candidate(occurrence.label, occurrence.text, [])).shown_views.append(
-            occurrence.view
-        )
+        candidate = candidates.setdefault(occurrence.label, _Candidate(occurrence.label, occurrence.text, []))
+        candidate.shown_views.append(occurrence.view)
     return list(candidates.values())
 
 

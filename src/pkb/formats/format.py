@@ -117,7 +117,7 @@ class Extracted(NamedTuple):
 
 
 class Format(NamedTuple):
-    """A type of file: how to recognise it and how to read it. Most formats need only the first four fields."""
+    """A type of file: how to recognise it and how to read it. Only the first four fields are required."""
 
     name: str
     """Stored with each item, and shown as its format."""

@@ -34,9 +34,8 @@ def survives_rewrite(path: str, before: str, after: str, expected: Sequence[Writ
     A new name can hold characters that break the Markdown or the YAML around it.
     """
     found = written_links(path, after)
-    return list(map(_destination, found)) == list(map(_destination, expected)) and _frontmatter_shape(
-        after
-    ) == _frontmatter_shape(before)
+    has_expected_links = list(map(_destination, found)) == list(map(_destination, expected))
+    return has_expected_links and _frontmatter_shape(after) == _frontmatter_shape(before)
 
 
 def with_links_quoted(text: str, links: Collection[WrittenLink]) -> str:

@@ -21,7 +21,6 @@ _STAND_INS = {sign: chr(0xFDD6 + number) for number, sign in enumerate(_SIGNS)}
 _SIGN_OF = {stand_in: sign for sign, stand_in in _STAND_INS.items()}
 _STAND_IN = re.compile(f"[{''.join(_SIGN_OF)}]")
 
-# Each alternative ends in the sign. A run of text may be only a part of its line, so its ends count as anything.
 # These find the signs that Markdown could interpret. Each match ends in the sign. The text may be only a part of its
 # line, so anything may stand before its start and after its end.
 _INLINE_SIGNS = r"""

@@ -53,7 +53,7 @@ class GrepPage(NamedTuple):
 def grep_page(catalog: Catalog, request: GrepRequest, start: PageStart, most_chars: int, seconds: float) -> GrepPage:
     """Returns the lines from `start` on that fit in `most_chars`.
 
-    A page also ends after `seconds`, so that a base of any size can be gone through.
+    A page also ends after `seconds`, so that a knowledge base of any size can be gone through.
     """
     deadline = time.monotonic() + seconds
     pattern = LinePattern(request.pattern, is_regex=request.is_regex, ignore_case=request.ignore_case)

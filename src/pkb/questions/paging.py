@@ -12,7 +12,10 @@ class RowPage(NamedTuple, Generic[T]):
 
 
 def first_page(rows: Iterable[T], most_chars: int) -> RowPage[T]:
-    """Takes at least one row, if there is any. It consumes one more from `rows` than it returns, if there is one."""
+    """Returns the first rows that fit in `most_chars`, and at least one if there is any.
+
+    If the page `has_more`, one further row has been consumed from `rows`.
+    """
     taken: list[T] = []
     room = most_chars
     for row in rows:

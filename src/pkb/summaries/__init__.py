@@ -1,5 +1,6 @@
 """Summarizes an item or a mail thread, with a model or without one. Read `summarize.py` first.
 
-A `Subject` is cut into `parts` for a model: the client's, or the one at an `endpoint`. Without a model, the text
-becomes `blocks`, those become scored `sentences`, and `extractive` chooses the best.
+What is summarized is called the subject, and `subject.py` makes a `SummaryInput` of it. `parts.py` cuts that up for a
+model: the client's, or the one that `endpoint.py` asks. Without a model, `blocks.py` turns it into plain text,
+`sentences.py` splits and weights that, and `extractive.py` chooses the best sentences.
 """

@@ -15,8 +15,8 @@ PART_BYTES = 10_000
 
 # The best kind of place first: headings, paragraphs, lines, sentences, words. Each matches up to the last such place.
 _BREAKS = [
-    re.compile(rf".*(?:{pause})", re.DOTALL)
-    for pause in (r"\n(?=#{1,2} )", r"\n(?=#{3,6} )|\f", r"\n\n", r"[.!?]\n", r"\n", r"[.!?।؟] |[。！？]", r"[\s、，]")
+    re.compile(rf".*(?:{place})", re.DOTALL)
+    for place in (r"\n(?=#{1,2} )", r"\n(?=#{3,6} )|\f", r"\n\n", r"[.!?]\n", r"\n", r"[.!?।؟] |[。！？]", r"[\s、，]")
 ]
 _TABLE_HEAD = re.compile(r"\|.*\n\|[ :]*-[|: -]*\n")
 _FENCE = re.compile(r"\n {0,3}(`{3,9}(?=[^`\n]*$)|~~~(?!~))", re.M)
@@ -37,14 +37,14 @@ def cut(text: str, size: int) -> list[str]:
 
 
 def _end_of_part(text: str, start: int, size: int) -> int:
-    """The best pause in the second half of what would fit."""
+    """The offset of the best break in the second half of what would fit."""
     fitting_bytes = text[start : start + size].encode(errors="replace")[:size]
     limit = start + len(fitting_bytes.decode(errors="ignore"))
     if limit == len(text):
         return limit
     middle = (start + limit) // 2
-    for pause in _BREAKS:
-        if found := pause.match(text, middle, limit):
+    for pattern in _BREAKS:
+        if found := pattern.match(text, middle, limit):
             return found.end()
     return max(limit, start + 1)
 

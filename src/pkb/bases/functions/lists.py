@@ -1,4 +1,4 @@
-"""The functions for lists. `filter`, `map` and `reduce` take expressions, so they are in `compiler.py`."""
+"""The functions for lists. `filter`, `map` and `reduce` take expressions, so they are in `../expressions.py`."""
 
 import statistics
 from collections.abc import Callable

@@ -100,9 +100,9 @@ def is_base(path: str) -> bool:
 
 def scope_and_name(property: str) -> tuple[str, str]:
     """Splits a property into its scope (`note`, `file` or `formula`) and its name. A bare name is a note's."""
-    kind, dot, name = property.partition(".")
-    if dot and kind in ("note", "file", "formula"):
-        return kind, name
+    scope, dot, name = property.partition(".")
+    if dot and scope in ("note", "file", "formula"):
+        return scope, name
     return "note", property
 
 
@@ -116,9 +116,8 @@ def read_yaml(text: str) -> tuple[yaml.Node | None, dict[str, Any]]:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}" if mark else ""
         cause = getattr(error, "problem", None) or error
-        advice = (
-            " An expression that begins with `!` needs quotes around it." if _POSSIBLE_YAML_TAG.search(text) else ""
-        )
+        may_have_tag = _POSSIBLE_YAML_TAG.search(text)
+        advice = " An expression that begins with `!` needs quotes around it." if may_have_tag else ""
         raise InvalidInput(f"It is not valid YAML{where}: {cause}.{advice}") from None
     return root, _checked({} if settings is None else settings, dict, "A base")
 

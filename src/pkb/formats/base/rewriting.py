@@ -145,13 +145,13 @@ def _keys(node: yaml.Node, find: _ReferenceFinder) -> Iterator[_Scalar]:
 
 def _property_references(text: str) -> list[Reference]:
     """Finds the reference in a property's name as `order` has it: `rating` or `note.rating`."""
-    kind, name = scope_and_name(text)
+    scope, name = scope_and_name(text)
 
     def respell(new: str) -> Replacement:
         needs_scope = name == text and scope_and_name(new) != ("note", new)
         return Replacement(len(text) - len(name), len(text), f"note.{new}" if needs_scope else new)
 
-    return [Reference(Role.PROPERTY, name, respell)] if kind == "note" and name else []
+    return [Reference(Role.PROPERTY, name, respell)] if scope == "note" and name else []
 
 
 def _option_references(text: str) -> list[Reference]:

@@ -173,9 +173,9 @@ class _EntryReader:
             return None
 
     def _parse(self, text: str, zone: str) -> Moment:
-        time_of = self._parser.parse(text, zone).in_zone_of(self._start)
+        moment = self._parser.parse(text, zone).in_zone_of(self._start)
         # A rule counts its days in the zone in which the start is written.
-        return time_of if self._is_series else self._parser.as_shown(time_of)
+        return moment if self._is_series else self._parser.as_shown(moment)
 
     def _when(self) -> list[Field]:
         """One field for the whole period. If that cannot be made out, a field for each of its parts."""

@@ -96,12 +96,12 @@ class TimeParser:
             return Moment(value.astimezone(UTC), "UTC")
         return Moment(value.replace(tzinfo=self._zone(zone_name)), zone_name)
 
-    def as_shown(self, time_of: Moment) -> Moment:
+    def as_shown(self, moment: Moment) -> Moment:
         """Converts a time in UTC to the calendar's own zone.
 
         Google writes single events in UTC, and names the zone in which it shows them.
         """
-        return time_of.from_utc(self._zone(self._own_zone), self._own_zone)
+        return moment.from_utc(self._zone(self._own_zone), self._own_zone)
 
     def _zone(self, name: str) -> tzinfo | None:
         if name not in self._zones:

@@ -73,7 +73,7 @@ def _with_reports(messages: list[JsonObject]) -> Iterator[JsonObject]:
 
     Such a report is a message in the state of a widget, and several messages may carry that state.
     """
-    detections = {_content_text(message.object("content")) for message in messages if _is_answer(message)}
+    seen = {_content_text(message.object("content")) for message in messages if _is_answer(message)}
     for message in messages:
         yield message
         widget = message.object("metadata").object("chatgpt_sdk")
@@ -82,8 +82,8 @@ def _with_reports(messages: list[JsonObject]) -> Iterator[JsonObject]:
             state = _parse_or_empty(widget.text("widget_state"))
         report = state.object("report_message")
         text = _content_text(report.object("content"))
-        if text and text not in detections:
-            detections.add(text)
+        if text and text not in seen:
+            seen.add(text)
             yield report
 
 

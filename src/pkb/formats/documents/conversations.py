@@ -103,16 +103,13 @@ def as_document(conversation: Conversation, element: Element, messages_key: str)
     `messages_key` is a key that every conversation has. If it appears after the array's end, the export is damaged.
     """
     is_last = element.rest.startswith("]") and f'"{messages_key}"' not in element.rest
-    return (
-        _outline(conversation)
-        .extracted()
-        ._replace(
-            title=one_line(conversation.title) or "Untitled conversation",
-            date=conversation.started,
-            problem=_problem(conversation, is_cut_off=element.rest != "," and not is_last),
-            details=Details(encoding=element.legacy_encoding),
-            key=_key(conversation),
-        )
+    document = _outline(conversation).extracted()
+    return document._replace(
+        title=one_line(conversation.title) or "Untitled conversation",
+        date=conversation.started,
+        problem=_problem(conversation, is_cut_off=element.rest != "," and not is_last),
+        details=Details(encoding=element.legacy_encoding),
+        key=_key(conversation),
     )
 
 

@@ -102,7 +102,7 @@ def _convert(data: bytes) -> tuple[Prepared, str]:
     except (struct.error, IndexError):
         prepared = Prepared(data, left_out=[DAMAGED_PARTS])
     text = to_markdown(prepared.data, format) if prepared.data else ""
-    if prepared.probe:
+    if prepared.probe:  # A second copy of the file, whose text shows where the raised, lowered and hidden text is.
         text = probe.mark_differences(text, to_markdown(prepared.probe, format), prepared)
     if len(prepared.sheets) == 1 and text.startswith("|"):
         text = _with_sheet_name(text, prepared.sheets[0])
@@ -136,9 +136,8 @@ def _note_if_hidden(heading: re.Match[str], hidden: list[str]) -> str:
 
 def _is_more_than_page_number(line: str) -> bool:
     words = [word for word in re.findall(r"\w+", line.lower()) if word not in _PAGE_WORDS]
-    return len(words) > _MAX_PAGE_NUMBERS or not all(
-        word.isdecimal() and len(word) <= _MAX_PAGE_DIGITS for word in words
-    )
+    are_page_numbers = all(word.isdecimal() and len(word) <= _MAX_PAGE_DIGITS for word in words)
+    return len(words) > _MAX_PAGE_NUMBERS or not are_page_numbers
 
 
 def _section(title: str, lines: Iterable[str]) -> str:

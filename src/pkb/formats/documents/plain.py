@@ -22,7 +22,7 @@ _MINIFIED_DIVISOR = 10
 
 
 def read(file: RawFile) -> Extracted:
-    if file.path.lower().endswith(".eml"):
+    if file.path.lower().endswith(".eml"):  # A message that is attached to another is read as one document.
         mail = read_mail(file.data)
         head = converted(f"# {literal(mail.subject)}"), MarkedUpText(f"From: {mail.sender}")
         text, markup = join_paragraphs([*head, MarkedUpText(mail.text, mail.markup)])

@@ -38,11 +38,8 @@ def multipart(subtype: str, parts: list[bytes]) -> bytes:
         return parts[0]
     # The boundary must occur in no part, and no part can hold the digest of them all.
     boundary = hashlib.sha256(b"".join(parts)).hexdigest()[:32].encode()
-    return b"Content-Type: multipart/%b; boundary=%b\n\n%b" % (
-        subtype.encode(),
-        boundary,
-        multipart_body(parts, boundary),
-    )
+    head = b"Content-Type: multipart/%b; boundary=%b\n\n" % (subtype.encode(), boundary)
+    return head + multipart_body(parts, boundary)
 
 
 def multipart_body(parts: list[bytes], boundary: bytes) -> bytes:

@@ -47,27 +47,28 @@ def sent_date(date: bytes, received: Sequence[bytes], delivered: bytes = b"") ->
     stamps = (line.rpartition(b";")[2] for line in received[:_MAX_HOPS])
     arrival = next(filter(None, map(parse_date, stamps)), None)
     days = [times for times in _candidates(date) if _is_plausible(times[0], arrival)]
-    if len(days) == 1 and len(days[0]) == 1:
-        return days[0][0]
+    likeliest = _likeliest(days)
+    if likeliest and days == [[likeliest]]:  # The header can mean nothing else.
+        return likeliest
     if reference := arrival or parse_date(delivered):
         near = (time for time in chain(*days) if abs(time - reference) < _MAX_DELIVERY_DELAY)
         if nearest := min(near, key=lambda time: abs(time - reference), default=None):
             return nearest
-    return days[0][0] if len(days) == 1 else arrival
+    return likeliest or arrival
 
 
 def parse_date(value: bytes) -> datetime | None:
     """Returns the likeliest time that the value means, or None if its day is ambiguous or implausible."""
-    days = _candidates(value)
-    return days[0][0] if len(days) == 1 and _is_plausible(days[0][0], None) else None
+    likeliest = _likeliest(_candidates(value))
+    return likeliest if likeliest and _is_plausible(likeliest, arrival=None) else None
 
 
 def why_rejected(value: bytes) -> str:
     """Says what is wrong with a value for which `parse_date` returns None."""
-    days = _candidates(value)
-    if len(days) != 1:
+    likeliest = _likeliest(_candidates(value))
+    if likeliest is None:
         return "unclear or impossible"
-    if days[0][0] > datetime.now(UTC):
+    if likeliest > datetime.now(UTC):
         return "years in the future"
     return "so early that the sender's clock was probably not set"
 
@@ -105,6 +106,11 @@ def _candidates(value: bytes) -> list[list[datetime]]:
     if ":" not in text:  # A day without a time must stay that day where it is shown.
         return [[local.astimezone()] for local in _local_times(text) if 1970 < local.year < 3000]
     return [[local.replace(tzinfo=zone) for zone in zones] for local in _local_times(text)]
+
+
+def _likeliest(days: list[list[datetime]]) -> datetime | None:
+    """Returns the likeliest time among the `_candidates`, or None unless they name exactly one day."""
+    return days[0][0] if len(days) == 1 else None
 
 
 def _split_zone(text: str) -> tuple[str, tuple[float, ...]]:

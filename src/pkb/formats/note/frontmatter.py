@@ -148,11 +148,10 @@ def _plain_properties(source: str) -> dict[str, Any] | None:
         key, value, enclosed, items, indent = found.groups()
         if items:
             properties[key] = [scalar_value(item[len(indent) + len("- ") :].rstrip(" ")) for item in items.splitlines()]
+        elif enclosed and enclosed[0] == "[":
+            properties[key] = [scalar_value(item.strip()) for item in enclosed[1:-1].split(",")]
         elif enclosed:
-            inside = enclosed[1:-1]
-            properties[key] = (
-                [scalar_value(item.strip()) for item in inside.split(",")] if enclosed[0] == "[" else inside
-            )
+            properties[key] = enclosed[1:-1]
         else:
             properties[key] = scalar_value(value.rstrip(" \r\n")) if value else None
         position = found.end()
@@ -188,9 +187,9 @@ def value_of(root: yaml.Node) -> Any:
     return convert(root, 0)
 
 
-def scalar_text(key: yaml.Node) -> str:
+def scalar_text(node: yaml.Node) -> str:
     """Returns the text of a scalar node, or an empty string for any other node."""
-    return _restore_placeholders(key.value) if isinstance(key, yaml.ScalarNode) else ""
+    return _restore_placeholders(node.value) if isinstance(node, yaml.ScalarNode) else ""
 
 
 def _scalar(node: yaml.ScalarNode) -> Any:

@@ -54,12 +54,12 @@ class LinkResolver:
             places.append((f"{folder}/{target}" if folder else target, "relative"))
         if not is_relative(target):
             places.append((target.lstrip("/"), "root"))
-        for written, way in places:
+        for written, rule in places:
             place = posixpath.normpath(written)
             folded = fold_name(place)
             if found := files.get(f"{folded}.md", []) + files.get(folded, []):
                 same_case = [path for path in found if path.startswith(place)]
-                return Resolved((same_case or found)[0], way)
+                return Resolved((same_case or found)[0], rule)
         if is_relative(target) or target.startswith("/"):
             return None
         endings = (fold_name(f"/{target}.md"), fold_name(f"/{target}"))

@@ -101,9 +101,8 @@ def detect_text_thoroughly(grey: Image.Image) -> list[Detection]:
     Faint and isolated detections are dropped: beside real text, they are the grain of the table.
     """
     factor = 2 if grey.width * grey.height > _SEARCHED_PIXELS else 1
-    detections = [
-        detection.scaled(factor) for detection in detect_text(grey.reduce(factor), _THOROUGH_SEARCH_CANDIDATES)
-    ]
+    in_reduced = detect_text(grey.reduce(factor), _THOROUGH_SEARCH_CANDIDATES)
+    detections = [detection.scaled(factor) for detection in in_reduced]
     return _without_isolated(_without_faint(detections)) if detections else []
 
 
@@ -137,15 +136,12 @@ def _guess_single_line(grey: Image.Image) -> Detection:
 
 def _is_light_on_dark(grey: Image.Image, detections: Sequence[Detection]) -> bool:
     """Whether most text is light. In a screenshot only text on the main colour counts, not that in a side bar."""
-    main = np.argmax(grey.histogram())
-    on_main = (
-        [detection for detection in detections if abs(detection.background - main) < _SAME_COLOUR]
-        if is_graphic(grey)
-        else []
-    )
-    return (
-        sum((detection.foreground - detection.background) * detection.height for detection in on_main or detections) > 0
-    )
+    if is_graphic(grey):
+        main = np.argmax(grey.histogram())
+        on_main = [detection for detection in detections if abs(detection.background - main) < _SAME_COLOUR]
+        detections = on_main or detections
+    lightness = sum((detection.foreground - detection.background) * detection.height for detection in detections)
+    return lightness > 0
 
 
 def _line_height(detections: Sequence[Detection]) -> float:
@@ -162,10 +158,9 @@ def _cropped(grey: Image.Image, detections: Sequence[Detection], margin: float) 
 
 
 def _scale(grey: Image.Image, detections: Sequence[Detection]) -> float:
-    largest = min(
-        math.sqrt(_MAX_PIXELS / (grey.width * grey.height)), _MAX_SIDE / math.hypot(*grey.size), _MOST_ENLARGEMENT
-    )
-    return min(LINE_HEIGHT / _line_height(detections), largest)
+    largest_by_area = math.sqrt(_MAX_PIXELS / (grey.width * grey.height))
+    largest_by_diagonal = _MAX_SIDE / math.hypot(*grey.size)
+    return min(LINE_HEIGHT / _line_height(detections), largest_by_area, largest_by_diagonal, _MOST_ENLARGEMENT)
 
 
 def _angle_between(one: int, other: int) -> int:
@@ -187,9 +182,7 @@ def _directions(detections: Sequence[Detection]) -> list[int]:
         return sum(max(_SUPPORT_DEGREES - _angle_between(detection.angle, angle), 0) for detection in detections)
 
     first = max(sorted({detection.angle for detection in detections}, key=abs), key=support)
-    others = [
-        detection for detection in detections if _angle_between(detection.angle, first) >= _PARALLEL_WITHIN_DEGREES
-    ]
+    others = [each for each in detections if _angle_between(each.angle, first) >= _PARALLEL_WITHIN_DEGREES]
     return [first, *_directions(others)[:1]] if others else [first]
 
 

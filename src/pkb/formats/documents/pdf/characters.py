@@ -41,9 +41,8 @@ class Characters:
         """The index of the character at an offset, or a negative number if there is none."""
         if self._has_same_indexes:
             return offset
-        return int(
-            raw.FPDFText_GetCharIndexFromTextIndex(self.handle, offset + bisect_left(self._pair_offsets, offset))
-        )
+        earlier_pairs = bisect_left(self._pair_offsets, offset)
+        return int(raw.FPDFText_GetCharIndexFromTextIndex(self.handle, offset + earlier_pairs))
 
     def offset_of(self, index: int) -> int:
         """The offset of the character with an index, or a negative number if it is not in the text."""

@@ -50,9 +50,8 @@ def _area_of_images(page_object: raw.FPDF_PAGEOBJECT) -> float:
     if kind == raw.FPDF_PAGEOBJ_IMAGE:
         area = 1.0
     elif kind == raw.FPDF_PAGEOBJ_FORM:
-        inner = (
-            raw.FPDFFormObj_GetObject(page_object, index) for index in range(raw.FPDFFormObj_CountObjects(page_object))
-        )
+        count = raw.FPDFFormObj_CountObjects(page_object)
+        inner = (raw.FPDFFormObj_GetObject(page_object, index) for index in range(count))
         area = sum(map(_area_of_images, inner))
     else:
         return 0
