@@ -123,11 +123,13 @@ class Citations:
             if not (parsed.urls or parsed.web_hosts & self._web_hosts):
                 return []
         text = LinkGraph(self._catalog, source, draft).text_of(path)
-        urls = [
-            (offset, url) for offset, url in find_urls(text) if not url.startswith("http") or self.candidate_files(url)
-        ]
+        urls = [written for written in find_urls(text) if self._may_cite(written.url)]
         lines = line_numbers(text, [offset for offset, _ in urls])
         return [Citation(source.name, path, offset, lines[offset], url) for offset, url in urls]
+
+    def _may_cite(self, url: str) -> bool:
+        """A web address is a citation only if it lies in a source."""
+        return not url.startswith("http") or bool(self.candidate_files(url))
 
     def _contained_item(self, url: str) -> str | None:
         """Returns the id of the mail that `url` names, or of another item that is not a file."""

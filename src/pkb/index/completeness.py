@@ -44,15 +44,15 @@ def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
     left = view.changes_behind + jobs.runnable + unlisted_sources
     if not left and lag.has_unscanned:
         left = 1
-    unsearched = None
+    ocr_notice = None
     if jobs.lacking_ocr:
         files = _files(jobs.lacking_ocr)
-        unsearched = f"The pictures and scans in {files} are not searched, since Tesseract is not installed."
+        ocr_notice = f"The pictures and scans in {files} are not searched, since Tesseract is not installed."
     return Completeness(
         indexing=Progress(done=view.item_count, total=view.item_count + left) if left else None,
         local_work=view.changes_behind + jobs.local,
         notices=list(_notices(context, stored, lag)),
-        ocr_notice=unsearched,
+        ocr_notice=ocr_notice,
         is_listed=not (unlisted_sources or lag.has_unscanned or lag.failure),
     )
 

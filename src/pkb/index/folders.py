@@ -85,7 +85,7 @@ def _claim_for(base: BaseIdentity, sources: Sources) -> IndexFolder:
     folders, coverage = _folders(), coverage_of(sources)
     chosen = next((folder for folder in folders if folder.coverage == coverage), None)
     if not chosen:
-        chosen = _create(sources, _best_donor(folders, base, coverage))
+        chosen = _create(sources, _best_seed(folders, base, coverage))
     chosen.claim(base)
     for folder in folders:
         if folder.path != chosen.path:
@@ -93,7 +93,7 @@ def _claim_for(base: BaseIdentity, sources: Sources) -> IndexFolder:
     return chosen
 
 
-def _best_donor(folders: list[IndexFolder], base: BaseIdentity, coverage: list[SourceCoverage]) -> IndexFolder | None:
+def _best_seed(folders: list[IndexFolder], base: BaseIdentity, coverage: list[SourceCoverage]) -> IndexFolder | None:
     """Chooses the folder that a new one starts as a copy of: the one that shares the most sources.
 
     Another base's folder will do only if it has no further sources, since dropping a source can cost more than reading
@@ -112,11 +112,11 @@ def _best_donor(folders: list[IndexFolder], base: BaseIdentity, coverage: list[S
     return best
 
 
-def _create(sources: Sources, donor: IndexFolder | None) -> IndexFolder:
+def _create(sources: Sources, seed: IndexFolder | None) -> IndexFolder:
     folder = IndexFolder(private_folder(cache_folder("index") / f"{FORMAT}-{token_hex(8)}"))
-    if donor:
+    if seed:
         try:
-            seed_from(donor, folder, sources)
+            seed_from(seed, folder, sources)
         except CatalogDamaged:
             return _create(sources, None)
     else:

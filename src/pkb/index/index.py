@@ -120,7 +120,7 @@ class Index:
 
     @_recovering
     def sync_vectors(self) -> None:
-        self._current().vectors.complete()
+        self._current().vectors.compute_and_wait()
 
     @_recovering
     def sync_notes(self, source: Source) -> None:

@@ -65,9 +65,9 @@ class LinkGraph(LinkResolver):
         self._exists_after_moves = self._exists_after_draft
         """The same, with `moves` applied as well."""
         if self._moves:
-            self._exists_after_moves = (
-                self._exists_after_draft | dict.fromkeys(self._moves, False) | dict.fromkeys(self._moves.values(), True)
-            )
+            vacated = dict.fromkeys(self._moves, False)
+            filled = dict.fromkeys(self._moves.values(), True)
+            self._exists_after_moves = self._exists_after_draft | vacated | filled
         self._moved_by_key: dict[str, list[str]] = defaultdict(list)
         for path in self._moves.values():
             self._moved_by_key[name_key(path)].append(path)

@@ -13,27 +13,27 @@ from pkb.sources.base import Source
 from pkb.sources.ids import Sources
 
 
-def seed_from(donor: IndexFolder, folder: IndexFolder, sources: Sources) -> None:
-    """Fills `folder` from `donor`.
+def seed_from(seed: IndexFolder, folder: IndexFolder, sources: Sources) -> None:
+    """Fills `folder` from `seed`.
 
     The text index and the vectors are copied before the catalog, so that neither is ahead of it if another process
     writes meanwhile.
     """
-    _copy_text_index(donor.path, folder.path)
-    with_vector_store(lambda store: store.copy_owners(donor.catalog, folder.catalog))
-    with closing(Catalog(donor.catalog)) as original:
+    _copy_text_index(seed.path, folder.path)
+    with_vector_store(lambda store: store.copy_owners(seed.catalog, folder.catalog))
+    with closing(Catalog(seed.catalog)) as original:
         original.copy_to(folder.catalog)
     with closing(Catalog(folder.catalog)) as catalog:
-        if _fit_to_sources(catalog, donor.coverage or [], sources):
+        if _fit_to_sources(catalog, seed.coverage or [], sources):
             maintenance.erase_deleted(catalog)
             catalog.shrink()
             forget_changed_vectors(catalog)
         remove_stale_text(catalog)
 
 
-def _copy_text_index(donor: Path, folder: Path) -> None:
+def _copy_text_index(seed: Path, folder: Path) -> None:
     """Copies the text index. A copy that a merge has torn counts as damaged, and is rebuilt from the catalog."""
-    for meta in donor.glob("text-*/meta.json"):
+    for meta in seed.glob("text-*/meta.json"):
         with suppress(OSError):
             content = meta.read_bytes()
             copy = shutil.copytree(meta.parent, folder / meta.parent.name, ignore=shutil.ignore_patterns("*.lock"))

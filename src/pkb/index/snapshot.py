@@ -105,5 +105,9 @@ class Snapshot:
     @cached_property
     def _search_context(self) -> SearchContext:
         return SearchContext(
-            self.text, self.sources.names, cache(self.my_addresses), cache(self.task_statuses), self.items.in_same_mail
+            view=self.text,
+            sources=self.sources.names,
+            my_addresses=cache(self.my_addresses),
+            task_statuses=cache(self.task_statuses),
+            in_same_mail=self.items.in_same_mail,
         )

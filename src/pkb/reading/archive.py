@@ -138,7 +138,7 @@ def _test_for(wanted: DocumentFilter) -> Callable[[_ListedFile], bool]:
     if wanted.added_within_days is not None:
         earliest = max(earliest, time.time() - wanted.added_within_days * 86_400)
     pattern = fold(wanted.name or "").strip()
-    return lambda listed: earliest <= listed.moment < latest and _name_matches(listed.document.name, pattern)
+    return lambda file: earliest <= file.moment < latest and _name_matches(file.document.name, pattern)
 
 
 def _name_matches(name: str, pattern: str) -> bool:

@@ -114,18 +114,16 @@ def locate_copies(index: Index, name: str) -> LocatedCopies:
             file_name = _file_name(item)
             copies.sort(key=lambda copy: snapshot.sources[copy.source].remote)
             document = Document(id=item.id, name=file_name, size_bytes=item.size, date=item.date)
-            return LocatedCopies(
-                document, list(map(snapshot.original, copies)), item.digest, url_of(target.source, item)
-            )
+            originals = list(map(snapshot.original, copies))
+            return LocatedCopies(document, originals, item.digest, url_of(target.source, item))
     for file in target.source.listing(target.path):
         if isinstance(file, Skipped):
             raise Unavailable(f"{target.id!r} cannot be downloaded. {file.reason}")
         if file.path == target.path:
             file_name = file.path.rpartition("/")[2]
             document = Document(id=target.id, name=file_name, size_bytes=file.size, date=to_dated(file.modified).date)
-            return LocatedCopies(
-                document, [target.source.chunks(file.path)], file.version, target.source.url(file.path)
-            )
+            chunks = target.source.chunks(file.path)
+            return LocatedCopies(document, [chunks], file.version, target.source.url(file.path))
     raise NotFound(f"{target.id!r} is no longer there. It may have been moved or deleted.")
 
 

@@ -134,9 +134,9 @@ def _from_store(snapshot: Snapshot, draft: Draft | None, target: ResolvedItem, s
 def parsed_note(snapshot: Snapshot, target: ResolvedItem, data: bytes, modified: float) -> WholeItem:
     """Parses bytes of a note that the index does not hold."""
     check_is_text(target.path, data)
-    conventions = snapshot.files.read_settings(target.source.name)
-    decoded = decode(data, conventions.encoding)
-    note = Note(target.path, decoded.text, conventions.daily_format)
+    settings = snapshot.files.read_settings(target.source.name)
+    decoded = decode(data, settings.encoding)
+    note = Note(target.path, decoded.text, settings.daily_format)
     format = "markdown" if is_markdown(target.path) else "text"
     common = common_metadata("note", format, to_dated(note.date, modified).date, modified, decoded.legacy_encoding)
     properties = json.loads(json.dumps(note.properties))  # In the plain types that the index gives.
@@ -188,9 +188,8 @@ def _outline(text: str, headings: list[Heading]) -> list[OutlineEntry]:
     while len(headings) > _MOST_OUTLINE_ENTRIES and len(levels) > 2:
         lowest = levels.pop()
         headings = [heading for heading in headings if heading.level < lowest]
-    return [
-        OutlineEntry(
-            section=heading.text[:_LONGEST_HEADING], level=heading.level, line=line_number(text, heading.start)
-        )
-        for heading in headings[:_MOST_OUTLINE_ENTRIES]
-    ]
+    entries = []
+    for heading in headings[:_MOST_OUTLINE_ENTRIES]:
+        section = heading.text[:_LONGEST_HEADING]
+        entries.append(OutlineEntry(section=section, level=heading.level, line=line_number(text, heading.start)))
+    return entries

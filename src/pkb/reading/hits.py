@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pydantic_core import to_json
 
 from pkb.index.catalog import StoredItem
-from pkb.index.search.coverage import also_missing
 from pkb.index.search.search import Search, SearchResult
 from pkb.index.search.snippets.cutting import Snippet, SnippetLimit
 from pkb.index.search.snippets.picking import SnippetPicker
+from pkb.index.search.term_coverage import also_missing
 from pkb.model import Excerpt, Hit
 from pkb.reading.naming import url_of
 from pkb.sources.ids import Sources

@@ -22,11 +22,10 @@ def links_of(index: Index, draft: Draft | None, id: str | None, cursor: str | No
         about = "links", target and target.id
         start = position_of(cursor, *about)
         page = slice(start, start + _PAGE_SIZE)
-        links, longest = (
-            _links_of_item(snapshot, draft, target, page)
-            if target
-            else _broken_links_and_orphans(snapshot, draft, page)
-        )
+        if target:
+            links, longest = _links_of_item(snapshot, draft, target, page)
+        else:
+            links, longest = _broken_links_and_orphans(snapshot, draft, page)
         links.next_cursor = cursor_at(page.stop, *about) if longest > page.stop else None
         return links
 
@@ -119,9 +118,9 @@ def _broken_links_and_orphans(snapshot: Snapshot, draft: Draft | None, page: sli
     broken: list[tuple[str, str]] = []
     orphans: list[str] = []
     for source in snapshot.sources:
-        survey = snapshot.link_graph(source, draft).report()
-        broken += [(id_of(source.name, note), target) for note, target in survey.broken]
-        orphans += [id_of(source.name, note) for note in survey.orphans]
+        report = snapshot.link_graph(source, draft).report()
+        broken += [(id_of(source.name, note), target) for note, target in report.broken]
+        orphans += [id_of(source.name, note) for note in report.orphans]
     citations = citation_rows(snapshot, draft)
     broken += dict.fromkeys((row.id, row.target) for row in citations if not row.target_id)
     cited = {row.target_id for row in citations if row.target_id != row.id}

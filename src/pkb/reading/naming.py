@@ -129,13 +129,11 @@ def _ids_named(snapshot: Snapshot, draft: Draft | None, name: str) -> list[str]:
         if written := _by_id(snapshot, draft, snapshot.sources.id_of(named.name, path_for_title(title))):
             return [written.id]
     endings = (fold_name(f"/{name}"), fold_name(f"/{name}.md"))
-    files = [
-        (source.name, path) for source in snapshot.sources for path in snapshot.files.named(source.name, name_key(name))
-    ]
-    files += [(draft.store.name, path) for path in draft.paths] if draft else []
-    by_file = {
-        snapshot.sources.id_of(source, path) for source, path in files if fold_name(f"/{path}").endswith(endings)
-    }
+    key, id_of = name_key(name), snapshot.sources.id_of
+    files = [(source, path) for source in snapshot.sources.names for path in snapshot.files.named(source, key)]
+    if draft:
+        files += [(draft.store.name, path) for path in draft.paths]
+    by_file = {id_of(source, path) for source, path in files if fold_name(f"/{path}").endswith(endings)}
     by_title = snapshot.items.ids_named(name)
     by_title_without_mail = [id for id in by_title if not id.startswith("mail:")]
     for ids in (by_file, by_title_without_mail, by_title, [f"mail:{name}"]):

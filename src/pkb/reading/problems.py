@@ -24,8 +24,8 @@ def all_problems(snapshot: Snapshot) -> list[Problem]:
     for file in snapshot.files.failed(with_placeholders=False):
         found[snapshot.sources.id_of(file.source, file.path)] = file.failure and file.failure.reason
     for ignored in snapshot.files.ignored():
-        if way_round := WORKAROUNDS.get(suffix_of(ignored.path)):
-            found[snapshot.sources.id_of(ignored.source, ignored.path)] = way_round
+        if workaround := WORKAROUNDS.get(suffix_of(ignored.path)):
+            found[snapshot.sources.id_of(ignored.source, ignored.path)] = workaround
     for item in sorted(snapshot.items.incomplete(), key=lambda item: item.format == PICTURE.name):
         found.setdefault(item.id, content_problem(snapshot, item.format, item.failure, item.scanned))
     return [Problem(id=id, reason=reason) for id, reason in found.items() if reason]

@@ -99,6 +99,5 @@ def _thread(snapshot: Snapshot, items: list[StoredItem], messages: list[Message]
     for item in items[start : start + len(messages)]:
         if failure := snapshot.items.content(item.digest).failure:
             left_out.append(f"In {item.id}: {failure.reason}")
-    return Thread(
-        subject=items[0].title, messages=messages, count=len(items), **snapshot.completeness.caveats(*left_out)
-    )
+    caveats = snapshot.completeness.caveats(*left_out)
+    return Thread(subject=items[0].title, messages=messages, count=len(items), **caveats)

@@ -28,7 +28,6 @@ def read_version(index: Index, histories: Histories, draft: Draft | None, id: st
         raise InvalidInput(f"That version of {target.id!r} is kept, but only a note's can be read. `undo` restores it.")
     with index.snapshot(fresh=False) as snapshot:
         whole = parsed_note(snapshot, target, kept.data, kept.time)
-    whole.fetched.notice = join_notices(
-        f"This is a kept version, {kept.origin}, not the file as it is.", whole.fetched.notice
-    )
+    notice = f"This is a kept version, {kept.origin}, not the file as it is."
+    whole.fetched.notice = join_notices(notice, whole.fetched.notice)
     return whole

@@ -48,7 +48,7 @@ class Changes:
         return int(self._run("SELECT count(*) FROM ids WHERE seq > ?", [seq])[0][0])
 
     def after(self, seq: int, limit: int = -1) -> list[ItemChange]:
-        """Returns the changes after `seq`, the oldest first. A negative `limit` is none."""
+        """Returns the changes after `seq`, the oldest first. A negative `limit` means all of them."""
         return list(map(ItemChange._make, self._run(f"{_AFTER} ORDER BY seq LIMIT ?", [seq, limit])))
 
     def latest(self, after: int, limit: int, *, only_urgent: bool) -> list[ItemChange]:

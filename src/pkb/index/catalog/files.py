@@ -148,9 +148,8 @@ class Files:
         return self._select("json_each(?) JOIN files ON name = value ORDER BY key LIMIT ?", [json.dumps(keys), limit])
 
     def _select(self, rest: str, parameters: Sequence[Any]) -> list[StoredFile]:
-        rows = self._run(
-            f"SELECT file, source, files.path, size, modified, state, failure, reason FROM {rest}", parameters
-        )
+        columns = "file, source, files.path, size, modified, state, failure, reason"
+        rows = self._run(f"SELECT {columns} FROM {rest}", parameters)
         return [
             StoredFile(number, source, path, size, modified, FileState(state), stored_failure(code, reason))
             for number, source, path, size, modified, state, code, reason in rows

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import count, repeat
 
 from pkb.index.catalog.catalog import Catalog
@@ -104,8 +105,7 @@ class ItemRecorder:
 
     def _insert_row(self, table: str, row: Mapping[str, object]) -> int | None:
         """Returns the number of the new row, or None if the table has its key already."""
-        sql = f"INSERT OR IGNORE INTO {table} ({', '.join(row)}) VALUES ({placeholders(len(row))})"
-        return self._insert(sql, list(row.values()))
+        return self._insert(_insert_statement(table, *row), list(row.values()))
 
     def _add_parts(self, job: Job, item: NewItem, number: int, row: int | None) -> None:
         parts: dict[str, Sequence[tuple[object, ...]]] = {
@@ -194,6 +194,12 @@ class ItemRecorder:
         for message_id in members.keys() - numbers.keys():
             numbers[message_id] = self._insert("INSERT INTO messages VALUES (NULL, ?, ?)", [message_id, thread])
         return int(numbers[item.message_id])
+
+
+@cache
+def _insert_statement(table: str, *columns: str) -> str:
+    """It is cached, since a first index runs two of these for every item."""
+    return f"INSERT OR IGNORE INTO {table} ({', '.join(columns)}) VALUES ({placeholders(len(columns))})"
 
 
 def _item_columns(item: NewItem) -> dict[str, object]:

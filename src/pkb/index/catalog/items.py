@@ -183,4 +183,4 @@ class Items:
 
 
 def _pages(column: str | None) -> list[int]:
-    return list(json.loads(column or "[]"))
+    return list(json.loads(column)) if column else []

@@ -76,9 +76,8 @@ class StoredMail:
         """Pairs each unread file with a read one to which the server gives the same identity."""
         old = "files old INDEXED BY files_by_identity ON (old.identity, old.source) = (new.identity, new.source)"
         sql = f"SELECT old.file, old.label, {_JOB} FROM jobs CROSS JOIN files new USING (file) CROSS JOIN {old}"
-        rows = self._run(
-            f"{sql} WHERE {_UNREAD} AND jobs.source = ? AND {_IS_REUSABLE} AND old.size = new.size", [source]
-        )
+        where = f"{_UNREAD} AND jobs.source = ? AND {_IS_REUSABLE} AND old.size = new.size"
+        rows = self._run(f"{sql} WHERE {where}", [source])
         return {Job(*job): KnownMessage(file, label) for file, label, *job in rows}
 
     def arrivals(self, source: str) -> list[Arrival]:

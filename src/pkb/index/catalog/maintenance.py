@@ -58,9 +58,8 @@ def use_read_settings(
 
 def _outdate_running_jobs(catalog: Catalog) -> None:
     """Renumbers the jobs, so that the outcome of one that began under other settings is dropped."""
-    catalog.database.run(
-        "REPLACE INTO jobs SELECT NULL, task, source, file, attempts, due FROM jobs WHERE file NOT NULL"
-    )
+    sql = "REPLACE INTO jobs SELECT NULL, task, source, file, attempts, due FROM jobs WHERE file NOT NULL"
+    catalog.database.run(sql)
 
 
 def retry_now(catalog: Catalog) -> None:

@@ -25,17 +25,19 @@ def new_properties(details: Details) -> NewProperties:
     frontmatter = details.properties if details.frontmatter is None else details.frontmatter
     keys: list[str] = []
     values: list[str | float | None] = []
-    written: list[str | None] = []
-    for key, whole in details.properties.items():
-        own: Sequence[str | float | None] = list(_values_of(whole)) or [None]
+    frontmatter_json: list[str | None] = []
+    for key, value in details.properties.items():
+        key_values: Sequence[str | float | None] = list(_values_of(value)) or [None]
         if key not in frontmatter:
-            written.append(None)
+            frontmatter_json.append(None)
+        elif frontmatter[key] is key_values[0]:
+            frontmatter_json.append(_AS_THE_VALUE)
         else:
-            written.append(_AS_THE_VALUE if frontmatter[key] is own[0] else to_json(frontmatter[key]))
-        written += [None] * (len(own) - 1)
-        keys += [key] * len(own)
-        values += own
-    return NewProperties(keys, values, written)
+            frontmatter_json.append(to_json(frontmatter[key]))
+        frontmatter_json += [None] * (len(key_values) - 1)
+        keys += [key] * len(key_values)
+        values += key_values
+    return NewProperties(keys, values, frontmatter_json)
 
 
 def _values_of(value: Any) -> Iterator[str | float]:

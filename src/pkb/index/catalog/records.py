@@ -39,7 +39,7 @@ class FileState(StrEnum):
 
 
 class Task(StrEnum):
-    """What a job does. The jobs of one source are taken in this order."""
+    """What a job does. `ingest/scheduler.py` decides the order of the tasks."""
 
     RESCAN = auto()
     """Look again at a file or a source that has failed."""

@@ -49,7 +49,8 @@ _FILES_WITHOUT_ITEMS = f"""
         OR (state = 'failed' AND NOT EXISTS (SELECT 1 FROM main.items WHERE (file, span) = (files.file, '')))
     )"""
 """Includes a container of which something was left out, since no item stands for the missing part."""
-# Statements join on `target_id`, which the catalog neither stores nor indexes.
+# Statements join on `target_id`, which the catalog neither stores nor indexes. So `ends` gets a row for each row of
+# `links`, under the same key, with the file that it has `reached`. A link by URL gets a negative `first`.
 _LINK_ENDS = (
     "CREATE TEMP TABLE file_ids (file INTEGER PRIMARY KEY, id TEXT UNIQUE)",
     "INSERT INTO file_ids SELECT file, file_id(source, path) FROM files",

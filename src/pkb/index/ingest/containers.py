@@ -42,9 +42,9 @@ def read_container(context: Context, downloads: Downloads, job: Job, format: str
 
 
 def _update(context: Context, job: Job, format: str, on_disk: str) -> Failure | None:
-    """Compares the container's spans with the stored ones.
+    """Brings the stored spans and items in line with the container.
 
-    If it has only grown, it is split from its last known item.
+    A container that has only grown is split from its last known item on.
     """
     known = context.catalog.files.spans(job.file)
     seconds = context.workers.seconds + job.size / _SLOWEST_BYTES_PER_SECOND
@@ -55,7 +55,7 @@ def _update(context: Context, job: Job, format: str, on_disk: str) -> Failure | 
     with recording(context.catalog, job.source) as recorder:
         if not recorder.is_current(job):
             return None
-        # "" is what the file held before it became a container.
+        # The span "" stands for the item that the file was before it became a container.
         recorder.items.delete_in_spans(job.file, list({"", *known} - spans.keys()))
         for checksum in known.keys() & spans.keys():
             if known[checksum] != spans[checksum]:
@@ -72,7 +72,7 @@ def _update(context: Context, job: Job, format: str, on_disk: str) -> Failure | 
 def _add(context: Context, job: Job, requests: Iterable[ExtractionRequest]) -> Failure | None:
     """Extracts and stores items.
 
-    If any was left out it returns why, preferring a temporary failure, which is retried.
+    Returns why one was left out, if any was. A temporary failure goes before the others, so that it is retried.
     """
     failures = []
     id = context.id_of(job)

@@ -38,20 +38,21 @@ class FileReader:
     def read_few_notes(self, jobs: Sequence[Job]) -> None:
         """Reads notes in this process if they are small, since that is quicker than starting a worker."""
         for batch in batches(jobs):
-            self._record(batch, self._outcomes(batch, are_few=True), is_urgent=True)
+            self._record(batch, self._outcomes(batch, may_read_in_process=True), is_urgent=True)
 
-    def _outcomes(self, jobs: Sequence[Job], *, are_few: bool = False) -> list[Outcome | Postponed]:
+    def _outcomes(self, jobs: Sequence[Job], *, may_read_in_process: bool = False) -> list[Outcome | Postponed]:
         """Returns one outcome for each job. Only the files whose names and sizes settle nothing are fetched."""
         limits = self._context.limits()
         decided = {job: self._without_reading(job, limits) for job in jobs}
         small = [job.path for job in jobs if job.size <= _IN_MEMORY_BYTES and not decided[job]]
-        # A worker opens a local file itself.
-        fetched = self._downloads.in_memory([path for path in small if are_few or not self._source.local_path(path)])
+        if not may_read_in_process:  # A worker opens a local file itself.
+            small = [path for path in small if not self._source.local_path(path)]
+        fetched = self._downloads.in_memory(small)
         with ExitStack() as spooled:
             planned = [decided[job] or self._plan(job, fetched.get(job.path), spooled) for job in jobs]
             requests = [request for request in planned if isinstance(request, ExtractionRequest)]
             is_all_in_memory = len(fetched) == len(requests)
-            in_process = are_few and is_all_in_memory and sum(map(len, fetched.values())) <= SMALL_BYTES
+            in_process = may_read_in_process and is_all_in_memory and sum(map(len, fetched.values())) <= SMALL_BYTES
             outcomes = iter(extract(self._context, self._source, requests, in_process=in_process))
         return [next(outcomes) if isinstance(step, ExtractionRequest) else step for step in planned]
 
@@ -90,8 +91,8 @@ class FileReader:
     def _is_worth_opening(self, job: Job, named: Format | None) -> bool:
         if named:
             return named is not PICTURE or self._source.settings.pictures
-        is_within_reach = bool(self._source.local_path(job.path)) or job.size <= MAX_SNIFFED_BYTES
-        return is_within_reach and not is_never_read(job.path)
+        is_cheap_to_fetch = bool(self._source.local_path(job.path)) or job.size <= MAX_SNIFFED_BYTES
+        return is_cheap_to_fetch and not is_never_read(job.path)
 
     def _record(self, jobs: Sequence[Job], outcomes: Sequence[Outcome | Postponed], is_urgent: bool) -> None:
         """Stores a batch in one transaction, and then reads its containers. A `Postponed` leaves its job queued."""

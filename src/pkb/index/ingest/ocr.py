@@ -77,30 +77,30 @@ def _read_pdf_page(data: bytes, page: int, seconds: float) -> Recognised:
     def scale_for(width: float, height: float) -> float:
         return min(_DPI / _POINTS_PER_INCH, math.sqrt(_MAX_PIXELS / (width * height)))
 
-    clock = _Deadline(seconds)
-    parts = [_read_drawing(grey, dpi, clock) for grey, dpi in render_for_ocr(data, page, scale_for)]
+    deadline = _Deadline(seconds)
+    parts = [_read_drawing(grey, dpi, deadline) for grey, dpi in render_for_ocr(data, page, scale_for)]
     text = "\n\n".join(text for text, _ in parts if text)
     problem = _illegible(f"At least page {page}", "move the file out of the source and back")
     return Recognised(text, problem if any(is_illegible for _, is_illegible in parts) else None)
 
 
-def _read_drawing(grey: "Image", dpi: int, clock: _Deadline) -> tuple[str, bool]:
+def _read_drawing(grey: "Image", dpi: int, deadline: _Deadline) -> tuple[str, bool]:
     """Reads a rendered page as a scan, and if in doubt as a photo too. Returns its text and whether it is illegible."""
     mode = ["--psm", _COLUMNS_ANY_WAY_UP] if can_turn_pages() else []
-    as_scan = recognise(grey, ["--dpi", str(max(dpi, _LEAST_DPI)), *mode], clock.seconds_left())
+    as_scan = recognise(grey, ["--dpi", str(max(dpi, _LEAST_DPI)), *mode], deadline.seconds_left())
     is_clear_prose = as_scan.may_have_columns and as_scan.is_sure
-    if not is_clear_prose and clock.has_time_for_more():
+    if not is_clear_prose and deadline.has_time_for_more():
         with suppress(subprocess.TimeoutExpired):
-            as_photo = _read_strip(grey, clock)
+            as_photo = _read_strip(grey, deadline)
             if _is_photo_better(as_photo.reading, as_scan):
                 return as_photo.reading.text, as_photo.is_illegible
     return "\n\n".join(as_scan.paragraphs), as_scan.is_mostly_guessed
 
 
 def _is_photo_better(as_photo: OcrResult, as_scan: OcrResult) -> bool:
-    """A page may show a photo or a receipt.
+    """Whether a page was read better as a photo, as that of a receipt may be.
 
-    Reading it as a scan keeps faint words and paragraphs, so that wins a tie.
+    Reading it as a scan keeps faint words and paragraphs, so the scan wins a tie.
     """
     if as_scan.text and as_photo.score < _CLEARLY_WORSE * as_scan.score:
         return False
@@ -114,8 +114,8 @@ def _read_picture(data: bytes, page: int, seconds: float) -> Recognised:
     from pkb.formats.pictures.cleaning import ENOUGH_PIXELS
     from pkb.formats.pictures.decoding import PictureFile
 
-    clock = _Deadline(seconds)
-    strips = [_read_strip(grey, clock) for grey in PictureFile(data).strips(page, ENOUGH_PIXELS)]
+    deadline = _Deadline(seconds)
+    strips = [_read_strip(grey, deadline) for grey in PictureFile(data).strips(page, ENOUGH_PIXELS)]
     if max(strips, key=lambda strip: strip.reading.upright_score).was_upside_down:
         strips.reverse()
     text = "\n".join(filter(None, (strip.reading.text for strip in strips)))
@@ -131,34 +131,34 @@ def _illegible(what: str, way_to_read_again: str) -> str:
     )
 
 
-def _read_strip(grey: "Image", clock: _Deadline) -> _Strip:
+def _read_strip(grey: "Image", deadline: _Deadline) -> _Strip:
     """Reads a picture in each likely orientation, since Tesseract needs more text than a receipt has to detect it."""
     from pkb.formats.pictures.cleaning import detect_text_thoroughly, likely_orientations, look_like_text
 
     seen = detect_text_thoroughly(grey)
     tried = {}
     for way in likely_orientations(grey, seen):
-        reading = _read_words(way.image, _ROWS, clock)
+        reading = _read_words(way.image, _ROWS, deadline)
         tried[reading] = way
-        if reading.is_sure or not clock.has_time_for_more():
+        if reading.is_sure or not deadline.has_time_for_more():
             break
     best = max(tried, key=lambda reading: (reading.upright_score, reading.score))
     way = tried[best]
-    if best.text and clock.has_time_for_more():
-        best = _in_best_layout(way.image, best, clock)
+    if best.text and deadline.has_time_for_more():
+        best = _in_best_layout(way.image, best, deadline)
     # Where hardly a letter was read, any of the ways may be the right one.
     readings = [best] if best.upright_score > best.letters / 3 else list(tried)
     is_illegible = any(reading.is_mostly_guessed and look_like_text(seen, reading.letters) for reading in readings)
     return _Strip(best, way.was_upside_down, is_illegible)
 
 
-def _in_best_layout(image: "Image", in_rows: OcrResult, clock: _Deadline) -> OcrResult:
+def _in_best_layout(image: "Image", in_rows: OcrResult, deadline: _Deadline) -> OcrResult:
     if in_rows.may_have_columns:
-        in_columns = _read_words(image, _COLUMNS, clock)
+        in_columns = _read_words(image, _COLUMNS, deadline)
         return in_columns if in_columns.score > _CLEARLY_WORSE * in_rows.score else in_rows
     # Plain rows skip letters much larger than the rest, as those of a total may be.
-    return max(in_rows, _read_words(image, _ROWS_OF_ANY_SIZE, clock), key=lambda reading: reading.score)
+    return max(in_rows, _read_words(image, _ROWS_OF_ANY_SIZE, deadline), key=lambda reading: reading.score)
 
 
-def _read_words(image: "Image", layout: str, clock: _Deadline) -> OcrResult:
-    return recognise(image, ["--dpi", str(_DPI), "--psm", layout], clock.seconds_left())
+def _read_words(image: "Image", layout: str, deadline: _Deadline) -> OcrResult:
+    return recognise(image, ["--dpi", str(_DPI), "--psm", layout], deadline.seconds_left())

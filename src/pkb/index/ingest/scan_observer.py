@@ -15,7 +15,7 @@ class ScanObserver(Protocol):
         """Returns the versions that it knows at and below `under`, by path, or None if it is not interested."""
 
     def on_scan(self, suspects: ListingDifferences) -> None:
-        """Is called after each scan, except of pkb's own writes. The index may not have read the files yet."""
+        """Is called after each scan but those of pkb's own writes. The index may not have read the files yet."""
 
 
 class ListingComparison:

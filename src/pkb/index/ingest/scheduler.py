@@ -109,9 +109,8 @@ class Scheduler:
             name = sync.source.name
             if self._election.is_leader:
                 yield f"watch {name}", partial(self._watch, sync)
-            if self._health.has_missed_changes(name) or (
-                not self._election.is_leader and name in self._health.unscanned
-            ):
+            needs_first_scan = not self._election.is_leader and name in self._health.unscanned
+            if needs_first_scan or self._health.has_missed_changes(name):
                 yield f"scan {name}", partial(self._scan, sync, {""})
         is_reading = self._catalog.jobs.has_files_to_read()
         if not self._election.is_leader:

@@ -41,8 +41,8 @@ class SourceSync:
 
     def scan_just_changed(self) -> None:
         """Takes in what other machines have just written. A second reader waits until the first has stored it."""
-        can_tell = type(self.source).unreported_changes is not Source.unreported_changes
-        if not can_tell:  # Then no read waits for a lock, or for a scan of a source that has an outage.
+        # Most sources cannot tell. No read should wait for their lock, or for their scan during an outage.
+        if type(self.source).unreported_changes is Source.unreported_changes:
             return
         with self._asking, self._recording_outage():
             paths = self.source.unreported_changes()

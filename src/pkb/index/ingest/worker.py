@@ -87,6 +87,7 @@ def _for_parent(error: BaseException) -> BaseException:
 
 
 def _lower_priority(niceness: int) -> None:
+    """Also turns off core dumps, since a bad file is expected to crash a worker now and then."""
     if sys.platform != "win32":
         os.nice(niceness)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

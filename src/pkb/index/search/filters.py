@@ -161,7 +161,7 @@ FILTERS = {
             ("unread", "read", "flagged"),
             other_values_are_text=True,
         ),
-        Filter("has", mail_filters.parts_of, _equal, ("attachment",), other_values_are_text=True),
+        Filter("has", mail_filters.has_values_of, _equal, ("attachment",), other_values_are_text=True),
         Filter("after", _nothing, date_filters.after_query),
         Filter("before", _nothing, date_filters.before_query),
         Filter("modified", _nothing, date_filters.modified_query),

@@ -31,7 +31,7 @@ class Candidate:
     semantic_score: float | None = None
     """On a scale where the best keyword score counts as 1. None if the item has no vectors."""
     unembedded_share: float = 0
-    """How much of the item its vectors say nothing about. For that share, the keyword score predicts the other."""
+    """The share of the item that its vectors leave out. For that share, the keyword score predicts the semantic one."""
 
 
 def fused_order(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -95,9 +95,8 @@ def _fused_scores(candidates: list[Candidate]) -> dict[int, float]:
     with_vectors = [(one, one.semantic_score) for one in candidates if one.semantic_score is not None]
     scores = {one.number: one.keyword_score / top + semantic for one, semantic in with_vectors}
     if sketched := [(one, semantic) for one, semantic in with_vectors if one.unembedded_share]:
-        slope, intercept = _trend(
-            [(one.keyword_score, semantic) for one, semantic in with_vectors if one.keyword_score]
-        )
+        both_scores = [(one.keyword_score, semantic) for one, semantic in with_vectors if one.keyword_score]
+        slope, intercept = _trend(both_scores)
         for one, semantic in sketched:
             predicted = slope * one.keyword_score + intercept
             scores[one.number] += one.unembedded_share * (predicted - semantic)

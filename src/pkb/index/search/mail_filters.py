@@ -63,5 +63,6 @@ def flag_query(flags: FacetValues, condition: Condition) -> Query:
     return flags.any_of(["seen" if condition.value == "read" else "flagged"])
 
 
-def parts_of(item: StoredItem) -> Iterable[str]:
+def has_values_of(item: StoredItem) -> Iterable[str]:
+    """Returns the values of the filter `has:`."""
     return ["attachment"] if item.details.attachments else ()

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from pkb.index.catalog import StoredItem
 from pkb.index.search.conditions import SearchContext
-from pkb.index.search.coverage import TermCoverage, term_coverage
 from pkb.index.search.keywords import POOL_SIZE
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.ranking import Ranking
 from pkb.index.search.snippets.picking import SnippetPicker
+from pkb.index.search.term_coverage import TermCoverage, term_coverage
 
 _MOST_FROM_ONE_THREAD = 2
-"""Further messages of a thread come after everything else that was found with them."""
+"""A thread's further messages are moved behind the other results of their round of ranking."""
 _GROWTH = 20
 """Each round of ranking asks for this many times as many items as the one before."""
 _ROWS_AT_ONCE = 12

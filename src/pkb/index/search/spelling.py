@@ -17,9 +17,8 @@ def correction(view: TextView, word: str) -> str | None:
     if not (alphabet and _SHORTEST_WORD <= len(word) <= _LONGEST_WORD):
         return None
     # A word is in `body` where it is its own stem, and in `exact` where it is not.
-    counts = {
-        near: view.frequency("exact", near) or view.frequency("body", near) for near in _one_edit_away(word, alphabet)
-    }
+    edits = _one_edit_away(word, alphabet)
+    counts = {edit: view.frequency("exact", edit) or view.frequency("body", edit) for edit in edits}
     best = max(counts, key=counts.__getitem__)
     return best if counts[best] else None
 

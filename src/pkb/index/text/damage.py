@@ -26,7 +26,7 @@ _TRAILER = struct.Struct("<II")
 
 
 def with_retries(folder: Path, attempt: Callable[[], T]) -> T:
-    """Calls `attempt` until tantivy stops failing, for about two seconds. Raises `TextDamaged` at once if it is so."""
+    """Calls `attempt` until tantivy stops failing, for about two seconds. Damage raises `TextDamaged` at once."""
     pauses = list(_PAUSES)
     while True:
         try:

@@ -46,7 +46,7 @@ class TextView:
         self.changes_behind = behind
         """How many changes are neither on disk nor in the overlay."""
         self.item_count = (disk.num_docs - 1 if disk else 0) + len(overlaid)
-        """About how many items can be searched."""
+        """About how many items can be searched. One document on disk is the writer's sentinel."""
         self._disk = disk
         self._windows = [Shard(windows, window_schema())] if windows else []
         self._overlay = overlay

@@ -1,7 +1,8 @@
 """Indexes long items once more, in windows of equal length, so that one good passage finds a book.
 
 The windows have an index of their own, since among the items they would change what BM25 takes for the usual length.
-That index only proposes candidates, which the index of items confirms, so it may be a moment ahead or behind.
+That index only proposes candidates and raises their scores. The index of items confirms each candidate, so the windows
+may be a moment ahead or behind.
 """
 
 from collections.abc import Iterator

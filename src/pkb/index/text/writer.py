@@ -85,9 +85,11 @@ def write_for_a_while(catalog_path: Path, folder: Path, facets_of: FacetsOf, las
     """Makes one commit, in a worker, of the changes after `last_seq` that it gets to within `seconds`."""
     with closing(Catalog(catalog_path)) as catalog:
         writer = TextWriter(catalog, facets_of, _cached_analyser(tuple(catalog.changes.languages())))
-        with_retries(
-            folder, lambda: writer.commit(folder, _batches_as_they_come(catalog, last_seq, seconds), _WORKER_MEMORY)
-        )
+
+        def commit() -> None:
+            writer.commit(folder, _batches_as_they_come(catalog, last_seq, seconds), _WORKER_MEMORY)
+
+        with_retries(folder, commit)
 
 
 def last_change_in(searcher: Searcher) -> int:

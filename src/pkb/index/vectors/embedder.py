@@ -81,6 +81,7 @@ class Embedder:
         self._is_known_word = lru_cache(20_000)(self._encoder.is_known_word)
         self._window = profile.window - _FRAMING_TOKENS - self._encoder.count_tokens(profile.passage_prefix)
         self._owner = store.claim(catalog, profile)
+        """The entry of this catalog and model in the store, which all bases share."""
         # Of a backlog that an earlier run has left, only the size is stored. Then all changes are gone through again.
         self._seen = 0 if self._owner.waiting else self._owner.seen
         self._backlog: dict[int, int] = {}

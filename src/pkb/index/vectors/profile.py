@@ -11,7 +11,7 @@ LONGEST_PASSAGE = 256
 
 
 class Profile(NamedTuple):
-    """It is stored as a JSON list, so the order of its fields is part of the format."""
+    """What is known of a model. It is stored as a JSON list, so the order of its fields is part of the format."""
 
     fingerprint: str
     """A digest of all that decides the vector of a passage."""

@@ -15,9 +15,8 @@ def missing_runtime(settings: Embeddings) -> str | None:
     if settings.url or _is_installed():
         return None
     python = sys.version_info[:2]
-    is_old_mac = platform.system() == "Darwin" and (
-        platform.machine() != "arm64" or "Version 22." in platform.version()
-    )
+    is_intel_or_macos_13 = platform.machine() != "arm64" or "Version 22." in platform.version()
+    is_old_mac = platform.system() == "Darwin" and is_intel_or_macos_13
     if python < (3, 14) or (python == (3, 14) and not is_old_mac):
         return f"The package onnxruntime is not installed. Install pkb again with its dependencies, {_ENDPOINT}."
     return (

@@ -57,7 +57,7 @@ class VectorIndex:
             self._next_try = time.monotonic() + self._pause
             self._pause = min(2 * self._pause, _LAST_RETRY_SECONDS)
 
-    def complete(self) -> None:
+    def compute_and_wait(self) -> None:
         """Returns when all vectors are there, or when they cannot be had, which is logged."""
         while self._is_on and self._waiting() and self._compute(is_awaited=True):
             if self._stop.wait(0.1):

@@ -15,6 +15,8 @@ from pkb.index.vectors.similarity import Similarity
 from pkb.index.vectors.store import VectorStore
 
 _ENDPOINT_SECONDS = 3
+_CHANCE_OF_ONE_PASSAGE = 0.17
+_CHANCE_PER_TENFOLD = 0.035
 
 
 class VectorSearch:
@@ -32,12 +34,12 @@ class VectorSearch:
         self.similarity_to_group = self._matrix.similarity_to_group
         self.is_known_word = self._encoder.is_known_word
         if not settings.url:
-            self._encode("Loading is done by the first use.")  # So the first search need not wait for that.
+            self._encode("warm-up")  # The first use loads the model, and the first search should not wait for that.
 
     @property
     def chance(self) -> float:
         """The similarity that the nearest passage has by chance alone. It grows with their number."""
-        return 0.17 + 0.035 * math.log10(max(self._matrix.passages, 10))
+        return _CHANCE_OF_ONE_PASSAGE + _CHANCE_PER_TENFOLD * math.log10(max(self._matrix.passages, 10))
 
     def to_text(self, text: str, also: Collection[int], allowed: Allowed | None) -> dict[int, Similarity]:
         """Returns the similarity to `text` of the nearest `allowed` items, and of those in `also`."""
