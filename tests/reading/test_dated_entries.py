@@ -54,3 +54,19 @@ async def test_an_empty_answer_says_that_the_dates_in_a_text_were_not_looked_at(
         assert "not by the dates in its text" in hits["notice"] and listed["notice"] == hits["notice"]
         assert "notice" not in await call(client, "search", query=f"unicorn {OCTOBER}")
         assert "notice" not in await call(client, "find_documents", after="2024-10-01")
+
+
+async def test_a_question_about_meetings_leads_to_the_events_though_a_note_has_its_words(vault, era):
+    event = "BEGIN:VEVENT\nSUMMARY:Daily Sync\nDTSTART:20200106T090000Z\nRRULE:FREQ=DAILY\nEND:VEVENT"
+    note = "Meetings about the roof are on my calendar this week."
+    fill(vault, {"Work.ics": f"BEGIN:VCALENDAR\n{event}\nEND:VCALENDAR\n", "Roof.md": note})
+    async with connect(vault, era) as client:
+
+        async def notice(query):
+            return (await call(client, "search", query=query)).get("notice")
+
+        assert "`after:`" in await notice("what is on my calendar this week")
+        [arguments] = re.findall(r"\{.*\}", await notice("meetings after:2020-01-01"))
+        assert "Daily Sync" in str(await call(client, "grep", **json.loads(arguments)))
+        for query in ("roof after:2020-01-01", "roof this week", "roof meetings", "meetings this week kind:note"):
+            assert await notice(query) is None

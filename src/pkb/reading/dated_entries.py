@@ -1,6 +1,7 @@
 """Notices for a date filter, which goes by the date of an item and cannot see the dated entries inside one."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from pkb.formats.local_time import at_unix_time, in_local_zone
@@ -14,6 +15,13 @@ ONLY_OTHER_DATES = (
     "Only items of other dates match. The filter goes by an item's own date, not by the dates in its text, "
     "such as those of a table's rows or a diary's entries. `grep` finds those."
 )
+_DATES_IN_WORDS = (
+    "Words such as `today` or `this week` are searched as text, so they find no events in calendars. "
+    "Search with `after:` and `before:`, and the notice gives the call that lists those events."
+)
+_EVENT_WORD = re.compile(r"\b(calendar|meeting|appointment|event|agenda|schedule)s?\b", re.IGNORECASE)
+"""Words that ask for events, though an event's own text seldom has them."""
+_DATE_WORD = re.compile(r"\b(today|tonight|tomorrow|yesterday|(this|next|last) (week|weekend|month))\b", re.IGNORECASE)
 _DATE_FILTERS = ("after", "before")
 _MAIL_FILTERS = ("from", "to", "with", "subject", "is", "has")
 _YEARS = range(1900, 2100)
@@ -24,7 +32,8 @@ _YEAR_CHARS = len("2024")
 def date_filter_notice(snapshot: Snapshot, query: ParsedQuery, found: Sequence[SearchResult]) -> str | None:
     """Returns a notice for a first page of hits, if the query's dates may have hidden what it asks for."""
     if not query.values_of(*_DATE_FILTERS):
-        return None
+        asks_for_events = _EVENT_WORD.search(query.text) and _DATE_WORD.search(query.text)
+        return _DATES_IN_WORDS if asks_for_events and _may_ask_for_events(snapshot, query, is_answered=False) else None
     undated = query._replace(conditions=[one for one in query.conditions if not _is_date_filter(one)])
     is_answered = any(not one.missing for one in found)
     if _may_ask_for_events(snapshot, undated, is_answered):
@@ -49,11 +58,16 @@ def _is_date_filter(condition: Condition) -> bool:
 
 
 def _may_ask_for_events(snapshot: Snapshot, undated: ParsedQuery, is_answered: bool) -> bool:
-    """Whether a calendar meets the other filters. If a hit has all of the words, the calendar must have one too."""
+    """Whether a calendar meets the other filters.
+
+    If a hit has all of the words, the calendar must have one too, unless one of them is a word for events.
+    """
     if undated.values_of(*_MAIL_FILTERS):  # An invitation is rightly found by the date of its message.
         return False
     calendars = undated._replace(conditions=[*undated.conditions, Condition("format", "calendar")])
-    return _finds_any(snapshot, calendars if is_answered else calendars._replace(words=[], prefixes=[]))
+    if not is_answered or _EVENT_WORD.search(undated.text):
+        calendars = calendars._replace(words=[], prefixes=[])
+    return _finds_any(snapshot, calendars)
 
 
 def _finds_any(snapshot: Snapshot, query: ParsedQuery) -> bool:

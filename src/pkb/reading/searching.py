@@ -13,6 +13,7 @@ from pkb.model import Hits, Item, Match
 from pkb.reading.dated_entries import date_filter_notice
 from pkb.reading.hits import LONGEST_TITLE, USUAL_HITS, HitPage
 from pkb.reading.naming import resolve
+from pkb.reading.vault_notices import listed_templates_notice
 
 _LEAST_HITS = 3
 
@@ -27,10 +28,11 @@ def search(index: Index, query: str, limit: int, cursor: str | None) -> Hits:
             found = _without_weak_tail(found)
         page = HitPage(snapshot.sources, search, found)
         of_dates = None if start else date_filter_notice(snapshot, search.query, found)
+        notices = [search.ranking.notice, of_dates, listed_templates_notice(snapshot, search.query, found)]
         return Hits(
             results=page.hits(is_first_page=not start, is_only_item=len(items) == 1),
             next_cursor=cursor_at(start + len(found), query) if len(items) > len(found) else None,
-            **snapshot.completeness.caveats(snapshot.completeness.ocr_notice, search.ranking.notice, of_dates),
+            **snapshot.completeness.caveats(snapshot.completeness.ocr_notice, *notices),
         )
 
 

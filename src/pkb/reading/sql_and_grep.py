@@ -1,6 +1,7 @@
 """The operations `sql` and `grep`, which give exact answers. A worker computes them, in `pkb.questions`."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from pkb.errors import InvalidInput, explained
@@ -15,9 +16,10 @@ from pkb.index.text.analysis import words_of
 from pkb.model import MatchingLine, MatchingLines, Table
 from pkb.notices import join_notices
 from pkb.questions.grep import GrepRequest, PageStart, grep_page
-from pkb.questions.sql import sql_page
+from pkb.questions.sql import SqlPage, sql_page
 from pkb.reading.links import citation_rows
 from pkb.reading.paging import Paging
+from pkb.reading.vault_notices import task_notices, template_folders, templates_notice
 
 _SHARE_OF_TIME_LIMIT = 0.6
 """A page of `grep` ends after this share of the time that would have its worker stopped."""
@@ -45,8 +47,13 @@ def sql(index: Index, statement: str, within: str | None, cursor: str | None, pa
         settings = ViewSettings(snapshot.sources.names, snapshot.my_addresses(), statuses, narrowed.numbers, cited)
         most_chars = page_chars or snapshot.config.limits.page_chars
         with explained(after=_FOR_SLOW_STATEMENT, only=TooSlow):
-            columns, page, total, checked = snapshot.run_in_worker(sql_page, statement, settings, start, most_chars)
-        notices = _view_notices(snapshot, settings, checked.reads)
+            answer = snapshot.run_in_worker(sql_page, statement, settings, start, most_chars)
+        columns, page, total, checked = answer
+        notices = [
+            *_view_notices(snapshot, settings, checked.reads),
+            *task_notices(snapshot, statement, checked.reads, settings.within),
+            None if start else _counted_templates_notice(snapshot, statement, within, settings, answer, most_chars),
+        ]
         return Table(
             columns=columns,
             rows=page.rows,
@@ -108,6 +115,23 @@ def _view_notices(snapshot: Snapshot, settings: ViewSettings, reads: ColumnsRead
     is_about_notes = any(view in _VIEWS_OF_NOTES for view, _ in reads)
     if is_about_notes and (count := _count_within(snapshot.texts.notes_with_problems(), settings.within)):
         yield f"Notes that could not be read in full, and may lack rows: {count:,}. `problem` in `items` says why."
+
+
+def _counted_templates_notice(
+    snapshot: Snapshot, statement: str, within: str | None, settings: ViewSettings, answer: SqlPage, most_chars: int
+) -> str | None:
+    """Returns a notice if the first page would differ without the vaults' templates. A second run finds that out."""
+    if not any(view in ("items", *_VIEWS_OF_NOTES) for view, _ in answer.checked.reads):
+        return None
+    folders = template_folders(snapshot, f"{statement} {within or ''}", settings.within)
+    if not folders:
+        return None
+    without = settings._replace(left_out=[number for folder in folders for number in folder.numbers])
+    with suppress(TooSlow, InvalidInput):  # The answer stands, even if it cannot be compared.
+        other = snapshot.run_in_worker(sql_page, statement, without, 0, most_chars)
+        if (other.page.rows, other.total) == (answer.page.rows, answer.total):
+            return None
+    return templates_notice(folders, "within")
 
 
 def _text_notices(snapshot: Snapshot, within: Sequence[int] | None) -> Iterator[str | None]:

@@ -51,6 +51,7 @@ class TaskSettings(NamedTuple):
     set_created_date: bool
     recurrence_on_next_line: bool
     remove_scheduled_date: bool
+    filename_as_scheduled_date: bool
 
 
 def daily_settings(source: Source) -> DailySettings:
@@ -142,6 +143,7 @@ def task_settings(source: Source) -> TaskSettings:
         set_created_date=settings.get("setCreatedDate") is True,
         recurrence_on_next_line=settings.get("recurrenceOnNextLine") is True,
         remove_scheduled_date=settings.get("removeScheduledDateOnRecurrence") is True,
+        filename_as_scheduled_date=settings.get("useFilenameAsScheduledDate") is True,
     )
 
 

@@ -79,6 +79,11 @@ class Items:
         sql = f"SELECT 1 FROM items WHERE source = ?1 AND {at_or_below('folder')} LIMIT 1"
         return bool(self._run(sql, [source, *folder_range(folder)]))
 
+    def numbers_below(self, source: str, folder: str) -> set[int]:
+        """Returns the numbers of the items in and below `folder`."""
+        sql = f"SELECT number FROM items WHERE source = ?1 AND {at_or_below('folder')}"
+        return {number for (number,) in self._run(sql, [source, *folder_range(folder)])}
+
     def documents(self, source: str, under: str) -> list[StoredItem]:
         where = f"kind = 'document' AND +files.source = ?1 AND {at_or_below('path')}"
         return self._select(where, [source, *folder_range(under)])
@@ -135,6 +140,13 @@ class Items:
                 ON (other.file, other.span) = (own.file, own.span)
             WHERE own.number {IN_LIST} AND own.message NOT NULL"""
         return [number for (number,) in self._run(sql, [json.dumps(numbers)])]
+
+    def has_task(self, source: str, among: Sequence[int] | None, lacking: str | None = None) -> bool:
+        """Whether the source has a task. It must be `among` these items and be `lacking` that text, if given."""
+        sql = "SELECT number FROM tasks WHERE source = ?1 AND (?2 IS NULL OR instr(text, ?2) = 0)"
+        if among is None:
+            return bool(self._run(f"{sql} LIMIT 1", [source, lacking]))
+        return bool(self._run(f"{sql} AND +number {IN_LIST} LIMIT 1", [source, lacking, json.dumps(among)]))
 
     def has_mail(self) -> bool:
         return bool(self._run("SELECT 1 FROM items WHERE kind = 'message' LIMIT 1"))

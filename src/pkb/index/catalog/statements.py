@@ -36,6 +36,8 @@ class ViewSettings(NamedTuple):
     within: Sequence[int] | None
     """The numbers of the only items to show."""
     citations: Sequence[CitationRow] = ()
+    left_out: Sequence[int] = ()
+    """The numbers of items not to show."""
 
 
 class Statement:
@@ -68,7 +70,7 @@ def run_statement(catalog: Catalog, text: str, settings: ViewSettings) -> Iterat
             add_functions(connection)
             _add_functions_of_views(connection, catalog, settings.sources)
             _add_settings(connection, settings)
-            _add_views(connection, text, is_narrowed=settings.within is not None)
+            _add_views(connection, text, _condition_on_number(settings))
             connection.execute("PRAGMA query_only = ON")
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE_BYTES)
             yield Statement(connection, text, checked)
@@ -114,15 +116,24 @@ def _add_settings(connection: sqlite3.Connection, settings: ViewSettings) -> Non
     connection.executemany("INSERT INTO cited VALUES (?, ?, ?, ?)", settings.citations)
     connection.execute("CREATE TEMP TABLE within (number INTEGER PRIMARY KEY)")
     connection.executemany("REPLACE INTO within VALUES (?)", zip(settings.within or ()))
+    connection.execute("CREATE TEMP TABLE left_out (number INTEGER PRIMARY KEY)")
+    connection.executemany("REPLACE INTO left_out VALUES (?)", zip(settings.left_out))
+    connection.execute("DELETE FROM within WHERE number IN left_out")
 
 
-def _add_views(connection: sqlite3.Connection, text: str, *, is_narrowed: bool) -> None:
+def _condition_on_number(settings: ViewSettings) -> str:
+    if settings.within is not None:
+        return "IN within"
+    return "NOT IN left_out" if settings.left_out else "NOT NULL"
+
+
+def _add_views(connection: sqlite3.Connection, text: str, condition_on_number: str) -> None:
     """Creates the views that the statement may name. Each hides the catalog's table of the same name."""
     for name, view in VIEWS.items():
         if name in text.lower():
             for step in view.preparation:
                 connection.execute(step)
-            select = view.select.replace("{within}", "IN within" if is_narrowed else "NOT NULL")
+            select = view.select.replace("{within}", condition_on_number)
             connection.execute(f"CREATE TEMP VIEW {name} ({', '.join(view.columns)}) AS {select}")
 
 
