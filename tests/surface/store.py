@@ -43,8 +43,10 @@ def make_history(kb):
 
 
 def store_state(scratch, into):
-    vault = fill(scratch / "vault", NOTES)
+    vault = fill(scratch / "vault", {**NOTES, "Lost.md": "lost\n"})
     with pkb.KnowledgeBase.open(vault, watch=False) as kb, Scripts(kb) as scripts:
+        (vault / "Lost.md").unlink()
+        kb.history(outside=True)
         make_history(kb)
         session = scripts.run("total = 41\ndef more(): return total + 1", session="new").session
         question = scripts.start(SUSPENDED, None, False, True)

@@ -18,6 +18,7 @@ from pkb.code import ScriptError, Scripts
 from pkb.config import Config
 
 RELEASES = sorted(Path(__file__).with_name("stored").iterdir())
+FIRST_RELEASE = Path(__file__).with_name("stored") / "9a9f080"
 HISTORY = ["delete", "undo", "edit", "move", "edit", "write"]
 
 
@@ -35,6 +36,8 @@ def stored(release, vault, home):
     with closing(sqlite3.connect(home / "state/state.db")) as state, state:
         state.executescript((release / "state.sql").read_text())
         state.execute("UPDATE changes SET store = ?, time = ?", [str(vault.resolve()), time.time()])
+        if state.execute("SELECT max(version) FROM format").fetchone()[0] >= 2:
+            state.execute("UPDATE copied_stores SET location = ?, upkeep = ?", [str(vault.resolve()), time.time()])
         state.execute("UPDATE audit SET time = ?", [time.time()])
         state.execute("UPDATE records SET kind = replace(kind, 'VAULT', ?)", [str(vault.resolve())])
         state.execute("UPDATE records SET expires = ? WHERE expires NOT NULL", [time.time() + 3600])
@@ -62,7 +65,15 @@ def test_the_outside_history_begins_on_the_state_of_a_release(stored, vault):
         check_outside_history(kb, vault)
 
 
-def test_and_on_its_state_in_postgres(release, vault, postgres, monkeypatch):  # noqa: F811
+@pytest.mark.parametrize("release", [folder for folder in RELEASES if folder != FIRST_RELEASE], ids=lambda f: f.name)
+def test_what_another_program_deleted_under_a_release_comes_back(stored, vault):
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        [deletion] = kb.history("Lost.md", outside=True).changes
+        kb.undo(deletion.change)
+    assert files_in(vault)["Lost.md"] == "lost\n"
+
+
+def test_the_outside_history_begins_on_a_releases_state_in_postgres(release, vault, postgres, monkeypatch):  # noqa: F811
     fill(vault, {"Menu.md": "Bread"})
     monkeypatch.setenv("PGPASSWORD", PASSWORD)
     config = Config(semantic=False, state=restored_in(postgres, release), sources={"notes": {"url": str(vault)}})
@@ -73,7 +84,8 @@ def test_and_on_its_state_in_postgres(release, vault, postgres, monkeypatch):  #
 def check_outside_history(kb, vault):
     before = files_in(vault)
     (vault / "Menu.md").write_text("")
-    [change] = [change for change in kb.history(outside=True).changes if change.operation == "outside"]
+    change = kb.history(outside=True).changes[0]
+    assert (change.operation, change.ids) == ("outside", ["Menu.md"])
     kb.undo(change.change)
     assert files_in(vault) == before
 
