@@ -87,7 +87,7 @@ class ItemPart(Result):
 
 
 class Revision(Result):
-    """A value that changes whenever the base does, and the names of the `sources`, which are needed to parse ids."""
+    """A value that changes whenever the knowledge base does, and the names of the `sources`, for parsing ids."""
 
     revision: str
     sources: list[str]

@@ -1,4 +1,4 @@
-"""Computes the revision that an open page polls, to learn when the base has changed."""
+"""Computes the revision that an open page polls, to learn when the knowledge base has changed."""
 
 from hashlib import sha256
 
@@ -9,7 +9,7 @@ from pkb.knowledge_base import KnowledgeBase
 
 
 def revision(kb: KnowledgeBase) -> Revision:
-    """Returns a hash of the base's state.
+    """Returns a hash of the knowledge base's state.
 
     It leaves out the progress of embedding, or results would keep moving on the screen for as long as that runs.
     """

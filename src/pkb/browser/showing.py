@@ -74,7 +74,8 @@ def _gone(kb: KnowledgeBase, id: str) -> ShownItem:
     notice = _NOT_ALL_INDEXED if kb.progress else None
     shown = ShownItem(id=id, title=id, kind="document", date="", url="", is_gone=True, notice=notice)
     with suppress(PkbError):  # Mail and excluded files have no history.
-        shown.has_history = bool(kb.histories.history(id, change=None, cursor=None, outside=True, looks=False).changes)
+        history = kb.histories.history(id, change=None, cursor=None, outside=True, check_files=False)
+        shown.has_history = bool(history.changes)
     return shown
 
 

@@ -29,7 +29,7 @@ _NEVER = 1e18
 """A time after that of every change."""
 _PAGE_SIZE = 100
 _EXTRA_DETAILS = {"left_alone", "renames", "grown", "is_bulk", "is_closed"}
-"""These have a column of their own. A server of 0.1.0 may still be running, and fails on a new key in `details`."""
+"""These go in `extra_details`. A server of 0.1.0 may still be running, and fails on a new key in `details`."""
 
 
 class Step(NamedTuple):
@@ -231,9 +231,8 @@ class ChangeLog:
     def newest_first(self, start: int = _NEWEST, *, with_outside: bool = False) -> Iterator[LogEntry]:
         wanted = _IS_KEPT if with_outside else f"{_IS_KEPT} AND operation <> '{OUTSIDE}'"
         oldest = self._oldest_of_both()
-        while page := self._entries(
-            f"number <= ? AND {wanted} ORDER BY number DESC LIMIT {_PAGE_SIZE}", start, *oldest
-        ):
+        condition = f"number <= ? AND {wanted} ORDER BY number DESC LIMIT {_PAGE_SIZE}"
+        while page := self._entries(condition, start, *oldest):
             yield from page
             start = page[-1].number - 1
 
@@ -250,10 +249,10 @@ class ChangeLog:
         return self._headers("change = ?", number)
 
     def path_changes(self, after: int = 0) -> list[StepHeader]:
-        """Returns the renames, creations and deletions after the change `after`.
+        """Returns the moves, creations and deletions after the change `after`.
 
-        pkb only infers those of other programs, and does not see their new files. So they count only once they have
-        been undone, as what that undo takes back.
+        pkb only infers those of other programs, and does not see their new files. So such a step counts only once it
+        has been undone, since the steps of that undo make no sense without it.
         """
         is_certain = f"(operation <> '{OUTSIDE}' OR undone = 1)"
         return self._headers(f"change > ? AND (before IS NULL OR after IS NULL) AND {is_certain}", after)

@@ -31,11 +31,9 @@ _PICTURES_NOT_SHOWN = "The pictures are not shown here. Save the original to see
 
 def add_head(kb: KnowledgeBase, shown: ShownItem, metadata: Mapping[str, Any], page: int | None) -> None:
     """Adds a document's size, pages and parent message to `shown`."""
-    shown.size_bytes, shown.pages, shown.message = (
-        metadata.get("size_bytes"),
-        metadata.get("pages"),
-        metadata.get("message"),
-    )
+    shown.size_bytes = metadata.get("size_bytes")
+    shown.pages = metadata.get("pages")
+    shown.message = metadata.get("message")
     shown.page = _nearest_page(page, shown.pages) if shown.pages else None
     if shown.format == "office":
         content = with_snapshot(kb, lambda snapshot: _content(snapshot, shown.id))

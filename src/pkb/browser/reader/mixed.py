@@ -38,9 +38,15 @@ class MixedText:
     """
 
     def __init__(
-        self, piece: MarkedUpText, style: Style, *, formulas: bool = False, folds: Sequence[Span] = (), key: str = ""
+        self,
+        marked_up: MarkedUpText,
+        style: Style,
+        *,
+        formulas: bool = False,
+        folds: Sequence[Span] = (),
+        key: str = "",
     ) -> None:
-        self._piece = piece
+        self._marked_up = marked_up
         self._style = style
         self._formulas = formulas
         self._key = key
@@ -54,7 +60,7 @@ class MixedText:
         return "".join(chunk.text.line_in(chunk.part, line) for chunk in self._parts[part])
 
     def _chunks(self, folds: list[Span]) -> Iterator[_Chunk]:
-        text, markup = self._piece
+        text, markup = self._marked_up
         borders = sorted({0, len(text), *(border for span in (*markup.converted, *folds) for border in span)})
         spans = [_without_blank_ends(text, *span) for span in pairwise(borders)]
         lines = line_numbers(text, (start for start, _ in spans))
@@ -66,7 +72,7 @@ class MixedText:
                     yield _Chunk(stretch, part, within(folds, start), weight)
 
     def _stretch(self, start: int, end: int, first_line: int) -> TextInParts:
-        text, markup = self._piece
+        text, markup = self._marked_up
         if not within(list(markup.converted), start):
             return PlainText(text[start:end], self._style, first_line)
         markdown = markup.escaped(text, start, end)

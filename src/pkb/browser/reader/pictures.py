@@ -44,7 +44,7 @@ def _picture_url(kb: KnowledgeBase, original: LocatedCopies, page: int | None) -
     if suffix_of(document.name) == ".svg":
         if not is_small:
             raise InvalidInput(f"{document.id!r} is over {_MOST_BYTES_AS_IT_IS / 1e6:g} MB. Save it to see it.")
-        # One that is shown as an image runs no script and loads nothing.
+        # An SVG that is shown as an image runs no script and loads nothing.
         return data_url("image/svg+xml", read_first_reachable(original.copies, b"".join))
     if is_small and page is None:
         data = read_first_reachable(original.copies, b"".join)

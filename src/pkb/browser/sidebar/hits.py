@@ -51,8 +51,8 @@ def menu_conditions(kind: Kind | None, tag: str | None, days: int | None) -> lis
 
 
 def _hits_in(snapshot: Snapshot, typed: str, filters: list[Condition], start: int, limit: int) -> ShownHits:
-    typing = _SearchAsTyped(snapshot, typed, filters)
-    search = typing.search
+    as_typed = _SearchAsTyped(snapshot, typed, filters)
+    search = as_typed.search
     items = list(islice(search.items(), start, start + limit + 1))
     is_only_item = not start and len(items) == 1
     marker = marker_of(snapshot, search)
@@ -60,11 +60,11 @@ def _hits_in(snapshot: Snapshot, typed: str, filters: list[Condition], start: in
     hits = []
     for found in search.results_for(items[:limit]):
         picker = search.snippets_of(found.item)
-        hits.append(_shown_hit(found.item, picker, marker, typing.missing_of(found), sizes, is_only_item))
+        hits.append(_shown_hit(found.item, picker, marker, as_typed.missing_of(found), sizes, is_only_item))
     return ShownHits(
         results=hits,
         has_more=len(items) > limit,
-        matches=typing.matches,
+        matches=as_typed.matches,
         remark=search.ranking.notice,
         **snapshot.completeness.caveats(snapshot.completeness.ocr_notice),
     )

@@ -7,7 +7,7 @@ from pkb.index.catalog import StoredItem
 from pkb.index.catalog.listings import Listings
 from pkb.reading.hits import LONGEST_TITLE
 
-_FILES_TO_TELL_BY = 20
+_SAMPLED_FILES = 20
 
 
 def sender_name(item: StoredItem) -> str:
@@ -33,4 +33,4 @@ def folder_name(listings: Listings, source: str, folder: str) -> str:
 
 def _is_maildir(listings: Listings, source: str, folder: str) -> bool:
     parts = (f"{folder}/{part}" for part in MAILDIR_PARTS)
-    return any(is_in_maildir(path) for part in parts for path in listings.first_paths(source, part, _FILES_TO_TELL_BY))
+    return any(is_in_maildir(path) for part in parts for path in listings.first_paths(source, part, _SAMPLED_FILES))

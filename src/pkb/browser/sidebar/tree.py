@@ -71,7 +71,7 @@ class _Contents(NamedTuple):
 
 
 class _FolderCache:
-    """Caches the sorted contents of folders for one state of a base, so that scrolling through a large one is cheap."""
+    """Caches the sorted contents of folders for one state of the index, so that scrolling through them is cheap."""
 
     def __init__(self, state: object) -> None:
         self.state = state
@@ -93,7 +93,7 @@ class _FolderCache:
 
 
 _caches: WeakKeyDictionary[Sources, _FolderCache] = WeakKeyDictionary()
-"""The cache of each open base."""
+"""The cache of each open knowledge base."""
 
 
 def tree_rows(kb: KnowledgeBase, unfolded: Collection[str], wanted: WantedRows) -> TreeRows:

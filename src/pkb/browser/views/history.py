@@ -21,7 +21,7 @@ def shown_history(kb: KnowledgeBase, id: str | None, cursor: str | None, latest:
 
     With `latest`, it returns only that many changes, and does not scan the sources for new ones.
     """
-    history = kb.histories.history(id, change=None, cursor=cursor, outside=True, looks=not latest)
+    history = kb.histories.history(id, change=None, cursor=cursor, outside=True, check_files=not latest)
     changes = []
     for change in history.changes[:latest]:
         with suppress(NotFound):  # An outside change vanishes when a later save restores the file.

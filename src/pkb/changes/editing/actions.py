@@ -108,7 +108,7 @@ def _start_of_content(note: Note, section: str | None) -> int:
 
 
 def _end_of_content(note: Note, section: str | None, added: str) -> int:
-    """Returns the offset at which `append` inserts: above the trailer, but for definitions below those in it."""
+    """Returns the offset at which `append` inserts: above the trailer, or below its definitions if adding more."""
     _, start, limit = _extent(note, section)
     pieces = _trailer(note, start, limit)
     if _is_definitions(added, note):

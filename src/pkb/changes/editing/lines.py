@@ -21,7 +21,7 @@ _PAIRS = [
     (_TEXT, _DEFINITION),
     (r" *\|", rf"(?!.*\|){_PARAGRAPH}"),  # It would become a row.
     (r" *>", rf"{_PARAGRAPH}| *> *\[!"),  # It would join the quote, even as a callout.
-    (rf"{_PARAGRAPH}.* \^[\w-]+$", _PARAGRAPH),  # A block's id ends it.
+    (rf"{_PARAGRAPH}.* \^[\w-]+$", _PARAGRAPH),  # A block's id must stay at its end.
 ]
 _NEED_A_BLANK_LINE = [(re.compile(last, re.M), re.compile(first, re.M)) for last, first in _PAIRS]
 _HTML_BLOCK = re.compile(r"^ {0,3}</?[a-zA-Z][\w-]*(?:[\s/>]|$)", re.M)

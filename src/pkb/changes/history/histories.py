@@ -48,12 +48,12 @@ class Histories:
         return self._journals[store]
 
     def history(
-        self, id: str | None, change: str | None, cursor: str | None, outside: bool, *, looks: bool = True
+        self, id: str | None, change: str | None, cursor: str | None, outside: bool, *, check_files: bool = True
     ) -> History:
         """Lists changes, or shows the diff of `change`.
 
-        A list with `outside` first compares every note with its copy. With `looks=False` it does not, and holds only
-        the outside changes that scans have found so far.
+        A list with `outside` first compares every note with its copy. With `check_files=False` it does not, and holds
+        only the outside changes that scans have found so far.
         """
         if not self._journals:
             return History(changes=[])
@@ -67,7 +67,7 @@ class Histories:
                 raise InvalidInput(f"Change {change} is of the source {changed.name!r}, and {id!r} is not.")
             return self._view(changed).diff(number, path, cursor, self._index.config.limits.page_chars)
         stores = [store] if store else [each for each in self._journals if outside or self._sources.is_writable(each)]
-        notice = self._check_outside(stores) if outside and looks and not cursor else None
+        notice = self._check_outside(stores) if outside and check_files and not cursor else None
         history = list_changes(list(map(self._view, stores)), path, cursor, outside)
         history.notice = notice
         return history

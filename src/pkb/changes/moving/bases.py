@@ -145,12 +145,11 @@ class _MoveInBases:
 
         `categories.contains("Books")` does when `[[Books]]` changes. It is not rewritten, as it may mean plain text.
         """
-        text, holds = reference.name, _COMPARISONS[reference.test]
+        text, compare = reference.name, _COMPARISONS[reference.test]
         if not any(text.lower() in path.lower() for path in self._moves):
             return False
-        return any(
-            holds(target, text) != holds(self._new_link_target(target), text) for target in self._written_targets
-        )
+        targets = self._written_targets
+        return any(compare(target, text) != compare(self._new_link_target(target), text) for target in targets)
 
     @cached_property
     def _written_targets(self) -> set[str]:

@@ -117,9 +117,8 @@ class _Relinking:
             target = self._new_target(link, path)
             if target != link.target:
                 changes[link] = target
-        result = apply_replacements(
-            text, [Replacement(link.start, link.end, link.spell(new)) for link, new in changes.items()]
-        )
+        replacements = [Replacement(link.start, link.end, link.spell(new)) for link, new in changes.items()]
+        result = apply_replacements(text, replacements)
         is_plain = all(_PLAIN.fullmatch(link.target) and _PLAIN.fullmatch(new) for link, new in changes.items())
         if is_plain or _reads_as_meant(path, text, result, changes):
             return result

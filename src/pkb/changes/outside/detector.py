@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 class ChangeDetector:
-    """Compares one store with its copies. The index calls `stamps` and `saw` in each scan.
+    """Compares one store with its copies. The index calls `stamps` and `on_scan` in each scan.
 
     It takes no write lock, so it neither holds up a writer nor waits for one.
     """
@@ -110,8 +110,8 @@ class ChangeDetector:
     def _compare(self, suspects: ListingDifferences) -> None:
         """Compares in batches. Existing files go first, since one may be a missing note under a new name."""
         missing = sorted(path for path, file in suspects.items() if not file and self._is_gone(path))
-        there = sorted(path for path, file in suspects.items() if file and self._is_wanted(file))
-        left = deque([*there, *missing])
+        present = sorted(path for path, file in suspects.items() if file and self._is_wanted(file))
+        left = deque([*present, *missing])
         missing_notes = self._group_by_version(missing)
         most_files, differences = _BATCH_FILES, 0
         while left and not self._closed.is_set():

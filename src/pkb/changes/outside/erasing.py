@@ -26,7 +26,7 @@ def erase_all(state: Database) -> None:
 
 
 def erase_abandoned(state: Database, outside_history_days: float) -> None:
-    """Erases those of the stores that nobody has opened for a long time."""
+    """Erases the copies and outside changes of the stores that nobody has opened for a long time."""
     oldest = RetentionClock(state).ago(max(ABANDONED_DAYS, outside_history_days))
     for location, upkeep in copied_stores(state).items():
         if upkeep < oldest:
@@ -76,7 +76,9 @@ def drop_under_other_roots(state: Database, root: Path, path: str) -> None:
                 copies.begin_revision()
                 copies.remove([there])
                 pending = {entry.number for entry in log.pending()}
-                log.drop([header for header in log.file_history(there) if header.change not in pending])
+                headers = [header for header in log.file_history(there) if header.change not in pending]
+                log.drop_left_alone(there, headers)
+                log.drop(headers)
 
 
 def _folders(state: Database) -> list[Path]:

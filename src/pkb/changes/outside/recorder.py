@@ -95,13 +95,13 @@ class OutsideRecorder:
             return self._record(observations, missing_notes, is_part_of_more)
 
     def before_change(self, steps: Sequence[Step]) -> None:
-        """Logs the outside edits that a change of pkb's has come upon. Call it in the transaction that records that."""
+        """Logs the outside edits that a change of pkb's has found. Call it in the transaction that adds the change."""
         if self.is_enabled and self.copies.begin_revision():
             self._catch_up()
             self._record_found(steps)
 
     def after_change(self, number: int, steps: Sequence[Step]) -> None:
-        """Updates the copies after a change of pkb's. Call it in the transaction that then marks that as applied."""
+        """Updates the copies after a change of pkb's. Call it in the transaction that marks the change as applied."""
         if self.is_enabled and self.copies.begin_revision():
             self._catch_up()
             self._update_copies(number, steps)

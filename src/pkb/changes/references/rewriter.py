@@ -67,7 +67,7 @@ class Rewriter:
     def indexed_texts(self, paths: list[str]) -> dict[str, str]:
         """Returns the texts that the catalog holds whole and up to date. Each saves a request to a remote source."""
         stored = [path for path in paths if path not in self.draft]
-        return self.query_catalog(lambda mentions, source: mentions.current_texts(source, stored)) if stored else {}
+        return self.query_catalog(lambda catalog, source: catalog.current_texts(source, stored)) if stored else {}
 
     def stored_text(self, path: str) -> str:
         """Returns a document's text in the store, ignoring the draft. If it cannot be read, warns and returns ""."""
@@ -143,7 +143,7 @@ class Rewriter:
 
     def _can_read(self, path: str) -> bool:
         most_bytes = self.index.config.limits.text_mb * 2**20
-        return self.query_catalog(lambda mentions, source: mentions.is_small_and_local(source, path, most_bytes))
+        return self.query_catalog(lambda catalog, source: catalog.is_small_and_local(source, path, most_bytes))
 
 
 def query_catalog(index: Index, source: str, query: Callable[[RenameCandidates, str], T]) -> T:

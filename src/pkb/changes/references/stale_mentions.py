@@ -27,7 +27,7 @@ _IN_SETTINGS = "Obsidian's settings are not changed, so the old name is still in
 def warn_about_move(
     rewriter: Rewriter, before: LinkGraph, after: LinkGraph, moves: Mapping[str, str], old: str
 ) -> None:
-    """Call it before the `moves` are staged. `old` is the file or folder that they come from."""
+    """Warns about every mention of `old`, the file or folder that moves. Call it before the `moves` are staged."""
     if moves:
         path, new_path = next(iter(moves.items()))
         below_old = path[len(old) :]
@@ -66,7 +66,7 @@ def _warn_about_properties(rewriter: Rewriter, moves: Mapping[str, str]) -> None
     if not attachments:
         return
     values = [f"{start}{path}" for path in attachments for start in ("", "/", "./")]
-    for note in rewriter.query_catalog(lambda mentions, source: mentions.notes_with_values(source, values)):
+    for note in rewriter.query_catalog(lambda catalog, source: catalog.notes_with_values(source, values)):
         rewriter.warn(_IN_PROPERTIES, note)
 
 
@@ -96,9 +96,8 @@ def _warn_about_web_pages(
 
     draft = rewriter.draft
     staged = draft.moves()
-    stored = [
-        page for page in rewriter.query_catalog(RenameCandidates.web_pages) if page in staged or page not in draft
-    ]
+    pages = rewriter.query_catalog(RenameCandidates.web_pages)
+    stored = [page for page in pages if page in staged or page not in draft]
     stored.sort(key=lambda page: -len(posixpath.commonprefix([page, old])))
     most = _MOST_REMOTE_PAGES if draft.store.remote else _MOST_PAGES
     for page in stored[:most]:

@@ -97,9 +97,8 @@ def _check_unique(note: Note, number: int, title: str) -> None:
 def _retitled(note: Note, number: int, title: str) -> Note:
     """Returns the note with the new title, after checking that Markdown reads its headings as intended."""
     headings = note.structure.headings
-    result = Note(
-        note.path, apply_replacements(note.text, [Replacement(*title_span(note.text, headings[number]), title)])
-    )
+    replacement = Replacement(*title_span(note.text, headings[number]), title)
+    result = Note(note.path, apply_replacements(note.text, [replacement]))
     expected = _outline(note)
     expected[number] = headings[number].level, title
     if _outline(result) != expected:

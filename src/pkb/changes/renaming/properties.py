@@ -33,7 +33,7 @@ _IN_TYPES = "Its type is still under the old name in .obsidian/types.json. Choos
 
 
 def rename_property(draft: Draft, index: Index, only_note: str | None, old: str, new: str) -> Rewritten:
-    """Renames it in the whole source, or in the note `only_note`. Raises `NotFound` if no note has it."""
+    """Renames the property in the whole source, or in the note `only_note`. Raises `NotFound` if no note has it."""
     old, new = old.strip(), new.strip()
     _check_names(old, new)
     rewriter = Rewriter(draft, index, "renamed")

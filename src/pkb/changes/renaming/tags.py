@@ -27,7 +27,7 @@ _FORBIDDEN = re.compile(rf"[{NON_TAG_CHARACTERS}\x00-\x1f\x7f-\x9f]")
 
 
 def rename_tag(draft: Draft, index: Index, only_note: str | None, old: str, new: str) -> Rewritten:
-    """Renames it in the whole source, or in the note `only_note`. Raises `NotFound` if no note has it."""
+    """Renames the tag in the whole source, or in the note `only_note`. Raises `NotFound` if no note has it."""
     old, new = _without_hash(old), _without_hash(new)
     _check_names(old, new)
     rewriter = Rewriter(draft, index, "renamed")
