@@ -450,7 +450,7 @@ async def test_no_answer_hides_that_a_deleted_picture_is_not_kept(vault, disk, e
         (vault / "Pictures/roof.jpg").unlink()
         for scope in ({}, {"id": "Pictures/roof.jpg"}):
             assert "copies only of notes" in (await call(client, "history", outside=True, **scope))["notice"]
-        disk.put({"Plan.md": "oops"})
+        (vault / "Plan.md").unlink()
         [change] = (await call(client, "history", outside=True))["changes"]
         assert "copies only of notes" in (await call(client, "undo", change=change["change"]))["notice"]
 
