@@ -281,10 +281,12 @@ class KnowledgeBase:
         programs changed or deleted. With `change`: its diff.
         """
         if id and not self.histories.has_history(id):
-            id = self._read(pkb.reading.naming.id_for_name, id)
+            id = self._read(pkb.reading.naming.id_for_name, self.histories, id)
         history = self.histories.history(id, change, cursor, outside)
         if outside and not (change or cursor):
             history.notice = join_notices(history.notice, self.histories.unkept_notice(id, history))
+        if id and not (outside or change or cursor):
+            history.notice = join_notices(history.notice, self.histories.deleted_notice(id))
         return history
 
     @operation("Undo a change", "changes")
@@ -349,7 +351,7 @@ class KnowledgeBase:
     @operation("Status")
     def status(self, id: str | None = None) -> model.Status:
         """What is indexed, and what is not and why. With `id`: of that file."""
-        status = self._read(pkb.reading.status.status, id)
+        status = self._read(pkb.reading.status.status, self.histories, id)
         if not id and not current_principal.get().remote:
             status.notice = join_notices(status.notice, self.histories.notice())
         return status

@@ -30,6 +30,8 @@ class FileToAttach(NamedTuple):
     name: str
     """A file name without folders, already made safe for every file system."""
     data: bytes
+    notice: str | None = None
+    """Why pkb could not read the file, or all of it."""
 
 
 class AttachedFile(NamedTuple):

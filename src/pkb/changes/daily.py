@@ -5,10 +5,12 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from pkb.changes.editing.placeholders import NEARBY_DAYS, TemplateFiller, now_on, unfilled_notice
+from pkb.changes.notices import listed
 from pkb.errors import InvalidInput
-from pkb.formats.names import fold_name
+from pkb.formats.names import fold_name, name_key
 from pkb.formats.note.moment import day_of_path, format_moment
 from pkb.formats.text import decode
+from pkb.index.snapshot import Snapshot
 from pkb.sources.base import NoteStore
 from pkb.sources.obsidian import DailySettings, daily_format, daily_settings
 
@@ -55,6 +57,24 @@ def new_daily_note(store: NoteStore, id: str) -> tuple[bytes, str | None]:
 
     filler = TemplateFiller(name_on(now_on(day)), day, name_on)
     return filler.fill(template).encode(), unfilled_notice(template)
+
+
+def namesakes_notice(snapshot: Snapshot, store: NoteStore, path: str) -> str | None:
+    """Names the notes in other folders that may be the daily note which is missing at `path`."""
+    # With a format like `YYYY/MM/DD`, the file's name alone does not tell the day.
+    depth = daily_settings(store).format.strip("/").count("/") + 1
+    ending = fold_name("/" + "/".join(path.split("/")[-depth:]))
+    ids = [
+        snapshot.sources.id_of(store.name, other)
+        for other in sorted(snapshot.files.named(store.name, name_key(path)))
+        if other != path and fold_name(f"/{other}").endswith(ending) and not store.guards.why_hidden(other)
+    ]
+    if not ids:
+        return None
+    return (
+        f"A note of that name is elsewhere: {listed(ids)}. "
+        "If daily notes belong there, set their folder in Obsidian's settings."
+    )
 
 
 def _path_for(day: date, settings: DailySettings) -> str:

@@ -87,8 +87,9 @@ class Editor:
                 raise self._locator.not_found(draft, id)
             if before is None:
                 start, template_notice = daily.new_daily_note(self._store, self._locator.without_source(id))
+                creation_notice = join_notices(template_notice, self._locator.daily_namesakes_notice(path))
             else:
-                start, template_notice = before, None
+                start, creation_notice = before, None
             check_is_text(path, start)
             encoding = self._store.settings.encoding
             if action == "complete_task":
@@ -98,7 +99,7 @@ class Editor:
             else:
                 data = apply_edit(start, action, text, find, section, key, encoding)
                 draft.write(path, data)
-                notice = join_notices(template_notice, broken_links_notice(draft, self._index, path, before))
+                notice = join_notices(creation_notice, broken_links_notice(draft, self._index, path, before))
             return Written(id=self._locator.id_of(path), version=content_version(data), notice=notice)
 
         return self._run("edit", plan)
@@ -147,7 +148,7 @@ class Editor:
 
         def plan(draft: Draft) -> Attached:
             path, link, notice = attach(draft, self._index, original, place or None)
-            return Attached(id=self._locator.id_of(path), link=link, notice=notice)
+            return Attached(id=self._locator.id_of(path), link=link, notice=join_notices(notice, original.notice))
 
         return self._run("attach", plan)
 

@@ -6,6 +6,7 @@ from pkb.changes import daily, names
 from pkb.changes.draft import Draft
 from pkb.errors import Forbidden, InvalidInput, NotFound, PkbError
 from pkb.index.index import Index
+from pkb.notices import join_notices
 from pkb.sources.base import NoteStore
 
 
@@ -68,13 +69,22 @@ class Locator:
                 return draft.spelling(daily.daily_path(self._store, name))
         return names.note_path(draft, name)
 
+    def daily_namesakes_notice(self, path: str) -> str | None:
+        def look_up() -> str | None:
+            with self._index.snapshot(fresh=False) as snapshot:
+                return daily.namesakes_notice(snapshot, self._store, path)
+
+        self._index.read_written_notes(self._store)
+        return self._index.with_recovery(look_up)
+
     def not_found(self, draft: Draft, id: str) -> PkbError:
         """Returns the error for an id that names no file, with the likely cause or with similar ids."""
         name = self.path_of(id).rstrip("/")
         if names.is_folder(draft, name):
             return InvalidInput(f"{id!r} is a folder. Name one file in it.")
         if self.is_daily(id):
-            return NotFound(f"The daily note {name!r} does not exist yet. An `append` creates it.")
+            missing = f"The daily note {name!r} does not exist yet. An `append` creates it."
+            return NotFound(join_notices(missing, self.daily_namesakes_notice(name)))
         spelled = [self.id_of(path) for path in map(draft.spelling, (name, f"{name}.md")) if draft.exists(path)]
         with self._index.snapshot(fresh=False) as snapshot:
             if (item := snapshot.items.get(id)) and item.span:

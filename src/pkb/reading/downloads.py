@@ -77,6 +77,9 @@ def read_original(index: Index, name: str, draft: Draft | None = None) -> FileTo
     """Returns the name and the bytes that `attach` copies."""
     with index.snapshot() as snapshot:
         target = resolve(snapshot, draft, name)
+        incomplete = next((item for item in snapshot.items.incomplete() if item.id == target.id), None)
+        file = None if target.is_contained else snapshot.files.get(target.source.name, target.path)
+        failure = (incomplete and incomplete.failure) or (file and file.failure)
     if is_markdown(target.path) and not target.is_contained:
         raise InvalidInput(f"{target.id!r} is a note. Link to it, or copy its text with `fetch` and `write`.")
     if draft and draft.store is target.source and target.path in draft:
@@ -87,7 +90,8 @@ def read_original(index: Index, name: str, draft: Draft | None = None) -> FileTo
     if located.document.size_bytes > most_mb * 2**20:
         raise too_large
     data = read_first_reachable(located.copies, lambda chunks: _read_at_most(chunks, most_mb * 2**20, too_large))
-    return FileToAttach(target.id, safe_name(located.document.name), data)
+    notice = f"pkb could not read all of {target.id!r}. {failure.reason}" if failure else None
+    return FileToAttach(target.id, safe_name(located.document.name), data, notice)
 
 
 def _read_at_most(chunks: Iterable[bytes], most: float, too_large: InvalidInput) -> bytes:

@@ -7,12 +7,14 @@ from urllib.parse import quote, unquote
 
 from pkb.changes import daily
 from pkb.changes.draft import Draft
+from pkb.changes.history.histories import Histories
 from pkb.changes.names import USE_SLASHES_ADVICE, is_valid_name, path_for_title
 from pkb.errors import InvalidInput, NotFound, Unavailable
 from pkb.formats.names import fold_name, name_key
 from pkb.index.catalog import StoredItem
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
+from pkb.notices import join_notices
 from pkb.sources.base import NoteStore, Source
 
 _URI = re.compile(r"pkb://(?:notes|documents|messages)/(?P<id>.+)", re.DOTALL)
@@ -56,8 +58,8 @@ def resolve(snapshot: Snapshot, draft: Draft | None, name: str, *, adds_suffix: 
     raise _not_found(snapshot, name)
 
 
-def id_for_name(index: Index, name: str) -> str:
-    """Returns the id of the item with that name. A name that nothing has is returned: it may be a deleted note's."""
+def id_for_name(index: Index, histories: Histories, name: str) -> str:
+    """Returns the id of the item with that name, or else of the deleted file that had it, or else the name itself."""
     with index.snapshot() as snapshot:
         try:
             return resolve(snapshot, None, name, adds_suffix=False).id
@@ -65,7 +67,11 @@ def id_for_name(index: Index, name: str) -> str:
             source, path = snapshot.sources.locate(name)
             if snapshot.files.is_folder(source.name, path):
                 raise InvalidInput(f"{name!r} is a folder. Name one file in it, or leave `id` out.") from None
-            return name
+    deleted = histories.deleted_ids(name)
+    if len(deleted) > 1:
+        listed = ", ".join(map(repr, deleted[:_MOST_CANDIDATES]))
+        raise InvalidInput(f"{len(deleted)} deleted files were called {name!r}. Give the id of one: {listed}.")
+    return deleted[0] if deleted else name
 
 
 def exact_id(snapshot: Snapshot, id: str) -> str | None:
@@ -160,7 +166,8 @@ def _not_found(snapshot: Snapshot, name: str) -> NotFound:
     if path.startswith(daily.PREFIX) and isinstance(source, NoteStore):
         path = daily.daily_path(source, path)
         source.guards.check_readable(path)
-        return NotFound(f"The daily note {path!r} does not exist yet. An `append` to {name} creates it.")
+        missing = f"The daily note {path!r} does not exist yet. An `append` to {name} creates it."
+        return NotFound(join_notices(missing, daily.namesakes_notice(snapshot, source, path)))
     if "\\" in path and not name.startswith("mail:"):
         return NotFound(f"Nothing is called {name!r}. {USE_SLASHES_ADVICE}")
     if not name.startswith("mail:"):

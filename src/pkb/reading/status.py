@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import get_args
 
+from pkb.changes.history.histories import Histories
 from pkb.errors import Forbidden, NotFound
 from pkb.formats.mail.maildir import is_in_maildir
 from pkb.formats.unsupported import suffix_of
@@ -25,10 +26,10 @@ _MOST_TYPES = 30
 _LONGEST_SUFFIX = 20
 
 
-def status(index: Index, id: str | None) -> Status:
+def status(index: Index, histories: Histories, id: str | None) -> Status:
     with index.snapshot() as snapshot:
         counts = snapshot.items.count_by_kind()
-        indexed, problems = _item_status(snapshot, id) if id else (None, all_problems(snapshot))
+        indexed, problems = _item_status(snapshot, histories, id) if id else (None, all_problems(snapshot))
         vectors = snapshot.vectors.progress()
         return Status(
             counts={kind: counts.get(kind, 0) for kind in get_args(Kind)},
@@ -99,12 +100,14 @@ def _source_status(source: Source, stored: StoredSource) -> SourceStatus:
     return status
 
 
-def _item_status(snapshot: Snapshot, id: str) -> tuple[bool, list[Problem]]:
+def _item_status(snapshot: Snapshot, histories: Histories, id: str) -> tuple[bool, list[Problem]]:
     """Returns whether the item is indexed, and the problems of it and of its source."""
     try:
         target = resolve(snapshot, None, id)
         id, source, path = target.id, target.source, target.path
     except (NotFound, Forbidden):
+        if deleted := histories.deleted_notice(id):
+            return False, [Problem(id=id, reason=deleted)]
         source, path = snapshot.sources.locate(id)
     item = snapshot.items.get(id) or snapshot.items.first_in(source.name, path)
     if item and not item.format and item.message_id:

@@ -15,13 +15,16 @@ from pkb.reading.naming import ResolvedItem, id_for_name
 def read_version(index: Index, histories: Histories, draft: Draft | None, id: str, version: str | None) -> WholeItem:
     """Without a `version`, reads the item as it is now."""
     if not version:
-        return read_whole(index, draft, id)
+        try:
+            return read_whole(index, draft, id)
+        except NotFound as error:
+            raise NotFound(join_notices(str(error), histories.deleted_notice(id))) from error
     with suppress(NotFound, InvalidInput, Unavailable):
         present = read_whole(index, draft, id)
         if present.fetched.version == version:
             return present
     if not histories.has_history(id):
-        id = id_for_name(index, id)
+        id = id_for_name(index, histories, id)
     kept = histories.version(id, version)
     target = ResolvedItem(index.sources.id_of(kept.store.name, kept.path), kept.store, kept.path)
     if not is_vault_text(kept.path):

@@ -257,6 +257,10 @@ class ChangeLog:
         is_certain = f"(operation <> '{OUTSIDE}' OR undone = 1)"
         return self._headers(f"change > ? AND (before IS NULL OR after IS NULL) AND {is_certain}", after)
 
+    def deleted_paths(self) -> set[str]:
+        """Returns the paths that pkb or another program has deleted. Some may have a file again."""
+        return {header.path for header in self._headers("origin IS NULL AND after IS NULL AND undone = 0")}
+
     def departures(self, path: str) -> list[StepHeader]:
         """Returns the steps that moved a file away from this path, or deleted it and have not been undone."""
         is_deletion = "path = ? AND origin IS NULL AND after IS NULL AND undone = 0"

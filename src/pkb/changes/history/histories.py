@@ -11,10 +11,11 @@ from pkb.changes.history.versions import KeptVersion, find_version
 from pkb.changes.history.view import HistoryView, list_changes, no_such_change
 from pkb.changes.journal import Journal
 from pkb.changes.locator import Locator
-from pkb.changes.notices import ONLY_NOTES_ARE_KEPT
+from pkb.changes.notices import ONLY_NOTES_ARE_KEPT, listed
 from pkb.changes.outside.detector import ChangeDetector
 from pkb.changes.outside.erasing import drop_under_other_roots, erase_all, erase_store
 from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
+from pkb.formats.names import fold_name
 from pkb.formats.vault_files import is_vault_text
 from pkb.index.index import Index
 from pkb.model import ChangeDetails, History
@@ -81,6 +82,31 @@ class Histories:
         is_unseen = any(recorder.is_enabled and not (path and recorder.has_copy(path)) for recorder in recorders)
         is_known_note = path and history.changes and is_vault_text(path)
         return ONLY_NOTES_ARE_KEPT if is_unseen and not is_known_note else None
+
+    def deleted_ids(self, name: str) -> list[str]:
+        """Returns the ids of the deleted files that have this name or this end of a path, and a visible history."""
+        named, path = self._sources.locate(name)
+        endings = (fold_name(f"/{path}"), fold_name(f"/{path}.md"))
+        ids = []
+        for store, journal in self._journals.items():
+            if store is not named and self._sources.named_by(name):
+                continue
+            for deleted in journal.log.deleted_paths():
+                if not fold_name(f"/{deleted}").endswith(endings) or store.guards.why_hidden(deleted):
+                    continue
+                if any(self._view(store).steps_of(deleted)) and not store.stat(deleted):
+                    ids.append(self._sources.id_of(store.name, deleted))
+        return sorted(ids)
+
+    def deleted_notice(self, name: str) -> str | None:
+        """Returns a notice that leads to the history of the deleted files with this name, if there are any."""
+        try:
+            ids = self.deleted_ids(name)
+        except PkbError:  # It only adds to an answer, which must not fail with it.
+            return None
+        if not ids:
+            return None
+        return f"Deleted: {listed(ids)}. `history` with that `id` and `outside` gives the change to `undo`."
 
     def details(self, change: str) -> ChangeDetails:
         store, number = self.locate(change)

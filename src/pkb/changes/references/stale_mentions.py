@@ -4,9 +4,11 @@ import html
 import posixpath
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from urllib.parse import unquote
 
 from pkb.changes.references.rewriter import Rewriter
+from pkb.errors import InvalidInput
 from pkb.formats.names import fold_name, name_key
 from pkb.formats.note.links import WrittenLink, html_links
 from pkb.formats.note.markdown import Structure
@@ -14,7 +16,7 @@ from pkb.formats.note.note import Note, is_markdown
 from pkb.formats.note.sections import heading_link_key
 from pkb.index.catalog.rename_candidates import RenameCandidates
 from pkb.index.link_graph import LinkGraph
-from pkb.sources.obsidian import texts_in_settings
+from pkb.sources.obsidian import daily_settings, texts_in_settings
 
 _MOST_PAGES = 200
 _MOST_REMOTE_PAGES = 20
@@ -22,6 +24,10 @@ _IN_PAGES = "Web pages are not rewritten, so links in {} no longer lead where th
 _PAGES_NOT_SEARCHED = "There are too many web pages to search, so links in {} may lead to the old place."
 _IN_PROPERTIES = "A path that is no link is not rewritten, so a property of {} still has the old one."
 _IN_SETTINGS = "Obsidian's settings are not changed, so the old name is still in {}."
+_DAILY_FOLDER = (
+    "Ids like `daily:today` still look in {}, and new daily notes are made there. "
+    "Set the new folder in Obsidian's settings, under Daily notes or Periodic Notes."
+)
 
 
 def warn_about_move(
@@ -77,6 +83,10 @@ def _warn_about_settings(rewriter: Rewriter, old: str) -> None:
         paths = [fold_name(text.strip().strip("/")) for text in texts]
         if any(moved in (path, f"{path}.md") or path.startswith(f"{moved}/") for path in paths):
             rewriter.warn(_IN_SETTINGS, file)
+    with suppress(InvalidInput):
+        folder = daily_settings(rewriter.draft.store).folder.strip("/")
+        if fold_name(f"{folder}/").startswith(f"{moved}/"):
+            rewriter.warn(_DAILY_FOLDER, folder)
 
 
 def _warn_about_web_pages(
