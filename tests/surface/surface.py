@@ -87,6 +87,7 @@ def _embedding():
         "call.question of a program": ProgramCall.question,
         "call.question of a tool": ToolCall.question,
         "pkb.server.service.Service": Service,
+        **{f"service.{name}": getattr(Service, name) for name in ("run", "stored_config")},
         "pkb.server.app.build_server": build_server,
         "server.run": build_server(Service()).run,
     }

@@ -32,7 +32,7 @@ class Service:
     ) -> None:
         """Serves `folders`, or with none the stored sources, or `kb`, which stays the caller's to close."""
         self.read_only = read_only or bool(kb and kb.read_only)
-        self.client_lacks: set[str] = set()
+        self.lacks: set[str] = set()
         """What a client was found to lack, for `status`."""
         self._folders = folders
         self._given_kb = kb
@@ -47,7 +47,7 @@ class Service:
         """The settings. They are read on each use until the knowledge base opens, so a correction needs no restart."""
         return self._config or Config.load(self._folders)
 
-    def current_config(self) -> Config:
+    def stored_config(self) -> Config:
         """The settings as they are now, so that `pkb allow` needs no restart."""
         return self._given_kb.config if self._given_kb else Config.load()
 

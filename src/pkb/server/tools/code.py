@@ -128,7 +128,7 @@ class CodeTools:
         require("code")
         with self._opening:
             if not self._scripts:
-                self._scripts = Scripts(self._service.kb, self._service.current_config, self._service.client_lacks)
+                self._scripts = Scripts(self._service.kb, self._service.stored_config, self._service.lacks)
                 self._service.on_close(self._close)
             return self._scripts
 

@@ -40,5 +40,5 @@ def status(kb: OpenKnowledgeBase, id: str | None, *, ctx: ToolContext) -> Status
         lacks.append("elicitation: scripts run only allowed programs, and downloads are not confirmed")
     if not client_supports_apps(ctx):
         lacks.append("apps: `open_browser` gives an overview as text, and `pkb ui` shows the page")
-    result.client_lacks = lacks + sorted(service_of(ctx).client_lacks)
+    result.client_lacks = lacks + sorted(service_of(ctx).lacks)
     return result
