@@ -132,13 +132,13 @@ def cpu_seconds():
 
 
 def timed(function, pictures):
-    """The results, and the median of their times."""
+    """The results, and the CPU seconds of each."""
     results, seconds = [], []
     for data in pictures:
         start = cpu_seconds()
         results.append(function(data))
         seconds.append(cpu_seconds() - start)
-    return results, statistics.median(seconds)
+    return results, seconds
 
 
 def is_passed_on(data):
@@ -175,11 +175,12 @@ def main():
         else:
             pictures = [drawn(kind, seed, arguments) for seed in seeds]
         passed, seconds = timed(is_passed_on, pictures)
-        line = f"{kind:17} passed on {sum(passed)}/{len(passed)} in {seconds:.3f} s"
+        line = f"{kind:17} passed on {sum(passed)}/{len(passed)} in {statistics.median(seconds):.3f} s"
         if arguments.ocr:
             results, seconds = timed(recognised, pictures)
             texts = [result.text for result in results]
-            line += f"; text from {sum(map(bool, texts))} in {seconds:.1f} s"
+            line += f"; text from {sum(map(bool, texts))} in {statistics.median(seconds):.1f} s"
+            line += f" (mean {statistics.mean(seconds):.2f} s)"
             line += f"; {sum(bool(result.problem) for result in results)} reported as illegible"
             if kind.startswith(("receipt", "screenshot")):
                 line += f"; {amounts(texts, seeds)}"
