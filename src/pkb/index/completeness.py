@@ -11,6 +11,7 @@ from pkb.index.ingest.health import Lag
 from pkb.index.ingest.tesseract import tesseract_installed
 from pkb.index.text.reader import TextView
 from pkb.model import Progress
+from pkb.notices import join_notices
 
 
 class Caveats(TypedDict):
@@ -34,7 +35,7 @@ class Completeness(NamedTuple):
 
     def caveats(self, *further: str | None) -> Caveats:
         """Returns the fields for a result, with the operation's `further` notices added."""
-        return {"indexing": self.indexing, "notice": " ".join(filter(None, [*self.notices, *further])) or None}
+        return {"indexing": self.indexing, "notice": join_notices(*self.notices, *further)}
 
 
 def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
