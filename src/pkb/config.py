@@ -3,11 +3,10 @@
 import codecs
 import os
 import re
-import time
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator
 
@@ -23,8 +22,6 @@ from pkb.principal import Scope
 
 RESERVED_SOURCE_NAMES = ("mail", "daily", "pkb")
 _WRITABLE_SCHEMES = ("s3", "sqlite", "postgres", "postgresql")
-_EQUAL_READS_NEEDED = 8
-_READING_PAUSE_SECONDS = 0.03
 LatinLanguage = Literal["da", "de", "en", "es", "fi", "fr", "hu", "it", "nl", "no", "pt", "ro", "sv", "tr"]
 
 
@@ -346,72 +343,40 @@ class Config(Table):
     @classmethod
     def load(cls, folders: Sequence[str | Path] = ()) -> "Config":
         """Read the settings. `folders`, if any, take the place of the stored sources."""
-        return ConfigFile(folders).load()
+        path = config_path()
+        return parse_config(path, read_config(path), [real_path(folder) for folder in folders])
 
 
-class _Loaded(NamedTuple):
-    content: bytes
-    config: Config
+def read_config(path: Path) -> bytes:
+    """The content of `config.toml`. A missing file counts as empty."""
+    try:
+        return read_when_free(str(path))
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {describe_os_error(error, 'Mend that file.')}") from error
 
 
-class ConfigFile:
-    """Reads `config.toml`, and again when it has changed, for a process that runs for long."""
-
-    def __init__(self, folders: Sequence[str | Path] = ()) -> None:
-        self.path = config_path()
-        self.folders = [real_path(folder) for folder in folders]
-        self._loaded: _Loaded | None = None
-
-    def load(self, *, once_saved: bool = False) -> Config:
-        """Gives the same object as the last time, unless the file has changed.
-
-        After a change it waits until an editor has finished saving. `once_saved` makes it wait in any case.
-        """
-        try:
-            content = self._read()
-            if once_saved or (self._loaded and self._loaded.content != content):
-                content = self._read_once_saved()
-            if not self._loaded or self._loaded.content != content:
-                values = tomllib.loads(content.decode("utf-8-sig"))
-                self._loaded = _Loaded(content, self._validated(values))
-        except OSError as error:
-            raise ConfigError(f"Cannot read {self.path}: {describe_os_error(error, 'Mend that file.')}") from error
-        except (UnicodeError, tomllib.TOMLDecodeError) as error:
-            raise ConfigError(f"Cannot read {self.path}: {error}. Mend that file.") from error
-        return self._loaded.config
-
-    def _read(self) -> bytes:
-        try:
-            return read_when_free(str(self.path))
-        except (FileNotFoundError, NotADirectoryError):
-            return b""
-
-    def _read_once_saved(self) -> bytes:
-        """Reads the file until several readings in a row agree.
-
-        While an editor saves it, the file is missing or empty for a moment, and would seem to guard nothing.
-        """
-        readings = [self._read()]
-        while len(readings) < _EQUAL_READS_NEEDED or len(set(readings[-_EQUAL_READS_NEEDED:])) > 1:
-            time.sleep(_READING_PAUSE_SECONDS)
-            readings.append(self._read())
-        return readings[-1]
-
-    def _validated(self, values: dict[str, Any]) -> Config:
-        for key in Config.model_fields:
-            if value := value_from_environment(key):
-                values[key] = value
-        try:
-            config = Config.model_validate(values)
-        except ValidationError as error:
-            raise ConfigError(f"Mend these settings in {self.path} or PKB_*: {describe_settings(error)}") from error
-        if self.folders:
-            stored = config.sources
-            config.sources = _sources_for(self.folders, stored)
-            if config.about and stored and not value_from_environment("about"):
-                # Its id has a prefix only if its source is not the first, which may be another one here.
-                config.about = _join_id(config.sources, *_split_id(config.about, stored))
-        return config
+def parse_config(path: Path, content: bytes, folders: Sequence[Path]) -> Config:
+    """The settings in this content of `config.toml`. The environment overrides them, and `folders` the sources."""
+    try:
+        values = tomllib.loads(content.decode("utf-8-sig"))
+    except (UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise ConfigError(f"Cannot read {path}: {error}. Mend that file.") from error
+    for key in Config.model_fields:
+        if value := value_from_environment(key):
+            values[key] = value
+    try:
+        config = Config.model_validate(values)
+    except ValidationError as error:
+        raise ConfigError(f"Mend these settings in {path} or PKB_*: {describe_settings(error)}") from error
+    if folders:
+        stored = config.sources
+        config.sources = _sources_for(folders, stored)
+        if config.about and stored and not value_from_environment("about"):
+            # Its id has a prefix only if its source is not the first, which may be another one here.
+            config.about = _join_id(config.sources, *_split_id(config.about, stored))
+    return config
 
 
 def value_from_environment(key: str) -> str | None:

@@ -14,7 +14,8 @@ from pydantic import Field
 
 import pkb
 from pkb import model
-from pkb.config import Config, ConfigFile, value_from_environment
+from pkb.config import Config, value_from_environment
+from pkb.config_file import ConfigFile
 from pkb.errors import InvalidInput, PkbError
 from pkb.notices import join_notices
 from pkb.operations import operation

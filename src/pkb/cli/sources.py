@@ -22,7 +22,7 @@ from pkb.cli.mail_accounts import (
     resolve_provider,
     trim_address,
 )
-from pkb.config import RESERVED_SOURCE_NAMES, Config, ConfigFile, SourceSettings, check_source_name, free_source_name
+from pkb.config import RESERVED_SOURCE_NAMES, Config, SourceSettings, check_source_name, free_source_name
 from pkb.errors import ConfigError, Conflict, InvalidInput, NotFound, explained, using_own_files
 from pkb.login.stored import StoredLogin
 from pkb.paths import real_path
@@ -265,7 +265,7 @@ def _erase_uncovered() -> None:
     from pkb.index.folders import erase_uncovered
 
     with using_own_files():
-        erase_uncovered(ConfigFile().load().state)
+        erase_uncovered(Config.load().state)
 
 
 def _default_name(settings: SourceSettings) -> str:

@@ -9,7 +9,8 @@ from secrets import token_hex
 
 from filelock import FileLock
 
-from pkb.config import ConfigFile, cache_folder, config_path, private_folder
+from pkb.config import cache_folder, config_path, private_folder
+from pkb.config_file import ConfigFile
 from pkb.errors import PkbError
 from pkb.index.catalog import Catalog
 from pkb.index.catalog.schema import FORMAT

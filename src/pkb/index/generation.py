@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from pkb.config import Config, ConfigFile
+from pkb.config import Config
+from pkb.config_file import ConfigFile
 from pkb.errors import PkbError
 from pkb.index.catalog import maintenance
 from pkb.index.folders import erase_uncovered, open_folder
