@@ -69,6 +69,14 @@ VALUES = {
     r'["a1b22".split(/\d+/), "ab".split(/(?:)/), "a-b".split(/(-)/)]': [["a", "b", ""], ["a", "b"], ["a", "-", "b"]],
     r'[/^\w+$/.matches("é"), /^\p{L}+$/u.matches("é"), /a$/.matches("a\n")]': [False, True, False],
     r'[/^B$/im.matches("a\nb"), /[/\d]\/\u{1F332}/u.matches("1/🌲"), /(?<x>a)\k<x>/.matches("aa")]': [True] * 3,
+    r'[/\W/g, /[\W_]/gi, /[^\W_]/g, /[\w-.]/g, /[+-\d]/g].map("ké_1.-".replace(value, ""))': [
+        "k_1",
+        "k1",
+        "é_.-",
+        "é",
+        "ké_.",
+    ],
+    r'[/^(_)?a\1$/.matches("a"), /^(_)?a\1$/.matches("_a"), /^a{,2}$/.matches("a")]': [True, False, False],
     "8 / 2 / 2": 2,
     "escapeHTML('<a href=\"x\">')": "&lt;a href=&quot;x&quot;&gt;",
     # Numbers
@@ -92,6 +100,8 @@ VALUES = {
     '[date("20240131") == read, date("soon"), date("2024-01-31T12:00Z").hour]': [True, None, 13],
     'read.format("dddd, MMMM Do YYYY [week] W")': "Wednesday, January 31st 2024 week 5",
     '[(date("2024-07-01") - read).days, (date("2024-07-01") - read).hours]': [152, 152 * 24 - 1],
+    '(date("2024-03-30T02:30") + "1d").format("HH:mm")': "03:30",  # The clocks skip that hour.
+    '(date("2024-10-27T01:30Z") - date("2024-10-27T00:30Z")).hours': 1,  # Both are at 02:30.
     '[(date("2020-10-08") - date("1920-10-08")).years, (read - date("2024-03-31")).months]': [100, -2],
     '[((read - date("2024-01-01")) / 86400000).floor(), (now() + "1d") - now() > "20h"]': [30, True],
     '[duration("1y").months, duration("2w").days, duration("36h"), -duration("1M")]': [12, 14, "2 days", "a month"],
@@ -146,6 +156,8 @@ MISTAKES = {
     "max(1 2)": "expected `,` or `)`",
     "/(/.matches('')": "regular expression /(/ cannot be used",
     "/a/y.matches('')": "flag `y`",
+    "/[a--b]/v.matches('')": "flag `v`",
+    r"/[\uD800-\uDBFF]/.matches('')": "half a character",
     'today() + "99999y"': "out of range",
     'duration("1d") * (0 / 0)': "out of range",
     "(" * 200 + "1" + ")" * 200: "nested more than 100 levels",

@@ -57,6 +57,7 @@ def notes(tmp_path_factory):
         "mixed.eml": b"Message-ID: <mixed@x>\nContent-Type: multipart/mixed; boundary=b\n\n"
         + b"--b\n\n**See** below\n--b\n%b\n--b--\n" % forwarded,
         "signs.eml": mail("signs", "\n".join("> " * depth + text for text, depth in SIGNS)),
+        "emacs.eml": mail("emacs", "Lars writes:\n LK> Which size?\n LK>\nSQL> select size"),
         "flowed.eml": b"Message-ID: <flowed@x>\nContent-Type: text/plain; format=flowed\n\n"
         + b" >not a quote\n>real \n>quote\n > nor this",
         "deal.eml": mail(
@@ -93,6 +94,10 @@ def text_of(chat, name, **arguments):
 def scroll_until(app, text, top):
     scroll = "([text, top]) => { view.scrollTop = top; return view.textContent.includes(text) }"
     app.wait_for_function(scroll, arg=[text, top], polling=100)
+
+
+def test_a_quote_that_names_its_writer_has_a_bar_and_keeps_the_name(chat):
+    assert [quote.get_text() for quote in text_of(chat, "emacs")("blockquote")] == [" LK> Which size?\n LK>\n"]
 
 
 def test_each_line_is_quoted_by_its_own_depth(chat):

@@ -40,8 +40,7 @@ class Date:
         if written := _DATE.fullmatch(text):
             with suppress(ValueError, OverflowError, OSError):
                 moment = datetime.fromisoformat(text)
-                local = in_local_zone(moment).replace(tzinfo=None) if moment.tzinfo else moment
-                return cls(local, has_time=bool(written["time"]))
+                return cls.at(moment.timestamp()) if moment.tzinfo else cls(moment, has_time=bool(written["time"]))
         return None
 
     @classmethod

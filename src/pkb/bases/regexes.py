@@ -6,39 +6,40 @@ A pattern may take exponential time. The worker's time limit ends it.
 import re
 import sys
 import unicodedata
-import warnings
+from contextlib import suppress
 from functools import cache
 from itertools import groupby
 
 from pkb.errors import InvalidInput
 
-_FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "g": 0, "u": 0, "v": 0, "d": 0}
+_FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "g": 0, "u": 0, "d": 0}
+_SET = r"\\(?:[dDwWsS]|[pP]\{[^}]*\})"
+"""An escape that stands for a set of characters."""
 _ESCAPE = r"""
-    \\(?: [pPu]\{[^}]*\}                # a category or a code point in braces
-        | k<\w+>                        # a named backreference
+    \\(?: u\{[^}]*\}                    # a code point in braces
         | u[dD][89abAB]\w\w\\u\w{4}     # a surrogate pair
+        | u[0-9a-fA-F]{4} | x[0-9a-fA-F]{2} | [0-7]{1,3}
         | .
     )"""
 _PIECE = re.compile(
     rf"""
-    {_ESCAPE}
-    | \[(?:\\.|[^\]\\])*\]      # a character class
-    | \(\?<(?![=!])             # the start of a named group
-    | \$
+    (?P<set>{_SET})
+    | \\(?:k<(?P<name>\w+)>|(?P<number>[1-9][0-9]?))    # a backreference
+    | \[(?P<negation>\^)?(?P<members>(?:\\.|[^\]\\])*)\]
+    | {_ESCAPE}
+    | \(\?<(?![=!])                                     # the start of a named group
+    | \{{, | \$
     """,
     re.DOTALL | re.VERBOSE,
 )
 """The parts of a pattern that may mean something else in Python."""
-_IN_CLASS = re.compile(_ESCAPE, re.DOTALL | re.VERBOSE)
+_CHARACTER = rf"(?!{_SET})(?:{_ESCAPE}|.)"
+_MEMBER = re.compile(rf"(?P<set>{_SET})|(?P<first>{_CHARACTER})(?:-(?P<last>{_CHARACTER}))?", re.DOTALL | re.VERBOSE)
+"""A set, a character or a range in a character class. A hyphen beside a set is a character."""
 _REFERENCE = re.compile(r"\$(?:(?P<sign>[$&`'])|(?P<digits>[0-9]{1,2})|<(?P<name>\w+)>)")
 """`$&`, `$1` or `$<name>` in a replacement."""
-_ASCII_CLASSES = {"w": "A-Za-z0-9_", "d": "0-9"}
-_PYTHON_SPELLINGS = {
-    "(?<": "(?P<",
-    "[^]": r"[\s\S]",
-    "[]": "(?!)",
-    **{f"\\{letter}": f"(?a:\\{letter})" for letter in "wWdDbB"},
-}
+_SET_MEMBERS = {"w": "A-Za-z0-9_", "d": "0-9", "s": r"\s"}
+_PYTHON_SPELLINGS = {"(?<": "(?P<", "{,": r"\{,", r"\b": r"(?a:\b)", r"\B": r"(?a:\B)"}
 
 
 class Regex:
@@ -48,9 +49,8 @@ class Regex:
         if unknown := set(flags) - _FLAGS.keys():
             raise InvalidInput(f"The flag `{min(unknown)}` of the regular expression {self} is not supported.")
         try:
-            translated = _PIECE.sub(lambda piece: _translated(piece[0], "m" in flags), pattern)
-            with warnings.catch_warnings(action="ignore"):  # `re` warns that `[[` may change its meaning.
-                self._compiled = re.compile(translated, sum(_FLAGS[flag] for flag in set(flags)))
+            translated = _PIECE.sub(lambda piece: _translated(piece, "m" in flags), pattern)
+            self._compiled = re.compile(translated, sum(_FLAGS[flag] for flag in set(flags)))
         except (re.error, ValueError, OverflowError) as error:
             cause = error.msg if isinstance(error, re.error) else error
             raise InvalidInput(f"The regular expression {self} cannot be used: {cause}.") from None
@@ -66,6 +66,8 @@ class Regex:
 
     def split(self, text: str) -> list[str | None]:
         """Splits as JavaScript does: groups are included, and an empty match does not split at either end of a part."""
+        if not text and self.matches(text):
+            return []
         parts: list[str | None] = []
         start = 0
         for match in self._compiled.finditer(text):
@@ -78,44 +80,71 @@ class Regex:
         return self._written
 
 
-def _translated(piece: str, is_multiline: bool) -> str:
-    if piece == "$":
-        return piece if is_multiline else r"\Z"
-    if piece in _PYTHON_SPELLINGS:
-        return _PYTHON_SPELLINGS[piece]
-    if piece.startswith("["):
-        return _IN_CLASS.sub(lambda escape: _class_members(escape[0]), piece)
-    if piece.startswith("\\k<"):
-        return f"(?P={piece[3:-1]})"
-    return f"[{_class_members(piece)}]" if piece[1] in "pP" else _class_members(piece)
+def _translated(piece: re.Match[str], is_multiline: bool) -> str:
+    if piece["set"]:
+        return _set(piece["set"])
+    if piece["members"] is not None:
+        any_member = _any_member(piece["members"])
+        return rf"(?:(?!{any_member})[\s\S])" if piece["negation"] else any_member
+    # In JavaScript, a reference to a group that took no part in the match is empty. In Python it fails.
+    if name := piece["name"]:
+        return f"(?({name})(?P={name}))"
+    if number := piece["number"]:
+        return rf"(?({number})\{number})"
+    if piece[0] == "$":
+        return "$" if is_multiline else r"\Z"
+    return _PYTHON_SPELLINGS.get(piece[0]) or _character(piece[0])
 
 
-def _class_members(escape: str) -> str:
-    """Translates an escape into a form that can stand inside `[...]`."""
-    letter, rest = escape[1], escape[2:]
-    if letter in "pP" and rest:
-        return _category(rest.strip("{}"), is_wanted=letter == "p")
+def _any_member(members: str) -> str:
+    """Translates a class into alternatives, since Python cannot put a negated set of ASCII inside `[...]`."""
+    alternatives = []
+    for member in _MEMBER.finditer(members):
+        if member["set"]:
+            alternatives.append(_set(member["set"]))
+        else:
+            first, last = member["first"], member["last"] or member["first"]
+            alternatives.append(f"[{_character(first)}-{_character(last)}]")
+    # The group is atomic, or members that overlap would be tried one after the other.
+    return f"(?>{'|'.join(alternatives)})" if alternatives else "(?!)"
+
+
+def _set(escape: str) -> str:
+    letter = escape[1]
+    negation = "^" if letter.isupper() else ""
+    if letter in "pP":
+        return f"[{negation}{_category(escape[3:-1])}]"
+    # If case were ignored, Python would count the Turkish dotless i among A to Z.
+    return f"(?-i:[{negation}{_SET_MEMBERS[letter.lower()]}])"
+
+
+def _character(written: str) -> str:
+    """Translates a character, or an escape for one, into a form that can also stand inside `[...]`."""
+    if len(written) == 1:
+        return re.escape(written)
+    letter, rest = written[1], written[2:]
     if letter == "u" and rest.startswith("{"):
         return re.escape(chr(int(rest.strip("{}"), 16)))
     if letter == "u" and rest:
-        return re.escape(bytes.fromhex(rest.replace("\\u", "")).decode("utf-16-be"))
-    if letter in _ASCII_CLASSES:
-        return _ASCII_CLASSES[letter]
+        units = bytes.fromhex(rest.replace("\\u", ""))
+        with suppress(UnicodeDecodeError):
+            return re.escape(units.decode("utf-16-be"))
+        raise ValueError(f"{written} is half a character, so write a whole one, such as \\u{{1F332}}")
     # JavaScript reads an unknown escape as its letter, where Python refuses it.
-    return letter if letter.isalpha() and letter not in "WDsSbfnrtvuxc" else escape
+    return letter if letter.isalpha() and letter not in "bfnrtvuxc" else written
 
 
 @cache
-def _category(name: str, *, is_wanted: bool) -> str:
-    """Returns the ranges of the characters that are in a general category of Unicode, or of those that are not."""
-    if not re.fullmatch("[LMNPSZC][a-z]?", name):
-        raise ValueError(f"only general categories such as \\p{{L}} are supported, not {name}")
+def _category(name: str) -> str:
+    """Returns the ranges of the characters that are in a general category of Unicode."""
     ranges = []
     characters = map(chr, range(sys.maxunicode + 1))
     for is_in, run in groupby(characters, lambda character: unicodedata.category(character).startswith(name)):
-        if is_in == is_wanted:
+        if is_in:
             members = "".join(run)
             ranges.append(f"{re.escape(members[0])}-{re.escape(members[-1])}")
+    if not (name and ranges):
+        raise ValueError(f"only general categories such as \\p{{L}} are supported, not {name}")
     return "".join(ranges)
 
 

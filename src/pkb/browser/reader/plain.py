@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 from typing import Literal, NamedTuple
 from unicodedata import bidirectional
 
-from pkb.formats.mail.quote_marks import is_marked, is_quote
+from pkb.formats.mail.quote_marks import is_labelled, is_marked, is_quote
 from pkb.formats.text import break_before
 
 Style = Literal["prose", "mail", "code"]
@@ -82,8 +82,15 @@ def _with_quotes(lines: list[_Line], depth: int = 0) -> str:
             quoted = [_Line(number, text[1:].removeprefix(" ")) for number, text in run]
             pieces.append(f'<blockquote dir="auto">{_with_quotes(quoted, depth + 1)}</blockquote>')
         else:
-            pieces.append(_paragraphs_html(run))
+            pieces += _with_labelled_quotes(run)
     return "".join(pieces)
+
+
+def _with_labelled_quotes(lines: list[_Line]) -> Iterator[str]:
+    """A mark such as `LK>` gets a bar too. It stays in the text, since it says who is quoted."""
+    for has_labels, run in groupby(lines, key=lambda line: is_labelled(line.text)):
+        markup = _paragraphs_html(list(run))
+        yield f'<blockquote dir="auto">{markup}</blockquote>' if has_labels else markup
 
 
 def _paragraphs_html(lines: list[_Line]) -> str:

@@ -19,6 +19,11 @@ def is_marked(line: str) -> bool:
     return bool(MARKED_LINES.match(line))
 
 
+def is_labelled(line: str) -> bool:
+    """Whether the line's quote mark names who is quoted."""
+    return bool(_LABELLED_MARKS.match(line))
+
+
 def is_quote(marked_lines: str) -> bool:
     """Whether a match of `MARKED_LINES` is a quote. It is not if every line is an amount, as in `> 100 kg`."""
     return bool(_QUOTED_WORDS.search(marked_lines))
