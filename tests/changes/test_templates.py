@@ -88,14 +88,20 @@ def test_properties_that_cannot_be_merged_are_refused(opened):
 
 
 def test_what_is_not_filled_in_is_copied_with_a_notice(opened, disk):
-    template = "<% tp.file.title %> by {{author}}"
+    template = "<% tp.date.now() %> by {{author}}"
     notice = opened({"Templates/T.md": template}).write("New", template="T").notice
     assert disk["New.md"] == template
     assert "Templater" in notice and "{{author}}" in notice
 
 
+def test_templaters_title_is_filled_in_as_it_needs_no_code(opened, disk):
+    kb = opened({"Templates/T.md": "---\nname: <% tp.file.title %>\n---\n# <%tp.file.title%>\n"})
+    assert kb.write("Books/2024", template="T").notice is None
+    assert disk["Books/2024.md"] == '---\nname: "2024"\n---\n# 2024\n'
+
+
 def test_a_daily_note_that_an_edit_creates_gives_the_same_notice(opened):
-    kb = opened({".obsidian/daily-notes.json": '{"template": "T"}', "T.md": "# <% tp.file.title %> by {{author}}\n"})
+    kb = opened({".obsidian/daily-notes.json": '{"template": "T"}', "T.md": "# <% tp.date.now() %> by {{author}}\n"})
     notice = kb.write("New", template="T").notice
     assert "Templater" in notice
     assert kb.edit("daily:today", "append", "- one").notice == notice
