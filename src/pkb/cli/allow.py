@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from pkb.cli.config_file import editing_config
+from pkb.cli.config_editing import editing_config
 from pkb.code.rules import Rule
 from pkb.config import Config
 from pkb.errors import InvalidInput, NotFound

@@ -9,7 +9,7 @@ from mcp.client.oauth import OAuthError, PreRegistrationRequiredError, Tokens
 from pydantic import ValidationError
 
 from pkb import secrets
-from pkb.cli.config_file import editing_config
+from pkb.cli.config_editing import editing_config
 from pkb.cli.options import open_base
 from pkb.cli.output import strip_controls
 from pkb.config import Config, MailOAuthClient, OAuthClient, SourceSettings, Upstream, UpstreamOAuthClient, describe

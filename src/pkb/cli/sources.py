@@ -12,7 +12,7 @@ from cyclopts import Parameter
 from tomlkit.items import Table
 
 from pkb import secrets
-from pkb.cli.config_file import editing_config
+from pkb.cli.config_editing import editing_config
 from pkb.cli.logout import end_login, remarks_on_unused_logins
 from pkb.cli.mail_accounts import (
     has_useless_password,

@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 from pydantic import ValidationError
 
 from pkb import secrets
-from pkb.cli.config_file import editing_config
+from pkb.cli.config_editing import editing_config
 from pkb.cli.logout import end_login
 from pkb.cli.output import strip_controls
 from pkb.code.capabilities import identifier
