@@ -137,10 +137,12 @@ async def test_a_server_starts_on_first_use_and_a_broken_one_harms_nothing_else(
 
 
 def test_servers_are_added_listed_and_removed(home, upstream):
-    pkb("upstream", "add", "up", "--env", "LEDGER=x", "--allow", "send", "--", sys.executable, "-u", *upstream["args"])
+    lists = ["--allow", "send", "--allow", "up_crash", "--allow", "up_web*", "--ask", "up_who_am_i"]
+    pkb("upstream", "add", "up", "--env", "LEDGER=x", *lists, "--", sys.executable, "-u", *upstream["args"])
     assert "already" in pkb("upstream", "add", "up", "other", check=False).stderr
     listing = pkb("upstream", "list", "--tools").stdout
     assert " -u " in listing and "runs  up_send" in listing and "asks  up_web_search" in listing
+    assert "runs  up_crash" in listing and "asks  up_who_am_i" in listing
     pkb("upstream", "remove", "up")
     assert not tomllib.loads((home / "config.toml").read_text()).get("upstream")
 

@@ -167,8 +167,10 @@ def test_links_lead_where_obsidian_recorded(data, vault, opened):
     shutil.copytree(data / "obsidian" / "tasks-demo", vault, dirs_exist_ok=True)
     record = data / "obsidian" / "tasks-demo-recorded" / "metadataCache" / "resolvedLinks.json"
     kb, differences = opened({}), {}
-    for path, theirs in json.loads(record.read_bytes()).items():
-        if path.endswith(".md") and (other := ({link.id for link in kb.links(path).outgoing} ^ set(theirs)) - {path}):
+    notes = {path: links for path, links in json.loads(record.read_bytes()).items() if path.endswith(".md")}
+    assert len(notes) == 201
+    for path, theirs in notes.items():
+        if other := ({link.id for link in kb.links(path).outgoing} ^ set(theirs)) - {path}:
             differences[path] = other
     assert differences == {
         "How To/Find tasks in notes with particular tag.md": {"Test Data/yaml_all_property_types_populated.md"}

@@ -48,6 +48,10 @@ def test_markup_gives_way_to_what_it_says(text, expected):
     assert lines(text) == [expected]
 
 
+def test_a_summary_property_in_any_case_is_the_opening():
+    assert lines("---\nSummary: The roof leaks.\n---\nWe met at noon.") == ["The roof leaks.", "We met at noon."]
+
+
 def test_a_reply_is_summarized_by_its_own_words():
     mail = (
         "From: Bo <bo@example.org>\nSubject: Roof\n\nOn Monday, Ann <ann@example.org> wrote:\n"
@@ -163,6 +167,7 @@ def test_references_are_left_out_and_a_later_chapter_of_a_pdf_is_not():
         ("ABSTRACT—", "I. METHOD\n", "IV. CONCLUSION\n"),
         ("\n**Abstract.** ", "1. Introduction\n", "2. Concluding Remarks\n"),
         ("\n# Abstract\n\n", "\n# Method\n\n", "\n# Discussion and conclusions\n\n"),
+        ("\n# Resumen\n\n", "\n# Método\n\n", "\n# Conclusiones\n\n"),
     ],
 )
 def test_a_paper_is_summarized_by_its_abstract_and_conclusions(abstract, method, conclusion):

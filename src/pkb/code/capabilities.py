@@ -50,10 +50,13 @@ class UpstreamTool:
 
         To be read-only is not enough: a tool that reaches the open world can carry notes away in its arguments.
         """
-        if settings is None or any(fnmatchcase(self.tool, pattern) for pattern in settings.ask):
+        if settings is None or self._is_among(settings.ask):
             return False
-        is_listed = any(fnmatchcase(self.tool, pattern) for pattern in settings.allow)
-        return is_listed or (self.read_only and self.closed_world)
+        return self._is_among(settings.allow) or (self.read_only and self.closed_world)
+
+    def _is_among(self, entries: Sequence[str]) -> bool:
+        """An entry is a pattern for the tool's own name, or exactly the name that scripts and listings show."""
+        return self.name in entries or any(fnmatchcase(self.tool, pattern) for pattern in entries)
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         names = list(self.arguments.get("properties") or ())

@@ -24,7 +24,8 @@ _LONGEST_SENTENCE = 450
 _ROLE_HEADINGS = re.compile(
     r"""(?:[\dIVX]+[\d.]*[ ])?(?:
       (?P<abstract>abstract|résumé|resumen|аннотация|摘\s?要)
-    | (?P<conclusion>(?:\w+[ ]and[ ])?conclusions?(?:[ ]and[ \w]+)?|concluding[ ]remarks|fazit|заключение|结论)
+    | (?P<conclusion>(?:\w+[ ]and[ ])?conclusions?(?:[ ]and[ \w]+)?|concluding[ ]remarks
+        |fazit|conclusión|conclusiones|заключение|выводы|结论)
     | (?P<summary>(?:executive[ ])?summary|zusammenfassung|description|overview|tl;?dr|decisions?)
     | (?P<body>introduction|background)
     | (?P<references>references|bibliography|literatur\w*|références|referencias|литература|参考文献
@@ -70,7 +71,9 @@ def sentences_of(text: str) -> list[Sentence]:
     """Gives at least one sentence, and none twice. Properties, headings and code count only if there is no other."""
     frontmatter = read_frontmatter(text[:100_000])
     properties = {key: ", ".join(texts_of(value)) for key, value in frontmatter.properties.items()}
-    description = properties.pop("description", "") or properties.pop("summary", "")
+    spellings = {key.lower(): key for key in properties}
+    descriptions = (properties.pop(spellings[key]) for key in ("description", "summary") if key in spellings)
+    description = next(filter(None, descriptions), "")
     facts = "; ".join(f"{key}: {value}" for key, value in properties.items() if value and "://" not in value)
     body = sample(text[frontmatter.body_start :])
     paragraphs = list(_paragraphs(f"{description}\n\n{body}"))
