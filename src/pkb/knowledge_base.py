@@ -161,17 +161,17 @@ class KnowledgeBase:
         """Count, group, sort and join exactly: one SQLite SELECT over these views, which join on id.
 
         - items(id, kind, format, source, folder, name, title, date, modified, size, problem): kind is note, document,
-          message, or null for a file that is not read; format is markdown, pdf, office, mail, ...; folder is like 'A/B'
-        - properties(id, key, value): a row for each value of a list. Numbers are numbers, true is 1, [[A/B]] is 'B'
+          message, or null for an unread file; format is markdown, pdf, office, mail, ...; folder is like 'A/B'
+        - properties(id, key, value): a row per list value. Numbers are numbers, true is 1, [[A/B]] is 'B'
         - tags(id, tag): without #
-        - links(id, line, target, target_id): target_id is null if broken, so prefer NOT EXISTS to NOT IN
+        - links(id, line, target, target_id): target_id is null if broken: prefer NOT EXISTS to NOT IN
         - tasks(id, line, section, text, status, mark, due, scheduled, done, priority, recurrence, start): status is
-          todo, doing, done or cancelled; priority is highest, high, medium, low, lowest or null
+          todo (also for marks like >), doing, done or cancelled; priority is highest, high, medium, low, lowest or null
         - messages(id, thread, date, subject, sender, sender_name, mine, unread, flagged, attachments, draft): sender
-          is an address, mine = 1 if that is the user's, date and unread are null if unknown, attachments is a count
+          is an address, mine = 1 if the user's, date and unread may be null, attachments is a count
         - recipients(id, address, name): To, Cc, Bcc
 
-        Dates are local ISO text, YYYY-MM-DD[ HH:MM:SS]. Today is date('now', 'localtime').
+        Dates are local text, YYYY-MM-DD[ HH:MM:SS]. Today is date('now', 'localtime').
         """
         return self._read(pkb.reading.sql_and_grep.sql, statement, within, cursor, page_chars)
 

@@ -300,3 +300,27 @@ def test_the_command_line(household):
     )
     lines = json.loads(pkb("grep", "- [x] Dig", "--json", "--folder", household).stdout)["matches"]
     assert [(line["id"], line["line"]) for line in lines] == [("Projects/Garden.md", 4)]
+
+
+async def test_the_values_of_properties_ignore_case_as_tags_do(vault):
+    values = {"a.md": "active", "b.md": "Active", "c.md": '"[[ACTIVE]]"', "d.md": "7"}
+    async with connect(fill(vault, {id: f"---\nStatus: {value}\n---\n" for id, value in values.items()})) as client:
+        assert len(await found(client, "[status:active]")) == 3
+        for rest, counts in {
+            "WHERE key = 'status' AND value = 'active'": [[3]],
+            "WHERE value IN ('Active', 'paused')": [[3]],
+            "WHERE value != 'active'": [[1]],
+            "WHERE value = 7": [[1]],
+            "GROUP BY value ORDER BY value": [[1], [3]],
+            "WHERE value COLLATE BINARY = 'active'": [[1]],
+        }.items():
+            assert (await call(client, "sql", statement=f"SELECT count(*) FROM properties {rest}"))["rows"] == counts
+
+
+async def test_the_description_says_that_a_forwarded_task_is_still_to_do(vault):
+    async with connect(fill(vault, {"a.md": "- [>] Pay\n- [ ] Pay\n"})) as client:
+        await found(client, "pay")
+        [tool] = [tool for tool in (await client.list_tools()).tools if tool.name == "sql"]
+        tasks = await call(client, "sql", statement="SELECT mark, status FROM tasks ORDER BY line")
+    assert tasks["rows"] == [[">", "todo"], [" ", "todo"]]
+    assert "todo (also for marks like >)" in tool.description

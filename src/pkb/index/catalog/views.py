@@ -99,7 +99,7 @@ VIEWS = {
     ),
     "properties": SqlView(
         ("id", "key", "value"),
-        "SELECT id, key, value FROM main.properties JOIN ids USING (number) WHERE +number {within}",
+        "SELECT id, key, value COLLATE NOCASE FROM main.properties JOIN ids USING (number) WHERE +number {within}",
     ),
     "tags": SqlView(
         ("id", "tag"),
