@@ -161,3 +161,17 @@ def test_the_command_line_shows_further_passages_and_what_is_missing(vault):
     fill(vault, {"Parts.md": "| Name | Price |\n|---|---|\n| Gasket | 4 |\n\n## Later\n\nThe gasket broke."})
     lines = pkb("search", "gasket price list", "--folder", vault).stdout.splitlines()
     assert lines[1:] == ["    Name | Price", "    Gasket | 4", "    line 7: The gasket broke.", "    Missing: list"]
+
+
+async def test_the_name_of_a_property_is_not_missing_and_alone_leads_to_its_filter(vault):
+    properties = "phone: 123\ndue_date: soon\nanimal: cat\nhome:\n  street: High\n"
+    fill(vault, {"a.md": f"---\n{properties}---\nZebedee", "b.md": "Zebedee"})
+    async with connect(vault) as client:
+        await found(client, "Zebedee")
+        for word in ("phone", "Phones", "pho*", "due_date", "due", "street", "animation"):
+            hits = await call(client, "search", query=f"Zebedee {word}")
+            missing = {hit["id"]: hit.get("missing") for hit in hits["results"]}
+            assert missing == {"a.md": [word] if word == "animation" else None, "b.md": [word]}
+            assert "notice" not in hits
+        assert "[phone]" in (await call(client, "search", query="phone"))["notice"]
+        assert await found(client, "[phone]") == ["a.md"]

@@ -83,11 +83,22 @@ class Ranking:
             notices.append(self._scope.excluded.notice_about(left_out))
         elif self.keywords and self.similar and not any(one.keyword_score for one in self._pool):
             notices.append("Nothing has these words: the results are only near them in meaning.")
+        notices += self._property_notices()
         if self.keywords and self._query.sort and not self.best(1):
             notices.append("With sort:, an item must have every word. Without it, some of them will do.")
         if self._query.words and (problem := self._vectors.query_problem):
             notices.append(f"Only keywords were searched. {problem}")
         return join_notices(self._query.notice, *notices, *self._scope.excluded.problems)
+
+    def _property_notices(self) -> list[str]:
+        """Gives the filter for a word that found nothing, or was taken for a typo, though a property has that name."""
+        if not self.keywords:
+            return []
+        unknown = [word for word, searched in self.keywords.expansions.items() if not searched]
+        is_unanswered = not self.keywords.words and not self.keywords.prefixes
+        words = [*self.keywords.corrections, *(unknown if is_unanswered else [])]
+        names = [word for word in words if self._view.frequency("facet", f"property:{word}")]
+        return [f"The names of properties are not searched. [{name}] finds the notes with that one." for name in names]
 
     @cached_property
     def _pinned(self) -> list[int]:

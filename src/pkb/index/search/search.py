@@ -71,7 +71,7 @@ class Search:
         """Says of some of the `items` how well each covers the query."""
         if not self.ranking.keywords:
             return [SearchResult(item, missing=(), is_weak=False) for item in items]
-        coverages = term_coverage(self._search_context.view, self.ranking.keywords, [item.number for item in items])
+        coverages = term_coverage(self._search_context.view, self.ranking.keywords, items)
         return [
             SearchResult(item, coverage.missing, self._is_weak(item, coverage))
             for item, coverage in zip(items, coverages, strict=True)

@@ -1,12 +1,14 @@
 """Finds which of a query's words an item lacks. It asks the text index, which knows titles, senders and stems."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from tantivy import Occur, Query
 
+from pkb.index.catalog import StoredItem
 from pkb.index.search.keywords import Keywords
+from pkb.index.search.snippets.word_forms import is_inflection_at
 from pkb.index.text.analysis import fold, identifiers_of, is_unspaced, words_of
 from pkb.index.text.reader import TextView, all_of, idf, numbers_query, terms_query, unscored
 
@@ -26,7 +28,7 @@ class TermCoverage(NamedTuple):
     """Their share of the weight of all words. A word that no item has weighs the most."""
 
 
-def term_coverage(view: TextView, keywords: Keywords, numbers: Sequence[int]) -> list[TermCoverage]:
+def term_coverage(view: TextView, keywords: Keywords, items: Sequence[StoredItem]) -> list[TermCoverage]:
     """Returns the coverage of each of these items, in the same order."""
     queries = dict(keywords.prefixes)
     weights = {}
@@ -40,17 +42,21 @@ def term_coverage(view: TextView, keywords: Keywords, numbers: Sequence[int]) ->
             terms_of_typed[typed].append(whole)
             queries[whole] = terms_query("exact", [whole])
 
-    def coverage(matched: set[str]) -> TermCoverage:
-        lacking = [typed for typed, terms in terms_of_typed.items() if not matched.issuperset(terms)]
-        parts = [part[:_LONGEST_WORD] for typed in lacking for part in _missing_parts(typed, matched)]
+    all_terms = {*weights, *queries}
+
+    def coverage(item: StoredItem, matched: set[str]) -> TermCoverage:
+        held = matched | _in_property_names(item, all_terms - matched, view.languages)
+        lacking = [typed for typed, terms in terms_of_typed.items() if not held.issuperset(terms)]
+        parts = [part[:_LONGEST_WORD] for typed in lacking for part in _missing_parts(typed, held)]
         missing = list(dict.fromkeys(parts))
-        missing += [prefix[:_LONGEST_WORD] for prefix in keywords.prefixes if prefix not in matched]
+        missing += [prefix[:_LONGEST_WORD] for prefix in keywords.prefixes if prefix not in held]
         words = matched.intersection(weights)
         share = sum(weights[word] for word in words) / sum(weights.values()) if weights else 1
         return TermCoverage(_first_few(missing), len(words), share)
 
+    numbers = [item.number for item in items]
     matched_by_number = _matched_queries(view, queries, numbers) if numbers else {}
-    return [coverage(matched_by_number[number]) for number in numbers]
+    return [coverage(item, matched_by_number[item.number]) for item in items]
 
 
 def also_missing(missing: Sequence[str], keywords: Keywords, words: set[str]) -> list[str]:
@@ -58,6 +64,35 @@ def also_missing(missing: Sequence[str], keywords: Keywords, words: set[str]) ->
     lacking = [typed for typed in keywords.typed if words.intersection(words_of(typed))]
     parts = [_OUTER_PUNCTUATION.sub("", typed)[:_LONGEST_WORD] for typed in lacking]
     return _first_few(list(dict.fromkeys([*missing, *parts])))
+
+
+def _in_property_names(item: StoredItem, terms: set[str], languages: Sequence[str]) -> set[str]:
+    """Returns those of the terms that the names of the item's properties have.
+
+    The index has only the values, but a snippet shows the names too. They count for `missing`, and for no score.
+    """
+    if not (terms and item.details.properties):
+        return set()
+    names = "\n".join(_keys_of(item.details.properties))
+    words = {*words_of(names), *identifiers_of(names)}
+    return {term for term in terms if any(_is_form_of(term, word, languages) for word in words)}
+
+
+def _keys_of(value: Any) -> Iterator[str]:
+    """Yields the keys of the mappings in a value, at any depth."""
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from _keys_of(inner)
+
+
+def _is_form_of(term: str, word: str, languages: Sequence[str]) -> bool:
+    if term.endswith("*"):
+        return word.startswith(fold(term.removesuffix("*")))
+    may_be_inflection = word[:2] == term[:2] and word.isalpha()  # This spares most words the stemmer.
+    return word == term or (may_be_inflection and is_inflection_at(word, 0, term, languages))
 
 
 def _first_few(missing: list[str]) -> list[str]:
