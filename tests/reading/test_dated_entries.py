@@ -70,3 +70,18 @@ async def test_a_question_about_meetings_leads_to_the_events_though_a_note_has_i
         assert "Daily Sync" in str(await call(client, "grep", **json.loads(arguments)))
         for query in ("roof after:2020-01-01", "roof this week", "roof meetings", "meetings this week kind:note"):
             assert await notice(query) is None
+
+
+async def test_a_question_about_the_events_of_a_written_date_leads_to_them(vault):
+    async with connect(fill(vault, {**FILES, "home.ics": CALENDAR})) as client:
+        await found(client, "dentist")
+
+        async def notice(query):
+            return (await call(client, "search", query=query)).get("notice", "")
+
+        for query in ("calendar 4 October 2024", "appointments on Oct 4th, 2024", "meetings 2024-10-04"):
+            assert await titles_by_following(client, await notice(query)) == ["Dentist"], query
+        for query in ("calendar 4 Oct", "events October 2024", "meetings on Friday", "calendar 4/10/2024"):
+            assert "`after:`" in await notice(query), query
+        for query in ("roof 4 October 2024", "Monday meeting", "the meeting may move", "agenda 2024-10-04 kind:note"):
+            assert "calendars" not in await notice(query), query

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 
 from pkb.formats.local_time import at_unix_time, in_local_zone
+from pkb.formats.note.dates import day_in
+from pkb.formats.note.moment import MONTHS
 from pkb.index.search.conditions import Condition
 from pkb.index.search.date_filters import start_of_day
 from pkb.index.search.query import ParsedQuery
@@ -16,12 +18,23 @@ ONLY_OTHER_DATES = (
     "such as those of a table's rows or a diary's entries. `grep` finds those."
 )
 _DATES_IN_WORDS = (
-    "Words such as `today` or `this week` are searched as text, so they find no events in calendars. "
+    "Dates such as `today` or `6 January` are searched as text, so they find no events in calendars. "
     "Search with `after:` and `before:`, and the notice gives the call that lists those events."
 )
 _EVENT_WORD = re.compile(r"\b(calendar|meeting|appointment|event|agenda|schedule)s?\b", re.IGNORECASE)
 """Words that ask for events, though an event's own text seldom has them."""
-_DATE_WORD = re.compile(r"\b(today|tonight|tomorrow|yesterday|(this|next|last) (week|weekend|month))\b", re.IGNORECASE)
+_MONTH = "|".join([*MONTHS, *(name[:3] for name in MONTHS)])
+_WEEKDAY = "(mon|tues|wednes|thurs|fri|satur|sun)day"
+_DATE_WORD = re.compile(
+    rf"""\b(
+        today | tonight | tomorrow | yesterday | (this|next|last)[ ](week|weekend|month)
+        | (on|for|this|next|last)[ ]({_WEEKDAY}) | in[ ]({_MONTH})
+        | \d\d?(st|nd|rd|th)?[ ](of[ ])?({_MONTH}) | ({_MONTH})[ ]\d+(st|nd|rd|th)?   # 6 January, or January 2027
+        | \d\d?/\d\d?/\d{{4}}                                                       # The month may be either number.
+    )\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""Dates that do not tell their day for certain."""
 _DATE_FILTERS = ("after", "before")
 _MAIL_FILTERS = ("from", "to", "with", "subject", "is", "has")
 _YEARS = range(1900, 2100)
@@ -32,8 +45,7 @@ _YEAR_CHARS = len("2024")
 def date_filter_notice(snapshot: Snapshot, query: ParsedQuery, found: Sequence[SearchResult]) -> str | None:
     """Returns a notice for a first page of hits, if the query's dates may have hidden what it asks for."""
     if not query.values_of(*_DATE_FILTERS):
-        asks_for_events = _EVENT_WORD.search(query.text) and _DATE_WORD.search(query.text)
-        return _DATES_IN_WORDS if asks_for_events and _may_ask_for_events(snapshot, query, is_answered=False) else None
+        return _written_date_notice(snapshot, query)
     undated = query._replace(conditions=[one for one in query.conditions if not _is_date_filter(one)])
     is_answered = any(not one.missing for one in found)
     if _may_ask_for_events(snapshot, undated, is_answered):
@@ -45,12 +57,33 @@ def date_filter_notice(snapshot: Snapshot, query: ParsedQuery, found: Sequence[S
 
 def calendar_notice(after: Sequence[str], before: Sequence[str]) -> str:
     """Names the call that gives the events between these days, which are written as the filters take them."""
-    pattern = f"^(#|- ).* ({'|'.join(_date_patterns(after, before))})|^- (Series|Repeats):"
-    arguments = json.dumps({"pattern": pattern, "regex": True, "within": "format:calendar"})
     return (
         "The events in calendars were not searched by date: the filter goes by the date of their file. "
-        f"For the events of those months, and every recurring one, call `grep` with {arguments}."
+        f"For the events of those months, and every recurring one, {_grep_call(_date_patterns(after, before))}."
     )
+
+
+def _written_date_notice(snapshot: Snapshot, query: ParsedQuery) -> str | None:
+    """Returns a notice if the query asks for events, and has a date among its words."""
+    if not _EVENT_WORD.search(query.text):
+        return None
+    day = day_in(query.text)
+    has_date = day or _DATE_WORD.search(query.text)
+    if not (has_date and _may_ask_for_events(snapshot, query, is_answered=False)):
+        return None
+    if not day:
+        return _DATES_IN_WORDS
+    month = f"{day:%Y-%m}"
+    return (
+        "A date is searched as text, which can miss the events in calendars. "
+        f"For the events of {month}, and every recurring one, {_grep_call([month])}."
+    )
+
+
+def _grep_call(date_patterns: Sequence[str]) -> str:
+    pattern = f"^(#|- ).* ({'|'.join(date_patterns)})|^- (Series|Repeats):"
+    arguments = json.dumps({"pattern": pattern, "regex": True, "within": "format:calendar"})
+    return f"call `grep` with {arguments}"
 
 
 def _is_date_filter(condition: Condition) -> bool:
