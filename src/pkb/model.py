@@ -238,9 +238,12 @@ class ChangeDetails(Result):
 
 
 class Link(Result):
+    """The first link from one item to another. If there are several, `count` says how many."""
+
     id: str
     line: int | None = None
     context: str | None = None
+    count: int | None = None
 
 
 class BrokenLink(Result):

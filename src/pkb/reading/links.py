@@ -58,16 +58,20 @@ def citation_rows(snapshot: Snapshot, draft: Draft | None = None) -> list[Citati
 
 
 def _links_of_item(snapshot: Snapshot, draft: Draft | None, item: ResolvedItem, page: slice) -> tuple[Links, int]:
-    """Returns one page, and the length of the longest list. A note is listed once, with its first link."""
+    """Returns one page, and the length of the longest list. A note is listed once, with its first link and a count."""
     graph = snapshot.link_graph(item.source, draft)
     outgoing, unresolved = ({}, []) if item.is_contained else _outgoing(snapshot, draft, item)
     text = graph.text_of(item.path) if outgoing else ""
     backlinks = list(backlink_offsets(snapshot, draft, item).items())
     links = Links(
         id=item.id,
-        outgoing=[Link(id=id, line=line_number(text, offset)) for id, offset in list(outgoing.items())[page]],
+        outgoing=[
+            _counted(Link(id=id, line=line_number(text, offsets[0])), offsets)
+            for id, offsets in list(outgoing.items())[page]
+        ],
         backlinks=[
-            backlink_at(snapshot, draft, source, note, offsets[0]) for (source, note), offsets in backlinks[page]
+            _counted(backlink_at(snapshot, draft, source, note, offsets[0]), offsets)
+            for (source, note), offsets in backlinks[page]
         ],
         unresolved=unresolved[page],
         **snapshot.completeness.caveats(),
@@ -75,8 +79,14 @@ def _links_of_item(snapshot: Snapshot, draft: Draft | None, item: ResolvedItem, 
     return links, max(len(outgoing), len(backlinks), len(unresolved))
 
 
-def _outgoing(snapshot: Snapshot, draft: Draft | None, file: ResolvedItem) -> tuple[dict[str, int], list[str]]:
-    """Returns the offset of the first link to each id, and the targets that lead nowhere."""
+def _counted(first: Link, offsets: list[int]) -> Link:
+    if len(offsets) > 1:
+        first.count = len(offsets)
+    return first
+
+
+def _outgoing(snapshot: Snapshot, draft: Draft | None, file: ResolvedItem) -> tuple[dict[str, list[int]], list[str]]:
+    """Returns the offsets of the links to each id, and the targets that lead nowhere."""
     graph = snapshot.link_graph(file.source, draft)
     citations = snapshot.citations(draft)
     reached: list[tuple[int, str]] = []
@@ -93,9 +103,9 @@ def _outgoing(snapshot: Snapshot, draft: Draft | None, file: ResolvedItem) -> tu
         reached += [(citation.offset, id) for id in citations.resolve(citation.url)[:1]]
         if citations.is_broken(citation.url):
             unresolved.append(citation.url)
-    outgoing: dict[str, int] = {}
+    outgoing: dict[str, list[int]] = {}
     for offset, id in sorted(reached):
-        outgoing.setdefault(id, offset)
+        outgoing.setdefault(id, []).append(offset)
     return outgoing, list(dict.fromkeys(unresolved))
 
 
