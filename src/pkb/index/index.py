@@ -140,6 +140,12 @@ class Index:
         if not is_scanned or self._sync_of(source).is_due(Task.NOTE):
             self.sync_notes(source)
 
+    def scan_once(self, source: Source) -> None:
+        """Scans a source unless this process has, so that the catalog knows the names of its files."""
+        if not self._sync_of(source).has_scanned:
+            with self._tolerating_unwritable(source):
+                self.with_recovery(lambda: self._sync_of(source).scan())
+
     @_recovering
     def read_written_notes(self, source: Source, but: Collection[str] = ()) -> None:
         """Reads the notes that a large change has left in the queue, unless all of them are in `but`."""

@@ -66,6 +66,12 @@ class Files:
         sql = "SELECT path FROM files INDEXED BY files_by_name WHERE name > ? AND name < ? AND source = ?"
         return [path for (path,) in self._run(sql, [f"{key}.", f"{key}.{LAST_CHARACTER}", source])]
 
+    def named_by_date(self, source: str) -> list[str]:
+        """Returns the paths of the notes with a name like `2026-03-02.md`."""
+        pattern = "*/[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9].md"
+        sql = "SELECT path FROM files INDEXED BY files_by_name WHERE name > '1' AND name < '3' AND source = ?"
+        return [path for (path,) in self._run(f"{sql} AND '/' || path GLOB ?", [source, pattern])]
+
     def is_file(self, source: str, path: str) -> bool:
         return bool(self._run("SELECT 1 FROM files WHERE source = ? AND path = ? AND name NOT NULL", [source, path]))
 
