@@ -56,7 +56,7 @@ def test_a_word_broken_at_the_end_of_a_line_is_whole():
 
 
 def test_comments_are_part_of_the_text():
-    assert extract("a.pdf", make_pdf("Quote", comment="Too dear")).text == "Quote\nToo dear"
+    assert extract("a.pdf", make_pdf("Quote", comment="Too dear")).text == "Quote\nComment: Too dear"
     assert extract("a.docx", make_docx("Quote", comments=["Too dear"])).text.endswith("- Reviewer: Too dear")
 
 

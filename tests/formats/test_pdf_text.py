@@ -51,7 +51,7 @@ def test_the_files_inside_a_pdf_are_named_as_left_out():
 
 def test_a_long_list_of_files_is_counted_and_hides_no_other_problem():
     problem = extract(pdf(text("Cover"), files=[f"{n}.pdf" for n in range(25)]).removesuffix(b"%%EOF\n")).problem
-    assert "cut off" in problem and "19.pdf, and 5 more" in problem
+    assert "cut off" in problem and ", 9.pdf, and 15 more" in problem
 
 
 @pytest.mark.parametrize(
@@ -135,6 +135,7 @@ def test_such_a_font_is_kept_where_it_gives_no_gibberish(unnamed):
         ("a day-to-\nday job, day to day", "a day-to-day job, day to day"),
         ("Ein-\nund Ausgang", "Ein- und Ausgang"),
         ("re-\nsign or re-sign", "re-sign or re-sign"),
+        ("of COVID-\n19", "of COVID-19"),
         ("from 10 -\n20", "from 10 - 20"),
     ],
 )
@@ -239,6 +240,28 @@ async def test_a_number_after_an_empty_cell_stays_in_its_column(vault):
         "| Salary |  | 2100.00 | 2150.00 |",
         "Thank you.",
     ]
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    "table",
+    [
+        ["Item Sent Back", "Nails 3 12", "Glue 14 5", "Paint 7 8"],
+        ["No Item Cost", "1 Nails 30", "2 Glue 31", "3 Paint 32"],
+    ],
+)
+async def test_a_cell_of_one_digit_stays_in_its_row_on_a_page_that_is_only_a_table(vault, table):
+    columns = map("\n".join, zip(*map(str.split, table), strict=True))
+    async with connect(fill(vault, {"sheet.pdf": pdf(rows(*columns))})) as client:
+        await found(client, "nails")
+        assert (await call(client, "fetch", id="sheet.pdf"))["text"].splitlines() == table
+
+
+def test_a_comment_is_told_from_the_words_of_the_page_and_from_text_that_was_typed_on_it():
+    notes = (b"/Text /T (Ann) /Contents (It is 700.)", b"/FreeText /T (Ann) /Contents (Paid in full)")
+    annotations = b" ".join(b"<< /Rect [9 9 29 29] /Subtype %b >>" % note for note in notes)
+    lines = extract(pdf(text("The rent is 900."), annotation=annotations)).text.splitlines()
+    assert lines == ["The rent is 900.", "Comment by Ann: It is 700.", "Paid in full"]
 
 
 @pytest.mark.parametrize(

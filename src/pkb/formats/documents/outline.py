@@ -10,7 +10,7 @@ from pkb.formats.literals import converted, literal_lines, literal_phrase, resto
 from pkb.formats.note.markdown import Heading, read_structure
 
 _DEEPEST_LEVEL = 6
-_MOST_LISTED = 5
+_MOST_LISTED = 10
 _LONGEST_LISTED_NAME = 80
 LONGEST_HEADING = 150
 # These would be read as the marks of the heading itself, or as the name of a block.
@@ -98,8 +98,10 @@ def shortened(text: str, most: int) -> str:
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
-def listed(names: Sequence[str], most: int = _MOST_LISTED, separator: str = "; ") -> str:
+def listed(names: Sequence[str]) -> str:
     """The first few names and the number of the others, for a message to the user."""
-    first = [shortened(name, _LONGEST_LISTED_NAME) for name in names[:most]]
-    rest = [f"and {len(names) - most:,} more"] if len(names) > most else []
+    first = [shortened(name, _LONGEST_LISTED_NAME) for name in names[:_MOST_LISTED]]
+    others = len(names) - len(first)
+    rest = [f"and {others:,} more"] if others else []
+    separator = "; " if any("," in name for name in first) else ", "
     return separator.join(first + rest)

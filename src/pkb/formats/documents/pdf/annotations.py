@@ -33,9 +33,16 @@ def read_annotations(page: pdfium.PdfPage) -> Annotations:
             found.strikeout_lines += strikeout_lines(annotation)
         if kind == raw.FPDF_ANNOT_WIDGET:
             found.fields.append(_form_field(page, annotation))
-        elif comment := _entry(annotation, b"Contents"):
-            found.comments.append(comment)
+        elif text := _entry(annotation, b"Contents"):
+            is_typed_on_page = kind == raw.FPDF_ANNOT_FREETEXT
+            found.comments.append(text if is_typed_on_page else _as_comment(annotation, text))
     return found
+
+
+def _as_comment(annotation: raw.FPDF_ANNOTATION, text: str) -> str:
+    """Labels a reader's comment, which would otherwise pass for the document's own words."""
+    author = _entry(annotation, b"T")
+    return f"Comment by {author}: {text}" if author else f"Comment: {text}"
 
 
 def attached_names(document: pdfium.PdfDocument) -> list[str]:
@@ -66,7 +73,8 @@ def _form_field(page: pdfium.PdfPage, widget: raw.FPDF_ANNOTATION) -> FormField:
 def _entry(annotation: raw.FPDF_ANNOTATION, key: bytes) -> str:
     """An entry of the annotation's dictionary (ISO 32000).
 
-    `T` is a field's name, `FT` its type (`Tx` for text, `Ch` for a choice), `V` its value and `AS` a box's state.
+    `T` is a comment's author or a field's name. `FT` is a field's type (`Tx` for text, `Ch` for a choice), `V` its
+    value and `AS` a box's state.
     """
     return _string(raw.FPDFAnnot_GetStringValue, annotation, key)
 

@@ -58,6 +58,7 @@ def _separator(found: re.Match[str], words: set[str]) -> str:
         or (are_both_words and min(len(left), len(right)) >= _SHORTEST_COMPOUND_PART)
         or (are_both_words and (earlier_part or later_part))
         or (left in _COMPOUNDING and right not in _ENDINGS)
+        or after[:1].isdecimal()
         or not (after[:1].islower() or (before + after).isupper())
     )
     return "-" if is_compound else ""

@@ -9,9 +9,9 @@ from pypdfium2 import raw
 from pkb.errors import InvalidInput
 from pkb.formats.charsets import printable
 from pkb.formats.documents.pdf.annotations import attached_names, read_annotations
-from pkb.formats.documents.pdf.characters import Characters
 from pkb.formats.documents.pdf.forms import filled_in_lines
 from pkb.formats.documents.pdf.hyphens import join_broken_words
+from pkb.formats.documents.pdf.line_direction import load_characters
 from pkb.formats.documents.pdf.marks import find_marks
 from pkb.formats.documents.pdf.scans import is_scan, without_gibberish
 from pkb.formats.documents.pdf.text import page_text
@@ -69,7 +69,7 @@ def read_pages(data: bytes) -> Pages:
 
 
 def _read_page(page: pdfium.PdfPage) -> _PageContent:
-    characters, annotations = Characters(page), read_annotations(page)
+    characters, annotations = load_characters(page), read_annotations(page)
     legible = without_gibberish(characters)
     marks = find_marks(page, characters, legible, annotations.strikeout_lines)
     text = page_text(characters, legible, marks)

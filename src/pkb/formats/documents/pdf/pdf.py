@@ -1,7 +1,7 @@
 """Reads a PDF as pages of text, and says what was left out of it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pkb.errors import InvalidInput
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 _SIGNATURE = re.compile(rb"%PDF-\d\.\d")
 # A picture's dictionary is never compressed, so it can be found in the bytes. Asking each page would take 20% longer.
 _PICTURE = re.compile(rb"/Image\b")
-_MOST_NAMED = 20
 _SIGNATURE_WITHIN_BYTES = 1024
 _END_MARKER_WITHIN_BYTES = 4096
 
@@ -53,7 +52,7 @@ def read(file: RawFile) -> Extracted:
 
 def _problems(data: bytes, pages: "Pages") -> Iterator[str]:
     if pages.damaged:
-        yield f"These pages are damaged and were left out: {_listed(list(map(str, pages.damaged)))}."
+        yield f"These pages are damaged and were left out: {listed(list(map(str, pages.damaged)))}."
     elif not (_has_end_marker(data) or _has_end_marker(data.rstrip(b"\0"))):
         yield "The PDF is cut off, so text may be missing. Save or download it again."
     elif not pages.scanned and not any(pages.texts):
@@ -62,14 +61,10 @@ def _problems(data: bytes, pages: "Pages") -> Iterator[str]:
         yield "It is a dynamic form (XFA), whose fields are not read. Print it to a PDF from Acrobat Reader."
     if pages.files:
         names = [printable(name) or "one without a name" for name in dict.fromkeys(pages.files)]
-        yield f"The files inside the PDF were left out: {_listed(names)}. Save them as files of their own."
+        yield f"The files inside the PDF were left out: {listed(names)}. Save them as files of their own."
     if unclear := [str(number) for number, text in enumerate(pages.texts, 1) if has_unread_signs(text)]:
-        yield f"A sign beside a number cannot be read on these pages: {_listed(unclear)}. `view_image` shows them."
+        yield f"A sign beside a number cannot be read on these pages: {listed(unclear)}. `view_image` shows them."
 
 
 def _has_end_marker(data: bytes) -> bool:
     return b"%%EOF" in data[-_END_MARKER_WITHIN_BYTES:]
-
-
-def _listed(names: Sequence[str]) -> str:
-    return listed(names, _MOST_NAMED, ", ")
