@@ -15,21 +15,26 @@ Attributes = Mapping[str, str | None]
 
 _MARKS = {"super": RAISED, "sub": LOWERED, "line-through": STRUCK}
 _DECLARATION = re.compile(
-    r"vertical-align\s*:\s*(?P<alignment>super|sub)\b|text-decoration[\w\s:#-]{1,60}?(?P<decoration>line-through)"
+    r"vertical-align\s*:\s*(?P<alignment>super|sub)\b|text-decoration[^;]{1,60}?(?P<decoration>line-through)"
 )
+_NO_DECORATION = re.compile(r"text-decoration(?:-line)?\s*:\s*none")
 _SHIFT = re.compile(r"(?<!-)top\s*:\s*(?P<minus>-?)0?\.[2-9]\d*em")
 """A relative position such as `top: -0.5em`."""
 _AT_THE_TOP = re.compile(r"vertical-align\s*:\s*(?:text-)?top")
 _SMALL = re.compile(r"font-size\s*:\s*(?:[3-7]\d%|0?\.[3-7]\d*em)")
 """A font size from 30 to 79 percent."""
 _SIZE = re.compile(r"font-size\s*:[^;]*")
-_PLACEMENT = re.compile(r"(?:display|float|position|margin|padding|vertical-align)[a-z-]{0,20}\s*:(?!\s*(?:base|0))")
+_PLACEMENT = re.compile(
+    r"(?:display|visibility|float|position|margin|padding|vertical-align)[a-z-]{0,20}\s*:(?!\s*(?:base|0))"
+)
 """A declaration that can move an element away from its neighbours."""
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--", re.S)
-_SELECTOR = re.compile(r"[\w\s.#>-]+")
+_SELECTOR = re.compile(r"[\w\s.#>*-]+")
 _NAME = re.compile(r"[.#]?[\w-]+")
 _MAX_RULES_PER_NAME = 20
 _APART = "apart"
+_NOT_STRUCK = "not struck"
+"""Stands in the place of a mark for `text-decoration: none`, which overrules a weaker rule that strikes the text."""
 
 
 class _Rule(NamedTuple):
@@ -57,29 +62,50 @@ class StyleSheet:
         self.rules: dict[str, list[_Rule]] = {}
 
     def add(self, css: str) -> None:
+        """Adds the rules of a style sheet. Those inside `@media` and the like count whatever its condition is."""
         for rule in _COMMENT.sub("", css).split("}"):
-            selectors, _, declarations = rule.partition("{")
-            if mark := self._declared(declarations):
-                for selector in filter(_SELECTOR.fullmatch, selectors.split(",")):
-                    self._add_rule(selector, mark)
+            before, _, declarations = rule.rpartition("{")
+            mark = self._declared(declarations)
+            # Most mail has a rule of `_NOT_STRUCK` for its links and no other. Matching that would be wasted time.
+            if not mark or (mark == _NOT_STRUCK and not self.rules):
+                continue
+            selectors = before.rpartition("{")[2].rpartition(";")[2]  # After any `@media {` or `@import;`.
+            for selector in filter(_SELECTOR.fullmatch, selectors.split(",")):
+                self._add_rule(selector, mark)
 
     def mark_of(self, tag: str, attributes: Attributes, outer_names: Callable[[], set[str]] = set) -> str:
         """Returns an element's mark, or an empty string. `outer_names` returns the `names_of` its ancestors."""
-        mark = self._declared(attributes.get("style") or "")
-        if mark or not self.rules:
-            return mark
+        own = self._declared(attributes.get("style") or "")
+        if not self.rules:
+            return "" if own == _NOT_STRUCK else own
         names = names_of(tag, attributes)
         rules = [rule for name in sorted(self.rules.keys() & names) for rule in self.rules[name] if rule.names <= names]
         outer = outer_names() if any(rule.outer_names for rule in rules) else set()
-        fitting = [rule for rule in reversed(rules) if rule.outer_names <= outer]
-        return max(fitting, key=lambda rule: rule.specificity).mark if fitting else ""
+        fitting = sorted((rule for rule in rules if rule.outer_names <= outer), key=lambda rule: rule.specificity)
+        return _strongest([*(rule.mark for rule in fitting), own])
 
     def _add_rule(self, selector: str, mark: str) -> None:
         outer, _, own = " ".join(selector.replace(">", " ").split()).rpartition(" ")
-        if names := _NAME.findall(own):
+        if names := _names_in(own):
             rules = self.rules.setdefault(names[-1], [])
-            rules.append(_Rule(frozenset(names), frozenset(_NAME.findall(outer)), mark))
+            rules.append(_Rule(frozenset(names), frozenset(_names_in(outer)), mark))
             del rules[:-_MAX_RULES_PER_NAME]
+
+
+def _names_in(selector: str) -> list[str]:
+    """Returns the tags, classes and ids in a selector. Only a tag's case does not matter."""
+    return [name if name[0] in ".#" else name.lower() for name in _NAME.findall(selector)]
+
+
+def _strongest(marks: list[str]) -> str:
+    """Returns the mark that holds, of those that are declared for one element. The weakest comes first."""
+    result = ""
+    for mark in filter(None, marks):
+        if mark != _NOT_STRUCK:
+            result = mark
+        elif result == STRUCK:
+            result = ""
+    return result
 
 
 def names_of(tag: str, attributes: Attributes) -> set[str]:
@@ -103,7 +129,7 @@ def _appearance(tag: str, attributes: Attributes) -> str:
     Any class counts as apart, because its rule may be in another file.
     """
     style = (attributes.get("style") or "").lower()
-    if tag in ("a", "small", "big") or attributes.get("class") or _PLACEMENT.search(style):
+    if tag in ("a", "small", "big") or attributes.get("class") or "hidden" in attributes or _PLACEMENT.search(style):
         return _APART
     size = _SIZE.search(style)
     return size[0].replace(" ", "") if size else attributes.get("size") or ""
@@ -116,4 +142,6 @@ def _declared_mark(declarations: str) -> str:
         return _MARKS[found["alignment"] or found["decoration"]]
     if "relative" in declarations and (shift := _SHIFT.search(declarations)):
         return RAISED if shift["minus"] else LOWERED
-    return RAISED if _AT_THE_TOP.search(declarations) and _SMALL.search(declarations) else ""
+    if _AT_THE_TOP.search(declarations) and _SMALL.search(declarations):
+        return RAISED
+    return _NOT_STRUCK if _NO_DECORATION.search(declarations) else ""
