@@ -95,6 +95,11 @@ def test_each_amount_of_a_photographed_receipt_stays_beside_its_name(options):
     assert [row for row in BOUGHT if not any(" ".join(row) in line for line in lines)] == []
 
 
+def test_a_reading_with_surer_letters_does_not_win_if_it_parts_the_amounts_from_their_names():
+    bought = purchases(1)
+    assert " ".join(bought[-1]) in recognised(encoded(photographed(receipt(bought), angle=185), "jpeg"))
+
+
 def test_amounts_in_a_shadow_are_read_too():
     assert " ".join(BOUGHT[-1]) in recognised(encoded(shadowed(photographed(receipt(BOUGHT), angle=4)), "jpeg"))
 

@@ -156,8 +156,12 @@ def _in_best_layout(image: "Image", in_rows: OcrResult, deadline: _Deadline) -> 
     if in_rows.may_have_columns:
         in_columns = _read_words(image, _COLUMNS, deadline)
         return in_columns if in_columns.score > _CLEARLY_WORSE * in_rows.score else in_rows
-    # Plain rows skip letters much larger than the rest, as those of a total may be.
-    return max(in_rows, _read_words(image, _ROWS_OF_ANY_SIZE, deadline), key=lambda reading: reading.score)
+    # Plain rows skip letters much larger than the rest, as those of a total may be. The other mode reads those, but
+    # sometimes parts the amounts from their names.
+    in_any_size = _read_words(image, _ROWS_OF_ANY_SIZE, deadline)
+    if in_any_size.named_amounts < in_rows.named_amounts / 2:
+        return in_rows
+    return max(in_rows, in_any_size, key=lambda reading: reading.score)
 
 
 def _read_words(image: "Image", layout: str, deadline: _Deadline) -> OcrResult:
