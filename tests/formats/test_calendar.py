@@ -110,6 +110,12 @@ def test_a_series_names_the_occurrences_that_were_dropped_added_and_moved():
     assert "- Stands for the occurrence of: Tuesday 2024-03-26 09:00" in second
 
 
+def test_an_old_phones_calendar_lists_dropped_days_with_semicolons_and_has_no_alarms():
+    found = read(event("Gym", START, "EXDATE:20240312;20240319", "AALARM:20240305T080000"))
+    assert found.problem is None
+    assert found.text.endswith("- Except: Tuesday 2024-03-12; Tuesday 2024-03-19")
+
+
 def test_a_cancellation_says_so_with_its_place_and_people_and_without_its_alarm():
     lines = [
         "DTSTART:20240305",

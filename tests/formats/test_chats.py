@@ -125,6 +125,10 @@ def test_chatgpts_speech_documents_and_citations_are_read_and_the_rest_is_counte
     answer = (
         f'In \ue200entity\ue202["city","Leeds",0]\ue201 {citation}.【4†source】\ue200filecite\ue202turn0file1\ue201'
     )
+    references = [
+        {"matched_text": citation, "alt": "(example.org)", "items": [{"url": "https://example.org"}]},
+        {"alt": None, "items": [{"url": "https://example.com"}]},
+    ]
     messages = [
         said("system", ""),
         said("user", "Secret", metadata={"is_visually_hidden_from_conversation": True}),
@@ -133,9 +137,7 @@ def test_chatgpts_speech_documents_and_citations_are_read_and_the_rest_is_counte
         said("assistant", content={"content_type": "code", "text": "Secret"}, recipient="python"),
         said("tool", content={"content_type": "execution_output", "text": "Secret"}),
         said("assistant", json.dumps({"name": "Letter", "content": "Dear roofer"}), recipient="canmore.create_textdoc"),
-        said(
-            "assistant", answer, metadata={"content_references": [{"matched_text": citation, "alt": "(example.org)"}]}
-        ),
+        said("assistant", answer, metadata={"content_references": references}),
     ]
     found = read(chatgpt("a", *messages))
     assert found.problem is None
@@ -144,6 +146,7 @@ def test_chatgpts_speech_documents_and_citations_are_read_and_the_rest_is_counte
         "tool calls and results (2).",
         *("## 1. User", "Spoken words", "Attached: Offer.pdf"),
         *("## 2. ChatGPT", "Document: Letter", "Dear roofer", "In Leeds (example.org)."),
+        "Sources: https://example.com",
     ]
 
 

@@ -35,6 +35,8 @@ _LABELS = {
 _TIME_LABELS = {"DUE": "Due", "COMPLETED": "Completed", "EXDATE": "Except", "RDATE": "Also"}
 _SHOWN_ELSEWHERE = {"DTSTART", "DTEND", "DURATION", "DESCRIPTION", "ATTENDEE"}
 _BOOKKEEPING = {"UID", "DTSTAMP", "CREATED", "LAST-MODIFIED", "SEQUENCE", "TRANSP", "CLASS", "COLOR", "RELATED-TO"}
+_VCALENDAR_ALARMS = {"AALARM", "DALARM", "MALARM", "PALARM"}
+_NO_FIELD = _SHOWN_ELSEWHERE | _BOOKKEEPING | _VCALENDAR_ALARMS
 _ANSWERS = {"NEEDS-ACTION": "no answer yet"}
 _ROLES = {"OPT-PARTICIPANT": "optional", "NON-PARTICIPANT": "for information", "CHAIR": "chair"}
 _MOST_WITHOUT_MONTHS = 80
@@ -156,7 +158,7 @@ class _EntryReader:
         if self._is_series:  # `grep` gives single lines, and that of the rule does not say whose it is.
             fields.append(("Series", f"{title}, from {self._start}" if self._start else title))
         for each in entry.properties:
-            if each.name not in _SHOWN_ELSEWHERE and each.name not in _BOOKKEEPING:
+            if each.name not in _NO_FIELD:
                 fields.append(self._labelled(each))
         fields.append(("Replaced by entries of their own", "; ".join(map(self._times, replaced))))
         fields.append(("Attendees", "; ".join(map(_person, entry.all("ATTENDEE")))))
@@ -207,7 +209,8 @@ class _EntryReader:
         """The times that a line lists, in words. A time that is not valid is given as it is written."""
         if line.parameter("VALUE").upper() == "TIME":
             return f"{line.text} {line.parameter('TZID')}"
-        return "; ".join(self._time(text, line.parameter("TZID")) for text in line.parts(",") if text)
+        texts = line.parts(";" if ";" in line.value else ",")  # vCalendar 1.0 has semicolons.
+        return "; ".join(self._time(text, line.parameter("TZID")) for text in texts if text)
 
     def _time(self, text: str, zone: str) -> str:
         first, _, last = text.partition("/")

@@ -113,11 +113,20 @@ def _texts(conversation: Conversation, message: JsonObject) -> Iterator[str]:
         for part in parts:
             text = part if isinstance(part, str) else _part_text(conversation, JsonObject(part))
             yield text if role == "user" else _without_markers(text, metadata)
-        yield sources_line(citation.object("metadata").text("url") for citation in metadata.objects("citations"))
+        yield sources_line(_cited(metadata))
         for file in metadata.objects("attachments"):
             is_picture = file.text("mime_type", "mimeType").startswith("image/")
             conversation.left_out[FILES] += 0 if is_picture else 1  # A picture is counted among the parts.
             yield f"Attached: {file.text('name') or 'a file'}"
+
+
+def _cited(metadata: JsonObject) -> Iterator[str]:
+    """The addresses of the pages that a message cites, except those that are shown in its text."""
+    for citation in metadata.objects("citations"):
+        yield citation.object("metadata").text("url")
+    for reference in metadata.objects("content_references"):
+        if not reference.text("alt"):
+            yield from (page.text("url") for page in reference.objects("items"))
 
 
 def _part_text(conversation: Conversation, part: JsonObject) -> str:
