@@ -75,6 +75,11 @@ class Details(NamedTuple):
     bcc: Sequence[str] = ()
     """Usually only the sender's own copy of a message has these."""
 
+    @property
+    def recipients(self) -> list[str]:
+        """Everyone in a message's To, Cc and Bcc."""
+        return [*self.to, *self.cc, *self.bcc]
+
 
 class AttachedFile(NamedTuple):
     name: str

@@ -37,6 +37,12 @@ _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _PHRASE_WORDS = 4
 
 
+class _Line(NamedTuple):
+    written: str
+    plain: str
+    """The same with `> ` for each quote mark that names who is quoted."""
+
+
 @dataclass(slots=True)
 class _Block:
     """A paragraph at one quote depth, a run of blank lines, or the headers above a tail."""
@@ -119,11 +125,13 @@ def _blocks(text: str, earlier: _EarlierText) -> Iterator[_Block]:
             in_tail = in_tail or not section.startswith(">")
             yield _Block(section, quoted=True, repeats=None)
         elif section:
-            for (depth, blank), group in groupby(section.removesuffix("\n").split("\n"), key=_depth_and_blank):
-                lines, quoted = list(group), in_tail or depth > 0
-                paragraph = " ".join(with_plain_marks(line).lstrip("> ") for line in lines)
+            lines = [_Line(line, with_plain_marks(line)) for line in section.removesuffix("\n").split("\n")]
+            for (depth, blank), group in groupby(lines, key=_depth_and_blank):
+                written, plain = zip(*group, strict=True)
+                quoted = in_tail or depth > 0
+                paragraph = " ".join(line.lstrip("> ") for line in plain)
                 repeats = None if blank else quoted and earlier.contains(paragraph)
-                yield _Block("\n".join(lines), quoted, repeats)
+                yield _Block("\n".join(written), quoted, repeats)
 
 
 def _fold(run: list[_Block]) -> Iterator[_Segment]:
@@ -148,11 +156,11 @@ def _fold(run: list[_Block]) -> Iterator[_Segment]:
         yield _Segment("\n".join(segment.text for segment in group), is_folded)
 
 
-def _depth_and_blank(line: str) -> tuple[int, bool]:
+def _depth_and_blank(line: _Line) -> tuple[int, bool]:
     """Returns a line's quote depth, and whether it holds nothing but marks and rules."""
-    line = with_plain_marks(line)
-    content = line.lstrip("> \t\xa0")
-    return line.count(">", 0, len(line) - len(content)), not content.strip("-_`[]. ")
+    content = line.plain.lstrip("> \t\xa0")
+    marks = line.plain.removesuffix(content)
+    return marks.count(">"), not content.strip("-_`[]. ")
 
 
 def _words(text: str) -> list[str]:

@@ -219,7 +219,7 @@ def _new_item(
 def _people(message: Details) -> list[Person]:
     """Returns the sender and then the recipients. Whoever is in several of To, Cc and Bcc is one recipient."""
     recipients: dict[str | None, Person] = {}
-    for name, address in map(name_and_address, [*message.to, *message.cc, *message.bcc]):
+    for name, address in map(name_and_address, message.recipients):
         recipients.setdefault(address or name, Person(name, address))
     return [Person(*name_and_address(message.sender), message.is_sent), *recipients.values()]
 

@@ -24,7 +24,7 @@ def senders_of(item: StoredItem) -> Iterable[str]:
 
 
 def recipients_of(item: StoredItem) -> Iterable[str]:
-    return map(as_term, [*item.details.to, *item.details.cc, *item.details.bcc])
+    return map(as_term, item.details.recipients)
 
 
 def person_query(people: FacetValues, condition: Condition) -> Query:

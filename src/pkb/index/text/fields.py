@@ -50,7 +50,7 @@ def document_for(item: StoredItem, text: str, facets: Iterable[str], analyser: A
     text = blank_spans(text, details.machine_data)[details.body_start :]
     extras = [*_names_in_body(item), *texts_of(details.properties), *_hidden_words(item, text)]
     if item.kind == "message":
-        extras += [details.sender, *details.to, *details.cc, *details.bcc, *details.attachments]
+        extras += [details.sender, *details.recipients, *details.attachments]
 
     language = analyser.language_of(text)
     body = analyser.analyse("\n".join([*extras, text]), language)
