@@ -146,12 +146,14 @@ class KnowledgeBase:
 
     @operation("Browse a folder")
     def browse(self, folder: str = "", cursor: str | None = None) -> model.Listing:
-        """List a folder's subfolders, items and other files, and the tags and properties in use below it."""
+        """List a folder's subfolders, items and other files, and the tags and properties used below it."""
         return self._read(pkb.reading.browsing.browse, folder, cursor)
 
     @operation("Links")
     def links(self, id: str | None = None, cursor: str | None = None) -> model.Links:
-        """An item's outgoing links, backlinks and unresolved links. With no id: all broken links and orphans."""
+        """An item's backlinks, outgoing and unresolved links.
+        For a folder, source: or no id: broken links and orphans.
+        """
         return self._read(pkb.reading.links.links_of, self._draft, id, cursor)
 
     @operation("Ask in SQL")
@@ -243,7 +245,7 @@ class KnowledgeBase:
     def move(
         self, id: ExactId, to: Annotated[str, Field(description="The new path; end with / to move into a folder.")]
     ) -> model.Moved:
-        """Move or rename a file or folder, and rewrite every link to it."""
+        """Move or rename a file or folder, and rewrite all links to it."""
         require("write")
         return self.router.editor_for(id).move(id, to)
 
@@ -278,7 +280,7 @@ class KnowledgeBase:
     def history(
         self, id: str | None = None, change: str | None = None, cursor: str | None = None, outside: bool = False
     ) -> model.History:
-        """The changes made through pkb, newest first: all, or those of one `id`. With `outside`: also what other
+        """Changes made through pkb, newest first: all, or those of one `id`. With `outside`: also what other
         programs changed or deleted. With `change`: its diff.
         """
         if id and not self.histories.has_history(id):
@@ -346,7 +348,7 @@ class KnowledgeBase:
     def get_message(
         self, message_id: Annotated[str, Field(description="Any message in it.")], cursor: str | None = None
     ) -> model.Thread:
-        """A whole mail thread in order, with repeated quotes folded and the ids of its attachments."""
+        """A whole mail thread in order, with repeated quotes folded and its attachments' ids."""
         return self._read(pkb.reading.threads.get_message, message_id, cursor)
 
     @operation("Status")

@@ -252,7 +252,7 @@ class BrokenLink(Result):
 
 
 class Links(Derived):
-    """Of one item: `outgoing`, `backlinks`, `unresolved`. Of the whole base: `broken`, `orphans`."""
+    """Of one item: `outgoing`, `backlinks`, `unresolved`. Of a folder, a source or all: `broken`, `orphans`."""
 
     id: str | None = None
     outgoing: list[Link] = []

@@ -1,31 +1,47 @@
-"""The operation `links`: the links of one item, or the broken links and orphans of the whole base."""
+"""The operation `links`: the links of one item, or the broken links and orphans of a folder, a source or all."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
 
 from pkb.changes.draft import Draft
+from pkb.changes.names import is_folder
 from pkb.cursors import cursor_at, position_of
+from pkb.errors import InvalidInput, NotFound
 from pkb.formats.text import line_number
 from pkb.index.catalog.records import CitationRow
 from pkb.index.index import Index
 from pkb.index.link_graph import with_fragment
 from pkb.index.snapshot import Snapshot
 from pkb.model import BrokenLink, Link, Links
+from pkb.reading.browsing import locate_folder
 from pkb.reading.naming import ResolvedItem, resolve
+from pkb.sources.ids import Sources
 
 _PAGE_SIZE = 100
 _CONTEXT_CHARS = 200
 
 
+class _Folder(NamedTuple):
+    source: str
+    path: str
+    """Empty for a whole source."""
+
+    def holds(self, sources: Sources, id: str) -> bool:
+        source, path = sources.locate(id)
+        return source.name == self.source and (not self.path or path.startswith(f"{self.path}/"))
+
+
 def links_of(index: Index, draft: Draft | None, id: str | None, cursor: str | None) -> Links:
     with index.snapshot() as snapshot:
-        target = resolve(snapshot, draft, id) if id else None
-        about = "links", target and target.id
+        target = _item_or_folder(snapshot, draft, id) if id else None
+        about = "links", target.id if isinstance(target, ResolvedItem) else target
         start = position_of(cursor, *about)
         page = slice(start, start + _PAGE_SIZE)
-        if target:
+        if isinstance(target, ResolvedItem):
             links, longest = _links_of_item(snapshot, draft, target, page)
         else:
-            links, longest = _broken_links_and_orphans(snapshot, draft, page)
+            links, longest = _broken_links_and_orphans(snapshot, draft, target, page)
         links.next_cursor = cursor_at(page.stop, *about) if longest > page.stop else None
         return links
 
@@ -55,6 +71,27 @@ def citation_rows(snapshot: Snapshot, draft: Draft | None = None) -> list[Citati
         if reached or citations.is_broken(url):
             rows.append(CitationRow(snapshot.sources.id_of(source, note), line, url, next(iter(reached), None)))
     return rows
+
+
+def _item_or_folder(snapshot: Snapshot, draft: Draft | None, id: str) -> ResolvedItem | _Folder:
+    """A name that an item shares with a folder or source means the item, unless it ends with `/` or `:`."""
+    if id.endswith(("/", ":")) and (folder := _folder_named(snapshot, draft, id)):
+        return folder
+    try:
+        return resolve(snapshot, draft, id)
+    except NotFound:
+        if folder := _folder_named(snapshot, draft, id):
+            return folder
+        raise
+
+
+def _folder_named(snapshot: Snapshot, draft: Draft | None, id: str) -> _Folder | None:
+    with suppress(NotFound, InvalidInput):
+        source, path = locate_folder(snapshot, id)
+        return _Folder(source.name, path)
+    source, path = snapshot.sources.locate(id.rstrip("/"))
+    is_staged = draft and draft.store is source and is_folder(draft, path)
+    return _Folder(source.name, path) if is_staged else None
 
 
 def _links_of_item(snapshot: Snapshot, draft: Draft | None, item: ResolvedItem, page: slice) -> tuple[Links, int]:
@@ -122,12 +159,15 @@ def backlink_offsets(snapshot: Snapshot, draft: Draft | None, item: ResolvedItem
     return offsets
 
 
-def _broken_links_and_orphans(snapshot: Snapshot, draft: Draft | None, page: slice) -> tuple[Links, int]:
-    """Returns one page, and the length of the longer list."""
+def _broken_links_and_orphans(
+    snapshot: Snapshot, draft: Draft | None, folder: _Folder | None, page: slice
+) -> tuple[Links, int]:
+    """Returns one page, and the length of the longer list. A note with a link from outside `folder` is no orphan."""
     id_of = snapshot.sources.id_of
     broken: list[tuple[str, str]] = []
     orphans: list[str] = []
-    for source in snapshot.sources:
+    sources = [snapshot.sources[folder.source]] if folder else list(snapshot.sources)
+    for source in sources:
         report = snapshot.link_graph(source, draft).report()
         broken += [(id_of(source.name, note), target) for note, target in report.broken]
         orphans += [id_of(source.name, note) for note in report.orphans]
@@ -135,6 +175,9 @@ def _broken_links_and_orphans(snapshot: Snapshot, draft: Draft | None, page: sli
     broken += dict.fromkeys((row.id, row.target) for row in citations if not row.target_id)
     cited = {row.target_id for row in citations if row.target_id != row.id}
     orphans = [id for id in orphans if id not in cited]
+    if folder:
+        broken = [(id, target) for id, target in broken if folder.holds(snapshot.sources, id)]
+        orphans = [id for id in orphans if folder.holds(snapshot.sources, id)]
     links = Links(
         broken=[BrokenLink(id=id, target=target) for id, target in broken[page]],
         orphans=orphans[page],
