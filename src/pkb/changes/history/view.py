@@ -19,7 +19,6 @@ from pkb.state.change_log import ChangeLog, LogEntry, Step, StepHeader
 _CHANGES_PER_PAGE = 20
 _HIGHEST_NUMBER = 10**12 - 1
 _IDS_PER_LISTED_CHANGE = 20
-_IDS_OF_SINGLE_CHANGE = 1_000
 
 
 class _ListedChange(NamedTuple):
@@ -71,7 +70,7 @@ class HistoryView:
             last_line_end = text.rfind("\n", start, end)
             if last_line_end >= 0:
                 end = last_line_end + 1
-        most_ids = _IDS_PER_LISTED_CHANGE if cursor else _IDS_OF_SINGLE_CHANGE
+        most_ids = _IDS_PER_LISTED_CHANGE if cursor else None
         return History(
             changes=[self._summary(entry, most_ids, headers if path else [])],
             diff=text[start:end],
@@ -103,17 +102,18 @@ class HistoryView:
             raise no_such_change(self.log.name(number))
         return entry
 
-    def _summary(self, entry: LogEntry, most: int, asked: Sequence[StepHeader]) -> Change:
-        """Describes a change with up to `most` ids. `asked` is the history of the file that the caller named."""
+    def _summary(self, entry: LogEntry, most: int | None, asked: Sequence[StepHeader]) -> Change:
+        """Describes a change with `most` ids, or all. `asked` is the history of the file that the caller named."""
         headers = list(filter(self._is_visible, self.log.headers(entry.number)))
         step = self._single_write([header for header in asked or headers if header.change == entry.number])
         ids = {path: self._id_of(path) for header in headers for path in header.paths}
+        shown = list(ids.values())[:most]
         return Change(
             change=self.log.name(entry.number),
             time=datetime.fromtimestamp(entry.time).astimezone().isoformat(timespec="seconds"),
             operation=entry.operation,
-            ids=list(ids.values())[:most],
-            more_ids=max(0, len(ids) - most) or None,
+            ids=shown,
+            more_ids=len(ids) - len(shown) or None,
             by=entry.principal or None,
             status=_shown_status(entry),
             conflicts=[ids[path] for path in entry.conflicts if path in ids] or None,

@@ -6,6 +6,7 @@ with the request's `Context` or with the value of a resolver. A function that is
 Read `context.py` first, then:
 
 - `facade.py`: most tools, each one call of `KnowledgeBase`.
+- `changes.py`: results that are cut short for the model.
 - `documents.py`: progress, cancellation, resource links and pictures.
 - `download.py`: a question to the user before the tool runs, with `Resolve`.
 - `code.py`: questions in the middle of a call, which no resolver can foresee.
