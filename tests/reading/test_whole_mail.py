@@ -29,6 +29,14 @@ async def test_cc_and_bcc_are_shown_and_found_though_only_one_copy_has_the_bcc(v
     assert addresses == [["bea@example.org"], ["cy@example.org"], ["reader@example.org"]]
 
 
+@pytest.mark.parametrize("header", ["cc", "bcc"])
+async def test_a_word_in_a_recipient_is_not_missing(vault, era, header):
+    message = make_message("The animation is ready.", **{header: "Animal Rescue <office@example.org>"})
+    async with connect(fill(vault, {"m.eml": message}), era) as client:
+        [hit] = (await call(client, "search", query="animal"))["results"]
+    assert "missing" not in hit
+
+
 async def test_conditions_on_a_message_and_on_its_attachment_go_together(vault, era):
     mailbox = make_mbox(
         make_message("Slates", message_id="<csv@x>", status="O", attachments={"a.csv": b"x,y", "b.txt": b"Gutter"}),

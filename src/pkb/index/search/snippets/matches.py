@@ -114,7 +114,7 @@ class ItemMatches:
         if all(in_text.values()):
             return set()
         item, details = self.item, self.item.details
-        names = "\n".join([item.path, item.title, details.sender, *details.to, *details.cc, *details.attachments])
+        names = "\n".join([item.path, item.title, details.sender, *details.recipients, *details.attachments])
         in_names = self._finder.words_held(names, self._finder.offsets_in(names))
         return {word for word, is_held in in_text.items() if not (is_held or in_names.get(word))}
 
