@@ -16,6 +16,7 @@ from systems import IS_WINDOWS, needs_linux, needs_posix, needs_symlinks
 
 from pkb import Conflict, KnowledgeBase, NotFound, Unavailable
 from pkb.code import Scripts
+from pkb.sources.folder.mounts import Mount
 from pkb.state.audit import Audit
 
 pytestmark = pytest.mark.on_disk
@@ -86,6 +87,26 @@ def test_a_real_disk_is_missed_where_it_was_mounted(vault, folder, left):
     assert [name for name in os.listdir(point) if name[0] != "."] == left
     assert f"{folder}one.md" in pkb("search", "apple", "--folder", vault).stdout
     assert "mounted" in pkb("status", "--folder", vault).stdout
+
+
+def test_the_notes_on_an_absent_inner_disk_are_not_taken_for_deleted(opened, disk, vault, monkeypatch):
+    kb = opened({"Plan.md": "#todo", "Free.md": "", "Archive/Old.md": "[[Plan]] #todo"})
+    monkeypatch.setattr(os.path, "ismount", lambda folder: bool(os.listdir(folder)))
+    Mount(vault / "Archive").remember()
+    written = kb.write("Archive/New", "x")
+    (vault / "Archive").rename(vault.with_name("disk"))
+    (vault / "Archive").mkdir()
+    before = disk.tree()
+    for change in (
+        lambda: kb.edit("Archive/Old", "append", text="x"),
+        lambda: kb.undo(written.change),
+        lambda: kb.move("Plan", "Scheme"),
+        lambda: kb.rename("tag", "todo", "task"),
+    ):
+        with pytest.raises(Unavailable, match="not to be mounted"):
+            change()
+    assert disk.tree() == before
+    assert "'Archive' could not be read" in kb.move("Free", "Loose").notice
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ from pkb.changes.renaming.tags import rename_tag
 from pkb.errors import Conflict, Forbidden, InvalidInput
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import check_is_text
+from pkb.index.catalog import FailureCode, StoredFile
 from pkb.index.index import Index
 from pkb.model import Attached, Changed, Deleted, Moved, Problem, Renamed, Undone, Written
 from pkb.notices import join_notices
@@ -237,12 +238,12 @@ class Editor:
         return path
 
     def _unread_notes_notice(self) -> str | None:
-        """Names the notes that could not be indexed, since the catalog cannot know what those refer to."""
+        """Names the notes and folders that could not be read, since the catalog cannot know what those refer to."""
 
         def failed_paths() -> list[str]:
             with self._index.snapshot(fresh=False) as snapshot:
                 failed = snapshot.files.failed(with_placeholders=True)
-            return [file.path for file in failed if file.source == self._store.name and is_markdown(file.path)]
+            return [file.path for file in failed if file.source == self._store.name and _may_hold_notes(file)]
 
         notes = self._ids(self._index.with_recovery(failed_paths))
         return UNREAD.format(listed(notes)) if notes else None
@@ -271,6 +272,12 @@ class Editor:
             return text.encode()
         except UnicodeEncodeError:
             raise InvalidInput(f"`{name}` holds half of a surrogate pair, which is not text. Remove it.") from None
+
+
+def _may_hold_notes(file: StoredFile) -> bool:
+    """Whether a failed file is a note, or a folder that could not be listed, which is recorded without a size."""
+    is_unreachable = file.failure is not None and file.failure.code is FailureCode.UNREACHABLE
+    return is_markdown(file.path) or (is_unreachable and not file.size)
 
 
 def _check_version(path: str, data: bytes | None, wanted: str | None) -> None:

@@ -64,7 +64,7 @@ class ReadableFolder(Source):
             if is_refusal(error):
                 with self._translating_errors(path):
                     raise
-            self._mount.check()
+            self._check_mounted(path)
             return self._stub_file(path)
         return file_from_status(path, status) if stat.S_ISREG(status.st_mode) else None
 
@@ -165,6 +165,14 @@ class ReadableFolder(Source):
         elif status.st_dev != os.stat(os.path.dirname(self._on_disk(folder))).st_dev:
             self._inner_mounts.setdefault(folder, Mount(Path(self._on_disk(folder))))
         return children
+
+    def _check_mounted(self, missing: str) -> None:
+        """Raises `Unavailable` if a path is missing only because the disk that holds it is not mounted."""
+        self._mount.check()
+        folders = map(self._on_disk, with_parents(missing.rpartition("/")[0]))
+        if nearest := max(filter(os.path.isdir, folders), key=len, default=None):
+            with suppress(PermissionError, FileNotFoundError):
+                check_inner_mount(Path(nearest))
 
     def _children(self, folder: str) -> list[str]:
         """Returns the sorted paths in `folder`, which is "" or ends in `/`. A stub counts as its original."""
@@ -271,7 +279,7 @@ class ReadableFolder(Source):
         except PkbError:
             raise
         except (FileNotFoundError, NotADirectoryError):
-            self._mount.check()
+            self._check_mounted(path)
             raise NotFound(f"{path!r} does not exist.") from None
         except FileExistsError:
             raise Conflict(f"{path!r} exists already, or a file has the name of its folder.") from None

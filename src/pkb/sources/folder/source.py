@@ -17,7 +17,6 @@ from pkb.sources.base import File, NoteStore, content_version, version_conflict
 from pkb.sources.folder import durable
 from pkb.sources.folder.disk_paths import is_impossible
 from pkb.sources.folder.locks import lock_folder, lock_tree
-from pkb.sources.folder.mounts import check_inner_mount
 from pkb.sources.folder.readable import ReadableFolder, file_from_status
 
 _FEW_FILES = 8
@@ -111,7 +110,7 @@ class LocalFolder(ReadableFolder, NoteStore):
                 mode = os.stat(real).st_mode
             except (FileNotFoundError, NotADirectoryError):
                 self._check_not_stub(path)
-                check_inner_mount(next(folder for folder in Path(real).parents if folder.is_dir()))
+                self._check_mounted(self._from_disk(real))
                 return
             if stat.S_ISDIR(mode):
                 raise Conflict(f"{path!r} is a folder. Choose another name.")
