@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 from clients import call, connect, found, pkb, refusal, wait_until
 from servers import PASSWORD
+from systems import needs_posix
 from team_servers import postgres, s3  # noqa: F401
 
 from pkb import Conflict, Forbidden, KnowledgeBase, NotFound
@@ -478,3 +479,14 @@ def test_a_purge_erases_the_name_of_a_note_that_an_undo_left_alone(opened, disk,
     assert "Secret" not in repr(kb.state.run("SELECT * FROM changes"))
     disk.put({"a.md": "oops"})
     assert kb.undo(change).ids == []
+
+
+@needs_posix("permissions")
+def test_a_deleted_note_comes_back_with_the_permissions_that_it_had_last(opened, vault):
+    kb = opened({"Diary.md": GOOD})
+    outside(kb)
+    (vault / "Diary.md").chmod(0o600)
+    outside(kb)
+    (vault / "Diary.md").unlink()
+    kb.undo(outside(kb)[0].change)
+    assert (vault / "Diary.md").stat().st_mode & 0o777 == 0o600

@@ -35,10 +35,11 @@ class Copy(NamedTuple):
 
 
 class CopyVersions(NamedTuple):
-    """The `stamp` and `version` of a `Copy`, without its content."""
+    """The `stamp`, `version` and `attributes` of a `Copy`, without its content."""
 
     stamp: str
     version: str
+    attributes: dict[str, Any] | None
 
 
 class Upkeep(NamedTuple):
@@ -108,8 +109,8 @@ class Copies:
         return dict(self._database.run(f"{sql} AND {within}", [self._store, under, f"{under}0", under, f"{under}/"]))
 
     def versions(self, paths: Sequence[str]) -> dict[str, CopyVersions]:
-        rows = self._select("path, stamp, version", paths)
-        return {path: CopyVersions(stamp, version) for path, stamp, version in rows}
+        rows = self._select("path, stamp, version, attributes", paths)
+        return {path: CopyVersions(stamp, version, json.loads(attributes)) for path, stamp, version, attributes in rows}
 
     def get(self, paths: Sequence[str]) -> dict[str, Copy]:
         rows = self._select("path, version, data, stamp, attributes", paths)

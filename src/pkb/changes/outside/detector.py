@@ -137,7 +137,7 @@ class ChangeDetector:
         observations: dict[str, Copy | None] = {
             copy.path: copy
             for copy in self._read_all(files)
-            if versions.get(copy.path) != CopyVersions(copy.stamp, copy.version)
+            if versions.get(copy.path) != CopyVersions(copy.stamp, copy.version, copy.attributes)
         }
         missing = [path for path, file in batch.items() if not file and path in versions and path not in busy]
         observations |= dict.fromkeys(filter(self._is_gone, missing))
