@@ -219,3 +219,8 @@ def test_obsidians_settings_that_name_what_has_moved_are_named(opened):
 def test_a_note_that_links_to_what_has_moved_by_its_url_is_named(opened, vault):
     kb = opened({"p.txt": "", "n.md": f"[it]({(vault / 'p.txt').as_uri()})"})
     assert "those in 'n.md' point at the old place" in kb.move("p.txt", "q").notice
+
+
+def test_a_canvas_that_is_too_large_is_named_once(opened):
+    kb = opened({"Soup.md": "", "Big.canvas": canvas("word " * 250_000)}, top="[limits]\ntext_mb = 1")
+    assert kb.move("Soup", "Broth").notice.count("Big.canvas") == 1

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pkb.changes.draft import Draft
 from pkb.changes.references.bases import MAY_DIFFER, files_with_bases, rewrite_bases
-from pkb.changes.references.rewriter import Rewriter, Rewritten, whole_word_pattern
+from pkb.changes.references.rewriter import Rewriter, whole_word_pattern
 from pkb.errors import InvalidInput
 from pkb.formats.base.path_fields import PATH_FIELDS, short_name, without_leading_dots
 from pkb.formats.base.references import Reference, Role
@@ -25,15 +25,14 @@ _COMPARISONS: dict[str, Callable[[str, str], bool]] = {
 }
 
 
-def update_bases(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Rewritten:
+def update_bases(rewriter: Rewriter, moves: dict[str, str], moved: str) -> None:
     """Rewrites the bases. Call it before the `moves` are staged. `moved` is the file or folder that they come from."""
-    rewriter = Rewriter(draft, index, "moved")
+    draft, index = rewriter.draft, rewriter.index
     if paths := files_with_bases(rewriter):
         before = index.link_graph(draft.store, draft)
         after = index.link_graph(draft.store, draft, moves)
         move = _MoveInBases(before, after, moves, [moved], lambda: _files_now(rewriter))
         rewrite_bases(rewriter, move, paths)
-    return rewriter.result(moves=moves)
 
 
 def update_late_bases(draft: Draft, index: Index, moves: dict[str, str]) -> None:

@@ -25,7 +25,6 @@ from pkb.formats.text import decode, decode_for_editing
 from pkb.index.catalog import StoredLink
 from pkb.index.index import Index
 from pkb.index.link_graph import LinkGraph
-from pkb.notices import join_notices
 
 # No character of such a target is syntax in Markdown or YAML, so one can replace another without a check.
 _PLAIN = re.compile(r"(?!-)[\w ./-]+")
@@ -35,8 +34,8 @@ _RULE = re.compile(r"[\r\n]---[ \t]*[\r\n]")
 
 def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: str) -> Rewritten:
     """Stages the `moves` and the links that they change. `moved` is the file or folder that they come from."""
-    in_bases = update_bases(draft, index, moves, moved)
     rewriter = Rewriter(draft, index, "moved")
+    update_bases(rewriter, moves, moved)
     before = index.link_graph(draft.store, draft)
     after = index.link_graph(draft.store, draft, moves)
     relinked = dict(_Relinking(rewriter, before, after, moves, moved, staged=draft).files())
@@ -45,8 +44,8 @@ def move_and_relink(draft: Draft, index: Index, moves: dict[str, str], moved: st
         draft.move(old, new)
     _write_all(draft, relinked)
     draft.mark_relinked(moves.values())
-    notice = join_notices(in_bases.notice, *rewriter.warnings(moves), url_links_notice(draft, index, moves))
-    return Rewritten(sorted({*relinked, *in_bases.paths}), notice)
+    with_bases, notice = rewriter.result(url_links_notice(draft, index, moves), moves=moves)
+    return Rewritten(sorted({*relinked, *with_bases}), notice)
 
 
 def relink_late_links(draft: Draft, index: Index) -> None:
