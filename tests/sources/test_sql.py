@@ -4,12 +4,14 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 import servers
 
+from pkb import KnowledgeBase
 from pkb.errors import ConfigError, Conflict, InvalidInput, Unavailable
 from pkb.sources import sql
 from pkb.sources.base import content_version
@@ -240,3 +242,28 @@ class TestPostgres:
 def test_the_embedded_state_needs_no_extra():
     script = "from pkb.state.opening import open_database; import sys; open_database(None).run('SELECT 1')"
     subprocess.run([sys.executable, "-c", f"{script}; assert 'psycopg' not in sys.modules"], check=True)
+
+
+def test_a_purge_leaves_no_earlier_text_or_name_in_the_files_of_postgresql(postgres, home):
+    url = postgres.new_database()
+    name = url.rpartition("/")[2]
+    (home / "config.toml").write_text(f"[sources.notes]\nurl = '{url}'\npassword = '{servers.PASSWORD_REFERENCE}'")
+    secret = b"The code is 4711."
+
+    def traces():
+        postgres.admin("CHECKPOINT")
+        files = "SELECT pg_relation_filepath(oid) FROM pg_class WHERE relkind IN ('r', 'i', 't') AND NOT relisshared"
+        rows = postgres.admin(f"SELECT pg_read_binary_file(path) FROM ({files}) AS files (path)", name)
+        stored = b"".join(data for (data,) in rows)
+        return [trace for trace in (secret, zlib.compress(secret, 1), b"Safe.md") if trace in stored]
+
+    with KnowledgeBase.open(watch=False) as kb:
+        kb.write("Other", "x")
+        kb.write("Safe", secret.decode())
+        postgres.admin("ANALYZE files, files_log, steps", name)  # As autovacuum does in time.
+        kb.move("Safe", "Plan")
+        kb.write("Plan", "Nothing here.", overwrite=True)
+        assert len(traces()) == 3
+        kb.purge("Plan.md")
+        assert traces() == []
+        assert kb.fetch("Plan").text == "Nothing here."

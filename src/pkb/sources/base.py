@@ -245,6 +245,9 @@ class NoteStore(Source):
     def remove_leftovers(self, paths: Iterable[str], folders: Iterable[str]) -> None:
         """Removes what an interrupted write left beside `paths`, and those of `folders` that are empty."""
 
+    def erase_names(self, paths: Iterable[str]) -> None:
+        """Erases the store's own record that files once had these paths, if it keeps one."""
+
     def app_settings(self, path: str) -> bytes | None:
         """Reads a settings file of the note-taking app, such as `.obsidian/daily-notes.json`, if it is there."""
         return None

@@ -6,7 +6,7 @@ Every write also adds a row to the table `files_log`, from which other processes
 import logging
 import random
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from threading import Event
 from typing import Any, NamedTuple
@@ -156,6 +156,11 @@ class SqlStore(NoteStore):
 
     def transaction(self, rewrites: Mapping[str, bytes] | None = None) -> AbstractContextManager[object]:
         return self.database.transaction()
+
+    def erase_names(self, paths: Iterable[str]) -> None:
+        """Puts "" in their rows of the log, which makes a process that has not read those rows compare all files."""
+        sql = "UPDATE files_log SET path = '' WHERE path = ? AND NOT EXISTS (SELECT 1 FROM files WHERE path = ?)"
+        self.database.run_many(sql, [(path, path) for path in paths])
 
     def unreported_changes(self) -> set[str]:
         """Returns the paths written since the previous call, or "" at first and after a restore from backup."""

@@ -121,12 +121,16 @@ class Postgres(Database):
                         break
 
     def erase_deleted(self) -> None:
-        """Rewrites the tables that hold notes. The operator must expire the write-ahead log and backups."""
-        names = "unnest(ARRAY['changes', 'steps', 'copies', 'files'])"
+        """Rewrites the tables that hold notes. The operator must expire the write-ahead log and backups.
+
+        The planner's statistics hold samples of the rows, so they are taken again, and their table is rewritten too.
+        """
+        names = "unnest(ARRAY['changes', 'steps', 'copies', 'files', 'files_log'])"
         tables = f"SELECT name FROM {names} name WHERE to_regclass(name) IS NOT NULL"
         with self._session(tables) as (connection, rows):
             for (table,) in rows:
-                connection.run(f"VACUUM FULL {table}", timeout=_VACUUM_SECONDS)
+                connection.run(f"VACUUM (FULL, ANALYZE) {table}", timeout=_VACUUM_SECONDS)
+            connection.run("VACUUM FULL pg_catalog.pg_statistic", timeout=_VACUUM_SECONDS)
 
     def close(self) -> None:
         self._closed = True

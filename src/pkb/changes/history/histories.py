@@ -179,6 +179,7 @@ class Histories:
                 drop_under_other_roots(self._state, store.settings.folder, path)
             headers = journal.log.file_history(path)
             journal.log.drop_left_alone(path, headers)
+            store.erase_names({path}.union(*(header.paths for header in headers)))
             journal.log.erase(headers)
         self._index.purge(store, [path, f"{path}.md"])
         return len({header.change for header in headers})
