@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import json
 
 import pytest
 from hypothesis import assume, given, settings
@@ -118,6 +119,12 @@ BOARD = '\n%% kanban:settings\n```\n{"kanban-plugin":"board"}\n```\n%%'
         ("a\n", "prepend", "---\nk: v\n---", None, "---\nk: v\n---\na\n"),
         (f"# A\n**Complete**\n- a\n{BOARD}", "prepend", "- x", "A", f"# A\n**Complete**\n- x\n- a\n{BOARD}"),
         ("- \n", "prepend", "- x", None, "- x\n- \n"),
+        # A heading is set off if the note's other headings are.
+        ("# A\n\n## B\n- b\n", "append", "## C", None, "# A\n\n## B\n- b\n\n## C\n"),
+        ("# A\n\n## B\nb", "append", "## C", "A", "# A\n\n## B\nb\n\n## C"),
+        ("# A\n\n## B\n", "prepend", "## C\nc", "A", "# A\n\n## C\nc\n\n## B\n"),
+        ("---\nk: v\n---\n# A\n\n# B\n", "prepend", "# C", None, "---\nk: v\n---\n# C\n\n# A\n\n# B\n"),
+        ("# A\na\n# B\n\n# C\nc\n", "append", "# D", None, "# A\na\n# B\n\n# C\nc\n# D\n"),
     ],
 )
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -151,8 +158,19 @@ def test_plain_added_text_makes_and_unmakes_no_heading(lines, action, text):
         ("due: 2030-01-02  # firm\nz: 'q'\n", "due", "2031-01-01", "due: 2031-01-01  # firm\nz: 'q'\n"),
         ("a:\nb: 1\n", "a", "x", "a: x\nb: 1\n"),
         ("a: # why\nb: 1\n", "a", "x", "a: x # why\nb: 1\n"),
-        ("a: # why\n  - x\n\n# about b\nb: 1\n", "a", "[y]", "a: [y] # why\n\n# about b\nb: 1\n"),
-        ("a:\n- x\n- y\nb: 1\n", "a", "- z", "a:\n  - z\nb: 1\n"),
+        ("a: # why\n  - x\n\n# about b\nb: 1\n", "a", "[y]", "a: # why\n  - y\n\n# about b\nb: 1\n"),
+        ("a: # why\n  - x\n\n# about b\nb: 1\n", "a", "y", "a: y # why\n\n# about b\nb: 1\n"),
+        ("a:\n- x\n- y\nb: 1\n", "a", "- z", "a:\n- z\nb: 1\n"),
+        ("a: 1\nb: 1\n", "a", "- z", "a:\n  - z\nb: 1\n"),
+        # A block list stays one, and the items that stay keep their lines.
+        ("p:\n  - a # first\n  - b\n", "p", '["a", "c"]', "p:\n  - a # first\n  - c\n"),
+        ("p:\n    - 'a'\n    # on b\n    - b # 2\n", "p", "- b\n- a", "p:\n    # on b\n    - b # 2\n    - 'a'\n"),
+        ("p:\n# old\n- a\n\n# new\n- b\n- c\n", "p", "[x, c]", "p:\n# old\n\n# new\n- x\n- c\n"),
+        ("p:\n- 1 # one\n- 1 # two\n", "p", "[true, 1]", "p:\n- true\n- 1 # one\n"),
+        ("p:\n- a\n", "p", '["true", "no", "[[A]]", 1.50]', 'p:\n- "true"\n- "no"\n- "[[A]]"\n- 1.50\n'),
+        ("p:\n- k: 1 # c\n  l: 2\n", "p", "- k: 1\n  l: 2\n- k: 3\n  l: 4", "p:\n- k: 1 # c\n  l: 2\n- k: 3\n  l: 4\n"),
+        ("p:\n- |\n  # x\n- b\n", "p", '["# x\\n"]', "p:\n- |\n  # x\n"),
+        ("p:\n  - a\n", "p", "[]", "p: []\n"),
         ("a: 1 # c\n", "a", "|\n  x\n  y", "a: | # c\n  x\n  y\n"),
         ("a: |\n  x\n  # y\n\nb: 1\n", "a", "z", "a: z\n\nb: 1\n"),
         ("a: &n 1\nb: *n\n", "b", "2", "a: &n 1\nb: 2\n"),
@@ -245,6 +263,19 @@ def test_setting_a_property_to_any_text_spares_the_others_or_is_refused(values, 
     assert after.startswith(f"---\n{''.join(lines[:which])}k{which}:")
     assert after.endswith(f"\n{''.join(lines[which + 1 :])}---\nbody")
     assert list(read_frontmatter(after).properties) == list(read_frontmatter(before).properties)
+
+
+list_items = st.sampled_from(["a", "'a' # c", "b\n# c", "|\n  t\n", "", "{{date}}", "k: v\n  l: w", "- n", "[x,\n  y]"])
+json_items = st.sampled_from(["a", "b", "t\n", None, 1, "1", "null", "x ", "é: #", "[[A]]", {"k": "v", "l": "w"}])
+
+
+@seeded
+@given(st.lists(list_items, min_size=1, max_size=4), st.lists(json_items, min_size=1, max_size=4))
+def test_a_block_list_stays_one_whatever_its_items(old, new):
+    lines = "".join(f"- {item}\n" for item in old)
+    after = apply_edit(f"---\np:\n{lines}z: 1\n---\n".encode(), "set_property", json.dumps(new), key="p").decode()
+    assert read_frontmatter(after).properties == {"p": new, "z": 1}
+    assert after.startswith("---\np:\n") and after.count("\n# c") == lines.count("\n# c")
 
 
 @pytest.mark.parametrize(

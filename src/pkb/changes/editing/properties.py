@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from pkb.changes.editing.block_lists import with_new_items
 from pkb.changes.editing.property_values import as_yaml, is_block, quoted
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.frontmatter import Frontmatter, compose, read_frontmatter, scalar_text, value_of
@@ -33,6 +34,11 @@ def set_property(text: str, key: str, value: str, line_end: str) -> str:
     if repr(expected) == repr(frontmatter.properties):
         return text
     if spans := _spans_of(frontmatter, key):
+        old = frontmatter.properties[key]
+        if isinstance(old, list) and isinstance(meant, list) and meant:
+            as_block_list = _replace_items(text, spans[-1], old, lines, line_end)
+            if as_block_list and _reads_as(as_block_list, expected):
+                return as_block_list
         return _checked(_replace_value(text, spans[-1], lines, line_end), expected, key)
     margin = " " * (frontmatter.root.start_mark.column if frontmatter.root else 0)
     lines[0] = f"{key if _PLAIN_KEY.fullmatch(key) else quoted(key)}:{lines[0]}"
@@ -50,6 +56,14 @@ def delete_property(text: str, key: str) -> str:
     for span in reversed(_spans_of(frontmatter, key)):
         text = text[: span.line_start] + text[span.end + len(_matched(_REST_OF_LINE, text, span.end)) :]
     return _checked(text, {name: value for name, value in frontmatter.properties.items() if name != key}, key)
+
+
+def _replace_items(text: str, span: _PropertySpan, old: list[Any], lines: list[str], line_end: str) -> str | None:
+    """Writes the list in `lines` over the block list `old`, in that style. Returns None if `old` has another."""
+    start = span.after_colon + len(_matched(_REST_OF_LINE, text, span.after_colon))
+    end = span.end + len(_matched(_REST_OF_LINE, text, span.end))
+    block = with_new_items(text[start:end], old, "\n".join(lines) + "\n", line_end)
+    return None if block is None else text[:start] + block + text[end:]
 
 
 def _replace_value(text: str, span: _PropertySpan, lines: list[str], line_end: str) -> str:
@@ -130,13 +144,17 @@ def _spans_of(frontmatter: Frontmatter, key: str) -> list[_PropertySpan]:
 
 def _checked(text: str, expected: dict[str, Any], key: str) -> str:
     """Returns `text` if its frontmatter reads back as `expected`, and refuses the edit otherwise."""
-    found = read_frontmatter(text)
-    if found.problem or repr(found.properties) != repr(expected):
+    if not _reads_as(text, expected):
         raise InvalidInput(
             f"{key!r} cannot be changed on its own: the frontmatter would not be read as it is meant. "
             "It may use anchors or braces. Change it in an editor, or with `write`."
         )
     return text
+
+
+def _reads_as(text: str, expected: dict[str, Any]) -> bool:
+    found = read_frontmatter(text)
+    return not found.problem and repr(found.properties) == repr(expected)
 
 
 def _matched(pattern: re.Pattern[str], text: str, offset: int) -> str:

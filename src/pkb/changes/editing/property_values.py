@@ -116,9 +116,9 @@ def _as_inline(text: str) -> str:
     if _LINKS.fullmatch(text):
         return f"[{', '.join(map(quoted, re.findall(_WIKILINK, text)))}]"
     if re.fullmatch(_WIKILINK, text) or not text.startswith(("[", "{")) or text.startswith("{{"):
-        return _as_scalar(text)
+        return as_scalar(text)
     if text.endswith("]") and (items := _flat_items(text[1:-1])) is not None:
-        written = [_as_scalar(item, in_list=True) for item in items]
+        written = [as_scalar(item, in_list=True) for item in items]
         return text if written == items and _is_data(text) else f"[{', '.join(written)}]"
     nested = _FLOW_LINK.sub(lambda found: quoted(found[0]) if found["link"] else found[0], text)
     is_placeholder = text.startswith("{") and text != "{}" and ":" not in text
@@ -141,7 +141,7 @@ def _flat_items(text: str) -> list[str] | None:
     return items
 
 
-def _as_scalar(text: str, *, in_list: bool = False) -> str:
+def as_scalar(text: str, *, in_list: bool = False) -> str:
     """Leaves `text` bare if every YAML reader would take it as pkb does, and quotes it otherwise."""
     if not text:
         return text
