@@ -1,6 +1,7 @@
 """Missing headings and blocks, and what a write says of the links that it broke."""
 
 import pytest
+from clients import call, connect, refusal
 
 import pkb
 
@@ -72,6 +73,44 @@ def test_a_notes_own_links_count_and_an_unlinked_heading_goes_in_silence(opened)
     kb = opened({"Soup.md": "[[#Stock]]\n# Stock\n# Salt\n"})
     assert kb.write("Soup", "[[#Stock]]\n# Stock\n", overwrite=True).notice is None
     assert "'#Stock'" in kb.write("Soup", "[[#Stock]]\n", overwrite=True).notice
+
+
+def test_a_footnote_that_a_change_leaves_undefined_is_named(opened):
+    kb = opened({"Soup.md": "Bones[^a] and salt[^old].\n\n[^a]: Beef.\n"})
+    assert "'[^a]', '[^2]'." in kb.write("Stock", "Bones[^a]: boil[^2][^B].\n\n[^b]: Long.\n").notice
+    assert kb.write("Code", "`[^a]` \\[^b] %% [^c] %% [^d](Soup.md) ^[inline]\n").notice is None
+    assert kb.edit("Soup", "append", "More[^a] salt[^old].").notice is None
+    assert "note: '[^a]'." in kb.edit("Soup", "replace", "", find="[^a]: Beef.").notice
+
+
+@pytest.mark.anyio
+async def test_a_replaced_section_names_the_subsections_that_went_with_it(vault, disk, era):
+    disk.put({"a.md": "## A\n\nold\n\n### B\n\nb\n\n### C\n\nc\n\n## D\n\n### B\n"})
+    replace = {"id": "a", "action": "replace_section", "section": "A"}
+    async with connect(vault, era) as client:
+        assert "gone: 'B'. `undo`" in (await call(client, "edit", **replace, text="new\n\n### C"))["notice"]
+        assert "notice" not in await call(client, "edit", **replace, text="newer\n\n### C")
+
+
+@pytest.mark.anyio
+async def test_a_move_onto_a_note_tells_of_a_way_to_merge_that_breaks_no_link(vault, disk, era):
+    disk.put({"Ann.md": "one\n", "People/Anna.md": "two\n", "n.md": "[[Ann]] [[Anna]] [x](People/Anna.md)"})
+    async with connect(vault, era) as client:
+        assert "To merge" in await refusal(client, "move", id="Ann", to="People/Anna")
+        await call(client, "edit", id="Ann", action="append", text="two")
+        await call(client, "delete", id="People/Anna")
+        await call(client, "move", id="Ann", to="People/Anna")
+    assert disk.files() == {"People/Anna.md": b"one\ntwo\n", "n.md": b"[[Anna]] [[Anna]] [x](People/Anna.md)"}
+
+
+@pytest.mark.anyio
+async def test_an_append_to_a_section_of_a_missing_daily_note_says_that_the_note_is_missing(vault, disk, era):
+    append = {"id": "daily:2026-03-02", "action": "append"}
+    async with connect(vault, era) as client:
+        refused = await refusal(client, "edit", **append, section="Log", text="x")
+        assert "'2026-03-02.md' does not exist yet" in refused and "leave out `section`" in refused
+        await call(client, "edit", **append, text="## Log\nx")
+        assert "exist" not in await refusal(client, "edit", **append, section="Other", text="y")
 
 
 def test_a_delete_names_the_notes_whose_links_it_breaks_or_diverts(opened):

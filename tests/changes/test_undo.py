@@ -122,6 +122,14 @@ def test_an_undo_names_the_later_links_that_it_breaks(opened):
     assert kb.undo(moved).notice == "Links in 'later.md' now lead nowhere."
 
 
+@pytest.mark.parametrize("link", ["[[S/deep/one]]", "[x](../../top.md)"])
+def test_an_undo_names_the_broken_links_in_a_note_that_it_moves_back(opened, link):
+    kb = opened({"R/one.md": "", "R/i.md": "", "R/fine.md": "[[one]] [x](one.md) [[missing]]", "top.md": ""})
+    moved = kb.move("R", "S/deep").change
+    kb.edit("S/deep/i", "append", link)
+    assert kb.undo(moved).notice == "Links in 'R/i.md' now lead nowhere."
+
+
 def test_changes_expire(opened, monkeypatch):
     kb = opened(top="history_days = 2")
     with monkeypatch.context() as patch:
@@ -296,6 +304,29 @@ def test_the_call_that_a_refusal_suggests_reverses_a_move_or_rename(opened, disk
     tool, arguments = suggested_call(str(refused.value))
     getattr(kb, tool)(**arguments)
     assert disk.files() == before | {"n.md": before["n.md"] + b" later"}
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("first", "second", "after"),
+    [
+        (("R", "S"), ("S/a", "S/two"), {"R/two.md": b"x", "R/i.md": b"[[two]]"}),
+        (("R", "S"), ("S/a", "T/two"), {"T/two.md": b"x", "R/i.md": b"[[two]]"}),
+        (("R/a", "S/a"), ("S/a", "S/two"), {"R/a.md": b"x", "R/i.md": b"[[a]]"}),
+    ],
+    ids=["within the folder", "out of it", "one file twice"],
+)
+async def test_a_move_is_not_undone_over_a_later_move_of_its_file(vault, disk, era, first, second, after):
+    disk.put({"R/a.md": "x", "R/i.md": "[[a]]"})
+    async with connect(vault, era) as client:
+        moved, again = [await call(client, "move", id=id, to=to) for id, to in (first, second)]
+        before = disk.tree()
+        refused = await refusal(client, "undo", change=moved["change"])
+        assert f"moved again since, to {again['id']!r}. Later changes to it: {again['change']} (move)." in refused
+        assert disk.tree() == before
+        tool, arguments = suggested_call(refused)
+        await call(client, tool, **arguments)
+    assert disk.files() == after
 
 
 def test_a_refusal_counts_the_files_that_it_does_not_name(opened, disk):

@@ -7,7 +7,7 @@ from pkb.changes import daily, names
 from pkb.changes.attaching import FileToAttach, attach
 from pkb.changes.committer import Committer
 from pkb.changes.draft import Draft, version_of
-from pkb.changes.editing.actions import apply_edit, check_arguments
+from pkb.changes.editing.actions import apply_edit, check_arguments, removed_subsections_notice
 from pkb.changes.editing.task_completion import complete_task
 from pkb.changes.editing.templates import from_template
 from pkb.changes.history.reversing import leftovers_notice, record_reverse_renames
@@ -21,7 +21,7 @@ from pkb.changes.references.rewriter import UNREAD, Rewritten
 from pkb.changes.renaming.headings import rename_heading
 from pkb.changes.renaming.properties import rename_property
 from pkb.changes.renaming.tags import rename_tag
-from pkb.errors import Conflict, Forbidden, InvalidInput
+from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import check_is_text
 from pkb.index.catalog import FailureCode, StoredFile
@@ -98,9 +98,15 @@ class Editor:
                 data, notice = complete_task(start, find or "", section, task_settings(self._store), encoding)
                 draft.write(path, data)
             else:
-                data = apply_edit(start, action, text, find, section, key, encoding)
+                try:
+                    data = apply_edit(start, action, text, find, section, key, encoding)
+                except NotFound as error:
+                    if before is None:
+                        raise _no_section_in_new_note(path, error) from error
+                    raise
                 draft.write(path, data)
-                notice = join_notices(creation_notice, broken_links_notice(draft, self._index, path, before))
+                removed = removed_subsections_notice(start, data, encoding) if action == "replace_section" else None
+                notice = join_notices(creation_notice, removed, broken_links_notice(draft, self._index, path, before))
             return Written(id=self._locator.id_of(path), version=content_version(data), notice=notice)
 
         return self._run("edit", plan)
@@ -171,10 +177,10 @@ class Editor:
             if entry.is_outside:
                 self._committer.recorder.close_change(number)
             earlier = self._index.link_graph(self._store, draft)
-            restored, undo_notice = undo(draft, log, entry, self._locator.id_of)
+            restored, moved_from, undo_notice = undo(draft, log, entry, self._locator.id_of)
             self._index.read_written_notes(self._store, but=draft.paths)
             as_before = {path for path, merged in restored.items() if not merged}
-            broken = self._index.link_graph(self._store, draft).broken_since(earlier, but=as_before)
+            broken = self._index.link_graph(self._store, draft).broken_since(earlier, as_before, moved_from)
             links_notice = f"Links in {listed(self._ids(broken))} now lead nowhere." if broken else None
             notice = join_notices(undo_notice, links_notice, leftovers_notice(draft, self._index, log, entry))
             record_reverse_renames(draft, log, entry)
@@ -278,6 +284,13 @@ def _may_hold_notes(file: StoredFile) -> bool:
     """Whether a failed file is a note, or a folder that could not be listed, which is recorded without a size."""
     is_unreachable = file.failure is not None and file.failure.code is FailureCode.UNREACHABLE
     return is_markdown(file.path) or (is_unreachable and not file.size)
+
+
+def _no_section_in_new_note(path: str, error: NotFound) -> NotFound:
+    return NotFound(
+        f"The daily note {path!r} does not exist yet, and a new one would lack that section. To create the note, "
+        f"leave out `section` and begin `text` with the heading. In a new daily note: {error}"
+    )
 
 
 def _check_version(path: str, data: bytes | None, wanted: str | None) -> None:

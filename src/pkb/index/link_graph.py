@@ -138,16 +138,21 @@ class LinkGraph(LinkResolver):
         orphans = [path for path in unlinked if is_markdown(path) and not logseq.is_backup(path)]
         return LinkReport(by_note, sorted(orphans))
 
-    def broken_since(self, earlier: "LinkGraph", but: Container[str]) -> list[str]:
-        """Returns the notes with a link that led to a file in `earlier`, and that a staged removal has broken."""
+    def broken_since(self, earlier: "LinkGraph", but: Container[str], moved_from: Mapping[str, str]) -> list[str]:
+        """Returns the notes with a link that led to a file in `earlier`, and that a staged removal or move has broken.
+
+        `moved_from` gives the paths that the moved files have in `earlier`.
+        """
         keys = earlier.keys_of(path for path, exists in self._exists_after_moves.items() if not exists)
         if not keys:
             return []
-        return sorted(
-            note
-            for note, links in self.links(keys, but).items()
-            if any(earlier._leads_to(link, note) and not self._leads_to(link, note) for link in links)
-        )
+        by_note = self.links(keys, but)
+        by_note |= {note: self.links_of(note) for note in moved_from if note not in but}  # Any of these may break.
+
+        def is_broken(link: StoredLink, note: str) -> bool:
+            return not self._leads_to(link, note) and bool(earlier._leads_to(link, moved_from.get(note, note)))
+
+        return sorted(note for note, links in by_note.items() if any(is_broken(link, note) for link in links))
 
     def notes_affected_by_removal(self, path: str) -> tuple[list[str], list[str]]:
         """Returns the notes that linked to a file whose removal is staged.

@@ -5,16 +5,18 @@ A *trailer* is what closes a section without being its content: link definitions
 
 import re
 import unicodedata
+from collections import Counter
 from typing import NamedTuple
 
 from pkb.changes.editing.lines import splice_lines
 from pkb.changes.editing.properties import delete_property, set_property
+from pkb.changes.notices import listed
 from pkb.errors import InvalidInput, NotFound
 from pkb.formats.note.frontmatter import read_frontmatter
 from pkb.formats.note.note import Note
 from pkb.formats.note.sections import find_section
 from pkb.formats.note.trailers import KANBAN_SETTINGS, TrailerPiece, definitions, trailer, used_labels
-from pkb.formats.text import LINE_END, decode_for_editing, line_number, with_line_ends
+from pkb.formats.text import LINE_END, decode, decode_for_editing, line_number, with_line_ends
 
 # For each action, its required arguments and its optional ones.
 _ARGUMENTS = {
@@ -70,6 +72,18 @@ def apply_edit(
     if not place and read_frontmatter(result).body_start > len(text) + len(line_end):
         result = line_end + result  # A `---` on the first line would turn the text below it into frontmatter.
     return decoded.encode(result)
+
+
+def removed_subsections_notice(before: bytes, after: bytes, encoding: str | None) -> str | None:
+    """Names the subheadings that a `replace_section` has removed, since its caller may not have known of them."""
+
+    def headings(data: bytes) -> Counter[str]:
+        return Counter(heading.text for heading in Note("note.md", decode(data, encoding).text).structure.headings)
+
+    removed = list(headings(before) - headings(after))
+    if not removed:
+        return None
+    return f"The section's subsections were replaced too, so these are gone: {listed(removed)}. `undo` restores them."
 
 
 def check_arguments(action: str, text: str | None, find: str | None, section: str | None, key: str | None) -> None:

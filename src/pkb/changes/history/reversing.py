@@ -102,7 +102,8 @@ def _reverse_move(
         return {"id": id_of(path), "to": id_of(origin)} if store.stat(path) else None
     old_folder = min(entry.vacated, key=len)
     new_folder = path.removesuffix(origin.removeprefix(old_folder))
-    is_as_moved = new_folder in entry.created and store.stat(path) and store.missing_folders([f"{old_folder}/file"])
+    is_in_use = any(now.startswith(f"{new_folder}/") and store.stat(now) for now in current_paths.values())
+    is_as_moved = new_folder in entry.created and is_in_use and store.missing_folders([f"{old_folder}/file"])
     return {"id": f"{id_of(new_folder)}/", "to": id_of(old_folder)} if is_as_moved else None
 
 

@@ -1,4 +1,4 @@
-"""Plans the undo of a change, wherever its files have moved and whatever else has been edited since."""
+"""Plans the undo of a change, wherever the files that it edited have moved, and whatever else was edited since."""
 
 import posixpath
 from collections.abc import Callable, Iterable
@@ -27,7 +27,9 @@ _MOST_LATER_CHANGES = 5
 
 class Restored(NamedTuple):
     merged: dict[str, bool]
-    """For each restored path, whether later edits were merged in."""
+    """For each restored path, whether the file may hold later edits, as one that is only moved back may."""
+    moved_from: dict[str, str]
+    """For each file that is moved back, where it was before the undo."""
     notice: str | None
 
 
@@ -56,7 +58,9 @@ def undo(draft: Draft, log: ChangeLog, entry: LogEntry, id_of: Callable[[str], s
     else:
         draft.undoes.append(entry.number)
     unkept_notice = _unkept_files_notice(draft, log.headers(entry.number), merged) if entry.is_outside else None
-    return Restored(merged, join_notices(_partial_undo_notice(obstacles) if obstacles else None, unkept_notice))
+    moved_from = {step.origin: step.path for step in steps if step.origin and step.origin in merged}
+    partial_notice = _partial_undo_notice(obstacles) if obstacles else None
+    return Restored(merged, moved_from, join_notices(partial_notice, unkept_notice))
 
 
 def obstacles_to(draft: Draft, log: ChangeLog, entry: LogEntry) -> list[Obstacle]:
@@ -84,8 +88,8 @@ def _stage_reversal(
             if entry.is_outside:
                 _check_folders(draft, step.origin or path)
             if step.origin:
-                _move_back(draft, path, step.origin)
-                merged[step.origin] = merged.pop(path, False)
+                _move_back(draft, path, step)
+                merged[step.origin] = merged.pop(path, True)
             else:
                 merged[path] = _restore(draft, path, step)
         except (Conflict, Forbidden) as error:
@@ -153,7 +157,7 @@ def _refusal(
     if any(isinstance(obstacle.error, Forbidden) for obstacle in obstacles.values()):
         return Forbidden(join_notices(*sentences))
     if reverse:
-        sentences.append(f"To go back and keep the later changes, call {reverse}.")
+        sentences.append(f"To go back and keep the later edits, call {reverse}.")
         if entry.operation == "rename":
             sentences.append("That also renames any use that the new name had before.")
     sentences.append(
@@ -192,13 +196,18 @@ def _check_same_file(draft: Draft, path: str, step: Step) -> None:
         raise Conflict(f"{path!r} has been deleted since, and another file has that name now.")
 
 
-def _move_back(draft: Draft, path: str, origin: str) -> None:
-    if path == origin:
+def _move_back(draft: Draft, path: str, step: Step) -> None:
+    """Stages the reverse of a move. `path` is where the file is now."""
+    assert step.origin
+    if path == step.origin:
         return
     if not draft.exists(path):
         raise Conflict(f"{path!r} has been deleted or moved since.")
-    check_free(draft, path, origin)
-    draft.move(path, origin)
+    if path != step.path:
+        # To move it back would revert the later move too, but not the links which that one rewrote.
+        raise Conflict(f"{step.path!r} has been moved again since, to {path!r}.")
+    check_free(draft, path, step.origin)
+    draft.move(path, step.origin)
 
 
 def _restore(draft: Draft, path: str, step: Step) -> bool:

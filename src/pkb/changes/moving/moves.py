@@ -7,10 +7,15 @@ from pkb.changes.draft import Draft
 from pkb.changes.moving.relinking import move_and_relink
 from pkb.changes.names import check_separators, is_folder, new_folder, new_path
 from pkb.changes.references.rewriter import Rewritten
-from pkb.errors import Conflict, InvalidInput
+from pkb.errors import Conflict, InvalidInput, explained
 from pkb.formats.names import with_parents
 from pkb.formats.note.note import is_markdown
 from pkb.index.index import Index
+
+_HOW_TO_MERGE = (
+    " To merge the two notes, add the existing note's text to the one that you are moving, `delete` the existing note,"
+    " and repeat this move. The links to both then lead to the merged note."
+)
 
 
 def destination(draft: Draft, path: str, to: str, *, folder: bool) -> str:
@@ -39,8 +44,10 @@ def move(draft: Draft, index: Index, path: str, to: str, *, folder: bool) -> Rew
     if folder and not is_folder(draft, to):
         check_free(draft, path, to)  # Nothing is below it, so nothing can be in the way.
     else:
-        for old, new in moves.items():
-            check_free(draft, old, new)
+        is_note = not folder and is_markdown(path)
+        with explained(after=_HOW_TO_MERGE if is_note else "", only=Conflict):
+            for old, new in moves.items():
+                check_free(draft, old, new)
     relinked = move_and_relink(draft, index, moves, path)
     if folder:
         draft.vacated += {parent for old in moves for parent in _folders_up_to(path, old)}

@@ -1,4 +1,4 @@
-"""Writes the notices about links that a change breaks, and about new links that lead nowhere."""
+"""Writes the notices about links that a change breaks, and about new links and footnotes that lead nowhere."""
 
 import re
 from collections.abc import Callable, Collection, Iterable
@@ -10,6 +10,7 @@ from pkb.changes.notices import listed
 from pkb.changes.references.dangling_links import DanglingLinks
 from pkb.errors import PkbError
 from pkb.formats.note.anchors import Anchors
+from pkb.formats.note.footnotes import undefined_footnotes
 from pkb.formats.note.note import Note
 from pkb.formats.text import decode
 from pkb.index.catalog.records import Citation
@@ -41,7 +42,7 @@ def broken_links_notice(draft: Draft, index: Index, path: str, before: bytes | N
     old, new = Note(path, old_text), Note(path, new_text)
     anchors_notice = _lost_anchors_notice(draft, index, old, new)
     links_notice = _check_on_snapshot(index, partial(_new_links_notice, draft, old))
-    return join_notices(anchors_notice, links_notice)
+    return join_notices(anchors_notice, links_notice, _footnotes_notice(old, new))
 
 
 def breaks_links_into(draft: Draft, index: Index, path: str, before: str) -> bool:
@@ -109,6 +110,13 @@ def _deletion_notice(draft: Draft, path: str, snapshot: Snapshot) -> str | None:
 def _new_links_notice(draft: Draft, old: Note, snapshot: Snapshot) -> str | None:
     dangling = DanglingLinks(draft, snapshot, old.path).new_since(old)
     return f"New links lead nowhere: {listed(dangling)}. Correct them, or write what is missing." if dangling else None
+
+
+def _footnotes_notice(old: Note, new: Note) -> str | None:
+    undefined = undefined_footnotes(new)
+    known = undefined_footnotes(old) if undefined else {}
+    marks = [mark for label, mark in undefined.items() if label not in known]
+    return f"Footnotes have no definition in this note: {listed(marks)}. Add their definitions." if marks else None
 
 
 def _lost_anchors_notice(draft: Draft, index: Index, old: Note, new: Note) -> str | None:
