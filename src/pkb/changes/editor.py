@@ -59,7 +59,7 @@ class Editor:
             _check_version(path, before, if_version)
             data, template_notice = from_template(draft, template, path, body or "") if template else (given, None)
             draft.write(path, data)
-            name_notice = names.name_notice_for(self._locator.new_name(title), path) if before is None else None
+            name_notice = self._new_name_notice(title, path) if before is None else None
             notice = join_notices(name_notice, template_notice, broken_links_notice(draft, self._index, path, before))
             return Written(id=self._locator.id_of(path), version=content_version(data), notice=notice)
 
@@ -242,6 +242,11 @@ class Editor:
             id = self._locator.id_of(path)
             raise Conflict(f"{id!r} exists already. Use `edit`, choose another title, or set `overwrite`.")
         return path
+
+    def _new_name_notice(self, title: str, path: str) -> str | None:
+        name = self._locator.new_name(title)
+        namesakes = self._locator.daily_namesakes_notice(path) if daily.is_daily_id(name) else None
+        return join_notices(names.name_notice_for(name, path), namesakes)
 
     def _unread_notes_notice(self) -> str | None:
         """Names the notes and folders that could not be read, since the catalog cannot know what those refer to."""
