@@ -13,6 +13,11 @@ class PkbError(Exception):
 class NotFound(PkbError, LookupError):
     """Nothing has that id, heading, page or number."""
 
+    def __init__(self, *args: object, missing_id: str | None = None) -> None:
+        super().__init__(*args)
+        self.missing_id = missing_id
+        """The id or name that led to no file, so that the facade can look for it in the history."""
+
 
 class InvalidInput(PkbError, ValueError):
     """An argument or a file is malformed, ambiguous or over a limit."""
@@ -44,11 +49,13 @@ def how_to_add_extra(extra: str) -> str:
 
 @contextmanager
 def explained(before: str = "", after: str = "", only: type[PkbError] = PkbError) -> Iterator[None]:
-    """Adds words around the message of an expected failure inside it, and keeps the failure's class."""
+    """Adds words around the message of an expected failure inside it, and keeps the failure's class and fields."""
     try:
         yield
     except only as error:
-        raise type(error)(f"{before}{error}{after}") from error
+        reworded = type(error)(f"{before}{error}{after}")
+        vars(reworded).update(vars(error))
+        raise reworded from error
 
 
 @contextmanager

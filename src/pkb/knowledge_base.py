@@ -5,7 +5,8 @@ The library, the server, scripts and the command line all come through here.
 
 import copy
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Concatenate, Literal, ParamSpec, Self, TypeVar
@@ -16,7 +17,7 @@ import pkb
 from pkb import model
 from pkb.config import Config, value_from_environment
 from pkb.config_file import ConfigFile
-from pkb.errors import InvalidInput, PkbError
+from pkb.errors import InvalidInput, NotFound, PkbError
 from pkb.notices import join_notices
 from pkb.operations import operation
 from pkb.paths import real_path
@@ -239,7 +240,8 @@ class KnowledgeBase:
         its done date and next occurrence.
         """
         require("write")
-        return self.router.editor_for(id).edit(id, action, text, find, section, key, if_version)
+        with self._explaining_missing_ids():
+            return self.router.editor_for(id).edit(id, action, text, find, section, key, if_version)
 
     @operation("Move or rename", "changes")
     def move(
@@ -247,7 +249,8 @@ class KnowledgeBase:
     ) -> model.Moved:
         """Move or rename a file or folder, and rewrite all links to it."""
         require("write")
-        return self.router.editor_for(id).move(id, to)
+        with self._explaining_missing_ids():
+            return self.router.editor_for(id).move(id, to)
 
     @operation("Rename", "changes")
     def rename(
@@ -259,7 +262,8 @@ class KnowledgeBase:
     ) -> model.Renamed:
         """Rename a heading, tag or property, and the links, subtags and bases that use it."""
         require("write")
-        return self.router.rename(what, old, new, id)
+        with self._explaining_missing_ids():
+            return self.router.rename(what, old, new, id)
 
     @operation("Attach", "adds")
     def attach(
@@ -274,7 +278,8 @@ class KnowledgeBase:
     def delete(self, id: ExactId) -> model.Deleted:
         """Delete a note or attachment. `undo` brings it back."""
         require("write")
-        return self.router.editor_for(id).delete(id)
+        with self._explaining_missing_ids():
+            return self.router.editor_for(id).delete(id)
 
     @operation("History")
     def history(
@@ -289,7 +294,7 @@ class KnowledgeBase:
         if outside and not (change or cursor):
             history.notice = join_notices(history.notice, self.histories.unkept_notice(id, history))
         if id and not (outside or change or cursor):
-            history.notice = join_notices(history.notice, self.histories.deleted_notice(id))
+            history.notice = join_notices(history.notice, self.histories.unlisted_deletions_notice(id, history))
         return history
 
     @operation("Undo a change", "changes")
@@ -516,7 +521,18 @@ class KnowledgeBase:
 
     def _read(self, read: Callable[Concatenate["Index", P], T], *arguments: P.args, **named: P.kwargs) -> T:
         """Call a function of `reading/`, and again if the index turns out to be damaged."""
-        return self.index.with_recovery(lambda: read(self.index, *arguments, **named))
+        with self._explaining_missing_ids():
+            return self.index.with_recovery(lambda: read(self.index, *arguments, **named))
+
+    @contextmanager
+    def _explaining_missing_ids(self) -> Iterator[None]:
+        """Adds to the error for an unknown id that its file has been moved or deleted, if the history shows that."""
+        try:
+            yield
+        except NotFound as error:
+            if error.missing_id and (notice := self.histories.gone_notice(error.missing_id)):
+                raise NotFound(f"{error} {notice}") from error
+            raise
 
     def _recover(self) -> None:
         """Finish a change that was interrupted, and drop what has expired. A failure is left for the next write."""

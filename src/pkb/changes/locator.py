@@ -84,14 +84,14 @@ class Locator:
             return InvalidInput(f"{id!r} is a folder. Name one file in it.")
         if self.is_daily(id):
             missing = f"The daily note {name!r} does not exist yet. An `append` creates it."
-            return NotFound(join_notices(missing, self.daily_namesakes_notice(name)))
+            return NotFound(join_notices(missing, self.daily_namesakes_notice(name)), missing_id=self.id_of(name))
         spelled = [self.id_of(path) for path in map(draft.spelling, (name, f"{name}.md")) if draft.exists(path)]
         with self._index.snapshot(fresh=False) as snapshot:
             if (item := snapshot.items.get(id)) and item.span:
                 return InvalidInput(f"{id!r} is one item of the file {item.path!r}, and cannot be changed by itself.")
             near = ", ".join(map(repr, dict.fromkeys([*spelled, *snapshot.similar_ids(name)])))
         advice = f"Did you mean {near}?" if near else "Find it with `search`, or create it with `write`."
-        return NotFound(f"Nothing has the id {id!r}, and a change needs the exact one. {advice}")
+        return NotFound(f"Nothing has the id {id!r}, and a change needs the exact one. {advice}", missing_id=id)
 
     def _daily_path(self, name: str) -> str:
         return daily.daily_path(self._store, name, lambda: self._index.with_recovery(self._dated_folders))

@@ -59,7 +59,7 @@ def resolve(snapshot: Snapshot, draft: Draft | None, name: str, *, adds_suffix: 
 
 
 def id_for_name(index: Index, histories: Histories, name: str) -> str:
-    """Returns the id of the item with that name, or else of the deleted file that had it, or else the name itself."""
+    """Returns the id of the item with that name, or else of the deleted or moved file that had it, or else the name."""
     with index.snapshot() as snapshot:
         try:
             return resolve(snapshot, None, name, adds_suffix=False).id
@@ -67,11 +67,11 @@ def id_for_name(index: Index, histories: Histories, name: str) -> str:
             source, path = snapshot.sources.locate(name)
             if snapshot.files.is_folder(source.name, path):
                 raise InvalidInput(f"{name!r} is a folder. Name one file in it, or leave `id` out.") from None
-    deleted = histories.deleted_ids(name)
-    if len(deleted) > 1:
-        listed = ", ".join(map(repr, deleted[:_MOST_CANDIDATES]))
-        raise InvalidInput(f"{len(deleted)} deleted files were called {name!r}. Give the id of one: {listed}.")
-    return deleted[0] if deleted else name
+    gone = [file.id for file in histories.gone_files(name)]
+    if len(gone) > 1:
+        listed = ", ".join(map(repr, gone[:_MOST_CANDIDATES]))
+        raise InvalidInput(f"{len(gone)} deleted or moved files were called {name!r}. Give the id of one: {listed}.")
+    return gone[0] if gone else name
 
 
 def exact_id(snapshot: Snapshot, id: str) -> str | None:
@@ -171,7 +171,8 @@ def _not_found(snapshot: Snapshot, name: str) -> NotFound:
         path = _daily_path(snapshot, source, path)
         source.guards.check_readable(path)
         missing = f"The daily note {path!r} does not exist yet. An `append` to {name} creates it."
-        return NotFound(join_notices(missing, daily.namesakes_notice(snapshot, source, path)))
+        namesakes = daily.namesakes_notice(snapshot, source, path)
+        return NotFound(join_notices(missing, namesakes), missing_id=snapshot.sources.id_of(source.name, path))
     if "\\" in path and not name.startswith("mail:"):
         return NotFound(f"Nothing is called {name!r}. {USE_SLASHES_ADVICE}")
     if not name.startswith("mail:"):
@@ -181,4 +182,4 @@ def _not_found(snapshot: Snapshot, name: str) -> NotFound:
     near = ", ".join(map(repr, snapshot.similar_ids(name)))
     advice = f"Did you mean {near}?" if near else "Find it with `search`."
     waiting = " The index is not complete yet, so it may still turn up." if snapshot.completeness.indexing else ""
-    return NotFound(f"Nothing is called {name!r}. {advice}{waiting}")
+    return NotFound(f"Nothing is called {name!r}. {advice}{waiting}", missing_id=name)

@@ -106,8 +106,8 @@ def _item_status(snapshot: Snapshot, histories: Histories, id: str) -> tuple[boo
         target = resolve(snapshot, None, id)
         id, source, path = target.id, target.source, target.path
     except (NotFound, Forbidden):
-        if deleted := histories.deleted_notice(id):
-            return False, [Problem(id=id, reason=deleted)]
+        if gone := histories.gone_notice(id):
+            return False, [Problem(id=id, reason=gone)]
         source, path = snapshot.sources.locate(id)
     item = snapshot.items.get(id) or snapshot.items.first_in(source.name, path)
     if item and not item.format and item.message_id:

@@ -15,10 +15,7 @@ from pkb.reading.naming import ResolvedItem, id_for_name
 def read_version(index: Index, histories: Histories, draft: Draft | None, id: str, version: str | None) -> WholeItem:
     """Without a `version`, reads the item as it is now."""
     if not version:
-        try:
-            return read_whole(index, draft, id)
-        except NotFound as error:
-            raise NotFound(join_notices(str(error), histories.deleted_notice(id))) from error
+        return read_whole(index, draft, id)
     with suppress(NotFound, InvalidInput, Unavailable):
         present = read_whole(index, draft, id)
         if present.fetched.version == version:

@@ -17,6 +17,7 @@ Renamable = Literal["heading", "tag", "property"]
 OUTSIDE = "outside"
 """The operation of a change that another program has made."""
 _IS_KEPT = f"time >= CASE operation WHEN '{OUTSIDE}' THEN CAST(? AS FLOAT) ELSE CAST(? AS FLOAT) END"
+_IS_CERTAIN = f"(operation <> '{OUTSIDE}' OR undone = 1)"
 _SELECT_STEPS = "SELECT position, path, origin, before, after, attributes FROM steps WHERE change = ?"
 _SELECT_ENTRIES = "SELECT number, time, operation, principal, status, undone, details, extra_details FROM changes"
 _SELECT_HEADERS = (
@@ -254,12 +255,19 @@ class ChangeLog:
         pkb only infers those of other programs, and does not see their new files. So such a step counts only once it
         has been undone, since the steps of that undo make no sense without it.
         """
-        is_certain = f"(operation <> '{OUTSIDE}' OR undone = 1)"
-        return self._headers(f"change > ? AND (before IS NULL OR after IS NULL) AND {is_certain}", after)
+        return self._headers(f"change > ? AND (before IS NULL OR after IS NULL) AND {_IS_CERTAIN}", after)
 
-    def deleted_paths(self) -> set[str]:
-        """Returns the paths that pkb or another program has deleted. Some may have a file again."""
-        return {header.path for header in self._headers("origin IS NULL AND after IS NULL AND undone = 0")}
+    def moves(self) -> list[StepHeader]:
+        """Returns the moves among `path_changes`."""
+        # The subquery finds them by the index of origins. Without it, SQLite reads every step of the store.
+        has_move = "number IN (SELECT change FROM steps WHERE origin > '')"
+        return self._headers(f"{has_move} AND origin IS NOT NULL AND {_IS_CERTAIN}")
+
+    def known_paths(self) -> set[str]:
+        """Returns the paths in the steps of every store. Narrowing them to one would read each step, not an index."""
+        paths = self._database.run("SELECT DISTINCT path FROM steps")
+        origins = self._database.run("SELECT DISTINCT origin FROM steps WHERE origin IS NOT NULL")
+        return {path for (path,) in (*paths, *origins)}
 
     def departures(self, path: str) -> list[StepHeader]:
         """Returns the steps that moved a file away from this path, or deleted it and have not been undone."""

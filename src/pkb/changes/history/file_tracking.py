@@ -21,15 +21,16 @@ def track_files(log: ChangeLog, number: int, steps: Sequence[Step]) -> TrackedFi
     return TrackedFiles(tracker.current_paths, tracker.replaced())
 
 
-def latest_path(log: ChangeLog, path: str) -> str | None:
-    """Returns where the last file at `path` has been moved to. None if it was not moved, or has been deleted since."""
+def last_departure(log: ChangeLog, path: str) -> StepHeader | None:
+    """Follows the last file that left `path`, and returns its deletion or its latest move. None if no file left."""
     departure = next(reversed(log.departures(path)), None)
     while departure and departure.origin:
-        path, since = departure.path, departure.change
-        departure = next((later for later in log.departures(path) if later.change > since), None)
-        if departure is None:
-            return path
-    return None
+        since = departure.change
+        following = next((later for later in log.departures(departure.path) if later.change > since), None)
+        if following is None:
+            break
+        departure = following
+    return departure
 
 
 class _FileTracker:

@@ -5,17 +5,17 @@ from pathlib import Path
 
 from pkb.changes import names
 from pkb.changes.draft import Draft
-from pkb.changes.history.file_tracking import latest_path
+from pkb.changes.history.file_tracking import last_departure
+from pkb.changes.history.gone_files import GoneFile, gone_files, gone_notice
 from pkb.changes.history.lost_histories import find_lost_history, lost_histories_notice, other_spellings
 from pkb.changes.history.versions import KeptVersion, find_version
 from pkb.changes.history.view import HistoryView, list_changes, no_such_change
 from pkb.changes.journal import Journal
 from pkb.changes.locator import Locator
-from pkb.changes.notices import ONLY_NOTES_ARE_KEPT, listed
+from pkb.changes.notices import ONLY_NOTES_ARE_KEPT
 from pkb.changes.outside.detector import ChangeDetector
 from pkb.changes.outside.erasing import drop_under_other_roots, erase_all, erase_store
 from pkb.errors import ConfigError, Forbidden, InvalidInput, NotFound, PkbError, Unavailable
-from pkb.formats.names import fold_name
 from pkb.formats.vault_files import is_vault_text
 from pkb.index.index import Index
 from pkb.model import ChangeDetails, History
@@ -83,30 +83,29 @@ class Histories:
         is_known_note = path and history.changes and is_vault_text(path)
         return ONLY_NOTES_ARE_KEPT if is_unseen and not is_known_note else None
 
-    def deleted_ids(self, name: str) -> list[str]:
-        """Returns the ids of the deleted files that have this name or this end of a path, and a visible history."""
+    def gone_files(self, name: str) -> list[GoneFile]:
+        """Returns the deleted or moved files that had this name, or this end of a path."""
         named, path = self._sources.locate(name)
-        endings = (fold_name(f"/{path}"), fold_name(f"/{path}.md"))
-        ids = []
-        for store, journal in self._journals.items():
-            if store is not named and self._sources.named_by(name):
-                continue
-            for deleted in journal.log.deleted_paths():
-                if not fold_name(f"/{deleted}").endswith(endings) or store.guards.why_hidden(deleted):
-                    continue
-                if any(self._view(store).steps_of(deleted)) and not store.stat(deleted):
-                    ids.append(self._sources.id_of(store.name, deleted))
-        return sorted(ids)
+        files: set[GoneFile] = set()
+        for store in self._journals:
+            if store is named or not self._sources.named_by(name):
+                files.update(gone_files(store, self._view(store), path))
+        return sorted(files)
 
-    def deleted_notice(self, name: str) -> str | None:
-        """Returns a notice that leads to the history of the deleted files with this name, if there are any."""
+    def gone_notice(self, name: str) -> str | None:
+        """Returns a notice that leads to the deleted or moved files with this name, if there are any."""
         try:
-            ids = self.deleted_ids(name)
+            return gone_notice(self.gone_files(name))
         except PkbError:  # It only adds to an answer, which must not fail with it.
             return None
-        if not ids:
+
+    def unlisted_deletions_notice(self, name: str, history: History) -> str | None:
+        """Like `gone_notice`, for only the deletions that `history` does not show."""
+        shown = {change.change for change in history.changes}
+        try:
+            return gone_notice([file for file in self.gone_files(name) if file.is_deleted and file.change not in shown])
+        except PkbError:
             return None
-        return f"Deleted: {listed(ids)}. `history` with that `id` and `outside` gives the change to `undo`."
 
     def details(self, change: str) -> ChangeDetails:
         store, number = self.locate(change)
@@ -118,7 +117,8 @@ class Histories:
         source, path = self._sources.locate(id)
         if not isinstance(source, NoteStore) or source.guards.why_hidden(path):
             return None
-        now = latest_path(self.journal(source).log, path)
+        last = last_departure(self.journal(source).log, path)
+        now = last.path if last and last.origin else None
         if not now or now == path or source.guards.why_hidden(now) or not source.stat(now):
             return None
         return self._sources.id_of(source.name, now)

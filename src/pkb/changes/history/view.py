@@ -33,7 +33,7 @@ class HistoryView:
     def __init__(self, store: NoteStore, log: ChangeLog, id_of: Callable[[str], str]) -> None:
         self._store = store
         self.log = log
-        self._id_of = id_of
+        self.id_of = id_of
 
     def changes(self, path: str | None, start: int, outside: bool) -> Iterator[tuple[LogEntry, Change]]:
         """Yields the changes of the store, or of one file, from the number `start` back to the oldest."""
@@ -80,7 +80,7 @@ class HistoryView:
     def details(self, number: int, *, is_writable: bool) -> ChangeDetails:
         entry = self._entry(number)
         return ChangeDetails(
-            effects=_effects_of(filter(self._is_visible, self.log.headers(number)), self._id_of),
+            effects=_effects_of(filter(self._is_visible, self.log.headers(number)), self.id_of),
             operation=entry.operation,
             undoes=[self.log.name(undone) for undone in entry.undoes],
             undoes_in_part=[self.log.name(int(undone)) for undone in entry.left_alone],
@@ -106,7 +106,7 @@ class HistoryView:
         """Describes a change with `most` ids, or all. `asked` is the history of the file that the caller named."""
         headers = list(filter(self._is_visible, self.log.headers(entry.number)))
         step = self._single_write([header for header in asked or headers if header.change == entry.number])
-        ids = {path: self._id_of(path) for header in headers for path in header.paths}
+        ids = {path: self.id_of(path) for header in headers for path in header.paths}
         shown = list(ids.values())[:most]
         return Change(
             change=self.log.name(entry.number),
@@ -136,8 +136,8 @@ class HistoryView:
     @cached_property
     def _hidden_later(self) -> set[StepHeader]:
         """The steps of notes that were later moved to an excluded path, which hides their whole history."""
-        headers = self.log.path_changes() if self._store.guards.exclusions else []
-        hidden = {header.path for header in headers if header.origin and self._store.guards.excludes(header.path)}
+        moves = self.log.moves() if self._store.guards.exclusions else []
+        hidden = {header.path for header in moves if self._store.guards.excludes(header.path)}
         return {header for path in hidden for header in self.log.file_history(path)}
 
 
