@@ -312,11 +312,10 @@ def test_the_call_that_a_refusal_suggests_reverses_a_move_or_rename(opened, disk
     [
         (("R", "S"), ("S/a", "S/two"), {"R/two.md": b"x", "R/i.md": b"[[two]]"}),
         (("R", "S"), ("S/a", "T/two"), {"T/two.md": b"x", "R/i.md": b"[[two]]"}),
-        (("R/a", "S/a"), ("S/a", "S/two"), {"R/a.md": b"x", "R/i.md": b"[[a]]"}),
     ],
-    ids=["within the folder", "out of it", "one file twice"],
+    ids=["within the folder", "out of it"],
 )
-async def test_a_move_is_not_undone_over_a_later_move_of_its_file(vault, disk, era, first, second, after):
+async def test_a_folders_move_is_not_undone_over_a_later_move_of_its_file(vault, disk, era, first, second, after):
     disk.put({"R/a.md": "x", "R/i.md": "[[a]]"})
     async with connect(vault, era) as client:
         moved, again = [await call(client, "move", id=id, to=to) for id, to in (first, second)]
@@ -327,6 +326,14 @@ async def test_a_move_is_not_undone_over_a_later_move_of_its_file(vault, disk, e
         tool, arguments = suggested_call(refused)
         await call(client, tool, **arguments)
     assert disk.files() == after
+
+
+def test_the_undo_of_one_files_move_follows_it_and_names_the_links_that_it_breaks(opened, disk):
+    kb = opened({"R/a.md": "x", "R/i.md": "[[a]]"})
+    moved = kb.move("R/a", "S/a").change
+    kb.move("S/a", "S/two")
+    assert kb.undo(moved).notice == "Links in 'R/i.md' now lead nowhere."
+    assert disk.files() == {"R/a.md": b"x", "R/i.md": b"[[two]]"}
 
 
 def test_a_refusal_counts_the_files_that_it_does_not_name(opened, disk):

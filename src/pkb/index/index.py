@@ -7,8 +7,7 @@ from functools import wraps
 from threading import Event, Lock, Thread
 from typing import Concatenate, ParamSpec, TypeVar
 
-from pkb.config import Config
-from pkb.config_file import ConfigFile
+from pkb.config import Config, ConfigFile
 from pkb.errors import InvalidInput, Unavailable, using_own_files
 from pkb.index.catalog import Task, WorkerFailed, maintenance, recording
 from pkb.index.errors import IndexUnavailable, Stopped, TextUnavailable
@@ -139,12 +138,6 @@ class Index:
         is_scanned = self._current().catalog.files.source(source.name).is_scanned
         if not is_scanned or self._sync_of(source).is_due(Task.NOTE):
             self.sync_notes(source)
-
-    def scan_once(self, source: Source) -> None:
-        """Scans a source unless this process has, so that the catalog knows the names of its files."""
-        if not self._sync_of(source).has_scanned:
-            with self._tolerating_unwritable(source):
-                self.with_recovery(lambda: self._sync_of(source).scan())
 
     @_recovering
     def read_written_notes(self, source: Source, but: Collection[str] = ()) -> None:

@@ -1,4 +1,4 @@
-"""Plans the undo of a change, wherever the files that it edited have moved, and whatever else was edited since."""
+"""Plans the undo of a change, wherever its files have moved and whatever else has been edited since."""
 
 import posixpath
 from collections.abc import Callable, Iterable
@@ -88,7 +88,8 @@ def _stage_reversal(
             if entry.is_outside:
                 _check_folders(draft, step.origin or path)
             if step.origin:
-                _move_back(draft, path, step)
+                _check_not_moved_again(draft, entry, path, step)
+                _move_back(draft, path, step.origin)
                 merged[step.origin] = merged.pop(path, True)
             else:
                 merged[path] = _restore(draft, path, step)
@@ -196,18 +197,21 @@ def _check_same_file(draft: Draft, path: str, step: Step) -> None:
         raise Conflict(f"{path!r} has been deleted since, and another file has that name now.")
 
 
-def _move_back(draft: Draft, path: str, step: Step) -> None:
-    """Stages the reverse of a move. `path` is where the file is now."""
-    assert step.origin
-    if path == step.origin:
+def _check_not_moved_again(draft: Draft, entry: LogEntry, path: str, step: Step) -> None:
+    """Moving a file back also reverts its later moves. That is expected only if the change moved just that file."""
+    is_move_of_one_file = entry.operation == "move" and not entry.vacated
+    is_moved_again = path not in (step.path, step.origin) and draft.exists(path)
+    if is_moved_again and not is_move_of_one_file:
+        raise Conflict(f"{step.path!r} has been moved again since, to {path!r}.")
+
+
+def _move_back(draft: Draft, path: str, origin: str) -> None:
+    if path == origin:
         return
     if not draft.exists(path):
         raise Conflict(f"{path!r} has been deleted or moved since.")
-    if path != step.path:
-        # To move it back would revert the later move too, but not the links which that one rewrote.
-        raise Conflict(f"{step.path!r} has been moved again since, to {path!r}.")
-    check_free(draft, path, step.origin)
-    draft.move(path, step.origin)
+    check_free(draft, path, origin)
+    draft.move(path, origin)
 
 
 def _restore(draft: Draft, path: str, step: Step) -> bool:

@@ -27,8 +27,6 @@ _PAUSE_AFTER_REFUSAL_SECONDS = 60
 class SourceSync:
     def __init__(self, context: Context, source: Source) -> None:
         self.source = source
-        self.has_scanned = False
-        """Whether this process has scanned the whole source."""
         self._catalog = context.catalog
         self._context = context
         self._files = FileReader(context, source)
@@ -89,7 +87,6 @@ class SourceSync:
         if "" in paths:
             with recording(self._catalog, self.source.name) as recorder:
                 recorder.mark_scanned()
-            self.has_scanned = True
 
     def _run(self, task: Task) -> None:
         if task is Task.RESCAN:
