@@ -55,15 +55,3 @@ async def test_a_note_that_links_to_another_several_times_says_how_often(vault, 
         outgoing = (await call(client, "links", id="Menu"))["outgoing"]
     assert (backlink["line"], backlink["count"]) == (1, 3)
     assert outgoing == [{"id": "Soup.md", "line": 1, "count": 3}, {"id": "Tea.md", "line": 1}]
-
-
-@pytest.mark.parametrize("folder", ["Daily", "Life/01 Journal"])
-async def test_without_settings_daily_notes_are_in_the_folder_that_is_named_for_them(vault, disk, folder):
-    others = {"Meetings/2026-03-01.md": "", "Meetings/2026-03-02.md": "", "Diary/Ideas.md": "", "Day.md": "{{date}}"}
-    disk.put({f"{folder}/2026-03-01.md": "Rain", **others})
-    async with connect(vault) as client:
-        written = await call(client, "edit", id="daily:2026-03-03", action="append", text="Sun")
-        assert (written["id"], written.get("notice")) == (f"{folder}/2026-03-03.md", None)
-        assert (await call(client, "fetch", id="daily:2026-03-01"))["text"] == "Rain"
-        await call(client, "write", title="daily:2026-03-04", template="Day")
-    assert disk[f"{folder}/2026-03-04.md"] == "2026-03-04"

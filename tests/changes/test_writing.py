@@ -171,24 +171,18 @@ def test_an_append_creates_the_daily_note(opened, disk):
 @pytest.mark.parametrize(
     ("others", "named"),
     [
-        (["Meetings/2026-03-01.md"], "'Meetings'"),
+        (["Daily/2026-03-01.md"], "'Daily'"),
         (["Daily/2026-03-01.md", "Journal/2026-03-01.md"], "'Daily', 'Journal'"),
         (["Daily/2026-03-01.md", "2026-02-01.md"], None),
         (["Private/Daily/2026-03-01.md"], None),
     ],
 )
-def test_a_daily_note_is_at_the_top_unless_one_folder_is_evident_and_the_others_are_named(opened, others, named):
+def test_without_settings_a_daily_note_is_at_the_top_and_other_folders_of_dated_notes_are_named(opened, others, named):
     kb = opened(dict.fromkeys(others, ""), exclude=["Private/"])
     written = kb.edit("daily:2026-03-02", "append", "- tea")
     assert written.id == "2026-03-02.md"
     assert named in written.notice if named else written.notice is None
     assert kb.edit("daily:2026-03-03", "append", "- tea").notice is None
-
-
-def test_a_folder_of_daily_notes_that_was_renamed_while_pkb_was_closed_is_followed(opened, vault):
-    opened({"Daily/2026-03-01.md": "Rain"}).search("rain")
-    (vault / "Daily").rename(vault / "Journal")
-    assert opened().edit("daily:2026-03-02", "append", "- tea").id == "Journal/2026-03-02.md"
 
 
 def test_daily_notes_follow_the_vaults_settings(opened, disk):

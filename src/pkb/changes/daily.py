@@ -1,8 +1,7 @@
-"""Finds and creates daily notes, following the vault's Obsidian settings or else the folders that it has."""
+"""Finds and creates daily notes, following the vault's Obsidian settings."""
 
 import posixpath
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
@@ -17,34 +16,17 @@ from pkb.sources.base import NoteStore
 from pkb.sources.obsidian import DailySettings, daily_format, daily_settings
 
 PREFIX = "daily:"
-_NO_SETTINGS = DailySettings()
-_FOLDER_WORDS = ("daily", "dailies", "journal", "diary")
 
 
-def daily_path(store: NoteStore, id: str, find_dated_folders: Callable[[], list[str]]) -> str:
-    """Returns the path of `daily:today` or `daily:2026-03-02`, whether or not that note exists.
-
-    `find_dated_folders` gives the store's `dated_folders`. It is called only for a vault without settings.
-    """
-    day, settings = _parse_day(id), daily_settings(store)
-    if settings == _NO_SETTINGS:
-        settings = DailySettings(folder=_evident_folder(find_dated_folders()))
-    return _path_for(day, settings)
-
-
-def dated_folders(snapshot: Snapshot, store: NoteStore) -> list[str]:
-    """Returns the folders that hold a note with a name like `2026-03-02.md`. The top folder is ""."""
-    paths = snapshot.files.named_by_date(store.name)
-    return sorted({posixpath.dirname(path) for path in paths if not store.guards.why_hidden(path)})
+def daily_path(store: NoteStore, id: str) -> str:
+    """Returns the path of `daily:today` or `daily:2026-03-02`, whether or not that note exists."""
+    return _path_for(_parse_day(id), daily_settings(store))
 
 
 def day_of_note(store: NoteStore, path: str) -> date | None:
     """Returns the day whose daily note has this path, or None for any other path."""
-    day = day_of_path(path.removesuffix(".md"), daily_format(store) or _NO_SETTINGS.format)
-    folder, name = posixpath.split(path)
+    day = day_of_path(path.removesuffix(".md"), daily_format(store) or DailySettings().format)
     with suppress(InvalidInput):
-        if daily_settings(store) == _NO_SETTINGS and _is_named_for_days(folder):
-            return day_of_path(name.removesuffix(".md"), _NO_SETTINGS.format)
         if day and fold_name(_path_for(day, daily_settings(store))) == fold_name(path):
             return day
     return None
@@ -98,9 +80,10 @@ def namesakes_notice(snapshot: Snapshot, store: NoteStore, path: str) -> str | N
 
 def _other_folders_notice(snapshot: Snapshot, store: NoteStore, path: str) -> str | None:
     """Says where the notes that are named by date are, if no setting chose the folder of `path` and it has none."""
-    if daily_settings(store) != _NO_SETTINGS:
+    if daily_settings(store) != DailySettings():
         return None
-    folders = dated_folders(snapshot, store)
+    dated = snapshot.files.named_by_date(store.name)
+    folders = sorted({posixpath.dirname(other) for other in dated if not store.guards.why_hidden(other)})
     if not folders or posixpath.dirname(path) in folders:
         return None
     ids = [snapshot.sources.id_of(store.name, folder) for folder in folders]
@@ -108,20 +91,6 @@ def _other_folders_notice(snapshot: Snapshot, store: NoteStore, path: str) -> st
         f"The other notes that are named by date are in {listed(ids)}. "
         "If daily notes belong there, set their `folder` in .obsidian/daily-notes.json."
     )
-
-
-def _evident_folder(dated: list[str]) -> str:
-    """Returns the only one of these folders that is named for daily notes, unless the top is among them. Else the top.
-
-    The name matters, because the notes of meetings or trips are named by date too.
-    """
-    named = [folder for folder in dated if _is_named_for_days(folder)]
-    return named[0] if len(named) == 1 and "" not in dated else ""
-
-
-def _is_named_for_days(folder: str) -> bool:
-    name = fold_name(posixpath.basename(folder))
-    return any(word in name for word in _FOLDER_WORDS)
 
 
 def _path_for(day: date, settings: DailySettings) -> str:

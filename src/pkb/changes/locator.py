@@ -33,7 +33,7 @@ class Locator:
     def path_of(self, id: str) -> str:
         """Returns the path that `id` names, whether or not it exists."""
         name = self.without_source(id)
-        return self._daily_path(name) if self.is_daily(id) else name
+        return daily.daily_path(self._store, name) if self.is_daily(id) else name
 
     def existing_path(self, draft: Draft, id: str) -> str:
         """Returns the path of the existing file that `id` names, or raises `not_found`."""
@@ -59,14 +59,14 @@ class Locator:
         """Returns the destination that the `to` of a move names. `work:` alone is the top of that source."""
         names.check_name(to)
         name = self.new_name(to) or "/"
-        return self._daily_path(name) if name.startswith(daily.PREFIX) else name
+        return daily.daily_path(self._store, name) if name.startswith(daily.PREFIX) else name
 
     def path_for_write(self, draft: Draft, title: str) -> str:
         """Returns the path that `write` uses for this title."""
         name = self.new_name(title)
         if name.startswith(daily.PREFIX):
             with suppress(InvalidInput):  # "daily: stand-up" is a title like any other.
-                return draft.spelling(self._daily_path(name))
+                return draft.spelling(daily.daily_path(self._store, name))
         return names.note_path(draft, name)
 
     def daily_namesakes_notice(self, path: str) -> str | None:
@@ -92,11 +92,3 @@ class Locator:
             near = ", ".join(map(repr, dict.fromkeys([*spelled, *snapshot.similar_ids(name)])))
         advice = f"Did you mean {near}?" if near else "Find it with `search`, or create it with `write`."
         return NotFound(f"Nothing has the id {id!r}, and a change needs the exact one. {advice}", missing_id=id)
-
-    def _daily_path(self, name: str) -> str:
-        return daily.daily_path(self._store, name, lambda: self._index.with_recovery(self._dated_folders))
-
-    def _dated_folders(self) -> list[str]:
-        self._index.scan_once(self._store)
-        with self._index.snapshot(fresh=False) as snapshot:
-            return daily.dated_folders(snapshot, self._store)

@@ -7,7 +7,8 @@ from functools import wraps
 from threading import Event, Lock, Thread
 from typing import Concatenate, ParamSpec, TypeVar
 
-from pkb.config import Config, ConfigFile
+from pkb.config import Config
+from pkb.config_file import ConfigFile
 from pkb.errors import InvalidInput, Unavailable, using_own_files
 from pkb.index.catalog import Task, WorkerFailed, maintenance, recording
 from pkb.index.errors import IndexUnavailable, Stopped, TextUnavailable

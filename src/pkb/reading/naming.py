@@ -98,7 +98,7 @@ def _by_id(snapshot: Snapshot, draft: Draft | None, id: str) -> ResolvedItem | N
     source, path = snapshot.sources.locate(id)
     if daily.is_daily_id(path) and isinstance(source, NoteStore):
         with suppress(InvalidInput):
-            path = _daily_path(snapshot, source, path)
+            path = daily.daily_path(source, path)
     if source.guards.why_hidden(path):
         return None
     its_draft = draft if draft and source is draft.store else None
@@ -106,10 +106,6 @@ def _by_id(snapshot: Snapshot, draft: Draft | None, id: str) -> ResolvedItem | N
         if real := _existing_path(snapshot, its_draft, source, spelled):
             return ResolvedItem(snapshot.sources.id_of(source.name, real), source, real)
     return None
-
-
-def _daily_path(snapshot: Snapshot, store: NoteStore, id: str) -> str:
-    return daily.daily_path(store, id, lambda: daily.dated_folders(snapshot, store))
 
 
 def _existing_path(snapshot: Snapshot, draft: Draft | None, source: Source, path: str) -> str | None:
@@ -168,7 +164,7 @@ def _ids_with_suffix(snapshot: Snapshot, draft: Draft | None, name: str) -> list
 def _not_found(snapshot: Snapshot, name: str) -> NotFound:
     source, path = snapshot.sources.locate(name)
     if path.startswith(daily.PREFIX) and isinstance(source, NoteStore):
-        path = _daily_path(snapshot, source, path)
+        path = daily.daily_path(source, path)
         source.guards.check_readable(path)
         missing = f"The daily note {path!r} does not exist yet. An `append` to {name} creates it."
         namesakes = daily.namesakes_notice(snapshot, source, path)
