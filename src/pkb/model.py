@@ -170,11 +170,8 @@ class Written(Changed):
 
 
 class Moved(Changed):
-    """The tool cuts a long `updated` short, and counts the rest in `more_updated`. Scripts and the library get all."""
-
     id: str
     updated: list[str]
-    more_updated: int | None = None
     notice: str | None = None
 
 
@@ -199,10 +196,7 @@ class Deleted(Changed):
 
 
 class Undone(Changed):
-    """The tool cuts a long `ids` short, and counts the rest in `more_ids`. Scripts and the library get all."""
-
     ids: list[str]
-    more_ids: int | None = None
     notice: str | None = None
 
 

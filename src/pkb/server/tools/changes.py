@@ -1,62 +1,36 @@
-"""The tools whose result lists the files of a change. They show the model only the first ids, and count the rest.
+"""Two tools that cut the list of a change's files short, so that it does not fill the model's context.
 
-One change can touch thousands of files. Scripts and the library call the facade themselves, and get every id.
+Scripts and the library call the facade themselves, and get every id. So do the callers of the tools `move` and `undo`,
+whose whole lists are a part of the released surface.
 """
 
 from typing import Any
 
-from pkb.model import History, Moved, Renamed, Undone
+from pkb.model import History, Renamed
 from pkb.notices import join_notices
 from pkb.server.tools.context import OpenKnowledgeBase
 
-_MOST_IDS = 50
-_SEE_THIS_DIFF = "The pages of `diff` name every file, and in a script `history` gives all `ids` of a `change`."
-
-
-def move(kb: OpenKnowledgeBase, **arguments: Any) -> Moved:
-    moved = kb.move(**arguments)
-    _cut_updated(moved)
-    return moved
+_MOST_RENAMED_IDS = 50
+_MOST_HISTORY_IDS = 1_000
 
 
 def rename(kb: OpenKnowledgeBase, **arguments: Any) -> Renamed:
     renamed = kb.rename(**arguments)
-    _cut_updated(renamed)
+    if more := len(renamed.updated[_MOST_RENAMED_IDS:]):
+        renamed.updated = renamed.updated[:_MOST_RENAMED_IDS]
+        renamed.more_updated = more
+        way = f'`history(change="{renamed.change}")` names every file.'
+        renamed.notice = join_notices(renamed.notice, f"Further files, not listed here: {more:,}.", way)
     return renamed
-
-
-def undo(kb: OpenKnowledgeBase, change: str) -> Undone:
-    undone = kb.undo(change)
-    if more := len(undone.ids[_MOST_IDS:]):
-        undone.ids = undone.ids[:_MOST_IDS]
-        undone.more_ids = more
-        undone.notice = join_notices(undone.notice, _more_files_notice(more, undone.change or change))
-    return undone
 
 
 def history(kb: OpenKnowledgeBase, **arguments: Any) -> History:
     page = kb.history(**arguments)
     for change in page.changes:
-        if more := len(change.ids[_MOST_IDS:]):
-            change.ids = change.ids[:_MOST_IDS]
+        if more := len(change.ids[_MOST_HISTORY_IDS:]):
+            change.ids = change.ids[:_MOST_HISTORY_IDS]
             change.more_ids = more
-    if example := next((change for change in page.changes if change.more_ids), None):
-        shows_whole_diff = arguments["change"] and not arguments["id"]
-        advice = _SEE_THIS_DIFF if shows_whole_diff else _how_to_list(example.change)
-        page.notice = join_notices(page.notice, "`more_ids` counts the ids that are left out.", advice)
+    if any(change.more_ids for change in page.changes):
+        way = "The `diff` of a `change` names every file, and in a script its `ids` are whole."
+        page.notice = join_notices(page.notice, "`more_ids` counts the ids that are left out.", way)
     return page
-
-
-def _cut_updated(result: Moved | Renamed) -> None:
-    if more := len(result.updated[_MOST_IDS:]):
-        result.updated = result.updated[:_MOST_IDS]
-        result.more_updated = more
-        result.notice = join_notices(result.notice, _more_files_notice(more, result.change))
-
-
-def _more_files_notice(count: int, change: str | None) -> str:
-    return f"Further files, not listed here: {count:,}. {_how_to_list(change)}"
-
-
-def _how_to_list(change: str | None) -> str:
-    return f'`history(change="{change}")` names every file in its diff, and in a script gives all `ids`.'

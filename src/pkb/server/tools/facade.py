@@ -8,7 +8,7 @@ from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Status
 from pkb.operations import operations_of
 from pkb.server.service import Service
-from pkb.server.tools.changes import history, move, rename, undo
+from pkb.server.tools.changes import history, rename
 from pkb.server.tools.context import OpenKnowledgeBase, ToolContext, can_elicit, can_sample, service_of
 from pkb.server.tools.documents import find_documents
 from pkb.server.tools.summaries import summarize, summarize_and_save
@@ -17,7 +17,7 @@ from pkb.server.workarounds.operation_server import ToolFunction, bind_operation
 
 def facade_tools(service: Service) -> list[ToolFunction]:
     talking_to_client = (summarize, summarize_and_save, find_documents, status)
-    cutting_lists = (move, rename, undo, history)
+    cutting_lists = (rename, history)
     # Every other tool only calls the method of its name.
     written_out = {tool.__name__: tool for tool in (*talking_to_client, *cutting_lists)}
     return [
