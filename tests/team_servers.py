@@ -74,11 +74,14 @@ class PostgresServer:
         finally:
             self.start()
 
-    def admin(self, sql, database="postgres"):
+    def connect(self, database):
+        """A connection of the administrator."""
         import psycopg
 
-        with psycopg.connect(host=str(self._home), port=self.port, user="admin", dbname=database) as connection:
-            connection.autocommit = True
+        return psycopg.connect(host=str(self._home), port=self.port, user="admin", dbname=database, autocommit=True)
+
+    def admin(self, sql, database="postgres"):
+        with self.connect(database) as connection:
             cursor = connection.execute(sql)
             return cursor.fetchall() if cursor.description else []
 

@@ -244,7 +244,7 @@ def test_the_embedded_state_needs_no_extra():
     subprocess.run([sys.executable, "-c", f"{script}; assert 'psycopg' not in sys.modules"], check=True)
 
 
-def test_a_purge_leaves_no_earlier_text_or_name_in_the_files_of_postgresql(postgres, home):
+def test_a_purge_leaves_no_earlier_text_or_name_in_the_files_of_postgresql(postgres, home, caplog):
     url = postgres.new_database()
     name = url.rpartition("/")[2]
     (home / "config.toml").write_text(f"[sources.notes]\nurl = '{url}'\npassword = '{servers.PASSWORD_REFERENCE}'")
@@ -267,3 +267,20 @@ def test_a_purge_leaves_no_earlier_text_or_name_in_the_files_of_postgresql(postg
         kb.purge("Plan.md")
         assert traces() == []
         assert kb.fetch("Plan").text == "Nothing here."
+    assert "erased text" not in caplog.text
+
+
+def test_a_purge_says_what_keeps_the_text_in_the_files_of_postgresql(postgres, home):
+    url = postgres.new_database()
+    name = url.rpartition("/")[2]
+    (home / "config.toml").write_text(f"[sources.notes]\nurl = '{url}'\npassword = '{servers.PASSWORD_REFERENCE}'")
+    with KnowledgeBase.open(watch=False) as kb:
+        kb.write("Plan", "The code is 4711.")
+    postgres.admin(f"ALTER DATABASE {name} OWNER TO admin")
+    postgres.admin("GRANT ALL ON SCHEMA public TO pkb", name)
+    with postgres.connect(name) as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+        command = [sys.executable, "-m", "pkb", "history", "Plan.md", "--purge"]
+        warnings = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "An open transaction may keep the erased text" in warnings
+    assert "until their owner runs: VACUUM FULL pg_catalog.pg_statistic" in warnings

@@ -1,6 +1,7 @@
 """The `Database` for PostgreSQL 13 or newer, which a team's servers share."""
 
 import hashlib
+import logging
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -25,6 +26,13 @@ _VACUUM_SECONDS = 3600
 # After a crash or a failover, a transaction's id can be handed out again. Both also reset the statistics, so a
 # different time of the last reset shows that an id may mean another transaction.
 _STATS_RESET = "(SELECT stats_reset::text FROM pg_stat_bgwriter)"
+_OLDER_TRANSACTIONS = """
+    SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
+    AND greatest(age(backend_xmin), age(backend_xid)) > age(pg_snapshot_xmax(pg_current_snapshot())::xid)
+"""
+"""The sessions for which PostgreSQL may keep rows that have just been deleted."""
+
+logger = logging.getLogger(__name__)
 
 
 class CommitUnknown(Unavailable):
@@ -128,9 +136,13 @@ class Postgres(Database):
         names = "unnest(ARRAY['changes', 'steps', 'copies', 'files', 'files_log'])"
         tables = f"SELECT name FROM {names} name WHERE to_regclass(name) IS NOT NULL"
         with self._session(tables) as (connection, rows):
+            if connection.run(_OLDER_TRANSACTIONS):
+                logger.warning(
+                    "An open transaction may keep the erased text in PostgreSQL's files until a later purge."
+                )
             for (table,) in rows:
-                connection.run(f"VACUUM (FULL, ANALYZE) {table}", timeout=_VACUUM_SECONDS)
-            connection.run("VACUUM FULL pg_catalog.pg_statistic", timeout=_VACUUM_SECONDS)
+                _rewrite(connection, table, "FULL, ANALYZE")
+            _rewrite(connection, "pg_catalog.pg_statistic", "FULL")
 
     def close(self) -> None:
         self._closed = True
@@ -228,3 +240,12 @@ def _run_or_close(connection: "PostgresConnection", sql: str) -> None:
         connection.run(sql, timeout=STALE_SECONDS)
     except Unavailable:
         connection.close()
+
+
+def _rewrite(connection: "PostgresConnection", table: str, options: str) -> None:
+    """PostgreSQL skips a table that the user may not vacuum, with no error. A rewritten table has another file."""
+    its_file = f"SELECT pg_relation_filenode('{table}')"
+    before = connection.run(its_file)
+    connection.run(f"VACUUM ({options}) {table}", timeout=_VACUUM_SECONDS)
+    if connection.run(its_file) == before:
+        logger.warning("The erased text may stay in PostgreSQL's files until their owner runs: VACUUM FULL %s", table)
