@@ -115,6 +115,8 @@ def test_a_string_is_found_with_composed_and_decomposed_accents(vault):
     with KnowledgeBase.open(fill(vault, {"a.md": "caf\xe9\ncafe\u0301\ncafe"}), watch=False) as kb:
         for string in ("caf\xe9", "cafe\u0301"):
             assert [match.line for match in kb.grep(string).matches] == [1, 2]
+        assert [match.line for match in kb.grep("cafe").matches] == [2, 3]
+        assert [match.line for match in kb.grep("caf\xe9", regex=True).matches] == [1]
 
 
 def test_a_change_between_pages_is_told(vault):
