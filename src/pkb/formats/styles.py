@@ -5,8 +5,9 @@ Without it, a price of 19 with 99 cents in superscript would be read as 1999.
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from pkb.formats.inline_marks import LOWERED, RAISED, STRUCK
@@ -18,6 +19,7 @@ _DECLARATION = re.compile(
     r"vertical-align\s*:\s*(?P<alignment>super|sub)\b|text-decoration[^;]{1,60}?(?P<decoration>line-through)"
 )
 _NO_DECORATION = re.compile(r"text-decoration(?:-line)?\s*:\s*none")
+_IMPORTANT_STRIKE = re.compile(r"line-through[^;]{0,60}!\s*important", re.I)
 _SHIFT = re.compile(r"(?<!-)top\s*:\s*(?P<minus>-?)0?\.[2-9]\d*em")
 """A relative position such as `top: -0.5em`."""
 _AT_THE_TOP = re.compile(r"vertical-align\s*:\s*(?:text-)?top")
@@ -43,6 +45,8 @@ class _Rule(NamedTuple):
     names: frozenset[str]
     outer_names: frozenset[str]
     mark: str
+    is_important: bool
+    """Whether it strikes with `!important`, which overrules even the element's own style."""
 
     @property
     def specificity(self) -> tuple[int, int, int]:
@@ -62,16 +66,15 @@ class StyleSheet:
         self.rules: dict[str, list[_Rule]] = {}
 
     def add(self, css: str) -> None:
-        """Adds the rules of a style sheet. Those inside `@media` and the like count whatever its condition is."""
-        for rule in _COMMENT.sub("", css).split("}"):
-            before, _, declarations = rule.rpartition("{")
+        """Adds the rules of a style sheet. One inside `@media` or the like always counts, unless it undoes a strike."""
+        for selectors, declarations, is_nested in _blocks(css):
             mark = self._declared(declarations)
             # Most mail has a rule of `_NOT_STRUCK` for its links and no other. Matching that would be wasted time.
-            if not mark or (mark == _NOT_STRUCK and not self.rules):
+            if not mark or (mark == _NOT_STRUCK and (is_nested or not self.rules)):
                 continue
-            selectors = before.rpartition("{")[2].rpartition(";")[2]  # After any `@media {` or `@import;`.
+            is_important = bool(_IMPORTANT_STRIKE.search(declarations))
             for selector in filter(_SELECTOR.fullmatch, selectors.split(",")):
-                self._add_rule(selector, mark)
+                self._add_rule(selector, mark, is_important)
 
     def mark_of(self, tag: str, attributes: Attributes, outer_names: Callable[[], set[str]] = set) -> str:
         """Returns an element's mark, or an empty string. `outer_names` returns the `names_of` its ancestors."""
@@ -82,14 +85,29 @@ class StyleSheet:
         rules = [rule for name in sorted(self.rules.keys() & names) for rule in self.rules[name] if rule.names <= names]
         outer = outer_names() if any(rule.outer_names for rule in rules) else set()
         fitting = sorted((rule for rule in rules if rule.outer_names <= outer), key=lambda rule: rule.specificity)
-        return _strongest([*(rule.mark for rule in fitting), own])
+        important = [rule.mark for rule in fitting if rule.is_important]
+        return _strongest([*(rule.mark for rule in fitting), own, *important])
 
-    def _add_rule(self, selector: str, mark: str) -> None:
+    def _add_rule(self, selector: str, mark: str, is_important: bool) -> None:
         outer, _, own = " ".join(selector.replace(">", " ").split()).rpartition(" ")
         if names := _names_in(own):
             rules = self.rules.setdefault(names[-1], [])
-            rules.append(_Rule(frozenset(names), frozenset(_names_in(outer)), mark))
-            del rules[:-_MAX_RULES_PER_NAME]
+            rules.append(_Rule(frozenset(names), frozenset(_names_in(outer)), mark, is_important))
+            # Each mark has its own limit, or a page's many rules of `_NOT_STRUCK` would push out one that strikes.
+            alike = [rule for rule in rules if rule.mark == mark]
+            if len(alike) > _MAX_RULES_PER_NAME:
+                rules.remove(alike[0])
+
+
+def _blocks(css: str) -> Iterator[tuple[str, str, bool]]:
+    """Yields the selectors and the declarations of each block, and whether it is inside another."""
+    depth = 0
+    for piece in _COMMENT.sub("", css).split("}"):
+        for before, declarations in pairwise(piece.split("{")):
+            selectors = before.rpartition(";")[2]  # After any `@import;`.
+            yield selectors, declarations, depth > 0
+            depth += 1
+        depth = max(depth - 1, 0)
 
 
 def _names_in(selector: str) -> list[str]:
