@@ -100,6 +100,12 @@ def test_templaters_title_is_filled_in_as_it_needs_no_code(opened, disk):
     assert disk["Books/2024.md"] == '---\nname: "2024"\n---\n# 2024\n'
 
 
+def test_a_daily_note_gets_all_of_templaters_code_as_it_is(opened, disk):
+    kb = opened({".obsidian/daily-notes.json": '{"template": "T"}', "T.md": "# <% tp.file.title %>\n"})
+    assert "Templater" in kb.edit("daily:2026-03-02", "append", "one").notice
+    assert disk["2026-03-02.md"] == "# <% tp.file.title %>\none\n"
+
+
 def test_a_daily_note_that_an_edit_creates_gives_the_same_notice(opened):
     kb = opened({".obsidian/daily-notes.json": '{"template": "T"}', "T.md": "# <% tp.date.now() %> by {{author}}\n"})
     notice = kb.write("New", template="T").notice

@@ -16,8 +16,7 @@ from pkb.notices import join_notices
 NEARBY_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _PLACEHOLDER = re.compile(
     r"\{\{\s*(?P<name>title|date|time|yesterday|tomorrow)\s*+(?:(?P<count>[+-]\d{1,4})(?P<unit>[dw]))?"
-    r"\s*+(?::(?P<format>[^{}]+?))?\s*\}\}"
-    r"|(?P<templater_title><%\s*tp\.file\.title\s*%>)",
+    r"\s*+(?::(?P<format>[^{}]+?))?\s*\}\}",
     re.IGNORECASE,
 )
 
@@ -76,9 +75,8 @@ def unfilled_notice(template: str) -> str | None:
     """Says what `TemplateFiller` leaves in this template as it is written."""
     of_templater = "The template holds Templater code (`<% %>`), which was copied and not run. Replace it with `edit`."
     unknown = unknown_placeholders(template)
-    has_code = "<%" in _PLACEHOLDER.sub("", template)
     return join_notices(
-        of_templater if has_code else None,
+        of_templater if "<%" in template else None,
         f"The template's {listed(unknown)} could not be filled in. Use `edit` for that." if unknown else None,
     )
 
@@ -99,8 +97,6 @@ def now_on(day: date) -> datetime:
 
 def _is_title(placeholder: re.Match[str]) -> bool:
     """Whether a placeholder means the title. With a format or an offset, `title` means the day of a daily note."""
-    if placeholder["templater_title"]:
-        return True
     return placeholder["name"].lower() == "title" and not (placeholder["format"] or placeholder["count"])
 
 

@@ -1,6 +1,7 @@
 """Makes a new note from one of the vault's own templates."""
 
 import posixpath
+import re
 from datetime import date
 from functools import partial
 
@@ -22,6 +23,7 @@ from pkb.sources.obsidian import template_settings
 _USUAL_FOLDER = "Templates"
 _LARGEST_MB = 1
 _MOST_LISTED = 100
+_TEMPLATERS_TITLE = re.compile(r"<%\s*tp\.file\.title\s*%>")
 
 
 def from_template(draft: Draft, template: str, path: str, body: str) -> tuple[bytes, str | None]:
@@ -34,8 +36,9 @@ def from_template(draft: Draft, template: str, path: str, body: str) -> tuple[by
         format_date=partial(format_moment, pattern=settings.date_format),
         time_format=settings.time_format,
     )
-    text = _with_body(filler.fill(source.text), body, source.line_end)
-    return text.encode(errors="replace"), unfilled_notice(source.text)
+    unfilled = _TEMPLATERS_TITLE.sub("{{title}}", source.text)
+    text = _with_body(filler.fill(unfilled), body, source.line_end)
+    return text.encode(errors="replace"), unfilled_notice(unfilled)
 
 
 def _find(draft: Draft, name: str, folders: list[str]) -> str:
