@@ -336,6 +336,14 @@ def test_the_undo_of_one_files_move_follows_it_and_names_the_links_that_it_break
     assert disk.files() == {"R/a.md": b"x", "R/i.md": b"[[two]]"}
 
 
+def test_a_redo_of_one_files_move_follows_it_too(opened, disk):
+    kb = opened({"a.md": "x"})
+    undone = kb.undo(kb.move("a", "b").change).change
+    kb.move("a", "c")
+    kb.undo(undone)
+    assert disk.files() == {"b.md": b"x"}
+
+
 def test_a_refusal_counts_the_files_that_it_does_not_name(opened, disk):
     notes = [f"{number}.md" for number in range(12)]
     kb = opened(dict.fromkeys(notes, "#a"))

@@ -78,6 +78,7 @@ def _stage_reversal(
     staged = draft.moves()
     stored_at, replaced = track_files(log, entry.number, steps)
     now = {path: staged.get(stored, stored) for path, stored in stored_at.items()}
+    moves_several_files = len([step for step in steps if step.origin]) > 1
     merged: dict[str, bool] = {}
     obstacles: dict[str, Obstacle] = {}
     for step in reversed(steps):
@@ -88,7 +89,8 @@ def _stage_reversal(
             if entry.is_outside:
                 _check_folders(draft, step.origin or path)
             if step.origin:
-                _check_not_moved_again(draft, entry, path, step)
+                if moves_several_files:
+                    _check_not_moved_again(draft, path, step)
                 _move_back(draft, path, step.origin)
                 merged[step.origin] = merged.pop(path, True)
             else:
@@ -197,11 +199,9 @@ def _check_same_file(draft: Draft, path: str, step: Step) -> None:
         raise Conflict(f"{path!r} has been deleted since, and another file has that name now.")
 
 
-def _check_not_moved_again(draft: Draft, entry: LogEntry, path: str, step: Step) -> None:
+def _check_not_moved_again(draft: Draft, path: str, step: Step) -> None:
     """Moving a file back also reverts its later moves. That is expected only if the change moved just that file."""
-    is_move_of_one_file = entry.operation == "move" and not entry.vacated
-    is_moved_again = path not in (step.path, step.origin) and draft.exists(path)
-    if is_moved_again and not is_move_of_one_file:
+    if path not in (step.path, step.origin) and draft.exists(path):
         raise Conflict(f"{step.path!r} has been moved again since, to {path!r}.")
 
 
