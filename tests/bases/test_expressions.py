@@ -69,6 +69,7 @@ VALUES = {
     r'["a1b22".split(/\d+/), "ab".split(/(?:)/), "a-b".split(/(-)/)]': [["a", "b", ""], ["a", "b"], ["a", "-", "b"]],
     r'[/^\w+$/.matches("é"), /^\p{L}+$/u.matches("é"), /a$/.matches("a\n")]': [False, True, False],
     r'[/^B$/im.matches("a\nb"), /[/\d]\/\u{1F332}/u.matches("1/🌲"), /(?<x>a)\k<x>/.matches("aa")]': [True] * 3,
+    r'"a-0".replace(/[\1\s0]/g, "")': "a-",
     r'[/\W/g, /[\W_]/gi, /[^\W_]/g, /[\w-.]/g, /[+-\d]/g].map("ké_1.-".replace(value, ""))': [
         "k_1",
         "k1",

@@ -9,6 +9,7 @@ import unicodedata
 from contextlib import suppress
 from functools import cache
 from itertools import groupby
+from string import octdigits
 
 from pkb.errors import InvalidInput
 
@@ -84,8 +85,7 @@ def _translated(piece: re.Match[str], is_multiline: bool) -> str:
     if piece["set"]:
         return _set(piece["set"])
     if piece["members"] is not None:
-        any_member = _any_member(piece["members"])
-        return rf"(?:(?!{any_member})[\s\S])" if piece["negation"] else any_member
+        return _class(piece["members"], piece["negation"] or "")
     # In JavaScript, a reference to a group that took no part in the match is empty. In Python it fails.
     if name := piece["name"]:
         return f"(?({name})(?P={name}))"
@@ -96,17 +96,22 @@ def _translated(piece: re.Match[str], is_multiline: bool) -> str:
     return _PYTHON_SPELLINGS.get(piece[0]) or _character(piece[0])
 
 
-def _any_member(members: str) -> str:
-    """Translates a class into alternatives, since Python cannot put a negated set of ASCII inside `[...]`."""
-    alternatives = []
-    for member in _MEMBER.finditer(members):
-        if member["set"]:
-            alternatives.append(_set(member["set"]))
-        else:
-            first, last = member["first"], member["last"] or member["first"]
-            alternatives.append(f"[{_character(first)}-{_character(last)}]")
+def _class(written: str, negation: str) -> str:
+    """A class with a set becomes alternatives, since Python cannot put a negated set of ASCII inside `[...]`."""
+    members = list(_MEMBER.finditer(written))
+    sets = [_set(member["set"]) for member in members if member["set"]]
+    ranges = "".join(_range(member) for member in members if not member["set"])
+    if ranges and not sets:
+        return f"[{negation}{ranges}]"
+    alternatives = [*sets, f"[{ranges}]"] if ranges else sets
     # The group is atomic, or members that overlap would be tried one after the other.
-    return f"(?>{'|'.join(alternatives)})" if alternatives else "(?!)"
+    any_member = f"(?>{'|'.join(alternatives)})" if alternatives else "(?!)"
+    return rf"(?:(?!{any_member})[\s\S])" if negation else any_member
+
+
+def _range(member: re.Match[str]) -> str:
+    first, last = member["first"], member["last"] or member["first"]
+    return f"{_character(first)}-{_character(last)}"
 
 
 def _set(escape: str) -> str:
@@ -123,6 +128,8 @@ def _character(written: str) -> str:
     if len(written) == 1:
         return re.escape(written)
     letter, rest = written[1], written[2:]
+    if letter in octdigits:  # Left as it is, it would take in a digit that comes next.
+        return re.escape(chr(int(written[1:], 8)))
     if letter == "u" and rest.startswith("{"):
         return re.escape(chr(int(rest.strip("{}"), 16)))
     if letter == "u" and rest:
