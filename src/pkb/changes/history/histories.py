@@ -94,18 +94,13 @@ class Histories:
 
     def gone_notice(self, name: str) -> str | None:
         """Returns a notice that leads to the deleted or moved files with this name, if there are any."""
-        try:
-            return gone_notice(self.gone_files(name))
-        except PkbError:  # It only adds to an answer, which must not fail with it.
-            return None
+        return gone_notice(self._gone_files_for_notice(name))
 
     def unlisted_deletions_notice(self, name: str, history: History) -> str | None:
         """Like `gone_notice`, for only the deletions that `history` does not show."""
         shown = {change.change for change in history.changes}
-        try:
-            return gone_notice([file for file in self.gone_files(name) if file.is_deleted and file.change not in shown])
-        except PkbError:
-            return None
+        gone = self._gone_files_for_notice(name)
+        return gone_notice([file for file in gone if file.is_deleted and file.change not in shown])
 
     def details(self, change: str) -> ChangeDetails:
         store, number = self.locate(change)
@@ -256,6 +251,12 @@ class Histories:
         if not path:
             raise InvalidInput(f"{id!r} is a whole source. Name one file in it.")
         return store, path
+
+    def _gone_files_for_notice(self, name: str) -> list[GoneFile]:
+        try:
+            return self.gone_files(name)
+        except PkbError:  # A notice only adds to an answer, which must not fail with it.
+            return []
 
     def _view(self, store: NoteStore) -> HistoryView:
         return HistoryView(store, self.journal(store).log, Locator(self._index, store).id_of)
