@@ -71,9 +71,7 @@ def sentences_of(text: str) -> list[Sentence]:
     """Gives at least one sentence, and none twice. Properties, headings and code count only if there is no other."""
     frontmatter = read_frontmatter(text[:100_000])
     properties = {key: ", ".join(texts_of(value)) for key, value in frontmatter.properties.items()}
-    spellings = {key.lower(): key for key in properties}
-    descriptions = (properties.pop(spellings[key]) for key in ("description", "summary") if key in spellings)
-    description = next(filter(None, descriptions), "")
+    description = _pop_ignoring_case(properties, "description") or _pop_ignoring_case(properties, "summary")
     facts = "; ".join(f"{key}: {value}" for key, value in properties.items() if value and "://" not in value)
     body = sample(text[frontmatter.body_start :])
     paragraphs = list(_paragraphs(f"{description}\n\n{body}"))
@@ -130,6 +128,11 @@ def _weighted_sentences(paragraphs: list[_Paragraph]) -> Iterator[Sentence]:
 def _role_of(heading: str) -> str:
     known = _ROLE_HEADINGS.fullmatch(heading)
     return str(known.lastgroup) if known else "body"
+
+
+def _pop_ignoring_case(properties: dict[str, str], name: str) -> str:
+    spellings = {key.lower(): key for key in properties}
+    return properties.pop(spellings[name]) if name in spellings else ""
 
 
 def _paragraphs(text: str) -> Iterator[_Paragraph]:
