@@ -30,6 +30,9 @@ LISTING_CALLS = {
     "recent_documents": {},
     "get_message": {"message_id": "a.eml"},
     "status": {},
+    "sql": {"statement": "SELECT id FROM items"},
+    "grep": {"pattern": "boiler"},
+    "read_base": {"id": "a.base"},
 }
 
 
@@ -63,12 +66,23 @@ async def test_every_operation_tells_of_a_watcher_that_has_failed(vault, era, mo
         stop.wait()
 
     monkeypatch.setattr(LocalFolder, "watch", watch)
-    async with connect(fill(vault, {"a.eml": make_message("boiler")}), era) as client:
+    fill(vault, {"a.eml": make_message("boiler"), "a.base": "views: [{type: table, name: All}]"})
+    async with connect(vault, era) as client:
         await found(client, "boiler")
         wait_until(lambda: "It is polled." in pkb("status", "--folder", vault).stdout)
         for tool, arguments in LISTING_CALLS.items():
             assert (await call(client, tool, **arguments))["notice"] == "It is polled.", tool
     assert "polled" not in pkb("status", "--folder", vault).stdout
+
+
+def test_what_is_fetched_or_summarized_while_its_folder_is_away_says_that_it_may_be_stale(vault, tmp_path):
+    files = {"a.md": "The boiler is new.", "a.pdf": make_pdf("The boiler is old.")}
+    with KnowledgeBase.open(fill(vault, files), watch=False) as kb:
+        away = vault.rename(tmp_path / "away")
+        for id in files:
+            assert "may be stale" in kb.fetch(id).notice and "may be stale" in kb.summarize(id).notice
+        away.rename(vault)
+        assert not kb.fetch("a.pdf").notice
 
 
 def test_a_watcher_that_crashes_is_named_until_it_works_again(vault, monkeypatch):

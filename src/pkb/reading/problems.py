@@ -83,10 +83,12 @@ def why_by_name_alone(snapshot: Snapshot, item: StoredItem) -> str:
 
 
 def why_stale(snapshot: Snapshot, source: Source, path: str) -> str | None:
-    """Says why the index has only an earlier text of a file that has changed. Returns None if it is current."""
+    """Says why the index may have only an earlier text of a file. Returns None if it is current."""
+    if outage := snapshot.files.outage(source.name):
+        return outage
     file = snapshot.files.get(source.name, path)
     if file and file.state is FileState.WAITING:
-        return snapshot.files.outage(source.name) or "The file has just changed again."
+        return "The file has just changed again."
     if file and file.state is FileState.FAILED and file.failure and file.failure.code in _FAILURES_THAT_KEEP_TEXT:
         return file.failure.reason
     return None
