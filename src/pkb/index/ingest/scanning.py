@@ -128,10 +128,11 @@ class Scan:
         if found == _Differences():
             return
         self._found = _Differences()
+        only_counted = {file for file in found.changed if why_skipped(self._source, file.path)}  # It may ask the disk.
         with recording(self._catalog, self._source.name, is_urgent=True) as recorder:
             # Another scan may have queued a write since, and reads must go on waiting for that.
             self._written = self._catalog.jobs.paths(Task.WRITTEN, self._source.name)
-            tasks = {file: self._task_for(file) for file in found.changed}
+            tasks = {file: None if file in only_counted else self._task_for(file) for file in found.changed}
             present = {file: task for file, task in tasks.items() if not file.is_placeholder}
             if len(self._notes) < _QUEUED_AT_ONCE:
                 self._notes += [file for file, task in present.items() if task in (Task.WRITTEN, Task.NOTE)]
@@ -160,10 +161,7 @@ class Scan:
         has_text = bool(task) and not (is_never_read(file.path) or is_unwanted)
         recorder.add_placeholder(file, self._sources.id_of(self._source.name, file.path), name, has_text=has_text)
 
-    def _task_for(self, file: File) -> Task | None:
-        """Returns the task that reads the file, or None if it is only counted."""
-        if why_skipped(self._source, file.path):
-            return None
+    def _task_for(self, file: File) -> Task:
         is_own = self._is_own_write or file.path in self._written
         if is_own and is_vault_text(file.path) and file.size <= AWAITED_BYTES:
             return Task.WRITTEN
