@@ -40,6 +40,8 @@ async def test_the_description_and_the_errors_name_every_column(household, era):
             assert (await call(client, "sql", statement=f"SELECT * FROM {view}"))["columns"] == columns.split()
             assert signature in description and signature in no_view
             assert signature in await refusal(client, "sql", statement=f"SELECT colour FROM {view}")
+        half_known = await refusal(client, "sql", statement="SELECT * FROM tags JOIN notes")
+        assert all(view in half_known for view in VIEWS)
         assert all(f"`{tool}`" in client.instructions for tool in ("search", "grep", "sql"))
 
 

@@ -99,9 +99,10 @@ def _explained(error: Exception, statement: str) -> str:
     """Words the error, with the columns of the views that the statement names, or else of all views."""
     words = set(re.findall(r"\w+", statement.lower()))
     named = [name for name in VIEWS if name in words]
-    is_about_columns = named and "column" in str(error)
+    others = [name for name in VIEWS if name not in named]
     cause = str(error)[:300].rstrip(".")
-    return f"The statement cannot be run: {cause}. {_listed(named if is_about_columns else VIEWS)}"
+    rest = f" The others are: {', '.join(others)}." if named and others else ""
+    return f"The statement cannot be run: {cause}. {_listed(named or VIEWS)}{rest}"
 
 
 def _listed(views: Iterable[str]) -> str:
