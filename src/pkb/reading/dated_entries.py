@@ -9,6 +9,7 @@ from pkb.formats.note.dates import day_in
 from pkb.formats.note.moment import MONTHS
 from pkb.index.search.conditions import Condition
 from pkb.index.search.date_filters import start_of_day
+from pkb.index.search.filters import FILTERS
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.search import SearchResult
 from pkb.index.snapshot import Snapshot
@@ -36,7 +37,7 @@ _DATE_WORD = re.compile(
 )
 """Dates that do not tell their day for certain."""
 _DATE_FILTERS = ("after", "before")
-_MAIL_FILTERS = ("from", "to", "with", "subject", "is", "has")
+_MAIL_FILTERS = [name for name, one in FILTERS.items() if one.met_by != "any"]
 _YEARS = range(1900, 2100)
 """A range that is open at one end reaches this far."""
 _YEAR_CHARS = len("2024")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tantivy import Query
 
@@ -28,6 +28,8 @@ class Filter(NamedTuple):
     """The only values that the filter takes. Empty if it takes any."""
     other_values_are_text: bool = False
     """Whether its name with any other value is searched as text, and is no error."""
+    met_by: Literal["any", "mail", "message"] = "any"
+    """What can meet it: any item, a message and its attachments, or a message alone."""
 
     @property
     def written_choices(self) -> str:
@@ -150,18 +152,21 @@ FILTERS = {
         Filter("path", _paths, _path),
         Filter("tag", _tags, _tag),
         Filter("task", lambda item: item.details.task_marks, _task, ("todo", "done")),
-        Filter("from", mail_filters.senders_of, mail_filters.person_query),
-        Filter("to", mail_filters.recipients_of, mail_filters.person_query),
-        Filter("with", _nothing, mail_filters.correspondent_query),
-        Filter("subject", _nothing, mail_filters.subject_query),
+        Filter("from", mail_filters.senders_of, mail_filters.person_query, met_by="mail"),
+        Filter("to", mail_filters.recipients_of, mail_filters.person_query, met_by="mail"),
+        Filter("with", _nothing, mail_filters.correspondent_query, met_by="mail"),
+        Filter("subject", _nothing, mail_filters.subject_query, met_by="message"),
         Filter(
             "is",
             mail_filters.flags_of,
             mail_filters.flag_query,
             ("unread", "read", "flagged"),
             other_values_are_text=True,
+            met_by="message",
         ),
-        Filter("has", mail_filters.has_values_of, _equal, ("attachment",), other_values_are_text=True),
+        Filter(
+            "has", mail_filters.has_values_of, _equal, ("attachment",), other_values_are_text=True, met_by="message"
+        ),
         Filter("after", _nothing, date_filters.after_query),
         Filter("before", _nothing, date_filters.before_query),
         Filter("modified", _nothing, date_filters.modified_query),

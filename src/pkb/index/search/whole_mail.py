@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from tantivy import Query
 
 from pkb.index.search.conditions import Condition, SearchContext
+from pkb.index.search.filters import FILTERS
 from pkb.index.text.reader import all_of, any_of, numbers_query
 
 DOCUMENTS = Condition("kind", "document")
 _MESSAGES = Condition("kind", "message")
-_MESSAGE_FILTERS = ("has", "is", "subject")
-"""The filters that only a message can meet. An attachment has its message's people, tags, path and date."""
+_MESSAGE_FILTERS = [name for name, one in FILTERS.items() if one.met_by == "message"]
 
 
 def filters_to_widen(conditions: Sequence[Condition]) -> Sequence[str]:
