@@ -41,7 +41,7 @@ class Vault:
 
     def __init__(self, catalog: Catalog, settings: VaultSettings) -> None:
         self.settings = settings
-        self.stored = VaultFiles(catalog.database, settings.source)
+        self.stored = VaultFiles(catalog, settings.source)
         self.paths = _paths_by_name(self.stored.listing())
         self.now = Date.at(time.time())
         self.notices: dict[str, None] = {}

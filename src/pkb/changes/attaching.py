@@ -34,22 +34,22 @@ class FileToAttach(NamedTuple):
     """Why pkb could not read the file, or all of it."""
 
 
-class AttachedFile(NamedTuple):
+class StagedAttachment(NamedTuple):
     path: str
     link: str
     notice: str | None = None
 
 
-def attach(draft: Draft, index: Index, original: FileToAttach, place: str | None) -> AttachedFile:
+def attach(draft: Draft, index: Index, original: FileToAttach, place: str | None) -> StagedAttachment:
     """Stages a copy at `place`, which is a folder or a path. Without one, it goes to the attachment folder."""
     path = _destination(draft, index, original, (place or "").strip())
     if draft.exists(path):
-        return AttachedFile(path, link_to(draft, index, path), "It is in the vault already, so nothing was copied.")
+        return StagedAttachment(path, link_to(draft, index, path), "It is in the vault already, so nothing was copied.")
     captured = [index.sources.id_of(draft.store.name, note) for note in _notes_captured_by(draft, index, path)]
     with explained(after=" Give another name or folder as `to`.", only=Forbidden):
         draft.write(path, original.data)
     notice = f"Links in {listed(captured)} now lead to the copy, not to its namesake. If that is wrong, `undo`."
-    return AttachedFile(path, link_to(draft, index, path), notice if captured else None)
+    return StagedAttachment(path, link_to(draft, index, path), notice if captured else None)
 
 
 def _destination(draft: Draft, index: Index, original: FileToAttach, place: str) -> str:

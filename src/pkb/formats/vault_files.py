@@ -4,6 +4,8 @@ import json
 
 import yaml
 
+from pkb.formats.base.base_file import is_base
+from pkb.formats.documents.canvas_source import is_canvas
 from pkb.formats.note.note import MARKDOWN_SUFFIXES
 from pkb.formats.text import decode
 
@@ -17,9 +19,9 @@ def is_vault_text(path: str) -> bool:
 def is_well_formed(path: str, data: bytes) -> bool:
     """Whether a canvas is valid JSON, or a base valid YAML. Any other file is well formed."""
     try:
-        if path.lower().endswith(".canvas"):
+        if is_canvas(path):
             json.loads(decode(data).text, strict=False)
-        elif path.lower().endswith(".base"):
+        elif is_base(path):
             yaml.compose(decode(data).text, yaml.SafeLoader)
     except (ValueError, RecursionError, yaml.YAMLError):
         return False

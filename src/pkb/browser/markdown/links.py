@@ -15,6 +15,7 @@ from pkb.browser.markdown.budget import RenderBudget
 from pkb.browser.markdown.markup import caption, element
 from pkb.browser.markdown.sanitising import EXTERNAL
 from pkb.browser.markdown.tokens import WikiLink
+from pkb.formats.base.base_file import is_base
 from pkb.formats.note.note import is_markdown
 
 Resolve = Callable[[str, str], str | None]
@@ -113,7 +114,7 @@ class LinkRenderer:
             return element("span.embed", html, **file)
         remark = {"title": "Not loaded, since it is on the web"} if target.url and target.href else {}
         link = element("a.embed", html, **target.attributes | remark, **file)
-        if target.id and target.id.lower().endswith(".base"):
+        if target.id and is_base(target.id):
             return self.base_html(link, target.name, target.section)
         return link
 

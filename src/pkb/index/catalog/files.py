@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from pkb.formats.note.note import MARKDOWN_SUFFIXES
 from pkb.index.catalog.failures import TEMPORARY_FAILURES, FailureCode, stored_failure
 from pkb.index.catalog.records import FileState, ReadSettings, Span, StoredFile, StoredSource
 from pkb.index.catalog.schema import IN_LIST, LAST_CHARACTER, OTHER_FILES, at_or_below, below, folder_range
@@ -116,8 +117,8 @@ class Files:
         """Whether a Markdown note of any source waits to be read, or could not be read for now."""
         for_now = json.dumps([*TEMPORARY_FAILURES, FailureCode.IN_CLOUD])
         is_unread = f"state IN ('waiting', 'failed') AND (state = 'waiting' OR failure {IN_LIST})"
-        is_note = "(path LIKE '%.md' OR path LIKE '%.markdown')"
-        return bool(self._run(f"SELECT 1 FROM {_NOT_READ} AND {is_unread} AND {is_note} LIMIT 1", [for_now]))
+        is_note = " OR ".join(f"path LIKE '%{suffix}'" for suffix in MARKDOWN_SUFFIXES)
+        return bool(self._run(f"SELECT 1 FROM {_NOT_READ} AND {is_unread} AND ({is_note}) LIMIT 1", [for_now]))
 
     def count_failures(self) -> dict[FailureCode, int]:
         rows = self._run(f"SELECT failure, count(*) FROM {_WITH_FAILURE} AND state = 'failed' GROUP BY failure")

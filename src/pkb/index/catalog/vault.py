@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from pkb.formats.format import Details
 from pkb.formats.note.links import Style
+from pkb.index.catalog.catalog import Catalog
 from pkb.index.catalog.links import link_offsets
 from pkb.index.catalog.records import unpacked
-from pkb.state.database import Sqlite
 
 _LINKS = "links WHERE style != 'html'"
 """Obsidian does not count an HTML link as a link."""
@@ -28,8 +28,8 @@ class OutgoingLink(NamedTuple):
 
 
 class VaultFiles:
-    def __init__(self, database: Sqlite, source: str) -> None:
-        self._run = database.run
+    def __init__(self, catalog: Catalog, source: str) -> None:
+        self._run = catalog.database.run
         self._source = source
 
     def listing(self) -> str:
