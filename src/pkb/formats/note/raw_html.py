@@ -50,8 +50,8 @@ def html_comments(text: str, structure: Structure) -> list[Span]:
 
 def attribute_urls(text: str, structure: Structure) -> Iterator[AttributeUrl]:
     """Yields every URL that may be a local file's. Some that are on the web come too."""
-    lower = text.lower()
-    if not any(sign in lower for sign in _SIGNS_OF_URL):
+    html = "".join([text[start:end] for start, end in structure.html]).lower()
+    if not any(sign in html for sign in _SIGNS_OF_URL):
         return
     comments = html_comments(text, structure)
     for tag in _TAG.finditer(_only_html(text, structure.html)):

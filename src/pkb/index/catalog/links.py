@@ -136,10 +136,12 @@ def new_links(written: Sequence[WrittenLink], text: str) -> list[NewLink]:
 
 def _new_link(alike: Sequence[WrittenLink], lines: Mapping[int, int]) -> NewLink:
     first = alike[0]
+    key = checksum(name_key(first.target))
+    if len(alike) == 1 and not first.fragment:  # Most links are such, and a first index has very many.
+        return NewLink(first.target, first.style, key, first.start, "", lines[first.start], first.is_embed, None)
     later = " ".join([str(link.start) for link in alike[1:]])
     on_lines = to_json([lines[link.start] for link in alike]) if later else lines[first.start]
     embeds = sum([link.is_embed for link in alike])
     names = [link.fragment.name if link.fragment else "" for link in alike]
     fragments = to_json(names) if any(names) else None
-    key = checksum(name_key(first.target))
     return NewLink(first.target, first.style, key, first.start, later, on_lines, embeds, fragments)

@@ -43,8 +43,10 @@ def new_properties(details: Details) -> NewProperties:
 def _values_of(value: Any) -> Iterator[str | float]:
     if isinstance(value, Numeral):
         yield float(value)
+    elif isinstance(value, str) and _LISTED_LINKS.fullmatch(value):
+        yield from map(_plain, _WIKILINK.findall(value))
     elif isinstance(value, str):
-        yield from map(_plain, _WIKILINK.findall(value) if _LISTED_LINKS.fullmatch(value) else [value])
+        yield _plain(value)
     elif isinstance(value, list):
         for inner in value:
             yield from _values_of(inner)
