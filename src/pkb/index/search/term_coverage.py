@@ -4,16 +4,14 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tantivy import Occur, Query
+from tantivy import Query
 
 from pkb.index.catalog import StoredItem
 from pkb.index.search.keywords import Keywords
 from pkb.index.search.snippets.word_forms import is_inflection_at
 from pkb.index.text.analysis import fold, identifiers_of, is_unspaced, words_of
-from pkb.index.text.reader import TextView, all_of, idf, numbers_query, terms_query, unscored
+from pkb.index.text.reader import TextView, all_of, idf, numbers_query, terms_query
 
-_BITS_OF_A_SCORE = 24
-"""A score is a 32-bit float, which holds whole numbers of this many bits exactly."""
 _MOST_MISSING = 10
 _LONGEST_WORD = 80
 _OUTER_PUNCTUATION = re.compile(r"^[^\w]+(?=\w)|(?<=[\w+#])[^\w+#]+$")
@@ -100,18 +98,12 @@ def _first_few(missing: list[str]) -> list[str]:
 
 
 def _matched_queries(view: TextView, queries: Mapping[str, Query], numbers: Sequence[int]) -> dict[int, set[str]]:
-    """Returns the names of the `queries` that each item matches.
-
-    One search answers for many queries, since each adds a bit of its own to the score.
-    """
+    """Returns the names of the `queries` that each item matches."""
     matched = {number: set[str]() for number in numbers}
-    among = (Occur.Must, unscored(numbers_query(numbers)))
-    all_names = list(queries)
-    for start in range(0, len(all_names), _BITS_OF_A_SCORE):
-        bits = {name: 1 << place for place, name in enumerate(all_names[start : start + _BITS_OF_A_SCORE])}
-        clauses = [(Occur.Should, Query.const_score_query(queries[name], bit)) for name, bit in bits.items()]
-        for score, number in view.matching(Query.boolean_query([among, *clauses]), len(numbers)):
-            matched[number].update(name for name, bit in bits.items() if int(score) & bit)
+    among = numbers_query(numbers)
+    for name, query in queries.items():
+        for hit in view.matching(all_of([among, query]), len(numbers)):
+            matched[hit.number].add(name)
     return matched
 
 
