@@ -1,6 +1,6 @@
 """Reads a mail thread, in order and without the quotes that only repeat it."""
 
-from collections.abc import Sequence
+import sys
 
 from pkb.changes.draft import Draft
 from pkb.cursors import cursor_at, position_of
@@ -24,7 +24,7 @@ def get_message(index: Index, name: str, cursor: str | None) -> Thread:
         thread = stored_item(snapshot, target).thread
         if thread is None:
             raise InvalidInput(f"{target.id!r} is not mail. Read it with `fetch`.")
-        return _page(snapshot, snapshot.items.thread(thread), name, cursor)
+        return _page(snapshot, thread, name, cursor, snapshot.config.limits.page_chars)
 
 
 def whole_thread(index: Index, draft: Draft | None, name: str) -> Thread | None:
@@ -35,12 +35,7 @@ def whole_thread(index: Index, draft: Draft | None, name: str) -> Thread | None:
             thread = stored_item(snapshot, target).thread
         except InvalidInput:
             return None  # A note that a script has staged is not in the index.
-        if thread is None:
-            return None
-        items = snapshot.items.thread(thread)
-        texts = _folded_texts(snapshot, items)
-        messages = [_message(snapshot, item, text) for item, text in zip(items, texts, strict=True)]
-        return _thread(snapshot, items, messages, start=0)
+        return None if thread is None else _page(snapshot, thread, name, cursor=None, most=sys.maxsize)
 
 
 def _fresh_target(index: Index, draft: Draft | None, name: str) -> ResolvedItem:
@@ -52,11 +47,12 @@ def _fresh_target(index: Index, draft: Draft | None, name: str) -> ResolvedItem:
     return target
 
 
-def _page(snapshot: Snapshot, items: list[StoredItem], name: str, cursor: str | None) -> Thread:
-    most = snapshot.config.limits.page_chars
+def _page(snapshot: Snapshot, thread: int, name: str, cursor: str | None, most: int) -> Thread:
+    """Returns the messages from `cursor` on that fit in `most` characters."""
+    items = snapshot.items.thread(thread)
     start = position_of(cursor, name)
     latest = start + most // _HEADER_CHARS + 1  # No more can fit on the page.
-    texts = _folded_texts(snapshot, items[:latest])
+    texts = fold_quotes([snapshot.items.content(item.digest).text for item in items[:latest]])
     messages: list[Message] = []
     room = most
     for item, text in zip(items[start:latest], texts[start:], strict=True):
@@ -66,15 +62,16 @@ def _page(snapshot: Snapshot, items: list[StoredItem], name: str, cursor: str | 
             text = f"{text[:most]}\n\n[Cut here. `fetch` this message's id for all of it.]"
         room -= len(text) + _HEADER_CHARS
         messages.append(_message(snapshot, item, text))
-    page = _thread(snapshot, items, messages, start)
     end = start + len(messages)
-    if end < len(items):
-        page.next_cursor = cursor_at(end, name)
-    return page
-
-
-def _folded_texts(snapshot: Snapshot, items: Sequence[StoredItem]) -> list[str]:
-    return fold_quotes([snapshot.items.content(item.digest).text for item in items])
+    failures = {item.id: snapshot.items.content(item.digest).failure for item in items[start:end]}
+    left_out = [f"In {id}: {failure.reason}" for id, failure in failures.items() if failure]
+    return Thread(
+        subject=items[0].title,
+        messages=messages,
+        count=len(items),
+        next_cursor=cursor_at(end, name) if end < len(items) else None,
+        **snapshot.completeness.caveats(*left_out),
+    )
 
 
 def _message(snapshot: Snapshot, item: StoredItem, text: str) -> Message:
@@ -91,13 +88,3 @@ def _message(snapshot: Snapshot, item: StoredItem, text: str) -> Message:
         text=text,
         attachments=attachments,
     )
-
-
-def _thread(snapshot: Snapshot, items: list[StoredItem], messages: list[Message], start: int) -> Thread:
-    """Builds the result. `messages` are those of `items` from `start` on."""
-    left_out = []
-    for item in items[start : start + len(messages)]:
-        if failure := snapshot.items.content(item.digest).failure:
-            left_out.append(f"In {item.id}: {failure.reason}")
-    caveats = snapshot.completeness.caveats(*left_out)
-    return Thread(subject=items[0].title, messages=messages, count=len(items), **caveats)
