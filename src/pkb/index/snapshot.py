@@ -17,7 +17,6 @@ from pkb.index.ingest.originals import original_chunks
 from pkb.index.ingest.tesseract import tesseract_installed
 from pkb.index.link_graph import LinkGraph, StagedChanges
 from pkb.index.search.conditions import SearchContext
-from pkb.index.search.excluded import ExcludedFiles
 from pkb.index.search.query import ParsedQuery
 from pkb.index.search.ranking import Ranking
 from pkb.index.search.scope import Scope, relax_query
@@ -62,13 +61,13 @@ class Snapshot:
         """If `is_exact`, no phrase is loosened, no word corrected, and no file left out that Obsidian excludes."""
         if not is_exact:
             query = relax_query(self._search_context, query)
-        scope = Scope(self._search_context, query, ExcludedFiles(self._catalog, () if is_exact else self.sources))
-        ranking = Ranking(self._catalog, self.text, scope, query, self.vectors, corrects=not is_exact)
+        scope = Scope(self._search_context, query, () if is_exact else self.sources)
+        ranking = Ranking(scope, query, self.vectors, corrects=not is_exact)
         return Search(self._search_context, ranking, query)
 
     def numbers_within(self, query: ParsedQuery) -> list[int]:
         """Returns the numbers of the items that meet the query's conditions."""
-        return Scope(self._search_context, query, ExcludedFiles(self._catalog, ())).filter_numbers(None)
+        return Scope(self._search_context, query).filter_numbers(None)
 
     def my_addresses(self) -> list[str]:
         configured = [name_and_address(mailbox)[1] for mailbox in self.config.me]
@@ -105,9 +104,9 @@ class Snapshot:
     @cached_property
     def _search_context(self) -> SearchContext:
         return SearchContext(
+            catalog=self._catalog,
             view=self.text,
             sources=self.sources.names,
             my_addresses=cache(self.my_addresses),
             task_statuses=cache(self.task_statuses),
-            in_same_mail=self.items.in_same_mail,
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tantivy import Query
 
+from pkb.index.catalog import Catalog
 from pkb.index.text.analysis import fold, is_unspaced
 from pkb.index.text.reader import TextView, terms_query
 
@@ -27,15 +28,14 @@ class Condition(NamedTuple):
 
 
 class SearchContext(NamedTuple):
-    """What filters need to know of the base. The functions are called only by a filter that needs them."""
+    """The base that is searched, at one moment. The functions are called only by a filter that needs them."""
 
+    catalog: Catalog
     view: TextView
     sources: Sequence[str]
     my_addresses: Callable[[], Sequence[str]]
     task_statuses: Callable[[str], Mapping[str, str]]
     """Takes a source's name, and returns the status of each task mark there."""
-    in_same_mail: Callable[[Sequence[int]], list[int]]
-    """Takes the numbers of messages or attachments, and returns those of the whole mails: message and attachments."""
 
     def values_of(self, filter: str) -> "FacetValues":
         return FacetValues(self, f"{filter}:")

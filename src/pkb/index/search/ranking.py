@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from pkb.errors import PkbError
-from pkb.index.catalog import Catalog, StoredItem
+from pkb.index.catalog import StoredItem
 from pkb.index.errors import IndexFailure
 from pkb.index.search.fusion import Candidate, add_feedback, add_semantic_scores, fused_order, similar_enough
 from pkb.index.search.keywords import POOL_SIZE, Keywords
@@ -12,7 +12,7 @@ from pkb.index.search.query import ParsedQuery
 from pkb.index.search.related import narrow_to_related
 from pkb.index.search.scope import Scope
 from pkb.index.search.snippets.match_cache import MatchCache
-from pkb.index.text.reader import TextView
+from pkb.index.search.snippets.term_finder import TermFinder
 from pkb.index.vectors.similarity import Similarity
 from pkb.index.vectors.vector_index import VectorIndex
 from pkb.notices import join_notices
@@ -24,18 +24,8 @@ _ITEMS_READ = 12
 class Ranking:
     """The order of one query's results. Items are named by their numbers. `_pool` lists the stages."""
 
-    def __init__(
-        self,
-        catalog: Catalog,
-        view: TextView,
-        scope: Scope,
-        query: ParsedQuery,
-        vectors: VectorIndex,
-        *,
-        corrects: bool,
-    ) -> None:
-        self._catalog = catalog
-        self._view = view
+    def __init__(self, scope: Scope, query: ParsedQuery, vectors: VectorIndex, *, corrects: bool) -> None:
+        self._view = view = scope.context.view
         self._scope = scope
         self._query = query
         self._vectors = vectors
@@ -47,13 +37,14 @@ class Ranking:
         """The items that are near enough in meaning to be found by that alone."""
         negated_first = sorted(related, key=lambda condition: not condition.negated)
         for condition in negated_first:
-            self._related, self.similar = narrow_to_related(catalog, view, self._vector_search, scope, condition)
+            self._related, self.similar = narrow_to_related(scope, self._vector_search, condition)
         self.keywords = None
         if query.words or query.prefixes:
             self.similar = {}
             is_known_word = self._vector_search.is_known_word if self._vector_search else lambda word: None
             self.keywords = Keywords(view, query, scope.required, is_known_word, corrects=corrects)
-        self.match_cache = MatchCache(catalog, query, self.keywords.words if self.keywords else [], view.languages)
+        finder = TermFinder(query, self.keywords.words if self.keywords else [], view.languages)
+        self.match_cache = MatchCache(scope.context.catalog, finder)
 
     def best(self, limit: int) -> list[int]:
         """Returns at least `limit` items, if there are so many. A longer list begins with the shorter one."""

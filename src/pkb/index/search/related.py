@@ -27,12 +27,13 @@ _SHARE_OF_BEST = 0.2
 
 
 def narrow_to_related(
-    catalog: Catalog, view: TextView, vector_search: "VectorSearch | None", scope: Scope, condition: Condition
+    scope: Scope, vector_search: "VectorSearch | None", condition: Condition
 ) -> tuple[list[int] | None, dict[int, Similarity]]:
     """Narrows `scope` to the related items, and returns them in order, with those of them that are near in meaning.
 
     A negated condition removes them from `scope` instead, and gives no order.
     """
+    catalog, view = scope.context.catalog, scope.context.view
     if not (item := catalog.items.get(condition.value)):
         raise NotFound(f"related:{condition.value} is not in the index. `status` with that id says why.")
     scope.remove(numbers_query([item.number]))

@@ -13,6 +13,7 @@ from pkb.index.search.query import ParsedQuery
 from pkb.index.search.whole_mail import DOCUMENTS, filters_to_widen, widened
 from pkb.index.text.languages import content_words
 from pkb.index.text.reader import all_of, any_of, numbers_query, unscored, without
+from pkb.sources.base import Source
 
 _LONGEST_QUOTE = 100
 _MOST_FORMATS = 15
@@ -20,14 +21,15 @@ _ONLY_MESSAGES_SEARCHED = "The words were searched in the messages. To search th
 
 
 class Scope:
-    def __init__(self, context: SearchContext, query: ParsedQuery, excluded: ExcludedFiles) -> None:
-        self._view = context.view
-        self.excluded = excluded
+    def __init__(self, context: SearchContext, query: ParsedQuery, vaults: Iterable[Source] = ()) -> None:
+        """It leaves out the files that Obsidian excludes in `vaults`."""
+        self.context = context
+        self.excluded = ExcludedFiles(context.catalog, vaults)
         self.required = _conditions_query(context, query.conditions)
         """Matches the items in the scope, and adds nothing to a score. None if every item is in it."""
         self.left_out: Query | None = None
         """Matches the items that meet the conditions, but that the vault excludes."""
-        if unwanted := excluded.query(context, query.values_of("path")):
+        if unwanted := self.excluded.query(context, query.values_of("path")):
             self.left_out = unscored(all_of([self.required, unwanted]))
             self.remove(unwanted)
 
@@ -44,8 +46,8 @@ class Scope:
     def filter_numbers(self, numbers: list[int] | None) -> list[int]:
         """Returns those of these items that are in the scope, or with None, all that are."""
         query = self.items if numbers is None else all_of([self.items, numbers_query(numbers)])
-        limit = len(numbers) if numbers else self._view.size
-        return [hit.number for hit in self._view.matching(query, limit)]
+        limit = len(numbers) if numbers else self.context.view.size
+        return [hit.number for hit in self.context.view.matching(query, limit)]
 
 
 def _conditions_query(context: SearchContext, conditions: Sequence[Condition]) -> Query | None:

@@ -31,7 +31,7 @@ def widened(context: SearchContext, query: Query) -> Query:
         [context.values_of("has").any_of(["attachment"]), context.values_of("kind").any_of(["document"])]
     )
     hits = context.view.matching(all_of([query, can_have_other_parts]), context.view.size)
-    numbers = context.in_same_mail([hit.number for hit in hits])
+    numbers = context.catalog.items.in_same_mail([hit.number for hit in hits])
     return any_of([query, numbers_query(numbers)])
 
 

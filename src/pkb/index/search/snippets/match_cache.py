@@ -1,24 +1,17 @@
 """Keeps the items that ranking has read, so that their snippets need not read and score them again."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 from pkb.index.catalog import Catalog, StoredItem
-from pkb.index.search.keywords import QueryWord
-from pkb.index.search.query import ParsedQuery
 from pkb.index.search.snippets.matches import ItemMatches
 from pkb.index.search.snippets.term_finder import TermFinder
 from pkb.index.vectors.similarity import Similarity
 
 
 class MatchCache:
-    def __init__(
-        self, catalog: Catalog, query: ParsedQuery, words: Sequence[QueryWord], languages: Sequence[str]
-    ) -> None:
+    def __init__(self, catalog: Catalog, finder: TermFinder) -> None:
         self._catalog = catalog
-        self._query = query
-        self._words = words
-        self._languages = languages
+        self._finder = finder
         self._kept: dict[int, ItemMatches] = {}
 
     def items(self, numbers: Sequence[int]) -> list[StoredItem]:
@@ -39,7 +32,3 @@ class MatchCache:
             return self._kept[item.number]
         similar_passages = similar[item.number].spans if item.number in similar else []
         return ItemMatches(item, self._catalog.items.content(item.digest), self._finder, similar_passages)
-
-    @cached_property
-    def _finder(self) -> TermFinder:
-        return TermFinder(self._query, self._words, self._languages)
