@@ -1,11 +1,13 @@
 """A change of settings reads nothing that is known, and erases what is no longer covered."""
 
 import re
+from functools import partial
 
 import pytest
 from clients import fill, pkb, wait_until
 from samples import make_mbox, make_message
 from servers import PASSWORD_REFERENCE, Proxy
+from systems import needs_posix
 
 from pkb import KnowledgeBase
 from pkb.config import Config
@@ -191,6 +193,24 @@ def test_a_damaged_index_is_not_inherited(vault, papers, home):
     catalog.write_bytes(b"damage" * 2000)
     with opened(vault, papers) as kb:
         assert len(ids(kb, "boiler")) == 3
+
+
+@needs_posix("a limit on the size of files")
+def test_a_copy_of_the_index_that_finds_no_room_names_the_cause_and_leaves_nothing(
+    papers, home, configure, monkeypatch
+):
+    import resource
+
+    configure(sources={"papers": {"url": str(papers)}})
+    opened().close()
+    before = index_folders(home)
+    configure(sources={"papers": {"url": str(papers), "exclude": ["Private/"]}})
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would keep a file that the limit has cut.
+    little_room = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (40_000, 40_000))
+    assert "may be full" in pkb("search", "boiler", check=False, preexec_fn=little_room).stderr
+    assert index_folders(home) == before
+    with opened() as kb:
+        assert ids(kb, "boiler") == ["Tax.csv"] and not traces(home, "xanthoma")
 
 
 def test_an_exclusion_erases_the_traces_of_files_that_had_gone_before(papers, home, configure):

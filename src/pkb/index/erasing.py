@@ -1,5 +1,6 @@
 """Erases files and vectors from an index that this process does not have open."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -21,6 +22,12 @@ def purge_in(folder: IndexFolder, place: str, paths: Sequence[str]) -> None:
         if inside:
             with suppress(CatalogDamaged), closing(Catalog(folder.catalog)) as catalog:
                 _purge(catalog, source.name, inside)
+
+
+def erase_unfinished(folder: IndexFolder) -> None:
+    """Erases a folder that could not be filled. The folder goes first, since that makes room on a full disk."""
+    shutil.rmtree(folder.path, ignore_errors=True)
+    with_vector_store(lambda store: store.drop_owners(folder.catalog))
 
 
 def forget_vectors(folder: IndexFolder, others: Sequence[IndexFolder], state: str | None) -> None:

@@ -14,7 +14,7 @@ from pkb.config_file import ConfigFile
 from pkb.errors import PkbError
 from pkb.index.catalog import Catalog
 from pkb.index.catalog.schema import FORMAT
-from pkb.index.erasing import forget_vectors, purge_in
+from pkb.index.erasing import erase_unfinished, forget_vectors, purge_in
 from pkb.index.errors import CatalogDamaged
 from pkb.index.index_folder import BaseIdentity, IndexFolder, SourceCoverage, coverage_in, coverage_of
 from pkb.index.locks import is_held, take_if_free
@@ -115,14 +115,17 @@ def _best_seed(folders: list[IndexFolder], base: BaseIdentity, coverage: list[So
 
 def _create(sources: Sources, seed: IndexFolder | None) -> IndexFolder:
     folder = IndexFolder(private_folder(cache_folder("index") / f"{FORMAT}-{token_hex(8)}"))
-    if seed:
-        try:
+    try:
+        if seed:
             seed_from(seed, folder, sources)
-        except CatalogDamaged:
+        else:
+            Catalog.create(folder.catalog).close()
+        folder.finish(coverage_of(sources))
+    except (PkbError, OSError) as error:
+        erase_unfinished(folder)  # On a full disk, each attempt would leave another.
+        if seed and isinstance(error, CatalogDamaged):
             return _create(sources, None)
-    else:
-        Catalog.create(folder.catalog).close()
-    folder.finish(coverage_of(sources))
+        raise
     return folder
 
 

@@ -137,7 +137,12 @@ class Sqlite(Database):
 
     def translate_error(self, error: sqlite3.DatabaseError) -> Exception:
         """Returns the exception to raise for an error of SQLite's. A subclass can tell further kinds apart."""
-        return Unavailable(f"Cannot use {self.path}: {error}.")
+        return Unavailable(self.describe_error(error))
+
+    def describe_error(self, error: sqlite3.DatabaseError) -> str:
+        """SQLite says only "disk I/O error" if it finds the disk full while it opens a file."""
+        is_io_error = getattr(error, "sqlite_errorname", "").startswith("SQLITE_IOERR")
+        return f"Cannot use {self.path}: {error}.{' Its disk may be full.' if is_io_error else ''}"
 
     def is_corruption(self, error: sqlite3.DatabaseError) -> bool:
         """Whether the error means that the file is corrupt, emptied or gone.

@@ -84,4 +84,4 @@ class _CatalogFile(Sqlite):
     def translate_error(self, error: sqlite3.DatabaseError) -> Exception:
         if self.is_corruption(error):
             return CatalogDamaged(f"The index is damaged ({error}), and is being built again. Try again.")
-        return IndexUnavailable(f"Cannot use {self.path}: {error}.")
+        return IndexUnavailable(self.describe_error(error))
