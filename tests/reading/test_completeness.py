@@ -8,9 +8,10 @@ import sys
 from threading import Event
 from types import SimpleNamespace
 
+import anyio
 import pytest
 import tantivy
-from clients import call, connect, fill, found, pkb, wait_until
+from clients import PATIENCE_SECONDS, call, connect, fill, found, pkb, wait_until
 from samples import make_message, make_pdf
 from systems import needs_linux, needs_symlinks
 
@@ -73,6 +74,32 @@ async def test_every_operation_tells_of_a_watcher_that_has_failed(vault, era, mo
         for tool, arguments in LISTING_CALLS.items():
             assert (await call(client, tool, **arguments))["notice"] == "It is polled.", tool
     assert "polled" not in pkb("status", "--folder", vault).stdout
+
+
+SCRIPTS = ["matches('boiler')", "search('boiler')", "browse()", "links()", "find_documents()", "grep('boiler')"]
+
+
+async def test_a_script_that_returns_only_a_count_says_that_a_source_is_away(vault, tmp_path, era):
+    async with connect([fill(vault, {"a.md": "boiler"}), fill(tmp_path / "far", {"b.md": "boiler"})], era) as client:
+        await found(client, "boiler")
+        assert "notice" not in await call(client, "execute_code", code="len(await search('boilr'))")
+        (tmp_path / "far").rename(tmp_path / "away")
+        with anyio.fail_after(PATIENCE_SECONDS):
+            while "notice" not in await call(client, "status"):
+                await anyio.sleep(0.05)
+        for script in SCRIPTS:
+            outcome = await call(client, "execute_code", code=f"len(await {script})")
+            assert "'far' is unavailable" in outcome["notice"], script
+
+
+async def test_a_script_that_returns_only_a_count_says_that_the_index_is_behind(vault, era, monkeypatch):
+    monkeypatch.setattr(LocalFolder, "watch", lambda source, stop: stop.wait() and ())
+    monkeypatch.setattr("pkb.index.index.FIRST_SCAN_SECONDS", 0)
+    monkeypatch.setattr("pkb.code.staging.INDEX_SECONDS", 0)
+    async with connect(fill(vault, {"a.md": "boiler"}), era) as client:
+        for script in SCRIPTS:
+            outcome = await call(client, "execute_code", code=f"len(await {script})")
+            assert f"`{script.partition('(')[0]}` may have missed items" in outcome["notice"]
 
 
 def test_what_is_fetched_or_summarized_while_its_folder_is_away_says_that_it_may_be_stale(vault, tmp_path):

@@ -17,6 +17,7 @@ from pkb.knowledge_base import KnowledgeBase
 from pkb.model import Changed, Derived, Fetched, Result
 from pkb.operations import Operation
 from pkb.principal import require
+from pkb.reading.status import completeness_notice
 from pkb.sources.base import NoteStore
 
 Versions = dict[str, str | None]
@@ -112,6 +113,8 @@ class Staging:
         if operation.effect != "reads":
             self._state.may_switch_source = False
             self._keep_write_notice(operation.name, result)
+        elif isinstance(result, Derived):
+            self._keep_caveats(operation.name, result)
         return result.as_json()
 
     def matches(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[dict[str, Any]]:
@@ -121,6 +124,7 @@ class Staging:
         if not isinstance(query, str) or arguments:
             raise InvalidInput("matches(query) takes one string.")
         self._wait_for_index("matches")
+        self._add_completeness_notice()
         self._add_notice(parse_query(query, self._kb.config.limits.query_chars).notice)
         return [item.as_json() for item in self._kb.matches(query)]
 
@@ -243,6 +247,17 @@ class Staging:
             time.sleep(0.05)
             if time.monotonic() > deadline:
                 self._state.notices.append(notice)
+
+    def _keep_caveats(self, function: str, answer: Derived) -> None:
+        """Keeps what the index lacks. The rest of the answer's notice is about one query, and would crowd that out."""
+        if answer.indexing:
+            self._add_notice(_INCOMPLETE.format(function))
+        if answer.notice:
+            self._add_completeness_notice()
+
+    def _add_completeness_notice(self) -> None:
+        index = self._kb.index
+        self._add_notice(index.with_recovery(partial(completeness_notice, index)))
 
     def _keep_write_notice(self, operation: str, result: Result) -> None:
         """What the write of one note breaks is judged again at the commit, since a later edit may repair it."""

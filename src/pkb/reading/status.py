@@ -51,6 +51,13 @@ def progress(index: Index) -> Progress | None:
         return snapshot.completeness.indexing
 
 
+def completeness_notice(index: Index) -> str | None:
+    """Returns what any search would say is missing, whatever its query."""
+    with index.snapshot() as snapshot:
+        completeness = snapshot.completeness
+        return completeness.caveats(completeness.ocr_notice)["notice"]
+
+
 def vector_progress(index: Index) -> Progress | None:
     with index.snapshot(fresh=False) as snapshot:
         return snapshot.vectors.progress()
