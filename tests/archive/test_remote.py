@@ -7,7 +7,7 @@ from clients import call, connect, fill, found, pkb, wait_until
 from samples import Scan, make_mbox, make_message, make_pdf
 from servers import PASSWORD, PASSWORD_VARIABLE, Proxy, require_program, scripted_http
 
-from pkb.errors import Unavailable
+from pkb.errors import NotFound, Unavailable
 from pkb.index.ingest.scheduler import Scheduler
 from pkb.sources import remote
 
@@ -80,6 +80,14 @@ def test_text_stays_searchable_and_readable_offline(far, synced):
         kb.download_document(hits.results[0].id)
     far.proxy.heal()
     assert synced().search("roof").notice is None
+
+
+def test_what_is_not_found_offline_is_not_said_to_be_missing_for_sure(far, synced):
+    far.proxy.drop()
+    kb = synced()
+    for look_up, name in ((kb.fetch, "Roof"), (kb.get_message, "a@x"), (kb.browse, "far:INBOX")):
+        with pytest.raises(NotFound, match="'far' is unavailable"):
+            look_up(name)
 
 
 @pytest.mark.parametrize("fault", ["drop", "stall"])

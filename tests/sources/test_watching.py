@@ -123,6 +123,22 @@ class TestWhenFileEventsFail:
         run_confined(fail_and_recover, vault, fault, when, as_root=fault == "too few watches")
 
 
+def fetch_from_a_closed_folder(vault):
+    with KnowledgeBase.open(fill(vault, {"a/Old.md": "apple", "a/Old.csv": "apple,1"}), watch=False) as kb:
+        (vault / "a").chmod(0)
+        kb.sync()
+        assert "could not be read" in kb.search("apple").notice
+        for id in ("a/Old.md", "a/Old.csv"):
+            item = kb.fetch(id)
+            assert "apple" in item.text and "may be stale" in item.notice
+        (vault / "a").chmod(0o700)
+        assert not kb.fetch("a/Old.md").notice
+
+
+def test_a_file_in_a_folder_that_has_become_unreadable_is_fetched_from_the_index(vault):
+    run_confined(fetch_from_a_closed_folder, vault, as_root=False)
+
+
 def test_polling_that_was_asked_for_is_no_problem(vault):
     source = folder_source(vault, poll=True)
     assert next(source.watch(Event())) == {""}
@@ -161,6 +177,6 @@ def test_a_folder_whose_name_only_holds_node_modules_is_indexed_and_watched(vaul
 
 
 if __name__ == "__main__":
-    scenario, vault, fault, when = sys.argv[1:]
+    scenario, vault, *arguments = sys.argv[1:]
     file_events.POLL_SECONDS = 0.05
-    globals()[scenario](Path(vault), FAULTS[fault], when)
+    globals()[scenario](Path(vault), *(FAULTS.get(word, word) for word in arguments))

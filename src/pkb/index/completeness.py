@@ -37,6 +37,12 @@ class Completeness(NamedTuple):
         """Returns the fields for a result, with the operation's `further` notices added."""
         return {"indexing": self.indexing, "notice": join_notices(*self.notices, *further)}
 
+    @property
+    def why_missing(self) -> str | None:
+        """Why something that was not found may exist all the same. An error has no fields, so its message says that."""
+        waiting = "The index is not complete yet, so it may still turn up." if self.indexing else None
+        return join_notices(waiting, *self.notices)
+
 
 def completeness_of(context: Context, view: TextView, lag: Lag) -> Completeness:
     stored = {source.name: context.catalog.files.source(source.name) for source in context.sources}

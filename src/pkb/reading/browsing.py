@@ -13,6 +13,7 @@ from pkb.index.catalog.items import ItemGroup
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
 from pkb.model import Count, Folder, Listing
+from pkb.notices import join_notices
 from pkb.reading.searching import as_item
 from pkb.sources.base import NoteStore, Source
 
@@ -94,7 +95,8 @@ def locate_folder(snapshot: Snapshot, folder: str) -> tuple[Source, str]:
         return source, path
     near = ", ".join(map(repr, _similar_folders(snapshot, path)))
     advice = f"Did you mean {near}?" if near else "`browse` with no folder lists the top ones."
-    raise NotFound(f"There is no folder {folder[:200]!r}, or it is empty. {advice}")
+    why_missing = None if isinstance(source, NoteStore) else snapshot.completeness.why_missing
+    raise NotFound(join_notices(f"There is no folder {folder[:200]!r}, or it is empty.", advice, why_missing))
 
 
 def _similar_folders(snapshot: Snapshot, path: str) -> list[str]:

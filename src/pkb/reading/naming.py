@@ -10,7 +10,7 @@ from pkb.changes.draft import Draft
 from pkb.changes.history.histories import Histories
 from pkb.changes.names import USE_SLASHES_ADVICE, is_valid_name, path_for_title
 from pkb.errors import InvalidInput, NotFound, Unavailable
-from pkb.formats.names import fold_name, name_key
+from pkb.formats.names import fold_name, name_key, with_parents
 from pkb.index.catalog import StoredItem
 from pkb.index.index import Index
 from pkb.index.snapshot import Snapshot
@@ -120,10 +120,17 @@ def _existing_path(snapshot: Snapshot, draft: Draft | None, source: Source, path
             real = source.spelling(path)
             if source.stat(real):
                 return None if source.guards.why_hidden(real) else real
-            if not snapshot.files.outage(source.name):
+            if not _is_out_of_reach(snapshot, source, path):
                 return None
     known = snapshot.files.named(source.name, name_key(path))
     return path if path in known else next((other for other in known if fold_name(other) == fold_name(path)), None)
+
+
+def _is_out_of_reach(snapshot: Snapshot, source: Source, path: str) -> bool:
+    """Whether a file may only seem to be missing, because its source or one of its folders cannot be read for now."""
+    files = (snapshot.files.get(source.name, one) for one in with_parents(path))
+    has_failed = any(file and file.failure and file.failure.is_temporary for file in files)
+    return has_failed or bool(snapshot.files.outage(source.name))
 
 
 def _ids_named(snapshot: Snapshot, draft: Draft | None, name: str) -> list[str]:
@@ -177,5 +184,5 @@ def _not_found(snapshot: Snapshot, name: str) -> NotFound:
             return NotFound(f"{name!r} is a folder. List it with `browse`.")
     near = ", ".join(map(repr, snapshot.similar_ids(name)))
     advice = f"Did you mean {near}?" if near else "Find it with `search`."
-    waiting = " The index is not complete yet, so it may still turn up." if snapshot.completeness.indexing else ""
-    return NotFound(f"Nothing is called {name!r}. {advice}{waiting}", missing_id=name)
+    message = join_notices(f"Nothing is called {name!r}.", advice, snapshot.completeness.why_missing)
+    return NotFound(message, missing_id=name)
