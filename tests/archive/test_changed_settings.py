@@ -4,7 +4,7 @@ import re
 from functools import partial
 
 import pytest
-from clients import fill, pkb, wait_until
+from clients import call, connect, fill, pkb, wait_until
 from samples import make_mbox, make_message
 from servers import PASSWORD_REFERENCE, Proxy
 from systems import needs_posix
@@ -116,6 +116,27 @@ def test_removing_the_last_source_erases_the_index(papers, home):
 
 
 @pytest.mark.wine
+@pytest.mark.anyio
+async def test_a_running_server_says_that_it_lacks_a_source_that_was_added_since(vault, papers, era):
+    pkb("add", fill(vault, {"a.md": "boiler"}))
+    async with connect(None, era) as client:
+        assert "notice" not in await call(client, "search", query="boiler")
+        pkb("add", papers)
+        for tool, arguments in {"search": {"query": "boiler"}, "grep": {"pattern": "boiler"}, "status": {}}.items():
+            assert "'papers' was added" in (await call(client, tool, **arguments))["notice"]
+        pkb("remove", "papers")
+        assert "notice" not in await call(client, "search", query="boiler")
+
+
+def test_a_server_lacks_nothing_if_it_was_given_its_folders_or_a_source_is_renamed(vault, papers, configure):
+    configure(sources={"notes": {"url": str(fill(vault, {"a.md": "boiler"}))}})
+    with opened() as configured, opened(vault) as given:
+        configure(sources={"renamed": {"url": str(vault)}})
+        assert not configured.search("boiler").notice
+        pkb("add", papers)
+        assert not given.search("boiler").notice
+
+
 def test_a_running_server_erases_what_is_newly_excluded_without_being_called(papers, home, configure):
     configure(sources={"papers": {"url": str(papers)}})
     with KnowledgeBase.open() as kb:

@@ -74,7 +74,8 @@ def test_text_stays_searchable_and_readable_offline(far, synced):
     far.proxy.drop()
     kb = synced()
     hits = kb.search("roof")
-    assert "'far' is unavailable" in hits.notice and "roof a" in kb.fetch(hits.results[0].id).text
+    item = kb.fetch(hits.results[0].id)
+    assert "'far' is unavailable" in hits.notice and "roof a" in item.text and "may be stale" in item.notice
     assert not kb.status().sources[1].available and "unavailable" in kb.find_documents().notice
     with pytest.raises(Unavailable, match="Cannot reach"):
         kb.download_document(hits.results[0].id)

@@ -93,6 +93,8 @@ def _notices(context: Context, stored: Mapping[str, StoredSource], lag: Lag) -> 
     """A file that has failed for good gets no notice: it is found by its name, and `status` gives its reason."""
     if lag.failure:
         yield f"The index cannot be updated, so recent changes may be missing. {lag.failure}"
+    for name in context.sources.added_since:
+        yield f"The source {name!r} was added after pkb started. Its items are missing until pkb is restarted."
     for name, source in stored.items():
         if source.outage:
             yield f"The source {name!r} is unavailable, so its results may be stale or missing. {source.outage}"

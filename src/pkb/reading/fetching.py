@@ -88,17 +88,18 @@ def _read_current(index: Index, draft: Draft | None, id: str) -> tuple[ResolvedI
 
     If its source cannot be reached, the indexed copy is returned with a notice.
     """
-    cause: object = None
+    cause: str | None = None
     with index.snapshot() as snapshot:
         target = resolve(snapshot, draft, id)
         if target.is_contained and target.id.startswith("mail:"):
-            return target, _from_index(snapshot, stored_item(snapshot, target))
+            outage = snapshot.files.outage(target.source.name)
+            return target, _from_index(snapshot, stored_item(snapshot, target), outage)
         if is_note(target.path) and isinstance(target.source, NoteStore):
             try:
                 if found := _from_store(snapshot, draft, target, target.source):
                     return target, found
             except (Unavailable, NotFound) as error:
-                cause = error if isinstance(error, Unavailable) else snapshot.files.outage(target.source.name)
+                cause = str(error) if isinstance(error, Unavailable) else snapshot.files.outage(target.source.name)
                 if not (cause and snapshot.items.get(target.id)):
                     raise
     index.read_now(target.source, target.path, only_if_small=target.is_contained)
@@ -106,8 +107,7 @@ def _read_current(index: Index, draft: Draft | None, id: str) -> tuple[ResolvedI
         if target.is_contained and not snapshot.items.get(target.id):
             raise NotFound(f"{target.id!r} is no longer in {target.path!r}, which has changed.")
         cause = cause or why_stale(snapshot, target.source, target.path)
-        notice = f"This is the indexed copy, which may be stale. {cause}" if cause else None
-        return target, _from_index(snapshot, stored_item(snapshot, target), notice)
+        return target, _from_index(snapshot, stored_item(snapshot, target), cause)
 
 
 def _from_store(snapshot: Snapshot, draft: Draft | None, target: ResolvedItem, store: NoteStore) -> WholeItem | None:
@@ -152,12 +152,13 @@ def parsed_note(snapshot: Snapshot, target: ResolvedItem, data: bytes, modified:
     return WholeItem(fetched, lambda: note.structure.headings)
 
 
-def _from_index(snapshot: Snapshot, item: StoredItem, staleness: str | None = None) -> WholeItem:
+def _from_index(snapshot: Snapshot, item: StoredItem, cause_of_staleness: str | None = None) -> WholeItem:
     content = snapshot.items.content(item.digest)
     problem = content_problem(snapshot, item.format, content.failure, content.scanned)
     is_awaited_picture = item.format == PICTURE.name and not content.failure
     if problem and not (content.text.strip() or item.kind == "message" or is_awaited_picture):
         raise InvalidInput(f"{item.id!r} has no text to read. {problem}")
+    staleness = f"This is the indexed copy, which may be stale. {cause_of_staleness}" if cause_of_staleness else None
     notices = [staleness, problem, document_notice(snapshot, item, content) if item.kind == "document" else None]
     pages = content.text.split("\f") if content.pages else []
     text = content.text

@@ -24,6 +24,8 @@ class Sources:
         self.names = list(self._by_name)
         self.first = next(iter(self))
         self.note_stores = [source for source in self if isinstance(source, NoteStore)]
+        self.added_since: list[str] = []
+        """The names of the sources that the settings have gained since these were opened."""
 
     def __iter__(self) -> Iterator[Source]:
         return iter(self._by_name.values())
@@ -50,6 +52,7 @@ class Sources:
 
     def apply_settings(self, settings: Mapping[str, SourceSettings]) -> None:
         """Applies changed settings to the open sources. One that is missing from `settings` keeps its guards."""
+        self.added_since = [name for name, each in settings.items() if not self._is_open(each)]
         for source in self:
             same_place = [each for each in settings.values() if each.is_same_place(source.settings)]
             if not same_place:
@@ -77,3 +80,6 @@ class Sources:
             return None
         in_other_case = (source for source in self if source.name.casefold() == prefix.casefold())
         return self._by_name.get(prefix) or next(in_other_case, None)
+
+    def _is_open(self, settings: SourceSettings) -> bool:
+        return any(settings.is_same_place(source.settings) for source in self)
