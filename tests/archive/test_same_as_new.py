@@ -94,3 +94,49 @@ def test_an_index_that_has_followed_many_changes_answers_like_a_new_one(vault, h
                 kb.sync()
             followed = answers(kb)
         assert followed == answers_of_a_new_index(home, tmp_path / f"new{start}")
+
+
+def found_by(kb, query):
+    hits = kb.search(query)
+    return [(hit.id, hit.missing) for hit in hits.results], hits.notice
+
+
+@pytest.mark.parametrize(
+    ("query", "gone", "meant"),
+    [
+        ("path:Projects", {"Projects/a.md": "x"}, {"Archive/Projects/b.md": "x"}),
+        ("path:Projects", {"Archive/Projects/a.md": "x"}, {"Old projects/b.md": "x"}),
+        ("[status:done]", {"a.md": "---\nstatus: done\n---\n"}, {"b.md": "---\nstatus: nearly done\n---\n"}),
+        ("boilr", {"a.md": "boilr"}, {"b.md": "boiler"}),
+        ("slatr", {"a.md": "slate", "c.md": "slate"}, {"b.md": "slatar"}),
+        ("котлами", {f"{end}.md": f"котл{end}" for end in "бвгджзклмн"}, {"b.md": "котлюх"}),
+        ("format:pdf", {"a.csv": "x,1"}, {}),
+        (
+            "from:ann",
+            {"a.eml": make_message(sender="Ann <a@example.org>", message_id="<a@x>")},
+            {"b.eml": make_message(sender="Annika <b@example.org>", message_id="<b@x>")},
+        ),
+    ],
+)
+def test_what_only_deleted_items_had_does_not_change_what_a_query_means(
+    vault, tmp_path, monkeypatch, query, gone, meant
+):
+    # With the other notes, the deleted ones are too few for the text index to drop them at once.
+    fill(vault, gone | meant | {f"Other {number}.md": "x" for number in range(30)})
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        for path in gone:
+            (vault / path).unlink()
+        kb.sync()
+        hits, notice = found_by(kb, query)
+    assert len(hits) == len(meant)
+    monkeypatch.setenv("PKB_HOME", str(tmp_path / "new"))
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        assert (hits, notice) == found_by(kb, query)
+
+
+def test_a_running_server_finds_a_folder_by_its_name_right_after_moving_it_down(vault):
+    fill(vault, {"Projects/Roof.md": "x"} | {f"Other {number}.md": "x" for number in range(30)})
+    with KnowledgeBase.open(vault) as kb:
+        kb.move("Projects", "Archive/Projects")
+        assert [match.id for match in kb.matches("path:Projects")] == ["Archive/Projects/Roof.md"]
+        assert len(kb.matches("-path:Projects")) == 30

@@ -48,6 +48,7 @@ class FacetValues(NamedTuple):
     prefix: str
 
     def known(self) -> Iterable[str]:
+        """Also gives values that no item has any more, so a choice between values must ask `has`."""
         return self.context.view.facets(self.prefix)
 
     def has(self, value: str) -> bool:
@@ -63,7 +64,7 @@ class FacetValues(NamedTuple):
         patterns = [re.compile(_as_whole_word(part)) for part in parts]
         whole = [other for other in candidates if all(pattern.search(other) for pattern in patterns)]
         is_address = "@" in value.strip("@") and "." in value.rpartition("@")[2]
-        if not whole and partly and not is_address:
+        if partly and not is_address and not any(map(self.has, whole)):
             return self.any_of(candidates)
         return self.any_of(whole)
 

@@ -61,7 +61,8 @@ def paths_named(paths: FacetValues, written: str) -> list[str] | None:
     if paths.has(path):
         return [path]
     containing = [known for known in paths.known() if path in known]
-    return [known for known in containing if known.endswith(f"/{path}")] or containing
+    of_that_name = [known for known in containing if known.endswith(f"/{path}")]
+    return of_that_name if any(map(paths.has, of_that_name)) else containing
 
 
 def task_choice(status: str | None) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from tantivy import Occur, Query
 
@@ -82,8 +83,8 @@ def relax_query(context: SearchContext, query: ParsedQuery) -> ParsedQuery:
         query = _without_function_words(query, context.view.languages)
     for condition in query.positive:
         if condition.name == "format" and not _finds_any(context, [condition]):
-            usual = Counter(context.view.facets("format:")).most_common(_MOST_FORMATS)
-            names = ", ".join(name for name, _ in usual)
+            usual = [name for name, _ in Counter(context.view.facets("format:")).most_common()]
+            names = ", ".join(islice(filter(context.values_of("format").has, usual), _MOST_FORMATS))
             absent = condition.value[:_LONGEST_QUOTE]
             query = query.with_notice(f"Nothing has format:{absent}. The usual ones are: {names}.")
             break

@@ -1,6 +1,7 @@
 """Finds other spellings of a query's word in the index: the word that was meant, its variants, and its parts."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from pkb.index.text.reader import TextView
 
@@ -30,7 +31,8 @@ def variants(view: TextView, stem: str) -> list[str]:
     counts = view.terms("body", stem[: max(_SHORTEST_WORD, len(stem) - _LONGEST_ENDING)])
     shared = {term: len(common_prefix(stem, term)) for term in counts if term != stem}
     close = [term for term, length in shared.items() if len(term) - length <= _LONGEST_ENDING or length == len(stem)]
-    return sorted(close, key=lambda term: (-shared[term], -counts[term]))[:_MOST_VARIANTS]
+    close.sort(key=lambda term: (-shared[term], -counts[term]))
+    return list(islice((term for term in close if view.frequency("body", term)), _MOST_VARIANTS))
 
 
 def compound_splits(word: str) -> Iterator[tuple[str, str]]:

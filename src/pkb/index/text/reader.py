@@ -70,13 +70,27 @@ class TextView:
     @cached_property
     def languages(self) -> list[str]:
         """The languages of Latin script that a query may be in: the most frequent, the configured, the rest."""
-        counts = self.facets(LANGUAGE)
-        present = sorted(counts, key=counts.__getitem__, reverse=True)
+        counts = self._language_counts
+        present = [language for language in counts if self.frequency("facet", LANGUAGE + language)]
+        present.sort(key=counts.__getitem__, reverse=True)
         return list(dict.fromkeys([*present[:1], *self._configured_languages, *present]))
 
+    @cached_property
+    def _language_counts(self) -> dict[str, int]:
+        return self.facets(LANGUAGE)
+
+    @cached_property
+    def _most_outdated(self) -> int:
+        """At most so many documents are of deleted items or earlier versions. tantivy counts those until it merges."""
+        stored = sum(self._language_counts.values()) + 1  # Each has one language, except for the writer's sentinel.
+        return stored - self.size + len(self._overlaid)
+
     def frequency(self, field: str, term: str) -> int:
-        """Returns how many items have the term."""
-        return sum(shard.searcher.doc_freq(field, term) for shard in self._shards)
+        """Returns about how many items have the term. It is 0 exactly if none has it now."""
+        count = sum(shard.searcher.doc_freq(field, term) for shard in self._shards)
+        if 0 < count <= self._most_outdated and not self.matching(terms_query(field, [term]), 1):
+            return 0
+        return count
 
     def idf(self, field: str, terms: Iterable[str]) -> float:
         """Returns the IDF of a word that is indexed under any of these terms, or 0 if no item has it."""
@@ -84,7 +98,10 @@ class TextView:
         return idf(frequency, self.size) if frequency else 0
 
     def terms(self, field: str, prefix: str) -> dict[str, int]:
-        """Returns the terms that begin with `prefix`, with the number of items that have each."""
+        """Returns the terms that begin with `prefix`, with about the number of items that have each.
+
+        They include terms that no item has any more, which `frequency` tells from the others.
+        """
         counts: dict[str, int] = {}
         for shard in self._shards:
             for term, count in shard.searcher.terms_with_prefix(field, prefix):
