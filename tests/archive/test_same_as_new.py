@@ -6,7 +6,7 @@ import random
 import shutil
 
 import pytest
-from clients import fill
+from clients import call, connect, fill
 from samples import make_mbox, make_message
 from systems import HAS_SYMLINKS
 
@@ -140,3 +140,23 @@ def test_a_running_server_finds_a_folder_by_its_name_right_after_moving_it_down(
         kb.move("Projects", "Archive/Projects")
         assert [match.id for match in kb.matches("path:Projects")] == ["Archive/Projects/Roof.md"]
         assert len(kb.matches("-path:Projects")) == 30
+
+
+@pytest.mark.parametrize("now", ["Bring the ladder.", ""])
+@pytest.mark.parametrize("labels", ["Inbox", "Spam"])
+@pytest.mark.anyio
+async def test_a_file_that_is_no_longer_a_mailbox_is_a_file_again_in_the_tree(vault, labels, now):
+    fill(vault, {"Stay.md": "x", "Inbox": make_mbox(make_message(x_gmail_labels=labels))})
+    KnowledgeBase.open(vault, watch=False).close()
+    fill(vault, {"Inbox": now})
+    async with connect(vault) as client:
+        tree = await call(client, "browser_tree")
+    assert "Inbox" in [row.get("id") for row in tree["rows"]]
+
+
+def test_an_emptied_mailbox_is_not_said_to_lack_messages(vault):
+    fill(vault, {"Stay.md": "x", "Old.mbox": make_mbox(make_message())})
+    with KnowledgeBase.open(vault, watch=False) as kb:
+        fill(vault, {"Old.mbox": ""})
+        kb.sync()
+        assert kb.sql("SELECT id FROM messages").notice is None

@@ -33,6 +33,8 @@ class ItemRecorder:
 
     def replace(self, job: Job, id: str, items: Sequence[NewItem]) -> bool:
         """Makes `items` all that the file holds. Returns False if it held just these already."""
+        if self._run("SELECT 1 FROM files WHERE file = ? AND container NOT NULL", [job.file]):
+            self.delete_in_files([job.file])
         sql = "SELECT span, digest, items.date, title, message_id, details FROM items JOIN contents USING (content)"
         known = self._run(f"{sql} LEFT JOIN messages USING (message) WHERE file = ? ORDER BY item", [job.file])
         if known == [("", new.digest, new.dated.date, new.title, new.message_id, new.details_json) for new in items]:
@@ -86,11 +88,14 @@ class ItemRecorder:
     def delete_in_files(self, files: Sequence[int]) -> None:
         listed = json.dumps(files)
         self._run(f"DELETE FROM spans WHERE file {IN_LIST}", [listed])
+        self._run(f"UPDATE files SET container = NULL WHERE file {IN_LIST} AND container NOT NULL", [listed])
         self._delete(f"file {IN_LIST}", [listed])
 
     def delete_in_spans(self, file: int, checksums: Sequence[str]) -> None:
         where, parameters = f"file = ? AND span {IN_LIST}", [file, json.dumps(checksums)]
         self._run(f"DELETE FROM spans WHERE {where}", parameters)
+        has_spans = "EXISTS (SELECT 1 FROM spans WHERE file = ?1)"
+        self._run(f"UPDATE files SET container = NULL WHERE file = ?1 AND NOT {has_spans}", [file])
         self._delete(where, parameters)
 
     def replace_content(self, digest: str, content: Content) -> None:
