@@ -160,3 +160,12 @@ def test_an_emptied_mailbox_is_not_said_to_lack_messages(vault):
         fill(vault, {"Old.mbox": ""})
         kb.sync()
         assert kb.sql("SELECT id FROM messages").notice is None
+
+
+def test_an_unread_file_that_grows_within_a_second_has_its_new_size(vault):
+    with KnowledgeBase.open(fill(vault, {"Stay.md": "x"}), watch=False) as kb:
+        for size in (10, 20):
+            fill(vault, {"Film.mp4": bytes(size)})
+            os.utime(vault / "Film.mp4", (1_700_000_000, 1_700_000_000))
+            kb.sync()
+            assert kb.sql("SELECT size FROM items WHERE id = 'Film.mp4'").rows == [[size]]

@@ -35,9 +35,11 @@ class ItemRecorder:
         """Makes `items` all that the file holds. Returns False if it held just these already."""
         if self._run("SELECT 1 FROM files WHERE file = ? AND container NOT NULL", [job.file]):
             self.delete_in_files([job.file])
-        sql = "SELECT span, digest, items.date, title, message_id, details FROM items JOIN contents USING (content)"
-        known = self._run(f"{sql} LEFT JOIN messages USING (message) WHERE file = ? ORDER BY item", [job.file])
-        if known == [("", new.digest, new.dated.date, new.title, new.message_id, new.details_json) for new in items]:
+        sql = "SELECT span, digest, size, items.date, title, message_id, details FROM items"
+        tables = "JOIN contents USING (content) LEFT JOIN messages USING (message)"
+        known = self._run(f"{sql} {tables} WHERE file = ? ORDER BY item", [job.file])
+        now = [("", new.digest, new.size, new.dated.date, new.title, new.message_id, new.details_json) for new in items]
+        if known == now:
             sql = "UPDATE items SET modified = ?2 WHERE file = ?1 AND modified != ?2 RETURNING 1"
             if self._run(sql, [job.file, job.modified]):
                 self.mark_changed(job.file)
