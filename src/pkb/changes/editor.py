@@ -16,7 +16,7 @@ from pkb.changes.history.view import HistoryView
 from pkb.changes.locator import Locator
 from pkb.changes.moving import moves
 from pkb.changes.notices import listed
-from pkb.changes.references.broken_links import broken_links_notice
+from pkb.changes.references.broken_links import broken_links_notice, unchecked_links_notice
 from pkb.changes.references.rewriter import UNREAD, Rewritten
 from pkb.changes.renaming.headings import rename_heading
 from pkb.changes.renaming.properties import rename_property
@@ -24,7 +24,6 @@ from pkb.changes.renaming.tags import rename_tag
 from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import check_is_text
-from pkb.index.catalog import FailureCode, StoredFile
 from pkb.index.index import Index
 from pkb.model import Attached, Changed, Deleted, Moved, Problem, Renamed, Undone, Written
 from pkb.notices import join_notices
@@ -182,7 +181,10 @@ class Editor:
             as_before = {path for path, merged in restored.items() if not merged}
             broken = self._index.link_graph(self._store, draft).broken_since(earlier, as_before, moved_from)
             links_notice = f"Links in {listed(self._ids(broken))} now lead nowhere." if broken else None
-            notice = join_notices(undo_notice, links_notice, leftovers_notice(draft, self._index, log, entry))
+            removes_file = not all(map(draft.exists, draft.paths))
+            unchecked = unchecked_links_notice(draft, self._index) if removes_file else None
+            leftovers = leftovers_notice(draft, self._index, log, entry)
+            notice = join_notices(undo_notice, links_notice, unchecked, leftovers)
             record_reverse_renames(draft, log, entry)
             return Undone(ids=self._ids(sorted(restored)), notice=notice)
 
@@ -253,8 +255,7 @@ class Editor:
 
         def failed_paths() -> list[str]:
             with self._index.snapshot(fresh=False) as snapshot:
-                failed = snapshot.files.failed(with_placeholders=True)
-            return [file.path for file in failed if file.source == self._store.name and _may_hold_notes(file)]
+                return snapshot.failed_notes(self._store.name, with_placeholders=True)
 
         notes = self._ids(self._index.with_recovery(failed_paths))
         return UNREAD.format(listed(notes)) if notes else None
@@ -283,12 +284,6 @@ class Editor:
             return text.encode()
         except UnicodeEncodeError:
             raise InvalidInput(f"`{name}` holds half of a surrogate pair, which is not text. Remove it.") from None
-
-
-def _may_hold_notes(file: StoredFile) -> bool:
-    """Whether a failed file is a note, or a folder that could not be listed, which is recorded without a size."""
-    is_unreachable = file.failure is not None and file.failure.code is FailureCode.UNREACHABLE
-    return is_markdown(file.path) or (is_unreachable and not file.size)
 
 
 def _no_section_in_new_note(path: str, error: NotFound) -> NotFound:

@@ -7,7 +7,8 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from pkb.formats.mail.headers import name_and_address
 from pkb.formats.names import name_key
-from pkb.index.catalog import Catalog, StoredItem
+from pkb.formats.note.note import is_markdown
+from pkb.index.catalog import Catalog, FailureCode, StoredFile, StoredItem
 from pkb.index.catalog.catalog import call_on_catalog
 from pkb.index.citations import Citations
 from pkb.index.completeness import Completeness, completeness_of
@@ -52,6 +53,16 @@ class Snapshot:
     @cached_property
     def completeness(self) -> Completeness:
         return completeness_of(self._generation, self.text, self._lag)
+
+    @property
+    def knows_all_notes(self) -> bool:
+        """False while a source is not listed, or a note waits to be read or to be tried again."""
+        return self.completeness.is_listed and not self.files.has_unread_notes()
+
+    def failed_notes(self, source: str, *, with_placeholders: bool) -> list[str]:
+        """Returns the paths of the notes that could not be read, and of the folders that could not be listed."""
+        failed = self.files.failed(with_placeholders=with_placeholders)
+        return [file.path for file in failed if file.source == source and (is_markdown(file.path) or _is_folder(file))]
 
     @property
     def has_ocr(self) -> bool:
@@ -110,3 +121,8 @@ class Snapshot:
             my_addresses=cache(self.my_addresses),
             task_statuses=cache(self.task_statuses),
         )
+
+
+def _is_folder(failed: StoredFile) -> bool:
+    """A folder that could not be listed is recorded as a file without a size."""
+    return failed.failure is not None and failed.failure.code is FailureCode.UNREACHABLE and not failed.size

@@ -70,6 +70,11 @@ def url_links_notice(draft: Draft, index: Index, paths: Collection[str]) -> str 
     return _check_backlinks(draft, index, check)
 
 
+def unchecked_links_notice(draft: Draft, index: Index) -> str | None:
+    """Says which notes a check of links cannot have covered, since the index does not know their links."""
+    return _check_on_snapshot(index, partial(_unchecked_notice, draft))
+
+
 def _check_backlinks(draft: Draft, index: Index, check: Check) -> str | None:
     """Runs a check that needs the links of other notes, once the index has read pkb's latest writes."""
     with suppress(PkbError):  # The notes then count as unread.
@@ -103,7 +108,7 @@ def _deletion_notice(draft: Draft, path: str, snapshot: Snapshot) -> str | None:
         f"Links in {listed(broken)} now lead nowhere." if broken else None,
         f"Links in {listed(diverted)} now lead to another file of that name." if diverted else None,
         "Edit them, or `undo` this." if broken or diverted else None,
-        _unindexed_notice(snapshot),
+        _unchecked_notice(draft, snapshot),
     )
 
 
@@ -131,7 +136,7 @@ def _lost_anchors_notice(draft: Draft, index: Index, old: Note, new: Note) -> st
 def _backlinks_notice(draft: Draft, path: str, before: Anchors, after: Anchors, snapshot: Snapshot) -> str | None:
     lost = _lost_links(draft, snapshot.link_graph(draft.store, draft), path, before, after)
     if not lost:
-        return _unindexed_notice(snapshot)
+        return _unchecked_notice(draft, snapshot)
     notes = _ids(draft, snapshot, sorted({note for note, _ in lost}))
     parts = sorted({f"#{fragment}" for _, fragment in lost})
     is_heading = not all(part.startswith("#^") for part in parts)
@@ -139,7 +144,7 @@ def _backlinks_notice(draft: Draft, path: str, before: Anchors, after: Anchors, 
     return join_notices(
         f"Links in {listed(notes)} now lead nowhere, because this note no longer has {listed(parts)}.",
         advice if is_heading else "Put the id back, or `undo` this.",
-        _unindexed_notice(snapshot),
+        _unchecked_notice(draft, snapshot),
     )
 
 
@@ -155,7 +160,15 @@ def _lost_links(draft: Draft, graph: LinkGraph, path: str, before: Anchors, afte
 
 
 def _unindexed_notice(snapshot: Snapshot) -> str | None:
-    return None if snapshot.completeness.is_listed and not snapshot.files.has_unread_notes() else _UNINDEXED
+    return None if snapshot.knows_all_notes else _UNINDEXED
+
+
+def _unchecked_notice(draft: Draft, snapshot: Snapshot) -> str | None:
+    if not snapshot.knows_all_notes:
+        return _UNINDEXED
+    failed = [path for path in snapshot.failed_notes(draft.store.name, with_placeholders=False) if path not in draft]
+    ids = _ids(draft, snapshot, failed)
+    return f"{listed(ids)} could not be read, so links there could not be checked." if ids else None
 
 
 def _ids(draft: Draft, snapshot: Snapshot, paths: Iterable[str]) -> list[str]:

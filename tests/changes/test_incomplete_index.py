@@ -1,0 +1,61 @@
+"""What a change says, and what it leaves alone, when the index lacks some notes."""
+
+import errno
+import os
+
+import pytest
+
+import pkb
+
+ONE_MB = "[limits]\ntext_mb = 1"
+PADDING = "\n" + "word " * 250_000
+
+
+@pytest.fixture
+def lock(vault, monkeypatch):
+    """Closes a folder of the vault, as `chmod 0` does for everyone but root."""
+
+    def lock_folder(name):
+        folder = str(vault / name)
+
+        def refuse(function, is_closed):
+            real = getattr(os, function)
+
+            def refusing(path=".", *arguments, **named):
+                if is_closed(str(path).rstrip(os.sep)):
+                    raise PermissionError(errno.EACCES, "Permission denied")
+                return real(path, *arguments, **named)
+
+            monkeypatch.setattr(os, function, refusing)
+
+        for function in ("scandir", "listdir"):
+            refuse(function, lambda path: path == folder)
+        for function in ("stat", "lstat"):
+            refuse(function, lambda path: path.startswith(folder + os.sep))
+
+    return lock_folder
+
+
+@pytest.fixture
+def unindexed(enter):
+    """Opens a knowledge base whose first index has not begun."""
+    return lambda *folders: enter(pkb.KnowledgeBase.open(*folders, wait=False, watch=False))
+
+
+def test_a_change_names_the_notes_and_folders_whose_links_it_could_not_check(opened, disk, lock):
+    disk.put({"Closed/Menu.md": "[[Soup#Stock]]"})
+    lock("Closed")
+    kb = opened({"Soup.md": "# Stock\n", "Big.md": "[[Soup#Stock]] [[Stew]]" + PADDING}, top=ONE_MB)
+    notice = "'Big.md', 'Closed' could not be read, so links there could not be checked."
+    assert kb.write("Soup", "# Salt\n", overwrite=True).notice == notice
+    deleted = kb.delete("Soup")
+    assert deleted.notice == notice
+    assert kb.undo(deleted.change).notice is None
+    assert kb.undo(kb.write("Stew", "").change).notice == notice
+    assert "Big" not in kb.delete("Big").notice
+
+
+def test_an_undo_that_removes_a_note_says_that_the_index_is_incomplete(vault, disk, unindexed):
+    disk.put({"Menu.md": "[[Soup]]"})
+    kb = unindexed(vault)
+    assert "not indexed yet" in kb.undo(kb.write("Soup", "").change).notice
