@@ -59,3 +59,12 @@ def test_an_undo_that_removes_a_note_says_that_the_index_is_incomplete(vault, di
     disk.put({"Menu.md": "[[Soup]]"})
     kb = unindexed(vault)
     assert "not indexed yet" in kb.undo(kb.write("Soup", "").change).notice
+
+
+def test_a_copy_does_not_silently_take_over_links_that_the_index_lacks(with_papers):
+    files = {"Old/Rent.csv": "a,b", "Big.md": "![[Rent.csv]]" + PADDING}
+    kb = with_papers(files, {"Rent.csv": "c,d", "Tax.csv": "e,f"}, ONE_MB)
+    numbered = kb.attach("papers:Rent.csv")
+    assert (numbered.id, numbered.notice) == ("Rent 1.csv", None)
+    assert "may now lead to the copy. 'Big.md' could not" in kb.attach("papers:Rent.csv", "Rent.csv").notice
+    assert kb.attach("papers:Tax.csv").notice is None

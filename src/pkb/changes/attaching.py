@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pkb.changes import names
 from pkb.changes.draft import Draft
 from pkb.changes.notices import listed
+from pkb.changes.references.broken_links import unchecked_links_notice
 from pkb.changes.references.new_links import link_to
 from pkb.errors import Conflict, Forbidden, InvalidInput, explained
 from pkb.formats.names import name_key
@@ -16,6 +17,7 @@ from pkb.formats.note.note import is_markdown
 from pkb.formats.note.resolving import LinkResolver
 from pkb.index.catalog import StoredLink
 from pkb.index.index import Index
+from pkb.notices import join_notices
 from pkb.sources.obsidian import attachment_settings
 
 _USUAL_FOLDERS = ("Attachments", "assets")
@@ -46,10 +48,11 @@ def attach(draft: Draft, index: Index, original: FileToAttach, place: str | None
     if draft.exists(path):
         return StagedAttachment(path, link_to(draft, index, path), "It is in the vault already, so nothing was copied.")
     captured = [index.sources.id_of(draft.store.name, note) for note in _notes_captured_by(draft, index, path)]
+    unchecked = _unchecked_notice(draft, index, path)
     with explained(after=" Give another name or folder as `to`.", only=Forbidden):
         draft.write(path, original.data)
     notice = f"Links in {listed(captured)} now lead to the copy, not to its namesake. If that is wrong, `undo`."
-    return StagedAttachment(path, link_to(draft, index, path), notice if captured else None)
+    return StagedAttachment(path, link_to(draft, index, path), join_notices(notice if captured else None, unchecked))
 
 
 def _destination(draft: Draft, index: Index, original: FileToAttach, place: str) -> str:
@@ -99,13 +102,16 @@ def _named_path(draft: Draft, original: FileToAttach, name: str) -> str:
 
 
 def _free_path(draft: Draft, index: Index, original: FileToAttach, folder: str) -> str:
-    """Returns the first path in `folder` that holds the same bytes, or is free and would capture no link."""
+    """Returns the first path in `folder` that holds the same bytes, or is free and is known to capture no link."""
     paths = (draft.spelling(names.new_path(draft, posixpath.join(folder, name))) for name in _candidate_names(original))
 
     def is_usable(path: str) -> bool:
         if _has_content(draft, path, original.data):
             return True
-        return not _is_taken(draft, path) and not _notes_captured_by(draft, index, path)
+        if _is_taken(draft, path):
+            return False
+        has_namesake = index.link_graph(draft.store, draft).paths_named(name_key(path))
+        return not (has_namesake and (_notes_captured_by(draft, index, path) or unchecked_links_notice(draft, index)))
 
     return next(filter(is_usable, paths))
 
@@ -131,6 +137,14 @@ def _has_content(draft: Draft, path: str, data: bytes) -> bool:
         if not file or file.size != len(data) or file.is_placeholder:
             return False
     return draft.read(path) == data
+
+
+def _unchecked_notice(draft: Draft, index: Index, path: str) -> str | None:
+    """Warns if a new file at `path` may capture links that the index does not know."""
+    graph = index.link_graph(draft.store, draft)
+    may_have_namesake = not graph.knows_all_files or graph.paths_named(name_key(path))
+    unchecked = unchecked_links_notice(draft, index) if may_have_namesake else None
+    return unchecked and f"Links to another file of this name may now lead to the copy. {unchecked}"
 
 
 def _notes_captured_by(draft: Draft, index: Index, path: str) -> list[str]:
