@@ -68,3 +68,14 @@ def test_a_copy_does_not_silently_take_over_links_that_the_index_lacks(with_pape
     assert (numbered.id, numbered.notice) == ("Rent 1.csv", None)
     assert "may now lead to the copy. 'Big.md' could not" in kb.attach("papers:Rent.csv", "Rent.csv").notice
     assert kb.attach("papers:Tax.csv").notice is None
+
+
+@pytest.mark.parametrize("what", ["tag", "property"])
+def test_a_rename_leaves_and_names_a_note_that_is_too_large(opened, disk, what):
+    big = "---\nold: 1\nrare: 1\n---\n#old #rare" + PADDING
+    kb = opened({"Small.md": "---\nold: 1\n---\n#old", "Big.md": big}, top=ONE_MB)
+    renamed = kb.rename(what, "old", "new")
+    assert renamed.updated == ["Small.md"] and "'Big.md' could not be read" in renamed.notice
+    with pytest.raises(pkb.NotFound, match=r"No note has .*'Big\.md' could not be read"):
+        kb.rename(what, "rare", "new")
+    assert disk["Big.md"] == big

@@ -21,7 +21,7 @@ from pkb.changes.references.rewriter import UNREAD, Rewritten
 from pkb.changes.renaming.headings import rename_heading
 from pkb.changes.renaming.properties import rename_property
 from pkb.changes.renaming.tags import rename_tag
-from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound
+from pkb.errors import Conflict, Forbidden, InvalidInput, NotFound, explained
 from pkb.formats.note.note import is_markdown
 from pkb.formats.table import check_is_text
 from pkb.index.index import Index
@@ -138,13 +138,14 @@ class Editor:
             path = self._locator.existing_path(draft, id) if id and is_of_one_note else None
             if path:
                 self._check_editable(path)
+            unread = self._unread_notes_notice() if what == "heading" or not path else None
             if what == "heading":
                 assert path
                 rewritten = rename_heading(draft, self._index, path, old, new)
             else:
                 rename = rename_tag if what == "tag" else rename_property
-                rewritten = rename(draft, self._index, path, old, new)
-            unread = self._unread_notes_notice() if what == "heading" or not path else None
+                with explained(after=f" {unread}" if unread else "", only=NotFound):
+                    rewritten = rename(draft, self._index, path, old, new)
             return Renamed(updated=self._ids(rewritten.paths), notice=join_notices(unread, rewritten.notice))
 
         return self._run_on_whole_source("rename", plan)

@@ -19,7 +19,7 @@ _IN_SETTINGS = "A search or a setting in {} may use the old name. pkb changes no
 
 
 def notes_to_search(rewriter: Rewriter, having: Callable[[RenameCandidates, str], list[str]]) -> list[str]:
-    """Returns the notes that have the name according to `having`, and those that the catalog could not parse."""
+    """Returns the notes that have the name according to `having`, and those that the catalog has only in part."""
 
     def query(candidates: RenameCandidates, source: str) -> list[str]:
         return having(candidates, source) + candidates.notes_with_problems(source)

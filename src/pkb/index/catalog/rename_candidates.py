@@ -42,9 +42,9 @@ class RenameCandidates:
         return self._paths(sql, source, f'"```{language}')
 
     def notes_with_problems(self, source: str) -> list[str]:
-        """Returns the notes that were not read in full, whose tags and properties may be incomplete."""
+        """Returns the notes that were read only in part, whose tags and properties may be incomplete."""
         items = "contents INDEXED BY contents_incomplete CROSS JOIN items USING (content)"
-        return self._paths(_NOTES.format(items) + " AND contents.failure NOT NULL", source)
+        return self._paths(_NOTES.format(items) + " AND contents.failure NOT NULL AND state != 'failed'", source)
 
     def notes_with_tag(self, source: str, is_wanted: Callable[[str], bool]) -> list[str]:
         tags = [tag for (tag,) in self._run("SELECT DISTINCT tag FROM tags") if is_wanted(tag)]
