@@ -79,3 +79,17 @@ def test_a_rename_leaves_and_names_a_note_that_is_too_large(opened, disk, what):
     with pytest.raises(pkb.NotFound, match=r"No note has .*'Big\.md' could not be read"):
         kb.rename(what, "rare", "new")
     assert disk["Big.md"] == big
+
+
+def test_what_lies_in_a_closed_folder_is_not_called_missing(opened, disk, lock):
+    disk.put({"Closed/Menu.md": "", "Soup.md": ""})
+    lock("Closed")
+    kb = opened()
+    for operation in (
+        lambda: kb.edit("Closed/Menu", "append", text="x"),
+        lambda: kb.delete("Closed/Menu"),
+        lambda: kb.move("Closed", "Open"),
+        lambda: kb.browse("Closed"),
+    ):
+        with pytest.raises(pkb.Unavailable, match=r"'Closed' could not be read.*Permission denied"):
+            operation()

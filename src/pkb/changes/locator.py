@@ -78,7 +78,10 @@ class Locator:
         return self._index.with_recovery(look_up)
 
     def not_found(self, draft: Draft, id: str) -> PkbError:
-        """Returns the error for an id that names no file, with the likely cause or with similar ids."""
+        """Returns the error for an id that names no file, with the likely cause or with similar ids.
+
+        Raises instead if a folder above it cannot be listed.
+        """
         name = self.path_of(id).rstrip("/")
         if names.is_folder(draft, name):
             return InvalidInput(f"{id!r} is a folder. Name one file in it.")
@@ -89,6 +92,7 @@ class Locator:
         with self._index.snapshot(fresh=False) as snapshot:
             if (item := snapshot.items.get(id)) and item.span:
                 return InvalidInput(f"{id!r} is one item of the file {item.path!r}, and cannot be changed by itself.")
+            snapshot.check_reachable(self._store.name, name)
             near = ", ".join(map(repr, dict.fromkeys([*spelled, *snapshot.similar_ids(name)])))
         advice = f"Did you mean {near}?" if near else "Find it with `search`, or create it with `write`."
         return NotFound(f"Nothing has the id {id!r}, and a change needs the exact one. {advice}", missing_id=id)

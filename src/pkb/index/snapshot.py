@@ -5,8 +5,9 @@ from difflib import get_close_matches
 from functools import cache, cached_property, partial
 from typing import Concatenate, ParamSpec, TypeVar
 
+from pkb.errors import Unavailable
 from pkb.formats.mail.headers import name_and_address
-from pkb.formats.names import name_key
+from pkb.formats.names import name_key, with_parents
 from pkb.formats.note.note import is_markdown
 from pkb.index.catalog import Catalog, FailureCode, StoredFile, StoredItem
 from pkb.index.catalog.catalog import call_on_catalog
@@ -63,6 +64,13 @@ class Snapshot:
         """Returns the paths of the notes that could not be read, and of the folders that could not be listed."""
         failed = self.files.failed(with_placeholders=with_placeholders)
         return [file.path for file in failed if file.source == source and (is_markdown(file.path) or _is_folder(file))]
+
+    def check_reachable(self, source: str, path: str) -> None:
+        """Raises if `path` only seems to be missing, because it is or lies in a folder that could not be listed."""
+        for folder in with_parents(path):
+            file = self.files.get(source, folder)
+            if file and file.failure and _is_folder(file):
+                raise Unavailable(f"{self.sources.id_of(source, folder)!r} could not be read. {file.failure.reason}")
 
     @property
     def has_ocr(self) -> bool:

@@ -93,6 +93,7 @@ def locate_folder(snapshot: Snapshot, folder: str) -> tuple[Source, str]:
         raise InvalidInput(f"{folder!r} is a file, not a folder. Read it with `fetch`.")
     if snapshot.completeness.indexing and not isinstance(source, NoteStore):  # A store has just been asked itself.
         return source, path
+    snapshot.check_reachable(source.name, path)
     near = ", ".join(map(repr, _similar_folders(snapshot, path)))
     advice = f"Did you mean {near}?" if near else "`browse` with no folder lists the top ones."
     why_missing = None if isinstance(source, NoteStore) else snapshot.completeness.why_missing
