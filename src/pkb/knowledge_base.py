@@ -291,6 +291,8 @@ class KnowledgeBase:
         if id and not self.histories.has_history(id):
             id = self._read(pkb.reading.naming.id_for_name, self.histories, id)
         history = self.histories.history(id, change, cursor, outside)
+        if id and not (history.changes or self.histories.has_history(id)):
+            history.notice = join_notices(history.notice, self._read(pkb.reading.naming.unknown_name_notice, id))
         if outside and not (change or cursor):
             history.notice = join_notices(history.notice, self.histories.unkept_notice(id, history))
         if id and not (outside or change or cursor):

@@ -93,3 +93,23 @@ def test_what_lies_in_a_closed_folder_is_not_called_missing(opened, disk, lock):
     ):
         with pytest.raises(pkb.Unavailable, match=r"'Closed' could not be read.*Permission denied"):
             operation()
+
+
+def test_a_name_says_that_it_may_fit_a_note_that_is_not_indexed(vault, disk, unindexed):
+    boss = "---\naliases: [Boss]\n---\nThe boss is away."
+    disk.put({"Zed.md": boss})
+    kb = unindexed(vault)
+    kb.write("Ann", boss)
+    assert "another one may be called 'Boss'" in kb.fetch("Boss").notice
+    assert "another one may be called 'Boss'" in kb.summarize("Boss").notice
+    assert kb.fetch("Ann").notice is None and kb.fetch("[[Ann]]").notice is None
+    kb.delete("Zed")
+    kb.sync(vectors=False)
+    assert kb.fetch("Boss").notice is None
+
+
+def test_an_empty_history_says_that_the_name_may_be_of_a_note_that_is_not_indexed(vault, disk, unindexed):
+    disk.put({"Zed.md": "---\naliases: [Boss]\n---\n"})
+    kb = unindexed(vault)
+    assert "one may be called 'Boss'" in kb.history("Boss").notice
+    assert kb.history("Zed").notice is None

@@ -68,6 +68,7 @@ def cut_part(whole: WholeItem, section: str | None, page: int | None, cursor: st
 
 def read_whole(index: Index, draft: Draft | None, id: str) -> WholeItem:
     target, whole = _read_current(index, draft, id)
+    whole.fetched.notice = join_notices(target.notice, whole.fetched.notice)
     return whole._replace(section=target.section)
 
 

@@ -32,6 +32,8 @@ class ResolvedItem(NamedTuple):
     """The heading or block that a wikilink named."""
     is_contained: bool = False
     """Whether it is mail, or another item that the id of its file does not name."""
+    notice: str | None = None
+    """Says if the name may also fit an item that the index lacks."""
 
 
 def resolve(snapshot: Snapshot, draft: Draft | None, name: str, *, adds_suffix: bool = True) -> ResolvedItem:
@@ -54,7 +56,8 @@ def resolve(snapshot: Snapshot, draft: Draft | None, name: str, *, adds_suffix: 
         listed = ", ".join(map(repr, ids[:_MOST_CANDIDATES]))
         raise InvalidInput(f"{len(ids)} items are called {name!r}. Give the id of one: {listed}.")
     if ids and (found := _by_id(snapshot, draft, ids[0])):
-        return found._replace(section=link["section"]) if link and link["section"] else found
+        section = link["section"] if link else None
+        return found._replace(section=section or None, notice=_namesakes_notice(snapshot, draft, name, found))
     raise _not_found(snapshot, name)
 
 
@@ -74,6 +77,14 @@ def id_for_name(index: Index, histories: Histories, name: str) -> str:
     return gone[0] if gone else name
 
 
+def unknown_name_notice(index: Index, name: str) -> str | None:
+    """Returns a notice if `name` is no id, and may be the name of a note that the index lacks."""
+    with index.snapshot(fresh=False) as snapshot:
+        if snapshot.knows_all_notes or exact_id(snapshot, name):
+            return None
+    return f"Some notes are not indexed yet, so one may be called {name!r}. Give its id."
+
+
 def exact_id(snapshot: Snapshot, id: str) -> str | None:
     """Returns an id as its source spells it. Returns None if nothing has that id, even if something has that name."""
     target = _by_id(snapshot, None, id) if is_valid_name(id) and len(id) <= _LONGEST_NAME else None
@@ -86,6 +97,15 @@ def uri_of(kind: str, id: str) -> str:
 
 def url_of(source: Source, item: StoredItem) -> str:
     return f"mid:{quote(item.message_id, safe='@')}" if item.message_id else source.url(item.path)
+
+
+def _namesakes_notice(snapshot: Snapshot, draft: Draft | None, name: str, found: ResolvedItem) -> str | None:
+    """A file's name is known once its source is listed, but a title or an alias only once the note is read."""
+    is_file_name = name_key(name) == name_key(found.path)
+    is_certain = snapshot.completeness.is_listed if is_file_name else snapshot.knows_all_notes
+    if is_certain or _by_id(snapshot, draft, name):
+        return None
+    return f"Some notes are not indexed yet, so another one may be called {name!r} too."
 
 
 def _by_id(snapshot: Snapshot, draft: Draft | None, id: str) -> ResolvedItem | None:
