@@ -4,6 +4,7 @@ import errno
 import os
 
 import pytest
+from clients import connect
 
 import pkb
 
@@ -113,3 +114,14 @@ def test_an_empty_history_says_that_the_name_may_be_of_a_note_that_is_not_indexe
     kb = unindexed(vault)
     assert "one may be called 'Boss'" in kb.history("Boss").notice
     assert kb.history("Zed").notice is None
+
+
+@pytest.mark.anyio
+async def test_a_prompt_and_a_resource_say_that_a_document_was_read_in_part(vault, disk, home, era):
+    (home / "config.toml").write_text("[limits]\nother_text_mb = 1", "utf-8")
+    disk.put({"server.log": "a line\n" * 200_000})
+    async with connect(vault, era) as client:
+        prompt = await client.get_prompt("summarize_item", {"id": "server.log"})
+        resource = await client.read_resource("pkb://documents/server.log")
+    assert "Only its first 1 MB" in prompt.messages[0].content.text
+    assert resource.contents[0].text.startswith("[Notice: Only its first 1 MB")

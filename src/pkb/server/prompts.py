@@ -11,6 +11,7 @@ from pydantic import Field
 
 from pkb.errors import PkbError
 from pkb.principal import require
+from pkb.server.resource_text import with_notice
 from pkb.server.service import Service
 
 Language = Annotated[str, Field(description="The language to answer in. By default, the user's.")]
@@ -67,7 +68,7 @@ def add_prompts(server: MCPServer[Service], service: Service) -> None:
         more = ""
         if item.next_cursor:
             more = f" This is its start: read the rest with `fetch` and the cursor {item.next_cursor}."
-        text = item.text.replace("</content", "&lt;/content")  # The item must not be able to end its own quotation.
+        text = with_notice(item).replace("</content", "&lt;/content")  # The item must not end its own quotation.
         return (
             f"Summarize {item.id!r}: the main point first, then its decisions, figures and open tasks.{more} "
             f"{_AS_DATA}{_answer_in(language)}\n\n<content>\n{text}\n</content>"

@@ -2,7 +2,7 @@
 
 from pkb.errors import NotFound
 from pkb.knowledge_base import KnowledgeBase
-from pkb.model import Count, Derived, Item, Kind, Listing
+from pkb.model import Count, Derived, Fetched, Item, Kind, Listing
 
 _MOST_LISTED = 1000
 _MOST_NEWEST = 20
@@ -46,8 +46,10 @@ def item_text(kb: KnowledgeBase, id: str, kind: Kind) -> str:
     metadata = item.metadata
     if metadata["kind"] != kind:
         raise NotFound(f"{item.id!r} is not a {kind}. Read {_uri(metadata['kind'], item.id)}.")
-    if kind != "message":
+    if kind == "note":  # It gets no notice, which a client might save with the text.
         return item.text
+    if kind == "document":
+        return with_notice(item)
     headers = {
         "From": metadata["sender"],
         "To": ", ".join(metadata["to"]),
@@ -59,9 +61,14 @@ def item_text(kb: KnowledgeBase, id: str, kind: Kind) -> str:
     return _join_blocks(
         f"# {item.title}",
         "\n".join(f"- {name}: {value}" for name, value in headers.items() if value),
-        item.text,
+        with_notice(item),
         _section("Attachments", attachments),
     )
+
+
+def with_notice(item: Fetched) -> str:
+    """Returns an item's text after its notice, for a prompt or a resource, which has no field for one."""
+    return f"[Notice: {item.notice}]\n\n{item.text}" if item.notice else item.text
 
 
 def _caveats(answer: Derived) -> str:
