@@ -219,6 +219,7 @@ def test_the_command_line_shows_undoes_and_purges(opened, disk, home):
     assert "rename from first-name.md" in shown
     assert "-[bold]x" in run("undo", kept)
     assert disk["keep.md"] == "k\n"
+    assert "takes no title or alias" in run("history", "Second name", "--purge")
     assert "3 change" in run("history", "second-name", "--purge")
     assert [line.split()[3] for line in run("history").splitlines()] == ["undo", "edit"]
     state = b"".join(path.read_bytes() for path in (home / "state").iterdir())

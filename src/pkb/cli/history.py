@@ -59,7 +59,7 @@ def history(
             print(f"Erased the {kb.forget_history(forget)} change(s) of {forget}.")
             return
         if purge and id:
-            print(f"Erased {id} from {kb.purge(id)} change(s).")
+            _purge(kb, id)
             return
         pages = _pages(kb, id, change, outside)
         changes = (entry for page in pages for entry in page.changes)
@@ -89,6 +89,13 @@ def undo(change: str, /, *, folders: Folders = ()) -> None:
             return
         _print_diff(_pages(kb, None, undone.change))
         print(strip_controls(f"Undid change {change} as change {undone.change}. {undone.notice or ''}".strip()))
+
+
+def _purge(kb: KnowledgeBase, id: str) -> None:
+    count = kb.purge(id)
+    print(f"Erased {id} from {count} change(s).")
+    if not count:
+        print("If you expected some, give the path that `pkb history` shows. --purge takes no title or alias.")
 
 
 def _adopt(kb: KnowledgeBase, old: Path) -> None:
