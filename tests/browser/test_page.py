@@ -10,6 +10,7 @@ from pathlib import Path
 import hosts
 import pytest
 from browsing import go_back, pkb_in, results, title
+from clients import fill
 from playwright.sync_api import expect
 from samples import make_message, make_pdf
 
@@ -206,6 +207,13 @@ def test_a_tab_serves_only_its_own_tools_and_only_with_the_token(tab, page):
     assert status("status", Authorization=bearer, Host="notes.example.com") == 400
     page.goto(base)
     expect(page.locator("#sidebar")).to_contain_text("lacks the token")
+
+
+def test_backlinks_say_that_a_note_could_not_be_read(page, vault, tmp_path):
+    home = fill(tmp_path / "home", {"config.toml": "[limits]\ntext_mb = 1"})
+    with hosts.tab(fill(vault, {"Soup.md": "leek", "Big.md": "[[Soup]] " + "word " * 250_000}), home) as tab:
+        app = tab.show(page, query="leek")
+        expect(app.get_by_text("may hold further links: 1.")).to_be_visible()
 
 
 def test_an_empty_base_says_what_to_do(page, vault, tmp_path):

@@ -5,6 +5,7 @@ import random
 import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from threading import Event
 from types import SimpleNamespace
 
@@ -12,10 +13,11 @@ import anyio
 import pytest
 import tantivy
 from clients import PATIENCE_SECONDS, call, connect, fill, found, pkb, wait_until
+from mcp.types import PromptReference
 from samples import make_message, make_pdf
 from systems import needs_linux, needs_symlinks
 
-from pkb import KnowledgeBase
+from pkb import KnowledgeBase, Unavailable
 from pkb.formats.note.note import Note
 from pkb.index.text.analysis import Analyser
 from pkb.index.text.writer import TextWriter
@@ -100,6 +102,40 @@ async def test_a_script_that_returns_only_a_count_says_that_the_index_is_behind(
         for script in SCRIPTS:
             outcome = await call(client, "execute_code", code=f"len(await {script})")
             assert f"`{script.partition('(')[0]}` may have missed items" in outcome["notice"]
+
+
+async def test_completions_say_that_there_are_more_while_the_index_is_behind(vault, era, monkeypatch):
+    prompt = PromptReference(type="ref/prompt", name="summarize_item")
+    with monkeypatch.context() as behind:
+        behind.setattr(LocalFolder, "watch", lambda source, stop: stop.wait() and ())
+        behind.setattr("pkb.index.index.FIRST_SCAN_SECONDS", 0)
+        async with connect(fill(vault, {"a.md": "boiler"}), era) as client:
+            assert (await client.complete(prompt, {"name": "id", "value": "a"})).completion.has_more
+    async with connect(vault, era) as client:
+        await found(client, "boiler")
+        assert not (await client.complete(prompt, {"name": "id", "value": "a"})).completion.has_more
+
+
+async def test_links_count_the_notes_that_could_not_be_read(vault, home, era):
+    (home / "config.toml").write_text("[limits]\ntext_mb = 1", "utf-8")
+    files = {"Soup.md": "boiler", "Big.md": "[[Soup]] " + "word " * 250_000, "cut.pdf": make_pdf("x")[:60]}
+    async with connect(fill(vault, files), era) as client:
+        await found(client, "boiler")
+        for arguments in ({}, {"id": "Soup.md"}):
+            assert "may hold further links: 1." in (await call(client, "links", **arguments))["notice"]
+        await call(client, "delete", id="Big.md")
+        assert "notice" not in await call(client, "links")
+
+
+def test_a_move_says_that_another_process_holds_the_index(vault, home, monkeypatch):
+    monkeypatch.setattr("pkb.state.database.LOCK_SECONDS", 0.1)
+    with KnowledgeBase.open(fill(vault, {"a.md": "boiler"}), watch=False) as kb:
+        [catalog] = home.glob("index/*/catalog.db")
+        with closing(sqlite3.connect(catalog)) as suspended:
+            suspended.execute("BEGIN IMMEDIATE")
+            with pytest.raises(Unavailable, match="If that one is suspended, resume or end it"):
+                kb.move("a", "b")
+        assert kb.move("a", "b").id == "b.md"
 
 
 def test_what_is_fetched_or_summarized_while_its_folder_is_away_says_that_it_may_be_stale(vault, tmp_path):

@@ -8,6 +8,7 @@ from pkb.changes.draft import Draft
 from pkb.changes.names import is_folder
 from pkb.cursors import cursor_at, position_of
 from pkb.errors import InvalidInput, NotFound
+from pkb.formats.note.note import is_markdown
 from pkb.formats.text import line_number
 from pkb.index.catalog.records import CitationRow
 from pkb.index.index import Index
@@ -111,7 +112,7 @@ def _links_of_item(snapshot: Snapshot, draft: Draft | None, item: ResolvedItem, 
             for (source, note), offsets in backlinks[page]
         ],
         unresolved=unresolved[page],
-        **snapshot.completeness.caveats(),
+        **snapshot.completeness.caveats(item.notice, _unread_notes_notice(snapshot)),
     )
     return links, max(len(outgoing), len(backlinks), len(unresolved))
 
@@ -181,9 +182,17 @@ def _broken_links_and_orphans(
     links = Links(
         broken=[BrokenLink(id=id, target=target) for id, target in broken[page]],
         orphans=orphans[page],
-        **snapshot.completeness.caveats(),
+        **snapshot.completeness.caveats(_unread_notes_notice(snapshot)),
     )
     return links, max(len(broken), len(orphans))
+
+
+def _unread_notes_notice(snapshot: Snapshot) -> str | None:
+    """Counts the notes that have failed for good. Those that are tried again have a notice in every answer."""
+    failures = [file.failure for file in snapshot.files.failed(with_placeholders=False) if is_markdown(file.path)]
+    if count := sum(not failure.is_temporary for failure in failures if failure):
+        return f"Notes that could not be read, and may hold further links: {count:,}. `status` lists them."
+    return None
 
 
 def backlink_at(snapshot: Snapshot, draft: Draft | None, source: str, note: str, offset: int) -> Link:

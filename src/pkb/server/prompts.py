@@ -86,9 +86,10 @@ def add_prompts(server: MCPServer[Service], service: Service) -> None:
         try:
             require("read")
             found = await service.run(lambda: service.kb.complete(argument.value, kind))
+            is_indexing = await service.run(lambda: service.kb.progress is not None)
         except PkbError:
-            found = []
-        return Completion(values=found[:_MOST_COMPLETIONS], has_more=len(found) > _MOST_COMPLETIONS)
+            return Completion(values=[], has_more=False)
+        return Completion(values=found[:_MOST_COMPLETIONS], has_more=is_indexing or len(found) > _MOST_COMPLETIONS)
 
 
 def _parse_days(text: str) -> int:

@@ -140,9 +140,14 @@ class Sqlite(Database):
         return Unavailable(self.describe_error(error))
 
     def describe_error(self, error: sqlite3.DatabaseError) -> str:
-        """SQLite says only "disk I/O error" if it finds the disk full while it opens a file."""
-        is_io_error = getattr(error, "sqlite_errorname", "").startswith("SQLITE_IOERR")
-        return f"Cannot use {self.path}: {error}.{' Its disk may be full.' if is_io_error else ''}"
+        """Adds the likely cause where SQLite's own words do not tell it."""
+        name = getattr(error, "sqlite_errorname", "")
+        message = f"Cannot use {self.path}: {error}."
+        if name.startswith("SQLITE_IOERR"):
+            return f"{message} Its disk may be full."
+        if name.startswith("SQLITE_BUSY"):
+            return f"{message} Another pkb process is writing to it. If that one is suspended, resume or end it."
+        return message
 
     def is_corruption(self, error: sqlite3.DatabaseError) -> bool:
         """Whether the error means that the file is corrupt, emptied or gone.

@@ -1,6 +1,6 @@
 // Shows a note's links: a small graph of its neighbours, and the lines that link to it.
 
-import { h, section, svg } from "./dom.js";
+import { h, messageText, section, svg } from "./dom.js";
 import { call } from "./host.js";
 import { paged } from "./paging.js";
 import { link, linkToRoute } from "./router.js";
@@ -21,6 +21,7 @@ export async function neighbourhood(id, memory) {
     graphOf(id, links),
     section("Backlinks", links.backlinks.length ? backlinks : h("p.quiet", {}, "No note links here.")),
     links.indexing && h("p.quiet", {}, "Still indexing, so some links may be missing."),
+    links.notice && messageText("p.quiet", links.notice),
   ];
 }
 

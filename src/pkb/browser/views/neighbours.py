@@ -25,6 +25,7 @@ def neighbours(kb: KnowledgeBase, id: str, cursor: str | None) -> Neighbours:
         backlinks=with_snapshot(kb, lambda snapshot: _backlinks(snapshot, id, listed)),
         next_cursor=links.next_cursor,
         indexing=links.indexing,
+        notice=links.notice,
     )
 
 
